@@ -1,0 +1,21 @@
+//! The stored facts, their encoding and the log that holds them.
+//!
+//! Every type that derives `Serialize` here is a stored format: bincode is positional, so fields
+//! are never added, removed or reordered and enums grow only at the end. New information is a new
+//! event. No rule about what may happen lives here.
+
+pub mod export;
+mod family;
+pub mod forge;
+mod ids;
+pub mod log;
+mod record;
+pub mod run;
+pub mod spec;
+
+pub use family::{Family, StoredEvent};
+pub use ids::{Digest, Money, Position, Revision, Seq, Timestamp, WorkflowId};
+pub use record::{Cause, CodecError, Record, Source};
+
+/// The version of the record encoding, the key layout and the export.
+pub const FORMAT: u16 = 1;

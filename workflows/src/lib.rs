@@ -1,0 +1,38 @@
+//! The rules, as pure functions. Nothing here reads a clock, draws a random number or does I/O:
+//! inputs and the time go in, events and descriptions of work come out.
+//!
+//! A [`Workflow`] holds what is particular to one kind. [`Run`] wraps it with what all kinds
+//! share, and the runtime drives that through [`Instance`].
+
+pub mod card;
+pub mod effect;
+mod input;
+pub mod markdown;
+mod policy;
+mod refusal;
+mod reply;
+mod route;
+mod run;
+pub mod spec;
+mod template;
+mod workflow;
+
+pub use input::{Answer, Caller, Input, Report, Start, Ticket};
+pub use policy::{IssueStyle, Policy, RepoPolicy};
+pub use refusal::Refusal;
+pub use route::{Arrival, Target, route};
+pub use run::{Approved, CANCEL, Decision, Instance, Moment, REOPEN, RETRY, Run};
+pub use workflow::{Act, Context, Cue, Owed, Summary, Workflow};
+
+use tollgate_events::WorkflowId;
+
+/// Makes the empty state of a workflow of a named kind, or `None` for an unknown kind.
+pub type Catalog = fn(kind: &str, id: WorkflowId) -> Option<Box<dyn Instance>>;
+
+/// Every kind that ships with Tollgate.
+pub fn catalog(kind: &str, id: WorkflowId) -> Option<Box<dyn Instance>> {
+    match kind {
+        spec::Spec::KIND => Some(Box::new(Run::<spec::Spec>::new(id))),
+        _ => None,
+    }
+}

@@ -1,0 +1,73 @@
+//! What events say about repositories and issues, whichever forge holds them.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Repo {
+    pub forge: ForgeKind,
+    /// The configured name, or the path of a local repository that has none.
+    pub name: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ForgeKind {
+    #[default]
+    Github,
+    Local,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct IssueRef {
+    pub number: u64,
+    /// A web address, or on the local forge a path.
+    pub url: String,
+}
+
+/// An issue that does not exist yet.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NewIssue {
+    pub repo: Repo,
+    pub title: String,
+    pub body: String,
+    pub labels: Vec<String>,
+    pub issue_type: Option<String>,
+    pub relation: Option<Relation>,
+}
+
+/// How a new issue stands to an existing one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Relation {
+    SubIssueOf(IssueRef),
+    Blocks(IssueRef),
+}
+
+/// An existing issue that text search brought up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Candidate {
+    pub issue: IssueRef,
+    pub title: String,
+    pub excerpt: String,
+    pub open: bool,
+    /// The texts are alike enough to show without a model's judgement.
+    pub likely: bool,
+}
+
+/// The part of a Markdown file that bears on a request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Document {
+    pub path: String,
+    pub text: String,
+    /// Of the whole file, also where `text` is shortened.
+    pub headings: Vec<String>,
+    pub shortened: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Excerpt {
+    pub path: String,
+    pub first_line: u32,
+    pub last_line: u32,
+    pub text: String,
+}

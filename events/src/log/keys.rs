@@ -1,0 +1,62 @@
+//! The key layout: one tree, one letter per kind of entry, numbers big-endian so that they sort.
+
+use crate::{Digest, Position, Seq, Timestamp, WorkflowId};
+
+pub(super) const FORMAT: &[u8] = b"mformat";
+pub(super) const LAST_POSITION: &[u8] = b"mposition";
+pub(super) const HAS_WORK: &[u8] = b"j";
+pub(super) const DEADLINES: &[u8] = b"t";
+
+/// Followed by a chunk number.
+pub(super) fn record(position: Position) -> Vec<u8> {
+    [b"r", &position.0.to_be_bytes()[..]].concat()
+}
+
+/// Followed by a chunk number.
+pub(super) fn attachment(digest: &Digest) -> Vec<u8> {
+    [b"b", &digest.0[..]].concat()
+}
+
+pub(super) fn chunk(of: &[u8], number: u32) -> Vec<u8> {
+    [of, &number.to_be_bytes()].concat()
+}
+
+/// Holds the record's position and the workflow's marks after it.
+pub(super) fn entry(id: WorkflowId, seq: Seq) -> Vec<u8> {
+    [b"w", &id.0.as_bytes()[..], &seq.0.to_be_bytes()].concat()
+}
+
+pub(super) fn delivery(key: &str) -> Vec<u8> {
+    named(b"d", key)
+}
+
+pub(super) fn claim(name: &str) -> Vec<u8> {
+    named(b"c", name)
+}
+
+pub(super) fn address(name: &str) -> Vec<u8> {
+    named(b"a", name)
+}
+
+pub(super) fn has_work(id: WorkflowId) -> Vec<u8> {
+    [HAS_WORK, id.0.as_bytes()].concat()
+}
+
+pub(super) fn deadline(at: Timestamp, id: WorkflowId) -> Vec<u8> {
+    [DEADLINES, &at.0.to_be_bytes(), id.0.as_bytes()].concat()
+}
+
+/// The smallest key after `key`.
+pub(super) fn after(key: Vec<u8>) -> Vec<u8> {
+    [&key[..], &[0]].concat()
+}
+
+/// A key after every key that starts with `prefix`.
+pub(super) fn end_of(prefix: &[u8]) -> Vec<u8> {
+    [prefix, &[0xff; 32]].concat()
+}
+
+/// Names come from outside and can be long, and long keys make sled's index pages large.
+fn named(prefix: &[u8], name: &str) -> Vec<u8> {
+    [prefix, &Digest::of(name).0[..16]].concat()
+}

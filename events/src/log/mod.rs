@@ -1,0 +1,47 @@
+//! The append-only log and its indexes: any number of readers, and one [`Writer`].
+
+mod keys;
+mod reader;
+mod store;
+mod writer;
+
+use serde::{Deserialize, Serialize};
+
+pub use reader::Log;
+pub use store::{Batch, SledStore, Store};
+pub use writer::{Append, Conflict, Writer};
+
+use crate::{CodecError, Position, Record, Seq, Timestamp, WorkflowId};
+
+/// What the indexes say about a workflow. It is stored with every record's index entry, so the
+/// writer knows what to take back without trusting today's code to derive yesterday's marks.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Marks {
+    /// Names that only one workflow may hold at a time.
+    pub claims: Vec<String>,
+    /// Names by which an arrival finds the workflow.
+    pub addresses: Vec<String>,
+    /// An effect is running or ready. Waiting on a person or a deadline is not work.
+    pub has_work: bool,
+    pub deadline: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum LogError {
+    #[error("another Tollgate process has the log open")]
+    Locked,
+    #[error("the log cannot be read or written: {0}")]
+    Store(String),
+    #[error("the log cannot be used: {0}")]
+    Format(#[from] CodecError),
+    #[error("record {seq} of workflow {workflow} cannot be used: {cause}")]
+    InWorkflow { workflow: WorkflowId, seq: Seq, cause: CodecError },
+    #[error("the record at position {position} cannot be used: {cause}")]
+    AtPosition { position: Position, cause: CodecError },
+}
+
+impl LogError {
+    pub fn in_record(record: &Record, cause: CodecError) -> Self {
+        Self::InWorkflow { workflow: record.workflow, seq: record.seq, cause }
+    }
+}

@@ -1,0 +1,84 @@
+//! One decision as stored: format version, checksum, then bincode.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::run::Person;
+use crate::{Digest, FORMAT, Seq, StoredEvent, Timestamp, WorkflowId};
+
+/// The largest record. Without a limit, a damaged length makes the decoder abort the process.
+pub(crate) const MAX_RECORD_BYTES: usize = 16 << 20;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub workflow: WorkflowId,
+    pub kind: String,
+    pub seq: Seq,
+    pub at: Timestamp,
+    pub cause: Cause,
+    pub events: Vec<StoredEvent>,
+    /// Bulky evidence that the events refer to, stored beside the record.
+    pub attachments: Vec<Digest>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cause {
+    pub source: Source,
+    /// The sender's own id for what it delivered. The log takes each only once.
+    pub delivery: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    Person(Person),
+    /// The outcome of the work with this key.
+    Effect(String),
+    /// A deadline passed, or owed work was picked up.
+    Clock,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum CodecError {
+    #[error("it has format {0}, and this Tollgate reads up to format {FORMAT}. Upgrade Tollgate")]
+    NewerFormat(u16),
+    #[error("its checksum does not match")]
+    Checksum,
+    #[error("it does not decode: {0}")]
+    Malformed(String),
+    #[error("it holds {name} version {version}, which this Tollgate does not know. Upgrade it")]
+    UnknownEvent { name: String, version: u16 },
+}
+
+impl Record {
+    pub fn encode(&self) -> Vec<u8> {
+        let body = to_bytes(self);
+        [&FORMAT.to_be_bytes()[..], &crc32fast::hash(&body).to_be_bytes(), &body].concat()
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, CodecError> {
+        let short = || CodecError::Malformed("it is cut short".into());
+        let (format, rest) = bytes.split_first_chunk().ok_or_else(short)?;
+        let (checksum, body) = rest.split_first_chunk().ok_or_else(short)?;
+        match u16::from_be_bytes(*format) {
+            FORMAT if crc32fast::hash(body) == u32::from_be_bytes(*checksum) => from_bytes(body),
+            newer if newer > FORMAT => Err(CodecError::NewerFormat(newer)),
+            _ => Err(CodecError::Checksum),
+        }
+    }
+}
+
+pub(crate) fn to_bytes(value: &impl Serialize) -> Vec<u8> {
+    bincode::serde::encode_to_vec(value, bincode::config::standard())
+        .expect("stored types are plain data, which bincode always encodes")
+}
+
+pub(crate) fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, CodecError> {
+    // The limit counts decoded bytes, which can be more than the encoded ones.
+    let config = bincode::config::standard().with_limit::<{ 4 * MAX_RECORD_BYTES }>();
+    match bincode::serde::decode_from_slice(bytes, config) {
+        Ok((value, used)) if used == bytes.len() => Ok(value),
+        Ok(_) => Err(CodecError::Malformed("bytes are left over".into())),
+        Err(error) => Err(CodecError::Malformed(error.to_string())),
+    }
+}

@@ -1,0 +1,220 @@
+//! The events that every workflow shares: gates, attempts, messages, spend and its ending.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::family::family;
+use crate::forge::Repo;
+use crate::{Digest, Money, Revision, Timestamp};
+
+family! {
+    pub enum RunEvent in "run." {
+        "run.started" 1 => Started { origin: Origin },
+        /// What a list shows of the workflow changed.
+        "run.progressed" 1 => Progressed { title: String, step: String, status: Status },
+        "run.completed" 1 => Completed { outcome: String, link: Option<String> },
+        "run.cancelled" 1 => Cancelled { by: Person },
+
+        "run.gate_opened" 1 => GateOpened {
+            gate: String,
+            revision: Revision,
+            digest: Digest,
+            question: Question,
+            expires_at: Timestamp,
+        },
+        "run.gate_reminded" 1 => GateReminded { gate: String },
+        /// Someone replied in words, and was pointed to the buttons.
+        "run.gate_hinted" 1 => GateHinted { gate: String },
+        "run.gate_expired" 1 => GateExpired { gate: String },
+        "run.gate_reopened" 1 => GateReopened { gate: String, expires_at: Timestamp },
+        "run.gate_decided" 1 => GateDecided {
+            gate: String,
+            revision: Revision,
+            digest: Digest,
+            choice: String,
+            pick: Option<String>,
+            by: Person,
+        },
+        /// The question no longer stands.
+        "run.gate_withdrawn" 1 => GateWithdrawn { gate: String },
+
+        /// Attempts are numbered through the whole workflow.
+        "run.attempt_started" 1 => AttemptStarted { key: String, attempt: u32, class: Class },
+        "run.attempt_succeeded" 1 => AttemptSucceeded { key: String, attempt: u32 },
+        /// The next attempt comes no earlier than `retry_at`; if `stalled`, only on a Retry.
+        "run.attempt_failed" 1 => AttemptFailed {
+            key: String,
+            attempt: u32,
+            fault: Fault,
+            retry_at: Timestamp,
+            stalled: bool,
+        },
+        /// A model's reply was unusable; the next attempt shows it the problem.
+        "run.repair_asked" 1 => RepairAsked { key: String, attempt: u32, repair: Repair },
+        /// The work is no longer wanted, or was given up.
+        "run.work_dropped" 1 => WorkDropped { key: String },
+        "run.model_called" 1 => ModelCalled { key: String, usage: Usage, prompt: Digest, reply: Digest },
+
+        "run.notice_added" 1 => NoticeAdded { text: String, attention: Option<Person> },
+        /// `found`: an earlier attempt had posted it, with whatever the card showed then.
+        "run.message_posted" 1 => MessagePosted { key: String, posted: Posted, found: bool },
+    }
+}
+
+/// Who started a workflow, where, and about which repository.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub person: Person,
+    pub place: Place,
+    pub repo: Option<Repo>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Person {
+    pub realm: Realm,
+    pub id: String,
+    pub name: String,
+}
+
+/// Who vouches for a person's id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Realm {
+    Chat,
+    /// The operating system: whoever owns the data folder.
+    Terminal,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    Chat { channel: String },
+    Terminal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Running,
+    Waiting,
+    Completed,
+    Failed,
+    Cancelled,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Running => "running",
+            Self::Waiting => "waiting",
+            Self::Completed => "completed",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+        })
+    }
+}
+
+/// What a gate shows. It is stored, so a later template or release cannot change what was asked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub title: String,
+    /// The Markdown that is being decided on. The gate's digest is its SHA-256.
+    pub subject: String,
+    /// Markdown that helps to decide, but is no part of what is approved.
+    pub remarks: Vec<String>,
+    /// Markdown that shows how the subject differs from the revision before.
+    pub changes: Option<String>,
+    pub choices: Vec<Choice>,
+    /// What a choice that needs a pick can apply to. The first is the default.
+    pub picks: Vec<Pick>,
+    pub deciders: Deciders,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Choice {
+    pub id: String,
+    pub label: String,
+    pub kind: ChoiceKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChoiceKind {
+    Plain,
+    /// Approves the subject.
+    Approves,
+    /// Applies to one of the question's picks.
+    NeedsPick,
+    /// Comes with a filled-in form.
+    NeedsForm,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pick {
+    pub value: String,
+    pub label: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Deciders {
+    #[default]
+    RequesterOrApprovers,
+    Approvers,
+}
+
+/// What to do about an effect whose outcome is unknown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Class {
+    /// Do it again.
+    Repeatable,
+    /// Look for its marker, and do it only if that is absent.
+    Findable,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fault {
+    pub kind: FaultKind,
+    /// What failed, on what, and what to do about it.
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FaultKind {
+    /// It did not happen, and may work later.
+    Transient,
+    /// It may have happened.
+    Unknown,
+    /// It did not happen, and will not until a person acts.
+    Permanent,
+    /// Tollgate stopped while it ran, so it may have happened.
+    Interrupted,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Repair {
+    pub reply: String,
+    pub problem: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub model: String,
+    /// Includes the cached ones.
+    pub input_tokens: u64,
+    pub cached_tokens: u64,
+    pub output_tokens: u64,
+    /// `None` when the price or the token count is unknown.
+    pub cost: Option<Money>,
+}
+
+/// Where a chat message ended up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Posted {
+    pub channel: String,
+    pub id: String,
+    pub link: String,
+}

@@ -1,0 +1,63 @@
+//! What people are shown, for a chat adapter or the terminal to lay out.
+
+use serde::{Deserialize, Serialize};
+use tollgate_events::WorkflowId;
+use tollgate_events::run::{Choice, Person, Pick, Place, Status};
+
+use crate::Ticket;
+
+/// `title` and `footer` are plain text; `remarks`, `body` and `changes` are Markdown.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Card {
+    pub title: Option<String>,
+    pub remarks: Vec<String>,
+    pub body: String,
+    pub changes: Option<String>,
+    pub footer: Option<String>,
+    /// Named at the end of the footer. Nobody else is ever pinged.
+    pub mention: Option<Person>,
+    pub buttons: Option<Buttons>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Buttons {
+    pub ticket: Ticket,
+    pub choices: Vec<Choice>,
+    pub picks: Vec<Pick>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Form {
+    pub title: String,
+    pub submit: String,
+    pub fields: Vec<Field>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Field {
+    pub name: String,
+    pub label: String,
+    pub value: String,
+    pub required: bool,
+    pub multiline: bool,
+}
+
+/// A workflow as it stands.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct View {
+    pub id: WorkflowId,
+    pub place: Place,
+    pub status: Status,
+    pub step: String,
+    /// An effect is running or will be tried again without anyone's help.
+    pub busy: bool,
+    /// Why that effect's last attempt failed.
+    pub trouble: Option<String>,
+    /// For a terminal workflow, every notice so far, as Markdown.
+    pub notices: Vec<String>,
+    /// The gates that wait for an answer.
+    pub gates: Vec<Card>,
+    pub thread_link: Option<String>,
+    pub outcome: Option<String>,
+    pub outcome_link: Option<String>,
+}

@@ -1,0 +1,188 @@
+//! Work in the outside world: what workflows ask of a chat, a forge and a model, and what comes
+//! back.
+
+use std::time::Duration;
+
+use tollgate_events::Timestamp;
+use tollgate_events::forge::{
+    Candidate, Document, Excerpt, ForgeKind, IssueRef, NewIssue, Relation, Repo,
+};
+use tollgate_events::run::{Class, Fault, FaultKind, Posted, Repair, Usage};
+
+use crate::Approved;
+use crate::card::Card;
+
+/// One attempt at an effect.
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub effect: Effect,
+    pub class: Class,
+    pub mode: Mode,
+    /// Names the effect across all its attempts. A findable effect leaves it on what it creates.
+    pub marker: String,
+    /// When its first attempt started.
+    pub since: Timestamp,
+    /// How many attempts in a row have failed.
+    pub failures: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    Do,
+    /// An earlier attempt may have worked.
+    FindOrDo,
+    /// An earlier attempt may have worked, and it is no longer wanted.
+    FindOnly,
+}
+
+#[derive(Clone, Debug)]
+pub enum Effect {
+    Chat(ChatCall),
+    Forge(Repo, ForgeCall),
+    Model(ModelCall),
+}
+
+#[derive(Clone, Debug)]
+pub enum ChatCall {
+    Post { to: Destination, card: Card },
+    Edit { message: Posted, card: Card },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Destination {
+    Channel(String),
+    Thread(Posted),
+    /// A private message to the person with this id.
+    Direct(String),
+}
+
+#[derive(Clone, Debug)]
+pub enum ForgeCall {
+    /// The file at `path`, or else the README, cut to what best matches `query`.
+    ReadGlossary { path: String, query: String, max_chars: usize },
+    FindSimilar { title: String, body: String, limit: usize },
+    FindCode { terms: Vec<String>, limit: usize },
+    /// `credit` is Markdown for the end of the body: who asked, where, and who approved.
+    CreateIssue { issue: Approved<NewIssue>, credit: String },
+    Relate { issue: IssueRef, relation: Relation },
+}
+
+#[derive(Clone, Debug)]
+pub struct ModelCall {
+    /// `None` for the configured model.
+    pub model: Option<String>,
+    pub instructions: String,
+    pub material: String,
+    pub schema_name: &'static str,
+    pub schema: serde_json::Value,
+    /// The model's last reply and what was wrong with it.
+    pub repair: Option<Repair>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Output {
+    Done,
+    /// A look-up showed that the effect has not happened.
+    Absent,
+    Posted { posted: Posted, found: bool },
+    Document(Option<Document>),
+    Candidates(Vec<Candidate>),
+    Excerpts(Vec<Excerpt>),
+    /// `dropped` names what the forge silently left out, such as "the label feat".
+    Created { issue: IssueRef, dropped: Vec<String> },
+    Reply { text: String, truncated: bool },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outcome {
+    pub result: Result<Output, Failure>,
+    pub spend: Option<Spend>,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{}", fault.message)]
+pub struct Failure {
+    pub fault: Fault,
+    /// How long the service asked to be left alone.
+    pub retry_after: Option<Duration>,
+}
+
+/// A paid call, with the exact request and answer as evidence.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spend {
+    pub usage: Usage,
+    pub prompt: String,
+    pub reply: String,
+}
+
+/// Which adapter an effect goes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Port {
+    Chat,
+    Forge(ForgeKind),
+    Model,
+}
+
+/// How the dispatcher treats an effect.
+#[derive(Clone, Copy, Debug)]
+pub struct Terms {
+    pub port: Port,
+    /// Effects of one port and lane share a rate limit.
+    pub lane: &'static str,
+    /// The time limit, as a multiple of the port's.
+    pub patience: u32,
+    /// How many failures in a row it takes to give up.
+    pub tries: u32,
+    /// Go on trying even after a permanent fault, since there is nobody to tell.
+    pub insist: bool,
+}
+
+impl Effect {
+    pub fn terms(&self) -> Terms {
+        let usual = |port| Terms { port, lane: "", patience: 1, tries: 8, insist: false };
+        match self {
+            // While the chat is down nobody can be asked to retry, so these last about a day.
+            Self::Chat(call) => Terms {
+                lane: if matches!(call, ChatCall::Post { .. }) { "post" } else { "edit" },
+                tries: 300,
+                insist: matches!(call, ChatCall::Post { to: Destination::Direct(_), .. }),
+                ..usual(Port::Chat)
+            },
+            Self::Forge(repo, call) => {
+                let usual = usual(Port::Forge(repo.forge));
+                match call {
+                    // The first sync lists every issue.
+                    ForgeCall::FindSimilar { .. } => Terms { patience: 20, ..usual },
+                    // A draft can do without code.
+                    ForgeCall::FindCode { .. } => Terms { lane: "search", tries: 1, ..usual },
+                    _ => usual,
+                }
+            }
+            Self::Model(_) => usual(Port::Model),
+        }
+    }
+}
+
+impl Failure {
+    pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
+        Self { fault: Fault { kind, message: message.into() }, retry_after: None }
+    }
+
+    pub fn permanent(message: impl Into<String>) -> Self {
+        Self::new(FaultKind::Permanent, message)
+    }
+
+    pub fn unknown(message: impl Into<String>) -> Self {
+        Self::new(FaultKind::Unknown, message)
+    }
+
+    pub fn rate_limited(message: impl Into<String>, retry_after: Option<Duration>) -> Self {
+        Self { retry_after, ..Self::new(FaultKind::Transient, message) }
+    }
+}
+
+impl From<Result<Output, Failure>> for Outcome {
+    fn from(result: Result<Output, Failure>) -> Self {
+        Self { result, spend: None }
+    }
+}

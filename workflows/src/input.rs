@@ -1,0 +1,106 @@
+//! What a workflow can be told.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tollgate_events::run::{Origin, Person};
+use tollgate_events::{Revision, Source, WorkflowId};
+
+use crate::Refusal;
+use crate::effect::Outcome;
+
+#[derive(Clone, Debug)]
+pub enum Input {
+    Start(Start),
+    Answer(Answer),
+    Cancel(Caller),
+    /// Tries everything again that has failed.
+    Retry(Caller),
+    /// Someone wrote in the workflow's thread.
+    Replied(Person),
+    Report(Report),
+    /// Fire the deadlines that have passed, and start the work that is ready.
+    Wake,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Start {
+    pub kind: String,
+    pub origin: Origin,
+    /// The kind's [`Workflow::Brief`](crate::Workflow::Brief).
+    pub brief: serde_json::Value,
+}
+
+/// A person, with the approver groups that they are in right now.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Caller {
+    pub person: Person,
+    pub groups: Vec<String>,
+}
+
+/// Names one revision of one gate. Its text form travels in buttons, so it is a stored format.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ticket {
+    pub workflow: WorkflowId,
+    pub gate: String,
+    pub revision: Revision,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Answer {
+    pub by: Caller,
+    pub ticket: Ticket,
+    pub choice: String,
+    pub pick: Option<String>,
+    /// The choice's form, by field name.
+    pub values: BTreeMap<String, String>,
+}
+
+/// How an attempt went, and what the dispatcher makes of a failure.
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub key: String,
+    pub attempt: u32,
+    pub outcome: Outcome,
+    /// The least time before another attempt.
+    pub pause: Duration,
+    /// No further attempt is made unasked.
+    pub give_up: bool,
+}
+
+impl Input {
+    pub fn source(&self) -> Source {
+        match self {
+            Self::Start(start) => Source::Person(start.origin.person.clone()),
+            Self::Answer(Answer { by, .. }) | Self::Cancel(by) | Self::Retry(by) => {
+                Source::Person(by.person.clone())
+            }
+            Self::Replied(person) => Source::Person(person.clone()),
+            Self::Report(report) => Source::Effect(report.key.clone()),
+            Self::Wake => Source::Clock,
+        }
+    }
+}
+
+impl fmt::Display for Ticket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} {}", self.workflow, self.revision, self.gate)
+    }
+}
+
+impl FromStr for Ticket {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        let mut parts = text.splitn(3, ' ');
+        let mut read = || {
+            let workflow = parts.next()?.parse().ok()?;
+            let revision = Revision(parts.next()?.parse().ok()?);
+            Some(Self { workflow, revision, gate: parts.next()?.to_owned() })
+        };
+        read().ok_or(Refusal::NoSuchWorkflow)
+    }
+}

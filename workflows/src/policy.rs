@@ -1,0 +1,86 @@
+//! The part of the config that decisions read. Replay never reads it.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use tollgate_events::forge::Repo;
+use tollgate_events::run::Deciders;
+use tollgate_events::spec::RequestKind;
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub repos: Vec<RepoPolicy>,
+    pub has_model: bool,
+    /// How long a gate stays open. It reminds halfway.
+    pub gate_lifetime: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub struct RepoPolicy {
+    pub repo: Repo,
+    /// Channel ids, or `*` for any.
+    pub channels: Vec<String>,
+    /// Ids of people and of groups.
+    pub approvers: Vec<String>,
+    pub draft_deciders: Deciders,
+    pub glossary: String,
+    pub styles: BTreeMap<RequestKind, IssueStyle>,
+}
+
+/// How one kind of request is filed.
+#[derive(Clone, Debug)]
+pub struct IssueStyle {
+    pub labels: Vec<String>,
+    pub issue_type: Option<String>,
+    /// The source of a template for the body, in place of the built-in one.
+    pub template: Option<String>,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self { repos: Vec::new(), has_model: false, gate_lifetime: Duration::from_hours(24) }
+    }
+}
+
+impl Policy {
+    /// The defaults, for a repository that the config does not name.
+    pub(crate) fn of(&self, repo: &Repo) -> Cow<'_, RepoPolicy> {
+        let named = self.repos.iter().find(|policy| policy.repo == *repo);
+        named.map_or_else(|| Cow::Owned(RepoPolicy::new(repo.clone())), Cow::Borrowed)
+    }
+
+    /// The repositories that may be asked for in a channel.
+    pub fn repos_in(&self, channel: &str) -> Vec<&Repo> {
+        let open = |policy: &&RepoPolicy| policy.channels.iter().any(|c| c == channel || c == "*");
+        self.repos.iter().filter(open).map(|policy| &policy.repo).collect()
+    }
+}
+
+impl RepoPolicy {
+    pub fn new(repo: Repo) -> Self {
+        Self {
+            repo,
+            channels: Vec::new(),
+            approvers: Vec::new(),
+            draft_deciders: Deciders::default(),
+            glossary: "ENCYCLOPEDIA.md".into(),
+            styles: BTreeMap::new(),
+        }
+    }
+
+    pub fn style(&self, kind: RequestKind) -> IssueStyle {
+        self.styles.get(&kind).cloned().unwrap_or_else(|| IssueStyle::new(kind))
+    }
+}
+
+impl IssueStyle {
+    pub fn new(kind: RequestKind) -> Self {
+        let issue_type = match kind {
+            RequestKind::Feat => "Feature",
+            RequestKind::Fix => "Bug",
+            RequestKind::Refactor => "Refactor",
+        };
+        Self { labels: vec![kind.name().into()], issue_type: Some(issue_type.into()), template: None }
+    }
+}

@@ -1,0 +1,55 @@
+//! Structured output: one type gives both the schema that a model is sent and the check of its
+//! reply.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::Refusal;
+use crate::markdown::clip;
+
+/// A schema within OpenAI's strict rules, if every struct denies unknown fields and has no
+/// `Option`.
+pub(crate) fn schema<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::default().with(|settings| {
+        (settings.inline_subschemas, settings.meta_schema) = (true, None);
+    });
+    let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    tidy(&mut schema);
+    schema
+}
+
+/// Removes annotations such as `"format": "uint64"`, which strict servers refuse.
+fn tidy(schema: &mut Value) {
+    let Some(schema) = schema.as_object_mut() else { return };
+    schema.retain(|keyword, _| !["format", "title", "minimum"].contains(&keyword.as_str()));
+    schema.get_mut("items").into_iter().for_each(tidy);
+    let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
+    properties.into_iter().flat_map(|properties| properties.values_mut()).for_each(tidy);
+}
+
+pub(crate) fn parse<T: DeserializeOwned + JsonSchema>(
+    text: &str,
+    truncated: bool,
+) -> Result<T, Refusal> {
+    if truncated {
+        return Err(Refusal::invalid("It was cut off at the token limit, so it must be shorter."));
+    }
+    let refuse = |problem: String| {
+        Refusal::invalid(format!("It does not fit the schema: {}.", clip(&problem, 500)))
+    };
+    let value: Value = serde_json::from_str(text).map_err(|e| refuse(format!("not JSON, {e}")))?;
+    // serde would also take a struct's fields from an array.
+    if !value.is_object() {
+        return Err(refuse("not a JSON object".into()));
+    }
+    for (name, property) in schema::<T>()["properties"].as_object().into_iter().flatten() {
+        if let (Some(max), Some(items)) = (property["maxItems"].as_u64(), value[name].as_array())
+            && items.len() as u64 > max
+        {
+            return Err(refuse(format!("{name} has more than {max} items")));
+        }
+    }
+    serde_path_to_error::deserialize(value).map_err(|error| refuse(error.to_string()))
+}

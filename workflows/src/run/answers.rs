@@ -1,0 +1,152 @@
+//! What people decide: who may, on which revision, and what then happens.
+
+use tollgate_events::run::{ChoiceKind, Deciders, Person, Place, Realm, RunEvent};
+
+use super::Shared;
+use super::gates::{CANCEL, Gate, GateState, REOPEN, RETRY};
+use super::turn::Turn;
+use crate::{Answer, Caller, Cue, Policy, Refusal, Workflow};
+
+impl Shared {
+    /// The gate that an answer is for, if the answer is to be taken.
+    pub(super) fn admit(&self, answer: &Answer, policy: &Policy) -> Result<&Gate, Refusal> {
+        let gate = self.gates.0.get(&answer.ticket.gate).ok_or(Refusal::Withdrawn)?;
+        if answer.ticket.revision != gate.revision {
+            return Err(Refusal::Superseded { current: gate.revision });
+        }
+        match &gate.state {
+            GateState::Decided { choice, by, .. } => {
+                let (by, choice) = (by.name.clone(), choice.label.clone());
+                return Err(Refusal::AlreadyDecided { by, choice });
+            }
+            GateState::Withdrawn if self.ending.is_some() => return Err(Refusal::Ended(self.status)),
+            GateState::Withdrawn => return Err(Refusal::Withdrawn),
+            GateState::Open { .. } | GateState::Expired => {}
+        }
+        let choices: Vec<_> = gate.choices().into_iter().map(|choice| choice.id).collect();
+        let approves = gate.question.choices.iter().any(|choice| {
+            choice.id == answer.choice && choice.kind == ChoiceKind::Approves
+        });
+        // Where only approvers may approve, the requester can still mend or withdraw the request.
+        let deciders = if approves { gate.question.deciders } else { Deciders::default() };
+        self.entitle(&answer.by, deciders, policy)?;
+        match gate.state {
+            _ if choices.contains(&answer.choice) => Ok(gate),
+            GateState::Expired => Err(Refusal::Expired),
+            _ => Err(Refusal::NoSuchChoice { choice: answer.choice.clone(), choices }),
+        }
+    }
+
+    /// Checked against today's config, so that taking someone off the list takes effect at once.
+    fn entitle(&self, by: &Caller, deciders: Deciders, policy: &Policy) -> Result<(), Refusal> {
+        let refuse = |who: &str| Err(Refusal::NotEntitled { who: who.into() });
+        match (&self.origin.place, by.person.realm) {
+            (Place::Terminal, Realm::Terminal) => return Ok(()),
+            (Place::Terminal, Realm::Chat) => return refuse("someone at the terminal"),
+            (Place::Chat { .. }, Realm::Terminal) => return refuse("the people in its thread"),
+            (Place::Chat { .. }, Realm::Chat) => {}
+        }
+        let approver = self.origin.repo.as_ref().is_some_and(|repo| {
+            let listed = &policy.of(repo).approvers;
+            listed.iter().any(|id| *id == by.person.id || by.groups.contains(id))
+        });
+        match deciders {
+            _ if approver => Ok(()),
+            Deciders::RequesterOrApprovers if by.person.id == self.origin.person.id => Ok(()),
+            Deciders::RequesterOrApprovers => refuse("the requester or a listed approver"),
+            Deciders::Approvers => refuse("a listed approver"),
+        }
+    }
+
+    /// The operator may cancel and retry any workflow: neither passes a gate.
+    fn entitle_to_manage(&self, by: &Caller, policy: &Policy) -> Result<(), Refusal> {
+        match by.person.realm {
+            Realm::Terminal => Ok(()),
+            Realm::Chat => self.entitle(by, Deciders::default(), policy),
+        }
+    }
+}
+
+impl<W: Workflow> Turn<'_, W> {
+    pub(super) fn answer(&mut self, mut answer: Answer) -> Result<(), Refusal> {
+        let gate = self.live.shared.admit(&answer, self.moment.policy)?.clone();
+        let by = answer.by.person.clone();
+        match answer.choice.as_str() {
+            REOPEN => self.reopen(),
+            CANCEL => {
+                self.close(gate, CANCEL, None, &by);
+                self.cancel(&by);
+            }
+            RETRY if gate.failed_key().is_some() => self.close(gate, RETRY, None, &by),
+            _ => {
+                answer.pick = checked_pick(&gate, &answer)?;
+                let (revision, context) = (gate.revision, self.live.shared.context(self.moment.policy));
+                let cue = Cue::Decided { gate: &gate.name, revision, by: &by, answer: &answer };
+                let acts = self.live.workflow.decide(cue, &context)?;
+                self.close(gate, &answer.choice, answer.pick.clone(), &by);
+                self.act(acts);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn cancel_for(&mut self, by: &Caller) -> Result<(), Refusal> {
+        let shared = &self.live.shared;
+        shared.entitle_to_manage(by, self.moment.policy)?;
+        if shared.ending.is_some() && shared.gates.standing().next().is_none() {
+            return Err(Refusal::Ended(shared.status));
+        }
+        self.cancel(&by.person);
+        Ok(())
+    }
+
+    pub(super) fn retry_for(&mut self, by: &Caller) -> Result<(), Refusal> {
+        self.live.shared.entitle_to_manage(by, self.moment.policy)?;
+        let failures = self.gates_where(|gate| gate.failed_key().is_some());
+        if failures.is_empty() {
+            return Err(Refusal::NothingToRetry);
+        }
+        for gate in failures {
+            self.close(gate, RETRY, None, &by.person);
+        }
+        Ok(())
+    }
+
+    /// A completed workflow stays completed: only the messages that it could not send are given up.
+    fn cancel(&mut self, by: &Person) {
+        if self.live.shared.ending.is_none() {
+            self.emit(RunEvent::Cancelled { by: by.clone() });
+        }
+        for gate in self.gates_where(|_| true) {
+            self.close(gate, CANCEL, None, by);
+        }
+    }
+
+    /// All at once, since the workflow takes its claims back only when none is expired.
+    fn reopen(&mut self) {
+        let expires_at = self.moment.now + self.moment.policy.gate_lifetime;
+        for gate in self.gates_where(|gate| matches!(gate.state, GateState::Expired)) {
+            self.emit(RunEvent::GateReopened { gate: gate.name, expires_at });
+        }
+    }
+
+    fn close(&mut self, gate: Gate, choice: &str, pick: Option<String>, by: &Person) {
+        let Gate { name: gate, revision, digest, .. } = gate;
+        let (choice, by) = (choice.to_owned(), by.clone());
+        self.emit(RunEvent::GateDecided { gate, revision, digest, choice, pick, by });
+    }
+}
+
+/// One of the picks on offer if the choice needs one, and otherwise none.
+fn checked_pick(gate: &Gate, answer: &Answer) -> Result<Option<String>, Refusal> {
+    let question = &gate.question;
+    let chosen = question.choices.iter().find(|choice| choice.id == answer.choice);
+    if chosen.is_none_or(|choice| choice.kind != ChoiceKind::NeedsPick) {
+        return Ok(None);
+    }
+    let offered: Vec<_> = question.picks.iter().map(|pick| pick.value.as_str()).collect();
+    match answer.pick.as_deref().or(offered.first().copied()) {
+        Some(pick) if offered.contains(&pick) => Ok(Some(pick.to_owned())),
+        _ => Err(Refusal::invalid(format!("Pick one of: {}.", offered.join(", ")))),
+    }
+}

@@ -1,0 +1,178 @@
+//! Work is derived from the state; its attempts and their outcomes are stored.
+
+use tollgate_events::Digest;
+use tollgate_events::run::{Deciders, Fault, FaultKind, Question, Repair, RunEvent};
+
+use super::Live;
+use super::gates::{Gate, RETRY, plain_choice};
+use super::outbox::is_message;
+use super::turn::Turn;
+use crate::effect::{Effect, Job, Mode, Output, Spend};
+use crate::markdown::{clip, literal};
+use crate::{Cue, Owed, Policy, Report, Workflow};
+
+/// How much of an unusable reply is shown to the model again. The attachment has all of it.
+const MAX_REPAIR_CHARS: usize = 20_000;
+
+impl<W: Workflow> Live<W> {
+    pub(super) fn owed(&self) -> Vec<Owed> {
+        let mut owed = self.shared.outbox.owed();
+        if self.shared.ending.is_none() {
+            owed.extend(self.workflow.owed());
+        } else {
+            let unsettled = self.shared.work.iter().filter(|(key, work)| {
+                work.must_settle() && !is_message(key)
+            });
+            owed.extend(unsettled.map(|(key, work)| Owed { key: key.clone(), class: work.class }));
+        }
+        owed
+    }
+
+    pub(super) fn job(&self, key: &str, policy: &Policy) -> Option<Job> {
+        let shared = &self.shared;
+        let work = shared.work.get(key)?;
+        let mut effect = match shared.outbox.message(key) {
+            Some(message) => Effect::Chat(shared.chat_call(message)?),
+            None => self.workflow.effect(key, &shared.context(policy))?,
+        };
+        if let Effect::Model(call) = &mut effect {
+            call.repair = work.repair.clone();
+        }
+        let mode = match work.unsure && work.must_settle() {
+            false => Mode::Do,
+            true if shared.ending.is_none() || is_message(key) => Mode::FindOrDo,
+            true => Mode::FindOnly,
+        };
+        let marker = format!("{}/{key}", shared.id);
+        Some(Job { effect, class: work.class, mode, marker, since: work.since, failures: work.failures })
+    }
+}
+
+impl<W: Workflow> Turn<'_, W> {
+    pub(super) fn start_due_work(&mut self) {
+        for Owed { key, class } in self.live.owed() {
+            let shared = &self.live.shared;
+            if shared.work.get(&key).is_none_or(|work| work.is_due(self.moment.now)) {
+                let attempt = shared.last_attempt + 1;
+                self.emit(RunEvent::AttemptStarted { key, attempt, class });
+            }
+        }
+    }
+
+    pub(super) fn drop_unwanted_work(&mut self) {
+        let owed = self.live.owed();
+        let started = self.live.shared.work.keys();
+        let unwanted = started.filter(|key| owed.iter().all(|owed| owed.key != **key));
+        for key in unwanted.cloned().collect::<Vec<_>>() {
+            for gate in self.gates_where(|gate| gate.failed_key() == Some(&key)) {
+                self.emit(RunEvent::GateWithdrawn { gate: gate.name });
+            }
+            self.emit(RunEvent::WorkDropped { key });
+        }
+    }
+
+    pub(super) fn report(&mut self, mut report: Report) {
+        if let Some(Spend { usage, prompt, reply }) = report.outcome.spend.take() {
+            let digests = (Digest::of(&prompt), Digest::of(&reply));
+            self.decision.attachments.extend([prompt, reply]);
+            let key = report.key.clone();
+            self.emit(RunEvent::ModelCalled { key, usage, prompt: digests.0, reply: digests.1 });
+        }
+        let work = self.live.shared.work.get(&report.key);
+        if work.and_then(|work| work.attempt()) != Some(report.attempt) {
+            return;
+        }
+        match &report.outcome.result {
+            Ok(Output::Absent) => self.emit(RunEvent::WorkDropped { key: report.key }),
+            Ok(output) => self.take_output(&report, output),
+            Err(failure) => self.fail(&report, failure.fault.clone(), report.give_up),
+        }
+    }
+
+    fn take_output(&mut self, report: &Report, output: &Output) {
+        let (key, attempt) = (report.key.clone(), report.attempt);
+        let acts = match output {
+            Output::Posted { posted, found } if is_message(&key) => {
+                let (key, posted, found) = (key.clone(), posted.clone(), *found);
+                self.emit(RunEvent::MessagePosted { key, posted, found });
+                Ok(Vec::new())
+            }
+            _ if is_message(&key) => Ok(Vec::new()),
+            _ => {
+                let context = self.live.shared.context(self.moment.policy);
+                self.live.workflow.decide(Cue::Done { key: &key, output }, &context)
+            }
+        };
+        let repaired = self.live.shared.work.get(&key).is_some_and(|work| work.repair.is_some());
+        let message = match (acts, output) {
+            (Ok(acts), _) => {
+                self.emit(RunEvent::AttemptSucceeded { key, attempt });
+                return self.act(acts);
+            }
+            (Err(problem), Output::Reply { text, .. }) if !repaired => {
+                let reply = clip(text, MAX_REPAIR_CHARS);
+                let repair = Repair { reply, problem: problem.to_string() };
+                return self.emit(RunEvent::RepairAsked { key, attempt, repair });
+            }
+            (Err(problem), Output::Reply { truncated, .. }) => {
+                let cure = match truncated {
+                    true => "Raise `max_output_tokens` under [model] in the config, then retry.",
+                    false => "Retry, or use a stronger model.",
+                };
+                format!("The model's reply was unusable twice. {problem} {cure}")
+            }
+            (Err(problem), _) => problem.to_string(),
+        };
+        self.fail(report, Fault { kind: FaultKind::Permanent, message }, true);
+    }
+
+    fn fail(&mut self, report: &Report, fault: Fault, stalled: bool) {
+        let (key, attempt) = (report.key.clone(), report.attempt);
+        let retry_at = self.moment.now + report.pause;
+        self.emit(RunEvent::AttemptFailed { key, attempt, fault: fault.clone(), retry_at, stalled });
+        if stalled {
+            self.escalate(report.key.clone(), &fault);
+        }
+    }
+
+    /// Work was given up: the workflow goes on without it, or a person is asked.
+    fn escalate(&mut self, key: String, fault: &Fault) {
+        let shared = &self.live.shared;
+        let unsure = shared.work.get(&key).is_some_and(|work| work.must_settle());
+        let cause = literal(&fault.message);
+        if let Some(message) = shared.outbox.message(&key) {
+            if shared.dismissed || message.content.is_direct() {
+                return self.emit(RunEvent::WorkDropped { key });
+            }
+        } else if shared.ending.is_some() {
+            if unsure {
+                let step = literal(&self.live.workflow.summary().step);
+                let text = format!("Could not find out whether “{step}” took effect. {cause}");
+                self.tell(text, None);
+            }
+            return self.emit(RunEvent::WorkDropped { key });
+        } else {
+            let cue = Cue::Failed { key: &key, fault };
+            let acts = self.live.workflow.decide(cue, &shared.context(self.moment.policy));
+            if let Some(acts) = acts.ok().filter(|acts| !acts.is_empty()) {
+                self.emit(RunEvent::WorkDropped { key });
+                return self.act(acts);
+            }
+        }
+        let summary = self.live.workflow.summary();
+        let title = match is_message(&key) {
+            true => format!("Could not post about: {}", summary.title),
+            false => format!("Failed while {}", summary.step),
+        };
+        let question = Question {
+            title,
+            subject: cause,
+            remarks: Vec::new(),
+            changes: None,
+            choices: vec![plain_choice(RETRY, "Retry")],
+            picks: Vec::new(),
+            deciders: Deciders::default(),
+        };
+        self.ask(Gate::for_failure_of(&key), question);
+    }
+}

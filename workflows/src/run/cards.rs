@@ -1,0 +1,115 @@
+//! Cards are functions of the state.
+
+use tollgate_events::run::{ChoiceKind, Deciders, Place, Status};
+
+use super::gates::{Gate, GateState};
+use super::outbox::{Content, Message};
+use super::work::WorkState;
+use super::{Ending, Shared};
+use crate::Ticket;
+use crate::card::{Buttons, Card, View};
+use crate::effect::{ChatCall, Destination};
+use crate::markdown::{link, literal};
+
+impl Shared {
+    pub(super) fn chat_call(&self, message: &Message) -> Option<ChatCall> {
+        let Place::Chat { channel } = &self.origin.place else { return None };
+        let card = match &message.content {
+            Content::Status => self.status_card(),
+            Content::Gate(gate) => self.gate_card(gate),
+            Content::Notice { text, attention } => {
+                Card { body: text.clone(), mention: attention.clone(), ..Card::default() }
+            }
+        };
+        if let Some(posted) = &message.posted {
+            return Some(ChatCall::Edit { message: posted.clone(), card });
+        }
+        let to = match self.outbox.thread() {
+            _ if message.content.is_direct() => Destination::Direct(self.origin.person.id.clone()),
+            Some(root) => Destination::Thread(root.clone()),
+            None => Destination::Channel(channel.clone()),
+        };
+        Some(ChatCall::Post { to, card })
+    }
+
+    pub(super) fn view(&self, has_work: bool) -> View {
+        let retrying = self.work.values().find(|work| matches!(work.state, WorkState::Waiting { .. }));
+        let (outcome, outcome_link) = match &self.ending {
+            Some(Ending::Completed { outcome, link }) => (Some(outcome.clone()), link.clone()),
+            _ => (None, None),
+        };
+        View {
+            id: self.id,
+            place: self.origin.place.clone(),
+            status: self.status,
+            step: self.summary.step.clone(),
+            busy: has_work || retrying.is_some(),
+            trouble: retrying.and_then(|work| work.trouble.clone()),
+            notices: self.outbox.terminal_notices.clone(),
+            gates: self.gates.standing().map(|gate| self.gate_card(gate)).collect(),
+            thread_link: self.outbox.thread().map(|root| root.link.clone()),
+            outcome,
+            outcome_link,
+        }
+    }
+
+    fn status_card(&self) -> Card {
+        let step = literal(&self.summary.step);
+        let body = match (&self.ending, self.status) {
+            (Some(Ending::Completed { outcome, link: Some(url) }), _) => link(outcome, url),
+            (Some(Ending::Completed { outcome, .. }), _) => literal(outcome),
+            (Some(Ending::Cancelled { by }), _) => format!("Cancelled by {}.", literal(&by.name)),
+            (None, Status::Failed) => format!("Failed while {step}. See the thread."),
+            (None, Status::Waiting) => format!("Waiting in the thread: {step}."),
+            (None, _) => format!("Working: {step}…"),
+        };
+        let repo = self.origin.repo.as_ref().map(|repo| format!("{} · ", repo.name));
+        Card {
+            title: Some(self.summary.title.clone()),
+            body,
+            footer: Some(format!("{}Requested by", repo.unwrap_or_default())),
+            mention: Some(self.origin.person.clone()),
+            ..Card::default()
+        }
+    }
+
+    fn gate_card(&self, gate: &Gate) -> Card {
+        let question = &gate.question;
+        let approvable = question.choices.iter().any(|choice| choice.kind == ChoiceKind::Approves);
+        let (state, mention) = match &gate.state {
+            GateState::Open { .. } if gate.failed_key().is_some() => {
+                ("Waiting for".into(), Some(self.origin.person.clone()))
+            }
+            GateState::Open { .. } if approvable && question.deciders == Deciders::Approvers => {
+                ("Waiting for an approver".into(), None)
+            }
+            GateState::Open { .. } => ("Waiting for a decision".into(), None),
+            GateState::Expired => ("Expired".into(), None),
+            GateState::Withdrawn => ("No longer needed".into(), None),
+            GateState::Decided { choice, pick, by } => {
+                let picked = question.picks.iter().find(|offered| Some(&offered.value) == pick.as_ref());
+                let picked = picked.map(|pick| format!(" ({})", pick.label)).unwrap_or_default();
+                (format!("{}{picked}: chosen by", choice.label), Some(by.clone()))
+            }
+        };
+        let footer = match approvable {
+            true => format!("Revision {} · sha256 {} · {state}", gate.revision, gate.digest.short()),
+            false => state,
+        };
+        let open = matches!(gate.state, GateState::Open { .. });
+        let buttons = gate.stands().then(|| Buttons {
+            ticket: Ticket { workflow: self.id, gate: gate.name.clone(), revision: gate.revision },
+            choices: gate.choices(),
+            picks: if open { question.picks.clone() } else { Vec::new() },
+        });
+        Card {
+            title: Some(question.title.clone()),
+            remarks: question.remarks.clone(),
+            body: question.subject.clone(),
+            changes: question.changes.clone(),
+            footer: Some(footer),
+            mention,
+            buttons,
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! Folding events into the state. Nothing here can refuse, or read the config.
+
+use std::collections::BTreeMap;
+
+use tollgate_events::run::{FaultKind, Origin, RunEvent, Status};
+use tollgate_events::{CodecError, Family, StoredEvent, Timestamp, WorkflowId};
+
+use super::gates::{CANCEL, Gate, GateState, Gates, plain_choice};
+use super::outbox::{Content, Outbox};
+use super::work::{Work, WorkState};
+use super::{Ending, Live, Shared};
+use crate::{Summary, Workflow};
+
+impl<W: Workflow> Live<W> {
+    /// Takes the two events that every history opens with.
+    pub(super) fn from_first<'a>(
+        id: WorkflowId,
+        events: &mut impl Iterator<Item = &'a StoredEvent>,
+    ) -> Result<Self, CodecError> {
+        if let (Some(first), Some(second)) = (events.next(), events.next())
+            && let Some(RunEvent::Started { origin }) = RunEvent::decode(first)?
+            && let Some(event) = W::Event::decode(second)?
+            && let Some(workflow) = W::from_first(event, &origin)
+        {
+            return Ok(Self { shared: Shared::new(id, origin), workflow });
+        }
+        Err(CodecError::Malformed("the workflow does not open with its start".into()))
+    }
+
+    pub(super) fn replay(&mut self, stored: &StoredEvent, at: Timestamp) -> Result<(), CodecError> {
+        match RunEvent::decode(stored)? {
+            Some(event) => self.shared.evolve(event, at),
+            None => self.workflow.evolve(W::Event::decode(stored)?.ok_or_else(|| stored.unknown())?),
+        }
+        Ok(())
+    }
+}
+
+impl Shared {
+    pub(super) fn new(id: WorkflowId, origin: Origin) -> Self {
+        Self {
+            id,
+            outbox: Outbox::new(&origin.place),
+            origin,
+            summary: Summary::default(),
+            status: Status::Running,
+            ending: None,
+            dismissed: false,
+            gates: Gates::default(),
+            work: BTreeMap::new(),
+            last_attempt: 0,
+        }
+    }
+
+    pub(super) fn evolve(&mut self, event: RunEvent, at: Timestamp) {
+        match event {
+            RunEvent::Started { .. } | RunEvent::ModelCalled { .. } => {}
+            RunEvent::Progressed { title, step, status } => {
+                (self.summary, self.status) = (Summary { title, step }, status);
+                self.outbox.status_changed();
+            }
+            RunEvent::Completed { outcome, link } => {
+                self.ending = Some(Ending::Completed { outcome, link });
+            }
+            RunEvent::Cancelled { by } => {
+                self.ending = Some(Ending::Cancelled { by });
+                self.dismissed = true;
+            }
+
+            RunEvent::GateOpened { gate: name, revision, digest, question, expires_at } => {
+                let state = GateState::open(at, expires_at);
+                let gate = Gate { name: name.clone(), revision, digest, question, state };
+                self.outbox.add(Content::Gate(gate.clone()));
+                self.gates.0.insert(name, gate);
+            }
+            RunEvent::GateReminded { gate } => {
+                if let Some(GateState::Open { remind_at, .. }) = self.gate_state(&gate) {
+                    *remind_at = None;
+                }
+            }
+            RunEvent::GateHinted { gate } => {
+                if let Some(GateState::Open { hinted, .. }) = self.gate_state(&gate) {
+                    *hinted = true;
+                }
+            }
+            RunEvent::GateExpired { gate } => self.move_gate(&gate, |_| GateState::Expired),
+            RunEvent::GateReopened { gate, expires_at } => {
+                self.move_gate(&gate, |_| GateState::open(at, expires_at));
+            }
+            RunEvent::GateDecided { gate, choice, pick, by, .. } => {
+                self.dismissed |= choice == CANCEL;
+                self.move_gate(&gate, |gate| {
+                    let all = gate.choices().into_iter().chain(gate.question.choices.clone());
+                    let offered = { all }.find(|offered| offered.id == choice);
+                    let choice = offered.unwrap_or_else(|| plain_choice(&choice, &choice));
+                    GateState::Decided { choice, pick, by }
+                });
+            }
+            RunEvent::GateWithdrawn { gate } => self.move_gate(&gate, |_| GateState::Withdrawn),
+
+            RunEvent::AttemptStarted { key, attempt, class } => {
+                self.last_attempt = attempt;
+                self.outbox.attempt_started(&key);
+                let work = self.work.entry(key).or_insert_with(|| Work::new(class, at));
+                work.state = WorkState::Running { attempt };
+            }
+            RunEvent::AttemptSucceeded { key, .. } => {
+                self.outbox.attempt_succeeded(&key);
+                self.work.remove(&key);
+            }
+            RunEvent::AttemptFailed { key, fault, retry_at: until, stalled, .. } => {
+                let Some(work) = self.work.get_mut(&key) else { return };
+                work.unsure |= matches!(fault.kind, FaultKind::Unknown | FaultKind::Interrupted);
+                // However often Tollgate is killed, the work goes on unattended.
+                if fault.kind != FaultKind::Interrupted {
+                    work.failures += 1;
+                    work.trouble = Some(fault.message);
+                }
+                work.state =
+                    if stalled { WorkState::Stalled { until } } else { WorkState::Waiting { until } };
+            }
+            RunEvent::RepairAsked { key, repair, .. } => {
+                if let Some(work) = self.work.get_mut(&key) {
+                    (work.state, work.repair) = (WorkState::Ready, Some(repair));
+                }
+            }
+            RunEvent::WorkDropped { key } => {
+                self.outbox.give_up(&key);
+                self.work.remove(&key);
+            }
+
+            RunEvent::NoticeAdded { text, attention } => {
+                self.outbox.add(Content::Notice { text, attention });
+            }
+            RunEvent::MessagePosted { key, posted, found } => self.outbox.posted(&key, posted, found),
+        }
+    }
+
+    fn gate_state(&mut self, name: &str) -> Option<&mut GateState> {
+        self.gates.0.get_mut(name).map(|gate| &mut gate.state)
+    }
+
+    fn move_gate(&mut self, name: &str, to: impl FnOnce(&Gate) -> GateState) {
+        let Some(gate) = self.gates.0.get_mut(name) else { return };
+        gate.state = to(gate);
+        self.outbox.gate_changed(gate);
+        // However a failure's gate closes, its work is tried again for as long as it is owed.
+        if !gate.stands()
+            && let Some(work) = gate.failed_key().and_then(|key| self.work.get_mut(key))
+        {
+            work.revive();
+        }
+    }
+}

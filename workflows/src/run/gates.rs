@@ -1,0 +1,120 @@
+//! Gates: questions that wait for a person, and the approvals that come of them.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+
+use tollgate_events::run::{Choice, ChoiceKind, Person, Question};
+use tollgate_events::{Digest, Revision, Timestamp};
+
+use crate::Context;
+
+pub const CANCEL: &str = "cancel";
+pub const RETRY: &str = "retry";
+pub const REOPEN: &str = "reopen";
+
+/// Followed by the key of the work that failed.
+const FAILURE_GATE: &str = "failure/";
+
+/// The latest revision of each gate, by name.
+#[derive(Debug, Default)]
+pub(crate) struct Gates(pub(super) BTreeMap<String, Gate>);
+
+#[derive(Clone, Debug)]
+pub(super) struct Gate {
+    pub(super) name: String,
+    pub(super) revision: Revision,
+    pub(super) digest: Digest,
+    pub(super) question: Question,
+    pub(super) state: GateState,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum GateState {
+    Open { remind_at: Option<Timestamp>, expires_at: Timestamp, hinted: bool },
+    Expired,
+    Decided { choice: Choice, pick: Option<String>, by: Person },
+    Withdrawn,
+}
+
+/// A value that a person approved, exactly as it is. Only [`Context::approved`] makes one.
+#[derive(Clone, Debug)]
+pub struct Approved<T>(T);
+
+/// What a gate shows of a value. It must cover everything that approving would bring about, and
+/// is a stored format: waiting gates hold its digest.
+pub(crate) trait Shown {
+    fn shown(&self) -> String;
+}
+
+impl<T> Deref for Approved<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl Context<'_> {
+    /// `None` unless the gate's latest revision was approved and showed exactly this value.
+    pub(crate) fn approved<T: Shown>(&self, gate: &str, value: T) -> Option<Approved<T>> {
+        let gate = self.gates.0.get(gate)?;
+        let approved = matches!(
+            &gate.state,
+            GateState::Decided { choice, .. } if choice.kind == ChoiceKind::Approves
+        );
+        (approved && gate.digest == Digest::of(&value.shown())).then_some(Approved(value))
+    }
+}
+
+impl Gates {
+    /// The gates that still want an answer, open or expired.
+    pub(super) fn standing(&self) -> impl Iterator<Item = &Gate> {
+        self.0.values().filter(|gate| gate.stands())
+    }
+
+    pub(super) fn any_expired(&self) -> bool {
+        self.0.values().any(|gate| matches!(gate.state, GateState::Expired))
+    }
+
+    pub(super) fn deadlines(&self) -> impl Iterator<Item = Timestamp> {
+        self.0.values().filter_map(|gate| match gate.state {
+            GateState::Open { remind_at, expires_at, .. } => Some(remind_at.unwrap_or(expires_at)),
+            _ => None,
+        })
+    }
+}
+
+impl Gate {
+    pub(super) fn for_failure_of(key: &str) -> String {
+        format!("{FAILURE_GATE}{key}")
+    }
+
+    /// The key of the work whose failure this gate asks about.
+    pub(super) fn failed_key(&self) -> Option<&str> {
+        self.name.strip_prefix(FAILURE_GATE)
+    }
+
+    pub(super) fn stands(&self) -> bool {
+        matches!(self.state, GateState::Open { .. } | GateState::Expired)
+    }
+
+    /// What can be chosen now.
+    pub(super) fn choices(&self) -> Vec<Choice> {
+        let offered = match self.state {
+            GateState::Open { .. } => self.question.choices.clone(),
+            GateState::Expired => vec![plain_choice(REOPEN, "Reopen")],
+            GateState::Decided { .. } | GateState::Withdrawn => return Vec::new(),
+        };
+        offered.into_iter().chain([plain_choice(CANCEL, "Cancel")]).collect()
+    }
+}
+
+impl GateState {
+    pub(super) fn open(at: Timestamp, expires_at: Timestamp) -> Self {
+        Self::Open { remind_at: Some(at + expires_at.since(at) / 2), expires_at, hinted: false }
+    }
+}
+
+pub(super) fn plain_choice(id: &str, label: &str) -> Choice {
+    Choice { id: id.into(), label: label.into(), kind: ChoiceKind::Plain }
+}

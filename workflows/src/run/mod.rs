@@ -1,0 +1,207 @@
+//! [`Run`]: what every workflow shares. Gates, attempts, failure with Retry, Cancel, messages and
+//! spend are decided and stored here, once, so a workflow has no event for any of them.
+
+mod answers;
+mod attempts;
+mod cards;
+mod evolve;
+mod gates;
+mod outbox;
+mod turn;
+mod work;
+
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+
+use tollgate_events::log::Marks;
+use tollgate_events::run::{Origin, Person, Place, Status};
+use tollgate_events::{CodecError, Record, StoredEvent, Timestamp, WorkflowId};
+
+pub(crate) use gates::{Gates, Shown};
+pub use gates::{Approved, CANCEL, REOPEN, RETRY};
+use outbox::Outbox;
+use work::{Work, WorkState};
+
+use crate::card::{Form, View};
+use crate::effect::Job;
+use crate::{Answer, Context, Input, Policy, Refusal, Summary, Workflow};
+
+/// A workflow of any kind, as the runtime sees it.
+pub trait Instance: Debug {
+    fn kind(&self) -> &'static str;
+
+    fn replay(&mut self, record: &Record) -> Result<(), CodecError>;
+
+    /// Decides and evolves. A refusal leaves the state as it was; after a decision the state is
+    /// ahead of the log, and must be thrown away if the append fails.
+    fn handle(&mut self, input: Input, moment: &Moment) -> Result<Decision, Refusal>;
+
+    /// The attempts that have started and have no outcome: their keys by attempt number.
+    fn running(&self) -> BTreeMap<u32, &str>;
+
+    /// What the running attempt with this key has to do.
+    fn job(&self, key: &str, policy: &Policy) -> Option<Job>;
+
+    fn marks(&self) -> Marks;
+
+    fn place(&self) -> Option<&Place>;
+
+    fn view(&self) -> Option<View>;
+
+    /// The form that goes with an answer, if the answer would be taken.
+    fn form(&self, answer: &Answer, policy: &Policy) -> Result<Form, Refusal>;
+}
+
+pub struct Moment<'a> {
+    pub now: Timestamp,
+    pub policy: &'a Policy,
+    /// Whether this process will run the attempts that the decision starts.
+    pub may_start: bool,
+}
+
+/// What to append. With no events, nothing changed.
+#[derive(Debug, Default)]
+pub struct Decision {
+    pub events: Vec<StoredEvent>,
+    pub attachments: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Run<W> {
+    id: WorkflowId,
+    /// `None` until it has started.
+    live: Option<Live<W>>,
+}
+
+#[derive(Debug)]
+struct Live<W> {
+    shared: Shared,
+    workflow: W,
+}
+
+/// The fold of the shared events.
+#[derive(Debug)]
+struct Shared {
+    id: WorkflowId,
+    origin: Origin,
+    summary: Summary,
+    status: Status,
+    ending: Option<Ending>,
+    /// A person has called it off, so further failures ask nobody.
+    dismissed: bool,
+    gates: Gates,
+    work: BTreeMap<String, Work>,
+    last_attempt: u32,
+    outbox: Outbox,
+}
+
+#[derive(Debug)]
+enum Ending {
+    Completed { outcome: String, link: Option<String> },
+    Cancelled { by: Person },
+}
+
+pub(crate) fn thread_address(channel: &str, thread: &str) -> String {
+    format!("thread/{channel}/{thread}")
+}
+
+impl<W> Run<W> {
+    pub fn new(id: WorkflowId) -> Self {
+        Self { id, live: None }
+    }
+}
+
+impl<W: Workflow> Instance for Run<W> {
+    fn kind(&self) -> &'static str {
+        W::KIND
+    }
+
+    fn replay(&mut self, record: &Record) -> Result<(), CodecError> {
+        let mut events = record.events.iter();
+        let live = match &mut self.live {
+            Some(live) => live,
+            empty => empty.insert(Live::from_first(self.id, &mut events)?),
+        };
+        events.try_for_each(|event| live.replay(event, record.at))
+    }
+
+    fn handle(&mut self, input: Input, moment: &Moment) -> Result<Decision, Refusal> {
+        match (&mut self.live, input) {
+            (Some(live), input) => turn::take(live, input, moment),
+            (empty, Input::Start(start)) => {
+                let (live, decision) = turn::first(self.id, start, moment)?;
+                *empty = Some(live);
+                Ok(decision)
+            }
+            (None, _) => Err(Refusal::NoSuchWorkflow),
+        }
+    }
+
+    fn running(&self) -> BTreeMap<u32, &str> {
+        let work = self.live.iter().flat_map(|live| &live.shared.work);
+        work.filter_map(|(key, work)| Some((work.attempt()?, key.as_str()))).collect()
+    }
+
+    fn job(&self, key: &str, policy: &Policy) -> Option<Job> {
+        self.live.as_ref()?.job(key, policy)
+    }
+
+    fn marks(&self) -> Marks {
+        self.live.as_ref().map(Live::marks).unwrap_or_default()
+    }
+
+    fn place(&self) -> Option<&Place> {
+        self.live.as_ref().map(|live| &live.shared.origin.place)
+    }
+
+    fn view(&self) -> Option<View> {
+        self.live.as_ref().map(|live| live.shared.view(live.marks().has_work))
+    }
+
+    fn form(&self, answer: &Answer, policy: &Policy) -> Result<Form, Refusal> {
+        let live = self.live.as_ref().ok_or(Refusal::NoSuchWorkflow)?;
+        live.shared.admit(answer, policy)?;
+        live.workflow.form(&answer.choice).ok_or_else(|| Refusal::invalid("That has no form."))
+    }
+}
+
+impl<W: Workflow> Live<W> {
+    fn marks(&self) -> Marks {
+        let shared = &self.shared;
+        let open = shared.ending.is_none() && !shared.gates.any_expired();
+        let unstarted = self.owed().iter().any(|owed| !shared.work.contains_key(&owed.key));
+        let retries = shared.work.values().filter_map(|work| match work.state {
+            WorkState::Waiting { until } => Some(until),
+            _ => None,
+        });
+        let thread = shared.outbox.thread().map(|root| thread_address(&root.channel, &root.id));
+        Marks {
+            claims: if open { self.workflow.claims(&shared.origin) } else { Vec::new() },
+            addresses: thread.into_iter().collect(),
+            has_work: unstarted || shared.work.values().any(Work::is_active),
+            deadline: retries.chain(shared.gates.deadlines()).min(),
+        }
+    }
+}
+
+impl Shared {
+    fn context<'a>(&'a self, policy: &'a Policy) -> Context<'a> {
+        Context {
+            origin: &self.origin,
+            policy,
+            thread_link: self.outbox.thread().map(|root| root.link.as_str()),
+            cancelled: matches!(self.ending, Some(Ending::Cancelled { .. })),
+            gates: &self.gates,
+        }
+    }
+
+    fn current_status(&self) -> Status {
+        match self.ending {
+            Some(Ending::Completed { .. }) => Status::Completed,
+            Some(Ending::Cancelled { .. }) => Status::Cancelled,
+            None if self.gates.standing().any(|gate| gate.failed_key().is_some()) => Status::Failed,
+            None if self.gates.standing().next().is_some() => Status::Waiting,
+            None => Status::Running,
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! The messages that a workflow owes its chat. They are posted in order, and a card is edited
+//! whenever its state has moved on from what the chat shows.
+
+use std::collections::BTreeMap;
+
+use tollgate_events::run::{Class, Person, Place, Posted};
+
+use super::gates::Gate;
+use crate::Owed;
+
+const POST: &str = "post/";
+const EDIT: &str = "edit/";
+
+#[derive(Debug)]
+pub(super) struct Outbox {
+    /// A terminal reads the state when it likes, so nothing is sent to it.
+    chat: bool,
+    /// By number, which is part of their keys. One that is sent and final is forgotten.
+    messages: BTreeMap<u32, Message>,
+    next: u32,
+    thread: Option<Posted>,
+    pub(super) terminal_notices: Vec<String>,
+}
+
+#[derive(Debug)]
+pub(super) struct Message {
+    pub(super) content: Content,
+    pub(super) posted: Option<Posted>,
+    /// Counts changes of the content, from 1.
+    version: u32,
+    /// The version that the running attempt carries.
+    sending: u32,
+    /// The version that the chat shows, or 0 if that is unknown.
+    shown: u32,
+}
+
+#[derive(Debug)]
+pub(super) enum Content {
+    /// The first message, whose thread holds the rest.
+    Status,
+    Notice { text: String, attention: Option<Person> },
+    Gate(Gate),
+}
+
+pub(super) fn is_message(key: &str) -> bool {
+    number(key).is_some()
+}
+
+fn number(key: &str) -> Option<u32> {
+    key.strip_prefix(POST).or_else(|| key.strip_prefix(EDIT))?.parse().ok()
+}
+
+impl Content {
+    /// The thread cannot be told that the thread cannot be written to.
+    pub(super) fn is_direct(&self) -> bool {
+        matches!(self, Self::Gate(gate) if gate.failed_key().is_some_and(is_message))
+    }
+
+    fn is_final(&self) -> bool {
+        match self {
+            Self::Status => false,
+            Self::Notice { .. } => true,
+            Self::Gate(gate) => !gate.stands(),
+        }
+    }
+}
+
+impl Outbox {
+    pub(super) fn new(place: &Place) -> Self {
+        let mut outbox = Self {
+            chat: matches!(place, Place::Chat { .. }),
+            messages: BTreeMap::new(),
+            next: 0,
+            thread: None,
+            terminal_notices: Vec::new(),
+        };
+        outbox.add(Content::Status);
+        outbox
+    }
+
+    pub(super) fn thread(&self) -> Option<&Posted> {
+        self.thread.as_ref()
+    }
+
+    pub(super) fn message(&self, key: &str) -> Option<&Message> {
+        self.messages.get(&number(key)?)
+    }
+
+    pub(super) fn owed(&self) -> Vec<Owed> {
+        let mut first_in_line = true;
+        let mut owed = Vec::new();
+        for (number, message) in &self.messages {
+            if message.posted.is_some() {
+                if message.shown != message.version {
+                    owed.push(Owed { key: format!("{EDIT}{number}"), class: Class::Repeatable });
+                }
+            } else if message.content.is_direct() || std::mem::take(&mut first_in_line) {
+                owed.push(Owed { key: format!("{POST}{number}"), class: Class::Findable });
+            }
+        }
+        owed
+    }
+
+    pub(super) fn add(&mut self, content: Content) {
+        if self.chat {
+            let message = Message { content, posted: None, version: 1, sending: 0, shown: 0 };
+            self.messages.insert(self.next, message);
+            self.next += 1;
+        } else if let Content::Notice { text, .. } = content {
+            self.terminal_notices.push(text);
+        }
+    }
+
+    pub(super) fn status_changed(&mut self) {
+        if let Some(status) = self.messages.get_mut(&0) {
+            status.version += 1;
+        }
+    }
+
+    pub(super) fn gate_changed(&mut self, gate: &Gate) {
+        for message in self.messages.values_mut() {
+            if let Content::Gate(shown) = &mut message.content
+                && (&shown.name, shown.revision) == (&gate.name, gate.revision)
+            {
+                shown.state = gate.state.clone();
+                message.version += 1;
+            }
+        }
+    }
+
+    pub(super) fn attempt_started(&mut self, key: &str) {
+        self.update(key, |message| (message.sending, message.shown) = (message.version, 0));
+    }
+
+    pub(super) fn posted(&mut self, key: &str, posted: Posted, found: bool) {
+        if number(key) == Some(0) {
+            self.thread = Some(posted.clone());
+        }
+        self.update(key, |message| {
+            message.posted = Some(posted);
+            // What an earlier attempt posted is known only if the content has never changed.
+            if found && message.version > 1 {
+                message.sending = 0;
+            }
+        });
+    }
+
+    pub(super) fn attempt_succeeded(&mut self, key: &str) {
+        self.update(key, |message| message.shown = message.sending);
+    }
+
+    pub(super) fn give_up(&mut self, key: &str) {
+        if let Some(number) = number(key) {
+            self.messages.remove(&number);
+        }
+    }
+
+    fn update(&mut self, key: &str, change: impl FnOnce(&mut Message)) {
+        let Some(number) = number(key) else { return };
+        let Some(message) = self.messages.get_mut(&number) else { return };
+        change(message);
+        if message.shown == message.version && message.content.is_final() {
+            self.messages.remove(&number);
+        }
+    }
+}

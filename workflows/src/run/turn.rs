@@ -1,0 +1,155 @@
+//! One input's turn: its own events, then whatever follows from them. Each event is applied as it
+//! is made, so every check that can refuse comes before the first.
+
+use tollgate_events::run::{Person, Place, Question, RunEvent};
+use tollgate_events::{Digest, Family, Revision, WorkflowId};
+
+use super::gates::{Gate, GateState};
+use super::outbox::is_message;
+use super::{Decision, Live, Moment, Shared};
+use crate::markdown::literal;
+use crate::{Act, Input, Refusal, Start, Workflow};
+
+pub(super) struct Turn<'a, W> {
+    pub(super) live: &'a mut Live<W>,
+    pub(super) moment: &'a Moment<'a>,
+    pub(super) decision: Decision,
+}
+
+pub(super) fn first<W: Workflow>(
+    id: WorkflowId,
+    Start { origin, brief, .. }: Start,
+    moment: &Moment,
+) -> Result<(Live<W>, Decision), Refusal> {
+    let brief = serde_json::from_value(brief).map_err(|e| Refusal::invalid(e.to_string()))?;
+    let event = W::start(brief, &Shared::new(id, origin.clone()).context(moment.policy))?;
+    let events = vec![RunEvent::Started { origin }.encode(), event.encode()];
+    let mut live = Live::from_first(id, &mut events.iter())
+        .map_err(|error| Refusal::invalid(error.to_string()))?;
+    let decision = Decision { events, attachments: Vec::new() };
+    let decision = Turn { live: &mut live, moment, decision }.finish();
+    Ok((live, decision))
+}
+
+pub(super) fn take<W: Workflow>(
+    live: &mut Live<W>,
+    input: Input,
+    moment: &Moment,
+) -> Result<Decision, Refusal> {
+    let mut turn = Turn { live, moment, decision: Decision::default() };
+    match input {
+        Input::Start(_) => return Err(Refusal::invalid("That workflow has already started.")),
+        Input::Answer(answer) => turn.answer(answer)?,
+        Input::Cancel(by) => turn.cancel_for(&by)?,
+        Input::Retry(by) => turn.retry_for(&by)?,
+        Input::Replied(_) => turn.hint(),
+        Input::Report(report) => turn.report(report),
+        Input::Wake => turn.fire_deadlines(),
+    }
+    Ok(turn.finish())
+}
+
+impl<W: Workflow> Turn<'_, W> {
+    pub(super) fn emit(&mut self, event: RunEvent) {
+        self.decision.events.push(event.encode());
+        self.live.shared.evolve(event, self.moment.now);
+    }
+
+    pub(super) fn act(&mut self, acts: Vec<Act<W::Event>>) {
+        for act in acts {
+            let open = self.live.shared.ending.is_none();
+            match act {
+                Act::Record(event) => {
+                    self.decision.events.push(event.encode());
+                    self.live.workflow.evolve(event);
+                }
+                Act::Tell(text) => self.tell(text, None),
+                Act::Ask(gate, question) if open => self.ask(gate.into(), question),
+                Act::Complete { outcome, link } if open => {
+                    self.emit(RunEvent::Completed { outcome, link });
+                }
+                Act::Ask(..) | Act::Complete { .. } => {}
+            }
+        }
+    }
+
+    pub(super) fn tell(&mut self, text: String, attention: Option<Person>) {
+        self.emit(RunEvent::NoticeAdded { text, attention });
+    }
+
+    pub(super) fn ask(&mut self, gate: String, question: Question) {
+        let last = self.live.shared.gates.0.get(&gate);
+        let revision = last.map_or(Revision(0), |last| last.revision).next();
+        if last.is_some_and(Gate::stands) {
+            self.emit(RunEvent::GateWithdrawn { gate: gate.clone() });
+        }
+        let digest = Digest::of(&question.subject);
+        let expires_at = self.moment.now + self.moment.policy.gate_lifetime;
+        self.emit(RunEvent::GateOpened { gate, revision, digest, question, expires_at });
+    }
+
+    /// Copies of the standing gates that pass a test, to go through while emitting.
+    pub(super) fn gates_where(&self, test: impl Fn(&Gate) -> bool) -> Vec<Gate> {
+        self.live.shared.gates.standing().filter(|gate| test(gate)).cloned().collect()
+    }
+
+    fn fire_deadlines(&mut self) {
+        let now = self.moment.now;
+        let requester = self.live.shared.origin.person.clone();
+        let in_chat = self.live.shared.origin.place != Place::Terminal;
+        for gate in self.gates_where(|_| true) {
+            let GateState::Open { remind_at, expires_at, .. } = gate.state else { continue };
+            let in_thread = in_chat && !gate.failed_key().is_some_and(is_message);
+            let title = literal(&gate.question.title);
+            let notice = if expires_at <= now {
+                self.emit(RunEvent::GateExpired { gate: gate.name });
+                format!("“{title}” has expired. You can reopen it, or start another request.")
+            } else if remind_at.is_some_and(|at| at <= now) {
+                self.emit(RunEvent::GateReminded { gate: gate.name });
+                format!("Reminder: “{title}” is waiting for a decision until {expires_at}.")
+            } else {
+                continue;
+            };
+            if in_thread {
+                self.tell(notice, Some(requester.clone()));
+            }
+        }
+    }
+
+    fn hint(&mut self) {
+        let unhinted = self.gates_where(|gate| {
+            gate.failed_key().is_none() && matches!(gate.state, GateState::Open { hinted: false, .. })
+        });
+        if let Some(gate) = unhinted.into_iter().next() {
+            self.emit(RunEvent::GateHinted { gate: gate.name });
+            self.tell("A reply does not decide anything. Use the buttons on the card.".into(), None);
+        }
+    }
+
+    fn finish(mut self) -> Decision {
+        while self.live.shared.ending.is_none() {
+            let acts = self.live.workflow.proceed(&self.live.shared.context(self.moment.policy));
+            if acts.is_empty() {
+                break;
+            }
+            self.act(acts);
+        }
+        self.drop_unwanted_work();
+        self.note_progress();
+        if self.moment.may_start {
+            self.start_due_work();
+        }
+        self.decision
+    }
+
+    fn note_progress(&mut self) {
+        let shared = &self.live.shared;
+        let (mut summary, status) = (self.live.workflow.summary(), shared.current_status());
+        if shared.gates.any_expired() {
+            summary.step += " (expired)";
+        }
+        if (&summary, status) != (&shared.summary, shared.status) {
+            self.emit(RunEvent::Progressed { title: summary.title, step: summary.step, status });
+        }
+    }
+}

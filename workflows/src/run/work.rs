@@ -1,0 +1,64 @@
+//! What is known about one piece of work between its first attempt and its success.
+
+use tollgate_events::Timestamp;
+use tollgate_events::run::{Class, Repair};
+
+#[derive(Debug)]
+pub(super) struct Work {
+    pub(super) class: Class,
+    pub(super) state: WorkState,
+    pub(super) since: Timestamp,
+    pub(super) failures: u32,
+    /// Some attempt may have worked without our hearing of it.
+    pub(super) unsure: bool,
+    pub(super) trouble: Option<String>,
+    pub(super) repair: Option<Repair>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum WorkState {
+    Ready,
+    Running { attempt: u32 },
+    Waiting { until: Timestamp },
+    /// Waits for a person. Even then it does not start before `until`.
+    Stalled { until: Timestamp },
+}
+
+impl Work {
+    pub(super) fn new(class: Class, since: Timestamp) -> Self {
+        let state = WorkState::Ready;
+        Self { class, state, since, failures: 0, unsure: false, trouble: None, repair: None }
+    }
+
+    pub(super) fn attempt(&self) -> Option<u32> {
+        match self.state {
+            WorkState::Running { attempt } => Some(attempt),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_active(&self) -> bool {
+        matches!(self.state, WorkState::Ready | WorkState::Running { .. })
+    }
+
+    pub(super) fn is_due(&self, now: Timestamp) -> bool {
+        match self.state {
+            WorkState::Ready => true,
+            WorkState::Waiting { until } => until <= now,
+            WorkState::Running { .. } | WorkState::Stalled { .. } => false,
+        }
+    }
+
+    /// Something may have been created, and we have to find out even if nobody wants it now.
+    pub(super) fn must_settle(&self) -> bool {
+        self.class == Class::Findable && (self.unsure || self.attempt().is_some())
+    }
+
+    /// Gives stalled work a fresh set of tries.
+    pub(super) fn revive(&mut self) {
+        if let WorkState::Stalled { until } = self.state {
+            self.state = WorkState::Waiting { until };
+            (self.failures, self.trouble, self.repair) = (0, None, None);
+        }
+    }
+}

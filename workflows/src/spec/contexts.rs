@@ -1,0 +1,133 @@
+//! Which parts of the domain a request touches.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+use tollgate_events::spec::{Analysis, BoundedContext};
+
+use super::Spec;
+use crate::effect::Effect;
+use crate::markdown::{clip, literal, one_line};
+use crate::{Refusal, reply};
+
+const MAX_CONTEXTS: usize = 6;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ContextsReply {
+    /// What is asked for, in one or two sentences.
+    summary: String,
+    #[schemars(length(max = MAX_CONTEXTS))]
+    contexts: Vec<NamedContext>,
+    /// Single words or identifiers, the most specific first.
+    #[schemars(length(max = 8))]
+    search_terms: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NamedContext {
+    name: String,
+    /// From 0 to 1.
+    confidence: f64,
+    reason: String,
+    /// For a context that the glossary lacks, the entry to add to it. Otherwise empty.
+    definition: String,
+}
+
+impl Spec {
+    pub(super) fn contexts_call(&self) -> Option<Effect> {
+        let glossary = self.findings.document.as_ref().map(|document| &document.text);
+        self.model_call(
+            include_str!("prompts/contexts.md"),
+            ("bounded_contexts", reply::schema::<ContextsReply>()),
+            json!({ "glossary": glossary }),
+        )
+    }
+
+    /// Code, not the model, says which names are new.
+    pub(super) fn read_contexts(&self, text: &str, truncated: bool) -> Result<Analysis, Refusal> {
+        let reply: ContextsReply = reply::parse(text, truncated)?;
+        let mut contexts: Vec<BoundedContext> = Vec::new();
+        for context in reply.contexts {
+            // Some models answer in percent, whatever they are told.
+            let percent = if context.confidence > 1.0 { context.confidence } else { context.confidence * 100.0 };
+            let heading = self.heading_for(&context.name);
+            let name = heading.map_or_else(|| one_line(&context.name), str::to_owned);
+            if name.is_empty() || contexts.iter().any(|seen| bare(&seen.name) == bare(&name)) {
+                continue;
+            }
+            let entry = if context.definition.trim().is_empty() { &context.reason } else { &context.definition };
+            contexts.push(BoundedContext {
+                name,
+                confidence_percent: Some(percent.round().clamp(0.0, 100.0) as u8),
+                proposal: heading.is_none().then(|| entry.trim().to_owned()),
+                reason: one_line(&context.reason),
+            });
+        }
+        let terms = reply.search_terms.iter().map(|term| one_line(term));
+        let search_terms = terms.filter(|term| (2..=80).contains(&term.chars().count())).collect();
+        Ok(Analysis { summary: clip(reply.summary.trim(), 2_000), contexts, search_terms })
+    }
+
+    /// Without a model: the glossary's headings that the request names.
+    pub(super) fn named_contexts(&self) -> Analysis {
+        let words = format!(" {} ", bare(&format!("{} {}", self.title(), self.details()).replace(['(', ')'], " ")));
+        let named = |heading: &&String| match bare(heading) {
+            name if name.chars().count() < 2 => false,
+            name if name.is_ascii() => words.contains(&format!(" {name} ")) || words.contains(&format!(" {name}s ")),
+            // These scripts attach particles, or have no spaces at all.
+            name => words.contains(&name),
+        };
+        let context = |heading: &String| BoundedContext {
+            name: heading.clone(),
+            confidence_percent: None,
+            reason: "Named in the request.".into(),
+            proposal: None,
+        };
+        let headings = if self.has_glossary() { self.headings() } else { &[] };
+        let contexts = headings.iter().filter(named).take(MAX_CONTEXTS).map(context).collect();
+        Analysis { contexts, ..Analysis::default() }
+    }
+
+    /// What the person should know about where the contexts came from.
+    pub(super) fn glossary_remark(&self) -> Option<String> {
+        let wanted = literal(&self.findings.glossary_path);
+        match &self.findings.document {
+            None => Some(format!("The repository has neither {wanted} nor a README.")),
+            Some(readme) if !self.has_glossary() => {
+                Some(format!("The repository has no {wanted}, so {} was used.", literal(&readme.path)))
+            }
+            Some(_) => None,
+        }
+    }
+
+    fn has_glossary(&self) -> bool {
+        self.findings.document.as_ref().is_some_and(|file| file.path == self.findings.glossary_path)
+    }
+
+    fn headings(&self) -> &[String] {
+        self.findings.document.as_ref().map_or(&[], |document| &document.headings)
+    }
+
+    /// The heading that a name stands for: `billing` finds `2. Billing context (결제)`.
+    fn heading_for(&self, name: &str) -> Option<&str> {
+        let (exact, name) = (one_line(name), bare(name));
+        let names_it = |heading: &&String| {
+            !name.is_empty() && (bare(heading) == name || heading.split(['(', ')', ':', '—', '/']).any(|part| bare(part) == name))
+        };
+        let mut headings = self.headings().iter();
+        headings.clone().find(|heading| **heading == exact).or_else(|| headings.find(names_it)).map(String::as_str)
+    }
+}
+
+/// A name without its case, numbering, punctuation, asides and the word "context".
+fn bare(name: &str) -> String {
+    static TRIMMINGS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^[\d.\s]+\s|\([^)]*\)|\b(bounded )?context\b|[^\p{L}\p{N}\p{M}]").expect("the pattern is valid")
+    });
+    one_line(&TRIMMINGS.replace_all(&name.to_lowercase(), " "))
+}

@@ -1,0 +1,162 @@
+//! Every transition of the workflow. A model's reply only ever fills in a step's result.
+
+use tollgate_events::Revision;
+use tollgate_events::forge::{IssueRef, Relation};
+use tollgate_events::run::{Fault, Person};
+use tollgate_events::spec::{ModelChoice, SpecEvent};
+
+use super::draft::{ACCEPT, EDIT, FEEDBACK, RESTART, REVISE};
+use super::request::MAX_TEXT_CHARS;
+use super::sections::NOTES;
+use super::{Acts, Spec, Stage};
+use crate::effect::Output;
+use crate::markdown::{link, literal, visible};
+use crate::{Act, Answer, Context, Refusal};
+
+impl Spec {
+    pub(super) fn on_output(&self, output: &Output, context: &Context) -> Result<Acts, Refusal> {
+        Ok(match (&self.stage, output) {
+            (Stage::ReadingGlossary, Output::Document(document)) => record(SpecEvent::GlossaryRead {
+                glossary_path: context.policy.of(&self.repo).glossary.clone(),
+                document: document.clone(),
+            }),
+            (Stage::FindingContexts, Output::Reply { text, truncated }) => {
+                record(SpecEvent::ContextsFound { analysis: self.read_contexts(text, *truncated)? })
+            }
+            (Stage::Shortlisting, Output::Candidates(candidates)) => {
+                record(SpecEvent::Shortlisted { candidates: candidates.clone() })
+            }
+            (Stage::Judging, Output::Reply { text, truncated }) => {
+                self.judged(self.read_matches(text, *truncated)?)
+            }
+            (Stage::FindingCode, Output::Excerpts(excerpts)) => {
+                record(SpecEvent::CodeFound { excerpts: excerpts.clone() })
+            }
+            (Stage::Drafting, Output::Reply { text, truncated }) => {
+                self.propose(self.read_draft(text, *truncated, None)?, None, context)
+            }
+            (Stage::Revising { draft, .. }, Output::Reply { text, truncated }) => {
+                self.propose(self.read_draft(text, *truncated, Some(draft))?, Some(draft), context)
+            }
+            (Stage::Creating { .. }, Output::Created { issue, dropped }) => {
+                self.created(issue, dropped, context)
+            }
+            (Stage::Relating { issue, relation }, Output::Done) => vec![
+                Act::Record(SpecEvent::RelationSettled { made: true }),
+                Act::Tell(format!("Issue #{} {}.", issue.number, standing(relation, "is now", "now blocks"))),
+                complete(issue),
+            ],
+            _ => return Err(Refusal::invalid("An adapter answered with the wrong kind of result.")),
+        })
+    }
+
+    /// The steps that code can take alone.
+    pub(super) fn without_model(&self, context: &Context) -> Acts {
+        match (&self.stage, &self.request.model) {
+            (Stage::Judging, _) if self.findings.candidates.is_empty() => self.judged(Vec::new()),
+            (_, ModelChoice::Configured | ModelChoice::Named(_)) => Vec::new(),
+            (Stage::FindingContexts, _) => {
+                record(SpecEvent::ContextsFound { analysis: self.named_contexts() })
+            }
+            (Stage::Judging, _) => self.judged(self.likely_matches()),
+            (Stage::Drafting, _) => self.propose(self.own_words(), None, context),
+            (Stage::Revising { draft, feedback }, _) => {
+                let mut sections = draft.sections.clone();
+                let notes = sections.entry(NOTES.into()).or_default();
+                *notes = format!("{notes}\n\n{feedback}").trim().to_owned();
+                self.propose(sections, Some(draft), context)
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    pub(super) fn on_answer(
+        &self,
+        answer: &Answer,
+        revision: Revision,
+        by: &Person,
+        context: &Context,
+    ) -> Result<Acts, Refusal> {
+        match (&self.stage, answer.choice.as_str()) {
+            (Stage::Choosing, _) => self.on_similar_answer(answer),
+            (Stage::Confirming(_), ACCEPT) => {
+                Ok(record(SpecEvent::IssueOrdered { revision, approver: by.name.clone() }))
+            }
+            (Stage::Confirming(_), REVISE) => {
+                let feedback = visible(answer.values.get(FEEDBACK).map_or("", |text| text.trim()));
+                match feedback.chars().count() {
+                    0 => Err(Refusal::in_field(FEEDBACK, "Say what should change.")),
+                    1..=MAX_TEXT_CHARS => Ok(record(SpecEvent::RevisionAsked { feedback })),
+                    _ => {
+                        let problem = format!("That is over the limit of {MAX_TEXT_CHARS} characters.");
+                        Err(Refusal::in_field(FEEDBACK, problem))
+                    }
+                }
+            }
+            (Stage::Confirming(draft), EDIT) => {
+                let sections = draft.edited(self.request.kind, &answer.values)?;
+                Ok(self.propose(sections, Some(draft), context))
+            }
+            (Stage::Confirming(_), RESTART) => Ok(record(SpecEvent::Restarted {})),
+            _ => Err(Refusal::Withdrawn),
+        }
+    }
+
+    /// A draft can do without code, and an issue without its relation.
+    pub(super) fn on_failure(&self, fault: &Fault) -> Acts {
+        let cause = literal(&fault.message);
+        match &self.stage {
+            Stage::FindingCode => vec![
+                Act::Record(SpecEvent::CodeFound { excerpts: Vec::new() }),
+                Act::Tell(format!("The code search failed, so the steps are unverified. {cause}")),
+            ],
+            Stage::Relating { issue, relation } => vec![
+                Act::Record(SpecEvent::RelationSettled { made: false }),
+                Act::Tell(format!("{} {cause}", unrelated(issue, relation))),
+                complete(issue),
+            ],
+            _ => Vec::new(),
+        }
+    }
+
+    fn created(&self, issue: &IssueRef, dropped: &[String], context: &Context) -> Acts {
+        let named = link(&format!("issue #{}", issue.number), &issue.url);
+        let mut notice = match context.cancelled {
+            true => format!("The request was cancelled too late: {named} exists. Close it if it is not wanted."),
+            false => format!("Created {named}."),
+        };
+        if !dropped.is_empty() {
+            notice += &format!(
+                " The forge dropped {}, as it does when Tollgate's account lacks write access. \
+                 Add that by hand.",
+                literal(&dropped.join(" and "))
+            );
+        }
+        let last = match &self.findings.relation {
+            None => Some(complete(issue)),
+            Some(relation) => context.cancelled.then(|| Act::Tell(unrelated(issue, relation))),
+        };
+        let event = SpecEvent::IssueCreated { issue: issue.clone() };
+        [Act::Record(event), Act::Tell(notice)].into_iter().chain(last).collect()
+    }
+}
+
+fn record(event: SpecEvent) -> Acts {
+    vec![Act::Record(event)]
+}
+
+fn complete(issue: &IssueRef) -> Act<SpecEvent> {
+    Act::Complete { outcome: format!("Created issue #{}", issue.number), link: Some(issue.url.clone()) }
+}
+
+fn unrelated(issue: &IssueRef, relation: &Relation) -> String {
+    let missing = standing(relation, "could not be made", "could not be marked as blocking");
+    format!("Issue #{} exists, but {missing}. Link them by hand.", issue.number)
+}
+
+fn standing(relation: &Relation, as_sub_issue: &str, as_blocker: &str) -> String {
+    match relation {
+        Relation::SubIssueOf(parent) => format!("{as_sub_issue} a sub-issue of #{}", parent.number),
+        Relation::Blocks(blocked) => format!("{as_blocker} #{}", blocked.number),
+    }
+}

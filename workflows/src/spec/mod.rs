@@ -1,0 +1,228 @@
+//! The `spec` workflow: from a request to an approved issue.
+//!
+//! glossary → bounded contexts → similar issues (gate) → code → draft (gate) → issue → relation
+
+mod contexts;
+mod decide;
+mod draft;
+mod request;
+mod sections;
+mod similar;
+mod writing;
+
+use tollgate_events::Revision;
+use tollgate_events::forge::{Candidate, Document, Excerpt, IssueRef, NewIssue, Relation, Repo};
+use tollgate_events::run::{Class, Origin, Person, Place};
+use tollgate_events::spec::{Analysis, ModelChoice, Request, RequestKind, SpecEvent};
+
+use draft::Draft;
+pub use draft::check_template;
+pub use request::{Brief, request_form};
+
+use crate::card::Form;
+use crate::effect::{Effect, ForgeCall};
+use crate::{Act, Context, Cue, Owed, Refusal, Summary, Workflow};
+
+// The keys of owed work and the names of gates are stored formats.
+const GLOSSARY: &str = "glossary";
+const CONTEXTS: &str = "contexts";
+const SHORTLIST: &str = "shortlist";
+const JUDGE: &str = "judge";
+const CODE: &str = "code";
+const DRAFT: &str = "draft";
+const CREATE: &str = "create";
+const RELATE: &str = "relate";
+const SIMILAR_GATE: &str = "similar";
+const DRAFT_GATE: &str = "draft";
+
+const MAX_GLOSSARY_CHARS: usize = 12_000;
+const MAX_SHORTLIST: usize = 20;
+const MAX_EXCERPTS: usize = 3;
+
+type Acts = Vec<Act<SpecEvent>>;
+
+#[derive(Debug)]
+pub struct Spec {
+    repo: Repo,
+    request: Request,
+    findings: Findings,
+    stage: Stage,
+}
+
+/// What the steps before the draft have found. A restart empties it.
+#[derive(Debug, Default)]
+struct Findings {
+    glossary_path: String,
+    document: Option<Document>,
+    analysis: Analysis,
+    candidates: Vec<Candidate>,
+    relation: Option<Relation>,
+    excerpts: Vec<Excerpt>,
+}
+
+#[derive(Debug)]
+enum Stage {
+    ReadingGlossary,
+    FindingContexts,
+    Shortlisting,
+    Judging,
+    Choosing,
+    FindingCode,
+    Drafting,
+    Confirming(Draft),
+    Revising { draft: Draft, feedback: String },
+    Creating { issue: NewIssue, revision: Revision, approver: String },
+    Relating { issue: IssueRef, relation: Relation },
+    Done,
+}
+
+/// One open request per person and channel.
+pub fn open_request_claim(channel: &str, person: &Person) -> String {
+    format!("request/{channel}/{}", person.id)
+}
+
+impl Workflow for Spec {
+    const KIND: &str = "spec";
+    type Brief = Brief;
+    type Event = SpecEvent;
+
+    fn start(brief: Brief, context: &Context) -> Result<SpecEvent, Refusal> {
+        Ok(SpecEvent::Requested { request: brief.into_request(context)? })
+    }
+
+    fn from_first(event: SpecEvent, origin: &Origin) -> Option<Self> {
+        let SpecEvent::Requested { request } = event else { return None };
+        let (repo, findings) = (origin.repo.clone()?, Findings::default());
+        Some(Self { repo, request, findings, stage: Stage::ReadingGlossary })
+    }
+
+    fn decide(&self, cue: Cue, context: &Context) -> Result<Acts, Refusal> {
+        match cue {
+            Cue::Decided { revision, by, answer, .. } => self.on_answer(answer, revision, by, context),
+            Cue::Done { output, .. } => self.on_output(output, context),
+            Cue::Failed { fault, .. } => Ok(self.on_failure(fault)),
+        }
+    }
+
+    fn proceed(&self, context: &Context) -> Acts {
+        self.without_model(context)
+    }
+
+    fn evolve(&mut self, event: SpecEvent) {
+        let findings = &mut self.findings;
+        self.stage = match (event, std::mem::replace(&mut self.stage, Stage::Done)) {
+            (SpecEvent::GlossaryRead { glossary_path, document }, _) => {
+                (findings.glossary_path, findings.document) = (glossary_path, document);
+                Stage::FindingContexts
+            }
+            (SpecEvent::ContextsFound { analysis }, _) => {
+                findings.analysis = analysis;
+                Stage::Shortlisting
+            }
+            (SpecEvent::Shortlisted { candidates }, _) => {
+                findings.candidates = candidates;
+                Stage::Judging
+            }
+            (SpecEvent::Judged { .. }, _) => Stage::Choosing,
+            (SpecEvent::RelationChosen { relation }, _) => {
+                findings.relation = relation;
+                match (self.request.kind, &self.request.model) {
+                    (RequestKind::Feat, _) | (_, ModelChoice::None) => Stage::Drafting,
+                    _ => Stage::FindingCode,
+                }
+            }
+            (SpecEvent::CodeFound { excerpts }, _) => {
+                findings.excerpts = excerpts;
+                Stage::Drafting
+            }
+            (SpecEvent::Drafted { sections, issue }, _) => Stage::Confirming(Draft { sections, issue }),
+            (SpecEvent::RevisionAsked { feedback }, Stage::Confirming(draft)) => {
+                Stage::Revising { draft, feedback }
+            }
+            (SpecEvent::Restarted {}, _) => {
+                *findings = Findings::default();
+                Stage::ReadingGlossary
+            }
+            (SpecEvent::IssueOrdered { revision, approver }, Stage::Confirming(draft)) => {
+                Stage::Creating { issue: draft.issue, revision, approver }
+            }
+            (SpecEvent::IssueCreated { issue }, _) => match findings.relation.clone() {
+                Some(relation) => Stage::Relating { issue, relation },
+                None => Stage::Done,
+            },
+            (SpecEvent::RelationSettled { .. }, _) => Stage::Done,
+            (_, unchanged) => unchanged,
+        };
+    }
+
+    fn owed(&self) -> Vec<Owed> {
+        let (key, class) = match self.stage {
+            Stage::ReadingGlossary => (GLOSSARY, Class::Repeatable),
+            Stage::FindingContexts => (CONTEXTS, Class::Repeatable),
+            Stage::Shortlisting => (SHORTLIST, Class::Repeatable),
+            Stage::Judging => (JUDGE, Class::Repeatable),
+            Stage::FindingCode => (CODE, Class::Repeatable),
+            Stage::Drafting | Stage::Revising { .. } => (DRAFT, Class::Repeatable),
+            Stage::Creating { .. } => (CREATE, Class::Findable),
+            Stage::Relating { .. } => (RELATE, Class::Findable),
+            Stage::Choosing | Stage::Confirming(_) | Stage::Done => return Vec::new(),
+        };
+        vec![Owed { key: key.into(), class }]
+    }
+
+    fn effect(&self, _key: &str, context: &Context) -> Option<Effect> {
+        let terms = &self.findings.analysis.search_terms;
+        let call = match &self.stage {
+            Stage::FindingContexts => return self.contexts_call(),
+            Stage::Judging => return self.judge_call(),
+            Stage::Drafting => return self.draft_call(None),
+            Stage::Revising { draft, feedback } => return self.draft_call(Some((draft, feedback))),
+            Stage::ReadingGlossary => ForgeCall::ReadGlossary {
+                path: context.policy.of(&self.repo).glossary.clone(),
+                query: format!("{}\n{}", self.title(), self.details()),
+                max_chars: MAX_GLOSSARY_CHARS,
+            },
+            Stage::Shortlisting => ForgeCall::FindSimilar {
+                title: self.title().to_owned(),
+                body: format!("{}\n{}", self.details(), terms.join(" ")),
+                limit: MAX_SHORTLIST,
+            },
+            Stage::FindingCode => ForgeCall::FindCode { terms: terms.clone(), limit: MAX_EXCERPTS },
+            Stage::Creating { issue, revision, approver } => ForgeCall::CreateIssue {
+                issue: context.approved(DRAFT_GATE, issue.clone())?,
+                credit: draft::credit(context, *revision, approver),
+            },
+            Stage::Relating { issue, relation } => {
+                ForgeCall::Relate { issue: issue.clone(), relation: relation.clone() }
+            }
+            Stage::Choosing | Stage::Confirming(_) | Stage::Done => return None,
+        };
+        Some(Effect::Forge(self.repo.clone(), call))
+    }
+
+    fn form(&self, choice: &str) -> Option<Form> {
+        let Stage::Confirming(draft) = &self.stage else { return None };
+        draft.form(self.request.kind, choice)
+    }
+
+    fn claims(&self, origin: &Origin) -> Vec<String> {
+        match &origin.place {
+            Place::Chat { channel } => vec![open_request_claim(channel, &origin.person)],
+            Place::Terminal => Vec::new(),
+        }
+    }
+
+    fn summary(&self) -> Summary {
+        let step = match self.stage {
+            Stage::ReadingGlossary | Stage::FindingContexts => "finding bounded contexts",
+            Stage::Shortlisting | Stage::Judging => "looking for similar issues",
+            Stage::Choosing => "similar issues",
+            Stage::FindingCode | Stage::Drafting => "drafting",
+            Stage::Confirming(_) => "draft",
+            Stage::Revising { .. } => "revising",
+            Stage::Creating { .. } | Stage::Relating { .. } => "creating the issue",
+            Stage::Done => "done",
+        };
+        Summary { title: format!("{}: {}", self.request.kind.name(), self.title()), step: step.into() }
+    }
+}

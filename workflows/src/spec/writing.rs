@@ -1,0 +1,198 @@
+//! Having a model write or revise a draft.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+use tollgate_events::forge::Relation;
+use tollgate_events::spec::RequestKind;
+
+use super::Spec;
+use super::draft::Draft;
+use super::request::checked_title;
+use super::sections::{self, CONTEXTS, NEW_CONTEXTS, NOTES, Sections, TITLE, bullets, numbered, pair};
+use super::similar::describe;
+use crate::effect::Effect;
+use crate::markdown::literal;
+use crate::{Refusal, reply};
+
+const MAX_ITEMS: usize = 20;
+
+/// Declares a kind's reply: its own fields between those that every draft has.
+macro_rules! draft_reply {
+    ($name:ident { $($fields:tt)* }) => {
+        #[derive(Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        struct $name {
+            /// One line of at most 80 characters, with no prefix such as "feat:".
+            title: String,
+            /// What this is about and why it matters, in a short paragraph.
+            about: String,
+            $($fields)*
+            /// Rules from the glossary or the request that the change must respect.
+            #[schemars(length(max = MAX_ITEMS))]
+            domain_rules: Vec<String>,
+            /// Statements that someone can check to be true or false.
+            #[schemars(length(max = MAX_ITEMS))]
+            acceptance_criteria: Vec<String>,
+            /// What the request leaves open.
+            #[schemars(length(max = MAX_ITEMS))]
+            open_questions: Vec<String>,
+        }
+
+        impl $name {
+            fn shared(&self) -> Result<Vec<(&'static str, String)>, Refusal> {
+                Ok(vec![
+                    (TITLE, checked_title(TITLE, &self.title)?),
+                    ("about", self.about.clone()),
+                    ("domain_rules", bullets(self.domain_rules.clone())),
+                    ("acceptance_criteria", bullets(self.acceptance_criteria.clone())),
+                    ("open_questions", bullets(self.open_questions.clone())),
+                ])
+            }
+        }
+    };
+}
+
+draft_reply!(FeatReply {
+    goal: String,
+    #[schemars(length(max = MAX_ITEMS))]
+    use_cases: Vec<String>,
+    #[schemars(length(max = MAX_ITEMS))]
+    new_features: Vec<String>,
+    #[schemars(length(max = MAX_ITEMS))]
+    constraints: Vec<String>,
+    /// Design requirements, and anything else from the request that fits nowhere above.
+    additional_info: String,
+});
+
+draft_reply!(FixReply {
+    symptom: String,
+    #[schemars(length(max = MAX_ITEMS))]
+    reproduction: Vec<String>,
+    expected: String,
+    #[schemars(length(max = MAX_ITEMS))]
+    problems: Vec<Problem>,
+    #[schemars(length(max = MAX_ITEMS))]
+    steps: Vec<Step>,
+});
+
+draft_reply!(RefactorReply {
+    #[schemars(length(max = MAX_ITEMS))]
+    goals: Vec<Goal>,
+    #[schemars(length(max = MAX_ITEMS))]
+    constraints: Vec<String>,
+    #[schemars(length(max = MAX_ITEMS))]
+    steps: Vec<Step>,
+});
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Problem {
+    problem: String,
+    suggestion: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Goal {
+    as_is: String,
+    to_be: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Step {
+    step: String,
+    /// The path of the code excerpt that the step rests on, or empty if there is none.
+    file: String,
+}
+
+impl Spec {
+    pub(super) fn draft_call(&self, revising: Option<(&Draft, &String)>) -> Option<Effect> {
+        let findings = &self.findings;
+        let schema = match self.request.kind {
+            RequestKind::Feat => ("feat_spec", reply::schema::<FeatReply>()),
+            RequestKind::Fix => ("fix_spec", reply::schema::<FixReply>()),
+            RequestKind::Refactor => ("refactor_spec", reply::schema::<RefactorReply>()),
+        };
+        let related = findings.relation.as_ref().map(|relation| match relation {
+            Relation::SubIssueOf(issue) => ("the new issue is a part of this one", issue),
+            Relation::Blocks(issue) => ("this one has to wait for the new issue", issue),
+        });
+        let related = related.and_then(|(relation, issue)| {
+            Some(json!({ "relation": relation, "issue": describe(self.candidate(issue.number)?) }))
+        });
+        let material = json!({
+            "summary": findings.analysis.summary,
+            "bounded_contexts": self.kept_sections(revising.map(|(draft, _)| draft)),
+            "glossary": findings.document.as_ref().map(|document| &document.text),
+            "related_issue": related,
+            "code_excerpts": findings.excerpts,
+            "current_draft": revising.map(|(draft, _)| &draft.sections),
+            "feedback": revising.map(|(_, feedback)| feedback),
+        });
+        self.model_call(include_str!("prompts/draft.md"), schema, material)
+    }
+
+    pub(super) fn read_draft(
+        &self,
+        text: &str,
+        truncated: bool,
+        previous: Option<&Draft>,
+    ) -> Result<Sections, Refusal> {
+        let written = match self.request.kind {
+            RequestKind::Feat => {
+                let feat: FeatReply = reply::parse(text, truncated)?;
+                [feat.shared()?, vec![
+                    ("goal", feat.goal),
+                    ("use_cases", bullets(feat.use_cases)),
+                    ("new_features", bullets(feat.new_features)),
+                    ("constraints", bullets(feat.constraints)),
+                    ("additional_info", feat.additional_info),
+                ]]
+            }
+            RequestKind::Fix => {
+                let fix: FixReply = reply::parse(text, truncated)?;
+                let problem = |p: &Problem| pair(("Problem", &p.problem), ("Suggestion", &p.suggestion));
+                [fix.shared()?, vec![
+                    ("symptom", fix.symptom),
+                    ("reproduction", numbered(fix.reproduction)),
+                    ("expected", fix.expected),
+                    ("problems", bullets(fix.problems.iter().map(problem))),
+                    ("steps", self.grounded(&fix.steps)),
+                ]]
+            }
+            RequestKind::Refactor => {
+                let refactor: RefactorReply = reply::parse(text, truncated)?;
+                let goal = |goal: &Goal| pair(("As is", &goal.as_is), ("To be", &goal.to_be));
+                [refactor.shared()?, vec![
+                    ("goals", bullets(refactor.goals.iter().map(goal))),
+                    ("constraints", bullets(refactor.constraints)),
+                    ("steps", self.grounded(&refactor.steps)),
+                ]]
+            }
+        };
+        Ok(sections::collect(written.concat()).into_iter().chain(self.kept_sections(previous)).collect())
+    }
+
+    /// The sections that the model does not write. A proposal that a person removed stays removed.
+    fn kept_sections(&self, previous: Option<&Draft>) -> Sections {
+        let Some(draft) = previous else { return self.context_sections() };
+        let kept = |name: &'static str| Some((name, draft.sections.get(name)?.clone()));
+        sections::collect([CONTEXTS, NEW_CONTEXTS, NOTES].into_iter().filter_map(kept))
+    }
+
+    /// A step cites code only if it names an excerpt that the model was really shown.
+    fn grounded(&self, steps: &[Step]) -> String {
+        let steps = steps.iter().filter(|step| !step.step.trim().is_empty());
+        numbered(steps.map(|Step { step, file }| {
+            let source = match self.findings.excerpts.iter().find(|shown| shown.path == file.trim()) {
+                Some(code) => format!("{}:{}-{}", literal(&code.path), code.first_line, code.last_line),
+                None => "unverified".into(),
+            };
+            // After a closing fence, the note would keep the block open.
+            let gap = if step.trim().contains('\n') { "\n" } else { " " };
+            format!("{}{gap}({source})", step.trim())
+        }))
+    }
+}

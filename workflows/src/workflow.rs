@@ -1,0 +1,94 @@
+//! What one kind of workflow has to say for itself.
+
+use std::fmt::Debug;
+
+use serde::de::DeserializeOwned;
+use tollgate_events::run::{Class, Fault, Origin, Person, Question};
+use tollgate_events::{Family, Revision};
+
+use crate::card::Form;
+use crate::effect::{Effect, Output};
+use crate::run::Gates;
+use crate::{Answer, Policy, Refusal};
+
+pub trait Workflow: Debug + Sized + 'static {
+    const KIND: &str;
+    /// What it takes to start one.
+    type Brief: DeserializeOwned;
+    type Event: Family;
+
+    fn start(brief: Self::Brief, context: &Context) -> Result<Self::Event, Refusal>;
+
+    /// The state after the event that [`Self::start`] gave, or `None` for any other event.
+    fn from_first(event: Self::Event, origin: &Origin) -> Option<Self>;
+
+    /// Refusing an output sends it back to the model once, and then asks a person.
+    fn decide(&self, cue: Cue, context: &Context) -> Result<Vec<Act<Self::Event>>, Refusal>;
+
+    /// A step that needs nothing from outside. It is asked for until there is none.
+    fn proceed(&self, _context: &Context) -> Vec<Act<Self::Event>> {
+        Vec::new()
+    }
+
+    /// Reads no config, and accepts every history that any release wrote.
+    fn evolve(&mut self, event: Self::Event);
+
+    /// The work that it waits on. Recovery is: replay, ask this, run it.
+    fn owed(&self) -> Vec<Owed>;
+
+    /// The owed work with this key, in full.
+    fn effect(&self, key: &str, context: &Context) -> Option<Effect>;
+
+    /// The form for a choice that needs one.
+    fn form(&self, _choice: &str) -> Option<Form> {
+        None
+    }
+
+    /// Names that no other workflow may hold while this one is open.
+    fn claims(&self, _origin: &Origin) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn summary(&self) -> Summary;
+}
+
+/// What a workflow may read besides its own state.
+pub struct Context<'a> {
+    pub origin: &'a Origin,
+    pub policy: &'a Policy,
+    pub thread_link: Option<&'a str>,
+    /// If set, only the outcome of a create that had already started can still arrive.
+    pub cancelled: bool,
+    pub(crate) gates: &'a Gates,
+}
+
+pub enum Cue<'a> {
+    /// An entitled person made one of the offered choices on the current revision.
+    Decided { gate: &'a str, revision: Revision, by: &'a Person, answer: &'a Answer },
+    Done { key: &'a str, output: &'a Output },
+    /// The work was given up. Act to go on without it, or do nothing to ask a person.
+    Failed { key: &'a str, fault: &'a Fault },
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Act<E> {
+    Record(E),
+    /// Opens the next revision of the named gate.
+    Ask(&'static str, Question),
+    /// Sends a notice, in Markdown.
+    Tell(String),
+    Complete { outcome: String, link: Option<String> },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Owed {
+    /// A stored format. Keys that start with `post/` or `edit/` belong to [`Run`](crate::Run).
+    pub key: String,
+    pub class: Class,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Summary {
+    pub title: String,
+    pub step: String,
+}
