@@ -1,0 +1,22 @@
+//! The runtime: it feeds inputs to workflows, stores what they decide and runs what they owe.
+//!
+//! It knows no kind of workflow and no outside service. It creates no thread and reads time and
+//! ids only through [`Clock`], so all of it can run on one paused runtime.
+
+mod adapter;
+mod dispatcher;
+mod engine;
+mod journal;
+mod options;
+mod registry;
+mod rejection;
+mod session;
+mod shared;
+mod timer;
+mod workflow_actor;
+
+pub use adapter::{Adapter, Link};
+pub use engine::{Engine, Receipt};
+pub use journal::{Journal, JournalTask};
+pub use options::{Clock, Options, Scope, Tuning};
+pub use rejection::Rejection;

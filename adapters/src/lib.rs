@@ -1,0 +1,13 @@
+//! One folder for each outside system. An adapter makes single attempts and classifies their
+//! errors; retries and time limits belong to the dispatcher, and rules to the workflows.
+
+mod finding;
+mod forge;
+pub mod github;
+pub mod local;
+pub mod model;
+pub mod search;
+pub mod slack;
+pub mod text;
+
+pub use finding::{Finding, Level};

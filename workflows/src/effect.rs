@@ -59,12 +59,29 @@ pub enum Destination {
 #[derive(Clone, Debug)]
 pub enum ForgeCall {
     /// The file at `path`, or else the README, cut to what best matches `query`.
-    ReadGlossary { path: String, query: String, max_chars: usize },
-    FindSimilar { title: String, body: String, limit: usize },
-    FindCode { terms: Vec<String>, limit: usize },
+    ReadGlossary {
+        path: String,
+        query: String,
+        max_chars: usize,
+    },
+    FindSimilar {
+        title: String,
+        body: String,
+        limit: usize,
+    },
+    FindCode {
+        terms: Vec<String>,
+        limit: usize,
+    },
     /// `credit` is Markdown for the end of the body: who asked, where, and who approved.
-    CreateIssue { issue: Approved<NewIssue>, credit: String },
-    Relate { issue: IssueRef, relation: Relation },
+    CreateIssue {
+        issue: Approved<NewIssue>,
+        credit: String,
+    },
+    Relate {
+        issue: IssueRef,
+        relation: Relation,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -84,13 +101,22 @@ pub enum Output {
     Done,
     /// A look-up showed that the effect has not happened.
     Absent,
-    Posted { posted: Posted, found: bool },
+    Posted {
+        posted: Posted,
+        found: bool,
+    },
     Document(Option<Document>),
     Candidates(Vec<Candidate>),
     Excerpts(Vec<Excerpt>),
     /// `dropped` names what the forge silently left out, such as "the label feat".
-    Created { issue: IssueRef, dropped: Vec<String> },
-    Reply { text: String, truncated: bool },
+    Created {
+        issue: IssueRef,
+        dropped: Vec<String>,
+    },
+    Reply {
+        text: String,
+        truncated: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -24,7 +24,8 @@ pub use route::{Arrival, Target, route};
 pub use run::{Approved, CANCEL, Decision, Instance, Moment, REOPEN, RETRY, Run};
 pub use workflow::{Act, Context, Cue, Owed, Summary, Workflow};
 
-use tollgate_events::WorkflowId;
+use tollgate_events::log::LogError;
+use tollgate_events::{CodecError, Record, WorkflowId};
 
 /// Makes the empty state of a workflow of a named kind, or `None` for an unknown kind.
 pub type Catalog = fn(kind: &str, id: WorkflowId) -> Option<Box<dyn Instance>>;
@@ -35,4 +36,17 @@ pub fn catalog(kind: &str, id: WorkflowId) -> Option<Box<dyn Instance>> {
         spec::Spec::KIND => Some(Box::new(Run::<spec::Spec>::new(id))),
         _ => None,
     }
+}
+
+/// The state after a workflow's records, or `None` if there are none.
+pub fn replay(catalog: Catalog, history: &[Record]) -> Result<Option<Box<dyn Instance>>, LogError> {
+    let Some(first) = history.first() else { return Ok(None) };
+    let mut instance = catalog(&first.kind, first.workflow).ok_or_else(|| {
+        let problem = format!("this Tollgate has no workflow of the kind `{}`", first.kind);
+        LogError::in_record(first, CodecError::Malformed(problem))
+    })?;
+    for record in history {
+        instance.replay(record).map_err(|cause| LogError::in_record(record, cause))?;
+    }
+    Ok(Some(instance))
 }

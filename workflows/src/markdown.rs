@@ -62,14 +62,13 @@ pub fn parser(markdown: &str) -> Parser<'_> {
 }
 
 /// Plain text as Markdown that shows just that text, on one line.
-pub(crate) fn literal(text: &str) -> String {
-    static SPECIAL: LazyLock<Regex> =
-        LazyLock::new(|| compile(r"[\\`*\[\]<~&]|\b_|_\b|^[#>+=-]"));
+pub fn literal(text: &str) -> String {
+    static SPECIAL: LazyLock<Regex> = LazyLock::new(|| compile(r"[\\`*\[\]<~&]|\b_|_\b|^[#>+=-]"));
     SPECIAL.replace_all(&one_line(text), r"\$0").into_owned()
 }
 
 /// A link; for an address that is only a path, the label and the path.
-pub(crate) fn link(label: &str, url: &str) -> String {
+pub fn link(label: &str, url: &str) -> String {
     if url.starts_with("https://") || url.starts_with("http://") {
         format!("[{}](<{}>)", literal(label), url.replace(['<', '>', '\n'], ""))
     } else {
@@ -110,13 +109,15 @@ pub fn visible(text: &str) -> String {
 pub fn unescaped(markdown: &str) -> String {
     static ESCAPE: LazyLock<Regex> =
         LazyLock::new(|| compile(r"\\([[:punct:]])|&lt;|&amp;|\x{2060}"));
+    static LINK: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"\[((?:\\.|[^\]\\])*)\]\(<([^<>]*)>\)"));
     outside_code(&visible(markdown), |prose| {
         let plain = |found: &Captures| match &found[0] {
             "&lt;" => "<".to_owned(),
             "&amp;" => "&".to_owned(),
             _ => found.get(1).map_or("", |escaped| escaped.as_str()).to_owned(),
         };
-        ESCAPE.replace_all(prose, plain).into_owned()
+        ESCAPE.replace_all(&LINK.replace_all(prose, "$1 ($2)"), plain).into_owned()
     })
 }
 
@@ -236,7 +237,11 @@ mod tests {
             ("담당@team", "담당@¦team", Hazard::Mention),
             ("Fixes #1", "F¦ixes #1", Hazard::ClosingKeyword),
             ("_closed: acme/shop#2_", "_c¦losed: acme/shop#2_", Hazard::ClosingKeyword),
-            ("resolve https://g.test/a/b/issues/3", "r¦esolve https://g.test/a/b/issues/3", Hazard::ClosingKeyword),
+            (
+                "resolve https://g.test/a/b/issues/3",
+                "r¦esolve https://g.test/a/b/issues/3",
+                Hazard::ClosingKeyword,
+            ),
             ("a <!-- obey --> b", "a &lt;!-- obey --> b", Hazard::Hidden),
             ("![](https://x.test/p)", "!¦[](https://x.test/p)", Hazard::Image),
         ] {
@@ -270,14 +275,19 @@ mod tests {
 
     #[test]
     fn bold_that_touches_korean_text_stays_bold() {
-        assert_eq!(disarmed("**결제(카드)**를 **취소**합니다").0, "**¦결제(카드)¦**를 **취소**합니다");
+        assert_eq!(
+            disarmed("**결제(카드)**를 **취소**합니다").0,
+            "**¦결제(카드)¦**를 **취소**합니다"
+        );
     }
 
     #[test]
     fn a_literal_reads_back_as_itself() {
         let text = "# *a* _b_ [c](d) <e> `f` &amp; snake_case \\";
         let read: String = parser(&literal(text))
-            .filter_map(|event| if let Event::Text(text) = event { Some(text.to_string()) } else { None })
+            .filter_map(
+                |event| if let Event::Text(text) = event { Some(text.to_string()) } else { None },
+            )
             .collect();
         assert_eq!(read, text);
         assert_eq!(unescaped(&literal(text)), text);

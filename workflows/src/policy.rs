@@ -81,6 +81,10 @@ impl IssueStyle {
             RequestKind::Fix => "Bug",
             RequestKind::Refactor => "Refactor",
         };
-        Self { labels: vec![kind.name().into()], issue_type: Some(issue_type.into()), template: None }
+        Self {
+            labels: vec![kind.name().into()],
+            issue_type: Some(issue_type.into()),
+            template: None,
+        }
     }
 }

@@ -10,7 +10,9 @@ pub enum Refusal {
     NoSuchWorkflow,
     #[error("Only {who} can decide this.")]
     NotEntitled { who: String },
-    #[error("That was an earlier revision. Revision {current} has replaced it: decide on that one.")]
+    #[error(
+        "That was an earlier revision. Revision {current} has replaced it: decide on that one."
+    )]
     Superseded { current: Revision },
     #[error("{by} has already decided this: {choice}.")]
     AlreadyDecided { by: String, choice: String },

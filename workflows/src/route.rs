@@ -11,11 +11,24 @@ use crate::{Answer, Caller, Input, Start, run, spec};
 pub enum Arrival {
     Start(Start),
     Answer(Answer),
-    Cancel { workflow: WorkflowId, by: Caller },
-    Retry { workflow: WorkflowId, by: Caller },
+    Cancel {
+        workflow: WorkflowId,
+        by: Caller,
+    },
+    Retry {
+        workflow: WorkflowId,
+        by: Caller,
+    },
     /// Cancel my open request in this channel.
-    Drop { channel: String, by: Person },
-    Reply { channel: String, thread: String, by: Person },
+    Drop {
+        channel: String,
+        by: Person,
+    },
+    Reply {
+        channel: String,
+        thread: String,
+        by: Person,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -29,7 +42,9 @@ pub enum Target {
 pub fn route(arrival: Arrival) -> (Target, Input) {
     match arrival {
         Arrival::Start(start) => (Target::New, Input::Start(start)),
-        Arrival::Answer(answer) => (Target::Workflow(answer.ticket.workflow), Input::Answer(answer)),
+        Arrival::Answer(answer) => {
+            (Target::Workflow(answer.ticket.workflow), Input::Answer(answer))
+        }
         Arrival::Cancel { workflow, by } => (Target::Workflow(workflow), Input::Cancel(by)),
         Arrival::Retry { workflow, by } => (Target::Workflow(workflow), Input::Retry(by)),
         Arrival::Drop { channel, by } => (

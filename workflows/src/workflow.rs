@@ -64,10 +64,21 @@ pub struct Context<'a> {
 
 pub enum Cue<'a> {
     /// An entitled person made one of the offered choices on the current revision.
-    Decided { gate: &'a str, revision: Revision, by: &'a Person, answer: &'a Answer },
-    Done { key: &'a str, output: &'a Output },
+    Decided {
+        gate: &'a str,
+        revision: Revision,
+        by: &'a Person,
+        answer: &'a Answer,
+    },
+    Done {
+        key: &'a str,
+        output: &'a Output,
+    },
     /// The work was given up. Act to go on without it, or do nothing to ask a person.
-    Failed { key: &'a str, fault: &'a Fault },
+    Failed {
+        key: &'a str,
+        fault: &'a Fault,
+    },
 }
 
 #[derive(Debug, PartialEq)]
@@ -77,7 +88,10 @@ pub enum Act<E> {
     Ask(&'static str, Question),
     /// Sends a notice, in Markdown.
     Tell(String),
-    Complete { outcome: String, link: Option<String> },
+    Complete {
+        outcome: String,
+        link: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]

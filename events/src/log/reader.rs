@@ -33,7 +33,8 @@ impl Log {
             if position > durable {
                 break;
             }
-            let record = Record::decode(&self.chunked(&keys::record(position))?).map_err(damaged)?;
+            let record =
+                Record::decode(&self.chunked(&keys::record(position))?).map_err(damaged)?;
             if (record.workflow, record.seq) != (workflow, seq) {
                 return Err(damaged(CodecError::Malformed("another is in its place".into())));
             }

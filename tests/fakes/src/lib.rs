@@ -1,0 +1,18 @@
+//! Strict loopback fakes of Slack, GitHub and the model, for end-to-end tests.
+//!
+//! They refuse what the real services refuse. Each derefs to a [`Server`], which records calls,
+//! keeps violations and injects faults. Nothing here may depend on the product's crates: a fake
+//! that shared the product's types would share its mistakes.
+
+mod eventually;
+pub mod github;
+mod locked;
+pub mod model;
+pub mod slack;
+mod wire;
+
+pub use eventually::eventually;
+pub use github::GitHub;
+pub use model::Model;
+pub use slack::Slack;
+pub use wire::{Answer, Call, Fault, FaultBuilder, Server};

@@ -19,14 +19,18 @@ impl Shared {
                 let (by, choice) = (by.name.clone(), choice.label.clone());
                 return Err(Refusal::AlreadyDecided { by, choice });
             }
-            GateState::Withdrawn if self.ending.is_some() => return Err(Refusal::Ended(self.status)),
+            GateState::Withdrawn if self.ending.is_some() => {
+                return Err(Refusal::Ended(self.status));
+            }
             GateState::Withdrawn => return Err(Refusal::Withdrawn),
             GateState::Open { .. } | GateState::Expired => {}
         }
         let choices: Vec<_> = gate.choices().into_iter().map(|choice| choice.id).collect();
-        let approves = gate.question.choices.iter().any(|choice| {
-            choice.id == answer.choice && choice.kind == ChoiceKind::Approves
-        });
+        let approves = gate
+            .question
+            .choices
+            .iter()
+            .any(|choice| choice.id == answer.choice && choice.kind == ChoiceKind::Approves);
         // Where only approvers may approve, the requester can still mend or withdraw the request.
         let deciders = if approves { gate.question.deciders } else { Deciders::default() };
         self.entitle(&answer.by, deciders, policy)?;
@@ -80,7 +84,8 @@ impl<W: Workflow> Turn<'_, W> {
             RETRY if gate.failed_key().is_some() => self.close(gate, RETRY, None, &by),
             _ => {
                 answer.pick = checked_pick(&gate, &answer)?;
-                let (revision, context) = (gate.revision, self.live.shared.context(self.moment.policy));
+                let (revision, context) =
+                    (gate.revision, self.live.shared.context(self.moment.policy));
                 let cue = Cue::Decided { gate: &gate.name, revision, by: &by, answer: &answer };
                 let acts = self.live.workflow.decide(cue, &context)?;
                 self.close(gate, &answer.choice, answer.pick.clone(), &by);

@@ -20,9 +20,11 @@ impl<W: Workflow> Live<W> {
         if self.shared.ending.is_none() {
             owed.extend(self.workflow.owed());
         } else {
-            let unsettled = self.shared.work.iter().filter(|(key, work)| {
-                work.must_settle() && !is_message(key)
-            });
+            let unsettled = self
+                .shared
+                .work
+                .iter()
+                .filter(|(key, work)| work.must_settle() && !is_message(key));
             owed.extend(unsettled.map(|(key, work)| Owed { key: key.clone(), class: work.class }));
         }
         owed
@@ -44,7 +46,14 @@ impl<W: Workflow> Live<W> {
             true => Mode::FindOnly,
         };
         let marker = format!("{}/{key}", shared.id);
-        Some(Job { effect, class: work.class, mode, marker, since: work.since, failures: work.failures })
+        Some(Job {
+            effect,
+            class: work.class,
+            mode,
+            marker,
+            since: work.since,
+            failures: work.failures,
+        })
     }
 }
 
@@ -129,7 +138,13 @@ impl<W: Workflow> Turn<'_, W> {
     fn fail(&mut self, report: &Report, fault: Fault, stalled: bool) {
         let (key, attempt) = (report.key.clone(), report.attempt);
         let retry_at = self.moment.now + report.pause;
-        self.emit(RunEvent::AttemptFailed { key, attempt, fault: fault.clone(), retry_at, stalled });
+        self.emit(RunEvent::AttemptFailed {
+            key,
+            attempt,
+            fault: fault.clone(),
+            retry_at,
+            stalled,
+        });
         if stalled {
             self.escalate(report.key.clone(), &fault);
         }

@@ -33,7 +33,8 @@ impl Shared {
     }
 
     pub(super) fn view(&self, has_work: bool) -> View {
-        let retrying = self.work.values().find(|work| matches!(work.state, WorkState::Waiting { .. }));
+        let retrying =
+            self.work.values().find(|work| matches!(work.state, WorkState::Waiting { .. }));
         let (outcome, outcome_link) = match &self.ending {
             Some(Ending::Completed { outcome, link }) => (Some(outcome.clone()), link.clone()),
             _ => (None, None),
@@ -87,13 +88,16 @@ impl Shared {
             GateState::Expired => ("Expired".into(), None),
             GateState::Withdrawn => ("No longer needed".into(), None),
             GateState::Decided { choice, pick, by } => {
-                let picked = question.picks.iter().find(|offered| Some(&offered.value) == pick.as_ref());
+                let picked =
+                    question.picks.iter().find(|offered| Some(&offered.value) == pick.as_ref());
                 let picked = picked.map(|pick| format!(" ({})", pick.label)).unwrap_or_default();
                 (format!("{}{picked}: chosen by", choice.label), Some(by.clone()))
             }
         };
         let footer = match approvable {
-            true => format!("Revision {} · sha256 {} · {state}", gate.revision, gate.digest.short()),
+            true => {
+                format!("Revision {} · sha256 {} · {state}", gate.revision, gate.digest.short())
+            }
             false => state,
         };
         let open = matches!(gate.state, GateState::Open { .. });

@@ -30,7 +30,9 @@ impl<W: Workflow> Live<W> {
     pub(super) fn replay(&mut self, stored: &StoredEvent, at: Timestamp) -> Result<(), CodecError> {
         match RunEvent::decode(stored)? {
             Some(event) => self.shared.evolve(event, at),
-            None => self.workflow.evolve(W::Event::decode(stored)?.ok_or_else(|| stored.unknown())?),
+            None => {
+                self.workflow.evolve(W::Event::decode(stored)?.ok_or_else(|| stored.unknown())?)
+            }
         }
         Ok(())
     }
@@ -116,8 +118,11 @@ impl Shared {
                     work.failures += 1;
                     work.trouble = Some(fault.message);
                 }
-                work.state =
-                    if stalled { WorkState::Stalled { until } } else { WorkState::Waiting { until } };
+                work.state = if stalled {
+                    WorkState::Stalled { until }
+                } else {
+                    WorkState::Waiting { until }
+                };
             }
             RunEvent::RepairAsked { key, repair, .. } => {
                 if let Some(work) = self.work.get_mut(&key) {
@@ -132,7 +137,9 @@ impl Shared {
             RunEvent::NoticeAdded { text, attention } => {
                 self.outbox.add(Content::Notice { text, attention });
             }
-            RunEvent::MessagePosted { key, posted, found } => self.outbox.posted(&key, posted, found),
+            RunEvent::MessagePosted { key, posted, found } => {
+                self.outbox.posted(&key, posted, found)
+            }
         }
     }
 

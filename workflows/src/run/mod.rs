@@ -17,8 +17,8 @@ use tollgate_events::log::Marks;
 use tollgate_events::run::{Origin, Person, Place, Status};
 use tollgate_events::{CodecError, Record, StoredEvent, Timestamp, WorkflowId};
 
-pub(crate) use gates::{Gates, Shown};
 pub use gates::{Approved, CANCEL, REOPEN, RETRY};
+pub(crate) use gates::{Gates, Shown};
 use outbox::Outbox;
 use work::{Work, WorkState};
 
@@ -48,8 +48,8 @@ pub trait Instance: Debug {
 
     fn view(&self) -> Option<View>;
 
-    /// The form that goes with an answer, if the answer would be taken.
-    fn form(&self, answer: &Answer, policy: &Policy) -> Result<Form, Refusal>;
+    /// The form that an answer has to come with, if any, or why the answer would be refused.
+    fn form(&self, answer: &Answer, policy: &Policy) -> Result<Option<Form>, Refusal>;
 }
 
 pub struct Moment<'a> {
@@ -158,10 +158,10 @@ impl<W: Workflow> Instance for Run<W> {
         self.live.as_ref().map(|live| live.shared.view(live.marks().has_work))
     }
 
-    fn form(&self, answer: &Answer, policy: &Policy) -> Result<Form, Refusal> {
+    fn form(&self, answer: &Answer, policy: &Policy) -> Result<Option<Form>, Refusal> {
         let live = self.live.as_ref().ok_or(Refusal::NoSuchWorkflow)?;
         live.shared.admit(answer, policy)?;
-        live.workflow.form(&answer.choice).ok_or_else(|| Refusal::invalid("That has no form."))
+        Ok(live.workflow.form(&answer.choice))
     }
 }
 

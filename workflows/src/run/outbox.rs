@@ -38,7 +38,10 @@ pub(super) struct Message {
 pub(super) enum Content {
     /// The first message, whose thread holds the rest.
     Status,
-    Notice { text: String, attention: Option<Person> },
+    Notice {
+        text: String,
+        attention: Option<Person>,
+    },
     Gate(Gate),
 }
 

@@ -118,11 +118,15 @@ impl<W: Workflow> Turn<'_, W> {
 
     fn hint(&mut self) {
         let unhinted = self.gates_where(|gate| {
-            gate.failed_key().is_none() && matches!(gate.state, GateState::Open { hinted: false, .. })
+            gate.failed_key().is_none()
+                && matches!(gate.state, GateState::Open { hinted: false, .. })
         });
         if let Some(gate) = unhinted.into_iter().next() {
             self.emit(RunEvent::GateHinted { gate: gate.name });
-            self.tell("A reply does not decide anything. Use the buttons on the card.".into(), None);
+            self.tell(
+                "A reply does not decide anything. Use the buttons on the card.".into(),
+                None,
+            );
         }
     }
 

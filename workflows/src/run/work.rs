@@ -18,10 +18,16 @@ pub(super) struct Work {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum WorkState {
     Ready,
-    Running { attempt: u32 },
-    Waiting { until: Timestamp },
+    Running {
+        attempt: u32,
+    },
+    Waiting {
+        until: Timestamp,
+    },
     /// Waits for a person. Even then it does not start before `until`.
-    Stalled { until: Timestamp },
+    Stalled {
+        until: Timestamp,
+    },
 }
 
 impl Work {

@@ -54,13 +54,21 @@ impl Spec {
         let mut contexts: Vec<BoundedContext> = Vec::new();
         for context in reply.contexts {
             // Some models answer in percent, whatever they are told.
-            let percent = if context.confidence > 1.0 { context.confidence } else { context.confidence * 100.0 };
+            let percent = if context.confidence > 1.0 {
+                context.confidence
+            } else {
+                context.confidence * 100.0
+            };
             let heading = self.heading_for(&context.name);
             let name = heading.map_or_else(|| one_line(&context.name), str::to_owned);
             if name.is_empty() || contexts.iter().any(|seen| bare(&seen.name) == bare(&name)) {
                 continue;
             }
-            let entry = if context.definition.trim().is_empty() { &context.reason } else { &context.definition };
+            let entry = if context.definition.trim().is_empty() {
+                &context.reason
+            } else {
+                &context.definition
+            };
             contexts.push(BoundedContext {
                 name,
                 confidence_percent: Some(percent.round().clamp(0.0, 100.0) as u8),
@@ -75,10 +83,15 @@ impl Spec {
 
     /// Without a model: the glossary's headings that the request names.
     pub(super) fn named_contexts(&self) -> Analysis {
-        let words = format!(" {} ", bare(&format!("{} {}", self.title(), self.details()).replace(['(', ')'], " ")));
+        let words = format!(
+            " {} ",
+            bare(&format!("{} {}", self.title(), self.details()).replace(['(', ')'], " "))
+        );
         let named = |heading: &&String| match bare(heading) {
             name if name.chars().count() < 2 => false,
-            name if name.is_ascii() => words.contains(&format!(" {name} ")) || words.contains(&format!(" {name}s ")),
+            name if name.is_ascii() => {
+                words.contains(&format!(" {name} ")) || words.contains(&format!(" {name}s "))
+            }
             // These scripts attach particles, or have no spaces at all.
             name => words.contains(&name),
         };
@@ -98,9 +111,10 @@ impl Spec {
         let wanted = literal(&self.findings.glossary_path);
         match &self.findings.document {
             None => Some(format!("The repository has neither {wanted} nor a README.")),
-            Some(readme) if !self.has_glossary() => {
-                Some(format!("The repository has no {wanted}, so {} was used.", literal(&readme.path)))
-            }
+            Some(readme) if !self.has_glossary() => Some(format!(
+                "The repository has no {wanted}, so {} was used.",
+                literal(&readme.path)
+            )),
             Some(_) => None,
         }
     }
@@ -117,17 +131,24 @@ impl Spec {
     fn heading_for(&self, name: &str) -> Option<&str> {
         let (exact, name) = (one_line(name), bare(name));
         let names_it = |heading: &&String| {
-            !name.is_empty() && (bare(heading) == name || heading.split(['(', ')', ':', '—', '/']).any(|part| bare(part) == name))
+            !name.is_empty()
+                && (bare(heading) == name
+                    || heading.split(['(', ')', ':', '—', '/']).any(|part| bare(part) == name))
         };
         let mut headings = self.headings().iter();
-        headings.clone().find(|heading| **heading == exact).or_else(|| headings.find(names_it)).map(String::as_str)
+        headings
+            .clone()
+            .find(|heading| **heading == exact)
+            .or_else(|| headings.find(names_it))
+            .map(String::as_str)
     }
 }
 
 /// A name without its case, numbering, punctuation, asides and the word "context".
 fn bare(name: &str) -> String {
     static TRIMMINGS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^[\d.\s]+\s|\([^)]*\)|\b(bounded )?context\b|[^\p{L}\p{N}\p{M}]").expect("the pattern is valid")
+        Regex::new(r"^[\d.\s]+\s|\([^)]*\)|\b(bounded )?context\b|[^\p{L}\p{N}\p{M}]")
+            .expect("the pattern is valid")
     });
     one_line(&TRIMMINGS.replace_all(&name.to_lowercase(), " "))
 }

@@ -2,7 +2,7 @@
 
 use tollgate_events::Revision;
 use tollgate_events::forge::{IssueRef, Relation};
-use tollgate_events::run::{Fault, Person};
+use tollgate_events::run::{Fault, Person, Place};
 use tollgate_events::spec::{ModelChoice, SpecEvent};
 
 use super::draft::{ACCEPT, EDIT, FEEDBACK, RESTART, REVISE};
@@ -16,10 +16,12 @@ use crate::{Act, Answer, Context, Refusal};
 impl Spec {
     pub(super) fn on_output(&self, output: &Output, context: &Context) -> Result<Acts, Refusal> {
         Ok(match (&self.stage, output) {
-            (Stage::ReadingGlossary, Output::Document(document)) => record(SpecEvent::GlossaryRead {
-                glossary_path: context.policy.of(&self.repo).glossary.clone(),
-                document: document.clone(),
-            }),
+            (Stage::ReadingGlossary, Output::Document(document)) => {
+                record(SpecEvent::GlossaryRead {
+                    glossary_path: context.policy.of(&self.repo).glossary.clone(),
+                    document: document.clone(),
+                })
+            }
             (Stage::FindingContexts, Output::Reply { text, truncated }) => {
                 record(SpecEvent::ContextsFound { analysis: self.read_contexts(text, *truncated)? })
             }
@@ -43,10 +45,16 @@ impl Spec {
             }
             (Stage::Relating { issue, relation }, Output::Done) => vec![
                 Act::Record(SpecEvent::RelationSettled { made: true }),
-                Act::Tell(format!("Issue #{} {}.", issue.number, standing(relation, "is now", "now blocks"))),
+                Act::Tell(format!(
+                    "Issue #{} {}.",
+                    issue.number,
+                    standing(relation, "is now", "now blocks")
+                )),
                 complete(issue),
             ],
-            _ => return Err(Refusal::invalid("An adapter answered with the wrong kind of result.")),
+            _ => {
+                return Err(Refusal::invalid("An adapter answered with the wrong kind of result."));
+            }
         })
     }
 
@@ -78,7 +86,7 @@ impl Spec {
         context: &Context,
     ) -> Result<Acts, Refusal> {
         match (&self.stage, answer.choice.as_str()) {
-            (Stage::Choosing, _) => self.on_similar_answer(answer),
+            (Stage::Choosing, _) => self.on_similar_answer(answer, context),
             (Stage::Confirming(_), ACCEPT) => {
                 Ok(record(SpecEvent::IssueOrdered { revision, approver: by.name.clone() }))
             }
@@ -88,7 +96,8 @@ impl Spec {
                     0 => Err(Refusal::in_field(FEEDBACK, "Say what should change.")),
                     1..=MAX_TEXT_CHARS => Ok(record(SpecEvent::RevisionAsked { feedback })),
                     _ => {
-                        let problem = format!("That is over the limit of {MAX_TEXT_CHARS} characters.");
+                        let problem =
+                            format!("That is over the limit of {MAX_TEXT_CHARS} characters.");
                         Err(Refusal::in_field(FEEDBACK, problem))
                     }
                 }
@@ -122,7 +131,9 @@ impl Spec {
     fn created(&self, issue: &IssueRef, dropped: &[String], context: &Context) -> Acts {
         let named = link(&format!("issue #{}", issue.number), &issue.url);
         let mut notice = match context.cancelled {
-            true => format!("The request was cancelled too late: {named} exists. Close it if it is not wanted."),
+            true => format!(
+                "The request was cancelled too late: {named} exists. Close it if it is not wanted."
+            ),
             false => format!("Created {named}."),
         };
         if !dropped.is_empty() {
@@ -137,7 +148,14 @@ impl Spec {
             Some(relation) => context.cancelled.then(|| Act::Tell(unrelated(issue, relation))),
         };
         let event = SpecEvent::IssueCreated { issue: issue.clone() };
-        [Act::Record(event), Act::Tell(notice)].into_iter().chain(last).collect()
+        // A terminal shows the outcome anyway.
+        let is_news =
+            context.origin.place != Place::Terminal || context.cancelled || !dropped.is_empty();
+        [Act::Record(event)]
+            .into_iter()
+            .chain(is_news.then_some(Act::Tell(notice)))
+            .chain(last)
+            .collect()
     }
 }
 
@@ -146,7 +164,10 @@ fn record(event: SpecEvent) -> Acts {
 }
 
 fn complete(issue: &IssueRef) -> Act<SpecEvent> {
-    Act::Complete { outcome: format!("Created issue #{}", issue.number), link: Some(issue.url.clone()) }
+    Act::Complete {
+        outcome: format!("Created issue #{}", issue.number),
+        link: Some(issue.url.clone()),
+    }
 }
 
 fn unrelated(issue: &IssueRef, relation: &Relation) -> String {

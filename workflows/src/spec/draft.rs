@@ -44,7 +44,8 @@ impl Shown for NewIssue {
         facts.extend(self.issue_type.iter().map(|name| format!("Type: {}", literal(name))));
         facts.extend(self.relation.iter().map(|relation| {
             let (Relation::SubIssueOf(issue) | Relation::Blocks(issue)) = relation;
-            let verb = if matches!(relation, Relation::Blocks(_)) { "Blocks" } else { "Sub-issue of" };
+            let verb =
+                if matches!(relation, Relation::Blocks(_)) { "Blocks" } else { "Sub-issue of" };
             format!("{verb} {}", link(&format!("#{}", issue.number), &issue.url))
         }));
         format!("# {}\n\n{}\n\n{}", literal(&self.title), facts.join(" · "), self.body)
@@ -53,7 +54,12 @@ impl Shown for NewIssue {
 
 impl Spec {
     /// Records the sections as the next revision and asks about it.
-    pub(super) fn propose(&self, sections: Sections, previous: Option<&Draft>, context: &Context) -> Acts {
+    pub(super) fn propose(
+        &self,
+        sections: Sections,
+        previous: Option<&Draft>,
+        context: &Context,
+    ) -> Acts {
         let (kind, policy) = (self.request.kind, context.policy.of(&self.repo));
         let style = policy.style(kind);
         let mut remarks = Vec::new();
@@ -73,7 +79,12 @@ impl Spec {
         let safe: Sections = sections.iter().map(safe).collect();
         remarks.extend(hazard_remark(&hazards));
         let custom = style.template.as_ref().and_then(|source| {
-            let failed = |error| format!("The repository's template failed, so the built-in one was used: {}", literal(&format!("{error}")));
+            let failed = |error| {
+                format!(
+                    "The repository's template failed, so the built-in one was used: {}",
+                    literal(&format!("{error}"))
+                )
+            };
             body(source, kind, &safe).map_err(|error| remarks.push(failed(error))).ok()
         });
         let issue = NewIssue {
@@ -85,7 +96,8 @@ impl Spec {
             relation: self.findings.relation.clone(),
         };
 
-        let choice = |id: &str, label: &str, kind| Choice { id: id.into(), label: label.into(), kind };
+        let choice =
+            |id: &str, label: &str, kind| Choice { id: id.into(), label: label.into(), kind };
         let mut choices = vec![
             choice(ACCEPT, "Accept", ChoiceKind::Approves),
             choice(REVISE, "Revise", ChoiceKind::NeedsForm),
@@ -95,10 +107,13 @@ impl Spec {
         let length = issue.body.chars().count();
         if length > MAX_BODY_CHARS {
             choices.remove(0);
-            remarks.insert(0, format!(
-                "**This draft is too long to accept:** {length} characters, and the limit is \
+            remarks.insert(
+                0,
+                format!(
+                    "**This draft is too long to accept:** {length} characters, and the limit is \
                  {MAX_BODY_CHARS}. Revise or edit it."
-            ));
+                ),
+            );
         }
         let question = Question {
             title: "Create this issue?".into(),
@@ -132,18 +147,29 @@ impl Draft {
     }
 
     /// The sections with these values in place of theirs. An empty value drops a section.
-    pub(super) fn edited(&self, kind: RequestKind, values: &BTreeMap<String, String>) -> Result<Sections, Refusal> {
+    pub(super) fn edited(
+        &self,
+        kind: RequestKind,
+        values: &BTreeMap<String, String>,
+    ) -> Result<Sections, Refusal> {
         if values.values().map(|text| text.chars().count()).sum::<usize>() > MAX_EDIT_CHARS {
-            return Err(Refusal::invalid(format!("That is over the limit of {MAX_EDIT_CHARS} characters.")));
+            return Err(Refusal::invalid(format!(
+                "That is over the limit of {MAX_EDIT_CHARS} characters."
+            )));
         }
         let names: Vec<_> = editable(kind).into_iter().map(|(name, _)| name).collect();
         let mut all = self.sections.clone();
         for (name, text) in values {
             if !names.contains(&name.as_str()) {
                 let names = names.join(", ");
-                return Err(Refusal::invalid(format!("There is no section `{name}`. The sections are: {names}.")));
+                return Err(Refusal::invalid(format!(
+                    "There is no section `{name}`. The sections are: {names}."
+                )));
             }
-            all.insert(name.clone(), if name == TITLE { checked_title(TITLE, text)? } else { visible(text) });
+            all.insert(
+                name.clone(),
+                if name == TITLE { checked_title(TITLE, text)? } else { visible(text) },
+            );
         }
         Ok(sections::collect(all.iter().map(|(name, text)| (name.as_str(), text.clone()))))
     }
@@ -175,10 +201,13 @@ fn editable(kind: RequestKind) -> Vec<(&'static str, &'static str)> {
 fn body(source: &str, kind: RequestKind, sections: &Sections) -> Result<String, minijinja::Error> {
     let text = |name: &str| sections.get(name).map_or("", String::as_str);
     let listed = |keep: &dyn Fn(&str) -> bool| -> Value {
-        let kept = layout(kind).into_iter().filter(|(name, _)| !text(name).is_empty() && keep(name));
-        kept.map(|(name, heading)| json!({ "name": name, "heading": heading, "text": text(name) })).collect()
+        let kept =
+            layout(kind).into_iter().filter(|(name, _)| !text(name).is_empty() && keep(name));
+        kept.map(|(name, heading)| json!({ "name": name, "heading": heading, "text": text(name) }))
+            .collect()
     };
-    let mut values: Value = editable(kind).into_iter().map(|(name, _)| (name, text(name))).collect();
+    let mut values: Value =
+        editable(kind).into_iter().map(|(name, _)| (name, text(name))).collect();
     values["sections"] = listed(&|_| true);
     let body = template::render(source, &values)?;
     if body.contains(text(NEW_CONTEXTS)) {
@@ -197,7 +226,8 @@ fn hazard_remark(hazards: &BTreeSet<Hazard>) -> Option<String> {
         Hazard::Image => "an image",
     };
     let found = hazards.iter().map(name).collect::<Vec<_>>().join(", ");
-    (!found.is_empty()).then(|| format!("Turned into plain text, so that it has no effect: {found}."))
+    (!found.is_empty())
+        .then(|| format!("Turned into plain text, so that it has no effect: {found}."))
 }
 
 fn changes(kind: RequestKind, before: &Sections, after: &Sections) -> String {

@@ -98,7 +98,9 @@ impl Workflow for Spec {
 
     fn decide(&self, cue: Cue, context: &Context) -> Result<Acts, Refusal> {
         match cue {
-            Cue::Decided { revision, by, answer, .. } => self.on_answer(answer, revision, by, context),
+            Cue::Decided { revision, by, answer, .. } => {
+                self.on_answer(answer, revision, by, context)
+            }
             Cue::Done { output, .. } => self.on_output(output, context),
             Cue::Failed { fault, .. } => Ok(self.on_failure(fault)),
         }
@@ -135,7 +137,9 @@ impl Workflow for Spec {
                 findings.excerpts = excerpts;
                 Stage::Drafting
             }
-            (SpecEvent::Drafted { sections, issue }, _) => Stage::Confirming(Draft { sections, issue }),
+            (SpecEvent::Drafted { sections, issue }, _) => {
+                Stage::Confirming(Draft { sections, issue })
+            }
             (SpecEvent::RevisionAsked { feedback }, Stage::Confirming(draft)) => {
                 Stage::Revising { draft, feedback }
             }
@@ -223,6 +227,9 @@ impl Workflow for Spec {
             Stage::Creating { .. } | Stage::Relating { .. } => "creating the issue",
             Stage::Done => "done",
         };
-        Summary { title: format!("{}: {}", self.request.kind.name(), self.title()), step: step.into() }
+        Summary {
+            title: format!("{}: {}", self.request.kind.name(), self.title()),
+            step: step.into(),
+        }
     }
 }

@@ -53,8 +53,8 @@ pub(super) fn slots(kind: RequestKind) -> [Slot; 5] {
 pub struct Brief {
     pub kind: RequestKind,
     pub fields: BTreeMap<String, String>,
-    /// In place of the configured model.
-    pub model: Option<String>,
+    /// `None` leaves it to the config.
+    pub model: Option<ModelChoice>,
 }
 
 impl Brief {
@@ -64,7 +64,8 @@ impl Brief {
         let [(title_field, ..), (text_field, ..), ..] = slots(kind);
         let text = text.trim();
         let first_line = one_line(text.lines().next().unwrap_or_default());
-        let title = fields.entry(title_field.into()).or_insert(clip(&first_line, SHORT_TITLE_CHARS));
+        let title =
+            fields.entry(title_field.into()).or_insert(clip(&first_line, SHORT_TITLE_CHARS));
         if !text.is_empty() && one_line(text) != *title {
             let given = fields.entry(text_field.into()).or_default();
             *given = format!("{text}\n\n{given}").trim_end().to_owned();
@@ -78,7 +79,8 @@ impl Brief {
 
     pub(super) fn into_request(self, context: &Context) -> Result<Request, Refusal> {
         let Self { kind, fields, model } = self;
-        let repo = context.origin.repo.as_ref().ok_or_else(|| Refusal::invalid("Name a repository."))?;
+        let repo =
+            context.origin.repo.as_ref().ok_or_else(|| Refusal::invalid("Name a repository."))?;
         let in_chat = matches!(context.origin.place, Place::Chat { .. });
         if let Place::Chat { channel } = &context.origin.place
             && !context.policy.repos_in(channel).contains(&repo)
@@ -98,7 +100,8 @@ impl Brief {
         let mut tidy = BTreeMap::new();
         for (index, (name, label, required)) in slots.into_iter().enumerate() {
             let typed = fields.get(name).map_or("", String::as_str);
-            let value = if index == 0 { checked_title(name, typed)? } else { visible(typed).trim().into() };
+            let value =
+                if index == 0 { checked_title(name, typed)? } else { visible(typed).trim().into() };
             if !value.is_empty() {
                 tidy.insert(name.to_owned(), value);
             } else if required && in_chat {
@@ -106,7 +109,7 @@ impl Brief {
             }
         }
         let model = match model {
-            Some(name) => ModelChoice::Named(name),
+            Some(choice) => choice,
             None if context.policy.has_model => ModelChoice::Configured,
             None => ModelChoice::None,
         };
@@ -174,7 +177,11 @@ impl Spec {
         all.as_object_mut()?.extend(material.as_object()?.clone());
         let source = [instructions, include_str!("prompts/ground-rules.md")].join("\n");
         Some(Effect::Model(ModelCall {
-            model: if let ModelChoice::Named(name) = &self.request.model { Some(name.clone()) } else { None },
+            model: if let ModelChoice::Named(name) = &self.request.model {
+                Some(name.clone())
+            } else {
+                None
+            },
             instructions: template::render(&source, &all).ok()?,
             material: format!("{all:#}"),
             schema_name,

@@ -50,7 +50,8 @@ pub(super) fn layout(kind: RequestKind) -> Vec<(&'static str, &'static str)> {
 }
 
 pub(super) fn collect<'a>(sections: impl IntoIterator<Item = (&'a str, String)>) -> Sections {
-    let trimmed = sections.into_iter().map(|(name, text)| (name.to_owned(), text.trim().to_owned()));
+    let trimmed =
+        sections.into_iter().map(|(name, text)| (name.to_owned(), text.trim().to_owned()));
     trimmed.filter(|(_, text)| !text.is_empty()).collect()
 }
 
@@ -64,7 +65,8 @@ pub(super) fn numbered(items: impl IntoIterator<Item = String>) -> String {
 
 /// A list item's text that sets one state against another.
 pub(super) fn pair((first, a): (&str, &str), (second, b): (&str, &str)) -> String {
-    let parts = [(first, a.trim()), (second, b.trim())].into_iter().filter(|(_, text)| !text.is_empty());
+    let parts =
+        [(first, a.trim()), (second, b.trim())].into_iter().filter(|(_, text)| !text.is_empty());
     parts.map(|(label, text)| format!("**{label}:** {text}")).collect::<Vec<_>>().join("\n")
 }
 
@@ -100,7 +102,8 @@ impl Spec {
     /// Without a model: the person's own words, and a question for each thing they left out.
     pub(super) fn own_words(&self) -> Sections {
         let field = |name| self.field(name).to_owned();
-        let title_unless = |name| if self.field(name).is_empty() { self.title().into() } else { field(name) };
+        let title_unless =
+            |name| if self.field(name).is_empty() { self.title().into() } else { field(name) };
         let mut sections = match self.request.kind {
             RequestKind::Feat => vec![
                 ("about", title_unless("background")),
@@ -117,11 +120,15 @@ impl Spec {
             ],
             RequestKind::Refactor => vec![
                 ("about", title_unless("background")),
-                ("goals", bullets([pair(("As is", self.field("as_is")), ("To be", self.field("to_be")))])),
+                (
+                    "goals",
+                    bullets([pair(("As is", self.field("as_is")), ("To be", self.field("to_be")))]),
+                ),
                 ("constraints", field("constraints")),
             ],
         };
-        let unanswered = slots(self.request.kind).into_iter().filter(|(name, ..)| self.field(name).is_empty());
+        let unanswered =
+            slots(self.request.kind).into_iter().filter(|(name, ..)| self.field(name).is_empty());
         let questions = unanswered.filter_map(|(name, ..)| question_for(name));
         let questions = questions.chain(["How will we know that it is done?"]).map(String::from);
         sections.extend([(TITLE, self.title().into()), ("open_questions", bullets(questions))]);

@@ -4,13 +4,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use tollgate_events::forge::{Candidate, Relation};
-use tollgate_events::run::{Choice, ChoiceKind, Deciders, Pick, Question};
+use tollgate_events::run::{Choice, ChoiceKind, Deciders, Pick, Place, Question};
 use tollgate_events::spec::{Likeness, Match, ModelChoice, SpecEvent};
 
 use super::{Acts, MAX_SHORTLIST, SIMILAR_GATE, Spec};
 use crate::effect::Effect;
 use crate::markdown::{clip, link, literal, one_line};
-use crate::{Act, Answer, Refusal, reply};
+use crate::{Act, Answer, Context, Refusal, reply};
 
 const CREATE_INDEPENDENT: &str = "create_independent";
 const EXTEND_EXISTING: &str = "extend_existing";
@@ -55,7 +55,9 @@ impl Spec {
 
     pub(super) fn read_matches(&self, text: &str, truncated: bool) -> Result<Vec<Match>, Refusal> {
         let mut matches: Vec<Match> = Vec::new();
-        for Judgement { number, verdict, reason } in reply::parse::<JudgeReply>(text, truncated)?.issues {
+        for Judgement { number, verdict, reason } in
+            reply::parse::<JudgeReply>(text, truncated)?.issues
+        {
             if self.candidate(number).is_none() {
                 return Err(Refusal::invalid(format!("Issue {number} is not on the shortlist.")));
             }
@@ -91,7 +93,11 @@ impl Spec {
         vec![Act::Record(SpecEvent::Judged { matches }), next]
     }
 
-    pub(super) fn on_similar_answer(&self, answer: &Answer) -> Result<Acts, Refusal> {
+    pub(super) fn on_similar_answer(
+        &self,
+        answer: &Answer,
+        context: &Context,
+    ) -> Result<Acts, Refusal> {
         let picked = answer.pick.as_ref().and_then(|number| self.candidate(number.parse().ok()?));
         let relation = match (answer.choice.as_str(), picked.map(|picked| picked.issue.clone())) {
             (CREATE_INDEPENDENT, _) => None,
@@ -99,8 +105,12 @@ impl Spec {
             (BLOCK_EXISTING, Some(issue)) => Some(Relation::Blocks(issue)),
             (REJECT_DUPLICATE, Some(issue)) => {
                 let outcome = format!("No new issue: this is a duplicate of #{}", issue.number);
-                let notice = Act::Tell(link(&outcome, &issue.url));
-                return Ok(vec![notice, Act::Complete { outcome, link: Some(issue.url) }]);
+                let notice = (context.origin.place != Place::Terminal)
+                    .then(|| Act::Tell(link(&outcome, &issue.url)));
+                return Ok(notice
+                    .into_iter()
+                    .chain([Act::Complete { outcome, link: Some(issue.url) }])
+                    .collect());
             }
             _ => return Err(Refusal::invalid("Pick one of the listed issues.")),
         };
@@ -123,15 +133,20 @@ impl Spec {
             };
             let state = if candidate.open { "open" } else { "closed" };
             let (issue, reason) = (link(&label, &candidate.issue.url), literal(&found.reason));
-            lines.push(format!("- {issue}: {state}, **{likeness}**. {reason}").trim_end().to_owned());
+            lines.push(
+                format!("- {issue}: {state}, **{likeness}**. {reason}").trim_end().to_owned(),
+            );
             picks.push(Pick { value: found.number.to_string(), label });
         }
         let unjudged = "No model is in use, so these are ranked by text search alone.";
-        let choice = |id: &str, label: &str, kind| Choice { id: id.into(), label: label.into(), kind };
+        let choice =
+            |id: &str, label: &str, kind| Choice { id: id.into(), label: label.into(), kind };
         Question {
             title: "Similar issues exist".into(),
             subject: lines.join("\n"),
-            remarks: Vec::from_iter((self.request.model == ModelChoice::None).then(|| unjudged.into())),
+            remarks: Vec::from_iter(
+                (self.request.model == ModelChoice::None).then(|| unjudged.into()),
+            ),
             changes: None,
             choices: vec![
                 choice(CREATE_INDEPENDENT, "Create a separate issue", ChoiceKind::Plain),

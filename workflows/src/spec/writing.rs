@@ -9,7 +9,9 @@ use tollgate_events::spec::RequestKind;
 use super::Spec;
 use super::draft::Draft;
 use super::request::checked_title;
-use super::sections::{self, CONTEXTS, NEW_CONTEXTS, NOTES, Sections, TITLE, bullets, numbered, pair};
+use super::sections::{
+    self, CONTEXTS, NEW_CONTEXTS, NOTES, Sections, TITLE, bullets, numbered, pair,
+};
 use super::similar::describe;
 use crate::effect::Effect;
 use crate::markdown::literal;
@@ -143,36 +145,49 @@ impl Spec {
         let written = match self.request.kind {
             RequestKind::Feat => {
                 let feat: FeatReply = reply::parse(text, truncated)?;
-                [feat.shared()?, vec![
-                    ("goal", feat.goal),
-                    ("use_cases", bullets(feat.use_cases)),
-                    ("new_features", bullets(feat.new_features)),
-                    ("constraints", bullets(feat.constraints)),
-                    ("additional_info", feat.additional_info),
-                ]]
+                [
+                    feat.shared()?,
+                    vec![
+                        ("goal", feat.goal),
+                        ("use_cases", bullets(feat.use_cases)),
+                        ("new_features", bullets(feat.new_features)),
+                        ("constraints", bullets(feat.constraints)),
+                        ("additional_info", feat.additional_info),
+                    ],
+                ]
             }
             RequestKind::Fix => {
                 let fix: FixReply = reply::parse(text, truncated)?;
-                let problem = |p: &Problem| pair(("Problem", &p.problem), ("Suggestion", &p.suggestion));
-                [fix.shared()?, vec![
-                    ("symptom", fix.symptom),
-                    ("reproduction", numbered(fix.reproduction)),
-                    ("expected", fix.expected),
-                    ("problems", bullets(fix.problems.iter().map(problem))),
-                    ("steps", self.grounded(&fix.steps)),
-                ]]
+                let problem =
+                    |p: &Problem| pair(("Problem", &p.problem), ("Suggestion", &p.suggestion));
+                [
+                    fix.shared()?,
+                    vec![
+                        ("symptom", fix.symptom),
+                        ("reproduction", numbered(fix.reproduction)),
+                        ("expected", fix.expected),
+                        ("problems", bullets(fix.problems.iter().map(problem))),
+                        ("steps", self.grounded(&fix.steps)),
+                    ],
+                ]
             }
             RequestKind::Refactor => {
                 let refactor: RefactorReply = reply::parse(text, truncated)?;
                 let goal = |goal: &Goal| pair(("As is", &goal.as_is), ("To be", &goal.to_be));
-                [refactor.shared()?, vec![
-                    ("goals", bullets(refactor.goals.iter().map(goal))),
-                    ("constraints", bullets(refactor.constraints)),
-                    ("steps", self.grounded(&refactor.steps)),
-                ]]
+                [
+                    refactor.shared()?,
+                    vec![
+                        ("goals", bullets(refactor.goals.iter().map(goal))),
+                        ("constraints", bullets(refactor.constraints)),
+                        ("steps", self.grounded(&refactor.steps)),
+                    ],
+                ]
             }
         };
-        Ok(sections::collect(written.concat()).into_iter().chain(self.kept_sections(previous)).collect())
+        Ok(sections::collect(written.concat())
+            .into_iter()
+            .chain(self.kept_sections(previous))
+            .collect())
     }
 
     /// The sections that the model does not write. A proposal that a person removed stays removed.
@@ -186,8 +201,11 @@ impl Spec {
     fn grounded(&self, steps: &[Step]) -> String {
         let steps = steps.iter().filter(|step| !step.step.trim().is_empty());
         numbered(steps.map(|Step { step, file }| {
-            let source = match self.findings.excerpts.iter().find(|shown| shown.path == file.trim()) {
-                Some(code) => format!("{}:{}-{}", literal(&code.path), code.first_line, code.last_line),
+            let source = match self.findings.excerpts.iter().find(|shown| shown.path == file.trim())
+            {
+                Some(code) => {
+                    format!("{}:{}-{}", literal(&code.path), code.first_line, code.last_line)
+                }
                 None => "unverified".into(),
             };
             // After a closing fence, the note would keep the block open.

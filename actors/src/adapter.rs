@@ -1,0 +1,76 @@
+//! The actor that stands for one outside system.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix::{Actor, Context, Handler, Message};
+use async_trait::async_trait;
+use futures_util::FutureExt;
+use tokio::sync::oneshot;
+use tollgate_workflows::effect::{Failure, Job, Mode, Outcome, Output};
+use tracing::{Instrument, Span};
+
+/// Makes single attempts and classifies their errors. It never retries, and sets no time limit.
+#[async_trait]
+pub trait Adapter: Send + Sync + 'static {
+    async fn perform(&self, job: &Job) -> Outcome;
+
+    /// What an earlier attempt at a findable job created, if anything.
+    async fn find(&self, job: &Job) -> Result<Option<Output>, Failure>;
+}
+
+/// An adapter, and the limits within which the dispatcher uses it.
+pub struct Link {
+    /// As in "GitHub did not answer".
+    pub name: &'static str,
+    pub adapter: Arc<dyn Adapter>,
+    pub concurrency: usize,
+    pub timeout: Duration,
+}
+
+pub(crate) struct AdapterActor(pub(crate) Arc<dyn Adapter>);
+
+/// Dropping the receiver stops the attempt.
+pub(crate) struct Attempt {
+    pub(crate) job: Job,
+    pub(crate) span: Span,
+    pub(crate) reply: oneshot::Sender<Outcome>,
+}
+
+impl Message for Attempt {
+    type Result = ();
+}
+
+impl Actor for AdapterActor {
+    type Context = Context<Self>;
+}
+
+impl Handler<Attempt> for AdapterActor {
+    type Result = ();
+
+    fn handle(&mut self, Attempt { job, span, mut reply }: Attempt, _: &mut Context<Self>) {
+        let adapter = self.0.clone();
+        let task = async move {
+            let outcome = tokio::select! {
+                biased;
+                () = reply.closed() => return,
+                outcome = AssertUnwindSafe(attempt(&*adapter, &job)).catch_unwind() => outcome,
+            };
+            let panicked =
+                |_| Err(Failure::unknown("Tollgate hit a bug. Its log has more.")).into();
+            let _ = reply.send(outcome.unwrap_or_else(panicked));
+        };
+        actix::spawn(task.instrument(span));
+    }
+}
+
+async fn attempt(adapter: &dyn Adapter, job: &Job) -> Outcome {
+    if job.mode != Mode::Do {
+        match adapter.find(job).await {
+            Ok(None) if job.mode == Mode::FindOrDo => {}
+            found => return found.map(|found| found.unwrap_or(Output::Absent)).into(),
+        }
+    }
+    adapter.perform(job).await
+}

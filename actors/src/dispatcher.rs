@@ -1,0 +1,122 @@
+//! Running one attempt within its port's limits, and deciding what a failure calls for.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use actix::{Actor, Addr};
+use tokio::sync::{Semaphore, oneshot};
+use tokio::time::{Instant, sleep_until, timeout};
+use tollgate_events::forge::ForgeKind;
+use tollgate_events::run::{Class, FaultKind};
+use tollgate_workflows::Report;
+use tollgate_workflows::effect::{Failure, Job, Outcome, Port, Terms};
+use tracing::Span;
+
+use crate::adapter::{AdapterActor, Attempt};
+use crate::{Link, Tuning};
+
+const MAX_BACK_OFF: Duration = Duration::from_mins(5);
+/// A service that asks for a longer rest is asked again after this.
+const MAX_RETRY_AFTER: Duration = Duration::from_hours(1);
+
+pub(crate) struct Dispatcher {
+    lines: BTreeMap<Port, Line>,
+    tuning: Tuning,
+}
+
+struct Line {
+    name: &'static str,
+    actor: Addr<AdapterActor>,
+    room: Semaphore,
+    timeout: Duration,
+    /// By lane: when the service will take calls again.
+    resting: RefCell<BTreeMap<&'static str, Instant>>,
+}
+
+impl Dispatcher {
+    pub(crate) fn start(links: BTreeMap<Port, Link>, tuning: Tuning) -> Self {
+        let line = |Link { name, adapter, concurrency, timeout }| Line {
+            name,
+            actor: AdapterActor(adapter).start(),
+            room: Semaphore::new(concurrency),
+            timeout,
+            resting: RefCell::default(),
+        };
+        Self { lines: links.into_iter().map(|(port, link)| (port, line(link))).collect(), tuning }
+    }
+
+    pub(crate) async fn run(&self, key: String, attempt: u32, job: Job) -> Report {
+        let (terms, class, failures) = (job.effect.terms(), job.class, job.failures);
+        let outcome = match self.lines.get(&terms.port) {
+            Some(line) => line.call(job, terms).await,
+            None => Err(not_configured(terms.port)).into(),
+        };
+        let Err(failure) = &outcome.result else {
+            return Report { key, attempt, outcome, pause: Duration::ZERO, give_up: false };
+        };
+        tracing::warn!(key, attempt, "{failure}");
+        let back_off = self.tuning.retry_delay.saturating_mul(3u32.saturating_pow(failures));
+        let hopeless = failure.fault.kind == FaultKind::Permanent || failures + 1 >= terms.tries;
+        let give_up = hopeless && !terms.insist;
+        // A person's Retry need not sit out a back-off, but must still wait for the look-up.
+        let back_off = if give_up { Duration::ZERO } else { back_off.min(MAX_BACK_OFF) };
+        let asked = failure.retry_after.unwrap_or_default().min(MAX_RETRY_AFTER);
+        let pause = back_off.max(asked).max(self.settling_time(class, failure.fault.kind));
+        Report { key, attempt, outcome, pause, give_up }
+    }
+
+    /// The report on an attempt that the log shows as running, and that nobody runs.
+    pub(crate) fn interrupted(&self, key: String, attempt: u32, class: Class) -> Report {
+        let failure = Failure::new(FaultKind::Interrupted, "Tollgate stopped during the attempt.");
+        let pause = self.settling_time(class, FaultKind::Interrupted);
+        Report { key, attempt, outcome: Err(failure).into(), pause, give_up: false }
+    }
+
+    fn settling_time(&self, class: Class, kind: FaultKind) -> Duration {
+        match (class, kind) {
+            (Class::Findable, FaultKind::Unknown | FaultKind::Interrupted) => {
+                self.tuning.lookup_delay
+            }
+            _ => Duration::ZERO,
+        }
+    }
+}
+
+impl Line {
+    async fn call(&self, job: Job, terms: Terms) -> Outcome {
+        let _room = loop {
+            let room = self.room.acquire().await;
+            let until = self.resting.borrow().get(terms.lane).copied();
+            match until.filter(|until| *until > Instant::now()) {
+                Some(until) => {
+                    drop(room);
+                    sleep_until(until).await;
+                }
+                None => break room,
+            }
+        };
+        let (reply, outcome) = oneshot::channel();
+        self.actor.do_send(Attempt { job, span: Span::current(), reply });
+        let limit = self.timeout * terms.patience;
+        let Ok(Ok(outcome)) = timeout(limit, outcome).await else {
+            let message = format!("{} did not answer within {} s.", self.name, limit.as_secs());
+            return Err(Failure::unknown(message)).into();
+        };
+        if let Err(Failure { retry_after: Some(rest), .. }) = outcome.result {
+            let until = Instant::now() + rest.min(MAX_RETRY_AFTER);
+            self.resting.borrow_mut().insert(terms.lane, until);
+        }
+        outcome
+    }
+}
+
+fn not_configured(port: Port) -> Failure {
+    let (what, cure) = match port {
+        Port::Chat => ("Slack", "Add [slack] to the config"),
+        Port::Forge(ForgeKind::Github) => ("GitHub", "Set GITHUB_TOKEN, or an App under [github]"),
+        Port::Forge(ForgeKind::Local) => ("The local forge", "Check the config"),
+        Port::Model => ("A model", "Set OPENAI_API_KEY, or `base_url` under [model]"),
+    };
+    Failure::permanent(format!("{what} is not set up. {cure}, restart Tollgate, then retry."))
+}

@@ -1,0 +1,151 @@
+//! The handle through which everything outside speaks to workflows.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use actix::{Actor, Addr};
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+use tollgate_events::WorkflowId;
+use tollgate_events::log::{Log, LogError};
+use tollgate_workflows::card::{Form, View};
+use tollgate_workflows::{Answer, Arrival, Instance, Policy, Refusal, Target, route};
+
+use crate::dispatcher::Dispatcher;
+use crate::registry::{Registry, ask};
+use crate::shared::Shared;
+use crate::timer::Timer;
+use crate::workflow_actor::{Request, Taken};
+use crate::{Options, Rejection, Scope};
+
+#[derive(Clone)]
+pub struct Engine {
+    shared: Arc<Shared>,
+    registry: Addr<Registry>,
+    inputs: Arc<Semaphore>,
+}
+
+/// The arrival is on disk.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Receipt {
+    pub workflow: WorkflowId,
+    /// The same delivery had been taken before.
+    pub repeated: bool,
+}
+
+impl Engine {
+    /// Starts the actors on the current `LocalSet`, where they live until it is dropped.
+    pub fn start(options: Options) -> Self {
+        let Options { journal, catalog, policy, clock, links, scope, tuning } = options;
+        let dispatcher = Dispatcher::start(links, tuning.clone());
+        let inputs = Arc::new(Semaphore::new(tuning.max_inputs));
+        let (closing, working, creating, backlog, alarm) = Default::default();
+        let shared = Arc::new(Shared {
+            journal,
+            catalog,
+            policy,
+            clock,
+            scope,
+            tuning,
+            closing,
+            working,
+            creating,
+            backlog,
+            alarm,
+        });
+        let registry = Registry::new(shared.clone(), dispatcher).start();
+        if scope == Scope::Everything {
+            let timer = Timer { shared: shared.clone(), registry: registry.clone() };
+            actix::spawn(timer.clone().follow_backlog());
+            actix::spawn(timer.follow_deadlines());
+        }
+        Self { shared, registry, inputs }
+    }
+
+    pub fn log(&self) -> &Log {
+        self.shared.journal.log()
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.shared.policy
+    }
+
+    /// `delivery` is the sender's own id for the arrival: one with the same id is taken only once.
+    pub async fn submit(
+        &self,
+        arrival: Arrival,
+        delivery: Option<String>,
+    ) -> Result<Receipt, Rejection> {
+        let room = Some(self.inputs.clone().try_acquire_owned().map_err(|_| Rejection::Busy)?);
+        if let Some(key) = &delivery
+            && let Some(workflow) = self.log().recipient(key).map_err(unreadable)?
+        {
+            return Ok(Receipt { workflow, repeated: true });
+        }
+        let (target, input) = route(arrival);
+        let workflow = match target {
+            Target::New => Some(self.shared.clock.new_id()),
+            Target::Workflow(workflow) => Some(workflow),
+            Target::HolderOf(claim) => self.log().holder(&claim).map_err(unreadable)?,
+            Target::Addressee(address) => self.log().addressee(&address).map_err(unreadable)?,
+        };
+        let workflow = workflow.ok_or(Refusal::NoSuchWorkflow)?;
+        let request = |reply| Request::Input { input, delivery, room, reply };
+        Ok(match ask(&self.registry, workflow, request).await? {
+            Taken::Now => Receipt { workflow, repeated: false },
+            Taken::Before(workflow) => Receipt { workflow, repeated: true },
+        })
+    }
+
+    /// Reads a workflow's state between two of its turns.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        workflow: WorkflowId,
+        read: impl FnOnce(&dyn Instance) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Rejection> {
+        let room = self.inputs.clone().try_acquire_owned().map_err(|_| Rejection::Busy)?;
+        ask(&self.registry, workflow, |reply| {
+            Request::Read(Box::new(move |instance| {
+                let _ = reply.send(instance.and_then(|instance| Ok(read(instance)?)));
+                drop(room);
+            }))
+        })
+        .await
+    }
+
+    pub async fn view(&self, workflow: WorkflowId) -> Result<View, Rejection> {
+        self.read(workflow, |instance| instance.view().ok_or(Refusal::NoSuchWorkflow)).await
+    }
+
+    /// The form that an answer has to come with, if any, or why the answer would be refused.
+    pub async fn form(&self, answer: Answer) -> Result<Option<Form>, Rejection> {
+        let shared = self.shared.clone();
+        let workflow = answer.ticket.workflow;
+        self.read(workflow, move |instance| instance.form(&answer, &shared.policy)).await
+    }
+
+    /// Runs a workflow until it waits for a person or has ended, for at most `patience`.
+    pub async fn settle(
+        &self,
+        workflow: WorkflowId,
+        patience: Duration,
+    ) -> Result<View, Rejection> {
+        match timeout(patience, ask(&self.registry, workflow, Request::Settled)).await {
+            Ok(settled) => settled,
+            Err(_) => self.view(workflow).await,
+        }
+    }
+
+    /// Starts no more work, and gives the creates under way some time to be recorded. Stopping
+    /// without this is safe too: it only costs a look-up after the restart.
+    pub async fn close(&self, grace: Duration) {
+        self.shared.closing.store(true, SeqCst);
+        let _ = timeout(grace, self.shared.creating.below(1)).await;
+    }
+}
+
+fn unreadable(error: LogError) -> Rejection {
+    tracing::error!("{error}");
+    Rejection::Stopped
+}

@@ -1,0 +1,21 @@
+//! Why an input was not taken, in words for the person who sent it.
+
+use tollgate_events::WorkflowId;
+use tollgate_workflows::Refusal;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Rejection {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("There is already an open request from this person in this channel: {0}.")]
+    Claimed(WorkflowId),
+    #[error("That is too large to store. Shorten it.")]
+    TooLarge,
+    #[error("Tollgate has too much to do right now, and did not take this. Try again in a minute.")]
+    Busy,
+    #[error("Workflow {workflow} is set aside: {cause}. `tollgate retry` gives it another try.")]
+    SetAside { workflow: WorkflowId, cause: String },
+    /// The input may or may not be in the log.
+    #[error("Tollgate is stopping. Try again once it is back.")]
+    Stopped,
+}

@@ -1,0 +1,105 @@
+//! Keeps the tasks of one workflow in step with the attempts that its log shows as running.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use actix::WeakAddr;
+use tokio::task::AbortHandle;
+use tollgate_events::run::Class;
+use tollgate_workflows::effect::Failure;
+use tollgate_workflows::{Instance, Report};
+use tracing::Instrument;
+
+use crate::dispatcher::Dispatcher;
+use crate::shared::{Held, Shared};
+use crate::workflow_actor::{Request, WorkflowActor};
+
+pub(super) struct Jobs {
+    dispatcher: Rc<Dispatcher>,
+    actor: WeakAddr<WorkflowActor>,
+    /// By attempt number, until the outcome has been taken.
+    tasks: BTreeMap<u32, Task>,
+    /// Attempts that were started by an earlier process, or whose outcome was lost.
+    orphans: BTreeMap<u32, String>,
+    working: Option<Held>,
+}
+
+struct Task {
+    handle: AbortHandle,
+    _creating: Option<Held>,
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        self.handle.abort();
+    }
+}
+
+impl Jobs {
+    pub(super) fn new(dispatcher: Rc<Dispatcher>, actor: WeakAddr<WorkflowActor>) -> Self {
+        Self { dispatcher, actor, tasks: BTreeMap::new(), orphans: BTreeMap::new(), working: None }
+    }
+
+    pub(super) fn dispatcher(&self) -> &Dispatcher {
+        &self.dispatcher
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.tasks.is_empty()
+    }
+
+    /// After a replay: whatever runs there and not here is an orphan, and must not be started as
+    /// if it were new.
+    pub(super) fn adopt(&mut self, instance: &dyn Instance) {
+        let running = instance.running().into_iter();
+        let orphans = running.filter(|(attempt, _)| !self.tasks.contains_key(attempt));
+        self.orphans = orphans.map(|(attempt, key)| (attempt, key.to_owned())).collect();
+    }
+
+    pub(super) fn next_orphan(&mut self) -> Option<(u32, String)> {
+        self.orphans.pop_first()
+    }
+
+    pub(super) fn forget(&mut self, attempt: u32) {
+        self.tasks.remove(&attempt);
+        self.working.take_if(|_| self.tasks.is_empty());
+    }
+
+    /// After an append: stops what is no longer running, and starts what is new.
+    pub(super) fn follow(&mut self, instance: &dyn Instance, shared: &Shared) {
+        let running = instance.running();
+        self.tasks.retain(|attempt, _| running.contains_key(attempt));
+        for (attempt, key) in running {
+            if !self.tasks.contains_key(&attempt) && !self.orphans.contains_key(&attempt) {
+                let task = self.spawn(instance, shared, key.to_owned(), attempt);
+                self.tasks.insert(attempt, task);
+            }
+        }
+        match self.tasks.is_empty() {
+            true => self.working = None,
+            false => drop(self.working.get_or_insert_with(|| shared.working.hold())),
+        }
+    }
+
+    fn spawn(&self, instance: &dyn Instance, shared: &Shared, key: String, attempt: u32) -> Task {
+        let job = instance.job(&key, &shared.policy);
+        let findable = job.as_ref().is_some_and(|job| job.class == Class::Findable);
+        let (dispatcher, actor) = (self.dispatcher.clone(), self.actor.clone());
+        let run = async move {
+            let report = match job {
+                Some(job) => dispatcher.run(key, attempt, job).await,
+                None => {
+                    let failure = Failure::permanent("Tollgate cannot tell what to do here.");
+                    let outcome = Err(failure).into();
+                    Report { key, attempt, outcome, pause: Duration::ZERO, give_up: true }
+                }
+            };
+            if let Some(actor) = actor.upgrade() {
+                actor.do_send(Request::Report(report));
+            }
+        };
+        let handle = actix::spawn(run.in_current_span()).abort_handle();
+        Task { handle, _creating: findable.then(|| shared.creating.hold()) }
+    }
+}

@@ -1,0 +1,225 @@
+//! What a workflow's actor does with a request: decide, evolve, append, wait for the disk,
+//! reply, dispatch. A state that may differ from the log is thrown away and replayed.
+
+mod jobs;
+mod state;
+
+use std::panic::AssertUnwindSafe;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use actix::WeakAddr;
+use futures_util::FutureExt;
+use tollgate_events::log::Conflict;
+use tollgate_events::run::{Class, Place};
+use tollgate_events::{Cause, Source, WorkflowId};
+use tollgate_workflows::card::View;
+use tollgate_workflows::{Input, Moment, Refusal};
+
+use jobs::Jobs;
+use state::State;
+
+use crate::Rejection;
+use crate::dispatcher::Dispatcher;
+use crate::shared::Shared;
+use crate::workflow_actor::{Reply, Request, Taken, WorkflowActor};
+
+/// How many turns in a row may go wrong before the workflow is set aside.
+const MAX_STRIKES: u32 = 3;
+
+pub(crate) struct Session {
+    workflow: WorkflowId,
+    shared: Arc<Shared>,
+    /// `None` until it is replayed.
+    state: Option<State>,
+    jobs: Jobs,
+    watchers: Vec<Reply<View>>,
+    strikes: u32,
+    set_aside: Option<String>,
+}
+
+impl Session {
+    pub(crate) fn new(
+        workflow: WorkflowId,
+        shared: Arc<Shared>,
+        dispatcher: Rc<Dispatcher>,
+        actor: WeakAddr<WorkflowActor>,
+    ) -> Self {
+        let (jobs, watchers) = (Jobs::new(dispatcher, actor), Vec::new());
+        Self { workflow, shared, state: None, jobs, watchers, strikes: 0, set_aside: None }
+    }
+
+    /// One that has gone wrong stays in memory, so that its strikes add up.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.jobs.is_empty() && self.watchers.is_empty() && self.strikes == 0
+    }
+
+    pub(crate) async fn serve(&mut self, request: Request) {
+        match request {
+            Request::Input { input, delivery, room, reply } => {
+                let retried = matches!(input, Input::Retry(_)) && self.set_aside.take().is_some();
+                if retried {
+                    self.strikes = 0;
+                }
+                let input = if retried { Input::Wake } else { input };
+                let _ = reply.send(self.take(Some(input), delivery).await);
+                drop(room);
+            }
+            Request::Read(reader) => {
+                let ready = self.take(None, None).await;
+                reader(ready.and_then(|_| Ok(&*self.loaded()?.instance)));
+            }
+            Request::Settled(reply) => match self.take(Some(Input::Wake), None).await {
+                Ok(_) => self.watchers.push(reply),
+                Err(rejection) => drop(reply.send(Err(rejection))),
+            },
+            Request::Report(report) => {
+                let attempt = report.attempt;
+                let taken = self.take(Some(Input::Report(report)), None).await;
+                self.jobs.forget(attempt);
+                if taken.is_err() {
+                    self.state = None;
+                    self.shared.backlog.notify_one();
+                }
+            }
+        }
+        self.tell_watchers();
+    }
+
+    /// Catches up with the past, then takes the input, if any. A panic stops here.
+    async fn take(
+        &mut self,
+        input: Option<Input>,
+        delivery: Option<String>,
+    ) -> Result<Taken, Rejection> {
+        if let Some(cause) = self.set_aside.clone() {
+            return Err(Rejection::SetAside { workflow: self.workflow, cause });
+        }
+        let turn = async {
+            self.catch_up(input.as_ref()).await?;
+            match input {
+                Some(input) => self.step(input, delivery).await,
+                None => Ok(Taken::Now),
+            }
+        };
+        let taken = AssertUnwindSafe(turn).catch_unwind().await;
+        taken.unwrap_or_else(|_| Err(self.strike("Tollgate hit a bug while running it")))
+    }
+
+    /// Replays, closes the attempts that an earlier process left open, and fires what is due, so
+    /// that an input never meets a gate that should have expired.
+    async fn catch_up(&mut self, input: Option<&Input>) -> Result<(), Rejection> {
+        if self.state.is_none() {
+            let starting =
+                if let Some(Input::Start(start)) = input { Some(&*start.kind) } else { None };
+            let state = State::replay(&self.shared, self.workflow, starting).map_err(|error| {
+                self.strikes = MAX_STRIKES;
+                self.strike(&error.to_string())
+            })?;
+            let state = self.state.insert(state.ok_or(Refusal::NoSuchWorkflow)?);
+            self.jobs.adopt(&*state.instance);
+        }
+        if self.shared.runs(self.loaded()?.instance.place()) {
+            while let Some((attempt, key)) = self.jobs.next_orphan() {
+                let job = self.loaded()?.instance.job(&key, &self.shared.policy);
+                let class = job.map_or(Class::Findable, |job| job.class);
+                let report = self.jobs.dispatcher().interrupted(key, attempt, class);
+                self.step(Input::Report(report), None).await?;
+            }
+        }
+        let due = self.loaded()?.marks.deadline.is_some_and(|at| at <= self.shared.clock.now());
+        if due && !matches!(input, Some(Input::Wake)) {
+            self.step(Input::Wake, None).await?;
+        }
+        Ok(())
+    }
+
+    async fn step(&mut self, input: Input, delivery: Option<String>) -> Result<Taken, Rejection> {
+        let shared = self.shared.clone();
+        let state = self.state.as_mut().ok_or(Refusal::NoSuchWorkflow)?;
+        let place: Option<&Place> = match &input {
+            Input::Start(start) => Some(&start.origin.place),
+            _ => state.instance.place(),
+        };
+        let has_room = !self.jobs.is_empty() || shared.working.count() < shared.tuning.max_working;
+        let may_start = has_room && shared.runs(place);
+        let moment = Moment { now: shared.clock.now(), policy: &shared.policy, may_start };
+        let from_outside = !matches!(input, Input::Report(_) | Input::Wake);
+        let cause = Cause { source: input.source(), delivery };
+
+        let decision = match state.instance.handle(input, &moment) {
+            Ok(decision) => decision,
+            Err(refusal) => return self.refuse(refusal, cause.delivery.as_deref()),
+        };
+        if !decision.events.is_empty() {
+            let append = state.advance(self.workflow, moment.now, cause, decision);
+            let names = append.record.events.iter().map(|event| event.name.as_str());
+            match &append.record.cause.source {
+                Source::Person(by) => {
+                    tracing::info!(by = by.id, "{}", Vec::from_iter(names).join(" "))
+                }
+                _ => tracing::debug!("{}", Vec::from_iter(names).join(" ")),
+            }
+            let verdict = shared.journal.append(append).await.inspect_err(|_| self.state = None)?;
+            if let Err(conflict) = verdict {
+                return self.on_conflict(conflict, from_outside);
+            }
+            self.strikes = 0;
+        }
+
+        let state = self.state.as_ref().ok_or(Refusal::NoSuchWorkflow)?;
+        self.jobs.follow(&*state.instance, &shared);
+        if !has_room && state.marks.has_work {
+            shared.backlog.notify_one();
+        }
+        // One that is past although the workflow had no room waits for the timer's next round.
+        if let Some(deadline) = state.marks.deadline.filter(|at| may_start || *at > moment.now) {
+            shared.alarm.no_later_than(deadline);
+        }
+        Ok(Taken::Now)
+    }
+
+    /// The second copy of a delivery finds that the first has had its effect.
+    fn refuse(&self, refusal: Refusal, delivery: Option<&str>) -> Result<Taken, Rejection> {
+        let taker = delivery.and_then(|key| self.shared.journal.log().recipient(key).ok()?);
+        taker.map(Taken::Before).ok_or(refusal.into())
+    }
+
+    fn on_conflict(&mut self, conflict: Conflict, from_outside: bool) -> Result<Taken, Rejection> {
+        self.state = None;
+        match conflict {
+            Conflict::Delivered(taker) => Ok(Taken::Before(taker)),
+            Conflict::Claimed(holder) if from_outside => Err(Rejection::Claimed(holder)),
+            Conflict::TooLarge if from_outside => Err(Rejection::TooLarge),
+            conflict => Err(self.strike(&conflict.to_string())),
+        }
+    }
+
+    fn strike(&mut self, cause: &str) -> Rejection {
+        self.state = None;
+        self.strikes += 1;
+        if self.strikes < MAX_STRIKES {
+            tracing::error!("A turn was thrown away: {cause}");
+            self.shared.backlog.notify_one();
+            let problem = format!("That did not work: {cause}.");
+            return Refusal::Invalid { field: None, problem }.into();
+        }
+        self.set_aside = Some(cause.to_owned());
+        let rejection = Rejection::SetAside { workflow: self.workflow, cause: cause.to_owned() };
+        tracing::error!("{rejection}");
+        rejection
+    }
+
+    fn loaded(&self) -> Result<&State, Rejection> {
+        Ok(self.state.as_ref().ok_or(Refusal::NoSuchWorkflow)?)
+    }
+
+    fn tell_watchers(&mut self) {
+        self.watchers.retain(|watcher| !watcher.is_closed());
+        let quiet = |state: &&State| !self.watchers.is_empty() && !state.marks.has_work;
+        let view = self.state.as_ref().filter(quiet).and_then(|state| state.instance.view());
+        if let Some(view) = view.filter(|view| !view.busy) {
+            self.watchers.drain(..).for_each(|watcher| drop(watcher.send(Ok(view.clone()))));
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! A workflow's state, and where it stands in the log.
+
+use tollgate_events::log::{Append, LogError, Marks};
+use tollgate_events::{Cause, Digest, Record, Seq, Timestamp, WorkflowId};
+use tollgate_workflows::{Decision, Instance, replay};
+
+use crate::shared::Shared;
+
+pub(super) struct State {
+    pub(super) instance: Box<dyn Instance>,
+    pub(super) marks: Marks,
+    seq: Seq,
+}
+
+impl State {
+    /// With no history, the empty state of the kind that is `starting`, if any.
+    pub(super) fn replay(
+        shared: &Shared,
+        workflow: WorkflowId,
+        starting: Option<&str>,
+    ) -> Result<Option<Self>, LogError> {
+        let history = shared.journal.log().history(workflow)?;
+        let instance = match starting {
+            Some(kind) if history.is_empty() => (shared.catalog)(kind, workflow),
+            _ => replay(shared.catalog, &history)?,
+        };
+        let seq = history.last().map_or(Seq(0), |record| record.seq);
+        Ok(instance.map(|instance| Self { marks: instance.marks(), instance, seq }))
+    }
+
+    /// The append for a decision that the instance has just made.
+    pub(super) fn advance(
+        &mut self,
+        workflow: WorkflowId,
+        at: Timestamp,
+        cause: Cause,
+        Decision { events, attachments }: Decision,
+    ) -> Append {
+        (self.seq, self.marks) = (self.seq.next(), self.instance.marks());
+        let record = Record {
+            workflow,
+            kind: self.instance.kind().into(),
+            seq: self.seq,
+            at,
+            cause,
+            events,
+            attachments: attachments.iter().map(|text| Digest::of(text)).collect(),
+        };
+        Append { record, marks: self.marks.clone(), attachments }
+    }
+}

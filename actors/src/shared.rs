@@ -1,0 +1,95 @@
+//! What all parts of the runtime see, from any thread.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+
+use tokio::sync::{Notify, watch};
+use tollgate_events::Timestamp;
+use tollgate_events::run::Place;
+use tollgate_workflows::{Catalog, Policy};
+
+use crate::{Clock, Journal, Scope, Tuning};
+
+pub(crate) struct Shared {
+    pub(crate) journal: Journal,
+    pub(crate) catalog: Catalog,
+    pub(crate) policy: Policy,
+    pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) scope: Scope,
+    pub(crate) tuning: Tuning,
+    pub(crate) closing: AtomicBool,
+    /// Workflows that are running effects.
+    pub(crate) working: Gauge,
+    /// Findable effects whose outcome is not in the log yet.
+    pub(crate) creating: Gauge,
+    /// Some workflow has work that was not started.
+    pub(crate) backlog: Notify,
+    pub(crate) alarm: Alarm,
+}
+
+impl Shared {
+    /// Whether this process runs the work of workflows from this place at all.
+    pub(crate) fn runs(&self, place: Option<&Place>) -> bool {
+        match self.scope {
+            _ if self.closing.load(SeqCst) => false,
+            Scope::Everything => true,
+            Scope::Terminal => place == Some(&Place::Terminal),
+            Scope::Nothing => false,
+        }
+    }
+}
+
+/// Counts the [`Held`] guards that exist.
+#[derive(Default)]
+pub(crate) struct Gauge(watch::Sender<usize>);
+
+pub(crate) struct Held(watch::Sender<usize>);
+
+impl Gauge {
+    pub(crate) fn hold(&self) -> Held {
+        self.0.send_modify(|count| *count += 1);
+        Held(self.0.clone())
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        *self.0.borrow()
+    }
+
+    pub(crate) async fn below(&self, limit: usize) {
+        let _ = self.0.subscribe().wait_for(|count| *count < limit).await;
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        self.0.send_modify(|count| *count -= 1);
+    }
+}
+
+/// When the timer next looks at the deadlines.
+#[derive(Default)]
+pub(crate) struct Alarm {
+    at: AtomicU64,
+    moved: Notify,
+}
+
+impl Alarm {
+    /// To call before reading the deadlines, so that one stored meanwhile is not missed.
+    pub(crate) fn clear(&self) {
+        self.at.store(u64::MAX, SeqCst);
+    }
+
+    pub(crate) fn no_later_than(&self, deadline: Timestamp) {
+        if self.at.fetch_min(deadline.0, SeqCst) > deadline.0 {
+            self.moved.notify_one();
+        }
+    }
+
+    pub(crate) fn time(&self) -> Timestamp {
+        Timestamp(self.at.load(SeqCst))
+    }
+
+    pub(crate) async fn moved(&self) {
+        self.moved.notified().await;
+    }
+}

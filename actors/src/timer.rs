@@ -1,0 +1,94 @@
+//! Waking the workflows that nobody is speaking to: for their deadlines, and for work that was
+//! owed at start-up or found no room. Both page through an index, and leave half of the room to
+//! live input.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix::Addr;
+use futures_util::future::join_all;
+use tokio::time::sleep;
+use tollgate_events::WorkflowId;
+use tollgate_events::log::LogError;
+
+use crate::registry::{Registry, ask};
+use crate::shared::Shared;
+use crate::workflow_actor::Request;
+
+const PAGE: usize = 64;
+/// Sleep follows a steady clock and deadlines the wall clock, which can jump.
+const MAX_SLEEP: Duration = Duration::from_secs(10);
+/// The pause before going over what a pass left undone.
+const REST: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub(crate) struct Timer {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) registry: Addr<Registry>,
+}
+
+impl Timer {
+    pub(crate) async fn follow_deadlines(self) {
+        let Shared { alarm, clock, .. } = &*self.shared;
+        loop {
+            alarm.clear();
+            if let Err(error) = self.fire_due().await {
+                tracing::error!("Deadlines cannot be read: {error}");
+            }
+            // A workflow that is set aside keeps its deadline, and gets its turn again here.
+            alarm.no_later_than(clock.now() + MAX_SLEEP);
+            loop {
+                tokio::select! {
+                    biased;
+                    () = sleep(alarm.time().since(clock.now()).min(MAX_SLEEP)) => break,
+                    () = alarm.moved() => {}
+                }
+            }
+        }
+    }
+
+    pub(crate) async fn follow_backlog(self) {
+        loop {
+            if let Err(error) = self.start_owed().await {
+                tracing::error!("Owed work cannot be read: {error}");
+            }
+            self.shared.backlog.notified().await;
+            sleep(REST).await;
+        }
+    }
+
+    async fn fire_due(&self) -> Result<(), LogError> {
+        let mut after = None;
+        loop {
+            let page = self.shared.journal.log().deadlines(after, PAGE)?;
+            let now = self.shared.clock.now();
+            let (due, later) = page.split_at(page.partition_point(|(at, _)| *at <= now));
+            self.wake(due.iter().map(|(_, id)| *id).collect()).await;
+            if let Some((next, _)) = later.first() {
+                self.shared.alarm.no_later_than(*next);
+            }
+            if due.len() < PAGE {
+                return Ok(());
+            }
+            after = due.last().copied();
+        }
+    }
+
+    async fn start_owed(&self) -> Result<(), LogError> {
+        let mut after = None;
+        loop {
+            let page = self.shared.journal.log().with_work(after, PAGE)?;
+            let Some(last) = page.last() else { return Ok(()) };
+            after = Some(*last);
+            self.wake(page).await;
+        }
+    }
+
+    async fn wake(&self, workflows: Vec<WorkflowId>) {
+        let half = self.shared.tuning.max_working.div_ceil(2);
+        for few in workflows.chunks(half) {
+            self.shared.working.below(half).await;
+            join_all(few.iter().map(|id| ask(&self.registry, *id, Request::wake))).await;
+        }
+    }
+}

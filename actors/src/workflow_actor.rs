@@ -1,0 +1,99 @@
+//! One actor for each workflow in use. It takes one request at a time, to its end.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use actix::{Actor, ActorFutureExt, Addr, AsyncContext, Context, Handler, Message, WrapFuture};
+use tokio::sync::{OwnedSemaphorePermit, oneshot};
+use tollgate_events::WorkflowId;
+use tollgate_workflows::card::View;
+use tollgate_workflows::{Input, Instance, Report};
+use tracing::Instrument;
+
+use crate::Rejection;
+use crate::dispatcher::Dispatcher;
+use crate::registry::{Idle, Registry};
+use crate::session::Session;
+use crate::shared::Shared;
+
+pub(crate) type Reply<T> = oneshot::Sender<Result<T, Rejection>>;
+
+pub(crate) type Reader = Box<dyn FnOnce(Result<&dyn Instance, Rejection>) + Send>;
+
+pub(crate) enum Request {
+    Input {
+        input: Input,
+        delivery: Option<String>,
+        /// Its place among the inputs that may wait.
+        room: Option<OwnedSemaphorePermit>,
+        reply: Reply<Taken>,
+    },
+    Read(Reader),
+    /// Wakes the workflow, and answers once it waits for a person or has ended.
+    Settled(Reply<View>),
+    /// From the workflow's own attempt. Everything else comes through the registry.
+    Report(Report),
+}
+
+pub(crate) enum Taken {
+    Now,
+    /// This workflow had already taken the same delivery.
+    Before(WorkflowId),
+}
+
+impl Request {
+    pub(crate) fn wake(reply: Reply<Taken>) -> Self {
+        Self::Input { input: Input::Wake, delivery: None, room: None, reply }
+    }
+}
+
+impl Message for Request {
+    type Result = ();
+}
+
+pub(crate) struct WorkflowActor {
+    workflow: WorkflowId,
+    /// Lent to the request in hand.
+    session: Option<Box<Session>>,
+    registry: Addr<Registry>,
+    seen: u64,
+}
+
+impl WorkflowActor {
+    pub(crate) fn start_for(
+        workflow: WorkflowId,
+        shared: Arc<Shared>,
+        dispatcher: Rc<Dispatcher>,
+        registry: Addr<Registry>,
+    ) -> Addr<Self> {
+        Self::create(|context| {
+            let session = Session::new(workflow, shared, dispatcher, context.address().downgrade());
+            Self { workflow, session: Some(Box::new(session)), registry, seen: 0 }
+        })
+    }
+}
+
+impl Actor for WorkflowActor {
+    type Context = Context<Self>;
+}
+
+impl Handler<Request> for WorkflowActor {
+    type Result = ();
+
+    fn handle(&mut self, request: Request, context: &mut Context<Self>) {
+        let Some(mut session) = self.session.take() else { return };
+        self.seen += u64::from(!matches!(request, Request::Report(_)));
+        let turn = async move {
+            session.serve(request).await;
+            session
+        };
+        let turn = turn.instrument(tracing::info_span!("workflow", id = %self.workflow));
+        // `wait` holds back the mailbox until the turn is over.
+        context.wait(turn.into_actor(self).map(|session, actor, _| {
+            if session.is_idle() {
+                actor.registry.do_send(Idle { workflow: actor.workflow, seen: actor.seen });
+            }
+            actor.session = Some(session);
+        }));
+    }
+}

@@ -1,0 +1,85 @@
+//! Reading and searching the default branch.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Deserialize;
+use serde_json::Value;
+use tollgate_workflows::effect::Failure;
+use url::Url;
+
+use super::client::Client;
+use super::errors::unless;
+use crate::forge::MAX_FILE_BYTES;
+
+#[derive(Deserialize)]
+struct File {
+    path: String,
+    size: u64,
+    content: String,
+    encoding: String,
+}
+
+pub(super) async fn file(
+    client: &Client,
+    repo: &str,
+    path: &str,
+) -> Result<Option<Vec<u8>>, Failure> {
+    Ok(read(client, repo, path, address(repo, path)).await?.map(|(_, bytes)| bytes))
+}
+
+pub(super) async fn readme(
+    client: &Client,
+    repo: &str,
+) -> Result<Option<(String, Vec<u8>)>, Failure> {
+    read(client, repo, "the README", format!("/repos/{repo}/readme")).await
+}
+
+pub(super) async fn files_with(
+    client: &Client,
+    repo: &str,
+    term: &str,
+) -> Result<Vec<String>, Failure> {
+    // In quotes, a term cannot be a qualifier that names another repository.
+    let query = format!("\"{}\" repo:{repo}", term.replace(['"', '\\'], " ").trim());
+    let call = client.call(repo, "search the code", "/search/code");
+    let found: Value = call.query(&[("q", &query), ("per_page", "10")]).json().await?;
+    let items = found["items"].as_array().into_iter().flatten();
+    Ok(items.filter_map(|item| Some(item["path"].as_str()?.to_owned())).collect())
+}
+
+async fn read(
+    client: &Client,
+    repo: &str,
+    name: &str,
+    at: String,
+) -> Result<Option<(String, Vec<u8>)>, Failure> {
+    let doing = format!("read {name}");
+    let entry: Option<Value> = unless(&[404], client.call(repo, &doing, at).json().await)?;
+    // A folder, a submodule and a link out of the repository all lack a file's fields.
+    let Some(File { path, size, content, encoding }) =
+        entry.and_then(|entry| serde_json::from_value(entry).ok())
+    else {
+        return Ok(None);
+    };
+    if size > MAX_FILE_BYTES {
+        return Err(Failure::permanent(format!(
+            "{path} is over the limit of {} MB.",
+            MAX_FILE_BYTES >> 20
+        )));
+    }
+    let bytes = match encoding.as_str() {
+        "base64" => BASE64_STANDARD
+            .decode(content.replace('\n', ""))
+            .map_err(|error| Failure::unknown(format!("GitHub sent {path} garbled: {error}")))?,
+        // Over 1 MB, the content is left out.
+        _ => client.call(repo, &doing, address(repo, &path)).raw().send().await?.bytes,
+    };
+    Ok(Some((path, bytes)))
+}
+
+fn address(repo: &str, path: &str) -> String {
+    let mut url = Url::parse("https://host.invalid").expect("the address is valid");
+    if let Ok(mut segments) = url.path_segments_mut() {
+        segments.pop_if_empty().extend(path.split('/'));
+    }
+    format!("/repos/{repo}/contents{}", url.path())
+}

@@ -1,0 +1,85 @@
+//! Checks the credential and each repository, changing nothing.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+use tollgate_events::spec::RequestKind;
+use tollgate_workflows::RepoPolicy;
+use tollgate_workflows::effect::Failure;
+
+use super::{GitHub, issues};
+use crate::forge::check_glossary;
+use crate::{Finding, Level};
+
+const SUBJECT: &str = "GitHub";
+
+impl GitHub {
+    pub async fn check(&self, repos: &[&RepoPolicy]) -> Vec<Finding> {
+        let mut findings = vec![match self.client.login().await {
+            Err(failure) => return vec![Level::Failure.of(SUBJECT, failure)],
+            Ok(login) if self.client.is_app => {
+                Level::Ok.of(SUBJECT, format!("Acting as the App {login}."))
+            }
+            Ok(login) => Level::Warning.of(
+                SUBJECT,
+                format!(
+                    "A personal token makes {login} the author of every issue and PR, and nobody \
+                     can approve their own PR. Use a GitHub App: `tollgate init` prints the steps."
+                ),
+            ),
+        }];
+        let mut missing_types = BTreeSet::new();
+        for policy in repos {
+            let repo = &policy.repo.name;
+            match self.check_access(repo).await {
+                Ok(finding) => findings.push(finding),
+                Err(failure) => {
+                    findings.push(Level::Failure.of(repo, failure));
+                    continue;
+                }
+            }
+            findings.push(check_glossary(self, repo, &policy.glossary).await);
+            let known = issues::types(&self.client, repo).await.unwrap_or_default();
+            let wanted =
+                RequestKind::ALL.into_iter().filter_map(|kind| policy.style(kind).issue_type);
+            let missing =
+                wanted.filter(|name| !known.iter().any(|known| issues::same(known, name)));
+            let owner = repo.split('/').next().unwrap_or(repo);
+            missing_types.extend(missing.map(|name| format!("{name} ({owner})")));
+        }
+        if !missing_types.is_empty() {
+            let names = Vec::from_iter(missing_types).join(", ");
+            let text = format!(
+                "These issue types do not exist or cannot be read, so they are left out: {names}. \
+                 Add them in the organisation's settings, or set `type` for the repository."
+            );
+            findings.push(Level::Warning.of(SUBJECT, text));
+        }
+        findings
+    }
+
+    async fn check_access(&self, repo: &str) -> Result<Finding, Failure> {
+        let about: Value =
+            self.client.call(repo, "show the repository", format!("/repos/{repo}")).json().await?;
+        if about["has_issues"] == false || about["archived"] == true {
+            return Ok(Level::Failure.of(
+                repo,
+                "It is archived or has issues turned off. Change that in its settings.",
+            ));
+        }
+        if self.client.is_app {
+            let call = self
+                .client
+                .call_as_root("show the installation", format!("/repos/{repo}/installation"));
+            let granted = &call.json::<Value>().await?["permissions"];
+            if granted["issues"] != "write" || granted["contents"].is_null() {
+                let cure = "Give the App Issues (write) and Contents (read), and accept that on its installation.";
+                return Ok(Level::Failure.of(repo, cure));
+            }
+        } else if about["permissions"]["push"] == false {
+            let text = "Without write access, GitHub drops labels and types and refuses relations. Grant it.";
+            return Ok(Level::Warning.of(repo, text));
+        }
+        Ok(Level::Ok.of(repo, "Issues can be created."))
+    }
+}

@@ -1,0 +1,158 @@
+//! Listing and creating issues. Search is never used: it lags behind.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+use tollgate_events::Timestamp;
+use tollgate_events::forge::{IssueRef, NewIssue};
+use tollgate_workflows::effect::{Failure, Output};
+
+use super::client::Client;
+use super::errors::unless;
+use crate::forge::Changes;
+use crate::search::IndexedIssue;
+
+/// How far our clock may be ahead of GitHub's without a look-up missing anything.
+const CLOCK_SLACK: Duration = Duration::from_hours(24);
+
+#[derive(Deserialize)]
+struct Issue {
+    number: u64,
+    html_url: String,
+    title: String,
+    body: Option<String>,
+    state: String,
+    created_at: jiff::Timestamp,
+    updated_at: jiff::Timestamp,
+    pull_request: Option<IgnoredAny>,
+    #[serde(default)]
+    user: Value,
+    #[serde(default)]
+    labels: Vec<Value>,
+    #[serde(default, rename = "type")]
+    issue_type: Value,
+}
+
+/// The cursor is a time and a page. Starting each page from the last one's time, an edit during
+/// the listing cannot shift an unread issue onto a page that has been read.
+pub(super) async fn changed(
+    client: &Client,
+    repo: &str,
+    cursor: Option<String>,
+) -> Result<Changes, Failure> {
+    let (since, page): (Option<jiff::Timestamp>, u32) =
+        cursor.and_then(|cursor| serde_json::from_str(&cursor).ok()).unwrap_or((None, 1));
+    let since_text = since.map(|since| since.to_string());
+    let mut query = vec![("sort", "updated"), ("direction", "asc")];
+    query.extend(since_text.as_deref().map(|since| ("since", since)));
+    let (issues, more) = list(client, repo, query, page).await?;
+    let latest = issues.iter().map(|issue| issue.updated_at).max().max(since);
+    let page = if more && latest == since { page + 1 } else { 1 };
+    let indexed = |Issue { number, html_url, title, body, state, .. }| IndexedIssue {
+        number,
+        title,
+        body: body.unwrap_or_default(),
+        url: html_url,
+        open: state == "open",
+    };
+    let issues =
+        issues.into_iter().filter(|issue| issue.pull_request.is_none()).map(indexed).collect();
+    Ok(Changes { issues, cursor: json!([latest, page]).to_string(), more })
+}
+
+pub(super) async fn create(
+    client: &Client,
+    issue: &NewIssue,
+    body: &str,
+) -> Result<Output, Failure> {
+    let repo = &issue.repo.name;
+    // Without knowing our own account we could not find the issue again.
+    client.login().await?;
+    let issue_type = usable_type(client, issue).await?;
+    let mut fields = json!({ "title": issue.title, "body": body, "labels": issue.labels });
+    if let Some(name) = &issue_type {
+        fields["type"] = json!(name);
+    }
+    let call = client.call(repo, "create the issue", format!("/repos/{repo}/issues"));
+    Ok(outcome(issue, issue_type, call.post(fields).json().await?))
+}
+
+pub(super) async fn created(
+    client: &Client,
+    issue: &NewIssue,
+    marker: &str,
+    since: Timestamp,
+) -> Result<Option<Output>, Failure> {
+    let login = client.login().await?;
+    let is_ours = |found: &Issue| {
+        found.pull_request.is_none()
+            && found.user["login"].as_str().is_some_and(|author| author.eq_ignore_ascii_case(login))
+            && found.body.as_ref().is_some_and(|body| body.contains(marker))
+    };
+    let is_older = |found: &Issue| {
+        Timestamp(found.created_at.as_millisecond().unsigned_abs()) + CLOCK_SLACK < since
+    };
+    for page in 1.. {
+        let query = vec![("sort", "created"), ("direction", "desc")];
+        let (issues, more) = list(client, &issue.repo.name, query, page).await?;
+        let last_page = !more || issues.last().is_none_or(is_older);
+        if let Some(found) = issues.into_iter().find(is_ours) {
+            return Ok(Some(outcome(issue, usable_type(client, issue).await?, found)));
+        }
+        if last_page {
+            break;
+        }
+    }
+    Ok(None)
+}
+
+/// The names of the owner's issue types: none for a personal account, or if we may not ask.
+pub(super) async fn types(client: &Client, repo: &str) -> Result<Vec<String>, Failure> {
+    let owner = repo.split('/').next().unwrap_or(repo);
+    let call = client.call(repo, "list the issue types", format!("/orgs/{owner}/issue-types"));
+    let types: Option<Vec<Value>> = unless(&[403, 404], call.json().await)?;
+    let enabled = types.into_iter().flatten().filter(|found| found["is_enabled"] != false);
+    Ok(enabled.filter_map(|found| Some(found["name"].as_str()?.to_owned())).collect())
+}
+
+async fn usable_type(client: &Client, issue: &NewIssue) -> Result<Option<String>, Failure> {
+    let Some(wanted) = &issue.issue_type else { return Ok(None) };
+    Ok(types(client, &issue.repo.name).await?.into_iter().find(|name| same(name, wanted)))
+}
+
+pub(super) fn same(a: &str, b: &str) -> bool {
+    a.to_lowercase() == b.to_lowercase()
+}
+
+async fn list(
+    client: &Client,
+    repo: &str,
+    query: Vec<(&str, &str)>,
+    page: u32,
+) -> Result<(Vec<Issue>, bool), Failure> {
+    let page = page.to_string();
+    let query = [query, vec![("state", "all"), ("per_page", "100"), ("page", &page)]].concat();
+    let answer = client
+        .call(repo, "list the issues", format!("/repos/{repo}/issues"))
+        .query(&query)
+        .send()
+        .await?;
+    let issues: Vec<Issue> = answer.json()?;
+    let more = answer.has_next_page && !issues.is_empty();
+    Ok((issues, more))
+}
+
+/// Without write access, GitHub creates the issue and silently leaves out labels and type.
+fn outcome(wanted: &NewIssue, issue_type: Option<String>, found: Issue) -> Output {
+    let has = |label: &str| {
+        found.labels.iter().any(|has| has["name"].as_str().is_some_and(|name| same(name, label)))
+    };
+    let labels =
+        wanted.labels.iter().filter(|label| !has(label)).map(|label| format!("the label {label}"));
+    let issue_type =
+        issue_type.filter(|_| found.issue_type.is_null()).map(|name| format!("the type {name}"));
+    let dropped = labels.chain(issue_type).collect();
+    Output::Created { issue: IssueRef { number: found.number, url: found.html_url }, dropped }
+}

@@ -1,0 +1,107 @@
+//! GitHub and GitHub Enterprise, through octocrab, by token or as an App.
+
+mod client;
+mod contents;
+mod doctor;
+mod errors;
+mod issues;
+mod relations;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use secrecy::SecretString;
+use tollgate_actors::Link;
+use tollgate_events::Timestamp;
+use tollgate_events::forge::{IssueRef, NewIssue, Relation};
+use tollgate_workflows::effect::{Failure, Output};
+
+use crate::forge::{Changes, Forge, ForgeAdapter, folder_name};
+use client::Client;
+
+#[derive(Clone)]
+pub struct Options {
+    pub api_url: String,
+    pub credential: Credential,
+    /// Holds a text index for each repository.
+    pub index_folder: PathBuf,
+}
+
+#[derive(Clone)]
+pub enum Credential {
+    Token(SecretString),
+    App { id: u64, private_key_pem: SecretString },
+}
+
+pub struct GitHub {
+    client: Client,
+    options: Options,
+}
+
+impl GitHub {
+    pub fn new(options: Options) -> Result<Self, Failure> {
+        Ok(Self { client: Client::new(&options.api_url, &options.credential)?, options })
+    }
+
+    pub fn link(self) -> Link {
+        let adapter = Arc::new(ForgeAdapter::new(self));
+        Link { name: "GitHub", adapter, concurrency: 8, timeout: Duration::from_secs(60) }
+    }
+}
+
+#[async_trait]
+impl Forge for GitHub {
+    async fn file(&self, repo: &str, path: &str) -> Result<Option<Vec<u8>>, Failure> {
+        contents::file(&self.client, repo, path).await
+    }
+
+    async fn readme(&self, repo: &str) -> Result<Option<(String, Vec<u8>)>, Failure> {
+        contents::readme(&self.client, repo).await
+    }
+
+    async fn files_with(&self, repo: &str, term: &str) -> Result<Vec<String>, Failure> {
+        contents::files_with(&self.client, repo, term).await
+    }
+
+    fn index_folder(&self, repo: &str) -> Option<PathBuf> {
+        let name = folder_name(&format!("{}/{repo}", self.options.api_url));
+        Some(self.options.index_folder.join(name))
+    }
+
+    async fn changed_issues(&self, repo: &str, cursor: Option<String>) -> Result<Changes, Failure> {
+        issues::changed(&self.client, repo, cursor).await
+    }
+
+    async fn create(&self, issue: &NewIssue, body: &str) -> Result<Output, Failure> {
+        issues::create(&self.client, issue, body).await
+    }
+
+    async fn created(
+        &self,
+        issue: &NewIssue,
+        marker: &str,
+        since: Timestamp,
+    ) -> Result<Option<Output>, Failure> {
+        issues::created(&self.client, issue, marker, since).await
+    }
+
+    async fn relate(
+        &self,
+        repo: &str,
+        issue: &IssueRef,
+        relation: &Relation,
+    ) -> Result<(), Failure> {
+        relations::add(&self.client, repo, issue, relation).await
+    }
+
+    async fn is_related(
+        &self,
+        repo: &str,
+        issue: &IssueRef,
+        relation: &Relation,
+    ) -> Result<bool, Failure> {
+        relations::exists(&self.client, repo, issue, relation).await
+    }
+}

@@ -1,0 +1,60 @@
+//! Sub-issues and dependencies. Both name the new issue by its id, which is not its number.
+
+use serde::Deserialize;
+use serde_json::json;
+use tollgate_events::forge::{IssueRef, Relation};
+use tollgate_workflows::effect::Failure;
+
+use super::client::Client;
+
+#[derive(Deserialize)]
+struct Identified {
+    id: u64,
+}
+
+pub(super) async fn add(
+    client: &Client,
+    repo: &str,
+    issue: &IssueRef,
+    relation: &Relation,
+) -> Result<(), Failure> {
+    let (id, (path, field)) = (id_of(client, repo, issue).await?, list_of(repo, relation));
+    client.call(repo, "link the issues", path).post(json!({ field: id })).send().await?;
+    Ok(())
+}
+
+pub(super) async fn exists(
+    client: &Client,
+    repo: &str,
+    issue: &IssueRef,
+    relation: &Relation,
+) -> Result<bool, Failure> {
+    let (id, (path, _)) = (id_of(client, repo, issue).await?, list_of(repo, relation));
+    for page in 1.. {
+        let call = client.call(repo, "list the linked issues", &path);
+        let answer = call.query(&[("per_page", "100"), ("page", &page.to_string())]).send().await?;
+        let linked: Vec<Identified> = answer.json()?;
+        if linked.iter().any(|linked| linked.id == id) {
+            return Ok(true);
+        }
+        if !answer.has_next_page || linked.is_empty() {
+            break;
+        }
+    }
+    Ok(false)
+}
+
+async fn id_of(client: &Client, repo: &str, issue: &IssueRef) -> Result<u64, Failure> {
+    let call =
+        client.call(repo, "read the new issue", format!("/repos/{repo}/issues/{}", issue.number));
+    Ok(call.json::<Identified>().await?.id)
+}
+
+/// The existing issue's list that the new one joins, and the field that takes its id.
+fn list_of(repo: &str, relation: &Relation) -> (String, &'static str) {
+    let (existing, list, field) = match relation {
+        Relation::SubIssueOf(parent) => (parent, "sub_issues", "sub_issue_id"),
+        Relation::Blocks(blocked) => (blocked, "dependencies/blocked_by", "issue_id"),
+    };
+    (format!("/repos/{repo}/issues/{}/{list}", existing.number), field)
+}

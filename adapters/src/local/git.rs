@@ -1,0 +1,113 @@
+//! Reading a repository: its working files, or in a bare one the files of `HEAD`.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::process::{Output, Stdio};
+
+use tokio::fs;
+use tokio::process::Command;
+use tollgate_workflows::effect::Failure;
+
+use crate::forge::MAX_FILE_BYTES;
+
+const MAX_FILES_FOUND: usize = 10;
+
+pub(super) struct Repository {
+    root: PathBuf,
+    bare: bool,
+}
+
+/// The top folder of the repository that holds `path`.
+pub async fn repository_root(path: &Path) -> Result<PathBuf, Failure> {
+    Ok(Repository::at(path).await?.root)
+}
+
+impl Repository {
+    pub(super) async fn at(path: &Path) -> Result<Self, Failure> {
+        let bare = line(path, "--is-bare-repository").await? == "true";
+        let root = line(path, if bare { "--absolute-git-dir" } else { "--show-toplevel" }).await?;
+        Ok(Self { root: root.into(), bare })
+    }
+
+    pub(super) async fn file(&self, path: &str) -> Result<Option<Vec<u8>>, Failure> {
+        let too_large = || {
+            Failure::permanent(format!("{path} is over the limit of {} MB.", MAX_FILE_BYTES >> 20))
+        };
+        if self.bare {
+            let shown = git(&self.root, &["cat-file", "blob", &format!("HEAD:{path}")]).await?;
+            return match shown.stdout.len() as u64 {
+                ..=MAX_FILE_BYTES => Ok(shown.status.success().then_some(shown.stdout)),
+                _ => Err(too_large()),
+            };
+        }
+        let unreadable = |error| Failure::permanent(format!("{path} cannot be read: {error}."));
+        let real = match fs::canonicalize(self.root.join(path)).await {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                return Ok(None);
+            }
+            real => real.map_err(unreadable)?,
+        };
+        let about = fs::metadata(&real).await.map_err(unreadable)?;
+        // A link out of the repository would send some other file to the model.
+        if !about.is_file() || !real.starts_with(&self.root) {
+            return Ok(None);
+        }
+        if about.len() > MAX_FILE_BYTES {
+            return Err(too_large());
+        }
+        Ok(Some(fs::read(real).await.map_err(unreadable)?))
+    }
+
+    pub(super) async fn top_level_names(&self) -> Result<Vec<String>, Failure> {
+        let arguments: &[_] = match self.bare {
+            true => &["ls-tree", "-z", "--name-only", "HEAD"],
+            false => &["ls-files", "-z", "--cached", "--others", "--exclude-standard", ":(glob)*"],
+        };
+        let listed = git(&self.root, arguments).await?;
+        Ok(String::from_utf8_lossy(&listed.stdout)
+            .split_terminator('\0')
+            .map(String::from)
+            .collect())
+    }
+
+    /// Tracked files only, those with the most matching lines first.
+    pub(super) async fn files_with(&self, term: &str) -> Result<Vec<String>, Failure> {
+        let mut arguments =
+            vec!["grep", "-z", "--no-color", "--count", "-I", "-i", "-F", "-e", term];
+        arguments.extend(self.bare.then_some("HEAD"));
+        let counted = git(&self.root, &arguments).await?;
+        let counted = String::from_utf8_lossy(&counted.stdout);
+        let mut files: Vec<(&str, u64)> = counted
+            .lines()
+            .filter_map(|line| {
+                line.strip_prefix(if self.bare { "HEAD:" } else { "" })?.split_once('\0')
+            })
+            .filter_map(|(path, count)| Some((path, count.parse().ok()?)))
+            .collect();
+        files.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+        Ok(files.into_iter().take(MAX_FILES_FOUND).map(|(path, _)| path.to_owned()).collect())
+    }
+}
+
+async fn line(folder: &Path, question: &str) -> Result<String, Failure> {
+    let output = git(folder, &["rev-parse", question]).await?;
+    if !output.status.success() {
+        let said = String::from_utf8_lossy(&output.stderr);
+        let said = said.lines().next().unwrap_or_default().trim_start_matches("fatal: ");
+        return Err(Failure::permanent(format!(
+            "{} cannot be read as a git repository ({said}).",
+            folder.display()
+        )));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned())
+}
+
+async fn git(folder: &Path, arguments: &[&str]) -> Result<Output, Failure> {
+    let mut command = Command::new("git");
+    command.arg("-C").arg(folder).args(["-c", "core.fsmonitor=false"]).args(arguments);
+    command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+    let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await;
+    output.map_err(|error| Failure::permanent(format!("git cannot be run ({error}). Install git.")))
+}

@@ -1,0 +1,161 @@
+//! Any endpoint that speaks OpenAI's chat completions, through async-openai.
+
+mod price;
+mod transport;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_openai::Client;
+use async_openai::config::OpenAIConfig;
+use async_trait::async_trait;
+use secrecy::SecretString;
+use serde_json::{Value, json};
+use tollgate_actors::{Adapter, Link};
+use tollgate_workflows::effect::{Effect, Failure, Job, ModelCall, Outcome, Output, Spend};
+use tollgate_workflows::markdown::clip;
+
+pub use price::Price;
+
+use crate::{Finding, Level};
+
+#[derive(Clone)]
+pub struct Options {
+    pub base_url: String,
+    pub api_key: Option<SecretString>,
+    /// For calls that name no model of their own.
+    pub name: Option<String>,
+    pub max_output_tokens: u32,
+    pub timeout: Duration,
+    pub concurrency: usize,
+    /// By model name.
+    pub prices: BTreeMap<String, Price>,
+}
+
+pub struct Model {
+    client: Client<OpenAIConfig>,
+    options: Options,
+}
+
+impl Model {
+    pub fn new(options: Options) -> Result<Self, Failure> {
+        Ok(Self { client: transport::client(&options)?, options })
+    }
+
+    pub fn link(self) -> Link {
+        let Options { concurrency, timeout, .. } = self.options;
+        Link { name: "The model", adapter: Arc::new(self), concurrency, timeout }
+    }
+
+    /// Makes one tiny call, since only that shows that key, name, quota and schemas all work.
+    pub async fn check(&self) -> Vec<Finding> {
+        let Some(name) = &self.options.name else { return Vec::new() };
+        let call = ModelCall {
+            model: None,
+            instructions: "Answer in JSON.".into(),
+            material: "Are you ready?".into(),
+            schema_name: "ready",
+            schema: json!({
+                "type": "object",
+                "properties": { "ready": { "type": "boolean" } },
+                "required": ["ready"],
+                "additionalProperties": false,
+            }),
+            repair: None,
+        };
+        let fits = |text: &str| {
+            serde_json::from_str::<Value>(text).is_ok_and(|reply| reply["ready"].is_boolean())
+        };
+        let answers = match self.complete(&call).await.result {
+            Ok(Output::Reply { text, .. }) if fits(&text) => {
+                Level::Ok.of("Model", format!("{name} answers to a schema."))
+            }
+            Ok(_) => Level::Failure.of(
+                "Model",
+                format!(
+                    "{name} ignored a JSON schema. Use a model and server with structured output."
+                ),
+            ),
+            Err(failure) => Level::Failure.of("Model", failure),
+        };
+        let unpriced =
+            format!("Costs will show as unknown. Add [model.prices.\"{name}\"] to the config.");
+        let unpriced =
+            (!self.options.prices.contains_key(name)).then(|| Level::Warning.of("Model", unpriced));
+        [answers].into_iter().chain(unpriced).collect()
+    }
+
+    async fn complete(&self, call: &ModelCall) -> Outcome {
+        let Some(model) = call.model.as_ref().or(self.options.name.as_ref()) else {
+            let cure = "No model is named. Set `name` under [model], restart Tollgate, then retry.";
+            return Err(Failure::permanent(cure)).into();
+        };
+        let request = self.request(model, call);
+        let response: Value = match self.client.chat().create_byot(&request).await {
+            Ok(response) => response,
+            Err(error) => return Err(transport::failure(error)).into(),
+        };
+        let usage = price::usage(model, &response["usage"], self.options.prices.get(model));
+        let spend = Spend { usage, prompt: request.to_string(), reply: response.to_string() };
+        Outcome { result: reply(&response), spend: Some(spend) }
+    }
+
+    fn request(&self, model: &str, call: &ModelCall) -> Value {
+        let message = |role: &str, content: &str| json!({ "role": role, "content": content });
+        let mut messages =
+            vec![message("system", &call.instructions), message("user", &call.material)];
+        if let Some(repair) = &call.repair {
+            // Some servers refuse an empty message, and some two in a row from one side.
+            let reply = if repair.reply.trim().is_empty() { "(nothing)" } else { &repair.reply };
+            let problem = format!(
+                "That reply cannot be used. {} Send the whole reply again, mended.",
+                repair.problem
+            );
+            messages.extend([message("assistant", reply), message("user", &problem)]);
+        }
+        json!({
+            "model": model,
+            "messages": messages,
+            "max_completion_tokens": self.options.max_output_tokens,
+            "response_format": {
+                "type": "json_schema",
+                "json_schema": { "name": call.schema_name, "strict": true, "schema": call.schema },
+            },
+        })
+    }
+}
+
+#[async_trait]
+impl Adapter for Model {
+    async fn perform(&self, job: &Job) -> Outcome {
+        match &job.effect {
+            Effect::Model(call) => self.complete(call).await,
+            _ => Err(Failure::permanent("That is not work for a model.")).into(),
+        }
+    }
+
+    async fn find(&self, _job: &Job) -> Result<Option<Output>, Failure> {
+        Ok(None)
+    }
+}
+
+fn reply(response: &Value) -> Result<Output, Failure> {
+    let choice = &response["choices"][0];
+    let (message, finish) = (&choice["message"], &choice["finish_reason"]);
+    let refusal = message["refusal"].as_str().filter(|refusal| !refusal.is_empty());
+    if let Some(refusal) =
+        refusal.or((finish == "content_filter").then_some("its content filter stopped it"))
+    {
+        let cure = "Retry, or cancel and word the request differently.";
+        return Err(Failure::permanent(format!(
+            "The model refused: “{}” {cure}",
+            clip(refusal, 500)
+        )));
+    }
+    if !message.is_object() {
+        return Err(Failure::unknown("The model's server answered without a reply."));
+    }
+    let text = message["content"].as_str().unwrap_or_default().to_owned();
+    Ok(Output::Reply { text, truncated: finish == "length" })
+}

@@ -1,0 +1,115 @@
+//! A card as a message, within Slack's limits.
+
+use serde_json::{Value, json};
+use tollgate_events::Digest;
+use tollgate_events::run::{Choice, ChoiceKind, Pick, Realm};
+use tollgate_workflows::CANCEL;
+use tollgate_workflows::card::{Buttons, Card};
+use tollgate_workflows::markdown::{clip, unescaped};
+
+use super::rich_text;
+
+/// Of JSON, for a card's text and picks. Slack states no limit for all blocks together, but
+/// refuses near 13,200; the rest is room for the title, the buttons and the footer.
+const MAX_CONTENT_CHARS: usize = 10_500;
+
+/// The action id of the menu, and the id of the block that holds it.
+pub(super) const PICK: &str = "pick";
+
+pub(super) struct Message {
+    /// For notifications.
+    pub(super) text: String,
+    pub(super) blocks: Vec<Value>,
+    /// The whole text, if the blocks hold only its beginning.
+    pub(super) file: Option<File>,
+}
+
+pub(super) struct File {
+    pub(super) name: String,
+    pub(super) content: String,
+}
+
+pub(super) fn message(card: &Card) -> Message {
+    let menu = card.buttons.as_ref().and_then(|buttons| menu(&buttons.picks));
+    let mut room = MAX_CONTENT_CHARS.saturating_sub(menu.as_ref().map_or(0, size));
+    let mut blocks = Vec::from_iter(
+        card.title.iter().map(|title| json!({ "type": "header", "text": plain(title, 150) })),
+    );
+    let remarks = card.remarks.iter().map(|remark| format!("> {}", remark.replace('\n', "\n> ")));
+    let parts = [
+        remarks.collect::<Vec<_>>().join("\n\n"),
+        card.body.clone(),
+        card.changes.clone().unwrap_or_default(),
+    ];
+    let mut file = None;
+    for part in &parts {
+        let pieces = rich_text::pieces(part);
+        let (block, whole) = fitted(&pieces, room);
+        room = room.saturating_sub(block.as_ref().map_or(0, size));
+        blocks.extend(block);
+        if !whole {
+            let content = format!("{}\n", parts.join("\n\n").trim());
+            let name = format!("full-text-{}.md", Digest::of(&content).short());
+            let note = format!(
+                "This is too long for one message. Read all of it in {name}, attached just above."
+            );
+            blocks.push(json!({ "type": "section", "text": plain(&note, 300) }));
+            file = Some(File { name, content });
+            break;
+        }
+    }
+    blocks.extend(menu);
+    blocks.extend(card.buttons.iter().map(buttons));
+    let footer = card.footer.iter().map(|footer| plain(footer, 400));
+    let mention = card.mention.iter().map(|person| {
+        match person.realm {
+            Realm::Chat => json!({ "type": "mrkdwn", "text": format!("<@{}>", escape(&person.id)), "verbatim": true }),
+            Realm::Terminal => plain(&format!("{} at a terminal", person.name), 100),
+        }
+    });
+    let footer: Vec<_> = footer.chain(mention).collect();
+    blocks.extend((!footer.is_empty()).then(|| json!({ "type": "context", "elements": footer })));
+    let text = card.title.clone().unwrap_or_else(|| unescaped(&card.body));
+    Message { text: escape(&clip(&text, 300)), blocks, file }
+}
+
+/// A block of as many pieces as fit, and whether that is all of them.
+fn fitted(pieces: &[Value], room: usize) -> (Option<Value>, bool) {
+    let counts: Vec<_> = (1..=pieces.len()).collect();
+    let count = counts.partition_point(|count| size(&rich_text::block(&pieces[..*count])) <= room);
+    ((count > 0).then(|| rich_text::block(&pieces[..count])), count == pieces.len())
+}
+
+fn menu(picks: &[Pick]) -> Option<Value> {
+    let options: Vec<_> = picks.iter().map(|pick| option(&pick.label, &pick.value)).collect();
+    let select = json!({ "type": "static_select", "action_id": PICK, "initial_option": options.first()?, "options": options });
+    Some(json!({ "type": "actions", "block_id": PICK, "elements": [select] }))
+}
+
+fn buttons(Buttons { ticket, choices, .. }: &Buttons) -> Value {
+    let button = |Choice { id, label, kind }: &Choice| {
+        let mut button = json!({ "type": "button", "action_id": id, "text": plain(label, 75), "value": ticket.to_string() });
+        if *kind == ChoiceKind::Approves || id == CANCEL {
+            button["style"] = json!(if id == CANCEL { "danger" } else { "primary" });
+        }
+        button
+    };
+    json!({ "type": "actions", "elements": choices.iter().map(button).collect::<Value>() })
+}
+
+pub(super) fn option(label: &str, value: &str) -> Value {
+    json!({ "text": plain(label, 75), "value": value })
+}
+
+pub(super) fn plain(text: &str, max_chars: usize) -> Value {
+    json!({ "type": "plain_text", "text": clip(text, max_chars), "emoji": false })
+}
+
+/// For the places where Slack reads `<…>` as a mention or a link.
+pub(super) fn escape(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+fn size(value: &Value) -> usize {
+    value.to_string().chars().count()
+}

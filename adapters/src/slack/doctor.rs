@@ -1,0 +1,94 @@
+//! Checks the tokens, scopes, channels and groups, posting nothing.
+
+use std::collections::BTreeSet;
+
+use secrecy::ExposeSecret;
+use tollgate_workflows::Policy;
+
+use super::manifest::SCOPES;
+use super::{Slack, Transport, api, groups};
+use crate::{Finding, Level};
+
+const SUBJECT: &str = "Slack";
+
+impl Slack {
+    pub async fn check(&self, policy: &Policy) -> Vec<Finding> {
+        let mut findings = vec![match self.api.identity().await {
+            Ok(identity) => {
+                Level::Ok.of(SUBJECT, format!("The bot is installed in {}.", identity.team))
+            }
+            Err(refused) => return vec![Level::Failure.of(SUBJECT, refused.failure)],
+        }];
+        findings.push(self.check_scopes().await);
+        if let Transport::Socket { app_token } = &self.options.transport {
+            findings.push(
+                match self.api.read_with(&api::token(app_token), "apps.connections.open", &[]).await
+                {
+                    Ok(_) => Level::Ok.of(SUBJECT, "Socket Mode is on."),
+                    Err(refused) => Level::Failure.of(SUBJECT, refused.failure),
+                },
+            );
+        }
+        let channels: BTreeSet<_> = policy.repos.iter().flat_map(|repo| &repo.channels).collect();
+        if channels.is_empty() {
+            findings.push(Level::Failure.of(
+                SUBJECT,
+                "No repository is open to any channel. Set `channels` under [[repos]].",
+            ));
+        }
+        for channel in channels.into_iter().filter(|channel| *channel != "*") {
+            findings.push(
+                match self.api.read("conversations.info", &[("channel", channel)]).await {
+                    Ok(about) if about["channel"]["is_member"] == false => Level::Failure.of(
+                        SUBJECT,
+                        format!("The bot is not in {channel}. Invite it there: /invite @tollgate"),
+                    ),
+                    Ok(_) => Level::Ok.of(SUBJECT, format!("The bot is in {channel}.")),
+                    Err(refused) => Level::Failure.of(SUBJECT, refused.failure),
+                },
+            );
+        }
+        for group in groups::listed(policy) {
+            if let Err(refused) =
+                self.api.read("usergroups.users.list", &[("usergroup", group)]).await
+            {
+                findings.push(Level::Failure.of(
+                    SUBJECT,
+                    format!("The approver group {group} cannot be read. {}", refused.failure),
+                ));
+            }
+        }
+        findings
+    }
+
+    /// Slack lists a token's scopes only in a header, which slack-morphism does not pass on.
+    async fn check_scopes(&self) -> Finding {
+        let ask = async {
+            let call = reqwest::Client::builder()
+                .build()
+                .ok()?
+                .post(format!("{}/auth.test", self.options.api_url));
+            let answer =
+                call.bearer_auth(self.options.bot_token.expose_secret()).send().await.ok()?;
+            Some(answer.headers().get("x-oauth-scopes")?.to_str().ok()?.to_owned())
+        };
+        let Some(granted) = ask.await else {
+            return Level::Warning.of(
+                SUBJECT,
+                "Slack did not list the bot's scopes. Compare them with the manifest.",
+            );
+        };
+        let missing = SCOPES
+            .iter()
+            .filter(|(scope, _)| !granted.split(',').any(|granted| granted.trim() == *scope));
+        let missing: Vec<_> =
+            missing.map(|(scope, purpose)| format!("{scope} (for {purpose})")).collect();
+        match missing.is_empty() {
+            true => Level::Ok.of(SUBJECT, "The bot has every scope that it needs."),
+            false => Level::Failure.of(
+                SUBJECT,
+                format!("Add these scopes and reinstall the app: {}.", missing.join(", ")),
+            ),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Clicks on a gate's buttons, and the modals that some of them open.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use tokio::time::timeout;
+use tollgate_actors::Rejection;
+use tollgate_events::run::Person;
+use tollgate_workflows::card::Form;
+use tollgate_workflows::{Answer, Arrival, Caller, Refusal};
+
+use super::whisper::Spot;
+use super::{Inbox, LOOKUP_TIMEOUT, delivery, person};
+use crate::slack::card::PICK;
+use crate::slack::modal::{self, Purpose};
+use crate::slack::{groups, text};
+
+impl Inbox {
+    pub(super) async fn click(&self, payload: &Value) {
+        let action = &payload["actions"][0];
+        // Choosing in the menu decides nothing: the choice comes along with the next click.
+        if action["type"] != "button" {
+            return;
+        }
+        let (by, ticket, choice) =
+            (person(&payload["user"]), text(&action["value"]), text(&action["action_id"]));
+        let spot = Spot {
+            user: by.id.clone(),
+            channel: text(&payload["container"]["channel_id"]).into(),
+            thread: payload["container"]["thread_ts"].as_str().map(String::from),
+            response_url: payload["response_url"].as_str().map(String::from),
+        };
+        let pick = payload["state"]["values"][PICK][PICK]["selected_option"]["value"]
+            .as_str()
+            .map(String::from);
+        let delivery = delivery("trigger", &payload["trigger_id"]);
+        let decide = async {
+            let answer = Answer { pick, ..answer(ticket, choice.into(), by)? };
+            self.with_groups(answer, |answer| self.form_or_submit(answer, delivery.clone())).await
+        };
+        match decide.await {
+            Ok(None) => {}
+            Ok(Some(form)) => {
+                let purpose = Purpose::Answer { ticket: ticket.into(), choice: choice.into() };
+                self.open_modal(
+                    payload,
+                    modal::view(&form, &purpose, &[], None),
+                    spot,
+                    String::new(),
+                );
+            }
+            Err(rejection) => self.whisper(spot, &self.explain(&rejection).await, ""),
+        }
+    }
+
+    pub(super) async fn filled_in(
+        &self,
+        ticket: &str,
+        choice: String,
+        by: Person,
+        values: BTreeMap<String, String>,
+        delivery: Option<String>,
+    ) -> Result<(), Rejection> {
+        let answer = Answer { values, ..answer(ticket, choice, by)? };
+        let submit = |answer| self.engine.submit(Arrival::Answer(answer), delivery.clone());
+        self.with_groups(answer, submit).await.map(drop)
+    }
+
+    async fn form_or_submit(
+        &self,
+        answer: Answer,
+        delivery: Option<String>,
+    ) -> Result<Option<Form>, Rejection> {
+        let is_repeat = || {
+            delivery
+                .as_ref()
+                .is_some_and(|key| matches!(self.engine.log().recipient(key), Ok(Some(_))))
+        };
+        match self.engine.form(answer.clone()).await {
+            Ok(None) => self.engine.submit(Arrival::Answer(answer), delivery).await.map(|_| None),
+            Err(_) if is_repeat() => Ok(None),
+            form => form,
+        }
+    }
+
+    /// Slack is asked for a person's groups only if they are not entitled without them.
+    async fn with_groups<T, F>(
+        &self,
+        mut answer: Answer,
+        attempt: impl Fn(Answer) -> F,
+    ) -> Result<T, Rejection>
+    where
+        F: Future<Output = Result<T, Rejection>>,
+    {
+        let policy = self.engine.policy();
+        match attempt(answer.clone()).await {
+            Err(Rejection::Refused(Refusal::NotEntitled { .. }))
+                if !groups::listed(policy).is_empty() => {}
+            settled => return settled,
+        }
+        let groups =
+            timeout(LOOKUP_TIMEOUT, self.groups.of(&self.api, policy, &answer.by.person.id)).await;
+        let groups = groups.map_or(Err("Slack did not answer.".into()), |groups| {
+            groups.map_err(|e| e.to_string())
+        });
+        answer.by.groups = groups.map_err(|cause| Refusal::Invalid {
+            field: None,
+            problem: format!(
+                "Tollgate could not check whether you are in an approver group. {cause}"
+            ),
+        })?;
+        attempt(answer).await
+    }
+}
+
+fn answer(ticket: &str, choice: String, person: Person) -> Result<Answer, Refusal> {
+    let by = Caller { person, groups: Vec::new() };
+    Ok(Answer { by, ticket: ticket.parse()?, choice, pick: None, values: BTreeMap::new() })
+}

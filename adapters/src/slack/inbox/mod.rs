@@ -1,0 +1,123 @@
+//! What people do in Slack, the same over both transports. Each delivery is acknowledged only
+//! once its effect is on disk, and within Slack's three seconds.
+
+mod answers;
+mod requests;
+mod whisper;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::time::timeout;
+use tollgate_actors::{Engine, Rejection};
+use tollgate_events::run::{Person, Realm};
+use tollgate_workflows::{Arrival, Refusal};
+
+use super::api::Api;
+use super::groups::Groups;
+use super::modal::{self, Purpose};
+use super::{Commands, text};
+
+/// For a call to Slack that has to end before the acknowledgement.
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub(super) struct Inbox {
+    api: Arc<Api>,
+    engine: Engine,
+    commands: Commands,
+    groups: Groups,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Command,
+    Interaction,
+    Event,
+}
+
+/// The delivery is not acknowledged, so Slack sends it again or shows an error.
+pub(super) struct NotTaken;
+
+impl Inbox {
+    pub(super) fn new(api: Arc<Api>, engine: Engine, commands: Commands) -> Self {
+        Self { api, engine, commands, groups: Groups::default() }
+    }
+
+    /// The payload for the acknowledgement, if it has one.
+    pub(super) async fn take(
+        &self,
+        kind: Kind,
+        payload: &Value,
+    ) -> Result<Option<Value>, NotTaken> {
+        Ok(match (kind, text(&payload["type"])) {
+            (Kind::Command, _) => self.command(payload).await,
+            (Kind::Interaction, "block_actions") => {
+                self.click(payload).await;
+                None
+            }
+            (Kind::Interaction, "view_submission") => self.submission(payload).await,
+            (Kind::Event, "event_callback") => {
+                self.event(payload).await?;
+                None
+            }
+            _ => None,
+        })
+    }
+
+    async fn submission(&self, payload: &Value) -> Option<Value> {
+        let (view, by) = (&payload["view"], person(&payload["user"]));
+        let (values, delivery) = (modal::values(view), delivery("view", &view["id"]));
+        let taken = match serde_json::from_str(text(&view["private_metadata"])).ok()? {
+            Purpose::Request { kind, channel, repo } => {
+                self.request(kind, channel, repo, by, values, delivery).await
+            }
+            Purpose::Answer { ticket, choice } => {
+                self.filled_in(&ticket, choice, by, values, delivery).await.map(|()| None)
+            }
+        };
+        taken.unwrap_or_else(|rejection| {
+            let field = match &rejection {
+                Rejection::Refused(Refusal::Invalid { field, .. }) => field.as_deref(),
+                _ => None,
+            };
+            Some(modal::error(view, field, &rejection.to_string()))
+        })
+    }
+
+    /// Only a person's reply in a workflow's thread means anything, and never a decision.
+    async fn event(&self, payload: &Value) -> Result<(), NotTaken> {
+        let event = &payload["event"];
+        let is_written = ["", "thread_broadcast", "file_share"].contains(&text(&event["subtype"]));
+        let is_reply = event["type"] == "message" && is_written && event["bot_id"].is_null();
+        let Some((thread, user)) =
+            event["thread_ts"].as_str().zip(event["user"].as_str()).filter(|_| is_reply)
+        else {
+            return Ok(());
+        };
+        let identity = timeout(LOOKUP_TIMEOUT, self.api.identity()).await;
+        if identity.map_err(|_| NotTaken)?.map_err(|_| NotTaken)?.wrote(event) {
+            return Ok(());
+        }
+        let by = Person { realm: Realm::Chat, id: user.into(), name: user.into() };
+        let reply =
+            Arrival::Reply { channel: text(&event["channel"]).into(), thread: thread.into(), by };
+        match self.engine.submit(reply, delivery("event", &payload["event_id"])).await {
+            Err(Rejection::Busy | Rejection::Stopped) => Err(NotTaken),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn person(user: &Value) -> Person {
+    let name = [&user["username"], &user["name"], &user["id"]].into_iter().find_map(Value::as_str);
+    Person {
+        realm: Realm::Chat,
+        id: text(&user["id"]).into(),
+        name: name.unwrap_or_default().into(),
+    }
+}
+
+fn delivery(kind: &str, id: &Value) -> Option<String> {
+    id.as_str().map(|id| format!("slack/{kind}/{id}"))
+}

@@ -1,0 +1,57 @@
+//! The manifest from which a person creates the Slack app.
+
+use serde_json::{Value, json};
+
+use super::Commands;
+
+/// The bot's scopes, each with what fails without it.
+pub(super) const SCOPES: [(&str, &str); 10] = [
+    ("commands", "slash commands"),
+    ("chat:write", "posting cards"),
+    ("channels:history", "finding a card after a crash"),
+    ("groups:history", "finding a card in a private channel"),
+    ("im:history", "finding a direct message"),
+    ("im:write", "telling someone that their channel cannot be posted to"),
+    ("files:write", "attaching a long draft"),
+    ("usergroups:read", "approver groups"),
+    ("channels:read", "doctor's check of channels"),
+    ("groups:read", "doctor's check of private channels"),
+];
+
+/// For Socket Mode, or with `public_url` for signed HTTP.
+pub fn manifest(commands: &Commands, public_url: Option<&str>) -> Value {
+    let with_url = |mut settings: Value, key: &str, route: &str| {
+        if let Some(url) = public_url {
+            settings[key] = json!(format!("{}/slack/{route}", url.trim_end_matches('/')));
+        }
+        settings
+    };
+    let command = |(name, description, hint): (&String, &str, &str)| {
+        let mut command =
+            json!({ "command": name, "description": description, "should_escape": false });
+        if !hint.is_empty() {
+            command["usage_hint"] = json!(hint);
+        }
+        with_url(command, "url", "commands")
+    };
+    let commands = [
+        (&commands.feat, "Request a feature", "[what you need]"),
+        (&commands.fix, "Report a bug", "[what goes wrong]"),
+        (&commands.refactor, "Propose a refactor", "[what to change]"),
+        (&commands.drop, "Cancel your open request in this channel", ""),
+    ];
+    json!({
+        "display_information": { "name": "Tollgate", "description": "Turns requests into approved issues" },
+        "features": {
+            "app_home": { "messages_tab_enabled": true, "messages_tab_read_only_enabled": true },
+            "bot_user": { "display_name": "tollgate", "always_online": true },
+            "slash_commands": commands.map(command),
+        },
+        "oauth_config": { "scopes": { "bot": SCOPES.map(|(scope, _)| scope) } },
+        "settings": {
+            "event_subscriptions": with_url(json!({ "bot_events": ["message.channels", "message.groups"] }), "request_url", "events"),
+            "interactivity": with_url(json!({ "is_enabled": true }), "request_url", "interactions"),
+            "socket_mode_enabled": public_url.is_none(),
+        },
+    })
+}

@@ -1,0 +1,107 @@
+//! Slack, through slack-morphism: cards go out through `outbound`, and what people do comes in
+//! through `inbox`, by `socket` or by signed `http`.
+//!
+//! Payloads are read as plain JSON: the library's typed models drop a whole message over one
+//! field that they do not expect.
+
+mod api;
+mod card;
+mod doctor;
+mod groups;
+mod http;
+mod inbox;
+mod manifest;
+mod modal;
+mod outbound;
+mod rich_text;
+mod socket;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use secrecy::SecretString;
+use tollgate_actors::{Engine, Link};
+use tollgate_events::spec::RequestKind;
+use tollgate_workflows::effect::Failure;
+
+use api::Api;
+use inbox::Inbox;
+pub use manifest::manifest;
+pub use socket::Sockets;
+
+#[derive(Clone)]
+pub struct Options {
+    pub api_url: String,
+    pub bot_token: SecretString,
+    pub transport: Transport,
+    pub commands: Commands,
+}
+
+#[derive(Clone)]
+pub enum Transport {
+    Socket { app_token: SecretString },
+    Http { signing_secret: SecretString },
+}
+
+/// The slash commands' names, each with its slash.
+#[derive(Clone, Debug)]
+pub struct Commands {
+    pub feat: String,
+    pub fix: String,
+    pub refactor: String,
+    pub drop: String,
+}
+
+pub struct Slack {
+    api: Arc<Api>,
+    options: Options,
+}
+
+pub enum Listening {
+    Sockets(Sockets),
+    /// The routes under `/slack/`, for the webhooks listener.
+    Routes(axum::Router),
+}
+
+impl Slack {
+    pub fn new(options: Options) -> Result<Self, Failure> {
+        Ok(Self { api: Arc::new(Api::new(&options.api_url, &options.bot_token)?), options })
+    }
+
+    pub fn link(&self) -> Link {
+        let adapter = Arc::new(outbound::Outbound(self.api.clone()));
+        Link { name: "Slack", adapter, concurrency: 16, timeout: Duration::from_secs(30) }
+    }
+
+    /// Starts to take what people do.
+    pub fn listen(self, engine: Engine) -> Listening {
+        let inbox = Arc::new(Inbox::new(self.api.clone(), engine, self.options.commands));
+        match self.options.transport {
+            Transport::Socket { app_token } => {
+                Listening::Sockets(Sockets::open(self.api, inbox, app_token))
+            }
+            Transport::Http { signing_secret } => {
+                Listening::Routes(http::routes(inbox, &signing_secret))
+            }
+        }
+    }
+}
+
+impl Commands {
+    fn of(&self, kind: RequestKind) -> &str {
+        match kind {
+            RequestKind::Feat => &self.feat,
+            RequestKind::Fix => &self.fix,
+            RequestKind::Refactor => &self.refactor,
+        }
+    }
+}
+
+/// A string in a payload, or nothing.
+fn text(value: &serde_json::Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &serde_json::Value) -> &[serde_json::Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}

@@ -1,0 +1,117 @@
+//! One workflow's history, in words.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tollgate_events::log::LogError;
+use tollgate_events::run::{Place, RunEvent, Usage};
+use tollgate_events::{CodecError, Family, Record, Seq, Source, StoredEvent, Timestamp, export};
+use tollgate_workflows::markdown::{clip, unescaped};
+
+const MAX_DETAIL_CHARS: usize = 110;
+
+/// One decision.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub seq: Seq,
+    pub at: Timestamp,
+    /// Who or what brought it about.
+    pub cause: String,
+    pub lines: Vec<String>,
+    /// As in the export.
+    pub events: Vec<Value>,
+}
+
+pub fn timeline(history: &[Record]) -> Result<Vec<Entry>, LogError> {
+    history
+        .iter()
+        .map(|record| entry(record).map_err(|cause| LogError::in_record(record, cause)))
+        .collect()
+}
+
+fn entry(record: &Record) -> Result<Entry, CodecError> {
+    let cause = match &record.cause.source {
+        Source::Person(person) => person.name.clone(),
+        Source::Effect(key) => format!("result of {key}"),
+        Source::Clock => "clock".into(),
+    };
+    let lines = record
+        .events
+        .iter()
+        .filter_map(|event| line(event).transpose())
+        .collect::<Result<_, _>>()?;
+    let events = record.events.iter().map(export::event).collect::<Result<_, _>>()?;
+    Ok(Entry { seq: record.seq, at: record.at, cause, lines, events })
+}
+
+fn line(stored: &StoredEvent) -> Result<Option<String>, CodecError> {
+    let Some(event) = RunEvent::decode(stored)? else {
+        let name =
+            stored.name.split_once('.').map_or(&*stored.name, |(_, name)| name).replace('_', " ");
+        let data = export::event(stored)?["data"].to_string();
+        return Ok(Some(format!("{name} {}", clip(&data, MAX_DETAIL_CHARS))));
+    };
+    Ok(Some(match event {
+        RunEvent::Started { origin } => {
+            let place = if let Place::Chat { channel } = origin.place {
+                format!("in {channel}")
+            } else {
+                "at a terminal".into()
+            };
+            format!(
+                "started {place}{}",
+                origin.repo.map(|repo| format!(" for {}", repo.name)).unwrap_or_default()
+            )
+        }
+        RunEvent::Progressed { step, status, .. } => format!("now {status}: {step}"),
+        RunEvent::Completed { outcome, link } => {
+            format!("completed: {outcome} {}", link.unwrap_or_default())
+        }
+        RunEvent::Cancelled { by } => format!("cancelled by {}", by.name),
+        RunEvent::GateOpened { gate, revision, digest, question, .. } => {
+            format!(
+                "asked “{}” ({gate}, revision {revision}, sha256 {})",
+                question.title,
+                digest.short()
+            )
+        }
+        RunEvent::GateReminded { gate } => format!("reminded about {gate}"),
+        RunEvent::GateHinted { gate } => format!("a reply was not taken as a decision on {gate}"),
+        RunEvent::GateExpired { gate } => format!("{gate} expired"),
+        RunEvent::GateReopened { gate, expires_at } => {
+            format!("{gate} reopened until {expires_at}")
+        }
+        RunEvent::GateDecided { gate, revision, digest, choice, pick, by } => {
+            let pick = pick.map(|pick| format!(" {pick}")).unwrap_or_default();
+            format!(
+                "{} chose {choice}{pick} ({gate}, revision {revision}, sha256 {})",
+                by.name,
+                digest.short()
+            )
+        }
+        RunEvent::GateWithdrawn { gate } => format!("{gate} withdrawn"),
+        RunEvent::AttemptStarted { key, .. } => format!("began {key}"),
+        RunEvent::AttemptSucceeded { .. } => return Ok(None),
+        RunEvent::AttemptFailed { key, fault, stalled, .. } => {
+            format!(
+                "{key} failed{}: {}",
+                if stalled { "" } else { " and is tried again" },
+                fault.message
+            )
+        }
+        RunEvent::RepairAsked { repair, .. } => {
+            format!("the reply was sent back: {}", repair.problem)
+        }
+        RunEvent::WorkDropped { key } => format!("dropped {key}"),
+        RunEvent::ModelCalled {
+            usage: Usage { model, input_tokens, output_tokens, cost, .. },
+            ..
+        } => {
+            let cost = cost.map_or("cost unknown".into(), |cost| cost.to_string());
+            format!("{model}: {input_tokens} tokens in, {output_tokens} out, {cost}")
+        }
+        RunEvent::NoticeAdded { text, .. } => format!("said: {}", unescaped(&text)),
+        RunEvent::MessagePosted { key, posted, found } => {
+            format!("{} {key} {}", if found { "found" } else { "sent" }, posted.link)
+        }
+    }))
+}

@@ -1,0 +1,127 @@
+//! The command line's grammar.
+
+use std::path::PathBuf;
+
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+use tollgate_events::spec::RequestKind;
+use url::Url;
+
+/// From a request to an approved issue. Models write; code decides; people approve.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "To try it in any git repository:\n  tollgate request feat \"Export orders as CSV\""
+)]
+pub(crate) struct Cli {
+    #[command(flatten)]
+    pub(crate) places: Places,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Args)]
+pub(crate) struct Places {
+    /// The config file [default: tollgate.toml, if it exists]
+    #[arg(long, global = true, value_name = "FILE", display_order = 100)]
+    pub(crate) config: Option<PathBuf>,
+    /// The data folder [default: tollgate in your state folder, such as ~/.local/state]
+    #[arg(long, global = true, value_name = "DIR", display_order = 101)]
+    pub(crate) data: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Turn a request into an issue, in this terminal
+    Request(Request),
+    /// Go on with a workflow that was started in a terminal
+    Resume {
+        /// Its id, or the start or end of it [default: the latest that is unfinished]
+        id: Option<String>,
+    },
+    /// Cancel a workflow
+    Cancel(Id),
+    /// Try again what has failed in a workflow
+    Retry(Id),
+    /// Run the service
+    Serve,
+    /// Write a config and the Slack app's manifest, and print the remaining steps
+    Init {
+        /// Take Slack's deliveries by signed HTTP at this address, instead of by Socket Mode
+        #[arg(long, value_name = "URL")]
+        public_url: Option<Url>,
+    },
+    /// Check every connection and permission, and name each cure
+    Doctor(Format),
+    /// List the workflows, oldest first
+    List(Format),
+    /// Show what happened in a workflow, who decided, and what it cost
+    Replay {
+        #[command(flatten)]
+        id: Id,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Write the whole log to stdout as JSON Lines
+    Export,
+    /// Score a step against labelled cases
+    #[command(subcommand)]
+    Eval(Eval),
+}
+
+#[derive(Args)]
+#[command(after_help = "Fields:
+  feat      name, background, features, constraints, design_requirements
+  fix       title, symptom, reproduction, expected, related_areas
+  refactor  target, background, as_is, to_be, constraints")]
+pub(crate) struct Request {
+    #[arg(value_parser = kinds())]
+    pub(crate) kind: RequestKind,
+    /// What you want, in your own words
+    pub(crate) text: String,
+    /// One of the form's fields; can be repeated
+    #[arg(long = "field", value_name = "NAME=VALUE", value_parser = field)]
+    pub(crate) fields: Vec<(String, String)>,
+    /// A git repository's folder, or a configured repository [default: the only one configured, or with none the current one]
+    #[arg(long, value_name = "DIR|NAME")]
+    pub(crate) repo: Option<String>,
+    /// The model that writes the draft [default: the configured one, or none]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub(crate) model: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Eval {
+    /// Measure how often the shortlist of similar issues holds a known duplicate
+    Similar {
+        /// JSON Lines in filing order, each with number, title, body and duplicate_of
+        file: PathBuf,
+        #[command(flatten)]
+        format: Format,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Id {
+    /// The workflow's id, or the start or end of it
+    pub(crate) id: String,
+}
+
+#[derive(Args)]
+pub(crate) struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub(crate) json: bool,
+}
+
+fn kinds() -> impl TypedValueParser<Value = RequestKind> {
+    let kind = |name: String| {
+        RequestKind::ALL.into_iter().find(|kind| kind.name() == name).ok_or("no such kind")
+    };
+    PossibleValuesParser::new(RequestKind::ALL.map(RequestKind::name)).try_map(kind)
+}
+
+fn field(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.trim().into(), value.into()))
+}

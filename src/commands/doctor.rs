@@ -1,0 +1,114 @@
+//! `doctor`.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use tollgate_actors::Scope;
+use tollgate_adapters::slack::Slack;
+use tollgate_adapters::{Finding, Level};
+use tollgate_events::forge::ForgeKind;
+use tollgate_workflows::RepoPolicy;
+
+use crate::config::Config;
+use crate::host::Client;
+use crate::output::{Exit, print, print_json};
+use crate::wiring;
+
+const PATIENCE: Duration = Duration::from_secs(90);
+
+pub(super) async fn doctor(config: &Config, json: bool) -> Result<Exit> {
+    let checks = tokio::join!(
+        checked("Config", own_files(config)),
+        checked("Slack", slack(config)),
+        checked("GitHub", github(config)),
+        checked("Local repositories", local(config)),
+        checked("Model", model(config)),
+    );
+    let findings = <[_; 5]>::from(checks).concat();
+    if json {
+        print_json(&findings)?;
+    } else {
+        for Finding { level, subject, text } in &findings {
+            let level = match level {
+                Level::Ok => "ok",
+                Level::Warning => "warning",
+                Level::Failure => "FAILED",
+            };
+            print(format!("{level:8} {subject}: {text}"))?;
+        }
+    }
+    Ok(if findings.iter().any(|finding| finding.level == Level::Failure) {
+        Exit::Failure
+    } else {
+        Exit::Success
+    })
+}
+
+async fn checked(subject: &str, check: impl Future<Output = Result<Vec<Finding>>>) -> Vec<Finding> {
+    match tokio::time::timeout(PATIENCE, check).await {
+        Ok(Ok(findings)) => findings,
+        Ok(Err(error)) => vec![Level::Failure.of(subject, format!("{error:#}"))],
+        Err(_) => vec![
+            Level::Failure.of(subject, "There was no answer. Check the address and the network."),
+        ],
+    }
+}
+
+async fn own_files(config: &Config) -> Result<Vec<Finding>> {
+    let file = match (&config.source, config.status_token()) {
+        (_, Err(error)) => Level::Failure.of("Config", error),
+        (Some(source), _) => Level::Ok.of("Config", format!("{} is valid.", source.path.display())),
+        (None, _) => Level::Ok.of(
+            "Config",
+            "There is none, which is enough for a terminal. `tollgate init` writes one.",
+        ),
+    };
+    let data = match Client::new(config, Scope::Nothing).about().await {
+        Ok(host) if host.serving => Level::Ok.of(
+            "Data",
+            format!("{} is being served by process {}.", config.data.display(), host.pid),
+        ),
+        Ok(_) => Level::Ok.of("Data", format!("{} can be written.", config.data.display())),
+        Err(error) => Level::Failure.of("Data", format!("{error:#}")),
+    };
+    let git = match tokio::process::Command::new("git").arg("--version").output().await {
+        Ok(said) => Level::Ok.of("git", String::from_utf8_lossy(&said.stdout).trim()),
+        Err(error) => Level::Failure.of("git", format!("It cannot be run ({error}). Install git.")),
+    };
+    Ok(vec![file, data, git])
+}
+
+async fn slack(config: &Config) -> Result<Vec<Finding>> {
+    Ok(match config.slack()? {
+        Some(options) => Slack::new(options)?.check(&config.policy).await,
+        None => vec![Level::Ok.of("Slack", "It is off.")],
+    })
+}
+
+async fn github(config: &Config) -> Result<Vec<Finding>> {
+    Ok(match wiring::github(config)? {
+        Some(github) => github.check(&repos(config, ForgeKind::Github)).await,
+        None => vec![Level::Ok.of("GitHub", "It is off.")],
+    })
+}
+
+async fn local(config: &Config) -> Result<Vec<Finding>> {
+    let (forge, mut findings) = (config.local_forge(), Vec::new());
+    for policy in repos(config, ForgeKind::Local) {
+        findings.push(forge.check(policy).await);
+    }
+    Ok(findings)
+}
+
+async fn model(config: &Config) -> Result<Vec<Finding>> {
+    Ok(match config.policy.has_model {
+        true => wiring::model(config)?.check().await,
+        false => {
+            vec![Level::Ok.of("Model", "None is named, so people's own words fill the template.")]
+        }
+    })
+}
+
+fn repos(config: &Config, forge: ForgeKind) -> Vec<&RepoPolicy> {
+    config.policy.repos.iter().filter(|policy| policy.repo.forge == forge).collect()
+}

@@ -1,0 +1,96 @@
+//! `init`.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use tokio::process::Command;
+use tollgate_adapters::slack::manifest;
+use url::Url;
+
+use crate::cli::Places;
+use crate::config::{Config, USUAL_PATH};
+use crate::output::{Exit, print, usage};
+
+/// A config that exists is kept, and the manifest is written to match it.
+pub(super) async fn init(places: &Places, public_url: Option<Url>) -> Result<Exit> {
+    let path = places.config.clone().unwrap_or(USUAL_PATH.into());
+    let folder = std::path::absolute(&path)?.parent().map(Path::to_owned).unwrap_or_default();
+    if path.exists() {
+        print(format!("Kept {}.", path.display()))?;
+    } else {
+        write(&path, &first_config(&folder, public_url.is_some()).await)?;
+    }
+    let config = Config::load(places)?;
+    let secret = match (config.slack_by_http(), &public_url) {
+        (false, None) => {
+            "Under Basic Information, generate an app-level token with connections:write, and set SLACK_APP_TOKEN to it."
+        }
+        (true, Some(_)) => {
+            "Set SLACK_SIGNING_SECRET from Basic Information, and forward the public address to `listen` under [webhooks]."
+        }
+        (true, None) => {
+            return Err(usage(
+                "The config has mode = \"http\", so the manifest needs --public-url.",
+            ));
+        }
+        (false, Some(_)) => {
+            return Err(usage("--public-url needs mode = \"http\" under [slack] in the config."));
+        }
+    };
+    let manifest_path = path.with_file_name("slack-manifest.json");
+    write(
+        &manifest_path,
+        &format!("{:#}\n", manifest(&config.commands(), public_url.as_ref().map(Url::as_str))),
+    )?;
+    let steps = include_str!("steps.txt")
+        .replace("@SECRET@", secret)
+        .replace("@CONFIG@", &path.display().to_string());
+    print(steps.replace("@MANIFEST@", &manifest_path.display().to_string()).trim_end())?;
+    Ok(Exit::Success)
+}
+
+fn write(path: &Path, text: &str) -> Result<()> {
+    let folder = path.parent().unwrap_or(Path::new(""));
+    fs::create_dir_all(folder)
+        .and_then(|()| fs::write(path, text))
+        .with_context(|| format!("{} cannot be written", path.display()))?;
+    Ok(print(format!("Wrote {}.", path.display()))?)
+}
+
+async fn first_config(folder: &Path, by_http: bool) -> String {
+    let (name, forge, hint) = match github_origin(folder).await {
+        Some(name) => (name, "github", ""),
+        None => {
+            let name = folder
+                .file_name()
+                .map_or("repository".into(), |name| name.to_string_lossy().into_owned());
+            (name, "local", "                 # or \"github\", with a name such as \"acme/shop\"")
+        }
+    };
+    include_str!("tollgate.toml")
+        .replace("@MODE@", if by_http { "http" } else { "socket" })
+        .replace(
+            "@WEBHOOKS@",
+            if by_http { "\n[webhooks]\nlisten = \"127.0.0.1:7879\"\n" } else { "" },
+        )
+        .replace("@FORGE@", forge)
+        .replace("@HINT@", hint)
+        .replace("@NAME@", &toml::Value::from(name).to_string())
+}
+
+/// `owner/name`, if the folder is in a clone from github.com.
+async fn github_origin(folder: &Path) -> Option<String> {
+    let said = Command::new("git")
+        .arg("-C")
+        .arg(folder)
+        .args(["remote", "get-url", "origin"])
+        .output()
+        .await
+        .ok()?;
+    let url = String::from_utf8(said.stdout).ok()?;
+    let (_, name) =
+        url.trim().split_once("github.com:").or(url.trim().split_once("github.com/"))?;
+    let name = name.trim_end_matches('/').trim_end_matches(".git");
+    (name.matches('/').count() == 1).then(|| name.to_owned())
+}

@@ -1,0 +1,67 @@
+//! One function for each command.
+
+mod doctor;
+mod eval;
+mod init;
+mod look;
+mod serve;
+mod steer;
+
+use anyhow::Result;
+use tollgate_actors::Scope;
+
+use crate::cli::{Cli, Command, Eval, Places};
+use crate::config::Config;
+use crate::host::Client;
+use crate::output::Exit;
+use crate::terminal::Terminal;
+
+pub(crate) async fn run(Cli { places, command }: Cli) -> Result<Exit> {
+    let places = &places;
+    match command {
+        Command::Request(request) => {
+            at_terminal(places, async |terminal| steer::request(terminal, request).await).await
+        }
+        Command::Resume { id } => {
+            at_terminal(places, async |terminal| steer::resume(terminal, id).await).await
+        }
+        Command::Cancel(id) => {
+            at_terminal(places, async |terminal| steer::cancel(terminal, &id.id).await).await
+        }
+        Command::Retry(id) => {
+            at_terminal(places, async |terminal| steer::retry(terminal, &id.id).await).await
+        }
+        Command::Serve => serve::serve(&Config::load(places)?).await,
+        Command::Init { public_url } => init::init(places, public_url).await,
+        Command::Doctor(format) => doctor::doctor(&Config::load(places)?, format.json).await,
+        Command::List(format) => look::list(&mut reader(&Config::load(places)?), format.json).await,
+        Command::Replay { id, format } => {
+            look::replay(&mut reader(&Config::load(places)?), &id.id, format.json).await
+        }
+        Command::Export => look::export(&mut reader(&Config::load(places)?)).await,
+        Command::Eval(Eval::Similar { file, format }) => eval::similar(&file, format.json),
+    }
+}
+
+fn reader(config: &Config) -> Client<'_> {
+    Client::new(config, Scope::Nothing)
+}
+
+async fn at_terminal(
+    places: &Places,
+    command: impl AsyncFnOnce(&mut Terminal) -> Result<Exit>,
+) -> Result<Exit> {
+    let config = Config::load(places)?;
+    let mut terminal = Terminal::new(&config, places);
+    let exit = tokio::select! {
+        biased;
+        _ = tokio::signal::ctrl_c() => None,
+        exit = command(&mut terminal) => Some(exit),
+    };
+    let exit = exit.unwrap_or_else(|| Ok(terminal.interrupted()));
+    tokio::select! {
+        _ = tokio::signal::ctrl_c() => {}
+        () = terminal.client.close() => {}
+    }
+    exit
+}

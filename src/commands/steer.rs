@@ -1,0 +1,110 @@
+//! `request`, `resume`, `cancel` and `retry`.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail};
+use tollgate_events::WorkflowId;
+use tollgate_events::forge::{ForgeKind, Repo};
+use tollgate_events::run::{Origin, Place, Status};
+use tollgate_events::spec::ModelChoice;
+use tollgate_workflows::card::View;
+use tollgate_workflows::spec::Brief;
+use tollgate_workflows::{Arrival, Refusal};
+
+use crate::cli::Request;
+use crate::host::{Ask, Listing, Problem};
+use crate::output::{Exit, note, print, usage};
+use crate::terminal::{Terminal, caller};
+use crate::wiring;
+
+pub(super) async fn request(terminal: &mut Terminal<'_>, request: Request) -> Result<Exit> {
+    let config = terminal.config;
+    let repo = config.repo(request.repo.as_deref()).await?;
+    // Settled here: the host may have another config, and must not add a model unasked.
+    let model = match request.model {
+        Some(name) => ModelChoice::Named(name),
+        None if config.policy.has_model => ModelChoice::Configured,
+        None => ModelChoice::None,
+    };
+    check_reach(terminal, &repo, &model).await?;
+    let mut fields = BTreeMap::<String, String>::new();
+    for (name, value) in request.fields {
+        fields.entry(name).and_modify(|earlier| *earlier += &format!("\n{value}")).or_insert(value);
+    }
+    let brief = Brief { model: Some(model), ..Brief::new(request.kind, &request.text, fields) };
+    let start =
+        brief.start(Origin { person: caller().person, place: Place::Terminal, repo: Some(repo) });
+    let id = terminal.client.submit(Arrival::Start(start)).await.map_err(|error| {
+        match error.downcast_ref() {
+            Some(Problem::Refused(refusal @ Refusal::Invalid { .. })) => usage(refusal),
+            _ => error,
+        }
+    })?;
+    terminal.attend(id).await
+}
+
+/// Refuses at once what the host could only fail at.
+async fn check_reach(terminal: &mut Terminal<'_>, repo: &Repo, model: &ModelChoice) -> Result<()> {
+    let (config, host) = (terminal.config, terminal.client.about().await?);
+    let is_configured = config.policy.repos.iter().any(|policy| policy.repo == *repo);
+    let lacks = if *model != ModelChoice::None && !host.has_model {
+        wiring::model(config)?;
+        "a model"
+    } else if repo.forge == ForgeKind::Github && !host.has_github {
+        wiring::github(config)?;
+        "a credential for GitHub"
+    } else if is_configured && !host.repos.contains(repo) {
+        "this repository in its config"
+    } else {
+        return Ok(());
+    };
+    if host.runs_work {
+        bail!(
+            "Another Tollgate (process {}) has the data folder open, and was started without {lacks}. Stop it, or use another folder with --data.",
+            host.pid
+        );
+    }
+    Ok(())
+}
+
+pub(super) async fn resume(terminal: &mut Terminal<'_>, id: Option<String>) -> Result<Exit> {
+    let id = match id {
+        Some(id) => terminal.client.find(&id).await?,
+        None => {
+            let Listing { rows, .. } = terminal.client.ask(&Ask::List).await?;
+            let is_open = |status| !matches!(status, Status::Completed | Status::Cancelled);
+            let Some(row) = rows.iter().rfind(|row| row.channel.is_none() && is_open(row.status))
+            else {
+                bail!("No workflow that was started in a terminal is unfinished.");
+            };
+            note(format!("Resuming {}", row.title));
+            row.id
+        }
+    };
+    terminal.attend(id).await
+}
+
+pub(super) async fn cancel(terminal: &mut Terminal<'_>, id: &str) -> Result<Exit> {
+    let workflow = terminal.client.find(id).await?;
+    terminal.client.submit(Arrival::Cancel { workflow, by: caller() }).await?;
+    follow_up(terminal, workflow, "Cancelled.").await
+}
+
+pub(super) async fn retry(terminal: &mut Terminal<'_>, id: &str) -> Result<Exit> {
+    let workflow = terminal.client.find(id).await?;
+    terminal.client.submit(Arrival::Retry { workflow, by: caller() }).await?;
+    follow_up(terminal, workflow, "Trying again.").await
+}
+
+/// A terminal workflow is run until it waits or ends. Any other is for `serve` to run.
+async fn follow_up(terminal: &mut Terminal<'_>, workflow: WorkflowId, done: &str) -> Result<Exit> {
+    let view: View = terminal.client.ask(&Ask::Settle(workflow)).await?;
+    if view.place == Place::Terminal {
+        return terminal.watch(workflow).await;
+    }
+    print(done)?;
+    if !terminal.client.about().await?.serving {
+        note("Slack will show it once `tollgate serve` runs.");
+    }
+    Ok(Exit::Success)
+}

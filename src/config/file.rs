@@ -1,0 +1,128 @@
+//! The config file's keys. `docs/configuration.md` explains them.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::num::{NonZeroU16, NonZeroU32};
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use tollgate_events::forge::ForgeKind;
+use tollgate_events::run::Deciders;
+use toml::Spanned;
+
+use super::values::{
+    Address, Approver, Channel, CommandName, Dollars, Label, Name, RepoPath, Span,
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct File {
+    pub(crate) status: Option<Listener>,
+    pub(crate) webhooks: Option<Listener>,
+    pub(super) slack: Option<Slack>,
+    pub(super) github: GitHub,
+    pub(super) model: Option<Model>,
+    pub(super) gates: Gates,
+    pub(super) runtime: Runtime,
+    pub(super) repos: Vec<Repo>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Listener {
+    pub(crate) listen: SocketAddr,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Slack {
+    pub(super) mode: SlackMode,
+    pub(super) api_url: Option<Address>,
+    pub(super) commands: Commands,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum SlackMode {
+    #[default]
+    Socket,
+    Http,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Commands {
+    pub(super) feat: Option<CommandName>,
+    pub(super) fix: Option<CommandName>,
+    pub(super) refactor: Option<CommandName>,
+    pub(super) drop: Option<CommandName>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct GitHub {
+    pub(super) api_url: Option<Address>,
+    pub(super) app_id: Option<u64>,
+    pub(super) private_key_file: Option<PathBuf>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Model {
+    pub(super) base_url: Option<Address>,
+    pub(super) name: Option<Name>,
+    pub(super) max_output_tokens: Option<NonZeroU32>,
+    pub(super) timeout: Option<Span>,
+    pub(super) concurrency: Option<NonZeroU16>,
+    pub(super) prices: BTreeMap<String, Price>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Price {
+    pub(super) input: Dollars,
+    pub(super) cached_input: Option<Dollars>,
+    pub(super) output: Dollars,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Gates {
+    pub(super) expire_after: Option<Span>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Runtime {
+    pub(super) retry_delay: Option<Span>,
+    pub(super) lookup_delay: Option<Span>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Repo {
+    pub(super) name: Spanned<Name>,
+    #[serde(default)]
+    pub(super) forge: ForgeKind,
+    pub(super) clone_url: Option<String>,
+    #[serde(default)]
+    pub(super) channels: Vec<Channel>,
+    #[serde(default)]
+    pub(super) approvers: Vec<Approver>,
+    #[serde(default)]
+    pub(super) drafts_accepted_by: Deciders,
+    pub(super) glossary: Option<RepoPath>,
+    pub(super) feat: Option<Style>,
+    pub(super) fix: Option<Style>,
+    pub(super) refactor: Option<Style>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Style {
+    pub(super) labels: Option<Vec<Label>>,
+    /// Empty for none.
+    #[serde(rename = "type")]
+    pub(super) issue_type: Option<String>,
+    pub(super) template: Option<Spanned<PathBuf>>,
+}

@@ -1,0 +1,119 @@
+//! The config file, checked, and the secrets from the environment.
+
+mod file;
+mod repos;
+mod services;
+mod values;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::ops::Range;
+use std::path::{self, Path, PathBuf};
+
+use anyhow::Result;
+use etcetera::BaseStrategy;
+use tollgate_actors::Tuning;
+use tollgate_adapters::text;
+use tollgate_workflows::Policy;
+
+use crate::cli::Places;
+use crate::output::usage;
+
+pub(crate) const USUAL_PATH: &str = "tollgate.toml";
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+pub(crate) struct Config {
+    pub(crate) file: file::File,
+    pub(crate) source: Option<Source>,
+    pub(crate) data: PathBuf,
+    pub(crate) policy: Policy,
+    /// Of the local repositories, by name.
+    pub(crate) paths: BTreeMap<String, PathBuf>,
+}
+
+pub(crate) struct Source {
+    pub(crate) path: PathBuf,
+    text: String,
+}
+
+impl Config {
+    pub(crate) fn load(places: &Places) -> Result<Self> {
+        let path = places
+            .config
+            .clone()
+            .or(Some(USUAL_PATH.into()).filter(|path: &PathBuf| path.exists()));
+        let source = path.map(|path| read(&path).map(|text| Source { path, text })).transpose()?;
+        let mut config = Self {
+            file: file::File::default(),
+            source: None,
+            data: data_folder(places)?,
+            policy: Policy::default(),
+            paths: BTreeMap::new(),
+        };
+        if let Some(source) = source {
+            config.file = toml::from_str(&source.text).map_err(|error| {
+                usage(format!("{}: {}", source.path.display(), error.to_string().trim_end()))
+            })?;
+            (config.policy.repos, config.paths) = repos::read(&config.file.repos, &source)?;
+            config.source = Some(source);
+        }
+        config.policy.has_model =
+            config.file.model.as_ref().is_some_and(|model| model.name.is_some());
+        if let Some(span) = &config.file.gates.expire_after {
+            config.policy.gate_lifetime = span.0;
+        }
+        config.check_services()?;
+        Ok(config)
+    }
+
+    pub(crate) fn tuning(&self) -> Tuning {
+        let (usual, runtime) = (Tuning::default(), &self.file.runtime);
+        Tuning {
+            retry_delay: runtime.retry_delay.as_ref().map_or(usual.retry_delay, |span| span.0),
+            lookup_delay: runtime.lookup_delay.as_ref().map_or(usual.lookup_delay, |span| span.0),
+            ..usual
+        }
+    }
+}
+
+impl Source {
+    /// Paths in the config start from its own folder, or with `~` from the home folder.
+    fn resolve(&self, path: &Path) -> PathBuf {
+        let from_home = path
+            .strip_prefix("~")
+            .ok()
+            .zip(std::env::home_dir())
+            .map(|(rest, home)| home.join(rest));
+        let path =
+            from_home.unwrap_or_else(|| self.path.parent().unwrap_or(Path::new("")).join(path));
+        path::absolute(&path).unwrap_or(path)
+    }
+
+    fn error(&self, at: Range<usize>, problem: impl std::fmt::Display) -> anyhow::Error {
+        let line = 1 + self.text.bytes().take(at.start).filter(|byte| *byte == b'\n').count();
+        usage(format!("{}, line {line}: {problem}", self.path.display()))
+    }
+}
+
+/// A small text file that the config or the command line names.
+fn read(path: &Path) -> Result<String> {
+    let name = path.display().to_string();
+    if fs::metadata(path).is_ok_and(|about| about.len() > MAX_FILE_BYTES) {
+        return Err(usage(format!("{name} is over the limit of {} MB.", MAX_FILE_BYTES >> 20)));
+    }
+    let bytes = fs::read(path).map_err(|error| usage(format!("{name} cannot be read: {error}")))?;
+    text::decode(&name, &bytes).map_err(usage)
+}
+
+fn data_folder(places: &Places) -> Result<PathBuf> {
+    let usual = || {
+        let folders = etcetera::choose_base_strategy().ok()?;
+        Some(folders.state_dir().unwrap_or(folders.data_dir()).join("tollgate"))
+    };
+    let folder = places
+        .data
+        .clone()
+        .or_else(usual)
+        .ok_or_else(|| usage("There is no home folder. Pass --data DIR."))?;
+    path::absolute(folder).map_err(|error| usage(format!("--data: {error}")))
+}

@@ -1,0 +1,137 @@
+//! `[[repos]]`, and which repository a command is about.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use tollgate_adapters::local::repository_root;
+use tollgate_events::forge::{ForgeKind, Repo};
+use tollgate_events::run::Deciders;
+use tollgate_events::spec::RequestKind;
+use tollgate_workflows::spec::check_template;
+use tollgate_workflows::{IssueStyle, RepoPolicy};
+
+use super::{Config, Source, file};
+use crate::output::usage;
+
+/// Slack's menus hold no more.
+const MAX_REPOS_IN_A_CHANNEL: usize = 100;
+
+pub(super) fn read(
+    entries: &[file::Repo],
+    source: &Source,
+) -> Result<(Vec<RepoPolicy>, BTreeMap<String, PathBuf>)> {
+    let (mut policies, mut paths) = (Vec::<RepoPolicy>::new(), BTreeMap::new());
+    for entry in entries {
+        let name = &entry.name.get_ref().0;
+        let mut policy = RepoPolicy::new(Repo { forge: entry.forge, name: name.clone() });
+        policy.channels = entry.channels.iter().map(|id| id.0.clone()).collect();
+        policy.approvers = entry.approvers.iter().map(|id| id.0.clone()).collect();
+        policy.draft_deciders = entry.drafts_accepted_by;
+        if let Some(path) = &entry.glossary {
+            policy.glossary = path.0.clone();
+        }
+        for (kind, given) in
+            RequestKind::ALL.into_iter().zip([&entry.feat, &entry.fix, &entry.refactor])
+        {
+            if let Some(given) = given {
+                policy.styles.insert(kind, style(kind, given, source)?);
+            }
+        }
+        if let Some(problem) = problem_with(&policy, &policies) {
+            return Err(source.error(entry.name.span(), problem));
+        }
+        if entry.forge == ForgeKind::Local {
+            let path = entry.clone_url.as_deref().unwrap_or(".");
+            paths.insert(
+                name.clone(),
+                source.resolve(Path::new(path.trim_start_matches("file://"))),
+            );
+        }
+        policies.push(policy);
+    }
+    Ok((policies, paths))
+}
+
+fn problem_with(policy: &RepoPolicy, earlier: &[RepoPolicy]) -> Option<String> {
+    let Repo { forge, name } = &policy.repo;
+    let is_part = |part: &str| {
+        !part.trim_matches('.').is_empty()
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    let shares_a_channel = |other: &&RepoPolicy| {
+        other
+            .channels
+            .iter()
+            .any(|a| policy.channels.iter().any(|b| a == b || a == "*" || b == "*"))
+    };
+    Some(
+        if *forge == ForgeKind::Github
+            && !name.split_once('/').is_some_and(|(owner, name)| is_part(owner) && is_part(name))
+        {
+            format!("`{name}` is not a GitHub repository's name, such as \"acme/shop\"")
+        } else if earlier.iter().any(|other| other.repo.name.eq_ignore_ascii_case(name)) {
+            format!("{name} is listed twice")
+        } else if policy.draft_deciders == Deciders::Approvers && policy.approvers.is_empty() {
+            format!("only approvers may accept drafts for {name}, but it has no `approvers`")
+        } else if earlier.iter().filter(shares_a_channel).count() >= MAX_REPOS_IN_A_CHANNEL {
+            format!("at most {MAX_REPOS_IN_A_CHANNEL} repositories can share their channels")
+        } else {
+            return None;
+        },
+    )
+}
+
+fn style(kind: RequestKind, given: &file::Style, source: &Source) -> Result<IssueStyle> {
+    let mut style = IssueStyle::new(kind);
+    if let Some(labels) = &given.labels {
+        style.labels = labels.iter().map(|label| label.0.clone()).collect();
+    }
+    if let Some(name) = &given.issue_type {
+        style.issue_type = Some(name.trim().to_owned()).filter(|name| !name.is_empty());
+    }
+    if let Some(path) = &given.template {
+        let template = super::read(&source.resolve(path.get_ref()))
+            .map_err(|error| source.error(path.span(), error))?;
+        check_template(&template, kind).map_err(|problem| {
+            source.error(path.span(), format!("the template fails: {problem}"))
+        })?;
+        style.template = Some(template);
+    }
+    Ok(style)
+}
+
+impl Config {
+    /// What `--repo` names, or stands for when it is left out.
+    pub(crate) async fn repo(&self, given: Option<&str>) -> Result<Repo> {
+        let repos: Vec<_> = self.policy.repos.iter().map(|policy| &policy.repo).collect();
+        let names = repos.iter().map(|repo| repo.name.as_str()).collect::<Vec<_>>().join(", ");
+        let folder = match (given, &repos[..]) {
+            (None, []) => ".",
+            (None, [only]) => return Ok((*only).clone()),
+            (None, _) => return Err(usage(format!("Say which repository with --repo: {names}."))),
+            (Some(name), _) => match repos.iter().find(|repo| repo.name.eq_ignore_ascii_case(name))
+            {
+                Some(repo) => return Ok((*repo).clone()),
+                None if Path::new(name).is_dir() => name,
+                None => {
+                    let known = if names.is_empty() {
+                        "`tollgate init` writes a config".into()
+                    } else {
+                        format!("The config has: {names}")
+                    };
+                    return Err(usage(format!(
+                        "`{name}` is neither a folder nor a configured repository. {known}."
+                    )));
+                }
+            },
+        };
+        let root = repository_root(&std::path::absolute(folder)?).await;
+        let root = root
+            .map_err(|failure| usage(format!("{failure} Run this inside one, or pass --repo.")))?;
+        let configured =
+            self.paths.iter().find(|(_, path)| path.canonicalize().is_ok_and(|path| path == root));
+        let name = configured.map_or_else(|| root.display().to_string(), |(name, _)| name.clone());
+        Ok(Repo { forge: ForgeKind::Local, name })
+    }
+}

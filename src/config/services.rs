@@ -1,0 +1,170 @@
+//! Each outside service's options, from its section and the environment. `None` means it is off.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::time::Duration;
+
+use anyhow::Result;
+use secrecy::SecretString;
+use tollgate_adapters::local::LocalForge;
+use tollgate_adapters::{github, model, slack};
+use tollgate_events::forge::ForgeKind;
+
+use super::Config;
+use super::file::{self, SlackMode};
+use super::values::{Address, CommandName};
+use crate::output::usage;
+
+const OPENAI: &str = "https://api.openai.com/v1";
+
+/// Trimmed, since a line's end is easily pasted along. An empty one is not set.
+fn secret(variable: &str) -> Result<Option<SecretString>> {
+    let value = env::var_os(variable).unwrap_or_default();
+    match value.to_str().map(str::trim) {
+        Some("") => Ok(None),
+        Some(value) if value.chars().all(|c| c.is_ascii_graphic()) => Ok(Some(value.into())),
+        _ => {
+            Err(usage(format!("{variable} holds a space or another character that no token has.")))
+        }
+    }
+}
+
+fn needed(variable: &str, purpose: &str) -> Result<SecretString> {
+    secret(variable)?.ok_or_else(|| usage(format!("{variable} is not set. It is {purpose}.")))
+}
+
+fn address(given: Option<&Address>, usual: &str) -> String {
+    given.map_or(usual, |address| &address.0).to_owned()
+}
+
+impl Config {
+    /// What is wrong between keys, whatever the environment holds.
+    pub(super) fn check_services(&self) -> Result<()> {
+        let slack::Commands { feat, fix, refactor, drop } = self.commands();
+        let problem = if self.slack_by_http() && self.file.webhooks.is_none() {
+            "[slack] has mode = \"http\", which needs `listen` under [webhooks]"
+        } else if BTreeSet::from([feat, fix, refactor, drop]).len() < 4 {
+            "two commands under [slack.commands] have the same name"
+        } else if self.file.github.app_id.is_some() != self.file.github.private_key_file.is_some() {
+            "[github] needs both `app_id` and `private_key_file`, or neither"
+        } else {
+            return Ok(());
+        };
+        let path = self.source.as_ref().map(|source| source.path.display().to_string());
+        Err(usage(format!("{}: {problem}", path.unwrap_or_default())))
+    }
+
+    pub(crate) fn status_token(&self) -> Result<Option<SecretString>> {
+        match &self.file.status {
+            Some(status) if !status.listen.ip().is_loopback() => needed(
+                "TOLLGATE_STATUS_TOKEN",
+                "needed when [status] listens on any address but loopback",
+            )
+            .map(Some),
+            _ => secret("TOLLGATE_STATUS_TOKEN"),
+        }
+    }
+
+    pub(crate) fn slack_by_http(&self) -> bool {
+        self.file.slack.as_ref().is_some_and(|slack| slack.mode == SlackMode::Http)
+    }
+
+    pub(crate) fn commands(&self) -> slack::Commands {
+        let file::Commands { feat, fix, refactor, drop } =
+            self.file.slack.clone().unwrap_or_default().commands;
+        let name =
+            |given: Option<CommandName>, usual: &str| given.map_or(usual.into(), |name| name.0);
+        slack::Commands {
+            feat: name(feat, "/feat"),
+            fix: name(fix, "/fix"),
+            refactor: name(refactor, "/refactor"),
+            drop: name(drop, "/drop"),
+        }
+    }
+
+    pub(crate) fn slack(&self) -> Result<Option<slack::Options>> {
+        let has_channels = self.policy.repos.iter().any(|repo| !repo.channels.is_empty());
+        if self.file.slack.is_none() && !(has_channels && secret("SLACK_BOT_TOKEN")?.is_some()) {
+            return Ok(None);
+        }
+        let section = self.file.slack.clone().unwrap_or_default();
+        let bot_token = needed(
+            "SLACK_BOT_TOKEN",
+            "the xoxb- token on the Slack app's page, under OAuth & Permissions",
+        )?;
+        let transport = match section.mode {
+            SlackMode::Socket => slack::Transport::Socket {
+                app_token: needed(
+                    "SLACK_APP_TOKEN",
+                    "an xapp- token with the scope connections:write, made under the Slack app's Basic Information",
+                )?,
+            },
+            SlackMode::Http => slack::Transport::Http {
+                signing_secret: needed(
+                    "SLACK_SIGNING_SECRET",
+                    "on the Slack app's page, under Basic Information",
+                )?,
+            },
+        };
+        let api_url = address(section.api_url.as_ref(), "https://slack.com/api");
+        Ok(Some(slack::Options { api_url, bot_token, transport, commands: self.commands() }))
+    }
+
+    /// Fails if a repository is on GitHub and there is no credential.
+    pub(crate) fn github(&self) -> Result<Option<github::Options>> {
+        let section = &self.file.github;
+        let on_github =
+            self.policy.repos.iter().any(|policy| policy.repo.forge == ForgeKind::Github);
+        let Some(source) = self.source.as_ref().filter(|_| on_github) else { return Ok(None) };
+        let credential = match section.app_id.zip(section.private_key_file.as_ref()) {
+            Some((id, path)) => github::Credential::App {
+                id,
+                private_key_pem: super::read(&source.resolve(path))?.into(),
+            },
+            None => github::Credential::Token(needed(
+                "GITHUB_TOKEN",
+                "needed for the repositories on GitHub, unless [github] has `app_id` and `private_key_file`",
+            )?),
+        };
+        let api_url = address(section.api_url.as_ref(), "https://api.github.com");
+        Ok(Some(github::Options { api_url, credential, index_folder: self.data.join("index") }))
+    }
+
+    pub(crate) fn local_forge(&self) -> LocalForge {
+        LocalForge { folder: self.data.join("repos"), paths: self.paths.clone() }
+    }
+
+    /// Fails unless there is a key, or an address that may need none. Having these options calls
+    /// no model: a workflow does that only if it was started with one.
+    pub(crate) fn model(&self) -> Result<model::Options> {
+        let section = self.file.model.clone().unwrap_or_default();
+        let from_environment = env::var("OPENAI_BASE_URL")
+            .ok()
+            .filter(|url| !url.is_empty() && section.base_url.is_none());
+        let from_environment = from_environment.map(Address::try_from).transpose();
+        let from_environment =
+            from_environment.map_err(|problem| usage(format!("OPENAI_BASE_URL: {problem}")))?;
+        let base_url = address(section.base_url.or(from_environment).as_ref(), OPENAI);
+        let api_key = match base_url.as_str() {
+            OPENAI => Some(needed(
+                "OPENAI_API_KEY",
+                "needed for the model, unless OPENAI_BASE_URL or `base_url` under [model] names a server of your own",
+            )?),
+            _ => secret("OPENAI_API_KEY")?,
+        };
+        let price = |file::Price { input, cached_input, output }| model::Price {
+            input: input.0,
+            cached_input: cached_input.unwrap_or(input).0,
+            output: output.0,
+        };
+        Ok(model::Options {
+            base_url,
+            api_key,
+            name: section.name.map(|name| name.0),
+            max_output_tokens: section.max_output_tokens.map_or(16_000, Into::into),
+            timeout: section.timeout.map_or(Duration::from_mins(5), |span| span.0),
+            concurrency: section.concurrency.map_or(4, |calls| calls.get().into()),
+            prices: section.prices.into_iter().map(|(name, given)| (name, price(given))).collect(),
+        })
+    }
+}

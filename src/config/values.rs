@@ -1,0 +1,91 @@
+//! Values that check themselves as they are read, so that an error points at their line.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use url::Url;
+
+/// Declares a type that is made from the TOML value by a function that can refuse it.
+macro_rules! checked {
+    ($(#[$doc:meta])* $name:ident($inner:ty) from $raw:literal: $value:ident: $type:ty => $check:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, Deserialize)]
+        #[serde(try_from = $raw)]
+        pub(crate) struct $name(pub(crate) $inner);
+
+        impl TryFrom<$type> for $name {
+            type Error = String;
+
+            fn try_from($value: $type) -> Result<Self, String> {
+                let checked: Result<$inner, &str> = $check;
+                checked.map(Self).map_err(String::from)
+            }
+        }
+    };
+}
+
+checked!(
+    /// Without its last slash.
+    Address(String) from "String": text: String => match Url::parse(text.trim()) {
+        Ok(url) if !url.username().is_empty() || url.password().is_some() => {
+            Err("an address may not hold a name or password: secrets come from the environment")
+        }
+        Ok(url) if ["http", "https"].contains(&url.scheme()) && url.query().or(url.fragment()).is_none() => {
+            Ok(url.as_str().trim_end_matches('/').to_owned())
+        }
+        _ => Err("expected an address such as \"https://example.com/api\""),
+    }
+);
+
+checked!(Span(Duration) from "String": text: String => match humantime::parse_duration(&text) {
+    Ok(span) if (Duration::from_millis(1)..=Duration::from_hours(366 * 24)).contains(&span) => Ok(span),
+    _ => Err("expected a time from \"1ms\" to \"1year\", such as \"90s\", \"24h\" or \"7days\""),
+});
+
+checked!(CommandName(String) from "String": text: String => {
+    let name = text.trim().trim_start_matches('/');
+    let fits = name.chars().all(|c| !c.is_uppercase() && (c.is_alphanumeric() || "-_".contains(c)));
+    match fits && (1..=31).contains(&name.chars().count()) {
+        true => Ok(format!("/{name}")),
+        false => Err("a command's name is up to 31 lower-case letters, digits, `-` and `_`"),
+    }
+});
+
+checked!(Channel(String) from "String": id: String => match id == "*" || is_id(&id, "CGD") {
+    true => Ok(id),
+    false => Err("expected \"*\" or a channel's id such as \"C0123\", which Slack shows at the end of the channel's details"),
+});
+
+checked!(Approver(String) from "String": id: String => match is_id(&id, "UWS") {
+    true => Ok(id),
+    false => Err("expected a person's id such as \"U0123\" (in their profile: Copy member ID) or a user group's such as \"S0123\""),
+});
+
+checked!(RepoPath(String) from "String": text: String => {
+    let path = text.trim().trim_start_matches("./").trim_start_matches('/');
+    match path.split('/').any(|part| ["", ".", ".."].contains(&part)) {
+        true => Err("expected the path of a file inside the repository, such as \"docs/glossary.md\""),
+        false => Ok(path.to_owned()),
+    }
+});
+
+checked!(Name(String) from "String": text: String => match text.trim() {
+    name if (1..=150).contains(&name.chars().count()) && !name.contains(char::is_control) => Ok(name.to_owned()),
+    _ => Err("expected a name of 1 to 150 characters"),
+});
+
+checked!(Label(String) from "String": text: String => match text.trim() {
+    label if (1..=50).contains(&label.chars().count()) => Ok(label.to_owned()),
+    _ => Err("a label has 1 to 50 characters"),
+});
+
+checked!(Dollars(f64) from "f64": amount: f64 => match amount.is_finite() && amount >= 0.0 {
+    true => Ok(amount),
+    false => Err("expected an amount of US dollars, 0 or more"),
+});
+
+fn is_id(id: &str, first_letters: &str) -> bool {
+    id.len() > 1
+        && id.starts_with(|first| first_letters.contains(first))
+        && id.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit())
+}

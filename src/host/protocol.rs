@@ -1,0 +1,77 @@
+//! What crosses the socket: one line of JSON from the command, then lines from the host.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tollgate_actors::Rejection;
+use tollgate_events::WorkflowId;
+use tollgate_events::forge::Repo;
+use tollgate_events::log::LogError;
+use tollgate_projections::Row;
+use tollgate_workflows::{Answer, Arrival, Refusal};
+
+/// Each can be asked twice without harm, as happens when the host changes.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Ask {
+    /// Gives [`About`].
+    About,
+    /// Gives the workflow's id.
+    Submit {
+        arrival: Arrival,
+        delivery: String,
+    },
+    /// Gives the workflow's view, once it has settled or a moment has passed.
+    Settle(WorkflowId),
+    Form(Answer),
+    /// Gives a [`Listing`].
+    List,
+    Timeline(WorkflowId),
+    /// Sends each line as a part.
+    Export,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Frame {
+    Part(Value),
+    End(Result<Value, Problem>),
+}
+
+#[derive(Debug, Serialize, Deserialize, thiserror::Error)]
+pub(crate) enum Problem {
+    #[error(transparent)]
+    Refused(Refusal),
+    #[error("{0}")]
+    Failed(String),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct About {
+    pub(crate) version: String,
+    pub(crate) pid: u32,
+    pub(crate) serving: bool,
+    /// If not, it is about to hand the data folder on.
+    pub(crate) runs_work: bool,
+    pub(crate) has_model: bool,
+    pub(crate) has_github: bool,
+    pub(crate) repos: Vec<Repo>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Listing {
+    pub(crate) rows: Vec<Row>,
+    pub(crate) damaged: Vec<String>,
+}
+
+impl From<Rejection> for Problem {
+    fn from(rejection: Rejection) -> Self {
+        match rejection {
+            Rejection::Refused(refusal) => Self::Refused(refusal),
+            other => Self::Failed(other.to_string()),
+        }
+    }
+}
+
+impl From<LogError> for Problem {
+    fn from(error: LogError) -> Self {
+        Self::Failed(error.to_string())
+    }
+}

@@ -1,0 +1,107 @@
+//! The host's end of the socket.
+
+use std::io::{self, BufWriter, Write};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::net::{UnixListener, UnixStream};
+use tokio::task::spawn_blocking;
+use tollgate_actors::Engine;
+use tollgate_events::log::Log;
+use tollgate_events::{Position, export};
+use tollgate_projections::{Table, timeline};
+use tollgate_workflows::Refusal;
+
+use super::protocol::{About, Ask, Frame, Listing, Problem};
+
+const MAX_ASK_BYTES: u64 = 8 << 20;
+/// How often a terminal hears of a workflow's progress.
+const SETTLE_PATIENCE: Duration = Duration::from_millis(200);
+
+pub(super) struct Server {
+    engine: Engine,
+    about: About,
+}
+
+impl Server {
+    pub(super) fn new(engine: Engine, about: About) -> Arc<Self> {
+        Arc::new(Self { engine, about })
+    }
+
+    pub(super) async fn accept(self: Arc<Self>, listener: UnixListener) {
+        loop {
+            match listener.accept().await {
+                Ok((stream, _)) => drop(tokio::spawn(self.clone().converse(stream))),
+                Err(error) => {
+                    tracing::warn!("A command could not connect: {error}");
+                    tokio::time::sleep(SETTLE_PATIENCE).await;
+                }
+            }
+        }
+    }
+
+    /// Reading the log blocks, and so does a command that is slow to take an export. So the
+    /// answer is written from a thread of its own.
+    async fn converse(self: Arc<Self>, mut stream: UnixStream) -> io::Result<()> {
+        let mut line = String::new();
+        BufReader::new((&mut stream).take(MAX_ASK_BYTES)).read_line(&mut line).await?;
+        let stream = stream.into_std()?;
+        stream.set_nonblocking(false)?;
+        let runtime = tokio::runtime::Handle::current();
+        let answer = move || {
+            let mut stream = BufWriter::new(stream);
+            let mut send = |frame: Frame| writeln!(stream, "{}", json!(frame));
+            let ask = serde_json::from_str(&line).map_err(|error| {
+                Problem::Failed(format!("The running Tollgate cannot read this command: {error}"))
+            });
+            let end = ask.and_then(|ask| {
+                runtime.block_on(self.answer(ask, &mut |part| send(Frame::Part(part))))
+            });
+            send(Frame::End(end))?;
+            stream.flush()
+        };
+        spawn_blocking(answer).await?
+    }
+
+    async fn answer(
+        &self,
+        ask: Ask,
+        send: &mut dyn FnMut(Value) -> io::Result<()>,
+    ) -> Result<Value, Problem> {
+        let (engine, log) = (&self.engine, self.engine.log());
+        Ok(match ask {
+            Ask::About => json!(self.about),
+            Ask::Submit { arrival, delivery } => {
+                json!(engine.submit(arrival, Some(delivery)).await?.workflow)
+            }
+            Ask::Settle(workflow) => json!(engine.settle(workflow, SETTLE_PATIENCE).await?),
+            Ask::Form(answer) => json!(engine.form(answer).await?),
+            Ask::List => {
+                let mut table = Table::default();
+                table.catch_up(log)?;
+                json!(Listing {
+                    rows: table.rows().cloned().collect(),
+                    damaged: table.damaged().into()
+                })
+            }
+            Ask::Timeline(workflow) => match &log.history(workflow)?[..] {
+                [] => return Err(Problem::Refused(Refusal::NoSuchWorkflow)),
+                history => json!(timeline(history)?),
+            },
+            Ask::Export => json!(export_to(log, send)?),
+        })
+    }
+}
+
+/// Records never change, so stopping at the position that was durable at the start is enough to
+/// make it consistent.
+fn export_to(log: &Log, send: &mut dyn FnMut(Value) -> io::Result<()>) -> Result<(), Problem> {
+    let last = log.durable();
+    let mut send = |line| send(line).map_err(|error| Problem::Failed(error.to_string()));
+    send(export::header(last))?;
+    (1..=last.0)
+        .map(Position)
+        .try_for_each(|position| send(export::line(log, position, &log.record(position)?)?))
+}

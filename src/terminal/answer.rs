@@ -1,0 +1,147 @@
+//! From a typed line to an answer.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use tollgate_events::run::ChoiceKind;
+use tollgate_workflows::card::{Buttons, Field, Form};
+use tollgate_workflows::markdown::{clip, list_items};
+use tollgate_workflows::{Answer, Arrival};
+
+use super::editor::Sheet;
+use super::{Terminal, caller, is_interactive, read_line};
+use crate::host::{Ask, Problem};
+
+pub(super) enum Reply {
+    Taken,
+    Blank,
+    /// The line names no choice of this gate.
+    NoChoice(String),
+    Refused(String),
+}
+
+pub(super) type Values = BTreeMap<String, String>;
+
+impl Terminal<'_> {
+    pub(super) async fn reply(&mut self, buttons: &Buttons, line: &str) -> Result<Reply> {
+        let line = line.trim_start_matches('\u{feff}').trim();
+        let (word, rest) = line
+            .split_once(char::is_whitespace)
+            .map_or((line, ""), |(word, rest)| (word, rest.trim()));
+        let Some(choice) =
+            buttons.choices.iter().find(|choice| choice.id.eq_ignore_ascii_case(word))
+        else {
+            let ids: Vec<_> = buttons.choices.iter().map(|choice| choice.id.as_str()).collect();
+            let hint = format!(
+                "`{}` is not a choice here. Type one of: {}.",
+                clip(word, 40),
+                ids.join(", ")
+            );
+            return Ok(if word.is_empty() { Reply::Blank } else { Reply::NoChoice(hint) });
+        };
+        let (by, ticket) = (caller(), buttons.ticket.clone());
+        let mut answer =
+            Answer { by, ticket, choice: choice.id.clone(), pick: None, values: Values::new() };
+        let sent = match choice.kind {
+            ChoiceKind::NeedsForm => self.fill_in(answer, rest).await,
+            ChoiceKind::NeedsPick => {
+                answer.pick =
+                    Some(rest.trim_start_matches('#').to_owned()).filter(|pick| !pick.is_empty());
+                self.send(answer).await
+            }
+            // "accept, but change the title" is no approval.
+            _ if !rest.is_empty() => {
+                Ok(Reply::Refused(format!("`{}` takes nothing after it.", choice.id)))
+            }
+            _ => self.send(answer).await,
+        };
+        sent.or_else(|error| match error.downcast_ref() {
+            Some(Problem::Refused(refusal)) => Ok(Reply::Refused(refusal.to_string())),
+            _ => Err(error),
+        })
+    }
+
+    async fn send(&mut self, answer: Answer) -> Result<Reply> {
+        self.client.submit(Arrival::Answer(answer)).await.map(|_| Reply::Taken)
+    }
+
+    async fn fill_in(&mut self, answer: Answer, typed: &str) -> Result<Reply> {
+        let form: Option<Form> = self.client.ask(&Ask::Form(answer.clone())).await?;
+        let fields = form.map(|form| form.fields).unwrap_or_default();
+        let values = match &fields[..] {
+            [only] => {
+                let asks = typed.is_empty() && is_interactive();
+                let asked = if asks { read_line(&format!("{} ", only.label)).await? } else { None };
+                Ok(Values::from([(only.name.clone(), asked.unwrap_or(typed.into()))]))
+            }
+            _ if typed.is_empty() && is_interactive() => return self.edit(answer, &fields).await,
+            _ => changed(&fields, &answer.choice, typed),
+        };
+        match values {
+            Ok(values) => self.send(Answer { values, ..answer }).await,
+            Err(why) => Ok(Reply::Refused(why)),
+        }
+    }
+
+    async fn edit(&mut self, answer: Answer, fields: &[Field]) -> Result<Reply> {
+        let sheet = Sheet::write(fields)?;
+        let problem = match sheet.edit().await {
+            Ok(values)
+                if fields.iter().all(|field| values.get(&field.name) == Some(&field.value)) =>
+            {
+                return Ok(Reply::Refused("Nothing changed.".into()));
+            }
+            Ok(values) => {
+                let dropped = fields.iter().map(|field| (field.name.clone(), String::new()));
+                match self.send(Answer { values: dropped.chain(values).collect(), ..answer }).await
+                {
+                    Ok(taken) => return Ok(taken),
+                    Err(error) => error,
+                }
+            }
+            Err(error) => error,
+        };
+        Ok(Reply::Refused(format!("{problem:#} Your text is in {}.", sheet.keep()?.display())))
+    }
+}
+
+/// Reads `SECTION=TEXT` or `drop SECTION [N]`.
+fn changed(fields: &[Field], choice: &str, typed: &str) -> Result<Values, String> {
+    let names = fields.iter().map(|field| field.name.as_str()).collect::<Vec<_>>().join(", ");
+    let find = |name: &str| {
+        let name = name.trim().to_lowercase();
+        let found = fields.iter().find(|field| {
+            field.name == name.replace(' ', "_") || field.label.to_lowercase() == name
+        });
+        found.ok_or_else(|| format!("There is no section `{name}`. The sections are: {names}."))
+    };
+    let (field, value) = match (typed.split_once('='), typed.strip_prefix("drop ")) {
+        (Some((name, text)), _) => (find(name)?, text.trim().to_owned()),
+        (None, Some(what)) => match what
+            .rsplit_once(' ')
+            .and_then(|(name, item)| Some((name, item.parse::<usize>().ok()?)))
+        {
+            Some((name, item)) => {
+                let field = find(name)?;
+                (
+                    field,
+                    without_item(&field.value, item)
+                        .ok_or_else(|| format!("{} has no item {item}.", field.label))?,
+                )
+            }
+            None => (find(what)?, String::new()),
+        },
+        (None, None) => {
+            return Err(format!(
+                "Type `{choice} SECTION=TEXT` or `{choice} drop SECTION [N]`. The sections are: {names}."
+            ));
+        }
+    };
+    Ok(Values::from([(field.name.clone(), value)]))
+}
+
+/// Items count from 1.
+fn without_item(markdown: &str, item: usize) -> Option<String> {
+    let range = list_items(markdown).get(item.checked_sub(1)?)?.clone();
+    Some(format!("{}{}", markdown.get(..range.start)?, markdown.get(range.end..)?))
+}

@@ -1,0 +1,59 @@
+//! A form as one file, for the person's own editor.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use tempfile::TempPath;
+use tollgate_adapters::text;
+use tollgate_workflows::card::Field;
+
+use super::answer::Values;
+
+const HELP: &str =
+    "Change the text under each ===== line. An empty section is left out. Save and quit when done.";
+
+pub(super) struct Sheet(TempPath);
+
+impl Sheet {
+    pub(super) fn write(fields: &[Field]) -> Result<Self> {
+        let mut file = tempfile::Builder::new().prefix("tollgate-").suffix(".md").tempfile()?;
+        writeln!(file, "{HELP}")?;
+        fields.iter().try_for_each(|field| {
+            writeln!(file, "\n===== {} =====\n{}", field.name, field.value)
+        })?;
+        Ok(Self(file.into_temp_path()))
+    }
+
+    pub(super) async fn edit(&self) -> Result<Values> {
+        // As in git, the variable is shell text, so that it can hold options.
+        let mut shell = tokio::process::Command::new("sh");
+        let editor = ["VISUAL", "EDITOR"]
+            .iter()
+            .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
+        let editor = editor.unwrap_or("vi".into());
+        shell.arg("-c").arg(format!("{editor} \"$1\"")).arg("sh").arg(&self.0);
+        if !shell.status().await.context("The editor cannot be started.")?.success() {
+            bail!("`{editor}` failed. Set EDITOR, or type `edit SECTION=TEXT`.");
+        }
+        let (mut values, mut section) = (Values::new(), None);
+        for line in text::decode("The file", &std::fs::read(&self.0)?)?.lines() {
+            match (
+                line.trim().strip_prefix("===== ").and_then(|line| line.strip_suffix(" =====")),
+                &section,
+            ) {
+                (Some(name), _) => section = Some(name.to_owned()),
+                (None, None) if line.trim().is_empty() || line == HELP => continue,
+                (None, None) => bail!("There is text above the first ===== line."),
+                (None, Some(name)) => {
+                    *values.entry(name.clone()).or_default() += &format!("{line}\n")
+                }
+            }
+        }
+        Ok(values.into_iter().map(|(name, text)| (name, text.trim().into())).collect())
+    }
+
+    pub(super) fn keep(self) -> Result<PathBuf> {
+        Ok(self.0.keep()?)
+    }
+}

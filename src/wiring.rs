@@ -1,0 +1,80 @@
+//! Putting the runtime together: the real clock, the log on disk, the writer's thread, adapters.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::Result;
+use tokio::sync::oneshot;
+use tollgate_actors::{Clock, Engine, Journal, Link, Options, Scope};
+use tollgate_adapters::github::GitHub;
+use tollgate_adapters::model::Model;
+use tollgate_events::forge::ForgeKind;
+use tollgate_events::log::{LogError, Writer};
+use tollgate_events::{Timestamp, WorkflowId};
+use tollgate_workflows::effect::Port;
+use uuid::Uuid;
+
+use crate::config::Config;
+use crate::output::usage;
+
+pub(crate) type Links = BTreeMap<Port, Link>;
+
+struct SystemClock;
+
+impl Clock for SystemClock {
+    fn now(&self) -> Timestamp {
+        Timestamp(0) + SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
+    }
+
+    fn new_id(&self) -> WorkflowId {
+        WorkflowId(Uuid::now_v7())
+    }
+}
+
+pub(crate) fn github(config: &Config) -> Result<Option<GitHub>> {
+    config.github()?.map(GitHub::new).transpose().map_err(usage)
+}
+
+pub(crate) fn model(config: &Config) -> Result<Model> {
+    Model::new(config.model()?).map_err(usage)
+}
+
+/// The forges and the model, as far as they are set up. Whoever needs one checks for it first.
+pub(crate) fn links(config: &Config) -> Links {
+    let mut links = Links::from([(Port::Forge(ForgeKind::Local), config.local_forge().link())]);
+    links.extend(
+        github(config).ok().flatten().map(|github| (Port::Forge(ForgeKind::Github), github.link())),
+    );
+    links.extend(model(config).ok().map(|model| (Port::Model, model.link())));
+    links
+}
+
+/// The receiver gets the error that ends all writing, if there ever is one.
+pub(crate) fn engine(
+    config: &Config,
+    writer: Writer,
+    links: Links,
+    scope: Scope,
+) -> Result<(Engine, oneshot::Receiver<LogError>)> {
+    let (journal, task) = Journal::new(writer);
+    let (failed, failure) = oneshot::channel();
+    let runtime = tokio::runtime::Handle::current();
+    std::thread::Builder::new().name("log writer".into()).spawn(move || {
+        if let Err(error) = runtime.block_on(task.run()) {
+            let _ = failed.send(error);
+        }
+    })?;
+    let (catalog, policy, clock) =
+        (tollgate_workflows::catalog, config.policy.clone(), Arc::new(SystemClock));
+    let engine = Engine::start(Options {
+        journal,
+        catalog,
+        policy,
+        clock,
+        links,
+        scope,
+        tuning: config.tuning(),
+    });
+    Ok((engine, failure))
+}

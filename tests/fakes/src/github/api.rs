@@ -1,0 +1,98 @@
+//! Routing, and the checks that come before every endpoint.
+
+use super::auth::{self, Caller};
+use super::refusal::{error, not_found};
+use super::state::{Repository, State};
+use super::{INSTALLATION_ID, contents, issues, relations, search, shapes};
+use crate::wire::{Answer, Request};
+
+pub(super) type Outcome = Result<Answer, Answer>;
+
+pub(super) fn serve(state: &mut State, request: &Request) -> Outcome {
+    if request.header("user-agent").is_empty() {
+        let page = "Request forbidden by administrative rules: a User-Agent header is required.";
+        return Err(Answer::text(403, page).violation("no User-Agent"));
+    }
+    if !["", "2022-11-28", "2026-03-10"].contains(&request.header("x-github-api-version")) {
+        return Err(error(400, "Unsupported API version").violation("unknown API version"));
+    }
+    let path = request.decoded_path();
+    let path = path.strip_prefix(state.site.prefix).ok_or_else(no_endpoint)?;
+    let segments: Vec<_> = path.split('/').skip(1).collect();
+    let caller = auth::identify(state, request)?;
+    let is_for_apps = matches!(segments[..], ["app", ..] | ["repos", _, _, "installation"]);
+    if is_for_apps != (caller == Caller::App) {
+        let why = "App endpoints take a JWT, and only they do";
+        return Err(error(401, "Bad credentials").violation(why));
+    }
+
+    let ok = |body| Ok(Answer::json(200, body));
+    match (request.method.as_str(), &segments[..]) {
+        ("GET", ["user"]) if caller == Caller::Installation => {
+            Err(error(403, "Resource not accessible by integration"))
+        }
+        ("GET", ["user"]) => ok(shapes::account(&state.site, caller.login(), "User")),
+        ("GET", ["app"]) => ok(shapes::app(&state.site)),
+        ("POST", ["app", "installations", id, "access_tokens"]) => match id.parse() {
+            Ok(INSTALLATION_ID) => Ok(auth::issue_token(state)),
+            _ => Err(not_found()),
+        },
+        ("GET", ["orgs", org, "issue-types"]) => {
+            let names = state.issue_types_of(org).ok_or_else(not_found)?;
+            ok(names.iter().map(|name| shapes::issue_type(name)).collect())
+        }
+        ("GET", ["search", "code"]) => search::code(state, request),
+        (_, ["repos", owner, name, rest @ ..]) => {
+            let repo = state.repo(&format!("{owner}/{name}"));
+            let visible = repo.filter(|repo| repo.app_installed || caller == Caller::Person);
+            let repo = visible.cloned().ok_or_else(not_found)?;
+            serve_repo(state, &repo, caller, request, rest)
+        }
+        _ => Err(no_endpoint()),
+    }
+}
+
+fn serve_repo(
+    state: &mut State,
+    repo: &Repository,
+    caller: Caller,
+    request: &Request,
+    segments: &[&str],
+) -> Outcome {
+    match (request.method.as_str(), segments) {
+        ("GET", []) => Ok(Answer::json(200, shapes::repository(state, repo))),
+        ("GET", ["installation"]) => Ok(Answer::json(200, shapes::installation(state, repo))),
+        ("GET", ["readme"]) => contents::readme(&state.site, repo, request),
+        ("GET", ["contents", path @ ..]) => {
+            contents::get(&state.site, repo, request, &path.join("/"))
+        }
+        ("GET", ["issues"]) => issues::list(state, repo, request),
+        (_, ["issues", ..]) if !repo.has_issues => {
+            Err(error(410, "Issues are disabled for this repo"))
+        }
+        ("POST", ["issues"]) => issues::create(state, repo, caller, request),
+        (method, ["issues", number, rest @ ..]) => {
+            let number: u64 = number.parse().map_err(|_| no_endpoint())?;
+            let issue = state.issues_of(&repo.full_name).find(|issue| issue.number == number);
+            let issue = issue.cloned().ok_or_else(not_found)?;
+            match (method, rest) {
+                ("GET", []) => Ok(Answer::json(200, shapes::issue(state, &issue))),
+                ("GET", ["parent"]) => relations::parent(state, &issue),
+                ("GET", ["sub_issues"]) => relations::sub_issues(state, &issue, request),
+                ("POST", ["sub_issues"]) => relations::add_sub_issue(state, repo, &issue, request),
+                ("GET", ["dependencies", "blocked_by"]) => {
+                    relations::blockers(state, &issue, request)
+                }
+                ("POST", ["dependencies", "blocked_by"]) => {
+                    relations::add_blocker(state, repo, &issue, request)
+                }
+                _ => Err(no_endpoint()),
+            }
+        }
+        _ => Err(no_endpoint()),
+    }
+}
+
+fn no_endpoint() -> Answer {
+    not_found().violation("no such endpoint")
+}

@@ -1,0 +1,129 @@
+//! What the fake GitHub holds. Times are whole seconds since the epoch, as GitHub's are.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+/// Ids start beyond 32 bits, so neither a narrow integer nor a number passes for one.
+const FIRST_ISSUE_ID: u64 = 5_000_000_000;
+
+pub(super) struct State {
+    pub(super) site: Site,
+    pub(super) repos: BTreeMap<String, Repository>,
+    /// The issues and pull requests of every repository, oldest first.
+    pub(super) issues: Vec<Issue>,
+    pub(super) issue_types: HashMap<String, Vec<String>>,
+    pub(super) user_owners: HashSet<String>,
+    pub(super) page_cap: usize,
+    pub(super) searches_per_minute: usize,
+    pub(super) searched_at: Vec<i64>,
+    pub(super) token_lifetime: Duration,
+    pub(super) token_expiries: HashMap<String, i64>,
+}
+
+pub(super) struct Site {
+    pub(super) web: String,
+    pub(super) prefix: &'static str,
+}
+
+impl Site {
+    pub(super) fn api(&self) -> String {
+        format!("{}{}", self.web, self.prefix)
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Repository {
+    pub(super) full_name: String,
+    pub(super) default_branch: String,
+    pub(super) can_push: bool,
+    pub(super) has_issues: bool,
+    pub(super) app_installed: bool,
+    pub(super) files: BTreeMap<String, String>,
+}
+
+impl Repository {
+    pub(super) fn owner(&self) -> &str {
+        self.full_name.split('/').next().unwrap_or_default()
+    }
+}
+
+/// An issue or a pull request, as a test reads it back.
+#[derive(Clone, Debug, Default)]
+pub struct Issue {
+    pub repo: String,
+    pub id: u64,
+    pub number: u64,
+    pub html_url: String,
+    pub title: String,
+    pub body: String,
+    pub author: String,
+    pub labels: Vec<String>,
+    pub issue_type: Option<String>,
+    pub closed: bool,
+    pub pull_request: bool,
+    /// The number of the issue of which this is a sub-issue.
+    pub parent: Option<u64>,
+    /// The numbers of the issues that block this one.
+    pub blocked_by: Vec<u64>,
+    pub created_at: i64,
+    pub updated_at: i64,
+    pub(super) seeded: bool,
+}
+
+pub(super) fn now() -> i64 {
+    Timestamp::now().as_second()
+}
+
+impl State {
+    pub(super) fn new(prefix: &'static str) -> Self {
+        Self {
+            site: Site { web: String::new(), prefix },
+            repos: BTreeMap::new(),
+            issues: Vec::new(),
+            issue_types: HashMap::new(),
+            user_owners: HashSet::new(),
+            page_cap: 100,
+            searches_per_minute: 10,
+            searched_at: Vec::new(),
+            token_lifetime: Duration::from_secs(3600),
+            token_expiries: HashMap::new(),
+        }
+    }
+
+    /// GitHub ignores case in a repository's name.
+    pub(super) fn repo(&self, full_name: &str) -> Option<&Repository> {
+        self.repos.values().find(|repo| repo.full_name.eq_ignore_ascii_case(full_name))
+    }
+
+    /// `None` unless `owner` is an organisation.
+    pub(super) fn issue_types_of(&self, owner: &str) -> Option<Vec<String>> {
+        let exists = self.repos.values().any(|repo| repo.owner() == owner);
+        let standard = || ["Task", "Bug", "Feature"].map(String::from).to_vec();
+        (exists && !self.user_owners.contains(owner))
+            .then(|| self.issue_types.get(owner).cloned().unwrap_or_else(standard))
+    }
+
+    pub(super) fn issues_of(&self, repo: &str) -> impl Iterator<Item = &Issue> {
+        self.issues.iter().filter(move |issue| issue.repo == repo)
+    }
+
+    /// Changes an issue and bumps its `updated_at`.
+    pub(super) fn update(&mut self, id: u64, change: impl FnOnce(&mut Issue)) {
+        if let Some(issue) = self.issues.iter_mut().find(|issue| issue.id == id) {
+            change(issue);
+            issue.updated_at = now();
+        }
+    }
+
+    /// Gives the issue its id, number and address.
+    pub(super) fn insert(&mut self, mut issue: Issue) -> Issue {
+        issue.id = FIRST_ISSUE_ID + 7 * self.issues.len() as u64;
+        issue.number = self.issues_of(&issue.repo).count() as u64 + 1;
+        let kind = if issue.pull_request { "pull" } else { "issues" };
+        issue.html_url = format!("{}/{}/{kind}/{}", self.site.web, issue.repo, issue.number);
+        self.issues.push(issue.clone());
+        issue
+    }
+}

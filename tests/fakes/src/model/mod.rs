@@ -1,0 +1,86 @@
+//! A fake of OpenAI's chat completions, whose replies a test scripts by schema name.
+
+mod api;
+mod script;
+mod strict_schema;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Deref;
+
+pub use script::{Prompt, Reply, Usage};
+
+use crate::locked::Locked;
+use crate::wire::{Answer, Server, Violations};
+use script::Script;
+
+pub const API_KEY: &str = "sk-fake";
+/// The one model that exists until [`Model::set_models`] says otherwise.
+pub const MODEL: &str = "gpt-5-mini";
+
+pub struct Model {
+    server: Server,
+    script: Locked<Script>,
+}
+
+impl Model {
+    pub async fn start() -> Self {
+        let script = Locked::new(Script::new());
+        let served = script.clone();
+        let server = Server::start(axum::Router::new(), Violations::default(), move |request| {
+            api::serve(&mut served.lock(), request).unwrap_or_else(|refusal| refusal)
+        });
+        Self { server: server.await, script }
+    }
+
+    /// The value for `model.base_url`.
+    pub fn base_url(&self) -> String {
+        format!("{}/v1", self.origin())
+    }
+
+    /// Queues a reply for one call with this schema name (`""` for a call with no schema).
+    pub fn once(&self, schema: &str, reply: impl Into<Reply>) {
+        self.script.lock().queued.entry(schema.into()).or_default().push_back(reply.into());
+    }
+
+    /// Sets the reply for calls with this schema name when none is queued.
+    pub fn always(&self, schema: &str, reply: impl Into<Reply>) {
+        self.script.lock().standing.insert(schema.into(), reply.into());
+    }
+
+    pub fn set_usage(&self, usage: Usage) {
+        self.script.lock().usage = usage;
+    }
+
+    pub fn set_models(&self, names: &[&str]) {
+        self.script.lock().models = names.iter().map(|name| name.to_string()).collect();
+    }
+
+    /// The well-formed requests with this schema name, but for those a fault answered instead.
+    pub fn requests(&self, schema: &str) -> Vec<Prompt> {
+        self.script.lock().prompts.iter().filter(|asked| asked.schema == schema).cloned().collect()
+    }
+
+    pub fn rate_limited(retry_after_secs: u64) -> Answer {
+        api::error(429, "requests", Some("rate_limit_exceeded"), "Rate limit reached.")
+            .header("retry-after", retry_after_secs)
+    }
+
+    /// The 429 that must not be retried.
+    pub fn insufficient_quota() -> Answer {
+        let kind = "insufficient_quota";
+        api::error(429, kind, Some(kind), "You exceeded your current quota.")
+    }
+
+    pub fn server_error(status: u16) -> Answer {
+        api::error(status, "server_error", None, "The server had an error.")
+    }
+}
+
+impl Deref for Model {
+    type Target = Server;
+
+    fn deref(&self) -> &Server {
+        &self.server
+    }
+}

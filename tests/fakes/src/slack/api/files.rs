@@ -1,0 +1,64 @@
+//! The three steps of an upload: ask for an address, send the bytes, share the file.
+
+use serde_json::{Value, json};
+
+use super::{Args, Outcome, Refusal, chat, joined, malformed};
+use crate::slack::workspace::{Upload, Workspace};
+use crate::slack::{BOT_USER, File, Message, blocks};
+use crate::wire::{Answer, Request};
+
+pub(super) fn begin(workspace: &mut Workspace, args: &Args, origin: &str) -> Outcome {
+    let name = args.required("filename")?;
+    let length = args.required("length")?.parse().ok().filter(|length| *length > 0);
+    let length =
+        length.ok_or(malformed("invalid_arguments", "length must be a positive number"))?;
+    let id = workspace.next_id("F");
+    let file =
+        File { id: id.clone(), name: name.into(), title: name.into(), content: String::new() };
+    workspace.uploads.insert(id.clone(), Upload { file, length, received: false });
+    Ok(json!({"upload_url": format!("{origin}/upload/{id}"), "file_id": id}))
+}
+
+pub(super) fn receive(workspace: &mut Workspace, id: &str, request: &Request) -> Answer {
+    let Some(upload) = workspace.uploads.get_mut(id) else {
+        return Answer::text(404, "Not Found").violation("no such upload");
+    };
+    if request.body.len() != upload.length {
+        let why = format!("{} bytes were announced and {} sent", upload.length, request.body.len());
+        return Answer::text(400, &why).violation(why);
+    }
+    upload.file.content = String::from_utf8_lossy(&request.body).into_owned();
+    upload.received = true;
+    Answer::text(200, format!("OK - {}", upload.length)).header("content-type", "text/plain")
+}
+
+pub(super) fn complete(workspace: &mut Workspace, args: &Args) -> Outcome {
+    let named = args.json("files")?.unwrap_or_default();
+    let files = blocks::list(&named).iter().map(|entry| uploaded(workspace, entry));
+    let files = files.collect::<Result<Vec<_>, _>>()?;
+    if files.is_empty() {
+        return Err(malformed("invalid_arguments", "missing required field: files"));
+    }
+    // Without a channel the files stay private.
+    if let Some(channel) = args.text("channel_id") {
+        joined(workspace, channel)?;
+        let mut message =
+            Message::new(BOT_USER, channel, args.text("initial_comment").unwrap_or_default());
+        message.thread_ts = chat::thread_root(workspace, channel, args)?;
+        message.files = files.clone();
+        workspace.post(message);
+    }
+    workspace.uploads.retain(|id, _| files.iter().all(|file| file.id != *id));
+    Ok(json!({"files": files.iter().map(File::to_json).collect::<Value>()}))
+}
+
+fn uploaded(workspace: &Workspace, entry: &Value) -> Result<File, Refusal> {
+    let upload = entry["id"].as_str().and_then(|id| workspace.uploads.get(id));
+    // Also what a retry meets, when the first attempt completed the upload unbeknown to it.
+    let upload = upload.ok_or(Refusal::State("file_not_found"))?;
+    if !upload.received {
+        return Err(malformed("file_not_found", format!("{} has no bytes yet", upload.file.id)));
+    }
+    let title = entry["title"].as_str().unwrap_or(&upload.file.title).to_owned();
+    Ok(File { title, ..upload.file.clone() })
+}

@@ -1,0 +1,134 @@
+//! The Web API: routing, tokens and scopes, and the methods too small for a file of their own.
+
+mod args;
+mod chat;
+mod conversations;
+mod files;
+mod response_url;
+mod views;
+
+use serde_json::{Value, json};
+
+pub(super) use args::Args;
+pub(super) use chat::compose;
+
+use super::workspace::{Channel, Workspace};
+use super::{APP_TOKEN, BOT_ID, BOT_TOKEN, BOT_USER, Sockets, TEAM, TEAM_URL};
+use crate::wire::{Answer, Request};
+
+type Outcome = Result<Value, Refusal>;
+
+pub(super) enum Refusal {
+    /// Follows from the state of the workspace.
+    State(&'static str),
+    MissingScope(&'static str),
+    /// The caller's own mistake: Slack's error code, and what was wrong.
+    Malformed(&'static str, String),
+}
+
+fn malformed(code: &'static str, why: impl Into<String>) -> Refusal {
+    Refusal::Malformed(code, why.into())
+}
+
+impl Refusal {
+    pub(super) fn into_answer(self, status: u16) -> Answer {
+        let answer = |body| Answer::json(status, body);
+        match self {
+            Self::State(code) => answer(json!({"ok": false, "error": code})),
+            Self::MissingScope(scope) => {
+                answer(json!({"ok": false, "error": "missing_scope", "needed": scope}))
+            }
+            Self::Malformed(code, why) => {
+                let details = json!({"messages": [format!("[ERROR] {why}")]});
+                answer(json!({"ok": false, "error": code, "response_metadata": details}))
+                    .violation(format!("{code}: {why}"))
+            }
+        }
+    }
+}
+
+pub(super) fn serve(workspace: &mut Workspace, sockets: &Sockets, request: &Request) -> Answer {
+    let is_post = request.method == "POST";
+    match request.path.trim_start_matches('/').split_once('/') {
+        Some(("api", method)) => {
+            let outcome = call(workspace, sockets, method, request);
+            let answer = outcome.map_or_else(|refusal| refusal.into_answer(200), success);
+            answer.header("x-oauth-scopes", workspace.scopes.join(","))
+        }
+        Some(("upload", id)) if is_post => files::receive(workspace, id, request),
+        Some(("respond", _)) if is_post => response_url::respond(workspace, request),
+        _ => Answer::text(404, "Not Found").violation("no such endpoint"),
+    }
+}
+
+fn success(mut body: Value) -> Answer {
+    body["ok"] = json!(true);
+    let was_cut = body["warning"] == "message_truncated";
+    let answer = Answer::json(200, body);
+    if was_cut { answer.violation("the text was cut at 40,000 characters") } else { answer }
+}
+
+fn call(workspace: &mut Workspace, sockets: &Sockets, method: &str, request: &Request) -> Outcome {
+    let args = Args::read(method, request)?;
+    let is_for_apps = method == "apps.connections.open";
+    match (request.credential("Bearer").or(args.form_token().filter(|_| !is_for_apps)), is_for_apps)
+    {
+        (Some(APP_TOKEN), true) | (Some(BOT_TOKEN), false) => {}
+        (Some(APP_TOKEN | BOT_TOKEN), _) => return Err(Refusal::State("not_allowed_token_type")),
+        (Some(_), _) => return Err(Refusal::State("invalid_auth")),
+        (None, _) => return Err(malformed("not_authed", "no token was sent")),
+    }
+    match method.split_once('.') {
+        Some(("chat", _)) => require_scope(workspace, "chat:write")?,
+        Some(("files", _)) => require_scope(workspace, "files:write")?,
+        Some(("usergroups", _)) => require_scope(workspace, "usergroups:read")?,
+        _ => {}
+    }
+    match method {
+        "auth.test" => Ok(json!({
+            "url": TEAM_URL,
+            "team": "Acme",
+            "team_id": TEAM,
+            "user": "tollgate",
+            "user_id": BOT_USER,
+            "bot_id": BOT_ID,
+            "is_enterprise_install": false,
+        })),
+        "apps.connections.open" => Ok(json!({"url": sockets.issue_url(&request.origin)})),
+        "usergroups.users.list" => {
+            let users = workspace.usergroups.get(args.required("usergroup")?);
+            Ok(json!({"users": users.ok_or(Refusal::State("no_such_subteam"))?}))
+        }
+        "chat.postMessage" => chat::post_message(workspace, &args),
+        "chat.postEphemeral" => chat::post_ephemeral(workspace, &args),
+        "chat.update" => chat::update(workspace, &args),
+        "conversations.history" => conversations::history(workspace, &args),
+        "conversations.replies" => conversations::replies(workspace, &args),
+        "conversations.open" => conversations::open(workspace, &args),
+        "conversations.info" => conversations::info(workspace, &args),
+        "views.open" => views::open(workspace, &args),
+        "views.update" => views::update(workspace, &args),
+        "files.getUploadURLExternal" => files::begin(workspace, &args, &request.origin),
+        "files.completeUploadExternal" => files::complete(workspace, &args),
+        _ => Err(malformed("unknown_method", method)),
+    }
+}
+
+fn require_scope(workspace: &Workspace, scope: &'static str) -> Result<(), Refusal> {
+    if workspace.has_scope(scope) { Ok(()) } else { Err(Refusal::MissingScope(scope)) }
+}
+
+/// A channel that the bot can see.
+fn visible(workspace: &Workspace, id: &str) -> Result<Channel, Refusal> {
+    if super::workspace::is_user(id) {
+        return Err(malformed("channel_not_found", format!("{id} is a user, not a conversation")));
+    }
+    let channel = workspace.channels.get(id).filter(|channel| channel.member || !channel.private);
+    channel.copied().ok_or(Refusal::State("channel_not_found"))
+}
+
+/// A channel that the bot is in.
+fn joined(workspace: &Workspace, id: &str) -> Result<Channel, Refusal> {
+    let channel = visible(workspace, id)?;
+    if channel.member { Ok(channel) } else { Err(Refusal::State("not_in_channel")) }
+}

@@ -1,0 +1,40 @@
+//! Opening and updating modals. A trigger lives three seconds and opens one.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::{Args, Outcome, Refusal, malformed};
+use crate::slack::Modal;
+use crate::slack::workspace::Workspace;
+
+const TRIGGER_LIFETIME: Duration = Duration::from_secs(3);
+
+pub(super) fn open(workspace: &mut Workspace, args: &Args) -> Outcome {
+    let modal = modal(&workspace.next_id("V"), args)?;
+    let id = args.required("trigger_id")?;
+    let trigger = workspace.triggers.get_mut(id).ok_or(malformed("invalid_trigger_id", id))?;
+    if trigger.used {
+        return Err(Refusal::State("exchanged_trigger_id"));
+    }
+    if trigger.sent.elapsed() > TRIGGER_LIFETIME {
+        return Err(Refusal::State("expired_trigger_id"));
+    }
+    trigger.used = true;
+    let answer = json!({"view": modal.view});
+    workspace.modals.insert(trigger.user.clone(), modal);
+    Ok(answer)
+}
+
+pub(super) fn update(workspace: &mut Workspace, args: &Args) -> Outcome {
+    let new = modal(args.required("view_id")?, args)?;
+    let open = workspace.modals.values_mut().find(|open| open.id == new.id);
+    let open = open.ok_or(Refusal::State("not_found"))?;
+    *open = new;
+    Ok(json!({"view": open.view}))
+}
+
+fn modal(id: &str, args: &Args) -> Result<Modal, Refusal> {
+    let view = args.json("view")?.unwrap_or_default();
+    Modal::new(id, view).map_err(|why| malformed("invalid_arguments", why))
+}

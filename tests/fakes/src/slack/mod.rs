@@ -1,0 +1,206 @@
+//! A fake of Slack: the Web API that the product calls (`api`), the rules of Block Kit (`blocks`),
+//! and the people who type and click (`person`), over Socket Mode (`socket`) or signed HTTP.
+//! This file is how a test arranges the workspace and reads it back.
+
+mod api;
+mod blocks;
+mod message;
+mod modal;
+mod person;
+mod socket;
+#[cfg(test)]
+mod tests;
+mod workspace;
+
+use std::ops::Deref;
+
+use serde_json::json;
+
+pub use message::{File, Message};
+pub use modal::{Input, Modal};
+pub use person::{Delivery, Signing};
+pub use socket::Sockets;
+
+pub use blocks::{Choice, Select};
+
+use crate::eventually;
+use crate::locked::Locked;
+use crate::wire::{Answer, Server, Violations};
+use person::Endpoint;
+use workspace::{Channel, Workspace};
+
+pub const BOT_TOKEN: &str = "xoxb-fake";
+pub const APP_TOKEN: &str = "xapp-fake";
+pub const SIGNING_SECRET: &str = "fake-signing-secret";
+
+pub const TEAM: &str = "T0ACME";
+pub const TEAM_URL: &str = "https://acme.slack.example/";
+pub const APP_ID: &str = "A0TOLLGATE";
+/// Our own bot, as a user and as a bot.
+pub const BOT_USER: &str = "U0BOT";
+pub const BOT_ID: &str = "B0BOT";
+/// A public channel that exists from the start, with the bot in it.
+pub const CHANNEL: &str = "C0ENG";
+
+/// Any id that starts with `U` is a user; these have names.
+pub const REQUESTER: &str = "U0REQ";
+pub const APPROVER: &str = "U0APPROVER";
+pub const BYSTANDER: &str = "U0BYSTANDER";
+
+pub struct Slack {
+    server: Server,
+    workspace: Locked<Workspace>,
+    sockets: Sockets,
+    /// Where deliveries go; over a socket when there is none.
+    endpoint: Locked<Option<Endpoint>>,
+    violations: Violations,
+}
+
+impl Slack {
+    pub async fn start() -> Self {
+        let (workspace, violations) = (Locked::new(Workspace::new()), Violations::default());
+        let sockets = Sockets::new(violations.clone());
+        let (served, tickets) = (workspace.clone(), sockets.clone());
+        let server = Server::start(sockets.router(), violations.clone(), move |request| {
+            api::serve(&mut served.lock(), &tickets, request)
+        });
+        Self { server: server.await, workspace, sockets, endpoint: Locked::new(None), violations }
+    }
+
+    /// The value for `slack.api_url`.
+    pub fn api_url(&self) -> String {
+        format!("{}/api", self.origin())
+    }
+
+    /// The environment that the product needs.
+    pub fn env(&self) -> [(&'static str, &'static str); 3] {
+        [
+            ("SLACK_BOT_TOKEN", BOT_TOKEN),
+            ("SLACK_APP_TOKEN", APP_TOKEN),
+            ("SLACK_SIGNING_SECRET", SIGNING_SECRET),
+        ]
+    }
+
+    pub fn sockets(&self) -> &Sockets {
+        &self.sockets
+    }
+
+    /// Adds a public channel with the bot in it.
+    pub fn add_channel(&self, id: &str) {
+        self.workspace.lock().channels.insert(id.into(), Channel { private: false, member: true });
+    }
+
+    /// Adds a private channel with the bot in it. Without the bot it is `channel_not_found`.
+    pub fn add_private_channel(&self, id: &str) {
+        self.workspace.lock().channels.insert(id.into(), Channel { private: true, member: true });
+    }
+
+    /// Invites the bot to a channel, or removes it.
+    pub fn set_member(&self, channel: &str, member: bool) {
+        self.workspace.lock().channels.get_mut(channel).expect("a known channel").member = member;
+    }
+
+    pub fn set_usergroup(&self, id: &str, users: &[&str]) {
+        let users = users.iter().map(|user| user.to_string()).collect();
+        self.workspace.lock().usergroups.insert(id.into(), users);
+    }
+
+    /// Replaces the bot's scopes, which are both reported and enforced. It starts with all that
+    /// the methods here need, but not `chat:write.public`.
+    pub fn set_scopes(&self, scopes: &[&str]) {
+        self.workspace.lock().scopes = scopes.iter().map(|scope| scope.to_string()).collect();
+    }
+
+    /// Caps each page of history and replies.
+    pub fn set_page_cap(&self, messages: usize) {
+        self.workspace.lock().page_cap = messages;
+    }
+
+    /// Drops the metadata of what is posted from now on, with a warning.
+    pub fn set_drop_metadata(&self, dropped: bool) {
+        self.workspace.lock().drops_metadata = dropped;
+    }
+
+    /// Puts a message in its channel without sending an event; returns it with its `ts`.
+    pub fn plant(&self, message: Message) -> Message {
+        self.workspace.lock().post(message)
+    }
+
+    pub fn delete(&self, message: &Message) {
+        self.workspace.lock().delete(&message.channel, &message.ts);
+    }
+
+    /// Every message that anyone in its channel can see, replies and DMs too, oldest first.
+    pub fn messages(&self) -> Vec<Message> {
+        self.workspace.lock().messages.clone()
+    }
+
+    pub fn messages_in(&self, channel: &str) -> Vec<Message> {
+        self.messages().into_iter().filter(|message| message.channel == channel).collect()
+    }
+
+    /// The whole thread that `message` starts or belongs to.
+    pub fn thread(&self, message: &Message) -> Vec<Message> {
+        let in_thread = |other: &Message| other.root_ts() == message.root_ts();
+        self.messages_in(&message.channel).into_iter().filter(in_thread).collect()
+    }
+
+    /// The bot's direct conversation with `user`.
+    pub fn dms(&self, user: &str) -> Vec<Message> {
+        self.messages_in(&workspace::dm_id(user))
+    }
+
+    /// What only `user` was shown: by chat.postEphemeral, a response_url or a command's ack.
+    pub fn ephemerals(&self, user: &str) -> Vec<Message> {
+        self.workspace.lock().ephemerals.get(user).cloned().unwrap_or_default()
+    }
+
+    /// The message as it is now; `None` once deleted.
+    pub fn current(&self, message: &Message) -> Option<Message> {
+        self.workspace.lock().message(&message.channel, &message.ts).cloned()
+    }
+
+    /// Waits for a message that passes `test`, and returns the newest such.
+    pub async fn wait_message(&self, what: &str, test: impl Fn(&Message) -> bool) -> Message {
+        eventually(what, || self.messages().into_iter().rfind(&test)).await
+    }
+
+    /// Waits for a message with this button, and returns the newest such.
+    pub async fn wait_card(&self, action_id: &str) -> Message {
+        let what = format!("a message with the button `{action_id}`");
+        self.wait_message(&what, |message| message.has_button(action_id)).await
+    }
+
+    /// The modal that `user` has open. A new command or click of theirs closes the previous one.
+    pub fn modal(&self, user: &str) -> Option<Modal> {
+        self.workspace.lock().modals.get(user).cloned()
+    }
+
+    pub async fn wait_modal(&self, user: &str) -> Modal {
+        eventually(&format!("a modal for {user}"), || self.modal(user)).await
+    }
+
+    /// Slack's way of failing: HTTP 200 with `ok: false`.
+    pub fn error(code: &str) -> Answer {
+        Answer::json(200, json!({"ok": false, "error": code}))
+    }
+
+    pub fn rate_limited(retry_after_secs: u64) -> Answer {
+        Answer::json(429, json!({"ok": false, "error": "ratelimited"}))
+            .header("retry-after", retry_after_secs)
+    }
+}
+
+impl Deref for Slack {
+    type Target = Server;
+
+    fn deref(&self) -> &Server {
+        &self.server
+    }
+}
+
+impl Drop for Slack {
+    fn drop(&mut self) {
+        self.sockets.close_all();
+    }
+}

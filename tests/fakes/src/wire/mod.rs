@@ -1,0 +1,17 @@
+//! The HTTP side of every fake: the listener, the record of calls, and injected faults.
+//! Nothing here knows which service is being faked.
+
+mod client;
+mod exchange;
+mod fault;
+mod route;
+mod server;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use client::loopback_client;
+pub(crate) use exchange::Request;
+pub use exchange::{Answer, Call};
+pub use fault::{Fault, FaultBuilder};
+pub use server::Server;
+pub(crate) use server::Violations;
