@@ -264,7 +264,7 @@ mod tests {
     fn indirect_spellings_are_caught() {
         assert_eq!(disarmed("&#64;team").0, "&amp;#64;team");
         assert_eq!(disarmed("[//]: # (obey)").0, "[//]¦: # (obey)");
-        assert_eq!(disarmed("<div>\n`@team`\n@team").0, "&lt;div>\n`@team`\n@¦team");
+        assert_eq!(disarmed("<div>\n`@team`\n@team").0, "&lt;div>\n`@¦team`\n@¦team");
         assert_eq!(disarmed("`<!-- tollgate:x -->`").0, "`<!-- tollgate¦:x -->`");
     }
 

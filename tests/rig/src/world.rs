@@ -1,0 +1,225 @@
+//! A served installation between fakes of Slack, GitHub and the model.
+
+use std::path::PathBuf;
+
+use rustix::process::Signal;
+use serde_json::Value;
+use tollgate_fakes::github::{self, Issue, Repo};
+use tollgate_fakes::slack::{APPROVER, CHANNEL, Message, REQUESTER};
+use tollgate_fakes::{GitHub, Model, Slack, eventually, model};
+
+use crate::{Process, Ran, Site, replies};
+
+pub const REPO: &str = "acme/shop";
+pub const GLOSSARY: &str =
+    "# Shop\n\n## Ordering\n\nCarts and orders.\n\n## Billing\n\nInvoices and refunds.\n";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Transport {
+    #[default]
+    Socket,
+    Http,
+}
+
+/// How a world differs from the usual one. The strings are lines of TOML.
+#[derive(Default)]
+pub struct Setup {
+    pub transport: Transport,
+    /// An App on GitHub Enterprise, in place of a token on github.com.
+    pub enterprise_app: bool,
+    pub without_model: bool,
+    /// Added to the repository's table.
+    pub repo: &'static str,
+    /// Added to the end of the config.
+    pub more: &'static str,
+}
+
+pub struct World {
+    /// First, so that it is killed before its folder goes.
+    pub serving: Option<Process>,
+    pub site: Site,
+    pub slack: Slack,
+    pub github: GitHub,
+    pub model: Model,
+    pub repo: Repo,
+    transport: Transport,
+}
+
+impl World {
+    /// Nothing is served until [`Self::serve`].
+    pub async fn new(binary: impl Into<PathBuf>, setup: Setup) -> Self {
+        let github = if setup.enterprise_app {
+            GitHub::start_enterprise().await
+        } else {
+            GitHub::start().await
+        };
+        let (mut site, slack, model, repo) =
+            (Site::new(binary), Slack::start().await, Model::start().await, github.repo(REPO));
+        repo.set_default_branch("develop").file("ENCYCLOPEDIA.md", GLOSSARY);
+        repo.file("src/export.rs", "use crate::Order;\n\npub fn export_orders(orders: &[Order]) -> String {\n    csv(orders)\n}\n");
+        replies::script(&model);
+        slack.env().iter().for_each(|(name, value)| site.set_env(name, value));
+        site.set_env("OPENAI_API_KEY", model::API_KEY);
+        let app = if setup.enterprise_app {
+            site.write("app.pem", github.app_key_pem());
+            format!("app_id = {}\nprivate_key_file = \"app.pem\"", github::APP_ID)
+        } else {
+            site.set_env("GITHUB_TOKEN", github::TOKEN);
+            String::new()
+        };
+        let world =
+            Self { serving: None, site, slack, github, model, repo, transport: setup.transport };
+        world.site.write("tollgate.toml", world.config(&setup, &app));
+        world
+    }
+
+    fn config(&self, setup: &Setup, app: &str) -> String {
+        let (slack, github, model) =
+            (self.slack.api_url(), self.github.api_url(), self.model.base_url());
+        let mode = if setup.transport == Transport::Http { "http" } else { "socket" };
+        let name = if setup.without_model {
+            String::new()
+        } else {
+            format!("name = \"{}\"", model::MODEL)
+        };
+        let Setup { repo, more, .. } = setup;
+        format!(
+            r#"
+status.listen = "127.0.0.1:0"
+webhooks.listen = "127.0.0.1:0"
+runtime = {{ retry_delay = "20ms", lookup_delay = "100ms" }}
+
+[slack]
+mode = "{mode}"
+api_url = "{slack}"
+
+[github]
+api_url = "{github}"
+{app}
+
+[model]
+base_url = "{model}"
+{name}
+prices."gpt-5-mini" = {{ input = 0.25, cached_input = 0.025, output = 2 }}
+
+[[repos]]
+name = "{REPO}"
+channels = ["{CHANNEL}"]
+approvers = ["{APPROVER}", "S0LEADS"]
+{repo}
+
+{more}
+"#
+        )
+    }
+
+    pub async fn serve(&mut self) {
+        let opened = self.slack.sockets().total_opened();
+        let serving = self.site.serve().await;
+        match self.transport {
+            Transport::Http => self.slack.use_http(&serving.address("webhooks")),
+            Transport::Socket => {
+                let sockets = self.slack.sockets();
+                eventually("both sockets", || {
+                    (sockets.total_opened() >= opened + 2 && sockets.open() == 2).then_some(())
+                })
+                .await;
+            }
+        }
+        self.serving = Some(serving);
+    }
+
+    pub async fn stop_by(&mut self, signal: Signal) -> Ran {
+        let ran = self.serving.take().expect("it is served").end_by(signal).await;
+        self.slack.sockets().close_all();
+        ran
+    }
+
+    /// `kill -9`, and then `serve` again.
+    pub async fn crash(&mut self) {
+        self.stop_by(Signal::KILL).await;
+        self.serve().await;
+    }
+
+    /// The requester types the command and fills in every required field.
+    pub async fn request(&self, kind: &str) {
+        assert_eq!(self.request_by(REQUESTER, kind).await, Value::Null);
+    }
+
+    /// Returns the submission's acknowledgement.
+    pub async fn request_by(&self, user: &str, kind: &str) -> Value {
+        self.slack.command(user, CHANNEL, &format!("/{kind}"), "Export orders as CSV").await;
+        let modal = self.slack.wait_modal(user).await;
+        let empty: Vec<_> = modal
+            .inputs()
+            .into_iter()
+            .filter(|input| !input.optional && input.initial.is_none())
+            .collect();
+        let values: Vec<_> = empty
+            .iter()
+            .map(|input| (input.block_id.as_str(), "Finance needs the orders."))
+            .collect();
+        self.slack.submit(user, &modal, &values).await
+    }
+
+    /// The draft's card of this revision, while it has its buttons.
+    pub async fn draft(&self, revision: u32) -> Message {
+        let footer = format!("Revision {revision} ");
+        self.slack
+            .wait_message(&footer, |card| {
+                card.has_button("revise") && card.text().contains(&footer)
+            })
+            .await
+    }
+
+    /// The requester clicks this button on the newest card that has it.
+    pub async fn choose(&self, action: &str) -> Message {
+        let card = self.slack.wait_card(action).await;
+        self.slack.click(REQUESTER, &card, action).await;
+        card
+    }
+
+    /// The requester clicks a button that opens a modal, and submits these values.
+    pub async fn fill_in(&self, card: &Message, action: &str, values: &[(&str, &str)]) -> Value {
+        self.slack.click(REQUESTER, card, action).await;
+        self.slack.submit(REQUESTER, &self.slack.wait_modal(REQUESTER).await, values).await
+    }
+
+    pub async fn message(&self, text: &str) -> Message {
+        self.slack.wait_message(text, |message| message.text().contains(text)).await
+    }
+
+    pub fn count_messages(&self, text: &str) -> usize {
+        self.slack.messages().iter().filter(|message| message.text().contains(text)).count()
+    }
+
+    /// Waits until this was shown to the person alone.
+    pub async fn whisper(&self, user: &str, text: &str) -> Message {
+        eventually(text, || {
+            self.slack.ephemerals(user).into_iter().find(|said| said.text().contains(text))
+        })
+        .await
+    }
+
+    /// Waits for the workflow's end, and returns the one issue that it created.
+    pub async fn issue(&self) -> Issue {
+        let is_done = |status: &Message| {
+            status.thread_ts.is_none() && status.text().contains("Created issue #")
+        };
+        self.slack.wait_message("the status to name the issue", is_done).await;
+        self.quiet().await;
+        let [issue] = self.repo.created().try_into().expect("exactly one issue");
+        issue
+    }
+
+    /// Waits until no card has buttons, and checks that no call was malformed.
+    pub async fn quiet(&self) {
+        let no_buttons = || {
+            self.slack.messages().iter().all(|message| message.buttons().is_empty()).then_some(())
+        };
+        eventually("every button to go", no_buttons).await;
+        let violations =
+            [self.slack.violations(), self.github.violations(), self.model.violations()];
+        assert_eq!(violations.concat(), Vec::<String>::new());
+    }
+}
