@@ -19,7 +19,7 @@ use output::Exit;
 fn main() {
     let cli = Cli::parse();
     let usual = match cli.command {
-        Command::Serve => "warn,tollgate=info,slack_morphism=off,async_openai=off",
+        Command::Serve => "warn,tollgate=info,slack_morphism=off,async_openai=off,octocrab=off",
         _ => "tollgate=error",
     };
     let filter = EnvFilter::try_from_env("TOLLGATE_LOG").unwrap_or_else(|_| EnvFilter::new(usual));

@@ -6,7 +6,7 @@ mod show;
 
 use std::io::{self, BufRead, IsTerminal};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use tokio::sync::oneshot;
 use tollgate_actors::Scope;
 use tollgate_events::WorkflowId;
@@ -186,7 +186,5 @@ async fn read_line(asking: &str) -> Result<Option<String>> {
             io::stdin().lock().read_line(&mut line).map(|length| (length > 0).then_some(line)),
         )
     });
-    Ok(line.await?.map_err(|error| {
-        anyhow::anyhow!("The input cannot be read: {error}. The workflow is still waiting.")
-    })?)
+    line.await?.context("The workflow is still waiting, since the input cannot be read")
 }

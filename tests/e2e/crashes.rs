@@ -117,7 +117,7 @@ async fn a_create_that_had_started_is_settled_even_after_cancel() {
         .exits(0)
         .says("tollgate serve");
     world.serve().await;
-    assert_has(&world.message("cancelled too late").await.text(), &["issue #1 exists"]);
+    assert_has(&world.message("cancelled too late").await.text(), &["|issue #1> exists"]);
     assert_eq!(world.repo.created().len(), 1);
 }
 

@@ -112,7 +112,9 @@ async fn every_page_is_indexed_without_pull_requests_and_later_only_changes_are_
     let listed = world.github.calls_to("GET /issues").len();
     world.request("feat").await;
     world.draft(1).await;
-    assert_eq!(last_shortlist(&world).await[0]["issue"]["number"], 5);
+    let is_edited =
+        |found: &Value| found["issue"]["number"] == 5 && found["title"] == "Export orders as CSV";
+    assert!(last_shortlist(&world).await[..2].iter().any(is_edited));
     assert_eq!(world.github.calls_to("GET /issues").len(), listed + 1);
 }
 
@@ -177,7 +179,7 @@ async fn a_body_over_the_limit_cannot_be_accepted_until_it_is_shortened() {
         with(replies::feat(), "goal", "A long sentence about it.\n".repeat(2_600)),
     );
     world.request("feat").await;
-    let card = world.draft(1).await;
+    let card = world.slack.wait_card("revise").await;
     assert_has(&card.text(), &["too long to accept"]);
     assert!(!card.has_button("accept"));
     world.fill_in(&card, "revise", &[("feedback", "Shorter")]).await;

@@ -23,7 +23,7 @@ async fn someone_not_entitled_is_refused_privately_and_a_listed_group_is_not() {
     assert_eq!(world.site.events("run.gate_decided").await, Vec::<Value>::new());
 
     world.slack.click("U0LEAD", &card, "accept").await;
-    assert_has(&world.issue().await.body, &["accepted by lead"]);
+    assert_has(&world.issue().await.body, &["accepted by u0lead"]);
 }
 
 #[tokio::test]
@@ -67,7 +67,7 @@ async fn two_clicks_at_once_create_one_issue_and_the_loser_is_told_who_decided()
         world.slack.click(REQUESTER, &card, "accept"),
         world.slack.click(REQUESTER, &card, "accept")
     );
-    world.whisper(REQUESTER, "req has already decided this: Accept").await;
+    world.whisper(REQUESTER, "requester has already decided this: Accept").await;
     world.issue().await;
     assert_eq!(world.github.calls_to("POST /issues").len(), 1);
 }

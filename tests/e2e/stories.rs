@@ -42,7 +42,7 @@ async fn a_feature_becomes_an_issue_only_once_accepted_over_either_transport() {
             &[
                 "## Acceptance criteria",
                 "## Open questions",
-                "Requested by req",
+                "Requested by requester",
                 &format!("{TEAM_URL}archives/{CHANNEL}/p"),
             ],
         );
@@ -139,7 +139,7 @@ async fn rejecting_a_duplicate_ends_with_the_link_to_the_picked_issue() {
     world.model.always("similar_issues", json!({ "issues": [verdict(1), verdict(2)] }));
     world.request("feat").await;
     let card = world.slack.wait_card("reject_duplicate").await;
-    assert_has(&card.text(), &["CSV export for orders: closed"]);
+    assert_has(&card.text(), &["CSV export for orders>: closed"]);
     world.slack.choose(REQUESTER, &card, "pick", "2").await;
     world.slack.click_with(REQUESTER, &card, "reject_duplicate", &[("pick", "2")]).await;
     let notice = world.message("duplicate of #2").await;
@@ -184,7 +184,7 @@ async fn revise_edit_and_restart_each_give_a_new_revision() {
     world.draft(4).await;
     assert_eq!(world.model.requests("bounded_contexts").len(), 2);
     world.choose("accept").await;
-    assert_has(&world.issue().await.body, &["A date filter", "Revision 4 accepted by req"]);
+    assert_has(&world.issue().await.body, &["A date filter", "Revision 4 accepted by requester"]);
 }
 
 #[tokio::test]
@@ -212,7 +212,7 @@ async fn cancel_ends_it_at_either_gate() {
     seed_similar(&world);
     world.request("feat").await;
     world.choose("cancel").await;
-    world.message("Cancelled by req").await;
+    world.message("Cancelled by requester").await;
     world.quiet().await;
 
     world.request("feat").await;

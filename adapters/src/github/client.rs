@@ -1,6 +1,7 @@
 //! Single calls to the REST API, as whichever account may act on a repository.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use http::header::{ACCEPT, HeaderName, LINK};
 use http::{Method, StatusCode};
@@ -25,8 +26,8 @@ const MAX_ANSWER_BYTES: usize = 64 << 20;
 pub(super) struct Client {
     root: Octocrab,
     pub(super) is_app: bool,
-    /// By repository. Each renews its own token.
-    installations: Mutex<BTreeMap<String, Octocrab>>,
+    /// By repository. Each renews its own token, which a clone of it would not share.
+    installations: Mutex<BTreeMap<String, Arc<Octocrab>>>,
     login: OnceCell<String>,
 }
 
@@ -114,7 +115,7 @@ impl Client {
         self.login.get_or_try_init(ask).await.map(String::as_str)
     }
 
-    async fn installation(&self, repo: &str) -> Result<Octocrab, Refused> {
+    async fn installation(&self, repo: &str) -> Result<Arc<Octocrab>, Refused> {
         #[derive(Deserialize)]
         struct Installation {
             id: u64,
@@ -134,8 +135,11 @@ impl Client {
             _ => refused,
         })?;
         let Installation { id } = answer.json()?;
-        let crab =
-            self.root.installation(id.into()).map_err(|error| Refused::by(&call.doing, error))?;
+        let crab = self
+            .root
+            .installation(id.into())
+            .map(Arc::new)
+            .map_err(|error| Refused::by(&call.doing, error))?;
         self.installations.lock().await.insert(repo.into(), crab.clone());
         Ok(crab)
     }
@@ -164,7 +168,7 @@ impl Call<'_> {
         let Some(repo) = self.repo.filter(|_| self.client.is_app) else {
             return self.send_as(&self.client.root).await;
         };
-        let answer = self.send_as(&self.client.installation(repo).await?).await;
+        let answer = self.send_as(&*self.client.installation(repo).await?).await;
         // An App that was installed again has a new installation.
         if answer.as_ref().is_err_and(|refused| refused.is_permanent()) {
             self.client.installations.lock().await.remove(repo);

@@ -72,7 +72,7 @@ impl Shared {
             RunEvent::GateOpened { gate: name, revision, digest, question, expires_at } => {
                 let state = GateState::open(at, expires_at);
                 let gate = Gate { name: name.clone(), revision, digest, question, state };
-                self.outbox.add(Content::Gate(gate.clone()));
+                self.outbox.add(Content::Gate(Box::new(gate.clone())));
                 self.gates.0.insert(name, gate);
             }
             RunEvent::GateReminded { gate } => {

@@ -42,7 +42,7 @@ pub(super) enum Content {
         text: String,
         attention: Option<Person>,
     },
-    Gate(Gate),
+    Gate(Box<Gate>),
 }
 
 pub(super) fn is_message(key: &str) -> bool {
