@@ -64,6 +64,13 @@ pub(crate) enum Command {
     },
     /// Write the whole log to stdout as JSON Lines
     Export,
+    /// Restore an export into an empty data folder
+    Import {
+        /// What `export` wrote
+        file: PathBuf,
+    },
+    /// Check every record, attachment and index, and replay every workflow
+    Verify(Format),
     /// Score a step against labelled cases
     #[command(subcommand)]
     Eval(Eval),

@@ -16,6 +16,7 @@ use tollgate_workflows::effect::Port;
 use uuid::Uuid;
 
 use crate::config::Config;
+use crate::host::Space;
 use crate::output::usage;
 
 pub(crate) type Links = BTreeMap<Port, Link>;
@@ -57,7 +58,7 @@ pub(crate) fn engine(
     links: Links,
     scope: Scope,
 ) -> Result<(Engine, oneshot::Receiver<LogError>)> {
-    let (journal, task) = Journal::new(writer);
+    let (journal, task) = Journal::new(writer, Arc::new(Space::of(config)));
     let (failed, failure) = oneshot::channel();
     let runtime = tokio::runtime::Handle::current();
     std::thread::Builder::new().name("log writer".into()).spawn(move || {

@@ -17,7 +17,7 @@ use crate::registry::{Registry, ask};
 use crate::shared::Shared;
 use crate::timer::Timer;
 use crate::workflow_actor::{Request, Taken};
-use crate::{Options, Rejection, Scope};
+use crate::{Options, Rejection, Room, Scope};
 
 #[derive(Clone)]
 pub struct Engine {
@@ -58,6 +58,9 @@ impl Engine {
         if scope == Scope::Everything {
             let timer = Timer { shared: shared.clone(), registry: registry.clone() };
             actix::spawn(timer.clone().follow_backlog());
+            if let Some(retention) = shared.tuning.retention {
+                actix::spawn(timer.clone().follow_retention(retention));
+            }
             actix::spawn(timer.follow_deadlines());
         }
         Self { shared, registry, inputs }
@@ -69,6 +72,15 @@ impl Engine {
 
     pub fn policy(&self) -> &Policy {
         &self.shared.policy
+    }
+
+    /// Whether the disk has room for a new workflow, or else for an input to one that exists.
+    pub fn check_room(&self, for_new_workflow: bool) -> Result<(), Rejection> {
+        match self.shared.journal.room() {
+            Room::Plenty => Ok(()),
+            Room::Low if !for_new_workflow => Ok(()),
+            Room::Low | Room::None => Err(Rejection::DiskFull),
+        }
     }
 
     /// `delivery` is the sender's own id for the arrival: one with the same id is taken only once.
@@ -84,6 +96,7 @@ impl Engine {
             return Ok(Receipt { workflow, repeated: true });
         }
         let (target, input) = route(arrival);
+        self.check_room(target == Target::New)?;
         let workflow = match target {
             Target::New => Some(self.shared.clock.new_id()),
             Target::Workflow(workflow) => Some(workflow),
@@ -104,6 +117,8 @@ impl Engine {
         workflow: WorkflowId,
         read: impl FnOnce(&dyn Instance) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Rejection> {
+        // The actor may be waiting for room to write, and would not answer.
+        self.check_room(false)?;
         let room = self.inputs.clone().try_acquire_owned().map_err(|_| Rejection::Busy)?;
         ask(&self.registry, workflow, |reply| {
             Request::Read(Box::new(move |instance| {

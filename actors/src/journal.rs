@@ -1,55 +1,87 @@
-//! Group commit: appends queue up while the disk syncs, and then share the next sync.
+//! Group commit: writes queue up while the disk syncs, and then share the next sync.
+
+use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
-use tollgate_events::log::{Append, Conflict, Log, LogError, Writer};
+use tollgate_events::log::{Append, Log, LogError, Remark, Verdict, Writer};
 
-use crate::Rejection;
+use crate::{Disk, Rejection, Room};
 
 const MAX_GROUP: usize = 256;
+const ROOM_POLL: Duration = Duration::from_millis(200);
 
-type Entry = (Append, oneshot::Sender<Result<(), Conflict>>);
+pub(crate) enum Write {
+    Append(Box<Append>),
+    Remark(Remark),
+}
 
-/// The way into the log. Its queue holds at most one append for each workflow in memory.
+type Entry = (Write, oneshot::Sender<Verdict>);
+
+/// The way into the log. Its queue holds at most one write for each workflow in memory.
 pub struct Journal {
     queue: mpsc::UnboundedSender<Entry>,
     log: Log,
+    disk: Arc<dyn Disk>,
 }
 
 /// The other end, which blocks on the disk and so needs a thread of its own.
 pub struct JournalTask {
     queue: mpsc::UnboundedReceiver<Entry>,
     writer: Writer,
+    disk: Arc<dyn Disk>,
 }
 
 impl Journal {
-    pub fn new(writer: Writer) -> (Self, JournalTask) {
+    pub fn new(writer: Writer, disk: Arc<dyn Disk>) -> (Self, JournalTask) {
         let (sender, queue) = mpsc::unbounded_channel();
-        (Self { queue: sender, log: writer.log() }, JournalTask { queue, writer })
+        (
+            Self { queue: sender, log: writer.log(), disk: disk.clone() },
+            JournalTask { queue, writer, disk },
+        )
     }
 
     pub(crate) fn log(&self) -> &Log {
         &self.log
     }
 
-    /// Returns once the append is on disk or refused.
-    pub(crate) async fn append(&self, append: Append) -> Result<Result<(), Conflict>, Rejection> {
+    pub(crate) fn room(&self) -> Room {
+        self.disk.room()
+    }
+
+    /// Returns once the write is on disk or refused.
+    pub(crate) async fn write(&self, write: Write) -> Result<Verdict, Rejection> {
         let (reply, verdict) = oneshot::channel();
-        self.queue.send((append, reply)).map_err(|_| Rejection::Stopped)?;
+        self.queue.send((write, reply)).map_err(|_| Rejection::Stopped)?;
         verdict.await.map_err(|_| Rejection::Stopped)
     }
 }
 
 impl JournalTask {
     /// Ends at the first error, after which nobody knows what is on disk. The process must then
-    /// stop, and find out by opening the log again.
+    /// stop, and find out by opening the log again. So on a full disk it waits rather than tries.
     pub async fn run(mut self) -> Result<(), LogError> {
         let mut group = Vec::new();
         while self.queue.recv_many(&mut group, MAX_GROUP).await > 0 {
-            let (appends, replies): (Vec<_>, Vec<_>) = group.drain(..).unzip();
-            for (verdict, reply) in self.writer.commit(&appends)?.into_iter().zip(replies) {
-                let _ = reply.send(verdict);
+            while self.disk.room() == Room::None {
+                tokio::time::sleep(ROOM_POLL).await;
             }
+            let (mut appends, mut remarks) = <((Vec<_>, Vec<_>), (Vec<_>, Vec<_>))>::default();
+            for (write, reply) in group.drain(..) {
+                match write {
+                    Write::Append(append) => appends.extend([(*append, reply)]),
+                    Write::Remark(remark) => remarks.extend([(remark, reply)]),
+                }
+            }
+            answer(self.writer.commit(&appends.0)?, appends.1);
+            answer(self.writer.remark(&remarks.0)?, remarks.1);
         }
         Ok(())
+    }
+}
+
+fn answer(verdicts: Vec<Verdict>, replies: Vec<oneshot::Sender<Verdict>>) {
+    for (verdict, reply) in verdicts.into_iter().zip(replies) {
+        let _ = reply.send(verdict);
     }
 }

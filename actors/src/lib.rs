@@ -18,5 +18,5 @@ mod workflow_actor;
 pub use adapter::{Adapter, Link};
 pub use engine::{Engine, Receipt};
 pub use journal::{Journal, JournalTask};
-pub use options::{Clock, Options, Scope, Tuning};
+pub use options::{Clock, Disk, Options, Room, Scope, Tuning};
 pub use rejection::Rejection;

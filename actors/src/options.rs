@@ -27,6 +27,20 @@ pub trait Clock: Send + Sync {
     fn new_id(&self) -> WorkflowId;
 }
 
+/// The disk that holds the log. It is asked before every input and every sync.
+pub trait Disk: Send + Sync {
+    fn room(&self) -> Room;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Room {
+    Plenty,
+    /// No new workflow is taken, so that those under way can finish.
+    Low,
+    /// No input is taken, and nothing is written.
+    None,
+}
+
 /// Whose work this process runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scope {
@@ -49,6 +63,8 @@ pub struct Tuning {
     pub max_working: usize,
     /// Workflows with nothing to do that stay in memory.
     pub max_idle: usize,
+    /// How long a workflow is kept after it has ended. `None` is for ever.
+    pub retention: Option<Duration>,
 }
 
 impl Default for Tuning {
@@ -59,6 +75,7 @@ impl Default for Tuning {
             max_inputs: 2048,
             max_working: 2048,
             max_idle: 512,
+            retention: None,
         }
     }
 }

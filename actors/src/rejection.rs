@@ -13,6 +13,10 @@ pub enum Rejection {
     TooLarge,
     #[error("Tollgate has too much to do right now, and did not take this. Try again in a minute.")]
     Busy,
+    #[error(
+        "The disk of Tollgate's machine is nearly full, so it did not take this. Nothing is lost. Try again once someone has made room."
+    )]
+    DiskFull,
     #[error("Workflow {workflow} is set aside: {cause}. `tollgate retry` gives it another try.")]
     SetAside { workflow: WorkflowId, cause: String },
     /// The input may or may not be in the log.

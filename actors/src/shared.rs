@@ -1,9 +1,9 @@
 //! What all parts of the runtime see, from any thread.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
 
-use tokio::sync::{Notify, watch};
+use tokio::sync::Notify;
 use tollgate_events::Timestamp;
 use tollgate_events::run::Place;
 use tollgate_workflows::{Catalog, Policy};
@@ -41,28 +41,36 @@ impl Shared {
 
 /// Counts the [`Held`] guards that exist.
 #[derive(Default)]
-pub(crate) struct Gauge(watch::Sender<usize>);
+pub(crate) struct Gauge(Arc<(AtomicUsize, Notify)>);
 
-pub(crate) struct Held(watch::Sender<usize>);
+pub(crate) struct Held(Arc<(AtomicUsize, Notify)>);
 
 impl Gauge {
     pub(crate) fn hold(&self) -> Held {
-        self.0.send_modify(|count| *count += 1);
+        self.0.0.fetch_add(1, SeqCst);
         Held(self.0.clone())
     }
 
     pub(crate) fn count(&self) -> usize {
-        *self.0.borrow()
+        self.0.0.load(SeqCst)
     }
 
     pub(crate) async fn below(&self, limit: usize) {
-        let _ = self.0.subscribe().wait_for(|count| *count < limit).await;
+        loop {
+            let released = self.0.1.notified();
+            if self.count() < limit {
+                return;
+            }
+            released.await;
+        }
     }
 }
 
 impl Drop for Held {
     fn drop(&mut self) {
-        self.0.send_modify(|count| *count -= 1);
+        let (count, released) = &*self.0;
+        count.fetch_sub(1, SeqCst);
+        released.notify_waiters();
     }
 }
 

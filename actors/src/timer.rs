@@ -1,6 +1,6 @@
-//! Waking the workflows that nobody is speaking to: for their deadlines, and for work that was
-//! owed at start-up or found no room. Both page through an index, and leave half of the room to
-//! live input.
+//! Waking the workflows that nobody is speaking to: for their deadlines, for work that was owed at
+//! start-up or found no room, and to remove old ones. Each pages through an index, and leaves half
+//! of the room to live input.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,8 +8,8 @@ use std::time::Duration;
 use actix::Addr;
 use futures_util::future::join_all;
 use tokio::time::sleep;
-use tollgate_events::WorkflowId;
 use tollgate_events::log::LogError;
+use tollgate_events::{Timestamp, WorkflowId};
 
 use crate::registry::{Registry, ask};
 use crate::shared::Shared;
@@ -20,6 +20,9 @@ const PAGE: usize = 64;
 const MAX_SLEEP: Duration = Duration::from_secs(10);
 /// The pause before going over what a pass left undone.
 const REST: Duration = Duration::from_secs(1);
+
+const FIRST_SWEEP_AFTER: Duration = Duration::from_mins(1);
+const SWEEP_EVERY: Duration = Duration::from_hours(6);
 
 #[derive(Clone)]
 pub(crate) struct Timer {
@@ -54,6 +57,38 @@ impl Timer {
             }
             self.shared.backlog.notified().await;
             sleep(REST).await;
+        }
+    }
+
+    pub(crate) async fn follow_retention(self, retention: Duration) {
+        sleep(retention.min(FIRST_SWEEP_AFTER)).await;
+        loop {
+            if let Err(error) = self.remove_old(retention).await {
+                tracing::error!("Old workflows cannot be removed: {error}");
+            }
+            sleep(retention.clamp(REST, SWEEP_EVERY)).await;
+        }
+    }
+
+    async fn remove_old(&self, retention: Duration) -> Result<(), LogError> {
+        let (log, mut after) = (self.shared.journal.log(), None);
+        let cutoff = Timestamp(0) + self.shared.clock.now().since(Timestamp(0) + retention);
+        // A claim, work or a deadline shows without a replay that a workflow is not over.
+        let may_be_over = |id: &&WorkflowId| {
+            let head = log.head(**id).ok().flatten();
+            head.is_some_and(|(_, marks)| {
+                marks.claims.is_empty() && !marks.has_work && marks.deadline.is_none()
+            })
+        };
+        loop {
+            let page: Vec<_> = log.workflows(after).take(PAGE).collect::<Result<_, _>>()?;
+            let Some(last) = page.last() else { return Ok(()) };
+            after = Some(*last);
+            let remove = |id: &WorkflowId| {
+                ask(&self.registry, *id, move |reply| Request::Remove { cutoff, reply })
+            };
+            join_all(page.iter().filter(may_be_over).map(remove)).await;
+            tokio::task::yield_now().await;
         }
     }
 

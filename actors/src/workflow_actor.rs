@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use actix::{Actor, ActorFutureExt, Addr, AsyncContext, Context, Handler, Message, WrapFuture};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
-use tollgate_events::WorkflowId;
+use tollgate_events::{Timestamp, WorkflowId};
 use tollgate_workflows::card::View;
 use tollgate_workflows::{Input, Instance, Report};
 use tracing::Instrument;
@@ -31,6 +31,11 @@ pub(crate) enum Request {
     Read(Reader),
     /// Wakes the workflow, and answers once it waits for a person or has ended.
     Settled(Reply<View>),
+    /// Removes the workflow if it was over by `cutoff`.
+    Remove {
+        cutoff: Timestamp,
+        reply: Reply<()>,
+    },
     /// From the workflow's own attempt. Everything else comes through the registry.
     Report(Report),
 }

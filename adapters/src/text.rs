@@ -12,6 +12,11 @@ pub fn decode(name: &str, bytes: &[u8]) -> Result<String, NotText> {
     }
 }
 
+/// The same for a file too large to hold. Bytes that are no text fail where they are read.
+pub fn reader(file: impl std::io::Read) -> impl std::io::Read {
+    encoding_rs_io::DecodeReaderBytes::new(file)
+}
+
 /// For a file that is only background, where a wrong letter does no harm.
 pub(crate) fn decode_lossy(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n")

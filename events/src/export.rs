@@ -1,24 +1,108 @@
-//! The log as JSON Lines, independent of sled and bincode: a header, then a line per record.
+//! The log as JSON Lines, independent of sled and bincode: a header, a line for each record, and a
+//! last line, without which a file has been cut short.
 
-use serde::Serialize;
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::log::{Log, LogError};
+use crate::log::{Append, Log, LogError, Marks};
 use crate::run::RunEvent;
 use crate::spec::SpecEvent;
-use crate::{CodecError, FORMAT, Family, Position, Record, StoredEvent};
+use crate::{
+    Cause, CodecError, Digest, FORMAT, Family, Position, Record, Seq, StoredEvent, Timestamp,
+    WorkflowId,
+};
 
-/// The first line. `records` lets a reader notice a file that was cut short.
-pub fn header(records: Position) -> Value {
-    json!({ "tollgate_export": FORMAT, "records": records })
+/// For each family: from a stored event to its fields as JSON, and back.
+type Translation = (
+    fn(&StoredEvent) -> Result<Option<Value>, CodecError>,
+    fn(&Event) -> Result<Option<StoredEvent>, String>,
+);
+
+const FAMILIES: [Translation; 2] =
+    [(fields::<RunEvent>, stored::<RunEvent>), (fields::<SpecEvent>, stored::<SpecEvent>)];
+
+pub enum Line {
+    Header,
+    /// Its marks are empty: they are derived by replay.
+    Record(Position, Box<Append>),
+    /// In place of a record that could not be read.
+    Damaged {
+        position: Position,
+        workflow: Option<WorkflowId>,
+        problem: String,
+    },
+    /// `lines` counts those between the header and this one.
+    End {
+        lines: u64,
+    },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RecordLine {
+    position: Position,
+    workflow: WorkflowId,
+    kind: String,
+    seq: Seq,
+    at: Timestamp,
+    cause: Cause,
+    events: Vec<Event>,
+    attachments: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Event {
+    name: String,
+    version: u16,
+    data: Value,
+}
+
+/// Sends every line of the log as it stood when this was called, and returns what was damaged.
+pub fn write<E: From<LogError>>(
+    log: &Log,
+    mut send: impl FnMut(Value) -> Result<(), E>,
+) -> Result<Vec<LogError>, E> {
+    let (_pin, mut damaged, mut lines) = (log.pin(), Vec::new(), 0);
+    let positions = log.positions(Position(0), log.durable());
+    send(json!({ "tollgate_export": FORMAT }))?;
+    for position in positions {
+        let position = position?;
+        send(match log.record(position).and_then(|record| line(log, position, &record)) {
+            Ok(line) => line,
+            Err(error @ LogError::Store(_)) => return Err(error.into()),
+            Err(damage) => {
+                let workflow = if let LogError::InWorkflow { workflow, .. } = damage {
+                    Some(workflow)
+                } else {
+                    None
+                };
+                let line = json!({ "position": position, "workflow": workflow, "damaged": damage.to_string() });
+                damaged.push(damage);
+                line
+            }
+        })?;
+        lines += 1;
+    }
+    send(json!({ "end": lines }))?;
+    Ok(damaged)
 }
 
 /// A record with its attachments, keyed by their SHA-256.
-pub fn line(log: &Log, position: Position, record: &Record) -> Result<Value, LogError> {
+pub(crate) fn line(log: &Log, position: Position, record: &Record) -> Result<Value, LogError> {
     let events: Result<Vec<_>, _> = record.events.iter().map(event).collect();
     let mut attachments = Map::new();
     for digest in &record.attachments {
-        attachments.insert(format!("{digest:?}"), log.attachment(digest)?.into());
+        let text = log.attachment(digest).map_err(|error| match error {
+            LogError::Attachment(_) => {
+                LogError::in_record(record, CodecError::Malformed(error.to_string()))
+            }
+            other => other,
+        })?;
+        attachments.insert(format!("{digest:?}"), text.into());
     }
     Ok(json!({
         "position": position,
@@ -34,7 +118,7 @@ pub fn line(log: &Log, position: Position, record: &Record) -> Result<Value, Log
 
 /// `{"name", "version", "data"}`, for an event of any family.
 pub fn event(stored: &StoredEvent) -> Result<Value, CodecError> {
-    for read in [fields::<RunEvent>, fields::<SpecEvent>] {
+    for (read, _) in FAMILIES {
         if let Some(data) = read(stored)? {
             return Ok(json!({ "name": stored.name, "version": stored.version, "data": data }));
         }
@@ -42,6 +126,66 @@ pub fn event(stored: &StoredEvent) -> Result<Value, CodecError> {
     Err(stored.unknown())
 }
 
+/// The error says what is wrong with the line.
+pub fn read(text: &str) -> Result<Line, String> {
+    let mut line: BTreeMap<String, Value> =
+        serde_json::from_str(text).map_err(|error| format!("it is not a JSON object ({error})"))?;
+    if let Some(format) = line.remove("tollgate_export") {
+        return match parse(format)? {
+            ..=FORMAT => Ok(Line::Header),
+            newer => Err(CodecError::NewerFormat(newer).to_string()),
+        };
+    }
+    if let Some(lines) = line.remove("end") {
+        return Ok(Line::End { lines: parse(lines)? });
+    }
+    if let Some(problem) = line.remove("damaged") {
+        let mut field = |name| line.remove(name).unwrap_or_default();
+        return Ok(Line::Damaged {
+            position: parse(field("position"))?,
+            workflow: parse(field("workflow"))?,
+            problem: parse(problem)?,
+        });
+    }
+    let text_of = |(digest, text): (String, Value)| {
+        let text: String = parse(text)?;
+        match format!("{:?}", Digest::of(&text)) == digest {
+            true => Ok(text),
+            false => Err(format!("attachment {digest} does not have that SHA-256")),
+        }
+    };
+    let RecordLine { position, workflow, kind, seq, at, cause, events, attachments } =
+        parse(Value::from_iter(line))?;
+    let attachments: Vec<_> = attachments.into_iter().map(text_of).collect::<Result<_, _>>()?;
+    let events = events.iter().map(stored_event).collect::<Result<_, _>>()?;
+    let digests = attachments.iter().map(|text| Digest::of(text)).collect();
+    let record = Record { workflow, kind, seq, at, cause, events, attachments: digests };
+    Ok(Line::Record(position, Box::new(Append { record, marks: Marks::default(), attachments })))
+}
+
+fn stored_event(event: &Event) -> Result<StoredEvent, String> {
+    for (_, write) in FAMILIES {
+        if let Some(stored) = write(event)?.filter(|stored| stored.version == event.version) {
+            return Ok(stored);
+        }
+    }
+    Err(CodecError::UnknownEvent { name: event.name.clone(), version: event.version }.to_string())
+}
+
 fn fields<F: Family + Serialize>(stored: &StoredEvent) -> Result<Option<Value>, CodecError> {
     Ok(F::decode(stored)?.map(|event| json!(event)[&stored.name].take()))
+}
+
+fn stored<F: Family + DeserializeOwned>(
+    Event { name, data, .. }: &Event,
+) -> Result<Option<StoredEvent>, String> {
+    let event = F::NAMES.contains(&name.as_str()).then(|| parse::<F>(json!({ name: data })));
+    Ok(event
+        .transpose()
+        .map_err(|problem| format!("{name}: {problem}"))?
+        .map(|event| event.encode()))
+}
+
+fn parse<T: DeserializeOwned>(value: Value) -> Result<T, String> {
+    serde_json::from_value(value).map_err(|error| error.to_string())
 }

@@ -14,6 +14,9 @@ pub struct StoredEvent {
 
 /// The events that share a prefix in their names.
 pub trait Family: Sized {
+    /// The name of every event in the family.
+    const NAMES: &[&str];
+
     fn encode(&self) -> StoredEvent;
 
     /// `None` if the event belongs to another family.
@@ -38,12 +41,9 @@ macro_rules! family {
             $($(#[$doc])* #[serde(rename = $name)] $variant { $($field: $type),* }),*
         }
 
-        impl $family {
-            /// The name of every event in the family.
-            pub const NAMES: &[&str] = &[$($name),*];
-        }
-
         impl $crate::Family for $family {
+            const NAMES: &[&str] = &[$($name),*];
+
             fn encode(&self) -> $crate::StoredEvent {
                 match self {
                     $(Self::$variant { $($field),* } => $crate::StoredEvent {

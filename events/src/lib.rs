@@ -8,6 +8,7 @@ pub mod export;
 mod family;
 pub mod forge;
 mod ids;
+pub mod import;
 pub mod log;
 mod record;
 pub mod run;

@@ -36,6 +36,9 @@ pub enum Source {
     Effect(String),
     /// A deadline passed, or owed work was picked up.
     Clock,
+    /// The workflow was removed, and this tombstone is all that is left of it. It holds the keys
+    /// of the deliveries that the workflow took, so that those stay without effect.
+    Removal(Vec<String>),
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -51,6 +54,17 @@ pub enum CodecError {
 }
 
 impl Record {
+    pub fn is_tombstone(&self) -> bool {
+        matches!(self.cause.source, Source::Removal(_))
+    }
+
+    /// The keys of the deliveries that this record stands for.
+    pub fn deliveries(&self) -> impl Iterator<Item = &String> {
+        let inherited =
+            if let Source::Removal(keys) = &self.cause.source { &keys[..] } else { &[] };
+        self.cause.delivery.iter().chain(inherited)
+    }
+
     pub fn encode(&self) -> Vec<u8> {
         let body = to_bytes(self);
         [&FORMAT.to_be_bytes()[..], &crc32fast::hash(&body).to_be_bytes(), &body].concat()

@@ -1,6 +1,6 @@
 //! A row for each workflow.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use tollgate_events::log::{Log, LogError};
@@ -11,6 +11,7 @@ use tollgate_events::{Family, Money, Position, Record, Timestamp, WorkflowId};
 pub struct Table {
     rows: BTreeMap<WorkflowId, Row>,
     damaged: Vec<String>,
+    set_aside: BTreeSet<WorkflowId>,
     read_to: Position,
 }
 
@@ -34,16 +35,16 @@ pub struct Row {
 }
 
 impl Table {
-    /// Reads on to the durable position. A damaged record is noted and passed over.
+    /// Reads on to the durable position. A damaged record is noted, and its workflow's row says so.
     pub fn catch_up(&mut self, log: &Log) -> Result<(), LogError> {
-        let durable = log.durable();
-        while self.read_to < durable {
-            match log.record(self.read_to.next()).and_then(|record| self.apply(&record)) {
+        let (_pin, durable) = (log.pin(), log.durable());
+        for position in log.positions(self.read_to, durable) {
+            self.read_to = position?;
+            match log.record(self.read_to).and_then(|record| self.apply(&record)) {
                 Err(error @ LogError::Store(_)) => return Err(error),
-                Err(damage) => self.damaged.push(damage.to_string()),
+                Err(damage) => self.note(&damage),
                 Ok(()) => {}
             }
-            self.read_to = self.read_to.next();
         }
         Ok(())
     }
@@ -57,7 +58,23 @@ impl Table {
         &self.damaged
     }
 
+    fn note(&mut self, damage: &LogError) {
+        self.damaged.push(damage.to_string());
+        if let LogError::InWorkflow { workflow, .. } = damage {
+            self.set_aside.insert(*workflow);
+            if let Some(row) = self.rows.get_mut(workflow) {
+                (row.status, row.step) = (Status::Failed, "set aside".into());
+            }
+        }
+    }
+
     fn apply(&mut self, record: &Record) -> Result<(), LogError> {
+        if record.is_tombstone() {
+            self.rows.remove(&record.workflow);
+        }
+        if self.set_aside.contains(&record.workflow) {
+            return Ok(());
+        }
         for stored in &record.events {
             let event =
                 RunEvent::decode(stored).map_err(|cause| LogError::in_record(record, cause))?;

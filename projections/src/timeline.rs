@@ -33,6 +33,7 @@ fn entry(record: &Record) -> Result<Entry, CodecError> {
         Source::Person(person) => person.name.clone(),
         Source::Effect(key) => format!("result of {key}"),
         Source::Clock => "clock".into(),
+        Source::Removal(_) => "removal".into(),
     };
     let lines = record
         .events

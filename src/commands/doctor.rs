@@ -10,7 +10,7 @@ use tollgate_events::forge::ForgeKind;
 use tollgate_workflows::RepoPolicy;
 
 use crate::config::Config;
-use crate::host::Client;
+use crate::host::{Client, Space};
 use crate::output::{Exit, print, print_json};
 use crate::wiring;
 
@@ -75,7 +75,8 @@ async fn own_files(config: &Config) -> Result<Vec<Finding>> {
         Ok(said) => Level::Ok.of("git", String::from_utf8_lossy(&said.stdout).trim()),
         Err(error) => Level::Failure.of("git", format!("It cannot be run ({error}). Install git.")),
     };
-    Ok(vec![file, data, git])
+    let space = Space::of(config).check().err().map(|trouble| Level::Failure.of("Data", trouble));
+    Ok([file, data].into_iter().chain(space).chain([git]).collect())
 }
 
 async fn slack(config: &Config) -> Result<Vec<Finding>> {

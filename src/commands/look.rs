@@ -1,4 +1,4 @@
-//! `list`, `replay` and `export`.
+//! `list` and `replay`.
 
 use anyhow::Result;
 use tollgate_projections::Entry;
@@ -44,10 +44,5 @@ pub(super) async fn replay(client: &mut Client<'_>, id: &str, json: bool) -> Res
         print(format!("{seq:>3}  {at}  {cause}"))?;
         lines.iter().try_for_each(|line| print(format!("       {}", line.replace('\n', " "))))?;
     }
-    Ok(Exit::Success)
-}
-
-pub(super) async fn export(client: &mut Client<'_>) -> Result<Exit> {
-    client.ask_for_parts::<()>(&Ask::Export, &mut |line| print_json(&line)).await?;
     Ok(Exit::Success)
 }

@@ -1,5 +1,6 @@
 //! One function for each command.
 
+mod backup;
 mod doctor;
 mod eval;
 mod init;
@@ -38,7 +39,11 @@ pub(crate) async fn run(Cli { places, command }: Cli) -> Result<Exit> {
         Command::Replay { id, format } => {
             look::replay(&mut reader(&Config::load(places)?), &id.id, format.json).await
         }
-        Command::Export => look::export(&mut reader(&Config::load(places)?)).await,
+        Command::Export => backup::export(&mut reader(&Config::load(places)?)).await,
+        Command::Import { file } => backup::import(&Config::load(places)?, &file),
+        Command::Verify(format) => {
+            backup::verify(&mut reader(&Config::load(places)?), format.json).await
+        }
         Command::Eval(Eval::Similar { file, format }) => eval::similar(&file, format.json),
     }
 }

@@ -11,7 +11,7 @@ use tollgate_projections::{Probe, status_routes};
 use tollgate_workflows::effect::Port;
 
 use crate::config::Config;
-use crate::host::Host;
+use crate::host::{Host, Space};
 use crate::output::{Exit, usage};
 use crate::wiring;
 
@@ -32,6 +32,9 @@ pub(super) async fn serve(config: &Config) -> Result<Exit> {
         bind("webhooks", config.file.webhooks.as_ref().map(|section| section.listen)).await?;
     let status = bind("status", config.file.status.as_ref().map(|section| section.listen)).await?;
     let (mut routes, mut probes) = (Router::new(), Vec::<(_, Probe)>::new());
+    let space = Space::of(config);
+    tokio::spawn(space.clone().watch());
+    probes.push(("disk", Box::new(move || space.check())));
     let listening = slack.map(|slack| slack.listen(host.engine.clone()));
     match &listening {
         Some(Listening::Sockets(sockets)) => probes.push(("slack", Box::new(sockets.probe()))),

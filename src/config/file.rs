@@ -24,6 +24,7 @@ pub(crate) struct File {
     pub(super) model: Option<Model>,
     pub(super) gates: Gates,
     pub(super) runtime: Runtime,
+    pub(super) storage: Storage,
     pub(super) repos: Vec<Repo>,
 }
 
@@ -89,6 +90,13 @@ pub(super) struct Price {
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Gates {
     pub(super) expire_after: Option<Span>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Storage {
+    pub(super) min_free_mb: Option<u32>,
+    pub(super) keep_finished_for: Option<Span>,
 }
 
 #[derive(Default, Deserialize)]

@@ -66,11 +66,16 @@ impl Config {
         Ok(config)
     }
 
+    pub(crate) fn min_free_bytes(&self) -> u64 {
+        u64::from(self.file.storage.min_free_mb.unwrap_or(128)) << 20
+    }
+
     pub(crate) fn tuning(&self) -> Tuning {
         let (usual, runtime) = (Tuning::default(), &self.file.runtime);
         Tuning {
             retry_delay: runtime.retry_delay.as_ref().map_or(usual.retry_delay, |span| span.0),
             lookup_delay: runtime.lookup_delay.as_ref().map_or(usual.lookup_delay, |span| span.0),
+            retention: self.file.storage.keep_finished_for.as_ref().map(|span| span.0),
             ..usual
         }
     }

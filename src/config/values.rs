@@ -38,8 +38,8 @@ checked!(
 );
 
 checked!(Span(Duration) from "String": text: String => match humantime::parse_duration(&text) {
-    Ok(span) if (Duration::from_millis(1)..=Duration::from_hours(366 * 24)).contains(&span) => Ok(span),
-    _ => Err("expected a time from \"1ms\" to \"1year\", such as \"90s\", \"24h\" or \"7days\""),
+    Ok(span) if (Duration::from_millis(1)..=Duration::from_hours(100 * 366 * 24)).contains(&span) => Ok(span),
+    _ => Err("expected a time from \"1ms\" to \"100years\", such as \"90s\", \"24h\" or \"7days\""),
 });
 
 checked!(CommandName(String) from "String": text: String => {

@@ -15,7 +15,7 @@ use tollgate_workflows::Arrival;
 use uuid::Uuid;
 
 use super::protocol::{About, Ask, Frame, Listing, Problem};
-use super::{Host, LOCK_PATIENCE, LOCK_POLL, locked, open_log, socket};
+use super::{Host, LOCK_PATIENCE, LOCK_POLL, LOG_FOLDER, locked, open_log, socket};
 use crate::config::Config;
 use crate::output::usage;
 use crate::wiring::{self, Links};
@@ -49,7 +49,7 @@ impl<'a> Client<'a> {
                 None if Instant::now() > deadline => return Err(locked(self.config, None)),
                 None => {}
             }
-            match open_log(self.config)? {
+            match open_log(self.config, &self.config.data.join(LOG_FOLDER))? {
                 Some(writer) => {
                     let links = if self.scope == Scope::Nothing {
                         Links::new()

@@ -5,9 +5,11 @@ mod client;
 mod protocol;
 mod server;
 mod socket;
+mod space;
 
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,9 +23,12 @@ use tollgate_workflows::effect::Port;
 
 pub(crate) use client::Client;
 pub(crate) use protocol::{About, Ask, Listing, Problem};
+pub(crate) use space::Space;
 
 use crate::config::Config;
 use crate::wiring::{self, Links};
+
+pub(crate) const LOG_FOLDER: &str = "log";
 
 /// How long a lock may be held by a process that does not answer: it may be starting or stopping.
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
@@ -41,7 +46,7 @@ impl Host {
     pub(crate) async fn insist(config: &Config, links: Links) -> Result<Self> {
         let deadline = Instant::now() + LOCK_PATIENCE;
         loop {
-            if let Some(writer) = open_log(config)? {
+            if let Some(writer) = open_log(config, &config.data.join(LOG_FOLDER))? {
                 return Self::start(config, writer, links, Scope::Everything);
             }
             let holder = client::about(&config.data).await;
@@ -85,12 +90,17 @@ impl Host {
 }
 
 /// `None` while another process has it open.
-fn open_log(config: &Config) -> Result<Option<Writer>> {
-    let (folder, unusable) = (config.data.join("log"), || {
-        format!("The data folder {} cannot be used", config.data.display())
-    });
-    DirBuilder::new().recursive(true).mode(0o700).create(&folder).with_context(unusable)?;
-    match SledStore::open(&folder).and_then(|store| Writer::open(Arc::new(store))) {
+pub(crate) fn open_log(config: &Config, folder: &Path) -> Result<Option<Writer>> {
+    let space = Space::of(config);
+    let unusable = || {
+        space
+            .check()
+            .err()
+            .unwrap_or(format!("The data folder {} cannot be used", config.data.display()))
+    };
+    space.shed_ballast_if_full();
+    DirBuilder::new().recursive(true).mode(0o700).create(folder).with_context(unusable)?;
+    match SledStore::open(folder).and_then(|store| Writer::open(Arc::new(store))) {
         Err(LogError::Locked) => Ok(None),
         writer => Ok(Some(writer.with_context(unusable)?)),
     }

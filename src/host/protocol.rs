@@ -25,8 +25,9 @@ pub(crate) enum Ask {
     /// Gives a [`Listing`].
     List,
     Timeline(WorkflowId),
-    /// Sends each line as a part.
+    /// Sends each line as a part, and gives what was damaged.
     Export,
+    Verify,
 }
 
 #[derive(Serialize, Deserialize)]

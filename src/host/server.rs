@@ -9,8 +9,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::task::spawn_blocking;
 use tollgate_actors::Engine;
-use tollgate_events::log::Log;
-use tollgate_events::{Position, export};
+use tollgate_events::{Record, export};
 use tollgate_projections::{Table, timeline};
 use tollgate_workflows::Refusal;
 
@@ -87,21 +86,18 @@ impl Server {
                 })
             }
             Ask::Timeline(workflow) => match &log.history(workflow)?[..] {
-                [] => return Err(Problem::Refused(Refusal::NoSuchWorkflow)),
+                history if history.first().is_none_or(Record::is_tombstone) => {
+                    return Err(Problem::Refused(Refusal::NoSuchWorkflow));
+                }
                 history => json!(timeline(history)?),
             },
-            Ask::Export => json!(export_to(log, send)?),
+            Ask::Export => {
+                let damaged = export::write(log, |line| {
+                    send(line).map_err(|error| Problem::Failed(error.to_string()))
+                })?;
+                damaged.iter().map(ToString::to_string).collect()
+            }
+            Ask::Verify => json!(log.audit(tollgate_workflows::marks)?),
         })
     }
-}
-
-/// Records never change, so stopping at the position that was durable at the start is enough to
-/// make it consistent.
-fn export_to(log: &Log, send: &mut dyn FnMut(Value) -> io::Result<()>) -> Result<(), Problem> {
-    let last = log.durable();
-    let mut send = |line| send(line).map_err(|error| Problem::Failed(error.to_string()));
-    send(export::header(last))?;
-    (1..=last.0)
-        .map(Position)
-        .try_for_each(|position| send(export::line(log, position, &log.record(position)?)?))
 }

@@ -108,8 +108,8 @@ async fn list_replay_export_and_cancel_work_while_serving() {
     site.run(&["replay", "ffffffff"]).await.exits(1).says("No workflow");
 
     let export = site.run(&["export"]).await.exits(0).shows("Carts and orders.").stdout;
-    let header: Value = serde_json::from_str(export.lines().next().unwrap()).unwrap();
-    assert_eq!(header, json!({ "tollgate_export": 1, "records": export.lines().count() - 1 }));
+    assert!(export.starts_with("{\"tollgate_export\":1}\n"));
+    assert!(export.ends_with(&format!("{{\"end\":{}}}\n", export.lines().count() - 2)));
 }
 
 #[tokio::test]

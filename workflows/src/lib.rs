@@ -24,7 +24,7 @@ pub use route::{Arrival, Target, route};
 pub use run::{Approved, CANCEL, Decision, Instance, Moment, REOPEN, RETRY, Run};
 pub use workflow::{Act, Context, Cue, Owed, Summary, Workflow};
 
-use tollgate_events::log::LogError;
+use tollgate_events::log::{LogError, Marks};
 use tollgate_events::{CodecError, Record, WorkflowId};
 
 /// Makes the empty state of a workflow of a named kind, or `None` for an unknown kind.
@@ -38,9 +38,11 @@ pub fn catalog(kind: &str, id: WorkflowId) -> Option<Box<dyn Instance>> {
     }
 }
 
-/// The state after a workflow's records, or `None` if there are none.
+/// The state after a workflow's records, or `None` if there are none or it was removed.
 pub fn replay(catalog: Catalog, history: &[Record]) -> Result<Option<Box<dyn Instance>>, LogError> {
-    let Some(first) = history.first() else { return Ok(None) };
+    let Some(first) = history.first().filter(|first| !first.is_tombstone()) else {
+        return Ok(None);
+    };
     let mut instance = catalog(&first.kind, first.workflow).ok_or_else(|| {
         let problem = format!("this Tollgate has no workflow of the kind `{}`", first.kind);
         LogError::in_record(first, CodecError::Malformed(problem))
@@ -49,4 +51,9 @@ pub fn replay(catalog: Catalog, history: &[Record]) -> Result<Option<Box<dyn Ins
         instance.replay(record).map_err(|cause| LogError::in_record(record, cause))?;
     }
     Ok(Some(instance))
+}
+
+/// The marks that a history leads to.
+pub fn marks(history: &[Record]) -> Result<Marks, LogError> {
+    Ok(replay(catalog, history)?.map(|instance| instance.marks()).unwrap_or_default())
 }

@@ -6,7 +6,7 @@ use tollgate_events::run::Status;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 pub enum Refusal {
-    #[error("There is no such workflow in this Tollgate's data folder.")]
+    #[error("There is no such workflow in this Tollgate's data folder, or it has been removed.")]
     NoSuchWorkflow,
     #[error("Only {who} can decide this.")]
     NotEntitled { who: String },

@@ -3,6 +3,7 @@
 
 mod jobs;
 mod state;
+mod upkeep;
 
 use std::panic::AssertUnwindSafe;
 use std::rc::Rc;
@@ -21,6 +22,7 @@ use state::State;
 
 use crate::Rejection;
 use crate::dispatcher::Dispatcher;
+use crate::journal::Write;
 use crate::shared::Shared;
 use crate::workflow_actor::{Reply, Request, Taken, WorkflowActor};
 
@@ -51,7 +53,10 @@ impl Session {
 
     /// One that has gone wrong stays in memory, so that its strikes add up.
     pub(crate) fn is_idle(&self) -> bool {
-        self.jobs.is_empty() && self.watchers.is_empty() && self.strikes == 0
+        self.jobs.is_empty()
+            && self.watchers.is_empty()
+            && self.strikes == 0
+            && self.set_aside.is_none()
     }
 
     pub(crate) async fn serve(&mut self, request: Request) {
@@ -73,6 +78,9 @@ impl Session {
                 Ok(_) => self.watchers.push(reply),
                 Err(rejection) => drop(reply.send(Err(rejection))),
             },
+            Request::Remove { cutoff, reply } => {
+                drop(reply.send(self.remove_if_over(cutoff).await))
+            }
             Request::Report(report) => {
                 let attempt = report.attempt;
                 let taken = self.take(Some(Input::Report(report)), None).await;
@@ -112,12 +120,15 @@ impl Session {
         if self.state.is_none() {
             let starting =
                 if let Some(Input::Start(start)) = input { Some(&*start.kind) } else { None };
-            let state = State::replay(&self.shared, self.workflow, starting).map_err(|error| {
-                self.strikes = MAX_STRIKES;
-                self.strike(&error.to_string())
-            })?;
-            let state = self.state.insert(state.ok_or(Refusal::NoSuchWorkflow)?);
-            self.jobs.adopt(&*state.instance);
+            let (state, stored) = match State::replay(&self.shared, self.workflow, starting) {
+                Ok(state) => state.ok_or(Refusal::NoSuchWorkflow)?,
+                Err(damage) => return Err(self.step_aside(&damage).await),
+            };
+            // It has been set aside, or another release derived other marks.
+            if stored != state.marks {
+                self.remark(state.seq, state.marks.clone()).await?;
+            }
+            self.jobs.adopt(&*self.state.insert(state).instance);
         }
         if self.shared.runs(self.loaded()?.instance.place()) {
             while let Some((attempt, key)) = self.jobs.next_orphan() {
@@ -160,7 +171,11 @@ impl Session {
                 }
                 _ => tracing::debug!("{}", Vec::from_iter(names).join(" ")),
             }
-            let verdict = shared.journal.append(append).await.inspect_err(|_| self.state = None)?;
+            let verdict = shared
+                .journal
+                .write(Write::Append(Box::new(append)))
+                .await
+                .inspect_err(|_| self.state = None)?;
             if let Err(conflict) = verdict {
                 return self.on_conflict(conflict, from_outside);
             }
@@ -204,6 +219,10 @@ impl Session {
             let problem = format!("That did not work: {cause}.");
             return Refusal::Invalid { field: None, problem }.into();
         }
+        self.put_aside(cause)
+    }
+
+    fn put_aside(&mut self, cause: &str) -> Rejection {
         self.set_aside = Some(cause.to_owned());
         let rejection = Rejection::SetAside { workflow: self.workflow, cause: cause.to_owned() };
         tracing::error!("{rejection}");

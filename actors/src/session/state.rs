@@ -9,23 +9,27 @@ use crate::shared::Shared;
 pub(super) struct State {
     pub(super) instance: Box<dyn Instance>,
     pub(super) marks: Marks,
-    seq: Seq,
+    pub(super) seq: Seq,
+    pub(super) last_at: Timestamp,
 }
 
 impl State {
-    /// With no history, the empty state of the kind that is `starting`, if any.
+    /// With no history, the empty state of the kind that is `starting`, if any. It comes with the
+    /// marks that the log holds.
     pub(super) fn replay(
         shared: &Shared,
         workflow: WorkflowId,
         starting: Option<&str>,
-    ) -> Result<Option<Self>, LogError> {
-        let history = shared.journal.log().history(workflow)?;
+    ) -> Result<Option<(Self, Marks)>, LogError> {
+        let (history, stored) = shared.journal.log().marked_history(workflow)?;
         let instance = match starting {
             Some(kind) if history.is_empty() => (shared.catalog)(kind, workflow),
             _ => replay(shared.catalog, &history)?,
         };
-        let seq = history.last().map_or(Seq(0), |record| record.seq);
-        Ok(instance.map(|instance| Self { marks: instance.marks(), instance, seq }))
+        let (seq, last_at) =
+            history.last().map(|record| (record.seq, record.at)).unwrap_or_default();
+        Ok(instance
+            .map(|instance| (Self { marks: instance.marks(), instance, seq, last_at }, stored)))
     }
 
     /// The append for a decision that the instance has just made.
@@ -36,7 +40,7 @@ impl State {
         cause: Cause,
         Decision { events, attachments }: Decision,
     ) -> Append {
-        (self.seq, self.marks) = (self.seq.next(), self.instance.marks());
+        (self.seq, self.marks, self.last_at) = (self.seq.next(), self.instance.marks(), at);
         let record = Record {
             workflow,
             kind: self.instance.kind().into(),

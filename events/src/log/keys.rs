@@ -2,8 +2,14 @@
 
 use crate::{Digest, Position, Seq, Timestamp, WorkflowId};
 
+/// With larger values, sled moves pages to blob files, which it never syncs.
+pub(super) const CHUNK_BYTES: usize = 4096;
+
 pub(super) const FORMAT: &[u8] = b"mformat";
 pub(super) const LAST_POSITION: &[u8] = b"mposition";
+pub(super) const ENTRIES: &[u8] = b"w";
+pub(super) const CLAIMS: &[u8] = b"c";
+pub(super) const ADDRESSES: &[u8] = b"a";
 pub(super) const HAS_WORK: &[u8] = b"j";
 pub(super) const DEADLINES: &[u8] = b"t";
 
@@ -17,13 +23,26 @@ pub(super) fn attachment(digest: &Digest) -> Vec<u8> {
     [b"b", &digest.0[..]].concat()
 }
 
+pub(super) fn attachment_uses(digest: &Digest) -> Vec<u8> {
+    [b"u", &digest.0[..]].concat()
+}
+
+pub(super) fn position_in(record: &[u8]) -> Option<Position> {
+    Some(Position(u64::from_be_bytes(*record.get(1..)?.first_chunk()?)))
+}
+
 pub(super) fn chunk(of: &[u8], number: u32) -> Vec<u8> {
     [of, &number.to_be_bytes()].concat()
 }
 
 /// Holds the record's position and the workflow's marks after it.
 pub(super) fn entry(id: WorkflowId, seq: Seq) -> Vec<u8> {
-    [b"w", &id.0.as_bytes()[..], &seq.0.to_be_bytes()].concat()
+    [ENTRIES, &id.0.as_bytes()[..], &seq.0.to_be_bytes()].concat()
+}
+
+pub(super) fn entry_in(key: &[u8]) -> Option<(WorkflowId, Seq)> {
+    let (id, seq) = key.get(1..)?.split_first_chunk()?;
+    Some((WorkflowId(uuid::Uuid::from_bytes(*id)), Seq(u32::from_be_bytes(*seq.first_chunk()?))))
 }
 
 pub(super) fn delivery(key: &str) -> Vec<u8> {
@@ -31,11 +50,11 @@ pub(super) fn delivery(key: &str) -> Vec<u8> {
 }
 
 pub(super) fn claim(name: &str) -> Vec<u8> {
-    named(b"c", name)
+    named(CLAIMS, name)
 }
 
 pub(super) fn address(name: &str) -> Vec<u8> {
-    named(b"a", name)
+    named(ADDRESSES, name)
 }
 
 pub(super) fn has_work(id: WorkflowId) -> Vec<u8> {

@@ -1,5 +1,7 @@
 //! The append-only log and its indexes: any number of readers, and one [`Writer`].
 
+mod audit;
+mod group;
 mod keys;
 mod reader;
 mod store;
@@ -7,11 +9,13 @@ mod writer;
 
 use serde::{Deserialize, Serialize};
 
+pub use audit::Audit;
 pub use reader::Log;
 pub use store::{Batch, SledStore, Store};
-pub use writer::{Append, Conflict, Writer};
+pub use writer::{Append, Conflict, Remark, Verdict, Writer};
 
-use crate::{CodecError, Position, Record, Seq, Timestamp, WorkflowId};
+use crate::record::to_bytes;
+use crate::{CodecError, Digest, Position, Record, Seq, Timestamp, WorkflowId};
 
 /// What the indexes say about a workflow. It is stored with every record's index entry, so the
 /// writer knows what to take back without trusting today's code to derive yesterday's marks.
@@ -26,6 +30,16 @@ pub struct Marks {
     pub deadline: Option<Timestamp>,
 }
 
+impl Marks {
+    fn index_entries(&self, id: WorkflowId) -> Batch {
+        let claims = self.claims.iter().map(|claim| keys::claim(claim));
+        let addresses = self.addresses.iter().map(|address| keys::address(address));
+        let naming_it = claims.chain(addresses).chain(self.has_work.then(|| keys::has_work(id)));
+        let deadline = self.deadline.map(|at| (keys::deadline(at, id), Some(to_bytes(&(at, id)))));
+        naming_it.map(|key| (key, Some(to_bytes(&id)))).chain(deadline).collect()
+    }
+}
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum LogError {
     #[error("another Tollgate process has the log open")]
@@ -38,6 +52,8 @@ pub enum LogError {
     InWorkflow { workflow: WorkflowId, seq: Seq, cause: CodecError },
     #[error("the record at position {position} cannot be used: {cause}")]
     AtPosition { position: Position, cause: CodecError },
+    #[error("attachment {0:?} is damaged")]
+    Attachment(Digest),
 }
 
 impl LogError {

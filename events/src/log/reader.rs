@@ -1,7 +1,7 @@
 //! Reading the log.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use serde::de::DeserializeOwned;
 
@@ -9,11 +9,14 @@ use super::{LogError, Marks, Store, keys};
 use crate::record::from_bytes;
 use crate::{CodecError, Digest, Position, Record, Seq, Timestamp, WorkflowId};
 
+const PAGE: usize = 256;
+
 /// A cheap handle for reading. Records are read only up to the durable position.
 #[derive(Clone)]
 pub struct Log {
     pub(super) store: Arc<dyn Store>,
     pub(super) durable: Arc<AtomicU64>,
+    pub(super) pins: Arc<RwLock<()>>,
 }
 
 impl Log {
@@ -22,38 +25,87 @@ impl Log {
         Position(self.durable.load(Ordering::Acquire))
     }
 
+    /// While this is held, no workflow is removed. Records never change otherwise.
+    pub fn pin(&self) -> RwLockReadGuard<'_, ()> {
+        self.pins.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// A workflow's records in order; none if there is no such workflow.
     pub fn history(&self, workflow: WorkflowId) -> Result<Vec<Record>, LogError> {
-        let durable = self.durable();
-        let (from, to) = (keys::entry(workflow, Seq(0)), keys::entry(workflow, Seq(u32::MAX)));
-        let mut records = Vec::new();
-        for (seq, (_, entry)) in (1..).map(Seq).zip(self.store.scan(&from, &to, usize::MAX)?) {
+        Ok(self.marked_history(workflow)?.0)
+    }
+
+    /// The same, with the marks that were stored with the last one.
+    pub fn marked_history(&self, workflow: WorkflowId) -> Result<(Vec<Record>, Marks), LogError> {
+        let (mut records, mut last_marks) = (Vec::new(), Marks::default());
+        for (seq, (position, marks)) in (1..).map(Seq).zip(self.entries(workflow)?) {
             let damaged = |cause| LogError::InWorkflow { workflow, seq, cause };
-            let (position, _): (Position, Marks) = from_bytes(&entry).map_err(damaged)?;
-            if position > durable {
-                break;
-            }
             let record =
                 Record::decode(&self.chunked(&keys::record(position))?).map_err(damaged)?;
             if (record.workflow, record.seq) != (workflow, seq) {
                 return Err(damaged(CodecError::Malformed("another is in its place".into())));
             }
             records.push(record);
+            last_marks = marks;
         }
-        Ok(records)
+        Ok((records, last_marks))
+    }
+
+    /// A workflow's last sequence number and marks. It reads no record.
+    pub fn head(&self, workflow: WorkflowId) -> Result<Option<(Seq, Marks)>, LogError> {
+        Ok((1..).map(Seq).zip(self.entries(workflow)?).last().map(|(seq, (_, marks))| (seq, marks)))
     }
 
     /// The record at a position up to [`Self::durable`].
     pub fn record(&self, position: Position) -> Result<Record, LogError> {
-        Record::decode(&self.chunked(&keys::record(position))?)
-            .map_err(|cause| LogError::AtPosition { position, cause })
+        Record::decode(&self.chunked(&keys::record(position))?).map_err(|cause| {
+            match self.owner(position) {
+                Some((workflow, seq)) => LogError::InWorkflow { workflow, seq, cause },
+                None => LogError::AtPosition { position, cause },
+            }
+        })
+    }
+
+    /// The positions that hold a record, from `after` up to and including `last`. Removing a
+    /// workflow leaves gaps.
+    pub fn positions(
+        &self,
+        after: Position,
+        last: Position,
+    ) -> impl Iterator<Item = Result<Position, LogError>> {
+        let next = move |after: Position| {
+            let found = self.store.scan(
+                &keys::record(after.next()),
+                &keys::record(last.max(after).next()),
+                1,
+            )?;
+            Ok(found.first().and_then(|(key, _)| keys::position_in(key)))
+        };
+        std::iter::successors(next(after).transpose(), move |found| {
+            next(*found.as_ref().ok()?).transpose()
+        })
+    }
+
+    /// The ids of all workflows from `after` on, in order.
+    pub fn workflows(
+        &self,
+        after: Option<WorkflowId>,
+    ) -> impl Iterator<Item = Result<WorkflowId, LogError>> {
+        let next = |after: Option<WorkflowId>| {
+            let from = after.map_or(keys::ENTRIES.to_vec(), |id| keys::entry(id, Seq(u32::MAX)));
+            let found = self.store.scan(&from, &keys::end_of(keys::ENTRIES), 1)?;
+            Ok(found.first().and_then(|(key, _)| keys::entry_in(key)).map(|(id, _)| id))
+        };
+        std::iter::successors(next(after).transpose(), move |found| {
+            next(Some(*found.as_ref().ok()?)).transpose()
+        })
     }
 
     pub fn attachment(&self, digest: &Digest) -> Result<String, LogError> {
         String::from_utf8(self.chunked(&keys::attachment(digest))?)
             .ok()
             .filter(|text| Digest::of(text) == *digest)
-            .ok_or_else(|| LogError::Store(format!("attachment {digest:?} is damaged")))
+            .ok_or(LogError::Attachment(*digest))
     }
 
     pub fn holder(&self, claim: &str) -> Result<Option<WorkflowId>, LogError> {
@@ -88,8 +140,50 @@ impl Log {
         self.page(keys::DEADLINES, after.map(|(at, id)| keys::deadline(at, id)), limit)
     }
 
+    /// The position and marks of each durable record of a workflow.
+    pub(super) fn entries(&self, workflow: WorkflowId) -> Result<Vec<(Position, Marks)>, LogError> {
+        let durable = self.durable();
+        let (from, to) = (keys::entry(workflow, Seq(0)), keys::entry(workflow, Seq(u32::MAX)));
+        let mut entries = Vec::new();
+        for (seq, (_, entry)) in (1..).map(Seq).zip(self.store.scan(&from, &to, usize::MAX)?) {
+            let entry: (Position, Marks) = from_bytes(&entry)
+                .map_err(|cause| LogError::InWorkflow { workflow, seq, cause })?;
+            if entry.0 > durable {
+                break;
+            }
+            entries.push(entry);
+        }
+        Ok(entries)
+    }
+
+    /// Every pair whose key starts with `prefix`, read a page at a time.
+    pub(super) fn pairs(
+        &self,
+        prefix: &[u8],
+    ) -> impl Iterator<Item = Result<(Vec<u8>, Vec<u8>), LogError>> {
+        let end = keys::end_of(prefix);
+        let first = self.store.scan(prefix, &end, PAGE);
+        let pages = std::iter::successors(Some(first), move |page| {
+            let (last, _) = page.as_ref().ok()?.last()?;
+            Some(self.store.scan(&keys::after(last.clone()), &end, PAGE))
+        });
+        pages.flat_map(|page| {
+            page.map_or_else(|error| vec![Err(error)], |page| page.into_iter().map(Ok).collect())
+        })
+    }
+
     pub(super) fn value<T: DeserializeOwned>(&self, key: &[u8]) -> Result<Option<T>, LogError> {
         Ok(self.store.get(key)?.map(|bytes| from_bytes(&bytes)).transpose()?)
+    }
+
+    /// Goes through every entry, so it is only for naming a damaged record.
+    fn owner(&self, position: Position) -> Option<(WorkflowId, Seq)> {
+        let points_to_it = |entry: &[u8]| {
+            from_bytes::<(Position, Marks)>(entry).is_ok_and(|(at, _)| at == position)
+        };
+        let (key, _) =
+            self.pairs(keys::ENTRIES).flatten().find(|(_, entry)| points_to_it(entry))?;
+        keys::entry_in(&key)
     }
 
     fn page<T: DeserializeOwned>(
@@ -103,8 +197,16 @@ impl Log {
         pairs.iter().map(|(_, value)| Ok(from_bytes(value)?)).collect()
     }
 
+    /// Nearly every value is one chunk, and a `get` is much cheaper than a scan.
     fn chunked(&self, key: &[u8]) -> Result<Vec<u8>, LogError> {
-        let chunks = self.store.scan(key, &keys::end_of(key), usize::MAX)?;
-        Ok(chunks.into_iter().flat_map(|(_, chunk)| chunk).collect())
+        let mut bytes = Vec::new();
+        for number in 0.. {
+            let Some(chunk) = self.store.get(&keys::chunk(key, number))? else { break };
+            bytes.extend_from_slice(&chunk);
+            if chunk.len() < keys::CHUNK_BYTES {
+                break;
+            }
+        }
+        Ok(bytes)
     }
 }

@@ -108,7 +108,8 @@ impl Site {
         let export = self.run(&["export"]).await.exits(0).stdout;
         let records =
             export.lines().skip(1).map(|line| serde_json::from_str::<Value>(line).unwrap());
-        let events = records.flat_map(|record| record["events"].as_array().unwrap().clone());
+        let events =
+            records.flat_map(|record| record["events"].as_array().cloned().unwrap_or_default());
         events.filter(|event| event["name"] == name).map(|event| event["data"].clone()).collect()
     }
 

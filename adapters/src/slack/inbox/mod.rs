@@ -103,7 +103,7 @@ impl Inbox {
         let reply =
             Arrival::Reply { channel: text(&event["channel"]).into(), thread: thread.into(), by };
         match self.engine.submit(reply, delivery("event", &payload["event_id"])).await {
-            Err(Rejection::Busy | Rejection::Stopped) => Err(NotTaken),
+            Err(Rejection::Busy | Rejection::DiskFull | Rejection::Stopped) => Err(NotTaken),
             _ => Ok(()),
         }
     }

@@ -55,6 +55,9 @@ impl Inbox {
             [only] => Some(only.name.clone()),
             _ => None,
         };
+        if let Err(rejection) = self.engine.check_room(true) {
+            return refuse(self.explain(&rejection).await);
+        }
         if let Ok(Some(holder)) = self.engine.log().holder(&open_request_claim(channel, &by)) {
             return refuse(self.point_to(holder).await);
         }

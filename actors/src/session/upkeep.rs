@@ -1,0 +1,52 @@
+//! The writes that are no decisions: mending a workflow's marks, and removing it.
+
+use tollgate_events::log::{Append, LogError, Marks, Remark};
+use tollgate_events::run::Status;
+use tollgate_events::{Record, Seq, Timestamp};
+
+use super::Session;
+use crate::Rejection;
+use crate::journal::Write;
+
+impl Session {
+    /// A conflict leaves the old marks, and the workflow's next append meets it again.
+    pub(super) async fn remark(&self, seq: Seq, marks: Marks) -> Result<(), Rejection> {
+        let remark = Remark { workflow: self.workflow, seq, marks };
+        self.shared.journal.write(Write::Remark(remark)).await.map(drop)
+    }
+
+    /// A workflow that cannot be replayed must not keep a person from starting another. It is
+    /// marked as having work, so that every start of Tollgate tries it again and reports it.
+    pub(super) async fn step_aside(&mut self, damage: &LogError) -> Rejection {
+        if let Ok(Some((seq, before))) = self.shared.journal.log().head(self.workflow) {
+            let marks =
+                Marks { addresses: before.addresses.clone(), has_work: true, ..Marks::default() };
+            if marks != before {
+                let _ = self.remark(seq, marks).await;
+            }
+        }
+        self.put_aside(&damage.to_string())
+    }
+
+    /// Removes the workflow if it has ended, owes nothing, and was last heard of before `cutoff`.
+    pub(super) async fn remove_if_over(&mut self, cutoff: Timestamp) -> Result<(), Rejection> {
+        self.take(None, None).await?;
+        let state = self.loaded()?;
+        let is_over = state.instance.view().is_some_and(|view| {
+            matches!(view.status, Status::Completed | Status::Cancelled)
+                && !view.busy
+                && view.gates.is_empty()
+        });
+        if !is_over || state.last_at >= cutoff {
+            return Ok(());
+        }
+        let Ok(history) = self.shared.journal.log().history(self.workflow) else { return Ok(()) };
+        let deliveries = history.iter().flat_map(Record::deliveries).cloned().collect();
+        let tombstone = Append::tombstone(self.workflow, self.shared.clock.now(), deliveries);
+        self.state = None;
+        if self.shared.journal.write(Write::Append(Box::new(tombstone))).await?.is_ok() {
+            tracing::info!("Removed, since it ended long enough ago");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,156 @@
+//! Filling an empty log from an export.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use crate::export::{self, Line};
+use crate::log::{Append, LogError, Marks, Remark, Verdict, Writer};
+use crate::{Position, Record, WorkflowId};
+
+const RECORDS_PER_SYNC: usize = 512;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Imported {
+    pub workflows: u64,
+    /// What the export marked as damaged. Such a workflow is left out whole: restored only in
+    /// part, it would do again what it has already done.
+    pub left_out: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ImportError {
+    #[error("line {line}: {problem}")]
+    Line { line: u64, problem: String },
+    #[error("it has been cut short: its last line is missing")]
+    CutShort,
+    #[error("workflow {0} cannot be restored: {1}")]
+    Marks(WorkflowId, String),
+    #[error(transparent)]
+    Log(#[from] LogError),
+}
+
+struct Import<'a> {
+    writer: &'a mut Writer,
+    /// Not written yet, each with the number of its line.
+    pending: Vec<(u64, (Position, Append))>,
+    /// The damaged workflows, with the deliveries of their lines that were passed over.
+    damaged: BTreeMap<WorkflowId, Vec<String>>,
+}
+
+/// `replay` gives the marks that a history leads to. After an error the log holds only a part.
+pub fn import(
+    writer: &mut Writer,
+    lines: impl Iterator<Item = io::Result<String>>,
+    replay: impl Fn(&[Record]) -> Result<Marks, LogError>,
+) -> Result<Imported, ImportError> {
+    let mut import = Import { writer, pending: Vec::new(), damaged: BTreeMap::new() };
+    let left_out = import.read(lines)?;
+    import.bury_damaged()?;
+    Ok(Imported { workflows: import.derive_marks(replay)?, left_out })
+}
+
+impl Import<'_> {
+    fn read(
+        &mut self,
+        lines: impl Iterator<Item = io::Result<String>>,
+    ) -> Result<Vec<String>, ImportError> {
+        let (mut seen, mut ended, mut left_out) = (None::<u64>, false, Vec::new());
+        for (line, text) in (1..).zip(lines) {
+            let refuse = |problem: &str| ImportError::Line { line, problem: problem.into() };
+            let text = text.map_err(|error| refuse(&error.to_string()))?;
+            if text.trim().is_empty() {
+                continue;
+            }
+            let read = export::read(&text);
+            seen = Some(match (seen, read.map_err(|problem| refuse(&problem))?) {
+                _ if ended => return Err(refuse("it comes after the export's last line")),
+                (None, Line::Header) => 0,
+                (None, _) => return Err(refuse("this is not the start of a Tollgate export")),
+                (Some(_), Line::Header) => return Err(refuse("a second export starts here")),
+                (Some(seen), Line::End { lines }) if seen == lines => {
+                    ended = true;
+                    seen
+                }
+                (Some(seen), Line::End { lines }) => {
+                    return Err(refuse(&format!(
+                        "the export had {lines} records, but {seen} are here"
+                    )));
+                }
+                (Some(seen), Line::Record(position, append)) => {
+                    match self.damaged.get_mut(&append.record.workflow) {
+                        Some(deliveries) => deliveries.extend(append.record.deliveries().cloned()),
+                        None => self.pending.push((line, (position, *append))),
+                    }
+                    seen + 1
+                }
+                (Some(seen), Line::Damaged { workflow, problem, .. }) => {
+                    if let Some(workflow) = workflow {
+                        self.damaged.entry(workflow).or_default();
+                    }
+                    left_out.push(problem);
+                    seen + 1
+                }
+            });
+            if ended || self.pending.len() >= RECORDS_PER_SYNC {
+                self.write_pending()?;
+            }
+        }
+        if ended { Ok(left_out) } else { Err(ImportError::CutShort) }
+    }
+
+    fn write_pending(&mut self) -> Result<(), ImportError> {
+        let (lines, appends): (Vec<_>, Vec<_>) = self.pending.drain(..).unzip();
+        for (line, verdict) in lines.into_iter().zip(self.writer.restore(&appends)?) {
+            verdict
+                .map_err(|conflict| ImportError::Line { line, problem: conflict.to_string() })?;
+        }
+        Ok(())
+    }
+
+    fn bury_damaged(&mut self) -> Result<(), ImportError> {
+        for (workflow, later_deliveries) in std::mem::take(&mut self.damaged) {
+            let history = self.writer.log().history(workflow)?;
+            let at = history.last().map(|record| record.at).unwrap_or_default();
+            let deliveries =
+                history.iter().flat_map(Record::deliveries).cloned().chain(later_deliveries);
+            let verdicts =
+                self.writer.commit(&[Append::tombstone(workflow, at, deliveries.collect())])?;
+            all_taken([workflow], verdicts)?;
+        }
+        Ok(())
+    }
+
+    fn derive_marks(
+        &mut self,
+        replay: impl Fn(&[Record]) -> Result<Marks, LogError>,
+    ) -> Result<u64, ImportError> {
+        let (log, mut count) = (self.writer.log(), 0);
+        let mut workflows = log.workflows(None).peekable();
+        while workflows.peek().is_some() {
+            let mut remarks = Vec::new();
+            for workflow in workflows.by_ref().take(RECORDS_PER_SYNC) {
+                let history = log.history(workflow?)?;
+                if let Some(last) = history.last().filter(|last| !last.is_tombstone()) {
+                    remarks.push(Remark {
+                        workflow: last.workflow,
+                        seq: last.seq,
+                        marks: replay(&history)?,
+                    });
+                }
+            }
+            count += remarks.len() as u64;
+            all_taken(remarks.iter().map(|remark| remark.workflow), self.writer.remark(&remarks)?)?;
+        }
+        Ok(count)
+    }
+}
+
+fn all_taken(
+    workflows: impl IntoIterator<Item = WorkflowId>,
+    verdicts: Vec<Verdict>,
+) -> Result<(), ImportError> {
+    let mut verdicts = workflows.into_iter().zip(verdicts);
+    verdicts.try_for_each(|(workflow, verdict)| {
+        verdict.map_err(|conflict| ImportError::Marks(workflow, conflict.to_string()))
+    })
+}

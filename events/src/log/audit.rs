@@ -1,0 +1,104 @@
+//! Checks that the records and the indexes agree. It can run while the log is being written.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Log, LogError, Marks, keys};
+use crate::record::from_bytes;
+use crate::{Position, Record, Seq, Timestamp, WorkflowId};
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Audit {
+    pub workflows: u64,
+    pub records: u64,
+    pub problems: Vec<String>,
+}
+
+impl Log {
+    /// `replay` gives the marks that a history leads to.
+    pub fn audit(
+        &self,
+        replay: impl Fn(&[Record]) -> Result<Marks, LogError>,
+    ) -> Result<Audit, LogError> {
+        let (_pin, last) = (self.pin(), self.durable());
+        let (mut audit, mut all_counted) = (Audit::default(), true);
+        for workflow in self.workflows(None) {
+            let workflow = workflow?;
+            let entries = self.entries(workflow).inspect_err(|_| all_counted = false);
+            let records =
+                entries.iter().flatten().filter(|(position, _)| *position <= last).count();
+            audit.records += records as u64;
+            audit.workflows += u64::from(records > 0);
+            match self.audit_workflow(workflow, &replay) {
+                Err(error @ LogError::Store(_)) => return Err(error),
+                Err(damage @ LogError::InWorkflow { .. }) => {
+                    audit.problems.push(damage.to_string())
+                }
+                Err(damage) => audit.problems.push(format!("workflow {workflow}: {damage}")),
+                Ok(problem) => audit
+                    .problems
+                    .extend(problem.map(|problem| format!("workflow {workflow}: {problem}"))),
+            }
+        }
+        let stored = self.positions(Position(0), last).count() as u64;
+        if all_counted && stored > audit.records {
+            audit
+                .problems
+                .push(format!("{} records belong to no workflow", stored - audit.records));
+        }
+        for prefix in [keys::CLAIMS, keys::ADDRESSES, keys::HAS_WORK, keys::DEADLINES] {
+            for pair in self.pairs(prefix) {
+                let (key, value) = pair?;
+                audit.problems.extend(self.audit_index_entry(&key, value)?);
+            }
+        }
+        Ok(audit)
+    }
+
+    fn audit_workflow(
+        &self,
+        workflow: WorkflowId,
+        replay: impl Fn(&[Record]) -> Result<Marks, LogError>,
+    ) -> Result<Option<&'static str>, LogError> {
+        let (history, marks) = self.marked_history(workflow)?;
+        if replay(&history)? != marks {
+            return Ok(Some("its stored marks are not those that its records lead to"));
+        }
+        for record in &history {
+            record.attachments.iter().try_for_each(|digest| self.attachment(digest).map(drop))?;
+            for key in record.deliveries() {
+                if self.recipient(key)? != Some(workflow) {
+                    return Ok(Some("a delivery that it took is missing from the index"));
+                }
+            }
+        }
+        let seq = history.last().map_or(Seq(0), |record| record.seq);
+        for (key, value) in marks.index_entries(workflow) {
+            if self.store.get(&key)? != value && self.is_last(workflow, seq)? {
+                return Ok(Some("one of its marks is missing from the index"));
+            }
+        }
+        Ok(None)
+    }
+
+    fn audit_index_entry(&self, key: &[u8], value: Vec<u8>) -> Result<Option<String>, LogError> {
+        let workflow = match key.starts_with(keys::DEADLINES) {
+            true => from_bytes::<(Timestamp, WorkflowId)>(&value).map(|(_, id)| id),
+            false => from_bytes(&value),
+        };
+        let Ok(workflow) = workflow else {
+            return Ok(Some("an index entry does not decode".into()));
+        };
+        // A damaged entry has been named with its workflow.
+        let Ok(head) = self.head(workflow) else { return Ok(None) };
+        let (seq, marks) = head.unwrap_or_default();
+        let stale =
+            !marks.index_entries(workflow).contains_key(key) && self.store.get(key)? == Some(value);
+        let problem = format!("workflow {workflow}: the index holds a mark that it does not have");
+        Ok((stale && self.is_last(workflow, seq)?).then_some(problem))
+    }
+
+    /// If not, the workflow has moved on since it was read, and its index entries with it.
+    fn is_last(&self, workflow: WorkflowId, seq: Seq) -> Result<bool, LogError> {
+        Ok(self.store.get(&keys::entry(workflow, seq.next()))?.is_none())
+    }
+}

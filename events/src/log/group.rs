@@ -1,0 +1,177 @@
+//! The writes that share one sync. Every check that two workflows could race on is made here.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::keys::CHUNK_BYTES;
+use super::{Append, Batch, Conflict, Log, LogError, Marks, Remark, Verdict, keys};
+use crate::record::{MAX_RECORD_BYTES, from_bytes, to_bytes};
+use crate::{Digest, Position, Seq, WorkflowId};
+
+/// The log as it will be once the batch lands.
+pub(super) struct Group<'a> {
+    log: &'a Log,
+    batch: Batch,
+    last: Position,
+}
+
+impl<'a> Group<'a> {
+    pub(super) fn new(log: &'a Log) -> Self {
+        Self { log, batch: Batch::new(), last: log.durable() }
+    }
+
+    pub(super) fn last(&self) -> Position {
+        self.last
+    }
+
+    pub(super) fn into_batch(mut self) -> Batch {
+        let last = self.last;
+        self.put(keys::LAST_POSITION.to_vec(), &last);
+        self.batch
+    }
+
+    pub(super) fn append(
+        &mut self,
+        position: Position,
+        append: &Append,
+    ) -> Result<Verdict, LogError> {
+        let Append { record, marks, attachments } = append;
+        let id = record.workflow;
+        if let Some(key) = &record.cause.delivery
+            && let Some((taker, _)) = self.get::<(WorkflowId, Position)>(&keys::delivery(key))?
+        {
+            return Ok(Err(Conflict::Delivered(taker)));
+        }
+        let before = match record.seq {
+            _ if position <= self.last => None,
+            Seq(1) if record.is_tombstone() => Some(Marks::default()),
+            Seq(0) => None,
+            Seq(1) => self.lacks(id, Seq(1))?.then(Marks::default),
+            Seq(later) => self.head(id, Seq(later - 1))?.map(|(_, marks)| marks),
+        };
+        let Some(before) = before else { return Ok(Err(Conflict::Sequence)) };
+        let bytes = record.encode();
+        if bytes.len() > MAX_RECORD_BYTES {
+            return Ok(Err(Conflict::TooLarge));
+        }
+        if record.is_tombstone() {
+            self.remove(id)?;
+        }
+        if let Err(conflict) = self.mark(id, record.seq, position, &before, marks)? {
+            return Ok(Err(conflict));
+        }
+
+        self.last = position;
+        self.put_chunked(&keys::record(position), &bytes);
+        for key in record.deliveries() {
+            self.put(keys::delivery(key), &(id, position));
+        }
+        for text in attachments {
+            let digest = Digest::of(text);
+            if self.count_use(&digest, 1)? == 1 {
+                self.put_chunked(&keys::attachment(&digest), text.as_bytes());
+            }
+        }
+        Ok(Ok(()))
+    }
+
+    pub(super) fn remark(
+        &mut self,
+        Remark { workflow, seq, marks }: &Remark,
+    ) -> Result<Verdict, LogError> {
+        match self.head(*workflow, *seq)? {
+            Some((position, before)) => self.mark(*workflow, *seq, position, &before, marks),
+            None => Ok(Err(Conflict::Sequence)),
+        }
+    }
+
+    /// `None` unless `seq` is the workflow's last, and its entry can be read.
+    fn head(&self, id: WorkflowId, seq: Seq) -> Result<Option<(Position, Marks)>, LogError> {
+        let entry = self.bytes(&keys::entry(id, seq))?.and_then(|entry| from_bytes(&entry).ok());
+        Ok(if entry.is_some() && self.lacks(id, seq.next())? { entry } else { None })
+    }
+
+    fn lacks(&self, id: WorkflowId, seq: Seq) -> Result<bool, LogError> {
+        Ok(self.bytes(&keys::entry(id, seq))?.is_none())
+    }
+
+    /// Writes a record's entry, and moves the indexes from the marks before to those after.
+    fn mark(
+        &mut self,
+        id: WorkflowId,
+        seq: Seq,
+        position: Position,
+        before: &Marks,
+        after: &Marks,
+    ) -> Result<Verdict, LogError> {
+        for claim in after.claims.iter().filter(|claim| !before.claims.contains(claim)) {
+            if let Some(holder) = self.get(&keys::claim(claim))? {
+                return Ok(Err(Conflict::Claimed(holder)));
+            }
+        }
+        let entry = to_bytes(&(position, after));
+        if entry.len() > CHUNK_BYTES {
+            return Ok(Err(Conflict::TooLarge));
+        }
+        self.batch.insert(keys::entry(id, seq), Some(entry));
+        if before != after {
+            let (old, new) = (before.index_entries(id), after.index_entries(id));
+            self.batch.extend(
+                old.keys().filter(|key| !new.contains_key(*key)).map(|key| (key.clone(), None)),
+            );
+            self.batch.extend(new.into_iter().filter(|(key, _)| !old.contains_key(key)));
+        }
+        Ok(Ok(()))
+    }
+
+    /// Takes out all that the store holds of a workflow, but for its delivery keys.
+    fn remove(&mut self, id: WorkflowId) -> Result<(), LogError> {
+        let entries = self.log.entries(id)?;
+        if let Some((_, marks)) = entries.last() {
+            self.batch.extend(marks.index_entries(id).into_keys().map(|key| (key, None)));
+        }
+        for (seq, (position, _)) in (1..).map(Seq).zip(entries) {
+            // The attachments of a damaged record are not known, and so stay.
+            for digest in self.log.record(position).iter().flat_map(|record| &record.attachments) {
+                if self.count_use(digest, -1)? == 0 {
+                    self.remove_chunked(&keys::attachment(digest))?;
+                }
+            }
+            self.remove_chunked(&keys::record(position))?;
+            self.batch.insert(keys::entry(id, seq), None);
+        }
+        Ok(())
+    }
+
+    /// An attachment is stored once, for as long as any record uses it.
+    fn count_use(&mut self, digest: &Digest, change: i64) -> Result<u64, LogError> {
+        let key = keys::attachment_uses(digest);
+        let uses = self.get::<u64>(&key)?.unwrap_or(0).saturating_add_signed(change);
+        self.batch.insert(key, (uses > 0).then(|| to_bytes(&uses)));
+        Ok(uses)
+    }
+
+    fn bytes(&self, key: &[u8]) -> Result<Option<Vec<u8>>, LogError> {
+        self.batch.get(key).map_or_else(|| self.log.store.get(key), |pending| Ok(pending.clone()))
+    }
+
+    fn get<T: DeserializeOwned>(&self, key: &[u8]) -> Result<Option<T>, LogError> {
+        Ok(self.bytes(key)?.as_deref().map(from_bytes).transpose()?)
+    }
+
+    fn put(&mut self, key: Vec<u8>, value: &impl Serialize) {
+        self.batch.insert(key, Some(to_bytes(value)));
+    }
+
+    fn put_chunked(&mut self, key: &[u8], bytes: &[u8]) {
+        for (number, chunk) in (0..).zip(bytes.chunks(CHUNK_BYTES)) {
+            self.batch.insert(keys::chunk(key, number), Some(chunk.to_vec()));
+        }
+    }
+
+    fn remove_chunked(&mut self, key: &[u8]) -> Result<(), LogError> {
+        let chunks = self.log.store.scan(key, &keys::end_of(key), usize::MAX)?;
+        self.batch.extend(chunks.into_iter().map(|(key, _)| (key, None)));
+        Ok(())
+    }
+}

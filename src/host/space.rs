@@ -1,0 +1,89 @@
+//! Free space on the data folder's disk.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tollgate_actors::{Disk, Room};
+
+use crate::config::Config;
+
+/// sled cannot open a log on a disk with no room at all. This much is kept back for it.
+const BALLAST_BYTES: u64 = 8 << 20;
+const WATCH_EVERY: Duration = Duration::from_millis(500);
+
+#[derive(Clone)]
+pub(crate) struct Space {
+    folder: PathBuf,
+    min_free_bytes: u64,
+}
+
+impl Space {
+    pub(crate) fn of(config: &Config) -> Self {
+        Self { folder: config.data.clone(), min_free_bytes: config.min_free_bytes() }
+    }
+
+    /// Why no new request is taken, if none is.
+    pub(crate) fn check(&self) -> Result<(), String> {
+        let effect = match self.room() {
+            Room::Plenty => return Ok(()),
+            Room::Low => "new requests are refused",
+            Room::None => "all work is paused",
+        };
+        let (folder, free, wanted) =
+            (self.folder.display(), self.free_bytes() >> 20, self.min_free_bytes >> 20);
+        Err(format!(
+            "The disk that holds {folder} has {free} MB free, so {effect}. Nothing is lost. Make room for {wanted} MB."
+        ))
+    }
+
+    pub(super) fn shed_ballast_if_full(&self) {
+        if self.room() == Room::None {
+            let _ = fs::remove_file(self.ballast());
+        }
+    }
+
+    /// Logs each change, and keeps the ballast for as long as there is room for it.
+    pub(crate) async fn watch(self) {
+        let mut before = Room::Plenty;
+        loop {
+            self.shed_ballast_if_full();
+            let room = self.room();
+            if room == Room::Plenty && !self.ballast().exists() {
+                let path = self.ballast();
+                let fill = move || {
+                    io::copy(&mut io::repeat(1).take(BALLAST_BYTES), &mut File::create(path)?)
+                };
+                let _ = tokio::task::spawn_blocking(fill).await;
+            }
+            if std::mem::replace(&mut before, room) != room {
+                match self.check() {
+                    Ok(()) => tracing::info!("The disk has room again"),
+                    Err(trouble) => tracing::error!("{trouble}"),
+                }
+            }
+            tokio::time::sleep(WATCH_EVERY).await;
+        }
+    }
+
+    fn ballast(&self) -> PathBuf {
+        self.folder.join("ballast")
+    }
+
+    /// A file system that does not tell is taken to have room.
+    fn free_bytes(&self) -> u64 {
+        let told = rustix::fs::statvfs(&self.folder).ok().filter(|disk| disk.f_blocks > 0);
+        told.map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize))
+    }
+}
+
+impl Disk for Space {
+    fn room(&self) -> Room {
+        match self.free_bytes() {
+            free if free < 2 * BALLAST_BYTES => Room::None,
+            free if free < self.min_free_bytes => Room::Low,
+            _ => Room::Plenty,
+        }
+    }
+}
