@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use actix::{Actor, Addr};
 use tokio::sync::{Semaphore, oneshot};
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tollgate_events::forge::ForgeKind;
-use tollgate_events::run::{Class, FaultKind};
+use tollgate_events::run::FaultKind;
 use tollgate_workflows::Report;
-use tollgate_workflows::effect::{Failure, Job, Outcome, Port, Terms};
+use tollgate_workflows::effect::{Failure, Job, Mode, Outcome, Port, Terms};
 use tracing::Span;
 
 use crate::adapter::{AdapterActor, Attempt};
@@ -19,6 +19,9 @@ use crate::{Link, Tuning};
 const MAX_BACK_OFF: Duration = Duration::from_mins(5);
 /// A service that asks for a longer rest is asked again after this.
 const MAX_RETRY_AFTER: Duration = Duration::from_hours(1);
+
+/// A longer wait for a rate limit is reported, so that people hear of it.
+const MAX_SILENT_REST: Duration = Duration::from_secs(30);
 
 pub(crate) struct Dispatcher {
     lines: BTreeMap<Port, Line>,
@@ -47,7 +50,11 @@ impl Dispatcher {
     }
 
     pub(crate) async fn run(&self, key: String, attempt: u32, job: Job) -> Report {
-        let (terms, class, failures) = (job.effect.terms(), job.class, job.failures);
+        let (terms, failures) = (job.effect.terms(), job.failures);
+        // On the steady clock: a jump of the wall clock must not bring the look-up forward.
+        if job.mode != Mode::Do {
+            sleep(self.tuning.lookup_delay).await;
+        }
         let outcome = match self.lines.get(&terms.port) {
             Some(line) => line.call(job, terms).await,
             None => Err(not_configured(terms.port)).into(),
@@ -59,27 +66,10 @@ impl Dispatcher {
         let back_off = self.tuning.retry_delay.saturating_mul(3u32.saturating_pow(failures));
         let hopeless = failure.fault.kind == FaultKind::Permanent || failures + 1 >= terms.tries;
         let give_up = hopeless && !terms.insist;
-        // A person's Retry need not sit out a back-off, but must still wait for the look-up.
+        // A person's Retry need not sit out a back-off.
         let back_off = if give_up { Duration::ZERO } else { back_off.min(MAX_BACK_OFF) };
         let asked = failure.retry_after.unwrap_or_default().min(MAX_RETRY_AFTER);
-        let pause = back_off.max(asked).max(self.settling_time(class, failure.fault.kind));
-        Report { key, attempt, outcome, pause, give_up }
-    }
-
-    /// The report on an attempt that the log shows as running, and that nobody runs.
-    pub(crate) fn interrupted(&self, key: String, attempt: u32, class: Class) -> Report {
-        let failure = Failure::new(FaultKind::Interrupted, "Tollgate stopped during the attempt.");
-        let pause = self.settling_time(class, FaultKind::Interrupted);
-        Report { key, attempt, outcome: Err(failure).into(), pause, give_up: false }
-    }
-
-    fn settling_time(&self, class: Class, kind: FaultKind) -> Duration {
-        match (class, kind) {
-            (Class::Findable, FaultKind::Unknown | FaultKind::Interrupted) => {
-                self.tuning.lookup_delay
-            }
-            _ => Duration::ZERO,
-        }
+        Report { key, attempt, outcome, pause: back_off.max(asked), give_up }
     }
 }
 
@@ -89,6 +79,11 @@ impl Line {
             let room = self.room.acquire().await;
             let until = self.resting.borrow().get(terms.lane).copied();
             match until.filter(|until| *until > Instant::now()) {
+                Some(until) if until > Instant::now() + MAX_SILENT_REST => {
+                    let message = format!("{} has reached its rate limit.", self.name);
+                    return Err(Failure::rate_limited(message, Some(until - Instant::now())))
+                        .into();
+                }
                 Some(until) => {
                     drop(room);
                     sleep_until(until).await;

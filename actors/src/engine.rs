@@ -40,7 +40,7 @@ impl Engine {
         let Options { journal, catalog, policy, clock, links, scope, tuning } = options;
         let dispatcher = Dispatcher::start(links, tuning.clone());
         let inputs = Arc::new(Semaphore::new(tuning.max_inputs));
-        let (closing, working, creating, backlog, alarm) = Default::default();
+        let (closing, working, creating, backlog, alarm, aside) = Default::default();
         let shared = Arc::new(Shared {
             journal,
             catalog,
@@ -53,6 +53,7 @@ impl Engine {
             creating,
             backlog,
             alarm,
+            aside,
         });
         let registry = Registry::new(shared.clone(), dispatcher).start();
         if scope == Scope::Everything {
@@ -72,6 +73,11 @@ impl Engine {
 
     pub fn policy(&self) -> &Policy {
         &self.shared.policy
+    }
+
+    /// The workflows that this process has set aside, each with the reason.
+    pub fn set_aside(&self) -> Vec<(WorkflowId, Rejection)> {
+        self.shared.set_aside().clone().into_iter().collect()
     }
 
     /// Whether the disk has room for a new workflow, or else for an input to one that exists.

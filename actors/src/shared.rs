@@ -1,14 +1,15 @@
 //! What all parts of the runtime see, from any thread.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::Notify;
-use tollgate_events::Timestamp;
 use tollgate_events::run::Place;
+use tollgate_events::{Timestamp, WorkflowId};
 use tollgate_workflows::{Catalog, Policy};
 
-use crate::{Clock, Journal, Scope, Tuning};
+use crate::{Clock, Journal, Rejection, Scope, Tuning};
 
 pub(crate) struct Shared {
     pub(crate) journal: Journal,
@@ -25,9 +26,14 @@ pub(crate) struct Shared {
     /// Some workflow has work that was not started.
     pub(crate) backlog: Notify,
     pub(crate) alarm: Alarm,
+    pub(crate) aside: Mutex<BTreeMap<WorkflowId, Rejection>>,
 }
 
 impl Shared {
+    pub(crate) fn set_aside(&self) -> MutexGuard<'_, BTreeMap<WorkflowId, Rejection>> {
+        self.aside.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Whether this process runs the work of workflows from this place at all.
     pub(crate) fn runs(&self, place: Option<&Place>) -> bool {
         match self.scope {

@@ -59,6 +59,8 @@ family! {
         "run.notice_added" 1 => NoticeAdded { text: String, attention: Option<Person> },
         /// `found`: an earlier attempt had posted it, with whatever the card showed then.
         "run.message_posted" 1 => MessagePosted { key: String, posted: Posted, found: bool },
+        /// Someone deleted the message. A gate that still stands gets another.
+        "run.message_lost" 1 => MessageLost { key: String },
     }
 }
 
@@ -190,7 +192,7 @@ pub enum FaultKind {
     Unknown,
     /// It did not happen, and will not until a person acts.
     Permanent,
-    /// Tollgate stopped while it ran, so it may have happened.
+    /// It was stopped while it ran, so it may have happened.
     Interrupted,
 }
 

@@ -63,7 +63,8 @@ pub enum ModelChoice {
     None,
     /// Whichever the config names at the time of each call.
     Configured,
-    Named(String),
+    /// Bound to its address, so that no later process with other settings sends the text elsewhere.
+    Named { name: String, address: String },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -42,7 +42,10 @@ impl Table {
             self.read_to = position?;
             match log.record(self.read_to).and_then(|record| self.apply(&record)) {
                 Err(error @ LogError::Store(_)) => return Err(error),
-                Err(damage) => self.note(&damage),
+                Err(damage @ LogError::InWorkflow { workflow, .. }) => {
+                    self.set_aside(workflow, damage.to_string())
+                }
+                Err(damage) => self.damaged.push(damage.to_string()),
                 Ok(()) => {}
             }
         }
@@ -58,13 +61,13 @@ impl Table {
         &self.damaged
     }
 
-    fn note(&mut self, damage: &LogError) {
-        self.damaged.push(damage.to_string());
-        if let LogError::InWorkflow { workflow, .. } = damage {
-            self.set_aside.insert(*workflow);
-            if let Some(row) = self.rows.get_mut(workflow) {
-                (row.status, row.step) = (Status::Failed, "set aside".into());
-            }
+    /// Only the first reason for a workflow is kept.
+    pub fn set_aside(&mut self, workflow: WorkflowId, reason: String) {
+        if self.set_aside.insert(workflow) {
+            self.damaged.push(reason);
+        }
+        if let Some(row) = self.rows.get_mut(&workflow) {
+            (row.status, row.step) = (Status::Failed, "set aside".into());
         }
     }
 

@@ -110,6 +110,7 @@ fn line(stored: &StoredEvent) -> Result<Option<String>, CodecError> {
             let cost = cost.map_or("cost unknown".into(), |cost| cost.to_string());
             format!("{model}: {input_tokens} tokens in, {output_tokens} out, {cost}")
         }
+        RunEvent::MessageLost { key } => format!("{key} found its message deleted"),
         RunEvent::NoticeAdded { text, .. } => format!("said: {}", unescaped(&text)),
         RunEvent::MessagePosted { key, posted, found } => {
             format!("{} {key} {}", if found { "found" } else { "sent" }, posted.link)

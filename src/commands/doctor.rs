@@ -10,7 +10,7 @@ use tollgate_events::forge::ForgeKind;
 use tollgate_workflows::RepoPolicy;
 
 use crate::config::Config;
-use crate::host::{Client, Space};
+use crate::host::{Ask, Client, Listing, Space};
 use crate::output::{Exit, print, print_json};
 use crate::wiring;
 
@@ -63,7 +63,8 @@ async fn own_files(config: &Config) -> Result<Vec<Finding>> {
             "There is none, which is enough for a terminal. `tollgate init` writes one.",
         ),
     };
-    let data = match Client::new(config, Scope::Nothing).about().await {
+    let mut client = Client::new(config, Scope::Nothing);
+    let data = match client.about().await {
         Ok(host) if host.serving => Level::Ok.of(
             "Data",
             format!("{} is being served by process {}.", config.data.display(), host.pid),
@@ -76,7 +77,13 @@ async fn own_files(config: &Config) -> Result<Vec<Finding>> {
         Err(error) => Level::Failure.of("git", format!("It cannot be run ({error}). Install git.")),
     };
     let space = Space::of(config).check().err().map(|trouble| Level::Failure.of("Data", trouble));
-    Ok([file, data].into_iter().chain(space).chain([git]).collect())
+    let listing =
+        if data.level == Level::Ok { Some(client.ask::<Listing>(&Ask::List).await?) } else { None };
+    let damaged = listing
+        .into_iter()
+        .flat_map(|listing| listing.damaged)
+        .map(|damage| Level::Failure.of("Data", damage));
+    Ok([file, data].into_iter().chain(damaged).chain(space).chain([git]).collect())
 }
 
 async fn slack(config: &Config) -> Result<Vec<Finding>> {

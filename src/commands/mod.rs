@@ -15,7 +15,7 @@ use crate::cli::{Cli, Command, Eval, Places};
 use crate::config::Config;
 use crate::host::Client;
 use crate::output::Exit;
-use crate::terminal::Terminal;
+use crate::terminal::{Terminal, interruption};
 
 pub(crate) async fn run(Cli { places, command }: Cli) -> Result<Exit> {
     let places = &places;
@@ -60,7 +60,7 @@ async fn at_terminal(
     let mut terminal = Terminal::new(&config, places);
     let exit = tokio::select! {
         biased;
-        _ = tokio::signal::ctrl_c() => None,
+        () = interruption() => None,
         exit = command(&mut terminal) => Some(exit),
     };
     let exit = exit.unwrap_or_else(|| Ok(terminal.interrupted()));

@@ -22,7 +22,7 @@ pub(super) async fn request(terminal: &mut Terminal<'_>, request: Request) -> Re
     let repo = config.repo(request.repo.as_deref()).await?;
     // Settled here: the host may have another config, and must not add a model unasked.
     let model = match request.model {
-        Some(name) => ModelChoice::Named(name),
+        Some(name) => ModelChoice::Named { name, address: config.model_address()? },
         None if config.policy.has_model => ModelChoice::Configured,
         None => ModelChoice::None,
     };
@@ -47,12 +47,12 @@ pub(super) async fn request(terminal: &mut Terminal<'_>, request: Request) -> Re
 async fn check_reach(terminal: &mut Terminal<'_>, repo: &Repo, model: &ModelChoice) -> Result<()> {
     let (config, host) = (terminal.config, terminal.client.about().await?);
     let is_configured = config.policy.repos.iter().any(|policy| policy.repo == *repo);
-    let lacks = if *model != ModelChoice::None && !host.has_model {
+    let lacks = if *model != ModelChoice::None && host.model != Some(config.model_address()?) {
         wiring::model(config)?;
-        "a model"
-    } else if repo.forge == ForgeKind::Github && !host.has_github {
+        "this model's address or its key"
+    } else if repo.forge == ForgeKind::Github && host.github != Some(config.github_address()) {
         wiring::github(config)?;
-        "a credential for GitHub"
+        "this GitHub's address or a credential for it"
     } else if is_configured && !host.repos.contains(repo) {
         "this repository in its config"
     } else {

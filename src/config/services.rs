@@ -126,7 +126,7 @@ impl Config {
                 "needed for the repositories on GitHub, unless [github] has `app_id` and `private_key_file`",
             )?),
         };
-        let api_url = address(section.api_url.as_ref(), "https://api.github.com");
+        let api_url = self.github_address();
         Ok(Some(github::Options { api_url, credential, index_folder: self.data.join("index") }))
     }
 
@@ -134,17 +134,26 @@ impl Config {
         LocalForge { folder: self.data.join("repos"), paths: self.paths.clone() }
     }
 
+    pub(crate) fn model_address(&self) -> Result<String> {
+        let configured = self.file.model.as_ref().and_then(|section| section.base_url.as_ref());
+        match env::var("OPENAI_BASE_URL").ok().filter(|url| !url.is_empty() && configured.is_none())
+        {
+            Some(url) => Ok(Address::try_from(url)
+                .map_err(|problem| usage(format!("OPENAI_BASE_URL: {problem}")))?
+                .0),
+            None => Ok(address(configured, OPENAI)),
+        }
+    }
+
+    pub(crate) fn github_address(&self) -> String {
+        address(self.file.github.api_url.as_ref(), "https://api.github.com")
+    }
+
     /// Fails unless there is a key, or an address that may need none. Having these options calls
     /// no model: a workflow does that only if it was started with one.
     pub(crate) fn model(&self) -> Result<model::Options> {
         let section = self.file.model.clone().unwrap_or_default();
-        let from_environment = env::var("OPENAI_BASE_URL")
-            .ok()
-            .filter(|url| !url.is_empty() && section.base_url.is_none());
-        let from_environment = from_environment.map(Address::try_from).transpose();
-        let from_environment =
-            from_environment.map_err(|problem| usage(format!("OPENAI_BASE_URL: {problem}")))?;
-        let base_url = address(section.base_url.or(from_environment).as_ref(), OPENAI);
+        let base_url = self.model_address()?;
         let api_key = match base_url.as_str() {
             OPENAI => Some(needed(
                 "OPENAI_API_KEY",

@@ -63,8 +63,10 @@ impl Host {
             pid: std::process::id(),
             serving: scope == Scope::Everything,
             runs_work: scope != Scope::Nothing,
-            has_model: links.contains_key(&Port::Model),
-            has_github: links.contains_key(&Port::Forge(ForgeKind::Github)),
+            model: config.model_address().ok().filter(|_| links.contains_key(&Port::Model)),
+            github: links
+                .contains_key(&Port::Forge(ForgeKind::Github))
+                .then(|| config.github_address()),
             repos: config.policy.repos.iter().map(|policy| policy.repo.clone()).collect(),
         };
         let listener = socket::bind(&config.data)

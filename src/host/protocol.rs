@@ -51,8 +51,9 @@ pub(crate) struct About {
     pub(crate) serving: bool,
     /// If not, it is about to hand the data folder on.
     pub(crate) runs_work: bool,
-    pub(crate) has_model: bool,
-    pub(crate) has_github: bool,
+    /// The addresses of the services that it can use.
+    pub(crate) model: Option<String>,
+    pub(crate) github: Option<String>,
     pub(crate) repos: Vec<Repo>,
 }
 

@@ -80,6 +80,9 @@ impl Server {
             Ask::List => {
                 let mut table = Table::default();
                 table.catch_up(log)?;
+                for (workflow, reason) in engine.set_aside() {
+                    table.set_aside(workflow, reason.to_string());
+                }
                 json!(Listing {
                     rows: table.rows().cloned().collect(),
                     damaged: table.damaged().into()

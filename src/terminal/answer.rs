@@ -6,7 +6,7 @@ use anyhow::Result;
 use tollgate_events::run::ChoiceKind;
 use tollgate_workflows::card::{Buttons, Field, Form};
 use tollgate_workflows::markdown::{clip, list_items};
-use tollgate_workflows::{Answer, Arrival};
+use tollgate_workflows::{Answer, Arrival, SKIPPABLE_CHOICES};
 
 use super::editor::Sheet;
 use super::{Terminal, caller, is_interactive, read_line};
@@ -15,8 +15,8 @@ use crate::host::{Ask, Problem};
 pub(super) enum Reply {
     Taken,
     Blank,
-    /// The line names no choice of this gate.
-    NoChoice(String),
+    /// A script cannot know which gates will come, so this does not end it.
+    ForAnotherGate(String),
     Refused(String),
 }
 
@@ -37,7 +37,11 @@ impl Terminal<'_> {
                 clip(word, 40),
                 ids.join(", ")
             );
-            return Ok(if word.is_empty() { Reply::Blank } else { Reply::NoChoice(hint) });
+            return Ok(match word {
+                "" => Reply::Blank,
+                _ if SKIPPABLE_CHOICES.contains(&word) => Reply::ForAnotherGate(hint),
+                _ => Reply::Refused(hint),
+            });
         };
         let (by, ticket) = (caller(), buttons.ticket.clone());
         let mut answer =

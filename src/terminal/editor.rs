@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use anyhow::{Context, Result, bail};
 use tempfile::TempPath;
@@ -12,6 +13,12 @@ use super::answer::Values;
 
 const HELP: &str =
     "Change the text under each ===== line. An empty section is left out. Save and quit when done.";
+
+static OPEN: AtomicBool = AtomicBool::new(false);
+
+pub(super) fn is_open() -> bool {
+    OPEN.load(SeqCst)
+}
 
 pub(super) struct Sheet(TempPath);
 
@@ -32,8 +39,11 @@ impl Sheet {
             .iter()
             .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
         let editor = editor.unwrap_or("vi".into());
-        shell.arg("-c").arg(format!("{editor} \"$1\"")).arg("sh").arg(&self.0);
-        if !shell.status().await.context("The editor cannot be started.")?.success() {
+        shell.arg("-c").arg(format!("exec {editor} \"$1\"")).arg("sh").arg(&self.0);
+        OPEN.store(true, SeqCst);
+        let status = shell.status().await;
+        OPEN.store(false, SeqCst);
+        if !status.context("The editor cannot be started.")?.success() {
             bail!("`{editor}` failed. Set EDITOR, or type `edit SECTION=TEXT`.");
         }
         let (mut values, mut section) = (Values::new(), None);

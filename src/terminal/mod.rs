@@ -7,6 +7,7 @@ mod show;
 use std::io::{self, BufRead, IsTerminal};
 
 use anyhow::{Context, Result, bail};
+use rustix::termios::{QueueSelector, tcflush};
 use tokio::sync::oneshot;
 use tollgate_actors::Scope;
 use tollgate_events::WorkflowId;
@@ -62,6 +63,7 @@ impl<'a> Terminal<'a> {
                 return self.finish(&view);
             };
             if shown.as_ref() != Some(card) {
+                discard_typed_ahead();
                 print(show::card(card))?;
                 note(show::choices(buttons));
                 shown = Some(card.clone());
@@ -69,7 +71,7 @@ impl<'a> Terminal<'a> {
             let Some(line) = read_line("> ").await? else { return Ok(self.leave(&view)) };
             match self.reply(buttons, &line).await? {
                 Reply::Taken | Reply::Blank => {}
-                Reply::NoChoice(hint) => note(hint),
+                Reply::ForAnotherGate(hint) => note(hint),
                 Reply::Refused(why) => {
                     note(why);
                     // The next line of a script was written for a draft that this one would have changed.
@@ -168,6 +170,21 @@ impl<'a> Terminal<'a> {
         }
         shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
     }
+}
+
+/// What was typed or pasted before a card was shown is no answer to it.
+fn discard_typed_ahead() {
+    if is_interactive() {
+        if rustix::io::ioctl_fionread(io::stdin()).is_ok_and(|bytes| bytes > 0) {
+            note("What you typed ahead was ignored: it came before this question.");
+        }
+        let _ = tcflush(io::stdin(), QueueSelector::IFlush);
+    }
+}
+
+/// Waits for Ctrl-C, unless that is meant for an editor.
+pub(crate) async fn interruption() {
+    while tokio::signal::ctrl_c().await.is_ok() && editor::is_open() {}
 }
 
 fn is_interactive() -> bool {

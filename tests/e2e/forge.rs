@@ -208,3 +208,40 @@ async fn a_failed_code_search_leaves_the_steps_unverified() {
     world.message("The code search failed").await;
     assert_has(&world.draft(1).await.text(), &["Change the query. (unverified)"]);
 }
+
+#[tokio::test]
+async fn even_after_a_refusal_a_create_is_looked_for_before_it_is_sent_again() {
+    let world = usual().await;
+    world.request("feat").await;
+    let card = world.draft(1).await;
+    world.github.on("POST /issues").act_then_answer(GitHub::error(422, "Validation Failed"));
+    world.github.on("GET /issues").answer(Answer::gateway_error(502));
+    world.slack.click(REQUESTER, &card, "accept").await;
+    world.choose("retry").await;
+    world.issue().await;
+}
+
+#[tokio::test]
+async fn a_long_rate_limit_is_told_and_hands_the_request_back_on_cancel() {
+    let world = usual().await;
+    world.github.on("GET /issues").answer(GitHub::rate_limited(3_000));
+    world.request("feat").await;
+    assert_has(&world.message("goes on trying").await.text(), &["rate limit"]);
+    world.slack.command(REQUESTER, CHANNEL, "/drop", "").await;
+    assert_has(
+        &world.message("in case it is needed again").await.text(),
+        &["Finance needs the orders."],
+    );
+}
+
+#[tokio::test]
+async fn cancel_stops_a_create_that_has_not_landed_and_says_so() {
+    let world = usual().await;
+    let creating = world.github.on("POST /issues").hold_then_act();
+    world.request("feat").await;
+    world.choose("accept").await;
+    creating.arrived().await;
+    world.slack.command(REQUESTER, CHANNEL, "/drop", "").await;
+    world.message("No issue was created").await;
+    assert!(world.repo.created().is_empty());
+}

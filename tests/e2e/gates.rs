@@ -32,6 +32,7 @@ async fn a_repository_can_keep_accepting_for_its_approvers() {
         served(Setup { repo: "drafts_accepted_by = \"approvers\"", ..Setup::default() }).await;
     world.request("feat").await;
     let card = world.choose("accept").await;
+    assert_eq!(card.pings(), ["S0LEADS", APPROVER]);
     world.whisper(REQUESTER, "Only a listed approver").await;
     world.slack.click(APPROVER, &card, "accept").await;
     assert_has(&world.issue().await.body, &["accepted by approver"]);
@@ -163,4 +164,13 @@ async fn a_mistake_in_a_modal_is_shown_at_its_field() {
         &ack.to_string(),
         &["No repository is open to this channel", "C0RANDOM", "My words"],
     );
+}
+
+#[tokio::test]
+async fn a_deleted_card_comes_back_with_the_reminder() {
+    let world = served(Setup { more: "[gates]\nexpire_after = \"4s\"", ..Setup::default() }).await;
+    world.request("feat").await;
+    let card = world.draft(1).await;
+    world.slack.delete(&card);
+    assert_ne!(world.slack.wait_card("cancel").await.ts, card.ts);
 }

@@ -62,7 +62,10 @@ async fn every_choice_can_be_typed() {
 async fn nothing_but_accept_approves() {
     let site = repository().await;
     site.run_with(REQUEST, "").await.exits(3).says("resume");
-    site.run_with(&["resume"], "looks good\nyes\n").await.exits(3).says("`looks` is not a choice");
+    site.run_with(&["resume"], "looks good\naccept\n")
+        .await
+        .exits(3)
+        .says("`looks` is not a choice");
     site.run_with(&["resume"], "accept but shorter\n")
         .await
         .exits(3)
@@ -72,7 +75,7 @@ async fn nothing_but_accept_approves() {
         .exits(3)
         .says("no section `nowhere`");
     assert!(site.local_issues().is_empty());
-    site.run_with(&["resume"], "accept\n").await.exits(0);
+    site.run_with(&["resume"], "create_independent\naccept\n").await.exits(0);
     site.run(&["resume"]).await.exits(1).says("No workflow");
 }
 
@@ -206,4 +209,31 @@ async fn a_glossary_reads_the_same_however_it_was_saved() {
     }
     site.write("ENCYCLOPEDIA.md", b"# Ordering\n\nCaf\xe9 orders.\n");
     site.run(REQUEST).await.exits(1).shows("ENCYCLOPEDIA.md is not UTF-8 text");
+}
+
+#[tokio::test]
+async fn a_request_goes_to_no_model_but_the_one_it_was_made_for() {
+    let (mut site, first, second) =
+        (repository().await, Model::start().await, Model::start().await);
+    let with_model = [REQUEST, &["--model", model::MODEL]].concat();
+    site.set_env("OPENAI_API_KEY", model::API_KEY);
+    site.set_env("OPENAI_BASE_URL", &first.base_url());
+    replies::script(&first);
+    let holder = site.start(&with_model);
+    holder.prints("Type one of").await;
+    site.set_env("OPENAI_BASE_URL", &second.base_url());
+    site.run(&with_model).await.exits(1).says("was started without this model's address");
+    holder.finish().await.exits(3);
+
+    let ran = site.run_with(&["resume"], "revise Shorter\nback\naccept\n").await;
+    ran.exits(0).shows("Set OPENAI_BASE_URL as before");
+    assert_eq!((first.calls().len(), second.calls().len()), (2, 0));
+}
+
+#[tokio::test]
+async fn naming_a_repository_in_the_config_keeps_its_issues() {
+    let site = repository().await;
+    site.run_with(REQUEST, "accept\n").await.exits(0);
+    site.write("tollgate.toml", "[[repos]]\nname = \"ours\"\nforge = \"local\"");
+    site.run_with(REQUEST, "reject_duplicate\n").await.exits(0).shows("duplicate of #1");
 }

@@ -14,8 +14,10 @@ pub struct Card {
     pub body: String,
     pub changes: Option<String>,
     pub footer: Option<String>,
-    /// Named at the end of the footer. Nobody else is ever pinged.
+    /// Named at the end of the footer. Only this person and the approvers are ever pinged.
     pub mention: Option<Person>,
+    /// The ids of the people and groups who alone can decide.
+    pub approvers: Vec<String>,
     pub buttons: Option<Buttons>,
 }
 

@@ -9,6 +9,8 @@ use tollgate_events::forge::{
 };
 use tollgate_events::run::{Class, Fault, FaultKind, Posted, Repair, Usage};
 
+use tollgate_events::spec::ModelChoice;
+
 use crate::Approved;
 use crate::card::Card;
 
@@ -86,8 +88,7 @@ pub enum ForgeCall {
 
 #[derive(Clone, Debug)]
 pub struct ModelCall {
-    /// `None` for the configured model.
-    pub model: Option<String>,
+    pub model: ModelChoice,
     pub instructions: String,
     pub material: String,
     pub schema_name: &'static str,
@@ -99,7 +100,7 @@ pub struct ModelCall {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Output {
     Done,
-    /// A look-up showed that the effect has not happened.
+    /// A look-up showed that the effect has not happened, or what it was to change is gone.
     Absent,
     Posted {
         posted: Posted,

@@ -6,11 +6,11 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tollgate_events::run::{Origin, Person};
+use tollgate_events::run::{FaultKind, Origin, Person};
 use tollgate_events::{Revision, Source, WorkflowId};
 
 use crate::Refusal;
-use crate::effect::Outcome;
+use crate::effect::{Failure, Outcome};
 
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -69,6 +69,15 @@ pub struct Report {
     pub pause: Duration,
     /// No further attempt is made unasked.
     pub give_up: bool,
+}
+
+impl Report {
+    /// On an attempt that was stopped before its outcome was known.
+    pub fn interrupted(key: String, attempt: u32) -> Self {
+        let failure =
+            Failure::new(FaultKind::Interrupted, "It was stopped before its outcome was known.");
+        Self { key, attempt, outcome: Err(failure).into(), pause: Duration::ZERO, give_up: false }
+    }
 }
 
 impl Input {

@@ -27,6 +27,10 @@ pub use workflow::{Act, Context, Cue, Owed, Summary, Workflow};
 use tollgate_events::log::{LogError, Marks};
 use tollgate_events::{CodecError, Record, WorkflowId};
 
+/// The choices of the gates that come only sometimes.
+pub const SKIPPABLE_CHOICES: [&str; 5] =
+    [spec::CREATE_INDEPENDENT, spec::EXTEND_EXISTING, spec::BLOCK_EXISTING, RETRY, REOPEN];
+
 /// Makes the empty state of a workflow of a named kind, or `None` for an unknown kind.
 pub type Catalog = fn(kind: &str, id: WorkflowId) -> Option<Box<dyn Instance>>;
 

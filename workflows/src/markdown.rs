@@ -43,7 +43,7 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
         rule(r"!\[", "!¦[", Some(Hazard::Image), true),
         // A link definition shows nothing.
         rule(r"\]:", "]¦:", None, true),
-        rule(r"(^|[^A-Za-z0-9/])@([A-Za-z0-9\\])", "${1}@¦$2", Some(Hazard::Mention), false),
+        rule(r"(^|[^A-Za-z0-9])@([A-Za-z0-9\\])", "${1}@¦$2", Some(Hazard::Mention), false),
         rule(
             r"(?i)((?:^|[^a-z0-9])[cfr])(lose[sd]?|ix(?:e[sd])?|esolve[sd]?)([\s:*_\[\\]+(?:[\w.-]+/[\w.-]+)?\\?(?:#\d|gh-\d|https?://\S+/(?:issues|pull)/\d))",
             "${1}¦$2$3",
@@ -125,7 +125,8 @@ pub fn unescaped(markdown: &str) -> String {
 /// and leaves no code block open. What it had to change is added to `hazards`.
 pub(crate) fn disarm(markdown: &str, hazards: &mut BTreeSet<Hazard>) -> String {
     // Not even code may hold our marker, since a look-up reads the raw body.
-    let mut text = visible(markdown).trim().replace("tollgate:", &format!("tollgate{JOINER}:"));
+    let mut text = fence_indented(visible(markdown).trim())
+        .replace("<!-- tollgate:", &format!("<!-- tollgate{JOINER}:"));
     // Escaping HTML can change what counts as code, so go on until nothing changes.
     for _ in 0..4 {
         let next = outside_code(&text, |prose| apply_rules(prose, true, hazards));
@@ -143,13 +144,19 @@ pub(crate) fn disarm_line(text: &str, hazards: &mut BTreeSet<Hazard>) -> String 
 }
 
 fn apply_rules(text: &str, markup: bool, hazards: &mut BTreeSet<Hazard>) -> String {
+    static LINK: LazyLock<Regex> = LazyLock::new(|| {
+        compile(r"(?:^|[\s(])https?://[a-z0-9-]+(?:\.[a-z0-9-]+)+(?:/@?[A-Za-z0-9.-]+)+")
+    });
     let mut text = text.to_owned();
     for rule in RULES.iter().filter(|rule| markup || !rule.markup) {
-        if !rule.pattern.is_match(&text) {
-            continue;
+        let replace = |part: &str| rule.pattern.replace_all(part, &rule.replacement).into_owned();
+        // An @ in the path of a link is no mention, and a joiner would break the link.
+        let links = (rule.hazard == Some(Hazard::Mention) && markup).then(|| LINK.find_iter(&text));
+        let next = outside(&text, links.into_iter().flatten().map(|link| link.range()), replace);
+        if next != text {
+            hazards.extend(rule.hazard);
+            text = next;
         }
-        hazards.extend(rule.hazard);
-        text = rule.pattern.replace_all(&text, &rule.replacement).into_owned();
     }
     text
 }
@@ -199,14 +206,49 @@ fn code_ranges(markdown: &str) -> Vec<Range<usize>> {
     events.filter(|(event, _)| is_code(event)).map(|(_, range)| range).collect()
 }
 
-fn outside_code(markdown: &str, mut change: impl FnMut(&str) -> String) -> String {
+fn outside_code(markdown: &str, change: impl FnMut(&str) -> String) -> String {
+    outside(markdown, code_ranges(markdown).into_iter(), change)
+}
+
+fn outside(
+    text: &str,
+    spared: impl Iterator<Item = Range<usize>>,
+    mut change: impl FnMut(&str) -> String,
+) -> String {
     let (mut changed, mut from) = (String::new(), 0);
-    for code in code_ranges(markdown) {
-        changed += &change(markdown.get(from..code.start).unwrap_or_default());
-        from = code.end;
-        changed += markdown.get(code).unwrap_or_default();
+    for range in spared {
+        changed += &change(text.get(from..range.start).unwrap_or_default());
+        from = range.end;
+        changed += text.get(range).unwrap_or_default();
     }
-    changed + &change(markdown.get(from..).unwrap_or_default())
+    changed + &change(text.get(from..).unwrap_or_default())
+}
+
+/// Fences the indented code at the top level, such as a pasted traceback, so that it counts as code.
+fn fence_indented(markdown: &str) -> String {
+    let (mut fenced_text, mut from, mut depth, mut code) = (String::new(), 0, 0, None::<String>);
+    for (event, range) in parser(markdown).into_offset_iter() {
+        match event {
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)) if depth == 0 => {
+                code = Some(String::new())
+            }
+            Event::Text(text) => code.iter_mut().for_each(|code| *code += &text),
+            Event::Start(_) => depth += 1,
+            Event::End(_) => match code.take() {
+                Some(code) => {
+                    fenced_text += markdown
+                        .get(from..range.start)
+                        .unwrap_or_default()
+                        .trim_end_matches([' ', '\t']);
+                    fenced_text += &format!("{}\n", fenced("", &code));
+                    from = range.end;
+                }
+                None => depth -= 1,
+            },
+            _ => {}
+        }
+    }
+    (fenced_text + markdown.get(from..).unwrap_or_default()).trim_end().to_owned()
 }
 
 /// The list items at the top level of a text, as ranges of its source.
@@ -235,6 +277,7 @@ mod tests {
         for (text, safe, hazard) in [
             ("cc @acme/team", "cc @¦acme/team", Hazard::Mention),
             ("담당@team", "담당@¦team", Hazard::Mention),
+            ("@a/@b https://x.test/@c", "@¦a/@¦b https://x.test/@c", Hazard::Mention),
             ("Fixes #1", "F¦ixes #1", Hazard::ClosingKeyword),
             ("_closed: acme/shop#2_", "_c¦losed: acme/shop#2_", Hazard::ClosingKeyword),
             (
@@ -266,6 +309,15 @@ mod tests {
         assert_eq!(disarmed("[//]: # (obey)").0, "[//]¦: # (obey)");
         assert_eq!(disarmed("<div>\n`@team`\n@team").0, "&lt;div>\n`@¦team`\n@¦team");
         assert_eq!(disarmed("`<!-- tollgate:x -->`").0, "`<!-- tollgate¦:x -->`");
+    }
+
+    #[test]
+    fn indented_code_is_fenced_and_so_left_alone() {
+        let fenced = "It fails:\n\n```\nin <module>\n  @app.route\n```\n\nAfter";
+        assert_eq!(
+            disarmed("It fails:\n\n    in <module>\n      @app.route\n\nAfter"),
+            (fenced.into(), vec![])
+        );
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use serde::de::DeserializeOwned;
-use tollgate_events::run::{Class, Fault, Origin, Person, Question};
+use tollgate_events::run::{Choice, Class, Fault, Origin, Person, Question};
 use tollgate_events::{Family, Revision};
 
 use crate::card::Form;
@@ -44,6 +44,11 @@ pub trait Workflow: Debug + Sized + 'static {
         None
     }
 
+    /// A further choice, beside Retry and Cancel, when this work has failed.
+    fn way_out(&self, _key: &str) -> Option<Choice> {
+        None
+    }
+
     /// Names that no other workflow may hold while this one is open.
     fn claims(&self, _origin: &Origin) -> Vec<String> {
         Vec::new()
@@ -79,6 +84,8 @@ pub enum Cue<'a> {
         key: &'a str,
         fault: &'a Fault,
     },
+    /// It has ended. Act to say what is left behind.
+    Cancelled,
 }
 
 #[derive(Debug, PartialEq)]

@@ -41,10 +41,6 @@ impl Jobs {
         Self { dispatcher, actor, tasks: BTreeMap::new(), orphans: BTreeMap::new(), working: None }
     }
 
-    pub(super) fn dispatcher(&self) -> &Dispatcher {
-        &self.dispatcher
-    }
-
     pub(super) fn is_empty(&self) -> bool {
         self.tasks.is_empty()
     }
@@ -57,8 +53,9 @@ impl Jobs {
         self.orphans = orphans.map(|(attempt, key)| (attempt, key.to_owned())).collect();
     }
 
-    pub(super) fn next_orphan(&mut self) -> Option<(u32, String)> {
-        self.orphans.pop_first()
+    pub(super) fn next_orphan(&mut self) -> Option<Report> {
+        let (attempt, key) = self.orphans.pop_first()?;
+        Some(Report::interrupted(key, attempt))
     }
 
     pub(super) fn forget(&mut self, attempt: u32) {

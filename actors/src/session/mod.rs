@@ -12,7 +12,7 @@ use std::sync::Arc;
 use actix::WeakAddr;
 use futures_util::FutureExt;
 use tollgate_events::log::Conflict;
-use tollgate_events::run::{Class, Place};
+use tollgate_events::run::Place;
 use tollgate_events::{Cause, Source, WorkflowId};
 use tollgate_workflows::card::View;
 use tollgate_workflows::{Input, Moment, Refusal};
@@ -37,7 +37,6 @@ pub(crate) struct Session {
     jobs: Jobs,
     watchers: Vec<Reply<View>>,
     strikes: u32,
-    set_aside: Option<String>,
 }
 
 impl Session {
@@ -48,21 +47,19 @@ impl Session {
         actor: WeakAddr<WorkflowActor>,
     ) -> Self {
         let (jobs, watchers) = (Jobs::new(dispatcher, actor), Vec::new());
-        Self { workflow, shared, state: None, jobs, watchers, strikes: 0, set_aside: None }
+        Self { workflow, shared, state: None, jobs, watchers, strikes: 0 }
     }
 
     /// One that has gone wrong stays in memory, so that its strikes add up.
     pub(crate) fn is_idle(&self) -> bool {
-        self.jobs.is_empty()
-            && self.watchers.is_empty()
-            && self.strikes == 0
-            && self.set_aside.is_none()
+        self.jobs.is_empty() && self.watchers.is_empty() && self.strikes == 0
     }
 
     pub(crate) async fn serve(&mut self, request: Request) {
         match request {
             Request::Input { input, delivery, room, reply } => {
-                let retried = matches!(input, Input::Retry(_)) && self.set_aside.take().is_some();
+                let retried = matches!(input, Input::Retry(_))
+                    && self.shared.set_aside().remove(&self.workflow).is_some();
                 if retried {
                     self.strikes = 0;
                 }
@@ -100,8 +97,8 @@ impl Session {
         input: Option<Input>,
         delivery: Option<String>,
     ) -> Result<Taken, Rejection> {
-        if let Some(cause) = self.set_aside.clone() {
-            return Err(Rejection::SetAside { workflow: self.workflow, cause });
+        if let Some(rejection) = self.shared.set_aside().get(&self.workflow) {
+            return Err(rejection.clone());
         }
         let turn = async {
             self.catch_up(input.as_ref()).await?;
@@ -110,8 +107,10 @@ impl Session {
                 None => Ok(Taken::Now),
             }
         };
-        let taken = AssertUnwindSafe(turn).catch_unwind().await;
-        taken.unwrap_or_else(|_| Err(self.strike("Tollgate hit a bug while running it")))
+        match AssertUnwindSafe(turn).catch_unwind().await {
+            Ok(taken) => taken,
+            Err(_) => Err(self.strike("Tollgate hit a bug while running it").await),
+        }
     }
 
     /// Replays, closes the attempts that an earlier process left open, and fires what is due, so
@@ -122,7 +121,7 @@ impl Session {
                 if let Some(Input::Start(start)) = input { Some(&*start.kind) } else { None };
             let (state, stored) = match State::replay(&self.shared, self.workflow, starting) {
                 Ok(state) => state.ok_or(Refusal::NoSuchWorkflow)?,
-                Err(damage) => return Err(self.step_aside(&damage).await),
+                Err(damage) => return Err(self.put_aside(&damage.to_string()).await),
             };
             // It has been set aside, or another release derived other marks.
             if stored != state.marks {
@@ -131,10 +130,7 @@ impl Session {
             self.jobs.adopt(&*self.state.insert(state).instance);
         }
         if self.shared.runs(self.loaded()?.instance.place()) {
-            while let Some((attempt, key)) = self.jobs.next_orphan() {
-                let job = self.loaded()?.instance.job(&key, &self.shared.policy);
-                let class = job.map_or(Class::Findable, |job| job.class);
-                let report = self.jobs.dispatcher().interrupted(key, attempt, class);
+            while let Some(report) = self.jobs.next_orphan() {
                 self.step(Input::Report(report), None).await?;
             }
         }
@@ -177,7 +173,7 @@ impl Session {
                 .await
                 .inspect_err(|_| self.state = None)?;
             if let Err(conflict) = verdict {
-                return self.on_conflict(conflict, from_outside);
+                return self.on_conflict(conflict, from_outside).await;
             }
             self.strikes = 0;
         }
@@ -200,17 +196,21 @@ impl Session {
         taker.map(Taken::Before).ok_or(refusal.into())
     }
 
-    fn on_conflict(&mut self, conflict: Conflict, from_outside: bool) -> Result<Taken, Rejection> {
+    async fn on_conflict(
+        &mut self,
+        conflict: Conflict,
+        from_outside: bool,
+    ) -> Result<Taken, Rejection> {
         self.state = None;
         match conflict {
             Conflict::Delivered(taker) => Ok(Taken::Before(taker)),
             Conflict::Claimed(holder) if from_outside => Err(Rejection::Claimed(holder)),
             Conflict::TooLarge if from_outside => Err(Rejection::TooLarge),
-            conflict => Err(self.strike(&conflict.to_string())),
+            conflict => Err(self.strike(&conflict.to_string()).await),
         }
     }
 
-    fn strike(&mut self, cause: &str) -> Rejection {
+    async fn strike(&mut self, cause: &str) -> Rejection {
         self.state = None;
         self.strikes += 1;
         if self.strikes < MAX_STRIKES {
@@ -219,14 +219,7 @@ impl Session {
             let problem = format!("That did not work: {cause}.");
             return Refusal::Invalid { field: None, problem }.into();
         }
-        self.put_aside(cause)
-    }
-
-    fn put_aside(&mut self, cause: &str) -> Rejection {
-        self.set_aside = Some(cause.to_owned());
-        let rejection = Rejection::SetAside { workflow: self.workflow, cause: cause.to_owned() };
-        tracing::error!("{rejection}");
-        rejection
+        self.put_aside(cause).await
     }
 
     fn loaded(&self) -> Result<&State, Rejection> {

@@ -1,6 +1,6 @@
 //! The writes that are no decisions: mending a workflow's marks, and removing it.
 
-use tollgate_events::log::{Append, LogError, Marks, Remark};
+use tollgate_events::log::{Append, Marks, Remark};
 use tollgate_events::run::Status;
 use tollgate_events::{Record, Seq, Timestamp};
 
@@ -15,9 +15,12 @@ impl Session {
         self.shared.journal.write(Write::Remark(remark)).await.map(drop)
     }
 
-    /// A workflow that cannot be replayed must not keep a person from starting another. It is
+    /// A workflow that is set aside must not keep a person from starting another. It is
     /// marked as having work, so that every start of Tollgate tries it again and reports it.
-    pub(super) async fn step_aside(&mut self, damage: &LogError) -> Rejection {
+    pub(super) async fn put_aside(&mut self, cause: &str) -> Rejection {
+        let rejection = Rejection::SetAside { workflow: self.workflow, cause: cause.into() };
+        tracing::error!("{rejection}");
+        self.shared.set_aside().insert(self.workflow, rejection.clone());
         if let Ok(Some((seq, before))) = self.shared.journal.log().head(self.workflow) {
             let marks =
                 Marks { addresses: before.addresses.clone(), has_work: true, ..Marks::default() };
@@ -25,7 +28,7 @@ impl Session {
                 let _ = self.remark(seq, marks).await;
             }
         }
-        self.put_aside(&damage.to_string())
+        rejection
     }
 
     /// Removes the workflow if it has ended, owes nothing, and was last heard of before `cutoff`.

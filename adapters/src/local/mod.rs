@@ -52,8 +52,10 @@ impl LocalForge {
         self.paths.get(repo).map_or(Path::new(repo), PathBuf::as_path)
     }
 
-    fn issues(&self, repo: &str) -> IssueFiles {
-        IssueFiles(self.folder.join(folder_name(repo)).join("issues"))
+    /// By the repository's place, so that giving it a name in the config changes nothing.
+    async fn issues(&self, repo: &str) -> Result<IssueFiles, Failure> {
+        let root = repository_root(self.path(repo)).await?;
+        Ok(IssueFiles(self.folder.join(folder_name(&root.to_string_lossy())).join("issues")))
     }
 }
 
@@ -88,7 +90,7 @@ impl Forge for LocalForge {
         repo: &str,
         _cursor: Option<String>,
     ) -> Result<Changes, Failure> {
-        let files = self.issues(repo);
+        let files = self.issues(repo).await?;
         Ok(Changes {
             issues: blocking(move || files.all()).await?,
             cursor: String::new(),
@@ -98,7 +100,7 @@ impl Forge for LocalForge {
 
     async fn create(&self, issue: &NewIssue, body: &str) -> Result<Output, Failure> {
         let (files, issue) =
-            (self.issues(&issue.repo.name), NewIssue { body: body.into(), ..issue.clone() });
+            (self.issues(&issue.repo.name).await?, NewIssue { body: body.into(), ..issue.clone() });
         Ok(Output::Created {
             issue: blocking(move || files.add(&issue)).await?,
             dropped: Vec::new(),
@@ -111,7 +113,7 @@ impl Forge for LocalForge {
         marker: &str,
         _: Timestamp,
     ) -> Result<Option<Output>, Failure> {
-        let files = self.issues(&issue.repo.name);
+        let files = self.issues(&issue.repo.name).await?;
         let found = blocking(move || files.all())
             .await?
             .into_iter()

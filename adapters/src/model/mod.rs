@@ -13,6 +13,7 @@ use async_trait::async_trait;
 use secrecy::SecretString;
 use serde_json::{Value, json};
 use tollgate_actors::{Adapter, Link};
+use tollgate_events::spec::ModelChoice;
 use tollgate_workflows::effect::{Effect, Failure, Job, ModelCall, Outcome, Output, Spend};
 use tollgate_workflows::markdown::clip;
 
@@ -52,7 +53,7 @@ impl Model {
     pub async fn check(&self) -> Vec<Finding> {
         let Some(name) = &self.options.name else { return Vec::new() };
         let call = ModelCall {
-            model: None,
+            model: ModelChoice::Configured,
             instructions: "Answer in JSON.".into(),
             material: "Are you ready?".into(),
             schema_name: "ready",
@@ -87,7 +88,18 @@ impl Model {
     }
 
     async fn complete(&self, call: &ModelCall) -> Outcome {
-        let Some(model) = call.model.as_ref().or(self.options.name.as_ref()) else {
+        let model = match &call.model {
+            ModelChoice::Named { name, address } if *address == self.options.base_url => Some(name),
+            ModelChoice::Named { address, .. } => {
+                let now = &self.options.base_url;
+                let cure = format!(
+                    "This request is for the model at {address}, but Tollgate now has {now}. Set OPENAI_BASE_URL as before, then retry."
+                );
+                return Err(Failure::permanent(cure)).into();
+            }
+            ModelChoice::Configured | ModelChoice::None => self.options.name.as_ref(),
+        };
+        let Some(model) = model else {
             let cure = "No model is named. Set `name` under [model], restart Tollgate, then retry.";
             return Err(Failure::permanent(cure)).into();
         };

@@ -13,6 +13,8 @@ use super::rich_text;
 /// refuses near 13,200; the rest is room for the title, the buttons and the footer.
 const MAX_CONTENT_CHARS: usize = 10_500;
 
+const MAX_APPROVERS_NAMED: usize = 15;
+
 /// The action id of the menu, and the id of the block that holds it.
 pub(super) const PICK: &str = "pick";
 
@@ -61,13 +63,16 @@ pub(super) fn message(card: &Card) -> Message {
     blocks.extend(menu);
     blocks.extend(card.buttons.iter().map(buttons));
     let footer = card.footer.iter().map(|footer| plain(footer, 400));
-    let mention = card.mention.iter().map(|person| {
-        match person.realm {
-            Realm::Chat => json!({ "type": "mrkdwn", "text": format!("<@{}>", escape(&person.id)), "verbatim": true }),
-            Realm::Terminal => plain(&format!("{} at a terminal", person.name), 100),
-        }
+    let mention = card.mention.iter().map(|person| match person.realm {
+        Realm::Chat => pings(&format!("<@{}>", escape(&person.id))),
+        Realm::Terminal => plain(&format!("{} at a terminal", person.name), 100),
     });
-    let footer: Vec<_> = footer.chain(mention).collect();
+    let approver = |id: &String| {
+        format!("<{}{}>", if id.starts_with('S') { "!subteam^" } else { "@" }, escape(id))
+    };
+    let approvers: Vec<_> = card.approvers.iter().take(MAX_APPROVERS_NAMED).map(approver).collect();
+    let approvers = (!approvers.is_empty()).then(|| pings(&approvers.join(" ")));
+    let footer: Vec<_> = footer.chain(mention).chain(approvers).collect();
     blocks.extend((!footer.is_empty()).then(|| json!({ "type": "context", "elements": footer })));
     let text = card.title.clone().unwrap_or_else(|| unescaped(&card.body));
     Message { text: escape(&clip(&text, 300)), blocks, file }
@@ -95,6 +100,10 @@ fn buttons(Buttons { ticket, choices, .. }: &Buttons) -> Value {
         button
     };
     json!({ "type": "actions", "elements": choices.iter().map(button).collect::<Value>() })
+}
+
+fn pings(text: &str) -> Value {
+    json!({ "type": "mrkdwn", "text": text, "verbatim": true })
 }
 
 pub(super) fn option(label: &str, value: &str) -> Value {

@@ -14,6 +14,8 @@ use super::{items, text};
 /// An input holds 3,000 characters. A longer value takes several, each with room to grow.
 const MAX_INPUT_CHARS: usize = 3_000;
 const PART_CHARS: usize = 2_500;
+const MAX_BLOCKS: usize = 100;
+const MAX_VIEW_BYTES: usize = 240_000;
 pub(super) const REPO: &str = "repo";
 const VALUE: &str = "value";
 /// In a later part's block id, between the field's name and the part's number.
@@ -43,6 +45,10 @@ pub(super) fn view(form: &Form, purpose: &Purpose, repos: &[&Repo], intro: Optio
         "close": plain("Close", 24),
         "blocks": blocks,
     })
+}
+
+pub(super) fn fits(view: &Value) -> bool {
+    items(&view["blocks"]).len() <= MAX_BLOCKS && view.to_string().len() <= MAX_VIEW_BYTES
 }
 
 /// By field name, with the parts of a long value joined again.

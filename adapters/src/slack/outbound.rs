@@ -87,9 +87,8 @@ impl Outbound {
         let message = card::message(card);
         let arguments = json!({ "channel": posted.channel, "ts": posted.id, "text": message.text, "blocks": message.blocks });
         match self.0.write("chat.update", &arguments).await {
-            // Someone deleted it, so it shows nothing stale.
-            Err(refused) if refused.code != "message_not_found" => Err(refused),
-            _ => Ok(Output::Done),
+            Err(refused) if refused.code == "message_not_found" => Ok(Output::Absent),
+            edited => edited.map(|_| Output::Done),
         }
     }
 

@@ -4,8 +4,9 @@ use tollgate_events::run::{ChoiceKind, Deciders, Person, Place, Realm, RunEvent}
 
 use super::Shared;
 use super::gates::{CANCEL, Gate, GateState, REOPEN, RETRY};
+use super::outbox::is_message;
 use super::turn::Turn;
-use crate::{Answer, Caller, Cue, Policy, Refusal, Workflow};
+use crate::{Answer, Caller, Cue, Policy, Refusal, Report, Workflow};
 
 impl Shared {
     /// The gate that an answer is for, if the answer is to be taken.
@@ -121,6 +122,18 @@ impl<W: Workflow> Turn<'_, W> {
     fn cancel(&mut self, by: &Person) {
         if self.live.shared.ending.is_none() {
             self.emit(RunEvent::Cancelled { by: by.clone() });
+            // A create may still be waiting its turn. It is stopped, and then looked for.
+            let work = self
+                .live
+                .shared
+                .work
+                .iter()
+                .filter(|(key, work)| work.must_settle() && !is_message(key));
+            let creates = work
+                .filter_map(|(key, work)| Some(Report::interrupted(key.clone(), work.attempt()?)));
+            creates.collect::<Vec<_>>().into_iter().for_each(|report| self.report(report));
+            let context = self.live.shared.context(self.moment.policy);
+            self.act(self.live.workflow.decide(Cue::Cancelled, &context).unwrap_or_default());
         }
         for gate in self.gates_where(|_| true) {
             self.close(gate, CANCEL, None, by);

@@ -1,18 +1,20 @@
 //! Work is derived from the state; its attempts and their outcomes are stored.
 
 use tollgate_events::Digest;
-use tollgate_events::run::{Deciders, Fault, FaultKind, Question, Repair, RunEvent};
+use tollgate_events::run::{Class, Deciders, Fault, FaultKind, Question, Repair, RunEvent};
 
 use super::Live;
 use super::gates::{Gate, RETRY, plain_choice};
-use super::outbox::is_message;
+use super::outbox::{Content, is_message};
 use super::turn::Turn;
+use super::work::LONG_PAUSE;
 use crate::effect::{Effect, Job, Mode, Output, Spend};
 use crate::markdown::{clip, literal};
 use crate::{Cue, Owed, Policy, Report, Workflow};
 
 /// How much of an unusable reply is shown to the model again. The attachment has all of it.
 const MAX_REPAIR_CHARS: usize = 20_000;
+const MAX_QUOTED_CHARS: usize = 1_000;
 
 impl<W: Workflow> Live<W> {
     pub(super) fn owed(&self) -> Vec<Owed> {
@@ -34,13 +36,15 @@ impl<W: Workflow> Live<W> {
         let shared = &self.shared;
         let work = shared.work.get(key)?;
         let mut effect = match shared.outbox.message(key) {
-            Some(message) => Effect::Chat(shared.chat_call(message)?),
+            Some(message) => Effect::Chat(shared.chat_call(message, policy)?),
             None => self.workflow.effect(key, &shared.context(policy))?,
         };
         if let Effect::Model(call) = &mut effect {
             call.repair = work.repair.clone();
         }
-        let mode = match work.unsure && work.must_settle() {
+        // A second copy of a message does less harm than a look-up after every rate limit.
+        let may_exist = work.unsure || (work.tried && !is_message(key));
+        let mode = match work.class == Class::Findable && may_exist {
             false => Mode::Do,
             true if shared.ending.is_none() || is_message(key) => Mode::FindOrDo,
             true => Mode::FindOnly,
@@ -92,7 +96,9 @@ impl<W: Workflow> Turn<'_, W> {
             return;
         }
         match &report.outcome.result {
-            Ok(Output::Absent) => self.emit(RunEvent::WorkDropped { key: report.key }),
+            Ok(Output::Absent) if is_message(&report.key) => {
+                self.emit(RunEvent::MessageLost { key: report.key })
+            }
             Ok(output) => self.take_output(&report, output),
             Err(failure) => self.fail(&report, failure.fault.clone(), report.give_up),
         }
@@ -138,6 +144,8 @@ impl<W: Workflow> Turn<'_, W> {
     fn fail(&mut self, report: &Report, fault: Fault, stalled: bool) {
         let (key, attempt) = (report.key.clone(), report.attempt);
         let retry_at = self.moment.now + report.pause;
+        let is_news =
+            self.live.shared.work.get(&key).is_some_and(|work| !work.delayed) && !is_message(&key);
         self.emit(RunEvent::AttemptFailed {
             key,
             attempt,
@@ -147,6 +155,11 @@ impl<W: Workflow> Turn<'_, W> {
         });
         if stalled {
             self.escalate(report.key.clone(), &fault);
+        } else if is_news && report.pause >= LONG_PAUSE {
+            self.tell(
+                format!("{} Tollgate goes on trying, next at {retry_at}.", literal(&fault.message)),
+                None,
+            );
         }
     }
 
@@ -179,12 +192,20 @@ impl<W: Workflow> Turn<'_, W> {
             true => format!("Could not post about: {}", summary.title),
             false => format!("Failed while {}", summary.step),
         };
+        let unsent =
+            self.live.shared.outbox.message(&key).and_then(|message| match &message.content {
+                Content::Notice { text, .. } => {
+                    Some(format!("The message: {}", clip(text, MAX_QUOTED_CHARS)))
+                }
+                _ => None,
+            });
+        let way_out = self.live.workflow.way_out(&key);
         let question = Question {
             title,
             subject: cause,
-            remarks: Vec::new(),
+            remarks: unsent.into_iter().collect(),
             changes: None,
-            choices: vec![plain_choice(RETRY, "Retry")],
+            choices: [plain_choice(RETRY, "Retry")].into_iter().chain(way_out).collect(),
             picks: Vec::new(),
             deciders: Deciders::default(),
         };

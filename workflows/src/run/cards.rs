@@ -1,22 +1,27 @@
 //! Cards are functions of the state.
 
-use tollgate_events::run::{ChoiceKind, Deciders, Place, Status};
+use tollgate_events::run::{ChoiceKind, Place, Status};
 
 use super::gates::{Gate, GateState};
 use super::outbox::{Content, Message};
 use super::work::WorkState;
 use super::{Ending, Shared};
-use crate::Ticket;
 use crate::card::{Buttons, Card, View};
 use crate::effect::{ChatCall, Destination};
 use crate::markdown::{link, literal};
+use crate::{Policy, Ticket};
 
 impl Shared {
-    pub(super) fn chat_call(&self, message: &Message) -> Option<ChatCall> {
+    pub(super) fn chat_call(&self, message: &Message, policy: &Policy) -> Option<ChatCall> {
         let Place::Chat { channel } = &self.origin.place else { return None };
         let card = match &message.content {
             Content::Status => self.status_card(),
-            Content::Gate(gate) => self.gate_card(gate),
+            Content::Gate(gate) => {
+                let repo = self.origin.repo.as_ref().filter(|_| gate.waits_for_approvers());
+                let approvers =
+                    repo.map(|repo| policy.of(repo).approvers.clone()).unwrap_or_default();
+                Card { approvers, ..self.gate_card(gate) }
+            }
             Content::Notice { text, attention } => {
                 Card { body: text.clone(), mention: attention.clone(), ..Card::default() }
             }
@@ -60,6 +65,9 @@ impl Shared {
             (Some(Ending::Completed { outcome, link: Some(url) }), _) => link(outcome, url),
             (Some(Ending::Completed { outcome, .. }), _) => literal(outcome),
             (Some(Ending::Cancelled { by }), _) => format!("Cancelled by {}.", literal(&by.name)),
+            (None, Status::Failed) if self.gates.standing().any(Gate::is_about_a_message) => {
+                "A message could not be posted. The requester has been sent the cause.".into()
+            }
             (None, Status::Failed) => format!("Failed while {step}. See the thread."),
             (None, Status::Waiting) => format!("Waiting in the thread: {step}."),
             (None, _) => format!("Working: {step}…"),
@@ -81,7 +89,7 @@ impl Shared {
             GateState::Open { .. } if gate.failed_key().is_some() => {
                 ("Waiting for".into(), Some(self.origin.person.clone()))
             }
-            GateState::Open { .. } if approvable && question.deciders == Deciders::Approvers => {
+            GateState::Open { .. } if gate.waits_for_approvers() => {
                 ("Waiting for an approver".into(), None)
             }
             GateState::Open { .. } => ("Waiting for a decision".into(), None),
@@ -113,6 +121,7 @@ impl Shared {
             changes: question.changes.clone(),
             footer: Some(footer),
             mention,
+            approvers: Vec::new(),
             buttons,
         }
     }

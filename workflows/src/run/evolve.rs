@@ -7,7 +7,7 @@ use tollgate_events::{CodecError, Family, StoredEvent, Timestamp, WorkflowId};
 
 use super::gates::{CANCEL, Gate, GateState, Gates, plain_choice};
 use super::outbox::{Content, Outbox};
-use super::work::{Work, WorkState};
+use super::work::{LONG_PAUSE, Work, WorkState};
 use super::{Ending, Live, Shared};
 use crate::{Summary, Workflow};
 
@@ -64,10 +64,7 @@ impl Shared {
             RunEvent::Completed { outcome, link } => {
                 self.ending = Some(Ending::Completed { outcome, link });
             }
-            RunEvent::Cancelled { by } => {
-                self.ending = Some(Ending::Cancelled { by });
-                self.dismissed = true;
-            }
+            RunEvent::Cancelled { by } => self.ending = Some(Ending::Cancelled { by }),
 
             RunEvent::GateOpened { gate: name, revision, digest, question, expires_at } => {
                 let state = GateState::open(at, expires_at);
@@ -79,6 +76,8 @@ impl Shared {
                 if let Some(GateState::Open { remind_at, .. }) = self.gate_state(&gate) {
                     *remind_at = None;
                 }
+                // Editing the card shows whether it still exists.
+                self.move_gate(&gate, |gate| gate.state.clone());
             }
             RunEvent::GateHinted { gate } => {
                 if let Some(GateState::Open { hinted, .. }) = self.gate_state(&gate) {
@@ -90,7 +89,8 @@ impl Shared {
                 self.move_gate(&gate, |_| GateState::open(at, expires_at));
             }
             RunEvent::GateDecided { gate, choice, pick, by, .. } => {
-                self.dismissed |= choice == CANCEL;
+                self.dismissed |= choice == CANCEL
+                    && self.gates.0.get(&gate).is_some_and(Gate::is_about_a_message);
                 self.move_gate(&gate, |gate| {
                     let all = gate.choices().into_iter().chain(gate.question.choices.clone());
                     let offered = { all }.find(|offered| offered.id == choice);
@@ -113,6 +113,8 @@ impl Shared {
             RunEvent::AttemptFailed { key, fault, retry_at: until, stalled, .. } => {
                 let Some(work) = self.work.get_mut(&key) else { return };
                 work.unsure |= matches!(fault.kind, FaultKind::Unknown | FaultKind::Interrupted);
+                work.tried = true;
+                work.delayed |= until.since(at) >= LONG_PAUSE;
                 // However often Tollgate is killed, the work goes on unattended.
                 if fault.kind != FaultKind::Interrupted {
                     work.failures += 1;
@@ -134,6 +136,10 @@ impl Shared {
                 self.work.remove(&key);
             }
 
+            RunEvent::MessageLost { key } => {
+                self.outbox.lost(&key);
+                self.work.remove(&key);
+            }
             RunEvent::NoticeAdded { text, attention } => {
                 self.outbox.add(Content::Notice { text, attention });
             }

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
-use tollgate_events::run::{Choice, ChoiceKind, Person, Question};
+use tollgate_events::run::{Choice, ChoiceKind, Deciders, Person, Question};
 use tollgate_events::{Digest, Revision, Timestamp};
 
+use super::outbox::is_message;
 use crate::Context;
 
 pub const CANCEL: &str = "cancel";
@@ -92,6 +93,16 @@ impl Gate {
     /// The key of the work whose failure this gate asks about.
     pub(super) fn failed_key(&self) -> Option<&str> {
         self.name.strip_prefix(FAILURE_GATE)
+    }
+
+    pub(super) fn is_about_a_message(&self) -> bool {
+        self.failed_key().is_some_and(is_message)
+    }
+
+    pub(super) fn waits_for_approvers(&self) -> bool {
+        matches!(self.state, GateState::Open { .. })
+            && self.question.deciders == Deciders::Approvers
+            && self.question.choices.iter().any(|choice| choice.kind == ChoiceKind::Approves)
     }
 
     pub(super) fn stands(&self) -> bool {

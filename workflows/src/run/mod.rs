@@ -87,7 +87,7 @@ struct Shared {
     summary: Summary,
     status: Status,
     ending: Option<Ending>,
-    /// A person has called it off, so further failures ask nobody.
+    /// A person who was told that messages cannot be sent has cancelled, so is not told again.
     dismissed: bool,
     gates: Gates,
     work: BTreeMap<String, Work>,

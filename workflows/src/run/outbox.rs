@@ -56,7 +56,7 @@ fn number(key: &str) -> Option<u32> {
 impl Content {
     /// The thread cannot be told that the thread cannot be written to.
     pub(super) fn is_direct(&self) -> bool {
-        matches!(self, Self::Gate(gate) if gate.failed_key().is_some_and(is_message))
+        matches!(self, Self::Gate(gate) if gate.is_about_a_message())
     }
 
     fn is_final(&self) -> bool {
@@ -155,6 +155,15 @@ impl Outbox {
     pub(super) fn give_up(&mut self, key: &str) {
         if let Some(number) = number(key) {
             self.messages.remove(&number);
+        }
+    }
+
+    pub(super) fn lost(&mut self, key: &str) {
+        let lost = number(key).and_then(|number| self.messages.remove(&number));
+        if let Some(Message { content: content @ Content::Gate(_), .. }) =
+            lost.filter(|lost| !lost.content.is_final())
+        {
+            self.add(content);
         }
     }
 

@@ -5,7 +5,6 @@ use tollgate_events::run::{Person, Place, Question, RunEvent};
 use tollgate_events::{Digest, Family, Revision, WorkflowId};
 
 use super::gates::{Gate, GateState};
-use super::outbox::is_message;
 use super::{Decision, Live, Moment, Shared};
 use crate::markdown::literal;
 use crate::{Act, Input, Refusal, Start, Workflow};
@@ -99,7 +98,7 @@ impl<W: Workflow> Turn<'_, W> {
         let in_chat = self.live.shared.origin.place != Place::Terminal;
         for gate in self.gates_where(|_| true) {
             let GateState::Open { remind_at, expires_at, .. } = gate.state else { continue };
-            let in_thread = in_chat && !gate.failed_key().is_some_and(is_message);
+            let in_thread = in_chat && !gate.is_about_a_message();
             let title = literal(&gate.question.title);
             let notice = if expires_at <= now {
                 self.emit(RunEvent::GateExpired { gate: gate.name });

@@ -1,7 +1,12 @@
 //! What is known about one piece of work between its first attempt and its success.
 
+use std::time::Duration;
+
 use tollgate_events::Timestamp;
 use tollgate_events::run::{Class, Repair};
+
+/// A pause from which people are told why nothing happens.
+pub(super) const LONG_PAUSE: Duration = Duration::from_secs(25);
 
 #[derive(Debug)]
 pub(super) struct Work {
@@ -11,6 +16,10 @@ pub(super) struct Work {
     pub(super) failures: u32,
     /// Some attempt may have worked without our hearing of it.
     pub(super) unsure: bool,
+    /// Some attempt has failed. Even a refusal can come after the service has acted.
+    pub(super) tried: bool,
+    /// People have been told that it has to wait.
+    pub(super) delayed: bool,
     pub(super) trouble: Option<String>,
     pub(super) repair: Option<Repair>,
 }
@@ -33,7 +42,17 @@ pub(super) enum WorkState {
 impl Work {
     pub(super) fn new(class: Class, since: Timestamp) -> Self {
         let state = WorkState::Ready;
-        Self { class, state, since, failures: 0, unsure: false, trouble: None, repair: None }
+        Self {
+            class,
+            state,
+            since,
+            failures: 0,
+            unsure: false,
+            tried: false,
+            delayed: false,
+            trouble: None,
+            repair: None,
+        }
     }
 
     pub(super) fn attempt(&self) -> Option<u32> {

@@ -5,12 +5,12 @@ use tollgate_events::forge::{IssueRef, Relation};
 use tollgate_events::run::{Fault, Person, Place};
 use tollgate_events::spec::{ModelChoice, SpecEvent};
 
-use super::draft::{ACCEPT, EDIT, FEEDBACK, RESTART, REVISE};
+use super::draft::{ACCEPT, BACK, EDIT, FEEDBACK, RESTART, REVISE};
 use super::request::MAX_TEXT_CHARS;
 use super::sections::NOTES;
 use super::{Acts, Spec, Stage};
 use crate::effect::Output;
-use crate::markdown::{link, literal, visible};
+use crate::markdown::{fenced, link, literal, visible};
 use crate::{Act, Answer, Context, Refusal};
 
 impl Spec {
@@ -43,6 +43,10 @@ impl Spec {
             (Stage::Creating { .. }, Output::Created { issue, dropped }) => {
                 self.created(issue, dropped, context)
             }
+            (Stage::Creating { .. }, Output::Absent) => {
+                vec![Act::Tell("No issue was created.".into())]
+            }
+            (Stage::Relating { .. }, Output::Absent) => Vec::new(),
             (Stage::Relating { issue, relation }, Output::Done) => vec![
                 Act::Record(SpecEvent::RelationSettled { made: true }),
                 Act::Tell(format!(
@@ -62,7 +66,7 @@ impl Spec {
     pub(super) fn without_model(&self, context: &Context) -> Acts {
         match (&self.stage, &self.request.model) {
             (Stage::Judging, _) if self.findings.candidates.is_empty() => self.judged(Vec::new()),
-            (_, ModelChoice::Configured | ModelChoice::Named(_)) => Vec::new(),
+            (_, ModelChoice::Configured | ModelChoice::Named { .. }) => Vec::new(),
             (Stage::FindingContexts, _) => {
                 record(SpecEvent::ContextsFound { analysis: self.named_contexts() })
             }
@@ -107,6 +111,9 @@ impl Spec {
                 Ok(self.propose(sections, Some(draft), context))
             }
             (Stage::Confirming(_), RESTART) => Ok(record(SpecEvent::Restarted {})),
+            (Stage::Revising { draft, .. }, BACK) => {
+                Ok(self.propose(draft.sections.clone(), None, context))
+            }
             _ => Err(Refusal::Withdrawn),
         }
     }
@@ -126,6 +133,28 @@ impl Spec {
             ],
             _ => Vec::new(),
         }
+    }
+
+    pub(super) fn on_cancel(&self, context: &Context) -> Acts {
+        let notice = match &self.stage {
+            Stage::Relating { issue, .. } => {
+                let named = link(&format!("issue #{}", issue.number), &issue.url);
+                format!(
+                    "The request was cancelled too late: {named} exists, perhaps without its relation."
+                )
+            }
+            Stage::Confirming(_)
+            | Stage::Revising { .. }
+            | Stage::Creating { .. }
+            | Stage::Done => return Vec::new(),
+            _ if context.origin.place == Place::Terminal => return Vec::new(),
+            // The modal is gone, and no draft has shown its text.
+            _ => format!(
+                "The request, in case it is needed again:\n\n{}",
+                fenced("", &format!("{}\n\n{}", self.title(), self.details()))
+            ),
+        };
+        vec![Act::Tell(notice)]
     }
 
     fn created(&self, issue: &IssueRef, dropped: &[String], context: &Context) -> Acts {

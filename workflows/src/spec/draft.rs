@@ -21,6 +21,7 @@ pub(super) const ACCEPT: &str = "accept";
 pub(super) const REVISE: &str = "revise";
 pub(super) const EDIT: &str = "edit";
 pub(super) const RESTART: &str = "restart";
+pub(super) const BACK: &str = "back";
 pub(super) const FEEDBACK: &str = "feedback";
 
 /// GitHub takes 65,536; the rest is room for the credit line and the marker.

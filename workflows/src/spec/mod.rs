@@ -12,12 +12,13 @@ mod writing;
 
 use tollgate_events::Revision;
 use tollgate_events::forge::{Candidate, Document, Excerpt, IssueRef, NewIssue, Relation, Repo};
-use tollgate_events::run::{Class, Origin, Person, Place};
+use tollgate_events::run::{Choice, ChoiceKind, Class, Origin, Person, Place};
 use tollgate_events::spec::{Analysis, ModelChoice, Request, RequestKind, SpecEvent};
 
 use draft::Draft;
 pub use draft::check_template;
 pub use request::{Brief, request_form};
+pub(crate) use similar::{BLOCK_EXISTING, CREATE_INDEPENDENT, EXTEND_EXISTING};
 
 use crate::card::Form;
 use crate::effect::{Effect, ForgeCall};
@@ -103,6 +104,7 @@ impl Workflow for Spec {
             }
             Cue::Done { output, .. } => self.on_output(output, context),
             Cue::Failed { fault, .. } => Ok(self.on_failure(fault)),
+            Cue::Cancelled => Ok(self.on_cancel(context)),
         }
     }
 
@@ -207,6 +209,15 @@ impl Workflow for Spec {
     fn form(&self, choice: &str) -> Option<Form> {
         let Stage::Confirming(draft) = &self.stage else { return None };
         draft.form(self.request.kind, choice)
+    }
+
+    fn way_out(&self, key: &str) -> Option<Choice> {
+        let back = || Choice {
+            id: draft::BACK.into(),
+            label: "Back to the draft".into(),
+            kind: ChoiceKind::Plain,
+        };
+        (key == DRAFT && matches!(self.stage, Stage::Revising { .. })).then(back)
     }
 
     fn claims(&self, origin: &Origin) -> Vec<String> {

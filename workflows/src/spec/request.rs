@@ -177,11 +177,7 @@ impl Spec {
         all.as_object_mut()?.extend(material.as_object()?.clone());
         let source = [instructions, include_str!("prompts/ground-rules.md")].join("\n");
         Some(Effect::Model(ModelCall {
-            model: if let ModelChoice::Named(name) = &self.request.model {
-                Some(name.clone())
-            } else {
-                None
-            },
+            model: self.request.model.clone(),
             instructions: template::render(&source, &all).ok()?,
             material: format!("{all:#}"),
             schema_name,

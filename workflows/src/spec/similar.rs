@@ -12,9 +12,9 @@ use crate::effect::Effect;
 use crate::markdown::{clip, link, literal, one_line};
 use crate::{Act, Answer, Context, Refusal, reply};
 
-const CREATE_INDEPENDENT: &str = "create_independent";
-const EXTEND_EXISTING: &str = "extend_existing";
-const BLOCK_EXISTING: &str = "block_existing";
+pub(crate) const CREATE_INDEPENDENT: &str = "create_independent";
+pub(crate) const EXTEND_EXISTING: &str = "extend_existing";
+pub(crate) const BLOCK_EXISTING: &str = "block_existing";
 const REJECT_DUPLICATE: &str = "reject_duplicate";
 
 const MAX_UNJUDGED: usize = 5;

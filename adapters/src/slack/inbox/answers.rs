@@ -42,12 +42,15 @@ impl Inbox {
             Ok(None) => {}
             Ok(Some(form)) => {
                 let purpose = Purpose::Answer { ticket: ticket.into(), choice: choice.into() };
-                self.open_modal(
-                    payload,
-                    modal::view(&form, &purpose, &[], None),
-                    spot,
-                    String::new(),
-                );
+                let view = modal::view(&form, &purpose, &[], None);
+                match modal::fits(&view) {
+                    true => self.open_modal(payload, view, spot, String::new()),
+                    false => self.whisper(
+                        spot,
+                        "This is too long for a form in Slack. Use Revise to have it shortened.",
+                        "",
+                    ),
+                }
             }
             Err(rejection) => self.whisper(spot, &self.explain(&rejection).await, ""),
         }
