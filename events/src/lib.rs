@@ -12,6 +12,8 @@ pub mod log;
 mod record;
 pub mod run;
 pub mod spec;
+#[cfg(test)]
+mod tests;
 
 pub use family::{Family, StoredEvent};
 pub use ids::{Digest, Money, Position, Revision, Seq, Timestamp, WorkflowId};

@@ -1,0 +1,113 @@
+//! A log in a temporary folder, and appends to put in it.
+
+use std::sync::Arc;
+
+use tempfile::TempDir;
+use uuid::Uuid;
+
+use crate::log::{Append, Conflict, Log, Marks, SledStore, Store, Writer};
+use crate::run::RunEvent;
+use crate::{Cause, Digest, Family, Record, Seq, Source, Timestamp, WorkflowId};
+
+pub(super) const A: WorkflowId = WorkflowId(Uuid::from_u128(0xa));
+pub(super) const B: WorkflowId = WorkflowId(Uuid::from_u128(0xb));
+pub(super) const C: WorkflowId = WorkflowId(Uuid::from_u128(u128::MAX));
+
+pub(super) struct Folder {
+    pub(super) log: Log,
+    writer: Writer,
+    pub(super) store: Arc<SledStore>,
+    pub(super) dir: TempDir,
+}
+
+impl Folder {
+    pub(super) fn new() -> Self {
+        Self::open(TempDir::new().unwrap())
+    }
+
+    fn open(dir: TempDir) -> Self {
+        let store = Arc::new(SledStore::open(dir.path()).unwrap());
+        let writer = Writer::open(store.clone()).unwrap();
+        Self { log: writer.log(), writer, store, dir }
+    }
+
+    pub(super) fn reopen(self) -> Self {
+        let Self { log, writer, store, dir } = self;
+        drop((log, writer, store));
+        // sled's own threads can hold its lock for a moment after the last handle is gone.
+        std::fs::File::open(dir.path().join("db")).unwrap().lock().unwrap();
+        Self::open(dir)
+    }
+
+    /// Commits the appends as one group.
+    pub(super) fn commit(&mut self, appends: &[Append]) -> Vec<Result<(), Conflict>> {
+        self.writer.commit(appends).unwrap()
+    }
+
+    #[track_caller]
+    pub(super) fn store_all(&mut self, appends: &[Append]) {
+        assert_eq!(self.commit(appends), vec![Ok(()); appends.len()]);
+    }
+
+    pub(super) fn pairs(&self) -> Vec<(Vec<u8>, Vec<u8>)> {
+        self.store.scan(&[], &[0xff], usize::MAX).unwrap()
+    }
+}
+
+pub(super) fn append(workflow: WorkflowId, seq: u32) -> Append {
+    let record = Record {
+        workflow,
+        kind: "spec".into(),
+        seq: Seq(seq),
+        at: Timestamp(1_700_000_000_000),
+        cause: Cause { source: Source::Clock, delivery: None },
+        events: Vec::new(),
+        attachments: Vec::new(),
+    };
+    Append { record, marks: Marks::default(), attachments: Vec::new() }.saying("Hello")
+}
+
+impl Append {
+    pub(super) fn saying(mut self, text: &str) -> Self {
+        self.record.events =
+            vec![RunEvent::NoticeAdded { text: text.into(), attention: None }.encode()];
+        self
+    }
+
+    pub(super) fn delivered_as(mut self, key: &str) -> Self {
+        self.record.cause.delivery = Some(key.into());
+        self
+    }
+
+    pub(super) fn attaching(mut self, text: &str) -> Self {
+        self.record.attachments.push(Digest::of(text));
+        self.attachments.push(text.into());
+        self
+    }
+
+    pub(super) fn claiming(mut self, name: &str) -> Self {
+        self.marks.claims.push(name.into());
+        self
+    }
+
+    pub(super) fn addressed_as(mut self, name: &str) -> Self {
+        self.marks.addresses.push(name.into());
+        self
+    }
+
+    pub(super) fn with_work(mut self) -> Self {
+        self.marks.has_work = true;
+        self
+    }
+
+    pub(super) fn due_at(mut self, ms: u64) -> Self {
+        self.marks.deadline = Some(Timestamp(ms));
+        self
+    }
+
+    /// With an entry in every index, each under this name.
+    pub(super) fn in_every_index(self, name: &str) -> Self {
+        let named = self.delivered_as(name).attaching(name).claiming(name).addressed_as(name);
+        named.with_work().due_at(5_000)
+    }
+}

@@ -1,0 +1,109 @@
+//! What readers find after appends.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::folder::{A, B, C, Folder, append};
+use crate::log::{Batch, LogError, SledStore, Store, Writer};
+use crate::{Position, Timestamp};
+
+#[test]
+fn a_history_holds_one_workflows_records_in_order() {
+    let mut folder = Folder::new();
+    // Past 255, where little-endian keys would fall out of order.
+    let appends: Vec<_> = (1..=300).flat_map(|seq| [append(B, seq), append(A, seq)]).collect();
+    folder.store_all(&appends);
+    let expected: Vec<_> = (1..=300).map(|seq| append(A, seq).record).collect();
+    assert_eq!(folder.log.history(A).unwrap(), expected);
+    assert_eq!(folder.log.history(C).unwrap(), []);
+}
+
+#[test]
+fn workflows_with_work_are_paged_oldest_first() {
+    let mut folder = Folder::new();
+    folder.store_all(&[C, A, B].map(|id| append(id, 1).with_work().due_at(1)));
+    assert_eq!(folder.log.with_work(None, 2).unwrap(), [A, B]);
+    assert_eq!(folder.log.with_work(Some(B), 2).unwrap(), [C]);
+    assert_eq!(folder.log.with_work(Some(C), 2).unwrap(), []);
+}
+
+#[test]
+fn paging_goes_on_from_a_workflow_whose_work_has_since_ended() {
+    let mut folder = Folder::new();
+    folder.store_all(&[A, B, C].map(|id| append(id, 1).with_work()));
+    folder.store_all(&[append(B, 2)]);
+    assert_eq!(folder.log.with_work(Some(B), 9).unwrap(), [C]);
+    assert_eq!(folder.log.with_work(None, 9).unwrap(), [A, C]);
+}
+
+#[test]
+fn deadlines_are_paged_soonest_first_and_a_tie_loses_nobody() {
+    let mut folder = Folder::new();
+    let due = [(Timestamp(256), A), (Timestamp(256), B), (Timestamp(u64::MAX), C)];
+    folder.store_all(&[2, 1, 0].map(|n| append(due[n].1, 1).due_at(due[n].0.0)));
+    assert_eq!(folder.log.deadlines(None, 1).unwrap(), due[..1]);
+    assert_eq!(folder.log.deadlines(Some(due[0]), 9).unwrap(), due[1..]);
+    assert_eq!(folder.log.deadlines(Some(due[2]), 9).unwrap(), []);
+}
+
+#[test]
+fn a_workflow_has_only_its_latest_deadline() {
+    let mut folder = Folder::new();
+    folder.store_all(&[append(A, 1).due_at(1), append(B, 1).due_at(255)]);
+    folder.store_all(&[append(A, 2).due_at(2), append(A, 3).due_at(256)]);
+    assert_eq!(folder.log.deadlines(None, 9).unwrap(), [(Timestamp(255), B), (Timestamp(256), A)]);
+}
+
+#[test]
+fn marks_are_taken_back_but_a_delivery_stays_taken() {
+    let mut folder = Folder::new();
+    folder.store_all(&[append(A, 1).in_every_index("name")]);
+    assert_eq!(folder.log.addressee("name").unwrap(), Some(A));
+
+    folder.store_all(&[append(A, 2)]);
+    let log = &folder.log;
+    assert_eq!((log.holder("name").unwrap(), log.addressee("name").unwrap()), (None, None));
+    assert_eq!(log.with_work(None, 9).unwrap(), []);
+    assert_eq!(log.deadlines(None, 9).unwrap(), []);
+    assert_eq!(log.recipient("name").unwrap(), Some(A));
+}
+
+/// Shows a batch to readers and then fails to sync it.
+struct FailingSync {
+    sled: SledStore,
+    failing: AtomicBool,
+}
+
+impl Store for FailingSync {
+    fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, LogError> {
+        self.sled.get(key)
+    }
+
+    fn scan(&self, from: &[u8], to: &[u8], n: usize) -> Result<Vec<(Vec<u8>, Vec<u8>)>, LogError> {
+        self.sled.scan(from, to, n)
+    }
+
+    fn commit(&self, batch: Batch) -> Result<(), LogError> {
+        self.sled.commit(batch)?;
+        match self.failing.load(Ordering::Relaxed) {
+            true => Err(LogError::Store("the sync failed".into())),
+            false => Ok(()),
+        }
+    }
+}
+
+#[test]
+fn readers_see_no_record_or_delivery_before_it_is_synced() {
+    let dir = tempfile::tempdir().unwrap();
+    let sled = SledStore::open(dir.path()).unwrap();
+    let store = Arc::new(FailingSync { sled, failing: AtomicBool::new(false) });
+    let mut writer = Writer::open(store.clone()).unwrap();
+    writer.commit(&[append(A, 1)]).unwrap();
+
+    store.failing.store(true, Ordering::Relaxed);
+    assert!(writer.commit(&[append(A, 2).delivered_as("Ev1")]).is_err());
+    let log = writer.log();
+    assert_eq!(log.durable(), Position(1));
+    assert_eq!(log.history(A).unwrap(), [append(A, 1).record]);
+    assert_eq!(log.recipient("Ev1").unwrap(), None);
+}

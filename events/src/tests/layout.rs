@@ -1,0 +1,68 @@
+//! The keys and values of a whole log, and its export.
+
+use std::sync::Arc;
+
+use super::folder::{A, B, Folder, append};
+use crate::log::{SledStore, Store, Writer};
+use crate::{Position, Timestamp, export};
+
+const KEYS: &str = include_str!("keys.golden");
+const EXPORT: &str = include_str!("export.golden");
+
+fn entries(file: &str) -> impl Iterator<Item = &str> {
+    file.lines().filter(|line| !line.starts_with('#'))
+}
+
+#[track_caller]
+fn assert_golden(written: &[String], file: &str) {
+    let same = entries(file).eq(written.iter().map(String::as_str));
+    assert!(same, "The stored format broke. It is now:\n{}\n", written.join("\n"));
+}
+
+fn sample() -> Folder {
+    let mut folder = Folder::new();
+    folder.store_all(&[append(A, 1), append(B, 1), append(A, 2).in_every_index("name")]);
+    folder
+}
+
+#[test]
+fn a_log_is_written_as_the_golden_keys_and_values() {
+    let line = |(key, value): (Vec<u8>, Vec<u8>)| {
+        format!("{} {} = {}", char::from(key[0]), hex::encode(&key[1..]), hex::encode(value))
+    };
+    assert_golden(&sample().pairs().into_iter().map(line).collect::<Vec<_>>(), KEYS);
+}
+
+#[test]
+fn a_folder_of_the_golden_keys_is_read_and_can_be_continued() {
+    let pair = |line: &str| {
+        let [letter, key, "=", value] = line.split(' ').collect::<Vec<_>>()[..] else {
+            panic!("bad: {line}")
+        };
+        ([letter.into(), hex::decode(key).unwrap()].concat(), Some(hex::decode(value).unwrap()))
+    };
+    let dir = tempfile::tempdir().unwrap();
+    let store = SledStore::open(dir.path()).unwrap();
+    store.commit(entries(KEYS).map(pair).collect()).unwrap();
+    let mut writer = Writer::open(Arc::new(store)).unwrap();
+    let log = writer.log();
+
+    let history = [append(A, 1).record, append(A, 2).in_every_index("name").record];
+    assert_eq!(log.history(A).unwrap(), history);
+    assert_eq!(log.deadlines(None, 9).unwrap(), [(Timestamp(5_000), A)]);
+    assert_eq!(log.holder("name").unwrap(), Some(A));
+
+    assert_eq!(writer.commit(&[append(A, 3)]).unwrap(), [Ok(())]);
+    assert_eq!((log.durable(), log.holder("name").unwrap()), (Position(4), None));
+}
+
+#[test]
+fn a_log_is_exported_as_the_golden_lines() {
+    let folder = sample();
+    let log = &folder.log;
+    let line = |position| export::line(log, position, &log.record(position).unwrap()).unwrap();
+    let lines = [export::header(log.durable())].into_iter().chain((1..=3).map(Position).map(line));
+    // Parsed, since the order of an object's keys is no part of the format.
+    let golden = entries(EXPORT).map(|line| line.parse::<serde_json::Value>().unwrap());
+    assert_eq!(lines.collect::<Vec<_>>(), golden.collect::<Vec<_>>());
+}
