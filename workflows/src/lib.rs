@@ -15,6 +15,8 @@ mod route;
 mod run;
 pub mod spec;
 mod template;
+#[cfg(test)]
+mod tests;
 mod workflow;
 
 pub use input::{Answer, Caller, Input, Report, Start, Ticket};

@@ -1,0 +1,15 @@
+//! The rules, each as a story told to `Run<Spec>`: `story` drives it and checks what must always
+//! hold, `steps` is the vocabulary, and every other file holds the rules of one subject.
+
+mod attempts;
+mod cancelling;
+mod contexts;
+mod deadlines;
+mod drafts;
+mod gates;
+mod messages;
+mod model;
+mod similar;
+mod steps;
+mod story;
+mod walks;

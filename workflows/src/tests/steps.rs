@@ -1,0 +1,274 @@
+//! What can happen in a story: who acts, what the outside world answers, and time passing.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tollgate_events::Revision;
+use tollgate_events::forge::{Candidate, Document, ForgeKind, IssueRef, Repo};
+use tollgate_events::run::{FaultKind, Origin, Person, Place, Realm};
+use tollgate_events::spec::RequestKind;
+
+use super::story::{Step, Story, id};
+use crate::effect::{Failure, Output};
+use crate::spec::{Brief, request_form};
+use crate::{Answer, Caller, Input, Instance, IssueStyle, Policy, RepoPolicy, Ticket};
+
+pub(super) const ATTEMPT_PAUSE: Duration = Duration::from_secs(10);
+pub(super) const CAUSE: &str = "The service said no.";
+
+/// A realm, an id that is also the name, and groups.
+#[derive(Clone, Copy)]
+pub(super) struct Role(
+    pub(super) Realm,
+    pub(super) &'static str,
+    pub(super) &'static [&'static str],
+);
+
+pub(super) const REQUESTER: Role = Role(Realm::Chat, "requester", &[]);
+pub(super) const APPROVER: Role = Role(Realm::Chat, "approver", &[]);
+pub(super) const GROUP_MEMBER: Role = Role(Realm::Chat, "member", &["sales", "maintainers"]);
+pub(super) const BYSTANDER: Role = Role(Realm::Chat, "bystander", &["sales"]);
+pub(super) const OPERATOR: Role = Role(Realm::Terminal, "operator", &[]);
+
+impl Role {
+    pub(super) fn person(self) -> Person {
+        Person { realm: self.0, id: self.1.into(), name: self.1.into() }
+    }
+
+    fn caller(self) -> Caller {
+        Caller { person: self.person(), groups: self.2.iter().map(|id| id.to_string()).collect() }
+    }
+}
+
+fn repo() -> Repo {
+    Repo { forge: ForgeKind::Github, name: "acme/shop".into() }
+}
+
+pub(super) fn policy() -> Policy {
+    let approvers = vec!["approver".into(), "maintainers".into()];
+    let repo = RepoPolicy { channels: vec!["C1".into()], approvers, ..RepoPolicy::new(repo()) };
+    Policy { repos: vec![repo], has_model: true, ..Policy::default() }
+}
+
+pub(super) fn issue(number: u64) -> IssueRef {
+    IssueRef { number, url: format!("https://forge.test/{number}") }
+}
+
+pub(super) fn input(input: Input) -> Step {
+    Box::new(|story| story.send(input))
+}
+
+pub(super) fn all(steps: impl IntoIterator<Item = Step> + 'static) -> Step {
+    Box::new(|story| steps.into_iter().try_for_each(|step| step(story)))
+}
+
+pub(super) fn setting(change: impl FnOnce(&mut Story) + 'static) -> Step {
+    Box::new(|story| {
+        change(story);
+        Ok(())
+    })
+}
+
+pub(super) fn configured(change: impl FnOnce(&mut RepoPolicy) + 'static) -> Step {
+    setting(|story| change(&mut story.policy.repos[0]))
+}
+
+/// Features get this template, the label `wish` and no type.
+pub(super) fn template(source: &str) -> Step {
+    let labels = vec!["wish".into()];
+    let style = IssueStyle { labels, issue_type: None, template: Some(source.into()) };
+    configured(|repo| repo.styles = [(RequestKind::Feat, style)].into())
+}
+
+pub(super) fn no_model() -> Step {
+    setting(|story| story.policy.has_model = false)
+}
+
+/// From here on, a message is sent only by a step that says so.
+pub(super) fn slow_chat() -> Step {
+    setting(|story| story.chat_is_prompt = false)
+}
+
+pub(super) fn chat_catches_up() -> Step {
+    all([setting(|story| story.chat_is_prompt = true), after(ATTEMPT_PAUSE)])
+}
+
+pub(super) fn after(span: Duration) -> Step {
+    all([setting(move |story| story.now = story.now + span), input(Input::Wake)])
+}
+
+pub(super) fn after_hours(hours: u64) -> Step {
+    after(Duration::from_hours(hours))
+}
+
+/// Every field is filled in, and the title is "Export orders".
+pub(super) fn brief(kind: RequestKind) -> Brief {
+    let mut brief = Brief::new(kind, "Export orders", Default::default());
+    for field in request_form(&brief).fields {
+        brief.fields.entry(field.name).or_insert(format!("Typed under {}.", field.label));
+    }
+    brief
+}
+
+pub(super) fn request(by: Role, brief: Brief) -> Step {
+    let place = match by.0 {
+        Realm::Chat => Place::Chat { channel: "C1".into() },
+        Realm::Terminal => Place::Terminal,
+    };
+    input(Input::Start(brief.start(Origin { person: by.person(), place, repo: Some(repo()) })))
+}
+
+pub(super) fn requested() -> Step {
+    request(REQUESTER, brief(RequestKind::Feat))
+}
+
+pub(super) fn requested_at_terminal() -> Step {
+    request(OPERATOR, brief(RequestKind::Feat))
+}
+
+pub(super) fn answer(by: Role, gate: &str, revision: u32, choice: &str) -> Answer {
+    let ticket = Ticket { workflow: id(), gate: gate.into(), revision: Revision(revision) };
+    Answer { by: by.caller(), ticket, choice: choice.into(), pick: None, values: [].into() }
+}
+
+pub(super) fn choose(by: Role, gate: &str, revision: u32, choice: &str) -> Step {
+    input(Input::Answer(answer(by, gate, revision, choice)))
+}
+
+pub(super) fn accept(by: Role, revision: u32) -> Step {
+    choose(by, "draft", revision, "accept")
+}
+
+pub(super) fn submit(by: Role, choice: &str, revision: u32, (field, text): (&str, &str)) -> Step {
+    let values = [(field.into(), text.into())].into();
+    input(Input::Answer(Answer { values, ..answer(by, "draft", revision, choice) }))
+}
+
+pub(super) fn revise(revision: u32, feedback: &str) -> Step {
+    submit(REQUESTER, "revise", revision, ("feedback", feedback))
+}
+
+pub(super) fn edit(revision: u32, section: &str, text: &str) -> Step {
+    submit(REQUESTER, "edit", revision, (section, text))
+}
+
+pub(super) fn pick(choice: &str, number: u64) -> Step {
+    let pick = Some(number.to_string());
+    input(Input::Answer(Answer { pick, ..answer(REQUESTER, "similar", 1, choice) }))
+}
+
+pub(super) fn cancel(by: Role) -> Step {
+    input(Input::Cancel(by.caller()))
+}
+
+pub(super) fn retry(by: Role) -> Step {
+    input(Input::Retry(by.caller()))
+}
+
+fn reported(key: &str, result: Result<Output, Failure>, give_up: bool) -> Step {
+    let key = key.to_owned();
+    Box::new(move |story| story.send(story.report(&key, result.into(), give_up)))
+}
+
+pub(super) fn done(key: &str, output: Output) -> Step {
+    reported(key, Ok(output), false)
+}
+
+/// An attempt fails, and another is due after [`ATTEMPT_PAUSE`].
+pub(super) fn fails(key: &str, kind: FaultKind) -> Step {
+    reported(key, Err(Failure::new(kind, CAUSE)), false)
+}
+
+pub(super) fn given_up(key: &str, kind: FaultKind) -> Step {
+    reported(key, Err(Failure::new(kind, CAUSE)), true)
+}
+
+pub(super) fn delivered(key: &'static str) -> Step {
+    Box::new(|story| story.deliver(key, false))
+}
+
+pub(super) fn reply(text: impl ToString) -> Output {
+    Output::Reply { text: text.to_string(), truncated: false }
+}
+
+pub(super) fn document_read(path: &str, headings: &[&str]) -> Step {
+    let headings: Vec<_> = headings.iter().map(|heading| heading.to_string()).collect();
+    let text = headings.iter().map(|heading| format!("## {heading}\n")).collect();
+    let document = Document { path: path.into(), text, headings, shortened: false };
+    done("glossary", Output::Document(Some(document)))
+}
+
+pub(super) fn glossary_read(headings: &[&str]) -> Step {
+    document_read("ENCYCLOPEDIA.md", headings)
+}
+
+pub(super) fn contexts_reply(names: &[&str]) -> Value {
+    let context =
+        |name| json!({ "name": name, "confidence": 0.9, "reason": "Why.", "definition": "Entry." });
+    let contexts: Vec<_> = names.iter().map(context).collect();
+    json!({ "summary": "An export.", "contexts": contexts, "search_terms": ["export"] })
+}
+
+pub(super) fn contexts_named(names: &[&str]) -> Step {
+    done("contexts", reply(contexts_reply(names)))
+}
+
+/// Text search finds the odd numbers likely.
+pub(super) fn shortlisted(numbers: &[u64]) -> Step {
+    let candidate = |&number: &u64| Candidate {
+        issue: issue(number),
+        title: "Older".into(),
+        excerpt: String::new(),
+        open: true,
+        likely: number % 2 == 1,
+    };
+    done("shortlist", Output::Candidates(numbers.iter().map(candidate).collect()))
+}
+
+/// The steps up to a shortlist of these issues.
+pub(super) fn researched(shortlist: &[u64]) -> Step {
+    all([glossary_read(&["Billing"]), contexts_named(&["Billing"]), shortlisted(shortlist)])
+}
+
+pub(super) fn judged(verdicts: &[(u64, &str)]) -> Step {
+    let judgement =
+        |&(n, verdict): &_| json!({ "number": n, "verdict": verdict, "reason": "Why." });
+    done("judge", reply(json!({ "issues": verdicts.iter().map(judgement).collect::<Vec<_>>() })))
+}
+
+/// A reply that fits a draft's schema: these fields, a title, and nothing in the others.
+pub(super) fn draft_written(fields: Value) -> Step {
+    Box::new(move |story| {
+        let mut draft = story.model_call("draft").schema["properties"].clone();
+        for field in draft.as_object_mut().unwrap().values_mut() {
+            *field = if field["type"] == "array" { json!([]) } else { json!("") };
+        }
+        draft["title"] = json!("Export orders");
+        draft.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        done("draft", reply(draft))(story)
+    })
+}
+
+/// Up to a draft that says "Take N.", by way of research that finds nothing if that is still due.
+pub(super) fn drafted(take: u32) -> Step {
+    Box::new(move |story| {
+        if story.run.running().values().any(|key| *key == "glossary") {
+            researched(&[])(story)?;
+        }
+        draft_written(json!({ "about": format!("Take {take}.") }))(story)
+    })
+}
+
+/// From nothing to a running create.
+pub(super) fn ordered() -> Step {
+    all([requested(), drafted(1), accept(REQUESTER, 1)])
+}
+
+/// From a request to a first draft that stands in this relation to issue 7.
+pub(super) fn drafted_with_relation(choice: &str) -> Step {
+    all([researched(&[7]), judged(&[(7, "related")]), pick(choice, 7), drafted(1)])
+}
+
+pub(super) fn created(number: u64) -> Step {
+    done("create", Output::Created { issue: issue(number), dropped: Vec::new() })
+}

@@ -1,0 +1,311 @@
+//! Given, when, then. After every input it checks what must hold whatever the input was.
+
+use std::collections::BTreeMap;
+
+use tollgate_events::forge::NewIssue;
+use tollgate_events::run::{Posted, RunEvent, Status};
+use tollgate_events::{Cause, Digest, Family, Record, Seq, Timestamp, WorkflowId};
+
+use super::steps::{ATTEMPT_PAUSE, policy};
+use crate::card::{Card, View};
+use crate::effect::{ChatCall, Destination, Effect, ForgeCall, Job, ModelCall, Outcome, Output};
+use crate::run::Shown;
+use crate::spec::Spec;
+use crate::{Input, Instance, Moment, Policy, Refusal, Report, Run, catalog, replay};
+
+pub(super) type Step = Box<dyn FnOnce(&mut Story) -> Result<(), Refusal>>;
+
+pub(super) struct Story {
+    pub(super) run: Run<Spec>,
+    pub(super) policy: Policy,
+    pub(super) now: Timestamp,
+    pub(super) may_start: bool,
+    /// Whether messages are delivered as soon as they are owed.
+    pub(super) chat_is_prompt: bool,
+    /// The messages in the order posted, as they read now. The index is the message's id.
+    pub(super) chat: Vec<(Destination, Card)>,
+    pub(super) attachments: Vec<String>,
+    records: Vec<Record>,
+    /// Where the records of the last `when` begin.
+    mark: usize,
+    refusal: Option<Refusal>,
+}
+
+pub(super) fn id() -> WorkflowId {
+    "018bcfe5-6800-7000-8000-0123456789ab".parse().unwrap()
+}
+
+#[track_caller]
+pub(super) fn given(steps: impl IntoIterator<Item = Step>) -> Story {
+    let story = Story {
+        run: Run::new(id()),
+        policy: policy(),
+        now: Timestamp(1_700_000_000_000),
+        may_start: true,
+        chat_is_prompt: true,
+        chat: Vec::new(),
+        attachments: Vec::new(),
+        records: Vec::new(),
+        mark: 0,
+        refusal: None,
+    };
+    steps.into_iter().fold(story, Story::when).then_taken()
+}
+
+impl Story {
+    /// A refusal of the step before fails the test, unless `then_refused` expected it.
+    #[track_caller]
+    pub(super) fn when(self, step: Step) -> Self {
+        let mut story = self.then_taken();
+        story.mark = story.records.len();
+        story.refusal = step(&mut story).err();
+        story
+    }
+
+    #[track_caller]
+    fn then_taken(self) -> Self {
+        assert_eq!(self.refusal, None);
+        self
+    }
+
+    #[track_caller]
+    pub(super) fn then_refused(mut self, refusal: Refusal) -> Self {
+        assert_eq!(self.refusal.take(), Some(refusal));
+        self
+    }
+
+    #[track_caller]
+    pub(super) fn then_invalid(mut self, field: Option<&str>, words: &str) -> Self {
+        match self.refusal.take() {
+            Some(Refusal::Invalid { field: named, problem }) if problem.contains(words) => {
+                assert_eq!(named.as_deref(), field);
+            }
+            other => panic!("expected a refusal with {words:?}, got {other:?}"),
+        }
+        self
+    }
+
+    /// The names of all events since the last `when`.
+    #[track_caller]
+    pub(super) fn then_records(self, names: &[&str]) -> Self {
+        let events = self.records[self.mark..].iter().flat_map(|record| &record.events);
+        assert_eq!(events.map(|event| &event.name).collect::<Vec<_>>(), names);
+        self.then_taken()
+    }
+
+    /// The keys of all running work, messages included.
+    #[track_caller]
+    pub(super) fn then_runs(self, keys: &[&str]) -> Self {
+        assert_eq!(self.run.running().into_values().collect::<Vec<_>>(), keys);
+        self.then_taken()
+    }
+
+    #[track_caller]
+    pub(super) fn then_is(self, status: Status) -> Self {
+        assert_eq!(self.view().status, status);
+        self.then_taken()
+    }
+
+    #[track_caller]
+    pub(super) fn then_asks(self, gate: &str, revision: u32) -> Self {
+        let ticket = self.card().buttons.unwrap().ticket;
+        assert_eq!((ticket.gate.as_str(), ticket.revision.0), (gate, revision));
+        self.then_taken()
+    }
+
+    #[track_caller]
+    pub(super) fn then_tells(self, words: &str) -> Self {
+        let notices = self.notices();
+        assert!(notices.iter().any(|notice| notice.contains(words)), "{words:?}: {notices:?}");
+        self.then_taken()
+    }
+
+    /// The card of the standing gate has these words somewhere.
+    #[track_caller]
+    pub(super) fn then_shows(self, words: &str) -> Self {
+        let text = self.card_text();
+        assert!(text.contains(words), "{words:?} is not in:\n{text}");
+        self.then_taken()
+    }
+
+    #[track_caller]
+    pub(super) fn then_hides(self, words: &str) -> Self {
+        let text = self.card().body;
+        assert!(!text.contains(words), "{words:?} is in:\n{text}");
+        self.then_taken()
+    }
+
+    #[track_caller]
+    pub(super) fn then_holds_its_claim(self, held: bool) -> Self {
+        assert_eq!(self.run.marks().claims, Vec::from_iter(held.then_some("request/C1/requester")));
+        self.then_taken()
+    }
+
+    /// It has ended, and nothing will ever wake it.
+    #[track_caller]
+    pub(super) fn then_rests(self, status: Status) -> Self {
+        let marks = self.run.marks();
+        assert_eq!((marks.has_work, marks.deadline, self.view().gates), (false, None, vec![]));
+        self.then_holds_its_claim(false).then_is(status)
+    }
+
+    pub(super) fn view(&self) -> View {
+        self.run.view().unwrap()
+    }
+
+    /// The card of the only standing gate.
+    #[track_caller]
+    pub(super) fn card(&self) -> Card {
+        let [card] = self.view().gates.try_into().expect("exactly one gate stands");
+        card
+    }
+
+    #[track_caller]
+    fn card_text(&self) -> String {
+        let Card { remarks, body, changes, footer, .. } = self.card();
+        remarks
+            .into_iter()
+            .chain([body])
+            .chain(changes)
+            .chain(footer)
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+
+    /// The notices since the last `when`.
+    pub(super) fn notices(&self) -> Vec<String> {
+        let text = |event| match event {
+            RunEvent::NoticeAdded { text, .. } => Some(text),
+            _ => None,
+        };
+        run_events(&self.records[self.mark..]).filter_map(text).collect()
+    }
+
+    #[track_caller]
+    pub(super) fn attempt(&self, key: &str) -> u32 {
+        let running = self.run.running();
+        let found = running.iter().find(|(_, running)| **running == key);
+        *found.unwrap_or_else(|| panic!("{key} is not among {running:?}")).0
+    }
+
+    #[track_caller]
+    pub(super) fn job(&self, key: &str) -> Job {
+        self.attempt(key);
+        self.run.job(key, &self.policy).expect("running work has a job")
+    }
+
+    #[track_caller]
+    pub(super) fn model_call(&self, key: &str) -> ModelCall {
+        let Effect::Model(call) = self.job(key).effect else { panic!("{key} calls no model") };
+        call
+    }
+
+    /// The issue being created, and its credit line.
+    #[track_caller]
+    pub(super) fn order(&self) -> (NewIssue, String) {
+        match self.job("create").effect {
+            Effect::Forge(_, ForgeCall::CreateIssue { issue, credit }) => {
+                ((*issue).clone(), credit)
+            }
+            other => panic!("{other:?} creates no issue"),
+        }
+    }
+
+    pub(super) fn send(&mut self, input: Input) -> Result<(), Refusal> {
+        self.take(input)?;
+        while self.chat_is_prompt
+            && let Some(key) = self.running_message()
+        {
+            self.deliver(&key, false)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn report(&self, key: &str, outcome: Outcome, give_up: bool) -> Input {
+        let attempt = self.attempt(key);
+        Input::Report(Report { key: key.into(), attempt, outcome, pause: ATTEMPT_PAUSE, give_up })
+    }
+
+    pub(super) fn running_message(&self) -> Option<String> {
+        let is_message = |key: &&str| matches!(self.job(key).effect, Effect::Chat(_));
+        self.run.running().into_values().find(is_message).map(String::from)
+    }
+
+    /// With `found`, an earlier attempt turns out to have posted it, showing who knows what.
+    pub(super) fn deliver(&mut self, key: &str, found: bool) -> Result<(), Refusal> {
+        let output = match self.job(key).effect {
+            Effect::Chat(ChatCall::Post { to, card }) => {
+                self.chat.push((to, if found { Card::default() } else { card }));
+                Output::Posted { posted: posted(self.chat.len() - 1), found }
+            }
+            Effect::Chat(ChatCall::Edit { message, card }) => {
+                self.chat[message.id.parse::<usize>().unwrap()].1 = card;
+                Output::Done
+            }
+            other => panic!("{other:?} is no message"),
+        };
+        self.take(self.report(key, Ok(output).into(), false))
+    }
+
+    fn take(&mut self, input: Input) -> Result<(), Refusal> {
+        let before = format!("{:?}", self.run);
+        let cause = Cause { source: input.source(), delivery: None };
+        let moment = Moment { now: self.now, policy: &self.policy, may_start: self.may_start };
+        let decision = self.run.handle(input, &moment);
+        let after = format!("{:?}", self.run);
+        let decision = match decision {
+            Ok(decision) if !decision.events.is_empty() => decision,
+            nothing => {
+                assert_eq!(after, before, "the state changed with nothing to store");
+                return nothing.map(drop);
+            }
+        };
+        self.records.push(Record {
+            workflow: id(),
+            kind: self.run.kind().into(),
+            seq: Seq(self.records.len() as u32).next(),
+            at: self.now,
+            cause,
+            events: decision.events,
+            attachments: decision.attachments.iter().map(|text| Digest::of(text)).collect(),
+        });
+        self.attachments.extend(decision.attachments);
+        let replayed = replay(catalog, &self.records).unwrap().unwrap();
+        assert_eq!(format!("{replayed:?}"), after, "replay differs from the live state");
+        for key in self.run.running().into_values() {
+            if let Effect::Forge(_, ForgeCall::CreateIssue { issue, .. }) = self.job(key).effect {
+                self.assert_accepted(&issue);
+            }
+        }
+        Ok(())
+    }
+
+    /// Judged from the log alone: the last draft shown was this issue, and it was accepted.
+    fn assert_accepted(&self, issue: &NewIssue) {
+        let mut latest = BTreeMap::new();
+        for event in run_events(&self.records) {
+            match event {
+                RunEvent::GateOpened { gate, revision, question, .. } => {
+                    latest.insert(gate, (revision, question.subject, None));
+                }
+                RunEvent::GateDecided { gate, revision, digest, choice, .. } => {
+                    latest.get_mut(&gate).unwrap().2 = Some((revision, digest, choice));
+                }
+                _ => {}
+            }
+        }
+        let (revision, subject, decision) = &latest["draft"];
+        assert_eq!(*subject, issue.shown());
+        assert_eq!(*decision, Some((*revision, Digest::of(subject), "accept".into())));
+    }
+}
+
+pub(super) fn posted(number: usize) -> Posted {
+    let link = format!("https://chat.test/{number}");
+    Posted { channel: "C1".into(), id: number.to_string(), link }
+}
+
+fn run_events(records: &[Record]) -> impl Iterator<Item = RunEvent> {
+    let events = records.iter().flat_map(|record| &record.events);
+    events.filter_map(|event| RunEvent::decode(event).unwrap())
+}
