@@ -76,7 +76,10 @@ impl Spec {
             TITLE => (name.clone(), disarm_line(text, &mut hazards)),
             _ => (name.clone(), disarm(text, &mut hazards)),
         };
-        let safe: Sections = sections.iter().map(safe).collect();
+        let mut safe: Sections = sections.iter().map(safe).collect();
+        let title = safe.remove(TITLE).unwrap_or_default();
+        // A template can put the title in the body, where it is Markdown.
+        safe.insert(TITLE.into(), disarm(&title, &mut BTreeSet::new()));
         remarks.extend(hazard_remark(&hazards));
         let custom = style.template.as_ref().and_then(|source| {
             let failed = |error| {
@@ -89,7 +92,7 @@ impl Spec {
         });
         let issue = NewIssue {
             repo: self.repo.clone(),
-            title: clip(safe.get(TITLE).map_or("", String::as_str), MAX_FORGE_TITLE_CHARS),
+            title: clip(&title, MAX_FORGE_TITLE_CHARS),
             body: custom.or_else(|| body(BUILT_IN_TEMPLATE, kind, &safe).ok()).unwrap_or_default(),
             labels: style.labels,
             issue_type: style.issue_type,

@@ -177,3 +177,15 @@ fn a_template_that_fails_is_reported_and_the_built_in_one_used() {
     }
     assert_eq!(check_template("{{ symptom }}", Fix), Ok(()));
 }
+
+#[test]
+fn a_title_that_a_template_puts_in_the_body_is_disarmed_as_markdown() {
+    let title = "![](https://x.test/p) <!-- tollgate:other/create -->";
+    let (issue, _) = given([template("{{ title }}"), requested(), drafted(1)])
+        .when(all([edit(1, "title", title), accept(REQUESTER, 2)]))
+        .order();
+    assert_eq!(issue.title, title);
+    for effect in ["![", "<!--", "tollgate:"] {
+        assert!(!issue.body.contains(effect), "{}", issue.body);
+    }
+}
