@@ -124,8 +124,7 @@ pub fn unescaped(markdown: &str) -> String {
 /// Markdown that reads the same, but pings nobody, closes nothing, hides nothing, loads nothing
 /// and leaves no code block open. What it had to change is added to `hazards`.
 pub(crate) fn disarm(markdown: &str, hazards: &mut BTreeSet<Hazard>) -> String {
-    // Not even code may hold our marker, since a look-up reads the raw body.
-    let mut text = visible(markdown).trim().replace("tollgate:", &format!("tollgate{JOINER}:"));
+    let mut text = without_marker(visible(markdown).trim());
     // Escaping HTML can change what counts as code, so go on until nothing changes.
     for _ in 0..4 {
         let next = outside_code(&text, |prose| apply_rules(prose, true, hazards));
@@ -140,6 +139,11 @@ pub(crate) fn disarm(markdown: &str, hazards: &mut BTreeSet<Hazard>) -> String {
 /// The same for a line of plain text, such as a title.
 pub(crate) fn disarm_line(text: &str, hazards: &mut BTreeSet<Hazard>) -> String {
     apply_rules(&one_line(text), false, hazards)
+}
+
+/// Not even code or escaped text may hold our marker, since a look-up reads the raw body.
+pub(crate) fn without_marker(text: &str) -> String {
+    text.replace("tollgate:", &format!("tollgate{JOINER}:"))
 }
 
 fn apply_rules(text: &str, markup: bool, hazards: &mut BTreeSet<Hazard>) -> String {

@@ -13,7 +13,9 @@ use super::request::checked_title;
 use super::sections::{self, NEW_CONTEXTS, Sections, TITLE, layout};
 use super::{Acts, DRAFT_GATE, Spec};
 use crate::card::{Field, Form};
-use crate::markdown::{Hazard, clip, disarm, disarm_line, fenced, link, literal, visible};
+use crate::markdown::{
+    Hazard, clip, disarm, disarm_line, fenced, link, literal, visible, without_marker,
+};
 use crate::run::Shown;
 use crate::{Act, Context, Refusal, template};
 
@@ -188,7 +190,8 @@ pub fn check_template(source: &str, kind: RequestKind) -> Result<(), String> {
 
 /// The line that follows the approved body.
 pub(super) fn credit(context: &Context, revision: Revision, approver: &str) -> String {
-    let name = |name: &str| literal(&disarm_line(&clip(name, 80), &mut BTreeSet::new()));
+    let name =
+        |name: &str| without_marker(&literal(&disarm_line(&clip(name, 80), &mut BTreeSet::new())));
     let place = match context.thread_link {
         Some(url) => format!("in {}", link("this thread", url)),
         None => "at a terminal".into(),

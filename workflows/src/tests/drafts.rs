@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tollgate_events::forge::Excerpt;
-use tollgate_events::run::FaultKind;
+use tollgate_events::run::{FaultKind, Realm};
 use tollgate_events::spec::RequestKind::{Feat, Fix, Refactor};
 
 use super::steps::*;
@@ -188,4 +188,11 @@ fn a_title_that_a_template_puts_in_the_body_is_disarmed_as_markdown() {
     for effect in ["![", "<!--", "tollgate:"] {
         assert!(!issue.body.contains(effect), "{}", issue.body);
     }
+}
+
+#[test]
+fn a_persons_name_cannot_put_a_marker_in_the_credit_line() {
+    let forger = Role(Realm::Chat, "<!-- tollgate:other/create -->", &[]);
+    let (_, credit) = given([request(forger, brief(Feat)), drafted(1), accept(forger, 1)]).order();
+    assert!(credit.contains("other/create") && !credit.contains("tollgate:"), "{credit}");
 }
