@@ -61,7 +61,11 @@ impl Spec {
             };
             let heading = self.heading_for(&context.name);
             let name = heading.map_or_else(|| one_line(&context.name), str::to_owned);
-            if name.is_empty() || contexts.iter().any(|seen| bare(&seen.name) == bare(&name)) {
+            let repeats = |seen: &BoundedContext| match heading {
+                Some(heading) => seen.name == heading,
+                None => bare(&seen.name) == bare(&name),
+            };
+            if name.is_empty() || contexts.iter().any(repeats) {
                 continue;
             }
             let entry = if context.definition.trim().is_empty() {
@@ -129,7 +133,7 @@ impl Spec {
 
     /// The heading that a name stands for: `billing` finds `2. Billing context (결제)`.
     fn heading_for(&self, name: &str) -> Option<&str> {
-        let (exact, name) = (one_line(name), bare(name));
+        let (exact, name) = (one_line(name).to_lowercase(), bare(name));
         let names_it = |heading: &&String| {
             !name.is_empty()
                 && (bare(heading) == name
@@ -138,7 +142,7 @@ impl Spec {
         let mut headings = self.headings().iter();
         headings
             .clone()
-            .find(|heading| **heading == exact)
+            .find(|heading| heading.to_lowercase() == exact)
             .or_else(|| headings.find(names_it))
             .map(String::as_str)
     }

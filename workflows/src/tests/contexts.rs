@@ -86,3 +86,10 @@ fn without_a_model_the_contexts_are_the_glossary_headings_that_the_request_names
     named.then_hides("**Port**").then_hides("**Shipping**");
     asked("README.md").then_hides("Bounded contexts");
 }
+
+#[test]
+fn headings_that_differ_only_in_an_aside_are_different_contexts() {
+    let headings = ["Payments (card)", "Payments (bank)"];
+    draft_with(&headings, &headings).then_shows(headings[0]).then_shows(headings[1]);
+    draft_with(&headings, &["payments (Bank)"]).then_shows(headings[1]).then_hides(headings[0]);
+}
