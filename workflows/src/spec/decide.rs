@@ -148,9 +148,11 @@ impl Spec {
             Some(relation) => context.cancelled.then(|| Act::Tell(unrelated(issue, relation))),
         };
         let event = SpecEvent::IssueCreated { issue: issue.clone() };
-        // A terminal shows the outcome anyway.
-        let is_news =
-            context.origin.place != Place::Terminal || context.cancelled || !dropped.is_empty();
+        // A terminal shows the outcome anyway, but with a relation to make there may never be one.
+        let is_news = context.origin.place != Place::Terminal
+            || context.cancelled
+            || !dropped.is_empty()
+            || self.findings.relation.is_some();
         [Act::Record(event)]
             .into_iter()
             .chain(is_news.then_some(Act::Tell(notice)))

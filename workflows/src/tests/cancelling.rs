@@ -104,3 +104,13 @@ fn an_issue_created_after_cancel_gets_no_relation() {
         .then_tells("Link them by hand")
         .then_rests(Status::Cancelled);
 }
+
+#[test]
+fn a_terminal_that_cancels_before_the_relation_is_made_is_told_of_the_issue() {
+    given([requested_at_terminal(), researched(&[7]), judged(&[(7, "related")])])
+        .when(all([choose(OPERATOR, "similar", 1, "block_existing"), drafted(1)]))
+        .when(accept(OPERATOR, 1))
+        .when(all([created(9), fails("relate", FaultKind::Transient), cancel(OPERATOR)]))
+        .then_tells("Created [issue #9]")
+        .then_rests(Status::Cancelled);
+}
