@@ -13,7 +13,9 @@ use super::request::checked_title;
 use super::sections::{self, NEW_CONTEXTS, Sections, TITLE, layout};
 use super::{Acts, DRAFT_GATE, Spec};
 use crate::card::{Field, Form};
-use crate::markdown::{Hazard, clip, disarm, disarm_line, fenced, link, literal, visible};
+use crate::markdown::{
+    Hazard, clip, disarm, disarm_line, fenced, link, literal, visible, without_marker,
+};
 use crate::run::Shown;
 use crate::{Act, Context, Refusal, template};
 
@@ -77,7 +79,10 @@ impl Spec {
             TITLE => (name.clone(), disarm_line(text, &mut hazards)),
             _ => (name.clone(), disarm(text, &mut hazards)),
         };
-        let safe: Sections = sections.iter().map(safe).collect();
+        let mut safe: Sections = sections.iter().map(safe).collect();
+        let title = safe.remove(TITLE).unwrap_or_default();
+        // A template can put the title in the body, where it is Markdown.
+        safe.insert(TITLE.into(), disarm(&title, &mut BTreeSet::new()));
         remarks.extend(hazard_remark(&hazards));
         let custom = style.template.as_ref().and_then(|source| {
             let failed = |error| {
@@ -90,7 +95,7 @@ impl Spec {
         });
         let issue = NewIssue {
             repo: self.repo.clone(),
-            title: clip(safe.get(TITLE).map_or("", String::as_str), MAX_FORGE_TITLE_CHARS),
+            title: clip(&title, MAX_FORGE_TITLE_CHARS),
             body: custom.or_else(|| body(BUILT_IN_TEMPLATE, kind, &safe).ok()).unwrap_or_default(),
             labels: style.labels,
             issue_type: style.issue_type,
@@ -186,7 +191,8 @@ pub fn check_template(source: &str, kind: RequestKind) -> Result<(), String> {
 
 /// The line that follows the approved body.
 pub(super) fn credit(context: &Context, revision: Revision, approver: &str) -> String {
-    let name = |name: &str| literal(&disarm_line(&clip(name, 80), &mut BTreeSet::new()));
+    let name =
+        |name: &str| without_marker(&literal(&disarm_line(&clip(name, 80), &mut BTreeSet::new())));
     let place = match context.thread_link {
         Some(url) => format!("in {}", link("this thread", url)),
         None => "at a terminal".into(),
