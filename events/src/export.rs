@@ -92,7 +92,7 @@ pub fn write<E: From<LogError>>(
 }
 
 /// A record with its attachments, keyed by their SHA-256.
-pub(crate) fn line(log: &Log, position: Position, record: &Record) -> Result<Value, LogError> {
+fn line(log: &Log, position: Position, record: &Record) -> Result<Value, LogError> {
     let events: Result<Vec<_>, _> = record.events.iter().map(event).collect();
     let mut attachments = Map::new();
     for digest in &record.attachments {

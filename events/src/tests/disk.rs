@@ -104,7 +104,7 @@ fn a_damaged_record_is_named_and_spoils_only_its_own_workflow() {
         Err(LogError::InWorkflow { workflow: A, seq: Seq(2), cause: CodecError::Checksum })
     ));
     let by_position = folder.log.record(Position(3));
-    assert!(matches!(by_position, Err(LogError::AtPosition { position: Position(3), .. })));
+    assert!(matches!(by_position, Err(LogError::InWorkflow { workflow: A, seq: Seq(2), .. })));
     assert_eq!(folder.log.history(B).unwrap(), [append(B, 1).record]);
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::folder::{A, B, Folder, append};
-use crate::log::{SledStore, Store, Writer};
+use crate::log::{LogError, SledStore, Store, Writer};
 use crate::{Position, Timestamp, export};
 
 const KEYS: &str = include_str!("keys.golden");
@@ -59,10 +59,13 @@ fn a_folder_of_the_golden_keys_is_read_and_can_be_continued() {
 #[test]
 fn a_log_is_exported_as_the_golden_lines() {
     let folder = sample();
-    let log = &folder.log;
-    let line = |position| export::line(log, position, &log.record(position).unwrap()).unwrap();
-    let lines = [export::header(log.durable())].into_iter().chain((1..=3).map(Position).map(line));
+    let mut lines = Vec::new();
+    let send = |line| {
+        lines.push(line);
+        Ok::<_, LogError>(())
+    };
+    assert!(export::write(&folder.log, send).unwrap().is_empty());
     // Parsed, since the order of an object's keys is no part of the format.
     let golden = entries(EXPORT).map(|line| line.parse::<serde_json::Value>().unwrap());
-    assert_eq!(lines.collect::<Vec<_>>(), golden.collect::<Vec<_>>());
+    assert_eq!(lines, golden.collect::<Vec<_>>());
 }

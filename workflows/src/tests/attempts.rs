@@ -86,7 +86,7 @@ fn a_create_that_may_have_worked_is_looked_for_under_the_same_marker() {
     for (kind, mode) in [
         (FaultKind::Unknown, Mode::FindOrDo),
         (FaultKind::Interrupted, Mode::FindOrDo),
-        (FaultKind::Transient, Mode::Do),
+        (FaultKind::Transient, Mode::FindOrDo),
     ] {
         let story = given([ordered()]);
         let first = story.job("create");

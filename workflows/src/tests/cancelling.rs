@@ -52,9 +52,14 @@ fn a_create_that_has_not_started_never_starts() {
 
 #[test]
 fn a_create_that_surely_failed_is_not_tried_again() {
-    let failed = || fails("create", FaultKind::Transient);
-    given([ordered(), failed()]).when(cancel(REQUESTER)).then_rests(Status::Cancelled);
-    given([ordered(), cancel(REQUESTER)]).when(failed()).then_rests(Status::Cancelled);
+    given([ordered(), fails("create", FaultKind::Transient)])
+        .when(cancel(REQUESTER))
+        .then_rests(Status::Cancelled);
+}
+
+#[test]
+fn a_running_create_is_stopped_and_then_only_looked_for() {
+    assert_eq!(given([ordered(), cancel(REQUESTER)]).job("create").mode, Mode::FindOnly);
 }
 
 #[test]
@@ -77,7 +82,7 @@ fn a_doubtful_create_that_is_found_is_told() {
 fn a_doubtful_create_that_is_absent_ends_there() {
     looking_after_cancel()
         .when(done("create", Output::Absent))
-        .then_records(&["run.work_dropped"])
+        .then_tells("No issue was created")
         .then_rests(Status::Cancelled);
 }
 

@@ -69,9 +69,10 @@ fn typed_text_is_material_and_never_part_of_the_instructions() {
 
 #[test]
 fn a_model_named_in_the_request_is_used_for_every_call() {
-    let model = Some(ModelChoice::Named("small".into()));
+    let named = ModelChoice::Named { name: "small".into(), address: "http://model.test".into() };
+    let model = Some(named.clone());
     let calls = every_call(Brief { model, ..brief(RequestKind::Feat) });
-    assert_eq!(calls.map(|call| call.model.unwrap()), ["small"; 3]);
+    assert!(calls.iter().all(|call| call.model == named));
 }
 
 #[test]
