@@ -31,7 +31,7 @@ pub(super) fn serve(state: &mut State, request: &Request) -> Outcome {
         ("GET", ["user"]) if caller == Caller::Installation => {
             Err(error(403, "Resource not accessible by integration"))
         }
-        ("GET", ["user"]) => ok(shapes::account(&state.site, caller.login(), "User")),
+        ("GET", ["user"]) => ok(shapes::profile(&state.site, caller.login())),
         ("GET", ["app"]) => ok(shapes::app(&state.site)),
         ("POST", ["app", "installations", id, "access_tokens"]) => match id.parse() {
             Ok(INSTALLATION_ID) => Ok(auth::issue_token(state)),

@@ -1,4 +1,4 @@
-//! GitHub's JSON, with enough of its fields for strictly typed clients.
+//! GitHub's JSON, with every field that its OpenAPI description requires.
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -6,6 +6,9 @@ use sha2::{Digest, Sha256};
 
 use super::state::{Issue, Repository, Site, State};
 use super::{APP_ID, APP_SLUG, INSTALLATION_ID, TOKEN_LOGIN};
+
+/// When accounts, Apps and repositories came to be.
+const LONG_AGO: &str = "2020-01-01T00:00:00Z";
 
 pub(super) fn time(second: i64) -> String {
     Timestamp::from_second(second).expect("a time near the present").to_string()
@@ -17,16 +20,23 @@ fn id_of(name: &str) -> u32 {
     u32::from_be_bytes([0, digest[0], digest[1], digest[2]])
 }
 
+/// Gives each of these fields, which no client of ours reads, the same value.
+fn fill(shape: &mut Value, fields: &str, value: impl Into<Value>) {
+    let value = value.into();
+    fields.split_whitespace().for_each(|field| shape[field] = value.clone());
+}
+
 pub(super) fn account(site: &Site, login: &str, kind: &str) -> Value {
-    let url = format!("{}/users/{login}", site.api());
+    let escaped = login.replace("[bot]", "%5Bbot%5D");
+    let url = format!("{}/users/{escaped}", site.api());
     let mut account = json!({
         "login": login,
         "id": id_of(login),
         "node_id": format!("U_{}", id_of(login)),
-        "avatar_url": format!("{}/{login}.png", site.web),
+        "avatar_url": format!("{}/{escaped}.png", site.web),
         "gravatar_id": "",
         "url": url,
-        "html_url": format!("{}/{login}", site.web),
+        "html_url": format!("{}/{escaped}", site.web),
         "organizations_url": format!("{url}/orgs"),
         "type": if login.ends_with("[bot]") { "Bot" } else { kind },
         "site_admin": false,
@@ -37,6 +47,15 @@ pub(super) fn account(site: &Site, login: &str, kind: &str) -> Value {
         account[format!("{list}_url")] = json!(format!("{url}/{list}"));
     }
     account
+}
+
+/// An account as it sees itself.
+pub(super) fn profile(site: &Site, login: &str) -> Value {
+    let mut profile = account(site, login, "User");
+    fill(&mut profile, "name company blog location email hireable bio", Value::Null);
+    fill(&mut profile, "public_repos public_gists followers following", 0);
+    fill(&mut profile, "created_at updated_at", LONG_AGO);
+    profile
 }
 
 fn owner(state: &State, repo: &Repository) -> Value {
@@ -54,6 +73,9 @@ pub(super) fn app(site: &Site) -> Value {
         "node_id": format!("A_{APP_ID}"),
         "slug": APP_SLUG,
         "name": "Tollgate",
+        "description": null,
+        "created_at": LONG_AGO,
+        "updated_at": LONG_AGO,
         "owner": account(site, TOKEN_LOGIN, "User"),
         "external_url": site.web,
         "html_url": format!("{}/apps/{APP_SLUG}", site.web),
@@ -63,11 +85,21 @@ pub(super) fn app(site: &Site) -> Value {
 }
 
 pub(super) fn installation(state: &State, repo: &Repository) -> Value {
+    let owner = owner(state, repo);
     json!({
         "id": INSTALLATION_ID,
         "app_id": APP_ID,
         "app_slug": APP_SLUG,
-        "account": owner(state, repo),
+        "account": owner,
+        "target_id": owner["id"],
+        "target_type": owner["type"],
+        "html_url": format!("{}/settings/installations/{INSTALLATION_ID}", state.site.web),
+        "repositories_url": format!("{}/installation/repositories", state.site.api()),
+        "single_file_name": null,
+        "suspended_at": null,
+        "suspended_by": null,
+        "created_at": LONG_AGO,
+        "updated_at": LONG_AGO,
         "access_tokens_url":
             format!("{}/app/installations/{INSTALLATION_ID}/access_tokens", state.site.api()),
         "repository_selection": "selected",
@@ -78,7 +110,9 @@ pub(super) fn installation(state: &State, repo: &Repository) -> Value {
 
 pub(super) fn repository(state: &State, repo: &Repository) -> Value {
     let (name, push) = (&repo.full_name, repo.can_push);
-    json!({
+    let url = format!("{}/repos/{name}", state.site.api());
+    let html_url = format!("{}/{name}", state.site.web);
+    let mut shape = json!({
         "id": id_of(name),
         "node_id": format!("R_{}", id_of(name)),
         "name": name.rsplit('/').next(),
@@ -86,12 +120,27 @@ pub(super) fn repository(state: &State, repo: &Repository) -> Value {
         "owner": owner(state, repo),
         "private": true,
         "archived": false,
-        "url": format!("{}/repos/{name}", state.site.api()),
-        "html_url": format!("{}/{name}", state.site.web),
+        "url": url,
+        "html_url": html_url,
         "default_branch": repo.default_branch,
         "has_issues": repo.has_issues,
         "permissions": {"admin": false, "maintain": false, "push": push, "triage": push, "pull": true},
-    })
+    });
+    let links = "archive assignees blobs branches collaborators comments commits compare contents \
+        contributors deployments downloads events forks git_commits git_refs git_tags hooks \
+        issue_comment issue_events issues keys labels languages merges milestones notifications \
+        pulls releases stargazers statuses subscribers subscription tags teams trees";
+    for link in links.split(' ') {
+        shape[format!("{link}_url")] = json!(format!("{url}/{link}"));
+    }
+    let counts = "forks forks_count network_count open_issues open_issues_count size \
+        stargazers_count subscribers_count watchers watchers_count";
+    fill(&mut shape, counts, 0);
+    fill(&mut shape, "clone_url git_url ssh_url svn_url", format!("{html_url}.git"));
+    fill(&mut shape, "created_at pushed_at updated_at", LONG_AGO);
+    fill(&mut shape, "description homepage language license mirror_url", Value::Null);
+    fill(&mut shape, "disabled fork has_discussions has_pages has_projects has_wiki", false);
+    shape
 }
 
 /// A file or folder, without its content.
