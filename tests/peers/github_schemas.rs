@@ -1,0 +1,130 @@
+//! Our calls to the fake GitHub, and its answers, against GitHub's own OpenAPI description.
+
+use serde_json::{Value, json};
+use tollgate_fakes::github::Seed;
+use tollgate_fakes::slack::Message;
+use tollgate_fakes::{Call, GitHub};
+use tollgate_rig::{Setup, World, replies};
+
+use crate::{BINARY, assert_has, installed};
+
+/// What either credential calls.
+const OPERATIONS: [&str; 12] = [
+    "issues/add-blocked-by-dependency",
+    "issues/add-sub-issue",
+    "issues/create",
+    "issues/get",
+    "issues/list-dependencies-blocked-by",
+    "issues/list-for-repo",
+    "issues/list-sub-issues",
+    "orgs/list-issue-types",
+    "repos/get",
+    "repos/get-content",
+    "repos/get-readme",
+    "search/code",
+];
+/// Marks an answer that a test injected, and so says nothing about the fake.
+const INJECTED: u16 = 502;
+
+/// Drives the product through all that it asks of GitHub.
+async fn calls(enterprise_app: bool) -> Vec<Value> {
+    let more = "[[repos]]\nname = \"acme/app\"";
+    let mut world = World::new(BINARY, Setup { enterprise_app, more, ..Setup::default() }).await;
+    world.github.repo("acme/app").file("README.md", "# App\n");
+    world.github.set_page_cap(2);
+    world.repo.seed(Seed::new("Export orders to a spreadsheet", "Finance wants CSV."));
+    world.repo.seed(Seed::new("A closed issue", "").closed().label("old"));
+    world.repo.seed(Seed::new("A pull request", "").pull_request());
+    world.model.always("similar_issues", replies::judged(1, "related"));
+    world.slack.set_usergroup("S0LEADS", &[]);
+    world.site.run(&["doctor"]).await.exits(0);
+    world.serve().await;
+    let without_glossary = ["request", "feat", "Dark mode", "--repo", "acme/app"];
+    world.site.run_with(&without_glossary, "cancel\n").await.exits(0);
+
+    // Without an answer to a write, the product looks for its effect.
+    for route in ["POST /issues", "POST /sub_issues", "POST /blocked_by"] {
+        world.github.on(route).act_then_answer(GitHub::error(INJECTED, "Bad Gateway"));
+    }
+    for (number, kind, choice) in [
+        (4, "fix", "extend_existing"),
+        (5, "feat", "block_existing"),
+        (6, "refactor", "extend_existing"),
+        (7, "feat", "block_existing"),
+    ] {
+        world.request(kind).await;
+        world.choose(choice).await;
+        world.choose("accept").await;
+        let done = format!("Created issue #{number}");
+        let is_done =
+            |status: &Message| status.thread_ts.is_none() && status.text().contains(&done);
+        world.slack.wait_message(&done, is_done).await;
+        world.quiet().await;
+    }
+    world.github.calls().iter().map(described).collect()
+}
+
+fn described(call: &Call) -> Value {
+    let answer = call.answer.as_ref().expect("no call is held");
+    json!({
+        "method": call.method,
+        "path": call.path.strip_prefix("/api/v3").unwrap_or(&call.path),
+        "query": call.query,
+        "body": call.body,
+        "status": answer.status,
+        "answer": (answer.status != INJECTED).then_some(&answer.body),
+    })
+}
+
+async fn check(calls: Vec<Value>) -> Value {
+    installed::python("github_schemas.py", &[&installed::path("PEER_OPENAPI")], &calls.into()).await
+}
+
+async fn assert_fits(calls: Vec<Value>, own_operations: &[&str]) {
+    let report = check(calls).await;
+    assert!(report["problems"] == json!([]), "{:#}", report["problems"]);
+    let mut expected = [&OPERATIONS, own_operations].concat();
+    expected.sort_unstable();
+    assert_eq!(report["operations"], json!(expected));
+}
+
+#[tokio::test]
+async fn every_call_by_token_and_its_answer_fit() {
+    assert_fits(calls(false).await, &["users/get-authenticated"]).await;
+}
+
+#[tokio::test]
+async fn every_call_as_an_app_and_its_answer_fit() {
+    let own = [
+        "apps/create-installation-access-token",
+        "apps/get-authenticated",
+        "apps/get-repo-installation",
+    ];
+    assert_fits(calls(true).await, &own).await;
+}
+
+#[tokio::test]
+async fn the_check_finds_each_kind_of_mistake() {
+    let mistakes = [
+        ("GET", "issue", "", "", "unknown operation"),
+        ("DELETE", "issues", "", "", "unknown operation"),
+        ("GET", "issues/first", "", "", "parameter issue_number"),
+        ("GET", "issues", "order=asc", "", "unknown parameter order"),
+        ("GET", "issues", "state=any", "", "'any' is not one of"),
+        ("POST", "issues", "", r#"{"body": "x"}"#, "'title' is a required property"),
+        ("POST", "issues", "", r#"{"title": "x", "label": "x"}"#, "'label' was unexpected"),
+        ("POST", "issues/1/sub_issues", "", r#"{"sub_issue_id": "2"}"#, "not of type 'integer'"),
+    ];
+    let call = |method, path, query, body, answer: Option<&str>| {
+        let path = format!("/repos/acme/shop/{path}");
+        json!({ "method": method, "path": path, "query": query, "body": body, "status": 200, "answer": answer })
+    };
+    let mut calls: Vec<_> =
+        mistakes.map(|(method, path, query, body, _)| call(method, path, query, body, None)).into();
+    calls.push(call("GET", "issues/1", "", "", Some(r#"{"created_at": "today", "title": null}"#)));
+
+    let problems = check(calls).await["problems"].to_string();
+    assert_has(&problems, &mistakes.map(|mistake| mistake.4));
+    assert_has(&problems, &["GET /repos/acme/shop/issue:", "DELETE /repos/acme/shop/issues:"]);
+    assert_has(&problems, &["'number' is a required", "not a 'date-time'", "answer at $.title"]);
+}

@@ -1,0 +1,18 @@
+//! The real binary against programs and specifications that others wrote, which catch the mistakes
+//! that the product and our own fakes share. Start it with `tests/peers/run`.
+
+mod block_kit;
+mod emulate;
+mod github_schemas;
+mod installed;
+mod llama;
+mod relay;
+
+const BINARY: &str = env!("CARGO_BIN_EXE_tollgate");
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "`{part}` is not in:\n{text}");
+    }
+}
