@@ -189,9 +189,9 @@ async fn a_mistaken_request_is_a_usage_error_that_names_the_cause() {
 async fn text_cannot_steer_the_terminal() {
     let site = repository().await;
     let ran = site
-        .run_with(&["request", "feat", "Red \u{1b}[31m\u{202e}alert"], "\u{1b}[2J\naccept\n")
+        .run_with(&["request", "feat", "Red \u{1b}[31m\u{202e}alert"], "\u{1b}[2J\n")
         .await
-        .exits(0);
+        .exits(3);
     let all = ran.stdout + &ran.stderr + &site.run(&["list"]).await.stdout;
     assert!(all.contains("alert") && !all.contains(['\u{1b}', '\u{202e}']));
 }

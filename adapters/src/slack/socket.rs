@@ -94,7 +94,7 @@ impl Keeper {
         loop {
             let connection = self.connect().await;
             let greeted = timeout(HELLO_TIMEOUT, connection.reaches(Phase::Open)).await;
-            if greeted == Ok(Phase::Open) {
+            if matches!(greeted, Ok(Phase::Open | Phase::Leaving)) {
                 tokio::spawn(Connection::close_later(replaced.take()));
                 // At least this long, so that a Slack that keeps hanging up is not hammered.
                 tokio::join!(connection.reaches(Phase::Leaving), sleep(MIN_REST));
