@@ -1,0 +1,172 @@
+//! The invariants that are checked against the log. Reading it wakes no workflow, so the checks
+//! cannot help a stuck one along.
+
+use std::collections::BTreeSet;
+
+use tokio::task::spawn_local;
+use tollgate_actors::Engine;
+use tollgate_events::log::Log;
+use tollgate_events::run::Status;
+use tollgate_events::{Position, WorkflowId};
+use tollgate_projections::Table;
+use tollgate_workflows::card::{Card, View};
+use tollgate_workflows::effect::Output;
+use tollgate_workflows::{Instance, catalog, marks, replay};
+
+use crate::world::Life;
+
+/// It follows the log through every crash, as a projection with a checkpoint does.
+#[derive(Default)]
+pub(crate) struct Checker {
+    table: Table,
+    /// Ended, with nothing left to do.
+    finished: BTreeSet<WorkflowId>,
+}
+
+fn replayed(log: &Log, workflow: WorkflowId) -> Option<Box<dyn Instance>> {
+    replay(catalog, &log.history(workflow).unwrap()).unwrap()
+}
+
+fn has_ended(status: Status) -> bool {
+    matches!(status, Status::Completed | Status::Cancelled)
+}
+
+impl Checker {
+    /// Reads on, and returns the cards that terminals show.
+    pub(crate) fn follow(&mut self, life: &Life, engine: &Engine) -> Vec<Card> {
+        self.table.catch_up(engine.log()).unwrap();
+        self.table.rows().for_each(|row| life.world().people.learn(row.id, &row.requester));
+        if let Some((_, reason)) = engine.set_aside().first() {
+            life.world().violate(reason.to_string());
+        }
+        let waiting = self.table.rows().filter(|row| {
+            row.channel.is_none() && matches!(row.status, Status::Waiting | Status::Failed)
+        });
+        waiting
+            .filter_map(|row| replayed(engine.log(), row.id)?.view())
+            .flat_map(|view| view.gates)
+            .collect()
+    }
+
+    pub(crate) fn nothing_acknowledged_is_lost(&self, life: &Life, engine: &Engine) {
+        let acknowledged = life.world().people.acknowledged.clone();
+        for (key, workflow) in acknowledged {
+            if engine.log().recipient(&key).unwrap() != Some(workflow) {
+                life.world().violate(format!("nothing acknowledged is lost: delivery {key}"));
+            }
+        }
+    }
+
+    pub(crate) fn spot_check(&self, life: &Life, engine: &Engine) {
+        let open: Vec<_> =
+            self.table.rows().filter(|row| !has_ended(row.status)).map(|row| row.id).collect();
+        let picked = life.world().rng.choice(open);
+        if let Some(workflow) = picked {
+            spawn_local(replay_equals_live(life.clone(), engine.clone(), workflow));
+        }
+    }
+
+    /// One workflow that has not ended or still has something to do, if there is any.
+    pub(crate) fn unfinished(&mut self, life: &Life, engine: &Engine) -> Option<String> {
+        for row in self.table.rows() {
+            if !has_ended(row.status) {
+                return Some(format!("{} is {} at {}", row.id, row.status, row.step));
+            }
+            if self.finished.contains(&row.id) {
+                continue;
+            }
+            let (_, marks) = engine.log().head(row.id).unwrap()?;
+            if !marks.claims.is_empty() {
+                life.world().violate(format!("no claim outlives its workflow: {}", row.id));
+            }
+            if let Some(View { busy, gates, .. }) = replayed(engine.log(), row.id)?.view()
+                && (busy || !gates.is_empty())
+            {
+                return Some(format!("{} has ended, but still owes something", row.id));
+            }
+            self.finished.insert(row.id);
+        }
+        None
+    }
+
+    pub(crate) async fn at_the_end(&mut self, life: &Life, engine: &Engine) {
+        self.nothing_acknowledged_is_lost(life, engine);
+        for row in self.table.rows().rev().take(3) {
+            replay_equals_live(life.clone(), engine.clone(), row.id).await;
+        }
+        let (log, mut rebuilt) = (engine.log(), Table::default());
+        self.table.catch_up(log).unwrap();
+        rebuilt.catch_up(log).unwrap();
+        let mut violations = Vec::new();
+        if !rebuilt.rows().eq(self.table.rows()) {
+            violations.push("projections equal a rebuild".into());
+        }
+        let audit = log.audit(marks).unwrap();
+        violations.extend(
+            audit
+                .problems
+                .iter()
+                .map(|problem| format!("no claim or other mark is stale: {problem}")),
+        );
+        let has_gaps = log.positions(Position(0), log.durable()).count() < log.durable().0 as usize;
+
+        let mut world = life.world();
+        if has_gaps {
+            world.count("removed workflow");
+        }
+        if !world.services.chat_refused
+            && world.services.cards.iter().flatten().any(|card| card.buttons.is_some())
+        {
+            violations.push("a decided gate has no buttons".into());
+        }
+        let issues = world
+            .services
+            .created
+            .iter()
+            .filter(|created| matches!(created.output, Output::Created { .. }));
+        let creators: Vec<WorkflowId> =
+            issues.map(|issue| issue.marker[..36].parse().unwrap()).collect();
+        drop(world);
+        for row in self.table.rows() {
+            let issues = creators.iter().filter(|id| **id == row.id).count();
+            violations.extend(issue_is_accounted_for(life, log, row.id, issues, row.status));
+        }
+        violations.into_iter().for_each(|violation| life.world().violate(violation));
+    }
+}
+
+/// The log knows of exactly the issues that exist, or has told the person that it cannot know.
+fn issue_is_accounted_for(
+    life: &Life,
+    log: &Log,
+    workflow: WorkflowId,
+    existing: usize,
+    status: Status,
+) -> Option<String> {
+    let history = log.history(workflow).unwrap();
+    let events = || history.iter().flat_map(|record| &record.events);
+    let known = events().filter(|event| event.name == "spec.issue_created").count();
+    let in_doubt = events()
+        .any(|event| String::from_utf8_lossy(&event.payload).contains("Could not find out"));
+    if known > 0 && status == Status::Cancelled {
+        life.world().count("issue despite cancel");
+    }
+    (existing > 1 || (known != existing && !in_doubt)).then(|| {
+        format!(
+            "a started create is settled: {workflow} knows of {known} issues, and {existing} exist"
+        )
+    })
+}
+
+async fn replay_equals_live(life: Life, engine: Engine, workflow: WorkflowId) {
+    let log = engine.log().clone();
+    let same = engine.read(workflow, move |live| {
+        Ok(replayed(&log, workflow)
+            .is_some_and(|again| format!("{again:?}") == format!("{live:?}")))
+    });
+    if same.await == Ok(false)
+        && let Some(mut world) = life.reach()
+    {
+        world.violate(format!("replayed state equals live state: {workflow}"));
+    }
+}

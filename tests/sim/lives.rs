@@ -1,0 +1,197 @@
+//! One run: a storm of faults over as many processes as it takes, and then calm, in which people
+//! must be able to bring every workflow to its end.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::task::{LocalSet, spawn_local};
+use tokio::time::{Instant, sleep};
+use tollgate_actors::{Adapter, Engine, Journal, Link, Options, Scope, Tuning};
+use tollgate_events::forge::ForgeKind;
+use tollgate_events::log::Writer;
+use tollgate_workflows::card::Card;
+use tollgate_workflows::effect::Port;
+use tollgate_workflows::{Policy, RepoPolicy, catalog};
+
+use crate::checks::Checker;
+use crate::disk::lagging;
+use crate::people::{APPROVER, OPERATOR, deliver, repo};
+use crate::services::TIMEOUT;
+use crate::world::{Life, World};
+
+/// Longer than the clock can have been set back, with room for gates to expire and be reopened.
+const PATIENCE: Duration = Duration::from_hours(6);
+
+pub(crate) struct Run {
+    pub(crate) violation: Option<String>,
+    pub(crate) counts: BTreeMap<&'static str, u64>,
+    pub(crate) fingerprint: u64,
+}
+
+pub(crate) fn simulate(seed: u64) -> Run {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build()
+        .unwrap();
+    runtime.block_on(async {
+        let mut world = World::new(seed);
+        let tuning = tuning(&mut world);
+        let (world, mut checker) = (Arc::new(Mutex::new(world)), Checker::default());
+        loop {
+            let life = Life { number: world.lock().unwrap().life, world: world.clone() };
+            let process = LocalSet::new();
+            let ended = process.run_until(live(&life, tuning.clone(), &mut checker)).await;
+            life.world().kill();
+            drop(process);
+            if ended || life.world().violation.is_some() {
+                let world = life.world();
+                return Run {
+                    violation: world.violation.clone(),
+                    counts: world.counts.clone(),
+                    fingerprint: world.fingerprint(),
+                };
+            }
+            life.pause(30_000).await;
+        }
+    })
+}
+
+/// Limits so small that they are always being hit are as likely as roomy ones.
+fn tuning(world: &mut World) -> Tuning {
+    let mut one_of = |sizes: [usize; 3]| sizes[world.rng.usize(..3)];
+    let (max_inputs, max_working, max_idle) =
+        (one_of([1, 64, 64]), one_of([1, 3, 64]), one_of([0, 2, 64]));
+    let retention = (world.rng.u32(..4) == 0).then_some(Duration::from_mins(2));
+    Tuning { max_inputs, max_working, max_idle, retention, ..Tuning::default() }
+}
+
+/// One process. Returns whether the run is over.
+async fn live(life: &Life, tuning: Tuning, checker: &mut Checker) -> bool {
+    life.world().note("start");
+    let died = life.world().died.clone();
+    let died = died.notified();
+    let Ok(writer) = Writer::open(Arc::new(life.clone())) else { return false };
+    let (journal, writing) = Journal::new(writer, Arc::new(life.clone()));
+    let adapter: Arc<dyn Adapter> = Arc::new(life.clone());
+    let link = |port| {
+        (port, Link { name: "It", adapter: adapter.clone(), concurrency: 2, timeout: TIMEOUT })
+    };
+    let shop = RepoPolicy {
+        channels: vec!["C".into()],
+        approvers: vec![APPROVER.into()],
+        ..RepoPolicy::new(repo())
+    };
+    let engine = Engine::start(Options {
+        journal,
+        catalog,
+        policy: Policy {
+            repos: vec![shop],
+            has_model: true,
+            gate_lifetime: Duration::from_mins(5),
+        },
+        clock: Arc::new(life.clone()),
+        links: [Port::Chat, Port::Model, Port::Forge(ForgeKind::Github)].map(link).into(),
+        scope: Scope::Everything,
+        tuning,
+    });
+    let handle = life.clone();
+    let writing = spawn_local(async move {
+        let _ = lagging(&handle, writing.run()).await;
+        // After a failed append, the process takes a moment to stop.
+        handle.pause(100).await;
+    });
+    checker.nothing_acknowledged_is_lost(life, &engine);
+    tokio::select! {
+        biased;
+        () = died => false,
+        _ = writing => false,
+        ended = async { storm(life, &engine, checker).await && calm(life, &engine, checker).await } => ended,
+    }
+}
+
+/// Returns whether the process has lived through it.
+async fn storm(life: &Life, engine: &Engine, checker: &mut Checker) -> bool {
+    while life.world().is_stormy() {
+        life.pause(40_000).await;
+        let terminal_cards = checker.follow(life, engine);
+        terminal_cards.iter().for_each(|card| life.world().people.see(card));
+        let deliveries = life.world().someone_acts();
+        for number in deliveries {
+            spawn_local(deliver(life.clone(), engine.clone(), number));
+        }
+        if life.world().rng.u32(..16) == 0 {
+            checker.spot_check(life, engine);
+        }
+        if life.world().fault("clean shutdown", 0.003) {
+            engine.close(Duration::from_secs(20)).await;
+            return false;
+        }
+        life.pause(50).await;
+        life.world().misfortune();
+    }
+    true
+}
+
+async fn calm(life: &Life, engine: &Engine, checker: &mut Checker) -> bool {
+    let give_up = Instant::now() + PATIENCE;
+    // Until then, a late delivery can still start a workflow.
+    sleep(Duration::from_secs(125)).await;
+    loop {
+        let terminal_cards = checker.follow(life, engine);
+        let Some(unfinished) = checker.unfinished(life, engine) else { break };
+        if Instant::now() > give_up {
+            life.world()
+                .violate(format!("every workflow finishes or waits for a person: {unfinished}"));
+            return true;
+        }
+        let chat_cards: Vec<_> = life
+            .world()
+            .services
+            .cards
+            .iter()
+            .flatten()
+            .filter(|card| card.buttons.is_some())
+            .cloned()
+            .collect();
+        for (cards, by) in [(chat_cards, APPROVER), (terminal_cards, OPERATOR)] {
+            for card in cards {
+                press_first_button(life, engine, &card, by).await;
+            }
+        }
+        sleep(Duration::from_secs(30)).await;
+    }
+    checker.at_the_end(life, engine).await;
+    true
+}
+
+async fn press_first_button(life: &Life, engine: &Engine, card: &Card, by: &str) {
+    let first = card.buttons.as_ref().and_then(|buttons| buttons.choices.first());
+    if let Some(number) = first.and_then(|choice| life.world().people.click(card, choice, by)) {
+        deliver(life.clone(), engine.clone(), number).await;
+    }
+}
+
+impl World {
+    fn misfortune(&mut self) {
+        if self.fault("clock jump", 0.02) {
+            let jump_ms = self.delay(3_600_000).as_millis() as i64;
+            self.clock_error_ms += if self.rng.bool() { jump_ms } else { -jump_ms / 4 };
+        }
+        if self.fault("full disk", 0.005) {
+            self.full_until = Instant::now() + Duration::from_secs(self.rng.u64(..40));
+        }
+        // A card that has expired is not posted again: nothing is waiting on it.
+        let is_open = |card: &Card| {
+            card.buttons.as_ref().is_some_and(|buttons| buttons.choices[0].id != "reopen")
+        };
+        if let Some(open) =
+            self.services.cards.iter().rposition(|card| card.as_ref().is_some_and(is_open))
+            && self.fault("deleted card", 0.01)
+        {
+            self.services.delete(open);
+        }
+        self.crashes("crash at a random moment", 0.02);
+    }
+}

@@ -1,0 +1,94 @@
+//! The simulator: the real workflows, actors, dispatcher, writer and encoding on virtual time,
+//! against a modelled world that goes wrong in every way that it can. All of a run follows from
+//! its seed. `SEEDS=A..B` runs other seeds, and `TRACE=1` prints what happens.
+
+mod checks;
+mod disk;
+mod lives;
+mod people;
+mod services;
+mod world;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::panic::catch_unwind;
+use std::sync::Mutex;
+
+const USUAL_SEEDS: Range<u64> = 0..200;
+
+/// The usual seeds must meet each of these, or the simulator has lost a part of its reach.
+const EXPECTED: &[&str] = &[
+    "crash before an append",
+    "crash after an append",
+    "crash before a call",
+    "crash after a call",
+    "crash at a random moment",
+    "clean shutdown",
+    "failed append that landed",
+    "failed append that did not land",
+    "lost answer",
+    "unanswered call",
+    "outage",
+    "429",
+    "401",
+    "unusable reply",
+    "full disk",
+    "clock jump",
+    "deleted card",
+    "redelivery",
+    "two clicks at once",
+    "look-up that found it",
+    "look-up that found nothing",
+    "refused: superseded",
+    "refused: not entitled",
+    "refused: claimed",
+    "refused: busy",
+    "reopen",
+    "issue",
+    "relation",
+    "issue despite cancel",
+    "removed workflow",
+];
+
+fn seeds() -> Range<u64> {
+    let Ok(given) = std::env::var("SEEDS") else { return USUAL_SEEDS };
+    let number = |text: &str| text.parse::<u64>().expect("SEEDS is N or A..B");
+    given
+        .split_once("..")
+        .map_or_else(|| number(&given)..number(&given) + 1, |(from, to)| number(from)..number(to))
+}
+
+#[test]
+fn every_seed_keeps_the_invariants_and_comes_to_an_end() {
+    let (left, totals, failures) =
+        (Mutex::new(seeds()), Mutex::new(BTreeMap::new()), Mutex::new(Vec::new()));
+    let next = || left.lock().unwrap().next().filter(|_| failures.lock().unwrap().len() < 5);
+    let work = || {
+        while let Some(seed) = next() {
+            let outcome = catch_unwind(|| lives::simulate(seed));
+            if let Some(violation) =
+                outcome.as_ref().map_or(Some("it panicked".into()), |run| run.violation.clone())
+            {
+                failures.lock().unwrap().push(format!("{violation}\n  To repeat it: SEEDS={seed} TRACE=1 cargo test --test sim every_seed -- --nocapture"));
+            }
+            for (what, count) in outcome.into_iter().flat_map(|run| run.counts) {
+                *totals.lock().unwrap().entry(what).or_insert(0) += count;
+            }
+        }
+    };
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
+
+    let (totals, failures) = (totals.into_inner().unwrap(), failures.into_inner().unwrap());
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    println!("Seeds {:?} met: {totals:#?}", seeds());
+    let missed: Vec<_> = EXPECTED.iter().filter(|what| !totals.contains_key(*what)).collect();
+    assert!(missed.is_empty() || seeds() != USUAL_SEEDS, "never met: {missed:?}");
+}
+
+#[test]
+fn one_seed_gives_the_same_run_twice() {
+    let traces = [1, 2, 3, 1, 2, 3].map(|seed| lives::simulate(seed).fingerprint);
+    assert_eq!(traces[..3], traces[3..]);
+    assert_ne!(traces[0], traces[1]);
+}

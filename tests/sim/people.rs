@@ -1,0 +1,188 @@
+//! What people do. They know only the cards that they have seen, so they can drive any workflow.
+
+use std::collections::BTreeMap;
+
+use tollgate_actors::{Engine, Rejection};
+use tollgate_events::WorkflowId;
+use tollgate_events::forge::{ForgeKind, Repo};
+use tollgate_events::run::{Choice, ChoiceKind, Origin, Person, Place, Realm};
+use tollgate_events::spec::{ModelChoice, RequestKind};
+use tollgate_workflows::card::Card;
+use tollgate_workflows::spec::{Brief, request_form};
+use tollgate_workflows::{Answer, Arrival, Caller, Refusal};
+
+use crate::world::{Life, World};
+
+pub(crate) const APPROVER: &str = "approver";
+pub(crate) const OPERATOR: &str = "operator";
+const REQUESTERS: [&str; 3] = ["first", "second", "third"];
+
+#[derive(Default)]
+pub(crate) struct People {
+    /// Every version of every card with buttons. A screen can be stale for any length of time.
+    seen: Vec<Card>,
+    /// Everything ever sent. Its index is its delivery key.
+    sent: Vec<Arrival>,
+    /// By delivery key.
+    pub(crate) acknowledged: BTreeMap<String, WorkflowId>,
+    /// Who clicked to approve which card of which workflow.
+    approvals: Vec<(WorkflowId, String, Card)>,
+    /// Read from the log, since a start can be taken without its acknowledgement arriving.
+    requesters: BTreeMap<WorkflowId, String>,
+}
+
+pub(crate) fn repo() -> Repo {
+    Repo { forge: ForgeKind::Github, name: "acme/shop".into() }
+}
+
+fn caller(id: &str) -> Caller {
+    let realm = if id == OPERATOR { Realm::Terminal } else { Realm::Chat };
+    Caller { person: Person { realm, id: id.into(), name: id.into() }, groups: Vec::new() }
+}
+
+impl People {
+    pub(crate) fn see(&mut self, card: &Card) {
+        if card.buttons.is_some() && self.seen.last() != Some(card) {
+            self.seen.push(card.clone());
+        }
+    }
+
+    pub(crate) fn learn(&mut self, workflow: WorkflowId, requester: &str) {
+        self.requesters.insert(workflow, requester.into());
+    }
+
+    /// Whether an entitled person approved a card of this effect's workflow that showed these texts.
+    pub(crate) fn approved(&self, marker: &str, texts: &[&str]) -> bool {
+        self.approvals.iter().any(|(workflow, by, card)| {
+            let requester = self.requesters.get(workflow).map_or("", String::as_str);
+            let entitled = by == requester || (by == APPROVER && requester != OPERATOR);
+            marker.starts_with(&workflow.to_string())
+                && entitled
+                && texts.iter().all(|text| card.body.contains(text))
+        })
+    }
+
+    fn send(&mut self, arrival: Arrival) -> usize {
+        self.sent.push(arrival);
+        self.sent.len() - 1
+    }
+
+    pub(crate) fn click(&mut self, card: &Card, choice: &Choice, by: &str) -> Option<usize> {
+        let ticket = card.buttons.as_ref()?.ticket.clone();
+        if choice.kind == ChoiceKind::Approves {
+            self.approvals.push((ticket.workflow, by.into(), card.clone()));
+        }
+        let (choice, values) = (choice.id.clone(), BTreeMap::new());
+        Some(self.send(Arrival::Answer(Answer {
+            by: caller(by),
+            ticket,
+            choice,
+            pick: None,
+            values,
+        })))
+    }
+}
+
+impl World {
+    /// Someone does something. Returns the deliveries that it makes.
+    pub(crate) fn someone_acts(&mut self) -> Vec<usize> {
+        let requester = REQUESTERS[self.rng.usize(..3)];
+        let known = self.rng.choice(self.people.requesters.keys().copied());
+        let arrival = match (self.rng.u32(..100), known) {
+            (0..10, _) | (_, None) => self.request(requester),
+            (10..12, _) => self.request(OPERATOR),
+            (12..15, _) => Arrival::Drop { channel: "C".into(), by: caller(requester).person },
+            (15, Some(workflow)) => Arrival::Cancel { workflow, by: caller(OPERATOR) },
+            (16..19, Some(workflow)) => Arrival::Retry { workflow, by: caller(OPERATOR) },
+            (19..22, _) => {
+                let thread = self.rng.usize(..=self.services.cards.len()).to_string();
+                Arrival::Reply { channel: "C".into(), thread, by: caller(requester).person }
+            }
+            (22..35, _) => {
+                self.count("redelivery");
+                return vec![self.rng.usize(..self.people.sent.len())];
+            }
+            (clicks, _) => return self.clicks(if clicks < 50 { 2 } else { 1 }),
+        };
+        vec![self.people.send(arrival)]
+    }
+
+    fn request(&mut self, by: &str) -> Arrival {
+        let kind = RequestKind::ALL[self.rng.usize(..3)];
+        let mut brief = Brief::new(kind, "", BTreeMap::new());
+        let text = format!("Request {}", self.people.sent.len());
+        brief.fields = request_form(&brief)
+            .fields
+            .into_iter()
+            .map(|field| (field.name, text.clone()))
+            .collect();
+        brief.model = (self.rng.u32(..4) == 0).then_some(ModelChoice::None);
+        let place =
+            if by == OPERATOR { Place::Terminal } else { Place::Chat { channel: "C".into() } };
+        Arrival::Start(brief.start(Origin { person: caller(by).person, place, repo: Some(repo()) }))
+    }
+
+    fn clicks(&mut self, at_once: usize) -> Vec<usize> {
+        let reach = [1, 2, 4, usize::MAX][self.rng.usize(..4)];
+        let recent: Vec<_> = self.people.seen.iter().rev().take(reach).collect();
+        let Some(card) = self.rng.choice(recent).cloned() else { return Vec::new() };
+        let Some(buttons) = &card.buttons else { return Vec::new() };
+        if at_once > 1 {
+            self.count("two clicks at once");
+        }
+        let owner =
+            self.people.requesters.get(&buttons.ticket.workflow).cloned().unwrap_or_default();
+        let mut click = || {
+            // Earlier buttons are likelier, and Cancel is the last.
+            let [a, b] = [(); 2].map(|()| self.rng.usize(..buttons.choices.len()));
+            let by = [&owner, &owner, &owner, APPROVER, "bystander", REQUESTERS[0], OPERATOR]
+                [self.rng.usize(..7)];
+            self.people.click(&card, &buttons.choices[a.min(b)], by)
+        };
+        (0..at_once).filter_map(|_| click()).collect()
+    }
+}
+
+/// Takes a delivery to the engine after some time on the way, as an adapter would.
+pub(crate) async fn deliver(life: Life, engine: Engine, number: usize) {
+    let longest_ms = if life.world().fault("late delivery", 0.1) { 120_000 } else { 100 };
+    life.pause(longest_ms).await;
+    let (mut arrival, key) = (life.world().people.sent[number].clone(), number.to_string());
+    if let Arrival::Answer(answer) = &mut arrival
+        && let Ok(Some(form)) = engine.form(answer.clone()).await
+    {
+        answer.values = form
+            .fields
+            .into_iter()
+            .take(1)
+            .map(|field| (field.name, format!("Typed {number}")))
+            .collect();
+    }
+    let taken = engine.submit(arrival.clone(), Some(key.clone())).await;
+    let Some(mut world) = life.reach() else { return };
+    let name = if let Arrival::Answer(answer) = &arrival { &answer.choice } else { "other" };
+    world.note(&format!("delivery {number} ({name}): {taken:?}"));
+    match taken {
+        // A reply that changes nothing is not stored.
+        Ok(_) if matches!(arrival, Arrival::Reply { .. }) => {}
+        Ok(receipt) => {
+            if name == "reopen" {
+                world.count("reopen");
+            }
+            if let Some(before) = world.people.acknowledged.insert(key, receipt.workflow)
+                && (before != receipt.workflow || !receipt.repeated)
+            {
+                world.violate(format!(
+                    "nothing is created twice: delivery {number} was taken again"
+                ));
+            }
+        }
+        Err(Rejection::Refused(Refusal::Superseded { .. })) => world.count("refused: superseded"),
+        Err(Rejection::Refused(Refusal::NotEntitled { .. })) => {
+            world.count("refused: not entitled")
+        }
+        Err(Rejection::Claimed(_)) => world.count("refused: claimed"),
+        Err(Rejection::Busy) => world.count("refused: busy"),
+        Err(_) => {}
+    }
+}

@@ -1,0 +1,265 @@
+//! The chat, the forge and the model. They notice a gated effect without its approval, and a
+//! second copy of anything, the moment that it happens.
+
+use std::future::pending;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+use tollgate_actors::Adapter;
+use tollgate_events::forge::{Candidate, IssueRef};
+use tollgate_events::run::{Class, Posted, Usage};
+use tollgate_rig::replies;
+use tollgate_workflows::card::Card;
+use tollgate_workflows::effect::{
+    ChatCall, Effect, Failure, ForgeCall, Job, ModelCall, Outcome, Output, Port, Spend,
+};
+
+use crate::world::{Life, World};
+
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(20);
+/// How long a listing can miss what has been created. The guarantee needs it under `lookup_delay`.
+const MAX_LISTING_LAG_MS: u64 = 9_000;
+
+#[derive(Default)]
+pub(crate) struct Services {
+    /// Every message, issue and relation.
+    pub(crate) created: Vec<Created>,
+    /// By message id. `None` once someone has deleted it.
+    pub(crate) cards: Vec<Option<Card>>,
+    /// If so, Tollgate may have given up editing a card.
+    pub(crate) chat_refused: bool,
+    drafts: u32,
+}
+
+pub(crate) struct Created {
+    pub(crate) marker: String,
+    pub(crate) output: Output,
+    listed_from: Instant,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Trouble {
+    Outage,
+    Unauthorised,
+}
+
+#[async_trait]
+impl Adapter for Life {
+    async fn perform(&self, job: &Job) -> Outcome {
+        let result = self.call(job, "do", |world| world.act(job)).await;
+        let spend = matches!(result, Ok(Output::Reply { .. })).then(|| {
+            let usage = Usage {
+                model: "sim".into(),
+                input_tokens: 1,
+                cached_tokens: 0,
+                output_tokens: 1,
+                cost: None,
+            };
+            Spend { usage, prompt: "A prompt that all share".into(), reply: job.marker.clone() }
+        });
+        Outcome { result, spend }
+    }
+
+    async fn find(&self, job: &Job) -> Result<Option<Output>, Failure> {
+        let look = |world: &mut World| {
+            let listed = world
+                .services
+                .created
+                .iter()
+                .filter(|created| created.listed_from <= Instant::now());
+            let found = { listed }
+                .find(|created| created.marker == job.marker)
+                .map(|created| created.output.clone());
+            world.count(if found.is_some() {
+                "look-up that found it"
+            } else {
+                "look-up that found nothing"
+            });
+            found
+        };
+        Ok(self.call(job, "find", look).await?.map(|found| match found {
+            Output::Posted { posted, .. } => Output::Posted { posted, found: true },
+            other => other,
+        }))
+    }
+}
+
+impl Life {
+    /// One call over a network that cannot be trusted.
+    async fn call<T>(
+        &self,
+        job: &Job,
+        verb: &str,
+        act: impl FnOnce(&mut World) -> T,
+    ) -> Result<T, Failure> {
+        self.pause(1_500).await;
+        let answer = self.reach().and_then(|mut world| {
+            world.note(&format!("{verb} {}", &job.marker[32..]));
+            if world.crashes("crash before a call", 0.008) || world.fault("unanswered call", 0.01) {
+                return None;
+            }
+            if let Some(failure) = world.refusal(job.effect.terms().port) {
+                return Some(Err(failure));
+            }
+            let done = act(&mut world);
+            // The moment after a create is the one that matters most.
+            let weight = if job.class == Class::Findable { 3.0 } else { 1.0 };
+            if world.crashes("crash after a call", 0.008 * weight)
+                || world.fault("unanswered call", 0.01 * weight)
+            {
+                return None;
+            }
+            Some(if world.fault("lost answer", 0.03 * weight) {
+                Err(Failure::unknown("502"))
+            } else {
+                Ok(done)
+            })
+        });
+        let Some(answer) = answer else { return pending().await };
+        self.pause(1_500).await;
+        answer
+    }
+}
+
+impl World {
+    fn refusal(&mut self, port: Port) -> Option<Failure> {
+        for (what, trouble) in [("outage", Trouble::Outage), ("401", Trouble::Unauthorised)] {
+            if self.fault(what, 0.01) {
+                let until = Instant::now() + self.delay(2_000_000);
+                self.troubles.insert(port, (trouble, until.min(self.calm_from)));
+            }
+        }
+        match self.troubles.get(&port).filter(|(_, until)| Instant::now() < *until) {
+            Some((Trouble::Outage, _)) => Some(Failure::unknown("503")),
+            Some((Trouble::Unauthorised, _)) => {
+                self.services.chat_refused |= port == Port::Chat;
+                Some(Failure::permanent("401"))
+            }
+            None => self
+                .fault("429", 0.03)
+                .then(|| Failure::rate_limited("429", Some(self.delay(90_000)))),
+        }
+    }
+
+    fn act(&mut self, job: &Job) -> Output {
+        let issue = |number| IssueRef { number, url: format!("https://forge.test/{number}") };
+        let output = match &job.effect {
+            Effect::Chat(call) => self.chat(call),
+            Effect::Model(call) => {
+                Output::Reply { text: self.reply(call).to_string(), truncated: false }
+            }
+            Effect::Forge(_, ForgeCall::ReadGlossary { .. }) => Output::Document(None),
+            Effect::Forge(_, ForgeCall::FindCode { .. }) => Output::Excerpts(Vec::new()),
+            Effect::Forge(_, ForgeCall::FindSimilar { .. }) => {
+                let similar = Candidate {
+                    issue: issue(1),
+                    title: "Old".into(),
+                    excerpt: String::new(),
+                    open: true,
+                    likely: true,
+                };
+                Output::Candidates(self.rng.bool().then_some(similar).into_iter().collect())
+            }
+            Effect::Forge(_, ForgeCall::CreateIssue { issue: wanted, .. }) => {
+                if !self.people.approved(&job.marker, &[&wanted.title, &wanted.body]) {
+                    self.violate(format!(
+                        "nothing gated happens without a matching approval: {}",
+                        job.marker
+                    ));
+                }
+                self.count("issue");
+                Output::Created {
+                    issue: issue(2 + self.services.created.len() as u64),
+                    dropped: Vec::new(),
+                }
+            }
+            Effect::Forge(_, ForgeCall::Relate { .. }) => {
+                self.count("relation");
+                Output::Done
+            }
+        };
+        // Whatever class the product gives them.
+        let creates = matches!(
+            job.effect,
+            Effect::Chat(ChatCall::Post { .. })
+                | Effect::Forge(_, ForgeCall::CreateIssue { .. } | ForgeCall::Relate { .. })
+        );
+        if creates {
+            if self.services.created.iter().any(|created| created.marker == job.marker) {
+                self.violate(format!("nothing is created twice: {}", job.marker));
+            }
+            let listed_from = Instant::now() + self.delay(MAX_LISTING_LAG_MS);
+            self.services.created.push(Created {
+                marker: job.marker.clone(),
+                output: output.clone(),
+                listed_from,
+            });
+        }
+        output
+    }
+
+    fn chat(&mut self, call: &ChatCall) -> Output {
+        let (ChatCall::Post { card, .. } | ChatCall::Edit { card, .. }) = call;
+        let ticket = |card: &Card| card.buttons.as_ref().map(|buttons| buttons.ticket.clone());
+        let output = match call {
+            ChatCall::Post { .. } => {
+                if ticket(card).is_some()
+                    && self
+                        .services
+                        .cards
+                        .iter()
+                        .flatten()
+                        .any(|shown| ticket(shown) == ticket(card))
+                {
+                    self.violate(format!(
+                        "nothing is created twice: a card for {:?}",
+                        ticket(card)
+                    ));
+                }
+                let id = self.services.cards.len().to_string();
+                self.services.cards.push(Some(card.clone()));
+                let posted =
+                    Posted { channel: "C".into(), link: format!("https://chat.test/{id}"), id };
+                Output::Posted { posted, found: false }
+            }
+            ChatCall::Edit { message, .. } => {
+                match &mut self.services.cards[message.id.parse::<usize>().unwrap()] {
+                    Some(shown) => {
+                        shown.clone_from(card);
+                        Output::Done
+                    }
+                    None => return Output::Absent,
+                }
+            }
+        };
+        self.people.see(card);
+        output
+    }
+
+    fn reply(&mut self, call: &ModelCall) -> Value {
+        if self.fault("unusable reply", 0.1) {
+            return json!({ "sorry": true });
+        }
+        let draft = match call.schema_name {
+            "bounded_contexts" => return replies::contexts(&["Ordering"]),
+            "similar_issues" => return replies::judged(1, "related"),
+            "feat_spec" => replies::feat(),
+            "fix_spec" => replies::fix(),
+            _ => replies::refactor(),
+        };
+        // No two drafts are alike, so an approval fits only the one that it was given for.
+        self.services.drafts += 1;
+        replies::with(draft, "about", format!("Draft {}.", self.services.drafts))
+    }
+}
+
+impl Services {
+    /// No listing shows it any more, so a post that went unanswered is rightly made again.
+    pub(crate) fn delete(&mut self, message: usize) {
+        self.cards[message] = None;
+        let is_it = |output: &Output| matches!(output, Output::Posted { posted, .. } if posted.id == message.to_string());
+        self.created.retain(|created| !is_it(&created.output));
+    }
+}
