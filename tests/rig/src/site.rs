@@ -20,9 +20,14 @@ pub struct Site {
 
 impl Site {
     pub fn new(binary: impl Into<PathBuf>) -> Self {
+        Self::under(&std::env::temp_dir(), binary)
+    }
+
+    /// For a benchmark, since the usual temporary folder may be in memory.
+    pub fn under(parent: &Path, binary: impl Into<PathBuf>) -> Self {
         let site = Self {
             binary: binary.into(),
-            root: TempDir::new().unwrap(),
+            root: TempDir::new_in(parent).unwrap(),
             env: BTreeMap::new(),
             runs: 0.into(),
         };
