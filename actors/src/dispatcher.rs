@@ -64,8 +64,8 @@ impl Dispatcher {
         };
         tracing::warn!(key, attempt, "{failure}");
         let back_off = self.tuning.retry_delay.saturating_mul(3u32.saturating_pow(failures));
-        let hopeless = failure.fault.kind == FaultKind::Permanent || failures + 1 >= terms.tries;
-        let give_up = hopeless && !terms.insist;
+        let hopeless = failure.fault.kind == FaultKind::Permanent && !terms.insist;
+        let give_up = hopeless || failures + 1 >= terms.tries;
         // A person's Retry need not sit out a back-off.
         let back_off = if give_up { Duration::ZERO } else { back_off.min(MAX_BACK_OFF) };
         let asked = failure.retry_after.unwrap_or_default().min(MAX_RETRY_AFTER);

@@ -9,6 +9,7 @@ use crate::CodecError;
 pub struct StoredEvent {
     pub name: String,
     pub version: u16,
+    #[serde(with = "serde_bytes")]
     pub payload: Vec<u8>,
 }
 

@@ -1,14 +1,14 @@
 //! The invariants that are checked against the log. Reading it wakes no workflow, so the checks
 //! cannot help a stuck one along.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tokio::task::spawn_local;
 use tollgate_actors::Engine;
 use tollgate_events::log::Log;
 use tollgate_events::run::Status;
-use tollgate_events::{Position, WorkflowId};
-use tollgate_projections::Table;
+use tollgate_events::{Position, Seq, WorkflowId};
+use tollgate_projections::{Row, Table};
 use tollgate_workflows::card::{Card, View};
 use tollgate_workflows::effect::Output;
 use tollgate_workflows::{Instance, catalog, marks, replay};
@@ -21,6 +21,7 @@ pub(crate) struct Checker {
     table: Table,
     /// Ended, with nothing left to do.
     finished: BTreeSet<WorkflowId>,
+    terminals: BTreeMap<(WorkflowId, Seq), Vec<Card>>,
 }
 
 fn replayed(log: &Log, workflow: WorkflowId) -> Option<Box<dyn Instance>> {
@@ -42,10 +43,12 @@ impl Checker {
         let waiting = self.table.rows().filter(|row| {
             row.channel.is_none() && matches!(row.status, Status::Waiting | Status::Failed)
         });
-        waiting
-            .filter_map(|row| replayed(engine.log(), row.id)?.view())
-            .flat_map(|view| view.gates)
-            .collect()
+        let gates = |row: &Row| {
+            let seq = engine.log().head(row.id).unwrap().unwrap().0;
+            let shown = || replayed(engine.log(), row.id).unwrap().view().unwrap().gates;
+            self.terminals.entry((row.id, seq)).or_insert_with(shown).clone()
+        };
+        waiting.flat_map(gates).collect()
     }
 
     pub(crate) fn nothing_acknowledged_is_lost(&self, life: &Life, engine: &Engine) {

@@ -53,7 +53,7 @@ impl World {
     pub(crate) fn new(seed: u64) -> Self {
         let (mut rng, began) = (Rng::with_seed(seed), Instant::now());
         Self {
-            calm_from: began + Duration::from_secs(rng.u64(60..900)),
+            calm_from: began + Duration::from_secs(rng.u64(30..600)),
             harshness: [0.2, 1.0, 1.0, 3.0][rng.usize(..4)],
             rng,
             began,

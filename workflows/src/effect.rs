@@ -46,8 +46,16 @@ pub enum Effect {
 
 #[derive(Clone, Debug)]
 pub enum ChatCall {
-    Post { to: Destination, card: Card },
-    Edit { message: Posted, card: Card },
+    Post {
+        to: Destination,
+        card: Card,
+    },
+    /// `last_resort`: the card is a person's only word of a failure, so no other can report on it.
+    Edit {
+        message: Posted,
+        card: Card,
+        last_resort: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -160,7 +168,7 @@ pub struct Terms {
     pub patience: u32,
     /// How many failures in a row it takes to give up.
     pub tries: u32,
-    /// Go on trying even after a permanent fault, since there is nobody to tell.
+    /// Use all the tries even after a permanent fault, since there is nobody to tell.
     pub insist: bool,
 }
 
@@ -172,7 +180,11 @@ impl Effect {
             Self::Chat(call) => Terms {
                 lane: if matches!(call, ChatCall::Post { .. }) { "post" } else { "edit" },
                 tries: 300,
-                insist: matches!(call, ChatCall::Post { to: Destination::Direct(_), .. }),
+                insist: matches!(
+                    call,
+                    ChatCall::Post { to: Destination::Direct(_), .. }
+                        | ChatCall::Edit { last_resort: true, .. }
+                ),
                 ..usual(Port::Chat)
             },
             Self::Forge(repo, call) => {

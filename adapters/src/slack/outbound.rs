@@ -30,7 +30,7 @@ impl Adapter for Outbound {
     async fn perform(&self, job: &Job) -> Outcome {
         let done = match &job.effect {
             Effect::Chat(ChatCall::Post { to, card }) => self.post(job, to, card).await,
-            Effect::Chat(ChatCall::Edit { message, card }) => self.edit(message, card).await,
+            Effect::Chat(ChatCall::Edit { message, card, .. }) => self.edit(message, card).await,
             _ => Err(Failure::permanent("That is not work for a chat.").into()),
         };
         done.map_err(Failure::from).into()

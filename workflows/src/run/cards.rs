@@ -27,7 +27,8 @@ impl Shared {
             }
         };
         if let Some(posted) = &message.posted {
-            return Some(ChatCall::Edit { message: posted.clone(), card });
+            let last_resort = message.content.is_direct() && card.buttons.is_some();
+            return Some(ChatCall::Edit { message: posted.clone(), card, last_resort });
         }
         let to = match self.outbox.thread() {
             _ if message.content.is_direct() => Destination::Direct(self.origin.person.id.clone()),

@@ -238,7 +238,7 @@ impl Story {
                 self.chat.push((to, if found { Card::default() } else { card }));
                 Output::Posted { posted: posted(self.chat.len() - 1), found }
             }
-            Effect::Chat(ChatCall::Edit { message, card }) => {
+            Effect::Chat(ChatCall::Edit { message, card, .. }) => {
                 self.chat[message.id.parse::<usize>().unwrap()].1 = card;
                 Output::Done
             }
