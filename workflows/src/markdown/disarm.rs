@@ -1,11 +1,13 @@
-//! Keeping people's and models' text as text when it goes into Markdown.
+//! Taking the effects out of Markdown that goes to a forge.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
+use pulldown_cmark::{CodeBlockKind, Event, Tag};
 use regex::{Captures, Regex};
+
+use super::{code_ranges, compile, fenced, one_line, outside, outside_code, parser, visible};
 
 /// Invisible, and breaks up a word for whatever looks for it.
 const JOINER: char = '\u{2060}';
@@ -52,74 +54,6 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
         ),
     ]
 });
-
-fn compile(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the patterns in this file are valid")
-}
-
-pub fn parser(markdown: &str) -> Parser<'_> {
-    Parser::new_ext(markdown, Options::ENABLE_STRIKETHROUGH)
-}
-
-/// Plain text as Markdown that shows just that text, on one line.
-pub fn literal(text: &str) -> String {
-    static SPECIAL: LazyLock<Regex> = LazyLock::new(|| compile(r"[\\`*\[\]<~&]|\b_|_\b|^[#>+=-]"));
-    SPECIAL.replace_all(&one_line(text), r"\$0").into_owned()
-}
-
-/// A link; for an address that is only a path, the label and the path.
-pub fn link(label: &str, url: &str) -> String {
-    if url.starts_with("https://") || url.starts_with("http://") {
-        format!("[{}](<{}>)", literal(label), url.replace(['<', '>', '\n'], ""))
-    } else {
-        format!("{} ({})", literal(label), literal(url))
-    }
-}
-
-/// A fenced block that nothing in `text` can close.
-pub(crate) fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end())
-}
-
-pub(crate) fn one_line(text: &str) -> String {
-    visible(text).split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-/// At most `max_chars`, with an ellipsis if that cut something.
-pub fn clip(text: &str, max_chars: usize) -> String {
-    if text.chars().nth(max_chars).is_none() {
-        return text.to_owned();
-    }
-    text.chars().take(max_chars.saturating_sub(1)).chain(['…']).collect()
-}
-
-/// Without control characters, and without those that hide or reorder text.
-pub fn visible(text: &str) -> String {
-    let unseen = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
-            || ('\u{e0000}'..='\u{e007f}').contains(&c)
-    };
-    text.replace(unseen, "")
-}
-
-/// Markdown as it should read in a terminal: its source, less the escapes.
-pub fn unescaped(markdown: &str) -> String {
-    static ESCAPE: LazyLock<Regex> =
-        LazyLock::new(|| compile(r"\\([[:punct:]])|&lt;|&amp;|\x{2060}"));
-    static LINK: LazyLock<Regex> =
-        LazyLock::new(|| compile(r"\[((?:\\.|[^\]\\])*)\]\(<([^<>]*)>\)"));
-    outside_code(&visible(markdown), |prose| {
-        let plain = |found: &Captures| match &found[0] {
-            "&lt;" => "<".to_owned(),
-            "&amp;" => "&".to_owned(),
-            _ => found.get(1).map_or("", |escaped| escaped.as_str()).to_owned(),
-        };
-        ESCAPE.replace_all(&LINK.replace_all(prose, "$1 ($2)"), plain).into_owned()
-    })
-}
 
 /// Markdown that reads the same, but pings nobody, closes nothing, hides nothing, loads nothing
 /// and leaves no code block open. What it had to change is added to `hazards`.
@@ -198,35 +132,6 @@ fn close_fence(text: String) -> String {
     }
 }
 
-/// Code spans and fenced blocks. Indented code does not count: what precedes it in an issue's
-/// body can turn it into prose.
-fn code_ranges(markdown: &str) -> Vec<Range<usize>> {
-    // Tables are on because their cells end a code span.
-    let events = Parser::new_ext(markdown, Options::ENABLE_TABLES).into_offset_iter();
-    let is_code = |event: &Event| {
-        matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))))
-    };
-    events.filter(|(event, _)| is_code(event)).map(|(_, range)| range).collect()
-}
-
-fn outside_code(markdown: &str, change: impl FnMut(&str) -> String) -> String {
-    outside(markdown, code_ranges(markdown).into_iter(), change)
-}
-
-fn outside(
-    text: &str,
-    spared: impl Iterator<Item = Range<usize>>,
-    mut change: impl FnMut(&str) -> String,
-) -> String {
-    let (mut changed, mut from) = (String::new(), 0);
-    for range in spared {
-        changed += &change(text.get(from..range.start).unwrap_or_default());
-        from = range.end;
-        changed += text.get(range).unwrap_or_default();
-    }
-    changed + &change(text.get(from..).unwrap_or_default())
-}
-
 /// Fences the indented code at the top level, such as a pasted traceback, so that it counts as code.
 fn fence_indented(markdown: &str) -> String {
     let (mut fenced_text, mut from, mut depth, mut code) = (String::new(), 0, 0, None::<String>);
@@ -252,18 +157,6 @@ fn fence_indented(markdown: &str) -> String {
         }
     }
     (fenced_text + markdown.get(from..).unwrap_or_default()).trim_end().to_owned()
-}
-
-/// The list items at the top level of a text, as ranges of its source.
-pub fn list_items(markdown: &str) -> Vec<Range<usize>> {
-    let mut items: Vec<Range<usize>> = Vec::new();
-    for (event, range) in parser(markdown).into_offset_iter() {
-        let nested = items.last().is_some_and(|outer| range.start < outer.end);
-        if event == Event::Start(Tag::Item) && !nested {
-            items.push(range);
-        }
-    }
-    items
 }
 
 #[cfg(test)]
@@ -334,17 +227,5 @@ mod tests {
             disarmed("**결제(카드)**를 **취소**합니다").0,
             "**¦결제(카드)¦**를 **취소**합니다"
         );
-    }
-
-    #[test]
-    fn a_literal_reads_back_as_itself() {
-        let text = "# *a* _b_ [c](d) <e> `f` &amp; snake_case \\";
-        let read: String = parser(&literal(text))
-            .filter_map(
-                |event| if let Event::Text(text) = event { Some(text.to_string()) } else { None },
-            )
-            .collect();
-        assert_eq!(read, text);
-        assert_eq!(unescaped(&literal(text)), text);
     }
 }

@@ -1,0 +1,120 @@
+//! Keeping people's and models' text as text when it goes into Markdown.
+
+mod disarm;
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
+use regex::{Captures, Regex};
+
+pub(crate) use disarm::{Hazard, disarm, disarm_line, without_marker};
+
+fn compile(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the patterns in this folder are valid")
+}
+
+pub fn parser(markdown: &str) -> Parser<'_> {
+    Parser::new_ext(markdown, Options::ENABLE_STRIKETHROUGH)
+}
+
+/// Plain text as Markdown that shows just that text, on one line.
+pub fn literal(text: &str) -> String {
+    static SPECIAL: LazyLock<Regex> = LazyLock::new(|| compile(r"[\\`*\[\]<~&]|\b_|_\b|^[#>+=-]"));
+    SPECIAL.replace_all(&one_line(text), r"\$0").into_owned()
+}
+
+/// A link; for an address that is only a path, the label and the path.
+pub fn link(label: &str, url: &str) -> String {
+    if url.starts_with("https://") || url.starts_with("http://") {
+        format!("[{}](<{}>)", literal(label), url.replace(['<', '>', '\n'], ""))
+    } else {
+        format!("{} ({})", literal(label), literal(url))
+    }
+}
+
+/// A fenced block that nothing in `text` can close.
+pub(crate) fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end())
+}
+
+pub(crate) fn one_line(text: &str) -> String {
+    visible(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// At most `max_chars`, with an ellipsis if that cut something.
+pub fn clip(text: &str, max_chars: usize) -> String {
+    if text.chars().nth(max_chars).is_none() {
+        return text.to_owned();
+    }
+    text.chars().take(max_chars.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// Without control characters, and without those that hide or reorder text.
+pub fn visible(text: &str) -> String {
+    let unseen = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+            || ('\u{e0000}'..='\u{e007f}').contains(&c)
+    };
+    text.replace(unseen, "")
+}
+
+/// Markdown as it should read in a terminal: its source, less the escapes.
+pub fn unescaped(markdown: &str) -> String {
+    static ESCAPE: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"\\([[:punct:]])|&lt;|&amp;|\x{2060}"));
+    static LINK: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"\[((?:\\.|[^\]\\])*)\]\(<([^<>]*)>\)"));
+    outside_code(&visible(markdown), |prose| {
+        let plain = |found: &Captures| match &found[0] {
+            "&lt;" => "<".to_owned(),
+            "&amp;" => "&".to_owned(),
+            _ => found.get(1).map_or("", |escaped| escaped.as_str()).to_owned(),
+        };
+        ESCAPE.replace_all(&LINK.replace_all(prose, "$1 ($2)"), plain).into_owned()
+    })
+}
+
+/// The list items at the top level of a text, as ranges of its source.
+pub fn list_items(markdown: &str) -> Vec<Range<usize>> {
+    let mut items: Vec<Range<usize>> = Vec::new();
+    for (event, range) in parser(markdown).into_offset_iter() {
+        let nested = items.last().is_some_and(|outer| range.start < outer.end);
+        if event == Event::Start(Tag::Item) && !nested {
+            items.push(range);
+        }
+    }
+    items
+}
+
+/// Code spans and fenced blocks. Indented code does not count: what precedes it in an issue's
+/// body can turn it into prose.
+fn code_ranges(markdown: &str) -> Vec<Range<usize>> {
+    // Tables are on because their cells end a code span.
+    let events = Parser::new_ext(markdown, Options::ENABLE_TABLES).into_offset_iter();
+    let is_code = |event: &Event| {
+        matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))))
+    };
+    events.filter(|(event, _)| is_code(event)).map(|(_, range)| range).collect()
+}
+
+fn outside_code(markdown: &str, change: impl FnMut(&str) -> String) -> String {
+    outside(markdown, code_ranges(markdown).into_iter(), change)
+}
+
+fn outside(
+    text: &str,
+    spared: impl Iterator<Item = Range<usize>>,
+    mut change: impl FnMut(&str) -> String,
+) -> String {
+    let (mut changed, mut from) = (String::new(), 0);
+    for range in spared {
+        changed += &change(text.get(from..range.start).unwrap_or_default());
+        from = range.end;
+        changed += text.get(range).unwrap_or_default();
+    }
+    changed + &change(text.get(from..).unwrap_or_default())
+}
