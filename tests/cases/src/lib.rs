@@ -1,0 +1,17 @@
+//! What property tests share: the runner, generators of awkward text, and a second Markdown parser.
+//!
+//! The seed is fixed, so that CI repeats. `PROPTEST_RNG_SEED` sets another, and `PROPTEST_CASES`
+//! the number of cases for every property.
+
+mod reading;
+mod texts;
+
+use proptest::test_runner::{Config, RngSeed, contextualize_config};
+
+pub use reading::{Reading, read};
+pub use texts::{line, markdown, numbered_words, text, worded_markdown};
+
+pub fn cases(cases: u32) -> Config {
+    let rng_seed = RngSeed::Fixed(1);
+    contextualize_config(Config { cases, rng_seed, failure_persistence: None, ..Config::default() })
+}
