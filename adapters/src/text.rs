@@ -29,3 +29,37 @@ pub(crate) fn root_cause(mut error: &dyn std::error::Error) -> String {
     }
     error.to_string().lines().next().unwrap_or_default().to_owned()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::read_to_string;
+
+    use proptest::prelude::*;
+    use tollgate_cases::{cases, text};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(cases(256))]
+
+        #[test]
+        fn a_text_reads_the_same_in_every_encoding(text in text()) {
+            let text = format!("A{}", text.replace(['\0', '\r'], ""));
+            let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+            let utf16 = |bytes: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(bytes).collect();
+            let (little, big): (Vec<u8>, Vec<u8>) = (utf16(u16::to_le_bytes), utf16(u16::to_be_bytes));
+            for bytes in [text.as_bytes(), marked.as_bytes(), &little, &big] {
+                prop_assert_eq!(&decode("It", bytes)?, &text);
+                prop_assert_eq!(&decode_lossy(bytes), &text);
+                prop_assert_eq!(&read_to_string(reader(bytes))?.replace('\r', ""), &text);
+            }
+        }
+
+        #[test]
+        fn bytes_are_refused_exactly_if_they_are_no_text(text in text(), more: [u8; 2]) {
+            let bytes = [b"A", text.as_bytes(), &more].concat();
+            let is_text = str::from_utf8(&bytes).is_ok() && !bytes.contains(&0);
+            prop_assert_eq!(decode("It", &bytes).is_ok(), is_text);
+        }
+    }
+}

@@ -89,3 +89,76 @@ fn is_id(id: &str, first_letters: &str) -> bool {
         && id.starts_with(|first| first_letters.contains(first))
         && id.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::{Component, Path};
+
+    use proptest::prelude::*;
+    use tollgate_cases::{cases, text};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(cases(256))]
+
+        #[test]
+        fn an_address_is_on_the_web_and_holds_no_secret(
+            typed in r" ?(https?|HTTP|ftp):/{1,3}(u(:p)?@)?(x\.test|결제\.test|\[::1\])(:80)?[a/\\.?#@ ]{0,4}",
+        ) {
+            if let Ok(Address(address)) = typed.try_into() {
+                let rest = address.strip_prefix("http://").or(address.strip_prefix("https://"));
+                prop_assert!(!rest.unwrap().split('/').next().unwrap().contains('@'));
+                prop_assert!(!address.contains(['?', '#', ' ']) && !address.ends_with('/'));
+            }
+        }
+
+        #[test]
+        fn a_span_is_what_it_says_or_out_of_range(
+            count in (any::<u64>(), 0..64u32).prop_map(|(count, shift)| count >> shift),
+            (unit, ms) in prop::sample::select(&[("ms", 1), ("s", 1_000), ("days", 86_400_000)][..]),
+        ) {
+            let span = Span::try_from(format!("{count}{unit}")).ok().map(|it| it.0.as_millis());
+            let said = u128::from(count) * ms;
+            prop_assert_eq!(span, (1..=36_600 * 86_400_000).contains(&said).then_some(said));
+        }
+
+        #[test]
+        fn a_path_stays_inside_the_repository(typed in prop_oneof![r"(\.|\.\.|/|/|a| ){0,8}", text()]) {
+            if let Ok(RepoPath(path)) = typed.try_into() {
+                let mut parts = Path::new(&path).components();
+                prop_assert!(!path.is_empty() && parts.all(|it| matches!(it, Component::Normal(_))));
+            }
+        }
+
+        #[test]
+        fn an_id_is_taken_only_as_slack_writes_it(id in "[A-Z0-9]{2,10}", flaw in "[^A-Z0-9]") {
+            prop_assert_eq!(Channel::try_from(id.clone()).is_ok(), id.starts_with(['C', 'G', 'D']));
+            prop_assert_eq!(Approver::try_from(id.clone()).is_ok(), id.starts_with(['U', 'W', 'S']));
+            let flawed = id + &flaw;
+            prop_assert!(Channel::try_from(flawed.clone()).is_err() && Approver::try_from(flawed).is_err());
+        }
+
+        #[test]
+        fn a_command_is_one_slash_and_one_short_word(typed in prop_oneof!["/{0,2}[a-z_결-]{0,34}", text()]) {
+            if let Ok(CommandName(name)) = typed.try_into() {
+                prop_assert!(name.rfind('/') == Some(0) && (2..=32).contains(&name.chars().count()));
+                prop_assert!(!name.contains(char::is_whitespace) && name == name.to_lowercase());
+            }
+        }
+
+        #[test]
+        fn a_name_or_label_is_one_short_line(typed in text()) {
+            let name = Name::try_from(typed.clone()).map(|it| (it.0, 150));
+            for (taken, max) in name.into_iter().chain(Label::try_from(typed).map(|it| (it.0, 50))) {
+                prop_assert!((1..=max).contains(&taken.chars().count()));
+                prop_assert!(!taken.contains(char::is_control));
+            }
+        }
+
+        #[test]
+        fn dollars_are_a_real_amount(amount in prop::num::f64::ANY) {
+            prop_assert_eq!(Dollars::try_from(amount).is_ok(), (0.0..=f64::MAX).contains(&amount));
+        }
+    }
+}

@@ -149,3 +149,45 @@ fn without_item(markdown: &str, item: usize) -> Option<String> {
     let range = list_items(markdown).get(item.checked_sub(1)?)?.clone();
     Some(format!("{}{}", markdown.get(..range.start)?, markdown.get(range.end..)?))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use tollgate_cases::{cases, line};
+
+    use super::*;
+
+    fn edited(value: &str, typed: &str) -> Result<Values, String> {
+        let (name, label) = ("use_cases".into(), "Use cases".into());
+        let field = Field { name, label, value: value.into(), required: false, multiline: true };
+        changed(&[field], "edit", typed)
+    }
+
+    proptest! {
+        #![proptest_config(cases(256))]
+
+        #[test]
+        fn a_section_takes_all_after_the_first_equals_sign(name in "(?i-u)use[ _]cases ?", text in line()) {
+            let values = edited("Old", &format!("{name}={text}"));
+            prop_assert_eq!(values, Ok([("use_cases".into(), text)].into()));
+        }
+
+        #[test]
+        fn dropping_an_item_leaves_the_others(texts in vec(line(), 1..5), number in 0..6usize) {
+            let mut items: Vec<_> = texts.iter().map(|text| format!("- a {text}\n  - b\n")).collect();
+            let values = edited(&items.concat(), &format!("drop use cases {number}"));
+            let left = (1..=items.len()).contains(&number).then(|| {
+                items.remove(number - 1);
+                Values::from([("use_cases".into(), items.concat())])
+            });
+            prop_assert_eq!(values.ok(), left);
+        }
+
+        #[test]
+        fn a_line_that_names_no_section_changes_nothing(start in "(drop )?", text in line()) {
+            let refusal = edited("Old", &format!("{start}{text}")).unwrap_err();
+            prop_assert!(refusal.ends_with("The sections are: use_cases."));
+        }
+    }
+}

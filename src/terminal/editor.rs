@@ -46,6 +46,10 @@ impl Sheet {
         if !status.context("The editor cannot be started.")?.success() {
             bail!("`{editor}` failed. Set EDITOR, or type `edit SECTION=TEXT`.");
         }
+        self.read()
+    }
+
+    fn read(&self) -> Result<Values> {
         let (mut values, mut section) = (Values::new(), None);
         for line in text::decode("The file", &std::fs::read(&self.0)?)?.lines() {
             match (
@@ -65,5 +69,32 @@ impl Sheet {
 
     pub(super) fn keep(self) -> Result<PathBuf> {
         Ok(self.0.keep()?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use tollgate_cases::{cases, markdown};
+    use tollgate_workflows::markdown::visible;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(cases(128))]
+
+        #[test]
+        fn an_untouched_sheet_gives_back_its_values(
+            sections in vec(vec(prop_oneof![markdown(), r" ?\\{0,2}===== s[01] ====="], 0..4), 1..4),
+        ) {
+            let field = |(n, lines): (u8, Vec<String>)| {
+                let (name, value) = (format!("s{n}"), visible(&lines.join("\n")).trim().into());
+                Field { name, label: String::new(), value, required: false, multiline: true }
+            };
+            let fields: Vec<_> = (0..).zip(sections).map(field).collect();
+            let read = Sheet::write(&fields).unwrap().read().unwrap();
+            prop_assert_eq!(read, fields.into_iter().map(|it| (it.name, it.value)).collect());
+        }
     }
 }

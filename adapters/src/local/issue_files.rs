@@ -117,3 +117,40 @@ fn parse(file: &str) -> (Head, String) {
             (Head { title: title.unwrap_or_default().into(), ..Head::default() }, file.into())
         })
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use tollgate_cases::{cases, line, markdown};
+    use tollgate_events::forge::{ForgeKind, Repo};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(cases(256))]
+
+        #[test]
+        fn an_issue_comes_back_from_its_file(
+            (title, body, labels) in (line(), markdown(), vec(line(), 0..3)),
+            issue_type in prop::option::of(line()),
+            blocks in prop::option::of(1..1u64 << 53),
+        ) {
+            let repo = Repo { forge: ForgeKind::Local, name: "shop".into() };
+            let relation = blocks.map(|number| Relation::Blocks(IssueRef { number, url: "".into() }));
+            let issue = NewIssue { repo, title, body, labels, issue_type, relation };
+            let (head, body) = parse(&render(&issue)?);
+            prop_assert_eq!((head.title, head.labels), (issue.title, issue.labels));
+            prop_assert_eq!((head.issue_type, head.blocks), (issue.issue_type, blocks));
+            prop_assert_eq!((&*head.state, &*body), ("open", issue.body.trim()));
+        }
+
+        #[test]
+        fn a_file_with_a_broken_head_is_kept_whole(head in markdown(), body in markdown()) {
+            let file = format!("+++\n= {head}\n+++\n{body}");
+            let (head, body) = parse(&file);
+            prop_assert!(file.contains(&head.title) && head.state.is_empty());
+            prop_assert_eq!(body, file);
+        }
+    }
+}

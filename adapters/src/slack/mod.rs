@@ -15,6 +15,8 @@ mod modal;
 mod outbound;
 mod rich_text;
 mod socket;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -13,7 +13,7 @@ fn encoded() -> Vec<u8> {
 }
 
 /// Gives a body a valid header, so that only the decoder stands in its way.
-fn sealed(body: &[u8]) -> Vec<u8> {
+pub(super) fn sealed(body: &[u8]) -> Vec<u8> {
     [&FORMAT.to_be_bytes()[..], &crc32fast::hash(body).to_be_bytes(), body].concat()
 }
 

@@ -33,6 +33,11 @@ fn goldens(file: &'static str) -> Vec<Golden> {
     lines.chunks(2).map(|entry| read(entry).unwrap_or_else(|| panic!("bad: {entry:?}"))).collect()
 }
 
+/// Each event's name and fields.
+pub(super) fn samples() -> Vec<(&'static str, Value)> {
+    [RUN, SPEC].into_iter().flat_map(goldens).map(|it| (it.name, it.data)).collect()
+}
+
 #[track_caller]
 fn assert_written(file: &'static str, encode: impl Fn(&Golden) -> Vec<u8>) {
     let mismatch = |golden: &Golden| {

@@ -7,3 +7,4 @@ mod folder;
 mod goldens;
 mod indexes;
 mod layout;
+mod properties;

@@ -69,11 +69,11 @@ pub fn line() -> impl Strategy<Value = String> {
 pub fn worded_markdown() -> impl Strategy<Value = String> {
     vec(prop::option::weighted(0.7, piece()), 0..40).prop_map(|pieces| {
         let pieces = pieces.into_iter().enumerate();
-        pieces.map(|(at, piece)| piece.unwrap_or(format!("qq{at}q"))).collect()
+        pieces.map(|(at, piece)| piece.unwrap_or(format!("qw{at}q"))).collect()
     })
 }
 
 pub fn numbered_words(text: &str) -> Vec<u32> {
-    let after = text.match_indices("qq").map(|(at, _)| &text[at + 2..]);
+    let after = text.match_indices("qw").map(|(at, _)| &text[at + 2..]);
     after.filter_map(|rest| rest.split_once('q')?.0.parse().ok()).collect()
 }

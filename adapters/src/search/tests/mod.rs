@@ -4,6 +4,7 @@ mod analyser;
 mod evaluate;
 mod index;
 mod likely;
+mod properties;
 mod sections;
 mod window;
 

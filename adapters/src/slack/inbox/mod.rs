@@ -3,7 +3,7 @@
 
 mod answers;
 mod requests;
-mod whisper;
+pub(super) mod whisper;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -16,7 +16,7 @@ use crate::slack::{modal, rich_text, text};
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A message of some Markdown and, to copy from, what the person had typed.
-pub(super) fn message(markdown: &str, typed: &str) -> Value {
+pub(in crate::slack) fn message(markdown: &str, typed: &str) -> Value {
     let mut pieces = rich_text::pieces(markdown);
     if !typed.trim().is_empty() {
         pieces.extend(rich_text::pieces("What you typed:"));

@@ -21,7 +21,7 @@ pub use modal::{Input, Modal};
 pub use person::{Delivery, Signing};
 pub use socket::Sockets;
 
-pub use blocks::{Choice, Select};
+pub use blocks::{Choice, Select, check_message, check_view};
 
 use crate::eventually;
 use crate::locked::Locked;

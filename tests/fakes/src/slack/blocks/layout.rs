@@ -11,7 +11,7 @@ const MAX_MARKDOWN_CHARS: usize = 12_000;
 const MAX_VIEW_BYTES: usize = 250_000;
 
 /// On failure, Slack's error code and what was wrong.
-pub(crate) fn check_message(blocks: &Value) -> Result<(), (&'static str, String)> {
+pub fn check_message(blocks: &Value) -> Result<(), (&'static str, String)> {
     let root = Node::root("blocks", blocks);
     let markdown = list(blocks).iter().filter(|block| block["type"] == "markdown");
     let markdown_chars = markdown.map(|block| string(&block["text"]).chars().count()).sum();
@@ -23,7 +23,7 @@ pub(crate) fn check_message(blocks: &Value) -> Result<(), (&'static str, String)
         .map_err(|why| ("msg_blocks_too_long", why))
 }
 
-pub(crate) fn check_view(value: &Value) -> Checked {
+pub fn check_view(value: &Value) -> Result<(), String> {
     let view = Node::root("view", value);
     view.only(
         "type title submit close blocks private_metadata callback_id external_id \

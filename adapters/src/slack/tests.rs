@@ -1,0 +1,122 @@
+//! Any text makes blocks that the strict fake accepts, with nothing lost and nobody pinged.
+
+use std::collections::BTreeSet;
+
+use proptest::collection::vec;
+use proptest::option;
+use proptest::prelude::*;
+use serde_json::{Value, json};
+use tollgate_cases::{cases, line, markdown, numbered_words, read, text, worded_markdown};
+use tollgate_events::run::{Choice, ChoiceKind, Pick};
+use tollgate_fakes::slack::{Message, check_message, check_view};
+use tollgate_workflows::card::{Buttons, Card, Field, Form};
+use tollgate_workflows::markdown::visible;
+
+use super::inbox::whisper;
+use super::modal::{self, Purpose};
+use super::{card, items, rich_text};
+
+fn posted(text: &str, blocks: &[Value]) -> Result<Message, TestCaseError> {
+    prop_assert_eq!(check_message(&json!(blocks)), Ok(()));
+    let message = Message { fallback: text.into(), blocks: blocks.into(), ..Message::default() };
+    prop_assert_eq!(message.pings(), [""; 0]);
+    Ok(message)
+}
+
+/// Repeated, often to around a limit.
+fn long(text: impl Strategy<Value = String>, max_chars: usize) -> impl Strategy<Value = String> {
+    let text = prop_oneof![4 => text, 1 => Just("\"\\\n".to_owned())];
+    (text, 0..max_chars).prop_map(|(text, chars)| text.chars().cycle().take(chars).collect())
+}
+
+fn buttons(labels: Vec<String>) -> Buttons {
+    let choice = |n| Choice { id: format!("c{n}"), label: "Go on".into(), kind: ChoiceKind::Plain };
+    let pick = |(n, label)| Pick { value: format!("{n}"), label: format!("#{n} {label}") };
+    Buttons {
+        ticket: format!("{:032} 1 draft", 7).parse().unwrap(),
+        choices: (0..5).map(choice).collect(),
+        picks: (1..).zip(labels).map(pick).collect(),
+    }
+}
+
+proptest! {
+    #![proptest_config(cases(512))]
+
+    #[test]
+    fn rich_text_shows_the_words_that_a_forge_would(text in worded_markdown()) {
+        let text = format!("Start\n\n{}", visible(&text));
+        let shown = posted("", &[rich_text::block(&rich_text::pieces(&text))])?.blocks_text();
+        let reading = read(&text, false).shown;
+        let words = |text| BTreeSet::from_iter(numbered_words(text));
+        prop_assert!(words(&reading).is_subset(&words(&shown)), "{shown:?}");
+    }
+
+    #[test]
+    fn blocks_in_a_list_item_do_not_run_together(
+        starts in vec(prop::sample::select(&["# ", "> ", "- ", "1. ", "***\n  ", "\n  "][..]), 1..5),
+    ) {
+        let blocks: String = starts.iter().map(|start| format!("\n  {start}word")).collect();
+        let pieces = rich_text::pieces(&format!("- word{blocks}"));
+        let shown = posted("", &[rich_text::block(&pieces)])?.blocks_text();
+        let words = shown.split_whitespace().filter(|word| *word == "word");
+        prop_assert_eq!(words.count(), starts.len() + 1, "{:?}", shown);
+    }
+}
+
+proptest! {
+    #![proptest_config(cases(64))]
+
+    #[test]
+    fn a_card_fits_and_is_shown_to_its_end_or_attached(
+        title in option::of(long(line(), 300)),
+        remarks in vec(markdown(), 0..3),
+        body in prop_oneof![long(markdown(), 2_000), long(text(), 14_000)],
+        changes in option::of(markdown()),
+        footer in long(line(), 500),
+        picks in vec(line(), 0..=20),
+    ) {
+        let card = Card {
+            title: title.map(|title| format!("A {title}")),
+            body: format!("{body}\n\nqw1q"),
+            footer: Some(format!("A {footer}")),
+            buttons: Some(buttons(picks)),
+            remarks,
+            changes,
+            ..Card::default()
+        };
+        let message = card::message(&card);
+        let shown = posted(&message.text, &message.blocks)?.blocks_text();
+        prop_assert!(message.text.chars().count() <= 4_000);
+        match message.file {
+            Some(file) => prop_assert!(file.content.contains(card.body.trim()) && shown.contains(&file.name)),
+            None => prop_assert!(shown.contains("qw1q") || !read(&card.body, false).shown.contains("qw1q")),
+        }
+    }
+
+    #[test]
+    fn text_that_is_handed_back_fits(typed in long(text(), 12_000)) {
+        let message = whisper::message("Not now.", &typed);
+        let shown = posted(super::text(&message["text"]), items(&message["blocks"]))?.blocks_text();
+        let beginning: String = visible(&typed).chars().take(3_000).collect();
+        prop_assert!(visible(&shown).contains(beginning.trim()));
+    }
+
+    #[test]
+    fn a_modal_fits_and_its_parts_join_back(values in vec(long(text(), 12_000), 1..4)) {
+        let field = |(n, value)| {
+            Field { name: format!("f{n}"), label: "Text".into(), value, required: true, multiline: true }
+        };
+        let fields = (0..).zip(values).map(field).collect();
+        let form = Form { title: "Edit".into(), submit: "Save".into(), fields };
+        let purpose = Purpose::Answer { ticket: "ticket".into(), choice: "edit".into() };
+        let mut view = modal::view(&form, &purpose, &[], None);
+        prop_assert!(modal::fits(&view));
+        prop_assert_eq!(check_view(&view), Ok(()));
+        for input in items(&view["blocks"]).to_vec() {
+            let state = json!({ "value": { "value": input["element"]["initial_value"] } });
+            view["state"]["values"][super::text(&input["block_id"])] = state;
+        }
+        let typed = form.fields.into_iter().map(|field| (field.name, field.value));
+        prop_assert_eq!(modal::values(&view), typed.collect());
+    }
+}
