@@ -20,6 +20,12 @@ pub fn parser(markdown: &str) -> Parser<'_> {
 
 /// Plain text as Markdown that shows just that text, on one line.
 pub fn literal(text: &str) -> String {
+    static ITEM: LazyLock<Regex> = LazyLock::new(|| compile(r"^([0-9]+)([.)](?: |$))"));
+    ITEM.replace(&inline(text), r"$1\$2").into_owned()
+}
+
+/// The same for text that does not start its line. Gates' digests depend on every byte of it.
+pub(crate) fn inline(text: &str) -> String {
     static SPECIAL: LazyLock<Regex> = LazyLock::new(|| compile(r"[\\`*\[\]<~&]|\b_|_\b|^[#>+=-]"));
     SPECIAL.replace_all(&one_line(text), r"\$0").into_owned()
 }
@@ -27,7 +33,7 @@ pub fn literal(text: &str) -> String {
 /// A link; for an address that is only a path, the label and the path.
 pub fn link(label: &str, url: &str) -> String {
     if url.starts_with("https://") || url.starts_with("http://") {
-        format!("[{}](<{}>)", literal(label), url.replace(['<', '>', '\n'], ""))
+        format!("[{}](<{}>)", inline(label), url.replace(['<', '>', '\n'], ""))
     } else {
         format!("{} ({})", literal(label), literal(url))
     }
