@@ -33,7 +33,8 @@ pub(crate) fn inline(text: &str) -> String {
 /// A link; for an address that is only a path, the label and the path.
 pub fn link(label: &str, url: &str) -> String {
     if url.starts_with("https://") || url.starts_with("http://") {
-        format!("[{}](<{}>)", inline(label), url.replace(['<', '>', '\n'], ""))
+        let url = visible(url).replace(['<', '>', '\n'], "").replace('\\', "%5C");
+        format!("[{}](<{url}>)", inline(label))
     } else {
         format!("{} ({})", literal(label), literal(url))
     }
