@@ -61,7 +61,8 @@ pub(crate) fn disarm(markdown: &str, hazards: &mut BTreeSet<Hazard>) -> String {
     let mut text = without_marker(&fence_indented(visible(markdown).trim()));
     // Escaping HTML can change what counts as code, so go on until nothing changes.
     for _ in 0..4 {
-        let next = outside_code(&text, |prose| apply_rules(prose, true, hazards));
+        let next = outside_code(&text, |prose| end_address(apply_rules(prose, true, hazards)));
+        let next = next.trim_end().to_owned();
         if next == text {
             return close_fence(free_emphasis(&text));
         }
@@ -96,6 +97,13 @@ fn apply_rules(text: &str, markup: bool, hazards: &mut BTreeSet<Hazard>) -> Stri
         }
     }
     text
+}
+
+/// GitHub links a bare address up to the next space, and would take in the backtick that opens a
+/// code span. What we took for code would then be live.
+fn end_address(prose: String) -> String {
+    let last = prose.rsplit([' ', '\t', '\n']).next().unwrap_or_default();
+    if last.contains("://") || last.contains("www.") { prose + " " } else { prose }
 }
 
 /// CommonMark does not end bold between punctuation and a letter, as in `**결제(카드)**를`, and
