@@ -83,7 +83,12 @@ impl Writer {
 
     fn start(&mut self, tag: Tag) {
         match tag {
-            Tag::Strong | Tag::Heading { .. } => self.styles.push("bold"),
+            Tag::Heading { .. } => {
+                self.end_piece();
+                self.styles.push("bold");
+            }
+            Tag::HtmlBlock => self.end_piece(),
+            Tag::Strong => self.styles.push("bold"),
             Tag::Emphasis => self.styles.push("italic"),
             Tag::Strikethrough => self.styles.push("strike"),
             Tag::Link { dest_url, title, .. } | Tag::Image { dest_url, title, .. } => {
