@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 use tollgate_actors::Rejection;
 use tollgate_events::WorkflowId;
-use tollgate_workflows::markdown::{clip, link, literal};
+use tollgate_workflows::markdown::{clip, link, literal, visible};
 
 use super::Inbox;
 use crate::slack::api::{Api, Refused};
@@ -14,13 +14,16 @@ use crate::slack::card::escape;
 use crate::slack::{modal, rich_text, text};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
+/// JSON can spend two characters on each, and Slack refuses a message near 13,200.
+const MAX_TYPED_CHARS: usize = 6_000;
 
 /// A message of some Markdown and, to copy from, what the person had typed.
 pub(in crate::slack) fn message(markdown: &str, typed: &str) -> Value {
     let mut pieces = rich_text::pieces(markdown);
+    let typed = visible(typed);
     if !typed.trim().is_empty() {
         pieces.extend(rich_text::pieces("What you typed:"));
-        let typed = json!({ "type": "text", "text": clip(typed, 9_000) });
+        let typed = json!({ "type": "text", "text": clip(&typed, MAX_TYPED_CHARS) });
         pieces.push(json!({ "type": "rich_text_preformatted", "elements": [typed] }));
     }
     let summary = tollgate_workflows::markdown::unescaped(markdown);
@@ -57,7 +60,7 @@ impl Inbox {
     pub(super) fn whisper(&self, spot: Spot, markdown: &str, typed: &str) {
         let api = self.api.clone();
         let messages = match typed.chars().count() {
-            ..=9_000 => vec![message(markdown, typed)],
+            ..=MAX_TYPED_CHARS => vec![message(markdown, typed)],
             _ => (0..)
                 .zip(modal::parts(typed))
                 .map(|(n, (_, part))| message(if n == 0 { markdown } else { "Continued." }, &part))
