@@ -75,8 +75,8 @@ checked!(Name(String) from "String": text: String => match text.trim() {
 });
 
 checked!(Label(String) from "String": text: String => match text.trim() {
-    label if (1..=50).contains(&label.chars().count()) => Ok(label.to_owned()),
-    _ => Err("a label has 1 to 50 characters"),
+    label if (1..=50).contains(&label.chars().count()) && !label.contains(char::is_control) => Ok(label.to_owned()),
+    _ => Err("a label has 1 to 50 characters, on one line"),
 });
 
 checked!(Dollars(f64) from "f64": amount: f64 => match amount.is_finite() && amount >= 0.0 {
