@@ -26,9 +26,12 @@ impl Sheet {
     pub(super) fn write(fields: &[Field]) -> Result<Self> {
         let mut file = tempfile::Builder::new().prefix("tollgate-").suffix(".md").tempfile()?;
         writeln!(file, "{HELP}")?;
-        fields.iter().try_for_each(|field| {
-            writeln!(file, "\n===== {} =====\n{}", field.name, field.value)
-        })?;
+        for field in fields {
+            writeln!(file, "\n===== {} =====", field.name)?;
+            for line in field.value.split('\n') {
+                writeln!(file, "{}{line}", if needs_escape(line) { "\\" } else { "" })?;
+            }
+        }
         Ok(Self(file.into_temp_path()))
     }
 
@@ -52,14 +55,13 @@ impl Sheet {
     fn read(&self) -> Result<Values> {
         let (mut values, mut section) = (Values::new(), None);
         for line in text::decode("The file", &std::fs::read(&self.0)?)?.lines() {
-            match (
-                line.trim().strip_prefix("===== ").and_then(|line| line.strip_suffix(" =====")),
-                &section,
-            ) {
+            match (divider(line), &section) {
                 (Some(name), _) => section = Some(name.to_owned()),
                 (None, None) if line.trim().is_empty() || line == HELP => continue,
                 (None, None) => bail!("There is text above the first ===== line."),
                 (None, Some(name)) => {
+                    let line =
+                        line.strip_prefix('\\').filter(|it| needs_escape(it)).unwrap_or(line);
                     *values.entry(name.clone()).or_default() += &format!("{line}\n")
                 }
             }
@@ -70,6 +72,16 @@ impl Sheet {
     pub(super) fn keep(self) -> Result<PathBuf> {
         Ok(self.0.keep()?)
     }
+}
+
+/// The name of the section that this line opens.
+fn divider(line: &str) -> Option<&str> {
+    line.trim().strip_prefix("===== ")?.strip_suffix(" =====")
+}
+
+/// A line of a value that would pass for a divider, or for an escaped one.
+fn needs_escape(line: &str) -> bool {
+    divider(line.trim_start_matches('\\')).is_some()
 }
 
 #[cfg(test)]
