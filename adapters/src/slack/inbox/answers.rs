@@ -15,6 +15,9 @@ use crate::slack::card::PICK;
 use crate::slack::modal::{self, Purpose};
 use crate::slack::{groups, text};
 
+/// In one minute. Answering a click takes a call, out of an allowance that everyone shares.
+const MAX_REFUSALS_TOLD: u32 = 10;
+
 impl Inbox {
     pub(super) async fn click(&self, payload: &Value) {
         let action = &payload["actions"][0];
@@ -30,6 +33,12 @@ impl Inbox {
             thread: payload["container"]["thread_ts"].as_str().map(String::from),
             response_url: payload["response_url"].as_str().map(String::from),
         };
+        if let Err(too_fast) = self.admit(&by) {
+            if too_fast.refusals <= MAX_REFUSALS_TOLD {
+                self.whisper(spot, &too_fast.to_string(), "");
+            }
+            return;
+        }
         let pick = payload["state"]["values"][PICK][PICK]["selected_option"]["value"]
             .as_str()
             .map(String::from);

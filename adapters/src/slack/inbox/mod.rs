@@ -2,6 +2,7 @@
 //! once its effect is on disk, and within Slack's three seconds.
 
 mod answers;
+mod pace;
 mod requests;
 pub(super) mod whisper;
 
@@ -9,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 use tollgate_actors::{Engine, Rejection};
 use tollgate_events::run::{Person, Realm};
 use tollgate_workflows::{Arrival, Refusal};
@@ -18,6 +19,7 @@ use super::api::Api;
 use super::groups::Groups;
 use super::modal::{self, Purpose};
 use super::{Commands, text};
+use pace::{Pace, TooFast};
 
 /// For a call to Slack that has to end before the acknowledgement.
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
@@ -27,6 +29,7 @@ pub(super) struct Inbox {
     engine: Engine,
     commands: Commands,
     groups: Groups,
+    pace: Pace,
 }
 
 #[derive(Clone, Copy)]
@@ -41,7 +44,7 @@ pub(super) struct NotTaken;
 
 impl Inbox {
     pub(super) fn new(api: Arc<Api>, engine: Engine, commands: Commands) -> Self {
-        Self { api, engine, commands, groups: Groups::default() }
+        Self { api, engine, commands, groups: Groups::default(), pace: Pace::default() }
     }
 
     /// The payload for the acknowledgement, if it has one.
@@ -65,8 +68,15 @@ impl Inbox {
         })
     }
 
+    fn admit(&self, person: &Person) -> Result<(), TooFast> {
+        self.pace.admit(&person.id, Instant::now())
+    }
+
     async fn submission(&self, payload: &Value) -> Option<Value> {
         let (view, by) = (&payload["view"], person(&payload["user"]));
+        if let Err(too_fast) = self.admit(&by) {
+            return Some(modal::error(view, None, &too_fast.to_string()));
+        }
         let (values, delivery) = (modal::values(view), delivery("view", &view["id"]));
         let taken = match serde_json::from_str(text(&view["private_metadata"])).ok()? {
             Purpose::Request { kind, channel, repo } => {

@@ -21,6 +21,9 @@ impl Inbox {
         let by = person(&json!({ "id": payload["user_id"], "name": payload["user_name"] }));
         let typed =
             text(&payload["text"]).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
+        if let Err(too_fast) = self.admit(&by) {
+            return Some(message(&too_fast.to_string(), &typed));
+        }
         if command == self.commands.drop {
             let drop = Arrival::Drop { channel: channel.into(), by };
             let said =
