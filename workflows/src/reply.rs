@@ -9,6 +9,9 @@ use serde_json::Value;
 use crate::Refusal;
 use crate::markdown::clip;
 
+/// Three times what an issue can hold. It bounds the time that the rules spend on a reply.
+const MAX_REPLY_CHARS: usize = 200_000;
+
 /// A schema within OpenAI's strict rules, if every struct denies unknown fields and has no
 /// `Option`.
 pub(crate) fn schema<T: JsonSchema>() -> Value {
@@ -35,6 +38,10 @@ pub(crate) fn parse<T: DeserializeOwned + JsonSchema>(
 ) -> Result<T, Refusal> {
     if truncated {
         return Err(Refusal::invalid("It was cut off at the token limit, so it must be shorter."));
+    }
+    if text.chars().nth(MAX_REPLY_CHARS).is_some() {
+        let problem = format!("It is over the limit of {MAX_REPLY_CHARS} characters.");
+        return Err(Refusal::invalid(problem));
     }
     let refuse = |problem: String| {
         Refusal::invalid(format!("It does not fit the schema: {}.", clip(&problem, 500)))

@@ -7,6 +7,7 @@ use async_openai::Client;
 use async_openai::config::OpenAIConfig;
 use async_openai::error::OpenAIError;
 use async_openai::middleware::HttpRequestFactory;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tollgate_workflows::effect::Failure;
@@ -14,6 +15,9 @@ use tollgate_workflows::markdown::clip;
 
 use super::Options;
 use crate::text::root_cause;
+
+/// The whole answer is stored, and some servers put their reasoning in it.
+const MAX_ANSWER_BYTES: usize = 2 << 20;
 
 pub(super) fn client(options: &Options) -> Result<Client<OpenAIConfig>, Failure> {
     let http = reqwest::Client::builder().build().map_err(|error| {
@@ -27,10 +31,20 @@ pub(super) fn client(options: &Options) -> Result<Client<OpenAIConfig>, Failure>
         let (http, key) = (http.clone(), key.clone());
         async move {
             let response = http.execute(request.build().await?).await?;
-            match response.status().is_success() {
-                true => Ok(response),
-                false => Err(OpenAIError::Boxed(Box::new(refusal(response, key.as_ref()).await))),
-            }
+            let (head, body) = http::Response::from(response).into_parts();
+            let body = Limited::new(body, MAX_ANSWER_BYTES).collect().await;
+            let body = body.map(|body| body.to_bytes());
+            let failure = match body {
+                body if !head.status.is_success() => {
+                    refusal(&head, &body.unwrap_or_default(), key.as_ref())
+                }
+                Ok(body) => return Ok(http::Response::from_parts(head, body).into()),
+                Err(error) if error.is::<LengthLimitError>() => Failure::permanent(format!(
+                    "The model's answer is over the limit of {MAX_ANSWER_BYTES} bytes. Lower `max_output_tokens`, or retry."
+                )),
+                Err(error) => return Err(OpenAIError::Boxed(error)),
+            };
+            Err::<reqwest::Response, _>(OpenAIError::Boxed(Box::new(failure)))
         }
     });
     Ok(Client::with_config(config).with_http_service(send))
@@ -48,13 +62,12 @@ pub(super) fn failure(error: OpenAIError) -> Failure {
     Failure::unknown(format!("The model could not be reached: {cause}. Check its address."))
 }
 
-async fn refusal(response: reqwest::Response, key: Option<&SecretString>) -> Failure {
-    let status = response.status();
-    let retry_after =
-        response.headers().get("retry-after").and_then(|seconds| seconds.to_str().ok());
+fn refusal(head: &http::response::Parts, body: &[u8], key: Option<&SecretString>) -> Failure {
+    let status = head.status;
+    let retry_after = head.headers.get("retry-after").and_then(|seconds| seconds.to_str().ok());
     let retry_after =
         retry_after.and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());
-    let body: Value = response.json().await.unwrap_or_default();
+    let body: Value = serde_json::from_slice(body).unwrap_or_default();
     let error = &body.get(0).unwrap_or(&body)["error"];
     let mut said = error["message"].as_str().or(error.as_str()).unwrap_or_default().to_owned();
     if let Some(key) = key {
