@@ -44,17 +44,15 @@ impl Server {
     /// Reading the log blocks, and so does a command that is slow to take an export. So the
     /// answer is written from a thread of its own.
     async fn converse(self: Arc<Self>, mut stream: UnixStream) -> io::Result<()> {
-        let mut line = String::new();
-        BufReader::new((&mut stream).take(MAX_ASK_BYTES)).read_line(&mut line).await?;
+        let mut line = Vec::new();
+        BufReader::new((&mut stream).take(MAX_ASK_BYTES + 1)).read_until(b'\n', &mut line).await?;
         let stream = stream.into_std()?;
         stream.set_nonblocking(false)?;
         let runtime = tokio::runtime::Handle::current();
         let answer = move || {
             let mut stream = BufWriter::new(stream);
             let mut send = |frame: Frame| writeln!(stream, "{}", json!(frame));
-            let ask = serde_json::from_str(&line).map_err(|error| {
-                Problem::Failed(format!("The running Tollgate cannot read this command: {error}"))
-            });
+            let ask = read(&line);
             let end = ask.and_then(|ask| {
                 runtime.block_on(self.answer(ask, &mut |part| send(Frame::Part(part))))
             });
@@ -103,4 +101,14 @@ impl Server {
             Ask::Verify => json!(log.audit(tollgate_workflows::marks)?),
         })
     }
+}
+
+fn read(line: &[u8]) -> Result<Ask, Problem> {
+    if line.len() as u64 > MAX_ASK_BYTES {
+        let why = format!("This command is over the limit of {MAX_ASK_BYTES} bytes.");
+        return Err(Problem::Failed(why));
+    }
+    serde_json::from_slice(line).map_err(|error| {
+        Problem::Failed(format!("The running Tollgate cannot read this command: {error}"))
+    })
 }
