@@ -115,9 +115,12 @@ fn free_emphasis(markdown: &str) -> String {
         events.any(|event| matches!(event, Event::Text(text) if text.contains("**")))
     };
     let code = code_ranges(markdown);
+    let is_code = |at: usize| {
+        code.get(code.partition_point(|code| code.end <= at)).is_some_and(|code| code.start <= at)
+    };
     let mend = |found: &Captures| {
         let Range { start, end } = found.get_match().range();
-        let in_code = code.iter().any(|code| code.contains(&start) || code.contains(&(end - 1)));
+        let in_code = is_code(start) || is_code(end - 1);
         let before = markdown.get(..start).and_then(|text| text.chars().next_back());
         let after = markdown.get(end..).and_then(|text| text.chars().next());
         let in_place = format!("{}{}{}", before.unwrap_or(' '), &found[0], after.unwrap_or(' '));
