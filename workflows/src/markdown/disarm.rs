@@ -11,6 +11,8 @@ use super::{code_ranges, compile, fenced, one_line, outside, outside_code, parse
 
 /// Invisible, and breaks up a word for whatever looks for it.
 const JOINER: char = '\u{2060}';
+/// More than the longest host, owner and repository together.
+const MAX_REFERENCE_BYTES: usize = 512;
 
 /// Something in a text that would have had an effect of its own on a forge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,12 +48,6 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
         // A link definition shows nothing.
         rule(r"\]:", "]¦:", None, true),
         rule(r"(^|[^A-Za-z0-9])@([A-Za-z0-9\\])", "${1}@¦$2", Some(Hazard::Mention), false),
-        rule(
-            r"(?i)((?:^|[^a-z0-9])[cfr])(lose[sd]?|ix(?:e[sd])?|esolve[sd]?)([\s:*_\[\\]+(?:[\w.-]+/[\w.-]+)?\\?(?:#\d|gh-\d|https?://\S+/(?:issues|pull)/\d))",
-            "${1}¦$2$3",
-            Some(Hazard::ClosingKeyword),
-            false,
-        ),
     ]
 });
 
@@ -96,7 +92,30 @@ fn apply_rules(text: &str, markup: bool, hazards: &mut BTreeSet<Hazard>) -> Stri
             text = next;
         }
     }
-    text
+    break_keywords(&text, hazards)
+}
+
+/// In two steps, since one pattern could read to the end of the text for each keyword.
+fn break_keywords(text: &str, hazards: &mut BTreeSet<Hazard>) -> String {
+    static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
+        compile(r"(?i)([cfr])((?:lose[sd]?|ix(?:e[sd])?|esolve[sd]?)[\s:*_~>\[\\]+)")
+    });
+    static ISSUE: LazyLock<Regex> = LazyLock::new(|| {
+        compile(r"(?i)^(?:[\w.-]*/[\w.-]+)?\\?(?:#\d|gh-\d|https?://\S+/(?:issues|pull)/\d)")
+    });
+    let broken = KEYWORD.replace_all(text, |found: &Captures| {
+        let Range { start, end } = found.get_match().range();
+        let before = text.get(..start).unwrap_or_default();
+        let after = text.get(end..text.floor_char_boundary(end + MAX_REFERENCE_BYTES));
+        if before.ends_with(|c: char| c.is_ascii_alphanumeric())
+            || !ISSUE.is_match(after.unwrap_or_default())
+        {
+            return found[0].to_owned();
+        }
+        hazards.insert(Hazard::ClosingKeyword);
+        format!("{}{JOINER}{}", &found[1], &found[2])
+    });
+    broken.into_owned()
 }
 
 /// GitHub links a bare address up to the next space, and would take in the backtick that opens a
