@@ -30,6 +30,8 @@ pub(super) const FEEDBACK: &str = "feedback";
 const MAX_BODY_CHARS: usize = 64_500;
 const MAX_FORGE_TITLE_CHARS: usize = 256;
 const MAX_EDIT_CHARS: usize = 200_000;
+/// Of a section, before and after together. Comparing can take quadratic time.
+const MAX_COMPARED_LINES: usize = 2_000;
 const BUILT_IN_TEMPLATE: &str = include_str!("issue.md");
 
 #[derive(Debug)]
@@ -240,12 +242,17 @@ fn hazard_remark(hazards: &BTreeSet<Hazard>) -> Option<String> {
 fn changes(kind: RequestKind, before: &Sections, after: &Sections) -> String {
     let mut lines = String::new();
     for (name, heading) in editable(kind) {
-        let [old, new] = [before, after].map(|all| all.get(name).map(|text| format!("{text}\n")));
+        let lines_of = |text: &String| format!("{}\n", visible(text));
+        let [old, new] = [before, after].map(|all| all.get(name).map(lines_of));
         if old == new {
             continue;
         }
         lines += &format!("@@ {heading}\n");
         let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
+        if old.lines().count() + new.lines().count() > MAX_COMPARED_LINES {
+            lines += "Changed, but too long to compare line by line.\n";
+            continue;
+        }
         for change in TextDiff::from_lines(&old, &new).iter_all_changes() {
             if change.tag() != ChangeTag::Equal {
                 lines += &format!("{} {change}", change.tag());
@@ -254,6 +261,6 @@ fn changes(kind: RequestKind, before: &Sections, after: &Sections) -> String {
     }
     match lines.is_empty() {
         true => "**Nothing changed.**".into(),
-        false => format!("**What changed**\n\n{}", fenced("diff", &visible(&lines))),
+        false => format!("**What changed**\n\n{}", fenced("diff", &lines)),
     }
 }

@@ -196,3 +196,12 @@ fn a_persons_name_cannot_put_a_marker_in_the_credit_line() {
     let (_, credit) = given([request(forger, brief(Feat)), drafted(1), accept(forger, 1)]).order();
     assert!(credit.contains("other/create") && !credit.contains("tollgate:"), "{credit}");
 }
+
+#[test]
+fn a_section_of_thousands_of_lines_is_not_compared_line_by_line() {
+    given([requested(), drafted(1)])
+        .when(edit(1, "about", &"a\n".repeat(1_999)))
+        .then_shows("- Take 1.")
+        .when(edit(2, "about", "b\nc"))
+        .then_shows("too long to compare");
+}
