@@ -1,12 +1,16 @@
 //! Markdown as the elements of a `rich_text` block. Slack parses nothing in those, so no text can
 //! ping anyone, and emphasis needs no spaces around it.
 
+use std::collections::BTreeSet;
+
 use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 use serde_json::{Value, json};
 use tollgate_workflows::markdown::parser;
 
 const MAX_INDENT: usize = 8;
 const MAX_URL_CHARS: usize = 3_000;
+/// Each differently styled part of a label repeats the address.
+const MAX_LABEL_PARTS: usize = 16;
 
 /// One element for each paragraph, list item and code block, so that a text can end between any two.
 pub(super) fn pieces(markdown: &str) -> Vec<Value> {
@@ -49,7 +53,8 @@ fn continues(last: &Value, piece: &Value) -> bool {
 struct Writer {
     pieces: Vec<Value>,
     inline: Vec<Value>,
-    styles: Vec<&'static str>,
+    /// For each open span, the styles that hold in it, each once.
+    styles: Vec<BTreeSet<&'static str>>,
     /// The open links: address, title, and how many inline elements came before.
     links: Vec<(String, String, usize)>,
     /// The open lists: the next item's number, if they count.
@@ -66,7 +71,7 @@ impl Writer {
             Event::Start(tag) => self.start(tag),
             Event::End(tag) => self.end(tag),
             Event::Code(text) => {
-                self.styles.push("code");
+                self.open_style("code");
                 self.text(&text);
                 self.styles.pop();
             }
@@ -85,12 +90,12 @@ impl Writer {
         match tag {
             Tag::Heading { .. } => {
                 self.end_piece();
-                self.styles.push("bold");
+                self.open_style("bold");
             }
             Tag::HtmlBlock => self.end_piece(),
-            Tag::Strong => self.styles.push("bold"),
-            Tag::Emphasis => self.styles.push("italic"),
-            Tag::Strikethrough => self.styles.push("strike"),
+            Tag::Strong => self.open_style("bold"),
+            Tag::Emphasis => self.open_style("italic"),
+            Tag::Strikethrough => self.open_style("strike"),
             Tag::Link { dest_url, title, .. } | Tag::Image { dest_url, title, .. } => {
                 self.links.push((dest_url.into_string(), title.into_string(), self.inline.len()));
             }
@@ -132,6 +137,11 @@ impl Writer {
         }
     }
 
+    fn open_style(&mut self, style: &'static str) {
+        let outer = self.styles.last().into_iter().flatten().copied();
+        self.styles.push(outer.chain([style]).collect());
+    }
+
     /// An address that Slack would not open, and a title, are shown as text.
     fn end_link(&mut self) {
         let Some((url, title, from)) = self.links.pop() else { return };
@@ -139,7 +149,7 @@ impl Writer {
             && url.chars().count() <= MAX_URL_CHARS
             && url::Url::parse(&url).is_ok();
         let label = self.inline.get_mut(from..).unwrap_or_default();
-        if opens && !label.is_empty() {
+        if opens && (1..=MAX_LABEL_PARTS).contains(&label.len()) {
             label
                 .iter_mut()
                 .for_each(|part| (part["type"], part["url"]) = (json!("link"), json!(url)));
@@ -156,8 +166,8 @@ impl Writer {
             return;
         }
         let mut element = json!({ "type": "text", "text": text });
-        if !self.styles.is_empty() && !self.in_code {
-            element["style"] = self.styles.iter().map(|style| (*style, true)).collect();
+        if let Some(styles) = self.styles.last().filter(|_| !self.in_code) {
+            element["style"] = styles.iter().map(|style| (*style, true)).collect();
         }
         let opens_link = self.links.last().is_some_and(|(.., from)| *from == self.inline.len());
         match self.inline.last_mut() {
