@@ -5,6 +5,7 @@ mod config;
 mod crashes;
 mod forge;
 mod gates;
+mod limits;
 mod model;
 mod slack_text;
 mod slack_transport;
