@@ -43,7 +43,7 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     vec![
         rule(r"<(https?://[^\s<>\[\]()`]+)>", "[$1]($1)", None, true),
         rule(r"<([A-Za-z!/?])", "&lt;$1", hidden, true),
-        rule(r"&(#|commat;|num;)", "&amp;$1", None, true),
+        rule(r"&(#|commat;|num;|fjlig;|colon;|sol;|Tab;|NewLine;)", "&amp;$1", None, true),
         rule(r"!\[", "!¦[", Some(Hazard::Image), true),
         // A link definition shows nothing.
         rule(r"\]:", "]¦:", None, true),
