@@ -126,10 +126,10 @@ async fn a_command_too_large_for_the_socket_is_refused_by_name() {
 async fn markdown_that_is_nested_thousands_deep_still_makes_a_draft() {
     let world = usual().await;
     let nest = |open: &str, close: &str| format!("{}x{}", open.repeat(2_000), close.repeat(2_000));
-    let deep = [("> ", ""), ("- ", ""), ("[", "](a)"), ("*a ", " a*"), ("`` ` ", "")];
-    let about = deep.map(|(open, close)| nest(open, close)).join("\n\n");
-    world.model.once("feat_spec", with(replies::feat(), "about", &*about));
+    let about = [nest("[", "](a)"), nest("*a ", " a*"), nest("`` ` ", "")].join("\n\n");
+    let goal = [nest("> ", "\na"), nest("- ", "\na")].join("\n\n");
+    world.model.once("feat_spec", with(with(replies::feat(), "about", &*about), "goal", &*goal));
     world.request("feat").await;
     world.choose("accept").await;
-    assert_has(&world.issue().await.body, &[&about]);
+    assert_has(&world.issue().await.body, &[&about, &format!("```\n{goal}\n```")]);
 }

@@ -11,6 +11,9 @@ use super::{code_ranges, compile, fenced, one_line, outside, outside_code, parse
 
 /// Invisible, and breaks up a word for whatever looks for it.
 const JOINER: char = '\u{2060}';
+/// How far into a line its quote and list marks may reach; a text with more is shown as code. The
+/// parser walks every open level for every line.
+const MAX_NESTING_COLUMNS: usize = 200;
 /// More than the longest host, owner and repository together.
 const MAX_REFERENCE_BYTES: usize = 512;
 
@@ -54,7 +57,11 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
 /// Markdown that reads the same, but pings nobody, closes nothing, hides nothing, loads nothing
 /// and leaves no code block open. What it had to change is added to `hazards`.
 pub(crate) fn disarm(markdown: &str, hazards: &mut BTreeSet<Hazard>) -> String {
-    let mut text = without_marker(&fence_indented(visible(markdown).trim()));
+    let text = without_marker(visible(markdown).trim());
+    if is_too_deep(&text) {
+        return fenced("", &text);
+    }
+    let mut text = fence_indented(&text);
     // Escaping HTML can change what counts as code, so go on until nothing changes.
     for _ in 0..4 {
         let next = outside_code(&text, |prose| end_address(apply_rules(prose, true, hazards)));
@@ -65,6 +72,13 @@ pub(crate) fn disarm(markdown: &str, hazards: &mut BTreeSet<Hazard>) -> String {
         text = next;
     }
     close_fence(apply_rules(&text, true, hazards))
+}
+
+fn is_too_deep(markdown: &str) -> bool {
+    static MARKS: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"^(?:[ \t]*(?:>|(?:[-+*]|[0-9]{1,9}[.)])(?:[ \t]|$)))+"));
+    let mut marks = markdown.lines().filter_map(|line| MARKS.find(line));
+    marks.any(|marks| marks.len() + 3 * marks.as_str().matches('\t').count() > MAX_NESTING_COLUMNS)
 }
 
 /// The same for a line of plain text, such as a title.
@@ -244,6 +258,15 @@ mod tests {
             disarmed("It fails:\n\n    in <module>\n      @app.route\n\nAfter"),
             (fenced.into(), vec![])
         );
+    }
+
+    #[test]
+    fn text_that_is_nested_too_deeply_becomes_code() {
+        let deepest = format!("{}@team", ">".repeat(200));
+        assert_eq!(disarmed(&deepest).0, deepest.replace('@', "@¦"));
+        for text in [format!(">{deepest}"), format!("- a\n{}- b", "\t".repeat(50))] {
+            assert_eq!(disarmed(&text).0, format!("```\n{text}\n```"));
+        }
     }
 
     #[test]
