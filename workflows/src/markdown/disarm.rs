@@ -61,7 +61,7 @@ pub(crate) fn disarm(markdown: &str, hazards: &mut BTreeSet<Hazard>) -> String {
     if is_too_deep(&text) {
         return fenced("", &text);
     }
-    let mut text = fence_indented(&text);
+    let mut text = fence_indented(&trim_fences(&text));
     // Escaping HTML can change what counts as code, so go on until nothing changes.
     for _ in 0..4 {
         let next = outside_code(&text, |prose| end_address(apply_rules(prose, true, hazards)));
@@ -163,6 +163,12 @@ fn free_emphasis(markdown: &str) -> String {
         }
     };
     BOLD.replace_all(markdown, mend).into_owned()
+}
+
+/// With a tab after it, a fence closes its block on GitHub but not in our parser.
+fn trim_fences(markdown: &str) -> String {
+    static FENCE: LazyLock<Regex> = LazyLock::new(|| compile(r"(?m)(```|~~~)[ \t]+$"));
+    FENCE.replace_all(markdown, "$1").into_owned()
 }
 
 fn close_fence(text: String) -> String {

@@ -31,6 +31,13 @@ fn inert(body: &str) -> Result<Vec<String>, TestCaseError> {
     Ok(reading.headings)
 }
 
+#[test]
+fn what_only_looks_like_code_or_a_link_is_disarmed() {
+    for text in ["https://x.test/`<b> @team`", "@&fjlig;", "```\n```\t\n@team"] {
+        inert(&disarmed(text)).unwrap();
+    }
+}
+
 proptest! {
     #![proptest_config(cases(1024))]
 
