@@ -26,6 +26,11 @@ pub(crate) enum Hazard {
     Image,
 }
 
+/// A bare address, as far as its path is plain.
+static LINK: LazyLock<Regex> = LazyLock::new(|| {
+    compile(r"(?:^|[\s(])https?://[a-z0-9-]+(?:\.[a-z0-9-]+)+(?:/@?[A-Za-z0-9.-]+)+")
+});
+
 struct Rule {
     pattern: Regex,
     replacement: String,
@@ -64,6 +69,7 @@ pub(crate) fn disarm(markdown: &str, hazards: &mut BTreeSet<Hazard>) -> String {
     let mut text = fence_indented(&trim_fences(&text));
     // Escaping HTML can change what counts as code, so go on until nothing changes.
     for _ in 0..4 {
+        text = encode_unlinked(text);
         let next = outside_code(&text, |prose| end_address(apply_rules(prose, true, hazards)));
         let next = next.trim_end().to_owned();
         if next == text {
@@ -71,7 +77,7 @@ pub(crate) fn disarm(markdown: &str, hazards: &mut BTreeSet<Hazard>) -> String {
         }
         text = next;
     }
-    close_fence(apply_rules(&text, true, hazards))
+    close_fence(apply_rules(&encode_addresses(&text), true, hazards))
 }
 
 fn is_too_deep(markdown: &str) -> bool {
@@ -92,9 +98,6 @@ pub(crate) fn without_marker(text: &str) -> String {
 }
 
 fn apply_rules(text: &str, markup: bool, hazards: &mut BTreeSet<Hazard>) -> String {
-    static LINK: LazyLock<Regex> = LazyLock::new(|| {
-        compile(r"(?:^|[\s(])https?://[a-z0-9-]+(?:\.[a-z0-9-]+)+(?:/@?[A-Za-z0-9.-]+)+")
-    });
     let mut text = text.to_owned();
     for rule in RULES.iter().filter(|rule| markup || !rule.markup) {
         let replace = |part: &str| rule.pattern.replace_all(part, &rule.replacement).into_owned();
@@ -130,6 +133,20 @@ fn break_keywords(text: &str, hazards: &mut BTreeSet<Hazard>) -> String {
         format!("{}{JOINER}{}", &found[1], &found[2])
     });
     broken.into_owned()
+}
+
+/// GitHub links no bare address while a bracket is open, and an @ in its path is then a mention.
+fn encode_unlinked(markdown: String) -> String {
+    static MAY_STAY_OPEN: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"\[[^\]]*(?:[\[`\\]|://|www\.)"));
+    match MAY_STAY_OPEN.is_match(&markdown) {
+        true => outside_code(&markdown, encode_addresses),
+        false => markdown,
+    }
+}
+
+fn encode_addresses(prose: &str) -> String {
+    LINK.replace_all(prose, |link: &Captures| link[0].replace('@', "%40")).into_owned()
 }
 
 /// GitHub links a bare address up to the next space, and would take in the backtick that opens a
