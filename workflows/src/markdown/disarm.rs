@@ -66,7 +66,7 @@ pub(crate) fn disarm(markdown: &str, hazards: &mut BTreeSet<Hazard>) -> String {
     if is_too_deep(&text) {
         return fenced("", &text);
     }
-    let mut text = fence_indented(&trim_fences(&text));
+    let mut text = fence_indented(&trim_ambiguous(&text));
     // Escaping HTML can change what counts as code, so go on until nothing changes.
     for _ in 0..4 {
         text = encode_unlinked(text);
@@ -182,10 +182,12 @@ fn free_emphasis(markdown: &str) -> String {
     BOLD.replace_all(markdown, mend).into_owned()
 }
 
-/// With a tab after it, a fence closes its block on GitHub but not in our parser.
-fn trim_fences(markdown: &str) -> String {
-    static FENCE: LazyLock<Regex> = LazyLock::new(|| compile(r"(?m)(```|~~~)[ \t]+$"));
-    FENCE.replace_all(markdown, "$1").into_owned()
+/// Drops the spaces at a line's end on which GitHub and our parser disagree about where code is:
+/// after a closing fence, and on the blank line after an empty list item.
+fn trim_ambiguous(markdown: &str) -> String {
+    static SPACES: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"(?m)(```|~~~|[-+*.)][ \t]*\n[ \t>]*?)[ \t]+$"));
+    SPACES.replace_all(markdown, "$1").into_owned()
 }
 
 fn close_fence(text: String) -> String {

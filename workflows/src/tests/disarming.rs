@@ -33,9 +33,13 @@ fn inert(body: &str) -> Result<Vec<String>, TestCaseError> {
 
 #[test]
 fn what_only_looks_like_code_or_a_link_is_disarmed() {
-    for text in
-        ["https://x.test/`<b> @team`", "@&fjlig;", "[ https://x.test/@team", "```\n```\t\n@team"]
-    {
+    for text in [
+        "https://x.test/`<b> @team`",
+        "@&fjlig;",
+        "-\n  \n  ```\n@team",
+        "[ https://x.test/@team",
+        "```\n```\t\n@team",
+    ] {
         inert(&disarmed(text)).unwrap();
     }
 }
