@@ -20,12 +20,23 @@ pub fn parser(markdown: &str) -> Parser<'_> {
 
 /// Plain text as Markdown that shows just that text, on one line.
 pub fn literal(text: &str) -> String {
-    static ITEM: LazyLock<Regex> = LazyLock::new(|| compile(r"^([0-9]+)([.)](?: |$))"));
-    ITEM.replace(&inline(text), r"$1\$2").into_owned()
+    static SPECIAL: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"[\\`*\[\]<~&_]|^[#>+=-]|^[0-9]+[.)](?: |$)"));
+    let line = one_line(text);
+    let escape = |found: &Captures| {
+        let Range { start, end } = found.get_match().range();
+        let is_letter = |c: char| c.is_ascii_alphanumeric();
+        let in_word = line.get(..start).is_some_and(|before| before.ends_with(is_letter))
+            && line.get(end..).is_some_and(|after| after.starts_with(is_letter));
+        let (number, mark) = found[0].split_at(found[0].find(|c| !is_letter(c)).unwrap_or(0));
+        if mark == "_" && in_word { mark.to_owned() } else { format!("{number}\\{mark}") }
+    };
+    SPECIAL.replace_all(&line, escape).into_owned()
 }
 
-/// The same for text that does not start its line. Gates' digests depend on every byte of it.
-pub(crate) fn inline(text: &str) -> String {
+/// The escaping that stored gates' digests depend on, so it cannot change. It lets a leading
+/// number and a double underscore through.
+pub(crate) fn frozen_literal(text: &str) -> String {
     static SPECIAL: LazyLock<Regex> = LazyLock::new(|| compile(r"[\\`*\[\]<~&]|\b_|_\b|^[#>+=-]"));
     SPECIAL.replace_all(&one_line(text), r"\$0").into_owned()
 }
@@ -34,7 +45,7 @@ pub(crate) fn inline(text: &str) -> String {
 pub fn link(label: &str, url: &str) -> String {
     if url.starts_with("https://") || url.starts_with("http://") {
         let url = visible(url).replace(['<', '>', '\n'], "").replace('\\', "%5C");
-        format!("[{}](<{url}>)", inline(label))
+        format!("[{}](<{url}>)", literal(label))
     } else {
         format!("{} ({})", literal(label), literal(url))
     }

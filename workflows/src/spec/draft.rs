@@ -14,7 +14,8 @@ use super::sections::{self, NEW_CONTEXTS, Sections, TITLE, layout};
 use super::{Acts, DRAFT_GATE, Spec};
 use crate::card::{Field, Form};
 use crate::markdown::{
-    Hazard, clip, disarm, disarm_line, fenced, inline, link, literal, visible, without_marker,
+    Hazard, clip, disarm, disarm_line, fenced, frozen_literal, link, literal, visible,
+    without_marker,
 };
 use crate::run::Shown;
 use crate::{Act, Context, Refusal, template};
@@ -42,18 +43,18 @@ pub(super) struct Draft {
 
 impl Shown for NewIssue {
     fn shown(&self) -> String {
-        let mut facts = vec![format!("Repository: {}", inline(&self.repo.name))];
+        let mut facts = vec![format!("Repository: {}", frozen_literal(&self.repo.name))];
         if !self.labels.is_empty() {
-            facts.push(format!("Labels: {}", inline(&self.labels.join(", "))));
+            facts.push(format!("Labels: {}", frozen_literal(&self.labels.join(", "))));
         }
-        facts.extend(self.issue_type.iter().map(|name| format!("Type: {}", inline(name))));
+        facts.extend(self.issue_type.iter().map(|name| format!("Type: {}", frozen_literal(name))));
         facts.extend(self.relation.iter().map(|relation| {
             let (Relation::SubIssueOf(issue) | Relation::Blocks(issue)) = relation;
             let verb =
                 if matches!(relation, Relation::Blocks(_)) { "Blocks" } else { "Sub-issue of" };
             format!("{verb} {}", link(&format!("#{}", issue.number), &issue.url))
         }));
-        format!("# {}\n\n{}\n\n{}", inline(&self.title), facts.join(" · "), self.body)
+        format!("# {}\n\n{}\n\n{}", frozen_literal(&self.title), facts.join(" · "), self.body)
     }
 }
 
