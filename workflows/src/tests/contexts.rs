@@ -24,7 +24,7 @@ fn a_name_finds_its_heading_despite_case_numbering_and_asides() {
     let heading = "2. Billing context (결제)";
     for name in [heading, "billing", "Billing Bounded Context", "결제"] {
         draft_with(&["Shipping", heading], &[name])
-            .then_shows(&format!("**{heading}** (90%)"))
+            .then_shows(r"**2\. Billing context (결제)** (90%)")
             .then_hides(PROPOSALS);
     }
 }
