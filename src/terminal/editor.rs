@@ -26,9 +26,12 @@ impl Sheet {
     pub(super) fn write(fields: &[Field]) -> Result<Self> {
         let mut file = tempfile::Builder::new().prefix("tollgate-").suffix(".md").tempfile()?;
         writeln!(file, "{HELP}")?;
-        fields.iter().try_for_each(|field| {
-            writeln!(file, "\n===== {} =====\n{}", field.name, field.value)
-        })?;
+        for field in fields {
+            writeln!(file, "\n===== {} =====", field.name)?;
+            for line in field.value.split('\n') {
+                writeln!(file, "{}{line}", if needs_escape(line) { "\\" } else { "" })?;
+            }
+        }
         Ok(Self(file.into_temp_path()))
     }
 
@@ -46,16 +49,19 @@ impl Sheet {
         if !status.context("The editor cannot be started.")?.success() {
             bail!("`{editor}` failed. Set EDITOR, or type `edit SECTION=TEXT`.");
         }
+        self.read()
+    }
+
+    fn read(&self) -> Result<Values> {
         let (mut values, mut section) = (Values::new(), None);
         for line in text::decode("The file", &std::fs::read(&self.0)?)?.lines() {
-            match (
-                line.trim().strip_prefix("===== ").and_then(|line| line.strip_suffix(" =====")),
-                &section,
-            ) {
+            match (divider(line), &section) {
                 (Some(name), _) => section = Some(name.to_owned()),
                 (None, None) if line.trim().is_empty() || line == HELP => continue,
                 (None, None) => bail!("There is text above the first ===== line."),
                 (None, Some(name)) => {
+                    let line =
+                        line.strip_prefix('\\').filter(|it| needs_escape(it)).unwrap_or(line);
                     *values.entry(name.clone()).or_default() += &format!("{line}\n")
                 }
             }
@@ -65,5 +71,42 @@ impl Sheet {
 
     pub(super) fn keep(self) -> Result<PathBuf> {
         Ok(self.0.keep()?)
+    }
+}
+
+/// The name of the section that this line opens.
+fn divider(line: &str) -> Option<&str> {
+    line.trim().strip_prefix("===== ")?.strip_suffix(" =====")
+}
+
+/// A line of a value that would pass for a divider, or for an escaped one.
+fn needs_escape(line: &str) -> bool {
+    divider(line.trim_start_matches('\\')).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use tollgate_cases::{cases, markdown};
+    use tollgate_workflows::markdown::visible;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(cases(128))]
+
+        #[test]
+        fn an_untouched_sheet_gives_back_its_values(
+            sections in vec(vec(prop_oneof![markdown(), r" ?\\{0,2}===== s[01] ====="], 0..4), 1..4),
+        ) {
+            let field = |(n, lines): (u8, Vec<String>)| {
+                let (name, value) = (format!("s{n}"), visible(&lines.join("\n")).trim().into());
+                Field { name, label: String::new(), value, required: false, multiline: true }
+            };
+            let fields: Vec<_> = (0..).zip(sections).map(field).collect();
+            let read = Sheet::write(&fields).unwrap().read().unwrap();
+            prop_assert_eq!(read, fields.into_iter().map(|it| (it.name, it.value)).collect());
+        }
     }
 }

@@ -30,6 +30,8 @@ pub(super) const FEEDBACK: &str = "feedback";
 const MAX_BODY_CHARS: usize = 64_500;
 const MAX_FORGE_TITLE_CHARS: usize = 256;
 const MAX_EDIT_CHARS: usize = 200_000;
+/// Of a section, before and after together. Comparing can take quadratic time.
+const MAX_COMPARED_LINES: usize = 2_000;
 const BUILT_IN_TEMPLATE: &str = include_str!("issue.md");
 
 #[derive(Debug)]
@@ -240,12 +242,17 @@ fn hazard_remark(hazards: &BTreeSet<Hazard>) -> Option<String> {
 fn changes(kind: RequestKind, before: &Sections, after: &Sections) -> String {
     let mut lines = String::new();
     for (name, heading) in editable(kind) {
-        let [old, new] = [before, after].map(|all| all.get(name).map(|text| format!("{text}\n")));
+        let lines_of = |text: &String| format!("{}\n", visible(text));
+        let [old, new] = [before, after].map(|all| all.get(name).map(lines_of));
         if old == new {
             continue;
         }
         lines += &format!("@@ {heading}\n");
         let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
+        if old.lines().count() + new.lines().count() > MAX_COMPARED_LINES {
+            lines += "Changed, but too long to compare line by line.\n";
+            continue;
+        }
         for change in TextDiff::from_lines(&old, &new).iter_all_changes() {
             if change.tag() != ChangeTag::Equal {
                 lines += &format!("{} {change}", change.tag());
@@ -254,6 +261,33 @@ fn changes(kind: RequestKind, before: &Sections, after: &Sections) -> String {
     }
     match lines.is_empty() {
         true => "**Nothing changed.**".into(),
-        false => format!("**What changed**\n\n{}", fenced("diff", &visible(&lines))),
+        false => format!("**What changed**\n\n{}", fenced("diff", &lines)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tollgate_events::forge::{ForgeKind, IssueRef, Repo};
+
+    use super::*;
+
+    /// Waiting gates hold the digest of this text. If it changes, they can no longer be accepted.
+    #[test]
+    fn what_a_gate_shows_of_an_issue_is_a_stored_format() {
+        let issue = NewIssue {
+            repo: Repo { forge: ForgeKind::Github, name: "acme/a_b".into() },
+            title: r"1. __init__ *a* `b` [c] <d> ~e~ & \ # 결제".into(),
+            body: "The *body*.".into(),
+            labels: vec!["-x".into(), "y".into()],
+            issue_type: Some("Bug".into()),
+            relation: Some(Relation::Blocks(IssueRef {
+                number: 7,
+                url: "https://g.test/7".into(),
+            })),
+        };
+        let title = r"# 1\. \_\_init\_\_ \*a\* \`b\` \[c\] \<d> \~e\~ \& \\ # 결제";
+        let facts =
+            r"Repository: acme/a_b · Labels: \-x, y · Type: Bug · Blocks [\#7](<https://g.test/7>)";
+        assert_eq!(issue.shown(), format!("{title}\n\n{facts}\n\nThe *body*."));
     }
 }

@@ -1,14 +1,21 @@
-//! Keeping people's and models' text as text when it goes into Markdown.
+//! Taking the effects out of Markdown that goes to a forge.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
+use pulldown_cmark::{CodeBlockKind, Event, Tag};
 use regex::{Captures, Regex};
+
+use super::{code_ranges, compile, fenced, one_line, outside, outside_code, parser, visible};
 
 /// Invisible, and breaks up a word for whatever looks for it.
 const JOINER: char = '\u{2060}';
+/// How far into a line its quote and list marks may reach; a text with more is shown as code. The
+/// parser walks every open level for every line.
+const MAX_NESTING_COLUMNS: usize = 200;
+/// More than the longest host, owner and repository together.
+const MAX_REFERENCE_BYTES: usize = 512;
 
 /// Something in a text that would have had an effect of its own on a forge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,6 +25,11 @@ pub(crate) enum Hazard {
     Hidden,
     Image,
 }
+
+/// A bare address, as far as its path is plain.
+static LINK: LazyLock<Regex> = LazyLock::new(|| {
+    compile(r"(?:^|[\s(])https?://[a-z0-9-]+(?:\.[a-z0-9-]+)+(?:/@?[A-Za-z0-9.-]+)+")
+});
 
 struct Rule {
     pattern: Regex,
@@ -39,101 +51,40 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     vec![
         rule(r"<(https?://[^\s<>\[\]()`]+)>", "[$1]($1)", None, true),
         rule(r"<([A-Za-z!/?])", "&lt;$1", hidden, true),
-        rule(r"&(#|commat;|num;)", "&amp;$1", None, true),
+        rule(r"&(#|commat;|num;|fjlig;|colon;|sol;|Tab;|NewLine;)", "&amp;$1", None, true),
         rule(r"!\[", "!¦[", Some(Hazard::Image), true),
         // A link definition shows nothing.
         rule(r"\]:", "]¦:", None, true),
         rule(r"(^|[^A-Za-z0-9])@([A-Za-z0-9\\])", "${1}@¦$2", Some(Hazard::Mention), false),
-        rule(
-            r"(?i)((?:^|[^a-z0-9])[cfr])(lose[sd]?|ix(?:e[sd])?|esolve[sd]?)([\s:*_\[\\]+(?:[\w.-]+/[\w.-]+)?\\?(?:#\d|gh-\d|https?://\S+/(?:issues|pull)/\d))",
-            "${1}¦$2$3",
-            Some(Hazard::ClosingKeyword),
-            false,
-        ),
     ]
 });
-
-fn compile(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the patterns in this file are valid")
-}
-
-pub fn parser(markdown: &str) -> Parser<'_> {
-    Parser::new_ext(markdown, Options::ENABLE_STRIKETHROUGH)
-}
-
-/// Plain text as Markdown that shows just that text, on one line.
-pub fn literal(text: &str) -> String {
-    static SPECIAL: LazyLock<Regex> = LazyLock::new(|| compile(r"[\\`*\[\]<~&]|\b_|_\b|^[#>+=-]"));
-    SPECIAL.replace_all(&one_line(text), r"\$0").into_owned()
-}
-
-/// A link; for an address that is only a path, the label and the path.
-pub fn link(label: &str, url: &str) -> String {
-    if url.starts_with("https://") || url.starts_with("http://") {
-        format!("[{}](<{}>)", literal(label), url.replace(['<', '>', '\n'], ""))
-    } else {
-        format!("{} ({})", literal(label), literal(url))
-    }
-}
-
-/// A fenced block that nothing in `text` can close.
-pub(crate) fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end())
-}
-
-pub(crate) fn one_line(text: &str) -> String {
-    visible(text).split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-/// At most `max_chars`, with an ellipsis if that cut something.
-pub fn clip(text: &str, max_chars: usize) -> String {
-    if text.chars().nth(max_chars).is_none() {
-        return text.to_owned();
-    }
-    text.chars().take(max_chars.saturating_sub(1)).chain(['…']).collect()
-}
-
-/// Without control characters, and without those that hide or reorder text.
-pub fn visible(text: &str) -> String {
-    let unseen = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
-            || ('\u{e0000}'..='\u{e007f}').contains(&c)
-    };
-    text.replace(unseen, "")
-}
-
-/// Markdown as it should read in a terminal: its source, less the escapes.
-pub fn unescaped(markdown: &str) -> String {
-    static ESCAPE: LazyLock<Regex> =
-        LazyLock::new(|| compile(r"\\([[:punct:]])|&lt;|&amp;|\x{2060}"));
-    static LINK: LazyLock<Regex> =
-        LazyLock::new(|| compile(r"\[((?:\\.|[^\]\\])*)\]\(<([^<>]*)>\)"));
-    outside_code(&visible(markdown), |prose| {
-        let plain = |found: &Captures| match &found[0] {
-            "&lt;" => "<".to_owned(),
-            "&amp;" => "&".to_owned(),
-            _ => found.get(1).map_or("", |escaped| escaped.as_str()).to_owned(),
-        };
-        ESCAPE.replace_all(&LINK.replace_all(prose, "$1 ($2)"), plain).into_owned()
-    })
-}
 
 /// Markdown that reads the same, but pings nobody, closes nothing, hides nothing, loads nothing
 /// and leaves no code block open. What it had to change is added to `hazards`.
 pub(crate) fn disarm(markdown: &str, hazards: &mut BTreeSet<Hazard>) -> String {
-    let mut text = without_marker(&fence_indented(visible(markdown).trim()));
+    let text = without_marker(visible(markdown).trim());
+    if is_too_deep(&text) {
+        return fenced("", &text);
+    }
+    let mut text = fence_indented(&trim_ambiguous(&text));
     // Escaping HTML can change what counts as code, so go on until nothing changes.
     for _ in 0..4 {
-        let next = outside_code(&text, |prose| apply_rules(prose, true, hazards));
+        text = encode_unlinked(text);
+        let next = outside_code(&text, |prose| end_address(apply_rules(prose, true, hazards)));
+        let next = next.trim_end().to_owned();
         if next == text {
             return close_fence(free_emphasis(&text));
         }
         text = next;
     }
-    close_fence(apply_rules(&text, true, hazards))
+    close_fence(apply_rules(&encode_addresses(&text), true, hazards))
+}
+
+fn is_too_deep(markdown: &str) -> bool {
+    static MARKS: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"^(?:[ \t]*(?:>|(?:[-+*]|[0-9]{1,9}[.)])(?:[ \t]|$)))+"));
+    let mut marks = markdown.lines().filter_map(|line| MARKS.find(line));
+    marks.any(|marks| marks.len() + 3 * marks.as_str().matches('\t').count() > MAX_NESTING_COLUMNS)
 }
 
 /// The same for a line of plain text, such as a title.
@@ -147,9 +98,6 @@ pub(crate) fn without_marker(text: &str) -> String {
 }
 
 fn apply_rules(text: &str, markup: bool, hazards: &mut BTreeSet<Hazard>) -> String {
-    static LINK: LazyLock<Regex> = LazyLock::new(|| {
-        compile(r"(?:^|[\s(])https?://[a-z0-9-]+(?:\.[a-z0-9-]+)+(?:/@?[A-Za-z0-9.-]+)+")
-    });
     let mut text = text.to_owned();
     for rule in RULES.iter().filter(|rule| markup || !rule.markup) {
         let replace = |part: &str| rule.pattern.replace_all(part, &rule.replacement).into_owned();
@@ -161,7 +109,51 @@ fn apply_rules(text: &str, markup: bool, hazards: &mut BTreeSet<Hazard>) -> Stri
             text = next;
         }
     }
-    text
+    break_keywords(&text, hazards)
+}
+
+/// In two steps, since one pattern could read to the end of the text for each keyword.
+fn break_keywords(text: &str, hazards: &mut BTreeSet<Hazard>) -> String {
+    static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
+        compile(r"(?i)([cfr])((?:lose[sd]?|ix(?:e[sd])?|esolve[sd]?)[\s:*_~>\[\\]+)")
+    });
+    static ISSUE: LazyLock<Regex> = LazyLock::new(|| {
+        compile(r"(?i)^(?:[\w.-]*/[\w.-]+)?\\?(?:#\d|gh-\d|https?://\S+/(?:issues|pull)/\d)")
+    });
+    let broken = KEYWORD.replace_all(text, |found: &Captures| {
+        let Range { start, end } = found.get_match().range();
+        let before = text.get(..start).unwrap_or_default();
+        let after = text.get(end..text.floor_char_boundary(end + MAX_REFERENCE_BYTES));
+        if before.ends_with(|c: char| c.is_ascii_alphanumeric())
+            || !ISSUE.is_match(after.unwrap_or_default())
+        {
+            return found[0].to_owned();
+        }
+        hazards.insert(Hazard::ClosingKeyword);
+        format!("{}{JOINER}{}", &found[1], &found[2])
+    });
+    broken.into_owned()
+}
+
+/// GitHub links no bare address while a bracket is open, and an @ in its path is then a mention.
+fn encode_unlinked(markdown: String) -> String {
+    static MAY_STAY_OPEN: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"\[[^\]]*(?:[\[`\\]|://|www\.)"));
+    match MAY_STAY_OPEN.is_match(&markdown) {
+        true => outside_code(&markdown, encode_addresses),
+        false => markdown,
+    }
+}
+
+fn encode_addresses(prose: &str) -> String {
+    LINK.replace_all(prose, |link: &Captures| link[0].replace('@', "%40")).into_owned()
+}
+
+/// GitHub links a bare address up to the next space, and would take in the backtick that opens a
+/// code span. What we took for code would then be live.
+fn end_address(prose: String) -> String {
+    let last = prose.rsplit([' ', '\t', '\n']).next().unwrap_or_default();
+    if last.contains("://") || last.contains("www.") { prose + " " } else { prose }
 }
 
 /// CommonMark does not end bold between punctuation and a letter, as in `**결제(카드)**를`, and
@@ -173,9 +165,12 @@ fn free_emphasis(markdown: &str) -> String {
         events.any(|event| matches!(event, Event::Text(text) if text.contains("**")))
     };
     let code = code_ranges(markdown);
+    let is_code = |at: usize| {
+        code.get(code.partition_point(|code| code.end <= at)).is_some_and(|code| code.start <= at)
+    };
     let mend = |found: &Captures| {
         let Range { start, end } = found.get_match().range();
-        let in_code = code.iter().any(|code| code.contains(&start) || code.contains(&(end - 1)));
+        let in_code = is_code(start) || is_code(end - 1);
         let before = markdown.get(..start).and_then(|text| text.chars().next_back());
         let after = markdown.get(end..).and_then(|text| text.chars().next());
         let in_place = format!("{}{}{}", before.unwrap_or(' '), &found[0], after.unwrap_or(' '));
@@ -187,6 +182,14 @@ fn free_emphasis(markdown: &str) -> String {
     BOLD.replace_all(markdown, mend).into_owned()
 }
 
+/// Drops the spaces at a line's end on which GitHub and our parser disagree about where code is:
+/// after a closing fence, and on the blank line after an empty list item.
+fn trim_ambiguous(markdown: &str) -> String {
+    static SPACES: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"(?m)(```|~~~|[-+*.)][ \t]*\n[ \t>]*?)[ \t]+$"));
+    SPACES.replace_all(markdown, "$1").into_owned()
+}
+
 fn close_fence(text: String) -> String {
     static FENCE: LazyLock<Regex> = LazyLock::new(|| compile("`{3,}|~{3,}"));
     // If a paragraph put after the text would be code, a fence is still open.
@@ -196,35 +199,6 @@ fn close_fence(text: String) -> String {
         Some(fence) => format!("{text}\n{}", fence.as_str()),
         None => text,
     }
-}
-
-/// Code spans and fenced blocks. Indented code does not count: what precedes it in an issue's
-/// body can turn it into prose.
-fn code_ranges(markdown: &str) -> Vec<Range<usize>> {
-    // Tables are on because their cells end a code span.
-    let events = Parser::new_ext(markdown, Options::ENABLE_TABLES).into_offset_iter();
-    let is_code = |event: &Event| {
-        matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))))
-    };
-    events.filter(|(event, _)| is_code(event)).map(|(_, range)| range).collect()
-}
-
-fn outside_code(markdown: &str, change: impl FnMut(&str) -> String) -> String {
-    outside(markdown, code_ranges(markdown).into_iter(), change)
-}
-
-fn outside(
-    text: &str,
-    spared: impl Iterator<Item = Range<usize>>,
-    mut change: impl FnMut(&str) -> String,
-) -> String {
-    let (mut changed, mut from) = (String::new(), 0);
-    for range in spared {
-        changed += &change(text.get(from..range.start).unwrap_or_default());
-        from = range.end;
-        changed += text.get(range).unwrap_or_default();
-    }
-    changed + &change(text.get(from..).unwrap_or_default())
 }
 
 /// Fences the indented code at the top level, such as a pasted traceback, so that it counts as code.
@@ -252,18 +226,6 @@ fn fence_indented(markdown: &str) -> String {
         }
     }
     (fenced_text + markdown.get(from..).unwrap_or_default()).trim_end().to_owned()
-}
-
-/// The list items at the top level of a text, as ranges of its source.
-pub fn list_items(markdown: &str) -> Vec<Range<usize>> {
-    let mut items: Vec<Range<usize>> = Vec::new();
-    for (event, range) in parser(markdown).into_offset_iter() {
-        let nested = items.last().is_some_and(|outer| range.start < outer.end);
-        if event == Event::Start(Tag::Item) && !nested {
-            items.push(range);
-        }
-    }
-    items
 }
 
 #[cfg(test)]
@@ -324,6 +286,15 @@ mod tests {
     }
 
     #[test]
+    fn text_that_is_nested_too_deeply_becomes_code() {
+        let deepest = format!("{}@team", ">".repeat(200));
+        assert_eq!(disarmed(&deepest).0, deepest.replace('@', "@¦"));
+        for text in [format!(">{deepest}"), format!("- a\n{}- b", "\t".repeat(50))] {
+            assert_eq!(disarmed(&text).0, format!("```\n{text}\n```"));
+        }
+    }
+
+    #[test]
     fn an_open_fence_is_closed() {
         assert_eq!(disarmed("````rust\nlet a;\n```").0, "````rust\nlet a;\n```\n````");
     }
@@ -334,17 +305,5 @@ mod tests {
             disarmed("**결제(카드)**를 **취소**합니다").0,
             "**¦결제(카드)¦**를 **취소**합니다"
         );
-    }
-
-    #[test]
-    fn a_literal_reads_back_as_itself() {
-        let text = "# *a* _b_ [c](d) <e> `f` &amp; snake_case \\";
-        let read: String = parser(&literal(text))
-            .filter_map(
-                |event| if let Event::Text(text) = event { Some(text.to_string()) } else { None },
-            )
-            .collect();
-        assert_eq!(read, text);
-        assert_eq!(unescaped(&literal(text)), text);
     }
 }
