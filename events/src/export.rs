@@ -67,7 +67,9 @@ pub fn write<E: From<LogError>>(
     mut send: impl FnMut(Value) -> Result<(), E>,
 ) -> Result<Vec<LogError>, E> {
     let (_pin, mut damaged, mut lines) = (log.pin(), Vec::new(), 0);
-    let positions = log.positions(Position(0), log.durable());
+    let last = log.durable();
+    // The lost come first, so that an import knows of them before it meets the gap.
+    let positions = log.lost(last)?.into_iter().map(Ok).chain(log.positions(Position(0), last));
     send(json!({ "tollgate_export": FORMAT }))?;
     for position in positions {
         let position = position?;

@@ -86,6 +86,20 @@ impl Log {
         })
     }
 
+    /// The positions up to `last` that a workflow's index names, but that hold no record.
+    pub(crate) fn lost(&self, last: Position) -> Result<Vec<Position>, LogError> {
+        let mut lost = Vec::new();
+        for pair in self.pairs(keys::ENTRIES) {
+            if let Ok((position, _)) = from_bytes::<(Position, Marks)>(&pair?.1)
+                && position <= last
+                && self.store.get(&keys::chunk(&keys::record(position), 0))?.is_none()
+            {
+                lost.push(position);
+            }
+        }
+        Ok(lost)
+    }
+
     /// The ids of all workflows from `after` on, in order.
     pub fn workflows(
         &self,
