@@ -73,38 +73,45 @@ pub fn write<E: From<LogError>>(
     send(json!({ "tollgate_export": FORMAT }))?;
     for position in positions {
         let position = position?;
-        send(match log.record(position).and_then(|record| line(log, position, &record)) {
-            Ok(line) => line,
-            Err(error @ LogError::Store(_)) => return Err(error.into()),
-            Err(damage) => {
-                let workflow = if let LogError::InWorkflow { workflow, .. } = damage {
-                    Some(workflow)
-                } else {
-                    None
-                };
-                let line = json!({ "position": position, "workflow": workflow, "damaged": damage.to_string() });
-                damaged.push(damage);
-                line
-            }
-        })?;
+        send(
+            match log.record(position).and_then(|record| line(log, position, &record, &mut damaged))
+            {
+                Ok(line) => line,
+                Err(error @ LogError::Store(_)) => return Err(error.into()),
+                Err(damage) => {
+                    let workflow = if let LogError::InWorkflow { workflow, .. } = damage {
+                        Some(workflow)
+                    } else {
+                        None
+                    };
+                    let line = json!({ "position": position, "workflow": workflow, "damaged": damage.to_string() });
+                    damaged.push(damage);
+                    line
+                }
+            },
+        )?;
         lines += 1;
     }
     send(json!({ "end": lines }))?;
     Ok(damaged)
 }
 
-/// A record with its attachments, keyed by their SHA-256.
-fn line(log: &Log, position: Position, record: &Record) -> Result<Value, LogError> {
+/// A record with its attachments, keyed by their SHA-256. A damaged one is noted and left out,
+/// since no replay needs it.
+fn line(
+    log: &Log,
+    position: Position,
+    record: &Record,
+    damaged: &mut Vec<LogError>,
+) -> Result<Value, LogError> {
     let events: Result<Vec<_>, _> = record.events.iter().map(event).collect();
     let mut attachments = Map::new();
     for digest in &record.attachments {
-        let text = log.attachment(digest).map_err(|error| match error {
-            LogError::Attachment(_) => {
-                LogError::in_record(record, CodecError::Malformed(error.to_string()))
-            }
-            other => other,
-        })?;
-        attachments.insert(format!("{digest:?}"), text.into());
+        match log.attachment(digest) {
+            Ok(text) => drop(attachments.insert(format!("{digest:?}"), text.into())),
+            Err(damage @ LogError::Attachment(_)) => damaged.push(damage),
+            Err(error) => return Err(error),
+        }
     }
     Ok(json!({
         "position": position,

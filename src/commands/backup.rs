@@ -19,7 +19,7 @@ pub(super) async fn export(client: &mut Client<'_>) -> Result<Exit> {
         client.ask_for_parts(&Ask::Export, &mut |line| print_json(&line)).await?;
     damaged
         .iter()
-        .for_each(|damage| note(format!("error: {damage}. All other workflows were exported.")));
+        .for_each(|damage| note(format!("error: {damage}. Everything else was exported.")));
     Ok(if damaged.is_empty() { Exit::Success } else { Exit::Failure })
 }
 
