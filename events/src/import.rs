@@ -8,6 +8,7 @@ use crate::log::{Append, LogError, Marks, Remark, Verdict, Writer};
 use crate::{Position, Record, WorkflowId};
 
 const RECORDS_PER_SYNC: usize = 512;
+const NO_EXPORT: &str = "this is not the start of a Tollgate export";
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Imported {
@@ -21,6 +22,8 @@ pub struct Imported {
 pub enum ImportError {
     #[error("line {line}: {problem}")]
     Line { line: u64, problem: String },
+    #[error("it is empty")]
+    Empty,
     #[error("it has been cut short: its last line is missing")]
     CutShort,
     #[error("workflow {0} cannot be restored: {1}")]
@@ -55,17 +58,25 @@ impl Import<'_> {
         lines: impl Iterator<Item = io::Result<String>>,
     ) -> Result<Vec<String>, ImportError> {
         let (mut seen, mut ended, mut left_out) = (None::<u64>, false, Vec::new());
-        for (line, text) in (1..).zip(lines) {
+        let mut lines = (1..).zip(lines).peekable();
+        while let Some((line, text)) = lines.next() {
             let refuse = |problem: &str| ImportError::Line { line, problem: problem.into() };
-            let text = text.map_err(|error| refuse(&error.to_string()))?;
+            let text = text.map_err(|error| match error.kind() {
+                io::ErrorKind::InvalidData if seen.is_none() => refuse(NO_EXPORT),
+                _ => refuse(&error.to_string()),
+            })?;
             if text.trim().is_empty() {
                 continue;
             }
-            let read = export::read(&text);
-            seen = Some(match (seen, read.map_err(|problem| refuse(&problem))?) {
+            let read = export::read(&text).map_err(|problem| match seen {
+                None if !text.contains("tollgate_export") => refuse(NO_EXPORT),
+                Some(_) if !ended && lines.peek().is_none() => ImportError::CutShort,
+                _ => refuse(&problem),
+            });
+            seen = Some(match (seen, read?) {
                 _ if ended => return Err(refuse("it comes after the export's last line")),
                 (None, Line::Header) => 0,
-                (None, _) => return Err(refuse("this is not the start of a Tollgate export")),
+                (None, _) => return Err(refuse(NO_EXPORT)),
                 (Some(_), Line::Header) => return Err(refuse("a second export starts here")),
                 (Some(seen), Line::End { lines }) if seen == lines => {
                     ended = true;
@@ -95,7 +106,11 @@ impl Import<'_> {
                 self.write_pending()?;
             }
         }
-        if ended { Ok(left_out) } else { Err(ImportError::CutShort) }
+        match seen {
+            None => Err(ImportError::Empty),
+            Some(_) if ended => Ok(left_out),
+            Some(_) => Err(ImportError::CutShort),
+        }
     }
 
     fn write_pending(&mut self) -> Result<(), ImportError> {
