@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use sha2::{Digest as _, Sha256};
 
 use crate::log::{Append, Log, LogError, Marks};
 use crate::run::RunEvent;
@@ -37,7 +38,24 @@ pub enum Line {
     /// `lines` counts those between the header and this one.
     End {
         lines: u64,
+        /// The [`Checksum`] of those lines. Whoever edits them on purpose takes it out.
+        sha256: Option<String>,
     },
+}
+
+/// Of lines as compact JSON with sorted keys, so that the way they were saved does not matter.
+#[derive(Default)]
+pub(crate) struct Checksum(Sha256);
+
+impl Checksum {
+    pub(crate) fn add(&mut self, mut line: Value) {
+        line.sort_all_objects();
+        self.0.update(line.to_string() + "\n");
+    }
+
+    pub(crate) fn hex(&self) -> String {
+        hex::encode(self.0.clone().finalize())
+    }
 }
 
 #[derive(Deserialize)]
@@ -67,32 +85,34 @@ pub fn write<E: From<LogError>>(
     mut send: impl FnMut(Value) -> Result<(), E>,
 ) -> Result<Vec<LogError>, E> {
     let (_pin, mut damaged, mut lines) = (log.pin(), Vec::new(), 0);
-    let last = log.durable();
+    let (last, mut checksum) = (log.durable(), Checksum::default());
     // The lost come first, so that an import knows of them before it meets the gap.
     let positions = log.lost(last)?.into_iter().map(Ok).chain(log.positions(Position(0), last));
     send(json!({ "tollgate_export": FORMAT }))?;
     for position in positions {
         let position = position?;
-        send(
-            match log.record(position).and_then(|record| line(log, position, &record, &mut damaged))
-            {
-                Ok(line) => line,
-                Err(error @ LogError::Store(_)) => return Err(error.into()),
-                Err(damage) => {
-                    let workflow = if let LogError::InWorkflow { workflow, .. } = damage {
-                        Some(workflow)
-                    } else {
-                        None
-                    };
-                    let line = json!({ "position": position, "workflow": workflow, "damaged": damage.to_string() });
-                    damaged.push(damage);
-                    line
-                }
-            },
-        )?;
+        let line = match log
+            .record(position)
+            .and_then(|record| line(log, position, &record, &mut damaged))
+        {
+            Ok(line) => line,
+            Err(error @ LogError::Store(_)) => return Err(error.into()),
+            Err(damage) => {
+                let workflow = if let LogError::InWorkflow { workflow, .. } = damage {
+                    Some(workflow)
+                } else {
+                    None
+                };
+                let line = json!({ "position": position, "workflow": workflow, "damaged": damage.to_string() });
+                damaged.push(damage);
+                line
+            }
+        };
+        checksum.add(line.clone());
+        send(line)?;
         lines += 1;
     }
-    send(json!({ "end": lines }))?;
+    send(json!({ "end": lines, "sha256": checksum.hex() }))?;
     Ok(damaged)
 }
 
@@ -146,7 +166,8 @@ pub fn read(text: &str) -> Result<Line, String> {
         };
     }
     if let Some(lines) = line.remove("end") {
-        return Ok(Line::End { lines: parse(lines)? });
+        let sha256 = parse(line.remove("sha256").unwrap_or_default())?;
+        return Ok(Line::End { lines: parse(lines)?, sha256 });
     }
     if let Some(problem) = line.remove("damaged") {
         let mut field = |name| line.remove(name).unwrap_or_default();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use crate::export::{self, Line};
+use crate::export::{self, Checksum, Line};
 use crate::log::{Append, LogError, Marks, Remark, Verdict, Writer};
 use crate::{Position, Record, WorkflowId};
 
@@ -26,6 +26,10 @@ pub enum ImportError {
     Empty,
     #[error("it has been cut short: its last line is missing")]
     CutShort,
+    #[error(
+        "it has been changed since it was written. If that is meant, take `sha256` out of its last line"
+    )]
+    Changed,
     #[error("workflow {0} cannot be restored: {1}")]
     Marks(WorkflowId, String),
     #[error(transparent)]
@@ -58,7 +62,7 @@ impl Import<'_> {
         lines: impl Iterator<Item = io::Result<String>>,
     ) -> Result<Vec<String>, ImportError> {
         let (mut seen, mut ended, mut left_out) = (None::<u64>, false, Vec::new());
-        let mut lines = (1..).zip(lines).peekable();
+        let (mut lines, mut checksum) = ((1..).zip(lines).peekable(), Checksum::default());
         while let Some((line, text)) = lines.next() {
             let refuse = |problem: &str| ImportError::Line { line, problem: problem.into() };
             let text = text.map_err(|error| match error.kind() {
@@ -72,17 +76,25 @@ impl Import<'_> {
                 None if !text.contains("tollgate_export") => refuse(NO_EXPORT),
                 Some(_) if !ended && lines.peek().is_none() => ImportError::CutShort,
                 _ => refuse(&problem),
-            });
-            seen = Some(match (seen, read?) {
+            })?;
+            if matches!(read, Line::Record(..) | Line::Damaged { .. }) {
+                checksum.add(text.parse().unwrap_or_default());
+            }
+            seen = Some(match (seen, read) {
                 _ if ended => return Err(refuse("it comes after the export's last line")),
                 (None, Line::Header) => 0,
                 (None, _) => return Err(refuse(NO_EXPORT)),
                 (Some(_), Line::Header) => return Err(refuse("a second export starts here")),
-                (Some(seen), Line::End { lines }) if seen == lines => {
+                (Some(seen), Line::End { lines, sha256 }) if seen == lines => {
+                    // A record that is out of order is better named by its own line.
+                    self.write_pending()?;
+                    if sha256.is_some_and(|sha256| sha256 != checksum.hex()) {
+                        return Err(ImportError::Changed);
+                    }
                     ended = true;
                     seen
                 }
-                (Some(seen), Line::End { lines }) => {
+                (Some(seen), Line::End { lines, .. }) => {
                     return Err(refuse(&format!(
                         "the export had {lines} records, but {seen} are here"
                     )));
@@ -102,7 +114,7 @@ impl Import<'_> {
                     seen + 1
                 }
             });
-            if ended || self.pending.len() >= RECORDS_PER_SYNC {
+            if self.pending.len() >= RECORDS_PER_SYNC {
                 self.write_pending()?;
             }
         }

@@ -109,7 +109,8 @@ async fn list_replay_export_and_cancel_work_while_serving() {
 
     let export = site.run(&["export"]).await.exits(0).shows("Carts and orders.").stdout;
     assert!(export.starts_with("{\"tollgate_export\":1}\n"));
-    assert!(export.ends_with(&format!("{{\"end\":{}}}\n", export.lines().count() - 2)));
+    let last: Value = export.lines().last().unwrap().parse().unwrap();
+    assert_eq!(last["end"], export.lines().count() - 2);
 }
 
 #[tokio::test]
