@@ -27,7 +27,9 @@ impl Log {
             let records =
                 entries.iter().flatten().filter(|(position, _)| *position <= last).count();
             audit.records += records as u64;
-            audit.workflows += u64::from(records > 0);
+            let is_removed = matches!(entries.as_deref(), Ok([(only, _)])
+                if self.record(*only).is_ok_and(|record| record.is_tombstone()));
+            audit.workflows += u64::from(records > 0 && !is_removed);
             match self.audit_workflow(workflow, &replay) {
                 Err(error @ LogError::Store(_)) => return Err(error),
                 Err(damage @ LogError::InWorkflow { .. }) => {
