@@ -11,6 +11,7 @@ use crate::config::Config;
 
 /// sled cannot open a log on a disk with no room at all. This much is kept back for it.
 const BALLAST_BYTES: u64 = 8 << 20;
+const PAUSE_BELOW_BYTES: u64 = 16 << 20;
 const WATCH_EVERY: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
@@ -50,7 +51,8 @@ impl Space {
         loop {
             self.shed_ballast_if_full();
             let room = self.room();
-            if room == Room::Plenty && !self.ballast().exists() {
+            let is_whole = fs::metadata(self.ballast()).is_ok_and(|it| it.len() == BALLAST_BYTES);
+            if !is_whole && self.free_bytes() >= PAUSE_BELOW_BYTES + 2 * BALLAST_BYTES {
                 let path = self.ballast();
                 let fill = move || {
                     io::copy(&mut io::repeat(1).take(BALLAST_BYTES), &mut File::create(path)?)
@@ -81,7 +83,7 @@ impl Space {
 impl Disk for Space {
     fn room(&self) -> Room {
         match self.free_bytes() {
-            free if free < 2 * BALLAST_BYTES => Room::None,
+            free if free < PAUSE_BELOW_BYTES => Room::None,
             free if free < self.min_free_bytes => Room::Low,
             _ => Room::Plenty,
         }
