@@ -13,7 +13,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
+use tokio::signal::ctrl_c;
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
 use tollgate_actors::{Engine, Scope};
@@ -35,6 +37,7 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 const LOCK_POLL: Duration = Duration::from_millis(25);
 /// For the creates that are under way at a clean shutdown.
 const GRACE: Duration = Duration::from_secs(20);
+const STOPPED_WHILE_FULL: &str = "Stopped while waiting for room on the disk.";
 
 pub(crate) struct Host {
     pub(crate) engine: Engine,
@@ -44,6 +47,13 @@ pub(crate) struct Host {
 impl Host {
     /// For `serve`, which shares the data folder with no other host.
     pub(crate) async fn insist(config: &Config, links: Links) -> Result<Self> {
+        let (space, mut terminate) = (Space::of(config), signal(SignalKind::terminate())?);
+        tokio::select! {
+            biased;
+            () = space.until_log_can_open() => {}
+            _ = terminate.recv() => bail!(STOPPED_WHILE_FULL),
+            _ = ctrl_c() => bail!(STOPPED_WHILE_FULL),
+        }
         let deadline = Instant::now() + LOCK_PATIENCE;
         loop {
             if let Some(writer) = open_log(config, &config.data.join(LOG_FOLDER))? {
@@ -98,6 +108,7 @@ pub(crate) fn open_log(config: &Config, folder: &Path) -> Result<Option<Writer>>
         space
             .check()
             .err()
+            .map(|trouble| trouble.trim_end_matches('.').to_owned())
             .unwrap_or(format!("The data folder {} cannot be used", config.data.display()))
     };
     space.shed_ballast_if_full();

@@ -45,6 +45,20 @@ impl Space {
         }
     }
 
+    /// Waits while something else has also taken the room that the ballast left.
+    pub(super) async fn until_log_can_open(&self) {
+        self.shed_ballast_if_full();
+        let is_too_full = || self.free_bytes() < BALLAST_BYTES / 2;
+        if is_too_full()
+            && let Err(trouble) = self.check()
+        {
+            tracing::error!("{trouble}");
+        }
+        while is_too_full() {
+            tokio::time::sleep(WATCH_EVERY).await;
+        }
+    }
+
     /// Logs each change, and keeps the ballast for as long as there is room for it.
     pub(crate) async fn watch(self) {
         let mut before = Room::Plenty;
