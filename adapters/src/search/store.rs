@@ -97,6 +97,8 @@ impl Store {
         let payload =
             serde_json::to_string(&stamp).map_err(|error| SearchError::Index(error.to_string()))?;
         let mut writer: IndexWriter = self.index.writer_with_num_threads(1, WRITER_BYTES)?;
+        // A commit that was killed leaves files under the very names that this one will use.
+        writer.garbage_collect_files().wait()?;
         let mut merges = LogMergePolicy::default();
         merges.set_min_layer_size(SMALL_SEGMENT_ISSUES);
         writer.set_merge_policy(Box::new(merges));

@@ -58,6 +58,22 @@ fn a_replaced_issue_leaves_no_trace() {
 }
 
 #[test]
+fn a_commit_that_was_killed_before_its_last_step_can_be_made_again() {
+    let dir = tempfile::tempdir().unwrap();
+    let (open, meta) = (|| IssueIndex::open(dir.path()).unwrap(), dir.path().join("meta.json"));
+    open().upsert(&[issue(1, "Cart total", ""), issue(2, "Cart icon", "")], "monday").unwrap();
+    let before = fs::read(&meta).unwrap();
+    let change = [issue(2, "Invoice icon", "")];
+    open().upsert(&change, "tuesday").unwrap();
+    fs::write(&meta, before).unwrap();
+
+    let mut index = open();
+    assert_eq!(index.cursor().as_deref(), Some("monday"));
+    index.upsert(&change, "tuesday").unwrap();
+    assert_eq!(numbers(&index, "cart"), [1]);
+}
+
+#[test]
 fn a_damaged_index_starts_again() {
     let damages: [fn(&Path, Vec<u8>); 4] = [
         |path, _| fs::remove_file(path).unwrap(),
