@@ -58,7 +58,10 @@ impl Inbox {
         if let Err(rejection) = self.engine.check_room(true) {
             return refuse(self.explain(&rejection).await);
         }
-        if let Ok(Some(holder)) = self.engine.log().holder(&open_request_claim(channel, &by)) {
+        if let Ok(Some(holder)) = self.engine.log().holder(&open_request_claim(channel, &by))
+            // One that turns out to be damaged gives up its claim.
+            && !matches!(self.engine.view(holder).await, Err(Rejection::SetAside { .. }))
+        {
             return refuse(self.point_to(holder).await);
         }
         let form = request_form(&Brief::new(kind, &typed, BTreeMap::new()));
