@@ -1,15 +1,20 @@
 //! One installation: a working folder, a home folder and a data folder, all temporary.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::process::Command;
+use tokio::time::{Instant, sleep};
 
 use crate::{Process, Ran};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+const POLL_EVERY: Duration = Duration::from_millis(100);
 
 pub struct Site {
     binary: PathBuf,
@@ -103,11 +108,81 @@ impl Site {
         self.workflows().await.last().expect("there is a workflow")["id"].as_str().unwrap().into()
     }
 
+    /// Waits until `list` shows these statuses, oldest workflow first.
+    pub async fn statuses_become(&self, wanted: &[&str]) {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            let rows = self.workflows().await;
+            if rows.iter().map(|row| &row["status"]).eq(wanted) {
+                return;
+            }
+            assert!(Instant::now() < deadline, "waited in vain for {wanted:?}: {rows:#?}");
+            sleep(POLL_EVERY).await;
+        }
+    }
+
+    /// Waits until the running `serve` has recorded the outcome of every attempt that it started.
+    pub async fn rests(&self) {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            let mut running = BTreeSet::new();
+            for record in self.records().await {
+                for event in record["events"].as_array().into_iter().flatten() {
+                    let work = format!("{} {}", record["workflow"], event["data"]["key"]);
+                    match event["name"].as_str().unwrap() {
+                        "run.attempt_started" => running.insert(work),
+                        "run.attempt_succeeded" | "run.attempt_failed" | "run.work_dropped" => {
+                            running.remove(&work)
+                        }
+                        _ => false,
+                    };
+                }
+            }
+            if running.is_empty() {
+                return;
+            }
+            assert!(Instant::now() < deadline, "waited in vain for {running:?} to end");
+            sleep(POLL_EVERY).await;
+        }
+    }
+
+    pub async fn export(&self) -> String {
+        self.run(&["export"]).await.exits(0).stdout
+    }
+
+    /// Imports this in place of all that the data folder holds.
+    pub async fn restore(&self, export: impl AsRef<[u8]>) -> Ran {
+        if self.data().exists() {
+            fs::remove_dir_all(self.data()).unwrap();
+        }
+        self.write("export.jsonl", export);
+        self.run(&["import", "export.jsonl"]).await
+    }
+
+    pub async fn verify(&self) {
+        self.run(&["verify"]).await.exits(0).shows("Problems: 0.");
+    }
+
+    /// What `replay --json` shows of each workflow.
+    pub async fn replays(&self) -> Vec<Value> {
+        let mut replays = Vec::new();
+        for row in self.workflows().await {
+            let id = row["id"].as_str().unwrap();
+            replays.push(self.run(&["replay", id, "--json"]).await.exits(0).json());
+        }
+        replays
+    }
+
+    /// The export's lines, without the first and the last.
+    pub async fn records(&self) -> Vec<Value> {
+        let export = self.export().await;
+        let lines = export.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        lines.filter(|line| line.get("position").is_some()).collect()
+    }
+
     /// The data of every exported event with this name.
     pub async fn events(&self, name: &str) -> Vec<Value> {
-        let export = self.run(&["export"]).await.exits(0).stdout;
-        let records =
-            export.lines().skip(1).map(|line| serde_json::from_str::<Value>(line).unwrap());
+        let records = self.records().await.into_iter();
         let events =
             records.flat_map(|record| record["events"].as_array().cloned().unwrap_or_default());
         events.filter(|event| event["name"] == name).map(|event| event["data"].clone()).collect()

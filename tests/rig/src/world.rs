@@ -113,6 +113,13 @@ approvers = ["{APPROVER}", "S0LEADS"]
         )
     }
 
+    /// Replaces a part of the config, for the next start.
+    pub fn reconfigure(&self, old: &str, new: &str) {
+        let config = std::fs::read_to_string(self.site.folder().join("tollgate.toml")).unwrap();
+        assert!(config.contains(old), "`{old}` is not in the config");
+        self.site.write("tollgate.toml", config.replace(old, new));
+    }
+
     pub async fn serve(&mut self) {
         let opened = self.slack.sockets().total_opened();
         let serving = self.site.serve().await;
@@ -170,6 +177,34 @@ approvers = ["{APPROVER}", "S0LEADS"]
                 card.has_button("revise") && card.text().contains(&footer)
             })
             .await
+    }
+
+    /// The card with this button in the thread of a person's latest request.
+    pub async fn card_of(&self, user: &str, action: &str) -> Message {
+        eventually(&format!("the button `{action}` for {user}"), || {
+            let status = self.slack.newest(|it| it.thread_ts.is_none() && it.pings() == [user])?;
+            self.slack.newest(|card| card.root_ts() == status.ts && card.has_button(action))
+        })
+        .await
+    }
+
+    /// Makes a request, and returns the card of its draft.
+    pub async fn draft_for(&self, user: &str) -> Message {
+        assert_eq!(self.request_by(user, "feat").await, Value::Null);
+        self.card_of(user, "accept").await
+    }
+
+    /// Accepts a draft, and waits until its status names the issue.
+    pub async fn accept(&self, user: &str, card: &Message) {
+        self.slack.click(user, card, "accept").await;
+        self.created(card).await;
+    }
+
+    /// Waits until the status of this card's thread names an issue.
+    pub async fn created(&self, card: &Message) {
+        let names_it =
+            |it: &Message| it.ts == card.root_ts() && it.text().contains("Created issue #");
+        eventually("the status to name the issue", || self.slack.newest(names_it)).await;
     }
 
     /// The requester clicks this button on the newest card that has it.

@@ -49,7 +49,11 @@ impl Seed {
 
     /// Created and last updated this long ago.
     pub fn aged(self, age: Duration) -> Self {
-        let then = now() - age.as_secs().cast_signed();
+        self.at(now() - age.as_secs().cast_signed())
+    }
+
+    /// Created and last updated at this second since the epoch.
+    pub fn at(self, then: i64) -> Self {
         Self(Issue { created_at: then, updated_at: then, ..self.0 })
     }
 }

@@ -126,6 +126,11 @@ impl Slack {
         self.workspace.lock().post(message)
     }
 
+    /// Puts back a message of an earlier run, under the `ts` that it had.
+    pub fn restore(&self, message: Message) {
+        self.workspace.lock().messages.push(message);
+    }
+
     pub fn delete(&self, message: &Message) {
         self.workspace.lock().delete(&message.channel, &message.ts);
     }
@@ -133,6 +138,11 @@ impl Slack {
     /// Every message that anyone in its channel can see, replies and DMs too, oldest first.
     pub fn messages(&self) -> Vec<Message> {
         self.workspace.lock().messages.clone()
+    }
+
+    /// The newest message that passes `test`, which must not call this fake. It copies no other.
+    pub fn newest(&self, test: impl Fn(&Message) -> bool) -> Option<Message> {
+        self.workspace.lock().messages.iter().rfind(|message| test(message)).cloned()
     }
 
     pub fn messages_in(&self, channel: &str) -> Vec<Message> {
