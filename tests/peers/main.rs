@@ -3,6 +3,7 @@
 
 mod block_kit;
 mod emulate;
+mod full_disk;
 mod github_schemas;
 mod installed;
 mod llama;
