@@ -1,13 +1,20 @@
 //! Stories of the real binary, between strict fakes on loopback.
 
+mod backups;
 mod commands;
 mod config;
 mod crashes;
+mod crowd;
+mod damage;
 mod forge;
 mod gates;
 mod model;
+mod random_kills;
+mod recorded;
+mod retention;
 mod slack_text;
 mod slack_transport;
+mod store;
 mod stories;
 mod terminal;
 

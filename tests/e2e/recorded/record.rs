@@ -1,0 +1,95 @@
+//! Makes the recording of the current format.
+
+use std::fs::{self, File};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use rustix::process::Signal;
+use tollgate_events::FORMAT;
+use tollgate_fakes::Model;
+use tollgate_fakes::slack::REQUESTER;
+use tollgate_rig::{Setup, World};
+
+use super::scene::{Request, Scene};
+use super::{ARCHIVE, EXPORT, SCENE, folder};
+use crate::{seed_similar, served};
+
+#[tokio::test]
+#[ignore = "it overwrites a recording: see tests/recorded/README.md"]
+async fn record_the_current_format() {
+    let mut world =
+        served(Setup { more: "[gates]\nexpire_after = \"1s\"", ..Setup::default() }).await;
+    let mut requests = Vec::new();
+    for user in [Some("U0EXPIRED"), None] {
+        requests.push(leave(&world, user, &["reopen", "accept"]).await);
+    }
+    while world.site.events("run.gate_expired").await.len() < 2 {
+        world.site.rests().await;
+    }
+    world.site.rests().await;
+
+    // The other gates must still be open when the recording is played.
+    world.reconfigure("\"1s\"", "\"100years\"");
+    world.crash().await;
+    for user in [Some("U0DRAFT"), None] {
+        requests.push(leave(&world, user, &["accept"]).await);
+    }
+    for user in [Some("U0FAILURE"), None] {
+        world
+            .model
+            .on("chat/completions")
+            .containing("feat_spec")
+            .answer(Model::insufficient_quota());
+        requests.push(leave(&world, user, &["retry", "accept"]).await);
+    }
+    let draft = world.draft_for(REQUESTER).await;
+    let id = world.site.latest_id().await;
+    requests.push(Request { id, user: Some(REQUESTER.into()), choices: Vec::new() });
+    seed_similar(&world);
+    for user in [Some("U0SIMILAR"), None] {
+        requests.push(leave(&world, user, &["extend_existing", "accept"]).await);
+    }
+    world.site.rests().await;
+    let create = world.github.on("POST /issues").act_then_hold();
+    world.slack.click(REQUESTER, &draft, "accept").await;
+    create.arrived().await;
+    world.stop_by(Signal::KILL).await;
+    save(&world, &Scene::of(&world, requests)).await;
+}
+
+/// Makes a request, and leaves it at the gate of the first choice.
+async fn leave(world: &World, user: Option<&str>, choices: &[&str]) -> Request {
+    if let Some(user) = user {
+        world.request_by(user, "feat").await;
+        world.card_of(user, choices[0]).await;
+    } else {
+        let code = if choices[0] == "retry" { 1 } else { 3 };
+        world.site.run(&["request", "feat", "Export orders as CSV"]).await.exits(code);
+    }
+    let choices = choices.iter().map(ToString::to_string).collect();
+    Request { id: world.site.latest_id().await, user: user.map(String::from), choices }
+}
+
+async fn save(world: &World, scene: &Scene) {
+    let data = world.site.data();
+    let _ = fs::remove_file(data.join("ballast"));
+    fs::remove_dir_all(data.join("run")).unwrap();
+    // Packed before anything opens it again, so that it is as `kill -9` left it.
+    let mut archive = tar::Builder::new(Vec::new());
+    archive.mode(tar::HeaderMode::Deterministic);
+    archive.append_dir_all(".", &data).unwrap();
+    let archive = archive.into_inner().unwrap();
+    let (export, scene) = (world.site.export().await, serde_json::to_string_pretty(scene).unwrap());
+
+    let root = world.site.folder().parent().unwrap().display().to_string();
+    for text in [&*String::from_utf8_lossy(&archive), &export, &scene] {
+        assert!(!text.contains(&root) && !text.contains(env!("CARGO_MANIFEST_DIR")));
+    }
+    let folder = folder(FORMAT);
+    fs::create_dir_all(&folder).unwrap();
+    let mut packed =
+        GzEncoder::new(File::create(folder.join(ARCHIVE)).unwrap(), Compression::best());
+    std::io::copy(&mut &archive[..], &mut packed).and_then(|_| packed.finish()).unwrap();
+    fs::write(folder.join(EXPORT), export).unwrap();
+    fs::write(folder.join(SCENE), scene + "\n").unwrap();
+}
