@@ -121,7 +121,8 @@ impl Shared {
                     work.trouble = Some(fault.message);
                 }
                 work.state = if stalled {
-                    WorkState::Stalled { until }
+                    // With no pause asked for, a clock that is set back must not hold up Retry.
+                    WorkState::Stalled { until: if until > at { until } else { Timestamp(0) } }
                 } else {
                     WorkState::Waiting { until }
                 };
