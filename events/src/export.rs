@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use sha2::{Digest as _, Sha256};
 
 use crate::log::{Append, Log, LogError, Marks};
 use crate::run::RunEvent;
@@ -37,7 +38,24 @@ pub enum Line {
     /// `lines` counts those between the header and this one.
     End {
         lines: u64,
+        /// The [`Checksum`] of those lines. Whoever edits them on purpose takes it out.
+        sha256: Option<String>,
     },
+}
+
+/// Of lines as compact JSON with sorted keys, so that the way they were saved does not matter.
+#[derive(Default)]
+pub(crate) struct Checksum(Sha256);
+
+impl Checksum {
+    pub(crate) fn add(&mut self, mut line: Value) {
+        line.sort_all_objects();
+        self.0.update(line.to_string() + "\n");
+    }
+
+    pub(crate) fn hex(&self) -> String {
+        hex::encode(self.0.clone().finalize())
+    }
 }
 
 #[derive(Deserialize)]
@@ -67,11 +85,16 @@ pub fn write<E: From<LogError>>(
     mut send: impl FnMut(Value) -> Result<(), E>,
 ) -> Result<Vec<LogError>, E> {
     let (_pin, mut damaged, mut lines) = (log.pin(), Vec::new(), 0);
-    let positions = log.positions(Position(0), log.durable());
+    let (last, mut checksum) = (log.durable(), Checksum::default());
+    // The lost come first, so that an import knows of them before it meets the gap.
+    let positions = log.lost(last)?.into_iter().map(Ok).chain(log.positions(Position(0), last));
     send(json!({ "tollgate_export": FORMAT }))?;
     for position in positions {
         let position = position?;
-        send(match log.record(position).and_then(|record| line(log, position, &record)) {
+        let line = match log
+            .record(position)
+            .and_then(|record| line(log, position, &record, &mut damaged))
+        {
             Ok(line) => line,
             Err(error @ LogError::Store(_)) => return Err(error.into()),
             Err(damage) => {
@@ -84,25 +107,31 @@ pub fn write<E: From<LogError>>(
                 damaged.push(damage);
                 line
             }
-        })?;
+        };
+        checksum.add(line.clone());
+        send(line)?;
         lines += 1;
     }
-    send(json!({ "end": lines }))?;
+    send(json!({ "end": lines, "sha256": checksum.hex() }))?;
     Ok(damaged)
 }
 
-/// A record with its attachments, keyed by their SHA-256.
-fn line(log: &Log, position: Position, record: &Record) -> Result<Value, LogError> {
+/// A record with its attachments, keyed by their SHA-256. A damaged one is noted and left out,
+/// since no replay needs it.
+fn line(
+    log: &Log,
+    position: Position,
+    record: &Record,
+    damaged: &mut Vec<LogError>,
+) -> Result<Value, LogError> {
     let events: Result<Vec<_>, _> = record.events.iter().map(event).collect();
     let mut attachments = Map::new();
     for digest in &record.attachments {
-        let text = log.attachment(digest).map_err(|error| match error {
-            LogError::Attachment(_) => {
-                LogError::in_record(record, CodecError::Malformed(error.to_string()))
-            }
-            other => other,
-        })?;
-        attachments.insert(format!("{digest:?}"), text.into());
+        match log.attachment(digest) {
+            Ok(text) => drop(attachments.insert(format!("{digest:?}"), text.into())),
+            Err(damage @ LogError::Attachment(_)) => damaged.push(damage),
+            Err(error) => return Err(error),
+        }
     }
     Ok(json!({
         "position": position,
@@ -137,7 +166,8 @@ pub fn read(text: &str) -> Result<Line, String> {
         };
     }
     if let Some(lines) = line.remove("end") {
-        return Ok(Line::End { lines: parse(lines)? });
+        let sha256 = parse(line.remove("sha256").unwrap_or_default())?;
+        return Ok(Line::End { lines: parse(lines)?, sha256 });
     }
     if let Some(problem) = line.remove("damaged") {
         let mut field = |name| line.remove(name).unwrap_or_default();

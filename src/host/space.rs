@@ -11,6 +11,7 @@ use crate::config::Config;
 
 /// sled cannot open a log on a disk with no room at all. This much is kept back for it.
 const BALLAST_BYTES: u64 = 8 << 20;
+const PAUSE_BELOW_BYTES: u64 = 16 << 20;
 const WATCH_EVERY: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
@@ -44,13 +45,28 @@ impl Space {
         }
     }
 
+    /// Waits while something else has also taken the room that the ballast left.
+    pub(super) async fn until_log_can_open(&self) {
+        self.shed_ballast_if_full();
+        let is_too_full = || self.free_bytes() < BALLAST_BYTES / 2;
+        if is_too_full()
+            && let Err(trouble) = self.check()
+        {
+            tracing::error!("{trouble}");
+        }
+        while is_too_full() {
+            tokio::time::sleep(WATCH_EVERY).await;
+        }
+    }
+
     /// Logs each change, and keeps the ballast for as long as there is room for it.
     pub(crate) async fn watch(self) {
         let mut before = Room::Plenty;
         loop {
             self.shed_ballast_if_full();
             let room = self.room();
-            if room == Room::Plenty && !self.ballast().exists() {
+            let is_whole = fs::metadata(self.ballast()).is_ok_and(|it| it.len() == BALLAST_BYTES);
+            if !is_whole && self.free_bytes() >= PAUSE_BELOW_BYTES + 2 * BALLAST_BYTES {
                 let path = self.ballast();
                 let fill = move || {
                     io::copy(&mut io::repeat(1).take(BALLAST_BYTES), &mut File::create(path)?)
@@ -81,7 +97,7 @@ impl Space {
 impl Disk for Space {
     fn room(&self) -> Room {
         match self.free_bytes() {
-            free if free < 2 * BALLAST_BYTES => Room::None,
+            free if free < PAUSE_BELOW_BYTES => Room::None,
             free if free < self.min_free_bytes => Room::Low,
             _ => Room::Plenty,
         }
