@@ -16,6 +16,10 @@ use tracing_subscriber::EnvFilter;
 use cli::{Cli, Command};
 use output::Exit;
 
+/// Much is allocated on one thread and freed on another, which the system's allocator does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() {
     let cli = Cli::parse();
     let usual = match cli.command {

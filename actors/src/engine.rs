@@ -95,12 +95,20 @@ impl Engine {
         arrival: Arrival,
         delivery: Option<String>,
     ) -> Result<Receipt, Rejection> {
+        // The writer notices a second copy that would be taken. Reading the log is for one that is
+        // refused, since every read waits for the batch that is being written.
+        self.deliver(arrival, delivery.clone()).await.or_else(|rejection| {
+            let taker = delivery.and_then(|key| self.log().recipient(&key).ok()?);
+            taker.map(|workflow| Receipt { workflow, repeated: true }).ok_or(rejection)
+        })
+    }
+
+    async fn deliver(
+        &self,
+        arrival: Arrival,
+        delivery: Option<String>,
+    ) -> Result<Receipt, Rejection> {
         let room = Some(self.inputs.clone().try_acquire_owned().map_err(|_| Rejection::Busy)?);
-        if let Some(key) = &delivery
-            && let Some(workflow) = self.log().recipient(key).map_err(unreadable)?
-        {
-            return Ok(Receipt { workflow, repeated: true });
-        }
         let (target, input) = route(arrival);
         self.check_room(target == Target::New)?;
         let workflow = match target {

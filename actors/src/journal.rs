@@ -4,12 +4,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::{sleep, timeout};
 use tollgate_events::log::{Append, Log, LogError, Remark, Verdict, Writer};
 
 use crate::{Disk, Rejection, Room};
 
 const MAX_GROUP: usize = 256;
 const ROOM_POLL: Duration = Duration::from_millis(200);
+
+/// A checkpoint holds everything up for about as long as it saves the next start. So it waits for
+/// a quiet moment, unless there is none for too long.
+const QUIET: Duration = Duration::from_secs(2);
+const CHECKPOINT_WHEN_QUIET_BYTES: u64 = 16 << 20;
+const CHECKPOINT_ANYWAY_BYTES: u64 = 128 << 20;
 
 pub(crate) enum Write {
     Append(Box<Append>),
@@ -62,9 +69,9 @@ impl JournalTask {
     /// stop, and find out by opening the log again. So on a full disk it waits rather than tries.
     pub async fn run(mut self) -> Result<(), LogError> {
         let mut group = Vec::new();
-        while self.queue.recv_many(&mut group, MAX_GROUP).await > 0 {
+        while self.next_group(&mut group).await? > 0 {
             while self.disk.room() == Room::None {
-                tokio::time::sleep(ROOM_POLL).await;
+                sleep(ROOM_POLL).await;
             }
             let (mut appends, mut remarks) = <((Vec<_>, Vec<_>), (Vec<_>, Vec<_>))>::default();
             for (write, reply) in group.drain(..) {
@@ -77,6 +84,20 @@ impl JournalTask {
             answer(self.writer.remark(&remarks.0)?, remarks.1);
         }
         Ok(())
+    }
+
+    /// Empty once nobody can write any more.
+    async fn next_group(&mut self, group: &mut Vec<Entry>) -> Result<usize, LogError> {
+        let bytes = self.writer.bytes_since_checkpoint();
+        if bytes >= CHECKPOINT_WHEN_QUIET_BYTES && self.disk.room() == Room::Plenty {
+            if bytes < CHECKPOINT_ANYWAY_BYTES
+                && let Ok(count) = timeout(QUIET, self.queue.recv_many(group, MAX_GROUP)).await
+            {
+                return Ok(count);
+            }
+            self.writer.checkpoint()?;
+        }
+        Ok(self.queue.recv_many(group, MAX_GROUP).await)
     }
 }
 

@@ -25,6 +25,10 @@ use uuid::Uuid;
 const STEP_BYTES: usize = 300;
 const WARM_UP_FLOWS: usize = 20;
 
+/// As in the service.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 struct Machine;
 
 impl Clock for Machine {

@@ -13,6 +13,8 @@ use uuid::Uuid;
 
 const WORKFLOWS: u64 = 16;
 const BULKY_BYTES: usize = 200_000;
+/// Far less than the service's, so that many cuts come during a checkpoint or soon after one.
+const CHECKPOINT_BYTES: u64 = 2 << 20;
 const SMALL_BYTES: usize = 300;
 
 fn main() {
@@ -37,6 +39,9 @@ fn write(mut writer: Writer) {
             assert_eq!(writer.commit(&group).unwrap(), vec![Ok(()); group.len()]);
             println!("{position}");
             group.clear();
+            if writer.bytes_since_checkpoint() > CHECKPOINT_BYTES {
+                writer.checkpoint().unwrap();
+            }
         }
     }
 }

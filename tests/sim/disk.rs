@@ -1,5 +1,6 @@
 //! The store beneath the real writer.
 
+use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::task::Poll;
@@ -8,7 +9,7 @@ use tokio::time::Instant;
 use tollgate_actors::{Disk, Room};
 use tollgate_events::log::{Batch, LogError, Store};
 
-use crate::world::Life;
+use crate::world::{Life, World};
 
 impl Store for Life {
     fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, LogError> {
@@ -26,27 +27,57 @@ impl Store for Life {
         Ok(pairs.map(|(key, value)| (key.clone(), value.clone())).collect())
     }
 
-    fn commit(&self, batch: Batch) -> Result<(), LogError> {
-        let failed = Err(LogError::Store("the simulated disk failed".into()));
-        let Some(mut world) = self.reach() else { return failed };
-        if world.crashes("crash before an append", 0.008)
-            || world.fault("failed append that did not land", 0.002)
-        {
-            return failed;
+    fn apply(&self, batch: Batch) -> Result<(), LogError> {
+        let mut world = self.reach().ok_or_else(failed)?;
+        if world.crashes("crash before an append", 0.006) {
+            return Err(failed());
         }
         for (key, value) in batch {
-            match value {
-                Some(value) => world.stored.insert(key, value),
-                None => world.stored.remove(&key),
-            };
-        }
-        if world.crashes("crash after an append", 0.008)
-            || world.fault("failed append that landed", 0.002)
-        {
-            return failed;
+            let before = put(&mut world.stored, key.clone(), value);
+            world.undo.entry(key).or_insert(before);
         }
         Ok(())
     }
+
+    fn sync(&self) -> Result<(), LogError> {
+        let mut world = self.reach().ok_or_else(failed)?;
+        if world.crashes("power cut before the sync", 0.003)
+            || world.fault("failed append that did not land", 0.002)
+        {
+            world.lose_unsynced();
+            return Err(failed());
+        }
+        world.undo.clear();
+        if world.crashes("crash after an append", 0.008)
+            || world.fault("failed append that landed", 0.002)
+        {
+            return Err(failed());
+        }
+        Ok(())
+    }
+}
+
+impl World {
+    pub(crate) fn lose_unsynced(&mut self) {
+        for (key, before) in std::mem::take(&mut self.undo) {
+            put(&mut self.stored, key, before);
+        }
+    }
+}
+
+fn put(
+    stored: &mut BTreeMap<Vec<u8>, Vec<u8>>,
+    key: Vec<u8>,
+    value: Option<Vec<u8>>,
+) -> Option<Vec<u8>> {
+    match value {
+        Some(value) => stored.insert(key, value),
+        None => stored.remove(&key),
+    }
+}
+
+fn failed() -> LogError {
+    LogError::Store("the simulated disk failed".into())
 }
 
 impl Disk for Life {

@@ -14,12 +14,16 @@ use std::ops::Range;
 use std::panic::catch_unwind;
 use std::sync::Mutex;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const USUAL_SEEDS: Range<u64> = 0..200;
 
 /// The usual seeds must meet each of these, or the simulator has lost a part of its reach.
 const EXPECTED: &[&str] = &[
     "crash before an append",
     "crash after an append",
+    "power cut before the sync",
     "crash before a call",
     "crash after a call",
     "crash at a random moment",

@@ -10,6 +10,7 @@ use fastrand::Rng;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 use tollgate_actors::Clock;
+use tollgate_events::log::Batch;
 use tollgate_events::{Timestamp, WorkflowId};
 use tollgate_workflows::effect::Port;
 use uuid::Uuid;
@@ -32,6 +33,8 @@ pub(crate) struct World {
     pub(crate) life: u32,
     pub(crate) died: Arc<Notify>,
     pub(crate) stored: BTreeMap<Vec<u8>, Vec<u8>>,
+    /// What takes the store back to its last sync.
+    pub(crate) undo: Batch,
     pub(crate) full_until: Instant,
     pub(crate) troubles: BTreeMap<Port, (Trouble, Instant)>,
     pub(crate) services: Services,
@@ -62,6 +65,7 @@ impl World {
             life: 0,
             died: Arc::default(),
             stored: BTreeMap::new(),
+            undo: Batch::new(),
             full_until: began,
             troubles: BTreeMap::new(),
             services: Services::default(),
@@ -96,6 +100,7 @@ impl World {
 
     pub(crate) fn kill(&mut self) {
         self.life += 1;
+        self.lose_unsynced();
         self.died.notify_waiters();
     }
 

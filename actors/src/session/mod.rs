@@ -154,10 +154,7 @@ impl Session {
         let from_outside = !matches!(input, Input::Report(_) | Input::Wake);
         let cause = Cause { source: input.source(), delivery };
 
-        let decision = match state.instance.handle(input, &moment) {
-            Ok(decision) => decision,
-            Err(refusal) => return self.refuse(refusal, cause.delivery.as_deref()),
-        };
+        let decision = state.instance.handle(input, &moment)?;
         if !decision.events.is_empty() {
             let append = state.advance(self.workflow, moment.now, cause, decision);
             let names = append.record.events.iter().map(|event| event.name.as_str());
@@ -188,12 +185,6 @@ impl Session {
             shared.alarm.no_later_than(deadline);
         }
         Ok(Taken::Now)
-    }
-
-    /// The second copy of a delivery finds that the first has had its effect.
-    fn refuse(&self, refusal: Refusal, delivery: Option<&str>) -> Result<Taken, Rejection> {
-        let taker = delivery.and_then(|key| self.shared.journal.log().recipient(key).ok()?);
-        taker.map(Taken::Before).ok_or(refusal.into())
     }
 
     async fn on_conflict(

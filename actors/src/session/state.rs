@@ -14,17 +14,21 @@ pub(super) struct State {
 }
 
 impl State {
-    /// With no history, the empty state of the kind that is `starting`, if any. It comes with the
+    /// Or else the empty state of the kind that is `starting`. It comes with the
     /// marks that the log holds.
     pub(super) fn replay(
         shared: &Shared,
         workflow: WorkflowId,
         starting: Option<&str>,
     ) -> Result<Option<(Self, Marks)>, LogError> {
-        let (history, stored) = shared.journal.log().marked_history(workflow)?;
+        // A new id has no history to read. If it had, the writer would refuse the first record.
+        let (history, stored) = match starting {
+            Some(_) => Default::default(),
+            None => shared.journal.log().marked_history(workflow)?,
+        };
         let instance = match starting {
-            Some(kind) if history.is_empty() => (shared.catalog)(kind, workflow),
-            _ => replay(shared.catalog, &history)?,
+            Some(kind) => (shared.catalog)(kind, workflow),
+            None => replay(shared.catalog, &history)?,
         };
         let (seq, last_at) =
             history.last().map(|record| (record.seq, record.at)).unwrap_or_default();

@@ -1,4 +1,6 @@
-//! The writes that share one sync. Every check that two workflows could race on is made here.
+//! The writes that land together. Every check that two workflows could race on is made here.
+
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -8,16 +10,25 @@ use super::{Append, Batch, Conflict, Log, LogError, Marks, Remark, Verdict, keys
 use crate::record::{MAX_RECORD_BYTES, from_bytes, to_bytes};
 use crate::{Digest, Position, Seq, WorkflowId};
 
+/// The last entry of the workflows that were written lately, which spares reading it back.
+pub(super) type Heads = BTreeMap<WorkflowId, (Seq, Position, Marks)>;
+
+const MAX_HEADS: usize = 4_096;
+
 /// The log as it will be once the batch lands.
 pub(super) struct Group<'a> {
     log: &'a Log,
     batch: Batch,
     last: Position,
+    heads: &'a mut Heads,
 }
 
 impl<'a> Group<'a> {
-    pub(super) fn new(log: &'a Log) -> Self {
-        Self { log, batch: Batch::new(), last: log.durable() }
+    pub(super) fn new(log: &'a Log, heads: &'a mut Heads) -> Self {
+        if heads.len() > MAX_HEADS {
+            heads.clear();
+        }
+        Self { log, batch: Batch::new(), last: log.durable(), heads }
     }
 
     pub(super) fn last(&self) -> Position {
@@ -87,6 +98,9 @@ impl<'a> Group<'a> {
 
     /// `None` unless `seq` is the workflow's last, and its entry can be read.
     fn head(&self, id: WorkflowId, seq: Seq) -> Result<Option<(Position, Marks)>, LogError> {
+        if let Some((last, position, marks)) = self.heads.get(&id) {
+            return Ok((*last == seq).then(|| (*position, marks.clone())));
+        }
         let entry = self.bytes(&keys::entry(id, seq))?.and_then(|entry| from_bytes(&entry).ok());
         Ok(if entry.is_some() && self.lacks(id, seq.next())? { entry } else { None })
     }
@@ -114,6 +128,7 @@ impl<'a> Group<'a> {
             return Ok(Err(Conflict::TooLarge));
         }
         self.batch.insert(keys::entry(id, seq), Some(entry));
+        self.heads.insert(id, (seq, position, after.clone()));
         if before != after {
             let (old, new) = (before.index_entries(id), after.index_entries(id));
             self.batch.extend(

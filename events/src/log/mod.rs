@@ -4,6 +4,7 @@ mod audit;
 mod group;
 mod keys;
 mod reader;
+mod sled_store;
 mod store;
 mod writer;
 
@@ -11,7 +12,8 @@ use serde::{Deserialize, Serialize};
 
 pub use audit::Audit;
 pub use reader::Log;
-pub use store::{Batch, SledStore, Store};
+pub use sled_store::SledStore;
+pub use store::{Batch, Store};
 pub use writer::{Append, Conflict, Remark, Verdict, Writer};
 
 use crate::record::to_bytes;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::group::Group;
+use super::group::{Group, Heads};
 use super::{Batch, Log, LogError, Marks, Store, keys};
 use crate::record::{MAX_RECORD_BYTES, to_bytes};
 use crate::{Cause, CodecError, FORMAT, Position, Record, Seq, Source, Timestamp, WorkflowId};
@@ -51,10 +51,11 @@ pub enum Conflict {
 
 pub type Verdict = Result<(), Conflict>;
 
-/// Each of its methods checks its writes against the log and the ones before them, then stores
-/// those that pass with one sync. After an error nobody knows what is on disk: open the log again.
+/// It checks each write against the log and the writes before it, and stores those that pass
+/// with one sync. After an error nobody knows what is on disk: open the log again.
 pub struct Writer {
     log: Log,
+    heads: Heads,
 }
 
 impl Writer {
@@ -67,16 +68,26 @@ impl Writer {
         log.store.commit(Batch::from([(keys::FORMAT.to_vec(), Some(to_bytes(&FORMAT)))]))?;
         let last: Position = log.value(keys::LAST_POSITION)?.unwrap_or_default();
         log.durable.store(last.0, Ordering::Release);
-        Ok(Self { log })
+        Ok(Self { log, heads: Heads::new() })
     }
 
     pub fn log(&self) -> Log {
         self.log.clone()
     }
 
+    /// See [`Store::bytes_since_checkpoint`].
+    pub fn bytes_since_checkpoint(&self) -> u64 {
+        self.log.store.bytes_since_checkpoint()
+    }
+
+    pub fn checkpoint(&mut self) -> Result<(), LogError> {
+        self.log.store.checkpoint()
+    }
+
     pub fn commit(&mut self, appends: &[Append]) -> Result<Vec<Verdict>, LogError> {
         let removes = appends.iter().any(|append| append.record.is_tombstone());
-        let unpinned = removes.then(|| self.log.pins.try_write().ok()).flatten();
+        let pins = self.log.pins.clone();
+        let unpinned = removes.then(|| pins.try_write().ok()).flatten();
         self.write(appends, |group, append| {
             match append.record.is_tombstone() && unpinned.is_none() {
                 true => Ok(Err(Conflict::Pinned)),
@@ -95,11 +106,11 @@ impl Writer {
     }
 
     fn write<T>(
-        &self,
+        &mut self,
         writes: &[T],
         add: impl Fn(&mut Group, &T) -> Result<Verdict, LogError>,
     ) -> Result<Vec<Verdict>, LogError> {
-        let mut group = Group::new(&self.log);
+        let mut group = Group::new(&self.log, &mut self.heads);
         let verdicts: Vec<_> =
             writes.iter().map(|write| add(&mut group, write)).collect::<Result<_, _>>()?;
         if verdicts.iter().any(Result::is_ok) {

@@ -126,3 +126,24 @@ fn a_damaged_or_missing_attachment_is_an_error() {
         assert!(error.to_string().contains("damaged"), "{error}");
     }
 }
+
+#[test]
+fn a_snapshot_that_a_crash_left_half_written_is_passed_over() {
+    let mut folder = Folder::new();
+    folder.store_all(&[append(A, 1)]);
+    fs::write(folder.dir.path().join("snap.7FFFFFFFFFFFFFFF.generating"), "half").unwrap();
+    assert_eq!(folder.reopen().log.history(A).unwrap(), [append(A, 1).record]);
+}
+
+#[test]
+fn a_checkpoint_keeps_everything_and_the_lock() {
+    let mut folder = Folder::new();
+    folder.store_all(&[append(A, 1).attaching(&bulky(0))]);
+    let before = folder.pairs();
+    assert!(folder.store.bytes_since_checkpoint() > 200_000);
+    folder.store.checkpoint().unwrap();
+    assert_eq!((folder.store.bytes_since_checkpoint(), folder.pairs()), (0, before));
+    assert!(matches!(SledStore::open(folder.dir.path()), Err(LogError::Locked)));
+    folder.store_all(&[append(A, 2)]);
+    assert_eq!(folder.reopen().log.history(A).unwrap().len(), 2);
+}

@@ -34,8 +34,6 @@ impl Folder {
     pub(super) fn reopen(self) -> Self {
         let Self { log, writer, store, dir } = self;
         drop((log, writer, store));
-        // sled's own threads can hold its lock for a moment after the last handle is gone.
-        std::fs::File::open(dir.path().join("db")).unwrap().lock().unwrap();
         Self::open(dir)
     }
 

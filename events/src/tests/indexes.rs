@@ -83,8 +83,11 @@ impl Store for FailingSync {
         self.sled.scan(from, to, n)
     }
 
-    fn commit(&self, batch: Batch) -> Result<(), LogError> {
-        self.sled.commit(batch)?;
+    fn apply(&self, batch: Batch) -> Result<(), LogError> {
+        self.sled.apply(batch)
+    }
+
+    fn sync(&self) -> Result<(), LogError> {
         match self.failing.load(Ordering::Relaxed) {
             true => Err(LogError::Store("the sync failed".into())),
             false => Ok(()),
