@@ -8,16 +8,28 @@ use actix::{Actor, Context, Handler, Message};
 use async_trait::async_trait;
 use futures_util::FutureExt;
 use tokio::sync::oneshot;
+use tollgate_events::run::Usage;
 use tollgate_workflows::effect::{Failure, Job, Mode, Outcome, Output};
 use tracing::{Instrument, Span};
 
 /// Makes single attempts and classifies their errors. It never retries, and sets no time limit.
 #[async_trait]
 pub trait Adapter: Send + Sync + 'static {
-    async fn perform(&self, job: &Job) -> Outcome;
+    async fn perform(&self, job: &Job, meter: Arc<dyn Meter>) -> Outcome;
 
     /// What an earlier attempt at a findable job created, if anything.
     async fn find(&self, job: &Job) -> Result<Option<Output>, Failure>;
+}
+
+/// For an attempt that makes paid calls one after another. It can be used after the attempt has
+/// been stopped.
+#[async_trait]
+pub trait Meter: Send + Sync {
+    /// To ask before each call. After a no, the attempt is stopped.
+    async fn may_call(&self) -> bool;
+
+    /// Returns once it is in the log.
+    async fn spent(&self, usage: Usage);
 }
 
 /// An adapter, and the limits within which the dispatcher uses it.
@@ -34,6 +46,7 @@ pub(crate) struct AdapterActor(pub(crate) Arc<dyn Adapter>);
 /// Dropping the receiver stops the attempt.
 pub(crate) struct Attempt {
     pub(crate) job: Job,
+    pub(crate) meter: Arc<dyn Meter>,
     pub(crate) span: Span,
     pub(crate) reply: oneshot::Sender<Outcome>,
 }
@@ -49,13 +62,13 @@ impl Actor for AdapterActor {
 impl Handler<Attempt> for AdapterActor {
     type Result = ();
 
-    fn handle(&mut self, Attempt { job, span, mut reply }: Attempt, _: &mut Context<Self>) {
+    fn handle(&mut self, Attempt { job, meter, span, mut reply }: Attempt, _: &mut Context<Self>) {
         let adapter = self.0.clone();
         let task = async move {
             let outcome = tokio::select! {
                 biased;
                 () = reply.closed() => return,
-                outcome = AssertUnwindSafe(attempt(&*adapter, &job)).catch_unwind() => outcome,
+                outcome = AssertUnwindSafe(attempt(&*adapter, &job, meter)).catch_unwind() => outcome,
             };
             let panicked =
                 |_| Err(Failure::unknown("Tollgate hit a bug. Its log has more.")).into();
@@ -65,12 +78,12 @@ impl Handler<Attempt> for AdapterActor {
     }
 }
 
-async fn attempt(adapter: &dyn Adapter, job: &Job) -> Outcome {
+async fn attempt(adapter: &dyn Adapter, job: &Job, meter: Arc<dyn Meter>) -> Outcome {
     if job.mode != Mode::Do {
         match adapter.find(job).await {
             Ok(None) if job.mode == Mode::FindOrDo => {}
             found => return found.map(|found| found.unwrap_or(Output::Absent)).into(),
         }
     }
-    adapter.perform(job).await
+    adapter.perform(job, meter).await
 }

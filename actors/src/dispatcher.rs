@@ -2,18 +2,21 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use actix::{Actor, Addr};
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tollgate_events::forge::ForgeKind;
 use tollgate_events::run::FaultKind;
-use tollgate_workflows::Report;
 use tollgate_workflows::effect::{Failure, Job, Mode, Outcome, Port, Terms};
+use tollgate_workflows::{Progress, Report};
 use tracing::Span;
 
 use crate::adapter::{AdapterActor, Attempt};
+use crate::reporter::Reporter;
+use crate::slots::Slots;
 use crate::{Link, Tuning};
 
 const MAX_BACK_OFF: Duration = Duration::from_mins(5);
@@ -23,6 +26,9 @@ const MAX_RETRY_AFTER: Duration = Duration::from_hours(1);
 /// A longer wait for a rate limit is reported, so that people hear of it.
 const MAX_SILENT_REST: Duration = Duration::from_secs(30);
 
+/// How often slow work says that it is still running.
+const PULSE: Duration = Duration::from_mins(1);
+
 pub(crate) struct Dispatcher {
     lines: BTreeMap<Port, Line>,
     tuning: Tuning,
@@ -31,7 +37,7 @@ pub(crate) struct Dispatcher {
 struct Line {
     name: &'static str,
     actor: Addr<AdapterActor>,
-    room: Semaphore,
+    room: Slots,
     timeout: Duration,
     /// By lane: when the service will take calls again.
     resting: RefCell<BTreeMap<&'static str, Instant>>,
@@ -42,21 +48,22 @@ impl Dispatcher {
         let line = |Link { name, adapter, concurrency, timeout }| Line {
             name,
             actor: AdapterActor(adapter).start(),
-            room: Semaphore::new(concurrency),
+            room: Slots::new(concurrency),
             timeout,
             resting: RefCell::default(),
         };
         Self { lines: links.into_iter().map(|(port, link)| (port, line(link))).collect(), tuning }
     }
 
-    pub(crate) async fn run(&self, key: String, attempt: u32, job: Job) -> Report {
+    pub(crate) async fn run(&self, reporter: Reporter, job: Job) -> Report {
+        let (key, attempt) = (reporter.key.clone(), reporter.attempt);
         let (terms, failures) = (job.effect.terms(), job.failures);
         // On the steady clock: a jump of the wall clock must not bring the look-up forward.
         if job.mode != Mode::Do {
             sleep(self.tuning.lookup_delay).await;
         }
         let outcome = match self.lines.get(&terms.port) {
-            Some(line) => line.call(job, terms).await,
+            Some(line) => line.call(job, terms, Arc::new(reporter)).await,
             None => Err(not_configured(terms.port)).into(),
         };
         let Err(failure) = &outcome.result else {
@@ -74,9 +81,9 @@ impl Dispatcher {
 }
 
 impl Line {
-    async fn call(&self, job: Job, terms: Terms) -> Outcome {
+    async fn call(&self, job: Job, terms: Terms, reporter: Arc<Reporter>) -> Outcome {
         let _room = loop {
-            let room = self.room.acquire().await;
+            let room = self.room.take(terms.slow.then_some(&*reporter)).await;
             let until = self.resting.borrow().get(terms.lane).copied();
             match until.filter(|until| *until > Instant::now()) {
                 Some(until) if until > Instant::now() + MAX_SILENT_REST => {
@@ -91,10 +98,18 @@ impl Line {
                 None => break room,
             }
         };
+        if terms.slow {
+            reporter.send(Progress::Running).await;
+        }
         let (reply, outcome) = oneshot::channel();
-        self.actor.do_send(Attempt { job, span: Span::current(), reply });
-        let limit = self.timeout * terms.patience;
-        let Ok(Ok(outcome)) = timeout(limit, outcome).await else {
+        self.actor.do_send(Attempt { job, meter: reporter.clone(), span: Span::current(), reply });
+        let limit = self.timeout.saturating_mul(terms.patience);
+        let outcome = tokio::select! {
+            biased;
+            outcome = timeout(limit, outcome) => outcome.ok().and_then(Result::ok),
+            () = pulse(&reporter), if terms.slow => None,
+        };
+        let Some(outcome) = outcome else {
             let message = format!("{} did not answer within {} s.", self.name, limit.as_secs());
             return Err(Failure::unknown(message)).into();
         };
@@ -106,12 +121,20 @@ impl Line {
     }
 }
 
+async fn pulse(reporter: &Reporter) {
+    loop {
+        sleep(PULSE).await;
+        reporter.send(Progress::Running).await;
+    }
+}
+
 fn not_configured(port: Port) -> Failure {
     let (what, cure) = match port {
         Port::Chat => ("Slack", "Add [slack] to the config"),
         Port::Forge(ForgeKind::Github) => ("GitHub", "Set GITHUB_TOKEN, or an App under [github]"),
         Port::Forge(ForgeKind::Local) => ("The local forge", "Check the config"),
         Port::Model => ("A model", "Set OPENAI_API_KEY, or `base_url` under [model]"),
+        Port::Workspace | Port::Sandbox => ("Delivery", "Run `tollgate doctor`, mend what it names"),
     };
     Failure::permanent(format!("{what} is not set up. {cure}, restart Tollgate, then retry."))
 }

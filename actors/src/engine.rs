@@ -134,13 +134,11 @@ impl Engine {
         // The actor may be waiting for room to write, and would not answer.
         self.check_room(false)?;
         let room = self.inputs.clone().try_acquire_owned().map_err(|_| Rejection::Busy)?;
-        ask(&self.registry, workflow, |reply| {
-            Request::Read(Box::new(move |instance| {
-                let _ = reply.send(instance.and_then(|instance| Ok(read(instance)?)));
-                drop(room);
-            }))
-        })
-        .await
+        let read = move |instance: &dyn Instance| {
+            let _room = room;
+            read(instance)
+        };
+        ask(&self.registry, workflow, |reply| Request::read(reply, read)).await
     }
 
     pub async fn view(&self, workflow: WorkflowId) -> Result<View, Rejection> {

@@ -10,12 +10,14 @@ mod journal;
 mod options;
 mod registry;
 mod rejection;
+mod reporter;
 mod session;
 mod shared;
+mod slots;
 mod timer;
 mod workflow_actor;
 
-pub use adapter::{Adapter, Link};
+pub use adapter::{Adapter, Link, Meter};
 pub use engine::{Engine, Receipt};
 pub use journal::{Journal, JournalTask};
 pub use options::{Clock, Disk, Options, Room, Scope, Tuning};

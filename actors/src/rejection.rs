@@ -7,7 +7,7 @@ use tollgate_workflows::Refusal;
 pub enum Rejection {
     #[error(transparent)]
     Refused(#[from] Refusal),
-    #[error("There is already an open request from this person in this channel: {0}.")]
+    #[error("Workflow {0} is already open for the same request or issue.")]
     Claimed(WorkflowId),
     #[error("That is too large to store. Shorten it.")]
     TooLarge,

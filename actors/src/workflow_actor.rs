@@ -7,13 +7,13 @@ use actix::{Actor, ActorFutureExt, Addr, AsyncContext, Context, Handler, Message
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use tollgate_events::{Timestamp, WorkflowId};
 use tollgate_workflows::card::View;
-use tollgate_workflows::{Input, Instance, Report};
+use tollgate_workflows::{Input, Instance, Refusal, Report};
 use tracing::Instrument;
 
 use crate::Rejection;
 use crate::dispatcher::Dispatcher;
 use crate::registry::{Idle, Registry};
-use crate::session::Session;
+use crate::session::{Jobs, Session};
 use crate::shared::Shared;
 
 pub(crate) type Reply<T> = oneshot::Sender<Result<T, Rejection>>;
@@ -47,6 +47,13 @@ pub(crate) enum Taken {
 }
 
 impl Request {
+    pub(crate) fn read<T: Send + 'static>(
+        reply: Reply<T>,
+        read: impl FnOnce(&dyn Instance) -> Result<T, Refusal> + Send + 'static,
+    ) -> Self {
+        Self::Read(Box::new(move |instance| drop(reply.send(instance.and_then(|it| Ok(read(it)?))))))
+    }
+
     pub(crate) fn wake(reply: Reply<Taken>) -> Self {
         Self::Input { input: Input::Wake, delivery: None, room: None, reply }
     }
@@ -72,7 +79,8 @@ impl WorkflowActor {
         registry: Addr<Registry>,
     ) -> Addr<Self> {
         Self::create(|context| {
-            let session = Session::new(workflow, shared, dispatcher, context.address().downgrade());
+            let jobs = Jobs::new(workflow, dispatcher, context.address().downgrade(), registry.clone());
+            let session = Session::new(workflow, shared, jobs);
             Self { workflow, session: Some(Box::new(session)), registry, seen: 0 }
         })
     }

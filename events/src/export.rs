@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use sha2::{Digest as _, Sha256};
 
+use crate::delivery::DeliveryEvent;
 use crate::log::{Append, Log, LogError, Marks};
 use crate::run::RunEvent;
 use crate::spec::SpecEvent;
@@ -22,8 +23,11 @@ type Translation = (
     fn(&Event) -> Result<Option<StoredEvent>, String>,
 );
 
-const FAMILIES: [Translation; 2] =
-    [(fields::<RunEvent>, stored::<RunEvent>), (fields::<SpecEvent>, stored::<SpecEvent>)];
+const FAMILIES: [Translation; 3] = [
+    (fields::<RunEvent>, stored::<RunEvent>),
+    (fields::<SpecEvent>, stored::<SpecEvent>),
+    (fields::<DeliveryEvent>, stored::<DeliveryEvent>),
+];
 
 pub enum Line {
     Header,

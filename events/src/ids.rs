@@ -130,3 +130,45 @@ impl fmt::Display for Money {
         write!(f, "${:.4}", self.usd())
     }
 }
+
+/// What a budget counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spent {
+    pub money: Money,
+    /// Of the calls whose price is unknown.
+    pub tokens: u64,
+}
+
+impl Spent {
+    pub fn reaches(self, cap: Self) -> bool {
+        self.money >= cap.money || self.tokens >= cap.tokens
+    }
+
+    /// By how much it is more than `earlier`.
+    pub fn since(self, earlier: Self) -> Self {
+        Self {
+            money: Money(self.money.0.saturating_sub(earlier.money.0)),
+            tokens: self.tokens.saturating_sub(earlier.tokens),
+        }
+    }
+}
+
+impl Add for Spent {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { money: self.money + other.money, tokens: self.tokens.saturating_add(other.tokens) }
+    }
+}
+
+impl fmt::Display for Spent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let decimals = if (1..10_000).contains(&self.money.0) { 4 } else { 2 };
+        let dollars = format!("${:.decimals$}", self.money.usd());
+        match (self.money.0, self.tokens) {
+            (_, 0) => f.write_str(&dollars),
+            (0, tokens) => write!(f, "{tokens} tokens of unknown price"),
+            (_, tokens) => write!(f, "{dollars} and {tokens} tokens of unknown price"),
+        }
+    }
+}

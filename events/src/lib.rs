@@ -4,6 +4,7 @@
 //! are never added, removed or reordered and enums grow only at the end. New information is a new
 //! event. No rule about what may happen lives here.
 
+pub mod delivery;
 pub mod export;
 mod family;
 pub mod forge;
@@ -17,7 +18,7 @@ pub mod spec;
 mod tests;
 
 pub use family::{Family, StoredEvent};
-pub use ids::{Digest, Money, Position, Revision, Seq, Timestamp, WorkflowId};
+pub use ids::{Digest, Money, Position, Revision, Seq, Spent, Timestamp, WorkflowId};
 pub use record::{Cause, CodecError, Record, Source};
 
 /// The version of the record encoding, the key layout and the export.

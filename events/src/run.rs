@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::family::family;
 use crate::forge::Repo;
-use crate::{Digest, Money, Revision, Timestamp};
+use crate::{Digest, Money, Revision, Spent, Timestamp};
 
 family! {
     pub enum RunEvent in "run." {
@@ -41,6 +41,10 @@ family! {
 
         /// Attempts are numbered through the whole workflow.
         "run.attempt_started" 1 => AttemptStarted { key: String, attempt: u32, class: Class },
+        /// It waits for a slot, at this place in line, from 1.
+        "run.attempt_queued" 1 => AttemptQueued { key: String, place: u32 },
+        /// It has its slot. This is repeated every minute.
+        "run.attempt_running" 1 => AttemptRunning { key: String },
         "run.attempt_succeeded" 1 => AttemptSucceeded { key: String, attempt: u32 },
         /// The next attempt comes no earlier than `retry_at`; if `stalled`, only on a Retry.
         "run.attempt_failed" 1 => AttemptFailed {
@@ -55,6 +59,13 @@ family! {
         /// The work is no longer wanted, or was given up.
         "run.work_dropped" 1 => WorkDropped { key: String },
         "run.model_called" 1 => ModelCalled { key: String, usage: Usage, prompt: Digest, reply: Digest },
+        /// An agent has called its model.
+        "run.spent" 1 => Spent { key: String, usage: Usage },
+        /// What other workflows of the same request had spent when this one started.
+        "run.spent_before" 1 => SpentBefore { spent: Spent },
+        /// A person lets it spend this much more, whatever the caps say.
+        "run.budget_raised" 1 => BudgetRaised { allowance: Spent },
+        "run.evidence_kept" 1 => EvidenceKept { key: String, name: String, content: Digest },
 
         "run.notice_added" 1 => NoticeAdded { text: String, attention: Option<Person> },
         /// `found`: an earlier attempt had posted it, with whatever the card showed then.
@@ -163,7 +174,10 @@ pub struct Pick {
 pub enum Deciders {
     #[default]
     RequesterOrApprovers,
+    /// They alone approve, and the requester can make the other choices too.
     Approvers,
+    /// They alone make any choice but Cancel.
+    OnlyApprovers,
 }
 
 /// What to do about an effect whose outcome is unknown.
@@ -211,6 +225,17 @@ pub struct Usage {
     pub output_tokens: u64,
     /// `None` when the price or the token count is unknown.
     pub cost: Option<Money>,
+}
+
+impl Usage {
+    /// Cached tokens are nearly free, and an agent's are most of its input.
+    pub fn spent(&self) -> Spent {
+        let fresh = self.input_tokens.saturating_sub(self.cached_tokens);
+        match self.cost {
+            Some(money) => Spent { money, tokens: 0 },
+            None => Spent { money: Money(0), tokens: fresh.saturating_add(self.output_tokens) },
+        }
+    }
 }
 
 /// Where a chat message ended up.

@@ -41,8 +41,18 @@ pub struct Field {
     pub label: String,
     pub value: String,
     pub required: bool,
-    pub multiline: bool,
+    pub kind: FieldKind,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum FieldKind {
+    Line,
+    Text,
+    /// A box, whose value is [`TICKED`] or empty.
+    Tick,
+}
+
+pub const TICKED: &str = "yes";
 
 /// A workflow as it stands.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,6 +65,8 @@ pub struct View {
     pub busy: bool,
     /// Why that effect's last attempt failed.
     pub trouble: Option<String>,
+    /// That effect's place in line, while it waits for a slot.
+    pub place_in_line: Option<u32>,
     /// For a terminal workflow, every notice so far, as Markdown.
     pub notices: Vec<String>,
     /// The gates that wait for an answer.
@@ -62,4 +74,5 @@ pub struct View {
     pub thread_link: Option<String>,
     pub outcome: Option<String>,
     pub outcome_link: Option<String>,
+    pub kind: String,
 }

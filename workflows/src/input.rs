@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tollgate_events::run::{FaultKind, Origin, Person};
+use tollgate_events::run::{FaultKind, Origin, Person, Usage};
 use tollgate_events::{Revision, Source, WorkflowId};
 
 use crate::Refusal;
@@ -20,8 +20,18 @@ pub enum Input {
     /// Tries everything again that has failed.
     Retry(Caller),
     /// Someone wrote in the workflow's thread.
-    Replied(Person),
+    Replied {
+        by: Caller,
+        text: String,
+    },
     Report(Report),
+    Progress {
+        key: String,
+        attempt: u32,
+        progress: Progress,
+    },
+    /// The forge has news. It says only "look now".
+    Nudge,
     /// Fire the deadlines that have passed, and start the work that is ready.
     Wake,
 }
@@ -30,6 +40,8 @@ pub enum Input {
 pub struct Start {
     pub kind: String,
     pub origin: Origin,
+    /// The approver groups that the person is in.
+    pub groups: Vec<String>,
     /// The kind's [`Workflow::Brief`](crate::Workflow::Brief).
     pub brief: serde_json::Value,
 }
@@ -71,6 +83,18 @@ pub struct Report {
     pub give_up: bool,
 }
 
+/// From an attempt that is under way.
+#[derive(Clone, Debug)]
+pub enum Progress {
+    Queued {
+        place: u32,
+    },
+    Running,
+    /// It is about to make a paid call, and is stopped if the budget is used up.
+    Calling,
+    Spent(Usage),
+}
+
 impl Report {
     /// On an attempt that was stopped before its outcome was known.
     pub fn interrupted(key: String, attempt: u32) -> Self {
@@ -84,13 +108,23 @@ impl Input {
     pub fn source(&self) -> Source {
         match self {
             Self::Start(start) => Source::Person(start.origin.person.clone()),
-            Self::Answer(Answer { by, .. }) | Self::Cancel(by) | Self::Retry(by) => {
+            Self::Answer(Answer { by, .. }) | Self::Cancel(by) | Self::Retry(by) | Self::Replied { by, .. } => {
                 Source::Person(by.person.clone())
             }
-            Self::Replied(person) => Source::Person(person.clone()),
-            Self::Report(report) => Source::Effect(report.key.clone()),
-            Self::Wake => Source::Clock,
+            Self::Report(Report { key, .. }) | Self::Progress { key, .. } => Source::Effect(key.clone()),
+            Self::Wake | Self::Nudge => Source::Clock,
         }
+    }
+}
+
+impl Ticket {
+    /// For the buttons of a status card, which belong to no gate.
+    pub(crate) fn of_status(workflow: WorkflowId) -> Self {
+        Self { workflow, gate: "status".into(), revision: Revision(0) }
+    }
+
+    pub fn is_of_status(&self) -> bool {
+        self.revision == Revision(0)
     }
 }
 

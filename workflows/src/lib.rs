@@ -5,6 +5,7 @@
 //! share, and the runtime drives that through [`Instance`].
 
 pub mod card;
+pub mod delivery;
 pub mod effect;
 mod input;
 pub mod markdown;
@@ -19,19 +20,19 @@ mod template;
 mod tests;
 mod workflow;
 
-pub use input::{Answer, Caller, Input, Report, Start, Ticket};
-pub use policy::{IssueStyle, Policy, RepoPolicy};
+pub use input::{Answer, Caller, Input, Progress, Report, Start, Ticket};
+pub use policy::{Budget, IssueStyle, Policy, RepoPolicy};
 pub use refusal::Refusal;
 pub use route::{Arrival, Target, route};
-pub use run::{Approved, CANCEL, Decision, Instance, Moment, REOPEN, RETRY, Run};
+pub use run::{Approved, CANCEL, Decision, GO_ON, Instance, Moment, REOPEN, RETRY, Run, thread_address};
 pub use workflow::{Act, Context, Cue, Owed, Summary, Workflow};
 
 use tollgate_events::log::{LogError, Marks};
 use tollgate_events::{CodecError, Record, WorkflowId};
 
 /// The choices of the gates that come only sometimes.
-pub const SKIPPABLE_CHOICES: [&str; 5] =
-    [spec::CREATE_INDEPENDENT, spec::EXTEND_EXISTING, spec::BLOCK_EXISTING, RETRY, REOPEN];
+pub const SKIPPABLE_CHOICES: [&str; 6] =
+    [spec::CREATE_INDEPENDENT, spec::EXTEND_EXISTING, spec::BLOCK_EXISTING, RETRY, REOPEN, GO_ON];
 
 /// Makes the empty state of a workflow of a named kind, or `None` for an unknown kind.
 pub type Catalog = fn(kind: &str, id: WorkflowId) -> Option<Box<dyn Instance>>;
@@ -40,6 +41,7 @@ pub type Catalog = fn(kind: &str, id: WorkflowId) -> Option<Box<dyn Instance>>;
 pub fn catalog(kind: &str, id: WorkflowId) -> Option<Box<dyn Instance>> {
     match kind {
         spec::Spec::KIND => Some(Box::new(Run::<spec::Spec>::new(id))),
+        delivery::Delivery::KIND => Some(Box::new(Run::<delivery::Delivery>::new(id))),
         _ => None,
     }
 }

@@ -7,6 +7,9 @@ use std::time::Duration;
 use tollgate_events::forge::Repo;
 use tollgate_events::run::Deciders;
 use tollgate_events::spec::RequestKind;
+use tollgate_events::{Money, Spent};
+
+use crate::delivery::{DeliveryPolicy, WorkPolicy};
 
 #[derive(Clone, Debug)]
 pub struct Policy {
@@ -14,6 +17,14 @@ pub struct Policy {
     pub has_model: bool,
     /// How long a gate stays open. It reminds halfway.
     pub gate_lifetime: Duration,
+    pub budget: Budget,
+    pub delivery: DeliveryPolicy,
+}
+
+#[derive(Clone, Debug)]
+pub struct Budget {
+    pub request: Spent,
+    pub daily: Spent,
 }
 
 #[derive(Clone, Debug)]
@@ -26,6 +37,7 @@ pub struct RepoPolicy {
     pub draft_deciders: Deciders,
     pub glossary: String,
     pub styles: BTreeMap<RequestKind, IssueStyle>,
+    pub work: WorkPolicy,
 }
 
 /// How one kind of request is filed.
@@ -39,7 +51,14 @@ pub struct IssueStyle {
 
 impl Default for Policy {
     fn default() -> Self {
-        Self { repos: Vec::new(), has_model: false, gate_lifetime: Duration::from_hours(24) }
+        let cap = |usd: u64| Spent { money: Money(usd * 1_000_000), tokens: usd * 200_000 };
+        Self {
+            repos: Vec::new(),
+            has_model: false,
+            gate_lifetime: Duration::from_hours(24),
+            budget: Budget { request: cap(10), daily: cap(100) },
+            delivery: DeliveryPolicy::default(),
+        }
     }
 }
 
@@ -66,6 +85,7 @@ impl RepoPolicy {
             draft_deciders: Deciders::default(),
             glossary: "ENCYCLOPEDIA.md".into(),
             styles: BTreeMap::new(),
+            work: WorkPolicy::default(),
         }
     }
 

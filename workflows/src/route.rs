@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 use tollgate_events::WorkflowId;
+use tollgate_events::forge::Repo;
 use tollgate_events::run::Person;
 
-use crate::{Answer, Caller, Input, Start, run, spec};
+use crate::{Answer, Caller, Input, Start, delivery, run, spec};
 
-/// Something that a person did, in terms that name no chat service.
+/// Something that happened outside, in terms that name no service.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Arrival {
     Start(Start),
@@ -27,8 +28,16 @@ pub enum Arrival {
     Reply {
         channel: String,
         thread: String,
-        by: Person,
+        by: Caller,
+        text: String,
     },
+    /// Something happened on a forge to this branch or its pull request.
+    News {
+        repo: Repo,
+        branch: String,
+    },
+    /// Look for such news now.
+    Refresh(WorkflowId),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,8 +60,12 @@ pub fn route(arrival: Arrival) -> (Target, Input) {
             Target::HolderOf(spec::open_request_claim(&channel, &by)),
             Input::Cancel(Caller { person: by, groups: Vec::new() }),
         ),
-        Arrival::Reply { channel, thread, by } => {
-            (Target::Addressee(run::thread_address(&channel, &thread)), Input::Replied(by))
+        Arrival::Reply { channel, thread, by, text } => {
+            (Target::Addressee(run::thread_address(&channel, &thread)), Input::Replied { by, text })
         }
+        Arrival::News { repo, branch } => {
+            (Target::Addressee(delivery::branch_address(&repo, &branch)), Input::Nudge)
+        }
+        Arrival::Refresh(workflow) => (Target::Workflow(workflow), Input::Nudge),
     }
 }

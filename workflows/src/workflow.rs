@@ -1,18 +1,23 @@
 //! What one kind of workflow has to say for itself.
 
 use std::fmt::Debug;
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
-use tollgate_events::run::{Choice, Class, Fault, Origin, Person, Question};
-use tollgate_events::{Family, Revision};
+use tollgate_events::run::{Choice, Class, Deciders, Fault, Origin, Person, Question};
+use tollgate_events::{Family, Revision, Spent, Timestamp, WorkflowId};
 
 use crate::card::Form;
 use crate::effect::{Effect, Output};
 use crate::run::Gates;
-use crate::{Answer, Policy, Refusal};
+use crate::{Answer, Policy, Refusal, Start};
 
 pub trait Workflow: Debug + Sized + 'static {
     const KIND: &str;
+    /// Who may start one in a chat.
+    const STARTERS: Deciders = Deciders::RequesterOrApprovers;
+    /// It works for long, so its status card has the time, the spend and Cancel.
+    const LENGTHY: bool = false;
     /// What it takes to start one.
     type Brief: DeserializeOwned;
     type Event: Family;
@@ -36,6 +41,16 @@ pub trait Workflow: Debug + Sized + 'static {
     /// The work that it waits on. Recovery is: replay, ask this, run it.
     fn owed(&self) -> Vec<Owed>;
 
+    /// What has to be done after a Cancel before it counts as cancelled.
+    fn leftover(&self) -> Option<Owed> {
+        None
+    }
+
+    /// When it wants [`Cue::Alarm`], which must then move or clear this time.
+    fn alarm(&self) -> Option<Timestamp> {
+        None
+    }
+
     /// The owed work with this key, in full.
     fn effect(&self, key: &str, context: &Context) -> Option<Effect>;
 
@@ -54,11 +69,35 @@ pub trait Workflow: Debug + Sized + 'static {
         Vec::new()
     }
 
+    /// Names by which news from outside finds it.
+    fn addresses(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The budget account that it shares with the other workflows of the same request.
+    fn account(&self) -> Option<String> {
+        None
+    }
+
+    fn gate_lifetime(policy: &Policy) -> Duration {
+        policy.gate_lifetime
+    }
+
+    /// What a button on its status card starts, once it has completed.
+    fn sequel(&self, _origin: Origin, _policy: &Policy) -> Option<(Choice, Start)> {
+        None
+    }
+
     fn summary(&self) -> Summary;
 }
 
 /// What a workflow may read besides its own state.
 pub struct Context<'a> {
+    pub id: WorkflowId,
+    /// The time of the decision in hand, or else of the last one.
+    pub now: Timestamp,
+    /// By the whole request, as of the last decision.
+    pub spent: Spent,
     pub origin: &'a Origin,
     pub policy: &'a Policy,
     pub thread_link: Option<&'a str>,
@@ -84,6 +123,13 @@ pub enum Cue<'a> {
         key: &'a str,
         fault: &'a Fault,
     },
+    /// Its alarm is due, or the forge has news for it.
+    Alarm,
+    /// An approver wrote in its thread. Do nothing, and they are pointed to the open gate.
+    Replied {
+        by: &'a Person,
+        text: &'a str,
+    },
     /// It has ended. Act to say what is left behind.
     Cancelled,
 }
@@ -93,6 +139,12 @@ pub enum Act<E> {
     Record(E),
     /// Opens the next revision of the named gate.
     Ask(&'static str, Question),
+    /// The same, but if the last decision on that gate approved in advance, it stands for this
+    /// revision.
+    AskUnlessApproved(&'static str, Question),
+    /// Opens the named gate again as it was, in the same revision.
+    AskAgain(&'static str),
+    Withdraw(&'static str),
     /// Sends a notice, in Markdown.
     Tell(String),
     Complete {
@@ -106,10 +158,28 @@ pub struct Owed {
     /// A stored format. Keys that start with `post/` or `edit/` belong to [`Run`](crate::Run).
     pub key: String,
     pub class: Class,
+    /// It waits while a budget is used up.
+    pub paid: bool,
+}
+
+impl Owed {
+    pub fn repeatable(key: impl Into<String>) -> Self {
+        Self { key: key.into(), class: Class::Repeatable, paid: false }
+    }
+
+    pub fn findable(key: impl Into<String>) -> Self {
+        Self { class: Class::Findable, ..Self::repeatable(key) }
+    }
+
+    pub fn paid(key: impl Into<String>) -> Self {
+        Self { paid: true, ..Self::repeatable(key) }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Summary {
     pub title: String,
     pub step: String,
+    /// On people, though no gate is open.
+    pub waiting: bool,
 }

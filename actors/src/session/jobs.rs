@@ -4,18 +4,23 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use actix::WeakAddr;
+use actix::{Addr, WeakAddr};
 use tokio::task::AbortHandle;
+use tollgate_events::WorkflowId;
 use tollgate_events::run::Class;
 use tollgate_workflows::effect::Failure;
 use tollgate_workflows::{Instance, Report};
 use tracing::Instrument;
 
 use crate::dispatcher::Dispatcher;
+use crate::registry::Registry;
+use crate::reporter::Reporter;
 use crate::shared::{Held, Shared};
 use crate::workflow_actor::{Request, WorkflowActor};
 
-pub(super) struct Jobs {
+pub(crate) struct Jobs {
+    workflow: WorkflowId,
+    registry: Addr<Registry>,
     dispatcher: Rc<Dispatcher>,
     actor: WeakAddr<WorkflowActor>,
     /// By attempt number, until the outcome has been taken.
@@ -37,8 +42,9 @@ impl Drop for Task {
 }
 
 impl Jobs {
-    pub(super) fn new(dispatcher: Rc<Dispatcher>, actor: WeakAddr<WorkflowActor>) -> Self {
-        Self { dispatcher, actor, tasks: BTreeMap::new(), orphans: BTreeMap::new(), working: None }
+    pub(crate) fn new(workflow: WorkflowId, dispatcher: Rc<Dispatcher>, actor: WeakAddr<WorkflowActor>, registry: Addr<Registry>) -> Self {
+        let (tasks, orphans, working) = Default::default();
+        Self { workflow, registry, dispatcher, actor, tasks, orphans, working }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -83,9 +89,10 @@ impl Jobs {
         let job = instance.job(&key, &shared.policy);
         let findable = job.as_ref().is_some_and(|job| job.class == Class::Findable);
         let (dispatcher, actor) = (self.dispatcher.clone(), self.actor.clone());
+        let (registry, workflow) = (self.registry.clone(), self.workflow);
         let run = async move {
             let report = match job {
-                Some(job) => dispatcher.run(key, attempt, job).await,
+                Some(job) => dispatcher.run(Reporter { registry, workflow, key, attempt }, job).await,
                 None => {
                     let failure = Failure::permanent("Tollgate cannot tell what to do here.");
                     let outcome = Err(failure).into();

@@ -6,10 +6,8 @@ mod state;
 mod upkeep;
 
 use std::panic::AssertUnwindSafe;
-use std::rc::Rc;
 use std::sync::Arc;
 
-use actix::WeakAddr;
 use futures_util::FutureExt;
 use tollgate_events::log::Conflict;
 use tollgate_events::run::Place;
@@ -17,14 +15,13 @@ use tollgate_events::{Cause, Source, WorkflowId};
 use tollgate_workflows::card::View;
 use tollgate_workflows::{Input, Moment, Refusal};
 
-use jobs::Jobs;
+pub(crate) use jobs::Jobs;
 use state::State;
 
 use crate::Rejection;
-use crate::dispatcher::Dispatcher;
 use crate::journal::Write;
 use crate::shared::Shared;
-use crate::workflow_actor::{Reply, Request, Taken, WorkflowActor};
+use crate::workflow_actor::{Reply, Request, Taken};
 
 /// How many turns in a row may go wrong before the workflow is set aside.
 const MAX_STRIKES: u32 = 3;
@@ -40,14 +37,8 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub(crate) fn new(
-        workflow: WorkflowId,
-        shared: Arc<Shared>,
-        dispatcher: Rc<Dispatcher>,
-        actor: WeakAddr<WorkflowActor>,
-    ) -> Self {
-        let (jobs, watchers) = (Jobs::new(dispatcher, actor), Vec::new());
-        Self { workflow, shared, state: None, jobs, watchers, strikes: 0 }
+    pub(crate) fn new(workflow: WorkflowId, shared: Arc<Shared>, jobs: Jobs) -> Self {
+        Self { workflow, shared, state: None, jobs, watchers: Vec::new(), strikes: 0 }
     }
 
     /// One that has gone wrong stays in memory, so that its strikes add up.
@@ -150,8 +141,10 @@ impl Session {
         };
         let has_room = !self.jobs.is_empty() || shared.working.count() < shared.tuning.max_working;
         let may_start = has_room && shared.runs(place);
-        let moment = Moment { now: shared.clock.now(), policy: &shared.policy, may_start };
-        let from_outside = !matches!(input, Input::Report(_) | Input::Wake);
+        // A store that cannot be read fails the append that follows.
+        let ledger = &|account: &str| shared.journal.log().spent(account).unwrap_or_default();
+        let moment = Moment { now: shared.clock.now(), policy: &shared.policy, may_start, ledger };
+        let from_outside = !matches!(input, Input::Report(_) | Input::Progress { .. } | Input::Wake);
         let cause = Cause { source: input.source(), delivery };
 
         let decision = state.instance.handle(input, &moment)?;

@@ -23,7 +23,7 @@ impl Session {
         self.shared.set_aside().insert(self.workflow, rejection.clone());
         if let Ok(Some((seq, before))) = self.shared.journal.log().head(self.workflow) {
             let marks =
-                Marks { addresses: before.addresses.clone(), has_work: true, ..Marks::default() };
+                Marks { claims: Vec::new(), has_work: true, deadline: None, ..before.clone() };
             if marks != before {
                 let _ = self.remark(seq, marks).await;
             }

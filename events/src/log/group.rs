@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use super::keys::CHUNK_BYTES;
 use super::{Append, Batch, Conflict, Log, LogError, Marks, Remark, Verdict, keys};
 use crate::record::{MAX_RECORD_BYTES, from_bytes, to_bytes};
-use crate::{Digest, Position, Seq, WorkflowId};
+use crate::{Digest, Position, Seq, Spent, WorkflowId};
 
 /// The last entry of the workflows that were written lately, which spares reading it back.
 pub(super) type Heads = BTreeMap<WorkflowId, (Seq, Position, Marks)>;
@@ -129,6 +129,14 @@ impl<'a> Group<'a> {
         }
         self.batch.insert(keys::entry(id, seq), Some(entry));
         self.heads.insert(id, (seq, position, after.clone()));
+        for (account, spent) in &after.charges {
+            let more = spent.since(before.charges.get(account).copied().unwrap_or_default());
+            if more != Spent::default() {
+                let key = keys::account(account);
+                let total = self.get::<Spent>(&key)?.unwrap_or_default() + more;
+                self.put(key, &total);
+            }
+        }
         if before != after {
             let (old, new) = (before.index_entries(id), after.index_entries(id));
             self.batch.extend(

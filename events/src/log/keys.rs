@@ -57,6 +57,10 @@ pub(super) fn address(name: &str) -> Vec<u8> {
     named(ADDRESSES, name)
 }
 
+pub(super) fn account(name: &str) -> Vec<u8> {
+    named(b"s", name)
+}
+
 pub(super) fn has_work(id: WorkflowId) -> Vec<u8> {
     [HAS_WORK, id.0.as_bytes()].concat()
 }

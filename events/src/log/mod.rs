@@ -8,6 +8,8 @@ mod sled_store;
 mod store;
 mod writer;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 pub use audit::Audit;
@@ -17,7 +19,7 @@ pub use store::{Batch, Store};
 pub use writer::{Append, Conflict, Remark, Verdict, Writer};
 
 use crate::record::to_bytes;
-use crate::{CodecError, Digest, Position, Record, Seq, Timestamp, WorkflowId};
+use crate::{CodecError, Digest, Position, Record, Seq, Spent, Timestamp, WorkflowId};
 
 /// What the indexes say about a workflow. It is stored with every record's index entry, so the
 /// writer knows what to take back without trusting today's code to derive yesterday's marks.
@@ -30,6 +32,9 @@ pub struct Marks {
     /// An effect is running or ready. Waiting on a person or a deadline is not work.
     pub has_work: bool,
     pub deadline: Option<Timestamp>,
+    /// All that it has spent from each account. An account only grows: leaving one out here, or
+    /// removing the workflow, gives nothing back.
+    pub charges: BTreeMap<String, Spent>,
 }
 
 impl Marks {

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::{LogError, Marks, Store, keys};
 use crate::record::from_bytes;
-use crate::{CodecError, Digest, Position, Record, Seq, Timestamp, WorkflowId};
+use crate::{CodecError, Digest, Position, Record, Seq, Spent, Timestamp, WorkflowId};
 
 const PAGE: usize = 256;
 
@@ -128,6 +128,11 @@ impl Log {
 
     pub fn addressee(&self, address: &str) -> Result<Option<WorkflowId>, LogError> {
         self.value(&keys::address(address))
+    }
+
+    /// What all workflows together have spent from an account.
+    pub fn spent(&self, account: &str) -> Result<Spent, LogError> {
+        Ok(self.value(&keys::account(account))?.unwrap_or_default())
     }
 
     /// The workflow that took this delivery, once that is on disk.

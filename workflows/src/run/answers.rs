@@ -3,9 +3,11 @@
 use tollgate_events::run::{ChoiceKind, Deciders, Person, Place, Realm, RunEvent};
 
 use super::Shared;
-use super::gates::{CANCEL, Gate, GateState, REOPEN, RETRY};
+use super::budget::{BUDGET_GATE, GO_ON};
+use super::gates::{CANCEL, Gate, GateState, IN_ADVANCE, REOPEN, RETRY};
 use super::outbox::is_message;
 use super::turn::Turn;
+use crate::card::TICKED;
 use crate::{Answer, Caller, Cue, Policy, Refusal, Report, Workflow};
 
 impl Shared {
@@ -21,19 +23,14 @@ impl Shared {
                 return Err(Refusal::AlreadyDecided { by, choice });
             }
             GateState::Withdrawn if self.ending.is_some() => {
-                return Err(Refusal::Ended(self.status));
+                return Err(Refusal::Ended(self.current_status()));
             }
             GateState::Withdrawn => return Err(Refusal::Withdrawn),
             GateState::Open { .. } | GateState::Expired => {}
         }
         let choices: Vec<_> = gate.choices().into_iter().map(|choice| choice.id).collect();
-        let approves = gate
-            .question
-            .choices
-            .iter()
-            .any(|choice| choice.id == answer.choice && choice.kind == ChoiceKind::Approves);
-        // Where only approvers may approve, the requester can still mend or withdraw the request.
-        let deciders = if approves { gate.question.deciders } else { Deciders::default() };
+        let reserved = gate.is_for_approvers(&answer.choice) || approves_in_advance(answer);
+        let deciders = if reserved { Deciders::Approvers } else { Deciders::default() };
         self.entitle(&answer.by, deciders, policy)?;
         match gate.state {
             _ if choices.contains(&answer.choice) => Ok(gate),
@@ -43,7 +40,7 @@ impl Shared {
     }
 
     /// Checked against today's config, so that taking someone off the list takes effect at once.
-    fn entitle(&self, by: &Caller, deciders: Deciders, policy: &Policy) -> Result<(), Refusal> {
+    pub(super) fn entitle(&self, by: &Caller, deciders: Deciders, policy: &Policy) -> Result<(), Refusal> {
         let refuse = |who: &str| Err(Refusal::NotEntitled { who: who.into() });
         match (&self.origin.place, by.person.realm) {
             (Place::Terminal, Realm::Terminal) => return Ok(()),
@@ -59,7 +56,7 @@ impl Shared {
             _ if approver => Ok(()),
             Deciders::RequesterOrApprovers if by.person.id == self.origin.person.id => Ok(()),
             Deciders::RequesterOrApprovers => refuse("the requester or a listed approver"),
-            Deciders::Approvers => refuse("a listed approver"),
+            Deciders::Approvers | Deciders::OnlyApprovers => refuse("a listed approver"),
         }
     }
 
@@ -74,6 +71,9 @@ impl Shared {
 
 impl<W: Workflow> Turn<'_, W> {
     pub(super) fn answer(&mut self, mut answer: Answer) -> Result<(), Refusal> {
+        if answer.ticket.is_of_status() && answer.choice == CANCEL {
+            return self.cancel_for(&answer.by);
+        }
         let gate = self.live.shared.admit(&answer, self.moment.policy)?.clone();
         let by = answer.by.person.clone();
         match answer.choice.as_str() {
@@ -83,10 +83,13 @@ impl<W: Workflow> Turn<'_, W> {
                 self.cancel(&by);
             }
             RETRY if gate.failed_key().is_some() => self.close(gate, RETRY, None, &by),
+            GO_ON if gate.name == BUDGET_GATE => {
+                self.close(gate, GO_ON, None, &by);
+                self.emit(RunEvent::BudgetRaised { allowance: self.moment.policy.budget.request });
+            }
             _ => {
                 answer.pick = checked_pick(&gate, &answer)?;
-                let (revision, context) =
-                    (gate.revision, self.live.shared.context(self.moment.policy));
+                let (revision, context) = (gate.revision, self.context());
                 let cue = Cue::Decided { gate: &gate.name, revision, by: &by, answer: &answer };
                 let acts = self.live.workflow.decide(cue, &context)?;
                 self.close(gate, &answer.choice, answer.pick.clone(), &by);
@@ -100,7 +103,7 @@ impl<W: Workflow> Turn<'_, W> {
         let shared = &self.live.shared;
         shared.entitle_to_manage(by, self.moment.policy)?;
         if shared.ending.is_some() && shared.gates.standing().next().is_none() {
-            return Err(Refusal::Ended(shared.status));
+            return Err(Refusal::Ended(shared.current_status()));
         }
         self.cancel(&by.person);
         Ok(())
@@ -132,8 +135,7 @@ impl<W: Workflow> Turn<'_, W> {
             let creates = work
                 .filter_map(|(key, work)| Some(Report::interrupted(key.clone(), work.attempt()?)));
             creates.collect::<Vec<_>>().into_iter().for_each(|report| self.report(report));
-            let context = self.live.shared.context(self.moment.policy);
-            self.act(self.live.workflow.decide(Cue::Cancelled, &context).unwrap_or_default());
+            self.act(self.live.workflow.decide(Cue::Cancelled, &self.context()).unwrap_or_default());
         }
         for gate in self.gates_where(|_| true) {
             self.close(gate, CANCEL, None, by);
@@ -142,25 +144,31 @@ impl<W: Workflow> Turn<'_, W> {
 
     /// All at once, since the workflow takes its claims back only when none is expired.
     fn reopen(&mut self) {
-        let expires_at = self.moment.now + self.moment.policy.gate_lifetime;
+        let expires_at = self.moment.now + W::gate_lifetime(self.moment.policy);
         for gate in self.gates_where(|gate| matches!(gate.state, GateState::Expired)) {
             self.emit(RunEvent::GateReopened { gate: gate.name, expires_at });
         }
     }
 
-    fn close(&mut self, gate: Gate, choice: &str, pick: Option<String>, by: &Person) {
+    pub(super) fn close(&mut self, gate: Gate, choice: &str, pick: Option<String>, by: &Person) {
         let Gate { name: gate, revision, digest, .. } = gate;
         let (choice, by) = (choice.to_owned(), by.clone());
         self.emit(RunEvent::GateDecided { gate, revision, digest, choice, pick, by });
     }
 }
 
-/// One of the picks on offer if the choice needs one, and otherwise none.
+fn approves_in_advance(answer: &Answer) -> bool {
+    answer.values.get(IN_ADVANCE).is_some_and(|value| value == TICKED)
+}
+
+/// One of the picks on offer if the choice needs one, and otherwise none that the sender chose.
 fn checked_pick(gate: &Gate, answer: &Answer) -> Result<Option<String>, Refusal> {
     let question = &gate.question;
     let chosen = question.choices.iter().find(|choice| choice.id == answer.choice);
-    if chosen.is_none_or(|choice| choice.kind != ChoiceKind::NeedsPick) {
-        return Ok(None);
+    match chosen.map(|choice| choice.kind) {
+        Some(ChoiceKind::NeedsPick) => {}
+        Some(ChoiceKind::NeedsForm) if approves_in_advance(answer) => return Ok(Some(IN_ADVANCE.into())),
+        _ => return Ok(None),
     }
     let offered: Vec<_> = question.picks.iter().map(|pick| pick.value.as_str()).collect();
     match answer.pick.as_deref().or(offered.first().copied()) {

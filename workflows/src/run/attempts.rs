@@ -20,14 +20,16 @@ impl<W: Workflow> Live<W> {
     pub(super) fn owed(&self) -> Vec<Owed> {
         let mut owed = self.shared.outbox.owed();
         if self.shared.ending.is_none() {
-            owed.extend(self.workflow.owed());
+            let paused = self.shared.waits_for_money();
+            owed.extend(self.workflow.owed().into_iter().filter(|owed| !(paused && owed.paid)));
         } else {
             let unsettled = self
                 .shared
                 .work
                 .iter()
                 .filter(|(key, work)| work.must_settle() && !is_message(key));
-            owed.extend(unsettled.map(|(key, work)| Owed { key: key.clone(), class: work.class }));
+            owed.extend(unsettled.map(|(key, _)| Owed::findable(key)));
+            owed.extend(self.workflow.leftover().filter(|_| self.shared.is_cancelled()));
         }
         owed
     }
@@ -36,7 +38,7 @@ impl<W: Workflow> Live<W> {
         let shared = &self.shared;
         let work = shared.work.get(key)?;
         let mut effect = match shared.outbox.message(key) {
-            Some(message) => Effect::Chat(shared.chat_call(message, policy)?),
+            Some(message) => Effect::Chat(self.chat_call(message, policy)?),
             None => self.workflow.effect(key, &shared.context(policy))?,
         };
         if let Effect::Model(call) = &mut effect {
@@ -63,7 +65,7 @@ impl<W: Workflow> Live<W> {
 
 impl<W: Workflow> Turn<'_, W> {
     pub(super) fn start_due_work(&mut self) {
-        for Owed { key, class } in self.live.owed() {
+        for Owed { key, class, .. } in self.live.owed() {
             let shared = &self.live.shared;
             if shared.work.get(&key).is_none_or(|work| work.is_due(self.moment.now)) {
                 let attempt = shared.last_attempt + 1;
@@ -91,6 +93,11 @@ impl<W: Workflow> Turn<'_, W> {
             let key = report.key.clone();
             self.emit(RunEvent::ModelCalled { key, usage, prompt: digests.0, reply: digests.1 });
         }
+        for (name, text) in report.outcome.evidence.drain(..) {
+            let (key, name, content) = (report.key.clone(), name.into(), Digest::of(&text));
+            self.decision.attachments.push(text);
+            self.emit(RunEvent::EvidenceKept { key, name, content });
+        }
         let work = self.live.shared.work.get(&report.key);
         if work.and_then(|work| work.attempt()) != Some(report.attempt) {
             return;
@@ -100,7 +107,10 @@ impl<W: Workflow> Turn<'_, W> {
                 self.emit(RunEvent::MessageLost { key: report.key })
             }
             Ok(output) => self.take_output(&report, output),
-            Err(failure) => self.fail(&report, failure.fault.clone(), report.give_up),
+            Err(failure) => match self.resume(&report, &failure.fault) {
+                Ok(()) => self.fail(&report, failure.fault.clone(), report.give_up),
+                Err(too_often) => self.fail(&report, too_often, true),
+            },
         }
     }
 
@@ -113,10 +123,7 @@ impl<W: Workflow> Turn<'_, W> {
                 Ok(Vec::new())
             }
             _ if is_message(&key) => Ok(Vec::new()),
-            _ => {
-                let context = self.live.shared.context(self.moment.policy);
-                self.live.workflow.decide(Cue::Done { key: &key, output }, &context)
-            }
+            _ => self.live.workflow.decide(Cue::Done { key: &key, output }, &self.context()),
         };
         let repaired = self.live.shared.work.get(&key).is_some_and(|work| work.repair.is_some());
         let message = match (acts, output) {
@@ -172,7 +179,7 @@ impl<W: Workflow> Turn<'_, W> {
             if shared.dismissed || message.content.is_direct() {
                 return self.emit(RunEvent::WorkDropped { key });
             }
-        } else if shared.ending.is_some() {
+        } else if shared.ending.is_some() && self.live.workflow.leftover().is_none_or(|left| left.key != key) {
             if unsure {
                 let step = literal(&self.live.workflow.summary().step);
                 let text = format!("Could not find out whether “{step}” took effect. {cause}");
@@ -181,7 +188,7 @@ impl<W: Workflow> Turn<'_, W> {
             return self.emit(RunEvent::WorkDropped { key });
         } else {
             let cue = Cue::Failed { key: &key, fault };
-            let acts = self.live.workflow.decide(cue, &shared.context(self.moment.policy));
+            let acts = self.live.workflow.decide(cue, &self.context());
             if let Some(acts) = acts.ok().filter(|acts| !acts.is_empty()) {
                 self.emit(RunEvent::WorkDropped { key });
                 return self.act(acts);

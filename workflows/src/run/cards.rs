@@ -2,25 +2,26 @@
 
 use tollgate_events::run::{ChoiceKind, Place, Status};
 
-use super::gates::{Gate, GateState};
+use super::gates::{CANCEL, Gate, GateState, IN_ADVANCE, plain_choice};
 use super::outbox::{Content, Message};
 use super::work::WorkState;
-use super::{Ending, Shared};
+use super::{Ending, Live, Shared};
 use crate::card::{Buttons, Card, View};
 use crate::effect::{ChatCall, Destination};
 use crate::markdown::{link, literal};
-use crate::{Policy, Ticket};
+use crate::{Policy, Ticket, Workflow};
 
-impl Shared {
+impl<W: Workflow> Live<W> {
     pub(super) fn chat_call(&self, message: &Message, policy: &Policy) -> Option<ChatCall> {
-        let Place::Chat { channel } = &self.origin.place else { return None };
+        let shared = &self.shared;
+        let Place::Chat { channel } = &shared.origin.place else { return None };
         let card = match &message.content {
-            Content::Status => self.status_card(),
+            Content::Status => self.status_card(policy),
             Content::Gate(gate) => {
-                let repo = self.origin.repo.as_ref().filter(|_| gate.waits_for_approvers());
+                let repo = shared.origin.repo.as_ref().filter(|_| gate.waits_for_approvers());
                 let approvers =
                     repo.map(|repo| policy.of(repo).approvers.clone()).unwrap_or_default();
-                Card { approvers, ..self.gate_card(gate) }
+                Card { approvers, ..shared.gate_card(gate) }
             }
             Content::Notice { text, attention } => {
                 Card { body: text.clone(), mention: attention.clone(), ..Card::default() }
@@ -30,15 +31,45 @@ impl Shared {
             let last_resort = message.content.is_direct() && card.buttons.is_some();
             return Some(ChatCall::Edit { message: posted.clone(), card, last_resort });
         }
-        let to = match self.outbox.thread() {
-            _ if message.content.is_direct() => Destination::Direct(self.origin.person.id.clone()),
+        let to = match shared.outbox.thread() {
+            _ if message.content.is_direct() => Destination::Direct(shared.origin.person.id.clone()),
             Some(root) => Destination::Thread(root.clone()),
             None => Destination::Channel(channel.clone()),
         };
         Some(ChatCall::Post { to, card })
     }
 
-    pub(super) fn view(&self, has_work: bool) -> View {
+    fn status_card(&self, policy: &Policy) -> Card {
+        let shared = &self.shared;
+        let choice = match shared.ending {
+            None => W::LENGTHY.then(|| plain_choice(CANCEL, "Cancel")),
+            Some(Ending::Completed { .. }) => self.workflow.sequel(shared.origin.clone(), policy).map(|(choice, _)| choice),
+            Some(Ending::Cancelled { .. }) => None,
+        };
+        let ticket = Ticket::of_status(shared.id);
+        let mut footer = Vec::from_iter(shared.origin.repo.as_ref().map(|repo| repo.name.clone()));
+        if W::LENGTHY {
+            let minutes = shared.updated_at.since(shared.started_at).as_secs() / 60;
+            footer.push(match minutes {
+                0..60 => format!("{minutes} min"),
+                _ => format!("{} h {} min", minutes / 60, minutes % 60),
+            });
+            footer.push(shared.context(policy).spent.to_string());
+        }
+        footer.push("Requested by".into());
+        Card {
+            title: Some(shared.title.clone()),
+            body: shared.status_line(),
+            footer: Some(footer.join(" · ")),
+            mention: Some(shared.origin.person.clone()),
+            buttons: choice.map(|choice| Buttons { ticket, choices: vec![choice], picks: Vec::new() }),
+            ..Card::default()
+        }
+    }
+}
+
+impl Shared {
+    pub(super) fn view(&self, kind: &str, has_work: bool) -> View {
         let retrying =
             self.work.values().find(|work| matches!(work.state, WorkState::Waiting { .. }));
         let (outcome, outcome_link) = match &self.ending {
@@ -47,9 +78,11 @@ impl Shared {
         };
         View {
             id: self.id,
+ kind: kind.into(),
+ place_in_line: self.place_in_line(),
             place: self.origin.place.clone(),
             status: self.status,
-            step: self.summary.step.clone(),
+            step: self.step.clone(),
             busy: has_work || retrying.is_some(),
             trouble: retrying.and_then(|work| work.trouble.clone()),
             notices: self.outbox.terminal_notices.clone(),
@@ -60,9 +93,10 @@ impl Shared {
         }
     }
 
-    fn status_card(&self) -> Card {
-        let step = literal(&self.summary.step);
-        let body = match (&self.ending, self.status) {
+    fn status_line(&self) -> String {
+        let step = literal(&self.step);
+        match (&self.ending, self.status) {
+ (Some(_), Status::Running) => "Stopping…".into(),
             (Some(Ending::Completed { outcome, link: Some(url) }), _) => link(outcome, url),
             (Some(Ending::Completed { outcome, .. }), _) => literal(outcome),
             (Some(Ending::Cancelled { by }), _) => format!("Cancelled by {}.", literal(&by.name)),
@@ -70,22 +104,22 @@ impl Shared {
                 "A message could not be posted. The requester has been sent the cause.".into()
             }
             (None, Status::Failed) => format!("Failed while {step}. See the thread."),
+            (None, Status::Waiting) if self.gates.standing().next().is_none() => format!("Waiting: {step}."),
             (None, Status::Waiting) => format!("Waiting in the thread: {step}."),
-            (None, _) => format!("Working: {step}…"),
-        };
-        let repo = self.origin.repo.as_ref().map(|repo| format!("{} · ", repo.name));
-        Card {
-            title: Some(self.summary.title.clone()),
-            body,
-            footer: Some(format!("{}Requested by", repo.unwrap_or_default())),
-            mention: Some(self.origin.person.clone()),
-            ..Card::default()
+            (None, _) => match self.place_in_line() {
+                Some(place) => format!("Number {place} in line for {step}."),
+                None => format!("Working: {step}…"),
+            },
         }
+    }
+
+    fn place_in_line(&self) -> Option<u32> {
+        self.work.values().find_map(|work| work.place_in_line)
     }
 
     fn gate_card(&self, gate: &Gate) -> Card {
         let question = &gate.question;
-        let approvable = question.choices.iter().any(|choice| choice.kind == ChoiceKind::Approves);
+        let approvable = gate.approving_choice().is_some();
         let (state, mention) = match &gate.state {
             GateState::Open { .. } if gate.failed_key().is_some() => {
                 ("Waiting for".into(), Some(self.origin.person.clone()))
@@ -96,6 +130,9 @@ impl Shared {
             GateState::Open { .. } => ("Waiting for a decision".into(), None),
             GateState::Expired => ("Expired".into(), None),
             GateState::Withdrawn => ("No longer needed".into(), None),
+            GateState::Decided { choice, pick, by } if choice.kind == ChoiceKind::Approves && pick.as_deref() == Some(IN_ADVANCE) => {
+                ("Approved in advance by".into(), Some(by.clone()))
+            }
             GateState::Decided { choice, pick, by } => {
                 let picked =
                     question.picks.iter().find(|offered| Some(&offered.value) == pick.as_ref());

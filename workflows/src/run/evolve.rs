@@ -3,26 +3,28 @@
 use std::collections::BTreeMap;
 
 use tollgate_events::run::{FaultKind, Origin, RunEvent, Status};
-use tollgate_events::{CodecError, Family, StoredEvent, Timestamp, WorkflowId};
+use tollgate_events::{CodecError, Family, Spent, StoredEvent, Timestamp, WorkflowId};
 
+use super::budget::Purse;
 use super::gates::{CANCEL, Gate, GateState, Gates, plain_choice};
 use super::outbox::{Content, Outbox};
 use super::work::{LONG_PAUSE, Work, WorkState};
 use super::{Ending, Live, Shared};
-use crate::{Summary, Workflow};
+use crate::Workflow;
 
 impl<W: Workflow> Live<W> {
     /// Takes the two events that every history opens with.
     pub(super) fn from_first<'a>(
         id: WorkflowId,
         events: &mut impl Iterator<Item = &'a StoredEvent>,
+        at: Timestamp,
     ) -> Result<Self, CodecError> {
         if let (Some(first), Some(second)) = (events.next(), events.next())
             && let Some(RunEvent::Started { origin }) = RunEvent::decode(first)?
             && let Some(event) = W::Event::decode(second)?
             && let Some(workflow) = W::from_first(event, &origin)
         {
-            return Ok(Self { shared: Shared::new(id, origin), workflow });
+            return Ok(Self { shared: Shared::new(id, origin, at), workflow });
         }
         Err(CodecError::Malformed("the workflow does not open with its start".into()))
     }
@@ -39,26 +41,37 @@ impl<W: Workflow> Live<W> {
 }
 
 impl Shared {
-    pub(super) fn new(id: WorkflowId, origin: Origin) -> Self {
+    pub(super) fn new(id: WorkflowId, origin: Origin, at: Timestamp) -> Self {
         Self {
             id,
             outbox: Outbox::new(&origin.place),
             origin,
-            summary: Summary::default(),
+            title: String::new(),
+ step: String::new(),
             status: Status::Running,
             ending: None,
             dismissed: false,
             gates: Gates::default(),
             work: BTreeMap::new(),
             last_attempt: 0,
+            purse: Purse::default(),
+            spent_elsewhere: Spent::default(),
+            started_at: at,
+            updated_at: at,
         }
     }
 
     pub(super) fn evolve(&mut self, event: RunEvent, at: Timestamp) {
+        self.updated_at = at;
         match event {
-            RunEvent::Started { .. } | RunEvent::ModelCalled { .. } => {}
+            RunEvent::Started { .. } | RunEvent::EvidenceKept { .. } => {}
+            RunEvent::ModelCalled { usage, .. } | RunEvent::Spent { usage, .. } => {
+                self.purse.add(usage.spent(), at);
+            }
+            RunEvent::SpentBefore { spent } => self.spent_elsewhere = spent,
+            RunEvent::BudgetRaised { allowance } => self.purse.raise(allowance),
             RunEvent::Progressed { title, step, status } => {
-                (self.summary, self.status) = (Summary { title, step }, status);
+                (self.title, self.step, self.status) = (title, step, status);
                 self.outbox.status_changed();
             }
             RunEvent::Completed { outcome, link } => {
@@ -106,6 +119,8 @@ impl Shared {
                 let work = self.work.entry(key).or_insert_with(|| Work::new(class, at));
                 work.state = WorkState::Running { attempt };
             }
+            RunEvent::AttemptQueued { key, place } => self.place(&key, Some(place)),
+            RunEvent::AttemptRunning { key } => self.place(&key, None),
             RunEvent::AttemptSucceeded { key, .. } => {
                 self.outbox.attempt_succeeded(&key);
                 self.work.remove(&key);
@@ -115,8 +130,12 @@ impl Shared {
                 work.unsure |= matches!(fault.kind, FaultKind::Unknown | FaultKind::Interrupted);
                 work.tried = true;
                 work.delayed |= until.since(at) >= LONG_PAUSE;
-                // However often Tollgate is killed, the work goes on unattended.
-                if fault.kind != FaultKind::Interrupted {
+                let had_slot = std::mem::take(&mut work.has_slot);
+                work.place_in_line = None;
+                // However often Tollgate is killed, quick work goes on unattended.
+                if fault.kind == FaultKind::Interrupted {
+                    work.resumptions += u32::from(had_slot);
+                } else {
                     work.failures += 1;
                     work.trouble = Some(fault.message);
                 }
@@ -147,6 +166,13 @@ impl Shared {
             RunEvent::MessagePosted { key, posted, found } => {
                 self.outbox.posted(&key, posted, found)
             }
+        }
+    }
+
+    fn place(&mut self, key: &str, place: Option<u32>) {
+        if let Some(work) = self.work.get_mut(key) {
+            (work.place_in_line, work.has_slot) = (place, place.is_none());
+            self.outbox.status_changed();
         }
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
+use tollgate_events::delivery::Approval;
 use tollgate_events::run::{Choice, ChoiceKind, Deciders, Person, Question};
 use tollgate_events::{Digest, Revision, Timestamp};
 
@@ -12,6 +13,10 @@ use crate::Context;
 pub const CANCEL: &str = "cancel";
 pub const RETRY: &str = "retry";
 pub const REOPEN: &str = "reopen";
+
+/// The name of a form's box that approves the next revision in advance. A decision that ticks it
+/// has it as its pick, and so has the approval that comes of it.
+pub(crate) const IN_ADVANCE: &str = "approve_once_revised";
 
 /// Followed by the key of the work that failed.
 const FAILURE_GATE: &str = "failure/";
@@ -58,12 +63,19 @@ impl<T> Deref for Approved<T> {
 impl Context<'_> {
     /// `None` unless the gate's latest revision was approved and showed exactly this value.
     pub(crate) fn approved<T: Shown>(&self, gate: &str, value: T) -> Option<Approved<T>> {
-        let gate = self.gates.0.get(gate)?;
-        let approved = matches!(
-            &gate.state,
-            GateState::Decided { choice, .. } if choice.kind == ChoiceKind::Approves
-        );
-        (approved && gate.digest == Digest::of(&value.shown())).then_some(Approved(value))
+        (self.approval(gate)?.digest == Digest::of(&value.shown())).then_some(Approved(value))
+    }
+
+    /// Of the gate's latest revision.
+    pub(crate) fn approval(&self, gate: &str) -> Option<Approval> {
+        let Gate { revision, digest, state, .. } = self.gates.0.get(gate)?;
+        let GateState::Decided { choice, pick, by } = state else { return None };
+        (choice.kind == ChoiceKind::Approves).then(|| Approval {
+            by: by.name.clone(),
+            revision: *revision,
+            digest: *digest,
+            in_advance: pick.as_deref() == Some(IN_ADVANCE),
+        })
     }
 }
 
@@ -101,8 +113,26 @@ impl Gate {
 
     pub(super) fn waits_for_approvers(&self) -> bool {
         matches!(self.state, GateState::Open { .. })
-            && self.question.deciders == Deciders::Approvers
-            && self.question.choices.iter().any(|choice| choice.kind == ChoiceKind::Approves)
+            && self.question.choices.iter().any(|choice| self.is_for_approvers(&choice.id))
+    }
+
+    /// Where only approvers may approve, the requester can still mend or withdraw the request.
+    pub(super) fn is_for_approvers(&self, choice: &str) -> bool {
+        match self.question.deciders {
+            Deciders::RequesterOrApprovers => false,
+            Deciders::Approvers => self.approving_choice().is_some_and(|it| it.id == choice),
+            Deciders::OnlyApprovers => choice != CANCEL,
+        }
+    }
+
+    pub(super) fn approving_choice(&self) -> Option<&Choice> {
+        self.question.choices.iter().find(|choice| choice.kind == ChoiceKind::Approves)
+    }
+
+    /// Who has approved the next revision in advance.
+    pub(super) fn approver_in_advance(&self) -> Option<&Person> {
+        let GateState::Decided { choice, pick, by } = &self.state else { return None };
+        (choice.kind == ChoiceKind::NeedsForm && pick.as_deref() == Some(IN_ADVANCE)).then_some(by)
     }
 
     pub(super) fn stands(&self) -> bool {

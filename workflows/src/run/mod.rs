@@ -3,10 +3,12 @@
 
 mod answers;
 mod attempts;
+mod budget;
 mod cards;
 mod evolve;
 mod gates;
 mod outbox;
+mod progress;
 mod turn;
 mod work;
 
@@ -15,16 +17,18 @@ use std::fmt::Debug;
 
 use tollgate_events::log::Marks;
 use tollgate_events::run::{Origin, Person, Place, Status};
-use tollgate_events::{CodecError, Record, StoredEvent, Timestamp, WorkflowId};
+use tollgate_events::{CodecError, Record, Spent, StoredEvent, Timestamp, WorkflowId};
 
+pub use budget::GO_ON;
+use budget::Purse;
 pub use gates::{Approved, CANCEL, REOPEN, RETRY};
-pub(crate) use gates::{Gates, Shown};
+pub(crate) use gates::{Gates, IN_ADVANCE, Shown};
 use outbox::Outbox;
 use work::{Work, WorkState};
 
 use crate::card::{Form, View};
 use crate::effect::Job;
-use crate::{Answer, Context, Input, Policy, Refusal, Summary, Workflow};
+use crate::{Answer, Caller, Context, Input, Policy, Refusal, Start, Workflow};
 
 /// A workflow of any kind, as the runtime sees it.
 pub trait Instance: Debug {
@@ -50,6 +54,9 @@ pub trait Instance: Debug {
 
     /// The form that an answer has to come with, if any, or why the answer would be refused.
     fn form(&self, answer: &Answer, policy: &Policy) -> Result<Option<Form>, Refusal>;
+
+    /// What the button on its status card starts, for this person.
+    fn sequel(&self, by: Caller, policy: &Policy) -> Option<Start>;
 }
 
 pub struct Moment<'a> {
@@ -57,6 +64,8 @@ pub struct Moment<'a> {
     pub policy: &'a Policy,
     /// Whether this process will run the attempts that the decision starts.
     pub may_start: bool,
+    /// What the log says has been spent from an account.
+    pub ledger: &'a dyn Fn(&str) -> Spent,
 }
 
 /// What to append. With no events, nothing changed.
@@ -84,7 +93,8 @@ struct Live<W> {
 struct Shared {
     id: WorkflowId,
     origin: Origin,
-    summary: Summary,
+    title: String,
+    step: String,
     status: Status,
     ending: Option<Ending>,
     /// A person who was told that messages cannot be sent has cancelled, so is not told again.
@@ -93,6 +103,12 @@ struct Shared {
     work: BTreeMap<String, Work>,
     last_attempt: u32,
     outbox: Outbox,
+    purse: Purse,
+    /// What the request had cost in other workflows when this one started.
+    spent_elsewhere: Spent,
+    started_at: Timestamp,
+    /// Of the last shared event.
+    updated_at: Timestamp,
 }
 
 #[derive(Debug)]
@@ -101,7 +117,7 @@ enum Ending {
     Cancelled { by: Person },
 }
 
-pub(crate) fn thread_address(channel: &str, thread: &str) -> String {
+pub fn thread_address(channel: &str, thread: &str) -> String {
     format!("thread/{channel}/{thread}")
 }
 
@@ -120,7 +136,7 @@ impl<W: Workflow> Instance for Run<W> {
         let mut events = record.events.iter();
         let live = match &mut self.live {
             Some(live) => live,
-            empty => empty.insert(Live::from_first(self.id, &mut events)?),
+            empty => empty.insert(Live::from_first(self.id, &mut events, record.at)?),
         };
         events.try_for_each(|event| live.replay(event, record.at))
     }
@@ -155,13 +171,23 @@ impl<W: Workflow> Instance for Run<W> {
     }
 
     fn view(&self) -> Option<View> {
-        self.live.as_ref().map(|live| live.shared.view(live.marks().has_work))
+        self.live.as_ref().map(|live| live.shared.view(W::KIND, live.marks().has_work))
     }
 
     fn form(&self, answer: &Answer, policy: &Policy) -> Result<Option<Form>, Refusal> {
         let live = self.live.as_ref().ok_or(Refusal::NoSuchWorkflow)?;
+        if answer.ticket.is_of_status() {
+            return Ok(None);
+        }
         live.shared.admit(answer, policy)?;
         Ok(live.workflow.form(&answer.choice))
+    }
+
+    fn sequel(&self, by: Caller, policy: &Policy) -> Option<Start> {
+        let live = self.live.as_ref()?;
+        let origin = Origin { person: by.person, ..live.shared.origin.clone() };
+        let (_, start) = live.workflow.sequel(origin, policy)?;
+        Some(Start { groups: by.groups, ..start })
     }
 }
 
@@ -175,22 +201,40 @@ impl<W: Workflow> Live<W> {
             _ => None,
         });
         let thread = shared.outbox.thread().map(|root| thread_address(&root.channel, &root.id));
+        let news = shared.ending.is_none().then(|| self.workflow.addresses());
         Marks {
             claims: if open { self.workflow.claims(&shared.origin) } else { Vec::new() },
-            addresses: thread.into_iter().collect(),
+            addresses: thread.into_iter().chain(news.into_iter().flatten()).collect(),
             has_work: unstarted || shared.work.values().any(Work::is_active),
-            deadline: retries.chain(shared.gates.deadlines()).min(),
+            deadline: retries.chain(shared.gates.deadlines()).chain(self.alarm()).min(),
+            charges: shared.purse.charges(self.workflow.account()),
         }
+    }
+
+    fn alarm(&self) -> Option<Timestamp> {
+        self.workflow.alarm().filter(|_| self.shared.ending.is_none())
+    }
+
+    /// It has been cancelled, and something of it may still be running.
+    fn is_stopping(&self) -> bool {
+        self.shared.is_cancelled() && self.workflow.leftover().is_some()
     }
 }
 
 impl Shared {
+    fn is_cancelled(&self) -> bool {
+        matches!(self.ending, Some(Ending::Cancelled { .. }))
+    }
+
     fn context<'a>(&'a self, policy: &'a Policy) -> Context<'a> {
         Context {
+            id: self.id,
+            now: self.updated_at,
+            spent: self.spent_elsewhere + self.purse.spent,
             origin: &self.origin,
             policy,
             thread_link: self.outbox.thread().map(|root| root.link.as_str()),
-            cancelled: matches!(self.ending, Some(Ending::Cancelled { .. })),
+            cancelled: self.is_cancelled(),
             gates: &self.gates,
         }
     }

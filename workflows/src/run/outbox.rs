@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use tollgate_events::run::{Class, Person, Place, Posted};
+use tollgate_events::run::{Person, Place, Posted};
 
 use super::gates::Gate;
 use crate::Owed;
@@ -95,10 +95,10 @@ impl Outbox {
         for (number, message) in &self.messages {
             if message.posted.is_some() {
                 if message.shown != message.version {
-                    owed.push(Owed { key: format!("{EDIT}{number}"), class: Class::Repeatable });
+                    owed.push(Owed::repeatable(format!("{EDIT}{number}")));
                 }
             } else if message.content.is_direct() || std::mem::take(&mut first_in_line) {
-                owed.push(Owed { key: format!("{POST}{number}"), class: Class::Findable });
+                owed.push(Owed::findable(format!("{POST}{number}")));
             }
         }
         owed
@@ -124,6 +124,8 @@ impl Outbox {
         for message in self.messages.values_mut() {
             if let Content::Gate(shown) = &mut message.content
                 && (&shown.name, shown.revision) == (&gate.name, gate.revision)
+                // A revision that is asked again has a new card.
+                && shown.stands()
             {
                 shown.state = gate.state.clone();
                 message.version += 1;

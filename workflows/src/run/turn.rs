@@ -1,32 +1,41 @@
 //! One input's turn: its own events, then whatever follows from them. Each event is applied as it
 //! is made, so every check that can refuse comes before the first.
 
-use tollgate_events::run::{Person, Place, Question, RunEvent};
-use tollgate_events::{Digest, Family, Revision, WorkflowId};
+use tollgate_events::run::{Deciders, Person, Place, Question, RunEvent, Status};
+use tollgate_events::{Digest, Family, Revision, Spent, WorkflowId};
 
-use super::gates::{Gate, GateState};
+use super::gates::{Gate, GateState, IN_ADVANCE};
 use super::{Decision, Live, Moment, Shared};
 use crate::markdown::literal;
-use crate::{Act, Input, Refusal, Start, Workflow};
+use crate::{Act, Caller, Context, Cue, Input, Refusal, Start, Workflow};
 
 pub(super) struct Turn<'a, W> {
     pub(super) live: &'a mut Live<W>,
     pub(super) moment: &'a Moment<'a>,
     pub(super) decision: Decision,
+    /// By this workflow, before the turn.
+    pub(super) spent_before: Spent,
 }
 
 pub(super) fn first<W: Workflow>(
     id: WorkflowId,
-    Start { origin, brief, .. }: Start,
+    Start { origin, groups, brief, .. }: Start,
     moment: &Moment,
 ) -> Result<(Live<W>, Decision), Refusal> {
     let brief = serde_json::from_value(brief).map_err(|e| Refusal::invalid(e.to_string()))?;
-    let event = W::start(brief, &Shared::new(id, origin.clone()).context(moment.policy))?;
+    let shared = Shared::new(id, origin.clone(), moment.now);
+    let event = W::start(brief, &shared.context(moment.policy))?;
+    shared.entitle(&Caller { person: origin.person.clone(), groups }, W::STARTERS, moment.policy)?;
     let events = vec![RunEvent::Started { origin }.encode(), event.encode()];
-    let mut live = Live::from_first(id, &mut events.iter())
+    let mut live = Live::from_first(id, &mut events.iter(), moment.now)
         .map_err(|error| Refusal::invalid(error.to_string()))?;
     let decision = Decision { events, attachments: Vec::new() };
-    let decision = Turn { live: &mut live, moment, decision }.finish();
+    let mut turn = Turn { live: &mut live, moment, decision, spent_before: Spent::default() };
+    let spent = turn.request_total();
+    if spent != Spent::default() {
+        turn.emit(RunEvent::SpentBefore { spent });
+    }
+    let decision = turn.finish();
     Ok((live, decision))
 }
 
@@ -35,13 +44,16 @@ pub(super) fn take<W: Workflow>(
     input: Input,
     moment: &Moment,
 ) -> Result<Decision, Refusal> {
-    let mut turn = Turn { live, moment, decision: Decision::default() };
+    let spent_before = live.shared.purse.spent;
+    let mut turn = Turn { live, moment, decision: Decision::default(), spent_before };
     match input {
         Input::Start(_) => return Err(Refusal::invalid("That workflow has already started.")),
         Input::Answer(answer) => turn.answer(answer)?,
         Input::Cancel(by) => turn.cancel_for(&by)?,
         Input::Retry(by) => turn.retry_for(&by)?,
-        Input::Replied(_) => turn.hint(),
+        Input::Replied { by, text } => turn.replied(&by, &text),
+        Input::Progress { key, attempt, progress } => turn.progress(key, attempt, progress),
+        Input::Nudge => turn.ring(),
         Input::Report(report) => turn.report(report),
         Input::Wake => turn.fire_deadlines(),
     }
@@ -54,6 +66,10 @@ impl<W: Workflow> Turn<'_, W> {
         self.live.shared.evolve(event, self.moment.now);
     }
 
+    pub(super) fn context(&self) -> Context<'_> {
+        Context { now: self.moment.now, ..self.live.shared.context(self.moment.policy) }
+    }
+
     pub(super) fn act(&mut self, acts: Vec<Act<W::Event>>) {
         for act in acts {
             let open = self.live.shared.ending.is_none();
@@ -63,11 +79,21 @@ impl<W: Workflow> Turn<'_, W> {
                     self.live.workflow.evolve(event);
                 }
                 Act::Tell(text) => self.tell(text, None),
-                Act::Ask(gate, question) if open => self.ask(gate.into(), question),
-                Act::Complete { outcome, link } if open => {
-                    self.emit(RunEvent::Completed { outcome, link });
+                _ if !open => {}
+                Act::Ask(gate, question) => self.ask(gate.into(), question),
+                Act::AskUnlessApproved(gate, question) => self.ask_unless_approved(gate, question),
+                Act::AskAgain(gate) => {
+                    let last = self.live.shared.gates.0.get(gate).filter(|last| !last.stands());
+                    if let Some(Gate { name, revision, question, .. }) = last.cloned() {
+                        self.open(name, revision, question);
+                    }
                 }
-                Act::Ask(..) | Act::Complete { .. } => {}
+                Act::Withdraw(name) => {
+                    for gate in self.gates_where(|gate| gate.name == name) {
+                        self.emit(RunEvent::GateWithdrawn { gate: gate.name });
+                    }
+                }
+                Act::Complete { outcome, link } => self.emit(RunEvent::Completed { outcome, link }),
             }
         }
     }
@@ -82,8 +108,22 @@ impl<W: Workflow> Turn<'_, W> {
         if last.is_some_and(Gate::stands) {
             self.emit(RunEvent::GateWithdrawn { gate: gate.clone() });
         }
+        self.open(gate, revision, question);
+    }
+
+    fn ask_unless_approved(&mut self, name: &str, question: Question) {
+        let by = self.live.shared.gates.0.get(name).and_then(Gate::approver_in_advance).cloned();
+        self.ask(name.into(), question);
+        if let (Some(by), Some(gate)) = (by, self.live.shared.gates.0.get(name).cloned())
+            && let Some(choice) = gate.approving_choice().cloned()
+        {
+            self.close(gate, &choice.id, Some(IN_ADVANCE.into()), &by);
+        }
+    }
+
+    fn open(&mut self, gate: String, revision: Revision, question: Question) {
         let digest = Digest::of(&question.subject);
-        let expires_at = self.moment.now + self.moment.policy.gate_lifetime;
+        let expires_at = self.moment.now + W::gate_lifetime(self.moment.policy);
         self.emit(RunEvent::GateOpened { gate, revision, digest, question, expires_at });
     }
 
@@ -94,6 +134,9 @@ impl<W: Workflow> Turn<'_, W> {
 
     fn fire_deadlines(&mut self) {
         let now = self.moment.now;
+        if self.live.alarm().is_some_and(|at| at <= now) {
+            self.ring();
+        }
         let requester = self.live.shared.origin.person.clone();
         let in_chat = self.live.shared.origin.place != Place::Terminal;
         for gate in self.gates_where(|_| true) {
@@ -115,6 +158,22 @@ impl<W: Workflow> Turn<'_, W> {
         }
     }
 
+    fn ring(&mut self) {
+        if self.live.shared.ending.is_none() {
+            self.act(self.live.workflow.decide(Cue::Alarm, &self.context()).unwrap_or_default());
+        }
+    }
+
+    fn replied(&mut self, by: &Caller, text: &str) {
+        let shared = &self.live.shared;
+        let is_heard = shared.ending.is_none() && shared.entitle(by, Deciders::Approvers, self.moment.policy).is_ok();
+        let cue = Cue::Replied { by: &by.person, text };
+        match is_heard.then(|| self.live.workflow.decide(cue, &self.context())) {
+            Some(Ok(acts)) if !acts.is_empty() => self.act(acts),
+            _ => self.hint(),
+        }
+    }
+
     fn hint(&mut self) {
         let unhinted = self.gates_where(|gate| {
             gate.failed_key().is_none()
@@ -131,12 +190,13 @@ impl<W: Workflow> Turn<'_, W> {
 
     fn finish(mut self) -> Decision {
         while self.live.shared.ending.is_none() {
-            let acts = self.live.workflow.proceed(&self.live.shared.context(self.moment.policy));
+            let acts = self.live.workflow.proceed(&self.context());
             if acts.is_empty() {
                 break;
             }
             self.act(acts);
         }
+        self.mind_budget();
         self.drop_unwanted_work();
         self.note_progress();
         if self.moment.may_start {
@@ -147,11 +207,18 @@ impl<W: Workflow> Turn<'_, W> {
 
     fn note_progress(&mut self) {
         let shared = &self.live.shared;
-        let (mut summary, status) = (self.live.workflow.summary(), shared.current_status());
+        let (mut summary, mut status) = (self.live.workflow.summary(), shared.current_status());
+        if self.live.is_stopping() {
+            (summary.step, status) = ("stopping".into(), Status::Running);
+        } else if shared.waits_for_money() {
+            summary.step = "paused at the budget".into();
+        } else if status == Status::Running && summary.waiting {
+            status = Status::Waiting;
+        }
         if shared.gates.any_expired() {
             summary.step += " (expired)";
         }
-        if (&summary, status) != (&shared.summary, shared.status) {
+        if (&summary.title, &summary.step, status) != (&shared.title, &shared.step, shared.status) {
             self.emit(RunEvent::Progressed { title: summary.title, step: summary.step, status });
         }
     }

@@ -20,6 +20,10 @@ pub(super) struct Work {
     pub(super) tried: bool,
     /// People have been told that it has to wait.
     pub(super) delayed: bool,
+    /// These three are for slow work only.
+    pub(super) place_in_line: Option<u32>,
+    pub(super) has_slot: bool,
+    pub(super) resumptions: u32,
     pub(super) trouble: Option<String>,
     pub(super) repair: Option<Repair>,
 }
@@ -50,6 +54,7 @@ impl Work {
             unsure: false,
             tried: false,
             delayed: false,
+ place_in_line: None, has_slot: false, resumptions: 0,
             trouble: None,
             repair: None,
         }
@@ -83,7 +88,7 @@ impl Work {
     pub(super) fn revive(&mut self) {
         if let WorkState::Stalled { until } = self.state {
             self.state = WorkState::Waiting { until };
-            (self.failures, self.trouble, self.repair) = (0, None, None);
+            (self.failures, self.resumptions, self.trouble, self.repair) = (0, 0, None, None);
         }
     }
 }

@@ -12,7 +12,7 @@ mod writing;
 
 use tollgate_events::Revision;
 use tollgate_events::forge::{Candidate, Document, Excerpt, IssueRef, NewIssue, Relation, Repo};
-use tollgate_events::run::{Choice, ChoiceKind, Class, Origin, Person, Place};
+use tollgate_events::run::{Choice, ChoiceKind, Origin, Person, Place};
 use tollgate_events::spec::{Analysis, ModelChoice, Request, RequestKind, SpecEvent};
 
 use draft::Draft;
@@ -22,7 +22,7 @@ pub(crate) use similar::{BLOCK_EXISTING, CREATE_INDEPENDENT, EXTEND_EXISTING};
 
 use crate::card::Form;
 use crate::effect::{Effect, ForgeCall};
-use crate::{Act, Context, Cue, Owed, Refusal, Summary, Workflow};
+use crate::{Act, Context, Cue, Owed, Policy, Refusal, Start, Summary, Workflow, delivery};
 
 // The keys of owed work and the names of gates are stored formats.
 const GLOSSARY: &str = "glossary";
@@ -48,6 +48,8 @@ pub struct Spec {
     request: Request,
     findings: Findings,
     stage: Stage,
+    /// The number of the issue that it created.
+    created: Option<u64>,
 }
 
 /// What the steps before the draft have found. A restart empties it.
@@ -94,7 +96,7 @@ impl Workflow for Spec {
     fn from_first(event: SpecEvent, origin: &Origin) -> Option<Self> {
         let SpecEvent::Requested { request } = event else { return None };
         let (repo, findings) = (origin.repo.clone()?, Findings::default());
-        Some(Self { repo, request, findings, stage: Stage::ReadingGlossary })
+        Some(Self { repo, request, findings, stage: Stage::ReadingGlossary, created: None })
     }
 
     fn decide(&self, cue: Cue, context: &Context) -> Result<Acts, Refusal> {
@@ -105,6 +107,7 @@ impl Workflow for Spec {
             Cue::Done { output, .. } => self.on_output(output, context),
             Cue::Failed { fault, .. } => Ok(self.on_failure(fault)),
             Cue::Cancelled => Ok(self.on_cancel(context)),
+            Cue::Alarm | Cue::Replied { .. } => Ok(Vec::new()),
         }
     }
 
@@ -113,6 +116,9 @@ impl Workflow for Spec {
     }
 
     fn evolve(&mut self, event: SpecEvent) {
+        if let SpecEvent::IssueCreated { issue } = &event {
+            self.created = Some(issue.number);
+        }
         let findings = &mut self.findings;
         self.stage = match (event, std::mem::replace(&mut self.stage, Stage::Done)) {
             (SpecEvent::GlossaryRead { glossary_path, document }, _) => {
@@ -162,18 +168,17 @@ impl Workflow for Spec {
     }
 
     fn owed(&self) -> Vec<Owed> {
-        let (key, class) = match self.stage {
-            Stage::ReadingGlossary => (GLOSSARY, Class::Repeatable),
-            Stage::FindingContexts => (CONTEXTS, Class::Repeatable),
-            Stage::Shortlisting => (SHORTLIST, Class::Repeatable),
-            Stage::Judging => (JUDGE, Class::Repeatable),
-            Stage::FindingCode => (CODE, Class::Repeatable),
-            Stage::Drafting | Stage::Revising { .. } => (DRAFT, Class::Repeatable),
-            Stage::Creating { .. } => (CREATE, Class::Findable),
-            Stage::Relating { .. } => (RELATE, Class::Findable),
+        vec![match self.stage {
+            Stage::ReadingGlossary => Owed::repeatable(GLOSSARY),
+            Stage::FindingContexts => Owed::paid(CONTEXTS),
+            Stage::Shortlisting => Owed::repeatable(SHORTLIST),
+            Stage::Judging => Owed::paid(JUDGE),
+            Stage::FindingCode => Owed::repeatable(CODE),
+            Stage::Drafting | Stage::Revising { .. } => Owed::paid(DRAFT),
+            Stage::Creating { .. } => Owed::findable(CREATE),
+            Stage::Relating { .. } => Owed::findable(RELATE),
             Stage::Choosing | Stage::Confirming(_) | Stage::Done => return Vec::new(),
-        };
-        vec![Owed { key: key.into(), class }]
+        }]
     }
 
     fn effect(&self, _key: &str, context: &Context) -> Option<Effect> {
@@ -227,6 +232,14 @@ impl Workflow for Spec {
         }
     }
 
+    fn account(&self) -> Option<String> {
+        self.created.map(|issue| delivery::issue_name(&self.repo, issue))
+    }
+
+    fn sequel(&self, origin: Origin, policy: &Policy) -> Option<(Choice, Start)> {
+        delivery::offer(self.created?, origin, policy)
+    }
+
     fn summary(&self) -> Summary {
         let step = match self.stage {
             Stage::ReadingGlossary | Stage::FindingContexts => "finding bounded contexts",
@@ -241,6 +254,7 @@ impl Workflow for Spec {
         Summary {
             title: format!("{}: {}", self.request.kind.name(), self.title()),
             step: step.into(),
+ waiting: false,
         }
     }
 }

@@ -1,15 +1,22 @@
-//! Work in the outside world: what workflows ask of a chat, a forge and a model, and what comes
-//! back.
+//! Work in the outside world: what workflows ask of a chat, a forge, a model, a workspace and a
+//! sandbox, and what comes back.
+
+mod workshop;
 
 use std::time::Duration;
 
 use tollgate_events::Timestamp;
+use tollgate_events::delivery::{Change, CheckResult, Site};
 use tollgate_events::forge::{
-    Candidate, Document, Excerpt, ForgeKind, IssueRef, NewIssue, Relation, Repo,
+    Candidate, Concern, Document, Excerpt, ForgeKind, Issue, IssueRef, NewIssue, PullRef, Relation, Repo,
 };
 use tollgate_events::run::{Class, Fault, FaultKind, Posted, Repair, Usage};
-
 use tollgate_events::spec::ModelChoice;
+
+pub use workshop::{
+    AgentCall, AgentResult, AgentStage, AgentTask, ChecksCall, Desk, Plan, Preparation, SandboxCall,
+    WorkspaceCall,
+};
 
 use crate::Approved;
 use crate::card::Card;
@@ -42,6 +49,8 @@ pub enum Effect {
     Chat(ChatCall),
     Forge(Repo, ForgeCall),
     Model(ModelCall),
+    Workspace(Desk, WorkspaceCall),
+    Sandbox(Desk, SandboxCall),
 }
 
 #[derive(Clone, Debug)]
@@ -92,6 +101,57 @@ pub enum ForgeCall {
         issue: IssueRef,
         relation: Relation,
     },
+    /// Gives [`Output::Issue`]. A pull request is no issue.
+    ReadIssue {
+        number: u64,
+    },
+    /// Gives [`Output::Done`], also if it was closed already.
+    CloseIssue {
+        number: u64,
+    },
+    /// Findable. Gives [`Output::Pull`].
+    OpenPull {
+        plan: Approved<Plan>,
+        pull: NewPull,
+    },
+    /// Findable. Gives [`Output::Done`].
+    CommentOnPull {
+        number: u64,
+        body: String,
+    },
+    /// Gives [`Output::PullState`], without the concerns whose ids are in `seen`.
+    ReadPull {
+        number: u64,
+        seen: Vec<String>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NewPull {
+    pub title: String,
+    pub body: String,
+    pub branch: String,
+    pub base: String,
+    /// The branch's last commit.
+    pub commit: String,
+    pub draft: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PullState {
+    pub pull: PullRef,
+    /// `None` if it comes from another repository.
+    pub branch: Option<String>,
+    pub base: String,
+    pub fate: Fate,
+    pub concerns: Vec<Concern>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fate {
+    Open,
+    Merged,
+    Closed,
 }
 
 #[derive(Clone, Debug)]
@@ -126,12 +186,38 @@ pub enum Output {
         text: String,
         truncated: bool,
     },
+    Issue(Issue),
+    /// `draft` is what the forge made of it: some have no drafts.
+    Pull {
+        pull: PullRef,
+        draft: bool,
+    },
+    PullState(PullState),
+    Site(Site),
+    Agent(AgentResult),
+    Checks(Vec<CheckResult>),
+    Pushed {
+        branch: String,
+    },
+    /// Nothing was pushed, since the branch on the forge has commits that the worktree lacks.
+    BranchMoved,
+    /// With `conflict`, the unpushed work did not fit on those commits, and was saved and dropped.
+    Synced {
+        change: Change,
+        conflict: bool,
+    },
+    /// `saved` is the path of a file with the work that had not been pushed.
+    Removed {
+        saved: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outcome {
     pub result: Result<Output, Failure>,
     pub spend: Option<Spend>,
+    /// Bulky texts to keep in the log, each with a name such as "prompt".
+    pub evidence: Vec<(&'static str, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -156,6 +242,8 @@ pub enum Port {
     Chat,
     Forge(ForgeKind),
     Model,
+    Workspace,
+    Sandbox,
 }
 
 /// How the dispatcher treats an effect.
@@ -166,6 +254,8 @@ pub struct Terms {
     pub lane: &'static str,
     /// The time limit, as a multiple of the port's.
     pub patience: u32,
+    /// It takes long, so its place in line and the passing of time are reported.
+    pub slow: bool,
     /// How many failures in a row it takes to give up.
     pub tries: u32,
     /// Use all the tries even after a permanent fault, since there is nobody to tell.
@@ -174,7 +264,7 @@ pub struct Terms {
 
 impl Effect {
     pub fn terms(&self) -> Terms {
-        let usual = |port| Terms { port, lane: "", patience: 1, tries: 8, insist: false };
+        let usual = |port| Terms { port, lane: "", patience: 1, slow: false, tries: 8, insist: false };
         match self {
             // While the chat is down nobody can be asked to retry, so these last about a day.
             Self::Chat(call) => Terms {
@@ -194,10 +284,18 @@ impl Effect {
                     ForgeCall::FindSimilar { .. } => Terms { patience: 20, ..usual },
                     // A draft can do without code.
                     ForgeCall::FindCode { .. } => Terms { lane: "search", tries: 1, ..usual },
+                    // The next poll is the retry.
+                    ForgeCall::ReadPull { .. } => Terms { tries: 1, ..usual },
                     _ => usual,
                 }
             }
             Self::Model(_) => usual(Port::Model),
+            Self::Workspace(..) => usual(Port::Workspace),
+            // The sandbox keeps its own time, and the dispatcher's limit is only a last resort.
+            Self::Sandbox(_, call) => {
+                let minutes = u32::try_from(call.longest().as_secs() / 60).unwrap_or(u32::MAX);
+                Terms { patience: minutes.saturating_add(30), slow: true, tries: 3, ..usual(Port::Sandbox) }
+            }
         }
     }
 }
@@ -222,6 +320,6 @@ impl Failure {
 
 impl From<Result<Output, Failure>> for Outcome {
     fn from(result: Result<Output, Failure>) -> Self {
-        Self { result, spend: None }
+        Self { result, spend: None, evidence: Vec::new() }
     }
 }

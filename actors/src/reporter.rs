@@ -1,0 +1,41 @@
+//! How a running attempt speaks to its workflow.
+
+use actix::Addr;
+use async_trait::async_trait;
+use tollgate_events::WorkflowId;
+use tollgate_events::run::Usage;
+use tollgate_workflows::{Input, Progress};
+
+use crate::Meter;
+use crate::registry::{Registry, ask};
+use crate::workflow_actor::Request;
+
+/// It goes through the registry, since spend can come after the workflow's actor has stopped.
+pub(crate) struct Reporter {
+    pub(crate) registry: Addr<Registry>,
+    pub(crate) workflow: WorkflowId,
+    pub(crate) key: String,
+    pub(crate) attempt: u32,
+}
+
+impl Reporter {
+    /// Returns whether the workflow has taken it.
+    pub(crate) async fn send(&self, progress: Progress) -> bool {
+        let input = Input::Progress { key: self.key.clone(), attempt: self.attempt, progress };
+        let request = |reply| Request::Input { input, delivery: None, room: None, reply };
+        ask(&self.registry, self.workflow, request).await.is_ok()
+    }
+}
+
+#[async_trait]
+impl Meter for Reporter {
+    async fn may_call(&self) -> bool {
+        let attempt = self.attempt;
+        let still_runs = |reply| Request::read(reply, move |instance| Ok(instance.running().contains_key(&attempt)));
+        self.send(Progress::Calling).await && ask(&self.registry, self.workflow, still_runs).await == Ok(true)
+    }
+
+    async fn spent(&self, usage: Usage) {
+        self.send(Progress::Spent(usage)).await;
+    }
+}

@@ -1,0 +1,113 @@
+//! The events of the `delivery` workflow: from an issue to a pull request that is merged or closed.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::family::family;
+use crate::forge::{Concern, Document, Issue, PullRef};
+use crate::{Digest, Revision, Timestamp};
+
+family! {
+    pub enum DeliveryEvent in "delivery." {
+        "delivery.ordered" 1 => Ordered { issue: u64, agent: String },
+        "delivery.issue_read" 1 => IssueRead { issue: Issue },
+        "delivery.prepared" 1 => Prepared { site: Site },
+
+        "delivery.planned" 1 => Planned { plan: String },
+        "delivery.feedback_given" 1 => FeedbackGiven { text: String },
+        "delivery.plan_approved" 1 => PlanApproved { approval: Approval },
+
+        /// An agent has run, and the host has committed what it left.
+        "delivery.worked" 1 => Worked { change: Change, claims: Claims },
+        "delivery.checks_ordered" 1 => ChecksOrdered { commit: String },
+        "delivery.checked" 1 => Checked { commit: String, results: Vec<CheckResult> },
+        /// `fresh` starts the count of rounds again.
+        "delivery.repair_ordered" 1 => RepairOrdered { task: String, fresh: bool },
+        "delivery.stuck" 1 => Stuck { task: String },
+        /// The commit may be pushed. With no `risks`, its risk is low.
+        "delivery.cleared" 1 => Cleared { risks: Vec<String> },
+        "delivery.pushed" 1 => Pushed { branch: String },
+        /// The branch on the forge has commits that the worktree lacks.
+        "delivery.branch_moved" 1 => BranchMoved {},
+        "delivery.synced" 1 => Synced { change: Change },
+        /// The agent says that it has opened this pull request itself.
+        "delivery.pull_claimed" 1 => PullClaimed { number: u64 },
+        "delivery.pull_opened" 1 => PullOpened { pull: PullRef, by_agent: bool },
+        /// The round is over, and the pull request is waited on.
+        "delivery.rested" 1 => Rested { at: Timestamp },
+
+        "delivery.poll_due" 1 => PollDue {},
+        "delivery.polled" 1 => Polled { next_at: Timestamp },
+        "delivery.change_asked" 1 => ChangeAsked { by: String, text: String },
+        /// Also takes up every change that was asked for.
+        "delivery.follow_up_started" 1 => FollowUpStarted { concerns: Vec<Concern>, task: String },
+        /// They came after the last round that needs no person.
+        "delivery.concerns_left" 1 => ConcernsLeft { ids: Vec<String> },
+        "delivery.pull_ended" 1 => PullEnded { merged: bool, close_issue: bool },
+        "delivery.issue_settled" 1 => IssueSettled { closed: bool },
+        /// `saved` is the path of the work that had not been pushed.
+        "delivery.cleaned_up" 1 => CleanedUp { saved: Option<String> },
+    }
+}
+
+/// Where a run works, and what the base branch holds for its agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Site {
+    pub branch: String,
+    pub base: String,
+    pub base_commit: String,
+    pub default_branch: String,
+    pub glossary: Option<Document>,
+    /// The repository's own instructions for agents, by path.
+    pub instructions: BTreeMap<String, String>,
+    /// The text of the slash commands that the config names, by name.
+    pub commands: BTreeMap<String, String>,
+    pub pull_template: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Approval {
+    pub by: String,
+    pub revision: Revision,
+    pub digest: Digest,
+    /// Given with the feedback that led to this revision, and so without seeing it.
+    pub in_advance: bool,
+}
+
+/// What git says of a run's branch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub commit: String,
+    /// Against the point where the branch left its base. A rename is a removal and an addition.
+    pub files: Vec<ChangedFile>,
+    /// The paths that pushing would change on the forge.
+    pub unpushed: Vec<String>,
+    /// The name of one of Tollgate's secrets whose value pushing would publish.
+    pub secret: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChangedFile {
+    pub path: String,
+    /// Added and removed. `None` for a file that is not text, or a link.
+    pub lines: Option<u64>,
+}
+
+/// What an agent says of its own work. None of it decides anything.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Claims {
+    /// For the pull request.
+    pub description: Option<String>,
+    /// The numbers of the plan's acceptance criteria that are met, from 1. Zero stands for all.
+    pub met: Option<Vec<u32>>,
+    pub test_failure: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckResult {
+    pub command: String,
+    pub passed: bool,
+    /// The end of what a failed one printed. An attachment has more.
+    pub output: String,
+}

@@ -1,0 +1,141 @@
+//! Work on a repository's files: git on the host, and agents and checks in the sandbox.
+
+use std::time::Duration;
+
+use tollgate_events::WorkflowId;
+use tollgate_events::delivery::Change;
+use tollgate_events::forge::Repo;
+
+use crate::Approved;
+
+/// Names one run's worktree.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Desk {
+    pub run: WorkflowId,
+    pub repo: Repo,
+}
+
+/// Markdown.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plan(pub String);
+
+/// All are repeatable: done twice, or after being cut off, each ends as if done once.
+#[derive(Clone, Debug)]
+pub enum WorkspaceCall {
+    /// Gives `Output::Site`.
+    Prepare(Preparation),
+    /// Gives `Output::Pushed` or `Output::BranchMoved`. If someone else has taken the branch's name
+    /// before the first push, it gets the next free one.
+    Push { plan: Approved<Plan>, commit: String },
+    /// Puts the unpushed work on top of the run's branch as the forge has it. Gives
+    /// `Output::Synced`.
+    Sync,
+    /// Waits until the run's processes are gone, saves what was not pushed, and removes all else.
+    /// Gives `Output::Removed`, also if there never was a worktree.
+    Remove,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Preparation {
+    /// If it is taken, `-2`, `-3` and so on is added.
+    pub branch: String,
+    /// `None` for the forge's default.
+    pub base: Option<String>,
+    pub glossary: String,
+    /// The glossary is cut to the sections that match this best.
+    pub query: String,
+    pub max_glossary_chars: usize,
+    /// The names of slash commands, without the slash. A missing one is a failure.
+    pub commands: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum SandboxCall {
+    /// Gives `Output::Agent`, or a failure if the agent says that it failed.
+    Agent(AgentCall),
+    /// Gives `Output::Checks`: a result for each check, or only for the set-up command that failed.
+    Checks(ChecksCall),
+}
+
+#[derive(Clone, Debug)]
+pub struct AgentCall {
+    pub agent: String,
+    pub task: AgentTask,
+    pub prompt: String,
+    pub issue: u64,
+    pub branch: String,
+    pub time_limit: Duration,
+}
+
+/// The host writes a task's plan to `.workspace/plan.md` first. After a task that changes code, it
+/// commits with the message; after any other, it discards all changes outside `.workspace/`.
+#[derive(Clone, Debug)]
+pub enum AgentTask {
+    Plan,
+    Revise { plan: Plan },
+    Implement { plan: Approved<Plan>, message: String },
+    Repair { plan: Approved<Plan>, message: String },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum AgentStage {
+    Plan,
+    Revise,
+    Implement,
+    Repair,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct AgentResult {
+    /// Its last message, or the end of what a command printed. Signals are read from this.
+    pub said: String,
+    /// `.workspace/plan.md`, after planning or revising.
+    pub plan: Option<String>,
+    /// `.workspace/pr.md`, after a task that changes code.
+    pub description: Option<String>,
+    /// After a task that changes code.
+    pub change: Option<Change>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ChecksCall {
+    pub commit: String,
+    /// Shell commands.
+    pub setup: Vec<String>,
+    pub checks: Vec<String>,
+    /// For each command.
+    pub time_limit: Duration,
+}
+
+impl AgentTask {
+    pub fn stage(&self) -> AgentStage {
+        match self {
+            Self::Plan => AgentStage::Plan,
+            Self::Revise { .. } => AgentStage::Revise,
+            Self::Implement { .. } => AgentStage::Implement,
+            Self::Repair { .. } => AgentStage::Repair,
+        }
+    }
+}
+
+impl AgentStage {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Plan => "plan",
+            Self::Revise => "revise",
+            Self::Implement => "implement",
+            Self::Repair => "repair",
+        }
+    }
+}
+
+impl SandboxCall {
+    pub(super) fn longest(&self) -> Duration {
+        match self {
+            Self::Agent(call) => call.time_limit,
+            Self::Checks(ChecksCall { setup, checks, time_limit, .. }) => {
+                time_limit.saturating_mul((setup.len() + checks.len()) as u32)
+            }
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Spend, and the gate that paid work waits at once a cap is reached.
+//!
+//! A request's account and the day's are shared between workflows, and the log keeps their totals.
+//! They are read before every paid call, so a cap is passed by at most the calls under way.
+
+use std::collections::BTreeMap;
+
+use tollgate_events::run::{Choice, ChoiceKind, Deciders, Question, RunEvent};
+use tollgate_events::{Spent, Timestamp};
+
+use super::turn::Turn;
+use super::{Live, Shared};
+use crate::{Owed, Workflow};
+
+pub(super) const BUDGET_GATE: &str = "budget";
+pub const GO_ON: &str = "continue";
+
+const DAY_MS: u64 = 86_400_000;
+
+/// One workflow's own part.
+#[derive(Debug, Default)]
+pub(super) struct Purse {
+    pub(super) spent: Spent,
+    /// The last two days on which it spent, in days since the epoch.
+    days: BTreeMap<u64, Spent>,
+    /// A person has let it go on until it has spent this.
+    allowed: Option<Spent>,
+}
+
+fn day_account(day: u64) -> String {
+    format!("day/{day}")
+}
+
+impl Purse {
+    pub(super) fn add(&mut self, more: Spent, at: Timestamp) {
+        let day = at.0 / DAY_MS;
+        self.spent = self.spent + more;
+        self.days.insert(day, self.days.get(&day).copied().unwrap_or_default() + more);
+        self.days.retain(|kept, _| kept.abs_diff(day) <= 1);
+    }
+
+    pub(super) fn raise(&mut self, allowance: Spent) {
+        self.allowed = Some(self.spent + allowance);
+    }
+
+    pub(super) fn charges(&self, request: Option<String>) -> BTreeMap<String, Spent> {
+        let days = self.days.iter().map(|(day, spent)| (day_account(*day), *spent));
+        let all = days.chain(request.map(|account| (account, self.spent)));
+        all.filter(|(_, spent)| *spent != Spent::default()).collect()
+    }
+}
+
+impl Shared {
+    pub(super) fn waits_for_money(&self) -> bool {
+        self.gates.standing().any(|gate| gate.name == BUDGET_GATE)
+    }
+}
+
+impl<W: Workflow> Live<W> {
+    fn paid_work(&self) -> impl Iterator<Item = Owed> {
+        let owed = if self.shared.ending.is_none() { self.workflow.owed() } else { Vec::new() };
+        owed.into_iter().filter(|owed| owed.paid)
+    }
+}
+
+impl<W: Workflow> Turn<'_, W> {
+    /// The log's total does not have this turn's spend yet.
+    fn total_of(&self, account: &str) -> Spent {
+        (self.moment.ledger)(account) + self.live.shared.purse.spent.since(self.spent_before)
+    }
+
+    /// What the whole request has cost, in this workflow and others.
+    pub(super) fn request_total(&self) -> Spent {
+        let account = self.live.workflow.account();
+        account.map_or(self.live.shared.purse.spent, |account| self.total_of(&account))
+    }
+
+    /// Keeps the gate open exactly while paid work is due and over a cap.
+    pub(super) fn mind_budget(&mut self) {
+        let (shared, now) = (&self.live.shared, self.moment.now);
+        if shared.waits_for_money() {
+            if self.live.paid_work().next().is_none() {
+                self.emit(RunEvent::GateWithdrawn { gate: BUDGET_GATE.into() });
+            }
+        } else if self
+            .live
+            .paid_work()
+            .any(|owed| shared.work.get(&owed.key).is_none_or(|work| work.is_due(now)))
+        {
+            self.pause_at_cap();
+        }
+    }
+
+    pub(super) fn pause_at_cap(&mut self) {
+        let (shared, policy) = (&self.live.shared, self.moment.policy);
+        let (caps, purse) = (&policy.budget, &shared.purse);
+        if shared.waits_for_money() || purse.allowed.is_some_and(|up_to| !purse.spent.reaches(up_to)) {
+            return;
+        }
+        let (request, today) = (self.request_total(), self.total_of(&day_account(self.moment.now.0 / DAY_MS)));
+        let (title, subject) = if request.reaches(caps.request) {
+            ("This request has reached its budget", format!("It has used {request}"))
+        } else if today.reaches(caps.daily) {
+            ("Today's budget is used up", format!("All requests together have used {today} since 00:00 UTC"))
+        } else {
+            return;
+        };
+        let more = caps.request;
+        let has_approvers = shared.origin.repo.as_ref().is_some_and(|repo| !policy.of(repo).approvers.is_empty());
+        let question = Question {
+            title: title.into(),
+            subject: format!(
+                "{subject}. The work is paused, and what was done so far is kept. Going on allows this request another ${:.2}, or {} tokens where the price is unknown.",
+                more.money.usd(),
+                more.tokens
+            ),
+            remarks: Vec::new(),
+            changes: None,
+            choices: vec![Choice { id: GO_ON.into(), label: "Go on".into(), kind: ChoiceKind::Approves }],
+            picks: Vec::new(),
+            deciders: if has_approvers { Deciders::Approvers } else { Deciders::default() },
+        };
+        self.ask(BUDGET_GATE.into(), question);
+    }
+}
