@@ -134,7 +134,9 @@ fn not_configured(port: Port) -> Failure {
         Port::Forge(ForgeKind::Github) => ("GitHub", "Set GITHUB_TOKEN, or an App under [github]"),
         Port::Forge(ForgeKind::Local) => ("The local forge", "Check the config"),
         Port::Model => ("A model", "Set OPENAI_API_KEY, or `base_url` under [model]"),
-        Port::Workspace | Port::Sandbox => ("Delivery", "Run `tollgate doctor`, mend what it names"),
+        Port::Workspace | Port::Sandbox => {
+            ("Delivery", "Run `tollgate doctor`, mend what it names")
+        }
     };
     Failure::permanent(format!("{what} is not set up. {cure}, restart Tollgate, then retry."))
 }

@@ -31,8 +31,11 @@ impl Reporter {
 impl Meter for Reporter {
     async fn may_call(&self) -> bool {
         let attempt = self.attempt;
-        let still_runs = |reply| Request::read(reply, move |instance| Ok(instance.running().contains_key(&attempt)));
-        self.send(Progress::Calling).await && ask(&self.registry, self.workflow, still_runs).await == Ok(true)
+        let still_runs = |reply| {
+            Request::read(reply, move |instance| Ok(instance.running().contains_key(&attempt)))
+        };
+        self.send(Progress::Calling).await
+            && ask(&self.registry, self.workflow, still_runs).await == Ok(true)
     }
 
     async fn spent(&self, usage: Usage) {

@@ -51,7 +51,9 @@ impl Request {
         reply: Reply<T>,
         read: impl FnOnce(&dyn Instance) -> Result<T, Refusal> + Send + 'static,
     ) -> Self {
-        Self::Read(Box::new(move |instance| drop(reply.send(instance.and_then(|it| Ok(read(it)?))))))
+        Self::Read(Box::new(move |instance| {
+            drop(reply.send(instance.and_then(|it| Ok(read(it)?))))
+        }))
     }
 
     pub(crate) fn wake(reply: Reply<Taken>) -> Self {
@@ -79,7 +81,8 @@ impl WorkflowActor {
         registry: Addr<Registry>,
     ) -> Addr<Self> {
         Self::create(|context| {
-            let jobs = Jobs::new(workflow, dispatcher, context.address().downgrade(), registry.clone());
+            let jobs =
+                Jobs::new(workflow, dispatcher, context.address().downgrade(), registry.clone());
             let session = Session::new(workflow, shared, jobs);
             Self { workflow, session: Some(Box::new(session)), registry, seen: 0 }
         })

@@ -15,7 +15,9 @@ family! {
         "delivery.prepared" 1 => Prepared { site: Site },
 
         "delivery.planned" 1 => Planned { plan: String },
-        "delivery.feedback_given" 1 => FeedbackGiven { text: String },
+        /// `approves`: the next revision is approved in advance.
+        "delivery.feedback_given" 1 => FeedbackGiven { text: String, approves: bool },
+        "delivery.plan_kept" 1 => PlanKept {},
         "delivery.plan_approved" 1 => PlanApproved { approval: Approval },
 
         /// An agent has run, and the host has committed what it left.
@@ -33,6 +35,7 @@ family! {
         "delivery.synced" 1 => Synced { change: Change },
         /// The agent says that it has opened this pull request itself.
         "delivery.pull_claimed" 1 => PullClaimed { number: u64 },
+        "delivery.pull_not_found" 1 => PullNotFound {},
         "delivery.pull_opened" 1 => PullOpened { pull: PullRef, by_agent: bool },
         /// The round is over, and the pull request is waited on.
         "delivery.rested" 1 => Rested { at: Timestamp },

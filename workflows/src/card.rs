@@ -54,6 +54,12 @@ pub enum FieldKind {
 
 pub const TICKED: &str = "yes";
 
+impl Field {
+    pub(crate) fn empty(name: &str, label: &str, kind: FieldKind, required: bool) -> Self {
+        Self { name: name.into(), label: label.into(), value: String::new(), required, kind }
+    }
+}
+
 /// A workflow as it stands.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct View {

@@ -10,7 +10,12 @@ use tollgate_events::run::{FaultKind, Origin, Person, Usage};
 use tollgate_events::{Revision, Source, WorkflowId};
 
 use crate::Refusal;
+use crate::card::TICKED;
 use crate::effect::{Failure, Outcome};
+use crate::markdown::visible;
+
+/// For a request, and for one round of feedback.
+pub(crate) const MAX_TEXT_CHARS: usize = 50_000;
 
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -95,6 +100,22 @@ pub enum Progress {
     Spent(Usage),
 }
 
+impl Answer {
+    /// What was typed into a field of the form, if anything.
+    pub(crate) fn text(&self, field: &str) -> Result<Option<String>, Refusal> {
+        let text = visible(self.values.get(field).map_or("", |text| text.trim()));
+        if text.chars().nth(MAX_TEXT_CHARS).is_some() {
+            let problem = format!("That is over the limit of {MAX_TEXT_CHARS} characters.");
+            return Err(Refusal::in_field(field, problem));
+        }
+        Ok(Some(text).filter(|text| !text.is_empty()))
+    }
+
+    pub(crate) fn is_ticked(&self, field: &str) -> bool {
+        self.values.get(field).is_some_and(|value| value == TICKED)
+    }
+}
+
 impl Report {
     /// On an attempt that was stopped before its outcome was known.
     pub fn interrupted(key: String, attempt: u32) -> Self {
@@ -108,10 +129,13 @@ impl Input {
     pub fn source(&self) -> Source {
         match self {
             Self::Start(start) => Source::Person(start.origin.person.clone()),
-            Self::Answer(Answer { by, .. }) | Self::Cancel(by) | Self::Retry(by) | Self::Replied { by, .. } => {
-                Source::Person(by.person.clone())
+            Self::Answer(Answer { by, .. })
+            | Self::Cancel(by)
+            | Self::Retry(by)
+            | Self::Replied { by, .. } => Source::Person(by.person.clone()),
+            Self::Report(Report { key, .. }) | Self::Progress { key, .. } => {
+                Source::Effect(key.clone())
             }
-            Self::Report(Report { key, .. }) | Self::Progress { key, .. } => Source::Effect(key.clone()),
             Self::Wake | Self::Nudge => Source::Clock,
         }
     }

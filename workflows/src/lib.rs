@@ -24,7 +24,9 @@ pub use input::{Answer, Caller, Input, Progress, Report, Start, Ticket};
 pub use policy::{Budget, IssueStyle, Policy, RepoPolicy};
 pub use refusal::Refusal;
 pub use route::{Arrival, Target, route};
-pub use run::{Approved, CANCEL, Decision, GO_ON, Instance, Moment, REOPEN, RETRY, Run, thread_address};
+pub use run::{
+    Approved, CANCEL, Decision, GO_ON, Instance, Moment, REOPEN, RETRY, Run, thread_address,
+};
 pub use workflow::{Act, Context, Cue, Owed, Summary, Workflow};
 
 use tollgate_events::log::{LogError, Marks};

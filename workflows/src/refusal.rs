@@ -36,6 +36,10 @@ impl Refusal {
         Self::Invalid { field: None, problem: problem.into() }
     }
 
+    pub(crate) fn wrong_output() -> Self {
+        Self::invalid("An adapter answered with the wrong kind of result.")
+    }
+
     pub(crate) fn in_field(field: &str, problem: impl Into<String>) -> Self {
         Self::Invalid { field: Some(field.into()), problem: problem.into() }
     }

@@ -4,11 +4,13 @@ use std::fmt::Debug;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
-use tollgate_events::run::{Choice, Class, Deciders, Fault, Origin, Person, Question};
+use tollgate_events::forge::Repo;
+use tollgate_events::run::{Choice, Class, Deciders, Fault, Origin, Person, Place, Question};
 use tollgate_events::{Family, Revision, Spent, Timestamp, WorkflowId};
 
 use crate::card::Form;
 use crate::effect::{Effect, Output};
+use crate::markdown::link;
 use crate::run::Gates;
 use crate::{Answer, Policy, Refusal, Start};
 
@@ -104,6 +106,26 @@ pub struct Context<'a> {
     /// If set, only the outcome of a create that had already started can still arrive.
     pub cancelled: bool,
     pub(crate) gates: &'a Gates,
+}
+
+impl Context<'_> {
+    /// The repository that it is about, if that may be asked for where it was started.
+    pub(crate) fn repo(&self) -> Result<&Repo, Refusal> {
+        let repo =
+            self.origin.repo.as_ref().ok_or_else(|| Refusal::invalid("Name a repository."))?;
+        match &self.origin.place {
+            Place::Chat { channel } if !self.policy.repos_in(channel).contains(&repo) => {
+                Err(Refusal::invalid(format!("{} is not open to this channel.", repo.name)))
+            }
+            _ => Ok(repo),
+        }
+    }
+
+    /// Where its decisions are made, as Markdown for a forge.
+    pub(crate) fn whereabouts(&self) -> String {
+        let in_thread = |url| format!("in {}", link("this thread", url));
+        self.thread_link.map_or("at a terminal".into(), in_thread)
+    }
 }
 
 pub enum Cue<'a> {

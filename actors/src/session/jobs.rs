@@ -42,7 +42,12 @@ impl Drop for Task {
 }
 
 impl Jobs {
-    pub(crate) fn new(workflow: WorkflowId, dispatcher: Rc<Dispatcher>, actor: WeakAddr<WorkflowActor>, registry: Addr<Registry>) -> Self {
+    pub(crate) fn new(
+        workflow: WorkflowId,
+        dispatcher: Rc<Dispatcher>,
+        actor: WeakAddr<WorkflowActor>,
+        registry: Addr<Registry>,
+    ) -> Self {
         let (tasks, orphans, working) = Default::default();
         Self { workflow, registry, dispatcher, actor, tasks, orphans, working }
     }
@@ -92,7 +97,9 @@ impl Jobs {
         let (registry, workflow) = (self.registry.clone(), self.workflow);
         let run = async move {
             let report = match job {
-                Some(job) => dispatcher.run(Reporter { registry, workflow, key, attempt }, job).await,
+                Some(job) => {
+                    dispatcher.run(Reporter { registry, workflow, key, attempt }, job).await
+                }
                 None => {
                     let failure = Failure::permanent("Tollgate cannot tell what to do here.");
                     let outcome = Err(failure).into();

@@ -144,7 +144,8 @@ impl Session {
         // A store that cannot be read fails the append that follows.
         let ledger = &|account: &str| shared.journal.log().spent(account).unwrap_or_default();
         let moment = Moment { now: shared.clock.now(), policy: &shared.policy, may_start, ledger };
-        let from_outside = !matches!(input, Input::Report(_) | Input::Progress { .. } | Input::Wake);
+        let from_outside =
+            !matches!(input, Input::Report(_) | Input::Progress { .. } | Input::Wake);
         let cause = Cause { source: input.source(), delivery };
 
         let decision = state.instance.handle(input, &moment)?;

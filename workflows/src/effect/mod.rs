@@ -8,14 +8,15 @@ use std::time::Duration;
 use tollgate_events::Timestamp;
 use tollgate_events::delivery::{Change, CheckResult, Site};
 use tollgate_events::forge::{
-    Candidate, Concern, Document, Excerpt, ForgeKind, Issue, IssueRef, NewIssue, PullRef, Relation, Repo,
+    Candidate, Concern, Document, Excerpt, ForgeKind, Issue, IssueRef, NewIssue, PullRef, Relation,
+    Repo,
 };
 use tollgate_events::run::{Class, Fault, FaultKind, Posted, Repair, Usage};
 use tollgate_events::spec::ModelChoice;
 
 pub use workshop::{
-    AgentCall, AgentResult, AgentStage, AgentTask, ChecksCall, Desk, Plan, Preparation, SandboxCall,
-    WorkspaceCall,
+    AgentCall, AgentResult, AgentStage, AgentTask, ChecksCall, Desk, Plan, Preparation,
+    SandboxCall, WorkspaceCall,
 };
 
 use crate::Approved;
@@ -264,7 +265,8 @@ pub struct Terms {
 
 impl Effect {
     pub fn terms(&self) -> Terms {
-        let usual = |port| Terms { port, lane: "", patience: 1, slow: false, tries: 8, insist: false };
+        let usual =
+            |port| Terms { port, lane: "", patience: 1, slow: false, tries: 8, insist: false };
         match self {
             // While the chat is down nobody can be asked to retry, so these last about a day.
             Self::Chat(call) => Terms {
@@ -294,7 +296,12 @@ impl Effect {
             // The sandbox keeps its own time, and the dispatcher's limit is only a last resort.
             Self::Sandbox(_, call) => {
                 let minutes = u32::try_from(call.longest().as_secs() / 60).unwrap_or(u32::MAX);
-                Terms { patience: minutes.saturating_add(30), slow: true, tries: 3, ..usual(Port::Sandbox) }
+                Terms {
+                    patience: minutes.saturating_add(30),
+                    slow: true,
+                    tries: 3,
+                    ..usual(Port::Sandbox)
+                }
             }
         }
     }

@@ -92,6 +92,23 @@ pub(crate) fn disarm_line(text: &str, hazards: &mut BTreeSet<Hazard>) -> String 
     apply_rules(&one_line(text), false, hazards)
 }
 
+/// A person's name as Markdown for a forge.
+pub(crate) fn inert_name(name: &str) -> String {
+    without_marker(&super::literal(&disarm_line(&super::clip(name, 80), &mut BTreeSet::new())))
+}
+
+pub(crate) fn hazard_remark(hazards: &BTreeSet<Hazard>) -> Option<String> {
+    let name = |hazard: &Hazard| match hazard {
+        Hazard::Mention => "a mention",
+        Hazard::ClosingKeyword => "a keyword that closes an issue",
+        Hazard::Hidden => "HTML or a hidden comment",
+        Hazard::Image => "an image",
+    };
+    let found = hazards.iter().map(name).collect::<Vec<_>>().join(", ");
+    (!found.is_empty())
+        .then(|| format!("Turned into plain text, so that it has no effect: {found}."))
+}
+
 /// Not even code or escaped text may hold our marker, since a look-up reads the raw body.
 pub(crate) fn without_marker(text: &str) -> String {
     text.replace("-- tollgate:", &format!("-- tollgate{JOINER}:"))

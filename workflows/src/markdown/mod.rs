@@ -1,6 +1,8 @@
 //! Keeping people's and models' text as text when it goes into Markdown.
 
+mod changes;
 mod disarm;
+mod sections;
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -8,7 +10,11 @@ use std::sync::LazyLock;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 use regex::{Captures, Regex};
 
-pub(crate) use disarm::{Hazard, disarm, disarm_line, without_marker};
+pub(crate) use changes::changes;
+#[cfg(test)]
+pub(crate) use disarm::Hazard;
+pub(crate) use disarm::{disarm, disarm_line, hazard_remark, inert_name, without_marker};
+pub(crate) use sections::sections;
 
 fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the patterns in this folder are valid")
@@ -46,9 +52,27 @@ pub fn link(label: &str, url: &str) -> String {
 
 /// A fenced block that nothing in `text` can close.
 pub(crate) fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
+    let fence = fence_for(text, 3);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end())
+}
+
+/// A code span that nothing in `text` can close.
+pub(crate) fn code(text: &str) -> String {
+    let text = one_line(text);
+    let (fence, gap) =
+        (fence_for(&text, 1), if text.contains('`') || text.is_empty() { " " } else { "" });
+    format!("{fence}{gap}{text}{gap}{fence}")
+}
+
+fn fence_for(text: &str, shortest: usize) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(shortest.max(longest + 1))
+}
+
+/// The last `max_chars` of it that can be seen.
+pub(crate) fn end_of(text: &str, max_chars: usize) -> String {
+    let text = visible(text);
+    text.chars().skip(text.chars().count().saturating_sub(max_chars)).collect()
 }
 
 pub(crate) fn one_line(text: &str) -> String {

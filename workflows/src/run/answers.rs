@@ -7,7 +7,6 @@ use super::budget::{BUDGET_GATE, GO_ON};
 use super::gates::{CANCEL, Gate, GateState, IN_ADVANCE, REOPEN, RETRY};
 use super::outbox::is_message;
 use super::turn::Turn;
-use crate::card::TICKED;
 use crate::{Answer, Caller, Cue, Policy, Refusal, Report, Workflow};
 
 impl Shared {
@@ -29,7 +28,7 @@ impl Shared {
             GateState::Open { .. } | GateState::Expired => {}
         }
         let choices: Vec<_> = gate.choices().into_iter().map(|choice| choice.id).collect();
-        let reserved = gate.is_for_approvers(&answer.choice) || approves_in_advance(answer);
+        let reserved = gate.is_for_approvers(&answer.choice) || answer.is_ticked(IN_ADVANCE);
         let deciders = if reserved { Deciders::Approvers } else { Deciders::default() };
         self.entitle(&answer.by, deciders, policy)?;
         match gate.state {
@@ -40,7 +39,12 @@ impl Shared {
     }
 
     /// Checked against today's config, so that taking someone off the list takes effect at once.
-    pub(super) fn entitle(&self, by: &Caller, deciders: Deciders, policy: &Policy) -> Result<(), Refusal> {
+    pub(super) fn entitle(
+        &self,
+        by: &Caller,
+        deciders: Deciders,
+        policy: &Policy,
+    ) -> Result<(), Refusal> {
         let refuse = |who: &str| Err(Refusal::NotEntitled { who: who.into() });
         match (&self.origin.place, by.person.realm) {
             (Place::Terminal, Realm::Terminal) => return Ok(()),
@@ -135,7 +139,9 @@ impl<W: Workflow> Turn<'_, W> {
             let creates = work
                 .filter_map(|(key, work)| Some(Report::interrupted(key.clone(), work.attempt()?)));
             creates.collect::<Vec<_>>().into_iter().for_each(|report| self.report(report));
-            self.act(self.live.workflow.decide(Cue::Cancelled, &self.context()).unwrap_or_default());
+            self.act(
+                self.live.workflow.decide(Cue::Cancelled, &self.context()).unwrap_or_default(),
+            );
         }
         for gate in self.gates_where(|_| true) {
             self.close(gate, CANCEL, None, by);
@@ -157,17 +163,15 @@ impl<W: Workflow> Turn<'_, W> {
     }
 }
 
-fn approves_in_advance(answer: &Answer) -> bool {
-    answer.values.get(IN_ADVANCE).is_some_and(|value| value == TICKED)
-}
-
 /// One of the picks on offer if the choice needs one, and otherwise none that the sender chose.
 fn checked_pick(gate: &Gate, answer: &Answer) -> Result<Option<String>, Refusal> {
     let question = &gate.question;
     let chosen = question.choices.iter().find(|choice| choice.id == answer.choice);
     match chosen.map(|choice| choice.kind) {
         Some(ChoiceKind::NeedsPick) => {}
-        Some(ChoiceKind::NeedsForm) if approves_in_advance(answer) => return Ok(Some(IN_ADVANCE.into())),
+        Some(ChoiceKind::NeedsForm) if answer.is_ticked(IN_ADVANCE) => {
+            return Ok(Some(IN_ADVANCE.into()));
+        }
         _ => return Ok(None),
     }
     let offered: Vec<_> = question.picks.iter().map(|pick| pick.value.as_str()).collect();

@@ -179,7 +179,9 @@ impl<W: Workflow> Turn<'_, W> {
             if shared.dismissed || message.content.is_direct() {
                 return self.emit(RunEvent::WorkDropped { key });
             }
-        } else if shared.ending.is_some() && self.live.workflow.leftover().is_none_or(|left| left.key != key) {
+        } else if shared.ending.is_some()
+            && self.live.workflow.leftover().is_none_or(|left| left.key != key)
+        {
             if unsure {
                 let step = literal(&self.live.workflow.summary().step);
                 let text = format!("Could not find out whether “{step}” took effect. {cause}");

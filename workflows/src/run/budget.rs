@@ -94,19 +94,26 @@ impl<W: Workflow> Turn<'_, W> {
     pub(super) fn pause_at_cap(&mut self) {
         let (shared, policy) = (&self.live.shared, self.moment.policy);
         let (caps, purse) = (&policy.budget, &shared.purse);
-        if shared.waits_for_money() || purse.allowed.is_some_and(|up_to| !purse.spent.reaches(up_to)) {
+        if shared.waits_for_money()
+            || purse.allowed.is_some_and(|up_to| !purse.spent.reaches(up_to))
+        {
             return;
         }
-        let (request, today) = (self.request_total(), self.total_of(&day_account(self.moment.now.0 / DAY_MS)));
+        let (request, today) =
+            (self.request_total(), self.total_of(&day_account(self.moment.now.0 / DAY_MS)));
         let (title, subject) = if request.reaches(caps.request) {
             ("This request has reached its budget", format!("It has used {request}"))
         } else if today.reaches(caps.daily) {
-            ("Today's budget is used up", format!("All requests together have used {today} since 00:00 UTC"))
+            (
+                "Today's budget is used up",
+                format!("All requests together have used {today} since 00:00 UTC"),
+            )
         } else {
             return;
         };
         let more = caps.request;
-        let has_approvers = shared.origin.repo.as_ref().is_some_and(|repo| !policy.of(repo).approvers.is_empty());
+        let has_approvers =
+            shared.origin.repo.as_ref().is_some_and(|repo| !policy.of(repo).approvers.is_empty());
         let question = Question {
             title: title.into(),
             subject: format!(
@@ -116,7 +123,11 @@ impl<W: Workflow> Turn<'_, W> {
             ),
             remarks: Vec::new(),
             changes: None,
-            choices: vec![Choice { id: GO_ON.into(), label: "Go on".into(), kind: ChoiceKind::Approves }],
+            choices: vec![Choice {
+                id: GO_ON.into(),
+                label: "Go on".into(),
+                kind: ChoiceKind::Approves,
+            }],
             picks: Vec::new(),
             deciders: if has_approvers { Deciders::Approvers } else { Deciders::default() },
         };

@@ -32,7 +32,9 @@ impl<W: Workflow> Live<W> {
             return Some(ChatCall::Edit { message: posted.clone(), card, last_resort });
         }
         let to = match shared.outbox.thread() {
-            _ if message.content.is_direct() => Destination::Direct(shared.origin.person.id.clone()),
+            _ if message.content.is_direct() => {
+                Destination::Direct(shared.origin.person.id.clone())
+            }
             Some(root) => Destination::Thread(root.clone()),
             None => Destination::Channel(channel.clone()),
         };
@@ -43,7 +45,9 @@ impl<W: Workflow> Live<W> {
         let shared = &self.shared;
         let choice = match shared.ending {
             None => W::LENGTHY.then(|| plain_choice(CANCEL, "Cancel")),
-            Some(Ending::Completed { .. }) => self.workflow.sequel(shared.origin.clone(), policy).map(|(choice, _)| choice),
+            Some(Ending::Completed { .. }) => {
+                self.workflow.sequel(shared.origin.clone(), policy).map(|(choice, _)| choice)
+            }
             Some(Ending::Cancelled { .. }) => None,
         };
         let ticket = Ticket::of_status(shared.id);
@@ -62,7 +66,11 @@ impl<W: Workflow> Live<W> {
             body: shared.status_line(),
             footer: Some(footer.join(" · ")),
             mention: Some(shared.origin.person.clone()),
-            buttons: choice.map(|choice| Buttons { ticket, choices: vec![choice], picks: Vec::new() }),
+            buttons: choice.map(|choice| Buttons {
+                ticket,
+                choices: vec![choice],
+                picks: Vec::new(),
+            }),
             ..Card::default()
         }
     }
@@ -78,8 +86,8 @@ impl Shared {
         };
         View {
             id: self.id,
- kind: kind.into(),
- place_in_line: self.place_in_line(),
+            kind: kind.into(),
+            place_in_line: self.place_in_line(),
             place: self.origin.place.clone(),
             status: self.status,
             step: self.step.clone(),
@@ -96,7 +104,7 @@ impl Shared {
     fn status_line(&self) -> String {
         let step = literal(&self.step);
         match (&self.ending, self.status) {
- (Some(_), Status::Running) => "Stopping…".into(),
+            (Some(_), Status::Running) => "Stopping…".into(),
             (Some(Ending::Completed { outcome, link: Some(url) }), _) => link(outcome, url),
             (Some(Ending::Completed { outcome, .. }), _) => literal(outcome),
             (Some(Ending::Cancelled { by }), _) => format!("Cancelled by {}.", literal(&by.name)),
@@ -104,7 +112,9 @@ impl Shared {
                 "A message could not be posted. The requester has been sent the cause.".into()
             }
             (None, Status::Failed) => format!("Failed while {step}. See the thread."),
-            (None, Status::Waiting) if self.gates.standing().next().is_none() => format!("Waiting: {step}."),
+            (None, Status::Waiting) if self.gates.standing().next().is_none() => {
+                format!("Waiting: {step}.")
+            }
             (None, Status::Waiting) => format!("Waiting in the thread: {step}."),
             (None, _) => match self.place_in_line() {
                 Some(place) => format!("Number {place} in line for {step}."),
@@ -130,7 +140,9 @@ impl Shared {
             GateState::Open { .. } => ("Waiting for a decision".into(), None),
             GateState::Expired => ("Expired".into(), None),
             GateState::Withdrawn => ("No longer needed".into(), None),
-            GateState::Decided { choice, pick, by } if choice.kind == ChoiceKind::Approves && pick.as_deref() == Some(IN_ADVANCE) => {
+            GateState::Decided { choice, pick, by }
+                if choice.kind == ChoiceKind::Approves && pick.as_deref() == Some(IN_ADVANCE) =>
+            {
                 ("Approved in advance by".into(), Some(by.clone()))
             }
             GateState::Decided { choice, pick, by } => {

@@ -47,7 +47,7 @@ impl Shared {
             outbox: Outbox::new(&origin.place),
             origin,
             title: String::new(),
- step: String::new(),
+            step: String::new(),
             status: Status::Running,
             ending: None,
             dismissed: false,

@@ -11,7 +11,8 @@ const MAX_RESUMPTIONS: u32 = 3;
 
 impl<W: Workflow> Turn<'_, W> {
     pub(super) fn progress(&mut self, key: String, attempt: u32, progress: Progress) {
-        let is_current = self.live.shared.work.get(&key).and_then(|work| work.attempt()) == Some(attempt);
+        let is_current =
+            self.live.shared.work.get(&key).and_then(|work| work.attempt()) == Some(attempt);
         match progress {
             Progress::Spent(usage) => self.emit(RunEvent::Spent { key, usage }),
             _ if !is_current => {}
@@ -24,7 +25,8 @@ impl<W: Workflow> Turn<'_, W> {
     /// Says that slow work goes on after a crash, or returns why it does not.
     pub(super) fn resume(&mut self, report: &Report, fault: &Fault) -> Result<(), Fault> {
         let work = self.live.shared.work.get(&report.key);
-        let Some(work) = work.filter(|work| work.has_slot && fault.kind == FaultKind::Interrupted) else {
+        let Some(work) = work.filter(|work| work.has_slot && fault.kind == FaultKind::Interrupted)
+        else {
             return Ok(());
         };
         if work.resumptions >= MAX_RESUMPTIONS {
@@ -35,7 +37,10 @@ impl<W: Workflow> Turn<'_, W> {
             return Err(Fault { kind: FaultKind::Permanent, message });
         }
         let step = literal(&self.live.workflow.summary().step);
-        self.tell(format!("Tollgate was stopped while {step}. It goes on from the work done so far."), None);
+        self.tell(
+            format!("Tollgate was stopped while {step}. It goes on from the work done so far."),
+            None,
+        );
         Ok(())
     }
 }

@@ -25,7 +25,11 @@ pub(super) fn first<W: Workflow>(
     let brief = serde_json::from_value(brief).map_err(|e| Refusal::invalid(e.to_string()))?;
     let shared = Shared::new(id, origin.clone(), moment.now);
     let event = W::start(brief, &shared.context(moment.policy))?;
-    shared.entitle(&Caller { person: origin.person.clone(), groups }, W::STARTERS, moment.policy)?;
+    shared.entitle(
+        &Caller { person: origin.person.clone(), groups },
+        W::STARTERS,
+        moment.policy,
+    )?;
     let events = vec![RunEvent::Started { origin }.encode(), event.encode()];
     let mut live = Live::from_first(id, &mut events.iter(), moment.now)
         .map_err(|error| Refusal::invalid(error.to_string()))?;
@@ -166,7 +170,8 @@ impl<W: Workflow> Turn<'_, W> {
 
     fn replied(&mut self, by: &Caller, text: &str) {
         let shared = &self.live.shared;
-        let is_heard = shared.ending.is_none() && shared.entitle(by, Deciders::Approvers, self.moment.policy).is_ok();
+        let is_heard = shared.ending.is_none()
+            && shared.entitle(by, Deciders::Approvers, self.moment.policy).is_ok();
         let cue = Cue::Replied { by: &by.person, text };
         match is_heard.then(|| self.live.workflow.decide(cue, &self.context())) {
             Some(Ok(acts)) if !acts.is_empty() => self.act(acts),

@@ -54,7 +54,9 @@ impl Work {
             unsure: false,
             tried: false,
             delayed: false,
- place_in_line: None, has_slot: false, resumptions: 0,
+            place_in_line: None,
+            has_slot: false,
+            resumptions: 0,
             trouble: None,
             repair: None,
         }

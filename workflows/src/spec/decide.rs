@@ -6,11 +6,10 @@ use tollgate_events::run::{Fault, Person, Place};
 use tollgate_events::spec::{ModelChoice, SpecEvent};
 
 use super::draft::{ACCEPT, BACK, EDIT, FEEDBACK, RESTART, REVISE};
-use super::request::MAX_TEXT_CHARS;
 use super::sections::NOTES;
 use super::{Acts, Spec, Stage};
 use crate::effect::Output;
-use crate::markdown::{fenced, link, literal, visible};
+use crate::markdown::{fenced, link, literal};
 use crate::{Act, Answer, Context, Refusal};
 
 impl Spec {
@@ -56,9 +55,7 @@ impl Spec {
                 )),
                 complete(issue),
             ],
-            _ => {
-                return Err(Refusal::invalid("An adapter answered with the wrong kind of result."));
-            }
+            _ => return Err(Refusal::wrong_output()),
         })
     }
 
@@ -95,16 +92,9 @@ impl Spec {
                 Ok(record(SpecEvent::IssueOrdered { revision, approver: by.name.clone() }))
             }
             (Stage::Confirming(_), REVISE) => {
-                let feedback = visible(answer.values.get(FEEDBACK).map_or("", |text| text.trim()));
-                match feedback.chars().count() {
-                    0 => Err(Refusal::in_field(FEEDBACK, "Say what should change.")),
-                    1..=MAX_TEXT_CHARS => Ok(record(SpecEvent::RevisionAsked { feedback })),
-                    _ => {
-                        let problem =
-                            format!("That is over the limit of {MAX_TEXT_CHARS} characters.");
-                        Err(Refusal::in_field(FEEDBACK, problem))
-                    }
-                }
+                let missing = || Refusal::in_field(FEEDBACK, "Say what should change.");
+                let feedback = answer.text(FEEDBACK)?.ok_or_else(missing)?;
+                Ok(record(SpecEvent::RevisionAsked { feedback }))
             }
             (Stage::Confirming(draft), EDIT) => {
                 let sections = draft.edited(self.request.kind, &answer.values)?;

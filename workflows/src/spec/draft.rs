@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use similar::{ChangeTag, TextDiff};
 use tollgate_events::Revision;
 use tollgate_events::forge::{NewIssue, Relation};
 use tollgate_events::run::{Choice, ChoiceKind, Question};
@@ -12,9 +11,9 @@ use tollgate_events::spec::{ModelChoice, RequestKind, SpecEvent};
 use super::request::checked_title;
 use super::sections::{self, NEW_CONTEXTS, Sections, TITLE, layout};
 use super::{Acts, DRAFT_GATE, Spec};
-use crate::card::{Field, Form};
+use crate::card::{Field, FieldKind, Form};
 use crate::markdown::{
-    Hazard, clip, disarm, disarm_line, fenced, link, literal, visible, without_marker,
+    changes, clip, disarm, disarm_line, hazard_remark, inert_name, link, literal, visible,
 };
 use crate::run::Shown;
 use crate::{Act, Context, Refusal, template};
@@ -30,8 +29,6 @@ pub(super) const FEEDBACK: &str = "feedback";
 const MAX_BODY_CHARS: usize = 64_500;
 const MAX_FORGE_TITLE_CHARS: usize = 256;
 const MAX_EDIT_CHARS: usize = 200_000;
-/// Of a section, before and after together. Comparing can take quadratic time.
-const MAX_COMPARED_LINES: usize = 2_000;
 const BUILT_IN_TEMPLATE: &str = include_str!("issue.md");
 
 #[derive(Debug)]
@@ -127,7 +124,7 @@ impl Spec {
             title: "Create this issue?".into(),
             subject: issue.shown(),
             remarks,
-            changes: previous.map(|draft| changes(kind, &draft.sections, &sections)),
+            changes: previous.map(|draft| changed_sections(kind, &draft.sections, &sections)),
             choices,
             picks: Vec::new(),
             deciders: policy.draft_deciders,
@@ -143,7 +140,7 @@ impl Draft {
             label: label.into(),
             value: self.sections.get(name).cloned().unwrap_or_default(),
             required: [TITLE, FEEDBACK].contains(&name),
-            multiline: name != TITLE,
+            kind: if name == TITLE { FieldKind::Line } else { FieldKind::Text },
         };
         let (title, submit, fields) = match choice {
             REVISE => ("Revise the draft", "Revise", vec![(FEEDBACK, "What should change?")]),
@@ -193,13 +190,8 @@ pub fn check_template(source: &str, kind: RequestKind) -> Result<(), String> {
 
 /// The line that follows the approved body.
 pub(super) fn credit(context: &Context, revision: Revision, approver: &str) -> String {
-    let name =
-        |name: &str| without_marker(&literal(&disarm_line(&clip(name, 80), &mut BTreeSet::new())));
-    let place = match context.thread_link {
-        Some(url) => format!("in {}", link("this thread", url)),
-        None => "at a terminal".into(),
-    };
-    let (requester, approver) = (name(&context.origin.person.name), name(approver));
+    let place = context.whereabouts();
+    let (requester, approver) = (inert_name(&context.origin.person.name), inert_name(approver));
     format!("Requested by {requester} {place}. Revision {revision} accepted by {approver}.")
 }
 
@@ -227,42 +219,11 @@ fn body(source: &str, kind: RequestKind, sections: &Sections) -> Result<String, 
     Ok(format!("{body}\n\n{}", template::render(BUILT_IN_TEMPLATE, &proposals)?))
 }
 
-fn hazard_remark(hazards: &BTreeSet<Hazard>) -> Option<String> {
-    let name = |hazard: &Hazard| match hazard {
-        Hazard::Mention => "a mention",
-        Hazard::ClosingKeyword => "a keyword that closes an issue",
-        Hazard::Hidden => "HTML or a hidden comment",
-        Hazard::Image => "an image",
-    };
-    let found = hazards.iter().map(name).collect::<Vec<_>>().join(", ");
-    (!found.is_empty())
-        .then(|| format!("Turned into plain text, so that it has no effect: {found}."))
-}
-
-fn changes(kind: RequestKind, before: &Sections, after: &Sections) -> String {
-    let mut lines = String::new();
-    for (name, heading) in editable(kind) {
-        let lines_of = |text: &String| format!("{}\n", visible(text));
-        let [old, new] = [before, after].map(|all| all.get(name).map(lines_of));
-        if old == new {
-            continue;
-        }
-        lines += &format!("@@ {heading}\n");
-        let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
-        if old.lines().count() + new.lines().count() > MAX_COMPARED_LINES {
-            lines += "Changed, but too long to compare line by line.\n";
-            continue;
-        }
-        for change in TextDiff::from_lines(&old, &new).iter_all_changes() {
-            if change.tag() != ChangeTag::Equal {
-                lines += &format!("{} {change}", change.tag());
-            }
-        }
-    }
-    match lines.is_empty() {
-        true => "**Nothing changed.**".into(),
-        false => format!("**What changed**\n\n{}", fenced("diff", &lines)),
-    }
+fn changed_sections(kind: RequestKind, before: &Sections, after: &Sections) -> String {
+    changes(editable(kind).into_iter().map(|(name, heading)| {
+        let [old, new] = [before, after].map(|all| all.get(name).map_or("", String::as_str));
+        (heading, old, new)
+    }))
 }
 
 #[cfg(test)]

@@ -254,7 +254,7 @@ impl Workflow for Spec {
         Summary {
             title: format!("{}: {}", self.request.kind.name(), self.title()),
             step: step.into(),
- waiting: false,
+            waiting: false,
         }
     }
 }

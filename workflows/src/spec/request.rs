@@ -8,14 +8,13 @@ use tollgate_events::run::{Origin, Place};
 use tollgate_events::spec::{ModelChoice, Request, RequestKind};
 
 use super::Spec;
-use crate::card::{Field, Form};
+use crate::card::{Field, FieldKind, Form};
 use crate::effect::{Effect, ModelCall};
+use crate::input::MAX_TEXT_CHARS;
 use crate::markdown::{clip, one_line, visible};
 use crate::{Context, Refusal, Start, Workflow, template};
 
 pub(super) const MAX_TITLE_CHARS: usize = 250;
-/// For a request, and for one round of feedback.
-pub(super) const MAX_TEXT_CHARS: usize = 50_000;
 /// Free text longer than this is more than a title.
 const SHORT_TITLE_CHARS: usize = 120;
 
@@ -74,19 +73,13 @@ impl Brief {
     }
 
     pub fn start(self, origin: Origin) -> Start {
-        Start { kind: Spec::KIND.into(), origin, brief: json!(self) }
+        Start { kind: Spec::KIND.into(), origin, groups: Vec::new(), brief: json!(self) }
     }
 
     pub(super) fn into_request(self, context: &Context) -> Result<Request, Refusal> {
         let Self { kind, fields, model } = self;
-        let repo =
-            context.origin.repo.as_ref().ok_or_else(|| Refusal::invalid("Name a repository."))?;
+        context.repo()?;
         let in_chat = matches!(context.origin.place, Place::Chat { .. });
-        if let Place::Chat { channel } = &context.origin.place
-            && !context.policy.repos_in(channel).contains(&repo)
-        {
-            return Err(Refusal::invalid(format!("{} is not open to this channel.", repo.name)));
-        }
         if fields.values().map(|value| value.chars().count()).sum::<usize>() > MAX_TEXT_CHARS {
             let problem = format!("The request is over the limit of {MAX_TEXT_CHARS} characters.");
             return Err(Refusal::invalid(problem));
@@ -141,7 +134,7 @@ pub fn request_form(brief: &Brief) -> Form {
         label: label.into(),
         value: brief.fields.get(name).cloned().unwrap_or_default(),
         required,
-        multiline: index > 0,
+        kind: if index == 0 { FieldKind::Line } else { FieldKind::Text },
     };
     let fields = slots(brief.kind).into_iter().enumerate().map(field).collect();
     Form { title: title.into(), submit: "Submit".into(), fields }

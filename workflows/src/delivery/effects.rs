@@ -1,0 +1,105 @@
+//! The owed work, in full.
+
+use super::order::kind_of;
+use super::*;
+use crate::effect::{
+    AgentCall, AgentTask, ChecksCall, Desk, ForgeCall, Preparation, SandboxCall, WorkspaceCall,
+};
+
+const MAX_GLOSSARY_CHARS: usize = 12_000;
+
+impl Delivery {
+    pub(super) fn effect_for(&self, key: &str, context: &Context) -> Option<Effect> {
+        let desk = Desk { run: context.id, repo: self.repo.clone() };
+        let forge = |call| Effect::Forge(self.repo.clone(), call);
+        let approved = || context.approved(PLAN_GATE, self.plan.clone());
+        Some(match (key, &self.stage) {
+            (ISSUE, _) => forge(ForgeCall::ReadIssue { number: self.number }),
+            (CLOSE, _) => forge(ForgeCall::CloseIssue { number: self.number }),
+            (OPEN, _) => {
+                forge(ForgeCall::OpenPull { plan: approved()?, pull: self.new_pull(context)? })
+            }
+            (VERIFY, Stage::Verifying { number }) => {
+                forge(ForgeCall::ReadPull { number: *number, seen: Vec::new() })
+            }
+            (POLL, _) => {
+                let pull = self.pull.as_ref()?;
+                forge(ForgeCall::ReadPull {
+                    number: pull.at.number,
+                    seen: pull.seen.iter().cloned().collect(),
+                })
+            }
+            _ if key.starts_with(COMMENT) => forge(ForgeCall::CommentOnPull {
+                number: self.pull.as_ref()?.at.number,
+                body: self.receipt(context)?,
+            }),
+
+            (PREPARE, _) => {
+                Effect::Workspace(desk, WorkspaceCall::Prepare(self.preparation(context)?))
+            }
+            (PUSH, _) => {
+                let commit = self.round.change.as_ref()?.commit.clone();
+                Effect::Workspace(desk, WorkspaceCall::Push { plan: approved()?, commit })
+            }
+            (SYNC, _) => Effect::Workspace(desk, WorkspaceCall::Sync),
+            (REMOVE, _) => Effect::Workspace(desk, WorkspaceCall::Remove),
+
+            (CHECKS, Stage::Checking { commit }) => {
+                let WorkPolicy { setup, checks, .. } = context.policy.of(&self.repo).work.clone();
+                let (commit, time_limit) = (commit.clone(), context.policy.delivery.check_time);
+                Effect::Sandbox(
+                    desk,
+                    SandboxCall::Checks(ChecksCall { commit, setup, checks, time_limit }),
+                )
+            }
+            _ => Effect::Sandbox(desk, SandboxCall::Agent(self.agent_call(context)?)),
+        })
+    }
+
+    fn preparation(&self, context: &Context) -> Option<Preparation> {
+        let (issue, settings) = (self.issue.as_ref()?, context.policy.of(&self.repo));
+        let commands = settings.work.prompts.values().filter_map(|prompt| match prompt {
+            Prompt::Command(name) => Some(name.clone()),
+            Prompt::Text(_) => None,
+        });
+        Some(Preparation {
+            branch: format!("{}/issue/{}", kind_of(issue, &settings).name(), self.number),
+            base: settings.work.base.clone(),
+            glossary: settings.glossary.clone(),
+            query: format!("{}\n{}", issue.title, issue.body),
+            max_glossary_chars: MAX_GLOSSARY_CHARS,
+            commands: commands.collect(),
+        })
+    }
+
+    fn agent_call(&self, context: &Context) -> Option<AgentCall> {
+        let times = &context.policy.delivery;
+        let approved = || context.approved(PLAN_GATE, self.plan.clone());
+        let subject = match self.round.task {
+            None => self.pull_title(context)?,
+            Some(_) => "Follow up on the pull request".into(),
+        };
+        let message = format!("{subject}\n\nRefs #{}", self.number);
+        let (task, time_limit) = match self.stage {
+            Stage::Planning => (AgentTask::Plan, times.plan_time),
+            Stage::Revising { .. } => {
+                (AgentTask::Revise { plan: self.plan.clone() }, times.revise_time)
+            }
+            Stage::Implementing => {
+                (AgentTask::Implement { plan: approved()?, message }, times.implement_time)
+            }
+            Stage::Repairing { .. } => {
+                (AgentTask::Repair { plan: approved()?, message }, times.implement_time)
+            }
+            _ => return None,
+        };
+        Some(AgentCall {
+            agent: self.agent.clone(),
+            prompt: self.prompt(task.stage(), context)?,
+            task,
+            issue: self.number,
+            branch: self.site.as_ref()?.branch.clone(),
+            time_limit,
+        })
+    }
+}

@@ -1,0 +1,159 @@
+//! Following an open pull request until a person merges or closes it.
+
+use std::time::Duration;
+
+use tollgate_events::delivery::DeliveryEvent;
+use tollgate_events::forge::{Concern, ForgeKind};
+use tollgate_events::run::{Fault, FaultKind, Person};
+
+use super::{Acts, Delivery, Stage, named, record};
+use crate::effect::{Fate, PullState};
+use crate::markdown::{clip, fenced, literal, visible};
+use crate::{Act, Context};
+
+const MAX_POLL_PAUSE: Duration = Duration::from_mins(10);
+const MAX_WAITING_REQUESTS: usize = 10;
+/// The others wait for the next round.
+const MAX_CONCERNS: usize = 10;
+/// Of one request, review or CI report.
+const MAX_DETAIL_CHARS: usize = 20_000;
+
+impl Delivery {
+    pub(super) fn rest(&self, context: &Context) -> Acts {
+        let next_at = context.now + context.policy.delivery.poll_every;
+        vec![
+            Act::Record(DeliveryEvent::Rested { at: context.now }),
+            Act::Record(DeliveryEvent::Polled { next_at }),
+        ]
+    }
+
+    /// After a tenth of the time for which it has been quiet.
+    pub(super) fn poll_later(&self, context: &Context) -> Act<DeliveryEvent> {
+        let since = self.pull.as_ref().and_then(|pull| pull.quiet_since);
+        let quiet = since.map_or(Duration::ZERO, |since| context.now.since(since));
+        let pause = (quiet / 10).min(MAX_POLL_PAUSE).max(context.policy.delivery.poll_every);
+        Act::Record(DeliveryEvent::Polled { next_at: context.now + pause })
+    }
+
+    pub(super) fn on_alarm(&self) -> Acts {
+        let is_idle = self.open_pull().is_some_and(|pull| pull.next_poll.is_some());
+        if is_idle { record(DeliveryEvent::PollDue {}) } else { Vec::new() }
+    }
+
+    pub(super) fn on_failed_poll(&self, fault: &Fault, context: &Context) -> Acts {
+        Vec::from_iter((fault.kind != FaultKind::Permanent).then(|| self.poll_later(context)))
+    }
+
+    /// In the middle of a round only its end counts. Its concerns are read again afterwards.
+    pub(super) fn on_poll(&self, state: &PullState, context: &Context) -> Acts {
+        if state.fate != Fate::Open {
+            return self.on_end(state);
+        }
+        let is_new = |concern: &&Concern| {
+            self.pull.as_ref().is_some_and(|pull| !pull.seen.contains(&concern.id))
+        };
+        let concerns: Vec<_> =
+            state.concerns.iter().filter(is_new).take(MAX_CONCERNS).cloned().collect();
+        let mut acts = vec![self.poll_later(context)];
+        if matches!(self.stage, Stage::Following) {
+            acts.extend(self.follow_up(&concerns, context));
+        }
+        acts
+    }
+
+    pub(super) fn on_reply(&self, by: &Person, text: &str) -> Acts {
+        let text = visible(text.trim());
+        let Some(pull) = self
+            .open_pull()
+            .filter(|_| !text.is_empty() && !matches!(self.stage, Stage::Stuck { .. }))
+        else {
+            return Vec::new();
+        };
+        let refusal = if text.chars().nth(MAX_DETAIL_CHARS).is_some() {
+            format!(
+                "That is over the limit of {MAX_DETAIL_CHARS} characters, so it is not taken up."
+            )
+        } else if pull.asked.len() >= MAX_WAITING_REQUESTS {
+            format!(
+                "{MAX_WAITING_REQUESTS} requests are waiting already. Ask again after this round."
+            )
+        } else {
+            let mut acts = record(DeliveryEvent::ChangeAsked { by: by.name.clone(), text });
+            if !matches!(self.stage, Stage::Following) {
+                acts.push(Act::Tell("That is taken up after this round.".into()));
+            }
+            return acts;
+        };
+        vec![Act::Tell(refusal)]
+    }
+
+    /// Starts a round on these concerns and on what approvers have asked for, if there is any.
+    pub(super) fn follow_up(&self, concerns: &[Concern], context: &Context) -> Acts {
+        let Some(pull) =
+            self.pull.as_ref().filter(|pull| !pull.asked.is_empty() || !concerns.is_empty())
+        else {
+            return Vec::new();
+        };
+        let asked = pull.asked.iter().map(|(by, text)| (format!("{by} asks for a change"), text));
+        let all: Vec<_> =
+            concerns.iter().map(|it| (it.title.clone(), &it.details)).chain(asked).collect();
+        let titles: Vec<_> = all.iter().map(|(title, _)| format!("{}.", literal(title))).collect();
+        let (news, limit) = (titles.join(" "), context.policy.delivery.follow_up_rounds);
+        if pull.asked.is_empty() && pull.unasked_rounds >= limit {
+            let ids = concerns.iter().map(|concern| concern.id.clone()).collect();
+            let notice = format!(
+                "{news} The limit of rounds that start unasked ({limit}) is reached. An approver \
+                 can ask for another in this thread."
+            );
+            return vec![Act::Record(DeliveryEvent::ConcernsLeft { ids }), Act::Tell(notice)];
+        }
+        let told = titles.iter().zip(&all).map(|(title, (_, details))| {
+            format!("{title}\n\n{}", fenced("", &clip(details, MAX_DETAIL_CHARS)))
+        });
+        let task = told.collect::<Vec<_>>().join("\n\n");
+        // The task has what is needed of their details.
+        let bare = |concern: &Concern| Concern { details: String::new(), ..concern.clone() };
+        vec![
+            Act::Record(DeliveryEvent::FollowUpStarted {
+                concerns: concerns.iter().map(bare).collect(),
+                task,
+            }),
+            Act::Tell(format!("{news} A round of repair starts on the same branch.")),
+        ]
+    }
+
+    fn on_end(&self, state: &PullState) -> Acts {
+        let merged = state.fate == Fate::Merged;
+        let forge_closes_it = self.repo.forge != ForgeKind::Local
+            && self.site.as_ref().is_some_and(|site| state.base == site.default_branch)
+            && self.pull.as_ref().is_some_and(|pull| pull.says_closes);
+        let is_met = self.pull.as_ref().is_some_and(|pull| pull.meets_the_issue);
+        let mut notice = format!("{} was {}.", named(&state.pull), ending(merged));
+        if merged && !is_met {
+            notice += &format!(
+                " Issue #{} stays open, since not all of it is reported as met.",
+                self.number
+            );
+        }
+        let close_issue = merged && is_met && !forge_closes_it;
+        vec![Act::Record(DeliveryEvent::PullEnded { merged, close_issue }), Act::Tell(notice)]
+    }
+
+    pub(super) fn on_removed(&self, saved: Option<&str>) -> Acts {
+        let mut acts = record(DeliveryEvent::CleanedUp { saved: saved.map(str::to_owned) });
+        acts.extend(saved.map(|path| {
+            Act::Tell(format!("Work that was not pushed is saved in {}.", literal(path)))
+        }));
+        if let (Stage::Removing { merged }, Some(pull)) = (&self.stage, &self.pull) {
+            acts.push(Act::Complete {
+                outcome: format!("Pull request #{} was {}", pull.at.number, ending(*merged)),
+                link: Some(pull.at.url.clone()),
+            });
+        }
+        acts
+    }
+}
+
+fn ending(merged: bool) -> &'static str {
+    if merged { "merged" } else { "closed without merging" }
+}

@@ -1,0 +1,373 @@
+//! The `delivery` workflow: from an issue to a pull request that is merged or closed.
+//!
+//! issue → worktree → plan (gate) → implement → checks ⇄ repair → push → pull request → follow
+//!
+//! After the plan, everything happens in rounds: an agent works, the host commits, and code
+//! decides whether that commit is checked, repaired, put to a person or pushed.
+
+mod effects;
+mod evolve;
+mod following;
+mod order;
+mod paths;
+mod plan;
+mod planning;
+mod policy;
+mod prompts;
+mod pull;
+mod risk;
+mod rounds;
+mod signals;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use tollgate_events::Timestamp;
+use tollgate_events::delivery::{Approval, Change, CheckResult, Claims, DeliveryEvent, Site};
+use tollgate_events::forge::{Issue, PullRef, Repo};
+use tollgate_events::run::{Choice, Deciders, Fault, Origin};
+
+pub use order::{Brief, DELIVER};
+pub(crate) use order::{branch_address, issue_name, offer};
+pub use paths::Paths;
+pub use planning::{APPROVE, FEEDBACK};
+pub use policy::{AgentPolicy, DeliveryPolicy, Prompt, RiskPolicy, WorkPolicy};
+
+use crate::card::Form;
+use crate::effect::{Effect, Output, Plan};
+use crate::markdown::{link, literal};
+use crate::{Act, Context, Cue, Owed, Policy, Refusal, Summary, Workflow};
+
+// The keys of owed work and the names of gates are stored formats.
+const ISSUE: &str = "issue";
+const PREPARE: &str = "prepare";
+const PLAN: &str = "plan";
+const REVISE: &str = "revise";
+const IMPLEMENT: &str = "implement";
+const REPAIR: &str = "repair";
+const CHECKS: &str = "checks";
+const PUSH: &str = "push";
+const SYNC: &str = "sync";
+const OPEN: &str = "pull";
+const VERIFY: &str = "verify";
+/// Followed by the number of the round.
+const COMMENT: &str = "comment/";
+const POLL: &str = "poll";
+const CLOSE: &str = "close";
+const REMOVE: &str = "remove";
+const PLAN_GATE: &str = "plan";
+const STUCK_GATE: &str = "stuck";
+
+type Acts = Vec<Act<DeliveryEvent>>;
+
+#[derive(Debug)]
+pub struct Delivery {
+    repo: Repo,
+    number: u64,
+    agent: String,
+    issue: Option<Issue>,
+    site: Option<Site>,
+    /// The latest revision.
+    plan: Plan,
+    approval: Option<Approval>,
+    round: Round,
+    /// What the checks make of the base, once a failure has raised the question.
+    base_results: Option<Vec<CheckResult>>,
+    pull: Option<Pull>,
+    has_worktree: bool,
+    stage: Stage,
+}
+
+/// The work since the plan was approved, or since the pull request was last at rest.
+#[derive(Debug, Default)]
+struct Round {
+    /// What a follow-up is for. The first round has only the plan.
+    task: Option<String>,
+    change: Option<Change>,
+    claims: Claims,
+    /// The commit that the checks last ran on, and their results.
+    checked: Option<(String, Vec<CheckResult>)>,
+    repairs: u32,
+    risks: Vec<String>,
+}
+
+#[derive(Debug)]
+struct Pull {
+    at: PullRef,
+    by_agent: bool,
+    /// Its text has the keyword that closes the issue.
+    says_closes: bool,
+    /// As of the last push.
+    meets_the_issue: bool,
+    /// `None` while it is being read.
+    next_poll: Option<Timestamp>,
+    quiet_since: Option<Timestamp>,
+    /// The concerns that have been dealt with, or are about a commit that has been replaced.
+    seen: BTreeSet<String>,
+    /// The commit that was last pushed.
+    head: Option<String>,
+    /// Approvers' requests that wait for a round: who, and what.
+    asked: Vec<(String, String)>,
+    rounds: u32,
+    /// Follow-ups since a person last asked for one in the thread.
+    unasked_rounds: u32,
+}
+
+#[derive(Debug)]
+enum Stage {
+    Reading,
+    Preparing,
+    Planning,
+    Confirming,
+    Revising {
+        feedback: String,
+        approves: bool,
+    },
+    Implementing,
+    Repairing {
+        task: String,
+    },
+    /// Never waited in: code decides what becomes of the commit.
+    Weighing,
+    Checking {
+        commit: String,
+    },
+    Stuck {
+        task: String,
+    },
+    Pushing,
+    /// With a task, the agent works next.
+    Syncing {
+        task: Option<String>,
+    },
+    Opening,
+    Verifying {
+        number: u64,
+    },
+    Commenting,
+    Following,
+    ClosingIssue,
+    Removing {
+        merged: bool,
+    },
+}
+
+impl Workflow for Delivery {
+    const KIND: &str = "delivery";
+    const STARTERS: Deciders = Deciders::Approvers;
+    const LENGTHY: bool = true;
+    type Brief = Brief;
+    type Event = DeliveryEvent;
+
+    fn start(brief: Brief, context: &Context) -> Result<DeliveryEvent, Refusal> {
+        brief.into_order(context)
+    }
+
+    fn from_first(event: DeliveryEvent, origin: &Origin) -> Option<Self> {
+        let DeliveryEvent::Ordered { issue: number, agent } = event else { return None };
+        Some(Self {
+            repo: origin.repo.clone()?,
+            number,
+            agent,
+            issue: None,
+            site: None,
+            plan: Plan(String::new()),
+            approval: None,
+            round: Round::default(),
+            base_results: None,
+            pull: None,
+            has_worktree: false,
+            stage: Stage::Reading,
+        })
+    }
+
+    fn decide(&self, cue: Cue, context: &Context) -> Result<Acts, Refusal> {
+        match cue {
+            Cue::Decided { gate: PLAN_GATE, answer, .. } => planning::on_answer(answer),
+            Cue::Decided { gate: STUCK_GATE, answer, .. } => self.on_stuck_answer(answer, context),
+            // The way out of a revision that failed.
+            Cue::Decided { .. } => Ok(self.plan_stands(None)),
+            Cue::Done { key, output } => self.on_output(key, output, context),
+            Cue::Failed { key, fault } => Ok(self.on_failure(key, fault, context)),
+            Cue::Alarm => Ok(self.on_alarm()),
+            Cue::Replied { by, text } => Ok(self.on_reply(by, text)),
+            Cue::Cancelled => Ok(self.on_cancel()),
+        }
+    }
+
+    fn proceed(&self, context: &Context) -> Acts {
+        match self.stage {
+            Stage::Confirming => context
+                .approval(PLAN_GATE)
+                .map(|approval| record(DeliveryEvent::PlanApproved { approval }))
+                .unwrap_or_default(),
+            Stage::Weighing => self.weigh(context),
+            Stage::Following => self.follow_up(&[], context),
+            _ => Vec::new(),
+        }
+    }
+
+    fn evolve(&mut self, event: DeliveryEvent) {
+        self.apply(event);
+    }
+
+    fn owed(&self) -> Vec<Owed> {
+        let next = match self.stage {
+            Stage::Reading => Some(Owed::repeatable(ISSUE)),
+            Stage::Preparing => Some(Owed::repeatable(PREPARE)),
+            Stage::Planning => Some(Owed::paid(PLAN)),
+            Stage::Revising { .. } => Some(Owed::paid(REVISE)),
+            Stage::Implementing => Some(Owed::paid(IMPLEMENT)),
+            Stage::Repairing { .. } => Some(Owed::paid(REPAIR)),
+            Stage::Checking { .. } => Some(Owed::repeatable(CHECKS)),
+            Stage::Pushing => Some(Owed::repeatable(PUSH)),
+            Stage::Syncing { .. } => Some(Owed::repeatable(SYNC)),
+            Stage::Opening => Some(Owed::findable(OPEN)),
+            Stage::Verifying { .. } => Some(Owed::repeatable(VERIFY)),
+            Stage::Commenting => {
+                self.pull.as_ref().map(|pull| Owed::findable(format!("{COMMENT}{}", pull.rounds)))
+            }
+            Stage::ClosingIssue => Some(Owed::repeatable(CLOSE)),
+            Stage::Removing { .. } => self.leftover(),
+            Stage::Confirming | Stage::Weighing | Stage::Stuck { .. } | Stage::Following => None,
+        };
+        let poll = self.open_pull().filter(|pull| pull.next_poll.is_none());
+        next.into_iter().chain(poll.map(|_| Owed::repeatable(POLL))).collect()
+    }
+
+    fn leftover(&self) -> Option<Owed> {
+        self.has_worktree.then(|| Owed::repeatable(REMOVE))
+    }
+
+    fn alarm(&self) -> Option<Timestamp> {
+        self.open_pull()?.next_poll
+    }
+
+    fn effect(&self, key: &str, context: &Context) -> Option<Effect> {
+        self.effect_for(key, context)
+    }
+
+    fn form(&self, choice: &str) -> Option<Form> {
+        match self.stage {
+            Stage::Confirming => planning::form(choice),
+            Stage::Stuck { .. } => rounds::form(choice),
+            _ => None,
+        }
+    }
+
+    fn way_out(&self, key: &str) -> Option<Choice> {
+        (key == REVISE).then(planning::way_back)
+    }
+
+    fn claims(&self, _origin: &Origin) -> Vec<String> {
+        vec![issue_name(&self.repo, self.number)]
+    }
+
+    fn addresses(&self) -> Vec<String> {
+        let site = self.open_pull().and(self.site.as_ref());
+        Vec::from_iter(site.map(|site| branch_address(&self.repo, &site.branch)))
+    }
+
+    fn account(&self) -> Option<String> {
+        Some(issue_name(&self.repo, self.number))
+    }
+
+    fn gate_lifetime(policy: &Policy) -> Duration {
+        policy.delivery.gate_lifetime
+    }
+
+    fn summary(&self) -> Summary {
+        let step = match &self.stage {
+            Stage::Reading => "reading the issue",
+            Stage::Preparing => "preparing the worktree",
+            Stage::Planning => "planning",
+            Stage::Confirming => "plan",
+            Stage::Revising { .. } => "revising the plan",
+            Stage::Implementing => "implementing",
+            Stage::Repairing { .. } => "repairing",
+            Stage::Weighing | Stage::Checking { .. } => "running the checks",
+            Stage::Stuck { .. } => "repair",
+            Stage::Pushing => "pushing",
+            Stage::Syncing { .. } => "fetching the branch",
+            Stage::Opening | Stage::Verifying { .. } => "opening the pull request",
+            Stage::Commenting => "updating the pull request",
+            Stage::Following => "review",
+            Stage::ClosingIssue => "closing the issue",
+            Stage::Removing { .. } => "cleaning up",
+        };
+        let name = self.issue.as_ref().map(|issue| format!(": {}", order::short_title(issue)));
+        Summary {
+            title: format!("Deliver #{}{}", self.number, name.unwrap_or_default()),
+            step: step.into(),
+            waiting: matches!(self.stage, Stage::Following),
+        }
+    }
+}
+
+impl Delivery {
+    fn on_output(&self, key: &str, output: &Output, context: &Context) -> Result<Acts, Refusal> {
+        Ok(match (key, output) {
+            (ISSUE, Output::Issue(issue)) => order::on_issue(issue)?,
+            (PREPARE, Output::Site(site)) => record(DeliveryEvent::Prepared { site: site.clone() }),
+            (PLAN | REVISE, Output::Agent(result)) => self.on_plan(result)?,
+            (IMPLEMENT | REPAIR, Output::Agent(result)) => self.on_work(result, context)?,
+            (CHECKS, Output::Checks(results)) => self.on_checks(results),
+            (PUSH, Output::Pushed { branch }) => {
+                record(DeliveryEvent::Pushed { branch: branch.clone() })
+            }
+            (PUSH, Output::BranchMoved) => record(DeliveryEvent::BranchMoved {}),
+            (SYNC, Output::Synced { change, conflict }) => self.on_sync(change, *conflict),
+            (OPEN, Output::Pull { pull, draft }) => self.on_opened(pull, *draft, context),
+            (OPEN, Output::Absent) => vec![Act::Tell("No pull request was opened.".into())],
+            (VERIFY, Output::PullState(state)) => self.on_claimed_pull(Ok(state), context),
+            (POLL, Output::PullState(state)) => self.on_poll(state, context),
+            (CLOSE, Output::Done) => record(DeliveryEvent::IssueSettled { closed: true }),
+            (REMOVE, Output::Removed { saved }) => self.on_removed(saved.as_deref()),
+            (_, Output::Done) if key.starts_with(COMMENT) => self.on_commented(None, context),
+            (_, Output::Absent) if key.starts_with(COMMENT) => Vec::new(),
+            _ => return Err(Refusal::wrong_output()),
+        })
+    }
+
+    fn on_failure(&self, key: &str, fault: &Fault, context: &Context) -> Acts {
+        match key {
+            POLL => self.on_failed_poll(fault, context),
+            VERIFY => self.on_claimed_pull(Err(fault), context),
+            CLOSE => vec![
+                Act::Record(DeliveryEvent::IssueSettled { closed: false }),
+                Act::Tell(format!(
+                    "Close issue #{} by hand. {}",
+                    self.number,
+                    literal(&fault.message)
+                )),
+            ],
+            _ if key.starts_with(COMMENT) => self.on_commented(Some(fault), context),
+            _ => Vec::new(),
+        }
+    }
+
+    fn on_cancel(&self) -> Acts {
+        let branch = self.site.as_ref().map(|site| literal(&site.branch)).unwrap_or_default();
+        vec![Act::Tell(match (self.open_pull(), &self.stage) {
+            (Some(pull), _) => {
+                format!("{} stays open, and is no longer followed.", named(&pull.at))
+            }
+            (None, Stage::Pushing) => format!("The branch {branch} may have been pushed."),
+            (None, Stage::Opening) => format!("The branch {branch} has been pushed, and stays."),
+            (None, _) => return Vec::new(),
+        })]
+    }
+
+    fn open_pull(&self) -> Option<&Pull> {
+        let has_ended = matches!(self.stage, Stage::ClosingIssue | Stage::Removing { .. });
+        self.pull.as_ref().filter(|_| !has_ended)
+    }
+}
+
+fn record(event: DeliveryEvent) -> Acts {
+    vec![Act::Record(event)]
+}
+
+fn named(pull: &PullRef) -> String {
+    link(&format!("Pull request #{}", pull.number), &pull.url)
+}

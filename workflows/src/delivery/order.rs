@@ -1,0 +1,117 @@
+//! Starting a run, and the names that follow from its issue.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tollgate_events::delivery::DeliveryEvent;
+use tollgate_events::forge::{Issue, Repo};
+use tollgate_events::run::{Choice, ChoiceKind, Origin, Place};
+use tollgate_events::spec::RequestKind;
+
+use super::{Acts, Delivery, record};
+use crate::markdown::{clip, one_line};
+use crate::{Context, Policy, Refusal, RepoPolicy, Start, Workflow};
+
+pub const DELIVER: &str = "deliver";
+
+/// As much as GitHub takes. A local issue's file can be longer.
+const MAX_BODY_CHARS: usize = 65_536;
+const MAX_TITLE_CHARS: usize = 200;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Brief {
+    pub issue: u64,
+    /// `None` leaves it to the config.
+    pub agent: Option<String>,
+}
+
+impl Brief {
+    pub fn start(self, origin: Origin) -> Start {
+        Start { kind: Delivery::KIND.into(), origin, groups: Vec::new(), brief: json!(self) }
+    }
+
+    pub(super) fn into_order(self, context: &Context) -> Result<DeliveryEvent, Refusal> {
+        let agent = agent_for(self.agent, context.repo()?, &context.origin.place, context.policy)?;
+        Ok(DeliveryEvent::Ordered { issue: self.issue, agent })
+    }
+}
+
+/// The agent that would work on the repository, or why nothing can be delivered there.
+fn agent_for(
+    asked: Option<String>,
+    repo: &Repo,
+    place: &Place,
+    policy: &Policy,
+) -> Result<String, Refusal> {
+    let settings = policy.of(repo);
+    if *place != Place::Terminal && settings.approvers.is_empty() {
+        return Err(Refusal::invalid(format!(
+            "{} has no approvers, so nothing can be delivered. Add `approvers` to its entry in \
+             Tollgate's config.",
+            repo.name
+        )));
+    }
+    let agents = &policy.delivery.agents;
+    let name = asked.or_else(|| settings.work.agent.clone()).unwrap_or("default".into());
+    if agents.contains_key(&name) {
+        return Ok(name);
+    }
+    let known = agents.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+    Err(Refusal::invalid(match known.is_empty() {
+        true => {
+            "No coding agent is set up. Install Claude Code or Codex, and add [agents.default] \
+                 to Tollgate's config."
+                .into()
+        }
+        false => format!("There is no agent `{name}`. The agents are: {known}."),
+    }))
+}
+
+/// The button for an issue that was just created, if it would work.
+pub(crate) fn offer(issue: u64, origin: Origin, policy: &Policy) -> Option<(Choice, Start)> {
+    agent_for(None, origin.repo.as_ref()?, &origin.place, policy).ok()?;
+    let choice = Choice { id: DELIVER.into(), label: "Deliver".into(), kind: ChoiceKind::Plain };
+    Some((choice, Brief { issue, agent: None }.start(origin)))
+}
+
+/// The claim of an issue's run, and the account of everything spent on the issue.
+pub(crate) fn issue_name(repo: &Repo, number: u64) -> String {
+    format!("issue/{}/{number}", repo.name)
+}
+
+pub(crate) fn branch_address(repo: &Repo, branch: &str) -> String {
+    format!("branch/{}:{branch}", repo.name.to_lowercase())
+}
+
+pub(super) fn on_issue(issue: &Issue) -> Result<Acts, Refusal> {
+    let number = issue.at.number;
+    if !issue.open {
+        return Err(Refusal::invalid(format!("Issue #{number} is closed. Reopen it, then retry.")));
+    }
+    if issue.body.chars().nth(MAX_BODY_CHARS).is_some() {
+        return Err(Refusal::invalid(format!(
+            "Issue #{number} is over the limit of {MAX_BODY_CHARS} characters. Shorten it, then retry."
+        )));
+    }
+    Ok(record(DeliveryEvent::IssueRead { issue: issue.clone() }))
+}
+
+pub(super) fn short_title(issue: &Issue) -> String {
+    clip(&one_line(&issue.title), MAX_TITLE_CHARS)
+}
+
+/// By its labels. One that every kind of request gets says nothing.
+pub(super) fn kind_of(issue: &Issue, policy: &RepoPolicy) -> RequestKind {
+    let has = |name: &str| issue.labels.iter().any(|label| label.eq_ignore_ascii_case(name));
+    let of_features = policy.style(RequestKind::Feat).labels;
+    let is = |kind: RequestKind| {
+        let own = policy.style(kind).labels;
+        has(kind.name()) || own.iter().any(|label| !of_features.contains(label) && has(label))
+    };
+    if is(RequestKind::Refactor) {
+        RequestKind::Refactor
+    } else if is(RequestKind::Fix) || has("bug") {
+        RequestKind::Fix
+    } else {
+        RequestKind::Feat
+    }
+}

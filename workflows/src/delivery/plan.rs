@@ -1,0 +1,59 @@
+//! What code reads out of a plan, which can be any Markdown.
+
+use crate::effect::Plan;
+use crate::markdown::{list_items, one_line, sections, unescaped};
+use crate::run::Shown;
+
+impl Shown for Plan {
+    fn shown(&self) -> String {
+        self.0.clone()
+    }
+}
+
+/// The text under "Files to change".
+pub(super) struct FileList(String);
+
+impl Plan {
+    pub(super) fn summary(&self) -> Option<&str> {
+        self.section("summary")
+    }
+
+    pub(super) fn files(&self) -> FileList {
+        FileList(unescaped(self.section("files to change").unwrap_or_default()))
+    }
+
+    /// Each as one line of Markdown.
+    pub(super) fn criteria(&self) -> Vec<String> {
+        let text = self.section("acceptance criteria").unwrap_or_default();
+        let items = list_items(text).into_iter().filter_map(|range| text.get(range));
+        let unmarked = items.filter_map(|item| item.trim_start().split_once(char::is_whitespace));
+        unmarked.map(|(_, item)| one_line(item.trim_start().trim_start_matches("[ ]"))).collect()
+    }
+
+    fn section(&self, name: &str) -> Option<&str> {
+        let mut all = sections(&self.0).into_iter();
+        all.find(|section| section.is_called(name)).map(|section| section.text.trim())
+    }
+}
+
+impl FileList {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.trim().is_empty()
+    }
+
+    pub(super) fn has(&self, path: &str) -> bool {
+        names(&self.0, path)
+    }
+}
+
+/// Whether a text holds the whole path, and not just as a part of a longer one.
+pub(super) fn names(text: &str, path: &str) -> bool {
+    let joins = |c: char| c.is_ascii_alphanumeric() || "/._-".contains(c);
+    text.match_indices(path).any(|(start, _)| {
+        let (before, rest) = text.split_at(start);
+        let before = before.strip_suffix("./").unwrap_or(before);
+        let after = rest.strip_prefix(path).unwrap_or(rest);
+        let after = after.strip_prefix('.').unwrap_or(after);
+        !before.ends_with(joins) && !after.starts_with(joins)
+    })
+}

@@ -1,0 +1,114 @@
+//! The part of the config that a delivery's decisions read.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use super::Paths;
+use crate::effect::AgentStage;
+
+#[derive(Clone, Debug)]
+pub struct DeliveryPolicy {
+    pub agents: BTreeMap<String, AgentPolicy>,
+    pub plan_time: Duration,
+    pub revise_time: Duration,
+    /// Also for each repair.
+    pub implement_time: Duration,
+    /// For each command.
+    pub check_time: Duration,
+    pub repair_rounds: u32,
+    /// How many rounds in a row CI and reviews may start.
+    pub follow_up_rounds: u32,
+    /// At first. A quiet pull request is read ever less often.
+    pub poll_every: Duration,
+    pub gate_lifetime: Duration,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct AgentPolicy {
+    pub opens_own_pull: bool,
+}
+
+/// How work is done in one repository.
+#[derive(Clone, Debug, Default)]
+pub struct WorkPolicy {
+    pub base: Option<String>,
+    pub agent: Option<String>,
+    pub setup: Vec<String>,
+    pub checks: Vec<String>,
+    pub prompts: BTreeMap<AgentStage, Prompt>,
+    pub risk: RiskPolicy,
+}
+
+/// Takes the place of a stage's built-in instructions.
+#[derive(Clone, Debug)]
+pub enum Prompt {
+    Text(String),
+    /// One of the repository's slash commands, without the slash.
+    Command(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct RiskPolicy {
+    pub max_files: usize,
+    pub max_lines: u64,
+    pub sensitive: Paths,
+    /// Files that can change what the checks do.
+    pub check_config: Paths,
+    /// Never pushed.
+    pub ci: Paths,
+    pub allow_unplanned: bool,
+    pub allow_unchecked: bool,
+}
+
+impl Default for DeliveryPolicy {
+    fn default() -> Self {
+        Self {
+            agents: BTreeMap::new(),
+            plan_time: Duration::from_mins(15),
+            revise_time: Duration::from_mins(20),
+            implement_time: Duration::from_hours(1),
+            check_time: Duration::from_mins(30),
+            repair_rounds: 3,
+            follow_up_rounds: 5,
+            poll_every: Duration::from_secs(30),
+            gate_lifetime: Duration::from_hours(7 * 24),
+        }
+    }
+}
+
+impl RiskPolicy {
+    pub fn built_in_sensitive() -> impl Iterator<Item = &'static str> {
+        patterns(include_str!("patterns/sensitive.txt"))
+    }
+
+    pub fn built_in_check_config() -> impl Iterator<Item = &'static str> {
+        patterns(include_str!("patterns/check-config.txt"))
+    }
+
+    pub fn built_in_ci() -> impl Iterator<Item = &'static str> {
+        patterns(include_str!("patterns/ci.txt"))
+    }
+}
+
+impl Default for RiskPolicy {
+    fn default() -> Self {
+        static BUILT_IN: LazyLock<RiskPolicy> = LazyLock::new(|| {
+            let valid = "the built-in patterns are valid";
+            RiskPolicy {
+                max_files: 5,
+                max_lines: 150,
+                sensitive: Paths::new(RiskPolicy::built_in_sensitive()).expect(valid),
+                check_config: Paths::new(RiskPolicy::built_in_check_config()).expect(valid),
+                ci: Paths::new(RiskPolicy::built_in_ci()).expect(valid),
+                allow_unplanned: false,
+                allow_unchecked: false,
+            }
+        });
+        BUILT_IN.clone()
+    }
+}
+
+fn patterns(list: &str) -> impl Iterator<Item = &str> {
+    list.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace)
+}

@@ -1,0 +1,69 @@
+//! What an agent is told. A repository can replace the instructions for a stage, but not the
+//! material or the rules of the exchange, which the host depends on.
+
+use serde_json::json;
+
+use super::{Delivery, Prompt, Stage};
+use crate::effect::AgentStage;
+use crate::markdown::{fenced, one_line};
+use crate::{Context, template};
+
+impl Delivery {
+    pub(super) fn prompt(&self, stage: AgentStage, context: &Context) -> Option<String> {
+        let (issue, site) = (self.issue.as_ref()?, self.site.as_ref()?);
+        let work = &context.policy.of(&self.repo).work;
+        let own = work.prompts.get(&stage).and_then(|prompt| match prompt {
+            Prompt::Text(text) => Some(text),
+            Prompt::Command(name) => site.commands.get(name),
+        });
+        let instructions = match own {
+            Some(text) => {
+                without_front_matter(text).replace("$ARGUMENTS", &self.number.to_string())
+            }
+            None => built_in(stage).into(),
+        };
+        let quoted = |text: &str| fenced("markdown", text);
+        let files = site
+            .instructions
+            .iter()
+            .map(|(path, text)| json!({ "path": path, "text": quoted(text) }));
+        let criteria =
+            (1..).zip(self.plan.criteria()).map(|(number, it)| format!("{number}. {it}"));
+        let task = match &self.stage {
+            Stage::Revising { feedback, .. } => Some(quoted(feedback)),
+            Stage::Repairing { task } => Some(task.clone()),
+            _ => None,
+        };
+        let values = json!({
+            "stage": stage.name(),
+            "instructions": instructions.trim(),
+            "number": self.number,
+            "issue": quoted(&format!("# {}\n\n{}", one_line(&issue.title), issue.body)),
+            "branch": site.branch,
+            "glossary": site.glossary.as_ref().map(|glossary| quoted(&glossary.text)),
+            "files": files.collect::<Vec<_>>(),
+            "plan": quoted(&self.plan.0),
+            "criteria": criteria.collect::<Vec<_>>(),
+            "task": task,
+            "setup": work.setup,
+            "checks": work.checks,
+            "template": site.pull_template.as_deref().map(quoted),
+            "opens_own_pull": self.opens_own_pull(context) && self.pull.is_none(),
+        });
+        template::render(include_str!("prompts/frame.md"), &values).ok()
+    }
+}
+
+fn built_in(stage: AgentStage) -> &'static str {
+    match stage {
+        AgentStage::Plan => include_str!("prompts/plan.md"),
+        AgentStage::Revise => include_str!("prompts/revise.md"),
+        AgentStage::Implement => include_str!("prompts/implement.md"),
+        AgentStage::Repair => include_str!("prompts/repair.md"),
+    }
+}
+
+fn without_front_matter(text: &str) -> &str {
+    let body = text.strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
+    body.map_or(text, |(_, body)| body)
+}
