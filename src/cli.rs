@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use tollgate_events::spec::RequestKind;
+use tollgate_workflows::delivery::IssueName;
 use url::Url;
 
-/// From a request to an approved issue. Models write; code decides; people approve.
+/// From a request to a checked pull request. Models write; code decides; people approve.
 #[derive(Parser)]
 #[command(
     version,
@@ -34,6 +35,8 @@ pub(crate) struct Places {
 pub(crate) enum Command {
     /// Turn a request into an issue, in this terminal
     Request(Request),
+    /// Have an agent take an issue to a pull request, in this terminal
+    Deliver(Deliver),
     /// Go on with a workflow that was started in a terminal
     Resume {
         /// Its id, or the start or end of it [default: the latest that is unfinished]
@@ -97,6 +100,19 @@ pub(crate) struct Request {
     pub(crate) model: Option<String>,
 }
 
+#[derive(Args)]
+pub(crate) struct Deliver {
+    /// Its number or its address
+    #[arg(value_parser = issue)]
+    pub(crate) issue: IssueName,
+    /// A git repository's folder, or a configured repository [default: the only one configured, or with none the current one]
+    #[arg(long, value_name = "DIR|NAME")]
+    pub(crate) repo: Option<String>,
+    /// `claude`, `codex`, or one under [agents] [default: the repository's, or else `default`]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) agent: Option<String>,
+}
+
 #[derive(Subcommand)]
 pub(crate) enum Eval {
     /// Measure how often the shortlist of similar issues holds a known duplicate
@@ -131,4 +147,8 @@ fn kinds() -> impl TypedValueParser<Value = RequestKind> {
 fn field(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
     Ok((name.trim().into(), value.into()))
+}
+
+fn issue(text: &str) -> Result<IssueName, &'static str> {
+    IssueName::parse(text).ok_or("expected an issue's number or address")
 }

@@ -9,6 +9,7 @@ use tokio::sync::oneshot;
 use tollgate_actors::{Clock, Engine, Journal, Link, Options, Scope};
 use tollgate_adapters::github::GitHub;
 use tollgate_adapters::model::Model;
+use tollgate_adapters::workspace::{self, Workspaces};
 use tollgate_events::forge::ForgeKind;
 use tollgate_events::log::{LogError, Writer};
 use tollgate_events::{Timestamp, WorkflowId};
@@ -41,14 +42,27 @@ pub(crate) fn model(config: &Config) -> Result<Model> {
     Model::new(config.model()?).map_err(usage)
 }
 
-/// The forges and the model, as far as they are set up. Whoever needs one checks for it first.
+/// The adapters but the chat, as far as they are set up. Whoever needs one checks for it first.
 pub(crate) fn links(config: &Config) -> Links {
     let mut links = Links::from([(Port::Forge(ForgeKind::Local), config.local_forge().link())]);
     links.extend(
         github(config).ok().flatten().map(|github| (Port::Forge(ForgeKind::Github), github.link())),
     );
     links.extend(model(config).ok().map(|model| (Port::Model, model.link())));
+    let workspaces = workspaces(config);
+    links.extend(workspaces.link().map(|link| (Port::Workspace, link)));
+    links.extend(config.sandbox_link(workspaces).ok().map(|link| (Port::Sandbox, link)));
     links
+}
+
+pub(crate) fn workspaces(config: &Config) -> Workspaces {
+    let github = github(config).ok().flatten();
+    Workspaces::new(workspace::Options {
+        folder: config.data.join("work"),
+        remotes: config.remotes(),
+        github: github.map(|github| Arc::new(github) as _),
+        secrets: config.secrets(),
+    })
 }
 
 /// The receiver gets the error that ends all writing, if there ever is one.

@@ -9,8 +9,9 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tollgate_events::WorkflowId;
 use tollgate_events::log::{Log, LogError};
+use tollgate_events::run::Person;
 use tollgate_workflows::card::{Form, View};
-use tollgate_workflows::{Answer, Arrival, Instance, Policy, Refusal, Target, route};
+use tollgate_workflows::{Answer, Arrival, Instance, Policy, Refusal, Start, Target, route};
 
 use crate::dispatcher::Dispatcher;
 use crate::registry::{Registry, ask};
@@ -150,6 +151,15 @@ impl Engine {
         let shared = self.shared.clone();
         let workflow = answer.ticket.workflow;
         self.read(workflow, move |instance| instance.form(&answer, &shared.policy)).await
+    }
+
+    /// What the button on a finished workflow's status card starts, for this person.
+    pub async fn sequel(&self, workflow: WorkflowId, by: Person) -> Result<Start, Rejection> {
+        let shared = self.shared.clone();
+        self.read(workflow, move |instance| {
+            instance.sequel(by, &shared.policy).ok_or(Refusal::Withdrawn)
+        })
+        .await
     }
 
     /// Runs a workflow until it waits for a person or has ended, for at most `patience`.

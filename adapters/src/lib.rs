@@ -6,8 +6,12 @@ mod forge;
 pub mod github;
 pub mod local;
 pub mod model;
+pub mod sandbox;
 pub mod search;
+mod secrets;
 pub mod slack;
 pub mod text;
+pub mod workspace;
 
 pub use finding::{Finding, Level};
+pub use secrets::Secrets;

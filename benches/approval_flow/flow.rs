@@ -1,7 +1,7 @@
 //! The workload as a workflow: step, step, wait for a person, step, wait for a person, step.
 
 use serde_json::Value;
-use tollgate_events::run::{Choice, ChoiceKind, Class, Deciders, Origin, Question};
+use tollgate_events::run::{Choice, ChoiceKind, Deciders, Origin, Question};
 use tollgate_events::spec::ModelChoice;
 use tollgate_events::{CodecError, Family, StoredEvent, WorkflowId};
 use tollgate_workflows::effect::{Effect, ModelCall, Output};
@@ -71,9 +71,7 @@ impl Workflow for Flow {
 
     fn owed(&self) -> Vec<Owed> {
         let step = self.plan.get(self.done).filter(|stage| **stage == b's');
-        step.map(|_| Owed { key: format!("step/{}", self.done), class: Class::Repeatable })
-            .into_iter()
-            .collect()
+        step.map(|_| Owed::repeatable(format!("step/{}", self.done))).into_iter().collect()
     }
 
     fn effect(&self, _: &str, _: &Context) -> Option<Effect> {
@@ -90,7 +88,7 @@ impl Workflow for Flow {
     }
 
     fn summary(&self) -> Summary {
-        Summary { title: "approval".into(), step: self.done.to_string() }
+        Summary { title: "approval".into(), step: self.done.to_string(), waiting: false }
     }
 }
 

@@ -13,7 +13,9 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 use async_trait::async_trait;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
-use tollgate_actors::{Adapter, Clock, Disk, Engine, Journal, Link, Options, Room, Scope, Tuning};
+use tollgate_actors::{
+    Adapter, Clock, Disk, Engine, Journal, Link, Meter, Options, Room, Scope, Tuning,
+};
 use tollgate_events::log::{SledStore, Writer};
 use tollgate_events::run::{Origin, Person, Place, Realm};
 use tollgate_events::{Timestamp, WorkflowId};
@@ -50,7 +52,7 @@ impl Disk for Machine {
 
 #[async_trait]
 impl Adapter for Machine {
-    async fn perform(&self, _: &Job) -> Outcome {
+    async fn perform(&self, _: &Job, _: Arc<dyn Meter>) -> Outcome {
         Ok(Output::Reply { text: "x".repeat(STEP_BYTES), truncated: false }).into()
     }
 
@@ -165,8 +167,13 @@ async fn whole_flow(engine: &Engine, plan: &str) -> WorkflowId {
     let submit = async |arrival| {
         engine.submit(arrival, Some(Uuid::now_v7().to_string())).await.unwrap().workflow
     };
-    let workflow =
-        submit(Arrival::Start(Start { kind: "flow".into(), origin, brief: json!(plan) })).await;
+    let workflow = submit(Arrival::Start(Start {
+        kind: "flow".into(),
+        origin,
+        groups: Vec::new(),
+        brief: json!(plan),
+    }))
+    .await;
     loop {
         let mut view = engine.settle(workflow, Duration::from_mins(1)).await.unwrap();
         let Some(buttons) = view.gates.pop().and_then(|card| card.buttons) else {

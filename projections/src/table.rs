@@ -110,7 +110,7 @@ impl Table {
                     (row.title, row.step, row.status) = (title, step, status)
                 }
                 Some(RunEvent::Completed { link, .. }) => row.link = link,
-                Some(RunEvent::ModelCalled { usage, .. }) => {
+                Some(RunEvent::ModelCalled { usage, .. } | RunEvent::Spent { usage, .. }) => {
                     row.cost_micro_usd =
                         row.cost_micro_usd.zip(usage.cost).map(|(sum, cost)| sum + cost);
                 }

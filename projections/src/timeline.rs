@@ -103,10 +103,17 @@ fn line(stored: &StoredEvent) -> Result<Option<String>, CodecError> {
             format!("the reply was sent back: {}", repair.problem)
         }
         RunEvent::WorkDropped { key } => format!("dropped {key}"),
-        RunEvent::ModelCalled {
-            usage: Usage { model, input_tokens, output_tokens, cost, .. },
-            ..
-        } => {
+        RunEvent::AttemptQueued { key, place } => format!("{key} is number {place} in line"),
+        RunEvent::AttemptRunning { key } => format!("{key} is running"),
+        RunEvent::SpentBefore { spent } => format!("the request had cost {spent} before"),
+        RunEvent::BudgetRaised { allowance } => {
+            format!("it may spend another {}, or {} tokens", allowance.money, allowance.tokens)
+        }
+        RunEvent::EvidenceKept { key, name, content } => {
+            format!("kept the {name} of {key} (sha256 {})", content.short())
+        }
+        RunEvent::ModelCalled { usage, .. } | RunEvent::Spent { usage, .. } => {
+            let Usage { model, input_tokens, output_tokens, cost, .. } = usage;
             let cost = cost.map_or("cost unknown".into(), |cost| cost.to_string());
             format!("{model}: {input_tokens} tokens in, {output_tokens} out, {cost}")
         }

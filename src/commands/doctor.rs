@@ -23,8 +23,9 @@ pub(super) async fn doctor(config: &Config, json: bool) -> Result<Exit> {
         checked("GitHub", github(config)),
         checked("Local repositories", local(config)),
         checked("Model", model(config)),
+        checked("Sandbox", config.check_sandbox()),
     );
-    let findings = <[_; 5]>::from(checks).concat();
+    let findings = <[_; 6]>::from(checks).concat();
     if json {
         print_json(&findings)?;
     } else {

@@ -23,6 +23,9 @@ pub(crate) async fn run(Cli { places, command }: Cli) -> Result<Exit> {
         Command::Request(request) => {
             at_terminal(places, async |terminal| steer::request(terminal, request).await).await
         }
+        Command::Deliver(order) => {
+            at_terminal(places, async |terminal| steer::deliver(terminal, order).await).await
+        }
         Command::Resume { id } => {
             at_terminal(places, async |terminal| steer::resume(terminal, id).await).await
         }

@@ -1,4 +1,4 @@
-//! `request`, `resume`, `cancel` and `retry`.
+//! `request`, `deliver`, `resume`, `cancel` and `retry`.
 
 use std::collections::BTreeMap;
 
@@ -8,10 +8,11 @@ use tollgate_events::forge::{ForgeKind, Repo};
 use tollgate_events::run::{Origin, Place, Status};
 use tollgate_events::spec::ModelChoice;
 use tollgate_workflows::card::View;
+use tollgate_workflows::delivery::{self, IssueName};
 use tollgate_workflows::spec::Brief;
-use tollgate_workflows::{Arrival, Refusal};
+use tollgate_workflows::{Arrival, Refusal, STOPPING, Start};
 
-use crate::cli::Request;
+use crate::cli::{Deliver, Request};
 use crate::host::{Ask, Listing, Problem};
 use crate::output::{Exit, note, print, usage};
 use crate::terminal::{Terminal, caller};
@@ -32,8 +33,31 @@ pub(super) async fn request(terminal: &mut Terminal<'_>, request: Request) -> Re
         fields.entry(name).and_modify(|earlier| *earlier += &format!("\n{value}")).or_insert(value);
     }
     let brief = Brief { model: Some(model), ..Brief::new(request.kind, &request.text, fields) };
-    let start =
-        brief.start(Origin { person: caller().person, place: Place::Terminal, repo: Some(repo) });
+    begin(terminal, brief.start(origin(repo))).await
+}
+
+pub(super) async fn deliver(terminal: &mut Terminal<'_>, order: Deliver) -> Result<Exit> {
+    let (config, IssueName { repo: named, number }) = (terminal.config, order.issue);
+    let repo = config.repo(order.repo.as_deref().or(named.as_deref())).await?;
+    if let Some(named) =
+        named.filter(|named| order.repo.is_some() && !named.eq_ignore_ascii_case(&repo.name))
+    {
+        return Err(usage(format!("That issue is in {named}, but --repo says {}.", repo.name)));
+    }
+    let agent =
+        delivery::agent_for(order.agent, &repo, &Place::Terminal, &config.policy).map_err(usage)?;
+    check_reach(terminal, &repo, &ModelChoice::None).await?;
+    if terminal.client.about().await?.pid == std::process::id() {
+        config.check_agent(&agent).await?;
+    }
+    begin(terminal, delivery::Brief { issue: number, agent: Some(agent) }.start(origin(repo))).await
+}
+
+fn origin(repo: Repo) -> Origin {
+    Origin { person: caller().person, place: Place::Terminal, repo: Some(repo) }
+}
+
+async fn begin(terminal: &mut Terminal<'_>, start: Start) -> Result<Exit> {
     let id = terminal.client.submit(Arrival::Start(start)).await.map_err(|error| {
         match error.downcast_ref() {
             Some(Problem::Refused(refusal @ Refusal::Invalid { .. })) => usage(refusal),
@@ -81,6 +105,7 @@ pub(super) async fn resume(terminal: &mut Terminal<'_>, id: Option<String>) -> R
             row.id
         }
     };
+    terminal.client.submit(Arrival::Refresh(id)).await?;
     terminal.attend(id).await
 }
 
@@ -102,7 +127,7 @@ async fn follow_up(terminal: &mut Terminal<'_>, workflow: WorkflowId, done: &str
     if view.place == Place::Terminal {
         return terminal.watch(workflow).await;
     }
-    print(done)?;
+    print(if view.step == STOPPING { "It is being stopped." } else { done })?;
     if !terminal.client.about().await?.serving {
         note("Slack will show it once `tollgate serve` runs.");
     }

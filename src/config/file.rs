@@ -11,8 +11,10 @@ use tollgate_events::run::Deciders;
 use toml::Spanned;
 
 use super::values::{
-    Address, Approver, Channel, CommandName, Dollars, Label, Name, RepoPath, Span,
+    Address, Approver, Channel, CloneUrl, CommandName, Dollars, Label, Name, RepoPath,
+    ShellCommand, Span,
 };
+use super::{delivery, sandbox};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -22,6 +24,10 @@ pub(crate) struct File {
     pub(super) slack: Option<Slack>,
     pub(super) github: GitHub,
     pub(super) model: Option<Model>,
+    pub(super) agents: BTreeMap<String, sandbox::Agent>,
+    pub(super) sandbox: sandbox::Sandbox,
+    pub(super) delivery: delivery::Delivery,
+    pub(super) budget: delivery::Budget,
     pub(super) gates: Gates,
     pub(super) runtime: Runtime,
     pub(super) storage: Storage,
@@ -56,6 +62,7 @@ pub(super) struct Commands {
     pub(super) feat: Option<CommandName>,
     pub(super) fix: Option<CommandName>,
     pub(super) refactor: Option<CommandName>,
+    pub(super) deliver: Option<CommandName>,
     pub(super) drop: Option<CommandName>,
 }
 
@@ -112,7 +119,7 @@ pub(super) struct Repo {
     pub(super) name: Spanned<Name>,
     #[serde(default)]
     pub(super) forge: ForgeKind,
-    pub(super) clone_url: Option<String>,
+    pub(super) clone_url: Option<CloneUrl>,
     #[serde(default)]
     pub(super) channels: Vec<Channel>,
     #[serde(default)]
@@ -123,6 +130,18 @@ pub(super) struct Repo {
     pub(super) feat: Option<Style>,
     pub(super) fix: Option<Style>,
     pub(super) refactor: Option<Style>,
+    pub(super) base: Option<Name>,
+    pub(super) agent: Option<Spanned<String>>,
+    #[serde(default)]
+    pub(super) setup: Vec<ShellCommand>,
+    #[serde(default)]
+    pub(super) checks: Vec<ShellCommand>,
+    #[serde(default)]
+    pub(super) prompts: delivery::Prompts,
+    #[serde(default)]
+    pub(super) risk: delivery::Risk,
+    #[serde(default)]
+    pub(super) sandbox: sandbox::RepoSandbox,
 }
 
 #[derive(Deserialize)]

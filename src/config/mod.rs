@@ -1,7 +1,10 @@
 //! The config file, checked, and the secrets from the environment.
 
+mod delivery;
 mod file;
 mod repos;
+mod sandbox;
+mod secrets;
 mod services;
 mod values;
 
@@ -62,6 +65,8 @@ impl Config {
         if let Some(span) = &config.file.gates.expire_after {
             config.policy.gate_lifetime = span.0;
         }
+        config.read_delivery();
+        config.check_agent_names()?;
         config.check_services()?;
         Ok(config)
     }

@@ -27,6 +27,7 @@ pub(super) fn read(
         let mut policy = RepoPolicy::new(Repo { forge: entry.forge, name: name.clone() });
         policy.channels = entry.channels.iter().map(|id| id.0.clone()).collect();
         policy.approvers = entry.approvers.iter().map(|id| id.0.clone()).collect();
+        policy.work = super::delivery::work(entry, source)?;
         policy.draft_deciders = entry.drafts_accepted_by;
         if let Some(path) = &entry.glossary {
             policy.glossary = path.0.clone();
@@ -42,7 +43,7 @@ pub(super) fn read(
             return Err(source.error(entry.name.span(), problem));
         }
         if entry.forge == ForgeKind::Local {
-            let path = entry.clone_url.as_deref().unwrap_or(".");
+            let path = entry.clone_url.as_ref().map_or(".", |url| &url.0);
             paths.insert(
                 name.clone(),
                 source.resolve(Path::new(path.trim_start_matches("file://"))),
@@ -102,6 +103,38 @@ fn style(kind: RequestKind, given: &file::Style, source: &Source) -> Result<Issu
 }
 
 impl Config {
+    pub(super) fn check_agent_names(&self) -> Result<()> {
+        let agents = &self.policy.delivery.agents;
+        let mut named = self.file.repos.iter().filter_map(|entry| entry.agent.as_ref());
+        let unknown = named.find(|name| !agents.contains_key(name.get_ref()));
+        match unknown.zip(self.source.as_ref()) {
+            Some((name, source)) => {
+                Err(source.error(name.span(), format!("there is no [agents.{}]", name.get_ref())))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// What git fetches from and pushes to, by the repository's name.
+    pub(crate) fn remotes(&self) -> BTreeMap<String, String> {
+        let api = self.github_address();
+        let web = api.trim_end_matches("/api/v3").replacen("://api.", "://", 1);
+        let remote = |entry: &file::Repo| {
+            let name = entry.name.get_ref().0.clone();
+            let remote =
+                match (self.paths.get(&name), entry.clone_url.as_ref().zip(self.source.as_ref())) {
+                    (Some(path), _) => path.display().to_string(),
+                    (None, Some((url, _))) if url.0.contains(':') => url.0.clone(),
+                    (None, Some((path, source))) => {
+                        source.resolve(Path::new(&path.0)).display().to_string()
+                    }
+                    (None, None) => format!("{web}/{name}.git"),
+                };
+            (name, remote)
+        };
+        self.file.repos.iter().map(remote).collect()
+    }
+
     /// What `--repo` names, or stands for when it is left out.
     pub(crate) async fn repo(&self, given: Option<&str>) -> Result<Repo> {
         let repos: Vec<_> = self.policy.repos.iter().map(|policy| &policy.repo).collect();

@@ -12,26 +12,11 @@ use tollgate_events::forge::ForgeKind;
 
 use super::Config;
 use super::file::{self, SlackMode};
+use super::secrets::{needed, secret};
 use super::values::{Address, CommandName};
 use crate::output::usage;
 
 const OPENAI: &str = "https://api.openai.com/v1";
-
-/// Trimmed, since a line's end is easily pasted along. An empty one is not set.
-fn secret(variable: &str) -> Result<Option<SecretString>> {
-    let value = env::var_os(variable).unwrap_or_default();
-    match value.to_str().map(str::trim) {
-        Some("") => Ok(None),
-        Some(value) if value.chars().all(|c| c.is_ascii_graphic()) => Ok(Some(value.into())),
-        _ => {
-            Err(usage(format!("{variable} holds a space or another character that no token has.")))
-        }
-    }
-}
-
-fn needed(variable: &str, purpose: &str) -> Result<SecretString> {
-    secret(variable)?.ok_or_else(|| usage(format!("{variable} is not set. It is {purpose}.")))
-}
 
 fn address(given: Option<&Address>, usual: &str) -> String {
     given.map_or(usual, |address| &address.0).to_owned()
@@ -40,10 +25,10 @@ fn address(given: Option<&Address>, usual: &str) -> String {
 impl Config {
     /// What is wrong between keys, whatever the environment holds.
     pub(super) fn check_services(&self) -> Result<()> {
-        let slack::Commands { feat, fix, refactor, drop } = self.commands();
+        let slack::Commands { feat, fix, refactor, deliver, drop } = self.commands();
         let problem = if self.slack_by_http() && self.file.webhooks.is_none() {
             "[slack] has mode = \"http\", which needs `listen` under [webhooks]"
-        } else if BTreeSet::from([feat, fix, refactor, drop]).len() < 4 {
+        } else if BTreeSet::from([feat, fix, refactor, deliver, drop]).len() < 5 {
             "two commands under [slack.commands] have the same name"
         } else if self.file.github.app_id.is_some() != self.file.github.private_key_file.is_some() {
             "[github] needs both `app_id` and `private_key_file`, or neither"
@@ -70,7 +55,7 @@ impl Config {
     }
 
     pub(crate) fn commands(&self) -> slack::Commands {
-        let file::Commands { feat, fix, refactor, drop } =
+        let file::Commands { feat, fix, refactor, deliver, drop } =
             self.file.slack.clone().unwrap_or_default().commands;
         let name =
             |given: Option<CommandName>, usual: &str| given.map_or(usual.into(), |name| name.0);
@@ -78,6 +63,7 @@ impl Config {
             feat: name(feat, "/feat"),
             fix: name(fix, "/fix"),
             refactor: name(refactor, "/refactor"),
+            deliver: name(deliver, "/deliver"),
             drop: name(drop, "/drop"),
         }
     }
@@ -115,12 +101,11 @@ impl Config {
         let section = &self.file.github;
         let on_github =
             self.policy.repos.iter().any(|policy| policy.repo.forge == ForgeKind::Github);
-        let Some(source) = self.source.as_ref().filter(|_| on_github) else { return Ok(None) };
-        let credential = match section.app_id.zip(section.private_key_file.as_ref()) {
-            Some((id, path)) => github::Credential::App {
-                id,
-                private_key_pem: super::read(&source.resolve(path))?.into(),
-            },
+        if !on_github {
+            return Ok(None);
+        }
+        let credential = match section.app_id.zip(self.private_key()?) {
+            Some((id, key)) => github::Credential::App { id, private_key_pem: key.into() },
             None => github::Credential::Token(needed(
                 "GITHUB_TOKEN",
                 "needed for the repositories on GitHub, unless [github] has `app_id` and `private_key_file`",

@@ -84,6 +84,24 @@ checked!(Dollars(f64) from "f64": amount: f64 => match amount.is_finite() && amo
     false => Err("expected an amount of US dollars, 0 or more"),
 });
 
+checked!(Cap(f64) from "f64": amount: f64 => match (0.0001..=1e9).contains(&amount) {
+    true => Ok(amount),
+    false => Err("expected an amount of US dollars above 0"),
+});
+
+checked!(ShellCommand(String) from "String": text: String => match text.trim() {
+    command if (1..=4_000).contains(&command.chars().count()) && !command.contains('\0') => Ok(command.to_owned()),
+    _ => Err("expected a shell command of 1 to 4,000 characters"),
+});
+
+checked!(CloneUrl(String) from "String": text: String => match Url::parse(text.trim()) {
+    Ok(url) if url.password().is_some() || (url.scheme().starts_with("http") && !url.username().is_empty()) => {
+        Err("an address may not hold a name or password: secrets come from the environment")
+    }
+    _ if text.trim().is_empty() => Err("expected a repository's address or path"),
+    _ => Ok(text.trim().to_owned()),
+});
+
 fn is_id(id: &str, first_letters: &str) -> bool {
     id.len() > 1
         && id.starts_with(|first| first_letters.contains(first))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use tollgate_events::run::ChoiceKind;
-use tollgate_workflows::card::{Buttons, Field, Form};
+use tollgate_workflows::card::{Buttons, Field, FieldKind, Form, TICKED};
 use tollgate_workflows::markdown::{clip, list_items};
 use tollgate_workflows::{Answer, Arrival, SKIPPABLE_CHOICES};
 
@@ -19,6 +19,9 @@ pub(super) enum Reply {
     ForAnotherGate(String),
     Refused(String),
 }
+
+/// Before the text, it ticks a form's box.
+pub(super) const TICK: &str = "--approve";
 
 pub(super) type Values = BTreeMap<String, String>;
 
@@ -73,10 +76,16 @@ impl Terminal<'_> {
         let form: Option<Form> = self.client.ask(&Ask::Form(answer.clone())).await?;
         let fields = form.map(|form| form.fields).unwrap_or_default();
         let values = match &fields[..] {
-            [only] => {
+            [text] | [text, Field { kind: FieldKind::Tick, .. }] => {
+                let ticked = fields.get(1).zip(after_word(typed, TICK));
+                let typed = ticked.map_or(typed, |(_, rest)| rest);
                 let asks = typed.is_empty() && is_interactive();
-                let asked = if asks { read_line(&format!("{} ", only.label)).await? } else { None };
-                Ok(Values::from([(only.name.clone(), asked.unwrap_or(typed.into()))]))
+                let asked = if asks { read_line(&format!("{} ", text.label)).await? } else { None };
+                let tick = ticked.map(|(tick, _)| (tick.name.clone(), TICKED.into()));
+                Ok([(text.name.clone(), asked.unwrap_or(typed.into()))]
+                    .into_iter()
+                    .chain(tick)
+                    .collect())
             }
             _ if typed.is_empty() && is_interactive() => return self.edit(answer, &fields).await,
             _ => changed(&fields, &answer.choice, typed),
@@ -107,6 +116,11 @@ impl Terminal<'_> {
         };
         Ok(Reply::Refused(format!("{problem:#} Your text is in {}.", sheet.keep()?.display())))
     }
+}
+
+fn after_word<'a>(typed: &'a str, word: &str) -> Option<&'a str> {
+    let rest = typed.strip_prefix(word)?;
+    (rest.is_empty() || rest.starts_with(char::is_whitespace)).then(|| rest.trim_start())
 }
 
 /// Reads `SECTION=TEXT` or `drop SECTION [N]`.
@@ -160,7 +174,8 @@ mod tests {
 
     fn edited(value: &str, typed: &str) -> Result<Values, String> {
         let (name, label) = ("use_cases".into(), "Use cases".into());
-        let field = Field { name, label, value: value.into(), required: false, multiline: true };
+        let field =
+            Field { name, label, value: value.into(), required: false, kind: FieldKind::Text };
         changed(&[field], "edit", typed)
     }
 

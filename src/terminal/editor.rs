@@ -102,7 +102,7 @@ mod tests {
         ) {
             let field = |(n, lines): (u8, Vec<String>)| {
                 let (name, value) = (format!("s{n}"), visible(&lines.join("\n")).trim().into());
-                Field { name, label: String::new(), value, required: false, multiline: true }
+                Field { name, label: String::new(), value, required: false, kind: tollgate_workflows::card::FieldKind::Text }
             };
             let fields: Vec<_> = (0..).zip(sections).map(field).collect();
             let read = Sheet::write(&fields).unwrap().read().unwrap();

@@ -125,9 +125,11 @@ impl<'a> Terminal<'a> {
             if !view.busy {
                 return Ok(view);
             }
-            let now = view
-                .trouble
-                .map_or(format!("{}…", view.step), |trouble| format!("{trouble} Trying again…"));
+            let now = match (view.trouble, view.place_in_line) {
+                (Some(trouble), _) => format!("{trouble} Trying again…"),
+                (None, Some(place)) => format!("number {place} in line for {}…", view.step),
+                (None, None) => format!("{}…", view.step),
+            };
             if progress.as_ref() != Some(&now) {
                 note(progress.insert(now));
             }
@@ -144,6 +146,10 @@ impl<'a> Terminal<'a> {
                     self.command("replay", view.id)
                 ))?;
             }
+            None if view.status == Status::Waiting => print(format!(
+                "\nA person merges it. `tollgate serve` follows it by itself; without that, look for news with: {}",
+                self.command("resume", view.id)
+            ))?,
             None => print("Cancelled.")?,
         }
         Ok(Exit::Success)

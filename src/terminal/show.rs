@@ -4,6 +4,8 @@ use tollgate_events::run::{Choice, ChoiceKind};
 use tollgate_workflows::card::{Buttons, Card};
 use tollgate_workflows::markdown::unescaped;
 
+use super::answer::TICK;
+
 const RULE: &str = "────────────────────────────────────────────────────────────";
 
 pub(super) fn card(card: &Card) -> String {
@@ -28,6 +30,10 @@ pub(super) fn choices(buttons: &Buttons) -> String {
             (id.clone(), "Change the text in your editor".into()),
             (format!("{id} SECTION=TEXT"), "Replace a section, such as title or about".into()),
             (format!("{id} drop SECTION [N]"), "Remove a section, or its Nth item".into()),
+        ],
+        ChoiceKind::NeedsForm if id == "feedback" => vec![
+            (format!("{id} TEXT"), "Ask a question, or say what should change".into()),
+            (format!("{id} {TICK} TEXT"), "The same, and approve once revised".into()),
         ],
         ChoiceKind::NeedsForm => vec![(format!("{id} TEXT"), label.clone())],
         ChoiceKind::Plain | ChoiceKind::Approves => vec![(id.clone(), label.clone())],

@@ -13,6 +13,7 @@ use tollgate_workflows::card::{Card, View};
 use tollgate_workflows::effect::Output;
 use tollgate_workflows::{Instance, catalog, marks, replay};
 
+use crate::services::asks;
 use crate::world::Life;
 
 /// It follows the log through every crash, as a projection with a checkpoint does.
@@ -117,11 +118,16 @@ impl Checker {
         if has_gaps {
             world.count("removed workflow");
         }
-        if !world.services.chat_refused
-            && world.services.cards.iter().flatten().any(|card| card.buttons.is_some())
-        {
+        if !world.services.chat_refused && world.services.cards.iter().flatten().any(asks) {
             violations.push("a decided gate has no buttons".into());
         }
+        violations.extend(
+            world
+                .workshop
+                .trees
+                .keys()
+                .map(|run| format!("no worktree outlives its workflow: {run}")),
+        );
         let issues = world
             .services
             .created

@@ -11,13 +11,15 @@ use tollgate_actors::{Adapter, Engine, Journal, Link, Options, Scope, Tuning};
 use tollgate_events::forge::ForgeKind;
 use tollgate_events::log::Writer;
 use tollgate_workflows::card::Card;
+use tollgate_workflows::delivery::{AgentPolicy, DeliveryPolicy, WorkPolicy};
 use tollgate_workflows::effect::Port;
 use tollgate_workflows::{Policy, RepoPolicy, catalog};
 
 use crate::checks::Checker;
 use crate::disk::lagging;
 use crate::people::{APPROVER, OPERATOR, deliver, repo};
-use crate::services::TIMEOUT;
+use crate::services::{TIMEOUT, asks};
+use crate::workshop::CHECK;
 use crate::world::{Life, World};
 
 /// Longer than the clock can have been set back, with room for gates to expire and be reopened.
@@ -67,6 +69,28 @@ fn tuning(world: &mut World) -> Tuning {
     Tuning { max_inputs, max_working, max_idle, retention, ..Tuning::default() }
 }
 
+fn policy() -> Policy {
+    let shop = RepoPolicy {
+        channels: vec!["C".into()],
+        approvers: vec![APPROVER.into()],
+        work: WorkPolicy { checks: vec![CHECK.into()], ..WorkPolicy::default() },
+        ..RepoPolicy::new(repo())
+    };
+    let gate_lifetime = Duration::from_mins(5);
+    let delivery = DeliveryPolicy {
+        agents: [("default".into(), AgentPolicy::default())].into(),
+        repair_rounds: 1,
+        follow_up_rounds: 2,
+        poll_every: Duration::from_secs(10),
+        gate_lifetime,
+        ..DeliveryPolicy::default()
+    };
+    let mut policy =
+        Policy { repos: vec![shop], has_model: true, gate_lifetime, delivery, ..Policy::default() };
+    policy.budget.request.tokens = 18;
+    policy
+}
+
 /// One process. Returns whether the run is over.
 async fn live(life: &Life, tuning: Tuning, checker: &mut Checker) -> bool {
     life.world().note("start");
@@ -78,21 +102,20 @@ async fn live(life: &Life, tuning: Tuning, checker: &mut Checker) -> bool {
     let link = |port| {
         (port, Link { name: "It", adapter: adapter.clone(), concurrency: 2, timeout: TIMEOUT })
     };
-    let shop = RepoPolicy {
-        channels: vec!["C".into()],
-        approvers: vec![APPROVER.into()],
-        ..RepoPolicy::new(repo())
-    };
     let engine = Engine::start(Options {
         journal,
         catalog,
-        policy: Policy {
-            repos: vec![shop],
-            has_model: true,
-            gate_lifetime: Duration::from_mins(5),
-        },
+        policy: policy(),
         clock: Arc::new(life.clone()),
-        links: [Port::Chat, Port::Model, Port::Forge(ForgeKind::Github)].map(link).into(),
+        links: [
+            Port::Chat,
+            Port::Model,
+            Port::Workspace,
+            Port::Sandbox,
+            Port::Forge(ForgeKind::Github),
+        ]
+        .map(link)
+        .into(),
         scope: Scope::Everything,
         tuning,
     });
@@ -152,7 +175,7 @@ async fn calm(life: &Life, engine: &Engine, checker: &mut Checker) -> bool {
             .cards
             .iter()
             .flatten()
-            .filter(|card| card.buttons.is_some())
+            .filter(|card| asks(card))
             .cloned()
             .collect();
         for (cards, by) in [(chat_cards, APPROVER), (terminal_cards, OPERATOR)] {
@@ -184,7 +207,8 @@ impl World {
         }
         // A card that has expired is not posted again: nothing is waiting on it.
         let is_open = |card: &Card| {
-            card.buttons.as_ref().is_some_and(|buttons| buttons.choices[0].id != "reopen")
+            asks(card)
+                && card.buttons.as_ref().is_some_and(|buttons| buttons.choices[0].id != "reopen")
         };
         if let Some(open) =
             self.services.cards.iter().rposition(|card| card.as_ref().is_some_and(is_open))

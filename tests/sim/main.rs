@@ -7,6 +7,7 @@ mod disk;
 mod lives;
 mod people;
 mod services;
+mod workshop;
 mod world;
 
 use std::collections::BTreeMap;
@@ -52,6 +53,14 @@ const EXPECTED: &[&str] = &[
     "relation",
     "issue despite cancel",
     "removed workflow",
+    "plan approved in advance",
+    "failed check",
+    "change to CI",
+    "secret in a diff",
+    "pull request",
+    "receipt of a follow-up",
+    "branch moved",
+    "stopped at the budget",
 ];
 
 fn seeds() -> Range<u64> {

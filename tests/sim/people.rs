@@ -7,9 +7,9 @@ use tollgate_events::WorkflowId;
 use tollgate_events::forge::{ForgeKind, Repo};
 use tollgate_events::run::{Choice, ChoiceKind, Origin, Person, Place, Realm};
 use tollgate_events::spec::{ModelChoice, RequestKind};
-use tollgate_workflows::card::Card;
+use tollgate_workflows::card::{Card, FieldKind, TICKED};
 use tollgate_workflows::spec::{Brief, request_form};
-use tollgate_workflows::{Answer, Arrival, Caller, Refusal};
+use tollgate_workflows::{Answer, Arrival, Caller, Refusal, delivery};
 
 use crate::world::{Life, World};
 
@@ -29,6 +29,8 @@ pub(crate) struct People {
     approvals: Vec<(WorkflowId, String, Card)>,
     /// Read from the log, since a start can be taken without its acknowledgement arriving.
     requesters: BTreeMap<WorkflowId, String>,
+    /// By the text of a form whose box was ticked: who sent it, and the plans that came of it.
+    ticks: BTreeMap<String, (String, Vec<String>)>,
 }
 
 pub(crate) fn repo() -> Repo {
@@ -38,6 +40,11 @@ pub(crate) fn repo() -> Repo {
 fn caller(id: &str) -> Caller {
     let realm = if id == OPERATOR { Realm::Terminal } else { Realm::Chat };
     Caller { person: Person { realm, id: id.into(), name: id.into() }, groups: Vec::new() }
+}
+
+fn origin(by: &str) -> Origin {
+    let place = if by == OPERATOR { Place::Terminal } else { Place::Chat { channel: "C".into() } };
+    Origin { person: caller(by).person, place, repo: Some(repo()) }
 }
 
 impl People {
@@ -60,6 +67,32 @@ impl People {
                 && entitled
                 && texts.iter().all(|text| card.body.contains(text))
         })
+    }
+
+    /// The same for a plan, which the one who asked for the run may approve only as an approver.
+    pub(crate) fn approved_plan(&self, marker: &str, plan: &str) -> bool {
+        let run = marker[..36].parse().unwrap();
+        let decider = if self.requesters.get(&run).is_some_and(|by| by == OPERATOR) {
+            OPERATOR
+        } else {
+            APPROVER
+        };
+        self.approvals
+            .iter()
+            .any(|(of, by, card)| (*of, by.as_str(), card.body.as_str()) == (run, decider, plan))
+            || self
+                .ticks
+                .values()
+                .any(|(by, plans)| by == decider && plans.iter().any(|it| it == plan))
+    }
+
+    pub(crate) fn is_ticked(&self, prompt: &str) -> bool {
+        self.ticks.keys().any(|typed| prompt.contains(typed))
+    }
+
+    pub(crate) fn note_revision(&mut self, prompt: &str, plan: &str) {
+        let answered = self.ticks.iter_mut().filter(|(typed, _)| prompt.contains(*typed));
+        answered.for_each(|(_, (_, plans))| plans.push(plan.into()));
     }
 
     fn send(&mut self, arrival: Arrival) -> usize {
@@ -89,14 +122,20 @@ impl World {
         let requester = REQUESTERS[self.rng.usize(..3)];
         let known = self.rng.choice(self.people.requesters.keys().copied());
         let arrival = match (self.rng.u32(..100), known) {
-            (0..10, _) | (_, None) => self.request(requester),
+            (0..6, _) | (_, None) => self.request(requester),
+            (6..10, _) => {
+                let by = [APPROVER, APPROVER, OPERATOR, requester][self.rng.usize(..4)];
+                let brief = delivery::Brief { issue: self.rng.u64(1..4), agent: None };
+                Arrival::Start(brief.start(origin(by)))
+            }
             (10..12, _) => self.request(OPERATOR),
             (12..15, _) => Arrival::Drop { channel: "C".into(), by: caller(requester).person },
             (15, Some(workflow)) => Arrival::Cancel { workflow, by: caller(OPERATOR) },
             (16..19, Some(workflow)) => Arrival::Retry { workflow, by: caller(OPERATOR) },
             (19..22, _) => {
                 let thread = self.rng.usize(..=self.services.cards.len()).to_string();
-                Arrival::Reply { channel: "C".into(), thread, by: caller(requester).person }
+                let by = caller(if self.rng.bool() { APPROVER } else { requester });
+                Arrival::Reply { channel: "C".into(), thread, by, text: "Change it.".into() }
             }
             (22..35, _) => {
                 self.count("redelivery");
@@ -117,9 +156,7 @@ impl World {
             .map(|field| (field.name, text.clone()))
             .collect();
         brief.model = (self.rng.u32(..4) == 0).then_some(ModelChoice::None);
-        let place =
-            if by == OPERATOR { Place::Terminal } else { Place::Chat { channel: "C".into() } };
-        Arrival::Start(brief.start(Origin { person: caller(by).person, place, repo: Some(repo()) }))
+        Arrival::Start(brief.start(origin(by)))
     }
 
     fn clicks(&mut self, at_once: usize) -> Vec<usize> {
@@ -151,12 +188,18 @@ pub(crate) async fn deliver(life: Life, engine: Engine, number: usize) {
     if let Arrival::Answer(answer) = &mut arrival
         && let Ok(Some(form)) = engine.form(answer.clone()).await
     {
-        answer.values = form
-            .fields
-            .into_iter()
-            .take(1)
-            .map(|field| (field.name, format!("Typed {number}")))
-            .collect();
+        let typed = format!("Typed {number}.");
+        answer.values.extend(form.fields.first().map(|field| (field.name.clone(), typed.clone())));
+        if let Some(tick) =
+            form.fields.iter().find(|it| it.kind == FieldKind::Tick && number.is_multiple_of(2))
+        {
+            answer.values.insert(tick.name.clone(), TICKED.into());
+            life.world()
+                .people
+                .ticks
+                .entry(typed)
+                .or_insert((answer.by.person.id.clone(), Vec::new()));
+        }
     }
     let taken = engine.submit(arrival.clone(), Some(key.clone())).await;
     let Some(mut world) = life.reach() else { return };

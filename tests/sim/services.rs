@@ -2,18 +2,19 @@
 //! second copy of anything, the moment that it happens.
 
 use std::future::pending;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use tokio::time::Instant;
-use tollgate_actors::Adapter;
-use tollgate_events::forge::{Candidate, IssueRef};
+use tollgate_actors::{Adapter, Meter};
+use tollgate_events::forge::{Candidate, Issue, IssueRef};
 use tollgate_events::run::{Class, Posted, Usage};
 use tollgate_rig::replies;
 use tollgate_workflows::card::Card;
 use tollgate_workflows::effect::{
-    ChatCall, Effect, Failure, ForgeCall, Job, ModelCall, Outcome, Output, Port, Spend,
+    ChatCall, Effect, Failure, ForgeCall, Job, ModelCall, Outcome, Output, Port, SandboxCall, Spend,
 };
 
 use crate::world::{Life, World};
@@ -24,7 +25,7 @@ const MAX_LISTING_LAG_MS: u64 = 9_000;
 
 #[derive(Default)]
 pub(crate) struct Services {
-    /// Every message, issue and relation.
+    /// Every message, issue, relation, pull request and comment.
     pub(crate) created: Vec<Created>,
     /// By message id. `None` once someone has deleted it.
     pub(crate) cards: Vec<Option<Card>>,
@@ -47,19 +48,30 @@ pub(crate) enum Trouble {
 
 #[async_trait]
 impl Adapter for Life {
-    async fn perform(&self, job: &Job) -> Outcome {
+    async fn perform(&self, job: &Job, meter: Arc<dyn Meter>) -> Outcome {
+        let usage = Usage {
+            model: "sim".into(),
+            input_tokens: 1,
+            cached_tokens: 0,
+            output_tokens: 1,
+            cost: None,
+        };
+        if let Effect::Sandbox(_, SandboxCall::Agent(_)) = job.effect {
+            for _ in 0..2 {
+                if !meter.may_call().await {
+                    self.world().count("stopped at the budget");
+                    return Err(Failure::unknown("No call is allowed.")).into();
+                }
+                meter.spent(usage.clone()).await;
+            }
+        }
         let result = self.call(job, "do", |world| world.act(job)).await;
-        let spend = matches!(result, Ok(Output::Reply { .. })).then(|| {
-            let usage = Usage {
-                model: "sim".into(),
-                input_tokens: 1,
-                cached_tokens: 0,
-                output_tokens: 1,
-                cost: None,
-            };
-            Spend { usage, prompt: "A prompt that all share".into(), reply: job.marker.clone() }
+        let spend = matches!(result, Ok(Output::Reply { .. })).then(|| Spend {
+            usage,
+            prompt: "A prompt that all share".into(),
+            reply: job.marker.clone(),
         });
-        Outcome { result, spend }
+        Outcome { result, spend, evidence: Vec::new() }
     }
 
     async fn find(&self, job: &Job) -> Result<Option<Output>, Failure> {
@@ -179,12 +191,32 @@ impl World {
                 self.count("relation");
                 Output::Done
             }
+            Effect::Forge(_, ForgeCall::ReadIssue { number }) => {
+                let (title, body, labels) = ("An issue".into(), String::new(), Vec::new());
+                Output::Issue(Issue { at: issue(*number), title, body, labels, open: true })
+            }
+            Effect::Forge(_, ForgeCall::CloseIssue { .. }) => Output::Done,
+            Effect::Forge(_, ForgeCall::OpenPull { plan, pull }) => self.open_pull(job, plan, pull),
+            Effect::Forge(_, ForgeCall::ReadPull { number, .. }) => self.read_pull(*number),
+            Effect::Forge(_, ForgeCall::CommentOnPull { .. }) => {
+                self.count("receipt of a follow-up");
+                Output::Done
+            }
+            Effect::Workspace(desk, call) => self.workspace(job, desk.run, call),
+            Effect::Sandbox(desk, SandboxCall::Agent(call)) => self.agent(job, desk.run, call),
+            Effect::Sandbox(desk, SandboxCall::Checks(call)) => self.checks(desk.run, call),
         };
         // Whatever class the product gives them.
         let creates = matches!(
             job.effect,
             Effect::Chat(ChatCall::Post { .. })
-                | Effect::Forge(_, ForgeCall::CreateIssue { .. } | ForgeCall::Relate { .. })
+                | Effect::Forge(
+                    _,
+                    ForgeCall::CreateIssue { .. }
+                        | ForgeCall::Relate { .. }
+                        | ForgeCall::OpenPull { .. }
+                        | ForgeCall::CommentOnPull { .. }
+                )
         );
         if creates {
             if self.services.created.iter().any(|created| created.marker == job.marker) {
@@ -205,7 +237,8 @@ impl World {
         let ticket = |card: &Card| card.buttons.as_ref().map(|buttons| buttons.ticket.clone());
         let output = match call {
             ChatCall::Post { .. } => {
-                if ticket(card).is_some()
+                // A plan that a question has left standing is asked about on a new card.
+                if ticket(card).is_some_and(|ticket| ticket.gate != "plan")
                     && self
                         .services
                         .cards
@@ -234,6 +267,9 @@ impl World {
                 }
             }
         };
+        if card.footer.as_ref().is_some_and(|footer| footer.contains("in advance")) {
+            self.count("plan approved in advance");
+        }
         self.people.see(card);
         output
     }
@@ -262,4 +298,9 @@ impl Services {
         let is_it = |output: &Output| matches!(output, Output::Posted { posted, .. } if posted.id == message.to_string());
         self.created.retain(|created| !is_it(&created.output));
     }
+}
+
+/// A status card's button is always there to press, and nothing waits on it.
+pub(crate) fn asks(card: &Card) -> bool {
+    card.buttons.as_ref().is_some_and(|buttons| !buttons.ticket.is_of_status())
 }

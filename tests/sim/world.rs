@@ -17,6 +17,7 @@ use uuid::Uuid;
 
 use crate::people::People;
 use crate::services::{Services, Trouble};
+use crate::workshop::Workshop;
 
 const EPOCH_MS: u64 = 1_800_000_000_000;
 
@@ -38,6 +39,7 @@ pub(crate) struct World {
     pub(crate) full_until: Instant,
     pub(crate) troubles: BTreeMap<Port, (Trouble, Instant)>,
     pub(crate) services: Services,
+    pub(crate) workshop: Workshop,
     pub(crate) people: People,
     pub(crate) counts: BTreeMap<&'static str, u64>,
     pub(crate) violation: Option<String>,
@@ -69,6 +71,7 @@ impl World {
             full_until: began,
             troubles: BTreeMap::new(),
             services: Services::default(),
+            workshop: Workshop::default(),
             people: People::default(),
             counts: BTreeMap::new(),
             violation: None,

@@ -25,7 +25,8 @@ pub use policy::{Budget, IssueStyle, Policy, RepoPolicy};
 pub use refusal::Refusal;
 pub use route::{Arrival, Target, route};
 pub use run::{
-    Approved, CANCEL, Decision, GO_ON, Instance, Moment, REOPEN, RETRY, Run, thread_address,
+    Approved, CANCEL, Decision, GO_ON, Instance, Moment, REOPEN, RETRY, Run, STOPPING,
+    thread_address,
 };
 pub use workflow::{Act, Context, Cue, Owed, Summary, Workflow};
 

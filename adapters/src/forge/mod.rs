@@ -3,9 +3,10 @@
 mod indexes;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use tollgate_actors::Adapter;
+use tollgate_actors::{Adapter, Meter};
 use tollgate_events::forge::{Document, Excerpt, IssueRef, NewIssue, Relation};
 use tollgate_events::run::FaultKind;
 use tollgate_events::{Digest, Timestamp};
@@ -77,7 +78,7 @@ pub(crate) struct ForgeAdapter<F> {
 
 #[async_trait]
 impl<F: Forge> Adapter for ForgeAdapter<F> {
-    async fn perform(&self, job: &Job) -> Outcome {
+    async fn perform(&self, job: &Job, _: Arc<dyn Meter>) -> Outcome {
         let Effect::Forge(repo, call) = &job.effect else {
             return Err(Failure::permanent("That is not work for a forge.")).into();
         };
@@ -97,6 +98,7 @@ impl<F: Forge> Adapter for ForgeAdapter<F> {
             ForgeCall::Relate { issue, relation } => {
                 self.forge.relate(repo, issue, relation).await.map(|()| Output::Done)
             }
+            _ => todo!(), // SKELETON
         }
         .into()
     }

@@ -105,3 +105,13 @@ impl Forge for GitHub {
         relations::exists(&self.client, repo, issue, relation).await
     }
 }
+
+#[async_trait]
+impl crate::workspace::GitCredential for GitHub {
+    async fn password(&self, _repo: &str) -> Result<SecretString, Failure> {
+        match &self.options.credential {
+            Credential::Token(token) => Ok(token.clone()),
+            Credential::App { .. } => todo!(), // SKELETON
+        }
+    }
+}

@@ -12,7 +12,7 @@ use async_openai::config::OpenAIConfig;
 use async_trait::async_trait;
 use secrecy::SecretString;
 use serde_json::{Value, json};
-use tollgate_actors::{Adapter, Link};
+use tollgate_actors::{Adapter, Link, Meter};
 use tollgate_events::spec::ModelChoice;
 use tollgate_workflows::effect::{Effect, Failure, Job, ModelCall, Outcome, Output, Spend};
 use tollgate_workflows::markdown::clip;
@@ -110,7 +110,7 @@ impl Model {
         };
         let usage = price::usage(model, &response["usage"], self.options.prices.get(model));
         let spend = Spend { usage, prompt: request.to_string(), reply: response.to_string() };
-        Outcome { result: reply(&response), spend: Some(spend) }
+        Outcome { result: reply(&response), spend: Some(spend), evidence: Vec::new() }
     }
 
     fn request(&self, model: &str, call: &ModelCall) -> Value {
@@ -140,7 +140,7 @@ impl Model {
 
 #[async_trait]
 impl Adapter for Model {
-    async fn perform(&self, job: &Job) -> Outcome {
+    async fn perform(&self, job: &Job, _: Arc<dyn Meter>) -> Outcome {
         match &job.effect {
             Effect::Model(call) => self.complete(call).await,
             _ => Err(Failure::permanent("That is not work for a model.")).into(),

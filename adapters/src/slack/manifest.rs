@@ -38,10 +38,11 @@ pub fn manifest(commands: &Commands, public_url: Option<&str>) -> Value {
         (&commands.feat, "Request a feature", "[what you need]"),
         (&commands.fix, "Report a bug", "[what goes wrong]"),
         (&commands.refactor, "Propose a refactor", "[what to change]"),
+        (&commands.deliver, "Have an issue implemented", "issue number"),
         (&commands.drop, "Cancel your open request in this channel", ""),
     ];
     json!({
-        "display_information": { "name": "Tollgate", "description": "Turns requests into approved issues" },
+        "display_information": { "name": "Tollgate", "description": "Turns requests into approved issues and checked pull requests" },
         "features": {
             "app_home": { "messages_tab_enabled": true, "messages_tab_read_only_enabled": true },
             "bot_user": { "display_name": "tollgate", "always_online": true },

@@ -51,6 +51,7 @@ pub struct Commands {
     pub feat: String,
     pub fix: String,
     pub refactor: String,
+    pub deliver: String,
     pub drop: String,
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tollgate_events::forge::Repo;
 use tollgate_events::spec::RequestKind;
-use tollgate_workflows::card::{Field, Form};
+use tollgate_workflows::card::{Field, FieldKind, Form, TICKED};
 
 use super::card::{option, plain};
 use super::{items, text};
@@ -56,8 +56,8 @@ pub(super) fn values(view: &Value) -> BTreeMap<String, String> {
     let mut values = BTreeMap::<String, String>::new();
     for id in input_ids(view) {
         let state = &view["state"]["values"][id][VALUE];
-        let typed =
-            text(state.get("selected_option").map_or(&state[VALUE], |option| &option[VALUE]));
+        let chosen = state.get("selected_option").or(state["selected_options"].get(0));
+        let typed = text(&chosen.unwrap_or(state)[VALUE]);
         let value = values
             .entry(id.split([ON_A_NEW_LINE, ON_THE_SAME_LINE]).next().unwrap_or(id).into())
             .or_default();
@@ -90,6 +90,12 @@ fn picker(repos: &[&Repo], picked: Option<&str>) -> Value {
 }
 
 fn inputs(field: &Field) -> Vec<Value> {
+    if field.kind == FieldKind::Tick {
+        let element = json!({ "type": "checkboxes", "action_id": VALUE, "options": [option(&field.label, TICKED)] });
+        return vec![
+            json!({ "type": "input", "block_id": field.name, "label": plain("Also", 100), "optional": true, "element": element }),
+        ];
+    }
     let input = |(number, (joint, value)): (usize, (char, String))| {
         let (id, label) = match number {
             1 => (field.name.clone(), field.label.clone()),
@@ -98,8 +104,7 @@ fn inputs(field: &Field) -> Vec<Value> {
                 format!("{}, part {number}", field.label),
             ),
         };
-        let mut element =
-            json!({ "type": "plain_text_input", "action_id": VALUE, "multiline": field.multiline });
+        let mut element = json!({ "type": "plain_text_input", "action_id": VALUE, "multiline": field.kind == FieldKind::Text });
         if !value.is_empty() {
             element["initial_value"] = json!(value);
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
-use tollgate_actors::Adapter;
+use tollgate_actors::{Adapter, Meter};
 use tollgate_events::Timestamp;
 use tollgate_events::run::Posted;
 use tollgate_workflows::card::Card;
@@ -27,7 +27,7 @@ struct Conversation<'a> {
 
 #[async_trait]
 impl Adapter for Outbound {
-    async fn perform(&self, job: &Job) -> Outcome {
+    async fn perform(&self, job: &Job, _: Arc<dyn Meter>) -> Outcome {
         let done = match &job.effect {
             Effect::Chat(ChatCall::Post { to, card }) => self.post(job, to, card).await,
             Effect::Chat(ChatCall::Edit { message, card, .. }) => self.edit(message, card).await,

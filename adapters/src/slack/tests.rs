@@ -104,7 +104,7 @@ proptest! {
     #[test]
     fn a_modal_fits_and_its_parts_join_back(values in vec(long(text(), 12_000), 1..4)) {
         let field = |(n, value)| {
-            Field { name: format!("f{n}"), label: "Text".into(), value, required: true, multiline: true }
+            Field { name: format!("f{n}"), label: "Text".into(), value, required: true, kind: tollgate_workflows::card::FieldKind::Text }
         };
         let fields = (0..).zip(values).map(field).collect();
         let form = Form { title: "Edit".into(), submit: "Save".into(), fields };

@@ -104,7 +104,8 @@ impl Append {
     }
 
     /// With an entry in every index, each under this name.
-    pub(super) fn in_every_index(self, name: &str) -> Self {
+    pub(super) fn in_every_index(mut self, name: &str) -> Self {
+        self.marks.charges.insert(name.into(), crate::Spent { money: crate::Money(7), tokens: 9 });
         let named = self.delivered_as(name).attaching(name).claiming(name).addressed_as(name);
         named.with_work().due_at(5_000)
     }

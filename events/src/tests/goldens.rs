@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::de::{DeserializeOwned, Deserializer, Visitor, value};
 use serde_json::{Value, json};
 
+use crate::delivery::DeliveryEvent;
 use crate::forge::{ForgeKind, Relation};
 use crate::run::{ChoiceKind, Class, Deciders, FaultKind, Place, Realm, RunEvent, Status};
 use crate::spec::{Likeness, ModelChoice, RequestKind, SpecEvent};
@@ -12,6 +13,7 @@ use crate::{Family, Record, Source, StoredEvent, export};
 
 const RUN: &str = include_str!("run.golden");
 const SPEC: &str = include_str!("spec.golden");
+const DELIVERY: &str = include_str!("delivery.golden");
 const RECORDS: &str = include_str!("records.golden");
 
 struct Golden {
@@ -35,7 +37,7 @@ fn goldens(file: &'static str) -> Vec<Golden> {
 
 /// Each event's name and fields.
 pub(super) fn samples() -> Vec<(&'static str, Value)> {
-    [RUN, SPEC].into_iter().flat_map(goldens).map(|it| (it.name, it.data)).collect()
+    [RUN, SPEC, DELIVERY].into_iter().flat_map(goldens).map(|it| (it.name, it.data)).collect()
 }
 
 #[track_caller]
@@ -68,6 +70,11 @@ fn spec_events_are_written_as_their_golden_bytes() {
 }
 
 #[test]
+fn delivery_events_are_written_as_their_golden_bytes() {
+    assert_events_written::<DeliveryEvent>(DELIVERY);
+}
+
+#[test]
 fn records_are_written_as_their_golden_bytes() {
     assert_written(RECORDS, |golden| {
         serde_json::from_value::<Record>(golden.data.clone()).unwrap().encode()
@@ -76,7 +83,7 @@ fn records_are_written_as_their_golden_bytes() {
 
 #[test]
 fn golden_events_are_read_and_exported_under_their_golden_names() {
-    for Golden { name, version, data, hex } in [RUN, SPEC].into_iter().flat_map(goldens) {
+    for Golden { name, version, data, hex } in [RUN, SPEC, DELIVERY].into_iter().flat_map(goldens) {
         let stored = StoredEvent { name: name.into(), version, payload: hex::decode(hex).unwrap() };
         let expected = json!({ "name": name, "version": version, "data": data });
         assert_eq!(export::event(&stored), Ok(expected));
@@ -92,7 +99,9 @@ fn golden_records_are_read_back() {
 
 #[test]
 fn every_event_has_a_golden() {
-    for (file, names) in [(RUN, RunEvent::NAMES), (SPEC, SpecEvent::NAMES)] {
+    for (file, names) in
+        [(RUN, RunEvent::NAMES), (SPEC, SpecEvent::NAMES), (DELIVERY, DeliveryEvent::NAMES)]
+    {
         let pinned: BTreeSet<_> = goldens(file).iter().map(|golden| golden.name).collect();
         assert_eq!(pinned, names.iter().copied().collect());
     }
@@ -101,7 +110,7 @@ fn every_event_has_a_golden() {
 #[test]
 fn every_variant_of_every_nested_enum_has_a_golden() {
     let mut pinned = BTreeSet::new();
-    for golden in [RUN, SPEC, RECORDS].into_iter().flat_map(goldens) {
+    for golden in [RUN, SPEC, DELIVERY, RECORDS].into_iter().flat_map(goldens) {
         collect_tags("", &golden.data, &mut pinned);
     }
     for (field, variants) in [

@@ -27,10 +27,9 @@ use tollgate_events::delivery::{Approval, Change, CheckResult, Claims, DeliveryE
 use tollgate_events::forge::{Issue, PullRef, Repo};
 use tollgate_events::run::{Choice, Deciders, Fault, Origin};
 
-pub use order::{Brief, DELIVER};
+pub use order::{Brief, DELIVER, IssueName, agent_for};
 pub(crate) use order::{branch_address, issue_name, offer};
 pub use paths::Paths;
-pub use planning::{APPROVE, FEEDBACK};
 pub use policy::{AgentPolicy, DeliveryPolicy, Prompt, RiskPolicy, WorkPolicy};
 
 use crate::card::Form;

@@ -1,5 +1,8 @@
 //! Starting a run, and the names that follow from its issue.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tollgate_events::delivery::DeliveryEvent;
@@ -12,6 +15,7 @@ use crate::markdown::{clip, one_line};
 use crate::{Context, Policy, Refusal, RepoPolicy, Start, Workflow};
 
 pub const DELIVER: &str = "deliver";
+const USUAL_AGENT: &str = "default";
 
 /// As much as GitHub takes. A local issue's file can be longer.
 const MAX_BODY_CHARS: usize = 65_536;
@@ -22,6 +26,28 @@ pub struct Brief {
     pub issue: u64,
     /// `None` leaves it to the config.
     pub agent: Option<String>,
+}
+
+/// An issue as people name it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct IssueName {
+    pub repo: Option<String>,
+    pub number: u64,
+}
+
+impl IssueName {
+    /// `12`, `#12`, `acme/shop#12`, `acme/shop 12`, or the issue's address.
+    pub fn parse(typed: &str) -> Option<Self> {
+        static FORMS: LazyLock<Regex> = LazyLock::new(|| {
+            let address = r"<?https?://[^/\s]+/(\S+?)/issues/([0-9]+)/?(?:[#?|>]\S*)?";
+            Regex::new(&format!(r"^(?:{address}|(?:([^#\s]+)(?:\s+#?|#)|#?)([0-9]+))$"))
+                .expect("the pattern is valid")
+        });
+        let found = FORMS.captures(typed.trim())?;
+        let number =
+            found.get(2).or(found.get(4))?.as_str().parse().ok().filter(|number| *number > 0)?;
+        Some(Self { repo: found.get(1).or(found.get(3)).map(|name| name.as_str().into()), number })
+    }
 }
 
 impl Brief {
@@ -36,7 +62,7 @@ impl Brief {
 }
 
 /// The agent that would work on the repository, or why nothing can be delivered there.
-fn agent_for(
+pub fn agent_for(
     asked: Option<String>,
     repo: &Repo,
     place: &Place,
@@ -51,19 +77,22 @@ fn agent_for(
         )));
     }
     let agents = &policy.delivery.agents;
-    let name = asked.or_else(|| settings.work.agent.clone()).unwrap_or("default".into());
-    if agents.contains_key(&name) {
-        return Ok(name);
-    }
-    let known = agents.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-    Err(Refusal::invalid(match known.is_empty() {
-        true => {
-            "No coding agent is set up. Install Claude Code or Codex, and add [agents.default] \
-                 to Tollgate's config."
-                .into()
+    match asked.or_else(|| settings.work.agent.clone()) {
+        Some(name) if agents.contains_key(&name) => Ok(name),
+        Some(name) => {
+            let known = agents.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+            Err(Refusal::invalid(format!("There is no agent `{name}`. The agents are: {known}.")))
         }
-        false => format!("There is no agent `{name}`. The agents are: {known}."),
-    }))
+        None if agents.contains_key(USUAL_AGENT) => Ok(USUAL_AGENT.into()),
+        None => Err(Refusal::invalid(match place {
+            Place::Terminal => {
+                "No coding agent is set up. Install Claude Code or Codex, and pass `--agent claude` or `--agent codex`."
+            }
+            Place::Chat { .. } => {
+                "No coding agent is set up. Install Claude Code or Codex beside Tollgate, and add [agents.default] to its config."
+            }
+        })),
+    }
 }
 
 /// The button for an issue that was just created, if it would work.

@@ -13,9 +13,9 @@ use crate::markdown::{changes, disarm, end_of, hazard_remark, literal, one_line}
 use crate::run::{IN_ADVANCE, Shown};
 use crate::{Act, Answer, Refusal};
 
-pub const APPROVE: &str = "approve";
+const APPROVE: &str = "approve";
 /// The choice, and the field of its form.
-pub const FEEDBACK: &str = "feedback";
+const FEEDBACK: &str = "feedback";
 const BACK: &str = "back";
 
 const MAX_PLAN_CHARS: usize = 30_000;

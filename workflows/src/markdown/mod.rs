@@ -11,8 +11,6 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 use regex::{Captures, Regex};
 
 pub(crate) use changes::changes;
-#[cfg(test)]
-pub(crate) use disarm::Hazard;
 pub(crate) use disarm::{disarm, disarm_line, hazard_remark, inert_name, without_marker};
 pub(crate) use sections::sections;
 

@@ -28,7 +28,10 @@ use work::{Work, WorkState};
 
 use crate::card::{Form, View};
 use crate::effect::Job;
-use crate::{Answer, Caller, Context, Input, Policy, Refusal, Start, Workflow};
+use crate::{Answer, Context, Input, Policy, Refusal, Start, Workflow};
+
+/// The step between a Cancel and the moment when nothing of the workflow runs any more.
+pub const STOPPING: &str = "stopping";
 
 /// A workflow of any kind, as the runtime sees it.
 pub trait Instance: Debug {
@@ -56,7 +59,7 @@ pub trait Instance: Debug {
     fn form(&self, answer: &Answer, policy: &Policy) -> Result<Option<Form>, Refusal>;
 
     /// What the button on its status card starts, for this person.
-    fn sequel(&self, by: Caller, policy: &Policy) -> Option<Start>;
+    fn sequel(&self, by: Person, policy: &Policy) -> Option<Start>;
 }
 
 pub struct Moment<'a> {
@@ -183,11 +186,10 @@ impl<W: Workflow> Instance for Run<W> {
         Ok(live.workflow.form(&answer.choice))
     }
 
-    fn sequel(&self, by: Caller, policy: &Policy) -> Option<Start> {
+    fn sequel(&self, by: Person, policy: &Policy) -> Option<Start> {
         let live = self.live.as_ref()?;
-        let origin = Origin { person: by.person, ..live.shared.origin.clone() };
-        let (_, start) = live.workflow.sequel(origin, policy)?;
-        Some(Start { groups: by.groups, ..start })
+        let origin = Origin { person: by, ..live.shared.origin.clone() };
+        live.workflow.sequel(origin, policy).map(|(_, start)| start)
     }
 }
 

@@ -5,7 +5,7 @@ use tollgate_events::run::{Deciders, Person, Place, Question, RunEvent, Status};
 use tollgate_events::{Digest, Family, Revision, Spent, WorkflowId};
 
 use super::gates::{Gate, GateState, IN_ADVANCE};
-use super::{Decision, Live, Moment, Shared};
+use super::{Decision, Live, Moment, STOPPING, Shared};
 use crate::markdown::literal;
 use crate::{Act, Caller, Context, Cue, Input, Refusal, Start, Workflow};
 
@@ -214,7 +214,7 @@ impl<W: Workflow> Turn<'_, W> {
         let shared = &self.live.shared;
         let (mut summary, mut status) = (self.live.workflow.summary(), shared.current_status());
         if self.live.is_stopping() {
-            (summary.step, status) = ("stopping".into(), Status::Running);
+            (summary.step, status) = (STOPPING.into(), Status::Running);
         } else if shared.waits_for_money() {
             summary.step = "paused at the budget".into();
         } else if status == Status::Running && summary.waiting {

@@ -17,7 +17,7 @@ fn paid_contexts(attempt: u32) -> Step {
         cost: Some(Money(1_500)),
     };
     let spend = Some(Spend { usage, prompt: "the prompt".into(), reply: "the reply".into() });
-    let outcome = Outcome { result: Ok(reply(contexts_reply(&[]))), spend };
+    let outcome = Outcome { evidence: Vec::new(), result: Ok(reply(contexts_reply(&[]))), spend };
     let key = "contexts".into();
     input(Input::Report(Report { key, attempt, outcome, pause: ATTEMPT_PAUSE, give_up: false }))
 }

@@ -5,7 +5,7 @@ use tollgate_events::run::{Deciders, Realm, Status};
 
 use super::steps::*;
 use super::story::{Step, given};
-use crate::{Input, Instance, Refusal, Ticket};
+use crate::{Instance, Refusal, Ticket};
 
 fn only(who: &str) -> Refusal {
     Refusal::NotEntitled { who: who.into() }
@@ -140,7 +140,7 @@ fn a_choice_counts_only_at_the_gate_that_offers_it() {
 
 #[test]
 fn a_reply_in_words_decides_nothing_and_is_answered_once() {
-    let replied = || input(Input::Replied(REQUESTER.person()));
+    let replied = || super::steps::says(REQUESTER, "Looks good");
     given([requested(), drafted(1)])
         .when(replied())
         .then_tells("Use the buttons")

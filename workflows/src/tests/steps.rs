@@ -157,6 +157,10 @@ pub(super) fn pick(choice: &str, number: u64) -> Step {
     input(Input::Answer(Answer { pick, ..answer(REQUESTER, "similar", 1, choice) }))
 }
 
+pub(super) fn says(by: Role, text: &str) -> Step {
+    input(Input::Replied { by: by.caller(), text: text.into() })
+}
+
 pub(super) fn cancel(by: Role) -> Step {
     input(Input::Cancel(by.caller()))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tollgate_events::forge::NewIssue;
 use tollgate_events::run::{Posted, RunEvent, Status};
-use tollgate_events::{Cause, Digest, Family, Record, Seq, Timestamp, WorkflowId};
+use tollgate_events::{Cause, Digest, Family, Record, Seq, Spent, Timestamp, WorkflowId};
 
 use super::steps::{ATTEMPT_PAUSE, policy};
 use crate::card::{Card, View};
@@ -25,6 +25,8 @@ pub(super) struct Story {
     /// The messages in the order posted, as they read now. The index is the message's id.
     pub(super) chat: Vec<(Destination, Card)>,
     pub(super) attachments: Vec<String>,
+    /// What other workflows have spent, by account.
+    pub(super) ledger: BTreeMap<String, Spent>,
     records: Vec<Record>,
     /// Where the records of the last `when` begin.
     mark: usize,
@@ -45,6 +47,7 @@ pub(super) fn given(steps: impl IntoIterator<Item = Step>) -> Story {
         chat_is_prompt: true,
         chat: Vec::new(),
         attachments: Vec::new(),
+        ledger: BTreeMap::new(),
         records: Vec::new(),
         mark: 0,
         refusal: None,
@@ -250,7 +253,14 @@ impl Story {
     fn take(&mut self, input: Input) -> Result<(), Refusal> {
         let before = format!("{:?}", self.run);
         let cause = Cause { source: input.source(), delivery: None };
-        let moment = Moment { now: self.now, policy: &self.policy, may_start: self.may_start };
+        let charges = self.run.marks().charges;
+        let ledger = &|account: &str| {
+            let [own, others] =
+                [&charges, &self.ledger].map(|all| all.get(account).copied().unwrap_or_default());
+            own + others
+        };
+        let moment =
+            Moment { now: self.now, policy: &self.policy, may_start: self.may_start, ledger };
         let decision = self.run.handle(input, &moment);
         let after = format!("{:?}", self.run);
         let decision = match decision {

@@ -7,7 +7,8 @@ use tokio::time::timeout;
 use tollgate_actors::Rejection;
 use tollgate_events::run::Person;
 use tollgate_workflows::card::Form;
-use tollgate_workflows::{Answer, Arrival, Caller, Refusal};
+use tollgate_workflows::effect::Failure;
+use tollgate_workflows::{Answer, Arrival, CANCEL, Caller, Refusal};
 
 use super::whisper::Spot;
 use super::{Inbox, LOOKUP_TIMEOUT, delivery, person};
@@ -44,8 +45,13 @@ impl Inbox {
             .map(String::from);
         let delivery = delivery("trigger", &payload["trigger_id"]);
         let decide = async {
-            let answer = Answer { pick, ..answer(ticket, choice.into(), by)? };
-            self.with_groups(answer, |answer| self.form_or_submit(answer, delivery.clone())).await
+            let answer = Answer { pick, ..answer(ticket, choice.into(), by.clone())? };
+            if answer.ticket.is_of_status() && choice != CANCEL {
+                return self.sequel(answer.ticket.workflow, by, delivery).await.map(|()| None);
+            }
+            let attempt =
+                |by| self.form_or_submit(Answer { by, ..answer.clone() }, delivery.clone());
+            self.with_groups(by, attempt).await
         };
         match decide.await {
             Ok(None) => {}
@@ -73,9 +79,11 @@ impl Inbox {
         values: BTreeMap<String, String>,
         delivery: Option<String>,
     ) -> Result<(), Rejection> {
-        let answer = Answer { values, ..answer(ticket, choice, by)? };
-        let submit = |answer| self.engine.submit(Arrival::Answer(answer), delivery.clone());
-        self.with_groups(answer, submit).await.map(drop)
+        let answer = Answer { values, ..answer(ticket, choice, by.clone())? };
+        let submit = |by| {
+            self.engine.submit(Arrival::Answer(Answer { by, ..answer.clone() }), delivery.clone())
+        };
+        self.with_groups(by, submit).await.map(drop)
     }
 
     async fn form_or_submit(
@@ -96,32 +104,32 @@ impl Inbox {
     }
 
     /// Slack is asked for a person's groups only if they are not entitled without them.
-    async fn with_groups<T, F>(
+    pub(super) async fn with_groups<T, F>(
         &self,
-        mut answer: Answer,
-        attempt: impl Fn(Answer) -> F,
+        person: Person,
+        attempt: impl Fn(Caller) -> F,
     ) -> Result<T, Rejection>
     where
         F: Future<Output = Result<T, Rejection>>,
     {
-        let policy = self.engine.policy();
-        match attempt(answer.clone()).await {
+        match attempt(Caller { person: person.clone(), groups: Vec::new() }).await {
             Err(Rejection::Refused(Refusal::NotEntitled { .. }))
-                if !groups::listed(policy).is_empty() => {}
+                if !groups::listed(self.engine.policy()).is_empty() => {}
             settled => return settled,
         }
-        let groups =
-            timeout(LOOKUP_TIMEOUT, self.groups.of(&self.api, policy, &answer.by.person.id)).await;
-        let groups = groups.map_or(Err("Slack did not answer.".into()), |groups| {
-            groups.map_err(|e| e.to_string())
-        });
-        answer.by.groups = groups.map_err(|cause| Refusal::Invalid {
+        let groups = self.groups_of(&person).await.map_err(|cause| Refusal::Invalid {
             field: None,
             problem: format!(
                 "Tollgate could not check whether you are in an approver group. {cause}"
             ),
         })?;
-        attempt(answer).await
+        attempt(Caller { person, groups }).await
+    }
+
+    pub(super) async fn groups_of(&self, person: &Person) -> Result<Vec<String>, Failure> {
+        let groups = self.groups.of(&self.api, self.engine.policy(), &person.id);
+        let late = |_| Failure::unknown("Slack did not answer.");
+        timeout(LOOKUP_TIMEOUT, groups).await.map_err(late)?
     }
 }
 

@@ -2,6 +2,7 @@
 //! once its effect is on disk, and within Slack's three seconds.
 
 mod answers;
+mod deliveries;
 mod pace;
 mod requests;
 pub(super) mod whisper;
@@ -12,10 +13,11 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::time::{Instant, timeout};
 use tollgate_actors::{Engine, Rejection};
-use tollgate_events::run::{Person, Realm};
-use tollgate_workflows::{Arrival, Refusal};
+use tollgate_events::run::{FaultKind, Person, Realm};
+use tollgate_workflows::{Arrival, Caller, Refusal, thread_address};
 
 use super::api::Api;
+use super::card::unescape;
 use super::groups::Groups;
 use super::modal::{self, Purpose};
 use super::{Commands, text};
@@ -106,12 +108,29 @@ impl Inbox {
             return Ok(());
         };
         let identity = timeout(LOOKUP_TIMEOUT, self.api.identity()).await;
-        if identity.map_err(|_| NotTaken)?.map_err(|_| NotTaken)?.wrote(event) {
+        let identity = identity.map_err(|_| NotTaken)?.map_err(|_| NotTaken)?;
+        if identity.wrote(event) {
             return Ok(());
         }
-        let by = Person { realm: Realm::Chat, id: user.into(), name: user.into() };
-        let reply =
-            Arrival::Reply { channel: text(&event["channel"]).into(), thread: thread.into(), by };
+        let channel = text(&event["channel"]);
+        if let Ok(None) = self.engine.log().addressee(&thread_address(channel, thread)) {
+            return Ok(());
+        }
+        let person = Person { realm: Realm::Chat, id: user.into(), name: user.into() };
+        let groups = match self.groups_of(&person).await {
+            Err(failure) if failure.fault.kind != FaultKind::Permanent => return Err(NotTaken),
+            groups => groups.unwrap_or_default(),
+        };
+        let written = text(&event["text"]).trim_start();
+        let written = written.strip_prefix(&format!("<@{}>", identity.user_id)).unwrap_or(written);
+        // What opens with someone else's name is meant for them.
+        let text = if written.starts_with("<@") || written.starts_with("<!") {
+            String::new()
+        } else {
+            unescape(written)
+        };
+        let by = Caller { person, groups };
+        let reply = Arrival::Reply { channel: channel.into(), thread: thread.into(), by, text };
         match self.engine.submit(reply, delivery("event", &payload["event_id"])).await {
             Err(Rejection::Busy | Rejection::DiskFull | Rejection::Stopped) => Err(NotTaken),
             _ => Ok(()),

@@ -12,6 +12,7 @@ use tollgate_workflows::{Arrival, Refusal};
 
 use super::whisper::{Spot, message};
 use super::{Inbox, delivery, person};
+use crate::slack::card::unescape;
 use crate::slack::modal::{self, Purpose};
 use crate::slack::{rich_text, text};
 
@@ -19,8 +20,7 @@ impl Inbox {
     pub(super) async fn command(&self, payload: &Value) -> Option<Value> {
         let (command, channel) = (payload["command"].as_str()?, text(&payload["channel_id"]));
         let by = person(&json!({ "id": payload["user_id"], "name": payload["user_name"] }));
-        let typed =
-            text(&payload["text"]).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
+        let typed = unescape(text(&payload["text"]));
         if let Err(too_fast) = self.admit(&by) {
             return Some(message(&too_fast.to_string(), &typed));
         }
@@ -37,13 +37,12 @@ impl Inbox {
             return Some(message(&said, ""));
         }
         let refuse = |why: String| Some(message(&why, &typed));
-        let Some(kind) =
-            RequestKind::ALL.into_iter().find(|kind| self.commands.of(*kind) == command)
-        else {
+        let kind = RequestKind::ALL.into_iter().find(|kind| self.commands.of(*kind) == command);
+        if kind.is_none() && command != self.commands.deliver {
             return refuse(literal(&format!(
                 "Tollgate has no command {command}. Check [slack.commands] in its config."
             )));
-        };
+        }
         let repos = self.engine.policy().repos_in(channel);
         let repo = match repos[..] {
             [] => {
@@ -57,6 +56,11 @@ impl Inbox {
             }
             [only] => Some(only.name.clone()),
             _ => None,
+        };
+        let Some(kind) = kind else {
+            let delivery = delivery("trigger", &payload["trigger_id"]);
+            let rejection = self.deliver(&typed, channel, &repos, by, delivery).await.err()?;
+            return refuse(self.explain(&rejection).await);
         };
         if let Err(rejection) = self.engine.check_room(true) {
             return refuse(self.explain(&rejection).await);

@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 use tollgate_actors::Rejection;
 use tollgate_events::WorkflowId;
+use tollgate_workflows::Workflow;
+use tollgate_workflows::delivery::Delivery;
 use tollgate_workflows::markdown::{clip, link, literal, visible};
 
 use super::Inbox;
@@ -48,9 +50,18 @@ impl Inbox {
         }
     }
 
-    pub(super) async fn point_to(&self, open_request: WorkflowId) -> String {
-        let thread = self.engine.view(open_request).await.ok().and_then(|view| view.thread_link);
-        let request = thread.map_or("an open request".into(), |url| link("an open request", &url));
+    pub(super) async fn point_to(&self, holder: WorkflowId) -> String {
+        let view = self.engine.view(holder).await.ok();
+        let is_run = view.as_ref().is_some_and(|view| view.kind == Delivery::KIND);
+        let thread = view.and_then(|view| view.thread_link);
+        let named = |name: &str| thread.as_ref().map_or(name.into(), |url| link(name, url));
+        if is_run {
+            return format!(
+                "That issue already has {}. Finish or cancel it first.",
+                named("a run")
+            );
+        }
+        let request = named("an open request");
         format!(
             "There is already {request} for you in this channel. Finish it, or cancel it with {}.",
             literal(&self.commands.drop)

@@ -1,0 +1,1 @@
+//! The boundary around agents and checks.

@@ -1,0 +1,156 @@
+//! `[delivery]`, `[budget]`, and the keys of `[[repos]]` that say how work is done there.
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU16, NonZeroU64};
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Deserialize;
+use tollgate_events::{Money, Spent};
+use tollgate_workflows::delivery::{DeliveryPolicy, Paths, Prompt, RiskPolicy, WorkPolicy};
+use tollgate_workflows::effect::AgentStage;
+use toml::Spanned;
+
+use super::values::{Cap, Span};
+use super::{Config, Source, file};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Delivery {
+    pub(super) parallel: Option<NonZeroU16>,
+    plan_timeout: Option<Span>,
+    revise_timeout: Option<Span>,
+    implement_timeout: Option<Span>,
+    check_timeout: Option<Span>,
+    repair_rounds: Option<u8>,
+    follow_up_rounds: Option<u8>,
+    poll_every: Option<Span>,
+    expire_after: Option<Span>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Budget {
+    request_usd: Option<Cap>,
+    daily_usd: Option<Cap>,
+    request_tokens: Option<NonZeroU64>,
+    daily_tokens: Option<NonZeroU64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Prompts {
+    plan: Option<Spanned<String>>,
+    revise: Option<Spanned<String>>,
+    implement: Option<Spanned<String>>,
+    repair: Option<Spanned<String>>,
+}
+
+type Patterns = Option<Spanned<Vec<String>>>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Risk {
+    max_files: Option<usize>,
+    max_lines: Option<u64>,
+    sensitive: Patterns,
+    also_sensitive: Patterns,
+    check_config: Patterns,
+    also_check_config: Patterns,
+    also_ci: Patterns,
+    allow_unplanned: bool,
+    allow_unchecked: bool,
+}
+
+impl Config {
+    pub(super) fn read_delivery(&mut self) {
+        let (given, usual) = (&self.file.delivery, DeliveryPolicy::default());
+        let span =
+            |given: &Option<Span>, usual: Duration| given.as_ref().map_or(usual, |span| span.0);
+        self.policy.delivery = DeliveryPolicy {
+            agents: self.agent_policies(),
+            plan_time: span(&given.plan_timeout, usual.plan_time),
+            revise_time: span(&given.revise_timeout, usual.revise_time),
+            implement_time: span(&given.implement_timeout, usual.implement_time),
+            check_time: span(&given.check_timeout, usual.check_time),
+            repair_rounds: given.repair_rounds.map_or(usual.repair_rounds, u32::from),
+            follow_up_rounds: given.follow_up_rounds.map_or(usual.follow_up_rounds, u32::from),
+            poll_every: span(&given.poll_every, usual.poll_every),
+            gate_lifetime: span(&given.expire_after, usual.gate_lifetime),
+        };
+        let (given, caps) = (&self.file.budget, &mut self.policy.budget);
+        let cap = |usd: &Option<Cap>, tokens: Option<NonZeroU64>, usual: Spent| Spent {
+            money: usd.as_ref().map_or(usual.money, |usd| Money((usd.0 * 1e6).round() as u64)),
+            tokens: tokens.map_or(usual.tokens, u64::from),
+        };
+        caps.request = cap(&given.request_usd, given.request_tokens, caps.request);
+        caps.daily = cap(&given.daily_usd, given.daily_tokens, caps.daily);
+    }
+}
+
+pub(super) fn work(entry: &file::Repo, source: &Source) -> Result<WorkPolicy> {
+    let Prompts { plan, revise, implement, repair } = &entry.prompts;
+    let stages = [AgentStage::Plan, AgentStage::Revise, AgentStage::Implement, AgentStage::Repair];
+    let mut prompts = BTreeMap::new();
+    for (stage, given) in stages.into_iter().zip([plan, revise, implement, repair]) {
+        if let Some(given) = given {
+            prompts.insert(
+                stage,
+                prompt(given.get_ref(), source)
+                    .map_err(|error| source.error(given.span(), error))?,
+            );
+        }
+    }
+    Ok(WorkPolicy {
+        base: entry.base.as_ref().map(|name| name.0.clone()),
+        agent: entry.agent.as_ref().map(|name| name.get_ref().clone()),
+        setup: entry.setup.iter().map(|command| command.0.clone()).collect(),
+        checks: entry.checks.iter().map(|command| command.0.clone()).collect(),
+        prompts,
+        risk: risk(&entry.risk, source)?,
+    })
+}
+
+/// `/name` is a slash command, and anything else a file.
+fn prompt(given: &str, source: &Source) -> Result<Prompt> {
+    let is_name = |name: &&str| {
+        !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c))
+    };
+    match given.trim().strip_prefix('/').filter(is_name) {
+        Some(name) => Ok(Prompt::Command(name.into())),
+        None => super::read(&source.resolve(Path::new(given.trim()))).map(Prompt::Text),
+    }
+}
+
+fn risk(given: &Risk, source: &Source) -> Result<RiskPolicy> {
+    let paths = |built_in: Vec<&str>, instead: &Patterns, also: &Patterns, usual: Paths| {
+        let mut patterns = if instead.is_some() { Vec::new() } else { built_in };
+        let mut paths = usual;
+        for list in instead.iter().chain(also) {
+            patterns.extend(list.get_ref().iter().map(String::as_str));
+            paths = Paths::new(&patterns).map_err(|problem| source.error(list.span(), problem))?;
+        }
+        anyhow::Ok(paths)
+    };
+    let usual = RiskPolicy::default();
+    Ok(RiskPolicy {
+        max_files: given.max_files.unwrap_or(usual.max_files),
+        max_lines: given.max_lines.unwrap_or(usual.max_lines),
+        sensitive: paths(
+            RiskPolicy::built_in_sensitive().collect(),
+            &given.sensitive,
+            &given.also_sensitive,
+            usual.sensitive,
+        )?,
+        check_config: paths(
+            RiskPolicy::built_in_check_config().collect(),
+            &given.check_config,
+            &given.also_check_config,
+            usual.check_config,
+        )?,
+        ci: paths(RiskPolicy::built_in_ci().collect(), &None, &given.also_ci, usual.ci)?,
+        allow_unplanned: given.allow_unplanned,
+        allow_unchecked: given.allow_unchecked,
+    })
+}
