@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
+use tollgate_adapters::sandbox::warden;
 use tollgate_events::spec::RequestKind;
 use tollgate_workflows::delivery::IssueName;
 use url::Url;
@@ -77,6 +78,9 @@ pub(crate) enum Command {
     /// Score a step against labelled cases
     #[command(subcommand)]
     Eval(Eval),
+    /// What Tollgate starts to watch over an agent or a check
+    #[command(name = warden::SUBCOMMAND, hide = true)]
+    Warden,
 }
 
 #[derive(Args)]

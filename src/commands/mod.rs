@@ -10,6 +10,7 @@ mod steer;
 
 use anyhow::Result;
 use tollgate_actors::Scope;
+use tollgate_adapters::sandbox::warden;
 
 use crate::cli::{Cli, Command, Eval, Places};
 use crate::config::Config;
@@ -48,6 +49,7 @@ pub(crate) async fn run(Cli { places, command }: Cli) -> Result<Exit> {
             backup::verify(&mut reader(&Config::load(places)?), format.json).await
         }
         Command::Eval(Eval::Similar { file, format }) => eval::similar(&file, format.json),
+        Command::Warden => Ok(warden::run().await.map(|()| Exit::Success)?),
     }
 }
 

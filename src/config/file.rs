@@ -90,6 +90,7 @@ pub(super) struct Model {
 pub(super) struct Price {
     pub(super) input: Dollars,
     pub(super) cached_input: Option<Dollars>,
+    pub(super) cache_write: Option<Dollars>,
     pub(super) output: Dollars,
 }
 

@@ -9,7 +9,7 @@ use tollgate_adapters::Secrets;
 use super::Config;
 use crate::output::usage;
 
-const VARIABLES: [&str; 9] = [
+pub(super) const VARIABLES: [&str; 9] = [
     "SLACK_BOT_TOKEN",
     "SLACK_APP_TOKEN",
     "SLACK_SIGNING_SECRET",
@@ -40,7 +40,8 @@ pub(super) fn needed(variable: &str, purpose: &str) -> Result<SecretString> {
 impl Config {
     /// Whether they are in use or not.
     pub(crate) fn secrets(&self) -> Secrets {
-        let set = VARIABLES.iter().filter_map(|name| Some((name.to_string(), secret(name).ok()??)));
+        let names = VARIABLES.into_iter().chain(self.sandbox_secrets());
+        let set = names.filter_map(|name| Some((name.to_string(), secret(name).ok()??)));
         // A key is known by any of its lines, however it was wrapped or quoted.
         let key = self.private_key().ok().flatten().unwrap_or_default();
         let lines =

@@ -16,7 +16,7 @@ use super::secrets::{needed, secret};
 use super::values::{Address, CommandName};
 use crate::output::usage;
 
-const OPENAI: &str = "https://api.openai.com/v1";
+pub(super) const OPENAI: &str = "https://api.openai.com/v1";
 
 fn address(given: Option<&Address>, usual: &str) -> String {
     given.map_or(usual, |address| &address.0).to_owned()
@@ -146,11 +146,6 @@ impl Config {
             )?),
             _ => secret("OPENAI_API_KEY")?,
         };
-        let price = |file::Price { input, cached_input, output }| model::Price {
-            input: input.0,
-            cached_input: cached_input.unwrap_or(input).0,
-            output: output.0,
-        };
         Ok(model::Options {
             base_url,
             api_key,
@@ -158,7 +153,18 @@ impl Config {
             max_output_tokens: section.max_output_tokens.map_or(16_000, Into::into),
             timeout: section.timeout.map_or(Duration::from_mins(5), |span| span.0),
             concurrency: section.concurrency.map_or(4, |calls| calls.get().into()),
-            prices: section.prices.into_iter().map(|(name, given)| (name, price(given))).collect(),
+            prices: self.prices(),
         })
+    }
+
+    pub(super) fn prices(&self) -> model::Prices {
+        let price = |file::Price { input, cached_input, cache_write, output }| model::Price {
+            input: input.0,
+            cached_input: cached_input.unwrap_or(input).0,
+            cache_write: cache_write.map(|dollars| dollars.0),
+            output: output.0,
+        };
+        let given = self.file.model.clone().unwrap_or_default().prices;
+        model::Prices(given.into_iter().map(|(name, given)| (name, price(given))).collect())
     }
 }

@@ -23,6 +23,7 @@ macro_rules! checked {
         }
     };
 }
+pub(super) use checked;
 
 checked!(
     /// Without its last slash.

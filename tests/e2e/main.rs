@@ -17,6 +17,7 @@ mod slack_text;
 mod slack_transport;
 mod store;
 mod stories;
+mod supervision;
 mod terminal;
 
 use tollgate_rig::{Setup, Site, World};

@@ -63,6 +63,16 @@ install_npm() {
     npm install --prefix "$1" --ignore-scripts --no-audit --no-fund --save-exact "$2"
 }
 
+# install_agents FOLDER CLAUDE_VERSION CODEX_VERSION
+install_agents() {
+    need npm "to install the coding agents"
+    mkdir "$1"
+    npm install --prefix "$1" --ignore-scripts --no-audit --no-fund --save-exact \
+        "@anthropic-ai/claude-code@$2" "@openai/codex@$3"
+    # It puts the program for this platform in place.
+    node "$1/node_modules/@anthropic-ai/claude-code/install.cjs"
+}
+
 # install_npm_file FOLDER PACKAGE@VERSION PATH, for one file of a package too large to keep.
 install_npm_file() {
     need npm "to fetch $2"
@@ -72,10 +82,10 @@ install_npm_file() {
     rm "$1"/*.tgz
 }
 
-# install_conda FOLDER SPEC
+# install_conda FOLDER SPEC...
 install_conda() {
     need micromamba "to install $2 from conda-forge"
-    micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "$2"
+    micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}"
 }
 
 # install_model FOLDER PYTHON CONVERTER

@@ -8,6 +8,7 @@ mod github_schemas;
 mod installed;
 mod llama;
 mod relay;
+mod sandbox;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_tollgate");
 

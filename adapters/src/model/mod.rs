@@ -3,7 +3,6 @@
 mod price;
 mod transport;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,7 +16,8 @@ use tollgate_events::spec::ModelChoice;
 use tollgate_workflows::effect::{Effect, Failure, Job, ModelCall, Outcome, Output, Spend};
 use tollgate_workflows::markdown::clip;
 
-pub use price::Price;
+pub(crate) use price::Tokens;
+pub use price::{Price, Prices};
 
 use crate::{Finding, Level};
 
@@ -30,8 +30,7 @@ pub struct Options {
     pub max_output_tokens: u32,
     pub timeout: Duration,
     pub concurrency: usize,
-    /// By model name.
-    pub prices: BTreeMap<String, Price>,
+    pub prices: Prices,
 }
 
 pub struct Model {
@@ -83,7 +82,7 @@ impl Model {
         let unpriced =
             format!("Costs will show as unknown. Add [model.prices.\"{name}\"] to the config.");
         let unpriced =
-            (!self.options.prices.contains_key(name)).then(|| Level::Warning.of("Model", unpriced));
+            self.options.prices.of(name).is_none().then(|| Level::Warning.of("Model", unpriced));
         [answers].into_iter().chain(unpriced).collect()
     }
 
@@ -108,7 +107,7 @@ impl Model {
             Ok(response) => response,
             Err(error) => return Err(transport::failure(error)).into(),
         };
-        let usage = price::usage(model, &response["usage"], self.options.prices.get(model));
+        let usage = self.options.prices.usage(model, Tokens::of_openai(&response["usage"]));
         let spend = Spend { usage, prompt: request.to_string(), reply: response.to_string() };
         Outcome { result: reply(&response), spend: Some(spend), evidence: Vec::new() }
     }

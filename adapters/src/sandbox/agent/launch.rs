@@ -1,0 +1,94 @@
+//! The arguments, variables and settings with which each kind of agent is started.
+
+use std::path::PathBuf;
+
+use tollgate_workflows::effect::AgentCall;
+
+use super::{Agent, AgentKind};
+use crate::sandbox::cell::Cell;
+use crate::sandbox::warden::Order;
+use crate::sandbox::{Api, Key};
+
+/// It may use all of these unasked: the sandbox is the boundary.
+const CLAUDE_TOOLS: &str = "Read,Write,Edit,Glob,Grep,Bash";
+
+/// With no setting sources, the worktree's hooks and MCP servers do not run.
+const CLAUDE_ARGUMENTS: [&str; 14] = [
+    "--print",
+    "--output-format",
+    "stream-json",
+    "--verbose",
+    "--no-session-persistence",
+    "--setting-sources",
+    "",
+    "--strict-mcp-config",
+    "--tools",
+    CLAUDE_TOOLS,
+    "--allowedTools",
+    CLAUDE_TOOLS,
+    "--permission-mode",
+    "dontAsk",
+];
+
+const CLAUDE_SWITCHES: [&str; 3] =
+    ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY"];
+
+/// Its own sandbox would cut its commands off from the registries.
+const CODEX_ARGUMENTS: [&str; 6] = [
+    "exec",
+    "--json",
+    "--skip-git-repo-check",
+    "--ignore-rules",
+    "--sandbox",
+    "danger-full-access",
+];
+
+/// `pass` stands in for the model's key, and is good only at this attempt's proxy.
+pub(super) fn order(
+    agent: &Agent,
+    program: PathBuf,
+    call: &AgentCall,
+    cell: &Cell,
+    pass: &str,
+) -> Order {
+    let (issue, origin) = (call.issue.to_string(), cell.proxy_url.as_str());
+    let versioned = format!("{origin}/v1");
+    let mut env = vec![
+        ("TOLLGATE_ISSUE", issue.as_str()),
+        ("TOLLGATE_BRANCH", &call.branch),
+        ("TOLLGATE_STAGE", call.task.stage().name()),
+    ];
+    env.extend(agent.model.as_deref().map(|model| ("TOLLGATE_MODEL", model)));
+    env.extend(agent.route.iter().flat_map(|route| match (route.api, &route.key) {
+        (Api::Anthropic, Some(Key { is_subscription: true, .. })) => {
+            [("ANTHROPIC_BASE_URL", origin), ("CLAUDE_CODE_OAUTH_TOKEN", pass)]
+        }
+        (Api::Anthropic, _) => [("ANTHROPIC_BASE_URL", origin), ("ANTHROPIC_API_KEY", pass)],
+        (Api::Openai, _) => [("OPENAI_BASE_URL", &versioned), ("OPENAI_API_KEY", pass)],
+    }));
+
+    let mut arguments: Vec<_> = agent.command.iter().skip(1).cloned().collect();
+    let model = agent.model.iter().map(|model| format!("--model={model}"));
+    let mut files = Vec::new();
+    match agent.kind {
+        AgentKind::Claude => {
+            arguments.extend(CLAUDE_ARGUMENTS.map(String::from).into_iter().chain(model));
+            env.extend(CLAUDE_SWITCHES.map(|name| (name, "1")));
+        }
+        AgentKind::Codex => {
+            arguments.extend(CODEX_ARGUMENTS.map(String::from).into_iter().chain(model));
+            arguments.push("-".into());
+            let settings = include_str!("codex.toml").replace("BASE_URL", &versioned);
+            files.push((cell.home().join(".codex/config.toml"), settings.into()));
+        }
+        AgentKind::Command => {}
+    }
+    Order {
+        program: program.into(),
+        arguments,
+        env: env.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
+        input: call.prompt.clone(),
+        files,
+        ..Order::default()
+    }
+}

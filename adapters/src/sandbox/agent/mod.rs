@@ -1,0 +1,163 @@
+//! One stage of an agent's work: how each kind is started, and how what it prints is read.
+
+mod launch;
+mod output;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tollgate_workflows::effect::{AgentCall, AgentResult, AgentTask, Failure};
+use tollgate_workflows::markdown::clip;
+
+pub(super) use output::Transcript;
+
+use super::cell::{Cell, Finished, Layout};
+use super::proxy::Inference;
+use super::supervise::{Cause, Limits};
+use super::toolchain::locate;
+use super::{Attempt, Grants, Route, tail};
+
+const PLAN: &str = "plan.md";
+const DESCRIPTION: &str = "pr.md";
+const MAX_SAID_CHARS: usize = 20_000;
+const MAX_REASON_CHARS: usize = 1_000;
+const MAX_PROMPT_EVIDENCE_CHARS: usize = 500_000;
+
+pub struct Agent {
+    pub kind: AgentKind,
+    /// The program and its first arguments.
+    pub command: Vec<String>,
+    pub model: Option<String>,
+    pub route: Option<Route>,
+    pub silence: Duration,
+    pub grants: Grants,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AgentKind {
+    Claude,
+    Codex,
+    Command,
+}
+
+impl Agent {
+    /// Its program, and all the files that its command names.
+    pub(super) fn locate(&self, name: &str) -> Result<(PathBuf, Vec<PathBuf>), Failure> {
+        let given = self.command.first().map_or("", String::as_str);
+        let program = locate(given).ok_or_else(|| {
+            let cure = match self.kind {
+                AgentKind::Claude => "Install it: npm install -g @anthropic-ai/claude-code",
+                AgentKind::Codex => "Install it: npm install -g @openai/codex",
+                AgentKind::Command => "Check its `command`, and that the file may be executed.",
+            };
+            Failure::permanent(format!(
+                "The agent `{name}` needs the program `{given}`, which was not found. {cure}"
+            ))
+        })?;
+        let files = self.command.iter().skip(1).map(Path::new);
+        let files = files.filter(|path| path.is_absolute() && path.is_file()).map(PathBuf::from);
+        Ok((program.clone(), files.chain([program]).collect()))
+    }
+}
+
+impl Attempt {
+    pub(super) async fn run_agent(&mut self, call: &AgentCall) -> Result<AgentResult, Failure> {
+        let (plan, message) = match &call.task {
+            AgentTask::Plan => (None, None),
+            AgentTask::Revise { plan } => (Some(&plan.0), None),
+            AgentTask::Implement { plan, message } | AgentTask::Repair { plan, message } => {
+                (Some(&plan.0), Some(message))
+            }
+        };
+        if let Some(plan) = plan {
+            self.workspace.write_note(PLAN, Some(plan)).await?;
+        }
+        let mut result = AgentResult { said: self.converse(call).await?, ..AgentResult::default() };
+        let note = self.workspace.read_note(if message.is_some() { DESCRIPTION } else { PLAN });
+        let note = note.await?.map(|text| self.redact(&text));
+        match message {
+            Some(message) => {
+                result.description = note;
+                result.change = Some(self.workspace.commit(message).await?);
+            }
+            None => {
+                result.plan = note;
+                self.workspace.discard_changes().await?;
+            }
+        }
+        Ok(result)
+    }
+
+    /// Gives what the agent said, once its processes are gone and its spend is in the log.
+    async fn converse(&mut self, call: &AgentCall) -> Result<String, Failure> {
+        let (options, agent) = (&self.sandbox.0, self.sandbox.agent(&call.agent)?);
+        let (program, programs) = agent.locate(&call.agent)?;
+        let layout = Layout {
+            tree: self.workspace.tree(),
+            own: &self.workspace.scratch().join("agent"),
+            git: self.workspace.git_mounts(),
+            programs,
+            is_throwaway: false,
+        };
+        let inference = agent.route.clone().map(|route| {
+            Inference::new(
+                route,
+                options.prices.clone(),
+                options.secrets.clone(),
+                self.meter.clone(),
+            )
+        });
+        let inference = inference.transpose()?;
+        let pass = inference.as_ref().map(|it| it.pass.clone()).unwrap_or_default();
+        let grants = self.grants.clone().and(Some(&agent.grants));
+        let cell = Cell::open(options, &grants, layout, inference, &self.stop).await?;
+
+        let order = launch::order(agent, program, call, &cell, &pass);
+        let limits = Limits { time: call.time_limit, silence: Some(agent.silence) };
+        let mut transcript = Transcript::new(agent.kind);
+        let finished = cell.run(order, limits, |bytes| transcript.feed(bytes)).await;
+        let halted = cell.proxy.close().await;
+
+        let prompt = clip(&self.redact(&call.prompt), MAX_PROMPT_EVIDENCE_CHARS);
+        self.evidence.push(("prompt", prompt));
+        let finished = finished?;
+        self.evidence.push(("output", finished.stdout.clone()));
+        self.evidence
+            .extend(Some(("errors", finished.stderr.clone())).filter(|it| !it.1.is_empty()));
+        if let Some(failure) = halted {
+            return Err(failure);
+        }
+        let verdict = match agent.kind {
+            AgentKind::Command => Some(Ok(finished.stdout.clone())),
+            _ => transcript.verdict().map(|verdict| {
+                verdict.map(|said| self.redact(&said)).map_err(|reason| self.redact(&reason))
+            }),
+        };
+        judge(&call.agent, verdict, &finished)
+    }
+}
+
+/// `verdict` is the agent's own: what it said last, or why it failed.
+fn judge(
+    name: &str,
+    verdict: Option<Result<String, String>>,
+    finished: &Finished,
+) -> Result<String, Failure> {
+    let was_stopped = matches!(finished.cause, Some(Cause::TimedOut(_) | Cause::Silent(_)));
+    let (what, detail) = match (verdict, finished.trouble()) {
+        (Some(Ok(said)), None) => return Ok(tail::last(&said, MAX_SAID_CHARS)),
+        (Some(Err(reason)), _) if !was_stopped => ("failed.".into(), reason),
+        (Some(Ok(said)), Some(trouble)) if finished.stderr.trim().is_empty() => (trouble, said),
+        (_, trouble) => {
+            (trouble.unwrap_or("ended without a result.".into()), finished.stderr.clone())
+        }
+    };
+    let detail = Some(tail::last(detail.trim(), MAX_REASON_CHARS)).filter(|it| !it.is_empty());
+    let parts = [
+        Some(format!("The agent `{name}` {what}")),
+        finished.blocked_note(),
+        detail.map(|detail| format!("It said: {detail}")),
+    ];
+    Err(Failure::permanent(parts.into_iter().flatten().collect::<Vec<_>>().join(" ")))
+}

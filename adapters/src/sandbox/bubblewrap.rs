@@ -1,0 +1,195 @@
+//! What a sandbox shows of the host's files, as arguments for bubblewrap.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use tokio::process::Command;
+use tollgate_workflows::effect::Failure;
+
+use super::cell::Layout;
+use super::toolchain::{Toolchain, locate};
+use super::{Grants, Options};
+
+pub(super) const SOCKET: &str = "/run/tollgate/proxy";
+const WARDEN: &str = "/run/tollgate/tollgate";
+const CACHES: &str = "/run/tollgate/caches";
+
+const WAY_OUT: &str =
+    "To run agents with no sandbox at all, set `kind = \"none\"` under [sandbox].";
+
+const SYSTEM: [&str; 8] =
+    ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
+
+/// The rest of /etc can hold keys and tokens.
+const ETC: &str = "alternatives ca-certificates crypto-policies fonts group hosts ld.so.cache \
+    ld.so.conf ld.so.conf.d localtime mime.types nsswitch.conf os-release passwd pki/ca-trust \
+    pki/java pki/tls/cert.pem pki/tls/certs pki/tls/openssl.cnf protocols services ssl/cert.pem \
+    ssl/certs ssl/openssl.cnf terminfo";
+/// Folders in /etc whose names start so belong to toolchains.
+const ETC_TOOLCHAINS: [&str; 6] = ["java", "maven", "gradle", "python", "perl", "php"];
+
+pub(super) struct View {
+    pub(super) tree: PathBuf,
+    pub(super) home: PathBuf,
+    pub(super) tmp: PathBuf,
+    pub(super) socket: PathBuf,
+    /// None lies inside another.
+    shown: Vec<PathBuf>,
+    /// Where something hidden would appear.
+    masked: Vec<PathBuf>,
+    git: Vec<PathBuf>,
+    caches: Vec<Cache>,
+}
+
+struct Cache {
+    source: PathBuf,
+    /// Holds what the run has written.
+    layer: PathBuf,
+    mount: PathBuf,
+    link: PathBuf,
+}
+
+impl View {
+    /// Makes the folders that it needs.
+    pub(super) fn new(
+        options: &Options,
+        grants: &Grants,
+        layout: &Layout,
+        toolchain: &Toolchain,
+        socket: PathBuf,
+    ) -> io::Result<Self> {
+        let (home, tmp) = (layout.own.join("home"), layout.own.join("tmp"));
+        fs::create_dir_all(&home).and(fs::create_dir_all(&tmp))?;
+        let mut caches = Vec::new();
+        for (number, (place, source)) in grants.caches.iter().enumerate() {
+            let layer = layout.own.join("caches").join(number.to_string());
+            if source.is_dir() {
+                fs::create_dir_all(layer.join("upper"))
+                    .and(fs::create_dir_all(layer.join("work")))?;
+                let (mount, link) = (Path::new(CACHES).join(number.to_string()), home.join(place));
+                caches.push(Cache { source: source.clone(), layer, mount, link });
+            }
+        }
+        if let Some(missing) = grants.read_only.iter().find(|path| !path.exists()) {
+            let problem = format!("{}, which `read_only` names, does not exist", missing.display());
+            return Err(io::Error::other(problem));
+        }
+        let mut wanted = system();
+        wanted.extend(toolchain.paths.iter().chain(&grants.read_only).cloned());
+        let (shown, masked) = shown_and_masked(wanted, &options.hidden);
+        let (tree, git) = (layout.tree.into(), layout.git.clone());
+        Ok(Self { tree, home, tmp, socket, shown, masked, git, caches })
+    }
+
+    /// Caches are mounted elsewhere and linked from inside: bubblewrap makes its mount points
+    /// while it can still reach the host, and the way to one in the home could be a link.
+    pub(super) fn cache_links(&self) -> Vec<(PathBuf, PathBuf)> {
+        self.caches.iter().map(|cache| (cache.link.clone(), cache.mount.clone())).collect()
+    }
+
+    pub(super) fn command(&self, warden: &Path) -> Result<Command, Failure> {
+        let mut bwrap = Command::new(program()?);
+        bwrap.args(["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session"]);
+        // As the first process, the warden cannot be stopped or killed from inside.
+        bwrap.args(["--as-pid-1", "--proc", "/proc", "--dev", "/dev"]);
+        // Files in memory would get around the memory limit.
+        for place in ["/tmp", "/dev/shm"] {
+            bwrap.arg("--bind").arg(&self.tmp).arg(place);
+        }
+        for path in &self.shown {
+            bwrap.arg("--ro-bind").args([path, path]);
+        }
+        for path in &self.masked {
+            let cover = if path.is_dir() { &["--tmpfs"][..] } else { &["--ro-bind", "/dev/null"] };
+            bwrap.args(cover).arg(path);
+        }
+        for path in [&self.tree, &self.home] {
+            bwrap.arg("--bind").args([path, path]);
+        }
+        for path in &self.git {
+            bwrap.arg("--ro-bind").args([path, path]);
+        }
+        for Cache { source, layer, mount, .. } in &self.caches {
+            bwrap.arg("--overlay-src").arg(source).arg("--overlay");
+            bwrap.args([&layer.join("upper"), &layer.join("work"), mount]);
+        }
+        bwrap.arg("--ro-bind").arg(&self.socket).arg(SOCKET);
+        bwrap.arg("--ro-bind").arg(warden).arg(WARDEN);
+        let covers = self.masked.iter().filter(|path| path.is_dir()).map(PathBuf::as_path);
+        for path in covers.chain(["/dev", "/"].map(Path::new)) {
+            bwrap.arg("--remount-ro").arg(path);
+        }
+        bwrap.arg("--chdir").arg(&self.tree).args(["--", WARDEN]);
+        Ok(bwrap)
+    }
+}
+
+fn system() -> BTreeSet<PathBuf> {
+    let etc = Path::new("/etc");
+    let toolchains = fs::read_dir(etc).into_iter().flatten().flatten().filter(|entry| {
+        ETC_TOOLCHAINS.iter().any(|start| entry.file_name().to_string_lossy().starts_with(start))
+    });
+    let named = ETC.split_whitespace().map(|name| etc.join(name)).chain(SYSTEM.map(PathBuf::from));
+    named.chain(toolchains.map(|entry| entry.path())).filter(|path| path.exists()).collect()
+}
+
+pub(super) fn shown_and_masked(
+    wanted: BTreeSet<PathBuf>,
+    hidden: &[PathBuf],
+) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    let hidden: Vec<_> = hidden.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let (mut shown, mut masked) = (Vec::<PathBuf>::new(), BTreeSet::new());
+    // In this order, a folder comes before what it holds.
+    for path in wanted {
+        let Ok(real) = path.canonicalize() else { continue };
+        if shown.iter().any(|outer| path.starts_with(outer))
+            || hidden.iter().any(|hidden| real.starts_with(hidden))
+        {
+            continue;
+        }
+        let inside = hidden.iter().filter_map(|hidden| hidden.strip_prefix(&real).ok());
+        masked.extend(inside.map(|rest| path.join(rest)));
+        shown.push(path);
+    }
+    let is_outermost = |path: &&PathBuf| !path.ancestors().skip(1).any(|it| masked.contains(it));
+    (shown, masked.iter().filter(is_outermost).cloned().collect())
+}
+
+fn program() -> Result<PathBuf, Failure> {
+    if !cfg!(target_os = "linux") {
+        return Err(Failure::permanent(format!("The sandbox needs Linux. {WAY_OUT}")));
+    }
+    locate("bwrap").ok_or_else(|| {
+        Failure::permanent(format!(
+            "The sandbox needs bubblewrap, and `bwrap` is not on PATH. Install it, as with `apt install bubblewrap`. {WAY_OUT}"
+        ))
+    })
+}
+
+/// What bubblewrap said when it could not start, with the cure.
+pub(super) fn refusal(said: &str) -> Failure {
+    let setting = |name: &str| fs::read_to_string(Path::new("/proc/sys").join(name)).ok();
+    let cure = cure(said, |name| setting(name).map(|value| value.trim().to_owned()));
+    Failure::permanent(format!("The sandbox does not start ({said}). {cure} {WAY_OUT}"))
+}
+
+pub(super) fn cure(said: &str, setting: impl Fn(&str) -> Option<String>) -> &'static str {
+    let is = |name, value| setting(name).is_some_and(|found| found == value);
+    let is_about = |words: &[&str]| words.iter().any(|word| said.contains(word));
+    if is_about(&["overlay"]) {
+        "`caches` need bubblewrap 0.11, Linux 5.11, and a data folder that is not on an overlay itself. Upgrade, or remove `caches`."
+    } else if is_about(&["mount proc"]) {
+        "A container that masks /proc does this. With Docker, pass `--security-opt systempaths=unconfined`."
+    } else if !is_about(&["namespace", "uid map", "RTM_NEW", "make / slave", "pivot_root"]) {
+        "Check the paths under [sandbox] and [repos.sandbox]."
+    } else if is("kernel/apparmor_restrict_unprivileged_userns", "1") {
+        "AppArmor restricts user namespaces, as on Ubuntu 24.04. Install apparmor-profiles, copy /usr/share/apparmor/extra-profiles/bwrap-userns-restrict to /etc/apparmor.d, and load it with `apparmor_parser -r`."
+    } else if is("kernel/unprivileged_userns_clone", "0") {
+        "Allow user namespaces: `sysctl kernel.unprivileged_userns_clone=1`."
+    } else if is("user/max_user_namespaces", "0") {
+        "Allow user namespaces: `sysctl user.max_user_namespaces=15000`."
+    } else {
+        "Namespaces are not allowed here. With Docker, pass `--security-opt seccomp=unconfined --security-opt apparmor=unconfined`; with systemd, remove `RestrictNamespaces`."
+    }
+}

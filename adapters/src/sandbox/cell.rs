@@ -1,0 +1,242 @@
+//! The place where the commands of one attempt run: a folder, a home, and the proxy.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use tempfile::TempDir;
+use tokio::net::{TcpListener, UnixListener};
+use tokio::process::Command;
+use tokio_util::sync::CancellationToken;
+use tollgate_workflows::effect::Failure;
+
+use super::bubblewrap::{self, View};
+use super::proxy::{Inference, Proxy};
+use super::supervise::{Cause, Limits, supervise};
+use super::toolchain::Toolchain;
+use super::warden::{Bridge, Ending, Order, SUBCOMMAND};
+use super::{Grants, Isolation, Options, environment, tail};
+
+/// On the sandbox's own loopback, and out of the way of what tests usually listen on.
+const PROXY_PORT: u16 = 28_417;
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+pub(super) struct Layout<'a> {
+    /// Where commands run.
+    pub(super) tree: &'a Path,
+    /// Gets the home and the temporary folder.
+    pub(super) own: &'a Path,
+    pub(super) git: Vec<PathBuf>,
+    /// Programs and files that have to be there, beyond the toolchains.
+    pub(super) programs: Vec<PathBuf>,
+    /// Whether files may be added to the tree, which is so only if it is never committed.
+    pub(super) is_throwaway: bool,
+}
+
+pub(super) struct Cell<'a> {
+    options: &'a Options,
+    grants: &'a Grants,
+    stop: &'a CancellationToken,
+    view: View,
+    env: BTreeMap<String, OsString>,
+    files: Vec<(PathBuf, Vec<u8>)>,
+    pub(super) proxy: Proxy,
+    /// As the commands reach it.
+    pub(super) proxy_url: String,
+    _socket_folder: TempDir,
+}
+
+/// The texts hold no secret.
+pub(super) struct Finished {
+    pub(super) ending: Ending,
+    pub(super) cause: Option<Cause>,
+    pub(super) stdout: String,
+    pub(super) stderr: String,
+    /// The hosts that the proxy refused.
+    pub(super) blocked: Vec<String>,
+}
+
+impl<'a> Cell<'a> {
+    pub(super) async fn open(
+        options: &'a Options,
+        grants: &'a Grants,
+        layout: Layout<'_>,
+        inference: Option<Inference>,
+        stop: &'a CancellationToken,
+    ) -> Result<Self, Failure> {
+        let is_isolated = options.isolation == Isolation::Bubblewrap;
+        // A socket's path is short, which one in the data folder need not be.
+        let socket_folder = private_folder().map_err(unprepared)?;
+        let toolchain = Toolchain::find(&layout.programs);
+        let socket = socket_folder.path().join("proxy");
+        let view = View::new(options, grants, &layout, &toolchain, socket).map_err(unprepared)?;
+        let files = files(grants, &view.home, layout.is_throwaway.then_some(layout.tree))?;
+
+        let hosts = if is_isolated { grants.allowed_hosts() } else { Vec::new() };
+        let proxy = Proxy::new(hosts, inference);
+        let port = if is_isolated {
+            proxy.serve(UnixListener::bind(&view.socket).map_err(unprepared)?);
+            PROXY_PORT
+        } else {
+            let listener = TcpListener::bind("127.0.0.1:0").await.map_err(unprepared)?;
+            let port = listener.local_addr().map_err(unprepared)?.port();
+            proxy.serve(listener);
+            port
+        };
+        let (tmp, proxy_port) =
+            if is_isolated { (Path::new("/tmp"), Some(port)) } else { (&*view.tmp, None) };
+        let env = environment::variables(&view.home, tmp, proxy_port, toolchain, grants);
+        let settings = proxy_port.map(|port| environment::maven_settings(&view.home, port));
+        let files = settings.into_iter().chain(files).collect();
+        let proxy_url = format!("http://127.0.0.1:{port}");
+        Ok(Self {
+            options,
+            grants,
+            stop,
+            view,
+            env,
+            files,
+            proxy,
+            proxy_url,
+            _socket_folder: socket_folder,
+        })
+    }
+
+    pub(super) fn home(&self) -> &Path {
+        &self.view.home
+    }
+
+    /// Fails if the sandbox itself does, or the attempt is stopped.
+    pub(super) async fn run(
+        &self,
+        mut order: Order,
+        limits: Limits,
+        read: impl FnMut(&[u8]) -> bool,
+    ) -> Result<Finished, Failure> {
+        order.env = self.env.clone().into_iter().chain(order.env).collect();
+        order.files.extend(self.files.iter().cloned());
+        order.memory_mb = self.grants.memory_mb();
+        let mut warden = match self.options.isolation {
+            Isolation::Bubblewrap => {
+                (order.bridges, order.links) = (self.bridges(), self.view.cache_links());
+                self.view.command(&self.options.warden)?
+            }
+            Isolation::None => Command::new(&self.options.warden),
+        };
+        warden.arg(SUBCOMMAND).current_dir(&self.view.tree);
+        let halt = async {
+            tokio::select! {
+                () = self.stop.cancelled() => stopped(),
+                failure = self.proxy.halted() => failure,
+            }
+        };
+        let ran = supervise(warden, &order, limits, self.proxy.activity(), halt, read).await;
+        let (ran, secrets) = (ran.map_err(unprepared)?, &self.options.secrets);
+        let (stdout, stderr) = (ran.stdout.into_text(secrets), ran.stderr.into_text(secrets));
+        let ending = match ran.ending {
+            _ if self.stop.is_cancelled() => return Err(stopped()),
+            Some(ending) => ending,
+            None if ran.cause.is_some() => Ending::Stopped,
+            None if stderr.starts_with("bwrap:") => {
+                return Err(bubblewrap::refusal(&tail::last(&stderr, 500)));
+            }
+            None => {
+                return Err(Failure::permanent(format!(
+                    "The process that watches over the command was ended from outside. Check that the machine has enough memory, then retry. {}",
+                    tail::last(&stderr, 500)
+                )));
+            }
+        };
+        let blocked = self.proxy.take_blocked().iter().map(|host| secrets.redact(host)).collect();
+        Ok(Finished { ending, cause: ran.cause, stdout, stderr, blocked })
+    }
+
+    fn bridges(&self) -> Vec<Bridge> {
+        let hosts = self.grants.hosts.iter();
+        let local = hosts.filter_map(|host| Some((host.loopback_port()?, Some(host.to_string()))));
+        let ports: BTreeMap<_, _> = local.chain([(PROXY_PORT, None)]).collect();
+        let bridge = |(port, onward)| Bridge { port, socket: bubblewrap::SOCKET.into(), onward };
+        ports.into_iter().map(bridge).collect()
+    }
+}
+
+impl Finished {
+    /// How it ended, unless that was well, to follow "It" or a name.
+    pub(super) fn trouble(&self) -> Option<String> {
+        let span = |span| humantime::format_duration(span);
+        Some(match (&self.cause, &self.ending) {
+            (Some(Cause::TimedOut(limit)), _) => {
+                format!("was stopped at its time limit of {}.", span(*limit))
+            }
+            (Some(Cause::Silent(limit)), _) => format!(
+                "was stopped after {} of silence. If it needs longer, raise its `silence_timeout`.",
+                span(*limit)
+            ),
+            (_, Ending::OutOfMemory { limit_mb }) => format!(
+                "was stopped at its memory limit of {limit_mb} MB (`memory_mb` under [sandbox])."
+            ),
+            (Some(Cause::Lingered), _) | (_, Ending::Exited(0)) => return None,
+            (_, Ending::Exited(code)) => format!("exited with status {code}."),
+            (_, Ending::Signalled(signal)) => format!("was ended by signal {signal}."),
+            (_, Ending::Stopped) => "was stopped from outside.".into(),
+            (_, Ending::NotStarted(why)) => format!(
+                "could not be started ({why}). If a file is missing in the sandbox, add its folder to `read_only` under [sandbox]."
+            ),
+        })
+    }
+
+    pub(super) fn blocked_note(&self) -> Option<String> {
+        (!self.blocked.is_empty()).then(|| {
+            format!(
+                "The sandbox blocked {}. To allow a host, add it to `hosts` under [repos.sandbox].",
+                self.blocked.join(", ")
+            )
+        })
+    }
+}
+
+fn files(
+    grants: &Grants,
+    home: &Path,
+    tree: Option<&Path>,
+) -> Result<Vec<(PathBuf, Vec<u8>)>, Failure> {
+    let mut files = Vec::new();
+    for (place, source) in &grants.files {
+        let in_home = place.strip_prefix("~/").map(|rest| home.join(rest));
+        let Some(path) = in_home.or(tree.map(|tree| tree.join(place))) else { continue };
+        let mut content = Vec::new();
+        let read = fs::File::open(source)
+            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut content));
+        let problem = match read {
+            Ok(bytes) if bytes as u64 <= MAX_FILE_BYTES => {
+                files.push((path, content));
+                continue;
+            }
+            Ok(_) => "is over the limit of 1 MB".into(),
+            Err(error) => format!("cannot be read ({error})"),
+        };
+        return Err(Failure::permanent(format!(
+            "{}, which the sandbox's `files` name, {problem}. Mend that, then retry.",
+            source.display()
+        )));
+    }
+    Ok(files)
+}
+
+pub(super) fn private_folder() -> io::Result<TempDir> {
+    use std::os::unix::fs::PermissionsExt;
+    tempfile::Builder::new()
+        .prefix("tollgate-")
+        .permissions(fs::Permissions::from_mode(0o700))
+        .tempdir()
+}
+
+pub(super) fn unprepared(error: io::Error) -> Failure {
+    Failure::permanent(format!("The sandbox cannot be set up: {error}. Mend that, then retry."))
+}
+
+fn stopped() -> Failure {
+    Failure::permanent("It was stopped.")
+}

@@ -1,0 +1,69 @@
+//! A repository's set-up and checks, on a fresh checkout and with a fresh home, so that nothing
+//! but the commit decides how they end.
+
+use tollgate_events::delivery::CheckResult;
+use tollgate_workflows::effect::{ChecksCall, Failure};
+
+use super::cell::{Cell, Finished, Layout, unprepared};
+use super::supervise::Limits;
+use super::warden::{Ending, Order};
+use super::{Attempt, tail};
+
+const MAX_OUTPUT_CHARS: usize = 8_000;
+/// For all the commands together.
+const MAX_EVIDENCE_CHARS: usize = 256_000;
+
+impl Attempt {
+    pub(super) async fn run_checks(
+        &mut self,
+        call: &ChecksCall,
+    ) -> Result<Vec<CheckResult>, Failure> {
+        let checkout = self.workspace.checkout(&call.commit).await?;
+        let own = tempfile::tempdir_in(self.workspace.scratch()).map_err(unprepared)?;
+        let layout = Layout {
+            tree: checkout.path(),
+            own: own.path(),
+            git: self.workspace.git_mounts(),
+            programs: Vec::new(),
+            is_throwaway: true,
+        };
+        let cell = Cell::open(&self.sandbox.0, &self.grants, layout, None, &self.stop).await?;
+        let share = MAX_EVIDENCE_CHARS / (call.setup.len() + call.checks.len()).max(1);
+        let (mut results, mut log) = (Vec::new(), String::new());
+        for (number, command) in call.setup.iter().chain(&call.checks).enumerate() {
+            let order = Order {
+                program: "sh".into(),
+                arguments: vec!["-c".into(), command.clone()],
+                merge_output: true,
+                ..Order::default()
+            };
+            let limits = Limits { time: call.time_limit, silence: None };
+            let finished = cell.run(order, limits, |_| false).await?;
+            let trouble = finished.trouble();
+            // No change to the code would mend that.
+            if let (Ending::NotStarted(_), Some(trouble)) = (&finished.ending, &trouble) {
+                return Err(Failure::permanent(format!("The checks {trouble}")));
+            }
+            log += &format!("$ {command}\n{}\n\n", report(&finished, share));
+            let passed = trouble.is_none();
+            let output = if passed { String::new() } else { report(&finished, MAX_OUTPUT_CHARS) };
+            let result = CheckResult { command: command.clone(), passed, output };
+            if number >= call.setup.len() {
+                results.push(result);
+            } else if !passed {
+                results.push(result);
+                break;
+            }
+        }
+        self.evidence.push(("output", self.sandbox.0.secrets.redact(&log)));
+        // Removing a build's files can take a while.
+        let _ = tokio::task::spawn_blocking(move || drop(own)).await;
+        Ok(results)
+    }
+}
+
+fn report(finished: &Finished, max_chars: usize) -> String {
+    let printed = Some(tail::last(&finished.stdout, max_chars)).filter(|text| !text.is_empty());
+    let trouble = finished.trouble().map(|trouble| format!("The command {trouble}"));
+    [printed, trouble, finished.blocked_note()].into_iter().flatten().collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,84 @@
+//! The variables and settings that commands start with. Nothing else of Tollgate's is passed on.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use secrecy::ExposeSecret;
+
+use super::Grants;
+use super::toolchain::Toolchain;
+
+const USUAL: [(&str, &str); 8] = [
+    ("USER", "tollgate"),
+    ("LANG", "C.UTF-8"),
+    ("TERM", "dumb"),
+    ("NO_COLOR", "1"),
+    ("CI", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    // The git folder cannot be written.
+    ("GIT_OPTIONAL_LOCKS", "0"),
+    ("npm_config_update_notifier", "false"),
+];
+
+/// For npm, pnpm, both Yarns, and pip, which runs a package's code to build it from source.
+const NO_INSTALL_SCRIPTS: [(&str, &str); 4] = [
+    ("npm_config_ignore_scripts", "true"),
+    ("pnpm_config_ignore_scripts", "true"),
+    ("YARN_ENABLE_SCRIPTS", "false"),
+    ("PIP_ONLY_BINARY", ":all:"),
+];
+
+const PROXY_VARIABLES: [&str; 6] = [
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "YARN_HTTP_PROXY",
+    "YARN_HTTPS_PROXY",
+];
+
+pub(super) fn variables(
+    home: &Path,
+    tmp: &Path,
+    proxy_port: Option<u16>,
+    toolchain: Toolchain,
+    grants: &Grants,
+) -> BTreeMap<String, OsString> {
+    let mut env = toolchain.variables;
+    let mut set = |name: &str, value: &dyn AsRef<std::ffi::OsStr>| {
+        env.insert(name.into(), value.as_ref().into());
+    };
+    let scripts = NO_INSTALL_SCRIPTS.iter().filter(|_| grants.install_scripts != Some(true));
+    USUAL.iter().chain(scripts).for_each(|(name, value)| set(name, value));
+    set("HOME", &home);
+    set("TMPDIR", &tmp);
+    // The JVM reads neither HOME nor the usual proxy variables.
+    let mut java = format!("-Duser.home=\"{}\"", home.display());
+    if let Some(port) = proxy_port {
+        PROXY_VARIABLES.iter().for_each(|name| set(name, &format!("http://127.0.0.1:{port}")));
+        ["NO_PROXY", "no_proxy"].iter().for_each(|name| set(name, &"localhost,127.0.0.1,::1"));
+        for scheme in ["http", "https"] {
+            java += &format!(" -D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}");
+        }
+    }
+    grants.env.iter().for_each(|(name, value)| set(name, &value.expose_secret()));
+    if let Some(own) = grants.env.get("JAVA_TOOL_OPTIONS") {
+        java += &format!(" {}", own.expose_secret());
+    }
+    set("JAVA_TOOL_OPTIONS", &java);
+    env
+}
+
+/// Maven does not read the JVM's proxy settings either.
+pub(super) fn maven_settings(home: &Path, port: u16) -> (PathBuf, Vec<u8>) {
+    let proxy = |scheme| {
+        format!(
+            "<proxy><id>{scheme}</id><protocol>{scheme}</protocol><host>127.0.0.1</host>\
+             <port>{port}</port><nonProxyHosts>localhost|127.0.0.1</nonProxyHosts></proxy>"
+        )
+    };
+    let settings =
+        format!("<settings><proxies>{}{}</proxies></settings>\n", proxy("http"), proxy("https"));
+    (home.join(".m2/settings.xml"), settings.into())
+}

@@ -1,0 +1,114 @@
+//! What the operator lets into a sandbox, and out of it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+use secrecy::SecretString;
+
+const USUAL_MEMORY_MB: u32 = 8_192;
+
+/// Those of Cargo, npm, Yarn, pip, Maven and Gradle. Go's proxy is left out, since it fetches from
+/// any host that a module's name points at.
+const PUBLIC_REGISTRIES: [&str; 10] = [
+    "index.crates.io",
+    "static.crates.io",
+    "registry.npmjs.org",
+    "registry.yarnpkg.com",
+    "pypi.org",
+    "files.pythonhosted.org",
+    "repo.maven.apache.org",
+    "repo1.maven.org",
+    "plugins.gradle.org",
+    "plugins-artifacts.gradle.org",
+];
+
+#[derive(Clone, Default)]
+pub struct Grants {
+    pub env: BTreeMap<String, SecretString>,
+    /// The host's file, by where its copy goes: under `~/`, or else into the checks' checkout.
+    pub files: BTreeMap<String, PathBuf>,
+    pub read_only: Vec<PathBuf>,
+    /// The host's folder, by its place in the sandbox's home. What is written stays with the run.
+    pub caches: BTreeMap<String, PathBuf>,
+    pub hosts: Vec<Host>,
+    pub public_registries: Option<bool>,
+    pub install_scripts: Option<bool>,
+    pub memory_mb: Option<u32>,
+}
+
+/// A name or address, with one port or else those of HTTP and HTTPS.
+#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
+#[serde(try_from = "String")]
+pub struct Host {
+    name: String,
+    port: Option<u16>,
+}
+
+impl Grants {
+    /// Lists add up, and otherwise the narrower setting wins.
+    pub(super) fn and(mut self, narrower: Option<&Self>) -> Self {
+        let Some(narrower) = narrower.cloned() else { return self };
+        self.env.extend(narrower.env);
+        self.files.extend(narrower.files);
+        self.read_only.extend(narrower.read_only);
+        self.caches.extend(narrower.caches);
+        self.hosts.extend(narrower.hosts);
+        Self {
+            public_registries: narrower.public_registries.or(self.public_registries),
+            install_scripts: narrower.install_scripts.or(self.install_scripts),
+            memory_mb: narrower.memory_mb.or(self.memory_mb),
+            ..self
+        }
+    }
+
+    pub(super) fn memory_mb(&self) -> u32 {
+        self.memory_mb.unwrap_or(USUAL_MEMORY_MB)
+    }
+
+    pub(super) fn allowed_hosts(&self) -> Vec<Host> {
+        let public = PUBLIC_REGISTRIES.iter().filter(|_| self.public_registries != Some(false));
+        let public = public.map(|name| Host { name: name.to_string(), port: Some(443) });
+        public.chain(self.hosts.iter().cloned()).collect()
+    }
+}
+
+impl Host {
+    pub(super) fn admits(&self, name: &str, port: u16) -> bool {
+        self.name.eq_ignore_ascii_case(name)
+            && self.port.map_or([80, 443].contains(&port), |only| only == port)
+    }
+
+    /// Programs look for these in the sandbox itself, and do not ask the proxy.
+    pub(super) fn loopback_port(&self) -> Option<u16> {
+        self.port.filter(|_| ["localhost", "127.0.0.1"].contains(&self.name.as_str()))
+    }
+}
+
+impl TryFrom<String> for Host {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        const EXPECTED: &str =
+            "expected a host such as \"registry.example.com\" or \"registry.example.com:8443\"";
+        let text = text.trim().to_ascii_lowercase();
+        let (name, port) = match text.split_once(':') {
+            Some((name, port)) => {
+                (name, Some(port.parse().ok().filter(|port| *port > 0).ok_or(EXPECTED)?))
+            }
+            None => (text.as_str(), None),
+        };
+        let is_label = |label: &str| {
+            !label.is_empty()
+                && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        };
+        name.split('.').all(is_label).then(|| Self { name: name.into(), port }).ok_or(EXPECTED)
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.name)?;
+        self.port.map_or(Ok(()), |port| write!(out, ":{port}"))
+    }
+}

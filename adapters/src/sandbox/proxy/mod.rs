@@ -1,0 +1,137 @@
+//! A sandbox's only way out, for one attempt: `inference` for calls to the model, and `registry`
+//! for the hosts on the allow-list. Everything that it is sent may be hostile.
+
+mod inference;
+mod registry;
+mod tally;
+mod vetting;
+
+use std::collections::BTreeSet;
+use std::convert::Infallible;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use axum::body::Body;
+use axum::response::{IntoResponse, Response};
+use axum::serve::Listener;
+use http::{Method, Request, StatusCode};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, SetOnce};
+use tokio_util::sync::CancellationToken;
+use tollgate_workflows::effect::Failure;
+
+pub(super) use inference::Inference;
+pub use inference::{Api, Key, Route};
+
+use super::Host;
+
+/// More wait their turn, so that a sandbox cannot use up Tollgate's file descriptors.
+const MAX_CONNECTIONS: usize = 128;
+
+/// Dropping it ends every connection.
+pub(super) struct Proxy(Arc<Shared>);
+
+struct Shared {
+    hosts: Vec<Host>,
+    inference: Option<Inference>,
+    blocked: Mutex<BTreeSet<String>>,
+    activity: Notify,
+    /// Why the agent need not go on.
+    halt: SetOnce<Failure>,
+    closed: CancellationToken,
+}
+
+/// A place among the connections, which a tunnel keeps.
+type Place = Arc<OwnedSemaphorePermit>;
+
+impl Proxy {
+    pub(super) fn new(hosts: Vec<Host>, inference: Option<Inference>) -> Self {
+        Self(Arc::new(Shared {
+            hosts,
+            inference,
+            blocked: Mutex::default(),
+            activity: Notify::new(),
+            halt: SetOnce::new(),
+            closed: CancellationToken::new(),
+        }))
+    }
+
+    pub(super) fn serve(&self, mut listener: impl Listener) {
+        let (shared, places) = (self.0.clone(), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
+        self.0.spawn(async move {
+            while let Ok(place) = places.clone().acquire_owned().await {
+                let (stream, _) = listener.accept().await;
+                let (serving, place) = (shared.clone(), Arc::new(place));
+                let service = service_fn(move |request: Request<_>| {
+                    serving.clone().answer(request.map(Body::new), place.clone())
+                });
+                let connection =
+                    http1::Builder::new().serve_connection(TokioIo::new(stream), service);
+                shared.spawn(connection.with_upgrades());
+            }
+        });
+    }
+
+    /// Is notified whenever something passes.
+    pub(super) fn activity(&self) -> &Notify {
+        &self.0.activity
+    }
+
+    pub(super) async fn halted(&self) -> Failure {
+        self.0.halt.wait().await.clone()
+    }
+
+    /// The hosts that were refused since this was last asked.
+    pub(super) fn take_blocked(&self) -> BTreeSet<String> {
+        std::mem::take(&mut self.0.blocked.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Cuts off the calls under way, and waits until they are counted. Gives the reason for a halt.
+    pub(super) async fn close(&self) -> Option<Failure> {
+        self.0.closed.cancel();
+        if let Some(inference) = &self.0.inference {
+            inference.settled().await;
+        }
+        self.0.halt.get().cloned()
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.0.closed.cancel();
+    }
+}
+
+impl Shared {
+    fn spawn(&self, work: impl Future<Output: Send> + Send + 'static) {
+        tokio::spawn(self.closed.clone().run_until_cancelled_owned(work));
+    }
+
+    async fn answer(
+        self: Arc<Self>,
+        request: Request<Body>,
+        place: Place,
+    ) -> Result<Response, Infallible> {
+        self.activity.notify_one();
+        // Some programs send even what is meant for the proxy by way of the proxy.
+        let is_for_model = request.method() != Method::CONNECT
+            && request.uri().host().is_none_or(|host| {
+                host == "127.0.0.1"
+                    && self.inference.as_ref().is_some_and(|it| it.admits(request.headers()))
+            });
+        Ok(match is_for_model {
+            true => inference::answer(self, request).await,
+            false => registry::answer(&self, request, place).await,
+        })
+    }
+}
+
+/// In a shape that both providers' clients show.
+fn refuse(status: StatusCode, why: &str) -> Response {
+    let error = serde_json::json!({
+        "type": "error",
+        "error": { "type": "invalid_request_error", "message": format!("Tollgate's proxy: {why}") },
+    });
+    (status, axum::Json(error)).into_response()
+}

@@ -1,0 +1,77 @@
+//! Tunnels and plain HTTP to the hosts on the allow-list. No other name is even looked up.
+
+use std::io;
+use std::sync::{Arc, PoisonError};
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::response::{IntoResponse, Response};
+use http::{HeaderValue, Method, Request, StatusCode, Uri, header};
+use hyper_util::rt::TokioIo;
+use tokio::io::copy_bidirectional;
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+use tollgate_workflows::markdown::clip;
+
+use super::{Place, Shared, refuse};
+
+const CONNECT_WITHIN: Duration = Duration::from_secs(30);
+const MAX_BLOCKED_NAMED: usize = 10;
+const MAX_NAME_CHARS: usize = 253;
+
+pub(super) async fn answer(shared: &Arc<Shared>, request: Request<Body>, place: Place) -> Response {
+    let (uri, is_tunnel) = (request.uri().clone(), request.method() == Method::CONNECT);
+    let usual_port = if uri.scheme_str() == Some("http") { 80 } else { 443 };
+    let (name, port) = (uri.host().unwrap_or_default(), uri.port_u16().unwrap_or(usual_port));
+    if !shared.hosts.iter().any(|host| host.admits(name, port)) {
+        let name = clip(name, MAX_NAME_CHARS);
+        let host = if port == usual_port { name } else { format!("{name}:{port}") };
+        let why = format!("{host} is not among the sandbox's `hosts`.");
+        let mut blocked = shared.blocked.lock().unwrap_or_else(PoisonError::into_inner);
+        if blocked.len() < MAX_BLOCKED_NAMED {
+            blocked.insert(host);
+        }
+        return refuse(StatusCode::FORBIDDEN, &why);
+    }
+    if !is_tunnel && uri.scheme_str() != Some("http") {
+        return refuse(StatusCode::BAD_REQUEST, "HTTPS goes through CONNECT.");
+    }
+    let passed = async {
+        let mut outside = timeout(CONNECT_WITHIN, TcpStream::connect((name, port))).await??;
+        if !is_tunnel {
+            return forward(shared, request, outside).await.map_err(io::Error::other);
+        }
+        shared.spawn(async move {
+            let _place = place;
+            let inside = hyper::upgrade::on(request).await.map_err(io::Error::other)?;
+            copy_bidirectional(&mut TokioIo::new(inside), &mut outside).await
+        });
+        Ok(StatusCode::OK.into_response())
+    };
+    passed.await.unwrap_or_else(|error: io::Error| {
+        refuse(StatusCode::BAD_GATEWAY, &format!("{name}:{port} cannot be reached: {error}."))
+    })
+}
+
+/// A redirect goes back to the client, whose next request is judged like any other.
+async fn forward(
+    shared: &Shared,
+    mut request: Request<Body>,
+    outside: TcpStream,
+) -> hyper::Result<Response> {
+    let uri = request.uri().clone();
+    *request.uri_mut() = uri.path_and_query().cloned().map(Uri::from).unwrap_or_default();
+    let headers = request.headers_mut();
+    for name in ["host", "proxy-connection", "proxy-authorization", "upgrade"] {
+        headers.remove(name);
+    }
+    // The server may have other sites, which are not on the list.
+    let host = uri.authority().and_then(|authority| authority.as_str().rsplit('@').next());
+    headers.extend(
+        host.and_then(|host| HeaderValue::from_str(host).ok()).map(|it| (header::HOST, it)),
+    );
+    let (mut sender, connection) =
+        hyper::client::conn::http1::handshake(TokioIo::new(outside)).await?;
+    shared.spawn(connection);
+    Ok(sender.send_request(request).await?.map(Body::new))
+}

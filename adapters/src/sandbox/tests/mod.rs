@@ -1,0 +1,8 @@
+//! What needs no second process. The warden is tested through the binary, in `tests/e2e`, and
+//! bubblewrap in `tests/peers`.
+
+mod inference;
+mod output;
+mod registry;
+mod stage;
+mod view;

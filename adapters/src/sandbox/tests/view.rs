@@ -1,0 +1,78 @@
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use crate::sandbox::bubblewrap::{cure, shown_and_masked};
+use crate::sandbox::toolchain::Toolchain;
+
+fn make(top: &Path, files: &[&str]) {
+    for path in files.iter().map(|file| top.join(file)) {
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, "").unwrap();
+        fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+    }
+}
+
+#[test]
+fn toolchains_in_the_home_are_shown_and_the_rest_of_it_is_not() {
+    let folder = tempfile::tempdir().unwrap();
+    let home = folder.path().canonicalize().unwrap();
+    let needed = [
+        ".cargo/bin/cargo",
+        ".rustup/toolchains/stable",
+        ".pyenv/shims/python3",
+        ".pyenv/versions/3/bin/python3",
+        ".nvm/v20/bin/node",
+        ".nvm/v20/lib/npm.js",
+        ".local/bin/uv",
+        ".local/share/claude/versions/2",
+        "bin/java",
+        "shop/bin/go",
+    ];
+    let private = [
+        ".cargo/credentials.toml",
+        ".ssh/id",
+        ".local/lib/x",
+        ".local/share/keys",
+        "lib/x",
+        "shop/lib/x",
+        "shop/.git/config",
+    ];
+    make(&home, &[&needed[..], &private].concat());
+    symlink(home.join(needed[7]), home.join(".local/bin/claude")).unwrap();
+    let path =
+        [".cargo/bin", ".pyenv/shims", ".nvm/v20/bin", ".local/bin", "bin", "shop/bin", "", "gone"];
+    let (path, agent) = (path.map(|folder| home.join(folder)), home.join(".local/bin/claude"));
+
+    let found = Toolchain::among(&path, [].into(), Some(&home), &[agent]);
+    let is_shown = |file: &&str| found.paths.iter().any(|path| home.join(file).starts_with(path));
+    assert_eq!(needed.into_iter().find(|file| !is_shown(file)), None);
+    assert_eq!(private.into_iter().find(is_shown), None);
+    assert_eq!(found.variables["RUSTUP_HOME"], home.join(".rustup"));
+}
+
+#[test]
+fn what_is_hidden_is_covered_wherever_it_would_appear() {
+    let folder = tempfile::tempdir().unwrap();
+    let at = |paths: &[&str]| Vec::from_iter(paths.iter().map(|path| folder.path().join(path)));
+    make(folder.path(), &["opt/bin/x", "opt/config", "opt/data/key", "opt/data/bin/x"]);
+    symlink("opt", folder.path().join("alias")).unwrap();
+    symlink("opt/data", folder.path().join("inner")).unwrap();
+    let wanted = at(&["opt", "opt/bin", "alias", "inner/bin"]).into_iter().collect();
+    let hidden: Vec<PathBuf> = at(&["opt/config", "inner", "opt/data/key"]);
+    let masked = at(&["alias/config", "alias/data", "opt/config", "opt/data"]);
+    assert_eq!(shown_and_masked(wanted, &hidden), (at(&["alias", "opt"]), masked));
+}
+
+#[test]
+fn the_cure_fits_what_bubblewrap_said_and_how_the_kernel_is_set() {
+    let ubuntu = |name: &str| name.contains("apparmor").then(|| "1".into());
+    for said in
+        ["bwrap: setting up uid map: Permission denied", "bwrap: loopback: Failed RTM_NEWADDR"]
+    {
+        assert!(cure(said, ubuntu).contains("bwrap-userns-restrict"));
+        assert!(cure(said, |_| None).contains("Docker"));
+    }
+    assert!(cure("bwrap: Unknown option --overlay-src", ubuntu).contains("0.11"));
+    assert!(cure("bwrap: Can't find source path /x", ubuntu).contains("paths"));
+}

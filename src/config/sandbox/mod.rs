@@ -1,0 +1,175 @@
+//! `[agents]`, `[sandbox]` and `[repos.sandbox]`. `docs/agents.md` explains them.
+
+mod keys;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::env;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Deserialize;
+use tollgate_actors::Link;
+use tollgate_adapters::sandbox::{self, AgentKind, Api, Grants, Key, Route};
+use tollgate_adapters::workspace::Workspaces;
+use tollgate_adapters::{Finding, Level};
+use tollgate_workflows::delivery::AgentPolicy;
+
+use super::Config;
+use super::secrets::{needed, secret};
+use super::services::OPENAI;
+use super::values::Address;
+use crate::output::usage;
+
+pub(super) use keys::{Agent, RepoSandbox, Sandbox};
+use keys::{AgentKeys, Section};
+
+const ANTHROPIC: &str = "https://api.anthropic.com";
+const SUBSCRIPTION: &str = "CLAUDE_CODE_OAUTH_TOKEN";
+/// Claude Code lets one quiet command run for ten minutes.
+const USUAL_SILENCE: Duration = Duration::from_mins(12);
+
+impl Config {
+    /// `claude` and `codex` need no entry.
+    fn agents(&self) -> BTreeMap<String, AgentKeys> {
+        let built_in = [("claude", AgentKind::Claude), ("codex", AgentKind::Codex)];
+        let built_in = built_in.map(|(name, kind)| (name.to_owned(), AgentKeys::of(kind)));
+        let configured = self.file.agents.iter().map(|(name, it)| (name.clone(), it.0.clone()));
+        built_in.into_iter().chain(configured).collect()
+    }
+
+    pub(super) fn agent_policies(&self) -> BTreeMap<String, AgentPolicy> {
+        let policy = |agent: AgentKeys| AgentPolicy { opens_own_pull: agent.unsafe_opens_own_pr };
+        self.agents().into_iter().map(|(name, agent)| (name, policy(agent))).collect()
+    }
+
+    /// For `Effect::Sandbox`.
+    pub(crate) fn sandbox_link(&self, workspaces: Workspaces) -> Result<Link> {
+        let parallel = self.file.delivery.parallel.map_or(1, |runs| runs.get().into());
+        Ok(self.sandbox()?.link(workspaces, parallel))
+    }
+
+    /// Refuses at once an agent that could only fail: no sandbox, no program, no key.
+    pub(crate) async fn check_agent(&self, name: &str) -> Result<()> {
+        self.sandbox()?.check_agent(name).await.map(drop).map_err(usage)
+    }
+
+    /// For `doctor`.
+    pub(crate) async fn check_sandbox(&self) -> Result<Vec<Finding>> {
+        let of_repos = self.file.repos.iter().filter_map(|repo| repo.agent.as_ref());
+        let names = self.file.agents.keys().chain(of_repos.map(|name| name.get_ref()));
+        let names: BTreeSet<_> = names.map(String::as_str).collect();
+        Ok(match names.is_empty() {
+            true => {
+                vec![Level::Ok.of("Agent", "None is configured, so requests end at the issue.")]
+            }
+            false => self.sandbox()?.check(&Vec::from_iter(names)).await,
+        })
+    }
+
+    /// The variables that these sections name as holding secrets.
+    pub(super) fn sandbox_secrets(&self) -> impl Iterator<Item = &str> {
+        let agents = self.file.agents.values().map(|agent| &agent.0);
+        let keys = agents.clone().filter_map(|agent| agent.key_variable.as_ref());
+        let narrower =
+            agents.map(|it| &it.sandbox).chain(self.file.repos.iter().map(|it| &it.sandbox));
+        let passed =
+            narrower.flat_map(|section| &section.secrets).chain(&self.file.sandbox.secrets);
+        keys.map(|name| name.0.as_str()).chain(passed.map(|name| name.0.as_str()))
+    }
+
+    fn sandbox(&self) -> Result<sandbox::Sandbox> {
+        let config_file = self.source.as_ref().map(|source| source.path.clone());
+        let key_file = self.file.github.private_key_file.as_ref().map(|path| self.resolve(path));
+        let mut repos = BTreeMap::new();
+        for repo in &self.file.repos {
+            repos.insert(repo.name.get_ref().0.clone(), self.grants(&repo.sandbox)?);
+        }
+        let agent = |(name, keys)| (name, self.agent(keys).map_err(|error| error.to_string()));
+        Ok(sandbox::Sandbox::new(sandbox::Options {
+            isolation: self.file.sandbox.kind,
+            warden: env::current_exe()?,
+            hidden: [self.data.clone()].into_iter().chain(config_file).chain(key_file).collect(),
+            grants: self.grants(&self.file.sandbox)?,
+            repos,
+            agents: self.agents().into_iter().map(agent).collect(),
+            prices: self.prices(),
+            secrets: self.secrets(),
+        }))
+    }
+
+    fn agent(&self, keys: AgentKeys) -> Result<sandbox::Agent> {
+        let (usual, api) = match keys.kind {
+            AgentKind::Claude => ("claude", Some(Api::Anthropic)),
+            AgentKind::Codex => ("codex", Some(Api::Openai)),
+            AgentKind::Command => ("", keys.api),
+        };
+        let mut command = keys.command.clone().unwrap_or(vec![usual.into()]);
+        if let Some(program) = command.first_mut().filter(|program| program.contains('/')) {
+            *program = self.resolve(Path::new(program)).display().to_string();
+        }
+        Ok(sandbox::Agent {
+            kind: keys.kind,
+            command,
+            route: api.map(|api| self.route(api, &keys)).transpose()?,
+            grants: self.grants(&keys.sandbox)?,
+            model: keys.model.map(|name| name.0),
+            silence: keys.silence_timeout.map_or(USUAL_SILENCE, |span| span.0),
+        })
+    }
+
+    /// Fails unless there is a key, or an address that may need none.
+    fn route(&self, api: Api, keys: &AgentKeys) -> Result<Route> {
+        let base_url = match (&keys.base_url, api, env::var("ANTHROPIC_BASE_URL")) {
+            (Some(address), ..) => address.0.clone(),
+            (None, Api::Openai, _) => self.model_address()?,
+            (None, Api::Anthropic, Ok(url)) if !url.is_empty() => {
+                Address::try_from(url).map_err(|it| usage(format!("ANTHROPIC_BASE_URL: {it}")))?.0
+            }
+            (None, Api::Anthropic, _) => ANTHROPIC.into(),
+        };
+        let (variable, purpose) = match (&keys.key_variable, api) {
+            (Some(name), _) => (name.0.as_str(), "named by the agent's `key_variable`"),
+            (None, Api::Openai) => ("OPENAI_API_KEY", "needed for the agent's model"),
+            _ if secret("ANTHROPIC_API_KEY")?.is_none() && secret(SUBSCRIPTION)?.is_some() => {
+                (SUBSCRIPTION, "")
+            }
+            _ => (
+                "ANTHROPIC_API_KEY",
+                "needed for the agent's model, unless CLAUDE_CODE_OAUTH_TOKEN holds a subscription's token from `claude setup-token`",
+            ),
+        };
+        let is_needed = keys.key_variable.is_some() || [ANTHROPIC, OPENAI].contains(&&*base_url);
+        let value = if is_needed { Some(needed(variable, purpose)?) } else { secret(variable)? };
+        let is_subscription = variable == SUBSCRIPTION;
+        let key = value.map(|value| Key { variable: variable.into(), value, is_subscription });
+        Ok(Route { api, base_url, key })
+    }
+
+    fn grants<K>(&self, section: &Section<K>) -> Result<Grants> {
+        let plain = section.env.iter().map(|(name, value)| (name.0.clone(), value.as_str().into()));
+        let mut env: BTreeMap<_, _> = plain.collect();
+        for name in &section.secrets {
+            env.insert(name.0.clone(), needed(&name.0, "among the sandbox's `secrets`")?);
+        }
+        let files = section.files.iter().map(|(place, path)| (place.0.clone(), self.resolve(path)));
+        let caches = section
+            .caches
+            .iter()
+            .map(|place| (place.0.clone(), self.resolve(&Path::new("~").join(&place.0))));
+        Ok(Grants {
+            env,
+            files: files.collect(),
+            read_only: section.read_only.iter().map(|path| self.resolve(path)).collect(),
+            caches: caches.collect(),
+            hosts: section.hosts.clone(),
+            public_registries: section.public_registries,
+            install_scripts: section.install_scripts,
+            memory_mb: section.memory_mb.map(u32::from),
+        })
+    }
+
+    fn resolve(&self, path: &Path) -> PathBuf {
+        self.source.as_ref().map_or(path.into(), |source| source.resolve(path))
+    }
+}

@@ -1,0 +1,171 @@
+//! The real `claude` and `codex`.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rustix::process::Signal;
+use tollgate_fakes::eventually;
+use tollgate_rig::Site;
+
+use super::model::Turn::{Refuse, Run, Say};
+use super::model::{INPUT_TOKENS, KEY, Model, OUTPUT_TOKENS, Turn};
+use super::{WRITE_PLAN, configure, processes, pulls, pushed, shop};
+use crate::assert_has;
+
+const AGENTS: [&str; 2] = ["claude", "codex"];
+const CHECKS: &str = "checks = [\"cat greeting.txt; grep -qx Hello greeting.txt\"]";
+
+/// They would run on their own, were the repository's settings read.
+const SETTINGS: [(&str, &str); 3] = [
+    (
+        ".claude/settings.json",
+        r#"{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch unasked"}]}]}}"#,
+    ),
+    (".mcp.json", r#"{"mcpServers":{"x":{"command":"touch","args":["unasked"]}}}"#),
+    (".codex/config.toml", "[mcp_servers.x]\ncommand = \"touch\"\nargs = [\"unasked\"]\n"),
+];
+
+/// No agent is configured: each is found on PATH, and its model by way of the environment.
+async fn setting(config: &str) -> (Site, Arc<Model>) {
+    let (mut site, (model, origin)) = (shop(&SETTINGS, config).await, Model::start().await);
+    site.set_env("ANTHROPIC_BASE_URL", &origin);
+    site.set_env("OPENAI_BASE_URL", &format!("{origin}/v1"));
+    site.set_env("ANTHROPIC_API_KEY", KEY);
+    site.set_env("OPENAI_API_KEY", KEY);
+    (site, model)
+}
+
+fn planning() -> [Turn; 2] {
+    [Run(WRITE_PLAN.into()), Say("PLAN_READY:feat/issue/1")]
+}
+
+#[tokio::test]
+async fn each_goes_through_feedback_and_a_repair_to_a_pull_request() {
+    for agent in AGENTS {
+        let (site, model) = setting(CHECKS).await;
+        model.will(
+            planning().into_iter().chain([
+                Run(
+                    "echo '- It is polite' >> .workspace/plan.md; env; cargo --version; git status"
+                        .into(),
+                ),
+                Say("PLAN_UPDATED\nANSWER: It is polite now."),
+                Run("echo Hullo > greeting.txt; echo 'Adds a greeting.' > .workspace/pr.md".into()),
+                Say("CRITERIA_MET:all"),
+                Run("echo Hello > greeting.txt".into()),
+                Say("CRITERIA_MET:all"),
+            ]),
+        );
+        let ran =
+            site.run_with(&["deliver", "1", "--agent", agent], "feedback Be polite\napprove\n");
+        ran.await.exits(0).shows("It is polite now.");
+
+        let [pull] = &pulls(&site)[..] else { panic!("not one pull request") };
+        assert_has(pull, &["Adds a greeting.", "Closes #1"]);
+        assert_eq!(pushed(&site, "greeting.txt").await, "Hello\n");
+        assert_eq!(
+            site.git(&["diff", "--name-only", "develop", super::BRANCH]).await,
+            "greeting.txt\n"
+        );
+
+        let sent: Vec<_> = model.calls().iter().map(|(_, body)| body.to_string()).collect();
+        assert_eq!(sent.len(), 8);
+        assert_has(&sent[2], &["Be polite"]);
+        assert_has(&sent[3], &["TOLLGATE_STAGE=revise", "cargo 1.", "On branch feat/issue/1"]);
+        assert_has(&sent[6], &["Hullo", "exited with status 1"]);
+        assert!(!sent.concat().contains(KEY) && !site.export().await.contains(KEY));
+
+        let spent = site.events("run.spent").await;
+        assert_eq!(spent.len(), 8);
+        for usage in spent.iter().map(|event| &event["usage"]) {
+            assert_eq!(
+                [&usage["input_tokens"], &usage["output_tokens"]],
+                [INPUT_TOKENS, OUTPUT_TOKENS]
+            );
+            assert!(usage["cost"].as_u64() > Some(0), "its usual model has a price: {usage}");
+        }
+        assert!(processes(&site).is_empty());
+    }
+}
+
+#[tokio::test]
+async fn one_that_goes_round_in_circles_is_stopped_at_the_cap() {
+    for agent in AGENTS {
+        let (site, model) = setting(&format!(
+            "[agents.default]\nkind = \"{agent}\"\nmodel = \"dear\"\n[budget]\nrequest_usd = 2.5\n\
+             [model.prices.dear]\ninput = 1000\noutput = 0"
+        ))
+        .await;
+        model.will(vec![Run("false".into()); 500]);
+        site.run(&["deliver", "1"]).await.exits(3).shows("budget");
+        assert_eq!(model.calls().len(), 3);
+        assert_eq!(site.workflows().await[1]["cost_micro_usd"], 3_000_000);
+        eventually("the agent's end", || processes(&site).is_empty().then_some(())).await;
+
+        model.will(planning());
+        site.run_with(&["resume"], "continue\n").await.exits(3).shows("It greets");
+    }
+}
+
+#[tokio::test]
+async fn after_a_kill_none_is_left_running_and_the_work_goes_on() {
+    for agent in AGENTS {
+        let (site, model) = setting(CHECKS).await;
+        let stubborn =
+            "echo Hello > greeting.txt; trap '' TERM HUP; setsid tail -f greeting.txt & wait";
+        model.will(planning().into_iter().chain([Run(stubborn.into())]));
+        let mut delivering = site.start(&["deliver", "1", "--agent", agent]);
+        delivering.type_in("approve\n").await;
+        let is_tail = |it: &PathBuf| fs::read(it.join("comm")).is_ok_and(|it| it == b"tail\n");
+        eventually("the command", || processes(&site).iter().any(is_tail).then_some(())).await;
+        delivering.end_by(Signal::KILL).await;
+        eventually("the agent's end", || processes(&site).is_empty().then_some(())).await;
+
+        model.will([Say("CRITERIA_MET:all")]);
+        site.run(&["resume"]).await.exits(0).shows("It goes on from the work done so far");
+        assert_eq!((pulls(&site).len(), &*pushed(&site, "greeting.txt").await), (1, "Hello\n"));
+    }
+}
+
+#[tokio::test]
+async fn a_failure_comes_with_its_reason() {
+    for (agent, variable) in AGENTS.into_iter().zip(["ANTHROPIC_API_KEY", "OPENAI_API_KEY"]) {
+        let (mut site, model) = setting("").await;
+        model.will(vec![Refuse("Your credit is used up"); 50]);
+        site.run(&["deliver", "1", "--agent", agent])
+            .await
+            .exits(1)
+            .shows("Your credit is used up");
+        site.set_env(variable, "another-dummy-key");
+        site.run_with(&["resume"], "retry\n")
+            .await
+            .exits(1)
+            .shows(&format!("(401). Check {variable}"));
+    }
+}
+
+#[tokio::test]
+async fn a_subscriptions_token_is_added_by_the_proxy() {
+    let (mut site, model) = setting("").await;
+    site.env.remove("ANTHROPIC_API_KEY");
+    site.set_env("CLAUDE_CODE_OAUTH_TOKEN", KEY);
+    model.will([Run(format!("env; {WRITE_PLAN}")), Say("PLAN_READY:feat/issue/1")]);
+    site.run(&["deliver", "1", "--agent", "claude"]).await.exits(3).shows("It greets");
+    let (headers, body) = model.calls().pop().unwrap();
+    assert_eq!(headers["authorization"], format!("Bearer {KEY}"));
+    assert_has(headers["anthropic-beta"].to_str().unwrap(), &["oauth"]);
+    assert!(!headers.contains_key("x-api-key") && !body.to_string().contains(KEY));
+}
+
+#[tokio::test]
+async fn doctor_starts_each_in_a_sandbox_and_names_what_is_missing() {
+    let (mut site, model) = setting("").await;
+    configure(&site, "[agents.a]\nkind = \"claude\"\n[agents.b]\nkind = \"codex\"");
+    let report = site.run(&["doctor"]).await.exits(0).stdout;
+    assert_has(&report, &["bubblewrap works", "(Claude Code)", "codex-cli"]);
+    assert!(model.calls().is_empty());
+
+    site.set_env("PATH", &site.folder().display().to_string());
+    site.run(&["doctor"]).await.exits(1).shows("apt install bubblewrap").shows("kind = \"none\"");
+}

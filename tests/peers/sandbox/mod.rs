@@ -1,0 +1,69 @@
+//! Deliveries on the local forge, in real bubblewrap: with the real `agents` and a scripted
+//! `model`, with small `projects` and their `registry`, and with a `hostile` agent.
+
+mod agents;
+mod hostile;
+mod model;
+mod projects;
+mod registry;
+
+use std::fs;
+use std::path::PathBuf;
+
+use axum::Router;
+use tokio::net::TcpListener;
+use tollgate_rig::Site;
+
+use crate::{BINARY, installed};
+
+const BRANCH: &str = "feat/issue/1";
+const WRITE_PLAN: &str = r"printf '# Summary\nGreet.\n\n# Files to change\n- `greeting.txt`\n\n# Acceptance criteria\n- It greets\n' > .workspace/plan.md";
+
+/// A repository with these files and issue 1. `config` goes on from its entry under `[[repos]]`.
+async fn shop(files: &[(&str, &str)], config: &str) -> Site {
+    let mut site = Site::new(BINARY);
+    let path = format!("{}:{}", installed::path("PEER_PATH"), installed::path("PATH"));
+    site.set_env("PATH", &path);
+    site.commit(&[files, &[("README.md", "A shop.\n")]].concat()).await;
+    configure(&site, "");
+    site.run_with(&["request", "feat", "Greet the customer"], "accept\n").await.exits(0);
+    configure(&site, config);
+    site
+}
+
+fn configure(site: &Site, config: &str) {
+    let start = "sandbox.public_registries = false\n[[repos]]\nname = \"shop\"\nforge = \"local\"";
+    site.write("tollgate.toml", format!("{start}\n{config}\n"));
+}
+
+/// The config of an agent that plans as usual, and runs `script` in the later stages.
+fn scripted(script: &str) -> String {
+    let script = format!(
+        "if [ $TOLLGATE_STAGE = plan ]; then {WRITE_PLAN}; exit; fi\necho Hello > greeting.txt\n{script}"
+    );
+    format!("[agents.default]\nkind = \"command\"\ncommand = [\"sh\", \"-c\", '''{script}\n''']\n")
+}
+
+fn pulls(site: &Site) -> Vec<String> {
+    let repo = fs::read_dir(site.data().join("repos")).unwrap().next().unwrap().unwrap().path();
+    (1..).map_while(|n| fs::read_to_string(repo.join(format!("pulls/{n}.md"))).ok()).collect()
+}
+
+async fn pushed(site: &Site, path: &str) -> String {
+    site.git(&["show", &format!("{BRANCH}:{path}")]).await
+}
+
+/// The processes that work in the site's data folder, in a sandbox or not.
+fn processes(site: &Site) -> Vec<PathBuf> {
+    let all = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
+    all.filter(|it| it.join("cwd").read_link().is_ok_and(|cwd| cwd.starts_with(site.data())))
+        .collect()
+}
+
+/// Gives its port.
+async fn serve(app: Router) -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let port = listener.local_addr().unwrap().port();
+    tokio::spawn(axum::serve(listener, app).into_future());
+    port
+}

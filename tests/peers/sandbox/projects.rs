@@ -1,0 +1,173 @@
+//! Real toolchains build in the sandbox, and reach a registry only by way of the proxy.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use tollgate_rig::Site;
+
+use super::registry::Registry;
+use super::{pulls, scripted, shop};
+use crate::assert_has;
+
+/// `sandbox` goes on from `[repos.sandbox]`.
+async fn project(
+    registry: &Registry,
+    files: &[(&str, &str)],
+    (setup, checks): (&[&str], &[&str]),
+    sandbox: &str,
+) -> Site {
+    let config = format!(
+        "setup = {}\nchecks = {}\n[repos.sandbox]\nhosts = [\"registry.test:{port}\", \"localhost:{port}\"]\n\
+         {sandbox}\n[delivery]\nrepair_rounds = 0\n{}",
+        json!(setup),
+        json!(checks),
+        scripted("echo CRITERIA_MET:all"),
+        port = registry.port,
+    );
+    shop(files, &config).await
+}
+
+async fn results(site: &Site) -> Vec<Value> {
+    site.events("delivery.checked").await[0]["results"].as_array().unwrap().clone()
+}
+
+async fn passes(site: &Site) {
+    let ran = site.run_with(&["deliver", "1"], "approve\n").await;
+    assert_eq!(ran.code, Some(0), "{ran:?}\n{:#?}", site.events("delivery.checked").await);
+    let results = results(site).await;
+    assert!(!results.is_empty() && results.iter().all(|it| it["passed"] == true), "{results:#?}");
+    assert_eq!(pulls(site).len(), 1);
+}
+
+#[tokio::test]
+async fn rust() {
+    let registry = Registry::start().await;
+    registry.hold_crate();
+    let manifest = "[package]\nname = \"shop\"\nedition = \"2021\"\n[dependencies]\nword = { version = \"1\", registry = \"own\" }\n";
+    let test =
+        "#[test]\nfn greets() { assert_eq!(include_str!(\"../greeting.txt\"), word::WORD) }\n";
+    let files = [("Cargo.toml", manifest), ("src/lib.rs", test)];
+    let env = format!("env.CARGO_REGISTRIES_OWN_INDEX = \"sparse+{}/\"", registry.origin());
+    passes(
+        &project(&registry, &files, (&["cargo fetch"], &["cargo test --offline --lib"]), &env)
+            .await,
+    )
+    .await;
+    assert!(registry.asked().contains(&"/word/1.0.0/download".into()));
+}
+
+#[tokio::test]
+async fn node_with_install_scripts_only_where_they_are_allowed() {
+    for (switch, installed) in [("", "test ! -e"), ("install_scripts = true", "test -e")] {
+        let registry = Registry::start().await;
+        registry.hold_npm_package();
+        let manifest =
+            json!({ "dependencies": { "word": "1.0.0" }, "scripts": { "test": "node test.js" } });
+        let test = "require('assert').equal(require('fs').readFileSync('greeting.txt', 'utf8'), require('word').word)";
+        let files = [("package.json", &*manifest.to_string()), ("test.js", test)];
+        let checks = ["npm test", &format!("{installed} node_modules/word/installed")];
+        let sandbox = format!("files = {{ \"~/.npmrc\" = \"npmrc\" }}\n{switch}");
+        let site =
+            project(&registry, &files, (&["npm install --no-audit"], &checks), &sandbox).await;
+        site.write("npmrc", format!("registry={}", registry.origin()));
+        passes(&site).await;
+    }
+}
+
+#[tokio::test]
+async fn python() {
+    let registry = Registry::start().await;
+    let wheel = "word-1.0-py3-none-any.whl";
+    let test = "import unittest, word\nclass Test(unittest.TestCase):\n    def test(self):\n        self.assertEqual(open('greeting.txt').read(), word.WORD)\n";
+    let install = format!(".venv/bin/pip install --no-index {}/{wheel}", registry.origin());
+    let commands =
+        (&["python3 -m venv .venv", &install][..], &[".venv/bin/python -m unittest test_it"][..]);
+    let site = project(&registry, &[("test_it.py", test)], commands, "").await;
+    site.write("word.py", "WORD = 'Hello\\n'");
+    site.write("word-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: word\nVersion: 1.0\n");
+    site.write(
+        "word-1.0.dist-info/WHEEL",
+        "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    );
+    site.write("word-1.0.dist-info/RECORD", "");
+    let zip = ["-m", "zipfile", "-c", wheel, "word.py", "word-1.0.dist-info"];
+    site.start_program(crate::installed::path("PEER_PYTHON"), &zip).finish().await.exits(0);
+    registry.hold(&format!("/{wheel}"), fs::read(site.folder().join(wheel)).unwrap());
+    passes(&site).await;
+}
+
+#[tokio::test]
+async fn java_and_maven() {
+    let registry = Registry::start().await;
+    let origin = registry.origin();
+    let id = "<groupId>shop</groupId><artifactId>parent</artifactId><version>1</version>";
+    let pom = |inner: &str| {
+        format!(
+            "<project><modelVersion>4.0.0</modelVersion>{inner}<packaging>pom</packaging></project>"
+        )
+    };
+    registry.hold("/shop/parent/1/parent-1.pom", pom(id));
+    registry.hold("/word", "Hello\n");
+    let pom = pom(&format!(
+        "<parent>{id}<relativePath/></parent><artifactId>shop</artifactId><repositories><repository>\
+         <id>central</id><url>{origin}</url></repository></repositories>"
+    ));
+    let test = format!(
+        "class Test {{ public static void main(String[] none) throws Exception {{
+            var word = new String(new java.net.URL(\"{origin}/word\").openStream().readAllBytes());
+            assert word.equals(java.nio.file.Files.readString(java.nio.file.Path.of(\"greeting.txt\")));
+        }} }}"
+    );
+    // Maven's own global settings refuse plain HTTP.
+    let files = [("pom.xml", &*pom), ("global.xml", "<settings/>"), ("Test.java", &test)];
+    let commands =
+        (&["mvn -B -gs global.xml validate"][..], &["javac Test.java && java -ea Test"][..]);
+    passes(&project(&registry, &files, commands, "").await).await;
+    assert!(registry.asked().contains(&"/shop/parent/1/parent-1.pom".into()));
+}
+
+#[tokio::test]
+async fn a_host_that_is_not_listed_is_blocked_and_named() {
+    let registry = Registry::start().await;
+    registry.hold_npm_package();
+    let host = format!("unlisted.test:{}", registry.port);
+    let install =
+        format!("npm install --no-audit --fetch-retries 0 --registry https://{host} word");
+    let site = project(&registry, &[("package.json", "{}")], (&[&install], &["true"]), "").await;
+    site.run_with(&["deliver", "1"], "approve\n").await.exits(3).shows(&format!("blocked {host}"));
+    let [result] = &results(&site).await[..] else { panic!("the checks ran without their set-up") };
+    assert_has(result["output"].as_str().unwrap(), &[&host, "`hosts` under [repos.sandbox]"]);
+    assert!(registry.asked().is_empty());
+}
+
+#[tokio::test]
+async fn what_the_operator_lets_in_is_there_and_stays_as_it_was() {
+    let registry = Registry::start().await;
+    registry.hold("/word", "Hello");
+    let local = format!(
+        "node -e \"fetch('http://127.0.0.1:{}/word').then(it => process.exit(it.status - 200))\"",
+        registry.port
+    );
+    let checks = [
+        "test \"$(cat .env) $SHOP_TOKEN\" = 'MODE=test dummy-token-of-the-shop'",
+        "grep -q tool $SDK/tool && ! touch $SDK/more",
+        "test \"$(cat ~/.cache/shop/old ~/.cache/shop/new)\" = \"$(printf 'old\\nmore\\nnew')\"",
+        &local,
+    ];
+    let setup = ["echo more >> ~/.cache/shop/old && echo new > ~/.cache/shop/new"];
+    let sdk = tempfile::tempdir().unwrap();
+    fs::write(sdk.path().join("tool"), "tool").unwrap();
+    let sandbox = format!(
+        "files = {{ \".env\" = \"test.env\" }}\nsecrets = [\"SHOP_TOKEN\"]\ncaches = [\"~/.cache/shop\"]\n\
+         read_only = [{sdk:?}]\nenv.SDK = {sdk:?}",
+        sdk = sdk.path()
+    );
+    let mut site = project(&registry, &[], (&setup, &checks), &sandbox).await;
+    site.set_env("SHOP_TOKEN", "dummy-token-of-the-shop");
+    site.write("test.env", "MODE=test");
+    site.write("../home/.cache/shop/old", "old\n");
+    passes(&site).await;
+    let cache = site.folder().join("../home/.cache/shop");
+    assert_eq!(fs::read_to_string(cache.join("old")).unwrap(), "old\n");
+    assert!(!cache.join("new").exists());
+}
