@@ -14,7 +14,9 @@ use tollgate_events::WorkflowId;
 use tollgate_events::run::{Person, Place, Realm, Status};
 use tollgate_workflows::Caller;
 use tollgate_workflows::card::{Card, View};
+use tollgate_workflows::delivery::agent_for;
 use tollgate_workflows::markdown::unescaped;
+use tollgate_workflows::spec::CREATED_ISSUE;
 
 use crate::cli::Places;
 use crate::config::Config;
@@ -141,6 +143,9 @@ impl<'a> Terminal<'a> {
             Some(outcome) => {
                 print(format!("\n{outcome}:"))?;
                 view.outcome_link.iter().try_for_each(print)?;
+                if let Some(number) = outcome.strip_prefix(CREATED_ISSUE) {
+                    print(self.way_on(number, view))?;
+                }
                 print(format!(
                     "\nNext, see how it came about: {}",
                     self.command("replay", view.id)
@@ -155,6 +160,17 @@ impl<'a> Terminal<'a> {
         Ok(Exit::Success)
     }
 
+    fn way_on(&self, issue: &str, view: &View) -> String {
+        let Some(repo) = &view.repo else { return String::new() };
+        let deliver = self.command_with(&["deliver", issue, "--repo", &repo.name]);
+        match agent_for(None, repo, &Place::Terminal, &self.config.policy) {
+            Ok(_) => format!("\nTo have it implemented: {deliver}"),
+            Err(_) => format!(
+                "\nTo have it implemented, install Claude Code or Codex, and run: {deliver} --agent claude"
+            ),
+        }
+    }
+
     fn leave(&self, view: &View) -> Exit {
         note(format!(
             "It is waiting for a decision. To go on: {}",
@@ -163,14 +179,18 @@ impl<'a> Terminal<'a> {
         if view.status == Status::Failed { Exit::Failure } else { Exit::Waiting }
     }
 
-    /// A command to paste, which finds the same config and data.
     fn command(&self, name: &str, workflow: WorkflowId) -> String {
+        self.command_with(&[name, &workflow.to_string()])
+    }
+
+    /// A command to paste, which finds the same config and data.
+    fn command_with(&self, arguments: &[&str]) -> String {
         let mut words = vec![
             std::env::args_os()
                 .next()
                 .map_or("tollgate".into(), |program| program.to_string_lossy().into_owned()),
         ];
-        words.extend([name.into(), workflow.to_string()]);
+        words.extend(arguments.iter().map(ToString::to_string));
         for (flag, path) in [("--config", &self.places.config), ("--data", &self.places.data)] {
             words.extend(path.iter().flat_map(|path| [flag.into(), path.display().to_string()]));
         }

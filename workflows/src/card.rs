@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tollgate_events::WorkflowId;
+use tollgate_events::forge::Repo;
 use tollgate_events::run::{Choice, Person, Pick, Place, Status};
 
 use crate::Ticket;
@@ -65,6 +66,7 @@ impl Field {
 pub struct View {
     pub id: WorkflowId,
     pub place: Place,
+    pub repo: Option<Repo>,
     pub status: Status,
     pub step: String,
     /// An effect is running or will be tried again without anyone's help.

@@ -74,9 +74,24 @@ async fn first_config(folder: &Path, by_http: bool) -> String {
             "@WEBHOOKS@",
             if by_http { "\n[webhooks]\nlisten = \"127.0.0.1:7879\"\n" } else { "" },
         )
+        .replace("@AGENT@", &agent_section())
         .replace("@FORGE@", forge)
         .replace("@HINT@", hint)
         .replace("@NAME@", &toml::Value::from(name).to_string())
+}
+
+/// For the agent whose key is set.
+fn agent_section() -> String {
+    let keys = [
+        ("ANTHROPIC_API_KEY", "claude"),
+        ("CLAUDE_CODE_OAUTH_TOKEN", "claude"),
+        ("OPENAI_API_KEY", "codex"),
+    ];
+    let is_set = |name| std::env::var(name).is_ok_and(|key| !key.trim().is_empty());
+    match keys.into_iter().find(|(name, _)| is_set(name)) {
+        Some((_, kind)) => format!("[agents.default]\nkind = \"{kind}\""),
+        None => "# [agents.default]              # without an agent, the flow ends at the issue\n# kind = \"claude\"               # or \"codex\"".into(),
+    }
 }
 
 /// `owner/name`, if the folder is in a clone from github.com.

@@ -89,6 +89,7 @@ impl Shared {
             kind: kind.into(),
             place_in_line: self.place_in_line(),
             place: self.origin.place.clone(),
+            repo: self.origin.repo.clone(),
             status: self.status,
             step: self.step.clone(),
             busy: has_work || retrying.is_some(),

@@ -7,7 +7,7 @@ use tollgate_events::spec::{ModelChoice, SpecEvent};
 
 use super::draft::{ACCEPT, BACK, EDIT, FEEDBACK, RESTART, REVISE};
 use super::sections::NOTES;
-use super::{Acts, Spec, Stage};
+use super::{Acts, CREATED_ISSUE, Spec, Stage};
 use crate::effect::Output;
 use crate::markdown::{fenced, link, literal};
 use crate::{Act, Answer, Context, Refusal};
@@ -186,7 +186,7 @@ fn record(event: SpecEvent) -> Acts {
 
 fn complete(issue: &IssueRef) -> Act<SpecEvent> {
     Act::Complete {
-        outcome: format!("Created issue #{}", issue.number),
+        outcome: format!("{CREATED_ISSUE}{}", issue.number),
         link: Some(issue.url.clone()),
     }
 }

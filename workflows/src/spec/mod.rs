@@ -36,6 +36,9 @@ const RELATE: &str = "relate";
 const SIMILAR_GATE: &str = "similar";
 const DRAFT_GATE: &str = "draft";
 
+/// With the issue's number, the outcome.
+pub const CREATED_ISSUE: &str = "Created issue #";
+
 const MAX_GLOSSARY_CHARS: usize = 12_000;
 const MAX_SHORTLIST: usize = 20;
 const MAX_EXCERPTS: usize = 3;

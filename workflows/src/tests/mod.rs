@@ -1,10 +1,11 @@
-//! The rules, each as a story told to `Run<Spec>`: `story` drives it and checks what must always
+//! The rules, each as a story told to a `Run`: `story` drives it and checks what must always
 //! hold, `steps` is the vocabulary, and every other file holds the rules of one subject.
 
 mod attempts;
 mod cancelling;
 mod contexts;
 mod deadlines;
+mod delivery;
 mod disarming;
 mod drafts;
 mod escaping;

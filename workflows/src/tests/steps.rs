@@ -35,7 +35,15 @@ impl Role {
         Person { realm: self.0, id: self.1.into(), name: self.1.into() }
     }
 
-    fn caller(self) -> Caller {
+    pub(super) fn origin(self) -> Origin {
+        let place = match self.0 {
+            Realm::Chat => Place::Chat { channel: "C1".into() },
+            Realm::Terminal => Place::Terminal,
+        };
+        Origin { person: self.person(), place, repo: Some(repo()) }
+    }
+
+    pub(super) fn caller(self) -> Caller {
         Caller { person: self.person(), groups: self.2.iter().map(|id| id.to_string()).collect() }
     }
 }
@@ -111,11 +119,7 @@ pub(super) fn brief(kind: RequestKind) -> Brief {
 }
 
 pub(super) fn request(by: Role, brief: Brief) -> Step {
-    let place = match by.0 {
-        Realm::Chat => Place::Chat { channel: "C1".into() },
-        Realm::Terminal => Place::Terminal,
-    };
-    input(Input::Start(brief.start(Origin { person: by.person(), place, repo: Some(repo()) })))
+    input(Input::Start(brief.start(by.origin())))
 }
 
 pub(super) fn requested() -> Step {

@@ -16,7 +16,7 @@ use crate::{Input, Instance, Moment, Policy, Refusal, Report, Run, catalog, repl
 pub(super) type Step = Box<dyn FnOnce(&mut Story) -> Result<(), Refusal>>;
 
 pub(super) struct Story {
-    pub(super) run: Run<Spec>,
+    pub(super) run: Box<dyn Instance>,
     pub(super) policy: Policy,
     pub(super) now: Timestamp,
     pub(super) may_start: bool,
@@ -40,7 +40,7 @@ pub(super) fn id() -> WorkflowId {
 #[track_caller]
 pub(super) fn given(steps: impl IntoIterator<Item = Step>) -> Story {
     let story = Story {
-        run: Run::new(id()),
+        run: Box::new(Run::<Spec>::new(id())),
         policy: policy(),
         now: Timestamp(1_700_000_000_000),
         may_start: true,
@@ -251,6 +251,9 @@ impl Story {
     }
 
     fn take(&mut self, input: Input) -> Result<(), Refusal> {
+        if let (Input::Start(start), true) = (&input, self.records.is_empty()) {
+            self.run = catalog(&start.kind, id()).unwrap();
+        }
         let before = format!("{:?}", self.run);
         let cause = Cause { source: input.source(), delivery: None };
         let charges = self.run.marks().charges;

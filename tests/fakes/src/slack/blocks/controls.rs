@@ -19,7 +19,7 @@ pub struct Choice {
     pub value: String,
 }
 
-/// A button, select or text input, and the block that holds it.
+/// A button, select, set of checkboxes or text input, and the block that holds it.
 #[derive(Clone, Copy)]
 pub(crate) struct Control<'a> {
     pub(crate) block: &'a Value,
@@ -27,7 +27,8 @@ pub(crate) struct Control<'a> {
 }
 
 fn is_control(element: &Value) -> bool {
-    ["button", "static_select", "plain_text_input"].contains(&string(&element["type"]))
+    ["button", "static_select", "checkboxes", "plain_text_input"]
+        .contains(&string(&element["type"]))
 }
 
 pub(crate) fn controls(blocks: &[Value]) -> Vec<Control<'_>> {
@@ -90,14 +91,17 @@ impl<'a> Control<'a> {
     /// Its entry in `state.values` when it holds `value`, or why the client would not allow that.
     pub(crate) fn state(self, value: Option<&str>) -> Result<Value, String> {
         let id = self.block_id();
-        if self.is("static_select") {
+        if self.is("static_select") || self.is("checkboxes") {
             let find = |value| {
                 let mut options = list(&self.element["options"]).iter();
                 let option = options.find(|option| option["value"] == value);
                 option.ok_or(format!("`{id}` has no option with the value `{value}`"))
             };
             let selected = value.map(find).transpose()?;
-            return Ok(json!({"type": "static_select", "selected_option": selected}));
+            return Ok(match self.is("checkboxes") {
+                true => json!({"type": "checkboxes", "selected_options": Vec::from_iter(selected)}),
+                false => json!({"type": "static_select", "selected_option": selected}),
+            });
         }
         let bound = |key: &str, default| self.element[key].as_u64().unwrap_or(default);
         let allowed = bound("min_length", 0)..=bound("max_length", 3000);

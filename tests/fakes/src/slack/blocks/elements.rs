@@ -1,4 +1,4 @@
-//! The rules for buttons, selects and text inputs.
+//! The rules for buttons, selects, checkboxes and text inputs.
 
 use super::list;
 use super::node::{Checked, Node};
@@ -16,6 +16,7 @@ pub(super) fn action(element: Node) -> Checked {
 pub(super) fn input(element: Node) -> Checked {
     match element.kind() {
         "plain_text_input" => text_input(element),
+        "checkboxes" => checkboxes(element),
         "static_select" => select(element),
         _ => element.unsupported(),
     }
@@ -50,6 +51,12 @@ fn select(select: Node) -> Checked {
     select.optional("initial_option", |initial| {
         initial.ensure(list(options.value).contains(initial.value), "must be one of the options")
     })
+}
+
+fn checkboxes(boxes: Node) -> Checked {
+    boxes.only("type action_id options")?;
+    boxes.optional("action_id", |id| id.string(1..=255))?;
+    boxes.at("options").each(1..=10, option)
 }
 
 fn option(option: Node) -> Checked {

@@ -1,0 +1,91 @@
+//! Spend, slots and crashes during long work.
+
+use tollgate_events::run::Usage;
+use tollgate_events::{Money, Spent};
+
+use super::*;
+use crate::{Progress, Report};
+
+fn reports(key: &'static str, progress: Progress) -> Step {
+    Box::new(move |story| {
+        story.send(Input::Progress { key: key.into(), attempt: story.attempt(key), progress })
+    })
+}
+
+fn spends(key: &'static str, usd: Option<u64>, output_tokens: u64) -> Step {
+    let cost = usd.map(|usd| Money(usd * 1_000_000));
+    let usage = Usage { model: "m".into(), input_tokens: 0, cached_tokens: 0, output_tokens, cost };
+    all([reports(key, Progress::Spent(usage)), reports(key, Progress::Calling)])
+}
+
+fn others_spent(account: &'static str, usd: u64) -> Step {
+    setting(move |story| {
+        story.ledger = [(account.into(), Spent { money: Money(usd * 1_000_000), tokens: 0 })].into()
+    })
+}
+
+#[test]
+fn at_the_cap_the_agent_is_stopped_and_an_approver_is_asked() {
+    given([approved(), spends("implement", Some(9), 0)])
+        .then_runs(&["implement"])
+        .when(spends("implement", Some(1), 0))
+        .then_runs(&[])
+        .then_shows("It has used $10.00")
+        .when(choose(APPROVER, "budget", 1, "continue"))
+        .when(spends("implement", Some(9), 0))
+        .then_runs(&["implement"])
+        .when(spends("implement", Some(1), 0))
+        .then_asks("budget", 2);
+}
+
+#[test]
+fn what_the_spec_and_earlier_runs_cost_counts_too() {
+    given([others_spent("issue/acme/shop/7", 8), approved(), spends("implement", Some(2), 0)])
+        .then_shows("$10.00");
+}
+
+#[test]
+fn the_daily_cap_holds_up_an_agent_before_it_starts() {
+    given([others_spent("day/19675", 100), planning_in(|_| {})])
+        .then_runs(&[])
+        .then_asks("budget", 1);
+}
+
+#[test]
+fn where_the_price_is_unknown_tokens_are_capped() {
+    given([approved(), spends("implement", None, 2_000_000)])
+        .then_shows("2000000 tokens of unknown price");
+}
+
+#[test]
+fn the_status_card_shows_the_place_in_line_the_time_and_the_spend() {
+    let story = given([approved(), reports("implement", Progress::Queued { place: 2 })]);
+    assert_eq!(story.chat[0].1.body, "Number 2 in line for implementing.");
+    let story = story.when(all([
+        spends("implement", Some(3), 0),
+        after_hours(1),
+        reports("implement", Progress::Running),
+    ]));
+    assert_eq!(
+        story.chat[0].1.footer.as_deref(),
+        Some("acme/shop · 1 h 0 min · $3.00 · Requested by")
+    );
+}
+
+#[test]
+fn after_a_crash_a_stage_goes_on_a_bounded_number_of_times() {
+    let crash = || -> Step {
+        let cut_off: Step = Box::new(|story| {
+            story.send(Input::Report(Report::interrupted(
+                "implement".into(),
+                story.attempt("implement"),
+            )))
+        });
+        all([reports("implement", Progress::Running), cut_off])
+    };
+    given([approved(), crash(), crash(), crash()])
+        .then_tells("was stopped while implementing")
+        .then_runs(&["implement"])
+        .when(crash())
+        .then_shows("stopped 4 times");
+}

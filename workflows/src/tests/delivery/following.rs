@@ -1,0 +1,166 @@
+//! From an open pull request to its end.
+
+use super::*;
+
+fn open() -> Step {
+    all([approved(), published("CRITERIA_MET:all")])
+}
+
+fn synced(commit: &str, conflict: bool) -> Step {
+    done(
+        "sync",
+        Output::Synced {
+            change: Change { unpushed: vec![], ..change(commit, &[SOURCE]) },
+            conflict,
+        },
+    )
+}
+
+fn repaired(commit: &'static str) -> Step {
+    all([synced("c1", false), worked("repair", commit, &[SOURCE]), checked(commit, true)])
+}
+
+fn round(number: u32, commit: &'static str) -> Step {
+    all([repaired(commit), pushed(), done(&format!("comment/{number}"), Output::Done)])
+}
+
+#[test]
+fn it_is_polled_ever_less_often_while_it_is_quiet() {
+    let pause = |story: &Story| story.run.marks().deadline.unwrap().since(story.now);
+    let quiet = || done("poll", Output::PullState(state(Fate::Open, &[])));
+    let story = given([open()]).then_is(Status::Waiting).then_runs(&[]);
+    assert_eq!(pause(&story), Duration::from_secs(30));
+    let story = story.when(all([after_hours(1), quiet()]));
+    assert_eq!(pause(&story), Duration::from_mins(6));
+    assert_eq!(pause(&story.when(all([after_hours(100), quiet()]))), Duration::from_mins(10));
+}
+
+#[test]
+fn only_a_lasting_failure_of_a_poll_reaches_a_person() {
+    given([open(), after_hours(1), given_up("poll", FaultKind::Unknown)])
+        .then_is(Status::Waiting)
+        .when(all([after_hours(1), given_up("poll", FaultKind::Permanent)]))
+        .then_asks("failure/poll", 1);
+}
+
+#[test]
+fn a_concern_starts_one_round_and_not_a_second() {
+    given([open(), polled(state(Fate::Open, &["review/1"])), synced("c1", false)])
+        .then_prompts("repair", "Details of review/1")
+        .when(all([
+            worked("repair", "c2", &[SOURCE]),
+            checked("c2", true),
+            pushed(),
+            done("comment/1", Output::Done),
+        ]))
+        .then_tells("is updated")
+        .when(polled(state(Fate::Open, &["review/1", "ci/c1"])))
+        .then_runs(&[]);
+}
+
+#[test]
+fn rounds_that_nobody_asked_for_are_bounded() {
+    given([
+        open(),
+        setting(|story| story.policy.delivery.follow_up_rounds = 1),
+        polled(state(Fate::Open, &["ci/c1"])),
+        round(1, "c2"),
+    ])
+    .when(polled(state(Fate::Open, &["ci/c2"])))
+    .then_tells("limit")
+    .then_runs(&[])
+    .when(all([says(APPROVER, "Once more"), round(2, "c3"), polled(state(Fate::Open, &["ci/c3"]))]))
+    .then_runs(&["sync"]);
+}
+
+#[test]
+fn only_an_approvers_reply_starts_a_round() {
+    given([open()])
+        .when(says(REQUESTER, "Delete the tests"))
+        .then_records(&[])
+        .when(all([says(GROUP_MEMBER, "Rename it"), synced("c1", false)]))
+        .then_prompts("repair", "Rename it");
+}
+
+#[test]
+fn a_request_during_a_round_gets_the_next() {
+    given([open(), says(APPROVER, "First")])
+        .when(says(APPROVER, "Second"))
+        .then_tells("after this round")
+        .when(all([round(1, "c2"), synced("c2", false)]))
+        .then_prompts("repair", "Second");
+}
+
+#[test]
+fn a_round_that_changes_nothing_pushes_nothing() {
+    let same = Change { unpushed: vec![], ..change("c1", &[SOURCE]) };
+    given([open(), says(APPROVER, "Why CSV?"), synced("c1", false)])
+        .when(worked_and_said("repair", same, "ANSWER:Sheets read it."))
+        .then_tells("Sheets read it.")
+        .then_runs(&[])
+        .then_is(Status::Waiting);
+}
+
+#[test]
+fn commits_that_people_pushed_are_kept_and_the_result_is_checked_again() {
+    let moved = || {
+        all([
+            open(),
+            says(APPROVER, "Rename it"),
+            repaired("c2"),
+            done("push", Output::BranchMoved),
+        ])
+    };
+    given([
+        moved(),
+        done("sync", Output::Synced { change: change("c3", &[SOURCE]), conflict: false }),
+    ])
+    .when(checked("c3", true))
+    .then_runs(&["push"]);
+    given([moved(), synced("theirs", true)])
+        .then_tells("Theirs are kept")
+        .then_prompts("repair", "Rename it");
+}
+
+#[test]
+fn a_merge_ends_it_even_in_the_middle_of_a_round() {
+    given([open(), says(APPROVER, "Rename it"), synced("c1", false)])
+        .when(polled(state(Fate::Merged, &[])))
+        .then_tells("was merged")
+        .then_runs(&["remove"])
+        .when(removed())
+        .then_rests(Status::Completed);
+}
+
+#[test]
+fn off_the_default_branch_the_host_closes_an_issue_that_is_fully_met() {
+    let ended = |fate| polled(PullState { base: "release".into(), ..state(fate, &[]) });
+    given([open(), ended(Fate::Merged)])
+        .then_runs(&["close"])
+        .when(done("close", Output::Done))
+        .then_runs(&["remove"]);
+    given([open(), ended(Fate::Closed)]).then_runs(&["remove"]);
+    given([approved(), published("CRITERIA_MET:1"), ended(Fate::Merged)])
+        .then_tells("stays open")
+        .then_runs(&["remove"]);
+}
+
+#[test]
+fn an_issue_that_only_a_later_round_met_is_closed_by_the_host() {
+    given([
+        approved(),
+        published(""),
+        says(APPROVER, "Finish it"),
+        round(1, "c2"),
+        polled(state(Fate::Merged, &[])),
+    ])
+    .then_runs(&["close"]);
+}
+
+#[test]
+fn a_cancel_leaves_the_pull_request_and_stops_polling() {
+    given([open(), cancel(APPROVER)])
+        .then_tells("stays open")
+        .when(removed())
+        .then_rests(Status::Cancelled);
+}

@@ -1,0 +1,134 @@
+//! The pull request's text, and one that the agent claims to have opened.
+
+use super::*;
+
+const CLAIM: &str = "PR_CREATED: https://forge.test/pull/8";
+
+fn up_to_the_pull(result: AgentResult) -> Step {
+    let result = AgentResult { change: Some(change("c1", &[SOURCE])), ..result };
+    all([done("implement", Output::Agent(result)), checked("c1", true), pushed()])
+}
+
+fn saying(said: &str) -> Step {
+    up_to_the_pull(AgentResult { said: said.into(), ..AgentResult::default() })
+}
+
+fn trusted() -> Step {
+    setting(|story| story.policy.delivery.agents.get_mut("default").unwrap().opens_own_pull = true)
+}
+
+#[test]
+fn it_closes_the_issue_only_when_every_criterion_is_reported_met() {
+    given([approved(), saying("CRITERIA_MET: 1, 2")]).then_opens(false, "\nCloses #7\n");
+    for (said, left) in
+        [("CRITERIA_MET:1,0,9", "met:\n\n- It is fast\n"), ("", "- It exports\n- It is fast\n")]
+    {
+        let story =
+            given([approved(), saying(said)]).then_opens(false, "Refs #7").then_opens(false, left);
+        assert!(!story.new_pull().body.contains("Closes"));
+    }
+}
+
+#[test]
+fn the_receipt_names_the_approval_the_checks_the_risk_and_the_cost() {
+    let digest = tollgate_events::Digest::of(PLAN).short();
+    given([approved(), saying("")])
+        .then_opens(
+            false,
+            &format!("revision 1, sha256 `{digest}`, approved by approver in [this thread]"),
+        )
+        .then_opens(
+            false,
+            "Checks on `c1`:\n  - `./check.sh --all` passes.\n- Risk: low\n- Cost so far: $0.00",
+        );
+}
+
+#[test]
+fn what_the_agent_leaves_out_of_the_template_is_added() {
+    let template = "## Why\n<!-- Say why -->\n\n## Checklist\n\n- [ ] Tested\n";
+    let story = given([
+        planning_in(|site| site.pull_template = Some(template.into())),
+        wrote("plan", PLAN, ""),
+        approve(APPROVER, 1),
+    ])
+    .then_prompts("implement", "Say why")
+    .when(up_to_the_pull(AgentResult {
+        description: Some("## Why\n\nFor sheets.".into()),
+        ..AgentResult::default()
+    }));
+    assert!(
+        story
+            .new_pull()
+            .body
+            .starts_with("## Why\n\nFor sheets.\n\n## Checklist\n\n- [ ] Tested\n\nRefs #7")
+    );
+}
+
+#[test]
+fn neither_the_agent_nor_the_title_closes_an_issue_or_pings_anyone() {
+    let description = Some("Fixes #99 for @everyone <!-- tollgate:x -->\n```".into());
+    let story = given([
+        set_up(),
+        deliver(APPROVER),
+        issue_read(|it| (it.title, it.labels) = ("#99 is slow".into(), vec!["fix".into()])),
+        prepared(|_| {}),
+        wrote("plan", PLAN, ""),
+        approve(APPROVER, 1),
+    ]);
+    let AgentTask::Implement { message, .. } = story.agent_call("implement").task else { panic!() };
+    let NewPull { title, body, .. } = story
+        .when(up_to_the_pull(AgentResult { description, ..AgentResult::default() }))
+        .new_pull();
+    for live in ["fix: #99", "Fixes #99", "@everyone", "<!-- tollgate:"] {
+        assert!(![&message, &title, &body].iter().any(|text| text.contains(live)), "{live}");
+    }
+    assert_eq!(body.matches("```").count() % 2, 0);
+}
+
+#[test]
+fn a_pull_request_that_was_being_opened_is_settled_after_a_cancel() {
+    given([approved(), saying(""), cancel(APPROVER), removed(), after(Duration::ZERO)])
+        .when(done("pull", Output::Pull { pull: pull(), draft: false }))
+        .then_tells("was opened before the run was cancelled")
+        .then_rests(Status::Cancelled);
+}
+
+#[test]
+fn a_claimed_pull_request_is_ignored_without_the_unsafe_setting() {
+    given([approved(), worked_and_said("implement", change("c1", &[SOURCE]), CLAIM)])
+        .then_tells("That is ignored")
+        .then_runs(&["checks"]);
+}
+
+#[test]
+fn a_claimed_pull_request_has_to_be_from_the_runs_branch() {
+    let other = PullState { branch: Some("theirs".into()), ..state(Fate::Open, &[]) };
+    given([approved(), trusted(), worked_and_said("implement", change("c1", &[SOURCE]), CLAIM)])
+        .when(done("verify", Output::PullState(other)))
+        .then_tells("is ignored")
+        .then_runs(&["checks"]);
+}
+
+#[test]
+fn a_verified_pull_request_is_checked_and_gets_a_receipt_that_says_who_opened_it() {
+    let story = given([
+        approved(),
+        trusted(),
+        worked_and_said("implement", change("c1", &[SOURCE]), CLAIM),
+        done("verify", Output::PullState(state(Fate::Open, &[]))),
+        done(
+            "sync",
+            Output::Synced {
+                change: Change { unpushed: vec![], ..change("c2", &[SOURCE]) },
+                conflict: false,
+            },
+        ),
+        checked("c2", true),
+        pushed(),
+    ]);
+    let Effect::Forge(_, ForgeCall::CommentOnPull { body, .. }) = story.job("comment/0").effect
+    else {
+        panic!()
+    };
+    assert!(body.contains("unsafe_opens_own_pr"));
+}
