@@ -128,7 +128,7 @@ async fn a_model_is_used_only_when_asked_for() {
         .await
         .exits(0)
         .shows("Change the query. (src/export.rs:1-1)");
-    site.run(&["replay", &id]).await.exits(0).shows("1000 tokens in, 100 out, cost unknown");
+    site.run(&["replay", &id]).await.exits(0).shows("1000 tokens in, 100 out, $0.0004");
 }
 
 #[tokio::test]

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 use tollgate_workflows::effect::Failure;
-use tollgate_workflows::markdown::{clip, one_line};
+use tollgate_workflows::markdown::clip;
 
 use super::cell::{Cell, Layout, private_folder, unprepared};
 use super::supervise::Limits;
@@ -27,7 +27,7 @@ impl Sandbox {
         let mut arguments: Vec<_> = agent.command.iter().skip(1).cloned().collect();
         arguments.push("--version".into());
         let order = Order { program: program.into(), arguments, ..Order::default() };
-        Ok(clip(&one_line(&self.try_out(&grants, needs, order).await?), 100))
+        Ok(clip(self.try_out(&grants, needs, order).await?.trim(), 100))
     }
 
     /// For `doctor`.

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use serde::Deserialize;
 use tollgate_actors::Link;
 use tollgate_adapters::sandbox::{self, AgentKind, Api, Grants, Key, Route};
 use tollgate_adapters::workspace::Workspaces;

@@ -64,7 +64,7 @@ pub(super) fn order(
             [("ANTHROPIC_BASE_URL", origin), ("CLAUDE_CODE_OAUTH_TOKEN", pass)]
         }
         (Api::Anthropic, _) => [("ANTHROPIC_BASE_URL", origin), ("ANTHROPIC_API_KEY", pass)],
-        (Api::Openai, _) => [("OPENAI_BASE_URL", &versioned), ("OPENAI_API_KEY", pass)],
+        (Api::Openai, _) => [("OPENAI_BASE_URL", &*versioned), ("OPENAI_API_KEY", pass)],
     }));
 
     let mut arguments: Vec<_> = agent.command.iter().skip(1).cloned().collect();

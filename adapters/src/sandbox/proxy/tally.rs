@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use tollgate_events::run::Usage;
-use tollgate_workflows::markdown::{clip, one_line};
+use tollgate_workflows::markdown::clip;
 
 use super::Api;
 use crate::model::{Prices, Tokens};
@@ -34,7 +34,7 @@ impl Tally {
     pub(super) fn new(api: Api, model: &str, request_bytes: usize) -> Self {
         let counts = Counts {
             api,
-            model: clip(&one_line(model), 150),
+            model: clip(model, 150),
             request_bytes,
             written_bytes: 0,
             reported: Value::Null,
