@@ -10,6 +10,7 @@ use uuid::Uuid;
 use super::codec::sealed;
 use super::folder::{Folder, append};
 use super::goldens::samples;
+use crate::delivery::DeliveryEvent;
 use crate::export::{self, Line};
 use crate::log::{Append, LogError};
 use crate::run::{Person, Realm, RunEvent};
@@ -19,7 +20,10 @@ use crate::{Family, Record, Source, StoredEvent, Timestamp, WorkflowId};
 fn stored(name: &str, data: &Value) -> Option<StoredEvent> {
     let event = json!({ name: data });
     let run = serde_json::from_value(event.clone()).map(|event: RunEvent| event.encode());
-    run.or_else(|_| serde_json::from_value(event).map(|event: SpecEvent| event.encode())).ok()
+    let spec = serde_json::from_value(event.clone()).map(|event: SpecEvent| event.encode());
+    run.or(spec)
+        .or_else(|_| serde_json::from_value(event).map(|event: DeliveryEvent| event.encode()))
+        .ok()
 }
 
 fn leaves(value: &Value, path: String) -> Vec<String> {

@@ -87,7 +87,7 @@ fn agent_section() -> String {
         ("CLAUDE_CODE_OAUTH_TOKEN", "claude"),
         ("OPENAI_API_KEY", "codex"),
     ];
-    let is_set = |name| std::env::var(name).is_ok_and(|key| !key.trim().is_empty());
+    let is_set = |name: &str| std::env::var(name).is_ok_and(|key| !key.trim().is_empty());
     match keys.into_iter().find(|(name, _)| is_set(name)) {
         Some((_, kind)) => format!("[agents.default]\nkind = \"{kind}\""),
         None => "# [agents.default]              # without an agent, the flow ends at the issue\n# kind = \"claude\"               # or \"codex\"".into(),

@@ -6,7 +6,7 @@ use tollgate_events::delivery::DeliveryEvent;
 use tollgate_events::forge::{Concern, ForgeKind};
 use tollgate_events::run::{Fault, FaultKind, Person};
 
-use super::{Acts, Delivery, Stage, named, record};
+use super::{Acts, Delivery, STUCK_GATE, Stage, named, record};
 use crate::effect::{Fate, PullState};
 use crate::markdown::{clip, fenced, literal, visible};
 use crate::{Act, Context};
@@ -136,7 +136,8 @@ impl Delivery {
             );
         }
         let close_issue = merged && is_met && !forge_closes_it;
-        vec![Act::Record(DeliveryEvent::PullEnded { merged, close_issue }), Act::Tell(notice)]
+        let ended = Act::Record(DeliveryEvent::PullEnded { merged, close_issue });
+        vec![Act::Withdraw(STUCK_GATE), ended, Act::Tell(notice)]
     }
 
     pub(super) fn on_removed(&self, saved: Option<&str>) -> Acts {

@@ -6,7 +6,7 @@ use tollgate_events::run::{FaultKind, Status, Usage};
 use super::steps::*;
 use super::story::{Step, given};
 use crate::effect::{Mode, Outcome, Output, Spend};
-use crate::{Input, Instance, Refusal, Report};
+use crate::{Input, Refusal, Report};
 
 fn paid_contexts(attempt: u32) -> Step {
     let usage = Usage {

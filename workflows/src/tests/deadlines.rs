@@ -6,7 +6,7 @@ use tollgate_events::run::{FaultKind, Status};
 
 use super::steps::*;
 use super::story::{Story, given};
-use crate::{Instance, Refusal};
+use crate::Refusal;
 
 fn hours_to_deadline(story: &Story) -> Option<u64> {
     story.run.marks().deadline.map(|at| at.since(story.now).as_secs() / 3600)

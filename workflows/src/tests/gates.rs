@@ -5,7 +5,7 @@ use tollgate_events::run::{Deciders, Realm, Status};
 
 use super::steps::*;
 use super::story::{Step, given};
-use crate::{Instance, Refusal, Ticket};
+use crate::{Refusal, Ticket};
 
 fn only(who: &str) -> Refusal {
     Refusal::NotEntitled { who: who.into() }

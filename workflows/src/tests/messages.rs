@@ -4,7 +4,6 @@ use tollgate_events::run::{FaultKind, Status};
 
 use super::steps::*;
 use super::story::{Step, Story, given, posted};
-use crate::Instance;
 use crate::effect::{Destination, Mode};
 
 fn titles(story: &Story) -> Vec<&str> {

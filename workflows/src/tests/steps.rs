@@ -11,7 +11,7 @@ use tollgate_events::spec::RequestKind;
 use super::story::{Step, Story, id};
 use crate::effect::{Failure, Output};
 use crate::spec::{Brief, request_form};
-use crate::{Answer, Caller, Input, Instance, IssueStyle, Policy, RepoPolicy, Ticket};
+use crate::{Answer, Caller, Input, IssueStyle, Policy, RepoPolicy, Ticket};
 
 pub(super) const ATTEMPT_PAUSE: Duration = Duration::from_secs(10);
 pub(super) const CAUSE: &str = "The service said no.";

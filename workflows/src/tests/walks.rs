@@ -10,7 +10,7 @@ use tollgate_events::spec::RequestKind;
 use super::steps::*;
 use super::story::{Step, Story, given};
 use crate::effect::{Effect, Mode, Output};
-use crate::{Answer, Input, Instance};
+use crate::{Answer, Input};
 
 const WALKS: u32 = 100;
 const STEPS: u32 = 70;

@@ -81,6 +81,6 @@ proptest! {
         let body = story.new_pull().body;
         let last = crate::markdown::sections(&body).pop().unwrap();
         prop_assert_eq!(last.heading, "### Tollgate receipt");
-        prop_assert!(body.contains("\n\nRefs #7\n") && !body.contains("-- tollgate:"));
+        prop_assert!(body.lines().any(|line| line == "Refs #7") && !body.contains("-- tollgate:"));
     }
 }
