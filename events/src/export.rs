@@ -186,6 +186,9 @@ pub fn read(text: &str) -> Result<Line, String> {
     };
     let RecordLine { position, workflow, kind, seq, at, cause, events, attachments } =
         parse(Value::from_iter(line))?;
+    if position.0 > u64::MAX / 2 {
+        return Err(format!("no log reaches the position {position}"));
+    }
     let attachments: Vec<_> = attachments.into_iter().map(text_of).collect::<Result<_, _>>()?;
     let events = events.iter().map(stored_event).collect::<Result<_, _>>()?;
     let digests = attachments.iter().map(|text| Digest::of(text)).collect();

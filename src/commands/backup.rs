@@ -8,13 +8,14 @@ use anyhow::{Context, Result, bail};
 use tollgate_adapters::text;
 use tollgate_events::Position;
 use tollgate_events::import::{self, Imported};
-use tollgate_events::log::Audit;
+use tollgate_events::log::{Audit, SledStore};
 
 use crate::config::Config;
 use crate::host::{self, Ask, Client};
 use crate::output::{Exit, note, print, print_json};
 
 pub(super) async fn export(client: &mut Client<'_>) -> Result<Exit> {
+    client.insist_on_a_log()?;
     let damaged: Vec<String> =
         client.ask_for_parts(&Ask::Export, &mut |line| print_json(&line)).await?;
     damaged
@@ -24,6 +25,7 @@ pub(super) async fn export(client: &mut Client<'_>) -> Result<Exit> {
 }
 
 pub(super) async fn verify(client: &mut Client<'_>, json: bool) -> Result<Exit> {
+    client.insist_on_a_log()?;
     let audit: Audit = client.ask(&Ask::Verify).await?;
     if json {
         print_json(&audit)?;
@@ -43,6 +45,9 @@ pub(super) fn import(config: &Config, file: &Path) -> Result<Exit> {
     let (name, data) = (file.display(), config.data.display());
     let source = File::open(file).with_context(|| format!("{name} cannot be read"))?;
     let (place, beside) = (config.data.join(host::LOG_FOLDER), config.data.join("importing"));
+    if let Some(path) = [&place, &beside].into_iter().find_map(|it| SledStore::foreign_file(it)) {
+        bail!("{} is in the way. Import into an empty folder, with --data.", path.display());
+    }
     let Some(_lock) =
         host::open_log(config, &place)?.filter(|writer| writer.log().durable() == Position(0))
     else {

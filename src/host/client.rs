@@ -35,6 +35,17 @@ impl<'a> Client<'a> {
         Self { config, scope, host: None }
     }
 
+    /// For a command whose success on a folder that it has just made would mislead.
+    pub(crate) fn insist_on_a_log(&self) -> Result<()> {
+        if !self.config.data.join(LOG_FOLDER).is_dir() {
+            bail!(
+                "There is no log in {}. Name the data folder with --data.",
+                self.config.data.display()
+            );
+        }
+        Ok(())
+    }
+
     /// Finds the host or becomes it.
     pub(crate) async fn about(&mut self) -> Result<About> {
         let deadline = Instant::now() + LOCK_PATIENCE;

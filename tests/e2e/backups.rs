@@ -146,3 +146,23 @@ async fn import_refuses_a_folder_that_is_used_or_served() {
     world.draft_for(REQUESTER).await;
     assert_eq!(world.site.workflows().await.len(), 1);
 }
+
+#[tokio::test]
+async fn import_leaves_other_peoples_files_alone() {
+    let (site, export) = exported().await;
+    site.write("export.jsonl", export);
+    for path in ["one/log/app.log", "two/importing/mine.txt"] {
+        site.write(path, "Mine");
+        site.run(&["import", "export.jsonl", "--data", &path[..3]]).await.exits(1).says(path);
+        assert!(site.folder().join(path).exists());
+    }
+}
+
+#[tokio::test]
+async fn a_folder_without_a_log_is_no_empty_backup() {
+    let site = repository().await;
+    for command in ["export", "verify"] {
+        assert_eq!(site.run(&[command, "--data", "typo"]).await.exits(1).says("no log").stdout, "");
+    }
+    assert!(!site.folder().join("typo").exists());
+}

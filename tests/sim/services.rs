@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use tollgate_actors::Adapter;
-use tollgate_events::forge::{Candidate, IssueRef};
+use tollgate_events::forge::{Candidate, IssueRef, Relation};
 use tollgate_events::run::{Class, Posted, Usage};
 use tollgate_rig::replies;
 use tollgate_workflows::card::Card;
@@ -175,7 +175,15 @@ impl World {
                     dropped: Vec::new(),
                 }
             }
-            Effect::Forge(_, ForgeCall::Relate { .. }) => {
+            Effect::Forge(_, ForgeCall::Relate { relation, .. }) => {
+                let shown =
+                    if matches!(relation, Relation::Blocks(_)) { "Blocks" } else { "Sub-issue of" };
+                if !self.people.approved(&job.marker, &[shown]) {
+                    self.violate(format!(
+                        "nothing gated happens without a matching approval: {}",
+                        job.marker
+                    ));
+                }
                 self.count("relation");
                 Output::Done
             }

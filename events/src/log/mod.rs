@@ -3,6 +3,7 @@
 mod audit;
 mod group;
 mod keys;
+mod reached;
 mod reader;
 mod sled_store;
 mod store;
