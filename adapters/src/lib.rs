@@ -11,6 +11,7 @@ pub mod search;
 mod secrets;
 pub mod slack;
 pub mod text;
+mod webhooks;
 pub mod workspace;
 
 pub use finding::{Finding, Level};

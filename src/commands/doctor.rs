@@ -7,7 +7,9 @@ use tollgate_actors::Scope;
 use tollgate_adapters::slack::Slack;
 use tollgate_adapters::{Finding, Level};
 use tollgate_events::forge::ForgeKind;
+use tollgate_events::run::Place;
 use tollgate_workflows::RepoPolicy;
+use tollgate_workflows::delivery::agent_for;
 
 use crate::config::Config;
 use crate::host::{Ask, Client, Listing, Space};
@@ -95,8 +97,11 @@ async fn slack(config: &Config) -> Result<Vec<Finding>> {
 }
 
 async fn github(config: &Config) -> Result<Vec<Finding>> {
+    let delivers = |policy: &RepoPolicy| {
+        agent_for(None, &policy.repo, &Place::Terminal, &config.policy).is_ok()
+    };
     Ok(match wiring::github(config)? {
-        Some(github) => github.check(&repos(config, ForgeKind::Github)).await,
+        Some(github) => github.check(&repos(config, ForgeKind::Github), delivers).await,
         None => vec![Level::Ok.of("GitHub", "It is off.")],
     })
 }

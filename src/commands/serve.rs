@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use axum::Router;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
+use tollgate_adapters::github::webhook_route;
 use tollgate_adapters::slack::{Listening, Slack};
 use tollgate_projections::{Probe, status_routes};
 use tollgate_workflows::effect::Port;
@@ -20,6 +21,7 @@ pub(super) async fn serve(config: &Config) -> Result<Exit> {
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let slack = config.slack()?.map(Slack::new).transpose().map_err(usage)?;
     let status_token = config.status_token()?;
+    let github_secret = config.github_webhook_secret()?;
     wiring::github(config)?;
     if config.policy.has_model {
         wiring::model(config)?;
@@ -42,6 +44,13 @@ pub(super) async fn serve(config: &Config) -> Result<Exit> {
         None => tracing::warn!(
             "Slack is off, so only terminals can make requests. `tollgate init` shows how to set it up."
         ),
+    }
+    match github_secret {
+        Some(_) if webhooks.is_none() => tracing::warn!(
+            "GITHUB_WEBHOOK_SECRET is set, but [webhooks] has no `listen`, so GitHub is only polled."
+        ),
+        Some(secret) => routes = routes.merge(webhook_route(host.engine.clone(), secret)),
+        None => {}
     }
     for (listener, routes) in [(webhooks, routes), (status, status_routes(probes, status_token))] {
         if let Some(listener) = listener {

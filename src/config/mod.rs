@@ -7,6 +7,7 @@ mod sandbox;
 mod secrets;
 mod services;
 mod values;
+mod webhooks;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -1,6 +1,6 @@
 //! Single calls to the REST API, as whichever account may act on a repository.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use http::header::{ACCEPT, HeaderName, LINK};
@@ -8,7 +8,7 @@ use http::{Method, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use octocrab::Octocrab;
 use octocrab::service::middleware::retry::RetryConfig;
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -32,13 +32,18 @@ pub(super) struct Client {
 }
 
 /// One call, before it is made. `doing` completes "GitHub refused to …".
+#[derive(Clone)]
 pub(super) struct Call<'a> {
     client: &'a Client,
     repo: Option<&'a str>,
     doing: String,
     path: String,
     accept: &'static str,
+    method: Method,
     body: Option<Value>,
+    /// Of a larger answer only this many last bytes are kept.
+    tail_bytes: Option<usize>,
+    optional: bool,
 }
 
 pub(super) struct Answer {
@@ -96,7 +101,10 @@ impl Client {
             doing: doing.into(),
             path: path.into(),
             accept: JSON,
+            method: Method::GET,
             body: None,
+            tail_bytes: None,
+            optional: false,
         }
     }
 
@@ -115,13 +123,29 @@ impl Client {
         self.login.get_or_try_init(ask).await.map(String::as_str)
     }
 
+    /// A new one each time, so that it lasts for a slow clone, and good for this repository only.
+    pub(super) async fn installation_token(&self, repo: &str) -> Result<SecretString, Refused> {
+        let failed = |error| Refused::by(&format!("issue the App's token for {repo}"), error);
+        let name = repo.rsplit('/').next().unwrap_or(repo);
+        let builder = self.root.installation_builder(self.installation_id(repo).await?.into());
+        let crab = builder.repositories(vec![name.into()]).build().map_err(failed)?;
+        crab.installation_token().await.map_err(failed)
+    }
+
     async fn installation(&self, repo: &str) -> Result<Arc<Octocrab>, Refused> {
+        if let Some(known) = self.installations.lock().await.get(repo) {
+            return Ok(known.clone());
+        }
+        let crab = self.root.installation(self.installation_id(repo).await?.into());
+        let crab = Arc::new(crab.map_err(|error| Refused::by("act as the App", error))?);
+        self.installations.lock().await.insert(repo.into(), crab.clone());
+        Ok(crab)
+    }
+
+    async fn installation_id(&self, repo: &str) -> Result<u64, Refused> {
         #[derive(Deserialize)]
         struct Installation {
             id: u64,
-        }
-        if let Some(known) = self.installations.lock().await.get(repo) {
-            return Ok(known.clone());
         }
         let call = self.call_as_root(
             &format!("find the App's installation on {repo}"),
@@ -134,21 +158,14 @@ impl Client {
             .into(),
             _ => refused,
         })?;
-        let Installation { id } = answer.json()?;
-        let crab = self
-            .root
-            .installation(id.into())
-            .map(Arc::new)
-            .map_err(|error| Refused::by(&call.doing, error))?;
-        self.installations.lock().await.insert(repo.into(), crab.clone());
-        Ok(crab)
+        Ok(answer.json::<Installation>()?.id)
     }
 }
 
 impl Call<'_> {
     pub(super) fn query(mut self, pairs: &[(&str, &str)]) -> Self {
-        self.path =
-            format!("{}?{}", self.path, serde_urlencoded::to_string(pairs).unwrap_or_default());
+        self.path.push(if self.path.contains('?') { '&' } else { '?' });
+        self.path += &serde_urlencoded::to_string(pairs).unwrap_or_default();
         self
     }
 
@@ -157,7 +174,38 @@ impl Call<'_> {
     }
 
     pub(super) fn post(self, body: Value) -> Self {
-        Self { body: Some(body), ..self }
+        Self { method: Method::POST, body: Some(body), ..self }
+    }
+
+    pub(super) fn patch(self, body: Value) -> Self {
+        Self { method: Method::PATCH, body: Some(body), ..self }
+    }
+
+    pub(super) fn tail(self, bytes: usize) -> Self {
+        Self { tail_bytes: Some(bytes), ..self }
+    }
+
+    /// It may be refused at every poll, which is no reason to take a new token each time.
+    pub(super) fn optional(self) -> Self {
+        Self { optional: true, ..self }
+    }
+
+    /// The items of every page. `pointer` is where a page holds them, or empty if it is a list.
+    pub(super) async fn all<T: DeserializeOwned>(self, pointer: &str) -> Result<Vec<T>, Refused> {
+        let mut all = Vec::new();
+        for page in 1_u32.. {
+            let call = self.clone().query(&[("per_page", "100"), ("page", &page.to_string())]);
+            let answer = call.send().await?;
+            let items = answer.json::<Value>()?.pointer_mut(pointer).map(Value::take);
+            let items: Vec<T> =
+                serde_json::from_value(items.unwrap_or_default()).map_err(unreadable)?;
+            let is_last = !answer.has_next_page || items.is_empty();
+            all.extend(items);
+            if is_last {
+                break;
+            }
+        }
+        Ok(all)
     }
 
     pub(super) async fn json<T: DeserializeOwned>(self) -> Result<T, Refused> {
@@ -170,28 +218,34 @@ impl Call<'_> {
         };
         let answer = self.send_as(&*self.client.installation(repo).await?).await;
         // An App that was installed again has a new installation.
-        if answer.as_ref().is_err_and(|refused| refused.is_permanent()) {
+        let is_expected = |refused: &Refused| self.optional && refused.status.is_some();
+        if answer.as_ref().is_err_and(|refused| refused.is_permanent() && !is_expected(refused)) {
             self.client.installations.lock().await.remove(repo);
         }
         answer
     }
 
     async fn send_as(&self, crab: &Octocrab) -> Result<Answer, Refused> {
-        let method = if self.body.is_some() { Method::POST } else { Method::GET };
-        let request =
-            http::Request::builder().method(method).uri(&self.path).header(ACCEPT, self.accept);
+        let request = http::Request::builder().method(&self.method).uri(&self.path);
+        let request = request.header(ACCEPT, self.accept);
         let failed = |error| Refused::by(&self.doing, error);
         let request = crab.build_request(request, self.body.as_ref()).map_err(failed)?;
         let (head, body) = crab.execute(request).await.map_err(failed)?.into_parts();
-        let body = Limited::new(body, MAX_ANSWER_BYTES).collect().await;
-        let bytes = body.map_err(|error| Refused::unanswered(&self.doing, &*error))?.to_bytes();
+        let limit = if self.tail_bytes.is_some() { usize::MAX } else { MAX_ANSWER_BYTES };
+        let (mut body, mut bytes) = (Limited::new(body, limit), VecDeque::<u8>::new());
+        while let Some(frame) = body.frame().await {
+            let frame = frame.map_err(|error| Refused::unanswered(&self.doing, &*error))?;
+            bytes.extend(frame.data_ref().map_or(&[][..], |data| data));
+            bytes.drain(..bytes.len().saturating_sub(self.tail_bytes.unwrap_or(limit)));
+        }
+        let bytes = Vec::from(bytes);
         if !head.status.is_success() {
             let body = serde_json::from_slice(&bytes).unwrap_or_default();
             return Err(Refused::with(&self.doing, head.status, &head.headers, &body));
         }
         let links = head.headers.get(LINK).and_then(|links| links.to_str().ok());
         Ok(Answer {
-            bytes: bytes.into(),
+            bytes,
             has_next_page: links.is_some_and(|links| links.contains("rel=\"next\"")),
         })
     }
@@ -199,10 +253,17 @@ impl Call<'_> {
 
 impl Answer {
     pub(super) fn json<T: DeserializeOwned>(&self) -> Result<T, Failure> {
-        serde_json::from_slice(&self.bytes).map_err(|error| {
-            Failure::unknown(format!(
-                "GitHub's answer cannot be read ({error}). Check `api_url` under [github]."
-            ))
-        })
+        serde_json::from_slice(&self.bytes).map_err(unreadable)
     }
+}
+
+fn unreadable(error: serde_json::Error) -> Failure {
+    Failure::unknown(format!(
+        "GitHub's answer cannot be read ({error}). Check `api_url` under [github]."
+    ))
+}
+
+/// A name as one segment of a path.
+pub(super) fn segment(name: &str) -> String {
+    url::form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>().replace('+', "%20")
 }

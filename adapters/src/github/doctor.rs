@@ -7,14 +7,15 @@ use tollgate_events::spec::RequestKind;
 use tollgate_workflows::RepoPolicy;
 use tollgate_workflows::effect::Failure;
 
-use super::{GitHub, issues};
+use super::{GitHub, issues, permissions};
 use crate::forge::check_glossary;
 use crate::{Finding, Level};
 
 const SUBJECT: &str = "GitHub";
 
 impl GitHub {
-    pub async fn check(&self, repos: &[&RepoPolicy]) -> Vec<Finding> {
+    /// `delivers` says whether a repository has an agent, and so needs more permissions.
+    pub async fn check(&self, repos: &[&RepoPolicy], delivers: impl Fn(&RepoPolicy) -> bool) -> Vec<Finding> {
         let mut findings = vec![match self.client.login().await {
             Err(failure) => return vec![Level::Failure.of(SUBJECT, failure)],
             Ok(login) if self.client.is_app => {
@@ -37,6 +38,10 @@ impl GitHub {
                     findings.push(Level::Failure.of(repo, failure));
                     continue;
                 }
+            }
+            if delivers(policy) {
+                let checked = permissions::check(&self.client, repo).await;
+                findings.extend(checked.unwrap_or_else(|failure| vec![Level::Failure.of(repo, failure)]));
             }
             findings.push(check_glossary(self, repo, &policy.glossary).await);
             let known = issues::types(&self.client, repo).await.unwrap_or_default();

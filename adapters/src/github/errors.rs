@@ -35,7 +35,10 @@ impl Refused {
                 return Failure::unknown(format!("GitHub failed to {doing} ({status}).")).into();
             }
             401 => " Renew GITHUB_TOKEN, or check the App's id and key, and restart Tollgate.",
-            403 => " Tollgate needs write access to issues and read access to contents.",
+            403 => {
+                " Tollgate needs write access to issues and read access to contents, and to \
+                 deliver, write access to contents and pull requests."
+            }
             404 => " Check the repository's name, and that Tollgate's account can see it.",
             410 => " Turn on issues in the repository's settings.",
             _ => "",
@@ -60,6 +63,12 @@ impl Refused {
     pub(super) fn unanswered(doing: &str, error: &dyn Error) -> Self {
         Failure::unknown(format!("GitHub could not be reached to {doing}: {}.", root_cause(error)))
             .into()
+    }
+
+    /// Whether the request was found invalid, with these words. GitHub has no codes for its reasons.
+    pub(super) fn is_invalid_for(&self, words: &str) -> bool {
+        self.status == Some(StatusCode::UNPROCESSABLE_ENTITY)
+            && self.failure.fault.message.to_lowercase().contains(words)
     }
 
     pub(super) fn is_permanent(&self) -> bool {

@@ -1,4 +1,4 @@
-//! Listing and creating issues. Search is never used: it lags behind.
+//! Listing, reading, creating and closing issues. Search is never used: it lags behind.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tollgate_events::Timestamp;
-use tollgate_events::forge::{IssueRef, NewIssue};
+use tollgate_events::forge::{self, IssueRef, NewIssue};
 use tollgate_workflows::effect::{Failure, Output};
 
 use super::client::Client;
@@ -88,8 +88,7 @@ pub(super) async fn created(
     let login = client.login().await?;
     let is_ours = |found: &Issue| {
         found.pull_request.is_none()
-            && found.user["login"].as_str().is_some_and(|author| author.eq_ignore_ascii_case(login))
-            && found.body.as_ref().is_some_and(|body| body.contains(marker))
+            && is_marked(&found.user, found.body.as_deref(), login, marker)
     };
     let is_older = |found: &Issue| {
         Timestamp(found.created_at.as_millisecond().unsigned_abs()) + CLOCK_SLACK < since
@@ -106,6 +105,48 @@ pub(super) async fn created(
         }
     }
     Ok(None)
+}
+
+pub(super) async fn read(client: &Client, repo: &str, number: u64) -> Result<forge::Issue, Failure> {
+    let call = client.call(repo, "read the issue", format!("/repos/{repo}/issues/{number}"));
+    let problem = match unless(&[404, 410], call.json::<Issue>().await)? {
+        None => format!(
+            "{repo} has no issue #{number}. Check the number, and that Tollgate's account can see it."
+        ),
+        Some(found) if found.pull_request.is_some() => {
+            format!("#{number} in {repo} is a pull request. Name an issue.")
+        }
+        // GitHub redirects to an issue that was transferred.
+        Some(found) if found.number != number => {
+            format!("Issue #{number} has moved from {repo} to {}. Name it there.", found.html_url)
+        }
+        Some(Issue { html_url, title, body, state, labels, .. }) => {
+            let name = |label: &Value| Some(label["name"].as_str().or(label.as_str())?.to_owned());
+            return Ok(forge::Issue {
+                at: IssueRef { number, url: html_url },
+                title,
+                body: body.unwrap_or_default().replace("\r\n", "\n"),
+                labels: labels.iter().filter_map(name).collect(),
+                open: state == "open",
+            });
+        }
+    };
+    Err(Failure::permanent(problem))
+}
+
+pub(super) async fn close(client: &Client, repo: &str, number: u64) -> Result<(), Failure> {
+    // Closing it again would replace the reason that a person gave.
+    if read(client, repo, number).await?.open {
+        let call = client.call(repo, "close the issue", format!("/repos/{repo}/issues/{number}"));
+        call.patch(json!({ "state": "closed", "state_reason": "completed" })).send().await?;
+    }
+    Ok(())
+}
+
+/// Anybody can copy a marker, so it counts only in what `login` wrote.
+pub(super) fn is_marked(user: &Value, body: Option<&str>, login: &str, marker: &str) -> bool {
+    user["login"].as_str().is_some_and(|author| author.eq_ignore_ascii_case(login))
+        && body.is_some_and(|body| body.contains(marker))
 }
 
 /// The names of the owner's issue types: none for a personal account, or if we may not ask.

@@ -1,11 +1,16 @@
 //! GitHub and GitHub Enterprise, through octocrab, by token or as an App.
 
+mod ci;
 mod client;
 mod contents;
 mod doctor;
 mod errors;
 mod issues;
+mod permissions;
+mod pulls;
 mod relations;
+mod reviews;
+mod webhook;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,11 +20,14 @@ use async_trait::async_trait;
 use secrecy::SecretString;
 use tollgate_actors::Link;
 use tollgate_events::Timestamp;
-use tollgate_events::forge::{IssueRef, NewIssue, Relation};
-use tollgate_workflows::effect::{Failure, Output};
+use tollgate_events::forge::{Issue, IssueRef, NewIssue, Relation};
+use tollgate_workflows::effect::{Failure, NewPull, Output, PullState};
 
 use crate::forge::{Changes, Forge, ForgeAdapter, folder_name};
+use crate::workspace::GitCredential;
 use client::Client;
+use reviews::Outsiders;
+pub use webhook::webhook_route;
 
 #[derive(Clone)]
 pub struct Options {
@@ -38,11 +46,13 @@ pub enum Credential {
 pub struct GitHub {
     client: Client,
     options: Options,
+    outsiders: Outsiders,
 }
 
 impl GitHub {
     pub fn new(options: Options) -> Result<Self, Failure> {
-        Ok(Self { client: Client::new(&options.api_url, &options.credential)?, options })
+        let client = Client::new(&options.api_url, &options.credential)?;
+ Ok(Self { client, options, outsiders: Outsiders::default() })
     }
 
     pub fn link(self) -> Link {
@@ -104,14 +114,42 @@ impl Forge for GitHub {
     ) -> Result<bool, Failure> {
         relations::exists(&self.client, repo, issue, relation).await
     }
+
+    async fn issue(&self, repo: &str, number: u64) -> Result<Issue, Failure> {
+issues::read(&self.client, repo, number).await
+}
+
+    async fn close_issue(&self, repo: &str, number: u64) -> Result<(), Failure> {
+issues::close(&self.client, repo, number).await
+}
+
+    async fn open_pull(&self, repo: &str, pull: &NewPull) -> Result<Output, Failure> {
+pulls::open(&self.client, repo, pull).await
+}
+
+    async fn opened_pull(&self, repo: &str, branch: &str, marker: &str) -> Result<Option<Output>, Failure> {
+pulls::opened(&self.client, repo, branch, marker).await
+}
+
+    async fn comment(&self, repo: &str, pull: u64, body: &str) -> Result<(), Failure> {
+pulls::comment(&self.client, repo, pull, body).await
+}
+
+    async fn has_comment(&self, repo: &str, pull: u64, marker: &str) -> Result<bool, Failure> {
+pulls::has_comment(&self.client, repo, pull, marker).await
+}
+
+    async fn pull(&self, repo: &str, number: u64, seen: &[String]) -> Result<PullState, Failure> {
+pulls::read(&self.client, &self.outsiders, repo, number, seen).await
+}
 }
 
 #[async_trait]
-impl crate::workspace::GitCredential for GitHub {
-    async fn password(&self, _repo: &str) -> Result<SecretString, Failure> {
+impl GitCredential for GitHub {
+    async fn password(&self, repo: &str) -> Result<SecretString, Failure> {
         match &self.options.credential {
             Credential::Token(token) => Ok(token.clone()),
-            Credential::App { .. } => todo!(), // SKELETON
+            Credential::App { .. } => Ok(self.client.installation_token(repo).await?),
         }
     }
 }

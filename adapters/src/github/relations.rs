@@ -30,18 +30,8 @@ pub(super) async fn exists(
     relation: &Relation,
 ) -> Result<bool, Failure> {
     let (id, (path, _)) = (id_of(client, repo, issue).await?, list_of(repo, relation));
-    for page in 1.. {
-        let call = client.call(repo, "list the linked issues", &path);
-        let answer = call.query(&[("per_page", "100"), ("page", &page.to_string())]).send().await?;
-        let linked: Vec<Identified> = answer.json()?;
-        if linked.iter().any(|linked| linked.id == id) {
-            return Ok(true);
-        }
-        if !answer.has_next_page || linked.is_empty() {
-            break;
-        }
-    }
-    Ok(false)
+    let linked: Vec<Identified> = client.call(repo, "list the linked issues", path).all("").await?;
+    Ok(linked.iter().any(|linked| linked.id == id))
 }
 
 async fn id_of(client: &Client, repo: &str, issue: &IssueRef) -> Result<u64, Failure> {

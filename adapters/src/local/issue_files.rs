@@ -1,18 +1,14 @@
-//! Issues as files: `N.md`, with TOML between `+++` lines and then the body. A stored format.
-
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
-use std::path::PathBuf;
+//! Issues as files. A stored format.
 
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
-use tollgate_events::forge::{IssueRef, NewIssue, Relation};
+use tollgate_events::forge::{Issue, IssueRef, NewIssue, Relation};
 use tollgate_workflows::effect::Failure;
 
+use super::head;
+use super::shelf::Shelf;
 use crate::search::IndexedIssue;
-use crate::text;
 
-pub(super) struct IssueFiles(pub(super) PathBuf);
+pub(super) struct IssueFiles(pub(super) Shelf);
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -26,69 +22,47 @@ struct Head {
     blocks: Option<u64>,
 }
 
-impl IssueFiles {
-    pub(super) fn all(&self) -> Result<Vec<IndexedIssue>, Failure> {
-        let read = |number| {
-            let path = self.path(number);
-            let (head, body) = parse(&text::decode_lossy(&fs::read(&path)?));
-            let open = !head.state.eq_ignore_ascii_case("closed");
-            Ok(IndexedIssue {
-                number,
-                title: head.title,
-                body,
-                url: path.display().to_string(),
-                open,
-            })
-        };
-        let issues = self.numbers().and_then(|numbers| numbers.into_iter().map(read).collect());
-        issues.map_err(|error| self.failed(&error))
-    }
-
-    /// The file appears whole or not at all, and is on disk when this returns.
-    pub(super) fn add(&self, issue: &NewIssue) -> Result<IssueRef, Failure> {
-        let write = || {
-            fs::create_dir_all(&self.0)?;
-            let mut file = NamedTempFile::new_in(&self.0)?;
-            file.write_all(render(issue)?.as_bytes())?;
-            file.as_file().sync_all()?;
-            let mut number = self.numbers()?.into_iter().max().unwrap_or(0).saturating_add(1);
-            while let Err(taken) = file.persist_noclobber(self.path(number)) {
-                if taken.error.kind() != ErrorKind::AlreadyExists || number == u64::MAX {
-                    return Err(taken.error);
-                }
-                (file, number) = (taken.file, number + 1);
-            }
-            self.0.ancestors().take(4).try_for_each(|folder| File::open(folder)?.sync_all())?;
-            Ok(IssueRef { number, url: self.path(number).display().to_string() })
-        };
-        write().map_err(|error| self.failed(&error))
-    }
-
-    fn path(&self, number: u64) -> PathBuf {
-        self.0.join(format!("{number}.md"))
-    }
-
-    fn numbers(&self) -> io::Result<Vec<u64>> {
-        let entries = match fs::read_dir(&self.0) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries?.collect::<io::Result<Vec<_>>>()?,
-        };
-        let number = |entry: &fs::DirEntry| {
-            let number = entry.file_name().to_str()?.strip_suffix(".md")?.parse().ok()?;
-            (self.path(number) == entry.path()).then_some(number)
-        };
-        Ok(entries.iter().filter_map(number).collect())
-    }
-
-    fn failed(&self, error: &io::Error) -> Failure {
-        Failure::permanent(format!(
-            "The issues in {} cannot be read or written: {error}.",
-            self.0.display()
-        ))
+impl Head {
+    fn is_open(&self) -> bool {
+        !self.state.eq_ignore_ascii_case("closed")
     }
 }
 
-fn render(issue: &NewIssue) -> io::Result<String> {
+impl IssueFiles {
+    pub(super) fn all(&self) -> Result<Vec<IndexedIssue>, Failure> {
+        let indexed = |(number, file): (u64, String)| {
+            let (head, body) = parse(&file);
+            let (open, url) = (head.is_open(), self.0.url(number));
+            IndexedIssue { number, title: head.title, body, url, open }
+        };
+        Ok(self.0.all()?.into_iter().map(indexed).collect())
+    }
+
+    pub(super) fn add(&self, issue: &NewIssue) -> Result<IssueRef, Failure> {
+        let number = self.0.add(&render(issue)?)?;
+        Ok(IssueRef { number, url: self.0.url(number) })
+    }
+
+    /// Unlike a search, a delivery must not take a broken head for text.
+    pub(super) fn read(&self, number: u64) -> Result<Issue, Failure> {
+        let (file, url) = (self.0.read(number)?, self.0.url(number));
+        head::split::<Head>(&file).map_err(|problem| problem.of(&url))?;
+        let (head, body) = parse(&file);
+        let open = head.is_open();
+        Ok(Issue { at: IssueRef { number, url }, title: head.title, body, labels: head.labels, open })
+    }
+
+    pub(super) fn close(&self, number: u64) -> Result<(), Failure> {
+        if !self.read(number)?.open {
+            return Ok(());
+        }
+        self.0.edit(number, |file| {
+            head::with_state(file, "closed").map_err(|problem| problem.of(&self.0.url(number)))
+        })
+    }
+}
+
+fn render(issue: &NewIssue) -> Result<String, Failure> {
     let mut head = Head {
         title: issue.title.clone(),
         state: "open".into(),
@@ -101,21 +75,20 @@ fn render(issue: &NewIssue) -> io::Result<String> {
         Some(Relation::Blocks(blocked)) => head.blocks = Some(blocked.number),
         None => {}
     }
-    Ok(format!("+++\n{}+++\n\n{}\n", toml::to_string(&head).map_err(io::Error::other)?, issue.body))
+    head::join(&head, &issue.body)
 }
 
-/// A file without a readable head is an open issue whose first line is its title.
+/// A file without a readable head is an open issue. One with no title has its first line for it.
 fn parse(file: &str) -> (Head, String) {
-    let parts = file.strip_prefix("+++\n").and_then(|rest| rest.split_once("\n+++\n"));
-    parts
-        .and_then(|(head, body)| Some((toml::from_str(head).ok()?, body.trim().into())))
-        .unwrap_or_else(|| {
-            let title = file
-                .lines()
-                .map(|line| line.trim_matches(['#', '+', ' ']))
-                .find(|line| !line.is_empty());
-            (Head { title: title.unwrap_or_default().into(), ..Head::default() }, file.into())
-        })
+    let (mut head, body) = match head::split::<Head>(file) {
+        Ok(Some((head, body))) => (head, body.trim()),
+        _ => (Head::default(), file),
+    };
+    if head.title.is_empty() {
+        let mut lines = body.lines().map(|line| line.trim_matches(['#', '+', ' ']));
+        head.title = lines.find(|line| !line.is_empty()).unwrap_or_default().into();
+    }
+    (head, body.into())
 }
 
 #[cfg(test)]
@@ -136,6 +109,7 @@ mod tests {
             issue_type in prop::option::of(line()),
             blocks in prop::option::of(1..1u64 << 53),
         ) {
+            let title = format!("A{title}");
             let repo = Repo { forge: ForgeKind::Local, name: "shop".into() };
             let relation = blocks.map(|number| Relation::Blocks(IssueRef { number, url: "".into() }));
             let issue = NewIssue { repo, title, body, labels, issue_type, relation };

@@ -1,8 +1,12 @@
-//! The forge that needs no account: a git repository on this machine, with its issues as Markdown
-//! files in the data folder. The repository itself is only ever read.
+//! The forge that needs no account: a git repository on this machine, with its issues and pull
+//! requests as Markdown files in the data folder. Nothing here writes to the repository itself.
 
+mod branches;
 mod git;
+mod head;
 mod issue_files;
+mod pull_files;
+mod shelf;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,12 +16,14 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tollgate_actors::Link;
 use tollgate_events::Timestamp;
-use tollgate_events::forge::{IssueRef, NewIssue, Relation};
+use tollgate_events::forge::{Issue, IssueRef, NewIssue, Relation};
 use tollgate_workflows::RepoPolicy;
-use tollgate_workflows::effect::{Failure, Output};
+use tollgate_workflows::effect::{Failure, Fate, NewPull, Output, PullState};
 
 pub use git::repository_root;
 use issue_files::IssueFiles;
+use pull_files::PullFiles;
+use shelf::Shelf;
 
 use crate::forge::{Changes, Forge, ForgeAdapter, blocking, check_glossary, folder_name};
 use crate::{Finding, Level};
@@ -53,9 +59,18 @@ impl LocalForge {
     }
 
     /// By the repository's place, so that giving it a name in the config changes nothing.
-    async fn issues(&self, repo: &str) -> Result<IssueFiles, Failure> {
+    async fn folder_of(&self, repo: &str) -> Result<PathBuf, Failure> {
         let root = repository_root(self.path(repo)).await?;
-        Ok(IssueFiles(self.folder.join(folder_name(&root.to_string_lossy())).join("issues")))
+        Ok(self.folder.join(folder_name(&root.to_string_lossy())))
+    }
+
+    async fn issues(&self, repo: &str) -> Result<IssueFiles, Failure> {
+        Ok(IssueFiles(Shelf { folder: self.folder_of(repo).await?.join("issues"), holds: "issue" }))
+    }
+
+    async fn pulls(&self, repo: &str) -> Result<PullFiles, Failure> {
+        let folder = self.folder_of(repo).await?.join("pulls");
+        Ok(PullFiles(Shelf { folder, holds: "pull request" }))
     }
 }
 
@@ -130,4 +145,51 @@ impl Forge for LocalForge {
     async fn is_related(&self, _: &str, _: &IssueRef, _: &Relation) -> Result<bool, Failure> {
         Ok(true)
     }
+
+    async fn issue(&self, repo: &str, number: u64) -> Result<Issue, Failure> {
+let files = self.issues(repo).await?;
+blocking(move || files.read(number)).await
+}
+
+    async fn close_issue(&self, repo: &str, number: u64) -> Result<(), Failure> {
+let files = self.issues(repo).await?;
+blocking(move || files.close(number)).await
+}
+
+    async fn open_pull(&self, repo: &str, pull: &NewPull) -> Result<Output, Failure> {
+let (files, pull) = (self.pulls(repo).await?, pull.clone());
+blocking(move || files.add(&pull)).await
+}
+
+    async fn opened_pull(&self, repo: &str, _branch: &str, marker: &str) -> Result<Option<Output>, Failure> {
+let (files, marker) = (self.pulls(repo).await?, marker.to_owned());
+blocking(move || files.marked(&marker)).await
+}
+
+    async fn comment(&self, repo: &str, pull: u64, body: &str) -> Result<(), Failure> {
+let (files, body) = (self.pulls(repo).await?, body.to_owned());
+blocking(move || files.comment(pull, &body)).await
+}
+
+    async fn has_comment(&self, repo: &str, pull: u64, marker: &str) -> Result<bool, Failure> {
+let (files, marker) = (self.pulls(repo).await?, marker.to_owned());
+blocking(move || files.holds(pull, &marker)).await
+}
+
+    async fn pull(&self, repo: &str, number: u64, seen: &[String]) -> Result<PullState, Failure> {
+let files = self.pulls(repo).await?;
+let reader = files.clone();
+let mut file = blocking(move || reader.read(number)).await?;
+if file.fate == Fate::Open {
+    let (path, known) = (self.path(repo), file.commit.clone());
+    let commit = branches::tip(path, &file.branch).await?.unwrap_or(file.commit.clone());
+    if branches::contains(path, &file.base, &commit).await? {
+        file.fate = Fate::Merged;
+        blocking(move || files.set_merged(number)).await?;
+    } else if commit != known {
+        blocking(move || files.remember(number, &commit)).await?;
+    }
+}
+file.state(seen)
+}
 }

@@ -3,7 +3,7 @@
 use super::auth::{self, Caller};
 use super::refusal::{error, not_found};
 use super::state::{Repository, State};
-use super::{INSTALLATION_ID, contents, issues, relations, search, shapes};
+use super::{INSTALLATION_ID, ci, contents, issues, pulls, relations, reviews, search, shapes};
 use crate::wire::{Answer, Request};
 
 pub(super) type Outcome = Result<Answer, Answer>;
@@ -59,7 +59,39 @@ fn serve_repo(
     request: &Request,
     segments: &[&str],
 ) -> Outcome {
+    let level = if request.method == "GET" { "read" } else { "write" };
+    let permission = match segments {
+        ["pulls", ..] => Some("pull_requests"),
+        ["check-runs", ..] | ["commits", .., "check-runs"] => Some("checks"),
+        ["commits", .., "status"] => Some("statuses"),
+        ["actions", ..] => Some("actions"),
+        ["collaborators", ..] => Some("metadata"),
+        _ => None,
+    };
+    permission.map_or(Ok(()), |name| auth::need(state, caller, name, level))?;
     match (request.method.as_str(), segments) {
+        ("GET", ["pulls"]) => pulls::list(state, repo, request),
+        ("POST", ["pulls"]) => pulls::create(state, repo, caller, request),
+        ("GET", ["pulls", number, rest @ ..]) => {
+            let number = number.parse().map_err(|_| no_endpoint())?;
+            let (issue, pull) = state.pull(&repo.full_name, number).ok_or_else(not_found)?;
+            match rest {
+                [] => pulls::get(state, repo, &issue, &pull),
+                ["reviews"] => reviews::list(state, &issue, &pull, request),
+                ["comments"] => reviews::remarks(state, &issue, &pull, request),
+                _ => Err(no_endpoint()),
+            }
+        }
+        ("GET", ["collaborators", login, "permission"]) => reviews::permission(state, repo, login),
+        ("GET", ["commits", name @ .., "check-runs"]) => {
+            ci::check_runs(state, repo, &name.join("/"), request)
+        }
+        ("GET", ["commits", name @ .., "status"]) => {
+            ci::status(state, repo, &name.join("/"), request)
+        }
+        ("GET", ["check-runs", id, "annotations"]) => ci::annotations(state, repo, id, request),
+        ("GET", ["actions", "jobs", id, "logs"]) => ci::log(state, repo, id),
+        ("GET", ["actions", "runs"]) => ci::workflow_runs(),
         ("GET", []) => Ok(Answer::json(200, shapes::repository(state, repo))),
         ("GET", ["installation"]) => Ok(Answer::json(200, shapes::installation(state, repo))),
         ("GET", ["readme"]) => contents::readme(&state.site, repo, request),
@@ -67,16 +99,24 @@ fn serve_repo(
             contents::get(&state.site, repo, request, &path.join("/"))
         }
         ("GET", ["issues"]) => issues::list(state, repo, request),
-        (_, ["issues", ..]) if !repo.has_issues => {
-            Err(error(410, "Issues are disabled for this repo"))
-        }
+        ("POST", ["issues"]) if !repo.has_issues => Err(no_issues()),
         ("POST", ["issues"]) => issues::create(state, repo, caller, request),
         (method, ["issues", number, rest @ ..]) => {
             let number: u64 = number.parse().map_err(|_| no_endpoint())?;
             let issue = state.issues_of(&repo.full_name).find(|issue| issue.number == number);
+            if !repo.has_issues && !issue.is_some_and(|issue| issue.pull_request) {
+                return Err(no_issues());
+            }
             let issue = issue.cloned().ok_or_else(not_found)?;
             match (method, rest) {
                 ("GET", []) => Ok(Answer::json(200, shapes::issue(state, &issue))),
+                ("PATCH", []) => issues::update(state, repo, &issue, request),
+                ("GET", ["comments"]) => issues::comments(state, &issue, request),
+                ("POST", ["comments"]) => {
+                    let name = if issue.pull_request { "pull_requests" } else { "issues" };
+                    auth::need(state, caller, name, level)?;
+                    issues::comment(state, &issue, caller, request)
+                }
                 ("GET", ["parent"]) => relations::parent(state, &issue),
                 ("GET", ["sub_issues"]) => relations::sub_issues(state, &issue, request),
                 ("POST", ["sub_issues"]) => relations::add_sub_issue(state, repo, &issue, request),
@@ -91,6 +131,10 @@ fn serve_repo(
         }
         _ => Err(no_endpoint()),
     }
+}
+
+fn no_issues() -> Answer {
+    error(410, "Issues are disabled for this repo")
 }
 
 fn no_endpoint() -> Answer {

@@ -87,6 +87,15 @@ fn check_jwt(token: &str) -> Result<(), Answer> {
     Err(error(401, why).violation(why))
 }
 
+/// Refuses a call that needs a permission which the credential lacks.
+pub(super) fn need(state: &State, caller: Caller, name: &str, level: &str) -> Result<(), Answer> {
+    if state.site.permissions.get(name).is_some_and(|has| has == level || has == "write") {
+        return Ok(());
+    }
+    let who = if caller == Caller::Person { "personal access token" } else { "integration" };
+    Err(error(403, &format!("Resource not accessible by {who}")))
+}
+
 pub(super) fn issue_token(state: &mut State) -> Answer {
     // Longer than the 40 characters that tokens once had.
     let token = format!("ghs_{APP_ID}_{:060}", state.token_expiries.len());
@@ -95,7 +104,7 @@ pub(super) fn issue_token(state: &mut State) -> Answer {
     let body = json!({
         "token": token,
         "expires_at": shapes::time(expiry),
-        "permissions": shapes::app_permissions(),
+        "permissions": state.site.permissions,
         "repository_selection": "selected",
     });
     Answer::json(201, body)

@@ -1,13 +1,14 @@
-//! Listing and creating issues.
+//! Listing, creating and closing issues, and comments on them and on pull requests.
 
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::api::Outcome;
 use super::auth::Caller;
-use super::refusal::{malformed, unparsable, unprocessable};
+use super::pull_state::Comment;
+use super::refusal::{error, malformed, unparsable, unprocessable};
 use super::state::{Issue, Repository, State, now};
-use super::{paging, relations, shapes};
+use super::{paging, pull_shapes, relations, shapes};
 use crate::wire::{Answer, Request};
 
 pub(super) fn list(state: &State, repo: &Repository, request: &Request) -> Outcome {
@@ -42,7 +43,7 @@ pub(super) fn page(state: &State, request: &Request, issues: &[&Issue]) -> Answe
 }
 
 /// The first of `allowed` is the default.
-fn choice(request: &Request, name: &str, allowed: &[&str]) -> Result<String, Answer> {
+pub(super) fn choice(request: &Request, name: &str, allowed: &[&str]) -> Result<String, Answer> {
     let given = request.param(name).unwrap_or_else(|| allowed[0].into());
     if !allowed.contains(&given.as_str()) {
         return Err(malformed(name, &format!("{name} must be one of {allowed:?}, not {given}")));
@@ -83,7 +84,38 @@ pub(super) fn create(
     Ok(Answer::json(201, shapes::issue(state, &issue)))
 }
 
-fn text<'a>(body: &'a Value, field: &str, limit: usize) -> Result<&'a str, Answer> {
+pub(super) fn update(state: &mut State, repo: &Repository, issue: &Issue, request: &Request) -> Outcome {
+    let body = request.json_object().ok_or_else(unparsable)?;
+    if !repo.can_push {
+        return Err(error(403, "Must have admin rights to Repository."));
+    }
+    let closed = match body["state"].as_str() {
+        Some(wanted @ ("open" | "closed")) => wanted == "closed",
+        _ => return Err(malformed("state", "state must be open or closed")),
+    };
+    state.update(issue.id, |issue| issue.closed = closed);
+    Ok(Answer::json(200, shapes::issue(state, &Issue { closed, ..issue.clone() })))
+}
+
+pub(super) fn comments(state: &State, issue: &Issue, request: &Request) -> Outcome {
+    Ok(paging::page(state, request, &issue.comments, |page| {
+        page.iter().map(|comment| pull_shapes::comment(state, issue, comment)).collect()
+    }))
+}
+
+pub(super) fn comment(state: &mut State, issue: &Issue, caller: Caller, request: &Request) -> Outcome {
+    let body = request.json_object().ok_or_else(unparsable)?;
+    let body = text(&body, "body", 65_536)?;
+    if body.trim().is_empty() {
+        return Err(malformed("body", "Body cannot be blank"));
+    }
+    let comment = Comment { id: state.new_id(), author: caller.login().into(), body: body.into() };
+    let shape = pull_shapes::comment(state, issue, &comment);
+    state.update(issue.id, |issue| issue.comments.push(comment));
+    Ok(Answer::json(201, shape))
+}
+
+pub(super) fn text<'a>(body: &'a Value, field: &str, limit: usize) -> Result<&'a str, Answer> {
     match &body[field] {
         Value::Null => Ok(""),
         Value::String(text) if text.chars().count() <= limit => Ok(text),

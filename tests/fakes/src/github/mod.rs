@@ -1,29 +1,41 @@
-//! A fake of GitHub's REST API: accounts, Apps, files, code search, issues and their relations.
+//! A fake of GitHub's REST API: accounts, Apps, files, code search, issues and their relations,
+//! pull requests, reviews and CI.
 
 mod api;
 mod auth;
+mod branches;
+mod ci;
 mod contents;
 mod issues;
 mod paging;
+mod pull_handle;
+mod pull_shapes;
+mod pull_state;
+mod pulls;
 mod refusal;
 mod relations;
 mod repo;
+mod reviews;
 mod search;
 mod shapes;
 mod state;
 #[cfg(test)]
 mod tests;
+mod webhook;
 
 use std::ops::Deref;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
+pub use pull_handle::Pull;
+pub use pull_state::{Check, Comment, Review};
 pub use repo::{Repo, Seed};
 pub use state::Issue;
+pub use webhook::deliver;
 
 use crate::locked::Locked;
-use crate::wire::{Answer, Server, Violations};
+use crate::wire::{Answer, Request, Server, Violations};
 use state::State;
 
 /// A personal token, which acts as [`TOKEN_LOGIN`].
@@ -37,6 +49,8 @@ pub const INSTALLATION_ID: u64 = 77_001;
 
 pub struct GitHub {
     server: Server,
+    /// The other host, to which a request for a log is redirected.
+    storage: Server,
     state: Locked<State>,
 }
 
@@ -53,13 +67,32 @@ impl GitHub {
 
     async fn start_under(prefix: &'static str) -> Self {
         let state = Locked::new(State::new(prefix));
-        let served = state.clone();
-        let server = Server::start(axum::Router::new(), Violations::default(), move |request| {
-            api::serve(&mut served.lock(), request).unwrap_or_else(|refusal| refusal)
-        });
-        let server = server.await;
+        let violations = Violations::default();
+        let start = |serve: fn(&mut State, &Request) -> api::Outcome| {
+            let state = state.clone();
+            Server::start(axum::Router::new(), violations.clone(), move |request| {
+                serve(&mut state.lock(), request).unwrap_or_else(|refusal| refusal)
+            })
+        };
+        let (server, storage) = (start(api::serve).await, start(ci::stored_log).await);
         state.lock().site.web = server.origin().to_owned();
-        Self { server, state }
+        state.lock().site.storage = storage.origin().to_owned();
+        Self { server, storage, state }
+    }
+
+    /// Where job logs are downloaded from, as `GET /logs/*`.
+    pub fn storage(&self) -> &Server {
+        &self.storage
+    }
+
+    /// Sets a permission of both the App and the token to `read` or `write`, or takes it away.
+    /// They start with all that Tollgate asks for. The routes of pull requests and CI heed them.
+    pub fn set_permission(&self, name: &str, level: Option<&str>) {
+        let permissions = &mut self.state.lock().site.permissions;
+        match level {
+            Some(level) => permissions.insert(name.into(), level.into()),
+            None => permissions.remove(name),
+        };
     }
 
     /// The value for `github.api_url`.

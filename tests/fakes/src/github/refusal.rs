@@ -26,6 +26,13 @@ pub(super) fn unprocessable(field: &str, message: &str) -> Answer {
     Answer::json(422, body)
 }
 
+/// A 422 whose reason has no code of its own.
+pub(super) fn custom(resource: &str, message: &str) -> Answer {
+    let errors = json!([{"resource": resource, "code": "custom", "message": message}]);
+    let body = json!({"message": "Validation Failed", "errors": errors, "documentation_url": DOCS, "status": "422"});
+    Answer::json(422, body)
+}
+
 /// A 422 that is the caller's own mistake.
 pub(super) fn malformed(field: &str, message: &str) -> Answer {
     unprocessable(field, message).violation(message)

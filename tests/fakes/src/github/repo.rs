@@ -2,6 +2,7 @@
 //! reading back what the product did.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Duration;
 
 use super::state::{Issue, Repository, State, now};
@@ -9,8 +10,8 @@ use crate::locked::Locked;
 
 #[derive(Clone)]
 pub struct Repo {
-    state: Locked<State>,
-    name: String,
+    pub(super) state: Locked<State>,
+    pub(super) name: String,
 }
 
 /// An issue to seed: open, and by `reporter`, unless told otherwise.
@@ -66,6 +67,9 @@ impl Repo {
             can_push: true,
             has_issues: true,
             app_installed: true,
+            has_drafts: true,
+            git: None,
+            access: BTreeMap::new(),
             files: BTreeMap::new(),
         });
         Self { state, name: name.into() }
@@ -93,6 +97,20 @@ impl Repo {
         self.configure(|repo| repo.app_installed = installed)
     }
 
+    pub fn set_has_drafts(&self, enabled: bool) -> &Self {
+        self.configure(|repo| repo.has_drafts = enabled)
+    }
+
+    /// Takes its branches from this bare git repository, and merges there. Until then it has none.
+    pub fn attach(&self, bare: &Path) -> &Self {
+        self.configure(|repo| repo.git = Some(bare.into()))
+    }
+
+    /// `admin`, `write` or `read`. Anybody else has none.
+    pub fn set_access(&self, login: &str, permission: &str) -> &Self {
+        self.configure(|repo| drop(repo.access.insert(login.into(), permission.into())))
+    }
+
     pub fn seed(&self, seed: Seed) -> Issue {
         self.state.lock().insert(Issue { repo: self.name.clone(), ..seed.0 })
     }
@@ -116,7 +134,7 @@ impl Repo {
 
     /// The issues that were created through the API.
     pub fn created(&self) -> Vec<Issue> {
-        self.issues().into_iter().filter(|issue| !issue.seeded).collect()
+        self.issues().into_iter().filter(|issue| !issue.seeded && !issue.pull_request).collect()
     }
 
     #[track_caller]

@@ -15,13 +15,13 @@ pub(super) fn time(second: i64) -> String {
 }
 
 /// A stable id for something known by name.
-fn id_of(name: &str) -> u32 {
+pub(super) fn id_of(name: &str) -> u32 {
     let digest = Sha256::digest(name);
     u32::from_be_bytes([0, digest[0], digest[1], digest[2]])
 }
 
 /// Gives each of these fields, which no client of ours reads, the same value.
-fn fill(shape: &mut Value, fields: &str, value: impl Into<Value>) {
+pub(super) fn fill(shape: &mut Value, fields: &str, value: impl Into<Value>) {
     let value = value.into();
     fields.split_whitespace().for_each(|field| shape[field] = value.clone());
 }
@@ -58,13 +58,9 @@ pub(super) fn profile(site: &Site, login: &str) -> Value {
     profile
 }
 
-fn owner(state: &State, repo: &Repository) -> Value {
+pub(super) fn owner(state: &State, repo: &Repository) -> Value {
     let kind = if state.user_owners.contains(repo.owner()) { "User" } else { "Organization" };
     account(&state.site, repo.owner(), kind)
-}
-
-pub(super) fn app_permissions() -> Value {
-    json!({"contents": "write", "issues": "write", "metadata": "read", "pull_requests": "write"})
 }
 
 pub(super) fn app(site: &Site) -> Value {
@@ -79,7 +75,7 @@ pub(super) fn app(site: &Site) -> Value {
         "owner": account(site, TOKEN_LOGIN, "User"),
         "external_url": site.web,
         "html_url": format!("{}/apps/{APP_SLUG}", site.web),
-        "permissions": app_permissions(),
+        "permissions": site.permissions,
         "events": [],
     })
 }
@@ -103,7 +99,7 @@ pub(super) fn installation(state: &State, repo: &Repository) -> Value {
         "access_tokens_url":
             format!("{}/app/installations/{INSTALLATION_ID}/access_tokens", state.site.api()),
         "repository_selection": "selected",
-        "permissions": app_permissions(),
+        "permissions": state.site.permissions,
         "events": [],
     })
 }
@@ -139,7 +135,7 @@ pub(super) fn repository(state: &State, repo: &Repository) -> Value {
     fill(&mut shape, "clone_url git_url ssh_url svn_url", format!("{html_url}.git"));
     fill(&mut shape, "created_at pushed_at updated_at", LONG_AGO);
     fill(&mut shape, "description homepage language license mirror_url", Value::Null);
-    fill(&mut shape, "disabled fork has_discussions has_pages has_projects has_wiki", false);
+    fill(&mut shape, "disabled fork has_discussions has_downloads has_pages has_projects has_wiki", false);
     shape
 }
 
@@ -208,7 +204,7 @@ pub(super) fn issue(state: &State, issue: &Issue) -> Value {
         "assignees": [],
         "milestone": null,
         "locked": false,
-        "comments": 0,
+        "comments": issue.comments.len(),
         "author_association": "MEMBER",
         "created_at": time(issue.created_at),
         "updated_at": time(issue.updated_at),

@@ -1,9 +1,12 @@
 //! What the fake GitHub holds. Times are whole seconds since the epoch, as GitHub's are.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
+
+use super::pull_state::{CheckRun, Comment, PullRecord, Status};
 
 /// Ids start beyond 32 bits, so neither a narrow integer nor a number passes for one.
 const FIRST_ISSUE_ID: u64 = 5_000_000_000;
@@ -13,6 +16,11 @@ pub(super) struct State {
     pub(super) repos: BTreeMap<String, Repository>,
     /// The issues and pull requests of every repository, oldest first.
     pub(super) issues: Vec<Issue>,
+    /// By the id of the issue that each also is.
+    pub(super) pulls: BTreeMap<u64, PullRecord>,
+    pub(super) check_runs: Vec<CheckRun>,
+    pub(super) statuses: Vec<Status>,
+    last_id: u64,
     pub(super) issue_types: HashMap<String, Vec<String>>,
     pub(super) user_owners: HashSet<String>,
     pub(super) page_cap: usize,
@@ -25,6 +33,8 @@ pub(super) struct State {
 pub(super) struct Site {
     pub(super) web: String,
     pub(super) prefix: &'static str,
+    pub(super) storage: String,
+    pub(super) permissions: BTreeMap<String, String>,
 }
 
 impl Site {
@@ -40,6 +50,11 @@ pub(super) struct Repository {
     pub(super) can_push: bool,
     pub(super) has_issues: bool,
     pub(super) app_installed: bool,
+    pub(super) has_drafts: bool,
+    /// The bare repository that holds its branches.
+    pub(super) git: Option<PathBuf>,
+    /// `admin`, `write` or `read`, by login.
+    pub(super) access: BTreeMap<String, String>,
     pub(super) files: BTreeMap<String, String>,
 }
 
@@ -69,6 +84,7 @@ pub struct Issue {
     pub blocked_by: Vec<u64>,
     pub created_at: i64,
     pub updated_at: i64,
+    pub comments: Vec<Comment>,
     pub(super) seeded: bool,
 }
 
@@ -78,8 +94,16 @@ pub(super) fn now() -> i64 {
 
 impl State {
     pub(super) fn new(prefix: &'static str) -> Self {
+        let write = ["contents", "issues", "pull_requests"].map(|name| (name, "write"));
+        let read = ["actions", "checks", "metadata", "statuses"].map(|name| (name, "read"));
+        let permissions = write.into_iter().chain(read);
+        let permissions = permissions.map(|(name, level)| (name.into(), level.into())).collect();
         Self {
-            site: Site { web: String::new(), prefix },
+            site: Site { web: String::new(), prefix, storage: String::new(), permissions },
+            pulls: BTreeMap::new(),
+            check_runs: Vec::new(),
+            statuses: Vec::new(),
+            last_id: 2 * FIRST_ISSUE_ID,
             repos: BTreeMap::new(),
             issues: Vec::new(),
             issue_types: HashMap::new(),
@@ -90,6 +114,12 @@ impl State {
             token_lifetime: Duration::from_secs(3600),
             token_expiries: HashMap::new(),
         }
+    }
+
+    /// For anything but an issue.
+    pub(super) fn new_id(&mut self) -> u64 {
+        self.last_id += 1;
+        self.last_id
     }
 
     /// GitHub ignores case in a repository's name.

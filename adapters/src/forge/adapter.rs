@@ -1,0 +1,116 @@
+//! Jobs as calls to a forge, and the markers by which what they created is found again.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use tollgate_actors::{Adapter, Meter};
+use tollgate_events::run::FaultKind;
+use tollgate_workflows::effect::{Effect, Failure, ForgeCall, Job, NewPull, Outcome, Output};
+
+use super::indexes::Indexes;
+use super::{Forge, reading};
+
+pub(crate) struct ForgeAdapter<F> {
+    forge: F,
+    indexes: Indexes,
+}
+
+#[async_trait]
+impl<F: Forge> Adapter for ForgeAdapter<F> {
+    async fn perform(&self, job: &Job, _: Arc<dyn Meter>) -> Outcome {
+        let Effect::Forge(repo, call) = &job.effect else {
+            return Err(Failure::permanent("That is not work for a forge.")).into();
+        };
+        let (forge, repo, marker) = (&self.forge, &repo.name, marker(job));
+        let done = |()| Output::Done;
+        match call {
+            ForgeCall::ReadGlossary { path, query, max_chars } => {
+                reading::glossary(forge, repo, path, query, *max_chars).await.map(Output::Document)
+            }
+            ForgeCall::FindSimilar { title, body, limit } => {
+                let shortlist = self.indexes.shortlist(forge, repo, title, body, *limit);
+                shortlist.await.map(Output::Candidates)
+            }
+            ForgeCall::FindCode { terms, limit } => {
+                reading::excerpts(forge, repo, terms, *limit).await.map(Output::Excerpts)
+            }
+            ForgeCall::CreateIssue { issue, credit } => {
+                let body = format!("{}\n\n---\n\n{credit}\n\n{marker}", issue.body);
+                settled(forge.create(issue, &body).await, self.find(job)).await
+            }
+            ForgeCall::Relate { issue, relation } => {
+                forge.relate(repo, issue, relation).await.map(done)
+            }
+            ForgeCall::ReadIssue { number } => forge.issue(repo, *number).await.map(Output::Issue),
+            ForgeCall::CloseIssue { number } => forge.close_issue(repo, *number).await.map(done),
+            ForgeCall::OpenPull { pull, .. } => self.open_pull(repo, pull, &marker).await,
+            ForgeCall::CommentOnPull { number, body } => {
+                forge.comment(repo, *number, &format!("{body}\n\n{marker}")).await.map(done)
+            }
+            ForgeCall::ReadPull { number, seen } => {
+                forge.pull(repo, *number, seen).await.map(Output::PullState)
+            }
+        }
+        .into()
+    }
+
+    async fn find(&self, job: &Job) -> Result<Option<Output>, Failure> {
+        let Effect::Forge(repo, call) = &job.effect else { return Ok(None) };
+        let (forge, repo, marker) = (&self.forge, &repo.name, marker(job));
+        let done = |found: bool| found.then_some(Output::Done);
+        match call {
+            ForgeCall::CreateIssue { issue, .. } => forge.created(issue, &marker, job.since).await,
+            ForgeCall::Relate { issue, relation } => {
+                forge.is_related(repo, issue, relation).await.map(done)
+            }
+            ForgeCall::OpenPull { pull, .. } => {
+                forge.opened_pull(repo, &pull.branch, &marker).await
+            }
+            ForgeCall::CommentOnPull { number, .. } => {
+                forge.has_comment(repo, *number, &marker).await.map(done)
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+impl<F: Forge> ForgeAdapter<F> {
+    pub(crate) fn new(forge: F) -> Self {
+        Self { forge, indexes: Indexes::default() }
+    }
+
+    pub(crate) async fn open_pull(
+        &self,
+        repo: &str,
+        pull: &NewPull,
+        marker: &str,
+    ) -> Result<Output, Failure> {
+        let marked = NewPull { body: format!("{}\n\n{marker}", pull.body), ..pull.clone() };
+        let opened = self.forge.open_pull(repo, &marked).await;
+        settled(opened, self.forge.opened_pull(repo, &pull.branch, marker)).await
+    }
+}
+
+/// A forge can store something and then refuse one of its attributes, or refuse it because a late
+/// earlier attempt has made it. So a refusal stands only once a look-up has not disproved it.
+async fn settled(
+    attempt: Result<Output, Failure>,
+    look_up: impl Future<Output = Result<Option<Output>, Failure>>,
+) -> Result<Output, Failure> {
+    match attempt {
+        Err(refusal) if refusal.fault.kind == FaultKind::Permanent => match look_up.await {
+            Ok(found) => found.ok_or(refusal),
+            Err(failure) if failure.fault.kind == FaultKind::Permanent => Err(refusal),
+            // The kind makes the next attempt start with a look-up.
+            Err(failure) => Err(Failure {
+                retry_after: failure.retry_after,
+                ..Failure::unknown(refusal.fault.message)
+            }),
+        },
+        attempt => attempt,
+    }
+}
+
+fn marker(job: &Job) -> String {
+    format!("<!-- tollgate:{} -->", job.marker)
+}

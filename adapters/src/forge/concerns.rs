@@ -1,0 +1,64 @@
+//! Failed checks and reviews as concerns: short enough that no part pushes another out of a prompt.
+
+use tollgate_events::forge::Concern;
+use tollgate_workflows::markdown::{clip, visible};
+
+/// A little under what the workflow passes on.
+pub(crate) const MAX_DETAIL_CHARS: usize = 19_000;
+const MAX_TITLE_CHARS: usize = 200;
+/// When more fail, they mostly fail alike. The others are only named.
+pub(crate) const MAX_CHECKS_DESCRIBED: usize = 5;
+const MAX_NAMES_CHARS: usize = 1_000;
+
+pub(crate) struct FailedCheck {
+    pub(crate) name: String,
+    pub(crate) report: String,
+    /// Its end counts most.
+    pub(crate) log: String,
+}
+
+pub(crate) fn ci(commit: &str, failed: &[FailedCheck]) -> Concern {
+    let names = |checks: &[FailedCheck]| {
+        let mut names: Vec<_> = checks.iter().map(|check| check.name.as_str()).collect();
+        names.sort_unstable();
+        names.dedup();
+        names.join(", ")
+    };
+    let (described, others) = failed.split_at(failed.len().min(MAX_CHECKS_DESCRIBED));
+    let share = (MAX_DETAIL_CHARS - MAX_NAMES_CHARS) / described.len().max(1);
+    let mut parts: Vec<_> = described.iter().map(|check| describe(check, share)).collect();
+    if !others.is_empty() {
+        parts.push(clip(&format!("Also failed: {}", names(others)), MAX_NAMES_CHARS));
+    }
+    Concern {
+        id: Concern::ci_id(commit),
+        title: title(&format!("CI failed: {}", names(failed))),
+        details: parts.join("\n\n"),
+    }
+}
+
+fn describe(FailedCheck { name, report, log }: &FailedCheck, max_chars: usize) -> String {
+    let (report, log) = (visible(&format!("## {name}\n{}", report.trim())), visible(log.trim()));
+    if log.is_empty() {
+        return clip(report.trim_end(), max_chars);
+    }
+    let start = format!("{}\nThe end of its log:\n", clip(report.trim_end(), max_chars / 2));
+    let excess = (start.chars().count() + log.chars().count()).saturating_sub(max_chars);
+    start.chars().chain(log.chars().skip(excess)).collect()
+}
+
+pub(crate) fn review_id(review: impl std::fmt::Display) -> String {
+    format!("review/{review}")
+}
+
+pub(crate) fn review(id: String, who: &str, text: &str) -> Concern {
+    let (mut title, text) = (title(&format!("{who} asks for changes")), visible(text.trim()));
+    if text.chars().nth(MAX_DETAIL_CHARS).is_some() {
+        title += &format!(", of which only the first {MAX_DETAIL_CHARS} characters are read");
+    }
+    Concern { id, title, details: clip(&text, MAX_DETAIL_CHARS) }
+}
+
+fn title(text: &str) -> String {
+    clip(&visible(text).split_whitespace().collect::<Vec<_>>().join(" "), MAX_TITLE_CHARS)
+}

@@ -1,0 +1,114 @@
+//! What CI says of a commit, through check runs and through the older commit statuses.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use regex::Regex;
+use serde_json::Value;
+use tokio::time::timeout;
+use tollgate_events::forge::Concern;
+use tollgate_workflows::effect::Failure;
+
+use super::client::{Client, segment};
+use super::errors::unless;
+use crate::forge::concerns::{self, FailedCheck, MAX_CHECKS_DESCRIBED};
+use crate::text;
+
+/// Not `action_required`, which asks for a person and not for a change.
+const FAILED: [&str; 3] = ["failure", "timed_out", "startup_failure"];
+/// A run that is `waiting` needs a person's approval, which may never come.
+const AT_REST: [&str; 2] = ["completed", "waiting"];
+/// Room for the steps that run after the failed one.
+const LOG_TAIL_BYTES: usize = 1 << 20;
+/// A download that outlasted the poll would hide the failure at every poll.
+const DETAIL_PATIENCE: Duration = Duration::from_secs(20);
+
+/// `None` while anything still runs, so that one round of repair hears of every failure.
+pub(super) async fn failure(
+    client: &Client,
+    repo: &str,
+    commit: &str,
+) -> Result<Option<Concern>, Failure> {
+    // What we may not read counts as absent, and `doctor` warns of it.
+    let list = async |doing, ending, pointer| {
+        let path = format!("/repos/{repo}/commits/{}/{ending}", segment(commit));
+        let listed = client.call(repo, doing, path).optional().all::<Value>(pointer).await;
+        unless(&[403, 404], listed).map(Option::unwrap_or_default)
+    };
+    let runs = list("list the check runs", "check-runs", "/check_runs").await?;
+    if runs.iter().any(|run| !AT_REST.contains(&text_of(&run["status"]))) {
+        return Ok(None);
+    }
+    let statuses = list("list the commit statuses", "status", "/statuses").await?;
+    if statuses.iter().any(|status| status["state"] == "pending") {
+        return Ok(None);
+    }
+    let runs = runs.iter().filter(|run| FAILED.contains(&text_of(&run["conclusion"])));
+    let runs = runs.enumerate().map(|(n, run)| of_run(client, repo, run, n < MAX_CHECKS_DESCRIBED));
+    let mut failed = join_all(runs).await;
+    let is_failed = |status: &&Value| matches!(text_of(&status["state"]), "failure" | "error");
+    failed.extend(statuses.iter().filter(is_failed).map(|status| FailedCheck {
+        name: text_of(&status["context"]).into(),
+        report: lines([&status["description"], &status["target_url"]].map(text_of)),
+        log: String::new(),
+    }));
+    Ok((!failed.is_empty()).then(|| concerns::ci(commit, &failed)))
+}
+
+/// Annotations and logs only help, so whatever goes wrong with them leaves them out.
+async fn of_run(client: &Client, repo: &str, run: &Value, in_full: bool) -> FailedCheck {
+    let (id, output) = (run["id"].as_u64().filter(|_| in_full), &run["output"]);
+    let annotations = async {
+        let id = id.filter(|_| output["annotations_count"] != 0)?;
+        let path = format!("/repos/{repo}/check-runs/{id}/annotations");
+        let call = client.call(repo, "list the annotations", path).query(&[("per_page", "100")]);
+        let mut all: Vec<Value> = call.optional().json().await.ok()?;
+        all.sort_by_key(|it| it["annotation_level"] != "failure");
+        let line = |it: &Value| {
+            format!("{}:{}: {}", text_of(&it["path"]), it["start_line"], text_of(&it["message"]))
+        };
+        Some(all.iter().map(line).collect::<Vec<_>>().join("\n"))
+    };
+    // A job of Actions has the id of its check run.
+    let log = async {
+        let id = id.filter(|_| run["app"]["slug"] == "github-actions")?;
+        let call = client.call(repo, "send the log", format!("/repos/{repo}/actions/jobs/{id}/logs"));
+        let answer = call.optional().tail(LOG_TAIL_BYTES).send().await.ok()?;
+        Some(up_to_the_error(&text::decode_lossy(&answer.bytes)))
+    };
+    let (annotations, log) =
+        tokio::join!(timeout(DETAIL_PATIENCE, annotations), timeout(DETAIL_PATIENCE, log));
+    let [annotations, log] = [annotations, log].map(|text| text.ok().flatten().unwrap_or_default());
+    let report = lines([
+        if run["conclusion"] == "timed_out" { "It timed out." } else { "" },
+        text_of(&run["html_url"]),
+        text_of(&output["title"]),
+        text_of(&output["summary"]),
+        &annotations,
+        text_of(&output["text"]),
+    ]);
+    FailedCheck { name: text_of(&run["name"]).into(), report, log }
+}
+
+/// Without time stamps and colours, and without the clean-up that follows the last error.
+fn up_to_the_error(log: &str) -> String {
+    static NOISE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^[0-9-]{10}T[0-9:.]+Z ?|\x1b\[[0-9;]*[A-Za-z]")
+            .expect("the pattern is valid")
+    });
+    let log = NOISE.replace_all(log, "");
+    let mut lines: Vec<_> = log.lines().collect();
+    if let Some(last) = lines.iter().rposition(|line| line.starts_with("##[error]")) {
+        lines.truncate(last + 1);
+    }
+    lines.join("\n")
+}
+
+fn lines<const N: usize>(parts: [&str; N]) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+fn text_of(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}

@@ -1,0 +1,80 @@
+//! `doctor`'s check of what a delivery needs beyond issues.
+
+use serde_json::Value;
+use tollgate_workflows::effect::Failure;
+
+use super::client::{Call, Client, segment};
+use super::reviews;
+use crate::{Finding, Level};
+
+/// The names are those of GitHub's settings page.
+struct Need {
+    key: &'static str,
+    name: &'static str,
+    level: Level,
+    without_it: &'static str,
+}
+
+/// One whose lack is a failure is needed for writing.
+const NEEDS: [Need; 6] = [
+    Need { key: "contents", name: "Contents (write)", level: Level::Failure, without_it: "no branch can be pushed" },
+    Need { key: "pull_requests", name: "Pull requests (write)", level: Level::Failure, without_it: "no pull request can be opened" },
+    Need { key: "checks", name: "Checks (read)", level: Level::Warning, without_it: "a failed check run or Actions job starts no repair" },
+    Need { key: "statuses", name: "Commit statuses (read)", level: Level::Warning, without_it: "a failed commit status starts no repair" },
+    Need { key: "actions", name: "Actions (read)", level: Level::Warning, without_it: "the agent does not see a failed job's log" },
+    Need { key: "metadata", name: "Metadata (read)", level: Level::Warning, without_it: "no review starts a repair" },
+];
+
+pub(super) async fn check(client: &Client, repo: &str) -> Result<Vec<Finding>, Failure> {
+    let (lacking, cure, all_well) = if client.is_app {
+        let cure = "Give it to the App, and accept that on its installation.";
+        (app_lacks(client, repo).await?, cure, "Pull requests can be opened and followed.")
+    } else {
+        let cure = "Give it to the token and its owner, or use a GitHub App.";
+        let all_well = "Pull requests can be followed, and the token's owner may push. GitHub does \
+                        not say whether the token itself may write.";
+        (token_lacks(client, repo).await?, cure, all_well)
+    };
+    if lacking.is_empty() {
+        return Ok(vec![Level::Ok.of(repo, all_well)]);
+    }
+    let finding = |Need { name, level, without_it, .. }: &Need| {
+        level.of(repo, format!("Without the permission {name}, {without_it}. {cure}"))
+    };
+    Ok(NEEDS.iter().filter(|need| lacking.contains(&need.key)).map(finding).collect())
+}
+
+async fn app_lacks(client: &Client, repo: &str) -> Result<Vec<&'static str>, Failure> {
+    let call = client.call_as_root("show the installation", format!("/repos/{repo}/installation"));
+    let granted = &call.json::<Value>().await?["permissions"];
+    let lacks = |need: &&Need| match need.level {
+        Level::Failure => granted[need.key] != "write",
+        _ => granted[need.key].is_null(),
+    };
+    Ok(NEEDS.iter().filter(lacks).map(|need| need.key).collect())
+}
+
+/// A token's permissions cannot be listed, so each read is tried.
+async fn token_lacks(client: &Client, repo: &str) -> Result<Vec<&'static str>, Failure> {
+    let read = |path: &str| client.call(repo, "answer", format!("/repos/{repo}{path}"));
+    let first = |path: &str| read(path).query(&[("per_page", "1")]);
+    let about: Value = read("").json().await?;
+    let trunk = segment(about["default_branch"].as_str().unwrap_or("HEAD"));
+    let tries: [(_, Call); 5] = [
+        ("pull_requests", first("/pulls")),
+        ("checks", first(&format!("/commits/{trunk}/check-runs"))),
+        ("statuses", first(&format!("/commits/{trunk}/status"))),
+        ("actions", first("/actions/runs")),
+        ("metadata", reviews::permission(client, repo, client.login().await?)),
+    ];
+    let mut lacking = Vec::from_iter((about["permissions"]["push"] == false).then_some("contents"));
+    for (key, call) in tries {
+        match call.send().await {
+            Err(refused) if refused.status.is_none() => return Err(refused.into()),
+            // An empty repository gives other refusals.
+            Err(refused) if refused.status == Some(http::StatusCode::FORBIDDEN) => lacking.push(key),
+            _ => {}
+        }
+    }
+    Ok(lacking)
+}

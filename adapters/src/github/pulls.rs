@@ -1,0 +1,156 @@
+//! Opening, commenting on and reading pull requests. Nothing here merges or closes one.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tollgate_events::forge::{Concern, PullRef};
+use tollgate_workflows::effect::{Failure, Fate, NewPull, Output, PullState};
+
+use super::ci;
+use super::client::Client;
+use super::errors::unless;
+use super::issues::is_marked;
+use super::reviews::{self, Outsiders};
+
+#[derive(Deserialize)]
+struct Pull {
+    number: u64,
+    html_url: String,
+    state: String,
+    merged_at: Option<String>,
+    #[serde(default)]
+    draft: bool,
+    body: Option<String>,
+    #[serde(default)]
+    user: Value,
+    head: Side,
+    base: Side,
+}
+
+#[derive(Deserialize)]
+struct Side {
+    #[serde(rename = "ref")]
+    branch: String,
+    sha: String,
+    /// Null for a fork that has been deleted.
+    #[serde(default)]
+    repo: Value,
+}
+
+impl Pull {
+    fn opened(self) -> Output {
+        Output::Pull { pull: PullRef { number: self.number, url: self.html_url }, draft: self.draft }
+    }
+}
+
+pub(super) async fn open(client: &Client, repo: &str, pull: &NewPull) -> Result<Output, Failure> {
+    // Without knowing our own account we could not find it again.
+    client.login().await?;
+    let NewPull { title, body, branch, base, .. } = pull;
+    let post = |draft: bool| {
+        let fields =
+            json!({ "title": title, "body": body, "head": branch, "base": base, "draft": draft });
+        let doing = format!("open a pull request from {branch} to {base}");
+        client.call(repo, &doing, format!("/repos/{repo}/pulls")).post(fields).json::<Pull>()
+    };
+    // Nothing but this refusal says whether a repository has drafts.
+    let answer = match post(pull.draft).await {
+        Err(refused) if pull.draft && refused.is_invalid_for("draft pull requests") => {
+            post(false).await
+        }
+        answer => answer,
+    };
+    match answer {
+        Err(refused) if refused.is_invalid_for("a pull request already exists") => {
+            Err(Failure::permanent(format!(
+                "{repo} has an open pull request from {branch} that this run did not open. Close \
+                 it, then retry."
+            )))
+        }
+        Err(refused) if refused.is_invalid_for("") => Err(Failure::permanent(format!(
+            "{} Check that both branches exist and differ.",
+            Failure::from(refused)
+        ))),
+        answer => Ok(answer?.opened()),
+    }
+}
+
+pub(super) async fn opened(
+    client: &Client,
+    repo: &str,
+    branch: &str,
+    marker: &str,
+) -> Result<Option<Output>, Failure> {
+    let login = client.login().await?;
+    let head = format!("{}:{branch}", repo.split('/').next().unwrap_or(repo));
+    let call = client.call(repo, "list the pull requests", format!("/repos/{repo}/pulls"));
+    let pulls: Vec<Pull> = call.query(&[("head", &head), ("state", "all")]).all("").await?;
+    let is_ours = |pull: &Pull| is_marked(&pull.user, pull.body.as_deref(), login, marker);
+    Ok(pulls.into_iter().find(is_ours).map(Pull::opened))
+}
+
+pub(super) async fn comment(
+    client: &Client,
+    repo: &str,
+    pull: u64,
+    body: &str,
+) -> Result<(), Failure> {
+    client.login().await?;
+    let call = client.call(repo, "comment on the pull request", comments(repo, pull));
+    call.post(json!({ "body": body })).send().await?;
+    Ok(())
+}
+
+pub(super) async fn has_comment(
+    client: &Client,
+    repo: &str,
+    pull: u64,
+    marker: &str,
+) -> Result<bool, Failure> {
+    let login = client.login().await?;
+    let call = client.call(repo, "list the pull request's comments", comments(repo, pull));
+    let all: Vec<Value> = call.all("").await?;
+    Ok(all.iter().any(|it| is_marked(&it["user"], it["body"].as_str(), login, marker)))
+}
+
+fn comments(repo: &str, pull: u64) -> String {
+    format!("/repos/{repo}/issues/{pull}/comments")
+}
+
+/// With nothing new, that is four calls: the pull request, check runs, statuses and reviews.
+pub(super) async fn read(
+    client: &Client,
+    outsiders: &Outsiders,
+    repo: &str,
+    number: u64,
+    seen: &[String],
+) -> Result<PullState, Failure> {
+    let call = client.call(repo, "read the pull request", format!("/repos/{repo}/pulls/{number}"));
+    let Some(Pull { html_url, state, merged_at, head, base, .. }) =
+        unless(&[404], call.json().await)?
+    else {
+        return Err(Failure::permanent(format!(
+            "{repo} has no pull request #{number}, or Tollgate's account cannot see it."
+        )));
+    };
+    let fate = match (merged_at, state.as_str()) {
+        (Some(_), _) => Fate::Merged,
+        (None, "closed") => Fate::Closed,
+        (None, _) => Fate::Open,
+    };
+    let mut concerns = Vec::new();
+    if fate == Fate::Open {
+        if !seen.contains(&Concern::ci_id(&head.sha)) {
+            concerns.extend(ci::failure(client, repo, &head.sha).await?);
+        }
+        concerns.extend(reviews::requests(client, outsiders, repo, number, seen).await?);
+    }
+    // By id, since a repository can be renamed.
+    let is_own = !head.repo.is_null() && head.repo["id"] == base.repo["id"];
+    Ok(PullState {
+        pull: PullRef { number, url: html_url },
+        branch: is_own.then_some(head.branch),
+        base: base.branch,
+        fate,
+        concerns,
+    })
+}

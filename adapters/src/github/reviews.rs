@@ -1,0 +1,114 @@
+//! Reviews that ask for changes. Whether one counts is decided without reading its text.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::Mutex;
+use tokio::time::Instant;
+use tollgate_events::forge::Concern;
+use tollgate_workflows::effect::Failure;
+
+use super::client::{Call, Client, segment};
+use super::errors::unless;
+use crate::forge::concerns;
+
+const ASK_AGAIN_AFTER: Duration = Duration::from_mins(15);
+
+/// The reviews whose authors had no write access, by id, and when that was. Anybody can review a
+/// public pull request, and each would otherwise cost a call at every poll.
+#[derive(Default)]
+pub(super) struct Outsiders(Mutex<BTreeMap<u64, Instant>>);
+
+#[derive(Deserialize)]
+struct Review {
+    id: u64,
+    /// `None` for an account that has been deleted.
+    user: Option<User>,
+    state: String,
+    body: Option<String>,
+}
+
+#[derive(Deserialize, PartialEq)]
+struct User {
+    login: String,
+}
+
+#[derive(Deserialize)]
+struct Remark {
+    pull_request_review_id: Option<u64>,
+    path: String,
+    /// `None` once the line has changed, and for a remark on a whole file.
+    line: Option<u64>,
+    original_line: Option<u64>,
+    body: String,
+}
+
+pub(super) async fn requests(
+    client: &Client,
+    outsiders: &Outsiders,
+    repo: &str,
+    pull: u64,
+    seen: &[String],
+) -> Result<Vec<Concern>, Failure> {
+    let list = |doing, what| client.call(repo, doing, format!("/repos/{repo}/pulls/{pull}/{what}"));
+    let reviews: Vec<Review> = list("list the reviews", "reviews").all("").await?;
+    outsiders.0.lock().await.retain(|_, asked| asked.elapsed() < ASK_AGAIN_AFTER);
+    let mut counted = Vec::new();
+    for (review, User { login }) in standing(&reviews) {
+        if seen.contains(&concerns::review_id(review.id))
+            || outsiders.0.lock().await.contains_key(&review.id)
+        {
+            continue;
+        }
+        let access = unless(&[403, 404], permission(client, repo, login).json::<Value>().await)?;
+        if access.is_some_and(|it| it["permission"] == "write" || it["permission"] == "admin") {
+            counted.push((review, login));
+        } else {
+            outsiders.0.lock().await.insert(review.id, Instant::now());
+        }
+    }
+    if counted.is_empty() {
+        return Ok(Vec::new());
+    }
+    // The list for a single review gives places in the diff, and no lines.
+    let remarks: Vec<Remark> = list("list the review comments", "comments").all("").await?;
+    let concern = |(review, login): (&Review, &String)| {
+        let own = remarks.iter().filter(|it| it.pull_request_review_id == Some(review.id));
+        let parts: Vec<_> = review.body.iter().cloned().chain(own.map(Remark::placed)).collect();
+        concerns::review(concerns::review_id(review.id), login, &parts.join("\n\n"))
+    };
+    Ok(counted.into_iter().map(concern).collect())
+}
+
+pub(super) fn permission<'a>(client: &'a Client, repo: &'a str, login: &str) -> Call<'a> {
+    let path = format!("/repos/{repo}/collaborators/{}/permission", segment(login));
+    client.call(repo, "say who has write access", path).optional()
+}
+
+/// A request ends when its author approves, or when it or a later one of theirs is dismissed. A
+/// second request adds to the first.
+fn standing(oldest_first: &[Review]) -> Vec<(&Review, &User)> {
+    let mut standing = Vec::new();
+    for review in oldest_first {
+        let Some(user) = &review.user else { continue };
+        match review.state.as_str() {
+            "CHANGES_REQUESTED" => standing.push((review, user)),
+            "APPROVED" | "DISMISSED" => standing.retain(|(_, author)| *author != user),
+            _ => {}
+        }
+    }
+    standing
+}
+
+impl Remark {
+    fn placed(&self) -> String {
+        let Self { path, body, .. } = self;
+        match (self.line, self.original_line) {
+            (Some(line), _) => format!("{path}:{line}: {body}"),
+            (None, Some(line)) => format!("{path}:{line} (of an earlier commit): {body}"),
+            (None, None) => format!("{path}: {body}"),
+        }
+    }
+}

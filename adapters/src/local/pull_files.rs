@@ -1,0 +1,161 @@
+//! Pull requests as files: a head, the description, our comments, a divider, and below it what
+//! people ask for. A stored format.
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use tollgate_events::Digest;
+use tollgate_events::forge::{Concern, PullRef};
+use tollgate_workflows::effect::{Failure, Fate, NewPull, Output, PullState};
+
+use super::head::{self, Broken};
+use super::shelf::Shelf;
+use crate::forge::concerns;
+
+const HOW_TO: &str = "\
+> To accept this, merge its branch into its base. After a squash, set `state` above to \"merged\".
+> To refuse it, set \"closed\". To ask for changes, write them at the end of this file and save.";
+const DIVIDER: &str = "<!-- tollgate: ask for changes below this line -->";
+
+#[derive(Clone)]
+pub(super) struct PullFiles(pub(super) Shelf);
+
+#[derive(Serialize, Deserialize)]
+struct Head {
+    #[serde(default)]
+    title: String,
+    state: String,
+    #[serde(default)]
+    draft: bool,
+    branch: String,
+    base: String,
+    /// The branch's last commit when the pull request was opened.
+    #[serde(default)]
+    commit: String,
+}
+
+pub(super) struct PullFile {
+    at: PullRef,
+    pub(super) branch: String,
+    pub(super) base: String,
+    /// The last that was seen on the branch.
+    pub(super) commit: String,
+    pub(super) fate: Fate,
+    /// `None` if the divider is gone.
+    requests: Option<String>,
+}
+
+impl PullFiles {
+    pub(super) fn add(&self, pull: &NewPull) -> Result<Output, Failure> {
+        let NewPull { title, body, branch, base, commit, draft } = pull.clone();
+        let head = Head { title, state: "open".into(), draft, branch, base, commit };
+        let body = format!("{HOW_TO}\n\n{}\n\n{DIVIDER}", inert(&body));
+        let number = self.0.add(&head::join(&head, &body)?)?;
+        // Left over, if an earlier file of this number was deleted.
+        let _ = fs::remove_file(self.commit_path(number));
+        Ok(Output::Pull { pull: self.at(number), draft })
+    }
+
+    pub(super) fn marked(&self, marker: &str) -> Result<Option<Output>, Failure> {
+        let found = self.0.all()?.into_iter().find(|(_, file)| file.contains(marker));
+        Ok(found.map(|(number, file)| Output::Pull {
+            pull: self.at(number),
+            draft: matches!(head::split(&file), Ok(Some((Head { draft: true, .. }, _)))),
+        }))
+    }
+
+    pub(super) fn comment(&self, number: u64, body: &str) -> Result<(), Failure> {
+        let comment = format!("---\n\n{}\n\n", inert(body));
+        self.0.edit(number, |file| {
+            Ok(match around_divider(file) {
+                Some((ours, theirs)) => format!("{ours}{comment}{DIVIDER}\n{theirs}"),
+                None => format!("{file}\n\n{comment}"),
+            })
+        })
+    }
+
+    pub(super) fn holds(&self, number: u64, marker: &str) -> Result<bool, Failure> {
+        Ok(self.0.read(number)?.contains(marker))
+    }
+
+    pub(super) fn read(&self, number: u64) -> Result<PullFile, Failure> {
+        let (file, at) = (self.0.read(number)?, self.at(number));
+        let (Head { state, branch, base, commit, .. }, body) = head::split(&file)
+            .and_then(|parts| parts.ok_or(Broken("it does not start with a `+++` line".into())))
+            .map_err(|problem| problem.of(&at.url))?;
+        let fate = match state.trim().to_lowercase().as_str() {
+            "open" => Fate::Open,
+            "merged" => Fate::Merged,
+            "closed" => Fate::Closed,
+            _ => {
+                let problem = "`state` is not \"open\", \"merged\" or \"closed\"";
+                return Err(Broken(problem.into()).of(&at.url));
+            }
+        };
+        let commit = fs::read_to_string(self.commit_path(number)).unwrap_or(commit);
+        let requests = around_divider(body).map(|(_, theirs)| theirs.to_owned());
+        Ok(PullFile { at, branch, base, commit, fate, requests })
+    }
+
+    pub(super) fn set_merged(&self, number: u64) -> Result<(), Failure> {
+        self.0.edit(number, |file| {
+            head::with_state(file, "merged").map_err(|problem| problem.of(&self.0.url(number)))
+        })
+    }
+
+    /// So that a merge is seen even if the branch is deleted right after it. It is kept out of
+    /// the Markdown file, which somebody may have open in an editor.
+    pub(super) fn remember(&self, number: u64, commit: &str) -> Result<(), Failure> {
+        self.0.put(&self.commit_path(number), commit)
+    }
+
+    fn commit_path(&self, number: u64) -> PathBuf {
+        self.0.folder.join(format!(".{number}.commit"))
+    }
+
+    fn at(&self, number: u64) -> PullRef {
+        PullRef { number, url: self.0.url(number) }
+    }
+}
+
+impl PullFile {
+    pub(super) fn state(self, seen: &[String]) -> Result<PullState, Failure> {
+        let Self { at, branch, base, fate, requests, .. } = self;
+        let concerns = match (fate, requests) {
+            (Fate::Open, Some(requests)) => Vec::from_iter(new_request(&requests, seen)),
+            (Fate::Open, None) => {
+                return Err(Broken(format!("the line `{DIVIDER}` is missing")).of(&at.url));
+            }
+            _ => Vec::new(),
+        };
+        Ok(PullState { pull: at, branch: Some(branch), base, fate, concerns })
+    }
+}
+
+/// An id names all the lines so far by their number and digest, so what was added after a round
+/// can be told from what that round took up.
+fn new_request(requests: &str, seen: &[String]) -> Option<Concern> {
+    let lines: Vec<_> = requests.trim().lines().map(str::trim_end).collect();
+    let id = |count: usize| {
+        let digest = Digest::of(lines.get(..count)?.join("\n").as_str());
+        Some(concerns::review_id(format!("{count}-{}", digest.short())))
+    };
+    let taken = |known: &String| {
+        let count = known.rsplit('/').next()?.split('-').next()?.parse().ok()?;
+        (id(count)? == *known).then_some(count)
+    };
+    let new = lines.get(seen.iter().filter_map(taken).max().unwrap_or(0)..)?;
+    let concern = concerns::review(id(lines.len())?, "The reviewer", &new.join("\n"));
+    (!new.is_empty()).then_some(concern)
+}
+
+fn around_divider(text: &str) -> Option<(&str, &str)> {
+    let (place, _) = head::lines(text).find(|(_, line)| *line == DIVIDER)?;
+    Some((text.get(..place.start)?, text.get(place.end..)?))
+}
+
+/// With a divider in its description, an agent could ask itself for changes.
+fn inert(text: &str) -> String {
+    text.replace(DIVIDER, &DIVIDER.replace('<', "&lt;"))
+}

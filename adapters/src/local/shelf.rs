@@ -1,0 +1,161 @@
+//! A folder of files named `N.md`, which people edit too. A write appears whole or not at all, and
+//! is on disk when it returns.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tempfile::NamedTempFile;
+use tollgate_events::run::FaultKind;
+use tollgate_workflows::effect::Failure;
+
+use crate::forge::MAX_FILE_BYTES;
+use crate::text;
+
+/// Many editors empty a file, or move it away, before they write it.
+const SAVE_TAKES: Duration = Duration::from_millis(200);
+
+#[derive(Clone)]
+pub(super) struct Shelf {
+    pub(super) folder: PathBuf,
+    /// As in "There is no issue #7".
+    pub(super) holds: &'static str,
+}
+
+impl Shelf {
+    pub(super) fn path(&self, number: u64) -> PathBuf {
+        self.folder.join(format!("{number}.md"))
+    }
+
+    pub(super) fn url(&self, number: u64) -> String {
+        self.path(number).display().to_string()
+    }
+
+    /// For searching, where one file in a strange encoding must not hide the others.
+    pub(super) fn all(&self) -> Result<Vec<(u64, String)>, Failure> {
+        let read = |number| Ok((number, text::decode_lossy(&fs::read(self.path(number))?)));
+        let all = self.numbers().and_then(|numbers| numbers.into_iter().map(read).collect());
+        all.map_err(|error| self.failed(&error))
+    }
+
+    pub(super) fn read(&self, number: u64) -> Result<String, Failure> {
+        self.decode(number, &self.bytes(number)?)
+    }
+
+    /// Under the next free number.
+    pub(super) fn add(&self, text: &str) -> Result<u64, Failure> {
+        let write = || {
+            fs::create_dir_all(&self.folder)?;
+            let mut file = staged(&self.folder, text.as_bytes())?;
+            let mut number = self.numbers()?.into_iter().max().unwrap_or(0).saturating_add(1);
+            while let Err(taken) = file.persist_noclobber(self.path(number)) {
+                if taken.error.kind() != ErrorKind::AlreadyExists || number == u64::MAX {
+                    return Err(taken.error);
+                }
+                (file, number) = (taken.file, number + 1);
+            }
+            self.folder.ancestors().take(4).try_for_each(|folder| File::open(folder)?.sync_all())?;
+            Ok(number)
+        };
+        write().map_err(|error| self.failed(&error))
+    }
+
+    /// Keeps the file's encoding, line ends and permissions, and a link stays a link.
+    pub(super) fn edit(
+        &self,
+        number: u64,
+        change: impl FnOnce(&str) -> Result<String, Failure>,
+    ) -> Result<(), Failure> {
+        let old = self.bytes(number)?;
+        let new = encoded_like(&old, &change(&self.decode(number, &old)?)?);
+        let write = || {
+            let path = fs::canonicalize(self.path(number))?;
+            let folder = path.parent().unwrap_or(&self.folder);
+            let file = staged(folder, &new)?;
+            file.as_file().set_permissions(fs::metadata(&path)?.permissions())?;
+            if fs::read(&path)? != old {
+                return Ok(false);
+            }
+            file.persist(&path)?;
+            File::open(folder)?.sync_all().map(|()| true)
+        };
+        match write().map_err(|error| self.failed(&error))? {
+            true => Ok(()),
+            false => Err(Failure::new(
+                FaultKind::Transient,
+                format!("{} was saved while Tollgate was changing it.", self.url(number)),
+            )),
+        }
+    }
+
+    /// Replaces a file of our own beside `N.md`.
+    pub(super) fn put(&self, path: &Path, text: &str) -> Result<(), Failure> {
+        let write = || Ok(staged(&self.folder, text.as_bytes())?.persist(path).map(drop)?);
+        write().map_err(|error| self.failed(&error))
+    }
+
+    fn bytes(&self, number: u64) -> Result<Vec<u8>, Failure> {
+        let read = || {
+            let mut bytes = Vec::new();
+            File::open(self.path(number))?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+            Ok::<_, io::Error>(bytes)
+        };
+        let bytes = read().ok().filter(|bytes| !bytes.is_empty()).map(Ok).unwrap_or_else(|| {
+            std::thread::sleep(SAVE_TAKES);
+            read()
+        });
+        let (holds, path) = (self.holds, self.url(number));
+        Err(Failure::permanent(match bytes {
+            Ok(bytes) if bytes.len() as u64 <= MAX_FILE_BYTES => return Ok(bytes),
+            Ok(_) => format!("{path} is over the limit of {} MB.", MAX_FILE_BYTES >> 20),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                format!("There is no {holds} #{number}: {path} does not exist.")
+            }
+            Err(error) => format!("{path} cannot be read: {error}."),
+        }))
+    }
+
+    fn decode(&self, number: u64, bytes: &[u8]) -> Result<String, Failure> {
+        text::decode(&self.url(number), bytes).map_err(|error| Failure::permanent(error.to_string()))
+    }
+
+    fn numbers(&self) -> io::Result<Vec<u64>> {
+        let entries = match fs::read_dir(&self.folder) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries?.collect::<io::Result<Vec<_>>>()?,
+        };
+        let number = |entry: &fs::DirEntry| {
+            let number = entry.file_name().to_str()?.strip_suffix(".md")?.parse().ok()?;
+            (self.path(number) == entry.path()).then_some(number)
+        };
+        Ok(entries.iter().filter_map(number).collect())
+    }
+
+    fn failed(&self, error: &io::Error) -> Failure {
+        Failure::permanent(format!(
+            "The {}s in {} cannot be read or written: {error}.",
+            self.holds,
+            self.folder.display()
+        ))
+    }
+}
+
+fn staged(folder: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let mut file = NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}
+
+fn encoded_like(old: &[u8], text: &str) -> Vec<u8> {
+    let has_crlf = encoding_rs::UTF_8.decode(old).0.contains("\r\n");
+    let text = if has_crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
+    let marked = format!("\u{feff}{text}");
+    match old {
+        [0xff, 0xfe, ..] => marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        [0xfe, 0xff, ..] => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        [0xef, 0xbb, 0xbf, ..] => marked.into(),
+        _ => text.into(),
+    }
+}

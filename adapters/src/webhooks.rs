@@ -1,0 +1,73 @@
+//! The limits of every route on the webhooks listener, which anybody on the internet can reach.
+
+use std::error::Error;
+use std::time::Duration;
+
+use axum::body::{Body, HttpBody, to_bytes};
+use axum::http::StatusCode;
+use http_body_util::LengthLimitError;
+use serde_json::Value;
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+
+/// Slack's largest modal comes back twice in one payload, percent-encoded.
+const MAX_BODY_BYTES: usize = 4 << 20;
+/// serde_json stops by itself at 128, so deeper input never reaches the stack's end.
+const MAX_JSON_DEPTH: usize = 64;
+/// Bounds the memory that senders without the secret can take up.
+const MAX_BODIES_AT_ONCE: usize = 128;
+/// Lets a burst through, which needs its turns only for an instant each.
+const TURN_TIMEOUT: Duration = Duration::from_millis(250);
+/// By then Slack has given up on the answer.
+const BODY_TIMEOUT: Duration = Duration::from_secs(3);
+
+pub(crate) type Refused = (StatusCode, String);
+
+/// The turns at reading one sender's bodies.
+pub(crate) struct Bodies(Semaphore);
+
+impl Bodies {
+pub(crate) fn new() -> Self { Self(Semaphore::new(MAX_BODIES_AT_ONCE)) }
+
+pub(crate) async fn read(&self, body: Body) -> Result<String, Refused> {
+    let too_large = || {
+        let why = format!("The body is over the limit of {MAX_BODY_BYTES} bytes.");
+        (StatusCode::PAYLOAD_TOO_LARGE, why)
+    };
+    if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
+        return Err(too_large());
+    }
+    let _turn = timeout(TURN_TIMEOUT, self.0.acquire()).await.map_err(|_| {
+        let why = format!("{MAX_BODIES_AT_ONCE} requests are being read already. Try again.");
+        (StatusCode::SERVICE_UNAVAILABLE, why)
+    })?;
+    let bytes = timeout(BODY_TIMEOUT, to_bytes(body, MAX_BODY_BYTES)).await.map_err(|_| {
+        (StatusCode::REQUEST_TIMEOUT, format!("The body did not arrive within {BODY_TIMEOUT:?}."))
+    })?;
+    let bytes = bytes.map_err(|error| match error.source() {
+        Some(cause) if cause.is::<LengthLimitError>() => too_large(),
+        _ => (StatusCode::BAD_REQUEST, "The body broke off.".into()),
+    })?;
+    String::from_utf8(bytes.into())
+        .map_err(|_| (StatusCode::BAD_REQUEST, "The body is not UTF-8.".into()))
+}
+
+}
+
+/// Refuses a payload that could not be parsed, or is nested too deep.
+pub(crate) fn shallow(sender: &str, payload: Option<Value>) -> Result<Value, Refused> {
+    payload.filter(|payload| depth(payload) <= MAX_JSON_DEPTH).ok_or_else(|| {
+        let why = format!(
+            "The body is not what {sender} sends to this address, or is nested over {MAX_JSON_DEPTH} deep."
+        );
+        (StatusCode::BAD_REQUEST, why)
+    })
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}

@@ -1,0 +1,13 @@
+//! The secrets that turn on routes of the webhooks listener.
+
+use anyhow::Result;
+use secrecy::SecretString;
+
+use super::Config;
+use super::secrets::secret;
+
+impl Config {
+    pub(crate) fn github_webhook_secret(&self) -> Result<Option<SecretString>> {
+        secret("GITHUB_WEBHOOK_SECRET")
+    }
+}

@@ -1,0 +1,39 @@
+//! The branches of a repository, which real git keeps.
+
+use std::process::Command;
+
+use super::state::Repository;
+
+impl Repository {
+    pub(super) fn tip(&self, branch: &str) -> Option<String> {
+        self.git(&["show-ref", "--verify", "--hash", &format!("refs/heads/{branch}")])
+    }
+
+    /// A branch's name, or a commit's.
+    pub(super) fn commit(&self, name: &str) -> Option<String> {
+        self.git(&["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")])
+    }
+
+    pub(super) fn contains(&self, tip: &str, commit: &str) -> bool {
+        self.git(&["merge-base", "--is-ancestor", commit, tip]).is_some()
+    }
+
+    /// Makes a merge commit on `base`, and returns the messages of the commits that it brought.
+    pub(super) fn merge(&self, base: &str, commit: &str) -> Option<String> {
+        let old = self.tip(base)?;
+        let messages = self.git(&["log", "--format=%B", &format!("{old}..{commit}")])?;
+        let tree = self.git(&["merge-tree", "--write-tree", &old, commit])?;
+        let new = self.git(&["commit-tree", "-m", "Merge", "-p", &old, "-p", commit, &tree])?;
+        self.git(&["update-ref", &format!("refs/heads/{base}"), &new])?;
+        Some(messages)
+    }
+
+    fn git(&self, arguments: &[&str]) -> Option<String> {
+        let mut git = Command::new("git");
+        git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        git.env("GIT_CONFIG_NOSYSTEM", "1").arg("--git-dir").arg(self.git.as_ref()?);
+        git.args(["-c", "user.name=GitHub", "-c", "user.email=noreply@github.invalid"]);
+        let output = git.args(arguments).output().expect("git is installed");
+        output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    }
+}

@@ -1,0 +1,138 @@
+//! What a test does to pull requests, as the people and the CI around them would.
+
+use super::pull_state::{Check, CheckRun, Comment, PullRecord, Review, Status};
+use super::repo::{Repo, Seed};
+use super::state::Issue;
+
+/// A pull request, as a test reads it back.
+#[derive(Clone, Debug)]
+pub struct Pull {
+    pub number: u64,
+    pub html_url: String,
+    pub title: String,
+    pub body: String,
+    pub author: String,
+    pub branch: String,
+    pub base: String,
+    /// The last commit of its branch.
+    pub head: String,
+    pub draft: bool,
+    pub closed: bool,
+    pub merged: bool,
+    pub comments: Vec<Comment>,
+}
+
+impl Repo {
+    /// Oldest first, whatever their state.
+    pub fn pulls(&self) -> Vec<Pull> {
+        let pulls = self.state.lock().pulls_of(&self.name);
+        let read = |(issue, pull): (Issue, PullRecord)| {
+            let Issue { number, html_url, title, body, author, closed, comments, .. } = issue;
+            let PullRecord { branch, base, head, draft, merged, .. } = pull;
+            Pull { number, html_url, title, body, author, branch, base, head, draft, closed, merged, comments }
+        };
+        pulls.into_iter().map(read).collect()
+    }
+
+    #[track_caller]
+    pub fn pull(&self, number: u64) -> Pull {
+        let Some(pull) = self.pulls().into_iter().find(|pull| pull.number == number) else {
+            panic!("{} has no pull request #{number}", self.name);
+        };
+        pull
+    }
+
+    /// Opens one to the default branch and gives its number. `head` is a branch of the attached
+    /// repository, or `owner:branch` to make it come from a fork.
+    pub fn open_pull(&self, seed: Seed, head: &str) -> u64 {
+        let issue = self.seed(seed.pull_request());
+        let (fork, branch) = head.split_once(':').map_or((None, head), |(o, b)| (Some(o.into()), b));
+        let mut state = self.state.lock();
+        let repo = &state.repos[&self.name];
+        let head = repo.tip(branch).expect("the branch is in the attached repository");
+        let (branch, base) = (branch.into(), repo.default_branch.clone());
+        state.pulls.insert(issue.id, PullRecord { branch, base, head, fork, ..Default::default() });
+        issue.number
+    }
+
+    pub fn comment(&self, number: u64, by: &str, body: &str) {
+        let (issue, mut state) = (self.issue(number), self.state.lock());
+        let comment = Comment { id: state.new_id(), author: by.into(), body: body.into() };
+        state.update(issue.id, |issue| issue.comments.push(comment));
+    }
+
+    /// The Actions job `name` fails on the pull request's present head, having printed `log`.
+    pub fn fail_ci(&self, number: u64, name: &str, log: &str) {
+        self.check(number, Check::new(name, "failure").log(log));
+    }
+
+    pub fn pass_ci(&self, number: u64, name: &str) {
+        self.check(number, Check::new(name, "success"));
+    }
+
+    /// Adds a check run to the present head. It supersedes any of the same name.
+    pub fn check(&self, number: u64, check: Check) {
+        let (commit, mut state) = (self.pull(number).head, self.state.lock());
+        let id = state.new_id();
+        state.check_runs.push(CheckRun { id, repo: self.name.clone(), commit, check });
+    }
+
+    /// The same for a commit status: `pending`, `success`, `failure` or `error`.
+    pub fn status(&self, number: u64, context: &str, state: &str, description: &str) {
+        let (commit, mut all) = (self.pull(number).head, self.state.lock());
+        let (id, repo) = (all.new_id(), self.name.clone());
+        let (context, state, description) = (context.into(), state.into(), description.into());
+        all.statuses.push(Status { id, repo, commit, context, state, description });
+    }
+
+    /// Gives the review's id.
+    pub fn review(&self, number: u64, review: Review) -> u64 {
+        let id = self.state.lock().new_id();
+        self.change_pull(number, |pull| pull.reviews.push((id, review)));
+        id
+    }
+
+    pub fn dismiss(&self, number: u64, review: u64) {
+        self.change_pull(number, |pull| {
+            let found = pull.reviews.iter_mut().find(|(id, _)| *id == review);
+            found.expect("the review is of this pull request").1.state = "DISMISSED";
+        });
+    }
+
+    /// Merges in the attached repository. Only on the default branch does that close the issues
+    /// that the body or a commit names after a closing keyword. To refuse one, use [`Self::close`].
+    #[track_caller]
+    pub fn merge(&self, number: u64) {
+        let (pull, id) = (self.pull(number), self.issue(number).id);
+        assert!(!pull.closed, "#{number} is closed");
+        let mut state = self.state.lock();
+        let repo = state.repos[&self.name].clone();
+        let messages = repo.merge(&pull.base, &pull.head).expect("it merges without conflict");
+        state.pulls.get_mut(&id).expect("it was just read").merged = true;
+        state.update(id, |issue| issue.closed = true);
+        if pull.base == repo.default_branch {
+            let named = closed_by(&format!("{}\n{messages}", pull.body));
+            let issues = state.issues_of(&self.name).filter(|issue| named.contains(&issue.number));
+            for id in issues.map(|issue| issue.id).collect::<Vec<_>>() {
+                state.update(id, |issue| issue.closed = true);
+            }
+        }
+    }
+
+    fn change_pull(&self, number: u64, change: impl FnOnce(&mut PullRecord)) {
+        let id = self.issue(number).id;
+        change(self.state.lock().pulls.get_mut(&id).expect("it is a pull request"));
+    }
+}
+
+fn closed_by(text: &str) -> Vec<u64> {
+    let keywords = "close closes closed fix fixes fixed resolve resolves resolved";
+    let text = text.to_lowercase();
+    let words: Vec<_> = text.split_whitespace().collect();
+    let number = |pair: &[&str]| {
+        let word = pair[0].trim_end_matches(':').rsplit(|c: char| !c.is_alphanumeric()).next()?;
+        let digits = pair[1].strip_prefix('#')?.split(|c: char| !c.is_ascii_digit()).next()?;
+        digits.parse().ok().filter(|_| keywords.split(' ').any(|keyword| keyword == word))
+    };
+    words.windows(2).filter_map(number).collect()
+}

@@ -1,0 +1,87 @@
+//! The JSON of pull requests and comments, with every field that the OpenAPI description requires.
+
+use serde_json::{Value, json};
+
+use super::pull_state::{Comment, PullRecord};
+use super::shapes::{self, account, fill, time};
+use super::state::{Issue, Repository, State};
+
+pub(super) fn url(state: &State, issue: &Issue) -> String {
+    format!("{}/repos/{}/pulls/{}", state.site.api(), issue.repo, issue.number)
+}
+
+/// Gives each of these names the same link.
+pub(super) fn links(names: &str, url: &str) -> Value {
+    let mut links = json!({});
+    fill(&mut links, names, json!({ "href": url }));
+    links
+}
+
+/// As a list has it, which is without `merged`.
+pub(super) fn listed(state: &State, repo: &Repository, issue: &Issue, pull: &PullRecord) -> Value {
+    let side = |repo: &Repository, branch: &str, commit: &str| {
+        json!({
+            "label": format!("{}:{branch}", repo.owner()),
+            "ref": branch,
+            "sha": commit,
+            "repo": shapes::repository(state, repo),
+            "user": shapes::owner(state, repo),
+        })
+    };
+    let owner = pull.fork.as_deref().unwrap_or(repo.owner());
+    let source =
+        Repository { full_name: repo.full_name.replacen(repo.owner(), owner, 1), ..repo.clone() };
+    let (url, ended) = (url(state, issue), time(issue.updated_at));
+    let mut shape = json!({
+        // Not the id of its issue.
+        "id": issue.id + 1,
+        "node_id": format!("PR_{}", issue.id),
+        "number": issue.number,
+        "html_url": issue.html_url,
+        "state": if issue.closed { "closed" } else { "open" },
+        "title": issue.title,
+        "body": (!issue.body.is_empty()).then_some(&issue.body),
+        "user": account(&state.site, &issue.author, "User"),
+        "draft": pull.draft,
+        "head": side(&source, &pull.branch, &pull.head),
+        "base": side(repo, &pull.base, &repo.tip(&pull.base).unwrap_or_default()),
+        "labels": [],
+        "locked": false,
+        "author_association": "MEMBER",
+        "created_at": time(issue.created_at),
+        "updated_at": ended,
+        "closed_at": issue.closed.then_some(&ended),
+        "merged_at": pull.merged.then_some(&ended),
+        "_links": links("comments commits statuses html issue review_comments review_comment self", &url),
+    });
+    let urls = "url comments_url commits_url diff_url issue_url patch_url review_comment_url \
+        review_comments_url statuses_url";
+    fill(&mut shape, urls, url);
+    fill(&mut shape, "assignee auto_merge merge_commit_sha milestone", Value::Null);
+    shape
+}
+
+pub(super) fn whole(state: &State, repo: &Repository, issue: &Issue, pull: &PullRecord) -> Value {
+    let mut shape = listed(state, repo, issue, pull);
+    fill(&mut shape, "additions changed_files comments commits deletions review_comments", 0);
+    fill(&mut shape, "mergeable merged_by", Value::Null);
+    fill(&mut shape, "mergeable_state", "unknown");
+    fill(&mut shape, "maintainer_can_modify", false);
+    fill(&mut shape, "merged", pull.merged);
+    shape
+}
+
+pub(super) fn comment(state: &State, issue: &Issue, comment: &Comment) -> Value {
+    let issues = format!("{}/repos/{}/issues", state.site.api(), issue.repo);
+    json!({
+        "id": comment.id,
+        "node_id": format!("IC_{}", comment.id),
+        "url": format!("{issues}/comments/{}", comment.id),
+        "html_url": format!("{}#issuecomment-{}", issue.html_url, comment.id),
+        "issue_url": format!("{issues}/{}", issue.number),
+        "user": account(&state.site, &comment.author, "User"),
+        "body": comment.body,
+        "created_at": time(issue.created_at),
+        "updated_at": time(issue.created_at),
+    })
+}

@@ -1,0 +1,132 @@
+//! What the fake holds of pull requests and CI, and how a test describes a review or a check.
+
+use super::state::{Issue, State};
+
+/// What a pull request has beyond the issue that it also is.
+#[derive(Clone, Default)]
+pub(super) struct PullRecord {
+    pub(super) branch: String,
+    pub(super) base: String,
+    pub(super) head: String,
+    /// The owner of the fork that it comes from.
+    pub(super) fork: Option<String>,
+    pub(super) draft: bool,
+    pub(super) merged: bool,
+    pub(super) reviews: Vec<(u64, Review)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Comment {
+    pub id: u64,
+    pub author: String,
+    pub body: String,
+}
+
+/// Whether its author has write access is up to [`Repo::set_access`](super::Repo::set_access).
+#[derive(Clone)]
+pub struct Review {
+    pub(super) author: String,
+    pub(super) state: &'static str,
+    pub(super) body: String,
+    pub(super) remarks: Vec<Remark>,
+}
+
+/// A text on a line of a file: a review's comment, or a check's annotation.
+#[derive(Clone)]
+pub(super) struct Remark {
+    pub(super) path: String,
+    pub(super) line: u32,
+    pub(super) text: String,
+}
+
+/// A check run. It is a job of Actions if it has a log.
+#[derive(Clone, Default)]
+pub struct Check {
+    pub(super) name: String,
+    pub(super) state: String,
+    pub(super) summary: Option<String>,
+    pub(super) annotations: Vec<Remark>,
+    pub(super) log: Option<String>,
+}
+
+pub(super) struct CheckRun {
+    pub(super) id: u64,
+    pub(super) repo: String,
+    pub(super) commit: String,
+    pub(super) check: Check,
+}
+
+pub(super) struct Status {
+    pub(super) id: u64,
+    pub(super) repo: String,
+    pub(super) commit: String,
+    pub(super) context: String,
+    pub(super) state: String,
+    pub(super) description: String,
+}
+
+impl Review {
+    pub fn changes(by: &str, body: &str) -> Self {
+        Self { author: by.into(), state: "CHANGES_REQUESTED", body: body.into(), remarks: vec![] }
+    }
+
+    pub fn approval(by: &str) -> Self {
+        Self { state: "APPROVED", ..Self::changes(by, "") }
+    }
+
+    pub fn comment(by: &str, body: &str) -> Self {
+        Self { state: "COMMENTED", ..Self::changes(by, body) }
+    }
+
+    /// Adds an inline comment.
+    pub fn at(mut self, path: &str, line: u32, text: &str) -> Self {
+        self.remarks.push(Remark { path: path.into(), line, text: text.into() });
+        self
+    }
+}
+
+impl Check {
+    /// `state` is a status such as `in_progress`, or a conclusion such as `failure`.
+    pub fn new(name: &str, state: &str) -> Self {
+        Self { name: name.into(), state: state.into(), ..Self::default() }
+    }
+
+    pub fn summary(self, summary: &str) -> Self {
+        Self { summary: Some(summary.into()), ..self }
+    }
+
+    /// Adds an annotation.
+    pub fn at(mut self, path: &str, line: u32, text: &str) -> Self {
+        self.annotations.push(Remark { path: path.into(), line, text: text.into() });
+        self
+    }
+
+    /// What the failed step printed. The fake adds time stamps and the steps around it.
+    pub fn log(self, log: &str) -> Self {
+        Self { log: Some(log.into()), ..self }
+    }
+
+    pub(super) fn is_completed(&self) -> bool {
+        !["queued", "in_progress", "waiting", "requested", "pending"].contains(&&*self.state)
+    }
+}
+
+impl State {
+    /// An open pull request follows its branch. A closed one keeps the head that it had.
+    pub(super) fn pull(&mut self, repo: &str, number: u64) -> Option<(Issue, PullRecord)> {
+        let issue = self.issues_of(repo).find(|issue| issue.number == number)?.clone();
+        let pull = self.pulls.get_mut(&issue.id)?;
+        if !issue.closed
+            && let Some(tip) = self.repos[repo].tip(&pull.branch)
+        {
+            pull.head = tip;
+        }
+        Some((issue, pull.clone()))
+    }
+
+    /// Oldest first.
+    pub(super) fn pulls_of(&mut self, repo: &str) -> Vec<(Issue, PullRecord)> {
+        let numbers: Vec<_> = self.issues_of(repo).map(|issue| issue.number).collect();
+        numbers.into_iter().filter_map(|number| self.pull(repo, number)).collect()
+    }
+}

@@ -1,0 +1,81 @@
+//! Opening, listing and reading pull requests. There is no route that merges.
+
+use super::api::Outcome;
+use super::auth::Caller;
+use super::issues::{choice, text};
+use super::pull_state::PullRecord;
+use super::refusal::{custom, error, malformed, unparsable, unprocessable};
+use super::state::{Issue, Repository, State, now};
+use super::{paging, pull_shapes};
+use crate::wire::{Answer, Request};
+
+pub(super) fn list(state: &mut State, repo: &Repository, request: &Request) -> Outcome {
+    let wanted = choice(request, "state", &["open", "closed", "all"])?;
+    // Without an owner, GitHub ignores the filter.
+    let head = request.param("head").filter(|head| head.contains(':'));
+    let mut pulls = state.pulls_of(&repo.full_name);
+    pulls.retain(|(issue, pull)| {
+        let is_from = |(owner, branch): (&str, &str)| {
+            owner.eq_ignore_ascii_case(pull.fork.as_deref().unwrap_or(repo.owner()))
+                && branch == pull.branch
+        };
+        (wanted == "all" || issue.closed == (wanted == "closed"))
+            && head.as_deref().and_then(|head| head.split_once(':')).is_none_or(is_from)
+    });
+    pulls.reverse();
+    Ok(paging::page(state, request, &pulls, |page| {
+        page.iter().map(|(issue, pull)| pull_shapes::listed(state, repo, issue, pull)).collect()
+    }))
+}
+
+pub(super) fn get(state: &State, repo: &Repository, issue: &Issue, pull: &PullRecord) -> Outcome {
+    Ok(Answer::json(200, pull_shapes::whole(state, repo, issue, pull)))
+}
+
+pub(super) fn create(
+    state: &mut State,
+    repo: &Repository,
+    caller: Caller,
+    request: &Request,
+) -> Outcome {
+    let fields = request.json_object().ok_or_else(unparsable)?;
+    let (title, body) = (text(&fields, "title", 256)?.trim(), text(&fields, "body", 65_536)?);
+    let (branch, base) = (text(&fields, "head", 255)?, text(&fields, "base", 255)?);
+    let branch = branch.strip_prefix(&format!("{}:", repo.owner())).unwrap_or(branch);
+    let draft = fields["draft"] == true;
+    if title.is_empty() {
+        return Err(malformed("title", "title can't be blank"));
+    }
+    if !repo.can_push {
+        return Err(custom("PullRequest", "must be a collaborator"));
+    }
+    let head = repo.tip(branch).ok_or_else(|| unprocessable("head", "head is invalid"))?;
+    let base_tip = repo.tip(base).ok_or_else(|| unprocessable("base", "base is invalid"))?;
+    if draft && !repo.has_drafts {
+        return Err(error(422, "Draft pull requests are not supported in this repository."));
+    }
+    let is_twin = |(issue, pull): &(Issue, PullRecord)| {
+        !issue.closed && pull.fork.is_none() && pull.branch == branch && pull.base == base
+    };
+    if state.pulls_of(&repo.full_name).iter().any(is_twin) {
+        let why = format!("A pull request already exists for {}:{branch}.", repo.owner());
+        return Err(custom("PullRequest", &why));
+    }
+    if repo.contains(&base_tip, &head) {
+        return Err(custom("PullRequest", &format!("No commits between {base} and {branch}")));
+    }
+    let issue = state.insert(Issue {
+        repo: repo.full_name.clone(),
+        title: title.into(),
+        body: body.into(),
+        author: caller.login().into(),
+        pull_request: true,
+        created_at: now(),
+        updated_at: now(),
+        ..Issue::default()
+    });
+    let (branch, base) = (branch.into(), base.into());
+    let pull = PullRecord { branch, base, head, draft, ..PullRecord::default() };
+    state.pulls.insert(issue.id, pull.clone());
+    Ok(Answer::json(201, pull_shapes::whole(state, repo, &issue, &pull)))
+}

@@ -1,0 +1,39 @@
+//! Webhook deliveries. The fake sends none by itself, so a test chooses which are lost.
+
+use hmac::{Hmac, KeyInit, Mac};
+use serde_json::json;
+use sha2::Sha256;
+
+use super::repo::Repo;
+use crate::wire::loopback_client;
+
+/// Signs `body` and posts it to `url`. Gives the status of the answer.
+pub async fn deliver(url: &str, secret: &str, event: &str, body: &str) -> u16 {
+    let mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).expect("any key fits");
+    let signature = hex::encode(mac.chain_update(body).finalize().into_bytes());
+    let request = loopback_client()
+        .post(url)
+        .header("x-github-event", event)
+        .header("x-hub-signature-256", format!("sha256={signature}"));
+    request.body(body.to_owned()).send().await.expect("the route answers").status().as_u16()
+}
+
+impl Repo {
+    /// Delivers an event about a pull request or its head, with the fields that say which it is.
+    pub async fn notify(&self, url: &str, secret: &str, event: &str, number: u64) -> u16 {
+        let pull = self.pull(number);
+        let about = json!({"number": number, "head": {"ref": pull.branch, "sha": pull.head}});
+        let suite = json!({"head_branch": pull.branch, "head_sha": pull.head});
+        let action = if pull.closed { "closed" } else { "synchronize" };
+        let mut payload = match event {
+            "pull_request" => json!({"action": action, "pull_request": about}),
+            "pull_request_review" => json!({"action": "submitted", "pull_request": about}),
+            "check_suite" | "workflow_run" => json!({"action": "completed", event: suite}),
+            "check_run" => json!({"action": "completed", "check_run": {"check_suite": suite}}),
+            "status" => json!({"state": "failure", "branches": [{"name": pull.branch}]}),
+            _ => json!({}),
+        };
+        payload["repository"] = json!({"full_name": self.name});
+        deliver(url, secret, event, &payload.to_string()).await
+    }
+}
