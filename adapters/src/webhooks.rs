@@ -27,31 +27,35 @@ pub(crate) type Refused = (StatusCode, String);
 pub(crate) struct Bodies(Semaphore);
 
 impl Bodies {
-pub(crate) fn new() -> Self { Self(Semaphore::new(MAX_BODIES_AT_ONCE)) }
-
-pub(crate) async fn read(&self, body: Body) -> Result<String, Refused> {
-    let too_large = || {
-        let why = format!("The body is over the limit of {MAX_BODY_BYTES} bytes.");
-        (StatusCode::PAYLOAD_TOO_LARGE, why)
-    };
-    if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
-        return Err(too_large());
+    pub(crate) fn new() -> Self {
+        Self(Semaphore::new(MAX_BODIES_AT_ONCE))
     }
-    let _turn = timeout(TURN_TIMEOUT, self.0.acquire()).await.map_err(|_| {
-        let why = format!("{MAX_BODIES_AT_ONCE} requests are being read already. Try again.");
-        (StatusCode::SERVICE_UNAVAILABLE, why)
-    })?;
-    let bytes = timeout(BODY_TIMEOUT, to_bytes(body, MAX_BODY_BYTES)).await.map_err(|_| {
-        (StatusCode::REQUEST_TIMEOUT, format!("The body did not arrive within {BODY_TIMEOUT:?}."))
-    })?;
-    let bytes = bytes.map_err(|error| match error.source() {
-        Some(cause) if cause.is::<LengthLimitError>() => too_large(),
-        _ => (StatusCode::BAD_REQUEST, "The body broke off.".into()),
-    })?;
-    String::from_utf8(bytes.into())
-        .map_err(|_| (StatusCode::BAD_REQUEST, "The body is not UTF-8.".into()))
-}
 
+    pub(crate) async fn read(&self, body: Body) -> Result<String, Refused> {
+        let too_large = || {
+            let why = format!("The body is over the limit of {MAX_BODY_BYTES} bytes.");
+            (StatusCode::PAYLOAD_TOO_LARGE, why)
+        };
+        if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
+            return Err(too_large());
+        }
+        let _turn = timeout(TURN_TIMEOUT, self.0.acquire()).await.map_err(|_| {
+            let why = format!("{MAX_BODIES_AT_ONCE} requests are being read already. Try again.");
+            (StatusCode::SERVICE_UNAVAILABLE, why)
+        })?;
+        let bytes = timeout(BODY_TIMEOUT, to_bytes(body, MAX_BODY_BYTES)).await.map_err(|_| {
+            (
+                StatusCode::REQUEST_TIMEOUT,
+                format!("The body did not arrive within {BODY_TIMEOUT:?}."),
+            )
+        })?;
+        let bytes = bytes.map_err(|error| match error.source() {
+            Some(cause) if cause.is::<LengthLimitError>() => too_large(),
+            _ => (StatusCode::BAD_REQUEST, "The body broke off.".into()),
+        })?;
+        String::from_utf8(bytes.into())
+            .map_err(|_| (StatusCode::BAD_REQUEST, "The body is not UTF-8.".into()))
+    }
 }
 
 /// Refuses a payload that could not be parsed, or is nested too deep.

@@ -53,12 +53,8 @@ pub(super) async fn excerpts(
     let mut excerpts = Vec::new();
     for (path, _) in found.into_iter().take(limit) {
         let Some(bytes) = forge.file(repo, &path).await? else { continue };
-        let window = best_window(
-            &text::decode_lossy(&bytes),
-            terms,
-            MAX_EXCERPT_LINES,
-            MAX_EXCERPT_CHARS,
-        );
+        let window =
+            best_window(&text::decode_lossy(&bytes), terms, MAX_EXCERPT_LINES, MAX_EXCERPT_CHARS);
         if let Some(Window { first_line, last_line, text }) = window {
             excerpts.push(Excerpt { path, first_line, last_line, text });
         }
@@ -95,4 +91,3 @@ fn is_code(path: &str) -> bool {
         [".md", ".txt", ".rst", ".lock", "-lock.json", ".min.js", ".map", ".svg", ".pem", ".key"];
     !name.starts_with(".env") && !endings.iter().any(|ending| name.ends_with(ending))
 }
-

@@ -73,7 +73,8 @@ async fn of_run(client: &Client, repo: &str, run: &Value, in_full: bool) -> Fail
     // A job of Actions has the id of its check run.
     let log = async {
         let id = id.filter(|_| run["app"]["slug"] == "github-actions")?;
-        let call = client.call(repo, "send the log", format!("/repos/{repo}/actions/jobs/{id}/logs"));
+        let call =
+            client.call(repo, "send the log", format!("/repos/{repo}/actions/jobs/{id}/logs"));
         let answer = call.optional().tail(LOG_TAIL_BYTES).send().await.ok()?;
         Some(up_to_the_error(&text::decode_lossy(&answer.bytes)))
     };

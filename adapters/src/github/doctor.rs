@@ -15,7 +15,11 @@ const SUBJECT: &str = "GitHub";
 
 impl GitHub {
     /// `delivers` says whether a repository has an agent, and so needs more permissions.
-    pub async fn check(&self, repos: &[&RepoPolicy], delivers: impl Fn(&RepoPolicy) -> bool) -> Vec<Finding> {
+    pub async fn check(
+        &self,
+        repos: &[&RepoPolicy],
+        delivers: impl Fn(&RepoPolicy) -> bool,
+    ) -> Vec<Finding> {
         let mut findings = vec![match self.client.login().await {
             Err(failure) => return vec![Level::Failure.of(SUBJECT, failure)],
             Ok(login) if self.client.is_app => {
@@ -41,7 +45,9 @@ impl GitHub {
             }
             if delivers(policy) {
                 let checked = permissions::check(&self.client, repo).await;
-                findings.extend(checked.unwrap_or_else(|failure| vec![Level::Failure.of(repo, failure)]));
+                findings.extend(
+                    checked.unwrap_or_else(|failure| vec![Level::Failure.of(repo, failure)]),
+                );
             }
             findings.push(check_glossary(self, repo, &policy.glossary).await);
             let known = issues::types(&self.client, repo).await.unwrap_or_default();

@@ -87,8 +87,7 @@ pub(super) async fn created(
 ) -> Result<Option<Output>, Failure> {
     let login = client.login().await?;
     let is_ours = |found: &Issue| {
-        found.pull_request.is_none()
-            && is_marked(&found.user, found.body.as_deref(), login, marker)
+        found.pull_request.is_none() && is_marked(&found.user, found.body.as_deref(), login, marker)
     };
     let is_older = |found: &Issue| {
         Timestamp(found.created_at.as_millisecond().unsigned_abs()) + CLOCK_SLACK < since
@@ -107,7 +106,11 @@ pub(super) async fn created(
     Ok(None)
 }
 
-pub(super) async fn read(client: &Client, repo: &str, number: u64) -> Result<forge::Issue, Failure> {
+pub(super) async fn read(
+    client: &Client,
+    repo: &str,
+    number: u64,
+) -> Result<forge::Issue, Failure> {
     let call = client.call(repo, "read the issue", format!("/repos/{repo}/issues/{number}"));
     let problem = match unless(&[404, 410], call.json::<Issue>().await)? {
         None => format!(

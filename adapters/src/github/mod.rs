@@ -52,7 +52,7 @@ pub struct GitHub {
 impl GitHub {
     pub fn new(options: Options) -> Result<Self, Failure> {
         let client = Client::new(&options.api_url, &options.credential)?;
- Ok(Self { client, options, outsiders: Outsiders::default() })
+        Ok(Self { client, options, outsiders: Outsiders::default() })
     }
 
     pub fn link(self) -> Link {
@@ -116,32 +116,37 @@ impl Forge for GitHub {
     }
 
     async fn issue(&self, repo: &str, number: u64) -> Result<Issue, Failure> {
-issues::read(&self.client, repo, number).await
-}
+        issues::read(&self.client, repo, number).await
+    }
 
     async fn close_issue(&self, repo: &str, number: u64) -> Result<(), Failure> {
-issues::close(&self.client, repo, number).await
-}
+        issues::close(&self.client, repo, number).await
+    }
 
     async fn open_pull(&self, repo: &str, pull: &NewPull) -> Result<Output, Failure> {
-pulls::open(&self.client, repo, pull).await
-}
+        pulls::open(&self.client, repo, pull).await
+    }
 
-    async fn opened_pull(&self, repo: &str, branch: &str, marker: &str) -> Result<Option<Output>, Failure> {
-pulls::opened(&self.client, repo, branch, marker).await
-}
+    async fn opened_pull(
+        &self,
+        repo: &str,
+        branch: &str,
+        marker: &str,
+    ) -> Result<Option<Output>, Failure> {
+        pulls::opened(&self.client, repo, branch, marker).await
+    }
 
     async fn comment(&self, repo: &str, pull: u64, body: &str) -> Result<(), Failure> {
-pulls::comment(&self.client, repo, pull, body).await
-}
+        pulls::comment(&self.client, repo, pull, body).await
+    }
 
     async fn has_comment(&self, repo: &str, pull: u64, marker: &str) -> Result<bool, Failure> {
-pulls::has_comment(&self.client, repo, pull, marker).await
-}
+        pulls::has_comment(&self.client, repo, pull, marker).await
+    }
 
     async fn pull(&self, repo: &str, number: u64, seen: &[String]) -> Result<PullState, Failure> {
-pulls::read(&self.client, &self.outsiders, repo, number, seen).await
-}
+        pulls::read(&self.client, &self.outsiders, repo, number, seen).await
+    }
 }
 
 #[async_trait]

@@ -17,12 +17,42 @@ struct Need {
 
 /// One whose lack is a failure is needed for writing.
 const NEEDS: [Need; 6] = [
-    Need { key: "contents", name: "Contents (write)", level: Level::Failure, without_it: "no branch can be pushed" },
-    Need { key: "pull_requests", name: "Pull requests (write)", level: Level::Failure, without_it: "no pull request can be opened" },
-    Need { key: "checks", name: "Checks (read)", level: Level::Warning, without_it: "a failed check run or Actions job starts no repair" },
-    Need { key: "statuses", name: "Commit statuses (read)", level: Level::Warning, without_it: "a failed commit status starts no repair" },
-    Need { key: "actions", name: "Actions (read)", level: Level::Warning, without_it: "the agent does not see a failed job's log" },
-    Need { key: "metadata", name: "Metadata (read)", level: Level::Warning, without_it: "no review starts a repair" },
+    Need {
+        key: "contents",
+        name: "Contents (write)",
+        level: Level::Failure,
+        without_it: "no branch can be pushed",
+    },
+    Need {
+        key: "pull_requests",
+        name: "Pull requests (write)",
+        level: Level::Failure,
+        without_it: "no pull request can be opened",
+    },
+    Need {
+        key: "checks",
+        name: "Checks (read)",
+        level: Level::Warning,
+        without_it: "a failed check run or Actions job starts no repair",
+    },
+    Need {
+        key: "statuses",
+        name: "Commit statuses (read)",
+        level: Level::Warning,
+        without_it: "a failed commit status starts no repair",
+    },
+    Need {
+        key: "actions",
+        name: "Actions (read)",
+        level: Level::Warning,
+        without_it: "the agent does not see a failed job's log",
+    },
+    Need {
+        key: "metadata",
+        name: "Metadata (read)",
+        level: Level::Warning,
+        without_it: "no review starts a repair",
+    },
 ];
 
 pub(super) async fn check(client: &Client, repo: &str) -> Result<Vec<Finding>, Failure> {
@@ -72,7 +102,9 @@ async fn token_lacks(client: &Client, repo: &str) -> Result<Vec<&'static str>, F
         match call.send().await {
             Err(refused) if refused.status.is_none() => return Err(refused.into()),
             // An empty repository gives other refusals.
-            Err(refused) if refused.status == Some(http::StatusCode::FORBIDDEN) => lacking.push(key),
+            Err(refused) if refused.status == Some(http::StatusCode::FORBIDDEN) => {
+                lacking.push(key)
+            }
             _ => {}
         }
     }

@@ -38,7 +38,10 @@ struct Side {
 
 impl Pull {
     fn opened(self) -> Output {
-        Output::Pull { pull: PullRef { number: self.number, url: self.html_url }, draft: self.draft }
+        Output::Pull {
+            pull: PullRef { number: self.number, url: self.html_url },
+            draft: self.draft,
+        }
     }
 }
 

@@ -38,7 +38,9 @@ pub(super) fn with_state(file: &str, state: &str) -> Result<String, Broken> {
     let Some((head, _)) = places(file)? else { return Ok(format!("+++\n{line}+++\n\n{file}")) };
     let (start, mut changed) = (head.start, file.to_owned());
     match parse::<Head>(file, head)?.state.map(|old| old.span()) {
-        Some(old) => changed.replace_range(start + old.start..start + old.end, &format!("\"{state}\"")),
+        Some(old) => {
+            changed.replace_range(start + old.start..start + old.end, &format!("\"{state}\""))
+        }
         None => changed.insert_str(start, &line),
     }
     Ok(changed)

@@ -49,7 +49,13 @@ impl IssueFiles {
         head::split::<Head>(&file).map_err(|problem| problem.of(&url))?;
         let (head, body) = parse(&file);
         let open = head.is_open();
-        Ok(Issue { at: IssueRef { number, url }, title: head.title, body, labels: head.labels, open })
+        Ok(Issue {
+            at: IssueRef { number, url },
+            title: head.title,
+            body,
+            labels: head.labels,
+            open,
+        })
     }
 
     pub(super) fn close(&self, number: u64) -> Result<(), Failure> {

@@ -147,49 +147,54 @@ impl Forge for LocalForge {
     }
 
     async fn issue(&self, repo: &str, number: u64) -> Result<Issue, Failure> {
-let files = self.issues(repo).await?;
-blocking(move || files.read(number)).await
-}
+        let files = self.issues(repo).await?;
+        blocking(move || files.read(number)).await
+    }
 
     async fn close_issue(&self, repo: &str, number: u64) -> Result<(), Failure> {
-let files = self.issues(repo).await?;
-blocking(move || files.close(number)).await
-}
+        let files = self.issues(repo).await?;
+        blocking(move || files.close(number)).await
+    }
 
     async fn open_pull(&self, repo: &str, pull: &NewPull) -> Result<Output, Failure> {
-let (files, pull) = (self.pulls(repo).await?, pull.clone());
-blocking(move || files.add(&pull)).await
-}
+        let (files, pull) = (self.pulls(repo).await?, pull.clone());
+        blocking(move || files.add(&pull)).await
+    }
 
-    async fn opened_pull(&self, repo: &str, _branch: &str, marker: &str) -> Result<Option<Output>, Failure> {
-let (files, marker) = (self.pulls(repo).await?, marker.to_owned());
-blocking(move || files.marked(&marker)).await
-}
+    async fn opened_pull(
+        &self,
+        repo: &str,
+        _branch: &str,
+        marker: &str,
+    ) -> Result<Option<Output>, Failure> {
+        let (files, marker) = (self.pulls(repo).await?, marker.to_owned());
+        blocking(move || files.marked(&marker)).await
+    }
 
     async fn comment(&self, repo: &str, pull: u64, body: &str) -> Result<(), Failure> {
-let (files, body) = (self.pulls(repo).await?, body.to_owned());
-blocking(move || files.comment(pull, &body)).await
-}
+        let (files, body) = (self.pulls(repo).await?, body.to_owned());
+        blocking(move || files.comment(pull, &body)).await
+    }
 
     async fn has_comment(&self, repo: &str, pull: u64, marker: &str) -> Result<bool, Failure> {
-let (files, marker) = (self.pulls(repo).await?, marker.to_owned());
-blocking(move || files.holds(pull, &marker)).await
-}
+        let (files, marker) = (self.pulls(repo).await?, marker.to_owned());
+        blocking(move || files.holds(pull, &marker)).await
+    }
 
     async fn pull(&self, repo: &str, number: u64, seen: &[String]) -> Result<PullState, Failure> {
-let files = self.pulls(repo).await?;
-let reader = files.clone();
-let mut file = blocking(move || reader.read(number)).await?;
-if file.fate == Fate::Open {
-    let (path, known) = (self.path(repo), file.commit.clone());
-    let commit = branches::tip(path, &file.branch).await?.unwrap_or(file.commit.clone());
-    if branches::contains(path, &file.base, &commit).await? {
-        file.fate = Fate::Merged;
-        blocking(move || files.set_merged(number)).await?;
-    } else if commit != known {
-        blocking(move || files.remember(number, &commit)).await?;
+        let files = self.pulls(repo).await?;
+        let reader = files.clone();
+        let mut file = blocking(move || reader.read(number)).await?;
+        if file.fate == Fate::Open {
+            let (path, known) = (self.path(repo), file.commit.clone());
+            let commit = branches::tip(path, &file.branch).await?.unwrap_or(file.commit.clone());
+            if branches::contains(path, &file.base, &commit).await? {
+                file.fate = Fate::Merged;
+                blocking(move || files.set_merged(number)).await?;
+            } else if commit != known {
+                blocking(move || files.remember(number, &commit)).await?;
+            }
+        }
+        file.state(seen)
     }
-}
-file.state(seen)
-}
 }

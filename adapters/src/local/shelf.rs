@@ -55,7 +55,10 @@ impl Shelf {
                 }
                 (file, number) = (taken.file, number + 1);
             }
-            self.folder.ancestors().take(4).try_for_each(|folder| File::open(folder)?.sync_all())?;
+            self.folder
+                .ancestors()
+                .take(4)
+                .try_for_each(|folder| File::open(folder)?.sync_all())?;
             Ok(number)
         };
         write().map_err(|error| self.failed(&error))
@@ -117,7 +120,8 @@ impl Shelf {
     }
 
     fn decode(&self, number: u64, bytes: &[u8]) -> Result<String, Failure> {
-        text::decode(&self.url(number), bytes).map_err(|error| Failure::permanent(error.to_string()))
+        text::decode(&self.url(number), bytes)
+            .map_err(|error| Failure::permanent(error.to_string()))
     }
 
     fn numbers(&self) -> io::Result<Vec<u64>> {

@@ -72,4 +72,3 @@ fn payload(kind: Kind, body: &str) -> Option<Value> {
         Kind::Event => serde_json::from_str(body).ok(),
     }
 }
-

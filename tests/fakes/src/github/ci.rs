@@ -13,7 +13,12 @@ use super::shapes::{self, fill, time};
 use super::state::{Repository, State, now};
 use crate::wire::{Answer, Request};
 
-pub(super) fn check_runs(state: &State, repo: &Repository, name: &str, request: &Request) -> Outcome {
+pub(super) fn check_runs(
+    state: &State,
+    repo: &Repository,
+    name: &str,
+    request: &Request,
+) -> Outcome {
     let commit = repo.commit(name);
     let commit = commit.ok_or_else(|| error(404, &format!("No commit found for SHA: {name}")))?;
     let of_commit = |run: &&CheckRun| run.repo == repo.full_name && run.commit == commit;
@@ -62,7 +67,12 @@ fn check_run(state: &State, CheckRun { id, repo, commit, check }: &CheckRun) -> 
     })
 }
 
-pub(super) fn annotations(state: &State, repo: &Repository, id: &str, request: &Request) -> Outcome {
+pub(super) fn annotations(
+    state: &State,
+    repo: &Repository,
+    id: &str,
+    request: &Request,
+) -> Outcome {
     let annotation = |Remark { path, line, text }: &Remark| {
         let mut shape = json!({"path": path, "message": text, "annotation_level": "failure"});
         fill(&mut shape, "start_line end_line", *line);
@@ -124,8 +134,10 @@ pub(super) fn stored_log(state: &mut State, request: &Request) -> Outcome {
     let run = state.check_runs.iter().find(|run| request.path == format!("/logs/{}", run.id));
     let log = run.and_then(|run| run.check.log.as_ref()).ok_or_else(|| Answer::text(404, ""))?;
     let after = ["##[error]Process completed with exit code 1.", "Post job cleanup."];
-    let lines = ["##[group]Run the step", "##[endgroup]"].into_iter().chain(log.lines()).chain(after);
-    let stamped: String = lines.map(|line| format!("2020-01-01T00:00:00.0000000Z {line}\n")).collect();
+    let lines =
+        ["##[group]Run the step", "##[endgroup]"].into_iter().chain(log.lines()).chain(after);
+    let stamped: String =
+        lines.map(|line| format!("2020-01-01T00:00:00.0000000Z {line}\n")).collect();
     Ok(Answer::text(200, format!("\u{feff}{stamped}")))
 }
 

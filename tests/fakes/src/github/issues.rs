@@ -84,7 +84,12 @@ pub(super) fn create(
     Ok(Answer::json(201, shapes::issue(state, &issue)))
 }
 
-pub(super) fn update(state: &mut State, repo: &Repository, issue: &Issue, request: &Request) -> Outcome {
+pub(super) fn update(
+    state: &mut State,
+    repo: &Repository,
+    issue: &Issue,
+    request: &Request,
+) -> Outcome {
     let body = request.json_object().ok_or_else(unparsable)?;
     if !repo.can_push {
         return Err(error(403, "Must have admin rights to Repository."));
@@ -103,7 +108,12 @@ pub(super) fn comments(state: &State, issue: &Issue, request: &Request) -> Outco
     }))
 }
 
-pub(super) fn comment(state: &mut State, issue: &Issue, caller: Caller, request: &Request) -> Outcome {
+pub(super) fn comment(
+    state: &mut State,
+    issue: &Issue,
+    caller: Caller,
+    request: &Request,
+) -> Outcome {
     let body = request.json_object().ok_or_else(unparsable)?;
     let body = text(&body, "body", 65_536)?;
     if body.trim().is_empty() {

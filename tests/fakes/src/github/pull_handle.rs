@@ -29,7 +29,20 @@ impl Repo {
         let read = |(issue, pull): (Issue, PullRecord)| {
             let Issue { number, html_url, title, body, author, closed, comments, .. } = issue;
             let PullRecord { branch, base, head, draft, merged, .. } = pull;
-            Pull { number, html_url, title, body, author, branch, base, head, draft, closed, merged, comments }
+            Pull {
+                number,
+                html_url,
+                title,
+                body,
+                author,
+                branch,
+                base,
+                head,
+                draft,
+                closed,
+                merged,
+                comments,
+            }
         };
         pulls.into_iter().map(read).collect()
     }
@@ -46,7 +59,8 @@ impl Repo {
     /// repository, or `owner:branch` to make it come from a fork.
     pub fn open_pull(&self, seed: Seed, head: &str) -> u64 {
         let issue = self.seed(seed.pull_request());
-        let (fork, branch) = head.split_once(':').map_or((None, head), |(o, b)| (Some(o.into()), b));
+        let (fork, branch) =
+            head.split_once(':').map_or((None, head), |(o, b)| (Some(o.into()), b));
         let mut state = self.state.lock();
         let repo = &state.repos[&self.name];
         let head = repo.tip(branch).expect("the branch is in the attached repository");

@@ -20,7 +20,12 @@ pub(super) fn list(state: &State, issue: &Issue, pull: &PullRecord, request: &Re
     Ok(paging::page(state, request, &pull.reviews, |page| page.iter().map(shaped).collect()))
 }
 
-pub(super) fn remarks(state: &State, issue: &Issue, pull: &PullRecord, request: &Request) -> Outcome {
+pub(super) fn remarks(
+    state: &State,
+    issue: &Issue,
+    pull: &PullRecord,
+    request: &Request,
+) -> Outcome {
     let mut all = Vec::new();
     for (review_id, review) in &pull.reviews {
         for remark in &review.remarks {
@@ -42,7 +47,14 @@ pub(super) fn remarks(state: &State, issue: &Issue, pull: &PullRecord, request: 
 }
 
 /// What a review and its comments have in common.
-fn shape(state: &State, issue: &Issue, pull: &PullRecord, review: &Review, id: u64, body: &str) -> Value {
+fn shape(
+    state: &State,
+    issue: &Issue,
+    pull: &PullRecord,
+    review: &Review,
+    id: u64,
+    body: &str,
+) -> Value {
     json!({
         "id": id,
         "node_id": format!("PRR_{id}"),

@@ -135,7 +135,11 @@ pub(super) fn repository(state: &State, repo: &Repository) -> Value {
     fill(&mut shape, "clone_url git_url ssh_url svn_url", format!("{html_url}.git"));
     fill(&mut shape, "created_at pushed_at updated_at", LONG_AGO);
     fill(&mut shape, "description homepage language license mirror_url", Value::Null);
-    fill(&mut shape, "disabled fork has_discussions has_downloads has_pages has_projects has_wiki", false);
+    fill(
+        &mut shape,
+        "disabled fork has_discussions has_downloads has_pages has_projects has_wiki",
+        false,
+    );
     shape
 }
 
