@@ -50,7 +50,7 @@ pub(crate) fn links(config: &Config) -> Links {
     );
     links.extend(model(config).ok().map(|model| (Port::Model, model.link())));
     let workspaces = workspaces(config);
-    links.extend(workspaces.link().map(|link| (Port::Workspace, link)));
+    links.insert(Port::Workspace, workspaces.link());
     links.extend(config.sandbox_link(workspaces).ok().map(|link| (Port::Sandbox, link)));
     links
 }

@@ -3,6 +3,7 @@
 
 mod finding;
 mod forge;
+mod git;
 pub mod github;
 pub mod local;
 pub mod model;

@@ -2,13 +2,13 @@
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::process::{Output, Stdio};
+use std::process::Output;
 
 use tokio::fs;
-use tokio::process::Command;
 use tollgate_workflows::effect::Failure;
 
 use crate::forge::MAX_FILE_BYTES;
+use crate::git::Git;
 
 const MAX_FILES_FOUND: usize = 10;
 
@@ -105,9 +105,5 @@ async fn line(folder: &Path, question: &str) -> Result<String, Failure> {
 }
 
 async fn git(folder: &Path, arguments: &[&str]) -> Result<Output, Failure> {
-    let mut command = Command::new("git");
-    command.arg("-C").arg(folder).args(["-c", "core.fsmonitor=false"]).args(arguments);
-    command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-    let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await;
-    output.map_err(|error| Failure::permanent(format!("git cannot be run ({error}). Install git.")))
+    Git::as_user(folder).args(arguments).output().await
 }

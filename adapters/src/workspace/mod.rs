@@ -1,17 +1,49 @@
 //! Git on the host: a cached clone for each repository, and a worktree for each run.
-#![allow(unused)] // SKELETON
+//!
+//! A run has a repository of its own, whose objects start as hard links to the cache's. Only the
+//! host writes to it. The `.git` in a tree is a throw-away that the host makes and never reads.
+//! Where a run stands is one file, replaced whole, so that any step can be done again.
+
+mod branches;
+mod change;
+mod commit;
+mod files;
+mod holding;
+mod lock;
+mod misfits;
+mod notes;
+mod prepare;
+mod push;
+mod refusals;
+mod remote;
+mod remove;
+mod run;
+mod site;
+mod store;
+mod survey;
+mod sync;
+#[cfg(test)]
+mod tests;
+mod tree;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use secrecy::SecretString;
-use tollgate_actors::Link;
-use tollgate_events::delivery::Change;
-use tollgate_workflows::effect::{Desk, Failure};
+use tokio::sync::{Mutex, OwnedMutexGuard};
+use tollgate_actors::{Adapter, Link, Meter};
+use tollgate_events::forge::Repo;
+use tollgate_workflows::effect::{Desk, Effect, Failure, Job, Outcome, Output, WorkspaceCall};
+
+#[allow(unused_imports)] // SKELETON: until the sandbox uses them
+pub(crate) use holding::{Checkout, Workspace};
 
 use crate::Secrets;
+use run::Places;
 
 pub struct Options {
     /// Holds every clone and worktree, and work that was saved.
@@ -30,73 +62,63 @@ pub trait GitCredential: Send + Sync {
 }
 
 #[derive(Clone)]
-pub struct Workspaces(Arc<Options>);
+pub struct Workspaces(Arc<Shared>);
 
-/// The sole use of one run's files. Whoever starts a process on them keeps this until it is gone.
-pub(crate) struct Workspace;
-
-/// A fresh copy of one commit's files, removed when this is dropped.
-pub(crate) struct Checkout;
+struct Shared {
+    options: Options,
+    /// The few of Tollgate's variables that git may need to reach a remote.
+    variables: Vec<(&'static str, OsString)>,
+    queues: Mutex<BTreeMap<String, Arc<Mutex<()>>>>,
+}
 
 impl Workspaces {
     pub fn new(options: Options) -> Self {
-        Self(Arc::new(options))
+        Self::with_variables(options, remote::variables())
+    }
+
+    fn with_variables(mut options: Options, variables: Vec<(&'static str, OsString)>) -> Self {
+        options.folder = std::path::absolute(&options.folder).unwrap_or(options.folder);
+        Self(Arc::new(Shared { options, variables, queues: Mutex::default() }))
     }
 
     /// For `Effect::Workspace`.
-    pub fn link(&self) -> Option<Link> {
-        None // SKELETON: returns `Link`
+    pub fn link(&self) -> Link {
+        // The time includes a first clone, and the wait behind another run's.
+        let timeout = Duration::from_mins(30);
+        Link { name: "git", adapter: Arc::new(self.clone()), concurrency: 16, timeout }
     }
 
-    /// Waits for whoever has it now.
-    pub(crate) async fn open(&self, desk: &Desk) -> Result<Workspace, Failure> {
-        todo!()
-    }
-}
-
-impl Workspace {
-    pub(crate) fn tree(&self) -> &Path {
-        todo!()
+    fn places(&self, desk: &Desk) -> Places {
+        Places::new(&self.0.options.folder, desk.run)
     }
 
-    /// A folder of this run's own beside the tree, for homes and caches. It is removed with it.
-    pub(crate) fn scratch(&self) -> &Path {
-        todo!()
-    }
-
-    /// What has to be visible, read-only and at the same path, for `git status`, `git diff` and
-    /// `git log` to work in the tree or in a checkout. It shows nothing of any other run.
-    pub(crate) fn git_mounts(&self) -> Vec<PathBuf> {
-        todo!()
-    }
-
-    /// Replaces `.workspace/NAME`, or with `None` removes it, whatever the sandbox has put there.
-    pub(crate) async fn write_note(&self, name: &str, text: Option<&str>) -> Result<(), Failure> {
-        todo!()
-    }
-
-    /// `.workspace/NAME`, if it exists. A link, or anything but a small regular file, is a failure.
-    pub(crate) async fn read_note(&self, name: &str) -> Result<Option<String>, Failure> {
-        todo!()
-    }
-
-    /// Everything outside `.workspace/`.
-    pub(crate) async fn discard_changes(&self) -> Result<(), Failure> {
-        todo!()
-    }
-
-    /// Makes the tree the branch's one unpushed commit. With the same tree, the commit stays the same.
-    pub(crate) async fn commit(&self, message: &str) -> Result<Change, Failure> {
-        todo!()
-    }
-
-    pub(crate) async fn checkout(&self, commit: &str) -> Result<Checkout, Failure> {
-        todo!()
+    /// First come, first served. A run's own locks are always taken before this.
+    async fn queue(&self, repo: &Repo) -> OwnedMutexGuard<()> {
+        let queue = self.0.queues.lock().await.entry(repo.name.clone()).or_default().clone();
+        queue.lock_owned().await
     }
 }
 
-impl Checkout {
-    pub(crate) fn path(&self) -> &Path {
-        todo!()
+#[async_trait]
+impl Adapter for Workspaces {
+    async fn perform(&self, job: &Job, _: Arc<dyn Meter>) -> Outcome {
+        let Effect::Workspace(desk, call) = &job.effect else {
+            return Err(Failure::permanent("That is not work for git.")).into();
+        };
+        let result = match call {
+            WorkspaceCall::Prepare(asked) => self.prepare(desk, asked).await.map(Output::Site),
+            WorkspaceCall::Push { commit, .. } => self.push(desk, commit).await,
+            WorkspaceCall::Sync => self.sync(desk).await,
+            WorkspaceCall::Remove => self.remove(desk).await.map(|saved| Output::Removed { saved }),
+        };
+        let redacted = |mut failure: Failure| {
+            failure.fault.message = self.0.options.secrets.redact(&failure.fault.message);
+            failure
+        };
+        result.map_err(redacted).into()
+    }
+
+    async fn find(&self, _: &Job) -> Result<Option<Output>, Failure> {
+        Ok(None)
     }
 }

@@ -1,0 +1,89 @@
+//! Turning the files in the tree into the branch's one unpushed commit.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use tollgate_workflows::effect::Failure;
+
+use super::misfits::{Misfit, refusal};
+use super::notes::NOTES;
+use super::run::Run;
+use super::store::{line, listing, printed};
+use crate::Secrets;
+
+pub(super) const AUTHOR: &str = "Tollgate";
+pub(super) const EMAIL: &str = "tollgate@localhost";
+
+pub(super) struct Snapshot {
+    /// The id of a git tree.
+    pub(super) tree: String,
+    pub(super) left_out: BTreeMap<PathBuf, Misfit>,
+}
+
+impl Run {
+    /// What cannot be committed fails once, so that a person knows, and is left out from then on.
+    pub(super) async fn commit(&mut self, message: &str, secrets: &Secrets) -> Result<(), Failure> {
+        let Snapshot { tree, left_out } = self.snapshot().await?;
+        let named = left_out.iter().map(|(path, why)| (path.to_string_lossy().into_owned(), *why));
+        let news: Vec<_> = named.filter(|(path, _)| !self.state.told.contains(path)).collect();
+        if !news.is_empty() {
+            self.state.told.extend(news.iter().map(|(path, _)| path.clone()));
+            self.save().await?;
+            return Err(refusal(&news, secrets));
+        }
+        self.set_work(&tree, message).await?;
+        self.state.conflict = false;
+        self.save().await?;
+        self.show_head().await
+    }
+
+    /// Moves `head`, in memory, to a commit of this tree on top of what was pushed.
+    pub(super) async fn set_work(&mut self, tree: &str, message: &str) -> Result<(), Failure> {
+        let parent = self.state.parent().to_owned();
+        if tree == self.store.tree_of(&parent).await? {
+            self.state.head = parent;
+        } else if tree != self.store.tree_of(&self.state.head).await? {
+            self.state.dated.get_or_insert_with(|| jiff::Timestamp::now().as_second());
+            self.state.head = self.commit_on(&parent, tree, message).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn commit_on(
+        &self,
+        parent: &str,
+        tree: &str,
+        message: &str,
+    ) -> Result<String, Failure> {
+        let message = format!("{}\n", message.replace('\0', "").trim());
+        let date = format!("@{} +0000", self.state.dated.unwrap_or_default());
+        let git =
+            self.store.git_reading(message.as_bytes(), &["commit-tree", "-p", parent, tree])?;
+        let git = git.set("user.name", AUTHOR).set("user.email", EMAIL);
+        line(git.env("GIT_AUTHOR_DATE", &date).env("GIT_COMMITTER_DATE", &date)).await
+    }
+
+    /// Starts from what was pushed and not from the last commit, so that a file that has since been
+    /// ignored drops out again.
+    pub(super) async fn snapshot(&self) -> Result<Snapshot, Failure> {
+        let tracked = self.tracked().await?;
+        let mut survey = self.survey(&tracked).await?;
+        survey.apply_limits(&tracked);
+        let stays = |path: &PathBuf| {
+            survey.files.contains_key(path)
+                || survey.submodules.contains(path)
+                || path.starts_with(NOTES)
+                || path.ancestors().any(|path| survey.misfits.contains_key(path))
+        };
+        let gone = listing(tracked.0.keys().filter(|path| !stays(path)));
+        let present = listing(survey.files.keys());
+
+        printed(self.git_in_tree(b"", &["read-tree", "--reset", self.state.parent()])?).await?;
+        let remove = ["update-index", "--force-remove", "-z", "--stdin"];
+        printed(self.git_in_tree(&gone, &remove)?).await?;
+        let add = ["update-index", "--add", "--replace", "-z", "--stdin"];
+        printed(self.git_in_tree(&present, &add)?).await?;
+        let tree = line(self.git_in_tree(b"", &["write-tree"])?).await?;
+        Ok(Snapshot { tree, left_out: survey.misfits })
+    }
+}

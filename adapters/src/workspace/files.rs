@@ -1,0 +1,89 @@
+//! Changing folders in which a sandbox may have left anything. Nothing here follows a link.
+
+use std::fs::{self, Metadata, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+use tollgate_workflows::effect::Failure;
+
+pub(super) fn trouble(path: &Path) -> impl Fn(io::Error) -> Failure + use<> {
+    let path = path.to_owned();
+    move |error| {
+        Failure::permanent(format!(
+            "Tollgate cannot work in {}: {error}. Check the disk and the folder's owner, then retry.",
+            path.display()
+        ))
+    }
+}
+
+/// `None` if nothing is there.
+pub(super) fn about(path: &Path) -> io::Result<Option<Metadata>> {
+    match fs::symlink_metadata(path) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        about => about.map(Some),
+    }
+}
+
+/// Gives the owner back the right to read a file, or to read and change a folder.
+pub(super) fn unlock(path: &Path, about: &Metadata) -> io::Result<()> {
+    let (mode, needed) = (about.permissions().mode(), if about.is_dir() { 0o700 } else { 0o400 });
+    if about.is_symlink() || mode & needed == needed {
+        return Ok(());
+    }
+    fs::set_permissions(path, Permissions::from_mode(mode | needed))
+}
+
+pub(super) fn unlock_folders(top: &Path) -> io::Result<()> {
+    let mut folders = vec![top.to_owned()];
+    while let Some(folder) = folders.pop() {
+        unlock(&folder, &fs::symlink_metadata(&folder)?)?;
+        for entry in fs::read_dir(&folder)? {
+            let entry = entry?;
+            folders.extend(entry.file_type()?.is_dir().then(|| entry.path()));
+        }
+    }
+    Ok(())
+}
+
+/// Whatever is there, if anything.
+pub(super) fn remove(path: &Path) -> io::Result<()> {
+    match about(path)? {
+        None => Ok(()),
+        // Go's module cache, for one, is made of read-only folders.
+        Some(about) if about.is_dir() => fs::remove_dir_all(path)
+            .or_else(|_| unlock_folders(path).and_then(|()| fs::remove_dir_all(path))),
+        Some(_) => fs::remove_file(path),
+    }
+}
+
+/// Makes sure that a real folder is there, which can be written.
+pub(super) fn make_folder(path: &Path) -> io::Result<()> {
+    match about(path)? {
+        Some(about) if about.is_dir() => unlock(path, &about),
+        _ => remove(path).and_then(|()| fs::create_dir_all(path)),
+    }
+}
+
+/// Leaves a folder with nothing in it but these names.
+pub(super) fn empty(folder: &Path, but: &[&str]) -> io::Result<()> {
+    make_folder(folder)?;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if !but.iter().any(|name| entry.file_name() == *name) {
+            remove(&entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// Gives a finished file its name, so that it is there whole or not at all, also after a power cut.
+pub(super) fn publish(mut file: NamedTempFile, path: &Path) -> io::Result<()> {
+    file.flush()?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    path.parent().map_or(Ok(()), |folder| fs::File::open(folder)?.sync_all())
+}

@@ -1,0 +1,50 @@
+//! The files in `.workspace/`, through which the host and an agent talk.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use rustix::fs::{Mode, OFlags};
+use tollgate_workflows::effect::Failure;
+
+use super::files;
+use crate::text;
+
+pub(super) const NOTES: &str = ".workspace";
+pub(super) const MAX_NOTE_BYTES: u64 = 1 << 20;
+
+pub(super) fn write(tree: &Path, name: &str, text: Option<&str>) -> io::Result<()> {
+    let path = tree.join(NOTES).join(name);
+    files::make_folder(tree)?;
+    files::make_folder(&tree.join(NOTES))?;
+    files::remove(&path)?;
+    text.map_or(Ok(()), |text| File::create_new(&path)?.write_all(text.as_bytes()))
+}
+
+/// The inner error is the agent's doing.
+pub(super) fn read(tree: &Path, name: &str) -> io::Result<Result<Option<String>, Failure>> {
+    let (folder, path) = (tree.join(NOTES), tree.join(NOTES).join(name));
+    files::make_folder(tree)?;
+    for (path, is_folder) in [(&folder, true), (&path, false)] {
+        let Some(about) = files::about(path)? else { return Ok(Ok(None)) };
+        if !(if is_folder { about.is_dir() } else { about.is_file() }) {
+            // Or the next attempt would write through it, and fail the same way.
+            files::remove(path)?;
+            return Ok(Err(Failure::permanent(format!(
+                "{NOTES}/{name} is a link or not a regular file, so it was removed unread. Retry to \
+                 have the agent write it again."
+            ))));
+        }
+        files::unlock(path, &about)?;
+    }
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = fs::File::from(rustix::fs::open(&path, flags, Mode::empty())?);
+    let mut bytes = Vec::new();
+    if file.take(MAX_NOTE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_NOTE_BYTES {
+        return Ok(Err(Failure::permanent(format!(
+            "{NOTES}/{name} is over the limit of {} MB. Retry to have the agent write it again.",
+            MAX_NOTE_BYTES >> 20
+        ))));
+    }
+    Ok(Ok(Some(text::decode_lossy(&bytes))))
+}

@@ -1,0 +1,187 @@
+//! Talking to the repository that branches come from and go to.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::Path;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use secrecy::{ExposeSecret, SecretString};
+use tollgate_events::forge::{ForgeKind, Repo};
+use tollgate_workflows::effect::Failure;
+
+use super::Workspaces;
+use super::refusals::classify;
+use super::store::Store;
+use crate::Secrets;
+use crate::git::Git;
+use crate::local::repository_root;
+
+const NETWORK_VARIABLES: [&str; 15] = [
+    "http_proxy",
+    "https_proxy",
+    "all_proxy",
+    "no_proxy",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "GIT_SSL_CAPATH",
+    "GIT_SSH_COMMAND",
+    "SSH_AUTH_SOCK",
+];
+const HOME_VARIABLES: [&str; 2] = ["HOME", "XDG_CONFIG_HOME"];
+
+/// The far end, in a repository on this machine. It has its owner's settings, such as
+/// `safe.directory`, but never updates their checkout or repacks their objects.
+const FAR_END: &str = "env -u GIT_CONFIG_GLOBAL -u GIT_CONFIG_NOSYSTEM git \
+                       -c receive.denyCurrentBranch=refuse -c receive.autogc=false";
+
+pub(super) struct Remote<'a> {
+    pub(super) name: &'a str,
+    pub(super) address: String,
+    variables: &'a [(&'static str, OsString)],
+    /// The user name and password, encoded for the header.
+    login: Option<SecretString>,
+    hidden: Secrets,
+}
+
+#[derive(Default)]
+pub(super) struct Listing {
+    /// The last commit of each, by name.
+    pub(super) branches: BTreeMap<String, String>,
+    /// The branch that `HEAD` names.
+    pub(super) default: Option<String>,
+}
+
+pub(super) fn variables() -> Vec<(&'static str, OsString)> {
+    let names = NETWORK_VARIABLES.into_iter().chain(HOME_VARIABLES);
+    let mut set: Vec<_> = names.filter_map(|name| Some((name, std::env::var_os(name)?))).collect();
+    // The rest of Tollgate reads these names, and not every build of git does. Git's own come later.
+    for (usual, gits) in [("SSL_CERT_FILE", "GIT_SSL_CAINFO"), ("SSL_CERT_DIR", "GIT_SSL_CAPATH")] {
+        set.splice(..0, std::env::var_os(usual).map(|value| (gits, value)));
+    }
+    set
+}
+
+impl Workspaces {
+    /// Has a fresh password, so it is for one operation.
+    pub(super) async fn remote<'a>(&'a self, repo: &'a Repo) -> Result<Remote<'a>, Failure> {
+        let (options, name) = (&self.0.options, &repo.name);
+        let address = match (repo.forge, options.remotes.get(name)) {
+            (ForgeKind::Local, path) => {
+                repository_root(Path::new(path.unwrap_or(name))).await?.display().to_string()
+            }
+            (_, Some(address)) => address.clone(),
+            (_, None) => {
+                return Err(Failure::permanent(format!(
+                    "{name} is not in Tollgate's config. Add it to [[repos]], restart, and retry."
+                )));
+            }
+        };
+        let is_http =
+            ["http://", "https://"].iter().any(|it| address.to_lowercase().starts_with(it));
+        let password = match &options.github {
+            Some(github) if is_http && repo.forge == ForgeKind::Github => {
+                Some(github.password(name).await?)
+            }
+            _ => None,
+        };
+        let login = password.as_ref().map(|password| {
+            BASE64_STANDARD.encode(format!("x-access-token:{}", password.expose_secret())).into()
+        });
+        let own = password.into_iter().chain(login.clone()).map(|it| ("password".to_owned(), it));
+        let others = options.secrets.exposed().map(|(name, value)| (name.into(), value.into()));
+        let hidden = Secrets::new(own.chain(others));
+        Ok(Remote { name, address, variables: &self.0.variables, login, hidden })
+    }
+}
+
+impl Remote<'_> {
+    pub(super) async fn branches(&self, store: &Store) -> Result<Listing, Failure> {
+        self.list(store, &["--heads"], &[]).await
+    }
+
+    /// The remote sends all its refs for this, those of pull requests too.
+    pub(super) async fn branches_and_default(&self, store: &Store) -> Result<Listing, Failure> {
+        self.list(store, &["--symref"], &["HEAD", "refs/heads/*"]).await
+    }
+
+    async fn list(&self, store: &Store, flags: &[&str], refs: &[&str]) -> Result<Listing, Failure> {
+        let git = self.git(store, "ls-remote", flags)?.args(refs);
+        let listed = self.run(git, "list the branches of").await?;
+        let mut listing = Listing::default();
+        for (value, name) in listed.lines().filter_map(|line| line.split_once('\t')) {
+            match (value.strip_prefix("ref: refs/heads/"), name.strip_prefix("refs/heads/")) {
+                (Some(branch), _) if name == "HEAD" => listing.default = Some(branch.into()),
+                (None, Some(branch)) => drop(listing.branches.insert(branch.into(), value.into())),
+                _ => {}
+            }
+        }
+        Ok(listing)
+    }
+
+    /// Gives the branch's last commit. The tags within its history come along.
+    pub(super) async fn fetch(&self, store: &Store, branch: &str) -> Result<String, Failure> {
+        // Not by its name, since `a` may be deleted and `a/b` made.
+        let kept = format!("refs/heads/{}", tollgate_events::Digest::of(branch).short());
+        let git = self.git(store, "fetch", &["--update-shallow", "--no-recurse-submodules"])?;
+        let git = git.arg(format!("+refs/heads/{branch}:{kept}"));
+        self.run(git, &format!("fetch {branch} from")).await?;
+        store.line(&["rev-parse", "--verify", &kept]).await
+    }
+
+    /// Only if the branch is still at `expected`, or with `None` does not exist.
+    pub(super) async fn push(
+        &self,
+        store: &Store,
+        commit: &str,
+        branch: &str,
+        expected: Option<&str>,
+    ) -> Result<(), Failure> {
+        let lease =
+            format!("--force-with-lease=refs/heads/{branch}:{}", expected.unwrap_or_default());
+        let git = self.git(store, "push", &[&lease])?.arg(format!("{commit}:refs/heads/{branch}"));
+        self.run(git, &format!("push {branch} to")).await.map(drop)
+    }
+
+    fn git(&self, store: &Store, command: &str, flags: &[&str]) -> Result<Git, Failure> {
+        let is_here = self.address.starts_with('/') || self.address.starts_with("file://");
+        let mut git = store
+            .git(&[command])?
+            .args(flags)
+            .env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh")
+            .env("GIT_SSH_COMMAND", "ssh -o BatchMode=yes -o ServerAliveInterval=30")
+            // So that a git that has outlived Tollgate cannot keep its lock for ever.
+            .set("http.lowSpeedLimit", "1")
+            .set("http.lowSpeedTime", "120");
+        for (name, value) in self.variables {
+            if is_here == HOME_VARIABLES.contains(name) {
+                git = git.env(name, value);
+            }
+        }
+        if is_here {
+            let program = if command == "push" { "receive-pack" } else { "upload-pack" };
+            git = git.arg(format!("--{program}={FAR_END} {program}"));
+        }
+        if let Some(login) = &self.login {
+            // After a redirect, git would send the header to the new address.
+            git = git
+                .set("http.extraHeader", format!("Authorization: Basic {}", login.expose_secret()))
+                .set("http.followRedirects", "false");
+        }
+        Ok(git.args(["--", &self.address]))
+    }
+
+    async fn run(&self, git: Git, doing: &str) -> Result<String, Failure> {
+        let output = git.output().await?;
+        if output.status.success() {
+            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        }
+        let said = self.hidden.redact(&String::from_utf8_lossy(&output.stderr));
+        Err(classify(&format!("{doing} {}", self.name), &said))
+    }
+}

@@ -1,0 +1,84 @@
+//! Saving the work that was not pushed, and removing a run's folder.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+use tollgate_workflows::effect::{Desk, Failure};
+
+use super::Workspaces;
+use super::commit::Snapshot;
+use super::files::{self, trouble};
+use super::run::{HELD, Run, STATE};
+use super::store::{BUSY, Store, succeeded};
+
+const LEFT_OUT: &str = "left-out";
+
+impl Workspaces {
+    /// Gives the path of the saved work.
+    pub(super) async fn remove(&self, desk: &Desk) -> Result<Option<String>, Failure> {
+        let places = self.places(desk);
+        let patch = places.saved("patch");
+        if let Some(_held) = places.hold().await? {
+            if places.folder.join(STATE).exists() {
+                let run = Run::enter(&places).await?;
+                let Snapshot { tree, left_out } = run.snapshot().await?;
+                // An earlier attempt saw the tree before anything was moved out of it.
+                if !patch.exists() && tree != run.store.tree_of(run.state.parent()).await? {
+                    run.save_patch(&tree, &patch).await?;
+                }
+                run.save_left_out(left_out.into_keys().collect()).await?;
+            }
+            // The record goes first, or half a tree would be taken for work. The locks go last.
+            let remove = |folder: &Path| {
+                files::remove(&folder.join(STATE))?;
+                files::empty(folder, &[HELD, BUSY])?;
+                files::remove(folder)
+            };
+            if let Some(store) = Store::enter(&places.folder).await? {
+                store.lock.working(&places.folder, remove).await?;
+            }
+        }
+        let saved = [patch, places.saved(LEFT_OUT)].into_iter().find(|path| path.exists());
+        Ok(saved.map(|path| path.display().to_string()))
+    }
+}
+
+impl Run {
+    /// What `tree` adds to what was pushed.
+    pub(super) async fn save_patch(&self, tree: &str, path: &Path) -> Result<(), Failure> {
+        let (parent, folder) = (self.state.parent(), &self.places.folder);
+        let mut file = NamedTempFile::new_in(folder).map_err(trouble(folder))?;
+        let (repo, branch) = (&self.state.repo, &self.state.branch);
+        writeln!(file, "Work on {branch} of {repo:?}. `git apply` takes it on top of {parent}.\n")
+            .map_err(trouble(folder))?;
+        let diff =
+            self.store.git(&["diff-tree", "-p", "--binary", "--no-renames", parent, tree])?;
+        succeeded(diff.stream(|bytes| file.write_all(bytes)).await?)?;
+        let publish = |path: &Path| {
+            path.parent().map_or(Ok(()), fs::create_dir_all)?;
+            files::publish(file, path)
+        };
+        self.store.lock.working(path, publish).await
+    }
+
+    /// Moves what no patch can hold out of the tree, as it is.
+    pub(super) async fn save_left_out(&self, paths: Vec<PathBuf>) -> Result<(), Failure> {
+        let tree = self.places.tree.clone();
+        let save = move |saved: &Path| {
+            for path in paths {
+                // One by one, since a link that was saved earlier may stand where a folder is needed.
+                let mut target = saved.to_owned();
+                for part in &path {
+                    files::make_folder(&target)?;
+                    target.push(part);
+                }
+                files::remove(&target)?;
+                fs::rename(tree.join(&path), &target)?;
+            }
+            Ok(())
+        };
+        self.store.lock.working(&self.places.saved(LEFT_OUT), save).await
+    }
+}

@@ -1,0 +1,142 @@
+//! One run's folder, and the record of where its branch stands.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+use tollgate_events::WorkflowId;
+use tollgate_workflows::effect::Failure;
+
+use super::files;
+use super::lock::Lock;
+use super::store::Store;
+
+/// The name of the lock that a `Workspace` holds.
+pub(super) const HELD: &str = "held";
+pub(super) const STATE: &str = "state.json";
+pub(super) const RUNS: &str = "runs";
+
+#[derive(Clone)]
+pub(super) struct Places {
+    pub(super) folder: PathBuf,
+    pub(super) tree: PathBuf,
+    pub(super) scratch: PathBuf,
+    pub(super) checkouts: PathBuf,
+    /// The start of the names of its saved work, which outlasts the folder.
+    saved: PathBuf,
+}
+
+/// A stored format: a field that is added needs a default.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct State {
+    pub(super) repo: String,
+    /// For the `origin` of the throw-away `.git`.
+    pub(super) address: String,
+    /// The branch's name before any suffix.
+    pub(super) wanted: String,
+    pub(super) branch: String,
+    pub(super) base: String,
+    pub(super) default_branch: String,
+    /// Where the run started.
+    pub(super) base_commit: String,
+    /// The base branch when it was last fetched.
+    pub(super) base_tip: String,
+    /// The branch on the remote when it was last pushed or fetched.
+    pub(super) pushed: Option<String>,
+    /// `parent()`, or the one unpushed commit on top of it.
+    pub(super) head: String,
+    /// The unpushed commit's time in seconds, which stays when the commit is replaced.
+    pub(super) dated: Option<i64>,
+    /// A commit whose push was started, and may have landed.
+    pub(super) offered: Option<String>,
+    /// The tree has yet to be filled with the files of `head`.
+    pub(super) unfilled: bool,
+    /// The last sync dropped work, and nothing has been committed or pushed since.
+    pub(super) conflict: bool,
+    /// The paths that a person has been told are left out.
+    pub(super) told: BTreeSet<String>,
+}
+
+/// A run during one operation, for which nothing else runs git on it.
+pub(super) struct Run {
+    pub(super) places: Places,
+    pub(super) store: Store,
+    pub(super) state: State,
+}
+
+impl Places {
+    pub(super) fn new(top: &Path, run: WorkflowId) -> Self {
+        let folder = top.join(RUNS).join(run.to_string());
+        Self {
+            tree: folder.join("tree"),
+            scratch: folder.join("scratch"),
+            checkouts: folder.join("checkouts"),
+            saved: top.join("saved").join(run.to_string()),
+            folder,
+        }
+    }
+
+    pub(super) fn saved(&self, ending: &str) -> PathBuf {
+        self.saved.with_extension(ending)
+    }
+
+    /// Waits for whoever has the run's files now. `None` if it has no folder.
+    pub(super) async fn hold(&self) -> Result<Option<Lock>, Failure> {
+        Lock::take(&self.folder.join(HELD)).await
+    }
+
+    pub(super) fn gone(&self) -> Failure {
+        Failure::permanent(format!(
+            "The run's worktree is gone from {}. Cancel the run, and deliver the issue again.",
+            self.folder.display()
+        ))
+    }
+}
+
+impl State {
+    /// `None` until the run is prepared, and once its work is saved for removal.
+    pub(super) fn read(folder: &Path) -> io::Result<Option<Self>> {
+        match fs::read(folder.join(STATE)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            json => Ok(Some(serde_json::from_slice(&json?)?)),
+        }
+    }
+
+    /// What the unpushed work sits on.
+    pub(super) fn parent(&self) -> &str {
+        self.pushed.as_ref().unwrap_or(&self.base_commit)
+    }
+
+    /// The remote's branch is at this commit, and there is no work on top of it.
+    pub(super) fn rest_on(&mut self, commit: &str) {
+        (self.pushed, self.head) = (Some(commit.into()), commit.into());
+        (self.dated, self.offered, self.conflict) = (None, None, false);
+    }
+}
+
+impl Run {
+    /// First finishes what an operation that was cut off had decided.
+    pub(super) async fn enter(places: &Places) -> Result<Self, Failure> {
+        let store = Store::enter(&places.folder).await?.ok_or_else(|| places.gone())?;
+        let state = store.lock.working(&places.folder, State::read).await?;
+        let mut run =
+            Self { places: places.clone(), store, state: state.ok_or_else(|| places.gone())? };
+        if run.state.unfilled || !run.places.tree.is_dir() {
+            run.refill().await?;
+        }
+        Ok(run)
+    }
+
+    pub(super) async fn save(&self) -> Result<(), Failure> {
+        let state = self.state.clone();
+        let write = move |folder: &Path| {
+            let mut file = NamedTempFile::new_in(folder)?;
+            file.write_all(&serde_json::to_vec_pretty(&state)?)?;
+            files::publish(file, &folder.join(STATE))
+        };
+        self.store.lock.working(&self.places.folder, write).await
+    }
+}

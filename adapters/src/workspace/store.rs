@@ -1,0 +1,131 @@
+//! A bare repository that only the host writes to, with the sole right to run git on it.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Output;
+
+use tollgate_workflows::effect::Failure;
+
+use super::files::{self, trouble};
+use super::lock::Lock;
+use super::refusals::gist;
+use crate::git::Git;
+
+/// The lock's name, in the folder that also holds the repository.
+pub(super) const BUSY: &str = "busy";
+
+/// Outranks every `.gitattributes`: files are stored byte for byte, and git's own rules diff and
+/// merge them.
+pub(super) const ATTRIBUTES: &str =
+    "* -text -filter -ident -working-tree-encoding !eol !diff !merge\n";
+
+pub(super) struct Store {
+    pub(super) path: PathBuf,
+    pub(super) lock: Lock,
+}
+
+impl Store {
+    /// Waits until no git runs on `folder/git`. `None` if there is no such folder.
+    pub(super) async fn enter(folder: &Path) -> Result<Option<Self>, Failure> {
+        let Some(lock) = Lock::take(&folder.join(BUSY)).await? else { return Ok(None) };
+        let path = folder.join("git");
+        lock.working(&path, remove_stale_locks).await?;
+        Ok(Some(Self { path, lock }))
+    }
+
+    pub(super) fn git(&self, arguments: &[&str]) -> Result<Git, Failure> {
+        self.git_reading(b"", arguments)
+    }
+
+    pub(super) fn git_reading(&self, input: &[u8], arguments: &[&str]) -> Result<Git, Failure> {
+        Ok(self.outside(input)?.arg("--git-dir").arg(&self.path).args(arguments))
+    }
+
+    /// For the commands that make the repository.
+    pub(super) fn outside(&self, input: &[u8]) -> Result<Git, Failure> {
+        Ok(Git::sealed()
+            .within(self.path.parent().unwrap_or(&self.path))
+            .stdin(self.lock.as_input(input).map_err(trouble(&self.path))?)
+            // A run's commits have no refs, and nothing may go on in the background.
+            .set("maintenance.auto", "false")
+            .set("gc.autoDetach", "false")
+            .set("core.fsync", "committed")
+            .set("core.fsyncMethod", "batch"))
+    }
+
+    /// What it prints, without the last line break.
+    pub(super) async fn line(&self, arguments: &[&str]) -> Result<String, Failure> {
+        line(self.git(arguments)?).await
+    }
+
+    pub(super) async fn tree_of(&self, commit: &str) -> Result<String, Failure> {
+        self.line(&["rev-parse", "--verify", "--end-of-options", &format!("{commit}^{{tree}}")])
+            .await
+    }
+
+    pub(super) async fn merge_base(&self, a: &str, b: &str) -> Result<Option<String>, Failure> {
+        let found = answer(self.git(&["merge-base", a, b])?).await?;
+        Ok(found.map(|found| String::from_utf8_lossy(&found).trim().to_owned()))
+    }
+}
+
+pub(super) async fn printed(git: Git) -> Result<Vec<u8>, Failure> {
+    succeeded(git.output().await?)
+}
+
+pub(super) async fn line(git: Git) -> Result<String, Failure> {
+    Ok(String::from_utf8_lossy(&printed(git).await?).trim_end_matches('\n').to_owned())
+}
+
+/// For a command that says no by exiting with 1.
+pub(super) async fn answer(git: Git) -> Result<Option<Vec<u8>>, Failure> {
+    match git.output().await? {
+        output if output.status.code() == Some(1) => Ok(None),
+        output => succeeded(output).map(Some),
+    }
+}
+
+pub(super) fn succeeded(output: Output) -> Result<Vec<u8>, Failure> {
+    match output.status.code() {
+        Some(0) => Ok(output.stdout),
+        None => Err(Failure::unknown(format!("git was stopped ({}).", output.status))),
+        Some(_) => Err(Failure::permanent(format!(
+            "git failed in Tollgate's data folder ({}). Check the disk, then retry.",
+            gist(&String::from_utf8_lossy(&output.stderr))
+        ))),
+    }
+}
+
+/// What git prints with `-z`.
+pub(super) fn records(printed: &[u8]) -> impl Iterator<Item = &[u8]> {
+    printed.split(|byte| *byte == 0).filter(|record| !record.is_empty())
+}
+
+/// What git reads with `-z`.
+pub(super) fn listing(paths: impl IntoIterator<Item: AsRef<OsStr>>) -> Vec<u8> {
+    let mut listing = Vec::new();
+    for path in paths {
+        listing.extend_from_slice(path.as_ref().as_encoded_bytes());
+        listing.push(0);
+    }
+    listing
+}
+
+/// No git is running, so any lock file was left by one that was killed.
+fn remove_stale_locks(repository: &Path) -> io::Result<()> {
+    let mut folders = Vec::from_iter(files::about(repository)?.map(|_| repository.to_owned()));
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(&folder)? {
+            let entry = entry?;
+            let holds_loose_objects = folder.ends_with("objects") && entry.file_name().len() == 2;
+            if entry.path().extension().is_some_and(|ending| ending == "lock") {
+                files::remove(&entry.path())?;
+            } else if entry.file_type()?.is_dir() && !holds_loose_objects {
+                folders.push(entry.path());
+            }
+        }
+    }
+    Ok(())
+}

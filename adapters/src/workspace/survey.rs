@@ -1,0 +1,156 @@
+//! Finding out what is in a tree that a sandbox has had.
+//!
+//! Git is not left to walk it: it would wait for ever on a FIFO named `.gitignore`, and read
+//! whatever a nested `.git` points to. It is only asked what is ignored, a level at a time.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use tollgate_workflows::effect::Failure;
+
+use super::files;
+use super::misfits::{MAX_PATH_BYTES, Misfit, leads_out};
+use super::notes::NOTES;
+use super::run::Run;
+use super::store::{answer, listing, printed, records};
+
+/// The files of the commit that the work sits on.
+pub(super) struct Tracked(pub(super) BTreeMap<PathBuf, Entry>);
+
+pub(super) struct Entry {
+    id: String,
+    is_link: bool,
+    /// `None` for a submodule.
+    pub(super) size: Option<u64>,
+}
+
+#[derive(Default)]
+pub(super) struct Survey {
+    /// Regular files and links, with their sizes.
+    pub(super) files: BTreeMap<PathBuf, u64>,
+    /// The folders of submodules, which stay as they are.
+    pub(super) submodules: BTreeSet<PathBuf>,
+    pub(super) misfits: BTreeMap<PathBuf, Misfit>,
+}
+
+enum Found {
+    File { size: u64 },
+    LinkOut { target: PathBuf },
+    Folder { is_repository: bool, is_empty: bool },
+}
+
+impl Tracked {
+    /// As a file, or as a folder with files.
+    pub(super) fn has(&self, path: &Path) -> bool {
+        self.0.range(path.to_owned()..).next().is_some_and(|(next, _)| next.starts_with(path))
+    }
+}
+
+impl Run {
+    pub(super) async fn tracked(&self) -> Result<Tracked, Failure> {
+        let listed = printed(self.store.git(&["ls-tree", "-rlz", self.state.parent()])?).await?;
+        let entry = |record: &[u8]| {
+            let mut halves = record.splitn(2, |byte| *byte == b'\t');
+            let mut fields = str::from_utf8(halves.next()?).ok()?.split_whitespace();
+            let (is_link, id) = (fields.next()? == "120000", fields.nth(1)?.to_owned());
+            let entry = Entry { id, is_link, size: fields.next()?.parse().ok() };
+            Some((PathBuf::from(OsStr::from_bytes(halves.next()?)), entry))
+        };
+        Ok(Tracked(records(&listed).filter_map(entry).collect()))
+    }
+
+    /// All but the notes and what is ignored. FIFOs, sockets and devices are removed on the way.
+    pub(super) async fn survey(&self, tracked: &Tracked) -> Result<Survey, Failure> {
+        let mut survey = Survey::default();
+        let mut folders = vec![PathBuf::new()];
+        while !folders.is_empty() {
+            let level = std::mem::take(&mut folders);
+            let found = self.store.lock.working(&self.places.tree, move |tree| list(tree, &level));
+            let found = found.await?;
+            let ignored = self.ignored(found.keys().filter(|path| !tracked.has(path))).await?;
+            for (path, found) in found.into_iter().filter(|(path, _)| !ignored.contains(path)) {
+                let entry = tracked.0.get(&path);
+                let misfit = match found {
+                    _ if path.as_os_str().len() > MAX_PATH_BYTES && !tracked.has(&path) => {
+                        Some(Misfit::LongPath)
+                    }
+                    Found::File { size } => {
+                        survey.files.insert(path.clone(), size);
+                        None
+                    }
+                    Found::LinkOut { target } if self.is_link_to(entry, &target).await? => {
+                        survey.files.insert(path.clone(), target.as_os_str().len() as u64);
+                        None
+                    }
+                    Found::LinkOut { .. } => Some(Misfit::LinkOut),
+                    Found::Folder { is_empty, .. } if entry.is_some_and(|it| it.size.is_none()) => {
+                        survey.submodules.insert(path.clone());
+                        (!is_empty).then_some(Misfit::InSubmodule)
+                    }
+                    Found::Folder { is_repository: true, .. } if !tracked.has(&path) => {
+                        Some(Misfit::Repository)
+                    }
+                    Found::Folder { .. } => {
+                        folders.push(path.clone());
+                        None
+                    }
+                };
+                survey.misfits.extend(misfit.map(|misfit| (path, misfit)));
+            }
+        }
+        Ok(survey)
+    }
+
+    async fn ignored(
+        &self,
+        paths: impl Iterator<Item = &PathBuf>,
+    ) -> Result<BTreeSet<PathBuf>, Failure> {
+        // Without the dot, a leading colon would be read as an instruction.
+        let asked = listing(paths.map(|path| Path::new(".").join(path)));
+        if asked.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let git = self.git_in_tree(&asked, &["check-ignore", "--no-index", "-z", "--stdin"])?;
+        let ignored = answer(git).await?.unwrap_or_default();
+        let paths = records(&ignored).filter_map(|path| path.strip_prefix(b"./"));
+        Ok(paths.map(|path| OsStr::from_bytes(path).into()).collect())
+    }
+
+    async fn is_link_to(&self, entry: Option<&Entry>, target: &Path) -> Result<bool, Failure> {
+        let Some(entry) = entry.filter(|entry| entry.is_link) else { return Ok(false) };
+        let stored = printed(self.store.git(&["cat-file", "blob", &entry.id])?).await?;
+        Ok(stored == target.as_os_str().as_bytes())
+    }
+}
+
+fn list(tree: &Path, folders: &[PathBuf]) -> io::Result<BTreeMap<PathBuf, Found>> {
+    files::make_folder(tree)?;
+    let mut all = BTreeMap::new();
+    for folder in folders {
+        for entry in fs::read_dir(tree.join(folder))? {
+            let entry = entry?;
+            let (path, real) = (folder.join(entry.file_name()), entry.path());
+            if entry.file_name().eq_ignore_ascii_case(".git") || path == Path::new(NOTES) {
+                continue;
+            }
+            let about = entry.metadata()?;
+            files::unlock(&real, &about)?;
+            let found = if about.is_dir() {
+                let is_repository = files::about(&real.join(".git"))?.is_some();
+                Found::Folder { is_repository, is_empty: fs::read_dir(&real)?.next().is_none() }
+            } else if about.is_symlink() && leads_out(tree, &path) {
+                Found::LinkOut { target: fs::read_link(&real)? }
+            } else if about.is_file() || about.is_symlink() {
+                Found::File { size: about.len() }
+            } else {
+                fs::remove_file(&real)?;
+                continue;
+            };
+            all.insert(path, found);
+        }
+    }
+    Ok(all)
+}

@@ -1,0 +1,242 @@
+//! Real git, on repositories that each test makes.
+
+mod commit;
+mod crashes;
+mod http;
+mod misfits;
+mod planted;
+mod prepare;
+mod push;
+mod remove;
+mod site;
+mod sync;
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use tempfile::TempDir;
+use tollgate_events::delivery::{Change, Site};
+use tollgate_events::forge::{ForgeKind, Repo};
+use tollgate_events::run::FaultKind;
+use tollgate_workflows::effect::Preparation;
+
+use super::*;
+
+const REPO: &str = "acme/shop";
+const BRANCH: &str = "feat/issue/7";
+const SECRET: &str = "xoxb-dummy-0123456789";
+
+/// A bare remote whose trunk is `develop`, and a person's clone of it.
+struct World {
+    top: TempDir,
+    remote: PathBuf,
+    person: PathBuf,
+    workspaces: Workspaces,
+}
+
+/// A prepared run.
+struct Ran<'a> {
+    workspaces: &'a Workspaces,
+    desk: Desk,
+    site: Site,
+    tree: PathBuf,
+}
+
+impl World {
+    fn empty(flags: &[&str]) -> Self {
+        let top = tempfile::tempdir().unwrap();
+        let (remote, person) = (top.path().join("remote.git"), top.path().join("person"));
+        git(top.path(), &[&["init", "--bare", "-b", "develop", "remote.git"], flags].concat());
+        git(top.path(), &[&["init", "-b", "develop", "person"], flags].concat());
+        git(&person, &["remote", "add", "origin", remote.to_str().unwrap()]);
+        let workspaces = workspaces(top.path(), remote.to_str().unwrap(), None);
+        Self { top, remote, person, workspaces }
+    }
+
+    fn new() -> Self {
+        let world = Self::empty(&[]);
+        let files =
+            [("a.txt", "a\n"), ("src/b.txt", "1\n2\n3\n4\n5\n"), (".gitignore", "target/\n")];
+        world.publish("develop", &files);
+        world
+    }
+
+    /// The person commits these, and whatever else is in their clone, and pushes.
+    fn publish(&self, branch: &str, files: &[(&str, &str)]) -> String {
+        write(&self.person, files);
+        git(&self.person, &["add", "--all"]);
+        git(&self.person, &["commit", "--allow-empty", "-m", "By a person"]);
+        git(&self.person, &["push", "--force", "origin", &format!("HEAD:refs/heads/{branch}")]);
+        git(&self.person, &["rev-parse", "HEAD"])
+    }
+
+    fn switch_to(&self, branch: &str) {
+        git(&self.person, &["fetch", "origin", branch]);
+        git(&self.person, &["checkout", "--detach", "FETCH_HEAD"]);
+    }
+
+    fn tip(&self, branch: &str) -> String {
+        git(&self.remote, &["rev-parse", &format!("refs/heads/{branch}")])
+    }
+
+    fn branches(&self) -> Vec<String> {
+        let listed = git(&self.remote, &["for-each-ref", "--format=%(refname:short)"]);
+        listed.lines().map(String::from).collect()
+    }
+
+    async fn run(&self) -> Ran<'_> {
+        start(&self.workspaces, desk(), &asked()).await.unwrap()
+    }
+}
+
+impl Ran<'_> {
+    async fn open(&self) -> Workspace {
+        self.workspaces.open(&self.desk).await.unwrap()
+    }
+
+    async fn try_commit(&self) -> Result<Change, Failure> {
+        self.open().await.commit("Add it\n\nRefs #7").await
+    }
+
+    async fn commit(&self, files: &[(&str, &str)]) -> Change {
+        write(&self.tree, files);
+        self.try_commit().await.unwrap()
+    }
+
+    async fn push(&self, change: &Change) -> Result<Output, Failure> {
+        self.workspaces.push(&self.desk, &change.commit).await
+    }
+
+    async fn deliver(&self, files: &[(&str, &str)]) -> Change {
+        let change = self.commit(files).await;
+        assert_eq!(self.push(&change).await, pushed(&self.site.branch));
+        change
+    }
+
+    /// The change, and whether there was a conflict.
+    async fn sync(&self) -> (Change, bool) {
+        match self.workspaces.sync(&self.desk).await.unwrap() {
+            Output::Synced { change, conflict } => (change, conflict),
+            other => panic!("{other:?}"),
+        }
+    }
+
+    async fn remove(&self) -> Option<String> {
+        self.workspaces.remove(&self.desk).await.unwrap()
+    }
+
+    fn folder(&self) -> &Path {
+        self.tree.parent().unwrap()
+    }
+}
+
+fn workspaces(top: &Path, address: &str, github: Option<Arc<dyn GitCredential>>) -> Workspaces {
+    let options = Options {
+        folder: top.join("work"),
+        remotes: [(REPO.into(), address.into())].into(),
+        github,
+        secrets: Secrets::new([("SLACK_BOT_TOKEN".into(), SECRET.into())]),
+    };
+    Workspaces::with_variables(options, Vec::new())
+}
+
+async fn start<'a>(
+    workspaces: &'a Workspaces,
+    desk: Desk,
+    asked: &Preparation,
+) -> Result<Ran<'a>, Failure> {
+    let site = workspaces.prepare(&desk, asked).await?;
+    Ok(Ran { tree: workspaces.places(&desk).tree, workspaces, desk, site })
+}
+
+fn desk() -> Desk {
+    static RUNS: AtomicU64 = AtomicU64::new(1);
+    let run = format!("{:032x}", RUNS.fetch_add(1, Ordering::Relaxed)).parse().unwrap();
+    Desk { run, repo: Repo { forge: ForgeKind::Github, name: REPO.into() } }
+}
+
+fn local_desk(path: &Path) -> Desk {
+    Desk { repo: Repo { forge: ForgeKind::Local, name: path.display().to_string() }, ..desk() }
+}
+
+fn asked() -> Preparation {
+    Preparation {
+        branch: BRANCH.into(),
+        base: None,
+        glossary: "GLOSSARY.md".into(),
+        query: "refund".into(),
+        max_glossary_chars: 400,
+        commands: Vec::new(),
+    }
+}
+
+fn pushed(branch: &str) -> Result<Output, Failure> {
+    Ok(Output::Pushed { branch: branch.into() })
+}
+
+fn paths(change: &Change) -> Vec<&str> {
+    change.files.iter().map(|file| file.path.as_str()).collect()
+}
+
+#[track_caller]
+fn assert_fails<T>(result: Result<T, Failure>, kind: FaultKind, words: &[&str]) -> String {
+    let Err(Failure { fault, .. }) = result else { panic!("it did not fail with {words:?}") };
+    assert_eq!(fault.kind, kind, "{}", fault.message);
+    assert!(words.iter().all(|word| fault.message.contains(word)), "{}", fault.message);
+    fault.message
+}
+
+fn program(name: &str) -> Command {
+    let mut command = Command::new(name);
+    command.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+    command.env("GIT_CONFIG_NOSYSTEM", "1");
+    command
+}
+
+#[track_caller]
+fn git(folder: &Path, arguments: &[&str]) -> String {
+    let who = ["-c", "user.name=A Person", "-c", "user.email=person@example.com"];
+    let output = program("git").current_dir(folder).args(who).args(arguments).output().unwrap();
+    assert!(output.status.success(), "{arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
+}
+
+fn write(folder: &Path, files: &[(&str, &str)]) {
+    for (name, content) in files {
+        fs::create_dir_all(folder.join(name).parent().unwrap()).unwrap();
+        fs::write(folder.join(name), content).unwrap();
+    }
+}
+
+fn read(folder: &Path, name: &str) -> String {
+    fs::read_to_string(folder.join(name)).unwrap()
+}
+
+fn set_mode(path: &Path, mode: u32) {
+    fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+}
+
+fn script(folder: &Path, name: &str, body: &str) {
+    write(folder, &[(name, &format!("#!/bin/sh\n{body}\n"))]);
+    set_mode(&folder.join(name), 0o755);
+}
+
+fn fifo(path: &Path) {
+    assert!(program("mkfifo").arg(path).status().unwrap().success());
+}
+
+/// Every regular file beneath it, with its content.
+fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut all = BTreeMap::new();
+    for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+        match entry.file_type().unwrap() {
+            kind if kind.is_dir() => all.extend(contents(&entry.path())),
+            kind if kind.is_file() => all.extend([(entry.path(), fs::read(entry.path()).unwrap())]),
+            _ => {}
+        }
+    }
+    all
+}

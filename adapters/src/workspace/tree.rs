@@ -1,0 +1,116 @@
+//! Filling a folder with a commit's files, and giving it a `.git` of its own to look at.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tollgate_workflows::effect::Failure;
+
+use super::files;
+use super::notes::NOTES;
+use super::run::Run;
+use super::store::{ATTRIBUTES, printed};
+use crate::git::Git;
+
+impl Run {
+    /// Git on the run's tree. Whatever a sandbox has left there must have been surveyed or removed.
+    pub(super) fn git_in_tree(&self, input: &[u8], arguments: &[&str]) -> Result<Git, Failure> {
+        Ok(in_folder(self.store.git_reading(input, arguments)?, &self.places.tree))
+    }
+
+    /// Saves the state, and replaces all in the tree but the notes with the files of `head`.
+    pub(super) async fn refill(&mut self) -> Result<(), Failure> {
+        self.state.unfilled = true;
+        self.save().await?;
+        let tree = &self.places.tree;
+        self.store.lock.working(tree, |tree| files::empty(tree, &[NOTES])).await?;
+        self.store.lock.working(&self.index(), files::remove).await?;
+        printed(self.git_in_tree(b"", &["read-tree", &self.state.head])?).await?;
+        // Notes that someone has committed would overwrite this run's.
+        let without_notes = ["rm", "-rfq", "--cached", "--ignore-unmatch", NOTES];
+        printed(self.git_in_tree(b"", &without_notes)?).await?;
+        printed(self.git_in_tree(b"", &["checkout-index", "--all", "--index"])?).await?;
+        self.show_head().await?;
+        self.state.unfilled = false;
+        self.save().await
+    }
+
+    /// Fills an empty folder.
+    pub(super) async fn copy(&self, commit: &str, folder: &Path) -> Result<(), Failure> {
+        let index = folder.with_extension("index");
+        let git = |arguments: &[&str]| {
+            self.store
+                .git(arguments)
+                .map(|git| in_folder(git, folder).env("GIT_INDEX_FILE", &index))
+        };
+        printed(git(&["read-tree", commit])?).await?;
+        printed(git(&["checkout-index", "--all", "--index"])?).await?;
+        self.show(commit, folder, index.clone()).await?;
+        self.store.lock.working(&index, files::remove).await
+    }
+
+    pub(super) async fn show_head(&self) -> Result<(), Failure> {
+        self.show(&self.state.head, &self.places.tree, self.index()).await
+    }
+
+    fn index(&self) -> PathBuf {
+        self.store.path.join("index")
+    }
+
+    /// Replaces `folder/.git` with a repository that borrows the run's objects and has the branch
+    /// at `commit`. It has the tags too, since builds take their version from them.
+    async fn show(&self, commit: &str, folder: &Path, index: PathBuf) -> Result<(), Failure> {
+        let (state, store) = (&self.state, self.store.path.clone());
+        let tags = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"];
+        let mut refs = printed(self.store.git(&tags)?).await?;
+        refs.extend(format!("{commit} refs/heads/{}\n", state.branch).bytes());
+        refs.extend(format!("{} refs/remotes/origin/{}\n", state.base_tip, state.base).bytes());
+        let mut objects = store.join("objects").into_os_string().into_encoded_bytes();
+        objects.push(b'\n');
+        let contents = [
+            ("HEAD", format!("ref: refs/heads/{}\n", state.branch).into_bytes()),
+            ("config", config(&state.address, commit).into_bytes()),
+            ("packed-refs", refs),
+            ("objects/info/alternates", objects),
+            ("info/attributes", ATTRIBUTES.into()),
+            ("info/exclude", format!("/{NOTES}\n").into_bytes()),
+        ];
+        let write = move |view: &Path| {
+            files::remove(view)?;
+            for folder in ["objects/info", "refs", "info"] {
+                fs::create_dir_all(view.join(folder))?;
+            }
+            for (name, content) in contents {
+                fs::write(view.join(name), content)?;
+            }
+            copy_with_time(&store.join("shallow"), &view.join("shallow"))?;
+            copy_with_time(&index, &view.join("index"))
+        };
+        self.store.lock.working(&folder.join(".git"), write).await
+    }
+}
+
+fn in_folder(git: Git, folder: &Path) -> Git {
+    git.within(folder).env("GIT_WORK_TREE", folder)
+}
+
+fn config(address: &str, commit: &str) -> String {
+    let address = address.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
+    let format = match commit.len() {
+        64 => "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256",
+        _ => "repositoryformatversion = 0",
+    };
+    format!(
+        "[core]\n{format}\n[user]\nname = {}\nemail = {}\n[remote \"origin\"]\nurl = \"{address}\"\n\
+         fetch = +refs/heads/*:refs/remotes/origin/*\n",
+        super::commit::AUTHOR,
+        super::commit::EMAIL
+    )
+}
+
+/// By an index's own time, git knows which files it has to read to see a change.
+fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
+    let Some(about) = files::about(from)? else { return Ok(()) };
+    fs::copy(from, to)?;
+    File::options().write(true).open(to)?.set_modified(about.modified()?)
+}
