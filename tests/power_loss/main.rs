@@ -91,5 +91,6 @@ fn marks(position: u64) -> Marks {
         addresses: vec![position.to_string()],
         has_work: position.is_multiple_of(3),
         deadline: Some(Timestamp(position)),
+        charges: Default::default(),
     }
 }

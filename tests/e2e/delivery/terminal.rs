@@ -1,0 +1,109 @@
+//! `tollgate deliver`, on the local forge.
+
+use rustix::process::Signal;
+
+use super::*;
+use crate::{assert_has, repository};
+
+/// A checkout with issue 1, an agent, and work that is not committed.
+async fn checkout() -> (Site, Agent) {
+    let site = repository().await;
+    let agent = Agent::beside(&site);
+    site.write(
+        "tollgate.toml",
+        format!("[[repos]]\nname = \"shop\"\nforge = \"local\"\n{}", agent.config()),
+    );
+    site.write("src/export.rs", "Not committed\n");
+    let ran = site.run_with(&["request", "feat", "Export orders"], "accept").await;
+    ran.exits(0).shows("deliver 1 --repo shop");
+    (site, agent)
+}
+
+fn pull_file(site: &Site) -> PathBuf {
+    let repo = fs::read_dir(site.data().join("repos")).unwrap().next().unwrap().unwrap().path();
+    let files = fs::read_dir(repo.join("pulls")).unwrap().map(|entry| entry.unwrap().path());
+    let [file] = Vec::from_iter(files.filter(|path| path.extension().is_some_and(|it| it == "md")))
+        .try_into()
+        .unwrap();
+    file
+}
+
+#[tokio::test]
+async fn an_issue_is_delivered_without_touching_the_checkout() {
+    let (site, agent) = checkout().await;
+    let before = site.git(&["status", "--porcelain", "--branch"]).await;
+    site.run(&["deliver", "1"]).await.exits(3).shows("Export as CSV.");
+    site.run(&["deliver", "1"]).await.exits(1).says("already open");
+    let typed = "feedback Why CSV?\nfeedback --approve Add a header\n";
+    site.run_with(&["resume"], typed)
+        .await
+        .exits(0)
+        .shows("Spreadsheets read it.")
+        .shows("is ready for review");
+    assert_eq!(site.git(&["status", "--porcelain", "--branch"]).await, before);
+    assert_eq!(fs::read_to_string(site.folder().join("src/export.rs")).unwrap(), "Not committed\n");
+    let pull = fs::read_to_string(pull_file(&site)).unwrap();
+    assert_has(&pull, &["Closes #1", "approved in advance by dev at a terminal"]);
+
+    fs::write(pull_file(&site), format!("{pull}\nQuote the commas.\n")).unwrap();
+    site.run(&["resume"]).await.exits(0).shows("is updated");
+    assert_has(&agent.prompt("repair"), &["Quote the commas."]);
+
+    site.git(&["checkout", "-q", "."]).await;
+    site.git(&["merge", "-q", BRANCH]).await;
+    site.run(&["resume"]).await.exits(0).shows("was merged");
+    site.run(&["deliver", "1"]).await.exits(1).shows("is closed");
+}
+
+#[tokio::test]
+async fn ctrl_c_ends_the_agent_and_resume_goes_on_from_its_work() {
+    let (site, agent) = checkout().await;
+    agent.hold("implement");
+    let mut running = site.start(&["deliver", "1"]);
+    running.type_in("approve\n").await;
+    let pids = agent.held("implement").await;
+    running.end_by(Signal::INT).await.exits(130);
+    eventually("the agent to be gone", || (!any_runs(&pids)).then_some(())).await;
+    agent.release("implement");
+    site.run(&["resume"]).await.exits(0).shows("is ready for review");
+    assert_has(
+        &site.git(&["show", &format!("{BRANCH}:src/export.rs")]).await,
+        &["Begun before the wait"],
+    );
+}
+
+#[tokio::test]
+async fn an_agent_that_changes_nothing_has_failed() {
+    let (site, agent) = checkout().await;
+    agent.does("implement", "echo 'All done!'");
+    site.run_with(&["deliver", "1"], "approve").await.exits(1).shows("changed nothing");
+    site.run(&["cancel", &site.latest_id().await]).await.exits(0).shows("Cancelled.");
+    assert_eq!(site.git(&["branch", "--list", "feat/*"]).await, "");
+}
+
+#[tokio::test]
+async fn without_an_agent_it_says_what_to_install() {
+    let site = repository().await;
+    site.run_with(&["request", "feat", "Export"], "accept")
+        .await
+        .exits(0)
+        .shows("install Claude Code or Codex");
+    site.run(&["deliver", "1"]).await.exits(2).says("Install Claude Code or Codex");
+    site.run(&["deliver", "1", "--agent", "other"]).await.exits(2).says("claude, codex");
+    site.run(&["deliver", "first"]).await.exits(2).says("an issue's number");
+}
+
+#[tokio::test]
+async fn a_mistake_in_the_keys_of_delivery_points_at_its_line() {
+    let site = repository().await;
+    for (key, problem) in [
+        ("agent = \"other\"", "no [agents.other]"),
+        ("checks = [\" \"]", "a shell command"),
+        ("risk.also_sensitive = [\"src/[a\"]", "is no pattern"),
+        ("prompts.plan = \"missing.md\"", "cannot be read"),
+        ("clone_url = \"https://token@example.test/a.git\"", "name or password"),
+    ] {
+        site.write("tollgate.toml", format!("[[repos]]\nname = \"a/b\"\n{key}\n"));
+        site.run(&["list"]).await.exits(2).says("line 3").says(problem);
+    }
+}
