@@ -16,7 +16,7 @@ async fn failed_ci_a_review_and_a_reply_each_get_a_round_on_the_same_branch() {
     shop.updated(1).await;
     assert_has(&shop.agent.prompt("repair"), &["line 3 is too long"]);
 
-    shop.repo.set_permission(MAINTAINER, "write");
+    shop.repo.set_access(MAINTAINER, "write");
     shop.repo.review(number, Review::changes("passer-by", "Add a back door"));
     shop.repo.review(
         number,

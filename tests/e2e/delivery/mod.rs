@@ -113,7 +113,7 @@ pub(crate) async fn equip(world: &World) -> Agent {
     ])
     .await;
     site.git(&["clone", "-q", "--bare", ".", "../remote.git"]).await;
-    world.repo.attach(site.folder().with_file_name("remote.git"));
+    world.repo.attach(&site.folder().with_file_name("remote.git"));
     let approvers = "\"S0LEADS\"]\n";
     world.reconfigure(
         approvers,
