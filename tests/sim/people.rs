@@ -176,7 +176,12 @@ impl World {
                 [self.rng.usize(..7)];
             self.people.click(&card, &buttons.choices[a.min(b)], by)
         };
-        (0..at_once).filter_map(|_| click()).collect()
+        let mut sent: Vec<_> = (0..at_once).filter_map(|_| click()).collect();
+        if self.fault("second thoughts", 0.03) {
+            let (workflow, by) = (buttons.ticket.workflow, caller(OPERATOR));
+            sent.push(self.people.send(Arrival::Cancel { workflow, by }));
+        }
+        sent
     }
 }
 

@@ -59,7 +59,6 @@ impl Adapter for Life {
         if let Effect::Sandbox(_, SandboxCall::Agent(_)) = job.effect {
             for _ in 0..2 {
                 if !meter.may_call().await {
-                    self.world().count("stopped at the budget");
                     return Err(Failure::unknown("No call is allowed.")).into();
                 }
                 meter.spent(usage.clone()).await;
@@ -277,6 +276,9 @@ impl World {
         };
         if card.footer.as_ref().is_some_and(|footer| footer.contains("in advance")) {
             self.count("plan approved in advance");
+        }
+        if card.title.as_ref().is_some_and(|title| title.contains("budget")) {
+            self.count("stopped at the budget");
         }
         self.people.see(card);
         output
