@@ -21,9 +21,9 @@ impl Workspaces {
     pub(super) async fn prepare(&self, desk: &Desk, asked: &Preparation) -> Result<Site, Failure> {
         let places = self.places(desk);
         fs::create_dir_all(&places.folder).map_err(files::trouble(&places.folder))?;
-        let held = places.hold().await?.ok_or_else(|| places.gone())?;
-        if held.working(&places.folder, State::read).await?.is_some() {
-            return Run::enter(&places).await?.site(asked).await;
+        let _held = places.hold().await?;
+        if let Some(run) = Run::find(&places).await? {
+            return run.site(asked).await;
         }
         check_git(&asked.branch).await?;
         let store = Store::enter(&places.folder).await?.ok_or_else(|| places.gone())?;

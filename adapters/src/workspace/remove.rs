@@ -20,9 +20,8 @@ impl Workspaces {
     pub(super) async fn remove(&self, desk: &Desk) -> Result<Option<String>, Failure> {
         let places = self.places(desk);
         let patch = places.saved("patch");
-        if let Some(_held) = places.hold().await? {
-            if places.folder.join(STATE).exists() {
-                let run = Run::enter(&places).await?;
+        if let Some(held) = places.hold().await? {
+            if let Some(run) = Run::find(&places).await? {
                 let Snapshot { tree, left_out } = run.snapshot().await?;
                 // An earlier attempt saw the tree before anything was moved out of it.
                 if !patch.exists() && tree != run.store.tree_of(run.state.parent()).await? {
@@ -31,7 +30,8 @@ impl Workspaces {
                 run.save_left_out(left_out.into_keys().collect()).await?;
             }
             // The record goes first, or half a tree would be taken for work. The locks go last.
-            let remove = |folder: &Path| {
+            let remove = move |folder: &Path| {
+                let _held = held;
                 files::remove(&folder.join(STATE))?;
                 files::empty(folder, &[HELD, BUSY])?;
                 files::remove(folder)

@@ -118,16 +118,21 @@ impl State {
 }
 
 impl Run {
-    /// First finishes what an operation that was cut off had decided.
     pub(super) async fn enter(places: &Places) -> Result<Self, Failure> {
-        let store = Store::enter(&places.folder).await?.ok_or_else(|| places.gone())?;
-        let state = store.lock.working(&places.folder, State::read).await?;
-        let mut run =
-            Self { places: places.clone(), store, state: state.ok_or_else(|| places.gone())? };
+        Self::find(places).await?.ok_or_else(|| places.gone())
+    }
+
+    /// First finishes what an operation that was cut off had decided.
+    pub(super) async fn find(places: &Places) -> Result<Option<Self>, Failure> {
+        let Some(store) = Store::enter(&places.folder).await? else { return Ok(None) };
+        let Some(state) = store.lock.working(&places.folder, State::read).await? else {
+            return Ok(None);
+        };
+        let mut run = Self { places: places.clone(), store, state };
         if run.state.unfilled || !run.places.tree.is_dir() {
             run.refill().await?;
         }
-        Ok(run)
+        Ok(Some(run))
     }
 
     pub(super) async fn save(&self) -> Result<(), Failure> {
