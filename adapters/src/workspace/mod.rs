@@ -39,8 +39,7 @@ use tollgate_actors::{Adapter, Link, Meter};
 use tollgate_events::forge::Repo;
 use tollgate_workflows::effect::{Desk, Effect, Failure, Job, Outcome, Output, WorkspaceCall};
 
-#[allow(unused_imports)] // SKELETON: until the sandbox uses them
-pub(crate) use holding::{Checkout, Workspace};
+pub(crate) use holding::Workspace;
 
 use crate::Secrets;
 use run::Places;

@@ -88,8 +88,24 @@ async fn what_is_past_a_limit_is_named_and_then_left_out() {
 async fn a_fifo_stops_nothing_whatever_its_name() {
     let world = World::new();
     let run = world.run().await;
-    for name in ["pipe", ".gitattributes", ".gitmodules", "src/.gitignore", "src/.git"] {
+    write(&run.tree, &[("new/deep/x.txt", "x"), ("src/y.txt", "y")]);
+    for folder in ["", "src", "new", "new/deep"] {
+        for name in ["pipe", ".gitattributes", ".gitmodules"] {
+            fifo(&run.tree.join(folder).join(name));
+        }
+    }
+    for name in ["src/.git", "src/.gitignore", "new/.gitignore", "new/deep/.gitignore"] {
         fifo(&run.tree.join(name));
     }
-    assert_eq!(paths(&run.commit(&[("src/new.txt", "x")]).await), ["src/new.txt"]);
+    assert_eq!(paths(&run.commit(&[]).await), ["new/deep/x.txt", "src/y.txt"]);
+}
+
+#[tokio::test]
+async fn what_the_agent_made_unreadable_is_still_committed() {
+    let world = World::new();
+    let run = world.run().await;
+    write(&run.tree, &[("new/x.txt", "x")]);
+    ["new/x.txt", "new", ""].iter().for_each(|path| set_mode(&run.tree.join(path), 0));
+    assert_eq!(paths(&run.commit(&[]).await), ["new/x.txt"]);
+    assert_eq!(fs::metadata(run.tree.join("new")).unwrap().permissions().mode() & 0o777, 0o700);
 }
