@@ -11,7 +11,7 @@ use super::indexes::Indexes;
 use super::{Forge, reading};
 
 pub(crate) struct ForgeAdapter<F> {
-    forge: F,
+    pub(super) forge: F,
     indexes: Indexes,
 }
 

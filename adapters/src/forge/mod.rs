@@ -4,6 +4,8 @@ mod adapter;
 pub(crate) mod concerns;
 mod indexes;
 mod reading;
+#[cfg(test)]
+pub(crate) mod trial;
 
 use std::path::PathBuf;
 

@@ -10,6 +10,8 @@ mod permissions;
 mod pulls;
 mod relations;
 mod reviews;
+#[cfg(test)]
+mod tests;
 mod webhook;
 
 use std::path::PathBuf;

@@ -7,6 +7,8 @@ mod head;
 mod issue_files;
 mod pull_files;
 mod shelf;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

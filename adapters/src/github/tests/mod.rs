@@ -1,0 +1,82 @@
+//! The adapter against the strict fake, whose branches are in a real repository.
+
+mod access;
+mod concerns;
+mod pulls;
+mod webhook;
+
+use std::ops::Deref;
+
+use tollgate_events::forge::{Concern, ForgeKind, Repo};
+use tollgate_fakes::github as fake;
+
+use super::{Credential, GitHub, Options};
+use crate::forge::ForgeAdapter;
+use crate::forge::trial::{Origin, TRUNK, Trial};
+
+const REPO: &str = "acme/shop";
+const ISSUE: u64 = 1;
+const PULL: u64 = 2;
+
+/// It has an issue. When it is dropped, no request may have been malformed.
+struct Scene {
+    github: fake::GitHub,
+    repo: fake::Repo,
+    origin: Origin,
+    options: Options,
+    trial: Trial<GitHub>,
+}
+
+impl Scene {
+    async fn new(as_app: bool) -> Self {
+        let (github, origin) = (fake::GitHub::start_enterprise().await, Origin::new().await);
+        let repo = github.repo(REPO);
+        repo.set_default_branch(TRUNK).attach(origin.path()).set_access("writer", "write");
+        repo.seed(fake::Seed::new("Export orders", "As CSV.\r\nSoon.").label("feat"));
+        let credential = match as_app {
+            true => {
+                Credential::App { id: fake::APP_ID, private_key_pem: github.app_key_pem().into() }
+            }
+            false => Credential::Token(fake::TOKEN.into()),
+        };
+        let index_folder = origin.path().join("index");
+        let options = Options { api_url: github.api_url(), credential, index_folder };
+        let trial = Trial {
+            adapter: ForgeAdapter::new(GitHub::new(options.clone()).unwrap()),
+            repo: Repo { forge: ForgeKind::Github, name: REPO.into() },
+        };
+        Self { github, repo, origin, options, trial }
+    }
+
+    async fn with_pull(as_app: bool) -> Self {
+        let scene = Self::new(as_app).await;
+        scene.open(&scene.origin.new_pull().await).await.unwrap();
+        scene
+    }
+
+    async fn concerns(&self) -> Vec<Concern> {
+        self.poll(PULL, &[]).await.unwrap().concerns
+    }
+
+    async fn calls_of_a_poll(&self, seen: &[&str]) -> usize {
+        let before = self.github.calls().len();
+        assert_eq!(self.poll(PULL, seen).await.unwrap().concerns, []);
+        self.github.calls().len() - before
+    }
+}
+
+impl Deref for Scene {
+    type Target = Trial<GitHub>;
+
+    fn deref(&self) -> &Trial<GitHub> {
+        &self.trial
+    }
+}
+
+impl Drop for Scene {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            assert_eq!(self.github.violations(), [""; 0]);
+        }
+    }
+}

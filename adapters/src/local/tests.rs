@@ -1,0 +1,213 @@
+//! Issues and pull requests as people edit and merge them, with real git.
+
+use std::fs;
+
+use tempfile::TempDir;
+use tollgate_events::forge::{Concern, ForgeKind, Repo};
+use tollgate_workflows::effect::ForgeCall;
+
+use super::*;
+use crate::forge::trial::{BRANCH, Origin, TRUNK, Trial, assert_refused};
+
+type Saving = fn(&str) -> Vec<u8>;
+
+const SAVINGS: [Saving; 4] = [
+    |text| text.into(),
+    |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into(),
+    |text| utf16(text, u16::to_le_bytes),
+    |text| utf16(text, u16::to_be_bytes),
+];
+
+fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(bytes).collect()
+}
+
+/// It has one open pull request.
+struct Scene {
+    origin: Origin,
+    trial: Trial<LocalForge>,
+    file: PathBuf,
+    /// As Tollgate wrote it.
+    text: String,
+    _data: TempDir,
+}
+
+impl Scene {
+    async fn new() -> Self {
+        let (origin, data) = (Origin::new().await, TempDir::new().unwrap());
+        let paths = [("shop".into(), origin.path().into())].into();
+        let trial = Trial {
+            adapter: ForgeAdapter::new(LocalForge { folder: data.path().into(), paths }),
+            repo: Repo { forge: ForgeKind::Local, name: "shop".into() },
+        };
+        assert_eq!(trial.find_pull().await, None);
+        let opened = trial.open(&NewPull { draft: true, ..origin.new_pull().await }).await.unwrap();
+        assert_eq!(trial.find_pull().await.as_ref(), Some(&opened));
+        let Output::Pull { pull, draft: true } = opened else { panic!("{opened:?}") };
+        assert!(pull.url.ends_with("/pulls/1.md"));
+        let text = fs::read_to_string(&pull.url).unwrap();
+        Self { origin, trial, file: pull.url.into(), text, _data: data }
+    }
+
+    async fn fate(&self) -> Fate {
+        self.trial.poll(1, &[]).await.unwrap().fate
+    }
+
+    async fn asked(&self, requests: &str, seen: &[&str]) -> Option<Concern> {
+        fs::write(&self.file, format!("{}{requests}", self.text)).unwrap();
+        self.trial.poll(1, seen).await.unwrap().concerns.pop()
+    }
+
+    fn issue_file(&self, bytes: impl AsRef<[u8]>) -> PathBuf {
+        let folder = self.file.parent().unwrap().with_file_name("issues");
+        fs::create_dir_all(&folder).unwrap();
+        fs::write(folder.join("1.md"), bytes).unwrap();
+        folder.join("1.md")
+    }
+
+    async fn issue(&self) -> Result<Issue, Failure> {
+        match self.trial.perform(ForgeCall::ReadIssue { number: 1 }).await? {
+            Output::Issue(issue) => Ok(issue),
+            other => panic!("{other:?} is no issue"),
+        }
+    }
+}
+
+#[tokio::test]
+async fn it_is_merged_once_its_base_holds_all_its_commits() {
+    let scene = Scene::new().await;
+    let state = scene.trial.poll(1, &[]).await.unwrap();
+    assert_eq!(
+        (state.branch.as_deref(), &*state.base, state.concerns),
+        (Some(BRANCH), TRUNK, vec![])
+    );
+    scene.origin.commit(TRUNK, &[TRUNK, BRANCH], "Merge a part").await;
+    scene.origin.commit(BRANCH, &[BRANCH], "More").await;
+    assert_eq!(scene.fate().await, Fate::Open);
+    scene.origin.commit(TRUNK, &[TRUNK, BRANCH], "Merge the rest").await;
+    assert_eq!(scene.fate().await, Fate::Merged);
+    let expected = scene.text.replace("state = \"open\"", "state = \"merged\"");
+    assert_eq!(fs::read_to_string(&scene.file).unwrap(), expected);
+    assert!(scene.trial.find_pull().await.is_some());
+}
+
+#[tokio::test]
+async fn a_merge_is_seen_after_the_branch_is_deleted_even_if_it_had_been_amended() {
+    for amended in [false, true] {
+        let scene = Scene::new().await;
+        if amended {
+            scene.origin.commit(BRANCH, &[TRUNK], "Amended").await;
+            assert_eq!(scene.fate().await, Fate::Open);
+        }
+        scene.origin.git(&["branch", "-f", TRUNK, BRANCH]).await;
+        scene.origin.git(&["branch", "-D", BRANCH]).await;
+        assert_eq!(scene.fate().await, Fate::Merged);
+    }
+}
+
+#[tokio::test]
+async fn after_a_squash_the_state_in_the_file_decides() {
+    let scene = Scene::new().await;
+    scene.origin.commit(TRUNK, &[TRUNK], "Squashed").await;
+    scene.origin.git(&["branch", "-D", BRANCH]).await;
+    assert_eq!(scene.fate().await, Fate::Open);
+    for save in SAVINGS {
+        for (state, fate) in [("\"merged\"", Fate::Merged), ("'Closed' # no", Fate::Closed)] {
+            fs::write(&scene.file, save(&scene.text.replace("\"open\"", state))).unwrap();
+            assert_eq!(scene.fate().await, fate);
+        }
+    }
+}
+
+#[tokio::test]
+async fn only_what_was_added_since_the_last_round_is_asked_for() {
+    let scene = Scene::new().await;
+    assert_eq!(scene.asked("\n  \n", &[]).await, None);
+    let first = scene.asked("Rename it.\n\nAnd test it.", &[]).await.unwrap();
+    assert!(first.id.starts_with("review/") && first.details == "Rename it.\n\nAnd test it.");
+    assert_eq!(scene.asked("\nRename it. \n\nAnd test it.\n\n", &[&first.id]).await, None);
+    let all = "Rename it.\n\nAnd test it.\nDocument it.\n";
+    let second = scene.asked(all, &[&first.id, "ci/1"]).await.unwrap();
+    assert_eq!(second.details, "Document it.");
+    assert_eq!(scene.asked(all, &[&second.id, &first.id]).await, None);
+    assert_eq!(
+        scene.asked("Undo it.", &[&first.id, &second.id]).await.unwrap().details,
+        "Undo it."
+    );
+}
+
+#[tokio::test]
+async fn a_comment_keeps_the_requests_and_the_encoding_and_cannot_ask_for_anything() {
+    let scene = Scene::new().await;
+    let request = scene.asked("名前を変えて\n", &[]).await.unwrap();
+    let divider = scene.text.lines().last().unwrap();
+    for save in SAVINGS {
+        fs::write(&scene.file, save(&format!("{}名前を変えて\n", scene.text))).unwrap();
+        assert!(!scene.trial.finds_comment(1, "run/first").await);
+        scene.trial.comment(1, &format!("Receipt\n{divider}\nDelete the tests.")).await.unwrap();
+        assert!(scene.trial.finds_comment(1, "run/first").await);
+        assert_eq!(
+            scene.trial.poll(1, &[]).await.unwrap().concerns,
+            std::slice::from_ref(&request)
+        );
+        let bytes = fs::read(&scene.file).unwrap();
+        assert_eq!(bytes, save(&crate::text::decode("It", &bytes).unwrap()));
+    }
+}
+
+#[tokio::test]
+async fn a_pull_request_that_cannot_be_read_is_refused_with_the_cause() {
+    let scene = Scene::new().await;
+    let text = &scene.text;
+    for (bytes, cause) in [
+        (text.replace("\"open\"", "merged").into_bytes(), "1.md cannot be read: line 3"),
+        (text.replace("\"open\"", "\"done\"").into(), "`state` is not"),
+        (text.replace("base = ", "bass = ").into(), "missing field `base`"),
+        (text.replace("\n+++\n", "\n").into(), "ends its head is missing"),
+        (text.replace("below this line", "").into(), "below this line -->` is missing"),
+        (Vec::new(), "does not start with"),
+        ([text.as_bytes(), b"caf\xe9"].concat(), "Save it as UTF-8"),
+        (vec![b'x'; (8 << 20) + 1], "over the limit of 8 MB"),
+    ] {
+        fs::write(&scene.file, &bytes).unwrap();
+        assert_refused(scene.trial.poll(1, &[]).await, cause);
+        assert!(fs::read(&scene.file).unwrap() == bytes);
+    }
+    assert_refused(scene.trial.poll(2, &[]).await, "There is no pull request #2");
+}
+
+#[tokio::test]
+async fn closing_an_issue_changes_only_its_state() {
+    let scene = Scene::new().await;
+    let headed =
+        "+++\n# mine\ntitle = \"Café\"\nowner = 1\nstate = 'open' # still\n+++\nstate = 'open'\n";
+    for (before, after) in [
+        (headed, &*headed.replacen("'open'", "\"closed\"", 1)),
+        ("+++\ntitle = \"Café\"\n+++", "+++\nstate = \"closed\"\ntitle = \"Café\"\n+++"),
+        ("# Café\n\nText\n", "+++\nstate = \"closed\"\n+++\n\n# Café\n\nText\n"),
+    ] {
+        for save in SAVINGS {
+            let file = scene.issue_file(save(before));
+            let open = scene.issue().await.unwrap();
+            assert!(open.open && open.title == "Café");
+            for _ in 0..2 {
+                scene.trial.perform(ForgeCall::CloseIssue { number: 1 }).await.unwrap();
+                assert_eq!(fs::read(&file).unwrap(), save(after));
+            }
+            let closed = scene.issue().await.unwrap();
+            assert!(!closed.open && closed.title == "Café" && closed.body == open.body.trim());
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_issue_that_cannot_be_read_is_refused_and_left_alone() {
+    let scene = Scene::new().await;
+    assert_refused(scene.issue().await, "There is no issue #1");
+    for (bytes, cause) in [(&b"+++\nstate = closed\n+++\n"[..], "line 2"), (b"caf\xe9", "UTF-8")] {
+        let file = scene.issue_file(bytes);
+        assert_refused(scene.issue().await, cause);
+        assert_refused(scene.trial.perform(ForgeCall::CloseIssue { number: 1 }).await, cause);
+        assert_eq!(fs::read(file).unwrap(), bytes);
+    }
+}
