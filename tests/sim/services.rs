@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use tollgate_actors::{Adapter, Meter};
-use tollgate_events::forge::{Candidate, Issue, IssueRef};
+use tollgate_events::forge::{Candidate, Issue, IssueRef, Relation};
 use tollgate_events::run::{Class, Posted, Usage};
 use tollgate_rig::replies;
 use tollgate_workflows::card::Card;
@@ -187,7 +187,15 @@ impl World {
                     dropped: Vec::new(),
                 }
             }
-            Effect::Forge(_, ForgeCall::Relate { .. }) => {
+            Effect::Forge(_, ForgeCall::Relate { relation, .. }) => {
+                let shown =
+                    if matches!(relation, Relation::Blocks(_)) { "Blocks" } else { "Sub-issue of" };
+                if !self.people.approved(&job.marker, &[shown]) {
+                    self.violate(format!(
+                        "nothing gated happens without a matching approval: {}",
+                        job.marker
+                    ));
+                }
                 self.count("relation");
                 Output::Done
             }
