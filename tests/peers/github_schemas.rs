@@ -1,9 +1,9 @@
 //! Our calls to the fake GitHub, and its answers, against GitHub's own OpenAPI description.
 
 use serde_json::{Value, json};
-use tollgate_fakes::github::Seed;
+use tollgate_fakes::github::{Check, Review, Seed};
 use tollgate_fakes::slack::Message;
-use tollgate_fakes::{Call, GitHub};
+use tollgate_fakes::{Call, GitHub, eventually};
 use tollgate_rig::{Setup, World, replies};
 
 use crate::{BINARY, assert_has, installed};
@@ -23,10 +23,50 @@ const OPERATIONS: [&str; 12] = [
     "repos/get-readme",
     "search/code",
 ];
+/// What a delivery calls with either.
+const DELIVERY_OPERATIONS: [&str; 17] = [
+    "actions/download-job-logs-for-workflow-run",
+    "checks/list-annotations",
+    "checks/list-for-ref",
+    "issues/create-comment",
+    "issues/get",
+    "issues/list-comments",
+    "issues/update",
+    "orgs/list-issue-types",
+    "pulls/create",
+    "pulls/get",
+    "pulls/list",
+    "pulls/list-review-comments",
+    "pulls/list-reviews",
+    "repos/get",
+    "repos/get-collaborator-permission-level",
+    "repos/get-combined-status-for-ref",
+    "repos/get-content",
+];
+const APP_OPERATIONS: [&str; 3] = [
+    "apps/create-installation-access-token",
+    "apps/get-authenticated",
+    "apps/get-repo-installation",
+];
+/// It changes a file that its plan does not list, so its pull request is a draft.
+const AGENT: &str = r#"
+[delivery]
+poll_every = "1s"
+
+[sandbox]
+kind = "none"
+
+[agents.default]
+kind = "command"
+command = ["sh", "-c", """
+cat > /dev/null
+if [ "$TOLLGATE_STAGE" = plan ]; then echo 'Export them.' > .workspace/plan.md
+else echo more >> export.txt; echo 'CRITERIA_MET: all'; fi"""]
+"#;
 /// Marks an answer that a test injected, and so says nothing about the fake.
 const INJECTED: u16 = 502;
 
-/// Drives the product through all that it asks of GitHub.
+/// Drives a request through all that it asks of GitHub.
 async fn calls(enterprise_app: bool) -> Vec<Value> {
     let more = "[[repos]]\nname = \"acme/app\"";
     let mut world = World::new(BINARY, Setup { enterprise_app, more, ..Setup::default() }).await;
@@ -64,6 +104,43 @@ async fn calls(enterprise_app: bool) -> Vec<Value> {
     world.github.calls().iter().map(described).collect()
 }
 
+/// The same for a delivery. Off the default branch, it also closes the issue.
+async fn delivery_calls(enterprise_app: bool) -> Vec<Value> {
+    let repo = "base = \"release\"\nclone_url = \"ORIGIN\"";
+    let setup =
+        Setup { enterprise_app, repo, more: AGENT, without_model: true, ..Setup::default() };
+    let mut world = World::new(BINARY, setup).await;
+    let (origin, repo) = (world.site.folder().with_file_name("origin.git"), world.repo.clone());
+    world.reconfigure("ORIGIN", origin.to_str().unwrap());
+    world.site.commit(&[]).await;
+    world.site.git(&["branch", "release"]).await;
+    world.site.git(&["clone", "--bare", ".", origin.to_str().unwrap()]).await;
+    repo.attach(&origin).set_has_drafts(false).set_access("writer", "write");
+    repo.seed(Seed::new("Export orders", "As CSV.").label("feat"));
+    world.slack.set_usergroup("S0LEADS", &[]);
+    world.site.run(&["doctor"]).await.exits(0);
+    world.serve().await;
+
+    let lost = || GitHub::error(INJECTED, "Bad Gateway");
+    world.github.on("POST /pulls").skip(1).act_then_answer(lost());
+    world.github.on("POST /comments").act_then_answer(lost());
+    world.site.run_with(&["deliver", "1"], "approve\n").await.exits(0);
+    let comments = async |count| {
+        eventually("a receipt", || (repo.pull(2).comments.len() == count).then_some(())).await;
+    };
+    repo.check(2, Check::new("build", "in_progress"));
+    repo.status(2, "jenkins", "failure", "It broke.");
+    repo.check(2, Check::new("build", "failure").at("export.txt", 1, "Wrong").log("It broke."));
+    comments(1).await;
+    repo.review(2, Review::changes("writer", "Nearly.").at("export.txt", 1, "More"));
+    comments(2).await;
+    repo.merge(2);
+    world.site.statuses_become(&["completed"]).await;
+    assert!(repo.issue(1).closed);
+    world.crash().await;
+    world.github.calls().iter().map(described).collect()
+}
+
 fn described(call: &Call) -> Value {
     let answer = call.answer.as_ref().expect("no call is held");
     json!({
@@ -80,27 +157,33 @@ async fn check(calls: Vec<Value>) -> Value {
     installed::python("github_schemas.py", &[&installed::path("PEER_OPENAPI")], &calls.into()).await
 }
 
-async fn assert_fits(calls: Vec<Value>, own_operations: &[&str]) {
+async fn assert_fits(calls: Vec<Value>, operations: &[&[&str]]) {
     let report = check(calls).await;
     assert!(report["problems"] == json!([]), "{:#}", report["problems"]);
-    let mut expected = [&OPERATIONS, own_operations].concat();
+    let mut expected = operations.concat();
     expected.sort_unstable();
     assert_eq!(report["operations"], json!(expected));
 }
 
 #[tokio::test]
 async fn every_call_by_token_and_its_answer_fit() {
-    assert_fits(calls(false).await, &["users/get-authenticated"]).await;
+    assert_fits(calls(false).await, &[&OPERATIONS, &["users/get-authenticated"]]).await;
 }
 
 #[tokio::test]
 async fn every_call_as_an_app_and_its_answer_fit() {
-    let own = [
-        "apps/create-installation-access-token",
-        "apps/get-authenticated",
-        "apps/get-repo-installation",
-    ];
-    assert_fits(calls(true).await, &own).await;
+    assert_fits(calls(true).await, &[&OPERATIONS, &APP_OPERATIONS]).await;
+}
+
+#[tokio::test]
+async fn every_call_of_a_delivery_by_token_and_its_answer_fit() {
+    let own = ["actions/list-workflow-runs-for-repo", "users/get-authenticated"];
+    assert_fits(delivery_calls(false).await, &[&DELIVERY_OPERATIONS, &own]).await;
+}
+
+#[tokio::test]
+async fn every_call_of_a_delivery_as_an_app_and_its_answer_fit() {
+    assert_fits(delivery_calls(true).await, &[&DELIVERY_OPERATIONS, &APP_OPERATIONS]).await;
 }
 
 #[tokio::test]

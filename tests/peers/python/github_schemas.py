@@ -114,6 +114,9 @@ class Description:
             response = {"$ref": "#/components/responses/not_found"}
         if response is None:
             yield f"unknown status {call.status}"
+        elif "content" not in self.resolve(response):
+            if call.answer:
+                yield "unexpected answer"
         else:
             schema = self.resolve(response)["content"]["application/json"]["schema"]
             yield from self.misfits("answer", json.loads(call.answer), schema)
@@ -136,7 +139,7 @@ def report(description: Description, calls: list[Call]) -> dict[str, list[str]]:
             *description.check_answer(operation, call),
         ]
         problems.update(f"{operation['operationId']}: {problem}" for problem in wrong)
-        if call.status < 300:
+        if call.status < 400:
             operations.add(operation["operationId"])
     return {"operations": sorted(operations), "problems": sorted(problems)}
 

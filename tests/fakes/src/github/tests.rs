@@ -82,3 +82,18 @@ async fn an_app_trades_a_short_lived_jwt_for_a_token_that_expires() {
     github.expire_tokens();
     assert_eq!(call(&github, &token, "/repos/acme/shop", Value::Null).await.0, 401);
 }
+
+#[tokio::test]
+async fn a_pull_request_needs_a_real_branch_and_a_body_that_fits() {
+    let github = GitHub::start().await;
+    github.repo("acme/shop");
+    let open = async |body: &str| {
+        let fields = json!({"title": "t", "head": "work", "base": "main", "body": body});
+        let (status, answer) = call(&github, TOKEN, "/repos/acme/shop/pulls", fields).await;
+        (status, answer["errors"][0]["field"].clone())
+    };
+    assert_eq!(open(&"語".repeat(65_536)).await, (422, json!("head")));
+    assert!(github.violations().is_empty());
+    assert_eq!(open(&"x".repeat(65_537)).await, (422, json!("body")));
+    assert_eq!(github.violations().len(), 1);
+}
