@@ -1,5 +1,6 @@
 //! Data that each format left behind still opens, and its workflows finish.
 
+mod deliveries;
 mod record;
 mod scene;
 

@@ -1,6 +1,7 @@
 //! Makes the recording of the current format.
 
 use std::fs::{self, File};
+use std::path::Path;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -29,7 +30,11 @@ async fn record_the_current_format() {
     world.site.rests().await;
 
     // The other gates must still be open when the recording is played.
-    world.reconfigure("\"1s\"", "\"100years\"");
+    world.reconfigure("\"1s\"", "\"100years\"\n[budget]\nrequest_usd = 0.0001");
+    world.crash().await;
+    requests.push(leave(&world, None, &["continue", "accept"]).await);
+    world.site.rests().await;
+    world.reconfigure("0.0001", "10");
     world.crash().await;
     for user in [Some("U0DRAFT"), None] {
         requests.push(leave(&world, user, &["accept"]).await);
@@ -71,25 +76,38 @@ async fn leave(world: &World, user: Option<&str>, choices: &[&str]) -> Request {
 }
 
 async fn save(world: &World, scene: &Scene) {
+    // Packed before anything opens it again, so that it is as `kill -9` left it.
+    write_archive(ARCHIVE, &pack(world, &[]));
+    let (export, scene) = (world.site.export().await, serde_json::to_string_pretty(scene).unwrap());
+    for (name, text) in [(EXPORT, export), (SCENE, scene + "\n")] {
+        assert_names_no_place(world, &text);
+        fs::write(folder(FORMAT).join(name), text).unwrap();
+    }
+}
+
+/// The data folder, with more folders put into it.
+pub(super) fn pack(world: &World, more: &[(&str, &Path)]) -> Vec<u8> {
     let data = world.site.data();
     let _ = fs::remove_file(data.join("ballast"));
     fs::remove_dir_all(data.join("run")).unwrap();
-    // Packed before anything opens it again, so that it is as `kill -9` left it.
     let mut archive = tar::Builder::new(Vec::new());
     archive.mode(tar::HeaderMode::Deterministic);
     archive.append_dir_all(".", &data).unwrap();
+    more.iter().for_each(|(name, path)| archive.append_dir_all(name, path).unwrap());
     let archive = archive.into_inner().unwrap();
-    let (export, scene) = (world.site.export().await, serde_json::to_string_pretty(scene).unwrap());
+    assert_names_no_place(world, &String::from_utf8_lossy(&archive));
+    archive
+}
 
-    let root = world.site.folder().parent().unwrap().display().to_string();
-    for text in [&*String::from_utf8_lossy(&archive), &export, &scene] {
-        assert!(!text.contains(&root) && !text.contains(env!("CARGO_MANIFEST_DIR")));
-    }
-    let folder = folder(FORMAT);
-    fs::create_dir_all(&folder).unwrap();
+pub(super) fn write_archive(name: &str, mut archive: &[u8]) {
+    fs::create_dir_all(folder(FORMAT)).unwrap();
     let mut packed =
-        GzEncoder::new(File::create(folder.join(ARCHIVE)).unwrap(), Compression::best());
-    std::io::copy(&mut &archive[..], &mut packed).and_then(|_| packed.finish()).unwrap();
-    fs::write(folder.join(EXPORT), export).unwrap();
-    fs::write(folder.join(SCENE), scene + "\n").unwrap();
+        GzEncoder::new(File::create(folder(FORMAT).join(name)).unwrap(), Compression::best());
+    std::io::copy(&mut archive, &mut packed).and_then(|_| packed.finish()).unwrap();
+}
+
+fn assert_names_no_place(world: &World, text: &str) {
+    let root = world.site.folder().parent().unwrap().display().to_string();
+    let names_one = |line: &&str| line.contains(&root) || line.contains(env!("CARGO_MANIFEST_DIR"));
+    assert_eq!(text.split(['\n', '\0']).find(names_one), None);
 }
