@@ -3,6 +3,7 @@
 
 mod finding;
 mod forge;
+mod git;
 pub mod github;
 pub mod local;
 pub mod model;
@@ -11,6 +12,7 @@ pub mod search;
 mod secrets;
 pub mod slack;
 pub mod text;
+mod webhooks;
 pub mod workspace;
 
 pub use finding::{Finding, Level};

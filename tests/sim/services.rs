@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use tollgate_actors::{Adapter, Meter};
-use tollgate_events::forge::{Candidate, Issue, IssueRef};
+use tollgate_events::forge::{Candidate, Issue, IssueRef, Relation};
 use tollgate_events::run::{Class, Posted, Usage};
 use tollgate_rig::replies;
 use tollgate_workflows::card::Card;
@@ -59,7 +59,6 @@ impl Adapter for Life {
         if let Effect::Sandbox(_, SandboxCall::Agent(_)) = job.effect {
             for _ in 0..2 {
                 if !meter.may_call().await {
-                    self.world().count("stopped at the budget");
                     return Err(Failure::unknown("No call is allowed.")).into();
                 }
                 meter.spent(usage.clone()).await;
@@ -187,7 +186,15 @@ impl World {
                     dropped: Vec::new(),
                 }
             }
-            Effect::Forge(_, ForgeCall::Relate { .. }) => {
+            Effect::Forge(_, ForgeCall::Relate { relation, .. }) => {
+                let shown =
+                    if matches!(relation, Relation::Blocks(_)) { "Blocks" } else { "Sub-issue of" };
+                if !self.people.approved(&job.marker, &[shown]) {
+                    self.violate(format!(
+                        "nothing gated happens without a matching approval: {}",
+                        job.marker
+                    ));
+                }
                 self.count("relation");
                 Output::Done
             }
@@ -269,6 +276,9 @@ impl World {
         };
         if card.footer.as_ref().is_some_and(|footer| footer.contains("in advance")) {
             self.count("plan approved in advance");
+        }
+        if card.title.as_ref().is_some_and(|title| title.contains("budget")) {
+            self.count("stopped at the budget");
         }
         self.people.see(card);
         output
