@@ -122,7 +122,7 @@ async fn delivery_calls(enterprise_app: bool) -> Vec<Value> {
     world.serve().await;
 
     let lost = || GitHub::error(INJECTED, "Bad Gateway");
-    world.github.on("POST /pulls").skip(1).act_then_answer(lost());
+    world.github.on("POST /pulls").answer(lost());
     world.github.on("POST /comments").act_then_answer(lost());
     world.site.run_with(&["deliver", "1"], "approve\n").await.exits(0);
     let comments = async |count| {
