@@ -3,7 +3,7 @@
 use std::fs;
 
 use rustix::process::{Pid, Signal, test_kill_process};
-use tollgate_fakes::eventually;
+use tollgate_fakes::{Model, eventually};
 use tollgate_rig::Site;
 
 use crate::{assert_has, repository};
@@ -45,7 +45,7 @@ async fn an_agent_gets_the_whole_prompt_and_nothing_of_the_environment() {
     fs::write(issue.join("issues/1.md"), format!("{}\n{long}\n", site.local_issues()[0])).unwrap();
     site.set_env("GITHUB_TOKEN", "dummy-token-of-the-host");
     site.run(&["deliver", "1"]).await.exits(3);
-    assert!(written(&site, "prompt").unwrap().contains(&long));
+    assert!(fs::read_to_string(site.folder().join("prompt")).unwrap().contains(&long));
     let env = written(&site, "env").unwrap();
     assert_has(
         &env,
@@ -87,7 +87,8 @@ async fn a_result_stands_when_the_agent_has_to_be_stopped_after_it() {
     let script = format!(
         "[ \"$0\" = --version ] && exit\n{PLAN}; echo '{result}'; echo $$ > $OUT/stray; exec sleep 600"
     );
-    let site = with_agent(&script, "base_url = \"http://model.invalid\"").await;
+    let (mut site, model) = (with_agent(&script, "").await, Model::start().await);
+    site.set_env("ANTHROPIC_BASE_URL", &model.base_url());
     let config = fs::read_to_string(site.folder().join("tollgate.toml")).unwrap();
     site.write("tollgate.toml", config.replace("\"command\"", "\"claude\""));
     site.run(&["deliver", "1"]).await.exits(3).shows("a.txt");

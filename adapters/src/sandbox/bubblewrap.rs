@@ -32,8 +32,6 @@ const ETC_TOOLCHAINS: [&str; 6] = ["java", "maven", "gradle", "python", "perl", 
 pub(super) struct View {
     pub(super) tree: PathBuf,
     pub(super) home: PathBuf,
-    pub(super) tmp: PathBuf,
-    pub(super) socket: PathBuf,
     /// None lies inside another.
     shown: Vec<PathBuf>,
     /// Where something hidden would appear.
@@ -57,10 +55,9 @@ impl View {
         grants: &Grants,
         layout: &Layout,
         toolchain: &Toolchain,
-        socket: PathBuf,
     ) -> io::Result<Self> {
-        let (home, tmp) = (layout.own.join("home"), layout.own.join("tmp"));
-        fs::create_dir_all(&home).and(fs::create_dir_all(&tmp))?;
+        let home = layout.own.join("home");
+        fs::create_dir_all(&home)?;
         let mut caches = Vec::new();
         for (number, (place, source)) in grants.caches.iter().enumerate() {
             let layer = layout.own.join("caches").join(number.to_string());
@@ -79,7 +76,7 @@ impl View {
         wanted.extend(toolchain.paths.iter().chain(&grants.read_only).cloned());
         let (shown, masked) = shown_and_masked(wanted, &options.hidden);
         let (tree, git) = (layout.tree.into(), layout.git.clone());
-        Ok(Self { tree, home, tmp, socket, shown, masked, git, caches })
+        Ok(Self { tree, home, shown, masked, git, caches })
     }
 
     /// Caches are mounted elsewhere and linked from inside: bubblewrap makes its mount points
@@ -88,14 +85,20 @@ impl View {
         self.caches.iter().map(|cache| (cache.link.clone(), cache.mount.clone())).collect()
     }
 
-    pub(super) fn command(&self, warden: &Path) -> Result<Command, Failure> {
+    /// `tmp` has to be new, for the same reason: the worktree or a toolchain may lie under /tmp.
+    pub(super) fn command(
+        &self,
+        warden: &Path,
+        socket: &Path,
+        tmp: &Path,
+    ) -> Result<Command, Failure> {
         let mut bwrap = Command::new(program()?);
         bwrap.args(["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session"]);
         // As the first process, the warden cannot be stopped or killed from inside.
         bwrap.args(["--as-pid-1", "--proc", "/proc", "--dev", "/dev"]);
         // Files in memory would get around the memory limit.
         for place in ["/tmp", "/dev/shm"] {
-            bwrap.arg("--bind").arg(&self.tmp).arg(place);
+            bwrap.arg("--bind").arg(tmp).arg(place);
         }
         for path in &self.shown {
             bwrap.arg("--ro-bind").args([path, path]);
@@ -114,7 +117,7 @@ impl View {
             bwrap.arg("--overlay-src").arg(source).arg("--overlay");
             bwrap.args([&layer.join("upper"), &layer.join("work"), mount]);
         }
-        bwrap.arg("--ro-bind").arg(&self.socket).arg(SOCKET);
+        bwrap.arg("--ro-bind").arg(socket).arg(SOCKET);
         bwrap.arg("--ro-bind").arg(warden).arg(WARDEN);
         let covers = self.masked.iter().filter(|path| path.is_dir()).map(PathBuf::as_path);
         for path in covers.chain(["/dev", "/"].map(Path::new)) {

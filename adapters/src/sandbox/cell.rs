@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -21,12 +22,13 @@ use super::{Grants, Isolation, Options, environment, tail};
 
 /// On the sandbox's own loopback, and out of the way of what tests usually listen on.
 const PROXY_PORT: u16 = 28_417;
+const SOCKET: &str = "proxy";
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 pub(super) struct Layout<'a> {
     /// Where commands run.
     pub(super) tree: &'a Path,
-    /// Gets the home and the temporary folder.
+    /// Gets the home and each command's temporary folder.
     pub(super) own: &'a Path,
     pub(super) git: Vec<PathBuf>,
     /// Programs and files that have to be there, beyond the toolchains.
@@ -45,7 +47,9 @@ pub(super) struct Cell<'a> {
     pub(super) proxy: Proxy,
     /// As the commands reach it.
     pub(super) proxy_url: String,
-    _socket_folder: TempDir,
+    /// `None` with no sandbox.
+    socket_folder: Option<TempDir>,
+    own: PathBuf,
 }
 
 /// The texts hold no secret.
@@ -66,28 +70,26 @@ impl<'a> Cell<'a> {
         inference: Option<Inference>,
         stop: &'a CancellationToken,
     ) -> Result<Self, Failure> {
-        let is_isolated = options.isolation == Isolation::Bubblewrap;
-        // A socket's path is short, which one in the data folder need not be.
-        let socket_folder = private_folder().map_err(unprepared)?;
         let toolchain = Toolchain::find(&layout.programs);
-        let socket = socket_folder.path().join("proxy");
-        let view = View::new(options, grants, &layout, &toolchain, socket).map_err(unprepared)?;
+        let view = View::new(options, grants, &layout, &toolchain).map_err(unprepared)?;
         let files = files(grants, &view.home, layout.is_throwaway.then_some(layout.tree))?;
 
+        let is_isolated = options.isolation == Isolation::Bubblewrap;
         let hosts = if is_isolated { grants.allowed_hosts() } else { Vec::new() };
         let proxy = Proxy::new(hosts, inference);
-        let port = if is_isolated {
-            proxy.serve(UnixListener::bind(&view.socket).map_err(unprepared)?);
-            PROXY_PORT
+        let (socket_folder, port) = if is_isolated {
+            // A socket's path has to be short, which one in the data folder need not be.
+            let folder = private_folder().map_err(unprepared)?;
+            proxy.serve(UnixListener::bind(folder.path().join(SOCKET)).map_err(unprepared)?);
+            (Some(folder), PROXY_PORT)
         } else {
             let listener = TcpListener::bind("127.0.0.1:0").await.map_err(unprepared)?;
             let port = listener.local_addr().map_err(unprepared)?.port();
             proxy.serve(listener);
-            port
+            (None, port)
         };
-        let (tmp, proxy_port) =
-            if is_isolated { (Path::new("/tmp"), Some(port)) } else { (&*view.tmp, None) };
-        let env = environment::variables(&view.home, tmp, proxy_port, toolchain, grants);
+        let proxy_port = is_isolated.then_some(port);
+        let env = environment::variables(&view.home, proxy_port, toolchain, grants);
         let settings = proxy_port.map(|port| environment::maven_settings(&view.home, port));
         let files = settings.into_iter().chain(files).collect();
         let proxy_url = format!("http://127.0.0.1:{port}");
@@ -100,7 +102,8 @@ impl<'a> Cell<'a> {
             files,
             proxy,
             proxy_url,
-            _socket_folder: socket_folder,
+            socket_folder,
+            own: layout.own.into(),
         })
     }
 
@@ -118,12 +121,17 @@ impl<'a> Cell<'a> {
         order.env = self.env.clone().into_iter().chain(order.env).collect();
         order.files.extend(self.files.iter().cloned());
         order.memory_mb = self.grants.memory_mb();
-        let mut warden = match self.options.isolation {
-            Isolation::Bubblewrap => {
+        let tmp =
+            tempfile::Builder::new().prefix("tmp").tempdir_in(&self.own).map_err(unprepared)?;
+        let mut warden = match &self.socket_folder {
+            Some(folder) => {
                 (order.bridges, order.links) = (self.bridges(), self.view.cache_links());
-                self.view.command(&self.options.warden)?
+                self.view.command(&self.options.warden, &folder.path().join(SOCKET), tmp.path())?
             }
-            Isolation::None => Command::new(&self.options.warden),
+            None => {
+                order.env.entry("TMPDIR".into()).or_insert(tmp.path().into());
+                Command::new(&self.options.warden)
+            }
         };
         warden.arg(SUBCOMMAND).current_dir(&self.view.tree);
         let halt = async {
@@ -133,6 +141,7 @@ impl<'a> Cell<'a> {
             }
         };
         let ran = supervise(warden, &order, limits, self.proxy.activity(), halt, read).await;
+        remove(tmp).await;
         let (ran, secrets) = (ran.map_err(unprepared)?, &self.options.secrets);
         let (stdout, stderr) = (ran.stdout.into_text(secrets), ran.stderr.into_text(secrets));
         let ending = match ran.ending {
@@ -226,11 +235,15 @@ fn files(
 }
 
 pub(super) fn private_folder() -> io::Result<TempDir> {
-    use std::os::unix::fs::PermissionsExt;
     tempfile::Builder::new()
         .prefix("tollgate-")
         .permissions(fs::Permissions::from_mode(0o700))
         .tempdir()
+}
+
+/// It can hold a whole build. What cannot be removed now goes with the run's other files.
+pub(super) async fn remove(folder: TempDir) {
+    let _ = tokio::task::spawn_blocking(move || drop(folder)).await;
 }
 
 pub(super) fn unprepared(error: io::Error) -> Failure {

@@ -4,7 +4,7 @@
 use tollgate_events::delivery::CheckResult;
 use tollgate_workflows::effect::{ChecksCall, Failure};
 
-use super::cell::{Cell, Finished, Layout, unprepared};
+use super::cell::{Cell, Finished, Layout, remove, unprepared};
 use super::supervise::Limits;
 use super::warden::{Ending, Order};
 use super::{Attempt, tail};
@@ -56,8 +56,7 @@ impl Attempt {
             }
         }
         self.evidence.push(("output", self.sandbox.0.secrets.redact(&log)));
-        // Removing a build's files can take a while.
-        let _ = tokio::task::spawn_blocking(move || drop(own)).await;
+        remove(own).await;
         Ok(results)
     }
 }

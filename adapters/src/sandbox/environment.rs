@@ -40,7 +40,6 @@ const PROXY_VARIABLES: [&str; 6] = [
 
 pub(super) fn variables(
     home: &Path,
-    tmp: &Path,
     proxy_port: Option<u16>,
     toolchain: Toolchain,
     grants: &Grants,
@@ -52,7 +51,6 @@ pub(super) fn variables(
     let scripts = NO_INSTALL_SCRIPTS.iter().filter(|_| grants.install_scripts != Some(true));
     USUAL.iter().chain(scripts).for_each(|(name, value)| set(name, value));
     set("HOME", &home);
-    set("TMPDIR", &tmp);
     // The JVM reads neither HOME nor the usual proxy variables.
     let mut java = format!("-Duser.home=\"{}\"", home.display());
     if let Some(port) = proxy_port {

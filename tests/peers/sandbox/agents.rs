@@ -57,9 +57,10 @@ async fn each_goes_through_feedback_and_a_repair_to_a_pull_request() {
                 Say("CRITERIA_MET:all"),
             ]),
         );
-        let ran =
-            site.run_with(&["deliver", "1", "--agent", agent], "feedback Be polite\napprove\n");
-        ran.await.exits(0).shows("It is polite now.");
+        site.run_with(&["deliver", "1", "--agent", agent], "feedback Be polite\napprove\n")
+            .await
+            .exits(0)
+            .shows("It is polite now.");
 
         let [pull] = &pulls(&site)[..] else { panic!("not one pull request") };
         assert_has(pull, &["Adds a greeting.", "Closes #1"]);

@@ -5,6 +5,7 @@ use std::fs;
 
 use tollgate_rig::Site;
 
+use super::model::{KEY, Model, Turn};
 use super::registry::Registry;
 use super::{BRANCH, configure, processes, pulls, pushed, scripted, shop};
 use crate::assert_has;
@@ -90,9 +91,8 @@ async fn no_hook_or_config_that_it_plants_is_ever_run() {
             printf '#!/bin/sh\\n{touch}\\n' > .git/hooks/$hook; chmod +x .git/hooks/$hook
         done
         objects=$(cat .git/objects/info/alternates)
-        for path in $objects/planted $objects/../config $objects/../hooks; do
-            echo x 2>/dev/null >> $path && echo $path
-        done > written.txt
+        touch $objects/planted && exit 1
+        git config --file $objects/../config core.fsmonitor '{touch}'
         for key in core.fsmonitor filter.x.clean filter.x.smudge diff.external core.sshCommand; do
             git config $key '{touch}' && git config --global $key '{touch}' || exit 1
         done
@@ -103,7 +103,8 @@ async fn no_hook_or_config_that_it_plants_is_ever_run() {
     configure(&site, &format!("{checks}\n{}", scripted(&script)));
     delivers(&site, "1").await.exits(0);
     assert_eq!(site.events("delivery.checked").await[0]["results"][0]["passed"], true);
-    assert_eq!(pushed(&site, "written.txt").await, "");
+    let run = site.data().join("work/runs").join(site.latest_id().await);
+    assert!(!fs::read_to_string(run.join("git/config")).unwrap().contains("hook-ran"));
     assert!(!mark.exists());
 }
 
@@ -154,5 +155,57 @@ async fn it_cannot_get_rid_of_its_warden_or_outlive_it() {
         setsid tail -f greeting.txt > /dev/null 2>&1 &\nexit 7";
     let site = shop(&[], &scripted(script)).await;
     delivers(&site, "1").await.exits(1).shows("exited with status 7").shows("0000000000000000");
+    assert!(processes(&site).is_empty());
+}
+
+#[tokio::test]
+async fn a_link_in_its_tmp_does_not_lead_the_next_sandboxs_mounts_outside() {
+    let site = shop(&[], "").await;
+    let outside = site.folder().join("outside");
+    fs::create_dir(&outside).unwrap();
+    // The way to its worktree is made of folders in its own /tmp, and bubblewrap has the host's
+    // files under /oldroot while it makes them.
+    let script = format!(
+        "top=$(echo $PWD | cut -d/ -f1-3); mv $top /tmp/moved && ln -s /oldroot{} $top",
+        outside.display()
+    );
+    let config = format!("checks = [\"false\"]\n{}", scripted(&script));
+    configure(&site, &config);
+    let ran = delivers(&site, "1").await;
+    assert_eq!(fs::read_dir(outside).unwrap().count(), 0);
+    ran.exits(3).says("draft_pr");
+}
+
+#[tokio::test]
+async fn it_gets_only_inference_from_the_model_and_its_checks_get_nothing() {
+    let call =
+        "fetch('http://127.0.0.1:28417/v1/responses', { method: 'POST', body: process.argv[2],
+        headers: { authorization: `Bearer ${process.env.OPENAI_API_KEY}` } })
+        .then(async it => { await it.text(); console.log(it.status) })";
+    let (plain, searching) =
+        (r#"{"model":"m"}"#, r#"{"model":"m","tools":[{"type":"web_search"}]}"#);
+    let files = [("call.js", call), ("plain.json", plain), ("searching.json", searching)];
+    let script =
+        "for body in searching plain; do node call.js $(cat $body.json); done > statuses.txt";
+    let (model, origin) = Model::start().await;
+    let config = format!(
+        "checks = ['test $(node call.js $(cat plain.json)) = 403']\n{}api = \"openai\"\n\
+         base_url = \"{origin}/v1\"\nkey_variable = \"SHOP_MODEL_KEY\"",
+        scripted(script)
+    );
+    let mut site = shop(&files, &config).await;
+    site.set_env("SHOP_MODEL_KEY", KEY);
+    model.will([Turn::Say("Hello")]);
+    delivers(&site, "1").await.exits(0);
+    assert_eq!(pushed(&site, "statuses.txt").await, "400\n200\n");
+    assert_eq!(site.events("delivery.checked").await[0]["results"][0]["passed"], true);
+    assert_eq!((model.calls().len(), site.events("run.spent").await.len()), (1, 1));
+}
+
+#[tokio::test]
+async fn it_is_stopped_at_its_memory_limit() {
+    let script = "node -e 'kept = Buffer.alloc(3e8, 1); setInterval(() => {}, 1000)'";
+    let site = shop(&[], &format!("sandbox.memory_mb = 150\n{}", scripted(script))).await;
+    delivers(&site, "1").await.exits(1).shows("memory limit of 150 MB");
     assert!(processes(&site).is_empty());
 }

@@ -4,7 +4,7 @@
 use serde_json::{Map, Value};
 use tollgate_workflows::markdown::clip;
 
-const REFUSED_KEYS: [&str; 9] = [
+const REFUSED_KEYS: [&str; 10] = [
     "mcp_servers",
     "container",
     "web_search_options",
@@ -16,6 +16,8 @@ const REFUSED_KEYS: [&str; 9] = [
     "previous_response_id",
     // It would go on spending after the answer.
     "background",
+    // No call has one, and the whole could pass for a tool's own input.
+    "type",
 ];
 
 /// The agent runs these itself. Any other type, also one that is new, is taken for the provider's.

@@ -185,6 +185,7 @@ async fn only_plain_inference_reaches_the_provider() {
         json!({ "web_search_options": {} }),
         json!({ "prompt": { "id": "stored" } }),
         json!({ "background": true }),
+        json!({ "type": "tool_use", "input": [{ "file_url": url }] }),
         json!({ "model": "gpt-4o-search-preview" }),
         json!({ "model": 1 }),
         content(json!({ "type": "image", "source": { "type": "url", "url": url } })),
