@@ -36,7 +36,13 @@ impl<F: Forge> Adapter for ForgeAdapter<F> {
             }
             ForgeCall::CreateIssue { issue, credit } => {
                 let body = format!("{}\n\n---\n\n{credit}\n\n{marker}", issue.body);
-                settled(forge.create(issue, &body).await, self.find(job)).await
+                match forge.create(issue, &body).await {
+                    // A forge can store the issue and then refuse one of its attributes.
+                    Err(refusal) if refusal.fault.kind == FaultKind::Permanent => {
+                        self.find(job).await.ok().flatten().ok_or(refusal)
+                    }
+                    created => created,
+                }
             }
             ForgeCall::Relate { issue, relation } => {
                 forge.relate(repo, issue, relation).await.map(done)
@@ -86,28 +92,17 @@ impl<F: Forge> ForgeAdapter<F> {
         marker: &str,
     ) -> Result<Output, Failure> {
         let marked = NewPull { body: format!("{}\n\n{marker}", pull.body), ..pull.clone() };
-        let opened = self.forge.open_pull(repo, &marked).await;
-        settled(opened, self.forge.opened_pull(repo, &pull.branch, marker)).await
-    }
-}
-
-/// A forge can store something and then refuse one of its attributes, or refuse it because a late
-/// earlier attempt has made it. So a refusal stands only once a look-up has not disproved it.
-async fn settled(
-    attempt: Result<Output, Failure>,
-    look_up: impl Future<Output = Result<Option<Output>, Failure>>,
-) -> Result<Output, Failure> {
-    match attempt {
-        Err(refusal) if refusal.fault.kind == FaultKind::Permanent => match look_up.await {
-            Ok(found) => found.ok_or(refusal),
-            Err(failure) if failure.fault.kind == FaultKind::Permanent => Err(refusal),
-            // The kind makes the next attempt start with a look-up.
-            Err(failure) => Err(Failure {
-                retry_after: failure.retry_after,
-                ..Failure::unknown(refusal.fault.message)
-            }),
-        },
-        attempt => attempt,
+        match self.forge.open_pull(repo, &marked).await {
+            // What stands in the way may be from an earlier attempt that arrived late. Nobody is
+            // told to close it until a look-up has shown that it is not ours.
+            Err(refusal) if refusal.fault.kind == FaultKind::Permanent => {
+                match self.forge.opened_pull(repo, &pull.branch, marker).await {
+                    Err(failure) if failure.fault.kind != FaultKind::Permanent => Err(failure),
+                    found => found.ok().flatten().ok_or(refusal),
+                }
+            }
+            opened => opened,
+        }
     }
 }
 
