@@ -60,7 +60,7 @@ impl Model {
                 return (StatusCode::BAD_REQUEST, body).into_response();
             }
             ("/v1/messages", turn) => message(id, &body["model"], turn),
-            ("/v1/responses", turn) => response(id, turn),
+            ("/v1/responses", turn) => response(id, body["tools"].is_array(), turn),
             _ => return StatusCode::NOT_FOUND.into_response(),
         };
         let event = |it: &Value| format!("event: {}\ndata: {it}\n\n", it["type"].as_str().unwrap());
@@ -96,8 +96,13 @@ fn message(id: usize, model: &Value, turn: Turn) -> Vec<Value> {
     ]
 }
 
-fn response(id: usize, turn: Turn) -> Vec<Value> {
+/// Codex offers its own models no plain tools, but one that runs JavaScript.
+fn response(id: usize, has_plain_tools: bool, turn: Turn) -> Vec<Value> {
     let item = match turn {
+        Turn::Run(command) if !has_plain_tools => json!({
+            "type": "custom_tool_call", "call_id": format!("call_{id}"), "name": "exec",
+            "input": format!("text((await tools.exec_command({})).output)", json!({ "cmd": command })),
+        }),
         Turn::Run(command) => json!({
             "type": "function_call", "call_id": format!("call_{id}"), "name": "exec_command",
             "arguments": json!({ "cmd": command, "yield_time_ms": 30_000 }).to_string(),

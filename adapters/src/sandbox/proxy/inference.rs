@@ -26,8 +26,8 @@ const MAX_ERROR_BYTES: usize = 64 << 10;
 /// The budget is asked before a call and told after it, so this many can pass the cap.
 const MAX_CALLS: u32 = 4;
 
-/// Others, such as those that pick an account or a gateway's provider, are not the agent's to set.
-const REQUEST_HEADERS: [&str; 8] = [
+/// Others, such as those that pick an account or trim the answer, are not the agent's to set.
+const REQUEST_HEADERS: [&str; 11] = [
     "accept",
     "user-agent",
     "anthropic-version",
@@ -36,6 +36,9 @@ const REQUEST_HEADERS: [&str; 8] = [
     "openai-beta",
     "originator",
     "session-id",
+    "thread-id",
+    "x-codex-beta-features",
+    "x-openai-internal-codex-responses-lite",
 ];
 const RESPONSE_HEADERS: [&str; 4] = ["content-type", "retry-after", "x-should-retry", "request-id"];
 
