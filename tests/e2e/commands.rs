@@ -23,7 +23,7 @@ async fn init_writes_a_valid_config_and_a_manifest_that_follows_it() {
     site.write("tollgate.toml", &edited);
     site.run(&["init"]).await.exits(0).shows("Kept tollgate.toml");
     let manifest: Value = serde_json::from_str(&read("slack-manifest.json")).unwrap();
-    assert_eq!(manifest["features"]["slash_commands"][3]["command"], "/abandon");
+    assert_eq!(manifest["features"]["slash_commands"][4]["command"], "/abandon");
     assert_eq!(
         (&manifest["settings"]["socket_mode_enabled"], read("tollgate.toml")),
         (&json!(true), edited)

@@ -60,7 +60,8 @@ impl Delivery {
             (conflict, &self.stage, &self.round.task)
         {
             let notice = "Someone has pushed commits that conflict with this round's work. Theirs \
-                          are kept, and the work is done again on top of them.";
+                          are kept, and the work is done again on top of them. What was dropped is \
+ in work/saved in the data folder.";
             let task = task.clone();
             acts.extend([
                 Act::Tell(notice.into()),

@@ -214,7 +214,9 @@ impl<W: Workflow> Turn<'_, W> {
         let shared = &self.live.shared;
         let (mut summary, mut status) = (self.live.workflow.summary(), shared.current_status());
         if self.live.is_stopping() {
-            (summary.step, status) = (STOPPING.into(), Status::Running);
+            let has_failed = shared.gates.standing().next().is_some();
+            (summary.step, status) =
+                (STOPPING.into(), if has_failed { Status::Failed } else { Status::Running });
         } else if shared.waits_for_money() {
             summary.step = "paused at the budget".into();
         } else if status == Status::Running && summary.waiting {

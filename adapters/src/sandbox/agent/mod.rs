@@ -71,7 +71,7 @@ impl Attempt {
             }
         };
         if let Some(plan) = plan {
-            self.workspace.write_note(PLAN, Some(plan)).await?;
+            self.workspace.write_note(PLAN, Some(&format!("{plan}\n"))).await?;
         }
         let mut result = AgentResult { said: self.converse(call).await?, ..AgentResult::default() };
         let note = self.workspace.read_note(if message.is_some() { DESCRIPTION } else { PLAN });

@@ -198,3 +198,11 @@ fn a_run_counts_as_cancelled_only_once_its_worktree_is_gone() {
         .then_tells("/saved.patch")
         .then_rests(Status::Cancelled);
 }
+
+#[test]
+fn a_worktree_that_cannot_be_removed_is_a_failure_with_retry() {
+    given([approved(), cancel(APPROVER), given_up("remove", FaultKind::Permanent)])
+        .then_is(Status::Failed)
+        .when(all([retry(APPROVER), after(ATTEMPT_PAUSE), removed()]))
+        .then_rests(Status::Cancelled);
+}
