@@ -292,7 +292,8 @@ impl Workflow for Delivery {
             Stage::Commenting => "updating the pull request",
             Stage::Following => "review",
             Stage::ClosingIssue => "closing the issue",
-            Stage::Removing { .. } => "cleaning up",
+            Stage::Removing { .. } if self.has_worktree => "cleaning up",
+            Stage::Removing { .. } => "done",
         };
         let name = self.issue.as_ref().map(|issue| format!(": {}", order::short_title(issue)));
         Summary {

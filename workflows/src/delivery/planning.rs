@@ -41,7 +41,7 @@ impl Delivery {
         let branch = self.site.as_ref().map(|site| site.branch.as_str());
         let confirmed =
             signals.plan_confirmed.is_some_and(|named| named.is_empty() || Some(&*named) == branch);
-        let answer = signals.answer.map(|answer| disarm(&answer, &mut BTreeSet::new()));
+        let answer = signals.answer.as_deref().map(quoted_answer);
         if written.trim() != self.plan.0 || (approves && confirmed) {
             let answer = answer.map(Act::Tell);
             return Ok(answer.into_iter().chain(self.propose(written, true)).collect());
@@ -126,4 +126,9 @@ pub(super) fn last_words(result: &AgentResult) -> String {
         end if end.is_empty() => "It said nothing.".into(),
         end => format!("Its last words: {end}"),
     }
+}
+
+/// Set apart, so that it cannot pass for Tollgate's own words.
+pub(super) fn quoted_answer(answer: &str) -> String {
+    format!("The agent says:\n\n> {}", disarm(answer, &mut BTreeSet::new()).replace('\n', "\n> "))
 }

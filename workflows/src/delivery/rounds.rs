@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tollgate_events::delivery::{Change, CheckResult, Claims, DeliveryEvent};
 use tollgate_events::run::{Choice, ChoiceKind, Deciders, Question};
 
-use super::planning::last_words;
+use super::planning::{last_words, quoted_answer};
 use super::risk::Assessment;
 use super::signals::{Signals, pull_number};
 use super::{Acts, Delivery, STUCK_GATE, Stage, WorkPolicy, record};
@@ -33,7 +33,7 @@ impl Delivery {
         let description = result.description.as_deref().map(safe).filter(|text| !text.is_empty());
         let claims = Claims { description, met, test_failure };
         let mut acts = record(DeliveryEvent::Worked { change, claims });
-        acts.extend(answer.map(|answer| Act::Tell(safe(&answer))));
+        acts.extend(answer.map(|answer| Act::Tell(quoted_answer(&answer))));
         if let (Some(address), None) = (pull, &self.pull) {
             acts.push(match pull_number(&address).filter(|_| self.opens_own_pull(context)) {
                 Some(number) => Act::Record(DeliveryEvent::PullClaimed { number }),

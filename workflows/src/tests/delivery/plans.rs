@@ -130,7 +130,7 @@ fn a_question_is_answered_and_the_plan_stands() {
         .when(approve(APPROVER, 1))
         .then_refused(Refusal::AlreadyDecided { by: "approver".into(), choice: "Feedback".into() })
         .when(wrote("revise", PLAN, "ANSWER: Sheets read it.\nAll of them.\nPLAN_UNCHANGED"))
-        .then_tells("Sheets read it.\nAll of them.")
+        .then_tells("The agent says:\n\n> Sheets read it.\n> All of them.")
         .then_asks("plan", 1)
         .when(approve(APPROVER, 1))
         .then_runs(&["implement"]);
