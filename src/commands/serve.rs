@@ -26,6 +26,7 @@ pub(super) async fn serve(config: &Config) -> Result<Exit> {
     if config.policy.has_model {
         wiring::model(config)?;
     }
+    config.sandbox_link(wiring::workspaces(config))?;
     let mut links = wiring::links(config);
     links.extend(slack.as_ref().map(|slack| (Port::Chat, slack.link())));
 
