@@ -61,7 +61,7 @@ pub(crate) fn workspaces(config: &Config) -> Workspaces {
         folder: config.data.join("work"),
         remotes: config.remotes(),
         github: github.map(|github| Arc::new(github) as _),
-        secrets: config.secrets(),
+        secrets: config.policy.secrets.clone(),
     })
 }
 

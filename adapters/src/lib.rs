@@ -9,11 +9,10 @@ pub mod local;
 pub mod model;
 pub mod sandbox;
 pub mod search;
-mod secrets;
 pub mod slack;
 pub mod text;
 mod webhooks;
 pub mod workspace;
 
 pub use finding::{Finding, Level};
-pub use secrets::Secrets;
+use tollgate_workflows::Secrets;

@@ -105,18 +105,21 @@ pub(super) async fn resume(terminal: &mut Terminal<'_>, id: Option<String>) -> R
             row.id
         }
     };
+    terminal.recall(id).await;
     terminal.client.submit(Arrival::Refresh(id)).await?;
     terminal.attend(id).await
 }
 
 pub(super) async fn cancel(terminal: &mut Terminal<'_>, id: &str) -> Result<Exit> {
     let workflow = terminal.client.find(id).await?;
+    terminal.recall(workflow).await;
     terminal.client.submit(Arrival::Cancel { workflow, by: caller() }).await?;
     follow_up(terminal, workflow, "Cancelled.").await
 }
 
 pub(super) async fn retry(terminal: &mut Terminal<'_>, id: &str) -> Result<Exit> {
     let workflow = terminal.client.find(id).await?;
+    terminal.recall(workflow).await;
     terminal.client.submit(Arrival::Retry { workflow, by: caller() }).await?;
     follow_up(terminal, workflow, "Trying again.").await
 }

@@ -66,6 +66,7 @@ impl Config {
         if let Some(span) = &config.file.gates.expire_after {
             config.policy.gate_lifetime = span.0;
         }
+        config.policy.secrets = config.secrets();
         config.read_delivery();
         config.check_agent_names()?;
         config.check_services()?;

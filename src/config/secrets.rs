@@ -4,7 +4,7 @@ use std::env;
 
 use anyhow::Result;
 use secrecy::SecretString;
-use tollgate_adapters::Secrets;
+use tollgate_workflows::Secrets;
 
 use super::Config;
 use crate::output::usage;
@@ -39,7 +39,7 @@ pub(super) fn needed(variable: &str, purpose: &str) -> Result<SecretString> {
 
 impl Config {
     /// Whether they are in use or not.
-    pub(crate) fn secrets(&self) -> Secrets {
+    pub(super) fn secrets(&self) -> Secrets {
         let names = VARIABLES.into_iter().chain(self.sandbox_secrets());
         let set = names.filter_map(|name| Some((name.to_string(), secret(name).ok()??)));
         // A key is known by any of its lines, however it was wrapped or quoted.

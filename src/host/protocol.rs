@@ -21,6 +21,8 @@ pub(crate) enum Ask {
     },
     /// Gives the workflow's view, once it has settled or a moment has passed.
     Settle(WorkflowId),
+    /// Gives its view, and runs nothing.
+    View(WorkflowId),
     Form(Answer),
     /// Gives a [`Listing`].
     List,

@@ -74,6 +74,7 @@ impl Server {
                 json!(engine.submit(arrival, Some(delivery)).await?.workflow)
             }
             Ask::Settle(workflow) => json!(engine.settle(workflow, SETTLE_PATIENCE).await?),
+            Ask::View(workflow) => json!(engine.view(workflow).await?),
             Ask::Form(answer) => json!(engine.form(answer).await?),
             Ask::List => {
                 let mut table = Table::default();

@@ -101,6 +101,16 @@ impl<'a> Terminal<'a> {
         }
     }
 
+    /// What was said before this command is no result of it, but may not have been seen.
+    pub(crate) async fn recall(&mut self, workflow: WorkflowId) {
+        // Whatever is wrong with the workflow, the command itself will say.
+        let Ok(View { notices, .. }) = self.client.ask(&Ask::View(workflow)).await else { return };
+        self.notices_shown = notices.len();
+        if let Some(last) = notices.last() {
+            note(format!("Earlier: {}", unescaped(last)));
+        }
+    }
+
     pub(crate) fn interrupted(&self) -> Exit {
         if let Some(workflow) = self.workflow {
             note(format!("\nNothing is lost. To go on: {}", self.command("resume", workflow)));

@@ -14,6 +14,7 @@ mod refusal;
 mod reply;
 mod route;
 mod run;
+mod secrets;
 pub mod spec;
 mod template;
 #[cfg(test)]
@@ -28,6 +29,7 @@ pub use run::{
     Approved, CANCEL, Decision, GO_ON, Instance, Moment, REOPEN, RETRY, Run, STOPPING,
     thread_address,
 };
+pub use secrets::Secrets;
 pub use workflow::{Act, Context, Cue, Owed, Summary, Workflow};
 
 use tollgate_events::log::{LogError, Marks};

@@ -9,6 +9,7 @@ use tollgate_events::run::Deciders;
 use tollgate_events::spec::RequestKind;
 use tollgate_events::{Money, Spent};
 
+use crate::Secrets;
 use crate::delivery::{DeliveryPolicy, WorkPolicy};
 
 #[derive(Clone, Debug)]
@@ -19,6 +20,8 @@ pub struct Policy {
     pub gate_lifetime: Duration,
     pub budget: Budget,
     pub delivery: DeliveryPolicy,
+    /// Taken out of every input.
+    pub secrets: Secrets,
 }
 
 #[derive(Clone, Debug)]
@@ -58,6 +61,7 @@ impl Default for Policy {
             gate_lifetime: Duration::from_hours(24),
             budget: Budget { request: cap(10), daily: cap(100) },
             delivery: DeliveryPolicy::default(),
+            secrets: Secrets::default(),
         }
     }
 }

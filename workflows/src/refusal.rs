@@ -24,7 +24,9 @@ pub enum Refusal {
     Ended(Status),
     #[error("`{choice}` is not a choice here. The choices are: {}.", choices.join(", "))]
     NoSuchChoice { choice: String, choices: Vec<String> },
-    #[error("Nothing has failed, so there is nothing to retry.")]
+    #[error(
+        "Nothing has failed, so there is nothing to retry. A question that waits is answered on its card, or with `resume`."
+    )]
     NothingToRetry,
     /// `field` names the form field to mend, if one is at fault.
     #[error("{problem}")]

@@ -8,10 +8,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use secrecy::ExposeSecret;
 use tollgate_actors::Link;
 use tollgate_adapters::sandbox::{self, AgentKind, Api, Grants, Key, Route};
 use tollgate_adapters::workspace::Workspaces;
 use tollgate_adapters::{Finding, Level};
+use tollgate_workflows::Secrets;
 use tollgate_workflows::delivery::AgentPolicy;
 
 use super::Config;
@@ -93,7 +95,7 @@ impl Config {
             repos,
             agents: self.agents().into_iter().map(agent).collect(),
             prices: self.prices(),
-            secrets: self.secrets(),
+            secrets: self.policy.secrets.clone(),
         }))
     }
 
@@ -149,7 +151,14 @@ impl Config {
         let plain = section.env.iter().map(|(name, value)| (name.0.clone(), value.as_str().into()));
         let mut env: BTreeMap<_, _> = plain.collect();
         for name in &section.secrets {
-            env.insert(name.0.clone(), needed(&name.0, "among the sandbox's `secrets`")?);
+            let (name, least) = (&name.0, Secrets::MIN_CHARS);
+            let value = needed(name, "among the sandbox's `secrets`")?;
+            if value.expose_secret().len() < least {
+                return Err(usage(format!(
+                    "{name} has under {least} characters, which is too few to recognise in a diff or a log. Make it longer, or if it is no secret, put it in `env`."
+                )));
+            }
+            env.insert(name.clone(), value);
         }
         let files = section.files.iter().map(|(place, path)| (place.0.clone(), self.resolve(path)));
         let caches = section

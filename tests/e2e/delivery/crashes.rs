@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use rustix::fs::{Mode, OFlags};
 use rustix::process::Signal;
 
 use super::*;
@@ -13,6 +14,24 @@ impl Shop {
         self.stop_by(Signal::KILL).await;
         eventually("the agent to be gone", || (!any_runs(&pids)).then_some(())).await;
         self.agent.release(stage);
+        self.serve().await;
+    }
+
+    /// Whatever reads the remote after `start` waits on a pipe, and then Tollgate is killed.
+    async fn crash_in_a_fetch(&mut self, start: impl AsyncFnOnce(&Self)) {
+        let refs = self.site.folder().with_file_name("remote.git/packed-refs");
+        let aside = refs.with_extension("aside");
+        fs::rename(&refs, &aside).unwrap();
+        self.site.start_program("mkfifo", &[refs.to_str().unwrap()]).finish().await.exits(0);
+        start(self).await;
+        let flags = OFlags::WRONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let pipe = eventually("git to read the remote", || {
+            rustix::fs::open(&refs, flags, Mode::empty()).ok()
+        })
+        .await;
+        self.stop_by(Signal::KILL).await;
+        fs::rename(aside, refs).unwrap();
+        drop(pipe);
         self.serve().await;
     }
 }
@@ -81,4 +100,21 @@ async fn a_pull_request_that_was_being_opened_is_named_after_a_cancel() {
     shop.press("cancel").await;
     assert_has(&shop.message("before the run was cancelled").await.text(), &["Pull request #2"]);
     shop.ends("Cancelled by").await;
+}
+
+#[tokio::test]
+async fn killed_while_it_clones_or_closes_the_issue_it_goes_on() {
+    let mut shop = unserved_shop().await;
+    shop.remote(&["branch", "release", "develop"]).await;
+    shop.reconfigure("clone_url", "base = \"release\"\nclone_url");
+    shop.serve().await;
+    shop.crash_in_a_fetch(async |shop| shop.deliver("1").await).await;
+    shop.press("approve").await;
+    let number = shop.only_pull().await.number;
+    let closing = shop.github.on("PATCH /issues/1").act_then_hold();
+    shop.repo.merge(number);
+    closing.arrived().await;
+    shop.crash().await;
+    shop.ends("was merged").await;
+    assert!(shop.repo.issue(1).closed);
 }

@@ -107,3 +107,33 @@ async fn a_mistake_in_the_keys_of_delivery_points_at_its_line() {
         site.run(&["list"]).await.exits(2).says("line 3").says(problem);
     }
 }
+
+#[tokio::test]
+async fn what_a_failed_revision_changed_is_no_part_of_the_work() {
+    let (site, agent) = checkout().await;
+    agent.does("revise", "echo UNAPPROVED >>src/export.rs; exit 1");
+    site.run_with(&["deliver", "1"], "feedback Why?\nback\napprove\n").await.exits(0);
+    assert!(!site.git(&["show", BRANCH]).await.contains("UNAPPROVED"));
+}
+
+#[tokio::test]
+async fn a_key_that_someone_pastes_reaches_neither_the_log_nor_the_agent() {
+    const KEY: &str = "sk-a-dummy-key";
+    let (mut site, agent) = checkout().await;
+    site.set_env("OPENAI_API_KEY", KEY);
+    site.run_with(&["request", "fix", &format!("Use {KEY}")], "accept").await.exits(0);
+    site.run_with(&["deliver", "2"], &format!("feedback Try {KEY}")).await.exits(3);
+    assert_has(&agent.prompt("revise"), &["Try [OPENAI_API_KEY]"]);
+    assert!(!site.export().await.contains(KEY) && !site.local_issues().concat().contains(KEY));
+}
+
+#[tokio::test]
+async fn a_secret_too_short_to_recognise_is_refused() {
+    let (mut site, _agent) = checkout().await;
+    let config = fs::read_to_string(site.folder().join("tollgate.toml")).unwrap();
+    site.write("tollgate.toml", config.replace("[sandbox]", "[sandbox]\nsecrets = [\"PIN\"]"));
+    site.set_env("PIN", "1234");
+    for command in [&["deliver", "1"][..], &["serve"]] {
+        site.run(command).await.exits(2).says("PIN has under 8 characters");
+    }
+}

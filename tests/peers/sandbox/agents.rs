@@ -124,7 +124,7 @@ async fn after_a_kill_none_is_left_running_and_the_work_goes_on() {
         eventually("the agent's end", || processes(&site).is_empty().then_some(())).await;
 
         model.will([Say("CRITERIA_MET:all")]);
-        site.run(&["resume"]).await.exits(0).shows("It goes on from the work done so far");
+        site.run(&["resume"]).await.exits(0).says("It goes on from the work done so far");
         assert_eq!((pulls(&site).len(), &*pushed(&site, "greeting.txt").await), (1, "Hello\n"));
     }
 }
@@ -169,4 +169,39 @@ async fn doctor_starts_each_in_a_sandbox_and_names_what_is_missing() {
 
     site.set_env("PATH", &site.folder().display().to_string());
     site.run(&["doctor"]).await.exits(1).shows("apt install bubblewrap").shows("kind = \"none\"");
+}
+
+#[tokio::test]
+async fn each_uses_up_its_rounds_answers_a_review_and_ends_with_the_merge() {
+    for agent in AGENTS {
+        let (site, model) = setting(&format!("{CHECKS}\n[delivery]\nrepair_rounds = 1")).await;
+        let writes = |word| [Run(format!("echo {word} > greeting.txt")), Say("CRITERIA_MET:all")];
+        model.will([planning(), writes("Hullo"), writes("Hallo"), writes("Hello")].concat());
+        let ran = site.run_with(&["deliver", "1", "--agent", agent], "approve\ndraft_pr\n").await;
+        ran.exits(0).shows("The checks still fail").shows("open as a draft");
+
+        let repo = fs::read_dir(site.data().join("repos")).unwrap().next().unwrap().unwrap().path();
+        fs::write(repo.join("pulls/1.md"), format!("{}\nMind the vowel.\n", pulls(&site)[0]))
+            .unwrap();
+        site.run(&["resume"]).await.exits(0).shows("is updated. Its risk is low.");
+        assert_has(&model.calls().pop().unwrap().1.to_string(), &["Mind the vowel."]);
+        site.git(&["merge", "-q", super::BRANCH]).await;
+        site.run(&["resume"]).await.exits(0).shows("was merged");
+    }
+}
+
+#[tokio::test]
+async fn a_cancel_ends_each_before_it_is_reported() {
+    for agent in AGENTS {
+        let (site, model) = setting(CHECKS).await;
+        let endless = Run("echo Hello > greeting.txt; tail -f greeting.txt".into());
+        model.will(planning().into_iter().chain([endless]));
+        let mut delivering = site.start(&["deliver", "1", "--agent", agent]);
+        delivering.type_in("approve\n").await;
+        let is_tail = |it: &PathBuf| fs::read(it.join("comm")).is_ok_and(|it| it == b"tail\n");
+        eventually("the command", || processes(&site).iter().any(is_tail).then_some(())).await;
+        site.run(&["cancel", &site.latest_id().await]).await.exits(0);
+        assert!(processes(&site).is_empty() && pulls(&site).is_empty());
+        delivering.finish().await.exits(0).shows("is saved in").shows("Cancelled.");
+    }
 }

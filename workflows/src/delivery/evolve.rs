@@ -72,6 +72,7 @@ impl Delivery {
                 Stage::Pushing
             }
             (Event::Pushed { branch }, _) => {
+                self.pushed.extend(round.change.iter().flat_map(|change| change.unpushed.clone()));
                 self.site.iter_mut().for_each(|site| site.branch = branch.clone());
                 let commit = round.change.as_ref().map(|change| change.commit.clone());
                 match &mut self.pull {
@@ -85,6 +86,9 @@ impl Delivery {
             }
             (Event::BranchMoved {}, _) => Stage::Syncing { task: None },
             (Event::Synced { change }, stage) => {
+                if self.pull.as_ref().is_some_and(|pull| pull.by_agent) {
+                    self.pushed.extend(change.files.iter().map(|file| file.path.clone()));
+                }
                 round.change = Some(change);
                 match stage {
                     Stage::Syncing { task: Some(task) } => Stage::Repairing { task },

@@ -63,6 +63,18 @@ impl Delivery {
 
     pub(super) fn on_reply(&self, by: &Person, text: &str) -> Acts {
         let text = visible(text.trim());
+        let works = matches!(
+            self.stage,
+            Stage::Planning
+                | Stage::Revising { .. }
+                | Stage::Implementing
+                | Stage::Repairing { .. }
+        );
+        if works && self.pull.is_none() && !text.is_empty() {
+            let notice = "The agent does not see messages while it works. Give feedback on its plan, \
+                          or ask again once the pull request is open.";
+            return vec![Act::Tell(notice.into())];
+        }
         let Some(pull) = self
             .open_pull()
             .filter(|_| !text.is_empty() && !matches!(self.stage, Stage::Stuck { .. }))
@@ -129,7 +141,7 @@ impl Delivery {
             && self.pull.as_ref().is_some_and(|pull| pull.says_closes);
         let is_met = self.pull.as_ref().is_some_and(|pull| pull.meets_the_issue);
         let mut notice = format!("{} was {}.", named(&state.pull), ending(merged));
-        if merged && !is_met {
+        if merged && !is_met && !forge_closes_it {
             notice += &format!(
                 " Issue #{} stays open, since not all of it is reported as met.",
                 self.number

@@ -25,7 +25,7 @@ use std::time::Duration;
 use tollgate_events::Timestamp;
 use tollgate_events::delivery::{Approval, Change, CheckResult, Claims, DeliveryEvent, Site};
 use tollgate_events::forge::{Issue, PullRef, Repo};
-use tollgate_events::run::{Choice, Deciders, Fault, Origin};
+use tollgate_events::run::{Choice, ChoiceKind, Deciders, Fault, Origin};
 
 pub use order::{Brief, DELIVER, IssueName, agent_for};
 pub(crate) use order::{branch_address, issue_name, offer};
@@ -56,6 +56,8 @@ const CLOSE: &str = "close";
 const REMOVE: &str = "remove";
 const PLAN_GATE: &str = "plan";
 const STUCK_GATE: &str = "stuck";
+/// The way out of a clean-up that fails.
+const LEAVE: &str = "leave";
 
 type Acts = Vec<Act<DeliveryEvent>>;
 
@@ -73,6 +75,8 @@ pub struct Delivery {
     /// What the checks make of the base, once a failure has raised the question.
     base_results: Option<Vec<CheckResult>>,
     pull: Option<Pull>,
+    /// The paths that the agent has changed on the forge.
+    pushed: BTreeSet<String>,
     has_worktree: bool,
     stage: Stage,
 }
@@ -175,6 +179,7 @@ impl Workflow for Delivery {
             round: Round::default(),
             base_results: None,
             pull: None,
+            pushed: BTreeSet::new(),
             has_worktree: false,
             stage: Stage::Reading,
         })
@@ -184,6 +189,11 @@ impl Workflow for Delivery {
         match cue {
             Cue::Decided { gate: PLAN_GATE, answer, .. } => planning::on_answer(answer),
             Cue::Decided { gate: STUCK_GATE, answer, .. } => self.on_stuck_answer(answer, context),
+            Cue::Decided { answer, .. } if answer.choice == LEAVE => {
+                let notice =
+                    format!("Its files stay in work/runs/{} in the data folder.", context.id);
+                Ok([Act::Tell(notice)].into_iter().chain(self.on_removed(None)).collect())
+            }
             // The way out of a revision that failed.
             Cue::Decided { .. } => Ok(self.plan_stands(None)),
             Cue::Done { key, output } => self.on_output(key, output, context),
@@ -255,7 +265,12 @@ impl Workflow for Delivery {
     }
 
     fn way_out(&self, key: &str) -> Option<Choice> {
-        (key == REVISE).then(planning::way_back)
+        let leave = || Choice {
+            id: LEAVE.into(),
+            label: "Leave its files".into(),
+            kind: ChoiceKind::Plain,
+        };
+        (key == REVISE).then(planning::way_back).or((key == REMOVE).then(leave))
     }
 
     fn claims(&self, _origin: &Origin) -> Vec<String> {

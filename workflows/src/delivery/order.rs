@@ -77,22 +77,22 @@ pub fn agent_for(
         )));
     }
     let agents = &policy.delivery.agents;
-    match asked.or_else(|| settings.work.agent.clone()) {
-        Some(name) if agents.contains_key(&name) => Ok(name),
-        Some(name) => {
-            let known = agents.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-            Err(Refusal::invalid(format!("There is no agent `{name}`. The agents are: {known}.")))
-        }
-        None if agents.contains_key(USUAL_AGENT) => Ok(USUAL_AGENT.into()),
-        None => Err(Refusal::invalid(match place {
-            Place::Terminal => {
-                "No coding agent is set up. Install Claude Code or Codex, and pass `--agent claude` or `--agent codex`."
-            }
-            Place::Chat { .. } => {
-                "No coding agent is set up. Install Claude Code or Codex beside Tollgate, and add [agents.default] to its config."
-            }
-        })),
-    }
+    let known = agents.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+    let problem = match (asked.or_else(|| settings.work.agent.clone()), place) {
+        (Some(name), _) if agents.contains_key(&name) => return Ok(name),
+        (None, _) if agents.contains_key(USUAL_AGENT) => return Ok(USUAL_AGENT.into()),
+        (Some(name), _) => format!("There is no agent `{name}`. The agents are: {known}."),
+        (None, Place::Terminal) => format!(
+            "No agent is chosen. Install Claude Code or Codex if you have none, and pass --agent \
+             with one of: {known}."
+        ),
+        (None, Place::Chat { .. }) => format!(
+            "No agent is chosen for {}. Install Claude Code or Codex beside Tollgate, and add \
+             [agents.default] to its config, or set the repository's `agent` to one of: {known}.",
+            repo.name
+        ),
+    };
+    Err(Refusal::invalid(problem))
 }
 
 /// The button for an issue that was just created, if it would work.

@@ -42,7 +42,13 @@ impl FileList {
     }
 
     pub(super) fn has(&self, path: &str) -> bool {
-        names(&self.0, path)
+        // Every other piece is between backticks, and there a path has to be whole.
+        self.0.split('`').enumerate().any(|(place, piece)| {
+            match place % 2 == 1 && !piece.contains('\n') {
+                true => piece.trim().trim_start_matches("./").split(':').next() == Some(path),
+                false => names(piece, path),
+            }
+        })
     }
 }
 
@@ -54,6 +60,7 @@ pub(super) fn names(text: &str, path: &str) -> bool {
         let before = before.strip_suffix("./").unwrap_or(before);
         let after = rest.strip_prefix(path).unwrap_or(rest);
         let after = after.strip_prefix('.').unwrap_or(after);
-        !before.ends_with(joins) && !after.starts_with(joins)
+        let is_inside_a_name = before.ends_with(char::is_alphanumeric) && !path.is_ascii();
+        !is_inside_a_name && !before.ends_with(joins) && !after.starts_with(joins)
     })
 }

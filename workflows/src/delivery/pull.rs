@@ -49,6 +49,9 @@ impl Delivery {
     fn description(&self) -> String {
         static COMMENT: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(?s)<!--.*?-->").expect("the pattern is valid"));
+        static RECEIPT: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?i)tollgate(?:'s)?[ *_]*receipt").expect("the pattern is valid")
+        });
         let written = self.round.claims.description.as_deref();
         let text = written.or(self.plan.summary()).unwrap_or_default();
         let template = self.site.as_ref().and_then(|site| site.pull_template.as_deref());
@@ -63,7 +66,7 @@ impl Delivery {
             }
         };
         let whole = format!("{text}\n\n{}", clip(&missing, MAX_TEMPLATE_CHARS));
-        disarm(&whole, &mut BTreeSet::new())
+        RECEIPT.replace_all(&disarm(&whole, &mut BTreeSet::new()), "The agent's own notes").into()
     }
 
     /// The plan's acceptance criteria that are not reported met, or `None` if all are.
@@ -150,6 +153,13 @@ impl Delivery {
         let Some(pull) = &self.pull else { return Vec::new() };
         let mut acts =
             vec![Act::Tell(format!("{} is updated. {}", named(&pull.at), self.risk_notice()))];
+        if pull.says_closes && !pull.meets_the_issue {
+            acts.push(Act::Tell(format!(
+                "Issue #{} is no longer reported as fully met. To keep it open, change “Closes” to \
+                 “Refs” in the pull request's text.",
+                self.number
+            )));
+        }
         acts.extend(failure.map(|fault| {
             Act::Tell(format!("The receipt could not be added to it. {}", literal(&fault.message)))
         }));

@@ -1,5 +1,7 @@
 //! What code makes of a commit: whether it may be checked and pushed, and how risky it is.
 
+use std::collections::BTreeSet;
+
 use tollgate_events::delivery::{Change, CheckResult, Claims};
 
 use super::WorkPolicy;
@@ -13,6 +15,8 @@ pub(super) struct Assessment<'a> {
     pub(super) change: &'a Change,
     pub(super) claims: &'a Claims,
     pub(super) planned: FileList,
+    /// The paths that the agent changed in earlier rounds.
+    pub(super) pushed: &'a BTreeSet<String>,
     pub(super) work: &'a WorkPolicy,
     /// Of the checks on this very commit.
     pub(super) results: Option<&'a [CheckResult]>,
@@ -31,8 +35,12 @@ impl Assessment<'_> {
         secret.or_else(|| naming("The change touches CI definitions", ci))
     }
 
+    /// What people have pushed to the branch is their own business.
     pub(super) fn may_be_checked(&self) -> bool {
-        !self.work.checks.is_empty() && self.check_config().all(|path| self.planned.has(path))
+        let is_agents =
+            |path: &&str| self.pushed.iter().chain(&self.change.unpushed).any(|it| it == path);
+        !self.work.checks.is_empty()
+            && self.check_config().filter(is_agents).all(|path| self.planned.has(path))
     }
 
     pub(super) fn failures(&self) -> impl Iterator<Item = &CheckResult> {
@@ -104,6 +112,12 @@ impl Assessment<'_> {
             self.work.risk.check_config.has(path) || commands().any(|command| names(command, path))
         })
     }
+}
+
+/// Whatever their figures and paths.
+pub(super) fn is_same_kind(risk: &str, other: &str) -> bool {
+    let kind = |risk: &str| risk.split(':').next().unwrap_or(risk).replace(char::is_numeric, "");
+    kind(risk) == kind(other)
 }
 
 fn naming<'a>(reason: &str, paths: impl Iterator<Item = &'a str>) -> Option<String> {

@@ -6,7 +6,7 @@ use tollgate_events::delivery::{Change, CheckResult, Claims, DeliveryEvent};
 use tollgate_events::run::{Choice, ChoiceKind, Deciders, Question};
 
 use super::planning::{last_words, quoted_answer};
-use super::risk::Assessment;
+use super::risk::{Assessment, is_same_kind};
 use super::signals::{Signals, pull_number};
 use super::{Acts, Delivery, STUCK_GATE, Stage, WorkPolicy, record};
 use crate::card::{Field, FieldKind, Form};
@@ -24,8 +24,11 @@ const MAX_SHOWN_CHARS: usize = 1_500;
 impl Delivery {
     pub(super) fn on_work(&self, result: &AgentResult, context: &Context) -> Result<Acts, Refusal> {
         let change = result.change.clone().ok_or_else(Refusal::wrong_output)?;
-        if change.files.is_empty() && self.round.task.is_none() {
-            let problem = format!("The agent changed nothing. {}", last_words(result));
+        if change.files.is_empty() && (self.round.task.is_none() || !change.unpushed.is_empty()) {
+            let problem = format!(
+                "The agent changed nothing, compared with the base. {}",
+                last_words(result)
+            );
             return Err(Refusal::invalid(problem));
         }
         let Signals { answer, test_failure, pull, met, .. } = Signals::read(&result.said);
@@ -78,6 +81,7 @@ impl Delivery {
             change,
             claims: &self.round.claims,
             planned: self.plan.files(),
+            pushed: &self.pushed,
             work,
             results: checked.map(|(_, results)| results.as_slice()),
             base_results: self.base_results.as_deref(),
@@ -104,7 +108,7 @@ impl Delivery {
             return check(&it.change.commit);
         }
         if it.failures().next().is_none() {
-            return record(DeliveryEvent::Cleared { risks: it.risks() });
+            return self.clear_or_ask(it.risks());
         }
         if it.base_results.is_none() {
             return check(&site.base_commit);
@@ -142,13 +146,40 @@ impl Delivery {
                 Act::Record(DeliveryEvent::RepairOrdered { task, fresh: false }),
             ];
         }
+        let title = if may_push { "The checks still fail" } else { "This cannot be pushed" };
+        self.ask(title, shown, format!("Rounds of repair so far: {done}."), task, may_push)
+    }
+
+    /// GitHub often lets no App turn an open pull request into a draft, so a new kind of risk needs
+    /// a person.
+    fn clear_or_ask(&self, risks: Vec<String>) -> Acts {
+        let is_known = |risk: &&String| self.round.risks.iter().any(|old| is_same_kind(old, risk));
+        let new: Vec<_> =
+            risks.iter().filter(|risk| !is_known(risk)).map(|it| format!("- {it}")).collect();
+        if self.round.task.is_none() || new.is_empty() {
+            return record(DeliveryEvent::Cleared { risks });
+        }
+        let (list, remark) = (new.join("\n"), "Nothing of this round is pushed yet.".into());
+        let task =
+            format!("The last round made the pull request riskier. Do without this:\n\n{list}");
+        self.ask("This round adds risk", list, remark, task, true)
+    }
+
+    fn ask(
+        &self,
+        title: &str,
+        subject: String,
+        remark: String,
+        task: String,
+        may_push: bool,
+    ) -> Acts {
         let push = if self.pull.is_some() { "Push it as it is" } else { "Open a draft PR" };
         let retry = Choice { id: RETRY.into(), label: "Retry".into(), kind: ChoiceKind::NeedsForm };
         let push = Choice { id: DRAFT_PULL.into(), label: push.into(), kind: ChoiceKind::Plain };
         let question = Question {
-            title: if may_push { "The checks still fail" } else { "This cannot be pushed" }.into(),
-            subject: shown,
-            remarks: vec![format!("Rounds of repair so far: {done}.")],
+            title: title.into(),
+            subject,
+            remarks: vec![remark],
             changes: None,
             choices: [retry].into_iter().chain(may_push.then_some(push)).collect(),
             picks: Vec::new(),

@@ -4,8 +4,9 @@ use pulldown_cmark::{Event, Tag};
 
 use super::{one_line, parser};
 
-/// Below every real heading.
-const LABEL_LEVEL: usize = 7;
+// Below every real heading.
+const BOLD_LEVEL: usize = 7;
+const LABEL_LEVEL: usize = 8;
 
 pub(crate) struct Section<'a> {
     pub(crate) heading: String,
@@ -37,7 +38,9 @@ pub(crate) fn sections(markdown: &str) -> Vec<Section<'_>> {
         let source = markdown.get(range.clone()).unwrap_or_default();
         let head = match event {
             Event::Start(Tag::Heading { level, .. }) => Some((level as usize, source)),
-            Event::Start(Tag::Paragraph) => label(source).map(|label| (LABEL_LEVEL, label)),
+            Event::Start(Tag::Paragraph) => label(source).map(|label| {
+                (if label.starts_with("**") { BOLD_LEVEL } else { LABEL_LEVEL }, label)
+            }),
             _ => None,
         };
         heads.extend(head.map(|(level, source)| (level, range.start, source)));

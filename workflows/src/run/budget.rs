@@ -75,11 +75,11 @@ impl<W: Workflow> Turn<'_, W> {
         account.map_or(self.live.shared.purse.spent, |account| self.total_of(&account))
     }
 
-    /// Keeps the gate open exactly while paid work is due and over a cap.
+    /// Opens the gate when paid work is due and over a cap. Any turn after that has passed withdraws it.
     pub(super) fn mind_budget(&mut self) {
         let (shared, now) = (&self.live.shared, self.moment.now);
         if shared.waits_for_money() {
-            if self.live.paid_work().next().is_none() {
+            if self.live.paid_work().next().is_none() || self.cap_reached().is_none() {
                 self.emit(RunEvent::GateWithdrawn { gate: BUDGET_GATE.into() });
             }
         } else if self
@@ -91,27 +91,28 @@ impl<W: Workflow> Turn<'_, W> {
         }
     }
 
-    pub(super) fn pause_at_cap(&mut self) {
-        let (shared, policy) = (&self.live.shared, self.moment.policy);
-        let (caps, purse) = (&policy.budget, &shared.purse);
-        if shared.waits_for_money()
-            || purse.allowed.is_some_and(|up_to| !purse.spent.reaches(up_to))
-        {
-            return;
-        }
+    /// A title, and what has been used.
+    fn cap_reached(&self) -> Option<(&'static str, String)> {
+        let (caps, purse) = (&self.moment.policy.budget, &self.live.shared.purse);
         let (request, today) =
             (self.request_total(), self.total_of(&day_account(self.moment.now.0 / DAY_MS)));
-        let (title, subject) = if request.reaches(caps.request) {
-            ("This request has reached its budget", format!("It has used {request}"))
-        } else if today.reaches(caps.daily) {
-            (
-                "Today's budget is used up",
-                format!("All requests together have used {today} since 00:00 UTC"),
-            )
+        if purse.allowed.is_some_and(|up_to| !purse.spent.reaches(up_to)) {
+            None
+        } else if request.reaches(caps.request) {
+            Some(("This request has reached its budget", format!("It has used {request}")))
         } else {
+            let used = || format!("All requests together have used {today} since 00:00 UTC");
+            today.reaches(caps.daily).then(|| ("Today's budget is used up", used()))
+        }
+    }
+
+    pub(super) fn pause_at_cap(&mut self) {
+        let (shared, policy) = (&self.live.shared, self.moment.policy);
+        let Some((title, subject)) = self.cap_reached().filter(|_| !shared.waits_for_money())
+        else {
             return;
         };
-        let more = caps.request;
+        let more = policy.budget.request;
         let has_approvers =
             shared.origin.repo.as_ref().is_some_and(|repo| !policy.of(repo).approvers.is_empty());
         let question = Question {

@@ -144,7 +144,8 @@ impl<W: Workflow> Instance for Run<W> {
         events.try_for_each(|event| live.replay(event, record.at))
     }
 
-    fn handle(&mut self, input: Input, moment: &Moment) -> Result<Decision, Refusal> {
+    fn handle(&mut self, mut input: Input, moment: &Moment) -> Result<Decision, Refusal> {
+        moment.policy.secrets.hide_in(&mut input);
         match (&mut self.live, input) {
             (Some(live), input) => turn::take(live, input, moment),
             (empty, Input::Start(start)) => {

@@ -11,12 +11,14 @@ use tollgate_workflows::markdown::clip;
 
 pub(super) use output::Transcript;
 
-use super::cell::{Cell, Finished, Layout};
+use super::cell::{Cell, Finished, Layout, unprepared};
 use super::proxy::Inference;
 use super::supervise::{Cause, Limits};
 use super::toolchain::locate;
 use super::{Attempt, Grants, Route, tail};
 
+/// Exists once the approved plan is being worked on.
+const IMPLEMENTING: &str = "implementing";
 const PLAN: &str = "plan.md";
 const DESCRIPTION: &str = "pr.md";
 const MAX_SAID_CHARS: usize = 20_000;
@@ -70,6 +72,12 @@ impl Attempt {
                 (Some(&plan.0), Some(message))
             }
         };
+        // Nothing has tidied up after planning that failed, but a second attempt keeps the first's work.
+        let begun = self.workspace.scratch().join(IMPLEMENTING);
+        if matches!(call.task, AgentTask::Implement { .. }) && !begun.exists() {
+            self.workspace.discard_changes().await?;
+            std::fs::write(begun, "").map_err(unprepared)?;
+        }
         if let Some(plan) = plan {
             self.workspace.write_note(PLAN, Some(&format!("{plan}\n"))).await?;
         }

@@ -89,3 +89,10 @@ fn after_a_crash_a_stage_goes_on_a_bounded_number_of_times() {
         .when(crash())
         .then_shows("stopped 4 times");
 }
+
+#[test]
+fn work_that_waited_for_the_daily_cap_goes_on_when_woken_the_next_day() {
+    given([others_spent("day/19675", 100), planning_in(|_| {})])
+        .when(after_hours(2))
+        .then_runs(&["plan"]);
+}

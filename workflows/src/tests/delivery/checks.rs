@@ -24,7 +24,7 @@ fn an_empty_diff_is_no_success() {
     given([approved()])
         .when(worked_and_said("implement", change("base", &[]), "All done!"))
         .then_is(Status::Failed)
-        .then_shows("changed nothing. Its last words: All done!");
+        .then_shows("compared with the base. Its last words: All done!");
 }
 
 #[test]

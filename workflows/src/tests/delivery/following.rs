@@ -164,3 +164,75 @@ fn a_cancel_leaves_the_pull_request_and_stops_polling() {
         .when(removed())
         .then_rests(Status::Cancelled);
 }
+
+#[test]
+fn a_round_that_adds_a_kind_of_risk_is_pushed_only_once_a_person_says_so() {
+    let rigged = |commit| {
+        all([
+            says(APPROVER, "Hurry"),
+            synced("c1", false),
+            worked("repair", commit, &[SOURCE, "check.sh"]),
+        ])
+    };
+    given([open(), rigged("c2")])
+        .then_runs(&[])
+        .then_shows("The checks were not run")
+        .when(all([
+            choose(APPROVER, "stuck", 1, "draft_pr"),
+            pushed(),
+            done("comment/1", Output::Done),
+        ]))
+        .when(rigged("c3"))
+        .then_runs(&["push"]);
+}
+
+#[test]
+fn a_config_that_a_person_pushed_does_not_keep_the_checks_from_running() {
+    let with_theirs =
+        Change { unpushed: vec![SOURCE.into()], ..change("c2", &[SOURCE, "package.json"]) };
+    given([
+        open(),
+        says(APPROVER, "Rename it"),
+        synced("theirs", false),
+        worked_and_said("repair", with_theirs, ""),
+    ])
+    .then_runs(&["checks"]);
+}
+
+#[test]
+fn a_round_that_undoes_everything_is_no_success() {
+    let undone = Change { files: vec![], ..change("c2", &[SOURCE]) };
+    given([
+        open(),
+        says(APPROVER, "Simpler"),
+        synced("c1", false),
+        worked_and_said("repair", undone, ""),
+    ])
+    .then_is(Status::Failed);
+}
+
+#[test]
+fn a_closing_keyword_that_no_longer_holds_is_pointed_out() {
+    given([open(), says(APPROVER, "Simpler"), synced("c1", false)])
+        .when(all([
+            worked_and_said("repair", change("c2", &[SOURCE]), "CRITERIA_MET:1"),
+            checked("c2", true),
+        ]))
+        .when(all([pushed(), done("comment/1", Output::Done)]))
+        .then_tells("no longer reported as fully met");
+}
+
+#[test]
+fn a_secret_from_outside_reaches_neither_the_state_nor_the_agent() {
+    const KEY: &str = "sk-the-real-key";
+    let story = given([
+        setting(|story| story.policy.secrets = crate::Secrets::new([("KEY".into(), KEY.into())])),
+        planning_in(|site| site.instructions = [("AGENTS.md".into(), KEY.into())].into()),
+        wrote("plan", PLAN, ""),
+        filled_in(APPROVER, "plan", 1, "feedback", &[("feedback", KEY)]),
+    ])
+    .then_prompts("revise", "[KEY]")
+    .when(all([wrote("revise", PLAN, ""), approve(APPROVER, 1), published("")]))
+    .when(all([polled(state(Fate::Open, &[])), says(APPROVER, KEY)]));
+    assert!(!format!("{:?}", story.run).contains(KEY));
+}

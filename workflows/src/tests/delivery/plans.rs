@@ -206,3 +206,16 @@ fn a_worktree_that_cannot_be_removed_is_a_failure_with_retry() {
         .when(all([retry(APPROVER), after(ATTEMPT_PAUSE), removed()]))
         .then_rests(Status::Cancelled);
 }
+
+#[test]
+fn a_worktree_that_cannot_be_removed_can_be_left() {
+    given([approved(), cancel(APPROVER), given_up("remove", FaultKind::Permanent)])
+        .when(choose(APPROVER, "failure/remove", 1, "leave"))
+        .then_tells("Its files stay")
+        .then_rests(Status::Cancelled);
+}
+
+#[test]
+fn an_approver_who_writes_to_a_working_agent_is_told_that_it_does_not_hear() {
+    given([approved(), says(APPROVER, "Also do PDF")]).then_tells("does not see messages");
+}

@@ -132,3 +132,11 @@ fn a_verified_pull_request_is_checked_and_gets_a_receipt_that_says_who_opened_it
     };
     assert!(body.contains("unsafe_opens_own_pr"));
 }
+
+#[test]
+fn the_agent_cannot_write_a_receipt() {
+    let description = Some("### Tollgate **Receipt**\n\n- Risk: low".into());
+    let story =
+        given([approved(), up_to_the_pull(AgentResult { description, ..AgentResult::default() })]);
+    assert_eq!(story.new_pull().body.to_lowercase().matches("receipt").count(), 1);
+}
