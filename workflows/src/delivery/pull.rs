@@ -12,7 +12,7 @@ use super::order::{kind_of, short_title};
 use super::{Acts, Delivery, named};
 use crate::effect::{Fate, NewPull, PullState};
 use crate::markdown::{
-    clip, code, disarm, disarm_line, inert_name, literal, sections, without_marker,
+    clip, code, disarm_for_commit, disarm_line, inert_name, literal, sections, without_marker,
 };
 use crate::{Act, Context};
 
@@ -66,7 +66,7 @@ impl Delivery {
             }
         };
         let whole = format!("{text}\n\n{}", clip(&missing, MAX_TEMPLATE_CHARS));
-        RECEIPT.replace_all(&disarm(&whole, &mut BTreeSet::new()), "The agent's own notes").into()
+        RECEIPT.replace_all(&disarm_for_commit(&whole), "The agent's own notes").into()
     }
 
     /// The plan's acceptance criteria that are not reported met, or `None` if all are.
@@ -92,10 +92,7 @@ impl Delivery {
             }
             Some(left) => {
                 let list = clip(&bullets(&left, ""), MAX_LEFT_CHARS);
-                format!(
-                    "Refs #{number}\n\nNot reported as met:\n\n{}",
-                    disarm(&list, &mut BTreeSet::new())
-                )
+                format!("Refs #{number}\n\nNot reported as met:\n\n{}", disarm_for_commit(&list))
             }
         }
     }
@@ -133,7 +130,7 @@ impl Delivery {
                 "The agent opened this pull request itself, as `unsafe_opens_own_pr` allows".into(),
             );
         }
-        let list = disarm(&clip(&bullets(&lines, ""), MAX_RECEIPT_CHARS), &mut BTreeSet::new());
+        let list = disarm_for_commit(&clip(&bullets(&lines, ""), MAX_RECEIPT_CHARS));
         Some(format!("### Tollgate receipt\n\n{list}"))
     }
 

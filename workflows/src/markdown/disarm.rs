@@ -87,7 +87,13 @@ fn is_too_deep(markdown: &str) -> bool {
     marks.any(|marks| marks.len() + 3 * marks.as_str().matches('\t').count() > MAX_NESTING_COLUMNS)
 }
 
-/// The same for a line of plain text, such as a title.
+/// For a pull request's text, which a squash can make a commit's message. There code is no shelter.
+pub(crate) fn disarm_for_commit(markdown: &str) -> String {
+    let hazards = &mut BTreeSet::new();
+    break_keywords(&disarm(markdown, hazards), hazards)
+}
+
+/// [`disarm`] for a line of plain text, such as a title.
 pub(crate) fn disarm_line(text: &str, hazards: &mut BTreeSet<Hazard>) -> String {
     apply_rules(&one_line(text), false, hazards)
 }

@@ -11,7 +11,9 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 use regex::{Captures, Regex};
 
 pub(crate) use changes::changes;
-pub(crate) use disarm::{disarm, disarm_line, hazard_remark, inert_name, without_marker};
+pub(crate) use disarm::{
+    disarm, disarm_for_commit, disarm_line, hazard_remark, inert_name, without_marker,
+};
 pub(crate) use sections::sections;
 
 fn compile(pattern: &str) -> Regex {

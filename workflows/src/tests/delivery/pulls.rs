@@ -66,7 +66,7 @@ fn what_the_agent_leaves_out_of_the_template_is_added() {
 
 #[test]
 fn neither_the_agent_nor_the_title_closes_an_issue_or_pings_anyone() {
-    let description = Some("Fixes #99 for @everyone <!-- tollgate:x -->\n```".into());
+    let description = Some("Fixes #99, `closes #98` for @everyone <!-- tollgate:x -->\n```".into());
     let story = given([
         set_up(),
         deliver(APPROVER),
@@ -79,7 +79,7 @@ fn neither_the_agent_nor_the_title_closes_an_issue_or_pings_anyone() {
     let NewPull { title, body, .. } = story
         .when(up_to_the_pull(AgentResult { description, ..AgentResult::default() }))
         .new_pull();
-    for live in ["fix: #99", "Fixes #99", "@everyone", "<!-- tollgate:"] {
+    for live in ["fix: #99", "Fixes #99", "closes #98", "@everyone", "<!-- tollgate:"] {
         assert!(![&message, &title, &body].iter().any(|text| text.contains(live)), "{live}");
     }
     assert_eq!(body.matches("```").count() % 2, 0);
