@@ -109,9 +109,21 @@ impl Assessment<'_> {
     fn check_config(&self) -> impl Iterator<Item = &str> {
         let commands = || self.work.setup.iter().chain(&self.work.checks);
         self.paths().filter(move |path| {
-            self.work.risk.check_config.has(path) || commands().any(|command| names(command, path))
+            self.work.risk.check_config.has(path)
+                || commands().any(|command| depends_on(command, path))
         })
     }
+}
+
+/// A file that a command only looks at is what is being checked, and not a part of the check.
+fn depends_on(command: &str, path: &str) -> bool {
+    const LOOKERS: [&str; 10] =
+        ["test", "[", "grep", "cat", "diff", "cmp", "ls", "wc", "head", "tail"];
+    let only_looks = |step: &&str| {
+        let program = step.split_whitespace().find(|word| *word != "!");
+        program.is_some_and(|program| LOOKERS.contains(&program)) && !step.contains(['|', '(', '`'])
+    };
+    command.split([';', '&', '\n']).filter(|step| !only_looks(step)).any(|step| names(step, path))
 }
 
 /// Whatever their figures and paths.

@@ -139,3 +139,15 @@ fn a_change_to_ci_or_a_secret_is_never_pushed_whoever_asks() {
             .then_runs(&["checks"]);
     }
 }
+
+#[test]
+fn a_file_that_a_check_only_looks_at_does_not_configure_it() {
+    for (check, next) in [
+        ("test -f a.txt && ! grep TODO a.txt", "checks"),
+        ("test -f a.txt && sh a.txt", "push"),
+        ("cat a.txt | sh", "push"),
+    ] {
+        let checks = configured(|repo| repo.work.checks = vec![check.into()]);
+        given([approved(), checks, worked("implement", "c1", &["a.txt"])]).then_runs(&[next]);
+    }
+}
