@@ -126,7 +126,7 @@ impl Checker {
                 .workshop
                 .trees
                 .keys()
-                .filter(|run| !world.people.left_behind.contains(run))
+                .filter(|run| !world.workshop.unremovable.contains(run))
                 .map(|run| format!("no worktree outlives its workflow: {run}")),
         );
         let issues = world

@@ -29,8 +29,6 @@ pub(crate) struct People {
     approvals: Vec<(WorkflowId, String, Card)>,
     /// Read from the log, since a start can be taken without its acknowledgement arriving.
     requesters: BTreeMap<WorkflowId, String>,
-    /// Someone has chosen to leave their files.
-    pub(crate) left_behind: Vec<WorkflowId>,
     /// By the text of a form whose box was ticked: who sent it, and the plans that came of it.
     ticks: BTreeMap<String, (String, Vec<String>)>,
 }
@@ -107,7 +105,6 @@ impl People {
         if choice.kind == ChoiceKind::Approves {
             self.approvals.push((ticket.workflow, by.into(), card.clone()));
         }
-        self.left_behind.extend((choice.id == "leave").then_some(ticket.workflow));
         let (choice, values) = (choice.id.clone(), BTreeMap::new());
         Some(self.send(Arrival::Answer(Answer {
             by: caller(by),

@@ -109,9 +109,11 @@ impl Life {
         let answer = self.reach().and_then(|mut world| {
             world.note(&format!("{verb} {}", &job.marker[32..]));
             if world.crashes("crash before a call", 0.008) || world.fault("unanswered call", 0.01) {
+                world.note_failure(job);
                 return None;
             }
             if let Some(failure) = world.refusal(job.effect.terms().port) {
+                world.note_failure(job);
                 return Some(Err(failure));
             }
             let done = act(&mut world);

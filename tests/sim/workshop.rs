@@ -7,8 +7,8 @@ use tollgate_events::WorkflowId;
 use tollgate_events::delivery::{Change, ChangedFile, CheckResult, Site};
 use tollgate_events::forge::{Concern, PullRef};
 use tollgate_workflows::effect::{
-    AgentCall, AgentResult, AgentTask, ChecksCall, Fate, Job, NewPull, Output, Plan, PullState,
-    WorkspaceCall,
+    AgentCall, AgentResult, AgentTask, ChecksCall, Effect, Fate, Job, NewPull, Output, Plan,
+    PullState, WorkspaceCall,
 };
 
 use crate::world::World;
@@ -21,6 +21,8 @@ const CI: &str = ".github/workflows/ci.yml";
 #[derive(Default)]
 pub(crate) struct Workshop {
     pub(crate) trees: BTreeMap<WorkflowId, Tree>,
+    /// An attempt to remove their trees has failed, and may have been the last.
+    pub(crate) unremovable: Vec<WorkflowId>,
     /// The index is the number.
     pulls: Vec<(WorkflowId, PullState)>,
     /// Whether the checks passed, by commit.
@@ -59,6 +61,12 @@ impl World {
             self.violate(format!("a worktree is used only while it exists: {run}"));
         }
         self.workshop.trees.entry(run).or_default()
+    }
+
+    pub(crate) fn note_failure(&mut self, job: &Job) {
+        if let Effect::Workspace(desk, WorkspaceCall::Remove) = &job.effect {
+            self.workshop.unremovable.push(desk.run);
+        }
     }
 
     fn demand_approval(&mut self, job: &Job, plan: &Plan) {

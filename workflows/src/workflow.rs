@@ -43,7 +43,8 @@ pub trait Workflow: Debug + Sized + 'static {
     /// The work that it waits on. Recovery is: replay, ask this, run it.
     fn owed(&self) -> Vec<Owed>;
 
-    /// What has to be done after a Cancel before it counts as cancelled.
+    /// What has to be done after a Cancel before it counts as cancelled. Nobody may be left to ask,
+    /// so [`Cue::Failed`] has to settle it too.
     fn leftover(&self) -> Option<Owed> {
         None
     }

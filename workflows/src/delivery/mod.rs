@@ -25,7 +25,7 @@ use std::time::Duration;
 use tollgate_events::Timestamp;
 use tollgate_events::delivery::{Approval, Change, CheckResult, Claims, DeliveryEvent, Site};
 use tollgate_events::forge::{Issue, PullRef, Repo};
-use tollgate_events::run::{Choice, ChoiceKind, Deciders, Fault, Origin};
+use tollgate_events::run::{Choice, Deciders, Fault, Origin};
 
 pub use order::{Brief, DELIVER, IssueName, agent_for};
 pub(crate) use order::{branch_address, issue_name, offer};
@@ -56,8 +56,6 @@ const CLOSE: &str = "close";
 const REMOVE: &str = "remove";
 const PLAN_GATE: &str = "plan";
 const STUCK_GATE: &str = "stuck";
-/// The way out of a clean-up that fails.
-const LEAVE: &str = "leave";
 
 type Acts = Vec<Act<DeliveryEvent>>;
 
@@ -189,11 +187,6 @@ impl Workflow for Delivery {
         match cue {
             Cue::Decided { gate: PLAN_GATE, answer, .. } => planning::on_answer(answer),
             Cue::Decided { gate: STUCK_GATE, answer, .. } => self.on_stuck_answer(answer, context),
-            Cue::Decided { answer, .. } if answer.choice == LEAVE => {
-                let notice =
-                    format!("Its files stay in work/runs/{} in the data folder.", context.id);
-                Ok([Act::Tell(notice)].into_iter().chain(self.on_removed(None)).collect())
-            }
             // The way out of a revision that failed.
             Cue::Decided { .. } => Ok(self.plan_stands(None)),
             Cue::Done { key, output } => self.on_output(key, output, context),
@@ -265,12 +258,7 @@ impl Workflow for Delivery {
     }
 
     fn way_out(&self, key: &str) -> Option<Choice> {
-        let leave = || Choice {
-            id: LEAVE.into(),
-            label: "Leave its files".into(),
-            kind: ChoiceKind::Plain,
-        };
-        (key == REVISE).then(planning::way_back).or((key == REMOVE).then(leave))
+        (key == REVISE).then(planning::way_back)
     }
 
     fn claims(&self, _origin: &Origin) -> Vec<String> {
@@ -348,6 +336,15 @@ impl Delivery {
         match key {
             POLL => self.on_failed_poll(fault, context),
             VERIFY => self.on_claimed_pull(Err(fault), context),
+            REMOVE => {
+                let notice = format!(
+                    "The worktree could not be removed. {} Its files, with any work that was not \
+                     pushed, stay in work/runs/{} in the data folder.",
+                    literal(&fault.message),
+                    context.id
+                );
+                [Act::Tell(notice)].into_iter().chain(self.on_removed(None)).collect()
+            }
             CLOSE => vec![
                 Act::Record(DeliveryEvent::IssueSettled { closed: false }),
                 Act::Tell(format!(

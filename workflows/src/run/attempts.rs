@@ -3,11 +3,11 @@
 use tollgate_events::Digest;
 use tollgate_events::run::{Class, Deciders, Fault, FaultKind, Question, Repair, RunEvent};
 
+use super::Live;
 use super::gates::{Gate, RETRY, plain_choice};
 use super::outbox::{Content, is_message};
 use super::turn::Turn;
 use super::work::LONG_PAUSE;
-use super::{Live, STOPPING};
 use crate::effect::{Effect, Job, Mode, Output, Spend};
 use crate::markdown::{clip, literal};
 use crate::{Cue, Owed, Policy, Report, Workflow};
@@ -199,7 +199,6 @@ impl<W: Workflow> Turn<'_, W> {
         let summary = self.live.workflow.summary();
         let title = match is_message(&key) {
             true => format!("Could not post about: {}", summary.title),
-            false if self.live.is_stopping() => format!("Failed while {STOPPING}"),
             false => format!("Failed while {}", summary.step),
         };
         let unsent =

@@ -106,7 +106,6 @@ impl Shared {
         let step = literal(&self.step);
         match (&self.ending, self.status) {
             (Some(_), Status::Running) => "Stopping…".into(),
-            (Some(_), Status::Failed) => "Failed while stopping. See the thread.".into(),
             (Some(Ending::Completed { outcome, link: Some(url) }), _) => link(outcome, url),
             (Some(Ending::Completed { outcome, .. }), _) => literal(outcome),
             (Some(Ending::Cancelled { by }), _) => format!("Cancelled by {}.", literal(&by.name)),

@@ -214,9 +214,7 @@ impl<W: Workflow> Turn<'_, W> {
         let shared = &self.live.shared;
         let (mut summary, mut status) = (self.live.workflow.summary(), shared.current_status());
         if self.live.is_stopping() {
-            let has_failed = shared.gates.standing().next().is_some();
-            (summary.step, status) =
-                (STOPPING.into(), if has_failed { Status::Failed } else { Status::Running });
+            (summary.step, status) = (STOPPING.into(), Status::Running);
         } else if shared.waits_for_money() {
             summary.step = "paused at the budget".into();
         } else if status == Status::Running && summary.waiting {

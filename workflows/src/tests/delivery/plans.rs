@@ -200,18 +200,10 @@ fn a_run_counts_as_cancelled_only_once_its_worktree_is_gone() {
 }
 
 #[test]
-fn a_worktree_that_cannot_be_removed_is_a_failure_with_retry() {
+fn a_worktree_that_cannot_be_removed_is_named_and_left() {
     given([approved(), cancel(APPROVER), given_up("remove", FaultKind::Permanent)])
-        .then_is(Status::Failed)
-        .when(all([retry(APPROVER), after(ATTEMPT_PAUSE), removed()]))
-        .then_rests(Status::Cancelled);
-}
-
-#[test]
-fn a_worktree_that_cannot_be_removed_can_be_left() {
-    given([approved(), cancel(APPROVER), given_up("remove", FaultKind::Permanent)])
-        .when(choose(APPROVER, "failure/remove", 1, "leave"))
-        .then_tells("Its files stay")
+        .then_tells(CAUSE)
+        .then_tells("stay in work/runs/")
         .then_rests(Status::Cancelled);
 }
 
