@@ -1,6 +1,6 @@
 //! What people do. They know only the cards that they have seen, so they can drive any workflow.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tollgate_actors::{Engine, Rejection};
 use tollgate_events::WorkflowId;
@@ -25,6 +25,8 @@ pub(crate) struct People {
     sent: Vec<Arrival>,
     /// By delivery key.
     pub(crate) acknowledged: BTreeMap<String, WorkflowId>,
+    /// The deliveries that were answered as new.
+    taken: BTreeSet<usize>,
     /// Who clicked to approve which card of which workflow.
     approvals: Vec<(WorkflowId, String, Card)>,
     /// Read from the log, since a start can be taken without its acknowledgement arriving.
@@ -217,9 +219,10 @@ pub(crate) async fn deliver(life: Life, engine: Engine, number: usize) {
             if name == "reopen" {
                 world.count("reopen");
             }
-            if let Some(before) = world.people.acknowledged.insert(key, receipt.workflow)
-                && (before != receipt.workflow || !receipt.repeated)
-            {
+            // Of two copies at once, the one that is told it is a repeat can be answered first.
+            let is_second = !receipt.repeated && !world.people.taken.insert(number);
+            let before = world.people.acknowledged.insert(key, receipt.workflow);
+            if is_second || before.is_some_and(|before| before != receipt.workflow) {
                 world.violate(format!(
                     "nothing is created twice: delivery {number} was taken again"
                 ));
