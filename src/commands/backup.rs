@@ -8,11 +8,12 @@ use anyhow::{Context, Result, bail};
 use tollgate_adapters::text;
 use tollgate_events::Position;
 use tollgate_events::import::{self, Imported};
-use tollgate_events::log::{Audit, SledStore};
+use tollgate_events::log::{Audit, Cursor, SledStore};
 
 use crate::config::Config;
 use crate::host::{self, Ask, Client};
 use crate::output::{Exit, note, print, print_json};
+use crate::wiring;
 
 pub(super) async fn export(client: &mut Client<'_>, id: Option<String>) -> Result<Exit> {
     client.insist_on_a_log()?;
@@ -66,6 +67,7 @@ pub(super) fn import(config: &Config, file: &Path) -> Result<Exit> {
         BufReader::new(text::reader(source)).lines(),
         tollgate_workflows::marks,
     );
+    writer.set_cursors(&[Cursor::restored_at(wiring::now())])?;
     drop(writer);
     let imported = imported.inspect_err(|_| drop(fs::remove_dir_all(&beside)));
     let Imported { workflows, left_out } =

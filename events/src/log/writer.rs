@@ -42,6 +42,16 @@ pub struct Cursor {
     pub value: Option<String>,
 }
 
+impl Cursor {
+    /// Its value is the last time, in Unix milliseconds, at which the log was restored, imported
+    /// or repaired with a loss. Things may have been created before then that the log does not know.
+    pub const RESTORED_AT: &str = "restored_at";
+
+    pub fn restored_at(time: Timestamp) -> Self {
+        Self { name: Self::RESTORED_AT.into(), item: None, value: Some(time.0.to_string()) }
+    }
+}
+
 /// Why a write was refused. Nothing of it is stored.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Conflict {
