@@ -46,7 +46,14 @@ pub(crate) enum Command {
     /// Cancel a workflow
     Cancel(Id),
     /// Try again what has failed in a workflow
-    Retry(Id),
+    Retry {
+        /// The workflow's id, or the start or end of it
+        #[arg(required_unless_present = "all")]
+        id: Option<String>,
+        /// Retry every workflow that has failed
+        #[arg(long, conflicts_with = "id")]
+        all: bool,
+    },
     /// Run the service
     Serve,
     /// Run agents, checks and scripts from the service's queue, one at a time

@@ -8,9 +8,11 @@ use actix::{Actor, Context, Handler, Message};
 use async_trait::async_trait;
 use futures_util::FutureExt;
 use tokio::sync::oneshot;
-use tollgate_events::run::Usage;
+use tollgate_events::run::{Class, Usage};
 use tollgate_workflows::effect::{Failure, Job, Mode, Outcome, Output};
 use tracing::{Instrument, Span};
+
+use crate::reporter::Reporter;
 
 /// Makes single attempts and classifies their errors. It never retries, and sets no time limit.
 #[async_trait]
@@ -40,6 +42,12 @@ pub trait Meter: Send + Sync {
 
     /// Returns once it is in the log.
     async fn spent(&self, usage: Usage);
+
+    /// For an attempt that is one call, just before it is sent. `estimate` is charged if no answer
+    /// comes: after a time-out, a Cancel or a crash. After a failure, the call must not be sent.
+    async fn sending(&self, _estimate: Usage) -> Result<(), Failure> {
+        Ok(())
+    }
 }
 
 /// An adapter, and the limits within which the dispatcher uses it.
@@ -56,7 +64,7 @@ pub(crate) struct AdapterActor(pub(crate) Arc<dyn Adapter>);
 /// Dropping the receiver stops the attempt.
 pub(crate) struct Attempt {
     pub(crate) job: Job,
-    pub(crate) meter: Arc<dyn Meter>,
+    pub(crate) reporter: Arc<Reporter>,
     pub(crate) span: Span,
     pub(crate) reply: oneshot::Sender<Outcome>,
 }
@@ -72,13 +80,17 @@ impl Actor for AdapterActor {
 impl Handler<Attempt> for AdapterActor {
     type Result = ();
 
-    fn handle(&mut self, Attempt { job, meter, span, mut reply }: Attempt, _: &mut Context<Self>) {
+    fn handle(
+        &mut self,
+        Attempt { job, reporter, span, mut reply }: Attempt,
+        _: &mut Context<Self>,
+    ) {
         let adapter = self.0.clone();
         let task = async move {
             let outcome = tokio::select! {
                 biased;
                 () = reply.closed() => return,
-                outcome = AssertUnwindSafe(attempt(&*adapter, &job, meter)).catch_unwind() => outcome,
+                outcome = AssertUnwindSafe(attempt(&*adapter, &job, reporter)).catch_unwind() => outcome,
             };
             let panicked =
                 |_| Err(Failure::unknown("Tollgate hit a bug. Its log has more.")).into();
@@ -88,12 +100,15 @@ impl Handler<Attempt> for AdapterActor {
     }
 }
 
-async fn attempt(adapter: &dyn Adapter, job: &Job, meter: Arc<dyn Meter>) -> Outcome {
+async fn attempt(adapter: &dyn Adapter, job: &Job, reporter: Arc<Reporter>) -> Outcome {
     if job.mode != Mode::Do {
         match adapter.find(job).await {
-            Ok(None) if job.mode == Mode::FindOrDo => {}
+            Ok(None) if job.mode != Mode::FindOnly => {}
             found => return found.map(|found| found.unwrap_or(Output::Absent)).into(),
         }
     }
-    adapter.perform(job, meter).await
+    if job.class == Class::Findable && !reporter.is_wanted() {
+        return Ok(Output::Absent).into();
+    }
+    adapter.perform(job, reporter).await
 }

@@ -11,15 +11,15 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tollgate_events::forge::ForgeKind;
 use tollgate_events::log::Log;
 use tollgate_events::run::FaultKind;
-use tollgate_workflows::effect::{Effect, Failure, Job, Mode, Outcome, Port, Terms};
+use tollgate_workflows::effect::{Effect, Failure, Job, Mode, Outage, Outcome, Port, Terms};
 use tollgate_workflows::{Progress, Report};
 use tracing::Span;
 
 use crate::adapter::{AdapterActor, Attempt};
 use crate::back_off::{BackOff, asked_by};
 use crate::reporter::Reporter;
-use crate::slots::Slots;
-use crate::{Link, Service, Tuning, kin};
+use crate::slots::{Slot, Slots};
+use crate::{Link, Meter, Service, Tuning, kin};
 
 /// A longer wait for a rate limit is reported, so that people hear of it.
 const MAX_SILENT_REST: Duration = Duration::from_secs(30);
@@ -64,66 +64,108 @@ impl Dispatcher {
         self.lines.values().filter_map(|line| line.service.clone()).collect()
     }
 
-    pub(crate) async fn run(&self, reporter: Reporter, job: Job) -> Report {
-        let (key, attempt) = (reporter.key.clone(), reporter.attempt);
+    /// A paid attempt keeps its slot, which is to be dropped once its cost is in the log.
+    pub(crate) async fn run(&self, reporter: Reporter, job: Job) -> (Report, Slot) {
+        let (key, attempt, reporter) = (reporter.key.clone(), reporter.attempt, Arc::new(reporter));
         let (terms, failures) = (job.effect.terms(), job.failures);
         // On the steady clock: a jump of the wall clock must not bring the look-up forward.
-        if job.mode != Mode::Do {
+        if matches!(job.mode, Mode::FindOrDo | Mode::FindOnly) {
             sleep(self.tuning.lookup_delay).await;
         }
         let has_own_limit = job.time_limit.is_some();
-        let outcome = match (self.lines.get(&terms.port), &job.effect) {
-            (_, Effect::Workflows(call)) => {
-                kin::call(&reporter.registry, &self.log, call.clone()).await.into()
+        let service = self.lines.get(&job.effect.service()).and_then(|line| line.service.as_ref());
+        let (outcome, slot) = match &job.effect {
+            Effect::Workflows(call) => {
+                (kin::call(&reporter.registry, &self.log, call.clone()).await.into(), None)
             }
-            (Some(line), _) => line.call(job, terms, Arc::new(reporter)).await,
-            (None, _) => Err(not_configured(terms.port)).into(),
+            _ => self.call(job, reporter).await.unwrap_or_else(|it| (Err(it).into(), None)),
         };
-        let Err(failure) = &outcome.result else {
-            return Report { key, attempt, outcome, pause: Duration::ZERO, give_up: false };
-        };
-        tracing::warn!(key, attempt, "{failure}");
-        let back_off = BackOff::of_calls(&self.tuning).step(failures);
+        let (mut report, slot) = (Report::new(key, attempt, outcome), slot.filter(|_| terms.paid));
+        let Err(failure) = &mut report.outcome.result else { return (report, slot) };
+        tracing::warn!(key = report.key, attempt, "{failure}");
         let hopeless = match failure.fault.kind {
             FaultKind::Permanent => !terms.insist,
             FaultKind::Unknown => has_own_limit,
             FaultKind::Transient | FaultKind::Interrupted => false,
         };
-        let give_up = hopeless || failures.saturating_add(1) >= terms.tries;
+        report.give_up = hopeless || failures.saturating_add(1) >= terms.tries;
         // A person's Retry need not sit out a back-off.
-        let back_off = if give_up { Duration::ZERO } else { back_off };
-        let pause = back_off.max(asked_by(failure));
-        Report { key, attempt, outcome, pause, give_up }
+        let back_off = BackOff::of_calls(&self.tuning).step(failures);
+        report.pause =
+            asked_by(failure).max(if report.give_up { Duration::ZERO } else { back_off });
+        if failure.fault.kind != FaultKind::Permanent && service.is_some_and(|it| it.is_down()) {
+            failure.outage.get_or_insert(Outage::Access);
+        }
+        report.recheck_with = may_pass(failure, terms, has_own_limit)
+            .then(|| service.map_or("", |service| service.part()).into());
+        (report, slot)
+    }
+
+    /// What can change while an attempt waits in line is looked at only once it has its slot.
+    async fn call(&self, job: Job, reporter: Arc<Reporter>) -> Result<(Outcome, Slot), Failure> {
+        let terms = job.effect.terms();
+        let line = self.lines.get(&terms.port).ok_or_else(|| not_configured(terms.port))?;
+        let slot = line.admit(terms, &reporter).await?;
+        if terms.paid && !reporter.may_call().await {
+            return Err(Failure::new(FaultKind::Transient, "The budget did not allow its start."));
+        }
+        if let Some(precondition) = job.effect.precondition() {
+            let read = Job { effect: precondition.read.clone(), time_limit: None, ..job.clone() };
+            let read = Box::pin(self.call(read, reporter.clone())).await?.0.result;
+            if let Some(instead) = precondition.unmet(&read.map_err(Failure::before_it_began)?) {
+                return Ok((instead.into(), None));
+            }
+        }
+        // What the log shows as waiting in line counts as not begun.
+        if terms.slow {
+            reporter.begin(Progress::Running).await?;
+        }
+        Ok((line.attempt(job, terms, reporter).await, slot))
+    }
+}
+
+/// Whether it is worth further attempts that nobody has asked for. Work that has run out of time
+/// would use that time, and perhaps money, again.
+fn may_pass(failure: &Failure, terms: Terms, has_own_limit: bool) -> bool {
+    let is_costly = terms.slow || has_own_limit || (terms.paid && failure.is_cut_off);
+    match failure.fault.kind {
+        _ if failure.outage.is_some() => true,
+        FaultKind::Transient => true,
+        FaultKind::Unknown => !is_costly,
+        FaultKind::Permanent | FaultKind::Interrupted => false,
     }
 }
 
 impl Line {
-    async fn call(&self, job: Job, terms: Terms, reporter: Arc<Reporter>) -> Outcome {
-        let _room = loop {
-            let room = self.room.take(terms.slow.then_some(&*reporter)).await;
+    /// Waits for a slot, and for a short rate limit to pass.
+    async fn admit(&self, terms: Terms, reporter: &Reporter) -> Result<Slot, Failure> {
+        loop {
+            let slot = self.room.take(terms.slow.then_some(reporter)).await;
             let until = self.resting.borrow().get(terms.lane).copied();
             match until.filter(|until| *until > Instant::now()) {
                 Some(until) if until > Instant::now() + MAX_SILENT_REST => {
                     let message = format!("{} has reached its rate limit.", self.name);
-                    return Err(Failure::rate_limited(message, Some(until - Instant::now())))
-                        .into();
+                    return Err(Failure::rate_limited(message, Some(until - Instant::now())));
                 }
                 Some(until) => {
-                    drop(room);
+                    drop(slot);
                     sleep_until(until).await;
                 }
-                None => break room,
+                None => return Ok(slot),
             }
-        };
-        // What the log shows as waiting in line counts as not begun.
-        if terms.slow && !reporter.send(Progress::Running).await {
-            let failure = Failure::new(FaultKind::Transient, "Its start could not be recorded.");
-            return Err(failure).into();
         }
+    }
+
+    async fn attempt(&self, job: Job, terms: Terms, reporter: Arc<Reporter>) -> Outcome {
         let own_limit = job.time_limit.filter(|_| !terms.slow);
         let limit = own_limit.unwrap_or(self.timeout.saturating_mul(terms.patience));
         let (reply, outcome) = oneshot::channel();
-        self.actor.do_send(Attempt { job, meter: reporter.clone(), span: Span::current(), reply });
+        self.actor.do_send(Attempt {
+            job,
+            reporter: reporter.clone(),
+            span: Span::current(),
+            reply,
+        });
         let outcome = tokio::select! {
             biased;
             outcome = timeout(limit, outcome) => outcome.ok().and_then(Result::ok),
@@ -136,7 +178,7 @@ impl Line {
         }
         let Some(outcome) = outcome else {
             let message = format!("{} did not answer within {} s.", self.name, limit.as_secs_f32());
-            return Err(Failure::unknown(message)).into();
+            return Err(Failure::unknown(message).cut_off()).into();
         };
         if let Err(failure @ Failure { retry_after: Some(_), .. }) = &outcome.result {
             let until = Instant::now() + asked_by(failure);

@@ -8,11 +8,13 @@ use actix::{Actor, Addr};
 use futures_util::future::{join, join_all};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
-use tollgate_events::WorkflowId;
-use tollgate_events::log::{Log, LogError};
-use tollgate_events::run::Person;
+use tollgate_events::log::{Cursor, Log, LogError};
+use tollgate_events::run::{Person, Realm};
+use tollgate_events::{Timestamp, WorkflowId};
 use tollgate_workflows::card::{Form, View};
-use tollgate_workflows::{Answer, Arrival, Input, Instance, Policy, Refusal, Start, Target, route};
+use tollgate_workflows::{
+    Answer, Arrival, CANCEL, Input, Instance, Policy, Refusal, Start, Target, route,
+};
 
 use crate::dispatcher::Dispatcher;
 use crate::registry::{Registry, ask};
@@ -20,6 +22,9 @@ use crate::shared::Shared;
 use crate::timer::Timer;
 use crate::workflow_actor::{Request, Taken};
 use crate::{Options, Rejection, Room, Scope, Service, triggers};
+
+/// The time of the last restore of which the waiting workflows have been told.
+const RESTORE_CURSOR: &str = "restore_told";
 
 #[derive(Clone)]
 pub struct Engine {
@@ -45,7 +50,9 @@ impl Engine {
         let services = dispatcher.services();
         let inputs = Arc::new(Semaphore::new(tuning.max_inputs));
         let (closing, working, unsettled, backlog, alarm, aside) = Default::default();
+        let restored_at = journal.log().cursor(Cursor::RESTORED_AT).ok().flatten();
         let shared = Arc::new(Shared {
+            restored_at: restored_at.and_then(|time| time.parse().ok()).map(Timestamp),
             journal,
             catalog,
             policy,
@@ -60,19 +67,32 @@ impl Engine {
             aside,
         });
         let registry = Registry::new(shared.clone(), dispatcher).start();
-        if scope == Scope::Everything {
-            let timer = Timer { shared: shared.clone(), registry: registry.clone() };
-            actix::spawn(timer.clone().follow_backlog());
-            if let Some(retention) = shared.tuning.retention {
-                actix::spawn(timer.clone().follow_retention(retention));
-            }
-            actix::spawn(timer.follow_deadlines());
-        }
         let engine = Self { shared, registry, inputs, services };
         if scope == Scope::Everything {
+            engine.start_timers();
             actix::spawn(triggers::follow(engine.clone()));
         }
         engine
+    }
+
+    fn start_timers(&self) {
+        let timer = Timer { shared: self.shared.clone(), registry: self.registry.clone() };
+        actix::spawn(timer.clone().follow_backlog());
+        if let Some(retention) = self.shared.tuning.retention {
+            actix::spawn(timer.clone().follow_retention(retention));
+        }
+        actix::spawn(timer.clone().follow_deadlines());
+        for service in self.services.iter().cloned().map(Some).chain([None]) {
+            actix::spawn(timer.clone().follow_outages(service));
+        }
+        let (engine, restored_at) =
+            (self.clone(), self.shared.restored_at.map(|at| at.0.to_string()));
+        actix::spawn(async move {
+            if engine.cursor(RESTORE_CURSOR)? != restored_at {
+                timer.wake_restored().await.map_err(unreadable)?;
+            }
+            engine.set_cursor(RESTORE_CURSOR, restored_at).await
+        });
     }
 
     pub fn log(&self) -> &Log {
@@ -129,7 +149,7 @@ impl Engine {
         let (target, input) = route(arrival);
         self.check_room(target == Target::New)?;
         let workflow = match target {
-            Target::New => Some(self.shared.clock.new_id()),
+            Target::New => Some(self.new_id(&input, delivery.as_deref())),
             Target::Workflow(workflow) => Some(workflow),
             Target::HolderOf(claim) => self.holder(&claim)?,
             Target::Addressee(address) => self.log().addressee(&address).map_err(unreadable)?,
@@ -140,6 +160,14 @@ impl Engine {
             Taken::Now => Receipt { workflow, repeated: false },
             Taken::Before(workflow) => Receipt { workflow, repeated: true },
         })
+    }
+
+    /// What starts by itself can start again after a restore, under the same key.
+    fn new_id(&self, input: &Input, delivery: Option<&str>) -> WorkflowId {
+        let id = self.shared.clock.new_id();
+        let is_unasked =
+            matches!(input, Input::Start(it) if it.origin.person.realm == Realm::System);
+        delivery.filter(|_| is_unasked).map_or(id, |key| id.for_key(key))
     }
 
     /// Reads a workflow's state between two of its turns.
@@ -164,6 +192,10 @@ impl Engine {
 
     /// The form that an answer has to come with, if any, or why the answer would be refused.
     pub async fn form(&self, answer: Answer) -> Result<Option<Form>, Rejection> {
+        // A Cancel has none, and has to get through where nothing can be read.
+        if answer.choice == CANCEL {
+            return Ok(None);
+        }
         let shared = self.shared.clone();
         let workflow = answer.ticket.workflow;
         self.read(workflow, move |instance| instance.form(&answer, &shared.policy)).await
@@ -206,8 +238,7 @@ impl Engine {
             let page = page.unwrap_or_default();
             let Some(last) = page.last() else { return };
             after = Some(*last);
-            let closing =
-                |reply| Request::Input { input: Input::Closing, delivery: None, room: None, reply };
+            let closing = |reply| Request::input(Input::Closing, reply);
             join_all(page.iter().map(|workflow| ask(&self.registry, *workflow, closing))).await;
         }
     }

@@ -19,7 +19,9 @@ pub enum Rejection {
         "The disk of Tollgate's machine is nearly full, so it did not take this. Nothing is lost. Try again once someone has made room."
     )]
     DiskFull,
-    #[error("Workflow {workflow} is set aside: {cause}. `tollgate retry` gives it another try.")]
+    #[error(
+        "Workflow {workflow} is set aside: {cause}. `tollgate retry` gives it another try, and `tollgate cancel` ends it."
+    )]
     SetAside { workflow: WorkflowId, cause: String },
     /// The input may or may not be in the log.
     #[error("Tollgate is stopping. Try again once it is back.")]

@@ -1,9 +1,13 @@
 //! How a running attempt speaks to its workflow.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
 use actix::Addr;
 use async_trait::async_trait;
 use tollgate_events::WorkflowId;
-use tollgate_events::run::Usage;
+use tollgate_events::run::{FaultKind, Usage};
+use tollgate_workflows::effect::Failure;
 use tollgate_workflows::{Input, Progress};
 
 use crate::Meter;
@@ -17,16 +21,27 @@ pub(crate) struct Reporter {
     pub(crate) workflow: WorkflowId,
     pub(crate) key: String,
     pub(crate) attempt: u32,
+    /// See [`Instance::wants`](tollgate_workflows::Instance::wants).
+    pub(crate) is_wanted: Arc<AtomicBool>,
     /// An adapter keeps its meter until a stopped attempt has saved its work.
     pub(crate) _slow: Option<Held>,
 }
 
 impl Reporter {
+    pub(crate) fn is_wanted(&self) -> bool {
+        self.is_wanted.load(SeqCst)
+    }
+
+    /// For work that must not begin unless the log shows that.
+    pub(crate) async fn begin(&self, progress: Progress) -> Result<(), Failure> {
+        let unrecorded = || Failure::new(FaultKind::Transient, "Its start could not be recorded.");
+        self.send(progress).await.then_some(()).ok_or_else(unrecorded)
+    }
+
     /// Returns whether the workflow has taken it.
     pub(crate) async fn send(&self, progress: Progress) -> bool {
         let input = Input::Progress { key: self.key.clone(), attempt: self.attempt, progress };
-        let request = |reply| Request::Input { input, delivery: None, room: None, reply };
-        ask(&self.registry, self.workflow, request).await.is_ok()
+        ask(&self.registry, self.workflow, |reply| Request::input(input, reply)).await.is_ok()
     }
 }
 
@@ -43,5 +58,9 @@ impl Meter for Reporter {
 
     async fn spent(&self, usage: Usage) {
         self.send(Progress::Spent(usage)).await;
+    }
+
+    async fn sending(&self, estimate: Usage) -> Result<(), Failure> {
+        self.begin(Progress::Sending(estimate)).await
     }
 }

@@ -22,6 +22,7 @@ pub struct Service {
     doubt: Notify,
 }
 
+#[derive(PartialEq)]
 enum Verdict {
     Unchecked,
     Up,
@@ -52,6 +53,26 @@ impl Service {
             Verdict::Up => Ok(()),
             Verdict::Down(why) | Verdict::Refused(_, why) => Err(why.clone()),
         }
+    }
+
+    /// Whether a ping has to get through before work is worth trying again.
+    pub(crate) fn is_down(&self) -> bool {
+        matches!(*self.verdict.borrow(), Verdict::Down(_))
+    }
+
+    /// Whether it is up, or `None` while there is no use in trying it.
+    pub(crate) fn readiness(&self) -> Option<bool> {
+        match *self.verdict.borrow() {
+            Verdict::Up => Some(true),
+            Verdict::Refused(..) => Some(false),
+            Verdict::Unchecked | Verdict::Down(_) => None,
+        }
+    }
+
+    /// Returns at the next change of the verdict from now on.
+    pub(crate) fn changed(&self) -> impl Future<Output = ()> + use<> {
+        let mut verdicts = self.verdict.subscribe();
+        async move { drop(verdicts.changed().await) }
     }
 
     /// Returns once there is a verdict.
@@ -114,6 +135,10 @@ impl Service {
     }
 
     fn set(&self, verdict: Verdict) {
-        self.verdict.send_replace(verdict);
+        self.verdict.send_if_modified(|before| {
+            let is_news = *before != verdict;
+            *before = verdict;
+            is_news
+        });
     }
 }

@@ -18,6 +18,8 @@ pub(crate) struct Shared {
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) scope: Scope,
     pub(crate) tuning: Tuning,
+    /// When the log was last restored from a backup.
+    pub(crate) restored_at: Option<Timestamp>,
     pub(crate) closing: AtomicBool,
     /// Workflows that are running effects.
     pub(crate) working: Gauge,

@@ -2,14 +2,19 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use tokio::sync::{Notify, Semaphore, SemaphorePermit};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tollgate_workflows::Progress;
+use tollgate_workflows::card::EXACT_PLACES;
 
 use crate::reporter::Reporter;
 
+/// Dropping it lets the next one in.
+pub(crate) type Slot = Option<OwnedSemaphorePermit>;
+
 pub(crate) struct Slots {
-    room: Semaphore,
+    room: Arc<Semaphore>,
     /// The numbers of those who wait and want to know their place.
     line: RefCell<BTreeSet<u64>>,
     last_number: Cell<u64>,
@@ -21,18 +26,19 @@ struct InLine<'a>(&'a Slots, u64);
 impl Slots {
     pub(crate) fn new(count: usize) -> Self {
         let (line, last_number, moved) = Default::default();
-        Self { room: Semaphore::new(count), line, last_number, moved }
+        Self { room: Arc::new(Semaphore::new(count)), line, last_number, moved }
     }
 
     /// First come, first served.
-    pub(crate) async fn take(&self, reporter: Option<&Reporter>) -> Option<SemaphorePermit<'_>> {
-        let Some(reporter) = reporter else { return self.room.acquire().await.ok() };
+    pub(crate) async fn take(&self, reporter: Option<&Reporter>) -> Slot {
+        let slot = self.room.clone().acquire_owned();
+        let Some(reporter) = reporter else { return slot.await.ok() };
         self.last_number.set(self.last_number.get() + 1);
         let me = InLine(self, self.last_number.get());
         self.line.borrow_mut().insert(me.1);
         tokio::select! {
             biased;
-            slot = self.room.acquire() => slot.ok(),
+            slot = slot => slot.ok(),
             () = me.report_places(reporter) => None,
         }
     }
@@ -40,11 +46,12 @@ impl Slots {
 
 impl InLine<'_> {
     async fn report_places(&self, reporter: &Reporter) {
-        let mut reported = 0;
+        let mut reported = u32::MAX;
         loop {
             let moved = self.0.moved.notified();
             let place = self.0.line.borrow().range(..=self.1).count() as u32;
-            if std::mem::replace(&mut reported, place) != place {
+            if place < reported && place <= EXACT_PLACES.max(reported / 2) {
+                reported = place;
                 reporter.send(Progress::Queued { place }).await;
             }
             moved.await;

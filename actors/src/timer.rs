@@ -1,16 +1,18 @@
 //! Waking the workflows that nobody is speaking to: for their deadlines, for work that was owed at
-//! start-up or found no room, and to remove old ones. Each pages through an index, and leaves half
-//! of the room to live input.
+//! start-up or found no room, when a service is back, after a restore, and to remove old ones. Each
+//! pages through an index, and leaves half of the room to live input.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use actix::Addr;
 use futures_util::future::join_all;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use tollgate_events::log::LogError;
 use tollgate_events::{Timestamp, WorkflowId};
+use tollgate_workflows::{Input, Readiness, outage_circle};
 
+use crate::Service;
 use crate::registry::{Registry, ask};
 use crate::shared::Shared;
 use crate::workflow_actor::Request;
@@ -58,6 +60,33 @@ impl Timer {
             self.shared.backlog.notified().await;
             sleep(REST).await;
         }
+    }
+
+    /// For the work that waits for this service, or with `None` for that which no ping can help.
+    pub(crate) async fn follow_outages(self, service: Option<Arc<Service>>) {
+        let (name, started_at) =
+            (service.as_ref().map_or("", |it| it.part()), self.shared.clock.now());
+        loop {
+            let changed = service.as_ref().map(|service| service.changed());
+            if let Some(is_up) = service.as_ref().map_or(Some(false), |it| it.readiness()) {
+                let readiness = Readiness { service: name.into(), is_up, started_at };
+                match self.shared.journal.log().members(&outage_circle(name)) {
+                    Ok(waiting) => self.tell(waiting, Input::Recheck(readiness)).await,
+                    Err(error) => tracing::error!("Failed work cannot be read: {error}"),
+                }
+            }
+            match changed {
+                Some(changed) => drop(timeout(MAX_SLEEP, changed).await),
+                None => sleep(MAX_SLEEP).await,
+            }
+        }
+    }
+
+    /// Each workflow that waits for a person has a deadline, and its card may have lost its buttons.
+    pub(crate) async fn wake_restored(&self) -> Result<(), LogError> {
+        let waiting = self.shared.journal.log().deadlines(None, usize::MAX)?;
+        self.wake(waiting.into_iter().map(|(_, id)| id).collect()).await;
+        Ok(())
     }
 
     pub(crate) async fn follow_retention(self, retention: Duration) {
@@ -120,10 +149,15 @@ impl Timer {
     }
 
     async fn wake(&self, workflows: Vec<WorkflowId>) {
+        self.tell(workflows, Input::Wake).await;
+    }
+
+    async fn tell(&self, workflows: Vec<WorkflowId>, input: Input) {
         let half = self.shared.tuning.max_working.div_ceil(2);
-        for few in workflows.chunks(half) {
+        for few in workflows.chunks(half.min(PAGE)) {
             self.shared.working.below(half).await;
-            join_all(few.iter().map(|id| ask(&self.registry, *id, Request::wake))).await;
+            let request = |reply| Request::input(input.clone(), reply);
+            join_all(few.iter().map(|id| ask(&self.registry, *id, request))).await;
         }
     }
 }

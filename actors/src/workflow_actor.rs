@@ -15,6 +15,7 @@ use crate::dispatcher::Dispatcher;
 use crate::registry::{Idle, Registry};
 use crate::session::{Jobs, Session};
 use crate::shared::Shared;
+use crate::slots::Slot;
 
 pub(crate) type Reply<T> = oneshot::Sender<Result<T, Rejection>>;
 
@@ -37,7 +38,7 @@ pub(crate) enum Request {
         reply: Reply<()>,
     },
     /// From the workflow's own attempt. Everything else comes through the registry.
-    Report(Report),
+    Report(Report, Slot),
 }
 
 pub(crate) enum Taken {
@@ -56,8 +57,9 @@ impl Request {
         }))
     }
 
-    pub(crate) fn wake(reply: Reply<Taken>) -> Self {
-        Self::Input { input: Input::Wake, delivery: None, room: None, reply }
+    /// For an input from within Tollgate.
+    pub(crate) fn input(input: Input, reply: Reply<Taken>) -> Self {
+        Self::Input { input, delivery: None, room: None, reply }
     }
 }
 
@@ -98,7 +100,7 @@ impl Handler<Request> for WorkflowActor {
 
     fn handle(&mut self, request: Request, context: &mut Context<Self>) {
         let Some(mut session) = self.session.take() else { return };
-        self.seen += u64::from(!matches!(request, Request::Report(_)));
+        self.seen += u64::from(!matches!(request, Request::Report(..)));
         let turn = async move {
             session.serve(request).await;
             session

@@ -45,10 +45,26 @@ counter!(
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct WorkflowId(pub Uuid);
 
+/// Where the last group of an id begins, in bytes.
+const TAIL: usize = 10;
+
 impl WorkflowId {
+    /// The same id, but with a last group that follows from `key`. If a restore makes Tollgate start
+    /// the same thing again, the new workflow knows the markers of the lost one by that group.
+    pub fn for_key(self, key: &str) -> Self {
+        let mut bytes = self.0.into_bytes();
+        bytes[TAIL..].copy_from_slice(&Digest::of(key).0[..16 - TAIL]);
+        Self(Uuid::from_bytes(bytes))
+    }
+
+    /// When it was made.
+    pub fn time(&self) -> Timestamp {
+        Timestamp((self.0.as_u128() >> 80) as u64)
+    }
+
     /// The id of its child with this number, which sorts among the ids made `now`.
     pub fn child(&self, ordinal: u32, now: Timestamp) -> Self {
-        let digest = Digest::of(&format!("{self}/{ordinal}"));
+        let digest = Digest::of(&format!("{}/{ordinal}", hex::encode(&self.0.as_bytes()[TAIL..])));
         let random = std::array::from_fn(|place| digest.0[place]);
         Self(uuid::Builder::from_unix_timestamp_millis(now.0, &random).into_uuid())
     }
@@ -84,6 +100,11 @@ impl Timestamp {
     /// Counted from the epoch, in UTC.
     pub fn day(self) -> u64 {
         self.0 / DAY_MS
+    }
+
+    /// The next 00:00 UTC.
+    pub fn next_midnight(self) -> Self {
+        Self((self.day() + 1).saturating_mul(DAY_MS))
     }
 
     /// That day as in `2026-01-31`.

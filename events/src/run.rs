@@ -16,6 +16,11 @@ family! {
         "run.completed" 1 => Completed { outcome: String, link: Option<String> },
         "run.cancelled" 1 => Cancelled { by: Person },
         "run.reached" 1 => Reached { milestone: Milestone },
+        /// The log was restored from a backup `at` this time. From `since` on, the workflow may have
+        /// done things that the log does not show.
+        "run.restored" 1 => Restored { at: Timestamp, since: Timestamp },
+        /// Another workflow took its claims while one of its gates was expired. It ends without them.
+        "run.claims_lost" 1 => ClaimsLost { to: WorkflowId },
 
         /// It was started by another workflow, or for something that one did.
         "run.descended" 1 => Descended { lineage: Lineage },
@@ -67,10 +72,17 @@ family! {
         },
         /// Work that was given up, or put off at a shutdown, gets a fresh set of tries, from this time on.
         "run.retry_ordered" 1 => RetryOrdered { key: String, at: Timestamp },
+        /// The work has failed for a reason that may pass. It is tried again without a person once
+        /// `service` is ready, or from time to time if that is empty.
+        "run.outage_met" 1 => OutageMet { key: String, service: String },
+        /// The edit has worked, but an earlier one may still land after it, so it is made once more.
+        "run.edit_repeated" 1 => EditRepeated { key: String },
         /// A model's reply was unusable; the next attempt shows it the problem.
         "run.repair_asked" 1 => RepairAsked { key: String, attempt: u32, repair: Repair },
         /// The work is no longer wanted, or was given up.
         "run.work_dropped" 1 => WorkDropped { key: String },
+        /// A paid call is being sent. If no answer comes, it is charged as this.
+        "run.call_sent" 1 => CallSent { key: String, usage: Usage, estimate: Option<Estimate> },
         "run.model_called" 1 => ModelCalled { key: String, usage: Usage, prompt: Digest, reply: Digest },
         /// An agent has called its model.
         "run.spent" 1 => Spent { key: String, usage: Usage },
@@ -80,6 +92,8 @@ family! {
         "run.spent_before" 1 => SpentBefore { spent: Spent },
         /// A person lets it spend this much more, whatever the caps say.
         "run.budget_raised" 1 => BudgetRaised { allowance: Spent },
+        /// When the daily cap that has paused it starts afresh. `None` if only a person can help.
+        "run.budget_resets" 1 => BudgetResets { at: Option<Timestamp> },
         "run.evidence_kept" 1 => EvidenceKept { key: String, name: String, content: Digest },
 
         /// It writes in a thread that exists already, and not in one of its own.

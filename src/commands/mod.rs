@@ -37,9 +37,10 @@ pub(crate) async fn run(Cli { places, command }: Cli) -> Result<Exit> {
         Command::Cancel(id) => {
             at_terminal(places, async |terminal| steer::cancel(terminal, &id.id).await).await
         }
-        Command::Retry(id) => {
-            at_terminal(places, async |terminal| steer::retry(terminal, &id.id).await).await
+        Command::Retry { id: Some(id), .. } => {
+            at_terminal(places, async |terminal| steer::retry(terminal, &id).await).await
         }
+        Command::Retry { id: None, .. } => at_terminal(places, steer::retry_all).await,
         Command::Serve => serve::serve(&Config::load(places)?.with_pipelines()?).await,
         Command::Worker { labels } => worker::work(&Config::load(places)?, labels).await,
         Command::Init { public_url } => init::init(places, public_url).await,

@@ -9,6 +9,7 @@ use tollgate_events::run::{Origin, Place, Status};
 use tollgate_events::spec::ModelChoice;
 use tollgate_workflows::card::View;
 use tollgate_workflows::delivery::{self, IssueName};
+use tollgate_workflows::markdown::clip;
 use tollgate_workflows::spec::Brief;
 use tollgate_workflows::{Arrival, Refusal, STOPPING, Start};
 
@@ -144,13 +145,62 @@ pub(super) async fn retry(terminal: &mut Terminal<'_>, id: &str) -> Result<Exit>
     follow_up(terminal, workflow, "Trying again.").await
 }
 
+/// A step that may have taken effect is not repeated along with the rest: someone has to look first.
+pub(super) async fn retry_all(terminal: &mut Terminal<'_>) -> Result<Exit> {
+    let Listing { rows, .. } = terminal.client.ask(&Ask::List).await?;
+    let (mut retried, mut left) = (Vec::new(), 0);
+    for row in rows.iter().filter(|row| row.status == Status::Failed) {
+        let workflow = row.id;
+        let retry = async {
+            if terminal.client.ask::<View>(&Ask::View(workflow)).await?.may_have_run {
+                bail!("One of its steps may have taken effect. Find out, then retry it by its id.");
+            }
+            terminal.client.submit(Arrival::Retry { workflow, by: caller() }).await
+        };
+        match retry.await {
+            Ok(_) => retried.push(row),
+            Err(error)
+                if matches!(
+                    error.downcast_ref(),
+                    Some(Problem::Refused(Refusal::NothingToRetry))
+                ) => {}
+            Err(error) => {
+                note(format!("{workflow} ({}) is not retried. {error}", clip(&row.title, 60)));
+                left += 1;
+            }
+        }
+    }
+    for row in &retried {
+        print(format!("Trying again: {}  {}", row.id, clip(&row.title, 60)))?;
+    }
+    if retried.is_empty() && left == 0 {
+        print("No workflow has failed.")?;
+    } else if !terminal.client.about().await?.serving {
+        for row in &retried {
+            match row.channel {
+                None => while terminal.client.ask::<View>(&Ask::Settle(row.id)).await?.busy {},
+                Some(_) => note(format!("{} goes on once `tollgate serve` runs.", row.id)),
+            }
+        }
+        note("`tollgate list` shows where each stands.");
+    }
+    Ok(if left == 0 { Exit::Success } else { Exit::Failure })
+}
+
 /// A terminal workflow is run until it waits or ends. Any other is for `serve` to run.
 pub(super) async fn follow_up(
     terminal: &mut Terminal<'_>,
     workflow: WorkflowId,
     done: &str,
 ) -> Result<Exit> {
-    let view: View = terminal.client.ask(&Ask::Settle(workflow)).await?;
+    let view: View = match terminal.client.ask(&Ask::Settle(workflow)).await {
+        // It was set aside, and has no state to show.
+        Err(error) if matches!(error.downcast_ref(), Some(Problem::Refused(Refusal::Ended(_)))) => {
+            print(done)?;
+            return Ok(Exit::Success);
+        }
+        view => view?,
+    };
     if view.place == Place::Terminal {
         return terminal.watch(workflow).await;
     }

@@ -11,10 +11,11 @@ use tollgate_events::{Position, Seq, WorkflowId};
 use tollgate_projections::{Board, Item};
 use tollgate_workflows::card::{Card, View};
 use tollgate_workflows::effect::Output;
-use tollgate_workflows::{Instance, catalog, marks, replay};
+use tollgate_workflows::{Instance, catalog, marks, outage_circle, replay};
 
 use crate::people::{APPROVER, OPERATOR};
 use crate::services::asks;
+use crate::spend::every_call_is_charged;
 use crate::world::Life;
 
 /// It follows the log through every crash, as a projection with a checkpoint does.
@@ -98,7 +99,8 @@ impl Checker {
                 continue;
             }
             let (_, marks) = engine.log().head(row.id).unwrap()?;
-            if !marks.claims.is_empty() {
+            // A message can still wait for the chat.
+            if marks.claims.iter().any(|claim| !claim.starts_with(&outage_circle(""))) {
                 life.world().violate(format!("no claim outlives its workflow: {}", row.id));
             }
             if let Some(View { busy, gates, .. }) = replayed(engine.log(), row.id)?.view()
@@ -113,6 +115,7 @@ impl Checker {
 
     pub(crate) async fn at_the_end(&mut self, life: &Life, engine: &Engine) {
         self.nothing_acknowledged_is_lost(life, engine);
+        every_call_is_charged(life, engine);
         for row in self.rows.iter().rev().take(3) {
             replay_equals_live(life.clone(), engine.clone(), row.id).await;
         }
@@ -133,6 +136,7 @@ impl Checker {
         let has_gaps = log.positions(Position(0), log.durable()).count() < log.durable().0 as usize;
 
         let mut world = life.world();
+        world.services.land_late_edits();
         if has_gaps {
             world.count("removed workflow");
         }

@@ -45,12 +45,14 @@ impl Store for Life {
             || world.fault("failed append that did not land", 0.002)
         {
             world.lose_unsynced();
+            world.has_lost_writer = world.life == self.number;
             return Err(failed());
         }
         world.undo.clear();
         if world.crashes("crash after an append", 0.008)
             || world.fault("failed append that landed", 0.002)
         {
+            world.has_lost_writer = world.life == self.number;
             return Err(failed());
         }
         Ok(())

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use tokio::task::{LocalSet, spawn_local};
 use tokio::time::{Instant, sleep};
-use tollgate_actors::{Adapter, Engine, Journal, Link, Options, Scope, Tuning};
+use tollgate_actors::{Clock, Engine, Journal, Link, Options, Scope, Tuning};
 use tollgate_events::forge::ForgeKind;
-use tollgate_events::log::Writer;
+use tollgate_events::log::{Cursor, Writer};
 use tollgate_workflows::card::Card;
 use tollgate_workflows::delivery::{AgentPolicy, DeliveryPolicy, WorkPolicy};
 use tollgate_workflows::effect::Port;
@@ -18,12 +18,15 @@ use tollgate_workflows::{Arrival, Policy, RepoPolicy, catalog};
 use crate::checks::{Checker, replayed};
 use crate::disk::lagging;
 use crate::people::{APPROVER, OPERATOR, caller, deliver, repo};
-use crate::services::{TIMEOUT, asks};
+use crate::services::{Outside, TIMEOUT, asks};
 use crate::workshop::CHECK;
 use crate::world::{Life, World};
 
 /// Longer than the clock can have been set back, with room for gates to expire and be reopened.
 pub(crate) const PATIENCE: Duration = Duration::from_hours(6);
+
+/// Of each port.
+pub(crate) const SLOTS: usize = 2;
 
 pub(crate) struct Run {
     pub(crate) violation: Option<String>,
@@ -33,7 +36,11 @@ pub(crate) struct Run {
 
 pub(crate) fn simulate(seed: u64) -> Run {
     let mut checker = Checker::default();
-    run(seed, true, true, &policy(), async |life, engine| {
+    let mut policy = policy();
+    if seed.is_multiple_of(3) {
+        policy.budget.daily.tokens = 12 + seed % 20;
+    }
+    run(seed, true, true, &policy, async |life, engine| {
         checker.nothing_acknowledged_is_lost(life, engine);
         storm(life, engine, &mut checker, World::someone_acts).await
             && calm(life, engine, &mut checker, || None).await
@@ -55,6 +62,7 @@ pub(crate) fn run(
         .unwrap();
     runtime.block_on(async {
         let mut world = World::new(seed);
+        world.spend.daily_cap = policy.budget.daily.tokens;
         let mut tuning = tuning(&mut world);
         tuning.retention.take_if(|_| !may_forget);
         if !has_faults {
@@ -121,11 +129,17 @@ async fn live(
     life.world().note("start");
     let died = life.world().died.clone();
     let died = died.notified();
-    let Ok(writer) = Writer::open(Arc::new(life.clone())) else { return false };
+    let Ok(mut writer) = Writer::open(Arc::new(life.clone())) else { return false };
+    if life.world().is_being_restored {
+        if writer.set_cursors(&[Cursor::restored_at(life.now())]).is_err() {
+            return false;
+        }
+        life.world().is_being_restored = false;
+    }
     let (journal, writing) = Journal::new(writer, Arc::new(life.clone()));
-    let adapter: Arc<dyn Adapter> = Arc::new(life.clone());
     let link = |port| {
-        (port, Link { name: "It", adapter: adapter.clone(), concurrency: 2, timeout: TIMEOUT })
+        let adapter = Arc::new(Outside { life: life.clone(), port });
+        (port, Link { name: "It", adapter, concurrency: SLOTS, timeout: TIMEOUT })
     };
     let engine = Engine::start(Options {
         journal,
@@ -146,6 +160,9 @@ async fn live(
         scope: Scope::Everything,
         tuning,
     });
+    for service in engine.services() {
+        spawn_local(service.clone().keep_checking(Duration::from_mins(1)));
+    }
     let handle = life.clone();
     let writing = spawn_local(async move {
         let _ = lagging(&handle, writing.run()).await;
@@ -206,6 +223,7 @@ pub(crate) async fn calm(
                 .violate(format!("every workflow finishes or waits for a person: {unfinished}"));
             return true;
         }
+        life.world().services.land_late_edits();
         let chat_cards: Vec<_> = life
             .world()
             .services
@@ -217,7 +235,9 @@ pub(crate) async fn calm(
             .collect();
         for (cards, by) in [(chat_cards, APPROVER), (terminal_cards, OPERATOR)] {
             for card in cards {
-                press_first_button(life, engine, &card, by).await;
+                if !life.world().goes_on_by_itself(&card) {
+                    press_first_button(life, engine, &card, by).await;
+                }
             }
         }
         sleep(Duration::from_secs(30)).await;
@@ -245,6 +265,20 @@ pub(crate) async fn retry_messages(life: &Life, engine: &Engine) {
 }
 
 impl World {
+    /// People leave such a card alone, so a workflow that does not keep the promise never ends.
+    fn goes_on_by_itself(&mut self, card: &Card) -> bool {
+        if card.remarks.iter().any(|remark| remark.contains("goes on by itself")) {
+            self.count("left to go on after an outage");
+            return true;
+        }
+        let waits = card.body.contains("until the next 00:00") && self.is_first_day();
+        if waits {
+            self.count("stopped at the daily cap");
+            self.spend.left_until_midnight.extend(card.buttons.iter().map(|it| it.ticket.workflow));
+        }
+        waits
+    }
+
     pub(crate) fn misfortune(&mut self) {
         if self.fault("clock jump", 0.02) {
             let jump_ms = self.delay(3_600_000).as_millis() as i64;

@@ -9,6 +9,7 @@ mod lives;
 mod people;
 mod pipelines;
 mod services;
+mod spend;
 mod triage;
 mod workshop;
 mod world;
@@ -62,6 +63,10 @@ const EXPECTED: &[&str] = &[
     "receipt of a follow-up",
     "branch moved",
     "stopped at the budget",
+    "stopped at the daily cap",
+    "went on at midnight",
+    "left to go on after an outage",
+    "late edit",
 ];
 
 fn seeds(usual: &Range<u64>) -> Range<u64> {

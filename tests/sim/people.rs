@@ -9,7 +9,7 @@ use tollgate_events::run::{Choice, ChoiceKind, Origin, Person, Place, Realm};
 use tollgate_events::spec::{ModelChoice, RequestKind};
 use tollgate_workflows::card::{Card, FieldKind, TICKED};
 use tollgate_workflows::spec::{Brief, request_form};
-use tollgate_workflows::{Answer, Arrival, Caller, Refusal, conversation, delivery};
+use tollgate_workflows::{Answer, Arrival, BUDGET_GATE, Caller, Refusal, conversation, delivery};
 
 use crate::world::{Life, World};
 
@@ -220,6 +220,11 @@ pub(crate) async fn deliver(life: Life, engine: Engine, number: usize) {
     let longest_ms = if life.world().fault("late delivery", 0.1) { 120_000 } else { 100 };
     life.pause(longest_ms).await;
     let (mut arrival, key) = (life.world().people.sent[number].clone(), number.to_string());
+    if let Arrival::Answer(Answer { ticket, choice, .. }) = &arrival
+        && (&*ticket.gate, &**choice) == (BUDGET_GATE, "continue")
+    {
+        life.world().spend.allowed.insert(ticket.workflow);
+    }
     if let Arrival::Answer(answer) = &mut arrival
         && let Ok(Some(form)) = engine.form(answer.clone()).await
     {

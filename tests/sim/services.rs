@@ -9,16 +9,16 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use tollgate_actors::{Adapter, Meter};
-use tollgate_events::Money;
 use tollgate_events::forge::{Candidate, Issue, IssueRef, Relation};
-use tollgate_events::run::{Class, Estimate, EstimateReason, Posted, Usage};
+use tollgate_events::run::{Class, Posted};
 use tollgate_rig::replies;
 use tollgate_workflows::card::Card;
 use tollgate_workflows::effect::{
-    BrowseCall, ChatCall, Effect, Failure, ForgeCall, Job, ModelCall, Outcome, Output, Port,
-    SandboxCall, Spend, TrackerCall, Wish,
+    BrowseCall, ChatCall, Effect, Failure, ForgeCall, Job, ModelCall, Outage, Outcome, Output,
+    Port, SandboxCall, Spend, TrackerCall, Wish,
 };
 
+use crate::spend::usage;
 use crate::world::{Life, World};
 
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(20);
@@ -33,13 +33,15 @@ pub(crate) struct Services {
     pub(crate) cards: Vec<Option<Card>>,
     /// If so, Tollgate may have given up editing a card.
     pub(crate) chat_refused: bool,
+    /// Those that a killed process has sent: when each lands, on which message, and with what.
+    late_edits: Vec<(Instant, usize, Card)>,
     drafts: u32,
 }
 
 pub(crate) struct Created {
     pub(crate) marker: String,
     pub(crate) output: Output,
-    listed_from: Instant,
+    pub(crate) listed_from: Instant,
 }
 
 #[derive(Clone, Copy)]
@@ -48,27 +50,59 @@ pub(crate) enum Trouble {
     Unauthorised,
 }
 
+/// What is behind one port, as one process sees it.
+pub(crate) struct Outside {
+    pub(crate) life: Life,
+    pub(crate) port: Port,
+}
+
 #[async_trait]
-impl Adapter for Life {
+impl Adapter for Outside {
     async fn perform(&self, job: &Job, meter: Arc<dyn Meter>) -> Outcome {
-        let usage = Usage {
-            model: "sim".into(),
-            input_tokens: 1,
-            cached_tokens: 0,
-            output_tokens: 1,
-            cost: None,
-            estimate: Some(Estimate { cost: Money(1), reason: EstimateReason::CutOff }),
-        };
+        self.life.perform(job, meter).await
+    }
+
+    async fn find(&self, job: &Job) -> Result<Option<Output>, Failure> {
+        self.life.find(job).await
+    }
+
+    fn part(&self) -> Option<&'static str> {
+        match self.port {
+            Port::Chat => Some("chat"),
+            Port::Model => Some("model"),
+            Port::Forge(_) => Some("forge"),
+            _ => None,
+        }
+    }
+
+    async fn ping(&self) -> Result<(), Failure> {
+        self.life.world().trouble(self.port).map_or(Ok(()), Err)
+    }
+}
+
+impl Life {
+    async fn perform(&self, job: &Job, meter: Arc<dyn Meter>) -> Outcome {
+        let is_one_call = job.effect.terms().port == Port::Model;
+        if is_one_call && let Err(failure) = meter.sending(usage()).await {
+            return Err(failure).into();
+        }
         if let Effect::Sandbox(_, SandboxCall::Agent(_)) = job.effect {
             for _ in 0..2 {
                 if !meter.may_call().await {
                     return Err(Failure::unknown("No call is allowed.")).into();
                 }
-                meter.spent(usage.clone()).await;
+                meter.spent(usage()).await;
+                // An agent's call is charged when it ends, so one that outlives the log is not.
+                if let Some(mut world) = self.reach().filter(|world| !world.has_lost_writer) {
+                    world.charge(job);
+                }
             }
         }
         let result = self
             .call(job, "do", |world| {
+                if is_one_call {
+                    world.charge(job);
+                }
                 let special = world
                     .for_triage(job)
                     .or_else(|| world.for_a_pipeline(job))
@@ -82,7 +116,7 @@ impl Adapter for Life {
             (Effect::Dialogue(_), Ok(_)) | (_, Ok(Output::Reply { .. }))
         );
         let spend = is_paid.then(|| Spend {
-            usage,
+            usage: usage(),
             prompt: "A prompt that all share".into(),
             reply: job.marker.clone(),
         });
@@ -97,7 +131,7 @@ impl Adapter for Life {
                 .iter()
                 .filter(|created| created.listed_from <= Instant::now());
             let found = { listed }
-                .find(|created| created.marker == job.marker)
+                .find(|created| created.marker.ends_with(job.marker_end()))
                 .map(|created| created.output.clone());
             world.count(if found.is_some() {
                 "look-up that found it"
@@ -111,9 +145,7 @@ impl Adapter for Life {
             other => other,
         }))
     }
-}
 
-impl Life {
     /// One call over a network that cannot be trusted.
     async fn call<T>(
         &self,
@@ -124,6 +156,19 @@ impl Life {
         self.pause(1_500).await;
         let answer = self.reach().and_then(|mut world| {
             world.note(&format!("{verb} {}", &job.marker[32..]));
+            if let Effect::Chat(ChatCall::Edit { message, card, .. }) = &job.effect
+                && verb == "do"
+                && world.crashes("late edit", 0.01)
+            {
+                let lands_at =
+                    Instant::now() + Duration::from_millis(world.rng.u64(..MAX_LISTING_LAG_MS));
+                world.services.late_edits.push((
+                    lands_at,
+                    message.id.parse().unwrap(),
+                    card.clone(),
+                ));
+                return None;
+            }
             if world.crashes("crash before a call", 0.008) || world.fault("unanswered call", 0.01) {
                 world.note_failure(job);
                 return None;
@@ -141,7 +186,7 @@ impl Life {
                 return None;
             }
             Some(if world.fault("lost answer", 0.03 * weight) {
-                Err(Failure::unknown("502"))
+                Err(Failure::unknown("502").cut_off())
             } else {
                 Ok(done)
             })
@@ -160,16 +205,21 @@ impl World {
                 self.troubles.insert(port, (trouble, until.min(self.calm_from)));
             }
         }
-        match self.troubles.get(&port).filter(|(_, until)| Instant::now() < *until) {
-            Some((Trouble::Outage, _)) => Some(Failure::unknown("503")),
-            Some((Trouble::Unauthorised, _)) => {
+        self.trouble(port).or_else(|| {
+            let is_limited = self.fault("429", 0.03);
+            is_limited.then(|| Failure::rate_limited("429", Some(self.delay(90_000))))
+        })
+    }
+
+    fn trouble(&mut self, port: Port) -> Option<Failure> {
+        let failure = match self.troubles.get(&port).filter(|(_, until)| Instant::now() < *until)? {
+            (Trouble::Outage, _) => Failure::unknown("503"),
+            (Trouble::Unauthorised, _) => {
                 self.services.chat_refused |= port == Port::Chat;
-                Some(Failure::permanent("401"))
+                Failure::permanent("401")
             }
-            None => self
-                .fault("429", 0.03)
-                .then(|| Failure::rate_limited("429", Some(self.delay(90_000)))),
-        }
+        };
+        Some(failure.because_of(Outage::Access))
     }
 
     fn act(&mut self, job: &Job) -> Output {
@@ -209,8 +259,11 @@ impl World {
                 }
             }
             Effect::Forge(_, ForgeCall::Relate { relation, .. }) => {
-                let shown =
-                    if matches!(relation, Relation::Blocks(_)) { "Blocks" } else { "Sub-issue of" };
+                let shown = if matches!(**relation, Relation::Blocks(_)) {
+                    "Blocks"
+                } else {
+                    "Sub-issue of"
+                };
                 if !self.people.approved(&job.marker, &[shown]) {
                     self.violate(format!(
                         "nothing gated happens without a matching approval: {}",
@@ -251,7 +304,12 @@ impl World {
                 )
         );
         if creates {
-            if self.services.created.iter().any(|created| created.marker == job.marker) {
+            if self
+                .services
+                .created
+                .iter()
+                .any(|created| created.marker.ends_with(job.marker_end()))
+            {
                 self.violate(format!("nothing is created twice: {}", job.marker));
             }
             let listed_from = Instant::now() + self.delay(MAX_LISTING_LAG_MS);
@@ -268,11 +326,12 @@ impl World {
         let (ChatCall::Post { card, .. } | ChatCall::Edit { card, .. }) = call else {
             panic!("only a conversation asks for that")
         };
+        self.services.land_late_edits();
         let ticket = |card: &Card| card.buttons.as_ref().map(|buttons| buttons.ticket.clone());
         let output = match call {
             ChatCall::Post { .. } => {
                 // A plan that a question has left standing is asked about on a new card.
-                if ticket(card).is_some_and(|ticket| ticket.gate != "plan")
+                if ticket(card).is_some_and(|ticket| ticket.gate != "plan" && self.restores == 0)
                     && self
                         .services
                         .cards
@@ -330,6 +389,13 @@ impl World {
 }
 
 impl Services {
+    pub(crate) fn land_late_edits(&mut self) {
+        self.late_edits.sort_by_key(|(at, ..)| *at);
+        for (_, message, card) in self.late_edits.extract_if(.., |(at, ..)| *at <= Instant::now()) {
+            self.cards[message].iter_mut().for_each(|shown| shown.clone_from(&card));
+        }
+    }
+
     /// No listing shows it any more, so a post that went unanswered is rightly made again.
     pub(crate) fn delete(&mut self, message: usize) {
         self.cards[message] = None;

@@ -19,10 +19,12 @@ use crate::conversation::Threads;
 use crate::people::People;
 use crate::pipelines::Traces;
 use crate::services::{Services, Trouble};
+use crate::spend::Spend;
 use crate::triage::Forge;
 use crate::workshop::Workshop;
 
-const EPOCH_MS: u64 = 1_800_000_000_000;
+/// 23:48 UTC, so that a day ends soon after the storm.
+const EPOCH_MS: u64 = 1_800_056_880_000;
 
 pub(crate) struct World {
     pub(crate) rng: Rng,
@@ -39,8 +41,14 @@ pub(crate) struct World {
     pub(crate) stored: BTreeMap<Vec<u8>, Vec<u8>>,
     /// What takes the store back to its last sync.
     pub(crate) undo: Batch,
+    /// An append has failed, so this process stores nothing more.
+    pub(crate) has_lost_writer: bool,
     pub(crate) full_until: Instant,
     pub(crate) troubles: BTreeMap<Port, (Trouble, Instant)>,
+    /// The store is an older copy, and the next process has to be told.
+    pub(crate) is_being_restored: bool,
+    pub(crate) restores: u32,
+    pub(crate) spend: Spend,
     pub(crate) services: Services,
     pub(crate) workshop: Workshop,
     pub(crate) people: People,
@@ -75,8 +83,12 @@ impl World {
             died: Arc::default(),
             stored: BTreeMap::new(),
             undo: Batch::new(),
+            has_lost_writer: false,
             full_until: began,
             troubles: BTreeMap::new(),
+            is_being_restored: false,
+            restores: 0,
+            spend: Spend::default(),
             services: Services::default(),
             workshop: Workshop::default(),
             people: People::default(),
@@ -88,6 +100,14 @@ impl World {
             trace: DefaultHasher::new(),
             prints: std::env::var_os("TRACE").is_some(),
         }
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        Timestamp(EPOCH_MS.saturating_add_signed(self.clock_error_ms)) + self.began.elapsed()
+    }
+
+    pub(crate) fn is_first_day(&self) -> bool {
+        self.now().day() <= Timestamp(EPOCH_MS).day()
     }
 
     pub(crate) fn is_stormy(&self) -> bool {
@@ -113,6 +133,7 @@ impl World {
 
     pub(crate) fn kill(&mut self) {
         self.life += 1;
+        self.has_lost_writer = false;
         self.lose_unsynced();
         self.died.notify_waiters();
     }
@@ -168,13 +189,12 @@ impl Life {
 
 impl Clock for Life {
     fn now(&self) -> Timestamp {
-        let world = self.world();
-        Timestamp(EPOCH_MS.saturating_add_signed(world.clock_error_ms)) + world.began.elapsed()
+        self.world().now()
     }
 
     fn new_id(&self) -> WorkflowId {
         let mut world = self.world();
         world.last_id += 1;
-        WorkflowId(Uuid::from_u128(world.last_id))
+        WorkflowId(Uuid::from_u128(world.last_id << 48 | world.last_id))
     }
 }

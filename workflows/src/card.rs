@@ -61,6 +61,10 @@ impl Field {
     }
 }
 
+/// Each of the first places in a line is reported. Further back, a job reports only when it has come
+/// half of the way, so that a long line does not cost a record and an edit for each job at each move.
+pub const EXACT_PLACES: u32 = 3;
+
 /// A workflow as it stands.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct View {
@@ -73,6 +77,8 @@ pub struct View {
     pub busy: bool,
     /// Why that effect's last attempt failed.
     pub trouble: Option<String>,
+    /// A Retry would repeat a step that may have taken effect, and is not safe to repeat.
+    pub may_have_run: bool,
     /// That effect's place in line, while it waits for a slot.
     pub place_in_line: Option<u32>,
     /// For a terminal workflow, every notice so far, as Markdown.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tollgate_events::run::{FaultKind, Lineage, Origin, Person, Posted, Usage};
-use tollgate_events::{Revision, Source, WorkflowId};
+use tollgate_events::{Revision, Source, Timestamp, WorkflowId};
 
 use crate::Refusal;
 use crate::card::TICKED;
@@ -49,6 +49,8 @@ pub enum Input {
     Nudge,
     /// Fire the deadlines that have passed, and start the work that is ready.
     Wake,
+    /// Work that an outage has stopped may be tried again.
+    Recheck(Readiness),
     /// Tollgate is shutting down cleanly.
     Closing,
 }
@@ -64,6 +66,20 @@ pub struct Start {
     pub lineage: Lineage,
     /// Where it writes, if not in a thread of its own.
     pub thread: Option<Posted>,
+    /// The earliest time at which its cause can have happened, unless that is now. If a backup was
+    /// restored since, a lost workflow may have done its work already.
+    pub occurred_at: Option<Timestamp>,
+}
+
+/// What is known of a service that is not known to be down.
+#[derive(Clone, Debug)]
+pub struct Readiness {
+    /// As in [`Report::recheck_with`].
+    pub service: String,
+    /// Otherwise only an attempt can tell.
+    pub is_up: bool,
+    /// When this process started, perhaps with a new credential.
+    pub started_at: Timestamp,
 }
 
 #[derive(Clone, Debug)]
@@ -89,6 +105,9 @@ pub struct Ticket {
     pub workflow: WorkflowId,
     pub gate: String,
     pub revision: Revision,
+    /// The start of the digest of what the card shows. After a restore, a card from the lost time
+    /// can have the same revision as the gate, and other content.
+    pub digest: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -111,6 +130,9 @@ pub struct Report {
     pub pause: Duration,
     /// No further attempt is made unasked.
     pub give_up: bool,
+    /// If the failure may pass by itself: the service whose readiness tells when, which is empty if
+    /// none does.
+    pub recheck_with: Option<String>,
 }
 
 /// From an attempt that is under way.
@@ -122,13 +144,15 @@ pub enum Progress {
     Running,
     /// It is about to make a paid call, and is stopped if the budget is used up.
     Calling,
+    /// It sends its one paid call, which costs about this if no answer comes.
+    Sending(Usage),
     Spent(Usage),
 }
 
 impl Start {
     pub fn new(kind: &str, origin: Origin, brief: Value) -> Self {
-        let (groups, lineage, thread) = Default::default();
-        Self { kind: kind.into(), origin, groups, brief, lineage, thread }
+        let (groups, lineage, thread, occurred_at) = Default::default();
+        Self { kind: kind.into(), origin, groups, brief, lineage, thread, occurred_at }
     }
 }
 
@@ -153,11 +177,24 @@ impl Report {
     pub fn interrupted(key: String, attempt: u32) -> Self {
         let failure =
             Failure::new(FaultKind::Interrupted, "It was stopped before its outcome was known.");
-        Self { key, attempt, outcome: Err(failure).into(), pause: Duration::ZERO, give_up: false }
+        Self::new(key, attempt, Err(failure.cut_off()).into())
+    }
+
+    /// After a failure, the next attempt comes at once.
+    pub fn new(key: String, attempt: u32, outcome: Outcome) -> Self {
+        Self { key, attempt, outcome, pause: Duration::ZERO, give_up: false, recheck_with: None }
     }
 }
 
 impl Input {
+    /// Whether it asks to cancel the workflow.
+    pub fn is_cancel(&self) -> bool {
+        match self {
+            Self::Answer(answer) => answer.choice == crate::CANCEL,
+            other => matches!(other, Self::Cancel(_)),
+        }
+    }
+
     pub fn source(&self) -> Source {
         match self {
             Self::Start(start) => Source::Person(start.origin.person.clone()),
@@ -170,7 +207,7 @@ impl Input {
             }
             Self::Signal { by, .. } => Source::Person(by.clone()),
             Self::ChildEnded { child, .. } => Source::Effect(format!("workflow {child}")),
-            Self::Wake | Self::Nudge | Self::Closing => Source::Clock,
+            Self::Wake | Self::Nudge | Self::Recheck(_) | Self::Closing => Source::Clock,
         }
     }
 }
@@ -178,7 +215,7 @@ impl Input {
 impl Ticket {
     /// For the buttons of a status card, which belong to no gate.
     pub(crate) fn of_status(workflow: WorkflowId) -> Self {
-        Self { workflow, gate: "status".into(), revision: Revision(0) }
+        Self { workflow, gate: "status".into(), revision: Revision(0), digest: None }
     }
 
     pub fn is_of_status(&self) -> bool {
@@ -188,7 +225,8 @@ impl Ticket {
 
 impl fmt::Display for Ticket {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} {}", self.workflow, self.revision, self.gate)
+        let digest = self.digest.as_ref().map(|it| format!(":{it}")).unwrap_or_default();
+        write!(f, "{} {}{digest} {}", self.workflow, self.revision, self.gate)
     }
 }
 
@@ -199,8 +237,10 @@ impl FromStr for Ticket {
         let mut parts = text.splitn(3, ' ');
         let mut read = || {
             let workflow = parts.next()?.parse().ok()?;
-            let revision = Revision(parts.next()?.parse().ok()?);
-            Some(Self { workflow, revision, gate: parts.next()?.to_owned() })
+            let mut version = parts.next()?.splitn(2, ':');
+            let revision = Revision(version.next()?.parse().ok()?);
+            let digest = version.next().map(String::from);
+            Some(Self { workflow, revision, digest, gate: parts.next()?.to_owned() })
         };
         read().ok_or(Refusal::NoSuchWorkflow)
     }

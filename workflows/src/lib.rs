@@ -29,13 +29,13 @@ pub mod triage;
 mod workflow;
 
 pub use cost::{CostTotal, estimate_advice};
-pub use input::{Answer, Caller, ChildEnd, Input, Progress, Report, Start, Ticket};
+pub use input::{Answer, Caller, ChildEnd, Input, Progress, Readiness, Report, Start, Ticket};
 pub use policy::{Budget, IssueStyle, Policy, RepoPolicy};
 pub use refusal::Refusal;
 pub use route::{Arrival, Target, route};
 pub use run::{
     Approved, BUDGET_GATE, CANCEL, Decision, Inspection, Instance, Moment, REJECT, RETRY, Run,
-    STOPPING, account_of_day, thread_address,
+    STOPPING, account_of_day, outage_circle, thread_address,
 };
 use run::{GO_ON, REOPEN};
 pub use secrets::Secrets;

@@ -52,6 +52,7 @@ impl Secrets {
             Input::Report(report) => texts_of(&mut report.outcome),
             Input::Cancel(_)
             | Input::Retry(_)
+            | Input::Recheck(_)
             | Input::Progress { .. }
             | Input::ChildEnded { .. }
             | Input::Nudge
@@ -113,6 +114,7 @@ fn texts_of(Outcome { result, spend, evidence }: &mut Outcome) -> Vec<&mut Strin
             | Output::Created { .. }
             | Output::Pull { .. }
             | Output::Pushed { .. }
+            | Output::RefMoved { .. }
             | Output::BranchMoved
             | Output::Removed { .. },
         ) => Vec::new(),

@@ -77,6 +77,11 @@ pub trait Workflow: Debug + Serialize + Sized + 'static {
         None
     }
 
+    /// Whether this work waits for a service that is down. If not, [`Cue::Failed`] comes first.
+    fn outlasts_outage(&self, _key: &str) -> bool {
+        true
+    }
+
     /// The time limit of this work, if it is not the usual one. Running into it gives the work up.
     fn time_limit(&self, _key: &str) -> Option<Duration> {
         None

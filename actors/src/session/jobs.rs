@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::time::Duration;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use actix::{Addr, WeakAddr};
 use tokio::task::AbortHandle;
@@ -32,6 +33,7 @@ pub(crate) struct Jobs {
 
 struct Task {
     handle: AbortHandle,
+    is_wanted: Arc<AtomicBool>,
     _unsettled: Option<Held>,
 }
 
@@ -79,7 +81,9 @@ impl Jobs {
         let running = instance.running();
         self.tasks.retain(|attempt, _| running.contains_key(attempt));
         for (attempt, key) in running {
-            if !self.tasks.contains_key(&attempt) && !self.orphans.contains_key(&attempt) {
+            if let Some(task) = self.tasks.get(&attempt) {
+                task.is_wanted.store(instance.wants(key), SeqCst);
+            } else if !self.orphans.contains_key(&attempt) {
                 let task = self.spawn(instance, shared, key.to_owned(), attempt);
                 self.tasks.insert(attempt, task);
             }
@@ -98,22 +102,23 @@ impl Jobs {
         let _slow = hold_if(|job| job.effect.terms().slow);
         let (dispatcher, actor) = (self.dispatcher.clone(), self.actor.clone());
         let (registry, workflow) = (self.registry.clone(), self.workflow);
+        let is_wanted = Arc::new(AtomicBool::new(instance.wants(&key)));
+        let reporter =
+            Reporter { registry, workflow, key, attempt, is_wanted: is_wanted.clone(), _slow };
         let run = async move {
-            let report = match job {
-                Some(job) => {
-                    dispatcher.run(Reporter { registry, workflow, key, attempt, _slow }, job).await
-                }
+            let (report, slot) = match job {
+                Some(job) => dispatcher.run(reporter, job).await,
                 None => {
                     let failure = Failure::permanent("Tollgate cannot tell what to do here.");
-                    let outcome = Err(failure).into();
-                    Report { key, attempt, outcome, pause: Duration::ZERO, give_up: true }
+                    let report = Report::new(reporter.key, attempt, Err(failure).into());
+                    (Report { give_up: true, ..report }, None)
                 }
             };
             if let Some(actor) = actor.upgrade() {
-                actor.do_send(Request::Report(report));
+                actor.do_send(Request::Report(report, slot));
             }
         };
         let handle = actix::spawn(run.in_current_span()).abort_handle();
-        Task { handle, _unsettled }
+        Task { handle, is_wanted, _unsettled }
     }
 }

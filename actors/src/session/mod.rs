@@ -1,10 +1,12 @@
 //! What a workflow's actor does with a request: decide, evolve, append, wait for the disk,
 //! reply, dispatch. A state that may differ from the log is thrown away and replayed.
 
+mod aside;
 mod jobs;
 mod state;
 mod upkeep;
 
+use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
@@ -23,9 +25,6 @@ use crate::journal::Write;
 use crate::shared::Shared;
 use crate::workflow_actor::{Reply, Request, Taken};
 
-/// How many turns in a row may go wrong before the workflow is set aside.
-const MAX_STRIKES: u32 = 3;
-
 pub(crate) struct Session {
     workflow: WorkflowId,
     shared: Arc<Shared>,
@@ -33,17 +32,21 @@ pub(crate) struct Session {
     state: Option<State>,
     jobs: Jobs,
     watchers: Vec<Reply<View>>,
-    strikes: u32,
+    /// How many turns in a row have gone wrong, for each [`aside::topic`].
+    strikes: BTreeMap<String, u32>,
+    /// Of the turn in hand.
+    topic: String,
 }
 
 impl Session {
     pub(crate) fn new(workflow: WorkflowId, shared: Arc<Shared>, jobs: Jobs) -> Self {
-        Self { workflow, shared, state: None, jobs, watchers: Vec::new(), strikes: 0 }
+        let (state, watchers, strikes, topic) = Default::default();
+        Self { workflow, shared, state, jobs, watchers, strikes, topic }
     }
 
     /// One that has gone wrong stays in memory, so that its strikes add up.
     pub(crate) fn is_idle(&self) -> bool {
-        self.jobs.is_empty() && self.watchers.is_empty() && self.strikes == 0
+        self.jobs.is_empty() && self.watchers.is_empty() && self.strikes.is_empty()
     }
 
     pub(crate) async fn serve(&mut self, request: Request) {
@@ -53,13 +56,14 @@ impl Session {
                 drop(reply.send(Ok(Taken::Now)))
             }
             Request::Input { input, delivery, room, reply } => {
-                let retried = matches!(input, Input::Retry(_))
-                    && self.shared.set_aside().remove(&self.workflow).is_some();
-                if retried {
-                    self.strikes = 0;
-                }
-                let input = if retried { Input::Wake } else { input };
-                let _ = reply.send(self.take(Some(input), delivery).await);
+                let taken = match input {
+                    Input::Retry(_) if self.take_back() => {
+                        self.take(Some(Input::Wake), delivery).await
+                    }
+                    _ if input.is_cancel() => self.cancel(input, delivery).await,
+                    _ => self.take(Some(input), delivery).await,
+                };
+                let _ = reply.send(taken);
                 drop(room);
             }
             Request::Read(reader) => {
@@ -73,7 +77,7 @@ impl Session {
             Request::Remove { cutoff, reply } => {
                 drop(reply.send(self.remove_if_over(cutoff).await))
             }
-            Request::Report(report) => {
+            Request::Report(report, _slot) => {
                 let attempt = report.attempt;
                 let taken = self.take(Some(Input::Report(report)), None).await;
                 self.jobs.forget(attempt);
@@ -95,12 +99,15 @@ impl Session {
         if let Some(rejection) = self.shared.set_aside().get(&self.workflow) {
             return Err(rejection.clone());
         }
+        self.topic = aside::topic(input.as_ref());
         let turn = async {
             self.catch_up(input.as_ref()).await?;
-            match input {
-                Some(input) => self.step(input, delivery).await,
-                None => Ok(Taken::Now),
-            }
+            let taken = match input {
+                Some(input) => self.step(input, delivery).await?,
+                None => Taken::Now,
+            };
+            self.strikes.remove(&self.topic);
+            Ok(taken)
         };
         match AssertUnwindSafe(turn).catch_unwind().await {
             Ok(taken) => taken,
@@ -147,10 +154,16 @@ impl Session {
         let may_start = has_room && shared.runs(place);
         // A store that cannot be read fails the append that follows.
         let ledger = &|account: &str| shared.journal.log().spent(account).unwrap_or_default();
-        let moment = Moment { now: shared.clock.now(), policy: &shared.policy, may_start, ledger };
+        let holder = &|claim: &str| shared.journal.log().holder(claim).unwrap_or_default();
+        let (now, policy, restored_at) = (shared.clock.now(), &shared.policy, shared.restored_at);
+        let moment = Moment { now, policy, may_start, ledger, holder, restored_at };
         let from_outside = !matches!(
             input,
-            Input::Report(_) | Input::Progress { .. } | Input::Wake | Input::Closing
+            Input::Report(_)
+                | Input::Progress { .. }
+                | Input::Wake
+                | Input::Recheck(_)
+                | Input::Closing
         );
         let cause = Cause { source: input.source(), delivery };
 
@@ -172,7 +185,6 @@ impl Session {
             if let Err(conflict) = verdict {
                 return self.on_conflict(conflict, from_outside).await;
             }
-            self.strikes = 0;
         }
 
         let state = self.state.as_ref().ok_or(Refusal::NoSuchWorkflow)?;
@@ -199,18 +211,6 @@ impl Session {
             Conflict::TooLarge if from_outside => Err(Rejection::TooLarge),
             conflict => Err(self.strike(&conflict.to_string()).await),
         }
-    }
-
-    async fn strike(&mut self, cause: &str) -> Rejection {
-        self.state = None;
-        self.strikes += 1;
-        if self.strikes < MAX_STRIKES {
-            tracing::error!("A turn was thrown away: {cause}");
-            self.shared.backlog.notify_one();
-            let problem = format!("That did not work: {cause}.");
-            return Refusal::Invalid { field: None, problem }.into();
-        }
-        self.put_aside(cause).await
     }
 
     fn loaded(&self) -> Result<&State, Rejection> {

@@ -14,22 +14,6 @@ impl Session {
         self.shared.journal.write(Write::Remark(remark)).await.map(drop)
     }
 
-    /// A workflow that is set aside must not keep a person from starting another. It is
-    /// marked as having work, so that every start of Tollgate tries it again and reports it.
-    pub(super) async fn put_aside(&mut self, cause: &str) -> Rejection {
-        let rejection = Rejection::SetAside { workflow: self.workflow, cause: cause.into() };
-        tracing::error!("{rejection}");
-        self.shared.set_aside().insert(self.workflow, rejection.clone());
-        if let Ok(Some((seq, before))) = self.shared.journal.log().head(self.workflow) {
-            let marks =
-                Marks { claims: Vec::new(), has_work: true, deadline: None, ..before.clone() };
-            if marks != before {
-                let _ = self.remark(seq, marks).await;
-            }
-        }
-        rejection
-    }
-
     /// Removes the workflow if it has ended, owes nothing, and was last heard of before `cutoff`.
     pub(super) async fn remove_if_over(&mut self, cutoff: Timestamp) -> Result<(), Rejection> {
         self.take(None, None).await?;

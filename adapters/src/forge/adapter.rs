@@ -5,7 +5,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tollgate_actors::{Adapter, Meter};
 use tollgate_events::run::FaultKind;
-use tollgate_workflows::effect::{Effect, Failure, ForgeCall, Job, NewPull, Outcome, Output};
+use tollgate_workflows::effect::{
+    Dispatch, Effect, Failure, ForgeCall, Job, NewPull, Outcome, Output,
+};
 
 use super::indexes::Indexes;
 use super::items::Item;
@@ -62,7 +64,8 @@ impl<F: Forge> Adapter for ForgeAdapter<F> {
             ForgeCall::Label { on, add, remove } => {
                 forge.label(repo, *on, add, remove).await.map(done)
             }
-            ForgeCall::Dispatch { workflow, git_ref, inputs } => {
+            ForgeCall::Dispatch(dispatch) => {
+                let Dispatch { workflow, git_ref, inputs, .. } = &**dispatch;
                 forge.dispatch(repo, workflow, git_ref.as_deref(), inputs).await.map(data)
             }
             ForgeCall::ReadRun { id } => {
@@ -89,7 +92,7 @@ impl<F: Forge> Adapter for ForgeAdapter<F> {
 
     async fn find(&self, job: &Job) -> Result<Option<Output>, Failure> {
         let Effect::Forge(repo, call) = &job.effect else { return Ok(None) };
-        let (forge, repo, marker) = (&self.forge, &repo.name, marker(job));
+        let (forge, repo, marker) = (&self.forge, &repo.name, format!("{} -->", job.marker_end()));
         let done = |found: bool| found.then_some(Output::Done);
         match call {
             ForgeCall::CreateIssue { issue, .. } => forge.created(issue, &marker, job.since).await,

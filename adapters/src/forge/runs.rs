@@ -34,9 +34,5 @@ pub(crate) async fn read(
 /// For a read that goes before each dispatch. An outage that it meets leaves no doubt whether a run
 /// has started, so nobody has to be asked.
 pub(crate) fn surely_unstarted(refused: Refused) -> Failure {
-    let mut failure = refused.failure;
-    if failure.fault.kind == FaultKind::Unknown {
-        failure.fault.kind = FaultKind::Transient;
-    }
-    failure
+    refused.failure.before_it_began()
 }

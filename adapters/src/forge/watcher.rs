@@ -122,7 +122,8 @@ impl<F: Forge> Watch<F> {
                 }
             };
             let (facts, now) = before.news(&self.repo, item);
-            for fact in facts {
+            for mut fact in facts {
+                fact.occurred_at = Some(read_to);
                 self.engine.announce(fact).await.map_err(rejected)?;
             }
             self.keep(&cursor, &now).await?;

@@ -30,7 +30,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use serde_json::json;
 use tollgate_actors::{Adapter, Link, Meter};
+use tollgate_events::run::Usage;
 use tollgate_workflows::effect::{Effect, Failure, Job, Outcome, Output};
 
 pub(crate) use cause::RefusalCause;
@@ -84,6 +86,23 @@ impl Model {
         }
     }
 
+    /// What the call is charged as if its answer never comes.
+    fn if_unanswered(&self, effect: &Effect) -> Option<Usage> {
+        let (target, request) = match effect {
+            Effect::Model(call) => (
+                self.target_of(&call.model),
+                json!([call.instructions, call.material, call.schema, call.repair]),
+            ),
+            Effect::Dialogue(call) => (
+                self.target(call.model.as_ref()),
+                json!([call.instructions, call.lines, call.tools]),
+            ),
+            _ => return None,
+        };
+        let Options { prices, max_output_tokens, .. } = &self.options;
+        Some(prices.unanswered(target.ok()?.model, request.to_string().len(), *max_output_tokens))
+    }
+
     /// `None` stands for the configured model.
     fn target<'a>(&'a self, name: Option<&'a String>) -> Result<Target<'a>, Failure> {
         let unusable =
@@ -115,7 +134,12 @@ impl Target<'_> {
 
 #[async_trait]
 impl Adapter for Model {
-    async fn perform(&self, job: &Job, _: Arc<dyn Meter>) -> Outcome {
+    async fn perform(&self, job: &Job, meter: Arc<dyn Meter>) -> Outcome {
+        if let Some(estimate) = self.if_unanswered(&job.effect)
+            && let Err(failure) = meter.sending(estimate).await
+        {
+            return Err(failure).into();
+        }
         self.answer(&job.effect).await
     }
 

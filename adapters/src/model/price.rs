@@ -84,6 +84,14 @@ impl Prices {
         }
     }
 
+    /// For a call of which only the request is known.
+    pub(super) fn unanswered(&self, model: &str, request_bytes: usize, max_output: u32) -> Usage {
+        let tokens = Tokens::from_sizes(request_bytes, ASSUMED_BYTES.1);
+        let (output, estimated) =
+            (tokens.output.min(max_output.into()), Some(EstimateReason::CutOff));
+        self.usage(model, Some(Tokens { output, estimated, ..tokens }))
+    }
+
     /// `doctor`'s warning about a call whose cost was an estimate, with the cure.
     pub fn advice(usage: &Usage) -> Option<String> {
         estimate_advice(&usage.model, usage.estimate?.reason)

@@ -80,6 +80,8 @@ impl Connection {
             refusal.headers.insert("retry-after", seconds);
         }
         let mut failure = self.http.refused(DOING, &refusal).failure;
+        // A gateway has given up waiting, and the model behind it goes on.
+        failure.is_cut_off = matches!(refusal.status, 408 | 504 | 524);
         if failure.outage == Some(Outage::Key) {
             let variable = self.server.key_variable;
             failure.fault.message += &format!(" Check {variable}, and restart Tollgate.");

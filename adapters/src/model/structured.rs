@@ -25,7 +25,7 @@ impl Model {
     }
 
     /// A request that was made for one address goes to no other.
-    fn target_of<'a>(&'a self, choice: &'a ModelChoice) -> Result<Target<'a>, Failure> {
+    pub(super) fn target_of<'a>(&'a self, choice: &'a ModelChoice) -> Result<Target<'a>, Failure> {
         let ModelChoice::Named { name, address } = choice else { return self.target(None) };
         let target = self.target(Some(name))?;
         let now = &target.connection.server.address;

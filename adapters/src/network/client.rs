@@ -162,11 +162,14 @@ impl Client {
             Failure::unknown(format!(
                 "{name} was asked to {doing}, and did not answer within {seconds} s."
             ))
+            .cut_off()
         })?;
         let (bytes, response) = exchanged.map_err(|error: reqwest::Error| {
-            self.unreached(doing, &self.network.explain(url.as_str(), &error.without_url()))
+            let is_cut_off = !error.is_connect();
+            let cause = self.network.explain(url.as_str(), &error.without_url());
+            Failure { is_cut_off, ..self.unreached(doing, &cause) }
         })?;
-        let bytes = bytes.ok_or_else(|| self.too_large(exchange, method))?;
+        let bytes = bytes.ok_or_else(|| self.too_large(exchange, method).cut_off())?;
         let (status, answered) = (response.status(), response.headers().clone());
         let mut answer = Answer {
             service: self.service,

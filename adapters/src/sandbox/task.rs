@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use tollgate_actors::Meter;
 use tollgate_events::WorkflowId;
 use tollgate_events::run::{Class, Fault};
-use tollgate_workflows::effect::{ChecksCall, Failure, ScriptCall};
+use tollgate_workflows::effect::{ChecksCall, Failure, Outage, ScriptCall};
 
 use super::agent::Turn;
 use super::cell::stopped;
@@ -44,6 +44,7 @@ pub(crate) struct Assignment {
 pub(crate) struct Report {
     result: Result<Value, Fault>,
     retry_after: Option<Duration>,
+    outage: Option<Outage>,
     evidence: Vec<(String, String)>,
     returned: Option<Returned>,
 }
@@ -75,6 +76,7 @@ impl From<Failure> for Parcel<Report> {
         let about = Report {
             result: Err(failure.fault),
             retry_after: failure.retry_after,
+            outage: failure.outage,
             evidence: Vec::new(),
             returned: None,
         };
@@ -147,9 +149,9 @@ impl Attempt {
             taken.map_err(|failure| self.after_running(failure))?;
         }
         report.result.map_err(|fault| Failure {
-            fault,
             retry_after: report.retry_after,
-            outage: None,
+            outage: report.outage,
+            ..Failure::new(fault.kind, fault.message)
         })
     }
 
@@ -187,10 +189,12 @@ impl Sandbox {
             }
             mirror.remove().await;
         }
-        let retry_after = result.as_ref().err().and_then(|failure| failure.retry_after);
+        let failure = result.as_ref().err();
+        let (retry_after, outage) =
+            failure.map(|it| (it.retry_after, it.outage)).unwrap_or_default();
         let result =
             result.map_err(|it| Fault { message: attempt.redact(&it.fault.message), ..it.fault });
         let evidence = attempt.evidence.into_iter().map(|(name, it)| (name.into(), it)).collect();
-        Ok(Parcel { about: Report { result, retry_after, evidence, returned }, bundle })
+        Ok(Parcel { about: Report { result, retry_after, outage, evidence, returned }, bundle })
     }
 }

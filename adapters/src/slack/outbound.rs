@@ -72,7 +72,8 @@ impl Adapter for Outbound {
             }
             _ => return Ok(None),
         };
-        let is_marked = |message: &Value| marker(message) == Some(&job.marker);
+        let is_marked =
+            |message: &Value| marker(message).is_some_and(|it| it.ends_with(job.marker_end()));
         let Some(ts) = self.own_message(&conversation, job.since, is_marked).await? else {
             return Ok(None);
         };

@@ -40,7 +40,9 @@ impl Workspaces {
             Source::Branch(branch) | Source::Commit { branch, .. } => {
                 (branch.as_ref(), branch.clone())
             }
-            Source::Pull(number) => (None, Some(format!("pull/{number}"))),
+            Source::Pull(number) | Source::PullAt { number, .. } => {
+                (None, Some(format!("pull/{number}")))
+            }
         };
         check_git(branch.as_deref().unwrap_or("default")).await?;
         let store = places.clear().await?;
@@ -51,16 +53,16 @@ impl Workspaces {
             setting: "`branch` in the pipeline's worktree, or `base` in Tollgate's config",
         };
         let (mut run, listing) = self.start(&desk.repo, base, places, store).await?;
-        if let Source::Pull(number) = source {
+        if let Source::Pull(number) | Source::PullAt { number, .. } = source {
             let head = self.fetch_head(&desk.repo, *number, &run, &listing).await?;
             (run.state.base_commit, run.state.head) = (head.clone(), head);
         }
-        if let Source::Commit { commit, .. } = source {
+        if let Source::Commit { commit, .. } | Source::PullAt { commit, .. } = source {
             let named = format!("{commit}^{{commit}}");
             let found =
                 run.store.git(&["rev-parse", "--quiet", "--verify", "--end-of-options", &named])?;
             let head = line_if_any(found).await?.ok_or_else(|| {
-                let (base, repo) = (&run.state.base, &desk.repo.name);
+                let (base, repo) = (branch.as_ref().unwrap_or(&run.state.base), &desk.repo.name);
                 Failure::permanent(format!(
                     "The history of {base} in {repo} has no commit {commit}."
                 ))

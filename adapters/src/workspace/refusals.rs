@@ -1,10 +1,15 @@
 //! What git's words about a remote mean for a retry, and what a person can do about them.
 
 use tollgate_events::run::FaultKind::{self, Permanent, Transient, Unknown};
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Outage};
 use tollgate_workflows::markdown::{clip, visible};
 
 const MAX_GIST_CHARS: usize = 500;
+
+const REFUSED_CREDENTIAL: [&str; 4] =
+    ["could not read username", "authentication failed", "returned error: 401", "http 401"];
+const NO_CONNECTION: [&str; 3] = ["could not resolve", "failed to connect", "connection refused"];
+const GATEWAY_DOWN: [&str; 3] = ["error: 502", "error: 503", "error: 504"];
 
 /// The first row with one of its phrases in what git said applies.
 const MEANINGS: &[(&[&str], FaultKind, &str)] = &[
@@ -43,7 +48,7 @@ const MEANINGS: &[(&[&str], FaultKind, &str)] = &[
         "Let Tollgate's account push this branch, in the repository's rules or hooks, then retry.",
     ),
     (
-        &["could not read username", "authentication failed", "returned error: 401", "http 401"],
+        &REFUSED_CREDENTIAL,
         Permanent,
         "The credential is missing or was refused. Renew GITHUB_TOKEN or GITLAB_TOKEN, or check the App's id and key, and restart Tollgate.",
     ),
@@ -99,7 +104,7 @@ const MEANINGS: &[(&[&str], FaultKind, &str)] = &[
     ),
     (&["no space left", "disk quota"], Permanent, "Free some space, then retry."),
     (
-        &["could not resolve", "failed to connect", "connection refused"],
+        &NO_CONNECTION,
         Transient,
         "Check the address and the network, and HTTPS_PROXY if it has a proxy.",
     ),
@@ -109,7 +114,15 @@ pub(super) fn classify(doing: &str, said: &str) -> Failure {
     let lower = said.to_lowercase();
     let meaning = MEANINGS.iter().find(|(phrases, ..)| phrases.iter().any(|it| lower.contains(it)));
     let (kind, cure) = meaning.map_or((Unknown, ""), |(_, kind, cure)| (*kind, *cure));
-    Failure::new(kind, format!("git failed to {doing} ({}). {cure}", gist(said)).trim_end())
+    let message = format!("git failed to {doing} ({}). {cure}", gist(said));
+    let is_outage = [&REFUSED_CREDENTIAL[..], &NO_CONNECTION, &GATEWAY_DOWN]
+        .concat()
+        .iter()
+        .any(|it| lower.contains(it));
+    Failure {
+        outage: is_outage.then_some(Outage::Access),
+        ..Failure::new(kind, message.trim_end())
+    }
 }
 
 /// On one line, without advice that is meant for someone at git's command line.

@@ -53,6 +53,12 @@ impl Log {
         Ok((records, marks))
     }
 
+    /// Those of a workflow's records that are not damaged.
+    pub fn readable_history(&self, workflow: WorkflowId) -> Result<Vec<Record>, LogError> {
+        let (positions, _) = self.entries(workflow)?;
+        Ok(positions.into_iter().filter_map(|position| self.record(position).ok()).collect())
+    }
+
     /// A workflow's last sequence number and marks. It reads no record.
     pub fn head(&self, workflow: WorkflowId) -> Result<Option<(Seq, Marks)>, LogError> {
         let (positions, marks) = self.entries(workflow)?;

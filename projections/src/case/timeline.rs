@@ -144,6 +144,14 @@ fn line(stored: &StoredEvent) -> Result<Option<String>, CodecError> {
             };
             format!("charged {} (estimate), since {reason}", estimate.cost)
         }
+        RunEvent::Restored { at, .. } => format!("restored from a backup at {at}"),
+        RunEvent::ClaimsLost { to } => format!("workflow {to} has taken its place"),
+        RunEvent::OutageMet { key, .. } => format!("{key} is tried again when its service is back"),
+        RunEvent::EditRepeated { key } => {
+            format!("{key} is sent once more, in case an earlier edit lands late")
+        }
+        RunEvent::CallSent { .. } | RunEvent::BudgetResets { at: None } => return Ok(None),
+        RunEvent::BudgetResets { at: Some(at) } => format!("goes on by itself at {at}"),
         RunEvent::MessageLost { key } => format!("{key} found its message deleted"),
         RunEvent::NoticeAdded { text, .. } => format!("said: {}", unescaped(&text)),
         RunEvent::MessagePosted { key, posted, found } => {

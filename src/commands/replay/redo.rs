@@ -112,10 +112,10 @@ async fn call_again(
     let Some(Spend { usage, prompt, reply }) = answer.spend.clone() else {
         return Err(answer.result.err().map_or_else(gone, Into::into));
     };
-    let report =
-        Report { outcome: answer, give_up: true, ..Report::interrupted(key.clone(), attempt) };
-    let ledger = &|_: &str| Spent::default();
-    let moment = Moment { now: record.at, policy: &config.policy, may_start: false, ledger };
+    let report = Report { give_up: true, ..Report::new(key.clone(), attempt, answer) };
+    let (ledger, holder) = (&|_: &str| Spent::default(), &|_: &str| None);
+    let (now, policy) = (record.at, &config.policy);
+    let moment = Moment { now, policy, may_start: false, ledger, holder, restored_at: None };
     let events = instance.handle(Input::Report(report), &moment)?.events;
     let [prompt, reply] = [prompt, reply].map(|it| readable(&config.policy.secrets.redact(&it)));
     Ok(Side {

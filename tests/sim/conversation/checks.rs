@@ -10,6 +10,7 @@ use tollgate_workflows::{Arrival, RETRY};
 
 use super::QUESTION;
 use super::model::ANSWER_TO;
+use crate::people::{APPROVER, OPERATOR};
 use crate::world::{Life, World};
 
 #[derive(Debug, Default)]
@@ -120,11 +121,13 @@ impl World {
             self.violate(format!("an errand has one child, once it is approved: {id}"));
         }
         for key in ["dispatch/0", "dispatch/1"] {
-            let is_retry = |it: &RunEvent| matches!(it, RunEvent::GateDecided { gate, choice, .. } if gate.ends_with(key) && choice == RETRY);
+            let is_retry = |it: &RunEvent| matches!(it, RunEvent::GateDecided { gate, choice, by, .. } if gate.ends_with(key) && choice == RETRY && [APPROVER, OPERATOR].contains(&&*by.id));
             let made =
                 self.threads.dispatches.iter().filter(|it| **it == format!("{id}/{key}")).count();
             if made > 1 + run_events(events).filter(is_retry).count() {
-                self.violate(format!("a build is never dispatched again unasked: {id}/{key}"));
+                self.violate(format!(
+                    "a build is dispatched again only for an approver: {id}/{key}"
+                ));
             } else if made > 1 {
                 self.count("dispatch asked for again");
             }

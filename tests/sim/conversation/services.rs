@@ -26,8 +26,8 @@ pub(crate) struct Threads {
     pub(super) proposals: u32,
     /// How often each ref has moved.
     moves: BTreeMap<String, u32>,
-    /// The commit that each errand was told last.
-    resolved: BTreeMap<WorkflowId, String>,
+    /// Where the ref stood when each piece of work, by its marker, last looked.
+    resolved: BTreeMap<String, String>,
 }
 
 impl World {
@@ -72,14 +72,14 @@ impl World {
                 let moves = self.threads.moves.entry(git_ref.clone().unwrap()).or_default();
                 *moves += u32::from(has_moved);
                 let commit = format!("commit-{moves}");
-                self.threads.resolved.insert(errand, commit.clone());
+                self.threads.resolved.insert(job.marker.clone(), commit.clone());
                 json!({ "git_ref": git_ref, "commit": commit })
             }
             Effect::Forge(repo, call) => {
                 self.demand_access(repo);
                 let output = self.in_ci(job, errand, call)?;
-                let is_lost =
-                    matches!(call, ForgeCall::Dispatch { .. }) && self.fault("lost answer", 0.3);
+                // Also in the calm, since an approver is seldom the one who clicks in the storm.
+                let is_lost = matches!(call, ForgeCall::Dispatch(_)) && self.rng.u32(..4) == 0;
                 return Some(if is_lost { Err(Failure::unknown("502")) } else { Ok(output) });
             }
             _ => return None,
@@ -101,8 +101,8 @@ impl World {
 
     fn in_ci(&mut self, job: &Job, errand: WorkflowId, call: &ForgeCall) -> Option<Output> {
         let (id, conclusion) = match call {
-            ForgeCall::Dispatch { workflow, git_ref, .. } => {
-                self.dispatch(job, errand, workflow, git_ref.as_ref().unwrap());
+            ForgeCall::Dispatch(dispatch) => {
+                self.dispatch(job, errand, &dispatch.workflow, dispatch.git_ref.as_ref().unwrap());
                 (self.threads.dispatches.len() - 1, None)
             }
             ForgeCall::FindRun { .. } => {
@@ -123,11 +123,13 @@ impl World {
 
     fn dispatch(&mut self, job: &Job, errand: WorkflowId, workflow: &str, git_ref: &str) {
         let shows = |card: &str, text: &str| card.contains(&format!("`{text}`"));
+        // Each attempt has to look for itself.
+        let commit = self.threads.resolved.remove(&job.marker).unwrap_or("unknown".into());
         let approval =
             self.people.approvers_clicks().find_map(|(of, card)| match card.contains("- When: ") {
                 _ if !shows(card, workflow) || !shows(card, git_ref) => None,
                 true => Some("scheduled dispatch"),
-                false if of != errand || !shows(card, &self.threads.resolved[&errand]) => None,
+                false if of != errand || !shows(card, &commit) => None,
                 false if git_ref.starts_with("feat/") => Some("dispatch for a pull request"),
                 false => Some("dispatch"),
             });

@@ -10,8 +10,8 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 use tollgate_actors::{Disk, Engine, Room};
-use tollgate_events::WorkflowId;
 use tollgate_events::run::{Person, Status};
+use tollgate_events::{Timestamp, WorkflowId};
 use tollgate_projections::Board;
 use tollgate_workflows::card::{Card, View};
 use tollgate_workflows::effect::{
@@ -44,6 +44,7 @@ pub(crate) const EXPECTED: &[&str] = &[
     "asked before a repeat",
     "cancelled run",
     "worktree",
+    "restore from an older copy",
 ];
 
 /// What pipelines have done to the world.
@@ -51,7 +52,7 @@ pub(crate) const EXPECTED: &[&str] = &[
 pub(crate) struct Traces {
     comments: Vec<String>,
     trees: BTreeSet<WorkflowId>,
-    /// Of a script that must not be repeated unasked, by its marker.
+    /// Of a script that must not be repeated unasked, by the end of its marker.
     runs: BTreeMap<String, u32>,
     retries: BTreeMap<String, u32>,
 }
@@ -96,8 +97,10 @@ fn attend(
 ) -> (Run, Ending) {
     let (mut board, mut ending, mut began) = (Board::default(), Ending::default(), None);
     let (mut is_announced, mut quiet_rounds) = (false, 0);
+    let (mut backup, mut fact) = (None, Fact::of_message("C", "1", &Person::system(), "Go"));
     let run = lives::run(seed, has_faults, false, policy, async |life, engine| {
         let began = *began.get_or_insert(Instant::now());
+        fact.occurred_at.get_or_insert(Timestamp(0));
         while quiet_rounds < 3 || life.world().is_stormy() {
             life.pause(20_000).await;
             sleep(Duration::from_secs(2)).await;
@@ -106,14 +109,15 @@ fn attend(
                 life.world().violate("every run ends".into());
                 break;
             }
+            if seed.is_multiple_of(2) && life.world().back_up_or_restore(&mut backup) {
+                (board, is_announced, quiet_rounds) = Default::default();
+                return false;
+            }
             // Until its cursor is on disk, a trigger has not been switched on.
             if engine.cursor("log").is_ok_and(|it| it.is_some())
                 && (!is_announced || life.world().rng.bool())
             {
-                is_announced |= engine
-                    .announce(Fact::of_message("C", "1", &Person::system(), "Go"))
-                    .await
-                    .is_ok();
+                is_announced |= engine.announce(fact.clone()).await.is_ok();
             }
             board.catch_up(engine.log()).unwrap();
             let views = Vec::from_iter(board.ids().map(|id| view(engine, id)));
@@ -163,7 +167,7 @@ async fn answer(life: &Life, engine: &Engine, views: &[View]) {
             *world
                 .traces
                 .retries
-                .entry(format!("{}/{key}", buttons.ticket.workflow))
+                .entry(format!("{}/{key}", &buttons.ticket.workflow.to_string()[23..]))
                 .or_default() += 1;
             if card.body.contains("must not run twice") {
                 world.count("asked before a repeat");
@@ -230,7 +234,25 @@ fn without_causes(value: Value) -> Value {
     fields.into_iter().map(field).collect()
 }
 
+/// The store, and the worktrees.
+type Backup = (BTreeMap<Vec<u8>, Vec<u8>>, BTreeSet<WorkflowId>);
+
 impl World {
+    /// Returns whether it has ended the process, and put the backup in the place of its data.
+    fn back_up_or_restore(&mut self, backup: &mut Option<Backup>) -> bool {
+        if backup.is_none() && self.undo.is_empty() && self.fault("backup", 0.2) {
+            *backup = Some((self.stored.clone(), self.traces.trees.clone()));
+        } else if backup.is_some() && self.crashes("restore from an older copy", 0.05) {
+            (self.stored, self.traces.trees) = backup.take().unwrap();
+            // A person takes longer for it than a listing lags, or than the clock is ever off.
+            self.services.created.iter_mut().for_each(|it| it.listed_from = Instant::now());
+            self.clock_error_ms += 3_600_000;
+            self.restores += 1;
+            self.is_being_restored = true;
+        }
+        self.is_being_restored
+    }
+
     /// `None` for an effect that other workflows have too.
     pub(crate) fn for_a_pipeline(&mut self, job: &Job) -> Option<Result<Output, Failure>> {
         Some(Ok(match &job.effect {
@@ -241,9 +263,9 @@ impl World {
                 if desk.as_ref().is_some_and(|desk| !self.traces.trees.contains(&desk.run)) {
                     self.violate(format!("a script has its worktree: {}", job.marker));
                 }
-                let runs = self.traces.runs.entry(job.marker.clone()).or_default();
+                let runs = self.traces.runs.entry(job.marker_end().into()).or_default();
                 *runs += u32::from(call.script == FRAGILE);
-                if *runs > 1 + self.traces.retries.get(&job.marker).unwrap_or(&0) {
+                if *runs > 1 + self.traces.retries.get(job.marker_end()).unwrap_or(&0) {
                     self.violate(format!("it is never repeated unasked: {}", job.marker));
                 }
                 Output::Data(json!(call.arguments.concat()))

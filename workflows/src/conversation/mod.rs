@@ -240,6 +240,11 @@ impl Workflow for Conversation {
         }
     }
 
+    /// Somebody is waiting, and would rather hear of the outage, unless that is the chat's own.
+    fn outlasts_outage(&self, key: &str) -> bool {
+        step_of(key) == ANSWER
+    }
+
     fn claims(&self, _origin: &Origin, _lineage: &Lineage) -> Vec<String> {
         vec![self.claim.clone()]
     }

@@ -236,6 +236,11 @@ impl Workflow for Delivery {
         (key == REVISE && !matches!(self.stage, Stage::Extending)).then(planning::way_back)
     }
 
+    /// A poll has one try, and the next poll is its retry.
+    fn outlasts_outage(&self, key: &str) -> bool {
+        key != POLL
+    }
+
     fn result(&self) -> Value {
         let (pull, merged) =
             (self.pull.as_ref(), matches!(self.stage, Stage::Removing { merged: true }));

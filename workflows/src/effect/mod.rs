@@ -2,6 +2,7 @@
 //! sandbox and a tracker, and what comes back.
 
 mod dialogue;
+mod dispatch;
 mod docket;
 mod listing;
 mod outcome;
@@ -11,7 +12,6 @@ mod tracker;
 mod transcript;
 mod workshop;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use tollgate_events::forge::{Concern, IssueRef, NewIssue, PullRef, Relation, Repo};
@@ -20,6 +20,7 @@ use tollgate_events::spec::ModelChoice;
 use tollgate_events::{Timestamp, WorkflowId};
 
 pub use dialogue::{DialogueCall, Spoken, Tool};
+pub use dispatch::{Dispatch, Precondition};
 pub use docket::{Deed, Docket, Entry, Interest, Standing};
 pub use listing::{Artifact, CiRun, Listed, PullFile, PullView, Query, Stance};
 pub use outcome::{Failure, Outage, Outcome, Output, Spend};
@@ -51,11 +52,22 @@ pub struct Job {
     pub time_limit: Option<Duration>,
 }
 
+impl Job {
+    /// What a look-up searches for: the marker from the last group of its workflow's id on. That
+    /// group is the same in a workflow which was started again after a restore.
+    pub fn marker_end(&self) -> &str {
+        let id = self.marker.split('/').next().unwrap_or_default();
+        self.marker.split_at(id.rfind('-').unwrap_or(0)).1
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
     Do,
-    /// An earlier attempt may have worked.
+    /// An earlier attempt may have worked, or may still do so.
     FindOrDo,
+    /// It may have been done before a restore, which is long enough ago to look at once.
+    FindFirst,
     /// An earlier attempt may have worked, and it is no longer wanted.
     FindOnly,
 }
@@ -157,7 +169,7 @@ pub enum ForgeCall {
     },
     Relate {
         issue: IssueRef,
-        relation: Relation,
+        relation: Approved<Relation>,
     },
     /// Gives [`Output::Issue`]. A pull request is no issue.
     ReadIssue {
@@ -195,13 +207,8 @@ pub enum ForgeCall {
         add: Vec<String>,
         remove: Vec<String>,
     },
-    /// Never repeated. Gives a [`CiRun`] in [`Output::Data`].
-    Dispatch {
-        workflow: String,
-        /// `None` for the default branch.
-        git_ref: Option<String>,
-        inputs: BTreeMap<String, String>,
-    },
+    /// Never repeated. Gives a [`CiRun`] in [`Output::Data`], or [`Output::RefMoved`].
+    Dispatch(Approved<Dispatch>),
     /// Gives a [`CiRun`] in [`Output::Data`].
     ReadRun {
         id: u64,

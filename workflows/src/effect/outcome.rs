@@ -45,6 +45,10 @@ pub enum Output {
     Pushed {
         branch: String,
     },
+    /// Nothing was started, since the ref has left the approved commit for this one.
+    RefMoved {
+        commit: String,
+    },
     /// Nothing was pushed, since the branch on the forge has commits that the worktree lacks.
     BranchMoved,
     /// With `conflict`, the unpushed work did not fit on those commits, and was saved and dropped.
@@ -74,9 +78,11 @@ pub struct Failure {
     pub retry_after: Option<Duration>,
     /// Set if it is about the whole service, and not about this one request.
     pub outage: Option<Outage>,
+    /// The request was sent and its answer never came, so the service may charge for it.
+    pub is_cut_off: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Outage {
     /// The service cannot be reached, or refuses our credential. A ping shows when that is over.
     Access,
@@ -104,7 +110,20 @@ impl Output {
 
 impl Failure {
     pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
-        Self { fault: Fault { kind, message: message.into() }, retry_after: None, outage: None }
+        let fault = Fault { kind, message: message.into() };
+        Self { fault, retry_after: None, outage: None, is_cut_off: false }
+    }
+
+    /// For the failure of a read that goes before an effect, which leaves no doubt about that effect.
+    pub fn before_it_began(mut self) -> Self {
+        if self.fault.kind == FaultKind::Unknown {
+            self.fault.kind = FaultKind::Transient;
+        }
+        self
+    }
+
+    pub fn cut_off(self) -> Self {
+        Self { is_cut_off: true, ..self }
     }
 
     pub fn because_of(self, outage: Outage) -> Self {

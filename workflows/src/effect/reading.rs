@@ -20,7 +20,7 @@ pub enum BrowseCall {
     /// Gives a [`Release`](tollgate_events::conversation::Release).
     FindTag(Repo),
     /// Asks the forge itself for a branch or a tag, or with `None` for the default branch. Gives
-    /// `{"git_ref", "commit"}`.
+    /// `{"git_ref", "commit"}`, or `Output::Absent`.
     Resolve { repo: Repo, git_ref: Option<String> },
 }
 

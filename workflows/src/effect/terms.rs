@@ -31,6 +31,8 @@ pub struct Terms {
     pub patience: u32,
     /// It takes long, so its place in line and the passing of time are reported.
     pub slow: bool,
+    /// It calls a model, so the budget is asked once it has its slot.
+    pub paid: bool,
     /// How many failures in a row it takes to give up.
     pub tries: u32,
     /// Use all the tries even after a permanent fault, since there is nobody to tell.
@@ -38,9 +40,24 @@ pub struct Terms {
 }
 
 impl Effect {
+    /// The port whose readiness tells when this can work again after an outage.
+    pub fn service(&self) -> Port {
+        match self {
+            Self::Workspace(desk, _) => Port::Forge(desk.repo.forge),
+            _ => self.terms().port,
+        }
+    }
+
     pub fn terms(&self) -> Terms {
-        let usual =
-            |port| Terms { port, lane: "", patience: 1, slow: false, tries: 8, insist: false };
+        let usual = |port| Terms {
+            port,
+            lane: "",
+            patience: 1,
+            slow: false,
+            paid: port == Port::Model,
+            tries: 8,
+            insist: false,
+        };
         // The sandbox keeps its own time, and the dispatcher's limit is only a last resort.
         let in_sandbox = |longest: Duration| {
             let minutes = u32::try_from(longest.as_secs() / 60).unwrap_or(u32::MAX);
@@ -99,7 +116,7 @@ impl Effect {
             Self::Workflows(_) => Terms { tries: u32::MAX, ..usual(Port::Workflows) },
             // The rate limit of an agent's model must not hold up checks and scripts.
             Self::Sandbox(_, call @ (SandboxCall::Agent(_) | SandboxCall::Prompt(_))) => {
-                Terms { lane: "agent", ..in_sandbox(call.longest()) }
+                Terms { lane: "agent", paid: true, ..in_sandbox(call.longest()) }
             }
             Self::Sandbox(_, call) => in_sandbox(call.longest()),
             Self::Script(_, call) => in_sandbox(call.time_limit),

@@ -51,6 +51,8 @@ pub enum Source {
     Branch(Option<String>),
     /// Its head, also if that is in a fork.
     Pull(u64),
+    /// One in the history of its head.
+    PullAt { number: u64, commit: String },
     /// One in the history of the branch, which is `None` for the forge's default.
     Commit { branch: Option<String>, commit: String },
 }

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use serde::Serialize;
 use tollgate_events::Timestamp;
-use tollgate_events::errand::{Build, ErrandEvent as Event, Task};
+use tollgate_events::errand::{Build, ErrandEvent as Event, Order, Task, When};
 use tollgate_events::run::{Choice, Class, Fault, FaultKind};
 
-use super::{Acts, Errand, Stage, record};
-use crate::effect::{ChatCall, CiRun, Effect, ForgeCall, Output};
+use super::{Acts, Errand, GATE, Stage, card, launch, record};
+use crate::effect::{ChatCall, CiRun, Dispatch, Effect, ForgeCall, Output};
 use crate::markdown::{link, literal};
-use crate::{Act, Context, Owed, step_of};
+use crate::{Act, Approved, Context, Owed, step_of};
 
 // Each is followed by `/` and the build's place.
 const DISPATCH: &str = "dispatch";
@@ -123,6 +123,10 @@ pub(super) fn way_out(key: &str) -> Option<Choice> {
     (step_of(key) == DISPATCH).then(|| Choice::plain(FOLLOW, "Look for its run"))
 }
 
+pub(super) fn is_poll(key: &str) -> bool {
+    step_of(key) == FOLLOW
+}
+
 /// From the name of the gate at which that was chosen.
 pub(super) fn sought(gate: &str) -> Option<Event> {
     Some(Event::RunSought { build: gate.rsplit_once('/')?.1.parse().ok()? })
@@ -144,9 +148,9 @@ impl Errand {
     pub(super) fn build_effect(&self, key: &str, context: &Context) -> Option<Effect> {
         let Stage::Building { since, builds } = &self.stage else { return None };
         let ((place, build), (git_ref, _)) = (self.build_in(key)?, self.pinned.clone()?);
-        let Build { target, workflow, inputs } = build.clone();
+        let Build { target, workflow, .. } = build.clone();
         let call = match builds.get(place as usize)? {
-            Progress::Due => ForgeCall::Dispatch { workflow, git_ref: Some(git_ref), inputs },
+            Progress::Due => ForgeCall::Dispatch(self.approved_dispatch(place, context)?),
             Progress::Sought => {
                 let known = builds.iter().filter_map(Progress::run).collect();
                 ForgeCall::FindRun { workflow, git_ref, since: *since, known }
@@ -163,6 +167,22 @@ impl Errand {
             Progress::Ended { .. } => return None,
         };
         Some(Effect::Forge(self.repo.clone(), call))
+    }
+
+    fn approved_dispatch(&self, place: u32, context: &Context) -> Option<Approved<Dispatch>> {
+        let subject = card::subject(self, self.pinned.as_ref());
+        let approved = match self.is_scheduled {
+            true => Approved::by_schedule(subject),
+            false => context.approved(GATE, subject)?,
+        };
+        approved.part(|subject| subject.dispatches.get(place as usize))
+    }
+
+    /// The new commit is a request of its own, with a card of its own.
+    fn ask_again(&self, build: &Build, context: &Context) -> Option<Act<Event>> {
+        let Task::Build { checked, .. } = self.order.task.clone() else { return None };
+        let task = Task::Build { git_ref: self.git_ref(), checked, builds: vec![build.clone()] };
+        Some(launch(Order { task, when: When::Now }, context.origin.clone()))
     }
 
     pub(super) fn on_build(
@@ -196,6 +216,13 @@ impl Errand {
             (step, Err(fault)) => {
                 let what = if step == DISPATCH { "was not started" } else { "cannot be followed" };
                 return end(false, Some(format!("{name} {what}. {}", literal(&fault.message))));
+            }
+            (DISPATCH, Ok(Output::RefMoved { .. })) => {
+                let moved = literal(&self.pinned.as_ref()?.0);
+                let notice = format!("{name} is not started now, since {moved} has a new commit.");
+                let mut acts: Acts = end(false, Some(notice))?;
+                acts.extend(self.ask_again(wanted, context));
+                return Some(acts);
             }
             (SEEK, Ok(Output::Absent)) => {
                 return end(false, Some(format!("{name} has not started. Ask for it again.")));

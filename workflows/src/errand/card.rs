@@ -6,17 +6,22 @@ use tollgate_events::errand::{Build, Task, When};
 use tollgate_events::run::{Choice, ChoiceKind, Deciders, Question};
 
 use super::Errand;
+use crate::effect::Dispatch;
 use crate::markdown::{clip, code, fenced, literal, one_line};
 use crate::run::Shown;
 use crate::times;
 
 const APPROVE: &str = "approve";
 
-pub(super) struct Subject(String);
+pub(super) struct Subject {
+    text: String,
+    /// The builds that the text names, if they are to run now.
+    pub(super) dispatches: Vec<Dispatch>,
+}
 
 impl Shown for Subject {
     fn shown(&self) -> String {
-        self.0.clone()
+        self.text.clone()
     }
 }
 
@@ -41,7 +46,7 @@ pub(super) fn title(errand: &Errand) -> String {
 /// `pinned` is the ref and the commit of builds that are to run now.
 pub(super) fn subject(errand: &Errand, pinned: Option<&(String, String)>) -> Subject {
     let mut lines = vec![format!("Repository: {}", code(&errand.repo.name))];
-    let mut texts = Vec::new();
+    let (mut texts, mut dispatches) = (Vec::new(), Vec::new());
     match &errand.order.task {
         Task::Build { git_ref, builds, .. } => {
             lines.push(match (pinned, git_ref) {
@@ -50,6 +55,14 @@ pub(super) fn subject(errand: &Errand, pinned: Option<&(String, String)>) -> Sub
                 (None, None) => "From: the default branch, as it is then".into(),
             });
             lines.extend(builds.iter().map(|it| format!("Build {}", build(it))));
+            if let Some((name, commit)) = pinned {
+                dispatches.extend(builds.iter().map(|it| Dispatch {
+                    workflow: it.workflow.clone(),
+                    git_ref: Some(name.clone()),
+                    commit: Some(commit.clone()),
+                    inputs: it.inputs.clone(),
+                }));
+            }
         }
         Task::Pipeline { name, inputs } => {
             lines.push(format!("Pipeline: {}", code(name)));
@@ -83,7 +96,7 @@ pub(super) fn subject(errand: &Errand, pinned: Option<&(String, String)>) -> Sub
         }
     });
     let list = Vec::from_iter(lines.iter().map(|line| format!("- {line}"))).join("\n");
-    Subject(Vec::from_iter([list].into_iter().chain(texts)).join("\n\n"))
+    Subject { text: Vec::from_iter([list].into_iter().chain(texts)).join("\n\n"), dispatches }
 }
 
 pub(super) fn question(
@@ -111,7 +124,7 @@ pub(super) fn question(
     };
     Question {
         title,
-        subject: subject(errand, pinned).0,
+        subject: subject(errand, pinned).text,
         remarks: remark.into_iter().chain(about.map(String::from)).collect(),
         changes: None,
         choices: vec![Choice::new(APPROVE, "Approve", ChoiceKind::Approves)],

@@ -157,6 +157,11 @@ impl Workflow for Errand {
 
     fn decide(&self, cue: Cue, context: &Context) -> Result<Acts, Refusal> {
         Ok(match cue {
+            Cue::Done { key: PIN, output: Output::Absent } => self.give_up(&format!(
+                "{} has no branch or tag {}. Check the name, and that it is pushed.",
+                self.repo.name,
+                clip(&self.git_ref().unwrap_or_default(), 200)
+            )),
             Cue::Done { key: PIN, output } => {
                 self.on_pin(output, context).ok_or_else(Refusal::wrong_output)?
             }
@@ -238,10 +243,10 @@ impl Workflow for Errand {
     }
 
     fn effect(&self, key: &str, context: &Context) -> Option<Effect> {
-        match (key, &self.order.task) {
-            (PIN, Task::Build { git_ref, .. }) => {
-                let git_ref = self.pinned.clone().map(|(name, _)| name).or(git_ref.clone());
-                Some(Effect::Browse(BrowseCall::Resolve { repo: self.repo.clone(), git_ref }))
+        match key {
+            PIN => {
+                let (repo, git_ref) = (self.repo.clone(), self.git_ref());
+                Some(Effect::Browse(BrowseCall::Resolve { repo, git_ref }))
             }
             _ => self.build_effect(key, context),
         }
@@ -249,6 +254,11 @@ impl Workflow for Errand {
 
     fn way_out(&self, key: &str) -> Option<Choice> {
         builds::way_out(key)
+    }
+
+    /// A run is read again at the next poll.
+    fn outlasts_outage(&self, key: &str) -> bool {
+        !builds::is_poll(key)
     }
 
     fn doing(&self, key: &str) -> Option<String> {
@@ -296,6 +306,12 @@ impl Errand {
     /// Whether it is to build now, and so from a known commit.
     fn has_a_ref(&self) -> bool {
         matches!(self.order, Order { task: Task::Build { .. }, when: When::Now })
+    }
+
+    /// `None` for the default branch, until that has been looked up.
+    fn git_ref(&self) -> Option<String> {
+        let Task::Build { git_ref, .. } = &self.order.task else { return None };
+        self.pinned.clone().map(|(name, _)| name).or(git_ref.clone())
     }
 
     fn offer(&self) -> Acts {

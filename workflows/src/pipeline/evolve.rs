@@ -27,13 +27,26 @@ impl Pipeline {
         state.given = serde_json::from_str::<Map<_, _>>(&inputs).ok()?;
         state.given.insert("event".into(), json(&event));
         let steps = plan.steps.iter().map(|_| Stage::Pending).collect();
-        let (tasks, signals, holds, error) = Default::default();
-        Some(Self { plan, trigger, problem, gives_up, steps, tasks, state, signals, holds, error })
+        let (tasks, signals, pins, holds, error) = Default::default();
+        Some(Self {
+            plan,
+            trigger,
+            problem,
+            gives_up,
+            steps,
+            tasks,
+            state,
+            signals,
+            pins,
+            holds,
+            error,
+        })
     }
 
     pub(super) fn apply(&mut self, event: Event) {
         match event {
             Event::Ordered { .. } => {}
+            Event::Pinned { step, source, commit } => self.pins.insert(step, source, commit),
             Event::Released {} => self.holds = false,
             Event::Signalled { name, value } => self.signals.push_back((name, json(&value))),
             Event::Skipped { step } => {

@@ -13,6 +13,7 @@ mod expression;
 mod keys;
 mod order;
 mod outline;
+mod pins;
 mod plan;
 mod policy;
 mod scheduler;
@@ -37,6 +38,7 @@ pub use triggers::{Fact, FactKind, Firing, Happening, Hook, Schedule};
 use crate::effect::Effect;
 use crate::{Act, Context, Cue, Owed, Refusal, Step, Summary, Workflow};
 use bag::Bag;
+use pins::Pins;
 use plan::Plan;
 
 /// The key of the work that removes a run's worktrees. Every other key has a dot.
@@ -60,6 +62,7 @@ pub(crate) struct Pipeline {
     state: Bag,
     /// Those that no task has taken yet.
     signals: VecDeque<(String, Value)>,
+    pins: Pins,
     /// Something has to be released before it ends.
     holds: bool,
     /// What it was given up for.
@@ -167,6 +170,11 @@ impl Workflow for Pipeline {
         }
         let task = self.working_on(key)?;
         self.body(task)?.effect(&self.brief(task, context))
+    }
+
+    /// The template says what a failure leads to.
+    fn outlasts_outage(&self, _key: &str) -> bool {
+        false
     }
 
     fn time_limit(&self, key: &str) -> Option<Duration> {

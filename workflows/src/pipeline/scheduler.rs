@@ -95,7 +95,7 @@ impl Pipeline {
         }
     }
 
-    fn view(&self, place: usize, item: Option<u32>, context: &Context) -> View {
+    pub(super) fn view(&self, place: usize, item: Option<u32>, context: &Context) -> View {
         let step = &self.plan.steps[place];
         let mut view = match (&self.steps[place], &step.kind, item) {
             (Stage::FannedOut(fan), Kind::ForEach { name, .. }, Some(item)) => {

@@ -9,6 +9,7 @@ use super::bodies::{self, Body, Brief, Move, News};
 use super::expression::fill;
 use super::keys::suggestion;
 use super::outline::label;
+use super::pins::Use;
 use super::plan::StepPlan;
 use super::{Acts, Pipeline, RELEASE, Task, TaskState};
 use crate::effect::Output;
@@ -75,6 +76,7 @@ impl Pipeline {
             memo: &task.memo,
             phase,
             deadline: task.deadline,
+            pins: &self.pins,
             context,
         }
     }
@@ -84,7 +86,12 @@ impl Pipeline {
             let step = self.step(id).ok_or("It is not in the plan.")?;
             let body = step.body.as_deref().and_then(bodies::named);
             let body = body.ok_or("This Tollgate does not have its body. Upgrade Tollgate.")?;
-            let arguments = arguments(body, &step.params, view)?;
+            let mut arguments = arguments(body, &step.params, view)?;
+            let gate = self.plan.place(&id.step).filter(|_| body.is_gate());
+            let uses = gate.map(|gate| self.uses_after(gate, context)).unwrap_or_default();
+            if !uses.is_empty() {
+                arguments[bodies::USES] = serde_json::json!(uses);
+            }
             let deadline =
                 step.timeout().or(body.patience(&arguments)).map(|limit| context.now + limit);
             let brief = Brief {
@@ -93,6 +100,7 @@ impl Pipeline {
                 memo: &Value::Null,
                 phase: 0,
                 deadline,
+                pins: &self.pins,
                 context,
             };
             Ok(match body.begin(&brief) {
@@ -135,8 +143,14 @@ impl Pipeline {
                 vec![Act::Record(failed), Act::Fail { key, problem: error }]
             }
             Move::Needs(need, memo) => vec![needs(need, memo)],
-            Move::Ask(question, until) => {
-                vec![needs(Need::Decision, Value::Null), Act::AskUntil(key, question, until)]
+            Move::Ask(question, until, memo) => {
+                vec![needs(Need::Decision, memo), Act::AskUntil(key, question, until)]
+            }
+            Move::Pin(pins, next) => {
+                let pin = |(Use { step, source }, commit): (Use, String)| {
+                    Act::Record(Event::Pinned { step, source: source.key(), commit })
+                };
+                pins.into_iter().map(pin).chain(self.make(id, *next, context)).collect()
             }
             Move::Call(kind, brief) => {
                 vec![needs(Need::Child, Value::Null), Act::Spawn { key, kind, brief }]
@@ -263,7 +277,11 @@ fn released(notices: Vec<String>) -> Acts {
         .collect()
 }
 
-fn arguments(body: &dyn Body, params: &Map<String, Value>, view: &View) -> Result<Value, String> {
+pub(super) fn arguments(
+    body: &dyn Body,
+    params: &Map<String, Value>,
+    view: &View,
+) -> Result<Value, String> {
     let mut arguments = params.clone();
     for key in bodies::all_keys(body).filter(|key| key.takes_placeholders) {
         if let Some(value) = arguments.get_mut(key.name) {

@@ -5,9 +5,8 @@ use tollgate_events::run::{ChoiceKind, Deciders, Person, Place, Realm, RunEvent}
 use super::Shared;
 use super::budget::{BUDGET_GATE, GO_ON};
 use super::gates::{CANCEL, Gate, GateState, IN_ADVANCE, REOPEN, RETRY};
-use super::outbox::is_message;
 use super::turn::Turn;
-use crate::{Answer, Caller, Cue, Policy, Refusal, Report, Workflow};
+use crate::{Answer, Caller, Cue, Policy, Refusal, Workflow};
 
 impl Shared {
     /// The gate that an answer is for, if the answer is to be taken.
@@ -15,6 +14,9 @@ impl Shared {
         let gate = self.gates.0.get(&answer.ticket.gate).ok_or(Refusal::Withdrawn)?;
         if answer.ticket.revision != gate.revision {
             return Err(Refusal::Superseded { current: gate.revision });
+        }
+        if answer.ticket.digest.as_ref().is_some_and(|shown| *shown != gate.digest.short()) {
+            return Err(Refusal::Withdrawn);
         }
         match &gate.state {
             GateState::Decided { choice, by, .. } => {
@@ -28,7 +30,9 @@ impl Shared {
             GateState::Open { .. } | GateState::Expired => {}
         }
         let choices: Vec<_> = gate.choices().into_iter().map(|choice| choice.id).collect();
-        let reserved = gate.is_for_approvers(&answer.choice) || answer.is_ticked(IN_ADVANCE);
+        let reserved = gate.is_for_approvers(&answer.choice)
+            || answer.is_ticked(IN_ADVANCE)
+            || (answer.choice != CANCEL && self.only_approvers_retry(gate));
         let deciders = if reserved { Deciders::Approvers } else { Deciders::default() };
         self.entitle(&answer.by, deciders, policy)?;
         match gate.state {
@@ -63,11 +67,24 @@ impl Shared {
         }
     }
 
+    /// Work that took an approver, to start the workflow or at one of its gates, takes one for each
+    /// further attempt. A message does not.
+    pub(super) fn only_approvers_retry(&self, gate: &Gate) -> bool {
+        gate.failed_key().is_some()
+            && !gate.is_about_a_message()
+            && (self.starters != Deciders::default() || self.gates.approvers().next().is_some())
+    }
+
     /// The operator may cancel and retry any workflow: neither passes a gate.
-    fn entitle_to_manage(&self, by: &Caller, policy: &Policy) -> Result<(), Refusal> {
+    fn entitle_to_manage(
+        &self,
+        by: &Caller,
+        deciders: Deciders,
+        policy: &Policy,
+    ) -> Result<(), Refusal> {
         match by.person.realm {
             Realm::Terminal | Realm::System => Ok(()),
-            Realm::Chat => self.entitle(by, Deciders::default(), policy),
+            Realm::Chat => self.entitle(by, deciders, policy),
         }
     }
 }
@@ -104,7 +121,7 @@ impl<W: Workflow> Turn<'_, W> {
 
     pub(super) fn cancel_for(&mut self, by: &Caller) -> Result<(), Refusal> {
         let shared = &self.live.shared;
-        shared.entitle_to_manage(by, self.moment.policy)?;
+        shared.entitle_to_manage(by, Deciders::default(), self.moment.policy)?;
         if shared.ending.is_some() && shared.gates.standing().next().is_none() {
             return Err(Refusal::Ended(shared.current_status()));
         }
@@ -113,8 +130,11 @@ impl<W: Workflow> Turn<'_, W> {
     }
 
     pub(super) fn retry_for(&mut self, by: &Caller) -> Result<(), Refusal> {
-        self.live.shared.entitle_to_manage(by, self.moment.policy)?;
-        let failures = self.gates_where(|gate| gate.failed_key().is_some());
+        let (shared, failures) =
+            (&self.live.shared, self.gates_where(|it| it.failed_key().is_some()));
+        let reserved = failures.iter().any(|gate| shared.only_approvers_retry(gate));
+        let deciders = if reserved { Deciders::Approvers } else { Deciders::default() };
+        shared.entitle_to_manage(by, deciders, self.moment.policy)?;
         if failures.is_empty() {
             return Err(Refusal::NothingToRetry);
         }
@@ -131,19 +151,10 @@ impl<W: Workflow> Turn<'_, W> {
     }
 
     /// A completed workflow stays completed: only the messages that it could not send are given up.
+    /// A create that has been sent is left to end, so that people hear what exists.
     pub(super) fn cancel(&mut self, by: &Person) {
         if self.live.shared.ending.is_none() {
             self.emit(RunEvent::Cancelled { by: by.clone() });
-            // A create may still be waiting its turn. It is stopped, and then looked for.
-            let work = self
-                .live
-                .shared
-                .work
-                .iter()
-                .filter(|(key, work)| work.must_settle() && !is_message(key));
-            let creates = work
-                .filter_map(|(key, work)| Some(Report::interrupted(key.clone(), work.attempt()?)));
-            creates.collect::<Vec<_>>().into_iter().for_each(|report| self.report(report));
             self.act(
                 self.live
                     .workflow

@@ -6,9 +6,9 @@ use tollgate_events::run::{Choice, Class, Deciders, Fault, FaultKind, Question, 
 use super::Live;
 use super::gates::{Gate, RETRY};
 use super::kin::is_kin;
-use super::outbox::{Content, is_message};
+use super::outbox::{Content, is_edit, is_message};
 use super::turn::Turn;
-use super::work::{LONG_PAUSE, Work};
+use super::work::LONG_PAUSE;
 use crate::effect::{Effect, Failure, Job, Mode, Output, Spend};
 use crate::markdown::{clip, literal};
 use crate::{Act, ChildEnd, Cue, Owed, Policy, Report, Workflow};
@@ -23,7 +23,14 @@ impl<W: Workflow> Live<W> {
         owed.extend(self.shared.kin.owed(self.shared.ending.is_some(), self.is_stopping()));
         if self.shared.ending.is_none() {
             let paused = self.shared.waits_for_money();
-            owed.extend(self.workflow.owed().into_iter().filter(|owed| !(paused && owed.paid)));
+            // A pause starts nothing. It neither cuts a call off, nor answers a person's question.
+            let is_held = |owed: &Owed| {
+                let work = self.shared.work.get(&owed.key);
+                paused
+                    && owed.paid
+                    && work.is_none_or(|it| it.attempt().is_none() && !it.is_stalled())
+            };
+            owed.extend(self.workflow.owed().into_iter().filter(|owed| !is_held(owed)));
         } else {
             let unsettled = self
                 .shared
@@ -34,6 +41,13 @@ impl<W: Workflow> Live<W> {
             owed.extend(self.workflow.leftover().filter(|_| self.shared.is_cancelled()));
         }
         owed
+    }
+
+    /// Once it has ended, only its messages and its clean-up are.
+    pub(super) fn wants(&self, key: &str) -> bool {
+        self.shared.ending.is_none()
+            || is_message(key)
+            || self.workflow.leftover().is_some_and(|left| left.key == key)
     }
 
     pub(super) fn doing(&self, key: &str) -> String {
@@ -53,10 +67,12 @@ impl<W: Workflow> Live<W> {
         }
         // A second copy of a message does less harm than a look-up after every rate limit.
         let may_exist = work.unsure || (work.tried && !is_message(key));
-        let mode = match work.class == Class::Findable && may_exist {
-            false => Mode::Do,
-            true if shared.ending.is_none() || is_message(key) => Mode::FindOrDo,
-            true => Mode::FindOnly,
+        let mode = match work.class {
+            Class::Findable if may_exist && self.wants(key) => Mode::FindOrDo,
+            Class::Findable if may_exist => Mode::FindOnly,
+            Class::Findable if shared.restore.is_some() => Mode::FindFirst,
+            Class::Repeatable if work.is_repeat => Mode::FindOrDo,
+            Class::Findable | Class::Repeatable | Class::Once => Mode::Do,
         };
         let marker = format!("{}/{key}", shared.id);
         Some(Job {
@@ -64,7 +80,7 @@ impl<W: Workflow> Live<W> {
             class: work.class,
             mode,
             marker,
-            since: work.since,
+            since: shared.restore.map_or(work.since, |restore| restore.since.min(work.since)),
             failures: work.failures,
             time_limit: self.workflow.time_limit(key),
         })
@@ -72,14 +88,21 @@ impl<W: Workflow> Live<W> {
 }
 
 impl<W: Workflow> Turn<'_, W> {
-    pub(super) fn start_due_work(&mut self) {
+    /// Returns whether there was any.
+    pub(super) fn start_due_work(&mut self) -> bool {
+        let before = self.live.shared.last_attempt;
         for Owed { key, class, .. } in self.live.owed() {
             let shared = &self.live.shared;
-            if shared.work.get(&key).is_none_or(|work| work.is_due(self.moment.now)) {
-                let attempt = shared.last_attempt + 1;
-                self.emit(RunEvent::AttemptStarted { key, attempt, class });
+            let work = shared.work.get(&key);
+            if work.is_none_or(|work| work.is_due(self.moment.now)) {
+                let (attempt, is_first) = (shared.last_attempt + 1, work.is_none());
+                self.emit(RunEvent::AttemptStarted { key: key.clone(), attempt, class });
+                if is_first {
+                    self.ask_if_run_before_restore(&key, attempt, class);
+                }
             }
         }
+        self.live.shared.last_attempt > before
     }
 
     pub(super) fn drop_unwanted_work(&mut self) {
@@ -87,10 +110,19 @@ impl<W: Workflow> Turn<'_, W> {
         let started = self.live.shared.work.keys();
         let unwanted = started.filter(|key| owed.iter().all(|owed| owed.key != **key));
         for key in unwanted.cloned().collect::<Vec<_>>() {
-            for gate in self.gates_where(|gate| gate.failed_key() == Some(&key)) {
-                self.emit(RunEvent::GateWithdrawn { gate: gate.name });
-            }
-            self.emit(RunEvent::WorkDropped { key });
+            self.drop_work(key);
+        }
+    }
+
+    pub(super) fn drop_work(&mut self, key: String) {
+        self.charge_unanswered_call(&key);
+        self.withdraw_failure_of(&key);
+        self.emit(RunEvent::WorkDropped { key });
+    }
+
+    pub(super) fn withdraw_failure_of(&mut self, key: &str) {
+        for gate in self.gates_where(|gate| gate.failed_key() == Some(key)) {
+            self.emit(RunEvent::GateWithdrawn { gate: gate.name });
         }
     }
 
@@ -111,39 +143,64 @@ impl<W: Workflow> Turn<'_, W> {
         if work.and_then(|work| work.attempt()) != Some(report.attempt) {
             return;
         }
-        let is_spent = work.is_some_and(Work::is_spent);
+        let may_be_overtaken = is_edit(&report.key) && work.is_some_and(|work| work.unsure);
+        // Commands that have run must not run again unasked, whatever has stopped them.
+        if work.is_some_and(|work| work.class == Class::Once && work.has_slot) {
+            report.recheck_with = None;
+        }
+        if report.outcome.result.is_ok() {
+            self.end_outage(&report.key);
+        }
         match &report.outcome.result {
-            Err(Failure { fault, .. })
-                if is_spent
-                    && matches!(fault.kind, FaultKind::Unknown | FaultKind::Interrupted) =>
-            {
-                self.ask_before_repeating(&report, fault)
-            }
             Ok(Output::Absent) if is_message(&report.key) => {
                 self.emit(RunEvent::MessageLost { key: report.key })
             }
+            Ok(_) if may_be_overtaken => self.emit(RunEvent::EditRepeated { key: report.key }),
             Ok(output) => self.take_output(&report, output),
-            Err(failure) => match self.resume(&report, &failure.fault) {
-                Ok(()) => self.fail(&report, failure.fault.clone(), report.give_up),
-                Err(too_often) => self.fail(&report, too_often, true),
-            },
+            Err(failure) => self.take_failure(&report, failure),
         }
     }
 
-    fn ask_before_repeating(&mut self, report: &Report, fault: &Fault) {
+    fn take_failure(&mut self, report: &Report, Failure { fault, is_cut_off, .. }: &Failure) {
+        let key = &report.key;
+        if *is_cut_off {
+            self.charge_unanswered_call(key);
+        }
+        let Some(work) = self.live.shared.work.get(key) else { return };
+        if work.is_spent() && matches!(fault.kind, FaultKind::Unknown | FaultKind::Interrupted) {
+            self.end_outage(key);
+            return self.ask_before_repeating(key, report.attempt, fault);
+        }
+        if let Some(service) = report.recheck_with.clone().filter(|_| work.outage.is_some()) {
+            self.record_failure(report, fault.clone(), true);
+            return self.emit(RunEvent::OutageMet { key: key.clone(), service });
+        }
+        if fault.kind != FaultKind::Interrupted {
+            self.end_outage(key);
+        }
+        match self.resume(report, fault) {
+            Ok(()) => self.fail(report, fault.clone(), report.give_up),
+            Err(too_often) => {
+                self.end_outage(key);
+                self.fail(report, too_often, true)
+            }
+        }
+    }
+
+    pub(super) fn ask_before_repeating(&mut self, key: &str, attempt: u32, fault: &Fault) {
         let message = format!(
             "{} It may have taken effect, and must not run twice unasked. Find out, then retry or \
              cancel.",
             fault.message
         );
         self.emit(RunEvent::AttemptFailed {
-            key: report.key.clone(),
-            attempt: report.attempt,
+            key: key.into(),
+            attempt,
             fault: Fault { kind: fault.kind, message: message.clone() },
             retry_at: self.moment.now,
             stalled: true,
         });
-        self.ask_about_failure(&report.key, &message);
+        self.ask_about_failure(key, &message);
     }
 
     fn take_output(&mut self, report: &Report, output: &Output) {
@@ -180,21 +237,22 @@ impl<W: Workflow> Turn<'_, W> {
         self.fail(report, Fault { kind: FaultKind::Permanent, message }, true);
     }
 
-    fn fail(&mut self, report: &Report, fault: Fault, stalled: bool) {
+    fn record_failure(&mut self, report: &Report, fault: Fault, stalled: bool) {
         let (key, attempt) = (report.key.clone(), report.attempt);
         let retry_at = self.moment.now + report.pause;
-        let is_news =
-            self.live.shared.work.get(&key).is_some_and(|work| !work.delayed) && !is_message(&key);
-        self.emit(RunEvent::AttemptFailed {
-            key,
-            attempt,
-            fault: fault.clone(),
-            retry_at,
-            stalled,
-        });
+        self.emit(RunEvent::AttemptFailed { key, attempt, fault, retry_at, stalled });
+    }
+
+    fn fail(&mut self, report: &Report, fault: Fault, stalled: bool) {
+        let key = &report.key;
+        let is_news = self.live.shared.work.get(key).is_some_and(|work| !work.delayed)
+            && !is_message(key)
+            && self.live.wants(key);
+        self.record_failure(report, fault.clone(), stalled);
         if stalled {
-            self.escalate(report.key.clone(), &fault);
+            self.escalate(report, &fault);
         } else if is_news && report.pause >= LONG_PAUSE {
+            let retry_at = self.moment.now + report.pause;
             self.tell(
                 format!("{} Tollgate goes on trying, next at {retry_at}.", literal(&fault.message)),
                 None,
@@ -203,8 +261,12 @@ impl<W: Workflow> Turn<'_, W> {
     }
 
     /// Work was given up: the workflow goes on without it, or a person is asked.
-    fn escalate(&mut self, key: String, fault: &Fault) {
-        let shared = &self.live.shared;
+    fn escalate(&mut self, report: &Report, fault: &Fault) {
+        let (shared, key) = (&self.live.shared, report.key.clone());
+        let outlasts_outage = report.recheck_with.is_some()
+            && report.outcome.result.as_ref().is_err_and(|failure| failure.outage.is_some())
+            && shared.ending.is_none()
+            && self.live.workflow.outlasts_outage(&key);
         let unsure = shared.work.get(&key).is_some_and(|work| work.must_settle());
         let cause = literal(&fault.message);
         if is_kin(&key) {
@@ -220,16 +282,14 @@ impl<W: Workflow> Turn<'_, W> {
             if shared.dismissed || message.content.is_direct() {
                 return self.emit(RunEvent::WorkDropped { key });
             }
-        } else if shared.ending.is_some()
-            && self.live.workflow.leftover().is_none_or(|left| left.key != key)
-        {
+        } else if !self.live.wants(&key) {
             if unsure {
                 let step = literal(&self.live.doing(&key));
                 let text = format!("Could not find out whether “{step}” took effect. {cause}");
                 self.tell(text, None);
             }
             return self.emit(RunEvent::WorkDropped { key });
-        } else {
+        } else if !outlasts_outage {
             let cue = Cue::Failed { key: &key, fault, is_unsure: unsure };
             let acts = self.live.workflow.decide(cue, &self.context());
             if let Some(acts) = acts.ok().filter(|acts| !acts.is_empty()) {
@@ -238,6 +298,9 @@ impl<W: Workflow> Turn<'_, W> {
                 }
                 return self.act(acts);
             }
+        }
+        if let Some(service) = report.recheck_with.clone() {
+            self.emit(RunEvent::OutageMet { key: key.clone(), service });
         }
         self.ask_about_failure(&key, &fault.message);
     }
@@ -254,11 +317,14 @@ impl<W: Workflow> Turn<'_, W> {
                 }
                 _ => None,
             });
+        let outage = self.live.shared.work.get(key).and_then(|work| work.outage.as_ref());
+        let unasked =
+            outage.map(|_| "Once that is over, `tollgate serve` goes on by itself.".into());
         let way_out = self.live.workflow.way_out(key);
         let question = Question {
             title,
             subject: literal(problem),
-            remarks: unsent.into_iter().collect(),
+            remarks: unsent.into_iter().chain(unasked).collect(),
             changes: None,
             choices: [Choice::plain(RETRY, "Retry")].into_iter().chain(way_out).collect(),
             picks: Vec::new(),

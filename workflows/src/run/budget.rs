@@ -1,12 +1,14 @@
 //! Spend, and the gate that paid work waits at once a cap is reached.
 //!
 //! A request's account and the day's are shared between workflows, and the log keeps their totals.
-//! They are read before every paid call, so a cap is passed by at most the calls under way.
+//! They are read before every paid call, once it has its slot, and a call keeps its slot until its
+//! cost is in the log. So a cap is passed by at most the calls under way.
 
 use std::collections::BTreeMap;
 
 use tollgate_events::run::{
-    Choice, ChoiceKind, Deciders, Estimate, Question, Realm, RunEvent, Usage,
+    Choice, ChoiceKind, Class, Deciders, Estimate, Fault, FaultKind, Question, Realm, RunEvent,
+    Usage,
 };
 use tollgate_events::{Digest, Spent, Timestamp};
 
@@ -27,8 +29,16 @@ pub(super) struct Purse {
     days: BTreeMap<u64, Spent>,
     /// A person has let it go on until it has spent this.
     allowed: Option<Spent>,
+    /// It counts only while the gate stands.
+    pub(super) resets_at: Option<Timestamp>,
     /// The first estimate for each model, by its [`estimate_account`].
     first_estimates: BTreeMap<String, Spent>,
+}
+
+/// The cap that has been reached, with what has been spent under it.
+enum Cap {
+    Request(Spent),
+    Daily(Spent),
 }
 
 /// Once any workflow has charged this account, people have been told why the model's cost is an estimate.
@@ -68,6 +78,10 @@ impl Purse {
 impl Shared {
     pub(super) fn waits_for_money(&self) -> bool {
         self.gates.wait_for_money()
+    }
+
+    pub(super) fn budget_resets_at(&self) -> Option<Timestamp> {
+        self.purse.resets_at.filter(|_| self.waits_for_money())
     }
 
     pub(super) fn add_estimate(&mut self, model: &str, estimate: Estimate, at: Timestamp) {
@@ -126,6 +140,13 @@ impl<W: Workflow> Turn<'_, W> {
         }
     }
 
+    /// Charges the estimate for the call that this work has sent, if it has sent one.
+    pub(super) fn charge_unanswered_call(&mut self, key: &str) {
+        if let Some(usage) = self.live.shared.work.get(key).and_then(|it| it.unanswered.clone()) {
+            self.record_call(key.into(), usage, |key, usage| RunEvent::Spent { key, usage });
+        }
+    }
+
     /// The log's total does not have this turn's spend yet.
     fn total_of(&self, account: &str) -> Spent {
         (self.moment.ledger)(account) + self.live.shared.purse.spent.since(self.spent_before)
@@ -141,7 +162,8 @@ impl<W: Workflow> Turn<'_, W> {
     pub(super) fn mind_budget(&mut self) {
         let (shared, now) = (&self.live.shared, self.moment.now);
         if shared.waits_for_money() {
-            if self.live.paid_work().next().is_none() || self.cap_reached().is_none() {
+            let is_over = self.cap_reached().is_none() && self.may_go_on_unasked();
+            if is_over || self.live.paid_work().next().is_none() {
                 self.emit(RunEvent::GateWithdrawn { gate: BUDGET_GATE.into() });
             }
         } else if self
@@ -151,28 +173,61 @@ impl<W: Workflow> Turn<'_, W> {
         {
             self.pause_at_cap();
         }
+        if self.live.shared.waits_for_money() {
+            let needs_person = matches!(self.cap_reached(), Some(Cap::Request(_)));
+            let at = (!needs_person).then(|| now.next_midnight());
+            if at != self.live.shared.purse.resets_at {
+                self.emit(RunEvent::BudgetResets { at });
+            }
+        }
     }
 
-    /// A title, and what has been used.
-    fn cap_reached(&self) -> Option<(&'static str, String)> {
+    /// For an attempt that is about to make a paid call. The workflow's other attempts are left to
+    /// end, or to ask in their turn.
+    pub(super) fn stop_at_cap(&mut self, key: String, attempt: u32) {
+        if self.cap_reached().is_none() || self.live.paid_work().all(|owed| owed.key != key) {
+            return;
+        }
+        self.pause_at_cap();
+        let work = self.live.shared.work.get(&key);
+        if work.is_some_and(|work| work.class == Class::Once && work.has_slot) {
+            self.end_outage(&key);
+            let message = "It was stopped at the budget.".into();
+            self.ask_before_repeating(
+                &key,
+                attempt,
+                &Fault { kind: FaultKind::Interrupted, message },
+            );
+        } else {
+            self.drop_work(key);
+        }
+    }
+
+    fn cap_reached(&self) -> Option<Cap> {
         let (caps, purse) = (&self.moment.policy.budget, &self.live.shared.purse);
         let (request, today) =
             (self.request_total(), self.total_of(&account_of_day(self.moment.now)));
         if purse.allowed.is_some_and(|up_to| !purse.spent.reaches(up_to)) {
             None
         } else if request.reaches(caps.request) {
-            Some(("This request has reached its budget", format!("It has used {request}")))
+            Some(Cap::Request(request))
         } else {
-            let used = || format!("All requests together have used {today} since 00:00 UTC");
-            today.reaches(caps.daily).then(|| ("Today's budget is used up", used()))
+            today.reaches(caps.daily).then_some(Cap::Daily(today))
         }
     }
 
-    pub(super) fn pause_at_cap(&mut self) {
+    fn pause_at_cap(&mut self) {
         let (shared, policy) = (&self.live.shared, self.moment.policy);
-        let Some((title, subject)) = self.cap_reached().filter(|_| !shared.waits_for_money())
-        else {
-            return;
+        let (title, used, until) = match self.cap_reached().filter(|_| !shared.waits_for_money()) {
+            None => return,
+            Some(Cap::Request(used)) => {
+                ("This request has reached its budget", format!("It has used {used}"), "")
+            }
+            Some(Cap::Daily(used)) => (
+                "Today's budget is used up",
+                format!("All requests together have used {used} since 00:00 UTC"),
+                " until the next 00:00 UTC",
+            ),
         };
         let more = policy.budget.request;
         let has_approvers =
@@ -180,7 +235,7 @@ impl<W: Workflow> Turn<'_, W> {
         let question = Question {
             title: title.into(),
             subject: format!(
-                "{subject}. The work is paused, and what was done so far is kept. Going on allows this request another ${:.2}, or {} tokens where the price is unknown.",
+                "{used}. The work is paused{until}, and what was done so far is kept. Going on allows this request another ${:.2}, or {} tokens where the price is unknown.",
                 more.money.usd(),
                 more.tokens
             ),

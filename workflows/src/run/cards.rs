@@ -1,12 +1,12 @@
 //! Cards are functions of the state.
 
-use tollgate_events::run::{Choice, ChoiceKind, Place, Realm, Status};
+use tollgate_events::run::{Choice, ChoiceKind, Class, Deciders, Place, Realm, Status};
 
 use super::gates::{CANCEL, Gate, GateState, IN_ADVANCE};
 use super::outbox::{Content, Message};
 use super::work::WorkState;
 use super::{Ending, Live, Shared};
-use crate::card::{Buttons, Card, View};
+use crate::card::{Buttons, Card, EXACT_PLACES, View};
 use crate::effect::{ChatCall, Destination};
 use crate::markdown::{link, literal};
 use crate::{Policy, Summary, Ticket, Workflow};
@@ -60,6 +60,8 @@ impl<W: Workflow> Live<W> {
             step: shared.step.clone(),
             busy: self.marks().has_work || retrying.is_some(),
             trouble: retrying.and_then(|work| work.trouble.clone()),
+            may_have_run: (shared.work.values())
+                .any(|work| work.class == Class::Once && work.unsure && work.is_stalled()),
             notices: shared.outbox.terminal_notices.clone(),
             gates: shared.gates.standing().map(|gate| shared.gate_card(gate)).collect(),
             thread_link: shared.outbox.thread().map(|root| root.link.clone()),
@@ -131,7 +133,8 @@ impl Shared {
             }
             (None, Status::Waiting) => format!("Waiting in the thread: {step}."),
             (None, _) => match self.place_in_line() {
-                Some(place) => format!("Number {place} in line for {step}."),
+                Some(place @ ..=EXACT_PLACES) => format!("Number {place} in line for {step}."),
+                Some(place) => format!("At most number {place} in line for {step}."),
                 None => format!("Working: {step}…"),
             },
         }
@@ -145,23 +148,30 @@ impl Shared {
         self.origin.person.realm != Realm::System
     }
 
-    /// In a chat, nobody else can retry a run that no person has started.
+    /// As far as the log shows it.
+    fn requester_may_retry(&self, gate: &Gate) -> bool {
+        let is_approver = (self.starters != Deciders::default()
+            && self.kin.lineage.ancestors.is_empty())
+            || self.gates.approvers().any(|by| *by == self.origin.person);
+        self.has_requester() && (is_approver || !self.only_approvers_retry(gate))
+    }
+
     fn calls_approvers(&self, gate: &Gate) -> bool {
         let is_failure =
             gate.failed_key().is_some() && matches!(gate.state, GateState::Open { .. });
         let is_in_chat = matches!(self.origin.place, Place::Chat { .. });
-        gate.waits_for_approvers() || (is_failure && is_in_chat && !self.has_requester())
+        gate.waits_for_approvers() || (is_failure && is_in_chat && !self.requester_may_retry(gate))
     }
 
     fn gate_card(&self, gate: &Gate) -> Card {
         let question = &gate.question;
         let approvable = gate.approving_choice().is_some();
         let (state, mention) = match &gate.state {
-            GateState::Open { .. } if gate.failed_key().is_some() && self.has_requester() => {
-                ("Waiting for".into(), Some(self.origin.person.clone()))
-            }
             GateState::Open { .. } if self.calls_approvers(gate) => {
                 ("Waiting for an approver".into(), None)
+            }
+            GateState::Open { .. } if gate.failed_key().is_some() && self.has_requester() => {
+                ("Waiting for".into(), Some(self.origin.person.clone()))
             }
             GateState::Open { .. } => ("Waiting for a decision".into(), None),
             GateState::Expired => ("Expired".into(), None),
@@ -186,7 +196,12 @@ impl Shared {
         };
         let open = matches!(gate.state, GateState::Open { .. });
         let buttons = gate.stands().then(|| Buttons {
-            ticket: Ticket { workflow: self.id, gate: gate.name.clone(), revision: gate.revision },
+            ticket: Ticket {
+                workflow: self.id,
+                gate: gate.name.clone(),
+                revision: gate.revision,
+                digest: Some(gate.digest.short()),
+            },
             choices: gate.choices(),
             picks: if open { question.picks.clone() } else { Vec::new() },
         });

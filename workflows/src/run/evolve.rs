@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use tollgate_events::run::{Choice, FaultKind, Origin, RunEvent, Status};
+use tollgate_events::run::{Choice, Deciders, FaultKind, Origin, RunEvent, Status, Usage};
 use tollgate_events::{CodecError, Family, Spent, StoredEvent, Timestamp, WorkflowId};
 
 use super::budget::Purse;
 use super::gates::{CANCEL, Gate, GateState, Gates};
 use super::kin::Kin;
+use super::outages::Outage;
 use super::outbox::{Content, Outbox};
+use super::restore::Restore;
 use super::work::{LONG_PAUSE, Work, WorkState};
 use super::{Ending, Live, Shared};
 use crate::Workflow;
@@ -25,7 +27,7 @@ impl<W: Workflow> Live<W> {
             && let Some(event) = W::Event::decode(second)?
             && let Some(workflow) = W::from_first(event, &origin)
         {
-            return Ok(Self { shared: Shared::new(id, origin, at), workflow });
+            return Ok(Self { shared: Shared::new(id, origin, W::STARTERS, at), workflow });
         }
         Err(CodecError::Malformed("the workflow does not open with its start".into()))
     }
@@ -42,17 +44,20 @@ impl<W: Workflow> Live<W> {
 }
 
 impl Shared {
-    pub(super) fn new(id: WorkflowId, origin: Origin, at: Timestamp) -> Self {
+    pub(super) fn new(id: WorkflowId, origin: Origin, starters: Deciders, at: Timestamp) -> Self {
         Self {
             id,
             outbox: Outbox::new(&origin),
             kin: Kin::default(),
             origin,
+            starters,
             title: String::new(),
             step: String::new(),
             status: Status::Running,
             ending: None,
             dismissed: false,
+            has_lost_claims: false,
+            restore: None,
             gates: Gates::default(),
             work: BTreeMap::new(),
             last_attempt: 0,
@@ -68,8 +73,19 @@ impl Shared {
         match event {
             RunEvent::Started { .. } | RunEvent::EvidenceKept { .. } | RunEvent::Reached { .. } => {
             }
-            RunEvent::ModelCalled { usage, .. } | RunEvent::Spent { usage, .. } => {
+            RunEvent::CallSent { key, usage, estimate } => {
+                self.change(&key, |work| work.unanswered = Some(Usage { estimate, ..usage }))
+            }
+            RunEvent::ModelCalled { key, usage, .. } | RunEvent::Spent { key, usage } => {
                 self.purse.add(usage.spent(), at);
+                self.change(&key, |work| work.unanswered = None);
+            }
+            RunEvent::BudgetResets { at } => self.purse.resets_at = at,
+            RunEvent::ClaimsLost { .. } => self.has_lost_claims = true,
+            RunEvent::Restored { at, since } => {
+                self.restore = Some(Restore { at, since });
+                self.outbox.restored();
+                self.kin.restored();
             }
             RunEvent::CostEstimated { model, estimate, .. } => {
                 self.add_estimate(&model, estimate, at)
@@ -148,7 +164,7 @@ impl Shared {
                 work.tried = true;
                 work.delayed |= until.since(at) >= LONG_PAUSE;
                 let had_slot = std::mem::take(&mut work.has_slot);
-                work.place_in_line = None;
+                (work.place_in_line, work.unanswered, work.is_repeat) = (None, None, false);
                 // However often Tollgate is killed, quick work goes on unattended.
                 if fault.kind == FaultKind::Interrupted {
                     work.resumptions += u32::from(had_slot);
@@ -163,17 +179,20 @@ impl Shared {
                     WorkState::Waiting { until }
                 };
             }
-            RunEvent::RetryOrdered { key, at: until } => {
-                if let Some(work) = self.work.get_mut(&key) {
-                    work.state = WorkState::Stalled { until };
-                    work.revive();
-                }
-            }
-            RunEvent::RepairAsked { key, repair, .. } => {
-                if let Some(work) = self.work.get_mut(&key) {
-                    (work.state, work.repair) = (WorkState::Ready, Some(repair));
-                }
-            }
+            RunEvent::RetryOrdered { key, at: until } => self.change(&key, |work| {
+                work.state = WorkState::Stalled { until };
+                work.revive();
+            }),
+            RunEvent::OutageMet { key, service } => self.change(&key, |work| {
+                let times_met = work.outage.as_ref().map_or(0, |it| it.times_met) + 1;
+                work.outage = Some(Outage { service, last_met: at, times_met });
+            }),
+            RunEvent::EditRepeated { key } => self.change(&key, |work| {
+                *work = Work { is_repeat: true, ..Work::new(work.class, work.since) };
+            }),
+            RunEvent::RepairAsked { key, repair, .. } => self.change(&key, |work| {
+                (work.state, work.repair) = (WorkState::Ready, Some(repair));
+            }),
             RunEvent::WorkDropped { key } => {
                 self.outbox.give_up(&key);
                 self.work.remove(&key);
@@ -190,6 +209,12 @@ impl Shared {
             RunEvent::MessagePosted { key, posted, found } => {
                 self.outbox.posted(&key, posted, found)
             }
+        }
+    }
+
+    fn change(&mut self, key: &str, change: impl FnOnce(&mut Work)) {
+        if let Some(work) = self.work.get_mut(key) {
+            change(work);
         }
     }
 
@@ -212,6 +237,7 @@ impl Shared {
         if !gate.stands()
             && let Some(work) = gate.failed_key().and_then(|key| self.work.get_mut(key))
         {
+            work.outage = None;
             work.revive();
         }
     }

@@ -8,6 +8,7 @@ use tollgate_events::delivery::Approval;
 use tollgate_events::run::{Choice, ChoiceKind, Deciders, Person, Question};
 use tollgate_events::{Digest, Revision, Timestamp};
 
+use super::budget::BUDGET_GATE;
 use super::outbox::is_message;
 use crate::Context;
 
@@ -69,6 +70,16 @@ impl<T> Approved<T> {
         Self(value)
     }
 
+    /// An approver has approved the schedule, and this is what it runs at one of its times.
+    pub(crate) fn by_schedule(value: T) -> Self {
+        Self(value)
+    }
+
+    /// One of the things that the value holds.
+    pub(crate) fn part<P: Clone>(&self, pick: impl Fn(&T) -> Option<&P>) -> Option<Approved<P>> {
+        pick(&self.0).cloned().map(Approved)
+    }
+
     /// The repository's triage policy has allowed the value with this digest.
     pub(crate) fn by_policy(value: T, allowed: Digest) -> Option<Self>
     where
@@ -101,6 +112,17 @@ impl Gates {
     /// The gates that still want an answer, open or expired.
     pub(super) fn standing(&self) -> impl Iterator<Item = &Gate> {
         self.0.values().filter(|gate| gate.stands())
+    }
+
+    /// Who has made each approval that only an approver can make.
+    pub(super) fn approvers(&self) -> impl Iterator<Item = &Person> {
+        let gates = self.0.values().filter(|gate| gate.name != BUDGET_GATE);
+        gates.filter_map(|gate| match &gate.state {
+            GateState::Decided { choice, by, .. } if choice.kind == ChoiceKind::Approves => {
+                gate.is_for_approvers(&choice.id).then_some(by)
+            }
+            _ => None,
+        })
     }
 
     pub(super) fn any_expired(&self) -> bool {

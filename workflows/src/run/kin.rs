@@ -35,6 +35,8 @@ struct Child {
     is_dismissed: bool,
     /// Of one that is launched, and so is kin only until it has started.
     origin: Option<Origin>,
+    /// It was ordered before the workflow learnt of a restore, so perhaps in the lost time too.
+    predates_restore: bool,
 }
 
 pub(super) fn is_kin(key: &str) -> bool {
@@ -86,7 +88,12 @@ impl Kin {
         origin: Option<Origin>,
     ) {
         self.ordered += 1;
-        self.children.insert(id, Child { key, order: Some(order), is_dismissed: false, origin });
+        let (order, is_dismissed, predates_restore) = (Some(order), false, false);
+        self.children.insert(id, Child { key, order, is_dismissed, origin, predates_restore });
+    }
+
+    pub(super) fn restored(&mut self) {
+        self.children.values_mut().for_each(|child| child.predates_restore = true);
     }
 
     pub(super) fn dismiss(&mut self, id: WorkflowId) {
@@ -117,6 +124,9 @@ impl<W: Workflow> Live<W> {
             let origin = child.origin.as_ref().unwrap_or(&shared.origin).clone();
             let mut start = Start::new(kind, origin, brief.parse().ok()?);
             start.thread = shared.outbox.house().cloned();
+            // A request that is launched later is a new one, such as a schedule's next run.
+            let may_have_run = child.origin.is_none() || child.predates_restore;
+            start.occurred_at = shared.restore.filter(|_| may_have_run).map(|it| it.since);
             if child.origin.is_none() {
                 start.lineage = kin.lineage.clone();
                 start.lineage.ancestors.push(shared.id);

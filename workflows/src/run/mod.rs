@@ -5,12 +5,15 @@ mod answers;
 mod attempts;
 mod budget;
 mod cards;
+mod claims;
 mod evolve;
 mod gates;
 mod inspection;
 mod kin;
+mod outages;
 mod outbox;
 mod progress;
+mod restore;
 mod turn;
 mod work;
 
@@ -18,7 +21,7 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 
 use tollgate_events::log::Marks;
-use tollgate_events::run::{Origin, Person, Place, Status};
+use tollgate_events::run::{Deciders, Origin, Person, Place, Status};
 use tollgate_events::{CodecError, Record, Spent, StoredEvent, Timestamp, WorkflowId};
 
 pub(crate) use budget::GO_ON;
@@ -29,7 +32,9 @@ pub use gates::{Approved, CANCEL, REJECT, RETRY};
 pub(crate) use gates::{Gates, IN_ADVANCE, Shown};
 pub use inspection::Inspection;
 use kin::Kin;
+pub use outages::outage_circle;
 use outbox::Outbox;
+use restore::Restore;
 use work::{Work, WorkState};
 
 use crate::card::{Form, View};
@@ -55,6 +60,9 @@ pub trait Instance: Debug {
     /// What the running attempt with this key has to do.
     fn job(&self, key: &str, policy: &Policy) -> Option<Job>;
 
+    /// Whether the running attempt with this key may still create something.
+    fn wants(&self, key: &str) -> bool;
+
     fn marks(&self) -> Marks;
 
     fn place(&self) -> Option<&Place>;
@@ -77,6 +85,10 @@ pub struct Moment<'a> {
     pub may_start: bool,
     /// What the log says has been spent from an account.
     pub ledger: &'a dyn Fn(&str) -> Spent,
+    /// Which workflow the log says holds a claim.
+    pub holder: &'a dyn Fn(&str) -> Option<WorkflowId>,
+    /// When the log was last restored from a backup.
+    pub restored_at: Option<Timestamp>,
 }
 
 /// What to append. With no events, nothing changed.
@@ -104,12 +116,16 @@ struct Live<W> {
 struct Shared {
     id: WorkflowId,
     origin: Origin,
+    /// Who may start a workflow of its kind.
+    starters: Deciders,
     title: String,
     step: String,
     status: Status,
     ending: Option<Ending>,
     /// A person who was told that messages cannot be sent has cancelled, so is not told again.
     dismissed: bool,
+    has_lost_claims: bool,
+    restore: Option<Restore>,
     gates: Gates,
     work: BTreeMap<String, Work>,
     last_attempt: u32,
@@ -175,6 +191,10 @@ impl<W: Workflow> Instance for Run<W> {
         self.live.as_ref()?.job(key, policy)
     }
 
+    fn wants(&self, key: &str) -> bool {
+        self.live.as_ref().is_some_and(|live| live.wants(key))
+    }
+
     fn marks(&self) -> Marks {
         self.live.as_ref().map(Live::marks).unwrap_or_default()
     }
@@ -211,10 +231,6 @@ impl<W: Workflow> Instance for Run<W> {
 impl<W: Workflow> Live<W> {
     fn marks(&self) -> Marks {
         let shared = &self.shared;
-        let open = match self.workflow.is_unattended() {
-            true => shared.ending.is_none() || self.is_stopping(),
-            false => shared.ending.is_none() && (W::STAYS_IN_PLACE || !shared.gates.any_expired()),
-        };
         let unstarted = self.owed().iter().any(|owed| !shared.work.contains_key(&owed.key));
         let retries = shared.work.values().filter_map(|work| match work.state {
             WorkState::Waiting { until } => Some(until),
@@ -223,15 +239,15 @@ impl<W: Workflow> Live<W> {
         let own = shared.outbox.thread().filter(|_| shared.outbox.house().is_none());
         let thread = own.map(|root| thread_address(&root.channel, &root.id));
         let news = shared.ending.is_none().then(|| self.workflow.addresses());
+        let alarms = [self.alarm(), shared.budget_resets_at()];
         Marks {
-            claims: if open {
-                self.workflow.claims(&shared.origin, &shared.kin.lineage)
-            } else {
-                Vec::new()
-            },
+            claims: self.claims().into_iter().chain(shared.outage_seats()).collect(),
             addresses: thread.into_iter().chain(news.into_iter().flatten()).collect(),
             has_work: unstarted || shared.work.values().any(Work::is_active),
-            deadline: retries.chain(shared.gates.deadlines()).chain(self.alarm()).min(),
+            deadline: retries
+                .chain(shared.gates.deadlines())
+                .chain(alarms.into_iter().flatten())
+                .min(),
             charges: shared.purse.charges(self.accounts()),
         }
     }

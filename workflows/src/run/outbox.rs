@@ -24,6 +24,8 @@ pub(super) struct Outbox {
     thread: Option<Posted>,
     /// The thread is not its own.
     is_guest: bool,
+    /// A message that is found under one of its numbers may be another one, from the lost time.
+    is_restored: bool,
     pub(super) terminal_notices: Vec<String>,
 }
 
@@ -54,6 +56,10 @@ pub(super) fn is_message(key: &str) -> bool {
     number(key).is_some()
 }
 
+pub(super) fn is_edit(key: &str) -> bool {
+    key.starts_with(EDIT)
+}
+
 fn number(key: &str) -> Option<u32> {
     key.strip_prefix(POST).or_else(|| key.strip_prefix(EDIT))?.parse().ok()
 }
@@ -82,6 +88,7 @@ impl Outbox {
             next: 0,
             thread: None,
             is_guest: false,
+            is_restored: false,
             terminal_notices: Vec::new(),
         };
         outbox.add(Content::Status);
@@ -142,6 +149,12 @@ impl Outbox {
         }
     }
 
+    /// The chat may show a later state than the log has.
+    pub(super) fn restored(&mut self) {
+        self.is_restored = true;
+        self.messages.values_mut().for_each(|message| message.version += 1);
+    }
+
     pub(super) fn gate_changed(&mut self, gate: &Gate) {
         for message in self.messages.values_mut() {
             if let Content::Gate(shown) = &mut message.content
@@ -163,10 +176,11 @@ impl Outbox {
         if number(key) == Some(0) && !self.is_guest {
             self.thread = Some(posted.clone());
         }
+        let is_restored = self.is_restored;
         self.update(key, |message| {
             message.posted = Some(posted);
             // What an earlier attempt posted is known only if the content has never changed.
-            if found && message.version > 1 {
+            if found && (message.version > 1 || is_restored) {
                 message.sending = 0;
             }
         });

@@ -15,12 +15,25 @@ impl<W: Workflow> Turn<'_, W> {
             self.live.shared.work.get(&key).and_then(|work| work.attempt()) == Some(attempt);
         match progress {
             Progress::Spent(usage) => {
+                if is_current {
+                    self.end_outage(&key);
+                }
                 self.record_call(key, usage, |key, usage| RunEvent::Spent { key, usage })
             }
             _ if !is_current => {}
             Progress::Queued { place } => self.emit(RunEvent::AttemptQueued { key, place }),
-            Progress::Running => self.emit(RunEvent::AttemptRunning { key }),
-            Progress::Calling => self.pause_at_cap(),
+            Progress::Running => {
+                // It has had its slot for a minute, which is longer than a refusal takes.
+                if self.live.shared.work.get(&key).is_some_and(|work| work.has_slot) {
+                    self.end_outage(&key);
+                }
+                self.emit(RunEvent::AttemptRunning { key })
+            }
+            Progress::Calling => self.stop_at_cap(key, attempt),
+            Progress::Sending(mut usage) => {
+                let estimate = usage.estimate.take();
+                self.emit(RunEvent::CallSent { key, usage, estimate })
+            }
         }
     }
 

@@ -17,15 +17,17 @@ pub(super) struct Turn<'a, W> {
     pub(super) decision: Decision,
     /// By this workflow, before the turn.
     pub(super) spent_before: Spent,
+    /// It had let go of its claims before the turn, and no person asks to have them back.
+    may_lose_claims: bool,
 }
 
 pub(super) fn first<W: Workflow>(
     id: WorkflowId,
-    Start { origin, groups, brief, lineage, thread, .. }: Start,
+    Start { origin, groups, brief, lineage, thread, occurred_at, .. }: Start,
     moment: &Moment,
 ) -> Result<(Live<W>, Decision), Refusal> {
     let brief = serde_json::from_value(brief).map_err(|e| Refusal::invalid(e.to_string()))?;
-    let mut shared = Shared::new(id, origin.clone(), moment.now);
+    let mut shared = Shared::new(id, origin.clone(), W::STARTERS, moment.now);
     shared.kin.lineage = lineage.clone();
     let is_here = |root: &Posted| origin.place == Place::Chat { channel: root.channel.clone() };
     let housed =
@@ -44,11 +46,13 @@ pub(super) fn first<W: Workflow>(
     let mut live = Live::from_first(id, &mut events.iter(), moment.now)
         .map_err(|error| Refusal::invalid(error.to_string()))?;
     let decision = Decision { events, attachments: Vec::new() };
-    let mut turn = Turn { live: &mut live, moment, decision, spent_before: Spent::default() };
+    let (spent_before, may_lose_claims) = Default::default();
+    let mut turn = Turn { live: &mut live, moment, decision, spent_before, may_lose_claims };
     housed.into_iter().for_each(|event| turn.emit(event));
     if lineage != Lineage::default() {
         turn.emit(RunEvent::Descended { lineage });
     }
+    turn.mind_lost_twin(occurred_at);
     let spent = turn.request_total();
     if spent != Spent::default() {
         turn.emit(RunEvent::SpentBefore { spent });
@@ -63,7 +67,9 @@ pub(super) fn take<W: Workflow>(
     moment: &Moment,
 ) -> Result<Decision, Refusal> {
     let spent_before = live.shared.purse.spent;
-    let mut turn = Turn { live, moment, decision: Decision::default(), spent_before };
+    let may_lose_claims = live.has_let_go() && !matches!(input, Input::Answer(_) | Input::Retry(_));
+    let mut turn =
+        Turn { live, moment, decision: Decision::default(), spent_before, may_lose_claims };
     match input {
         Input::Start(_) => return Err(Refusal::invalid("That workflow has already started.")),
         Input::Answer(answer) => turn.answer(answer)?,
@@ -76,6 +82,7 @@ pub(super) fn take<W: Workflow>(
         Input::Nudge => turn.cue(Cue::Alarm),
         Input::Report(report) => turn.report(report),
         Input::Wake => turn.fire_deadlines(),
+        Input::Recheck(readiness) => turn.recheck(&readiness),
         Input::Closing => turn.put_off_slow_work(),
     }
     Ok(turn.finish())
@@ -259,11 +266,16 @@ impl<W: Workflow> Turn<'_, W> {
             }
             self.act(acts);
         }
+        self.mind_restore();
         self.mind_budget();
         self.drop_unwanted_work();
+        if self.may_lose_claims {
+            self.yield_claims();
+        }
         self.note_progress();
-        if self.moment.may_start {
-            self.start_due_work();
+        // A step that is put to a person instead changes the status, and brings a card to post.
+        while self.moment.may_start && self.start_due_work() && self.live.shared.restore.is_some() {
+            self.note_progress();
         }
         self.decision
     }

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 use tollgate_events::Timestamp;
-use tollgate_events::run::{Class, Repair};
+use tollgate_events::run::{Class, Repair, Usage};
+
+use super::outages::Outage;
 
 /// A pause from which people are told why nothing happens.
 pub(super) const LONG_PAUSE: Duration = Duration::from_secs(25);
@@ -27,6 +29,12 @@ pub(super) struct Work {
     pub(super) resumptions: u32,
     pub(super) trouble: Option<String>,
     pub(super) repair: Option<Repair>,
+    /// Set while its failure's gate stands, if it is tried again without a person.
+    pub(super) outage: Option<Outage>,
+    /// What its running call is charged as if no answer comes.
+    pub(super) unanswered: Option<Usage>,
+    /// It is an edit that is made once more, after an earlier one has had the time to land.
+    pub(super) is_repeat: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -61,6 +69,9 @@ impl Work {
             resumptions: 0,
             trouble: None,
             repair: None,
+            outage: None,
+            unanswered: None,
+            is_repeat: false,
         }
     }
 
@@ -73,6 +84,10 @@ impl Work {
 
     pub(super) fn is_active(&self) -> bool {
         matches!(self.state, WorkState::Ready | WorkState::Running { .. })
+    }
+
+    pub(super) fn is_stalled(&self) -> bool {
+        matches!(self.state, WorkState::Stalled { .. })
     }
 
     pub(super) fn is_due(&self, now: Timestamp) -> bool {

@@ -47,7 +47,7 @@ impl Spec {
                 vec![Act::Tell("No issue was created.".into())]
             }
             (Stage::Relating { .. }, Output::Absent) => Vec::new(),
-            (Stage::Relating { issue, relation }, Output::Done) => vec![
+            (Stage::Relating { issue, relation, .. }, Output::Done) => vec![
                 Act::Record(SpecEvent::RelationSettled { made: true }),
                 Act::Tell(format!(
                     "Issue #{} {}.",
@@ -117,7 +117,7 @@ impl Spec {
                 Act::Record(SpecEvent::CodeFound { excerpts: Vec::new() }),
                 Act::Tell(format!("The code search failed, so the steps are unverified. {cause}")),
             ],
-            Stage::Relating { issue, relation } => vec![
+            Stage::Relating { issue, relation, .. } => vec![
                 Act::Record(SpecEvent::RelationSettled { made: false }),
                 Act::Tell(format!("{} {cause}", unrelated(issue, relation))),
                 complete(issue),

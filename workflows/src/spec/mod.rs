@@ -82,7 +82,7 @@ enum Stage {
     Confirming(Draft),
     Revising { draft: Draft, feedback: String },
     Creating { issue: NewIssue, revision: Revision, approver: String },
-    Relating { issue: IssueRef, relation: Relation },
+    Relating { issue: IssueRef, relation: Relation, accepted: Box<NewIssue> },
     Done,
 }
 
@@ -169,11 +169,12 @@ impl Workflow for Spec {
             (SpecEvent::IssueOrdered { revision, approver }, Stage::Confirming(draft)) => {
                 Stage::Creating { issue: draft.issue, revision, approver }
             }
-            (SpecEvent::IssueCreated { issue }, _) => match findings.relation.clone() {
-                Some(relation) => Stage::Relating { issue, relation },
-                None => Stage::Done,
-            },
-            (SpecEvent::RelationSettled { .. }, _) => Stage::Done,
+            (SpecEvent::IssueCreated { issue }, Stage::Creating { issue: accepted, .. })
+                if let Some(relation) = findings.relation.clone() =>
+            {
+                Stage::Relating { issue, relation, accepted: Box::new(accepted) }
+            }
+            (SpecEvent::IssueCreated { .. } | SpecEvent::RelationSettled { .. }, _) => Stage::Done,
             (_, unchanged) => unchanged,
         };
     }
@@ -221,8 +222,10 @@ impl Workflow for Spec {
                 issue: context.approved(DRAFT_GATE, issue.clone())?,
                 credit: draft::credit(context, *revision, approver),
             },
-            Stage::Relating { issue, relation } => {
-                ForgeCall::Relate { issue: issue.clone(), relation: relation.clone() }
+            Stage::Relating { issue, accepted, .. } => {
+                let accepted = context.approved(DRAFT_GATE, NewIssue::clone(accepted))?;
+                let relation = accepted.part(|it| it.relation.as_ref())?;
+                ForgeCall::Relate { issue: issue.clone(), relation }
             }
             Stage::Choosing | Stage::Confirming(_) | Stage::Done => return None,
         };

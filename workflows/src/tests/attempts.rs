@@ -20,7 +20,7 @@ fn paid_contexts(attempt: u32) -> Step {
     let spend = Some(Spend { usage, prompt: "the prompt".into(), reply: "the reply".into() });
     let outcome = Outcome { evidence: Vec::new(), result: Ok(reply(contexts_reply(&[]))), spend };
     let key = "contexts".into();
-    input(Input::Report(Report { key, attempt, outcome, pause: ATTEMPT_PAUSE, give_up: false }))
+    input(Input::Report(Report { pause: ATTEMPT_PAUSE, ..Report::new(key, attempt, outcome) }))
 }
 
 #[test]

@@ -58,8 +58,12 @@ fn a_create_that_surely_failed_is_not_tried_again() {
 }
 
 #[test]
-fn a_running_create_is_stopped_and_then_only_looked_for() {
-    assert_eq!(given([ordered(), cancel(REQUESTER)]).job("create").mode, Mode::FindOnly);
+fn a_running_create_is_left_to_end_if_it_has_been_sent_and_is_not_sent_otherwise() {
+    let story = given([ordered()]);
+    let attempt = story.attempt("create");
+    assert!(story.run.wants("create"));
+    let story = story.when(cancel(REQUESTER));
+    assert_eq!((story.attempt("create"), story.run.wants("create")), (attempt, false));
 }
 
 #[test]

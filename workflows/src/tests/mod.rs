@@ -2,6 +2,7 @@
 //! hold, `steps` is the vocabulary, and every other file holds the rules of one subject.
 
 mod attempts;
+mod budget;
 mod cancelling;
 mod contexts;
 mod conversation;
@@ -15,8 +16,10 @@ mod escaping;
 mod gates;
 mod messages;
 mod model;
+mod outages;
 mod parsing;
 mod pipeline;
+mod restores;
 mod showing;
 mod similar;
 mod steps;

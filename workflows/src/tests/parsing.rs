@@ -29,7 +29,8 @@ proptest! {
     #[test]
     fn a_ticket_reads_back(id: u128, revision: u32, gate in text()) {
         let workflow = format!("{id:032x}").parse().unwrap();
-        let ticket = Ticket { workflow, gate, revision: Revision(revision) };
+        let digest = revision.is_multiple_of(2).then(|| tollgate_events::Digest::of(&gate).short());
+        let ticket = Ticket { workflow, gate, revision: Revision(revision), digest };
         prop_assert_eq!(ticket.to_string().parse(), Ok(ticket));
     }
 

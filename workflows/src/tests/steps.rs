@@ -3,18 +3,20 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tollgate_events::Revision;
 use tollgate_events::forge::{Candidate, Document, ForgeKind, IssueRef, Repo};
 use tollgate_events::run::{FaultKind, Origin, Person, Place, Realm};
 use tollgate_events::spec::RequestKind;
+use tollgate_events::{Money, Revision, Spent, Timestamp};
 
 use super::story::{Step, Story, id};
 use crate::conversation::BuildTarget;
 use crate::delivery::AgentPolicy;
-use crate::effect::{Failure, Output};
+use crate::effect::{Failure, Outage, Output};
 use crate::pipeline::{Installed, Template};
 use crate::spec::{Brief, request_form};
-use crate::{Answer, Caller, Input, IssueStyle, Policy, Progress, RepoPolicy, Report, Ticket};
+use crate::{
+    Answer, Caller, Input, IssueStyle, Policy, Progress, Readiness, RepoPolicy, Report, Ticket,
+};
 
 pub(super) const ATTEMPT_PAUSE: Duration = Duration::from_secs(10);
 pub(super) const CAUSE: &str = "The service said no.";
@@ -171,7 +173,8 @@ pub(super) fn requested_at_terminal() -> Step {
 }
 
 pub(super) fn answer(by: Role, gate: &str, revision: u32, choice: &str) -> Answer {
-    let ticket = Ticket { workflow: id(), gate: gate.into(), revision: Revision(revision) };
+    let ticket =
+        Ticket { workflow: id(), gate: gate.into(), revision: Revision(revision), digest: None };
     Answer { by: by.caller(), ticket, choice: choice.into(), pick: None, values: [].into() }
 }
 
@@ -319,4 +322,45 @@ pub(super) fn drafted_with_relation(choice: &str) -> Step {
 
 pub(super) fn created(number: u64) -> Step {
     done("create", Output::Created { issue: issue(number), dropped: Vec::new() })
+}
+
+/// The work is given up because `github` is down, or refuses our credential.
+pub(super) fn meets_outage(key: &str, kind: FaultKind) -> Step {
+    let (key, failure) = (key.to_owned(), Failure::new(kind, CAUSE).because_of(Outage::Access));
+    Box::new(move |story| {
+        let report = Report::new(key.clone(), story.attempt(&key), Err(failure).into());
+        story.send(Input::Report(Report {
+            give_up: true,
+            recheck_with: Some("github".into()),
+            ..report
+        }))
+    })
+}
+
+/// For a process that has been running all along.
+pub(super) fn is_ready(service: &str) -> Step {
+    input(Input::Recheck(Readiness {
+        service: service.into(),
+        is_up: true,
+        started_at: Timestamp(0),
+    }))
+}
+
+pub(super) fn restored() -> Step {
+    let restore = |story: &mut Story| story.restored_at = Some(story.now + Duration::from_mins(1));
+    all([setting(restore), after(Duration::from_mins(2))])
+}
+
+/// Another workflow has the claim from now on, or with `false` has ended.
+pub(super) fn rival_holds(claim: &'static str, is_held: bool) -> Step {
+    setting(move |story| {
+        story.holders =
+            is_held.then(|| (claim.into(), id().child(9, story.now))).into_iter().collect()
+    })
+}
+
+pub(super) fn others_spent(account: &'static str, usd: u64) -> Step {
+    setting(move |story| {
+        story.ledger = [(account.into(), Spent { money: Money(usd * 1_000_000), tokens: 0 })].into()
+    })
 }

@@ -9,7 +9,8 @@ use tollgate_events::{Cause, Digest, Family, Record, Seq, Spent, Timestamp, Work
 use super::steps::{ATTEMPT_PAUSE, policy};
 use crate::card::{Card, View};
 use crate::effect::{
-    ChatCall, Destination, Effect, ForgeCall, Job, ModelCall, Outcome, Output, WorkflowsCall,
+    ChatCall, Destination, Dispatch, Effect, ForgeCall, Job, ModelCall, Outcome, Output,
+    WorkflowsCall,
 };
 use crate::run::Shown;
 use crate::spec::Spec;
@@ -29,6 +30,9 @@ pub(super) struct Story {
     pub(super) attachments: Vec<String>,
     /// What other workflows have spent, by account.
     pub(super) ledger: BTreeMap<String, Spent>,
+    /// The claims of other workflows.
+    pub(super) holders: BTreeMap<String, WorkflowId>,
+    pub(super) restored_at: Option<Timestamp>,
     records: Vec<Record>,
     /// Where the records of the last `when` begin.
     mark: usize,
@@ -50,6 +54,8 @@ pub(super) fn given(steps: impl IntoIterator<Item = Step>) -> Story {
         chat: Vec::new(),
         attachments: Vec::new(),
         ledger: BTreeMap::new(),
+        holders: BTreeMap::new(),
+        restored_at: None,
         records: Vec::new(),
         mark: 0,
         refusal: None,
@@ -205,6 +211,14 @@ impl Story {
         call
     }
 
+    #[track_caller]
+    pub(super) fn dispatch(&self, key: &str) -> Dispatch {
+        match self.job(key).effect {
+            Effect::Forge(_, ForgeCall::Dispatch(approved)) => (*approved).clone(),
+            other => panic!("{other:?} starts no CI"),
+        }
+    }
+
     /// The issue being created, and its credit line.
     #[track_caller]
     pub(super) fn order(&self) -> (NewIssue, String) {
@@ -228,7 +242,11 @@ impl Story {
 
     pub(super) fn report(&self, key: &str, outcome: Outcome, give_up: bool) -> Input {
         let attempt = self.attempt(key);
-        Input::Report(Report { key: key.into(), attempt, outcome, pause: ATTEMPT_PAUSE, give_up })
+        Input::Report(Report {
+            pause: ATTEMPT_PAUSE,
+            give_up,
+            ..Report::new(key.into(), attempt, outcome)
+        })
     }
 
     pub(super) fn running_key(&self, test: impl Fn(&str) -> bool) -> Option<String> {
@@ -286,8 +304,9 @@ impl Story {
                 [&charges, &self.ledger].map(|all| all.get(account).copied().unwrap_or_default());
             own + others
         };
-        let moment =
-            Moment { now: self.now, policy: &self.policy, may_start: self.may_start, ledger };
+        let holder = &|claim: &str| self.holders.get(claim).copied();
+        let Self { now, may_start, restored_at, .. } = *self;
+        let moment = Moment { now, policy: &self.policy, may_start, ledger, holder, restored_at };
         let decision = self.run.handle(input, &moment);
         let after = format!("{:?}", self.run);
         let decision = match decision {

@@ -207,6 +207,11 @@ impl Workflow for Triage {
         }
     }
 
+    /// These two are read again by themselves.
+    fn outlasts_outage(&self, key: &str) -> bool {
+        ![LOOK, MERGE].contains(&key)
+    }
+
     fn result(&self) -> Value {
         let (judgement, ruling) = (self.judgement.as_ref(), self.ruling.as_ref());
         json!({

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tollgate_events::run::FaultKind;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Outage};
 
 use super::{Api, Route};
 use crate::Network;
@@ -45,7 +45,17 @@ impl Setback {
         let message = format!("{what} {}", cure(cause, route, &refusal.said));
         match cause {
             RefusalCause::Busy => Self::busy(message, usual.retry_after),
-            _ => Self { cause, failure: Failure::permanent(message.trim_end()) },
+            _ => {
+                let outage = match cause {
+                    RefusalCause::Key => Some(Outage::Key),
+                    RefusalCause::Credit => Some(Outage::Quota),
+                    _ => None,
+                };
+                Self {
+                    cause,
+                    failure: Failure { outage, ..Failure::permanent(message.trim_end()) },
+                }
+            }
         }
     }
 
@@ -63,7 +73,7 @@ impl Setback {
 
     fn busy(message: String, retry_after: Option<Duration>) -> Self {
         let failure = Failure { retry_after, ..Failure::new(FaultKind::Transient, message) };
-        Self { cause: RefusalCause::Busy, failure }
+        Self { cause: RefusalCause::Busy, failure: failure.because_of(Outage::Access) }
     }
 }
 

@@ -57,8 +57,10 @@ impl Workspaces {
             }
             BrowseCall::FindTag(repo) => return Ok(Output::Data(json!(self.release(repo).await?))),
             BrowseCall::Resolve { repo, git_ref } => {
-                let (git_ref, commit) = self.resolve(repo, git_ref.as_deref()).await?;
-                return Ok(Output::Data(json!({ "git_ref": git_ref, "commit": commit })));
+                let found = self.resolve(repo, git_ref.as_deref()).await?;
+                return Ok(found.map_or(Output::Absent, |(git_ref, commit)| {
+                    Output::Data(json!({ "git_ref": git_ref, "commit": commit }))
+                }));
             }
         };
         let text = self.0.options.secrets.redact(&reading.text);

@@ -7,7 +7,6 @@ use tollgate_events::Timestamp;
 use tollgate_events::conversation::Release;
 use tollgate_events::forge::Repo;
 use tollgate_workflows::effect::Failure;
-use tollgate_workflows::markdown::clip;
 
 use super::DEFAULT;
 use super::scan::scan;
@@ -45,7 +44,7 @@ impl Workspaces {
         &self,
         repo: &Repo,
         asked: Option<&str>,
-    ) -> Result<(String, String), Failure> {
+    ) -> Result<Option<(String, String)>, Failure> {
         let store = self.cached(repo).await?;
         let listing = self.remote(repo).await?.branches_and_tags(&store).await?;
         let name = match asked {
@@ -54,17 +53,13 @@ impl Workspaces {
         };
         let branch = listing.branches.get(name.strip_prefix("refs/heads/").unwrap_or(&name));
         let tag = listing.tags.get(name.strip_prefix("refs/tags/").unwrap_or(&name));
-        let problem = match (branch, tag) {
-            (Some(branch), Some(tag)) if branch != tag => format!(
-                "has both a branch and a tag {name}. Name refs/heads/{name} or refs/tags/{name}."
-            ),
-            (Some(commit), _) | (_, Some(commit)) => return Ok((name, commit.clone())),
-            (None, None) => format!(
-                "has no branch or tag {}. Check the name, and that it is pushed.",
-                clip(&name, 200)
-            ),
-        };
-        Err(Failure::permanent(format!("{} {problem}", repo.name)))
+        match (branch, tag) {
+            (Some(branch), Some(tag)) if branch != tag => Err(Failure::permanent(format!(
+                "{} has both a branch and a tag {name}. Name refs/heads/{name} or refs/tags/{name}.",
+                repo.name
+            ))),
+            _ => Ok(branch.or(tag).map(|commit| (name, commit.clone()))),
+        }
     }
 }
 

@@ -135,6 +135,7 @@ async fn tags_and_refs_are_the_remotes_at_that_moment() {
     git(&world.remote, &["tag", "side", "v1"]);
     assert_refused(resolve(Some("side")).await, "both a branch and a tag");
     git(&world.remote, &["tag", "-d", "v2"]);
-    assert_refused(resolve(Some("v2")).await, "has no branch or tag v2");
+    let call = BrowseCall::Resolve { repo: desk().repo, git_ref: Some("v2".into()) };
+    assert_eq!(world.workspaces.browse(&call).await, Ok(Output::Absent));
     assert_eq!(BTreeSet::from_iter(release().await.commits), [second, third].into());
 }

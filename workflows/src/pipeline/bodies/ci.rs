@@ -7,23 +7,45 @@ use tollgate_events::pipeline::Need;
 use tollgate_events::run::Class;
 
 use super::forge::on_forge;
+use super::human::{APPROVE, ask};
 use super::{About, Body, Brief, Move, News, Requirement, USUAL_PATIENCE, unpaid, work};
-use crate::Refusal;
-use crate::effect::{CiRun, Effect, ForgeCall};
-use crate::pipeline::keys::{Shape, filled, fixed, text_of};
+use crate::effect::{CiRun, Dispatch, Effect, ForgeCall, Output};
+use crate::markdown::code;
+use crate::pipeline::keys::{Key, Shape, filled, fixed, text_of};
+use crate::pipeline::pins::{Movable, Use};
 use crate::pipeline::plan::StepPlan;
+use crate::{Approved, Refusal};
 
 const DISPATCH: u32 = 0;
 const READ: u32 = 1;
 
+pub(in crate::pipeline) const REF: Key =
+    filled("ref", Shape::Text, "A branch or a tag. The default branch unless given");
+
 pub(super) struct Ci;
+
+fn source(arguments: &Value) -> Movable {
+    let name = arguments[REF.name].as_str().filter(|name| !name.trim().is_empty());
+    Movable::Ref(name.map(String::from))
+}
+
+/// A gate before the step has approved another commit.
+fn ask_about(task: &Brief, commit: &str) -> Move {
+    let subject = format!(
+        "The commit that was approved is no longer that of {}. Run {} on its new commit, {}?",
+        source(task.arguments).name(),
+        code(task.text("workflow")),
+        code(commit)
+    );
+    ask(task, "Run CI on the new commit?", subject, json!({ "commit": commit }))
+}
 
 impl Body for Ci {
     fn about(&self) -> About {
         let keys = const {
             &[
                 fixed("workflow", Shape::Text, "Its file's name, such as \"build.yml\"").required(),
-                filled("ref", Shape::Text, "A branch or a tag. The default branch unless given"),
+                REF,
                 filled("inputs", Shape::Table, "Its inputs"),
             ]
         };
@@ -39,6 +61,10 @@ impl Body for Ci {
         true
     }
 
+    fn movable(&self, arguments: &Value) -> Option<Movable> {
+        Some(source(arguments))
+    }
+
     fn patience(&self, _: &Value) -> Option<Duration> {
         Some(USUAL_PATIENCE)
     }
@@ -49,11 +75,12 @@ impl Body for Ci {
 
     fn effect(&self, task: &Brief) -> Option<Effect> {
         let call = match task.phase {
-            DISPATCH => ForgeCall::Dispatch {
+            DISPATCH => ForgeCall::Dispatch(Approved::by_template(Dispatch {
                 workflow: task.text("workflow").into(),
-                git_ref: task.given("ref").map(String::from),
+                git_ref: task.given(REF.name).map(String::from),
+                commit: task.pins.get(&task.step.name, &source(task.arguments)),
                 inputs: task.texts_by_name("inputs"),
-            },
+            })),
             _ => ForgeCall::ReadRun { id: task.memo["id"].as_u64()? },
         };
         on_forge(task, call)
@@ -64,6 +91,13 @@ impl Body for Ci {
             News::Time => {
                 return Ok(Move::Needs(unpaid(READ, Class::Repeatable), task.memo.clone()));
             }
+            News::Output(Output::RefMoved { commit }) => return Ok(ask_about(task, commit)),
+            News::Decision { choice: APPROVE, .. } => {
+                let used = Use { step: task.step.name.clone(), source: source(task.arguments) };
+                let pin = (used, text_of(&task.memo["commit"]));
+                return Ok(Move::Pin(vec![pin], Box::new(self.begin(task))));
+            }
+            News::Decision { by, .. } => return Ok(Move::Stop(by.clone())),
             News::Output(output) => output.data().ok_or_else(Refusal::wrong_output)?,
             _ => return Err(Refusal::wrong_output()),
         };
@@ -85,7 +119,7 @@ impl Body for Ci {
     }
 
     fn expired(&self, task: &Brief) -> Option<Move> {
-        let url = text_of(&task.memo["url"]);
+        let url = text_of(task.memo.get("url")?);
         Some(Move::Fail(format!("The CI run {url} has not ended in time. A retry starts another.")))
     }
 }

@@ -3,21 +3,82 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tollgate_events::run::{Choice, ChoiceKind, Deciders, Question};
+use tollgate_events::run::{Choice, ChoiceKind, Class, Deciders, Question};
 
-use super::{About, Body, Brief, Move, News, Requirement, USUAL_PATIENCE};
-use crate::markdown::{clip, one_line};
+use super::forge::on_forge;
+use super::{About, Body, Brief, Move, News, Requirement, USUAL_PATIENCE, unpaid};
+use crate::effect::{BrowseCall, Effect, ForgeCall, Output};
+use crate::markdown::{clip, code, one_line};
 use crate::pipeline::keys::{Shape, filled, fixed};
+use crate::pipeline::pins::{Movable, Use};
 use crate::pipeline::plan::StepPlan;
 use crate::{REJECT, Refusal};
 
-const APPROVE: &str = "approve";
+pub(super) const APPROVE: &str = "approve";
+/// The argument that lists what later steps use. The memo has the commit of each, or null.
+pub(in crate::pipeline) const USES: &str = "uses";
 const MAX_SHOWN_CHARS: usize = 250_000;
 
 pub(super) struct Human;
 
 fn goes_on_unapproved(task: &Brief) -> bool {
     task.text("on_reject") == "continue"
+}
+
+/// For approvers alone, with Approve and Reject.
+pub(super) fn ask(task: &Brief, title: &str, subject: String, memo: Value) -> Move {
+    let question = Question {
+        title: clip(&one_line(title), 150),
+        subject,
+        remarks: Vec::new(),
+        changes: None,
+        choices: vec![
+            Choice::new(APPROVE, "Approve", ChoiceKind::Approves),
+            Choice::plain(REJECT, "Reject"),
+        ],
+        picks: Vec::new(),
+        deciders: Deciders::OnlyApprovers,
+    };
+    Move::Ask(question, task.deadline.unwrap_or(task.context.now + USUAL_PATIENCE), memo)
+}
+
+fn uses(task: &Brief) -> Vec<Use> {
+    serde_json::from_value(task.arguments[USES].clone()).unwrap_or_default()
+}
+
+fn commits(task: &Brief) -> Vec<Option<String>> {
+    serde_json::from_value(task.memo.clone()).unwrap_or_default()
+}
+
+fn pins(task: &Brief, commits: Vec<Option<String>>) -> Vec<(Use, String)> {
+    uses(task).into_iter().zip(commits).filter_map(|(used, it)| Some((used, it?))).collect()
+}
+
+/// Looks up the next commit that is missing, or else asks.
+fn go_on(task: &Brief, mut commits: Vec<Option<String>>) -> Move {
+    let uses = uses(task);
+    while let Some(next) = uses.get(commits.len()) {
+        match uses.iter().zip(&commits).find(|(earlier, _)| earlier.source == next.source) {
+            Some((_, commit)) => commits.push(commit.clone()),
+            None => {
+                return Move::Needs(
+                    unpaid(commits.len() as u32, Class::Repeatable),
+                    json!(commits),
+                );
+            }
+        }
+    }
+    let line = |(Use { step, source }, commit): (Use, String)| {
+        format!("\n\nThe step {} uses {} at {}.", code(&step), source.name(), code(&commit))
+    };
+    let bound = String::from_iter(pins(task, commits.clone()).into_iter().map(line));
+    let memo = if commits.is_empty() { Value::Null } else { json!(commits) };
+    ask(
+        task,
+        task.given("title").unwrap_or("Go on with this?"),
+        task.markdown("show") + &bound,
+        memo,
+    )
 }
 
 impl Body for Human {
@@ -46,32 +107,49 @@ impl Body for Human {
         Some(vec!["approved".into(), "by".into()])
     }
 
+    fn is_gate(&self) -> bool {
+        true
+    }
+
     fn patience(&self, _: &Value) -> Option<Duration> {
         Some(USUAL_PATIENCE)
     }
 
     fn begin(&self, task: &Brief) -> Move {
-        let question = Question {
-            title: clip(&one_line(task.given("title").unwrap_or("Go on with this?")), 150),
-            subject: task.markdown("show"),
-            remarks: Vec::new(),
-            changes: None,
-            choices: vec![
-                Choice::new(APPROVE, "Approve", ChoiceKind::Approves),
-                Choice::plain(REJECT, "Reject"),
-            ],
-            picks: Vec::new(),
-            deciders: Deciders::OnlyApprovers,
-        };
-        let until = task.deadline.unwrap_or(task.context.now + USUAL_PATIENCE);
-        task.misfit("show", MAX_SHOWN_CHARS).unwrap_or(Move::Ask(question, until))
+        task.misfit("show", MAX_SHOWN_CHARS).unwrap_or_else(|| go_on(task, Vec::new()))
+    }
+
+    fn effect(&self, task: &Brief) -> Option<Effect> {
+        match uses(task).into_iter().nth(task.phase as usize)?.source {
+            Movable::Pull(number) => {
+                on_forge(task, ForgeCall::ViewPull { number, max_diff_chars: 0 })
+            }
+            Movable::Ref(git_ref) => {
+                let repo = task.context.origin.repo.clone()?;
+                Some(Effect::Browse(BrowseCall::Resolve { repo, git_ref }))
+            }
+        }
     }
 
     fn take(&self, task: &Brief, news: News) -> Result<Move, Refusal> {
-        let News::Decision { choice, by } = news else { return Err(Refusal::wrong_output()) };
-        Ok(match choice == APPROVE || goes_on_unapproved(task) {
-            true => Move::Done(json!({ "approved": choice == APPROVE, "by": by.name })),
-            false => Move::Stop(by.clone()),
+        Ok(match news {
+            // A later step may be the one that makes the ref. It is then approved by its name.
+            News::Output(Output::Absent) => go_on(task, [commits(task), vec![None]].concat()),
+            News::Output(output) => {
+                let found: Value = output.data().ok_or_else(Refusal::wrong_output)?;
+                let commit = found["commit"].as_str().or(found["head"].as_str());
+                let commit = commit.ok_or_else(Refusal::wrong_output)?.into();
+                go_on(task, [commits(task), vec![Some(commit)]].concat())
+            }
+            News::Decision { choice: APPROVE, by } => {
+                let done = Move::Done(json!({ "approved": true, "by": by.name }));
+                Move::Pin(pins(task, commits(task)), Box::new(done))
+            }
+            News::Decision { by, .. } if goes_on_unapproved(task) => {
+                Move::Done(json!({ "approved": false, "by": by.name }))
+            }
+            News::Decision { by, .. } => Move::Stop(by.clone()),
+            News::Time | News::Child(_) => return Err(Refusal::wrong_output()),
         })
     }
 

@@ -18,9 +18,12 @@ use tollgate_events::pipeline::Need;
 use tollgate_events::run::{Class, Person, Question};
 
 pub(super) use basic::signal_of;
+pub(super) use ci::REF;
+pub(super) use human::USES;
 pub(super) use workshop::{CHECKOUT, WORKTREE, on_release, release};
 
 use super::keys::{Key, text_of};
+use super::pins::{Movable, Pins, Use};
 use super::plan::StepPlan;
 use crate::effect::{Effect, Output};
 use crate::markdown::disarm;
@@ -69,6 +72,16 @@ pub(super) trait Body: Sync {
         step.params.get("idempotent").is_some_and(|it| it == false)
     }
 
+    /// Whether its approval binds what later steps use.
+    fn is_gate(&self) -> bool {
+        false
+    }
+
+    /// What it uses that can move between an approval and its run.
+    fn movable(&self, _arguments: &Value) -> Option<Movable> {
+        None
+    }
+
     /// How long it may stay suspended, unless the step says.
     fn patience(&self, _arguments: &Value) -> Option<Duration> {
         None
@@ -114,6 +127,7 @@ pub(super) struct Brief<'a> {
     pub(super) memo: &'a Value,
     pub(super) phase: u32,
     pub(super) deadline: Option<Timestamp>,
+    pub(super) pins: &'a Pins,
     pub(super) context: &'a Context<'a>,
 }
 
@@ -133,7 +147,10 @@ pub(super) enum Move {
     Stall(String),
     /// With what it has to remember.
     Needs(Need, Value),
-    Ask(Question, Timestamp),
+    /// Until when, and with what it has to remember.
+    Ask(Question, Timestamp, Value),
+    /// Records approved commits, and makes the next move.
+    Pin(Vec<(Use, String)>, Box<Move>),
     /// A kind of workflow, and its brief.
     Call(&'static str, Value),
     /// Cancels the whole run.

@@ -15,6 +15,7 @@ use crate::effect::{
 };
 use crate::markdown::{clip, literal};
 use crate::pipeline::keys::{Key, Shape, filled, fixed, text_of};
+use crate::pipeline::pins::Movable;
 use crate::pipeline::plan::StepPlan;
 use crate::{Context, Refusal};
 
@@ -64,15 +65,24 @@ fn desk(task: &Brief) -> Option<Desk> {
     Some(Desk { run: task.context.id, repo: task.context.origin.repo.clone()?, name })
 }
 
+fn pull_in(arguments: &Value) -> Result<Option<u64>, String> {
+    let Some(number) = arguments[CHECKOUT.name].get("pr") else { return Ok(None) };
+    Ok(filled("pr", Shape::Count(u64::MAX), "").fit(number.clone())?.as_u64())
+}
+
 fn source(task: &Brief) -> Result<Source, String> {
-    let checkout = &task.arguments[CHECKOUT.name];
-    match checkout.get("pr") {
-        Some(number) => {
-            let number = filled("pr", Shape::Count(u64::MAX), "").fit(number.clone())?;
-            Ok(Source::Pull(number.as_u64().unwrap_or_default()))
-        }
-        None => Ok(Source::Branch(checkout.get("branch").map(text_of))),
-    }
+    let Some(number) = pull_in(task.arguments)? else {
+        return Ok(Source::Branch(task.arguments[CHECKOUT.name].get("branch").map(text_of)));
+    };
+    Ok(match task.pins.get(&task.step.name, &Movable::Pull(number)) {
+        Some(commit) => Source::PullAt { number, commit },
+        None => Source::Pull(number),
+    })
+}
+
+/// A pull request can be a stranger's. A branch is the team's own, and nothing of it is pushed.
+fn movable(arguments: &Value) -> Option<Movable> {
+    pull_in(arguments).ok()?.map(Movable::Pull)
 }
 
 fn prepare(task: &Brief) -> Move {
@@ -120,6 +130,10 @@ impl Body for Agent {
         let does =
             "Runs an agent in a worktree, and gives its text and the files that it has changed";
         About { name: "agent", does, keys, needs: &[Requirement::Repo] }
+    }
+
+    fn movable(&self, arguments: &Value) -> Option<Movable> {
+        movable(arguments)
     }
 
     fn begin(&self, task: &Brief) -> Move {
@@ -186,6 +200,10 @@ impl Body for Script {
             }
             _ => Ok(()),
         }
+    }
+
+    fn movable(&self, arguments: &Value) -> Option<Movable> {
+        movable(arguments)
     }
 
     fn begin(&self, task: &Brief) -> Move {

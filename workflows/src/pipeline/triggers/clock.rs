@@ -72,7 +72,10 @@ impl<'a> Schedule<'a> {
         let runs = times.into_iter().take(count).rev().flat_map(|time| {
             repos.iter().filter_map(move |repo| {
                 let key = format!("{}/{}", time.0, repo.map_or("", |repo| &repo.name));
-                self.armed.fire(&key, json!({ "time": time.to_string() }), *repo, None, policy)
+                let event = json!({ "time": time.to_string() });
+                let mut firing = self.armed.fire(&key, event, *repo, None, policy)?;
+                firing.start.occurred_at = Some(time);
+                Some(firing)
             })
         });
         (runs.collect(), latest)

@@ -37,6 +37,8 @@ pub struct Fact {
     pub key: String,
     /// The workflow that brought it about, whose depth it takes on.
     pub caused_by: Option<WorkflowId>,
+    /// See [`Start::occurred_at`](crate::Start::occurred_at).
+    pub occurred_at: Option<Timestamp>,
     repo: Option<Repo>,
     event: Value,
     depth: u32,
@@ -125,6 +127,7 @@ impl Fact {
             kind,
             key: format!("{}/{which}", kind.name()),
             caused_by: None,
+            occurred_at: None,
             repo,
             event,
             depth: 0,
@@ -170,6 +173,7 @@ impl Fact {
         });
         let mut fact = Self::new(kind, &view.id.to_string(), view.repo.clone(), event);
         fact.comes_of(view);
+        fact.occurred_at = Some(view.id.time());
         fact
     }
 
@@ -199,6 +203,7 @@ impl Fact {
             let mut firing =
                 armed.fire(&self.key, self.event.clone(), self.repo.as_ref(), channel, policy)?;
             firing.start.lineage.depth = self.depth;
+            firing.start.occurred_at = self.occurred_at;
             Some(firing)
         };
         policy

@@ -1,7 +1,7 @@
 //! Spend, slots and crashes during long work.
 
+use tollgate_events::Money;
 use tollgate_events::run::{Estimate, EstimateReason, Usage};
-use tollgate_events::{Money, Spent};
 
 use super::*;
 use crate::Progress;
@@ -29,12 +29,6 @@ fn is_estimated(model: &str, usd: u64, reason: EstimateReason) -> Step {
         estimate: Some(Estimate { cost: Money(usd * 1_000_000), reason }),
     };
     all([reports("implement", Progress::Spent(usage)), reports("implement", Progress::Calling)])
-}
-
-fn others_spent(account: &'static str, usd: u64) -> Step {
-    setting(move |story| {
-        story.ledger = [(account.into(), Spent { money: Money(usd * 1_000_000), tokens: 0 })].into()
-    })
 }
 
 #[test]

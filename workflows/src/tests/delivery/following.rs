@@ -245,3 +245,26 @@ fn a_secret_from_outside_reaches_neither_the_state_nor_the_agent() {
     .when(all([polled(state(Fate::Open, &[])), says(APPROVER, KEY)]));
     assert!(!format!("{:?}", story.run).contains(KEY));
 }
+
+#[test]
+fn following_goes_on_when_the_credential_is_taken_again() {
+    given([open(), after_hours(1), meets_outage("poll", FaultKind::Permanent)])
+        .then_asks("failure/poll", 1)
+        .when(is_ready("github"))
+        .when(done("poll", Output::PullState(state(Fate::Merged, &[]))))
+        .when(removed())
+        .then_rests(Status::Completed);
+}
+
+#[test]
+fn a_run_whose_issue_has_been_delivered_again_ends_without_its_claim() {
+    let fails_its_checks =
+        |commit| all([worked("repair", commit, &[SOURCE]), checked(commit, false)]);
+    let no_repairs = setting(|story| story.policy.delivery.repair_rounds = 0);
+    let story = given([open(), no_repairs, polled(state(Fate::Open, &["review/1"]))])
+        .when(all([synced("c1", false), fails_its_checks("c2"), checked("base", true)]))
+        .then_asks("stuck", 1)
+        .when(all([after_hours(1_000), rival_holds("issue/acme/shop/7", true)]))
+        .when(done("poll", Output::PullState(state(Fate::Closed, &[]))));
+    story.then_holds_its_claim(false).when(removed()).then_rests(Status::Completed);
+}

@@ -43,15 +43,40 @@ fn a_ref_that_has_moved_needs_a_new_approval() {
             .then_runs(&[])
             .when(approve(2))
             .when(pinned("c2"));
-    let Effect::Forge(_, ForgeCall::Dispatch { workflow, git_ref, inputs }) =
-        story.job("dispatch/0").effect
-    else {
-        panic!()
-    };
+    let Dispatch { workflow, git_ref, commit, inputs } = story.dispatch("dispatch/0");
     assert_eq!(
-        json!([workflow, git_ref, inputs]),
-        json!(["ios.yml", "main", { "flavor": "prod" }])
+        json!([workflow, git_ref, commit, inputs]),
+        json!(["ios.yml", "main", "c2", { "flavor": "prod" }])
     );
+}
+
+#[test]
+fn only_an_approver_retries_a_build_and_only_for_the_approved_commit() {
+    let not_entitled = || Refusal::NotEntitled { who: "a listed approver".into() };
+    let story = dispatching(both()[..1].into())
+        .when(fails("dispatch/0", FaultKind::Unknown))
+        .then_shows("Waiting for an approver")
+        .when(retry(REQUESTER))
+        .then_refused(not_entitled())
+        .when(choose(REQUESTER, "failure/dispatch/0", 1, "retry"))
+        .then_refused(not_entitled())
+        .when(retry(APPROVER));
+    assert_eq!(story.dispatch("dispatch/0").commit.unwrap(), "c1");
+    let mut story = story
+        .when(done("dispatch/0", Output::RefMoved { commit: "c2".into() }))
+        .then_tells("main has a new commit");
+    story.sequel().when(pinned("c2")).then_asks("errand", 1).then_shows("`c2`").then_runs(&[]);
+}
+
+#[test]
+fn after_a_restore_an_approver_is_asked_before_a_dispatch() {
+    given([offered(building(both()[..1].into()), When::Now), pinned("c1"), restored()])
+        .when(all([approve(1), pinned("c1")]))
+        .then_runs(&[])
+        .then_is(Status::Failed)
+        .then_shows("restored from a backup")
+        .when(retry(APPROVER))
+        .then_runs(&["dispatch/0"]);
 }
 
 #[test]
@@ -59,6 +84,10 @@ fn a_ref_that_does_not_exist_gets_no_card() {
     given([offered(building(both()), When::Now)])
         .when(given_up("pin", FaultKind::Permanent))
         .then_tells(CAUSE)
+        .then_rests(Status::Completed);
+    given([offered(building(both()), When::Now)])
+        .when(done("pin", Output::Absent))
+        .then_tells("has no branch or tag")
         .then_rests(Status::Completed);
 }
 
@@ -119,7 +148,7 @@ fn an_unknown_dispatch_is_repeated_only_on_a_retry_and_then_has_its_own_day() {
         .when(after_hours(1_000))
         .then_runs(&[])
         .then_sits_in("errands/C1/0")
-        .when(retry(REQUESTER))
+        .when(retry(APPROVER))
         .when(started("dispatch/0"))
         .when(after_hours(1))
         .when(started("follow/0"));
@@ -129,7 +158,7 @@ fn an_unknown_dispatch_is_repeated_only_on_a_retry_and_then_has_its_own_day() {
 fn seeking(builds: Vec<Build>) -> Story {
     dispatching(builds)
         .when(fails("dispatch/0", FaultKind::Interrupted))
-        .when(choose(REQUESTER, "failure/dispatch/0", 1, "follow"))
+        .when(choose(APPROVER, "failure/dispatch/0", 1, "follow"))
         .then_runs(&["dispatch/1", "seek/0"])
 }
 

@@ -1,5 +1,6 @@
 //! Pipelines: their vocabulary here, and the rules of one subject in each file.
 
+mod approvals;
 mod checking;
 mod failures;
 mod flow;

@@ -118,8 +118,8 @@ fn no_other_run_can_start_between_a_cancel_and_its_stop_label() {
 }
 
 #[test]
-fn a_comment_that_a_cancel_has_cut_off_is_only_looked_for() {
-    let story = given([ruled("no_action"), cancel(OPERATOR), after_hours(1)]);
+fn a_comment_that_is_cut_off_after_a_cancel_is_only_looked_for() {
+    let story = given([ruled("no_action"), cancel(OPERATOR), cut_off("comment/2")]);
     assert_eq!(story.job("comment/2").mode, Mode::FindOnly);
     story
         .when(done("comment/2", Output::Absent))

@@ -1,0 +1,138 @@
+//! A workflow that cannot be replayed, or whose turns keep going wrong, is set aside so that all
+//! others go on. It can be tried again, or cancelled.
+
+use tollgate_events::log::{Append, Marks};
+use tollgate_events::run::{Person, Realm, RunEvent, Status};
+use tollgate_events::{Cause, Family, Record, Source};
+use tollgate_workflows::{Input, Refusal};
+
+use super::Session;
+use crate::Rejection;
+use crate::engine::unreadable;
+use crate::journal::Write;
+use crate::workflow_actor::Taken;
+
+/// How many turns of one topic may go wrong in a row before the workflow is set aside.
+const MAX_STRIKES: u32 = 3;
+
+/// Strikes are counted for each, since turns that work come between those that do not: a poll whose
+/// result cannot be stored is started again each time.
+pub(super) fn topic(input: Option<&Input>) -> String {
+    match input {
+        Some(Input::Report(report)) => format!("result of {}", report.key),
+        Some(Input::Progress { key, .. }) => format!("progress of {key}"),
+        Some(Input::Wake) | None => "waking".into(),
+        Some(_) => "input".into(),
+    }
+}
+
+impl Session {
+    pub(super) async fn strike(&mut self, cause: &str) -> Rejection {
+        self.state = None;
+        let strikes = self.strikes.entry(self.topic.clone()).or_default();
+        *strikes += 1;
+        if *strikes < MAX_STRIKES {
+            tracing::error!("A turn was thrown away: {cause}");
+            self.shared.backlog.notify_one();
+            let problem = format!("That did not work: {cause}.");
+            return Refusal::Invalid { field: None, problem }.into();
+        }
+        self.put_aside(cause).await
+    }
+
+    /// A workflow that is set aside must not keep a person from starting another. It is
+    /// marked as having work, so that every start of Tollgate tries it again and reports it.
+    pub(super) async fn put_aside(&mut self, cause: &str) -> Rejection {
+        let log = self.shared.journal.log();
+        if matches!(log.recipient(&self.forced_cancel_key()), Ok(Some(_))) {
+            return Refusal::Ended(Status::Cancelled).into();
+        }
+        let rejection = Rejection::SetAside { workflow: self.workflow, cause: cause.into() };
+        tracing::error!("{rejection}");
+        self.shared.set_aside().insert(self.workflow, rejection.clone());
+        if let Ok(Some((seq, before))) = log.head(self.workflow) {
+            let marks =
+                Marks { claims: Vec::new(), has_work: true, deadline: None, ..before.clone() };
+            if marks != before {
+                let _ = self.remark(seq, marks).await;
+            }
+        }
+        rejection
+    }
+
+    /// Gives it another try. Returns whether it was set aside.
+    pub(super) fn take_back(&mut self) -> bool {
+        let was_aside = self.shared.set_aside().remove(&self.workflow).is_some();
+        if was_aside {
+            self.strikes.clear();
+        }
+        was_aside
+    }
+
+    /// By the workflow's own rules if they can be run. If not, nobody can tell who is entitled, so
+    /// only the operator or a parent ends it.
+    pub(super) async fn cancel(
+        &mut self,
+        input: Input,
+        delivery: Option<String>,
+    ) -> Result<Taken, Rejection> {
+        let (source, aside) = (input.source(), self.shared.set_aside().remove(&self.workflow));
+        let before = self.strikes.clone();
+        let taken = self.take(Some(input), delivery).await;
+        let is_broken = matches!(taken, Err(Rejection::SetAside { .. }))
+            || (aside.is_some() && taken.is_err() && self.strikes != before);
+        match (source, aside) {
+            (Source::Person(by), _) if is_broken && by.realm != Realm::Chat => {
+                return self.force_cancel(by).await;
+            }
+            (_, Some(aside)) if taken.is_err() => {
+                self.shared.set_aside().insert(self.workflow, aside);
+            }
+            (_, Some(_)) => self.strikes.clear(),
+            (_, None) => {}
+        }
+        taken
+    }
+
+    /// Appends its ending without asking its rules, which therefore clean nothing up.
+    async fn force_cancel(&mut self, by: Person) -> Result<Taken, Rejection> {
+        let (workflow, log) = (self.workflow, self.shared.journal.log());
+        let (seq, marks) =
+            log.head(workflow).map_err(unreadable)?.ok_or(Refusal::NoSuchWorkflow)?;
+        let readable = log.readable_history(workflow).map_err(unreadable)?;
+        let events = readable.iter().flat_map(|record| &record.events);
+        let title = events.rev().find_map(|stored| match RunEvent::decode(stored) {
+            Ok(Some(RunEvent::Progressed { title, .. })) => Some(title),
+            _ => None,
+        });
+        let (title, step) = (title.unwrap_or_default(), "set aside".into());
+        let events = [
+            RunEvent::Cancelled { by: by.clone() },
+            RunEvent::Progressed { title, step, status: Status::Cancelled },
+        ];
+        let record = Record {
+            workflow,
+            kind: readable.first().map(|record| record.kind.clone()).unwrap_or_default(),
+            seq: seq.next(),
+            at: self.shared.clock.now(),
+            cause: Cause { source: Source::Person(by), delivery: Some(self.forced_cancel_key()) },
+            events: events.iter().map(Family::encode).collect(),
+            attachments: Vec::new(),
+        };
+        let marks = Marks { charges: marks.charges, ..Marks::default() };
+        let append = Append { record, marks, attachments: Vec::new() };
+        let verdict = self.shared.journal.write(Write::Append(Box::new(append))).await?;
+        verdict.map_err(|it| Refusal::Invalid {
+            field: None,
+            problem: format!("That did not work: {it}."),
+        })?;
+        self.shared.set_aside().remove(&workflow);
+        self.state = None;
+        self.strikes.clear();
+        Ok(Taken::Now)
+    }
+
+    fn forced_cancel_key(&self) -> String {
+        format!("cancel/{}", self.workflow)
+    }
+}

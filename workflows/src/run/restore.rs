@@ -1,0 +1,53 @@
+//! After a restore from an older copy, the log does not show all that a workflow has done.
+//!
+//! So such a workflow looks for each thing before it creates it, asks a person before each step that
+//! must not run twice, and shows its cards again.
+
+use std::time::Duration;
+
+use tollgate_events::Timestamp;
+use tollgate_events::run::{Class, Fault, FaultKind, RunEvent};
+
+use super::turn::Turn;
+use crate::Workflow;
+
+/// Triage does not know when an issue asked for its run.
+const USUAL_AGE: Duration = Duration::from_hours(7 * 24);
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Restore {
+    pub(super) at: Timestamp,
+    pub(super) since: Timestamp,
+}
+
+impl<W: Workflow> Turn<'_, W> {
+    /// For its first turn. A workflow that the restore has lost may have had the same cause.
+    pub(super) fn mind_lost_twin(&mut self, occurred_at: Option<Timestamp>) {
+        let usual = || Timestamp(0) + self.moment.now.since(Timestamp(0) + USUAL_AGE);
+        if let Some(since) = occurred_at.or_else(|| self.live.workflow.is_unattended().then(usual))
+            && let Some(at) = self.moment.restored_at.filter(|at| since < *at)
+        {
+            self.emit(RunEvent::Restored { at, since });
+        }
+    }
+
+    pub(super) fn mind_restore(&mut self) {
+        let shared = &self.live.shared;
+        let known = shared.restore.map_or(shared.started_at, |restore| restore.at);
+        if let Some(at) = self.moment.restored_at.filter(|at| known < *at)
+            && (shared.ending.is_none() || !self.live.owed().is_empty())
+        {
+            let since = shared.restore.map_or(shared.started_at, |restore| restore.since);
+            self.emit(RunEvent::Restored { at, since });
+        }
+    }
+
+    /// In place of a first attempt that has just been started.
+    pub(super) fn ask_if_run_before_restore(&mut self, key: &str, attempt: u32, class: Class) {
+        if class == Class::Once && self.live.shared.restore.is_some() {
+            let message = "Tollgate was restored from a backup that is older than this step.";
+            let fault = Fault { kind: FaultKind::Unknown, message: message.into() };
+            self.ask_before_repeating(key, attempt, &fault);
+        }
+    }
+}
