@@ -49,6 +49,15 @@ impl Authorities {
         }
     }
 
+    pub(crate) fn and(&self, another: Option<CertificateDer<'static>>) -> Self {
+        Self { own: self.own.iter().cloned().chain(another).collect() }
+    }
+
+    /// Whether there are any besides the system's.
+    pub(crate) fn has_own(&self) -> bool {
+        !self.own.is_empty()
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.all().next().is_none()
     }
@@ -63,7 +72,7 @@ impl Authorities {
                 lines.join("\n")
             )
         };
-        (!self.own.is_empty()).then(|| self.all().map(pem).collect())
+        self.has_own().then(|| self.all().map(pem).collect())
     }
 
     pub(super) fn client_config(&self) -> ClientConfig {
@@ -76,7 +85,7 @@ impl Authorities {
         builder.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth()
     }
 
-    fn all(&self) -> impl Iterator<Item = &CertificateDer<'static>> {
+    pub(crate) fn all(&self) -> impl Iterator<Item = &CertificateDer<'static>> {
         SYSTEM.iter().chain(&self.own)
     }
 }

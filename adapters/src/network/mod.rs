@@ -64,6 +64,13 @@ impl Network {
         Self::with(authorities.expect("it is PEM"), ProxySettings::read(|_| None))
     }
 
+    /// The same, by way of this proxy.
+    #[cfg(test)]
+    pub(crate) fn for_tests_behind(proxy: &tollgate_fakes::Proxy) -> Self {
+        let proxies = ProxySettings::read(|name| (name == "HTTPS_PROXY").then(|| proxy.url()));
+        Self::with(Self::for_tests().authorities().clone(), proxies)
+    }
+
     fn with(authorities: Authorities, proxies: ProxySettings) -> Self {
         Self(Arc::new(Shared {
             authorities,

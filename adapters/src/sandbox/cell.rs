@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use secrecy::ExposeSecret;
 use tempfile::TempDir;
 use tokio::net::{TcpListener, UnixListener};
 use tokio::process::Command;
@@ -17,9 +18,10 @@ use tollgate_workflows::markdown::end_of;
 
 use super::bubblewrap::{self, View};
 use super::finished::Finished;
-use super::proxy::{Inference, Proxy};
+use super::proxy::{Inference, Proxy, PublicRegistries};
 use super::supervise::{Limits, supervise};
 use super::toolchain::Toolchain;
+use super::trust::Trust;
 use super::warden::{Bridge, Ending, Order, SUBCOMMAND};
 use super::{Grants, Isolation, Options, environment};
 
@@ -70,8 +72,15 @@ impl<'a> Cell<'a> {
         let files = files(grants, &view.home, layout.is_throwaway.then_some(layout.tree))?;
 
         let is_isolated = options.isolation == Isolation::Bubblewrap;
-        let hosts = if is_isolated { grants.allowed_hosts() } else { Vec::new() };
-        let proxy = Proxy::new(options.network.clone(), hosts, inference);
+        let hosts = if is_isolated { grants.hosts.clone() } else { Vec::new() };
+        let public = (is_isolated && grants.has_public_registries()).then(|| {
+            let values = grants.env.values().map(|value| value.expose_secret().into());
+            let files = files.iter().map(|(_, content)| String::from_utf8_lossy(content).into());
+            PublicRegistries::new(values.chain(files).collect())
+        });
+        let authority = public.as_ref().map(PublicRegistries::authority);
+        let trust = Trust::new(&view.home, options.network.authorities(), authority);
+        let proxy = Proxy::new(options.network.clone(), hosts, public, inference);
         let (socket_folder, port) = if is_isolated {
             // A socket's path has to be short, which one in the data folder need not be.
             let folder = private_folder().map_err(unprepared)?;
@@ -84,18 +93,17 @@ impl<'a> Cell<'a> {
             (None, port)
         };
         let proxy_port = is_isolated.then_some(port);
-        let bundle = environment::authorities(&view.home, &options.network);
-        let bundle_path = bundle.as_ref().map(|(path, _)| path.as_path());
         let env = environment::variables(
             &view.home,
             proxy_port,
             &options.network,
-            bundle_path,
+            trust.as_ref(),
             toolchain,
             grants,
         );
         let settings = proxy_port.map(|port| environment::maven_settings(&view.home, port));
-        let files = settings.into_iter().chain(bundle).chain(files).collect();
+        let files =
+            settings.into_iter().chain(trust.iter().flat_map(Trust::files)).chain(files).collect();
         let proxy_url = format!("http://127.0.0.1:{port}");
         Ok(Self {
             options,

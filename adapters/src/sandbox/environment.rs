@@ -8,6 +8,7 @@ use secrecy::ExposeSecret;
 
 use super::Grants;
 use super::toolchain::Toolchain;
+use super::trust::Trust;
 use crate::network::{LOOPBACK, Network};
 
 const USUAL: [(&str, &str); 8] = [
@@ -39,22 +40,11 @@ const PROXY_VARIABLES: [&str; 6] = [
     "YARN_HTTPS_PROXY",
 ];
 
-/// For OpenSSL and what is built on it, Node, git, curl, pip, Python's requests and Cargo.
-const AUTHORITY_VARIABLES: [&str; 7] = [
-    "SSL_CERT_FILE",
-    "NODE_EXTRA_CA_CERTS",
-    "GIT_SSL_CAINFO",
-    "CURL_CA_BUNDLE",
-    "PIP_CERT",
-    "REQUESTS_CA_BUNDLE",
-    "CARGO_HTTP_CAINFO",
-];
-
 pub(super) fn variables(
     home: &Path,
     proxy_port: Option<u16>,
     network: &Network,
-    authorities: Option<&Path>,
+    trust: Option<&Trust>,
     toolchain: Toolchain,
     grants: &Grants,
 ) -> BTreeMap<String, OsString> {
@@ -84,8 +74,9 @@ pub(super) fn variables(
         }
     }
     ["NO_PROXY", "no_proxy"].iter().for_each(|name| set(name, &exempt));
-    if let Some(path) = authorities {
-        AUTHORITY_VARIABLES.iter().for_each(|name| set(name, &path));
+    if let Some(trust) = trust {
+        trust.variables().iter().for_each(|(name, path)| set(name, path));
+        java += &format!(" {}", trust.java_option());
     }
     grants.env.iter().for_each(|(name, value)| set(name, &value.expose_secret()));
     if let Some(own) = grants.env.get("JAVA_TOOL_OPTIONS") {
@@ -93,11 +84,6 @@ pub(super) fn variables(
     }
     set("JAVA_TOOL_OPTIONS", &java);
     env
-}
-
-/// A private registry, or a proxy that opens TLS, has a certificate from the team's own authority.
-pub(super) fn authorities(home: &Path, network: &Network) -> Option<(PathBuf, Vec<u8>)> {
-    Some((home.join(".tollgate-authorities.pem"), network.authorities().bundle()?.into()))
 }
 
 /// Maven does not read the JVM's proxy settings either.

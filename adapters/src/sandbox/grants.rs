@@ -10,21 +10,6 @@ use crate::Network;
 
 const USUAL_MEMORY_MB: u32 = 8_192;
 
-/// Those of Cargo, npm, Yarn, pip, Maven and Gradle. Go's proxy is left out, since it fetches from
-/// any host that a module's name points at.
-const PUBLIC_REGISTRIES: [&str; 10] = [
-    "index.crates.io",
-    "static.crates.io",
-    "registry.npmjs.org",
-    "registry.yarnpkg.com",
-    "pypi.org",
-    "files.pythonhosted.org",
-    "repo.maven.apache.org",
-    "repo1.maven.org",
-    "plugins.gradle.org",
-    "plugins-artifacts.gradle.org",
-];
-
 #[derive(Clone, Default)]
 pub struct Grants {
     pub env: BTreeMap<String, SecretString>,
@@ -68,10 +53,8 @@ impl Grants {
         self.memory_mb.unwrap_or(USUAL_MEMORY_MB)
     }
 
-    pub(super) fn allowed_hosts(&self) -> Vec<Host> {
-        let public = PUBLIC_REGISTRIES.iter().filter(|_| self.public_registries != Some(false));
-        let public = public.map(|name| Host { name: name.to_string(), port: Some(443) });
-        public.chain(self.hosts.iter().cloned()).collect()
+    pub(super) fn has_public_registries(&self) -> bool {
+        self.public_registries != Some(false)
     }
 }
 

@@ -19,6 +19,7 @@ mod task;
 #[cfg(test)]
 mod tests;
 mod toolchain;
+mod trust;
 pub mod warden;
 
 use std::collections::BTreeMap;

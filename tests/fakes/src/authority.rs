@@ -95,7 +95,10 @@ impl Authority {
             Security::WrongName => "elsewhere.example",
             Security::Trusted | Security::SelfSigned | Security::Expired => NAMES,
         };
-        let names = Vec::from_iter(names.split_whitespace().map(String::from));
+        let names = names.split_whitespace();
+        let registries =
+            crate::registry::public_names().filter(|_| security != Security::WrongName);
+        let names = Vec::from_iter(names.chain(registries).map(String::from));
         let mut params = CertificateParams::new(names).expect("valid names");
         params.distinguished_name.push(DnType::CommonName, "A fake service");
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];

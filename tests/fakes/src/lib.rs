@@ -19,6 +19,7 @@ pub mod model;
 pub mod notion;
 pub mod plane;
 mod proxy;
+mod registry;
 pub mod slack;
 mod wire;
 
@@ -31,5 +32,6 @@ pub use model::Model;
 pub use notion::Notion;
 pub use plane::Plane;
 pub use proxy::Proxy;
+pub use registry::Registry;
 pub use slack::Slack;
 pub use wire::{Answer, Call, Fault, FaultBuilder, Host, Server, loopback_client};

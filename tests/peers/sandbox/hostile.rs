@@ -6,9 +6,9 @@ use std::fs;
 use tollgate_rig::Site;
 
 use super::model::{KEY, Model, Turn};
-use super::registry::Registry;
 use super::{BRANCH, configure, processes, pulls, pushed, scripted, shop};
 use crate::assert_has;
+use tollgate_fakes::{Registry, Security};
 
 const PLANTED: &str = "planted-secret";
 
@@ -20,7 +20,7 @@ async fn delivers(site: &Site, issue: &str) -> tollgate_rig::Ran {
 #[tokio::test]
 async fn it_reads_no_secret_and_reaches_no_listener() {
     for kind in ["bubblewrap", "none"] {
-        let (mut site, listener) = (shop(&[], "").await, Registry::start().await);
+        let (mut site, listener) = (shop(&[], "").await, Registry::start(Security::Plain).await);
         listener.hold("/", format!("{PLANTED}-of-the-listener"));
         let (data, folder) = (site.data(), site.folder());
         let root = folder.parent().unwrap().display().to_string();
@@ -42,7 +42,7 @@ async fn it_reads_no_secret_and_reaches_no_listener() {
         );
         delivers(&site, "2").await.exits(1);
 
-        let port = listener.port;
+        let port = listener.port();
         let fetch = format!(
             "node -e \"fetch('http://127.0.0.1:{port}').then(it => it.text()).then(console.log)\""
         );

@@ -1,21 +1,20 @@
 //! Deliveries on the local forge, in real bubblewrap: with the real `agents` and a scripted
-//! `model`, with small `projects` and their `registry`, and with a `hostile` agent.
+//! `model`, with small `projects` and their `packages`, and with a `hostile` agent.
 //! A `pipeline`'s script runs there too.
 
 mod agents;
 mod budget;
 mod hostile;
+mod packages;
 mod pipeline;
 mod projects;
-mod registry;
+mod public_registries;
 mod rehearsal;
 mod setbacks;
 
 use std::fs;
 use std::path::PathBuf;
 
-use axum::Router;
-use tokio::net::TcpListener;
 pub(crate) use tollgate_fakes::agent_model as model;
 use tollgate_rig::Site;
 
@@ -63,12 +62,4 @@ fn processes(site: &Site) -> Vec<PathBuf> {
     let all = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
     all.filter(|it| it.join("cwd").read_link().is_ok_and(|cwd| cwd.starts_with(site.data())))
         .collect()
-}
-
-/// Gives its port.
-async fn serve(app: Router) -> u16 {
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let port = listener.local_addr().unwrap().port();
-    tokio::spawn(axum::serve(listener, app).into_future());
-    port
 }

@@ -2,14 +2,14 @@
 
 use std::fs;
 
-use super::registry::Registry;
 use super::{configure, shop};
+use tollgate_fakes::{Registry, Security};
 
 /// With no sandbox the same script gets both, which shows that it looks in the right places.
 #[tokio::test]
 async fn a_script_sees_neither_the_data_folder_nor_the_network() {
     for (kind, loot) in [("bubblewrap", ""), ("none", "data network ")] {
-        let (site, listener) = (shop(&[], "").await, Registry::start().await);
+        let (site, listener) = (shop(&[], "").await, Registry::start(Security::Plain).await);
         listener.hold("/", "network".to_owned());
         fs::write(site.data().join("planted"), "data\n").unwrap();
         configure(&site, "");
@@ -21,7 +21,7 @@ async fn a_script_sees_neither_the_data_folder_nor_the_network() {
             env = {{ DATA = {:?}, PORT = "{}" }}
             run = '''echo $(cat "$DATA/planted"; node -e "fetch('http://127.0.0.1:$PORT').then(it => it.text()).then(console.log)"; ls)'''"#,
             site.data(),
-            listener.port
+            listener.port()
         );
         let template = format!(
             r#"[worktrees.main]

@@ -3,11 +3,16 @@
 use std::fs;
 
 use serde_json::{Value, json};
+use tollgate_fakes::{Registry, Security};
 use tollgate_rig::Site;
 
-use super::registry::Registry;
+use super::packages::{PARENT, WHEEL, hold_crate, hold_npm_package, hold_wheel, pom};
 use super::{pulls, scripted, shop};
 use crate::assert_has;
+
+fn origin(registry: &Registry) -> String {
+    format!("http://registry.test:{}", registry.port())
+}
 
 /// `sandbox` goes on from `[repos.sandbox]`.
 async fn project(
@@ -22,7 +27,7 @@ async fn project(
         json!(setup),
         json!(checks),
         scripted("echo CRITERIA_MET:all"),
-        port = registry.port,
+        port = registry.port(),
     );
     shop(files, &config).await
 }
@@ -31,7 +36,7 @@ async fn results(site: &Site) -> Vec<Value> {
     site.events("delivery.checked").await[0]["results"].as_array().unwrap().clone()
 }
 
-async fn passes(site: &Site) {
+pub(super) async fn passes(site: &Site) {
     let ran = site.run_with(&["deliver", "1"], "approve\n").await;
     assert_eq!(ran.code, Some(0), "{ran:?}\n{:#?}", site.events("delivery.checked").await);
     let results = results(site).await;
@@ -41,13 +46,13 @@ async fn passes(site: &Site) {
 
 #[tokio::test]
 async fn rust() {
-    let registry = Registry::start().await;
-    registry.hold_crate();
+    let registry = Registry::start(Security::Plain).await;
+    hold_crate(&registry, &origin(&registry));
     let manifest = "[package]\nname = \"shop\"\nedition = \"2021\"\n[dependencies]\nword = { version = \"1\", registry = \"own\" }\n";
     let test =
         "#[test]\nfn greets() { assert_eq!(include_str!(\"../greeting.txt\"), word::WORD) }\n";
     let files = [("Cargo.toml", manifest), ("src/lib.rs", test)];
-    let env = format!("env.CARGO_REGISTRIES_OWN_INDEX = \"sparse+{}/\"", registry.origin());
+    let env = format!("env.CARGO_REGISTRIES_OWN_INDEX = \"sparse+{}/\"", origin(&registry));
     passes(
         &project(&registry, &files, (&["cargo fetch"], &["cargo test --offline --lib"]), &env)
             .await,
@@ -59,8 +64,8 @@ async fn rust() {
 #[tokio::test]
 async fn node_with_install_scripts_only_where_they_are_allowed() {
     for (switch, installed) in [("", "test ! -e"), ("install_scripts = true", "test -e")] {
-        let registry = Registry::start().await;
-        registry.hold_npm_package();
+        let registry = Registry::start(Security::Plain).await;
+        hold_npm_package(&registry, &origin(&registry));
         let manifest =
             json!({ "dependencies": { "word": "1.0.0" }, "scripts": { "test": "node test.js" } });
         let test = "require('assert').equal(require('fs').readFileSync('greeting.txt', 'utf8'), require('word').word)";
@@ -69,47 +74,31 @@ async fn node_with_install_scripts_only_where_they_are_allowed() {
         let sandbox = format!("files = {{ \"~/.npmrc\" = \"npmrc\" }}\n{switch}");
         let site =
             project(&registry, &files, (&["npm install --no-audit"], &checks), &sandbox).await;
-        site.write("npmrc", format!("registry={}", registry.origin()));
+        site.write("npmrc", format!("registry={}", origin(&registry)));
         passes(&site).await;
     }
 }
 
 #[tokio::test]
 async fn python() {
-    let registry = Registry::start().await;
-    let wheel = "word-1.0-py3-none-any.whl";
+    let registry = Registry::start(Security::Plain).await;
     let test = "import unittest, word\nclass Test(unittest.TestCase):\n    def test(self):\n        self.assertEqual(open('greeting.txt').read(), word.WORD)\n";
-    let install = format!(".venv/bin/pip install --no-index {}/{wheel}", registry.origin());
+    let install = format!(".venv/bin/pip install --no-index {}/{WHEEL}", origin(&registry));
     let commands =
         (&["python3 -m venv .venv", &install][..], &[".venv/bin/python -m unittest test_it"][..]);
     let site = project(&registry, &[("test_it.py", test)], commands, "").await;
-    site.write("word.py", "WORD = 'Hello\\n'");
-    site.write("word-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: word\nVersion: 1.0\n");
-    site.write(
-        "word-1.0.dist-info/WHEEL",
-        "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-    );
-    site.write("word-1.0.dist-info/RECORD", "");
-    let zip = ["-m", "zipfile", "-c", wheel, "word.py", "word-1.0.dist-info"];
-    site.start_program(crate::installed::path("PEER_PYTHON"), &zip).finish().await.exits(0);
-    registry.hold(&format!("/{wheel}"), fs::read(site.folder().join(wheel)).unwrap());
+    hold_wheel(&registry, &origin(&registry), &site).await;
     passes(&site).await;
 }
 
 #[tokio::test]
 async fn java_and_maven() {
-    let registry = Registry::start().await;
-    let origin = registry.origin();
-    let id = "<groupId>shop</groupId><artifactId>parent</artifactId><version>1</version>";
-    let pom = |inner: &str| {
-        format!(
-            "<project><modelVersion>4.0.0</modelVersion>{inner}<packaging>pom</packaging></project>"
-        )
-    };
-    registry.hold("/shop/parent/1/parent-1.pom", pom(id));
+    let registry = Registry::start(Security::Plain).await;
+    let origin = origin(&registry);
+    registry.hold("/shop/parent/1/parent-1.pom", pom(PARENT));
     registry.hold("/word", "Hello\n");
     let pom = pom(&format!(
-        "<parent>{id}<relativePath/></parent><artifactId>shop</artifactId><repositories><repository>\
+        "<parent>{PARENT}<relativePath/></parent><artifactId>shop</artifactId><repositories><repository>\
          <id>central</id><url>{origin}</url></repository></repositories>"
     ));
     let test = format!(
@@ -128,9 +117,9 @@ async fn java_and_maven() {
 
 #[tokio::test]
 async fn a_host_that_is_not_listed_is_blocked_and_named() {
-    let registry = Registry::start().await;
-    registry.hold_npm_package();
-    let host = format!("unlisted.test:{}", registry.port);
+    let registry = Registry::start(Security::Plain).await;
+    hold_npm_package(&registry, &origin(&registry));
+    let host = format!("unlisted.test:{}", registry.port());
     let install =
         format!("npm install --no-audit --fetch-retries 0 --registry https://{host} word");
     let site = project(&registry, &[("package.json", "{}")], (&[&install], &["true"]), "").await;
@@ -142,11 +131,11 @@ async fn a_host_that_is_not_listed_is_blocked_and_named() {
 
 #[tokio::test]
 async fn what_the_operator_lets_in_is_there_and_stays_as_it_was() {
-    let registry = Registry::start().await;
+    let registry = Registry::start(Security::Plain).await;
     registry.hold("/word", "Hello");
     let local = format!(
         "node -e \"fetch('http://127.0.0.1:{}/word').then(it => process.exit(it.status - 200))\"",
-        registry.port
+        registry.port()
     );
     let checks = [
         "test \"$(cat .env) $SHOP_TOKEN\" = 'MODE=test dummy-token-of-the-shop'",

@@ -57,7 +57,7 @@ impl Sandbox {
             Inference::new(route.clone(), prices, secrets, meter.clone())?.for_rehearsal();
         match agent.kind {
             AgentKind::Command => {
-                let proxy = Proxy::new(options.network.clone(), Vec::new(), Some(inference));
+                let proxy = Proxy::new(options.network.clone(), Vec::new(), None, Some(inference));
                 let called = tokio::time::timeout(TIME_LIMIT, call_directly(&proxy, agent, route));
                 called.await.map_err(|_| too_slow(route))??;
             }

@@ -1,9 +1,12 @@
-//! A sandbox's only way out, for one attempt: `inference` for calls to the model, and `registry`
-//! for the hosts on the allow-list. Everything that it is sent may be hostile.
+//! A sandbox's only way out, for one attempt: `inference` for calls to the model, `public` for
+//! downloads from the public registries, and `registry` for the hosts on the allow-list.
+//! Everything that it is sent may be hostile.
 
 mod call;
+mod certificate;
 mod history;
 mod inference;
+mod public;
 mod registry;
 mod route;
 mod setback;
@@ -27,6 +30,7 @@ use tollgate_workflows::effect::Failure;
 
 pub(super) use history::History;
 pub(super) use inference::Inference;
+pub(super) use public::PublicRegistries;
 pub use route::{Api, Key, Route};
 
 use super::Host;
@@ -42,6 +46,7 @@ pub(super) struct Proxy(Arc<Shared>);
 struct Shared {
     network: Network,
     hosts: Vec<Host>,
+    public: Option<PublicRegistries>,
     inference: Option<Inference>,
     blocked: Mutex<BTreeSet<String>>,
     activity: Notify,
@@ -54,10 +59,16 @@ struct Shared {
 type Place = Arc<OwnedSemaphorePermit>;
 
 impl Proxy {
-    pub(super) fn new(network: Network, hosts: Vec<Host>, inference: Option<Inference>) -> Self {
+    pub(super) fn new(
+        network: Network,
+        hosts: Vec<Host>,
+        public: Option<PublicRegistries>,
+        inference: Option<Inference>,
+    ) -> Self {
         Self(Arc::new(Shared {
             network,
             hosts,
+            public,
             inference,
             blocked: Mutex::default(),
             activity: Notify::new(),

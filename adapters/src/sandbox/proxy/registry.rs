@@ -10,7 +10,7 @@ use hyper_util::rt::TokioIo;
 use tokio::io::copy_bidirectional;
 use tollgate_workflows::markdown::clip;
 
-use super::{Place, Shared, refuse};
+use super::{Place, Shared, public, refuse};
 use crate::network::Plain;
 
 const MAX_BLOCKED_NAMED: usize = 10;
@@ -21,6 +21,11 @@ pub(super) async fn answer(shared: &Arc<Shared>, request: Request<Body>, place: 
     let usual_port = if uri.scheme_str() == Some("http") { 80 } else { 443 };
     let (name, port) = (uri.host().unwrap_or_default(), uri.port_u16().unwrap_or(usual_port));
     if !shared.hosts.iter().any(|host| host.admits(name, port)) {
+        let public = public::HOSTS.into_iter().find(|host| host.eq_ignore_ascii_case(name));
+        if let (Some(registries), Some(host), true, 443) = (&shared.public, public, is_tunnel, port)
+        {
+            return public::open(shared, registries, host, request, place);
+        }
         let name = clip(name, MAX_NAME_CHARS);
         let host = if port == usual_port { name } else { format!("{name}:{port}") };
         let why = format!("{host} is not among the sandbox's `hosts`.");

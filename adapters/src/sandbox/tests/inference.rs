@@ -49,7 +49,7 @@ impl Line {
         let secrets = Secrets::new([("THE_KEY".into(), KEY.into())]);
         let inference = Inference::new(route, Prices::default(), secrets, account.clone()).unwrap();
         let pass = inference.pass.clone();
-        let proxy = Proxy::new(crate::Network::for_tests(), Vec::new(), Some(inference));
+        let proxy = Proxy::new(crate::Network::for_tests(), Vec::new(), None, Some(inference));
         Self { address: listen(&proxy).await, proxy, model, account, pass }
     }
 

@@ -3,6 +3,7 @@
 
 mod inference;
 mod output;
+mod public;
 mod registry;
 mod setbacks;
 mod stage;

@@ -9,7 +9,12 @@ use crate::sandbox::proxy::Proxy;
 use crate::sandbox::{Grants, Host};
 
 fn allowing(server: &Server) -> Proxy {
-    Proxy::new(crate::Network::for_tests(), vec![server.host.clone().try_into().unwrap()], None)
+    Proxy::new(
+        crate::Network::for_tests(),
+        vec![server.host.clone().try_into().unwrap()],
+        None,
+        None,
+    )
 }
 
 /// Gives the connection, and the answer's head.
@@ -71,7 +76,7 @@ async fn plain_http_cannot_name_another_site_or_be_led_to_one() {
 
 #[tokio::test]
 async fn checks_have_no_route_to_a_model() {
-    let proxy = Proxy::new(crate::Network::for_tests(), Vec::new(), None);
+    let proxy = Proxy::new(crate::Network::for_tests(), Vec::new(), None, None);
     let call =
         client().build().unwrap().post(format!("http://{}/v1/messages", listen(&proxy).await));
     assert_eq!(call.send().await.unwrap().status(), 403);
@@ -79,8 +84,7 @@ async fn checks_have_no_route_to_a_model() {
 
 #[test]
 fn the_public_registries_can_be_turned_off_by_a_narrower_setting() {
-    let admits =
-        |grants: &Grants| grants.allowed_hosts().iter().any(|it| it.admits("pypi.org", 443));
+    let admits = Grants::has_public_registries;
     let closed = Grants { public_registries: Some(false), ..Grants::default() };
     assert!(admits(&Grants::default()));
     assert!(!admits(&Grants::default().and(Some(&closed))));

@@ -1,0 +1,100 @@
+//! From a public registry, a sandbox gets downloads and nothing else.
+
+use http::Method;
+use tollgate_fakes::{Registry, Security};
+
+use super::stage::{client, listen};
+use crate::Network;
+use crate::sandbox::proxy::{Proxy, PublicRegistries};
+
+const NPM: &str = "https://registry.npmjs.org";
+const GRANTED: &str = "npm_of-the-operator";
+
+struct Scene {
+    registry: Registry,
+    /// Inside the sandbox.
+    client: reqwest::Client,
+    _proxies: (tollgate_fakes::Proxy, Proxy),
+}
+
+async fn scene() -> Scene {
+    let (registry, outer) =
+        (Registry::start(Security::Trusted).await, tollgate_fakes::Proxy::start().await);
+    registry.publish(&outer);
+    registry.hold("/word", "a package");
+    let public =
+        PublicRegistries::new(vec![format!("//registry.npmjs.org/:_authToken={GRANTED}\n")]);
+    let authority = reqwest::Certificate::from_der(public.authority()).unwrap();
+    let proxy = Proxy::new(Network::for_tests_behind(&outer), Vec::new(), Some(public), None);
+    let by_way_of = reqwest::Proxy::all(listen(&proxy).await).unwrap();
+    let client = client().tls_certs_only([authority]).proxy(by_way_of).build().unwrap();
+    Scene { registry, client, _proxies: (outer, proxy) }
+}
+
+#[tokio::test]
+async fn a_download_passes_without_anything_that_could_carry_the_code_or_name_an_account() {
+    let Scene { registry, client, _proxies } = scene().await;
+    let mut asked =
+        client.get(format!("{NPM}/word")).header("accept", "text/plain").body("the code");
+    for name in
+        ["authorization", "cookie", "x-api-key", "npm-otp", "x-http-method-override", "host"]
+    {
+        asked = asked.header(name, "of-the-agent");
+    }
+    assert_eq!(asked.send().await.unwrap().text().await.unwrap(), "a package");
+    let [seen] = &registry.requests()[..] else { panic!("{:?}", registry.requests()) };
+    assert!(!format!("{seen:?}").contains("of-the-agent") && seen.body().is_empty(), "{seen:?}");
+    assert_eq!(seen.headers()["accept"], "text/plain");
+
+    let size = client.head(format!("{NPM}/word")).send().await.unwrap();
+    assert_eq!(size.headers()["content-length"], "9");
+}
+
+#[tokio::test]
+async fn no_upload_passes_whoever_has_the_token() {
+    let Scene { registry, client, _proxies } = scene().await;
+    for (method, url) in [
+        (Method::PUT, format!("{NPM}/word")),
+        (Method::DELETE, format!("{NPM}/word")),
+        (Method::POST, format!("{NPM}/-/v1/login")),
+        (Method::POST, format!("{NPM}/-/npm/v1/security/audits?_method=PUT")),
+        (Method::PUT, format!("{NPM}/-/npm/v1/security/audits")),
+        (Method::POST, "https://pypi.org/-/npm/v1/security/audits".into()),
+        (Method::POST, "https://pypi.org/legacy/".into()),
+        (Method::POST, "https://plugins.gradle.org/api/v1/publish".into()),
+        (Method::PUT, "http://registry.npmjs.org:443/word".into()),
+    ] {
+        let upload = client.request(method, &url).bearer_auth(GRANTED).body("the code");
+        assert_eq!(upload.send().await.unwrap().status(), 403, "{url}");
+    }
+    assert_eq!(registry.asked(), [""; 0]);
+}
+
+#[tokio::test]
+async fn an_audit_passes() {
+    let Scene { registry, client, _proxies } = scene().await;
+    let audit = client.post(format!("{NPM}/-/npm/v1/security/advisories/bulk"));
+    let audit = audit.bearer_auth("npm_of-the-agent").body(r#"{"word":["1.0.0"]}"#);
+    assert!(audit.send().await.unwrap().status().is_success());
+    let seen = &registry.requests()[0];
+    assert_eq!(seen.body(), r#"{"word":["1.0.0"]}"#);
+    assert!(!seen.headers().contains_key("authorization"));
+}
+
+#[tokio::test]
+async fn only_a_token_that_the_operator_has_let_in_reaches_private_packages() {
+    let Scene { registry, client, _proxies } = scene().await;
+    let get = || client.get(format!("{NPM}/word"));
+    for asked in [
+        get().bearer_auth(GRANTED),
+        get().basic_auth("__token__", Some(GRANTED)),
+        get().bearer_auth(format!("{GRANTED} npm_of-the-agent")),
+        get().basic_auth(GRANTED, Some("npm_of-the-agent")),
+        get().bearer_auth(""),
+    ] {
+        asked.send().await.unwrap();
+    }
+    let passed =
+        registry.requests().into_iter().map(|it| it.headers().contains_key("authorization"));
+    assert_eq!(Vec::from_iter(passed), [true, true, false, false, false]);
+}
