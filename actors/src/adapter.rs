@@ -43,7 +43,7 @@ pub trait Meter: Send + Sync {
     /// Returns once it is in the log.
     async fn spent(&self, usage: Usage);
 
-    /// For an attempt that is one call, just before it is sent. `estimate` is charged if no answer
+    /// To call just before a paid call is sent. `estimate` is charged if no answer
     /// comes: after a time-out, a Cancel or a crash. After a failure, the call must not be sent.
     async fn sending(&self, _estimate: Usage) -> Result<(), Failure> {
         Ok(())

@@ -147,7 +147,9 @@ impl Engine {
     ) -> Result<Receipt, Rejection> {
         let room = Some(self.inputs.clone().try_acquire_owned().map_err(|_| Rejection::Busy)?);
         let (target, input) = route(arrival);
-        self.check_room(target == Target::New)?;
+        if !input.is_cancel() {
+            self.check_room(target == Target::New)?;
+        }
         let workflow = match target {
             Target::New => Some(self.new_id(&input, delivery.as_deref())),
             Target::Workflow(workflow) => Some(workflow),
@@ -155,6 +157,9 @@ impl Engine {
             Target::Addressee(address) => self.log().addressee(&address).map_err(unreadable)?,
         };
         let workflow = workflow.ok_or(Refusal::NoSuchWorkflow)?;
+        if input.is_cancel() {
+            self.shared.journal.admit_cancel(workflow)?;
+        }
         let request = |reply| Request::Input { input, delivery, room, reply };
         Ok(match ask(&self.registry, workflow, request).await? {
             Taken::Now => Receipt { workflow, repeated: false },
@@ -177,7 +182,9 @@ impl Engine {
         read: impl FnOnce(&dyn Instance) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Rejection> {
         // The actor may be waiting for room to write, and would not answer.
-        self.check_room(false)?;
+        if !self.shared.journal.has_admitted_cancel(workflow) {
+            self.check_room(false)?;
+        }
         let room = self.inputs.clone().try_acquire_owned().map_err(|_| Rejection::Busy)?;
         let read = move |instance: &dyn Instance| {
             let _room = room;

@@ -1,10 +1,12 @@
 //! Group commit: writes queue up while the disk syncs, and then share the next sync.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{sleep, timeout};
+use tollgate_events::WorkflowId;
 use tollgate_events::log::{Append, Cursor, Log, LogError, Remark, Verdict, Writer};
 
 use crate::{Disk, Rejection, Room};
@@ -26,11 +28,31 @@ pub(crate) enum Write {
 
 type Entry = (Write, oneshot::Sender<Verdict>);
 
+/// The workflows that someone has cancelled on a full disk. They may write, since removing their
+/// files is often what makes room.
+#[derive(Clone, Default)]
+struct Cancelled(Arc<Mutex<BTreeSet<WorkflowId>>>);
+
+impl Cancelled {
+    fn all(&self) -> MutexGuard<'_, BTreeSet<WorkflowId>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn may_write(&self, write: &Write) -> bool {
+        match write {
+            Write::Append(append) => self.all().contains(&append.record.workflow),
+            Write::Remark(remark) => self.all().contains(&remark.workflow),
+            Write::Cursor(_) => false,
+        }
+    }
+}
+
 /// The way into the log. Its queue holds at most one write for each workflow in memory.
 pub struct Journal {
     queue: mpsc::UnboundedSender<Entry>,
     log: Log,
     disk: Arc<dyn Disk>,
+    cancelled: Cancelled,
 }
 
 /// The other end, which blocks on the disk and so needs a thread of its own.
@@ -38,14 +60,21 @@ pub struct JournalTask {
     queue: mpsc::UnboundedReceiver<Entry>,
     writer: Writer,
     disk: Arc<dyn Disk>,
+    cancelled: Cancelled,
 }
 
 impl Journal {
     pub fn new(writer: Writer, disk: Arc<dyn Disk>) -> (Self, JournalTask) {
         let (sender, queue) = mpsc::unbounded_channel();
+        let cancelled = Cancelled::default();
         (
-            Self { queue: sender, log: writer.log(), disk: disk.clone() },
-            JournalTask { queue, writer, disk },
+            Self {
+                queue: sender,
+                log: writer.log(),
+                disk: disk.clone(),
+                cancelled: cancelled.clone(),
+            },
+            JournalTask { queue, writer, disk, cancelled },
         )
     }
 
@@ -55,6 +84,19 @@ impl Journal {
 
     pub(crate) fn room(&self) -> Room {
         self.disk.room()
+    }
+
+    /// Lets this workflow write even if the disk is full, unless nothing at all can be written.
+    pub(crate) fn admit_cancel(&self, workflow: WorkflowId) -> Result<(), Rejection> {
+        if self.room() == Room::None {
+            self.disk.make_room_for_cancel().then_some(()).ok_or(Rejection::DiskFull)?;
+            self.cancelled.all().insert(workflow);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn has_admitted_cancel(&self, workflow: WorkflowId) -> bool {
+        self.cancelled.all().contains(&workflow)
     }
 
     pub(crate) fn has_writer(&self) -> bool {
@@ -76,21 +118,34 @@ impl JournalTask {
         let mut group = Vec::new();
         while self.next_group(&mut group).await? > 0 {
             while self.disk.room() == Room::None {
-                sleep(ROOM_POLL).await;
-            }
-            let (mut appends, mut remarks) = <((Vec<_>, Vec<_>), (Vec<_>, Vec<_>))>::default();
-            let mut cursors = <(Vec<_>, Vec<_>)>::default();
-            for (write, reply) in group.drain(..) {
-                match write {
-                    Write::Append(append) => appends.extend([(*append, reply)]),
-                    Write::Remark(remark) => remarks.extend([(remark, reply)]),
-                    Write::Cursor(cursor) => cursors.extend([(cursor, reply)]),
+                group.extend(std::iter::from_fn(|| self.queue.try_recv().ok()));
+                let is_urgent = |(write, _): &Entry| self.cancelled.may_write(write);
+                if group.iter().any(is_urgent) && self.disk.make_room_for_cancel() {
+                    let urgent = Vec::from_iter(group.extract_if(.., |entry| is_urgent(entry)));
+                    self.write(urgent)?;
+                } else {
+                    sleep(ROOM_POLL).await;
                 }
             }
-            answer(self.writer.commit(&appends.0)?, appends.1);
-            answer(self.writer.remark(&remarks.0)?, remarks.1);
-            answer(self.writer.set_cursors(&cursors.0)?, cursors.1);
+            self.cancelled.all().clear();
+            self.write(group.drain(..))?;
         }
+        Ok(())
+    }
+
+    fn write(&mut self, group: impl IntoIterator<Item = Entry>) -> Result<(), LogError> {
+        let (mut appends, mut remarks) = <((Vec<_>, Vec<_>), (Vec<_>, Vec<_>))>::default();
+        let mut cursors = <(Vec<_>, Vec<_>)>::default();
+        for (write, reply) in group {
+            match write {
+                Write::Append(append) => appends.extend([(*append, reply)]),
+                Write::Remark(remark) => remarks.extend([(remark, reply)]),
+                Write::Cursor(cursor) => cursors.extend([(cursor, reply)]),
+            }
+        }
+        answer(self.writer.commit(&appends.0)?, appends.1);
+        answer(self.writer.remark(&remarks.0)?, remarks.1);
+        answer(self.writer.set_cursors(&cursors.0)?, cursors.1);
         Ok(())
     }
 

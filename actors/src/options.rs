@@ -30,6 +30,12 @@ pub trait Clock: Send + Sync {
 /// The disk that holds the log. It is asked before every input and every sync.
 pub trait Disk: Send + Sync {
     fn room(&self) -> Room;
+
+    /// For when there is no room: frees what is kept back for a Cancel, and says whether a few
+    /// records can be written now.
+    fn make_room_for_cancel(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,7 +43,7 @@ pub enum Room {
     Plenty,
     /// No new workflow is taken, so that those under way can finish.
     Low,
-    /// No input is taken, and nothing is written.
+    /// No input but Cancel is taken, and nothing else is written.
     None,
 }
 

@@ -11,6 +11,8 @@ use crate::config::Config;
 
 /// sled cannot open a log on a disk with no room at all. This much is kept back for it.
 const BALLAST_BYTES: u64 = 8 << 20;
+/// Whatever has filled the disk may take the ballast's room too. This much is freed only for a Cancel.
+const RESERVE_BYTES: u64 = 4 << 20;
 const PAUSE_BELOW_BYTES: u64 = 16 << 20;
 const WATCH_EVERY: Duration = Duration::from_millis(500);
 
@@ -65,14 +67,8 @@ impl Space {
         loop {
             self.shed_ballast_if_full();
             let room = self.room();
-            let is_whole = fs::metadata(self.ballast()).is_ok_and(|it| it.len() == BALLAST_BYTES);
-            if !is_whole && self.free_bytes() >= PAUSE_BELOW_BYTES + 2 * BALLAST_BYTES {
-                let path = self.ballast();
-                let fill = move || {
-                    io::copy(&mut io::repeat(1).take(BALLAST_BYTES), &mut File::create(path)?)
-                };
-                let _ = tokio::task::spawn_blocking(fill).await;
-            }
+            self.keep_back(self.reserve(), RESERVE_BYTES).await;
+            self.keep_back(self.ballast(), BALLAST_BYTES).await;
             if std::mem::replace(&mut before, room) != room {
                 match self.check() {
                     Ok(()) => tracing::info!("The disk has room again"),
@@ -81,6 +77,18 @@ impl Space {
             }
             tokio::time::sleep(WATCH_EVERY).await;
         }
+    }
+
+    async fn keep_back(&self, path: PathBuf, bytes: u64) {
+        let is_whole = fs::metadata(&path).is_ok_and(|it| it.len() == bytes);
+        if !is_whole && self.free_bytes() >= PAUSE_BELOW_BYTES + 2 * BALLAST_BYTES {
+            let fill = move || io::copy(&mut io::repeat(1).take(bytes), &mut File::create(path)?);
+            let _ = tokio::task::spawn_blocking(fill).await;
+        }
+    }
+
+    fn reserve(&self) -> PathBuf {
+        self.folder.join("reserve")
     }
 
     fn ballast(&self) -> PathBuf {
@@ -101,5 +109,10 @@ impl Disk for Space {
             free if free < self.min_free_bytes => Room::Low,
             _ => Room::Plenty,
         }
+    }
+
+    fn make_room_for_cancel(&self) -> bool {
+        let has_room = || self.free_bytes() >= RESERVE_BYTES / 2;
+        has_room() || fs::remove_file(self.reserve()).is_ok() && has_room()
     }
 }

@@ -22,6 +22,7 @@ mod pipeline_forge;
 mod pipeline_intake;
 mod pipeline_workshop;
 mod pipelines;
+mod promises;
 mod random_kills;
 mod readiness;
 mod recorded;

@@ -14,6 +14,14 @@ async fn killed_at_random_under_load_nothing_is_lost_or_doubled() {
         .map_or(10, |kills| kills.parse().expect("TOLLGATE_KILLS is a number"));
     let mut world = crowd::world().await;
     let mut serving = world.serving.take().unwrap();
+    // An edit can land after its process has been killed, and after the edit of the next process.
+    world
+        .slack
+        .on("chat.update")
+        .containing("Working")
+        .always()
+        .act_late(Duration::from_millis(500));
+    world.reconfigure("lookup_delay = \"200ms\"", "lookup_delay = \"600ms\"");
     let crowd = Crowd::gather(&world).await;
     let killer = async {
         for kill in 1..=kills {

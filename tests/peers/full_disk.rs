@@ -182,3 +182,21 @@ async fn a_ballast_that_was_cut_short_is_made_whole() {
     world.serve().await;
     disk.ballast_becomes(Some(BALLAST)).await;
 }
+
+#[tokio::test]
+async fn cancel_works_when_not_a_byte_is_free() {
+    let (world, disk) = served().await;
+    let (card, other) = (world.draft_for(REQUESTER).await, world.draft_for(BYSTANDER).await);
+    let others_id = world.site.latest_id().await;
+    world.site.rests().await;
+    disk.fill_up();
+    disk.ballast_becomes(None).await;
+    disk.fill_up();
+
+    world.slack.click(REQUESTER, &card, "cancel").await;
+    world.message("Cancelled by").await;
+    world.slack.click(BYSTANDER, &other, "accept").await;
+    world.whisper(BYSTANDER, "nearly full").await;
+    world.site.run(&["cancel", &others_id]).await.exits(0).shows("Cancelled");
+    world.site.statuses_become(&["cancelled", "cancelled"]).await;
+}

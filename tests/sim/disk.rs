@@ -45,14 +45,12 @@ impl Store for Life {
             || world.fault("failed append that did not land", 0.002)
         {
             world.lose_unsynced();
-            world.has_lost_writer = world.life == self.number;
             return Err(failed());
         }
         world.undo.clear();
         if world.crashes("crash after an append", 0.008)
             || world.fault("failed append that landed", 0.002)
         {
-            world.has_lost_writer = world.life == self.number;
             return Err(failed());
         }
         Ok(())
@@ -89,6 +87,11 @@ impl Disk for Life {
             1..10 => Room::None,
             _ => Room::Low,
         }
+    }
+
+    fn make_room_for_cancel(&self) -> bool {
+        self.world().count("cancel on a full disk");
+        true
     }
 }
 

@@ -91,11 +91,11 @@ impl Life {
                 if !meter.may_call().await {
                     return Err(Failure::unknown("No call is allowed.")).into();
                 }
-                meter.spent(usage()).await;
-                // An agent's call is charged when it ends, so one that outlives the log is not.
-                if let Some(mut world) = self.reach().filter(|world| !world.has_lost_writer) {
-                    world.charge(job);
+                if let Err(failure) = meter.sending(usage()).await {
+                    return Err(failure).into();
                 }
+                self.reach().iter_mut().for_each(|world| world.charge(job));
+                meter.spent(usage()).await;
             }
         }
         let result = self

@@ -41,8 +41,6 @@ pub(crate) struct World {
     pub(crate) stored: BTreeMap<Vec<u8>, Vec<u8>>,
     /// What takes the store back to its last sync.
     pub(crate) undo: Batch,
-    /// An append has failed, so this process stores nothing more.
-    pub(crate) has_lost_writer: bool,
     pub(crate) full_until: Instant,
     pub(crate) troubles: BTreeMap<Port, (Trouble, Instant)>,
     /// The store is an older copy, and the next process has to be told.
@@ -83,7 +81,6 @@ impl World {
             died: Arc::default(),
             stored: BTreeMap::new(),
             undo: Batch::new(),
-            has_lost_writer: false,
             full_until: began,
             troubles: BTreeMap::new(),
             is_being_restored: false,
@@ -133,7 +130,6 @@ impl World {
 
     pub(crate) fn kill(&mut self) {
         self.life += 1;
-        self.has_lost_writer = false;
         self.lose_unsynced();
         self.died.notify_waiters();
     }

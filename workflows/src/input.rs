@@ -144,7 +144,7 @@ pub enum Progress {
     Running,
     /// It is about to make a paid call, and is stopped if the budget is used up.
     Calling,
-    /// It sends its one paid call, which costs about this if no answer comes.
+    /// It sends a paid call, which costs about this if no answer comes.
     Sending(Usage),
     Spent(Usage),
 }

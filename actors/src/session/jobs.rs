@@ -9,7 +9,7 @@ use actix::{Addr, WeakAddr};
 use tokio::task::AbortHandle;
 use tollgate_events::WorkflowId;
 use tollgate_events::run::Class;
-use tollgate_workflows::effect::{Failure, Job};
+use tollgate_workflows::effect::{Effect, Failure, Job, WorkflowsCall};
 use tollgate_workflows::{Instance, Report};
 use tracing::Instrument;
 
@@ -96,6 +96,13 @@ impl Jobs {
 
     fn spawn(&self, instance: &dyn Instance, shared: &Shared, key: String, attempt: u32) -> Task {
         let job = instance.job(&key, &shared.policy);
+        // A child is cancelled with its parent, also on a full disk. Without room it waits for some.
+        if let Some(Effect::Workflows(WorkflowsCall::Send(to, input))) =
+            job.as_ref().map(|it| &it.effect)
+            && input.is_cancel()
+        {
+            let _ = shared.journal.admit_cancel(*to);
+        }
         let hold_if =
             |is: fn(&Job) -> bool| job.as_ref().is_some_and(is).then(|| shared.unsettled.hold());
         let _unsettled = hold_if(|job| job.class != Class::Repeatable);

@@ -10,7 +10,7 @@ use tollgate_workflows::effect::{
 };
 
 use super::indexes::Indexes;
-use super::items::Item;
+use super::items::{Item, among};
 use super::{Forge, history, reading};
 
 pub(crate) struct ForgeAdapter<F> {
@@ -61,8 +61,16 @@ impl<F: Forge> Adapter for ForgeAdapter<F> {
                 let listing = forge.list(repo, query).await;
                 listing.map(|it| data(Vec::from_iter(it.items.into_iter().map(Item::in_brief))))
             }
-            ForgeCall::Label { on, add, remove } => {
-                forge.label(repo, *on, add, remove).await.map(done)
+            ForgeCall::Label { on, add, remove, unless } => {
+                let label = async {
+                    let has = match unless.is_empty() {
+                        true => Vec::new(),
+                        false => forge.issue(repo, on.number()).await?.labels,
+                    };
+                    let is_held_back = unless.iter().any(|label| among(&has, label));
+                    forge.label(repo, *on, if is_held_back { &[] } else { add }, remove).await
+                };
+                label.await.map(done)
             }
             ForgeCall::Dispatch(dispatch) => {
                 let Dispatch { workflow, git_ref, inputs, .. } = &**dispatch;

@@ -85,7 +85,7 @@ impl Prices {
     }
 
     /// For a call of which only the request is known.
-    pub(super) fn unanswered(&self, model: &str, request_bytes: usize, max_output: u32) -> Usage {
+    pub(crate) fn unanswered(&self, model: &str, request_bytes: usize, max_output: u32) -> Usage {
         let tokens = Tokens::from_sizes(request_bytes, ASSUMED_BYTES.1);
         let (output, estimated) =
             (tokens.output.min(max_output.into()), Some(EstimateReason::CutOff));

@@ -109,3 +109,26 @@ async fn doctor_and_the_config_name_what_is_wrong() {
         room.reconfigure(new, old);
     }
 }
+
+#[tokio::test]
+async fn only_an_approver_retries_a_build_and_a_new_commit_gets_a_new_card() {
+    let room = room("").await;
+    room.slack.set_usergroup("S0LEADS", &[]);
+    let lost = tollgate_fakes::Answer::gateway_error(502);
+    room.github.on("POST /dispatches").answer(lost);
+    room.mention(REQUESTER, "build android").await;
+    room.approve("Build android").await;
+    let failure = room.slack.wait_card("retry").await;
+    room.site.commit(&[("late.txt", "")]).await;
+    room.site.git(&["push", "-q", "../remote.git", "develop"]).await;
+    room.slack.click(REQUESTER, &failure, "retry").await;
+    room.whisper(REQUESTER, "Only a listed approver").await;
+    room.site.run(&["retry", "--all"]).await.exits(1).says("may have taken effect");
+
+    room.slack.click(APPROVER, &failure, "retry").await;
+    let late = room.site.git(&["rev-parse", "HEAD"]).await;
+    room.card(late.trim()).await;
+    assert!(room.repo.runs().is_empty());
+    room.approve(late.trim()).await;
+    room.runs(1).await;
+}

@@ -140,3 +140,16 @@ async fn where_labels_displace_each_other_our_stop_label_is_the_last() {
     let issue = desk.labelled(number, NEEDS_HUMAN).await;
     assert_eq!(headlines(&issue)[2..], ["the issue has changed", "merged, and left to check"]);
 }
+
+#[tokio::test]
+async fn where_labels_displace_each_other_a_stop_label_that_a_person_has_just_set_stays() {
+    let desk = desk(Kind::GitLab, "").await;
+    desk.forge.gitlab().0.set_premium();
+    let comment = desk.forge.gitlab().0.on("POST /notes").act_then_hold();
+    let number = desk.report("no_action").await;
+    comment.arrived().await;
+    desk.forge.writer().label(number, NEEDS_HUMAN);
+    comment.release();
+    desk.ends(1).await;
+    desk.labelled(number, NEEDS_HUMAN).await;
+}

@@ -219,7 +219,7 @@ impl World {
                 let has_ci = self.forge().issue(number).has_ci;
                 Output::Data(json!(Vec::from_iter(has_ci.then_some("It runs on every push."))))
             }
-            ForgeCall::Label { on: Topic::Issue(number), add, remove } => {
+            ForgeCall::Label { on: Topic::Issue(number), add, remove, .. } => {
                 self.label(run, *number, add, remove);
                 Output::Done
             }

@@ -206,6 +206,8 @@ pub enum ForgeCall {
         on: Topic,
         add: Vec<String>,
         remove: Vec<String>,
+        /// Nothing is added to an issue that has one of these.
+        unless: Vec<String>,
     },
     /// Never repeated. Gives a [`CiRun`] in [`Output::Data`], or [`Output::RefMoved`].
     Dispatch(Approved<Dispatch>),

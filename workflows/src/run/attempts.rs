@@ -115,7 +115,10 @@ impl<W: Workflow> Turn<'_, W> {
     }
 
     pub(super) fn drop_work(&mut self, key: String) {
-        self.charge_unanswered_call(&key);
+        // An agent's proxy outlives the attempt, and reports what a call that it cuts off has cost.
+        if self.live.shared.work.get(&key).is_some_and(|work| !work.has_slot) {
+            self.charge_unanswered_call(&key);
+        }
         self.withdraw_failure_of(&key);
         self.emit(RunEvent::WorkDropped { key });
     }

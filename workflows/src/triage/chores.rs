@@ -1,6 +1,7 @@
 //! What a run writes to the issue and the tracker, one thing after another, and the ways it ends.
 
 use serde_json::json;
+use tollgate_events::forge::ForgeKind;
 use tollgate_events::run::Fault;
 use tollgate_events::triage::{Chore, TriageEvent as Event};
 
@@ -53,7 +54,15 @@ impl Triage {
         };
         Some(match self.chores.get(place_in(key)?)?.clone() {
             Chore::Comment(body) => self.on_forge(ForgeCall::Comment { on, body }),
-            Chore::Label { add, remove } => self.on_forge(ForgeCall::Label { on, add, remove }),
+            Chore::Label { add, remove } => {
+                // On GitLab, a label such as `ai::done` can replace a stop label that a person has set.
+                let settings = self.settings(context);
+                let may_replace = self.repo.forge == ForgeKind::Gitlab
+                    && add.iter().any(|label| !settings.is_stop_label(label));
+                let stays = |label: &&String| may_replace && !remove.contains(label);
+                let unless = settings.stop_labels().into_iter().filter(stays).cloned().collect();
+                self.on_forge(ForgeCall::Label { on, add, remove, unless })
+            }
             Chore::Todo { project, note } => {
                 track(project, Wish::Todo { title: short_title(issue), note })
             }

@@ -61,6 +61,12 @@ pub(super) async fn answer(shared: Arc<Shared>, request: Request<Body>) -> Respo
         let _ = shared.halt.set(Failure::permanent("The agent was stopped at the budget's cap."));
         return refuse(StatusCode::PAYMENT_REQUIRED, "The run has been stopped.");
     }
+    let estimate = call.tally.as_ref().map(|tally| tally.if_unanswered(&inference.prices));
+    if let Some(estimate) = estimate
+        && let Err(failure) = inference.meter.sending(estimate).await
+    {
+        return refuse(StatusCode::SERVICE_UNAVAILABLE, &failure.fault.message);
+    }
     // In a task of its own, it is counted even if the agent hangs up.
     let (respond, response) = oneshot::channel();
     tokio::spawn(call.make(shared.clone(), respond));

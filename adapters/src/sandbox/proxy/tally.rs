@@ -55,6 +55,10 @@ impl Tally {
         Self { lines: Lines::default(), object: Some(Vec::new()), counts }
     }
 
+    pub(super) fn if_unanswered(&self, prices: &Prices) -> Usage {
+        prices.unanswered(&self.counts.model, self.counts.request_bytes, u32::MAX)
+    }
+
     /// Returns whether that was the stream's last event.
     pub(super) fn feed(&mut self, bytes: &[u8]) -> bool {
         if let Some(object) = self.object.as_mut().filter(|it| it.len() < MAX_OBJECT_BYTES) {

@@ -9,6 +9,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::Value;
 
+#[derive(Clone)]
 pub(crate) struct Request {
     /// The public origin of the host that was called, for the links in its answers.
     pub(crate) origin: String,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
 
 use tokio::sync::watch;
 
@@ -14,6 +15,7 @@ pub(super) enum Effect {
     ActThenAnswer(Answer),
     ActThenHold,
     HoldThenAct,
+    ActLate(Duration),
 }
 
 struct Filter {
@@ -57,7 +59,7 @@ impl Faults {
 }
 
 /// Picks calls, by default only the next one. Nothing happens until an effect is chosen.
-#[must_use = "choose an effect: answer, act_then_answer, act_then_hold or hold_then_act"]
+#[must_use = "choose an effect: answer, act_then_answer, act_then_hold, hold_then_act or act_late"]
 pub struct FaultBuilder {
     faults: Faults,
     filter: Filter,
@@ -104,6 +106,11 @@ impl FaultBuilder {
     /// Acts only once released. If the client has gone away by then, it never acts.
     pub fn hold_then_act(self) -> Fault {
         self.inject(Effect::HoldThenAct)
+    }
+
+    /// Acts after this time, even if the client has gone away by then, as a real server does.
+    pub fn act_late(self, delay: Duration) -> Fault {
+        self.inject(Effect::ActLate(delay))
     }
 
     fn inject(self, effect: Effect) -> Fault {

@@ -140,7 +140,7 @@ impl Pipeline {
         streams.fallback(handler).layer(DefaultBodyLimit::disable())
     }
 
-    async fn serve(&self, request: &Request) -> Answer {
+    async fn serve(self: &Arc<Self>, request: &Request) -> Answer {
         let call = self.record_call(request);
         let Some((effect, fault)) = self.faults.catch(request) else {
             return self.record_answer(call, self.act(request).await);
@@ -153,6 +153,15 @@ impl Pipeline {
                 answer
             }
             Effect::ActThenHold => self.act(request).await,
+            Effect::ActLate(delay) => {
+                fault.count_hit();
+                let (pipeline, request) = (self.clone(), request.clone());
+                let acting = tokio::spawn(async move {
+                    tokio::time::sleep(delay).await;
+                    pipeline.record_answer(call, pipeline.act(&request).await)
+                });
+                return acting.await.expect("the fake does not panic");
+            }
             Effect::HoldThenAct => {
                 fault.count_hit();
                 fault.until_released().await;

@@ -187,6 +187,7 @@ impl Body for Label {
                 on: topic(task)?,
                 add: task.texts("add"),
                 remove: task.texts("remove"),
+                unless: Vec::new(),
             },
         )
     }

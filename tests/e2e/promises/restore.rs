@@ -1,0 +1,55 @@
+//! After a restore from an older copy, nothing is created twice.
+
+use rustix::process::Signal;
+use tollgate_fakes::eventually;
+use tollgate_fakes::github::Seed;
+use tollgate_fakes::slack::REQUESTER;
+use tollgate_rig::{REPO, Setup, World};
+
+use crate::delivery::equip;
+use crate::{unserved, usual};
+
+async fn back_up(world: &World) {
+    world.site.rests().await;
+    world.site.run(&["backup", "../backup"]).await.exits(0);
+}
+
+async fn restore(world: &mut World) {
+    world.site.rests().await;
+    world.stop_by(Signal::TERM).await.exits(0);
+    std::fs::remove_dir_all(world.site.data()).unwrap();
+    world.site.run(&["restore", "../backup"]).await.exits(0);
+    world.serve().await;
+}
+
+#[tokio::test]
+async fn a_draft_that_was_accepted_in_the_lost_time_finds_its_issue() {
+    let mut world = usual().await;
+    let card = world.draft_for(REQUESTER).await;
+    back_up(&world).await;
+    world.accept(REQUESTER, &card).await;
+    restore(&mut world).await;
+    let messages = world.slack.messages().len();
+    world.choose("accept").await;
+    world.site.statuses_become(&["completed"]).await;
+    world.issue().await;
+    assert_eq!(world.slack.messages().len(), messages);
+}
+
+#[tokio::test]
+async fn a_trigger_that_fires_again_finds_what_its_lost_run_has_written() {
+    let mut world = unserved(Setup::default()).await;
+    equip(&world).await;
+    let greet = "steps.start = { kind = \"trigger\", on = \"issue_created\" }\n\
+                 steps.say = { after = \"start\", body = \"comment\", issue = \"{{ event.number }}\", text = \"Hi\" }";
+    world.site.write("pipelines/greet.toml", greet);
+    world.serve().await;
+    world.serving.as_ref().unwrap().prints(&format!("Watching the issues of {REPO}")).await;
+    back_up(&world).await;
+    let first = world.repo.seed(Seed::new("In the lost time", "")).number;
+    eventually("the greeting", || world.repo.issue(first).comments.pop()).await;
+    restore(&mut world).await;
+    let second = world.repo.seed(Seed::new("Afterwards", "")).number;
+    world.site.statuses_become(&["completed", "completed"]).await;
+    assert_eq!([first, second].map(|number| world.repo.issue(number).comments.len()), [1, 1]);
+}
