@@ -39,6 +39,8 @@ family! {
         "delivery.pushed" 1 => Pushed { branch: String },
         /// The branch on the forge has commits that the worktree lacks.
         "delivery.branch_moved" 1 => BranchMoved {},
+        /// The commit that was not pushed yet cannot be used any more, so its round starts again.
+        "delivery.commit_lost" 1 => CommitLost {},
         "delivery.synced" 1 => Synced { change: Change },
         /// The agent says that it has opened this pull request itself.
         "delivery.pull_claimed" 1 => PullClaimed { number: u64 },

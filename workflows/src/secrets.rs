@@ -97,6 +97,7 @@ fn texts_of(Outcome { result, spend, evidence }: &mut Outcome) -> Vec<&mut Strin
             let glossary = site.glossary.iter_mut().map(|file| &mut file.text);
             files.chain(glossary).chain(&mut site.pull_template).collect()
         }
+        Ok(Output::CommitLost { why }) => vec![why],
         Ok(Output::Synced { change, .. }) => paths(change).collect(),
         Ok(Output::Agent(result)) => {
             let written = result.plan.iter_mut().chain(&mut result.description);

@@ -30,7 +30,7 @@ use issue_files::IssueFiles;
 use pull_files::{PullFile, PullFiles};
 use shelf::Shelf;
 
-use crate::forge::items::{Diff, Item, Listing};
+use crate::forge::items::{Diff, Item, Listing, has_marker};
 use crate::forge::{Changes, Ear, Forge, ForgeAdapter, blocking, check_glossary, readme_among};
 use crate::{Finding, Level};
 
@@ -202,7 +202,14 @@ impl Forge for LocalForge {
 
     async fn open_pull(&self, repo: &str, pull: &NewPull) -> Result<Output, Failure> {
         let (files, pull) = (self.pulls(repo).await?, pull.clone());
-        blocking(move || files.add(&pull)).await
+        // A hosted forge refuses a second pull request from one branch. Here only the marker, which
+        // is the last line, shows that a restored log has forgotten the first.
+        let marker = pull.body.lines().last().filter(|line| has_marker(line)).map(String::from);
+        blocking(move || match marker.map(|it| files.marked(&it)).transpose()?.flatten() {
+            Some(opened) => Ok(opened),
+            None => files.add(&pull),
+        })
+        .await
     }
 
     async fn opened_pull(

@@ -12,6 +12,7 @@ mod finished;
 mod grants;
 mod lines;
 mod proxy;
+mod redo;
 mod script;
 mod supervise;
 mod tail;
@@ -32,7 +33,9 @@ use futures_util::future::OptionFuture;
 use tokio_util::sync::CancellationToken;
 use tollgate_actors::{Adapter, Link, Meter};
 use tollgate_events::run::Class;
-use tollgate_workflows::effect::{Desk, Effect, Failure, Job, Outcome, Output, SandboxCall};
+use tollgate_workflows::effect::{
+    ChecksCall, Desk, Effect, Failure, Job, Outcome, Output, SandboxCall,
+};
 use tracing::Instrument;
 
 pub use agent::{Agent, AgentKind};
@@ -153,30 +156,46 @@ impl Sandbox {
 
 impl Attempt {
     async fn run(mut self, effect: Effect, workspace: Option<Workspace>) -> Outcome {
-        let mut result = match (&effect, &workspace) {
-            (Effect::Sandbox(_, SandboxCall::Agent(call)), Some(workspace)) => {
-                self.run_agent(workspace, call).await.map(Output::Agent)
-            }
-            (Effect::Sandbox(_, SandboxCall::Checks(call)), Some(workspace)) => self
-                .carry_out(Task::Checks(call.clone()), Some(workspace))
-                .await
-                .map(Output::Checks),
-            (Effect::Sandbox(_, SandboxCall::Prompt(call)), Some(workspace)) => {
-                self.run_prompt(workspace, call).await.map(Output::Data)
-            }
-            (Effect::Script(_, call), workspace) => {
-                self.run_script_step(workspace.as_ref(), call).await.map(Output::Data)
-            }
-            _ => Err(Failure::permanent("That is not work for the sandbox.")),
-        };
-        // If this fails too, the worktree's next use does it.
-        if let (Err(_), Some(workspace)) = (&result, &workspace) {
-            let _ = workspace.abandon().await;
+        let mut result = self.perform(&effect, workspace.as_ref()).await;
+        if let (Err(failure), Some(workspace)) = (&mut result, &workspace)
+            && let Some(cause) = workspace.abandon().await
+        {
+            *failure = cause;
         }
         if let Err(Failure { fault, .. }) = &mut result {
             fault.message = self.redact(&fault.message);
         }
         Outcome { result, spend: None, evidence: self.evidence }
+    }
+
+    async fn perform(
+        &mut self,
+        effect: &Effect,
+        workspace: Option<&Workspace>,
+    ) -> Result<Output, Failure> {
+        if let Some((desk, workspace)) = desk_of(effect).zip(workspace) {
+            if let Some(lost) = workspace.lost_commit(desk).await? {
+                return Ok(lost);
+            }
+            self.redo_earlier_steps(desk, workspace).await?;
+        }
+        match (effect, workspace) {
+            (Effect::Sandbox(_, SandboxCall::Agent(call)), Some(workspace)) => {
+                self.run_agent(workspace, call).await.map(Output::Agent)
+            }
+            (Effect::Sandbox(desk, SandboxCall::Checks(call)), Some(workspace)) => {
+                let commit = workspace.present_commit(desk, &call.commit)?;
+                let task = Task::Checks(ChecksCall { commit, ..call.clone() });
+                self.carry_out(task, Some(workspace)).await.map(Output::Checks)
+            }
+            (Effect::Sandbox(_, SandboxCall::Prompt(call)), Some(workspace)) => {
+                self.run_prompt(workspace, call).await.map(Output::Data)
+            }
+            (Effect::Script(_, call), workspace) => {
+                self.run_script_step(workspace, call).await.map(Output::Data)
+            }
+            _ => Err(Failure::permanent("That is not work for the sandbox.")),
+        }
     }
 
     fn redact(&self, text: &str) -> String {

@@ -15,8 +15,7 @@ impl Workspaces {
         desk: &Desk,
         paths: &[String],
     ) -> Result<Value, Failure> {
-        let places = self.places(desk);
-        let _held = places.hold().await?;
+        let (places, _held) = self.hold(desk).await?;
         let run = Run::enter(&places).await?;
         let (commit, mut lines) = (&run.state.head, BTreeMap::new());
         for path in paths.iter().filter(|path| !path.contains('\0')) {

@@ -56,7 +56,7 @@ impl Run {
             self.state.head = parent;
         } else if tree != self.store.tree_of(&self.state.head).await? {
             self.state.dated.get_or_insert_with(|| jiff::Timestamp::now().as_second());
-            self.state.head = self.commit_on(&parent, tree, message).await?;
+            self.state.head = self.marked(self.commit_on(&parent, tree, message).await?).await?;
         }
         Ok(())
     }
@@ -96,7 +96,13 @@ impl Run {
         printed(self.git_in_tree(&gone, &remove)?).await?;
         let add = ["update-index", "--add", "--replace", "-z", "--stdin"];
         printed(self.git_in_tree(&present, &add)?).await?;
-        let tree = line(self.git_in_tree(b"", &["write-tree"])?).await?;
+        let mut tree = line(self.git_in_tree(b"", &["write-tree"])?).await?;
+        let filtered = self.filtered(&tree).await?;
+        if !filtered.is_empty() {
+            self.unstage(&filtered).await?;
+            tree = line(self.git_in_tree(b"", &["write-tree"])?).await?;
+            survey.misfits.extend(filtered.into_iter().map(|path| (path, Misfit::Filtered)));
+        }
         Ok(Snapshot { tree, left_out: survey.misfits })
     }
 }

@@ -1,13 +1,14 @@
 //! What the sandbox's adapter gets of a run's files.
 
 use std::fs;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use tollgate_events::delivery::Change;
-use tollgate_workflows::effect::{Desk, Failure};
+use tollgate_workflows::effect::{BranchRecipe, Desk, Failure, Output, Recipe};
 
 use super::lock::Lock;
-use super::run::{Places, Purpose, Run};
+use super::run::{Places, Purpose, Run, State};
 use super::{Workspaces, files, notes};
 use crate::{Secrets, durable};
 
@@ -26,14 +27,25 @@ pub(crate) struct Checkout {
 }
 
 impl Workspaces {
-    /// Waits for whoever has it now.
+    /// Waits for whoever has it now, and rebuilds it if it is gone.
     pub(crate) async fn open(&self, desk: &Desk) -> Result<Workspace, Failure> {
-        self.open_at(self.places(desk)).await
+        let (places, held) = self.hold(desk).await?;
+        self.open_at(places, held).await
     }
 
-    pub(super) async fn open_at(&self, places: Places) -> Result<Workspace, Failure> {
-        let held = places.hold().await?.ok_or_else(|| places.gone())?;
-        let mut run = Run::enter(&places).await?;
+    pub(super) async fn open_at(&self, places: Places, held: Lock) -> Result<Workspace, Failure> {
+        let (objects, secrets) =
+            (places.folder.join("git/objects"), self.0.options.secrets.clone());
+        let workspace = Workspace { places, held, objects, secrets };
+        workspace.begin_use().await?;
+        Ok(workspace)
+    }
+}
+
+impl Workspace {
+    async fn begin_use(&self) -> Result<(), Failure> {
+        let (places, held) = (&self.places, &self.held);
+        let mut run = Run::enter(places).await?;
         if run.state.purpose == Purpose::ReadOnly {
             // Whoever enters next fills it anew, however this use of it ends.
             run.state.unfilled = true;
@@ -42,13 +54,49 @@ impl Workspaces {
         held.working(&places.checkouts, |folder| files::empty(folder, &[])).await?;
         held.working(&places.scratch, files::make_folder).await?;
         held.working(&places.tree, files::make_folder).await?;
-        held.working(&places.tree.join(notes::NOTES), files::make_folder).await?;
-        let (objects, secrets) = (run.store.path.join("objects"), self.0.options.secrets.clone());
-        Ok(Workspace { places, held, objects, secrets })
+        held.working(&places.tree.join(notes::NOTES), files::make_folder).await
     }
-}
 
-impl Workspace {
+    /// The answer to a call that builds on a commit which has gone with an earlier worktree.
+    pub(crate) async fn lost_commit(&self, desk: &Desk) -> Result<Option<Output>, Failure> {
+        match &desk.recipe {
+            Some(Recipe::Branch(BranchRecipe { needs: Some(_), .. })) => {
+                Run::enter(&self.places).await?.lost_commit(desk).await
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// The commit that stands for this one. They differ only for the base of a worktree that was
+    /// rebuilt after a force-push had taken that base away.
+    pub(crate) fn present_commit(&self, desk: &Desk, commit: &str) -> Result<String, Failure> {
+        match &desk.recipe {
+            Some(Recipe::Branch(recipe)) if recipe.base_commit == commit => {
+                Ok(self.state()?.base_commit)
+            }
+            _ => Ok(commit.into()),
+        }
+    }
+
+    /// Which of a pipeline's earlier steps this worktree lacks the work of, since it was rebuilt.
+    pub(crate) fn steps_to_redo(&self) -> Result<Range<usize>, Failure> {
+        Ok(self.state()?.steps_to_redo)
+    }
+
+    /// Notes that the steps up to this one are dealt with, and makes it ready for the next command.
+    pub(crate) async fn note_redone(&self, step: usize) -> Result<(), Failure> {
+        let mut run = Run::enter(&self.places).await?;
+        run.state.steps_to_redo.start = step + 1;
+        run.save().await?;
+        drop(run);
+        self.begin_use().await
+    }
+
+    fn state(&self) -> Result<State, Failure> {
+        let folder = &self.places.folder;
+        State::read(folder).map_err(files::trouble(folder))?.ok_or_else(|| self.places.gone())
+    }
+
     pub(crate) fn tree(&self) -> &Path {
         &self.places.tree
     }
@@ -99,8 +147,14 @@ impl Workspace {
     }
 
     /// Ends one that did not. A writable worktree keeps what it has, for the next attempt.
-    pub(crate) async fn abandon(&self) -> Result<(), Failure> {
-        Run::enter(&self.places).await.map(drop)
+    /// Gives the real cause of the failure, if that is the loss of the worktree.
+    pub(crate) async fn abandon(&self) -> Option<Failure> {
+        if Run::is_whole(&self.places).await == Ok(false) {
+            return Some(self.places.gone());
+        }
+        // If this fails too, the worktree's next use does it.
+        let _ = Run::enter(&self.places).await;
+        None
     }
 
     /// A file of the host's own, which lasts as long as the worktree and which no sandbox sees.

@@ -45,7 +45,8 @@ impl Workspaces {
         run.fill(WORK).await?;
         run.store.lock.working(&places.tree, move |tree| notes::replace_all(tree, &notes)).await?;
         drop(run);
-        Ok(Mirror { workspace: self.open_at(places).await?, folder })
+        let held = places.hold().await?.ok_or_else(|| places.gone())?;
+        Ok(Mirror { workspace: self.open_at(places, held).await?, folder })
     }
 }
 

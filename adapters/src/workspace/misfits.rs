@@ -30,6 +30,7 @@ pub(super) enum Misfit {
     Large,
     TooMany,
     TooMuch,
+    Filtered,
 }
 
 impl Misfit {
@@ -42,6 +43,11 @@ impl Misfit {
             Self::Large => format!("is over the limit of {} MB", MAX_FILE_BYTES >> 20),
             Self::TooMany => format!("takes the change past {MAX_NEW_FILES} new files"),
             Self::TooMuch => format!("takes the change past {} MB", MAX_TOTAL_BYTES >> 20),
+            Self::Filtered => {
+                "has a `filter` in .gitattributes, such as git-crypt or Git LFS, which \
+                               Tollgate does not apply, so it would be pushed as it is, unencrypted"
+                    .into()
+            }
         }
     }
 }

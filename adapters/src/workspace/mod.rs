@@ -3,7 +3,8 @@
 //!
 //! A run has a repository of its own, whose objects start as hard links to the cache's. Only the
 //! host writes to it. The `.git` in a tree is a throw-away that the host makes and never reads.
-//! Where a run stands is one file, replaced whole, so that any step can be done again.
+//! Where a run stands is one file, replaced whole, so that any step can be done again. A
+//! worktree that is gone is rebuilt from what the log says of it, and from the remote.
 
 mod branches;
 mod browse;
@@ -12,6 +13,7 @@ mod citations;
 mod commit;
 mod doctor;
 mod files;
+mod filters;
 mod holding;
 mod lending;
 mod lock;
@@ -19,8 +21,10 @@ mod mirror;
 mod misfits;
 mod named;
 mod notes;
+mod ownership;
 mod prepare;
 mod push;
+mod rebuild;
 mod refusals;
 mod remote;
 mod remove;
@@ -42,6 +46,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use secrecy::SecretString;
+use serde_json::json;
 use tokio::sync::{Mutex, OnceCell, OwnedMutexGuard};
 use tollgate_actors::{Adapter, Link, Meter};
 use tollgate_events::forge::{ForgeKind, Repo};
@@ -88,8 +93,6 @@ struct Shared {
     queues: Mutex<BTreeMap<String, Arc<Mutex<()>>>>,
     /// By repository, what browsing has last fetched.
     glimpses: Mutex<BTreeMap<String, browse::Glimpse>>,
-    /// The file that git takes its authorities from, once it is written.
-    authorities: OnceCell<Option<PathBuf>>,
     /// Set once the spare folders that a crash has left are gone.
     tidied: OnceCell<()>,
 }
@@ -107,7 +110,6 @@ impl Workspaces {
             variables,
             queues: Mutex::default(),
             glimpses: Mutex::default(),
-            authorities: OnceCell::new(),
             tidied: OnceCell::new(),
         }))
     }
@@ -128,7 +130,8 @@ impl Workspaces {
             WorkspaceCall::Prepare(asked) => self.prepare(desk, asked).await.map(Output::Site),
             WorkspaceCall::Push { commit, .. } => self.push(desk, commit).await,
             WorkspaceCall::Checkout { source, writable } => {
-                self.check_out(desk, source, *writable).await.map(|()| Output::Done)
+                let commit = self.check_out(desk, source, *writable).await?;
+                Ok(Output::Data(json!({ "commit": commit })))
             }
             WorkspaceCall::CountLines { paths } => {
                 self.count_lines(desk, paths).await.map(Output::Data)

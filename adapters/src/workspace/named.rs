@@ -3,39 +3,54 @@
 use std::fs;
 
 use tollgate_events::forge::{ForgeKind, Repo};
-use tollgate_workflows::effect::{Desk, Failure, Source};
+use tollgate_workflows::effect::{Desk, Failure, Recipe, Source};
 
 use super::lock::PAUSE;
 use super::prepare::{Base, check_git};
 use super::remote::Listing;
-use super::run::{Purpose, Run, STATE};
+use super::run::{Purpose, Run, State};
 use super::store::line_if_any;
 use super::{Workspaces, files};
 use crate::forge::Forge;
 
 impl Workspaces {
+    /// Gives the commit at which it has started.
     pub(super) async fn check_out(
         &self,
         desk: &Desk,
         source: &Source,
         writable: bool,
-    ) -> Result<(), Failure> {
+    ) -> Result<String, Failure> {
         let places = self.places(desk);
         fs::create_dir_all(&places.folder).map_err(files::trouble(&places.folder))?;
         // Once it exists, another step may hold it for hours, and there is no need to wait for that.
-        let is_made = || places.folder.join(STATE).exists();
+        let started_at = || State::read(&places.folder).ok().flatten().map(|it| it.base_commit);
         let made = async {
-            while !is_made() {
-                tokio::time::sleep(PAUSE).await;
+            loop {
+                match started_at() {
+                    Some(commit) => return commit,
+                    None => tokio::time::sleep(PAUSE).await,
+                }
             }
         };
         let _held = tokio::select! {
-            () = made => return Ok(()),
+            commit = made => return Ok(commit),
             held = places.hold() => held?,
         };
-        if is_made() {
-            return Ok(());
+        match started_at() {
+            Some(commit) => Ok(commit),
+            None => self.make_checkout(desk, source, writable).await,
         }
+    }
+
+    /// To call while the run's files are held. Gives the commit at which it starts.
+    pub(super) async fn make_checkout(
+        &self,
+        desk: &Desk,
+        source: &Source,
+        writable: bool,
+    ) -> Result<String, Failure> {
+        let places = self.places(desk);
         let (asked, branch) = match source {
             Source::Branch(branch) | Source::Commit { branch, .. } => {
                 (branch.as_ref(), branch.clone())
@@ -69,10 +84,17 @@ impl Workspaces {
             })?;
             (run.state.base_commit, run.state.head) = (head.clone(), head);
         }
+        if let Some(Recipe::Checkout(recipe)) = &desk.recipe {
+            if let Some(commit) = &recipe.commit {
+                run.start_at(&self.remote(&desk.repo).await?, commit).await?;
+            }
+            run.state.steps_to_redo = 0..recipe.steps.len();
+        }
         drop(queue);
         run.state.branch = branch.unwrap_or_else(|| run.state.base.clone());
         run.state.purpose = if writable { Purpose::Writable } else { Purpose::ReadOnly };
-        run.refill().await
+        run.refill().await?;
+        Ok(run.state.base_commit)
     }
 
     /// Past the cache, so that a stranger's commits reach no other run.

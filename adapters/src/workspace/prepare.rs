@@ -11,8 +11,8 @@ use tollgate_workflows::effect::{Desk, Failure, Preparation};
 
 use super::remote::{Listing, Remote};
 use super::run::{HELD, Places, Run, State};
-use super::store::{BUSY, Store, answer, printed};
-use super::{Workspaces, files, git_version};
+use super::store::{BUSY, Store, answer};
+use super::{Author, Workspaces, files, git_version};
 use crate::forge::folder_name;
 use crate::git::Git;
 
@@ -42,8 +42,8 @@ impl Workspaces {
         let places = self.places(desk);
         fs::create_dir_all(&places.folder).map_err(files::trouble(&places.folder))?;
         let _held = places.hold().await?;
-        if let Some(run) = Run::find(&places).await? {
-            return run.site(asked).await;
+        if Run::is_whole(&places).await? {
+            return Run::enter(&places).await?.site(asked).await;
         }
         check_git(&asked.branch).await?;
         let store = places.clear().await?;
@@ -51,17 +51,28 @@ impl Workspaces {
         let queue = self.queue(&desk.repo).await;
         let base = Base { asked: asked.base.as_ref(), setting: CONFIGURED };
         let (mut run, listing) = self.start(&desk.repo, base, places, store).await?;
-        run.state.wanted.clone_from(&asked.branch);
-        if let Some(account) = self.0.options.credentials.get(&desk.repo.forge) {
-            run.state.author = account.author().await?;
-        }
+        (run.state.wanted, run.state.branch) = (asked.branch.clone(), asked.branch.clone());
+        run.state.author = self.author(&desk.repo).await?;
         // Before anything is saved, so that after a failure the base is fetched again.
         let site = run.site(asked).await?;
-        run.state.branch = self.free_name(&run, &listing).await?;
+        match run.own_branch(&self.remote(&desk.repo).await?, &listing).await? {
+            Some((branch, tip)) => {
+                run.state.branch = branch;
+                run.state.rest_on(&tip);
+            }
+            None => run.state.branch = self.free_name(&run, &listing).await?,
+        }
         run.save().await?;
         drop(queue);
         run.refill().await?;
         Ok(Site { branch: run.state.branch, ..site })
+    }
+
+    pub(super) async fn author(&self, repo: &Repo) -> Result<Author, Failure> {
+        match self.0.options.credentials.get(&repo.forge) {
+            Some(account) => account.author().await,
+            None => Ok(Author::default()),
+        }
     }
 
     /// The cached clone as it is, which may be not at all.
@@ -96,8 +107,7 @@ impl Workspaces {
     ) -> Result<(Run, Listing), Failure> {
         let Cache { store: cache, remote, listing, base, default_branch, commit: base_commit } =
             self.cache(repo, base).await?;
-        let clone = store.outside(b"")?.args(["clone", "--quiet", "--bare", "--template=", "--"]);
-        printed(clone.args([&cache.path, &store.path])).await?;
+        store.clone_of(&cache).await?;
         store.write_attributes().await?;
         let state = State {
             repo: repo.name.clone(),

@@ -4,28 +4,38 @@ use tollgate_workflows::effect::{Desk, Failure, Output};
 
 use super::Workspaces;
 use super::branches::clash;
+use super::rebuild::commit_lost;
 use super::remote::{Listing, Remote};
 use super::run::{Run, State};
 
 impl Workspaces {
     pub(super) async fn push(&self, desk: &Desk, commit: &str) -> Result<Output, Failure> {
-        let places = self.places(desk);
-        let _held = places.hold().await?;
+        let (places, _held) = self.hold(desk).await?;
         let mut run = Run::enter(&places).await?;
         if commit != run.state.head {
-            return Err(Failure::permanent(format!(
-                "The worktree is no longer at {commit}, the commit that was cleared. Cancel the run, \
-                 and deliver the issue again."
-            )));
+            // A rebuilt worktree rests on the remote's branch, which may have this commit already.
+            return Ok(match run.has_pushed(commit).await? {
+                true => Output::Pushed { branch: run.state.branch },
+                false => commit_lost(),
+            });
         }
         if run.state.pushed.as_deref() != Some(commit) {
             let _queue = self.queue(&desk.repo).await;
             let remote = self.remote(&desk.repo).await?;
             let listing = remote.branches(&run.store).await?;
             if !run.has_landed(&remote, &listing).await? {
+                if let Some(why) = run.newly_filtered(&remote, &listing).await? {
+                    return Ok(Output::CommitLost { why });
+                }
                 let State { branch, pushed, .. } = &run.state;
                 let tip = listing.branches.get(branch);
                 if pushed.is_none() && listing.branches.keys().any(|other| clash(branch, other)) {
+                    // A worktree from an older copy does not know of its run's later pushes.
+                    if let Some((own, _)) = run.own_branch(&remote, &listing).await? {
+                        run.state.branch = own;
+                        run.save().await?;
+                        return Ok(Output::BranchMoved);
+                    }
                     run.state.branch = self.free_name(&run, &listing).await?;
                 } else if tip.is_some() && tip != pushed.as_ref() {
                     return Ok(Output::BranchMoved);
@@ -44,6 +54,12 @@ impl Workspaces {
 }
 
 impl Run {
+    async fn has_pushed(&self, commit: &str) -> Result<bool, Failure> {
+        let Some(pushed) = &self.state.pushed else { return Ok(false) };
+        Ok(self.store.has_commit(commit).await?
+            && self.store.merge_base(pushed, commit).await?.as_deref() == Some(commit))
+    }
+
     /// Whether an earlier push of `head` worked unanswered. People may have built on it since.
     async fn has_landed(&self, remote: &Remote<'_>, listing: &Listing) -> Result<bool, Failure> {
         let State { branch, head, offered, .. } = &self.state;

@@ -39,7 +39,7 @@ pub(super) struct Remote<'a> {
     pub(super) address: String,
     forge: ForgeKind,
     variables: &'a [(&'static str, OsString)],
-    authorities: Option<&'a PathBuf>,
+    authorities: Option<PathBuf>,
     /// The user name and password, encoded for the header.
     login: Option<SecretString>,
     hidden: Secrets,
@@ -104,16 +104,17 @@ impl Workspaces {
     }
 
     /// git takes one file in place of the system's authorities, so that has to hold those too.
-    async fn authorities(&self) -> Result<Option<&PathBuf>, Failure> {
+    async fn authorities(&self) -> Result<Option<PathBuf>, Failure> {
         let (folder, network) = (&self.0.options.folder, &self.0.options.network);
-        let write = async || {
-            let Some(pem) = network.authorities().bundle() else { return Ok(None) };
+        let Some(pem) = network.authorities().bundle() else { return Ok(None) };
+        let path = folder.join(AUTHORITIES);
+        // It is compared each time, since the folder may be deleted while Tollgate runs.
+        if !std::fs::read(&path).is_ok_and(|written| written == pem.as_bytes()) {
             let written = std::fs::create_dir_all(folder)
                 .and_then(|()| durable::write(folder, AUTHORITIES, pem.as_bytes()));
             written.map_err(files::trouble(folder))?;
-            Ok::<_, Failure>(Some(folder.join(AUTHORITIES)))
-        };
-        Ok(self.0.authorities.get_or_try_init(write).await?.as_ref())
+        }
+        Ok(Some(path))
     }
 }
 
@@ -168,6 +169,12 @@ impl Remote<'_> {
         self.fetch_ref(store, &full, &name).await
     }
 
+    /// Whether the remote gives out this commit, though no branch that was fetched has it.
+    pub(super) async fn try_fetch(&self, store: &Store, commit: &str) -> Result<bool, Failure> {
+        let git = self.git(store, "fetch", &["--update-shallow", "--no-recurse-submodules"])?;
+        Ok(git.arg(commit).output().await?.status.success())
+    }
+
     async fn fetch_ref(&self, store: &Store, full: &str, name: &str) -> Result<String, Failure> {
         // Not by its name, since `a` may be deleted and `a/b` made.
         let kept = format!("refs/heads/{}", tollgate_events::Digest::of(name).short());
@@ -213,7 +220,7 @@ impl Remote<'_> {
                 git = git.env(name, value);
             }
         }
-        if let Some(path) = self.authorities {
+        if let Some(path) = &self.authorities {
             git = git.env("GIT_SSL_CAINFO", path).env("GIT_PROXY_SSL_CAINFO", path);
         }
         if is_here {

@@ -27,9 +27,8 @@ impl Places {
     pub(super) async fn remove(&self) -> Result<Option<String>, Failure> {
         let patch = self.saved("patch");
         if let Some(held) = self.hold().await? {
-            if let Some(run) =
-                Run::find(self).await?.filter(|run| run.state.purpose != Purpose::ReadOnly)
-            {
+            let run = if Run::is_whole(self).await? { Run::find(self).await? } else { None };
+            if let Some(run) = run.filter(|run| run.state.purpose != Purpose::ReadOnly) {
                 let Snapshot { tree, left_out } = run.snapshot().await?;
                 // An earlier attempt saw the tree before anything was moved out of it.
                 if !patch.exists() && tree != run.store.tree_of(run.state.parent()).await? {

@@ -1,6 +1,8 @@
 //! One run's folder, and the record of where its branch stands.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::ErrorKind::{InvalidData, UnexpectedEof};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -22,6 +24,7 @@ pub(super) const SAVED: &str = "saved";
 
 #[derive(Clone)]
 pub(super) struct Places {
+    pub(super) run: WorkflowId,
     pub(super) folder: PathBuf,
     pub(super) tree: PathBuf,
     pub(super) scratch: PathBuf,
@@ -67,6 +70,9 @@ pub(super) struct State {
     /// What a worker's copy of the tree held, and could not send back.
     #[serde(default)]
     pub(super) left_behind: BTreeMap<String, Misfit>,
+    /// Which of a pipeline's earlier steps a rebuilt worktree does not have the work of yet.
+    #[serde(default)]
+    pub(super) steps_to_redo: Range<usize>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -91,6 +97,7 @@ impl Places {
         let stem = name.map_or(run.to_string(), |name| format!("{run}.{name}"));
         let folder = top.join(RUNS).join(&stem);
         Self {
+            run,
             tree: folder.join("tree"),
             scratch: folder.join("scratch"),
             checkouts: folder.join("checkouts"),
@@ -110,9 +117,10 @@ impl Places {
         Lock::take(&self.folder.join(HELD)).await
     }
 
+    /// For a worktree that has gone during an attempt.
     pub(super) fn gone(&self) -> Failure {
-        Failure::permanent(format!(
-            "The run's worktree is gone from {}. Cancel the run, and start it again.",
+        Failure::unknown(format!(
+            "The run's worktree is gone from {}. The next attempt rebuilds it.",
             self.folder.display()
         ))
     }
@@ -140,6 +148,19 @@ impl State {
 impl Run {
     pub(super) async fn enter(places: &Places) -> Result<Self, Failure> {
         Self::find(places).await?.ok_or_else(|| places.gone())
+    }
+
+    /// Whether the record can be read, and the repository still has the commit that it names.
+    pub(super) async fn is_whole(places: &Places) -> Result<bool, Failure> {
+        let Some(store) = Store::enter(&places.folder).await? else { return Ok(false) };
+        let read = |folder: &Path| match State::read(folder) {
+            Err(error) if matches!(error.kind(), InvalidData | UnexpectedEof) => Ok(None),
+            read => read,
+        };
+        match store.lock.working(&places.folder, read).await? {
+            Some(state) => store.has_commit(&state.head).await,
+            None => Ok(false),
+        }
     }
 
     /// First finishes what an operation that was cut off had decided.

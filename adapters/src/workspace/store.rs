@@ -57,9 +57,19 @@ impl Store {
 
     /// Makes the repository, unless it exists.
     pub(super) async fn init(&self, is_sha256: bool) -> Result<(), Failure> {
+        self.init_at(&self.path, is_sha256).await
+    }
+
+    pub(super) async fn init_at(&self, path: &Path, is_sha256: bool) -> Result<(), Failure> {
         let format = if is_sha256 { "sha256" } else { "sha1" };
         let init = ["init", "--quiet", "--bare", "--template=", "--object-format", format];
-        printed(self.outside(b"")?.args(init).arg(&self.path)).await.map(drop)
+        printed(self.outside(b"")?.args(init).arg(path)).await.map(drop)
+    }
+
+    /// Makes the repository, with hard links to the other's objects.
+    pub(super) async fn clone_of(&self, other: &Self) -> Result<(), Failure> {
+        let clone = self.outside(b"")?.args(["clone", "--quiet", "--bare", "--template=", "--"]);
+        printed(clone.args([&other.path, &self.path])).await.map(drop)
     }
 
     pub(super) async fn write_attributes(&self) -> Result<(), Failure> {
@@ -77,6 +87,16 @@ impl Store {
     pub(super) async fn tree_of(&self, commit: &str) -> Result<String, Failure> {
         self.line(&["rev-parse", "--verify", "--end-of-options", &format!("{commit}^{{tree}}")])
             .await
+    }
+
+    /// A repository that is gone or damaged has none.
+    pub(super) async fn has_commit(&self, commit: &str) -> Result<bool, Failure> {
+        let named = format!("{commit}^{{tree}}");
+        let git = self.git(&["rev-parse", "--quiet", "--verify", "--end-of-options", &named])?;
+        match git.output().await? {
+            output if output.status.code().is_some() => Ok(output.status.success()),
+            stopped => succeeded(stopped).map(|_| true),
+        }
     }
 
     pub(super) async fn merge_base(&self, a: &str, b: &str) -> Result<Option<String>, Failure> {

@@ -9,9 +9,11 @@ use super::store::line_if_any;
 
 impl Workspaces {
     pub(super) async fn sync(&self, desk: &Desk) -> Result<Output, Failure> {
-        let places = self.places(desk);
-        let _held = places.hold().await?;
+        let (places, _held) = self.hold(desk).await?;
         let mut run = Run::enter(&places).await?;
+        if let Some(lost) = run.lost_commit(desk).await? {
+            return Ok(lost);
+        }
 
         let queue = self.queue(&desk.repo).await;
         let remote = self.remote(&desk.repo).await?;

@@ -4,6 +4,7 @@ mod agent;
 mod crashes;
 mod following;
 mod gitlab;
+mod rebuilding;
 mod slack;
 mod terminal;
 

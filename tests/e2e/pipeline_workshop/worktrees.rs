@@ -108,3 +108,29 @@ async fn a_pull_request_on_github_is_checked_out_though_no_branch_has_it() {
         site.run(&RUN).await.exits(1).shows(problem);
     }
 }
+
+#[tokio::test]
+async fn one_that_is_gone_comes_back_at_its_commit_and_with_the_work_of_earlier_steps() {
+    let (site, agent) = workshop().await;
+    let on = "worktree = 'kept'";
+    let steps = format!(
+        "[worktrees.kept]\nwritable = true\n\
+         [steps.first]\nafter = 'start'\n{on}\nbody = 'agent'\nprompt = 'Name a fruit'\n\
+         [steps.second]\nafter = 'first'\n{on}\nbody = 'script'\nidempotent = false\n\
+         run = 'echo sent >>$OUTSIDE/sent; touch sent.txt'\n\
+         [steps.third]\nafter = 'second'\n{on}\nbody = 'script'\nrun = 'echo Pear >>fruit.txt'\n\
+         [steps.last]\nafter = 'third'\n{on}\nbody = 'script'\n\
+         run = '[ -e $OUTSIDE/once ] || {{ echo y >$OUTSIDE/once; sleep 600; }}; echo *.txt $(cat fruit.txt)'"
+    );
+    define(&site, &steps, "last");
+    agent.does("first", "echo Quince >>fruit.txt");
+    run_until(&site, "once").await.end_by(Signal::KILL).await;
+    fs::remove_dir_all(site.data().join("work")).unwrap();
+    site.commit(&[("later.txt", "The branch has moved\n")]).await;
+
+    site.run(&["resume"]).await.exits(1).shows("without the work of the step second");
+    site.run(&["retry", &site.latest_id().await]).await.exits(0);
+    let ended = site.events("pipeline.done").await;
+    assert!(ended.iter().any(|it| it["value"] == "\"fruit.txt Quince Pear\""), "{ended:?}");
+    assert_eq!((agent.stages(), written(&site, "sent")), ("first first".into(), "sent\n".into()));
+}

@@ -53,6 +53,24 @@ on_both! {
         desk.site.verify().await;
     }
 
+    async fn a_worktree_that_is_gone_is_rebuilt_for_the_judge_and_for_the_fix(kind) {
+        let mut desk = desk(kind, "").await;
+        let stages = ["judge", "implement"];
+        stages.iter().for_each(|stage| desk.agent.hold(stage));
+        desk.report("proceed").await;
+        for stage in stages {
+            desk.agent.held(stage).await;
+            desk.stop_by(Signal::KILL).await;
+            fs::remove_dir_all(desk.site.data().join("work")).unwrap();
+            desk.agent.release(stage);
+            desk.serve().await;
+        }
+        let pull = eventually("the pull request", || desk.forge.pulls().pop()).await;
+        desk.forge.merge(pull.number);
+        desk.ends(2).await;
+        desk.only_pull();
+    }
+
     async fn a_fix_is_opened_and_settled_once(kind) {
         let mut desk = desk(kind, "").await;
         desk.plane.add_item(PROJECT, &format!("{}#1", desk.forge.name), "<p></p>", "Todo");

@@ -96,7 +96,7 @@ async fn no_hook_or_config_that_it_plants_is_ever_run() {
         for key in core.fsmonitor filter.x.clean filter.x.smudge diff.external core.sshCommand; do
             git config $key '{touch}' && git config --global $key '{touch}' || exit 1
         done
-        echo '* filter=x' > .gitattributes"
+        echo 'README.md filter=x' > .gitattributes"
     );
     // What it has left in its home and its worktree does not reach the checks either.
     let checks = "checks = [\"test ! -e ~/.gitconfig && ! git config core.fsmonitor\"]";

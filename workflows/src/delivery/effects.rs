@@ -4,15 +4,16 @@ use super::order::kind_of;
 use super::*;
 use crate::Approved;
 use crate::effect::{
-    AgentCall, AgentTask, ChecksCall, Desk, ForgeCall, Preparation, SandboxCall, Topic,
-    WorkspaceCall,
+    AgentCall, AgentTask, BranchRecipe, ChecksCall, Desk, ForgeCall, Preparation, Recipe,
+    SandboxCall, Topic, WorkspaceCall,
 };
 
 const MAX_GLOSSARY_CHARS: usize = 12_000;
 
 impl Delivery {
     pub(super) fn effect_for(&self, key: &str, context: &Context) -> Option<Effect> {
-        let desk = Desk { run: context.id, repo: self.repo.clone(), name: None };
+        let recipe = self.recipe(key, context).map(Recipe::Branch);
+        let desk = Desk { run: context.id, repo: self.repo.clone(), name: None, recipe };
         let forge = |call| Effect::Forge(self.repo.clone(), call);
         let approved = || self.approved_plan(context);
         Some(match (key, &self.stage) {
@@ -68,6 +69,36 @@ impl Delivery {
         }
     }
 
+    fn wanted_branch(&self, context: &Context) -> Option<String> {
+        let (issue, settings) = (self.issue.as_ref()?, context.policy.of(&self.repo));
+        Some(match (&self.shares, &self.tasked) {
+            (Some(shares), _) => shares.branch.clone(),
+            (_, Some(tasked)) => tasked.branch(),
+            _ => format!("{}/issue/{}", kind_of(issue, &settings).name(), self.number),
+        })
+    }
+
+    fn recipe(&self, key: &str, context: &Context) -> Option<BranchRecipe> {
+        let (site, change) = (self.site.as_ref()?, self.round.change.as_ref());
+        let pushed = self.pull.as_ref().and_then(|pull| pull.head.as_ref());
+        let needs = match key {
+            CHECKS | PUSH => change,
+            // These go on from wherever the remote's branch is, unless there is unpushed work.
+            REPAIR | SYNC => {
+                change.filter(|it| !it.unpushed.is_empty() && Some(&it.commit) != pushed)
+            }
+            _ => None,
+        };
+        Some(BranchRecipe {
+            wanted: self.wanted_branch(context)?,
+            branch: site.branch.clone(),
+            base: site.base.clone(),
+            base_commit: site.base_commit.clone(),
+            is_published: self.pull.is_some() || !self.pushed.is_empty(),
+            needs: needs.map(|change| change.commit.clone()),
+        })
+    }
+
     fn preparation(&self, context: &Context) -> Option<Preparation> {
         let (issue, settings) = (self.issue.as_ref()?, context.policy.of(&self.repo));
         let commands = settings.work.prompts.values().filter_map(|prompt| match prompt {
@@ -75,11 +106,7 @@ impl Delivery {
             Prompt::Text(_) => None,
         });
         Some(Preparation {
-            branch: match (&self.shares, &self.tasked) {
-                (Some(shares), _) => shares.branch.clone(),
-                (_, Some(tasked)) => tasked.branch(),
-                _ => format!("{}/issue/{}", kind_of(issue, &settings).name(), self.number),
-            },
+            branch: self.wanted_branch(context)?,
             base: settings.work.base.clone(),
             glossary: settings.glossary.clone(),
             query: format!("{}\n{}", issue.title, issue.body),

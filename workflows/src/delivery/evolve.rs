@@ -108,6 +108,16 @@ impl Delivery {
                 }
             }
             (Event::BranchMoved {}, _) => Stage::Syncing { task: None },
+            (Event::CommitLost {}, _) => {
+                (round.change, round.checked, round.repairs) = (None, None, 0);
+                match round.task.clone() {
+                    Some(task) => Stage::Repairing { task },
+                    None => {
+                        round.claims = Claims::default();
+                        Stage::Implementing
+                    }
+                }
+            }
             (Event::Synced { change }, stage) => {
                 if self.pull.as_ref().is_some_and(|pull| pull.by_agent) {
                     self.pushed.extend(change.files.iter().map(|file| file.path.clone()));

@@ -29,6 +29,10 @@ impl Delivery {
             }
             (PUSH, Output::BranchMoved) => record(DeliveryEvent::BranchMoved {}),
             (SYNC, Output::Synced { change, conflict }) => self.on_sync(change, *conflict),
+            (REPAIR | CHECKS | PUSH | SYNC, Output::CommitLost { why }) => vec![
+                Act::Record(DeliveryEvent::CommitLost {}),
+                Act::Tell(format!("{} The agent does that work again.", literal(why))),
+            ],
             (OPEN, Output::Pull { pull, draft }) => self.on_opened(pull, *draft, context),
             (OPEN, Output::Absent) => vec![Act::Tell("No pull request was opened.".into())],
             (VERIFY, Output::PullState(state)) => self.on_claimed_pull(Ok(state), context),

@@ -29,8 +29,9 @@ pub use terms::{Port, Terms};
 pub use tracker::{TrackerCall, Wish};
 pub use transcript::{Content, Said, SharedFile, Transcript};
 pub use workshop::{
-    AgentCall, AgentResult, AgentStage, AgentTask, ChecksCall, Desk, Plan, Preparation, PromptCall,
-    SandboxCall, ScriptCall, Source, UpkeepCall, WorkspaceCall,
+    AgentCall, AgentResult, AgentStage, AgentTask, BranchRecipe, CheckoutRecipe, ChecksCall, Desk,
+    EarlierStep, Plan, Preparation, PromptCall, Recipe, SandboxCall, ScriptCall, Source, StepCall,
+    UpkeepCall, WorkspaceCall,
 };
 
 use crate::card::Card;

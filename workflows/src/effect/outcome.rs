@@ -51,6 +51,10 @@ pub enum Output {
     },
     /// Nothing was pushed, since the branch on the forge has commits that the worktree lacks.
     BranchMoved,
+    /// Nothing was done, since the unpushed commit cannot be used any more. `why` is a sentence.
+    CommitLost {
+        why: String,
+    },
     /// With `conflict`, the unpushed work did not fit on those commits, and was saved and dropped.
     Synced {
         change: Change,

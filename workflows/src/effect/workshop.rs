@@ -17,6 +17,55 @@ pub struct Desk {
     pub repo: Repo,
     /// A pipeline's run can have several. It is lower-case letters, digits and `_`.
     pub name: Option<String>,
+    /// `None` while the log knows of no worktree.
+    pub recipe: Option<Recipe>,
+}
+
+/// What the log knows of a worktree. With the remote, that is enough to rebuild one that is gone.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Recipe {
+    Branch(BranchRecipe),
+    Checkout(CheckoutRecipe),
+}
+
+/// Of a delivery's worktree.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BranchRecipe {
+    /// The branch's name before any suffix.
+    pub wanted: String,
+    pub branch: String,
+    pub base: String,
+    pub base_commit: String,
+    /// The log says that the remote's branch of this name is the run's own.
+    pub is_published: bool,
+    /// The commit that the call builds on. If the worktree lacks it, the call gives
+    /// `Output::CommitLost`.
+    pub needs: Option<String>,
+}
+
+/// Of a worktree that is never pushed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CheckoutRecipe {
+    pub source: Source,
+    pub writable: bool,
+    /// Where the source was when the worktree was first made.
+    pub commit: Option<String>,
+    /// The steps that have left something in it for later ones, oldest first.
+    pub steps: Vec<EarlierStep>,
+}
+
+/// A rebuilt worktree gets its work by running it again.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EarlierStep {
+    pub name: String,
+    /// `None` if it must not be repeated.
+    pub call: Option<StepCall>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum StepCall {
+    Prompt(PromptCall),
+    Script(ScriptCall),
 }
 
 /// Markdown.
@@ -38,7 +87,7 @@ pub enum WorkspaceCall {
     /// Gives `Output::Removed`, also if there never was a worktree.
     Remove,
     /// Makes a pipeline's worktree, which has no branch on the forge and is never pushed. One that
-    /// exists stays as it is. Gives `Output::Done`.
+    /// exists stays as it is. Gives `{"commit"}` in `Output::Data`: where it has started.
     Checkout { source: Source, writable: bool },
     /// Gives `{"commit", "lines": {PATH: COUNT}}` in `Output::Data`, with those of the paths that
     /// are files in the worktree's commit.
@@ -70,7 +119,7 @@ pub enum UpkeepCall {
 }
 
 /// An agent's run for a pipeline. In a writable worktree the host then commits what it left.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct PromptCall {
     pub agent: String,
     pub prompt: String,
@@ -81,7 +130,7 @@ pub struct PromptCall {
     pub time_limit: Duration,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ScriptCall {
     /// For `sh -c`. It comes from the template, and holds no value of the run.
     pub script: String,

@@ -27,7 +27,7 @@ impl Pipeline {
         state.given = serde_json::from_str::<Map<_, _>>(&inputs).ok()?;
         state.given.insert("event".into(), json(&event));
         let steps = plan.steps.iter().map(|_| Stage::Pending).collect();
-        let (tasks, signals, pins, holds, error) = Default::default();
+        let (tasks, signals, pins, holds, worktrees, error) = Default::default();
         Some(Self {
             plan,
             trigger,
@@ -39,6 +39,7 @@ impl Pipeline {
             signals,
             pins,
             holds,
+            worktrees,
             error,
         })
     }
@@ -62,12 +63,19 @@ impl Pipeline {
             }
             Event::Needs { task, need, memo } => {
                 self.holds |= matches!(need, Need::Work { holds: true, .. });
+                let (key, memo) = (self.key(&task), json(&memo));
+                if let Some(task) = self.tasks.get(&key) {
+                    self.worktrees.note_memo(&task.arguments, &memo);
+                }
                 if let Some(task) = self.task(task) {
-                    (task.state, task.memo) = (TaskState::Needs(need), json(&memo));
+                    (task.state, task.memo) = (TaskState::Needs(need), memo);
                 }
             }
             Event::Done { task, value } => {
                 self.state.bytes += value.len();
+                if let Some(task) = self.tasks.get(&self.key(&task)) {
+                    self.worktrees.note_done(&self.plan.steps[task.step], &task.arguments);
+                }
                 self.end(task, Ok(json(&value)));
             }
             Event::Failed { task, error, then: Then::GoOn } => self.end(task, Err(error)),

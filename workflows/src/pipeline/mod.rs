@@ -65,6 +65,8 @@ pub(crate) struct Pipeline {
     pins: Pins,
     /// Something has to be released before it ends.
     holds: bool,
+    #[serde(skip)]
+    worktrees: bodies::Worktrees,
     /// What it was given up for.
     error: Option<String>,
 }

@@ -77,6 +77,7 @@ impl Pipeline {
             phase,
             deadline: task.deadline,
             pins: &self.pins,
+            worktrees: &self.worktrees,
             context,
         }
     }
@@ -101,6 +102,7 @@ impl Pipeline {
                 phase: 0,
                 deadline,
                 pins: &self.pins,
+                worktrees: &self.worktrees,
                 context,
             };
             Ok(match body.begin(&brief) {

@@ -56,15 +56,20 @@ impl Triage {
         acts
     }
 
+    /// The code that the issue is judged against.
+    pub(super) fn source(&self, context: &Context) -> Source {
+        let branch = context.policy.of(&self.repo).work.base.clone();
+        match self.purpose.clone() {
+            Purpose::Trial { commit: Some(commit) } => Source::Commit { branch, commit },
+            _ => Source::Branch(branch),
+        }
+    }
+
     pub(super) fn judging_effect(&self, key: &str, context: &Context) -> Option<Effect> {
         let desk = self.desk(context);
         Some(match key {
             CHECKOUT => {
-                let branch = context.policy.of(&self.repo).work.base.clone();
-                let source = match self.purpose.clone() {
-                    Purpose::Trial { commit: Some(commit) } => Source::Commit { branch, commit },
-                    _ => Source::Branch(branch),
-                };
+                let source = self.source(context);
                 Effect::Workspace(desk, WorkspaceCall::Checkout { source, writable: false })
             }
             JUDGE => Effect::Sandbox(

@@ -29,7 +29,7 @@ pub use order::{agents_for, issue_claim, judge_for, place, seats, trial};
 pub use policy::{LabelNames, Marker, TriagePolicy};
 
 use crate::delivery::commission::WORD;
-use crate::effect::{Desk, Effect, ForgeCall, Output};
+use crate::effect::{CheckoutRecipe, Desk, Effect, ForgeCall, Output, Recipe};
 use crate::workflow::record;
 use crate::{Act, Context, Cue, Owed, Policy, Refusal, Step, Summary, Workflow, step_of};
 
@@ -258,7 +258,7 @@ impl Triage {
     fn on_output(&self, key: &str, output: &Output, context: &Context) -> Result<Acts, Refusal> {
         Ok(match (step_of(key), output) {
             (SOURCE, Output::Data(pull)) => judging::on_source(pull),
-            (CHECKOUT, Output::Done) => record(TriageEvent::CheckedOut {}),
+            (CHECKOUT, Output::Done | Output::Data(_)) => record(TriageEvent::CheckedOut {}),
             (JUDGE, Output::Data(said)) => self.on_answer(said["text"].as_str().unwrap_or(""))?,
             (CITE, Output::Data(files)) => self.rule(files),
             (LOOK, Output::Docket(docket)) => self.on_look(Some(docket), context),
@@ -317,7 +317,10 @@ impl Triage {
     }
 
     fn desk(&self, context: &Context) -> Desk {
-        Desk { run: context.id, repo: self.repo.clone(), name: None }
+        let source = self.source(context);
+        let recipe = CheckoutRecipe { source, writable: false, commit: None, steps: Vec::new() };
+        let recipe = Some(Recipe::Checkout(recipe));
+        Desk { run: context.id, repo: self.repo.clone(), name: None, recipe }
     }
 }
 

@@ -3,12 +3,14 @@
 mod browse;
 mod commit;
 mod crashes;
+mod filters;
 mod http;
 mod lending;
 mod misfits;
 mod planted;
 mod prepare;
 mod push;
+mod rebuild;
 mod remove;
 mod site;
 mod sync;
@@ -159,7 +161,12 @@ async fn start<'a>(
 fn desk() -> Desk {
     static RUNS: AtomicU64 = AtomicU64::new(1);
     let run = format!("{:032x}", RUNS.fetch_add(1, Ordering::Relaxed)).parse().unwrap();
-    Desk { name: None, run, repo: Repo { forge: ForgeKind::Github, name: REPO.into() } }
+    Desk {
+        name: None,
+        recipe: None,
+        run,
+        repo: Repo { forge: ForgeKind::Github, name: REPO.into() },
+    }
 }
 
 fn local_desk(path: &Path) -> Desk {

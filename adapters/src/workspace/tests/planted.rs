@@ -22,7 +22,8 @@ async fn no_planted_hook_setting_or_attribute_has_any_effect() {
     };
 
     plant();
-    let attributes = "* filter=x diff=x text ident\n*.txt -diff working-tree-encoding=UTF-16LE\n";
+    let attributes =
+        "* diff=x text ident\n*.txt -diff working-tree-encoding=UTF-16LE\na.txt filter=x\n";
     let text = "$Id: x $\r\nb\r\n";
     let change = run.commit(&[(".gitattributes", attributes), ("hidden.txt", text)]).await;
     assert_eq!((&*change.files[1].path, change.files[1].lines), ("hidden.txt", Some(2)));

@@ -21,7 +21,7 @@ async fn only_the_latest_commit_is_pushed() {
     let run = world.run().await;
     let replaced = run.commit(&[("a.txt", "b\n")]).await;
     run.commit(&[("a.txt", "c\n")]).await;
-    assert_fails(run.push(&replaced).await, FaultKind::Permanent, &["no longer at"]);
+    assert!(matches!(run.push(&replaced).await, Ok(Output::CommitLost { .. })));
     assert_eq!(world.branches(), ["develop"]);
 }
 

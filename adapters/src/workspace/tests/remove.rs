@@ -32,7 +32,7 @@ async fn with_nothing_to_save_nothing_is_left_and_the_name_is_free() {
     let run = world.run().await;
     write(&run.tree, &[(".workspace/plan.md", "plan")]);
     assert_eq!(run.remove().await, None);
-    assert_fails(world.workspaces.open(&run.desk).await, FaultKind::Permanent, &["is gone"]);
+    assert_fails(world.workspaces.open(&run.desk).await, FaultKind::Unknown, &["is gone"]);
 
     let run = world.run().await;
     assert_eq!(run.site.branch, BRANCH);

@@ -8,6 +8,7 @@ mod forge;
 mod human;
 mod model;
 mod workshop;
+mod worktrees;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -21,6 +22,7 @@ pub(super) use basic::signal_of;
 pub(super) use ci::REF;
 pub(super) use human::USES;
 pub(super) use workshop::{CHECKOUT, WORKTREE, on_release, release};
+pub(super) use worktrees::Worktrees;
 
 use super::keys::{Key, text_of};
 use super::pins::{Movable, Pins, Use};
@@ -128,6 +130,7 @@ pub(super) struct Brief<'a> {
     pub(super) phase: u32,
     pub(super) deadline: Option<Timestamp>,
     pub(super) pins: &'a Pins,
+    pub(super) worktrees: &'a Worktrees,
     pub(super) context: &'a Context<'a>,
 }
 

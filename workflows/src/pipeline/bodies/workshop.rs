@@ -7,11 +7,12 @@ use tollgate_events::pipeline::Need;
 use tollgate_events::run::{Class, Fault};
 
 use super::forge::on_forge;
+use super::worktrees::{STARTED_AT, name_in};
 use super::{About, Body, Brief, Move, News, Requirement, plainly, unpaid, work};
 use crate::delivery::choose_agent;
 use crate::effect::{
-    Desk, Effect, ForgeCall, Output, PromptCall, SandboxCall, ScriptCall, Source, UpkeepCall,
-    WorkflowsCall, WorkspaceCall,
+    CheckoutRecipe, Desk, EarlierStep, Effect, ForgeCall, Output, PromptCall, Recipe, SandboxCall,
+    ScriptCall, Source, StepCall, UpkeepCall, WorkflowsCall, WorkspaceCall,
 };
 use crate::markdown::{clip, literal};
 use crate::pipeline::keys::{Key, Shape, filled, fixed, text_of};
@@ -28,8 +29,6 @@ const IDEMPOTENT: Key = fixed(
     "With false, a person is asked before it is repeated after a crash",
 );
 
-/// For an agent that names none. No template can, since a name starts with a letter.
-const OWN_WORKTREE: &str = "_";
 const PREPARE: u32 = 0;
 const RUN: u32 = 1;
 
@@ -61,8 +60,35 @@ pub(in crate::pipeline) fn on_release(outcome: Result<&Output, &Fault>) -> Vec<S
 }
 
 fn desk(task: &Brief) -> Option<Desk> {
-    let name = Some(task.given(WORKTREE.name).unwrap_or(OWN_WORKTREE).into());
-    Some(Desk { run: task.context.id, repo: task.context.origin.repo.clone()?, name })
+    let history = task.worktrees.of(task.arguments);
+    let earlier = history.into_iter().flat_map(|history| &history.tasks);
+    let earlier =
+        earlier.map(|(step, arguments)| earlier_step(&Brief { step, arguments, ..*task }));
+    let recipe = CheckoutRecipe {
+        source: source(task).ok()?,
+        writable: is_writable(task),
+        commit: history.and_then(|history| history.commit.clone()),
+        steps: earlier.collect(),
+    };
+    Some(Desk {
+        run: task.context.id,
+        repo: task.context.origin.repo.clone()?,
+        name: Some(name_in(task.arguments).into()),
+        recipe: Some(Recipe::Checkout(recipe)),
+    })
+}
+
+fn earlier_step(task: &Brief) -> EarlierStep {
+    let call = match task.step.body.as_deref() {
+        _ if class(task) == Class::Once => None,
+        Some(body) if body == Agent.about().name => Agent::call(task).map(StepCall::Prompt),
+        _ => Some(StepCall::Script(Script::call(task))),
+    };
+    EarlierStep { name: task.step.name.clone(), call }
+}
+
+fn is_writable(task: &Brief) -> bool {
+    task.arguments[CHECKOUT.name]["writable"] == true
 }
 
 fn pull_in(arguments: &Value) -> Result<Option<u64>, String> {
@@ -91,20 +117,48 @@ fn prepare(task: &Brief) -> Move {
 }
 
 fn checkout(task: &Brief) -> Option<Effect> {
-    let writable = task.arguments[CHECKOUT.name]["writable"] == true;
+    let writable = is_writable(task);
     Some(Effect::Workspace(
         desk(task)?,
         WorkspaceCall::Checkout { source: source(task).ok()?, writable },
     ))
 }
 
-fn run(task: &Brief, paid: bool) -> Move {
-    let class =
-        if task.arguments[IDEMPOTENT.name] == false { Class::Once } else { Class::Repeatable };
-    Move::Needs(Need::Work { phase: RUN, class, paid, holds: false }, Value::Null)
+fn class(task: &Brief) -> Class {
+    if task.arguments[IDEMPOTENT.name] == false { Class::Once } else { Class::Repeatable }
+}
+
+/// `checked_out` is the outcome of making its worktree, if it has one.
+fn run(task: &Brief, paid: bool, checked_out: Option<News>) -> Move {
+    let memo = match checked_out {
+        Some(News::Output(Output::Data(worktree))) => json!({ STARTED_AT: worktree["commit"] }),
+        _ => Value::Null,
+    };
+    Move::Needs(Need::Work { phase: RUN, class: class(task), paid, holds: false }, memo)
+}
+
+impl Script {
+    fn call(task: &Brief) -> ScriptCall {
+        ScriptCall {
+            script: task.text("run").into(),
+            arguments: task.texts("args"),
+            variables: task.texts_by_name("env"),
+            time_limit: task.step.timeout().unwrap_or(Duration::from_mins(30)),
+        }
+    }
 }
 
 impl Agent {
+    fn call(task: &Brief) -> Option<PromptCall> {
+        Some(PromptCall {
+            agent: Self::name(task).ok()?,
+            prompt: task.text("prompt").into(),
+            step: task.step.name.clone(),
+            conversation: task.given("conversation").map(String::from),
+            time_limit: task.step.timeout().unwrap_or(task.context.policy.delivery.implement_time),
+        })
+    }
+
     fn name(task: &Brief) -> Result<String, Refusal> {
         let Context { origin, policy, .. } = task.context;
         let asked = task.given("agent").map(String::from);
@@ -144,18 +198,11 @@ impl Body for Agent {
         if task.phase == PREPARE {
             return checkout(task);
         }
-        let call = PromptCall {
-            agent: Self::name(task).ok()?,
-            prompt: task.text("prompt").into(),
-            step: task.step.name.clone(),
-            conversation: task.given("conversation").map(String::from),
-            time_limit: task.step.timeout().unwrap_or(task.context.policy.delivery.implement_time),
-        };
-        Some(Effect::Sandbox(desk(task)?, SandboxCall::Prompt(call)))
+        Some(Effect::Sandbox(desk(task)?, SandboxCall::Prompt(Self::call(task)?)))
     }
 
     fn take(&self, task: &Brief, news: News) -> Result<Move, Refusal> {
-        if task.phase == PREPARE { Ok(run(task, true)) } else { plainly(news) }
+        if task.phase == PREPARE { Ok(run(task, true, Some(news))) } else { plainly(news) }
     }
 }
 
@@ -207,25 +254,19 @@ impl Body for Script {
     }
 
     fn begin(&self, task: &Brief) -> Move {
-        if task.given(WORKTREE.name).is_some() { prepare(task) } else { run(task, false) }
+        if task.given(WORKTREE.name).is_some() { prepare(task) } else { run(task, false, None) }
     }
 
     fn effect(&self, task: &Brief) -> Option<Effect> {
         if task.phase == PREPARE {
             return checkout(task);
         }
-        let call = ScriptCall {
-            script: task.text("run").into(),
-            arguments: task.texts("args"),
-            variables: task.texts_by_name("env"),
-            time_limit: task.step.timeout().unwrap_or(Duration::from_mins(30)),
-        };
-        Some(Effect::Script(task.given(WORKTREE.name).and_then(|_| desk(task)), call))
+        Some(Effect::Script(task.given(WORKTREE.name).and_then(|_| desk(task)), Self::call(task)))
     }
 
     fn take(&self, task: &Brief, news: News) -> Result<Move, Refusal> {
         match news {
-            _ if task.phase == PREPARE => Ok(run(task, false)),
+            _ if task.phase == PREPARE => Ok(run(task, false, Some(news))),
             News::Output(Output::Data(Value::String(printed)))
                 if task.arguments["json"] == true =>
             {

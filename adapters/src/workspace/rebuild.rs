@@ -1,0 +1,84 @@
+//! Making a worktree again that is gone or damaged, from what the log says of it and from the remote.
+
+use std::fs;
+
+use tollgate_workflows::effect::{BranchRecipe, Desk, Failure, Output, Recipe};
+
+use super::lock::Lock;
+use super::prepare::{Base, CONFIGURED};
+use super::remote::Remote;
+use super::run::{Places, Run};
+use super::{Workspaces, files};
+
+impl Workspaces {
+    /// Waits for whoever has the run's files now, and rebuilds them if they are gone.
+    pub(super) async fn hold(&self, desk: &Desk) -> Result<(Places, Lock), Failure> {
+        let places = self.places(desk);
+        if desk.recipe.is_some() {
+            fs::create_dir_all(&places.folder).map_err(files::trouble(&places.folder))?;
+        }
+        let held = places.hold().await?.ok_or_else(|| places.gone())?;
+        if let Some(recipe) = &desk.recipe
+            && !Run::is_whole(&places).await?
+        {
+            tracing::warn!("The worktree {} is gone, so it is rebuilt.", places.folder.display());
+            match recipe {
+                Recipe::Branch(recipe) => self.rebuild_branch(desk, recipe).await?,
+                Recipe::Checkout(recipe) => {
+                    self.make_checkout(desk, &recipe.source, recipe.writable).await?;
+                }
+            }
+        }
+        Ok((places, held))
+    }
+
+    async fn rebuild_branch(&self, desk: &Desk, recipe: &BranchRecipe) -> Result<(), Failure> {
+        let places = self.places(desk);
+        let store = places.clear().await?;
+        let queue = self.queue(&desk.repo).await;
+        let base = Base { asked: Some(&recipe.base), setting: CONFIGURED };
+        let (mut run, listing) = self.start(&desk.repo, base, places, store).await?;
+        (run.state.wanted, run.state.branch) = (recipe.wanted.clone(), recipe.branch.clone());
+        run.state.author = self.author(&desk.repo).await?;
+        let remote = self.remote(&desk.repo).await?;
+        run.start_at(&remote, &recipe.base_commit).await?;
+        if recipe.is_published && listing.branches.contains_key(&recipe.branch) {
+            let tip = remote.fetch(&run.store, &recipe.branch).await?;
+            run.state.rest_on(&tip);
+        } else if let Some((branch, tip)) = run.own_branch(&remote, &listing).await? {
+            run.state.branch = branch;
+            run.state.rest_on(&tip);
+        }
+        drop(queue);
+        run.refill().await
+    }
+}
+
+impl Run {
+    /// Moves the start of a new worktree back to a commit that the log names. If a force-push has
+    /// taken that away, the worktree stays where its source is now.
+    pub(super) async fn start_at(
+        &mut self,
+        remote: &Remote<'_>,
+        commit: &str,
+    ) -> Result<(), Failure> {
+        if self.store.has_commit(commit).await? || remote.try_fetch(&self.store, commit).await? {
+            (self.state.base_commit, self.state.head) = (commit.into(), commit.into());
+        }
+        Ok(())
+    }
+
+    /// The answer to a call that builds on a commit which has gone with an earlier worktree.
+    pub(super) async fn lost_commit(&self, desk: &Desk) -> Result<Option<Output>, Failure> {
+        let Some(Recipe::Branch(BranchRecipe { needs: Some(commit), .. })) = &desk.recipe else {
+            return Ok(None);
+        };
+        Ok((!self.store.has_commit(commit).await?).then(commit_lost))
+    }
+}
+
+pub(super) fn commit_lost() -> Output {
+    Output::CommitLost {
+        why: "The worktree no longer has the work that was not pushed yet.".into(),
+    }
+}

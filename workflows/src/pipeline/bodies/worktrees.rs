@@ -1,0 +1,50 @@
+//! What a run's log says of its worktrees, from which one that is gone is rebuilt.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::workshop::{CHECKOUT, WORKTREE};
+use crate::pipeline::plan::StepPlan;
+
+/// For an agent that names none. No template can, since a name starts with a letter.
+const OWN_WORKTREE: &str = "_";
+/// In a task's memo, the commit at which its worktree has started.
+pub(super) const STARTED_AT: &str = "worktree_commit";
+
+/// By name.
+#[derive(Debug, Default)]
+pub(in crate::pipeline) struct Worktrees(BTreeMap<String, History>);
+
+#[derive(Debug, Default)]
+pub(super) struct History {
+    pub(super) commit: Option<String>,
+    /// The finished tasks that have left files or a conversation in it, each with its arguments.
+    pub(super) tasks: Vec<(StepPlan, Value)>,
+}
+
+pub(super) fn name_in(arguments: &Value) -> &str {
+    arguments[WORKTREE.name].as_str().filter(|name| !name.is_empty()).unwrap_or(OWN_WORKTREE)
+}
+
+impl Worktrees {
+    pub(super) fn of(&self, arguments: &Value) -> Option<&History> {
+        self.0.get(name_in(arguments))
+    }
+
+    pub(in crate::pipeline) fn note_memo(&mut self, arguments: &Value, memo: &Value) {
+        if let Some(commit) = memo[STARTED_AT].as_str() {
+            self.entry(arguments).commit = Some(commit.into());
+        }
+    }
+
+    pub(in crate::pipeline) fn note_done(&mut self, step: &StepPlan, arguments: &Value) {
+        if arguments[CHECKOUT.name]["writable"] == true || arguments["conversation"].is_string() {
+            self.entry(arguments).tasks.push((step.clone(), arguments.clone()));
+        }
+    }
+
+    fn entry(&mut self, arguments: &Value) -> &mut History {
+        self.0.entry(name_in(arguments).into()).or_default()
+    }
+}
