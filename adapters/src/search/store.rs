@@ -11,11 +11,12 @@ use tantivy::schema::{
     FAST, Field, INDEXED, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions, Value,
 };
 use tantivy::{
-    DocAddress, DocId, Index, IndexReader, IndexWriter, ReloadPolicy, Score, Searcher,
-    SegmentReader, TantivyDocument, Term, doc,
+    DocAddress, DocId, Index, IndexReader, IndexSettings, IndexWriter, ReloadPolicy, Score,
+    Searcher, SegmentReader, TantivyDocument, Term, doc,
 };
 
 use super::analyser;
+use super::directory::IndexDirectory;
 use super::error::SearchError;
 use super::profile::Profile;
 use super::recency::Recency;
@@ -58,12 +59,13 @@ impl Store {
     }
 
     pub(super) fn create(dir: &Path) -> Result<Self, SearchError> {
-        Self::new(Index::create_in_dir(dir, Fields::schema().1)?, None)
+        let directory = IndexDirectory::open(dir)?;
+        Self::new(Index::create(directory, Fields::schema().1, IndexSettings::default())?, None)
     }
 
     /// Fails unless the index is whole and this version wrote it.
     pub(super) fn open(dir: &Path) -> Result<Self, SearchError> {
-        let index = Index::open_in_dir(dir)?;
+        let index = Index::open(IndexDirectory::open(dir)?)?;
         let metas = index.load_metas()?;
         let stamp = metas.payload.and_then(|json| serde_json::from_str::<Stamp>(&json).ok());
         let is_current = match &stamp {
