@@ -57,6 +57,11 @@ impl WorkflowId {
         Self(Uuid::from_bytes(bytes))
     }
 
+    /// What a workflow that was started again after a restore has in common with the lost one.
+    pub fn last_group(&self) -> String {
+        hex::encode(&self.0.as_bytes()[TAIL..])
+    }
+
     /// When it was made.
     pub fn time(&self) -> Timestamp {
         Timestamp((self.0.as_u128() >> 80) as u64)
@@ -64,7 +69,7 @@ impl WorkflowId {
 
     /// The id of its child with this number, which sorts among the ids made `now`.
     pub fn child(&self, ordinal: u32, now: Timestamp) -> Self {
-        let digest = Digest::of(&format!("{}/{ordinal}", hex::encode(&self.0.as_bytes()[TAIL..])));
+        let digest = Digest::of(&format!("{}/{ordinal}", self.last_group()));
         let random = std::array::from_fn(|place| digest.0[place]);
         Self(uuid::Builder::from_unix_timestamp_millis(now.0, &random).into_uuid())
     }

@@ -152,7 +152,9 @@ pub(super) async fn retry_all(terminal: &mut Terminal<'_>) -> Result<Exit> {
     for row in rows.iter().filter(|row| row.status == Status::Failed) {
         let workflow = row.id;
         let retry = async {
-            if terminal.client.ask::<View>(&Ask::View(workflow)).await?.may_have_run {
+            // One that is set aside has no view, and a retry only wakes it.
+            let view = terminal.client.ask::<View>(&Ask::View(workflow)).await;
+            if view.is_ok_and(|view| view.may_have_run) {
                 bail!("One of its steps may have taken effect. Find out, then retry it by its id.");
             }
             terminal.client.submit(Arrival::Retry { workflow, by: caller() }).await

@@ -62,6 +62,6 @@ impl Run {
     }
 
     fn header(&self) -> String {
-        format!("{HEADER} {}", self.places.run)
+        format!("{HEADER} {}", self.places.run.last_group())
     }
 }

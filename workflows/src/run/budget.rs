@@ -14,7 +14,8 @@ use tollgate_events::{Digest, Spent, Timestamp};
 
 use super::turn::Turn;
 use super::{Gates, Live, Shared};
-use crate::{Owed, Workflow, estimate_advice};
+use crate::effect::Failure;
+use crate::{Owed, Report, Workflow, estimate_advice};
 
 pub const BUDGET_GATE: &str = "budget";
 pub(crate) const GO_ON: &str = "continue";
@@ -185,8 +186,14 @@ impl<W: Workflow> Turn<'_, W> {
     /// For an attempt that is about to make a paid call. The workflow's other attempts are left to
     /// end, or to ask in their turn.
     pub(super) fn stop_at_cap(&mut self, key: String, attempt: u32) {
-        if self.cap_reached().is_none() || self.live.paid_work().all(|owed| owed.key != key) {
+        if self.cap_reached().is_none() {
             return;
+        }
+        // A script's worktree was gone, and an agent is doing its earlier work there again.
+        if self.live.paid_work().all(|owed| owed.key != key) {
+            let failure = Failure::permanent("The budget is used up. Raise it, then retry.");
+            let report = Report::new(key, attempt, Err(failure).into());
+            return self.report(Report { give_up: true, ..report });
         }
         self.pause_at_cap();
         let work = self.live.shared.work.get(&key);
