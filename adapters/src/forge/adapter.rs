@@ -8,13 +8,14 @@ use tollgate_events::run::FaultKind;
 use tollgate_workflows::effect::{
     Dispatch, Effect, Failure, ForgeCall, Job, NewPull, Outcome, Output,
 };
+use tollgate_workflows::markdown::clip;
 
 use super::indexes::Indexes;
-use super::items::{Item, among};
+use super::items::{Item, Listing, among};
 use super::{Forge, history, reading};
 
 pub(crate) struct ForgeAdapter<F> {
-    pub(crate) forge: F,
+    pub(crate) forge: Arc<F>,
     indexes: Indexes,
 }
 
@@ -24,7 +25,7 @@ impl<F: Forge> Adapter for ForgeAdapter<F> {
         let Effect::Forge(repo, call) = &job.effect else {
             return Err(Failure::permanent("That is not work for a forge.")).into();
         };
-        let (forge, repo, marker) = (&self.forge, &repo.name, marker(job));
+        let (forge, repo, marker) = (&*self.forge, &repo.name, marker(job));
         let done = |()| Output::Done;
         match call {
             ForgeCall::ReadGlossary { path, query, max_chars } => {
@@ -32,7 +33,8 @@ impl<F: Forge> Adapter for ForgeAdapter<F> {
             }
             ForgeCall::FindSimilar { title, body, limit } => {
                 let shortlist = self.indexes.shortlist(forge, repo, title, body, *limit);
-                shortlist.await.map(Output::Candidates)
+                let compare = |_: &_| self.indexes.compare_if_due(&self.forge, repo);
+                shortlist.await.inspect(compare).map(Output::Candidates)
             }
             ForgeCall::CreateIssue { issue, credit } => {
                 let body = format!("{}\n\n---\n\n{credit}\n\n{marker}", issue.body);
@@ -57,10 +59,7 @@ impl<F: Forge> Adapter for ForgeAdapter<F> {
                 let viewed = forge.view_pull(repo, *number).await;
                 viewed.map(|(pull, diff)| data(pull.with_diff(diff, *max_diff_chars)))
             }
-            ForgeCall::List(query) => {
-                let listing = forge.list(repo, query).await;
-                listing.map(|it| data(Vec::from_iter(it.items.into_iter().map(Item::in_brief))))
-            }
+            ForgeCall::List(query) => forge.list(repo, query).await.and_then(whole_list),
             ForgeCall::Label { on, add, remove, unless } => {
                 let label = async {
                     let has = match unless.is_empty() {
@@ -90,7 +89,7 @@ impl<F: Forge> Adapter for ForgeAdapter<F> {
             ForgeCall::FindCi { base, branch } => {
                 forge.ci_on(repo, base.as_deref(), branch).await.map(data)
             }
-            ForgeCall::Reindex => self.indexes.refreshed(forge, repo).await.map(|_| Output::Done),
+            ForgeCall::Reindex => self.reindex(repo).await.map(done),
             ForgeCall::ReadPull { number, seen } => {
                 forge.pull(repo, *number, seen).await.map(Output::PullState)
             }
@@ -126,7 +125,12 @@ impl<F: Forge> Adapter for ForgeAdapter<F> {
 
 impl<F: Forge> ForgeAdapter<F> {
     pub(crate) fn new(forge: F) -> Self {
-        Self { forge, indexes: Indexes::default() }
+        Self { forge: Arc::new(forge), indexes: Indexes::default() }
+    }
+
+    async fn reindex(&self, repo: &str) -> Result<(), Failure> {
+        self.indexes.compare(&*self.forge, repo).await?;
+        self.indexes.refreshed(&*self.forge, repo).await.map(drop)
     }
 
     pub(crate) async fn open_pull(
@@ -148,6 +152,15 @@ impl<F: Forge> ForgeAdapter<F> {
             opened => opened,
         }
     }
+}
+
+/// A step would take a list with gaps for the truth.
+fn whole_list(Listing { items, unreadable, .. }: Listing) -> Result<Output, Failure> {
+    if !unreadable.is_empty() {
+        let named = clip(&unreadable.join(" "), 2_000);
+        return Err(Failure::permanent(format!("{named} Mend or delete that, then retry.")));
+    }
+    Ok(data(Vec::from_iter(items.into_iter().map(Item::in_brief))))
 }
 
 fn data(value: impl serde::Serialize) -> Output {

@@ -7,6 +7,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use tollgate_events::forge::{Candidate, IssueRef};
 use tollgate_workflows::effect::Failure;
 
+use super::deletions::{Presence, gone_among, note_comparison, presence};
 use super::{Changes, Forge, blocking};
 use crate::search::{Hit, IssueIndex, LIKELY, SearchError};
 
@@ -14,10 +15,14 @@ use crate::search::{Hit, IssueIndex, LIKELY, SearchError};
 /// a rate limit.
 const ISSUES_PER_COMMIT: usize = 1_000;
 
-#[derive(Default)]
-pub(super) struct Indexes(Mutex<BTreeMap<String, Arc<Mutex<Option<IssueIndex>>>>>);
+type Guard = OwnedMutexGuard<Option<IssueIndex>>;
+type Slot = Arc<Mutex<Option<IssueIndex>>>;
+
+#[derive(Clone, Default)]
+pub(super) struct Indexes(Arc<Mutex<BTreeMap<String, Slot>>>);
 
 impl Indexes {
+    /// No listing shows that an issue was deleted, so the forge is asked about each hit.
     pub(super) async fn shortlist(
         &self,
         forge: &impl Forge,
@@ -26,60 +31,79 @@ impl Indexes {
         body: &str,
         limit: usize,
     ) -> Result<Vec<Candidate>, Failure> {
-        let mut guard = self.refreshed(forge, repo).await?;
-        let (title, body) = (title.to_owned(), body.to_owned());
-        blocking(move || {
-            let hits = guard.as_ref().map(|index| index.shortlist(&title, &body, limit));
-            let hits = hits.transpose().inspect_err(|_| *guard = None).map_err(failed)?;
-            Ok(hits.into_iter().flatten().map(candidate).collect())
-        })
-        .await
+        let mut asked = BTreeMap::new();
+        loop {
+            let (title, body) = (title.to_owned(), body.to_owned());
+            let search = move |index: &mut IssueIndex| index.shortlist(&title, &body, limit);
+            let (_, hits) = with_index(self.refreshed(forge, repo).await?, search).await?;
+            if forge.index_folder(repo).is_none() {
+                return Ok(hits.into_iter().map(candidate).collect());
+            }
+            let unasked = hits.iter().map(|hit| hit.number).filter(|it| !asked.contains_key(it));
+            let found = presence(forge, repo, unasked.collect()).await?;
+            let gone = gone_among(&found);
+            asked.extend(found);
+            if gone.is_empty() {
+                let is_there = |hit: &Hit| asked.get(&hit.number) == Some(&Presence::There);
+                return Ok(hits.into_iter().filter(is_there).map(candidate).collect());
+            }
+            with_index(self.opened(forge, repo).await?, move |index| index.remove(&gone)).await?;
+        }
     }
 
-    pub(super) async fn refreshed(
-        &self,
-        forge: &impl Forge,
-        repo: &str,
-    ) -> Result<OwnedMutexGuard<Option<IssueIndex>>, Failure> {
-        let slot = self.0.lock().await.entry(repo.into()).or_default().clone();
-        // The guard goes into each blocking call, so a cancelled attempt keeps the index locked
-        // until that call ends. The slot is empty meanwhile: after an error it is opened anew.
-        let mut guard = slot.lock_owned().await;
-        let folder = forge.index_folder(repo);
-        let mut cursor;
-        (guard, cursor) = blocking(move || {
-            let index = match (guard.take(), folder) {
-                (Some(index), Some(_)) => Ok(index),
-                (None, Some(folder)) => IssueIndex::open(&folder),
-                (_, None) => IssueIndex::in_memory(),
-            };
-            let cursor = guard.insert(index.map_err(failed)?).cursor();
-            Ok((guard, cursor))
-        })
-        .await?;
-
-        let mut pending = Vec::new();
+    /// With the issues that have changed since it was last used.
+    pub(super) async fn refreshed(&self, forge: &impl Forge, repo: &str) -> Result<Guard, Failure> {
+        let mut guard = self.opened(forge, repo).await?;
+        let (mut cursor, mut pending) = (guard.as_ref().and_then(IssueIndex::cursor), Vec::new());
         loop {
             let Changes { issues, cursor: next, more } = forge.changed_issues(repo, cursor).await?;
             pending.extend(issues);
             cursor = Some(next.clone());
             if !more || pending.len() >= ISSUES_PER_COMMIT {
                 let issues = std::mem::take(&mut pending);
-                guard = blocking(move || {
-                    if let Some(mut index) = guard.take() {
-                        index.upsert(&issues, &next).map_err(failed)?;
-                        *guard = Some(index);
-                    }
-                    Ok(guard)
-                })
-                .await?;
+                (guard, ()) = with_index(guard, move |index| index.upsert(&issues, &next)).await?;
             }
             if !more {
-                break;
+                return Ok(guard);
             }
         }
-        Ok(guard)
     }
+
+    pub(super) async fn opened(&self, forge: &impl Forge, repo: &str) -> Result<Guard, Failure> {
+        let slot = self.0.lock().await.entry(repo.into()).or_default().clone();
+        let (mut guard, folder) = (slot.lock_owned().await, forge.index_folder(repo));
+        blocking(move || {
+            let index = match (guard.take(), folder) {
+                (Some(index), Some(_)) => Ok(index),
+                (None, Some(folder)) => IssueIndex::open(&folder).inspect(|index| {
+                    // A new index lists every issue, which is as good as a comparison.
+                    if index.cursor().is_none() {
+                        note_comparison(&folder);
+                    }
+                }),
+                (_, None) => IssueIndex::in_memory(),
+            };
+            *guard = Some(index.map_err(failed)?);
+            Ok(guard)
+        })
+        .await
+    }
+}
+
+/// The guard goes into the blocking call, so a cancelled attempt keeps the index locked until that
+/// call ends. The slot is empty meanwhile: after an error the index is opened anew.
+pub(super) async fn with_index<T: Send + 'static>(
+    mut guard: Guard,
+    work: impl FnOnce(&mut IssueIndex) -> Result<T, SearchError> + Send + 'static,
+) -> Result<(Guard, T), Failure> {
+    blocking(move || {
+        let mut index =
+            guard.take().ok_or_else(|| Failure::unknown("The issue index is closed."))?;
+        let done = work(&mut index).map_err(failed)?;
+        *guard = Some(index);
+        Ok((guard, done))
+    })
+    .await
 }
 
 fn candidate(Hit { number, title, excerpt, url, open, similarity }: Hit) -> Candidate {

@@ -29,6 +29,8 @@ pub(crate) struct Listing {
     pub(crate) items: Vec<Item>,
     /// The latest change that the forge showed, also of what the query left out.
     pub(crate) as_of: Timestamp,
+    /// For each file of the local forge that had to be left out, its path and why.
+    pub(crate) unreadable: Vec<String>,
 }
 
 pub(crate) struct Diff {

@@ -6,6 +6,7 @@ mod changes;
 pub(crate) mod concerns;
 #[cfg(test)]
 pub(crate) mod contract;
+mod deletions;
 pub(crate) mod ear;
 pub(crate) mod history;
 mod indexes;
@@ -65,6 +66,9 @@ pub(crate) trait Forge: Send + Sync + 'static {
     fn index_folder(&self, repo: &str) -> Option<PathBuf>;
 
     async fn changed_issues(&self, repo: &str, cursor: Option<String>) -> Result<Changes, Failure>;
+
+    /// False for one that was deleted, or has moved to another repository.
+    async fn has_issue(&self, repo: &str, number: u64) -> Result<bool, Failure>;
 
     /// Creates the issue with this body in place of its own.
     async fn create(&self, issue: &NewIssue, body: &str) -> Result<Output, Failure>;

@@ -9,7 +9,7 @@ use futures_util::future::try_join_all;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tokio::sync::Notify;
+use tokio::sync::{Mutex, Notify};
 use tokio::time::{sleep, timeout};
 use tollgate_actors::{BackOff, Engine};
 use tollgate_events::Timestamp;
@@ -39,6 +39,8 @@ struct Watch<F> {
     engine: Engine,
     repo: Repo,
     pulls: bool,
+    /// What the last list had to leave out, so that each file is named once and not at every poll.
+    unreadable: Mutex<Vec<String>>,
 }
 
 /// It is stored. Its times are by the forge's clock.
@@ -64,7 +66,8 @@ pub(super) fn watch<F: Forge>(forge: &Arc<F>, kind: ForgeKind, engine: &Engine) 
             let nudge = Arc::new(Notify::new());
             nudges.0.entry(repo.name.to_lowercase()).or_default().push(nudge.clone());
             let (forge, engine, repo) = (forge.clone(), engine.clone(), repo.clone());
-            tokio::spawn(Watch { forge, engine, repo, pulls }.run(nudge));
+            let watch = Watch { forge, engine, repo, pulls, unreadable: Mutex::default() };
+            tokio::spawn(watch.run(nudge));
         }
     }
     nudges
@@ -109,7 +112,7 @@ impl<F: Forge> Watch<F> {
         let Some(place) = self.recall::<Place>(&self.cursor())? else { return self.begin().await };
         let Place { watch, began, read_to } = place;
         let since = Timestamp(0) + read_to.since(Timestamp(0) + OVERLAP);
-        let Listing { items, as_of } = self.list(None, Some(since), usize::MAX).await?;
+        let Listing { items, as_of, .. } = self.list(None, Some(since), usize::MAX).await?;
         for item in items.into_iter().rev() {
             let cursor = self.cursor_of(item.listed.number);
             let before = match self.recall::<Seen>(&cursor)?.filter(|seen| seen.watch == watch) {
@@ -157,7 +160,14 @@ impl<F: Forge> Watch<F> {
     ) -> Result<Listing, Failure> {
         let since = since.filter(|_| F::DATES_CHANGES);
         let query = Query { pulls: self.pulls, state, labels: Vec::new(), since, limit };
-        in_time(self.forge.list(&self.repo.name, &query)).await
+        let listing = in_time(self.forge.list(&self.repo.name, &query)).await?;
+        let mut named = self.unreadable.lock().await;
+        for trouble in listing.unreadable.iter().filter(|it| !named.contains(it)) {
+            let trouble = self.engine.policy().secrets.redact(trouble);
+            tracing::warn!("{trouble} It fires no trigger until it is mended.");
+        }
+        named.clone_from(&listing.unreadable);
+        Ok(listing)
     }
 
     fn cursor(&self) -> String {

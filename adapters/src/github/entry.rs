@@ -14,6 +14,7 @@ const INSIDERS: [&str; 3] = ["OWNER", "MEMBER", "COLLABORATOR"];
 pub(super) struct Entry {
     pub(super) number: u64,
     pub(super) html_url: String,
+    pub(super) repository_url: Option<String>,
     pub(super) title: String,
     pub(super) body: Option<String>,
     pub(super) state: String,

@@ -37,10 +37,7 @@ pub(super) async fn read(
     repo: &str,
     number: u64,
 ) -> Result<Option<History>, Failure> {
-    let entry = issues::entry(client, repo, number).await?;
-    let Some(entry) = entry.filter(|it| it.pull_request.is_none() && it.number == number) else {
-        return Ok(None);
-    };
+    let Some(entry) = issues::own_entry(client, repo, number).await? else { return Ok(None) };
     let list =
         |doing, what| client.call(repo, doing, format!("/repos/{repo}/issues/{number}/{what}"));
     let comments: Vec<Comment> = list("list the comments", "comments").all().await?;

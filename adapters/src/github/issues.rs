@@ -86,6 +86,38 @@ pub(super) async fn entry(
     unless(&[404, 410], call.json().await)
 }
 
+/// `None` also for a pull request, and for an issue that was transferred.
+pub(super) async fn own_entry(
+    client: &Client,
+    repo: &str,
+    number: u64,
+) -> Result<Option<Entry>, Failure> {
+    match entry(client, repo, number).await?.filter(|found| found.pull_request.is_none()) {
+        Some(found) if !has_moved(client, repo, number, &found).await? => Ok(Some(found)),
+        _ => Ok(None),
+    }
+}
+
+/// GitHub redirects to an issue that was transferred, which may have got the same number there.
+async fn has_moved(
+    client: &Client,
+    repo: &str,
+    number: u64,
+    found: &Entry,
+) -> Result<bool, Failure> {
+    let is_in = |name: &str| {
+        let end = format!("/repos/{name}").to_lowercase();
+        found.repository_url.as_ref().is_none_or(|url| url.to_lowercase().ends_with(&end))
+    };
+    if found.number != number || is_in(repo) {
+        return Ok(found.number != number);
+    }
+    // It redirects as well if the whole repository was renamed.
+    let about: Value =
+        client.call(repo, "show the repository", format!("/repos/{repo}")).json().await?;
+    Ok(!is_in(about["full_name"].as_str().unwrap_or(repo)))
+}
+
 pub(super) async fn read(
     client: &Client,
     repo: &str,
@@ -98,8 +130,7 @@ pub(super) async fn read(
         Some(found) if found.pull_request.is_some() => {
             format!("#{number} in {repo} is a pull request. Name an issue.")
         }
-        // GitHub redirects to an issue that was transferred.
-        Some(found) if found.number != number => {
+        Some(found) if has_moved(client, repo, number, &found).await? => {
             format!("Issue #{number} has moved from {repo} to {}. Name it there.", found.html_url)
         }
         Some(found) => return Ok(found.issue()),

@@ -63,7 +63,7 @@ pub(super) async fn list(client: &Client, repo: &str, query: &Query) -> Result<L
         }
     }
     items.truncate(query.limit);
-    Ok(Listing { items, as_of })
+    Ok(Listing { items, as_of, unreadable: Vec::new() })
 }
 
 /// The diff is put together from the files, since GitHub refuses a whole one of over 300 files or

@@ -113,6 +113,10 @@ impl Forge for GitHub {
         issues::changed(&self.client, repo, cursor).await
     }
 
+    async fn has_issue(&self, repo: &str, number: u64) -> Result<bool, Failure> {
+        Ok(issues::own_entry(&self.client, repo, number).await?.is_some())
+    }
+
     async fn create(&self, issue: &NewIssue, body: &str) -> Result<Output, Failure> {
         issues::create(&self.client, issue, body).await
     }

@@ -30,9 +30,10 @@ pub(super) async fn changed(
 }
 
 /// Similar issues are shown to whoever makes a request, so a confidential one has no text. Nor
-/// has a task or an incident, which is still listed, since it may have been an issue until now.
+/// has a task or an incident, which is still listed, since it may have been an issue until now, nor
+/// the closed copy that an issue leaves behind when it moves to another project.
 fn indexed(entry: Entry) -> IndexedIssue {
-    let is_hidden = entry.confidential || entry.is_other_work_item();
+    let is_hidden = entry.confidential || entry.moved_to_id.is_some() || entry.is_other_work_item();
     let Issue { at: IssueRef { number, url }, title, body, open, .. } = entry.into_issue();
     let (title, body) = if is_hidden { Default::default() } else { (title, body) };
     IndexedIssue { number, title, body, url, open }

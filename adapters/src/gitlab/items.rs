@@ -33,7 +33,7 @@ pub(super) async fn list(project: Project<'_>, query: &Query) -> Result<Listing,
         }
     }
     found.truncate(query.limit);
-    Ok(Listing { items: with_standing(project, found).await?, as_of })
+    Ok(Listing { items: with_standing(project, found).await?, as_of, unreadable: Vec::new() })
 }
 
 /// By as much as GitLab can filter. [`Item::fits`] does the rest.

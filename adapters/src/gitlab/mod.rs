@@ -105,6 +105,11 @@ impl Forge for GitLab {
         issues::changed(self.project(repo), cursor).await
     }
 
+    async fn has_issue(&self, repo: &str, number: u64) -> Result<bool, Failure> {
+        let found = self.project(repo).find(Topic::Issue(number)).await?;
+        Ok(found.is_some_and(|entry| entry.moved_to_id.is_none()))
+    }
+
     async fn create(&self, issue: &NewIssue, body: &str) -> Result<Output, Failure> {
         issues::create(self.project(&issue.repo.name), issue, body).await
     }

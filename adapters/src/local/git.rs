@@ -26,6 +26,12 @@ pub(super) async fn first_commit(root: &Path) -> Result<Option<String>, Failure>
     Ok(String::from_utf8_lossy(&git(root, &roots).await?.stdout).lines().next().map(String::from))
 }
 
+pub(super) async fn has_commit(root: &Path, commit: &str) -> Result<bool, Failure> {
+    let named = format!("{commit}^{{commit}}");
+    let verify = ["rev-parse", "--quiet", "--verify", "--end-of-options", &named];
+    Ok(git(root, &verify).await?.status.success())
+}
+
 impl Repository {
     pub(super) async fn at(path: &Path) -> Result<Self, Failure> {
         let bare = line(path, "--is-bare-repository").await? == "true";

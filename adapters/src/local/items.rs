@@ -15,27 +15,36 @@ use crate::git::Git;
 const MAX_DIFF_BYTES: usize = 1 << 20;
 
 impl LocalForge {
-    /// A file that cannot be read is left out, since somebody may be in the middle of editing it.
+    /// A file that cannot be read does not hide the others, since somebody may be editing it.
     pub(super) async fn listing(&self, repo: &str, query: &Query) -> Result<Listing, Failure> {
-        let mut items = Vec::new();
-        if query.pulls {
-            let files = self.pulls(repo).await?;
+        let (shelf, read) = if query.pulls {
+            let (files, mut read) = (self.pulls(repo).await?, Vec::new());
             let shelf = files.0.clone();
             for number in blocking(move || shelf.listed()).await? {
-                items.extend(self.pull_item(repo, &files, number).await.ok());
+                read.push((number, self.pull_item(repo, &files, number).await));
             }
+            (files.0, read)
         } else {
             let files = self.issues(repo).await?;
-            let read = move || {
-                Ok(Vec::from_iter(files.0.listed()?.into_iter().flat_map(|n| files.item(n))))
-            };
-            items = blocking(read).await?;
+            blocking(move || {
+                let read = files.0.listed()?.into_iter().map(|it| (it, files.item(it))).collect();
+                Ok((files.0, read))
+            })
+            .await?
+        };
+        let (mut items, mut unreadable) = (Vec::new(), Vec::new());
+        for (number, item) in read {
+            match item {
+                Ok(item) => items.push(item),
+                Err(failure) => unreadable.extend(shelf.trouble_with(number, &failure)),
+            }
         }
+        unreadable.sort();
         let as_of = items.iter().map(|item| item.updated).max().unwrap_or(Timestamp(0));
         items.retain(|item| item.fits(query));
         items.sort_by_key(|item| std::cmp::Reverse((item.updated, item.listed.number)));
         items.truncate(query.limit);
-        Ok(Listing { items, as_of })
+        Ok(Listing { items, as_of, unreadable })
     }
 
     pub(super) async fn pull_item(

@@ -63,9 +63,17 @@ impl LocalForge {
 
     pub async fn check(&self, policy: &RepoPolicy) -> Finding {
         let repo = &policy.repo.name;
-        match repository_root(self.path(repo)).await {
-            Ok(_) => check_glossary(self, repo, &policy.glossary).await,
-            Err(failure) => Level::Failure.of(repo, failure),
+        let mut unreadable = Vec::new();
+        for pulls in [false, true] {
+            let query = Query { pulls, state: None, labels: Vec::new(), since: None, limit: 0 };
+            match self.listing(repo, &query).await {
+                Ok(listing) => unreadable.extend(listing.unreadable),
+                Err(failure) => return Level::Failure.of(repo, failure),
+            }
+        }
+        match unreadable.is_empty() {
+            true => check_glossary(self, repo, &policy.glossary).await,
+            false => Level::Failure.of(repo, unreadable.join(" ")),
         }
     }
 
@@ -75,7 +83,7 @@ impl LocalForge {
 
     async fn folder_of(&self, repo: &str) -> Result<PathBuf, Failure> {
         let root = repository_root(self.path(repo)).await?;
-        folders::settle(&self.folder, &root, self.paths.contains_key(repo).then_some(repo)).await
+        folders::settle(&self.folder, &root).await
     }
 
     async fn issues(&self, repo: &str) -> Result<IssueFiles, Failure> {
@@ -155,6 +163,10 @@ impl Forge for LocalForge {
             cursor: String::new(),
             more: false,
         })
+    }
+
+    async fn has_issue(&self, repo: &str, number: u64) -> Result<bool, Failure> {
+        Ok(self.issues(repo).await?.0.path(number).exists())
     }
 
     async fn create(&self, issue: &NewIssue, body: &str) -> Result<Output, Failure> {

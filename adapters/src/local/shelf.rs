@@ -37,9 +37,27 @@ impl Shelf {
 
     /// For searching, where one file in a strange encoding must not hide the others.
     pub(super) fn all(&self) -> Result<Vec<(u64, String)>, Failure> {
-        let read = |number| Ok((number, text::decode_lossy(&fs::read(self.path(number))?)));
-        let all = self.numbers().and_then(|numbers| numbers.into_iter().map(read).collect());
-        all.map_err(|error| self.failed(&error))
+        let mut all = Vec::new();
+        for number in self.listed()? {
+            match self.bytes(number) {
+                Ok(bytes) => all.push((number, text::decode_lossy(&bytes))),
+                Err(_) if self.is_deleted(number) => {}
+                Err(failure) => return Err(failure),
+            }
+        }
+        Ok(all)
+    }
+
+    /// A link that leads nowhere is still there.
+    pub(super) fn is_deleted(&self, number: u64) -> bool {
+        fs::symlink_metadata(self.path(number)).is_err_and(|it| it.kind() == ErrorKind::NotFound)
+    }
+
+    /// A sentence that names the file, unless it has been deleted since it was listed.
+    pub(super) fn trouble_with(&self, number: u64, failure: &Failure) -> Option<String> {
+        let (path, said) = (self.url(number), failure.to_string());
+        let named = if said.contains(&path) { said } else { format!("{path}: {said}") };
+        (!self.is_deleted(number)).then_some(named)
     }
 
     pub(super) fn read(&self, number: u64) -> Result<String, Failure> {

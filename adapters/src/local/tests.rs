@@ -241,3 +241,50 @@ async fn issues_follow_a_named_repository_that_moves_and_never_go_to_its_namesak
         path = moved;
     }
 }
+
+#[tokio::test]
+async fn issues_follow_a_repository_with_no_name_however_it_moves() {
+    let (origin, data, top) =
+        (Origin::new().await, TempDir::new().unwrap(), TempDir::new().unwrap());
+    let forge = LocalForge { folder: data.path().into(), paths: BTreeMap::new() };
+    let at = |name: &str| top.path().join(name).display().to_string();
+    let title_at = async |name| forge.issue(&at(name), 1).await.map(|it| it.title);
+    origin.git(&["init", "--bare", "-b", TRUNK, &at("empty")]).await;
+    let repo = Repo { forge: ForgeKind::Local, name: at("empty") };
+    let (title, body, labels) = ("Export".into(), String::new(), Vec::new());
+    let issue = NewIssue { repo, title, body, labels, issue_type: None, relation: None };
+    forge.create(&issue, "As CSV.").await.unwrap();
+    origin.git(&["push", &at("empty"), TRUNK]).await;
+    assert_eq!(title_at("empty").await.unwrap(), "Export");
+
+    fs::rename(at("empty"), at("renamed")).unwrap();
+    assert_eq!(title_at("renamed").await.unwrap(), "Export");
+
+    // To another disk, a move is a copy and a removal. A copy alone takes nothing.
+    for copy in ["copy", "moved"] {
+        origin.git(&["clone", "--bare", &at("renamed"), &at(copy)]).await;
+    }
+    assert_refused(title_at("copy").await, "There is no issue #1");
+    fs::remove_dir_all(at("renamed")).unwrap();
+    fs::create_dir(at("renamed")).unwrap();
+    assert_eq!(title_at("moved").await.unwrap(), "Export");
+}
+
+#[tokio::test]
+async fn a_file_that_cannot_be_read_is_named_by_a_list_a_search_and_the_check() {
+    let scene = Scene::new().await;
+    let (forge, repo) = (&scene.trial.adapter.forge, scene.trial.repo.clone());
+    let query = Query { pulls: false, state: None, labels: Vec::new(), since: None, limit: 9 };
+    let file = scene.issue_file(b"+++\nstate = closed\n+++\n");
+    let name = file.display().to_string();
+    fs::write(file.with_file_name("2.md"), "Sound").unwrap();
+    assert_refused(scene.trial.perform(ForgeCall::List(query.clone())).await, &name);
+    assert!(forge.check(&RepoPolicy::new(repo)).await.text.contains(&name));
+    let for_triggers = forge.list("shop", &query).await.unwrap();
+    assert_eq!((for_triggers.items.len(), for_triggers.unreadable.len()), (1, 1));
+
+    fs::remove_file(&file).unwrap();
+    std::os::unix::fs::symlink("nowhere", &file).unwrap();
+    let search = ForgeCall::FindSimilar { title: "Sound".into(), body: String::new(), limit: 5 };
+    assert_refused(scene.trial.perform(search).await, &name);
+}

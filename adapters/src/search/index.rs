@@ -105,12 +105,35 @@ impl IssueIndex {
             replaced.extend(self.store.get(*number)?);
         }
 
-        self.store.commit(&records, cursor)?;
+        self.store.commit(&records, &[], cursor)?;
 
         replaced.iter().for_each(|old| self.frequencies.remove(&old.profile));
         records.iter().for_each(|new| self.frequencies.add(&new.profile));
+        // An issue that is listed without its text has been hidden or moved.
+        let is_hidden =
+            |old: &Record| latest.get(&old.number).is_some_and(|it| it.title.is_empty());
+        let has_hidden = replaced.iter().any(|old| !old.title.is_empty() && is_hidden(old));
         self.recency.extend(latest.into_keys());
-        Ok(())
+        if has_hidden { self.store.purge() } else { Ok(()) }
+    }
+
+    /// In ascending order.
+    pub(crate) fn numbers(&self) -> &[u64] {
+        self.recency.numbers()
+    }
+
+    /// Afterwards no file holds the text of these issues, nor an earlier text of any other.
+    pub(crate) fn remove(&mut self, numbers: &[u64]) -> Result<(), SearchError> {
+        let mut removed = Vec::new();
+        for number in numbers {
+            removed.extend(self.store.get(*number)?);
+        }
+        if let Some(cursor) = self.cursor().filter(|_| !removed.is_empty()) {
+            self.store.commit(&[], numbers, &cursor)?;
+        }
+        removed.iter().for_each(|old| self.frequencies.remove(&old.profile));
+        self.recency.remove(numbers);
+        self.store.purge()
     }
 
     /// At most `limit` issues that share a term with the request, best first.

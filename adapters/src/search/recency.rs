@@ -25,6 +25,14 @@ impl Recency {
         sorted.dedup();
     }
 
+    pub(super) fn remove(&mut self, numbers: &[u64]) {
+        Arc::make_mut(&mut self.sorted_numbers).retain(|number| !numbers.contains(number));
+    }
+
+    pub(super) fn numbers(&self) -> &[u64] {
+        &self.sorted_numbers
+    }
+
     pub(super) fn contains(&self, number: u64) -> bool {
         self.sorted_numbers.binary_search(&number).is_ok()
     }

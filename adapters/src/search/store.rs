@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use tantivy::collector::{DocSetCollector, TopDocs};
-use tantivy::indexer::LogMergePolicy;
+use tantivy::indexer::{LogMergePolicy, NoMergePolicy};
 use tantivy::query::{AllQuery, BooleanQuery, BoostQuery, Query, TermQuery};
 use tantivy::schema::{
     FAST, Field, INDEXED, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions, Value,
@@ -93,8 +93,13 @@ impl Store {
         self.cursor.as_deref()
     }
 
-    /// Replaces the records of the same numbers, and the cursor, in one commit.
-    pub(super) fn commit(&mut self, records: &[Record], cursor: &str) -> Result<(), SearchError> {
+    /// Replaces the records of the same numbers and the cursor, and removes others, in one commit.
+    pub(super) fn commit(
+        &mut self,
+        records: &[Record],
+        removed: &[u64],
+        cursor: &str,
+    ) -> Result<(), SearchError> {
         let stamp = Stamp { analyser: analyser::VERSION, cursor: cursor.to_owned() };
         let payload =
             serde_json::to_string(&stamp).map_err(|error| SearchError::Index(error.to_string()))?;
@@ -104,6 +109,9 @@ impl Store {
         let mut merges = LogMergePolicy::default();
         merges.set_min_layer_size(SMALL_SEGMENT_ISSUES);
         writer.set_merge_policy(Box::new(merges));
+        for number in removed {
+            writer.delete_term(Term::from_field_u64(self.fields.number, *number));
+        }
         for record in records {
             writer.delete_term(Term::from_field_u64(self.fields.number, record.number));
             writer.add_document(self.fields.document(record))?;
@@ -118,6 +126,20 @@ impl Store {
         self.reader.reload()?;
         self.cursor = Some(stamp.cursor);
         Ok(())
+    }
+
+    /// Rewrites the files that still hold the text of a record that was removed or replaced.
+    pub(super) fn purge(&mut self) -> Result<(), SearchError> {
+        let mut writer: IndexWriter = self.index.writer_with_num_threads(1, WRITER_BYTES)?;
+        writer.set_merge_policy(Box::new(NoMergePolicy));
+        let segments = self.index.searchable_segment_metas()?.into_iter();
+        let stale = Vec::from_iter(segments.filter(|it| it.has_deletes()).map(|it| it.id()));
+        if !stale.is_empty() {
+            writer.merge(&stale).wait()?;
+        }
+        self.reader.reload()?;
+        writer.garbage_collect_files().wait()?;
+        Ok(writer.wait_merging_threads()?)
     }
 
     pub(super) fn get(&self, number: u64) -> Result<Option<Record>, SearchError> {

@@ -255,6 +255,18 @@ impl Forge {
         either!(self, repo => issue!(repo.issue(number)))
     }
 
+    pub fn delete_issue(&self, number: u64) {
+        either!(self, repo => repo.delete(number));
+    }
+
+    /// To the sibling `elsewhere`.
+    pub fn transfer_issue(&self, number: u64) {
+        match &self.fake {
+            Fake::GitHub(_, repo) => repo.transfer(number, &self.sibling("elsewhere").name),
+            Fake::GitLab(_, repo) => repo.move_away(number),
+        }
+    }
+
     /// The issues that the product has created.
     pub fn created(&self) -> Vec<Issue> {
         either!(self, repo => repo.created().into_iter().map(|it| issue!(it)).collect())

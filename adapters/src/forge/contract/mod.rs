@@ -1,5 +1,6 @@
 //! What holds on every forge, through the trait alone. `hosted` has what takes accounts or a network.
 
+mod deletions;
 mod every;
 mod hosted;
 
@@ -34,7 +35,7 @@ pub(crate) struct Stage<F> {
     pub(crate) trial: Trial<F>,
     pub(crate) origin: Origin,
     fake: Option<tollgate_rig::Forge>,
-    _data: TempDir,
+    data: TempDir,
 }
 
 async fn local() -> Stage<LocalForge> {
@@ -42,7 +43,7 @@ async fn local() -> Stage<LocalForge> {
     let paths = [("shop".into(), origin.path().into())].into();
     let adapter = ForgeAdapter::new(LocalForge { folder: data.path().into(), paths });
     let repo = Repo { forge: ForgeKind::Local, name: "shop".into() };
-    Stage { trial: Trial { adapter, repo }, origin, fake: None, _data: data }
+    Stage { trial: Trial { adapter, repo }, origin, fake: None, data }
 }
 
 async fn github() -> Stage<GitHub> {
@@ -85,7 +86,7 @@ impl<F: Forge> Stage<F> {
         fake.set_page_cap(2);
         let adapter = ForgeAdapter::new(connect(fake.api_url(), fake.token(), data.path().into()));
         let trial = Trial { adapter, repo: Repo { forge, name: fake.name.clone() } };
-        Self { trial, origin, fake: Some(fake), _data: data }
+        Self { trial, origin, fake: Some(fake), data }
     }
 
     pub(crate) fn name(&self) -> &str {

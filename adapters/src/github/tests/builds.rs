@@ -20,7 +20,7 @@ async fn start(scene: &Scene, git_ref: &str) -> u64 {
 async fn a_run_has_its_live_artifacts_or_in_the_end_does_without() {
     let scene = Scene::new(true).await;
     let id = start(&scene, BRANCH).await;
-    let read = async |failures| runs::read(&scene.adapter.forge, REPO, id, failures).await;
+    let read = async |failures| runs::read(&*scene.adapter.forge, REPO, id, failures).await;
     scene.repo.add_artifact(id, "old");
     scene.repo.expire_artifacts(id);
     let url = scene.repo.add_artifact(id, "app");

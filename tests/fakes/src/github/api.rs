@@ -2,7 +2,7 @@
 
 use super::auth::{self, Caller};
 use super::refusal::{error, not_found};
-use super::state::{Repository, State};
+use super::state::{Removal, Repository, State};
 use super::{
     INSTALLATION_ID, actions, ci, contents, events, issues, protection, pulls, relations, reviews,
     shapes,
@@ -183,6 +183,14 @@ fn serve_repo(
         ("POST", ["issues"]) => issues::create(state, repo, caller, request),
         (method, ["issues", number, rest @ ..]) => {
             let number: u64 = number.parse().map_err(|_| no_endpoint())?;
+            match state.removal_of(&repo.full_name, number) {
+                Some(Removal::Deleted) => return Err(error(410, "This issue was deleted")),
+                Some(Removal::Transferred { repo, number }) => {
+                    let location = format!("{}/repos/{repo}/issues/{number}", state.site.api());
+                    return Err(error(301, "Moved Permanently").header("location", location));
+                }
+                None => {}
+            }
             let issue = state.issues_of(&repo.full_name).find(|issue| issue.number == number);
             if !repo.has_issues && !issue.is_some_and(|issue| issue.pull_request) {
                 return Err(no_issues());

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use super::state::{Issue, Repository, State, now};
+use super::state::{Issue, Removal, Repository, State, now};
 use crate::locked::Locked;
 
 #[derive(Clone)]
@@ -145,6 +145,18 @@ impl Repo {
     pub fn close(&self, number: u64) {
         let id = self.issue(number).id;
         self.state.lock().update(id, |issue| issue.closed = true);
+    }
+
+    pub fn delete(&self, number: u64) {
+        let id = self.issue(number).id;
+        self.state.lock().update(id, |issue| issue.removal = Some(Removal::Deleted));
+    }
+
+    /// It gets the next number of the other repository, and its old address redirects there.
+    pub fn transfer(&self, number: u64, to: &str) {
+        let (issue, mut state) = (self.issue(number), self.state.lock());
+        let Issue { repo, number, .. } = state.insert(Issue { repo: to.into(), ..issue.clone() });
+        state.update(issue.id, |it| it.removal = Some(Removal::Transferred { repo, number }));
     }
 
     pub fn assign(&self, number: u64, login: &str) {

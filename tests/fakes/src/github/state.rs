@@ -104,11 +104,19 @@ pub struct Issue {
     pub updated_at: i64,
     pub comments: Vec<Comment>,
     pub(super) events: Vec<Event>,
+    pub(super) removal: Option<Removal>,
     pub(super) seeded: bool,
     /// Its author is no member.
     pub(super) by_outsider: bool,
     /// `None` if it was seeded as closed.
     pub(super) closed_at: Option<i64>,
+}
+
+/// Why an issue is in no list any more. Its number is never used again.
+#[derive(Clone, Debug)]
+pub(super) enum Removal {
+    Deleted,
+    Transferred { repo: String, number: u64 },
 }
 
 pub(super) fn now() -> i64 {
@@ -163,7 +171,11 @@ impl State {
     }
 
     pub(super) fn issues_of(&self, repo: &str) -> impl Iterator<Item = &Issue> {
-        self.issues.iter().filter(move |issue| issue.repo == repo)
+        self.issues.iter().filter(move |issue| issue.repo == repo && issue.removal.is_none())
+    }
+
+    pub(super) fn removal_of(&self, repo: &str, number: u64) -> Option<&Removal> {
+        self.issues.iter().find(|it| it.repo == repo && it.number == number)?.removal.as_ref()
     }
 
     /// Changes an issue and bumps its `updated_at`.
@@ -181,7 +193,7 @@ impl State {
     /// Gives the issue its id, number and address.
     pub(super) fn insert(&mut self, mut issue: Issue) -> Issue {
         issue.id = FIRST_ISSUE_ID + 7 * self.issues.len() as u64;
-        issue.number = self.issues_of(&issue.repo).count() as u64 + 1;
+        issue.number = self.issues.iter().filter(|it| it.repo == issue.repo).count() as u64 + 1;
         let kind = if issue.pull_request { "pull" } else { "issues" };
         issue.html_url = format!("{}/{}/{kind}/{}", self.site.web, issue.repo, issue.number);
         self.issues.push(issue.clone());

@@ -74,6 +74,20 @@ impl Repo {
         self.change(Key::Issue(number), |issue| issue.is_confidential = true);
     }
 
+    pub fn delete(&self, number: u64) {
+        self.configure(|project| {
+            project.items.retain(|item| item.key() != Key::Issue(number));
+            project.deleted_issues += 1;
+        });
+    }
+
+    /// To another project. A closed copy with all its text stays behind.
+    pub fn move_away(&self, number: u64) {
+        self.change(Key::Issue(number), |issue| {
+            (issue.moved_to_id, issue.closed) = (Some(super::state::new_id()), true);
+        });
+    }
+
     pub fn issues(&self) -> Vec<Issue> {
         self.with(|it| it.items.iter().filter(|item| item.source.is_none()).cloned().collect())
     }

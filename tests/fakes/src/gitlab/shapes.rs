@@ -66,7 +66,7 @@ pub(super) fn item(project: &Project, item: &Issue) -> Value {
     let own = match &item.source {
         None => json!({
             "confidential": item.is_confidential,
-            "moved_to_id": null,
+            "moved_to_id": item.moved_to_id,
             "issue_type": item.issue_type(),
             "type": item.issue_type().to_uppercase(),
         }),

@@ -57,6 +57,8 @@ pub(super) struct Project {
     pub(super) push_rules: Value,
     /// With the merge requests, oldest first.
     pub(super) items: Vec<Issue>,
+    /// Their numbers are never used again.
+    pub(super) deleted_issues: usize,
     /// From, type and to.
     pub(super) links: Vec<(u64, String, u64)>,
     pub(super) runs: Vec<Run>,
@@ -92,6 +94,7 @@ pub struct Issue {
     pub(super) label_events: Vec<Value>,
     pub(super) state_events: Vec<Value>,
     pub(super) is_confidential: bool,
+    pub(super) moved_to_id: Option<u64>,
     /// Of a work item that is no issue, such as `task` or `incident`.
     pub(super) other_type: Option<&'static str>,
     pub(super) created_at: i64,
@@ -157,7 +160,8 @@ impl Project {
     pub(super) fn insert(&mut self, mut item: Issue) -> Key {
         let is_merge = item.source.is_some();
         let earlier = self.items.iter().filter(|it| it.source.is_some() == is_merge).count();
-        (item.id, item.number) = (new_id(), earlier as u64 + 1);
+        let deleted = if is_merge { 0 } else { self.deleted_issues };
+        (item.id, item.number) = (new_id(), (earlier + deleted) as u64 + 1);
         let kind = if is_merge { "merge_requests" } else { "issues" };
         item.html_url = format!("{}/-/{kind}/{}", self.url, item.number);
         (item.created_at, item.updated_at) = (now(), now());
