@@ -49,8 +49,9 @@ impl Outside {
                 })
             }
             "auth.test" => {
-                json!({ "ok": true, "user_id": "UBOT", "team": "Bench", "url": "https://chat.invalid/" })
+                json!({ "ok": true, "user_id": "UBOT", "team": "Bench", "team_id": "T0", "url": "https://chat.invalid/" })
             }
+            "users.info" => json!({ "ok": true, "user": { "team_id": "T0" } }),
             "chat.postMessage" => {
                 if let Some((_, rest)) = body.split_once(r#""value":""#) {
                     self.drafts.lock().unwrap().push(rest.split('"').next().unwrap().into());

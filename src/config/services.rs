@@ -100,6 +100,7 @@ impl Config {
             transport,
             commands,
             ops_channel,
+            allow_guests: false,
             pictures,
             network: self.network.clone(),
         }))

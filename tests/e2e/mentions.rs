@@ -202,7 +202,7 @@ async fn a_long_thread_is_read_on_from_where_a_rate_limit_stopped_it() {
     let root = world.slack.plant(Message::typed(BYSTANDER, CHANNEL, "The root."));
     world.slack.plant_replies(BYSTANDER, &root, 1000);
     world.slack.set_page_cap(300);
-    world.slack.on("users.info").always().answer(Slack::error("fatal_error"));
+    world.slack.on("users.info").containing(BYSTANDER).always().answer(Slack::error("fatal_error"));
     world.slack.on("conversations.replies").skip(2).answer(Slack::rate_limited(1));
     let mention = world.slack.mention_under(REQUESTER, &root, "sum up").await;
     let thread = answered(&world, &mention).await.1.text;

@@ -51,6 +51,11 @@ pub(super) struct Identity {
     pub(super) user_id: String,
     pub(super) bot_id: Option<String>,
     pub(super) team: String,
+    /// The workspace's id, or the organisation's if the app is installed for a whole Enterprise Grid.
+    pub(super) team_id: Option<String>,
+    pub(super) enterprise_id: Option<String>,
+    #[serde(default)]
+    pub(super) is_enterprise_install: bool,
     /// The workspace's address.
     pub(super) url: String,
 }

@@ -74,8 +74,12 @@ pub(super) fn view(agenda: &Agenda, caveat: Option<&str>, commands: &Commands) -
 
 /// In place of an earlier view, which would pass for the present.
 pub(super) fn unavailable() -> Value {
-    let text = "Your requests cannot be listed right now. Tollgate's log says why.";
-    json!({ "type": "home", "blocks": [rich_text::of(text)] })
+    notice("Your requests cannot be listed right now. Tollgate's log says why.")
+}
+
+/// A view with nothing but this Markdown.
+pub(super) fn notice(markdown: &str) -> Value {
+    json!({ "type": "home", "blocks": [rich_text::of(markdown)] })
 }
 
 fn how_to_start(Commands { feat, fix, refactor, deliver, .. }: &Commands) -> String {

@@ -14,7 +14,7 @@ pub(super) const SCOPES: [(&str, &str); 15] = [
     ("im:history", "direct messages"),
     ("mpim:history", "reading a group's direct messages"),
     ("reactions:write", "showing that a mention is being worked on"),
-    ("users:read", "names and time zones"),
+    ("users:read", "telling members from guests, and names and time zones"),
     ("files:read", "reading the files in a thread"),
     ("im:write", "telling someone that their channel cannot be posted to"),
     ("files:write", "attaching a long draft or a QR code"),

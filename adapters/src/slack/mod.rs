@@ -16,6 +16,7 @@ mod home;
 mod http;
 mod inbox;
 mod manifest;
+mod membership;
 mod modal;
 mod ops;
 mod outbound;
@@ -54,6 +55,8 @@ pub struct Options {
     pub transport: Transport,
     pub commands: Commands,
     pub ops_channel: Option<String>,
+    /// Guests, and people of other workspaces, are served as members are.
+    pub allow_guests: bool,
     pub pictures: Pictures,
     pub network: Network,
 }
@@ -106,8 +109,7 @@ impl Slack {
 
     /// Starts to take what people do.
     pub fn listen(self, engine: Engine, agendas: Agendas) -> Listening {
-        let inbox =
-            Arc::new(Inbox::new(self.api.clone(), engine, self.options.commands.clone(), agendas));
+        let inbox = Arc::new(Inbox::new(self.api.clone(), engine, &self.options, agendas));
         match &self.options.transport {
             Transport::Socket { app_token } => {
                 Listening::Sockets(Sockets::open(Api::of_app(&self.options, app_token), inbox))

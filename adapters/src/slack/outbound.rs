@@ -306,6 +306,7 @@ mod tests {
             transport: Transport::Socket { app_token: fake::APP_TOKEN.into() },
             commands: Commands { feat, fix, refactor, deliver, drop, pipeline },
             ops_channel: None,
+            allow_guests: false,
             pictures: Pictures::new(folder.path().into()),
             network: crate::Network::for_tests(),
         });

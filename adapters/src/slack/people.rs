@@ -1,16 +1,23 @@
-//! People's names and time zones.
+//! People's names and time zones, and whether they are members.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
+use serde_json::Value;
 use tokio::time::{Instant, timeout};
+use tollgate_workflows::effect::Failure;
 use tollgate_workflows::markdown::{clip, one_line};
 
-use super::api::Api;
+use super::api::{Api, Refused};
+use super::membership::is_member;
 
 const REMEMBER_FOR: Duration = Duration::from_hours(1);
+/// So making someone a guest takes effect within this time.
+const TRUST_FOR: Duration = Duration::from_mins(5);
+/// So a guest who has just been made a member need not wait long.
+const DISTRUST_FOR: Duration = Duration::from_secs(30);
 const MAX_REMEMBERED: usize = 10_000;
 /// At one time. Slack allows about this many in a minute.
 const MAX_LOOKUPS: usize = 100;
@@ -24,6 +31,7 @@ struct Profile {
     asked: Instant,
     name: Option<String>,
     zone: Option<String>,
+    is_member: bool,
 }
 
 impl People {
@@ -32,8 +40,14 @@ impl People {
         let mut seen = BTreeSet::new();
         let is_known = |id: &String| self.known().get(id).is_some_and(Profile::is_fresh);
         let unknown = ids.into_iter().filter(|id| seen.insert(id.clone()) && !is_known(id));
-        let lookups = stream::iter(Vec::from_iter(unknown.take(MAX_LOOKUPS)))
-            .for_each_concurrent(LOOKUPS_AT_ONCE, |id| self.look_up(api, id));
+        let lookups = stream::iter(Vec::from_iter(unknown.take(MAX_LOOKUPS))).for_each_concurrent(
+            LOOKUPS_AT_ONCE,
+            |id| async move {
+                if let Err(refused) = self.look_up(api, &id).await {
+                    tracing::debug!("{id} has no name. {}", refused.failure);
+                }
+            },
+        );
         let _ = timeout(patience, lookups).await;
     }
 
@@ -46,11 +60,29 @@ impl People {
         self.known().get(id)?.zone.clone()
     }
 
-    async fn look_up(&self, api: &Api, id: String) {
-        let user = match api.read("users.info", &[("user", &id)]).await {
-            Ok(mut answer) => answer["user"].take(),
-            Err(refused) => return tracing::debug!("{id} has no name. {}", refused.failure),
+    /// Fails if Slack cannot say.
+    pub(super) async fn is_member(&self, api: &Api, id: &str) -> Result<bool, Failure> {
+        let is_recent = |it: &&Profile| {
+            it.asked.elapsed() < if it.is_member { TRUST_FOR } else { DISTRUST_FOR }
         };
+        let recent = self.known().get(id).filter(is_recent).map(|it| it.is_member);
+        match recent {
+            Some(is_member) => Ok(is_member),
+            None => Ok(self.look_up(api, id).await?),
+        }
+    }
+
+    /// Gives whether they are a member.
+    async fn look_up(&self, api: &Api, id: &str) -> Result<bool, Refused> {
+        let identity = api.identity().await?;
+        let user = match api.read("users.info", &[("user", id)]).await {
+            // Slack does not show every person of another organisation.
+            Err(refused) if ["user_not_found", "user_not_visible"].contains(&&*refused.code) => {
+                Value::Null
+            }
+            answer => answer?["user"].take(),
+        };
+        let is_member = is_member(&user, identity);
         let names = ["/profile/real_name", "/real_name", "/profile/display_name", "/name"];
         let mut names = names.into_iter().filter_map(|path| user.pointer(path)?.as_str());
         let name = names.find(|name| !name.trim().is_empty());
@@ -60,7 +92,8 @@ impl People {
         if known.len() >= MAX_REMEMBERED {
             known.clear();
         }
-        known.insert(id, Profile { asked: Instant::now(), name, zone });
+        known.insert(id.into(), Profile { asked: Instant::now(), name, zone, is_member });
+        Ok(is_member)
     }
 
     fn known(&self) -> MutexGuard<'_, BTreeMap<String, Profile>> {

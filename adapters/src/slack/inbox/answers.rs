@@ -41,6 +41,7 @@ impl Inbox {
         let delivery = delivery("trigger", &payload["trigger_id"]);
         let decide = async {
             let answer = Answer { pick, ..answer(ticket, choice.into(), by.clone())? };
+            self.require_access(&by.id, answer.ticket.workflow).await?;
             if answer.ticket.is_of_status() && choice != CANCEL {
                 return self.sequel(answer.ticket.workflow, by, delivery).await.map(|()| None);
             }
@@ -75,6 +76,7 @@ impl Inbox {
         delivery: Option<String>,
     ) -> Result<(), Rejection> {
         let answer = Answer { values, ..answer(ticket, choice, by.clone())? };
+        self.require_access(&by.id, answer.ticket.workflow).await?;
         let submit = |by| {
             self.engine.submit(Arrival::Answer(Answer { by, ..answer.clone() }), delivery.clone())
         };

@@ -2,7 +2,7 @@
 //! may be sent again, so everything here goes by the message.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -54,11 +54,12 @@ fn without_us(written: &str, identity: &Identity) -> String {
 
 impl Inbox {
     pub(super) async fn mentioned(
-        &self,
-        event: &Value,
+        self: &Arc<Self>,
+        payload: &Value,
         mut by: Person,
         identity: &Identity,
     ) -> Result<(), NotTaken> {
+        let event = &payload["event"];
         let (channel, ts) = (text(&event["channel"]), text(&event["ts"]));
         let (root, key) = (event["thread_ts"].as_str(), format!("slack/message/{channel}/{ts}"));
         if let Ok(Some(_)) = self.engine.log().recipient(&key) {
@@ -77,18 +78,20 @@ impl Inbox {
         let worded = wording::markup(&without_us(text(&event["text"]), identity));
         let (people, ids) = (&self.api.people, wording::people_in(&worded));
         let ids = [by.id.clone()].into_iter().chain(ids).collect();
-        let ((), groups, host) = tokio::join!(
-            people.learn(&self.api, ids, NAMES_TIMEOUT),
-            self.groups_for_event(&by),
-            self.host_of(&thread),
-        );
-        let (groups, host) = (groups?, host?);
+        let host = self.host_of(&thread).await?;
+        let is_for_delivery = host.as_ref().is_some_and(is_open_delivery)
+            && !conversation::is_command(worded.trim(), channel, self.engine.policy());
+        let repo = host.as_ref().and_then(|view| view.repo.as_ref()).filter(|_| is_for_delivery);
+        if !self.screen(payload, ts, self.require_member_or_approver(&by.id, repo).await)? {
+            return Ok(());
+        }
+        let ((), groups) =
+            tokio::join!(people.learn(&self.api, ids, NAMES_TIMEOUT), self.groups_for_event(&by));
+        let groups = groups?;
         by.name = people.name(&by.id);
         let text = wording::named(worded.trim(), people);
 
-        let taken = if host.as_ref().is_some_and(is_open_delivery)
-            && !conversation::is_command(&text, channel, self.engine.policy())
-        {
+        let taken = if is_for_delivery {
             let (Posted { channel, id: thread, .. }, by) = (thread, Caller { person: by, groups });
             let reply = Arrival::Reply { channel, thread, by, text };
             self.engine.submit(reply, Some(key.clone())).await.map(drop)
@@ -162,6 +165,11 @@ impl Recent {
         let counted = count();
         recent.push_back((key.into(), counted.is_err()));
         counted.map_err(Some)
+    }
+
+    /// Whether this is the first time that it is asked of this key.
+    pub(super) fn is_news(&self, key: &str) -> bool {
+        self.admit(key, || Ok(())).is_ok() && self.refuse(key)
     }
 
     /// Whether that is news.

@@ -3,6 +3,7 @@
 
 mod answers;
 mod deliveries;
+mod guests;
 mod mentions;
 mod pace;
 mod pipelines;
@@ -23,7 +24,7 @@ use super::api::Api;
 use super::card::unescape;
 use super::groups::Groups;
 use super::modal::{self, Purpose};
-use super::{Agendas, Commands};
+use super::{Agendas, Commands, Options};
 use crate::json::text;
 use pace::{Pace, TooFast};
 
@@ -40,6 +41,8 @@ pub(super) struct Inbox {
     /// Apart from `pace`, so that looking never costs anyone a click.
     visits: Pace,
     recent: mentions::Recent,
+    allow_guests: bool,
+    held: guests::Held,
 }
 
 #[derive(Clone, Copy)]
@@ -53,9 +56,10 @@ pub(super) enum Kind {
 pub(super) struct NotTaken;
 
 impl Inbox {
-    pub(super) fn new(api: Arc<Api>, engine: Engine, commands: Commands, agendas: Agendas) -> Self {
-        let (groups, pace, visits, recent) = Default::default();
-        Self { api, engine, commands, groups, pace, agendas, visits, recent }
+    pub(super) fn new(api: Arc<Api>, engine: Engine, options: &Options, agendas: Agendas) -> Self {
+        let (groups, pace, visits, recent, held) = Default::default();
+        let (commands, allow_guests) = (options.commands.clone(), options.allow_guests);
+        Self { api, engine, commands, groups, pace, agendas, visits, recent, allow_guests, held }
     }
 
     /// The payload for the acknowledgement, if it has one.
@@ -112,7 +116,7 @@ impl Inbox {
 
     /// Only what a person writes means anything: to Tollgate, in a workflow's thread, where it is
     /// never a decision, or at the top of a channel that a pipeline listens to.
-    async fn event(&self, payload: &Value) -> Result<(), NotTaken> {
+    async fn event(self: &Arc<Self>, payload: &Value) -> Result<(), NotTaken> {
         let event = &payload["event"];
         let is_written = ["", "thread_broadcast", "file_share"].contains(&text(&event["subtype"]));
         // An edit of a mention comes as a new `app_mention`.
@@ -133,14 +137,25 @@ impl Inbox {
             return Ok(());
         }
         let person = Person { realm: Realm::Chat, id: user.into(), name: user.into() };
+        let is_mention = mentions::is_mention(event, identity);
         if is_announced {
+            // A mention is always answered. Of other messages in a channel, only the first is.
+            let topic = if is_mention { text(&event["ts"]) } else { "" };
+            if !self.screen(payload, topic, self.require_member(user).await)? {
+                return Ok(());
+            }
             self.announce(event, &person).await?;
         }
-        if mentions::is_mention(event, identity) {
-            return self.mentioned(event, person, identity).await;
+        if is_mention {
+            return self.mentioned(payload, person, identity).await;
         }
         let Some(thread) = thread else { return Ok(()) };
-        if let Ok(None) = self.engine.log().addressee(&thread_address(channel, thread)) {
+        let access = match self.engine.log().addressee(&thread_address(channel, thread)) {
+            Ok(None) => return Ok(()),
+            Ok(Some(workflow)) => self.require_access(user, workflow).await,
+            Err(_) => self.require_member(user).await,
+        };
+        if !self.screen(payload, thread, access)? {
             return Ok(());
         }
         let groups = self.groups_for_event(&person).await?;

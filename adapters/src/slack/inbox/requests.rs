@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use tollgate_actors::Rejection;
+use tollgate_events::forge::Repo;
 use tollgate_events::run::{Origin, Person, Place};
 use tollgate_events::spec::RequestKind;
 use tollgate_workflows::markdown::literal;
 use tollgate_workflows::spec::{Brief, open_request_claim, request_form};
 use tollgate_workflows::{Arrival, Refusal};
 
+use super::guests::Barred;
 use super::whisper::{Spot, message};
 use super::{Inbox, delivery, person};
 use crate::json::text;
@@ -44,7 +46,16 @@ impl Inbox {
                 "Tollgate has no command {command}. Check [slack.commands] in its config."
             )));
         }
-        let repos = self.engine.policy().repos_in(channel);
+        let mut repos = self.engine.policy().repos_in(channel);
+        let is_own = |repo: &&Repo| self.approves_for(&by.id).any(|it| it == *repo);
+        let is_delivery = command == self.commands.deliver && repos.iter().any(is_own);
+        if !(is_delivery && repos.iter().all(is_own)) {
+            match self.require_member(&by.id).await {
+                Ok(()) => {}
+                Err(Barred::Guest) if is_delivery => repos.retain(is_own),
+                Err(barred) => return refuse(barred.as_markdown()),
+            }
+        }
         let repo = match repos[..] {
             [] => {
                 let cure = format!(
@@ -104,6 +115,7 @@ impl Inbox {
         mut fields: BTreeMap<String, String>,
         delivery: Option<String>,
     ) -> Result<Option<Value>, Rejection> {
+        self.require_member(&by.id).await?;
         let (name, repos) =
             (fields.remove(modal::REPO).or(repo), self.engine.policy().repos_in(&channel));
         let repo =

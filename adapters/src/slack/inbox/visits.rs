@@ -37,6 +37,12 @@ impl Inbox {
     }
 
     async fn home_of(&self, user: &str) -> Result<Value, String> {
+        // An approver's tab has only what waits on them, and what they have started.
+        if let Err(barred) =
+            self.require_member_or_approver(user, self.approves_for(user).next()).await
+        {
+            return Ok(home::notice(&barred.as_markdown()));
+        }
         let groups = self.groups_of(user).await;
         let caveat = groups.is_err().then_some(NO_GROUPS);
         let (agendas, user) = (self.agendas.clone(), user.to_owned());

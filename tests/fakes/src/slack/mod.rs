@@ -61,6 +61,17 @@ pub const ZONE: &str = "Asia/Seoul";
 /// How long after a completed upload its message appears.
 const SHARE_DELAY: Duration = Duration::from_millis(100);
 
+/// What someone is who is no full member of the workspace.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Account {
+    Guest,
+    SingleChannelGuest,
+    /// Of another organisation, in a shared channel. Only their `team_id` shows it.
+    External,
+    /// Of another organisation, and Slack will not describe them.
+    Invisible,
+}
+
 pub struct Slack {
     server: Server,
     hosts: Hosts,
@@ -126,6 +137,10 @@ impl Slack {
     /// Invites the bot to a channel, or removes it.
     pub fn set_member(&self, channel: &str, member: bool) {
         self.workspace.lock().channels.get_mut(channel).expect("a known channel").member = member;
+    }
+
+    pub fn set_account(&self, user: &str, account: Account) {
+        self.workspace.lock().accounts.insert(user.into(), account);
     }
 
     pub fn set_usergroup(&self, id: &str, users: &[&str]) {

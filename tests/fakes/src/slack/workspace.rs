@@ -6,7 +6,9 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::{APPROVER, BOT_USER, BYSTANDER, CHANNEL, File, Message, Modal, REQUESTER, blocks};
+use super::{
+    APPROVER, Account, BOT_USER, BYSTANDER, CHANNEL, File, Message, Modal, REQUESTER, blocks,
+};
 
 const SCOPES: &str = "app_mentions:read channels:history channels:read chat:write commands \
     files:read files:write groups:history groups:read im:history im:read im:write mpim:history mpim:read \
@@ -16,6 +18,8 @@ const SCOPES: &str = "app_mentions:read channels:history channels:read chat:writ
 pub(super) struct Workspace {
     pub(super) channels: HashMap<String, Channel>,
     pub(super) usergroups: HashMap<String, Vec<String>>,
+    /// By user. Anybody else is a member.
+    pub(super) accounts: HashMap<String, Account>,
     pub(super) scopes: Vec<String>,
     pub(super) page_cap: usize,
     pub(super) drops_metadata: bool,

@@ -15,7 +15,8 @@ pub(super) use chat::compose;
 use super::hosts::Hosts;
 use super::workspace::{Channel, Workspace, is_user, name_of};
 use super::{
-    APP_TOKEN, BOT_ID, BOT_TOKEN, BOT_USER, ROTATED_BOT_TOKEN, Sockets, TEAM, TEAM_URL, ZONE,
+    APP_TOKEN, Account, BOT_ID, BOT_TOKEN, BOT_USER, ROTATED_BOT_TOKEN, Sockets, TEAM, TEAM_URL,
+    ZONE,
 };
 use crate::wire::{Answer, Request};
 
@@ -126,7 +127,7 @@ fn call(
         }
         "chat.postMessage" => chat::post_message(workspace, &args),
         "chat.postEphemeral" => chat::post_ephemeral(workspace, &args),
-        "users.info" => user(args.required("user")?),
+        "users.info" => user(workspace, args.required("user")?),
         "reactions.add" => chat::react(workspace, &args, true),
         "reactions.remove" => chat::react(workspace, &args, false),
         "chat.update" => chat::update(workspace, &args),
@@ -143,16 +144,32 @@ fn call(
 }
 
 /// `U0REQ` is "Requester".
-fn user(id: &str) -> Outcome {
+fn user(workspace: &Workspace, id: &str) -> Outcome {
     if !is_user(id) {
         return Err(Refusal::State("user_not_found"));
     }
     let name = name_of(id);
     let real_name = name[..1].to_uppercase() + &name[1..];
     let profile = json!({"real_name": real_name, "display_name": ""});
-    Ok(
-        json!({"user": {"id": id, "name": name, "real_name": real_name, "tz": ZONE, "profile": profile}}),
-    )
+    let account = workspace.accounts.get(id).copied();
+    let user = match account {
+        Some(Account::Invisible) => return Err(Refusal::State("user_not_visible")),
+        Some(Account::External) => {
+            json!({"id": id, "team_id": "T0PARTNER", "name": name, "profile": profile})
+        }
+        None | Some(Account::Guest | Account::SingleChannelGuest) => json!({
+            "id": id,
+            "team_id": TEAM,
+            "name": name,
+            "real_name": real_name,
+            "tz": ZONE,
+            "profile": profile,
+            "deleted": false,
+            "is_restricted": account.is_some(),
+            "is_ultra_restricted": account == Some(Account::SingleChannelGuest),
+        }),
+    };
+    Ok(json!({"user": user}))
 }
 
 fn require_scope(workspace: &Workspace, scope: &'static str) -> Result<(), Refusal> {
