@@ -10,6 +10,7 @@ pub mod github;
 pub mod gitlab;
 mod hooks;
 mod json;
+pub mod listener;
 pub mod local;
 pub mod model;
 pub mod network;

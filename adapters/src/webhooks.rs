@@ -1,17 +1,16 @@
 //! The limits and the signature check for the routes on the webhooks listener, which anybody on the
 //! internet can reach.
 
-use std::error::Error;
 use std::time::Duration;
 
-use axum::body::{Body, HttpBody, to_bytes};
+use axum::body::{Body, HttpBody};
 use axum::http::{HeaderMap, StatusCode};
+use futures_util::StreamExt;
 use hmac::{Hmac, KeyInit, Mac};
-use http_body_util::LengthLimitError;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use sha2::Sha256;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
 /// Slack's largest modal comes back twice in one payload, percent-encoded.
@@ -20,6 +19,8 @@ const MAX_BODY_BYTES: usize = 4 << 20;
 pub(crate) const MAX_JSON_DEPTH: usize = 64;
 /// Bounds the memory that senders without the secret can take up.
 const MAX_BODIES_AT_ONCE: usize = 128;
+/// Up to this size a body needs no turn, so senders that stall cannot keep a usual delivery out.
+const SMALL_BODY_BYTES: usize = 128 << 10;
 /// Lets a burst through, which needs its turns only for an instant each.
 const TURN_TIMEOUT: Duration = Duration::from_millis(250);
 /// By then Slack has given up on the answer.
@@ -27,7 +28,7 @@ const BODY_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(crate) type Refused = (StatusCode, String);
 
-/// The turns at reading one sender's bodies.
+/// The turns at reading one sender's large bodies.
 pub(crate) struct Bodies(Semaphore);
 
 impl Bodies {
@@ -43,22 +44,35 @@ impl Bodies {
         if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
             return Err(too_large());
         }
-        let _turn = timeout(TURN_TIMEOUT, self.0.acquire()).await.map_err(|_| {
-            let why = format!("{MAX_BODIES_AT_ONCE} requests are being read already. Try again.");
-            (StatusCode::SERVICE_UNAVAILABLE, why)
-        })?;
-        let bytes = timeout(BODY_TIMEOUT, to_bytes(body, MAX_BODY_BYTES)).await.map_err(|_| {
+        let read = async {
+            let (mut pieces, mut bytes, mut turn) = (body.into_data_stream(), Vec::new(), None);
+            while let Some(piece) = pieces.next().await {
+                let broke_off = |_| (StatusCode::BAD_REQUEST, "The body broke off.".into());
+                bytes.extend_from_slice(&piece.map_err(broke_off)?);
+                if bytes.len() > MAX_BODY_BYTES {
+                    return Err(too_large());
+                }
+                if bytes.len() > SMALL_BODY_BYTES && turn.is_none() {
+                    turn = Some(self.turn().await?);
+                }
+            }
+            Ok(bytes)
+        };
+        let bytes = timeout(BODY_TIMEOUT, read).await.map_err(|_| {
             (
                 StatusCode::REQUEST_TIMEOUT,
                 format!("The body did not arrive within {BODY_TIMEOUT:?}."),
             )
-        })?;
-        let bytes = bytes.map_err(|error| match error.source() {
-            Some(cause) if cause.is::<LengthLimitError>() => too_large(),
-            _ => (StatusCode::BAD_REQUEST, "The body broke off.".into()),
-        })?;
-        String::from_utf8(bytes.into())
+        })??;
+        String::from_utf8(bytes)
             .map_err(|_| (StatusCode::BAD_REQUEST, "The body is not UTF-8.".into()))
+    }
+
+    async fn turn(&self) -> Result<SemaphorePermit<'_>, Refused> {
+        timeout(TURN_TIMEOUT, self.0.acquire()).await.ok().and_then(Result::ok).ok_or_else(|| {
+            let why = format!("{MAX_BODIES_AT_ONCE} requests are being read already. Try again.");
+            (StatusCode::SERVICE_UNAVAILABLE, why)
+        })
     }
 }
 

@@ -56,18 +56,19 @@ async fn json_that_is_nested_too_deeply_is_refused() {
 }
 
 #[tokio::test]
-async fn only_so_many_bodies_are_read_at_once_and_a_slow_one_loses_its_turn() {
+async fn only_so_many_large_bodies_are_read_at_once_and_a_slow_one_loses_its_turn() {
     let (world, mut waits) = (over_http().await, JoinSet::new());
+    let large = "x".repeat(130 << 10);
     for _ in 0..=128 {
-        waits.spawn(post(&world, "content-length: 9", "{").await);
+        waits.spawn(post(&world, "content-length: 200000", &large).await);
     }
+    world.request("feat").await;
     let mut answers = waits.join_all().await;
     answers.sort();
     assert_has(&answers.pop().unwrap(), &["HTTP/1.1 503", "128 requests are being read"]);
     for answer in answers {
         assert_has(&answer, &["HTTP/1.1 408", "did not arrive within 3s"]);
     }
-    world.request("feat").await;
 }
 
 #[tokio::test]
