@@ -17,10 +17,10 @@ const MB: u64 = 1 << 20;
 const BALLAST: u64 = 8 * MB;
 
 /// Mounted on the data folder.
-struct Disk(PathBuf);
+pub(crate) struct Disk(PathBuf);
 
 impl Disk {
-    fn mount(folder: PathBuf) -> Self {
+    pub(crate) fn mount(folder: PathBuf) -> Self {
         fs::create_dir_all(&folder).unwrap();
         let mut mount = Command::new(installed::path("PEER_MOUNT"));
         mount.args(["-t", "tmpfs", "-o", "size=80m", "tmpfs"]).arg(&folder);

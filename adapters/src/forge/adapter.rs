@@ -99,7 +99,7 @@ impl<F: Forge> Adapter for ForgeAdapter<F> {
 
     async fn find(&self, job: &Job) -> Result<Option<Output>, Failure> {
         let Effect::Forge(repo, call) = &job.effect else { return Ok(None) };
-        let (forge, repo, marker) = (&self.forge, &repo.name, format!("{} -->", job.marker_end()));
+        let (forge, repo, marker) = (&*self.forge, &repo.name, format!("{} -->", job.marker_end()));
         let done = |found: bool| found.then_some(Output::Done);
         match call {
             ForgeCall::CreateIssue { issue, .. } => forge.created(issue, &marker, job.since).await,

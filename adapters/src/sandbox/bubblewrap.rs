@@ -36,6 +36,8 @@ pub(super) struct View {
     shown: Vec<PathBuf>,
     /// Where something hidden would appear.
     masked: Vec<PathBuf>,
+    /// Those of the toolchains' links that are not within what is shown, each with its target.
+    links: Vec<(PathBuf, PathBuf)>,
     git: Vec<PathBuf>,
     caches: Vec<Cache>,
 }
@@ -74,9 +76,15 @@ impl View {
         }
         let mut wanted = system();
         wanted.extend(toolchain.paths.iter().chain(&grants.read_only).cloned());
-        let (shown, masked) = shown_and_masked(wanted, &options.hidden);
+        let is_asked_for = |path: &&PathBuf| grants.read_only.iter().any(|it| path.starts_with(it));
+        let private = toolchain.private.iter().filter(|path| !is_asked_for(path));
+        let private = private.flat_map(|path| all_but_wanted(path, &wanted));
+        let hidden = Vec::from_iter(options.hidden.iter().cloned().chain(private));
+        let (shown, masked) = shown_and_masked(wanted, &hidden);
+        let mut links = Vec::from_iter(toolchain.links.clone());
+        links.retain(|(link, _)| !shown.iter().any(|outer| link.starts_with(outer)));
         let (tree, git) = (layout.tree.into(), layout.git.clone());
-        Ok(Self { tree, home, shown, masked, git, caches })
+        Ok(Self { tree, home, shown, masked, links, git, caches })
     }
 
     /// Caches are mounted elsewhere and linked from inside: bubblewrap makes its mount points
@@ -102,6 +110,9 @@ impl View {
         }
         for path in &self.shown {
             bwrap.arg("--ro-bind").args([path, path]);
+        }
+        for (link, target) in &self.links {
+            bwrap.arg("--symlink").args([target, link]);
         }
         for path in &self.masked {
             let cover = if path.is_dir() { &["--tmpfs"][..] } else { &["--ro-bind", "/dev/null"] };
@@ -135,6 +146,20 @@ fn system() -> BTreeSet<PathBuf> {
     });
     let named = ETC.split_whitespace().map(|name| etc.join(name)).chain(SYSTEM.map(PathBuf::from));
     named.chain(toolchains.map(|entry| entry.path())).filter(|path| path.exists()).collect()
+}
+
+/// The path, or else what lies in it beside what is wanted: of conda's environments, for example,
+/// all but the one that is on PATH.
+fn all_but_wanted(path: &Path, wanted: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
+    let real = path.canonicalize().unwrap_or(path.into());
+    if wanted.contains(path) || wanted.contains(&real) {
+        Vec::new()
+    } else if wanted.iter().any(|it| it.starts_with(path) || it.starts_with(&real)) {
+        let entries = fs::read_dir(path).into_iter().flatten().flatten();
+        entries.flat_map(|entry| all_but_wanted(&entry.path(), wanted)).collect()
+    } else {
+        vec![path.into()]
+    }
 }
 
 pub(super) fn shown_and_masked(

@@ -17,9 +17,10 @@ use tollgate_workflows::effect::Failure;
 use tollgate_workflows::markdown::end_of;
 
 use super::bubblewrap::{self, View};
+use super::disk::{DiskWatch, Overrun};
 use super::finished::Finished;
 use super::proxy::{Inference, Proxy, PublicRegistries};
-use super::supervise::{Limits, supervise};
+use super::supervise::{Cause, Limits, supervise};
 use super::toolchain::Toolchain;
 use super::trust::Trust;
 use super::warden::{Bridge, Ending, Order, SUBCOMMAND};
@@ -36,7 +37,7 @@ pub(super) struct Layout<'a> {
     /// Gets the home and each command's temporary folder.
     pub(super) own: &'a Path,
     pub(super) git: Vec<PathBuf>,
-    /// Programs and files that have to be there, beyond the toolchains.
+    /// Files, and names of programs on PATH, that have to be there beyond the toolchains.
     pub(super) programs: Vec<PathBuf>,
     /// Whether files may be added to the tree, which is so only if it is never committed.
     pub(super) is_throwaway: bool,
@@ -67,7 +68,7 @@ impl<'a> Cell<'a> {
         inference: Option<Inference>,
         stop: &'a CancellationToken,
     ) -> Result<Self, Failure> {
-        let toolchain = Toolchain::find(&layout.programs);
+        let toolchain = Toolchain::find(&[&layout.programs[..], &grants.programs].concat());
         let view = View::new(options, grants, &layout, &toolchain).map_err(unprepared)?;
         let files = files(grants, &view.home, layout.is_throwaway.then_some(layout.tree))?;
 
@@ -138,6 +139,7 @@ impl<'a> Cell<'a> {
         order.env = self.env.clone().into_iter().chain(order.env).collect();
         order.files.extend(self.files.iter().cloned());
         order.memory_mb = self.grants.memory_mb();
+        order.processes = self.grants.processes();
         let tmp =
             tempfile::Builder::new().prefix("tmp").tempdir_in(&self.own).map_err(unprepared)?;
         let mut warden = match &self.socket_folder {
@@ -151,18 +153,30 @@ impl<'a> Cell<'a> {
             }
         };
         warden.arg(SUBCOMMAND).current_dir(&self.view.tree);
+        let (limit_mb, min_free_bytes) = (self.grants.disk_mb(), self.options.min_free_bytes);
+        let disk = DiskWatch::start(&self.view.tree, &self.own, limit_mb, min_free_bytes);
         let halt = async {
             tokio::select! {
-                () = self.stop.cancelled() => stopped(),
-                failure = self.proxy.halted() => failure,
+                () = self.stop.cancelled() => Cause::Halted(stopped()),
+                failure = self.proxy.halted() => Cause::Halted(failure),
+                overrun = disk.overrun() => Cause::Disk(overrun),
             }
         };
         let ran = supervise(warden, &order, limits, self.proxy.activity(), halt, read).await;
+        let (mut ran, secrets) = (ran.map_err(unprepared)?, &self.options.secrets);
+        let stopped_for =
+            if let Some(Cause::Disk(overrun)) = ran.cause { Some(overrun) } else { None };
+        let overrun = disk.settle(stopped_for).await;
         remove(tmp).await;
-        let (ran, secrets) = (ran.map_err(unprepared)?, &self.options.secrets);
+        ran.cause = overrun.map(Cause::Disk).or(ran.cause);
         let (stdout, stderr) = (ran.stdout.into_text(secrets), ran.stderr.into_text(secrets));
         let ending = match ran.ending {
             _ if self.stop.is_cancelled() => return Err(stopped()),
+            _ if overrun == Some(Overrun::Full) => {
+                return Err(Failure::unknown(
+                    "The command was stopped, since the data folder's disk is all but full. Make room there.",
+                ));
+            }
             Some(ending) => ending,
             None if ran.cause.is_some() => Ending::Stopped,
             None if stderr.starts_with("bwrap:") => {

@@ -8,7 +8,8 @@ use tollgate_workflows::markdown::end_of;
 use super::Attempt;
 use super::cell::{Cell, Layout, remove, unprepared};
 use super::finished::Finished;
-use super::supervise::Limits;
+use super::supervise::{Cause, Limits};
+use super::toolchain::programs_in;
 use super::warden::{Ending, Order};
 use crate::workspace::Workspace;
 
@@ -28,7 +29,12 @@ impl Attempt {
             tree: checkout.path(),
             own: own.path(),
             git: workspace.git_mounts(),
-            programs: Vec::new(),
+            programs: call
+                .setup
+                .iter()
+                .chain(&call.checks)
+                .flat_map(|it| programs_in(it))
+                .collect(),
             is_throwaway: true,
         };
         let cell = Cell::open(&self.sandbox.0, &self.grants, layout, None, &self.stop).await?;
@@ -52,10 +58,10 @@ impl Attempt {
             let passed = trouble.is_none();
             let output = if passed { String::new() } else { report(&finished, MAX_OUTPUT_CHARS) };
             let result = CheckResult { command: command.clone(), passed, output };
-            if number >= call.setup.len() {
-                results.push(result);
-            } else if !passed {
-                results.push(result);
+            let is_setup = number < call.setup.len();
+            results.extend((!is_setup || !passed).then_some(result));
+            // After too much on disk, the checkout is gone.
+            if (is_setup && !passed) || matches!(finished.cause, Some(Cause::Disk(_))) {
                 break;
             }
         }

@@ -3,10 +3,12 @@
 use tollgate_events::run::{Class, FaultKind};
 use tollgate_workflows::markdown::end_of;
 
+use super::disk::Overrun;
 use super::supervise::Cause;
-use super::warden::Ending;
+use super::warden::{Ending, max_threads};
 
 const MAX_REASON_CHARS: usize = 1_000;
+const DISCARDED: &str = "All that it had written since the last commit is removed.";
 
 /// The texts hold no secret.
 pub(super) struct Finished {
@@ -29,6 +31,16 @@ impl Finished {
             (Some(Cause::Silent(limit)), _) => format!(
                 "was stopped after {} of silence. If it needs longer, raise its `silence_timeout`.",
                 span(*limit)
+            ),
+            (Some(Cause::Disk(Overrun::Limit { limit_mb })), _) => format!(
+                "was stopped at its disk limit of {limit_mb} MB (`disk_mb` under [sandbox]). {DISCARDED}"
+            ),
+            (Some(Cause::Disk(Overrun::Reserve { written_mb })), _) => format!(
+                "was stopped before it filled the data folder's disk, after writing {written_mb} MB. {DISCARDED} If it needs that much, make room there."
+            ),
+            (_, Ending::TooManyProcesses { limit }) => format!(
+                "was stopped at its limit of {limit} processes or {} threads (`processes` under [sandbox]).",
+                max_threads(*limit)
             ),
             (_, Ending::OutOfMemory { limit_mb }) => format!(
                 "was stopped at its memory limit of {limit_mb} MB (`memory_mb` under [sandbox])."

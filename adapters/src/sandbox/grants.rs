@@ -9,6 +9,8 @@ use secrecy::SecretString;
 use crate::Network;
 
 const USUAL_MEMORY_MB: u32 = 8_192;
+const USUAL_DISK_MB: u32 = 20_480;
+const USUAL_PROCESSES: u32 = 1_024;
 
 #[derive(Clone, Default)]
 pub struct Grants {
@@ -22,6 +24,10 @@ pub struct Grants {
     pub public_registries: Option<bool>,
     pub install_scripts: Option<bool>,
     pub memory_mb: Option<u32>,
+    pub disk_mb: Option<u32>,
+    pub processes: Option<u32>,
+    /// The names of the programs that a repository's set-up and checks run. Its agents get them too.
+    pub programs: Vec<PathBuf>,
 }
 
 /// A name or address, with one port or else those of HTTP and HTTPS.
@@ -41,10 +47,13 @@ impl Grants {
         self.read_only.extend(narrower.read_only);
         self.caches.extend(narrower.caches);
         self.hosts.extend(narrower.hosts);
+        self.programs.extend(narrower.programs);
         Self {
             public_registries: narrower.public_registries.or(self.public_registries),
             install_scripts: narrower.install_scripts.or(self.install_scripts),
             memory_mb: narrower.memory_mb.or(self.memory_mb),
+            disk_mb: narrower.disk_mb.or(self.disk_mb),
+            processes: narrower.processes.or(self.processes),
             ..self
         }
     }
@@ -55,6 +64,14 @@ impl Grants {
 
     pub(super) fn has_public_registries(&self) -> bool {
         self.public_registries != Some(false)
+    }
+
+    pub(super) fn disk_mb(&self) -> u32 {
+        self.disk_mb.unwrap_or(USUAL_DISK_MB)
+    }
+
+    pub(super) fn processes(&self) -> u32 {
+        self.processes.unwrap_or(USUAL_PROCESSES)
     }
 }
 

@@ -6,6 +6,7 @@ mod agent;
 mod bubblewrap;
 mod cell;
 mod checks;
+mod disk;
 mod doctor;
 mod environment;
 mod finished;
@@ -42,6 +43,7 @@ pub use agent::{Agent, AgentKind};
 pub use grants::{Grants, Host};
 pub use proxy::{Api, Key, Route};
 pub(crate) use task::{Assignment, Report};
+pub use toolchain::programs_in;
 
 use crate::model::Prices;
 use crate::queue::Queue;
@@ -55,6 +57,8 @@ pub struct Options {
     pub warden: PathBuf,
     /// Never shown, even if they lie inside a folder that is.
     pub hidden: Vec<PathBuf>,
+    /// Below this the service refuses new requests, so a command is stopped before.
+    pub min_free_bytes: u64,
     /// For everything that runs.
     pub grants: Grants,
     /// By the repository's name.

@@ -11,6 +11,7 @@ use super::Attempt;
 use super::cell::{Cell, Layout, remove, unprepared};
 use super::supervise::Limits;
 use super::task::Task;
+use super::toolchain::programs_in;
 use super::warden::Order;
 use crate::workspace::Workspace;
 
@@ -50,8 +51,8 @@ impl Attempt {
                 (own, tree, Vec::new())
             }
         };
-        let layout =
-            Layout { tree: &tree, own: own.path(), git, programs: Vec::new(), is_throwaway: false };
+        let programs = programs_in(&call.script);
+        let layout = Layout { tree: &tree, own: own.path(), git, programs, is_throwaway: false };
         let printed = self.run_script_in(layout, call).await;
         remove(own).await;
         printed

@@ -16,6 +16,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 use tollgate_workflows::effect::Failure;
 
+use super::disk::Overrun;
 use super::tail::Tail;
 use super::warden::{Ending, GRACE, Order};
 
@@ -39,6 +40,7 @@ pub(super) enum Cause {
     Silent(Duration),
     Lingered,
     Halted(Failure),
+    Disk(Overrun),
 }
 
 pub(super) struct Ran {
@@ -55,7 +57,7 @@ pub(super) async fn supervise(
     order: &Order,
     limits: Limits,
     activity: &Notify,
-    halt: impl Future<Output = Failure>,
+    halt: impl Future<Output = Cause>,
     mut read: impl FnMut(&[u8]) -> bool,
 ) -> io::Result<Ran> {
     let (mut socket, theirs) = UnixStream::pair()?;
@@ -85,7 +87,7 @@ pub(super) async fn supervise(
             // A warden that could not start is found out by its exit.
             let _ = socket.write_all(&line).await;
             tokio::select! {
-                failure = halt => Cause::Halted(failure),
+                cause = halt => cause,
                 span = silence(limits.silence, activity) => Cause::Silent(span),
                 () = lingering(result_is_in) => Cause::Lingered,
             }
@@ -95,10 +97,17 @@ pub(super) async fn supervise(
             cause = timeout(limits.time, limit) => Some(cause.unwrap_or(Cause::TimedOut(limits.time))),
             () = reading.as_mut().then(|()| pending()) => None,
         };
-        if cause.is_some() {
+        if let Some(cause) = &cause {
+            let stop = async {
+                match cause {
+                    // The warden then gives no grace, in which a command could fill the disk.
+                    Cause::Disk(_) => socket.shutdown().await,
+                    _ => socket.write_all(b"stop\n").await,
+                }
+            };
             tokio::select! {
                 _ = child.wait() => {}
-                () = socket.write_all(b"stop\n").then(|_| pending()) => {}
+                () = stop.then(|_| pending()) => {}
                 () = reading.as_mut().then(|()| pending()) => {}
                 () = sleep(GRACE + PATIENCE) => child.kill().await?,
             }

@@ -18,7 +18,7 @@ pub(super) fn trouble(path: &Path) -> impl Fn(io::Error) -> Failure + use<> {
 }
 
 /// `None` in place of the error for what does not exist.
-pub(super) fn if_there<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+pub(crate) fn if_there<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         result => result.map(Some),
@@ -36,7 +36,7 @@ pub(super) fn about(path: &Path) -> io::Result<Option<Metadata>> {
 }
 
 /// Gives the owner back the right to read a file, or to read and change a folder.
-pub(super) fn unlock(path: &Path, about: &Metadata) -> io::Result<()> {
+pub(crate) fn unlock(path: &Path, about: &Metadata) -> io::Result<()> {
     let (mode, needed) = (about.permissions().mode(), if about.is_dir() { 0o700 } else { 0o400 });
     if about.is_symlink() || mode & needed == needed {
         return Ok(());
@@ -57,7 +57,7 @@ pub(super) fn unlock_folders(top: &Path) -> io::Result<()> {
 }
 
 /// Whatever is there, if anything.
-pub(super) fn remove(path: &Path) -> io::Result<()> {
+pub(crate) fn remove(path: &Path) -> io::Result<()> {
     match about(path)? {
         None => Ok(()),
         // Go's module cache, for one, is made of read-only folders.
@@ -76,7 +76,7 @@ pub(super) fn make_folder(path: &Path) -> io::Result<()> {
 }
 
 /// Leaves a folder with nothing in it but these names.
-pub(super) fn empty(folder: &Path, but: &[&str]) -> io::Result<()> {
+pub(crate) fn empty(folder: &Path, but: &[&str]) -> io::Result<()> {
     make_folder(folder)?;
     for entry in fs::read_dir(folder)? {
         let entry = entry?;

@@ -12,7 +12,7 @@ mod change;
 mod citations;
 mod commit;
 mod doctor;
-mod files;
+pub(crate) mod files;
 mod filters;
 mod holding;
 mod lending;

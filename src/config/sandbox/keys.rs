@@ -23,6 +23,8 @@ pub(in crate::config) struct Section<Kind> {
     pub(super) public_registries: Option<bool>,
     pub(super) install_scripts: Option<bool>,
     pub(super) memory_mb: Option<NonZeroU32>,
+    pub(super) disk_mb: Option<NonZeroU32>,
+    pub(super) processes: Option<NonZeroU32>,
     pub(super) read_only: Vec<PathBuf>,
     pub(super) caches: Vec<InHome>,
     pub(super) env: BTreeMap<Variable, String>,

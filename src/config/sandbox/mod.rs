@@ -115,7 +115,10 @@ impl Config {
         let key_file = self.file.github.private_key_file.as_ref().map(|path| self.resolve(path));
         let mut repos = BTreeMap::new();
         for repo in &self.file.repos {
-            repos.insert(repo.name.get_ref().0.clone(), self.grants(&repo.sandbox)?);
+            let commands = repo.setup.iter().chain(&repo.checks);
+            let programs = commands.flat_map(|it| sandbox::programs_in(&it.0)).collect();
+            let grants = Grants { programs, ..self.grants(&repo.sandbox)? };
+            repos.insert(repo.name.get_ref().0.clone(), grants);
         }
         let agent = |(name, keys): (String, _)| {
             let agent = self.agent(&name, keys).map_err(|error| error.to_string());
@@ -125,6 +128,7 @@ impl Config {
             isolation: self.file.sandbox.kind,
             warden: env::current_exe()?,
             hidden: [self.data.clone()].into_iter().chain(config_file).chain(key_file).collect(),
+            min_free_bytes: self.min_free_bytes(),
             grants: self.grants(&self.file.sandbox)?,
             repos,
             agents: self.agents().into_iter().map(agent).collect(),
@@ -215,6 +219,9 @@ impl Config {
             public_registries: section.public_registries,
             install_scripts: section.install_scripts,
             memory_mb: section.memory_mb.map(u32::from),
+            disk_mb: section.disk_mb.map(u32::from),
+            processes: section.processes.map(u32::from),
+            programs: Vec::new(),
         })
     }
 

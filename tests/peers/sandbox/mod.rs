@@ -3,7 +3,9 @@
 //! A `pipeline`'s script runs there too.
 
 mod agents;
+mod bounds;
 mod budget;
+mod home;
 mod hostile;
 mod packages;
 mod pipeline;

@@ -21,7 +21,8 @@ use super::finished::Finished;
 use super::proxy::Inference;
 use super::supervise::{Cause, Limits};
 use super::task::Task;
-use super::toolchain::locate;
+use super::toolchain::{locate, programs_in};
+use super::warden::Ending;
 use super::{Attempt, Grants, Route};
 use crate::model::RefusalCause;
 use crate::workspace::Workspace;
@@ -63,7 +64,7 @@ pub(super) struct Turn {
 }
 
 impl Agent {
-    /// Its program, and all the files that its command names.
+    /// Its program, and all the files and programs that its command names.
     pub(super) fn locate(&self, name: &str) -> Result<(PathBuf, Vec<PathBuf>), Failure> {
         let given = self.command.first().map_or("", String::as_str);
         let program = locate(given).ok_or_else(|| {
@@ -78,7 +79,9 @@ impl Agent {
         })?;
         let files = self.command.iter().skip(1).map(Path::new);
         let files = files.filter(|path| path.is_absolute() && path.is_file()).map(PathBuf::from);
-        Ok((program.clone(), files.chain([program]).collect()))
+        // As in `sh -c SCRIPT`, or `env NAME=VALUE PROGRAM`.
+        let started = programs_in(&self.command.join(" "));
+        Ok((program.clone(), files.chain(started).chain([program]).collect()))
     }
 }
 
@@ -220,7 +223,8 @@ impl Attempt {
 }
 
 fn was_stopped(finished: &Finished) -> bool {
-    matches!(finished.cause, Some(Cause::TimedOut(_) | Cause::Silent(_)))
+    matches!(finished.cause, Some(Cause::TimedOut(_) | Cause::Silent(_) | Cause::Disk(_)))
+        || matches!(finished.ending, Ending::TooManyProcesses { .. })
 }
 
 /// `verdict` is the agent's own: what it said last, or why it failed.

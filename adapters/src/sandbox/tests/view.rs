@@ -3,12 +3,12 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use crate::sandbox::bubblewrap::{cure, shown_and_masked};
-use crate::sandbox::toolchain::Toolchain;
+use crate::sandbox::toolchain::{Toolchain, programs_in};
 
 fn make(top: &Path, files: &[&str]) {
     for path in files.iter().map(|file| top.join(file)) {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(&path, "").unwrap();
+        fs::write(&path, "x").unwrap();
         fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
     }
 }
@@ -28,6 +28,17 @@ fn toolchains_in_the_home_are_shown_and_the_rest_of_it_is_not() {
         ".local/share/claude/versions/2",
         "bin/java",
         "shop/bin/go",
+        "bin/lint",
+        ".cargo/bin/cargo-nextest",
+        ".local/bin/python3.12",
+        "conda/bin/python",
+        "conda/lib/python3/os.py",
+        "maven/bin/mvn",
+        "maven/lib/maven.jar",
+        "maven/conf/logging/simplelogger.properties",
+        "venv/bin/python",
+        "venv/lib/site.py",
+        "venv/pyvenv.cfg",
     ];
     let private = [
         ".cargo/credentials.toml",
@@ -37,15 +48,36 @@ fn toolchains_in_the_home_are_shown_and_the_rest_of_it_is_not() {
         "lib/x",
         "shop/lib/x",
         "shop/.git/config",
+        "bin/deploy",
+        ".local/bin/backup.sh",
+        ".cargo/bin/.env",
+        ".rustup/token",
+        ".pyenv/versions/conda/envs/prod/conda-meta/state",
+        ".nvm/v20/etc/npmrc",
+        ".nvm/v20/lib/node_modules/npm/npmrc",
+        "conda/.condarc",
+        "conda/conda-meta/state",
+        "conda/envs/prod/bin/python",
+        "conda/etc/conda/activate.d/keys.sh",
+        "maven/conf/settings.xml",
+        "venv/pip.conf",
+        "venv/bin/activate",
     ];
     make(&home, &[&needed[..], &private].concat());
     symlink(home.join(needed[7]), home.join(".local/bin/claude")).unwrap();
     let path =
         [".cargo/bin", ".pyenv/shims", ".nvm/v20/bin", ".local/bin", "bin", "shop/bin", "", "gone"];
-    let (path, agent) = (path.map(|folder| home.join(folder)), home.join(".local/bin/claude"));
+    let path = path.iter().chain(&["conda/bin", "maven/bin", "venv/bin"]);
+    let path = Vec::from_iter(path.map(|folder| home.join(folder)));
+    let agent = home.join(".local/bin/claude");
+    let named = [vec![agent.clone()], programs_in("CI=1 timeout 60 lint && make deploy")].concat();
 
-    let found = Toolchain::among(&path, [].into(), Some(&home), &[agent]);
-    let is_shown = |file: &&str| found.paths.iter().any(|path| home.join(file).starts_with(path));
+    let found = Toolchain::among(&path, [].into(), Some(&home), &named);
+    let is_shown = |file: &&str| {
+        let holds_it = |path: &PathBuf| home.join(file).starts_with(path);
+        found.paths.iter().any(holds_it) && !found.private.iter().any(holds_it)
+    };
+    assert_eq!(found.links[&agent], home.join(needed[7]));
     assert_eq!(needed.into_iter().find(|file| !is_shown(file)), None);
     assert_eq!(private.into_iter().find(is_shown), None);
     assert_eq!(found.variables["RUSTUP_HOME"], home.join(".rustup"));
@@ -75,4 +107,14 @@ fn the_cure_fits_what_bubblewrap_said_and_how_the_kernel_is_set() {
     }
     assert!(cure("bwrap: Unknown option --overlay-src", ubuntu).contains("0.11"));
     assert!(cure("bwrap: Can't find source path /x", ubuntu).contains("paths"));
+}
+
+#[test]
+fn a_command_names_the_programs_that_it_starts_and_not_their_arguments() {
+    let script = "# deploy\nif ! ruff check; then env A=1 just fix \\\n deploy | tee log; fi\n\
+                  ./local.sh \"$(mypy .)\" && sh -c 'tox -e deploy'";
+    assert_eq!(
+        programs_in(script),
+        ["ruff", "just", "tee", "fi", "mypy", "tox"].map(PathBuf::from)
+    );
 }

@@ -1,15 +1,18 @@
 //! A command and all its descendants. Without Linux, only those in its process group are known.
 
-use std::collections::BTreeMap;
+use std::io;
 use std::process::Child;
-use std::{fs, io};
 
 use rustix::process::{
-    Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, test_kill_process_group,
-    wait,
+    Pid, Resource, Rlimit, Signal, WaitOptions, getpid, getrlimit, kill_process,
+    kill_process_group, setrlimit, test_kill_process_group, wait,
 };
 
 use super::Ending;
+use super::census::Census;
+
+/// For the warden's own threads, and so that a census finds the command over its limit.
+const SPARE_THREADS: u64 = 64;
 
 pub(super) struct Family {
     head: Pid,
@@ -17,19 +20,21 @@ pub(super) struct Family {
     has_children: bool,
 }
 
-struct Member {
-    pid: i32,
-    memory_kb: u64,
-}
-
 impl Family {
     /// Makes orphans our children, and keeps them from tracing us or opening our socket.
-    pub(super) fn prepare() -> io::Result<()> {
+    pub(super) fn prepare(max_threads: u64) -> io::Result<()> {
         #[cfg(target_os = "linux")]
         {
             use rustix::process::{DumpableBehavior, set_child_subreaper, set_dumpable_behavior};
             set_child_subreaper(Some(getpid()))?;
             set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+        }
+        // Between two censuses only the kernel can stop a fork bomb. It counts a sandbox's threads
+        // apart from the user's others, and does not limit root.
+        if is_in_sandbox() {
+            let allowed = getrlimit(Resource::Nproc).current.unwrap_or(u64::MAX);
+            let limit = Some(allowed.min(max_threads + SPARE_THREADS));
+            setrlimit(Resource::Nproc, Rlimit { current: limit, maximum: limit })?;
         }
         Ok(())
     }
@@ -62,45 +67,22 @@ impl Family {
     }
 
     pub(super) fn signal(&self, signal: Signal) {
-        let members = descendants();
+        // In a sandbox this reaches all its other processes at once, however fast they multiply.
+        if is_in_sandbox() {
+            let _ = kill_process_group(Pid::INIT, signal);
+            return;
+        }
+        let members = Census::take().pids();
         if members.is_empty() && (self.has_children || !cfg!(target_os = "linux")) {
             let _ = kill_process_group(self.head, signal);
         }
-        for pid in members.iter().filter_map(|member| Pid::from_raw(member.pid)) {
+        for pid in members {
             let _ = kill_process(pid, signal);
         }
     }
-
-    /// What they hold beyond files. Address space is no measure: the JVM and V8 reserve far more
-    /// than they use.
-    pub(super) fn memory_mb(&self) -> u64 {
-        descendants().iter().map(|member| member.memory_kb).sum::<u64>() >> 10
-    }
 }
 
-fn descendants() -> Vec<Member> {
-    let mut by_parent = BTreeMap::<i32, Vec<Member>>::new();
-    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let Some(pid) = entry.file_name().to_str().and_then(|name| name.parse().ok()) else {
-            continue;
-        };
-        // A process chooses its own name, which need not be text.
-        let status = fs::read(entry.path().join("status")).unwrap_or_default();
-        let status = String::from_utf8_lossy(&status);
-        let number = |name: &str| {
-            let value = status.lines().find_map(|line| line.strip_prefix(name))?;
-            value.split_whitespace().next()?.parse::<u64>().ok()
-        };
-        let memory_kb = ["RssAnon:", "RssShmem:", "VmSwap:"].into_iter().filter_map(number).sum();
-        if let Some(parent) = number("PPid:").and_then(|parent| parent.try_into().ok()) {
-            by_parent.entry(parent).or_default().push(Member { pid, memory_kb });
-        }
-    }
-    let (mut found, mut parents) = (Vec::new(), vec![getpid().as_raw_pid()]);
-    while let Some(parent) = parents.pop() {
-        let children = by_parent.remove(&parent).unwrap_or_default();
-        parents.extend(children.iter().map(|child| child.pid));
-        found.extend(children);
-    }
-    found
+/// Then the warden is the first process of a namespace that holds only its descendants.
+fn is_in_sandbox() -> bool {
+    getpid().is_init()
 }

@@ -2,9 +2,11 @@
 //! ends only when all that the command started has ended.
 //!
 //! Its standard input is a socket to Tollgate, which sends an `Order` on one line and is answered
-//! with an `Ending`. One more line asks for a stop. If the socket closes, Tollgate has died.
+//! with an `Ending`. One more line asks for a stop. If the socket closes, Tollgate has died or
+//! cannot wait, and the command gets no grace.
 
 mod bridge;
+mod census;
 mod family;
 
 use std::collections::BTreeMap;
@@ -25,6 +27,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, interval, sleep};
 
 pub(super) use bridge::Bridge;
+use census::Census;
 use family::Family;
 
 pub const SUBCOMMAND: &str = "warden";
@@ -32,6 +35,7 @@ pub const SUBCOMMAND: &str = "warden";
 /// From TERM to KILL.
 pub(super) const GRACE: Duration = Duration::from_secs(5);
 const WEIGH_EVERY: Duration = Duration::from_millis(200);
+const THREADS_PER_PROCESS: u64 = 4;
 const LOOK_EVERY: Duration = Duration::from_millis(10);
 
 /// It comes this way, and not as arguments, since other users can read those.
@@ -49,6 +53,7 @@ pub(super) struct Order {
     pub(super) links: Vec<(PathBuf, PathBuf)>,
     pub(super) bridges: Vec<Bridge>,
     pub(super) memory_mb: u32,
+    pub(super) processes: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,11 +61,17 @@ pub(super) enum Ending {
     Exited(i32),
     Signalled(i32),
     OutOfMemory { limit_mb: u32 },
+    TooManyProcesses { limit: u32 },
     NotStarted(String),
     Stopped,
 }
 
 type Orders = tokio::io::Lines<BufReader<tokio::net::unix::OwnedReadHalf>>;
+
+/// Threads use up the machine's process ids as processes do.
+pub(super) fn max_threads(processes: u32) -> u64 {
+    u64::from(processes) * THREADS_PER_PROCESS
+}
 
 pub async fn run() -> io::Result<()> {
     let socket = std::os::unix::net::UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
@@ -77,7 +88,7 @@ pub async fn run() -> io::Result<()> {
 async fn keep(order: Order, orders: &mut Orders) -> io::Result<Ending> {
     let (mut child_ended, mut terminated) =
         (signal(SignalKind::child())?, signal(SignalKind::terminate())?);
-    let limit_mb = order.memory_mb;
+    let (limit_mb, limit) = (order.memory_mb, order.processes);
     let mut family = start(order).await?;
     let mut weighing = interval(WEIGH_EVERY);
     let (ending, grace) = loop {
@@ -90,9 +101,16 @@ async fn keep(order: Order, orders: &mut Orders) -> io::Result<Ending> {
             }
             _ = terminated.recv() => break (Ending::Stopped, GRACE),
             _ = child_ended.recv() => {}
-            _ = weighing.tick() => if family.memory_mb() > u64::from(limit_mb) {
-                break (Ending::OutOfMemory { limit_mb }, Duration::ZERO);
-            },
+            _ = weighing.tick() => {
+                let census = Census::take();
+                if census.processes() > u64::from(limit) || census.threads() > max_threads(limit) {
+                    break (Ending::TooManyProcesses { limit }, Duration::ZERO);
+                }
+                // Memory that processes share can count twice while one of them starts or ends.
+                if census.exceeds(limit_mb) && Census::take().exceeds(limit_mb) {
+                    break (Ending::OutOfMemory { limit_mb }, Duration::ZERO);
+                }
+            }
         }
     };
     family.signal(Signal::TERM);
@@ -113,7 +131,7 @@ async fn keep(order: Order, orders: &mut Orders) -> io::Result<Ending> {
 }
 
 async fn start(order: Order) -> io::Result<Family> {
-    Family::prepare()?;
+    Family::prepare(max_threads(order.processes))?;
     for (path, target) in &order.links {
         // What an earlier command of the run has put there stays.
         if fs::symlink_metadata(path).is_err() {
