@@ -74,17 +74,27 @@ pub(crate) enum Command {
     List(Format),
     /// Show what happened in a workflow, who decided, and what it cost
     Replay(Replay),
+    /// Write all that cannot be made again to one file, also while serving
+    Backup {
+        /// An earlier backup of this name is replaced only by a complete one
+        file: PathBuf,
+    },
+    /// Restore a backup into an empty data folder
+    Restore {
+        /// What `backup` wrote
+        file: PathBuf,
+    },
     /// Write the whole log to stdout as JSON Lines
     Export {
         /// Only this workflow, as for a bug report
         id: Option<String>,
     },
-    /// Restore an export into an empty data folder
+    /// Read an export into an empty data folder
     Import {
         /// What `export` wrote
         file: PathBuf,
     },
-    /// Check every record, attachment and index, and replay every workflow
+    /// Check and repair the log and its mirror, and replay every workflow
     Verify(Format),
     /// Check, list and run the pipelines
     #[command(subcommand)]

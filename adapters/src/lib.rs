@@ -22,6 +22,7 @@ pub mod sandbox;
 pub mod search;
 pub mod slack;
 pub mod text;
+pub mod unpushed;
 mod webhooks;
 pub mod workspace;
 

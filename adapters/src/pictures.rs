@@ -1,5 +1,6 @@
 //! Images for a model to look at. They are kept beside the log, which holds only their hashes.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -7,7 +8,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use tokio::task::spawn_blocking;
-use tollgate_events::Digest;
+use tollgate_events::conversation::ConversationEvent;
+use tollgate_events::log::{Log, LogError};
+use tollgate_events::{Digest, Family, Position};
 use tollgate_workflows::effect::Failure;
 
 use crate::durable;
@@ -65,6 +68,32 @@ impl Pictures {
         spawn_blocking(read).await.ok()?
     }
 
+    /// Removes those that no workflow in the log has seen. One that was kept or used within `grace`
+    /// stays, since the record that names it may not be written yet. It blocks.
+    pub fn remove_unnamed(&self, log: &Log, grace: Duration) -> Result<(), LogError> {
+        let mut unnamed = BTreeSet::from_iter(self.all());
+        let mut after = Position(0);
+        while !unnamed.is_empty() {
+            let records = log.records(after)?;
+            let Some((last, _)) = records.last() else { break };
+            after = *last;
+            let events = records.iter().flat_map(|(_, it)| it).flat_map(|record| &record.events);
+            for event in events.filter_map(|event| ConversationEvent::decode(event).ok().flatten())
+            {
+                event.pictures().iter().for_each(|digest| _ = unnamed.remove(&self.path(digest)));
+            }
+        }
+        for path in unnamed.into_iter().filter(|path| unused_for(path) > Some(grace)) {
+            let failed = |error| LogError::Store(format!("{}: {error}", path.display()));
+            fs::remove_file(&path).map_err(failed)?;
+        }
+        Ok(())
+    }
+
+    fn all(&self) -> impl Iterator<Item = PathBuf> {
+        fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path())
+    }
+
     fn path(&self, digest: &Digest) -> PathBuf {
         self.folder.join(hex::encode(digest.0))
     }
@@ -83,8 +112,7 @@ impl Pictures {
         }
         *swept = Some(Instant::now());
         drop(swept);
-        let paths = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|it| it.path());
-        for path in paths.filter(|path| unused_for(path) > Some(KEEP_UNUSED_FOR)) {
+        for path in self.all().filter(|path| unused_for(path) > Some(KEEP_UNUSED_FOR)) {
             let _ = fs::remove_file(path);
         }
     }

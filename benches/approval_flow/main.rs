@@ -2,13 +2,15 @@
 //! JSON for each concurrency.
 //!
 //! `-- 1 64` names the concurrencies, and `LIMIT_S` the seconds for each. `-- long` instead times
-//! one workflow of 100 records and one of 1,000.
+//! one workflow of 100 records and one of 1,000. `-- mirror` runs the flow with the log's mirror
+//! and without it in turns, and prints what the mirror costs.
 
 #[path = "../../src/allocator.rs"]
 mod allocator;
 mod flow;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
@@ -18,7 +20,7 @@ use serde_json::{Value, json};
 use tollgate_actors::{
     Adapter, Clock, Disk, Engine, Journal, Link, Meter, Options, Room, Scope, Tuning,
 };
-use tollgate_events::log::{SledStore, Writer};
+use tollgate_events::log::{MirrorDir, MirroredStore, SledStore, Store, Upkeep, Writer};
 use tollgate_events::run::{Origin, Person, Place, Realm};
 use tollgate_events::{Timestamp, WorkflowId};
 use tollgate_rig::measure::{cpu_time, load_1m, memory_mb, percentile_ms, round};
@@ -28,6 +30,14 @@ use uuid::Uuid;
 
 const STEP_BYTES: usize = 300;
 const WARM_UP_FLOWS: usize = 20;
+const MIRROR_ROUNDS: usize = 5;
+
+#[derive(Clone, Copy)]
+enum Copies {
+    /// As in the service.
+    Both,
+    OnlySled,
+}
 
 struct Machine;
 
@@ -66,25 +76,65 @@ fn main() {
     let limit =
         Duration::from_secs(std::env::var("LIMIT_S").map_or(10, |limit| limit.parse().unwrap()));
     if given == ["long"] {
-        return [100, 1_000]
-            .into_iter()
-            .for_each(|records| with_engine(async |engine| long(engine, records).await));
+        for records in [100, 1_000] {
+            println!("{}", with_engine(Copies::Both, async |engine| long(engine, records).await));
+        }
+        return;
     }
+    let compares = given.first().is_some_and(|first| first == "mirror");
     let given = given
         .iter()
+        .skip(compares.into())
         .map(|concurrency| concurrency.parse().expect("a concurrency"))
         .collect::<Vec<_>>();
     for concurrency in if given.is_empty() { vec![1, 64] } else { given } {
-        with_engine(async |engine| closed_loop(engine, concurrency, limit).await);
+        let run = |copies| {
+            with_engine(copies, async |engine| closed_loop(engine, concurrency, limit).await)
+        };
+        println!("{}", if compares { mirror_cost(concurrency, run) } else { run(Copies::Both) });
+    }
+}
+
+/// A machine's speed drifts, so each round runs both ways, and they take turns to be first.
+fn mirror_cost(concurrency: usize, run: impl Fn(Copies) -> Value) -> Value {
+    let rate = |copies| run(copies)["flows_per_s"].as_f64().unwrap();
+    let one_round = |number: usize| {
+        let first = number.is_multiple_of(2).then(|| rate(Copies::Both));
+        let without = rate(Copies::OnlySled);
+        (first.unwrap_or_else(|| rate(Copies::Both)), without)
+    };
+    let (with, without): (Vec<_>, Vec<_>) = (0..MIRROR_ROUNDS).map(one_round).unzip();
+    let mut shares =
+        Vec::from_iter(with.iter().zip(&without).map(|(with, without)| with / without));
+    shares.sort_by(f64::total_cmp);
+    json!({
+        "phase": "mirror",
+        "concurrency": concurrency,
+        "flows_per_s_with": with,
+        "flows_per_s_without": without,
+        "median_cost_percent": round(100.0 * (1.0 - shares[MIRROR_ROUNDS / 2])),
+        "load_1m": load_1m(),
+    })
+}
+
+fn open(data: &Path, copies: Copies) -> Arc<dyn Store> {
+    match copies {
+        Copies::Both => {
+            let store = Arc::new(MirroredStore::open(data, MirrorDir::InDataFolder).unwrap());
+            let (check_every, after_removal) = (Duration::from_mins(1), Box::new(|| Ok(())));
+            store.look_after(Upkeep { check_every, after_removal }).unwrap();
+            store
+        }
+        Copies::OnlySled => Arc::new(SledStore::open(data).unwrap()),
     }
 }
 
 /// Wired as the service is, on a new log.
-fn with_engine(measure: impl AsyncFnOnce(&Engine) -> Value) {
+fn with_engine(copies: Copies, measure: impl AsyncFnOnce(&Engine) -> Value) -> Value {
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let writer = Writer::open(Arc::new(SledStore::open(folder.path()).unwrap())).unwrap();
+    let writer = Writer::open(open(folder.path(), copies)).unwrap();
     let system = actix::System::with_tokio_rt(|| tokio::runtime::Runtime::new().unwrap());
-    let figures = system.block_on(async {
+    system.block_on(async {
         let (journal, writing) = Journal::new(writer, Arc::new(Machine));
         let runtime = tokio::runtime::Handle::current();
         std::thread::spawn(move || runtime.block_on(writing.run()).unwrap());
@@ -104,8 +154,7 @@ fn with_engine(measure: impl AsyncFnOnce(&Engine) -> Value) {
             tuning: Tuning::default(),
         });
         measure(&engine).await
-    });
-    println!("{figures}");
+    })
 }
 
 async fn closed_loop(engine: &Engine, concurrency: usize, limit: Duration) -> Value {

@@ -55,6 +55,21 @@ family! {
     }
 }
 
+impl ConversationEvent {
+    /// The images that it names. They are kept for as long as it is.
+    pub fn pictures(&self) -> Vec<Digest> {
+        let in_line = |line: &Line| match line {
+            Line::User { pictures, .. } => pictures.clone(),
+            Line::Model { .. } | Line::Result { .. } => Vec::new(),
+        };
+        match self {
+            Self::ThreadRead { lines } => lines.iter().flat_map(in_line).collect(),
+            Self::Returned { picture, .. } => Vec::from_iter(*picture),
+            _ => Vec::new(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mention {
     /// The message's id. Later ones sort after it.

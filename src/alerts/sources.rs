@@ -8,6 +8,7 @@ use tokio::time::sleep;
 use tollgate_actors::Engine;
 use tollgate_adapters::Ear;
 use tollgate_events::Digest;
+use tollgate_events::log::{Health, MirroredStore, Repair};
 use tollgate_events::run::{Person, Status};
 use tollgate_projections::{Board, Filter, Follower, Item, Probe, Wait};
 use tollgate_workflows::markdown::clip;
@@ -60,6 +61,24 @@ pub(crate) fn workflows(follower: Arc<Follower>, policy: Policy) -> impl FnMut()
         };
         let troubles = troubles.iter().take(MAX_FAILED).map(|why| trouble(why, &failed));
         troubles.chain(failed.iter().filter_map(threadless_failure)).collect()
+    }
+}
+
+/// A mirror that cannot be written, and each repair of the log, whichever process has made it. A
+/// repair is raised only while the channel would remember it, so that it is said once.
+pub(crate) fn repairs(store: Arc<MirroredStore>) -> impl FnMut() -> Vec<Alert> {
+    move || {
+        store.mark_repairs_told(now());
+        let Health { trouble, repairs, .. } = store.health();
+        let mirror = match trouble {
+            Some(trouble) => Alert::raised("mirror", trouble),
+            None => Alert::over("mirror", "The log has its second copy again."),
+        };
+        let is_fresh = |it: &&Repair| it.told_at.is_none_or(|at| now().since(at) < MEMORY / 2);
+        let alert = |Repair { at, text, .. }: &Repair| {
+            Alert::raised(format!("repair/{}", at.0), format!("Repaired at {at}: {text}"))
+        };
+        repairs.iter().filter(is_fresh).map(alert).chain([mirror]).collect()
     }
 }
 

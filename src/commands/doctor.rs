@@ -9,6 +9,7 @@ use tollgate_adapters::slack::Slack;
 use tollgate_adapters::workspace::git_version;
 use tollgate_adapters::{Finding, Level};
 use tollgate_events::forge::ForgeKind;
+use tollgate_events::log::Health;
 use tollgate_events::run::Place;
 use tollgate_workflows::delivery::agent_for;
 use tollgate_workflows::{RepoPolicy, conversation, triage};
@@ -21,6 +22,7 @@ use crate::wiring;
 
 const REMOTES_AT_ONCE: usize = 8;
 const PATIENCE: Duration = Duration::from_secs(90);
+const SHOW_REPAIRS_FOR: Duration = Duration::from_hours(7 * 24);
 
 pub(super) async fn doctor(config: &Config, json: bool) -> Result<Exit> {
     let checks = tokio::join!(
@@ -88,16 +90,28 @@ async fn own_files(config: &Config) -> Result<Vec<Finding>> {
     let space = Space::of(config).check().err().map(|trouble| Level::Failure.of("Data", trouble));
     let listing =
         if data.level == Level::Ok { Some(client.ask::<Listing>(&Ask::List).await?) } else { None };
+    let health = if listing.is_some() { Some(client.ask(&Ask::Health).await?) } else { None };
     let damaged = listing
         .into_iter()
         .flat_map(|listing| listing.damaged)
         .map(|damage| Level::Failure.of("Data", damage));
     Ok([file, data]
         .into_iter()
+        .chain(health.into_iter().flat_map(mirror))
         .chain(damaged)
         .chain(space)
         .chain(config.network.check_proxy())
         .collect())
+}
+
+fn mirror(Health { mirror_dir, trouble, repairs, .. }: Health) -> Vec<Finding> {
+    let state = match trouble {
+        Some(trouble) => Level::Failure.of("Mirror", trouble),
+        None => Level::Ok.of("Mirror", format!("The log's is in {}.", mirror_dir.display())),
+    };
+    let recent = repairs.iter().filter(|it| wiring::now().since(it.at) < SHOW_REPAIRS_FOR);
+    let recent = recent.map(|it| Level::Warning.of("Data", format!("At {}: {}", it.at, it.text)));
+    [state].into_iter().chain(recent).collect()
 }
 
 /// With a queue, this machine need not be one that runs agents.

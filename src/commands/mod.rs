@@ -53,6 +53,8 @@ pub(crate) async fn run(Cli { places, command }: Cli) -> Result<Exit> {
             replay::replay(&Config::load(places)?.with_pipelines()?, order).await
         }
         Command::Replay(order) => replay::replay(&Config::load(places)?, order).await,
+        Command::Backup { file } => backup::backup(&Config::load(places)?, &file).await,
+        Command::Restore { file } => backup::restore(&Config::load(places)?, &file),
         Command::Export { id } => backup::export(&mut reader(&Config::load(places)?), id).await,
         Command::Import { file } => backup::import(&Config::load(places)?, &file),
         Command::Verify(format) => {

@@ -59,6 +59,7 @@ pub(super) async fn serve(config: &Config) -> Result<Exit> {
     let status = bind("status", config.file.status.as_ref().map(|section| section.listen)).await?;
     tokio::spawn(Space::of(config).watch());
     add_part("log", writer_probe(host.engine.clone()));
+    alerts.watch(sources::repairs(host.store.clone()));
     for service in host.engine.services() {
         let service = service.clone();
         tokio::spawn(service.clone().keep_checking(config.check_every()));

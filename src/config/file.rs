@@ -110,6 +110,7 @@ pub(super) struct Gates {
 pub(super) struct Storage {
     pub(super) min_free_mb: Option<u32>,
     pub(super) keep_finished_for: Option<Span>,
+    pub(super) mirror_dir: Option<Spanned<PathBuf>>,
 }
 
 #[derive(Default, Deserialize)]

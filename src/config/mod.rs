@@ -26,6 +26,7 @@ use anyhow::Result;
 use etcetera::BaseStrategy;
 use tollgate_actors::Tuning;
 use tollgate_adapters::{Network, Pictures, text};
+use tollgate_events::log::MirrorDir;
 use tollgate_workflows::Policy;
 
 use crate::cli::Places;
@@ -43,6 +44,8 @@ pub(crate) struct Config {
     pub(crate) data: PathBuf,
     /// For clones and worktrees.
     pub(crate) work: PathBuf,
+    /// `None` for the data folder.
+    mirror_dir: Option<PathBuf>,
     pub(crate) policy: Policy,
     pub(crate) network: Network,
     /// Of the local repositories, by name.
@@ -68,6 +71,7 @@ impl Config {
             file: file::File::default(),
             source: None,
             work: data.join("work"),
+            mirror_dir: None,
             data,
             policy: Policy::default(),
             network: Network::new(Default::default()),
@@ -81,6 +85,7 @@ impl Config {
             })?;
             (config.policy.repos, config.paths) = repos::read(&config.file.repos, &source)?;
             config.network = Network::new(config.file.network.authorities(&source)?);
+            config.mirror_dir = config.read_mirror_dir(&source)?;
             config.source = Some(source);
         }
         config.policy.has_model =
@@ -99,6 +104,29 @@ impl Config {
 
     pub(crate) fn pictures(&self) -> Pictures {
         Pictures::new(self.data.join("pictures"))
+    }
+
+    pub(crate) fn mirror_dir(&self) -> MirrorDir<'_> {
+        match (&self.mirror_dir, &self.source) {
+            (Some(folder), _) => MirrorDir::At(folder),
+            (None, Some(_)) => MirrorDir::InDataFolder,
+            (None, None) => MirrorDir::WhereItWas,
+        }
+    }
+
+    fn read_mirror_dir(&self, source: &Source) -> Result<Option<PathBuf>> {
+        let Some(given) = &self.file.storage.mirror_dir else { return Ok(None) };
+        let folder = source.resolve(given.get_ref());
+        let mut managed = ["log", "work", "repos", "pictures", "damaged"].into_iter();
+        let problem = match managed.find(|name| folder.starts_with(self.data.join(name))) {
+            _ if given.get_ref().as_os_str().is_empty() => "is empty".into(),
+            Some(name) => {
+                format!("is in {name}/ of the data folder, whose files Tollgate replaces")
+            }
+            None => return Ok(Some(folder)),
+        };
+        let cure = "Name a folder of its own, best on another disk, or leave the key out.";
+        Err(source.error(given.span(), format!("`mirror_dir` {problem}. {cure}")))
     }
 
     pub(crate) fn min_free_bytes(&self) -> u64 {

@@ -12,11 +12,12 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::time::{Instant, sleep, timeout};
 use tollgate_actors::Scope;
 use tollgate_events::WorkflowId;
+use tollgate_events::log::DataFolder;
 use tollgate_workflows::Arrival;
 use uuid::Uuid;
 
 use super::protocol::{About, Ask, Frame, Problem};
-use super::{Host, LOCK_PATIENCE, LOCK_POLL, LOG_FOLDER, locked, open_log, socket};
+use super::{Host, LOCK_PATIENCE, LOCK_POLL, locked, open_log, socket};
 use crate::config::Config;
 use crate::output::usage;
 use crate::wiring::{self, Links};
@@ -41,7 +42,7 @@ impl<'a> Client<'a> {
 
     /// For a command whose success on a folder that it has just made would mislead.
     pub(crate) fn insist_on_a_log(&self) -> Result<()> {
-        if !self.config.data.join(LOG_FOLDER).is_dir() {
+        if !DataFolder::has_log(&self.config.data, self.config.mirror_dir()) {
             bail!(
                 "There is no log in {}. Name the data folder with --data.",
                 self.config.data.display()
@@ -75,14 +76,15 @@ impl<'a> Client<'a> {
                 None if Instant::now() > deadline => return Err(locked(self.config, None)),
                 None => {}
             }
-            match open_log(self.config, &self.config.data.join(LOG_FOLDER))? {
-                Some(writer) => {
+            match open_log(self.config)? {
+                Some(log) => {
+                    log.warn();
                     let links = if self.scope == Scope::Nothing {
                         Links::new()
                     } else {
                         wiring::links(self.config)
                     };
-                    self.host = Some(Host::start(self.config, writer, links, self.scope)?);
+                    self.host = Some(Host::start(self.config, log, links, self.scope)?);
                     return about(&self.config.data).await.ok_or_else(|| locked(self.config, None));
                 }
                 None => sleep(LOCK_POLL).await,

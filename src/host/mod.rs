@@ -2,14 +2,12 @@
 //! socket in the data folder, and every command works through that socket, the host's own too.
 
 mod client;
+mod log;
 mod protocol;
 mod server;
 mod socket;
 mod space;
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,25 +15,25 @@ use anyhow::{Context, Result, anyhow, bail};
 use tokio::signal::ctrl_c;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 use tollgate_actors::{Engine, Scope};
 use tollgate_events::forge::ForgeKind;
-use tollgate_events::log::{LogError, SledStore, Writer};
+use tollgate_events::log::{LogError, MirroredStore};
 use tollgate_projections::Follower;
 use tollgate_workflows::effect::Port;
 
 pub(crate) use client::Client;
+pub(crate) use log::{OpenLog, open_log, open_throwaway_log};
 pub(crate) use protocol::{About, Ask, Listing, Problem};
 pub(crate) use space::Space;
 
 use crate::config::Config;
 use crate::wiring::{self, Links};
 
-pub(crate) const LOG_FOLDER: &str = "log";
-
 /// How long a lock may be held by a process that does not answer: it may be starting or stopping.
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 const LOCK_POLL: Duration = Duration::from_millis(25);
+const FAILURE_POLL: Duration = Duration::from_secs(1);
 /// For the creates that are under way at a clean shutdown.
 const GRACE: Duration = Duration::from_secs(20);
 const STOPPED_WHILE_FULL: &str = "Stopped while waiting for room on the disk.";
@@ -43,6 +41,7 @@ const STOPPED_WHILE_FULL: &str = "Stopped while waiting for room on the disk.";
 pub(crate) struct Host {
     pub(crate) engine: Engine,
     pub(crate) follower: Arc<Follower>,
+    pub(crate) store: Arc<MirroredStore>,
     failure: oneshot::Receiver<LogError>,
 }
 
@@ -58,8 +57,8 @@ impl Host {
         }
         let deadline = Instant::now() + LOCK_PATIENCE;
         loop {
-            if let Some(writer) = open_log(config, &config.data.join(LOG_FOLDER))? {
-                return Self::start(config, writer, links, Scope::Everything);
+            if let Some(log) = open_log(config)? {
+                return Self::start(config, log, links, Scope::Everything);
             }
             let holder = client::about(&config.data).await;
             if holder.as_ref().is_some_and(|holder| holder.serving) || Instant::now() > deadline {
@@ -69,7 +68,9 @@ impl Host {
         }
     }
 
-    fn start(config: &Config, writer: Writer, links: Links, scope: Scope) -> Result<Self> {
+    fn start(config: &Config, log: OpenLog, links: Links, scope: Scope) -> Result<Self> {
+        log.look_after(config)?;
+        let OpenLog { writer, store } = log;
         let about = About {
             version: env!("CARGO_PKG_VERSION").into(),
             pid: std::process::id(),
@@ -88,18 +89,23 @@ impl Host {
             .with_context(|| format!("No socket can be made in {}", config.data.display()))?;
         let (engine, failure) = wiring::engine(config, writer, links, scope)?;
         let follower = Arc::new(wiring::follower(config, engine.clone()));
-        tokio::spawn(server::Server::new(engine.clone(), follower.clone(), about).accept(listener));
-        Ok(Self { engine, follower, failure })
+        let server = server::Server::new(engine.clone(), follower.clone(), store.clone(), about);
+        tokio::spawn(server.accept(listener));
+        Ok(Self { engine, follower, store, failure })
     }
 
     /// Returns only if the log can no longer be written.
     pub(crate) async fn failure(&mut self) -> anyhow::Error {
-        let cause = (&mut self.failure)
-            .await
-            .map_or("the log's writer has stopped".into(), |error| error.to_string());
-        anyhow!(
-            "Stopping, since {cause}. Nothing that was acknowledged is lost. Mend the disk, and start Tollgate again."
-        )
+        // The writer may be idle while a reader or a check meets what cannot be repaired.
+        let cause = loop {
+            if let Some(error) = self.store.failure() {
+                break error.to_string();
+            }
+            if let Ok(failed) = timeout(FAILURE_POLL, &mut self.failure).await {
+                break failed.map_or("the log's writer has stopped".into(), |it| it.to_string());
+            }
+        };
+        anyhow!("Stopping, since {cause}. Mend the disk, and start Tollgate again.")
     }
 
     pub(crate) async fn close(&self) {
@@ -107,21 +113,10 @@ impl Host {
     }
 }
 
-/// `None` while another process has it open.
-pub(crate) fn open_log(config: &Config, folder: &Path) -> Result<Option<Writer>> {
-    let space = Space::of(config);
-    let unusable = || {
-        space
-            .check()
-            .err()
-            .map(|trouble| trouble.trim_end_matches('.').to_owned())
-            .unwrap_or(format!("The data folder {} cannot be used", config.data.display()))
-    };
-    space.shed_ballast_if_full();
-    DirBuilder::new().recursive(true).mode(0o700).create(folder).with_context(unusable)?;
-    match SledStore::open(folder).and_then(|store| Writer::open(Arc::new(store))) {
-        Err(LogError::Locked) => Ok(None),
-        writer => Ok(Some(writer.with_context(unusable)?)),
+impl Drop for Host {
+    /// The process is about to end, and with it the thread that would sync the mirror.
+    fn drop(&mut self) {
+        self.store.sync_mirror();
     }
 }
 

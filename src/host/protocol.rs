@@ -30,7 +30,12 @@ pub(crate) enum Ask {
     Find(String),
     /// Sends each line as a part, and gives what was damaged.
     Export(Option<WorkflowId>),
+    /// Checks and repairs both copies of the log, and gives its audit.
     Verify,
+    /// Gives the [`Health`](tollgate_events::log::Health) of the two copies.
+    Health,
+    /// Sends each part of the log in Base64, and gives its position.
+    Backup,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,12 +4,14 @@ use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::task::spawn_blocking;
 use tollgate_actors::Engine;
 use tollgate_events::export;
+use tollgate_events::log::MirroredStore;
 use tollgate_projections::Follower;
 use tollgate_workflows::Refusal;
 
@@ -22,12 +24,18 @@ const SETTLE_PATIENCE: Duration = Duration::from_millis(200);
 pub(super) struct Server {
     engine: Engine,
     follower: Arc<Follower>,
+    store: Arc<MirroredStore>,
     about: About,
 }
 
 impl Server {
-    pub(super) fn new(engine: Engine, follower: Arc<Follower>, about: About) -> Arc<Self> {
-        Arc::new(Self { engine, follower, about })
+    pub(super) fn new(
+        engine: Engine,
+        follower: Arc<Follower>,
+        store: Arc<MirroredStore>,
+        about: About,
+    ) -> Arc<Self> {
+        Arc::new(Self { engine, follower, store, about })
     }
 
     pub(super) async fn accept(self: Arc<Self>, listener: UnixListener) {
@@ -93,7 +101,17 @@ impl Server {
                 })?;
                 damaged.iter().map(ToString::to_string).collect()
             }
-            Ask::Verify => json!(log.audit(tollgate_workflows::marks)?),
+            Ask::Verify => {
+                self.store.check()?;
+                let mut audit = log.audit(tollgate_workflows::marks)?;
+                audit.problems.extend(self.store.health().trouble);
+                json!(audit)
+            }
+            Ask::Health => json!(self.store.health()),
+            Ask::Backup => json!(self.store.back_up(|part| {
+                let sent = send(BASE64_STANDARD.encode(part).into());
+                sent.map_err(|error| Problem::Failed(error.to_string()))
+            })?),
         })
     }
 }

@@ -2,8 +2,8 @@
 
 use rustix::process::Signal;
 use serde_json::Value;
-use tollgate_fakes::slack::{APPROVER, BYSTANDER, CHANNEL, REQUESTER};
-use tollgate_fakes::{Model, Slack};
+use tollgate_fakes::slack::{APPROVER, BYSTANDER, CHANNEL, File, Message, REQUESTER};
+use tollgate_fakes::{Model, Slack, eventually};
 use tollgate_rig::{Setup, World};
 
 use crate::{served, store, usual};
@@ -79,6 +79,10 @@ async fn a_removed_workflow_leaves_no_text_and_its_deliveries_stay_without_effec
     world.reconfigure("[slack]", &format!("{BRIEFLY}\n[slack]"));
     world.crash().await;
     world.site.statuses_become(&[]).await;
+    for copy in ["log", "mirror"] {
+        let holders = || store::files_with(&world.site.data().join(copy), "Export orders");
+        eventually("the text to leave the files", || holders().is_empty().then_some(())).await;
+    }
     let export = world.site.export().await;
     for imported in [false, true] {
         world.stop_by(Signal::KILL).await;
@@ -98,4 +102,31 @@ async fn a_removed_workflow_leaves_no_text_and_its_deliveries_stay_without_effec
     }
     assert!(!export.contains("orders") && world.slack.ephemerals(REQUESTER).is_empty());
     world.draft_for(REQUESTER).await;
+}
+
+#[tokio::test]
+async fn a_picture_goes_with_the_last_conversation_that_has_seen_it() {
+    let more = "[assistant]\nexpire_after = \"1h\"\n[storage]\nkeep_finished_for = \"1s\"";
+    let mut world = served(Setup { more, ..Setup::default() }).await;
+    world.model.respond(|_: &_| "I see them.".into());
+    let show = async |world: &World, pictures: &[&str]| {
+        let share = |message: Message, name: &&str| {
+            message.with_file(File::new(&format!("{name}.gif"), format!("GIF89a {name}")))
+        };
+        let root = pictures.iter().fold(Message::typed(REQUESTER, CHANNEL, "Look"), share);
+        let root = world.slack.plant(root);
+        world.slack.mention_under(REQUESTER, &root, "What is this?").await;
+        let answers = |it: &Message| it.root_ts() == root.ts && it.text().contains("I see them.");
+        world.slack.wait_message("the answer", answers).await;
+    };
+    show(&world, &["shared"]).await;
+    world.site.rests().await;
+    world.reconfigure("expire_after = \"1h\"", "expire_after = \"2s\"");
+    world.crash().await;
+    show(&world, &["shared", "private"]).await;
+
+    let copies = |name| store::files_with(&world.site.data().join("pictures"), name).len();
+    assert_eq!(world.model.requests("")[1].images().len(), 2);
+    eventually("the picture to go", || (copies("private") == 0).then_some(())).await;
+    assert_eq!((copies("shared"), world.site.workflows().await.len()), (1, 1));
 }

@@ -200,3 +200,60 @@ async fn cancel_works_when_not_a_byte_is_free() {
     world.site.run(&["cancel", &others_id]).await.exits(0).shows("Cancelled");
     world.site.statuses_become(&["cancelled", "cancelled"]).await;
 }
+
+/// The mirror has a disk of its own, and the data folder is on the usual one.
+async fn with_mirror_disk() -> (World, Disk) {
+    let more = "[storage]\nmirror_dir = \"other/tollgate\"";
+    let mut world = World::new(BINARY, Setup { more, ..Setup::default() }).await;
+    let disk = Disk::mount(world.site.folder().join("other"));
+    world.serve().await;
+    (world, disk)
+}
+
+#[tokio::test]
+async fn a_mirror_on_a_full_disk_holds_up_no_work_and_catches_up_by_itself() {
+    let (mut world, disk) = with_mirror_disk().await;
+    disk.fill_up();
+    world.accept(REQUESTER, &world.draft_for(REQUESTER).await).await;
+    logs(&world, "Alert: The log has no second copy").await;
+    world.site.run(&["doctor"]).await.exits(1).shows("No space left");
+
+    disk.make_room();
+    logs(&world, "The log has its second copy again").await;
+    world.site.rests().await;
+    world.stop_by(Signal::TERM).await.exits(0);
+    let export = world.site.export().await;
+    fs::remove_dir_all(world.site.data()).unwrap();
+    assert_eq!(world.site.export().await, export);
+}
+
+#[tokio::test]
+async fn no_mirror_is_made_beneath_a_disk_that_is_not_mounted() {
+    let (mut world, disk) = with_mirror_disk().await;
+    let card = world.draft_for(REQUESTER).await;
+    world.stop_by(Signal::KILL).await;
+    drop(disk);
+    world.serve().await;
+    logs(&world, "which is not mounted").await;
+    world.accept(REQUESTER, &card).await;
+    world.site.run(&["verify"]).await.exits(1).shows("which is not mounted");
+    assert_eq!(fs::read_dir(world.site.folder().join("other")).unwrap().count(), 0);
+
+    let _disk = Disk::mount(world.site.folder().join("other"));
+    logs(&world, "The log has its second copy again").await;
+    world.site.verify().await;
+}
+
+#[tokio::test]
+async fn a_backup_that_fills_its_disk_leaves_the_last_one_and_nothing_else() {
+    let (world, _data) = served().await;
+    let disk = Disk::mount(world.site.folder().join("backups"));
+    world.draft_for(REQUESTER).await;
+    world.site.run(&["backup", "backups/last"]).await.exits(0);
+    let good = fs::read(disk.0.join("last")).unwrap();
+    disk.fill_up();
+    let failed = world.site.run(&["backup", "backups/last"]).await.exits(1);
+    failed.says("the file is as it was").says("No space left");
+    assert!(fs::read(disk.0.join("last")).unwrap() == good);
+    assert_eq!(fs::read_dir(&disk.0).unwrap().count(), 2);
+}

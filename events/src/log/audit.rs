@@ -46,7 +46,7 @@ impl Log {
                 .problems
                 .push(format!("{} records belong to no workflow", stored - audit.records));
         }
-        for prefix in [keys::CLAIMS, keys::ADDRESSES, keys::HAS_WORK, keys::DEADLINES] {
+        for prefix in keys::MARKS {
             for pair in self.pairs(prefix) {
                 let (key, value) = pair?;
                 audit.problems.extend(self.audit_index_entry(&key, value)?);

@@ -10,15 +10,24 @@ pub(super) const RECORDS_PER_ENTRY: usize = 32;
 
 pub(super) const FORMAT: &[u8] = b"mformat";
 pub(super) const LAST_POSITION: &[u8] = b"mposition";
+/// The [`Stamp`](super::stamp::Stamp) of the last commit.
+pub(super) const STAMP: &[u8] = b"mstamp";
+/// The number of the last commit that removed a record, until its text has left the files too.
+pub(super) const LAST_REMOVAL: &[u8] = b"mremoval";
+/// A key after all others.
+pub(super) const END: &[u8] = &[0xff];
+pub(super) const RECORDS: &[u8] = b"r";
 pub(super) const ENTRIES: &[u8] = b"w";
 pub(super) const CLAIMS: &[u8] = b"c";
 pub(super) const ADDRESSES: &[u8] = b"a";
 pub(super) const HAS_WORK: &[u8] = b"j";
 pub(super) const DEADLINES: &[u8] = b"t";
+/// The indexes that follow from the workflows' marks.
+pub(super) const MARKS: [&[u8]; 4] = [CLAIMS, ADDRESSES, HAS_WORK, DEADLINES];
 
 /// Followed by a chunk number.
 pub(super) fn record(position: Position) -> Vec<u8> {
-    [b"r", &position.0.to_be_bytes()[..]].concat()
+    [RECORDS, &position.0.to_be_bytes()[..]].concat()
 }
 
 /// Followed by a chunk number.

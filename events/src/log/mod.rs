@@ -1,11 +1,19 @@
-//! The append-only log and its indexes: any number of readers, and one [`Writer`].
+//! The append-only log and its indexes: any number of readers, and one [`Writer`]. Beneath them
+//! is a [`Store`]. The service's is the [`MirroredStore`], which keeps sled and its mirror in step.
 
 mod audit;
+mod data_folder;
+mod files;
 mod group;
 mod keys;
+pub(crate) mod mirror;
+mod mirrored;
 mod reached;
 mod reader;
+mod set_aside;
+mod sled_file;
 mod sled_store;
+pub(crate) mod stamp;
 mod store;
 mod writer;
 
@@ -14,6 +22,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use audit::Audit;
+pub use data_folder::{DataFolder, Staging};
+pub use mirror::MirrorDir;
+pub use mirrored::{Health, MirroredStore, Repair, Restoration, Upkeep};
 pub use reader::{Log, Stored};
 pub use sled_store::SledStore;
 pub use store::{Batch, Store};
@@ -57,6 +68,9 @@ pub enum LogError {
     Locked,
     #[error("the log cannot be read or written: {0}")]
     Store(String),
+    /// Only a [`SledStore`] gives this. A [`MirroredStore`] repairs the file, or says what to do.
+    #[error("the log's file is damaged: {0}")]
+    Damaged(String),
     #[error("the log cannot be used: {0}")]
     Format(#[from] CodecError),
     #[error("record {seq} of workflow {workflow} cannot be used: {cause}")]
@@ -68,6 +82,10 @@ pub enum LogError {
 }
 
 impl LogError {
+    fn store(cause: impl ToString) -> Self {
+        Self::Store(cause.to_string())
+    }
+
     pub fn in_record(record: &Record, cause: CodecError) -> Self {
         Self::InWorkflow { workflow: record.workflow, seq: record.seq, cause }
     }

@@ -1,15 +1,31 @@
 //! How far the log has got, kept outside sled. sled takes damage in its file for the torn end of a
 //! write, and silently drops all that follows it, which would have side effects done again.
+//!
+//! The file starts with the position in 20 digits. Then comes the end of the line, or else a space,
+//! the commit's stamp and a checksum.
 
-use std::fs::File;
-use std::io;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use super::stamp::Stamp;
 use crate::Position;
 
 pub(super) const FILE_NAME: &str = "reached";
 const DIGITS: usize = 20;
+
+/// What the file says of the last commit that was synced.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Witness {
+    /// There is no file. A person deletes it to accept a log that has lost records.
+    Missing,
+    /// It is damaged, or a power cut has left it empty.
+    Unknown,
+    /// The commit was made to sled alone, so a mirror does not have it.
+    Unstamped(Position),
+    Stamped(Stamp),
+}
 
 /// It is written after each sync and never synced itself, so it can lag but never lead.
 pub(super) struct Reached(File);
@@ -17,17 +33,54 @@ pub(super) struct Reached(File);
 impl Reached {
     pub(super) fn open(folder: &Path) -> io::Result<Self> {
         let mut options = File::options();
-        options.read(true).write(true).create(true).open(folder.join(FILE_NAME)).map(Self)
+        options.write(true).create(true).truncate(false).open(folder.join(FILE_NAME)).map(Self)
     }
 
-    /// A power cut can leave it empty or zeroed, and then nothing is known.
-    pub(super) fn get(&self) -> Position {
-        let mut digits = [0; DIGITS];
-        let text = self.0.read_exact_at(&mut digits, 0).ok().and(str::from_utf8(&digits).ok());
-        Position(text.and_then(|text| text.parse().ok()).unwrap_or(0))
+    pub(super) fn set(&self, witness: Witness) -> io::Result<()> {
+        self.0.write_all_at(witness.line().as_bytes(), 0)
+    }
+}
+
+impl Witness {
+    pub(super) fn read(folder: &Path) -> Self {
+        match fs::read(folder.join(FILE_NAME)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Self::Missing,
+            bytes => bytes.ok().and_then(|bytes| Self::parse(&bytes)).unwrap_or(Self::Unknown),
+        }
     }
 
-    pub(super) fn set(&self, position: Position) -> io::Result<()> {
-        self.0.write_all_at(format!("{:0DIGITS$}\n", position.0).as_bytes(), 0)
+    pub(super) fn position(self) -> Position {
+        match self {
+            Self::Missing | Self::Unknown => Position(0),
+            Self::Unstamped(position) | Self::Stamped(Stamp { position, .. }) => position,
+        }
+    }
+
+    pub(super) fn stamp(self) -> Option<Stamp> {
+        match self {
+            Self::Missing | Self::Unknown | Self::Unstamped(_) => None,
+            Self::Stamped(stamp) => Some(stamp),
+        }
+    }
+
+    fn parse(bytes: &[u8]) -> Option<Self> {
+        let line = bytes.split_inclusive(|byte| *byte == b'\n').next()?;
+        let line = str::from_utf8(line).ok()?;
+        let witness = match line.split(' ').nth(1) {
+            Some(stamp) => Self::Stamped(Stamp::from_bytes(&hex::decode(stamp).ok()?)?),
+            None => Self::Unstamped(Position(line.trim_end().parse().ok()?)),
+        };
+        (witness.line() == line).then_some(witness)
+    }
+
+    fn line(self) -> String {
+        let position = self.position().0;
+        match self.stamp().map(Stamp::to_bytes) {
+            Some(stamp) => {
+                let checksum = crc32fast::hash(&stamp);
+                format!("{position:0DIGITS$} {} {checksum:08x}\n", hex::encode(stamp))
+            }
+            None => format!("{position:0DIGITS$}\n"),
+        }
     }
 }

@@ -23,6 +23,10 @@ pub struct Log {
 }
 
 impl Log {
+    pub(super) fn over(store: Arc<dyn Store>, durable: Position) -> Self {
+        Self { store, durable: Arc::new(durable.0.into()), pins: Arc::default() }
+    }
+
     /// The last record that is safely on disk.
     pub fn durable(&self) -> Position {
         Position(self.durable.load(Ordering::Acquire))

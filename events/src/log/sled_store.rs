@@ -1,35 +1,42 @@
 //! The store on disk, and what it takes to make sled safe and quick to start.
 
-use std::fs::{self, File, TryLockError};
-use std::panic::catch_unwind;
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{PoisonError, RwLock};
+use std::sync::{Mutex, PoisonError, RwLock};
 use std::thread;
 use std::time::Duration;
 
-use super::reached::{self, Reached};
+use rustix::io::Errno;
+
+use super::files::{self, at, locked};
+use super::reached::{self, Reached, Witness};
+use super::stamp::Stamp;
 use super::store::Pair;
-use super::{Batch, LogError, Store, keys};
+use super::{Batch, LogError, Store, keys, sled_file};
 use crate::Position;
 use crate::record::from_bytes;
+
+pub(super) const LOCK: &str = "lock";
+/// An empty file, which says that damage was met and has not been repaired.
+pub(super) const SUSPECT: &str = "suspect";
 
 const CACHE_BYTES: u64 = 8 << 20;
 /// sled's own lock lasts until its threads, and any child that is just being started, let go.
 const REOPEN_TRIES: u32 = 500;
 const REOPEN_PAUSE: Duration = Duration::from_millis(10);
 
-const CURE: &str = "Restore a backup into an empty folder, with `tollgate import`";
-
 pub struct SledStore {
     folder: PathBuf,
-    /// `None` only after a checkpoint has failed.
-    db: RwLock<Option<sled::Db>>,
+    /// An error only after a checkpoint has failed.
+    db: RwLock<Result<sled::Db, LogError>>,
     /// sled's `flush` only starts the write-back, so each commit also syncs its file.
     file: File,
     uncovered_bytes: AtomicU64,
-    /// The last position that this process has applied.
-    applied: AtomicU64,
+    /// How far this process has applied batches.
+    applied: Mutex<Witness>,
     reached: Reached,
     /// Held through checkpoints, when sled's own is not.
     _lock: File,
@@ -37,36 +44,38 @@ pub struct SledStore {
 
 impl SledStore {
     pub fn open(folder: &Path) -> Result<Self, LogError> {
-        fs::create_dir_all(folder).map_err(failed)?;
-        let lock = File::create(folder.join("lock")).map_err(failed)?;
-        lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => LogError::Locked,
-            TryLockError::Error(error) => failed(error),
-        })?;
+        fs::create_dir_all(folder).map_err(at(folder))?;
+        let lock = files::try_lock(&folder.join(LOCK))?;
+        let (witness, reached) =
+            (Witness::read(folder), Reached::open(folder).map_err(at(folder))?);
         // Other threads replace what sled allocates as it opens, and the allocator uses that
         // memory again only if the thread that had it is busy or has ended.
         let opened = thread::scope(|scope| scope.spawn(|| open_sled(folder)).join());
-        let db = RwLock::new(Some(opened.map_err(|_| damaged())??));
-        let file = File::open(folder.join("db")).map_err(failed)?;
-        let (reached, [uncovered_bytes, applied]) =
-            (Reached::open(folder).map_err(failed)?, [0, 0].map(AtomicU64::new));
+        let db = RwLock::new(Ok(opened.map_err(|_| panicked())??));
         let store = Self {
             folder: folder.into(),
             db,
-            file,
-            uncovered_bytes,
-            applied,
+            file: File::open(folder.join(sled_file::NAME)).map_err(at(folder))?,
+            uncovered_bytes: 0.into(),
+            applied: Mutex::new(Witness::Unknown),
             reached,
             _lock: lock,
         };
-        store.check_length()?;
+        store.check_length(witness)?;
+        *locked(&store.applied) = Witness::Unstamped(store.position()?);
         Ok(store)
     }
 
+    /// For a folder that this process has just closed.
+    pub(super) fn open_again(folder: &Path) -> Result<Self, LogError> {
+        patiently(|| Self::open(folder))
+    }
+
     /// Something in the folder that no store has put there.
-    pub fn foreign_file(folder: &Path) -> Option<PathBuf> {
+    pub(super) fn foreign_file(folder: &Path) -> Option<PathBuf> {
         let is_ours = |name: &str| {
-            ["lock", "db", "conf", "blobs", reached::FILE_NAME].contains(&name)
+            [LOCK, SUSPECT, reached::FILE_NAME].contains(&name)
+                || [sled_file::NAME, sled_file::CONFIG, sled_file::BLOBS].contains(&name)
                 || name.starts_with("snap.")
         };
         let mut entries = fs::read_dir(folder).ok()?.flatten();
@@ -75,24 +84,60 @@ impl SledStore {
             .map(|entry| entry.path())
     }
 
-    fn check_length(&self) -> Result<(), LogError> {
+    pub(super) fn position(&self) -> Result<Position, LogError> {
         let last = self.get(keys::LAST_POSITION)?;
-        let last: Position = last.as_deref().map(from_bytes).transpose()?.unwrap_or_default();
-        let (reached, witness) = (self.reached.get(), self.folder.join(reached::FILE_NAME));
+        Ok(last.as_deref().map(from_bytes).transpose()?.unwrap_or_default())
+    }
+
+    pub(super) fn stamp(&self) -> Result<Option<Stamp>, LogError> {
+        Ok(self.get(keys::STAMP)?.as_deref().and_then(Stamp::from_bytes))
+    }
+
+    pub(super) fn check_length(&self, witness: Witness) -> Result<(), LogError> {
+        let (reached, last) = (witness.position(), self.position()?);
         if last < reached {
-            return Err(failed(format!(
-                "its file is damaged: it had {reached} records, and ends at {last}. {CURE}. To go on \
-                 with what is left, and risk having things created again, delete {}",
-                witness.display()
-            )));
+            return Err(LogError::Damaged(format!("it had {reached} records, and ends at {last}")));
         }
-        self.applied.store(last.0, Relaxed);
+        let number = |stamp: Option<Stamp>| stamp.map(|stamp| stamp.number);
+        if number(self.stamp()?) < number(witness.stamp()) {
+            return Err(LogError::Damaged("its last writes are missing".into()));
+        }
         Ok(())
+    }
+
+    /// Gives every pair that can still be read from a damaged file, in no order.
+    pub(super) fn salvage(&self, mut each: impl FnMut(Pair)) {
+        let mut from = vec![0];
+        loop {
+            let mut last = from.clone();
+            let forwards = self.with(|db| {
+                db.range(&from[..]..).try_for_each(|pair| {
+                    let pair = owned(pair?);
+                    last.clone_from(&pair.0);
+                    each(pair);
+                    Ok(())
+                })
+            });
+            // These keys leap ever further, until one is in a page after the damaged one.
+            let leaps = (0..last.len()).rev().flat_map(|place| {
+                let start = &last[..place];
+                (last[place]..u8::MAX).map(move |byte| [start, &[byte + 1]].concat())
+            });
+            let mut leaps = leaps.take_while(|_| forwards.is_err());
+            let Some(next) = leaps.find(|key| self.get(key).is_ok()) else { return };
+            // This ends with an error, at the damaged page's other side.
+            let _ = self.with(|db| {
+                let mut skipped = db.range(keys::after(last.clone())..next.clone()).rev();
+                skipped.try_for_each(|pair| pair.map(|pair| each(owned(pair))))
+            });
+            from = next;
+        }
     }
 
     fn with<T>(&self, call: impl FnOnce(&sled::Db) -> sled::Result<T>) -> Result<T, LogError> {
         let db = self.db.read().unwrap_or_else(PoisonError::into_inner);
-        call(db.as_ref().ok_or_else(|| failed("it could not be opened again"))?).map_err(from_sled)
+        let db = db.as_ref().map_err(Clone::clone)?;
+        catch_unwind(AssertUnwindSafe(|| call(db))).map_err(|_| panicked())?.map_err(from_sled)
     }
 }
 
@@ -102,18 +147,18 @@ impl Store for SledStore {
     }
 
     fn scan(&self, from: &[u8], to: &[u8], limit: usize) -> Result<Vec<Pair>, LogError> {
-        self.with(|db| {
-            db.range(from..to)
-                .take(limit)
-                .map(|pair| pair.map(|(k, v)| (k.to_vec(), v.to_vec())))
-                .collect()
-        })
+        self.with(|db| db.range(from..to).take(limit).map(|pair| pair.map(owned)).collect())
     }
 
     fn apply(&self, batch: Batch) -> Result<(), LogError> {
-        if let Some(Some(last)) = batch.get(keys::LAST_POSITION) {
-            self.applied.store(from_bytes::<Position>(last)?.0, Relaxed);
-        }
+        let value = |key| batch.get(key).and_then(Option::as_deref);
+        let position = value(keys::LAST_POSITION).map(from_bytes::<Position>).transpose()?;
+        let mut applied = locked(&self.applied);
+        *applied = match value(keys::STAMP).and_then(Stamp::from_bytes) {
+            Some(stamp) => Witness::Stamped(stamp),
+            None => Witness::Unstamped(position.unwrap_or(applied.position())),
+        };
+        drop(applied);
         let mut writes = sled::Batch::default();
         for (key, value) in batch {
             match value {
@@ -127,8 +172,8 @@ impl Store for SledStore {
     fn sync(&self) -> Result<(), LogError> {
         let written = self.with(|db| db.flush())?;
         self.uncovered_bytes.fetch_add(written as u64, Relaxed);
-        self.file.sync_data().map_err(failed)?;
-        self.reached.set(Position(self.applied.load(Relaxed))).map_err(failed)
+        self.file.sync_data().map_err(LogError::store)?;
+        self.reached.set(*locked(&self.applied)).map_err(LogError::store)
     }
 
     fn bytes_since_checkpoint(&self) -> u64 {
@@ -137,56 +182,74 @@ impl Store for SledStore {
 
     /// sled takes a snapshot only as it opens, and reads all that was written since the last one.
     fn checkpoint(&self) -> Result<(), LogError> {
+        let witness = *locked(&self.applied);
         let mut db = self.db.write().unwrap_or_else(PoisonError::into_inner);
-        *db = None;
-        *db = Some(open_sled(&self.folder)?);
+        *db = Err(LogError::store("it is closed"));
+        *db = sled_file::drop_damaged_snapshots(&self.folder).and_then(|_| {
+            let stamp = witness.stamp();
+            if stamp.is_some() && !sled_file::inspect(&self.folder, stamp).is_sound() {
+                return Err(LogError::Damaged("a checksum does not match".into()));
+            }
+            open_sled(&self.folder)
+        });
         drop(db);
         self.uncovered_bytes.store(0, Relaxed);
-        self.check_length()
+        self.check_length(witness)
     }
 }
 
 fn open_sled(folder: &Path) -> Result<sled::Db, LogError> {
     // sled would take a snapshot that a crash left half written for its latest, and never open.
-    for entry in fs::read_dir(folder).map_err(failed)? {
-        let path = entry.map_err(failed)?.path();
+    for entry in fs::read_dir(folder).map_err(at(folder))? {
+        let path = entry.map_err(at(folder))?.path();
         if path.extension().is_some_and(|ending| ending == "generating") {
-            fs::remove_file(path).map_err(failed)?;
+            fs::remove_file(&path).map_err(at(&path))?;
         }
     }
-    // sled has no error type for this.
-    let is_locked = |error: &sled::Error| error.to_string().contains("could not acquire lock");
-    // Some damage makes sled panic.
-    let open = || {
+    let db = patiently(|| {
         let opened =
             catch_unwind(|| sled::Config::new().path(folder).cache_capacity(CACHE_BYTES).open());
-        opened.map_err(|_| damaged())
-    };
-    let mut db = open()?;
-    for _ in 0..REOPEN_TRIES {
-        if !db.as_ref().is_err_and(is_locked) {
-            break;
-        }
-        thread::sleep(REOPEN_PAUSE);
-        db = open()?;
-    }
-    let db =
-        db.map_err(|error| if is_locked(&error) { LogError::Locked } else { from_sled(error) })?;
+        opened.map_err(|_| panicked())?.map_err(from_sled)
+    })?;
     // A new file is durable only once the folders that name it are.
     for folder in folder.ancestors().take(2).filter(|folder| folder.is_dir()) {
-        File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed)?;
+        files::sync(folder).map_err(at(folder))?;
     }
     Ok(db)
 }
 
+fn patiently<T>(open: impl Fn() -> Result<T, LogError>) -> Result<T, LogError> {
+    for _ in 0..REOPEN_TRIES {
+        match open() {
+            Err(LogError::Locked) => thread::sleep(REOPEN_PAUSE),
+            opened => return opened,
+        }
+    }
+    Err(LogError::Locked)
+}
+
+fn owned((key, value): (sled::IVec, sled::IVec)) -> Pair {
+    (key.to_vec(), value.to_vec())
+}
+
 fn from_sled(error: sled::Error) -> LogError {
-    if matches!(error, sled::Error::Corruption { .. }) { damaged() } else { failed(error) }
+    let damaged = |cause: &str| LogError::Damaged(cause.into());
+    match error {
+        // sled has no error type for this.
+        _ if error.to_string().contains("could not acquire lock") => LogError::Locked,
+        sled::Error::Io(error) if error.kind() == ErrorKind::UnexpectedEof => {
+            damaged("it has been cut short")
+        }
+        sled::Error::Io(error) if Errno::from_io_error(&error) == Some(Errno::IO) => {
+            damaged("the disk cannot read or write a part of it")
+        }
+        sled::Error::Io(_) => LogError::store(error),
+        sled::Error::Corruption { .. } => damaged("a checksum does not match"),
+        _ => damaged("sled cannot use it"),
+    }
 }
 
-fn damaged() -> LogError {
-    failed(format!("its file is damaged. {CURE}"))
-}
-
-fn failed(error: impl ToString) -> LogError {
-    LogError::Store(error.to_string())
+/// Some damage makes sled panic.
+fn panicked() -> LogError {
+    LogError::Damaged("sled cannot use it".into())
 }

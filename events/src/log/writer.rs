@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use super::group::{Group, Heads};
 use super::{Batch, Log, LogError, Marks, Store, keys};
-use crate::record::{MAX_RECORD_BYTES, to_bytes};
+use crate::record::{MAX_RECORD_BYTES, from_bytes, to_bytes};
 use crate::{Cause, CodecError, FORMAT, Position, Record, Seq, Source, Timestamp, WorkflowId};
 
 /// One decision with everything that must land together with it.
@@ -78,10 +78,8 @@ pub struct Writer {
 
 impl Writer {
     pub fn open(store: Arc<dyn Store>) -> Result<Self, LogError> {
-        let log = Log { store, durable: Arc::default(), pins: Arc::default() };
-        if let Some(newer) = log.value::<u16>(keys::FORMAT)?.filter(|format| *format > FORMAT) {
-            return Err(CodecError::NewerFormat(newer).into());
-        }
+        check_format(&*store)?;
+        let log = Log::over(store, Position(0));
         // This also syncs whatever a killed process had written but not yet synced.
         log.store.commit(Batch::from([(keys::FORMAT.to_vec(), Some(to_bytes(&FORMAT)))]))?;
         let last: Position = log.value(keys::LAST_POSITION)?.unwrap_or_default();
@@ -142,5 +140,13 @@ impl Writer {
             self.log.durable.store(last.0, Ordering::Release);
         }
         Ok(verdicts)
+    }
+}
+
+/// Refuses a store that a newer Tollgate has written.
+pub(super) fn check_format(store: &dyn Store) -> Result<(), LogError> {
+    match store.get(keys::FORMAT)?.as_deref().map(from_bytes::<u16>).transpose()? {
+        Some(newer) if newer > FORMAT => Err(CodecError::NewerFormat(newer).into()),
+        Some(_) | None => Ok(()),
     }
 }

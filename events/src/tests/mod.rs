@@ -7,5 +7,6 @@ mod folder;
 mod goldens;
 mod indexes;
 mod layout;
+mod mirror;
 mod properties;
 mod queues;

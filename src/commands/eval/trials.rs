@@ -16,7 +16,7 @@ use tollgate_events::triage::Verdict;
 use tollgate_workflows::{Arrival, account_of_day, triage};
 
 use crate::config::Config;
-use crate::host::open_log;
+use crate::host::open_throwaway_log;
 use crate::output::{note, usage};
 use crate::terminal::interruption;
 use crate::wiring;
@@ -100,7 +100,7 @@ pub(super) async fn judge(mut config: Config, cases: Vec<Case>, runs: u8) -> Res
     }
     // Inside the data folder, which no sandbox is shown.
     let folder = config.data.join(FOLDER);
-    let writer = open_log(&config, &folder.join("log"))?;
+    let writer = open_throwaway_log(&config, &folder.join("log"))?;
     let writer = writer.context("Another `eval triage` is using this data folder.")?;
     config.work = folder.join("work");
     let (engine, _) = wiring::engine(&config, writer, wiring::links(&config), Scope::Terminal)?;

@@ -8,7 +8,7 @@ use tollgate_fakes::slack::{APPROVER, BYSTANDER, CHANNEL, REQUESTER};
 use tollgate_rig::Site;
 
 use crate::crowd::{self, Crowd};
-use crate::{assert_has, repository, usual};
+use crate::{assert_has, repository, store, usual};
 
 /// An installation with one finished request, and its export.
 async fn exported() -> (Site, String) {
@@ -102,9 +102,7 @@ async fn a_bad_export_is_refused_with_the_cause_and_nothing_is_kept() {
         cases.map(|(bad, cause)| (bad.into_bytes(), cause)).into_iter().chain([binary])
     {
         site.restore(bad).await.exits(1).says("Nothing was imported from export.jsonl").says(cause);
-        let left = fs::read_dir(site.data()).unwrap().map(|entry| entry.unwrap().file_name());
-        assert_eq!(Vec::from_iter(left), ["log"], "{cause}");
-        assert!(site.records().await.is_empty(), "{cause}");
+        assert_eq!(fs::read_dir(site.data()).unwrap().count(), 0, "{cause}");
     }
     site.run(&["import", "nowhere.jsonl"]).await.exits(1).says("nowhere.jsonl cannot be read");
     site.write("export.jsonl", &export);
@@ -129,7 +127,9 @@ async fn an_export_reads_the_same_however_it_was_saved() {
 async fn an_export_may_be_changed_on_purpose() {
     let (site, export) = exported().await;
     let (without_checksum, _) = export.rsplit_once(",\"sha256\"").unwrap();
+    assert_eq!(store::restored_at(&site), None);
     site.restore(without_checksum.replace("as CSV", "as PDF") + "}").await.exits(0);
+    assert!(store::restored_at(&site).is_some());
     site.run(&["list"]).await.exits(0).shows("as PDF");
 }
 
@@ -151,10 +151,10 @@ async fn import_refuses_a_folder_that_is_used_or_served() {
 async fn import_leaves_other_peoples_files_alone() {
     let (site, export) = exported().await;
     site.write("export.jsonl", export);
-    for path in ["one/log/app.log", "two/importing/mine.txt"] {
+    for (path, code) in [("one/log/app.log", 1), ("two/notes/mine.txt", 0)] {
         site.write(path, "Mine");
-        site.run(&["import", "export.jsonl", "--data", &path[..3]]).await.exits(1).says(path);
-        assert!(site.folder().join(path).exists());
+        let ran = site.run(&["import", "export.jsonl", "--data", &path[..3]]).await.exits(code);
+        assert!(site.folder().join(path).exists() && ran.stderr.contains(path) == (code == 1));
     }
 }
 
@@ -165,4 +165,6 @@ async fn a_folder_without_a_log_is_no_empty_backup() {
         assert_eq!(site.run(&[command, "--data", "typo"]).await.exits(1).says("no log").stdout, "");
     }
     assert!(!site.folder().join("typo").exists());
+    site.run(&["list", "--data", "typo"]).await.exits(0);
+    site.run(&["export", "--data", "typo"]).await.says("this export is empty");
 }

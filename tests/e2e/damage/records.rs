@@ -1,13 +1,12 @@
-//! A damaged record is named and costs only its own workflow; `verify` finds what else is wrong.
-
-use std::fs;
+//! A record that is damaged in both copies is named and costs only its own workflow. `verify` finds
+//! what else is wrong.
 
 use rustix::process::Signal;
 use tollgate_fakes::slack::{BYSTANDER, Message, REQUESTER};
 use tollgate_rig::World;
 
 use crate::store::{self, Pairs};
-use crate::{assert_has, repository, usual};
+use crate::{assert_has, usual};
 
 /// Two drafts that wait, with `serve` stopped.
 struct Stopped {
@@ -158,49 +157,4 @@ async fn a_damaged_attachment_is_named_and_costs_no_workflow() {
     world.site.verify().await;
     world.serve().await;
     world.accept(REQUESTER, &card).await;
-}
-
-#[tokio::test]
-async fn damage_to_the_file_itself_is_never_taken_for_a_shorter_log() {
-    let site = repository().await;
-    for title in ["Alpha", "Bravo marker", "Charlie"] {
-        site.run_with(&["request", "feat", title], "accept").await.exits(0);
-    }
-    let (log, records) = (site.data().join("log"), site.records().await);
-    let files = fs::read_dir(&log).unwrap().map(|entry| entry.unwrap().path());
-    let files: Vec<_> = files.filter_map(|path| Some((fs::read(&path).ok()?, path))).collect();
-    let whole = fs::read(log.join("db")).unwrap();
-    let marked = whole.windows(12).enumerate().filter(|(_, text)| text == b"Bravo marker");
-    let flipped = marked.take(4).map(|(at, _)| {
-        let mut bytes = whole.clone();
-        bytes[at] ^= 1;
-        bytes
-    });
-    let mut refusals = 0;
-    for bytes in flipped.chain([whole[..whole.len() / 64].to_vec(), Vec::new()]) {
-        fs::remove_dir_all(&log).and_then(|()| fs::create_dir(&log)).unwrap();
-        files.iter().for_each(|(bytes, path)| fs::write(path, bytes).unwrap());
-        fs::write(log.join("db"), bytes).unwrap();
-        let verified = site.run(&["verify"]).await;
-        if verified.code == Some(0) {
-            assert_eq!(site.records().await, records, "only a stale copy may have been hit");
-        } else {
-            verified.exits(1).says("its file is damaged").says("tollgate import");
-            refusals += 1;
-        }
-    }
-    assert!(refusals > 1);
-}
-
-#[tokio::test]
-async fn a_log_that_has_lost_records_is_used_only_once_a_person_says_so() {
-    let site = repository().await;
-    site.run_with(&["request", "feat", "Alpha"], "accept").await.exits(0);
-    let log = site.data().join("log");
-    fs::remove_file(log.join("db")).unwrap();
-    for command in ["serve", "export", "list"] {
-        site.run(&[command]).await.exits(1).says("and ends at 0").says("log/reached");
-    }
-    fs::remove_file(log.join("reached")).unwrap();
-    site.verify().await;
 }

@@ -1,0 +1,59 @@
+//! The few operations on files and locks that both copies of the log need.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tempfile::NamedTempFile;
+
+use super::LogError;
+
+/// Work that can wait leaves this much free, so that it never makes the log's writer pause.
+const RESERVE_BYTES: u64 = 32 << 20;
+
+/// Names the file that an error is about.
+pub(super) fn at(path: &Path) -> impl Fn(io::Error) -> LogError {
+    move |error| LogError::store(format!("{}: {error}", path.display()))
+}
+
+/// Syncs a file, or the names in a folder.
+pub(super) fn sync(path: &Path) -> io::Result<()> {
+    File::open(path)?.sync_all()
+}
+
+/// Makes or replaces a small file, whole or not at all.
+pub(super) fn replace(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
+    let mut file = NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(folder.join(name))?;
+    sync(folder)
+}
+
+/// Locks a folder, or a file that is made if it is missing.
+pub(super) fn try_lock(path: &Path) -> Result<File, LogError> {
+    let is_file = !path.is_dir();
+    let file = File::options().read(true).write(is_file).create(is_file).truncate(false).open(path);
+    let file = file.map_err(at(path))?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => Err(LogError::Locked),
+        Err(TryLockError::Error(error)) => Err(at(path)(error)),
+    }
+}
+
+/// A file system that does not tell is taken to have room.
+pub(super) fn has_room(folder: &Path, bytes: u64) -> bool {
+    let told = rustix::fs::statvfs(folder).ok().filter(|disk| disk.f_blocks > 0);
+    told.is_none_or(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) >= bytes + RESERVE_BYTES)
+}
+
+/// Zero for a file that is missing.
+pub(super) fn size(path: &Path) -> u64 {
+    fs::metadata(path).map_or(0, |about| about.len())
+}
+
+pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

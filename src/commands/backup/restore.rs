@@ -1,0 +1,39 @@
+//! `restore`.
+
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use tollgate_events::log::Restoration;
+
+use super::unpack::unpack;
+use super::vacant::Vacant;
+use super::{PICTURES, REPOS, WORK};
+use crate::config::Config;
+use crate::output::{Exit, note, print};
+
+pub(crate) fn restore(config: &Config, file: &Path) -> Result<Exit> {
+    let name = file.display();
+    let source = File::open(file).with_context(|| format!("{name} cannot be read"))?;
+    let vacant = Vacant::take(config, &[REPOS, PICTURES, WORK])?;
+    let staging = vacant.folder.stage()?;
+    let stage = || -> Result<_> {
+        let mut log = Restoration::new(&staging)?;
+        let files = unpack(source, staging.path(), &config.data, &mut log)?;
+        let (writer, is_from_mirror) = log.finish(&vacant.folder, config.mirror_dir())?;
+        let audit = writer.log().audit(tollgate_workflows::marks)?;
+        Ok((writer, is_from_mirror, audit, files))
+    };
+    let (writer, is_from_mirror, audit, files) =
+        stage().with_context(|| format!("Nothing was restored from {name}"))?;
+    if is_from_mirror {
+        note("The mirror in `mirror_dir` is newer than the backup, so the log is taken from it.");
+    }
+    vacant.fill(staging, writer)?;
+    for problem in &audit.problems {
+        note(format!("warning: This was damaged before the backup was made: {problem}"));
+    }
+    let (data, workflows) = (config.data.display(), audit.workflows);
+    print(format!("Restored into {data}. Workflows: {workflows}. Files: {files}."))?;
+    Ok(Exit::Success)
+}

@@ -1,0 +1,5 @@
+//! Getting data out of a data folder and into another.
+
+mod export;
+mod refusals;
+mod round_trip;
