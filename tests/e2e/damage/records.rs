@@ -79,11 +79,27 @@ async fn a_workflow_whose_record_is_mended_goes_on() {
     let Stopped { mut world, id, card, .. } = stopped().await;
     let sound = store::edit(&world.site, |pairs| store::records(pairs, &id)[0].0.clone());
     let named = spoil(&world, &id, |_| 0, store::flip_a_bit);
-    world.site.run(&["cancel", &id]).await.exits(1).says(&named);
+    world.site.run(&["retry", &id]).await.exits(1).says(&named);
     store::edit(&world.site, |pairs| store::flip_a_bit(pairs, &sound));
     world.serve().await;
     world.accept(REQUESTER, &card).await;
     world.site.verify().await;
+}
+
+#[tokio::test]
+async fn a_workflow_that_is_set_aside_can_be_cancelled_and_stays_so() {
+    let Stopped { mut world, id, card, other_card } = stopped().await;
+    let named = spoil(&world, &id, |count| count / 2, store::flip_a_bit);
+    world.serve().await;
+    world.slack.click(REQUESTER, &card, "cancel").await;
+    world.whisper(REQUESTER, &named).await;
+    world.site.run(&["cancel", &id]).await.exits(0).shows("Cancelled");
+    world.site.statuses_become(&["cancelled", "waiting"]).await;
+
+    world.crash().await;
+    world.accept(BYSTANDER, &other_card).await;
+    world.site.statuses_become(&["cancelled", "completed"]).await;
+    world.site.run(&["retry", &id]).await.exits(1).says("cancelled");
 }
 
 #[tokio::test]

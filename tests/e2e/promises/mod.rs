@@ -2,6 +2,7 @@
 
 mod approval;
 mod budget;
+mod restore;
 mod unattended;
 
 use serde_json::json;
