@@ -9,6 +9,7 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::timeout;
 use tollgate_actors::Engine;
+use tollgate_adapters::listener::serve_http;
 use tollgate_adapters::queue::{Census, Depth, Occupation, Presence, Queue};
 use tollgate_adapters::slack::{Listening, Slack};
 use tollgate_adapters::{github, gitlab, hook_routes};
@@ -115,7 +116,7 @@ pub(super) async fn serve(config: &Config) -> Result<Exit> {
     });
     for (listener, routes) in [(webhooks, routes), (status, status_routes)] {
         if let Some(listener) = listener {
-            tokio::spawn(axum::serve(listener, routes).into_future());
+            tokio::spawn(serve_http(listener, routes));
         }
     }
     let _ = timeout(FIRST_CHECKS, report_first_checks(&host.engine)).await;

@@ -64,6 +64,7 @@ pub(super) struct Slack {
     pub(super) api_url: Option<Address>,
     pub(super) commands: Commands,
     pub(super) ops_channel: Option<OneChannel>,
+    pub(super) allow_guests: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]

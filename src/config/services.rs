@@ -100,7 +100,7 @@ impl Config {
             transport,
             commands,
             ops_channel,
-            allow_guests: false,
+            allow_guests: section.allow_guests,
             pictures,
             network: self.network.clone(),
         }))

@@ -10,6 +10,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::task::spawn_blocking;
 use tollgate_actors::Engine;
+use tollgate_adapters::listener::{Connections, Slot};
 use tollgate_events::export;
 use tollgate_events::log::MirroredStore;
 use tollgate_projections::Follower;
@@ -39,22 +40,19 @@ impl Server {
     }
 
     pub(super) async fn accept(self: Arc<Self>, listener: UnixListener) {
+        let mut connections = Connections::private(listener);
         loop {
-            match listener.accept().await {
-                Ok((stream, _)) => drop(tokio::spawn(self.clone().converse(stream))),
-                Err(error) => {
-                    tracing::warn!("A command could not connect: {error}");
-                    tokio::time::sleep(SETTLE_PATIENCE).await;
-                }
-            }
+            let (stream, slot) = connections.accept().await;
+            tokio::spawn(self.clone().converse(stream, slot));
         }
     }
 
     /// Reading the log blocks, and so does a command that is slow to take an export. So the
     /// answer is written from a thread of its own.
-    async fn converse(self: Arc<Self>, mut stream: UnixStream) -> io::Result<()> {
+    async fn converse(self: Arc<Self>, mut stream: UnixStream, slot: Slot) -> io::Result<()> {
         let mut line = Vec::new();
-        BufReader::new((&mut stream).take(MAX_ASK_BYTES + 1)).read_until(b'\n', &mut line).await?;
+        let mut reader = BufReader::new((&mut stream).take(MAX_ASK_BYTES + 1));
+        slot.receive(reader.read_until(b'\n', &mut line)).await?;
         let stream = stream.into_std()?;
         stream.set_nonblocking(false)?;
         let runtime = tokio::runtime::Handle::current();
