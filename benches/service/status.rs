@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 use tollgate_events::Position;
-use tollgate_events::log::{SledStore, Writer};
+use tollgate_events::log::{MirrorDir, MirroredStore, Writer};
 use tollgate_rig::measure::{memory_mb, percentile_ms, round};
 use tollgate_rig::{Process, Site};
 
@@ -61,7 +61,9 @@ pub(crate) async fn rebuild(site: &Site, count: usize) {
     serving.end_by(rustix::process::Signal::KILL).await;
 
     let log =
-        Writer::open(Arc::new(SledStore::open(&site.data().join("log")).unwrap())).unwrap().log();
+        Writer::open(Arc::new(MirroredStore::open(&site.data(), MirrorDir::InDataFolder).unwrap()))
+            .unwrap()
+            .log();
     let (mut events, mut after) = (0, Position(0));
     while after < log.durable() {
         for (position, record) in log.records(after).unwrap() {

@@ -1,8 +1,6 @@
 //! Opening the log with its mirror, and starting their upkeep.
 
-use std::fs::DirBuilder;
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -32,11 +30,7 @@ pub(crate) fn open_log(config: &Config) -> Result<Option<OpenLog>> {
 
 /// The same for a log that is deleted after its use, and so needs no mirror.
 pub(crate) fn open_throwaway_log(config: &Config, folder: &Path) -> Result<Option<Writer>> {
-    try_to_open(config, || {
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
-        made.map_err(|error| LogError::Store(error.to_string()))?;
-        Writer::open(Arc::new(SledStore::open(folder)?))
-    })
+    try_to_open(config, || Writer::open(Arc::new(SledStore::open(folder)?)))
 }
 
 fn try_to_open<T>(

@@ -36,6 +36,17 @@ pub(super) struct Inspection {
     pub(super) has_commit: bool,
     /// Something before that is damaged. sled would pass over it without a word.
     pub(super) has_hole: bool,
+    /// The LSN of the first segment that ends too soon, other than the last.
+    first_hole: Option<u64>,
+}
+
+/// How much of the file a copy lets sled see. sled refuses some damaged files as they are, and still
+/// opens a part of them.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    All,
+    WithoutSnapshot,
+    UpToFirstHole,
 }
 
 impl Inspection {
@@ -74,7 +85,7 @@ pub(super) fn drop_damaged_snapshots(folder: &Path) -> Result<bool, LogError> {
 }
 
 /// Copies sled's own files into a new folder. Where the disk cannot read on, the copy ends.
-pub(super) fn copy(from: &Path, to: &Path) -> io::Result<()> {
+pub(super) fn copy(from: &Path, to: &Path, reach: Reach) -> io::Result<()> {
     fs::create_dir_all(to.join(BLOBS))?;
     let blobs = fs::read_dir(from.join(BLOBS)).into_iter().flatten().flatten();
     let names = blobs.map(|blob| Path::new(BLOBS).join(blob.file_name()));
@@ -86,7 +97,23 @@ pub(super) fn copy(from: &Path, to: &Path) -> io::Result<()> {
             copied => drop(copied?),
         }
     }
+    if reach != Reach::All {
+        drop_snapshots(to)?;
+    }
+    if reach == Reach::UpToFirstHole
+        && let Some(hole) = inspect(to, None).first_hole
+    {
+        let file = File::options().read(true).write(true).open(to.join(NAME))?;
+        let (segments, _) = segments(&file, file.metadata()?.len());
+        for segment in segments.iter().filter(|segment| segment.lsn > hole) {
+            file.write_all_at(&[0; SEGMENT_HEADER_BYTES], segment.offset)?;
+        }
+    }
     Ok(())
+}
+
+pub(super) fn drop_snapshots(folder: &Path) -> io::Result<()> {
+    snapshots(folder).into_iter().try_for_each(|(_, path)| fs::remove_file(path))
 }
 
 pub(super) fn inspect(folder: &Path, expected: Option<Stamp>) -> Inspection {
@@ -121,6 +148,8 @@ pub(super) fn inspect(folder: &Path, expected: Option<Stamp>) -> Inspection {
                 complete_up_to = end;
             }
         }
+        // With room for exactly one header, sled may either write an end mark or leave it out.
+        is_full |= segment.sound_bytes + MAX_MESSAGE_HEADER_BYTES == SEGMENT_BYTES as usize;
         if !is_full && Some(segment.lsn) != last_lsn {
             first_hole.get_or_insert(segment.lsn);
         }
@@ -138,7 +167,11 @@ pub(super) fn inspect(folder: &Path, expected: Option<Stamp>) -> Inspection {
     let has_commit = last_commit.is_some_and(|(_, is_recent)| is_recent);
     // A crash can tear the write that follows the last commit, which is no damage.
     let matters = |hole| last_commit.is_none_or(|(lsn, is_recent)| hole < lsn || !is_recent);
-    Inspection { has_commit, has_hole: has_bad_header || first_hole.is_some_and(matters) }
+    Inspection {
+        has_commit,
+        has_hole: has_bad_header || first_hole.is_some_and(matters),
+        first_hole,
+    }
 }
 
 /// Each with the LSN up to which it reaches.

@@ -1,7 +1,8 @@
 //! The store on disk, and what it takes to make sled safe and quick to start.
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File};
 use std::io::ErrorKind;
+use std::os::unix::fs::DirBuilderExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -44,7 +45,7 @@ pub struct SledStore {
 
 impl SledStore {
     pub fn open(folder: &Path) -> Result<Self, LogError> {
-        fs::create_dir_all(folder).map_err(at(folder))?;
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(at(folder))?;
         let lock = files::try_lock(&folder.join(LOCK))?;
         let (witness, reached) =
             (Witness::read(folder), Reached::open(folder).map_err(at(folder))?);

@@ -40,7 +40,7 @@ async fn save(config: &Config, file: &Path) -> Result<(Position, u64)> {
     };
     let position: Position = client.ask_for_parts(&Ask::Backup, &mut take).await?;
     insist_on_no_loss(&client.ask(&Ask::Health).await?, &target)?;
-    drop(client);
+
     packer.add_files().await?;
     let files = packer.finish()?;
     if position == Position(0) && target.exists() {

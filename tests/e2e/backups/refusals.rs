@@ -176,9 +176,9 @@ async fn a_backup_that_fails_leaves_the_last_one_as_it_was() {
     fails(&[], "go round in a circle").await;
     fs::remove_file(link).unwrap();
 
-    site.run_with(&["request", "feat", "Charlie marker"], "accept").await.exits(0);
+    site.run_with(&["request", "feat", "Charlie"], "accept").await.exits(0);
     for copy in ["log", "mirror"] {
-        store::overwrite(&site.data().join(copy), "Charlie marker");
+        store::overwrite(&site.data().join(copy), "Charlie");
     }
     fails(&[], "may have lost records").await;
     site.run(&["backup", "another"]).await.exits(0);

@@ -1,9 +1,11 @@
 //! Adding to the mirror. No byte of a file is ever written twice.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Arc;
+
+use rustix::io::Errno;
 
 use super::frame::Frame;
 use super::{End, Kind, Mirror};
@@ -47,15 +49,20 @@ impl Mirror {
     }
 
     /// Begins a base, and the tail for the commits that follow it.
-    pub(in crate::log) fn begin(&self, earlier: Option<Tail>) -> io::Result<(NewBase, Tail)> {
+    pub(in crate::log) fn begin(&self, earlier: Option<&mut Tail>) -> io::Result<(NewBase, Tail)> {
+        self.insist_on_room(0)?;
         let (number, older) = (self.next_number(), self.files());
         let file = Some(self.create(number, Kind::Partial)?);
         for (number, kind) in older.into_iter().filter(|(_, kind)| *kind == Kind::Partial) {
             fs::remove_file(self.path(number, kind))?;
         }
         let mut tail = self.new_tail(number)?;
-        tail.unsynced.extend(earlier.into_iter().flat_map(|earlier| earlier.unsynced));
+        tail.unsynced.extend(earlier.into_iter().flat_map(Tail::take_unsynced));
         Ok((NewBase { mirror: self.clone(), number, file, bytes: 0 }, tail))
+    }
+
+    fn insist_on_room(&self, bytes: u64) -> io::Result<()> {
+        files::has_room(&self.folder, bytes).then_some(()).ok_or(Errno::NOSPC.into())
     }
 
     fn new_tail(&self, number: u64) -> io::Result<Tail> {
@@ -105,9 +112,7 @@ impl Tail {
 impl NewBase {
     pub(in crate::log) fn append(&mut self, frame: &Frame) -> io::Result<()> {
         let bytes = frame.encode(self.bytes)?;
-        if !files::has_room(&self.mirror.folder, bytes.len() as u64) {
-            return Err(ErrorKind::StorageFull.into());
-        }
+        self.mirror.insist_on_room(bytes.len() as u64)?;
         self.bytes += bytes.len() as u64;
         self.file.iter_mut().try_for_each(|file| file.write_all(&bytes))
     }

@@ -54,7 +54,9 @@ impl MirroredStore {
         if survey.is_damaged || !survey.leads_to(stamp) {
             self.repairs.mirror_rewritten(&mirror, "is damaged");
             writing.owed = Some(OldFiles::SetAside);
-        } else if mirror.tail_bytes() > mirror.base_bytes().max(COMPACT_FROM_BYTES) {
+        } else if mirror.tail_bytes() > mirror.base_bytes().max(COMPACT_FROM_BYTES)
+            && files::has_room(mirror.folder(), mirror.bytes())
+        {
             writing.owed = Some(OldFiles::Remove);
         }
         Ok(())

@@ -12,6 +12,7 @@ use crate::Position;
 use crate::log::files::{self, at, locked};
 use crate::log::mirror::{Claim, End, Mirror, Place};
 use crate::log::reached::Witness;
+use crate::log::sled_file::Reach;
 use crate::log::stamp::Stamp;
 use crate::log::writer::check_format;
 use crate::log::{
@@ -79,8 +80,14 @@ impl MirroredStore {
         let mut writing =
             Writing { stamp, is_new_log, claim: None, tail, owed, trouble, snapshots };
         match claim {
-            Ok(claim) if earlier.is_none() => writing.resume(claim, &end, &place, &repairs),
-            Ok(_) => writing.owed = Some(OldFiles::Remove),
+            Ok(claim) if earlier.is_none() && !is_salvaged => {
+                writing.resume(claim, &end, &place, &repairs);
+            }
+            Ok(claim) => {
+                // Writing the new base claims the folder again.
+                drop(claim);
+                writing.owed = Some(OldFiles::Remove);
+            }
             Err(trouble) => writing.lose_mirror(trouble),
         }
         drop(earlier);
@@ -167,6 +174,7 @@ impl Opening<'_> {
                 }
                 self.repairs.log_lost();
             }
+            sled_file::drop_snapshots(&log).map_err(at(&log))?;
             return Ok(Opened {
                 sled: SledStore::open_again(&log)?,
                 may_be_short: has_had_a_log,
@@ -216,7 +224,7 @@ impl Opening<'_> {
 
     /// Lets sled open a copy of the file, reads all of that, and compares it with the mirror.
     pub(super) fn try_a_copy(&self) -> Result<(), LogError> {
-        self.with_a_copy(|copy| {
+        self.with_a_copy(Reach::All, |copy| {
             copy.check_length(self.witness)?;
             let in_sled = Fingerprint::of_sled(copy)?;
             let stamp = copy.stamp()?.filter(|_| !matches!(self.witness, Witness::Unstamped(_)));
@@ -233,9 +241,13 @@ impl Opening<'_> {
         .and_then(|tried| tried)
     }
 
-    pub(super) fn with_a_copy<T>(&self, read: impl FnOnce(&SledStore) -> T) -> Result<T, LogError> {
+    pub(super) fn with_a_copy<T>(
+        &self,
+        reach: Reach,
+        read: impl FnOnce(&SledStore) -> T,
+    ) -> Result<T, LogError> {
         let (staging, log) = (self.data.stage()?, self.data.log());
-        sled_file::copy(&log, &staging.log()).map_err(at(&log))?;
+        sled_file::copy(&log, &staging.log(), reach).map_err(at(&log))?;
         SledStore::open(&staging.log()).map(|copy| read(&copy))
     }
 

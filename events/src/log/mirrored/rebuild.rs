@@ -7,6 +7,7 @@ use super::loader::Loader;
 use super::opening::{Opened, Opening, restored_now};
 use crate::log::mirror::{Mirror, Step, Survey};
 use crate::log::reached::{self, Witness};
+use crate::log::sled_file::Reach;
 use crate::log::stamp::Stamp;
 use crate::log::{Batch, LogError, SledStore, keys};
 use crate::record::to_bytes;
@@ -15,6 +16,8 @@ use crate::{Position, Seq};
 /// What a damaged file still holds that the mirror has never had.
 #[derive(Default)]
 struct Salvage {
+    /// Of the mirror's base.
+    base: Option<Stamp>,
     pairs: Batch,
     stamp: Option<Stamp>,
     position: Position,
@@ -68,12 +71,8 @@ impl Opening<'_> {
             }
             Ok(())
         })?;
-        // Without a mirror, all that sled holds goes straight into the new file.
-        let direct = self.mirror.is_none().then_some(&mut loader);
-        let mut salvage = match self.with_a_copy(|copy| Salvage::of(copy, &seen, direct)) {
-            Err(LogError::Damaged(_)) if self.mirror.is_some() => Salvage::default(),
-            salvage => salvage.map_err(|error| self.refusal(error, cause))??,
-        };
+        let mut salvage = self.salvage(&seen, &mut loader).map_err(|it| self.refusal(it, cause))?;
+
         let stamps = [survey.head, self.witness.stamp(), salvage.stamp];
         let sled_end = salvage.stamp.or(self.witness.stamp()).map_or(u64::MAX, |it| it.number);
         let is_past_the_mirror = sled_end > number
@@ -106,6 +105,22 @@ impl Opening<'_> {
         loader.finish(Some(stamp)).map(drop)
     }
 
+    /// Without a mirror, the pairs of the fullest copy that opens go straight into the new file.
+    fn salvage(&self, seen: &HashSet<u64>, loader: &mut Loader) -> Result<Salvage, LogError> {
+        let base = self.mirror.and_then(Mirror::base_stamp);
+        let (mut salvage, mut refused) = (Salvage { base, ..Salvage::default() }, None);
+        for reach in [Reach::All, Reach::WithoutSnapshot, Reach::UpToFirstHole] {
+            let direct = self.mirror.is_none().then_some(&mut *loader);
+            match self.with_a_copy(reach, |copy| salvage.add(copy, seen, direct)) {
+                Ok(added) if self.mirror.is_none() => return added.map(|()| salvage),
+                Ok(added) => added?,
+                Err(error @ LogError::Damaged(_)) => refused = Some(error),
+                Err(error) => return Err(error),
+            }
+        }
+        refused.filter(|_| self.mirror.is_none()).map_or(Ok(salvage), Err)
+    }
+
     fn replay(&self, each: &mut dyn FnMut(Step) -> Result<(), LogError>) -> Result<(), LogError> {
         self.mirror.iter().try_for_each(|mirror| mirror.replay(u64::MAX, each).map(drop))
     }
@@ -131,27 +146,34 @@ impl Opening<'_> {
 }
 
 impl Salvage {
-    fn of(
+    /// What an earlier copy has given stays, since that reached further.
+    fn add(
+        &mut self,
         copy: &SledStore,
         seen: &HashSet<u64>,
         mut direct: Option<&mut Loader>,
-    ) -> Result<Self, LogError> {
-        let (stamp, position) = (copy.stamp().ok().flatten(), copy.position().unwrap_or_default());
-        let (mut salvage, mut loaded) = (Self { pairs: Batch::new(), stamp, position }, Ok(()));
+    ) -> Result<(), LogError> {
+        let stamp = copy.stamp().ok().flatten();
+        // The mirror has never had what was replaced or removed before its base was written.
+        if stamp.zip(self.base).is_some_and(|(stamp, base)| stamp.number < base.number) {
+            return Ok(());
+        }
+        self.stamp = self.stamp.or(stamp);
+        self.position = self.position.max(copy.position().unwrap_or_default());
+        let mut loaded = Ok(());
         copy.salvage(|(key, value)| {
             if key.starts_with(keys::RECORDS) {
-                salvage.position =
-                    salvage.position.max(keys::position_in(&key).unwrap_or_default());
+                self.position = self.position.max(keys::position_in(&key).unwrap_or_default());
             }
             match &mut direct {
                 Some(loader) if loaded.is_ok() => loaded = loader.put([(key, Some(value))].into()),
                 None if !seen.contains(&hash_pair(&key, Some(&value))) => {
-                    salvage.pairs.insert(key, Some(value));
+                    self.pairs.entry(key).or_insert(Some(value));
                 }
                 Some(_) | None => {}
             }
         });
-        loaded.map(|()| salvage)
+        loaded
     }
 }
 

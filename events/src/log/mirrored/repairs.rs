@@ -86,7 +86,7 @@ impl Repairs {
     pub(super) fn log_rebuilt(&self, cause: &str) {
         let text = format!(
             "The log's file could not be used, since {cause}. It has been rebuilt with all that its \
-             mirror held. What was left of it is in {}. {CHECK_THE_DISK}",
+             mirror held. Any of its old files are in {}. {CHECK_THE_DISK}",
             set_aside::folder(&self.data).display()
         );
         self.add(text, false);
@@ -95,7 +95,7 @@ impl Repairs {
     pub(super) fn log_salvaged(&self, cause: &str) {
         let text = format!(
             "The log's file could not be used, since {cause}, and it had no whole mirror. All that \
-             could be read has been saved, but records may be lost. What was left of the file is in \
+             could be read has been saved, but records may be lost. Any of its old files are in \
              {}. Run `tollgate verify`, and check the disk.",
             set_aside::folder(&self.data).display()
         );

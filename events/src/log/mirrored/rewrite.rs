@@ -48,7 +48,7 @@ impl MirroredStore {
         let Some(mirror) = writing.claim.as_ref().map(|claim| claim.mirror.clone()) else {
             return Ok(None);
         };
-        match self.place.own().and_then(|()| mirror.begin(writing.tail.take())) {
+        match self.place.own().and_then(|()| mirror.begin(writing.tail.as_mut())) {
             Ok((base, tail)) => {
                 if !is_in_step {
                     // A number is left out, so that the new tail never seems to follow the old files.
@@ -60,7 +60,7 @@ impl MirroredStore {
                 Ok(Some(base))
             }
             Err(error) => {
-                writing.lose_mirror(self.place.unwritable(&error));
+                writing.trouble = Some(self.place.unwritable(&error));
                 Ok(None)
             }
         }

@@ -42,9 +42,9 @@ impl MirroredStore {
                 check_at =
                     Instant::now() + upkeep.check_every.max(began.elapsed() * REST_AFTER_CHECK);
             } else if began >= work_at && (must_erase || is_owed) {
-                let _ = match must_erase {
-                    true => store.erase_removed(&upkeep.after_removal),
-                    false => store.compare_and_mend(),
+                let _ = match is_owed {
+                    true => store.compare_and_mend(),
+                    false => store.erase_removed(&upkeep.after_removal),
                 };
                 work_at = Instant::now() + began.elapsed() * REST_AFTER_WORK;
             }

@@ -103,5 +103,10 @@ fn a_frame_inside_a_damaged_one_is_not_taken_for_a_frame() {
 fn a_frame_is_written_as_the_golden_bytes() {
     let writes = [(b"gone".to_vec(), None), (b"key".to_vec(), Some(b"value".to_vec()))];
     let bytes = frame(3, Part::Page(2), writes.into()).encode(100).unwrap();
-    assert_eq!(hex::encode(bytes), "GOLDEN", "The mirror's stored format broke.");
+    let golden = concat!(
+        "ff54470135000000fee009be8303056d69e07a39e49abdab",
+        "00000000000000000000000000000abc0000000000000003000000000000000701",
+        "01020204676f6e6500036b6579010576616c7565",
+    );
+    assert_eq!(hex::encode(bytes), golden, "The mirror's stored format broke.");
 }

@@ -170,9 +170,13 @@ fn a_flipped_bit_in_each_copy_loses_nothing() {
 
 #[test]
 fn what_the_mirror_has_lost_is_taken_from_the_sound_part_of_a_damaged_log() {
-    for is_after_snapshot in [true, false] {
+    for (is_after_snapshot, kilobytes) in [(true, 1), (false, 1), (true, 700), (false, 700)] {
         let data = Data::new();
-        let pairs = data.grow(0..60);
+        let mut open = data.open();
+        (0..60).for_each(|number| open.add(number));
+        // With more after it, the damage is not in the last segment of sled's file.
+        open.add_bulk(60, kilobytes);
+        let pairs = open.close();
         if !is_after_snapshot {
             data.grow(0..0);
         }
@@ -181,7 +185,7 @@ fn what_the_mirror_has_lost_is_taken_from_the_sound_part_of_a_damaged_log() {
 
         let open = data.open();
         assert!(open.has_lost() && open.is_marked_restored(), "it cannot know that it has all");
-        assert!(open.close() == pairs);
+        assert!(open.close() == pairs, "{is_after_snapshot}, {kilobytes}");
         assert!(has_file(&data.mirror().join("damaged"), &damaged));
         data.assert_mirror_holds(&pairs);
     }
