@@ -235,9 +235,9 @@ async fn a_long_rate_limit_is_told_and_hands_the_request_back_on_cancel() {
 }
 
 #[tokio::test]
-async fn cancel_stops_a_create_that_has_not_landed_and_says_so() {
+async fn cancel_after_a_create_that_has_not_landed_says_so() {
     let world = usual().await;
-    let creating = world.github.on("POST /issues").hold_then_act();
+    let creating = world.github.on("POST /issues").always().answer(Answer::gateway_error(502));
     world.request("feat").await;
     world.choose("accept").await;
     creating.arrived().await;

@@ -132,7 +132,13 @@ impl Board {
             gone.extend((index.is_ok() || self.damaged.contains_key(&id)).then_some(id));
         }
         if self.damaged.contains_key(&id) {
-            return Ok(());
+            let is_cancel =
+                |it| matches!(RunEvent::decode(it), Ok(Some(RunEvent::Cancelled { .. })));
+            if !record.events.iter().any(is_cancel) {
+                return Ok(());
+            }
+            // Nobody has to act on it any more. `verify` still names the damage.
+            self.damaged.remove(&id);
         }
         for stored in &record.events {
             let event = RunEvent::decode(stored).map_err(|it| LogError::in_record(record, it))?;

@@ -33,6 +33,7 @@ impl Entry {
 fn entry(record: &Record) -> Result<Entry, CodecError> {
     let cause = match &record.cause.source {
         Source::Person(person) => person.name.clone(),
+        Source::Effect(key) if is_progress(record)? => format!("progress of {key}"),
         Source::Effect(key) => format!("result of {key}"),
         Source::Clock => "clock".into(),
         Source::Removal(_) => "removal".into(),
@@ -44,6 +45,16 @@ fn entry(record: &Record) -> Result<Entry, CodecError> {
         .collect::<Result<_, _>>()?;
     let events = record.events.iter().map(export::event).collect::<Result<_, _>>()?;
     Ok(Entry { seq: record.seq, at: record.at, cause, lines, events })
+}
+
+/// Whether the record tells of work that goes on, and not of its end.
+fn is_progress(record: &Record) -> Result<bool, CodecError> {
+    use RunEvent::{AttemptQueued, AttemptRunning, CallSent, Spent};
+    let first = record.events.first().map(RunEvent::decode).transpose()?.flatten();
+    Ok(matches!(
+        first,
+        Some(AttemptQueued { .. } | AttemptRunning { .. } | CallSent { .. } | Spent { .. })
+    ))
 }
 
 fn line(stored: &StoredEvent) -> Result<Option<String>, CodecError> {

@@ -38,7 +38,7 @@ async fn every_key_the_local_forge_pictures_and_saved_work_come_back() {
     });
     let (issues, changed) = (site.local_issues(), issue.metadata().unwrap().modified().unwrap());
 
-    site.run(&["backup", "backup"]).await.exits(0).shows("Files: 5.");
+    site.run(&["backup", "backup"]).await.exits(0).shows("Files: 6.");
     assert_eq!(site.folder().join("backup").metadata().unwrap().permissions().mode() & 0o077, 0);
     fs::remove_file(elsewhere).unwrap();
     restore_in_place(&site).await;

@@ -108,6 +108,7 @@ async fn a_pull_request_that_was_being_opened_is_named_after_a_cancel() {
     shop.press("approve").await;
     opening.arrived().await;
     shop.press("cancel").await;
+    opening.release();
     assert_has(&shop.message("before the run was cancelled").await.text(), &["Pull request #2"]);
     shop.ends("Cancelled by").await;
 }

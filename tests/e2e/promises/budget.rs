@@ -12,7 +12,7 @@ async fn calls_that_wait_for_a_slot_are_not_made_once_the_daily_cap_is_reached()
     let mut world = unserved(Setup { more: "[budget]\ndaily_usd = 3", ..Setup::default() }).await;
     let ask = "after = \"start\", body = \"model\", prompt = \"Sort it\", schema.team = \"string\"";
     install(&mut world, &format!("steps.ask = {{ {ask} }}"));
-    world.model.respond(|_| json!({ "team": "a" }).into());
+    world.model.always("ask", json!({ "team": "a" }));
     // One dollar a call.
     world.model.set_usage(Usage { prompt: 4_000_000, cached: 0, completion: 0 });
     world.serve().await;

@@ -237,6 +237,11 @@ impl Workflow for Spec {
         draft.form(self.request.kind, choice)
     }
 
+    /// Somebody is waiting for the draft, which can do without code.
+    fn outlasts_outage(&self, key: &str) -> bool {
+        key != CODE
+    }
+
     fn way_out(&self, key: &str) -> Option<Choice> {
         let back = || Choice::plain(draft::BACK, "Back to the draft");
         (key == DRAFT && matches!(self.stage, Stage::Revising { .. })).then(back)
