@@ -28,7 +28,7 @@ async fn only_finished_workflows_are_removed_and_only_once_it_is_set() {
     world.accept(APPROVER, &world.draft_for(APPROVER).await).await;
     world.slack.click(BYSTANDER, &world.draft_for(BYSTANDER).await, "cancel").await;
     let waiting = world.draft_for(REQUESTER).await;
-    world.model.on("chat/completions").answer(Model::insufficient_quota());
+    world.model.on("chat/completions").answer(Model::context_too_long());
     world.request_by("U0FAILED", "feat").await;
     world.card_of("U0FAILED", "retry").await;
 
