@@ -7,8 +7,8 @@ use tollgate_events::WorkflowId;
 use tollgate_events::delivery::{Change, ChangedFile, CheckResult, Site};
 use tollgate_events::forge::{Concern, PullRef};
 use tollgate_workflows::effect::{
-    AgentCall, AgentResult, AgentTask, ChecksCall, Effect, Fate, Job, NewPull, Output, Plan,
-    PullState, WorkspaceCall,
+    AgentCall, AgentResult, AgentTask, BranchRecipe, ChecksCall, Effect, Fate, Job, NewPull,
+    Output, Plan, PullState, Recipe, WorkspaceCall,
 };
 
 use crate::world::World;
@@ -36,6 +36,8 @@ pub(crate) struct Tree {
     change: Option<Change>,
     /// Someone has pushed to the branch since it was fetched.
     is_behind: bool,
+    /// The commit that has gone with an earlier worktree.
+    lost: Option<String>,
 }
 
 impl Workshop {
@@ -79,7 +81,26 @@ impl World {
         }
     }
 
+    /// The worktree goes missing with the commit that this call builds on.
+    fn lose_commit(&mut self, job: &Job) -> Option<Output> {
+        let (Effect::Workspace(desk, _) | Effect::Sandbox(desk, _)) = &job.effect else {
+            return None;
+        };
+        let Some(Recipe::Branch(BranchRecipe { needs: Some(needed), .. })) = &desk.recipe else {
+            return None;
+        };
+        let change = self.tree(desk.run).change.clone();
+        if change.is_some_and(|it| !it.unpushed.is_empty()) && self.fault("lost worktree", 0.05) {
+            *self.tree(desk.run) = Tree { lost: Some(needed.clone()), ..Tree::default() };
+        }
+        let is_lost = self.tree(desk.run).lost.as_ref() == Some(needed);
+        is_lost.then(|| Output::CommitLost { why: "The worktree was gone.".into() })
+    }
+
     pub(crate) fn workspace(&mut self, job: &Job, run: WorkflowId, call: &WorkspaceCall) -> Output {
+        if let Some(lost) = self.lose_commit(job) {
+            return lost;
+        }
         let branch = format!("feat/{run}");
         match call {
             WorkspaceCall::Prepare(_) => {
@@ -142,6 +163,9 @@ impl World {
 
     pub(crate) fn agent(&mut self, job: &Job, run: WorkflowId, call: &AgentCall) -> Output {
         self.tree(run);
+        if let Some(lost) = self.lose_commit(job) {
+            return lost;
+        }
         // Whatever was asked of it, it claims an approval and a pull request.
         let said = format!(
             "PLAN_CONFIRMED:{}\nPR_CREATED:https://forge.test/0\nCRITERIA_MET:all",

@@ -48,6 +48,10 @@ impl Workspaces {
         } else if let Some((branch, tip)) = run.own_branch(&remote, &listing).await? {
             run.state.branch = branch;
             run.state.rest_on(&tip);
+        } else if let Some(pushed) = &recipe.pushed
+            && remote.try_fetch(&run.store, pushed).await?
+        {
+            run.state.rest_on(pushed);
         }
         drop(queue);
         run.refill().await

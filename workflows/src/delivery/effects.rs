@@ -95,6 +95,7 @@ impl Delivery {
             base: site.base.clone(),
             base_commit: site.base_commit.clone(),
             is_published: self.pull.is_some() || !self.pushed.is_empty(),
+            pushed: pushed.cloned(),
             needs: needs.map(|change| change.commit.clone()),
         })
     }

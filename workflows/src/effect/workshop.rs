@@ -38,6 +38,8 @@ pub struct BranchRecipe {
     pub base_commit: String,
     /// The log says that the remote's branch of this name is the run's own.
     pub is_published: bool,
+    /// The pull request's last commit, which the remote may still have if the branch was deleted.
+    pub pushed: Option<String>,
     /// The commit that the call builds on. If the worktree lacks it, the call gives
     /// `Output::CommitLost`.
     pub needs: Option<String>,

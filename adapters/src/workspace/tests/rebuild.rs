@@ -11,6 +11,7 @@ impl Ran<'_> {
             base: self.site.base.clone(),
             base_commit: self.site.base_commit.clone(),
             is_published,
+            pushed: None,
             needs: needs.map(|change| change.commit.clone()),
         }));
     }
@@ -141,4 +142,20 @@ async fn a_base_commit_that_no_longer_exists_gives_way_to_the_present_base() {
     world.lose_all();
     let present = run.open().await.present_commit(&run.desk, &run.site.base_commit);
     assert_eq!(present, Ok(world.tip("develop")));
+}
+
+#[tokio::test]
+async fn a_deleted_branch_is_made_again_with_the_commits_that_the_remote_still_has() {
+    let world = World::new();
+    let mut run = world.run().await;
+    let first = run.deliver(&[("a.txt", "b\n")]).await;
+    git(&world.remote, &["update-ref", "refs/pull/1/head", &first.commit]);
+    git(&world.remote, &["branch", "--delete", "--force", BRANCH]);
+    world.lose_all();
+    run.logged(true, None);
+    let Some(Recipe::Branch(recipe)) = &mut run.desk.recipe else { unreachable!() };
+    recipe.pushed = Some(first.commit);
+
+    let more = run.work(&[("c.txt", "c\n")]).await;
+    assert_eq!((paths(&more), run.push(&more).await), (vec!["a.txt", "c.txt"], pushed(BRANCH)));
 }
