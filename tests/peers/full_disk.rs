@@ -35,7 +35,7 @@ impl Disk {
         io::copy(&mut io::repeat(1).take(bytes), &mut filler)
     }
 
-    fn leave(&self, free: u64) {
+    pub(crate) fn leave(&self, free: u64) {
         let disk = rustix::fs::statvfs(&self.0).unwrap();
         self.fill(disk.f_bavail * disk.f_frsize - free).unwrap();
     }
@@ -44,7 +44,7 @@ impl Disk {
         assert_eq!(self.fill(100 * MB).unwrap_err().kind(), ErrorKind::StorageFull);
     }
 
-    fn make_room(&self) {
+    pub(crate) fn make_room(&self) {
         fs::remove_file(self.0.join("filler")).unwrap();
     }
 

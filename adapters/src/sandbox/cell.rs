@@ -155,11 +155,12 @@ impl<'a> Cell<'a> {
         warden.arg(SUBCOMMAND).current_dir(&self.view.tree);
         let (limit_mb, min_free_bytes) = (self.grants.disk_mb(), self.options.min_free_bytes);
         let disk = DiskWatch::start(&self.view.tree, &self.own, limit_mb, min_free_bytes);
-        let halt = async {
+        let disk = &disk;
+        let halt = |pid| async move {
             tokio::select! {
                 () = self.stop.cancelled() => Cause::Halted(stopped()),
                 failure = self.proxy.halted() => Cause::Halted(failure),
-                overrun = disk.overrun() => Cause::Disk(overrun),
+                overrun = disk.overrun(pid) => Cause::Disk(overrun),
             }
         };
         let ran = supervise(warden, &order, limits, self.proxy.activity(), halt, read).await;

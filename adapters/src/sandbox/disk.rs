@@ -3,7 +3,7 @@
 //! No quota is open to a user without privileges, so this measures. Asking for the free space costs
 //! nothing and is done often. Adding up the files costs much, and is done when that gives a reason.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -12,6 +12,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep};
 
+use super::warden::Census;
 use crate::workspace::files;
 
 const LOOK_EVERY: Duration = Duration::from_millis(20);
@@ -37,8 +38,8 @@ pub(super) enum Overrun {
     Reserve {
         written_mb: u64,
     },
-    /// The disk is all but full, and no file of the command's shows why. It may hold one open
-    /// that it has deleted.
+    /// The disk is all but full, and no file of the command's shows why. It may hold one that
+    /// cannot be seen, such as a deleted one that it has mapped into memory.
     Full,
 }
 
@@ -51,6 +52,8 @@ pub(super) struct DiskWatch {
     free_at_start: u64,
     /// The free space that the command has to leave.
     reserve: u64,
+    /// With less free space than this, the command is stopped whoever is to blame.
+    full_below: u64,
     /// In seconds since the epoch, as files' times are.
     started_at: i64,
 }
@@ -76,17 +79,18 @@ impl DiskWatch {
             limit_mb,
             free_at_start: free,
             reserve,
+            full_below: min_free_bytes.min(reserve / 4),
             started_at,
         }
     }
 
     /// Returns only if the command has to be stopped.
-    pub(super) async fn overrun(&self) -> Overrun {
+    pub(super) async fn overrun(&self, warden_pid: Option<u32>) -> Overrun {
         let (mut due, mut measure_below, mut full_since) = (Instant::now(), u64::MAX, None);
         loop {
             let (free, began) = (space(&self.own).0, Instant::now());
             if began >= due || free < measure_below {
-                let usage = self.measure().await;
+                let usage = self.measure(warden_pid).await;
                 if let Some(overrun) = self.judge(&usage, free) {
                     return overrun;
                 }
@@ -95,7 +99,7 @@ impl DiskWatch {
                 let at_reserve = self.reserve.min(free.saturating_sub(MIN_BLAME_BYTES));
                 measure_below = at_its_limit.max(at_reserve);
             }
-            full_since = (free < self.reserve / 4).then(|| full_since.unwrap_or(began));
+            full_since = (free < self.full_below).then(|| full_since.unwrap_or(began));
             if full_since.is_some_and(|since| began - since >= BYSTANDER_PATIENCE) {
                 return Overrun::Full;
             }
@@ -146,9 +150,22 @@ impl DiskWatch {
         u64::from(self.limit_mb) << 20
     }
 
-    async fn measure(&self) -> Usage {
+    async fn measure(&self, warden_pid: Option<u32>) -> Usage {
         let watch = self.clone();
-        spawn_blocking(move || watch.usage(false)).await.unwrap_or_default()
+        let measure = move || {
+            let Usage { bytes, written } = watch.usage(false);
+            let held = warden_pid.map_or(0, |pid| watch.held_open(pid));
+            Usage { bytes: bytes + held, written: written + held }
+        };
+        spawn_blocking(measure).await.unwrap_or_default()
+    }
+
+    /// The size of the deleted files on this disk that the command still has open.
+    fn held_open(&self, warden_pid: u32) -> u64 {
+        let disk = fs::metadata(&self.own).map(|about| about.dev()).ok();
+        let census = Census::below(warden_pid.cast_signed());
+        let here = census.deleted_files().filter(|about| Some(about.dev()) == disk);
+        HashMap::<_, _>::from_iter(here.map(|it| (it.ino(), it.blocks() * 512))).values().sum()
     }
 
     /// It follows no link, and counts a file with several names once.

@@ -52,12 +52,13 @@ pub(super) struct Ran {
 }
 
 /// Returns once every process is gone. `read` gets stdout, and says whether the result is in.
-pub(super) async fn supervise(
+/// `halt` gets the warden's process id.
+pub(super) async fn supervise<H: Future<Output = Cause>>(
     mut warden: Command,
     order: &Order,
     limits: Limits,
     activity: &Notify,
-    halt: impl Future<Output = Cause>,
+    halt: impl FnOnce(Option<u32>) -> H,
     mut read: impl FnMut(&[u8]) -> bool,
 ) -> io::Result<Ran> {
     let (mut socket, theirs) = UnixStream::pair()?;
@@ -65,6 +66,7 @@ pub(super) async fn supervise(
     // In a group of its own, Ctrl-C at the terminal does not reach it before Tollgate has acted.
     let mut child = warden.env_clear().process_group(0).spawn()?;
     drop(warden);
+    let halt = halt(child.id());
     let mut line = serde_json::to_vec(order)?;
     line.push(b'\n');
 

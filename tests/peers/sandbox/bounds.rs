@@ -2,9 +2,10 @@
 
 use std::fs;
 
+use tollgate_fakes::eventually;
 use tollgate_rig::Site;
 
-use super::{configure, processes, pushed, scripted, shop};
+use super::{configure, processes, pulls, pushed, scripted, shop};
 use crate::full_disk::Disk;
 
 async fn delivers(site: &Site) -> tollgate_rig::Ran {
@@ -40,23 +41,43 @@ async fn a_check_that_writes_too_much_fails_like_any_other() {
     delivers(&site).await.exits(3).shows("disk limit of 10 MB");
 }
 
-#[tokio::test]
-async fn it_is_stopped_before_the_disk_is_full_even_if_it_hides_its_file() {
-    let write = "for _ in $(seq 70); do head -c 1M /dev/zero >&3; sleep 0.02; done; sleep 600";
-    for (hide, told) in [("", "before it filled"), ("rm big;", "all but full")] {
-        let script = format!("exec 3>big; {hide} {write}");
-        let settings = "[storage]\nmin_free_mb = 48\n[runtime]\nretry_delay = '20ms'";
-        let site = shop(&[], &format!("{settings}\n{}", scripted(&script))).await;
-        let (data, before) = (site.data(), site.folder().with_file_name("before"));
-        fs::rename(&data, &before).unwrap();
-        let _disk = Disk::mount(data.clone());
-        let (from, to) = (format!("{}/.", before.display()), data.display().to_string());
-        site.start_program("cp", &["-a", &from, &to]).finish().await.exits(0);
+/// With its data folder on a disk of 80 MB.
+async fn on_a_small_disk(script: &str) -> (Site, Disk) {
+    let settings = "[storage]\nmin_free_mb = 48\n[runtime]\nretry_delay = '20ms'";
+    let site = shop(&[], &format!("{settings}\n{}", scripted(script))).await;
+    let (data, before) = (site.data(), site.folder().with_file_name("before"));
+    fs::rename(&data, &before).unwrap();
+    let disk = Disk::mount(data.clone());
+    let (from, to) = (format!("{}/.", before.display()), data.display().to_string());
+    site.start_program("cp", &["-a", &from, &to]).finish().await.exits(0);
+    (site, disk)
+}
 
-        delivers(&site).await.exits(1).shows(told);
+#[tokio::test]
+async fn it_is_stopped_before_the_disk_is_full_even_if_it_has_deleted_its_file() {
+    let write = "for _ in $(seq 50); do head -c 1M /dev/zero >&3; sleep 0.02; done; sleep 600";
+    for hide in ["", "rm big;"] {
+        let (site, _disk) = on_a_small_disk(&format!("exec 3>big; {hide} {write}")).await;
+        delivers(&site).await.exits(1).shows("stopped before it filled");
         assert!(kilobytes_of_work(&site).await < 2_000);
         site.run_with(&["request", "fix", "Refunds are missing"], "accept\n").await.exits(0);
     }
+}
+
+#[tokio::test]
+async fn on_a_disk_that_something_else_fills_it_keeps_its_files_and_goes_on_later() {
+    let (site, disk) = on_a_small_disk("[ -e begun ] || { touch begun; sleep 600; }").await;
+    let _serving = site.serve().await;
+    let mut delivering = site.start(&["deliver", "1"]);
+    delivering.type_in("approve\n").await;
+    delivering.prints("implementing").await;
+    let begun = site.data().join("work/runs").join(site.latest_id().await).join("tree/begun");
+    eventually("the agent to begin", || begun.exists().then_some(())).await;
+
+    disk.leave(2 << 20);
+    eventually("the agent to be stopped", || processes(&site).is_empty().then_some(())).await;
+    disk.make_room();
+    eventually("the pull request", || pulls(&site).pop()).await;
 }
 
 #[tokio::test]

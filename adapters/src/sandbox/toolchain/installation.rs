@@ -9,27 +9,30 @@ use std::path::{Path, PathBuf};
 use super::{Toolchain, entries, look_up};
 
 /// The parts of an installation, by what needs them.
-const PARTS: [&str; 5] = [
+const PARTS: [&str; 4] = [
     "bin sbin lib lib32 lib64 libexec include share ssl pyvenv.cfg x86_64-conda-linux-gnu \
      aarch64-conda-linux-gnu compiler_compat",
     // The JDK, Maven and .NET.
     "boot jmods jre release host sdk shared packs",
     // Programs that are made of packages.
     "node_modules package.json dist vendor assets resources templates",
-    // rustup.
-    "toolchains settings.toml",
     // pyenv, rbenv and their like.
     "shims plugins version pyenv.d rbenv.d nodenv.d goenv.d",
 ];
-const GO_PARTS: &str = "pkg src api misc go.env VERSION";
+/// More parts of Go's and of rustup's, each after a folder that only such an installation has.
+const OWN_PARTS: [(&str, &str); 2] = [
+    ("pkg/tool", "pkg src api misc go.env VERSION"),
+    ("toolchains", "toolchains settings.toml update-hashes downloads tmp"),
+];
 /// Folders of installations, each with how deep those lie in it.
 const NESTED: [(&str, usize); 2] = [("versions", 1), ("installs", 2)];
-/// What `conf` may hold of a person's: Maven's passwords, and the JDK's.
-const PRIVATE_SETTINGS: [&str; 3] = ["settings.xml", "settings-security.xml", "management"];
+/// In Maven's `conf`, with the passwords for its repositories.
+const PRIVATE_SETTINGS: [&str; 2] = ["settings.xml", "settings-security.xml"];
 
 /// Folders on PATH that a package manager fills, and a person does not.
-const MANAGED: [&str; 11] = [
+const MANAGED: [&str; 12] = [
     ".cargo/bin",
+    "cargo/bin",
     "go/bin",
     ".bun/bin",
     ".deno/bin",
@@ -135,8 +138,8 @@ impl<'a> Finder<'a> {
         if self.home_of(top).is_none() {
             return self.show(top);
         }
-        let go_parts = top.join("pkg/tool").is_dir().then_some(GO_PARTS);
-        for part in PARTS.into_iter().chain(go_parts).flat_map(str::split_whitespace) {
+        let own = OWN_PARTS.iter().filter(|(sign, _)| top.join(sign).is_dir()).map(|it| it.1);
+        for part in PARTS.into_iter().chain(own).flat_map(str::split_whitespace) {
             self.show(&top.join(part));
         }
         // Maven does not start if its settings are there and cannot be read, so they are left out.

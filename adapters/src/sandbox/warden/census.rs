@@ -1,13 +1,14 @@
-//! The warden's descendants at one moment, and what they use, from `/proc`.
+//! A process's descendants at one moment, and what they use, from `/proc`.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt;
 
 use rustix::process::{Pid, getpid};
 
 const RESIDENT: [&str; 3] = ["RssAnon:", "RssShmem:", "VmSwap:"];
 
-pub(super) struct Census(Vec<Member>);
+pub(in crate::sandbox) struct Census(Vec<Member>);
 
 struct Member {
     pid: i32,
@@ -17,7 +18,12 @@ struct Member {
 }
 
 impl Census {
+    /// Of this process.
     pub(super) fn take() -> Self {
+        Self::below(getpid().as_raw_pid())
+    }
+
+    pub(in crate::sandbox) fn below(ancestor: i32) -> Self {
         let mut by_parent = BTreeMap::<i32, Vec<Member>>::new();
         for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
             let Some(pid) = entry.file_name().to_str().and_then(|name| name.parse().ok()) else {
@@ -30,7 +36,7 @@ impl Census {
                 by_parent.entry(parent).or_default().push(member);
             }
         }
-        let (mut found, mut parents) = (Vec::new(), vec![getpid().as_raw_pid()]);
+        let (mut found, mut parents) = (Vec::new(), vec![ancestor]);
         while let Some(parent) = parents.pop() {
             let children = by_parent.remove(&parent).unwrap_or_default();
             parents.extend(children.iter().map(|child| child.pid));
@@ -41,6 +47,14 @@ impl Census {
 
     pub(super) fn pids(&self) -> Vec<Pid> {
         self.0.iter().filter_map(|member| Pid::from_raw(member.pid)).collect()
+    }
+
+    /// A file that is deleted keeps its space for as long as it is open.
+    pub(in crate::sandbox) fn deleted_files(&self) -> impl Iterator<Item = Metadata> {
+        let open =
+            self.0.iter().flat_map(|member| fs::read_dir(format!("/proc/{}/fd", member.pid)));
+        let open = open.flatten().flatten().filter_map(|link| fs::metadata(link.path()).ok());
+        open.filter(|about| about.is_file() && about.nlink() == 0)
     }
 
     pub(super) fn processes(&self) -> u64 {

@@ -1,7 +1,7 @@
 //! A command and all its descendants. Without Linux, only those in its process group are known.
 
-use std::io;
 use std::process::Child;
+use std::{fs, io};
 
 use rustix::process::{
     Pid, Resource, Rlimit, Signal, WaitOptions, getpid, getrlimit, kill_process,
@@ -29,9 +29,8 @@ impl Family {
             set_child_subreaper(Some(getpid()))?;
             set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
         }
-        // Between two censuses only the kernel can stop a fork bomb. It counts a sandbox's threads
-        // apart from the user's others, and does not limit root.
-        if is_in_sandbox() {
+        // Between two censuses only the kernel can stop a fork bomb. It does not limit root.
+        if is_in_sandbox() && counts_threads_by_namespace() {
             let allowed = getrlimit(Resource::Nproc).current.unwrap_or(u64::MAX);
             let limit = Some(allowed.min(max_threads + SPARE_THREADS));
             setrlimit(Resource::Nproc, Rlimit { current: limit, maximum: limit })?;
@@ -85,4 +84,11 @@ impl Family {
 /// Then the warden is the first process of a namespace that holds only its descendants.
 fn is_in_sandbox() -> bool {
     getpid().is_init()
+}
+
+/// Before Linux 5.14, the limit on threads counts all the user's others too.
+fn counts_threads_by_namespace() -> bool {
+    let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
+    let mut numbers = release.split(['.', '-']).map(|it| it.parse::<u32>().unwrap_or_default());
+    (numbers.next(), numbers.next()) >= (Some(5), Some(14))
 }

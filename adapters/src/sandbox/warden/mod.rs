@@ -27,7 +27,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, interval, sleep};
 
 pub(super) use bridge::Bridge;
-use census::Census;
+pub(super) use census::Census;
 use family::Family;
 
 pub const SUBCOMMAND: &str = "warden";
