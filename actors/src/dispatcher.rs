@@ -129,7 +129,7 @@ impl Dispatcher {
 fn may_pass(failure: &Failure, terms: Terms, has_own_limit: bool) -> bool {
     let is_costly = terms.slow || has_own_limit || (terms.paid && failure.is_cut_off);
     match failure.fault.kind {
-        _ if failure.outage.is_some() => true,
+        _ if failure.outage.is_some() || failure.is_forbidden => true,
         FaultKind::Transient => true,
         FaultKind::Unknown => !is_costly,
         FaultKind::Permanent | FaultKind::Interrupted => false,

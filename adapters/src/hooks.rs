@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use axum::body::Body;
 use axum::extract::{Path, State};
@@ -56,7 +57,7 @@ async fn start(
     let (body, policy) = (hooks.signed(&pipeline, &headers, body).await?, hooks.engine.policy());
     let hook = policy.pipelines.hook(&pipeline).ok_or_else(unauthorized)?;
     let id = header(&headers, IDEMPOTENCY_KEY).or_else(|| header(&headers, "x-github-delivery"));
-    let firing = hook.firing(payload(&body)?, id.as_deref(), policy);
+    let firing = hook.firing(payload(&body)?, id.as_deref(), SystemTime::now().into(), policy);
     match firing.map_err(|problem| (StatusCode::UNPROCESSABLE_ENTITY, problem))? {
         Some(Firing { start, delivery }) => hooks.submit(Arrival::Start(start), delivery).await,
         None => Ok(Json(json!({ "started": false }))),

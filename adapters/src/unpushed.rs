@@ -14,6 +14,7 @@ use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use crate::git::Git;
+use crate::workspace::Purpose;
 
 pub const GIT: &str = "git";
 pub const TREE: &str = "tree";
@@ -33,12 +34,14 @@ pub struct Unpushed {
     _busy: File,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct State {
     head: String,
+    #[serde(default)]
+    purpose: Purpose,
 }
 
-/// The run's own records, its repository, and the files in its tree that git does not ignore.
+/// The run's own records, its repository, and the files in its tree that are work.
 /// `None` if it has no work, as before it is prepared and once its work is saved.
 pub async fn of_run(run: &Path) -> io::Result<Option<Unpushed>> {
     let lock = run.join(BUSY);
@@ -63,9 +66,13 @@ pub async fn of_run(run: &Path) -> io::Result<Option<Unpushed>> {
             paths.push(path);
         }
     }
-    let head = serde_json::from_slice::<State>(&state).map(|state| state.head).unwrap_or_default();
+    let State { head, purpose } = serde_json::from_slice(&state).unwrap_or_default();
+    // A pipeline's step may have built something there for a later one.
+    let head = (purpose != Purpose::Writable).then_some(head);
     paths.push(TREE.into());
-    paths.extend(work(run, &head).await.into_iter().map(|path| Path::new(TREE).join(path)));
+    paths.extend(
+        work(run, head.as_deref()).await.into_iter().map(|path| Path::new(TREE).join(path)),
+    );
     Ok(Some(Unpushed { paths, _busy: busy }))
 }
 
@@ -78,11 +85,15 @@ pub fn is_repository_data(path: &Path) -> bool {
         || (is_under(&["objects", "refs", "reftable"]) && !is_under(&["objects/info"]))
 }
 
-/// Where git cannot say what is ignored, everything is taken.
-async fn work(run: &Path, head: &str) -> Vec<PathBuf> {
+/// Without `head`, and where git cannot say what is ignored, everything is taken.
+async fn work(run: &Path, head: Option<&str>) -> Vec<PathBuf> {
     let tree = run.join(TREE);
-    let tracked =
-        ask(run, &["ls-tree", "-rtz", "--name-only", "--end-of-options", head], &[]).await;
+    let tracked = match head {
+        Some(head) => {
+            ask(run, &["ls-tree", "-rtz", "--name-only", "--end-of-options", head], &[]).await
+        }
+        None => None,
+    };
     let (mut paths, mut folders) = (Vec::new(), vec![PathBuf::new()]);
     let mut can_ask = tracked.is_some();
     while !folders.is_empty() {

@@ -41,6 +41,10 @@ family! {
         "delivery.branch_moved" 1 => BranchMoved {},
         /// The commit that was not pushed yet cannot be used any more, so its round starts again.
         "delivery.commit_lost" 1 => CommitLost {},
+        /// The agent has changed these files, and its commit lacks them.
+        "delivery.files_left_out" 1 => FilesLeftOut { paths: Vec<String> },
+        /// The pull request has been compared with the log that was restored at this time.
+        "delivery.reconciled" 1 => Reconciled { restored_at: Timestamp, has_moved: bool },
         "delivery.synced" 1 => Synced { change: Change },
         /// The agent says that it has opened this pull request itself.
         "delivery.pull_claimed" 1 => PullClaimed { number: u64 },

@@ -25,7 +25,7 @@ family! {
         /// `memo` is what its body has to remember.
         "pipeline.needs" 1 => Needs { task: TaskId, need: Need, memo: String },
         /// An approver has allowed this step to use `source`, a ref or a pull request, at this commit.
-        "pipeline.pinned" 1 => Pinned { step: String, source: String, commit: String },
+        "pipeline.pinned" 1 => Pinned { owner: String, source: String, commit: String },
         "pipeline.done" 1 => Done { task: TaskId, value: String },
         "pipeline.failed" 1 => Failed { task: TaskId, error: String, then: Then },
         /// It begins anew. `by_person` starts the count of tries again.

@@ -24,7 +24,9 @@ pub(crate) struct OpenLog {
 pub(crate) fn open_log(config: &Config) -> Result<Option<OpenLog>> {
     try_to_open(config, || {
         let store = Arc::new(MirroredStore::open(&config.data, config.mirror_dir())?);
-        Ok(OpenLog { writer: Writer::open(store.clone())?, store })
+        let mut writer = Writer::open(store.clone())?;
+        super::identity::check(&config.data, &mut writer)?;
+        Ok(OpenLog { writer, store })
     })
 }
 

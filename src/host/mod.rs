@@ -2,6 +2,7 @@
 //! socket in the data folder, and every command works through that socket, the host's own too.
 
 mod client;
+mod identity;
 mod log;
 mod protocol;
 mod server;

@@ -277,6 +277,7 @@ impl World {
                 let (title, body, labels) = ("An issue".into(), String::new(), Vec::new());
                 Output::Issue(Issue { at: issue(*number), title, body, labels, open: true })
             }
+            Effect::Forge(_, ForgeCall::FindDeleted { .. }) => Output::Data(json!([])),
             Effect::Forge(_, ForgeCall::CloseIssue { .. }) => Output::Done,
             Effect::Forge(_, ForgeCall::OpenPull { plan, pull }) => self.open_pull(job, plan, pull),
             Effect::Forge(_, ForgeCall::ReadPull { number, .. }) => self.read_pull(*number),

@@ -216,6 +216,7 @@ impl World {
         let pull = PullRef { number, url: format!("https://forge.test/pull/{number}") };
         let (branch, base) = (Some(new.branch.clone()), new.base.clone());
         let state = PullState {
+            head: None,
             pull: pull.clone(),
             branch,
             base,

@@ -77,6 +77,11 @@ pub trait Workflow: Debug + Serialize + Sized + 'static {
         None
     }
 
+    /// Whether a Retry would repeat a finished step that is not safe to repeat.
+    fn would_repeat_a_step(&self) -> bool {
+        false
+    }
+
     /// Whether this work waits for a service that is down. If not, [`Cue::Failed`] comes first.
     fn outlasts_outage(&self, _key: &str) -> bool {
         true
@@ -154,6 +159,8 @@ pub struct Context<'a> {
     pub thread: Option<&'a Posted>,
     /// If set, only the outcome of a create that had already started can still arrive.
     pub cancelled: bool,
+    /// When the log was restored from a copy that may lack some of what this workflow has done.
+    pub restored_at: Option<Timestamp>,
     pub(crate) gates: &'a Gates,
 }
 

@@ -12,7 +12,7 @@ use tollgate_workflows::markdown::clip;
 
 use super::indexes::Indexes;
 use super::items::{Item, Listing, among};
-use super::{Forge, history, reading};
+use super::{Forge, deletions, history, reading};
 
 pub(crate) struct ForgeAdapter<F> {
     pub(crate) forge: Arc<F>,
@@ -50,6 +50,10 @@ impl<F: Forge> Adapter for ForgeAdapter<F> {
                 forge.relate(repo, issue, relation).await.map(done)
             }
             ForgeCall::ReadIssue { number } => forge.issue(repo, *number).await.map(Output::Issue),
+            ForgeCall::FindDeleted { issues } => {
+                let found = deletions::presence(forge, repo, issues.clone()).await;
+                found.map(|found| data(deletions::gone_among(&found)))
+            }
             ForgeCall::CloseIssue { number } => forge.close_issue(repo, *number).await.map(done),
             ForgeCall::OpenPull { pull, .. } => self.open_pull(repo, pull, &marker).await,
             ForgeCall::Comment { on, body } => {
@@ -91,7 +95,9 @@ impl<F: Forge> Adapter for ForgeAdapter<F> {
             }
             ForgeCall::Reindex => self.reindex(repo).await.map(done),
             ForgeCall::ReadPull { number, seen } => {
-                forge.pull(repo, *number, seen).await.map(Output::PullState)
+                // A forge answers 404 while the credential has lost the repository.
+                let read = forge.pull(repo, *number, seen).await;
+                read.map(Output::PullState).map_err(Failure::forbidden)
             }
         }
         .into()

@@ -157,6 +157,7 @@ pub(super) async fn read(
         pull: PullRef { number, url: html_url },
         branch: is_own.then_some(head.branch),
         base: base.branch,
+        head: Some(head.sha),
         fate,
         merge_commit: merge_commit_sha.filter(|_| fate == Fate::Merged),
         concerns,

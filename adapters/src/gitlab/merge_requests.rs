@@ -86,6 +86,7 @@ pub(super) async fn read(
         pull: PullRef { number, url: entry.web_url },
         branch: entry.source_branch.filter(|_| entry.source_project_id == Some(entry.project_id)),
         base: entry.target_branch.unwrap_or_default(),
+        head: entry.sha,
         fate,
         merge_commit,
         concerns,

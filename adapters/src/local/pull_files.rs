@@ -135,7 +135,15 @@ impl PullFile {
             }
             _ => Vec::new(),
         };
-        Ok(PullState { pull: at, branch: Some(branch), base, fate, merge_commit: None, concerns })
+        Ok(PullState {
+            pull: at,
+            branch: Some(branch),
+            base,
+            head: None,
+            fate,
+            merge_commit: None,
+            concerns,
+        })
     }
 }
 

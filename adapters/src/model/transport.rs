@@ -87,7 +87,9 @@ impl Connection {
         }
         let body = answer.json::<Value>().ok().filter(Value::is_object);
         let mut body = body.ok_or_else(|| {
-            self.http.unreached(DOING, "its answer is not JSON. Check its address")
+            let failure = self.http.unreached(DOING, "its answer is not JSON. Check its address");
+            // A gateway that cuts an answer short has still had it written.
+            Failure { is_cut_off: answer.bytes.starts_with(b"{"), ..failure }
         })?;
         // LiteLLM has in a header what OpenRouter has in the body. It says 0 if it knows no price.
         let cost = answer.header("x-litellm-response-cost").and_then(|it| it.parse::<f64>().ok());

@@ -149,7 +149,9 @@ impl Client {
                     Some(Outage::Key) => format!("{name} refused the key ({status}). {cure}"),
                     _ => format!("{name} refused to {doing} ({}). {cure}", self.reason(refusal)),
                 };
-                let failure = Failure { outage, ..Failure::permanent(message.trim()) };
+                let is_forbidden = status == 403;
+                let failure =
+                    Failure { outage, is_forbidden, ..Failure::permanent(message.trim()) };
                 Refused { status: Some(status), failure }
             }
         }

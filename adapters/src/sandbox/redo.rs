@@ -19,13 +19,14 @@ impl Attempt {
             // A conversation tells its exchanges apart by their markers.
             self.marker = format!("{marker}/redo/{place}");
             let redone = match call {
-                Some(StepCall::Prompt(call)) => self.run_prompt(workspace, call).await,
-                Some(StepCall::Script(call)) => self.run_script_step(Some(workspace), call).await,
-                None => {
+                Ok(StepCall::Prompt(call)) => self.run_prompt(workspace, call).await,
+                Ok(StepCall::Script(call)) => self.run_script_step(Some(workspace), call).await,
+                Err(reason) => {
                     workspace.note_redone(place).await?;
                     return Err(Failure::permanent(format!(
-                        "The worktree was gone, and has been rebuilt without the work of the step \
-                         {name}, which has `idempotent = false`. Retry to go on without that work."
+                        "The worktree was lost, and lacks work of the step {name}. That step is not \
+                         repeated, since {reason}. Cancel and run the pipeline again, or retry to \
+                         go on without that work."
                     )));
                 }
             };

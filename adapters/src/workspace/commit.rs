@@ -12,6 +12,8 @@ use super::run::Run;
 use super::store::{line, listing, printed};
 use crate::Secrets;
 
+const MAX_NAMED_FILES: usize = 100;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Author {
     pub name: String,
@@ -37,6 +39,9 @@ impl Run {
         let Snapshot { tree, left_out } = self.snapshot().await?;
         let named = left_out.iter().map(|(path, why)| (path.to_string_lossy().into_owned(), *why));
         let named = named.chain(self.state.left_behind.clone());
+        let is_work = |(_, why): &(String, Misfit)| matches!(why, Misfit::Filtered | Misfit::Large);
+        let work = named.clone().filter(is_work).take(MAX_NAMED_FILES);
+        self.state.left_out = work.map(|(path, _)| secrets.redact(&path).to_string()).collect();
         let news: Vec<_> = named.filter(|(path, _)| !self.state.told.contains(path)).collect();
         if !news.is_empty() {
             self.state.told.extend(news.iter().map(|(path, _)| path.clone()));

@@ -136,6 +136,10 @@ impl Workspace {
         run.change(&self.secrets).await
     }
 
+    pub(crate) fn left_out(&self) -> Result<Vec<String>, Failure> {
+        Ok(self.state()?.left_out)
+    }
+
     /// Ends a pipeline's step that went well: a writable worktree is committed, and a read-only one
     /// is as it was.
     pub(crate) async fn settle(&self, message: &str) -> Result<Change, Failure> {

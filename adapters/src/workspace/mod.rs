@@ -56,6 +56,7 @@ pub use commit::Author;
 pub use doctor::git_version;
 pub(crate) use holding::Workspace;
 pub(crate) use lending::{Loan, Returned};
+pub(crate) use run::Purpose;
 
 use crate::local::LocalForge;
 use crate::{Network, Secrets};

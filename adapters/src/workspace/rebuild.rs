@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use tollgate_workflows::effect::{BranchRecipe, Desk, Failure, Output, Recipe};
+use tollgate_workflows::effect::{BranchRecipe, CheckoutRecipe, Desk, Failure, Output, Recipe};
 
 use super::lock::Lock;
 use super::prepare::{Base, CONFIGURED};
@@ -19,7 +19,7 @@ impl Workspaces {
         }
         let held = places.hold().await?.ok_or_else(|| places.gone())?;
         if let Some(recipe) = &desk.recipe
-            && !Run::is_whole(&places).await?
+            && !(Run::is_whole(&places).await? && keeps_its_commits(&places, recipe).await?)
         {
             tracing::warn!("The worktree {} is gone, so it is rebuilt.", places.folder.display());
             match recipe {
@@ -56,6 +56,22 @@ impl Workspaces {
         drop(queue);
         run.refill().await
     }
+}
+
+/// A tree that is gone by itself takes the ignored files of a pipeline's earlier steps along. Then
+/// those steps run again in a new worktree. If one of them must not, the commits are kept instead,
+/// and the next step names it.
+async fn keeps_its_commits(places: &Places, recipe: &Recipe) -> Result<bool, Failure> {
+    let Recipe::Checkout(CheckoutRecipe { writable: true, steps, .. }) = recipe else {
+        return Ok(true);
+    };
+    if steps.is_empty() || places.tree.exists() {
+        return Ok(true);
+    }
+    let Some(place) = steps.iter().position(|step| step.call.is_err()) else { return Ok(false) };
+    let mut run = Run::enter(places).await?;
+    run.state.steps_to_redo = place..place + 1;
+    run.save().await.map(|()| true)
 }
 
 impl Run {

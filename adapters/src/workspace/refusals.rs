@@ -8,6 +8,7 @@ const MAX_GIST_CHARS: usize = 500;
 
 const REFUSED_CREDENTIAL: [&str; 4] =
     ["could not read username", "authentication failed", "returned error: 401", "http 401"];
+const FORBIDDEN: [&str; 2] = ["returned error: 403", "http 403"];
 const NO_CONNECTION: [&str; 3] = ["could not resolve", "failed to connect", "connection refused"];
 const GATEWAY_DOWN: [&str; 3] = ["error: 502", "error: 503", "error: 504"];
 
@@ -52,11 +53,7 @@ const MEANINGS: &[(&[&str], FaultKind, &str)] = &[
         Permanent,
         "The credential is missing or was refused. Renew GITHUB_TOKEN or GITLAB_TOKEN, or check the App's id and key, and restart Tollgate.",
     ),
-    (
-        &["returned error: 403", "http 403"],
-        Permanent,
-        "Tollgate needs write access to the repository's contents.",
-    ),
+    (&FORBIDDEN, Permanent, "Tollgate needs write access to the repository's contents."),
     (
         &["permission denied (", "host key verification failed"],
         Permanent,
@@ -121,6 +118,7 @@ pub(super) fn classify(doing: &str, said: &str) -> Failure {
         .any(|it| lower.contains(it));
     Failure {
         outage: is_outage.then_some(Outage::Access),
+        is_forbidden: FORBIDDEN.iter().any(|it| lower.contains(it)),
         ..Failure::new(kind, message.trim_end())
     }
 }

@@ -70,6 +70,9 @@ pub(super) struct State {
     /// What a worker's copy of the tree held, and could not send back.
     #[serde(default)]
     pub(super) left_behind: BTreeMap<String, Misfit>,
+    /// The files that the last commit lacks, and that a person may have to add by hand.
+    #[serde(default)]
+    pub(super) left_out: Vec<String>,
     /// Which of a pipeline's earlier steps a rebuilt worktree does not have the work of yet.
     #[serde(default)]
     pub(super) steps_to_redo: Range<usize>,
@@ -77,7 +80,7 @@ pub(super) struct State {
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Purpose {
+pub(crate) enum Purpose {
     /// The only one whose branch is pushed.
     #[default]
     Delivery,

@@ -139,8 +139,12 @@ async fn a_mirror_that_is_newer_than_the_backup_gives_the_log() {
 
     // While the first data folder is there, the mirror is its own.
     site.run(&["restore", "backup", "--data", "beside"]).await.exits(0).shows("Workflows: 1.");
-    fs::remove_dir_all(site.data()).unwrap();
-    site.run(&["restore", "backup"]).await.exits(0).says("newer than the backup");
-    assert_eq!((site.export().await, site.local_issues().len()), (export, 1));
-    site.verify().await;
+    for _ in 0..2 {
+        fs::remove_dir_all(site.data()).unwrap();
+        let restored =
+            site.run(&["restore", "backup"]).await.exits(0).says("newer than the backup");
+        assert!(!restored.stderr.contains("another history"), "{}", restored.stderr);
+        assert_eq!((&site.export().await, site.local_issues().len()), (&export, 1));
+        site.verify().await;
+    }
 }

@@ -1,5 +1,6 @@
 //! From an open pull request to its end.
 
+use tollgate_fakes::GitHub;
 use tollgate_fakes::github::Review;
 use tollgate_fakes::slack::REQUESTER;
 
@@ -91,4 +92,16 @@ async fn a_webhook_brings_the_poll_forward() {
     assert_eq!(shop.repo.notify(&url, "another", "pull_request", number).await, 401);
     assert!(shop.repo.notify(&url, "a-dummy-secret", "pull_request", number).await < 300);
     shop.ends("was merged").await;
+}
+
+#[tokio::test]
+async fn it_is_followed_again_once_the_token_has_its_repository_back() {
+    let mut shop = unserved_shop().await;
+    shop.reconfigure("runtime = {", "runtime = { check_every = \"200ms\",");
+    shop.serve().await;
+    shop.opened().await;
+    let lost = shop.github.on("GET /pulls/2").always().answer(GitHub::error(404, "Not Found"));
+    assert_has(&shop.slack.wait_card("retry").await.text(), &["goes on by itself"]);
+    lost.release();
+    shop.site.statuses_become(&["waiting"]).await;
 }

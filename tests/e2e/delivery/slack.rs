@@ -180,3 +180,15 @@ async fn in_its_own_thread_a_mention_is_one_reply_unless_it_is_a_command() {
     shop.ends("Cancelled by").await;
     assert_eq!(shop.agent.stages().matches("repair").count(), 1);
 }
+
+#[tokio::test]
+async fn an_issue_that_is_deleted_while_its_plan_waits_reaches_no_agent_and_no_branch() {
+    let shop = shop().await;
+    shop.deliver("1").await;
+    shop.slack.wait_card("approve").await;
+    shop.repo.delete(1);
+    shop.press("approve").await;
+    assert_has(&shop.slack.wait_card("retry").await.text(), &["Issue #1 has been deleted"]);
+    assert!(!shop.remote(&["branch"]).await.contains("issue/1"));
+    assert!(shop.site.events("delivery.worked").await.is_empty());
+}

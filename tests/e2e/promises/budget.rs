@@ -1,6 +1,7 @@
 //! A cap is passed by at most the calls in flight, and no call is free.
 
 use serde_json::json;
+use tollgate_fakes::Answer;
 use tollgate_fakes::model::Usage;
 use tollgate_rig::Setup;
 
@@ -43,4 +44,13 @@ async fn a_call_that_times_out_or_that_a_crash_cuts_off_is_charged_an_estimate()
         it["estimate"]["reason"] == "cut_off" && it["estimate"]["cost"].as_u64() > Some(1_000)
     };
     assert_eq!(estimates.iter().filter(is_charged).count(), 2, "{estimates:?}");
+}
+
+#[tokio::test]
+async fn an_answer_that_a_gateway_has_cut_short_is_charged_an_estimate() {
+    let world = usual().await;
+    world.model.on("chat/completions").answer(Answer::text(200, "{\"id\": \"chatcmpl"));
+    world.request("feat").await;
+    world.draft(1).await;
+    assert_eq!(world.site.events("run.cost_estimated").await.len(), 1);
 }

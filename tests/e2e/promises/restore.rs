@@ -1,11 +1,14 @@
 //! After a restore from an older copy, nothing is created twice.
 
+use std::process::Command;
+
 use rustix::process::Signal;
 use tollgate_fakes::eventually;
 use tollgate_fakes::github::Seed;
 use tollgate_fakes::slack::REQUESTER;
 use tollgate_rig::{REPO, Setup, World};
 
+use super::{fire, install};
 use crate::delivery::equip;
 use crate::{unserved, usual};
 
@@ -52,4 +55,40 @@ async fn a_trigger_that_fires_again_finds_what_its_lost_run_has_written() {
     let second = world.repo.seed(Seed::new("Afterwards", "")).number;
     world.site.statuses_become(&["completed", "completed"]).await;
     assert_eq!([first, second].map(|number| world.repo.issue(number).comments.len()), [1, 1]);
+}
+
+#[tokio::test]
+async fn a_webhook_that_is_sent_again_finds_what_its_lost_run_has_created() {
+    let mut world = unserved(Setup::default()).await;
+    let file = "steps.file = { after = \"start\", body = \"create_issue\", title = \"Alarm\", text = \"On\" }";
+    install(&mut world, file);
+    world.serve().await;
+    world.draft_for(REQUESTER).await;
+    back_up(&world).await;
+    for _ in 0..2 {
+        fire(&world, 1).await;
+        world.site.statuses_become(&["waiting", "completed"]).await;
+        restore(&mut world).await;
+    }
+    assert_eq!(world.repo.created().len(), 1);
+}
+
+#[tokio::test]
+async fn a_copy_of_the_data_folder_that_is_put_back_counts_as_a_restore() {
+    let mut world = usual().await;
+    let card = world.draft_for(REQUESTER).await;
+    let (data, copy) = (world.site.data(), world.site.folder().join("../copy"));
+    world.site.rests().await;
+    world.stop_by(Signal::TERM).await.exits(0);
+    assert!(Command::new("cp").arg("-a").args([&data, &copy]).status().unwrap().success());
+    world.serve().await;
+    world.accept(REQUESTER, &card).await;
+    assert!(world.site.events("run.restored").await.is_empty());
+    world.site.rests().await;
+    world.stop_by(Signal::TERM).await.exits(0);
+    std::fs::remove_dir_all(&data).and_then(|()| std::fs::rename(copy, data)).unwrap();
+    world.serve().await;
+    world.choose("accept").await;
+    world.site.statuses_become(&["completed"]).await;
+    assert_eq!(world.repo.created().len(), 1);
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rustix::process::Signal;
-use tollgate_fakes::slack::{BYSTANDER, CHANNEL, REQUESTER};
+use tollgate_fakes::slack::{APPROVER, BYSTANDER, CHANNEL, REQUESTER};
 use tollgate_fakes::{Answer, GitHub, Slack, eventually};
 use tollgate_rig::Setup;
 
@@ -18,8 +18,12 @@ async fn work_that_an_outage_has_failed_goes_on_when_the_service_is_back() {
     let mut world = watchful(Setup::default()).await;
     world.reconfigure("retry_delay = \"20ms\"", "retry_delay = \"1ms\"");
     world.serve().await;
-    let outages = [GitHub::error(401, "Bad credentials"), Answer::gateway_error(503)];
-    for (answer, user) in outages.into_iter().zip([REQUESTER, BYSTANDER]) {
+    let outages = [
+        GitHub::error(401, "Bad credentials"),
+        GitHub::error(403, "SAML enforcement"),
+        Answer::gateway_error(503),
+    ];
+    for (answer, user) in outages.into_iter().zip([REQUESTER, APPROVER, BYSTANDER]) {
         let card = world.draft_for(user).await;
         let faults =
             ["GET /user", CREATE].map(|it| world.github.on(it).always().answer(answer.clone()));
@@ -30,7 +34,7 @@ async fn work_that_an_outage_has_failed_goes_on_when_the_service_is_back() {
         world.created(&card).await;
     }
     world.quiet().await;
-    assert_eq!(world.repo.created().len(), 2);
+    assert_eq!(world.repo.created().len(), 3);
 }
 
 #[tokio::test]

@@ -69,7 +69,7 @@ impl Delivery {
         }
     }
 
-    fn wanted_branch(&self, context: &Context) -> Option<String> {
+    pub(super) fn wanted_branch(&self, context: &Context) -> Option<String> {
         let (issue, settings) = (self.issue.as_ref()?, context.policy.of(&self.repo));
         Some(match (&self.shares, &self.tasked) {
             (Some(shares), _) => shares.branch.clone(),
@@ -89,7 +89,11 @@ impl Delivery {
             }
             _ => None,
         };
+        // Once there is a pull request, the text is out and the work is of use without the issue.
+        let passes_text_on =
+            self.pull.is_none() && [REVISE, IMPLEMENT, REPAIR, PUSH].contains(&key);
         Some(BranchRecipe {
+            issues: if passes_text_on { self.numbers() } else { Vec::new() },
             wanted: self.wanted_branch(context)?,
             branch: site.branch.clone(),
             base: site.base.clone(),

@@ -71,6 +71,10 @@ impl Delivery {
                 round.change = Some(change);
                 Stage::Weighing
             }
+            (Event::FilesLeftOut { paths }, stage) => {
+                round.left_out = paths;
+                stage
+            }
             (Event::ChecksOrdered { commit }, _) => Stage::Checking { commit },
             (Event::Checked { commit, results }, _) => {
                 if self.site.as_ref().is_some_and(|site| site.base_commit == commit) {
@@ -144,6 +148,8 @@ impl Delivery {
                     asked: Vec::new(),
                     rounds: 0,
                     unasked_rounds: 0,
+                    reconciled: None,
+                    lost_rounds: None,
                 });
                 if by_agent { Stage::Syncing { task: None } } else { stage }
             }
@@ -170,6 +176,7 @@ impl Delivery {
                 | Event::PollDue {}
                 | Event::Polled { .. }
                 | Event::ChangeAsked { .. }
+                | Event::Reconciled { .. }
                 | Event::ConcernsLeft { .. },
                 unchanged,
             ) => unchanged,
@@ -190,6 +197,10 @@ impl Pull {
                 self.unasked_rounds =
                     if self.asked.is_empty() { self.unasked_rounds + 1 } else { 0 };
                 self.asked.clear();
+            }
+            Event::Reconciled { restored_at, has_moved } => {
+                self.reconciled = Some(*restored_at);
+                self.lost_rounds = has_moved.then_some(*restored_at).or(self.lost_rounds);
             }
             Event::ConcernsLeft { ids } => self.seen.extend(ids.iter().cloned()),
             _ => {}

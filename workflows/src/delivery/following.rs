@@ -56,9 +56,38 @@ impl Delivery {
             state.concerns.iter().filter(is_new).take(MAX_CONCERNS).cloned().collect();
         let mut acts = vec![self.poll_later(context)];
         if matches!(self.stage, Stage::Following) {
-            acts.extend(self.follow_up(&concerns, context));
+            let reconciled = self.reconcile(state, context);
+            acts.extend(reconciled.unwrap_or_else(|| self.follow_up(&concerns, context)));
         }
         acts
+    }
+
+    /// For the first poll after a restore. If the branch has moved since the copy was made, the lost
+    /// rounds may have answered its reviews, so those start no round unasked.
+    fn reconcile(&self, state: &PullState, context: &Context) -> Option<Acts> {
+        let (pull, restored_at) = (self.pull.as_ref()?, context.restored_at?);
+        if pull.reconciled == Some(restored_at) {
+            return None;
+        }
+        let has_moved = state.head.is_none() || state.head != pull.head;
+        let about_the_head = state.head.as_deref().map(Concern::ci_id);
+        let may_be_answered = |it: &&Concern| {
+            has_moved && !pull.seen.contains(&it.id) && Some(&it.id) != about_the_head.as_ref()
+        };
+        let left = Vec::from_iter(state.concerns.iter().filter(may_be_answered));
+        let mut acts = record(DeliveryEvent::Reconciled { restored_at, has_moved });
+        if !left.is_empty() {
+            let news = String::from_iter(left.iter().map(|it| format!("{}. ", literal(&it.title))));
+            let ids = left.iter().map(|concern| concern.id.clone()).collect();
+            acts.extend([
+                Act::Record(DeliveryEvent::ConcernsLeft { ids }),
+                Act::Tell(format!(
+                    "{news}Tollgate was restored from a backup, and may have answered that already. \
+                     So no round starts. If it is still open, ask for the change again."
+                )),
+            ]);
+        }
+        Some(acts)
     }
 
     pub(super) fn on_reply(&self, by: &Person, text: &str) -> Acts {

@@ -61,7 +61,7 @@ const PUSH: &str = "push";
 const SYNC: &str = "sync";
 const OPEN: &str = "pull";
 const VERIFY: &str = "verify";
-/// Followed by the number of the round.
+/// Followed by the number of the round, and by the time of a restore that has lost some.
 const COMMENT: &str = "comment/";
 const POLL: &str = "poll";
 const CLOSE: &str = "close";
@@ -193,9 +193,10 @@ impl Workflow for Delivery {
             Stage::Syncing { .. } => Some(Owed::repeatable(SYNC)),
             Stage::Opening => Some(Owed::findable(OPEN)),
             Stage::Verifying { .. } => Some(Owed::repeatable(VERIFY)),
-            Stage::Commenting => {
-                self.pull.as_ref().map(|pull| Owed::findable(format!("{COMMENT}{}", pull.rounds)))
-            }
+            Stage::Commenting => self.pull.as_ref().map(|pull| {
+                let restore = pull.lost_rounds.map(|at| format!("/{}", at.0)).unwrap_or_default();
+                Owed::findable(format!("{COMMENT}{}{restore}", pull.rounds))
+            }),
             Stage::ClosingIssue => Some(Owed::repeatable(CLOSE)),
             Stage::Removing { .. } | Stage::GivingUp { .. } => {
                 return Vec::from_iter(self.leftover());

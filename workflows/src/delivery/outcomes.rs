@@ -21,7 +21,7 @@ impl Delivery {
         Ok(match (key, output) {
             (ISSUE, Output::Issue(issue)) => order::on_issue(issue)?,
             (PREPARE, Output::Site(site)) => record(DeliveryEvent::Prepared { site: site.clone() }),
-            (PLAN | REVISE, Output::Agent(result)) => self.on_plan(result)?,
+            (PLAN | REVISE, Output::Agent(result)) => self.on_plan(result, context)?,
             (IMPLEMENT | REPAIR, Output::Agent(result)) => self.on_work(result, context)?,
             (CHECKS, Output::Checks(results)) => self.on_checks(results),
             (PUSH, Output::Pushed { branch }) => {

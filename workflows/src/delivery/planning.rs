@@ -11,7 +11,7 @@ use crate::card::{Field, FieldKind, Form};
 use crate::effect::{AgentResult, Plan};
 use crate::markdown::{changes, disarm, end_of, hazard_remark, link, literal, one_line};
 use crate::run::{IN_ADVANCE, Shown};
-use crate::{Act, Answer, Refusal};
+use crate::{Act, Answer, Context, Refusal};
 
 const APPROVE: &str = "approve";
 /// The choice, and the field of its form.
@@ -23,7 +23,7 @@ const MAX_LAST_WORDS_CHARS: usize = 500;
 
 impl Delivery {
     /// What the agent says of the plan counts for nothing: the file does.
-    pub(super) fn on_plan(&self, result: &AgentResult) -> Result<Acts, Refusal> {
+    pub(super) fn on_plan(&self, result: &AgentResult, context: &Context) -> Result<Acts, Refusal> {
         let written = result.plan.as_deref().filter(|plan| !plan.trim().is_empty());
         let written = written.ok_or_else(|| {
             let problem = "The agent wrote no plan to .workspace/plan.md.";
@@ -35,7 +35,7 @@ impl Delivery {
             return Err(Refusal::invalid(problem));
         }
         let Stage::Revising { approves, .. } = self.stage else {
-            return Ok(self.propose(written, matches!(self.stage, Stage::Extending)));
+            return Ok(self.propose(written, matches!(self.stage, Stage::Extending), context));
         };
         let signals = Signals::read(&result.said);
         let branch = self.site.as_ref().map(|site| site.branch.as_str());
@@ -44,7 +44,7 @@ impl Delivery {
         let answer = signals.answer.as_deref().map(quoted_answer);
         if written.trim() != self.plan.0 || (approves && confirmed) {
             let answer = answer.map(Act::Tell);
-            return Ok(answer.into_iter().chain(self.propose(written, true)).collect());
+            return Ok(answer.into_iter().chain(self.propose(written, true, context)).collect());
         }
         Ok(self.plan_stands(Some(answer.unwrap_or_else(|| match signals.plan_updated {
             true => "The agent says that it has changed the plan, but it has not.".into(),
@@ -57,7 +57,7 @@ impl Delivery {
         notice.map(Act::Tell).into_iter().chain(acts).collect()
     }
 
-    fn propose(&self, written: &str, is_revision: bool) -> Acts {
+    fn propose(&self, written: &str, is_revision: bool, context: &Context) -> Acts {
         let mut hazards = BTreeSet::new();
         let plan = Plan(disarm(written, &mut hazards));
         if self.is_allowed_by_policy() {
@@ -66,6 +66,14 @@ impl Delivery {
         let mut remarks = Vec::from_iter(self.site.as_ref().map(|site| {
             format!("The work goes on {}, from {}.", literal(&site.branch), literal(&site.base))
         }));
+        let wanted = self.wanted_branch(context);
+        if let Some(taken) = wanted.filter(|it| self.site.iter().any(|site| site.branch != *it)) {
+            remarks.push(format!(
+                "The branch {} exists already, perhaps from an earlier run. If it has a pull \
+                 request, approving this plan opens a second one.",
+                literal(&taken)
+            ));
+        }
         if let Some(shares) = &self.shares {
             let named =
                 |share: &Share| link(&format!("#{}", share.issue.at.number), &share.issue.at.url);

@@ -76,6 +76,9 @@ impl Delivery {
         if self.shares.is_some() && results.any(|result| !result.passed) {
             return Some(vec!["The checks pass".into()]);
         }
+        if !self.round.left_out.is_empty() {
+            return Some(vec!["The files that were left out are added by hand".into()]);
+        }
         let met: &[u32] = match &self.round.claims.met {
             Some(Criteria::All) => return None,
             Some(Criteria::Numbered(numbers)) => numbers,

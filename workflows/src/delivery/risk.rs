@@ -14,6 +14,7 @@ const MAX_NAMED: usize = 10;
 pub(super) struct Assessment<'a> {
     pub(super) change: &'a Change,
     pub(super) claims: &'a Claims,
+    pub(super) left_out: &'a [String],
     pub(super) planned: FileList,
     /// The paths that the agent changed in earlier rounds.
     pub(super) pushed: &'a BTreeSet<String>,
@@ -73,6 +74,10 @@ impl Assessment<'_> {
             ),
             naming("It changes files that the plan does not list", unplanned),
             naming("It changes files that configure the checks", self.check_config()),
+            naming(
+                "It lacks files that the agent has changed",
+                self.left_out.iter().map(String::as_str),
+            ),
             self.unchecked(),
             self.claims
                 .test_failure

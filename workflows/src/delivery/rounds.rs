@@ -38,6 +38,9 @@ impl Delivery {
         let description = result.description.as_deref().map(safe).filter(|text| !text.is_empty());
         let claims = Claims { description, met, test_failure };
         let mut acts = record(DeliveryEvent::Worked { change, claims });
+        if result.left_out != self.round.left_out {
+            acts.push(Act::Record(DeliveryEvent::FilesLeftOut { paths: result.left_out.clone() }));
+        }
         acts.extend(answer.map(|answer| Act::Tell(quoted_answer(&answer))));
         if let (Some(address), None) = (pull, &self.pull) {
             acts.push(match pull_number(&address).filter(|_| self.opens_own_pull(context)) {
@@ -82,6 +85,7 @@ impl Delivery {
         Some(Assessment {
             change,
             claims: &self.round.claims,
+            left_out: &self.round.left_out,
             planned: self.plan.files(),
             pushed: &self.pushed,
             work,

@@ -26,6 +26,8 @@ pub(super) struct Round {
     pub(super) checked: Option<(String, Vec<CheckResult>)>,
     pub(super) repairs: u32,
     pub(super) risks: Vec<String>,
+    /// Changed files that the commit lacks.
+    pub(super) left_out: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -48,6 +50,10 @@ pub(super) struct Pull {
     pub(super) rounds: u32,
     /// Follow-ups since a person last asked for one in the thread.
     pub(super) unasked_rounds: u32,
+    /// The last restore after which it was compared with the log.
+    pub(super) reconciled: Option<Timestamp>,
+    /// The last restore that may have lost rounds, whose comments have the numbers that come next.
+    pub(super) lost_rounds: Option<Timestamp>,
 }
 
 #[derive(Debug, Serialize)]

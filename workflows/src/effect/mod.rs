@@ -6,6 +6,7 @@ mod dispatch;
 mod docket;
 mod listing;
 mod outcome;
+mod precondition;
 mod reading;
 mod terms;
 mod tracker;
@@ -20,10 +21,11 @@ use tollgate_events::spec::ModelChoice;
 use tollgate_events::{Timestamp, WorkflowId};
 
 pub use dialogue::{DialogueCall, Spoken, Tool};
-pub use dispatch::{Dispatch, Precondition};
+pub use dispatch::Dispatch;
 pub use docket::{Deed, Docket, Entry, Interest, Standing};
 pub use listing::{Artifact, CiRun, Listed, PullFile, PullView, Query, Stance};
 pub use outcome::{Failure, Outage, Outcome, Output, Spend};
+pub use precondition::Precondition;
 pub use reading::{BrowseCall, LibraryCall, Reading};
 pub use terms::{Port, Terms};
 pub use tracker::{TrackerCall, Wish};
@@ -176,6 +178,10 @@ pub enum ForgeCall {
     ReadIssue {
         number: u64,
     },
+    /// Gives [`Output::Data`]: the numbers of those that were deleted or transferred.
+    FindDeleted {
+        issues: Vec<u64>,
+    },
     /// Gives [`Output::Done`], also if it was closed already.
     CloseIssue {
         number: u64,
@@ -272,6 +278,8 @@ pub struct PullState {
     /// `None` if it comes from another repository.
     pub branch: Option<String>,
     pub base: String,
+    /// Its last commit, if the forge says.
+    pub head: Option<String>,
     pub fate: Fate,
     /// Of a merged one: the commit that brought it into its base.
     pub merge_commit: Option<String>,

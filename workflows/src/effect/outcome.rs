@@ -84,6 +84,9 @@ pub struct Failure {
     pub outage: Option<Outage>,
     /// The request was sent and its answer never came, so the service may charge for it.
     pub is_cut_off: bool,
+    /// Our credential is not allowed this, as while its single sign-on has lapsed. The service as a
+    /// whole may be well, and only another attempt shows when it is allowed again.
+    pub is_forbidden: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -115,7 +118,7 @@ impl Output {
 impl Failure {
     pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
         let fault = Fault { kind, message: message.into() };
-        Self { fault, retry_after: None, outage: None, is_cut_off: false }
+        Self { fault, retry_after: None, outage: None, is_cut_off: false, is_forbidden: false }
     }
 
     /// For the failure of a read that goes before an effect, which leaves no doubt about that effect.
@@ -124,6 +127,10 @@ impl Failure {
             self.fault.kind = FaultKind::Transient;
         }
         self
+    }
+
+    pub fn forbidden(self) -> Self {
+        Self { is_forbidden: true, ..self }
     }
 
     pub fn cut_off(self) -> Self {

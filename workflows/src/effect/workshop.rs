@@ -31,6 +31,8 @@ pub enum Recipe {
 /// Of a delivery's worktree.
 #[derive(Clone, Debug, PartialEq)]
 pub struct BranchRecipe {
+    /// The issues whose text the call passes on, and which therefore must still exist.
+    pub issues: Vec<u64>,
     /// The branch's name before any suffix.
     pub wanted: String,
     pub branch: String,
@@ -60,8 +62,8 @@ pub struct CheckoutRecipe {
 #[derive(Clone, Debug, PartialEq)]
 pub struct EarlierStep {
     pub name: String,
-    /// `None` if it must not be repeated.
-    pub call: Option<StepCall>,
+    /// Or why it must not be repeated.
+    pub call: Result<StepCall, &'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -204,6 +206,8 @@ pub struct AgentResult {
     pub description: Option<String>,
     /// After a task that changes code.
     pub change: Option<Change>,
+    /// The files that it has changed, and that the commit lacks for their filter or their size.
+    pub left_out: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -24,7 +24,7 @@ pub(crate) use shown::{as_shown, line_as_shown};
 /// Invisible, and breaks up a word for whatever looks for it.
 const JOINER: char = '\u{2060}';
 
-pub(crate) fn compile(pattern: &str) -> Regex {
+pub fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the patterns in this crate are valid")
 }
 

@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 use tollgate_events::pipeline::{Need, PipelineEvent as Event, TaskId, Then};
 
 use super::bag::{self, Bag};
+use super::pins::ReadHead;
 use super::plan::{Kind, MAX_STEPS, Plan};
 use super::{Fan, Pipeline, Stage, Task, TaskState};
 
@@ -27,8 +28,9 @@ impl Pipeline {
         state.given = serde_json::from_str::<Map<_, _>>(&inputs).ok()?;
         state.given.insert("event".into(), json(&event));
         let steps = plan.steps.iter().map(|_| Stage::Pending).collect();
-        let (tasks, signals, pins, holds, worktrees, error) = Default::default();
+        let (tasks, signals, read_heads, holds, worktrees, error) = Default::default();
         Some(Self {
+            pins: plan.pins.clone(),
             plan,
             trigger,
             problem,
@@ -37,7 +39,7 @@ impl Pipeline {
             tasks,
             state,
             signals,
-            pins,
+            read_heads,
             holds,
             worktrees,
             error,
@@ -47,7 +49,7 @@ impl Pipeline {
     pub(super) fn apply(&mut self, event: Event) {
         match event {
             Event::Ordered { .. } => {}
-            Event::Pinned { step, source, commit } => self.pins.insert(step, source, commit),
+            Event::Pinned { owner, source, commit } => self.pins.insert(owner, source, commit),
             Event::Released {} => self.holds = false,
             Event::Signalled { name, value } => self.signals.push_back((name, json(&value))),
             Event::Skipped { step } => {
@@ -73,10 +75,20 @@ impl Pipeline {
             }
             Event::Done { task, value } => {
                 self.state.bytes += value.len();
+                let value = json(&value);
                 if let Some(task) = self.tasks.get(&self.key(&task)) {
                     self.worktrees.note_done(&self.plan.steps[task.step], &task.arguments);
+                    let body = self.body(task);
+                    let heads =
+                        body.map(|body| body.read_heads(&task.arguments, &task.memo, &value));
+                    let step = task.step;
+                    let read = |(pull, commit)| ReadHead { step, pull, commit };
+                    self.read_heads.extend(heads.into_iter().flatten().map(read));
+                    if body.is_some_and(|body| body.is_gate()) {
+                        self.worktrees.note_gate();
+                    }
                 }
-                self.end(task, Ok(json(&value)));
+                self.end(task, Ok(value));
             }
             Event::Failed { task, error, then: Then::GoOn } => self.end(task, Err(error)),
             Event::Failed { task, error, then } => {

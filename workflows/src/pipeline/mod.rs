@@ -38,7 +38,7 @@ pub use triggers::{Fact, FactKind, Firing, Happening, Hook, Schedule};
 use crate::effect::Effect;
 use crate::{Act, Context, Cue, Owed, Refusal, Step, Summary, Workflow};
 use bag::Bag;
-use pins::Pins;
+use pins::{Pins, ReadHead};
 use plan::Plan;
 
 /// The key of the work that removes a run's worktrees. Every other key has a dot.
@@ -63,6 +63,8 @@ pub(crate) struct Pipeline {
     /// Those that no task has taken yet.
     signals: VecDeque<(String, Value)>,
     pins: Pins,
+    #[serde(skip)]
+    read_heads: Vec<ReadHead>,
     /// Something has to be released before it ends.
     holds: bool,
     #[serde(skip)]
@@ -172,6 +174,12 @@ impl Workflow for Pipeline {
         }
         let task = self.working_on(key)?;
         self.body(task)?.effect(&self.brief(task, context))
+    }
+
+    fn would_repeat_a_step(&self) -> bool {
+        let mut stalled = self.tasks.values().filter(|task| task.state == TaskState::Stalled);
+        stalled
+            .any(|task| self.body(task).is_some_and(|it| it.is_once(&self.plan.steps[task.step])))
     }
 
     /// The template says what a failure leads to.

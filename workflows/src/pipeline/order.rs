@@ -7,6 +7,7 @@ use tollgate_events::pipeline::PipelineEvent;
 use tollgate_events::run::{Origin, Place, Realm};
 
 use super::bag::MAX_VALUE_BYTES;
+use super::pins::Pins;
 use super::{Installed, Pipeline, Template};
 use crate::{Context, Refusal, Start, Workflow};
 
@@ -23,6 +24,7 @@ pub struct Brief {
     pub source: Option<String>,
     pub(super) fired: Option<Fired>,
     pub(super) gives_up: bool,
+    pub(super) pins: Pins,
 }
 
 /// By a trigger other than the manual one.
@@ -48,6 +50,24 @@ impl Brief {
     pub(crate) fn check(self, repo: &Repo, context: &Context) -> Result<(), Refusal> {
         let origin = Origin { repo: Some(repo.clone()), ..context.origin.clone() };
         self.into_order(&Context { origin: &origin, ..*context }).map(drop)
+    }
+
+    /// The run that a call would start. `inputs` is `None` while they are not known.
+    pub(super) fn preview(
+        name: &str,
+        inputs: Option<Map<String, Value>>,
+        context: &Context,
+    ) -> Option<Pipeline> {
+        let template = &context.policy.pipelines.find(name).ok()?.template;
+        let inputs = template.inputs_from(inputs.unwrap_or_default()).unwrap_or_default();
+        Pipeline::ordered(PipelineEvent::Ordered {
+            plan: template.stored_plan(Pins::default()),
+            trigger: template.manual_trigger()?.into(),
+            inputs: json!(inputs).to_string(),
+            event: "{}".into(),
+            problem: None,
+            gives_up: false,
+        })
     }
 
     /// Nobody would hear of a refusal of a run that was triggered. So it starts, and its trigger fails.
@@ -76,7 +96,7 @@ impl Brief {
             let limit = MAX_VALUE_BYTES >> 20;
             return Err(Refusal::invalid(format!("Its input is over the limit of {limit} MB.")));
         }
-        let (plan, gives_up) = (template.stored_plan().into(), self.gives_up);
+        let (plan, gives_up) = (template.stored_plan(self.pins), self.gives_up);
         Ok(PipelineEvent::Ordered { plan, trigger, inputs, event, problem, gives_up })
     }
 }

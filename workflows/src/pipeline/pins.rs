@@ -1,15 +1,20 @@
-//! What a gate's approval binds besides its text: the commit of each ref that a later step builds,
-//! and of each pull request that a later step checks out. Both can move while the gate waits.
+//! What a gate's approval binds besides its text: the commit of each ref and pull request that a
+//! later step builds or checks out, also in a called pipeline. Both can move while the gate waits.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
+use super::bag::View;
 use super::bodies;
-use super::{Pipeline, tasks};
+use super::plan::{Kind, StepPlan};
+use super::{Brief, Pipeline, scheduler, tasks};
 use crate::Context;
 use crate::markdown::code;
+
+/// Starts an owner that is a worktree. No step's name has a colon.
+const WORKTREE: &str = "worktree:";
 
 /// Its JSON is a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,16 +25,28 @@ pub(super) enum Movable {
     Pull(u64),
 }
 
-/// A step after a gate, with what it is going to use.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Something after a gate, with what it is going to use. Its JSON is a stored format.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Use {
-    pub(super) step: String,
+    /// A step or a worktree. In a called pipeline, it comes after the calling step and a slash.
+    pub(super) owner: String,
     pub(super) source: Movable,
+    /// The commit that a step before the gate has read, and so the one that the gate shows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) shown: Option<String>,
 }
 
-/// The approved commits, by step and source.
-#[derive(Debug, Default, Serialize)]
+/// The approved commits, by owner and source.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Pins(BTreeMap<String, BTreeMap<String, String>>);
+
+/// A pull request's head as a step has read it.
+#[derive(Debug)]
+pub(super) struct ReadHead {
+    pub(super) step: usize,
+    pub(super) pull: u64,
+    pub(super) commit: String,
+}
 
 impl Movable {
     pub(super) fn key(&self) -> String {
@@ -46,13 +63,43 @@ impl Movable {
     }
 }
 
-impl Pins {
-    pub(super) fn insert(&mut self, step: String, source: String, commit: String) {
-        self.0.entry(step).or_default().insert(source, commit);
+impl Use {
+    pub(super) fn by_step(step: &StepPlan, source: Movable) -> Self {
+        Self { owner: step.name.clone(), source, shown: None }
     }
 
-    pub(super) fn get(&self, step: &str, source: &Movable) -> Option<String> {
-        self.0.get(step)?.get(&source.key()).cloned()
+    pub(super) fn by_worktree(name: &str, source: Movable) -> Self {
+        Self { owner: format!("{WORKTREE}{name}"), source, shown: None }
+    }
+
+    /// As a sentence of Markdown.
+    pub(super) fn at(&self, commit: &str) -> String {
+        let kind = if self.owner.contains(WORKTREE) { "worktree" } else { "step" };
+        let name = code(&self.owner.replace(WORKTREE, ""));
+        format!("The {kind} {name} uses {} at {}.", self.source.name(), code(commit))
+    }
+}
+
+impl Pins {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn insert(&mut self, owner: String, source: String, commit: String) {
+        self.0.entry(owner).or_default().insert(source, commit);
+    }
+
+    pub(super) fn get(&self, used: &Use) -> Option<String> {
+        self.0.get(&used.owner)?.get(&used.source.key()).cloned()
+    }
+
+    /// Those for the pipeline that this step calls.
+    pub(super) fn within(&self, step: &StepPlan) -> Self {
+        let prefix = format!("{}/", step.name);
+        let inner = self.0.iter().filter_map(|(owner, commits)| {
+            Some((owner.strip_prefix(&prefix)?.to_owned(), commits.clone()))
+        });
+        Self(inner.collect())
     }
 }
 
@@ -60,24 +107,71 @@ impl Pipeline {
     /// What the steps after this gate will use, as far as the run knows it by now.
     pub(super) fn uses_after(&self, gate: usize, context: &Context) -> Vec<Use> {
         let steps = &self.plan.steps;
+        let is_before = |place: usize| self.plan.ancestors(gate) >> place & 1 == 1;
         let worktree = |place: usize| steps[place].params.get(bodies::WORKTREE.name);
-        let earlier = (0..gate).filter(|place| self.plan.ancestors(gate) >> place & 1 == 1);
         // A worktree is made once, so one that was used before the gate has its commit already.
-        let made: Vec<&Value> = earlier.filter_map(worktree).collect();
-        let of = |place: usize| {
-            let step = &steps[place];
-            let body = bodies::named(step.body.as_ref()?)?;
-            let mut params = step.params.clone();
-            params
-                .retain(|key, _| [bodies::CHECKOUT.name, bodies::REF.name].contains(&key.as_str()));
-            let arguments =
-                tasks::arguments(body, &params, &self.view(place, None, context)).ok()?;
-            Some(Use { step: step.name.clone(), source: body.movable(&arguments)? })
-        };
-        (gate + 1..steps.len())
+        let made = Vec::from_iter((0..gate).filter(|it| is_before(*it)).filter_map(worktree));
+        let later = (gate + 1..steps.len())
             .filter(|place| self.plan.ancestors(*place) >> gate & 1 == 1)
-            .filter(|place| worktree(*place).is_none_or(|name| !made.contains(&name)))
-            .filter_map(of)
-            .collect()
+            .filter(|place| worktree(*place).is_none_or(|name| !made.contains(&name)));
+        let mut uses = self.uses_of(later, &[&self.plan.name], context);
+        for used in &mut uses {
+            let is_its =
+                |it: &&ReadHead| is_before(it.step) && used.source == Movable::Pull(it.pull);
+            used.shown = self.read_heads.iter().rfind(is_its).map(|it| it.commit.clone());
+        }
+        uses
     }
+
+    /// `callers` are the pipelines that are being looked at, so that a circle of calls ends.
+    fn uses_of(
+        &self,
+        places: impl Iterator<Item = usize>,
+        callers: &[&str],
+        context: &Context,
+    ) -> Vec<Use> {
+        let mut uses = Vec::new();
+        for place in places {
+            for view in self.views_ahead(place, context) {
+                for used in uses_of_task(&self.plan.steps[place], &view, callers, context) {
+                    if !uses.contains(&used) {
+                        uses.push(used);
+                    }
+                }
+            }
+        }
+        uses
+    }
+
+    /// What each task of a step would see if it began now.
+    fn views_ahead(&self, place: usize, context: &Context) -> Vec<View> {
+        let view = self.view(place, None, context);
+        let Kind::ForEach { items, name, max_items, .. } = &self.plan.steps[place].kind else {
+            return vec![view];
+        };
+        let items = scheduler::list(items, *max_items, &view).unwrap_or_default();
+        let items = (0..).zip(items.as_array().into_iter().flatten());
+        let views = items.map(|(index, item)| scheduler::item_view(&view, name, Some(item), index));
+        // Without an item, for a ref that is the same for all of a list that is not known yet.
+        views.chain([view.clone()]).collect()
+    }
+}
+
+fn uses_of_task(step: &StepPlan, view: &View, callers: &[&str], context: &Context) -> Vec<Use> {
+    let Some(body) = step.body.as_deref().and_then(bodies::named) else { return Vec::new() };
+    // Its other keys may name values that do not exist yet.
+    let filled = |keys: &[&str]| {
+        let mut params: Map<String, Value> = step.params.clone();
+        params.retain(|key, _| keys.contains(&key.as_str()));
+        tasks::arguments(body, &params, view).ok()
+    };
+    let Some(name) = body.callee(step).filter(|name| !callers.contains(name)) else {
+        let arguments = filled(&[bodies::WORKTREE.name, bodies::CHECKOUT.name, bodies::REF.name]);
+        return Vec::from_iter(arguments.and_then(|arguments| body.uses(step, &arguments)));
+    };
+    let inputs = filled(&["inputs"]).and_then(|it| it["inputs"].as_object().cloned());
+    let Some(callee) = Brief::preview(name, inputs, context) else { return Vec::new() };
+    let callers = [callers, &[name]].concat();
+    let inner = callee.uses_of(0..callee.plan.steps.len(), &callers, context).into_iter();
+    inner.map(|used| Use { owner: format!("{}/{}", step.name, used.owner), ..used }).collect()
 }

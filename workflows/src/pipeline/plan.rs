@@ -7,6 +7,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::pins::Pins;
+
 /// A set of steps has to fit into [`Steps`].
 pub(super) const MAX_STEPS: usize = 100;
 
@@ -22,6 +24,9 @@ pub(super) struct Plan {
     pub(super) parallel: usize,
     /// Each comes after those that it waits for, and otherwise they are as in the file.
     pub(super) steps: Vec<StepPlan>,
+    /// What a gate of its caller has approved.
+    #[serde(default, skip_serializing_if = "Pins::is_empty")]
+    pub(super) pins: Pins,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

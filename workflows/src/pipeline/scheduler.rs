@@ -99,9 +99,7 @@ impl Pipeline {
         let step = &self.plan.steps[place];
         let mut view = match (&self.steps[place], &step.kind, item) {
             (Stage::FannedOut(fan), Kind::ForEach { name, .. }, Some(item)) => {
-                let own = json!({ name: fan.items.get(item as usize), "index": item });
-                let own = bag::view(own.as_object().unwrap_or(&Map::new()));
-                fan.view.clone().into_iter().chain(own).collect()
+                item_view(&fan.view, name, fan.items.get(item as usize), item)
             }
             (_, Kind::Listen | Kind::Join, _) => {
                 let named =
@@ -162,7 +160,12 @@ fn conclude(params: &Map<String, Value>, view: &View) -> Result<Value, String> {
     Ok(value)
 }
 
-fn list(expression: &str, max_items: usize, view: &View) -> Result<Value, String> {
+pub(super) fn item_view(view: &View, name: &str, item: Option<&Value>, index: u32) -> View {
+    let own = json!({ name: item, "index": index });
+    view.clone().into_iter().chain(bag::view(own.as_object().unwrap_or(&Map::new()))).collect()
+}
+
+pub(super) fn list(expression: &str, max_items: usize, view: &View) -> Result<Value, String> {
     match evaluate(expression, view).map_err(|problem| format!("In `items`, {problem}."))? {
         Value::Array(items) if items.len() > max_items => {
             Err(format!("It has {} items, and `max_items` is {max_items}.", items.len()))

@@ -149,8 +149,8 @@ impl Pipeline {
                 vec![needs(Need::Decision, memo), Act::AskUntil(key, question, until)]
             }
             Move::Pin(pins, next) => {
-                let pin = |(Use { step, source }, commit): (Use, String)| {
-                    Act::Record(Event::Pinned { step, source: source.key(), commit })
+                let pin = |(Use { owner, source, .. }, commit): (Use, String)| {
+                    Act::Record(Event::Pinned { owner, source: source.key(), commit })
                 };
                 pins.into_iter().map(pin).chain(self.make(id, *next, context)).collect()
             }

@@ -60,8 +60,12 @@ impl<W: Workflow> Live<W> {
             step: shared.step.clone(),
             busy: self.marks().has_work || retrying.is_some(),
             trouble: retrying.and_then(|work| work.trouble.clone()),
-            may_have_run: (shared.work.values())
-                .any(|work| work.class == Class::Once && work.unsure && work.is_stalled()),
+            may_have_run: self.workflow.would_repeat_a_step()
+                || shared.work.values().any(|work| {
+                    work.class == Class::Once
+                        && work.is_stalled()
+                        && (work.unsure || work.outage.is_none())
+                }),
             notices: shared.outbox.terminal_notices.clone(),
             gates: shared.gates.standing().map(|gate| shared.gate_card(gate)).collect(),
             thread_link: shared.outbox.thread().map(|root| root.link.clone()),

@@ -279,6 +279,7 @@ impl Shared {
             policy,
             thread: self.outbox.thread(),
             cancelled: self.is_cancelled(),
+            restored_at: self.restore.map(|restore| restore.at),
             gates: &self.gates,
         }
     }

@@ -126,6 +126,7 @@ impl Attempt {
             Some(message) => {
                 result.description = note;
                 result.change = Some(workspace.commit(message).await?);
+                result.left_out = workspace.left_out()?;
             }
             None => {
                 result.plan = note;

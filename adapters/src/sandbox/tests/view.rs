@@ -8,7 +8,8 @@ use crate::sandbox::toolchain::{Toolchain, programs_in};
 fn make(top: &Path, files: &[&str]) {
     for path in files.iter().map(|file| top.join(file)) {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(&path, "x").unwrap();
+        let is_script = ["tools/bin/rake", "maven/bin/mvn"].iter().any(|it| path.ends_with(it));
+        fs::write(&path, if is_script { "#!/bin/sh" } else { "x" }).unwrap();
         fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
     }
 }
@@ -31,7 +32,7 @@ fn toolchains_in_the_home_are_shown_and_the_rest_of_it_is_not() {
         "bin/lint",
         ".cargo/bin/cargo-nextest",
         ".local/bin/python3.12",
-        "conda/bin/python",
+        "conda/bin/pip",
         "conda/lib/python3/os.py",
         "maven/bin/mvn",
         "maven/lib/maven.jar",
@@ -39,6 +40,7 @@ fn toolchains_in_the_home_are_shown_and_the_rest_of_it_is_not() {
         "venv/bin/python",
         "venv/lib/site.py",
         "venv/pyvenv.cfg",
+        "tools/bin/rake",
     ];
     let private = [
         ".cargo/credentials.toml",
@@ -62,12 +64,27 @@ fn toolchains_in_the_home_are_shown_and_the_rest_of_it_is_not() {
         "maven/conf/settings.xml",
         "venv/pip.conf",
         "venv/bin/activate",
+        "tools/bin/database.sh",
+        "tools/lib/keys.sh",
+        "shadowed/bin/node",
+        "shadowed/lib/x",
+        ".pyenv/versions/shop/pyvenv.cfg",
+        ".pyenv/versions/shop/lib/x",
     ];
     make(&home, &[&needed[..], &private].concat());
     symlink(home.join(needed[7]), home.join(".local/bin/claude")).unwrap();
-    let path =
-        [".cargo/bin", ".pyenv/shims", ".nvm/v20/bin", ".local/bin", "bin", "shop/bin", "", "gone"];
-    let path = path.iter().chain(&["conda/bin", "maven/bin", "venv/bin"]);
+    let path = [
+        "venv/bin",
+        ".cargo/bin",
+        ".pyenv/shims",
+        ".nvm/v20/bin",
+        ".local/bin",
+        "bin",
+        "shop/bin",
+        "",
+        "gone",
+    ];
+    let path = path.iter().chain(&["conda/bin", "maven/bin", "tools/bin", "shadowed/bin"]);
     let path = Vec::from_iter(path.map(|folder| home.join(folder)));
     let agent = home.join(".local/bin/claude");
     let named = [vec![agent.clone()], programs_in("CI=1 timeout 60 lint && make deploy")].concat();
@@ -112,9 +129,9 @@ fn the_cure_fits_what_bubblewrap_said_and_how_the_kernel_is_set() {
 #[test]
 fn a_command_names_the_programs_that_it_starts_and_not_their_arguments() {
     let script = "# deploy\nif ! ruff check; then env A=1 just fix \\\n deploy | tee log; fi\n\
-                  ./local.sh \"$(mypy .)\" && sh -c 'tox -e deploy'";
+                  ./local.sh \"$(mypy .)\" && sh -c 'tox -k x' && tox -k '(deploy or a)'";
     assert_eq!(
         programs_in(script),
-        ["ruff", "just", "tee", "fi", "mypy", "tox"].map(PathBuf::from)
+        ["ruff", "just", "tee", "fi", "mypy", "tox", "tox"].map(PathBuf::from)
     );
 }

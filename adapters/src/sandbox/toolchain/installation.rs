@@ -24,6 +24,9 @@ const OWN_PARTS: [(&str, &str); 2] = [
     ("pkg/tool", "pkg src api misc go.env VERSION"),
     ("toolchains", "toolchains settings.toml update-hashes downloads tmp"),
 ];
+/// What only an installation has beside a script, and the starts of names in its `lib`.
+const INSTALLATION_SIGNS: &str = "pyvenv.cfg conda-meta release libexec shims installs bin/cache";
+const RUNTIMES: [&str; 6] = ["python", "node_modules", "ruby", "perl", "erlang", "elixir"];
 /// Folders of installations, each with how deep those lie in it.
 const NESTED: [(&str, usize); 2] = [("versions", 1), ("installs", 2)];
 /// In Maven's `conf`, with the passwords for its repositories.
@@ -111,6 +114,7 @@ impl<'a> Finder<'a> {
         let is_installation = |top: &&Path| {
             ["lib", "libexec", "sdk"].iter().any(|name| top.join(name).is_dir())
                 && !top.join(".git").exists()
+                && !self.is_own_script(program, top)
         };
         let is_named_after_it = name_of(folder).contains(&name_of(program));
         let top = match folder.ends_with("bin") {
@@ -126,6 +130,20 @@ impl<'a> Finder<'a> {
             // A launcher, as in `~/.claude/local`.
             self.show(&folder.join("node_modules"));
         }
+    }
+
+    /// Whether it is a person's wrapper or a project's stub, whose neighbours are no toolchain. A
+    /// script that is part of an installation comes with something that shows it.
+    fn is_own_script(&self, program: &Path, top: &Path) -> bool {
+        let has = |names: &str| names.split_whitespace().any(|name| top.join(name).exists());
+        let is_runtime = |file: PathBuf| {
+            let name = name_of(&file);
+            name.ends_with(".jar") || RUNTIMES.iter().any(|start| name.starts_with(start))
+        };
+        self.home_of(top).is_some()
+            && first_line(program).is_some()
+            && !has(INSTALLATION_SIGNS)
+            && !entries(&top.join("lib")).any(is_runtime)
     }
 
     pub(super) fn add_installation(&mut self, top: &Path) {
@@ -151,9 +169,10 @@ impl<'a> Finder<'a> {
         }
         for (name, depth) in NESTED {
             let deeper = |level: Vec<PathBuf>, _| level.iter().flat_map(|it| entries(it)).collect();
-            for installation in (0..depth).fold(vec![top.join(name)], deeper) {
-                self.add_installation(&installation);
-            }
+            let all = (0..depth).fold(vec![top.join(name)], deeper).into_iter();
+            // A virtual environment is one project's, and is shown only if it is selected or on PATH.
+            all.filter(|it| !it.join("pyvenv.cfg").exists())
+                .for_each(|it| self.add_installation(&it));
         }
     }
 
@@ -175,10 +194,8 @@ impl<'a> Finder<'a> {
     }
 
     fn interpreter_of(&self, program: &Path) -> Option<PathBuf> {
-        let mut start = Vec::new();
-        File::open(program).ok()?.take(MAX_SHEBANG_BYTES).read_to_end(&mut start).ok()?;
-        let start = String::from_utf8_lossy(start.strip_prefix(b"#!")?);
-        let mut words = start.lines().next()?.split_whitespace();
+        let line = first_line(program)?;
+        let mut words = line.split_whitespace();
         match Path::new(words.next()?) {
             env if env.ends_with("env") => {
                 look_up(self.search_path, Path::new(words.find(|it| !it.starts_with('-'))?))
@@ -189,25 +206,32 @@ impl<'a> Finder<'a> {
 
     /// The home that it lies in: that of Tollgate's user, or another's that is on PATH after `sudo`.
     fn home_of(&self, path: &Path) -> Option<PathBuf> {
-        let path = real(path);
         let is_home = |folder: &&Path| {
             let is_usual = folder.parent().is_some_and(|it| it == "/home" || it == "/Users");
             self.home.as_deref() == Some(folder)
                 || *folder == "/root"
                 || (is_usual && !folder.ends_with("linuxbrew"))
         };
-        path.ancestors().find(is_home).map(PathBuf::from)
+        // A link from a home to another disk leads to a person's files too.
+        real(path).ancestors().chain(path.ancestors()).find(is_home).map(PathBuf::from)
     }
 
     /// Whether showing it would show much more than programs.
     fn is_personal(&self, path: &Path) -> bool {
+        let mut homes = self.home.clone().into_iter().chain(self.home_of(path));
         let path = real(path);
-        let mut homes = self.home.clone().into_iter().chain(self.home_of(&path));
         ["/", "/tmp", "/run", "/var", "/etc", "/home"]
             .iter()
             .any(|shared| path == Path::new(shared))
             || homes.any(|home| home.join(".local/share").starts_with(&path))
     }
+}
+
+/// Of a script, after its `#!`.
+fn first_line(program: &Path) -> Option<String> {
+    let mut start = Vec::new();
+    File::open(program).ok()?.take(MAX_SHEBANG_BYTES).read_to_end(&mut start).ok()?;
+    String::from_utf8_lossy(start.strip_prefix(b"#!")?).lines().next().map(String::from)
 }
 
 fn real(path: &Path) -> PathBuf {

@@ -52,9 +52,24 @@ impl Toolchain {
         for root in HOMES.iter().filter_map(|name| variables.get(*name)) {
             finder.add_installation(Path::new(root));
         }
+        let pyenv = variables.get("PYENV_ROOT").map(PathBuf::from);
+        if let Some(root) = pyenv.or(home.map(|home| home.join(".pyenv"))) {
+            let selected =
+                variables.get("PYENV_VERSION").and_then(|it| it.to_str()).map(String::from);
+            let selected = selected.or_else(|| fs::read_to_string(root.join("version")).ok());
+            for version in
+                selected.iter().flat_map(|it| it.split([':', '\n'])).filter(|it| !it.is_empty())
+            {
+                finder.add_installation(&root.join("versions").join(version));
+            }
+        }
         for folder in folders {
             finder.add_folder_on_path(folder);
-            let programs = entries(folder).filter(|it| names::is_toolchain(it) && is_program(it));
+            // One that an earlier folder has too is never started.
+            let is_first = |it: &PathBuf| {
+                it.file_name().and_then(|name| look_up(folders, name.as_ref())).as_ref() == Some(it)
+            };
+            let programs = entries(folder).filter(|it| names::is_toolchain(it) && is_first(it));
             programs.for_each(|program| finder.add_program(&program));
         }
         for program in named {

@@ -1,6 +1,10 @@
 //! Which programs on PATH a sandbox needs: those of toolchains, and those that a command runs.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use tollgate_workflows::markdown::compile;
 
 /// Compilers, interpreters, package managers and build tools. A version may follow the name.
 const TOOLCHAINS: &str = "git cc c++ gcc g++ clang clang++ make cmake ninja meson bazel bazelisk \
@@ -11,6 +15,9 @@ const TOOLCHAINS: &str = "git cc c++ gcc g++ clang clang++ make cmake ninja meso
 /// The command is one of the words after these.
 const PREFIXES: &str = "! { if then else elif while until do command env exec nice nohup time \
     timeout xargs sh bash";
+
+static QUOTED: LazyLock<Regex> =
+    LazyLock::new(|| compile(r#"(?:sh -c\s+)?(?:'[^'\n]*'|"[^"\n]*")"#));
 
 pub(super) fn is_toolchain(program: &Path) -> bool {
     let name = program.file_name().unwrap_or_default().to_string_lossy();
@@ -27,6 +34,13 @@ pub fn programs_in(command: &str) -> Vec<PathBuf> {
             || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
     };
     let lines = command.replace("\\\n", " ");
+    let lines = QUOTED.replace_all(&lines, |found: &Captures| match &found[0] {
+        // These run what is in them.
+        text if text.starts_with("sh -c") || text.starts_with('"') && text.contains("$(") => {
+            text.to_owned()
+        }
+        text => text.replace([';', '&', '|', '(', ')', '`'], " "),
+    });
     let lines = lines.lines().filter(|line| !line.trim_start().starts_with('#'));
     let simple_commands = lines.flat_map(|line| line.split([';', '&', '|', '(', ')', '`']));
     let names = simple_commands.filter_map(|simple| {

@@ -6,6 +6,7 @@ impl Ran<'_> {
     /// From now on its calls carry what a log would know.
     fn logged(&mut self, is_published: bool, needs: Option<&Change>) {
         self.desk.recipe = Some(Recipe::Branch(BranchRecipe {
+            issues: Vec::new(),
             wanted: BRANCH.into(),
             branch: self.site.branch.clone(),
             base: self.site.base.clone(),

@@ -67,10 +67,13 @@ impl<'a> Restoration<'a> {
         let (stamp, place) = (end.ok_or_else(incomplete)?, Place::new(data.path(), mirror_dir));
         let survey = Mirror::at(place.folder()).survey()?;
         let head = survey.head.filter(|head| head.log == stamp.log);
-        let mut is_from_mirror = false;
+        let (mut is_from_mirror, mut kept) = (false, None);
         if let Some((head, claim)) = head.and_then(|head| Some((head, place.claim().ok()?))) {
             place.own().map_err(at(place.folder()))?;
             is_from_mirror = !survey.has_gap && head.position > stamp.position;
+            // The log keeps its id, so that earlier backups still find this mirror to be theirs.
+            let is_the_same = !survey.has_gap && head.position >= stamp.position;
+            kept = is_the_same.then_some(Stamp { is_mirrored: false, ..head });
             if is_from_mirror {
                 drop(loader);
                 std::fs::remove_dir_all(staging.log()).map_err(at(staging.path()))?;
@@ -78,7 +81,7 @@ impl<'a> Restoration<'a> {
                 claim.mirror.replay(head.number, &mut |step| loader.take(step))?;
             }
         }
-        Ok((Writer::open(loader.finish(None)?)?, is_from_mirror))
+        Ok((Writer::open(loader.finish(kept)?)?, is_from_mirror))
     }
 }
 

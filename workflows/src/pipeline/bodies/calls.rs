@@ -6,6 +6,7 @@ use super::{About, Body, Brief, Move, Requirement};
 use crate::Workflow;
 use crate::delivery::{self, Delivery};
 use crate::pipeline::keys::{Shape, filled, fixed};
+use crate::pipeline::plan::StepPlan;
 use crate::pipeline::{self, Pipeline};
 use crate::spec::{self, Spec};
 
@@ -31,8 +32,13 @@ impl Body for CallPipeline {
         }
     }
 
+    fn callee<'a>(&self, step: &'a StepPlan) -> Option<&'a str> {
+        step.params.get("pipeline")?.as_str()
+    }
+
     fn begin(&self, task: &Brief) -> Move {
         let brief = pipeline::Brief {
+            pins: task.pins.within(task.step),
             name: task.text("pipeline").into(),
             inputs: task.table("inputs"),
             fired: None,

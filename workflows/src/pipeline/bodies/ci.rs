@@ -7,10 +7,9 @@ use tollgate_events::pipeline::Need;
 use tollgate_events::run::Class;
 
 use super::forge::on_forge;
-use super::human::{APPROVE, ask};
+use super::human::{ask_about_new_commit, on_new_commit};
 use super::{About, Body, Brief, Move, News, Requirement, USUAL_PATIENCE, unpaid, work};
 use crate::effect::{CiRun, Dispatch, Effect, ForgeCall, Output};
-use crate::markdown::code;
 use crate::pipeline::keys::{Key, Shape, filled, fixed, text_of};
 use crate::pipeline::pins::{Movable, Use};
 use crate::pipeline::plan::StepPlan;
@@ -24,20 +23,9 @@ pub(in crate::pipeline) const REF: Key =
 
 pub(super) struct Ci;
 
-fn source(arguments: &Value) -> Movable {
+fn used(step: &StepPlan, arguments: &Value) -> Use {
     let name = arguments[REF.name].as_str().filter(|name| !name.trim().is_empty());
-    Movable::Ref(name.map(String::from))
-}
-
-/// A gate before the step has approved another commit.
-fn ask_about(task: &Brief, commit: &str) -> Move {
-    let subject = format!(
-        "The commit that was approved is no longer that of {}. Run {} on its new commit, {}?",
-        source(task.arguments).name(),
-        code(task.text("workflow")),
-        code(commit)
-    );
-    ask(task, "Run CI on the new commit?", subject, json!({ "commit": commit }))
+    Use::by_step(step, Movable::Ref(name.map(String::from)))
 }
 
 impl Body for Ci {
@@ -61,8 +49,8 @@ impl Body for Ci {
         true
     }
 
-    fn movable(&self, arguments: &Value) -> Option<Movable> {
-        Some(source(arguments))
+    fn uses(&self, step: &StepPlan, arguments: &Value) -> Option<Use> {
+        Some(used(step, arguments))
     }
 
     fn patience(&self, _: &Value) -> Option<Duration> {
@@ -78,7 +66,7 @@ impl Body for Ci {
             DISPATCH => ForgeCall::Dispatch(Approved::by_template(Dispatch {
                 workflow: task.text("workflow").into(),
                 git_ref: task.given(REF.name).map(String::from),
-                commit: task.pins.get(&task.step.name, &source(task.arguments)),
+                commit: task.pins.get(&used(task.step, task.arguments)),
                 inputs: task.texts_by_name("inputs"),
             })),
             _ => ForgeCall::ReadRun { id: task.memo["id"].as_u64()? },
@@ -91,13 +79,13 @@ impl Body for Ci {
             News::Time => {
                 return Ok(Move::Needs(unpaid(READ, Class::Repeatable), task.memo.clone()));
             }
-            News::Output(Output::RefMoved { commit }) => return Ok(ask_about(task, commit)),
-            News::Decision { choice: APPROVE, .. } => {
-                let used = Use { step: task.step.name.clone(), source: source(task.arguments) };
-                let pin = (used, text_of(&task.memo["commit"]));
-                return Ok(Move::Pin(vec![pin], Box::new(self.begin(task))));
+            News::Output(Output::RefMoved { commit }) => {
+                return Ok(ask_about_new_commit(task, &used(task.step, task.arguments), commit));
             }
-            News::Decision { by, .. } => return Ok(Move::Stop(by.clone())),
+            News::Decision { choice, by } => {
+                let used = used(task.step, task.arguments);
+                return Ok(on_new_commit(task, used, choice, by, self.begin(task)));
+            }
             News::Output(output) => output.data().ok_or_else(Refusal::wrong_output)?,
             _ => return Err(Refusal::wrong_output()),
         };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tollgate_events::Timestamp;
 use tollgate_events::forge::NewIssue;
 use tollgate_events::run::Class;
@@ -53,6 +53,10 @@ fn credit(task: &Brief) -> String {
 }
 
 impl Body for ReadPull {
+    fn read_heads(&self, _: &Value, _: &Value, pull: &Value) -> Vec<(u64, String)> {
+        Vec::from_iter(pull["number"].as_u64().zip(pull["head"].as_str().map(String::from)))
+    }
+
     fn about(&self) -> About {
         let keys = const {
             &[

@@ -3,18 +3,18 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tollgate_events::run::{Choice, ChoiceKind, Class, Deciders, Question};
+use tollgate_events::run::{Choice, ChoiceKind, Class, Deciders, Person, Question};
 
 use super::forge::on_forge;
 use super::{About, Body, Brief, Move, News, Requirement, USUAL_PATIENCE, unpaid};
 use crate::effect::{BrowseCall, Effect, ForgeCall, Output};
 use crate::markdown::{clip, code, one_line};
-use crate::pipeline::keys::{Shape, filled, fixed};
+use crate::pipeline::keys::{Shape, filled, fixed, text_of};
 use crate::pipeline::pins::{Movable, Use};
 use crate::pipeline::plan::StepPlan;
 use crate::{REJECT, Refusal};
 
-pub(super) const APPROVE: &str = "approve";
+const APPROVE: &str = "approve";
 /// The argument that lists what later steps use. The memo has the commit of each, or null.
 pub(in crate::pipeline) const USES: &str = "uses";
 const MAX_SHOWN_CHARS: usize = 250_000;
@@ -26,7 +26,7 @@ fn goes_on_unapproved(task: &Brief) -> bool {
 }
 
 /// For approvers alone, with Approve and Reject.
-pub(super) fn ask(task: &Brief, title: &str, subject: String, memo: Value) -> Move {
+fn ask(task: &Brief, title: &str, subject: String, memo: Value) -> Move {
     let question = Question {
         title: clip(&one_line(title), 150),
         subject,
@@ -40,6 +40,31 @@ pub(super) fn ask(task: &Brief, title: &str, subject: String, memo: Value) -> Mo
         deciders: Deciders::OnlyApprovers,
     };
     Move::Ask(question, task.deadline.unwrap_or(task.context.now + USUAL_PATIENCE), memo)
+}
+
+/// A gate before the step has approved another commit of what it uses.
+pub(super) fn ask_about_new_commit(task: &Brief, used: &Use, commit: &str) -> Move {
+    let subject = format!(
+        "The commit that was approved is no longer that of {}. Run the step {} on its new commit, {}?",
+        used.source.name(),
+        code(&task.step.name),
+        code(commit)
+    );
+    ask(task, "Go on with the new commit?", subject, json!({ "commit": commit }))
+}
+
+/// Takes the answer to [`ask_about_new_commit`].
+pub(super) fn on_new_commit(
+    task: &Brief,
+    used: Use,
+    choice: &str,
+    by: &Person,
+    next: Move,
+) -> Move {
+    match choice {
+        APPROVE => Move::Pin(vec![(used, text_of(&task.memo["commit"]))], Box::new(next)),
+        _ => Move::Stop(by.clone()),
+    }
 }
 
 fn uses(task: &Brief) -> Vec<Use> {
@@ -58,8 +83,9 @@ fn pins(task: &Brief, commits: Vec<Option<String>>) -> Vec<(Use, String)> {
 fn go_on(task: &Brief, mut commits: Vec<Option<String>>) -> Move {
     let uses = uses(task);
     while let Some(next) = uses.get(commits.len()) {
-        match uses.iter().zip(&commits).find(|(earlier, _)| earlier.source == next.source) {
-            Some((_, commit)) => commits.push(commit.clone()),
+        let earlier = uses.iter().zip(&commits).find(|(earlier, _)| earlier.source == next.source);
+        match next.shown.clone().map(Some).or(earlier.map(|(_, commit)| commit.clone())) {
+            Some(commit) => commits.push(commit),
             None => {
                 return Move::Needs(
                     unpaid(commits.len() as u32, Class::Repeatable),
@@ -68,9 +94,7 @@ fn go_on(task: &Brief, mut commits: Vec<Option<String>>) -> Move {
             }
         }
     }
-    let line = |(Use { step, source }, commit): (Use, String)| {
-        format!("\n\nThe step {} uses {} at {}.", code(&step), source.name(), code(&commit))
-    };
+    let line = |(used, commit): (Use, String)| format!("\n\n{}", used.at(&commit));
     let bound = String::from_iter(pins(task, commits.clone()).into_iter().map(line));
     let memo = if commits.is_empty() { Value::Null } else { json!(commits) };
     ask(

@@ -25,7 +25,7 @@ pub(super) use workshop::{CHECKOUT, WORKTREE, on_release, release};
 pub(super) use worktrees::Worktrees;
 
 use super::keys::{Key, text_of};
-use super::pins::{Movable, Pins, Use};
+use super::pins::{Pins, Use};
 use super::plan::StepPlan;
 use crate::effect::{Effect, Output};
 use crate::markdown::disarm;
@@ -80,8 +80,18 @@ pub(super) trait Body: Sync {
     }
 
     /// What it uses that can move between an approval and its run.
-    fn movable(&self, _arguments: &Value) -> Option<Movable> {
+    fn uses(&self, _step: &StepPlan, _arguments: &Value) -> Option<Use> {
         None
+    }
+
+    /// The pipeline that it calls.
+    fn callee<'a>(&self, _step: &'a StepPlan) -> Option<&'a str> {
+        None
+    }
+
+    /// The pull requests whose code a finished task has seen, each with its head.
+    fn read_heads(&self, _arguments: &Value, _memo: &Value, _value: &Value) -> Vec<(u64, String)> {
+        Vec::new()
     }
 
     /// How long it may stay suspended, unless the step says.

@@ -7,7 +7,8 @@ use tollgate_events::pipeline::Need;
 use tollgate_events::run::{Class, Fault};
 
 use super::forge::on_forge;
-use super::worktrees::{STARTED_AT, name_in};
+use super::human::{ask_about_new_commit, on_new_commit};
+use super::worktrees::{DoneTask, STARTED_AT, name_in};
 use super::{About, Body, Brief, Move, News, Requirement, plainly, unpaid, work};
 use crate::delivery::choose_agent;
 use crate::effect::{
@@ -16,7 +17,7 @@ use crate::effect::{
 };
 use crate::markdown::{clip, literal};
 use crate::pipeline::keys::{Key, Shape, filled, fixed, text_of};
-use crate::pipeline::pins::Movable;
+use crate::pipeline::pins::{Movable, Use};
 use crate::pipeline::plan::StepPlan;
 use crate::{Context, Refusal};
 
@@ -61,9 +62,9 @@ pub(in crate::pipeline) fn on_release(outcome: Result<&Output, &Fault>) -> Vec<S
 
 fn desk(task: &Brief) -> Option<Desk> {
     let history = task.worktrees.of(task.arguments);
-    let earlier = history.into_iter().flat_map(|history| &history.tasks);
-    let earlier =
-        earlier.map(|(step, arguments)| earlier_step(&Brief { step, arguments, ..*task }));
+    let earlier = history.into_iter().flat_map(|history| &history.tasks).map(|done| {
+        earlier_step(&Brief { step: &done.step, arguments: &done.arguments, ..*task }, done)
+    });
     let recipe = CheckoutRecipe {
         source: source(task).ok()?,
         writable: is_writable(task),
@@ -78,11 +79,16 @@ fn desk(task: &Brief) -> Option<Desk> {
     })
 }
 
-fn earlier_step(task: &Brief) -> EarlierStep {
+fn earlier_step(task: &Brief, done: &DoneTask) -> EarlierStep {
     let call = match task.step.body.as_deref() {
-        _ if class(task) == Class::Once => None,
-        Some(body) if body == Agent.about().name => Agent::call(task).map(StepCall::Prompt),
-        _ => Some(StepCall::Script(Script::call(task))),
+        _ if class(task) == Class::Once => Err("it has `idempotent = false`"),
+        _ if done.is_before_gate && is_writable(task) => {
+            Err("its result has passed a gate, and it might give another")
+        }
+        Some(body) if body == Agent.about().name => {
+            Agent::call(task).map(StepCall::Prompt).ok_or("its agent is no longer configured")
+        }
+        _ => Ok(StepCall::Script(Script::call(task))),
     };
     EarlierStep { name: task.step.name.clone(), call }
 }
@@ -96,19 +102,25 @@ fn pull_in(arguments: &Value) -> Result<Option<u64>, String> {
     Ok(filled("pr", Shape::Count(u64::MAX), "").fit(number.clone())?.as_u64())
 }
 
+fn used(arguments: &Value) -> Result<Use, String> {
+    let branch = || Movable::Ref(arguments[CHECKOUT.name].get("branch").map(text_of));
+    Ok(Use::by_worktree(name_in(arguments), pull_in(arguments)?.map_or_else(branch, Movable::Pull)))
+}
+
+/// A pull request is taken at the approved commit. A branch is taken as it is, since the run itself
+/// may be what has moved it, and a script then asks again.
 fn source(task: &Brief) -> Result<Source, String> {
-    let Some(number) = pull_in(task.arguments)? else {
-        return Ok(Source::Branch(task.arguments[CHECKOUT.name].get("branch").map(text_of)));
-    };
-    Ok(match task.pins.get(&task.step.name, &Movable::Pull(number)) {
-        Some(commit) => Source::PullAt { number, commit },
-        None => Source::Pull(number),
+    let used = used(task.arguments)?;
+    Ok(match (task.pins.get(&used), used.source) {
+        (Some(commit), Movable::Pull(number)) => Source::PullAt { number, commit },
+        (None, Movable::Pull(number)) => Source::Pull(number),
+        (_, Movable::Ref(branch)) => Source::Branch(branch),
     })
 }
 
-/// A pull request can be a stranger's. A branch is the team's own, and nothing of it is pushed.
-fn movable(arguments: &Value) -> Option<Movable> {
-    pull_in(arguments).ok()?.map(Movable::Pull)
+fn checked_out_head(arguments: &Value, memo: &Value) -> Vec<(u64, String)> {
+    let pull = pull_in(arguments).ok().flatten();
+    Vec::from_iter(pull.zip(memo[STARTED_AT].as_str().map(String::from)))
 }
 
 fn prepare(task: &Brief) -> Move {
@@ -186,8 +198,13 @@ impl Body for Agent {
         About { name: "agent", does, keys, needs: &[Requirement::Repo] }
     }
 
-    fn movable(&self, arguments: &Value) -> Option<Movable> {
-        movable(arguments)
+    /// A pull request can be a stranger's. A branch is the team's own, and an agent only edits it.
+    fn uses(&self, _: &StepPlan, arguments: &Value) -> Option<Use> {
+        used(arguments).ok().filter(|used| matches!(used.source, Movable::Pull(_)))
+    }
+
+    fn read_heads(&self, arguments: &Value, memo: &Value, _: &Value) -> Vec<(u64, String)> {
+        checked_out_head(arguments, memo)
     }
 
     fn begin(&self, task: &Brief) -> Move {
@@ -249,8 +266,12 @@ impl Body for Script {
         }
     }
 
-    fn movable(&self, arguments: &Value) -> Option<Movable> {
-        movable(arguments)
+    fn uses(&self, _: &StepPlan, arguments: &Value) -> Option<Use> {
+        arguments.get(WORKTREE.name).and_then(|_| used(arguments).ok())
+    }
+
+    fn read_heads(&self, arguments: &Value, memo: &Value, _: &Value) -> Vec<(u64, String)> {
+        checked_out_head(arguments, memo)
     }
 
     fn begin(&self, task: &Brief) -> Move {
@@ -265,7 +286,19 @@ impl Body for Script {
     }
 
     fn take(&self, task: &Brief, news: News) -> Result<Move, Refusal> {
+        let used = self.uses(task.step, task.arguments);
+        let approved = used.as_ref().and_then(|used| task.pins.get(used));
         match news {
+            News::Decision { choice, by } => {
+                let used = used.ok_or_else(Refusal::wrong_output)?;
+                Ok(on_new_commit(task, used, choice, by, prepare(task)))
+            }
+            News::Output(Output::Data(worktree))
+                if task.phase == PREPARE && approved.is_some_and(|it| worktree["commit"] != it) =>
+            {
+                let used = used.ok_or_else(Refusal::wrong_output)?;
+                Ok(ask_about_new_commit(task, &used, &text_of(&worktree["commit"])))
+            }
             _ if task.phase == PREPARE => Ok(run(task, false, Some(news))),
             News::Output(Output::Data(Value::String(printed)))
                 if task.arguments["json"] == true =>

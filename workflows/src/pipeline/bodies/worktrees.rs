@@ -19,8 +19,16 @@ pub(in crate::pipeline) struct Worktrees(BTreeMap<String, History>);
 #[derive(Debug, Default)]
 pub(super) struct History {
     pub(super) commit: Option<String>,
-    /// The finished tasks that have left files or a conversation in it, each with its arguments.
-    pub(super) tasks: Vec<(StepPlan, Value)>,
+    /// The finished tasks that have left files or a conversation in it.
+    pub(super) tasks: Vec<DoneTask>,
+}
+
+#[derive(Debug)]
+pub(super) struct DoneTask {
+    pub(super) step: StepPlan,
+    pub(super) arguments: Value,
+    /// A gate has been decided since.
+    pub(super) is_before_gate: bool,
 }
 
 pub(super) fn name_in(arguments: &Value) -> &str {
@@ -40,8 +48,18 @@ impl Worktrees {
 
     pub(in crate::pipeline) fn note_done(&mut self, step: &StepPlan, arguments: &Value) {
         if arguments[CHECKOUT.name]["writable"] == true || arguments["conversation"].is_string() {
-            self.entry(arguments).tasks.push((step.clone(), arguments.clone()));
+            let done = DoneTask {
+                step: step.clone(),
+                arguments: arguments.clone(),
+                is_before_gate: false,
+            };
+            self.entry(arguments).tasks.push(done);
         }
+    }
+
+    pub(in crate::pipeline) fn note_gate(&mut self) {
+        let tasks = self.0.values_mut().flat_map(|history| &mut history.tasks);
+        tasks.for_each(|task| task.is_before_gate = true);
     }
 
     fn entry(&mut self, arguments: &Value) -> &mut History {

@@ -21,6 +21,7 @@ use source::Source;
 use super::PipelinePolicy;
 use super::bodies::{self, Requirement, WORKTREE};
 use super::keys::{NAME_RULE, is_name};
+use super::pins::Pins;
 use super::plan::{Plan, Reducer, StepPlan};
 use super::triggers::{On, Trigger};
 
@@ -75,7 +76,7 @@ impl Template {
         source.verdict()?;
         let parallel =
             top.get("parallel").and_then(Value::as_u64).unwrap_or(USUAL_PARALLEL) as usize;
-        let plan = Plan { name: name.into(), reducers, parallel, steps };
+        let plan = Plan { name: name.into(), reducers, parallel, steps, ..Plan::default() };
         flow::check(&plan, &mut source);
         hazards::check(&plan, &mut source);
         names::check(&plan, &inputs, &triggers, &mut source);
@@ -155,8 +156,11 @@ impl Template {
         self.enabled
     }
 
-    pub(super) fn stored_plan(&self) -> &str {
-        &self.stored_plan
+    pub(super) fn stored_plan(&self, pins: Pins) -> String {
+        match pins.is_empty() {
+            true => self.stored_plan.clone(),
+            false => serde_json::json!(Plan { pins, ..self.plan.clone() }).to_string(),
+        }
     }
 
     pub(super) fn manual_trigger(&self) -> Option<&str> {

@@ -5,12 +5,13 @@ mod clock;
 mod fact;
 
 use std::fmt;
+use std::time::Duration;
 
 use minijinja::value::Serde;
 use serde_json::Value;
-use tollgate_events::Digest;
 use tollgate_events::forge::Repo;
 use tollgate_events::run::{Origin, Person, Place};
+use tollgate_events::{Digest, Timestamp};
 
 pub(super) use clock::Missed;
 pub use clock::Schedule;
@@ -20,6 +21,7 @@ use super::bag::View;
 use super::expression::{fill, holds};
 use super::keys::text_of;
 use super::order::Fired;
+use super::pins::Pins;
 use super::{Brief, Installed, PipelinePolicy};
 use crate::markdown::clip;
 use crate::times::Times;
@@ -92,6 +94,9 @@ impl PipelinePolicy {
     }
 }
 
+/// A delivery does not say whether it is sent again. GitHub can do that for this long.
+const MAX_REDELIVERY_AGE: Duration = Duration::from_hours(3 * 24);
+
 impl Hook<'_> {
     /// `None` if the trigger's `when` does not hold. What tells deliveries apart is the template's
     /// `dedupe`, or else the sender's `id`, or else the payload itself.
@@ -99,6 +104,7 @@ impl Hook<'_> {
         &self,
         payload: Value,
         id: Option<&str>,
+        now: Timestamp,
         policy: &Policy,
     ) -> Result<Option<Firing>, String> {
         let key = match (self.0.trigger.keys.get("dedupe"), id) {
@@ -111,7 +117,12 @@ impl Hook<'_> {
             (None, None) => payload.to_string(),
         };
         let key = format!("{:?}", Digest::of(&key));
-        Ok(self.0.fire(&key, payload, None, None, policy))
+        let mut firing = self.0.fire(&key, payload, None, None, policy);
+        if let Some(firing) = &mut firing {
+            firing.start.occurred_at =
+                Some(Timestamp(0) + now.since(Timestamp(0) + MAX_REDELIVERY_AGE));
+        }
+        Ok(firing)
     }
 }
 
@@ -161,6 +172,7 @@ impl<'a> Armed<'a> {
         };
         let fired = Some(Fired { step: self.trigger.step.clone(), event, problem });
         let brief = Brief {
+            pins: Pins::default(),
             name: name.into(),
             inputs: inputs.unwrap_or_default(),
             fired,

@@ -1,6 +1,7 @@
 //! From an open pull request to its end.
 
 use super::*;
+use crate::tests::steps::restored;
 
 fn open() -> Step {
     all([approved(), published("CRITERIA_MET:all")])
@@ -267,4 +268,17 @@ fn a_run_whose_issue_has_been_delivered_again_ends_without_its_claim() {
         .when(all([after_hours(1_000), rival_holds("issue/acme/shop/7", true)]))
         .when(done("poll", Output::PullState(state(Fate::Closed, &[]))));
     story.then_holds_its_claim(false).when(removed()).then_rests(Status::Completed);
+}
+
+#[test]
+fn after_a_restore_a_review_starts_no_round_if_the_branch_has_moved() {
+    let moved =
+        |concerns| polled(PullState { head: Some("c2".into()), ..state(Fate::Open, concerns) });
+    given([open(), restored(), moved(&["review/1"])])
+        .then_tells("may have answered that already")
+        .then_runs(&[])
+        .when(moved(&["review/1", "review/2"]))
+        .then_runs(&["sync"]);
+    let unmoved = || polled(state(Fate::Open, &["review/1"]));
+    given([open(), restored(), unmoved(), unmoved()]).then_runs(&["sync"]);
 }

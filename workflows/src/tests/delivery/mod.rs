@@ -154,6 +154,7 @@ fn state(fate: Fate, concerns: &[&str]) -> PullState {
     };
     let concerns = concerns.iter().map(concern).collect();
     PullState {
+        head: Some("c1".into()),
         merge_commit: None,
         pull: pull(),
         branch: Some("feat/issue/7".into()),

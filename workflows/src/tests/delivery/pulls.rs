@@ -139,3 +139,18 @@ fn the_agent_cannot_write_a_receipt() {
         given([approved(), up_to_the_pull(AgentResult { description, ..AgentResult::default() })]);
     assert_eq!(story.new_pull().body.to_lowercase().matches("receipt").count(), 1);
 }
+
+#[test]
+fn one_that_lacks_changed_files_is_a_draft_and_closes_nothing() {
+    let (said, left_out) = ("CRITERIA_MET:all".into(), vec!["vault/a.txt".into()]);
+    given([approved(), up_to_the_pull(AgentResult { said, left_out, ..AgentResult::default() })])
+        .then_opens(true, "Refs #7")
+        .then_opens(true, "It lacks files that the agent has changed: `vault/a.txt`");
+}
+
+#[test]
+fn the_plan_says_that_an_earlier_run_may_have_one() {
+    given([planned()]).then_hides("exists already");
+    given([planning_in(|site| site.branch += "-2"), wrote("plan", PLAN, "")])
+        .then_shows("approving this plan opens a second one");
+}

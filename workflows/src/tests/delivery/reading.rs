@@ -74,7 +74,7 @@ proptest! {
 
     #[test]
     fn whatever_an_agent_writes_the_pull_request_ends_in_its_receipt(plan in markdown(), said in text(), description in markdown(), path in text()) {
-        let result = AgentResult { said, description: Some(description), change: Some(change("c1", &[&format!("x{path}x")])), plan: None };
+        let result = AgentResult { said, description: Some(description), change: Some(change("c1", &[&format!("x{path}x")])), ..AgentResult::default() };
         let story = given([
             planning_in(|_| {}),
             wrote("plan", &format!("Plan\n\n{plan}"), ""),

@@ -4,7 +4,7 @@ use tollgate_events::run::Status;
 
 use super::*;
 use crate::Progress;
-use crate::effect::{Effect, Source, WorkspaceCall};
+use crate::effect::{Desk, Effect, Recipe, Source, WorkspaceCall};
 use crate::tests::steps::{all, choose, done, equipped, others_spent, reports, retry};
 
 const GATE: &str = "ask: after = \"start\", body = \"human\", show = \"Ship it?\"";
@@ -50,6 +50,95 @@ fn a_gate_binds_the_head_of_a_pull_request_that_a_later_step_checks_out() {
         panic!()
     };
     assert_eq!(source, Source::PullAt { number: 7, commit: "c1".into() });
+}
+
+#[test]
+fn it_binds_the_head_that_an_earlier_step_has_read_and_not_a_later_one() {
+    let steps = "read: after = \"start\", body = \"read_pr\", pr = 7
+        ask: after = \"read\", body = \"human\", show = \"{{ read.diff }}\"
+        test: after = \"ask\", body = \"script\", run = \"x\", worktree = \"theirs\"";
+    running("worktrees.theirs.pr = 7", steps)
+        .when(done("p.read/0", Output::Data(json!({ "number": 7, "head": "c1", "diff": "+a" }))))
+        .then_runs(&[])
+        .then_shows("The worktree `theirs` uses pull request 7 at `c1`.");
+}
+
+fn resolved(key: &str, commit: &str) -> Step {
+    done(key, Output::Data(json!({ "commit": commit })))
+}
+
+#[test]
+fn a_gate_binds_the_ref_of_each_item() {
+    let each = "ship: after = \"ask\", kind = \"for_each\", items = \"['a', 'b']\", parallel = 2, \
+                body = \"ci\", workflow = \"ship.yml\", ref = \"{{ item }}\"";
+    let story = running("", &format!("{GATE}\n{each}")).when(all([
+        resolved("p.ask/0", "c1"),
+        resolved("p.ask/1", "c2"),
+        approve("ask"),
+    ]));
+    let commits = ["p.ship/0/0", "p.ship/1/0"].map(|key| story.dispatch(key).commit.unwrap());
+    assert_eq!(commits, ["c1", "c2"]);
+}
+
+#[test]
+fn a_gate_binds_what_a_called_pipeline_builds() {
+    let inner = text("", "ship: after = \"start\", body = \"ci\", workflow = \"ship.yml\"");
+    let outer =
+        text("", &format!("{GATE}\ncall: after = \"ask\", body = \"pipeline\", pipeline = \"q\""));
+    let installed = || {
+        let (inner, outer) = (inner.clone(), outer.clone());
+        setting(move |story| {
+            install(&mut story.policy, "q", &inner);
+            install(&mut story.policy, "p", &outer);
+        })
+    };
+    let start = Brief::new("p", []).start(APPROVER.origin());
+    let story = given([installed(), input(Input::Start(start)), resolved("p.ask/0", "c1")])
+        .then_shows("The step `call/ship` uses the default branch at `c1`.")
+        .when(approve("ask"));
+    let child = given([installed(), input(Input::Start(story.child().2))]);
+    assert_eq!(child.dispatch("q.ship/0").commit.unwrap(), "c1");
+}
+
+#[test]
+fn a_script_asks_again_if_its_branch_has_moved_since_the_gate() {
+    let ship = "ship: after = \"ask\", body = \"script\", run = \"x\", worktree = \"w\"";
+    running("worktrees.w.branch = \"main\"", &format!("{GATE}\n{ship}"))
+        .when(all([resolved("p.ask/0", "c1"), approve("ask"), resolved("p.ship/0", "c2")]))
+        .then_runs(&[])
+        .then_shows("on its new commit, `c2`?")
+        .when(all([approve("ship"), resolved("p.ship/0", "c2")]))
+        .then_runs(&["p.ship/1"]);
+}
+
+#[test]
+fn what_a_gate_has_seen_of_a_worktree_is_not_made_again() {
+    let steps = "make: after = \"start\", body = \"script\", run = \"x\", worktree = \"w\"
+        ask: after = \"make\", body = \"human\", show = \"{{ make }}\"
+        ship: after = \"ask\", body = \"script\", run = \"y\", worktree = \"w\"";
+    let story = running("worktrees.w.writable = true", steps).when(all([
+        resolved("p.make/0", "c1"),
+        prints("make", "1.0"),
+        approve("ask"),
+    ]));
+    let Effect::Workspace(Desk { recipe: Some(Recipe::Checkout(recipe)), .. }, _) =
+        story.job("p.ship/0").effect
+    else {
+        panic!()
+    };
+    assert!(recipe.steps[0].call.as_ref().is_err_and(|why| why.contains("passed a gate")));
+}
+
+#[test]
+fn a_step_that_must_not_run_twice_may_have_run_however_it_has_failed() {
+    let script = "it: after = \"start\", body = \"script\", run = \"x\"";
+    assert!(!running("", script).when(fails("it")).view().may_have_run);
+    assert!(
+        running("", &format!("{script}, idempotent = false")).when(fails("it")).view().may_have_run
+    );
+    let red = json!({ "id": 1, "url": "u", "conclusion": "failure", "failed_jobs": [] });
+    let story = running("", "it: after = \"start\", body = \"ci\", workflow = \"ship.yml\"");
+    assert!(story.when(done("p.it/0", Output::Data(red))).view().may_have_run);
 }
 
 fn an_agent_that_must_not_run_twice() -> Story {

@@ -151,7 +151,7 @@ fn merged(docket: Docket) -> Step {
 fn forge_shows(fate: Fate) -> Step {
     let merge_commit = (fate == Fate::Merged).then(|| "m1".into());
     let (branch, base, concerns) = (None, "main".into(), Vec::new());
-    let state = PullState { pull: pull(), branch, base, fate, merge_commit, concerns };
+    let state = PullState { pull: pull(), branch, base, head: None, fate, merge_commit, concerns };
     done("merge", Output::PullState(state))
 }
 
@@ -203,7 +203,7 @@ impl Story {
 
     /// The key of the work that starts its delivery, that run's id, and its start.
     #[track_caller]
-    fn child(&self) -> (String, tollgate_events::WorkflowId, Start) {
+    pub(super) fn child(&self) -> (String, tollgate_events::WorkflowId, Start) {
         let key = self.running_key(|it| it.starts_with("kin/start")).unwrap();
         let Effect::Workflows(WorkflowsCall::Send(id, input)) = self.job(&key).effect else {
             panic!()
