@@ -51,6 +51,10 @@ impl<'a> Client<'a> {
         Ok(())
     }
 
+    pub(crate) fn is_host(&self) -> bool {
+        self.host.is_some()
+    }
+
     /// Finds the host or becomes it.
     pub(crate) async fn about(&mut self) -> Result<About> {
         let patience = if self.follows_serve { RESTART_PATIENCE } else { LOCK_PATIENCE };
@@ -78,7 +82,6 @@ impl<'a> Client<'a> {
             }
             match open_log(self.config)? {
                 Some(log) => {
-                    log.warn();
                     let links = if self.scope == Scope::Nothing {
                         Links::new()
                     } else {

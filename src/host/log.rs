@@ -1,9 +1,9 @@
 //! Opening the log with its mirror, and starting their upkeep.
 
-use std::io;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::Duration;
+use std::{io, panic};
 
 use anyhow::{Context, Result};
 use tollgate_events::log::{Health, LogError, MirroredStore, SledStore, Upkeep, Writer};
@@ -48,6 +48,7 @@ fn try_to_open<T>(
             .unwrap_or(format!("The data folder {} cannot be used", config.data.display()))
     };
     space.shed_ballast_if_full();
+    quiet_the_panics_of_sled();
     match open() {
         Err(LogError::Locked) => Ok(None),
         log => Ok(Some(log.with_context(unusable)?)),
@@ -55,11 +56,12 @@ fn try_to_open<T>(
 }
 
 impl OpenLog {
-    /// Tells a person at a terminal what opening has found. `serve` raises alerts instead.
-    pub(crate) fn warn(&self) {
-        let Health { trouble, repairs, new_repairs, .. } = self.store.health();
-        let new = repairs.iter().skip(repairs.len() - new_repairs).map(|repair| &repair.text);
-        new.chain(&trouble).for_each(|text| note(format!("warning: {text}")));
+    /// Tells a person at a terminal what opening has found, and returns the number of repairs.
+    /// `serve` raises alerts instead.
+    pub(crate) fn warn(&self) -> usize {
+        let repairs = warn_of_repairs(&self.store, 0);
+        self.store.health().trouble.iter().for_each(|text| note(format!("warning: {text}")));
+        repairs
     }
 
     pub(super) fn look_after(&self, config: &Config) -> io::Result<()> {
@@ -70,4 +72,26 @@ impl OpenLog {
             after_removal: Box::new(move || pictures.remove_unnamed(&log, grace)),
         })
     }
+}
+
+/// Tells of this process's repairs after the first `told`, and returns how many it has made.
+pub(super) fn warn_of_repairs(store: &MirroredStore, told: usize) -> usize {
+    let Health { repairs, new_repairs, .. } = store.health();
+    let untold = repairs.iter().skip(repairs.len() - new_repairs + told);
+    untold.for_each(|repair| note(format!("warning: {}", repair.text)));
+    new_repairs
+}
+
+/// Damage can make sled panic. The store catches that and says in its own words what is wrong.
+fn quiet_the_panics_of_sled() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            match panic.location().is_some_and(|place| place.file().contains("/sled-")) {
+                true => tracing::warn!("sled has met damage: {panic}"),
+                false => usual(panic),
+            }
+        }));
+    });
 }

@@ -43,6 +43,8 @@ pub(crate) struct Host {
     pub(crate) engine: Engine,
     pub(crate) follower: Arc<Follower>,
     pub(crate) store: Arc<MirroredStore>,
+    /// How many repairs a person at its terminal has been told of. `serve` has no such person.
+    repairs_told: Option<usize>,
     failure: oneshot::Receiver<LogError>,
 }
 
@@ -70,6 +72,7 @@ impl Host {
     }
 
     fn start(config: &Config, log: OpenLog, links: Links, scope: Scope) -> Result<Self> {
+        let repairs_told = (scope != Scope::Everything).then(|| log.warn());
         log.look_after(config)?;
         let OpenLog { writer, store } = log;
         let about = About {
@@ -92,7 +95,7 @@ impl Host {
         let follower = Arc::new(wiring::follower(config, engine.clone()));
         let server = server::Server::new(engine.clone(), follower.clone(), store.clone(), about);
         tokio::spawn(server.accept(listener));
-        Ok(Self { engine, follower, store, failure })
+        Ok(Self { engine, follower, store, repairs_told, failure })
     }
 
     /// Returns only if the log can no longer be written.
@@ -118,6 +121,9 @@ impl Drop for Host {
     /// The process is about to end, and with it the thread that would sync the mirror.
     fn drop(&mut self) {
         self.store.sync_mirror();
+        if let Some(told) = self.repairs_told {
+            log::warn_of_repairs(&self.store, told);
+        }
     }
 }
 

@@ -12,7 +12,8 @@ pub(crate) async fn verify(client: &mut Client<'_>, json: bool) -> Result<Exit> 
     let audit: Audit = client.ask(&Ask::Verify).await?;
     let after: Health = client.ask(&Ask::Health).await?;
     let last_before = before.repairs.last().map(|repair| repair.at);
-    for repair in after.repairs.iter().filter(|repair| Some(repair.at) > last_before) {
+    // A command that is the host tells of its repairs as it ends.
+    for repair in after.repairs.iter().filter(|it| Some(it.at) > last_before && !client.is_host()) {
         note(format!("warning: {}", repair.text));
     }
     if json {

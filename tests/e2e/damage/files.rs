@@ -122,3 +122,16 @@ async fn a_mirror_on_another_disk_outlives_the_data_folder() {
     site.write("tollgate.toml", format!("[storage]\nmirror_dir = {inside:?}"));
     site.run(&["list"]).await.exits(2).says("line 2: `mirror_dir` is in log/");
 }
+
+#[tokio::test]
+async fn a_command_that_meets_old_damage_in_a_large_log_repairs_it_and_says_so() {
+    let site = with_three_requests().await;
+    // Opening checks only the end of a log of this size.
+    let filler = |number: u16| ([&b"z"[..], &number.to_be_bytes()].concat(), vec![b'z'; 4_000]);
+    store::edit(&site, |pairs| pairs.extend((0..1_200).map(filler)));
+    site.verify().await;
+    let export = site.export().await;
+    store::overwrite(&site.data().join("log"), "Bravo marker");
+    let ran = site.run(&["export"]).await.exits(0).says(REBUILT);
+    assert_eq!((ran.stdout, ran.stderr.lines().count()), (export, 1));
+}
