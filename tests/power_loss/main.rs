@@ -61,11 +61,11 @@ fn write(data: &str) {
 fn check_both(data: &str, acknowledged: u64) {
     let (store, writer) = open(data);
     store.check().unwrap();
-    check(&writer, acknowledged);
     let health = store.health();
     assert_eq!(health.trouble, None);
     let is_of_mirror = |text: &str| text.starts_with("The log's mirror");
     assert!(health.repairs.iter().all(|it| is_of_mirror(&it.text)), "{:#?}", health.repairs);
+    check(&writer, acknowledged);
     store.sync_mirror();
 }
 

@@ -36,6 +36,8 @@ pub(super) struct Inspection {
     pub(super) has_commit: bool,
     /// Something before that is damaged. sled would pass over it without a word.
     pub(super) has_hole: bool,
+    /// The last commit of the expected log that can be read, also beyond a hole.
+    pub(super) latest: Option<Stamp>,
     /// The LSN of the first segment that ends too soon, other than the last.
     first_hole: Option<u64>,
 }
@@ -129,7 +131,8 @@ pub(super) fn inspect(folder: &Path, expected: Option<Stamp>) -> Inspection {
     };
 
     // A batch counts only once the log has reached the LSN that its manifest names.
-    let (mut batch_ends_at, mut complete_up_to, mut first_hole) = (0, 0, None);
+    let (mut batch_ends_at, mut complete_up_to) = (0, 0);
+    let (mut first_hole, mut complete_before_hole) = (None, 0);
     let last_lsn = segments.last().map(|segment| segment.lsn);
     for segment in &mut segments {
         let (content, mut is_full) = (read(segment), false);
@@ -150,26 +153,31 @@ pub(super) fn inspect(folder: &Path, expected: Option<Stamp>) -> Inspection {
         }
         // With room for exactly one header, sled may either write an end mark or leave it out.
         is_full |= segment.sound_bytes + MAX_MESSAGE_HEADER_BYTES == SEGMENT_BYTES as usize;
-        if !is_full && Some(segment.lsn) != last_lsn {
-            first_hole.get_or_insert(segment.lsn);
+        if !is_full && Some(segment.lsn) != last_lsn && first_hole.is_none() {
+            (first_hole, complete_before_hole) = (Some(segment.lsn), complete_up_to);
         }
     }
 
-    let last_commit = expected.and_then(|expected| {
-        segments.iter().rev().find_map(|segment| {
-            let complete = complete_up_to.saturating_sub(segment.lsn) as usize;
+    let last_stamp = |before_lsn: u64| {
+        let log = expected?.log;
+        segments.iter().rev().filter(|segment| segment.lsn < before_lsn).find_map(|segment| {
+            let end = segment.sound_bytes.min((before_lsn - segment.lsn) as usize);
             let content = read(segment);
-            let stamps = content.get(..segment.sound_bytes.min(complete))?.windows(Stamp::BYTES);
-            let stamp = stamps.rev().find(|bytes| bytes.starts_with(expected.log.as_bytes()))?;
-            Some((segment.lsn, Stamp::from_bytes(stamp)?.number >= expected.number))
+            let mut stamps = content.get(..end)?.windows(Stamp::BYTES);
+            Stamp::from_bytes(stamps.rfind(|bytes| bytes.starts_with(log.as_bytes()))?)
         })
-    });
-    let has_commit = last_commit.is_some_and(|(_, is_recent)| is_recent);
-    // A crash can tear the write that follows the last commit, which is no damage.
-    let matters = |hole| last_commit.is_none_or(|(lsn, is_recent)| hole < lsn || !is_recent);
+    };
+    let is_recent = |stamp: Option<Stamp>| {
+        stamp.zip(expected).is_some_and(|(stamp, expected)| stamp.number >= expected.number)
+    };
+    // sled writes segments side by side. So a crash during a commit can leave one unfinished and
+    // the next written, which is no damage: the expected commit comes before that hole.
+    let has_hole = first_hole.is_some() && !is_recent(last_stamp(complete_before_hole));
+    let latest = last_stamp(complete_up_to);
     Inspection {
-        has_commit,
-        has_hole: has_bad_header || first_hole.is_some_and(matters),
+        has_commit: is_recent(latest),
+        has_hole: has_hole || has_bad_header,
+        latest,
         first_hole,
     }
 }

@@ -7,7 +7,7 @@ use super::loader::Loader;
 use super::opening::{Opened, Opening, restored_now};
 use crate::log::mirror::{Mirror, Step, Survey};
 use crate::log::reached::{self, Witness};
-use crate::log::sled_file::Reach;
+use crate::log::sled_file::{self, Reach};
 use crate::log::stamp::Stamp;
 use crate::log::{Batch, LogError, SledStore, keys};
 use crate::record::to_bytes;
@@ -26,7 +26,9 @@ struct Salvage {
 impl Opening<'_> {
     pub(super) fn rebuild(&self, cause: &str) -> Result<Opened, LogError> {
         let survey = self.mirror.map(Mirror::survey).transpose()?.unwrap_or_default();
-        let known = self.witness.stamp();
+        // A power cut takes the last writes from both the mirror and the witness, but not from sled.
+        let in_file = sled_file::inspect(&self.data.log(), survey.head).latest;
+        let known = self.witness.stamp().into_iter().chain(in_file).max_by_key(|it| it.number);
         let has_all = |head: &Stamp| {
             let number = known.map_or(0, |known| known.number);
             !survey.has_gap && head.position >= self.witness.position() && head.number >= number
@@ -40,7 +42,7 @@ impl Opening<'_> {
                 loader.finish(Some(head))?;
                 self.repairs.log_rebuilt(cause);
                 // The mirror is synced later than sled, so only the witness shows that it has all.
-                known.is_none_or(|known| known.number + 1 < head.number)
+                self.witness.stamp().is_none_or(|witness| witness.number + 1 < head.number)
             }
             None => {
                 self.merge(loader, survey, cause)?;

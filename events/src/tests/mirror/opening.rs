@@ -85,6 +85,43 @@ fn a_damaged_log_is_rebuilt_and_set_aside_exactly_as_it_was_found() {
 }
 
 #[test]
+fn a_commit_that_a_crash_has_torn_across_two_segments_is_finished_from_the_mirror() {
+    let data = Data::new();
+    let mut open = data.open();
+    open.add(0);
+    let [witness, before] = ["log/reached", "log/db"].map(|it| fs::read(data.path(it)).unwrap());
+    open.add_bulk(1, 600);
+    let pairs = open.close();
+    fs::write(data.path("log/reached"), witness).unwrap();
+    edit(&data.path("log/db"), |bytes| {
+        assert!(bytes.len() > 512 << 10);
+        bytes[before.len()..512 << 10].fill(0);
+    });
+
+    let open = data.open();
+    assert!(!open.has_lost() && !open.is_marked_restored());
+    assert!(open.close() == pairs);
+}
+
+#[test]
+fn a_mirror_that_a_power_cut_has_shortened_never_replaces_a_log_that_has_more() {
+    let data = Data::new();
+    let mut open = data.open();
+    open.add(0);
+    let unsynced = [data.path("log/reached"), data.mirror_file("tail")];
+    let earlier = unsynced.clone().map(|path| fs::read(path).unwrap());
+    (1..4).for_each(|number| open.add(number));
+    let pairs = open.close();
+    unsynced.iter().zip(earlier).for_each(|(path, bytes)| fs::write(path, bytes).unwrap());
+    // The damage is to a segment that holds nothing.
+    edit(&data.path("log/db"), |bytes| {
+        bytes.resize(512 << 10, 0);
+        bytes.extend([7; 100]);
+    });
+    assert!(data.open().close() == pairs);
+}
+
+#[test]
 fn a_damaged_snapshot_is_only_a_lost_cache() {
     let data = Data::new();
     data.grow(0..3);
