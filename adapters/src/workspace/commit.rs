@@ -38,11 +38,13 @@ impl Run {
     pub(super) async fn commit(&mut self, message: &str, secrets: &Secrets) -> Result<(), Failure> {
         let Snapshot { tree, left_out } = self.snapshot().await?;
         let named = left_out.iter().map(|(path, why)| (path.to_string_lossy().into_owned(), *why));
-        let named = named.chain(self.state.left_behind.clone());
-        let is_work = |(_, why): &(String, Misfit)| matches!(why, Misfit::Filtered | Misfit::Large);
-        let work = named.clone().filter(is_work).take(MAX_NAMED_FILES);
-        self.state.left_out = work.map(|(path, _)| secrets.redact(&path).to_string()).collect();
-        let news: Vec<_> = named.filter(|(path, _)| !self.state.told.contains(path)).collect();
+        let named = Vec::from_iter(named.chain(self.state.left_behind.clone()));
+        let is_work =
+            |(_, why): &&(String, Misfit)| matches!(why, Misfit::Filtered | Misfit::Large);
+        let work = named.iter().filter(is_work).take(MAX_NAMED_FILES);
+        self.state.left_out = work.map(|(path, _)| secrets.redact(path).to_string()).collect();
+        let news: Vec<_> =
+            named.into_iter().filter(|(path, _)| !self.state.told.contains(path)).collect();
         if !news.is_empty() {
             self.state.told.extend(news.iter().map(|(path, _)| path.clone()));
             self.save().await?;
