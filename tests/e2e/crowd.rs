@@ -41,25 +41,46 @@ pub(crate) struct Crowd<'a> {
     pub(crate) redelivered: Cell<usize>,
     /// The people who accepted their draft. The others cancelled.
     pub(crate) accepted: RefCell<Vec<String>>,
+    /// The numbers of the requests that have not ended.
+    open: RefCell<BTreeSet<usize>>,
 }
 
 impl<'a> Crowd<'a> {
     pub(crate) async fn gather(world: &'a World) -> Self {
         world.slack.command(REQUESTER, CHANNEL, "/feat", TITLE).await;
         let form = world.slack.wait_modal(REQUESTER).await;
-        let (is_down, is_closing, requests, acknowledged, redelivered, accepted) =
+        let (is_down, is_closing, requests, acknowledged, redelivered, accepted, open) =
             Default::default();
-        Self { world, form, is_down, is_closing, requests, acknowledged, redelivered, accepted }
+        Self {
+            world,
+            form,
+            is_down,
+            is_closing,
+            requests,
+            acknowledged,
+            redelivered,
+            accepted,
+            open,
+        }
     }
 
     /// Ends once it is closing and every request has been decided.
     pub(crate) async fn run(&self) {
         let one_after_another = async |_| {
             while !self.is_closing.get() {
-                self.see_through(count(&self.requests)).await;
+                let number = count(&self.requests);
+                self.open.borrow_mut().insert(number);
+                self.see_through(number).await;
+                self.open.borrow_mut().remove(&number);
             }
         };
         join_all((0..AT_ONCE).map(one_after_another)).await;
+    }
+
+    pub(crate) async fn until_the_oldest_request_ends(&self) {
+        let oldest = || self.open.borrow().first().copied();
+        let before = oldest();
+        eventually("the oldest request to end", || (oldest() != before).then_some(())).await;
     }
 
     /// One thread for each request, one card for each gate, one issue for each accepted draft.

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 use tokio::time::sleep;
-use tollgate_fakes::eventually;
 
 use crate::crowd::{self, Crowd};
 
@@ -25,10 +24,10 @@ async fn killed_at_random_under_load_nothing_is_lost_or_doubled() {
     let crowd = Crowd::gather(&world).await;
     let killer = async {
         for kill in 1..=kills {
-            // However slow the machine, some processes live long enough to get work done.
-            if kill.is_multiple_of(3) {
-                let before = crowd.acknowledged.get();
-                eventually("progress", || (crowd.acknowledged.get() > before).then_some(())).await;
+            // A create that was cut off needs a process that outlives `lookup_delay` and the look-up.
+            // On a slow machine, only these do.
+            if kill.is_multiple_of(5) {
+                crowd.until_the_oldest_request_ends().await;
             }
             sleep(Duration::from_millis(fastrand::u64(..1000))).await;
             crowd.is_down.set(true);

@@ -65,12 +65,15 @@ async fn keeps_its_commits(places: &Places, recipe: &Recipe) -> Result<bool, Fai
     let Recipe::Checkout(CheckoutRecipe { writable: true, steps, .. }) = recipe else {
         return Ok(true);
     };
-    if steps.is_empty() || places.tree.exists() {
+    let mut run = Run::enter(places).await?;
+    if !std::mem::take(&mut run.state.has_lost_tree) {
         return Ok(true);
     }
-    let Some(place) = steps.iter().position(|step| step.call.is_err()) else { return Ok(false) };
-    let mut run = Run::enter(places).await?;
-    run.state.steps_to_redo = place..place + 1;
+    match steps.iter().position(|step| step.call.is_err()) {
+        Some(place) => run.state.steps_to_redo = place..place + 1,
+        None if steps.is_empty() => {}
+        None => return Ok(false),
+    }
     run.save().await.map(|()| true)
 }
 

@@ -73,6 +73,9 @@ pub(super) struct State {
     /// The files that the last commit lacks, and that a person may have to add by hand.
     #[serde(default)]
     pub(super) left_out: Vec<String>,
+    /// The tree was gone and has been filled from `head`, so it lacks the files that git ignores.
+    #[serde(default)]
+    pub(super) has_lost_tree: bool,
     /// Which of a pipeline's earlier steps a rebuilt worktree does not have the work of yet.
     #[serde(default)]
     pub(super) steps_to_redo: Range<usize>,
@@ -173,7 +176,11 @@ impl Run {
             return Ok(None);
         };
         let mut run = Self { places: places.clone(), store, state };
-        if run.state.unfilled || !run.places.tree.is_dir() {
+        if !run.state.unfilled && !run.places.tree.is_dir() {
+            (run.state.has_lost_tree, run.state.unfilled) = (true, true);
+            run.save().await?;
+        }
+        if run.state.unfilled {
             run.refill().await?;
         }
         Ok(Some(run))

@@ -128,9 +128,35 @@ async fn one_that_is_gone_comes_back_at_its_commit_and_with_the_work_of_earlier_
     fs::remove_dir_all(site.data().join("work")).unwrap();
     site.commit(&[("later.txt", "The branch has moved\n")]).await;
 
-    site.run(&["resume"]).await.exits(1).shows("without the work of the step second");
+    site.run(&["resume"]).await.exits(1).shows("lacks work of the step second");
     site.run(&["retry", &site.latest_id().await]).await.exits(0);
     let ended = site.events("pipeline.done").await;
     assert!(ended.iter().any(|it| it["value"] == "\"fruit.txt Quince Pear\""), "{ended:?}");
     assert_eq!((agent.stages(), written(&site, "sent")), ("first first".into(), "sent\n".into()));
+}
+
+#[tokio::test]
+async fn ignored_files_outlast_a_backup_and_are_made_again_if_the_tree_is_lost() {
+    let (site, _agent) = workshop().await;
+    site.commit(&[(".gitignore", "*.out\n")]).await;
+    let steps = "[worktrees.kept]\nwritable = true\n\
+        [steps.build]\nafter = 'start'\nbody = 'script'\nworktree = 'kept'\n\
+        run = 'echo built | tee -a $OUTSIDE/builds >a.out'\n\
+        [steps.last]\nafter = 'build'\nbody = 'script'\nworktree = 'kept'\n\
+        run = 'cat a.out >>$OUTSIDE/found; exit 1'";
+    define(&site, steps, "last");
+    site.run(&RUN).await.exits(1);
+    let retry = async || site.run(&["retry", &site.latest_id().await]).await.exits(1);
+
+    site.run(&["backup", "../backup"]).await.exits(0);
+    fs::remove_dir_all(site.data()).unwrap();
+    site.run(&["restore", "../backup"]).await.exits(0);
+    retry().await;
+    assert_eq!(written(&site, "builds"), "built\n");
+
+    let [worktree] = held_in(&site, "runs").try_into().unwrap();
+    fs::remove_dir_all(worktree.join("tree")).unwrap();
+    retry().await;
+    assert_eq!(written(&site, "builds"), "built\n".repeat(2));
+    assert_eq!(written(&site, "found"), "built\n".repeat(3));
 }
