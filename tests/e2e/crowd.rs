@@ -3,9 +3,11 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
+use tokio::time::sleep;
 use tollgate_fakes::eventually;
 use tollgate_fakes::github::Seed;
 use tollgate_fakes::slack::{CHANNEL, Delivery, Message, Modal, REQUESTER};
@@ -77,10 +79,12 @@ impl<'a> Crowd<'a> {
         join_all((0..AT_ONCE).map(one_after_another)).await;
     }
 
-    pub(crate) async fn until_the_oldest_request_ends(&self) {
-        let oldest = || self.open.borrow().first().copied();
-        let before = oldest();
-        eventually("the oldest request to end", || (oldest() != before).then_some(())).await;
+    /// Each of them has its own time limit.
+    pub(crate) async fn until_the_open_requests_end(&self) {
+        let last = self.requests.get();
+        while self.open.borrow().first().is_some_and(|oldest| *oldest <= last) {
+            sleep(Duration::from_millis(20)).await;
+        }
     }
 
     /// One thread for each request, one card for each gate, one issue for each accepted draft.

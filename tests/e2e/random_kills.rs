@@ -26,8 +26,8 @@ async fn killed_at_random_under_load_nothing_is_lost_or_doubled() {
         for kill in 1..=kills {
             // A create that was cut off needs a process that outlives `lookup_delay` and the look-up.
             // On a slow machine, only these do.
-            if kill.is_multiple_of(5) {
-                crowd.until_the_oldest_request_ends().await;
+            if kill.is_multiple_of(8) {
+                crowd.until_the_open_requests_end().await;
             }
             sleep(Duration::from_millis(fastrand::u64(..1000))).await;
             crowd.is_down.set(true);

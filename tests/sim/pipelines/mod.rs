@@ -15,7 +15,7 @@ use tollgate_events::{Timestamp, WorkflowId};
 use tollgate_projections::Board;
 use tollgate_workflows::card::{Card, View};
 use tollgate_workflows::effect::{
-    Effect, Failure, ForgeCall, Job, Output, UpkeepCall, WorkspaceCall,
+    BrowseCall, Effect, Failure, ForgeCall, Job, Output, UpkeepCall, WorkspaceCall,
 };
 use tollgate_workflows::pipeline::{Fact, Installed, Template};
 use tollgate_workflows::{Arrival, CANCEL, Policy, RETRY, catalog, marks, replay};
@@ -277,7 +277,10 @@ impl World {
             Effect::Workspace(desk, WorkspaceCall::Checkout { .. }) => {
                 self.count("worktree");
                 self.traces.trees.insert(desk.run);
-                Output::Done
+                Output::Data(json!({ "commit": "head" }))
+            }
+            Effect::Browse(BrowseCall::Resolve { git_ref: None, .. }) => {
+                Output::Data(json!({ "commit": "head" }))
             }
             Effect::Upkeep(UpkeepCall::Sweep(runs)) => {
                 self.traces.trees.retain(|run| !runs.contains(run));
