@@ -27,7 +27,8 @@ impl Origin {
     pub(crate) async fn new() -> Self {
         let origin = Self(TempDir::new().unwrap());
         origin.git(&["init", "--bare", "-b", TRUNK]).await;
-        origin.commit(TRUNK, &[], "Start").await;
+        // With the same message, two that are made in one second would be clones of each other.
+        origin.commit(TRUNK, &[], &format!("Start {}", origin.path().display())).await;
         origin.commit(BRANCH, &[TRUNK], "Work").await;
         origin
     }

@@ -233,7 +233,6 @@ async fn issues_follow_a_named_repository_that_moves_and_never_go_to_its_namesak
     for moved in ["once", "twice"].map(|name| elsewhere.path().join(name)) {
         fs::rename(&path, &moved).unwrap();
         let stranger = Origin::new().await;
-        stranger.commit(TRUNK, &[], "Another start").await;
         for other in [&namesake, &stranger] {
             assert_refused(title_at(other.path()).await, "There is no issue #1");
         }
