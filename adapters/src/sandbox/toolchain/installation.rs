@@ -133,7 +133,7 @@ impl<'a> Finder<'a> {
     }
 
     /// Whether it is a person's wrapper or a project's stub, whose neighbours are no toolchain. A
-    /// script that is part of an installation comes with something that shows it.
+    /// script that is part of an installation gives that its name, or comes with another sign of it.
     fn is_own_script(&self, program: &Path, top: &Path) -> bool {
         let has = |names: &str| names.split_whitespace().any(|name| top.join(name).exists());
         let is_runtime = |file: PathBuf| {
@@ -142,6 +142,7 @@ impl<'a> Finder<'a> {
         };
         self.home_of(top).is_some()
             && first_line(program).is_some()
+            && !name_of(top).contains(&name_of(program))
             && !has(INSTALLATION_SIGNS)
             && !entries(&top.join("lib")).any(is_runtime)
     }
