@@ -55,7 +55,11 @@ struct Keeper {
 }
 
 /// Counts a connection as open until it is dropped.
-struct Counted(watch::Sender<Health>);
+struct Counted {
+    health: watch::Sender<Health>,
+    /// When Tollgate stops, a connection is dropped without this, and nothing was lost.
+    has_ended: bool,
+}
 
 impl Sockets {
     pub(super) fn open(api: Api, inbox: Arc<Inbox>) -> Self {
@@ -219,19 +223,22 @@ impl Counted {
                 tracing::info!("Connected to Slack");
             }
         });
-        Self(health.clone())
+        Self { health: health.clone(), has_ended: false }
     }
 
-    /// When Tollgate stops, a connection is dropped without this, and nothing was lost.
-    fn ended(self) {
-        if self.0.borrow().open == 1 {
-            tracing::warn!("Lost the connection to Slack");
-        }
+    fn ended(mut self) {
+        self.has_ended = true;
     }
 }
 
 impl Drop for Counted {
     fn drop(&mut self) {
-        self.0.send_modify(|health| health.open -= 1);
+        // In one step, since both connections can end at the same instant.
+        self.health.send_modify(|health| {
+            health.open -= 1;
+            if health.open == 0 && self.has_ended {
+                tracing::warn!("Lost the connection to Slack");
+            }
+        });
     }
 }
