@@ -101,7 +101,7 @@ impl Handler<Attempt> for AdapterActor {
 }
 
 async fn attempt(adapter: &dyn Adapter, job: &Job, reporter: Arc<Reporter>) -> Outcome {
-    if job.mode != Mode::Do {
+    if !matches!(job.mode, Mode::Do | Mode::Repeat) {
         match adapter.find(job).await {
             Ok(None) if job.mode != Mode::FindOnly => {}
             found => return found.map(|found| found.unwrap_or(Output::Absent)).into(),

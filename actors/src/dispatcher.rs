@@ -69,7 +69,7 @@ impl Dispatcher {
         let (key, attempt, reporter) = (reporter.key.clone(), reporter.attempt, Arc::new(reporter));
         let (terms, failures) = (job.effect.terms(), job.failures);
         // On the steady clock: a jump of the wall clock must not bring the look-up forward.
-        if matches!(job.mode, Mode::FindOrDo | Mode::FindOnly) {
+        if matches!(job.mode, Mode::FindOrDo | Mode::FindOnly | Mode::Repeat) {
             sleep(self.tuning.lookup_delay).await;
         }
         let has_own_limit = job.time_limit.is_some();

@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 use tokio::time::{sleep, timeout};
 use tollgate_events::log::LogError;
 use tollgate_events::{Timestamp, WorkflowId};
-use tollgate_workflows::{Input, Readiness, outage_circle};
+use tollgate_workflows::{Input, Readiness, outage_group};
 
 use crate::Service;
 use crate::registry::{Registry, ask};
@@ -70,7 +70,7 @@ impl Timer {
             let changed = service.as_ref().map(|service| service.changed());
             if let Some(is_up) = service.as_ref().map_or(Some(false), |it| it.readiness()) {
                 let readiness = Readiness { service: name.into(), is_up, started_at };
-                match self.shared.journal.log().members(&outage_circle(name)) {
+                match self.shared.journal.log().members(&outage_group(name)) {
                     Ok(waiting) => self.tell(waiting, Input::Recheck(readiness)).await,
                     Err(error) => tracing::error!("Failed work cannot be read: {error}"),
                 }
@@ -101,7 +101,7 @@ impl Timer {
 
     async fn remove_old(&self, retention: Duration) -> Result<(), LogError> {
         let (log, mut after) = (self.shared.journal.log(), None);
-        let cutoff = Timestamp(0) + self.shared.clock.now().since(Timestamp(0) + retention);
+        let cutoff = self.shared.clock.now() - retention;
         // A claim, work or a deadline shows without a replay that a workflow is not over.
         let may_be_over = |id: &&WorkflowId| {
             let head = log.head(**id).ok().flatten();

@@ -1,7 +1,6 @@
 //! One folder for each outside system. An adapter makes single attempts and classifies their
 //! errors; retries and time limits belong to the dispatcher, and rules to the workflows.
 
-mod durable;
 pub mod figma;
 mod finding;
 mod forge;

@@ -9,11 +9,10 @@ use std::time::{Duration, Instant, SystemTime};
 
 use tokio::task::spawn_blocking;
 use tollgate_events::conversation::ConversationEvent;
+use tollgate_events::disk;
 use tollgate_events::log::{Log, LogError};
 use tollgate_events::{Digest, Family, Position};
 use tollgate_workflows::effect::Failure;
-
-use crate::durable;
 
 /// Longer than a conversation stays idle.
 const KEEP_UNUSED_FOR: Duration = Duration::from_hours(35 * 24);
@@ -100,7 +99,7 @@ impl Pictures {
 
     fn write(&self, digest: &Digest, bytes: &[u8]) -> io::Result<()> {
         fs::create_dir_all(&self.folder)?;
-        durable::write(&self.folder, &hex::encode(digest.0), bytes)?;
+        disk::write(&self.folder, &hex::encode(digest.0), bytes)?;
         self.sweep_if_due();
         Ok(())
     }

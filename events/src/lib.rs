@@ -6,6 +6,7 @@
 
 pub mod conversation;
 pub mod delivery;
+pub mod disk;
 pub mod errand;
 pub mod export;
 mod family;

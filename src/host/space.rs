@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use tollgate_actors::{Disk, Room};
+use tollgate_events::disk;
 
 use crate::config::Config;
 
@@ -95,10 +96,8 @@ impl Space {
         self.folder.join("ballast")
     }
 
-    /// A file system that does not tell is taken to have room.
     fn free_bytes(&self) -> u64 {
-        let told = rustix::fs::statvfs(&self.folder).ok().filter(|disk| disk.f_blocks > 0);
-        told.map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize))
+        disk::free_bytes(&self.folder)
     }
 }
 

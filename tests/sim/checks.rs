@@ -11,7 +11,7 @@ use tollgate_events::{Position, Seq, WorkflowId};
 use tollgate_projections::{Board, Item};
 use tollgate_workflows::card::{Card, View};
 use tollgate_workflows::effect::Output;
-use tollgate_workflows::{Instance, catalog, marks, outage_circle, replay};
+use tollgate_workflows::{Instance, catalog, marks, outage_group, replay};
 
 use crate::people::{APPROVER, OPERATOR};
 use crate::services::asks;
@@ -100,7 +100,7 @@ impl Checker {
             }
             let (_, marks) = engine.log().head(row.id).unwrap()?;
             // A message can still wait for the chat.
-            if marks.claims.iter().any(|claim| !claim.starts_with(&outage_circle(""))) {
+            if marks.claims.iter().any(|claim| !claim.starts_with(&outage_group(""))) {
                 life.world().violate(format!("no claim outlives its workflow: {}", row.id));
             }
             if let Some(View { busy, gates, .. }) = replayed(engine.log(), row.id)?.view()

@@ -35,7 +35,7 @@ pub use refusal::Refusal;
 pub use route::{Arrival, Target, route};
 pub use run::{
     Approved, BUDGET_GATE, CANCEL, Decision, Inspection, Instance, Moment, REJECT, RETRY, Run,
-    STOPPING, account_of_day, outage_circle, thread_address,
+    STOPPING, account_of_day, outage_group, thread_address,
 };
 use run::{GO_ON, REOPEN};
 pub use secrets::Secrets;

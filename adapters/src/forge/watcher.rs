@@ -111,7 +111,7 @@ impl<F: Forge> Watch<F> {
     async fn poll(&self) -> Result<(), Failure> {
         let Some(place) = self.recall::<Place>(&self.cursor())? else { return self.begin().await };
         let Place { watch, began, read_to } = place;
-        let since = Timestamp(0) + read_to.since(Timestamp(0) + OVERLAP);
+        let since = read_to - OVERLAP;
         let Listing { items, as_of, .. } = self.list(None, Some(since), usize::MAX).await?;
         for item in items.into_iter().rev() {
             let cursor = self.cursor_of(item.listed.number);

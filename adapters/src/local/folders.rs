@@ -11,11 +11,11 @@ use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
 use tokio::sync::Mutex;
+use tollgate_events::disk;
 use tollgate_workflows::effect::Failure;
 
 use super::git::{first_commit, has_commit, repository_root};
 use super::shelf::{ISSUES, PULLS};
-use crate::durable;
 use crate::forge::{blocking, folder_name};
 
 /// Also the end of the names of the notes that are kept under a name from the config.
@@ -60,7 +60,7 @@ fn take_over(old: Option<PathBuf>, folder: &Path, note: &Note) -> io::Result<()>
     }
     fs::create_dir_all(folder)?;
     let identity = Vec::from_iter(note.commit.iter().chain(&note.inode).map(String::as_str));
-    durable::write(folder, NOTE, format!("{}\n{}", identity.join(" "), note.path).as_bytes())
+    disk::write(folder, NOTE, format!("{}\n{}", identity.join(" "), note.path).as_bytes())
 }
 
 /// The folder that the repository had at an earlier path.

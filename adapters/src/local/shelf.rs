@@ -6,10 +6,10 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use tollgate_events::disk::staged;
 use tollgate_events::run::FaultKind;
 use tollgate_workflows::effect::Failure;
 
-use crate::durable::staged;
 use crate::forge::{MAX_FILE_BYTES, too_large};
 use crate::text;
 

@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep};
 
-use super::warden::Census;
+use super::warden::ProcessTree;
 use crate::workspace::files;
 
 const LOOK_EVERY: Duration = Duration::from_millis(20);
@@ -163,8 +163,8 @@ impl DiskWatch {
     /// The size of the deleted files on this disk that the command still has open.
     fn held_open(&self, warden_pid: u32) -> u64 {
         let disk = fs::metadata(&self.own).map(|about| about.dev()).ok();
-        let census = Census::below(warden_pid.cast_signed());
-        let here = census.deleted_files().filter(|about| Some(about.dev()) == disk);
+        let tree = ProcessTree::below(warden_pid.cast_signed());
+        let here = tree.deleted_files().filter(|about| Some(about.dev()) == disk);
         HashMap::<_, _>::from_iter(here.map(|it| (it.ino(), it.blocks() * 512))).values().sum()
     }
 
@@ -195,7 +195,7 @@ impl DiskWatch {
 
 /// How many bytes are free, and of how many. A file system that does not tell is taken to have room.
 fn space(path: &Path) -> (u64, u64) {
-    let Some(disk) = rustix::fs::statvfs(path).ok().filter(|disk| disk.f_blocks > 0) else {
+    let Some(disk) = tollgate_events::disk::figures(path) else {
         return (u64::MAX, u64::MAX);
     };
     let inodes = if disk.f_files > 0 { disk.f_favail } else { u64::MAX };

@@ -5,12 +5,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use tollgate_events::delivery::Change;
+use tollgate_events::disk;
 use tollgate_workflows::effect::{BranchRecipe, Desk, Failure, Output, Recipe};
 
 use super::lock::Lock;
 use super::run::{Places, Purpose, Run, State};
 use super::{Workspaces, files, notes};
-use crate::{Secrets, durable};
+use crate::Secrets;
 
 /// The sole use of one run's files. Whoever starts a process on them keeps this until it is gone.
 pub(crate) struct Workspace {
@@ -169,7 +170,7 @@ impl Workspace {
     /// Whole or not at all.
     pub(crate) async fn write_record(&self, name: &str, bytes: Vec<u8>) -> Result<(), Failure> {
         let name = name.to_owned();
-        self.held.working(self.scratch(), move |folder| durable::write(folder, &name, &bytes)).await
+        self.held.working(self.scratch(), move |folder| disk::write(folder, &name, &bytes)).await
     }
 
     pub(crate) async fn checkout(&self, commit: &str) -> Result<Checkout, Failure> {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use secrecy::{ExposeSecret, SecretString};
+use tollgate_events::disk;
 use tollgate_events::forge::{ForgeKind, Repo};
 use tollgate_workflows::effect::Failure;
 
@@ -13,9 +14,9 @@ use super::refusals::classify;
 use super::store::Store;
 use super::{Workspaces, files};
 use crate::Network;
+use crate::Secrets;
 use crate::git::Git;
 use crate::local::repository_root;
-use crate::{Secrets, durable};
 
 const NETWORK_VARIABLES: [&str; 7] = [
     "SSL_CERT_FILE",
@@ -111,7 +112,7 @@ impl Workspaces {
         // It is compared each time, since the folder may be deleted while Tollgate runs.
         if !std::fs::read(&path).is_ok_and(|written| written == pem.as_bytes()) {
             let written = std::fs::create_dir_all(folder)
-                .and_then(|()| durable::write(folder, AUTHORITIES, pem.as_bytes()));
+                .and_then(|()| disk::write(folder, AUTHORITIES, pem.as_bytes()));
             written.map_err(files::trouble(folder))?;
         }
         Ok(Some(path))

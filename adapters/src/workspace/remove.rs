@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
+use tollgate_events::disk;
 use tollgate_workflows::effect::{Desk, Failure};
 
 use super::Workspaces;
@@ -12,7 +13,6 @@ use super::commit::Snapshot;
 use super::files::{self, trouble};
 use super::run::{HELD, Places, Purpose, Run, STATE};
 use super::store::{BUSY, Store, succeeded};
-use crate::durable;
 
 const LEFT_OUT: &str = "left-out";
 
@@ -65,7 +65,7 @@ impl Run {
         succeeded(diff.stream(|bytes| file.write_all(bytes)).await?)?;
         let publish = |path: &Path| {
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            durable::publish(file, path)
+            disk::publish(file, path)
         };
         self.store.lock.working(path, publish).await
     }

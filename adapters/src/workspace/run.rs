@@ -8,13 +8,13 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 use tollgate_events::WorkflowId;
+use tollgate_events::disk;
 use tollgate_workflows::effect::Failure;
 
 use super::lock::Lock;
 use super::misfits::Misfit;
 use super::store::Store;
 use super::{Author, files};
-use crate::durable;
 
 /// The name of the lock that a `Workspace` holds.
 pub(super) const HELD: &str = "held";
@@ -189,7 +189,7 @@ impl Run {
     pub(super) async fn save(&self) -> Result<(), Failure> {
         let state = self.state.clone();
         let write =
-            move |folder: &Path| durable::write(folder, STATE, &serde_json::to_vec_pretty(&state)?);
+            move |folder: &Path| disk::write(folder, STATE, &serde_json::to_vec_pretty(&state)?);
         self.store.lock.working(&self.places.folder, write).await
     }
 }

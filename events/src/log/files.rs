@@ -1,13 +1,12 @@
 //! The few operations on files and locks that both copies of the log need.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use tempfile::NamedTempFile;
-
 use super::LogError;
+use crate::disk;
 
 /// Work that can wait leaves this much free, so that it never makes the log's writer pause.
 const RESERVE_BYTES: u64 = 32 << 20;
@@ -22,15 +21,6 @@ pub(super) fn sync(path: &Path) -> io::Result<()> {
     File::open(path)?.sync_all()
 }
 
-/// Makes or replaces a small file, whole or not at all.
-pub(super) fn replace(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
-    let mut file = NamedTempFile::new_in(folder)?;
-    file.write_all(bytes)?;
-    file.as_file().sync_all()?;
-    file.persist(folder.join(name))?;
-    sync(folder)
-}
-
 /// Locks a folder, or a file that is made if it is missing.
 pub(super) fn try_lock(path: &Path) -> Result<File, LogError> {
     let is_file = !path.is_dir();
@@ -43,10 +33,8 @@ pub(super) fn try_lock(path: &Path) -> Result<File, LogError> {
     }
 }
 
-/// A file system that does not tell is taken to have room.
 pub(super) fn has_room(folder: &Path, bytes: u64) -> bool {
-    let told = rustix::fs::statvfs(folder).ok().filter(|disk| disk.f_blocks > 0);
-    told.is_none_or(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) >= bytes + RESERVE_BYTES)
+    disk::free_bytes(folder) >= bytes + RESERVE_BYTES
 }
 
 /// Zero for a file that is missing.

@@ -10,7 +10,7 @@ use serde_json::Value;
 use tempfile::NamedTempFile;
 use tollgate_actors::Scope;
 use tollgate_events::log::Health;
-use tollgate_events::{Position, Timestamp};
+use tollgate_events::{Position, Timestamp, disk};
 
 use super::pack::Packer;
 use super::{LOG, PICTURES, REPOS, WORK};
@@ -46,9 +46,7 @@ async fn save(config: &Config, file: &Path) -> Result<(Position, u64)> {
     if position == Position(0) && target.exists() {
         bail!("the log in {} has no records. Check --data", config.data.display());
     }
-    partial.as_file().sync_all()?;
-    partial.persist(&target)?;
-    target.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())?;
+    disk::publish(partial, &target)?;
     Ok((position, files))
 }
 

@@ -13,6 +13,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use flate2::bufread::GzDecoder;
 use tar::{Entry, EntryType};
 use tollgate_adapters::unpushed::{GIT, TREE, is_repository_data};
+use tollgate_events::disk;
 use tollgate_events::log::Restoration;
 
 use super::{FORMAT, LOG, MARKER, PICTURES, REPOS, RUNS, SAVED};
@@ -135,9 +136,8 @@ impl Unpacker<'_> {
         role: Role,
         entry: &mut Entry<impl Read>,
     ) -> io::Result<()> {
-        let disk = rustix::fs::statvfs(self.staging).ok().filter(|disk| disk.f_blocks > 0);
         let needed = entry.size().saturating_add(KEEP_FREE_BYTES);
-        if disk.is_some_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) < needed) {
+        if disk::free_bytes(self.staging) < needed {
             return Err(io::Error::other(format!("the disk has no room for {} MB", needed >> 20)));
         }
         let (mode, seconds) = (entry.header().mode()?, entry.header().mtime()?);

@@ -73,6 +73,8 @@ pub enum Mode {
     FindFirst,
     /// An earlier attempt may have worked, and it is no longer wanted.
     FindOnly,
+    /// It is done once more, after an earlier attempt has had the time to land.
+    Repeat,
 }
 
 #[derive(Clone, Debug)]

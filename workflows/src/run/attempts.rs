@@ -71,7 +71,7 @@ impl<W: Workflow> Live<W> {
             Class::Findable if may_exist && self.wants(key) => Mode::FindOrDo,
             Class::Findable if may_exist => Mode::FindOnly,
             Class::Findable if shared.restore.is_some() => Mode::FindFirst,
-            Class::Repeatable if work.is_repeat => Mode::FindOrDo,
+            Class::Repeatable if work.is_repeat => Mode::Repeat,
             Class::Findable | Class::Repeatable | Class::Once => Mode::Do,
         };
         let marker = format!("{}/{key}", shared.id);

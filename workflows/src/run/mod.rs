@@ -32,7 +32,7 @@ pub use gates::{Approved, CANCEL, REJECT, RETRY};
 pub(crate) use gates::{Gates, IN_ADVANCE, Shown};
 pub use inspection::Inspection;
 use kin::Kin;
-pub use outages::outage_circle;
+pub use outages::outage_group;
 use outbox::Outbox;
 use restore::Restore;
 use work::{Work, WorkState};
@@ -241,7 +241,7 @@ impl<W: Workflow> Live<W> {
         let news = shared.ending.is_none().then(|| self.workflow.addresses());
         let alarms = [self.alarm(), shared.budget_resets_at()];
         Marks {
-            claims: self.claims().into_iter().chain(shared.outage_seats()).collect(),
+            claims: self.claims().into_iter().chain(shared.outage_claims()).collect(),
             addresses: thread.into_iter().chain(news.into_iter().flatten()).collect(),
             has_work: unstarted || shared.work.values().any(Work::is_active),
             deadline: retries

@@ -29,7 +29,7 @@ pub(super) struct Outage {
 }
 
 /// Its members have work that waits for this service.
-pub fn outage_circle(service: &str) -> String {
+pub fn outage_group(service: &str) -> String {
     format!("outage/{service}")
 }
 
@@ -44,10 +44,10 @@ impl Outage {
 }
 
 impl Shared {
-    pub(super) fn outage_seats(&self) -> BTreeSet<String> {
+    pub(super) fn outage_claims(&self) -> BTreeSet<String> {
         let stalled = self.work.values().filter(|work| work.is_stalled());
         let outages = stalled.filter_map(|work| work.outage.as_ref());
-        outages.map(|outage| seat_in(&outage_circle(&outage.service), self.id)).collect()
+        outages.map(|outage| seat_in(&outage_group(&outage.service), self.id)).collect()
     }
 }
 

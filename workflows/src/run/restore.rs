@@ -22,8 +22,8 @@ pub(super) struct Restore {
 
 impl<W: Workflow> Turn<'_, W> {
     /// For its first turn. A workflow that the restore has lost may have had the same cause.
-    pub(super) fn mind_lost_twin(&mut self, occurred_at: Option<Timestamp>) {
-        let usual = || Timestamp(0) + self.moment.now.since(Timestamp(0) + USUAL_AGE);
+    pub(super) fn note_cause(&mut self, occurred_at: Option<Timestamp>) {
+        let usual = || self.moment.now - USUAL_AGE;
         if let Some(since) = occurred_at.or_else(|| self.live.workflow.is_unattended().then(usual))
             && let Some(at) = self.moment.restored_at.filter(|at| since < *at)
         {
@@ -31,7 +31,7 @@ impl<W: Workflow> Turn<'_, W> {
         }
     }
 
-    pub(super) fn mind_restore(&mut self) {
+    pub(super) fn note_restore(&mut self) {
         let shared = &self.live.shared;
         let known = shared.restore.map_or(shared.started_at, |restore| restore.at);
         if let Some(at) = self.moment.restored_at.filter(|at| known < *at)

@@ -52,7 +52,7 @@ pub(super) fn first<W: Workflow>(
     if lineage != Lineage::default() {
         turn.emit(RunEvent::Descended { lineage });
     }
-    turn.mind_lost_twin(occurred_at);
+    turn.note_cause(occurred_at);
     let spent = turn.request_total();
     if spent != Spent::default() {
         turn.emit(RunEvent::SpentBefore { spent });
@@ -266,7 +266,7 @@ impl<W: Workflow> Turn<'_, W> {
             }
             self.act(acts);
         }
-        self.mind_restore();
+        self.note_restore();
         self.mind_budget();
         self.drop_unwanted_work();
         if self.may_lose_claims {

@@ -125,6 +125,6 @@ fn an_edit_that_may_still_land_is_followed_by_one_at_once_and_one_later() {
     let story = given([ordered(), slow_chat(), created(9), cut_off("edit/0")]);
     assert_eq!(story.job("edit/0").mode, Mode::Do);
     let story = story.when(delivered("edit/0"));
-    assert_eq!(story.job("edit/0").mode, Mode::FindOrDo);
+    assert_eq!(story.job("edit/0").mode, Mode::Repeat);
     story.when(delivered("edit/0")).when(delivered("post/2")).then_rests(Status::Completed);
 }

@@ -8,7 +8,7 @@ use tollgate_events::run::{FaultKind, Status};
 use super::steps::*;
 use super::story::{Story, given, id};
 use crate::effect::Mode;
-use crate::{Input, Readiness, outage_circle};
+use crate::{Input, Readiness, outage_group};
 
 const CLAIM: &str = "request/C1/requester";
 
@@ -21,7 +21,7 @@ fn stopped() -> Story {
 #[test]
 fn it_goes_on_when_its_own_service_is_back() {
     let story = stopped();
-    assert!(story.run.marks().claims.contains(&seat_in(&outage_circle("github"), id())));
+    assert!(story.run.marks().claims.contains(&seat_in(&outage_group("github"), id())));
     let story = story.when(is_ready("slack")).then_runs(&[]).when(is_ready("github"));
     assert_eq!(story.job("create").mode, Mode::FindOrDo);
     story.when(created(9)).then_rests(Status::Completed);

@@ -9,9 +9,9 @@ use rustix::process::{
 };
 
 use super::Ending;
-use super::census::Census;
+use super::process_tree::ProcessTree;
 
-/// For the warden's own threads, and so that a census finds the command over its limit.
+/// For the warden's own threads, and so that a count finds the command over its limit.
 const SPARE_THREADS: u64 = 64;
 
 pub(super) struct Family {
@@ -29,7 +29,7 @@ impl Family {
             set_child_subreaper(Some(getpid()))?;
             set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
         }
-        // Between two censuses only the kernel can stop a fork bomb. It does not limit root.
+        // Between two counts only the kernel can stop a fork bomb. It does not limit root.
         if is_in_sandbox() && counts_threads_by_namespace() {
             let allowed = getrlimit(Resource::Nproc).current.unwrap_or(u64::MAX);
             let limit = Some(allowed.min(max_threads + SPARE_THREADS));
@@ -71,7 +71,7 @@ impl Family {
             let _ = kill_process_group(Pid::INIT, signal);
             return;
         }
-        let members = Census::take().pids();
+        let members = ProcessTree::take().pids();
         if members.is_empty() && (self.has_children || !cfg!(target_os = "linux")) {
             let _ = kill_process_group(self.head, signal);
         }

@@ -6,8 +6,8 @@
 //! cannot wait, and the command gets no grace.
 
 mod bridge;
-mod census;
 mod family;
+mod process_tree;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -27,8 +27,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, interval, sleep};
 
 pub(super) use bridge::Bridge;
-pub(super) use census::Census;
 use family::Family;
+pub(super) use process_tree::ProcessTree;
 
 pub const SUBCOMMAND: &str = "warden";
 
@@ -102,12 +102,12 @@ async fn keep(order: Order, orders: &mut Orders) -> io::Result<Ending> {
             _ = terminated.recv() => break (Ending::Stopped, GRACE),
             _ = child_ended.recv() => {}
             _ = weighing.tick() => {
-                let census = Census::take();
-                if census.processes() > u64::from(limit) || census.threads() > max_threads(limit) {
+                let tree = ProcessTree::take();
+                if tree.processes() > u64::from(limit) || tree.threads() > max_threads(limit) {
                     break (Ending::TooManyProcesses { limit }, Duration::ZERO);
                 }
                 // Memory that processes share can count twice while one of them starts or ends.
-                if census.exceeds(limit_mb) && Census::take().exceeds(limit_mb) {
+                if tree.exceeds(limit_mb) && ProcessTree::take().exceeds(limit_mb) {
                     break (Ending::OutOfMemory { limit_mb }, Duration::ZERO);
                 }
             }

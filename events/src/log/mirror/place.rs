@@ -13,6 +13,7 @@ use std::{io, path};
 use serde::{Deserialize, Serialize};
 
 use super::Mirror;
+use crate::disk;
 use crate::log::{LogError, files, set_aside};
 
 const INSIDE: &str = "mirror";
@@ -128,7 +129,7 @@ impl Place {
             set_aside::remove_all(earlier.mirror.folder())?;
         }
         let checksum = crc32fast::hash(&serde_json::to_vec(&note)?);
-        files::replace(&self.data, NOTE, &serde_json::to_vec(&(note, checksum))?)
+        disk::write(&self.data, NOTE, &serde_json::to_vec(&(note, checksum))?)
     }
 
     pub(in crate::log) fn unwritable(&self, error: &io::Error) -> String {

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::MirroredStore;
 use crate::Timestamp;
-use crate::log::files::{self, locked};
+use crate::disk;
+use crate::log::files::locked;
 use crate::log::mirror::Mirror;
 use crate::log::set_aside;
 
@@ -142,6 +143,6 @@ impl Repairs {
     /// A disk that cannot take the file must not stop the repair. This process still knows of it.
     fn save(&self, all: &[(Repair, bool)]) {
         let lines = all.iter().map(|(repair, _)| format!("{}\n", serde_json::json!(repair)));
-        let _ = files::replace(&self.data, FILE_NAME, String::from_iter(lines).as_bytes());
+        let _ = disk::write(&self.data, FILE_NAME, String::from_iter(lines).as_bytes());
     }
 }

@@ -84,7 +84,7 @@ impl Body for ReadPull {
 impl List {
     /// A span counts back from the run's start, so that every try asks the same.
     fn since(task: &Brief) -> Option<Timestamp> {
-        let before = |span| Timestamp(0) + task.context.started_at.since(Timestamp(0) + span);
+        let before = |span| task.context.started_at - span;
         span(&task.arguments["since"]).map(before).or_else(|| time(task.text("since")))
     }
 }

@@ -8,7 +8,7 @@ use rustix::process::{Pid, getpid};
 
 const RESIDENT: [&str; 3] = ["RssAnon:", "RssShmem:", "VmSwap:"];
 
-pub(in crate::sandbox) struct Census(Vec<Member>);
+pub(in crate::sandbox) struct ProcessTree(Vec<Member>);
 
 struct Member {
     pid: i32,
@@ -17,7 +17,7 @@ struct Member {
     resident_kb: u64,
 }
 
-impl Census {
+impl ProcessTree {
     /// Of this process.
     pub(super) fn take() -> Self {
         Self::below(getpid().as_raw_pid())
@@ -85,7 +85,7 @@ impl Member {
             (Some(anonymous), _) => anonymous + sum(&rollup, &["Pss_Shmem:", "SwapPss:"]),
             // Before Linux 5.3, files are not told apart.
             (None, Some(all)) => self.resident_kb.min(all + sum(&rollup, &["SwapPss:"])),
-            // It may have ended since the census.
+            // It may have ended since the tree was read.
             (None, None) => sum(&read(self.pid, "status"), &RESIDENT),
         }
     }
