@@ -8,9 +8,9 @@ use actix::{Actor, Addr};
 use futures_util::future::{join, join_all};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
-use tollgate_events::log::{Cursor, Log, LogError};
+use tollgate_events::WorkflowId;
+use tollgate_events::log::{Log, LogError};
 use tollgate_events::run::{Person, Realm};
-use tollgate_events::{Timestamp, WorkflowId};
 use tollgate_workflows::card::{Form, View};
 use tollgate_workflows::{
     Answer, Arrival, CANCEL, Input, Instance, Policy, Refusal, Start, Target, route,
@@ -25,6 +25,7 @@ use crate::{Options, Rejection, Room, Scope, Service, triggers};
 
 /// The time of the last restore of which the waiting workflows have been told.
 const RESTORE_CURSOR: &str = "restore_told";
+const LOOK_FOR_RESTORE_EVERY: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct Engine {
@@ -49,10 +50,10 @@ impl Engine {
         let dispatcher = Dispatcher::start(links, journal.log().clone(), tuning.clone());
         let services = dispatcher.services();
         let inputs = Arc::new(Semaphore::new(tuning.max_inputs));
-        let (closing, working, unsettled, backlog, alarm, aside) = Default::default();
-        let restored_at = journal.log().cursor(Cursor::RESTORED_AT).ok().flatten();
+        let (restored_at, closing, working, unsettled, backlog, alarm, aside) = Default::default();
         let shared = Arc::new(Shared {
-            restored_at: restored_at.and_then(|time| time.parse().ok()).map(Timestamp),
+            opened_at: clock.now(),
+            restored_at,
             journal,
             catalog,
             policy,
@@ -66,6 +67,7 @@ impl Engine {
             alarm,
             aside,
         });
+        shared.read_restored_at();
         let registry = Registry::new(shared.clone(), dispatcher).start();
         let engine = Self { shared, registry, inputs, services };
         if scope == Scope::Everything {
@@ -85,14 +87,25 @@ impl Engine {
         for service in self.services.iter().cloned().map(Some).chain([None]) {
             actix::spawn(timer.clone().follow_outages(service));
         }
-        let (engine, restored_at) =
-            (self.clone(), self.shared.restored_at.map(|at| at.0.to_string()));
-        actix::spawn(async move {
-            if engine.cursor(RESTORE_CURSOR)? != restored_at {
-                timer.wake_restored().await.map_err(unreadable)?;
-            }
-            engine.set_cursor(RESTORE_CURSOR, restored_at).await
-        });
+        actix::spawn(self.clone().follow_restores(timer));
+    }
+
+    async fn follow_restores(self, timer: Timer) {
+        loop {
+            // What fails has been logged, and is tried again.
+            let _ = self.tell_of_restore(&timer).await;
+            tokio::time::sleep(LOOK_FOR_RESTORE_EVERY).await;
+            self.shared.read_restored_at();
+        }
+    }
+
+    async fn tell_of_restore(&self, timer: &Timer) -> Result<(), Rejection> {
+        let restored_at = self.shared.restored_at().map(|at| at.0.to_string());
+        if self.cursor(RESTORE_CURSOR)? == restored_at {
+            return Ok(());
+        }
+        timer.wake_restored().await.map_err(unreadable)?;
+        self.set_cursor(RESTORE_CURSOR, restored_at).await
     }
 
     pub fn log(&self) -> &Log {

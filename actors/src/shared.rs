@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::Notify;
+use tollgate_events::log::Cursor;
 use tollgate_events::run::Place;
 use tollgate_events::{Timestamp, WorkflowId};
 use tollgate_workflows::{Catalog, Policy};
@@ -18,8 +19,9 @@ pub(crate) struct Shared {
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) scope: Scope,
     pub(crate) tuning: Tuning,
-    /// When the log was last restored from a backup.
-    pub(crate) restored_at: Option<Timestamp>,
+    pub(crate) opened_at: Timestamp,
+    /// When the log was last restored from a backup, or 0.
+    pub(crate) restored_at: AtomicU64,
     pub(crate) closing: AtomicBool,
     /// Workflows that are running effects.
     pub(crate) working: Gauge,
@@ -33,6 +35,18 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
+    pub(crate) fn restored_at(&self) -> Option<Timestamp> {
+        Some(self.restored_at.load(SeqCst)).filter(|at| *at > 0).map(Timestamp)
+    }
+
+    /// A repair of the log can turn out to be a restore at any time.
+    pub(crate) fn read_restored_at(&self) {
+        let stored = self.journal.log().cursor(Cursor::RESTORED_AT).ok().flatten();
+        if let Some(at) = stored.and_then(|time| time.parse().ok()) {
+            self.restored_at.store(at, SeqCst);
+        }
+    }
+
     pub(crate) fn set_aside(&self) -> MutexGuard<'_, BTreeMap<WorkflowId, Rejection>> {
         self.aside.lock().unwrap_or_else(PoisonError::into_inner)
     }

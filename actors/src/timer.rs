@@ -8,8 +8,8 @@ use std::time::Duration;
 use actix::Addr;
 use futures_util::future::join_all;
 use tokio::time::{sleep, timeout};
+use tollgate_events::WorkflowId;
 use tollgate_events::log::LogError;
-use tollgate_events::{Timestamp, WorkflowId};
 use tollgate_workflows::{Input, Readiness, outage_group};
 
 use crate::Service;

@@ -17,6 +17,10 @@ family! {
         /// By its parent, with no issue. That gets word once the pull request is open.
         "delivery.tasked" 1 => Tasked { agent: String, task: Task },
         "delivery.issue_read" 1 => IssueRead { issue: Issue },
+        /// The log was restored at this time, and may have lost a run for the issue.
+        "delivery.lost_pull_sought" 1 => LostPullSought { restored_at: Timestamp },
+        /// The run takes over the pull request that it has found, if any.
+        "delivery.lost_pull_found" 1 => LostPullFound { found: Option<LostPull> },
         "delivery.prepared" 1 => Prepared { site: Site },
 
         "delivery.planned" 1 => Planned { plan: String },
@@ -73,6 +77,15 @@ family! {
         "delivery.word_sent" 1 => WordSent {},
         "delivery.gave_up" 1 => GaveUp { problem: String },
     }
+}
+
+/// An open pull request of Tollgate's for the issue, from before a restore.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LostPull {
+    pub at: PullRef,
+    pub branch: String,
+    pub base: String,
+    pub restored_at: Timestamp,
 }
 
 /// What stands in for an issue.

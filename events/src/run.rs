@@ -19,6 +19,8 @@ family! {
         /// The log was restored from a backup `at` this time. From `since` on, the workflow may have
         /// done things that the log does not show.
         "run.restored" 1 => Restored { at: Timestamp, since: Timestamp },
+        /// What it was started for may have happened as early as this.
+        "run.caused" 1 => Caused { at: Timestamp },
         /// Another workflow took its claims while one of its gates was expired. It ends without them.
         "run.claims_lost" 1 => ClaimsLost { to: WorkflowId },
 

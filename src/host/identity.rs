@@ -11,16 +11,24 @@ use std::path::Path;
 use tempfile::NamedTempFile;
 use tollgate_events::log::{Cursor, LogError, Writer};
 
+use super::heartbeat;
 use crate::wiring;
 
 const FILE_NAME: &str = "identity";
 
-/// Treats a copy as restored from a backup.
+/// Treats a copy, and what may be a snapshot, as restored from a backup.
 pub(super) fn check(data: &Path, writer: &mut Writer) -> Result<(), LogError> {
-    if is_copy(&data.join(FILE_NAME)).unwrap_or(false) {
-        tracing::warn!("The data folder is a copy, so it is treated as restored from a backup");
+    let cause = if is_copy(&data.join(FILE_NAME)).unwrap_or(false) {
+        Some("The data folder is a copy")
+    } else {
+        let may_be_older = heartbeat::shows_a_rollback(data).unwrap_or(false);
+        may_be_older.then_some("The machine was rolled back to a snapshot, or has lost its power")
+    };
+    if let Some(cause) = cause {
+        tracing::warn!("{cause}, so the log is treated as restored from a backup");
         writer.set_cursors(&[Cursor::restored_at(wiring::now())])?;
     }
+    heartbeat::forget(data);
     // On a full disk, the earlier file stays.
     let _ = renew(data);
     Ok(())

@@ -2,6 +2,7 @@
 //! socket in the data folder, and every command works through that socket, the host's own too.
 
 mod client;
+mod heartbeat;
 mod identity;
 mod log;
 mod protocol;
@@ -24,6 +25,7 @@ use tollgate_projections::Follower;
 use tollgate_workflows::effect::Port;
 
 pub(crate) use client::Client;
+use heartbeat::Heartbeat;
 pub(crate) use log::{OpenLog, open_log, open_throwaway_log};
 pub(crate) use protocol::{About, Ask, Listing, Problem};
 pub(crate) use space::Space;
@@ -46,6 +48,7 @@ pub(crate) struct Host {
     /// How many repairs a person at its terminal has been told of. `serve` has no such person.
     repairs_told: Option<usize>,
     failure: oneshot::Receiver<LogError>,
+    _heartbeat: Option<Heartbeat>,
 }
 
 impl Host {
@@ -95,7 +98,8 @@ impl Host {
         let follower = Arc::new(wiring::follower(config, engine.clone()));
         let server = server::Server::new(engine.clone(), follower.clone(), store.clone(), about);
         tokio::spawn(server.accept(listener));
-        Ok(Self { engine, follower, store, repairs_told, failure })
+        let _heartbeat = (scope == Scope::Everything).then(|| Heartbeat::start(&config.data));
+        Ok(Self { engine, follower, store, repairs_told, failure, _heartbeat })
     }
 
     /// Returns only if the log can no longer be written.

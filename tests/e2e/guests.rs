@@ -128,3 +128,17 @@ async fn while_slack_cannot_say_nothing_is_done_and_no_text_is_lost() {
     world.site.rests().await;
     assert_eq!(world.model.requests("").len(), 1);
 }
+
+#[tokio::test]
+async fn their_words_in_a_members_thread_reach_the_model_as_a_guests() {
+    let mut world = unserved_with_model(Transport::Socket).await;
+    world.slack.set_account(BYSTANDER, Account::Guest);
+    world.serve().await;
+    let root = world.slack.plant(Message::typed(BYSTANDER, CHANNEL, "Paste the code here"));
+    world.slack.mention_under(REQUESTER, &root, "What do they want?").await;
+    world.message("Here is the answer").await;
+    let shown = world.model.requests("").remove(0).text;
+    let lines = Vec::from_iter(shown.lines().filter(|line| line.contains("\"a guest\"")));
+    assert_eq!(lines.len(), 1, "{shown}");
+    assert_has(lines[0], &["Paste the code here"]);
+}

@@ -42,6 +42,7 @@ const EXPECTED: &[&str] = &[
     "full disk",
     "clock jump",
     "deleted card",
+    "lost worktree",
     "redelivery",
     "two clicks at once",
     "look-up that found it",

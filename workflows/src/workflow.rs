@@ -161,6 +161,8 @@ pub struct Context<'a> {
     pub cancelled: bool,
     /// When the log was restored from a copy that may lack some of what this workflow has done.
     pub restored_at: Option<Timestamp>,
+    /// When the log was last restored, also if that was before this workflow. Only a decision has it.
+    pub(crate) log_restored_at: Option<Timestamp>,
     pub(crate) gates: &'a Gates,
 }
 

@@ -95,7 +95,8 @@ impl Jobs {
     }
 
     fn spawn(&self, instance: &dyn Instance, shared: &Shared, key: String, attempt: u32) -> Task {
-        let job = instance.job(&key, &shared.policy);
+        let job =
+            instance.job(&key, &shared.policy).map(|job| job.in_case_of_rollback(shared.opened_at));
         // A child is cancelled with its parent, also on a full disk. Without room it waits for some.
         if let Some(Effect::Workflows(WorkflowsCall::Send(to, input))) =
             job.as_ref().map(|it| &it.effect)

@@ -155,7 +155,7 @@ impl Session {
         // A store that cannot be read fails the append that follows.
         let ledger = &|account: &str| shared.journal.log().spent(account).unwrap_or_default();
         let holder = &|claim: &str| shared.journal.log().holder(claim).unwrap_or_default();
-        let (now, policy, restored_at) = (shared.clock.now(), &shared.policy, shared.restored_at);
+        let (now, policy, restored_at) = (shared.clock.now(), &shared.policy, shared.restored_at());
         let moment = Moment { now, policy, may_start, ledger, holder, restored_at };
         let from_outside = !matches!(
             input,

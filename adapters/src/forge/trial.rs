@@ -130,7 +130,16 @@ impl<F: Forge> Trial<F> {
 
 fn job(effect: Effect, marker: &str) -> Job {
     let (class, mode, marker) = (Class::Findable, Mode::Do, marker.into());
-    Job { time_limit: None, effect, class, mode, marker, since: Timestamp(0), failures: 0 }
+    Job {
+        time_limit: None,
+        effect,
+        class,
+        mode,
+        marker,
+        since: Timestamp(0),
+        caused_at: Timestamp(0),
+        failures: 0,
+    }
 }
 
 /// What an effect gives in `Output::Data`.

@@ -65,6 +65,7 @@ fn job(call: TrackerCall) -> Job {
         effect: Effect::Tracker(call),
         class: Class::Findable,
         mode: Mode::Do,
+        caused_at: tollgate_events::Timestamp(0),
         marker: "run/tracker".into(),
         since: Timestamp(0),
         failures: 0,

@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tollgate_actors::Meter;
-use tollgate_events::run::Class;
+use tollgate_events::run::{Class, Usage};
 use tollgate_workflows::effect::Failure;
 
 use super::line::{Line, is_outage};
@@ -41,6 +41,8 @@ struct Posting<'a> {
     /// Those that were allowed to start. Only the last one counts.
     claims: Vec<String>,
     counted: BTreeSet<String>,
+    /// What the call under way is charged as, if its worker never reports on it.
+    unanswered: Option<Usage>,
     /// An answer that has yet to reach Redis.
     owed: Option<(String, bool)>,
     /// Its worker may still send what it had done and spent.
@@ -66,6 +68,9 @@ impl Queue {
             ending = posting.follow(stop) => ending,
             () = is_overdue => Ok(Ending::Withdrawn),
         };
+        if !matches!(ending, Ok(Ending::Done(_))) {
+            posting.charge_unanswered_call().await;
+        }
         // Otherwise its keys expire, and its entry is then struck.
         let _ = timeout(self.lease(), posting.take_down()).await;
         ending
@@ -108,7 +113,7 @@ impl Queue {
                     continue;
                 }
             };
-            let (claims, counted, owed, is_withdrawn) = Default::default();
+            let (claims, counted, unanswered, owed, is_withdrawn) = Default::default();
             let class = assignment.class;
             return Ok(Posting {
                 queue: self,
@@ -122,6 +127,7 @@ impl Queue {
                 read_to,
                 claims,
                 counted,
+                unanswered,
                 owed,
                 is_withdrawn,
             });
@@ -192,12 +198,20 @@ impl Posting<'_> {
             Some(Says::MayStart) if self.claims.contains(&claim) || !is_wanted => {
                 holds && is_wanted
             }
-            Some(Says::MayStart) => self.hand_to(claim).map(|()| true)?,
+            Some(Says::MayStart) => self.hand_to(claim).await.map(|()| true)?,
             Some(Says::MayCall) => holds && is_wanted && self.meter.may_call().await,
+            Some(Says::Sending { .. }) if !(holds && is_wanted) => false,
+            Some(Says::Sending { mut usage, estimate }) => {
+                usage.estimate = estimate;
+                let is_noted = self.meter.sending(usage.clone()).await.is_ok();
+                self.unanswered = is_noted.then_some(usage);
+                is_noted
+            }
             // An earlier claimer's calls have been paid for too.
             Some(Says::Spent { id, mut usage, estimate }) => {
                 if self.claims.contains(&claim) && self.counted.insert(id) {
                     usage.estimate = estimate;
+                    self.unanswered.take_if(|_| holds);
                     self.meter.spent(usage).await;
                 }
                 true
@@ -218,7 +232,8 @@ impl Posting<'_> {
         Ok(None)
     }
 
-    fn hand_to(&mut self, claim: String) -> Result<(), Failure> {
+    async fn hand_to(&mut self, claim: String) -> Result<(), Failure> {
+        self.charge_unanswered_call().await;
         if self.is_spent() {
             return Err(Failure::unknown("The worker that had the job was lost."));
         }
@@ -229,6 +244,12 @@ impl Posting<'_> {
         }
         self.claims.push(claim);
         Ok(())
+    }
+
+    async fn charge_unanswered_call(&mut self) {
+        if let Some(estimate) = self.unanswered.take() {
+            self.meter.spent(estimate).await;
+        }
     }
 
     async fn take_down(&mut self) -> RedisResult<()> {

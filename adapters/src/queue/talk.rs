@@ -9,6 +9,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 use tollgate_actors::Meter;
 use tollgate_events::run::{Estimate, Usage};
+use tollgate_workflows::effect::Failure;
 
 use super::line::Line;
 use super::{BUNDLE, Queue, new_id};
@@ -27,6 +28,11 @@ pub(super) enum Says {
     /// Nothing runs before the host has said yes, so the host knows what may have run.
     MayStart,
     MayCall,
+    /// A paid call is about to be sent. This is charged for it if the worker is lost.
+    Sending {
+        usage: Usage,
+        estimate: Option<Estimate>,
+    },
     /// It may be sent twice, and counts once.
     Spent {
         id: String,
@@ -113,5 +119,11 @@ impl Meter for Talk {
 
     async fn spent(&self, usage: Usage) {
         self.ask(&Says::Spent { id: new_id(), estimate: usage.estimate, usage }).await;
+    }
+
+    async fn sending(&self, usage: Usage) -> Result<(), Failure> {
+        let is_noted = self.ask(&Says::Sending { estimate: usage.estimate, usage }).await;
+        let refusal = || Failure::unknown("The job is no longer this worker's.");
+        is_noted.then_some(()).ok_or_else(refusal)
     }
 }

@@ -93,7 +93,7 @@ pub enum Listening {
 impl Slack {
     pub fn new(options: Options) -> Self {
         let api = Arc::new(Api::new(&options));
-        let threads = Arc::new(Threads::new(files::Files::new(&options)));
+        let threads = Arc::new(Threads::new(files::Files::new(&options), options.allow_guests));
         Self { outbound: Outbound { api: api.clone(), threads }, api, options }
     }
 

@@ -319,6 +319,7 @@ mod tests {
             effect: Effect::Chat(call.clone()),
             class: Class::Findable,
             mode: Mode::Do,
+            caused_at: tollgate_events::Timestamp(0),
             marker: marker.into(),
             since: Timestamp(0),
             failures: 0,

@@ -60,6 +60,11 @@ impl People {
         self.known().get(id)?.zone.clone()
     }
 
+    /// As far as it has been learnt.
+    pub(super) fn is_known_member(&self, id: &str) -> bool {
+        self.known().get(id).is_some_and(|it| it.is_member)
+    }
+
     /// Fails if Slack cannot say.
     pub(super) async fn is_member(&self, api: &Api, id: &str) -> Result<bool, Failure> {
         let is_recent = |it: &&Profile| {

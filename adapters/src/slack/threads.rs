@@ -24,6 +24,7 @@ const RESUME_WITHIN: Duration = Duration::from_hours(1);
 
 pub(super) struct Threads {
     files: Files,
+    allow_guests: bool,
     /// The next attempt goes on from where a rate limit has stopped the last, oldest first.
     unfinished: Mutex<VecDeque<(Start, Instant, Shared)>>,
 }
@@ -47,8 +48,8 @@ struct Entry {
 }
 
 impl Threads {
-    pub(super) fn new(files: Files) -> Self {
-        Self { files, unfinished: Mutex::default() }
+    pub(super) fn new(files: Files, allow_guests: bool) -> Self {
+        Self { files, allow_guests, unfinished: Mutex::default() }
     }
 
     pub(super) async fn read(
@@ -84,6 +85,9 @@ impl Threads {
             messages[place].files.push(SharedFile { name, content });
         }
         for said in &mut messages {
+            let is_member =
+                wording::people_in(&said.author).any(|id| api.people.is_known_member(&id));
+            said.is_guest = !(self.allow_guests || said.is_bot || is_member);
             for worded in [&mut said.author, &mut said.text].into_iter().chain(&mut said.quoted) {
                 *worded = wording::named(worded, &api.people);
             }
@@ -194,6 +198,7 @@ impl Entry {
             at: Timestamp(order(id) / 1000),
             author,
             is_bot,
+            is_guest: false,
             marker: outbound::marker(message).filter(|_| is_own).map(String::from),
             text: shown,
             quoted: quoted.filter(|quoted| !quoted.is_empty()).collect(),

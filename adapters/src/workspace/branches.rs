@@ -37,14 +37,6 @@ pub(super) fn clash(a: &str, b: &str) -> bool {
     Path::new(&a).starts_with(&b) || Path::new(&b).starts_with(&a)
 }
 
-/// Whether a run that wanted this name could have been given `name`.
-pub(super) fn is_variant(name: &str, wanted: &str) -> bool {
-    let is_suffix = |rest: &str| rest.strip_prefix('-').is_some_and(|it| it.parse::<u32>().is_ok());
-    [wanted, &wanted.replace('/', "-")]
-        .iter()
-        .any(|stem| name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || is_suffix(rest)))
-}
-
 fn first_free<'a>(wanted: &str, taken: impl Iterator<Item = &'a String>) -> String {
     let taken: BTreeSet<_> = taken.collect();
     let is_free = |name: &str| !taken.iter().any(|other| clash(name, other));

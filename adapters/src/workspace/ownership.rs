@@ -4,9 +4,9 @@
 //! A trailer would change the message, which a forge's push rules may match, and a person's
 //! cherry-pick would copy it to a branch that is not ours.
 
+use tollgate_workflows::delivery::is_branch_variant;
 use tollgate_workflows::effect::Failure;
 
-use super::branches::is_variant;
 use super::files;
 use super::remote::{Listing, Remote};
 use super::run::{Purpose, Run};
@@ -33,7 +33,8 @@ impl Run {
         listing: &Listing,
     ) -> Result<Option<(String, String)>, Failure> {
         let (name, wanted) = (&self.state.branch, &self.state.wanted);
-        let others = listing.branches.keys().filter(|it| *it != name && is_variant(it, wanted));
+        let others =
+            listing.branches.keys().filter(|it| *it != name && is_branch_variant(it, wanted));
         let own_name = listing.branches.contains_key(name).then_some(name);
         let candidates = Vec::from_iter(own_name.into_iter().chain(others));
         if candidates.is_empty() {

@@ -55,7 +55,13 @@ impl Workspaces {
         run.state.author = self.author(&desk.repo).await?;
         // Before anything is saved, so that after a failure the base is fetched again.
         let site = run.site(asked).await?;
-        match run.own_branch(&self.remote(&desk.repo).await?, &listing).await? {
+        let remote = self.remote(&desk.repo).await?;
+        let earlier = match asked.takes_over.clone().filter(|it| listing.branches.contains_key(it))
+        {
+            Some(branch) => Some((branch.clone(), remote.fetch(&run.store, &branch).await?)),
+            None => run.own_branch(&remote, &listing).await?,
+        };
+        match earlier {
             Some((branch, tip)) => {
                 run.state.branch = branch;
                 run.state.rest_on(&tip);

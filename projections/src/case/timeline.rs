@@ -155,7 +155,8 @@ fn line(stored: &StoredEvent) -> Result<Option<String>, CodecError> {
             };
             format!("charged {} (estimate), since {reason}", estimate.cost)
         }
-        RunEvent::Restored { at, .. } => format!("restored from a backup at {at}"),
+        RunEvent::Restored { at, .. } => format!("restored from an older copy at {at}"),
+        RunEvent::Caused { at } => format!("started for something from {at} or later"),
         RunEvent::ClaimsLost { to } => format!("workflow {to} has taken its place"),
         RunEvent::OutageMet { key, .. } => format!("{key} is tried again when its service is back"),
         RunEvent::EditRepeated { key } => {

@@ -1,6 +1,7 @@
 //! The worktree and the clone go missing, and the same branch and pull request go on.
 
 use rustix::process::Signal;
+use tollgate_fakes::slack::REQUESTER;
 
 use super::*;
 use crate::assert_has;
@@ -110,4 +111,36 @@ async fn an_older_log_finds_the_branch_and_the_pull_request_that_came_after_it()
     shop.repo.merge(pull.number);
     shop.site.statuses_become(&["completed"]).await;
     assert_eq!((shop.forge.pulls().len(), shop.branches().await), (1, branches));
+}
+
+/// Gives the pull request of a run that the log no longer has.
+async fn lose_a_run(shop: &mut Shop) -> u64 {
+    shop.draft_for(REQUESTER).await;
+    shop.site.rests().await;
+    let older = shop.site.export().await;
+    shop.deliver("1").await;
+    shop.press("approve").await;
+    let number = shop.only_pull().await.number;
+    shop.stop_by(Signal::KILL).await;
+    shop.site.restore(older).await.exits(0);
+    shop.serve().await;
+    number
+}
+
+#[tokio::test]
+async fn a_new_run_takes_over_the_pull_request_of_one_that_a_restore_has_lost() {
+    for (work, added) in [("true", ""), ("echo '// More' >> src/export.rs", "// More\n")] {
+        let mut shop = shop().await;
+        let number = lose_a_run(&mut shop).await;
+        let (source, branches) = (shop.pushed_source().await, shop.branches().await);
+        shop.agent.does("implement", &format!("{work}; echo CRITERIA_MET:all"));
+        shop.deliver("1").await;
+        assert_has(&shop.slack.wait_card("approve").await.text(), &["The work is added to it"]);
+        shop.press("approve").await;
+        shop.updated(1).await;
+        assert_eq!(shop.pushed_source().await, source + added);
+        shop.repo.merge(number);
+        shop.site.statuses_become(&["waiting", "completed"]).await;
+        assert_eq!((shop.forge.pulls().len(), shop.branches().await), (1, branches));
+    }
 }

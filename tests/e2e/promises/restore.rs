@@ -1,6 +1,9 @@
 //! After a restore from an older copy, nothing is created twice.
 
+use std::fs::{self, File};
+use std::io::Write;
 use std::process::Command;
+use std::time::{Duration, SystemTime};
 
 use rustix::process::Signal;
 use tollgate_fakes::eventually;
@@ -20,9 +23,43 @@ async fn back_up(world: &World) {
 async fn restore(world: &mut World) {
     world.site.rests().await;
     world.stop_by(Signal::TERM).await.exits(0);
-    std::fs::remove_dir_all(world.site.data()).unwrap();
+    fs::remove_dir_all(world.site.data()).unwrap();
     world.site.run(&["restore", "../backup"]).await.exits(0);
     world.serve().await;
+}
+
+/// Stops `serve`, and gives what rolls its log back to now. Every other file keeps its identity.
+async fn snapshot(world: &mut World) -> impl Fn() + use<> {
+    world.site.rests().await;
+    world.stop_by(Signal::KILL).await;
+    let (data, copy) = (world.site.data(), world.site.folder().join("../copy"));
+    assert!(Command::new("cp").arg("-a").args([&data, &copy]).status().unwrap().success());
+    world.serve().await;
+    move || {
+        for name in ["log", "mirror"] {
+            fs::remove_dir_all(data.join(name)).unwrap();
+        }
+        for name in ["log", "mirror", "mirror.json"] {
+            fs::rename(copy.join(name), data.join(name)).unwrap();
+        }
+    }
+}
+
+/// As if `serve` had last been alive this long ago, in another boot.
+fn reboot(world: &World, after: Duration) {
+    let mut file = File::options().write(true).open(world.site.data().join("heartbeat")).unwrap();
+    file.write_all(b"another").and_then(|()| file.set_modified(SystemTime::now() - after)).unwrap();
+}
+
+async fn greeting() -> World {
+    let mut world = unserved(Setup::default()).await;
+    equip(&world).await;
+    let greet = "steps.start = { kind = \"trigger\", on = \"issue_created\" }\n\
+                 steps.say = { after = \"start\", body = \"comment\", issue = \"{{ event.number }}\", text = \"Hi\" }";
+    world.site.write("pipelines/greet.toml", greet);
+    world.serve().await;
+    world.serving.as_ref().unwrap().prints(&format!("Watching the issues of {REPO}")).await;
+    world
 }
 
 #[tokio::test]
@@ -41,13 +78,7 @@ async fn a_draft_that_was_accepted_in_the_lost_time_finds_its_issue() {
 
 #[tokio::test]
 async fn a_trigger_that_fires_again_finds_what_its_lost_run_has_written() {
-    let mut world = unserved(Setup::default()).await;
-    equip(&world).await;
-    let greet = "steps.start = { kind = \"trigger\", on = \"issue_created\" }\n\
-                 steps.say = { after = \"start\", body = \"comment\", issue = \"{{ event.number }}\", text = \"Hi\" }";
-    world.site.write("pipelines/greet.toml", greet);
-    world.serve().await;
-    world.serving.as_ref().unwrap().prints(&format!("Watching the issues of {REPO}")).await;
+    let mut world = greeting().await;
     back_up(&world).await;
     let first = world.repo.seed(Seed::new("In the lost time", "")).number;
     eventually("the greeting", || world.repo.issue(first).comments.pop()).await;
@@ -86,9 +117,51 @@ async fn a_copy_of_the_data_folder_that_is_put_back_counts_as_a_restore() {
     assert!(world.site.events("run.restored").await.is_empty());
     world.site.rests().await;
     world.stop_by(Signal::TERM).await.exits(0);
-    std::fs::remove_dir_all(&data).and_then(|()| std::fs::rename(copy, data)).unwrap();
+    fs::remove_dir_all(&data).and_then(|()| fs::rename(copy, data)).unwrap();
     world.serve().await;
     world.choose("accept").await;
     world.site.statuses_become(&["completed"]).await;
     assert_eq!(world.repo.created().len(), 1);
+}
+
+#[tokio::test]
+async fn a_machine_that_is_rolled_back_counts_as_a_restore_and_a_quick_reboot_does_not() {
+    let mut world = usual().await;
+    let card = world.draft_for(REQUESTER).await;
+    let roll_back = snapshot(&mut world).await;
+    world.stop_by(Signal::KILL).await;
+    reboot(&world, Duration::from_mins(2));
+    world.serve().await;
+    world.accept(REQUESTER, &card).await;
+    world.site.rests().await;
+    assert!(world.site.events("run.restored").await.is_empty());
+
+    world.stop_by(Signal::KILL).await;
+    roll_back();
+    reboot(&world, Duration::from_hours(1));
+    world.serve().await;
+    world.choose("accept").await;
+    world.site.statuses_become(&["completed"]).await;
+    assert_eq!(world.repo.created().len(), 1);
+    world.stop_by(Signal::TERM).await.exits(0);
+    assert!(!world.site.data().join("heartbeat").exists());
+}
+
+#[tokio::test]
+async fn a_rollback_that_nothing_shows_creates_no_second_issue_or_comment() {
+    let mut world = greeting().await;
+    let card = world.draft_for(REQUESTER).await;
+    let roll_back = snapshot(&mut world).await;
+    let seen = world.repo.seed(Seed::new("In the lost time", "")).number;
+    eventually("the greeting", || world.repo.issue(seen).comments.pop()).await;
+    world.accept(REQUESTER, &card).await;
+    world.site.statuses_become(&["completed"; 3]).await;
+    world.stop_by(Signal::TERM).await.exits(0);
+    roll_back();
+    world.serve().await;
+    world.slack.click(REQUESTER, &card, "accept").await;
+    world.site.statuses_become(&["completed"; 3]).await;
+    assert!(world.site.events("run.restored").await.is_empty());
+    let greetings = [seen, seen + 1].map(|number| world.repo.issue(number).comments.len());
+    assert_eq!((world.repo.created().len(), greetings), (1, [1, 1]));
 }

@@ -1,9 +1,10 @@
 //! The real agents at the budget's cap.
 
+use rustix::process::Signal;
 use tollgate_fakes::eventually;
 
 use super::agents::{AGENTS, planning, setting};
-use super::model::Turn::Run;
+use super::model::Turn::{Hang, Run};
 use super::processes;
 use crate::queue::Redis;
 
@@ -62,4 +63,22 @@ async fn the_cap_reaches_one_that_a_worker_has_from_the_queue() {
 
     model.will(planning());
     site.run_with(&["resume"], "continue\n").await.exits(3).shows("It greets");
+}
+
+#[tokio::test]
+async fn the_call_of_a_worker_that_is_lost_is_charged_an_estimate() {
+    let redis = Redis::started().await;
+    let config =
+        format!("[agents.default]\nkind = \"claude\"\nmodel = \"sonnet\"\n{}", redis.config());
+    let (site, model) = setting(&config).await;
+    let (_serving, first) = (site.serve().await, site.start(&["worker"]));
+    model.will([Hang].into_iter().chain(planning()));
+    let delivering = site.start(&["deliver", "1"]);
+    eventually("the call", || model.calls().pop()).await;
+    let _second = site.start(&["worker"]);
+    first.end_by(Signal::KILL).await;
+    delivering.prints("It greets").await;
+    let estimates = site.events("run.cost_estimated").await;
+    let reasons = Vec::from_iter(estimates.iter().map(|it| &it["estimate"]["reason"]));
+    assert_eq!(reasons, ["cut_off"]);
 }

@@ -95,7 +95,8 @@ impl Pages {
         }
         let kind = match (&said.marker, said.is_bot) {
             (Some(_), _) => Some("Tollgate itself"),
-            (None, is_bot) => is_bot.then_some("a bot"),
+            (None, true) => Some("a bot"),
+            (None, false) => said.is_guest.then_some("a guest"),
         };
         let message = without_blanks(json!({
             "from": said.author,

@@ -18,6 +18,7 @@ impl Delivery {
         let approved = || self.approved_plan(context);
         Some(match (key, &self.stage) {
             (ISSUE, _) => forge(ForgeCall::ReadIssue { number: self.number }),
+            (SEEK, _) => forge(takeover::open_pulls()),
             (CLOSE, _) => forge(ForgeCall::CloseIssue { number: self.number }),
             (OPEN, _) => {
                 forge(ForgeCall::OpenPull { plan: approved()?, pull: self.new_pull(context)? })
@@ -98,7 +99,9 @@ impl Delivery {
             branch: site.branch.clone(),
             base: site.base.clone(),
             base_commit: site.base_commit.clone(),
-            is_published: self.pull.is_some() || !self.pushed.is_empty(),
+            is_published: self.pull.is_some()
+                || self.lost_pull.is_some()
+                || !self.pushed.is_empty(),
             pushed: pushed.cloned(),
             needs: needs.map(|change| change.commit.clone()),
         })
@@ -110,9 +113,11 @@ impl Delivery {
             Prompt::Command(name) => Some(name.clone()),
             Prompt::Text(_) => None,
         });
+        let lost = self.lost_pull.as_ref();
         Some(Preparation {
             branch: self.wanted_branch(context)?,
-            base: settings.work.base.clone(),
+            takes_over: lost.map(|it| it.branch.clone()),
+            base: lost.map(|it| it.base.clone()).or_else(|| settings.work.base.clone()),
             glossary: settings.glossary.clone(),
             query: format!("{}\n{}", issue.title, issue.body),
             max_glossary_chars: MAX_GLOSSARY_CHARS,

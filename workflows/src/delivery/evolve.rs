@@ -31,6 +31,11 @@ impl Delivery {
                 (self.issue, self.has_worktree) = (Some(issue), true);
                 Stage::Preparing
             }
+            (Event::LostPullSought { restored_at }, _) => Stage::Seeking { restored_at },
+            (Event::LostPullFound { found }, _) => {
+                self.lost_pull = found;
+                Stage::Preparing
+            }
             (Event::Prepared { site }, _) => {
                 self.site = Some(site);
                 Stage::Planning

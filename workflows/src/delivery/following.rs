@@ -65,11 +65,13 @@ impl Delivery {
     /// For the first poll after a restore. If the branch has moved since the copy was made, the lost
     /// rounds may have answered its reviews, so those start no round unasked.
     fn reconcile(&self, state: &PullState, context: &Context) -> Option<Acts> {
-        let (pull, restored_at) = (self.pull.as_ref()?, context.restored_at?);
+        let taken_over = self.taken_over().map(|lost| lost.restored_at);
+        let (pull, restored_at) = (self.pull.as_ref()?, context.restored_at.or(taken_over)?);
         if pull.reconciled == Some(restored_at) {
             return None;
         }
-        let has_moved = state.head.is_none() || state.head != pull.head;
+        let was_anothers = taken_over.is_some() && pull.reconciled.is_none();
+        let has_moved = was_anothers || state.head.is_none() || state.head != pull.head;
         let about_the_head = state.head.as_deref().map(Concern::ci_id);
         let may_be_answered = |it: &&Concern| {
             has_moved && !pull.seen.contains(&it.id) && Some(&it.id) != about_the_head.as_ref()

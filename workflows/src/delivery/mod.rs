@@ -22,6 +22,7 @@ mod risk;
 mod rounds;
 mod signals;
 mod state;
+mod takeover;
 pub(crate) mod task;
 
 use std::collections::BTreeSet;
@@ -30,12 +31,12 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tollgate_events::Timestamp;
-use tollgate_events::delivery::{CheckResult, DeliveryEvent, Site};
+use tollgate_events::delivery::{CheckResult, DeliveryEvent, LostPull, Site};
 use tollgate_events::forge::{Issue, PullRef, Repo};
 use tollgate_events::run::{Choice, Deciders, Lineage, Milestone, Origin};
 
 use commission::{Commission, Shares};
-pub use order::{Brief, IssueName, agent_for};
+pub use order::{Brief, IssueName, agent_for, is_branch_variant};
 pub(crate) use order::{
     MAX_BODY_CHARS, branch_address, choose_agent, issue_name, offer, short_title,
 };
@@ -51,6 +52,7 @@ use crate::{Act, Context, Cue, Owed, Policy, Refusal, Step, Summary, Workflow};
 
 // The keys of owed work and the names of gates are stored formats.
 const ISSUE: &str = "issue";
+const SEEK: &str = "lost_pull";
 const PREPARE: &str = "prepare";
 const PLAN: &str = "plan";
 const REVISE: &str = "revise";
@@ -80,6 +82,7 @@ pub struct Delivery {
     number: u64,
     agent: String,
     issue: Option<Issue>,
+    lost_pull: Option<LostPull>,
     site: Option<Site>,
     /// The latest revision.
     plan: Plan,
@@ -129,6 +132,7 @@ impl Workflow for Delivery {
             number,
             agent,
             issue: tasked.as_ref().map(task::Tasked::as_issue),
+            lost_pull: None,
             site: None,
             plan: Plan(String::new()),
             authority: None,
@@ -183,6 +187,7 @@ impl Workflow for Delivery {
     fn owed(&self) -> Vec<Owed> {
         let next = match self.stage {
             Stage::Reading => Some(Owed::repeatable(ISSUE)),
+            Stage::Seeking { .. } => Some(Owed::repeatable(SEEK)),
             Stage::Preparing => Some(Owed::repeatable(PREPARE)),
             Stage::Planning => Some(Owed::paid(PLAN)),
             Stage::Revising { .. } | Stage::Extending => Some(Owed::paid(REVISE)),

@@ -140,6 +140,14 @@ pub(crate) fn branch_address(repo: &Repo, branch: &str) -> String {
     format!("branch/{}:{branch}", repo.name.to_lowercase())
 }
 
+/// Whether a run that wanted this name could have been given `name`.
+pub fn is_branch_variant(name: &str, wanted: &str) -> bool {
+    let is_suffix = |rest: &str| rest.strip_prefix('-').is_some_and(|it| it.parse::<u32>().is_ok());
+    [wanted, &wanted.replace('/', "-")]
+        .iter()
+        .any(|stem| name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || is_suffix(rest)))
+}
+
 pub(super) fn on_issue(issue: &Issue) -> Result<Acts, Refusal> {
     let number = issue.at.number;
     if !issue.open {

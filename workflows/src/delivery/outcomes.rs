@@ -5,7 +5,7 @@ use tollgate_events::run::{Fault, FaultKind, Person};
 
 use super::{
     Acts, CHECKS, CLOSE, COMMENT, Delivery, IMPLEMENT, ISSUE, OPEN, PLAN, POLL, PREPARE, PUSH,
-    REMOVE, REPAIR, REVISE, SYNC, Stage, TELL, VERIFY, named, order, record,
+    REMOVE, REPAIR, REVISE, SEEK, SYNC, Stage, TELL, VERIFY, named, order, record,
 };
 use crate::effect::Output;
 use crate::markdown::literal;
@@ -19,7 +19,15 @@ impl Delivery {
         context: &Context,
     ) -> Result<Acts, Refusal> {
         Ok(match (key, output) {
-            (ISSUE, Output::Issue(issue)) => order::on_issue(issue)?,
+            (ISSUE, Output::Issue(issue)) => {
+                order::on_issue(issue)?.into_iter().chain(self.seek_lost_pull(context)).collect()
+            }
+            (SEEK, _) => match (&self.stage, output.data()) {
+                (Stage::Seeking { restored_at }, Some(open)) => {
+                    self.on_open_pulls(open, *restored_at, context)
+                }
+                _ => return Err(Refusal::wrong_output()),
+            },
             (PREPARE, Output::Site(site)) => record(DeliveryEvent::Prepared { site: site.clone() }),
             (PLAN | REVISE, Output::Agent(result)) => self.on_plan(result, context)?,
             (IMPLEMENT | REPAIR, Output::Agent(result)) => self.on_work(result, context)?,

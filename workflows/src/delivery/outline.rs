@@ -5,7 +5,7 @@ use crate::step_of;
 
 pub(super) fn summary(run: &Delivery) -> Summary {
     let step = match &run.stage {
-        Stage::Reading => "reading the issue",
+        Stage::Reading | Stage::Seeking { .. } => "reading the issue",
         Stage::Preparing => "preparing the worktree",
         Stage::Planning => "planning",
         Stage::Confirming => "plan",
@@ -35,7 +35,7 @@ pub(super) fn summary(run: &Delivery) -> Summary {
 
 pub(super) fn steps(run: &Delivery) -> Vec<Step> {
     let current = match run.stage {
-        Stage::Reading | Stage::Preparing => 0,
+        Stage::Reading | Stage::Seeking { .. } | Stage::Preparing => 0,
         Stage::Planning | Stage::Revising { .. } | Stage::Extending => 1,
         Stage::Confirming => 2,
         Stage::Implementing => 3,
@@ -52,7 +52,7 @@ pub(super) fn steps(run: &Delivery) -> Vec<Step> {
         Stage::ClosingIssue | Stage::Removing { .. } | Stage::GivingUp { .. } => 7,
     };
     let steps: [(_, &[_]); _] = [
-        ("Worktree", &[ISSUE, PREPARE]),
+        ("Worktree", &[ISSUE, SEEK, PREPARE]),
         ("Plan", &[PLAN, REVISE]),
         ("Approval", &[]),
         ("Implement", &[IMPLEMENT]),

@@ -6,7 +6,7 @@ use tollgate_events::delivery::{DeliveryEvent, Share};
 use tollgate_events::run::{Choice, ChoiceKind, Deciders, Question};
 
 use super::signals::Signals;
-use super::{Acts, Delivery, PLAN_GATE, Stage, record};
+use super::{Acts, Delivery, PLAN_GATE, Stage, record, takeover};
 use crate::card::{Field, FieldKind, Form};
 use crate::effect::{AgentResult, Plan};
 use crate::markdown::{changes, disarm, end_of, hazard_remark, link, literal, one_line};
@@ -67,7 +67,11 @@ impl Delivery {
             format!("The work goes on {}, from {}.", literal(&site.branch), literal(&site.base))
         }));
         let wanted = self.wanted_branch(context);
-        if let Some(taken) = wanted.filter(|it| self.site.iter().any(|site| site.branch != *it)) {
+        if let Some(lost) = &self.lost_pull {
+            remarks.push(takeover::remark(lost));
+        } else if let Some(taken) =
+            wanted.filter(|it| self.site.iter().any(|site| site.branch != *it))
+        {
             remarks.push(format!(
                 "The branch {} exists already, perhaps from an earlier run. If it has a pull \
                  request, approving this plan opens a second one.",

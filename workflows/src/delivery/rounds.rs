@@ -19,6 +19,9 @@ const DRAFT_PULL: &str = "draft_pr";
 const PUSH_ANYWAY: &str = "push_anyway";
 const INSTRUCTIONS: &str = "instructions";
 
+/// The task of a first round that has to be done again on an open pull request.
+const DO_THE_REST: &str = "Do the part of the plan that is not done yet.";
+
 const MAX_DESCRIPTION_CHARS: usize = 20_000;
 /// Of one check's output, on a card.
 const MAX_SHOWN_CHARS: usize = 1_500;
@@ -42,7 +45,9 @@ impl Delivery {
             acts.push(Act::Record(DeliveryEvent::FilesLeftOut { paths: result.left_out.clone() }));
         }
         acts.extend(answer.map(|answer| Act::Tell(quoted_answer(&answer))));
-        if let (Some(address), None) = (pull, &self.pull) {
+        if let (Some(lost), None) = (&self.lost_pull, &self.pull) {
+            acts.push(Act::Record(DeliveryEvent::PullClaimed { number: lost.at.number }));
+        } else if let (Some(address), None) = (pull, &self.pull) {
             acts.push(match pull_number(&address).filter(|_| self.opens_own_pull(context)) {
                 Some(number) => Act::Record(DeliveryEvent::PullClaimed { number }),
                 None => Act::Tell(
@@ -64,13 +69,12 @@ impl Delivery {
 
     pub(super) fn on_sync(&self, change: &Change, conflict: bool) -> Acts {
         let mut acts = record(DeliveryEvent::Synced { change: change.clone() });
-        if let (true, Stage::Syncing { task: None }, Some(task)) =
-            (conflict, &self.stage, &self.round.task)
-        {
+        let task = self.round.task.as_deref().or(self.taken_over().map(|_| DO_THE_REST));
+        if let (true, Stage::Syncing { task: None }, Some(task)) = (conflict, &self.stage, task) {
             let notice = "Someone has pushed commits that conflict with this round's work. Theirs \
                           are kept, and the work is done again on top of them. What was dropped is \
                           in work/saved in the data folder.";
-            let task = task.clone();
+            let task = task.to_owned();
             acts.extend([
                 Act::Tell(notice.into()),
                 Act::Record(DeliveryEvent::RepairOrdered { task, fresh: false }),
@@ -169,7 +173,7 @@ impl Delivery {
         let is_known = |risk: &&String| self.round.risks.iter().any(|old| is_same_kind(old, risk));
         let new: Vec<_> =
             risks.iter().filter(|risk| !is_known(risk)).map(|it| format!("- {it}")).collect();
-        if self.round.task.is_none() || new.is_empty() {
+        if (self.round.task.is_none() && self.taken_over().is_none()) || new.is_empty() {
             return record(DeliveryEvent::Cleared { risks });
         }
         let (list, remark) = (new.join("\n"), "Nothing of this round is pushed yet.".into());

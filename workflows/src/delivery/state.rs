@@ -33,6 +33,7 @@ pub(super) struct Round {
 #[derive(Debug, Serialize)]
 pub(super) struct Pull {
     pub(super) at: PullRef,
+    /// The run has not opened it itself: its agent has, or a run that was lost.
     pub(super) by_agent: bool,
     /// Its text has the keyword that closes the issue.
     pub(super) says_closes: bool,
@@ -60,6 +61,10 @@ pub(super) struct Pull {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Stage {
     Reading,
+    /// It looks for a pull request whose run this restore may have lost.
+    Seeking {
+        restored_at: Timestamp,
+    },
     Preparing,
     Planning,
     Confirming,

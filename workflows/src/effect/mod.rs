@@ -49,6 +49,8 @@ pub struct Job {
     pub marker: String,
     /// When its first attempt started.
     pub since: Timestamp,
+    /// The earliest time at which the cause of its workflow can have happened.
+    pub caused_at: Timestamp,
     /// How many attempts in a row have failed.
     pub failures: u32,
     /// In place of its port's. Running into it gives the work up.
@@ -56,6 +58,18 @@ pub struct Job {
 }
 
 impl Job {
+    /// For a process that has had the log since `opened_at`. Nothing shows it whether the disk was
+    /// rolled back before that, so it looks for what an older cause may have created already. A second
+    /// copy of a message does less harm than those look-ups would.
+    pub fn in_case_of_rollback(self, opened_at: Timestamp) -> Self {
+        let creates = self.class == Class::Findable && self.effect.terms().port != Port::Chat;
+        if !creates || self.caused_at >= opened_at {
+            return self;
+        }
+        let mode = if self.mode == Mode::Do { Mode::FindFirst } else { self.mode };
+        Self { mode, since: self.since.min(self.caused_at), ..self }
+    }
+
     /// What a look-up searches for: the marker from the last group of its workflow's id on. That
     /// group is the same in a workflow which was started again after a restore.
     pub fn marker_end(&self) -> &str {

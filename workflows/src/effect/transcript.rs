@@ -20,6 +20,8 @@ pub struct Said {
     /// A name.
     pub author: String,
     pub is_bot: bool,
+    /// Its author may not use Tollgate, or the chat has not said who they are.
+    pub is_guest: bool,
     /// Of the job that posted it, if Tollgate's own account did.
     pub marker: Option<String>,
     /// With names in place of ids, every link's address, and what its blocks show.

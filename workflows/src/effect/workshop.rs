@@ -147,6 +147,8 @@ pub struct ScriptCall {
 pub struct Preparation {
     /// If it is taken, `-2`, `-3` and so on is added.
     pub branch: String,
+    /// The branch of an earlier run, which this one goes on with if the remote still has it.
+    pub takes_over: Option<String>,
     /// `None` for the forge's default.
     pub base: Option<String>,
     pub glossary: String,

@@ -81,6 +81,7 @@ impl<W: Workflow> Live<W> {
             mode,
             marker,
             since: shared.restore.map_or(work.since, |restore| restore.since.min(work.since)),
+            caused_at: shared.caused_at,
             failures: work.failures,
             time_limit: self.workflow.time_limit(key),
         })

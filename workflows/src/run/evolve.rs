@@ -64,6 +64,7 @@ impl Shared {
             purse: Purse::default(),
             spent_elsewhere: Spent::default(),
             started_at: at,
+            caused_at: at,
             updated_at: at,
         }
     }
@@ -82,6 +83,7 @@ impl Shared {
             }
             RunEvent::BudgetResets { at } => self.purse.resets_at = at,
             RunEvent::ClaimsLost { .. } => self.has_lost_claims = true,
+            RunEvent::Caused { at } => self.caused_at = at,
             RunEvent::Restored { at, since } => {
                 self.restore = Some(Restore { at, since });
                 self.outbox.restored();

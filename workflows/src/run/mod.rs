@@ -135,6 +135,8 @@ struct Shared {
     /// What the request had cost in other workflows when this one started.
     spent_elsewhere: Spent,
     started_at: Timestamp,
+    /// The earliest time at which what it was started for can have happened.
+    caused_at: Timestamp,
     /// Of the last shared event.
     updated_at: Timestamp,
 }
@@ -280,6 +282,7 @@ impl Shared {
             thread: self.outbox.thread(),
             cancelled: self.is_cancelled(),
             restored_at: self.restore.map(|restore| restore.at),
+            log_restored_at: None,
             gates: &self.gates,
         }
     }

@@ -23,6 +23,9 @@ pub(super) struct Restore {
 impl<W: Workflow> Turn<'_, W> {
     /// For its first turn. A workflow that the restore has lost may have had the same cause.
     pub(super) fn note_cause(&mut self, occurred_at: Option<Timestamp>) {
+        if let Some(at) = occurred_at.filter(|at| *at < self.moment.now) {
+            self.emit(RunEvent::Caused { at });
+        }
         let usual = || self.moment.now - USUAL_AGE;
         if let Some(since) = occurred_at.or_else(|| self.live.workflow.is_unattended().then(usual))
             && let Some(at) = self.moment.restored_at.filter(|at| since < *at)
@@ -37,7 +40,7 @@ impl<W: Workflow> Turn<'_, W> {
         if let Some(at) = self.moment.restored_at.filter(|at| known < *at)
             && (shared.ending.is_none() || !self.live.owed().is_empty())
         {
-            let since = shared.restore.map_or(shared.started_at, |restore| restore.since);
+            let since = shared.restore.map_or(shared.caused_at, |restore| restore.since);
             self.emit(RunEvent::Restored { at, since });
         }
     }
@@ -45,7 +48,8 @@ impl<W: Workflow> Turn<'_, W> {
     /// In place of a first attempt that has just been started.
     pub(super) fn ask_if_run_before_restore(&mut self, key: &str, attempt: u32, class: Class) {
         if class == Class::Once && self.live.shared.restore.is_some() {
-            let message = "Tollgate was restored from a backup that is older than this step.";
+            let message =
+                "Tollgate may have been restored from a copy that is older than this step.";
             let fault = Fault { kind: FaultKind::Unknown, message: message.into() };
             self.ask_before_repeating(key, attempt, &fault);
         }

@@ -95,7 +95,8 @@ impl<W: Workflow> Turn<'_, W> {
     }
 
     pub(super) fn context(&self) -> Context<'_> {
-        Context { now: self.moment.now, ..self.live.shared.context(self.moment.policy) }
+        let Moment { now, policy, restored_at: log_restored_at, .. } = *self.moment;
+        Context { now, log_restored_at, ..self.live.shared.context(policy) }
     }
 
     pub(super) fn act(&mut self, acts: Vec<Act<W::Event>>) {

@@ -24,6 +24,16 @@ fn a_request_that_is_made_afterwards_does_not() {
 }
 
 #[test]
+fn a_process_that_is_younger_than_the_request_looks_before_it_creates() {
+    let story = given([requested(), drafted(1)]);
+    let started_at = story.now;
+    let story = story.when(all([after_hours(3), accept(REQUESTER, 1)]));
+    assert_eq!(story.job("create").in_case_of_rollback(started_at).mode, Mode::Do);
+    let job = story.job("create").in_case_of_rollback(story.now);
+    assert_eq!((job.mode, job.since), (Mode::FindFirst, started_at));
+}
+
+#[test]
 fn a_card_gets_its_buttons_back() {
     let decided_in_the_lost_time = setting(|story| story.chat[1].1 = Card::default());
     let story = given([requested(), drafted(1), decided_in_the_lost_time, restored()]);

@@ -175,6 +175,7 @@ fn local_desk(path: &Path) -> Desk {
 
 fn asked() -> Preparation {
     Preparation {
+        takes_over: None,
         branch: BRANCH.into(),
         base: None,
         glossary: "GLOSSARY.md".into(),

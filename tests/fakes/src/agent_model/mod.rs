@@ -33,6 +33,8 @@ pub enum Turn {
     Refuse(&'static str),
     /// With this status, and these seconds as `Retry-After`.
     Fail(u16, Option<u32>),
+    /// The answer's body never comes.
+    Hang,
 }
 
 /// The state of the key's account.
@@ -116,6 +118,10 @@ impl State {
         let act = match turn.unwrap_or(Turn::Refuse("The script has ended")) {
             Turn::Run(command) => Act::Run(command),
             Turn::Say(text) => Act::Say(text),
+            Turn::Hang => {
+                let nothing = futures_util::stream::pending::<std::io::Result<String>>();
+                return axum::body::Body::from_stream(nothing).into_response();
+            }
             Turn::Refuse(why) => {
                 return refusal(400, providers::error("invalid_request_error", why));
             }

@@ -3,17 +3,16 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tollgate_events::Timestamp;
 use tollgate_events::pipeline::Need;
 use tollgate_events::run::Class;
 
 use super::{About, Body, Brief, Move, News, USUAL_PATIENCE, plainly, work};
-use crate::Refusal;
 use crate::card::Card;
 use crate::effect::{ChatCall, Destination, Effect, Output};
 use crate::pipeline::expression::has_placeholder;
 use crate::pipeline::keys::{Shape, filled, fixed, span};
 use crate::pipeline::plan::StepPlan;
+use crate::{Refusal, times};
 
 const MAX_POST_CHARS: usize = 100_000;
 const NO_TIME: &str = "`until` has to be a time such as 2026-01-31T09:00:00Z.";
@@ -53,7 +52,7 @@ impl Body for Wait {
         let until = step.params.get("until").and_then(Value::as_str);
         if step.params.len() != 1 {
             Err(("body", "`wait` needs exactly one of `for`, `until` and `signal`.".into()))
-        } else if until.is_some_and(|text| !has_placeholder(text) && time(text).is_none()) {
+        } else if until.is_some_and(|text| !has_placeholder(text) && times::parse(text).is_none()) {
             Err(("until", NO_TIME.into()))
         } else {
             Ok(())
@@ -68,7 +67,7 @@ impl Body for Wait {
         let need = match (task.given("signal"), span(&task.arguments["for"])) {
             (Some(name), _) => Need::Signal(name.into()),
             (_, Some(span)) => Need::Time(task.context.now + span),
-            _ => match time(task.text("until")) {
+            _ => match times::parse(task.text("until")) {
                 Some(at) => Need::Time(at),
                 None => return Move::Fail(NO_TIME.into()),
             },
@@ -78,11 +77,6 @@ impl Body for Wait {
 }
 
 /// With `Z` or an offset.
-pub(super) fn time(text: &str) -> Option<Timestamp> {
-    let time: jiff::Timestamp = text.trim().parse().ok()?;
-    Some(Timestamp(time.as_millisecond().try_into().unwrap_or(0)))
-}
-
 impl Body for Post {
     fn about(&self) -> About {
         let keys = const {

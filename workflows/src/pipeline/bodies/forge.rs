@@ -7,13 +7,12 @@ use tollgate_events::Timestamp;
 use tollgate_events::forge::NewIssue;
 use tollgate_events::run::Class;
 
-use super::basic::time;
 use super::{About, Body, Brief, Move, News, Requirement, plainly, work};
 use crate::effect::{Effect, ForgeCall, Output, Query, Topic};
 use crate::markdown::{clip, disarm_line, literal, without_marker};
 use crate::pipeline::keys::{Key, Shape, filled, span};
 use crate::pipeline::plan::StepPlan;
-use crate::{Approved, Refusal};
+use crate::{Approved, Refusal, times};
 
 /// GitHub takes 65,536, with the credit and the marker.
 const MAX_TEXT_CHARS: usize = 64_000;
@@ -85,7 +84,7 @@ impl List {
     /// A span counts back from the run's start, so that every try asks the same.
     fn since(task: &Brief) -> Option<Timestamp> {
         let before = |span| task.context.started_at - span;
-        span(&task.arguments["since"]).map(before).or_else(|| time(task.text("since")))
+        span(&task.arguments["since"]).map(before).or_else(|| times::parse(task.text("since")))
     }
 }
 

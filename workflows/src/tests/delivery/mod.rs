@@ -7,6 +7,7 @@ mod plans;
 mod pulls;
 mod reading;
 mod shares;
+mod takeover;
 mod tasks;
 
 use std::time::Duration;

@@ -74,7 +74,7 @@ fn after_a_restore_an_approver_is_asked_before_a_dispatch() {
         .when(all([approve(1), pinned("c1")]))
         .then_runs(&[])
         .then_is(Status::Failed)
-        .then_shows("restored from a backup")
+        .then_shows("restored from a copy")
         .when(retry(APPROVER))
         .then_runs(&["dispatch/0"]);
 }
