@@ -9,7 +9,7 @@ use futures_util::future::{join, join_all};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tollgate_events::WorkflowId;
-use tollgate_events::log::{Log, LogError};
+use tollgate_events::log::{Cursor, Log, LogError};
 use tollgate_events::run::{Person, Realm};
 use tollgate_workflows::card::{Form, View};
 use tollgate_workflows::{
@@ -119,6 +119,12 @@ impl Engine {
     /// The outside services that can be down.
     pub fn services(&self) -> &[Arc<Service>] {
         &self.services
+    }
+
+    /// Whether the log has had a restore, and the last one is more than a suspicion.
+    pub fn is_surely_restored(&self) -> bool {
+        let suspected_at = || self.cursor(Cursor::SUSPECTED_AT).ok().flatten();
+        self.shared.restored_at().is_some_and(|at| suspected_at() != Some(at.0.to_string()))
     }
 
     pub fn has_writer(&self) -> bool {

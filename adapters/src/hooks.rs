@@ -59,7 +59,11 @@ async fn start(
     let id = header(&headers, IDEMPOTENCY_KEY).or_else(|| header(&headers, "x-github-delivery"));
     let firing = hook.firing(payload(&body)?, id.as_deref(), SystemTime::now().into(), policy);
     match firing.map_err(|problem| (StatusCode::UNPROCESSABLE_ENTITY, problem))? {
-        Some(Firing { start, delivery }) => hooks.submit(Arrival::Start(start), delivery).await,
+        Some(Firing { mut start, delivery }) => {
+            // What may have been only a power cut must not hold up new work for days.
+            start.occurred_at = start.caused_at.filter(|_| hooks.engine.is_surely_restored());
+            hooks.submit(Arrival::Start(start), delivery).await
+        }
         None => Ok(Json(json!({ "started": false }))),
     }
 }

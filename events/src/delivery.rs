@@ -49,6 +49,8 @@ family! {
         "delivery.files_left_out" 1 => FilesLeftOut { paths: Vec<String> },
         /// The pull request has been compared with the log that was restored at this time.
         "delivery.reconciled" 1 => Reconciled { restored_at: Timestamp, has_moved: bool },
+        /// A round makes a new commit, and the time that this restore has lost may have had its comment.
+        "delivery.rounds_lost" 1 => RoundsLost { restored_at: Timestamp },
         "delivery.synced" 1 => Synced { change: Change },
         /// The agent says that it has opened this pull request itself.
         "delivery.pull_claimed" 1 => PullClaimed { number: u64 },
@@ -85,6 +87,10 @@ pub struct LostPull {
     pub at: PullRef,
     pub branch: String,
     pub base: String,
+    pub head: Option<String>,
+    pub is_draft: bool,
+    /// Its text has the keyword that closes the issue. `None` if it was too long to tell.
+    pub says_closes: Option<bool>,
     pub restored_at: Timestamp,
 }
 

@@ -18,15 +18,16 @@ const FILE_NAME: &str = "identity";
 
 /// Treats a copy, and what may be a snapshot, as restored from a backup.
 pub(super) fn check(data: &Path, writer: &mut Writer) -> Result<(), LogError> {
-    let cause = if is_copy(&data.join(FILE_NAME)).unwrap_or(false) {
-        Some("The data folder is a copy")
-    } else {
-        let may_be_older = heartbeat::shows_a_rollback(data).unwrap_or(false);
-        may_be_older.then_some("The machine was rolled back to a snapshot, or has lost its power")
-    };
-    if let Some(cause) = cause {
-        tracing::warn!("{cause}, so the log is treated as restored from a backup");
-        writer.set_cursors(&[Cursor::restored_at(wiring::now())])?;
+    let now = wiring::now();
+    if is_copy(&data.join(FILE_NAME)).unwrap_or(false) {
+        tracing::warn!("The data folder is a copy, so it is treated as restored from a backup");
+        writer.set_cursors(&[Cursor::restored_at(now)])?;
+    } else if heartbeat::shows_a_rollback(data).unwrap_or(false) {
+        tracing::warn!(
+            "The machine has lost its power or was rolled back to a snapshot, so the log is treated \
+             as restored from a backup"
+        );
+        writer.set_cursors(&[Cursor::restored_at(now), Cursor::suspected_at(now)])?;
     }
     heartbeat::forget(data);
     // On a full disk, the earlier file stays.

@@ -69,6 +69,8 @@ pub struct Start {
     /// The earliest time at which its cause can have happened, unless that is now. If a backup was
     /// restored since, a lost workflow may have done its work already.
     pub occurred_at: Option<Timestamp>,
+    /// The same where it is a guess, which is a reason to look before creating, but not to ask a person.
+    pub caused_at: Option<Timestamp>,
 }
 
 /// What is known of a service that is not known to be down.
@@ -151,8 +153,8 @@ pub enum Progress {
 
 impl Start {
     pub fn new(kind: &str, origin: Origin, brief: Value) -> Self {
-        let (groups, lineage, thread, occurred_at) = Default::default();
-        Self { kind: kind.into(), origin, groups, brief, lineage, thread, occurred_at }
+        let (groups, lineage, thread, occurred_at, caused_at) = Default::default();
+        Self { kind: kind.into(), origin, groups, brief, lineage, thread, occurred_at, caused_at }
     }
 }
 

@@ -46,9 +46,15 @@ impl Cursor {
     /// Its value is the last time, in Unix milliseconds, at which the log was restored, imported
     /// or repaired with a loss. Things may have been created before then that the log does not know.
     pub const RESTORED_AT: &str = "restored_at";
+    /// It has the value of [`Self::RESTORED_AT`] if that restore may have been a mere power cut.
+    pub const SUSPECTED_AT: &str = "restore_suspected_at";
 
     pub fn restored_at(time: Timestamp) -> Self {
         Self { name: Self::RESTORED_AT.into(), item: None, value: Some(time.0.to_string()) }
+    }
+
+    pub fn suspected_at(time: Timestamp) -> Self {
+        Self { name: Self::SUSPECTED_AT.into(), ..Self::restored_at(time) }
     }
 }
 

@@ -165,3 +165,19 @@ async fn a_rollback_that_nothing_shows_creates_no_second_issue_or_comment() {
     let greetings = [seen, seen + 1].map(|number| world.repo.issue(number).comments.len());
     assert_eq!((world.repo.created().len(), greetings), (1, [1, 1]));
 }
+
+#[tokio::test]
+async fn a_long_power_cut_holds_up_no_new_webhook() {
+    let mut world = unserved(Setup::default()).await;
+    equip(&world).await;
+    let once =
+        "steps.ship = { after = \"start\", body = \"script\", run = \"true\", idempotent = false }";
+    install(&mut world, once);
+    world.serve().await;
+    world.stop_by(Signal::KILL).await;
+    reboot(&world, Duration::from_hours(1));
+    world.serve().await;
+    world.serving.as_ref().unwrap().prints("has lost its power").await;
+    fire(&world, 1).await;
+    world.site.statuses_become(&["completed"]).await;
+}

@@ -1,6 +1,6 @@
 //! The owed work, in full.
 
-use super::order::kind_of;
+use super::order::{issue_branch, kind_of};
 use super::*;
 use crate::Approved;
 use crate::effect::{
@@ -75,7 +75,7 @@ impl Delivery {
         Some(match (&self.shares, &self.tasked) {
             (Some(shares), _) => shares.branch.clone(),
             (_, Some(tasked)) => tasked.branch(),
-            _ => format!("{}/issue/{}", kind_of(issue, &settings).name(), self.number),
+            _ => issue_branch(kind_of(issue, &settings), self.number),
         })
     }
 
@@ -99,9 +99,7 @@ impl Delivery {
             branch: site.branch.clone(),
             base: site.base.clone(),
             base_commit: site.base_commit.clone(),
-            is_published: self.pull.is_some()
-                || self.lost_pull.is_some()
-                || !self.pushed.is_empty(),
+            is_published: self.pull.is_some() || !self.pushed.is_empty(),
             pushed: pushed.cloned(),
             needs: needs.map(|change| change.commit.clone()),
         })

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use tollgate_events::delivery::{Claims, DeliveryEvent as Event};
-use tollgate_events::forge::Concern;
+use tollgate_events::forge::{Concern, PullRef};
 
 use super::{Authority, Delivery, Pull, Stage};
 use crate::effect::Plan;
@@ -33,7 +33,7 @@ impl Delivery {
             }
             (Event::LostPullSought { restored_at }, _) => Stage::Seeking { restored_at },
             (Event::LostPullFound { found }, _) => {
-                self.lost_pull = found;
+                (self.pull, self.lost_pull) = (found.as_ref().map(Pull::from), found);
                 Stage::Preparing
             }
             (Event::Prepared { site }, _) => {
@@ -128,7 +128,9 @@ impl Delivery {
                 }
             }
             (Event::Synced { change }, stage) => {
-                if self.pull.as_ref().is_some_and(|pull| pull.by_agent) {
+                // An agent's work is on the branch, which the host has not pushed in this run.
+                let is_inherited = self.lost_pull.is_some() && round.task.is_none();
+                if is_inherited || self.pull.as_ref().is_some_and(|pull| pull.by_agent) {
                     self.pushed.extend(change.files.iter().map(|file| file.path.clone()));
                 }
                 round.change = Some(change);
@@ -142,19 +144,10 @@ impl Delivery {
             (Event::PullOpened { pull, by_agent }, stage) => {
                 let head = round.change.as_ref().map(|change| change.commit.clone());
                 self.pull = Some(Pull {
-                    at: pull,
                     by_agent,
                     says_closes: is_met && !by_agent && self.tasked.is_none(),
                     meets_the_issue: is_met,
-                    next_poll: None,
-                    quiet_since: None,
-                    seen: BTreeSet::new(),
-                    head,
-                    asked: Vec::new(),
-                    rounds: 0,
-                    unasked_rounds: 0,
-                    reconciled: None,
-                    lost_rounds: None,
+                    ..Pull::new(pull, head)
                 });
                 if by_agent { Stage::Syncing { task: None } } else { stage }
             }
@@ -182,6 +175,7 @@ impl Delivery {
                 | Event::Polled { .. }
                 | Event::ChangeAsked { .. }
                 | Event::Reconciled { .. }
+                | Event::RoundsLost { .. }
                 | Event::ConcernsLeft { .. },
                 unchanged,
             ) => unchanged,
@@ -190,6 +184,24 @@ impl Delivery {
 }
 
 impl Pull {
+    pub(super) fn new(at: PullRef, head: Option<String>) -> Self {
+        Self {
+            at,
+            by_agent: false,
+            says_closes: false,
+            meets_the_issue: false,
+            next_poll: None,
+            quiet_since: None,
+            seen: BTreeSet::new(),
+            head,
+            asked: Vec::new(),
+            rounds: 0,
+            unasked_rounds: 0,
+            reconciled: None,
+            lost_rounds: None,
+        }
+    }
+
     fn apply(&mut self, event: &Event) {
         match event {
             Event::Rested { at } => self.quiet_since = Some(*at),
@@ -207,6 +219,7 @@ impl Pull {
                 self.reconciled = Some(*restored_at);
                 self.lost_rounds = has_moved.then_some(*restored_at).or(self.lost_rounds);
             }
+            Event::RoundsLost { restored_at } => self.lost_rounds = Some(*restored_at),
             Event::ConcernsLeft { ids } => self.seen.extend(ids.iter().cloned()),
             _ => {}
         }

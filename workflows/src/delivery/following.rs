@@ -58,14 +58,23 @@ impl Delivery {
         if matches!(self.stage, Stage::Following) {
             let reconciled = self.reconcile(state, context);
             acts.extend(reconciled.unwrap_or_else(|| self.follow_up(&concerns, context)));
+        } else if self.lost_pull.is_some() {
+            acts.extend(self.reconcile(state, context).unwrap_or_default());
         }
         acts
+    }
+
+    /// For a new commit in a round that was under way when the copy was made.
+    pub(super) fn note_lost_rounds(&self, context: &Context) -> Option<Act<DeliveryEvent>> {
+        let (pull, restored_at) = (self.pull.as_ref()?, context.restored_at?);
+        let is_noted = [pull.reconciled, pull.lost_rounds].contains(&Some(restored_at));
+        (!is_noted).then_some(Act::Record(DeliveryEvent::RoundsLost { restored_at }))
     }
 
     /// For the first poll after a restore. If the branch has moved since the copy was made, the lost
     /// rounds may have answered its reviews, so those start no round unasked.
     fn reconcile(&self, state: &PullState, context: &Context) -> Option<Acts> {
-        let taken_over = self.taken_over().map(|lost| lost.restored_at);
+        let taken_over = self.lost_pull.as_ref().map(|lost| lost.restored_at);
         let (pull, restored_at) = (self.pull.as_ref()?, context.restored_at.or(taken_over)?);
         if pull.reconciled == Some(restored_at) {
             return None;

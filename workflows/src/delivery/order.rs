@@ -140,6 +140,10 @@ pub(crate) fn branch_address(repo: &Repo, branch: &str) -> String {
     format!("branch/{}:{branch}", repo.name.to_lowercase())
 }
 
+pub(super) fn issue_branch(kind: RequestKind, number: u64) -> String {
+    format!("{}/issue/{number}", kind.name())
+}
+
 /// Whether a run that wanted this name could have been given `name`.
 pub fn is_branch_variant(name: &str, wanted: &str) -> bool {
     let is_suffix = |rest: &str| rest.strip_prefix('-').is_some_and(|it| it.parse::<u32>().is_ok());

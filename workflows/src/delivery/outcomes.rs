@@ -24,7 +24,7 @@ impl Delivery {
             }
             (SEEK, _) => match (&self.stage, output.data()) {
                 (Stage::Seeking { restored_at }, Some(open)) => {
-                    self.on_open_pulls(open, *restored_at, context)
+                    self.on_open_pulls(open, *restored_at)
                 }
                 _ => return Err(Refusal::wrong_output()),
             },
@@ -35,7 +35,10 @@ impl Delivery {
             (PUSH, Output::Pushed { branch }) => {
                 record(DeliveryEvent::Pushed { branch: branch.clone() })
             }
-            (PUSH, Output::BranchMoved) => record(DeliveryEvent::BranchMoved {}),
+            (PUSH, Output::BranchMoved) => {
+                let moved = record(DeliveryEvent::BranchMoved {});
+                moved.into_iter().chain(self.note_lost_rounds(context)).collect()
+            }
             (SYNC, Output::Synced { change, conflict }) => self.on_sync(change, *conflict),
             (REPAIR | CHECKS | PUSH | SYNC, Output::CommitLost { why }) => vec![
                 Act::Record(DeliveryEvent::CommitLost {}),

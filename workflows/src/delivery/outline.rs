@@ -71,6 +71,7 @@ pub(super) fn milestone(event: &DeliveryEvent) -> Option<Milestone> {
             Milestone::RepairRound
         }
         DeliveryEvent::PullOpened { pull, .. } => Milestone::PullOpened(pull.clone()),
+        DeliveryEvent::LostPullFound { found } => Milestone::PullOpened(found.as_ref()?.at.clone()),
         DeliveryEvent::PullEnded { merged: true, .. } => Milestone::PullMerged,
         DeliveryEvent::PullEnded { merged: false, .. } => Milestone::PullClosed,
         _ => return None,

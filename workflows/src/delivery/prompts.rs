@@ -56,6 +56,7 @@ impl Delivery {
             "issues": issues,
             "context": Vec::from_iter(material.map(|(name, text)| [one_line(name), quoted(text)])),
             "branch": site.branch,
+            "earlier_work_since": self.lost_pull.as_ref().map(|_| &site.base_commit),
             "glossary": site.glossary.as_ref().map(|glossary| quoted(&glossary.text)),
             "files": files.collect::<Vec<_>>(),
             "plan": quoted(&self.plan.0),

@@ -158,8 +158,8 @@ impl Delivery {
             risks => format!("Risk: high\n{}", bullets(risks, "  ")),
         });
         lines.push(format!("Cost so far: {}", context.spent));
-        if self.taken_over().is_some() {
-            lines.push("This run has taken over from an earlier one, which a restore lost".into());
+        if self.lost_pull.is_some() {
+            lines.push("This run has taken the pull request over from an earlier one".into());
         } else if self.pull.as_ref().is_some_and(|pull| pull.by_agent) {
             lines.push(
                 "The agent opened this pull request itself, as `unsafe_opens_own_pr` allows".into(),
@@ -210,23 +210,19 @@ impl Delivery {
                     == (Fate::Open, Some(&site.branch), &site.base)
             })
         };
-        let (taken, not_taken) = match self.lost_pull {
-            Some(_) => ("is taken over.", "The earlier pull request is not taken over."),
-            None => (
-                "was opened by the agent itself.",
-                "The pull request that the agent names is ignored.",
-            ),
-        };
         let cause = match found {
             Ok(state) if is_ours(state) => {
                 let opened = DeliveryEvent::PullOpened { pull: state.pull.clone(), by_agent: true };
-                let notice = format!("{} {taken}", named(&state.pull));
+                let notice = format!("{} was opened by the agent itself.", named(&state.pull));
                 return vec![Act::Record(opened), Act::Tell(notice), self.poll_later(context)];
             }
             Ok(_) => "It is not an open one from this run's branch to its base.".into(),
             Err(fault) => literal(&fault.message),
         };
-        vec![Act::Record(DeliveryEvent::PullNotFound {}), Act::Tell(format!("{not_taken} {cause}"))]
+        vec![
+            Act::Record(DeliveryEvent::PullNotFound {}),
+            Act::Tell(format!("The pull request that the agent names is ignored. {cause}")),
+        ]
     }
 
     fn risk_notice(&self) -> String {

@@ -45,9 +45,12 @@ impl Delivery {
             acts.push(Act::Record(DeliveryEvent::FilesLeftOut { paths: result.left_out.clone() }));
         }
         acts.extend(answer.map(|answer| Act::Tell(quoted_answer(&answer))));
-        if let (Some(lost), None) = (&self.lost_pull, &self.pull) {
-            acts.push(Act::Record(DeliveryEvent::PullClaimed { number: lost.at.number }));
-        } else if let (Some(address), None) = (pull, &self.pull) {
+        acts.extend(self.note_lost_rounds(context));
+        // The sync counts the lost run's files among the agent's.
+        if self.lost_pull.is_some() && matches!(self.stage, Stage::Implementing) {
+            acts.push(Act::Record(DeliveryEvent::BranchMoved {}));
+        }
+        if let (Some(address), None) = (pull, &self.pull) {
             acts.push(match pull_number(&address).filter(|_| self.opens_own_pull(context)) {
                 Some(number) => Act::Record(DeliveryEvent::PullClaimed { number }),
                 None => Act::Tell(
@@ -69,7 +72,7 @@ impl Delivery {
 
     pub(super) fn on_sync(&self, change: &Change, conflict: bool) -> Acts {
         let mut acts = record(DeliveryEvent::Synced { change: change.clone() });
-        let task = self.round.task.as_deref().or(self.taken_over().map(|_| DO_THE_REST));
+        let task = self.round.task.as_deref().or(self.lost_pull.as_ref().map(|_| DO_THE_REST));
         if let (true, Stage::Syncing { task: None }, Some(task)) = (conflict, &self.stage, task) {
             let notice = "Someone has pushed commits that conflict with this round's work. Theirs \
                           are kept, and the work is done again on top of them. What was dropped is \
@@ -173,7 +176,7 @@ impl Delivery {
         let is_known = |risk: &&String| self.round.risks.iter().any(|old| is_same_kind(old, risk));
         let new: Vec<_> =
             risks.iter().filter(|risk| !is_known(risk)).map(|it| format!("- {it}")).collect();
-        if (self.round.task.is_none() && self.taken_over().is_none()) || new.is_empty() {
+        if (self.round.task.is_none() && !self.adds_to_a_ready_pull()) || new.is_empty() {
             return record(DeliveryEvent::Cleared { risks });
         }
         let (list, remark) = (new.join("\n"), "Nothing of this round is pushed yet.".into());

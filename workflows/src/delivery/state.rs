@@ -33,7 +33,6 @@ pub(super) struct Round {
 #[derive(Debug, Serialize)]
 pub(super) struct Pull {
     pub(super) at: PullRef,
-    /// The run has not opened it itself: its agent has, or a run that was lost.
     pub(super) by_agent: bool,
     /// Its text has the keyword that closes the issue.
     pub(super) says_closes: bool,

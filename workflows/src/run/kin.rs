@@ -126,8 +126,8 @@ impl<W: Workflow> Live<W> {
             start.thread = shared.outbox.house().cloned();
             // A request that is launched later is a new one, such as a schedule's next run.
             let may_have_run = child.origin.is_none() || child.predates_restore;
-            let since = shared.restore.map_or(shared.caused_at, |restore| restore.since);
-            start.occurred_at = may_have_run.then_some(since);
+            start.occurred_at = shared.restore.filter(|_| may_have_run).map(|it| it.since);
+            start.caused_at = may_have_run.then_some(shared.caused_at);
             if child.origin.is_none() {
                 start.lineage = kin.lineage.clone();
                 start.lineage.ancestors.push(shared.id);

@@ -22,12 +22,13 @@ pub(super) struct Restore {
 
 impl<W: Workflow> Turn<'_, W> {
     /// For its first turn. A workflow that the restore has lost may have had the same cause.
-    pub(super) fn note_cause(&mut self, occurred_at: Option<Timestamp>) {
-        if let Some(at) = occurred_at.filter(|at| *at < self.moment.now) {
+    pub(super) fn note_cause(&mut self, occurred_at: Option<Timestamp>, guess: Option<Timestamp>) {
+        let usual = self.live.workflow.is_unattended().then(|| self.moment.now - USUAL_AGE);
+        let since = occurred_at.or(usual);
+        if let Some(at) = since.or(guess).filter(|at| *at < self.moment.now) {
             self.emit(RunEvent::Caused { at });
         }
-        let usual = || self.moment.now - USUAL_AGE;
-        if let Some(since) = occurred_at.or_else(|| self.live.workflow.is_unattended().then(usual))
+        if let Some(since) = since
             && let Some(at) = self.moment.restored_at.filter(|at| since < *at)
         {
             self.emit(RunEvent::Restored { at, since });

@@ -23,7 +23,7 @@ pub(super) struct Turn<'a, W> {
 
 pub(super) fn first<W: Workflow>(
     id: WorkflowId,
-    Start { origin, groups, brief, lineage, thread, occurred_at, .. }: Start,
+    Start { origin, groups, brief, lineage, thread, occurred_at, caused_at, .. }: Start,
     moment: &Moment,
 ) -> Result<(Live<W>, Decision), Refusal> {
     let brief = serde_json::from_value(brief).map_err(|e| Refusal::invalid(e.to_string()))?;
@@ -52,7 +52,7 @@ pub(super) fn first<W: Workflow>(
     if lineage != Lineage::default() {
         turn.emit(RunEvent::Descended { lineage });
     }
-    turn.note_cause(occurred_at);
+    turn.note_cause(occurred_at, caused_at);
     let spent = turn.request_total();
     if spent != Spent::default() {
         turn.emit(RunEvent::SpentBefore { spent });

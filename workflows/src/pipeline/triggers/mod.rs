@@ -119,7 +119,7 @@ impl Hook<'_> {
         let key = format!("{:?}", Digest::of(&key));
         let mut firing = self.0.fire(&key, payload, None, None, policy);
         if let Some(firing) = &mut firing {
-            firing.start.occurred_at = Some(now - MAX_REDELIVERY_AGE);
+            firing.start.caused_at = Some(now - MAX_REDELIVERY_AGE);
         }
         Ok(firing)
     }

@@ -282,3 +282,12 @@ fn after_a_restore_a_review_starts_no_round_if_the_branch_has_moved() {
     let unmoved = || polled(state(Fate::Open, &["review/1"]));
     given([open(), restored(), unmoved(), unmoved()]).then_runs(&["sync"]);
 }
+
+#[test]
+fn a_round_that_was_under_way_at_the_backup_gets_a_new_receipt_only_for_a_new_commit() {
+    let in_a_round = || all([open(), polled(state(Fate::Open, &["review/1"]))]);
+    given([in_a_round(), repaired("c2"), restored(), pushed()]).then_runs(&["poll", "comment/1"]);
+    let story = given([in_a_round(), restored(), repaired("c2"), pushed()]);
+    let key = format!("comment/1/{}", story.restored_at.unwrap().0);
+    story.then_runs(&["poll", &key]);
+}

@@ -7,9 +7,9 @@ use super::*;
 /// A restored log, and an open pull request of ours from before the restore.
 fn listed(change: impl FnOnce(&mut serde_json::Value)) -> Step {
     let mut open = json!({
-        "number": 8, "title": "", "body": "", "url": pull().url, "state": "open", "author": "",
+        "number": 8, "title": "", "body": "Text\n\nCloses #7\n", "url": pull().url, "state": "open", "author": "",
         "ours": true, "outsider": false, "labels": [], "assignees": [], "draft": false,
-        "created_at": "1970-01-01T00:00:00Z", "updated_at": "", "branch": "feat/issue/7", "base": "main",
+        "created_at": "1970-01-01T00:00:00Z", "updated_at": "", "branch": "feat/issue/7", "base": "main", "head": "c0",
     });
     change(&mut open);
     let is_restored = setting(|story| story.restored_at = Some(story.now));
@@ -24,24 +24,33 @@ fn branch_taken_over(story: &Story) -> Option<String> {
     asked.takes_over
 }
 
-fn implemented(paths: &[&str]) -> Step {
-    let planned = all([prepared(|_| {}), wrote("plan", PLAN, ""), approve(APPROVER, 1)]);
-    all([listed(|_| {}), planned, worked("implement", "c1", paths)])
+fn planned_for(open: Step) -> Step {
+    let read = done("poll", Output::PullState(state(Fate::Open, &["review/old"])));
+    all([open, read, prepared(|_| {}), wrote("plan", PLAN, "")])
 }
 
-fn taken_over(paths: &[&str]) -> Step {
+fn checked_with(open: Step, change: Change, said: &str) -> Step {
     all([
-        implemented(paths),
-        done("verify", Output::PullState(state(Fate::Open, &[]))),
-        done("sync", Output::Synced { change: change("c1", paths), conflict: false }),
+        planned_for(open),
+        approve(APPROVER, 1),
+        worked_and_said("implement", change.clone(), said),
+        done("sync", Output::Synced { change, conflict: false }),
         checked("c1", true),
     ])
 }
 
+fn updated(said: &str) -> Step {
+    let commented = Box::new(|story: &mut Story| {
+        let key = format!("comment/0/{}", story.restored_at.unwrap().0);
+        done(&key, Output::Done)(story)
+    });
+    all([checked_with(listed(|_| {}), change("c1", &[SOURCE]), said), pushed(), commented])
+}
+
 #[test]
 fn only_one_of_ours_for_this_issue_and_from_before_the_restore_counts() {
-    let with_suffix = given([listed(|it| it["branch"] = json!("feat/issue/7-2"))]);
-    assert_eq!(branch_taken_over(&with_suffix).as_deref(), Some("feat/issue/7-2"));
+    let of_another_kind = given([listed(|it| it["branch"] = json!("fix/issue/7-2"))]);
+    assert_eq!(branch_taken_over(&of_another_kind).as_deref(), Some("fix/issue/7-2"));
     for (field, value) in [
         ("ours", json!(false)),
         ("branch", json!("feat/issue/70")),
@@ -52,21 +61,37 @@ fn only_one_of_ours_for_this_issue_and_from_before_the_restore_counts() {
 }
 
 #[test]
-fn the_reviews_that_it_has_already_start_no_round() {
-    given([taken_over(&[SOURCE]), pushed(), done("comment/0", Output::Done)])
-        .when(polled(state(Fate::Open, &["review/1"])))
+fn the_planner_is_told_of_the_work_that_is_there() {
+    given([listed(|_| {}), prepared(|_| {})]).then_prompts("plan", "`git diff base...HEAD`");
+}
+
+#[test]
+fn only_the_reviews_that_come_after_the_takeover_start_a_round() {
+    given([listed(|_| {})])
+        .when(done("poll", Output::PullState(state(Fate::Open, &["review/old"]))))
         .then_tells("may have answered that already");
+    given([updated("CRITERIA_MET:all")])
+        .when(polled(state(Fate::Open, &["review/new"])))
+        .then_tells("A round of repair starts");
 }
 
 #[test]
-fn a_risky_change_is_not_added_to_it_unasked() {
-    given([taken_over(&[SOURCE, "src/unplanned.rs"])])
-        .then_shows("Nothing of this round is pushed");
+fn people_are_warned_if_it_would_close_an_issue_that_is_not_met() {
+    given([]).when(updated("")).then_tells("change “Closes” to “Refs”");
 }
 
 #[test]
-fn one_that_was_closed_meanwhile_is_replaced() {
-    given([implemented(&[SOURCE]), done("verify", Output::PullState(state(Fate::Closed, &[])))])
-        .when(all([checked("c1", true), pushed()]))
-        .then_opens(false, "Closes #7");
+fn a_risky_change_is_added_unasked_only_to_a_draft() {
+    let risky = || change("c1", &[SOURCE, "src/unplanned.rs"]);
+    given([checked_with(listed(|_| {}), risky(), "")]).then_asks("stuck", 1);
+    given([checked_with(listed(|it| it["draft"] = json!(true)), risky(), "")]).then_runs(&["push"]);
+}
+
+#[test]
+fn the_run_ends_with_it_also_while_the_plan_waits() {
+    for fate in [Fate::Merged, Fate::Closed] {
+        given([planned_for(listed(|_| {}))])
+            .when(all([polled(state(fate, &[])), removed()]))
+            .then_is(Status::Completed);
+    }
 }
