@@ -77,7 +77,9 @@ impl Connection {
                 }
             }
         });
-        async_openai::Client::with_config(config).with_http_service(send)
+        // `with_config` would make a client of its own, and read the system's certificates each time.
+        async_openai::Client::build(self.http.network.http().clone(), config)
+            .with_http_service(send)
     }
 
     async fn exchange(&self, url: &str, body: Bytes) -> Result<Value, Rejected> {
