@@ -1,6 +1,6 @@
 //! A sum over all pairs, by which the two copies are compared without holding either in memory.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::snapshot::{Snapshot, page};
@@ -9,7 +9,7 @@ use crate::log::{LogError, SledStore, keys};
 
 /// The last value of each key in the tails has to be remembered. Long tails are read several times,
 /// each time for a share of the keys.
-const TAIL_BYTES_PER_PASS: u64 = 64 << 20;
+const TAIL_BYTES_PER_PASS: u64 = 32 << 20;
 
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Fingerprint(u64);
@@ -46,7 +46,7 @@ impl Fingerprint {
                 }
                 Ok(())
             };
-            let (mut latest, head) = (HashMap::new(), mirror.base_stamp());
+            let (mut latest, head) = (BTreeMap::new(), mirror.base_stamp());
             survey =
                 mirror.replay_tails(Survey { head, ..Survey::default() }, until, &mut |step| {
                     share(step, &mut |key, pair| _ = latest.insert(key, pair))

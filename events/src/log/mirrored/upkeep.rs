@@ -21,7 +21,7 @@ pub struct Upkeep {
     /// The shortest time between two checks, and the time until the first.
     pub check_every: Duration,
     /// Removes what else belonged to workflows that have been removed.
-    pub after_removal: Box<dyn Fn() -> Result<(), LogError> + Send>,
+    pub after_removal: Box<dyn Fn() -> Result<(), LogError> + Send + Sync>,
 }
 
 impl MirroredStore {
@@ -38,14 +38,14 @@ impl MirroredStore {
             let is_owed = locked(&store.writing).owed.is_some();
             // An error that concerns either copy is kept by the store. Any other is tried again.
             if began >= check_at {
-                let _ = store.check();
+                on_a_new_thread(|| store.check());
                 check_at =
                     Instant::now() + upkeep.check_every.max(began.elapsed() * REST_AFTER_CHECK);
             } else if began >= work_at && (must_erase || is_owed) {
-                let _ = match is_owed {
+                on_a_new_thread(|| match is_owed {
                     true => store.compare_and_mend(),
                     false => store.erase_removed(&upkeep.after_removal),
-                };
+                });
                 work_at = Instant::now() + began.elapsed() * REST_AFTER_WORK;
             }
         })
@@ -94,6 +94,12 @@ impl MirroredStore {
         }
         Ok(())
     }
+}
+
+/// Other threads free the pages that sled reads for this work. The allocator uses that memory again
+/// only if the thread that had it is busy or has ended.
+fn on_a_new_thread(work: impl FnOnce() -> Result<(), LogError> + Send) {
+    thread::scope(|scope| drop(thread::Builder::new().spawn_scoped(scope, work)));
 }
 
 fn each_tick(
