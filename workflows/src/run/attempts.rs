@@ -96,7 +96,8 @@ impl<W: Workflow> Turn<'_, W> {
             let shared = &self.live.shared;
             let work = shared.work.get(&key);
             if work.is_none_or(|work| work.is_due(self.moment.now)) {
-                let (attempt, is_first) = (shared.last_attempt + 1, work.is_none());
+                let attempt = shared.last_attempt + 1;
+                let is_first = work.is_none_or(|work| work.predates_restore);
                 self.emit(RunEvent::AttemptStarted { key: key.clone(), attempt, class });
                 if is_first {
                     self.ask_if_run_before_restore(&key, attempt, class);

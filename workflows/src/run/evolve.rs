@@ -88,6 +88,10 @@ impl Shared {
                 self.restore = Some(Restore { at, since });
                 self.outbox.restored();
                 self.kin.restored();
+                for work in self.work.values_mut() {
+                    // Otherwise a person has been told already that it may have taken effect.
+                    work.predates_restore = !(work.unsure && work.is_stalled());
+                }
             }
             RunEvent::CostEstimated { model, estimate, .. } => {
                 self.add_estimate(&model, estimate, at)
@@ -151,7 +155,7 @@ impl Shared {
                 self.last_attempt = attempt;
                 self.outbox.attempt_started(&key);
                 let work = self.work.entry(key).or_insert_with(|| Work::new(class, at));
-                work.state = WorkState::Running { attempt };
+                (work.state, work.predates_restore) = (WorkState::Running { attempt }, false);
             }
             RunEvent::AttemptQueued { key, place } => self.place(&key, Some(place)),
             RunEvent::AttemptRunning { key } => self.place(&key, None),

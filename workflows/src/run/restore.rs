@@ -46,12 +46,13 @@ impl<W: Workflow> Turn<'_, W> {
         }
     }
 
-    /// In place of a first attempt that has just been started.
+    /// In place of the first attempt since the restore, which has just been started.
     pub(super) fn ask_if_run_before_restore(&mut self, key: &str, attempt: u32, class: Class) {
         if class == Class::Once && self.live.shared.restore.is_some() {
             let message =
                 "Tollgate may have been restored from a copy that is older than this step.";
             let fault = Fault { kind: FaultKind::Unknown, message: message.into() };
+            self.end_outage(key);
             self.ask_before_repeating(key, attempt, &fault);
         }
     }

@@ -35,6 +35,8 @@ pub(super) struct Work {
     pub(super) unanswered: Option<Usage>,
     /// It is an edit that is made once more, after an earlier one has had the time to land.
     pub(super) is_repeat: bool,
+    /// Its next attempt may have been made in the time that a restore has lost.
+    pub(super) predates_restore: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -72,6 +74,7 @@ impl Work {
             outage: None,
             unanswered: None,
             is_repeat: false,
+            predates_restore: false,
         }
     }
 

@@ -80,6 +80,17 @@ fn after_a_restore_an_approver_is_asked_before_a_dispatch() {
 }
 
 #[test]
+fn also_before_one_that_was_waiting_for_its_next_try() {
+    given([offered(building(both()[..1].into()), When::Now), pinned("c1")])
+        .when(all([approve(1), pinned("c1"), fails("dispatch/0", FaultKind::Transient)]))
+        .when(restored())
+        .then_runs(&[])
+        .then_shows("restored from a copy")
+        .when(retry(APPROVER))
+        .then_runs(&["dispatch/0"]);
+}
+
+#[test]
 fn a_ref_that_does_not_exist_gets_no_card() {
     given([offered(building(both()), When::Now)])
         .when(given_up("pin", FaultKind::Permanent))
