@@ -2,6 +2,7 @@
 //! against a modelled world that goes wrong in every way that it can. All of a run follows from
 //! its seed. `SEEDS=A..B` runs other seeds, and `TRACE=1` prints what happens.
 
+mod burst;
 mod checks;
 mod conversation;
 mod disk;
@@ -86,6 +87,11 @@ fn every_seed_keeps_the_invariants_and_comes_to_an_end() {
 #[test]
 fn random_pipelines_end_as_they_would_without_faults() {
     try_seeds("random_pipelines", pipelines::simulate, 0..60, pipelines::EXPECTED);
+}
+
+#[test]
+fn a_burst_passes_the_daily_cap_only_by_the_calls_in_flight() {
+    try_seeds("a_burst", burst::simulate, 0..20, burst::EXPECTED);
 }
 
 #[test]

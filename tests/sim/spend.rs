@@ -49,10 +49,13 @@ impl World {
         }
         let today = self.spend.capped.entry(day).or_default();
         *today += 1;
+        let calls = *today;
+        if calls * TOKENS_IN_A_CALL >= self.spend.daily_cap {
+            self.count("call at the daily cap");
+        }
         // The model and the agents each have their slots, and one of those is this call's.
         let in_flight = 2 * SLOTS as u64;
-        if today.saturating_sub(in_flight) * TOKENS_IN_A_CALL >= self.spend.daily_cap {
-            let calls = *today;
+        if calls.saturating_sub(in_flight) * TOKENS_IN_A_CALL >= self.spend.daily_cap {
             self.violate(format!("the daily cap is passed only by calls in flight: {calls} calls"));
         }
     }
