@@ -7,7 +7,6 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tollgate_actors::{BackOff, Tuning};
 use tollgate_adapters::slack::OpsChannel;
-use tollgate_events::Timestamp;
 use tollgate_workflows::effect::Failure;
 
 use super::news::news;
@@ -24,13 +23,22 @@ pub(super) struct Sender {
     queue: Mutex<Vec<Alert>>,
     offered: Notify,
     /// Held from looking at the channel until posting to it.
-    turn: tokio::sync::Mutex<()>,
+    unfinished: tokio::sync::Mutex<Option<Batch>>,
+}
+
+/// What the first alerts in the queue come to. It is kept until it is posted: if an unanswered post
+/// has told of a trouble and of its end, each of the two would look like news again.
+struct Batch {
+    alerts: usize,
+    news: Vec<(String, String)>,
+    /// How many markers the channel had before it.
+    told: usize,
 }
 
 impl Sender {
     pub(super) fn new(channel: OpsChannel, tuning: Tuning) -> Self {
-        let (queue, offered, turn) = Default::default();
-        Self { channel, tuning, queue, offered, turn }
+        let (queue, offered, unfinished) = Default::default();
+        Self { channel, tuning, queue, offered, unfinished }
     }
 
     pub(super) fn offer(&self, alert: Alert) {
@@ -63,14 +71,27 @@ impl Sender {
     }
 
     pub(super) async fn send_all(&self) -> Result<(), Failure> {
-        let _turn = self.turn.lock().await;
+        let mut unfinished = self.unfinished.lock().await;
+        let mut told = self.channel.markers(now() - MEMORY).await?;
+        if let Some(batch) = &*unfinished {
+            self.post_rest(batch, &mut told).await?;
+        }
         let alerts = self.queue().clone();
-        let since = Timestamp(now().0.saturating_sub(MEMORY.as_secs() * 1000));
-        let news = news(&alerts, self.channel.markers(since).await?);
-        for message in news.chunks(OpsChannel::MAX_ALERTS_PER_MESSAGE) {
+        let batch =
+            Batch { alerts: alerts.len(), news: news(&alerts, told.clone()), told: told.len() };
+        self.post_rest(unfinished.insert(batch), &mut told).await?;
+        *unfinished = None;
+        Ok(())
+    }
+
+    /// Posts the part of it that the channel does not have yet.
+    async fn post_rest(&self, batch: &Batch, told: &mut Vec<String>) -> Result<(), Failure> {
+        let rest = batch.news.get(told.len().saturating_sub(batch.told)..).unwrap_or_default();
+        for message in rest.chunks(OpsChannel::MAX_ALERTS_PER_MESSAGE) {
             self.channel.post(message).await?;
         }
-        self.queue().drain(..alerts.len());
+        told.extend(rest.iter().map(|(marker, _)| marker.clone()));
+        self.queue().drain(..batch.alerts);
         Ok(())
     }
 

@@ -86,6 +86,25 @@ async fn a_post_that_fails_or_goes_unanswered_is_neither_lost_nor_doubled() {
 }
 
 #[tokio::test]
+async fn an_unanswered_post_of_a_trouble_and_its_end_is_not_repeated() {
+    let mut world = with_ops("").await;
+    let unread =
+        world.slack.on("conversations.history").always().answer(Slack::error("channel_not_found"));
+    let fault = world.model.on("GET /models").always().answer(Answer::gateway_error(503));
+    world.serve().await;
+    let serving = world.serving.as_ref().unwrap();
+    serving.prints("Alert: Not ready: model").await;
+    fault.release();
+    serving.prints("Alert: Ready again: model").await;
+    world.slack.on("chat.postMessage").act_then_answer(Answer::gateway_error(502));
+    unread.release();
+    alert(&world, "Not ready: model").await;
+    break_github(&world);
+    alert(&world, "Not ready: github").await;
+    assert_eq!(count(&world, "Not ready: model"), 1);
+}
+
+#[tokio::test]
 async fn slacks_own_outage_is_told_afterwards() {
     let mut world = with_ops("").await;
     world.serve().await;
@@ -101,7 +120,7 @@ async fn slacks_own_outage_is_told_afterwards() {
 #[tokio::test]
 async fn a_short_outage_is_not_told() {
     let mut world = with_ops("[budget]\ndaily_usd = 0.0001").await;
-    world.reconfigure("\"200ms\"", "\"1h\"");
+    world.reconfigure("alert_after = \"2s\"", "alert_after = \"1h\"");
     world.serve().await;
     break_github(&world);
     part_says(&world, "github", "401").await;

@@ -12,10 +12,10 @@ use tollgate_rig::{Setup, Transport, World};
 use crate::{assert_has, served, unserved, usual};
 
 /// Not served yet. Its services are checked, and alerts raised, without the usual minutes.
+/// A part that has not answered yet counts as down, so the time until an alert outlasts a slow start.
 pub(crate) async fn watchful(setup: Setup) -> World {
     let world = unserved(setup).await;
-    world
-        .reconfigure("runtime = {", "runtime = { check_every = \"50ms\", alert_after = \"200ms\",");
+    world.reconfigure("runtime = {", "runtime = { check_every = \"50ms\", alert_after = \"2s\",");
     world
 }
 
