@@ -113,7 +113,7 @@ impl fmt::Display for Times {
     }
 }
 
-/// As in `2026-01-31T12:00:00Z`.
+/// With `Z` or an offset, as in `2026-01-31T12:00:00Z`.
 pub(crate) fn parse(text: &str) -> Option<Timestamp> {
     let time: jiff::Timestamp = text.trim().parse().ok()?;
     Some(Timestamp(time.as_millisecond().try_into().unwrap_or(0)))

@@ -76,7 +76,6 @@ impl Body for Wait {
     }
 }
 
-/// With `Z` or an offset.
 impl Body for Post {
     fn about(&self) -> About {
         let keys = const {
