@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tollgate_workflows::effect::Failure;
+use tollgate_core::effect::Failure;
 
 use crate::Tuning;
 

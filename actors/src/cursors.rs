@@ -1,6 +1,7 @@
 //! What a source of triggers keeps beside the log: how far it has read, and what it has
 //! acknowledged and not yet dealt with.
 
+use tollgate_core::CorePolicy;
 use tollgate_events::WorkflowId;
 use tollgate_events::log::Cursor;
 
@@ -8,7 +9,7 @@ use crate::engine::unreadable;
 use crate::journal::Write;
 use crate::{Engine, Rejection};
 
-impl Engine {
+impl<P: CorePolicy> Engine<P> {
     pub fn cursor(&self, name: &str) -> Result<Option<String>, Rejection> {
         self.log().cursor(name).map_err(unreadable)
     }

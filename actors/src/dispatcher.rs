@@ -8,18 +8,20 @@ use std::time::Duration;
 use actix::{Actor, Addr};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
-use tollgate_events::forge::ForgeKind;
+use tollgate_core::effect::{
+    Adapter, Attempt, Effect, Failure, Job, Meter, Mode, Outage, Outcome, Port, RetryPolicy,
+};
+use tollgate_core::{CorePolicy, Progress, Report, duration, text};
 use tollgate_events::log::Log;
-use tollgate_events::run::FaultKind;
-use tollgate_workflows::effect::{Effect, Failure, Job, Mode, Outage, Outcome, Port, Terms};
-use tollgate_workflows::{Progress, Report};
+use tollgate_events::run::FailureKind;
 use tracing::Span;
 
-use crate::adapter::{AdapterActor, Attempt};
+use crate::adapter::{AdapterActor, Perform, PortConfig};
 use crate::back_off::{BackOff, asked_by};
+use crate::messenger::Messenger;
 use crate::reporter::Reporter;
 use crate::slots::{Slot, Slots};
-use crate::{Link, Meter, Service, Tuning, kin};
+use crate::{Adapters, Service, Tuning};
 
 /// A longer wait for a rate limit is reported, so that people hear of it.
 const MAX_SILENT_REST: Duration = Duration::from_secs(30);
@@ -28,8 +30,10 @@ const MAX_SILENT_REST: Duration = Duration::from_secs(30);
 const PULSE: Duration = Duration::from_mins(1);
 
 pub(crate) struct Dispatcher {
+    adapters: Arc<Adapters>,
     lines: BTreeMap<Port, Line>,
     log: Log,
+    policy: Arc<dyn CorePolicy>,
     tuning: Tuning,
 }
 
@@ -44,20 +48,23 @@ struct Line {
 }
 
 impl Dispatcher {
-    pub(crate) fn start(links: BTreeMap<Port, Link>, log: Log, tuning: Tuning) -> Self {
-        let line = |link: Link| Line {
-            name: link.name,
-            service: Service::of(&link).map(Arc::new),
-            actor: AdapterActor(link.adapter).start(),
-            room: Slots::new(link.concurrency),
-            timeout: link.timeout,
+    pub(crate) fn start(
+        adapters: Adapters,
+        log: Log,
+        policy: Arc<dyn CorePolicy>,
+        tuning: Tuning,
+    ) -> Self {
+        let adapters = Arc::new(adapters);
+        let line = |config: PortConfig| Line {
+            name: config.name,
+            service: Service::of(&config).map(Arc::new),
+            actor: AdapterActor(adapters.clone()).start(),
+            room: Slots::new(config.concurrency),
+            timeout: config.timeout,
             resting: RefCell::default(),
         };
-        Self {
-            lines: links.into_iter().map(|(port, link)| (port, line(link))).collect(),
-            log,
-            tuning,
-        }
+        let lines = adapters.ports().map(|(port, config)| (port, line(config))).collect();
+        Self { adapters, lines, log, policy, tuning }
     }
 
     pub(crate) fn services(&self) -> Arc<[Arc<Service>]> {
@@ -67,84 +74,88 @@ impl Dispatcher {
     /// A paid attempt keeps its slot, which is to be dropped once its cost is in the log.
     pub(crate) async fn run(&self, reporter: Reporter, job: Job) -> (Report, Slot) {
         let (key, attempt, reporter) = (reporter.key.clone(), reporter.attempt, Arc::new(reporter));
-        let (terms, failures) = (job.effect.terms(), job.failures);
+        let (policy, failures, is_paid) = (job.effect.retry_policy(), job.failures, job.is_paid);
         // On the steady clock: a jump of the wall clock must not bring the look-up forward.
         if matches!(job.mode, Mode::FindOrDo | Mode::FindOnly | Mode::Repeat) {
             sleep(self.tuning.lookup_delay).await;
         }
         let has_own_limit = job.time_limit.is_some();
         let service = self.lines.get(&job.effect.service()).and_then(|line| line.service.as_ref());
-        let (outcome, slot) = match &job.effect {
-            Effect::Workflows(call) => {
-                (kin::call(&reporter.registry, &self.log, call.clone()).await.into(), None)
+        let (outcome, slot) = match job.effect {
+            Effect::Workflows(ref call) => {
+                let (registry, log, policy) =
+                    (reporter.registry.clone(), self.log.clone(), self.policy.clone());
+                let attempt = Attempt { job: job.clone(), meter: reporter };
+                (Messenger { registry, log, policy }.perform(call, &attempt).await, None)
             }
             _ => self.call(job, reporter).await.unwrap_or_else(|it| (Err(it).into(), None)),
         };
-        let (mut report, slot) = (Report::new(key, attempt, outcome), slot.filter(|_| terms.paid));
+        let (mut report, slot) = (Report::new(key, attempt, outcome), slot.filter(|_| is_paid));
         let Err(failure) = &mut report.outcome.result else { return (report, slot) };
         tracing::warn!(key = report.key, attempt, "{failure}");
-        let hopeless = match failure.fault.kind {
-            FaultKind::Permanent => !terms.insist,
-            FaultKind::Unknown => has_own_limit,
-            FaultKind::Transient | FaultKind::Interrupted => false,
+        let hopeless = match failure.kind {
+            FailureKind::Permanent => !policy.retry_permanent,
+            FailureKind::Unknown => has_own_limit,
+            FailureKind::Transient | FailureKind::Interrupted => false,
         };
-        report.give_up = hopeless || failures.saturating_add(1) >= terms.tries;
+        report.give_up = hopeless || failures.saturating_add(1) >= policy.tries;
         // A person's Retry need not sit out a back-off.
         let back_off = BackOff::of_calls(&self.tuning).step(failures);
         report.pause =
             asked_by(failure).max(if report.give_up { Duration::ZERO } else { back_off });
-        if failure.fault.kind != FaultKind::Permanent && service.is_some_and(|it| it.is_down()) {
+        if failure.kind != FailureKind::Permanent && service.is_some_and(|it| it.is_down()) {
             failure.outage.get_or_insert(Outage::Access);
         }
-        report.recheck_with = may_pass(failure, terms, has_own_limit)
-            .then(|| service.map_or("", |service| service.part()).into());
+        report.recheck_with =
+            may_pass(failure, policy.is_slow || has_own_limit || (is_paid && failure.is_cut_off))
+                .then(|| service.map_or("", |service| service.part()).into());
         (report, slot)
     }
 
     /// What can change while an attempt waits in line is looked at only once it has its slot.
     async fn call(&self, job: Job, reporter: Arc<Reporter>) -> Result<(Outcome, Slot), Failure> {
-        let terms = job.effect.terms();
-        let line = self.lines.get(&terms.port).ok_or_else(|| not_configured(terms.port))?;
-        let slot = line.admit(terms, &reporter).await?;
-        if terms.paid && !reporter.may_call().await {
-            return Err(Failure::new(FaultKind::Transient, "The budget did not allow its start."));
+        let (policy, port) = (job.effect.retry_policy(), job.effect.port());
+        let line = self.lines.get(&port).ok_or_else(|| self.adapters.not_set_up(port))?;
+        let slot = line.admit(policy, &reporter).await?;
+        if job.is_paid && !reporter.may_call().await {
+            return Err(Failure::transient(text!(runtime_over_budget)));
         }
         if let Some(precondition) = job.effect.precondition() {
-            let read = Job { effect: precondition.read.clone(), time_limit: None, ..job.clone() };
+            let read =
+                Job { effect: precondition.read, is_paid: false, time_limit: None, ..job.clone() };
             let read = Box::pin(self.call(read, reporter.clone())).await?.0.result;
-            if let Some(instead) = precondition.unmet(&read.map_err(Failure::before_it_began)?) {
+            if let Some(instead) = (precondition.unmet)(read.map_err(Failure::before_it_began)?) {
                 return Ok((instead.into(), None));
             }
         }
         // What the log shows as waiting in line counts as not begun.
-        if terms.slow {
+        if policy.is_slow {
             reporter.begin(Progress::Running).await?;
         }
-        Ok((line.attempt(job, terms, reporter).await, slot))
+        Ok((line.attempt(job, policy, reporter).await, slot))
     }
 }
 
 /// Whether it is worth further attempts that nobody has asked for. Work that has run out of time
 /// would use that time, and perhaps money, again.
-fn may_pass(failure: &Failure, terms: Terms, has_own_limit: bool) -> bool {
-    let is_costly = terms.slow || has_own_limit || (terms.paid && failure.is_cut_off);
-    match failure.fault.kind {
+fn may_pass(failure: &Failure, is_costly: bool) -> bool {
+    match failure.kind {
         _ if failure.outage.is_some() || failure.is_forbidden => true,
-        FaultKind::Transient => true,
-        FaultKind::Unknown => !is_costly,
-        FaultKind::Permanent | FaultKind::Interrupted => false,
+        FailureKind::Transient => true,
+        FailureKind::Unknown => !is_costly,
+        FailureKind::Permanent | FailureKind::Interrupted => false,
     }
 }
 
 impl Line {
     /// Waits for a slot, and for a short rate limit to pass.
-    async fn admit(&self, terms: Terms, reporter: &Reporter) -> Result<Slot, Failure> {
+    async fn admit(&self, policy: RetryPolicy, reporter: &Reporter) -> Result<Slot, Failure> {
         loop {
-            let slot = self.room.take(terms.slow.then_some(reporter)).await;
-            let until = self.resting.borrow().get(terms.lane).copied();
+            let slot = self.room.take(policy.is_slow.then_some(reporter)).await;
+            let until = self.resting.borrow().get(policy.lane).copied();
             match until.filter(|until| *until > Instant::now()) {
                 Some(until) if until > Instant::now() + MAX_SILENT_REST => {
-                    let message = format!("{} has reached its rate limit.", self.name);
+                    let message = text!(runtime_rate_limit, service = self.name);
                     return Err(Failure::rate_limited(message, Some(until - Instant::now())));
                 }
                 Some(until) => {
@@ -156,11 +167,11 @@ impl Line {
         }
     }
 
-    async fn attempt(&self, job: Job, terms: Terms, reporter: Arc<Reporter>) -> Outcome {
-        let own_limit = job.time_limit.filter(|_| !terms.slow);
-        let limit = own_limit.unwrap_or(self.timeout.saturating_mul(terms.patience));
+    async fn attempt(&self, job: Job, policy: RetryPolicy, reporter: Arc<Reporter>) -> Outcome {
+        let own_limit = job.time_limit.filter(|_| !policy.is_slow);
+        let limit = own_limit.unwrap_or(self.timeout.saturating_mul(policy.timeout_factor));
         let (reply, outcome) = oneshot::channel();
-        self.actor.do_send(Attempt {
+        self.actor.do_send(Perform {
             job,
             reporter: reporter.clone(),
             span: Span::current(),
@@ -169,7 +180,7 @@ impl Line {
         let outcome = tokio::select! {
             biased;
             outcome = timeout(limit, outcome) => outcome.ok().and_then(Result::ok),
-            () = pulse(&reporter), if terms.slow => None,
+            () = pulse(&reporter), if policy.is_slow => None,
         };
         match (&self.service, &outcome) {
             (Some(service), Some(outcome)) => service.note(outcome.result.as_ref().err()),
@@ -177,12 +188,12 @@ impl Line {
             (None, _) => {}
         }
         let Some(outcome) = outcome else {
-            let message = format!("{} did not answer within {} s.", self.name, limit.as_secs_f32());
+            let message = text!(runtime_no_answer, service = self.name, time = duration(limit));
             return Err(Failure::unknown(message).cut_off()).into();
         };
         if let Err(failure @ Failure { retry_after: Some(_), .. }) = &outcome.result {
             let until = Instant::now() + asked_by(failure);
-            self.resting.borrow_mut().insert(terms.lane, until);
+            self.resting.borrow_mut().insert(policy.lane, until);
         }
         outcome
     }
@@ -193,24 +204,4 @@ async fn pulse(reporter: &Reporter) {
         sleep(PULSE).await;
         reporter.send(Progress::Running).await;
     }
-}
-
-fn not_configured(port: Port) -> Failure {
-    let (what, cure) = match port {
-        Port::Chat => ("Slack", "Add [slack] to the config"),
-        Port::Forge(ForgeKind::Github) => ("GitHub", "Set GITHUB_TOKEN, or an App under [github]"),
-        Port::Forge(ForgeKind::Local) => ("The local forge", "Check the config"),
-        Port::Forge(ForgeKind::Gitlab) => ("GitLab", "Set GITLAB_TOKEN"),
-        Port::Tracker => ("Plane", "Add [plane] to the config, set PLANE_API_KEY"),
-        Port::Pages => ("Notion", "Add [notion] to the config, set NOTION_TOKEN"),
-        Port::Designs => ("Figma", "Add [figma] to the config, set FIGMA_TOKEN"),
-        Port::Model => (
-            "A model",
-            "Set `name` under [model], and its key, such as OPENAI_API_KEY or ANTHROPIC_API_KEY",
-        ),
-        Port::Workspace | Port::Sandbox | Port::Workflows => {
-            ("Delivery", "Run `tollgate doctor`, mend what it names")
-        }
-    };
-    Failure::permanent(format!("{what} is not set up. {cure}, restart Tollgate, then retry."))
 }

@@ -8,27 +8,26 @@ use actix::{Actor, Addr};
 use futures_util::future::{join, join_all};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
-use tollgate_events::WorkflowId;
+use tollgate_core::card::{Form, View};
+use tollgate_core::{Answer, CANCEL, CorePolicy, Input, Instance, Refusal, Start, Target};
 use tollgate_events::log::{Cursor, Log, LogError};
 use tollgate_events::run::{Person, Realm};
-use tollgate_workflows::card::{Form, View};
-use tollgate_workflows::{
-    Answer, Arrival, CANCEL, Input, Instance, Policy, Refusal, Start, Target, route,
-};
+use tollgate_events::{Timestamp, WorkflowId};
 
 use crate::dispatcher::Dispatcher;
 use crate::registry::{Registry, ask};
 use crate::shared::Shared;
 use crate::timer::Timer;
 use crate::workflow_actor::{Request, Taken};
-use crate::{Options, Rejection, Room, Scope, Service, triggers};
+use crate::{Options, Rejection, Room, Scope, Service};
 
 /// The time of the last restore of which the waiting workflows have been told.
 const RESTORE_CURSOR: &str = "restore_told";
 const LOOK_FOR_RESTORE_EVERY: Duration = Duration::from_secs(10);
 
-#[derive(Clone)]
-pub struct Engine {
+/// `P` is the policy of the kinds of workflow that it runs.
+pub struct Engine<P> {
+    policy: Arc<P>,
     pub(crate) shared: Arc<Shared>,
     registry: Addr<Registry>,
     inputs: Arc<Semaphore>,
@@ -43,11 +42,21 @@ pub struct Receipt {
     pub repeated: bool,
 }
 
-impl Engine {
+impl<P> Clone for Engine<P> {
+    fn clone(&self) -> Self {
+        let Self { policy, shared, registry, inputs, services } = self;
+        let (policy, shared, registry) = (policy.clone(), shared.clone(), registry.clone());
+        Self { policy, shared, registry, inputs: inputs.clone(), services: services.clone() }
+    }
+}
+
+impl<P: CorePolicy> Engine<P> {
     /// Starts the actors on the current `LocalSet`, where they live until it is dropped.
-    pub fn start(options: Options) -> Self {
-        let Options { journal, catalog, policy, clock, links, scope, tuning } = options;
-        let dispatcher = Dispatcher::start(links, journal.log().clone(), tuning.clone());
+    pub fn start(options: Options<P>) -> Self {
+        let Options { journal, catalog, policy, clock, adapters, scope, tuning } = options;
+        let policy = Arc::new(policy);
+        let dispatcher =
+            Dispatcher::start(adapters, journal.log().clone(), policy.clone(), tuning.clone());
         let services = dispatcher.services();
         let inputs = Arc::new(Semaphore::new(tuning.max_inputs));
         let (restored_at, closing, working, unsettled, backlog, alarm, aside) = Default::default();
@@ -56,7 +65,7 @@ impl Engine {
             restored_at,
             journal,
             catalog,
-            policy,
+            policy: policy.clone(),
             clock,
             scope,
             tuning,
@@ -69,10 +78,9 @@ impl Engine {
         });
         shared.read_restored_at();
         let registry = Registry::new(shared.clone(), dispatcher).start();
-        let engine = Self { shared, registry, inputs, services };
+        let engine = Self { policy, shared, registry, inputs, services };
         if scope == Scope::Everything {
             engine.start_timers();
-            actix::spawn(triggers::follow(engine.clone()));
         }
         engine
     }
@@ -83,6 +91,7 @@ impl Engine {
         if let Some(retention) = self.shared.tuning.retention {
             actix::spawn(timer.clone().follow_retention(retention));
         }
+        actix::spawn(timer.clone().start_polls());
         actix::spawn(timer.clone().follow_deadlines());
         for service in self.services.iter().cloned().map(Some).chain([None]) {
             actix::spawn(timer.clone().follow_outages(service));
@@ -112,8 +121,16 @@ impl Engine {
         self.shared.journal.log()
     }
 
-    pub fn policy(&self) -> &Policy {
-        &self.shared.policy
+    pub fn policy(&self) -> &P {
+        &self.policy
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.shared.clock.now()
+    }
+
+    pub fn holder(&self, claim: &str) -> Result<Option<WorkflowId>, Rejection> {
+        self.log().holder(claim).map_err(unreadable)
     }
 
     /// The outside services that can be down.
@@ -148,12 +165,12 @@ impl Engine {
     /// `delivery` is the sender's own id for the arrival: one with the same id is taken only once.
     pub async fn submit(
         &self,
-        arrival: Arrival,
+        arrival: impl Into<(Target, Input)>,
         delivery: Option<String>,
     ) -> Result<Receipt, Rejection> {
         // The writer notices a second copy that would be taken. Reading the log is for one that is
         // refused, since every read waits for the batch that is being written.
-        self.deliver(arrival, delivery.clone()).await.or_else(|rejection| {
+        self.deliver(arrival.into(), delivery.clone()).await.or_else(|rejection| {
             let taker = delivery.and_then(|key| self.log().recipient(&key).ok()?);
             taker.map(|workflow| Receipt { workflow, repeated: true }).ok_or(rejection)
         })
@@ -161,11 +178,10 @@ impl Engine {
 
     async fn deliver(
         &self,
-        arrival: Arrival,
+        (target, input): (Target, Input),
         delivery: Option<String>,
     ) -> Result<Receipt, Rejection> {
         let room = Some(self.inputs.clone().try_acquire_owned().map_err(|_| Rejection::Busy)?);
-        let (target, input) = route(arrival);
         if !input.is_cancel() {
             self.check_room(target == Target::New)?;
         }
@@ -213,7 +229,9 @@ impl Engine {
     }
 
     pub async fn view(&self, workflow: WorkflowId) -> Result<View, Rejection> {
-        self.read(workflow, |instance| instance.view().ok_or(Refusal::NoSuchWorkflow)).await
+        let policy = self.policy.clone();
+        self.read(workflow, move |instance| instance.view(&*policy).ok_or(Refusal::NoSuchWorkflow))
+            .await
     }
 
     /// The form that an answer has to come with, if any, or why the answer would be refused.
@@ -224,25 +242,25 @@ impl Engine {
         }
         let shared = self.shared.clone();
         let workflow = answer.ticket.workflow;
-        self.read(workflow, move |instance| instance.form(&answer, &shared.policy)).await
+        self.read(workflow, move |instance| instance.form(&answer, &*shared.policy)).await
     }
 
     /// What the button on a finished workflow's status card starts, for this person.
-    pub async fn sequel(&self, workflow: WorkflowId, by: Person) -> Result<Start, Rejection> {
+    pub async fn follow_up(&self, workflow: WorkflowId, by: Person) -> Result<Start, Rejection> {
         let shared = self.shared.clone();
         self.read(workflow, move |instance| {
-            instance.sequel(by, &shared.policy).ok_or(Refusal::Withdrawn)
+            instance.follow_up(by, &*shared.policy).ok_or(Refusal::Withdrawn)
         })
         .await
     }
 
-    /// Runs a workflow until it waits for a person or has ended, for at most `patience`.
+    /// Runs a workflow until it waits for a person or has ended, for at most `time_limit`.
     pub async fn settle(
         &self,
         workflow: WorkflowId,
-        patience: Duration,
+        time_limit: Duration,
     ) -> Result<View, Rejection> {
-        match timeout(patience, ask(&self.registry, workflow, Request::Settled)).await {
+        match timeout(time_limit, ask(&self.registry, workflow, Request::Settled)).await {
             Ok(settled) => settled,
             Err(_) => self.view(workflow).await,
         }
@@ -270,7 +288,8 @@ impl Engine {
     }
 }
 
-pub(crate) fn unreadable(error: LogError) -> Rejection {
+/// Logs why the log cannot be read.
+pub fn unreadable(error: LogError) -> Rejection {
     tracing::error!("{error}");
     Rejection::Stopped
 }

@@ -1,4 +1,4 @@
-//! The runtime: it feeds inputs to workflows, stores what they decide and runs what they owe.
+//! The runtime: it feeds inputs to workflows, stores what they decide and runs their pending work.
 //!
 //! It knows no kind of workflow and no outside service. It creates no thread and reads time and
 //! ids only through [`Clock`], so all of it can run on one paused runtime.
@@ -9,7 +9,7 @@ mod cursors;
 mod dispatcher;
 mod engine;
 mod journal;
-mod kin;
+mod messenger;
 mod options;
 mod registry;
 mod rejection;
@@ -19,12 +19,11 @@ mod session;
 mod shared;
 mod slots;
 mod timer;
-mod triggers;
 mod workflow_actor;
 
-pub use adapter::{Adapter, Link, Meter};
+pub use adapter::{AdapterConfig, Adapters};
 pub use back_off::BackOff;
-pub use engine::{Engine, Receipt};
+pub use engine::{Engine, Receipt, unreadable};
 pub use journal::{Journal, JournalTask};
 pub use options::{Clock, Disk, Options, Room, Scope, Tuning};
 pub use rejection::Rejection;

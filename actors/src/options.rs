@@ -1,21 +1,20 @@
 //! What the runtime is given.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tollgate_core::Catalog;
 use tollgate_events::{Timestamp, WorkflowId};
-use tollgate_workflows::effect::Port;
-use tollgate_workflows::{Catalog, Policy};
 
-use crate::{Journal, Link};
+use crate::{Adapters, Journal};
 
-pub struct Options {
+pub struct Options<P> {
     pub journal: Journal,
     pub catalog: Catalog,
-    pub policy: Policy,
+    /// The policy of the kinds in the catalog.
+    pub policy: P,
     pub clock: Arc<dyn Clock>,
-    pub links: BTreeMap<Port, Link>,
+    pub adapters: Adapters,
     pub scope: Scope,
     pub tuning: Tuning,
 }
@@ -50,7 +49,7 @@ pub enum Room {
 /// Whose work this process runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scope {
-    /// Every workflow's, including what was owed at start-up and what deadlines bring.
+    /// Every workflow's, including what was pending at start-up and what deadlines bring.
     Everything,
     /// Only that of terminal workflows, and only when they are spoken to.
     Terminal,

@@ -19,7 +19,7 @@ const SWEEP_EVERY: Duration = Duration::from_secs(30);
 pub(crate) struct Registry {
     shared: Arc<Shared>,
     dispatcher: Rc<Dispatcher>,
-    live: BTreeMap<WorkflowId, Entry>,
+    live: BTreeMap<WorkflowId, LiveActor>,
     /// By the order in which they fell idle.
     idle: BTreeMap<u64, WorkflowId>,
     last_idle: u64,
@@ -27,7 +27,7 @@ pub(crate) struct Registry {
     swept: u64,
 }
 
-struct Entry {
+struct LiveActor {
     actor: Addr<WorkflowActor>,
     sent: u64,
     idle: Option<u64>,
@@ -98,7 +98,7 @@ impl Handler<Deliver> for Registry {
                 let (shared, dispatcher) = (self.shared.clone(), self.dispatcher.clone());
                 let actor =
                     WorkflowActor::start_for(workflow, shared, dispatcher, context.address());
-                entry.insert(Entry { actor, sent: 0, idle: None })
+                entry.insert(LiveActor { actor, sent: 0, idle: None })
             }
         };
         if let Some(order) = entry.idle.take() {

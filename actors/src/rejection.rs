@@ -1,29 +1,68 @@
-//! Why an input was not taken, in words for the person who sent it.
+//! Why an input was not taken.
 
+use std::fmt;
+
+use tollgate_core::effect::Failure;
+use tollgate_core::{Refusal, Text, english, text};
 use tollgate_events::WorkflowId;
-use tollgate_workflows::Refusal;
 
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Rejection {
-    #[error(transparent)]
-    Refused(#[from] Refusal),
-    #[error(
-        "Workflow {0} is already open for the same request or issue. Finish or cancel it first."
-    )]
+    /// The workflow's own rules have refused it.
+    Refused(Refusal),
+    /// This workflow holds a claim that the input needs.
     Claimed(WorkflowId),
-    #[error("That is too large to store. Shorten it.")]
     TooLarge,
-    #[error("Tollgate has too much to do right now, and did not take this. Try again in a minute.")]
     Busy,
-    #[error(
-        "The disk of Tollgate's machine is nearly full, so it did not take this. Nothing is lost. Try again once someone has made room."
-    )]
     DiskFull,
-    #[error(
-        "Workflow {workflow} is set aside: {cause}. `tollgate retry` gives it another try, and `tollgate cancel` ends it."
-    )]
-    SetAside { workflow: WorkflowId, cause: String },
+    /// `cause` is for the operator, and so is in English.
+    SetAside {
+        workflow: WorkflowId,
+        cause: String,
+    },
     /// The input may or may not be in the log.
-    #[error("Tollgate is stopping. Try again once it is back.")]
     Stopped,
 }
+
+impl Rejection {
+    /// For the person who sent the input.
+    pub fn text(&self) -> Text {
+        match self {
+            Self::Refused(refusal) => refusal.text(),
+            Self::Claimed(workflow) => text!(rejected_claimed, workflow),
+            Self::TooLarge => text!(rejected_too_large),
+            Self::Busy => text!(rejected_busy),
+            Self::DiskFull => text!(rejected_disk_full),
+            Self::SetAside { workflow, cause } => text!(rejected_set_aside, workflow, cause),
+            Self::Stopped => text!(rejected_stopped),
+        }
+    }
+}
+
+impl From<Refusal> for Rejection {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl From<Rejection> for Failure {
+    fn from(rejection: Rejection) -> Self {
+        match rejection {
+            Rejection::Refused(_) | Rejection::Claimed(_) | Rejection::TooLarge => {
+                Self::permanent(rejection.text())
+            }
+            Rejection::Busy
+            | Rejection::DiskFull
+            | Rejection::SetAside { .. }
+            | Rejection::Stopped => Self::transient(rejection.text()),
+        }
+    }
+}
+
+impl fmt::Display for Rejection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&english(&self.text()))
+    }
+}
+
+impl std::error::Error for Rejection {}

@@ -5,12 +5,11 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use actix::Addr;
 use async_trait::async_trait;
+use tollgate_core::effect::{Failure, Meter};
+use tollgate_core::{Input, Progress, text};
 use tollgate_events::WorkflowId;
-use tollgate_events::run::{FaultKind, Usage};
-use tollgate_workflows::effect::Failure;
-use tollgate_workflows::{Input, Progress};
+use tollgate_events::run::Usage;
 
-use crate::Meter;
 use crate::registry::{Registry, ask};
 use crate::shared::Held;
 use crate::workflow_actor::Request;
@@ -21,7 +20,7 @@ pub(crate) struct Reporter {
     pub(crate) workflow: WorkflowId,
     pub(crate) key: String,
     pub(crate) attempt: u32,
-    /// See [`Instance::wants`](tollgate_workflows::Instance::wants).
+    /// See [`Instance::wants`](tollgate_core::Instance::wants).
     pub(crate) is_wanted: Arc<AtomicBool>,
     /// An adapter keeps its meter until a stopped attempt has saved its work.
     pub(crate) _slow: Option<Held>,
@@ -34,7 +33,7 @@ impl Reporter {
 
     /// For work that must not begin unless the log shows that.
     pub(crate) async fn begin(&self, progress: Progress) -> Result<(), Failure> {
-        let unrecorded = || Failure::new(FaultKind::Transient, "Its start could not be recorded.");
+        let unrecorded = || Failure::transient(text!(runtime_start_unrecorded));
         self.send(progress).await.then_some(()).ok_or_else(unrecorded)
     }
 

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
-use tollgate_events::run::FaultKind;
-use tollgate_workflows::effect::{Failure, Outage};
+use tollgate_core::effect::{Failure, Health, Outage};
+use tollgate_core::{Text, duration, text};
+use tollgate_events::run::FailureKind;
 
-use crate::{Adapter, Link};
+use crate::adapter::PortConfig;
 
 const PING_TIMEOUT: Duration = Duration::from_secs(15);
 /// Doubles while the service stays down, since some lock out whoever keeps sending a wrong key.
@@ -17,7 +18,7 @@ const FIRST_REST_WHILE_DOWN: Duration = Duration::from_secs(2);
 pub struct Service {
     part: &'static str,
     name: &'static str,
-    adapter: Arc<dyn Adapter>,
+    health: Arc<dyn Health>,
     verdict: watch::Sender<Verdict>,
     doubt: Notify,
 }
@@ -26,17 +27,17 @@ pub struct Service {
 enum Verdict {
     Unchecked,
     Up,
-    Down(String),
+    Down(Text),
     /// Work was refused. A ping that gets through may just not need what is missing.
-    Refused(Outage, String),
+    Refused(Outage, Text),
 }
 
 impl Service {
-    pub(crate) fn of(link: &Link) -> Option<Self> {
+    pub(crate) fn of(config: &PortConfig) -> Option<Self> {
         Some(Self {
-            part: link.adapter.part()?,
-            name: link.name,
-            adapter: link.adapter.clone(),
+            part: config.health.part()?,
+            name: config.name,
+            health: config.health.clone(),
             verdict: watch::Sender::new(Verdict::Unchecked),
             doubt: Notify::new(),
         })
@@ -47,9 +48,9 @@ impl Service {
     }
 
     /// Why it cannot be used, if it cannot. This asks nobody.
-    pub fn verdict(&self) -> Result<(), String> {
+    pub fn verdict(&self) -> Result<(), Text> {
         match &*self.verdict.borrow() {
-            Verdict::Unchecked => Err(format!("{} has not answered yet.", self.name)),
+            Verdict::Unchecked => Err(text!(runtime_unchecked, service = self.name)),
             Verdict::Up => Ok(()),
             Verdict::Down(why) | Verdict::Refused(_, why) => Err(why.clone()),
         }
@@ -100,10 +101,10 @@ impl Service {
     pub(crate) fn note(&self, failure: Option<&Failure>) {
         match failure {
             None => self.set(Verdict::Up),
-            Some(Failure { outage: Some(outage), fault, .. }) => {
+            Some(Failure { outage: Some(outage), message, .. }) => {
                 self.set(match outage {
-                    Outage::Access => Verdict::Down(fault.message.clone()),
-                    Outage::Key | Outage::Quota => Verdict::Refused(*outage, fault.message.clone()),
+                    Outage::Access => Verdict::Down(message.clone()),
+                    Outage::Key | Outage::Quota => Verdict::Refused(*outage, message.clone()),
                 });
                 self.doubt();
             }
@@ -119,18 +120,18 @@ impl Service {
     async fn ping(&self) {
         let silent = |_| {
             let message =
-                format!("{} did not answer within {} s.", self.name, PING_TIMEOUT.as_secs());
+                text!(runtime_no_answer, service = self.name, time = duration(PING_TIMEOUT));
             Err(Failure::unknown(message).because_of(Outage::Access))
         };
-        let answer = timeout(PING_TIMEOUT, self.adapter.ping()).await.unwrap_or_else(silent);
+        let answer = timeout(PING_TIMEOUT, self.health.ping()).await.unwrap_or_else(silent);
         let trouble = answer.err().filter(|failure| failure.outage.is_some());
-        let is_refused = trouble.as_ref().is_some_and(|it| it.fault.kind == FaultKind::Permanent);
+        let is_refused = trouble.as_ref().is_some_and(|it| it.kind == FailureKind::Permanent);
         let stands = match *self.verdict.borrow() {
             Verdict::Refused(outage, _) => outage == Outage::Quota || !is_refused,
             _ => false,
         };
         if !stands {
-            self.set(trouble.map_or(Verdict::Up, |failure| Verdict::Down(failure.fault.message)));
+            self.set(trouble.map_or(Verdict::Up, |failure| Verdict::Down(failure.message)));
         }
     }
 

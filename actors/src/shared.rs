@@ -5,17 +5,17 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::Notify;
+use tollgate_core::{Catalog, CorePolicy};
 use tollgate_events::log::Cursor;
 use tollgate_events::run::Place;
 use tollgate_events::{Timestamp, WorkflowId};
-use tollgate_workflows::{Catalog, Policy};
 
 use crate::{Clock, Journal, Rejection, Scope, Tuning};
 
 pub(crate) struct Shared {
     pub(crate) journal: Journal,
     pub(crate) catalog: Catalog,
-    pub(crate) policy: Policy,
+    pub(crate) policy: Arc<dyn CorePolicy>,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) scope: Scope,
     pub(crate) tuning: Tuning,

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
-use tollgate_workflows::Progress;
-use tollgate_workflows::card::EXACT_PLACES;
+use tollgate_core::Progress;
+use tollgate_core::card::EXACT_PLACES;
 
 use crate::reporter::Reporter;
 

@@ -1,4 +1,4 @@
-//! Waking the workflows that nobody is speaking to: for their deadlines, for work that was owed at
+//! Waking the workflows that nobody is speaking to: for their deadlines, for work that was pending at
 //! start-up or found no room, when a service is back, after a restore, and to remove old ones. Each
 //! pages through an index, and leaves half of the room to live input.
 
@@ -8,9 +8,9 @@ use std::time::Duration;
 use actix::Addr;
 use futures_util::future::join_all;
 use tokio::time::{sleep, timeout};
+use tollgate_core::{Input, POLLING_GROUP, Readiness, outage_group};
 use tollgate_events::WorkflowId;
 use tollgate_events::log::LogError;
-use tollgate_workflows::{Input, Readiness, outage_group};
 
 use crate::Service;
 use crate::registry::{Registry, ask};
@@ -54,11 +54,22 @@ impl Timer {
 
     pub(crate) async fn follow_backlog(self) {
         loop {
-            if let Err(error) = self.start_owed().await {
-                tracing::error!("Owed work cannot be read: {error}");
+            if let Err(error) = self.start_pending().await {
+                tracing::error!("Pending work cannot be read: {error}");
             }
             self.shared.backlog.notified().await;
             sleep(REST).await;
+        }
+    }
+
+    /// From its first turn on, a workflow's actor keeps its polls going by itself.
+    pub(crate) async fn start_polls(self) {
+        loop {
+            match self.shared.journal.log().members(POLLING_GROUP) {
+                Ok(polling) => return self.wake(polling).await,
+                Err(error) => tracing::error!("The workflows that poll cannot be read: {error}"),
+            }
+            sleep(MAX_SLEEP).await;
         }
     }
 
@@ -138,7 +149,7 @@ impl Timer {
         }
     }
 
-    async fn start_owed(&self) -> Result<(), LogError> {
+    async fn start_pending(&self) -> Result<(), LogError> {
         let mut after = None;
         loop {
             let page = self.shared.journal.log().with_work(after, PAGE)?;

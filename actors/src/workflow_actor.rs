@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use actix::{Actor, ActorFutureExt, Addr, AsyncContext, Context, Handler, Message, WrapFuture};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
+use tollgate_core::card::View;
+use tollgate_core::{Input, Instance, Refusal, Report};
 use tollgate_events::{Timestamp, WorkflowId};
-use tollgate_workflows::card::View;
-use tollgate_workflows::{Input, Instance, Refusal, Report};
 use tracing::Instrument;
 
 use crate::Rejection;
 use crate::dispatcher::Dispatcher;
 use crate::registry::{Idle, Registry};
-use crate::session::{Jobs, Session};
+use crate::session::{Runner, Session};
 use crate::shared::Shared;
 use crate::slots::Slot;
 
@@ -39,6 +39,9 @@ pub(crate) enum Request {
     },
     /// From the workflow's own attempt. Everything else comes through the registry.
     Report(Report, Slot),
+    /// These two come from its own polls. The number tells a poll from one that was replaced.
+    PollDue(u64),
+    Polled(u64, Report),
 }
 
 pub(crate) enum Taken {
@@ -83,9 +86,9 @@ impl WorkflowActor {
         registry: Addr<Registry>,
     ) -> Addr<Self> {
         Self::create(|context| {
-            let jobs =
-                Jobs::new(workflow, dispatcher, context.address().downgrade(), registry.clone());
-            let session = Session::new(workflow, shared, jobs);
+            let actor = context.address().downgrade();
+            let runner = Runner { workflow, registry: registry.clone(), dispatcher, actor };
+            let session = Session::new(shared, runner);
             Self { workflow, session: Some(Box::new(session)), registry, seen: 0 }
         })
     }
@@ -100,7 +103,10 @@ impl Handler<Request> for WorkflowActor {
 
     fn handle(&mut self, request: Request, context: &mut Context<Self>) {
         let Some(mut session) = self.session.take() else { return };
-        self.seen += u64::from(!matches!(request, Request::Report(..)));
+        self.seen += u64::from(!matches!(
+            request,
+            Request::Report(..) | Request::PollDue(_) | Request::Polled(..)
+        ));
         let turn = async move {
             session.serve(request).await;
             session

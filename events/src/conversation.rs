@@ -6,19 +6,23 @@ use crate::errand::Order;
 use crate::family::family;
 use crate::forge::Repo;
 use crate::run::Person;
-use crate::{Digest, Timestamp, WorkflowId};
+use crate::{Digest, Text, Timestamp, WorkflowId};
 
 family! {
     pub enum ConversationEvent in "conversation." {
         "conversation.opened" 1 => Opened { claim: String, mention: Mention },
-        /// It has been dealt with by code, or has a chore or a turn now.
+        /// It has been dealt with by code, or has a command step or a turn now.
         "conversation.heard" 1 => Heard { idle_until: Timestamp },
-        /// The sign that it is being worked on has been put on the message, or taken off.
-        "conversation.marked" 1 => Marked { message: String, is_on: bool },
+        /// The reaction that shows that it is being worked on has been added to the message, or removed.
+        "conversation.marked" 1 => Reacted { message: String, is_on: bool },
 
-        /// Chores are numbered from 0.
-        "conversation.chore_ordered" 1 => ChoreOrdered { mention: Mention, chore: Chore },
-        "conversation.chore_done" 1 => ChoreDone { number: u32 },
+        /// These steps are numbered from 0.
+        "conversation.chore_ordered" 2 => CommandStepQueued {
+            mention: Mention,
+            #[serde(rename = "chore")]
+            step: CommandStep,
+        },
+        "conversation.chore_done" 1 => CommandStepDone { number: u32 },
 
         "conversation.queued" 1 => Queued { mention: Mention },
         "conversation.turn_began" 1 => TurnBegan {},
@@ -29,8 +33,8 @@ family! {
         "conversation.thread_read" 1 => ThreadRead { lines: Vec<Line> },
         /// It is in play. One that has been read replaces what was known of it.
         "conversation.source_noted" 1 => SourceNoted { source: Source },
-        /// Markdown to go with the answer, on something that could not be read.
-        "conversation.remarked" 1 => Remarked { text: String },
+        /// It goes with the answer, and is about something that could not be read.
+        "conversation.remarked" 2 => Remarked { text: Text },
 
         /// `explorer` is the place of the call that it works on, or `None` for the main model.
         "conversation.spoke" 1 => Spoke { explorer: Option<u32>, text: String, calls: Vec<ToolCall> },
@@ -49,7 +53,7 @@ family! {
         /// This many of the oldest lines are to be summed up.
         "conversation.compaction_due" 1 => CompactionDue { explorer: Option<u32>, lines: u32 },
         "conversation.compacted" 1 => Compacted { explorer: Option<u32>, summary: String },
-        "conversation.concluded" 1 => Concluded { answer: String },
+        "conversation.concluded" 2 => Concluded { answer: Text },
         "conversation.turn_ended" 1 => TurnEnded {},
         "conversation.queue_dropped" 1 => QueueDropped {},
     }
@@ -86,14 +90,15 @@ pub struct Mention {
 /// A step of a command.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Chore {
+pub enum CommandStep {
     /// Looks at the thread's or the channel's other workflows.
-    Survey(Aim),
+    #[serde(rename = "survey")]
+    ListWorkflows(Purpose),
     Cancel {
         workflow: WorkflowId,
-        title: String,
+        title: Text,
     },
-    /// Passes a wish on to this errand's delivery.
+    /// Passes a request for a change on to this errand's delivery.
     Amend {
         errand: WorkflowId,
         text: String,
@@ -107,7 +112,7 @@ pub enum Chore {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Aim {
+pub enum Purpose {
     Status,
     Cancel,
     Amend(String),

@@ -5,23 +5,31 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::family::family;
-use crate::forge::{Concern, Document, Issue, PullRef};
+use crate::forge::{Document, Issue, PullRef};
+use crate::run::Approval;
 use crate::spec::RequestKind;
-use crate::{Digest, Revision, Timestamp, WorkflowId};
+use crate::{Digest, Text, Timestamp, WorkflowId};
 
 family! {
     pub enum DeliveryEvent in "delivery." {
         "delivery.ordered" 1 => Ordered { issue: u64, agent: String },
-        /// By another workflow, with nobody watching. Others can add their issues while it holds `claim`.
-        "delivery.commissioned" 1 => Commissioned { agent: String, branch: String, claim: String, share: Share },
-        /// By its parent, with no issue. That gets word once the pull request is open.
-        "delivery.tasked" 1 => Tasked { agent: String, task: Task },
+        /// Another workflow has started it, and nobody is watching. Further issues can join the
+        /// group while it holds `claim`.
+        "delivery.commissioned" 1 => GroupStarted {
+            agent: String,
+            branch: String,
+            claim: String,
+            #[serde(rename = "share")]
+            member: Member,
+        },
+        /// Its parent has started it for a task that has no issue.
+        "delivery.tasked" 1 => TaskGiven { agent: String, task: Task },
         "delivery.issue_read" 1 => IssueRead { issue: Issue },
         /// The log was restored at this time, and may have lost a run for the issue.
         "delivery.lost_pull_sought" 1 => LostPullSought { restored_at: Timestamp },
         /// The run takes over the pull request that it has found, if any.
         "delivery.lost_pull_found" 1 => LostPullFound { found: Option<LostPull> },
-        "delivery.prepared" 1 => Prepared { site: Site },
+        "delivery.prepared" 1 => Prepared { #[serde(rename = "site")] worktree: WorktreeInfo },
 
         "delivery.planned" 1 => Planned { plan: String },
         /// `approves`: the next revision is approved in advance.
@@ -32,14 +40,14 @@ family! {
         "delivery.plan_allowed" 1 => PlanAllowed { digest: Digest },
 
         /// An agent has run, and the host has committed what it left.
-        "delivery.worked" 1 => Worked { change: Change, claims: Claims },
+        "delivery.worked" 1 => Worked { change: Change, #[serde(rename = "claims")] report: AgentReport },
         "delivery.checks_ordered" 1 => ChecksOrdered { commit: String },
         "delivery.checked" 1 => Checked { commit: String, results: Vec<CheckResult> },
         /// `fresh` starts the count of rounds again.
         "delivery.repair_ordered" 1 => RepairOrdered { task: String, fresh: bool },
         "delivery.stuck" 1 => Stuck { task: String },
         /// The commit may be pushed. With no `risks`, its risk is low.
-        "delivery.cleared" 1 => Cleared { risks: Vec<String> },
+        "delivery.cleared" 2 => Cleared { risks: Vec<Risk> },
         "delivery.pushed" 1 => Pushed { branch: String },
         /// The branch on the forge has commits that the worktree lacks.
         "delivery.branch_moved" 1 => BranchMoved {},
@@ -57,13 +65,12 @@ family! {
         "delivery.pull_not_found" 1 => PullNotFound {},
         "delivery.pull_opened" 1 => PullOpened { pull: PullRef, by_agent: bool },
         /// The round is over, and the pull request is waited on.
-        "delivery.rested" 1 => Rested { at: Timestamp },
+        "delivery.rested" 1 => RoundEnded { at: Timestamp },
 
-        "delivery.poll_due" 1 => PollDue {},
-        "delivery.polled" 1 => Polled { next_at: Timestamp },
         "delivery.change_asked" 1 => ChangeAsked { by: String, text: String },
-        /// Also takes up every change that was asked for.
-        "delivery.follow_up_started" 1 => FollowUpStarted { concerns: Vec<Concern>, task: String },
+        /// A round starts for the reviews and CI runs with these ids, and for every change that was
+        /// asked for.
+        "delivery.follow_up_started" 2 => FollowUpStarted { concerns: Vec<String>, task: String },
         /// They came after the last round that needs no person.
         "delivery.concerns_left" 1 => ConcernsLeft { ids: Vec<String> },
         "delivery.pull_ended" 1 => PullEnded { merged: bool, close_issue: bool },
@@ -71,13 +78,17 @@ family! {
         /// `saved` is the path of the work that had not been pushed.
         "delivery.cleaned_up" 1 => CleanedUp { saved: Option<String> },
 
-        "delivery.share_added" 1 => ShareAdded { share: Share },
-        /// The plan is extended to every share that waits.
-        "delivery.shares_taken" 1 => SharesTaken {},
-        /// It is owed to the run that the share is from. After any but `opened`, the share is gone.
-        "delivery.word_ordered" 1 => WordOrdered { to: WorkflowId, word: Word },
-        "delivery.word_sent" 1 => WordSent {},
-        "delivery.gave_up" 1 => GaveUp { problem: String },
+        "delivery.share_added" 1 => MemberJoined { #[serde(rename = "share")] member: Member },
+        /// The plan is extended to every member that waits.
+        "delivery.shares_taken" 1 => MembersTaken {},
+        /// The member's workflow is told of it. After any update but `opened`, it has left the group.
+        "delivery.word_ordered" 2 => MemberUpdated {
+            #[serde(rename = "to")]
+            member: WorkflowId,
+            #[serde(rename = "word")]
+            update: MemberUpdate,
+        },
+        "delivery.gave_up" 2 => GaveUp { problem: Text },
     }
 }
 
@@ -104,12 +115,12 @@ pub struct Task {
     pub context: Vec<(String, String)>,
 }
 
-/// One issue's part in a commissioned run.
+/// One of the issues that a group fix is for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Share {
+pub struct Member {
     /// The workflow that wants it fixed.
     pub run: WorkflowId,
-    /// Tells that workflow's tries apart, and comes back with every word to it.
+    /// Tells that workflow's tries apart, and comes back with every update to it.
     pub turn: u32,
     pub issue: Issue,
     /// What is known of it already, for the agent.
@@ -118,22 +129,22 @@ pub struct Share {
     pub needs_gate: bool,
 }
 
-/// What has become of a share.
+/// What has become of a member's issue.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Word {
-    /// It is in this pull request. `unmet` is Markdown, unless all is reported as met.
+pub enum MemberUpdate {
+    /// It is in this pull request. `unmet` says what is not reported as met.
     Opened {
         pull: PullRef,
-        unmet: Option<String>,
+        unmet: Option<Text>,
     },
     Ended {
         merged: bool,
         is_whole: bool,
     },
     Failed {
-        step: String,
-        problem: String,
+        step: Text,
+        problem: Text,
     },
     /// Nothing of it was published, and it can be tried anew.
     Dropped,
@@ -143,7 +154,7 @@ pub enum Word {
 
 /// Where a run works, and what the base branch holds for its agent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Site {
+pub struct WorktreeInfo {
     pub branch: String,
     pub base: String,
     pub base_commit: String,
@@ -154,15 +165,6 @@ pub struct Site {
     /// The text of the slash commands that the config names, by name.
     pub commands: BTreeMap<String, String>,
     pub pull_template: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Approval {
-    pub by: String,
-    pub revision: Revision,
-    pub digest: Digest,
-    /// Given with the feedback that led to this revision, and so without seeing it.
-    pub in_advance: bool,
 }
 
 /// What git says of a run's branch.
@@ -186,7 +188,7 @@ pub struct ChangedFile {
 
 /// What an agent says of its own work. None of it decides anything.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Claims {
+pub struct AgentReport {
     /// For the pull request.
     pub description: Option<String>,
     pub met: Option<Criteria>,
@@ -209,4 +211,40 @@ pub struct CheckResult {
     pub passed: bool,
     /// The end of what a failed one printed. An attachment has more.
     pub output: String,
+}
+
+/// A reason why a commit needs a closer look than usual.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Risk {
+    TooManyFiles {
+        count: u64,
+        limit: u64,
+    },
+    TooManyLines {
+        count: u64,
+        limit: u64,
+    },
+    BinaryFiles(SomePaths),
+    SensitivePaths(SomePaths),
+    UnplannedFiles(SomePaths),
+    CheckConfigChanged(SomePaths),
+    FilesLeftOut(SomePaths),
+    NoChecks,
+    /// The plan does not list every changed file that configures the checks.
+    ChecksNotRun,
+    AgentReportsFailure {
+        reason: String,
+    },
+    CheckFails {
+        command: String,
+        on_base_too: bool,
+    },
+}
+
+/// The first few of a list of paths, and how many more there are.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SomePaths {
+    pub named: Vec<String>,
+    pub more: u64,
 }

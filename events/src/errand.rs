@@ -10,8 +10,8 @@ use crate::spec::RequestKind;
 
 family! {
     pub enum ErrandEvent in "errand." {
-        /// `seats` are its claims, among the thread's errands and the channel's schedules.
-        "errand.ordered" 1 => Ordered { order: Order, seats: [String; 2] },
+        /// `slots` are its claims, among the thread's errands and the channel's schedules.
+        "errand.ordered" 1 => Ordered { order: Order, #[serde(rename = "seats")] slots: [String; 2] },
         /// Where the ref of its builds stands.
         "errand.pinned" 1 => Pinned { git_ref: String, commit: String },
         "errand.offered" 1 => Offered {},
@@ -21,10 +21,9 @@ family! {
         "errand.builds_offered" 1 => BuildsOffered {},
 
         /// Builds are named by their place in the order.
-        "errand.dispatched" 1 => Dispatched { build: u32, run: u64, next_at: Timestamp },
+        "errand.dispatched" 2 => Dispatched { build: u32, run: u64, at: Timestamp },
         /// A person says that a dispatch whose outcome was unknown has started a run.
         "errand.run_sought" 1 => RunSought { build: u32 },
-        "errand.poll_due" 1 => PollDue { build: u32 },
         "errand.built" 1 => Built { build: u32, link: String },
         "errand.build_ended" 1 => BuildEnded { build: u32, has_succeeded: bool },
     }

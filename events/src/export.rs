@@ -3,39 +3,24 @@
 
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use sha2::{Digest as _, Sha256};
 
 use crate::conversation::ConversationEvent;
 use crate::delivery::DeliveryEvent;
 use crate::errand::ErrandEvent;
+use crate::family::Schema;
 use crate::log::{Append, Log, LogError, Marks};
+use crate::older::RETIRED;
 use crate::pipeline::PipelineEvent;
 use crate::run::RunEvent;
 use crate::spec::SpecEvent;
 use crate::triage::TriageEvent;
 use crate::{
-    Cause, CodecError, Digest, FORMAT, Family, Position, Record, Seq, StoredEvent, Timestamp,
-    WorkflowId,
+    Cause, CodecError, Digest, FORMAT, Position, Record, Seq, StoredEvent, Timestamp, WorkflowId,
 };
-
-/// For each family: from a stored event to its fields as JSON, and back.
-type Translation = (
-    fn(&StoredEvent) -> Result<Option<Value>, CodecError>,
-    fn(&Event) -> Result<Option<StoredEvent>, String>,
-);
-
-const FAMILIES: [Translation; 7] = [
-    (fields::<RunEvent>, stored::<RunEvent>),
-    (fields::<SpecEvent>, stored::<SpecEvent>),
-    (fields::<DeliveryEvent>, stored::<DeliveryEvent>),
-    (fields::<TriageEvent>, stored::<TriageEvent>),
-    (fields::<PipelineEvent>, stored::<PipelineEvent>),
-    (fields::<ConversationEvent>, stored::<ConversationEvent>),
-    (fields::<ErrandEvent>, stored::<ErrandEvent>),
-];
 
 pub enum Line {
     Header,
@@ -165,12 +150,27 @@ fn line(
 
 /// `{"name", "version", "data"}`, for an event of any family.
 pub fn event(stored: &StoredEvent) -> Result<Value, CodecError> {
-    for (read, _) in FAMILIES {
-        if let Some(data) = read(stored)? {
-            return Ok(json!({ "name": stored.name, "version": stored.version, "data": data }));
-        }
-    }
-    Err(stored.unknown())
+    let data = (schema(&stored.name, stored.version)?.to_json)(&stored.payload)?;
+    Ok(json!({ "name": stored.name, "version": stored.version, "data": data }))
+}
+
+/// Every version of every event that a log can hold.
+pub(crate) fn schemas() -> impl Iterator<Item = &'static Schema> {
+    let all = [
+        [RunEvent::SCHEMAS, RunEvent::OLDER_SCHEMAS],
+        [SpecEvent::SCHEMAS, SpecEvent::OLDER_SCHEMAS],
+        [DeliveryEvent::SCHEMAS, DeliveryEvent::OLDER_SCHEMAS],
+        [TriageEvent::SCHEMAS, TriageEvent::OLDER_SCHEMAS],
+        [PipelineEvent::SCHEMAS, PipelineEvent::OLDER_SCHEMAS],
+        [ConversationEvent::SCHEMAS, ConversationEvent::OLDER_SCHEMAS],
+        [ErrandEvent::SCHEMAS, ErrandEvent::OLDER_SCHEMAS],
+    ];
+    all.into_iter().flatten().flatten().chain(RETIRED)
+}
+
+pub(crate) fn schema(name: &str, version: u16) -> Result<&'static Schema, CodecError> {
+    let found = schemas().find(|schema| (schema.name, schema.version) == (name, version));
+    found.ok_or_else(|| CodecError::UnknownEvent { name: name.into(), version })
 }
 
 /// The error says what is wrong with the line.
@@ -208,33 +208,16 @@ pub fn read(text: &str) -> Result<Line, String> {
         return Err(format!("no log reaches the position {position}"));
     }
     let attachments: Vec<_> = attachments.into_iter().map(text_of).collect::<Result<_, _>>()?;
-    let events = events.iter().map(stored_event).collect::<Result<_, _>>()?;
+    let events = events.into_iter().map(stored_event).collect::<Result<_, _>>()?;
     let digests = attachments.iter().map(|text| Digest::of(text)).collect();
     let record = Record { workflow, kind, seq, at, cause, events, attachments: digests };
     Ok(Line::Record(position, Box::new(Append { record, marks: Marks::default(), attachments })))
 }
 
-fn stored_event(event: &Event) -> Result<StoredEvent, String> {
-    for (_, write) in FAMILIES {
-        if let Some(stored) = write(event)?.filter(|stored| stored.version == event.version) {
-            return Ok(stored);
-        }
-    }
-    Err(CodecError::UnknownEvent { name: event.name.clone(), version: event.version }.to_string())
-}
-
-fn fields<F: Family + Serialize>(stored: &StoredEvent) -> Result<Option<Value>, CodecError> {
-    Ok(F::decode(stored)?.map(|event| json!(event)[&stored.name].take()))
-}
-
-fn stored<F: Family + DeserializeOwned>(
-    Event { name, data, .. }: &Event,
-) -> Result<Option<StoredEvent>, String> {
-    let event = F::NAMES.contains(&name.as_str()).then(|| parse::<F>(json!({ name: data })));
-    Ok(event
-        .transpose()
-        .map_err(|problem| format!("{name}: {problem}"))?
-        .map(|event| event.encode()))
+fn stored_event(Event { name, version, data }: Event) -> Result<StoredEvent, String> {
+    let schema = schema(&name, version).map_err(|unknown| unknown.to_string())?;
+    let payload = (schema.from_json)(data).map_err(|problem| format!("{name}: {problem}"))?;
+    Ok(StoredEvent { name, version, payload })
 }
 
 fn parse<T: DeserializeOwned>(value: Value) -> Result<T, String> {

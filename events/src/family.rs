@@ -1,8 +1,14 @@
 //! How a typed event becomes a name, a version and a payload, and back.
+//!
+//! To change an event, raise its version in its `family!`, and describe the version before in a
+//! `conversions!`. A log keeps each event as it was written, and reading converts it.
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::CodecError;
+use crate::record::{from_bytes, to_bytes};
 
 /// An event as the log holds it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,36 +21,69 @@ pub struct StoredEvent {
 
 /// The events that share a prefix in their names.
 pub trait Family: Sized {
-    /// The name of every event in the family.
-    const NAMES: &[&str];
-
     fn encode(&self) -> StoredEvent;
 
-    /// `None` if the event belongs to another family.
+    /// Gives `None` if the event belongs to another family, or [is retired](StoredEvent::is_retired).
     fn decode(stored: &StoredEvent) -> Result<Option<Self>, CodecError>;
 }
 
-/// Declares a [`Family`]. Events are found by name and version, so their order is free. The
-/// derived serde form, `{"name": {fields}}`, serves the export only.
+/// One version of one event. An export holds each event in the version that the log has.
+pub(crate) struct Schema {
+    pub(crate) name: &'static str,
+    pub(crate) version: u16,
+    pub(crate) to_json: fn(&[u8]) -> Result<Value, CodecError>,
+    pub(crate) from_json: fn(Value) -> Result<Vec<u8>, serde_json::Error>,
+}
+
+impl Schema {
+    pub(crate) const fn of<Fields: Serialize + DeserializeOwned>(
+        name: &'static str,
+        version: u16,
+    ) -> Self {
+        Self {
+            name,
+            version,
+            to_json: |payload| Ok(serde_json::json!(from_bytes::<Fields>(payload)?)),
+            from_json: |json| Ok(to_bytes(&serde_json::from_value::<Fields>(json)?)),
+        }
+    }
+}
+
+macro_rules! schema {
+    ($name:literal $version:literal { $($(#[$attribute:meta])* $field:ident: $type:ty),* }) => {{
+        #[derive(serde::Serialize, serde::Deserialize)]
+        struct Fields { $($(#[$attribute])* $field: $type),* }
+        $crate::family::Schema::of::<Fields>($name, $version)
+    }};
+}
+
+/// Declares a [`Family`] with the present version of each event. Events are found by name and
+/// version, so their order is free. A field's serde attribute sets its name in an export.
 macro_rules! family {
     (
         $(#[$family_doc:meta])*
         pub enum $family:ident in $prefix:literal {
             $(
                 $(#[$doc:meta])*
-                $name:literal $version:literal => $variant:ident { $($field:ident: $type:ty),* $(,)? }
+                $name:literal $version:literal => $variant:ident {
+                    $($(#[$attribute:meta])* $field:ident: $type:ty),* $(,)?
+                }
             ),* $(,)?
         }
     ) => {
         $(#[$family_doc])*
-        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Debug, PartialEq)]
         pub enum $family {
-            $($(#[$doc])* #[serde(rename = $name)] $variant { $($field: $type),* }),*
+            $($(#[$doc])* $variant { $($field: $type),* }),*
+        }
+
+        impl $family {
+            pub(crate) const SCHEMAS: &[$crate::family::Schema] = &[$(
+                $crate::family::schema!($name $version { $($(#[$attribute])* $field: $type),* })
+            ),*];
         }
 
         impl $crate::Family for $family {
-            const NAMES: &[&str] = &[$($name),*];
-
             fn encode(&self) -> $crate::StoredEvent {
                 match self {
                     $(Self::$variant { $($field),* } => $crate::StoredEvent {
@@ -61,16 +100,44 @@ macro_rules! family {
                         let ($($field,)*): ($($type,)*) = $crate::record::from_bytes(&stored.payload)?;
                         Ok(Some(Self::$variant { $($field),* }))
                     })*
-                    (name, _) if name.starts_with($prefix) => Err(stored.unknown()),
-                    _ => Ok(None),
+                    (name, _) if !name.starts_with($prefix) || stored.is_retired() => Ok(None),
+                    _ => Self::convert(stored).map(Some),
                 }
             }
         }
     };
 }
-pub(crate) use family;
+
+/// Lists a family's older versions, each with its fields and the present event that it stands for.
+macro_rules! conversions {
+    (
+        impl $family:ident {
+            $($name:literal $version:literal { $($field:ident: $type:ty),* $(,)? } => $present:expr),* $(,)?
+        }
+    ) => {
+        impl $family {
+            pub(crate) const OLDER_SCHEMAS: &[$crate::family::Schema] =
+                &[$($crate::family::schema!($name $version { $($field: $type),* })),*];
+
+            pub(crate) fn convert(stored: &$crate::StoredEvent) -> Result<Self, $crate::CodecError> {
+                $(if (stored.name.as_str(), stored.version) == ($name, $version) {
+                    let ($($field,)*): ($($type,)*) = $crate::record::from_bytes(&stored.payload)?;
+                    return Ok($present);
+                })*
+                Err(stored.unknown())
+            }
+        }
+    };
+}
+
+pub(crate) use {conversions, family, schema};
 
 impl StoredEvent {
+    /// Whether it is an event of an older release that no longer changes any state.
+    pub fn is_retired(&self) -> bool {
+        crate::older::RETIRED.iter().any(|it| (it.name, it.version) == (&self.name, self.version))
+    }
+
     /// The error for an event that this build has no type for.
     pub fn unknown(&self) -> CodecError {
         CodecError::UnknownEvent { name: self.name.clone(), version: self.version }

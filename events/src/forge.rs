@@ -89,19 +89,3 @@ pub struct PullRef {
     /// A web address, or on the local forge a path.
     pub url: String,
 }
-
-/// A failed CI run, or a review that asks for changes by someone with write access.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Concern {
-    /// `ci/` and the commit, or `review/` and the review's id.
-    pub id: String,
-    /// One line of plain text, such as "CI failed: build, lint".
-    pub title: String,
-    pub details: String,
-}
-
-impl Concern {
-    pub fn ci_id(commit: &str) -> String {
-        format!("ci/{commit}")
-    }
-}

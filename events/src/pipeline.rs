@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::Timestamp;
 use crate::family::family;
-use crate::run::Class;
 
 family! {
     pub enum PipelineEvent in "pipeline." {
@@ -23,10 +22,11 @@ family! {
         /// `arguments` have their placeholders filled, and all that the task does follows from them.
         "pipeline.began" 1 => Began { task: TaskId, arguments: String, deadline: Option<Timestamp> },
         /// `memo` is what its body has to remember.
-        "pipeline.needs" 1 => Needs { task: TaskId, need: Need, memo: String },
+        "pipeline.needs" 2 => Needs { task: TaskId, need: Need, memo: String },
         /// An approver has allowed this step to use `source`, a ref or a pull request, at this commit.
         "pipeline.pinned" 1 => Pinned { owner: String, source: String, commit: String },
         "pipeline.done" 1 => Done { task: TaskId, value: String },
+        /// `error` is a value that later steps can read, so it is finished text.
         "pipeline.failed" 1 => Failed { task: TaskId, error: String, then: Then },
         /// It begins anew. `by_person` starts the count of tries again.
         "pipeline.revived" 1 => Revived { task: TaskId, by_person: bool },
@@ -51,14 +51,17 @@ pub enum Need {
     /// that has to be released when the run ends.
     Work {
         phase: u32,
-        class: Class,
-        paid: bool,
         holds: bool,
     },
     Time(Timestamp),
     Signal(String),
     Decision,
     Child,
+    /// A read that is repeated until it finds something new.
+    Poll {
+        phase: u32,
+        since: Timestamp,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

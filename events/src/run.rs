@@ -6,14 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::family::family;
 use crate::forge::{IssueRef, PullRef, Repo};
-use crate::{Digest, Money, Revision, Spent, Timestamp, WorkflowId};
+use crate::{Digest, Money, Revision, Spent, Text, Timestamp, WorkflowId};
 
 family! {
     pub enum RunEvent in "run." {
         "run.started" 1 => Started { origin: Origin },
         /// What a list shows of the workflow changed.
-        "run.progressed" 1 => Progressed { title: String, step: String, status: Status },
-        "run.completed" 1 => Completed { outcome: String, link: Option<String> },
+        "run.progressed" 2 => Progressed { title: Text, step: Text, status: Status },
+        "run.completed" 2 => Completed { outcome: Text, link: Option<String> },
         "run.cancelled" 1 => Cancelled { by: Person },
         "run.reached" 1 => Reached { milestone: Milestone },
         /// The log was restored from a backup `at` this time. From `since` on, the workflow may have
@@ -26,15 +26,28 @@ family! {
 
         /// It was started by another workflow, or for something that one did.
         "run.descended" 1 => Descended { lineage: Lineage },
-        /// `brief` is JSON.
-        "run.child_ordered" 1 => ChildOrdered { key: String, child: WorkflowId, kind: String, brief: String },
+        /// `params` is JSON.
+        "run.child_ordered" 2 => ChildOrdered {
+            key: String,
+            child: WorkflowId,
+            kind: String,
+            #[serde(rename = "brief")]
+            params: String,
+        },
         /// A request of its own, which shares only the thread and reports nothing back.
-        "run.launched" 1 => Launched { key: String, child: WorkflowId, kind: String, origin: Origin, brief: String },
+        "run.launched" 1 => Launched {
+            key: String,
+            child: WorkflowId,
+            kind: String,
+            origin: Origin,
+            #[serde(rename = "brief")]
+            params: String,
+        },
         /// It is no longer wanted, and is to be cancelled.
         "run.child_dismissed" 1 => ChildDismissed { child: WorkflowId },
         "run.child_ended" 1 => ChildEnded { child: WorkflowId },
 
-        "run.gate_opened" 1 => GateOpened {
+        "run.gate_opened" 2 => GateOpened {
             gate: String,
             revision: Revision,
             digest: Digest,
@@ -65,10 +78,11 @@ family! {
         "run.attempt_running" 1 => AttemptRunning { key: String },
         "run.attempt_succeeded" 1 => AttemptSucceeded { key: String, attempt: u32 },
         /// The next attempt comes no earlier than `retry_at`; if `stalled`, only on a Retry.
-        "run.attempt_failed" 1 => AttemptFailed {
+        "run.attempt_failed" 2 => AttemptFailed {
             key: String,
             attempt: u32,
-            fault: Fault,
+            #[serde(rename = "fault")]
+            failure: StoredFailure,
             retry_at: Timestamp,
             stalled: bool,
         },
@@ -99,8 +113,8 @@ family! {
         "run.evidence_kept" 1 => EvidenceKept { key: String, name: String, content: Digest },
 
         /// It writes in a thread that exists already, and not in one of its own.
-        "run.housed" 1 => Housed { thread: Posted, has_status: bool },
-        "run.notice_added" 1 => NoticeAdded { text: String, attention: Option<Person> },
+        "run.housed" 1 => ThreadJoined { thread: Posted, has_status: bool },
+        "run.notice_added" 2 => NoticeAdded { text: Text, attention: Option<Person> },
         /// `found`: an earlier attempt had posted it, with whatever the card showed then.
         "run.message_posted" 1 => MessagePosted { key: String, posted: Posted, found: bool },
         /// Someone deleted the message. A gate that still stands gets another.
@@ -196,35 +210,54 @@ pub enum Milestone {
     PullClosed,
 }
 
-/// What a gate shows. It is stored, so a later template or release cannot change what was asked.
+/// What a gate shows. Its subject is stored as finished text, so that no later template, release or
+/// language can change what was approved.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {
-    pub title: String,
+    pub title: Text,
     /// The Markdown that is being decided on. The gate's digest is its SHA-256.
     pub subject: String,
-    /// Markdown that helps to decide, but is no part of what is approved.
-    pub remarks: Vec<String>,
-    /// Markdown that shows how the subject differs from the revision before.
-    pub changes: Option<String>,
+    /// These help to decide, but are no part of what is approved.
+    pub remarks: Vec<Text>,
+    /// How the subject differs from the revision before.
+    pub changes: Option<Text>,
     pub choices: Vec<Choice>,
     /// What a choice that needs a pick can apply to. The first is the default.
     pub picks: Vec<Pick>,
     pub deciders: Deciders,
 }
 
+impl Question {
+    /// Starts with no remarks, changes or picks.
+    pub fn new(title: Text, subject: String, choices: Vec<Choice>, deciders: Deciders) -> Self {
+        let (remarks, changes, picks) = Default::default();
+        Self { title, subject, remarks, changes, choices, picks, deciders }
+    }
+}
+
+/// A person's approval of one revision of a gate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Approval {
+    pub by: String,
+    pub revision: Revision,
+    pub digest: Digest,
+    /// It was given with the feedback that led to this revision, and so without seeing it.
+    pub in_advance: bool,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Choice {
     pub id: String,
-    pub label: String,
+    pub label: Text,
     pub kind: ChoiceKind,
 }
 
 impl Choice {
-    pub fn new(id: &str, label: &str, kind: ChoiceKind) -> Self {
-        Self { id: id.into(), label: label.into(), kind }
+    pub fn new(id: &str, label: Text, kind: ChoiceKind) -> Self {
+        Self { id: id.into(), label, kind }
     }
 
-    pub fn plain(id: &str, label: &str) -> Self {
+    pub fn plain(id: &str, label: Text) -> Self {
         Self::new(id, label, ChoiceKind::Plain)
     }
 }
@@ -271,15 +304,15 @@ pub enum Class {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Fault {
-    pub kind: FaultKind,
+pub struct StoredFailure {
+    pub kind: FailureKind,
     /// What failed, on what, and what to do about it.
-    pub message: String,
+    pub message: Text,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum FaultKind {
+pub enum FailureKind {
     /// It did not happen, and may work later.
     Transient,
     /// It may have happened.

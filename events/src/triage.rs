@@ -2,46 +2,46 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Timestamp;
 use crate::family::family;
 use crate::forge::{Issue, IssueRef, PullRef, Repo};
+use crate::{Text, Timestamp};
 
 family! {
     pub enum TriageEvent in "triage." {
         "triage.ordered" 1 => Ordered { case: Case, agent: String, purpose: Purpose },
         "triage.began" 1 => Began { issue: IssueRef },
         /// They are done in order, before any other work.
-        "triage.chores_ordered" 1 => ChoresOrdered { chores: Vec<Chore> },
-        "triage.chore_done" 1 => ChoreDone {},
-        "triage.chores_dropped" 1 => ChoresDropped {},
+        "triage.chores_ordered" 2 => SideEffectsQueued { #[serde(rename = "chores")] effects: Vec<SideEffect> },
+        "triage.chore_done" 1 => SideEffectDone {},
+        "triage.chores_dropped" 1 => SideEffectsDropped {},
 
         /// Of the next of the case's sources. `None` if it cannot be read.
         "triage.source_read" 1 => SourceRead { diff: Option<SourceDiff> },
         "triage.checked_out" 1 => CheckedOut {},
         "triage.misjudged" 1 => Misjudged { problem: String },
         "triage.judged" 1 => Judged { judgement: Judgement },
-        "triage.ruled" 1 => Ruled { ruling: Ruling },
+        "triage.ruled" 2 => Ruled { ruling: Ruling },
 
         "triage.look_due" 1 => LookDue {},
         /// The issue has been read again.
-        "triage.looked" 1 => Looked { revision: String, next_at: Option<Timestamp> },
+        "triage.looked" 2 => Looked { revision: String, at: Timestamp },
         "triage.fix_wanted" 1 => FixWanted {},
         /// It tries to join a fix that is under way, and else to start one.
         "triage.fix_sought" 1 => FixSought { needs_gate: bool },
         "triage.fix_found" 1 => FixFound { is_own: bool },
         "triage.own_fix_ended" 1 => OwnFixEnded {},
         /// It wants the fix no more, and ends with this outcome once that has let it go.
-        "triage.leaving" 1 => Leaving { outcome: String },
+        "triage.leaving" 2 => Leaving { outcome: Text },
         "triage.pull_opened" 1 => PullOpened { pull: PullRef },
         /// Whatever becomes of the pull request, a person has to finish the issue.
         "triage.left_to_a_person" 1 => LeftToAPerson {},
         "triage.merge_reported" 1 => MergeReported { is_whole: bool },
-        /// It ends once its chores are done.
-        "triage.concluded" 1 => Concluded { outcome: String },
+        /// It ends once its side effects are done.
+        "triage.concluded" 2 => Concluded { outcome: Text },
     }
 }
 
-/// An issue as it passed the entry gate.
+/// An issue as it passed the entry filter.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Case {
     /// Without hidden text, and with members' requests for another look at the end of its body.
@@ -56,8 +56,11 @@ pub struct Case {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
-    /// `seat` is one of the repository's few places for runs that are being judged.
-    Live { seat: u32 },
+    /// `slot` is one of the repository's few places for runs that are being judged.
+    Live {
+        #[serde(rename = "seat")]
+        slot: u32,
+    },
     /// It ends at the ruling, and writes nothing. Without a commit, the base branch is judged.
     Trial { commit: Option<String> },
 }
@@ -136,7 +139,7 @@ pub struct Comparison {
 pub struct Ruling {
     pub verdict: Verdict,
     /// Why it is `hold`, if the agent said otherwise or was not asked.
-    pub doubt: Option<String>,
+    pub doubt: Option<Text>,
     /// What was judged.
     pub commit: String,
     /// The locations that do not exist in it.
@@ -145,10 +148,10 @@ pub struct Ruling {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Chore {
-    Comment(String),
+pub enum SideEffect {
+    Comment(Text),
     Label { add: Vec<String>, remove: Vec<String> },
-    Todo { project: String, note: String },
+    Todo { project: String, note: Text },
     TickOff { project: String },
     CloseIssue,
     RemoveWorktree,

@@ -4,20 +4,23 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use tollgate_events::forge::Repo;
-use tollgate_events::run::{Deciders, Person};
+use tollgate_events::forge::{ForgeKind, Repo};
+use tollgate_events::run::Deciders;
 use tollgate_events::spec::RequestKind;
 use tollgate_events::{Money, Spent};
 
-use crate::Secrets;
 use crate::conversation::{AssistantPolicy, BuildTarget};
 use crate::delivery::{DeliveryPolicy, WorkPolicy};
 use crate::pipeline::PipelinePolicy;
 use crate::triage::TriagePolicy;
+use crate::{Budget, CorePolicy, Language, Secrets};
 
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub repos: Vec<RepoPolicy>,
+    pub forges: BTreeMap<ForgeKind, ForgeTraits>,
+    /// For every repository that names none of its own.
+    pub language: Language,
     pub has_model: bool,
     /// How long a gate stays open. It reminds halfway.
     pub gate_lifetime: Duration,
@@ -29,10 +32,15 @@ pub struct Policy {
     pub secrets: Secrets,
 }
 
-#[derive(Clone, Debug)]
-pub struct Budget {
-    pub request: Spent,
-    pub daily: Spent,
+/// The ways in which forges differ that the rules have to know of.
+#[derive(Clone, Copy, Debug)]
+pub struct ForgeTraits {
+    /// A forge that is not hosted keeps its issues in the data folder, and closes none by itself.
+    pub is_hosted: bool,
+    /// What stands before the number of a pull request.
+    pub pull_sign: char,
+    /// Adding a label such as `ai::done` takes off the others that start with `ai::`.
+    pub labels_replace_each_other: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -42,6 +50,7 @@ pub struct RepoPolicy {
     pub channels: Vec<String>,
     /// Ids of people and of groups.
     pub approvers: Vec<String>,
+    pub language: Option<Language>,
     pub draft_deciders: Deciders,
     pub glossary: String,
     pub styles: BTreeMap<RequestKind, IssueStyle>,
@@ -68,6 +77,8 @@ impl Default for Policy {
         let cap = |usd: u64| Spent { money: Money(usd * 1_000_000), tokens: usd * 200_000 };
         Self {
             repos: Vec::new(),
+            forges: BTreeMap::new(),
+            language: Language::default(),
             has_model: false,
             gate_lifetime: Duration::from_hours(24),
             budget: Budget { request: cap(10), daily: cap(100) },
@@ -79,11 +90,47 @@ impl Default for Policy {
     }
 }
 
+impl CorePolicy for Policy {
+    fn budget(&self) -> &Budget {
+        &self.budget
+    }
+
+    fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
+    fn approvers(&self, repo: &Repo) -> &[String] {
+        self.named(repo).map_or(&[], |policy| &policy.approvers)
+    }
+
+    fn is_open_to(&self, repo: &Repo, channel: &str) -> bool {
+        self.named(repo).is_some_and(|policy| policy.is_open_to(channel))
+    }
+
+    fn language(&self, repo: Option<&Repo>) -> Language {
+        repo.and_then(|repo| self.named(repo)?.language).unwrap_or(self.language)
+    }
+}
+
 impl Policy {
-    /// The defaults, for a repository that the config does not name.
+    fn named(&self, repo: &Repo) -> Option<&RepoPolicy> {
+        self.repos.iter().find(|policy| policy.repo == *repo)
+    }
+
+    /// A repository that the config does not name has the defaults.
     pub(crate) fn of(&self, repo: &Repo) -> Cow<'_, RepoPolicy> {
-        let named = self.repos.iter().find(|policy| policy.repo == *repo);
-        named.map_or_else(|| Cow::Owned(RepoPolicy::new(repo.clone())), Cow::Borrowed)
+        self.named(repo).map_or_else(|| Cow::Owned(RepoPolicy::new(repo.clone())), Cow::Borrowed)
+    }
+
+    pub(crate) fn forge_of(&self, repo: &Repo) -> ForgeTraits {
+        let usual =
+            ForgeTraits { is_hosted: true, pull_sign: '#', labels_replace_each_other: false };
+        self.forges.get(&repo.forge).copied().unwrap_or(usual)
+    }
+
+    /// For what is said in a channel before a repository is chosen: the language of its first.
+    pub fn language_in(&self, channel: &str) -> Language {
+        self.language(self.repos_in(channel).first().copied())
     }
 
     /// The repositories that may be asked for in a channel.
@@ -102,6 +149,7 @@ impl RepoPolicy {
             repo,
             channels: Vec::new(),
             approvers: Vec::new(),
+            language: None,
             draft_deciders: Deciders::default(),
             glossary: "ENCYCLOPEDIA.md".into(),
             styles: BTreeMap::new(),
@@ -121,10 +169,6 @@ impl RepoPolicy {
     /// Those of its `channels` that name one.
     pub(crate) fn channel_ids(&self) -> impl Iterator<Item = &String> {
         self.channels.iter().filter(|channel| !["*", "dm"].contains(&channel.as_str()))
-    }
-
-    pub(crate) fn is_approver(&self, person: &Person, groups: &[String]) -> bool {
-        self.approvers.iter().any(|id| *id == person.id || groups.contains(id))
     }
 
     /// `None` unless its issues are triaged.

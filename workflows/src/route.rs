@@ -6,7 +6,7 @@ use tollgate_events::conversation::Mention;
 use tollgate_events::forge::Repo;
 use tollgate_events::run::{Person, Posted};
 
-use crate::{Answer, Caller, Input, Start, conversation, delivery, run, spec};
+use crate::{Answer, Caller, Input, Start, Target, conversation, delivery, spec, thread_address};
 
 /// Something that happened outside, in terms that name no service.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,38 +52,32 @@ pub enum Arrival {
     Refresh(WorkflowId),
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Target {
-    New,
-    Workflow(WorkflowId),
-    HolderOf(String),
-    Addressee(String),
-}
-
-pub fn route(arrival: Arrival) -> (Target, Input) {
-    match arrival {
-        Arrival::Start(start) => (Target::New, Input::Start(start)),
-        Arrival::Answer(answer) => {
-            (Target::Workflow(answer.ticket.workflow), Input::Answer(answer))
+impl From<Arrival> for (Target, Input) {
+    fn from(arrival: Arrival) -> Self {
+        match arrival {
+            Arrival::Start(start) => (Target::New, Input::Start(start)),
+            Arrival::Answer(answer) => {
+                (Target::Workflow(answer.ticket.workflow), Input::Answer(answer))
+            }
+            Arrival::Cancel { workflow, by } => (Target::Workflow(workflow), Input::Cancel(by)),
+            Arrival::Retry { workflow, by } => (Target::Workflow(workflow), Input::Retry(by)),
+            Arrival::Drop { channel, by } => (
+                Target::HolderOf(spec::open_request_claim(&channel, &by)),
+                Input::Cancel(Caller { person: by, groups: Vec::new() }),
+            ),
+            Arrival::Reply { channel, thread, by, text } => {
+                (Target::Addressee(thread_address(&channel, &thread)), Input::Replied { by, text })
+            }
+            Arrival::Mention { thread, mention } => {
+                (Target::HolderOf(conversation::claim(&thread)), conversation::signal(mention))
+            }
+            Arrival::News { repo, branch } => {
+                (Target::Addressee(delivery::branch_address(&repo, &branch)), Input::Nudge)
+            }
+            Arrival::Signal { workflow, by, name, value } => {
+                (Target::Workflow(workflow), Input::Signal { by, name, value })
+            }
+            Arrival::Refresh(workflow) => (Target::Workflow(workflow), Input::Nudge),
         }
-        Arrival::Cancel { workflow, by } => (Target::Workflow(workflow), Input::Cancel(by)),
-        Arrival::Retry { workflow, by } => (Target::Workflow(workflow), Input::Retry(by)),
-        Arrival::Drop { channel, by } => (
-            Target::HolderOf(spec::open_request_claim(&channel, &by)),
-            Input::Cancel(Caller { person: by, groups: Vec::new() }),
-        ),
-        Arrival::Reply { channel, thread, by, text } => {
-            (Target::Addressee(run::thread_address(&channel, &thread)), Input::Replied { by, text })
-        }
-        Arrival::Mention { thread, mention } => {
-            (Target::HolderOf(conversation::claim(&thread)), conversation::signal(mention))
-        }
-        Arrival::News { repo, branch } => {
-            (Target::Addressee(delivery::branch_address(&repo, &branch)), Input::Nudge)
-        }
-        Arrival::Signal { workflow, by, name, value } => {
-            (Target::Workflow(workflow), Input::Signal { by, name, value })
-        }
-        Arrival::Refresh(workflow) => (Target::Workflow(workflow), Input::Nudge),
     }
 }

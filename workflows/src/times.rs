@@ -8,6 +8,7 @@ use jiff::tz::{TimeZone, TimeZoneDatabase};
 use tollgate_events::Timestamp;
 
 use crate::markdown::clip;
+use crate::{Text, text};
 
 /// The most missed times that are looked at.
 pub(crate) const MAX_MADE_UP: usize = 100;
@@ -21,14 +22,15 @@ pub(crate) enum Times {
 
 impl Times {
     /// An error comes with the name of the key at fault.
-    pub(crate) fn cron(pattern: &str, zone: &str) -> Result<Self, (&'static str, String)> {
+    pub(crate) fn cron(pattern: &str, zone: &str) -> Result<Self, (&'static str, Text)> {
         let zone = time_zone(zone).map_err(|problem| ("timezone", problem))?;
-        let cron =
-            pattern.parse().map_err(|error| ("cron", format!("`cron` cannot be read: {error}")))?;
+        let cron = pattern.parse().map_err(|error: croner::errors::CronError| {
+            ("cron", text!(time_bad_cron, detail = error.to_string()))
+        })?;
         let times = Self::Cron(Box::new(cron), zone);
         match times.next(Timestamp(0)) {
             Some(_) => Ok(times),
-            None => Err(("cron", "No date fits `cron`, so it would never fire.".into())),
+            None => Err(("cron", text!(time_cron_never))),
         }
     }
 
@@ -70,15 +72,15 @@ impl Times {
     }
 }
 
-fn time_zone(name: &str) -> Result<TimeZone, String> {
-    TimeZoneDatabase::bundled().get(name).map_err(|_| {
-        format!("There is no time zone `{}`. Name one as in \"Europe/Berlin\".", clip(name, 60))
-    })
+fn time_zone(name: &str) -> Result<TimeZone, Text> {
+    TimeZoneDatabase::bundled()
+        .get(name)
+        .map_err(|_| text!(time_no_zone, name = Text::code(clip(name, 60))))
 }
 
 /// From a time on the wall, such as `2027-01-31T09:00`.
-pub(crate) fn read_local(time: &str, zone: &str) -> Result<Timestamp, String> {
-    let unreadable = || format!("`{}` is no local time such as 2027-01-31T09:00.", clip(time, 60));
+pub(crate) fn read_local(time: &str, zone: &str) -> Result<Timestamp, Text> {
+    let unreadable = || text!(time_not_local, time = Text::code(clip(time, 60)));
     let zoned = time_zone(zone)?.to_timestamp(time.parse().map_err(|_| unreadable())?);
     zoned
         .ok()
@@ -88,9 +90,13 @@ pub(crate) fn read_local(time: &str, zone: &str) -> Result<Timestamp, String> {
 }
 
 /// As in `Sunday 2027-01-31 09:00 Asia/Seoul`.
-pub(crate) fn local(time: Timestamp, zone: &str) -> String {
-    let zoned = time_zone(zone).ok().and_then(|zone| zoned(time, &zone));
-    zoned.map_or(time.to_string(), |it| format!("{} {zone}", it.strftime("%A %F %R")))
+pub(crate) fn local(time: Timestamp, zone: &str) -> Text {
+    let Some(it) = time_zone(zone).ok().and_then(|zone| zoned(time, &zone)) else {
+        return time.into();
+    };
+    let [date, time] = ["%F", "%R"].map(|format| it.strftime(format).to_string());
+    let weekday = u64::from(it.weekday().to_monday_one_offset().unsigned_abs());
+    text!(local_time, weekday, date, time, zone)
 }
 
 fn zoned(time: Timestamp, zone: &TimeZone) -> Option<jiff::ZonedDateTime> {

@@ -1,10 +1,10 @@
 //! A workflow that cannot be replayed, or whose turns keep going wrong, is set aside so that all
 //! others go on. It can be tried again, or cancelled.
 
+use tollgate_core::{Input, Refusal, text};
 use tollgate_events::log::{Append, Marks};
 use tollgate_events::run::{Person, Realm, RunEvent, Status};
 use tollgate_events::{Cause, Family, Record, Source};
-use tollgate_workflows::{Input, Refusal};
 
 use super::Session;
 use crate::Rejection;
@@ -19,7 +19,7 @@ const MAX_STRIKES: u32 = 3;
 /// result cannot be stored is started again each time.
 pub(super) fn topic(input: Option<&Input>) -> String {
     match input {
-        Some(Input::Report(report)) => format!("result of {}", report.key),
+        Some(Input::Report(report) | Input::Polled(report)) => format!("result of {}", report.key),
         Some(Input::Progress { key, .. }) => format!("progress of {key}"),
         Some(Input::Wake) | None => "waking".into(),
         Some(_) => "input".into(),
@@ -34,8 +34,7 @@ impl Session {
         if *strikes < MAX_STRIKES {
             tracing::error!("A turn was thrown away: {cause}");
             self.shared.backlog.notify_one();
-            let problem = format!("That did not work: {cause}.");
-            return Refusal::Invalid { field: None, problem }.into();
+            return Refusal::invalid(text!(runtime_turn_failed, cause)).into();
         }
         self.put_aside(cause).await
     }
@@ -105,7 +104,7 @@ impl Session {
             Ok(Some(RunEvent::Progressed { title, .. })) => Some(title),
             _ => None,
         });
-        let (title, step) = (title.unwrap_or_default(), "set aside".into());
+        let (title, step) = (title.unwrap_or_default(), text!(step_set_aside));
         let events = [
             RunEvent::Cancelled { by: by.clone() },
             RunEvent::Progressed { title, step, status: Status::Cancelled },
@@ -122,10 +121,8 @@ impl Session {
         let marks = Marks { charges: marks.charges, ..Marks::default() };
         let append = Append { record, marks, attachments: Vec::new() };
         let verdict = self.shared.journal.write(Write::Append(Box::new(append))).await?;
-        verdict.map_err(|it| Refusal::Invalid {
-            field: None,
-            problem: format!("That did not work: {it}."),
-        })?;
+        verdict
+            .map_err(|it| Refusal::invalid(text!(runtime_turn_failed, cause = it.to_string())))?;
         self.shared.set_aside().remove(&workflow);
         self.state = None;
         self.strikes.clear();

@@ -1,29 +1,20 @@
 //! Keeps the tasks of one workflow in step with the attempts that its log shows as running.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use actix::{Addr, WeakAddr};
-use tokio::task::AbortHandle;
-use tollgate_events::WorkflowId;
+use tollgate_core::effect::{Effect, Job, SendInput, WorkflowsCall};
+use tollgate_core::{Instance, Report};
 use tollgate_events::run::Class;
-use tollgate_workflows::effect::{Effect, Failure, Job, WorkflowsCall};
-use tollgate_workflows::{Instance, Report};
-use tracing::Instrument;
 
-use crate::dispatcher::Dispatcher;
-use crate::registry::Registry;
+use super::runner::{Runner, Spawned};
 use crate::reporter::Reporter;
 use crate::shared::{Held, Shared};
-use crate::workflow_actor::{Request, WorkflowActor};
+use crate::workflow_actor::Request;
 
-pub(crate) struct Jobs {
-    workflow: WorkflowId,
-    registry: Addr<Registry>,
-    dispatcher: Rc<Dispatcher>,
-    actor: WeakAddr<WorkflowActor>,
+#[derive(Default)]
+pub(super) struct Jobs {
     /// By attempt number, until the outcome has been taken.
     tasks: BTreeMap<u32, Task>,
     /// Attempts that were started by an earlier process, or whose outcome was lost.
@@ -32,28 +23,12 @@ pub(crate) struct Jobs {
 }
 
 struct Task {
-    handle: AbortHandle,
+    _spawned: Spawned,
     is_wanted: Arc<AtomicBool>,
     _unsettled: Option<Held>,
 }
 
-impl Drop for Task {
-    fn drop(&mut self) {
-        self.handle.abort();
-    }
-}
-
 impl Jobs {
-    pub(crate) fn new(
-        workflow: WorkflowId,
-        dispatcher: Rc<Dispatcher>,
-        actor: WeakAddr<WorkflowActor>,
-        registry: Addr<Registry>,
-    ) -> Self {
-        let (tasks, orphans, working) = Default::default();
-        Self { workflow, registry, dispatcher, actor, tasks, orphans, working }
-    }
-
     pub(super) fn is_empty(&self) -> bool {
         self.tasks.is_empty()
     }
@@ -77,14 +52,14 @@ impl Jobs {
     }
 
     /// After an append: stops what is no longer running, and starts what is new.
-    pub(super) fn follow(&mut self, instance: &dyn Instance, shared: &Shared) {
+    pub(super) fn follow(&mut self, instance: &dyn Instance, runner: &Runner, shared: &Shared) {
         let running = instance.running();
         self.tasks.retain(|attempt, _| running.contains_key(attempt));
         for (attempt, key) in running {
             if let Some(task) = self.tasks.get(&attempt) {
                 task.is_wanted.store(instance.wants(key), SeqCst);
             } else if !self.orphans.contains_key(&attempt) {
-                let task = self.spawn(instance, shared, key.to_owned(), attempt);
+                let task = Task::start(instance, key, attempt, runner, shared);
                 self.tasks.insert(attempt, task);
             }
         }
@@ -93,12 +68,20 @@ impl Jobs {
             false => drop(self.working.get_or_insert_with(|| shared.working.hold())),
         }
     }
+}
 
-    fn spawn(&self, instance: &dyn Instance, shared: &Shared, key: String, attempt: u32) -> Task {
+impl Task {
+    fn start(
+        instance: &dyn Instance,
+        key: &str,
+        attempt: u32,
+        runner: &Runner,
+        shared: &Shared,
+    ) -> Self {
         let job =
-            instance.job(&key, &shared.policy).map(|job| job.in_case_of_rollback(shared.opened_at));
+            instance.job(key, &*shared.policy).map(|job| job.in_case_of_rollback(shared.opened_at));
         // A child is cancelled with its parent, also on a full disk. Without room it waits for some.
-        if let Some(Effect::Workflows(WorkflowsCall::Send(to, input))) =
+        if let Some(Effect::Workflows(WorkflowsCall::SendInput(SendInput { to, input }))) =
             job.as_ref().map(|it| &it.effect)
             && input.is_cancel()
         {
@@ -107,26 +90,10 @@ impl Jobs {
         let hold_if =
             |is: fn(&Job) -> bool| job.as_ref().is_some_and(is).then(|| shared.unsettled.hold());
         let _unsettled = hold_if(|job| job.class != Class::Repeatable);
-        let _slow = hold_if(|job| job.effect.terms().slow);
-        let (dispatcher, actor) = (self.dispatcher.clone(), self.actor.clone());
-        let (registry, workflow) = (self.registry.clone(), self.workflow);
-        let is_wanted = Arc::new(AtomicBool::new(instance.wants(&key)));
+        let _slow = hold_if(|job| job.effect.retry_policy().is_slow);
         let reporter =
-            Reporter { registry, workflow, key, attempt, is_wanted: is_wanted.clone(), _slow };
-        let run = async move {
-            let (report, slot) = match job {
-                Some(job) => dispatcher.run(reporter, job).await,
-                None => {
-                    let failure = Failure::permanent("Tollgate cannot tell what to do here.");
-                    let report = Report::new(reporter.key, attempt, Err(failure).into());
-                    (Report { give_up: true, ..report }, None)
-                }
-            };
-            if let Some(actor) = actor.upgrade() {
-                actor.do_send(Request::Report(report, slot));
-            }
-        };
-        let handle = actix::spawn(run.in_current_span()).abort_handle();
-        Task { handle, is_wanted, _unsettled }
+            Reporter { _slow, ..runner.reporter(key.into(), attempt, instance.wants(key)) };
+        let is_wanted = reporter.is_wanted.clone();
+        Self { _spawned: runner.run(job, reporter, Request::Report), is_wanted, _unsettled }
     }
 }

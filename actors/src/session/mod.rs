@@ -3,6 +3,8 @@
 
 mod aside;
 mod jobs;
+mod polls;
+mod runner;
 mod state;
 mod upkeep;
 
@@ -11,13 +13,15 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
+use tollgate_core::card::View;
+use tollgate_core::{Input, Refusal, TurnContext};
 use tollgate_events::log::Conflict;
 use tollgate_events::run::Place;
 use tollgate_events::{Cause, Source, WorkflowId};
-use tollgate_workflows::card::View;
-use tollgate_workflows::{Input, Moment, Refusal};
 
-pub(crate) use jobs::Jobs;
+use jobs::Jobs;
+use polls::Polls;
+pub(crate) use runner::Runner;
 use state::State;
 
 use crate::Rejection;
@@ -30,7 +34,9 @@ pub(crate) struct Session {
     shared: Arc<Shared>,
     /// `None` until it is replayed.
     state: Option<State>,
+    runner: Runner,
     jobs: Jobs,
+    polls: Polls,
     watchers: Vec<Reply<View>>,
     /// How many turns in a row have gone wrong, for each [`aside::topic`].
     strikes: BTreeMap<String, u32>,
@@ -39,14 +45,27 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub(crate) fn new(workflow: WorkflowId, shared: Arc<Shared>, jobs: Jobs) -> Self {
-        let (state, watchers, strikes, topic) = Default::default();
-        Self { workflow, shared, state, jobs, watchers, strikes, topic }
+    pub(crate) fn new(shared: Arc<Shared>, runner: Runner) -> Self {
+        let (state, jobs, polls, watchers, strikes, topic) = Default::default();
+        Self {
+            workflow: runner.workflow,
+            shared,
+            state,
+            runner,
+            jobs,
+            polls,
+            watchers,
+            strikes,
+            topic,
+        }
     }
 
     /// One that has gone wrong stays in memory, so that its strikes add up.
     pub(crate) fn is_idle(&self) -> bool {
-        self.jobs.is_empty() && self.watchers.is_empty() && self.strikes.is_empty()
+        self.jobs.is_empty()
+            && self.polls.is_empty()
+            && self.watchers.is_empty()
+            && self.strikes.is_empty()
     }
 
     pub(crate) async fn serve(&mut self, request: Request) {
@@ -56,6 +75,7 @@ impl Session {
                 drop(reply.send(Ok(Taken::Now)))
             }
             Request::Input { input, delivery, room, reply } => {
+                let is_nudge = matches!(input, Input::Nudge);
                 let taken = match input {
                     Input::Retry(_) if self.take_back() => {
                         self.take(Some(Input::Wake), delivery).await
@@ -63,6 +83,9 @@ impl Session {
                     _ if input.is_cancel() => self.cancel(input, delivery).await,
                     _ => self.take(Some(input), delivery).await,
                 };
+                if is_nudge {
+                    self.polls.nudge(&self.runner);
+                }
                 let _ = reply.send(taken);
                 drop(room);
             }
@@ -77,6 +100,8 @@ impl Session {
             Request::Remove { cutoff, reply } => {
                 drop(reply.send(self.remove_if_over(cutoff).await))
             }
+            Request::PollDue(number) => self.read_poll(number).await,
+            Request::Polled(number, report) => self.take_poll(number, report).await,
             Request::Report(report, _slot) => {
                 let attempt = report.attempt;
                 let taken = self.take(Some(Input::Report(report)), None).await;
@@ -155,11 +180,13 @@ impl Session {
         // A store that cannot be read fails the append that follows.
         let ledger = &|account: &str| shared.journal.log().spent(account).unwrap_or_default();
         let holder = &|claim: &str| shared.journal.log().holder(claim).unwrap_or_default();
-        let (now, policy, restored_at) = (shared.clock.now(), &shared.policy, shared.restored_at());
-        let moment = Moment { now, policy, may_start, ledger, holder, restored_at };
+        let (now, policy, restored_at) =
+            (shared.clock.now(), &*shared.policy, shared.restored_at());
+        let turn = TurnContext { now, policy, may_start, ledger, holder, restored_at };
         let from_outside = !matches!(
             input,
             Input::Report(_)
+                | Input::Polled(_)
                 | Input::Progress { .. }
                 | Input::Wake
                 | Input::Recheck(_)
@@ -167,9 +194,9 @@ impl Session {
         );
         let cause = Cause { source: input.source(), delivery };
 
-        let decision = state.instance.handle(input, &moment)?;
+        let decision = state.instance.handle(input, &turn)?;
         if !decision.events.is_empty() {
-            let append = state.advance(self.workflow, moment.now, cause, decision);
+            let append = state.advance(self.workflow, turn.now, cause, decision);
             let names = append.record.events.iter().map(|event| event.name.as_str());
             match &append.record.cause.source {
                 Source::Person(by) => {
@@ -188,14 +215,15 @@ impl Session {
         }
 
         let state = self.state.as_ref().ok_or(Refusal::NoSuchWorkflow)?;
-        self.jobs.follow(&*state.instance, &shared);
+        self.jobs.follow(&*state.instance, &self.runner, &shared);
         if !has_room && state.marks.has_work {
             shared.backlog.notify_one();
         }
         // One that is past although the workflow had no room waits for the timer's next round.
-        if let Some(deadline) = state.marks.deadline.filter(|at| may_start || *at > moment.now) {
+        if let Some(deadline) = state.marks.deadline.filter(|at| may_start || *at > turn.now) {
             shared.alarm.no_later_than(deadline);
         }
+        self.follow_polls();
         Ok(Taken::Now)
     }
 
@@ -219,8 +247,14 @@ impl Session {
 
     fn tell_watchers(&mut self) {
         self.watchers.retain(|watcher| !watcher.is_closed());
-        let quiet = |state: &&State| !self.watchers.is_empty() && !state.marks.has_work;
-        let view = self.state.as_ref().filter(quiet).and_then(|state| state.instance.view());
+        let quiet = |state: &&State| {
+            !self.watchers.is_empty() && !state.marks.has_work && !self.polls.any_due()
+        };
+        let view = self
+            .state
+            .as_ref()
+            .filter(quiet)
+            .and_then(|state| state.instance.view(&*self.shared.policy));
         if let Some(view) = view.filter(|view| !view.busy) {
             self.watchers.drain(..).for_each(|watcher| drop(watcher.send(Ok(view.clone()))));
         }

@@ -1,8 +1,8 @@
 //! A workflow's state, and where it stands in the log.
 
+use tollgate_core::{Decision, Instance, replay};
 use tollgate_events::log::{Append, LogError, Marks};
 use tollgate_events::{Cause, Digest, Record, Seq, Timestamp, WorkflowId};
-use tollgate_workflows::{Decision, Instance, replay};
 
 use crate::shared::Shared;
 

@@ -14,13 +14,13 @@ impl Session {
         self.shared.journal.write(Write::Remark(remark)).await.map(drop)
     }
 
-    /// Removes the workflow if it has ended, owes nothing, and was last heard of before `cutoff`.
+    /// Removes the workflow if it has ended, has no pending work, and was last heard of before `cutoff`.
     pub(super) async fn remove_if_over(&mut self, cutoff: Timestamp) -> Result<(), Rejection> {
         self.take(None, None).await?;
         let state = self.loaded()?;
         let is_over = state
             .instance
-            .view()
+            .view(&*self.shared.policy)
             .is_some_and(|view| view.has_ended() && !view.busy && view.gates.is_empty());
         if !is_over || state.last_at >= cutoff {
             return Ok(());

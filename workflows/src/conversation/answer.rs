@@ -7,29 +7,23 @@ use pulldown_cmark::{Event, LinkType, Tag};
 use regex::{Captures, Regex};
 
 use super::{Conversation, Turn, repos};
-use crate::Context;
 use crate::markdown::{code, compile, in_address, link, outside, parser};
+use crate::{Context, Text, text};
 
 const MAX_REMARKS: usize = 8;
 
 impl Conversation {
     /// Empty if the cards say it all.
-    pub(super) fn answer(&self, turn: &Turn, context: &Context) -> String {
+    pub(super) fn answer(&self, turn: &Turn, context: &Context) -> Text {
         let said = match self.main.last_words().trim() {
-            "" if turn.proposals.is_empty() => {
-                "The model has given no answer. Mention me to try again.".into()
-            }
-            said => self.with_links(&with_hosts(said, context), context),
+            "" if turn.proposals.is_empty() => text!(answer_empty),
+            said => Text::Markdown(self.with_links(&with_hosts(said, context), context)),
         };
-        let more = turn
-            .remarks
-            .len()
-            .checked_sub(MAX_REMARKS + 1)
-            .map(|more| format!("And {} more.", more + 1));
-        let remarks =
-            turn.remarks.iter().take(MAX_REMARKS).chain(&more).map(|it| format!("> {it}"));
+        let more = turn.remarks.len().checked_sub(MAX_REMARKS + 1);
+        let more = more.map(|more| text!(answer_more_remarks, count = more + 1));
+        let remarks = turn.remarks.iter().take(MAX_REMARKS).cloned().chain(more).map(Text::quote);
         // They come first, where no fence that the model has left open can swallow them.
-        Vec::from_iter(remarks.chain([said])).join("\n\n").trim().into()
+        Text::paragraphs(remarks.chain([said]))
     }
 
     fn with_links(&self, markdown: &str, context: &Context) -> String {

@@ -1,19 +1,19 @@
 //! What code understands by itself. A mention is a command only if all of it fits, so that
 //! "build the page above" and "help me with this" go to the model.
 
-use tollgate_events::conversation::{Aim, Chore, ConversationEvent as Event, Mention};
+use tollgate_events::conversation::{CommandStep, Mention, Purpose};
 use tollgate_events::errand::{Order, Task, When};
 use tollgate_events::run::Origin;
 
+use super::command_steps::queue;
 use super::tools::{Pair, Wanted, choose};
-use super::{Acts, Conversation, proposals, repos, stop_answering};
-use crate::markdown::literal;
-use crate::{Act, Context, Policy, RepoPolicy, errand};
+use super::{Command, Commands, Conversation, proposals, repos, stop_answering};
+use crate::{Context, Policy, RepoPolicy, Text, errand, text};
 
 #[derive(Debug)]
-pub(super) enum Command {
+pub(super) enum ChatCommand {
     Help,
-    Survey(Aim),
+    ListWorkflows(Purpose),
     /// Each has the repository as it was typed, or nothing.
     Changelog(String),
     Review {
@@ -32,7 +32,7 @@ pub fn is_command(text: &str, channel: &str, policy: &Policy) -> bool {
     parse(text, &Vec::from_iter(policy.repos.iter().filter(|it| it.is_open_to(channel)))).is_some()
 }
 
-pub(super) fn parse(text: &str, repos: &[&RepoPolicy]) -> Option<Command> {
+pub(super) fn parse(text: &str, repos: &[&RepoPolicy]) -> Option<ChatCommand> {
     let text = text.trim().trim_start_matches([':', ',', '/']).trim_start();
     let bare = text.trim_end_matches(['.', '!', '?']).replace(['`', '*'], "");
     let typed =
@@ -40,27 +40,32 @@ pub(super) fn parse(text: &str, repos: &[&RepoPolicy]) -> Option<Command> {
     let lower = Vec::from_iter(typed.iter().map(|word| word.to_lowercase()));
     let is_repo = |word: &str| word.contains('/') || choose(word, repos).is_ok();
     Some(match Vec::from_iter(lower.iter().map(String::as_str))[..] {
-        [] | ["help"] => Command::Help,
-        ["status"] => Command::Survey(Aim::Status),
-        ["cancel" | "stop"] => Command::Survey(Aim::Cancel),
-        ["schedules"] | ["schedules", "list" | "remove"] => Command::Survey(Aim::Schedules),
-        ["schedules", "remove", id] => Command::Survey(Aim::Unschedule(id.into())),
+        [] | ["help"] => ChatCommand::Help,
+        ["status"] => ChatCommand::ListWorkflows(Purpose::Status),
+        ["cancel" | "stop"] => ChatCommand::ListWorkflows(Purpose::Cancel),
+        ["schedules"] | ["schedules", "list" | "remove"] => {
+            ChatCommand::ListWorkflows(Purpose::Schedules)
+        }
+        ["schedules", "remove", id] => ChatCommand::ListWorkflows(Purpose::Unschedule(id.into())),
         ["amend", _, ..] => {
             let (_, wish) = text.split_once(|c: char| c.is_whitespace() || c == ',')?;
-            Command::Survey(Aim::Amend(wish.trim().into()))
+            ChatCommand::ListWorkflows(Purpose::Amend(wish.trim().into()))
         }
-        ["changelog"] => Command::Changelog(String::new()),
-        ["changelog", repo] if is_repo(repo) => Command::Changelog(repo.into()),
+        ["changelog"] => ChatCommand::Changelog(String::new()),
+        ["changelog", repo] if is_repo(repo) => ChatCommand::Changelog(repo.into()),
         ["review", "pr", pull] | ["review", pull] => {
             let (repo, number) = pull.rsplit_once(['#', '!']).unwrap_or(("", pull));
-            Command::Review { repo: repo.into(), number: number.parse().ok().filter(|it| *it > 0)? }
+            ChatCommand::Review {
+                repo: repo.into(),
+                number: number.parse().ok().filter(|it| *it > 0)?,
+            }
         }
         ["build", ..] => build(&typed[1..], repos)?,
         _ => return None,
     })
 }
 
-fn build(words: &[&str], repos: &[&RepoPolicy]) -> Option<Command> {
+fn build(words: &[&str], repos: &[&RepoPolicy]) -> Option<ChatCommand> {
     let (mut repo, mut git_ref, mut targets, mut inputs) =
         <(String, String, Vec<_>, Vec<_>)>::default();
     let is_target = |word: &str| {
@@ -76,53 +81,59 @@ fn build(words: &[&str], repos: &[&RepoPolicy]) -> Option<Command> {
             None => return None,
         }
     }
-    Some(Command::Build { repo, git_ref, targets, inputs })
+    Some(ChatCommand::Build { repo, git_ref, targets, inputs })
 }
 
-pub(super) fn help(repos: &[&RepoPolicy], policy: &Policy) -> String {
-    let repo = |it: &&RepoPolicy| {
-        let targets = Vec::from_iter(it.builds.keys().map(String::as_str)).join(", ");
-        let builds = if targets.is_empty() { targets } else { format!(" (builds: {targets})") };
-        literal(&format!("{}{builds}", it.repo.name))
+pub(super) fn help(repos: &[&RepoPolicy], policy: &Policy) -> Text {
+    let repo = |it: &&RepoPolicy| match it.builds.is_empty() {
+        true => Text::from(&it.repo.name),
+        false => text!(
+            help_repo_with_builds,
+            repo = &it.repo.name,
+            targets = Text::commas(it.builds.keys())
+        ),
     };
-    let free = "Or ask in your own words: about the code, for a change, an issue, a pipeline or a \
-                schedule. Nothing runs before an approver's click.\n\n";
-    format!(
-        "{}\n{}This conversation sees: {}.",
-        include_str!("prompts/help.md"),
-        if policy.has_model { free } else { "" },
-        Vec::from_iter(repos.iter().map(repo)).join(", ")
-    )
+    let repos = text!(help_repos, repos = Text::commas(repos.iter().map(repo)));
+    Text::paragraphs([
+        Some(text!(help_commands)),
+        policy.has_model.then(|| text!(help_free_text)),
+        Some(repos),
+    ])
 }
 
 impl Conversation {
-    pub(super) fn obey(&self, command: Command, mention: Mention, context: &Context) -> Acts {
+    pub(super) fn obey(
+        &self,
+        command: ChatCommand,
+        mention: Mention,
+        context: &Context,
+    ) -> Commands {
         let open = repos(context);
-        let chore = |chore| Act::Record(Event::ChoreOrdered { mention: mention.clone(), chore });
+        let step = |step| queue(&mention, step);
         let offer = |repo: &RepoPolicy, task| {
             let order = Order { task, when: When::Now };
             proposals::check(&order, repo, &mention, context)?;
             let (person, repo) = (mention.by.clone(), Some(repo.repo.clone()));
             Ok(vec![errand::launch(order, Origin { person, repo, ..context.origin.clone() })])
         };
-        let acts = match command {
-            Command::Help => Ok(vec![Act::Tell(help(&open, context.policy))]),
-            Command::Survey(Aim::Cancel) if self.turn.is_some() => Ok(stop_answering(
-                "Stopped answering. To cancel what else runs here, say `cancel` again.",
-            )),
-            Command::Survey(aim) => Ok(vec![chore(Chore::Survey(aim))]),
-            Command::Changelog(repo) => {
-                choose(&repo, &open).map(|it| vec![chore(Chore::FindTag(it.repo.clone()))])
+        let commands = match command {
+            ChatCommand::Help => Ok(vec![Command::Tell(help(&open, context.policy))]),
+            ChatCommand::ListWorkflows(Purpose::Cancel) if self.turn.is_some() => {
+                Ok(stop_answering(text!(command_stopped_answering)))
             }
-            Command::Review { repo, number } => {
+            ChatCommand::ListWorkflows(aim) => Ok(vec![step(CommandStep::ListWorkflows(aim))]),
+            ChatCommand::Changelog(repo) => {
+                choose(&repo, &open).map(|it| vec![step(CommandStep::FindTag(it.repo.clone()))])
+            }
+            ChatCommand::Review { repo, number } => {
                 choose(&repo, &open).and_then(|repo| offer(repo, proposals::review(number)))
             }
-            Command::Build { repo, git_ref, targets, inputs } => {
+            ChatCommand::Build { repo, git_ref, targets, inputs } => {
                 builds(&repo, &git_ref, targets, &inputs, &open)
                     .and_then(|(repo, task)| offer(repo, task))
             }
         };
-        acts.unwrap_or_else(|problem| vec![Act::Tell(literal(&problem))])
+        commands.unwrap_or_else(|problem| vec![Command::Tell(problem)])
     }
 }
 
@@ -133,7 +144,7 @@ fn builds<'a>(
     mut targets: Vec<String>,
     inputs: &[Pair],
     open: &[&'a RepoPolicy],
-) -> Result<(&'a RepoPolicy, Task), String> {
+) -> Result<(&'a RepoPolicy, Task), Text> {
     let find = |repo: &'a RepoPolicy, target: &str| {
         repo.builds.iter().find(|(name, _)| name.eq_ignore_ascii_case(target)).map(|it| it.1)
     };
@@ -142,7 +153,7 @@ fn builds<'a>(
     };
     let repo = match &Vec::from_iter(open.iter().copied().filter(has_them))[..] {
         [only] if repo.is_empty() => only,
-        _ => choose(repo, open).map_err(|problem| format!("{problem} Add repo=NAME."))?,
+        _ => choose(repo, open).map_err(|problem| problem.and(text!(command_add_repo)))?,
     };
     if targets.is_empty() {
         targets = repo.builds.keys().cloned().collect();

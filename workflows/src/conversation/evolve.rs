@@ -15,20 +15,20 @@ impl Conversation {
         match event {
             Event::Opened { .. } => {}
             Event::Heard { idle_until } => (self.first, self.idle_until) = (None, idle_until),
-            Event::Marked { message, is_on } => {
-                self.marking.remove(&message);
-                self.marked.remove(&message);
-                self.marked.extend(is_on.then_some(message));
+            Event::Reacted { message, is_on } => {
+                self.reacting.remove(&message);
+                self.reacted.remove(&message);
+                self.reacted.extend(is_on.then_some(message));
             }
-            Event::ChoreOrdered { mention, chore } => {
-                self.mark(&mention);
-                self.chores.insert(self.chores_ordered, (mention, chore));
-                self.chores_ordered += 1;
+            Event::CommandStepQueued { mention, step } => {
+                self.react_to(&mention);
+                self.command_steps.insert(self.steps_queued, (mention, step));
+                self.steps_queued += 1;
             }
-            Event::ChoreDone { number } => drop(self.chores.remove(&number)),
+            Event::CommandStepDone { number } => drop(self.command_steps.remove(&number)),
 
             Event::Queued { mention } => {
-                self.mark(&mention);
+                self.react_to(&mention);
                 self.queue.push_back(mention);
             }
             Event::QueueDropped {} => self.queue.clear(),
@@ -50,9 +50,9 @@ impl Conversation {
         }
     }
 
-    fn mark(&mut self, mention: &Mention) {
-        if !self.marked.contains(&mention.message) {
-            self.marking.insert(mention.message.clone());
+    fn react_to(&mut self, mention: &Mention) {
+        if !self.reacted.contains(&mention.message) {
+            self.reacting.insert(mention.message.clone());
         }
     }
 

@@ -6,7 +6,7 @@
 //! It only reads and answers. Each side effect is an [`errand`](crate::errand), behind its own gate.
 
 mod answer;
-mod chores;
+mod command_steps;
 mod commands;
 mod evolve;
 mod exchange;
@@ -24,11 +24,13 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
-use tollgate_events::conversation::{Chore, ConversationEvent as Event, Mention, SeenFile, Source};
+use serde_json::{Value, json};
+use tollgate_events::conversation::{
+    CommandStep, ConversationEvent as Event, Mention, SeenFile, Source,
+};
 use tollgate_events::errand::Order;
 use tollgate_events::forge::Repo;
-use tollgate_events::run::{FaultKind, Lineage, Origin, Place, Posted, Realm};
+use tollgate_events::run::{Lineage, Origin, Person, Place, Posted, Realm};
 use tollgate_events::{Digest, Timestamp};
 
 pub use commands::is_command;
@@ -36,48 +38,72 @@ use exchange::Exchange;
 pub use policy::{AssistantPolicy, BuildTarget};
 pub use rehearsal::{Rehearsal, rehearsals};
 
-use crate::effect::{ChatCall, Effect, Output};
-use crate::input::MAX_TEXT_CHARS;
-use crate::markdown::{clip, literal, one_line};
-use crate::workflow::record;
+use crate::effect::React;
+use crate::markdown::{clip, one_line};
 use crate::{
-    Act, Context, Cue, Input, Owed, Policy, Refusal, RepoPolicy, Start, Step, Summary, Workflow,
-    step_of,
+    Answer, ChildEnd, Context, Input, KeyPart, MAX_TEXT_CHARS, Policy, Refusal, RepoPolicy, Start,
+    Step, Summary, Text, Workflow, keys, record, text,
 };
 
-// The keys of owed work are stored formats. Each is followed by `/` and what tells it apart.
-const MARK: &str = "mark";
-const UNMARK: &str = "unmark";
-const CHORE: &str = "command";
-const THREAD: &str = "thread";
-const THINK: &str = "think";
-const EXPLORE: &str = "explore";
-const COMPACT: &str = "compact";
-const READ: &str = "read";
-const ANSWER: &str = "answer";
+pub const KIND: &str = "conversation";
+
+keys! {
+    pub(crate) enum Work {
+        "mark" => AddReaction { message: String },
+        "unmark" => RemoveReaction { message: String },
+        "command" => CommandStep { number: u32 },
+        "thread" => ReadThread { era: u32 },
+        "think" => Think { era: u32, who: Speaker },
+        "explore" => Explore { era: u32, who: Speaker },
+        "compact" => Compact { era: u32, who: Speaker },
+        "read" => Read { era: u32, who: Speaker, call: u32 },
+        "answer" => Answer { era: u32 },
+    }
+}
+
+keys! {
+    /// Each of its questions is an errand's.
+    pub(crate) enum Gate {}
+}
+
+/// The explorer that works on the main model's call with this place, or `None` for the main model.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Speaker(Option<u32>);
+
+impl KeyPart for Speaker {
+    fn write(&self) -> Option<String> {
+        self.0.write().or(Some("main".into()))
+    }
+
+    fn read(part: Option<&str>) -> Option<Self> {
+        if part == Some("main") { Some(Self(None)) } else { u32::read(part).map(Some).map(Self) }
+    }
+}
 
 const MENTION: &str = "mention";
 const MAX_WAITING: usize = 20;
-/// For a sign to be taken off.
+/// The time that is allowed for removing a reaction.
 const A_WHILE: Duration = Duration::from_mins(5);
 
-type Acts = Vec<Act<Event>>;
+type Command = crate::Command<Conversation>;
+type Commands = Vec<Command>;
+type Activity<'a> = crate::Activity<'a, Policy, Commands>;
 
 #[derive(Debug, Serialize)]
-pub struct Conversation {
+pub(crate) struct Conversation {
     /// The claim of its thread.
     claim: String,
     title: String,
     /// The mention that has opened it, until that has been heard.
     first: Option<Mention>,
     idle_until: Timestamp,
-    /// The messages that have the sign that they are being worked on.
-    marked: BTreeSet<String>,
-    /// Those that are getting it. That is seen through even if their work is dropped, since a sign
-    /// that is on its way cannot be taken off.
-    marking: BTreeSet<String>,
-    chores: BTreeMap<u32, (Mention, Chore)>,
-    chores_ordered: u32,
+    /// The messages that have the reaction that shows that they are being worked on.
+    reacted: BTreeSet<String>,
+    /// Those that are getting it. It is added even if their work is dropped, since a reaction that is
+    /// on its way cannot be removed.
+    reacting: BTreeSet<String>,
+    command_steps: BTreeMap<u32, (Mention, CommandStep)>,
+    steps_queued: u32,
     queue: VecDeque<Mention>,
     turn: Option<Turn>,
     /// Goes up whenever the work of a turn starts over, and is in its keys.
@@ -99,7 +125,7 @@ struct Turn {
     /// By the place of the main model's call.
     explorers: BTreeMap<u32, Exchange>,
     proposals: Vec<(Repo, Order)>,
-    remarks: Vec<String>,
+    remarks: Vec<Text>,
 }
 
 #[derive(Debug, Serialize)]
@@ -107,7 +133,7 @@ struct Turn {
 enum Stage {
     Reading,
     Talking,
-    Answering(String),
+    Answering(Text),
 }
 
 pub(crate) fn claim(thread: &Posted) -> String {
@@ -123,18 +149,22 @@ pub fn open(thread: Posted, mention: Mention, policy: &Policy) -> Start {
     let repo = policy.repos_in(&thread.channel).first().copied().cloned();
     let place = Place::Chat { channel: thread.channel.clone() };
     let origin = Origin { person: mention.by.clone(), place, repo };
-    Start { thread: Some(thread), ..Start::new(Conversation::KIND, origin, json!(mention)) }
+    Start { thread: Some(thread), ..Start::new(KIND, origin, json!(mention)) }
 }
 
 impl Workflow for Conversation {
-    const KIND: &str = "conversation";
-    const HAS_STATUS: bool = false;
-    const STAYS_IN_PLACE: bool = true;
-    type Brief = Mention;
+    const KIND: &str = KIND;
+    const HAS_STATUS_CARD: bool = false;
+    const KEEPS_CLAIMS: bool = true;
+    type Policy = Policy;
+    type Params = Mention;
     type Event = Event;
+    type Work = Work;
+    type Gate = Gate;
+    type Message = ();
 
     fn start(mention: Mention, context: &Context) -> Result<Event, Refusal> {
-        let thread = context.thread.ok_or_else(|| Refusal::invalid("It needs a thread."))?;
+        let thread = context.thread.ok_or(text!(needs_thread))?;
         admit(&mention, context)?;
         Ok(Event::Opened { claim: claim(thread), mention })
     }
@@ -146,10 +176,10 @@ impl Workflow for Conversation {
             title: clip(&one_line(&mention.text), 100),
             first: Some(mention),
             idle_until: Timestamp(u64::MAX),
-            marked: BTreeSet::new(),
-            marking: BTreeSet::new(),
-            chores: BTreeMap::new(),
-            chores_ordered: 0,
+            reacted: BTreeSet::new(),
+            reacting: BTreeSet::new(),
+            command_steps: BTreeMap::new(),
+            steps_queued: 0,
             queue: VecDeque::new(),
             turn: None,
             era: 0,
@@ -161,36 +191,7 @@ impl Workflow for Conversation {
         })
     }
 
-    fn decide(&self, cue: Cue, context: &Context) -> Result<Acts, Refusal> {
-        Ok(match cue {
-            Cue::Signalled { by, name: MENTION, value } if by.realm == Realm::Chat => {
-                let mention = Mention::deserialize(value);
-                let mention = mention.map_err(|error| Refusal::invalid(error.to_string()))?;
-                admit(&mention, context)?;
-                self.hear(mention, context)?
-            }
-            Cue::Done { key, output } => self.on_outcome(key, Ok(output), context)?,
-            Cue::Failed { key, fault, .. }
-                if step_of(key) == UNMARK
-                    && fault.kind != FaultKind::Permanent
-                    && !context.cancelled =>
-            {
-                vec![Act::RetryAt { key: key.into(), at: context.now + A_WHILE }]
-            }
-            Cue::Failed { key, fault, is_unsure } if step_of(key) == ANSWER => {
-                self.on_unposted(&fault.message, is_unsure, context).unwrap_or_default()
-            }
-            Cue::Failed { key, fault, .. } => self.on_outcome(key, Err(&fault.message), context)?,
-            Cue::ChildEnded { end, .. } => {
-                let why = literal(end.problem.as_deref().unwrap_or_default());
-                vec![Act::Tell(format!("That cannot be offered. {why}"))]
-            }
-            Cue::Alarm if self.idle_until <= context.now => self.expire(context),
-            _ => Vec::new(),
-        })
-    }
-
-    fn proceed(&self, context: &Context) -> Acts {
+    fn proceed(&self, context: &Context) -> Commands {
         match self.first.clone() {
             Some(first) => self.hear(first, context).unwrap_or_default(),
             None => self.go_on(context),
@@ -201,48 +202,74 @@ impl Workflow for Conversation {
         self.apply(event);
     }
 
-    fn owed(&self) -> Vec<Owed> {
+    fn pending(&self) -> Vec<Work> {
         let in_hand = self.turn.iter().map(|turn| &turn.mention).chain(&self.queue);
-        let in_hand = in_hand.chain(self.chores.values().map(|(mention, _)| mention));
+        let in_hand = in_hand.chain(self.command_steps.values().map(|(mention, _)| mention));
         let wanted = BTreeSet::from_iter(in_hand.map(|mention| mention.message.clone()));
-        let marks = self.marking.iter().map(|it| format!("{MARK}/{it}"));
-        let unmarks = self.marked.difference(&wanted).map(|it| format!("{UNMARK}/{it}"));
-        let chores = self.chores.keys().map(|number| format!("{CHORE}/{number}"));
-        // Nothing is done for a mention before its sign is up, so a sign cannot outlast its work.
-        let is_marked = |mention: &Mention| self.marked.contains(&mention.message);
-        let chores = chores.zip(self.chores.values()).filter(|(_, it)| is_marked(&it.0));
-        let turn = self.turn.iter().filter(|turn| is_marked(&turn.mention));
-        let quick = marks.chain(unmarks).chain(chores.map(|(key, _)| key)).map(Owed::repeatable);
-        quick.chain(turn.flat_map(|turn| self.owed_by(turn))).collect()
+        let added = self.reacting.iter().cloned().map(|message| Work::AddReaction { message });
+        let removed = self.reacted.difference(&wanted).cloned();
+        let removed = removed.map(|message| Work::RemoveReaction { message });
+        // The reaction is added before any work starts, so that removing it always comes later.
+        let has_reaction = |mention: &Mention| self.reacted.contains(&mention.message);
+        let steps = self.command_steps.iter().filter(|(_, it)| has_reaction(&it.0));
+        let steps = steps.map(|(&number, _)| Work::CommandStep { number });
+        let turn = self.turn.iter().filter(|turn| has_reaction(&turn.mention));
+        added.chain(removed).chain(steps).chain(turn.flat_map(|turn| self.work_of(turn))).collect()
     }
 
-    fn leftover(&self) -> Option<Owed> {
-        self.marked
-            .union(&self.marking)
-            .next()
-            .map(|message| Owed::repeatable(format!("{UNMARK}/{message}")))
+    fn cleanup(&self) -> Option<Work> {
+        let message = self.reacted.union(&self.reacting).next()?.clone();
+        Some(Work::RemoveReaction { message })
+    }
+
+    /// No failure waits for a Retry: the thread is told, and anybody can ask again. Somebody is
+    /// waiting, and would rather hear of an outage, unless that is the chat's own.
+    fn activity(&self, work: Work) -> Option<Activity<'_>> {
+        let activity = match work {
+            Work::AddReaction { message } => react(message, true),
+            Work::RemoveReaction { message } => react(message, false),
+            Work::CommandStep { number } => self.command_step(number)?,
+            Work::ReadThread { .. } => self.read_thread()?,
+            Work::Think { who, .. } | Work::Explore { who, .. } => self.converse(who.0)?,
+            Work::Compact { who, .. } => self.compact(who.0)?,
+            Work::Read { who, call, .. } => self.read(who.0, call)?,
+            Work::Answer { .. } => return self.post_answer(),
+        };
+        Some(activity.fails_in_outage())
+    }
+
+    fn on_answer(&self, gate: Gate, _: &Answer, _: &Context) -> Result<Commands, Refusal> {
+        match gate {}
+    }
+
+    fn on_signal(
+        &self,
+        by: &Person,
+        name: &str,
+        value: Value,
+        context: &Context,
+    ) -> Result<Commands, Refusal> {
+        let mention = Mention::deserialize(value).ok();
+        let mention = mention.filter(|_| name == MENTION && by.realm == Realm::Chat);
+        let mention = mention.ok_or(text!(run_takes_no_signals))?;
+        admit(&mention, context)?;
+        self.hear(mention, context)
+    }
+
+    fn on_child_ended(&self, _key: &str, end: &ChildEnd, _: &Context) -> Commands {
+        vec![Command::Tell(text!(proposal_refused, cause = end.problem.clone()))]
+    }
+
+    fn on_alarm(&self, context: &Context) -> Commands {
+        if self.idle_until <= context.now { self.expire(context) } else { Vec::new() }
+    }
+
+    fn gate_lifetime(policy: &Policy) -> Duration {
+        policy.gate_lifetime
     }
 
     fn alarm(&self) -> Option<Timestamp> {
         Some(self.idle_until)
-    }
-
-    fn effect(&self, key: &str, context: &Context) -> Option<Effect> {
-        let (step, rest) = key.split_once('/')?;
-        match step {
-            MARK | UNMARK => Some(Effect::Chat(ChatCall::Mark {
-                channel: context.thread?.channel.clone(),
-                message: rest.into(),
-                is_on: step == MARK,
-            })),
-            CHORE => self.chore_effect(rest.parse().ok()?, context),
-            _ => self.turn_effect(key, context),
-        }
-    }
-
-    /// Somebody is waiting, and would rather hear of the outage, unless that is the chat's own.
-    fn outlasts_outage(&self, key: &str) -> bool {
-        step_of(key) == ANSWER
     }
 
     fn claims(&self, _origin: &Origin, _lineage: &Lineage) -> Vec<String> {
@@ -251,14 +278,16 @@ impl Workflow for Conversation {
 
     fn summary(&self) -> Summary {
         let step = match self.turn.as_ref().map(|turn| &turn.stage) {
-            Some(Stage::Reading) => "reading the thread",
-            Some(Stage::Talking) => "thinking",
-            Some(Stage::Answering(_)) => "answering",
-            None if self.chores.is_empty() => "listening",
-            None => "running a command",
+            Some(Stage::Reading) => text!(step_reading_thread),
+            Some(Stage::Talking) => text!(step_thinking),
+            Some(Stage::Answering(_)) => text!(step_answering),
+            None if self.command_steps.is_empty() => text!(step_listening),
+            None => text!(step_running_command),
         };
-        let (title, waiting) = (format!("Thread: {}", self.title), step == "listening");
-        Summary { title, step: step.into(), waiting, ..Summary::default() }
+        let is_idle = self.turn.is_none() && self.command_steps.is_empty();
+        let (title, waiting) =
+            (text!(thread_title, title = &self.title), is_idle.then(|| step.clone()));
+        Summary { title, step, waiting, ..Summary::default() }
     }
 
     fn steps(&self) -> Vec<Step> {
@@ -269,79 +298,78 @@ impl Workflow for Conversation {
             None => 3,
         };
         let steps: [(_, &[_]); _] = [
-            ("Read the thread", &[THREAD]),
-            ("Think and read", &[THINK, EXPLORE, READ, COMPACT]),
-            ("Answer", &[ANSWER]),
-            ("Listen", &[MARK, UNMARK, CHORE]),
+            ("Read the thread", &["thread"]),
+            ("Think and read", &["think", "explore", "read", "compact"]),
+            ("Answer", &["answer"]),
+            ("Listen", &["mark", "unmark", "command"]),
         ];
         Step::chain(&steps, current)
     }
 }
 
-/// What came of some work, or why it was given up.
-type Outcome<'a> = Result<&'a Output, &'a String>;
-
 impl Conversation {
-    fn hear(&self, mention: Mention, context: &Context) -> Result<Acts, Refusal> {
+    fn hear(&self, mention: Mention, context: &Context) -> Result<Commands, Refusal> {
         let idle_until = context.now + context.policy.assistant.idle_time;
-        let acts = match commands::parse(&mention.text, &repos(context)) {
+        let commands = match commands::parse(&mention.text, &repos(context)) {
             Some(command) => self.obey(command, mention, context),
-            None if !context.policy.has_model => vec![Act::Tell(format!(
-                "Tollgate has no model, so it understands only its commands.\n\n{}",
-                commands::help(&repos(context), context.policy)
-            ))],
-            None if self.queue.len() >= MAX_WAITING => {
-                return Err(Refusal::invalid(format!(
-                    "{MAX_WAITING} mentions are waiting in this thread. Ask again once they are answered."
-                )));
+            None if !context.policy.has_model => {
+                let help = commands::help(&repos(context), context.policy);
+                vec![Command::Tell(Text::paragraphs([text!(mention_no_model), help]))]
             }
-            None if context.gates.wait_for_money() => vec![
-                Act::Record(Event::Queued { mention }),
-                Act::Tell(
-                    "That has to wait: this thread is paused at its budget. See the card above."
-                        .into(),
-                ),
-            ],
+            None if self.queue.len() >= MAX_WAITING => {
+                return Err(text!(mentions_waiting, count = MAX_WAITING).into());
+            }
+            None if context.is_paused_at_budget() => {
+                vec![
+                    Command::Record(Event::Queued { mention }),
+                    Command::Tell(text!(mention_waits_for_budget)),
+                ]
+            }
             None => record(Event::Queued { mention }),
         };
-        Ok(record(Event::Heard { idle_until }).into_iter().chain(acts).collect())
+        Ok([Command::Record(Event::Heard { idle_until })].into_iter().chain(commands).collect())
     }
 
-    /// What has waited at the budget all this time is dropped first, so that its signs come off.
-    fn expire(&self, context: &Context) -> Acts {
-        if self.leftover().is_none() {
-            return vec![Act::Complete { outcome: "Expired".into(), link: None }];
+    /// What has waited at the budget all this time is dropped first, so that its reactions are removed.
+    fn expire(&self, context: &Context) -> Commands {
+        if self.cleanup().is_none() {
+            return vec![Command::Complete { outcome: text!(gate_expired), link: None }];
         }
-        let notice = "Stopped answering, since this has waited too long. Mention me to ask again.";
-        let stop = self.turn.iter().flat_map(|_| stop_answering(notice));
-        record(Event::Heard { idle_until: context.now + A_WHILE }).into_iter().chain(stop).collect()
-    }
-
-    /// No failure waits for a Retry: the thread is told, and anybody can ask again.
-    fn on_outcome(&self, key: &str, outcome: Outcome, context: &Context) -> Result<Acts, Refusal> {
-        let rest = key.split_once('/').map_or("", |(_, rest)| rest);
-        let acts = match step_of(key) {
-            step @ (MARK | UNMARK) => {
-                Some(record(Event::Marked { message: rest.into(), is_on: step == MARK }))
-            }
-            CHORE => rest.parse().ok().and_then(|number| self.on_chore(number, outcome, context)),
-            _ => self.on_turn(key, outcome, context),
-        };
-        acts.ok_or_else(Refusal::wrong_output)
+        let stop = self.turn.iter().flat_map(|_| stop_answering(text!(mention_waited_too_long)));
+        let later = Command::Record(Event::Heard { idle_until: context.now + A_WHILE });
+        [later].into_iter().chain(stop).collect()
     }
 }
 
-fn admit(mention: &Mention, context: &Context) -> Result<(), Refusal> {
-    let problem = if repos(context).is_empty() {
-        "No repository is open to this conversation. Add the channel's id, or \"dm\" for direct \
-         messages, to a repository's `channels` in Tollgate's config."
-            .into()
+/// The work goes on without the reaction. One that could not be removed is tried again later.
+fn react<'a>(message: String, is_on: bool) -> Activity<'a> {
+    let (event, to_react_to) =
+        (Event::Reacted { message: message.clone(), is_on }, message.clone());
+    let after_failure = event.clone();
+    Activity::new(
+        move |context| {
+            Some(React { channel: context.thread?.channel.clone(), message: to_react_to, is_on })
+        },
+        |(), _| Ok(record(event)),
+    )
+    .on_failure(move |it, context| {
+        Some(match is_on || it.failure.is_permanent() || context.cancelled {
+            true => record(after_failure),
+            false => {
+                vec![Command::RetryAt(Work::RemoveReaction { message }, context.now + A_WHILE)]
+            }
+        })
+    })
+}
+
+fn admit(mention: &Mention, context: &Context) -> Result<(), Text> {
+    if repos(context).is_empty() {
+        Err(text!(mention_no_repo))
     } else if mention.text.chars().nth(MAX_TEXT_CHARS).is_some() {
-        format!("That is over the limit of {MAX_TEXT_CHARS} characters.")
+        Err(text!(over_character_limit, limit = MAX_TEXT_CHARS))
     } else {
-        return Ok(());
-    };
-    Err(Refusal::invalid(problem))
+        Ok(())
+    }
 }
 
 /// Those that are open to its channel today. It can reach no others.
@@ -350,10 +378,10 @@ fn repos<'a>(context: &Context<'a>) -> Vec<&'a RepoPolicy> {
     context.policy.repos.iter().filter(|repo| repo.is_open_to(channel)).collect()
 }
 
-fn stop_answering(notice: &str) -> Acts {
+fn stop_answering(notice: Text) -> Commands {
     vec![
-        Act::Record(Event::QueueDropped {}),
-        Act::Record(Event::TurnEnded {}),
-        Act::Tell(notice.into()),
+        Command::Record(Event::QueueDropped {}),
+        Command::Record(Event::TurnEnded {}),
+        Command::Tell(notice),
     ]
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use tollgate_events::errand::Build;
 
 use crate::effect::CiRun;
-use crate::template;
+use crate::{Text, template, text};
 
 #[derive(Clone, Debug)]
 pub struct AssistantPolicy {
@@ -53,7 +53,7 @@ impl Default for AssistantPolicy {
 
 impl BuildTarget {
     /// Why its `install_url` would fail, if it would.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), Text> {
         let inputs = self.inputs.keys().map(|name| (name.clone(), "x".into())).collect();
         let run = CiRun { number: Some(1), commit: Some("c".into()), ..CiRun::default() };
         self.install_link("x", "main", &inputs, &run).transpose().map(drop)
@@ -77,7 +77,7 @@ impl BuildTarget {
         git_ref: &str,
         inputs: &BTreeMap<String, String>,
         run: &CiRun,
-    ) -> Option<Result<String, String>> {
+    ) -> Option<Result<String, Text>> {
         let escaped = crate::markdown::in_address;
         let values = json!({
             "run_id": run.id,
@@ -89,13 +89,11 @@ impl BuildTarget {
         });
         Some(match template::render(self.install_url.as_ref()?, &values) {
             Ok(link) if link.contains(['{', '}', ' ']) || self.has_a_dollar() => {
-                Err("`install_url` takes no space, and a value is written as {{ run_id }}".into())
+                Err(text!(install_url_malformed, example = Text::code("{{ run_id }}")))
             }
             Ok(link) if link.starts_with("https://") || link.starts_with("http://") => Ok(link),
-            Ok(_) => Err("`install_url` has to start with https://".into()),
-            Err(error) => Err(format!(
-                "`install_url` fails: {error}. It can use run_id, run_number, commit, ref, target and inputs.NAME"
-            )),
+            Ok(_) => Err(text!(install_url_not_https)),
+            Err(error) => Err(text!(install_url_fails, detail = error.to_string())),
         })
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tollgate_events::Digest;
 
 use super::{repos, tools};
-use crate::effect::DialogueCall;
+use crate::effect::Converse;
 use crate::{Context, Policy, RepoPolicy, template};
 
 /// Few texts have fewer to a token, Korean and code included.
@@ -26,23 +26,19 @@ impl Role {
     }
 
     /// All of a call but its lines. Nothing in it depends on the time or the thread.
-    pub(super) fn opening(self, context: &Context) -> Option<DialogueCall> {
+    pub(super) fn opening(self, context: &Context) -> Option<Converse> {
         self.opening_for(context.policy, &repos(context))
     }
 
     /// The same, in a channel that has these repositories.
-    pub(super) fn opening_for(
-        self,
-        policy: &Policy,
-        repos: &[&RepoPolicy],
-    ) -> Option<DialogueCall> {
+    pub(super) fn opening_for(self, policy: &Policy, repos: &[&RepoPolicy]) -> Option<Converse> {
         let settings = &policy.assistant;
         let (source, model) = match self {
             Self::Main => (include_str!("prompts/assistant.md"), &None),
             Self::Explorer => (include_str!("prompts/explorer.md"), &settings.explorer_model),
             Self::Summariser => (include_str!("prompts/summary.md"), &settings.explorer_model),
         };
-        Some(DialogueCall {
+        Some(Converse {
             model: model.clone().or(settings.model.clone()),
             instructions: template::render(source, &values(policy, repos)).ok()?,
             lines: Vec::new(),
@@ -78,7 +74,7 @@ fn values(policy: &Policy, repos: &[&RepoPolicy]) -> Value {
 /// Of the prompts, tools and models, and so of all the config that goes into them.
 pub(super) fn fingerprint(context: &Context) -> Digest {
     let parts = [Role::Main, Role::Explorer].map(|role| {
-        let DialogueCall { model, instructions, tools, .. } = role.opening(context)?;
+        let Converse { model, instructions, tools, .. } = role.opening(context)?;
         Some(json!([model, instructions, tools]))
     });
     Digest::of(&json!(parts).to_string())

@@ -8,12 +8,12 @@ use tollgate_events::errand::{Build, Order, Task, When};
 use tollgate_events::spec::RequestKind;
 
 use super::exchange::retold;
-use super::tools::{Intent, Kind, Pair, Schedule, Wanted, choose};
+use super::tools::{Kind, Pair, Schedule, ToolRequest, Wanted, choose};
 use super::{Conversation, links, repos};
 use crate::markdown::{clip, end_of, one_line, visible};
 use crate::policy::is_direct;
 use crate::times::{self, Times};
-use crate::{Context, RepoPolicy, errand};
+use crate::{Context, CorePolicy, RepoPolicy, Text, english, errand, text};
 
 const MAX_IN_A_TURN: usize = 4;
 const MAX_BUILDS: usize = 10;
@@ -28,7 +28,7 @@ impl Conversation {
     /// The error is for the model.
     pub(super) fn propose(
         &self,
-        intent: Intent,
+        request: ToolRequest,
         earlier: usize,
         asker: &Mention,
         context: &Context,
@@ -36,19 +36,32 @@ impl Conversation {
         if earlier >= MAX_IN_A_TURN {
             return Err(format!("One turn can propose {MAX_IN_A_TURN} things."));
         }
+        self.order_for(request, asker, context).map_err(|problem| english(&problem))
+    }
+
+    fn order_for(
+        &self,
+        request: ToolRequest,
+        asker: &Mention,
+        context: &Context,
+    ) -> Result<Event, Text> {
         let (open, now) = (repos(context), Schedule::default());
-        let (repo, task, schedule) = match intent {
-            Intent::ProposeChange { repo, kind, title, task, builds } => {
+        let (repo, task, schedule) = match request {
+            ToolRequest::ProposeChange { repo, kind, title, task, builds } => {
                 let repo = choose(&repo, &open)?;
                 let (title, text) = worded(&title, &task)?;
                 let (kind, builds) = (kind.into(), resolve(builds, repo)?);
-                (repo, Task::Change { kind, title, text, context: self.background(), builds }, now)
+                (
+                    repo,
+                    Task::Change { kind, title, text, context: self.background(context), builds },
+                    now,
+                )
             }
-            Intent::ProposeBuilds { repo, builds, git_ref, schedule } => {
+            ToolRequest::ProposeBuilds { repo, builds, git_ref, schedule } => {
                 let repo = choose(&repo, &open)?;
                 (repo, build(builds, &git_ref, repo)?, schedule)
             }
-            Intent::ProposePipeline { repo, name, inputs, schedule } => {
+            ToolRequest::ProposePipeline { repo, name, inputs, schedule } => {
                 let inputs = inputs.into_iter().map(|it| (it.name, visible(&it.value))).collect();
                 (
                     choose(&repo, &open)?,
@@ -56,8 +69,10 @@ impl Conversation {
                     schedule,
                 )
             }
-            Intent::ProposeReview { repo, number } => (choose(&repo, &open)?, review(number), now),
-            Intent::ProposeIssue { repo, kind, title, text } => {
+            ToolRequest::ProposeReview { repo, number } => {
+                (choose(&repo, &open)?, review(number), now)
+            }
+            ToolRequest::ProposeIssue { repo, kind, title, text } => {
                 let (title, text) = worded(&title, &text)?;
                 (choose(&repo, &open)?, Task::Issue { kind: kind.into(), title, text }, now)
             }
@@ -69,13 +84,16 @@ impl Conversation {
     }
 
     /// What people and the model have said, and the pages and designs that were read.
-    fn background(&self) -> Vec<(String, String)> {
+    fn background(&self, context: &Context) -> Vec<(String, String)> {
         let said = self.main.lines.iter().filter(|line| match line {
             Line::User { .. } => true,
             Line::Model { calls, .. } => calls.is_empty(),
             Line::Result { .. } => false,
         });
-        let thread = ("this thread".into(), end_of(&retold(said), MAX_THREAD_CHARS));
+        let thread = (
+            context.language().plain(&text!(this_thread)),
+            end_of(&retold(said), MAX_THREAD_CHARS),
+        );
         let read = self.sources.iter().rev().filter(|source| !source.text.is_empty());
         let read = read
             .take(MAX_SOURCES)
@@ -90,22 +108,17 @@ pub(super) fn check(
     repo: &RepoPolicy,
     asker: &Mention,
     context: &Context,
-) -> Result<(), String> {
-    errand::check(order, &repo.repo, context).map_err(|refusal| refusal.to_string())?;
+) -> Result<(), Text> {
+    errand::check(order, &repo.repo, context).map_err(|refusal| refusal.text())?;
     if let Task::Pipeline { name, .. } = &order.task
         && !context.policy.has_model
         && context.policy.pipelines.find(name)?.template.needs_model()
     {
-        return Err(format!(
-            "{name} needs a model. Set `name` under [model] in Tollgate's config."
-        ));
+        return Err(text!(proposal_needs_model, name));
     }
     let is_private = context.thread.is_some_and(|thread| is_direct(&thread.channel));
-    if is_private && !repo.is_approver(&asker.by, &asker.groups) {
-        return Err(format!(
-            "That needs an approver of {}, and none can see a direct message. Ask in a channel.",
-            repo.repo.name
-        ));
+    if is_private && !context.policy.is_approver(&repo.repo, &asker.by, &asker.groups) {
+        return Err(text!(proposal_in_private, repo = &repo.repo.name));
     }
     Ok(())
 }
@@ -114,34 +127,28 @@ pub(super) fn review(number: u64) -> Task {
     Task::Pipeline { name: REVIEW.into(), inputs: [("number".into(), number.to_string())].into() }
 }
 
-pub(super) fn build(wanted: Vec<Wanted>, git_ref: &str, repo: &RepoPolicy) -> Result<Task, String> {
+pub(super) fn build(wanted: Vec<Wanted>, git_ref: &str, repo: &RepoPolicy) -> Result<Task, Text> {
     let git_ref = Some(git_ref.trim()).filter(|it| !it.is_empty()).map(|it| clip(it, 250));
     match resolve(wanted, repo)? {
         _ if repo.builds.is_empty() => Err(targets(repo)),
-        builds if builds.is_empty() => Err(format!("Name a target. {}", targets(repo))),
+        builds if builds.is_empty() => Err(text!(target_missing).and(targets(repo))),
         builds => Ok(Task::Build { git_ref, checked: None, builds }),
     }
 }
 
-fn targets(repo: &RepoPolicy) -> String {
-    match Vec::from_iter(repo.builds.keys().map(String::as_str)).join(", ") {
-        none if none.is_empty() => {
-            format!(
-                "{} has no build targets: they are set under [repos.builds] in Tollgate's config.",
-                repo.repo.name
-            )
-        }
-        all => format!("{} has: {all}.", repo.repo.name),
+fn targets(RepoPolicy { repo, builds, .. }: &RepoPolicy) -> Text {
+    match builds.is_empty() {
+        true => text!(targets_none, repo = &repo.name),
+        false => text!(targets_all, repo = &repo.name, all = Text::commas(builds.keys())),
     }
 }
 
 /// Only what the config allows, with every input filled in, and each build once.
-fn resolve(wanted: Vec<Wanted>, repo: &RepoPolicy) -> Result<Vec<Build>, String> {
+fn resolve(wanted: Vec<Wanted>, repo: &RepoPolicy) -> Result<Vec<Build>, Text> {
     let mut builds = Vec::new();
     for Wanted { target, inputs: given } in wanted {
         let found = repo.builds.iter().find(|(name, _)| name.eq_ignore_ascii_case(target.trim()));
-        let unknown =
-            || format!("There is no build target “{}”. {}", clip(&target, 60), targets(repo));
+        let unknown = || text!(target_unknown, name = clip(&target, 60)).and(targets(repo));
         let (name, settings) = found.ok_or_else(unknown)?;
         let usual = settings
             .inputs
@@ -152,35 +159,40 @@ fn resolve(wanted: Vec<Wanted>, repo: &RepoPolicy) -> Result<Vec<Build>, String>
             match settings.inputs.get(&input) {
                 Some(allowed) if allowed.contains(&value) => drop(inputs.insert(input, value)),
                 Some(allowed) => {
-                    return Err(format!("“{input}” of {name} is one of: {}.", allowed.join(", ")));
+                    return Err(text!(target_bad_value, input, name, all = Text::commas(allowed)));
                 }
-                None => return Err(format!("{name} has no input “{}”.", clip(&input, 60))),
+                None => return Err(text!(target_no_such_input, name, input = clip(&input, 60))),
             }
         }
         let build = Build { target: name.clone(), workflow: settings.workflow.clone(), inputs };
         builds.extend(Some(build).filter(|build| !builds.contains(build)));
         if builds.len() > MAX_BUILDS {
-            return Err(format!("One card can have {MAX_BUILDS} builds."));
+            return Err(text!(targets_too_many, limit = MAX_BUILDS));
         }
     }
     Ok(builds)
 }
 
-fn worded(title: &str, text: &str) -> Result<(String, String), String> {
+fn worded(title: &str, text: &str) -> Result<(String, String), Text> {
     let (title, text) = (clip(&one_line(title), 120), visible(text.trim()));
     if title.is_empty() || text.is_empty() || text.chars().nth(MAX_TEXT_CHARS).is_some() {
-        return Err(format!("It needs a title, and a text of up to {MAX_TEXT_CHARS} characters."));
+        return Err(
+            format!("It needs a title, and a text of up to {MAX_TEXT_CHARS} characters.").into()
+        );
     }
     Ok((title, text))
 }
 
-fn when(Schedule { at, cron, zone }: Schedule, context: &Context) -> Result<When, String> {
+fn when(Schedule { at, cron, zone }: Schedule, context: &Context) -> Result<When, Text> {
     let zone = zone.trim().to_owned();
     match (at.trim(), cron.trim()) {
         ("", "") => Ok(When::Now),
         (at, "") => match times::read_local(at, &zone)? {
             time if time > context.now => Ok(When::At { time, zone }),
-            _ => Err(format!("That is past. It is {}.", times::local(context.now, &zone))),
+            _ => {
+                Err(format!("That is past. It is {}.", english(&times::local(context.now, &zone)))
+                    .into())
+            }
         },
         ("", pattern) => {
             let times = Times::cron(pattern, &zone).map_err(|(_, problem)| problem)?;

@@ -1,70 +1,101 @@
-//! The tools that only read: the effect that each stands for, and what the model gets of it.
+//! The tools that only read: the call that each stands for, and what the model gets of it.
 
 use serde_json::json;
 use tollgate_events::conversation::{ConversationEvent as Event, Source, SourceRef};
-use tollgate_events::forge::{ForgeKind, Issue};
+use tollgate_events::forge::Repo;
 
 use super::exchange::within;
-use super::tools::{Intent, choose};
-use super::{Acts, Conversation, Outcome, links, repos};
+use super::tools::{ToolRequest, choose};
+use super::{Activity, Command, Commands, Conversation, links, repos};
 use crate::effect::{
-    BrowseCall, Deed, Effect, ForgeCall, Interest, LibraryCall, Listed, Output, Query, Reading,
+    Call, FindSimilar, HistoryFilter, IssueAction, IssueHistory, List, ListFiles, Listed, PullView,
+    Query, ReadDesign, ReadFile, ReadHistory, ReadPage, Reading, SearchCode, SearchPages, ViewPull,
 };
-use crate::markdown::{as_shown, clip, link, literal, one_line, visible};
-use crate::{Act, Context};
+use crate::markdown::{as_shown, clip, one_line, visible};
+use crate::{Context, Policy, Text, english, text};
 
 const MAX_FOUND: usize = 15;
 const MAX_DIFF_CHARS: usize = 50_000;
-/// Of a page or a design, for a coding agent.
+/// How much of a page or a design is kept for a coding agent.
 const MAX_SOURCE_BYTES: usize = 100_000;
 
-impl Intent {
-    /// The error is for the model. No repository but the channel's gets past this.
-    pub(super) fn read(&self, context: &Context) -> Result<Effect, String> {
-        let open = repos(context);
-        let one = |name: &str| choose(name, &open).map(|it| it.repo.clone());
-        let on_forge = |name: &str, call| Ok(Effect::Forge(one(name)?, call));
-        let browse = |call| Ok(Effect::Browse(call));
+/// It gives what was read, or why nothing was.
+type Read = crate::Activity<'static, Policy, Result<Reading, Text>>;
+
+impl ToolRequest {
+    /// Why a read cannot be made, for the model.
+    pub(super) fn check_read(&self, context: &Context) -> Result<(), String> {
         match self {
-            Self::SearchCode { repo, pattern, path } => {
-                let repos = match repo.trim() {
-                    "" => open.iter().map(|it| it.repo.clone()).collect(),
-                    name => vec![one(name)?],
-                };
-                browse(BrowseCall::Search { repos, pattern: pattern.clone(), path: path.clone() })
+            Self::SearchCode { repo, .. } if repo.trim().is_empty() => Ok(()),
+            Self::SearchCode { repo, .. }
+            | Self::ListFiles { repo, .. }
+            | Self::ReadFile { repo, .. }
+            | Self::SearchIssues { repo, .. }
+            | Self::ReadIssue { repo, .. }
+            | Self::SearchPulls { repo, .. }
+            | Self::ReadPull { repo, .. } => {
+                choose(repo, &repos(context)).map(drop).map_err(|problem| english(&problem))
             }
+            Self::ReadFigma { .. } if self.source().is_none() => Err(
+                "That is no link to a Figma frame. Ask for the one that “Copy link to selection” gives.".into(),
+            ),
+            Self::ReadNotion { .. } if self.source().is_none() => {
+                Err("That is no link to a Notion page, and no other can be opened.".into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn into_read(self) -> Option<Read> {
+        Some(match self {
+            Self::SearchCode { repo, pattern, path } => read(
+                move |context| {
+                    let repos = match repo.trim() {
+                        "" => repos(context).iter().map(|it| it.repo.clone()).collect(),
+                        name => vec![open_repo(name, context)?],
+                    };
+                    Some(SearchCode { repos, pattern, path })
+                },
+                |reading| reading,
+            ),
             Self::ListFiles { repo, path } => {
-                browse(BrowseCall::List { repo: one(repo)?, path: path.clone() })
+                read_in(repo, |repo| ListFiles { repo, path }, |it| it)
             }
             Self::ReadFile { repo, path, first_line } => {
-                browse(BrowseCall::Read { repo: one(repo)?, path: path.clone(), from: 1.max(*first_line) })
+                read_in(repo, move |repo| ReadFile { repo, path, from: first_line.max(1) }, |it| it)
             }
-            Self::SearchIssues { repo, words } => {
-                let (title, body) = (words.clone(), String::new());
-                on_forge(repo, ForgeCall::FindSimilar { title, body, limit: MAX_FOUND })
-            }
-            Self::ReadIssue { repo, number } if one(repo)?.forge == ForgeKind::Local => {
-                on_forge(repo, ForgeCall::ReadIssue { number: *number })
-            }
+            Self::SearchIssues { repo, words } => read_in(
+                repo,
+                |repo| FindSimilar { repo, title: words, body: String::new(), limit: MAX_FOUND },
+                |found| lines(found.iter().map(|it| json!(it))),
+            ),
             Self::ReadIssue { repo, number } => {
-                let interest = Interest { labels: Vec::new(), signs: vec![String::new()] };
-                on_forge(repo, ForgeCall::ReadDocket { number: *number, interest })
+                let filter = HistoryFilter { labels: Vec::new(), keywords: vec![String::new()] };
+                read_in(repo, move |repo| ReadHistory { repo, number, filter }, issue_with_comments)
             }
-            Self::SearchPulls { repo, .. } => {
-                let query = Query { pulls: true, state: None, labels: Vec::new(), since: None, limit: 200 };
-                on_forge(repo, ForgeCall::List(query))
+            Self::SearchPulls { repo, words } => {
+                let query =
+                    Query { pulls: true, state: None, labels: Vec::new(), since: None, limit: 200 };
+                read_in(repo, |repo| List { repo, query }, move |all| pulls_with(&words, all))
             }
             Self::ReadPull { repo, number } => {
-                on_forge(repo, ForgeCall::ViewPull { number: *number, max_diff_chars: MAX_DIFF_CHARS })
+                let call = move |repo| ViewPull { repo, number, max_diff_chars: MAX_DIFF_CHARS };
+                read_in(repo, call, pull_with_diff)
             }
-            Self::SearchNotion { words } => Ok(Effect::Library(LibraryCall::SearchPages(words.clone()))),
-            _ => self.source().map(|it| Effect::Library(LibraryCall::Read(it))).ok_or(match self {
-                Self::ReadFigma { .. } => {
-                    "That is no link to a Figma frame. Ask for the one that “Copy link to selection” gives."
+            Self::SearchNotion { words } => read(|_| Some(SearchPages { words }), |it| it),
+            Self::ReadNotion { .. } | Self::ReadFigma { .. } => match self.source()? {
+                SourceRef::Page(id) => read(|_| Some(ReadPage { id }), |it| it),
+                SourceRef::Design { file, node } => {
+                    read(|_| Some(ReadDesign { file, node }), |it| it)
                 }
-                _ => "That is no link to a Notion page, and no other can be opened.",
-            }.into()),
-        }
+            },
+            Self::Explore { .. }
+            | Self::ProposeChange { .. }
+            | Self::ProposeBuilds { .. }
+            | Self::ProposePipeline { .. }
+            | Self::ProposeReview { .. }
+            | Self::ProposeIssue { .. } => return None,
+        })
     }
 
     fn source(&self) -> Option<SourceRef> {
@@ -76,62 +107,85 @@ impl Intent {
             _ => None,
         }
     }
+}
 
-    fn reading(&self, output: &Output) -> Option<Reading> {
-        let of_issue = |it: &Issue| {
-            let (title, body) = (&it.title, as_shown(&it.body));
-            json!({ "url": it.at.url, "title": title, "open": it.open, "labels": it.labels, "body": body })
-        };
-        let text = match (self, output) {
-            (_, Output::Absent) => "There is no such issue. It may be a pull request.".into(),
-            (_, Output::Candidates(found)) => lines(found.iter().map(|it| json!(it))),
-            (_, Output::Issue(issue)) => of_issue(issue).to_string(),
-            (_, Output::Docket(docket)) => {
-                let comments = docket.entries.iter().filter_map(|entry| match &entry.deed {
-                    Deed::Commented(text) => {
-                        Some(json!({ "by": format!("{:?}", entry.by), "comment": as_shown(text) }))
-                    }
-                    _ => None,
-                });
-                lines([of_issue(&docket.issue)].into_iter().chain(comments))
-            }
-            (Self::SearchPulls { words, .. }, _) => {
-                let words = words.to_lowercase();
-                let has_them = |it: &Listed| {
-                    let all =
-                        json!([it.title, it.body, it.author, it.branch, it.state]).to_string();
-                    words.split_whitespace().all(|word| all.to_lowercase().contains(word))
-                };
-                let found = output.data::<Vec<Listed>>()?.into_iter().filter(has_them);
-                let brief =
-                    |it: Listed| json!(Listed { body: clip(&as_shown(&it.body), 300), ..it });
-                lines(found.take(MAX_FOUND).map(brief))
-            }
-            (Self::ReadPull { .. }, Output::Data(pull)) => {
-                let mut pull = pull.clone();
-                pull["body"] = as_shown(pull["body"].as_str()?).into();
-                let diff = pull.as_object_mut()?.remove("diff")?;
-                format!("{pull}\n\n{}", diff.as_str()?)
-            }
-            _ => return output.data(),
-        };
-        Some(Reading { text, ..Reading::default() })
-    }
+/// No repository but the channel's gets past this.
+fn open_repo(name: &str, context: &Context) -> Option<Repo> {
+    Some(choose(name, &repos(context)).ok()?.repo.clone())
+}
+
+fn read<C: Call>(
+    call: impl FnOnce(&Context) -> Option<C> + 'static,
+    present: impl FnOnce(C::Output) -> Reading + 'static,
+) -> Read {
+    Read::new(call, |output, _| Ok(Ok(present(output))))
+        .on_failure(|it, _| Some(Err(it.failure.message)))
+}
+
+fn read_in<C: Call>(
+    repo: String,
+    call: impl FnOnce(Repo) -> C + 'static,
+    present: impl FnOnce(C::Output) -> Reading + 'static,
+) -> Read {
+    read(move |context| open_repo(&repo, context).map(call), present)
+}
+
+fn issue_with_comments(history: Option<IssueHistory>) -> Reading {
+    let Some(IssueHistory { issue, events, .. }) = history else {
+        return plain("There is no such issue. It may be a pull request.".into());
+    };
+    let (title, body) = (issue.title, as_shown(&issue.body));
+    let issue = json!({ "url": issue.at.url, "title": title, "open": issue.open, "labels": issue.labels, "body": body });
+    let comments = events.iter().filter_map(|event| {
+        let IssueAction::Commented(text) = &event.action else { return None };
+        Some(json!({ "by": event.by, "comment": as_shown(text) }))
+    });
+    lines([issue].into_iter().chain(comments))
+}
+
+fn pulls_with(words: &str, all: Vec<Listed>) -> Reading {
+    let words = words.to_lowercase();
+    let has_them = |it: &Listed| {
+        let all = json!([it.title, it.body, it.author, it.branch, it.state]).to_string();
+        words.split_whitespace().all(|word| all.to_lowercase().contains(word))
+    };
+    let brief = |it: Listed| json!(Listed { body: clip(&as_shown(&it.body), 300), ..it });
+    lines(all.into_iter().filter(has_them).take(MAX_FOUND).map(brief))
+}
+
+fn pull_with_diff(PullView { pull, files, diff, truncated }: PullView) -> Reading {
+    let mut head = json!(Listed { body: as_shown(&pull.body), ..pull });
+    (head["files"], head["truncated"]) = (json!(files), json!(truncated));
+    plain(format!("{head}\n\n{diff}"))
+}
+
+fn lines(values: impl Iterator<Item = serde_json::Value>) -> Reading {
+    plain(values.map(|value| format!("{value}\n")).collect())
+}
+
+fn plain(text: String) -> Reading {
+    Reading { text, ..Reading::default() }
 }
 
 impl Conversation {
-    pub(super) fn on_read(
+    pub(super) fn read(&self, explorer: Option<u32>, call: u32) -> Option<Activity<'_>> {
+        let read = self.request(explorer, call)?.into_read()?;
+        Some(read.map(move |reading, context| self.on_read(explorer, call, reading, context)))
+    }
+
+    fn request(&self, explorer: Option<u32>, call: u32) -> Option<ToolRequest> {
+        ToolRequest::parse_again(self.exchange(explorer)?.calls().get(call as usize)?)
+    }
+
+    fn on_read(
         &self,
         explorer: Option<u32>,
         call: u32,
-        outcome: Outcome,
+        reading: Result<Reading, Text>,
         context: &Context,
-    ) -> Acts {
-        let intent = self.intent(explorer, call, context);
-        let source = intent.as_ref().and_then(Intent::source);
-        let unusable = String::from("The answer could not be understood.");
-        let reading = outcome
-            .and_then(|it| intent.as_ref().and_then(|intent| intent.reading(it)).ok_or(&unusable));
+    ) -> Commands {
+        let request = self.request(explorer, call);
+        let source = request.as_ref().and_then(ToolRequest::source);
         let events = match reading {
             Ok(Reading { title, text, picture, files }) => {
                 let text = visible(&text);
@@ -146,22 +200,20 @@ impl Conversation {
             // People hear of it whatever the model makes of it. A wrong path is the model's own affair.
             Err(cause) => {
                 let what = match source {
-                    Some(at @ SourceRef::Page(_)) => Some(link("A page", &links::address(&at))),
-                    Some(at) => Some(link("A design", &links::address(&at))),
-                    None => {
-                        matches!(intent, Some(Intent::SearchNotion { .. })).then(|| "Notion".into())
+                    Some(at @ SourceRef::Page(_)) => {
+                        Some(Text::link(text!(unread_page), links::address(&at)))
                     }
+                    Some(at) => Some(Text::link(text!(unread_design), links::address(&at))),
+                    None => matches!(request, Some(ToolRequest::SearchNotion { .. }))
+                        .then(|| text!(unread_pages)),
                 };
-                let text = what.map(|what| format!("{what} could not be read. {}", literal(cause)));
-                let failed =
-                    self.returned(explorer, call, &format!("It has failed. {cause}"), context);
-                [text.map(|text| Event::Remarked { text }), Some(failed)]
+                let failed = self.failed(explorer, call, &cause, context);
+                [
+                    what.map(|what| Event::Remarked { text: text!(unread, what, cause) }),
+                    Some(failed),
+                ]
             }
         };
-        events.into_iter().flatten().map(Act::Record).collect()
+        events.into_iter().flatten().map(Command::Record).collect()
     }
-}
-
-fn lines(values: impl Iterator<Item = serde_json::Value>) -> String {
-    values.map(|value| format!("{value}\n")).collect()
 }

@@ -5,13 +5,13 @@ use tollgate_events::conversation::{Line, ToolCall};
 
 use super::prompts::Role;
 use crate::Policy;
-use crate::effect::DialogueCall;
+use crate::effect::Converse;
 
 const TOOL: &str = "read_file";
 
 pub struct Rehearsal {
     /// It asks the model to call a tool.
-    pub call: DialogueCall,
+    pub call: Converse,
     /// The call that is asked for.
     pub wanted: ToolCall,
 }
@@ -26,7 +26,7 @@ pub fn rehearsals(policy: &Policy) -> Vec<Rehearsal> {
             format!("Call `{TOOL}` with {arguments}, and then tell me the file's first line.");
         let lines = vec![Line::User { text, pictures: Vec::new() }];
         Some(Rehearsal {
-            call: DialogueCall { lines, may_call: true, ..role.opening_for(policy, &repos)? },
+            call: Converse { lines, may_call: true, ..role.opening_for(policy, &repos)? },
             wanted: ToolCall {
                 id: "call_0".into(),
                 name: TOOL.into(),

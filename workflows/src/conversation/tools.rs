@@ -11,11 +11,11 @@ use super::prompts::Role;
 use super::repos;
 use crate::effect::Tool;
 use crate::markdown::clip;
-use crate::{Context, Policy, RepoPolicy, reply};
+use crate::{Context, Policy, RepoPolicy, Text, reply, text};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub(super) enum Intent {
+pub(super) enum ToolRequest {
     /// Has a helper search the code, issues, pull requests and pages, and gives its summary. It
     /// does not see the thread, so ask a whole question.
     Explore { question: String },
@@ -123,7 +123,12 @@ static ALL: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         let description = variant["description"].as_str()?.replace('\n', " ");
         Some(Tool { name: name.clone(), description, parameters: parameters.clone() })
     };
-    reply::schema::<Intent>()["oneOf"].as_array().into_iter().flatten().filter_map(tool).collect()
+    reply::schema::<ToolRequest>()["oneOf"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(tool)
+        .collect()
 });
 
 /// Only an explorer searches, and only the main model proposes.
@@ -148,17 +153,25 @@ pub(super) fn offered(role: Role, policy: &Policy, repos: &[&RepoPolicy]) -> Vec
     ALL.iter().filter(is_offered).cloned().collect()
 }
 
-impl Intent {
+impl ToolRequest {
     /// The error is for the model.
     pub(super) fn parse(call: &ToolCall, role: Role, context: &Context) -> Result<Self, String> {
+        Self::parse_among(call, &offered(role, context.policy, &repos(context)))
+    }
+
+    /// For a call that has been parsed before, and so needs no check of who may make it.
+    pub(super) fn parse_again(call: &ToolCall) -> Option<Self> {
+        Self::parse_among(call, &ALL).ok()
+    }
+
+    fn parse_among(call: &ToolCall, tools: &[Tool]) -> Result<Self, String> {
         let name = &call.name;
-        let tools = offered(role, context.policy, &repos(context));
-        let tool = tools.into_iter().find(|tool| tool.name == *name);
+        let tool = tools.iter().find(|tool| tool.name == *name);
         let tool = tool.ok_or_else(|| format!("You have no tool `{}`.", clip(name, 60)))?;
         let mut arguments = reply::object(&call.arguments, false).map_err(|it| it.to_string())?;
         complete(&mut arguments, &tool.parameters);
         serde_path_to_error::deserialize(json!({ name: arguments }))
-            .map_err(|error| reply::misfit(error).to_string())
+            .map_err(|error| reply::mismatch(error).to_string())
     }
 
     pub(super) fn is_proposal(&self) -> bool {
@@ -196,17 +209,15 @@ fn complete(value: &mut Value, schema: &Value) {
 
 /// By its name or the end of that. One that exists elsewhere is refused in the same words as one
 /// that does not.
-pub(super) fn choose<'a>(named: &str, among: &[&'a RepoPolicy]) -> Result<&'a RepoPolicy, String> {
+pub(super) fn choose<'a>(named: &str, among: &[&'a RepoPolicy]) -> Result<&'a RepoPolicy, Text> {
     let named = named.trim().to_lowercase();
     let name = |it: &RepoPolicy| it.repo.name.to_lowercase();
     let fits = |it: &&RepoPolicy| named.is_empty() || name(it).ends_with(&format!("/{named}"));
     let fitting = Vec::from_iter(among.iter().copied().filter(fits));
-    let all = Vec::from_iter(among.iter().map(|it| it.repo.name.as_str())).join(", ");
+    let all = Text::commas(among.iter().map(|it| &it.repo.name));
     match (among.iter().find(|it| name(it) == named), &fitting[..]) {
         (Some(found), _) | (None, [found]) => Ok(found),
-        (None, []) => {
-            Err(format!("{} is not open to this channel. These are: {all}.", clip(&named, 150)))
-        }
-        (None, _) => Err(format!("Which repository is meant? This channel has: {all}.")),
+        (None, []) => Err(text!(repo_not_here, repo = clip(&named, 150), all)),
+        (None, _) => Err(text!(repo_ambiguous, all)),
     }
 }

@@ -5,24 +5,29 @@ use tollgate_events::Digest;
 use tollgate_events::conversation::{ConversationEvent as Event, Line, Source, SourceRef};
 
 use super::exchange::within;
-use super::{ANSWER, Acts, Conversation, Turn, links, prompts};
-use crate::effect::{Content, Said, Transcript};
-use crate::markdown::{literal, visible};
-use crate::{Act, Context, times};
+use super::{Command, Commands, Conversation, Turn, links, prompts};
+use crate::effect::{Content, ThreadMessage, Transcript};
+use crate::markdown::visible;
+use crate::{Context, Text, english, text, times};
 
 const MAX_QUOTED_MENTION_BYTES: usize = 2_000;
 
 /// The messages of one read, in lines that are small enough to be summed up one by one.
 struct Pages {
     lines: Vec<Line>,
-    remarks: Vec<String>,
+    remarks: Vec<Text>,
     max_bytes: usize,
 }
 
 impl Conversation {
-    pub(super) fn on_thread(&self, turn: &Turn, transcript: Transcript, context: &Context) -> Acts {
+    pub(super) fn on_thread(
+        &self,
+        turn: &Turn,
+        transcript: Transcript,
+        context: &Context,
+    ) -> Commands {
         let Transcript { mut messages, omitted, zone } = transcript;
-        let own_answers = format!("{}/{ANSWER}/", context.id);
+        let own_answers = format!("{}/answer/", context.id);
         // The model has its own answers already, unless it starts afresh.
         messages.retain(|said| {
             self.cursor.is_none()
@@ -31,9 +36,7 @@ impl Conversation {
         let mut pages =
             Pages { lines: Vec::new(), remarks: Vec::new(), max_bytes: prompts::room(context) / 4 };
         messages.iter().for_each(|said| pages.add(said));
-        let left_out = (omitted > 0).then(|| {
-            format!("The thread is too long, so {omitted} messages after its first were not read.")
-        });
+        let left_out = (omitted > 0).then(|| text!(thread_too_long, count = omitted));
 
         let texts = messages.iter().flat_map(|said| [&said.text].into_iter().chain(&said.quoted));
         let linked = Vec::from_iter(texts.flat_map(|text| links::find(text)));
@@ -42,9 +45,9 @@ impl Conversation {
         let request = json!({
             "answer_this_mention": within(&visible(asker.map_or(&turn.mention.text, |it| &it.text)), MAX_QUOTED_MENTION_BYTES),
             "from": asker.map_or(&turn.mention.by.name, |said| &said.author),
-            "their_time": times::local(context.now, &zone),
+            "their_time": english(&times::local(context.now, &zone)),
             "in_play_latest_last": self.in_play(&linked),
-            "note": left_out,
+            "note": left_out.as_ref().map(english),
         });
         let request =
             Line::User { text: without_blanks(request).to_string(), pictures: Vec::new() };
@@ -54,7 +57,7 @@ impl Conversation {
         let remarks =
             left_out.into_iter().chain(pages.remarks).map(|text| Event::Remarked { text });
         let read = Event::ThreadRead { lines: pages.lines.into_iter().chain([request]).collect() };
-        noted.chain(remarks).chain([read]).map(Act::Record).collect()
+        noted.chain(remarks).chain([read]).map(Command::Record).collect()
     }
 
     /// The few latest, since they are named again in every turn.
@@ -72,7 +75,7 @@ impl Conversation {
 }
 
 impl Pages {
-    fn add(&mut self, said: &Said) {
+    fn add(&mut self, said: &ThreadMessage) {
         let (mut files, mut pictures) = (Vec::new(), Vec::<Digest>::new());
         let parts = 1 + said.quoted.len() + said.files.len();
         let (max_bytes, mut is_cut) = (self.max_bytes / parts, false);
@@ -88,8 +91,8 @@ impl Pages {
                     json!({ "name": file.name, "image": "follows" })
                 }
                 Content::Unread(why) => {
-                    self.remarks.push(literal(&format!("{} was not read. {why}", file.name)));
-                    json!({ "name": file.name, "not_read": why })
+                    self.remarks.push(text!(file_unread, name = &file.name, why));
+                    json!({ "name": file.name, "not_read": english(why) })
                 }
             });
         }
@@ -107,9 +110,7 @@ impl Pages {
             "files": files,
         }));
         if is_cut {
-            let remark =
-                format!("A long message or file from {} was read only in part.", said.author);
-            self.remarks.push(literal(&remark));
+            self.remarks.push(text!(message_cut, name = &said.author));
         }
         let text = format!("{message}\n");
         match self.lines.last_mut() {

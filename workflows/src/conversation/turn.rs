@@ -5,29 +5,15 @@ use tollgate_events::run::Origin;
 
 use super::exchange::{Exchange, retold, within};
 use super::prompts::{self, Role};
-use super::tools::Intent;
-use super::{
-    ANSWER, Acts, COMPACT, Conversation, EXPLORE, Outcome, READ, Stage, THINK, THREAD, Turn, record,
-};
+use super::tools::ToolRequest;
+use super::{Activity, Command, Commands, Conversation, Speaker, Stage, Turn, Work};
 use crate::card::Card;
-use crate::effect::{ChatCall, Destination, DialogueCall, Effect, Spoken};
-use crate::errand;
-use crate::markdown::{literal, visible};
-use crate::{Act, Context, Owed, step_of};
+use crate::effect::{Completion, Converse, Destination, PostCard, ReadThread};
+use crate::markdown::visible;
+use crate::{Context, Text, english, errand, record, text};
 
-/// Of one round. The model is not shown any others again.
+/// The limit for one round. The model is not shown any others again.
 const MAX_CALLS: usize = 8;
-
-/// The keys are `STEP/ERA`, `STEP/ERA/EXPLORER` and `read/ERA/EXPLORER/CALL`.
-const MAIN: &str = "main";
-
-fn explorer_in(key: &str) -> Option<u32> {
-    key.split('/').nth(2)?.parse().ok()
-}
-
-fn call_in(key: &str) -> Option<u32> {
-    key.split('/').nth(3)?.parse().ok()
-}
 
 impl Conversation {
     pub(super) fn exchange(&self, explorer: Option<u32>) -> Option<&Exchange> {
@@ -45,34 +31,38 @@ impl Conversation {
         [(None, &self.main)].into_iter().chain(explorers)
     }
 
-    pub(super) fn owed_by(&self, turn: &Turn) -> Vec<Owed> {
+    pub(super) fn work_of(&self, turn: &Turn) -> Vec<Work> {
         let era = self.era;
         let of = |(explorer, exchange): (Option<u32>, &Exchange)| {
-            let who = explorer.map_or(MAIN.into(), |call| call.to_string());
-            let step = match (exchange.compacting, explorer) {
-                (Some(_), _) => COMPACT,
+            let who = Speaker(explorer);
+            match (exchange.compacting, explorer) {
+                (Some(_), _) => vec![Work::Compact { era, who }],
                 _ if !exchange.calls().is_empty() => {
                     let is_read =
                         |call: &u32| explorer.is_some() || !turn.explorers.contains_key(call);
-                    let read = |call| Owed::repeatable(format!("{READ}/{era}/{who}/{call}"));
-                    return exchange.open_calls().filter(is_read).map(read).collect();
+                    exchange
+                        .open_calls()
+                        .filter(is_read)
+                        .map(|call| Work::Read { era, who, call })
+                        .collect()
                 }
-                (None, None) => THINK,
-                (None, Some(_)) => EXPLORE,
-            };
-            vec![Owed::paid(format!("{step}/{era}/{who}"))]
+                (None, None) => vec![Work::Think { era, who }],
+                (None, Some(_)) => vec![Work::Explore { era, who }],
+            }
         };
         match turn.stage {
-            Stage::Reading => vec![Owed::repeatable(format!("{THREAD}/{era}"))],
+            Stage::Reading => vec![Work::ReadThread { era }],
             Stage::Talking => self.exchanges(turn).flat_map(of).collect(),
-            Stage::Answering(_) => vec![Owed::findable(format!("{ANSWER}/{era}"))],
+            Stage::Answering(_) => vec![Work::Answer { era }],
         }
     }
 
     /// The next step that needs nothing from outside.
-    pub(super) fn go_on(&self, context: &Context) -> Acts {
+    pub(super) fn go_on(&self, context: &Context) -> Commands {
         let Some(turn) = &self.turn else {
-            return Vec::from_iter(self.queue.front().map(|_| Act::Record(Event::TurnBegan {})));
+            return Vec::from_iter(
+                self.queue.front().map(|_| Command::Record(Event::TurnBegan {})),
+            );
         };
         if let Stage::Answering(answer) = &turn.stage {
             return if answer.is_empty() { self.end_turn(turn, context) } else { Vec::new() };
@@ -101,126 +91,126 @@ impl Conversation {
         }
     }
 
-    pub(super) fn turn_effect(&self, key: &str, context: &Context) -> Option<Effect> {
-        let (turn, thread, explorer) =
-            (self.turn.as_ref()?, context.thread?.clone(), explorer_in(key));
+    pub(super) fn read_thread(&self) -> Option<Activity<'_>> {
+        let turn = self.turn.as_ref()?;
+        let activity = Activity::new(
+            |context| {
+                Some(ReadThread {
+                    thread: context.thread?.clone(),
+                    after: self.cursor.clone(),
+                    until: turn.mention.message.clone(),
+                    asker: turn.mention.by.id.clone(),
+                })
+            },
+            |transcript, context| Ok(self.on_thread(turn, transcript, context)),
+        );
+        Some(self.ends_on_failure(None, activity))
+    }
+
+    pub(super) fn converse(&self, explorer: Option<u32>) -> Option<Activity<'_>> {
+        let (turn, exchange) = (self.turn.as_ref()?, self.exchange(explorer)?);
+        let activity = Activity::new(
+            move |context| {
+                Some(Converse {
+                    lines: exchange.lines.clone(),
+                    reasoning: exchange.reasoning.clone(),
+                    may_call: exchange.rounds < context.policy.assistant.max_rounds,
+                    ..Role::of(explorer).opening(context)?
+                })
+            },
+            move |completion, context| Ok(self.on_completion(turn, explorer, completion, context)),
+        );
+        Some(self.ends_on_failure(explorer, activity))
+    }
+
+    pub(super) fn compact(&self, explorer: Option<u32>) -> Option<Activity<'_>> {
         let exchange = self.exchange(explorer)?;
-        Some(match (step_of(key), &turn.stage) {
-            (THREAD, _) => Effect::Chat(ChatCall::ReadThread {
-                thread,
-                after: self.cursor.clone(),
-                until: turn.mention.message.clone(),
-                asker: turn.mention.by.id.clone(),
-            }),
-            (ANSWER, Stage::Answering(answer)) => Effect::Chat(ChatCall::Post {
-                to: Destination::Thread(thread),
-                card: Card { body: answer.clone(), ..Card::default() },
-            }),
-            (READ, _) => self.intent(explorer, call_in(key)?, context)?.read(context).ok()?,
-            (COMPACT, _) => {
+        let activity = Activity::new(
+            |context| {
                 let text = retold(exchange.lines.iter().take(exchange.compacting?));
                 let text = within(&text, prompts::room(context));
                 let lines = vec![Line::User { text, pictures: Vec::new() }];
-                Effect::Dialogue(DialogueCall { lines, ..Role::Summariser.opening(context)? })
-            }
-            _ => Effect::Dialogue(DialogueCall {
-                lines: exchange.lines.clone(),
-                reasoning: exchange.reasoning.clone(),
-                may_call: exchange.rounds < context.policy.assistant.max_rounds,
-                ..Role::of(explorer).opening(context)?
-            }),
-        })
-    }
-
-    pub(super) fn intent(
-        &self,
-        explorer: Option<u32>,
-        call: u32,
-        context: &Context,
-    ) -> Option<Intent> {
-        let call = self.exchange(explorer)?.calls().get(call as usize)?;
-        Intent::parse(call, Role::of(explorer), context).ok()
-    }
-
-    pub(super) fn on_turn(&self, key: &str, outcome: Outcome, context: &Context) -> Option<Acts> {
-        let (turn, explorer) = (self.turn.as_ref()?, explorer_in(key));
-        Some(match (step_of(key), outcome, explorer) {
-            (THREAD, Ok(output), _) => self.on_thread(turn, output.data()?, context),
-            (READ, ..) => self.on_read(explorer, call_in(key)?, outcome, context),
-            (ANSWER, Ok(_), _) => self.end_turn(turn, context),
-            (COMPACT, Ok(output), _) => {
-                let said = within(&output.data::<Spoken>()?.text, prompts::room(context) / 8);
+                Some(Converse { lines, ..Role::Summariser.opening(context)? })
+            },
+            move |completion, context| {
+                let said = within(&completion.text, prompts::room(context) / 8);
                 let summary = format!("A summary of all that came before:\n\n{said}");
-                record(Event::Compacted { explorer, summary })
-            }
-            (_, Ok(output), _) => self.on_spoken(turn, explorer, output.data()?, context),
-            (_, Err(cause), Some(call)) => vec![
-                Act::Record(Event::Remarked {
-                    text: format!("A search has failed. {}", literal(cause)),
-                }),
-                Act::Record(self.returned(None, call, &format!("It has failed. {cause}"), context)),
-            ],
-            (_, Err(cause), None) => record(Event::Concluded {
-                answer: format!(
-                    "That could not be answered. {} Mention me to try again.",
-                    literal(cause)
-                ),
-            }),
+                Ok(record(Event::Compacted { explorer, summary }))
+            },
+        );
+        Some(self.ends_on_failure(explorer, activity))
+    }
+
+    /// An explorer's failure goes back to the main model, and any other is the answer.
+    fn ends_on_failure<'a>(
+        &'a self,
+        explorer: Option<u32>,
+        activity: Activity<'a>,
+    ) -> Activity<'a> {
+        activity.on_failure(move |it, context| {
+            let cause = it.failure.message;
+            Some(match explorer {
+                Some(call) => vec![
+                    Command::Record(Event::Remarked {
+                        text: text!(answer_search_failed, cause = &cause),
+                    }),
+                    Command::Record(self.failed(None, call, &cause, context)),
+                ],
+                None => record(Event::Concluded { answer: text!(answer_failed, cause) }),
+            })
         })
     }
 
-    /// As a notice, its failure reaches the person who has asked.
-    pub(super) fn on_unposted(
-        &self,
-        cause: &str,
-        is_unsure: bool,
-        context: &Context,
-    ) -> Option<Acts> {
+    /// An answer that cannot be posted becomes a notice, whose failure reaches the person who asked.
+    pub(super) fn post_answer(&self) -> Option<Activity<'_>> {
         let turn = self.turn.as_ref()?;
         let Stage::Answering(answer) = &turn.stage else { return None };
-        let notice = match is_unsure {
-            true => format!(
-                "An answer may not have been posted. {} If it is missing, ask again.",
-                literal(cause)
-            ),
-            false => answer.clone(),
-        };
-        Some([Act::Tell(notice)].into_iter().chain(self.end_turn(turn, context)).collect())
+        let activity = Activity::new(
+            |context| {
+                let card =
+                    Card::of_markdown(context.language().markdown(answer), context.language());
+                Some(PostCard { to: Destination::Thread(context.thread?.clone()), card })
+            },
+            |_, context| Ok(self.end_turn(turn, context)),
+        );
+        Some(activity.on_failure(|it, context| {
+            let notice = match it.is_unsure {
+                true => text!(answer_perhaps_unposted, cause = it.failure.message),
+                false => answer.clone(),
+            };
+            Some([Command::Tell(notice)].into_iter().chain(self.end_turn(turn, context)).collect())
+        }))
     }
 
-    fn on_spoken(
+    fn on_completion(
         &self,
         turn: &Turn,
         explorer: Option<u32>,
-        spoken: Spoken,
+        completion: Completion,
         context: &Context,
-    ) -> Acts {
-        let Spoken { text, mut calls, is_cut_off, reasoning } = spoken;
+    ) -> Commands {
+        let Completion { text, mut calls, is_cut_off, reasoning } = completion;
         let rounds = self.exchange(explorer).map_or(0, |exchange| exchange.rounds);
         let limit = context.policy.assistant.max_rounds;
         calls.truncate(if rounds < limit && !is_cut_off { MAX_CALLS } else { 0 });
         let remark = match explorer {
-            None if is_cut_off => {
-                Some("The answer was cut off at the model's limit on tokens.".into())
-            }
-            None if rounds >= limit => {
-                Some(format!("It has stopped reading after {limit} rounds."))
-            }
+            None if is_cut_off => Some(text!(answer_cut_off)),
+            None if rounds >= limit => Some(text!(answer_stopped_reading, limit)),
             _ => None,
         };
         let (mut events, mut proposed) =
             (Vec::from_iter(remark.map(|text| Event::Remarked { text })), 0);
-        let take = |(place, call)| match Intent::parse(call, Role::of(explorer), context)? {
-            Intent::Explore { question } => {
+        let take = |(place, call)| match ToolRequest::parse(call, Role::of(explorer), context)? {
+            ToolRequest::Explore { question } => {
                 let question = within(&question, prompts::room(context) / 8);
                 Ok(Some(Event::Delegated { call: place, question }))
             }
-            intent if intent.is_proposal() => {
+            request if request.is_proposal() => {
                 proposed += 1;
-                self.propose(intent, proposed - 1, &turn.mention, context).map(Some)
+                self.propose(request, proposed - 1, &turn.mention, context).map(Some)
             }
-            // It is owed work now.
-            intent => intent.read(context).map(|_| None),
+            // It is pending work now.
+            request => request.check_read(context).map(|()| None),
         };
         let taken = Vec::from_iter((0..).zip(&calls).map(take));
         // A proposal ends the turn, and the model would not hear of the one that was refused.
@@ -251,7 +241,7 @@ impl Conversation {
         let calls = self.exchange(explorer).map(|it| it.mended(calls)).unwrap_or_default();
         let spoke = Event::Spoke { explorer, text: visible(&text), calls };
         let reasoned = reasoning.map(|reasoning| Event::Reasoned { explorer, reasoning });
-        [spoke].into_iter().chain(reasoned).chain(events).map(Act::Record).collect()
+        [spoke].into_iter().chain(reasoned).chain(events).map(Command::Record).collect()
     }
 
     /// A result, cut to its share of the room.
@@ -261,22 +251,26 @@ impl Conversation {
         within(text, prompts::share(calls, context))
     }
 
-    pub(super) fn returned(
+    pub(super) fn failed(
         &self,
         explorer: Option<u32>,
         call: u32,
-        text: &str,
+        cause: &Text,
         context: &Context,
     ) -> Event {
+        self.returned(explorer, call, &format!("It has failed. {}", english(cause)), context)
+    }
+
+    fn returned(&self, explorer: Option<u32>, call: u32, text: &str, context: &Context) -> Event {
         let text = self.fitted(explorer, text, context);
         Event::Returned { explorer, call, text, picture: None, files: Vec::new() }
     }
 
-    fn end_turn(&self, turn: &Turn, context: &Context) -> Acts {
+    fn end_turn(&self, turn: &Turn, context: &Context) -> Commands {
         let launches = turn.proposals.iter().map(|(repo, order)| {
             let (person, repo) = (turn.mention.by.clone(), Some(repo.clone()));
             errand::launch(order.clone(), Origin { person, repo, ..context.origin.clone() })
         });
-        record(Event::TurnEnded {}).into_iter().chain(launches).collect()
+        [Command::Record(Event::TurnEnded {})].into_iter().chain(launches).collect()
     }
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use tollgate_events::delivery::{Claims, DeliveryEvent as Event};
-use tollgate_events::forge::{Concern, PullRef};
+use tollgate_events::delivery::{AgentReport, DeliveryEvent as Event};
+use tollgate_events::forge::PullRef;
 
-use super::{Authority, Delivery, Pull, Stage};
-use crate::effect::Plan;
+use super::{Authority, Delivery, Opener, Pull, Stage};
+use crate::effect::{Concern, Plan};
 
 /// What a round on an open pull request is for, when more issues have joined it.
 const EXTENSION: &str =
@@ -17,27 +17,23 @@ impl Delivery {
         if let Some(pull) = &mut self.pull {
             pull.apply(&event);
         }
-        if let Some(shares) = &mut self.shares {
-            shares.apply(&event);
-        }
-        if let Some(tasked) = &mut self.tasked {
-            tasked.has_told |= matches!(event, Event::WordSent {});
-        }
+        self.source.apply(&event);
         let is_published = matches!(event, Event::Pushed { .. } | Event::PullOpened { .. });
         let is_met = is_published && self.meets_the_issue();
+        let is_taken_over = self.lost_pull().is_some();
         let round = &mut self.round;
-        self.stage = match (event, std::mem::replace(&mut self.stage, Stage::Weighing)) {
-            (Event::IssueRead { issue }, _) => {
-                (self.issue, self.has_worktree) = (Some(issue), true);
+        self.stage = match (event, std::mem::replace(&mut self.stage, Stage::Assessing)) {
+            (Event::IssueRead { .. }, _) => {
+                self.has_worktree = true;
                 Stage::Preparing
             }
             (Event::LostPullSought { restored_at }, _) => Stage::Seeking { restored_at },
             (Event::LostPullFound { found }, _) => {
-                (self.pull, self.lost_pull) = (found.as_ref().map(Pull::from), found);
+                self.pull = found.map(Pull::from);
                 Stage::Preparing
             }
-            (Event::Prepared { site }, _) => {
-                self.site = Some(site);
+            (Event::Prepared { worktree }, _) => {
+                self.worktree = Some(worktree);
                 Stage::Planning
             }
             (Event::Planned { plan }, _) => {
@@ -56,25 +52,29 @@ impl Delivery {
                 self.authority = Some(Authority::Policy(digest));
                 Stage::Implementing
             }
-            (Event::SharesTaken {}, _) => {
+            (Event::MembersTaken {}, _) => {
                 if let Some(pull) = &mut self.pull {
                     pull.rounds += 1;
-                    (round.task, round.repairs, round.claims.met) =
+                    (round.task, round.repairs, round.report.met) =
                         (Some(EXTENSION.into()), 0, None);
                 }
                 Stage::Extending
             }
             (Event::GaveUp { problem }, _) => Stage::GivingUp { problem },
 
-            (Event::Worked { change, claims }, _) => {
-                let earlier = std::mem::take(&mut round.claims);
-                round.claims = Claims {
-                    description: claims.description.or(earlier.description),
-                    met: claims.met.or(earlier.met),
-                    ..claims
+            (Event::Worked { change, report }, stage) => {
+                let earlier = std::mem::take(&mut round.report);
+                round.report = AgentReport {
+                    description: report.description.or(earlier.description),
+                    met: report.met.or(earlier.met),
+                    ..report
                 };
                 round.change = Some(change);
-                Stage::Weighing
+                match stage {
+                    // The sync counts the lost run's files among the agent's.
+                    Stage::Implementing if is_taken_over => Stage::Syncing { task: None },
+                    _ => Stage::Assessing,
+                }
             }
             (Event::FilesLeftOut { paths }, stage) => {
                 round.left_out = paths;
@@ -82,13 +82,13 @@ impl Delivery {
             }
             (Event::ChecksOrdered { commit }, _) => Stage::Checking { commit },
             (Event::Checked { commit, results }, _) => {
-                if self.site.as_ref().is_some_and(|site| site.base_commit == commit) {
+                if self.worktree.as_ref().is_some_and(|it| it.base_commit == commit) {
                     self.base_results = Some(results.clone());
                 }
                 if round.change.as_ref().is_some_and(|change| change.commit == commit) {
                     round.checked = Some((commit, results));
                 }
-                Stage::Weighing
+                Stage::Assessing
             }
             (Event::RepairOrdered { task, fresh }, _) => {
                 // A person who asks for another go may have mended what the checks need.
@@ -105,7 +105,7 @@ impl Delivery {
             }
             (Event::Pushed { branch }, _) => {
                 self.pushed.extend(round.change.iter().flat_map(|change| change.unpushed.clone()));
-                self.site.iter_mut().for_each(|site| site.branch = branch.clone());
+                self.worktree.iter_mut().for_each(|it| it.branch = branch.clone());
                 let commit = round.change.as_ref().map(|change| change.commit.clone());
                 match &mut self.pull {
                     Some(pull) => {
@@ -122,36 +122,36 @@ impl Delivery {
                 match round.task.clone() {
                     Some(task) => Stage::Repairing { task },
                     None => {
-                        round.claims = Claims::default();
+                        round.report = AgentReport::default();
                         Stage::Implementing
                     }
                 }
             }
             (Event::Synced { change }, stage) => {
                 // An agent's work is on the branch, which the host has not pushed in this run.
-                let is_inherited = self.lost_pull.is_some() && round.task.is_none();
-                if is_inherited || self.pull.as_ref().is_some_and(|pull| pull.by_agent) {
+                let is_agents =
+                    self.pull.as_ref().is_some_and(|it| matches!(it.opened_by, Opener::Agent));
+                if is_agents || (is_taken_over && round.task.is_none()) {
                     self.pushed.extend(change.files.iter().map(|file| file.path.clone()));
                 }
                 round.change = Some(change);
                 match stage {
                     Stage::Syncing { task: Some(task) } => Stage::Repairing { task },
-                    _ => Stage::Weighing,
+                    _ => Stage::Assessing,
                 }
             }
             (Event::PullClaimed { number }, _) => Stage::Verifying { number },
-            (Event::PullNotFound {}, _) => Stage::Weighing,
+            (Event::PullNotFound {}, _) => Stage::Assessing,
             (Event::PullOpened { pull, by_agent }, stage) => {
                 let head = round.change.as_ref().map(|change| change.commit.clone());
                 self.pull = Some(Pull {
-                    by_agent,
-                    says_closes: is_met && !by_agent && self.tasked.is_none(),
+                    says_closes: is_met && !by_agent && self.source.number().is_some(),
                     meets_the_issue: is_met,
-                    ..Pull::new(pull, head)
+                    ..Pull::new(pull, head, if by_agent { Opener::Agent } else { Opener::Host })
                 });
                 if by_agent { Stage::Syncing { task: None } } else { stage }
             }
-            (Event::Rested { .. }, _) => Stage::Following,
+            (Event::RoundEnded { .. }, _) => Stage::Following,
 
             (Event::FollowUpStarted { task, .. }, _) => {
                 (round.task, round.repairs) = (Some(task.clone()), 0);
@@ -166,13 +166,10 @@ impl Delivery {
             }
             (
                 Event::Ordered { .. }
-                | Event::Commissioned { .. }
-                | Event::Tasked { .. }
-                | Event::ShareAdded { .. }
-                | Event::WordOrdered { .. }
-                | Event::WordSent {}
-                | Event::PollDue {}
-                | Event::Polled { .. }
+                | Event::GroupStarted { .. }
+                | Event::TaskGiven { .. }
+                | Event::MemberJoined { .. }
+                | Event::MemberUpdated { .. }
                 | Event::ChangeAsked { .. }
                 | Event::Reconciled { .. }
                 | Event::RoundsLost { .. }
@@ -184,13 +181,12 @@ impl Delivery {
 }
 
 impl Pull {
-    pub(super) fn new(at: PullRef, head: Option<String>) -> Self {
+    pub(super) fn new(at: PullRef, head: Option<String>, opened_by: Opener) -> Self {
         Self {
             at,
-            by_agent: false,
+            opened_by,
             says_closes: false,
             meets_the_issue: false,
-            next_poll: None,
             quiet_since: None,
             seen: BTreeSet::new(),
             head,
@@ -204,12 +200,10 @@ impl Pull {
 
     fn apply(&mut self, event: &Event) {
         match event {
-            Event::Rested { at } => self.quiet_since = Some(*at),
-            Event::PollDue {} => self.next_poll = None,
-            Event::Polled { next_at } => self.next_poll = Some(*next_at),
+            Event::RoundEnded { at } => self.quiet_since = Some(*at),
             Event::ChangeAsked { by, text } => self.asked.push((by.clone(), text.clone())),
             Event::FollowUpStarted { concerns, .. } => {
-                self.seen.extend(concerns.iter().map(|concern| concern.id.clone()));
+                self.seen.extend(concerns.iter().cloned());
                 self.rounds += 1;
                 self.unasked_rounds =
                     if self.asked.is_empty() { self.unasked_rounds + 1 } else { 0 };

@@ -3,248 +3,248 @@
 //! issue → worktree → plan (gate) → implement → checks ⇄ repair → push → pull request → follow
 //!
 //! After the plan, everything happens in rounds: an agent works, the host commits, and code
-//! decides whether that commit is checked, repaired, put to a person or pushed.
+//! decides whether that commit is checked, repaired, put to a person or pushed. `steps` has a file
+//! for each of these, and `source` says what the run is for.
 
-pub(crate) mod commission;
-mod effects;
 mod evolve;
-mod following;
+mod group;
 mod order;
-mod outcomes;
 mod outline;
 mod paths;
 mod plan;
-mod planning;
 mod policy;
 mod prompts;
-mod pull;
+mod receipt;
 mod risk;
-mod rounds;
 mod signals;
+mod source;
 mod state;
-mod takeover;
-pub(crate) mod task;
+mod steps;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use tollgate_events::Timestamp;
-use tollgate_events::delivery::{CheckResult, DeliveryEvent, LostPull, Site};
-use tollgate_events::forge::{Issue, PullRef, Repo};
-use tollgate_events::run::{Choice, Deciders, Lineage, Milestone, Origin};
+use tollgate_events::delivery::{CheckResult, DeliveryEvent as Event, WorktreeInfo};
+use tollgate_events::forge::{PullRef, Repo};
+use tollgate_events::run::{Deciders, Lineage, Milestone, Origin, Person};
 
-use commission::{Commission, Shares};
-pub use order::{Brief, IssueName, agent_for, is_branch_variant};
+pub(crate) use group::{FixUpdate, GroupRequest};
+pub use order::{IssueName, Params, agent_for, is_branch_variant};
 pub(crate) use order::{
-    MAX_BODY_CHARS, branch_address, choose_agent, issue_name, offer, short_title,
+    MAX_BODY_CHARS, Order, branch_address, choose_agent, issue_name, offer, short_title,
 };
 pub use paths::Paths;
 pub use policy::{AgentPolicy, DeliveryPolicy, Prompt, RiskPolicy, WorkPolicy};
-use state::{Authority, Pull, Round, Stage};
+use source::Source;
+pub(crate) use source::{PullReady, task_claim};
+use state::{Authority, Opener, Pull, Round, Stage};
 
 use crate::card::Form;
-use crate::effect::{Effect, Plan};
-use crate::markdown::link;
-use crate::workflow::record;
-use crate::{Act, Context, Cue, Owed, Policy, Refusal, Step, Summary, Workflow};
+use crate::effect::Plan;
+use crate::{
+    Answer, Context, Language, Notification, Policy, Poll, Refusal, Step, Summary, Text, Workflow,
+    keys, text,
+};
 
-// The keys of owed work and the names of gates are stored formats.
-const ISSUE: &str = "issue";
-const SEEK: &str = "lost_pull";
-const PREPARE: &str = "prepare";
-const PLAN: &str = "plan";
-const REVISE: &str = "revise";
-const IMPLEMENT: &str = "implement";
-const REPAIR: &str = "repair";
-const CHECKS: &str = "checks";
-const PUSH: &str = "push";
-const SYNC: &str = "sync";
-const OPEN: &str = "pull";
-const VERIFY: &str = "verify";
-/// Followed by the number of the round, and by the time of a restore that has lost some.
-const COMMENT: &str = "comment/";
-const POLL: &str = "poll";
-const CLOSE: &str = "close";
-const REMOVE: &str = "remove";
-/// Followed by the number of the letter, in a commissioned run.
-const TELL: &str = "tell/";
-const TELL_PARENT: &str = "tell/parent";
-const PLAN_GATE: &str = "plan";
-const STUCK_GATE: &str = "stuck";
+pub const KIND: &str = "delivery";
 
-type Acts = Vec<Act<DeliveryEvent>>;
+keys! {
+    pub(crate) enum Work {
+        "issue" => ReadIssue,
+        "lost_pull" => SeekLostPull,
+        "prepare" => Prepare,
+        "plan" => Plan,
+        "revise" => Revise,
+        "implement" => Implement,
+        "repair" => Repair,
+        "checks" => Checks,
+        "push" => Push,
+        "sync" => Sync,
+        "pull" => OpenPull,
+        "verify" => VerifyPull,
+        /// `restore` is the time of a restore that has lost some rounds, with their numbers.
+        "comment" => Comment { round: u32, restore: Option<u64> },
+        "poll" => Poll,
+        "close" => CloseIssue,
+        "remove" => RemoveWorktree,
+    }
+}
+
+keys! {
+    pub(crate) enum Gate {
+        "plan" => Plan,
+        "stuck" => Stuck,
+    }
+}
+
+type Command = crate::Command<Delivery>;
+type Commands = Vec<Command>;
+type Activity<'a> = crate::Activity<'a, Policy, Commands>;
 
 #[derive(Debug, Serialize)]
-pub struct Delivery {
+pub(crate) struct Delivery {
     repo: Repo,
-    number: u64,
+    source: Source,
     agent: String,
-    issue: Option<Issue>,
-    lost_pull: Option<LostPull>,
-    site: Option<Site>,
+    worktree: Option<WorktreeInfo>,
     /// The latest revision.
     plan: Plan,
     authority: Option<Authority>,
-    /// Of a commissioned run.
-    shares: Option<Shares>,
-    /// Of one with no issue.
-    tasked: Option<task::Tasked>,
     round: Round,
     /// What the checks make of the base, once a failure has raised the question.
     base_results: Option<Vec<CheckResult>>,
     pull: Option<Pull>,
     /// The paths that the agent has changed on the forge.
     pushed: BTreeSet<String>,
+    /// A worktree may exist, also before it is prepared.
     has_worktree: bool,
     stage: Stage,
 }
 
 impl Workflow for Delivery {
-    const KIND: &str = "delivery";
+    const KIND: &str = KIND;
     const STARTERS: Deciders = Deciders::Approvers;
-    const LENGTHY: bool = true;
-    type Brief = Brief;
-    type Event = DeliveryEvent;
+    const IS_LONG_RUNNING: bool = true;
+    type Policy = Policy;
+    type Params = Params;
+    type Event = Event;
+    type Work = Work;
+    type Gate = Gate;
+    type Message = GroupRequest;
 
-    fn start(brief: Brief, context: &Context) -> Result<DeliveryEvent, Refusal> {
-        brief.into_order(context)
+    fn start(params: Params, context: &Context) -> Result<Event, Refusal> {
+        params.into_event(context)
     }
 
-    fn from_first(event: DeliveryEvent, origin: &Origin) -> Option<Self> {
-        let mut tasked = None;
-        let (number, agent, shares) = match event {
-            DeliveryEvent::Tasked { agent, task } => {
-                tasked = Some(task::Tasked { task, has_told: false });
-                (0, agent, None)
-            }
-            DeliveryEvent::Ordered { issue, agent } => (issue, agent, None),
-            DeliveryEvent::Commissioned { agent, branch, claim, share } => (
-                share.issue.at.number,
-                agent,
-                Some(Shares::new(Commission { branch, claim, share })),
-            ),
-            _ => return None,
-        };
+    fn from_first(event: Event, origin: &Origin) -> Option<Self> {
+        let (source, agent) = Source::from_first(event)?;
+        let needs_no_issue = matches!(source, Source::Task(_));
         Some(Self {
             repo: origin.repo.clone()?,
-            number,
+            source,
             agent,
-            issue: tasked.as_ref().map(task::Tasked::as_issue),
-            lost_pull: None,
-            site: None,
+            worktree: None,
             plan: Plan(String::new()),
             authority: None,
-            shares,
             round: Round::default(),
             base_results: None,
             pull: None,
             pushed: BTreeSet::new(),
-            has_worktree: tasked.is_some(),
-            stage: if tasked.is_some() { Stage::Preparing } else { Stage::Reading },
-            tasked,
+            has_worktree: needs_no_issue,
+            stage: if needs_no_issue { Stage::Preparing } else { Stage::Reading },
         })
     }
 
-    fn decide(&self, cue: Cue, context: &Context) -> Result<Acts, Refusal> {
-        match cue {
-            Cue::Decided { gate: PLAN_GATE, answer, .. } => planning::on_answer(answer),
-            Cue::Decided { gate: STUCK_GATE, answer, .. } => self.on_stuck_answer(answer, context),
-            // The way out of a revision that failed.
-            Cue::Decided { .. } => Ok(self.plan_stands(None)),
-            Cue::Done { key, output } => self.on_output(key, output, context),
-            // To give up would leave a pull request that nobody knows of.
-            Cue::Failed { key: OPEN, is_unsure: true, .. } => Ok(Vec::new()),
-            Cue::Failed { key, fault, .. } => Ok(self.on_failure(key, fault, context)),
-            Cue::Alarm => Ok(self.on_alarm()),
-            Cue::Replied { by, text } => Ok(self.on_reply(by, text)),
-            Cue::Signalled { by, name, value } => self.on_signal(by, name, value),
-            Cue::Cancelled { by } => Ok(self.on_cancel(by)),
-            Cue::Retried { .. } | Cue::ChildEnded { .. } => Ok(Vec::new()),
-        }
-    }
-
-    fn proceed(&self, context: &Context) -> Acts {
-        if let Some(acts) = self.go_on_unasked() {
-            return acts;
-        }
-        match self.stage {
-            Stage::Confirming => context
-                .approval(PLAN_GATE)
-                .map(|approval| record(DeliveryEvent::PlanApproved { approval }))
-                .unwrap_or_default(),
-            Stage::Weighing => self.weigh(context),
-            Stage::Following => self.follow_up(&[], context),
-            _ => Vec::new(),
-        }
-    }
-
-    fn evolve(&mut self, event: DeliveryEvent) {
+    fn evolve(&mut self, event: Event) {
         self.apply(event);
     }
 
-    fn owed(&self) -> Vec<Owed> {
-        let next = match self.stage {
-            Stage::Reading => Some(Owed::repeatable(ISSUE)),
-            Stage::Seeking { .. } => Some(Owed::repeatable(SEEK)),
-            Stage::Preparing => Some(Owed::repeatable(PREPARE)),
-            Stage::Planning => Some(Owed::paid(PLAN)),
-            Stage::Revising { .. } | Stage::Extending => Some(Owed::paid(REVISE)),
-            Stage::Implementing => Some(Owed::paid(IMPLEMENT)),
-            Stage::Repairing { .. } => Some(Owed::paid(REPAIR)),
-            Stage::Checking { .. } => Some(Owed::repeatable(CHECKS)),
-            Stage::Pushing => Some(Owed::repeatable(PUSH)),
-            Stage::Syncing { .. } => Some(Owed::repeatable(SYNC)),
-            Stage::Opening => Some(Owed::findable(OPEN)),
-            Stage::Verifying { .. } => Some(Owed::repeatable(VERIFY)),
-            Stage::Commenting => self.pull.as_ref().map(|pull| {
-                let restore = pull.lost_rounds.map(|at| format!("/{}", at.0)).unwrap_or_default();
-                Owed::findable(format!("{COMMENT}{}{restore}", pull.rounds))
-            }),
-            Stage::ClosingIssue => Some(Owed::repeatable(CLOSE)),
-            Stage::Removing { .. } | Stage::GivingUp { .. } => {
-                return Vec::from_iter(self.leftover());
+    fn proceed(&self, context: &Context) -> Commands {
+        self.proceed_as_group(context).unwrap_or_else(|| match self.stage {
+            Stage::Confirming => {
+                let approval = context.approval(&Gate::Plan);
+                Vec::from_iter(
+                    approval.map(|approval| Command::Record(Event::PlanApproved { approval })),
+                )
             }
-            Stage::Confirming | Stage::Weighing | Stage::Stuck { .. } | Stage::Following => None,
-        };
-        let poll = self.open_pull().filter(|pull| pull.next_poll.is_none());
-        let word = self.owes_its_parent_word().then(|| Owed::repeatable(TELL_PARENT));
-        next.into_iter()
-            .chain(poll.map(|_| Owed::repeatable(POLL)))
-            .chain(word)
-            .chain(self.letter())
-            .collect()
+            Stage::Assessing => self.next_for_commit(context),
+            Stage::Following => self.start_follow_up(&[], context),
+            _ => Vec::new(),
+        })
     }
 
-    fn leftover(&self) -> Option<Owed> {
-        self.letter().or(self.has_worktree.then(|| Owed::repeatable(REMOVE)))
+    fn pending(&self) -> Vec<Work> {
+        Vec::from_iter(match self.stage {
+            Stage::Reading => Some(Work::ReadIssue),
+            Stage::Seeking { .. } => Some(Work::SeekLostPull),
+            Stage::Preparing => Some(Work::Prepare),
+            Stage::Planning => Some(Work::Plan),
+            Stage::Revising { .. } | Stage::Extending => Some(Work::Revise),
+            Stage::Implementing => Some(Work::Implement),
+            Stage::Repairing { .. } => Some(Work::Repair),
+            Stage::Checking { .. } => Some(Work::Checks),
+            Stage::Pushing => Some(Work::Push),
+            Stage::Syncing { .. } => Some(Work::Sync),
+            Stage::Opening => Some(Work::OpenPull),
+            Stage::Verifying { .. } => Some(Work::VerifyPull),
+            Stage::Commenting => self.pull.as_ref().map(|pull| Work::Comment {
+                round: pull.rounds,
+                restore: pull.lost_rounds.map(|at| at.0),
+            }),
+            Stage::ClosingIssue => Some(Work::CloseIssue),
+            Stage::Removing { .. } | Stage::GivingUp { .. } => self.cleanup(),
+            Stage::Confirming | Stage::Assessing | Stage::Stuck { .. } | Stage::Following => None,
+        })
     }
 
-    fn alarm(&self) -> Option<Timestamp> {
-        self.open_pull()?.next_poll
+    fn cleanup(&self) -> Option<Work> {
+        self.has_worktree.then_some(Work::RemoveWorktree)
     }
 
-    fn effect(&self, key: &str, context: &Context) -> Option<Effect> {
-        self.effect_for(key, context)
+    fn polls(&self) -> Vec<Poll<Work>> {
+        let since = self.open_pull().map(|pull| pull.quiet_since.unwrap_or_default());
+        Vec::from_iter(since.map(|since| Poll { work: Work::Poll, since, until: None }))
     }
 
-    fn form(&self, choice: &str) -> Option<Form> {
-        match self.stage {
-            Stage::Confirming => planning::form(choice),
-            Stage::Stuck { .. } => rounds::form(choice),
-            _ => None,
+    fn poll_pause(&self, context: &Context) -> Duration {
+        self.pause_between_polls(context)
+    }
+
+    fn activity(&self, work: Work) -> Option<Activity<'_>> {
+        Some(match work {
+            Work::ReadIssue => self.read_issue(),
+            Work::SeekLostPull => self.seek_lost_pull()?,
+            Work::Prepare => self.fails_group(self.prepare()),
+            Work::Plan => self.fails_group(self.write_plan()),
+            Work::Revise => self.revise_plan(),
+            Work::Implement | Work::Repair => self.fails_group(self.write_code()),
+            Work::Checks => self.fails_group(self.run_checks()?),
+            Work::Push => self.fails_group(self.push()),
+            Work::Sync => self.fails_group(self.sync()),
+            Work::OpenPull => self.open_pull_request(),
+            Work::VerifyPull => self.verify_agents_pull()?,
+            Work::Comment { .. } => self.add_receipt(),
+            Work::Poll => self.poll(),
+            Work::CloseIssue => self.close_issue()?,
+            Work::RemoveWorktree => self.remove_worktree(),
+        })
+    }
+
+    fn on_answer(
+        &self,
+        gate: Gate,
+        answer: &Answer,
+        context: &Context,
+    ) -> Result<Commands, Refusal> {
+        match gate {
+            Gate::Plan => steps::on_plan_answer(answer),
+            Gate::Stuck => self.on_stuck_answer(answer, context),
         }
     }
 
-    fn way_out(&self, key: &str) -> Option<Choice> {
-        // The plan before an extension does not cover the issues that have joined.
-        (key == REVISE && !matches!(self.stage, Stage::Extending)).then(planning::way_back)
+    fn form(&self, gate: Gate, choice: &str, language: Language) -> Option<Form> {
+        match gate {
+            Gate::Plan => steps::plan_form(choice, language),
+            Gate::Stuck => steps::stuck_form(choice, language),
+        }
     }
 
-    /// A poll has one try, and the next poll is its retry.
-    fn outlasts_outage(&self, key: &str) -> bool {
-        key != POLL
+    fn on_reply(&self, by: &Person, text: &str) -> Commands {
+        self.on_change_request(by, text)
+    }
+
+    fn on_message(&self, request: GroupRequest, _: &Context) -> Result<Commands, Refusal> {
+        self.on_group_request(request)
+    }
+
+    fn notifications(&self, event: &Event) -> Vec<Notification> {
+        Vec::from_iter(self.notification_of(event))
+    }
+
+    fn on_cancel(&self, by: &Person, _: &Context) -> Commands {
+        self.what_is_left().map(Command::Tell).into_iter().chain(self.cancel_members(by)).collect()
     }
 
     fn result(&self) -> Value {
@@ -254,32 +254,27 @@ impl Workflow for Delivery {
     }
 
     fn claims(&self, _origin: &Origin, lineage: &Lineage) -> Vec<String> {
-        match &self.shares {
-            _ if self.tasked.is_some() => {
-                Vec::from_iter(lineage.ancestors.last().copied().map(task::claim))
+        Vec::from_iter(match &self.source {
+            Source::Issue { number, .. } => Some(issue_name(&self.repo, *number)),
+            Source::Task(_) => lineage.ancestors.last().copied().map(task_claim),
+            // The members' workflows hold their issues.
+            Source::Group(group) => {
+                (!self.is_over() && group.planned().next().is_some()).then(|| group.claim.clone())
             }
-            // The workflows behind its shares hold their issues.
-            Some(shares) if self.is_over() || shares.taken().next().is_none() => Vec::new(),
-            Some(shares) => vec![shares.claim.clone()],
-            None => vec![issue_name(&self.repo, self.number)],
-        }
-    }
-
-    fn doing(&self, key: &str) -> Option<String> {
-        (key == POLL).then(|| "following the pull request".into())
+        })
     }
 
     fn is_unattended(&self) -> bool {
-        self.shares.is_some()
+        self.source.group().is_some()
     }
 
     fn addresses(&self) -> Vec<String> {
-        let site = self.open_pull().and(self.site.as_ref());
-        Vec::from_iter(site.map(|site| branch_address(&self.repo, &site.branch)))
+        let worktree = self.open_pull().and(self.worktree.as_ref());
+        Vec::from_iter(worktree.map(|it| branch_address(&self.repo, &it.branch)))
     }
 
     fn account(&self) -> Option<String> {
-        self.tasked.is_none().then(|| issue_name(&self.repo, self.number))
+        Some(issue_name(&self.repo, self.source.number()?))
     }
 
     fn gate_lifetime(policy: &Policy) -> Duration {
@@ -294,16 +289,12 @@ impl Workflow for Delivery {
         outline::steps(self)
     }
 
-    fn milestone(event: &DeliveryEvent) -> Option<Milestone> {
+    fn milestone(event: &Event) -> Option<Milestone> {
         outline::milestone(event)
     }
 }
 
 impl Delivery {
-    fn letter(&self) -> Option<Owed> {
-        Some(Owed::repeatable(format!("{TELL}{}", self.shares.as_ref()?.unsent()?)))
-    }
-
     fn is_over(&self) -> bool {
         matches!(self.stage, Stage::ClosingIssue | Stage::Removing { .. } | Stage::GivingUp { .. })
     }
@@ -311,16 +302,8 @@ impl Delivery {
     fn open_pull(&self) -> Option<&Pull> {
         self.pull.as_ref().filter(|_| !self.is_over())
     }
-
-    /// Of the issues that the plan is for.
-    fn numbers(&self) -> Vec<u64> {
-        match &self.shares {
-            Some(shares) => shares.taken().map(|share| share.issue.at.number).collect(),
-            None => Vec::from_iter(self.tasked.is_none().then_some(self.number)),
-        }
-    }
 }
 
-fn named(pull: &PullRef) -> String {
-    link(&format!("Pull request #{}", pull.number), &pull.url)
+pub(crate) fn named(pull: &PullRef) -> Text {
+    Text::link(text!(pull_number, number = pull.number), &pull.url)
 }

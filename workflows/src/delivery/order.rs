@@ -5,14 +5,14 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tollgate_events::delivery::{DeliveryEvent, Task};
+use tollgate_events::delivery::{DeliveryEvent as Event, Member, Task};
 use tollgate_events::forge::{Issue, Repo};
 use tollgate_events::run::{Choice, Origin, Place};
 use tollgate_events::spec::RequestKind;
 
-use super::{Acts, Commission, Delivery, record};
+use super::KIND;
 use crate::markdown::{clip, compile, one_line};
-use crate::{Context, Policy, Refusal, RepoPolicy, Start, Workflow};
+use crate::{Context, CorePolicy, Policy, Refusal, RepoPolicy, Start, Text, text};
 
 const DELIVER: &str = "deliver";
 const USUAL_AGENT: &str = "default";
@@ -21,16 +21,20 @@ const USUAL_AGENT: &str = "default";
 pub(crate) const MAX_BODY_CHARS: usize = 65_536;
 const MAX_TITLE_CHARS: usize = 200;
 
+/// A parent's log holds it as JSON, so it is a stored format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Brief {
-    pub issue: u64,
+pub struct Params {
     /// `None` leaves it to the config.
-    pub agent: Option<String>,
-    #[serde(default)]
-    pub(crate) commission: Option<Commission>,
-    /// In place of the issue.
-    #[serde(default)]
-    pub(crate) task: Option<Task>,
+    pub(crate) agent: Option<String>,
+    pub(crate) source: Order,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Order {
+    Issue(u64),
+    Task(Task),
+    Group { branch: String, claim: String, member: Member },
 }
 
 /// An issue as people name it.
@@ -55,28 +59,24 @@ impl IssueName {
     }
 }
 
-impl Brief {
+impl Params {
     pub fn new(issue: u64, agent: Option<String>) -> Self {
-        Self { issue, agent, commission: None, task: None }
+        Self { agent, source: Order::Issue(issue) }
     }
 
     pub fn start(self, origin: Origin) -> Start {
-        Start::new(Delivery::KIND, origin, json!(self))
+        Start::new(KIND, origin, json!(self))
     }
 
-    pub(super) fn into_order(self, context: &Context) -> Result<DeliveryEvent, Refusal> {
+    pub(super) fn into_event(self, context: &Context) -> Result<Event, Refusal> {
         let agent = agent_for(self.agent, context.repo()?, &context.origin.place, context.policy)?;
-        if let Some(task) = self.task.filter(|_| !context.lineage.ancestors.is_empty()) {
-            return Ok(DeliveryEvent::Tasked { agent, task });
-        }
-        match self.commission {
-            None => Ok(DeliveryEvent::Ordered { issue: self.issue, agent }),
-            Some(Commission { branch, claim, share })
-                if context.lineage.ancestors.last() == Some(&share.run) =>
-            {
-                Ok(DeliveryEvent::Commissioned { agent, branch, claim, share })
+        match (self.source, context.lineage.ancestors.last()) {
+            (Order::Issue(issue), _) => Ok(Event::Ordered { issue, agent }),
+            (Order::Task(task), Some(_)) => Ok(Event::TaskGiven { agent, task }),
+            (Order::Group { branch, claim, member }, Some(parent)) if *parent == member.run => {
+                Ok(Event::GroupStarted { agent, branch, claim, member })
             }
-            Some(_) => Err(Refusal::invalid("Only its parent can commission a delivery.")),
+            (Order::Task(_) | Order::Group { .. }, _) => Err(text!(delivery_needs_parent).into()),
         }
     }
 }
@@ -88,13 +88,8 @@ pub fn agent_for(
     place: &Place,
     policy: &Policy,
 ) -> Result<String, Refusal> {
-    let settings = policy.of(repo);
-    if *place != Place::Terminal && settings.approvers.is_empty() {
-        return Err(Refusal::invalid(format!(
-            "{} has no approvers, so nothing can be delivered. Add `approvers` to its entry in \
-             Tollgate's config.",
-            repo.name
-        )));
+    if *place != Place::Terminal && policy.approvers(repo).is_empty() {
+        return Err(text!(delivery_no_approvers, repo = &repo.name).into());
     }
     choose_agent(asked, repo, place, policy)
 }
@@ -106,20 +101,13 @@ pub(crate) fn choose_agent(
     policy: &Policy,
 ) -> Result<String, Refusal> {
     let (settings, agents) = (policy.of(repo), &policy.delivery.agents);
-    let known = agents.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+    let known = Text::commas(agents.keys());
     let problem = match (asked.or_else(|| settings.work.agent.clone()), place) {
         (Some(name), _) if agents.contains_key(&name) => return Ok(name),
         (None, _) if agents.contains_key(USUAL_AGENT) => return Ok(USUAL_AGENT.into()),
-        (Some(name), _) => format!("There is no agent `{name}`. The agents are: {known}."),
-        (None, Place::Terminal) => format!(
-            "No agent is chosen. Install Claude Code or Codex if you have none, and pass --agent \
-             with one of: {known}."
-        ),
-        (None, Place::Chat { .. }) => format!(
-            "No agent is chosen for {}. Install Claude Code or Codex beside Tollgate, and add \
-             [agents.default] to its config, or set the repository's `agent` to one of: {known}.",
-            repo.name
-        ),
+        (Some(name), _) => text!(agent_unknown, name = Text::code(name), known),
+        (None, Place::Terminal) => text!(agent_missing_at_terminal, known),
+        (None, Place::Chat { .. }) => text!(agent_missing, repo = &repo.name, known),
     };
     Err(Refusal::invalid(problem))
 }
@@ -127,8 +115,8 @@ pub(crate) fn choose_agent(
 /// The button for an issue that was just created, if it would work.
 pub(crate) fn offer(issue: u64, origin: Origin, policy: &Policy) -> Option<(Choice, Start)> {
     agent_for(None, origin.repo.as_ref()?, &origin.place, policy).ok()?;
-    let choice = Choice::plain(DELIVER, "Deliver");
-    Some((choice, Brief::new(issue, None).start(origin)))
+    let choice = Choice::plain(DELIVER, text!(delivery_offer));
+    Some((choice, Params::new(issue, None).start(origin)))
 }
 
 /// The claim of an issue's run, and the account of everything spent on the issue.
@@ -152,21 +140,8 @@ pub fn is_branch_variant(name: &str, wanted: &str) -> bool {
         .any(|stem| name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || is_suffix(rest)))
 }
 
-pub(super) fn on_issue(issue: &Issue) -> Result<Acts, Refusal> {
-    let number = issue.at.number;
-    if !issue.open {
-        return Err(Refusal::invalid(format!("Issue #{number} is closed. Reopen it, then retry.")));
-    }
-    if issue.body.chars().nth(MAX_BODY_CHARS).is_some() {
-        return Err(Refusal::invalid(format!(
-            "Issue #{number} is over the limit of {MAX_BODY_CHARS} characters. Shorten it, then retry."
-        )));
-    }
-    Ok(record(DeliveryEvent::IssueRead { issue: issue.clone() }))
-}
-
-pub(crate) fn short_title(issue: &Issue) -> String {
-    clip(&one_line(&issue.title), MAX_TITLE_CHARS)
+pub(crate) fn short_title(title: &str) -> String {
+    clip(&one_line(title), MAX_TITLE_CHARS)
 }
 
 /// By its labels. One that every kind of request gets says nothing.

@@ -1,34 +1,42 @@
 //! What lists, graphs and figures show of a run.
 
-use super::*;
-use crate::step_of;
+use tollgate_events::delivery::DeliveryEvent;
+use tollgate_events::run::Milestone;
+
+use super::{Delivery, Stage, short_title};
+use crate::{Step, Summary, text};
 
 pub(super) fn summary(run: &Delivery) -> Summary {
     let step = match &run.stage {
-        Stage::Reading | Stage::Seeking { .. } => "reading the issue",
-        Stage::Preparing => "preparing the worktree",
-        Stage::Planning => "planning",
-        Stage::Confirming => "plan",
-        Stage::Revising { .. } | Stage::Extending => "revising the plan",
-        Stage::Implementing => "implementing",
-        Stage::Repairing { .. } => "repairing",
-        Stage::Weighing | Stage::Checking { .. } => "running the checks",
-        Stage::Stuck { .. } => "repair",
-        Stage::Pushing => "pushing",
-        Stage::Syncing { .. } => "fetching the branch",
-        Stage::Opening | Stage::Verifying { .. } => "opening the pull request",
-        Stage::Commenting => "updating the pull request",
-        Stage::Following => "review",
-        Stage::ClosingIssue => "closing the issue",
-        Stage::Removing { .. } | Stage::GivingUp { .. } if run.has_worktree => "cleaning up",
-        Stage::Removing { .. } | Stage::GivingUp { .. } => "done",
+        Stage::Reading | Stage::Seeking { .. } => text!(step_reading_issue),
+        Stage::Preparing => text!(step_preparing),
+        Stage::Planning => text!(step_planning),
+        Stage::Confirming => text!(step_plan),
+        Stage::Revising { .. } | Stage::Extending => text!(step_revising_plan),
+        Stage::Implementing => text!(step_implementing),
+        Stage::Repairing { .. } => text!(step_repairing),
+        Stage::Assessing | Stage::Checking { .. } => text!(step_checking),
+        Stage::Stuck { .. } => text!(step_stuck),
+        Stage::Pushing => text!(step_pushing),
+        Stage::Syncing { .. } => text!(step_syncing),
+        Stage::Opening | Stage::Verifying { .. } => text!(step_opening_pull),
+        Stage::Commenting => text!(step_updating_pull),
+        Stage::Following => text!(step_review),
+        Stage::ClosingIssue => text!(step_closing_issue),
+        Stage::Removing { .. } | Stage::GivingUp { .. } if run.has_worktree => {
+            text!(step_cleaning_up)
+        }
+        Stage::Removing { .. } | Stage::GivingUp { .. } => text!(step_done),
     };
-    let name = run.issue.as_ref().map(|issue| format!(": {}", order::short_title(issue)));
-    let number = run.tasked.is_none().then(|| format!(" #{}", run.number));
+    let title = run.source.title_and_body().map(|(title, _)| short_title(title));
     Summary {
-        title: format!("Deliver{}{}", number.unwrap_or_default(), name.unwrap_or_default()),
-        step: step.into(),
-        waiting: matches!(run.stage, Stage::Following),
+        title: match (run.source.number(), title) {
+            (Some(number), Some(title)) => text!(delivery_title, number, title),
+            (Some(number), None) => text!(delivery_title_unread, number),
+            (None, title) => text!(delivery_title_of_task, title = title.unwrap_or_default()),
+        },
+        step,
+        waiting: matches!(run.stage, Stage::Following).then(|| text!(waiting_for_review)),
         ..Summary::default()
     }
 }
@@ -39,7 +47,7 @@ pub(super) fn steps(run: &Delivery) -> Vec<Step> {
         Stage::Planning | Stage::Revising { .. } | Stage::Extending => 1,
         Stage::Confirming => 2,
         Stage::Implementing => 3,
-        Stage::Weighing
+        Stage::Assessing
         | Stage::Checking { .. }
         | Stage::Repairing { .. }
         | Stage::Stuck { .. } => 4,
@@ -52,14 +60,14 @@ pub(super) fn steps(run: &Delivery) -> Vec<Step> {
         Stage::ClosingIssue | Stage::Removing { .. } | Stage::GivingUp { .. } => 7,
     };
     let steps: [(_, &[_]); _] = [
-        ("Worktree", &[ISSUE, SEEK, PREPARE]),
-        ("Plan", &[PLAN, REVISE]),
+        ("Worktree", &["issue", "lost_pull", "prepare"]),
+        ("Plan", &["plan", "revise"]),
         ("Approval", &[]),
-        ("Implement", &[IMPLEMENT]),
-        ("Check and repair", &[CHECKS, REPAIR]),
-        ("Pull request", &[PUSH, SYNC, OPEN, VERIFY, step_of(COMMENT)]),
-        ("Review", &[POLL]),
-        ("Clean up", &[CLOSE, REMOVE]),
+        ("Implement", &["implement"]),
+        ("Check and repair", &["checks", "repair"]),
+        ("Pull request", &["push", "sync", "pull", "verify", "comment"]),
+        ("Review", &["poll"]),
+        ("Clean up", &["close", "remove"]),
     ];
     Step::chain(&steps, current)
 }

@@ -2,38 +2,29 @@
 
 use crate::effect::Plan;
 use crate::markdown::{list_items, one_line, sections, unescaped};
-use crate::run::Shown;
-
-impl Shown for Plan {
-    fn shown(&self) -> String {
-        self.0.clone()
-    }
-}
 
 /// The text under "Files to change".
 pub(super) struct FileList(String);
 
-impl Plan {
-    pub(super) fn summary(&self) -> Option<&str> {
-        self.section("summary")
-    }
+pub(super) fn summary(plan: &Plan) -> Option<&str> {
+    section(plan, "summary")
+}
 
-    pub(super) fn files(&self) -> FileList {
-        FileList(unescaped(self.section("files to change").unwrap_or_default()))
-    }
+pub(super) fn files(plan: &Plan) -> FileList {
+    FileList(unescaped(section(plan, "files to change").unwrap_or_default()))
+}
 
-    /// Each as one line of Markdown.
-    pub(super) fn criteria(&self) -> Vec<String> {
-        let text = self.section("acceptance criteria").unwrap_or_default();
-        let items = list_items(text).into_iter().filter_map(|range| text.get(range));
-        let unmarked = items.filter_map(|item| item.trim_start().split_once(char::is_whitespace));
-        unmarked.map(|(_, item)| one_line(item.trim_start().trim_start_matches("[ ]"))).collect()
-    }
+/// Each is one line of Markdown.
+pub(super) fn criteria(plan: &Plan) -> Vec<String> {
+    let text = section(plan, "acceptance criteria").unwrap_or_default();
+    let items = list_items(text).into_iter().filter_map(|range| text.get(range));
+    let unmarked = items.filter_map(|item| item.trim_start().split_once(char::is_whitespace));
+    unmarked.map(|(_, item)| one_line(item.trim_start().trim_start_matches("[ ]"))).collect()
+}
 
-    fn section(&self, name: &str) -> Option<&str> {
-        let mut all = sections(&self.0).into_iter();
-        all.find(|section| section.is_called(name)).map(|section| section.text.trim())
-    }
+fn section<'a>(plan: &'a Plan, name: &str) -> Option<&'a str> {
+    let mut all = sections(&plan.0).into_iter();
+    all.find(|section| section.is_called(name)).map(|section| section.text.trim())
 }
 
 impl FileList {

@@ -2,34 +2,32 @@
 //! material or the rules of the exchange, which the host depends on.
 
 use serde_json::json;
-use tollgate_events::forge::Issue;
 
-use super::{Delivery, Prompt, Stage};
+use super::{Delivery, Prompt, Source, Stage, plan};
 use crate::effect::AgentStage;
 use crate::markdown::{fenced, one_line};
-use crate::{Context, template};
+use crate::{Context, Language, template, text};
 
 impl Delivery {
     pub(super) fn prompt(&self, stage: AgentStage, context: &Context) -> Option<String> {
-        let (issue, site) = (self.issue.as_ref()?, self.site.as_ref()?);
+        let (worktree, language) = (self.worktree.as_ref()?, context.language());
         let work = &context.policy.of(&self.repo).work;
         let own = work.prompts.get(&stage).and_then(|prompt| match prompt {
             Prompt::Text(text) => Some(text),
-            Prompt::Command(name) => site.commands.get(name),
+            Prompt::Command(name) => worktree.commands.get(name),
         });
         let instructions = match own {
-            Some(text) => {
-                without_front_matter(text).replace("$ARGUMENTS", &self.number.to_string())
-            }
+            Some(text) => without_front_matter(text)
+                .replace("$ARGUMENTS", &self.source.number().unwrap_or(0).to_string()),
             None => built_in(stage).into(),
         };
         let quoted = |text: &str| fenced("markdown", text);
-        let files = site
+        let files = worktree
             .instructions
             .iter()
             .map(|(path, text)| json!({ "path": path, "text": quoted(text) }));
         let criteria =
-            (1..).zip(self.plan.criteria()).map(|(number, it)| format!("{number}. {it}"));
+            (1..).zip(plan::criteria(&self.plan)).map(|(number, it)| format!("{number}. {it}"));
         let task = match &self.stage {
             Stage::Revising { feedback, .. } => Some(quoted(feedback)),
             Stage::Extending => Some(
@@ -41,30 +39,37 @@ impl Delivery {
             Stage::Repairing { task } => Some(task.clone()),
             _ => None,
         };
-        let about = |issue: &Issue, findings: Option<&str>| {
-            let text = quoted(&format!("# {}\n\n{}", one_line(&issue.title), issue.body));
-            json!({ "number": issue.at.number, "text": text, "findings": findings.map(quoted) })
+        let about = |number: Option<u64>, (title, body): (&str, &str), findings: Option<&str>| {
+            let text = quoted(&format!("# {}\n\n{body}", one_line(title)));
+            json!({ "number": number, "text": text, "findings": findings.map(quoted) })
         };
-        let issues = match &self.shares {
-            Some(shares) => shares.taken().map(|it| about(&it.issue, Some(&it.findings))).collect(),
-            None => vec![about(issue, None)],
+        let issues = match self.source.group() {
+            Some(group) => Vec::from_iter(group.planned().map(|it| {
+                about(
+                    Some(it.issue.at.number),
+                    (&it.issue.title, &it.issue.body),
+                    Some(&it.findings),
+                )
+            })),
+            None => vec![about(self.source.number(), self.source.title_and_body()?, None)],
         };
-        let material = self.tasked.iter().flat_map(|tasked| &tasked.task.context);
+        let material = if let Source::Task(task) = &self.source { &task.context[..] } else { &[] };
         let values = json!({
             "stage": stage.name(),
+            "language": (language != Language::default()).then(|| language.plain(&text!(language_name))),
             "instructions": instructions.trim(),
             "issues": issues,
-            "context": Vec::from_iter(material.map(|(name, text)| [one_line(name), quoted(text)])),
-            "branch": site.branch,
-            "earlier_work_since": self.lost_pull.as_ref().map(|_| &site.base_commit),
-            "glossary": site.glossary.as_ref().map(|glossary| quoted(&glossary.text)),
+            "context": Vec::from_iter(material.iter().map(|(name, text)| [one_line(name), quoted(text)])),
+            "branch": worktree.branch,
+            "earlier_work_since": self.lost_pull().map(|_| &worktree.base_commit),
+            "glossary": worktree.glossary.as_ref().map(|glossary| quoted(&glossary.text)),
             "files": files.collect::<Vec<_>>(),
             "plan": quoted(&self.plan.0),
             "criteria": criteria.collect::<Vec<_>>(),
             "task": task,
             "setup": work.setup,
             "checks": work.checks,
-            "template": site.pull_template.as_deref().map(quoted),
+            "template": worktree.pull_template.as_deref().map(quoted),
             "opens_own_pull": self.opens_own_pull(context) && self.pull.is_none(),
         });
         template::render(include_str!("prompts/frame.md"), &values).ok()

@@ -1,39 +1,55 @@
 //! What code makes of a commit: whether it may be checked and pushed, and how risky it is.
 
 use std::collections::BTreeSet;
+use std::mem::discriminant;
 
-use tollgate_events::delivery::{Change, CheckResult, Claims};
+use tollgate_events::delivery::{AgentReport, Change, CheckResult, Risk, SomePaths};
 
-use super::WorkPolicy;
-use super::plan::{FileList, names};
-use crate::markdown::code;
+use super::plan::{self, FileList, names};
+use super::{Delivery, WorkPolicy};
+use crate::markdown::one_line;
+use crate::{Text, text};
 
 /// How many paths a reason names.
 const MAX_NAMED: usize = 10;
 
 pub(super) struct Assessment<'a> {
     pub(super) change: &'a Change,
-    pub(super) claims: &'a Claims,
+    pub(super) report: &'a AgentReport,
     pub(super) left_out: &'a [String],
     pub(super) planned: FileList,
     /// The paths that the agent changed in earlier rounds.
     pub(super) pushed: &'a BTreeSet<String>,
     pub(super) work: &'a WorkPolicy,
-    /// Of the checks on this very commit.
+    /// The results of the checks on this very commit.
     pub(super) results: Option<&'a [CheckResult]>,
     pub(super) base_results: Option<&'a [CheckResult]>,
 }
 
-/// Every reason is a sentence of Markdown.
+impl Delivery {
+    pub(super) fn assess<'a>(&'a self, work: &'a WorkPolicy) -> Option<Assessment<'a>> {
+        let change = self.round.change.as_ref()?;
+        let checked = self.round.checked.as_ref().filter(|(commit, _)| *commit == change.commit);
+        Some(Assessment {
+            change,
+            report: &self.round.report,
+            left_out: &self.round.left_out,
+            planned: plan::files(&self.plan),
+            pushed: &self.pushed,
+            work,
+            results: checked.map(|(_, results)| results.as_slice()),
+            base_results: self.base_results.as_deref(),
+        })
+    }
+}
+
 impl Assessment<'_> {
     /// Why it must not leave this machine, whoever asks.
-    pub(super) fn never_pushed(&self) -> Option<String> {
+    pub(super) fn never_pushed(&self) -> Option<Text> {
         let Change { secret, unpushed, .. } = self.change;
-        let secret = secret.as_ref().map(|name| {
-            format!("The change holds the value of {}, one of Tollgate's secrets.", code(name))
-        });
+        let secret = secret.as_ref().map(|name| text!(unpushable_secret, name = Text::code(name)));
         let ci = unpushed.iter().map(String::as_str).filter(|path| self.work.risk.ci.has(path));
-        secret.or_else(|| naming("The change touches CI definitions", ci))
+        secret.or_else(|| Some(text!(unpushable_ci, paths = listed(&some_of(ci)?))))
     }
 
     /// What people have pushed to the branch is their own business.
@@ -54,56 +70,41 @@ impl Assessment<'_> {
     }
 
     /// With none, the risk is low.
-    pub(super) fn risks(&self) -> Vec<String> {
+    pub(super) fn risks(&self) -> Vec<Risk> {
         let (limits, files) = (&self.work.risk, &self.change.files);
+        let (count, limit) = (files.len() as u64, limits.max_files as u64);
         let lines = files.iter().filter_map(|file| file.lines).fold(0, u64::saturating_add);
         let uncounted = files.iter().filter(|file| file.lines.is_none());
         let unplanned =
             self.paths().filter(|path| !limits.allow_unplanned && !self.planned.has(path));
-        let (max_files, max_lines) = (limits.max_files, limits.max_lines);
-        let reasons = [
-            (files.len() > max_files).then(|| {
-                format!("It changes {} files, and the limit is {max_files}.", files.len())
-            }),
-            (lines > max_lines)
-                .then(|| format!("It changes {lines} lines, and the limit is {max_lines}.")),
-            naming("It changes files that are not text", uncounted.map(|file| file.path.as_str())),
-            naming(
-                "It touches sensitive paths",
-                self.paths().filter(|path| limits.sensitive.has(path)),
-            ),
-            naming("It changes files that the plan does not list", unplanned),
-            naming("It changes files that configure the checks", self.check_config()),
-            naming(
-                "It lacks files that the agent has changed",
-                self.left_out.iter().map(String::as_str),
-            ),
+        let risks = [
+            (count > limit).then_some(Risk::TooManyFiles { count, limit }),
+            (lines > limits.max_lines)
+                .then_some(Risk::TooManyLines { count: lines, limit: limits.max_lines }),
+            some_of(uncounted.map(|file| file.path.as_str())).map(Risk::BinaryFiles),
+            some_of(self.paths().filter(|path| limits.sensitive.has(path)))
+                .map(Risk::SensitivePaths),
+            some_of(unplanned).map(Risk::UnplannedFiles),
+            some_of(self.check_config()).map(Risk::CheckConfigChanged),
+            some_of(self.left_out.iter().map(String::as_str)).map(Risk::FilesLeftOut),
             self.unchecked(),
-            self.claims
-                .test_failure
-                .as_ref()
-                .map(|reason| format!("The agent reports a failing test: {}", code(reason))),
+            self.report.test_failure.clone().map(|reason| Risk::AgentReportsFailure { reason }),
         ];
-        let failures = self.failures().map(|failure| self.failed(failure));
-        reasons.into_iter().flatten().chain(failures).collect()
+        risks.into_iter().flatten().chain(self.failures().map(|it| self.failed(it))).collect()
     }
 
-    pub(super) fn failed(&self, failure: &CheckResult) -> String {
-        let also = if self.fails_on_base(failure) { ", as it does on the base branch" } else { "" };
-        format!("{} fails{also}.", code(&failure.command))
+    pub(super) fn failed(&self, failure: &CheckResult) -> Risk {
+        let (command, on_base_too) = (one_line(&failure.command), self.fails_on_base(failure));
+        Risk::CheckFails { command, on_base_too }
     }
 
-    fn unchecked(&self) -> Option<String> {
+    fn unchecked(&self) -> Option<Risk> {
         match self.results {
             Some(_) => None,
             None if self.work.checks.is_empty() => {
-                (!self.work.risk.allow_unchecked).then(|| "No checks are configured.".into())
+                (!self.work.risk.allow_unchecked).then_some(Risk::NoChecks)
             }
-            None => Some(
-                "The checks were not run, since the plan does not list every changed file that \
-                 configures them."
-                    .into(),
-            ),
+            None => Some(Risk::ChecksNotRun),
         }
     }
 
@@ -131,18 +132,43 @@ fn depends_on(command: &str, path: &str) -> bool {
     command.split([';', '&', '\n']).filter(|step| !only_looks(step)).any(|step| names(step, path))
 }
 
-/// Whatever their figures and paths.
-pub(super) fn is_same_kind(risk: &str, other: &str) -> bool {
-    let kind = |risk: &str| risk.split(':').next().unwrap_or(risk).replace(char::is_numeric, "");
-    kind(risk) == kind(other)
+/// Figures and paths do not count, but each check that fails is a kind of its own.
+pub(super) fn is_same_kind(risk: &Risk, other: &Risk) -> bool {
+    match risk {
+        Risk::CheckFails { .. } => risk == other,
+        _ => discriminant(risk) == discriminant(other),
+    }
 }
 
-fn naming<'a>(reason: &str, paths: impl Iterator<Item = &'a str>) -> Option<String> {
-    let paths: Vec<_> = paths.collect();
-    let named = paths.iter().take(MAX_NAMED).map(|path| code(path)).collect::<Vec<_>>().join(", ");
-    match paths.len() {
-        0 => None,
-        1..=MAX_NAMED => Some(format!("{reason}: {named}.")),
-        count => Some(format!("{reason}: {named} and {} more.", count - MAX_NAMED)),
+pub(super) fn describe(risk: &Risk) -> Text {
+    match risk {
+        Risk::TooManyFiles { count, limit } => text!(risk_files, count, limit),
+        Risk::TooManyLines { count, limit } => text!(risk_lines, count, limit),
+        Risk::BinaryFiles(paths) => text!(risk_binary, paths = listed(paths)),
+        Risk::SensitivePaths(paths) => text!(risk_sensitive, paths = listed(paths)),
+        Risk::UnplannedFiles(paths) => text!(risk_unplanned, paths = listed(paths)),
+        Risk::CheckConfigChanged(paths) => text!(risk_check_config, paths = listed(paths)),
+        Risk::FilesLeftOut(paths) => text!(risk_left_out, paths = listed(paths)),
+        Risk::NoChecks => text!(risk_no_checks),
+        Risk::ChecksNotRun => text!(risk_checks_not_run),
+        Risk::AgentReportsFailure { reason } => {
+            text!(risk_agent_reports, reason = Text::code(reason))
+        }
+        Risk::CheckFails { command, on_base_too: false } => {
+            text!(check_fails, command = Text::code(command))
+        }
+        Risk::CheckFails { command, on_base_too: true } => {
+            text!(check_fails_on_base, command = Text::code(command))
+        }
     }
+}
+
+fn some_of<'a>(mut paths: impl Iterator<Item = &'a str>) -> Option<SomePaths> {
+    let named = Vec::from_iter(paths.by_ref().take(MAX_NAMED).map(String::from));
+    (!named.is_empty()).then(|| SomePaths { named, more: paths.count() as u64 })
+}
+
+fn listed(SomePaths { named, more }: &SomePaths) -> Text {
+    let paths = Text::commas(named.iter().map(Text::code));
+    if *more == 0 { paths } else { text!(paths_and_more, paths, more) }
 }

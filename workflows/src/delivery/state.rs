@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use tollgate_events::delivery::{Approval, Change, CheckResult, Claims};
+use tollgate_events::delivery::{AgentReport, Change, CheckResult, LostPull, Risk};
 use tollgate_events::forge::PullRef;
-use tollgate_events::{Digest, Timestamp};
+use tollgate_events::run::Approval;
+use tollgate_events::{Digest, Text, Timestamp};
 
-/// By which the plan is implemented.
+/// What allows the plan to be implemented.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Authority {
@@ -21,11 +22,11 @@ pub(super) struct Round {
     /// What a follow-up is for. The first round has only the plan.
     pub(super) task: Option<String>,
     pub(super) change: Option<Change>,
-    pub(super) claims: Claims,
+    pub(super) report: AgentReport,
     /// The commit that the checks last ran on, and their results.
     pub(super) checked: Option<(String, Vec<CheckResult>)>,
     pub(super) repairs: u32,
-    pub(super) risks: Vec<String>,
+    pub(super) risks: Vec<Risk>,
     /// Changed files that the commit lacks.
     pub(super) left_out: Vec<String>,
 }
@@ -33,13 +34,12 @@ pub(super) struct Round {
 #[derive(Debug, Serialize)]
 pub(super) struct Pull {
     pub(super) at: PullRef,
-    pub(super) by_agent: bool,
+    pub(super) opened_by: Opener,
     /// Its text has the keyword that closes the issue.
     pub(super) says_closes: bool,
     /// As of the last push.
     pub(super) meets_the_issue: bool,
-    /// `None` while it is being read.
-    pub(super) next_poll: Option<Timestamp>,
+    /// When the last round ended.
     pub(super) quiet_since: Option<Timestamp>,
     /// The concerns that have been dealt with, or are about a commit that has been replaced.
     pub(super) seen: BTreeSet<String>,
@@ -54,6 +54,15 @@ pub(super) struct Pull {
     pub(super) reconciled: Option<Timestamp>,
     /// The last restore that may have lost rounds, whose comments have the numbers that come next.
     pub(super) lost_rounds: Option<Timestamp>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Opener {
+    Host,
+    Agent,
+    /// This run has taken it over from one that a restore has lost.
+    LostRun(LostPull),
 }
 
 #[derive(Debug, Serialize)]
@@ -77,8 +86,8 @@ pub(super) enum Stage {
     Repairing {
         task: String,
     },
-    /// Never waited in: code decides what becomes of the commit.
-    Weighing,
+    /// A turn never ends here: code decides what becomes of the commit.
+    Assessing,
     Checking {
         commit: String,
     },
@@ -101,6 +110,6 @@ pub(super) enum Stage {
         merged: bool,
     },
     GivingUp {
-        problem: String,
+        problem: Text,
     },
 }

@@ -1,58 +1,40 @@
 //! An errand's builds, side by side: dispatch, follow, and show the link or the failure.
 
-use std::time::Duration;
-
 use serde::Serialize;
 use tollgate_events::Timestamp;
 use tollgate_events::errand::{Build, ErrandEvent as Event, Order, Task, When};
-use tollgate_events::run::{Choice, Class, Fault, FaultKind};
+use tollgate_events::run::Choice;
 
-use super::{Acts, Errand, GATE, Stage, card, launch, record};
-use crate::effect::{ChatCall, CiRun, Dispatch, Effect, ForgeCall, Output};
-use crate::markdown::{link, literal};
-use crate::{Act, Approved, Context, Owed, step_of};
+use super::{Activity, Command, Commands, Errand, Gate, Stage, Work, card, launch};
+use crate::ci::{self, RunState};
+use crate::effect::{CiRun, Dispatch, Dispatched, FindCiRun, PostQrCode};
+use crate::{Approved, Context, Poll, Text, record, text};
 
-// Each is followed by `/` and the build's place.
-const DISPATCH: &str = "dispatch";
-const SEEK: &str = "seek";
-const FOLLOW: &str = "follow";
-const SHOW: &str = "show";
-pub(super) const STEPS: [&str; 4] = [DISPATCH, SEEK, FOLLOW, SHOW];
-
-const PATIENCE: Duration = Duration::from_hours(24);
+const LOOK_FOR_RUN: &str = "follow";
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Progress {
     Due,
     Sought,
-    /// `next_at` is `None` while it is being read. `since` is the time of its first poll.
-    Running {
-        run: u64,
-        since: Timestamp,
-        next_at: Option<Timestamp>,
-    },
-    Showing {
-        run: u64,
-        link: String,
-    },
-    Ended {
-        run: Option<u64>,
-        has_succeeded: bool,
-    },
+    Running { run: u64, since: Timestamp },
+    Showing { run: u64, link: String },
+    Ended { run: Option<u64>, has_succeeded: bool },
+}
+
+/// One of the builds, with what its steps need.
+#[derive(Clone, Copy)]
+pub(super) struct OneBuild<'a> {
+    errand: &'a Errand,
+    place: u32,
+    build: &'a Build,
+    all: &'a [Progress],
+    began_at: Timestamp,
+    git_ref: &'a str,
+    commit: &'a str,
 }
 
 impl Progress {
-    pub(super) fn next_poll(&self) -> Option<Timestamp> {
-        let Self::Running { next_at, .. } = self else { return None };
-        *next_at
-    }
-
-    fn since(&self) -> Option<Timestamp> {
-        let Self::Running { since, .. } = self else { return None };
-        Some(*since)
-    }
-
     fn run(&self) -> Option<u64> {
         match self {
             Self::Due | Self::Sought => None,
@@ -63,251 +45,232 @@ impl Progress {
 }
 
 pub(super) fn apply(builds: &mut [Progress], event: Event) {
-    let run_of = |build: u32| builds.get(build as usize).and_then(Progress::run);
-    let since_of = |build: u32| builds.get(build as usize).and_then(Progress::since);
-    let (build, progress) = match event {
-        Event::Dispatched { build, run, next_at } => {
-            let since = since_of(build).unwrap_or(next_at);
-            (build, Progress::Running { run, since, next_at: Some(next_at) })
-        }
-        Event::RunSought { build } => (build, Progress::Sought),
-        Event::PollDue { build } => {
-            let (run, since) =
-                (run_of(build).unwrap_or_default(), since_of(build).unwrap_or_default());
-            (build, Progress::Running { run, since, next_at: None })
-        }
-        Event::Built { build, link } => {
-            (build, Progress::Showing { run: run_of(build).unwrap_or_default(), link })
-        }
-        Event::BuildEnded { build, has_succeeded } => {
-            (build, Progress::Ended { run: run_of(build), has_succeeded })
-        }
-        _ => return,
+    let (Event::Dispatched { build, .. }
+    | Event::RunSought { build }
+    | Event::Built { build, .. }
+    | Event::BuildEnded { build, .. }) = event
+    else {
+        return;
     };
-    if let Some(place) = builds.get_mut(build as usize) {
-        *place = progress;
-    }
+    let Some(progress) = builds.get_mut(build as usize) else { return };
+    *progress = match event {
+        Event::Dispatched { run, at, .. } => Progress::Running { run, since: at },
+        Event::Built { link, .. } => {
+            Progress::Showing { run: progress.run().unwrap_or_default(), link }
+        }
+        Event::BuildEnded { has_succeeded, .. } => {
+            Progress::Ended { run: progress.run(), has_succeeded }
+        }
+        _ => Progress::Sought,
+    };
 }
 
-pub(super) fn owed(builds: &[Progress]) -> Vec<Owed> {
-    let of = |(place, progress): (usize, &Progress)| {
-        let key = |step| format!("{step}/{place}");
-        Some(match progress {
-            Progress::Due => Owed { class: Class::Once, ..Owed::repeatable(key(DISPATCH)) },
-            Progress::Sought => Owed::repeatable(key(SEEK)),
-            Progress::Running { next_at: None, .. } => Owed::repeatable(key(FOLLOW)),
-            Progress::Showing { .. } => Owed::findable(key(SHOW)),
-            Progress::Running { .. } | Progress::Ended { .. } => return None,
+pub(super) fn pending(builds: &[Progress]) -> Vec<Work> {
+    let work = |(build, progress): (u32, &Progress)| match progress {
+        Progress::Due => Some(Work::Dispatch { build }),
+        Progress::Sought => Some(Work::Seek { build }),
+        Progress::Showing { .. } => Some(Work::Show { build }),
+        Progress::Running { .. } | Progress::Ended { .. } => None,
+    };
+    (0..).zip(builds).filter_map(work).collect()
+}
+
+pub(super) fn polls(builds: &[Progress]) -> Vec<Poll<Work>> {
+    let poll = |(build, progress): (u32, &Progress)| {
+        let Progress::Running { since, .. } = *progress else { return None };
+        Some(Poll {
+            work: Work::Follow { build },
+            since,
+            until: Some(since + ci::USUAL_TIME_LIMIT),
         })
     };
-    builds.iter().enumerate().filter_map(of).collect()
+    (0..).zip(builds).filter_map(poll).collect()
 }
 
-pub(super) fn due(builds: &[Progress], now: Timestamp) -> Acts {
-    let due = (0..).zip(builds).filter(|(_, it)| it.next_poll().is_some_and(|at| at <= now));
-    due.map(|(build, _)| Act::Record(Event::PollDue { build })).collect()
-}
-
-pub(super) fn conclusion(builds: &[Progress]) -> Acts {
+pub(super) fn conclusion(builds: &[Progress]) -> Commands {
     let ends = builds.iter().map(|it| match it {
         Progress::Ended { has_succeeded, .. } => Some(usize::from(*has_succeeded)),
         _ => None,
     });
     let outcome =
-        ends.sum::<Option<usize>>().map(|built| format!("Built {built} of {}", builds.len()));
-    Vec::from_iter(outcome.map(|outcome| Act::Complete { outcome, link: None }))
-}
-
-/// A dispatch whose outcome is unknown is never repeated unasked, and need not be lost either.
-pub(super) fn way_out(key: &str) -> Option<Choice> {
-    (step_of(key) == DISPATCH).then(|| Choice::plain(FOLLOW, "Look for its run"))
-}
-
-pub(super) fn is_poll(key: &str) -> bool {
-    step_of(key) == FOLLOW
-}
-
-/// From the name of the gate at which that was chosen.
-pub(super) fn sought(gate: &str) -> Option<Event> {
-    Some(Event::RunSought { build: gate.rsplit_once('/')?.1.parse().ok()? })
+        ends.sum::<Option<usize>>().map(|built| text!(build_outcome, built, all = builds.len()));
+    Vec::from_iter(outcome.map(|outcome| Command::Complete { outcome, link: None }))
 }
 
 impl Errand {
     pub(super) fn builds(&self) -> &[Build] {
         match &self.order.task {
             Task::Build { builds, .. } | Task::Change { builds, .. } => builds,
-            _ => &[],
+            Task::Pipeline { .. } | Task::Issue { .. } => &[],
         }
     }
 
-    pub(super) fn build_in(&self, key: &str) -> Option<(u32, &Build)> {
-        let place: u32 = key.split_once('/')?.1.parse().ok()?;
-        Some((place, self.builds().get(place as usize)?))
+    pub(super) fn build(&self, place: u32) -> Option<OneBuild<'_>> {
+        let Stage::Building { since, builds: all } = &self.stage else { return None };
+        let (build, (git_ref, commit)) =
+            (self.builds().get(place as usize)?, self.pinned.as_ref()?);
+        Some(OneBuild { errand: self, place, build, all, began_at: *since, git_ref, commit })
+    }
+}
+
+impl<'a> OneBuild<'a> {
+    /// A dispatch whose outcome is unknown is never repeated unasked, and need not be lost either.
+    pub(super) fn dispatch(self) -> Activity<'a> {
+        let look = Choice::plain(LOOK_FOR_RUN, text!(build_look_for_run));
+        ci::dispatch(move |context| self.approved_dispatch(context))
+            .map(move |dispatched, context| match dispatched {
+                Dispatched::Started(run) => self.on_started(&run, context),
+                Dispatched::RefMoved { .. } => self.on_moved(context),
+            })
+            .on_failure(move |it, _| {
+                Some(self.fail(text!(
+                    build_not_started,
+                    name = self.name(),
+                    cause = it.failure.message
+                )))
+            })
+            .fallback(look, move |_| record(Event::RunSought { build: self.place }))
+            .named(text!(step_starting_build, target = &self.build.target))
     }
 
-    pub(super) fn build_effect(&self, key: &str, context: &Context) -> Option<Effect> {
-        let Stage::Building { since, builds } = &self.stage else { return None };
-        let ((place, build), (git_ref, _)) = (self.build_in(key)?, self.pinned.clone()?);
-        let Build { target, workflow, .. } = build.clone();
-        let call = match builds.get(place as usize)? {
-            Progress::Due => ForgeCall::Dispatch(self.approved_dispatch(place, context)?),
-            Progress::Sought => {
-                let known = builds.iter().filter_map(Progress::run).collect();
-                ForgeCall::FindRun { workflow, git_ref, since: *since, known }
-            }
-            Progress::Running { run, .. } => ForgeCall::ReadRun { id: *run },
-            Progress::Showing { link, .. } => {
-                let (thread, title) = (context.thread?.clone(), format!("Install {target}"));
-                return Some(Effect::Chat(ChatCall::PostCode {
-                    thread,
-                    title,
-                    link: link.clone(),
-                }));
-            }
-            Progress::Ended { .. } => return None,
-        };
-        Some(Effect::Forge(self.repo.clone(), call))
-    }
-
-    fn approved_dispatch(&self, place: u32, context: &Context) -> Option<Approved<Dispatch>> {
-        let subject = card::subject(self, self.pinned.as_ref());
-        let approved = match self.is_scheduled {
+    fn approved_dispatch(self, context: &Context) -> Option<Approved<Dispatch>> {
+        let subject = card::Subject::new(self.errand, self.errand.pinned.as_ref());
+        let approved = match self.errand.is_scheduled {
             true => Approved::by_schedule(subject),
-            false => context.approved(GATE, subject)?,
+            false => context.approved(&Gate::Errand, subject)?,
         };
-        approved.part(|subject| subject.dispatches.get(place as usize))
+        approved.part(|subject| subject.dispatches.get(self.place as usize))
+    }
+
+    fn on_started(self, run: &CiRun, context: &Context) -> Commands {
+        vec![
+            Command::Record(Event::Dispatched { build: self.place, run: run.id, at: context.now }),
+            Command::Tell(text!(build_started, name = self.name(), link = ci::link(run))),
+        ]
     }
 
     /// The new commit is a request of its own, with a card of its own.
-    fn ask_again(&self, build: &Build, context: &Context) -> Option<Act<Event>> {
-        let Task::Build { checked, .. } = self.order.task.clone() else { return None };
-        let task = Task::Build { git_ref: self.git_ref(), checked, builds: vec![build.clone()] };
-        Some(launch(Order { task, when: When::Now }, context.origin.clone()))
+    fn on_moved(self, context: &Context) -> Commands {
+        let mut commands =
+            self.fail(text!(build_ref_moved, name = self.name(), git_ref = self.git_ref));
+        if let Task::Build { checked, .. } = self.errand.order.task.clone() {
+            let (git_ref, builds) = (Some(self.git_ref.into()), vec![self.build.clone()]);
+            let order = Order { task: Task::Build { git_ref, checked, builds }, when: When::Now };
+            commands.push(launch(order, context.origin.clone()));
+        }
+        commands
     }
 
-    pub(super) fn on_build(
-        &self,
-        key: &str,
-        outcome: Result<&Output, &Fault>,
-        context: &Context,
-    ) -> Option<Acts> {
-        let Stage::Building { builds, .. } = &self.stage else { return None };
-        let (build, wanted) = self.build_in(key)?;
-        let name = format!("The {} build", literal(&wanted.target));
-        let end = |has_succeeded, notice: Option<String>| {
-            let ended = Act::Record(Event::BuildEnded { build, has_succeeded });
-            Some([ended].into_iter().chain(notice.map(Act::Tell)).collect())
-        };
-        let next_at = context.now + context.policy.delivery.poll_every;
-        let later = |run| record(Event::Dispatched { build, run, next_at });
-        let since = builds.get(build as usize)?.since();
-        let is_overdue = since.is_some_and(|since| context.now.since(since) > PATIENCE);
-        let run: CiRun = match (step_of(key), outcome) {
-            (SHOW, Ok(_)) => return end(true, None),
-            (SHOW, Err(fault)) => {
-                return end(
-                    true,
-                    Some(format!("Its QR code could not be posted. {}", literal(&fault.message))),
-                );
-            }
-            (FOLLOW, Err(fault)) if fault.kind != FaultKind::Permanent && !is_overdue => {
-                return Some(later(builds.get(build as usize)?.run()?));
-            }
-            (step, Err(fault)) => {
-                let what = if step == DISPATCH { "was not started" } else { "cannot be followed" };
-                return end(false, Some(format!("{name} {what}. {}", literal(&fault.message))));
-            }
-            (DISPATCH, Ok(Output::RefMoved { .. })) => {
-                let moved = literal(&self.pinned.as_ref()?.0);
-                let notice = format!("{name} is not started now, since {moved} has a new commit.");
-                let mut acts: Acts = end(false, Some(notice))?;
-                acts.extend(self.ask_again(wanted, context));
-                return Some(acts);
-            }
-            (SEEK, Ok(Output::Absent)) => {
-                return end(false, Some(format!("{name} has not started. Ask for it again.")));
-            }
-            (_, Ok(output)) => output.data()?,
-        };
-        let its_run = link("its run", &run.url);
-        let (_, commit) = self.pinned.as_ref()?;
-        let unknown = self.builds().iter().zip(builds).filter(|(_, it)| it.run().is_none());
-        let has_a_twin = unknown.filter(|(it, _)| it.workflow == wanted.workflow).count() > 1;
-        match run.conclusion.as_deref() {
-            // A forge does not show a run's inputs, and a link must not get another target's name.
-            _ if step_of(key) == SEEK && has_a_twin => end(
-                false,
-                Some(format!(
-                    "{name} cannot be told from another of the same workflow. This may be {its_run}."
-                )),
-            ),
-            _ if step_of(key) != FOLLOW => {
-                let started = Act::Tell(format!("{name} has started: {its_run}."));
-                Some(later(run.id).into_iter().chain([started]).collect())
-            }
-            None if is_overdue => end(
-                false,
-                Some(format!(
-                    "{name} has not ended in a day, and is no longer followed: {its_run}."
-                )),
-            ),
-            None => Some(later(run.id)),
-            // A forge starts a run from a ref, which can move at the last moment.
-            Some("success") if run.commit.as_ref().is_some_and(|it| it != commit) => end(
-                false,
-                Some(format!(
-                    "{name} is of another commit than was approved, so it gets no link: {its_run}."
-                )),
-            ),
-            Some("success") => match self.install_link(wanted, &run, context) {
-                Ok(url) => Some(vec![
-                    Act::Record(Event::Built { build, link: url.clone() }),
-                    Act::Tell(format!("{name} is ready: {}", link(&url, &url))),
-                ]),
-                Err(problem) => end(
-                    true,
-                    Some(format!("{name} has succeeded: {its_run}. {}.", literal(&problem))),
-                ),
+    pub(super) fn seek(self) -> Activity<'a> {
+        let activity = Activity::new(
+            move |_| {
+                Some(FindCiRun {
+                    repo: self.errand.repo.clone(),
+                    workflow: self.build.workflow.clone(),
+                    git_ref: self.git_ref.into(),
+                    since: self.began_at,
+                    known: self.all.iter().filter_map(Progress::run).collect(),
+                })
             },
-            Some(other) => {
-                let jobs = run
-                    .failed_jobs
-                    .iter()
-                    .map(|job| format!(" The job {} has failed.", literal(job)));
-                end(
-                    false,
-                    Some(format!(
-                        "{name} has ended with {}: {its_run}.{}",
-                        literal(other),
-                        String::from_iter(jobs)
-                    )),
-                )
+            move |found, context| Ok(self.on_sought(found, context)),
+        );
+        self.gives_up_following(activity)
+    }
+
+    fn on_sought(self, found: Option<CiRun>, context: &Context) -> Commands {
+        let unknown =
+            self.errand.builds().iter().zip(self.all).filter(|(_, it)| it.run().is_none());
+        let has_a_twin = unknown.filter(|(it, _)| it.workflow == self.build.workflow).count() > 1;
+        match found {
+            None => self.fail(text!(build_has_no_run, name = self.name())),
+            // A forge does not show a run's inputs, and a link must not get another target's name.
+            Some(run) if has_a_twin => {
+                self.fail(text!(build_has_twin, name = self.name(), link = ci::link(&run)))
+            }
+            Some(run) => self.on_started(&run, context),
+        }
+    }
+
+    pub(super) fn follow(self) -> Option<Activity<'a>> {
+        let Progress::Running { run: id, since } = *self.all.get(self.place as usize)? else {
+            return None;
+        };
+        let (commit, until) = (Some(self.commit.into()), Some(since + ci::USUAL_TIME_LIMIT));
+        let activity = ci::follow(ci::Started { name: self.name(), id, commit, until });
+        Some(self.gives_up_following(activity.map(move |state, context| match state {
+            RunState::Running => Vec::new(),
+            RunState::Failed(why) => self.fail(why),
+            RunState::Succeeded(run) => self.on_built(&run, context),
+        })))
+    }
+
+    fn gives_up_following(self, activity: Activity<'a>) -> Activity<'a> {
+        activity.on_failure(move |it, _| {
+            Some(self.fail(text!(
+                build_not_followed,
+                name = self.name(),
+                cause = it.failure.message
+            )))
+        })
+    }
+
+    fn on_built(self, run: &CiRun, context: &Context) -> Commands {
+        let name = self.name();
+        match self.install_link(run, context) {
+            Ok(url) => vec![
+                Command::Record(Event::Built { build: self.place, link: url.clone() }),
+                Command::Tell(text!(build_ready, name, link = Text::link(&url, &url))),
+            ],
+            Err(problem) => {
+                self.end(true, Some(text!(build_has_no_link, name, link = ci::link(run), problem)))
             }
         }
     }
 
-    fn install_link(
-        &self,
-        build: &Build,
-        run: &CiRun,
-        context: &Context,
-    ) -> Result<String, String> {
+    fn install_link(self, run: &CiRun, context: &Context) -> Result<String, Text> {
+        let Build { target: name, inputs, .. } = self.build;
         let target =
-            context.policy.of(&self.repo).builds.get(&build.target).cloned().unwrap_or_default();
-        let git_ref = self.pinned.as_ref().map_or("", |(name, _)| name);
-        target.install_link(&build.target, git_ref, &build.inputs, run).unwrap_or_else(|| {
+            context.policy.of(&self.errand.repo).builds.get(name).cloned().unwrap_or_default();
+        target.install_link(name, self.git_ref, inputs, run).unwrap_or_else(|| {
             let mut artifacts = run.artifacts.iter();
             let found =
                 artifacts.find(|it| target.artifact.as_ref().is_none_or(|name| *name == it.name));
             let missing = || match (&run.artifacts_problem, &target.artifact) {
-                (Some(cause), _) => format!(
-                    "Look there for its artifacts, which could not be listed. {}",
-                    cause.trim_end_matches('.')
-                ),
-                (None, Some(name)) => format!("It has no artifact named {name}"),
-                (None, None) => "It has no artifact, and its target no `install_url`".into(),
+                (Some(cause), _) => text!(build_artifacts_unlisted, cause),
+                (None, Some(name)) => text!(build_artifact_missing, name),
+                (None, None) => text!(build_has_no_artifact),
             };
             found.map(|it| it.url.clone()).ok_or_else(missing)
         })
+    }
+
+    pub(super) fn show(self) -> Option<Activity<'a>> {
+        let Progress::Showing { link, .. } = self.all.get(self.place as usize)? else {
+            return None;
+        };
+        let activity = Activity::new(
+            move |context| {
+                let title =
+                    context.language().plain(&text!(build_install, target = &self.build.target));
+                Some(PostQrCode { thread: context.thread?.clone(), title, link: link.clone() })
+            },
+            move |(), _| Ok(self.end(true, None)),
+        );
+        Some(activity.on_failure(move |it, _| {
+            Some(self.end(true, Some(text!(build_has_no_code, cause = it.failure.message))))
+        }))
+    }
+
+    fn name(self) -> Text {
+        text!(build_name, target = &self.build.target)
+    }
+
+    fn fail(self, notice: Text) -> Commands {
+        self.end(false, Some(notice))
+    }
+
+    fn end(self, has_succeeded: bool, notice: Option<Text>) -> Commands {
+        let ended = Command::Record(Event::BuildEnded { build: self.place, has_succeeded });
+        [ended].into_iter().chain(notice.map(Command::Tell)).collect()
     }
 }

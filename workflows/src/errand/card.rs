@@ -7,133 +7,132 @@ use tollgate_events::run::{Choice, ChoiceKind, Deciders, Question};
 
 use super::Errand;
 use crate::effect::Dispatch;
-use crate::markdown::{clip, code, fenced, literal, one_line};
-use crate::run::Shown;
-use crate::times;
+use crate::markdown::{clip, literal, one_line};
+use crate::{Language, Shown, Text, text, times};
 
 const APPROVE: &str = "approve";
 
 pub(super) struct Subject {
-    text: String,
+    text: Text,
     /// The builds that the text names, if they are to run now.
     pub(super) dispatches: Vec<Dispatch>,
 }
 
 impl Shown for Subject {
-    fn shown(&self) -> String {
-        self.text.clone()
+    fn shown(&self, language: Language) -> String {
+        language.markdown(&self.text)
     }
 }
 
-pub(super) fn title(errand: &Errand) -> String {
+pub(super) fn title(errand: &Errand) -> Text {
     match &errand.order.task {
         Task::Build { builds, .. } => {
-            format!(
-                "Build {}",
-                Vec::from_iter(builds.iter().map(|it| it.target.as_str())).join(", ")
-            )
+            text!(errand_build, targets = Text::commas(builds.iter().map(|it| &it.target)))
         }
-        Task::Pipeline { name, inputs } if inputs.is_empty() => format!("Run {name}"),
+        Task::Pipeline { name, inputs } if inputs.is_empty() => text!(errand_run, name),
         Task::Pipeline { name, inputs } => {
             let inputs = Vec::from_iter(inputs.iter().map(|(name, it)| format!("{name}={it}")));
-            format!("Run {name} ({})", clip(&one_line(&inputs.join(", ")), 60))
+            text!(errand_run_with, name, inputs = clip(&one_line(&inputs.join(", ")), 60))
         }
-        Task::Issue { title, .. } => format!("Draft an issue: {}", clip(title, 100)),
-        Task::Change { title, .. } => format!("Plan a change: {}", clip(title, 100)),
+        Task::Issue { title, .. } => text!(errand_issue, title = clip(title, 100)),
+        Task::Change { title, .. } => text!(errand_change, title = clip(title, 100)),
     }
 }
 
-/// `pinned` is the ref and the commit of builds that are to run now.
-pub(super) fn subject(errand: &Errand, pinned: Option<&(String, String)>) -> Subject {
-    let mut lines = vec![format!("Repository: {}", code(&errand.repo.name))];
-    let (mut texts, mut dispatches) = (Vec::new(), Vec::new());
-    match &errand.order.task {
-        Task::Build { git_ref, builds, .. } => {
-            lines.push(match (pinned, git_ref) {
-                (Some((name, commit)), _) => format!("From: {} at {}", code(name), code(commit)),
-                (None, Some(name)) => format!("From: {}, as it is then", code(name)),
-                (None, None) => "From: the default branch, as it is then".into(),
-            });
-            lines.extend(builds.iter().map(|it| format!("Build {}", build(it))));
-            if let Some((name, commit)) = pinned {
-                dispatches.extend(builds.iter().map(|it| Dispatch {
-                    workflow: it.workflow.clone(),
-                    git_ref: Some(name.clone()),
-                    commit: Some(commit.clone()),
-                    inputs: it.inputs.clone(),
-                }));
-            }
-        }
-        Task::Pipeline { name, inputs } => {
-            lines.push(format!("Pipeline: {}", code(name)));
-            for (name, value) in inputs {
-                match *value == one_line(value) {
-                    true => lines.push(format!("Input {}: {}", code(name), code(value))),
-                    false => texts.push(format!("Input {}:\n\n{}", code(name), fenced("", value))),
+impl Subject {
+    /// `pinned` is the ref and the commit of builds that are to run now.
+    pub(super) fn new(errand: &Errand, pinned: Option<&(String, String)>) -> Self {
+        let mut lines = vec![text!(shown_repo, repo = Text::code(&errand.repo.name))];
+        let (mut texts, mut dispatches) = (Vec::new(), Vec::new());
+        match &errand.order.task {
+            Task::Build { git_ref, builds, .. } => {
+                lines.push(match (pinned, git_ref) {
+                    (Some((name, commit)), _) => {
+                        text!(shown_commit, name = Text::code(name), commit = Text::code(commit))
+                    }
+                    (None, Some(name)) => text!(shown_ref, name = Text::code(name)),
+                    (None, None) => text!(shown_default_branch),
+                });
+                lines.extend(builds.iter().map(|it| text!(shown_build, build = build(it))));
+                if let Some((name, commit)) = pinned {
+                    dispatches.extend(builds.iter().map(|it| Dispatch {
+                        workflow: it.workflow.clone(),
+                        git_ref: Some(name.clone()),
+                        commit: Some(commit.clone()),
+                        inputs: it.inputs.clone(),
+                    }));
                 }
             }
+            Task::Pipeline { name, inputs } => {
+                lines.push(text!(shown_pipeline, name = Text::code(name)));
+                for (name, value) in inputs {
+                    let name = Text::code(name);
+                    match *value == one_line(value) {
+                        true => lines.push(text!(shown_input, name, value = Text::code(value))),
+                        false => texts
+                            .extend([text!(shown_long_input, name), Text::Block(value.clone())]),
+                    }
+                }
+            }
+            Task::Issue { kind, title, text } | Task::Change { kind, title, text, .. } => {
+                lines.push(text!(shown_title, title, kind = kind.name()));
+                texts.push(Text::Block(text.clone()));
+            }
         }
-        Task::Issue { kind, title, text } | Task::Change { kind, title, text, .. } => {
-            lines.push(format!("Title: {} ({})", literal(title), kind.name()));
-            texts.push(fenced("", text));
+        if let Task::Change { context, builds, .. } = &errand.order.task {
+            let names = Vec::from_iter(context.iter().map(|(name, _)| literal(name))).join("; ");
+            let digest = Digest::of(&json!(context).to_string()).short();
+            lines.push(text!(shown_material, names = Text::Markdown(names), digest));
+            lines.extend(builds.iter().map(|it| text!(shown_later_build, build = build(it))));
         }
+        lines.extend(match &errand.order.when {
+            When::Now => None,
+            When::At { time, zone } => Some(text!(shown_once, time = times::local(*time, zone))),
+            When::Cron { pattern, zone } => {
+                Some(text!(shown_cron, pattern = Text::code(pattern), zone))
+            }
+        });
+        Self { text: Text::paragraphs([Text::bullets(lines)].into_iter().chain(texts)), dispatches }
     }
-    if let Task::Change { context, builds, .. } = &errand.order.task {
-        let names = Vec::from_iter(context.iter().map(|(name, _)| literal(name))).join("; ");
-        let digest = Digest::of(&json!(context).to_string()).short();
-        lines.push(format!("The agent also gets: {names} (sha256 {digest})"));
-        lines.extend(
-            builds.iter().map(|it| format!("To offer with the pull request: {}", build(it))),
-        );
-    }
-    lines.extend(match &errand.order.when {
-        When::Now => None,
-        When::At { time, zone } => {
-            Some(format!("When: once, on {}", literal(&times::local(*time, zone))))
-        }
-        When::Cron { pattern, zone } => {
-            Some(format!("When: {} in {}, until it is removed", code(pattern), literal(zone)))
-        }
-    });
-    let list = Vec::from_iter(lines.iter().map(|line| format!("- {line}"))).join("\n");
-    Subject { text: Vec::from_iter([list].into_iter().chain(texts)).join("\n\n"), dispatches }
 }
 
 pub(super) fn question(
     errand: &Errand,
     pinned: Option<&(String, String)>,
-    remark: Option<String>,
+    remark: Option<Text>,
+    language: Language,
 ) -> Question {
     let about = match (&errand.order.task, pinned) {
         (Task::Build { checked: Some((checked, has_passed)), .. }, Some((_, commit))) => {
             Some(match has_passed {
-                _ if checked != commit => {
-                    "This is not the commit with which the pull request was opened."
-                }
-                true => "This commit has passed the checks.",
-                false => "This commit has not passed any checks, or not all.",
+                _ if checked != commit => text!(errand_other_commit),
+                true => text!(errand_checked),
+                false => text!(errand_unchecked),
             })
         }
-        (Task::Change { .. }, _) => Some("No code is written before the plan is approved too."),
-        (Task::Issue { .. }, _) => Some("Nothing is filed before the draft is accepted too."),
+        (Task::Change { .. }, _) => Some(text!(errand_plan_comes_first)),
+        (Task::Issue { .. }, _) => Some(text!(errand_draft_comes_first)),
         _ => None,
     };
     let title = match errand.order.when {
-        When::Now => format!("{}?", title(errand)),
-        _ => format!("Schedule “{}”?", title(errand)),
+        When::Now => text!(errand_question, title = title(errand)),
+        When::At { .. } | When::Cron { .. } => {
+            text!(errand_schedule_question, title = title(errand))
+        }
     };
+    let approve = Choice::new(APPROVE, text!(choice_approve), ChoiceKind::Approves);
+    let subject = Subject::new(errand, pinned).shown(language);
     Question {
-        title,
-        subject: subject(errand, pinned).text,
-        remarks: remark.into_iter().chain(about.map(String::from)).collect(),
-        changes: None,
-        choices: vec![Choice::new(APPROVE, "Approve", ChoiceKind::Approves)],
-        picks: Vec::new(),
-        deciders: Deciders::OnlyApprovers,
+        remarks: remark.into_iter().chain(about).collect(),
+        ..Question::new(title, subject, vec![approve], Deciders::OnlyApprovers)
     }
 }
 
-fn build(Build { target, workflow, inputs }: &Build) -> String {
-    let inputs = inputs.iter().map(|(name, it)| format!(", {}", code(&format!("{name}={it}"))));
-    format!("{}: {}{}", literal(target), code(workflow), String::from_iter(inputs))
+fn build(Build { target, workflow, inputs }: &Build) -> Text {
+    let inputs = inputs.iter().map(|(name, it)| Text::code(format!("{name}={it}")));
+    text!(
+        labelled,
+        label = target,
+        text = Text::commas([Text::code(workflow)].into_iter().chain(inputs))
+    )
 }

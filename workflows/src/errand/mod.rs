@@ -12,35 +12,55 @@ mod running;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 use tollgate_events::errand::{ErrandEvent as Event, Order, Task, When};
 use tollgate_events::forge::Repo;
 use tollgate_events::log::seat_in;
-use tollgate_events::run::{Choice, Lineage, Origin, Posted, Realm};
+use tollgate_events::run::{Lineage, Origin, Person, Posted, Realm};
 use tollgate_events::{Timestamp, WorkflowId};
 
 use builds::Progress;
 
-use crate::delivery::{self, task::OPENED};
-use crate::effect::{BrowseCall, Effect, Output};
-use crate::markdown::{clip, literal};
-use crate::workflow::record;
-use crate::{Act, Context, Cue, Owed, Policy, Refusal, Step, Summary, Workflow, pipeline, times};
+use crate::delivery::{self, PullReady};
+use crate::effect::{ResolveRef, ResolvedRef};
+use crate::markdown::clip;
+use crate::{
+    Answer, ChildEnd, Context, Policy, Poll, Refusal, Step, Summary, Text, Workflow, ci, keys,
+    pipeline, record, text, times,
+};
 
-// Stored formats, as are the keys in `builds`.
-const PIN: &str = "pin";
-const GATE: &str = "errand";
+pub const KIND: &str = "errand";
+
+keys! {
+    /// `build` is a build's place in the order.
+    pub(crate) enum Work {
+        "pin" => Pin,
+        "dispatch" => Dispatch { build: u32 },
+        "seek" => Seek { build: u32 },
+        "follow" => Follow { build: u32 },
+        "show" => Show { build: u32 },
+    }
+}
+
+keys! {
+    pub(crate) enum Gate {
+        "errand" => Errand,
+    }
+}
+
+// The keys of children are stored formats.
 const CHILD: &str = "task";
 const LAUNCH: &str = "errand";
 
-type Acts = Vec<Act<Event>>;
+type Command = crate::Command<Errand>;
+type Commands = Vec<Command>;
+type Activity<'a> = crate::Activity<'a, Policy, Commands>;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Errand {
     repo: Repo,
     order: Order,
-    /// Its seats among the thread's errands and the channel's schedules.
-    seats: [String; 2],
+    /// Its slots among the thread's errands and the channel's schedules.
+    slots: [String; 2],
     /// A schedule's approval stands for it.
     is_scheduled: bool,
     /// The ref of its builds, and the commit that it stood at.
@@ -52,7 +72,7 @@ pub(crate) struct Errand {
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Stage {
-    /// Waited in only while a ref is looked up.
+    /// A turn ends here only while a ref is looked up.
     Ordered,
     Asking,
     /// The same, since that ref may have moved while the card waited.
@@ -68,30 +88,27 @@ enum Stage {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Brief {
+pub(crate) struct Params {
     order: Order,
 }
 
 /// For the system, it is a run of a schedule, and asks nobody.
-pub(crate) fn launch<E>(order: Order, origin: Origin) -> Act<E> {
-    Act::Launch { key: LAUNCH.into(), kind: Errand::KIND, origin, brief: json!(Brief { order }) }
+pub(crate) fn launch<W: Workflow>(order: Order, origin: Origin) -> crate::Command<W> {
+    crate::Command::launch::<Errand>(LAUNCH.into(), origin, Params { order })
 }
 
 /// Why it could only fail, if it could.
 pub(crate) fn check(order: &Order, repo: &Repo, context: &Context) -> Result<(), Refusal> {
     let settings = context.policy.of(repo);
     if !context.thread.is_some_and(|thread| settings.is_open_to(&thread.channel)) {
-        return Err(Refusal::invalid(format!("{} is not open to this channel.", repo.name)));
+        return Err(text!(run_repo_not_open, repo = &repo.name).into());
     }
     if settings.approvers.is_empty() {
-        return Err(Refusal::invalid(format!(
-            "{} has no approvers. Add `approvers` to its entry in Tollgate's config.",
-            repo.name
-        )));
+        return Err(text!(errand_no_approvers, repo = &repo.name).into());
     }
     match &order.task {
         Task::Pipeline { name, inputs } => {
-            pipeline::Brief::new(name, inputs.clone()).check(repo, context)
+            pipeline::Params::new(name, inputs.clone()).check(repo, context)
         }
         Task::Change { .. } => {
             delivery::agent_for(None, repo, &context.origin.place, context.policy).map(drop)
@@ -101,10 +118,7 @@ pub(crate) fn check(order: &Order, repo: &Repo, context: &Context) -> Result<(),
                 .iter()
                 .find(|it| !settings.builds.get(&it.target).is_some_and(|target| target.allows(it)))
             {
-                Some(gone) => Err(Refusal::invalid(format!(
-                    "The config no longer allows this build of {}. Ask for it again.",
-                    gone.target
-                ))),
+                Some(gone) => Err(text!(errand_build_not_allowed, target = &gone.target).into()),
                 None => Ok(()),
             }
         }
@@ -126,28 +140,32 @@ pub(crate) fn short_id(id: WorkflowId) -> String {
 }
 
 impl Workflow for Errand {
-    const KIND: &str = "errand";
-    const HAS_STATUS: bool = false;
-    const STAYS_IN_PLACE: bool = true;
-    type Brief = Brief;
+    const KIND: &str = KIND;
+    const HAS_STATUS_CARD: bool = false;
+    const KEEPS_CLAIMS: bool = true;
+    type Policy = Policy;
+    type Params = Params;
     type Event = Event;
+    type Work = Work;
+    type Gate = Gate;
+    type Message = PullReady;
 
-    fn start(Brief { order }: Brief, context: &Context) -> Result<Event, Refusal> {
+    fn start(Params { order }: Params, context: &Context) -> Result<Event, Refusal> {
         check(&order, context.repo()?, context)?;
-        let thread = context.thread.ok_or_else(|| Refusal::invalid("It needs a thread."))?;
-        let seats = [errands_of(thread), schedules_of(&thread.channel)];
-        Ok(Event::Ordered { order, seats: seats.map(|circle| seat_in(&circle, context.id)) })
+        let thread = context.thread.ok_or(text!(needs_thread))?;
+        let slots = [errands_of(thread), schedules_of(&thread.channel)];
+        Ok(Event::Ordered { order, slots: slots.map(|group| seat_in(&group, context.id)) })
     }
 
     fn from_first(event: Event, origin: &Origin) -> Option<Self> {
-        let Event::Ordered { order, seats } = event else { return None };
+        let Event::Ordered { order, slots } = event else { return None };
         let is_scheduled = origin.person.realm == Realm::System;
         let (repo, stage) =
             (origin.repo.clone()?, if is_scheduled { Stage::Approved } else { Stage::Ordered });
         Some(Self {
             repo,
             order,
-            seats,
+            slots,
             is_scheduled,
             pinned: None,
             has_offered_builds: false,
@@ -155,45 +173,16 @@ impl Workflow for Errand {
         })
     }
 
-    fn decide(&self, cue: Cue, context: &Context) -> Result<Acts, Refusal> {
-        Ok(match cue {
-            Cue::Done { key: PIN, output: Output::Absent } => self.give_up(&format!(
-                "{} has no branch or tag {}. Check the name, and that it is pushed.",
-                self.repo.name,
-                clip(&self.git_ref().unwrap_or_default(), 200)
-            )),
-            Cue::Done { key: PIN, output } => {
-                self.on_pin(output, context).ok_or_else(Refusal::wrong_output)?
-            }
-            Cue::Failed { key: PIN, fault, .. } => self.give_up(&fault.message),
-            Cue::Done { key, output } => {
-                self.on_build(key, Ok(output), context).ok_or_else(Refusal::wrong_output)?
-            }
-            Cue::Failed { key, fault, .. } => {
-                self.on_build(key, Err(fault), context).unwrap_or_default()
-            }
-            Cue::Decided { gate, .. } => Vec::from_iter(builds::sought(gate).map(Act::Record)),
-            Cue::Alarm => self.on_alarm(context),
-            Cue::Signalled { by, name: OPENED, value } if by.realm == Realm::System => {
-                self.on_opened(value, context)
-            }
-            Cue::ChildEnded { key: LAUNCH, end } => {
-                Vec::from_iter(end.problem.as_deref().map(literal).map(Act::Tell))
-            }
-            Cue::ChildEnded { end, .. } => self.on_child_ended(end),
-            Cue::Cancelled { .. } => self.on_cancel(),
-            _ => Vec::new(),
-        })
-    }
-
-    fn proceed(&self, context: &Context) -> Acts {
+    fn proceed(&self, context: &Context) -> Commands {
         match &self.stage {
-            Stage::Ordered if !self.has_a_ref() => self.offer(),
+            Stage::Ordered if !self.has_a_ref() => self.offer(context),
             Stage::Asking => {
-                match context.approved(GATE, card::subject(self, self.pinned.as_ref())) {
+                match context
+                    .approved(&Gate::Errand, card::Subject::new(self, self.pinned.as_ref()))
+                {
                     Some(_) => record(Event::Approved {}),
                     // Another release has worded the card that was approved.
-                    None if context.approval(GATE).is_some() => self.offer(),
+                    None if context.approval(&Gate::Errand).is_some() => self.offer(context),
                     None => Vec::new(),
                 }
             }
@@ -226,47 +215,65 @@ impl Workflow for Errand {
         }
     }
 
-    fn owed(&self) -> Vec<Owed> {
+    fn pending(&self) -> Vec<Work> {
         match &self.stage {
-            Stage::Ordered | Stage::Approved => vec![Owed::repeatable(PIN)],
-            Stage::Building { builds, .. } => builds::owed(builds),
-            _ => Vec::new(),
+            Stage::Ordered | Stage::Approved => vec![Work::Pin],
+            Stage::Building { builds, .. } => builds::pending(builds),
+            Stage::Asking | Stage::Sleeping { .. } | Stage::Delegating => Vec::new(),
         }
+    }
+
+    fn polls(&self) -> Vec<Poll<Work>> {
+        let Stage::Building { builds, .. } = &self.stage else { return Vec::new() };
+        builds::polls(builds)
+    }
+
+    fn poll_pause(&self, context: &Context) -> Duration {
+        ci::poll_pause(context)
+    }
+
+    fn activity(&self, work: Work) -> Option<Activity<'_>> {
+        match work {
+            Work::Pin => Some(self.pin()),
+            Work::Dispatch { build } => Some(self.build(build)?.dispatch()),
+            Work::Seek { build } => Some(self.build(build)?.seek()),
+            Work::Follow { build } => self.build(build)?.follow(),
+            Work::Show { build } => self.build(build)?.show(),
+        }
+    }
+
+    /// An approval needs no command: the workflow proceeds once the gate shows it.
+    fn on_answer(&self, _: Gate, _: &Answer, _: &Context) -> Result<Commands, Refusal> {
+        Ok(Vec::new())
     }
 
     fn alarm(&self) -> Option<Timestamp> {
-        match &self.stage {
-            Stage::Sleeping { until } => Some(*until),
-            Stage::Building { builds, .. } => builds.iter().filter_map(Progress::next_poll).min(),
-            _ => None,
-        }
+        if let Stage::Sleeping { until } = self.stage { Some(until) } else { None }
     }
 
-    fn effect(&self, key: &str, context: &Context) -> Option<Effect> {
+    fn on_alarm(&self, context: &Context) -> Commands {
+        let is_due = self.alarm().is_some_and(|until| until <= context.now);
+        if is_due { self.run_schedule(context) } else { Vec::new() }
+    }
+
+    fn on_message(&self, ready: PullReady, context: &Context) -> Result<Commands, Refusal> {
+        Ok(self.offer_builds(ready, context))
+    }
+
+    fn on_child_ended(&self, key: &str, end: &ChildEnd, _: &Context) -> Commands {
         match key {
-            PIN => {
-                let (repo, git_ref) = (self.repo.clone(), self.git_ref());
-                Some(Effect::Browse(BrowseCall::Resolve { repo, git_ref }))
-            }
-            _ => self.build_effect(key, context),
+            LAUNCH => Vec::from_iter(end.problem.clone().map(Command::Tell)),
+            _ => self.on_task_ended(end),
         }
     }
 
-    fn way_out(&self, key: &str) -> Option<Choice> {
-        builds::way_out(key)
-    }
-
-    /// A run is read again at the next poll.
-    fn outlasts_outage(&self, key: &str) -> bool {
-        !builds::is_poll(key)
-    }
-
-    fn doing(&self, key: &str) -> Option<String> {
-        Some(format!("starting the {} build", self.build_in(key)?.1.target))
+    fn on_cancel(&self, _by: &Person, _: &Context) -> Commands {
+        let is_building = matches!(self.stage, Stage::Building { .. });
+        Vec::from_iter(is_building.then(|| Command::Tell(text!(builds_go_on))))
     }
 
     fn claims(&self, _origin: &Origin, _lineage: &Lineage) -> Vec<String> {
-        vec![self.seats[usize::from(matches!(self.stage, Stage::Sleeping { .. }))].clone()]
+        vec![self.slots[usize::from(matches!(self.stage, Stage::Sleeping { .. }))].clone()]
     }
 
     fn gate_lifetime(policy: &Policy) -> Duration {
@@ -275,22 +282,22 @@ impl Workflow for Errand {
 
     fn summary(&self) -> Summary {
         let step = match (&self.stage, &self.order.when) {
-            (Stage::Ordered | Stage::Approved, _) => "looking up the ref".into(),
-            (Stage::Asking, _) => "approval".into(),
+            (Stage::Ordered | Stage::Approved, _) => text!(step_finding_ref),
+            (Stage::Asking, _) => text!(step_approval),
             (Stage::Sleeping { until }, When::Cron { pattern, zone }) => {
-                format!("“{pattern}”, next on {}", times::local(*until, zone))
+                text!(step_next_run, pattern, time = times::local(*until, zone))
             }
             (Stage::Sleeping { until }, When::At { zone, .. }) => {
-                format!("on {}", times::local(*until, zone))
+                text!(step_only_run, time = times::local(*until, zone))
             }
-            (Stage::Building { .. }, _) => "building".into(),
-            _ => "under way".into(),
+            (Stage::Building { .. }, _) => text!(step_building),
+            _ => text!(step_under_way),
         };
         let sleeping = matches!(self.stage, Stage::Sleeping { .. });
         Summary {
             title: card::title(self),
+            waiting: sleeping.then(|| step.clone()),
             step,
-            waiting: sleeping,
             sleeping,
             ..Summary::default()
         }
@@ -298,7 +305,10 @@ impl Workflow for Errand {
 
     fn steps(&self) -> Vec<Step> {
         let current = usize::from(!matches!(self.stage, Stage::Ordered | Stage::Asking));
-        Step::chain(&[("Approval", &[PIN]), ("Run", &builds::STEPS)], current)
+        Step::chain(
+            &[("Approval", &["pin"]), ("Run", &["dispatch", "seek", "follow", "show"])],
+            current,
+        )
     }
 }
 
@@ -314,44 +324,48 @@ impl Errand {
         self.pinned.clone().map(|(name, _)| name).or(git_ref.clone())
     }
 
-    fn offer(&self) -> Acts {
-        vec![
-            Act::Record(Event::Offered {}),
-            Act::Ask(GATE, card::question(self, self.pinned.as_ref(), None)),
-        ]
+    fn offer(&self, context: &Context) -> Commands {
+        let question = card::question(self, self.pinned.as_ref(), None, context.language());
+        vec![Command::Record(Event::Offered {}), Command::Ask(Gate::Errand, question)]
+    }
+
+    fn pin(&self) -> Activity<'_> {
+        Activity::new(
+            |_| Some(ResolveRef { repo: self.repo.clone(), git_ref: self.git_ref() }),
+            |found, context| {
+                let missing = || {
+                    let name = clip(&self.git_ref().unwrap_or_default(), 200);
+                    self.give_up(text!(errand_no_such_ref, repo = &self.repo.name, name))
+                };
+                Ok(found.map_or_else(missing, |found| self.on_pinned(found, context)))
+            },
+        )
+        .on_failure(|it, _| Some(self.give_up(it.failure.message)))
     }
 
     /// What was approved is a commit. If the ref has left it, the new one needs an approval.
-    fn on_pin(&self, output: &Output, context: &Context) -> Option<Acts> {
-        let found: Value = output.data()?;
-        let pinned = (found["git_ref"].as_str()?.to_owned(), found["commit"].as_str()?.to_owned());
+    fn on_pinned(
+        &self,
+        ResolvedRef { git_ref, commit }: ResolvedRef,
+        context: &Context,
+    ) -> Commands {
+        let pinned = (git_ref.clone(), commit.clone());
         let has_moved = self.pinned.as_ref().is_some_and(|before| *before != pinned);
         let next = match self.stage {
             Stage::Approved if !has_moved => self.begin(context),
             _ => {
-                let remark = has_moved
-                    .then(|| format!("{} has moved since the last card.", literal(&pinned.0)));
-                vec![Act::Ask(GATE, card::question(self, Some(&pinned), remark))]
+                let remark = has_moved.then(|| text!(errand_ref_moved, name = &git_ref));
+                let question = card::question(self, Some(&pinned), remark, context.language());
+                vec![Command::Ask(Gate::Errand, question)]
             }
         };
-        let (git_ref, commit) = pinned;
-        Some(record(Event::Pinned { git_ref, commit }).into_iter().chain(next).collect())
+        [Command::Record(Event::Pinned { git_ref, commit })].into_iter().chain(next).collect()
     }
 
-    fn on_cancel(&self) -> Acts {
-        let is_building = matches!(self.stage, Stage::Building { .. });
-        let notice = "Builds that have started go on, and are no longer followed.";
-        Vec::from_iter(is_building.then(|| Act::Tell(notice.into())))
-    }
-
-    fn give_up(&self, problem: &str) -> Acts {
+    fn give_up(&self, problem: Text) -> Commands {
         vec![
-            Act::Tell(format!("{} has stopped. {}", self.named(), literal(problem))),
-            Act::Complete { outcome: clip(&format!("Stopped. {problem}"), 1_000), link: None },
+            Command::Tell(text!(errand_stopped, title = card::title(self), problem = &problem)),
+            Command::Complete { outcome: text!(errand_outcome_stopped, problem), link: None },
         ]
-    }
-
-    fn named(&self) -> String {
-        format!("“{}”", literal(&card::title(self)))
     }
 }

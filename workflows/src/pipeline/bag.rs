@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::plan::{Plan, Reducer, Steps};
+use crate::{Text, text};
 
 /// Of one value, and of one task's arguments.
 pub(super) const MAX_VALUE_BYTES: usize = 1 << 20;
@@ -106,11 +107,11 @@ impl Reducer {
     }
 
     /// What it needs, if this value is not that.
-    pub(super) fn refuses(self, value: &Value) -> Option<&'static str> {
+    pub(super) fn refuses(self, value: &Value) -> Option<Text> {
         match self {
-            Self::MergeLists if !value.is_array() => Some("a list"),
-            Self::MergeMaps if !value.is_object() => Some("a table"),
-            Self::Sum if !value.is_number() => Some("a number"),
+            Self::MergeLists if !value.is_array() => Some(text!(shape_list)),
+            Self::MergeMaps if !value.is_object() => Some(text!(shape_table)),
+            Self::Sum if !value.is_number() => Some(text!(shape_number)),
             _ => None,
         }
     }

@@ -105,7 +105,7 @@ impl Pipeline {
                 self.error = None;
                 let Some(task) = self.task(task) else { return };
                 task.failures *= u32::from(!by_person);
-                if !task.is_working() {
+                if task.phase().is_none() {
                     task.state = TaskState::Ready;
                 }
             }

@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::bag::View;
 use crate::markdown::{clip, compile, one_line};
 use crate::template::environment;
+use crate::{Text, text};
 
 static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(environment);
 
@@ -30,7 +31,7 @@ pub(super) fn sole_placeholder(text: &str) -> Option<&str> {
 }
 
 /// Fills every text in it. A text that is just one placeholder keeps that value's type.
-pub(super) fn fill(value: &Value, view: &View) -> Result<Value, String> {
+pub(super) fn fill(value: &Value, view: &View) -> Result<Value, Text> {
     Ok(match value {
         Value::String(text) if has_placeholder(text) => match sole_placeholder(text) {
             Some(expression) => evaluate(expression, view)?,
@@ -45,22 +46,22 @@ pub(super) fn fill(value: &Value, view: &View) -> Result<Value, String> {
         }
         Value::Object(fields) => {
             let filled = fields.iter().map(|(key, value)| Ok((key.clone(), fill(value, view)?)));
-            Value::Object(filled.collect::<Result<_, String>>()?)
+            Value::Object(filled.collect::<Result<_, Text>>()?)
         }
         other => other.clone(),
     })
 }
 
 /// With or without its braces.
-pub(super) fn evaluate(expression: &str, view: &View) -> Result<Value, String> {
-    serde_json::to_value(value_of(expression, view)?).map_err(|error| error.to_string())
+pub(super) fn evaluate(expression: &str, view: &View) -> Result<Value, Text> {
+    serde_json::to_value(value_of(expression, view)?).map_err(|error| error.to_string().into())
 }
 
-pub(super) fn holds(condition: &str, view: &View) -> Result<bool, String> {
+pub(super) fn holds(condition: &str, view: &View) -> Result<bool, Text> {
     Ok(value_of(condition, view)?.is_true())
 }
 
-fn value_of(expression: &str, view: &View) -> Result<minijinja::Value, String> {
+fn value_of(expression: &str, view: &View) -> Result<minijinja::Value, Text> {
     let compiled = ENVIRONMENT.compile_expression(bare(expression)).map_err(described)?;
     let value = compiled.eval(context(view)).and_then(|value| match is_whole(&value) {
         true => Ok(value),
@@ -82,7 +83,7 @@ fn is_whole(value: &minijinja::Value) -> bool {
 }
 
 /// The names that the placeholders in it use, each with the attributes that follow it.
-pub(super) fn names_in(value: &Value) -> Result<BTreeSet<String>, String> {
+pub(super) fn names_in(value: &Value) -> Result<BTreeSet<String>, Text> {
     let all = |parts: &mut dyn Iterator<Item = &Value>| {
         parts.map(names_in).try_fold(BTreeSet::new(), |all, more| Ok(&all | &more?))
     };
@@ -97,7 +98,7 @@ pub(super) fn names_in(value: &Value) -> Result<BTreeSet<String>, String> {
     }
 }
 
-pub(super) fn names_in_expression(expression: &str) -> Result<BTreeSet<String>, String> {
+pub(super) fn names_in_expression(expression: &str) -> Result<BTreeSet<String>, Text> {
     Ok(own(ENVIRONMENT
         .compile_expression(bare(expression))
         .map_err(described)?
@@ -119,7 +120,7 @@ pub(super) fn is_function(name: &str) -> bool {
 }
 
 /// minijinja looks a filter or a test up only as it runs, so each that a text names is tried.
-pub(super) fn check_filters(value: &Value) -> Result<(), String> {
+pub(super) fn check_filters(value: &Value) -> Result<(), Text> {
     static CODE: LazyLock<Regex> = LazyLock::new(|| compile(r"(?s)\{\{.*?\}\}|\{%.*?%\}"));
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
         compile(r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(\|\s*\w+|\bis\s+(?:not\s+)?\w+)"#)
@@ -151,7 +152,7 @@ fn explained(
     error: minijinja::Error,
     names: impl IntoIterator<Item = String>,
     view: &View,
-) -> String {
+) -> Text {
     let is_missing = |name: &String| {
         let found =
             name.split('.').try_fold(context(view), |value, part| value.get_attr(part).ok());
@@ -160,13 +161,13 @@ fn explained(
     let missing = Vec::from_iter(own(names).into_iter().filter(is_missing));
     match (error.kind(), &missing[..]) {
         (minijinja::ErrorKind::UndefinedError, [_, ..]) => {
-            format!("`{}` has no value", missing.join("`, `"))
+            text!(pipeline_no_value, names = Text::commas(missing.iter().map(Text::code)))
         }
         _ => described(error),
     }
 }
 
-fn described(error: minijinja::Error) -> String {
+fn described(error: minijinja::Error) -> Text {
     let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
-    clip(&one_line(&format!("{}{detail}", error.kind())), 300)
+    clip(&one_line(&format!("{}{detail}", error.kind())), 300).into()
 }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::expression::{has_placeholder, sole_placeholder};
 use crate::markdown::clip;
+use crate::{Text, english, text};
 
 const MAX_SPAN: Duration = Duration::from_hours(366 * 24);
 
@@ -59,7 +60,7 @@ impl Key {
     }
 
     /// A value after its placeholders have been filled, in the key's shape.
-    pub(super) fn fit(&self, value: Value) -> Result<Value, String> {
+    pub(super) fn fit(&self, value: Value) -> Result<Value, Text> {
         let value = match (self.shape, value) {
             (Shape::Text, value) => text_of(&value).into(),
             (Shape::Texts, Value::Array(items)) => items.iter().map(text_of).collect(),
@@ -71,55 +72,40 @@ impl Key {
         self.check(&value).map(|()| value)
     }
 
-    pub(super) fn check(&self, value: &Value) -> Result<(), String> {
+    pub(super) fn check(&self, value: &Value) -> Result<(), Text> {
         let text = value.as_str();
         let all =
             |test: fn(&Value) -> bool| value.as_array().is_some_and(|all| all.iter().all(test));
         let is_a_name = |value: &Value| value.as_str().is_some_and(is_name);
+        let shown = || (Text::code(self.name), clip(&value.to_string(), 60));
         let (fits, wanted) = match self.shape {
-            Shape::Any => (true, String::new()),
-            Shape::Text | Shape::Expression => (text.is_some(), "a text in quotes".into()),
-            Shape::Name => (is_a_name(value), NAME_RULE.into()),
-            Shape::Names => {
-                (is_a_name(value) || all(is_a_name), "a step's name, or a list of them".into())
-            }
-            Shape::Texts => (all(Value::is_string), "a list of texts".into()),
-            Shape::Table => (value.is_object(), "a table".into()),
-            Shape::List => (value.is_array(), "a list".into()),
-            Shape::Flag => (value.is_boolean(), "true or false".into()),
+            Shape::Any => return Ok(()),
+            Shape::Text | Shape::Expression => (text.is_some(), text!(shape_text)),
+            Shape::Name => (is_a_name(value), text!(shape_name)),
+            Shape::Names => (is_a_name(value) || all(is_a_name), text!(shape_names)),
+            Shape::Texts => (all(Value::is_string), text!(shape_texts)),
+            Shape::Table => (value.is_object(), text!(shape_table)),
+            Shape::List => (value.is_array(), text!(shape_list)),
+            Shape::Flag => (value.is_boolean(), text!(shape_flag)),
             Shape::Count(max) => (
                 value.as_u64().is_some_and(|count| (1..=max).contains(&count)),
-                if max == u64::MAX {
-                    "a whole number from 1".into()
-                } else {
-                    format!("a whole number from 1 to {max}")
-                },
+                if max == u64::MAX { text!(shape_count) } else { text!(shape_count_up_to, max) },
             ),
-            Shape::Span => (
-                span(value).is_some(),
-                "a time such as \"90s\", \"2h\" or \"7days\", up to a year".into(),
-            ),
+            Shape::Span => (span(value).is_some(), text!(shape_span)),
+            Shape::OneOf(options) if text.is_some_and(|text| options.contains(&text)) => {
+                return Ok(());
+            }
             Shape::OneOf(options) => {
-                let hint =
-                    text.map(|text| suggestion(text, options.iter().copied())).unwrap_or_default();
-                if text.is_some_and(|text| options.contains(&text)) {
-                    return Ok(());
-                }
-                return Err(format!(
-                    "`{}` cannot be {}.{hint}",
-                    self.name,
-                    clip(&value.to_string(), 60)
-                ));
+                let (key, value) = shown();
+                let hint = text.map(|text| hint(text, options.iter().copied()));
+                return Err(text!(pipeline_no_option, key, value).and(hint));
             }
         };
-        match fits {
-            true => Ok(()),
-            false => Err(format!(
-                "`{}` has to be {wanted}, and is {}.",
-                self.name,
-                clip(&value.to_string(), 60)
-            )),
+        if fits {
+            return Ok(());
         }
+        let (key, value) = shown();
+        Err(text!(pipeline_wrong_shape, key, wanted, value))
     }
 
     pub(super) fn schema(&self) -> Value {
@@ -152,8 +138,9 @@ impl Key {
     }
 }
 
-pub(super) const NAME_RULE: &str =
-    "a name of up to 40 lower-case letters, digits and `_`, with a letter first";
+pub(super) fn name_rule() -> String {
+    english(&text!(shape_name))
+}
 
 pub(super) fn is_name(text: &str) -> bool {
     text.len() <= 40
@@ -175,14 +162,21 @@ pub(super) fn text_of(value: &Value) -> String {
     }
 }
 
-/// A sentence with a space before it: the likeliest of the options, or else all of them.
-pub(super) fn suggestion<'a>(typed: &str, options: impl IntoIterator<Item = &'a str>) -> String {
+/// The likeliest of the options, or else all of them. With no options it is empty.
+pub(super) fn hint<'a>(typed: &str, options: impl IntoIterator<Item = &'a str>) -> Text {
     let (typed, options) = (clip(typed, 60).to_lowercase(), Vec::from_iter(options));
     let likeness = |option: &&str| strsim::jaro_winkler(&typed, option);
     let best = options.iter().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     match best {
-        Some(best) if likeness(&best) > 0.8 => format!(" Did you mean `{best}`?"),
-        Some(_) => format!(" There are: {}.", options.join(", ")),
-        None => String::new(),
+        Some(best) if likeness(&best) > 0.8 => {
+            text!(pipeline_did_you_mean, name = Text::code(best))
+        }
+        Some(_) => text!(pipeline_options, all = Text::commas(options)),
+        None => Text::default(),
     }
+}
+
+/// The [`hint`] in English, with a space before it, for the check of a template.
+pub(super) fn suggestion<'a>(typed: &str, options: impl IntoIterator<Item = &'a str>) -> String {
+    format!(" {}", english(&hint(typed, options))).trim_end().into()
 }

@@ -17,34 +17,47 @@ mod pins;
 mod plan;
 mod policy;
 mod scheduler;
+pub(crate) mod schema;
 mod tasks;
 mod triggers;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
 use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::Value;
 use tollgate_events::Timestamp;
 use tollgate_events::pipeline::{Need, PipelineEvent, TaskId};
-use tollgate_events::run::{Deciders, Origin};
+use tollgate_events::run::{Deciders, Origin, Person};
 
 pub use built_in::BUILT_IN;
 pub use check::{Finding, Template, json_schema};
-pub use order::Brief;
+pub use order::Params;
 pub use policy::{Installed, PipelinePolicy};
 pub use triggers::{Fact, FactKind, Firing, Happening, Hook, Schedule};
 
-use crate::effect::Effect;
-use crate::{Act, Context, Cue, Owed, Refusal, Step, Summary, Workflow};
+use crate::{Answer, ChildEnd, Context, Key, Policy, Poll, Refusal, Step, Summary, Workflow, ci};
 use bag::Bag;
 use pins::{Pins, ReadHead};
 use plan::Plan;
 
-/// The key of the work that removes a run's worktrees. Every other key has a dot.
-const RELEASE: &str = "release";
+pub const KIND: &str = "pipeline";
 
-type Acts = Vec<Act<PipelineEvent>>;
+pub(crate) enum Work {
+    /// Removes the run's worktrees. Its key is `release`, and every other key has a dot.
+    Release,
+    /// Its key is the task's, with a slash and the phase.
+    Task { task: TaskKey, phase: u32 },
+}
+
+/// `template.step`, and for an item a slash and its number. It also names the task's gate and child.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(crate) struct TaskKey(String);
+
+type Command = crate::Command<Pipeline>;
+type Commands = Vec<Command>;
+type Activity<'a> = crate::Activity<'a, Policy, Commands>;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Pipeline {
@@ -58,7 +71,7 @@ pub(crate) struct Pipeline {
     #[serde(skip)]
     steps: Vec<Stage>,
     /// Those that have begun and not ended, by their keys.
-    tasks: BTreeMap<String, Task>,
+    tasks: BTreeMap<TaskKey, Task>,
     state: Bag,
     /// Those that no task has taken yet.
     signals: VecDeque<(String, Value)>,
@@ -121,25 +134,25 @@ enum TaskState {
 }
 
 impl Workflow for Pipeline {
-    const KIND: &str = "pipeline";
+    const KIND: &str = KIND;
     const STARTERS: Deciders = Deciders::Approvers;
-    const LENGTHY: bool = true;
-    type Brief = Brief;
+    const IS_LONG_RUNNING: bool = true;
+    type Policy = Policy;
+    type Params = Params;
     type Event = PipelineEvent;
+    type Work = Work;
+    type Gate = TaskKey;
+    type Message = ();
 
-    fn start(brief: Brief, context: &Context) -> Result<PipelineEvent, Refusal> {
-        brief.into_order(context)
+    fn start(params: Params, context: &Context) -> Result<PipelineEvent, Refusal> {
+        params.into_order(context)
     }
 
     fn from_first(event: PipelineEvent, _origin: &Origin) -> Option<Self> {
         Self::ordered(event)
     }
 
-    fn decide(&self, cue: Cue, context: &Context) -> Result<Acts, Refusal> {
-        self.on_cue(cue, context)
-    }
-
-    fn proceed(&self, context: &Context) -> Acts {
+    fn proceed(&self, context: &Context) -> Commands {
         self.next_move(context)
     }
 
@@ -147,18 +160,77 @@ impl Workflow for Pipeline {
         self.apply(event);
     }
 
-    fn owed(&self) -> Vec<Owed> {
-        let work = self.tasks.iter().filter_map(|(key, task)| match task.state {
-            TaskState::Needs(Need::Work { phase, class, paid, .. }) => {
-                Some(Owed { key: format!("{key}/{phase}"), class, paid })
-            }
-            _ => None,
-        });
-        work.chain(self.leftover().filter(|_| self.is_settled())).collect()
+    fn pending(&self) -> Vec<Work> {
+        let working = self.tasks.iter().filter(|(_, task)| task.is_working());
+        let work = working
+            .filter_map(|(key, task)| Some(Work::Task { task: key.clone(), phase: task.phase()? }));
+        work.chain(self.cleanup().filter(|_| self.is_settled())).collect()
     }
 
-    fn leftover(&self) -> Option<Owed> {
-        self.holds.then(|| Owed::repeatable(RELEASE))
+    fn cleanup(&self) -> Option<Work> {
+        self.holds.then_some(Work::Release)
+    }
+
+    fn polls(&self) -> Vec<Poll<Work>> {
+        let poll = |(key, task): (&TaskKey, &Task)| {
+            let TaskState::Needs(Need::Poll { phase, since }) = task.state else { return None };
+            Some(Poll {
+                work: Work::Task { task: key.clone(), phase },
+                since,
+                until: task.deadline,
+            })
+        };
+        self.tasks.iter().filter_map(poll).collect()
+    }
+
+    fn poll_pause(&self, context: &Context) -> Duration {
+        ci::poll_pause(context)
+    }
+
+    /// The template says what a failure leads to, also in an outage.
+    fn activity(&self, work: Work) -> Option<Activity<'_>> {
+        let activity = match work {
+            Work::Release => tasks::release(),
+            Work::Task { task, phase } => self.work_of(self.tasks.get(&task)?, phase)?,
+        };
+        Some(activity.fails_in_outage())
+    }
+
+    fn on_answer(
+        &self,
+        task: TaskKey,
+        answer: &Answer,
+        context: &Context,
+    ) -> Result<Commands, Refusal> {
+        Ok(self.on_decision(self.tasks.get(&task).ok_or(Refusal::Withdrawn)?, answer, context))
+    }
+
+    fn on_retry(&self, work: Work) -> Commands {
+        let Work::Task { task, .. } = work else { return Vec::new() };
+        Vec::from_iter(self.tasks.get(&task).map(tasks::revive))
+    }
+
+    fn on_alarm(&self, context: &Context) -> Commands {
+        self.tasks.values().flat_map(|task| self.on_time(task, context)).collect()
+    }
+
+    fn on_signal(
+        &self,
+        _by: &Person,
+        name: &str,
+        value: Value,
+        _: &Context,
+    ) -> Result<Commands, Refusal> {
+        self.take_signal(name, &value)
+    }
+
+    fn on_child_ended(&self, key: &str, end: &ChildEnd, context: &Context) -> Commands {
+        let task = self.tasks.get(&TaskKey(key.into()));
+        task.map(|task| self.make(&task.id, bodies::after_child(end), context)).unwrap_or_default()
+    }
+
+    fn gate_lifetime(policy: &Policy) -> Duration {
+        policy.gate_lifetime
     }
 
     fn alarm(&self) -> Option<Timestamp> {
@@ -168,32 +240,10 @@ impl Workflow for Pipeline {
             .min()
     }
 
-    fn effect(&self, key: &str, context: &Context) -> Option<Effect> {
-        if key == RELEASE {
-            return Some(bodies::release(context));
-        }
-        let task = self.working_on(key)?;
-        self.body(task)?.effect(&self.brief(task, context))
-    }
-
     fn would_repeat_a_step(&self) -> bool {
         let mut stalled = self.tasks.values().filter(|task| task.state == TaskState::Stalled);
         stalled
             .any(|task| self.body(task).is_some_and(|it| it.is_once(&self.plan.steps[task.step])))
-    }
-
-    /// The template says what a failure leads to.
-    fn outlasts_outage(&self, _key: &str) -> bool {
-        false
-    }
-
-    fn time_limit(&self, key: &str) -> Option<Duration> {
-        self.plan.steps[self.working_on(key)?.step].timeout()
-    }
-
-    fn doing(&self, key: &str) -> Option<String> {
-        let task = self.tasks.get(key).or_else(|| self.working_on(key))?;
-        Some(format!("running {}", outline::label(&task.id)))
     }
 
     fn result(&self) -> Value {
@@ -210,15 +260,9 @@ impl Workflow for Pipeline {
 }
 
 impl Pipeline {
-    /// `template.step`, and for an item a slash and its number. It is a stored format, as are the
-    /// keys of its work, which add a slash and the phase.
-    fn key(&self, TaskId { step, item }: &TaskId) -> String {
+    fn key(&self, TaskId { step, item }: &TaskId) -> TaskKey {
         let item = item.map(|item| format!("/{item}")).unwrap_or_default();
-        format!("{}.{step}{item}", self.plan.name)
-    }
-
-    fn working_on(&self, work: &str) -> Option<&Task> {
-        self.tasks.get(work.rsplit_once('/')?.0)
+        TaskKey(format!("{}.{step}{item}", self.plan.name))
     }
 
     fn is_settled(&self) -> bool {
@@ -231,6 +275,14 @@ impl Task {
         matches!(self.state, TaskState::Needs(Need::Work { .. }))
     }
 
+    /// The phase of its effect or its poll.
+    fn phase(&self) -> Option<u32> {
+        match self.state {
+            TaskState::Needs(Need::Work { phase, .. } | Need::Poll { phase, .. }) => Some(phase),
+            _ => None,
+        }
+    }
+
     fn wakes_at(&self) -> Option<Timestamp> {
         match self.state {
             TaskState::Needs(Need::Time(at)) | TaskState::Resting(at) => Some(at),
@@ -238,8 +290,39 @@ impl Task {
         }
     }
 
-    /// An effect under way has a time limit of its own.
+    /// An effect under way has a time limit of its own, and a poll looks at the deadline itself.
     fn expires_at(&self) -> Option<Timestamp> {
-        self.deadline.filter(|_| matches!(self.state, TaskState::Needs(_)) && !self.is_working())
+        self.deadline
+            .filter(|_| matches!(self.state, TaskState::Needs(_)) && self.phase().is_none())
+    }
+}
+
+impl fmt::Display for TaskKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl Key for TaskKey {
+    fn parse(text: &str) -> Option<Self> {
+        text.contains('.').then(|| Self(text.into()))
+    }
+}
+
+impl fmt::Display for Work {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Release => f.write_str("release"),
+            Self::Task { task, phase } => write!(f, "{task}/{phase}"),
+        }
+    }
+}
+
+impl Key for Work {
+    fn parse(text: &str) -> Option<Self> {
+        let Some((task, phase)) = text.rsplit_once('/') else {
+            return (text == "release").then_some(Self::Release);
+        };
+        Some(Self::Task { task: TaskKey::parse(task)?, phase: phase.parse().ok()? })
     }
 }

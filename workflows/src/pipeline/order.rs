@@ -8,15 +8,15 @@ use tollgate_events::run::{Origin, Place, Realm};
 
 use super::bag::MAX_VALUE_BYTES;
 use super::pins::Pins;
-use super::{Installed, Pipeline, Template};
-use crate::{Context, Refusal, Start, Workflow};
+use super::{Installed, KIND, Pipeline, Template};
+use crate::{Context, CorePolicy, Refusal, Start, Text, text};
 
 /// Of pipelines that call pipelines.
 const MAX_CALL_DEPTH: usize = 5;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Brief {
+pub struct Params {
     pub name: String,
     /// A text is read as its input's type, as people type it.
     pub inputs: Map<String, Value>,
@@ -35,7 +35,7 @@ pub(super) struct Fired {
     pub(super) problem: Option<String>,
 }
 
-impl Brief {
+impl Params {
     /// From `NAME=VALUE` pairs.
     pub fn new(name: &str, inputs: impl IntoIterator<Item = (String, String)>) -> Self {
         let inputs = inputs.into_iter().map(|(name, text)| (name, text.into())).collect();
@@ -43,13 +43,13 @@ impl Brief {
     }
 
     pub fn start(self, origin: Origin) -> Start {
-        Start::new(Pipeline::KIND, origin, json!(self))
+        Start::new(KIND, origin, json!(self))
     }
 
     /// Why a person could not start it for this repository, if there is a reason.
     pub(crate) fn check(self, repo: &Repo, context: &Context) -> Result<(), Refusal> {
         let origin = Origin { repo: Some(repo.clone()), ..context.origin.clone() };
-        self.into_order(&Context { origin: &origin, ..*context }).map(drop)
+        self.into_order(&context.with_origin(&origin)).map(drop)
     }
 
     /// The run that a call would start. `inputs` is `None` while they are not known.
@@ -74,49 +74,47 @@ impl Brief {
     pub(super) fn into_order(self, context: &Context) -> Result<PipelineEvent, Refusal> {
         let sent = self.source.as_ref().filter(|_| context.origin.person.realm == Realm::Terminal);
         let installed = &match sent.map(|text| Template::read(&self.name, text)) {
-            Some(read) => {
-                Installed::new(read.map_err(|_| Refusal::invalid("The template has a mistake."))?)
-            }
-            None => context.policy.pipelines.find(&self.name).map_err(Refusal::invalid)?.clone(),
+            Some(read) => Installed::new(read.map_err(|_| text!(pipeline_template_wrong))?),
+            None => context.policy.pipelines.find(&self.name)?.clone(),
         };
         let template = &installed.template;
         let inputs = can_run(installed, context).and_then(|()| template.inputs_from(self.inputs));
         let (trigger, event, problem, inputs) = match (self.fired, inputs) {
             (Some(Fired { step, event, problem }), inputs) => {
-                (step, event, problem.or(inputs.clone().err()), inputs.unwrap_or_default())
+                let unfit = inputs.as_ref().err().map(|problem| context.language().plain(problem));
+                (step, event, problem.or(unfit), inputs.unwrap_or_default())
             }
             (None, inputs) => {
-                let none = || format!("{} has no trigger with on = \"manual\".", self.name);
-                let step = template.manual_trigger().ok_or_else(none).map_err(Refusal::invalid)?;
-                (step.into(), json!({}), None, inputs.map_err(Refusal::invalid)?)
+                let none = || text!(pipeline_not_manual, name = &self.name);
+                let step = template.manual_trigger().ok_or_else(none)?;
+                (step.into(), json!({}), None, inputs?)
             }
         };
         let (inputs, event) = (json!(inputs).to_string(), event.to_string());
         if inputs.len().max(event.len()) > MAX_VALUE_BYTES {
             let limit = MAX_VALUE_BYTES >> 20;
-            return Err(Refusal::invalid(format!("Its input is over the limit of {limit} MB.")));
+            return Err(text!(pipeline_input_too_large, limit).into());
         }
         let (plan, gives_up) = (template.stored_plan(self.pins), self.gives_up);
         Ok(PipelineEvent::Ordered { plan, trigger, inputs, event, problem, gives_up })
     }
 }
 
-fn can_run(installed: &Installed, context: &Context) -> Result<(), String> {
+fn can_run(installed: &Installed, context: &Context) -> Result<(), Text> {
     let (template, repo) = (&installed.template, context.origin.repo.as_ref());
     let name = template.name();
-    let has_approvers = repo.is_some_and(|repo| !context.policy.of(repo).approvers.is_empty());
+    let has_approvers = repo.is_some_and(|repo| !context.policy.approvers(repo).is_empty());
     if context.lineage.ancestors.len() > MAX_CALL_DEPTH {
-        Err(format!(
-            "Pipelines may call each other {MAX_CALL_DEPTH} deep, and {name} would be deeper."
-        ))
+        Err(text!(pipeline_too_deep, limit = MAX_CALL_DEPTH, name))
     } else if let Some(repo) = repo.filter(|repo| !installed.is_for(repo)) {
-        Err(format!("{} is not among the `repos` of [pipelines.{name}].", repo.name))
+        Err(text!(pipeline_not_for_repo, repo = &repo.name, name))
     } else if template.has_gate() && context.origin.place != Place::Terminal && !has_approvers {
-        Err(format!(
-            "{name} has a gate, but its repository has no `approvers` in Tollgate's config."
-        ))
+        Err(text!(pipeline_no_approvers, name))
     } else if template.needs_repo() {
-        context.repo().map(drop).map_err(|refusal| format!("{name} needs a repository. {refusal}"))
+        context
+            .repo()
+            .map(drop)
+            .map_err(|refusal| text!(pipeline_needs_repo, name, cause = refusal.text()))
     } else {
         Ok(())
     }

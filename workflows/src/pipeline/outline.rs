@@ -4,17 +4,19 @@ use tollgate_events::pipeline::{Need, TaskId};
 
 use super::{Pipeline, Stage, Task, TaskState};
 use crate::markdown::clip;
-use crate::{Step, StepState, Summary};
+use crate::{Step, StepState, Summary, Text, text};
 
-pub(super) fn label(TaskId { step, item }: &TaskId) -> String {
-    item.map_or_else(|| step.clone(), |item| format!("{step} (item {item})"))
+pub(super) fn label(TaskId { step, item }: &TaskId) -> Text {
+    item.map_or_else(|| step.into(), |item| text!(pipeline_item, step, item))
 }
 
 /// It waits for something that Tollgate does not bring about.
 fn is_waiting(task: &Task) -> bool {
     matches!(
         task.state,
-        TaskState::Needs(Need::Time(_) | Need::Signal(_) | Need::Decision | Need::Child)
+        TaskState::Needs(
+            Need::Time(_) | Need::Signal(_) | Need::Decision | Need::Child | Need::Poll { .. }
+        )
     )
 }
 
@@ -22,22 +24,25 @@ pub(super) fn summary(run: &Pipeline) -> Summary {
     let tasks = || run.tasks.values();
     let is_active = |place: &usize| tasks().any(|task| task.step == *place);
     let active = (0..run.steps.len()).filter(is_active).map(|place| &*run.plan.steps[place].name);
-    let step = match Vec::from_iter(active).join(", ") {
-        none if none.is_empty() => if run.holds { "cleaning up" } else { "done" }.into(),
-        names => clip(&names, 100),
+    let names = clip(&Vec::from_iter(active).join(", "), 100);
+    let (step, doing) = match names.is_empty() {
+        true if run.holds => (text!(step_cleaning_up), None),
+        true => (text!(step_done), None),
+        false => (Text::from(&names), Some(text!(step_running, step = &names))),
     };
     let signals = tasks().filter_map(|task| match &task.state {
         TaskState::Needs(Need::Signal(name)) => Some(name.clone()),
         _ => None,
     });
-    // One that polls would go back and forth, and have its card edited each time.
-    let is_polling = |task: &Task| !task.memo.is_null();
+    // A run of CI is the pipeline's own work.
+    let is_polling = |task: &Task| matches!(task.state, TaskState::Needs(Need::Poll { .. }));
+    let waits = !names.is_empty() && tasks().all(|task| is_waiting(task) && !is_polling(task));
     Summary {
-        title: format!("Pipeline {}", run.plan.name),
+        title: text!(pipeline_title, name = &run.plan.name),
         step,
-        waiting: tasks().next().is_some()
-            && tasks().all(|task| is_waiting(task) && !is_polling(task)),
-        sleeping: tasks().any(|task| task.wakes_at().is_some()),
+        doing,
+        waiting: waits.then(|| text!(pipeline_waiting, step = names)),
+        sleeping: tasks().any(|task| task.wakes_at().is_some() || is_polling(task)),
         signals: signals.collect(),
         template: Some(run.plan.name.clone()),
     }
@@ -59,7 +64,7 @@ pub(super) fn steps(run: &Pipeline) -> Vec<Step> {
             name: plan.name.clone(),
             after: plan.after.iter().map(|before| run.plan.steps[*before].name.clone()).collect(),
             state,
-            work: vec![run.key(&TaskId { step: plan.name.clone(), item: None })],
+            work: vec![run.key(&TaskId { step: plan.name.clone(), item: None }).to_string()],
         }
     };
     run.plan.steps.iter().zip(&run.steps).enumerate().map(step).collect()

@@ -9,9 +9,8 @@ use serde_json::{Map, Value};
 use super::bag::View;
 use super::bodies;
 use super::plan::{Kind, StepPlan};
-use super::{Brief, Pipeline, scheduler, tasks};
-use crate::Context;
-use crate::markdown::code;
+use super::{Params, Pipeline, scheduler, tasks};
+use crate::{Context, Text, text};
 
 /// Starts an owner that is a worktree. No step's name has a colon.
 const WORKTREE: &str = "worktree:";
@@ -53,12 +52,11 @@ impl Movable {
         serde_json::json!(self).to_string()
     }
 
-    /// As Markdown.
-    pub(super) fn name(&self) -> String {
+    pub(super) fn name(&self) -> Text {
         match self {
-            Self::Ref(Some(name)) => code(name),
-            Self::Ref(None) => "the default branch".into(),
-            Self::Pull(number) => format!("pull request {number}"),
+            Self::Ref(Some(name)) => Text::code(name),
+            Self::Ref(None) => text!(pin_default_branch),
+            Self::Pull(number) => text!(pin_pull, number),
         }
     }
 }
@@ -72,11 +70,14 @@ impl Use {
         Self { owner: format!("{WORKTREE}{name}"), source, shown: None }
     }
 
-    /// As a sentence of Markdown.
-    pub(super) fn at(&self, commit: &str) -> String {
-        let kind = if self.owner.contains(WORKTREE) { "worktree" } else { "step" };
-        let name = code(&self.owner.replace(WORKTREE, ""));
-        format!("The {kind} {name} uses {} at {}.", self.source.name(), code(commit))
+    /// A sentence for the gate's card.
+    pub(super) fn at(&self, commit: &str) -> Text {
+        let name = Text::code(self.owner.replace(WORKTREE, ""));
+        let (source, commit) = (self.source.name(), Text::code(commit));
+        match self.owner.contains(WORKTREE) {
+            true => text!(pin_of_worktree, name, source, commit),
+            false => text!(pin_of_step, name, source, commit),
+        }
     }
 }
 
@@ -170,7 +171,7 @@ fn uses_of_task(step: &StepPlan, view: &View, callers: &[&str], context: &Contex
         return Vec::from_iter(arguments.and_then(|arguments| body.uses(step, &arguments)));
     };
     let inputs = filled(&["inputs"]).and_then(|it| it["inputs"].as_object().cloned());
-    let Some(callee) = Brief::preview(name, inputs, context) else { return Vec::new() };
+    let Some(callee) = Params::preview(name, inputs, context) else { return Vec::new() };
     let callers = [callers, &[name]].concat();
     let inner = callee.uses_of(0..callee.plan.steps.len(), &callers, context).into_iter();
     inner.map(|used| Use { owner: format!("{}/{}", step.name, used.owner), ..used }).collect()

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use tollgate_events::forge::Repo;
 
 use super::Template;
-use super::keys::suggestion;
+use super::keys::hint;
 use crate::markdown::clip;
+use crate::{Text, text};
 
 #[derive(Clone, Debug, Default)]
 pub struct PipelinePolicy {
@@ -29,10 +30,10 @@ pub struct Installed {
 }
 
 impl PipelinePolicy {
-    pub fn find(&self, name: &str) -> Result<&Installed, String> {
+    pub fn find(&self, name: &str) -> Result<&Installed, Text> {
         self.installed.get(name).ok_or_else(|| {
-            let hint = suggestion(name, self.installed.keys().map(String::as_str));
-            format!("There is no pipeline `{}`.{hint}", clip(name, 60))
+            let hint = hint(name, self.installed.keys().map(String::as_str));
+            text!(pipeline_unknown, name = Text::code(clip(name, 60))).and(hint)
         })
     }
 }

@@ -7,14 +7,14 @@ use super::bag::{self, View};
 use super::expression::{self, evaluate, fill, holds};
 use super::keys::text_of;
 use super::plan::{Kind, Route, StepPlan, Steps};
-use super::{Acts, Fan, Pipeline, Stage, TaskState};
+use super::{Command, Commands, Fan, Pipeline, Stage, TaskState};
 use crate::markdown::{clip, one_line};
-use crate::{Act, Context};
+use crate::{Context, Text, text};
 
 const MAX_OUTCOME_CHARS: usize = 1_000;
 
 impl Pipeline {
-    pub(super) fn next_move(&self, context: &Context) -> Acts {
+    pub(super) fn next_move(&self, context: &Context) -> Commands {
         let has_room =
             self.tasks.values().filter(|task| task.is_working()).count() < self.plan.parallel;
         for task in self.tasks.values() {
@@ -38,7 +38,7 @@ impl Pipeline {
                         return self.begin(place, None, context);
                     }
                     Some(false) => {
-                        return vec![Act::Record(Event::Skipped { step: step.name.clone() })];
+                        return vec![Command::Record(Event::Skipped { step: step.name.clone() })];
                     }
                     _ => {}
                 },
@@ -52,7 +52,7 @@ impl Pipeline {
             }
         }
         match self.is_settled() && !self.holds {
-            true => vec![Act::Complete { outcome: self.ending().0, link: None }],
+            true => vec![Command::Complete { outcome: self.ending().0, link: None }],
             false => Vec::new(),
         }
     }
@@ -72,18 +72,18 @@ impl Pipeline {
         before.try_fold(step.name == self.trigger, |any, leads| Some(any | leads?))
     }
 
-    fn begin(&self, place: usize, item: Option<u32>, context: &Context) -> Acts {
+    fn begin(&self, place: usize, item: Option<u32>, context: &Context) -> Commands {
         let step = &self.plan.steps[place];
         let id = TaskId { step: step.name.clone(), item };
         let view = self.view(place, item, context);
         let begun = match (&step.kind, item) {
-            (Kind::Trigger, _) => self.problem.clone().map_or(Ok(Value::Null), Err),
+            (Kind::Trigger, _) => self.problem.clone().map_or(Ok(Value::Null), |it| Err(it.into())),
             (Kind::Join, _) if step.body.is_none() => Ok(Value::Null),
             (Kind::Router(routes), _) => choose(routes, &view),
             (Kind::Terminal, _) => conclude(&step.params, &view),
             (Kind::ForEach { items, max_items, .. }, None) => {
                 return match list(items, *max_items, &view).and_then(|it| self.sized(&it)) {
-                    Ok(items) => vec![Act::Record(Event::FannedOut { step: id.step, items })],
+                    Ok(items) => vec![Command::Record(Event::FannedOut { step: id.step, items })],
                     Err(error) => self.fail(&id, error, context),
                 };
             }
@@ -122,9 +122,9 @@ impl Pipeline {
     }
 
     /// Its outcome in words, and its result: those of the last terminal that it has reached.
-    pub(super) fn ending(&self) -> (String, Value) {
+    pub(super) fn ending(&self) -> (Text, Value) {
         if let Some(error) = &self.error {
-            return (String::new(), json!({ "error": error }));
+            return (Text::default(), json!({ "error": error }));
         }
         let reached = self.plan.steps.iter().zip(&self.steps).rev().find_map(|it| match it {
             (StepPlan { kind: Kind::Terminal, .. }, Stage::Done(value)) => Some(value),
@@ -133,14 +133,18 @@ impl Pipeline {
         let text = reached.and_then(|it| it["text"].as_str()).filter(|text| !text.is_empty());
         let whole = || self.state.after(Steps::MAX, &self.plan, |key| key != "event").into();
         let result = reached.and_then(|it| it.get("result").cloned()).unwrap_or_else(whole);
-        (text.unwrap_or("Finished").into(), result)
+        (text.map_or(text!(pipeline_finished), Text::from), result)
     }
 }
 
-fn choose(routes: &[Route], view: &View) -> Result<Value, String> {
+fn choose(routes: &[Route], view: &View) -> Result<Value, Text> {
     for Route { when, to } in routes {
         let named = |problem| {
-            format!("The condition `{}` fails: {problem}.", when.as_deref().unwrap_or_default())
+            text!(
+                pipeline_condition_fails,
+                condition = Text::code(when.as_deref().unwrap_or_default()),
+                problem
+            )
         };
         if when.as_ref().map_or(Ok(true), |when| holds(when, view)).map_err(named)? {
             return Ok(json!(to));
@@ -149,12 +153,12 @@ fn choose(routes: &[Route], view: &View) -> Result<Value, String> {
     Ok(json!([]))
 }
 
-fn conclude(params: &Map<String, Value>, view: &View) -> Result<Value, String> {
+fn conclude(params: &Map<String, Value>, view: &View) -> Result<Value, Text> {
     let mut value = fill(&Value::Object(params.clone()), view)
-        .map_err(|it| format!("A placeholder fails: {it}."))?;
+        .map_err(|problem| text!(pipeline_placeholder_fails, problem))?;
     let text = clip(&one_line(&text_of(&value["text"])), MAX_OUTCOME_CHARS);
     if value["fail"] == true {
-        return Err(if text.is_empty() { "The template fails here.".into() } else { text });
+        return Err(if text.is_empty() { text!(pipeline_fails_here) } else { text.into() });
     }
     value["text"] = text.into();
     Ok(value)
@@ -165,14 +169,14 @@ pub(super) fn item_view(view: &View, name: &str, item: Option<&Value>, index: u3
     view.clone().into_iter().chain(bag::view(own.as_object().unwrap_or(&Map::new()))).collect()
 }
 
-pub(super) fn list(expression: &str, max_items: usize, view: &View) -> Result<Value, String> {
-    match evaluate(expression, view).map_err(|problem| format!("In `items`, {problem}."))? {
+pub(super) fn list(expression: &str, max_items: usize, view: &View) -> Result<Value, Text> {
+    match evaluate(expression, view)
+        .map_err(|problem| text!(pipeline_in_key, key = Text::code("items"), problem))?
+    {
         Value::Array(items) if items.len() > max_items => {
-            Err(format!("It has {} items, and `max_items` is {max_items}.", items.len()))
+            Err(text!(pipeline_too_many_items, count = items.len(), max_items))
         }
         items @ Value::Array(_) => Ok(items),
-        other => {
-            Err(format!("`items` has to give a list, and gives {}.", clip(&other.to_string(), 60)))
-        }
+        other => Err(text!(pipeline_items_no_list, value = clip(&other.to_string(), 60))),
     }
 }

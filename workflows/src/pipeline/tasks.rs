@@ -1,64 +1,52 @@
 //! A task's life: its body says what it needs next, and failures are retried, kept or put to a person.
 
 use serde_json::{Map, Value};
+use tollgate_events::Timestamp;
 use tollgate_events::pipeline::{Need, PipelineEvent as Event, TaskId, Then};
 use tollgate_events::run::Person;
 
 use super::bag::{MAX_STATE_BYTES, MAX_VALUE_BYTES, View};
-use super::bodies::{self, Body, Brief, Move, News};
+use super::bodies::{self, Body, Move, TaskContext};
 use super::expression::fill;
-use super::keys::suggestion;
+use super::keys::hint;
 use super::outline::label;
 use super::pins::Use;
 use super::plan::StepPlan;
-use super::{Acts, Pipeline, RELEASE, Task, TaskState};
-use crate::effect::Output;
-use crate::markdown::{clip, literal};
-use crate::{Act, Context, Cue, Refusal};
+use super::{Activity, Command, Commands, Pipeline, Task, TaskState, Work};
+use crate::effect::RemoveWorktrees;
+use crate::markdown::clip;
+use crate::{Answer, Context, Refusal, Text, text};
 
 const MAX_ERROR_CHARS: usize = 3_000;
 const MAX_SIGNALS: usize = 100;
 
 impl Pipeline {
-    pub(super) fn on_cue(&self, cue: Cue, context: &Context) -> Result<Acts, Refusal> {
-        let told = |task: Option<&Task>, news| {
-            task.map_or(Ok(Vec::new()), |it| self.tell(it, news, context))
-        };
-        match cue {
-            Cue::Done { key: RELEASE, output } => Ok(released(bodies::on_release(Ok(output)))),
-            Cue::Failed { key: RELEASE, fault, .. } => Ok(released(bodies::on_release(Err(fault)))),
+    pub(super) fn work_of<'a>(&'a self, task: &'a Task, phase: u32) -> Option<Activity<'a>> {
+        let activity = self.body(task)?.work(self.context_of(task), phase)?;
+        let activity = activity.map(|next, context| match context.cancelled {
             // Only what it had begun to create is still heard of.
-            Cue::Done { key, output } if context.cancelled => {
-                let done = self.working_on(key).filter(|_| *output != Output::Absent);
-                let late = |task: &Task| {
-                    format!(
-                        "The run was cancelled too late for {}, which took effect.",
-                        literal(&label(&task.id))
-                    )
-                };
-                Ok(Vec::from_iter(done.map(late).map(Act::Tell)))
-            }
-            Cue::Done { key, output } => told(self.working_on(key), News::Output(output)),
-            Cue::Decided { gate, by, answer, .. } => {
-                told(self.tasks.get(gate), News::Decision { choice: &answer.choice, by })
-            }
-            Cue::ChildEnded { key, end } => told(self.tasks.get(key), News::Child(end)),
-            Cue::Failed { key, fault, .. } => {
-                let task = self.working_on(key);
-                Ok(task
-                    .map(|task| self.on_failed_work(task, key, &fault.message, context))
-                    .unwrap_or_default())
-            }
-            Cue::Retried { key } => {
-                let stalled = self.tasks.get(key).filter(|task| task.state == TaskState::Stalled);
-                let task = stalled.or_else(|| self.working_on(key)).map(|task| task.id.clone());
-                Ok(Vec::from_iter(
-                    task.map(|task| Act::Record(Event::Revived { task, by_person: true })),
-                ))
-            }
-            Cue::Alarm => self.on_alarm(context),
-            Cue::Signalled { name, value, .. } => self.on_signal(name, value),
-            Cue::Replied { .. } | Cue::Cancelled { .. } => Ok(Vec::new()),
+            true => vec![Command::Tell(text!(pipeline_cancelled_too_late, step = label(&task.id)))],
+            false => self.make(&task.id, next, context),
+        });
+        Some(
+            activity
+                .on_failure(move |it, context| {
+                    self.on_failed_work(task, phase, it.failure.message, context)
+                })
+                .time_limit(self.plan.steps[task.step].timeout().filter(|_| task.is_working()))
+                .named(text!(step_running, step = label(&task.id))),
+        )
+    }
+
+    /// A stalled task has no gate but that of its failure, so an answer to it is a Retry.
+    pub(super) fn on_decision(&self, task: &Task, answer: &Answer, context: &Context) -> Commands {
+        match self.body(task) {
+            Some(body) if task.state != TaskState::Stalled => self.make(
+                &task.id,
+                body.on_decision(self.context_of(task), answer, context),
+                context,
+            ),
+            _ => vec![revive(task)],
         }
     }
 
@@ -66,27 +54,22 @@ impl Pipeline {
         bodies::named(self.plan.steps[task.step].body.as_ref()?)
     }
 
-    pub(super) fn brief<'a>(&'a self, task: &'a Task, context: &'a Context) -> Brief<'a> {
-        let phase =
-            if let TaskState::Needs(Need::Work { phase, .. }) = task.state { phase } else { 0 };
-        let step = &self.plan.steps[task.step];
-        Brief {
-            step,
+    fn context_of<'a>(&'a self, task: &'a Task) -> TaskContext<'a> {
+        TaskContext {
+            step: &self.plan.steps[task.step],
             arguments: &task.arguments,
             memo: &task.memo,
-            phase,
             deadline: task.deadline,
             pins: &self.pins,
             worktrees: &self.worktrees,
-            context,
         }
     }
 
-    pub(super) fn begin_body(&self, id: &TaskId, view: &View, context: &Context) -> Acts {
+    pub(super) fn begin_body(&self, id: &TaskId, view: &View, context: &Context) -> Commands {
         let begun = || {
-            let step = self.step(id).ok_or("It is not in the plan.")?;
+            let step = self.step(id).ok_or(text!(pipeline_no_such_step))?;
             let body = step.body.as_deref().and_then(bodies::named);
-            let body = body.ok_or("This Tollgate does not have its body. Upgrade Tollgate.")?;
+            let body = body.ok_or(text!(pipeline_no_such_body))?;
             let mut arguments = arguments(body, &step.params, view)?;
             let gate = self.plan.place(&id.step).filter(|_| body.is_gate());
             let uses = gate.map(|gate| self.uses_after(gate, context)).unwrap_or_default();
@@ -94,18 +77,16 @@ impl Pipeline {
                 arguments[bodies::USES] = serde_json::json!(uses);
             }
             let deadline =
-                step.timeout().or(body.patience(&arguments)).map(|limit| context.now + limit);
-            let brief = Brief {
+                step.timeout().or(body.time_limit(&arguments)).map(|limit| context.now + limit);
+            let task = TaskContext {
                 step,
                 arguments: &arguments,
                 memo: &Value::Null,
-                phase: 0,
                 deadline,
                 pins: &self.pins,
                 worktrees: &self.worktrees,
-                context,
             };
-            Ok(match body.begin(&brief) {
+            Ok(match body.begin(task, context) {
                 over @ (Move::Done(_) | Move::Fail(_) | Move::Tell(_)) => {
                     self.make(id, over, context)
                 }
@@ -115,104 +96,110 @@ impl Pipeline {
                         arguments: self.sized(&arguments)?,
                         deadline,
                     };
-                    [Act::Record(began)].into_iter().chain(self.make(id, first, context)).collect()
+                    [Command::Record(began)]
+                        .into_iter()
+                        .chain(self.make(id, first, context))
+                        .collect()
                 }
             })
         };
-        begun().unwrap_or_else(|error: String| self.fail(id, error, context))
+        begun().unwrap_or_else(|error: Text| self.fail(id, error, context))
     }
 
-    fn tell(&self, task: &Task, news: News, context: &Context) -> Result<Acts, Refusal> {
-        let body = self.body(task).ok_or_else(Refusal::wrong_output)?;
-        let next = body.take(&self.brief(task, context), news)?;
-        Ok(self.make(&task.id, next, context))
-    }
-
-    fn make(&self, id: &TaskId, next: Move, context: &Context) -> Acts {
+    pub(super) fn make(&self, id: &TaskId, next: Move, context: &Context) -> Commands {
         let key = self.key(id);
         let needs = |need, memo: Value| {
-            Act::Record(Event::Needs { task: id.clone(), need, memo: memo.to_string() })
+            Command::Record(Event::Needs { task: id.clone(), need, memo: memo.to_string() })
         };
         match next {
+            Move::Stay => Vec::new(),
             Move::Done(value) => self.finish(id, value, context),
-            Move::Tell(text) => {
-                [Act::Tell(text)].into_iter().chain(self.finish(id, Value::Null, context)).collect()
-            }
+            Move::Tell(text) => [Command::Tell(text)]
+                .into_iter()
+                .chain(self.finish(id, Value::Null, context))
+                .collect(),
             Move::Fail(error) => self.fail(id, error, context),
             Move::Stall(error) => {
-                let failed =
-                    Event::Failed { task: id.clone(), error: error.clone(), then: Then::Stall };
-                vec![Act::Record(failed), Act::Fail { key, problem: error }]
+                vec![failed(id, &error, Then::Stall, context), self.ask_about(id, error)]
             }
             Move::Needs(need, memo) => vec![needs(need, memo)],
             Move::Ask(question, until, memo) => {
-                vec![needs(Need::Decision, memo), Act::AskUntil(key, question, until)]
+                vec![needs(Need::Decision, memo), Command::AskUntil(key, question, until)]
             }
             Move::Pin(pins, next) => {
                 let pin = |(Use { owner, source, .. }, commit): (Use, String)| {
-                    Act::Record(Event::Pinned { owner, source: source.key(), commit })
+                    Command::Record(Event::Pinned { owner, source: source.key(), commit })
                 };
                 pins.into_iter().map(pin).chain(self.make(id, *next, context)).collect()
             }
-            Move::Call(kind, brief) => {
-                vec![needs(Need::Child, Value::Null), Act::Spawn { key, kind, brief }]
+            Move::Call(kind, params) => {
+                let start = Command::Start { key: key.to_string(), kind, origin: None, params };
+                vec![needs(Need::Child, Value::Null), start]
             }
-            Move::Stop(by) => vec![Act::Cancel(by)],
+            Move::Stop(by) => vec![Command::Cancel(by)],
         }
     }
 
-    pub(super) fn finish(&self, id: &TaskId, value: Value, context: &Context) -> Acts {
+    pub(super) fn finish(&self, id: &TaskId, value: Value, context: &Context) -> Commands {
         let key = self.step(id).and_then(|step| step.save.as_ref());
         let wanted = key.and_then(|key| Some((key, self.plan.reducers.get(key)?.refuses(&value)?)));
         let text = match wanted {
-            Some((key, wanted)) => Err(format!(
-                "The reducer of `{key}` needs {wanted}, and got {}.",
-                clip(&value.to_string(), 60)
+            Some((key, wanted)) => Err(text!(
+                pipeline_wrong_for_reducer,
+                key = Text::code(key),
+                wanted,
+                value = clip(&value.to_string(), 60)
             )),
             None => self.sized(&value),
         };
         match text {
-            Ok(value) => vec![Act::Record(Event::Done { task: id.clone(), value })],
+            Ok(value) => vec![Command::Record(Event::Done { task: id.clone(), value })],
             Err(error) => self.fail(id, error, context),
         }
     }
 
     /// As JSON, if there is room for it.
-    pub(super) fn sized(&self, value: &Value) -> Result<String, String> {
+    pub(super) fn sized(&self, value: &Value) -> Result<String, Text> {
         let text = value.to_string();
         if text.len() > MAX_VALUE_BYTES {
-            Err(format!("Its value is over the limit of {} MB.", MAX_VALUE_BYTES >> 20))
+            Err(text!(pipeline_value_too_large, limit = MAX_VALUE_BYTES >> 20))
         } else if self.state.bytes + text.len() > MAX_STATE_BYTES {
-            Err(format!("The run's state is over the limit of {} MB.", MAX_STATE_BYTES >> 20))
+            Err(text!(pipeline_state_too_large, limit = MAX_STATE_BYTES >> 20))
         } else {
             Ok(text)
         }
     }
 
     /// For all but an effect that was given up.
-    pub(super) fn fail(&self, id: &TaskId, error: String, context: &Context) -> Acts {
-        let (error, then) = (clip(&error, MAX_ERROR_CHARS), self.after_failure(id, context));
-        let last = match then {
-            Then::Stall if self.gives_up => Some(Act::Cancel(Person::system())),
-            Then::Stall => Some(Act::Fail { key: self.key(id), problem: error.clone() }),
-            _ => None,
-        };
-        [Act::Record(Event::Failed { task: id.clone(), error, then })]
-            .into_iter()
-            .chain(last)
-            .collect()
+    pub(super) fn fail(&self, id: &TaskId, error: Text, context: &Context) -> Commands {
+        let then = self.after_failure(id, context);
+        let failed = failed(id, &error, then, context);
+        match then {
+            Then::Stall if self.gives_up => vec![failed, Command::Cancel(Person::system())],
+            Then::Stall => vec![failed, self.ask_about(id, error)],
+            Then::Repeat | Then::BeginAt(_) | Then::GoOn => vec![failed],
+        }
+    }
+
+    fn ask_about(&self, id: &TaskId, problem: Text) -> Command {
+        Command::Fail { gate: self.key(id), doing: text!(step_running, step = label(id)), problem }
     }
 
     /// The effect keeps its key, so that what it may have created is looked for before another try.
-    fn on_failed_work(&self, task: &Task, key: &str, error: &str, context: &Context) -> Acts {
+    fn on_failed_work(
+        &self,
+        task: &Task,
+        phase: u32,
+        error: Text,
+        context: &Context,
+    ) -> Option<Commands> {
         match self.after_failure(&task.id, context) {
             Then::BeginAt(at) => {
-                let (task, error) = (task.id.clone(), clip(error, MAX_ERROR_CHARS));
-                let failed = Event::Failed { task, error, then: Then::Repeat };
-                vec![Act::Record(failed), Act::RetryAt { key: key.into(), at }]
+                let again = Command::RetryAt(Work::Task { task: self.key(&task.id), phase }, at);
+                Some(vec![failed(&task.id, &error, Then::Repeat, context), again])
             }
-            Then::Stall if !self.gives_up => Vec::new(),
-            _ => self.fail(&task.id, error.into(), context),
+            Then::Stall if !self.gives_up => None,
+            _ => Some(self.fail(&task.id, error, context)),
         }
     }
 
@@ -226,45 +213,44 @@ impl Pipeline {
         }
     }
 
-    fn on_alarm(&self, context: &Context) -> Result<Acts, Refusal> {
-        let mut acts = Vec::new();
-        let is_due = |at: &tollgate_events::Timestamp| *at <= context.now;
-        for (key, task) in &self.tasks {
-            let wakes = task.wakes_at().filter(is_due);
-            let expires = task.expires_at().filter(is_due);
-            // After a long stop, what it waited for may have come in time.
-            if wakes.is_some_and(|at| expires.is_none_or(|deadline| at <= deadline)) {
-                acts.extend(match task.state {
-                    TaskState::Resting(_) => vec![Act::Record(Event::Revived {
+    pub(super) fn on_time(&self, task: &Task, context: &Context) -> Commands {
+        let is_due = |at: &Timestamp| *at <= context.now;
+        let (wakes, expires) = (task.wakes_at().filter(is_due), task.expires_at().filter(is_due));
+        // After a long stop, what it waited for may have come in time.
+        if wakes.is_some_and(|at| expires.is_none_or(|deadline| at <= deadline)) {
+            return match task.state {
+                TaskState::Resting(_) => {
+                    vec![Command::Record(Event::Revived {
                         task: task.id.clone(),
                         by_person: false,
-                    })],
-                    _ => self.tell(task, News::Time, context)?,
-                });
-            } else if expires.is_some() {
-                acts.extend([Act::Withdraw(key.clone()), Act::Dismiss(key.clone())]);
-                let next =
-                    self.body(task).and_then(|body| body.expired(&self.brief(task, context)));
-                let late = || Move::Fail("It has waited for longer than its `timeout`.".into());
-                acts.extend(self.make(&task.id, next.unwrap_or_else(late), context));
-            }
+                    })]
+                }
+                _ => self.finish(&task.id, Value::Null, context),
+            };
         }
-        Ok(acts)
+        if expires.is_none() {
+            return Vec::new();
+        }
+        let key = self.key(&task.id);
+        let next = self.body(task).and_then(|body| body.expired(self.context_of(task)));
+        let next =
+            self.make(&task.id, next.unwrap_or(Move::Fail(text!(pipeline_timed_out))), context);
+        [Command::Withdraw(key.clone()), Command::Dismiss(key.to_string())]
+            .into_iter()
+            .chain(next)
+            .collect()
     }
 
-    fn on_signal(&self, name: &str, value: &Value) -> Result<Acts, Refusal> {
+    pub(super) fn take_signal(&self, name: &str, value: &Value) -> Result<Commands, Refusal> {
         let known = Vec::from_iter(self.plan.steps.iter().filter_map(bodies::signal_of));
         if !known.contains(&name) {
-            let (name, hint) = (clip(name, 60), suggestion(name, known));
-            return Err(Refusal::invalid(format!("No step of this run waits for `{name}`.{hint}")));
+            let unknown = text!(pipeline_no_such_signal, name = Text::code(clip(name, 60)));
+            return Err(unknown.and(hint(name, known)).into());
         }
         if self.signals.len() >= MAX_SIGNALS {
-            return Err(Refusal::invalid(format!(
-                "{MAX_SIGNALS} signals are waiting for their steps already."
-            )));
+            return Err(text!(pipeline_signals_waiting, count = MAX_SIGNALS).into());
         }
-        let value = self.sized(value).map_err(Refusal::invalid)?;
-        Ok(vec![Act::Record(Event::Signalled { name: name.into(), value })])
+        Ok(vec![Command::Record(Event::Signalled { name: name.into(), value: self.sized(value)? })])
     }
 
     fn step(&self, id: &TaskId) -> Option<&StepPlan> {
@@ -272,23 +258,47 @@ impl Pipeline {
     }
 }
 
-fn released(notices: Vec<String>) -> Acts {
-    [Act::Record(Event::Released {})]
-        .into_iter()
-        .chain(notices.into_iter().map(Act::Tell))
-        .collect()
+/// Later steps can read the error, so it is stored as finished text.
+fn failed(id: &TaskId, error: &Text, then: Then, context: &Context) -> Command {
+    let error = clip(&context.language().plain(error), MAX_ERROR_CHARS);
+    Command::Record(Event::Failed { task: id.clone(), error, then })
+}
+
+pub(super) fn revive(task: &Task) -> Command {
+    Command::Record(Event::Revived { task: task.id.clone(), by_person: true })
+}
+
+/// Removes the run's worktrees. The run ends either way.
+pub(super) fn release<'a>() -> Activity<'a> {
+    let released = |notices: Vec<Text>| {
+        [Command::Record(Event::Released {})]
+            .into_iter()
+            .chain(notices.into_iter().map(Command::Tell))
+            .collect()
+    };
+    Activity::new(
+        |context| Some(RemoveWorktrees { runs: vec![context.id] }),
+        move |removed, _| {
+            Ok(released(
+                removed.saved.iter().map(|path| text!(pipeline_changes_saved, path)).collect(),
+            ))
+        },
+    )
+    .on_failure(move |it, _| {
+        Some(released(vec![text!(pipeline_worktrees_stay, cause = it.failure.message)]))
+    })
 }
 
 pub(super) fn arguments(
     body: &dyn Body,
     params: &Map<String, Value>,
     view: &View,
-) -> Result<Value, String> {
+) -> Result<Value, Text> {
     let mut arguments = params.clone();
     for key in bodies::all_keys(body).filter(|key| key.takes_placeholders) {
         if let Some(value) = arguments.get_mut(key.name) {
-            let filled =
-                fill(value, view).map_err(|problem| format!("In `{}`, {problem}.", key.name))?;
+            let filled = fill(value, view)
+                .map_err(|problem| text!(pipeline_in_key, key = Text::code(key.name), problem))?;
             *value = key.fit(filled)?;
         }
     }

@@ -6,13 +6,14 @@ use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use tollgate_events::spec::{Analysis, BoundedContext};
+use tollgate_events::spec::{Analysis, BoundedContext, SpecEvent};
 
-use super::Spec;
-use crate::effect::Effect;
-use crate::markdown::{clip, compile, literal, one_line};
-use crate::{Refusal, reply};
+use super::{Activity, Spec};
+use crate::effect::{ReadGlossary, Reply};
+use crate::markdown::{clip, compile, one_line};
+use crate::{Refusal, Text, record, reply, text};
 
+const MAX_GLOSSARY_CHARS: usize = 12_000;
 const MAX_CONTEXTS: usize = 6;
 
 #[derive(Deserialize, JsonSchema)]
@@ -39,18 +40,42 @@ struct NamedContext {
 }
 
 impl Spec {
-    pub(super) fn contexts_call(&self) -> Option<Effect> {
-        let glossary = self.findings.document.as_ref().map(|document| &document.text);
-        self.model_call(
-            include_str!("prompts/contexts.md"),
-            ("bounded_contexts", reply::schema::<ContextsReply>()),
-            json!({ "glossary": glossary }),
+    pub(super) fn read_glossary(&self) -> Activity<'_> {
+        Activity::new(
+            |context| {
+                Some(ReadGlossary {
+                    repo: self.repo.clone(),
+                    path: context.policy.of(&self.repo).glossary.clone(),
+                    query: format!("{}\n{}", self.title(), self.details()),
+                    max_chars: MAX_GLOSSARY_CHARS,
+                })
+            },
+            |document, context| {
+                let glossary_path = context.policy.of(&self.repo).glossary.clone();
+                Ok(record(SpecEvent::GlossaryRead { glossary_path, document }))
+            },
+        )
+    }
+
+    pub(super) fn find_contexts(&self) -> Activity<'_> {
+        Activity::new(
+            |_| {
+                let glossary = self.findings.document.as_ref().map(|document| &document.text);
+                self.model_call(
+                    include_str!("prompts/contexts.md"),
+                    ("bounded_contexts", reply::schema::<ContextsReply>()),
+                    json!({ "glossary": glossary }),
+                )
+            },
+            |reply, _| {
+                Ok(record(SpecEvent::ContextsFound { analysis: self.read_contexts(&reply)? }))
+            },
         )
     }
 
     /// Code, not the model, says which names are new.
-    pub(super) fn read_contexts(&self, text: &str, truncated: bool) -> Result<Analysis, Refusal> {
-        let reply: ContextsReply = reply::parse(text, truncated)?;
+    fn read_contexts(&self, reply: &Reply) -> Result<Analysis, Refusal> {
+        let reply: ContextsReply = reply::parse(reply)?;
         let mut contexts: Vec<BoundedContext> = Vec::new();
         for context in reply.contexts {
             // Some models answer in percent, whatever they are told.
@@ -102,7 +127,7 @@ impl Spec {
         let context = |heading: &String| BoundedContext {
             name: heading.clone(),
             confidence_percent: None,
-            reason: "Named in the request.".into(),
+            reason: String::new(),
             proposal: None,
         };
         let headings = if self.has_glossary() { self.headings() } else { &[] };
@@ -111,15 +136,12 @@ impl Spec {
     }
 
     /// What the person should know about where the contexts came from.
-    pub(super) fn glossary_remark(&self) -> Option<String> {
-        let wanted = literal(&self.findings.glossary_path);
+    pub(super) fn glossary_remark(&self) -> Option<Text> {
+        let glossary = &self.findings.glossary_path;
         match &self.findings.document {
-            None => Some(format!("The repository has neither {wanted} nor a README.")),
-            Some(readme) if !self.has_glossary() => Some(format!(
-                "The repository has no {wanted}, so {} was used.",
-                literal(&readme.path)
-            )),
-            Some(_) => None,
+            None => Some(text!(spec_no_glossary_or_readme, glossary)),
+            Some(_) if self.has_glossary() => None,
+            Some(readme) => Some(text!(spec_no_glossary, glossary, readme = &readme.path)),
         }
     }
 

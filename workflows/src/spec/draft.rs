@@ -4,27 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use tollgate_events::Revision;
-use tollgate_events::forge::{NewIssue, Relation};
+use tollgate_events::forge::NewIssue;
 use tollgate_events::run::{Choice, ChoiceKind, Question};
 use tollgate_events::spec::{ModelChoice, RequestKind, SpecEvent};
 
 use super::request::checked_title;
-use super::sections::{self, NEW_CONTEXTS, Sections, TITLE, layout};
-use super::{Acts, DRAFT_GATE, Spec};
-use crate::card::{Field, FieldKind, Form};
-use crate::markdown::{
-    changes, clip, disarm, disarm_line, hazard_remark, inert_name, link, literal, visible,
-};
-use crate::run::Shown;
-use crate::{Act, Context, Refusal, template};
+use super::sections::{self, NEW_CONTEXTS, NOTES, Sections, TITLE, layout};
+use super::{Command, Commands, Gate, Spec, Stage};
+use crate::card::{FieldKind, Form};
+use crate::markdown::{changes, clip, disarm, disarm_line, hazard_remark, visible};
+use crate::{Answer, Context, Language, Refusal, Shown, Text, record, template, text};
 
-pub(super) const ACCEPT: &str = "accept";
-pub(super) const REVISE: &str = "revise";
-pub(super) const EDIT: &str = "edit";
-pub(super) const RESTART: &str = "restart";
-pub(super) const BACK: &str = "back";
-pub(super) const FEEDBACK: &str = "feedback";
+const ACCEPT: &str = "accept";
+const REVISE: &str = "revise";
+const EDIT: &str = "edit";
+const RESTART: &str = "restart";
+const FEEDBACK: &str = "feedback";
 
 /// GitHub takes 65,536; the rest is room for the credit line and the marker.
 const MAX_BODY_CHARS: usize = 64_500;
@@ -38,23 +33,6 @@ pub(super) struct Draft {
     pub(super) issue: NewIssue,
 }
 
-impl Shown for NewIssue {
-    fn shown(&self) -> String {
-        let mut facts = vec![format!("Repository: {}", literal(&self.repo.name))];
-        if !self.labels.is_empty() {
-            facts.push(format!("Labels: {}", literal(&self.labels.join(", "))));
-        }
-        facts.extend(self.issue_type.iter().map(|name| format!("Type: {}", literal(name))));
-        facts.extend(self.relation.iter().map(|relation| {
-            let (Relation::SubIssueOf(issue) | Relation::Blocks(issue)) = relation;
-            let verb =
-                if matches!(relation, Relation::Blocks(_)) { "Blocks" } else { "Sub-issue of" };
-            format!("{verb} {}", link(&format!("#{}", issue.number), &issue.url))
-        }));
-        format!("# {}\n\n{}\n\n{}", literal(&self.title), facts.join(" · "), self.body)
-    }
-}
-
 impl Spec {
     /// Records the sections as the next revision and asks about it.
     pub(super) fn propose(
@@ -62,16 +40,16 @@ impl Spec {
         sections: Sections,
         previous: Option<&Draft>,
         context: &Context,
-    ) -> Acts {
+    ) -> Commands {
         let (kind, policy) = (self.request.kind, context.policy.of(&self.repo));
-        let style = policy.style(kind);
+        let (style, language) = (policy.style(kind), context.language());
         let mut remarks = Vec::new();
         if self.request.model == ModelChoice::None {
-            remarks.push("No model is in use: your own words fill the template, and feedback is added as a note.".into());
+            remarks.push(text!(spec_no_model));
         }
         remarks.extend(self.glossary_remark());
         if sections.contains_key(NEW_CONTEXTS) {
-            remarks.push("It proposes a context that the glossary does not have. Edit the draft to remove the proposal.".into());
+            remarks.push(text!(spec_proposes_context));
         }
 
         let mut hazards = BTreeSet::new();
@@ -85,90 +63,124 @@ impl Spec {
         safe.insert(TITLE.into(), disarm(&title, &mut BTreeSet::new()));
         remarks.extend(hazard_remark(&hazards));
         let custom = style.template.as_ref().and_then(|source| {
-            let failed = |error| {
-                format!(
-                    "The repository's template failed, so the built-in one was used: {}",
-                    literal(&format!("{error}"))
-                )
-            };
-            body(source, kind, &safe).map_err(|error| remarks.push(failed(error))).ok()
+            let failed =
+                |error: minijinja::Error| text!(spec_template_failed, detail = error.to_string());
+            body(source, kind, &safe, language).map_err(|error| remarks.push(failed(error))).ok()
         });
         let issue = NewIssue {
             repo: self.repo.clone(),
             title: clip(&title, MAX_FORGE_TITLE_CHARS),
-            body: custom.or_else(|| body(BUILT_IN_TEMPLATE, kind, &safe).ok()).unwrap_or_default(),
+            body: custom
+                .or_else(|| body(BUILT_IN_TEMPLATE, kind, &safe, language).ok())
+                .unwrap_or_default(),
             labels: style.labels,
             issue_type: style.issue_type,
             relation: self.findings.relation.clone(),
         };
 
         let mut choices = vec![
-            Choice::new(ACCEPT, "Accept", ChoiceKind::Approves),
-            Choice::new(REVISE, "Revise", ChoiceKind::NeedsForm),
-            Choice::new(EDIT, "Edit", ChoiceKind::NeedsForm),
-            Choice::plain(RESTART, "Restart"),
+            Choice::new(ACCEPT, text!(spec_accept), ChoiceKind::Approves),
+            Choice::new(REVISE, text!(spec_revise), ChoiceKind::NeedsForm),
+            Choice::new(EDIT, text!(spec_edit), ChoiceKind::NeedsForm),
+            Choice::plain(RESTART, text!(spec_restart)),
         ];
         let length = issue.body.chars().count();
         if length > MAX_BODY_CHARS {
             choices.remove(0);
-            remarks.insert(
-                0,
-                format!(
-                    "**This draft is too long to accept:** {length} characters, and the limit is \
-                 {MAX_BODY_CHARS}. Revise or edit it."
-                ),
-            );
+            remarks.insert(0, text!(spec_too_long, length, limit = MAX_BODY_CHARS));
         }
         let question = Question {
-            title: "Create this issue?".into(),
-            subject: issue.shown(),
+            title: text!(spec_draft_title),
+            subject: issue.shown(language),
             remarks,
-            changes: previous.map(|draft| changed_sections(kind, &draft.sections, &sections)),
+            changes: previous
+                .map(|draft| changed_sections(kind, &draft.sections, &sections, language)),
             choices,
             picks: Vec::new(),
             deciders: policy.draft_deciders,
         };
-        vec![Act::Record(SpecEvent::Drafted { sections, issue }), Act::Ask(DRAFT_GATE, question)]
+        vec![
+            Command::Record(SpecEvent::Drafted { sections, issue }),
+            Command::Ask(Gate::Draft, question),
+        ]
+    }
+
+    pub(super) fn on_draft_answer(
+        &self,
+        answer: &Answer,
+        context: &Context,
+    ) -> Result<Commands, Refusal> {
+        let Stage::Confirming(draft) = &self.stage else { return Err(Refusal::Withdrawn) };
+        Ok(match answer.choice.as_str() {
+            ACCEPT => {
+                let (revision, approver) = (answer.ticket.revision, answer.by.person.name.clone());
+                record(SpecEvent::IssueOrdered { revision, approver })
+            }
+            REVISE => {
+                let missing = || Refusal::in_field(FEEDBACK, text!(spec_feedback_missing));
+                record(SpecEvent::RevisionAsked {
+                    feedback: answer.text(FEEDBACK)?.ok_or_else(missing)?,
+                })
+            }
+            EDIT => {
+                self.propose(draft.edited(self.request.kind, &answer.values)?, Some(draft), context)
+            }
+            RESTART => record(SpecEvent::Restarted {}),
+            _ => return Err(Refusal::Withdrawn),
+        })
     }
 }
 
 impl Draft {
-    pub(super) fn form(&self, kind: RequestKind, choice: &str) -> Option<Form> {
-        let field = |(name, label): (&str, &str)| Field {
-            name: name.into(),
-            label: label.into(),
-            value: self.sections.get(name).cloned().unwrap_or_default(),
-            required: [TITLE, FEEDBACK].contains(&name),
-            kind: if name == TITLE { FieldKind::Line } else { FieldKind::Text },
-        };
-        let (title, submit, fields) = match choice {
-            REVISE => ("Revise the draft", "Revise", vec![(FEEDBACK, "What should change?")]),
-            EDIT => ("Edit the draft", "Save", editable(kind)),
-            _ => return None,
-        };
-        let fields = fields.into_iter().map(field).collect();
-        Some(Form { title: title.into(), submit: submit.into(), fields })
+    pub(super) fn form(&self, kind: RequestKind, choice: &str, language: Language) -> Option<Form> {
+        match choice {
+            REVISE => {
+                let form = Form::new(text!(spec_revise_title), text!(spec_revise), language);
+                let (label, hint) = (text!(spec_feedback), text!(spec_feedback_hint));
+                Some(form.field(FEEDBACK, FieldKind::Text, label, hint).required(true))
+            }
+            EDIT => {
+                let form = Form::new(text!(spec_edit_title), text!(spec_save), language);
+                Some(editable(kind).into_iter().fold(form, |form, (name, label)| {
+                    let (shape, hint) = match name {
+                        TITLE => (FieldKind::Line, text!(spec_title_hint)),
+                        _ => (FieldKind::Text, text!(spec_section_hint)),
+                    };
+                    let form = form.field(name, shape, label, hint);
+                    form.required(name == TITLE).value(self.sections.get(name))
+                }))
+            }
+            _ => None,
+        }
+    }
+
+    /// Without a model, feedback is added to the notes.
+    pub(super) fn with_note(&self, feedback: &str) -> Sections {
+        let mut sections = self.sections.clone();
+        let notes = sections.entry(NOTES.into()).or_default();
+        *notes = format!("{notes}\n\n{feedback}").trim().to_owned();
+        sections
     }
 
     /// The sections with these values in place of theirs. An empty value drops a section.
-    pub(super) fn edited(
+    fn edited(
         &self,
         kind: RequestKind,
         values: &BTreeMap<String, String>,
     ) -> Result<Sections, Refusal> {
         if values.values().map(|text| text.chars().count()).sum::<usize>() > MAX_EDIT_CHARS {
-            return Err(Refusal::invalid(format!(
-                "That is over the limit of {MAX_EDIT_CHARS} characters."
-            )));
+            return Err(text!(over_character_limit, limit = MAX_EDIT_CHARS).into());
         }
         let names: Vec<_> = editable(kind).into_iter().map(|(name, _)| name).collect();
         let mut all = self.sections.clone();
         for (name, text) in values {
             if !names.contains(&name.as_str()) {
-                let names = names.join(", ");
-                return Err(Refusal::invalid(format!(
-                    "There is no section `{name}`. The sections are: {names}."
-                )));
+                return Err(text!(
+                    spec_no_such_section,
+                    name = Text::code(name),
+                    all = Text::commas(names)
+                )
+                .into());
             }
             all.insert(
                 name.clone(),
@@ -183,27 +195,27 @@ impl Draft {
 pub fn check_template(source: &str, kind: RequestKind) -> Result<(), String> {
     let names: Vec<_> = editable(kind).into_iter().map(|(name, _)| name).collect();
     let full = sections::collect(names.iter().map(|name| (*name, "text".into())));
-    let tried = body(source, kind, &full).and_then(|_| body(source, kind, &Sections::new()));
+    let render = |sections| body(source, kind, sections, Language::default());
+    let empty = Sections::new();
+    let tried = render(&full).and_then(|_| render(&empty));
     tried.map(drop).map_err(|error| format!("{error}. It can use: sections, {}", names.join(", ")))
 }
 
-/// The line that follows the approved body.
-pub(super) fn credit(context: &Context, revision: Revision, approver: &str) -> String {
-    let place = context.whereabouts();
-    let (requester, approver) = (inert_name(&context.origin.person.name), inert_name(approver));
-    format!("Requested by {requester} {place}. Revision {revision} accepted by {approver}.")
+fn editable(kind: RequestKind) -> Vec<(&'static str, Text)> {
+    [vec![(TITLE, text!(field_title))], layout(kind)].concat()
 }
 
-fn editable(kind: RequestKind) -> Vec<(&'static str, &'static str)> {
-    [vec![(TITLE, "Title")], layout(kind)].concat()
-}
-
-fn body(source: &str, kind: RequestKind, sections: &Sections) -> Result<String, minijinja::Error> {
+fn body(
+    source: &str,
+    kind: RequestKind,
+    sections: &Sections,
+    language: Language,
+) -> Result<String, minijinja::Error> {
     let text = |name: &str| sections.get(name).map_or("", String::as_str);
     let listed = |keep: &dyn Fn(&str) -> bool| -> Value {
         let kept =
             layout(kind).into_iter().filter(|(name, _)| !text(name).is_empty() && keep(name));
-        kept.map(|(name, heading)| json!({ "name": name, "heading": heading, "text": text(name) }))
+        kept.map(|(name, heading)| json!({ "name": name, "heading": language.plain(&heading), "text": text(name) }))
             .collect()
     };
     let mut values: Value =
@@ -218,16 +230,22 @@ fn body(source: &str, kind: RequestKind, sections: &Sections) -> Result<String, 
     Ok(format!("{body}\n\n{}", template::render(BUILT_IN_TEMPLATE, &proposals)?))
 }
 
-fn changed_sections(kind: RequestKind, before: &Sections, after: &Sections) -> String {
-    changes(editable(kind).into_iter().map(|(name, heading)| {
+fn changed_sections(
+    kind: RequestKind,
+    before: &Sections,
+    after: &Sections,
+    language: Language,
+) -> Text {
+    let parts = editable(kind).into_iter().map(|(name, heading)| {
         let [old, new] = [before, after].map(|all| all.get(name).map_or("", String::as_str));
         (heading, old, new)
-    }))
+    });
+    changes(parts, language)
 }
 
 #[cfg(test)]
 mod tests {
-    use tollgate_events::forge::{ForgeKind, IssueRef, Repo};
+    use tollgate_events::forge::{ForgeKind, IssueRef, Relation, Repo};
 
     use super::*;
 
@@ -248,6 +266,9 @@ mod tests {
         let title = r"# 1\. \_\_init\_\_ \*a\* \`b\` \[c\] \<d> \~e\~ \& \\ # 결제";
         let facts =
             r"Repository: acme/a_b · Labels: \-x, y · Type: Bug · Blocks [\#7](<https://g.test/7>)";
-        assert_eq!(issue.shown(), format!("{title}\n\n{facts}\n\nThe *body*."));
+        assert_eq!(issue.shown(Language::default()), format!("{title}\n\n{facts}\n\nThe *body*."));
+        let facts = r"저장소: acme/a_b · 라벨: \-x, y · 유형: Bug · 막고 있는 이슈: [\#7](<https://g.test/7>)";
+        let korean = Language::from_code("ko").unwrap();
+        assert_eq!(issue.shown(korean), format!("{title}\n\n{facts}\n\nThe *body*."));
     }
 }

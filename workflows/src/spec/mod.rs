@@ -3,13 +3,15 @@
 //! glossary → bounded contexts → similar issues (gate) → code → draft (gate) → issue → relation
 
 mod contexts;
-mod decide;
+mod creating;
 mod draft;
 mod rehearsal;
 mod request;
 mod sections;
 mod similar;
 mod writing;
+
+use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -21,33 +23,40 @@ use tollgate_events::spec::{Analysis, ModelChoice, Request, RequestKind, SpecEve
 use draft::Draft;
 pub use draft::check_template;
 pub use rehearsal::{check_rehearsal, rehearsal};
-pub use request::{Brief, request_form};
+pub use request::{Params, request_form};
 pub(crate) use similar::{BLOCK_EXISTING, CREATE_INDEPENDENT, EXTEND_EXISTING};
 
 use crate::card::Form;
-use crate::effect::{BrowseCall, Effect, ForgeCall};
-use crate::{Act, Context, Cue, Owed, Policy, Refusal, Start, Step, Summary, Workflow, delivery};
+use crate::{
+    Answer, Context, Language, Policy, Refusal, Start, Step, Summary, Text, Workflow, delivery,
+    keys, text,
+};
 
-// The keys of owed work and the names of gates are stored formats.
-const GLOSSARY: &str = "glossary";
-const CONTEXTS: &str = "contexts";
-const SHORTLIST: &str = "shortlist";
-const JUDGE: &str = "judge";
-const CODE: &str = "code";
-const DRAFT: &str = "draft";
-const CREATE: &str = "create";
-const RELATE: &str = "relate";
-const SIMILAR_GATE: &str = "similar";
-const DRAFT_GATE: &str = "draft";
+pub const KIND: &str = "spec";
 
-/// With the issue's number, the outcome.
-pub const CREATED_ISSUE: &str = "Created issue #";
+keys! {
+    pub(crate) enum Work {
+        "glossary" => ReadGlossary,
+        "contexts" => FindContexts,
+        "shortlist" => Shortlist,
+        "judge" => Judge,
+        "code" => FindCode,
+        "draft" => Draft,
+        "create" => CreateIssue,
+        "relate" => Relate,
+    }
+}
 
-const MAX_GLOSSARY_CHARS: usize = 12_000;
-const MAX_SHORTLIST: usize = 20;
-const MAX_EXCERPTS: usize = 3;
+keys! {
+    pub(crate) enum Gate {
+        "similar" => Similar,
+        "draft" => Draft,
+    }
+}
 
-type Acts = Vec<Act<SpecEvent>>;
+type Command = crate::Command<Spec>;
+type Commands = Vec<Command>;
+type Activity<'a> = crate::Activity<'a, Policy, Commands>;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Spec {
@@ -92,12 +101,16 @@ pub fn open_request_claim(channel: &str, person: &Person) -> String {
 }
 
 impl Workflow for Spec {
-    const KIND: &str = "spec";
-    type Brief = Brief;
+    const KIND: &str = KIND;
+    type Policy = Policy;
+    type Params = Params;
     type Event = SpecEvent;
+    type Work = Work;
+    type Gate = Gate;
+    type Message = ();
 
-    fn start(brief: Brief, context: &Context) -> Result<SpecEvent, Refusal> {
-        Ok(SpecEvent::Requested { request: brief.into_request(context)? })
+    fn start(params: Params, context: &Context) -> Result<SpecEvent, Refusal> {
+        Ok(SpecEvent::Requested { request: params.into_request(context)? })
     }
 
     fn from_first(event: SpecEvent, origin: &Origin) -> Option<Self> {
@@ -106,24 +119,23 @@ impl Workflow for Spec {
         Some(Self { repo, request, findings, stage: Stage::ReadingGlossary, created: None })
     }
 
-    fn decide(&self, cue: Cue, context: &Context) -> Result<Acts, Refusal> {
-        match cue {
-            Cue::Decided { revision, by, answer, .. } => {
-                self.on_answer(answer, revision, by, context)
+    /// The steps that code can take alone.
+    fn proceed(&self, context: &Context) -> Commands {
+        match &self.stage {
+            Stage::Judging if self.findings.candidates.is_empty() => {
+                self.judged(Vec::new(), context)
             }
-            Cue::Done { output, .. } => self.on_output(output, context),
-            Cue::Failed { fault, .. } => Ok(self.on_failure(fault)),
-            Cue::Cancelled { .. } => Ok(self.on_cancel(context)),
-            Cue::Alarm
-            | Cue::Replied { .. }
-            | Cue::Retried { .. }
-            | Cue::ChildEnded { .. }
-            | Cue::Signalled { .. } => Ok(Vec::new()),
+            _ if self.request.model != ModelChoice::None => Vec::new(),
+            Stage::FindingContexts => {
+                vec![Command::Record(SpecEvent::ContextsFound { analysis: self.named_contexts() })]
+            }
+            Stage::Judging => self.judged(self.likely_matches(), context),
+            Stage::Drafting => self.propose(self.own_words(context.language()), None, context),
+            Stage::Revising { draft, feedback } => {
+                self.propose(draft.with_note(feedback), Some(draft), context)
+            }
+            _ => Vec::new(),
         }
-    }
-
-    fn proceed(&self, context: &Context) -> Acts {
-        self.without_model(context)
     }
 
     fn evolve(&mut self, event: SpecEvent) {
@@ -179,72 +191,73 @@ impl Workflow for Spec {
         };
     }
 
-    fn owed(&self) -> Vec<Owed> {
+    fn pending(&self) -> Vec<Work> {
         vec![match self.stage {
-            Stage::ReadingGlossary => Owed::repeatable(GLOSSARY),
-            Stage::FindingContexts => Owed::paid(CONTEXTS),
-            Stage::Shortlisting => Owed::repeatable(SHORTLIST),
-            Stage::Judging => Owed::paid(JUDGE),
-            Stage::FindingCode => Owed::repeatable(CODE),
-            Stage::Drafting | Stage::Revising { .. } => Owed::paid(DRAFT),
-            Stage::Creating { .. } => Owed::findable(CREATE),
-            Stage::Relating { .. } => Owed::findable(RELATE),
+            Stage::ReadingGlossary => Work::ReadGlossary,
+            Stage::FindingContexts => Work::FindContexts,
+            Stage::Shortlisting => Work::Shortlist,
+            Stage::Judging => Work::Judge,
+            Stage::FindingCode => Work::FindCode,
+            Stage::Drafting | Stage::Revising { .. } => Work::Draft,
+            Stage::Creating { .. } => Work::CreateIssue,
+            Stage::Relating { .. } => Work::Relate,
             Stage::Choosing | Stage::Confirming(_) | Stage::Done => return Vec::new(),
         }]
     }
 
-    fn effect(&self, _key: &str, context: &Context) -> Option<Effect> {
-        let terms = &self.findings.analysis.search_terms;
-        let call = match &self.stage {
-            Stage::FindingContexts => return self.contexts_call(),
-            Stage::Judging => return self.judge_call(),
-            Stage::Drafting => return self.draft_call(None),
-            Stage::Revising { draft, feedback } => return self.draft_call(Some((draft, feedback))),
-            Stage::ReadingGlossary => ForgeCall::ReadGlossary {
-                path: context.policy.of(&self.repo).glossary.clone(),
-                query: format!("{}\n{}", self.title(), self.details()),
-                max_chars: MAX_GLOSSARY_CHARS,
-            },
-            Stage::Shortlisting => ForgeCall::FindSimilar {
-                title: self.title().to_owned(),
-                body: format!("{}\n{}", self.details(), terms.join(" ")),
-                limit: MAX_SHORTLIST,
-            },
-            Stage::FindingCode => {
-                let (repo, terms) = (self.repo.clone(), terms.clone());
-                return Some(Effect::Browse(BrowseCall::FindCode {
-                    repo,
-                    terms,
-                    limit: MAX_EXCERPTS,
-                }));
-            }
-            Stage::Creating { issue, revision, approver } => ForgeCall::CreateIssue {
-                issue: context.approved(DRAFT_GATE, issue.clone())?,
-                credit: draft::credit(context, *revision, approver),
-            },
-            Stage::Relating { issue, accepted, .. } => {
-                let accepted = context.approved(DRAFT_GATE, NewIssue::clone(accepted))?;
-                let relation = accepted.part(|it| it.relation.as_ref())?;
-                ForgeCall::Relate { issue: issue.clone(), relation }
-            }
-            Stage::Choosing | Stage::Confirming(_) | Stage::Done => return None,
-        };
-        Some(Effect::Forge(self.repo.clone(), call))
+    fn activity(&self, work: Work) -> Option<Activity<'_>> {
+        Some(match work {
+            Work::ReadGlossary => self.read_glossary(),
+            Work::FindContexts => self.find_contexts(),
+            Work::Shortlist => self.shortlist(),
+            Work::Judge => self.judge(),
+            Work::FindCode => self.find_code(),
+            Work::Draft => self.write_draft(),
+            Work::CreateIssue => self.create_issue()?,
+            Work::Relate => self.relate()?,
+        })
     }
 
-    fn form(&self, choice: &str) -> Option<Form> {
+    fn on_answer(
+        &self,
+        gate: Gate,
+        answer: &Answer,
+        context: &Context,
+    ) -> Result<Commands, Refusal> {
+        match gate {
+            Gate::Similar => self.on_similar_answer(answer, context),
+            Gate::Draft => self.on_draft_answer(answer, context),
+        }
+    }
+
+    fn form(&self, _: Gate, choice: &str, language: Language) -> Option<Form> {
         let Stage::Confirming(draft) = &self.stage else { return None };
-        draft.form(self.request.kind, choice)
+        draft.form(self.request.kind, choice, language)
     }
 
-    /// Somebody is waiting for the draft, which can do without code.
-    fn outlasts_outage(&self, key: &str) -> bool {
-        key != CODE
+    fn on_cancel(&self, _by: &Person, context: &Context) -> Commands {
+        let notice = match &self.stage {
+            Stage::Relating { issue, .. } => {
+                text!(spec_cancelled_while_relating, issue = creating::named(issue))
+            }
+            Stage::Confirming(_)
+            | Stage::Revising { .. }
+            | Stage::Creating { .. }
+            | Stage::Done => {
+                return Vec::new();
+            }
+            _ if context.origin.place == Place::Terminal => return Vec::new(),
+            // The form is gone, and no draft has shown its text.
+            _ => {
+                let typed = Text::Block(format!("{}\n\n{}", self.title(), self.details()));
+                Text::paragraphs([text!(spec_request_kept), typed])
+            }
+        };
+        vec![Command::Tell(notice)]
     }
 
-    fn way_out(&self, key: &str) -> Option<Choice> {
-        let back = || Choice::plain(draft::BACK, "Back to the draft");
-        (key == DRAFT && matches!(self.stage, Stage::Revising { .. })).then(back)
+    fn gate_lifetime(policy: &Policy) -> Duration {
+        policy.gate_lifetime
     }
 
     fn result(&self) -> Value {
@@ -265,7 +278,7 @@ impl Workflow for Spec {
         self.created.as_ref().map(|issue| delivery::issue_name(&self.repo, issue.number))
     }
 
-    fn sequel(&self, origin: Origin, policy: &Policy) -> Option<(Choice, Start)> {
+    fn follow_up(&self, origin: Origin, policy: &Policy) -> Option<(Choice, Start)> {
         delivery::offer(self.created.as_ref()?.number, origin, policy)
     }
 
@@ -279,11 +292,11 @@ impl Workflow for Spec {
             Stage::Done => 5,
         };
         let steps: [(_, &[_]); _] = [
-            ("Bounded contexts", &[GLOSSARY, CONTEXTS]),
-            ("Similar issues", &[SHORTLIST, JUDGE]),
-            ("Draft", &[CODE, DRAFT]),
+            ("Bounded contexts", &["glossary", "contexts"]),
+            ("Similar issues", &["shortlist", "judge"]),
+            ("Draft", &["code", "draft"]),
             ("Approval", &[]),
-            ("Issue", &[CREATE, RELATE]),
+            ("Issue", &["create", "relate"]),
         ];
         Step::chain(&steps, current)
     }
@@ -295,18 +308,18 @@ impl Workflow for Spec {
 
     fn summary(&self) -> Summary {
         let step = match self.stage {
-            Stage::ReadingGlossary | Stage::FindingContexts => "finding bounded contexts",
-            Stage::Shortlisting | Stage::Judging => "looking for similar issues",
-            Stage::Choosing => "similar issues",
-            Stage::FindingCode | Stage::Drafting => "drafting",
-            Stage::Confirming(_) => "draft",
-            Stage::Revising { .. } => "revising",
-            Stage::Creating { .. } | Stage::Relating { .. } => "creating the issue",
-            Stage::Done => "done",
+            Stage::ReadingGlossary | Stage::FindingContexts => text!(step_finding_contexts),
+            Stage::Shortlisting | Stage::Judging => text!(step_finding_similar),
+            Stage::Choosing => text!(step_similar),
+            Stage::FindingCode | Stage::Drafting => text!(step_drafting),
+            Stage::Confirming(_) => text!(step_draft),
+            Stage::Revising { .. } => text!(step_revising),
+            Stage::Creating { .. } | Stage::Relating { .. } => text!(step_creating_issue),
+            Stage::Done => text!(step_done),
         };
         Summary {
-            title: format!("{}: {}", self.request.kind.name(), self.title()),
-            step: step.into(),
+            title: text!(labelled, label = self.request.kind.name(), text = self.title()),
+            step,
             ..Summary::default()
         }
     }

@@ -5,25 +5,22 @@ use std::collections::BTreeMap;
 use tollgate_events::forge::{ForgeKind, Repo};
 use tollgate_events::spec::{ModelChoice, Request, RequestKind};
 
-use super::{Brief, Findings, Spec, Stage};
-use crate::Refusal;
-use crate::effect::{Effect, ModelCall};
+use super::{Findings, Params, Spec, Stage};
+use crate::effect::{AskModel, Reply};
+use crate::{Language, Refusal};
 
-pub fn rehearsal() -> Option<ModelCall> {
-    match example().draft_call(None)? {
-        Effect::Model(call) => Some(call),
-        _ => None,
-    }
+pub fn rehearsal() -> Option<AskModel> {
+    example().draft_call(None, Language::default())
 }
 
 /// Fails if a request would not take this reply.
-pub fn check_rehearsal(text: &str, truncated: bool) -> Result<(), Refusal> {
-    example().read_draft(text, truncated, None).map(drop)
+pub fn check_rehearsal(reply: &Reply) -> Result<(), Refusal> {
+    example().read_draft(reply, None, Language::default()).map(drop)
 }
 
 fn example() -> Spec {
-    let Brief { kind, fields, .. } =
-        Brief::new(RequestKind::Feat, "Show the version in the footer", BTreeMap::new());
+    let Params { kind, fields, .. } =
+        Params::new(RequestKind::Feat, "Show the version in the footer", BTreeMap::new());
     Spec {
         repo: Repo { forge: ForgeKind::Local, name: "example".into() },
         request: Request { kind, fields, model: ModelChoice::Configured },

@@ -7,60 +7,73 @@ use serde_json::{Value, json};
 use tollgate_events::run::{Origin, Place};
 use tollgate_events::spec::{ModelChoice, Request, RequestKind};
 
-use super::Spec;
-use crate::card::{Field, FieldKind, Form};
-use crate::effect::{Effect, ModelCall};
-use crate::input::MAX_TEXT_CHARS;
+use super::{KIND, Spec};
+use crate::card::{FieldKind, Form};
+use crate::effect::AskModel;
 use crate::markdown::{clip, one_line, visible};
-use crate::{Context, Refusal, Start, Workflow, template};
+use crate::{Context, Language, MAX_TEXT_CHARS, Refusal, Start, Text, template, text};
 
 pub(super) const MAX_TITLE_CHARS: usize = 250;
 /// Free text longer than this is more than a title.
 const SHORT_TITLE_CHARS: usize = 120;
 
-/// Name, label, and whether the form requires it. The first is the title, and the second takes
-/// free text.
-type Slot = (&'static str, &'static str, bool);
+/// The names of a request's fields. The first is the title, and the second takes free text.
+pub(super) fn field_names(kind: RequestKind) -> [&'static str; 5] {
+    match kind {
+        RequestKind::Feat => {
+            ["name", "background", "features", "constraints", "design_requirements"]
+        }
+        RequestKind::Fix => ["title", "symptom", "reproduction", "expected", "related_areas"],
+        RequestKind::Refactor => ["target", "background", "as_is", "to_be", "constraints"],
+    }
+}
 
-pub(super) fn slots(kind: RequestKind) -> [Slot; 5] {
+/// The label and the hint of each of [`field_names`].
+fn labels(kind: RequestKind) -> [(Text, Text); 5] {
+    let constraints = (text!(field_constraints), text!(hint_constraints));
     match kind {
         RequestKind::Feat => [
-            ("name", "Name", true),
-            ("background", "Background", true),
-            ("features", "Features", true),
-            ("constraints", "Constraints", false),
-            ("design_requirements", "Design requirements", false),
+            (text!(field_name), text!(hint_name)),
+            (text!(field_background), text!(hint_feat_background)),
+            (text!(field_features), text!(hint_features)),
+            constraints,
+            (text!(field_design), text!(hint_design)),
         ],
         RequestKind::Fix => [
-            ("title", "Title", true),
-            ("symptom", "Symptom", true),
-            ("reproduction", "Reproduction", true),
-            ("expected", "Expected", true),
-            ("related_areas", "Related areas", false),
+            (text!(field_title), text!(hint_title)),
+            (text!(field_symptom), text!(hint_symptom)),
+            (text!(field_reproduction), text!(hint_reproduction)),
+            (text!(field_expected), text!(hint_expected)),
+            (text!(field_related_areas), text!(hint_related_areas)),
         ],
         RequestKind::Refactor => [
-            ("target", "Target", true),
-            ("background", "Background", true),
-            ("as_is", "As is", true),
-            ("to_be", "To be", true),
-            ("constraints", "Constraints", false),
+            (text!(field_target), text!(hint_target)),
+            (text!(field_background), text!(hint_refactor_background)),
+            (text!(field_as_is), text!(hint_as_is)),
+            (text!(field_to_be), text!(hint_to_be)),
+            constraints,
         ],
     }
 }
 
+/// A form requires this many of its fields, from the first on.
+fn required_fields(kind: RequestKind) -> usize {
+    if kind == RequestKind::Feat { 3 } else { 4 }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Brief {
+pub struct Params {
     pub kind: RequestKind,
     pub fields: BTreeMap<String, String>,
     /// `None` leaves it to the config.
     pub model: Option<ModelChoice>,
 }
 
-impl Brief {
+impl Params {
     /// Free text becomes the title if there is none. Unless the title then says all of it, it
     /// also opens the second field.
     pub fn new(kind: RequestKind, text: &str, mut fields: BTreeMap<String, String>) -> Self {
-        let [(title_field, ..), (text_field, ..), ..] = slots(kind);
+        let [title_field, text_field, ..] = field_names(kind);
         let text = text.trim();
         let first_line = one_line(text.lines().next().unwrap_or_default());
         let title =
@@ -73,11 +86,11 @@ impl Brief {
     }
 
     pub(crate) fn titled(kind: RequestKind, title: String, text: &str) -> Self {
-        Self::new(kind, text, [(slots(kind)[0].0.into(), title)].into())
+        Self::new(kind, text, [(field_names(kind)[0].into(), title)].into())
     }
 
     pub fn start(self, origin: Origin) -> Start {
-        Start::new(Spec::KIND, origin, json!(self))
+        Start::new(KIND, origin, json!(self))
     }
 
     pub(super) fn into_request(self, context: &Context) -> Result<Request, Refusal> {
@@ -86,24 +99,22 @@ impl Brief {
         let has_form = matches!(context.origin.place, Place::Chat { .. })
             && context.lineage.ancestors.is_empty();
         if fields.values().map(|value| value.chars().count()).sum::<usize>() > MAX_TEXT_CHARS {
-            let problem = format!("The request is over the limit of {MAX_TEXT_CHARS} characters.");
-            return Err(Refusal::invalid(problem));
+            return Err(text!(spec_request_too_long, limit = MAX_TEXT_CHARS).into());
         }
-        let (slots, names) = (slots(kind), slots(kind).map(|(name, ..)| name));
+        let names = field_names(kind);
         if let Some(unknown) = fields.keys().find(|name| !names.contains(&name.as_str())) {
-            let (kind, names) = (kind.name(), names.join(", "));
-            let problem = format!("A {kind} has no field `{unknown}`. Its fields are: {names}.");
-            return Err(Refusal::invalid(problem));
+            let (name, all) = (Text::code(unknown), Text::commas(names));
+            return Err(text!(spec_no_such_field, kind = kind.name(), name, all).into());
         }
         let mut tidy = BTreeMap::new();
-        for (index, (name, label, required)) in slots.into_iter().enumerate() {
+        for (index, (name, (label, _))) in names.into_iter().zip(labels(kind)).enumerate() {
             let typed = fields.get(name).map_or("", String::as_str);
             let value =
                 if index == 0 { checked_title(name, typed)? } else { visible(typed).trim().into() };
             if !value.is_empty() {
                 tidy.insert(name.to_owned(), value);
-            } else if required && has_form {
-                return Err(Refusal::in_field(name, format!("{label} cannot be empty.")));
+            } else if index < required_fields(kind) && has_form {
+                return Err(Refusal::in_field(name, text!(spec_field_empty, label)));
             }
         }
         let model = match model {
@@ -118,31 +129,31 @@ impl Brief {
 pub(super) fn checked_title(field: &str, typed: &str) -> Result<String, Refusal> {
     let title = one_line(typed);
     match title.chars().count() {
-        0 => Err(Refusal::in_field(field, format!("The {field} cannot be empty."))),
+        0 => Err(Refusal::in_field(field, text!(spec_title_empty, field))),
         1..=MAX_TITLE_CHARS => Ok(title),
         _ => {
-            let problem = format!("The {field} is over the limit of {MAX_TITLE_CHARS} characters.");
+            let problem = text!(spec_title_too_long, field, limit = MAX_TITLE_CHARS);
             Err(Refusal::in_field(field, problem))
         }
     }
 }
 
-/// The form for a request, filled in as far as the brief goes.
-pub fn request_form(brief: &Brief) -> Form {
-    let title = match brief.kind {
-        RequestKind::Feat => "Request a feature",
-        RequestKind::Fix => "Report a bug",
-        RequestKind::Refactor => "Propose a refactor",
+/// The form for a request, filled in as far as the parameters go.
+pub fn request_form(Params { kind, fields, .. }: &Params, language: Language) -> Form {
+    let title = match kind {
+        RequestKind::Feat => text!(spec_form_feat),
+        RequestKind::Fix => text!(spec_form_fix),
+        RequestKind::Refactor => text!(spec_form_refactor),
     };
-    let field = |(index, (name, label, required)): (usize, Slot)| Field {
-        name: name.into(),
-        label: label.into(),
-        value: brief.fields.get(name).cloned().unwrap_or_default(),
-        required,
-        kind: if index == 0 { FieldKind::Line } else { FieldKind::Text },
-    };
-    let fields = slots(brief.kind).into_iter().enumerate().map(field).collect();
-    Form { title: title.into(), submit: "Submit".into(), fields }
+    let all = field_names(*kind).into_iter().zip(labels(*kind)).enumerate();
+    all.fold(
+        Form::new(title, text!(spec_submit), language),
+        |form, (index, (name, (label, hint)))| {
+            let shape = if index == 0 { FieldKind::Line } else { FieldKind::Text };
+            let form = form.field(name, shape, label, hint);
+            form.required(index < required_fields(*kind)).value(fields.get(name))
+        },
+    )
 }
 
 impl Spec {
@@ -151,13 +162,17 @@ impl Spec {
     }
 
     pub(super) fn title(&self) -> &str {
-        self.field(slots(self.request.kind)[0].0)
+        self.field(field_names(self.request.kind)[0])
     }
 
     /// Everything typed but the title.
     pub(super) fn details(&self) -> String {
-        let slots = slots(self.request.kind);
-        slots.iter().skip(1).map(|(name, ..)| self.field(name)).collect::<Vec<_>>().join("\n")
+        field_names(self.request.kind)
+            .iter()
+            .skip(1)
+            .map(|name| self.field(name))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     /// A call whose material is JSON: the request, and whatever `material` adds. As JSON, no text
@@ -167,20 +182,20 @@ impl Spec {
         instructions: &str,
         (schema_name, schema): (&'static str, Value),
         material: Value,
-    ) -> Option<Effect> {
+    ) -> Option<AskModel> {
         let kind = self.request.kind;
-        let filled = slots(kind).into_iter().filter(|(name, ..)| !self.field(name).is_empty());
-        let request: Value = filled.map(|(name, ..)| (name, self.field(name))).collect();
+        let filled = field_names(kind).into_iter().filter(|name| !self.field(name).is_empty());
+        let request: Value = filled.map(|name| (name, self.field(name))).collect();
         let mut all = json!({ "kind": kind, "request": request });
         all.as_object_mut()?.extend(material.as_object()?.clone());
         let source = [instructions, include_str!("prompts/ground-rules.md")].join("\n");
-        Some(Effect::Model(ModelCall {
+        Some(AskModel {
             model: self.request.model.clone(),
             instructions: template::render(&source, &all).ok()?,
             material: format!("{all:#}"),
             schema_name: schema_name.into(),
             schema,
             repair: None,
-        }))
+        })
     }
 }

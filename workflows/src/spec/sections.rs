@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use tollgate_events::spec::RequestKind;
 
 use super::Spec;
-use super::request::slots;
+use super::request::field_names;
 use crate::markdown::literal;
+use crate::{Language, Text, text};
 
 /// Markdown by section name. An empty section is absent.
 pub(super) type Sections = BTreeMap<String, String>;
@@ -18,35 +19,39 @@ pub(super) const NEW_CONTEXTS: &str = "new_contexts";
 pub(super) const NOTES: &str = "notes";
 
 /// Names and headings, in the order of the body. Templates use the names.
-pub(super) fn layout(kind: RequestKind) -> Vec<(&'static str, &'static str)> {
-    let own: &[_] = match kind {
-        RequestKind::Feat => &[
-            ("goal", "Goal"),
-            ("use_cases", "Use cases"),
-            ("new_features", "New features"),
-            ("constraints", "Constraints"),
-            ("additional_info", "Additional info"),
+pub(super) fn layout(kind: RequestKind) -> Vec<(&'static str, Text)> {
+    let own = match kind {
+        RequestKind::Feat => vec![
+            ("goal", text!(section_goal)),
+            ("use_cases", text!(section_use_cases)),
+            ("new_features", text!(section_new_features)),
+            ("constraints", text!(field_constraints)),
+            ("additional_info", text!(section_additional_info)),
         ],
-        RequestKind::Fix => &[
-            ("symptom", "Symptom"),
-            ("reproduction", "Reproduction"),
-            ("expected", "Expected"),
-            ("problems", "Problems and suggestions"),
-            ("steps", "Implementation steps"),
+        RequestKind::Fix => vec![
+            ("symptom", text!(field_symptom)),
+            ("reproduction", text!(field_reproduction)),
+            ("expected", text!(field_expected)),
+            ("problems", text!(section_problems)),
+            ("steps", text!(section_steps)),
         ],
         RequestKind::Refactor => {
-            &[("goals", "Goals"), ("constraints", "Constraints"), ("steps", "Implementation steps")]
+            vec![
+                ("goals", text!(section_goals)),
+                ("constraints", text!(field_constraints)),
+                ("steps", text!(section_steps)),
+            ]
         }
     };
     let closing = [
-        ("domain_rules", "Domain rules"),
-        ("acceptance_criteria", "Acceptance criteria"),
-        ("open_questions", "Open questions"),
-        (NOTES, "Notes"),
-        (CONTEXTS, "Bounded contexts"),
-        (NEW_CONTEXTS, "Proposed new contexts"),
+        ("domain_rules", text!(section_domain_rules)),
+        ("acceptance_criteria", text!(section_criteria)),
+        ("open_questions", text!(section_open_questions)),
+        (NOTES, text!(section_notes)),
+        (CONTEXTS, text!(section_contexts)),
+        (NEW_CONTEXTS, text!(section_new_contexts)),
     ];
-    [&[("about", "About")], own, &closing].concat()
+    [vec![("about", text!(section_about))], own, closing.into()].concat()
 }
 
 pub(super) fn collect<'a>(sections: impl IntoIterator<Item = (&'a str, String)>) -> Sections {
@@ -63,11 +68,12 @@ pub(super) fn numbered(items: impl IntoIterator<Item = String>) -> String {
     list(items, |number| format!("{number}. "))
 }
 
-/// A list item's text that sets one state against another.
-pub(super) fn pair((first, a): (&str, &str), (second, b): (&str, &str)) -> String {
-    let parts =
-        [(first, a.trim()), (second, b.trim())].into_iter().filter(|(_, text)| !text.is_empty());
-    parts.map(|(label, text)| format!("**{label}:** {text}")).collect::<Vec<_>>().join("\n")
+/// A line for each of the texts that is not empty, with its label before it.
+pub(super) fn labelled<const N: usize>(parts: [(Text, &str); N], language: Language) -> String {
+    let parts = parts.into_iter().filter(|(_, text)| !text.trim().is_empty());
+    let line =
+        |(label, text): (Text, &str)| format!("**{}:** {}", language.markdown(&label), text.trim());
+    Vec::from_iter(parts.map(line)).join("\n")
 }
 
 fn list(items: impl IntoIterator<Item = String>, mark: impl Fn(usize) -> String) -> String {
@@ -82,17 +88,20 @@ fn list(items: impl IntoIterator<Item = String>, mark: impl Fn(usize) -> String)
 
 impl Spec {
     /// The two sections that code writes from what the glossary step found.
-    pub(super) fn context_sections(&self) -> Sections {
+    pub(super) fn context_sections(&self, language: Language) -> Sections {
         let (mut known, mut proposed) = (Vec::new(), Vec::new());
         for context in &self.findings.analysis.contexts {
-            let confidence = context.confidence_percent.map(|percent| format!(" ({percent}%)"));
-            let (name, confidence) = (literal(&context.name), confidence.unwrap_or_default());
-            let line = format!("**{name}**{confidence}: {}", context.reason);
-            match &context.proposal {
+            let reason = match context.reason.as_str() {
+                "" => language.markdown(&text!(spec_context_named)),
+                reason => reason.into(),
+            };
+            let line = format!("**{}**: {reason}", literal(&context.name));
+            match context.proposal.clone().map(Text::Markdown) {
                 None => known.push(line),
                 Some(entry) => {
-                    let glossary = literal(&self.findings.glossary_path);
-                    proposed.push(format!("{line}\nProposed entry for {glossary}: {entry}"));
+                    let entry =
+                        text!(spec_proposed_entry, glossary = &self.findings.glossary_path, entry);
+                    proposed.push(format!("{line}\n{}", language.markdown(&entry)));
                 }
             }
         }
@@ -100,7 +109,7 @@ impl Spec {
     }
 
     /// Without a model: the person's own words, and a question for each thing they left out.
-    pub(super) fn own_words(&self) -> Sections {
+    pub(super) fn own_words(&self, language: Language) -> Sections {
         let field = |name| self.field(name).to_owned();
         let title_unless =
             |name| if self.field(name).is_empty() { self.title().into() } else { field(name) };
@@ -116,35 +125,44 @@ impl Spec {
                 ("symptom", field("symptom")),
                 ("reproduction", field("reproduction")),
                 ("expected", field("expected")),
-                (NOTES, pair(("Related areas", self.field("related_areas")), ("", ""))),
+                (
+                    NOTES,
+                    labelled([(text!(field_related_areas), self.field("related_areas"))], language),
+                ),
             ],
             RequestKind::Refactor => vec![
                 ("about", title_unless("background")),
                 (
                     "goals",
-                    bullets([pair(("As is", self.field("as_is")), ("To be", self.field("to_be")))]),
+                    bullets([labelled(
+                        [
+                            (text!(field_as_is), self.field("as_is")),
+                            (text!(field_to_be), self.field("to_be")),
+                        ],
+                        language,
+                    )]),
                 ),
                 ("constraints", field("constraints")),
             ],
         };
         let unanswered =
-            slots(self.request.kind).into_iter().filter(|(name, ..)| self.field(name).is_empty());
-        let questions = unanswered.filter_map(|(name, ..)| question_for(name));
-        let questions = questions.chain(["How will we know that it is done?"]).map(String::from);
+            field_names(self.request.kind).into_iter().filter(|name| self.field(name).is_empty());
+        let questions = unanswered.filter_map(question_for);
+        let questions = questions.chain([text!(question_done)]).map(|it| language.markdown(&it));
         sections.extend([(TITLE, self.title().into()), ("open_questions", bullets(questions))]);
-        collect(sections).into_iter().chain(self.context_sections()).collect()
+        collect(sections).into_iter().chain(self.context_sections(language)).collect()
     }
 }
 
-fn question_for(field: &str) -> Option<&'static str> {
+fn question_for(field: &str) -> Option<Text> {
     Some(match field {
-        "background" => "Why is this needed?",
-        "features" => "What exactly should be built?",
-        "symptom" => "What exactly goes wrong?",
-        "reproduction" => "Which steps reproduce it?",
-        "expected" => "What should happen instead?",
-        "as_is" => "How is it built today?",
-        "to_be" => "How should it be built?",
+        "background" => text!(question_background),
+        "features" => text!(question_features),
+        "symptom" => text!(question_symptom),
+        "reproduction" => text!(question_reproduction),
+        "expected" => text!(question_expected),
+        "as_is" => text!(question_as_is),
+        "to_be" => text!(question_to_be),
         _ => return None,
     })
 }

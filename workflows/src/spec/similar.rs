@@ -7,16 +7,17 @@ use tollgate_events::forge::{Candidate, Relation};
 use tollgate_events::run::{Choice, ChoiceKind, Deciders, Pick, Place, Question};
 use tollgate_events::spec::{Likeness, Match, ModelChoice, SpecEvent};
 
-use super::{Acts, MAX_SHORTLIST, SIMILAR_GATE, Spec};
-use crate::effect::Effect;
-use crate::markdown::{clip, link, literal, one_line};
-use crate::{Act, Answer, Context, Refusal, reply};
+use super::{Activity, Command, Commands, Gate, Spec};
+use crate::effect::{AskModel, FindSimilar, Reply};
+use crate::markdown::{clip, one_line};
+use crate::{Answer, Context, Language, Refusal, Text, record, reply, text};
 
 pub(crate) const CREATE_INDEPENDENT: &str = "create_independent";
 pub(crate) const EXTEND_EXISTING: &str = "extend_existing";
 pub(crate) const BLOCK_EXISTING: &str = "block_existing";
 const REJECT_DUPLICATE: &str = "reject_duplicate";
 
+const MAX_SHORTLIST: usize = 20;
 const MAX_UNJUDGED: usize = 5;
 
 #[derive(Deserialize, JsonSchema)]
@@ -43,7 +44,25 @@ enum Verdict {
 }
 
 impl Spec {
-    pub(super) fn judge_call(&self) -> Option<Effect> {
+    pub(super) fn shortlist(&self) -> Activity<'_> {
+        Activity::new(
+            |_| {
+                let terms = self.findings.analysis.search_terms.join(" ");
+                let (title, body) = (self.title().into(), format!("{}\n{terms}", self.details()));
+                Some(FindSimilar { repo: self.repo.clone(), title, body, limit: MAX_SHORTLIST })
+            },
+            |candidates, _| Ok(record(SpecEvent::Shortlisted { candidates })),
+        )
+    }
+
+    pub(super) fn judge(&self) -> Activity<'_> {
+        Activity::new(
+            |_| self.judge_call(),
+            |reply, context| Ok(self.judged(self.read_matches(&reply)?, context)),
+        )
+    }
+
+    fn judge_call(&self) -> Option<AskModel> {
         let candidates = &self.findings.candidates;
         let numbers: Vec<_> = candidates.iter().map(|candidate| candidate.issue.number).collect();
         let mut schema = reply::schema::<JudgeReply>();
@@ -53,13 +72,11 @@ impl Spec {
         self.model_call(prompt, ("similar_issues", schema), json!({ "issues": issues }))
     }
 
-    pub(super) fn read_matches(&self, text: &str, truncated: bool) -> Result<Vec<Match>, Refusal> {
+    fn read_matches(&self, reply: &Reply) -> Result<Vec<Match>, Refusal> {
         let mut matches: Vec<Match> = Vec::new();
-        for Judgement { number, verdict, reason } in
-            reply::parse::<JudgeReply>(text, truncated)?.issues
-        {
+        for Judgement { number, verdict, reason } in reply::parse::<JudgeReply>(reply)?.issues {
             if self.candidate(number).is_none() {
-                return Err(Refusal::invalid(format!("Issue {number} is not on the shortlist.")));
+                return Err(text!(spec_not_shortlisted, number).into());
             }
             let likeness = match verdict {
                 Verdict::Duplicate => Likeness::Duplicate,
@@ -85,72 +102,71 @@ impl Spec {
     }
 
     /// Opens the gate, or with nothing similar goes past it.
-    pub(super) fn judged(&self, matches: Vec<Match>) -> Acts {
+    pub(super) fn judged(&self, matches: Vec<Match>, context: &Context) -> Commands {
         let next = match matches.is_empty() {
-            true => Act::Record(SpecEvent::RelationChosen { relation: None }),
-            false => Act::Ask(SIMILAR_GATE, self.similar_question(&matches)),
+            true => Command::Record(SpecEvent::RelationChosen { relation: None }),
+            false => {
+                Command::Ask(Gate::Similar, self.similar_question(&matches, context.language()))
+            }
         };
-        vec![Act::Record(SpecEvent::Judged { matches }), next]
+        vec![Command::Record(SpecEvent::Judged { matches }), next]
     }
 
     pub(super) fn on_similar_answer(
         &self,
         answer: &Answer,
         context: &Context,
-    ) -> Result<Acts, Refusal> {
+    ) -> Result<Commands, Refusal> {
         let picked = answer.pick.as_ref().and_then(|number| self.candidate(number.parse().ok()?));
         let relation = match (answer.choice.as_str(), picked.map(|picked| picked.issue.clone())) {
             (CREATE_INDEPENDENT, _) => None,
             (EXTEND_EXISTING, Some(issue)) => Some(Relation::SubIssueOf(issue)),
             (BLOCK_EXISTING, Some(issue)) => Some(Relation::Blocks(issue)),
             (REJECT_DUPLICATE, Some(issue)) => {
-                let outcome = format!("No new issue: this is a duplicate of #{}", issue.number);
+                let outcome = text!(spec_outcome_duplicate, number = issue.number);
                 let notice = (context.origin.place != Place::Terminal)
-                    .then(|| Act::Tell(link(&outcome, &issue.url)));
+                    .then(|| Command::Tell(Text::link(&outcome, &issue.url)));
                 return Ok(notice
                     .into_iter()
-                    .chain([Act::Complete { outcome, link: Some(issue.url) }])
+                    .chain([Command::Complete { outcome, link: Some(issue.url) }])
                     .collect());
             }
-            _ => return Err(Refusal::invalid("Pick one of the listed issues.")),
+            _ => return Err(text!(spec_pick_issue).into()),
         };
-        Ok(vec![Act::Record(SpecEvent::RelationChosen { relation })])
+        Ok(vec![Command::Record(SpecEvent::RelationChosen { relation })])
     }
 
     pub(super) fn candidate(&self, number: u64) -> Option<&Candidate> {
         self.findings.candidates.iter().find(|candidate| candidate.issue.number == number)
     }
 
-    fn similar_question(&self, matches: &[Match]) -> Question {
+    fn similar_question(&self, matches: &[Match], language: Language) -> Question {
         let (mut lines, mut picks) = (Vec::new(), Vec::new());
         for found in matches {
             let Some(candidate) = self.candidate(found.number) else { continue };
             let label = format!("#{} {}", found.number, one_line(&candidate.title));
             let likeness = match found.likeness {
-                Likeness::Duplicate => "duplicate",
-                Likeness::Related => "related",
-                Likeness::SimilarText => "similar text",
+                Likeness::Duplicate => text!(similar_duplicate),
+                Likeness::Related => text!(similar_related),
+                Likeness::SimilarText => text!(similar_text),
             };
-            let state = if candidate.open { "open" } else { "closed" };
-            let (issue, reason) = (link(&label, &candidate.issue.url), literal(&found.reason));
-            lines.push(
-                format!("- {issue}: {state}, **{likeness}**. {reason}").trim_end().to_owned(),
-            );
+            let state = if candidate.open { text!(similar_open) } else { text!(similar_closed) };
+            let issue = Text::link(&label, &candidate.issue.url);
+            lines.push(text!(similar_line, issue, state, likeness).and(&found.reason));
             picks.push(Pick { value: found.number.to_string(), label });
         }
-        let unjudged = "No model is in use, so these are ranked by text search alone.";
         Question {
-            title: "Similar issues exist".into(),
-            subject: lines.join("\n"),
+            title: text!(similar_title),
+            subject: language.markdown(&Text::bullets(lines)),
             remarks: Vec::from_iter(
-                (self.request.model == ModelChoice::None).then(|| unjudged.into()),
+                (self.request.model == ModelChoice::None).then(|| text!(similar_unjudged)),
             ),
             changes: None,
             choices: vec![
-                Choice::plain(CREATE_INDEPENDENT, "Create a separate issue"),
-                Choice::new(EXTEND_EXISTING, "Add as its sub-issue", ChoiceKind::NeedsPick),
-                Choice::new(BLOCK_EXISTING, "Add as its blocker", ChoiceKind::NeedsPick),
-                Choice::new(REJECT_DUPLICATE, "Stop: it is a duplicate", ChoiceKind::NeedsPick),
+                Choice::plain(CREATE_INDEPENDENT, text!(similar_separate)),
+                Choice::new(EXTEND_EXISTING, text!(similar_sub_issue), ChoiceKind::NeedsPick),
+                Choice::new(BLOCK_EXISTING, text!(similar_blocker), ChoiceKind::NeedsPick),
+                Choice::new(REJECT_DUPLICATE, text!(similar_stop), ChoiceKind::NeedsPick),
             ],
             picks,
             deciders: Deciders::default(),

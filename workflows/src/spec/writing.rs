@@ -4,19 +4,22 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use tollgate_events::forge::Relation;
-use tollgate_events::spec::RequestKind;
+use tollgate_events::run::Choice;
+use tollgate_events::spec::{RequestKind, SpecEvent};
 
-use super::Spec;
 use super::draft::Draft;
 use super::request::checked_title;
 use super::sections::{
-    self, CONTEXTS, NEW_CONTEXTS, NOTES, Sections, TITLE, bullets, numbered, pair,
+    self, CONTEXTS, NEW_CONTEXTS, NOTES, Sections, TITLE, bullets, labelled, numbered,
 };
 use super::similar::describe;
-use crate::effect::Effect;
+use super::{Activity, Command, Spec, Stage};
+use crate::effect::{AskModel, FindCode, Reply};
 use crate::markdown::literal;
-use crate::{Refusal, reply};
+use crate::{Language, Refusal, record, reply, text};
 
+const BACK: &str = "back";
+const MAX_EXCERPTS: usize = 3;
 const MAX_ITEMS: usize = 20;
 
 /// Declares a kind's reply: its own fields between those that every draft has.
@@ -110,7 +113,49 @@ struct Step {
 }
 
 impl Spec {
-    pub(super) fn draft_call(&self, revising: Option<(&Draft, &String)>) -> Option<Effect> {
+    /// Somebody is waiting for the draft, which can do without code.
+    pub(super) fn find_code(&self) -> Activity<'_> {
+        Activity::new(
+            |_| {
+                let terms = self.findings.analysis.search_terms.clone();
+                Some(FindCode { repo: self.repo.clone(), terms, limit: MAX_EXCERPTS })
+            },
+            |excerpts, _| Ok(record(SpecEvent::CodeFound { excerpts })),
+        )
+        .fails_in_outage()
+        .on_failure(|it, _| {
+            let notice = text!(spec_code_search_failed, cause = it.failure.message);
+            Some(vec![
+                Command::Record(SpecEvent::CodeFound { excerpts: Vec::new() }),
+                Command::Tell(notice),
+            ])
+        })
+    }
+
+    pub(super) fn write_draft(&self) -> Activity<'_> {
+        let revising = match &self.stage {
+            Stage::Revising { draft, feedback } => Some((draft, feedback)),
+            _ => None,
+        };
+        let previous = revising.map(|(draft, _)| draft);
+        let activity = Activity::new(
+            move |context| self.draft_call(revising, context.language()),
+            move |reply, context| {
+                let sections = self.read_draft(&reply, previous, context.language())?;
+                Ok(self.propose(sections, previous, context))
+            },
+        );
+        let Some(draft) = previous else { return activity };
+        activity.fallback(Choice::plain(BACK, text!(spec_back)), |context| {
+            self.propose(draft.sections.clone(), None, context)
+        })
+    }
+
+    pub(super) fn draft_call(
+        &self,
+        revising: Option<(&Draft, &String)>,
+        language: Language,
+    ) -> Option<AskModel> {
         let findings = &self.findings;
         let schema = match self.request.kind {
             RequestKind::Feat => ("feat_spec", reply::schema::<FeatReply>()),
@@ -126,7 +171,7 @@ impl Spec {
         });
         let material = json!({
             "summary": findings.analysis.summary,
-            "bounded_contexts": self.kept_sections(revising.map(|(draft, _)| draft)),
+            "bounded_contexts": self.kept_sections(revising.map(|(draft, _)| draft), language),
             "glossary": findings.document.as_ref().map(|document| &document.text),
             "related_issue": related,
             "code_excerpts": findings.excerpts,
@@ -138,13 +183,13 @@ impl Spec {
 
     pub(super) fn read_draft(
         &self,
-        text: &str,
-        truncated: bool,
+        reply: &Reply,
         previous: Option<&Draft>,
+        language: Language,
     ) -> Result<Sections, Refusal> {
         let written = match self.request.kind {
             RequestKind::Feat => {
-                let feat: FeatReply = reply::parse(text, truncated)?;
+                let feat: FeatReply = reply::parse(reply)?;
                 [
                     feat.shared()?,
                     vec![
@@ -157,9 +202,16 @@ impl Spec {
                 ]
             }
             RequestKind::Fix => {
-                let fix: FixReply = reply::parse(text, truncated)?;
-                let problem =
-                    |p: &Problem| pair(("Problem", &p.problem), ("Suggestion", &p.suggestion));
+                let fix: FixReply = reply::parse(reply)?;
+                let problem = |p: &Problem| {
+                    labelled(
+                        [
+                            (text!(section_problem), &p.problem),
+                            (text!(section_suggestion), &p.suggestion),
+                        ],
+                        language,
+                    )
+                };
                 [
                     fix.shared()?,
                     vec![
@@ -167,38 +219,43 @@ impl Spec {
                         ("reproduction", numbered(fix.reproduction)),
                         ("expected", fix.expected),
                         ("problems", bullets(fix.problems.iter().map(problem))),
-                        ("steps", self.grounded(&fix.steps)),
+                        ("steps", self.grounded(&fix.steps, language)),
                     ],
                 ]
             }
             RequestKind::Refactor => {
-                let refactor: RefactorReply = reply::parse(text, truncated)?;
-                let goal = |goal: &Goal| pair(("As is", &goal.as_is), ("To be", &goal.to_be));
+                let refactor: RefactorReply = reply::parse(reply)?;
+                let goal = |goal: &Goal| {
+                    labelled(
+                        [(text!(field_as_is), &goal.as_is), (text!(field_to_be), &goal.to_be)],
+                        language,
+                    )
+                };
                 [
                     refactor.shared()?,
                     vec![
                         ("goals", bullets(refactor.goals.iter().map(goal))),
                         ("constraints", bullets(refactor.constraints)),
-                        ("steps", self.grounded(&refactor.steps)),
+                        ("steps", self.grounded(&refactor.steps, language)),
                     ],
                 ]
             }
         };
         Ok(sections::collect(written.concat())
             .into_iter()
-            .chain(self.kept_sections(previous))
+            .chain(self.kept_sections(previous, language))
             .collect())
     }
 
     /// The sections that the model does not write. A proposal that a person removed stays removed.
-    fn kept_sections(&self, previous: Option<&Draft>) -> Sections {
-        let Some(draft) = previous else { return self.context_sections() };
+    fn kept_sections(&self, previous: Option<&Draft>, language: Language) -> Sections {
+        let Some(draft) = previous else { return self.context_sections(language) };
         let kept = |name: &'static str| Some((name, draft.sections.get(name)?.clone()));
         sections::collect([CONTEXTS, NEW_CONTEXTS, NOTES].into_iter().filter_map(kept))
     }
 
     /// A step cites code only if it names an excerpt that the model was really shown.
-    fn grounded(&self, steps: &[Step]) -> String {
+    fn grounded(&self, steps: &[Step], language: Language) -> String {
         let steps = steps.iter().filter(|step| !step.step.trim().is_empty());
         numbered(steps.map(|Step { step, file }| {
             let source = match self.findings.excerpts.iter().find(|shown| shown.path == file.trim())
@@ -206,7 +263,7 @@ impl Spec {
                 Some(code) => {
                     format!("{}:{}-{}", literal(&code.path), code.first_line, code.last_line)
                 }
-                None => "unverified".into(),
+                None => language.markdown(&text!(spec_unverified)),
             };
             // After a closing fence, the note would keep the block open.
             let gap = if step.trim().contains('\n') { "\n" } else { " " };

@@ -3,16 +3,17 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tollgate_events::forge::{ForgeKind, Issue, Repo};
+use tollgate_events::forge::{Issue, Repo};
 use tollgate_events::triage::{Case, SourcePull};
 
 use super::TriagePolicy;
+use crate::Policy;
 use crate::delivery::MAX_BODY_CHARS;
 use crate::markdown::{as_shown, clip, compile, line_as_shown, slug};
 
-/// That are read. A case has one more, to show that the issue is over the limit.
+/// This many are read. A case has one more, to show that the issue is over the limit.
 pub(super) const MAX_SOURCES: usize = 5;
-/// The latest.
+/// Only the latest are kept.
 const MAX_COMMENTS: usize = 5;
 
 pub(super) fn of(
@@ -20,14 +21,15 @@ pub(super) fn of(
     comments: &[&str],
     revision: String,
     key: Option<&str>,
-    policy: &TriagePolicy,
+    settings: &TriagePolicy,
+    policy: &Policy,
 ) -> Case {
     let latest = comments.iter().skip(comments.len().saturating_sub(MAX_COMMENTS));
     let added =
         latest.map(|text| format!("\n\n# A member asks for another look\n\n{}", as_shown(text)));
     let body: String = [as_shown(&issue.body)].into_iter().chain(added).collect();
     Case {
-        sources: sources(&body, &policy.sources),
+        sources: sources(&body, &settings.sources, policy),
         // One character more than the limit shows that it is over it.
         issue: Issue {
             title: line_as_shown(&issue.title),
@@ -40,7 +42,7 @@ pub(super) fn of(
 }
 
 /// A link only names a pull request. Its host is never called: the configured forge is.
-fn sources(text: &str, allowed: &[Repo]) -> Vec<SourcePull> {
+fn sources(text: &str, allowed: &[Repo], policy: &Policy) -> Vec<SourcePull> {
     static LINK: LazyLock<Regex> = LazyLock::new(|| {
         let name = r"[A-Za-z0-9_.-]+(?:/[A-Za-z0-9_.-]+)+?";
         compile(&format!(
@@ -58,7 +60,7 @@ fn sources(text: &str, allowed: &[Repo]) -> Vec<SourcePull> {
         };
         let repo = allowed.iter().filter(is_named).max_by_key(|repo| repo.name.len());
         let source = repo
-            .filter(|repo| is_url || link[0].contains(['!', sign(repo)]))
+            .filter(|repo| is_url || link[0].contains(['!', policy.forge_of(repo).pull_sign]))
             .zip(number.parse().ok())
             .map(|(repo, number)| SourcePull { repo: repo.clone(), number });
         found.extend(source.filter(|source| !found.contains(source)));
@@ -67,11 +69,6 @@ fn sources(text: &str, allowed: &[Repo]) -> Vec<SourcePull> {
         }
     }
     found
-}
-
-/// What stands before the number of a pull request. On GitLab, `#1` is an issue.
-pub(super) fn sign(repo: &Repo) -> char {
-    if repo.forge == ForgeKind::Gitlab { '!' } else { '#' }
 }
 
 pub(super) fn branch(case: &Case) -> String {

@@ -1,6 +1,6 @@
 //! Folding the workflow's events into its state.
 
-use tollgate_events::triage::{Chore, TriageEvent as Event};
+use tollgate_events::triage::{SideEffect, TriageEvent as Event};
 
 use super::{Stage, Triage};
 
@@ -10,13 +10,13 @@ impl Triage {
         match event {
             Event::Ordered { .. } => {}
             Event::Began { .. } => (self.has_worktree, self.stage) = (true, Stage::Reading),
-            Event::ChoresOrdered { chores } => self.chores.extend(chores),
-            Event::ChoreDone {} => {
-                self.has_worktree &=
-                    self.chores.get(self.chores_done) != Some(&Chore::RemoveWorktree);
-                self.chores_done += 1;
+            Event::SideEffectsQueued { effects } => self.side_effects.extend(effects),
+            Event::SideEffectDone {} => {
+                self.has_worktree &= self.side_effects.get(self.side_effects_done)
+                    != Some(&SideEffect::RemoveWorktree);
+                self.side_effects_done += 1;
             }
-            Event::ChoresDropped {} => self.chores_done = self.chores.len(),
+            Event::SideEffectsDropped {} => self.side_effects_done = self.side_effects.len(),
 
             Event::SourceRead { diff } => self.diffs.push(diff),
             Event::CheckedOut {} => self.stage = Stage::Judging { problem: None },
@@ -27,10 +27,10 @@ impl Triage {
             Event::Ruled { ruling } => (self.ruling, self.stage) = (Some(ruling), Stage::Ruled),
 
             Event::LookDue {} => self.is_look_due = true,
-            Event::Looked { revision, next_at } => {
-                (self.is_look_due, self.case.revision, self.next_look) = (false, revision, next_at);
+            Event::Looked { revision, at } => {
+                (self.is_look_due, self.case.revision, self.looked_at) = (false, revision, at);
             }
-            Event::FixWanted {} => self.stage = Stage::Surveying,
+            Event::FixWanted {} => self.stage = Stage::CheckingCi,
             Event::FixSought { needs_gate } => {
                 (fix.turn, fix.needs_gate, self.stage) = (fix.turn + 1, needs_gate, Stage::Seeking);
             }

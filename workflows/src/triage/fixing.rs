@@ -1,70 +1,73 @@
 //! Having an issue fixed: by a delivery of its own, or by the one that an issue from the same source
 //! has started.
 
-use serde::Deserialize;
-use serde_json::{Value, json};
-use tollgate_events::delivery::{Share, Word};
+use tollgate_events::delivery::{Member, MemberUpdate};
 use tollgate_events::forge::PullRef;
 use tollgate_events::run::Place;
-use tollgate_events::triage::{Chore, TriageEvent as Event};
+use tollgate_events::triage::{SideEffect, TriageEvent as Event};
 
-use super::chores::order;
-use super::{Acts, CI, MERGE, Stage, Triage, case, record};
-use crate::delivery::commission::{Commission, JOIN, Letter, signal};
-use crate::delivery::{self, Delivery};
-use crate::effect::{Effect, Fate, ForgeCall, PullState, WorkflowsCall};
-use crate::markdown::{code, link, unescaped};
-use crate::{Act, ChildEnd, Context, Refusal, Workflow};
+use super::report::heading;
+use super::side_effects::queue;
+use super::{Activity, Command, Commands, Stage, Triage, Work, case};
+use crate::delivery::{self, Delivery, FixUpdate, GroupRequest, Order};
+use crate::effect::{MayCiRun, PullState, ReadPull, State};
+use crate::{ChildEnd, Context, Refusal, Text, record, text};
 
 /// Each race with another issue of the group takes one.
 const MAX_TURNS: u32 = 8;
 
 impl Triage {
-    pub(super) fn want_fix(&self, context: &Context) -> Acts {
+    pub(super) fn want_fix(&self, context: &Context) -> Commands {
         let settings = self.settings(context);
         match settings.plan_gate || settings.accepts_ci_risk {
-            true => self.on_survey(settings.plan_gate, context),
+            true => self.seek_fix(settings.plan_gate, context),
             false => record(Event::FixWanted {}),
         }
     }
 
     /// Pushed code would run in CI with its secrets, so where CI may run, a person sees the plan.
-    pub(super) fn on_survey(&self, needs_gate: bool, context: &Context) -> Acts {
+    pub(super) fn check_ci(&self) -> Activity<'_> {
+        Activity::new(
+            |context| {
+                let base = context.policy.of(&self.repo).work.base.clone();
+                Some(MayCiRun { repo: self.repo.clone(), base, branch: case::branch(&self.case) })
+            },
+            |may_run, context| Ok(self.seek_fix(may_run, context)),
+        )
+        .on_failure(|_, context| Some(self.seek_fix(true, context)))
+    }
+
+    fn seek_fix(&self, needs_gate: bool, context: &Context) -> Commands {
         let next = match context.origin.place {
-            Place::Chat { .. } => "The plan for it will wait for an approver in Slack.".into(),
+            Place::Chat { .. } => text!(triage_plan_waits_in_chat),
             Place::Terminal => {
-                format!(
-                    "The plan for it will wait for {}.",
-                    code(&format!("tollgate resume {}", context.id))
+                text!(
+                    triage_plan_waits,
+                    command = Text::code(format!("tollgate resume {}", context.id))
                 )
             }
         };
-        let comment =
-            needs_gate.then(|| order([Chore::Comment(self.report("A change is needed", &next))]));
+        let comment = needs_gate.then(|| self.report(text!(triage_change_needed), next, context));
+        let comment = comment.map(|comment| queue([SideEffect::Comment(comment)]));
         comment.into_iter().chain(record(Event::FixSought { needs_gate })).collect()
     }
 
-    pub(super) fn fixing_effect(&self, key: &str, context: &Context) -> Option<Effect> {
-        Some(match key {
-            CI => self.on_forge(ForgeCall::FindCi {
-                base: context.policy.of(&self.repo).work.base.clone(),
-                branch: case::branch(&self.case),
-            }),
-            MERGE => self.on_forge(ForgeCall::ReadPull {
-                number: self.fix.pull.as_ref()?.number,
-                seen: Vec::new(),
-            }),
-            _ => Effect::Workflows(WorkflowsCall::SendToHolder {
-                claim: case::fix_claim(&self.repo, &self.case),
-                delivery: format!("{}/{key}", context.id),
-                input: signal(JOIN, json!(self.share(context))),
-            }),
-        })
+    pub(super) fn join_fix(&self, work: Work) -> Activity<'_> {
+        Activity::new(
+            |context| Some(self.to_fix(work, GroupRequest::Join(self.as_member(context)), context)),
+            |has_joined, context| {
+                let found = Command::Record(Event::FixFound { is_own: !has_joined });
+                Ok([found]
+                    .into_iter()
+                    .chain((!has_joined).then(|| self.start_own_fix(context)))
+                    .collect())
+            },
+        )
     }
 
-    fn share(&self, context: &Context) -> Share {
+    fn as_member(&self, context: &Context) -> Member {
         let (issue, findings) = (self.case.issue.clone(), self.findings());
-        Share {
+        Member {
             run: context.id,
             turn: self.fix.turn,
             issue,
@@ -73,186 +76,184 @@ impl Triage {
         }
     }
 
-    fn child_key(&self) -> String {
-        format!("fix/{}", self.fix.turn)
+    fn start_own_fix(&self, context: &Context) -> Command {
+        let source = Order::Group {
+            branch: case::branch(&self.case),
+            claim: case::fix_claim(&self.repo, &self.case),
+            member: self.as_member(context),
+        };
+        Command::spawn::<Delivery>(
+            child_key(self.fix.turn),
+            delivery::Params { agent: None, source },
+        )
     }
 
-    pub(super) fn on_sought(&self, has_joined: bool, context: &Context) -> Acts {
-        let mut acts = record(Event::FixFound { is_own: !has_joined });
-        if !has_joined {
-            let mut brief = delivery::Brief::new(self.number(), None);
-            brief.commission = Some(Commission {
-                branch: case::branch(&self.case),
-                claim: case::fix_claim(&self.repo, &self.case),
-                share: self.share(context),
-            });
-            acts.push(Act::Spawn {
-                key: self.child_key(),
-                kind: Delivery::KIND,
-                brief: json!(brief),
-            });
+    pub(super) fn dismiss_own_fix(&self) -> Commands {
+        let ended = (0..self.fix.children).map(|_| Command::Record(Event::OwnFixEnded {}));
+        (1..=self.fix.turn).map(child_key).map(Command::Dismiss).chain(ended).collect()
+    }
+
+    /// A fix that has started sends an update before it ends. So this one has not started, mostly
+    /// since another issue's was quicker.
+    pub(super) fn on_own_fix_ended(
+        &self,
+        key: &str,
+        end: &ChildEnd,
+        context: &Context,
+    ) -> Commands {
+        let mut commands: Commands = record(Event::OwnFixEnded {});
+        if key == child_key(self.fix.turn) && matches!(self.stage, Stage::Fixing) {
+            commands.extend(self.seek_again(end.problem.clone().unwrap_or_default(), context));
         }
-        acts
+        commands
     }
 
-    pub(super) fn dismiss_own_fix(&self) -> Acts {
-        let ended = (0..self.fix.children).map(|_| Act::Record(Event::OwnFixEnded {}));
-        (1..=self.fix.turn).map(|turn| Act::Dismiss(format!("fix/{turn}"))).chain(ended).collect()
-    }
-
-    /// One that has started sends word before it ends. So this one has not, mostly since another
-    /// issue's was quicker.
-    pub(super) fn on_child_ended(&self, key: &str, end: &ChildEnd, context: &Context) -> Acts {
-        let mut acts = record(Event::OwnFixEnded {});
-        if key == self.child_key() && matches!(self.stage, Stage::Fixing) {
-            acts.extend(self.seek_again(end.problem.as_deref().unwrap_or_default(), context));
-        }
-        acts
-    }
-
-    fn seek_again(&self, problem: &str, context: &Context) -> Acts {
+    fn seek_again(&self, problem: Text, context: &Context) -> Commands {
         match self.fix.leaving.clone() {
             Some(outcome) => record(Event::Concluded { outcome }),
-            None if self.fix.turn >= MAX_TURNS => self.fail("starting the fix", problem, context),
+            None if self.fix.turn >= MAX_TURNS => {
+                self.fail(text!(step_starting_fix), problem, context)
+            }
             None => record(Event::FixSought { needs_gate: self.fix.needs_gate }),
         }
     }
 
-    /// A word can come twice, or from an earlier turn.
-    pub(super) fn on_word(&self, letter: &Value, context: &Context) -> Acts {
-        let letter = Letter::deserialize(letter).ok().filter(|letter| letter.turn == self.fix.turn);
+    /// An update can come twice, or be for an earlier turn.
+    pub(super) fn on_fix_update(
+        &self,
+        FixUpdate { turn, update }: FixUpdate,
+        context: &Context,
+    ) -> Commands {
         let is_waiting = matches!(self.stage, Stage::Seeking | Stage::Fixing);
-        match (letter.map(|letter| letter.word), &self.fix.pull, &self.stage) {
-            (Some(Word::Opened { pull, unmet }), ..) if is_waiting => {
+        let is_following = matches!(self.stage, Stage::Following);
+        let then_look = |event| vec![Command::Record(event), Command::Record(Event::LookDue {})];
+        match update {
+            _ if turn != self.fix.turn || !(is_waiting || is_following) => Vec::new(),
+            MemberUpdate::Opened { pull, unmet } if is_waiting => {
                 self.on_opened(pull, unmet, context)
             }
-            (Some(Word::Dropped), ..) if is_waiting => {
-                self.seek_again("The fix that it was to share was dropped each time.", context)
+            MemberUpdate::Dropped if is_waiting => {
+                self.seek_again(text!(triage_fix_always_dropped), context)
             }
-            (Some(Word::Failed { step, problem }), ..) if is_waiting || self.is_being_fixed() => {
-                self.fail(&step, &problem, context)
+            MemberUpdate::Failed { step, problem } => self.fail(step, problem, context),
+            MemberUpdate::Cancelled => self.on_fix_cancelled(context),
+            MemberUpdate::Ended { merged, is_whole } if is_following => then_look(match merged {
+                true => Event::MergeReported { is_whole },
+                false => Event::Leaving { outcome: text!(triage_outcome_pull_closed) },
+            }),
+            MemberUpdate::Opened { .. } | MemberUpdate::Dropped | MemberUpdate::Ended { .. } => {
+                Vec::new()
             }
-            (Some(Word::Ended { merged: true, is_whole }), _, Stage::Following) => {
-                vec![Act::Record(Event::MergeReported { is_whole }), Act::Record(Event::LookDue {})]
-            }
-            (Some(Word::Ended { .. }), _, Stage::Following) => {
-                let outcome = "Its pull request was closed without merging".into();
-                vec![Act::Record(Event::Leaving { outcome }), Act::Record(Event::LookDue {})]
-            }
-            (Some(Word::Cancelled), ..) if is_waiting || self.is_being_fixed() => {
-                self.on_fix_cancelled(context)
-            }
-            _ => Vec::new(),
         }
     }
 
-    fn on_fix_cancelled(&self, context: &Context) -> Acts {
+    fn on_fix_cancelled(&self, context: &Context) -> Commands {
         if let Some(outcome) = self.fix.leaving.clone() {
             return record(Event::Concluded { outcome });
         }
         let news = match &self.fix.pull {
-            Some(pull) => {
-                format!("{} is no longer followed. Merge or close it by hand.", named(pull))
-            }
-            None => format!("A person has stopped it. {}", self.how_to_go_on("", context)),
+            Some(pull) => text!(triage_pull_not_followed, pull = named(pull)),
+            None => text!(triage_fix_stopped).and(self.how_to_go_on(context)),
         };
         vec![
-            self.hand_over("The fix was cancelled", &news, context),
-            Act::Record(Event::Concluded { outcome: "The fix was cancelled".into() }),
+            self.hand_over(text!(triage_fix_cancelled), news, context),
+            Command::Record(Event::Concluded { outcome: text!(triage_outcome_fix_cancelled) }),
         ]
     }
 
-    /// Nothing, unless its pull request has been closed unmerged.
-    pub(super) fn end_if_not_taken(&self, context: &Context) -> Acts {
+    /// It does nothing unless the pull request has been closed unmerged.
+    pub(super) fn end_if_not_taken(&self, context: &Context) -> Commands {
         let (Some(pull), Some(outcome)) = (&self.fix.pull, self.fix.leaving.clone()) else {
             return Vec::new();
         };
-        let news = format!(
-            "{} was closed without merging. {}",
-            named(pull),
-            self.how_to_go_on("", context)
-        );
+        let news = text!(pull_closed, pull = named(pull)).and(self.how_to_go_on(context));
         vec![
-            self.hand_over("The fix was not taken", &news, context),
-            Act::Record(Event::Concluded { outcome }),
+            self.hand_over(text!(triage_fix_not_taken), news, context),
+            Command::Record(Event::Concluded { outcome }),
         ]
     }
 
-    pub(super) fn how_to_go_on(&self, first: &str, context: &Context) -> String {
-        let label = code(&self.settings(context).names.needs_human);
-        format!("To have the issue judged again, {first}remove the label {label}.")
+    pub(super) fn how_to_go_on(&self, context: &Context) -> Text {
+        text!(triage_to_judge_again, label = Text::code(self.settings(context).names.needs_human))
     }
 
-    fn on_opened(&self, pull: PullRef, unmet: Option<String>, context: &Context) -> Acts {
-        let name = named(&pull);
-        let mut acts = record(Event::PullOpened { pull });
+    fn on_opened(&self, at: PullRef, unmet: Option<Text>, context: &Context) -> Commands {
+        let (pull, opened) = (named(&at), Command::Record(Event::PullOpened { pull: at }));
         let (headline, next) = match (&self.fix.leaving, unmet) {
             (None, None) => {
-                let next = format!("{name} has the fix. A person reviews and merges it.");
+                let comment =
+                    self.report(text!(triage_fix_ready), text!(triage_pull_has_fix, pull), context);
                 let label = self.relabel(Some(&self.settings(context).names.mr_open), context);
-                let comment = Chore::Comment(self.report("A fix is ready for review", &next));
-                acts.push(order([comment, label]));
-                return acts;
+                return vec![opened, queue([SideEffect::Comment(comment), label])];
             }
             (None, Some(unmet)) => (
-                "Fixed in part",
-                format!(
-                    "{name} has a part of the fix, and a person has to do the rest.\n\n{unmet}"
-                ),
+                text!(triage_fixed_in_part),
+                Text::paragraphs([text!(triage_pull_has_part, pull), unmet]),
             ),
-            (Some(why), _) => (
-                "The fix could not be stopped",
-                format!(
-                    "{why}, but too late to hold back {name}. Check whether it is still wanted."
-                ),
-            ),
+            (Some(why), _) => {
+                (text!(triage_fix_not_stopped), text!(triage_stopped_too_late, why, pull))
+            }
         };
-        acts.push(self.call_a_person(self.report(headline, &next), &unescaped(&next), context));
-        acts.extend(record(Event::LeftToAPerson {}));
-        acts
+        let comment = self.report(headline, next.clone(), context);
+        vec![
+            opened,
+            self.call_a_person(comment, next, context),
+            Command::Record(Event::LeftToAPerson {}),
+        ]
     }
 
-    pub(super) fn hand_over(&self, headline: &str, news: &str, context: &Context) -> Act<Event> {
-        let comment = format!("### Triage: {}\n\n{news}", headline.to_lowercase());
-        self.call_a_person(comment, &unescaped(news), context)
+    pub(super) fn hand_over(&self, headline: Text, news: Text, context: &Context) -> Command {
+        self.call_a_person(Text::paragraphs([heading(headline), news.clone()]), news, context)
     }
 
-    /// The forge has to confirm the merge itself.
-    pub(super) fn on_merge(&self, state: &PullState, context: &Context) -> Result<Acts, Refusal> {
-        let (Fate::Merged, Some(commit)) = (state.fate, &state.merge_commit) else {
-            let problem =
-                format!("The forge shows no merge of {}. Check it, then retry.", state.pull.url);
-            return Err(Refusal::invalid(problem));
+    /// The forge has to confirm the merge itself. If it cannot be read for good, it could not be told
+    /// either, so a person is asked.
+    pub(super) fn verify_merge(&self) -> Activity<'_> {
+        Activity::new(
+            |_| {
+                let number = self.fix.pull.as_ref()?.number;
+                Some(ReadPull { repo: self.repo.clone(), number, seen: Vec::new() })
+            },
+            |state, context| self.on_merge(&state, context),
+        )
+        .fails_in_outage()
+        .on_failure(|it, context| {
+            let at = context.now + context.policy.delivery.poll_every;
+            (!it.failure.is_permanent()).then(|| vec![Command::RetryAt(Work::VerifyMerge, at)])
+        })
+    }
+
+    fn on_merge(&self, state: &PullState, context: &Context) -> Result<Commands, Refusal> {
+        let (State::Merged, Some(commit)) = (state.state, &state.merge_commit) else {
+            return Err(text!(triage_no_merge, url = &state.pull.url).into());
         };
         let (settings, pull) = (self.settings(context), named(&state.pull));
-        let news = format!("{pull} was merged into {} as {}.", code(&state.base), code(commit));
+        let news =
+            text!(triage_merged, pull, base = Text::code(&state.base), commit = Text::code(commit));
         let is_whole = matches!(self.stage, Stage::Landing { is_whole: true });
-        let (chores, outcome) = if is_whole && !self.fix.needs_person {
-            let chores = [
-                Chore::Comment(format!("### Triage: fixed\n\n{news}")),
+        let (effects, outcome) = if is_whole && !self.fix.needs_person {
+            let effects = [
+                SideEffect::Comment(Text::paragraphs([heading(text!(triage_fixed)), news])),
                 self.relabel(Some(&settings.names.merged), context),
-                Chore::CloseIssue,
+                SideEffect::CloseIssue,
             ];
-            (
-                order(
-                    chores
-                        .into_iter()
-                        .chain(settings.project.map(|project| Chore::TickOff { project })),
-                ),
-                "Fixed and merged",
-            )
+            let todo = settings.project.map(|project| SideEffect::TickOff { project });
+            (queue(effects.into_iter().chain(todo)), text!(triage_outcome_fixed))
         } else {
-            let news = format!(
-                "{news} It may not settle all of this issue, so a person has to check the rest. If \
-                 the merge has closed the issue and something is left, reopen it."
-            );
-            let headline = if is_whole { "Merged, and left to check" } else { "Merged in part" };
-            (self.hand_over(headline, &news, context), "Merged, and the rest is for a person")
+            let headline =
+                if is_whole { text!(triage_merged_to_check) } else { text!(triage_merged_in_part) };
+            let news = news.and(text!(triage_check_the_rest));
+            (self.hand_over(headline, news, context), text!(triage_outcome_merged_in_part))
         };
-        Ok(vec![chores, Act::Record(Event::Concluded { outcome: outcome.into() })])
+        Ok(vec![effects, Command::Record(Event::Concluded { outcome })])
     }
 }
 
-pub(super) fn named(pull: &PullRef) -> String {
-    link(&format!("Pull request {}", pull.number), &pull.url)
+fn child_key(turn: u32) -> String {
+    format!("fix/{turn}")
+}
+
+/// It has no `#`, which on some forges would name an issue.
+pub(super) fn named(pull: &PullRef) -> Text {
+    Text::link(text!(triage_pull, number = pull.number), &pull.url)
 }

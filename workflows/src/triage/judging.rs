@@ -3,17 +3,17 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tollgate_events::triage::{
-    Chore, Comparison, Evidence, Finding, Judgement, Purpose, Ruling, SourceDiff, SourcePull,
+    Comparison, Evidence, Finding, Judgement, Purpose, Ruling, SideEffect, SourceDiff, SourcePull,
     TriageEvent as Event, Verdict,
 };
 
 use super::case::MAX_SOURCES;
-use super::chores::order;
-use super::{Acts, CHECKOUT, CITE, JUDGE, Stage, Triage, record};
+use super::side_effects::queue;
+use super::{Activity, Command, Commands, Stage, Triage, Work};
 use crate::delivery::MAX_BODY_CHARS;
-use crate::effect::{Effect, ForgeCall, PromptCall, SandboxCall, Source, WorkspaceCall};
+use crate::effect::{CheckOut, CountLines, LineCounts, PromptCall, RunPrompt, Source, ViewPull};
 use crate::markdown::{clip, fenced, one_line, visible};
-use crate::{Act, Context, Refusal, template};
+use crate::{Context, Language, Refusal, Text, Workflow, english, record, template, text};
 
 const MAX_DIFF_CHARS: usize = 60_000;
 const MAX_ROWS: usize = 30;
@@ -38,22 +38,20 @@ struct Row {
 }
 
 impl Triage {
-    pub(super) fn begin(&self, context: &Context) -> Acts {
-        let mut acts = record(Event::Began { issue: self.case.issue.at.clone() });
-        acts.extend(self.is_live().then(|| order([self.mark_in_progress(context)])));
+    pub(super) fn begin(&self, context: &Context) -> Commands {
+        let mut commands: Commands = record(Event::Began { issue: self.case.issue.at.clone() });
+        commands.extend(self.is_live().then(|| queue([self.mark_in_progress(context)])));
         if self.case.issue.body.chars().nth(MAX_BODY_CHARS).is_some() {
-            let doubt = format!(
-                "The issue is over the limit of {MAX_BODY_CHARS} characters, so it was not judged."
-            );
+            let doubt = text!(doubt_too_long, limit = MAX_BODY_CHARS);
             let (commit, missing) = Default::default();
-            acts.extend(self.ruled(Ruling {
+            commands.extend(self.ruled(Ruling {
                 verdict: Verdict::Hold,
                 doubt: Some(doubt),
                 commit,
                 missing,
             }));
         }
-        acts
+        commands
     }
 
     /// The code that the issue is judged against.
@@ -65,24 +63,60 @@ impl Triage {
         }
     }
 
-    pub(super) fn judging_effect(&self, key: &str, context: &Context) -> Option<Effect> {
-        let desk = self.desk(context);
-        Some(match key {
-            CHECKOUT => {
-                let source = self.source(context);
-                Effect::Workspace(desk, WorkspaceCall::Checkout { source, writable: false })
-            }
-            JUDGE => Effect::Sandbox(
-                desk,
-                SandboxCall::Prompt(PromptCall {
+    /// A source that cannot be read for good is passed over, and the ruling takes that into account.
+    pub(super) fn read_source(&self, place: usize) -> Option<Activity<'_>> {
+        let SourcePull { repo, number } = self.case.sources.get(place)?;
+        let activity = Activity::new(
+            |_| {
+                Some(ViewPull {
+                    repo: repo.clone(),
+                    number: *number,
+                    max_diff_chars: MAX_DIFF_CHARS,
+                })
+            },
+            |view, _| {
+                let (title, text) = (visible(&view.pull.title), visible(&view.diff));
+                let diff = SourceDiff { title, text, is_whole: !view.truncated };
+                Ok(record(Event::SourceRead { diff: Some(diff) }))
+            },
+        );
+        Some(activity.on_failure(|it, context| {
+            Some(match it.failure.is_permanent() {
+                true => record(Event::SourceRead { diff: None }),
+                false => self.fail(self.summary().step, it.failure.message, context),
+            })
+        }))
+    }
+
+    pub(super) fn check_out(&self) -> Activity<'_> {
+        Activity::new(
+            |context| {
+                let (worktree, source) = (self.worktree(context), self.source(context));
+                Some(CheckOut { worktree, source, writable: false })
+            },
+            |_, _| Ok(record(Event::CheckedOut {})),
+        )
+    }
+
+    pub(super) fn judge(&self) -> Activity<'_> {
+        Activity::new(
+            |context| {
+                let prompt = PromptCall {
                     agent: self.agent.clone(),
-                    prompt: self.prompt()?,
-                    step: JUDGE.into(),
+                    prompt: self.prompt(context.language())?,
+                    step: Work::Judge.to_string(),
                     conversation: None,
                     time_limit: self.settings(context).judge_time,
-                }),
-            ),
-            CITE => {
+                };
+                Some(RunPrompt { worktree: self.worktree(context), prompt })
+            },
+            |result, _| self.on_judged(&result.text),
+        )
+    }
+
+    pub(super) fn check_citations(&self) -> Activity<'_> {
+        Activity::new(
+            |context| {
                 let cited = self
                     .judgement
                     .as_ref()?
@@ -90,16 +124,13 @@ impl Triage {
                     .iter()
                     .filter_map(|it| citation(&it.location));
                 let paths = cited.map(|(path, ..)| path.into()).collect();
-                Effect::Workspace(desk, WorkspaceCall::CountLines { paths })
-            }
-            _ => {
-                let SourcePull { repo, number } = self.case.sources.get(self.diffs.len())?.clone();
-                Effect::Forge(repo, ForgeCall::ViewPull { number, max_diff_chars: MAX_DIFF_CHARS })
-            }
-        })
+                Some(CountLines { worktree: self.worktree(context), paths })
+            },
+            |counts, _| Ok(self.rule(counts)),
+        )
     }
 
-    fn prompt(&self) -> Option<String> {
+    fn prompt(&self, language: Language) -> Option<String> {
         let (issue, Stage::Judging { problem }) = (&self.case.issue, &self.stage) else {
             return None;
         };
@@ -116,31 +147,28 @@ impl Triage {
             "issue": fenced("markdown", &format!("# {}\n\n{}", issue.title, issue.body)),
             "sources": Vec::from_iter(self.case.sources.iter().zip(&self.diffs).map(source)),
             "problem": problem,
+            "language": (language != Language::default()).then(|| language.plain(&text!(language_name))),
             "max_rows": MAX_ROWS,
         });
         template::render(include_str!("judge.md"), &values).ok()
     }
 
     /// An unusable answer is sent back once.
-    pub(super) fn on_answer(&self, said: &str) -> Result<Acts, Refusal> {
+    fn on_judged(&self, said: &str) -> Result<Commands, Refusal> {
         match (judgement(said), &self.stage) {
             (Ok(judgement), _) => Ok(record(Event::Judged { judgement })),
             (Err(problem), Stage::Judging { problem: None }) => {
-                Ok(record(Event::Misjudged { problem }))
+                Ok(record(Event::Misjudged { problem: english(&problem) }))
             }
-            (Err(problem), _) => {
-                Err(Refusal::invalid(format!("The agent's answer was unusable twice. {problem}")))
-            }
+            (Err(problem), _) => Err(text!(judgement_unusable, problem).into()),
         }
     }
 
-    /// `files` has the commit, and the length of each cited file that is in it.
-    pub(super) fn rule(&self, files: &Value) -> Acts {
+    fn rule(&self, LineCounts { commit, lines }: LineCounts) -> Commands {
         let Some(Judgement { verdict, evidence, .. }) = &self.judgement else { return Vec::new() };
         let exists = |location: &str| {
             citation(location).is_some_and(|(path, first, last)| {
-                (1..=last).contains(&first)
-                    && files["lines"][path].as_u64().is_some_and(|count| last <= count)
+                (1..=last).contains(&first) && lines.get(path).is_some_and(|count| last <= *count)
             })
         };
         let cited =
@@ -150,48 +178,36 @@ impl Triage {
         let is_shown = |row: &Evidence| row.result == Finding::Met && !row.location.is_empty();
         let doubt = match verdict {
             Verdict::Hold => None,
-            _ if !missing.is_empty() => Some("it cites code that does not exist"),
-            Verdict::Proceed | Verdict::NoAction if cited.is_empty() => Some("it cites no code"),
-            Verdict::NoAction if !evidence.iter().all(is_shown) => {
-                Some("its evidence does not show that every criterion is met")
-            }
+            _ if !missing.is_empty() => Some(text!(doubt_missing_code)),
+            Verdict::Proceed | Verdict::NoAction if cited.is_empty() => Some(text!(doubt_no_code)),
+            Verdict::NoAction if !evidence.iter().all(is_shown) => Some(text!(doubt_not_shown)),
             Verdict::NoAction if self.diffs.iter().any(Option::is_none) => {
-                Some("a pull request that the issue links to could not be read")
+                Some(text!(doubt_unread_source))
             }
             Verdict::NoAction if self.case.sources.len() > MAX_SOURCES => {
-                Some("the issue links to more pull requests than are read")
+                Some(text!(doubt_too_many_sources))
             }
             _ => None,
         };
         self.ruled(Ruling {
             verdict: if doubt.is_some() { Verdict::Hold } else { *verdict },
-            doubt: doubt.map(|why| format!("The agent said {}, but {why}.", verdict.name())),
-            commit: files["commit"].as_str().unwrap_or_default().into(),
+            doubt: doubt.map(|why| text!(doubt, verdict = verdict.name(), why)),
+            commit,
             missing,
         })
     }
 
-    fn ruled(&self, ruling: Ruling) -> Acts {
+    fn ruled(&self, ruling: Ruling) -> Commands {
         let next = match self.is_live() {
             true => Event::LookDue {},
             false => Event::Concluded { outcome: ruling.verdict.name().into() },
         };
         vec![
-            Act::Record(Event::Ruled { ruling }),
-            order([Chore::RemoveWorktree]),
-            Act::Record(next),
+            Command::Record(Event::Ruled { ruling }),
+            queue([SideEffect::RemoveWorktree]),
+            Command::Record(next),
         ]
     }
-}
-
-pub(super) fn on_source(pull: &Value) -> Acts {
-    let text = |field: &str| visible(pull[field].as_str().unwrap_or_default());
-    let diff = SourceDiff {
-        title: text("title"),
-        text: text("diff"),
-        is_whole: pull["truncated"] == false,
-    };
-    record(Event::SourceRead { diff: Some(diff) })
 }
 
 /// The path, and the first and last line, of `path:12` or `path:12-20`.
@@ -203,7 +219,7 @@ pub(super) fn citation(location: &str) -> Option<(&str, u64, u64)> {
 
 /// From the last JSON object with a verdict that starts a line, whatever is said around it. One with
 /// another verdict leaves open which is the answer, and which is only quoted.
-fn judgement(said: &str) -> Result<Judgement, String> {
+fn judgement(said: &str) -> Result<Judgement, Text> {
     let objects = Vec::from_iter(said.rmatch_indices('{').filter_map(|(at, _)| {
         let (before, text) = said.split_at_checked(at)?;
         let value = serde_json::Deserializer::from_str(text).into_iter::<Value>().next()?.ok()?;
@@ -211,23 +227,19 @@ fn judgement(said: &str) -> Result<Judgement, String> {
     }));
     let starts_a_line =
         |before: &str| before.rsplit('\n').next().is_some_and(|it| it.trim().is_empty());
-    let (_, value) = objects
-        .iter()
-        .find(|(before, _)| starts_a_line(before))
-        .ok_or("It held no whole JSON object with a `verdict` that starts a line.")?;
+    let (_, value) =
+        objects.iter().find(|(before, _)| starts_a_line(before)).ok_or(text!(judgement_missing))?;
     if objects.iter().any(|(_, other)| other["verdict"] != value["verdict"]) {
-        return Err(
-            "It held JSON objects with different verdicts. Give one, and quote no other.".into()
-        );
+        return Err(text!(judgement_ambiguous));
     }
     let Answer { verdict, reason, evidence, api_calls, risk } =
         serde_path_to_error::deserialize(value)
-            .map_err(|error| clip(&format!("It does not fit: {error}."), 500))?;
+            .map_err(|error| text!(judgement_mismatch, detail = clip(&error.to_string(), 500)))?;
     if evidence.len().max(api_calls.len()) > MAX_ROWS {
-        return Err(format!("A list has more than {MAX_ROWS} rows."));
+        return Err(text!(judgement_too_many_rows, limit = MAX_ROWS));
     }
     if reason.trim().is_empty() {
-        return Err("It gave no reason.".into());
+        return Err(text!(judgement_no_reason));
     }
     let row = |Row { criterion, location, result }| {
         let location = one_line(location.unwrap_or_default().trim_matches('`'));

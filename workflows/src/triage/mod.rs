@@ -1,11 +1,10 @@
 //! The `triage` workflow: an issue is judged, fixed if it needs that, and left to a person.
 //!
-//! entry gate → source diffs → judge → check the evidence → report, or fix (a child `delivery`)
+//! entry filter → source diffs → judge → check the evidence → report, or fix (a child `delivery`)
 //!
-//! Whatever the agent says, a run ends in a comment or a pull request, and a person acts next.
+//! Whatever the agent says, a run ends in a comment or a pull request, and a person commands next.
 
 mod case;
-mod chores;
 mod entry;
 mod evolve;
 mod fixing;
@@ -15,35 +14,61 @@ mod order;
 mod outline;
 mod policy;
 mod report;
+mod side_effects;
+
+use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 use tollgate_events::Timestamp;
 use tollgate_events::forge::{PullRef, Repo};
-use tollgate_events::run::{Fault, FaultKind, Lineage, Milestone, Origin, Realm};
-use tollgate_events::triage::{Case, Chore, Judgement, Purpose, Ruling, SourceDiff, TriageEvent};
+use tollgate_events::run::{Lineage, Milestone, Origin, Person};
+use tollgate_events::triage::{
+    Case, Judgement, Purpose, Ruling, SideEffect, SourceDiff, TriageEvent,
+};
 
-pub use entry::{Admission, Barred};
-use order::Brief;
-pub use order::{agents_for, issue_claim, judge_for, place, seats, trial};
+pub use entry::{Admission, Skipped};
+use order::Params;
+pub use order::{agents_for, issue_claim, judge_for, place, slots, trial};
 pub use policy::{LabelNames, Marker, TriagePolicy};
 
-use crate::delivery::commission::WORD;
-use crate::effect::{CheckoutRecipe, Desk, Effect, ForgeCall, Output, Recipe};
-use crate::workflow::record;
-use crate::{Act, Context, Cue, Owed, Policy, Refusal, Step, Summary, Workflow, step_of};
+use crate::delivery::FixUpdate;
+use crate::effect::{CheckoutRecipe, Recipe, Worktree};
+use crate::{
+    Answer, ChildEnd, Context, Policy, Poll, Refusal, Step, Summary, Text, Workflow, english, keys,
+};
 
-// The keys of owed work are stored formats. `SOURCE` and `JOIN` are followed by `/` and a number.
-const SOURCE: &str = "source";
-const CHECKOUT: &str = "checkout";
-const JUDGE: &str = "judge";
-const CITE: &str = "cite";
-const LOOK: &str = "look";
-const CI: &str = "ci";
-const JOIN: &str = "join";
-const MERGE: &str = "merge";
+pub const KIND: &str = "triage";
 
-type Acts = Vec<Act<TriageEvent>>;
+keys! {
+    /// `place` is that of a source or of a side effect in its list.
+    pub(crate) enum Work {
+        "source" => ReadSource { place: usize },
+        "checkout" => CheckOut,
+        "judge" => Judge,
+        "cite" => CheckCitations,
+        "look" => Look,
+        "watch" => Watch,
+        "ci" => CheckCi,
+        "join" => JoinFix { turn: u32 },
+        "merge" => VerifyMerge,
+        "comment" => Comment { place: usize },
+        "label" => Label { place: usize },
+        "tracker" => Track { place: usize },
+        "close" => CloseIssue { place: usize },
+        "remove" => RemoveWorktree { place: usize },
+        "leave" => LeaveFix { place: usize },
+    }
+}
+
+keys! {
+    /// Its questions are those of its delivery.
+    pub(crate) enum Gate {}
+}
+
+type Command = crate::Command<Triage>;
+type Commands = Vec<Command>;
+type Activity<'a> = crate::Activity<'a, Policy, Commands>;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Triage {
@@ -51,17 +76,17 @@ pub(crate) struct Triage {
     case: Case,
     agent: String,
     purpose: Purpose,
-    /// Of the case's sources, as far as they have been read.
+    /// The diffs of the case's sources, as far as they have been read.
     diffs: Vec<Option<SourceDiff>>,
     has_worktree: bool,
     judgement: Option<Judgement>,
     ruling: Option<Ruling>,
     /// All that were ever ordered, since their places are in their keys.
-    chores: Vec<Chore>,
-    chores_done: usize,
+    side_effects: Vec<SideEffect>,
+    side_effects_done: usize,
     /// The issue is to be read again before anything else is decided.
     is_look_due: bool,
-    next_look: Option<Timestamp>,
+    looked_at: Timestamp,
     fix: Fix,
     stage: Stage,
 }
@@ -74,7 +99,7 @@ struct Fix {
     /// Deliveries that this run has started, and that have not ended.
     children: u32,
     /// The outcome, if the run ends once the fix has let it go, or after a last look at the issue.
-    leaving: Option<String>,
+    leaving: Option<Text>,
     pull: Option<PullRef>,
     needs_person: bool,
 }
@@ -89,9 +114,9 @@ enum Stage {
         problem: Option<String>,
     },
     Citing,
-    /// Never waited in, but for the look at the issue that comes before any act.
+    /// The issue is read once more before the ruling is acted on.
     Ruled,
-    Surveying,
+    CheckingCi,
     Seeking,
     Fixing,
     Following,
@@ -99,18 +124,22 @@ enum Stage {
         is_whole: bool,
     },
     Ending {
-        outcome: String,
+        outcome: Text,
     },
 }
 
 impl Workflow for Triage {
-    const KIND: &str = "triage";
-    const LENGTHY: bool = true;
-    type Brief = Brief;
+    const KIND: &str = KIND;
+    const IS_LONG_RUNNING: bool = true;
+    type Policy = Policy;
+    type Params = Params;
     type Event = TriageEvent;
+    type Work = Work;
+    type Gate = Gate;
+    type Message = FixUpdate;
 
-    fn start(brief: Brief, context: &Context) -> Result<TriageEvent, Refusal> {
-        brief.into_order(context)
+    fn start(params: Params, context: &Context) -> Result<TriageEvent, Refusal> {
+        params.into_order(context)
     }
 
     fn from_first(event: TriageEvent, origin: &Origin) -> Option<Self> {
@@ -124,39 +153,25 @@ impl Workflow for Triage {
             has_worktree: false,
             judgement: None,
             ruling: None,
-            chores: Vec::new(),
-            chores_done: 0,
+            side_effects: Vec::new(),
+            side_effects_done: 0,
             is_look_due: false,
-            next_look: None,
+            looked_at: Timestamp(0),
             fix: Fix::default(),
             stage: Stage::Admitted,
         })
     }
 
-    fn decide(&self, cue: Cue, context: &Context) -> Result<Acts, Refusal> {
-        Ok(match cue {
-            Cue::Done { key, output } => self.on_output(key, output, context)?,
-            Cue::Failed { key, fault, .. } => self.on_failure(key, fault, context),
-            Cue::Alarm if self.is_being_fixed() && !self.is_look_due => {
-                record(TriageEvent::LookDue {})
-            }
-            Cue::Signalled { by, name: WORD, value } if by.realm == Realm::System => {
-                self.on_word(value, context)
-            }
-            Cue::ChildEnded { key, end } => self.on_child_ended(key, end, context),
-            Cue::Cancelled { .. } => self.on_cancel(context),
-            _ => Vec::new(),
-        })
-    }
-
-    fn proceed(&self, context: &Context) -> Acts {
+    fn proceed(&self, context: &Context) -> Commands {
         match &self.stage {
             Stage::Admitted => self.begin(context),
             Stage::Ruled if !self.is_look_due => self.act_on_ruling(context),
-            Stage::Ending { outcome } if self.chore().is_none() && self.fix.children == 0 => {
+            Stage::Ending { outcome }
+                if self.next_side_effect().is_none() && self.fix.children == 0 =>
+            {
                 let pull = self.fix.pull.as_ref().map(|pull| &pull.url);
                 let link = Some(pull.unwrap_or(&self.case.issue.at.url).clone());
-                vec![Act::Complete { outcome: outcome.clone(), link }]
+                vec![Command::Complete { outcome: outcome.clone(), link }]
             }
             _ => Vec::new(),
         }
@@ -166,66 +181,97 @@ impl Workflow for Triage {
         self.apply(event);
     }
 
-    fn owed(&self) -> Vec<Owed> {
-        Vec::from_iter(self.chore().or_else(|| {
-            Some(match self.stage {
-                Stage::Ending { .. } => return None,
-                _ if self.is_look_due => Owed::repeatable(LOOK),
-                Stage::Reading
-                    if self.diffs.len() < self.case.sources.len().min(case::MAX_SOURCES) =>
-                {
-                    Owed::repeatable(format!("{SOURCE}/{}", self.diffs.len()))
-                }
-                Stage::Reading => Owed::repeatable(CHECKOUT),
-                Stage::Judging { .. } => Owed::paid(JUDGE),
-                Stage::Citing => Owed::repeatable(CITE),
-                Stage::Surveying => Owed::repeatable(CI),
-                Stage::Seeking => Owed::repeatable(format!("{JOIN}/{}", self.fix.turn)),
-                Stage::Landing { .. } => Owed::repeatable(MERGE),
-                Stage::Admitted | Stage::Ruled | Stage::Fixing | Stage::Following => return None,
-            })
+    fn pending(&self) -> Vec<Work> {
+        let place = self.diffs.len();
+        Vec::from_iter(self.next_side_effect().or(match self.stage {
+            Stage::Ending { .. } => None,
+            _ if self.is_look_due => Some(Work::Look),
+            Stage::Reading if place < self.case.sources.len().min(case::MAX_SOURCES) => {
+                Some(Work::ReadSource { place })
+            }
+            Stage::Reading => Some(Work::CheckOut),
+            Stage::Judging { .. } => Some(Work::Judge),
+            Stage::Citing => Some(Work::CheckCitations),
+            Stage::CheckingCi => Some(Work::CheckCi),
+            Stage::Seeking => Some(Work::JoinFix { turn: self.fix.turn }),
+            Stage::Landing { .. } => Some(Work::VerifyMerge),
+            Stage::Admitted | Stage::Ruled | Stage::Fixing | Stage::Following => None,
         }))
     }
 
-    fn leftover(&self) -> Option<Owed> {
-        self.chore()
+    fn cleanup(&self) -> Option<Work> {
+        self.next_side_effect()
     }
 
-    fn alarm(&self) -> Option<Timestamp> {
-        self.next_look.filter(|_| matches!(self.stage, Stage::Fixing) && !self.is_look_due)
+    fn polls(&self) -> Vec<Poll<Work>> {
+        let is_idle = matches!(self.stage, Stage::Fixing) && self.pending().is_empty();
+        Vec::from_iter(is_idle.then_some(Poll {
+            work: Work::Watch,
+            since: self.looked_at,
+            until: None,
+        }))
     }
 
-    fn effect(&self, key: &str, context: &Context) -> Option<Effect> {
-        match step_of(key) {
-            SOURCE | CHECKOUT | JUDGE | CITE => self.judging_effect(key, context),
-            CI | JOIN | MERGE => self.fixing_effect(key, context),
-            LOOK => Some(self.on_forge(ForgeCall::ReadDocket {
-                number: self.number(),
-                interest: self.settings(context).interest(),
-            })),
-            _ => self.chore_effect(key, context),
-        }
+    fn poll_pause(&self, context: &Context) -> Duration {
+        self.settings(context).sweep_every
     }
 
-    /// These two are read again by themselves.
-    fn outlasts_outage(&self, key: &str) -> bool {
-        ![LOOK, MERGE].contains(&key)
+    fn activity(&self, work: Work) -> Option<Activity<'_>> {
+        Some(match work {
+            Work::ReadSource { place } => self.read_source(place)?,
+            Work::CheckOut => self.ends_on_failure(self.check_out()),
+            Work::Judge => self.ends_on_failure(self.judge()),
+            Work::CheckCitations => self.ends_on_failure(self.check_citations()),
+            Work::Look => self.look(),
+            Work::Watch => self.watch(),
+            Work::CheckCi => self.check_ci(),
+            Work::JoinFix { .. } => self.ends_on_failure(self.join_fix(work)),
+            Work::VerifyMerge => self.verify_merge(),
+            Work::Comment { place }
+            | Work::Label { place }
+            | Work::Track { place }
+            | Work::CloseIssue { place }
+            | Work::RemoveWorktree { place }
+            | Work::LeaveFix { place } => self.side_effect(place)?,
+        })
+    }
+
+    fn on_answer(&self, gate: Gate, _: &Answer, _: &Context) -> Result<Commands, Refusal> {
+        match gate {}
+    }
+
+    fn on_alarm(&self, _: &Context) -> Commands {
+        let is_due = self.is_being_fixed() && !self.is_look_due;
+        Vec::from_iter(is_due.then_some(Command::Record(TriageEvent::LookDue {})))
+    }
+
+    fn on_message(&self, update: FixUpdate, context: &Context) -> Result<Commands, Refusal> {
+        Ok(self.on_fix_update(update, context))
+    }
+
+    fn on_child_ended(&self, key: &str, end: &ChildEnd, context: &Context) -> Commands {
+        self.on_own_fix_ended(key, end, context)
+    }
+
+    fn on_cancel(&self, _by: &Person, context: &Context) -> Commands {
+        self.undo_after_cancel(context)
     }
 
     fn result(&self) -> Value {
         let (judgement, ruling) = (self.judgement.as_ref(), self.ruling.as_ref());
         json!({
             "verdict": ruling.map(|it| it.verdict),
-            "reason": ruling.and_then(|it| it.doubt.as_ref()).or(judgement.map(|it| &it.reason)),
+            "reason": ruling.and_then(|it| it.doubt.as_ref().map(english)).or(judgement.map(|it| it.reason.clone())),
             "pull": self.fix.pull,
         })
     }
 
     fn claims(&self, _origin: &Origin, _lineage: &Lineage) -> Vec<String> {
-        let Purpose::Live { seat } = self.purpose else { return Vec::new() };
-        let is_seated = self.has_worktree || matches!(self.stage, Stage::Admitted | Stage::Reading);
-        let seat = is_seated.then(|| order::seat_claim(&self.repo, seat));
-        [issue_claim(&self.repo, self.number())].into_iter().chain(seat).collect()
+        let Purpose::Live { slot } = self.purpose else { return Vec::new() };
+        let needs_slot =
+            self.has_worktree || matches!(self.stage, Stage::Admitted | Stage::Reading);
+        let slot = needs_slot.then(|| order::slot_claim(&self.repo, slot));
+        [issue_claim(&self.repo, self.number())].into_iter().chain(slot).collect()
     }
 
     fn is_unattended(&self) -> bool {
@@ -236,7 +282,7 @@ impl Workflow for Triage {
         self.is_live().then(|| issue_claim(&self.repo, self.number()))
     }
 
-    fn gate_lifetime(policy: &Policy) -> std::time::Duration {
+    fn gate_lifetime(policy: &Policy) -> Duration {
         policy.delivery.gate_lifetime
     }
 
@@ -255,47 +301,6 @@ impl Workflow for Triage {
 }
 
 impl Triage {
-    fn on_output(&self, key: &str, output: &Output, context: &Context) -> Result<Acts, Refusal> {
-        Ok(match (step_of(key), output) {
-            (SOURCE, Output::Data(pull)) => judging::on_source(pull),
-            (CHECKOUT, Output::Done | Output::Data(_)) => record(TriageEvent::CheckedOut {}),
-            (JUDGE, Output::Data(said)) => self.on_answer(said["text"].as_str().unwrap_or(""))?,
-            (CITE, Output::Data(files)) => self.rule(files),
-            (LOOK, Output::Docket(docket)) => self.on_look(Some(docket), context),
-            (LOOK, Output::Absent) => self.on_look(None, context),
-            (CI, Output::Data(reasons)) => self.on_survey(reasons != &json!([]), context),
-            (JOIN, found) => self.on_sought(*found == Output::Done, context),
-            (MERGE, Output::PullState(state)) => self.on_merge(state, context)?,
-            _ => self.on_chore(key, output).ok_or_else(Refusal::wrong_output)?,
-        })
-    }
-
-    fn on_failure(&self, key: &str, fault: &Fault, context: &Context) -> Acts {
-        match step_of(key) {
-            SOURCE if fault.kind == FaultKind::Permanent => {
-                record(TriageEvent::SourceRead { diff: None })
-            }
-            CI => self.on_survey(true, context),
-            // The fix goes on, and the next look is the retry.
-            LOOK if self.is_being_fixed() => {
-                let mut acts = record(self.looked(self.case.revision.clone(), context));
-                acts.extend(self.end_if_not_taken(context));
-                acts
-            }
-            SOURCE | CHECKOUT | JUDGE | CITE | JOIN => {
-                self.fail(&self.summary().step, &fault.message, context)
-            }
-            // A pull request is read once for each try, as for a poll.
-            MERGE if fault.kind != FaultKind::Permanent => {
-                let at = context.now + context.policy.delivery.poll_every;
-                vec![Act::RetryAt { key: key.into(), at }]
-            }
-            // The forge that cannot be read could not be told either, so a person is asked.
-            LOOK | MERGE => Vec::new(),
-            _ => self.on_failed_chore(fault, context),
-        }
-    }
-
     fn number(&self) -> u64 {
         self.case.issue.at.number
     }
@@ -312,15 +317,11 @@ impl Triage {
         settings(&self.repo, context.policy)
     }
 
-    fn on_forge(&self, call: ForgeCall) -> Effect {
-        Effect::Forge(self.repo.clone(), call)
-    }
-
-    fn desk(&self, context: &Context) -> Desk {
+    fn worktree(&self, context: &Context) -> Worktree {
         let source = self.source(context);
         let recipe = CheckoutRecipe { source, writable: false, commit: None, steps: Vec::new() };
         let recipe = Some(Recipe::Checkout(recipe));
-        Desk { run: context.id, repo: self.repo.clone(), name: None, recipe }
+        Worktree { run: context.id, repo: self.repo.clone(), name: None, recipe }
     }
 }
 

@@ -6,20 +6,20 @@ use tollgate_events::forge::{Issue, Repo};
 use tollgate_events::run::{Origin, Person, Place};
 use tollgate_events::triage::{Case, Purpose, TriageEvent};
 
-use super::{Admission, Triage, TriagePolicy, case, settings};
+use super::{Admission, KIND, TriagePolicy, case, settings};
 use crate::delivery::{choose_agent, issue_name};
-use crate::{Context, Policy, Refusal, Start, Workflow};
+use crate::{Context, Policy, Refusal, Start};
 
 /// How many of a repository's issues are judged at once. Each has a worktree meanwhile.
-const SEATS: u32 = 8;
+const SLOTS: u32 = 8;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Brief {
+pub(crate) struct Params {
     case: Case,
     purpose: Purpose,
 }
 
-impl Brief {
+impl Params {
     pub(super) fn into_order(self, context: &Context) -> Result<TriageEvent, Refusal> {
         let agent = judge_for(context.repo()?, context.policy)?;
         Ok(TriageEvent::Ordered { case: self.case, agent, purpose: self.purpose })
@@ -27,26 +27,26 @@ impl Brief {
 }
 
 impl Admission {
-    /// The delivery key of its start.
-    pub fn delivery(&self, repo: &Repo) -> String {
+    /// The idempotency key of its start.
+    pub fn idempotency_key(&self, repo: &Repo) -> String {
         format!("triage/{}#{}/{}", repo.name, self.case.issue.at.number, self.occasion)
     }
 
-    pub fn start(self, repo: &Repo, seat: u32, policy: &Policy) -> Start {
-        let brief = Brief { case: self.case, purpose: Purpose::Live { seat } };
-        start(brief, repo, place(repo, policy))
+    pub fn start(self, repo: &Repo, slot: u32, policy: &Policy) -> Start {
+        let params = Params { case: self.case, purpose: Purpose::Live { slot } };
+        start(params, repo, place(repo, policy))
     }
 }
 
-/// A run that only judges, whatever the entry gate would say.
+/// A run that only judges, whatever the entry filter would say.
 pub fn trial(repo: &Repo, issue: &Issue, commit: Option<String>, policy: &Policy) -> Start {
-    let case = case::of(issue, &[], String::new(), None, &settings(repo, policy));
-    start(Brief { case, purpose: Purpose::Trial { commit } }, repo, Place::Terminal)
+    let case = case::of(issue, &[], String::new(), None, &settings(repo, policy), policy);
+    start(Params { case, purpose: Purpose::Trial { commit } }, repo, Place::Terminal)
 }
 
-fn start(brief: Brief, repo: &Repo, place: Place) -> Start {
+fn start(params: Params, repo: &Repo, place: Place) -> Start {
     let origin = Origin { person: Person::system(), place, repo: Some(repo.clone()) };
-    Start::new(Triage::KIND, origin, json!(brief))
+    Start::new(KIND, origin, json!(params))
 }
 
 /// Where its questions are put. In a chat only approvers could answer them.
@@ -80,10 +80,10 @@ pub fn issue_claim(repo: &Repo, number: u64) -> String {
 }
 
 /// Each with the claim of the run that has it.
-pub fn seats(repo: &Repo) -> impl Iterator<Item = (u32, String)> {
-    (0..SEATS).map(|seat| (seat, seat_claim(repo, seat)))
+pub fn slots(repo: &Repo) -> impl Iterator<Item = (u32, String)> {
+    (0..SLOTS).map(|slot| (slot, slot_claim(repo, slot)))
 }
 
-pub(super) fn seat_claim(repo: &Repo, seat: u32) -> String {
-    format!("seat/{}/{seat}", repo.name)
+pub(super) fn slot_claim(repo: &Repo, slot: u32) -> String {
+    format!("seat/{}/{slot}", repo.name)
 }

@@ -44,7 +44,7 @@ pub struct LabelNames {
 pub struct Marker {
     pattern: Regex,
     /// Every text with the marker holds this.
-    pub(super) sign: String,
+    pub(super) keyword: String,
 }
 
 impl Default for TriagePolicy {
@@ -115,7 +115,7 @@ impl Marker {
                                something between them, as in \"<!-- sync:{key}:{rev} -->\"";
         let (start, rest) = template.trim().split_once("{key}").ok_or(PROBLEM)?;
         let (between, end) = rest.split_once("{rev}").ok_or(PROBLEM)?;
-        let sign = start.split_whitespace().rfind(|word| word.contains(char::is_alphanumeric));
+        let keyword = start.split_whitespace().rfind(|word| word.contains(char::is_alphanumeric));
         let parts = [start, between, end];
         if between.is_empty() || parts.iter().any(|it| it.contains("{key}") || it.contains("{rev}"))
         {
@@ -125,7 +125,7 @@ impl Marker {
         let pattern = format!(r"{start}([^\s<>]{{1,100}}?){between}([A-Za-z0-9._-]{{1,64}}){end}");
         Ok(Self {
             pattern: Regex::new(&pattern).map_err(|_| PROBLEM)?,
-            sign: sign.ok_or(PROBLEM)?.into(),
+            keyword: keyword.ok_or(PROBLEM)?.into(),
         })
     }
 

@@ -1,101 +1,109 @@
 //! What is said of a ruling, and what follows from it. Every word of the agent's is made inert.
 
-use tollgate_events::triage::{Chore, Evidence, Finding, Ruling, TriageEvent as Event, Verdict};
+use tollgate_events::triage::{
+    Evidence, Finding, Judgement, Ruling, SideEffect, TriageEvent as Event, Verdict,
+};
 
-use super::case::sign;
-use super::chores::order;
 use super::judging::citation;
-use super::{Acts, Triage, record};
-use crate::markdown::{clip, code, in_address, inert_line, link, one_line};
-use crate::{Act, Context};
+use super::side_effects::queue;
+use super::{Command, Commands, Triage};
+use crate::markdown::{clip, in_address, inert_line, link, one_line};
+use crate::{Context, Language, Text, english, text};
 
 // With 30 rows in each table and every character escaped, these stay below what a forge takes.
 const MAX_REASON_CHARS: usize = 2_000;
 const MAX_CELL_CHARS: usize = 150;
 
 impl Triage {
-    pub(super) fn act_on_ruling(&self, context: &Context) -> Acts {
+    pub(super) fn act_on_ruling(&self, context: &Context) -> Commands {
         let (Some(ruling), names) = (&self.ruling, self.settings(context).names) else {
             return Vec::new();
         };
-        let outcome = match ruling.verdict {
+        let (headline, outcome) = match ruling.verdict {
             Verdict::Proceed => return self.want_fix(context),
             Verdict::NoAction => {
-                let next = "If you agree, close this issue. For another look, comment `/triage` and what was missed.";
-                let comment = Chore::Comment(self.report("No change is needed", next));
-                let mut acts = vec![order([comment, self.relabel(Some(&names.done), context)])];
-                acts.extend(record(Event::Concluded { outcome: "No change is needed".into() }));
-                return acts;
+                let comment =
+                    self.report(text!(triage_no_change), text!(triage_close_or_ask_again), context);
+                return vec![
+                    queue([SideEffect::Comment(comment), self.relabel(Some(&names.done), context)]),
+                    Command::Record(Event::Concluded { outcome: text!(triage_outcome_no_change) }),
+                ];
             }
-            Verdict::Hold => "A person has to decide",
-            Verdict::Reject => "Not taken up",
+            Verdict::Hold => (text!(triage_hold), text!(triage_outcome_hold)),
+            Verdict::Reject => (text!(triage_reject), text!(triage_outcome_reject)),
         };
-        let next =
-            format!("To have it judged again, remove the label {}.", code(&names.needs_human));
-        let said = self.judgement.iter().map(|it| clip(&one_line(&it.reason), MAX_REASON_CHARS));
-        let note = [format!("{outcome}.")].into_iter().chain(ruling.doubt.clone()).chain(said);
+        let said =
+            self.judgement.as_ref().map(|it| clip(&one_line(&it.reason), MAX_REASON_CHARS).into());
+        let note =
+            Text::sentences([Some(text!(sentence, text = &outcome)), ruling.doubt.clone(), said]);
+        let comment = self.report(headline, self.how_to_go_on(context), context);
         vec![
-            self.call_a_person(
-                self.report(outcome, &next),
-                &note.collect::<Vec<_>>().join(" "),
-                context,
-            ),
-            Act::Record(Event::Concluded { outcome: outcome.into() }),
+            self.call_a_person(comment, note, context),
+            Command::Record(Event::Concluded { outcome }),
         ]
     }
 
-    /// A comment with all that was found. `next` is Markdown that says what a person does now.
-    pub(super) fn report(&self, headline: &str, next: &str) -> String {
-        let mut parts = vec![format!("### Triage: {}", headline.to_lowercase())];
-        parts.extend(self.ruling.as_ref().and_then(|ruling| ruling.doubt.clone()));
-        parts.push(next.into());
-        if let (Some(judgement), Some(ruling)) = (&self.judgement, &self.ruling) {
-            parts.push(format!(
-                "**The agent's reason:** {}",
-                inert_line(&judgement.reason, MAX_REASON_CHARS)
-            ));
-            let evidence = |row: &Evidence| {
-                [cell(&row.criterion), self.place(row, ruling), word(row.result).into()]
-            };
-            parts.extend(table(
-                ["Criterion", "Where", "Result"],
-                judgement.evidence.iter().map(evidence),
-            ));
-            let calls = judgement
-                .api_calls
-                .iter()
-                .map(|it| [&it.source, &it.ours, &it.result].map(|it| cell(it)));
-            parts.extend(table(["API call in the source", "Here", "Result"], calls));
-            let mut remarks = vec![format!("Judged at {}.", code(&ruling.commit))];
-            if ["low", "medium", "high"].contains(&judgement.risk.as_str()) {
-                remarks.push(format!(
-                    "The agent rates the risk as {}, which decides nothing.",
-                    judgement.risk
-                ));
+    /// A comment with all that was found. `next` says what a person does now.
+    pub(super) fn report(&self, headline: Text, next: Text, context: &Context) -> Text {
+        let doubt = self.ruling.as_ref().and_then(|ruling| ruling.doubt.clone());
+        let found = self.judgement.as_ref().zip(self.ruling.as_ref());
+        let found = found.map(|(judgement, ruling)| self.evidence(judgement, ruling, context));
+        Text::paragraphs([Some(heading(headline)), doubt, Some(next), found])
+    }
+
+    fn evidence(&self, judgement: &Judgement, ruling: &Ruling, context: &Context) -> Text {
+        let language = context.language();
+        let reason = Text::Markdown(inert_line(&judgement.reason, MAX_REASON_CHARS));
+        let criteria = judgement.evidence.iter().map(|row| {
+            [
+                cell(&row.criterion),
+                self.place(row, ruling, language),
+                language.markdown(&word(row.result)),
+            ]
+        });
+        let calls = judgement
+            .api_calls
+            .iter()
+            .map(|it| [&it.source, &it.ours, &it.result].map(|it| cell(it)));
+        let risk = match judgement.risk.as_str() {
+            "low" => Some(text!(report_low)),
+            "medium" => Some(text!(report_medium)),
+            "high" => Some(text!(report_high)),
+            _ => None,
+        };
+        let sources = self.case.sources.iter().zip(&self.diffs).map(|(source, diff)| {
+            let sign = context.policy.forge_of(&source.repo).pull_sign;
+            let pull = Text::code(format!("{}{sign}{}", source.repo.name, source.number));
+            match diff {
+                Some(diff) if diff.is_whole => text!(report_diff_read, pull),
+                Some(_) => text!(report_diff_cut, pull),
+                None => text!(report_diff_unread, pull),
             }
-            for (source, diff) in self.case.sources.iter().zip(&self.diffs) {
-                let how = match diff {
-                    Some(diff) if diff.is_whole => "was read",
-                    Some(_) => "was read only in part",
-                    None => "could not be read",
-                };
-                remarks.push(format!(
-                    "The diff of {} {how}.",
-                    code(&format!("{}{}{}", source.repo.name, sign(&source.repo), source.number))
-                ));
-            }
-            parts.push(remarks.join(" "));
-        }
-        parts.join("\n\n")
+        });
+        let remarks = [text!(report_commit, commit = Text::code(&ruling.commit))].into_iter();
+        let remarks = remarks.chain(risk.map(|risk| text!(report_risk, risk))).chain(sources);
+        Text::paragraphs([
+            text!(report_reason, reason),
+            table(
+                [text!(report_criterion), text!(report_where), text!(report_result)],
+                criteria,
+                language,
+            ),
+            table(
+                [text!(report_api_call), text!(report_here), text!(report_result)],
+                calls,
+                language,
+            ),
+            Text::sentences(remarks),
+        ])
     }
 
     /// For the agent that makes the fix.
     pub(super) fn findings(&self) -> String {
         let Some(judgement) = &self.judgement else { return String::new() };
-        let rows = judgement
-            .evidence
-            .iter()
-            .map(|it| format!("- {} ({}): {}", it.criterion, it.location, word(it.result)));
+        let rows = judgement.evidence.iter().map(|it| {
+            format!("- {} ({}): {}", it.criterion, it.location, english(&word(it.result)))
+        });
         let calls = judgement
             .api_calls
             .iter()
@@ -115,12 +123,14 @@ impl Triage {
     }
 
     /// A link to the line, if it exists. Both forges keep files beside issues.
-    fn place(&self, row: &Evidence, ruling: &Ruling) -> String {
+    fn place(&self, row: &Evidence, ruling: &Ruling, language: Language) -> String {
         let text = cell(&row.location);
         let home =
             self.case.issue.at.url.rsplitn(3, '/').nth(2).filter(|it| it.starts_with("http"));
         match citation(&row.location).zip(home) {
-            _ if ruling.missing.contains(&row.location) => format!("{text} (**does not exist**)"),
+            _ if ruling.missing.contains(&row.location) => {
+                format!("{text} (**{}**)", language.markdown(&text!(report_missing)))
+            }
             Some(((path, line, _), home)) if path.len() <= MAX_CELL_CHARS => {
                 let address = format!("{home}/blob/{}/{}#L{line}", ruling.commit, in_address(path));
                 link("", &address).replacen("[]", &format!("[{text}]"), 1)
@@ -130,11 +140,15 @@ impl Triage {
     }
 }
 
-fn word(finding: Finding) -> &'static str {
+pub(super) fn heading(headline: Text) -> Text {
+    text!(triage_heading, headline)
+}
+
+fn word(finding: Finding) -> Text {
     match finding {
-        Finding::Met => "met",
-        Finding::NotMet => "not met",
-        Finding::Unclear => "unclear",
+        Finding::Met => text!(report_met),
+        Finding::NotMet => text!(report_not_met),
+        Finding::Unclear => text!(report_unclear),
     }
 }
 
@@ -142,7 +156,9 @@ fn cell(text: &str) -> String {
     inert_line(text, MAX_CELL_CHARS).replace('|', "\\|")
 }
 
-fn table(head: [&str; 3], rows: impl Iterator<Item = [String; 3]>) -> Option<String> {
+/// It is empty if there are no rows.
+fn table(head: [Text; 3], rows: impl Iterator<Item = [String; 3]>, language: Language) -> Text {
     let rows: String = rows.map(|cells| format!("\n| {} |", cells.join(" | "))).collect();
-    (!rows.is_empty()).then(|| format!("| {} |\n|---|---|---|{rows}", head.join(" | ")))
+    let head = head.map(|it| language.markdown(&it)).join(" | ");
+    Text::Markdown(if rows.is_empty() { rows } else { format!("| {head} |\n|---|---|---|{rows}") })
 }

@@ -4,18 +4,16 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tollgate_events::pipeline::Need;
-use tollgate_events::run::Class;
 
-use super::{About, Body, Brief, Move, News, USUAL_PATIENCE, plainly, work};
+use super::{About, Activity, Body, Move, TaskContext, USUAL_TIME_LIMIT, work};
 use crate::card::Card;
-use crate::effect::{ChatCall, Destination, Effect, Output};
+use crate::effect::{Destination, PostCard};
 use crate::pipeline::expression::has_placeholder;
 use crate::pipeline::keys::{Shape, filled, fixed, span};
 use crate::pipeline::plan::StepPlan;
-use crate::{Refusal, times};
+use crate::{Context, Text, english, text, times};
 
 const MAX_POST_CHARS: usize = 100_000;
-const NO_TIME: &str = "`until` has to be a time such as 2026-01-31T09:00:00Z.";
 
 pub(super) struct Set;
 pub(super) struct Wait;
@@ -27,7 +25,7 @@ impl Body for Set {
         About { name: "set", does: "Gives a value", keys, needs: &[] }
     }
 
-    fn begin(&self, task: &Brief) -> Move {
+    fn begin(&self, task: TaskContext, _: &Context) -> Move {
         Move::Done(task.arguments["value"].clone())
     }
 }
@@ -53,23 +51,23 @@ impl Body for Wait {
         if step.params.len() != 1 {
             Err(("body", "`wait` needs exactly one of `for`, `until` and `signal`.".into()))
         } else if until.is_some_and(|text| !has_placeholder(text) && times::parse(text).is_none()) {
-            Err(("until", NO_TIME.into()))
+            Err(("until", english(&text!(pipeline_bad_until))))
         } else {
             Ok(())
         }
     }
 
-    fn patience(&self, arguments: &Value) -> Option<Duration> {
-        arguments.get("signal").map(|_| USUAL_PATIENCE)
+    fn time_limit(&self, arguments: &Value) -> Option<Duration> {
+        arguments.get("signal").map(|_| USUAL_TIME_LIMIT)
     }
 
-    fn begin(&self, task: &Brief) -> Move {
+    fn begin(&self, task: TaskContext, context: &Context) -> Move {
         let need = match (task.given("signal"), span(&task.arguments["for"])) {
             (Some(name), _) => Need::Signal(name.into()),
-            (_, Some(span)) => Need::Time(task.context.now + span),
+            (_, Some(span)) => Need::Time(context.now + span),
             _ => match times::parse(task.text("until")) {
                 Some(at) => Need::Time(at),
-                None => return Move::Fail(NO_TIME.into()),
+                None => return Move::Fail(text!(pipeline_bad_until)),
             },
         };
         Move::Needs(need, Value::Null)
@@ -91,27 +89,20 @@ impl Body for Post {
         About { name: "post", does: "Posts to the chat", keys, needs: &[] }
     }
 
-    fn begin(&self, task: &Brief) -> Move {
-        task.misfit("text", MAX_POST_CHARS).unwrap_or_else(|| match task.given("channel") {
-            Some(_) => work(0, Class::Findable),
-            None => Move::Tell(task.markdown("text")),
+    fn begin(&self, task: TaskContext, _: &Context) -> Move {
+        task.refuse_length("text", MAX_POST_CHARS).unwrap_or_else(|| match task.given("channel") {
+            Some(_) => work(0),
+            None => Move::Tell(Text::Markdown(task.markdown("text"))),
         })
     }
 
-    fn effect(&self, task: &Brief) -> Option<Effect> {
-        let card = Card { body: task.markdown("text"), ..Card::default() };
-        Some(Effect::Chat(ChatCall::Post {
-            to: Destination::Channel(task.text("channel").into()),
-            card,
-        }))
-    }
-
-    fn take(&self, _: &Brief, news: News) -> Result<Move, Refusal> {
-        match news {
-            News::Output(Output::Posted { posted, .. }) => {
-                Ok(Move::Done(json!({ "url": posted.link })))
-            }
-            other => plainly(other),
-        }
+    fn work<'a>(&'a self, task: TaskContext<'a>, _: u32) -> Option<Activity<'a>> {
+        Some(Activity::new(
+            move |context| {
+                let card = Card::of_markdown(task.markdown("text"), context.language());
+                Some(PostCard { to: Destination::Channel(task.text("channel").into()), card })
+            },
+            |card, _| Ok(Move::Done(json!({ "url": card.posted.link }))),
+        ))
     }
 }

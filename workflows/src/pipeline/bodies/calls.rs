@@ -2,13 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{About, Body, Brief, Move, Requirement};
-use crate::Workflow;
-use crate::delivery::{self, Delivery};
+use super::{About, Body, Move, Requirement, TaskContext};
 use crate::pipeline::keys::{Shape, filled, fixed};
 use crate::pipeline::plan::StepPlan;
-use crate::pipeline::{self, Pipeline};
-use crate::spec::{self, Spec};
+use crate::{Context, delivery, pipeline, spec, text};
 
 const NEEDS: &[Requirement] = &[Requirement::Repo, Requirement::Approvers];
 
@@ -36,8 +33,8 @@ impl Body for CallPipeline {
         step.params.get("pipeline")?.as_str()
     }
 
-    fn begin(&self, task: &Brief) -> Move {
-        let brief = pipeline::Brief {
+    fn begin(&self, task: TaskContext, _: &Context) -> Move {
+        let params = pipeline::Params {
             pins: task.pins.within(task.step),
             name: task.text("pipeline").into(),
             inputs: task.table("inputs"),
@@ -45,7 +42,7 @@ impl Body for CallPipeline {
             source: None,
             gives_up: task.step.continue_on_fail || task.step.retry.is_some(),
         };
-        Move::Call(Pipeline::KIND, json!(brief))
+        Move::Call(pipeline::KIND, json!(params))
     }
 }
 
@@ -70,11 +67,11 @@ impl Body for CallSpec {
         }
     }
 
-    fn begin(&self, task: &Brief) -> Move {
+    fn begin(&self, task: TaskContext, _: &Context) -> Move {
         let kind = serde_json::from_value(Value::from(task.given("request").unwrap_or("feat")));
-        let Ok(kind) = kind else { return Move::Fail("There is no such kind of request.".into()) };
+        let Ok(kind) = kind else { return Move::Fail(text!(pipeline_no_such_request)) };
         let fields = task.texts_by_name("fields");
-        Move::Call(Spec::KIND, json!(spec::Brief::new(kind, task.text("text"), fields)))
+        Move::Call(spec::KIND, json!(spec::Params::new(kind, task.text("text"), fields)))
     }
 }
 
@@ -90,9 +87,9 @@ impl Body for CallDelivery {
         About { name: "delivery", does, keys, needs: NEEDS }
     }
 
-    fn begin(&self, task: &Brief) -> Move {
+    fn begin(&self, task: TaskContext, _: &Context) -> Move {
         let issue = task.arguments["issue"].as_u64().unwrap_or_default();
-        let brief = delivery::Brief::new(issue, task.given("agent").map(String::from));
-        Move::Call(Delivery::KIND, json!(brief))
+        let params = delivery::Params::new(issue, task.given("agent").map(String::from));
+        Move::Call(delivery::KIND, json!(params))
     }
 }

@@ -4,19 +4,18 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tollgate_events::pipeline::Need;
-use tollgate_events::run::Class;
 
-use super::forge::on_forge;
 use super::human::{ask_about_new_commit, on_new_commit};
-use super::{About, Body, Brief, Move, News, Requirement, USUAL_PATIENCE, unpaid, work};
-use crate::effect::{CiRun, Dispatch, Effect, ForgeCall, Output};
-use crate::pipeline::keys::{Key, Shape, filled, fixed, text_of};
+use super::{About, Activity, Body, Move, Requirement, TaskContext, work};
+use crate::ci::{self, RunState};
+use crate::effect::{Dispatch, Dispatched};
+use crate::pipeline::keys::{Key, Shape, filled, fixed};
 use crate::pipeline::pins::{Movable, Use};
 use crate::pipeline::plan::StepPlan;
-use crate::{Approved, Refusal};
+use crate::{Answer, Approved, Context, text};
 
 const DISPATCH: u32 = 0;
-const READ: u32 = 1;
+const FOLLOW: u32 = 1;
 
 pub(in crate::pipeline) const REF: Key =
     filled("ref", Shape::Text, "A branch or a tag. The default branch unless given");
@@ -53,61 +52,46 @@ impl Body for Ci {
         Some(used(step, arguments))
     }
 
-    fn patience(&self, _: &Value) -> Option<Duration> {
-        Some(USUAL_PATIENCE)
+    fn time_limit(&self, _: &Value) -> Option<Duration> {
+        Some(ci::USUAL_TIME_LIMIT)
     }
 
-    fn begin(&self, _: &Brief) -> Move {
-        work(DISPATCH, Class::Once)
+    fn work<'a>(&'a self, task: TaskContext<'a>, phase: u32) -> Option<Activity<'a>> {
+        let commit = task.pins.get(&used(task.step, task.arguments));
+        if phase == DISPATCH {
+            return Some(dispatch(task, commit));
+        }
+        let name = text!(pipeline_ci_name, workflow = task.text("workflow"));
+        let started =
+            ci::Started { name, id: task.memo["id"].as_u64()?, commit, until: task.deadline };
+        Some(ci::follow(started).map(|state, _| match state {
+            RunState::Running => Move::Stay,
+            RunState::Succeeded(run) => Move::Done(json!({ "id": run.id, "url": run.url })),
+            RunState::Failed(why) => Move::Fail(why.and(text!(pipeline_ci_retry))),
+        }))
     }
 
-    fn effect(&self, task: &Brief) -> Option<Effect> {
-        let call = match task.phase {
-            DISPATCH => ForgeCall::Dispatch(Approved::by_template(Dispatch {
-                workflow: task.text("workflow").into(),
-                git_ref: task.given(REF.name).map(String::from),
-                commit: task.pins.get(&used(task.step, task.arguments)),
-                inputs: task.texts_by_name("inputs"),
-            })),
-            _ => ForgeCall::ReadRun { id: task.memo["id"].as_u64()? },
-        };
-        on_forge(task, call)
+    fn on_decision(&self, task: TaskContext, answer: &Answer, _: &Context) -> Move {
+        on_new_commit(task, used(task.step, task.arguments), answer, work(DISPATCH))
     }
+}
 
-    fn take(&self, task: &Brief, news: News) -> Result<Move, Refusal> {
-        let run: CiRun = match news {
-            News::Time => {
-                return Ok(Move::Needs(unpaid(READ, Class::Repeatable), task.memo.clone()));
-            }
-            News::Output(Output::RefMoved { commit }) => {
-                return Ok(ask_about_new_commit(task, &used(task.step, task.arguments), commit));
-            }
-            News::Decision { choice, by } => {
-                let used = used(task.step, task.arguments);
-                return Ok(on_new_commit(task, used, choice, by, self.begin(task)));
-            }
-            News::Output(output) => output.data().ok_or_else(Refusal::wrong_output)?,
-            _ => return Err(Refusal::wrong_output()),
-        };
-        Ok(match run.conclusion.as_deref() {
-            None => {
-                let next = task.context.now + task.context.policy.delivery.poll_every;
-                Move::Needs(Need::Time(next), json!({ "id": run.id, "url": run.url }))
-            }
-            Some("success") => Move::Done(json!({ "id": run.id, "url": run.url })),
-            Some(other) => {
-                let jobs = run.failed_jobs.iter().map(|job| format!(" The job {job} has failed."));
-                Move::Fail(format!(
-                    "The CI run {} has ended with: {other}.{}",
-                    run.url,
-                    String::from_iter(jobs)
-                ))
-            }
-        })
-    }
-
-    fn expired(&self, task: &Brief) -> Option<Move> {
-        let url = text_of(task.memo.get("url")?);
-        Some(Move::Fail(format!("The CI run {url} has not ended in time. A retry starts another.")))
-    }
+fn dispatch(task: TaskContext<'_>, commit: Option<String>) -> Activity<'_> {
+    let activity = ci::dispatch(move |_| {
+        Some(Approved::by_template(Dispatch {
+            workflow: task.text("workflow").into(),
+            git_ref: task.given(REF.name).map(String::from),
+            commit,
+            inputs: task.texts_by_name("inputs"),
+        }))
+    });
+    activity.map(move |dispatched, context| match dispatched {
+        Dispatched::Started(run) => {
+            let poll = Need::Poll { phase: FOLLOW, since: context.now };
+            Move::Needs(poll, json!({ "id": run.id, "url": run.url }))
+        }
+        Dispatched::RefMoved { commit } => {
+            ask_about_new_commit(task, &used(task.step, task.arguments), &commit, context)
+        }
+    })
 }

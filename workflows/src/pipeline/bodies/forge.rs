@@ -5,14 +5,13 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use tollgate_events::Timestamp;
 use tollgate_events::forge::NewIssue;
-use tollgate_events::run::Class;
 
-use super::{About, Body, Brief, Move, News, Requirement, plainly, work};
-use crate::effect::{Effect, ForgeCall, Output, Query, Topic};
-use crate::markdown::{clip, disarm_line, literal, without_marker};
+use super::{About, Activity, Body, Move, Requirement, TaskContext, gives, work};
+use crate::effect::{self, Query, Topic, ViewPull};
+use crate::markdown::{clip, disarm_line, without_marker};
 use crate::pipeline::keys::{Key, Shape, filled, span};
 use crate::pipeline::plan::StepPlan;
-use crate::{Approved, Refusal, times};
+use crate::{Approved, Context, text, times};
 
 /// GitHub takes 65,536, with the credit and the marker.
 const MAX_TEXT_CHARS: usize = 64_000;
@@ -30,11 +29,7 @@ pub(super) struct Comment;
 pub(super) struct Label;
 pub(super) struct CreateIssue;
 
-pub(super) fn on_forge(task: &Brief, call: ForgeCall) -> Option<Effect> {
-    Some(Effect::Forge(task.context.origin.repo.clone()?, call))
-}
-
-fn topic(task: &Brief) -> Option<Topic> {
+fn topic(task: TaskContext) -> Option<Topic> {
     let number = |key: Key| task.arguments[key.name].as_u64();
     number(ISSUE).map(Topic::Issue).or(number(PR).map(Topic::Pull))
 }
@@ -45,10 +40,6 @@ fn check_topic(step: &StepPlan) -> Result<(), (&'static str, String)> {
         true => Err(("body", "It needs exactly one of `issue` and `pr`.".into())),
         false => Ok(()),
     }
-}
-
-fn credit(task: &Brief) -> String {
-    format!("By the Tollgate pipeline step {}.", literal(&task.step.name))
 }
 
 impl Body for ReadPull {
@@ -71,19 +62,20 @@ impl Body for ReadPull {
         }
     }
 
-    fn effect(&self, task: &Brief) -> Option<Effect> {
-        let max_diff_chars = task.arguments["max_diff_chars"].as_u64().unwrap_or(100_000) as usize;
-        on_forge(
-            task,
-            ForgeCall::ViewPull { number: task.arguments["pr"].as_u64()?, max_diff_chars },
-        )
+    fn work<'a>(&'a self, task: TaskContext<'a>, _: u32) -> Option<Activity<'a>> {
+        gives(move |context| {
+            let max_diff_chars =
+                task.arguments["max_diff_chars"].as_u64().unwrap_or(100_000) as usize;
+            let number = task.arguments["pr"].as_u64()?;
+            Some(ViewPull { repo: context.origin.repo.clone()?, number, max_diff_chars })
+        })
     }
 }
 
 impl List {
     /// A span counts back from the run's start, so that every try asks the same.
-    fn since(task: &Brief) -> Option<Timestamp> {
-        let before = |span| task.context.started_at - span;
+    fn since(task: TaskContext, context: &Context) -> Option<Timestamp> {
+        let before = |span| context.started_at - span;
         span(&task.arguments["since"]).map(before).or_else(|| times::parse(task.text("since")))
     }
 }
@@ -116,25 +108,27 @@ impl Body for List {
         }
     }
 
-    fn begin(&self, task: &Brief) -> Move {
-        if task.given("since").is_some() && Self::since(task).is_none() {
-            Move::Fail("`since` has to be a span such as \"7days\", or a time such as 2026-01-31T09:00:00Z.".into())
+    fn begin(&self, task: TaskContext, context: &Context) -> Move {
+        if task.given("since").is_some() && Self::since(task, context).is_none() {
+            Move::Fail(text!(pipeline_bad_since))
         } else if !self.pulls && task.text("state") == "merged" {
-            Move::Fail("An issue is never merged. Use `closed`.".into())
+            Move::Fail(text!(pipeline_issue_never_merged))
         } else {
-            work(0, Class::Repeatable)
+            work(0)
         }
     }
 
-    fn effect(&self, task: &Brief) -> Option<Effect> {
-        let query = Query {
-            pulls: self.pulls,
-            state: serde_json::from_value(task.given("state").unwrap_or("open").into()).ok(),
-            labels: task.texts("labels"),
-            since: Self::since(task),
-            limit: task.arguments["limit"].as_u64().unwrap_or(50) as usize,
-        };
-        on_forge(task, ForgeCall::List(query))
+    fn work<'a>(&'a self, task: TaskContext<'a>, _: u32) -> Option<Activity<'a>> {
+        gives(move |context| {
+            let query = Query {
+                pulls: self.pulls,
+                state: serde_json::from_value(task.given("state").unwrap_or("open").into()).ok(),
+                labels: task.texts("labels"),
+                since: Self::since(task, context),
+                limit: task.arguments["limit"].as_u64().unwrap_or(50) as usize,
+            };
+            Some(effect::List { repo: context.origin.repo.clone()?, query })
+        })
     }
 }
 
@@ -148,13 +142,15 @@ impl Body for Comment {
         check_topic(step)
     }
 
-    fn begin(&self, task: &Brief) -> Move {
-        task.misfit("text", MAX_TEXT_CHARS).unwrap_or(work(0, Class::Findable))
+    fn begin(&self, task: TaskContext, _: &Context) -> Move {
+        task.refuse_length("text", MAX_TEXT_CHARS).unwrap_or(work(0))
     }
 
-    fn effect(&self, task: &Brief) -> Option<Effect> {
-        let body = without_marker(&task.markdown("text"));
-        on_forge(task, ForgeCall::Comment { on: topic(task)?, body })
+    fn work<'a>(&'a self, task: TaskContext<'a>, _: u32) -> Option<Activity<'a>> {
+        gives(move |context| {
+            let body = without_marker(&task.markdown("text"));
+            Some(effect::Comment { repo: context.origin.repo.clone()?, on: topic(task)?, body })
+        })
     }
 }
 
@@ -183,16 +179,12 @@ impl Body for Label {
         }
     }
 
-    fn effect(&self, task: &Brief) -> Option<Effect> {
-        on_forge(
-            task,
-            ForgeCall::Label {
-                on: topic(task)?,
-                add: task.texts("add"),
-                remove: task.texts("remove"),
-                unless: Vec::new(),
-            },
-        )
+    fn work<'a>(&'a self, task: TaskContext<'a>, _: u32) -> Option<Activity<'a>> {
+        gives(move |context| {
+            let (repo, on) = (context.origin.repo.clone()?, topic(task)?);
+            let (add, remove) = (task.texts("add"), task.texts("remove"));
+            Some(effect::Label { repo, on, add, remove, unless: Vec::new() })
+        })
     }
 }
 
@@ -213,30 +205,27 @@ impl Body for CreateIssue {
         }
     }
 
-    fn begin(&self, task: &Brief) -> Move {
-        let misfit = task.misfit("title", 250).or_else(|| task.misfit("text", MAX_TEXT_CHARS));
-        misfit.unwrap_or(work(0, Class::Findable))
+    fn begin(&self, task: TaskContext, _: &Context) -> Move {
+        let refusal =
+            task.refuse_length("title", 250).or_else(|| task.refuse_length("text", MAX_TEXT_CHARS));
+        refusal.unwrap_or(work(0))
     }
 
-    fn effect(&self, task: &Brief) -> Option<Effect> {
-        let issue = NewIssue {
-            repo: task.context.origin.repo.clone()?,
-            title: clip(&disarm_line(task.text("title"), &mut BTreeSet::new()), 256),
-            body: without_marker(&task.markdown("text")),
-            labels: task.texts("labels"),
-            issue_type: None,
-            relation: None,
+    fn work<'a>(&'a self, task: TaskContext<'a>, _: u32) -> Option<Activity<'a>> {
+        let call = move |context: &Context| {
+            let repo = context.origin.repo.clone()?;
+            let issue = NewIssue {
+                repo: repo.clone(),
+                title: clip(&disarm_line(task.text("title"), &mut BTreeSet::new()), 256),
+                body: without_marker(&task.markdown("text")),
+                labels: task.texts("labels"),
+                issue_type: None,
+                relation: None,
+            };
+            let credit =
+                context.language().markdown(&text!(pipeline_credit, step = &task.step.name));
+            Some(effect::CreateIssue { repo, issue: Approved::by_template(issue), credit })
         };
-        on_forge(
-            task,
-            ForgeCall::CreateIssue { issue: Approved::by_template(issue), credit: credit(task) },
-        )
-    }
-
-    fn take(&self, _: &Brief, news: News) -> Result<Move, Refusal> {
-        match news {
-            News::Output(Output::Created { issue, .. }) => Ok(Move::Done(json!(issue))),
-            other => plainly(other),
-        }
+        Some(Activity::new(call, |created, _| Ok(Move::Done(json!(created.issue)))))
     }
 }

@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tollgate_events::run::{Choice, ChoiceKind, Class, Deciders, Person, Question};
+use tollgate_events::pipeline::Need;
+use tollgate_events::run::{Choice, ChoiceKind, Deciders, Question};
 
-use super::forge::on_forge;
-use super::{About, Body, Brief, Move, News, Requirement, USUAL_PATIENCE, unpaid};
-use crate::effect::{BrowseCall, Effect, ForgeCall, Output};
-use crate::markdown::{clip, code, one_line};
+use super::{About, Activity, Body, Move, Requirement, TaskContext, USUAL_TIME_LIMIT};
+use crate::effect::{ResolveRef, ViewPull};
+use crate::markdown::{clip, one_line};
 use crate::pipeline::keys::{Shape, filled, fixed, text_of};
 use crate::pipeline::pins::{Movable, Use};
 use crate::pipeline::plan::StepPlan;
-use crate::{REJECT, Refusal};
+use crate::{Answer, Context, REJECT, Text, text};
 
 const APPROVE: &str = "approve";
 /// The argument that lists what later steps use. The memo has the commit of each, or null.
@@ -21,88 +21,84 @@ const MAX_SHOWN_CHARS: usize = 250_000;
 
 pub(super) struct Human;
 
-fn goes_on_unapproved(task: &Brief) -> bool {
+fn goes_on_unapproved(task: TaskContext) -> bool {
     task.text("on_reject") == "continue"
 }
 
-/// For approvers alone, with Approve and Reject.
-fn ask(task: &Brief, title: &str, subject: String, memo: Value) -> Move {
-    let question = Question {
-        title: clip(&one_line(title), 150),
-        subject,
-        remarks: Vec::new(),
-        changes: None,
-        choices: vec![
-            Choice::new(APPROVE, "Approve", ChoiceKind::Approves),
-            Choice::plain(REJECT, "Reject"),
-        ],
-        picks: Vec::new(),
-        deciders: Deciders::OnlyApprovers,
-    };
-    Move::Ask(question, task.deadline.unwrap_or(task.context.now + USUAL_PATIENCE), memo)
+/// The question is for approvers alone, with Approve and Reject.
+fn ask(task: TaskContext, title: Text, subject: Text, memo: Value, context: &Context) -> Move {
+    let choices = vec![
+        Choice::new(APPROVE, text!(choice_approve), ChoiceKind::Approves),
+        Choice::plain(REJECT, text!(choice_reject)),
+    ];
+    let subject = context.language().markdown(&subject);
+    let question = Question::new(title, subject, choices, Deciders::OnlyApprovers);
+    Move::Ask(question, task.deadline.unwrap_or(context.now + USUAL_TIME_LIMIT), memo)
 }
 
 /// A gate before the step has approved another commit of what it uses.
-pub(super) fn ask_about_new_commit(task: &Brief, used: &Use, commit: &str) -> Move {
-    let subject = format!(
-        "The commit that was approved is no longer that of {}. Run the step {} on its new commit, {}?",
-        used.source.name(),
-        code(&task.step.name),
-        code(commit)
-    );
-    ask(task, "Go on with the new commit?", subject, json!({ "commit": commit }))
+pub(super) fn ask_about_new_commit(
+    task: TaskContext,
+    used: &Use,
+    commit: &str,
+    context: &Context,
+) -> Move {
+    let (source, step) = (used.source.name(), Text::code(&task.step.name));
+    let subject = text!(pin_moved, source, step, commit = Text::code(commit));
+    ask(task, text!(pin_moved_title), subject, json!({ "commit": commit }), context)
 }
 
 /// Takes the answer to [`ask_about_new_commit`].
-pub(super) fn on_new_commit(
-    task: &Brief,
-    used: Use,
-    choice: &str,
-    by: &Person,
-    next: Move,
-) -> Move {
-    match choice {
+pub(super) fn on_new_commit(task: TaskContext, used: Use, answer: &Answer, next: Move) -> Move {
+    match answer.choice.as_str() {
         APPROVE => Move::Pin(vec![(used, text_of(&task.memo["commit"]))], Box::new(next)),
-        _ => Move::Stop(by.clone()),
+        _ => Move::Stop(answer.by.person.clone()),
     }
 }
 
-fn uses(task: &Brief) -> Vec<Use> {
-    serde_json::from_value(task.arguments[USES].clone()).unwrap_or_default()
+/// What later steps use, and the commits that have been looked up for those so far.
+struct Bound {
+    uses: Vec<Use>,
+    commits: Vec<Option<String>>,
 }
 
-fn commits(task: &Brief) -> Vec<Option<String>> {
-    serde_json::from_value(task.memo.clone()).unwrap_or_default()
-}
-
-fn pins(task: &Brief, commits: Vec<Option<String>>) -> Vec<(Use, String)> {
-    uses(task).into_iter().zip(commits).filter_map(|(used, it)| Some((used, it?))).collect()
-}
-
-/// Looks up the next commit that is missing, or else asks.
-fn go_on(task: &Brief, mut commits: Vec<Option<String>>) -> Move {
-    let uses = uses(task);
-    while let Some(next) = uses.get(commits.len()) {
-        let earlier = uses.iter().zip(&commits).find(|(earlier, _)| earlier.source == next.source);
-        match next.shown.clone().map(Some).or(earlier.map(|(_, commit)| commit.clone())) {
-            Some(commit) => commits.push(commit),
-            None => {
-                return Move::Needs(
-                    unpaid(commits.len() as u32, Class::Repeatable),
-                    json!(commits),
-                );
+impl Bound {
+    /// If they cannot be read, the gate fails. It must never pass and bind nothing.
+    fn of(task: TaskContext, then: impl FnOnce(Self) -> Move) -> Move {
+        let uses = serde_json::from_value::<Option<_>>(task.arguments[USES].clone());
+        match (uses, serde_json::from_value::<Option<_>>(task.memo.clone())) {
+            (Ok(uses), Ok(commits)) => {
+                then(Self { uses: uses.unwrap_or_default(), commits: commits.unwrap_or_default() })
             }
+            _ => Move::Stall(text!(pin_unreadable)),
         }
     }
-    let line = |(used, commit): (Use, String)| format!("\n\n{}", used.at(&commit));
-    let bound = String::from_iter(pins(task, commits.clone()).into_iter().map(line));
-    let memo = if commits.is_empty() { Value::Null } else { json!(commits) };
-    ask(
-        task,
-        task.given("title").unwrap_or("Go on with this?"),
-        task.markdown("show") + &bound,
-        memo,
-    )
+
+    fn pins(&self) -> Vec<(Use, String)> {
+        let all = self.uses.iter().zip(&self.commits);
+        all.filter_map(|(used, commit)| Some((used.clone(), commit.clone()?))).collect()
+    }
+
+    /// Looks up the next commit that is missing, or else asks.
+    fn go_on(mut self, task: TaskContext, context: &Context) -> Move {
+        while let Some(next) = self.uses.get(self.commits.len()) {
+            let earlier =
+                self.uses.iter().zip(&self.commits).find(|(it, _)| it.source == next.source);
+            match next.shown.clone().map(Some).or(earlier.map(|(_, commit)| commit.clone())) {
+                Some(commit) => self.commits.push(commit),
+                None => {
+                    let need = Need::Work { phase: self.commits.len() as u32, holds: false };
+                    return Move::Needs(need, json!(self.commits));
+                }
+            }
+        }
+        let lines = self.pins().into_iter().map(|(used, commit)| used.at(&commit));
+        let subject =
+            Text::paragraphs([Text::Markdown(task.markdown("show"))].into_iter().chain(lines));
+        let title = task.given("title").map(|title| clip(&one_line(title), 150).into());
+        let memo = if self.commits.is_empty() { Value::Null } else { json!(self.commits) };
+        ask(task, title.unwrap_or(text!(pipeline_gate_title)), subject, memo, context)
+    }
 }
 
 impl Body for Human {
@@ -135,52 +131,55 @@ impl Body for Human {
         true
     }
 
-    fn patience(&self, _: &Value) -> Option<Duration> {
-        Some(USUAL_PATIENCE)
+    fn time_limit(&self, _: &Value) -> Option<Duration> {
+        Some(USUAL_TIME_LIMIT)
     }
 
-    fn begin(&self, task: &Brief) -> Move {
-        task.misfit("show", MAX_SHOWN_CHARS).unwrap_or_else(|| go_on(task, Vec::new()))
+    fn begin(&self, task: TaskContext, context: &Context) -> Move {
+        let refusal = task.refuse_length("show", MAX_SHOWN_CHARS);
+        refusal.unwrap_or_else(|| Bound::of(task, |bound| bound.go_on(task, context)))
     }
 
-    fn effect(&self, task: &Brief) -> Option<Effect> {
-        match uses(task).into_iter().nth(task.phase as usize)?.source {
-            Movable::Pull(number) => {
-                on_forge(task, ForgeCall::ViewPull { number, max_diff_chars: 0 })
-            }
-            Movable::Ref(git_ref) => {
-                let repo = task.context.origin.repo.clone()?;
-                Some(Effect::Browse(BrowseCall::Resolve { repo, git_ref }))
-            }
-        }
-    }
-
-    fn take(&self, task: &Brief, news: News) -> Result<Move, Refusal> {
-        Ok(match news {
+    fn work<'a>(&'a self, task: TaskContext<'a>, phase: u32) -> Option<Activity<'a>> {
+        let found = move |commit, context: &Context| {
+            Ok(Bound::of(task, |mut bound| {
+                bound.commits.push(commit);
+                bound.go_on(task, context)
+            }))
+        };
+        let used: Use =
+            serde_json::from_value(task.arguments[USES][phase as usize].clone()).ok()?;
+        Some(match used.source {
+            Movable::Pull(number) => Activity::new(
+                move |context| {
+                    Some(ViewPull { repo: context.origin.repo.clone()?, number, max_diff_chars: 0 })
+                },
+                move |view, context| {
+                    found(Some(view.pull.head.ok_or(text!(pin_no_head, number))?), context)
+                },
+            ),
             // A later step may be the one that makes the ref. It is then approved by its name.
-            News::Output(Output::Absent) => go_on(task, [commits(task), vec![None]].concat()),
-            News::Output(output) => {
-                let found: Value = output.data().ok_or_else(Refusal::wrong_output)?;
-                let commit = found["commit"].as_str().or(found["head"].as_str());
-                let commit = commit.ok_or_else(Refusal::wrong_output)?.into();
-                go_on(task, [commits(task), vec![Some(commit)]].concat())
-            }
-            News::Decision { choice: APPROVE, by } => {
-                let done = Move::Done(json!({ "approved": true, "by": by.name }));
-                Move::Pin(pins(task, commits(task)), Box::new(done))
-            }
-            News::Decision { by, .. } if goes_on_unapproved(task) => {
-                Move::Done(json!({ "approved": false, "by": by.name }))
-            }
-            News::Decision { by, .. } => Move::Stop(by.clone()),
-            News::Time | News::Child(_) => return Err(Refusal::wrong_output()),
+            Movable::Ref(git_ref) => Activity::new(
+                |context| Some(ResolveRef { repo: context.origin.repo.clone()?, git_ref }),
+                move |resolved, context| found(resolved.map(|it| it.commit), context),
+            ),
         })
     }
 
-    fn expired(&self, task: &Brief) -> Option<Move> {
+    fn on_decision(&self, task: TaskContext, answer: &Answer, _: &Context) -> Move {
+        let by = &answer.by.person;
+        let done = |approved| Move::Done(json!({ "approved": approved, "by": by.name }));
+        match answer.choice.as_str() {
+            APPROVE => Bound::of(task, |bound| Move::Pin(bound.pins(), Box::new(done(true)))),
+            _ if goes_on_unapproved(task) => done(false),
+            _ => Move::Stop(by.clone()),
+        }
+    }
+
+    fn expired(&self, task: TaskContext) -> Option<Move> {
         Some(match goes_on_unapproved(task) {
             true => Move::Done(json!({ "approved": false, "by": null })),
-            false => Move::Fail("Nobody has decided in time. Retry asks again.".into()),
+            false => Move::Fail(text!(pipeline_gate_expired)),
         })
     }
 }

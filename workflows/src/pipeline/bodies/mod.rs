@@ -7,38 +7,42 @@ mod ci;
 mod forge;
 mod human;
 mod model;
-mod workshop;
+mod sandbox;
+mod upkeep;
 mod worktrees;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use serde_json::{Map, Value};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
 use tollgate_events::Timestamp;
 use tollgate_events::pipeline::Need;
-use tollgate_events::run::{Class, Person, Question};
+use tollgate_events::run::{Person, Question};
 
 pub(super) use basic::signal_of;
 pub(super) use ci::REF;
 pub(super) use human::USES;
-pub(super) use workshop::{CHECKOUT, WORKTREE, on_release, release};
+pub(super) use sandbox::{CHECKOUT, WORKTREE};
 pub(super) use worktrees::Worktrees;
 
 use super::keys::{Key, text_of};
 use super::pins::{Pins, Use};
 use super::plan::StepPlan;
-use crate::effect::{Effect, Output};
+use crate::effect::Call;
 use crate::markdown::disarm;
-use crate::{ChildEnd, Context, Refusal};
+use crate::{Answer, ChildEnd, Context, Policy, Text, text};
+
+type Activity<'a> = crate::Activity<'a, Policy, Move>;
 
 /// For a step that waits for something outside.
-const USUAL_PATIENCE: Duration = Duration::from_hours(24);
+const USUAL_TIME_LIMIT: Duration = Duration::from_hours(24);
 
 pub(super) const ALL: [&dyn Body; 19] = [
     &basic::Set,
     &model::Model,
-    &workshop::Agent,
-    &workshop::Script,
+    &sandbox::Agent,
+    &sandbox::Script,
     &human::Human,
     &basic::Wait,
     &basic::Post,
@@ -52,8 +56,8 @@ pub(super) const ALL: [&dyn Body; 19] = [
     &calls::CallPipeline,
     &calls::CallSpec,
     &calls::CallDelivery,
-    &workshop::Refresh,
-    &workshop::Clean,
+    &upkeep::Refresh,
+    &upkeep::Clean,
 ];
 
 pub(super) trait Body: Sync {
@@ -95,26 +99,26 @@ pub(super) trait Body: Sync {
     }
 
     /// How long it may stay suspended, unless the step says.
-    fn patience(&self, _arguments: &Value) -> Option<Duration> {
+    fn time_limit(&self, _arguments: &Value) -> Option<Duration> {
         None
     }
 
-    fn begin(&self, _task: &Brief) -> Move {
-        work(0, Class::Repeatable)
+    fn begin(&self, _task: TaskContext, _context: &Context) -> Move {
+        work(0)
     }
 
-    /// For the work that it has said it needs.
-    fn effect(&self, _task: &Brief) -> Option<Effect> {
+    /// The work or the poll that it has said it needs.
+    fn work<'a>(&'a self, _task: TaskContext<'a>, _phase: u32) -> Option<Activity<'a>> {
         None
     }
 
-    /// Refusing an output counts as a failure of the effect.
-    fn take(&self, _task: &Brief, news: News) -> Result<Move, Refusal> {
-        plainly(news)
+    /// An approver has answered the question that it has asked.
+    fn on_decision(&self, _task: TaskContext, answer: &Answer, _context: &Context) -> Move {
+        Move::Stop(answer.by.person.clone())
     }
 
-    /// What running out of patience means, if not a failure.
-    fn expired(&self, _task: &Brief) -> Option<Move> {
+    /// What running into its time limit means, if not a failure.
+    fn expired(&self, _task: TaskContext) -> Option<Move> {
         None
     }
 }
@@ -133,38 +137,32 @@ pub(super) enum Requirement {
 }
 
 /// All that a body knows of its task.
-pub(super) struct Brief<'a> {
+#[derive(Clone, Copy)]
+pub(super) struct TaskContext<'a> {
     pub(super) step: &'a StepPlan,
     pub(super) arguments: &'a Value,
     pub(super) memo: &'a Value,
-    pub(super) phase: u32,
     pub(super) deadline: Option<Timestamp>,
     pub(super) pins: &'a Pins,
     pub(super) worktrees: &'a Worktrees,
-    pub(super) context: &'a Context<'a>,
-}
-
-pub(super) enum News<'a> {
-    Output(&'a Output),
-    Time,
-    Decision { choice: &'a str, by: &'a Person },
-    Child(&'a ChildEnd),
 }
 
 pub(super) enum Move {
+    /// A poll has found nothing new.
+    Stay,
     Done(Value),
     /// Says this in the run's thread, and is done.
-    Tell(String),
-    Fail(String),
+    Tell(Text),
+    Fail(Text),
     /// A failure that only a person may get past.
-    Stall(String),
+    Stall(Text),
     /// With what it has to remember.
     Needs(Need, Value),
     /// Until when, and with what it has to remember.
     Ask(Question, Timestamp, Value),
     /// Records approved commits, and makes the next move.
     Pin(Vec<(Use, String)>, Box<Move>),
-    /// A kind of workflow, and its brief.
+    /// A kind of workflow, and its params.
     Call(&'static str, Value),
     /// Cancels the whole run.
     Stop(Person),
@@ -179,35 +177,31 @@ pub(super) fn all_keys(body: &dyn Body) -> impl Iterator<Item = &'static Key> {
     body.about().keys.iter().chain([&CHECKOUT])
 }
 
-fn work(phase: u32, class: Class) -> Move {
-    Move::Needs(unpaid(phase, class), Value::Null)
+fn work(phase: u32) -> Move {
+    Move::Needs(Need::Work { phase, holds: false }, Value::Null)
 }
 
-fn unpaid(phase: u32, class: Class) -> Need {
-    Need::Work { phase, class, paid: false, holds: false }
+/// A call whose output is the task's value.
+fn gives<'a, C: Call<Output: Serialize>>(
+    call: impl FnOnce(&Context) -> Option<C> + 'a,
+) -> Option<Activity<'a>> {
+    Some(Activity::new(call, |output, _| Ok(Move::Done(json!(output)))))
 }
 
-fn plainly(news: News) -> Result<Move, Refusal> {
-    Ok(match news {
-        News::Output(Output::Data(value)) => Move::Done(value.clone()),
-        News::Output(Output::Done | Output::Absent) | News::Time => Move::Done(Value::Null),
-        News::Child(ChildEnd { problem: None, result, .. }) => Move::Done(result.clone()),
-        News::Child(ChildEnd { problem: Some(problem), is_refused: true, .. }) => {
-            Move::Stall(problem.clone())
-        }
-        News::Child(ChildEnd { problem: Some(problem), result, .. }) => {
-            Move::Fail(result["error"].as_str().unwrap_or(problem).into())
-        }
-        _ => return Err(Refusal::wrong_output()),
-    })
+pub(super) fn after_child(ChildEnd { problem, is_refused, result }: &ChildEnd) -> Move {
+    match problem.clone() {
+        None => Move::Done(result.clone()),
+        Some(problem) if *is_refused => Move::Stall(problem),
+        Some(problem) => Move::Fail(result["error"].as_str().map_or(problem, Text::from)),
+    }
 }
 
-impl Brief<'_> {
-    fn text(&self, key: &str) -> &str {
+impl<'a> TaskContext<'a> {
+    fn text(&self, key: &str) -> &'a str {
         self.given(key).unwrap_or_default()
     }
 
-    fn given(&self, key: &str) -> Option<&str> {
+    fn given(&self, key: &str) -> Option<&'a str> {
         self.arguments[key].as_str().filter(|text| !text.trim().is_empty())
     }
 
@@ -231,12 +225,11 @@ impl Brief<'_> {
     }
 
     /// Why it cannot be sent, if it is empty or too long.
-    fn misfit(&self, key: &str, max_chars: usize) -> Option<Move> {
-        let problem = match self.markdown(key).chars().count() {
-            0 => "is empty".into(),
-            count if count > max_chars => format!("is over the limit of {max_chars} characters"),
-            _ => return None,
-        };
-        Some(Move::Fail(format!("`{key}` {problem}.")))
+    fn refuse_length(&self, key: &str, limit: usize) -> Option<Move> {
+        let (count, key) = (self.markdown(key).chars().count(), Text::code(key));
+        match count {
+            0 => Some(Move::Fail(text!(pipeline_text_empty, key))),
+            _ => (count > limit).then(|| Move::Fail(text!(pipeline_text_too_long, key, limit))),
+        }
     }
 }

@@ -1,15 +1,14 @@
 //! One call to a model, whose reply has to fit a schema.
 
 use serde_json::{Value, json};
-use tollgate_events::pipeline::Need;
-use tollgate_events::run::Class;
 use tollgate_events::spec::ModelChoice;
 
-use super::{About, Body, Brief, Move, News};
-use crate::effect::{Effect, ModelCall, Output};
+use super::{About, Activity, Body, Move, TaskContext};
+use crate::effect::AskModel;
 use crate::pipeline::keys::{Shape, filled, fixed};
 use crate::pipeline::plan::StepPlan;
-use crate::{Refusal, reply};
+use crate::pipeline::schema::Schema;
+use crate::reply;
 
 pub(super) struct Model;
 
@@ -37,14 +36,14 @@ impl Body for Model {
 
     fn check(&self, step: &StepPlan) -> Result<(), (&'static str, String)> {
         let fields = step.params.get("schema").unwrap_or(&Value::Null);
-        let problem = match jsonschema::draft202012::new(&schema(fields)) {
+        let problem = match Schema::new(schema(fields)) {
             _ if fields.as_object().is_some_and(|fields| fields.is_empty()) => {
                 "it has no field".into()
             }
             _ if fields["type"] == "object" && fields["properties"].is_object() => {
                 "it lists the reply's fields directly, without `type` and `properties`".into()
             }
-            Err(error) => format!("at {}, {error}", error.instance_path()),
+            Err(problem) => problem,
             Ok(_) => return Ok(()),
         };
         Err(("schema", format!("The schema cannot be used: {problem}.")))
@@ -54,42 +53,31 @@ impl Body for Model {
         Some(step.params.get("schema")?.as_object()?.keys().cloned().collect())
     }
 
-    fn begin(&self, _: &Brief) -> Move {
-        Move::Needs(
-            Need::Work { phase: 0, class: Class::Repeatable, paid: true, holds: false },
-            Value::Null,
-        )
-    }
-
-    fn effect(&self, task: &Brief) -> Option<Effect> {
+    fn work<'a>(&'a self, task: TaskContext<'a>, _: u32) -> Option<Activity<'a>> {
+        let schema = move || schema(&task.arguments["schema"]);
         // With no address, the model is asked wherever today's config sends that name.
         let named = |name: &str| ModelChoice::Named { name: name.into(), address: String::new() };
-        Some(Effect::Model(ModelCall {
-            model: task.given("model").map_or(ModelChoice::Configured, named),
-            instructions: format!(
-                "{}\n\n{}",
-                task.text("prompt").trim(),
-                include_str!("model.md").trim()
-            ),
-            material: format!("{:#}", json!({ "input": task.arguments["input"] })),
-            schema_name: task.step.name.clone(),
-            schema: schema(&task.arguments["schema"]),
-            repair: None,
-        }))
-    }
-
-    fn take(&self, task: &Brief, news: News) -> Result<Move, Refusal> {
-        let News::Output(Output::Reply { text, truncated }) = news else {
-            return Err(Refusal::wrong_output());
-        };
-        let value = reply::object(text, *truncated)?;
-        let validator = jsonschema::draft202012::new(&schema(&task.arguments["schema"]));
-        let misfit = validator
-            .map_err(reply::misfit)?
-            .validate(&value)
-            .err()
-            .map(|error| reply::misfit(format!("at {}, {error}", error.instance_path())));
-        misfit.map_or(Ok(Move::Done(value)), Err)
+        Some(Activity::new(
+            move |_| {
+                Some(AskModel {
+                    model: task.given("model").map_or(ModelChoice::Configured, named),
+                    instructions: format!(
+                        "{}\n\n{}",
+                        task.text("prompt").trim(),
+                        include_str!("model.md").trim()
+                    ),
+                    material: format!("{:#}", json!({ "input": task.arguments["input"] })),
+                    schema_name: task.step.name.clone(),
+                    schema: schema(),
+                    repair: None,
+                })
+            },
+            move |reply, _| {
+                let value = reply::object(&reply.text, reply.truncated)?;
+                Schema::new(schema()).and_then(|it| it.check(&value)).map_err(reply::mismatch)?;
+                Ok(Move::Done(value))
+            },
+        ))
     }
 }
 

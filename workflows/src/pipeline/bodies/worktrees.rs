@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::workshop::{CHECKOUT, WORKTREE};
+use super::sandbox::{CHECKOUT, WORKTREE};
 use crate::pipeline::plan::StepPlan;
 
 /// For an agent that names none. No template can, since a name starts with a letter.

@@ -8,8 +8,9 @@ use super::grammar::{INPUT, TYPES};
 use super::names::check_key;
 use super::source::Source;
 use crate::markdown::clip;
-use crate::pipeline::keys::{suggestion, text_of};
+use crate::pipeline::keys::{hint, text_of};
 use crate::pipeline::plan::Reducer;
+use crate::{Text, text};
 
 #[derive(Debug)]
 pub(super) struct Input {
@@ -37,15 +38,15 @@ pub(super) fn read(given: &Map<String, Value>, source: &mut Source) -> BTreeMap<
     inputs
 }
 
-pub(super) fn check_names(inputs: &BTreeMap<String, Input>, given: &[&str]) -> Result<(), String> {
+pub(super) fn check_names(inputs: &BTreeMap<String, Input>, given: &[&str]) -> Result<(), Text> {
     if let Some(unknown) = given.iter().find(|name| !inputs.contains_key(**name)) {
-        let hint = suggestion(unknown, inputs.keys().map(String::as_str));
-        return Err(format!("There is no input `{}`.{hint}", clip(unknown, 60)));
+        let hint = hint(unknown, inputs.keys().map(String::as_str));
+        return Err(text!(input_unknown, name = Text::code(clip(unknown, 60))).and(hint));
     }
     match inputs.iter().find(|(name, input)| input.is_required() && !given.contains(&name.as_str()))
     {
         Some((name, input)) => {
-            Err(format!("The input `{name}` ({}) has to be given.", input.shape))
+            Err(text!(input_missing, name = Text::code(name), shape = &input.shape))
         }
         None => Ok(()),
     }
@@ -55,7 +56,7 @@ pub(super) fn check_names(inputs: &BTreeMap<String, Input>, given: &[&str]) -> R
 pub(super) fn fill(
     inputs: &BTreeMap<String, Input>,
     mut given: Map<String, Value>,
-) -> Result<Map<String, Value>, String> {
+) -> Result<Map<String, Value>, Text> {
     check_names(inputs, &Vec::from_iter(given.keys().map(String::as_str)))?;
     let filled = inputs.iter().map(|(name, input)| {
         let value = given.remove(name).or_else(|| input.default.clone()).unwrap_or_default();
@@ -64,20 +65,17 @@ pub(super) fn fill(
             Value::String(text) => text.parse().unwrap_or_else(|_| value.clone()),
             _ => value.clone(),
         };
-        let how = match input.shape.as_str() {
-            "list" => " Write it as JSON, as in [\"a\", \"b\"].",
-            "table" => " Write it as JSON, as in {\"a\": 1}.",
-            "boolean" => " Write true or false.",
-            _ => "",
-        };
-        match input.fits(&typed) {
-            true => Ok((name.clone(), typed)),
-            false => Err(format!(
-                "The input `{name}` has the type {}, and is {}.{how}",
-                input.shape,
-                clip(&value.to_string(), 60)
-            )),
+        if input.fits(&typed) {
+            return Ok((name.clone(), typed));
         }
+        let how = match input.shape.as_str() {
+            "list" => Some(text!(input_as_json, example = r#"["a", "b"]"#)),
+            "table" => Some(text!(input_as_json, example = r#"{"a": 1}"#)),
+            "boolean" => Some(text!(input_as_flag)),
+            _ => None,
+        };
+        let (name, value) = (Text::code(name), clip(&value.to_string(), 60));
+        Err(text!(input_wrong_type, name, shape = &input.shape, value).and(how))
     });
     filled.collect()
 }

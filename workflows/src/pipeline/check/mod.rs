@@ -20,10 +20,11 @@ use source::Source;
 
 use super::PipelinePolicy;
 use super::bodies::{self, Requirement, WORKTREE};
-use super::keys::{NAME_RULE, is_name};
+use super::keys::{is_name, name_rule};
 use super::pins::Pins;
 use super::plan::{Plan, Reducer, StepPlan};
 use super::triggers::{On, Trigger};
+use crate::{Text, english, text};
 
 const USUAL_PARALLEL: u64 = 8;
 
@@ -60,7 +61,7 @@ impl Template {
     pub fn read(name: &str, text: &str) -> Result<Self, Vec<Finding>> {
         let (top, mut source) = Source::parse(text).map_err(|finding| vec![finding])?;
         if !is_name(name) {
-            source.note(&[], format!("The file's name, without .toml, has to be {NAME_RULE}."));
+            source.note(&[], format!("The file's name, without .toml, has to be {}.", name_rule()));
         }
         let top = source.table(&[], &top, grammar::TOP);
         let section = |key| top.get(key).and_then(Value::as_object).cloned().unwrap_or_default();
@@ -170,8 +171,8 @@ impl Template {
     pub(super) fn inputs_from(
         &self,
         given: Map<String, Value>,
-    ) -> Result<Map<String, Value>, String> {
-        inputs::fill(&self.inputs, given).map_err(|problem| format!("{}: {problem}", self.name()))
+    ) -> Result<Map<String, Value>, Text> {
+        inputs::fill(&self.inputs, given).map_err(|text| text!(labelled, label = self.name(), text))
     }
 
     fn needs(&self, requirement: Requirement) -> bool {
@@ -198,7 +199,7 @@ impl Template {
     /// What is wrong with its calls of the other pipelines.
     pub fn check_calls(&self, all: &PipelinePolicy) -> Vec<Finding> {
         let check = |Call { pipeline, inputs, handles_failure, .. }: &Call| {
-            let called = &all.find(pipeline)?.template;
+            let called = &all.find(pipeline).map_err(|it| english(&it))?.template;
             if *handles_failure && called.needs_a_person(all, &mut Vec::new()) {
                 return Err(format!(
                     "{pipeline} has a gate, or a step that must not be repeated unasked. `retry` or `continue_on_fail` here would get round that."
@@ -209,7 +210,9 @@ impl Template {
                 .ok_or(format!("{pipeline} has no trigger with on = \"manual\"."))?;
             let given =
                 inputs.as_ref().map(|names| names.iter().map(String::as_str).collect::<Vec<_>>());
-            given.map_or(Ok(()), |given| inputs::check_names(&called.inputs, &given))
+            given
+                .map_or(Ok(()), |given| inputs::check_names(&called.inputs, &given))
+                .map_err(|it| english(&it))
         };
         let finding = |call: &Call| Some(Finding { line: call.line, problem: check(call).err()? });
         self.calls.iter().filter_map(finding).collect()
@@ -223,7 +226,7 @@ fn read_reducers(
 ) -> BTreeMap<String, Reducer> {
     let mut reducers = BTreeMap::new();
     for (key, value) in given {
-        let read = grammar::REDUCER.check(value).and_then(|()| {
+        let read = grammar::REDUCER.check(value).map_err(|it| english(&it)).and_then(|()| {
             let reducer =
                 serde_json::from_value(value.clone()).map_err(|error| error.to_string())?;
             match inputs.get(key).is_none_or(|input| input.suits(reducer)) {

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::inputs::Input;
 use super::source::Source;
+use crate::Text;
 use crate::pipeline::bag::ERRORS;
 use crate::pipeline::bodies::{self, CHECKOUT, WORKTREE};
 use crate::pipeline::expression::{is_function, names_in, names_in_expression, root};
-use crate::pipeline::keys::{NAME_RULE, is_name, suggestion};
+use crate::pipeline::keys::{is_name, name_rule, suggestion};
 use crate::pipeline::plan::{Kind, Plan, StepPlan};
 use crate::pipeline::triggers::Trigger;
 
@@ -26,7 +27,7 @@ pub(super) fn check_key(key: &str) -> Result<(), String> {
         _ if TAKEN.contains(&key) || is_function(key) => {
             Err(format!("`{key}` means something else in a placeholder."))
         }
-        _ if !is_name(key) => Err(format!("A key is {NAME_RULE}.")),
+        _ if !is_name(key) => Err(format!("A key is {}.", name_rule())),
         _ => Ok(()),
     }
 }
@@ -147,7 +148,7 @@ fn owned(fields: Option<&[&str]>) -> Option<BTreeSet<String>> {
 }
 
 fn note_missing(
-    names: Result<BTreeSet<String>, String>,
+    names: Result<BTreeSet<String>, Text>,
     provided: &Provided,
     plan: &Plan,
     path: &[&str],

@@ -10,6 +10,7 @@ use super::Finding;
 use crate::markdown::{clip, one_line};
 use crate::pipeline::expression::{check_filters, names_in, names_in_expression};
 use crate::pipeline::keys::{Key, Shape, suggestion};
+use crate::{Text, english};
 
 const MAX_FINDINGS: usize = 50;
 
@@ -41,8 +42,8 @@ impl Source {
             .unwrap_or(1)
     }
 
-    pub(super) fn note(&mut self, path: &[&str], problem: impl Into<String>) {
-        self.findings.push(Finding { line: self.line(path), problem: problem.into() });
+    pub(super) fn note(&mut self, path: &[&str], problem: impl Into<Text>) {
+        self.findings.push(Finding { line: self.line(path), problem: english(&problem.into()) });
     }
 
     /// Later checks would only repeat what is wrong so far.
@@ -141,7 +142,7 @@ impl Source {
 
 fn check(key: &Key, value: &Value) -> Result<(), String> {
     let name = key.name;
-    let unreadable = |problem| format!("`{name}` cannot be read: {problem}.");
+    let unreadable = |problem| format!("`{name}` cannot be read: {}.", english(&problem));
     match value.as_str() {
         Some(expression) if key.shape == Shape::Expression => {
             names_in_expression(expression).map(drop).map_err(unreadable)?
@@ -160,5 +161,9 @@ fn check(key: &Key, value: &Value) -> Result<(), String> {
         None if key.takes_placeholders => check_filters(value).map_err(unreadable)?,
         None => {}
     }
-    if key.is_open(value) && !key.needs_sole_placeholder(value) { Ok(()) } else { key.check(value) }
+    if key.is_open(value) && !key.needs_sole_placeholder(value) {
+        Ok(())
+    } else {
+        key.check(value).map_err(|it| english(&it))
+    }
 }

@@ -12,7 +12,7 @@ use super::source::Source;
 use super::triggers;
 use crate::markdown::clip;
 use crate::pipeline::bodies::{self, Body, CHECKOUT, WORKTREE};
-use crate::pipeline::keys::{NAME_RULE, is_name, span, suggestion, text_of};
+use crate::pipeline::keys::{is_name, name_rule, span, suggestion, text_of};
 use crate::pipeline::plan::{Kind, MAX_STEPS, Retry, Route, StepPlan};
 use crate::pipeline::triggers::Trigger;
 
@@ -44,7 +44,7 @@ pub(super) fn read(
     for (name, table) in given {
         let path = ["steps", name];
         if !is_name(name) {
-            source.note(&path, format!("A step has {NAME_RULE}."));
+            source.note(&path, format!("A step has {}.", name_rule()));
         }
         let kind = table.get("kind").cloned().unwrap_or("listen".into());
         if let Err(problem) = KIND.check(&kind) {

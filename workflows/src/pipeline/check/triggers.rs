@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::grammar;
 use super::inputs::{Input, check_names};
 use super::source::Source;
+use crate::english;
 use crate::markdown::clip;
 use crate::pipeline::keys::{span, suggestion, text_of};
 use crate::pipeline::triggers::{FactKind, Missed, On, Trigger};
@@ -34,7 +35,10 @@ pub(super) fn read(
     if let Some(Err(problem)) =
         given_inputs.filter(|_| on != "manual").map(|it| check_names(inputs, &it))
     {
-        source.note(&["steps", name, "inputs"], format!("In this trigger's `inputs`: {problem}"));
+        source.note(
+            &["steps", name, "inputs"],
+            format!("In this trigger's `inputs`: {}", english(&problem)),
+        );
     }
     let on =
         read_on(&on, &table).map_err(|(key, problem)| source.note(&["steps", name, key], problem));
@@ -64,7 +68,10 @@ fn read_on(on: &str, keys: &Value) -> Result<Option<On>, (&'static str, String)>
         },
         (_, Some(pattern)) => {
             let zone = keys["timezone"].as_str().unwrap_or("UTC");
-            Some(On::Clock(Times::cron(pattern, zone)?, missed))
+            Some(On::Clock(
+                Times::cron(pattern, zone).map_err(|(key, it)| (key, english(&it)))?,
+                missed,
+            ))
         }
         _ => FactKind::ALL.into_iter().find(|kind| kind.name() == on).map(On::Fact),
     })

@@ -8,7 +8,7 @@ use tollgate_events::{Family, Record, Spent, Timestamp, WorkflowId};
 use super::{Armed, Firing};
 use crate::card::View;
 use crate::effect::Listed;
-use crate::{Policy, account_of_day};
+use crate::{Policy, account_of_day, english};
 
 /// How many triggers in a row may each be fired by the run of the one before.
 const MAX_DEPTH: u32 = 3;
@@ -33,7 +33,7 @@ pub enum FactKind {
 #[derive(Clone, Debug)]
 pub struct Fact {
     pub kind: FactKind,
-    /// The same whenever this fact is found again. It is part of a stored delivery key.
+    /// The same whenever this fact is found again. It is part of a stored idempotency key.
     pub key: String,
     /// The workflow that brought it about, whose depth it takes on.
     pub caused_by: Option<WorkflowId>,
@@ -165,9 +165,9 @@ impl Fact {
             "id": view.id,
             "kind": view.kind,
             "pipeline": view.template,
-            "title": view.title,
-            "step": view.step,
-            "outcome": view.outcome,
+            "title": view.language.plain(&view.title),
+            "step": english(&view.step),
+            "outcome": view.outcome.as_ref().map(|outcome| view.language.plain(outcome)),
             "url": view.outcome_link.as_ref().or(view.thread_link.as_ref()),
             "repo": view.repo.as_ref().map(|repo| &repo.name),
         });

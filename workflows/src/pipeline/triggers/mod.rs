@@ -1,5 +1,5 @@
 //! Which runs something starts: a `fact`, a time on the `clock`, or a webhook. Each start comes
-//! with a delivery key, so that the log takes it once however often it is found.
+//! with an idempotency key, so that the log takes it once however often it is found.
 
 mod clock;
 mod fact;
@@ -22,10 +22,10 @@ use super::expression::{fill, holds};
 use super::keys::text_of;
 use super::order::Fired;
 use super::pins::Pins;
-use super::{Brief, Installed, PipelinePolicy};
+use super::{Installed, Params, PipelinePolicy};
 use crate::markdown::clip;
 use crate::times::Times;
-use crate::{Policy, Start};
+use crate::{CorePolicy, Policy, Start, Text, text};
 
 #[derive(Debug)]
 pub(super) struct Trigger {
@@ -47,7 +47,7 @@ pub(super) enum On {
 #[derive(Debug)]
 pub struct Firing {
     pub start: Start,
-    pub delivery: String,
+    pub idempotency_key: String,
 }
 
 /// An enabled pipeline's webhook.
@@ -106,12 +106,11 @@ impl Hook<'_> {
         id: Option<&str>,
         now: Timestamp,
         policy: &Policy,
-    ) -> Result<Option<Firing>, String> {
+    ) -> Result<Option<Firing>, Text> {
         let key = match (self.0.trigger.keys.get("dedupe"), id) {
             (Some(_), _) if self.0.is_wanted(&view(&payload)) == Ok(false) => return Ok(None),
             (Some(dedupe), _) => text_of(
-                &fill(dedupe, &view(&payload))
-                    .map_err(|problem| format!("In `dedupe`, {problem}."))?,
+                &fill(dedupe, &view(&payload)).map_err(|problem| in_key("dedupe", problem))?,
             ),
             (None, Some(id)) => id.into(),
             (None, None) => payload.to_string(),
@@ -123,6 +122,10 @@ impl Hook<'_> {
         }
         Ok(firing)
     }
+}
+
+fn in_key(key: &str, problem: Text) -> Text {
+    text!(pipeline_in_key, key = Text::code(key), problem)
 }
 
 fn view(event: &Value) -> View {
@@ -138,10 +141,9 @@ impl<'a> Armed<'a> {
         policy.repos.iter().map(|it| &it.repo).filter(move |repo| self.installed.is_for(repo))
     }
 
-    fn is_wanted(self, view: &View) -> Result<bool, String> {
+    fn is_wanted(self, view: &View) -> Result<bool, Text> {
         let when = self.trigger.keys["when"].as_str();
-        when.map_or(Ok(true), |when| holds(when, view))
-            .map_err(|problem| format!("In `when`, {problem}."))
+        when.map_or(Ok(true), |when| holds(when, view)).map_err(|problem| in_key("when", problem))
     }
 
     /// `None` if its `when` does not hold. Any other trouble starts a run that fails at this trigger.
@@ -158,28 +160,28 @@ impl<'a> Armed<'a> {
         if wanted == Ok(false) {
             return None;
         }
-        let filled =
-            |key| fill(&keys[key], &view).map_err(|problem| format!("In `{key}`, {problem}."));
+        let filled = |key| fill(&keys[key], &view).map_err(|problem| in_key(key, problem));
         let repo = filled("repo").and_then(|named| self.choose_repo(&named, repo, channel, policy));
         let inputs = filled("inputs").map(|inputs| inputs.as_object().cloned().unwrap_or_default());
         let problem = wanted.err().or(repo.clone().err()).or(inputs.clone().err());
         let repo = repo.ok().flatten();
+        let problem = problem.map(|problem| policy.language(repo.as_ref()).plain(&problem));
         let origin = Origin {
             person: Person::system(),
             place: self.place(repo.as_ref(), channel, policy),
             repo,
         };
         let fired = Some(Fired { step: self.trigger.step.clone(), event, problem });
-        let brief = Brief {
+        let params = Params {
             pins: Pins::default(),
             name: name.into(),
             inputs: inputs.unwrap_or_default(),
             fired,
-            ..Brief::default()
+            ..Params::default()
         };
         Some(Firing {
-            start: brief.start(origin),
-            delivery: format!("trigger/{name}/{}/{key}", self.trigger.step),
+            start: params.start(origin),
+            idempotency_key: format!("trigger/{name}/{}/{key}", self.trigger.step),
         })
     }
 
@@ -189,22 +191,20 @@ impl<'a> Armed<'a> {
         its: Option<&Repo>,
         channel: Option<&str>,
         policy: &Policy,
-    ) -> Result<Option<Repo>, String> {
+    ) -> Result<Option<Repo>, Text> {
         let is_open =
             |repo: &&Repo| channel.is_none_or(|channel| policy.repos_in(channel).contains(repo));
         let repos = Vec::from_iter(self.repos(policy).filter(is_open));
         match (named.as_str(), its, &repos[..]) {
             (Some(name), ..) => {
                 let found = repos.into_iter().find(|repo| repo.name == name);
-                Ok(Some(
-                    found.ok_or(format!("This pipeline is not for {}.", clip(name, 150)))?.clone(),
-                ))
+                Ok(Some(found.ok_or(text!(trigger_other_repo, repo = clip(name, 150)))?.clone()))
             }
             (_, Some(repo), _) | (_, _, &[repo]) => Ok(Some(repo.clone())),
             (_, _, [_, ..])
                 if self.installed.template.needs_repo() || self.installed.template.has_gate() =>
             {
-                Err("Several repositories would do. Name one with `repo` in this trigger.".into())
+                Err(text!(trigger_several_repos))
             }
             _ => Ok(None),
         }

@@ -1,0 +1,246 @@
+//! The forge: where a repository's issues, pull requests and CI runs are.
+
+use serde::{Deserialize, Serialize};
+use tollgate_events::forge::{
+    Candidate, Document, Issue, IssueRef, NewIssue, PullRef, Relation, Repo,
+};
+
+use tollgate_text::markdown::literal;
+use tollgate_text::{Language, Text, text};
+
+use super::port::port;
+use super::{
+    CiRun, DispatchCi, Dispatched, FindCiRun, HistoryFilter, IssueHistory, Listed, MayCiRun, Plan,
+    PullView, Query, ReadCiRun, State,
+};
+use crate::{Approved, Shown};
+
+port! {
+    pub trait Forge for ForgeCall with repo: Repo => Fallible;
+    repeatable {
+        fn read_glossary(ReadGlossary) -> Option<Document>;
+        fn find_similar(FindSimilar) -> Vec<Candidate>;
+        fn update_index(UpdateIndex) -> ();
+        /// A pull request is no issue.
+        fn read_issue(ReadIssue) -> Issue;
+        /// Gives `None` if there is no such issue.
+        fn read_history(ReadHistory) -> Option<IssueHistory>;
+        /// Gives the numbers of those that were deleted or transferred.
+        fn find_deleted(FindDeleted) -> Vec<u64>;
+        /// It also succeeds if the issue was closed already.
+        fn close_issue(CloseIssue) -> ();
+        /// It also succeeds if nothing had to change.
+        fn label(Label) -> ();
+        /// The latest change comes first.
+        fn list(List) -> Vec<Listed>;
+        fn read_pull(ReadPull) -> PullState;
+        fn view_pull(ViewPull) -> PullView;
+        fn may_ci_run(MayCiRun) -> bool;
+        fn read_ci_run(ReadCiRun) -> CiRun;
+        /// It fails if there are several.
+        fn find_ci_run(FindCiRun) -> Option<CiRun>;
+    }
+    findable {
+        fn create_issue / find_issue(CreateIssue) -> CreatedIssue;
+        fn relate / find_relation(Relate) -> ();
+        fn open_pull / find_pull(OpenPull) -> OpenedPull;
+        fn comment / find_comment(Comment) -> ();
+    }
+    once {
+        fn dispatch_ci(DispatchCi) -> Dispatched;
+    }
+}
+
+/// Reads the file at `path`, or else the README, cut to what best matches `query`.
+#[derive(Clone, Debug)]
+pub struct ReadGlossary {
+    pub repo: Repo,
+    pub path: String,
+    pub query: String,
+    pub max_chars: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct FindSimilar {
+    pub repo: Repo,
+    pub title: String,
+    pub body: String,
+    pub limit: usize,
+}
+
+/// Brings the index of similar issues up to date.
+#[derive(Clone, Debug)]
+pub struct UpdateIndex {
+    pub repo: Repo,
+}
+
+#[derive(Clone, Debug)]
+pub struct ReadIssue {
+    pub repo: Repo,
+    pub number: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct ReadHistory {
+    pub repo: Repo,
+    pub number: u64,
+    pub filter: HistoryFilter,
+}
+
+#[derive(Clone, Debug)]
+pub struct FindDeleted {
+    pub repo: Repo,
+    pub issues: Vec<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct CloseIssue {
+    pub repo: Repo,
+    pub number: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Label {
+    pub repo: Repo,
+    pub on: Topic,
+    pub add: Vec<String>,
+    pub remove: Vec<String>,
+    /// Nothing is added to an issue that has one of these.
+    pub unless: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct List {
+    pub repo: Repo,
+    pub query: Query,
+}
+
+#[derive(Clone, Debug)]
+pub struct ReadPull {
+    pub repo: Repo,
+    pub number: u64,
+    /// The concerns with these ids are left out.
+    pub seen: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ViewPull {
+    pub repo: Repo,
+    pub number: u64,
+    pub max_diff_chars: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct CreateIssue {
+    pub repo: Repo,
+    pub issue: Approved<NewIssue>,
+    /// Markdown for the end of the body: who asked, where, and who approved.
+    pub credit: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CreatedIssue {
+    pub issue: IssueRef,
+    /// What the forge has silently left out, such as a label.
+    pub dropped: Vec<Text>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Relate {
+    pub repo: Repo,
+    pub issue: IssueRef,
+    pub relation: Approved<Relation>,
+}
+
+#[derive(Clone, Debug)]
+pub struct OpenPull {
+    pub repo: Repo,
+    pub plan: Approved<Plan>,
+    pub pull: NewPull,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OpenedPull {
+    pub pull: PullRef,
+    /// What the forge has made of it. Some repositories have no drafts.
+    pub draft: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Comment {
+    pub repo: Repo,
+    pub on: Topic,
+    pub body: String,
+}
+
+/// What is commented on or labelled.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Topic {
+    Issue(u64),
+    Pull(u64),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NewPull {
+    pub title: String,
+    pub body: String,
+    pub branch: String,
+    pub base: String,
+    /// The branch's last commit.
+    pub commit: String,
+    pub draft: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PullState {
+    pub pull: PullRef,
+    /// `None` if it comes from another repository.
+    pub branch: Option<String>,
+    pub base: String,
+    /// Its last commit, if the forge says.
+    pub head: Option<String>,
+    pub state: State,
+    /// The commit that has brought a merged one into its base.
+    pub merge_commit: Option<String>,
+    pub concerns: Vec<Concern>,
+}
+
+/// A failed CI run, or a review that asks for changes by someone with write access.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Concern {
+    /// `ci/` and the commit, or `review/` and the review's id. It is a stored format.
+    pub id: String,
+    /// One sentence, such as "CI failed: build, lint."
+    pub title: Text,
+    pub details: String,
+}
+
+impl Shown for NewIssue {
+    fn shown(&self, language: Language) -> String {
+        let link = |issue: &IssueRef| Text::link(format!("#{}", issue.number), &issue.url);
+        let facts = [
+            Some(text!(shown_repo, repo = &self.repo.name)),
+            (!self.labels.is_empty()).then(|| text!(shown_labels, labels = self.labels.join(", "))),
+            self.issue_type.as_ref().map(|name| text!(shown_type, name)),
+            self.relation.as_ref().map(|relation| match relation {
+                Relation::SubIssueOf(issue) => text!(shown_sub_issue, issue = link(issue)),
+                Relation::Blocks(issue) => text!(shown_blocks, issue = link(issue)),
+            }),
+        ];
+        let facts = Vec::from_iter(facts.iter().flatten().map(|fact| language.markdown(fact)));
+        format!("# {}\n\n{}\n\n{}", literal(&self.title), facts.join(" · "), self.body)
+    }
+}
+
+impl Topic {
+    pub fn number(self) -> u64 {
+        let (Self::Issue(number) | Self::Pull(number)) = self;
+        number
+    }
+}
+
+impl Concern {
+    pub fn ci_id(commit: &str) -> String {
+        format!("ci/{commit}")
+    }
+}

@@ -1,0 +1,191 @@
+//! The sandbox: where agents, checks and scripts run.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tollgate_events::delivery::{Change, CheckResult};
+use tollgate_text::Language;
+
+use super::port::port;
+use super::{OnCommit, Worktree};
+use crate::{Approved, Shown};
+
+port! {
+    /// An agent that says that it has failed gives a failure.
+    pub trait Sandbox for SandboxCall => Outcome;
+    repeatable {
+        /// Gives a result for each check, or only for the set-up command that failed.
+        fn run_checks(RunChecks) -> OnCommit<Vec<CheckResult>>;
+        /// Gives what it printed on stdout, or a permanent failure if it does not exit with 0.
+        fn run_script(RunScript) -> String;
+    }
+    paid {
+        fn write_plan(WritePlan) -> PlanResult;
+        fn write_code(WriteCode) -> OnCommit<CodeResult>;
+        fn run_prompt(RunPrompt) -> PromptResult;
+    }
+}
+
+/// The host discards all that the agent changes outside `.workspace/`.
+#[derive(Clone, Debug)]
+pub struct WritePlan {
+    pub worktree: Worktree,
+    pub agent: AgentCall,
+    /// The plan to revise, which the host writes to `.workspace/plan.md` first.
+    pub previous: Option<Plan>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PlanResult {
+    /// Its last message, or the end of what a command printed. Signals are read from this.
+    pub said: String,
+    /// The text of `.workspace/plan.md`.
+    pub plan: Option<String>,
+}
+
+/// The host writes the plan to `.workspace/plan.md` first, and commits with `message` afterwards.
+#[derive(Clone, Debug)]
+pub struct WriteCode {
+    pub worktree: Worktree,
+    pub agent: AgentCall,
+    pub plan: Approved<Plan>,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CodeResult {
+    /// Its last message, or the end of what a command printed. Signals are read from this.
+    pub said: String,
+    /// The text of `.workspace/pr.md`.
+    pub description: Option<String>,
+    pub change: Change,
+    /// The files that it has changed, and that the commit lacks for their filter or their size.
+    pub left_out: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct AgentCall {
+    /// The agent's name in the config.
+    pub name: String,
+    pub stage: AgentStage,
+    pub prompt: String,
+    pub issue: Option<u64>,
+    pub branch: String,
+    pub time_limit: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum AgentStage {
+    Plan,
+    Revise,
+    Implement,
+    Repair,
+}
+
+/// Markdown.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Plan(pub String);
+
+#[derive(Clone, Debug)]
+pub struct RunChecks {
+    pub worktree: Worktree,
+    pub checks: ChecksCall,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChecksCall {
+    pub commit: String,
+    /// Shell commands.
+    pub setup: Vec<String>,
+    pub checks: Vec<String>,
+    /// For each command.
+    pub time_limit: Duration,
+}
+
+/// Runs an agent on a prompt of its own. In a writable worktree the host then commits what it left.
+#[derive(Clone, Debug)]
+pub struct RunPrompt {
+    pub worktree: Worktree,
+    pub prompt: PromptCall,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PromptCall {
+    pub agent: String,
+    pub prompt: String,
+    /// The step's name, for `TOLLGATE_STAGE` and the commit's message.
+    pub step: String,
+    /// Runs with the same one in the same worktree see what was said before.
+    pub conversation: Option<String>,
+    pub time_limit: Duration,
+}
+
+/// Pipelines use these fields by name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PromptResult {
+    /// What the agent said last.
+    pub text: String,
+    pub commit: String,
+    /// The paths in which the worktree now differs from its source.
+    pub files: Vec<String>,
+}
+
+/// Runs a script in a worktree, or else in an empty folder.
+#[derive(Clone, Debug)]
+pub struct RunScript {
+    pub worktree: Option<Worktree>,
+    pub script: ScriptCall,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ScriptCall {
+    /// For `sh -c`. It comes from the template, and holds no value of the run.
+    pub script: String,
+    pub arguments: Vec<String>,
+    pub variables: BTreeMap<String, String>,
+    pub time_limit: Duration,
+}
+
+impl Shown for Plan {
+    fn shown(&self, _: Language) -> String {
+        self.0.clone()
+    }
+}
+
+impl AgentStage {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Plan => "plan",
+            Self::Revise => "revise",
+            Self::Implement => "implement",
+            Self::Repair => "repair",
+        }
+    }
+}
+
+impl SandboxCall {
+    pub(super) fn worktree(&self) -> Option<&Worktree> {
+        match self {
+            Self::RunChecks(RunChecks { worktree, .. })
+            | Self::WritePlan(WritePlan { worktree, .. })
+            | Self::WriteCode(WriteCode { worktree, .. })
+            | Self::RunPrompt(RunPrompt { worktree, .. }) => Some(worktree),
+            Self::RunScript(call) => call.worktree.as_ref(),
+        }
+    }
+
+    /// The most time that its commands may take together.
+    pub(super) fn longest(&self) -> Duration {
+        match self {
+            Self::WritePlan(WritePlan { agent, .. }) | Self::WriteCode(WriteCode { agent, .. }) => {
+                agent.time_limit
+            }
+            Self::RunPrompt(call) => call.prompt.time_limit,
+            Self::RunScript(call) => call.script.time_limit,
+            Self::RunChecks(RunChecks { checks, .. }) => {
+                checks.time_limit.saturating_mul((checks.setup.len() + checks.checks.len()) as u32)
+            }
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! The workspace: git on the host, with its cached clones and the runs' worktrees. Done twice, or
+//! after being cut off, each call ends as if it was done once.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use tollgate_events::WorkflowId;
+use tollgate_events::conversation::Release;
+use tollgate_events::delivery::{Change, WorktreeInfo};
+use tollgate_events::forge::{Excerpt, Repo};
+
+use super::port::port;
+use super::{OnCommit, Plan, Reading, Source, Worktree};
+use crate::Approved;
+
+port! {
+    pub trait Workspace for WorkspaceCall => Fallible;
+    repeatable {
+        fn prepare(Prepare) -> WorktreeInfo;
+        fn push(Push) -> OnCommit<Pushed>;
+        fn sync(SyncBranch) -> OnCommit<Synced>;
+        /// Gives the path of a file with the work that had not been pushed, if there was any.
+        fn remove(RemoveWorktree) -> Option<String>;
+        /// Gives the commit at which the worktree has started.
+        fn check_out(CheckOut) -> String;
+        fn count_lines(CountLines) -> LineCounts;
+        fn refresh_clone(RefreshClone) -> RefreshedClone;
+        /// Gives the runs that have a worktree.
+        fn list_worktrees(ListWorktrees) -> Vec<WorkflowId>;
+        fn remove_all(RemoveWorktrees) -> RemovedWorktrees;
+        fn search_code(SearchCode) -> Reading;
+        fn list_files(ListFiles) -> Reading;
+        /// A file that does not exist is a permanent failure.
+        fn read_file(ReadFile) -> Reading;
+        fn find_code(FindCode) -> Vec<Excerpt>;
+        fn find_tag(FindTag) -> Release;
+        fn resolve_ref(ResolveRef) -> Option<ResolvedRef>;
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Prepare {
+    pub worktree: Worktree,
+    pub wanted: Preparation,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Preparation {
+    /// If it is taken, `-2`, `-3` and so on is added.
+    pub branch: String,
+    /// The branch of an earlier run, which this one goes on with if the remote still has it.
+    pub takes_over: Option<String>,
+    /// `None` for the forge's default.
+    pub base: Option<String>,
+    pub glossary: String,
+    /// The glossary is cut to the sections that match this best.
+    pub query: String,
+    pub max_glossary_chars: usize,
+    /// The names of slash commands, without the slash. A missing one is a failure.
+    pub commands: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Push {
+    pub worktree: Worktree,
+    pub plan: Approved<Plan>,
+    pub commit: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Pushed {
+    /// If someone else has taken the branch's name before the first push, this is the next free one.
+    To { branch: String },
+    /// Nothing was pushed, since the branch on the forge has commits that the worktree lacks.
+    BranchMoved,
+}
+
+/// Puts the unpushed work on top of the run's branch as the forge has it.
+#[derive(Clone, Debug)]
+pub struct SyncBranch {
+    pub worktree: Worktree,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Synced {
+    pub change: Change,
+    /// The unpushed work did not fit on those commits, and was saved and dropped.
+    pub conflict: bool,
+}
+
+/// Waits until the run's processes are gone, saves what was not pushed, and removes all else. It
+/// also succeeds if there never was a worktree.
+#[derive(Clone, Debug)]
+pub struct RemoveWorktree {
+    pub worktree: Worktree,
+}
+
+/// Makes a worktree that has no branch on the forge and is never pushed. One that exists stays as it is.
+#[derive(Clone, Debug)]
+pub struct CheckOut {
+    pub worktree: Worktree,
+    pub source: Source,
+    pub writable: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct CountLines {
+    pub worktree: Worktree,
+    pub paths: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LineCounts {
+    pub commit: String,
+    /// It has those of the paths that are files in that commit.
+    pub lines: BTreeMap<String, u64>,
+}
+
+/// Fetches the default branch into the cached clone.
+#[derive(Clone, Debug)]
+pub struct RefreshClone {
+    pub repo: Repo,
+}
+
+/// Pipelines use these fields by name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RefreshedClone {
+    pub branch: String,
+    pub commit: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct ListWorktrees;
+
+/// Does to every worktree of these runs what [`RemoveWorktree`] does.
+#[derive(Clone, Debug)]
+pub struct RemoveWorktrees {
+    pub runs: Vec<WorkflowId>,
+}
+
+/// Pipelines use these fields by name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RemovedWorktrees {
+    pub removed: usize,
+    /// The paths of the files with work that had not been pushed.
+    pub saved: Vec<String>,
+}
+
+/// Searches the default branches for an extended regular expression, in any case.
+#[derive(Clone, Debug)]
+pub struct SearchCode {
+    pub repos: Vec<Repo>,
+    pub pattern: String,
+    /// A folder, a glob or empty.
+    pub path: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct ListFiles {
+    pub repo: Repo,
+    /// A folder, a glob or empty.
+    pub path: String,
+}
+
+/// Reads numbered lines from the line `from` on, which counts from 1.
+#[derive(Clone, Debug)]
+pub struct ReadFile {
+    pub repo: Repo,
+    pub path: String,
+    pub from: u64,
+}
+
+/// Finds excerpts of the files that hold most of the terms.
+#[derive(Clone, Debug)]
+pub struct FindCode {
+    pub repo: Repo,
+    pub terms: Vec<String>,
+    pub limit: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct FindTag {
+    pub repo: Repo,
+}
+
+/// Asks the forge itself for a branch or a tag, or with `None` for the default branch.
+#[derive(Clone, Debug)]
+pub struct ResolveRef {
+    pub repo: Repo,
+    pub git_ref: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ResolvedRef {
+    pub git_ref: String,
+    pub commit: String,
+}
+
+impl WorkspaceCall {
+    pub(super) fn worktree(&self) -> Option<&Worktree> {
+        match self {
+            Self::Prepare(Prepare { worktree, .. })
+            | Self::Push(Push { worktree, .. })
+            | Self::SyncBranch(SyncBranch { worktree })
+            | Self::RemoveWorktree(RemoveWorktree { worktree })
+            | Self::CheckOut(CheckOut { worktree, .. })
+            | Self::CountLines(CountLines { worktree, .. }) => Some(worktree),
+            Self::RefreshClone(_)
+            | Self::ListWorktrees(_)
+            | Self::RemoveWorktrees(_)
+            | Self::SearchCode(_)
+            | Self::ListFiles(_)
+            | Self::ReadFile(_)
+            | Self::FindCode(_)
+            | Self::FindTag(_)
+            | Self::ResolveRef(_) => None,
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! Cards are functions of the state.
+
+use std::time::Duration;
+
+use tollgate_events::run::{Choice, ChoiceKind, Class, Deciders, Place, Realm, Status};
+use tollgate_text::{Language, Text, duration, text};
+
+use super::gates::{CANCEL, Gate, GateState, IN_ADVANCE};
+use super::outbox::{Content, Message};
+use super::work::WorkState;
+use super::{Ending, Live, Shared};
+use crate::card::{Button, Buttons, Card, EXACT_PLACES, View};
+use crate::effect::{Destination, EditCard, Effect, PostCard};
+use crate::{CorePolicy, Summary, Ticket, Workflow, spent_text};
+
+impl<W: Workflow> Live<W> {
+    pub(super) fn chat_call(&self, message: &Message, policy: &W::Policy) -> Option<Effect> {
+        let (shared, language) = (&self.shared, self.shared.language(policy));
+        let Place::Chat { channel } = &shared.origin.place else { return None };
+        let card = match &message.content {
+            Content::Status => self.status_card(policy),
+            Content::Gate(gate) => {
+                let repo = shared.origin.repo.as_ref().filter(|_| shared.calls_approvers(gate));
+                let approvers =
+                    repo.map(|repo| policy.approvers(repo).to_vec()).unwrap_or_default();
+                Card { approvers, ..shared.gate_card(gate, language) }
+            }
+            Content::Notice { text, attention } => Card {
+                mention: attention.clone(),
+                ..Card::of_markdown(language.markdown(text), language)
+            },
+        };
+        if let Some(posted) = &message.posted {
+            let last_resort = message.content.is_direct() && card.buttons.is_some();
+            return Some(EditCard { message: posted.clone(), card, last_resort }.into());
+        }
+        let to = match shared.outbox.thread() {
+            _ if message.content.is_direct() => {
+                Destination::Direct(shared.origin.person.id.clone())
+            }
+            Some(root) => Destination::Thread(root.clone()),
+            None => Destination::Channel(channel.clone()),
+        };
+        Some(PostCard { to, card }.into())
+    }
+
+    pub(super) fn view(&self, policy: &dyn CorePolicy) -> View {
+        let language = self.shared.language(policy);
+        let (shared, Summary { template, sleeping, signals, .. }) =
+            (&self.shared, self.workflow.summary());
+        let retrying =
+            shared.work.values().find(|work| matches!(work.state, WorkState::Waiting { .. }));
+        let (outcome, outcome_link) = match &shared.ending {
+            Some(Ending::Completed { outcome, link }) => (Some(outcome.clone()), link.clone()),
+            _ => (None, None),
+        };
+        View {
+            id: shared.id,
+            kind: W::KIND.into(),
+            place_in_line: shared.place_in_line(),
+            place: shared.origin.place.clone(),
+            repo: shared.origin.repo.clone(),
+            status: shared.status,
+            language,
+            step: shared.step.clone(),
+            is_stopping: self.is_stopping(),
+            busy: self.marks().has_work || retrying.is_some(),
+            trouble: retrying.and_then(|work| work.trouble.clone()),
+            may_have_run: self.workflow.would_repeat_a_step()
+                || shared.work.values().any(|work| {
+                    work.class == Class::Once
+                        && work.is_stalled()
+                        && (work.unsure || work.outage.is_none())
+                }),
+            notices: shared.outbox.terminal_notices.clone(),
+            gates: shared.gates.standing().map(|gate| shared.gate_card(gate, language)).collect(),
+            thread_link: shared.outbox.thread().map(|root| root.link.clone()),
+            outcome,
+            outcome_link,
+            title: shared.title.clone(),
+            template,
+            sleeping,
+            signals,
+            children: shared.children.started(),
+            depth: shared.children.lineage.depth,
+            result: shared.ending.as_ref().map(|_| self.workflow.result()).unwrap_or_default(),
+        }
+    }
+
+    fn status_card(&self, policy: &W::Policy) -> Card {
+        let (shared, language) = (&self.shared, self.shared.language(policy));
+        let choice = match shared.ending {
+            None => W::IS_LONG_RUNNING.then(|| Choice::plain(CANCEL, text!(choice_cancel))),
+            Some(Ending::Completed { .. }) => {
+                self.workflow.follow_up(shared.origin.clone(), policy).map(|(choice, _)| choice)
+            }
+            Some(Ending::Cancelled { .. }) => None,
+        };
+        let mut footer = Vec::from_iter(shared.origin.repo.as_ref().map(|it| Text::from(&it.name)));
+        if W::IS_LONG_RUNNING {
+            footer.push(match shared.updated_at.since(shared.started_at).as_secs() / 60 {
+                0 => text!(unit_minutes, count = 0u64),
+                minutes => duration(Duration::from_mins(minutes)),
+            });
+            footer.push(spent_text(shared.context(policy).spent));
+        }
+        footer.push(text!(status_requested_by));
+        Card {
+            title: Some(language.plain(&shared.title)),
+            footer: Some(join_footer(footer, language)),
+            mention: Some(shared.origin.person.clone()),
+            buttons: choice.map(|choice| Buttons {
+                ticket: Ticket::of_status(shared.id),
+                choices: vec![Button::new(choice, language)],
+                picks: Vec::new(),
+            }),
+            ..Card::of_markdown(language.markdown(&self.status_line()), language)
+        }
+    }
+
+    fn status_line(&self) -> Text {
+        let shared = &self.shared;
+        match &shared.ending {
+            Some(_) if shared.status == Status::Running => return text!(status_stopping),
+            Some(Ending::Completed { outcome, link: Some(url) }) => {
+                return Text::link(outcome, url);
+            }
+            Some(Ending::Completed { outcome, link: None }) => return outcome.clone(),
+            Some(Ending::Cancelled { by }) => return text!(run_cancelled_by, name = &by.name),
+            None => {}
+        }
+        let failed = shared.gates.standing().find(|gate| gate.failed_key().is_some());
+        let has_own_thread = shared.outbox.host_thread().is_none();
+        if let Some(gate) = failed.or(shared.gates.standing().next()) {
+            let question = &gate.question.title;
+            return match gate.state {
+                _ if shared.gates.standing().any(Gate::is_about_a_message) => {
+                    text!(status_unposted)
+                }
+                GateState::Expired => text!(status_expired, question),
+                _ if failed.is_some() && has_own_thread => text!(status_failed_in_thread, question),
+                _ if failed.is_some() => text!(status_failed, question),
+                _ if has_own_thread => text!(status_waiting_in_thread, question),
+                _ => text!(status_waiting, question),
+            };
+        }
+        let Summary { step, doing, waiting, .. } = self.workflow.summary();
+        let step = doing.unwrap_or(step);
+        waiting.unwrap_or_else(|| match shared.place_in_line() {
+            Some(place @ ..=EXACT_PLACES) => text!(status_in_line, place, step),
+            Some(place) => text!(status_in_long_line, place, step),
+            None => text!(status_working, step),
+        })
+    }
+}
+
+impl Shared {
+    fn place_in_line(&self) -> Option<u32> {
+        self.work.values().find_map(|work| work.place_in_line)
+    }
+
+    fn has_requester(&self) -> bool {
+        self.origin.person.realm != Realm::System
+    }
+
+    /// As far as the log shows it.
+    fn requester_may_retry(&self, gate: &Gate) -> bool {
+        let is_approver = (self.starters != Deciders::default()
+            && self.children.lineage.ancestors.is_empty())
+            || self.gates.approvers().any(|by| *by == self.origin.person);
+        self.has_requester() && (is_approver || !self.only_approvers_retry(gate))
+    }
+
+    fn calls_approvers(&self, gate: &Gate) -> bool {
+        let is_failure =
+            gate.failed_key().is_some() && matches!(gate.state, GateState::Open { .. });
+        let is_in_chat = matches!(self.origin.place, Place::Chat { .. });
+        gate.waits_for_approvers() || (is_failure && is_in_chat && !self.requester_may_retry(gate))
+    }
+
+    fn gate_card(&self, gate: &Gate, language: Language) -> Card {
+        let question = &gate.question;
+        let (state, mention) = match &gate.state {
+            GateState::Open { .. } if self.calls_approvers(gate) => {
+                (text!(gate_for_approver), None)
+            }
+            GateState::Open { .. } if gate.failed_key().is_some() && self.has_requester() => {
+                (text!(gate_for_person), Some(self.origin.person.clone()))
+            }
+            GateState::Open { .. } => (text!(gate_open), None),
+            GateState::Expired => (text!(gate_expired), None),
+            GateState::Withdrawn => (text!(gate_withdrawn), None),
+            GateState::Decided { choice, pick, by } => {
+                let picked = question.picks.iter().find(|it| Some(&it.value) == pick.as_ref());
+                let is_in_advance =
+                    choice.kind == ChoiceKind::Approves && pick.as_deref() == Some(IN_ADVANCE);
+                let state = match picked {
+                    _ if is_in_advance => text!(gate_approved_in_advance),
+                    Some(pick) => text!(gate_picked, choice = &choice.label, pick = &pick.label),
+                    None => text!(gate_chosen, choice = &choice.label),
+                };
+                (state, Some(by.clone()))
+            }
+        };
+        let approvable = gate.approving_choice().is_some();
+        let revision = approvable.then(|| text!(gate_revision, revision = gate.revision));
+        let open = matches!(gate.state, GateState::Open { .. });
+        Card {
+            language,
+            title: Some(language.plain(&question.title)),
+            remarks: question.remarks.iter().map(|remark| language.markdown(remark)).collect(),
+            body: question.subject.clone(),
+            changes: question.changes.as_ref().map(|changes| language.markdown(changes)),
+            footer: Some(join_footer(revision.into_iter().chain([state]), language)),
+            mention,
+            approvers: Vec::new(),
+            buttons: gate.stands().then(|| Buttons {
+                ticket: gate.ticket(self.id),
+                choices: gate.choices().into_iter().map(|it| Button::new(it, language)).collect(),
+                picks: if open { question.picks.clone() } else { Vec::new() },
+            }),
+            digest: approvable.then(|| gate.digest.short()),
+        }
+    }
+}
+
+fn join_footer(parts: impl IntoIterator<Item = Text>, language: Language) -> String {
+    Vec::from_iter(parts.into_iter().map(|part| language.plain(&part))).join(" · ")
+}

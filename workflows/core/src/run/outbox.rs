@@ -1,0 +1,216 @@
+//! The messages that a workflow has for its chat. They are posted in order, and a card is edited
+//! whenever its state has moved on from what the chat shows.
+
+use std::collections::BTreeMap;
+
+use tollgate_events::Text;
+use tollgate_events::run::{Origin, Person, Place, Posted, Realm};
+
+use super::gates::Gate;
+
+const POST: &str = "post/";
+const EDIT: &str = "edit/";
+
+#[derive(Debug)]
+pub(super) struct Outbox {
+    /// A terminal reads the state when it likes, so nothing is sent to it.
+    chat: bool,
+    /// Nobody has asked for it, so it has no thread until it has something to say, and there is
+    /// nobody to write to directly.
+    unattended: bool,
+    /// By number, which is part of their keys. One that is sent and final is forgotten.
+    messages: BTreeMap<u32, Message>,
+    next: u32,
+    thread: Option<Posted>,
+    /// The thread is not its own.
+    is_guest: bool,
+    /// A message that is found under one of its numbers may be another one, from the lost time.
+    is_restored: bool,
+    pub(super) terminal_notices: Vec<Text>,
+}
+
+#[derive(Debug)]
+pub(super) struct Message {
+    pub(super) content: Content,
+    pub(super) posted: Option<Posted>,
+    /// Counts changes of the content, from 1.
+    version: u32,
+    /// The version that the running attempt carries.
+    sending: u32,
+    /// The version that the chat shows, or 0 if that is unknown.
+    shown: u32,
+}
+
+#[derive(Debug)]
+pub(super) enum Content {
+    /// The first message, whose thread holds the rest unless the workflow is a guest in another.
+    Status,
+    Notice {
+        text: Text,
+        attention: Option<Person>,
+    },
+    Gate(Box<Gate>),
+}
+
+pub(super) fn is_message(key: &str) -> bool {
+    number(key).is_some()
+}
+
+pub(super) fn is_edit(key: &str) -> bool {
+    key.starts_with(EDIT)
+}
+
+fn number(key: &str) -> Option<u32> {
+    key.strip_prefix(POST).or_else(|| key.strip_prefix(EDIT))?.parse().ok()
+}
+
+impl Content {
+    /// The thread cannot be told that the thread cannot be written to.
+    pub(super) fn is_direct(&self) -> bool {
+        matches!(self, Self::Gate(gate) if gate.is_about_a_message())
+    }
+
+    fn is_final(&self) -> bool {
+        match self {
+            Self::Status => false,
+            Self::Notice { .. } => true,
+            Self::Gate(gate) => !gate.stands(),
+        }
+    }
+}
+
+impl Outbox {
+    pub(super) fn new(origin: &Origin) -> Self {
+        let mut outbox = Self {
+            chat: matches!(origin.place, Place::Chat { .. }),
+            unattended: origin.person.realm == Realm::System,
+            messages: BTreeMap::new(),
+            next: 0,
+            thread: None,
+            is_guest: false,
+            is_restored: false,
+            terminal_notices: Vec::new(),
+        };
+        outbox.add(Content::Status);
+        outbox
+    }
+
+    pub(super) fn thread(&self) -> Option<&Posted> {
+        self.thread.as_ref()
+    }
+
+    /// The thread, if it is a guest there.
+    pub(super) fn host_thread(&self) -> Option<&Posted> {
+        self.thread().filter(|_| self.is_guest)
+    }
+
+    pub(super) fn move_into(&mut self, thread: Posted, has_status: bool) {
+        (self.thread, self.is_guest) = (Some(thread), true);
+        self.messages
+            .retain(|_, message| has_status || !matches!(message.content, Content::Status));
+    }
+
+    pub(super) fn message(&self, key: &str) -> Option<&Message> {
+        self.messages.get(&number(key)?)
+    }
+
+    pub(super) fn pending(&self) -> Vec<String> {
+        let mut first_in_line = true;
+        let mut pending = Vec::new();
+        for (number, message) in self.messages.iter().filter(|_| !self.unattended || self.next > 1)
+        {
+            if message.posted.is_some() {
+                if message.shown != message.version {
+                    pending.push(format!("{EDIT}{number}"));
+                }
+            } else if message.content.is_direct() || std::mem::take(&mut first_in_line) {
+                pending.push(format!("{POST}{number}"));
+            }
+        }
+        pending
+    }
+
+    pub(super) fn add(&mut self, content: Content) {
+        if self.unattended && content.is_direct() {
+            return;
+        }
+        if self.chat {
+            let message = Message { content, posted: None, version: 1, sending: 0, shown: 0 };
+            self.messages.insert(self.next, message);
+            self.next += 1;
+        } else if let Content::Notice { text, .. } = content {
+            self.terminal_notices.push(text);
+        }
+    }
+
+    pub(super) fn status_changed(&mut self) {
+        if let Some(status) = self.messages.get_mut(&0) {
+            status.version += 1;
+        }
+    }
+
+    /// The chat may show a later state than the log has.
+    pub(super) fn restored(&mut self) {
+        self.is_restored = true;
+        self.messages.values_mut().for_each(|message| message.version += 1);
+    }
+
+    pub(super) fn gate_changed(&mut self, gate: &Gate) {
+        for message in self.messages.values_mut() {
+            if let Content::Gate(shown) = &mut message.content
+                && (&shown.name, shown.revision) == (&gate.name, gate.revision)
+                // A revision that is asked again has a new card.
+                && shown.stands()
+            {
+                shown.state = gate.state.clone();
+                message.version += 1;
+            }
+        }
+    }
+
+    pub(super) fn attempt_started(&mut self, key: &str) {
+        self.update(key, |message| (message.sending, message.shown) = (message.version, 0));
+    }
+
+    pub(super) fn posted(&mut self, key: &str, posted: Posted, found: bool) {
+        if number(key) == Some(0) && !self.is_guest {
+            self.thread = Some(posted.clone());
+        }
+        let is_restored = self.is_restored;
+        self.update(key, |message| {
+            message.posted = Some(posted);
+            // What an earlier attempt posted is known only if the content has never changed.
+            if found && (message.version > 1 || is_restored) {
+                message.sending = 0;
+            }
+        });
+    }
+
+    pub(super) fn attempt_succeeded(&mut self, key: &str) {
+        self.update(key, |message| message.shown = message.sending);
+    }
+
+    pub(super) fn give_up(&mut self, key: &str) {
+        if let Some(number) = number(key) {
+            self.messages.remove(&number);
+        }
+    }
+
+    pub(super) fn lost(&mut self, key: &str) {
+        let lost = number(key).and_then(|number| self.messages.remove(&number));
+        if let Some(Message { content: content @ Content::Gate(_), .. }) =
+            lost.filter(|lost| !lost.content.is_final())
+        {
+            self.add(content);
+        }
+    }
+
+    fn update(&mut self, key: &str, change: impl FnOnce(&mut Message)) {
+        let Some(number) = number(key) else { return };
+        let Some(message) = self.messages.get_mut(&number) else { return };
+        change(message);
+        if message.shown == message.version && message.content.is_final() {
+            self.messages.remove(&number);
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! What a slow attempt reports while it runs, and what becomes of one that is cut off.
+
+use tollgate_events::run::{FailureKind, RunEvent, StoredFailure};
+use tollgate_text::text;
+
+use super::turn::Turn;
+use crate::effect::Failure;
+use crate::{Progress, Workflow};
+
+/// An attempt that takes the process down with it must not do so for ever.
+const MAX_RESUMPTIONS: u32 = 3;
+
+impl<W: Workflow> Turn<'_, W> {
+    pub(super) fn progress(&mut self, key: String, attempt: u32, progress: Progress) {
+        let is_current =
+            self.live.shared.work.get(&key).and_then(|work| work.attempt()) == Some(attempt);
+        match progress {
+            Progress::Spent(usage) => {
+                if is_current {
+                    self.end_outage(&key);
+                }
+                self.record_call(key, usage, |key, usage| RunEvent::Spent { key, usage })
+            }
+            _ if !is_current => {}
+            Progress::Queued { place } => self.emit(RunEvent::AttemptQueued { key, place }),
+            Progress::Running => {
+                // It has had its slot for a minute, which is longer than a refusal takes.
+                if self.live.shared.work.get(&key).is_some_and(|work| work.has_slot) {
+                    self.end_outage(&key);
+                }
+                self.emit(RunEvent::AttemptRunning { key })
+            }
+            Progress::Calling => self.stop_at_cap(key, attempt),
+            Progress::Sending(mut usage) => {
+                let estimate = usage.estimate.take();
+                self.emit(RunEvent::CallSent { key, usage, estimate })
+            }
+        }
+    }
+
+    /// A clean stop is no crash, so the work goes on later with a fresh set of tries. What waits in
+    /// line is stopped too, or it would take the slot that comes free. What must not run twice is
+    /// left to end, if it can.
+    pub(super) fn put_off_slow_work(&mut self) {
+        let slow = self.live.shared.work.iter().filter_map(|(key, work)| {
+            let is_slow = work.has_slot || work.place_in_line.is_some();
+            let attempt = work.attempt().filter(|_| is_slow && !work.is_spent())?;
+            Some((key.clone(), attempt, work.has_slot))
+        });
+        for (key, attempt, had_slot) in Vec::from_iter(slow) {
+            if had_slot {
+                self.tell_of_the_stop(&key);
+            }
+            let failure =
+                StoredFailure { kind: FailureKind::Interrupted, message: text!(run_shut_down) };
+            let at = self.env.now;
+            self.emit(RunEvent::AttemptFailed {
+                key: key.clone(),
+                attempt,
+                failure,
+                retry_at: at,
+                stalled: false,
+            });
+            self.emit(RunEvent::RetryOrdered { key, at });
+        }
+    }
+
+    /// Says that slow work goes on after a crash, or returns why it does not.
+    pub(super) fn resume(&mut self, key: &str, failure: &Failure) -> Result<(), Failure> {
+        let work = self.live.shared.work.get(key);
+        let Some(work) = work.filter(|it| it.has_slot && failure.kind == FailureKind::Interrupted)
+        else {
+            return Ok(());
+        };
+        if work.resumptions >= MAX_RESUMPTIONS {
+            return Err(Failure::permanent(text!(
+                run_died_too_often,
+                count = work.resumptions + 1
+            )));
+        }
+        self.tell_of_the_stop(key);
+        Ok(())
+    }
+
+    fn tell_of_the_stop(&mut self, key: &str) {
+        self.tell(text!(run_was_stopped, step = self.live.doing(key)), None);
+    }
+}

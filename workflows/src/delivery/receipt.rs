@@ -1,0 +1,179 @@
+//! The text of the pull request: the agent's description, the issues that it is for, and the receipt.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use tollgate_events::delivery::{CheckResult, Criteria};
+
+use super::risk::describe;
+use super::{Authority, Delivery, Opener, plan, short_title};
+use crate::effect::NewPull;
+use crate::markdown::{
+    clip, compile, disarm_for_commit, disarm_line, inert_name, sections, without_marker,
+};
+use crate::{Context, Language, Text, spent_text, text, whereabouts};
+
+// With the description and the receipt, these stay below what a forge takes.
+const MAX_TEMPLATE_CHARS: usize = 10_000;
+const MAX_LEFT_CHARS: usize = 5_000;
+const MAX_RECEIPT_CHARS: usize = 15_000;
+
+impl Delivery {
+    pub(super) fn new_pull(&self, context: &Context) -> Option<NewPull> {
+        let (worktree, shortfall) = (self.worktree.as_ref()?, self.shortfall(context));
+        let parts = [
+            self.description(context.language()),
+            self.references(if shortfall.is_some() { "Refs" } else { "Closes" }),
+            context.language().markdown(&shortfall.unwrap_or_default()),
+            self.receipt(context)?,
+        ];
+        let parts = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty()));
+        Some(NewPull {
+            title: self.pull_title(context)?,
+            body: without_marker(parts.join("\n\n").trim()),
+            branch: worktree.branch.clone(),
+            base: worktree.base.clone(),
+            commit: self.round.change.as_ref()?.commit.clone(),
+            draft: !self.round.risks.is_empty(),
+        })
+    }
+
+    /// It is also the subject of the first commit.
+    pub(super) fn pull_title(&self, context: &Context) -> Option<String> {
+        let prefix = format!("{}: ", self.source.kind(&context.policy.of(&self.repo))?.name());
+        let title = short_title(self.source.title_and_body()?.0);
+        // It is disarmed as a whole, since "fix: " before "#7 is slow" would close that issue.
+        let whole = format!("{prefix}{}", title.strip_prefix(&prefix).unwrap_or(&title));
+        Some(disarm_line(&whole, &mut BTreeSet::new()))
+    }
+
+    /// The agent's text, and every part of the repository's template that it has left out.
+    fn description(&self, language: Language) -> String {
+        static COMMENT: LazyLock<Regex> = LazyLock::new(|| compile(r"(?s)<!--.*?-->"));
+        // The agent's text must not pass for a receipt, in any language.
+        static RECEIPT: LazyLock<Regex> = LazyLock::new(|| {
+            let heading = |it: Language| {
+                regex::escape(&it.plain(&text!(receipt_heading))).replace(' ', "(?:'s|의)?[ *_]*")
+            };
+            compile(&format!("(?i){}", Vec::from_iter(Language::all().map(heading)).join("|")))
+        });
+        let written = self.round.report.description.as_deref();
+        let text = written.or(plan::summary(&self.plan)).unwrap_or_default();
+        let template = self.worktree.as_ref().and_then(|it| it.pull_template.as_deref());
+        let template = COMMENT.replace_all(template.unwrap_or_default(), "");
+        let missing = match written.map(sections) {
+            None => template.to_string(),
+            Some(have) => {
+                let wanted = sections(&template).into_iter();
+                let missing =
+                    wanted.filter(|part| !have.iter().any(|it| it.is_called(&part.heading)));
+                missing.map(|part| part.own_source).collect()
+            }
+        };
+        let whole = format!("{text}\n\n{}", clip(&missing, MAX_TEMPLATE_CHARS));
+        RECEIPT
+            .replace_all(&disarm_for_commit(&whole), language.plain(&text!(receipt_imitation)))
+            .into()
+    }
+
+    /// The plan's acceptance criteria that are not reported met, or `None` if all are.
+    fn unmet(&self) -> Option<Vec<Text>> {
+        // Nobody has looked at these failures and let them pass.
+        let mut results = self.round.checked.iter().flat_map(|(_, results)| results);
+        if self.source.group().is_some() && results.any(|result| !result.passed) {
+            return Some(vec![text!(unmet_checks)]);
+        }
+        if !self.round.left_out.is_empty() {
+            return Some(vec![text!(unmet_left_out)]);
+        }
+        let met: &[u32] = match &self.round.report.met {
+            Some(Criteria::All) => return None,
+            Some(Criteria::Numbered(numbers)) => numbers,
+            None => &[],
+        };
+        let criteria = plan::criteria(&self.plan);
+        let numbered = (1..).zip(&criteria).filter(|(number, _)| !met.contains(number));
+        let left: Vec<_> = numbered.map(|(_, it)| Text::Markdown(it.clone())).collect();
+        (!left.is_empty() || criteria.is_empty()).then_some(left)
+    }
+
+    pub(super) fn meets_the_issue(&self) -> bool {
+        self.unmet().is_none()
+    }
+
+    /// What is not reported as met, made safe for a forge.
+    pub(super) fn shortfall(&self, context: &Context) -> Option<Text> {
+        self.unmet().map(|left| match left.is_empty() {
+            true => text!(unmet_all),
+            false => {
+                let list = clip(&context.language().markdown(&Text::bullets(left)), MAX_LEFT_CHARS);
+                Text::paragraphs([text!(unmet_some), Text::Markdown(disarm_for_commit(&list))])
+            }
+        })
+    }
+
+    /// A line for each issue. The forge reads the keyword, so it is the same in every language.
+    pub(super) fn references(&self, keyword: &str) -> String {
+        let lines = self.source.numbers().into_iter().map(|number| format!("{keyword} #{number}"));
+        lines.collect::<Vec<_>>().join("\n")
+    }
+
+    /// The receipt of the round that has just been pushed.
+    pub(super) fn receipt(&self, context: &Context) -> Option<String> {
+        let (settings, language) = (context.policy.of(&self.repo), context.language());
+        let it = self.assess(&settings.work)?;
+        let (commit, numbers) = (Text::code(&it.change.commit), self.source.numbers());
+        let result = |result: &CheckResult| match result.passed {
+            true => text!(check_passes, command = Text::code(&result.command)),
+            false => describe(&it.failed(result)),
+        };
+        let issues =
+            Text::commas(numbers.iter().map(|number| Text::Markdown(format!("#{number}"))));
+        let lines = [
+            self.authority_line(context),
+            (numbers.len() > 1).then(|| text!(receipt_issues, issues)),
+            Some(match it.results {
+                None => text!(receipt_unchecked, commit),
+                Some(all) => {
+                    text!(receipt_checks, commit, results = Text::bullets(all.iter().map(result)))
+                }
+            }),
+            Some(match self.round.risks.as_slice() {
+                [] => text!(receipt_low_risk),
+                risks => {
+                    text!(receipt_high_risk, risks = Text::bullets(risks.iter().map(describe)))
+                }
+            }),
+            Some(text!(receipt_cost, cost = spent_text(context.spent))),
+            self.pull.as_ref().and_then(|pull| match pull.opened_by {
+                Opener::Host => None,
+                Opener::Agent => Some(text!(receipt_opened_by_agent)),
+                Opener::LostRun(_) => Some(text!(receipt_taken_over)),
+            }),
+        ];
+        let list = clip(&language.markdown(&Text::bullets(lines)), MAX_RECEIPT_CHARS);
+        Some(format!(
+            "### {}\n\n{}",
+            language.markdown(&text!(receipt_heading)),
+            disarm_for_commit(&list)
+        ))
+    }
+
+    fn authority_line(&self, context: &Context) -> Option<Text> {
+        Some(match self.authority.as_ref()? {
+            Authority::Policy(digest) => {
+                text!(receipt_allowed, digest = Text::code(digest.short()))
+            }
+            Authority::Person(approval) => {
+                let (revision, digest) = (approval.revision, Text::code(approval.digest.short()));
+                let (name, place) =
+                    (Text::Markdown(inert_name(&approval.by)), whereabouts(context));
+                match approval.in_advance {
+                    true => text!(receipt_approved_in_advance, revision, name, place, digest),
+                    false => text!(receipt_approved, revision, name, place, digest),
+                }
+            }
+        })
+    }
+}

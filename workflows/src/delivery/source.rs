@@ -1,0 +1,142 @@
+//! What a run is for: one issue, a task that has no issue, or a group of issues that share a fix.
+
+use serde::{Deserialize, Serialize};
+use tollgate_events::delivery::{DeliveryEvent as Event, Task};
+use tollgate_events::forge::Issue;
+use tollgate_events::spec::RequestKind;
+use tollgate_events::{Digest, WorkflowId};
+
+use super::Delivery;
+use super::group::Group;
+use super::order::{issue_branch, kind_of};
+use crate::errand::Errand;
+use crate::markdown::slug;
+use crate::{Notification, Recipient, RepoPolicy};
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Source {
+    /// `issue` is `None` until it has been read.
+    Issue {
+        number: u64,
+        issue: Option<Issue>,
+    },
+    Task(Task),
+    Group(Group),
+}
+
+/// What the parent that gave a task hears, once the pull request is open.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct PullReady {
+    pub(crate) branch: String,
+    pub(crate) commit: String,
+    pub(crate) has_passed: bool,
+}
+
+/// It is held by the run that this workflow has given a task.
+pub(crate) fn task_claim(parent: WorkflowId) -> String {
+    format!("task/{parent}")
+}
+
+impl Source {
+    /// It comes with the agent's name.
+    pub(super) fn from_first(event: Event) -> Option<(Self, String)> {
+        match event {
+            Event::Ordered { issue, agent } => {
+                Some((Self::Issue { number: issue, issue: None }, agent))
+            }
+            Event::TaskGiven { agent, task } => Some((Self::Task(task), agent)),
+            Event::GroupStarted { agent, branch, claim, member } => {
+                Some((Self::Group(Group::new(branch, claim, member)), agent))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn apply(&mut self, event: &Event) {
+        match (self, event) {
+            (Self::Issue { issue, .. }, Event::IssueRead { issue: read }) => {
+                *issue = Some(read.clone())
+            }
+            (Self::Group(group), event) => group.apply(event),
+            (Self::Issue { .. } | Self::Task(_), _) => {}
+        }
+    }
+
+    pub(super) fn group(&self) -> Option<&Group> {
+        if let Self::Group(group) = self { Some(group) } else { None }
+    }
+
+    /// The number of the issue that the run is named after.
+    pub(super) fn number(&self) -> Option<u64> {
+        match self {
+            Self::Issue { number, .. } => Some(*number),
+            Self::Task(_) => None,
+            Self::Group(group) => Some(group.first.at.number),
+        }
+    }
+
+    /// The numbers of all the issues that the plan is for.
+    pub(super) fn numbers(&self) -> Vec<u64> {
+        match self {
+            Self::Group(group) => group.planned().map(|member| member.issue.at.number).collect(),
+            Self::Issue { .. } | Self::Task(_) => Vec::from_iter(self.number()),
+        }
+    }
+
+    pub(super) fn title_and_body(&self) -> Option<(&str, &str)> {
+        match self {
+            Self::Issue { issue, .. } => issue.as_ref().map(|it| (&*it.title, &*it.body)),
+            Self::Task(task) => Some((&task.title, &task.text)),
+            Self::Group(Group { first, .. }) => Some((&first.title, &first.body)),
+        }
+    }
+
+    pub(super) fn kind(&self, policy: &RepoPolicy) -> Option<RequestKind> {
+        Some(match self {
+            Self::Issue { issue, .. } => kind_of(issue.as_ref()?, policy),
+            Self::Task(task) => task.kind,
+            Self::Group(group) => kind_of(&group.first, policy),
+        })
+    }
+
+    /// The branch's name, unless that is taken.
+    pub(super) fn wanted_branch(&self, policy: &RepoPolicy) -> Option<String> {
+        Some(match self {
+            Self::Issue { number, .. } => issue_branch(self.kind(policy)?, *number),
+            Self::Task(task) => task_branch(task),
+            Self::Group(group) => group.branch.clone(),
+        })
+    }
+}
+
+/// It is ASCII, since CI often makes tags and host names of a branch's name.
+fn task_branch(Task { kind, title, .. }: &Task) -> String {
+    let mut name = slug(title).unwrap_or("change".into());
+    if title.contains(|c: char| c.is_alphanumeric() && !c.is_ascii()) {
+        name += &format!("-{:.6}", Digest::of(title).short());
+    }
+    format!("{}/{name}", kind.name())
+}
+
+impl Delivery {
+    pub(super) fn notification_of(&self, event: &Event) -> Option<Notification> {
+        match (&self.source, event) {
+            (Source::Group(group), event) => group.notification_of(event),
+            (Source::Task(_), Event::RoundEnded { .. })
+                if self.pull.as_ref()?.quiet_since.is_none() =>
+            {
+                Some(Notification::new::<Errand>(Recipient::Parent, self.pull_ready()?))
+            }
+            (Source::Task(_) | Source::Issue { .. }, _) => None,
+        }
+    }
+
+    fn pull_ready(&self) -> Option<PullReady> {
+        let commit = self.round.change.as_ref()?.commit.clone();
+        let has_passed = self.round.checked.as_ref().is_some_and(|(checked, results)| {
+            *checked == commit && !results.is_empty() && results.iter().all(|it| it.passed)
+        });
+        Some(PullReady { branch: self.worktree.as_ref()?.branch.clone(), commit, has_passed })
+    }
+}

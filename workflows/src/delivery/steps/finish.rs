@@ -1,0 +1,93 @@
+//! The end of a run: settling the issue, removing the worktree, and saying what is left.
+
+use tollgate_events::delivery::DeliveryEvent as Event;
+
+use crate::delivery::{Activity, Command, Commands, Delivery, Gate, Source, Stage, named};
+use crate::effect::{CloseIssue, PullState, RemoveWorktree, State};
+use crate::{Context, Text, record, text};
+
+impl Delivery {
+    /// The pull request has been merged or closed.
+    pub(super) fn on_end(&self, state: &PullState, context: &Context) -> Commands {
+        let (merged, pull) = (state.state == State::Merged, named(&state.pull));
+        let forge_closes_it = context.policy.forge_of(&self.repo).is_hosted
+            && self.worktree.as_ref().is_some_and(|it| state.base == it.default_branch)
+            && self.pull.as_ref().is_some_and(|pull| pull.says_closes);
+        let is_met = self.pull.as_ref().is_some_and(|pull| pull.meets_the_issue);
+        let mut notice = if merged { text!(pull_merged, pull) } else { text!(pull_closed, pull) };
+        let mut close_issue = false;
+        // In a group, each member's workflow settles its own issue.
+        if let Source::Issue { number, .. } = self.source
+            && merged
+            && !forge_closes_it
+        {
+            close_issue = is_met;
+            notice = notice.and((!is_met).then(|| text!(delivery_issue_stays_open, number)));
+        }
+        let withdrawn = [Gate::Stuck, Gate::Plan].map(Command::Withdraw);
+        let ended =
+            [Command::Record(Event::PullEnded { merged, close_issue }), Command::Tell(notice)];
+        withdrawn.into_iter().chain(self.end_members(merged, is_met)).chain(ended).collect()
+    }
+
+    pub(in crate::delivery) fn close_issue(&self) -> Option<Activity<'_>> {
+        let number = self.source.number()?;
+        let activity = Activity::new(
+            move |_| Some(CloseIssue { repo: self.repo.clone(), number }),
+            |(), _| Ok(record(Event::IssueSettled { closed: true })),
+        );
+        Some(activity.on_failure(move |it, _| {
+            let notice = text!(delivery_close_by_hand, number, cause = it.failure.message);
+            Some(vec![
+                Command::Record(Event::IssueSettled { closed: false }),
+                Command::Tell(notice),
+            ])
+        }))
+    }
+
+    pub(in crate::delivery) fn remove_worktree(&self) -> Activity<'_> {
+        Activity::new(
+            |context| Some(RemoveWorktree { worktree: self.worktree(context) }),
+            |saved, _| Ok(self.on_removed(saved)),
+        )
+        .on_failure(|it, context| {
+            let notice = text!(worktree_stays, cause = it.failure.message, id = context.id);
+            Some([Command::Tell(notice)].into_iter().chain(self.on_removed(None)).collect())
+        })
+    }
+
+    fn on_removed(&self, saved: Option<String>) -> Commands {
+        let notice = saved.as_ref().map(|path| Command::Tell(text!(worktree_saved, path)));
+        let last = match (&self.stage, &self.pull) {
+            (Stage::Removing { merged }, Some(pull)) => {
+                let number = pull.at.number;
+                let outcome = match merged {
+                    true => text!(delivery_outcome_merged, number),
+                    false => text!(delivery_outcome_closed, number),
+                };
+                Some(Command::Complete { outcome, link: Some(pull.at.url.clone()) })
+            }
+            (Stage::GivingUp { problem }, _) => Some(Command::Complete {
+                outcome: text!(delivery_outcome_gave_up, problem),
+                link: None,
+            }),
+            _ => None,
+        };
+        [Command::Record(Event::CleanedUp { saved })]
+            .into_iter()
+            .chain(notice)
+            .chain(last)
+            .collect()
+    }
+
+    /// What a Cancel leaves on the forge.
+    pub(in crate::delivery) fn what_is_left(&self) -> Option<Text> {
+        let branch = self.worktree.as_ref().map(|it| Text::from(&it.branch));
+        match (self.open_pull(), &self.stage) {
+            (Some(pull), _) => Some(text!(left_pull, pull = named(&pull.at))),
+            (None, Stage::Pushing) => Some(text!(left_branch_perhaps, branch)),
+            (None, Stage::Opening) => Some(text!(left_branch, branch)),
+            (None, _) => None,
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! A delivery's steps, in one file each: its call, and what follows from each outcome.
+
+mod checks;
+mod finish;
+mod follow;
+mod implement;
+mod issue;
+mod plan;
+mod pull;
+mod push;
+mod takeover;
+mod worktree;
+
+pub(super) use checks::form as stuck_form;
+pub(super) use plan::{form as plan_form, on_answer as on_plan_answer};

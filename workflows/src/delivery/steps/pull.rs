@@ -1,0 +1,112 @@
+//! Opening the pull request, and adding the receipt of each later round to it.
+
+use tollgate_events::delivery::DeliveryEvent as Event;
+
+use crate::delivery::risk::describe;
+use crate::delivery::{Activity, Command, Commands, Delivery, Stage, named};
+use crate::effect::{Comment, OpenPull, OpenedPull, PullState, ReadPull, State, Topic};
+use crate::{Context, Text, text};
+
+impl Delivery {
+    pub(in crate::delivery) fn open_pull_request(&self) -> Activity<'_> {
+        Activity::new(
+            |context| {
+                let (plan, pull) = (self.approved_plan(context)?, self.new_pull(context)?);
+                Some(OpenPull { repo: self.repo.clone(), plan, pull })
+            },
+            |opened, context| Ok(self.on_opened(opened, context)),
+        )
+        .if_not_done(text!(pull_not_opened))
+        // To give up while in doubt could leave a pull request that nobody knows of.
+        .on_failure(|it, context| {
+            let is_certain = it.failure.is_permanent() && !it.is_unsure;
+            self.fail_members(it.failure.message, context).filter(|_| is_certain)
+        })
+    }
+
+    fn on_opened(&self, OpenedPull { pull: at, draft }: OpenedPull, context: &Context) -> Commands {
+        let pull = named(&at);
+        let news = match (context.cancelled, self.round.risks.is_empty(), draft) {
+            (true, ..) => text!(pull_opened_before_cancel, pull),
+            (_, true, _) => text!(pull_ready, pull),
+            (_, false, true) => text!(pull_draft, pull),
+            (_, false, false) => text!(pull_cannot_be_draft, pull),
+        };
+        let mut commands = vec![
+            Command::Record(Event::PullOpened { pull: at, by_agent: false }),
+            Command::Tell(news.and(self.risk_notice())),
+        ];
+        let ended = Command::Record(Event::RoundEnded { at: context.now });
+        commands.extend((!context.cancelled).then_some(ended));
+        commands
+    }
+
+    /// The round is over with or without it.
+    pub(in crate::delivery) fn add_receipt(&self) -> Activity<'_> {
+        Activity::new(
+            |context| {
+                let on = Topic::Pull(self.pull.as_ref()?.at.number);
+                Some(Comment { repo: self.repo.clone(), on, body: self.receipt(context)? })
+            },
+            |(), context| Ok(self.on_updated(None, context)),
+        )
+        .on_failure(|it, context| Some(self.on_updated(Some(it.failure.message), context)))
+    }
+
+    fn on_updated(&self, problem: Option<Text>, context: &Context) -> Commands {
+        let Some(pull) = &self.pull else { return Vec::new() };
+        let closes_too_much = pull.says_closes && !pull.meets_the_issue;
+        let notices = [
+            Some(text!(pull_updated, pull = named(&pull.at)).and(self.risk_notice())),
+            self.source
+                .number()
+                .filter(|_| closes_too_much)
+                .map(|number| text!(pull_no_longer_closes, number)),
+            problem.map(|cause| text!(pull_lacks_receipt, cause)),
+        ];
+        let ended = Command::Record(Event::RoundEnded { at: context.now });
+        notices.into_iter().flatten().map(Command::Tell).chain([ended]).collect()
+    }
+
+    /// The agent says that it has opened a pull request. Only an open one from the run's own branch
+    /// to its base is taken over.
+    pub(in crate::delivery) fn verify_agents_pull(&self) -> Option<Activity<'_>> {
+        let Stage::Verifying { number } = self.stage else { return None };
+        let ignore = |cause: Text| {
+            vec![
+                Command::Record(Event::PullNotFound {}),
+                Command::Tell(text!(agent_pull_ignored, cause)),
+            ]
+        };
+        let activity = Activity::new(
+            move |_| Some(ReadPull { repo: self.repo.clone(), number, seen: Vec::new() }),
+            move |found, _| {
+                if !self.is_from_its_branch(&found) {
+                    return Ok(ignore(text!(agent_pull_is_another)));
+                }
+                let notice = Command::Tell(text!(agent_pull_opened, pull = named(&found.pull)));
+                Ok(vec![
+                    Command::Record(Event::PullOpened { pull: found.pull, by_agent: true }),
+                    notice,
+                ])
+            },
+        );
+        Some(activity.on_failure(move |it, _| Some(ignore(it.failure.message))))
+    }
+
+    fn is_from_its_branch(&self, pull: &PullState) -> bool {
+        self.worktree.as_ref().is_some_and(|it| {
+            (pull.state, pull.branch.as_ref(), &pull.base)
+                == (State::Open, Some(&it.branch), &it.base)
+        })
+    }
+
+    fn risk_notice(&self) -> Text {
+        match self.round.risks.as_slice() {
+            [] => text!(pull_low_risk),
+            risks => {
+                Text::paragraphs([text!(pull_high_risk), Text::bullets(risks.iter().map(describe))])
+            }
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! After a restore, a pull request may be ahead of the log, or its whole run may be lost.
+//!
+//! A new run for the same issue takes such a pull request over, instead of opening a second one. It
+//! follows it from the start, so it ends with it. It plans and works on that branch, and then the
+//! whole change is checked and gets a receipt.
+
+use tollgate_events::Timestamp;
+use tollgate_events::delivery::{DeliveryEvent as Event, LostPull};
+use tollgate_events::forge::PullRef;
+use tollgate_events::spec::RequestKind;
+
+use crate::delivery::order::issue_branch;
+use crate::delivery::{
+    Activity, Command, Commands, Delivery, Opener, Pull, Stage, is_branch_variant,
+};
+use crate::effect::{Concern, List, Listed, PullState, Query, State};
+use crate::{Context, Text, record, text, times};
+
+impl Delivery {
+    pub(in crate::delivery) fn lost_pull(&self) -> Option<&LostPull> {
+        if let Opener::LostRun(lost) = &self.pull.as_ref()?.opened_by { Some(lost) } else { None }
+    }
+
+    /// The pull requests of a forge that is not hosted go back in time with the log.
+    pub(super) fn lost_pull_sought(&self, context: &Context) -> Option<Event> {
+        let may_have_one = context.policy.forge_of(&self.repo).is_hosted;
+        Some(Event::LostPullSought {
+            restored_at: context.log_restored_at.filter(|_| may_have_one)?,
+        })
+    }
+
+    pub(in crate::delivery) fn seek_lost_pull(&self) -> Option<Activity<'_>> {
+        let Stage::Seeking { restored_at } = self.stage else { return None };
+        Some(Activity::new(
+            |_| {
+                let (state, labels) = (Some(State::Open), Vec::new());
+                let query = Query { pulls: true, state, labels, since: None, limit: usize::MAX };
+                Some(List { repo: self.repo.clone(), query })
+            },
+            move |open, _| {
+                let found = open.into_iter().find_map(|pull| self.as_lost_pull(pull, restored_at));
+                Ok(record(Event::LostPullFound { found }))
+            },
+        ))
+    }
+
+    fn as_lost_pull(&self, pull: Listed, restored_at: Timestamp) -> Option<LostPull> {
+        times::parse(&pull.created_at)
+            .filter(|opened_at| pull.ours && *opened_at <= restored_at)?;
+        // The issue's labels, and so its kind, may have changed since.
+        let number = self.source.number()?;
+        let names = RequestKind::ALL.map(|kind| issue_branch(kind, number));
+        let is_the_issues = |it: &String| names.iter().any(|name| is_branch_variant(it, name));
+        let says = |word| pull.body.lines().any(|line| line.trim() == self.references(word));
+        let says_closes = (says("Closes") || says("Refs")).then(|| says("Closes"));
+        Some(LostPull {
+            at: PullRef { number: pull.number, url: pull.url },
+            branch: pull.branch.filter(is_the_issues)?,
+            base: pull.base?,
+            head: pull.head,
+            is_draft: pull.draft,
+            says_closes,
+            restored_at,
+        })
+    }
+
+    /// Whether its first round adds to a pull request that says that it is ready for review.
+    pub(super) fn adds_to_a_ready_pull(&self) -> bool {
+        self.lost_pull().is_some_and(|lost| !lost.is_draft)
+            && self.round.change.as_ref().is_some_and(|change| !change.unpushed.is_empty())
+    }
+
+    /// For a new commit in a round that was under way when the copy was made.
+    pub(super) fn note_lost_rounds(&self, context: &Context) -> Option<Command> {
+        let (pull, restored_at) = (self.pull.as_ref()?, context.restored_at?);
+        let is_noted = [pull.reconciled, pull.lost_rounds].contains(&Some(restored_at));
+        (!is_noted).then_some(Command::Record(Event::RoundsLost { restored_at }))
+    }
+
+    /// For the first poll after a restore. If the branch has moved since the copy was made, the lost
+    /// rounds may have answered its reviews, so those start no round by themselves.
+    pub(super) fn reconcile(&self, state: &PullState, context: &Context) -> Option<Commands> {
+        let taken_over = self.lost_pull().map(|lost| lost.restored_at);
+        let (pull, restored_at) = (self.pull.as_ref()?, context.restored_at.or(taken_over)?);
+        if pull.reconciled == Some(restored_at) {
+            return None;
+        }
+        let was_anothers = taken_over.is_some() && pull.reconciled.is_none();
+        let has_moved = was_anothers || state.head.is_none() || state.head != pull.head;
+        let about_the_head = state.head.as_deref().map(Concern::ci_id);
+        let may_be_answered = |it: &&Concern| {
+            has_moved && !pull.seen.contains(&it.id) && Some(&it.id) != about_the_head.as_ref()
+        };
+        let left = Vec::from_iter(state.concerns.iter().filter(may_be_answered));
+        let mut commands: Commands = record(Event::Reconciled { restored_at, has_moved });
+        if !left.is_empty() {
+            let news = Text::sentences(left.iter().map(|concern| &concern.title));
+            let ids = left.iter().map(|concern| concern.id.clone()).collect();
+            commands.extend([
+                Command::Record(Event::ConcernsLeft { ids }),
+                Command::Tell(news.and(text!(round_perhaps_lost))),
+            ]);
+        }
+        Some(commands)
+    }
+}
+
+impl From<LostPull> for Pull {
+    /// Where its text is not known, people are warned as if it closed the issue.
+    fn from(lost: LostPull) -> Self {
+        Self {
+            says_closes: lost.says_closes != Some(false),
+            meets_the_issue: lost.says_closes == Some(true),
+            ..Self::new(lost.at.clone(), lost.head.clone(), Opener::LostRun(lost))
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Making the worktree, and describing it to the calls that work in it.
+
+use tollgate_events::delivery::DeliveryEvent as Event;
+
+use crate::delivery::{Activity, Command, Commands, Delivery, Prompt, Stage};
+use crate::effect::{BranchRecipe, CommitLost, Preparation, Prepare, Recipe, Worktree};
+use crate::{Context, record, text};
+
+const MAX_GLOSSARY_CHARS: usize = 12_000;
+
+impl Delivery {
+    pub(in crate::delivery) fn prepare(&self) -> Activity<'_> {
+        Activity::new(
+            |context| {
+                Some(Prepare {
+                    worktree: self.worktree(context),
+                    wanted: self.preparation(context)?,
+                })
+            },
+            |worktree, _| Ok(record(Event::Prepared { worktree })),
+        )
+    }
+
+    fn preparation(&self, context: &Context) -> Option<Preparation> {
+        let ((title, body), settings) =
+            (self.source.title_and_body()?, context.policy.of(&self.repo));
+        let commands = settings.work.prompts.values().filter_map(|prompt| match prompt {
+            Prompt::Command(name) => Some(name.clone()),
+            Prompt::Text(_) => None,
+        });
+        let lost = self.lost_pull();
+        Some(Preparation {
+            branch: self.source.wanted_branch(&settings)?,
+            takes_over: lost.map(|it| it.branch.clone()),
+            base: lost.map(|it| it.base.clone()).or_else(|| settings.work.base.clone()),
+            glossary: settings.glossary.clone(),
+            query: format!("{title}\n{body}"),
+            max_glossary_chars: MAX_GLOSSARY_CHARS,
+            commands: commands.collect(),
+        })
+    }
+
+    pub(super) fn worktree(&self, context: &Context) -> Worktree {
+        let recipe = self.recipe(context).map(Recipe::Branch);
+        Worktree { run: context.id, repo: self.repo.clone(), name: None, recipe }
+    }
+
+    fn recipe(&self, context: &Context) -> Option<BranchRecipe> {
+        let (worktree, change) = (self.worktree.as_ref()?, self.round.change.as_ref());
+        let pushed = self.pull.as_ref().and_then(|pull| pull.head.as_ref());
+        let needs = match self.stage {
+            // Only the worktree's removal is left, and that needs neither a commit nor the issue.
+            _ if context.cancelled => None,
+            Stage::Checking { .. } | Stage::Pushing => change,
+            // These go on from wherever the remote's branch is, unless there is unpushed work.
+            Stage::Repairing { .. } | Stage::Syncing { .. } => {
+                change.filter(|it| !it.unpushed.is_empty() && Some(&it.commit) != pushed)
+            }
+            _ => None,
+        };
+        // Once there is a pull request, the text is out and the work is of use without the issue.
+        let passes_text_on = self.pull.is_none()
+            && !context.cancelled
+            && matches!(
+                self.stage,
+                Stage::Revising { .. }
+                    | Stage::Extending
+                    | Stage::Implementing
+                    | Stage::Repairing { .. }
+                    | Stage::Pushing
+            );
+        Some(BranchRecipe {
+            issues: if passes_text_on { self.source.numbers() } else { Vec::new() },
+            wanted: self.source.wanted_branch(&context.policy.of(&self.repo))?,
+            branch: worktree.branch.clone(),
+            base: worktree.base.clone(),
+            base_commit: worktree.base_commit.clone(),
+            is_published: self.pull.is_some() || !self.pushed.is_empty(),
+            pushed: pushed.cloned(),
+            needs: needs.map(|change| change.commit.clone()),
+        })
+    }
+}
+
+/// The round starts again.
+pub(super) fn on_lost_commit(CommitLost(why): CommitLost) -> Commands {
+    vec![Command::Record(Event::CommitLost {}), Command::Tell(why.and(text!(delivery_work_redone)))]
+}

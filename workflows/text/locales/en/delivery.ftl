@@ -1,0 +1,182 @@
+# From an issue to a pull request.
+
+
+## Titles and steps. A step follows "Now" and "Failed while", and the API shows it in English.
+
+delivery_title = Deliver #{ $number }: { $title }
+delivery_title_unread = Deliver #{ $number }
+delivery_title_of_task = Deliver: { $title }
+step_reading_issue = reading the issue
+step_preparing = preparing the worktree
+step_planning = planning
+step_plan = plan
+step_revising_plan = revising the plan
+step_implementing = implementing
+step_repairing = repairing
+step_checking = running the checks
+step_stuck = repair
+step_pushing = pushing
+step_syncing = fetching the branch
+step_opening_pull = opening the pull request
+step_updating_pull = updating the pull request
+step_following = following the pull request
+step_closing_issue = closing the issue
+
+## Starting.
+
+delivery_offer = Deliver
+delivery_no_approvers = { $repo } has no approvers, so nothing can be delivered. Add `approvers` to its entry in Tollgate's config.
+delivery_needs_parent = Only its parent can start a delivery for a task or a group of issues.
+delivery_issue_closed = Issue #{ $number } is closed. Reopen it, then retry.
+delivery_issue_too_long = Issue #{ $number } is over the limit of { $limit } characters. Shorten it, then retry.
+agent_unknown = There is no agent { $name }. The agents are: { $known }.
+agent_missing_at_terminal = No agent is chosen. Install Claude Code or Codex if you have none, and pass --agent with one of: { $known }.
+agent_missing = No agent is chosen for { $repo }. Install Claude Code or Codex beside Tollgate, and add [agents.default] to its config, or set the repository's `agent` to one of: { $known }.
+
+## The plan's card and its form.
+
+plan_title = Implement this plan?
+plan_heading = Plan
+plan_feedback = Feedback
+plan_back = Back to the plan
+plan_branch = The work goes on { $branch }, from { $base }.
+plan_branch_taken = The branch { $branch } exists already, perhaps from an earlier run. If it has a pull request, approving this plan opens a second one.
+plan_takes_over = { $pull } for this issue is from before Tollgate was restored, and is still open. The work is added to it. To start afresh, close that pull request and deliver again.
+plan_from_triage = Triage has found that a change is needed for { $issues }.
+plan_lists_no_files = It has no list under “Files to change”, so the result will count as high risk.
+plan_missing = The agent wrote no plan to .workspace/plan.md.
+plan_too_long = The agent's plan is over the limit of { $limit } characters.
+plan_not_changed = The agent has left the plan as it was.
+plan_not_changed_after_all = The agent says that it has changed the plan, but it has not.
+plan_feedback_title = Feedback on the plan
+plan_feedback_send = Send
+plan_feedback_label = A question, or what should change
+plan_feedback_hint = For example: "Keep the old flag, and add a test for it."
+plan_feedback_missing = Ask a question, or say what should change.
+plan_in_advance = Approve once revised
+plan_in_advance_hint = The agent then implements the revised plan without asking you again.
+
+## What an agent has done and said.
+
+agent_says = The agent says:
+agent_last_words = Its last words: { $words }
+agent_said_nothing = It said nothing.
+agent_changed_nothing = The agent changed nothing, compared with the base.
+agent_pull_not_allowed = The agent says that it has opened a pull request. That is ignored.
+agent_pull_ignored = The pull request that the agent names is ignored. { $cause }
+agent_pull_is_another = It is not an open one from this run's branch to its base.
+agent_pull_opened = { $pull } was opened by the agent itself.
+delivery_work_redone = The agent does that work again.
+commit_follow_up = Follow up on the pull request
+
+## Checks and risks.
+
+check_passes = { $command } passes.
+check_fails = { $command } fails.
+check_fails_on_base = { $command } fails, as it does on the base branch.
+risk_files = It changes { $count } files, and the limit is { $limit }.
+risk_lines = It changes { $count } lines, and the limit is { $limit }.
+risk_binary = It changes files that are not text: { $paths }.
+risk_sensitive = It touches sensitive paths: { $paths }.
+risk_unplanned = It changes files that the plan does not list: { $paths }.
+risk_check_config = It changes files that configure the checks: { $paths }.
+risk_left_out = It lacks files that the agent has changed: { $paths }.
+risk_no_checks = No checks are configured.
+risk_checks_not_run = The checks were not run, since the plan does not list every changed file that configures them.
+risk_agent_reports = The agent reports a failing test: { $reason }
+paths_and_more = { $paths } and { $more } more
+unpushable_secret = The change holds the value of { $name }, one of Tollgate's secrets.
+unpushable_ci = The change touches CI definitions: { $paths }.
+unpushable_undo = Such a change is never pushed, so that part has to be undone.
+repair_starts = Repair { $number } of { $rounds } starts.
+
+## The card for a commit that is not pushed as it is, and its form.
+
+stuck_checks = The checks still fail
+stuck_unpushable = This cannot be pushed
+stuck_riskier = This round adds risk
+stuck_repairs = Rounds of repair so far: { $count }.
+stuck_not_pushed = Nothing of this round is pushed yet.
+stuck_open_draft = Open a draft PR
+stuck_push_anyway = Push it anyway
+stuck_form_title = Retry the repair
+stuck_instructions = Instructions for the agent
+stuck_instructions_hint = For example: "The test is right. Fix the rounding instead."
+
+## The pull request's text.
+
+receipt_heading = Tollgate receipt
+receipt_imitation = The agent's own notes
+receipt_approved = Plan: revision { $revision }, approved by { $name } { $place } (sha256 { $digest })
+receipt_approved_in_advance = Plan: revision { $revision }, approved in advance by { $name } { $place } (sha256 { $digest })
+receipt_allowed = Plan: The repository's triage policy, not a person, allowed this attempt (sha256 { $digest })
+receipt_issues = For the issues { $issues }
+receipt_unchecked = Checks: not run on { $commit }
+receipt_checks =
+    Checks on { $commit }:
+    { $results }
+receipt_low_risk = Risk: low
+receipt_high_risk =
+    Risk: high
+    { $risks }
+receipt_cost = Cost so far: { $cost }
+receipt_taken_over = This run has taken the pull request over from an earlier one
+receipt_opened_by_agent = The agent opened this pull request itself, as `unsafe_opens_own_pr` allows
+unmet_all = The acceptance criteria are not reported as met.
+unmet_some = Not reported as met:
+unmet_checks = The checks pass
+unmet_left_out = The files that were left out are added by hand
+
+## Notices about the pull request.
+
+pull_ready = { $pull } is ready for review.
+pull_draft = { $pull } is open as a draft.
+pull_cannot_be_draft = { $pull } is open. It should be a draft, but this repository has none.
+pull_opened_before_cancel = { $pull } was opened before the run was cancelled. Close it if it is not wanted.
+pull_not_opened = No pull request was opened.
+pull_updated = { $pull } is updated.
+pull_low_risk = Its risk is low.
+pull_high_risk = Its risk is high:
+pull_no_longer_closes = Issue #{ $number } is no longer reported as fully met. To keep it open, change “Closes” to “Refs” in the pull request's text.
+pull_lacks_receipt = The receipt could not be added to it. { $cause }
+pull_merged = { $pull } was merged.
+pull_closed = { $pull } was closed without merging.
+
+## Further rounds.
+
+request_by = { $name } asks for a change.
+request_not_seen = The agent does not see messages while it works. Give feedback on its plan, or ask again once the pull request is open.
+request_too_long = That is over the limit of { $limit } characters, so it is not taken up.
+requests_waiting = { $count } requests are waiting already. Ask again after this round.
+request_queued = That is taken up after this round.
+round_starts = A round of repair starts on the same branch.
+round_changed_nothing = The agent has changed nothing in this round.
+round_conflict = Someone has pushed commits that conflict with this round's work. Theirs are kept, and the work is done again on top of them. What was dropped is in work/saved in the data folder.
+round_perhaps_lost = Tollgate was restored from a backup, and may have answered that already. So no round starts. If it is still open, ask for the change again.
+rounds_used_up =
+    { $limit ->
+        [0] Tollgate makes no automatic fixes here.
+        [one] Tollgate has made { $limit } automatic fix and stopped.
+       *[other] Tollgate has made { $limit } automatic fixes in a row and stopped.
+    }
+rounds_cure_reply = An approver can ask for another in this thread.
+rounds_cure_amend = An approver can ask for another in this thread, with `@tollgate amend` and what to change.
+rounds_cure_config = For more, raise `follow_up_rounds` under [delivery].
+
+## A fix that several issues share.
+
+group_full = { $limit } issues from the same source share a fix already, and no more can.
+group_left_too_late = One of its issues has been stopped, too late to take it out.
+
+## The end.
+
+delivery_issue_stays_open = Issue #{ $number } stays open, since not all of it is reported as met.
+delivery_close_by_hand = Close issue #{ $number } by hand. { $cause }
+worktree_saved = Work that was not pushed is saved in { $path }.
+worktree_stays = The worktree could not be removed. { $cause } Its files, with any work that was not pushed, stay in work/runs/{ $id } in the data folder.
+delivery_outcome_merged = Pull request #{ $number } was merged
+delivery_outcome_closed = Pull request #{ $number } was closed without merging
+delivery_outcome_gave_up = Gave up. { $problem }
+left_pull = { $pull } stays open, and is no longer followed.
+left_branch_perhaps = The branch { $branch } may have been pushed.
+left_branch = The branch { $branch } has been pushed, and stays.
