@@ -41,6 +41,10 @@ impl Clock for SystemClock {
     }
 }
 
+pub(crate) fn clock() -> Arc<dyn Clock> {
+    Arc::new(SystemClock)
+}
+
 pub(crate) fn now() -> Timestamp {
     SystemTime::now().into()
 }

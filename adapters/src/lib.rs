@@ -1,6 +1,7 @@
 //! One folder for each outside system. An adapter makes single attempts and classifies their
 //! errors; retries and time limits belong to the dispatcher, and rules to the workflows.
 
+pub mod alerts;
 pub mod figma;
 mod finding;
 mod forge;
@@ -16,6 +17,7 @@ pub mod network;
 pub mod notion;
 mod pictures;
 pub mod plane;
+pub mod poller;
 pub mod queue;
 pub mod sandbox;
 pub mod search;

@@ -7,6 +7,7 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 use tollgate_actors::Engine;
 use tollgate_adapters::Ear;
+use tollgate_adapters::alerts::{Alert, LOOK_BACK};
 use tollgate_events::Digest;
 use tollgate_events::log::{Health, MirroredStore, Repair};
 use tollgate_events::run::{Person, Status};
@@ -14,19 +15,18 @@ use tollgate_projections::{Board, Filter, Follower, Item, Probe, Wait};
 use tollgate_workflows::markdown::clip;
 use tollgate_workflows::{Policy, account_of_day};
 
-use super::{Alert, MEMORY};
 use crate::tokens::{Expiry, Tokens};
 use crate::wiring::now;
 
-/// The newest of the failed workflows are looked at, and as many troubles.
+/// Only this many of the newest failed workflows, and of the damaged ones, are checked.
 const MAX_FAILED: usize = 1_000;
 const ASK_FOR_EXPIRY_EVERY: Duration = Duration::from_hours(1);
 
-/// A part of `/readyz` that has been down, or up again, for `patience`.
+/// Reports a part of `/readyz` once it has been down, or up again, for `delay`.
 pub(crate) fn part(
     name: &'static str,
     probe: Probe,
-    patience: Duration,
+    delay: Duration,
 ) -> impl FnMut() -> Vec<Alert> {
     let (mut was_up, mut since, mut settled) = (true, Instant::now(), None);
     move || {
@@ -34,7 +34,7 @@ pub(crate) fn part(
         if verdict.is_ok() != was_up {
             (was_up, since) = (verdict.is_ok(), Instant::now());
         }
-        if since.elapsed() >= patience {
+        if since.elapsed() >= delay {
             settled = Some(match verdict {
                 Ok(()) => Alert::over(name, format!("Ready again: {name}.")),
                 Err(why) => Alert::raised(name, format!("Not ready: {name}. {why}")),
@@ -44,7 +44,7 @@ pub(crate) fn part(
     }
 }
 
-/// Workflows that are set aside or damaged, and failures that no thread tells of.
+/// Reports workflows that are set aside or damaged, and failures that no thread shows.
 pub(crate) fn workflows(follower: Arc<Follower>, policy: Policy) -> impl FnMut() -> Vec<Alert> {
     let filter =
         Filter { status: Some(Status::Failed), limit: Some(MAX_FAILED), ..Filter::default() };
@@ -64,8 +64,8 @@ pub(crate) fn workflows(follower: Arc<Follower>, policy: Policy) -> impl FnMut()
     }
 }
 
-/// A mirror that cannot be written, and each repair of the log, whichever process has made it. A
-/// repair is raised only while the channel would remember it, so that it is said once.
+/// Reports a mirror that cannot be written, and each repair of the log by any process. A repair is
+/// raised only while the sender would find its earlier post, so that it is posted once.
 pub(crate) fn repairs(store: Arc<MirroredStore>) -> impl FnMut() -> Vec<Alert> {
     move || {
         store.mark_repairs_told(now());
@@ -74,7 +74,7 @@ pub(crate) fn repairs(store: Arc<MirroredStore>) -> impl FnMut() -> Vec<Alert> {
             Some(trouble) => Alert::raised("mirror", trouble),
             None => Alert::over("mirror", "The log has its second copy again."),
         };
-        let is_fresh = |it: &&Repair| it.told_at.is_none_or(|at| now().since(at) < MEMORY / 2);
+        let is_fresh = |it: &&Repair| it.told_at.is_none_or(|at| now().since(at) < LOOK_BACK / 2);
         let alert = |Repair { at, text, .. }: &Repair| {
             Alert::raised(format!("repair/{}", at.0), format!("Repaired at {at}: {text}"))
         };
@@ -96,12 +96,12 @@ pub(crate) fn budget(engine: Engine) -> impl FnMut() -> Vec<Alert> {
     }
 }
 
-/// A forge's token in its last week.
+/// Reports a forge's token that expires within a week.
 pub(crate) fn tokens(tokens: Tokens) -> impl FnMut() -> Vec<Alert> {
     let (known, latest) = watch::channel(Vec::new());
     tokio::spawn(async move {
         loop {
-            // A token's end does not move, so what is known stands while the forge is silent.
+            // A token's expiry never changes, so the last answer holds while a forge is down.
             let found = tokens.expiries().await;
             if found.len() >= known.borrow().len() {
                 known.send_replace(found);
@@ -114,7 +114,7 @@ pub(crate) fn tokens(tokens: Tokens) -> impl FnMut() -> Vec<Alert> {
     move || latest.borrow().iter().filter_map(alert).collect()
 }
 
-/// Triage's sweep and intake, which belong to no workflow.
+/// Reports failures of triage's sweep and intake, which belong to no workflow.
 pub(crate) fn triage(ears: Vec<Ear>) -> impl FnMut() -> Vec<Alert> {
     let alert = |(repo, task, trouble): (String, &str, Option<String>)| {
         let subject = format!("{task}/{}", Digest::of(&repo).short());
@@ -129,7 +129,8 @@ pub(crate) fn triage(ears: Vec<Ear>) -> impl FnMut() -> Vec<Alert> {
     move || ears.iter().flat_map(Ear::troubles).map(alert).collect()
 }
 
-/// Named by its workflow if it has one, since the reason's wording depends on who met it first.
+/// The subject is the workflow if there is one, because the reason's wording depends on which
+/// reader met the damage first.
 fn trouble(why: &String, failed: &[Item]) -> Alert {
     let item = failed.iter().find(|item| item.trouble.as_ref() == Some(why));
     let which = item.map_or_else(|| Digest::of(why).short(), |item| item.id.to_string());
@@ -137,11 +138,12 @@ fn trouble(why: &String, failed: &[Item]) -> Alert {
     Alert::raised(format!("damage/{which}"), format!("{what}: {why}"))
 }
 
-/// Only while it is newer than the channel's memory, so that it is said once.
+/// It is raised only while the sender would find its earlier post, so that it is posted once.
 fn threadless_failure(item: &Item) -> Option<Alert> {
     let Item { id, requester, step, since, .. } = item;
-    let is_fresh = now().since(*since) < MEMORY / 2 && !item.waits.iter().any(|wait| wait.expired);
-    // Tollgate cannot write to itself that the thread of a triggered run cannot be written to.
+    let is_fresh =
+        now().since(*since) < LOOK_BACK / 2 && !item.waits.iter().any(|wait| wait.expired);
+    // If a triggered run cannot post to its thread, it has no requester whom it could tell.
     let is_about_a_message = |wait: &Wait| {
         item.requester_id == Person::system().id
             && wait.gate.as_ref().is_some_and(|gate| gate.starts_with("failure/post/"))

@@ -9,6 +9,7 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::timeout;
 use tollgate_actors::Engine;
+use tollgate_adapters::alerts::Alert;
 use tollgate_adapters::listener::serve_http;
 use tollgate_adapters::queue::{Census, Depth, Occupation, Presence, Queue};
 use tollgate_adapters::slack::{Listening, Slack};
@@ -20,7 +21,7 @@ use tollgate_projections::{
 use tollgate_workflows::effect::Port;
 
 use crate::agenda::agendas;
-use crate::alerts::{Alert, Alerts, sources};
+use crate::alerts::{Alerts, sources};
 use crate::config::Config;
 use crate::host::{Host, Space};
 use crate::output::Exit;
@@ -130,7 +131,7 @@ pub(super) async fn serve(config: &Config) -> Result<Exit> {
     };
     tokio::select! {
         error = host.failure() => {
-            alerts.last_words(Alert::raised("log", error.to_string())).await;
+            alerts.send_before_exit(Alert::raised("log", error.to_string())).await;
             return Err(error);
         }
         () = stop() => tracing::info!("Stopping"),

@@ -1,6 +1,7 @@
 //! The operations channel. Each alert is a block that carries its marker, so the channel itself is
 //! the record of what has been said.
 
+use async_trait::async_trait;
 use serde_json::{Value, json};
 use tollgate_events::Timestamp;
 use tollgate_workflows::effect::Failure;
@@ -9,6 +10,7 @@ use tollgate_workflows::markdown::{clip, literal};
 use super::card::notification;
 use super::outbound::{Conversation, Outbound};
 use super::rich_text;
+use crate::alerts::AlertChannel;
 use crate::json::{items, text};
 
 const MARKED: &str = "tollgate-alert:";
@@ -20,11 +22,9 @@ pub struct OpsChannel {
     pub(super) channel: String,
 }
 
-impl OpsChannel {
-    pub const MAX_ALERTS_PER_MESSAGE: usize = 8;
-
-    /// The markers of the alerts that were posted since then, oldest first.
-    pub async fn markers(&self, since: Timestamp) -> Result<Vec<String>, Failure> {
+#[async_trait]
+impl AlertChannel for OpsChannel {
+    async fn markers(&self, since: Timestamp) -> Result<Vec<String>, Failure> {
         let mut markers = Vec::new();
         let collect = |message: &Value| {
             let seconds = text(&message["ts"]).split('.').next().and_then(|it| it.parse().ok());
@@ -42,8 +42,7 @@ impl OpsChannel {
         Ok(markers)
     }
 
-    /// One attempt at one message. Each alert is a marker and a plain text.
-    pub async fn post(&self, alerts: &[(String, String)]) -> Result<(), Failure> {
+    async fn post(&self, alerts: &[(String, String)]) -> Result<(), Failure> {
         // Numbered, since the blocks of a message may not share an id.
         let block = |(number, (marker, text)): (usize, &(String, String))| {
             let mut block = rich_text::of(&literal(&clip(text, MAX_ALERT_CHARS)));

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -14,6 +15,8 @@ use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep, timeout};
 use tokio_tungstenite::tungstenite::{Error, Message};
 use tokio_tungstenite::{Connector, MaybeTlsStream, WebSocketStream, client_async_tls_with_config};
 use tokio_util::sync::CancellationToken;
+use tollgate_actors::BackOff;
+use tollgate_workflows::Secrets;
 use tollgate_workflows::effect::Failure;
 use url::Url;
 
@@ -21,6 +24,7 @@ use super::api::Api;
 use super::inbox::{Inbox, Kind};
 use crate::json::text;
 use crate::network::Stream;
+use crate::poller::{Next, Poll, Poller, Round, Schedule};
 
 const CONNECTIONS: usize = 2;
 const PING_EVERY: Duration = Duration::from_secs(4);
@@ -54,6 +58,14 @@ struct Keeper {
     health: watch::Sender<Health>,
 }
 
+/// Each round waits until its connection has to be replaced, and opens the next one.
+struct Reconnect {
+    keeper: Arc<Keeper>,
+    serving: JoinSet<()>,
+    /// These are the `leaving` and `replaced` tokens of [`Keeper::serve`].
+    current: Option<(CancellationToken, CancellationToken)>,
+}
+
 /// Counts a connection as open until it is dropped.
 struct Counted {
     health: watch::Sender<Health>,
@@ -65,7 +77,14 @@ impl Sockets {
     pub(super) fn open(api: Api, inbox: Arc<Inbox>) -> Self {
         let (sender, health) = watch::channel(Health::default());
         let keeper = Arc::new(Keeper { api, inbox, health: sender });
-        Self { health, _keepers: (0..CONNECTIONS).map(|_| keeper.clone().keep_one()).collect() }
+        let keep_one = |_| {
+            let schedule = Schedule::on_demand(BackOff::of_polls(MIN_REST));
+            Poller::new("Connecting to Slack", &Secrets::default()).task(
+                Schedule { max_back_off: MAX_REST, ..schedule },
+                Reconnect { keeper: keeper.clone(), serving: JoinSet::new(), current: None },
+            )
+        };
+        Self { health, _keepers: (0..CONNECTIONS).map(keep_one).collect() }
     }
 
     /// Tells whether a connection is open, and if not, why.
@@ -133,32 +152,30 @@ fn frame(message: &Message) -> Value {
     }
 }
 
-impl Keeper {
-    async fn keep_one(self: Arc<Self>) {
-        let (mut serving, mut previous, mut rest) = (JoinSet::new(), None, MIN_REST);
-        loop {
-            while serving.try_join_next().is_some() {}
-            match connect(&self.api).await {
-                Ok(socket) => {
-                    let (leaving, replaced) = (CancellationToken::new(), CancellationToken::new());
-                    let counted = Counted::new(&self.health);
-                    let served = self.clone().serve(socket, leaving.clone(), replaced.clone());
-                    serving.spawn(served.map(|()| counted.ended()));
-                    previous.replace(replaced).inspect(CancellationToken::cancel);
-                    // At least this long, so that a Slack that keeps hanging up is not hammered.
-                    tokio::join!(leaving.cancelled(), sleep(MIN_REST));
-                    rest = MIN_REST;
-                }
-                Err(failure) => {
-                    tracing::error!("{failure}");
-                    self.health.send_modify(|health| health.trouble = Some(failure.to_string()));
-                    sleep(rest.max(failure.retry_after.unwrap_or_default())).await;
-                    rest = (rest * 2).min(MAX_REST);
-                }
-            }
+#[async_trait]
+impl Poll for Reconnect {
+    async fn round(&mut self) -> Result<Round, Failure> {
+        if let Some((leaving, _)) = &self.current {
+            leaving.cancelled().await;
         }
+        while self.serving.try_join_next().is_some() {}
+        let Keeper { api, health, .. } = &*self.keeper;
+        let socket = connect(api).await.inspect_err(|failure| {
+            health.send_modify(|health| health.trouble = Some(failure.to_string()));
+        })?;
+        let (leaving, replaced) = (CancellationToken::new(), CancellationToken::new());
+        let counted = Counted::new(health);
+        let served = self.keeper.clone().serve(socket, leaving.clone(), replaced.clone());
+        self.serving.spawn(served.map(|()| counted.ended()));
+        if let Some((_, previous)) = self.current.replace((leaving, replaced)) {
+            previous.cancel();
+        }
+        // The pause protects a Slack that keeps hanging up from a flood of connections.
+        Ok(Next::At(Instant::now() + MIN_REST).into())
     }
+}
 
+impl Keeper {
     /// Cancels `leaving` once another connection is needed, however this one ends.
     async fn serve(
         self: Arc<Self>,

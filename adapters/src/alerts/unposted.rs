@@ -1,4 +1,4 @@
-//! Which alerts are news to a channel, given the markers of those that it has.
+//! Works out which alerts a channel still lacks, from the markers of those that it has.
 
 use super::Alert;
 
@@ -6,32 +6,34 @@ const MAX_RAISED_PER_KIND: usize = 10;
 const RAISED: &str = "raised/";
 const OVER: &str = "over/";
 
-/// Each as its marker and its text. `told` is oldest first.
-pub(super) fn news(alerts: &[Alert], mut told: Vec<String>) -> Vec<(String, String)> {
-    let mut news = Vec::new();
+/// Gives the marker and the text of each. `posted` has the oldest marker first.
+pub(super) fn unposted(alerts: &[Alert], mut posted: Vec<String>) -> Vec<(String, String)> {
+    let mut posts = Vec::new();
     for alert in alerts {
-        let alert = match is_news(alert, &told) {
+        let alert = match is_change(alert, &posted) {
             false => continue,
-            true if alert.is_raised && is_capped(kind(&alert.subject), &told) => &held_back(alert),
+            true if alert.is_raised && is_capped(kind(&alert.subject), &posted) => {
+                &held_back(alert)
+            }
             true => alert,
         };
-        if is_news(alert, &told) {
+        if is_change(alert, &posted) {
             let marker =
                 format!("{}{}", if alert.is_raised { RAISED } else { OVER }, alert.subject);
-            told.push(marker.clone());
-            news.push((marker, alert.text.clone()));
+            posted.push(marker.clone());
+            posts.push((marker, alert.text.clone()));
         }
     }
-    news
+    posts
 }
 
-fn is_news(alert: &Alert, told: &[String]) -> bool {
+fn is_change(alert: &Alert, posted: &[String]) -> bool {
     let is_its = |marker: &&String| marker.split_once('/').is_some_and(|it| it.1 == alert.subject);
-    told.iter().rfind(is_its).is_some_and(|last| last.starts_with(RAISED)) != alert.is_raised
+    posted.iter().rfind(is_its).is_some_and(|last| last.starts_with(RAISED)) != alert.is_raised
 }
 
-fn is_capped(its_kind: &str, told: &[String]) -> bool {
-    let raised = told.iter().filter_map(|marker| marker.strip_prefix(RAISED));
+fn is_capped(its_kind: &str, posted: &[String]) -> bool {
+    let raised = posted.iter().filter_map(|marker| marker.strip_prefix(RAISED));
     raised.filter(|subject| kind(subject) == its_kind).count() >= MAX_RAISED_PER_KIND
 }
 
@@ -51,13 +53,13 @@ fn kind(subject: &str) -> &str {
 mod tests {
     use super::*;
 
-    fn markers(alerts: &[Alert], told: &[&str]) -> Vec<String> {
-        let told = told.iter().map(|marker| marker.to_string()).collect();
-        news(alerts, told).into_iter().map(|(marker, _)| marker).collect()
+    fn markers(alerts: &[Alert], posted: &[&str]) -> Vec<String> {
+        let posted = posted.iter().map(|marker| marker.to_string()).collect();
+        unposted(alerts, posted).into_iter().map(|(marker, _)| marker).collect()
     }
 
     #[test]
-    fn only_a_change_is_news() {
+    fn only_a_change_is_change() {
         let (down, back) = ([Alert::raised("github", "")], [Alert::over("github", "")]);
         assert!(markers(&back, &[]).is_empty());
         assert!(markers(&down, &["raised/github", "over/model"]).is_empty());
