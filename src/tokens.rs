@@ -1,14 +1,14 @@
 //! When the forges' tokens expire, for `doctor` and for `serve`'s warning.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use tollgate_adapters::github::GitHub;
-use tollgate_adapters::gitlab::GitLab;
+use tollgate_adapters::registry;
+use tollgate_adapters::workspace::GitCredential;
 use tollgate_events::Timestamp;
 
 use crate::config::Config;
-use crate::wiring;
 
 const NOTICE: Duration = Duration::from_hours(7 * 24);
 
@@ -30,31 +30,28 @@ impl Expiry {
     }
 }
 
-pub(crate) struct Tokens {
-    github: Option<GitHub>,
-    gitlab: Option<GitLab>,
-}
+/// Each credential is paired with the variable that holds its token.
+pub(crate) struct Tokens(Vec<(&'static str, Arc<dyn GitCredential>)>);
 
 impl Tokens {
     pub(crate) fn of(config: &Config) -> Result<Self> {
-        Ok(Self { github: wiring::github(config)?, gitlab: wiring::gitlab(config)? })
+        let mut tokens = Vec::new();
+        for (kind, server) in registry::hosted_forges() {
+            let credential = config.connect(kind)?.and_then(|it| it.credential);
+            tokens.extend(credential.map(|it| (server.token_variable, it)));
+        }
+        Ok(Self(tokens))
     }
 
-    /// A forge that does not answer, or a token that has no end, is left out.
+    /// A forge that does not answer, or a token that never expires, is left out.
     pub(crate) async fn expiries(&self) -> Vec<Expiry> {
-        let mut ends = Vec::new();
-        if let Some(github) = &self.github {
-            ends.push(("GITHUB_TOKEN", github.token_expiry().await));
+        let mut expiries = Vec::new();
+        for (variable, credential) in &self.0 {
+            if let Ok(Some(at)) = credential.token_expiry().await {
+                let at = Timestamp(at.as_millisecond().max(0).unsigned_abs());
+                expiries.push(Expiry { variable, at });
+            }
         }
-        if let Some(gitlab) = &self.gitlab {
-            ends.push(("GITLAB_TOKEN", gitlab.token_expiry().await));
-        }
-        let known = ends.into_iter().filter_map(|(variable, at)| Some((variable, at.ok()??)));
-        known
-            .map(|(variable, at)| Expiry {
-                variable,
-                at: Timestamp(at.as_millisecond().max(0).unsigned_abs()),
-            })
-            .collect()
+        expiries
     }
 }

@@ -7,20 +7,18 @@ use std::time::SystemTime;
 use anyhow::Result;
 use tokio::sync::oneshot;
 use tollgate_actors::{Clock, Engine, Journal, Link, Options, Scope};
-use tollgate_adapters::Ear;
 use tollgate_adapters::figma::Figma;
-use tollgate_adapters::github::GitHub;
-use tollgate_adapters::gitlab::GitLab;
+use tollgate_adapters::forge::{Connection, ForgeListener};
 use tollgate_adapters::model::Model;
 use tollgate_adapters::notion::Notion;
-use tollgate_adapters::plane::Plane;
 use tollgate_adapters::queue::Queue;
 use tollgate_adapters::workspace::{self, Workspaces};
+use tollgate_adapters::{figma, model, notion, registry, sandbox, slack};
 use tollgate_events::forge::ForgeKind;
 use tollgate_events::log::{LogError, Writer};
 use tollgate_events::{Timestamp, WorkflowId};
 use tollgate_projections::Follower;
-use tollgate_workflows::effect::Port;
+use tollgate_workflows::effect::{Failure, Port};
 use uuid::Uuid;
 
 use crate::config::Config;
@@ -49,28 +47,23 @@ pub(crate) fn now() -> Timestamp {
     SystemTime::now().into()
 }
 
-pub(crate) fn github(config: &Config) -> Result<Option<GitHub>> {
-    config.github()?.map(GitHub::new).transpose().map_err(usage)
-}
-
-pub(crate) fn gitlab(config: &Config) -> Result<Option<GitLab>> {
-    config.gitlab()?.map(GitLab::new).transpose().map_err(usage)
-}
-
-/// Starts polling for pipelines and triage. The result is for the webhooks.
-pub(crate) fn watch_forges(config: &Config, engine: &Engine) -> Result<BTreeMap<ForgeKind, Ear>> {
-    config.local_forge().watch(engine);
-    let github = github(config)?.map(|it| (ForgeKind::Github, it.watch(engine)));
-    let gitlab = gitlab(config)?.map(|it| (ForgeKind::Gitlab, it.watch(engine)));
-    Ok(github.into_iter().chain(gitlab).collect())
+/// Starts polling for pipelines and triage. The listeners are for the webhooks and the alerts.
+pub(crate) fn watch_forges(
+    config: &Config,
+    engine: &Engine,
+) -> Result<BTreeMap<ForgeKind, ForgeListener>> {
+    let mut listeners = BTreeMap::new();
+    for connection in config.connections() {
+        let (kind, connection) = connection?;
+        let (listener, tasks) = ForgeListener::new(kind, connection.polled, engine, clock());
+        tasks.into_iter().for_each(|task| drop(tokio::spawn(task)));
+        listeners.insert(kind, listener);
+    }
+    Ok(listeners)
 }
 
 pub(crate) fn model(config: &Config) -> Result<Model> {
     Ok(Model::new(config.model()?))
-}
-
-pub(crate) fn plane(config: &Config) -> Result<Option<Plane>> {
-    config.plane()?.map(Plane::new).transpose().map_err(usage)
 }
 
 pub(crate) fn notion(config: &Config) -> Result<Option<Notion>> {
@@ -93,8 +86,7 @@ pub(crate) fn all_links(config: &Config, queue: Option<Queue>) -> Result<Links> 
 }
 
 fn build_links(config: &Config, queue: Option<Queue>) -> (Links, Vec<anyhow::Error>) {
-    let mut links = Links::from([(Port::Forge(ForgeKind::Local), config.local_forge().link())]);
-    let mut problems = Vec::new();
+    let (mut links, mut problems) = (Links::new(), Vec::new());
     let workspaces = workspaces(config, &mut links, &mut problems);
     match model(config) {
         Ok(model) => links.extend([(Port::Model, model.link())]),
@@ -106,7 +98,7 @@ fn build_links(config: &Config, queue: Option<Queue>) -> (Links, Vec<anyhow::Err
         Err(problem) => problems.push(problem),
     }
     for (port, linked) in [
-        (Port::Tracker, plane(config).map(|it| it.map(Plane::link))),
+        (Port::Tracker, config.tracker().map(|it| it.map(|tracker| tracker.link()))),
         (Port::Pages, notion(config).map(|it| it.map(Notion::link))),
         (Port::Designs, figma(config).map(|it| it.map(Figma::link))),
     ] {
@@ -125,13 +117,13 @@ pub(crate) fn workspaces(
     problems: &mut Vec<anyhow::Error>,
 ) -> Workspaces {
     let mut credentials = BTreeMap::new();
-    for (kind, linked) in [
-        (ForgeKind::Github, github(config).map(|it| it.map(GitHub::link))),
-        (ForgeKind::Gitlab, gitlab(config).map(|it| it.map(GitLab::link))),
-    ] {
-        if let Ok(Some((link, credential))) = linked.map_err(|problem| problems.push(problem)) {
-            links.insert(Port::Forge(kind), link);
-            credentials.insert(kind, credential);
+    for connection in config.connections() {
+        match connection {
+            Ok((kind, Connection { link, credential, .. })) => {
+                links.insert(Port::Forge(kind), link);
+                credentials.extend(credential.map(|it| (kind, it)));
+            }
+            Err(problem) => problems.push(problem),
         }
     }
     Workspaces::new(workspace::Options {
@@ -142,6 +134,24 @@ pub(crate) fn workspaces(
         secrets: config.policy.secrets.clone(),
         network: config.network.clone(),
     })
+}
+
+/// Says for each port without a link how to set its adapter up.
+fn missing(config: &Config, links: &Links) -> BTreeMap<Port, Failure> {
+    let forges =
+        registry::FORGES.iter().map(|&it| (Port::Forge(it), registry::forge(it).not_set_up));
+    let ports = forges.chain([
+        (Port::Chat, slack::NOT_SET_UP),
+        (Port::Model, model::NOT_SET_UP),
+        (Port::Sandbox, sandbox::NOT_SET_UP),
+        (Port::Tracker, config.tracker_descriptor().not_set_up),
+        (Port::Pages, notion::NOT_SET_UP),
+        (Port::Designs, figma::NOT_SET_UP),
+    ]);
+    ports
+        .filter(|(port, _)| !links.contains_key(port))
+        .map(|(port, it)| (port, it.failure()))
+        .collect()
 }
 
 /// The receiver gets the error that ends all writing, if there ever is one.
@@ -159,13 +169,12 @@ pub(crate) fn engine(
             let _ = failed.send(error);
         }
     })?;
-    let (catalog, policy, clock) =
-        (tollgate_workflows::catalog, config.policy.clone(), Arc::new(SystemClock));
     let engine = Engine::start(Options {
         journal,
-        catalog,
-        policy,
-        clock,
+        catalog: tollgate_workflows::catalog,
+        policy: config.policy.clone(),
+        clock: clock(),
+        missing: missing(config, &links),
         links,
         scope,
         tuning: config.tuning(),

@@ -8,7 +8,6 @@ use std::time::Duration;
 use actix::{Actor, Addr};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
-use tollgate_events::forge::ForgeKind;
 use tollgate_events::log::Log;
 use tollgate_events::run::FaultKind;
 use tollgate_workflows::effect::{Effect, Failure, Job, Mode, Outage, Outcome, Port, Terms};
@@ -29,6 +28,7 @@ const PULSE: Duration = Duration::from_mins(1);
 
 pub(crate) struct Dispatcher {
     lines: BTreeMap<Port, Line>,
+    missing: BTreeMap<Port, Failure>,
     log: Log,
     tuning: Tuning,
 }
@@ -44,7 +44,12 @@ struct Line {
 }
 
 impl Dispatcher {
-    pub(crate) fn start(links: BTreeMap<Port, Link>, log: Log, tuning: Tuning) -> Self {
+    pub(crate) fn start(
+        links: BTreeMap<Port, Link>,
+        missing: BTreeMap<Port, Failure>,
+        log: Log,
+        tuning: Tuning,
+    ) -> Self {
         let line = |link: Link| Line {
             name: link.name,
             service: Service::of(&link).map(Arc::new),
@@ -55,6 +60,7 @@ impl Dispatcher {
         };
         Self {
             lines: links.into_iter().map(|(port, link)| (port, line(link))).collect(),
+            missing,
             log,
             tuning,
         }
@@ -104,7 +110,7 @@ impl Dispatcher {
     /// What can change while an attempt waits in line is looked at only once it has its slot.
     async fn call(&self, job: Job, reporter: Arc<Reporter>) -> Result<(Outcome, Slot), Failure> {
         let terms = job.effect.terms();
-        let line = self.lines.get(&terms.port).ok_or_else(|| not_configured(terms.port))?;
+        let line = self.lines.get(&terms.port).ok_or_else(|| self.not_set_up(terms.port))?;
         let slot = line.admit(terms, &reporter).await?;
         if terms.paid && !reporter.may_call().await {
             return Err(Failure::new(FaultKind::Transient, "The budget did not allow its start."));
@@ -121,6 +127,11 @@ impl Dispatcher {
             reporter.begin(Progress::Running).await?;
         }
         Ok((line.attempt(job, terms, reporter).await, slot))
+    }
+
+    fn not_set_up(&self, port: Port) -> Failure {
+        let fallback = "A service that this work needs is not set up. Run `tollgate doctor`, mend what it names, restart Tollgate, then retry.";
+        self.missing.get(&port).cloned().unwrap_or_else(|| Failure::permanent(fallback))
     }
 }
 
@@ -193,24 +204,4 @@ async fn pulse(reporter: &Reporter) {
         sleep(PULSE).await;
         reporter.send(Progress::Running).await;
     }
-}
-
-fn not_configured(port: Port) -> Failure {
-    let (what, cure) = match port {
-        Port::Chat => ("Slack", "Add [slack] to the config"),
-        Port::Forge(ForgeKind::Github) => ("GitHub", "Set GITHUB_TOKEN, or an App under [github]"),
-        Port::Forge(ForgeKind::Local) => ("The local forge", "Check the config"),
-        Port::Forge(ForgeKind::Gitlab) => ("GitLab", "Set GITLAB_TOKEN"),
-        Port::Tracker => ("Plane", "Add [plane] to the config, set PLANE_API_KEY"),
-        Port::Pages => ("Notion", "Add [notion] to the config, set NOTION_TOKEN"),
-        Port::Designs => ("Figma", "Add [figma] to the config, set FIGMA_TOKEN"),
-        Port::Model => (
-            "A model",
-            "Set `name` under [model], and its key, such as OPENAI_API_KEY or ANTHROPIC_API_KEY",
-        ),
-        Port::Workspace | Port::Sandbox | Port::Workflows => {
-            ("Delivery", "Run `tollgate doctor`, mend what it names")
-        }
-    };
-    Failure::permanent(format!("{what} is not set up. {cure}, restart Tollgate, then retry."))
 }

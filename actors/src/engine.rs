@@ -46,8 +46,8 @@ pub struct Receipt {
 impl Engine {
     /// Starts the actors on the current `LocalSet`, where they live until it is dropped.
     pub fn start(options: Options) -> Self {
-        let Options { journal, catalog, policy, clock, links, scope, tuning } = options;
-        let dispatcher = Dispatcher::start(links, journal.log().clone(), tuning.clone());
+        let Options { journal, catalog, policy, clock, links, missing, scope, tuning } = options;
+        let dispatcher = Dispatcher::start(links, missing, journal.log().clone(), tuning.clone());
         let services = dispatcher.services();
         let inputs = Arc::new(Semaphore::new(tuning.max_inputs));
         let (restored_at, closing, working, unsettled, backlog, alarm, aside) = Default::default();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tollgate_events::{Timestamp, WorkflowId};
-use tollgate_workflows::effect::Port;
+use tollgate_workflows::effect::{Failure, Port};
 use tollgate_workflows::{Catalog, Policy};
 
 use crate::{Journal, Link};
@@ -16,6 +16,8 @@ pub struct Options {
     pub policy: Policy,
     pub clock: Arc<dyn Clock>,
     pub links: BTreeMap<Port, Link>,
+    /// Work for a port that has no link fails with this.
+    pub missing: BTreeMap<Port, Failure>,
     pub scope: Scope,
     pub tuning: Tuning,
 }

@@ -150,6 +150,7 @@ fn with_engine(copies: Copies, measure: impl AsyncFnOnce(&Engine) -> Value) -> V
             policy: Policy::default(),
             clock: Arc::new(Machine),
             links: BTreeMap::from([(Port::Model, link)]),
+            missing: BTreeMap::new(),
             scope: Scope::Everything,
             tuning: Tuning::default(),
         });

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use tokio::sync::watch;
 use tokio::time::sleep;
 use tollgate_actors::Engine;
-use tollgate_adapters::Ear;
 use tollgate_adapters::alerts::{Alert, LOOK_BACK};
+use tollgate_adapters::forge::ForgeListener;
+use tollgate_adapters::poller;
 use tollgate_events::Digest;
 use tollgate_events::log::{Health, MirroredStore, Repair};
 use tollgate_events::run::{Person, Status};
@@ -115,18 +116,21 @@ pub(crate) fn tokens(tokens: Tokens) -> impl FnMut() -> Vec<Alert> {
 }
 
 /// Reports failures of triage's sweep and intake, which belong to no workflow.
-pub(crate) fn triage(ears: Vec<Ear>) -> impl FnMut() -> Vec<Alert> {
-    let alert = |(repo, task, trouble): (String, &str, Option<String>)| {
-        let subject = format!("{task}/{}", Digest::of(&repo).short());
-        match trouble {
-            Some(why) => Alert::raised(
+pub(crate) fn triage(listeners: Vec<ForgeListener>) -> impl FnMut() -> Vec<Alert> {
+    let alert = |(repo, task, health): (&str, &str, poller::Health)| {
+        let subject = format!("{task}/{}", Digest::of(repo).short());
+        match health {
+            poller::Health::Unknown => None,
+            poller::Health::Working => {
+                Some(Alert::over(subject, format!("Triage's {task} of {repo} works again.")))
+            }
+            poller::Health::Failing(why) => Some(Alert::raised(
                 subject,
                 format!("Triage's {task} of {repo} has failed, so issues may be missed. {why}"),
-            ),
-            None => Alert::over(subject, format!("Triage's {task} of {repo} works again.")),
+            )),
         }
     };
-    move || ears.iter().flat_map(Ear::troubles).map(alert).collect()
+    move || listeners.iter().flat_map(ForgeListener::triage_health).filter_map(alert).collect()
 }
 
 /// The subject is the workflow if there is one, because the reason's wording depends on which

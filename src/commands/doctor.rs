@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use tollgate_actors::Scope;
+use tollgate_adapters::forge::{Connection, RepoToCheck};
 use tollgate_adapters::slack::Slack;
 use tollgate_adapters::workspace::git_version;
-use tollgate_adapters::{Finding, Level};
+use tollgate_adapters::{Finding, Level, registry};
 use tollgate_events::forge::ForgeKind;
 use tollgate_events::log::Health;
 use tollgate_events::run::Place;
@@ -28,18 +30,17 @@ pub(super) async fn doctor(config: &Config, json: bool) -> Result<Exit> {
     let checks = tokio::join!(
         checked("Config", own_files(config)),
         checked("Slack", slack(config)),
-        checked("GitHub", github(config)),
-        checked("GitLab", gitlab(config)),
+        forges(config, true),
         checked("git", git(config)),
-        checked("Local repositories", local(config)),
-        checked("Plane", plane(config)),
+        forges(config, false),
+        checked(config.tracker_descriptor().name, tracker(config)),
         checked("Notion", notion(config)),
         checked("Figma", figma(config)),
         model(config),
         checked("Sandbox", sandbox(config)),
         checked("Queue", queue(config)),
     );
-    let findings = [<[_; 12]>::from(checks).concat(), pipelines(config), triage(config)].concat();
+    let findings = [<[_; 11]>::from(checks).concat(), pipelines(config), triage(config)].concat();
     if json {
         print_json(&findings)?;
     } else {
@@ -187,26 +188,22 @@ fn delivers(config: &Config) -> impl Fn(&RepoPolicy) -> bool {
     |policy| agent_for(None, &policy.repo, &Place::Terminal, &config.policy).is_ok()
 }
 
-async fn github(config: &Config) -> Result<Vec<Finding>> {
-    let Some(github) = wiring::github(config)? else {
-        return Ok(vec![Level::Ok.of("GitHub", "It is off.")]);
-    };
-    let (sources, others) = sources_and_others(config, ForgeKind::Github);
-    let mut findings = github.check(&others, delivers(config)).await;
-    for source in sources {
-        findings.push(github.check_source(&source.repo.name).await);
-    }
-    Ok(findings)
+/// Checks either the hosted forges or the local one.
+async fn forges(config: &Config, hosted: bool) -> Vec<Finding> {
+    let kinds = registry::FORGES.iter().filter(|kind| is_hosted(**kind) == hosted);
+    let subject = |kind| if hosted { registry::forge(kind).name } else { "Local repositories" };
+    join_all(kinds.map(|&kind| checked(subject(kind), forge(config, kind)))).await.concat()
 }
 
-async fn gitlab(config: &Config) -> Result<Vec<Finding>> {
-    let Some(gitlab) = wiring::gitlab(config)? else {
-        return Ok(vec![Level::Ok.of("GitLab", "It is off.")]);
+async fn forge(config: &Config, kind: ForgeKind) -> Result<Vec<Finding>> {
+    let Some(Connection { doctor, .. }) = config.connect(kind)? else {
+        return Ok(vec![Level::Ok.of(registry::forge(kind).name, "It is off.")]);
     };
-    let (sources, others) = sources_and_others(config, ForgeKind::Gitlab);
-    let mut findings = gitlab.check(&others, delivers(config)).await;
+    let (sources, others) = sources_and_others(config, kind);
+    let to_check = |policy| RepoToCheck { policy, delivers: delivers(config)(policy) };
+    let mut findings = doctor.check(&Vec::from_iter(others.into_iter().map(to_check))).await;
     for source in sources {
-        findings.push(gitlab.check_source(&source.repo.name).await);
+        findings.push(doctor.check_source(source).await);
     }
     Ok(findings)
 }
@@ -227,9 +224,9 @@ async fn git(config: &Config) -> Result<Vec<Finding>> {
     if !problems.is_empty() {
         return Ok(findings);
     }
-    let hosted = [ForgeKind::Github, ForgeKind::Gitlab].map(|it| sources_and_others(config, it).1);
-    let local = repos.iter().filter(|it| it.repo.forge == ForgeKind::Local && delivers(it));
-    let checks = hosted.into_iter().flatten().chain(local);
+    let hosted = registry::hosted_forges().flat_map(|(kind, _)| sources_and_others(config, kind).1);
+    let local = repos.iter().filter(|it| !is_hosted(it.repo.forge) && delivers(it));
+    let checks = hosted.chain(local);
     let checks = checks.map(|it| workspaces.check(&it.repo, it.work.base.as_ref(), delivers(it)));
     findings.extend(stream::iter(checks).buffered(REMOTES_AT_ONCE).collect::<Vec<_>>().await);
     let expiries = Tokens::of(config)?.expiries().await;
@@ -238,19 +235,11 @@ async fn git(config: &Config) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
-async fn local(config: &Config) -> Result<Vec<Finding>> {
-    let (forge, mut findings) = (config.local_forge(), Vec::new());
-    for policy in repos(config, ForgeKind::Local) {
-        findings.push(forge.check(policy).await);
-    }
-    Ok(findings)
-}
-
-async fn plane(config: &Config) -> Result<Vec<Finding>> {
-    let Some(plane) = wiring::plane(config)? else { return Ok(Vec::new()) };
+async fn tracker(config: &Config) -> Result<Vec<Finding>> {
+    let Some(tracker) = config.tracker()? else { return Ok(Vec::new()) };
     let repos = config.policy.repos.iter();
     let projects = Vec::from_iter(repos.filter_map(|it| it.triage.as_ref()?.project.as_deref()));
-    Ok(plane.check(&projects).await)
+    Ok(tracker.check(&projects).await)
 }
 
 async fn notion(config: &Config) -> Result<Vec<Finding>> {
@@ -285,13 +274,13 @@ async fn model(config: &Config) -> Vec<Finding> {
     findings
 }
 
-fn repos(config: &Config, forge: ForgeKind) -> Vec<&RepoPolicy> {
-    config.policy.repos.iter().filter(|policy| policy.repo.forge == forge).collect()
+fn is_hosted(kind: ForgeKind) -> bool {
+    registry::forge(kind).server.is_some()
 }
 
 /// The first are in the config only for triage to read.
 fn sources_and_others(config: &Config, forge: ForgeKind) -> (Vec<&RepoPolicy>, Vec<&RepoPolicy>) {
-    repos(config, forge).into_iter().partition(|it| {
+    config.policy.repos.iter().filter(|it| it.repo.forge == forge).partition(|it| {
         let mut triaged = config.policy.repos.iter().filter_map(|other| other.triage.as_ref());
         let has_own_use =
             !it.channels.is_empty() || !it.approvers.is_empty() || it.triage.is_some();

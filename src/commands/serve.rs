@@ -13,8 +13,7 @@ use tollgate_adapters::alerts::Alert;
 use tollgate_adapters::listener::serve_http;
 use tollgate_adapters::queue::{Census, Depth, Occupation, Presence, Queue};
 use tollgate_adapters::slack::{Listening, Slack};
-use tollgate_adapters::{github, gitlab, hook_routes};
-use tollgate_events::forge::ForgeKind;
+use tollgate_adapters::{hook_routes, registry};
 use tollgate_projections::{
     Backlog, Fleet, FleetProbe, Probe, StatusOptions, Worker, WorkerJob, status_routes,
 };
@@ -39,8 +38,7 @@ pub(super) async fn serve(config: &Config) -> Result<Exit> {
     let slack = config.slack()?.map(Slack::new);
     let hook_secrets = config.hook_secrets()?;
     let status_token = config.status_token()?;
-    let github_secret = config.github_webhook_secret()?;
-    let gitlab_secret = config.gitlab_webhook_secret()?;
+    let webhook_secrets = config.webhook_secrets()?;
     let queue = config.queue()?;
     let mut links = wiring::all_links(config, queue.clone())?;
     links.extend(slack.as_ref().map(|slack| (Port::Chat, slack.link())));
@@ -88,23 +86,19 @@ pub(super) async fn serve(config: &Config) -> Result<Exit> {
             "Slack is off, so only terminals can make requests. `tollgate init` shows how to set it up."
         ),
     }
-    let ears = wiring::watch_forges(config, &host.engine)?;
-    let ear = |kind| ears.get(&kind).cloned();
-    let github =
-        ear(ForgeKind::Github).zip(github_secret).map(|(ear, key)| github::webhook_route(ear, key));
-    let gitlab =
-        ear(ForgeKind::Gitlab).zip(gitlab_secret).map(|(ear, key)| gitlab::webhook_route(ear, key));
-    for (forge, route) in [("GitHub", github), ("GitLab", gitlab)] {
-        match route {
+    let forges = wiring::watch_forges(config, &host.engine)?;
+    for (kind, server, secret) in webhook_secrets {
+        match forges.get(&kind) {
             Some(_) if webhooks.is_none() => tracing::warn!(
-                "{}_WEBHOOK_SECRET is set, but [webhooks] has no `listen`, so {forge} is only polled.",
-                forge.to_uppercase()
+                "{} is set, but [webhooks] has no `listen`, so {} is only polled.",
+                server.webhook_variable,
+                registry::forge(kind).name
             ),
-            Some(route) => routes = routes.merge(route),
+            Some(forge) => routes = routes.merge(forge.clone().webhook_route(secret)),
             None => {}
         }
     }
-    alerts.watch(sources::triage(ears.into_values().collect()));
+    alerts.watch(sources::triage(forges.into_values().collect()));
     let follower = host.follower.clone();
     std::thread::Builder::new().name("projections".into()).spawn(move || follower.follow())?;
     let status_routes = status_routes(StatusOptions {

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
+use tollgate_adapters::registry;
 use tollgate_events::WorkflowId;
-use tollgate_events::forge::{ForgeKind, Repo};
+use tollgate_events::forge::Repo;
 use tollgate_events::run::{Origin, Place, Status};
 use tollgate_events::spec::ModelChoice;
 use tollgate_workflows::card::View;
@@ -83,15 +84,15 @@ pub(super) async fn check_reach(
         ModelChoice::Configured => Some(config.model_server(None)?.address),
         ModelChoice::None => None,
     };
+    let forge = registry::forge(repo.forge);
     let lacks = if address.is_some_and(|address| !host.models.contains(&address)) {
         wiring::model(config)?;
         "this model's address or its key"
-    } else if repo.forge == ForgeKind::Github && host.github != Some(config.github_address()) {
-        wiring::github(config)?;
-        "this GitHub's address or a credential for it"
-    } else if repo.forge == ForgeKind::Gitlab && host.gitlab != Some(config.gitlab_address()) {
-        wiring::gitlab(config)?;
-        "this GitLab's address or a token for it"
+    } else if let Some(server) = &forge.server
+        && host.forges.get(&repo.forge).map(String::as_str) != config.api_url(repo.forge)
+    {
+        config.connect(repo.forge)?;
+        &format!("this {}'s address or {} for it", forge.name, server.credential_noun)
     } else if is_configured && !host.repos.contains(repo) {
         "this repository in its config"
     } else {

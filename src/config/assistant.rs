@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::Deserialize;
-use tollgate_events::forge::ForgeKind;
+use tollgate_adapters::registry;
 use tollgate_workflows::conversation::{AssistantPolicy, BuildTarget};
 use toml::Spanned;
 
@@ -83,15 +83,13 @@ impl Config {
             has_designs: self.file.figma.is_some(),
         };
         for (place, entry) in self.file.repos.iter().enumerate() {
-            let home = format!("{}/{}", self.web_address(entry.forge), entry.name.get_ref().0);
+            let home = self.web_url(&self.policy.repos[place].repo);
+            let server = registry::forge(entry.forge).server.as_ref();
             let policy = &mut self.policy.repos[place];
             policy.about = entry.about.as_deref().map(str::trim).unwrap_or_default().into();
             policy.builds = builds(entry, source)?;
-            policy.code_url = match entry.forge {
-                ForgeKind::Github => Some(format!("{home}/blob")),
-                ForgeKind::Gitlab => Some(format!("{home}/-/blob")),
-                ForgeKind::Local => None,
-            };
+            policy.code_url =
+                home.zip(server).map(|(home, it)| format!("{home}/{}", it.file_pages));
         }
         Ok(())
     }
@@ -99,38 +97,39 @@ impl Config {
 
 fn builds(entry: &file::Repo, source: &Source) -> Result<BTreeMap<String, BuildTarget>> {
     let target = |(name, given): (&Spanned<String>, &Build)| {
-        let target = BuildTarget {
-            workflow: given.workflow.0.trim_start_matches(".github/workflows/").into(),
-            inputs: given.inputs.iter().map(|(name, it)| (name.clone(), it.0.clone())).collect(),
-            install_url: given.install_url.clone(),
-            artifact: given.artifact.clone().map(|name| name.0),
-        };
-        let is_word = |name: &str| {
-            (1..=40).contains(&name.len())
-                && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
-        };
-        let is_twin = |other: &Spanned<String>| {
-            other.get_ref() != name.get_ref()
-                && other.get_ref().eq_ignore_ascii_case(name.get_ref())
-        };
-        let checked = match entry.forge {
-            _ if entry.builds.keys().any(is_twin) => {
-                Err("another target has this name in another case, and people type either".into())
-            }
-            ForgeKind::Github
-                if ![".yml", ".yaml"].iter().any(|it| target.workflow.ends_with(it)) =>
-            {
-                Err("`workflow` is the name of a file in .github/workflows, such as \"ios.yml\""
-                    .into())
-            }
-            ForgeKind::Github if is_word(name.get_ref()) => target.check(),
-            ForgeKind::Github => {
-                Err("a target's name is one word, of letters, digits, `-` and `_`".into())
-            }
-            _ => Err("builds run on GitHub Actions, and this repository is not on GitHub".into()),
-        };
-        checked.map_err(|problem| source.error(name.span(), problem))?;
-        Ok((name.get_ref().clone(), target))
+        let target = build_target(entry, name.get_ref(), given);
+        Ok((name.get_ref().clone(), target.map_err(|problem| source.error(name.span(), problem))?))
     };
     entry.builds.iter().map(target).collect()
+}
+
+fn build_target(entry: &file::Repo, name: &str, given: &Build) -> Result<BuildTarget, String> {
+    let mut names = entry.builds.keys().map(Spanned::get_ref);
+    if names.any(|other| other != name && other.eq_ignore_ascii_case(name)) {
+        return Err("another target has this name in another case, and people type either".into());
+    }
+    let server = registry::forge(entry.forge).server.as_ref();
+    let builds = server.and_then(|it| it.builds.as_ref()).ok_or_else(no_builds)?;
+    let target = BuildTarget {
+        workflow: (builds.workflow)(&given.workflow.0)?,
+        inputs: given.inputs.iter().map(|(name, it)| (name.clone(), it.0.clone())).collect(),
+        install_url: given.install_url.clone(),
+        artifact: given.artifact.clone().map(|name| name.0),
+    };
+    let fits = |c: char| c.is_alphanumeric() || "-_".contains(c);
+    if !(1..=40).contains(&name.len()) || !name.chars().all(fits) {
+        return Err("a target's name is one word, of letters, digits, `-` and `_`".into());
+    }
+    target.check().map(|()| target)
+}
+
+fn no_builds() -> String {
+    let with_builds = registry::hosted_forges()
+        .filter_map(|(kind, it)| Some((it.builds.as_ref()?.ci_name, registry::forge(kind).name)));
+    let (ci, forges): (Vec<_>, Vec<_>) = with_builds.unzip();
+    format!(
+        "builds run on {}, and this repository is not on {}",
+        ci.join(" or "),
+        forges.join(" or ")
+    )
 }

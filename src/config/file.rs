@@ -5,6 +5,8 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use serde::Deserialize;
+use tollgate_adapters::forge::ForgeSection;
+use tollgate_adapters::tracker::{TrackerDescriptor, TrackerSection};
 use tollgate_events::forge::ForgeKind;
 use tollgate_events::run::Deciders;
 use toml::Spanned;
@@ -13,9 +15,7 @@ use super::values::{
     Address, Approver, Channel, CloneUrl, CommandName, HostName, Label, Name, OneChannel, RepoPath,
     ShellCommand, Span,
 };
-use super::{
-    assistant, delivery, library, model, network, pipelines, plane, queue, sandbox, triage,
-};
+use super::{assistant, delivery, library, model, network, pipelines, queue, sandbox, triage};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,10 +24,7 @@ pub(crate) struct File {
     pub(crate) webhooks: Option<Listener>,
     pub(super) network: network::Network,
     pub(super) slack: Option<Slack>,
-    pub(super) github: GitHub,
-    pub(super) gitlab: GitLab,
     pub(super) model: Option<model::Model>,
-    pub(super) plane: Option<plane::Plane>,
     pub(super) notion: Option<library::Notion>,
     pub(super) figma: Option<library::Figma>,
     pub(super) agents: BTreeMap<String, sandbox::Agent>,
@@ -41,6 +38,11 @@ pub(crate) struct File {
     pub(super) runtime: Runtime,
     pub(super) storage: Storage,
     pub(super) repos: Vec<Repo>,
+    /// Every hosted forge is here, whether the file has its section or not.
+    #[serde(skip)]
+    pub(super) forges: BTreeMap<ForgeKind, Box<dyn ForgeSection>>,
+    #[serde(skip)]
+    pub(super) trackers: Vec<(&'static TrackerDescriptor, Box<dyn TrackerSection>)>,
 }
 
 #[derive(Deserialize)]
@@ -84,20 +86,6 @@ pub(super) struct Commands {
     pub(super) deliver: Option<CommandName>,
     pub(super) drop: Option<CommandName>,
     pub(super) pipeline: Option<CommandName>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct GitHub {
-    pub(super) api_url: Option<Address>,
-    pub(super) app_id: Option<u64>,
-    pub(super) private_key_file: Option<PathBuf>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct GitLab {
-    pub(super) api_url: Option<Address>,
 }
 
 #[derive(Default, Deserialize)]

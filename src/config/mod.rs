@@ -3,15 +3,16 @@
 mod assistant;
 mod delivery;
 mod file;
+mod forges;
 mod library;
 mod model;
 mod network;
 mod pipelines;
-mod plane;
 mod queue;
 mod repos;
 mod sandbox;
 mod secrets;
+mod sections;
 mod services;
 mod triage;
 mod values;
@@ -25,13 +26,13 @@ use std::time::Duration;
 use anyhow::Result;
 use etcetera::BaseStrategy;
 use tollgate_actors::Tuning;
-use tollgate_adapters::{Network, Pictures, text};
+use tollgate_adapters::{Network, Pictures, registry, text};
 use tollgate_events::log::MirrorDir;
 use tollgate_workflows::Policy;
 
 use crate::cli::Places;
 use crate::output::usage;
-use values::{Span, without_password};
+use values::Span;
 
 pub(crate) use queue::Word;
 
@@ -67,8 +68,11 @@ impl Config {
             .or(Some(USUAL_PATH.into()).filter(|path: &PathBuf| path.exists()));
         let source = path.map(|path| read(&path).map(|text| Source { path, text })).transpose()?;
         let data = data_folder(places)?;
+        let (path, text) = source.as_ref().map_or((Path::new(""), ""), |it| (&it.path, &it.text));
+        let file =
+            sections::parse(text).map_err(|why| usage(format!("{}: {why}", path.display())))?;
         let mut config = Self {
-            file: file::File::default(),
+            file,
             source: None,
             work: data.join("work"),
             mirror_dir: None,
@@ -79,15 +83,13 @@ impl Config {
             shelf: pipelines::Shelf::default(),
         };
         if let Some(source) = source {
-            config.file = toml::from_str(&source.text).map_err(|error| {
-                let said = without_password(&error.to_string());
-                usage(format!("{}: {}", source.path.display(), said.trim_end()))
-            })?;
             (config.policy.repos, config.paths) = repos::read(&config.file.repos, &source)?;
             config.network = Network::new(config.file.network.authorities(&source)?);
             config.mirror_dir = config.read_mirror_dir(&source)?;
             config.source = Some(source);
         }
+        config.policy.forges =
+            registry::FORGES.iter().map(|&kind| (kind, registry::forge(kind).traits())).collect();
         config.policy.has_model =
             config.file.model.as_ref().is_some_and(|model| model.name.is_some());
         if let Some(span) = &config.file.gates.expire_after {

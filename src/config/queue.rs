@@ -9,21 +9,20 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tollgate_adapters::Finding;
+use tollgate_adapters::forge::KeyFile;
 use tollgate_adapters::queue::{self, Options, USUAL_LABEL};
 use tollgate_events::Digest;
 use tollgate_workflows::triage::agents_for;
 use url::Url;
 
 use super::Config;
-use super::secrets::{VARIABLES, secret};
+use super::secrets::{host_variables, secret};
 use super::values::{Span, checked};
 use crate::output::usage;
 
 const USUAL_LEASE: Duration = Duration::from_secs(30);
 /// It is the workers that bound how many of them run.
 const USUAL_MAX_JOBS: usize = 64;
-/// A variable whose name starts with one of these acts in Tollgate's name.
-const HOSTS_OWN: [&str; 6] = ["SLACK_", "GITHUB_", "GITLAB_", "PLANE_", "NOTION_", "FIGMA_"];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -133,16 +132,14 @@ impl Config {
 
     /// For a worker, which runs what models wrote and has no use for them.
     pub(crate) fn insist_on_no_host_secrets(&self) -> Result<()> {
-        let mut own =
-            VARIABLES.into_iter().filter(|name| HOSTS_OWN.iter().any(|it| name.starts_with(it)));
-        if let Some(name) = own.find(|name| !matches!(secret(name), Ok(None))) {
+        if let Some(name) = host_variables().find(|name| !matches!(secret(name), Ok(None))) {
             return Err(usage(format!("{name} is set, and a worker may not hold it. Unset it.")));
         }
-        match self.private_key() {
-            Ok(Some(_)) => Err(usage(
-                "The GitHub App's `private_key_file` can be read, and a worker may not hold it. Keep it from this user.",
-            )),
-            _ => Ok(()),
+        match self.key_files().find(|(_, path)| super::read(path).is_ok()) {
+            Some((KeyFile { owner, setting, .. }, _)) => Err(usage(format!(
+                "{owner}'s `{setting}` can be read, and a worker may not hold it. Keep it from this user."
+            ))),
+            None => Ok(()),
         }
     }
 }

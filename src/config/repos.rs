@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use tollgate_adapters::local::repository_root;
-use tollgate_events::forge::{ForgeKind, Repo};
+use tollgate_adapters::local::{LocalForge, repository_root};
+use tollgate_adapters::registry;
+use tollgate_events::forge::Repo;
 use tollgate_events::run::Deciders;
 use tollgate_events::spec::RequestKind;
 use tollgate_workflows::spec::check_template;
@@ -42,7 +43,7 @@ pub(super) fn read(
         if let Some(problem) = problem_with(&policy, &policies) {
             return Err(source.error(entry.name.span(), problem));
         }
-        if entry.forge == ForgeKind::Local {
+        if registry::forge(entry.forge).server.is_none() {
             let path = entry.clone_url.as_ref().map_or(".", |url| &url.0);
             paths.insert(
                 name.clone(),
@@ -56,35 +57,23 @@ pub(super) fn read(
 
 fn problem_with(policy: &RepoPolicy, earlier: &[RepoPolicy]) -> Option<String> {
     let Repo { forge, name } = &policy.repo;
-    let is_part = |part: &str| {
-        !part.trim_matches('.').is_empty()
-            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    };
     let shares_a_channel = |other: &&RepoPolicy| {
         other
             .channels
             .iter()
             .any(|a| policy.channels.iter().any(|b| a == b || a == "*" || b == "*"))
     };
-    Some(
-        if *forge == ForgeKind::Github
-            && !name.split_once('/').is_some_and(|(owner, name)| is_part(owner) && is_part(name))
-        {
-            format!("`{name}` is not a GitHub repository's name, such as \"acme/shop\"")
-        } else if *forge == ForgeKind::Gitlab
-            && !(name.contains('/') && name.split('/').all(is_part))
-        {
-            format!("`{name}` is not a GitLab project's full path, such as \"acme/apps/shop\"")
-        } else if earlier.iter().any(|other| other.repo.name.eq_ignore_ascii_case(name)) {
-            format!("{name} is listed twice")
-        } else if policy.draft_deciders == Deciders::Approvers && policy.approvers.is_empty() {
-            format!("only approvers may accept drafts for {name}, but it has no `approvers`")
-        } else if earlier.iter().filter(shares_a_channel).count() >= MAX_REPOS_IN_A_CHANNEL {
-            format!("at most {MAX_REPOS_IN_A_CHANNEL} repositories can share their channels")
-        } else {
-            return None;
-        },
-    )
+    Some(if let Err(problem) = (registry::forge(*forge).check_repo_name)(name) {
+        problem
+    } else if earlier.iter().any(|other| other.repo.name.eq_ignore_ascii_case(name)) {
+        format!("{name} is listed twice")
+    } else if policy.draft_deciders == Deciders::Approvers && policy.approvers.is_empty() {
+        format!("only approvers may accept drafts for {name}, but it has no `approvers`")
+    } else if earlier.iter().filter(shares_a_channel).count() >= MAX_REPOS_IN_A_CHANNEL {
+        format!("at most {MAX_REPOS_IN_A_CHANNEL} repositories can share their channels")
+    } else {
+        return None;
+    })
 }
 
 fn style(kind: RequestKind, given: &file::Style, source: &Source) -> Result<IssueStyle> {
@@ -119,29 +108,18 @@ impl Config {
         }
     }
 
-    pub(super) fn web_address(&self, forge: ForgeKind) -> String {
-        match forge {
-            ForgeKind::Gitlab => self.gitlab_address().trim_end_matches("/api/v4").to_owned(),
-            _ => self.github_address().trim_end_matches("/api/v3").replacen("://api.", "://", 1),
-        }
-    }
-
-    /// What git fetches from and pushes to, by the repository's name.
+    /// Gives what git fetches from and pushes to, by the repository's name.
     pub(crate) fn remotes(&self) -> BTreeMap<String, String> {
-        let remote = |entry: &file::Repo| {
-            let name = entry.name.get_ref().0.clone();
-            let remote =
-                match (self.paths.get(&name), entry.clone_url.as_ref().zip(self.source.as_ref())) {
-                    (Some(path), _) => path.display().to_string(),
-                    (None, Some((url, _))) if url.0.contains(':') => url.0.clone(),
-                    (None, Some((path, source))) => {
-                        source.resolve(Path::new(&path.0)).display().to_string()
-                    }
-                    (None, None) => format!("{}/{name}.git", self.web_address(entry.forge)),
-                };
-            (name, remote)
+        let remote = |(entry, RepoPolicy { repo, .. }): (&file::Repo, &RepoPolicy)| {
+            let remote = match (self.paths.get(&repo.name), &entry.clone_url) {
+                (Some(path), _) => path.display().to_string(),
+                (None, Some(url)) if url.0.contains(':') => url.0.clone(),
+                (None, Some(path)) => self.resolve(Path::new(&path.0)).display().to_string(),
+                (None, None) => format!("{}.git", self.web_url(repo)?),
+            };
+            Some((repo.name.clone(), remote))
         };
-        self.file.repos.iter().map(remote).collect()
+        self.file.repos.iter().zip(&self.policy.repos).filter_map(remote).collect()
     }
 
     /// What `--repo` names, or stands for when it is left out.
@@ -174,6 +152,6 @@ impl Config {
         let configured =
             self.paths.iter().find(|(_, path)| path.canonicalize().is_ok_and(|path| path == root));
         let name = configured.map_or_else(|| root.display().to_string(), |(name, _)| name.clone());
-        Ok(Repo { forge: ForgeKind::Local, name })
+        Ok(LocalForge::repo(name))
     }
 }

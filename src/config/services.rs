@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use secrecy::SecretString;
-use tollgate_adapters::local::LocalForge;
-use tollgate_adapters::{github, gitlab, slack};
-use tollgate_events::forge::ForgeKind;
+use tollgate_adapters::slack;
 
 use super::Config;
 use super::file::{self, SlackMode};
@@ -22,10 +20,10 @@ impl Config {
             "[slack] has mode = \"http\", which needs `listen` under [webhooks]"
         } else if BTreeSet::from([feat, fix, refactor, deliver, drop, pipeline]).len() < 6 {
             "two commands under [slack.commands] have the same name"
-        } else if self.file.github.app_id.is_some() != self.file.github.private_key_file.is_some() {
-            "[github] needs both `app_id` and `private_key_file`, or neither"
-        } else if !self.gitlab_address().ends_with("/api/v4") {
-            "`api_url` under [gitlab] has to end in /api/v4, as in https://gitlab.example.com/api/v4"
+        } else if let Some(problem) = self.file.forges.values().find_map(|it| it.check().err()) {
+            problem
+        } else if self.file.trackers.len() > 1 {
+            "only one tracker can have a section"
         } else {
             return Ok(());
         };
@@ -112,64 +110,5 @@ impl Config {
         let channels = enabled.flat_map(|it| it.template.channels().chain(it.channel.as_deref()));
         let of_triage = self.policy.repos.iter().filter_map(|it| it.triaged()?.channel.as_deref());
         channels.chain(of_triage).map(String::from).collect()
-    }
-
-    /// Fails if a repository is on GitHub and there is no credential.
-    pub(crate) fn github(&self) -> Result<Option<github::Options>> {
-        let section = &self.file.github;
-        let on_github =
-            self.policy.repos.iter().any(|policy| policy.repo.forge == ForgeKind::Github);
-        if !on_github {
-            return Ok(None);
-        }
-        let credential = match section.app_id.zip(self.private_key()?) {
-            Some((id, key)) => github::Credential::App { id, private_key_pem: key.into() },
-            None => github::Credential::Token(needed(
-                "GITHUB_TOKEN",
-                "needed for the repositories on GitHub, unless [github] has `app_id` and `private_key_file`",
-            )?),
-        };
-        let api_url = self.github_address();
-        Ok(Some(github::Options {
-            api_url,
-            credential,
-            index_folder: self.data.join("index"),
-            network: self.network.clone(),
-        }))
-    }
-
-    /// Fails if a repository is on GitLab and there is no token.
-    pub(crate) fn gitlab(&self) -> Result<Option<gitlab::Options>> {
-        if self.policy.repos.iter().all(|policy| policy.repo.forge != ForgeKind::Gitlab) {
-            return Ok(None);
-        }
-        let token = needed("GITLAB_TOKEN", "needed for the repositories on GitLab")?;
-        let api_url = self.gitlab_address();
-        Ok(Some(gitlab::Options {
-            api_url,
-            token,
-            index_folder: self.data.join("index"),
-            network: self.network.clone(),
-        }))
-    }
-
-    pub(crate) fn github_webhook_secret(&self) -> Result<Option<SecretString>> {
-        secret("GITHUB_WEBHOOK_SECRET")
-    }
-
-    pub(crate) fn gitlab_webhook_secret(&self) -> Result<Option<SecretString>> {
-        secret("GITLAB_WEBHOOK_SECRET")
-    }
-
-    pub(crate) fn gitlab_address(&self) -> String {
-        Address::or(&self.file.gitlab.api_url, "https://gitlab.com/api/v4").into()
-    }
-
-    pub(crate) fn local_forge(&self) -> LocalForge {
-        LocalForge { folder: self.data.join("repos"), paths: self.paths.clone() }
-    }
-
-    pub(crate) fn github_address(&self) -> String {
-        Address::or(&self.file.github.api_url, "https://api.github.com").into()
     }
 }

@@ -4,7 +4,9 @@ use std::num::NonZeroU16;
 
 use anyhow::Result;
 use serde::Deserialize;
-use tollgate_events::forge::{ForgeKind, Repo};
+use tollgate_adapters::registry;
+use tollgate_adapters::tracker::TrackerDescriptor;
+use tollgate_events::forge::Repo;
 use tollgate_workflows::RepoPolicy;
 use tollgate_workflows::triage::{self, LabelNames, Marker, TriagePolicy};
 use toml::Spanned;
@@ -29,7 +31,9 @@ pub(super) struct Triage {
     plan_gate: bool,
     #[serde(default)]
     accept_ci_risk: bool,
-    plane_project: Option<Spanned<Name>>,
+    /// Each tracker has a key of its own for the project.
+    #[serde(skip)]
+    pub(super) projects: Vec<(&'static TrackerDescriptor, Spanned<Name>)>,
     channel: Option<OneChannel>,
     sweep_every: Option<Span>,
     sweep_limit: Option<NonZeroU16>,
@@ -68,22 +72,24 @@ impl Config {
             let name = &policy.repo.name;
             Err(source.error(entry.name.span(), format!("{name} cannot be triaged: {problem}")))
         };
-        if entry.forge == ForgeKind::Local {
+        let Some(server) = &registry::forge(entry.forge).server else {
             return refuse("the local forge has no accounts for the entry gate to go by".into());
-        }
+        };
         if let Some(label) = settings.ambiguous_label() {
             return refuse(format!("the label `{label}` has two meanings. Give each its own name"));
         }
         let mut labels = settings.names.all().into_iter().chain(&settings.labels);
-        if let Some(label) = labels.find(|it| entry.forge == ForgeKind::Gitlab && it.contains(','))
-        {
-            return refuse(format!("on GitLab a label cannot hold a comma, as `{label}` does"));
+        if let Some(problem) = labels.find_map(|label| (server.check_label)(label).err()) {
+            return refuse(problem);
         }
         if let Err(refusal) = triage::agents_for(&policy.repo, &self.policy) {
             return refuse(refusal.to_string());
         }
-        match given.plane_project.as_ref().filter(|_| self.file.plane.is_none()) {
-            Some(project) => Err(source.error(project.span(), "there is no [plane] for it")),
+        let has_section = |key| self.file.trackers.iter().any(|(tracker, _)| tracker.key == key);
+        match given.projects.iter().find(|(tracker, _)| !has_section(tracker.key)) {
+            Some((tracker, project)) => {
+                Err(source.error(project.span(), format!("there is no [{}] for it", tracker.key)))
+            }
             None => Ok(()),
         }
     }
@@ -119,7 +125,7 @@ fn policy(given: &Triage, repos: &[RepoPolicy], source: &Source) -> Result<Triag
         judge_time: Span::or(&given.judge_timeout, usual.judge_time),
         plan_gate: given.plan_gate,
         accepts_ci_risk: given.accept_ci_risk,
-        project: given.plane_project.as_ref().map(|name| name.get_ref().0.clone()),
+        project: given.projects.first().map(|(_, name)| name.get_ref().0.clone()),
         channel: given.channel.as_ref().map(|channel| channel.0.clone()),
         sweep_every: Span::or(&given.sweep_every, usual.sweep_every),
         sweep_limit: given.sweep_limit.map_or(usual.sweep_limit, |limit| limit.get().into()),

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::Deserialize;
+pub(super) use tollgate_adapters::setup::Address;
 use url::Url;
 
 /// Declares a type that is made from the TOML value by a function that can refuse it.
@@ -25,19 +26,6 @@ macro_rules! checked {
 }
 pub(super) use checked;
 
-checked!(
-    /// Without its last slash.
-    Address(String) from "String": text: String => match Url::parse(text.trim()) {
-        Ok(url) if !url.username().is_empty() || url.password().is_some() => {
-            Err("an address may not hold a name or password: secrets come from the environment")
-        }
-        Ok(url) if ["http", "https"].contains(&url.scheme()) && url.query().or(url.fragment()).is_none() => {
-            Ok(url.as_str().trim_end_matches('/').to_owned())
-        }
-        _ => Err("expected an address such as \"https://example.com/api\""),
-    }
-);
-
 checked!(Span(Duration) from "String": text: String => match humantime::parse_duration(&text) {
     Ok(span) if (Duration::from_millis(1)..=Duration::from_hours(100 * 366 * 24)).contains(&span) => Ok(span),
     _ => Err("expected a time from \"1ms\" to \"100years\", such as \"90s\", \"24h\" or \"7days\""),
@@ -46,12 +34,6 @@ checked!(Span(Duration) from "String": text: String => match humantime::parse_du
 impl Span {
     pub(super) fn or(given: &Option<Self>, usual: Duration) -> Duration {
         given.as_ref().map_or(usual, |span| span.0)
-    }
-}
-
-impl Address {
-    pub(super) fn or<'a>(given: &'a Option<Self>, usual: &'a str) -> &'a str {
-        given.as_ref().map_or(usual, |address| &address.0)
     }
 }
 

@@ -19,7 +19,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout};
 use tollgate_actors::{Engine, Scope};
-use tollgate_events::forge::ForgeKind;
+use tollgate_adapters::registry::FORGES;
 use tollgate_events::log::{LogError, MirroredStore};
 use tollgate_projections::Follower;
 use tollgate_workflows::effect::Port;
@@ -84,12 +84,9 @@ impl Host {
             serving: scope == Scope::Everything,
             runs_work: scope != Scope::Nothing,
             models: links.get(&Port::Model).map(|_| config.model_addresses()).unwrap_or_default(),
-            github: links
-                .contains_key(&Port::Forge(ForgeKind::Github))
-                .then(|| config.github_address()),
-            gitlab: links
-                .contains_key(&Port::Forge(ForgeKind::Gitlab))
-                .then(|| config.gitlab_address()),
+            forges: (FORGES.iter().filter(|kind| links.contains_key(&Port::Forge(**kind))))
+                .filter_map(|&kind| Some((kind, config.api_url(kind)?.into())))
+                .collect(),
             repos: config.policy.repos.iter().map(|policy| policy.repo.clone()).collect(),
         };
         let listener = socket::bind(&config.data)

@@ -1,10 +1,12 @@
 //! What crosses the socket: one line of JSON from the command, then lines from the host.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tollgate_actors::Rejection;
 use tollgate_events::WorkflowId;
-use tollgate_events::forge::Repo;
+use tollgate_events::forge::{ForgeKind, Repo};
 use tollgate_events::log::LogError;
 use tollgate_projections::Item;
 use tollgate_workflows::{Answer, Arrival, Refusal};
@@ -62,8 +64,8 @@ pub(crate) struct About {
     /// The addresses of the services that it can use.
     #[serde(default)]
     pub(crate) models: Vec<String>,
-    pub(crate) github: Option<String>,
-    pub(crate) gitlab: Option<String>,
+    #[serde(default)]
+    pub(crate) forges: BTreeMap<ForgeKind, String>,
     pub(crate) repos: Vec<Repo>,
 }
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 use tokio::task::{LocalSet, spawn_local};
 use tokio::time::{Instant, sleep};
 use tollgate_actors::{Clock, Engine, Journal, Link, Options, Scope, Tuning};
+use tollgate_adapters::registry;
 use tollgate_events::forge::ForgeKind;
 use tollgate_events::log::{Cursor, Writer};
 use tollgate_workflows::card::Card;
@@ -115,6 +116,7 @@ pub(crate) fn policy() -> Policy {
     };
     let mut policy =
         Policy { repos: vec![shop], has_model: true, gate_lifetime, delivery, ..Policy::default() };
+    policy.forges = [(repo().forge, registry::forge(repo().forge).traits())].into();
     policy.budget.request.tokens = 18;
     policy
 }
@@ -157,6 +159,7 @@ async fn live(
         ]
         .map(link)
         .into(),
+        missing: BTreeMap::new(),
         scope: Scope::Everything,
         tuning,
     });

@@ -30,7 +30,7 @@ mod workflow;
 
 pub use cost::{CostTotal, estimate_advice};
 pub use input::{Answer, Caller, ChildEnd, Input, Progress, Readiness, Report, Start, Ticket};
-pub use policy::{Budget, IssueStyle, Policy, RepoPolicy};
+pub use policy::{Budget, ForgeTraits, IssueStyle, Policy, RepoPolicy};
 pub use refusal::Refusal;
 pub use route::{Arrival, Target, route};
 pub use run::{

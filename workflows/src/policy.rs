@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use tollgate_events::forge::Repo;
+use tollgate_events::forge::{ForgeKind, Repo};
 use tollgate_events::run::{Deciders, Person};
 use tollgate_events::spec::RequestKind;
 use tollgate_events::{Money, Spent};
@@ -18,6 +18,7 @@ use crate::triage::TriagePolicy;
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub repos: Vec<RepoPolicy>,
+    pub forges: BTreeMap<ForgeKind, ForgeTraits>,
     pub has_model: bool,
     /// How long a gate stays open. It reminds halfway.
     pub gate_lifetime: Duration,
@@ -27,6 +28,16 @@ pub struct Policy {
     pub assistant: AssistantPolicy,
     /// Taken out of every input.
     pub secrets: Secrets,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ForgeTraits {
+    /// This is false for the local forge.
+    pub is_hosted: bool,
+    /// This stands before a pull request's number: `#`, or `!` on GitLab.
+    pub pull_sign: char,
+    /// Adding a label can remove another, as with GitLab's scoped labels.
+    pub labels_replace_each_other: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -68,6 +79,7 @@ impl Default for Policy {
         let cap = |usd: u64| Spent { money: Money(usd * 1_000_000), tokens: usd * 200_000 };
         Self {
             repos: Vec::new(),
+            forges: BTreeMap::new(),
             has_model: false,
             gate_lifetime: Duration::from_hours(24),
             budget: Budget { request: cap(10), daily: cap(100) },

@@ -59,7 +59,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_change_is_change() {
+    fn only_a_change_is_posted() {
         let (down, back) = ([Alert::raised("github", "")], [Alert::over("github", "")]);
         assert!(markers(&back, &[]).is_empty());
         assert!(markers(&down, &["raised/github", "over/model"]).is_empty());

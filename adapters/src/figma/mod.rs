@@ -22,6 +22,7 @@ use tollgate_workflows::effect::{Effect, Failure, Job, LibraryCall, Outcome, Out
 use self::cache::{Cache, Design};
 use self::image::Downloads;
 use crate::network::{Meaning, Network, Refusal, Rest, Service, impatient};
+use crate::setup::NotSetUp;
 use crate::{Finding, Level, Pictures};
 
 /// Before an image that could not be had is asked for again.
@@ -56,6 +57,9 @@ fn meaning(Refusal { status, said, .. }: &Refusal) -> Option<Meaning> {
         _ => None,
     }
 }
+
+pub const NOT_SET_UP: NotSetUp =
+    NotSetUp { what: "Figma", cure: "Add [figma] to the config, set FIGMA_TOKEN" };
 
 pub struct Options {
     /// What comes before `/v1`.

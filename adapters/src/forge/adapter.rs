@@ -87,7 +87,7 @@ impl<F: Forge> Adapter for ForgeAdapter<F> {
                 found.map(|run| run.map_or(Output::Absent, data))
             }
             ForgeCall::ReadDocket { number, interest } => {
-                let docket = history::docket(forge, repo, *number, interest).await;
+                let docket = history::read(forge, repo, *number, interest).await;
                 docket.map(|found| found.map_or(Output::Absent, Output::Docket))
             }
             ForgeCall::FindCi { base, branch } => {
@@ -130,8 +130,8 @@ impl<F: Forge> Adapter for ForgeAdapter<F> {
 }
 
 impl<F: Forge> ForgeAdapter<F> {
-    pub(crate) fn new(forge: F) -> Self {
-        Self { forge: Arc::new(forge), indexes: Indexes::default() }
+    pub(crate) fn new(forge: Arc<F>) -> Self {
+        Self { forge, indexes: Indexes::default() }
     }
 
     async fn reindex(&self, repo: &str) -> Result<(), Failure> {

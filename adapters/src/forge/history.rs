@@ -35,7 +35,7 @@ pub(crate) struct Act {
     pub(crate) deed: Deed,
 }
 
-pub(crate) async fn docket(
+pub(crate) async fn read(
     forge: &impl Forge,
     repo: &str,
     number: u64,

@@ -15,22 +15,22 @@ static MARKER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Its times are by the forge's clock.
-pub(crate) struct Item {
+pub struct Item {
     /// With the body as it is stored.
-    pub(crate) listed: Listed,
-    pub(crate) created: Timestamp,
-    pub(crate) updated: Timestamp,
+    pub listed: Listed,
+    pub created: Timestamp,
+    pub updated: Timestamp,
     /// When it was merged or last closed, if it is and the forge knows.
-    pub(crate) ended: Option<Timestamp>,
+    pub ended: Option<Timestamp>,
 }
 
-pub(crate) struct Listing {
+pub struct Listing {
     /// The latest change first.
-    pub(crate) items: Vec<Item>,
+    pub items: Vec<Item>,
     /// The latest change that the forge showed, also of what the query left out.
-    pub(crate) as_of: Timestamp,
+    pub as_of: Timestamp,
     /// For each file of the local forge that had to be left out, its path and why.
-    pub(crate) unreadable: Vec<String>,
+    pub unreadable: Vec<String>,
 }
 
 pub(crate) struct Diff {
@@ -40,7 +40,7 @@ pub(crate) struct Diff {
 }
 
 impl Item {
-    pub(crate) fn fits(&self, query: &Query) -> bool {
+    pub fn fits(&self, query: &Query) -> bool {
         let Listed { state, labels, .. } = &self.listed;
         let merged = self.ended.filter(|_| query.state == Some(Stance::Merged));
         let in_state = match query.state {

@@ -1,4 +1,5 @@
-//! What every forge's adapter does the same way, on top of the few things that each does its own.
+//! What all forges have in common. A forge's own folder implements `Forge` and [`ForgeDoctor`], and
+//! fills in a [`ForgeDescriptor`]. Apart from the tests, no code here names a particular forge.
 
 mod adapter;
 pub(crate) mod audit;
@@ -7,20 +8,21 @@ pub(crate) mod concerns;
 #[cfg(test)]
 pub(crate) mod contract;
 mod deletions;
-pub(crate) mod ear;
+mod descriptor;
 pub(crate) mod history;
 mod indexes;
 mod intake;
 pub(crate) mod items;
-mod news;
+mod listener;
 mod polling;
 mod reading;
 pub(crate) mod runs;
+mod snapshot;
 mod sweep;
-pub(crate) mod tidings;
 #[cfg(test)]
 pub(crate) mod trial;
 mod watcher;
+pub(crate) mod webhook;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -35,10 +37,18 @@ use tollgate_workflows::effect::{
 
 pub(crate) use adapter::ForgeAdapter;
 pub(crate) use changes::{Bookmark, Changes};
-pub use ear::Ear;
+pub(crate) use descriptor::is_name_segment;
+pub use descriptor::{
+    Builds, Connection, Environment, ForgeDescriptor, ForgeDoctor, ForgeSection, KeyFile,
+    RepoToCheck, Server,
+};
 use history::{Account, History};
-use items::{Diff, Item, Listing};
+use items::Diff;
+pub use items::{Item, Listing};
+pub use listener::ForgeListener;
+pub use polling::PolledForge;
 pub(crate) use reading::{check_glossary, is_likely_secret, readme_among};
+pub use webhook::{IssueAction, IssueChange, WebhookEvent};
 
 pub(crate) const MAX_FILE_BYTES: u64 = 8 << 20;
 /// How far our clock may be ahead of a forge's without a look-up missing anything.

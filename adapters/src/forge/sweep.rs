@@ -1,86 +1,89 @@
-//! Finding the issues that no webhook has told of.
+//! Finds the issues that no webhook has reported, and hands them to the intake.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use tokio::time::sleep;
-use tollgate_actors::BackOff;
+use async_trait::async_trait;
 use tollgate_workflows::effect::{Failure, Query, Stance};
 
-use super::Forge;
 use super::intake::Intake;
-use super::polling::{in_time, rejected, stops_all};
+use super::polling::{PolledRepo, affects_all, rejected, with_timeout};
+use crate::poller::{Next, Poll, Poller, Round, Schedule, Task};
 
-/// Each costs about four calls. The others wait for the next sweep.
+/// Each issue costs about four calls, so any others wait for the next sweep.
 const MAX_EXAMINED: usize = 200;
 
-/// In the order in which they are examined.
+struct Sweep(Arc<Intake>);
+
+/// Issues are examined in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Urgency {
+enum Priority {
     New,
     Changed,
-    /// Times can be whole seconds, so a change may have followed within the one that was examined.
+    /// Times can be whole seconds, so another change may have followed within the same second.
     ExaminedOnce,
 }
 
-impl Intake {
-    pub(super) async fn keep_sweeping(self: Arc<Self>, forge: Arc<impl Forge>) {
-        let every = self.settings.sweep_every;
-        let mut back_off = BackOff::of_polls(self.engine.policy().delivery.poll_every);
-        loop {
-            let failure = self.sweep(&*forge).await.err();
-            self.report("sweep", failure.as_ref());
-            match failure {
-                Some(failure) if stops_all(&failure) => sleep(back_off.after(&failure)).await,
-                _ => {
-                    back_off.reset();
-                    sleep(every).await;
-                }
-            }
-        }
-    }
+pub(super) fn new(intake: Arc<Intake>) -> (Poller, Task) {
+    let PolledRepo { engine, repo, .. } = &intake.polled;
+    let poller = Poller::new(format!("Triage's sweep of {}", repo.name), &engine.policy().secrets);
+    let schedule = Schedule::every(intake.settings.sweep_every, intake.polled.back_off());
+    let task = poller.task(schedule, Sweep(intake));
+    (poller, task)
+}
 
-    async fn sweep(&self, forge: &impl Forge) -> Result<(), Failure> {
-        let _ = self.own_id.set(in_time(forge.own_id()).await?);
-        let (labels, state) = (self.settings.labels.clone(), Some(Stance::Open));
-        let query = Query { pulls: false, state, labels, since: None, limit: usize::MAX };
-        let mut due = Vec::new();
-        for item in in_time(forge.list(&self.repo.name, &query)).await?.items {
-            let (number, once) = (item.listed.number, item.updated.0.to_string());
-            let (cursor, twice) =
-                (format!("triage/{}#{number}", self.repo.name), format!("{once} again"));
-            due.push(match self.engine.cursor(&cursor).map_err(rejected)? {
-                _ if item.listed.ours => continue,
-                Some(seen) if seen == twice => continue,
-                Some(seen) if seen == once => (Urgency::ExaminedOnce, number, cursor, twice),
-                Some(_) => (Urgency::Changed, number, cursor, once),
-                None => (Urgency::New, number, cursor, once),
-            });
+#[async_trait]
+impl Poll for Sweep {
+    /// The back-off begins far below the sweep's interval, so it is used only where trying soon can
+    /// help: after an outage or a rate limit.
+    async fn round(&mut self) -> Result<Round, Failure> {
+        match sweep(&self.0).await.err() {
+            Some(failure) if affects_all(&failure) => Err(failure),
+            partial_failure => Ok(Round { next: Next::AfterInterval, partial_failure }),
         }
-        due.sort();
-        let waiting = BTreeSet::from_iter(self.waiting()?.into_iter().map(|(number, _)| number));
-        let (mut room, mut failed) = (self.settings.sweep_limit, None);
-        for (_, number, cursor, seen) in due.into_iter().take(MAX_EXAMINED) {
-            // A run is told to look for itself.
-            let has_run = self.run_for(number).map_err(rejected)?.is_some();
-            let is_missed = match has_run || waiting.contains(&number) {
-                true => false,
-                false if room == 0 => continue,
-                false => match self.examine(forge, number).await {
-                    Ok(admission) => admission.is_some(),
-                    Err(failure) if stops_all(&failure) => return Err(failure),
-                    Err(failure) => {
-                        failed = Some(failure);
-                        continue;
-                    }
-                },
-            };
-            room -= usize::from(is_missed);
-            if has_run || is_missed {
-                self.note(number).await.map_err(rejected)?;
-            }
-            self.engine.set_cursor(&cursor, Some(seen)).await.map_err(rejected)?;
-        }
-        failed.map_or(Ok(()), Err)
     }
+}
+
+async fn sweep(intake: &Intake) -> Result<(), Failure> {
+    let PolledRepo { forge, engine, repo } = &intake.polled;
+    let _ = intake.own_id.set(with_timeout(forge.own_id()).await?);
+    let (labels, state) = (intake.settings.labels.clone(), Some(Stance::Open));
+    let query = Query { pulls: false, state, labels, since: None, limit: usize::MAX };
+    let mut due = Vec::new();
+    for item in intake.polled.list(&query).await?.items {
+        let (number, once) = (item.listed.number, item.updated.0.to_string());
+        let (cursor, twice) = (format!("triage/{}#{number}", repo.name), format!("{once} again"));
+        due.push(match engine.cursor(&cursor).map_err(rejected)? {
+            _ if item.listed.ours => continue,
+            Some(seen) if seen == twice => continue,
+            Some(seen) if seen == once => (Priority::ExaminedOnce, number, cursor, twice),
+            Some(_) => (Priority::Changed, number, cursor, once),
+            None => (Priority::New, number, cursor, once),
+        });
+    }
+    due.sort();
+    let waiting = BTreeSet::from_iter(intake.waiting()?.into_iter().map(|(number, _)| number));
+    let (mut room, mut failed) = (intake.settings.sweep_limit, None);
+    for (_, number, cursor, seen) in due.into_iter().take(MAX_EXAMINED) {
+        // An issue that has a run is not examined here, because the run reads it itself.
+        let has_run = intake.run_for(number).map_err(rejected)?.is_some();
+        let is_missed = match has_run || waiting.contains(&number) {
+            true => false,
+            false if room == 0 => continue,
+            false => match intake.examine(number).await {
+                Ok(admission) => admission.is_some(),
+                Err(failure) if affects_all(&failure) => return Err(failure),
+                Err(failure) => {
+                    failed = Some(failure);
+                    continue;
+                }
+            },
+        };
+        room -= usize::from(is_missed);
+        if has_run || is_missed {
+            intake.enqueue(number).await.map_err(rejected)?;
+        }
+        engine.set_cursor(&cursor, Some(seen)).await.map_err(rejected)?;
+    }
+    failed.map_or(Ok(()), Err)
 }

@@ -1,190 +1,161 @@
-//! Polling the repositories in which a pipeline listens. Facts are announced before anything is
-//! remembered, so after a crash they are found again, with the same keys.
+//! Polls a repository for the facts that trigger pipelines. A fact is announced before anything is
+//! stored about it, so after a crash it is found again, with the same idempotency key.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use futures_util::future::try_join_all;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tokio::sync::{Mutex, Notify};
-use tokio::time::{sleep, timeout};
-use tollgate_actors::{BackOff, Engine};
+use tollgate_actors::Clock;
 use tollgate_events::Timestamp;
-use tollgate_events::forge::{ForgeKind, Repo};
 use tollgate_workflows::effect::{Failure, Query, Stance};
 use tollgate_workflows::pipeline::FactKind;
 
-use super::Forge;
-use super::items::{Listing, stamp};
-use super::news::Seen;
-use super::polling::{in_time, rejected};
+use super::items::Listing;
+use super::polling::{PolledRepo, rejected};
+use super::snapshot::Snapshot;
+use crate::poller::{Next, Poll, Poller, Round, Schedule, Task};
 
 const OF_PULLS: [FactKind; 3] = [FactKind::PrOpened, FactKind::PrChanged, FactKind::PrMerged];
 const OF_ISSUES: [FactKind; 3] =
     [FactKind::IssueCreated, FactKind::IssueAssigned, FactKind::IssueClosed];
-/// Times are whole seconds, and a change can show in a list after a later one.
+/// Each poll reads this far back, because a change can show in a list after a later one does.
 const OVERLAP: Duration = Duration::from_mins(5);
 const WRITES_AT_ONCE: usize = 64;
 
-/// Brings the next poll of a repository forward.
-#[derive(Clone, Default)]
-pub(super) struct Nudges(BTreeMap<String, Vec<Arc<Notify>>>);
-
-/// Of one repository's pull requests, or of its issues.
-struct Watch<F> {
-    forge: Arc<F>,
-    engine: Engine,
-    repo: Repo,
+/// Watches either the pull requests or the issues of one repository.
+struct Watcher {
+    polled: PolledRepo,
     pulls: bool,
-    /// What the last list had to leave out, so that each file is named once and not at every poll.
-    unreadable: Mutex<Vec<String>>,
+    clock: Arc<dyn Clock>,
+    /// This is logged after the first poll, from when on no change can be missed.
+    first_message: Option<String>,
+    /// The last list had to leave these files out. Each is logged once, and not at every poll.
+    unreadable: Vec<String>,
 }
 
-/// It is stored. Its times are by the forge's clock.
+/// This is a stored format. Its times are by the forge's clock.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Place {
-    /// Differs each time that listening begins.
+struct WatchCursor {
+    /// This differs each time that watching begins, which makes all older snapshots invalid.
     watch: u64,
     began: Timestamp,
     read_to: Timestamp,
 }
 
-impl Nudges {
-    pub(super) fn nudge(&self, repo: &str) {
-        self.0.get(&repo.to_lowercase()).into_iter().flatten().for_each(|it| it.notify_one());
-    }
+pub(super) fn new(polled: PolledRepo, pulls: bool, clock: Arc<dyn Clock>) -> (Poller, Task) {
+    let items = if pulls { "pull requests" } else { "issues" };
+    let (name, policy) =
+        (format!("Watching the {items} of {}", polled.repo.name), polled.engine.policy());
+    let poller = Poller::new(&name, &policy.secrets);
+    let schedule = Schedule::every(policy.delivery.poll_every, polled.back_off());
+    let watcher =
+        Watcher { polled, pulls, clock, first_message: Some(name), unreadable: Vec::new() };
+    let task = poller.task(schedule, watcher);
+    (poller, task)
 }
 
-/// Each repository gets tasks of its own, so that one that fails holds up no other.
-pub(super) fn watch<F: Forge>(forge: &Arc<F>, kind: ForgeKind, engine: &Engine) -> Nudges {
-    let mut nudges = Nudges::default();
-    for repo in engine.policy().repos.iter().map(|it| &it.repo).filter(|it| it.forge == kind) {
-        for pulls in [true, false] {
-            let nudge = Arc::new(Notify::new());
-            nudges.0.entry(repo.name.to_lowercase()).or_default().push(nudge.clone());
-            let (forge, engine, repo) = (forge.clone(), engine.clone(), repo.clone());
-            let watch = Watch { forge, engine, repo, pulls, unreadable: Mutex::default() };
-            tokio::spawn(watch.run(nudge));
-        }
-    }
-    nudges
-}
-
-impl<F: Forge> Watch<F> {
-    async fn run(self, nudge: Arc<Notify>) {
-        let policy = self.engine.policy();
+#[async_trait]
+impl Poll for Watcher {
+    async fn round(&mut self) -> Result<Round, Failure> {
+        let PolledRepo { engine, repo, .. } = &self.polled;
         let kinds = if self.pulls { OF_PULLS } else { OF_ISSUES };
-        if !kinds.iter().any(|kind| policy.pipelines.listens_in(*kind, &self.repo)) {
-            return drop(self.engine.set_cursor(&self.cursor(), None).await);
+        if !kinds.iter().any(|kind| engine.policy().pipelines.listens_in(*kind, repo)) {
+            // A trigger that is added later must not fire for what has happened meanwhile.
+            engine.set_cursor(&self.cursor(), None).await.map_err(rejected)?;
+            return Ok(Next::Never.into());
         }
-        let what = if self.pulls { "pull requests" } else { "issues" };
-        let what = format!("the {what} of {}", self.repo.name);
-        let every = policy.delivery.poll_every;
-        let (mut back_off, mut is_well) = (BackOff::of_polls(every), false);
-        loop {
-            match self.poll().await {
-                Ok(()) => {
-                    if !is_well {
-                        tracing::info!("Watching {what}");
-                    }
-                    back_off.reset();
-                    is_well = true;
-                    let _ = timeout(every, nudge.notified()).await;
-                }
-                Err(failure) => {
-                    let pause = back_off.after(&failure);
-                    tracing::warn!(
-                        "Triggers on {what} are held up. {} The next try is in {}.",
-                        policy.secrets.redact(&failure.to_string()),
-                        humantime::format_duration(pause)
-                    );
-                    is_well = false;
-                    sleep(pause).await;
-                }
-            }
+        match self.load(&self.cursor())? {
+            Some(cursor) => self.announce_changes(cursor).await?,
+            None => self.begin().await?,
         }
+        if let Some(message) = self.first_message.take() {
+            tracing::info!("{message}");
+        }
+        Ok(Next::AfterInterval.into())
     }
+}
 
-    async fn poll(&self) -> Result<(), Failure> {
-        let Some(place) = self.recall::<Place>(&self.cursor())? else { return self.begin().await };
-        let Place { watch, began, read_to } = place;
+impl Watcher {
+    async fn announce_changes(&mut self, cursor: WatchCursor) -> Result<(), Failure> {
+        let WatchCursor { watch, began, read_to } = cursor;
         let since = read_to - OVERLAP;
         let Listing { items, as_of, .. } = self.list(None, Some(since), usize::MAX).await?;
         for item in items.into_iter().rev() {
-            let cursor = self.cursor_of(item.listed.number);
-            let before = match self.recall::<Seen>(&cursor)?.filter(|seen| seen.watch == watch) {
-                Some(seen) => seen,
+            let name = self.cursor_of(item.listed.number);
+            let before = match self.load::<Snapshot>(&name)?.filter(|it| it.watch == watch) {
+                Some(snapshot) => snapshot,
                 None => {
-                    // At once, or a crash could hide which head it was announced with.
-                    let presumed = Seen::presumed(&item, watch, began);
-                    self.keep(&cursor, &presumed).await?;
+                    // It is stored at once, or a crash could hide which head was announced.
+                    let presumed = Snapshot::presumed(&item, watch, began);
+                    self.store(&name, &presumed).await?;
                     presumed
                 }
             };
-            let (facts, now) = before.news(&self.repo, item);
+            let (facts, now) = before.compare(&self.polled.repo, item);
             for mut fact in facts {
                 fact.occurred_at = Some(read_to);
-                self.engine.announce(fact).await.map_err(rejected)?;
+                self.polled.engine.announce(fact).await.map_err(rejected)?;
             }
-            self.keep(&cursor, &now).await?;
+            self.store(&name, &now).await?;
         }
-        self.keep(&self.cursor(), &Place { read_to: read_to.max(as_of), ..place }).await
+        self.store(&self.cursor(), &WatchCursor { read_to: read_to.max(as_of), ..cursor }).await
     }
 
-    /// Takes note of what is there, none of which is news.
-    async fn begin(&self) -> Result<(), Failure> {
-        let watch = stamp(jiff::Timestamp::now()).0;
+    /// Stores snapshots of the items that exist already, so that they trigger nothing.
+    async fn begin(&mut self) -> Result<(), Failure> {
+        let (watch, dates_changes) = (self.clock.now().0, self.polled.forge.dates_changes());
         let began = self.list(None, None, 0).await?.as_of;
         let mut items = self.list(Some(Stance::Open), None, usize::MAX).await?.items;
         items.extend(self.list(Some(Stance::Closed), Some(began), usize::MAX).await?.items);
-        items.retain(|item| !F::DATES_CHANGES || item.created <= began);
-        let seen = Vec::from_iter(
-            items.iter().map(|item| (self.cursor_of(item.listed.number), Seen::of(item, watch))),
+        items.retain(|item| !dates_changes || item.created <= began);
+        let snapshots = Vec::from_iter(
+            items.iter().map(|it| (self.cursor_of(it.listed.number), Snapshot::of(it, watch))),
         );
-        for some in seen.chunks(WRITES_AT_ONCE) {
-            let writes = Vec::from_iter(some.iter().map(|(cursor, seen)| self.keep(cursor, seen)));
+        for some in snapshots.chunks(WRITES_AT_ONCE) {
+            let writes = Vec::from_iter(some.iter().map(|(name, it)| self.store(name, it)));
             try_join_all(writes).await?;
         }
-        let began = if F::DATES_CHANGES { began } else { Timestamp(0) };
-        self.keep(&self.cursor(), &Place { watch, began, read_to: began }).await
+        let began = if dates_changes { began } else { Timestamp(0) };
+        self.store(&self.cursor(), &WatchCursor { watch, began, read_to: began }).await
     }
 
     async fn list(
-        &self,
+        &mut self,
         state: Option<Stance>,
         since: Option<Timestamp>,
         limit: usize,
     ) -> Result<Listing, Failure> {
-        let since = since.filter(|_| F::DATES_CHANGES);
+        let since = since.filter(|_| self.polled.forge.dates_changes());
         let query = Query { pulls: self.pulls, state, labels: Vec::new(), since, limit };
-        let listing = in_time(self.forge.list(&self.repo.name, &query)).await?;
-        let mut named = self.unreadable.lock().await;
-        for trouble in listing.unreadable.iter().filter(|it| !named.contains(it)) {
-            let trouble = self.engine.policy().secrets.redact(trouble);
-            tracing::warn!("{trouble} It fires no trigger until it is mended.");
+        let listing = self.polled.list(&query).await?;
+        for problem in listing.unreadable.iter().filter(|it| !self.unreadable.contains(it)) {
+            let problem = self.polled.engine.policy().secrets.redact(problem);
+            tracing::warn!("{problem} It fires no trigger until it is mended.");
         }
-        named.clone_from(&listing.unreadable);
+        self.unreadable.clone_from(&listing.unreadable);
         Ok(listing)
     }
 
     fn cursor(&self) -> String {
-        let what = if self.pulls { "pulls" } else { "issues" };
-        format!("forge/{what}/{}", self.repo.name)
+        let items = if self.pulls { "pulls" } else { "issues" };
+        format!("forge/{items}/{}", self.polled.repo.name)
     }
 
     fn cursor_of(&self, number: u64) -> String {
         format!("{}#{number}", self.cursor())
     }
 
-    fn recall<T: DeserializeOwned>(&self, cursor: &str) -> Result<Option<T>, Failure> {
-        let text = self.engine.cursor(cursor).map_err(rejected)?;
+    fn load<T: DeserializeOwned>(&self, cursor: &str) -> Result<Option<T>, Failure> {
+        let text = self.polled.engine.cursor(cursor).map_err(rejected)?;
         Ok(text.and_then(|text| serde_json::from_str(&text).ok()))
     }
 
-    async fn keep(&self, cursor: &str, value: &(impl Serialize + Sync)) -> Result<(), Failure> {
-        self.engine.set_cursor(cursor, Some(json!(value).to_string())).await.map_err(rejected)
+    async fn store(&self, cursor: &str, value: &(impl Serialize + Sync)) -> Result<(), Failure> {
+        let text = json!(value).to_string();
+        self.polled.engine.set_cursor(cursor, Some(text)).await.map_err(rejected)
     }
 }

@@ -1,14 +1,16 @@
 //! Who Tollgate is on GitHub, and how long its token lasts.
 
+use async_trait::async_trait;
 use jiff::Timestamp;
+use secrecy::SecretString;
 use serde_json::Value;
 use tollgate_workflows::effect::Failure;
 use url::Url;
 
-use super::GitHub;
 use super::client::Client;
+use super::{Credential, GitHub};
 use crate::network::{Call, segment};
-use crate::workspace::Author;
+use crate::workspace::{Author, GitCredential};
 
 impl Client {
     /// The author of whatever we create.
@@ -52,9 +54,17 @@ impl Client {
     }
 }
 
-impl GitHub {
+#[async_trait]
+impl GitCredential for GitHub {
+    async fn password(&self, repo: &str) -> Result<SecretString, Failure> {
+        match &self.options.credential {
+            Credential::Token(token) => Ok(token.clone()),
+            Credential::App { .. } => Ok(self.client.installation_token(repo).await?),
+        }
+    }
+
     /// GitHub links a commit to an account by its private address, whatever the account shows.
-    pub(super) async fn own_author(&self) -> Result<Author, Failure> {
+    async fn author(&self) -> Result<Author, Failure> {
         let (login, id) = (self.client.login().await?, self.client.own_id().await?);
         let api = Url::parse(&self.options.api_url).ok();
         let host = api.as_ref().and_then(Url::host_str).unwrap_or_default();
@@ -64,7 +74,7 @@ impl GitHub {
     }
 
     /// `None` for an App, whose tokens are renewed, and for a token that never expires.
-    pub async fn token_expiry(&self) -> Result<Option<Timestamp>, Failure> {
+    async fn token_expiry(&self) -> Result<Option<Timestamp>, Failure> {
         if self.client.is_app {
             return Ok(None);
         }

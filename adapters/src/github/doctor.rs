@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use async_trait::async_trait;
 use serde_json::Value;
 use tollgate_events::spec::RequestKind;
 use tollgate_workflows::RepoPolicy;
@@ -9,19 +10,15 @@ use tollgate_workflows::effect::Failure;
 
 use super::{GitHub, boundary, builds, issues, permissions};
 use crate::forge::items::{among, same};
-use crate::forge::{audit, check_glossary};
+use crate::forge::{ForgeDoctor, RepoToCheck, audit, check_glossary};
 use crate::json::text;
 use crate::{Finding, Level};
 
 const SUBJECT: &str = "GitHub";
 
-impl GitHub {
-    /// `delivers` says whether a repository has an agent, and so needs more permissions.
-    pub async fn check(
-        &self,
-        repos: &[&RepoPolicy],
-        delivers: impl Fn(&RepoPolicy) -> bool,
-    ) -> Vec<Finding> {
+#[async_trait(?Send)]
+impl ForgeDoctor for GitHub {
+    async fn check(&self, repos: &[RepoToCheck<'_>]) -> Vec<Finding> {
         let mut findings = vec![match self.client.login().await {
             Err(failure) => return vec![Level::Failure.of(SUBJECT, failure)],
             Ok(login) if self.client.is_app => {
@@ -36,7 +33,7 @@ impl GitHub {
             ),
         }];
         let mut missing_types = BTreeSet::new();
-        for policy in repos {
+        for &RepoToCheck { policy, delivers } in repos {
             let repo = &policy.repo.name;
             let default_branch = match self.check_access(repo).await {
                 Ok((finding, default_branch)) => {
@@ -48,7 +45,7 @@ impl GitHub {
                     continue;
                 }
             };
-            if delivers(policy) {
+            if delivers {
                 let checked = permissions::check(&self.client, repo).await;
                 findings.extend(
                     checked.unwrap_or_else(|failure| vec![Level::Failure.of(repo, failure)]),
@@ -81,15 +78,17 @@ impl GitHub {
         findings
     }
 
-    /// For a repository that triage only reads.
-    pub async fn check_source(&self, repo: &str) -> Finding {
+    async fn check_source(&self, policy: &RepoPolicy) -> Finding {
+        let repo = &policy.repo.name;
         let call = self.client.call(repo, "list the pull requests", format!("/repos/{repo}/pulls"));
         match call.query(&[("per_page", "1")]).json::<Value>().await {
             Ok(_) => Level::Ok.of(repo, "Its pull requests can be read."),
             Err(refused) => Level::Failure.of(repo, Failure::from(refused)),
         }
     }
+}
 
+impl GitHub {
     /// Also gives the default branch.
     async fn check_access(&self, repo: &str) -> Result<(Finding, String), Failure> {
         let about: Value =

@@ -6,6 +6,7 @@ mod boundary;
 mod builds;
 mod ci;
 mod client;
+mod config;
 mod contents;
 mod doctor;
 mod entry;
@@ -27,64 +28,48 @@ mod webhook;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use secrecy::SecretString;
-use tollgate_actors::{Engine, Link};
 use tollgate_events::Timestamp;
-use tollgate_events::forge::{ForgeKind, Issue, IssueRef, NewIssue, Relation};
+use tollgate_events::forge::{Issue, IssueRef, NewIssue, Relation};
 use tollgate_workflows::effect::{
     Artifact, CiRun, Failure, NewPull, Output, PullState, Query, Topic,
 };
 
 use crate::forge::history::{Account, History};
 use crate::forge::items::{Diff, Item, Listing};
-use crate::forge::{Changes, Ear, Forge, ForgeAdapter, folder_name};
+use crate::forge::{Changes, Forge, folder_name};
 use crate::network::{Network, as_ping};
-use crate::workspace::{Author, GitCredential};
 use client::Client;
+pub(crate) use config::DESCRIPTOR;
 use reviews::Outsiders;
-pub use webhook::webhook_route;
 
 #[derive(Clone)]
-pub struct Options {
-    pub api_url: String,
-    pub credential: Credential,
+pub(crate) struct Options {
+    pub(crate) api_url: String,
+    pub(crate) credential: Credential,
     /// Holds a text index for each repository.
-    pub index_folder: PathBuf,
-    pub network: Network,
+    pub(crate) index_folder: PathBuf,
+    pub(crate) network: Network,
 }
 
 #[derive(Clone)]
-pub enum Credential {
+pub(crate) enum Credential {
     Token(SecretString),
     App { id: u64, private_key_pem: SecretString },
 }
 
-pub struct GitHub {
+pub(crate) struct GitHub {
     client: Client,
     options: Options,
     outsiders: Outsiders,
 }
 
 impl GitHub {
-    pub fn new(options: Options) -> Result<Self, Failure> {
+    pub(crate) fn new(options: Options) -> Result<Self, Failure> {
         let client = Client::new(&options)?;
         Ok(Self { client, options, outsiders: Outsiders::default() })
-    }
-
-    /// Polls for pipelines and triage, from now on.
-    pub fn watch(self, engine: &Engine) -> Ear {
-        Ear::open(self, ForgeKind::Github, engine)
-    }
-
-    /// Also what git signs in with, from the same client.
-    pub fn link(self) -> (Link, Arc<dyn GitCredential>) {
-        // The time includes a wait for the rate limit. Each call has a shorter limit of its own.
-        let (adapter, timeout) = (Arc::new(ForgeAdapter::new(self)), Duration::from_mins(3));
-        (Link { name: "GitHub", adapter: adapter.clone(), concurrency: 8, timeout }, adapter)
     }
 }
 
@@ -247,30 +232,5 @@ impl Forge for GitHub {
         branch: &str,
     ) -> Result<Vec<String>, Failure> {
         exposure::reasons(&self.client, repo, base, branch).await
-    }
-}
-
-#[async_trait]
-impl GitCredential for ForgeAdapter<GitHub> {
-    async fn password(&self, repo: &str) -> Result<SecretString, Failure> {
-        self.forge.password(repo).await
-    }
-
-    async fn author(&self) -> Result<Author, Failure> {
-        self.forge.author().await
-    }
-}
-
-#[async_trait]
-impl GitCredential for GitHub {
-    async fn password(&self, repo: &str) -> Result<SecretString, Failure> {
-        match &self.options.credential {
-            Credential::Token(token) => Ok(token.clone()),
-            Credential::App { .. } => Ok(self.client.installation_token(repo).await?),
-        }
-    }
-
-    async fn author(&self) -> Result<Author, Failure> {
-        self.own_author().await
     }
 }

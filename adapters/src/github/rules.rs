@@ -13,6 +13,7 @@ use super::GitHub;
 use super::protection::{Ruleset, classic_rules, rulesets};
 use crate::forge::audit::PROBE;
 use crate::json::text;
+use crate::workspace::GitCredential;
 use crate::{Finding, Level};
 
 /// What a delivery would push.
@@ -28,7 +29,7 @@ impl GitHub {
         policy: &RepoPolicy,
         base: &str,
     ) -> Result<Vec<Finding>, Failure> {
-        let (repo, client, author) = (&policy.repo.name, &self.client, self.own_author().await?);
+        let (repo, client, author) = (&policy.repo.name, &self.client, self.author().await?);
         let of_kind = |kind: RequestKind| (format!("{}/issue/1", kind.name()), kind);
         let of_triage = policy.triaged().map(|_| (PROBE.into(), RequestKind::Fix));
         let sample = |(branch, kind): (String, RequestKind)| {

@@ -6,7 +6,7 @@ use crate::network::{Meaning, Refusal, Refused, Service};
 
 pub(super) static GITHUB: Service = Service {
     name: "GitHub",
-    token_variable: "GITHUB_TOKEN",
+    token_variable: super::config::TOKEN_VARIABLE,
     address_key: "`api_url` under [github]",
     cures: &[
         (401, "Renew GITHUB_TOKEN, or check the App's id and key, and restart Tollgate."),

@@ -2,43 +2,37 @@
 
 use std::collections::BTreeMap;
 
-use axum::Router;
 use axum::http::HeaderMap;
 use secrecy::SecretString;
 use serde_json::Value;
 
-use crate::forge::ear::{Ear, unauthorized};
-use crate::forge::tidings::{Action, Knock, Tidings};
+use crate::forge::webhook::{IssueAction, IssueChange, WebhookEvent, unauthorized};
 use crate::webhooks::{Refused, is_signed, shallow};
 
 /// GitHub names no more for a status.
 const MAX_BRANCHES: usize = 10;
-
-pub fn webhook_route(ear: Ear, secret: SecretString) -> Router {
-    ear.route("/github", secret, read)
-}
 
 /// Nothing is parsed before the signature has been checked.
 pub(super) fn read(
     secret: &SecretString,
     headers: &HeaderMap,
     body: &str,
-) -> Result<Tidings, Refused> {
+) -> Result<WebhookEvent, Refused> {
     if !is_signed(secret, headers, body) {
         let why = "The signature is missing or wrong. Check GITHUB_WEBHOOK_SECRET.";
         return Err(unauthorized(why));
     }
     let payload = shallow("GitHub", payload(body))?;
     let Some(repo) = payload["repository"]["full_name"].as_str() else {
-        return Ok(Tidings::default());
+        return Ok(WebhookEvent::default());
     };
     let event = headers.get("x-github-event").and_then(|it| it.to_str().ok()).unwrap_or_default();
     let branches = branches(event, &payload).into_iter().filter_map(Value::as_str);
-    Ok(Tidings {
+    Ok(WebhookEvent {
         repo: repo.into(),
         branches: branches.take(MAX_BRANCHES).map(String::from).collect(),
-        stirs_items: matches!(event, "pull_request" | "issues"),
-        knock: knock(event, &payload),
+        wakes_watchers: matches!(event, "pull_request" | "issues"),
+        issue_change: issue_change(event, &payload),
     })
 }
 
@@ -67,17 +61,21 @@ fn branches<'a>(event: &str, payload: &'a Value) -> Vec<&'a Value> {
     }
 }
 
-fn knock(event: &str, payload: &Value) -> Option<Knock> {
+fn issue_change(event: &str, payload: &Value) -> Option<IssueChange> {
     let action = match (event, payload["action"].as_str()?) {
-        ("issues", "opened") => Action::Opened,
-        ("issues", "reopened") => Action::Reopened,
-        ("issues", "closed") => Action::Closed,
-        ("issues", "unlabeled") => {
-            Action::Unlabelled(Vec::from_iter(payload["label"]["name"].as_str().map(String::from)))
-        }
-        ("issue_comment", "created") => Action::Commented,
+        ("issues", "opened") => IssueAction::Opened,
+        ("issues", "reopened") => IssueAction::Reopened,
+        ("issues", "closed") => IssueAction::Closed,
+        ("issues", "unlabeled") => IssueAction::Unlabelled(Vec::from_iter(
+            payload["label"]["name"].as_str().map(String::from),
+        )),
+        ("issue_comment", "created") => IssueAction::Commented,
         _ => return None,
     };
     let issue = Some(&payload["issue"]).filter(|issue| issue["pull_request"].is_null())?;
-    Some(Knock { number: issue["number"].as_u64()?, by: payload["sender"]["id"].as_u64(), action })
+    Some(IssueChange {
+        number: issue["number"].as_u64()?,
+        by: payload["sender"]["id"].as_u64(),
+        action,
+    })
 }

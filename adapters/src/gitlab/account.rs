@@ -1,16 +1,23 @@
 //! Who Tollgate is on GitLab, and how long its token lasts.
 
+use async_trait::async_trait;
 use jiff::Timestamp;
+use secrecy::SecretString;
 use serde_json::Value;
 use tollgate_workflows::effect::Failure;
 
 use super::GitLab;
 use crate::network::unless;
-use crate::workspace::Author;
+use crate::workspace::{Author, GitCredential};
 
-impl GitLab {
+#[async_trait]
+impl GitCredential for GitLab {
+    async fn password(&self, _repo: &str) -> Result<SecretString, Failure> {
+        Ok(self.options.token.clone())
+    }
+
     /// Push rules look for the address among the account's own.
-    pub(super) async fn own_author(&self) -> Result<Author, Failure> {
+    async fn author(&self) -> Result<Author, Failure> {
         let user: Value = self.client.rest.call("say whose token this is", "/user").json().await?;
         let first = |keys: [&str; 2]| {
             let found = keys.iter().find_map(|key| user[key].as_str().filter(|it| !it.is_empty()));
@@ -20,7 +27,7 @@ impl GitLab {
     }
 
     /// A token ends as its last day begins, in UTC. `None` if it never does, or may not ask.
-    pub async fn token_expiry(&self) -> Result<Option<Timestamp>, Failure> {
+    async fn token_expiry(&self) -> Result<Option<Timestamp>, Failure> {
         let call = self.client.rest.call("describe the token", "/personal_access_tokens/self");
         let token: Value = unless(&[403, 404], call.json().await)?.unwrap_or_default();
         Ok(token["expires_at"].as_str().and_then(|day| format!("{day}T00:00:00Z").parse().ok()))

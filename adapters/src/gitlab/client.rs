@@ -13,7 +13,7 @@ use crate::network::{Call, Meaning, Refused, Rest, Service, segment, unless};
 static GITLAB: Service = Service {
     name: "GitLab",
     auth: ("private-token", ""),
-    token_variable: "GITLAB_TOKEN",
+    token_variable: super::config::TOKEN_VARIABLE,
     address_key: "`api_url` under [gitlab]",
     cures: &[
         (

@@ -1,5 +1,6 @@
 //! Checks the token and each project, changing nothing.
 
+use async_trait::async_trait;
 use tollgate_workflows::RepoPolicy;
 use tollgate_workflows::effect::Failure;
 
@@ -7,7 +8,8 @@ use super::members::{self, DEVELOPER, REPORTER};
 use super::shapes::User;
 use super::token::Token;
 use super::{GitLab, boundary, exposure, push_rules};
-use crate::forge::{audit, check_glossary};
+use crate::forge::{ForgeDoctor, RepoToCheck, audit, check_glossary};
+use crate::workspace::GitCredential;
 use crate::{Finding, Level};
 
 pub(super) const SUBJECT: &str = "GitLab";
@@ -15,13 +17,9 @@ const ADMINISTRATOR: u64 = 60;
 /// Examples of the branches that deliveries push.
 const BRANCHES: [&str; 3] = ["feat/issue/1", "fix/issue/1", "refactor/issue/1"];
 
-impl GitLab {
-    /// `delivers` says whether a repository has an agent, whose boundary is then audited.
-    pub async fn check(
-        &self,
-        repos: &[&RepoPolicy],
-        delivers: impl Fn(&RepoPolicy) -> bool,
-    ) -> Vec<Finding> {
+#[async_trait(?Send)]
+impl ForgeDoctor for GitLab {
+    async fn check(&self, repos: &[RepoToCheck<'_>]) -> Vec<Finding> {
         let account = match self.client.ask_account().await {
             Ok(account) => account,
             Err(failure) => return vec![Level::Failure.of(SUBJECT, failure)],
@@ -35,8 +33,8 @@ impl GitLab {
                     .of(SUBJECT, format!("The token's scopes and expiry are not known. {failure}")),
             ),
         }
-        for policy in repos {
-            let (token, delivers) = (token.as_ref().ok(), delivers(policy));
+        for &RepoToCheck { policy, delivers } in repos {
+            let token = token.as_ref().ok();
             let checked =
                 self.check_project(policy, &account, token, delivers, &mut findings).await;
             findings.extend(checked.err().map(|it| Level::Failure.of(&policy.repo.name, it)));
@@ -44,15 +42,17 @@ impl GitLab {
         findings
     }
 
-    /// For a project that triage only reads.
-    pub async fn check_source(&self, repo: &str) -> Finding {
+    async fn check_source(&self, policy: &RepoPolicy) -> Finding {
+        let repo = &policy.repo.name;
         let call = self.project(repo).call("list the merge requests", "/merge_requests");
         match call.query(&[("per_page", "1")]).json::<serde_json::Value>().await {
             Ok(_) => Level::Ok.of(repo, "Its merge requests can be read."),
             Err(refused) => Level::Failure.of(repo, refused.failure),
         }
     }
+}
 
+impl GitLab {
     async fn check_project(
         &self,
         policy: &RepoPolicy,
@@ -103,7 +103,7 @@ impl GitLab {
         let branches = Vec::from_iter(BRANCHES.into_iter().chain(of_triage));
         let blocked = boundary::blocked_branch(project, &branches, level).await;
         findings.extend(blocked.unwrap_or_else(|failure| Some(audit::incomplete(repo, &failure))));
-        findings.extend(push_rules::audit(project, &self.own_author().await?, &branches).await);
+        findings.extend(push_rules::audit(project, &self.author().await?, &branches).await);
         findings.push(audit::of_ci(SUBJECT, repo, exposure::reasons(project, Some(base)).await));
         Ok(())
     }

@@ -3,6 +3,7 @@
 mod account;
 mod boundary;
 mod client;
+mod config;
 mod contents;
 mod diffs;
 mod doctor;
@@ -26,53 +27,37 @@ mod webhook;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use secrecy::SecretString;
-use tollgate_actors::{Engine, Link};
 use tollgate_events::Timestamp;
-use tollgate_events::forge::{ForgeKind, Issue, IssueRef, NewIssue, Relation};
+use tollgate_events::forge::{Issue, IssueRef, NewIssue, Relation};
 use tollgate_workflows::effect::{CiRun, Failure, NewPull, Output, PullState, Query, Topic};
 
 use crate::forge::history::{Account, History};
 use crate::forge::items::{Diff, Item, Listing};
-use crate::forge::{Changes, Ear, Forge, ForgeAdapter, folder_name};
+use crate::forge::{Changes, Forge, folder_name};
 use crate::network::{Network, as_ping};
-use crate::workspace::{Author, GitCredential};
 use client::{Client, Project};
-pub use webhook::webhook_route;
+pub(crate) use config::DESCRIPTOR;
 
 #[derive(Clone)]
-pub struct Options {
-    pub api_url: String,
-    pub token: SecretString,
+pub(crate) struct Options {
+    pub(crate) api_url: String,
+    pub(crate) token: SecretString,
     /// Holds a text index for each repository.
-    pub index_folder: PathBuf,
-    pub network: Network,
+    pub(crate) index_folder: PathBuf,
+    pub(crate) network: Network,
 }
 
-pub struct GitLab {
+pub(crate) struct GitLab {
     client: Client,
     options: Options,
 }
 
 impl GitLab {
-    pub fn new(options: Options) -> Result<Self, Failure> {
+    pub(crate) fn new(options: Options) -> Result<Self, Failure> {
         Ok(Self { client: Client::new(&options)?, options })
-    }
-
-    /// Polls for pipelines and triage, from now on.
-    pub fn watch(self, engine: &Engine) -> Ear {
-        Ear::open(self, ForgeKind::Gitlab, engine)
-    }
-
-    /// Also what git signs in with.
-    pub fn link(self) -> (Link, Arc<dyn GitCredential>) {
-        // The time includes waits for the rate limit. Each call has a shorter limit of its own.
-        let (adapter, timeout) = (Arc::new(ForgeAdapter::new(self)), Duration::from_mins(5));
-        (Link { name: "GitLab", adapter: adapter.clone(), concurrency: 8, timeout }, adapter)
     }
 
     fn project<'a>(&'a self, name: &'a str) -> Project<'a> {
@@ -225,17 +210,5 @@ impl Forge for GitLab {
         _branch: &str,
     ) -> Result<Vec<String>, Failure> {
         exposure::reasons(self.project(repo), base).await
-    }
-}
-
-/// GitLab takes a token with any user name.
-#[async_trait]
-impl GitCredential for ForgeAdapter<GitLab> {
-    async fn password(&self, _repo: &str) -> Result<SecretString, Failure> {
-        Ok(self.forge.options.token.clone())
-    }
-
-    async fn author(&self) -> Result<Author, Failure> {
-        self.forge.own_author().await
     }
 }

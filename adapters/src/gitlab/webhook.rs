@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use axum::Router;
 use axum::http::HeaderMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
@@ -11,8 +10,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use crate::forge::ear::{Ear, unauthorized};
-use crate::forge::tidings::{Action, Knock, Tidings};
+use crate::forge::webhook::{IssueAction, IssueChange, WebhookEvent, unauthorized};
 use crate::json::text;
 use crate::webhooks::{Refused, shallow};
 
@@ -21,16 +19,12 @@ use crate::webhooks::{Refused, shallow};
 const OTHER_WORK_ITEMS: [&str; 8] =
     ["Epic", "Incident", "Key Result", "Objective", "Requirement", "Task", "Test Case", "Ticket"];
 
-pub fn webhook_route(ear: Ear, secret: SecretString) -> Router {
-    ear.route("/gitlab", secret, read)
-}
-
 /// Nothing is parsed before the sender has been checked.
 pub(super) fn read(
     secret: &SecretString,
     headers: &HeaderMap,
     body: &str,
-) -> Result<Tidings, Refused> {
+) -> Result<WebhookEvent, Refused> {
     let secret = secret.expose_secret();
     if !has_token(secret, headers) && is_signed(secret, headers, body).is_none() {
         let why = "The token or signature is missing or wrong. Check GITLAB_WEBHOOK_SECRET.";
@@ -38,19 +32,19 @@ pub(super) fn read(
     }
     let payload = shallow("GitLab", serde_json::from_str(body).ok())?;
     let Some(repo) = payload["project"]["path_with_namespace"].as_str() else {
-        return Ok(Tidings::default());
+        return Ok(WebhookEvent::default());
     };
     // A confidential issue or comment has another event's name, but the same kind.
     let kind = text(&payload["object_kind"]);
     let item = if kind == "note" { &payload["issue"] } else { &payload["object_attributes"] };
     if OTHER_WORK_ITEMS.contains(&text(&item["type"])) {
-        return Ok(Tidings { repo: repo.into(), ..Tidings::default() });
+        return Ok(WebhookEvent { repo: repo.into(), ..WebhookEvent::default() });
     }
-    Ok(Tidings {
+    Ok(WebhookEvent {
         repo: repo.into(),
         branches: Vec::from_iter(branch(kind, &payload).map(String::from)),
-        stirs_items: matches!(kind, "issue" | "work_item" | "merge_request"),
-        knock: knock(kind, &payload),
+        wakes_watchers: matches!(kind, "issue" | "work_item" | "merge_request"),
+        issue_change: issue_change(kind, &payload),
     })
 }
 
@@ -86,28 +80,28 @@ fn branch<'a>(kind: &str, payload: &'a Value) -> Option<&'a str> {
     }
 }
 
-fn knock(kind: &str, payload: &Value) -> Option<Knock> {
+fn issue_change(kind: &str, payload: &Value) -> Option<IssueChange> {
     let about = &payload["object_attributes"];
     let (issue, action) = match (kind, text(&about["action"])) {
-        ("issue" | "work_item", "open") => (about, Action::Opened),
-        ("issue" | "work_item", "reopen") => (about, Action::Reopened),
-        ("issue" | "work_item", "close") => (about, Action::Closed),
+        ("issue" | "work_item", "open") => (about, IssueAction::Opened),
+        ("issue" | "work_item", "reopen") => (about, IssueAction::Reopened),
+        ("issue" | "work_item", "close") => (about, IssueAction::Closed),
         ("issue" | "work_item", "update") => (about, taken_off(&payload["changes"]["labels"])?),
         // Older versions name no action, and send nothing for an edit.
         ("note", "create" | "") if about["noteable_type"] == "Issue" && about["system"] != true => {
-            (&payload["issue"], Action::Commented)
+            (&payload["issue"], IssueAction::Commented)
         }
         _ => return None,
     };
-    Some(Knock { number: issue["iid"].as_u64()?, by: payload["user"]["id"].as_u64(), action })
+    Some(IssueChange { number: issue["iid"].as_u64()?, by: payload["user"]["id"].as_u64(), action })
 }
 
-fn taken_off(change: &Value) -> Option<Action> {
+fn taken_off(change: &Value) -> Option<IssueAction> {
     let titles = |when: &str| {
         let labels = change[when].as_array().into_iter().flatten();
         BTreeSet::from_iter(labels.filter_map(|label| label["title"].as_str()))
     };
     let (before, now) = (titles("previous"), titles("current"));
     let gone = Vec::from_iter(before.difference(&now).map(|title| title.to_string()));
-    (!gone.is_empty()).then_some(Action::Unlabelled(gone))
+    (!gone.is_empty()).then_some(IssueAction::Unlabelled(gone))
 }

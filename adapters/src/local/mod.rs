@@ -2,6 +2,8 @@
 //! requests as Markdown files in the data folder. Nothing here writes to the repository itself.
 
 mod branches;
+mod config;
+mod doctor;
 mod folders;
 mod git;
 mod head;
@@ -14,16 +16,13 @@ mod tests;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
-use tollgate_actors::{Engine, Link};
 use tollgate_events::Timestamp;
-use tollgate_events::forge::{ForgeKind, Issue, IssueRef, NewIssue, Relation};
-use tollgate_workflows::RepoPolicy;
+use tollgate_events::forge::{Issue, IssueRef, NewIssue, Relation};
 use tollgate_workflows::effect::{CiRun, Failure, Fate, NewPull, Output, PullState, Query, Topic};
 
+pub(crate) use config::DESCRIPTOR;
 pub(crate) use git::Repository;
 pub use git::repository_root;
 use issue_files::IssueFiles;
@@ -31,8 +30,7 @@ use pull_files::{PullFile, PullFiles};
 use shelf::Shelf;
 
 use crate::forge::items::{Diff, Item, Listing, has_marker};
-use crate::forge::{Changes, Ear, Forge, ForgeAdapter, blocking, check_glossary, readme_among};
-use crate::{Finding, Level};
+use crate::forge::{Changes, Forge, blocking, readme_among};
 
 pub struct LocalForge {
     /// Holds a folder for each repository.
@@ -42,39 +40,8 @@ pub struct LocalForge {
 }
 
 impl LocalForge {
-    pub fn link(self) -> Link {
-        let adapter = Arc::new(ForgeAdapter::new(self));
-        Link {
-            name: "The local repository",
-            adapter,
-            concurrency: 4,
-            timeout: Duration::from_secs(60),
-        }
-    }
-
-    /// Polls the repositories in which a pipeline listens, from now on.
-    pub fn watch(self, engine: &Engine) {
-        Ear::open(self, ForgeKind::Local, engine);
-    }
-
     pub(crate) async fn repository(&self, repo: &str) -> Result<Repository, Failure> {
         Repository::at(self.path(repo)).await
-    }
-
-    pub async fn check(&self, policy: &RepoPolicy) -> Finding {
-        let repo = &policy.repo.name;
-        let mut unreadable = Vec::new();
-        for pulls in [false, true] {
-            let query = Query { pulls, state: None, labels: Vec::new(), since: None, limit: 0 };
-            match self.listing(repo, &query).await {
-                Ok(listing) => unreadable.extend(listing.unreadable),
-                Err(failure) => return Level::Failure.of(repo, failure),
-            }
-        }
-        match unreadable.is_empty() {
-            true => check_glossary(self, repo, &policy.glossary).await,
-            false => Level::Failure.of(repo, unreadable.join(" ")),
-        }
     }
 
     fn path<'a>(&'a self, repo: &'a str) -> &'a Path {

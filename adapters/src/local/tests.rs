@@ -4,10 +4,12 @@ use std::fs;
 
 use tempfile::TempDir;
 use tollgate_events::forge::{Concern, ForgeKind, Repo};
+use tollgate_workflows::RepoPolicy;
 use tollgate_workflows::effect::ForgeCall;
 
 use super::*;
 use crate::forge::trial::{BRANCH, Origin, TRUNK, Trial, assert_refused};
+use crate::forge::{ForgeAdapter, ForgeDoctor};
 
 type Saving = fn(&str) -> Vec<u8>;
 
@@ -37,7 +39,7 @@ impl Scene {
         let (origin, data) = (Origin::new().await, TempDir::new().unwrap());
         let paths = [("shop".into(), origin.path().into())].into();
         let trial = Trial {
-            adapter: ForgeAdapter::new(LocalForge { folder: data.path().into(), paths }),
+            adapter: ForgeAdapter::new(LocalForge { folder: data.path().into(), paths }.into()),
             repo: Repo { forge: ForgeKind::Local, name: "shop".into() },
         };
         assert_eq!(trial.find_pull().await, None);
@@ -278,7 +280,7 @@ async fn a_file_that_cannot_be_read_is_named_by_a_list_a_search_and_the_check() 
     let name = file.display().to_string();
     fs::write(file.with_file_name("2.md"), "Sound").unwrap();
     assert_refused(scene.trial.perform(ForgeCall::List(query.clone())).await, &name);
-    assert!(forge.check(&RepoPolicy::new(repo)).await.text.contains(&name));
+    assert!(forge.check_source(&RepoPolicy::new(repo)).await.text.contains(&name));
     let for_triggers = forge.list("shop", &query).await.unwrap();
     assert_eq!((for_triggers.items.len(), for_triggers.unreadable.len()), (1, 1));
 

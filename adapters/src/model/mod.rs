@@ -40,8 +40,14 @@ pub(crate) use price::Tokens;
 pub use price::{Price, Prices};
 pub use server::{Api, Provider, Server};
 
+use crate::setup::NotSetUp;
 use crate::{Network, Pictures};
 use transport::Connection;
+
+pub const NOT_SET_UP: NotSetUp = NotSetUp {
+    what: "A model",
+    cure: "Set `name` under [model], and its key, such as OPENAI_API_KEY or ANTHROPIC_API_KEY",
+};
 
 #[derive(Clone)]
 pub struct Options {

@@ -17,6 +17,7 @@ use tollgate_events::conversation::SourceRef;
 use tollgate_workflows::effect::{Effect, Failure, Job, LibraryCall, Outcome, Output};
 
 use crate::network::{Call, Network, Rest, Service, impatient};
+use crate::setup::NotSetUp;
 use crate::{Finding, Level};
 
 /// The first with data sources.
@@ -31,6 +32,9 @@ static SERVICE: Service = Service {
     cures: &[(403, "Give the connection the capability Read content."), (404, SHARE)],
     ..Service::USUAL
 };
+
+pub const NOT_SET_UP: NotSetUp =
+    NotSetUp { what: "Notion", cure: "Add [notion] to the config, set NOTION_TOKEN" };
 
 pub struct Options {
     /// What comes before `/v1`.

@@ -12,7 +12,7 @@ const SUBJECT: &str = "Plane";
 const MEMBER: u32 = 15;
 
 impl Plane {
-    pub async fn check(&self, projects: &[&str]) -> Vec<Finding> {
+    pub(super) async fn check_all(&self, projects: &[&str]) -> Vec<Finding> {
         let mut findings = vec![match self.client.ask_account().await {
             Ok(account) => Level::Ok.of(SUBJECT, format!("The key is {}'s.", account.display_name)),
             Err(failure) => return vec![Level::Failure.of(SUBJECT, failure)],

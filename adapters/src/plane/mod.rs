@@ -1,6 +1,7 @@
 //! Plane, the tracker: one work item for each issue that needs a person.
 
 mod client;
+mod config;
 mod doctor;
 mod items;
 mod mention;
@@ -16,36 +17,46 @@ use tollgate_actors::{Adapter, Link, Meter};
 use tollgate_workflows::effect::{Effect, Failure, Job, Outcome, Output};
 
 use self::client::Client;
+pub(crate) use self::config::DESCRIPTOR;
+use crate::Finding;
 use crate::network::{Network, as_ping};
+use crate::tracker::Tracker;
 
-pub struct Options {
+struct Options {
     /// What comes before `/api/v1`.
-    pub api_url: String,
+    api_url: String,
     /// Where people open it.
-    pub web_url: String,
+    web_url: String,
     /// Its slug.
-    pub workspace: String,
-    pub api_key: SecretString,
-    pub network: Network,
+    workspace: String,
+    api_key: SecretString,
+    network: Network,
 }
 
-pub struct Plane {
+struct Plane {
     client: Client,
     web_url: String,
 }
 
 impl Plane {
-    pub fn new(options: Options) -> Result<Self, Failure> {
+    fn new(options: Options) -> Result<Self, Failure> {
         let client =
             Client::new(&options.network, &options.api_url, options.workspace, &options.api_key)?;
         Ok(Self { client, web_url: options.web_url.trim_end_matches('/').into() })
     }
+}
 
-    pub fn link(self) -> Link {
+#[async_trait(?Send)]
+impl Tracker for Plane {
+    fn link(self: Arc<Self>) -> Link {
         // One at a time, since Plane's own check for a duplicate can lose a race. The time
         // includes the pauses that the rate limit puts into a long list.
         let timeout = Duration::from_mins(5);
-        Link { name: "Plane", adapter: Arc::new(self), concurrency: 1, timeout }
+        Link { name: DESCRIPTOR.name, adapter: self, concurrency: 1, timeout }
+    }
+
+    async fn check(&self, projects: &[&str]) -> Vec<Finding> {
+        self.check_all(projects).await
     }
 }
 

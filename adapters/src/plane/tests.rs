@@ -55,7 +55,7 @@ impl Stage {
     }
 
     async fn check(&self, projects: &[&str]) -> (Level, String) {
-        let last = self.plane().check(projects).await.pop().unwrap();
+        let last = self.plane().check_all(projects).await.pop().unwrap();
         (last.level, last.text)
     }
 }

@@ -47,9 +47,13 @@ pub use toolchain::programs_in;
 
 use crate::model::Prices;
 use crate::queue::Queue;
+use crate::setup::NotSetUp;
 use crate::workspace::{Workspace, Workspaces};
 use crate::{Network, Secrets};
 use task::Task;
+
+pub const NOT_SET_UP: NotSetUp =
+    NotSetUp { what: "Delivery", cure: "Run `tollgate doctor`, mend what it names" };
 
 pub struct Options {
     pub isolation: Isolation,

@@ -46,7 +46,10 @@ use outbound::Outbound;
 pub use socket::Sockets;
 use threads::Threads;
 
+use crate::setup::NotSetUp;
 use crate::{Network, Pictures};
+
+pub const NOT_SET_UP: NotSetUp = NotSetUp { what: "Slack", cure: "Add [slack] to the config" };
 
 #[derive(Clone)]
 pub struct Options {

@@ -77,11 +77,16 @@ pub struct Options {
 
 #[async_trait]
 pub trait GitCredential: Send + Sync {
-    /// The password for git over HTTP, with the user name `x-access-token`.
+    /// Gives the password for git over HTTP.
     async fn password(&self, repo: &str) -> Result<SecretString, Failure>;
 
     /// The name and address by which the forge knows a commit as its account's.
     async fn author(&self) -> Result<Author, Failure>;
+
+    /// Gives `None` if the token never expires, or is renewed by itself.
+    async fn token_expiry(&self) -> Result<Option<jiff::Timestamp>, Failure> {
+        Ok(None)
+    }
 }
 
 #[derive(Clone)]

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use tollgate_events::forge::{ForgeKind, Repo};
+use tollgate_events::forge::Repo;
 use tollgate_workflows::effect::{Desk, Failure, Recipe, Source};
 
 use super::lock::PAUSE;
@@ -12,6 +12,7 @@ use super::run::{Purpose, Run, State};
 use super::store::line_if_any;
 use super::{Workspaces, files};
 use crate::forge::Forge;
+use crate::registry;
 
 impl Workspaces {
     /// Gives the commit at which it has started.
@@ -106,8 +107,8 @@ impl Workspaces {
         listing: &Listing,
     ) -> Result<String, Failure> {
         let remote = self.remote(repo).await?;
-        if repo.forge != ForgeKind::Local {
-            return remote.fetch_pull(&run.store, number).await;
+        if let Some(server) = &registry::forge(repo.forge).server {
+            return remote.fetch_pull(&run.store, server, number).await;
         }
         let pull = self.0.options.local.pull(&repo.name, number, &[]).await?;
         match pull.branch.filter(|branch| listing.branches.contains_key(branch)) {

@@ -4,6 +4,8 @@ use tollgate_events::run::FaultKind::{self, Permanent, Transient, Unknown};
 use tollgate_workflows::effect::{Failure, Outage};
 use tollgate_workflows::markdown::{clip, visible};
 
+use crate::registry;
+
 const MAX_GIST_CHARS: usize = 500;
 
 const REFUSED_CREDENTIAL: [&str; 4] =
@@ -51,7 +53,7 @@ const MEANINGS: &[(&[&str], FaultKind, &str)] = &[
     (
         &REFUSED_CREDENTIAL,
         Permanent,
-        "The credential is missing or was refused. Renew GITHUB_TOKEN or GITLAB_TOKEN, or check the App's id and key, and restart Tollgate.",
+        "The credential is missing or was refused. Renew {tokens}, or check the App's id and key, and restart Tollgate.",
     ),
     (&FORBIDDEN, Permanent, "Tollgate needs write access to the repository's contents."),
     (
@@ -111,6 +113,8 @@ pub(super) fn classify(doing: &str, said: &str) -> Failure {
     let lower = said.to_lowercase();
     let meaning = MEANINGS.iter().find(|(phrases, ..)| phrases.iter().any(|it| lower.contains(it)));
     let (kind, cure) = meaning.map_or((Unknown, ""), |(_, kind, cure)| (*kind, *cure));
+    let tokens = Vec::from_iter(registry::hosted_forges().map(|(_, it)| it.token_variable));
+    let cure = cure.replace("{tokens}", &tokens.join(" or "));
     let message = format!("git failed to {doing} ({}). {cure}", gist(said));
     let is_outage = [&REFUSED_CREDENTIAL[..], &NO_CONNECTION, &GATEWAY_DOWN]
         .concat()

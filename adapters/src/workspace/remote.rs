@@ -7,16 +7,16 @@ use std::path::{Path, PathBuf};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use secrecy::{ExposeSecret, SecretString};
 use tollgate_events::disk;
-use tollgate_events::forge::{ForgeKind, Repo};
+use tollgate_events::forge::Repo;
 use tollgate_workflows::effect::Failure;
 
 use super::refusals::classify;
 use super::store::Store;
 use super::{Workspaces, files};
-use crate::Network;
-use crate::Secrets;
+use crate::forge::Server;
 use crate::git::Git;
 use crate::local::repository_root;
+use crate::{Network, Secrets, registry};
 
 const NETWORK_VARIABLES: [&str; 7] = [
     "SSL_CERT_FILE",
@@ -38,7 +38,6 @@ const FAR_END: &str = "env -u GIT_CONFIG_GLOBAL -u GIT_CONFIG_NOSYSTEM git \
 pub(super) struct Remote<'a> {
     pub(super) name: &'a str,
     pub(super) address: String,
-    forge: ForgeKind,
     variables: &'a [(&'static str, OsString)],
     authorities: Option<PathBuf>,
     /// The user name and password, encoded for the header.
@@ -77,12 +76,13 @@ impl Workspaces {
     /// Has a fresh password, so it is for one operation.
     pub(super) async fn remote<'a>(&'a self, repo: &'a Repo) -> Result<Remote<'a>, Failure> {
         let (options, name) = (&self.0.options, &repo.name);
-        let address = match (repo.forge, options.remotes.get(name)) {
-            (ForgeKind::Local, path) => {
+        let server = registry::forge(repo.forge).server.as_ref();
+        let address = match (server, options.remotes.get(name)) {
+            (None, path) => {
                 repository_root(Path::new(path.unwrap_or(name))).await?.display().to_string()
             }
-            (_, Some(address)) => address.clone(),
-            (_, None) => {
+            (Some(_), Some(address)) => address.clone(),
+            (Some(_), None) => {
                 return Err(Failure::permanent(format!(
                     "{name} is not in Tollgate's config. Add it to [[repos]], restart, and retry."
                 )));
@@ -94,14 +94,16 @@ impl Workspaces {
             Some(credential) if is_http => Some(credential.password(name).await?),
             _ => None,
         };
-        let login = password.as_ref().map(|password| {
-            BASE64_STANDARD.encode(format!("x-access-token:{}", password.expose_secret())).into()
+        let login = server.zip(password.as_ref()).map(|(server, password)| {
+            BASE64_STANDARD
+                .encode(format!("{}:{}", server.git_user, password.expose_secret()))
+                .into()
         });
         let own = password.into_iter().chain(login.clone()).map(|it| ("password".to_owned(), it));
         let others = options.secrets.exposed().map(|(name, value)| (name.into(), value.into()));
         let hidden = Secrets::new(own.chain(others));
         let (variables, authorities) = (&self.0.variables, self.authorities().await?);
-        Ok(Remote { name, address, forge: repo.forge, variables, authorities, login, hidden })
+        Ok(Remote { name, address, variables, authorities, login, hidden })
     }
 
     /// git takes one file in place of the system's authorities, so that has to hold those too.
@@ -157,10 +159,14 @@ impl Remote<'_> {
     }
 
     /// A forge keeps a pull request's head in the repository itself, also if it comes from a fork.
-    pub(super) async fn fetch_pull(&self, store: &Store, number: u64) -> Result<String, Failure> {
-        let folder = if self.forge == ForgeKind::Gitlab { "merge-requests" } else { "pull" };
+    pub(super) async fn fetch_pull(
+        &self,
+        store: &Store,
+        server: &Server,
+        number: u64,
+    ) -> Result<String, Failure> {
         let (full, name) =
-            (format!("refs/{folder}/{number}/head"), format!("pull request #{number}"));
+            (format!("refs/{}/{number}/head", server.pull_refs), format!("pull request #{number}"));
         // A fetch that finds nothing is taken for a race, and tried again.
         let git = self.git(store, "ls-remote", &[])?.arg(&full);
         if self.run(git, &format!("look for {name} in")).await?.is_empty() {

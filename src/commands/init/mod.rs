@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use tokio::process::Command;
 use tollgate_adapters::model::Provider;
+use tollgate_adapters::registry;
 use tollgate_adapters::slack::manifest;
 use url::Url;
 
@@ -64,16 +65,19 @@ fn write(path: &Path, text: &str) -> Result<()> {
 
 async fn first_config(folder: &Path, by_http: bool) -> String {
     let (name, forge, hint) = match hosted_origin(folder).await {
-        Some((name, forge)) => (name, forge, ""),
+        Some((name, forge)) => (name, forge, String::new()),
         None => {
             let name = folder
                 .file_name()
                 .map_or("repository".into(), |name| name.to_string_lossy().into_owned());
-            (
-                name,
-                "local",
-                "                 # or \"github\" or \"gitlab\", with a name such as \"acme/shop\"",
-            )
+            let others = registry::hosted_forges()
+                .map(|(it, _)| format!(" or \"{}\"", registry::forge(it).key));
+            let hint = format!(
+                "{:17}#{}, with a name such as \"acme/shop\"",
+                "",
+                String::from_iter(others)
+            );
+            (name, "local", hint)
         }
     };
     include_str!("tollgate.toml")
@@ -85,7 +89,7 @@ async fn first_config(folder: &Path, by_http: bool) -> String {
         .replace("@MODEL@", model_name())
         .replace("@AGENT@", &agent_section())
         .replace("@FORGE@", forge)
-        .replace("@HINT@", hint)
+        .replace("@HINT@", &hint)
         .replace("@NAME@", &toml::Value::from(name).to_string())
 }
 
@@ -108,7 +112,7 @@ fn agent_section() -> String {
     }
 }
 
-/// Its name and its forge, if the folder is in a clone from github.com or gitlab.com.
+/// Its name and its forge, if the folder is in a clone from a forge's public host.
 async fn hosted_origin(folder: &Path) -> Option<(String, &'static str)> {
     let said = Command::new("git")
         .arg("-C")
@@ -118,9 +122,10 @@ async fn hosted_origin(folder: &Path) -> Option<(String, &'static str)> {
         .await
         .ok()?;
     let url = String::from_utf8(said.stdout).ok()?;
-    [("github", 1), ("gitlab", usize::MAX)].into_iter().find_map(|(forge, max_slashes)| {
-        let name = url.trim().split_once(&format!("{forge}.com"))?.1.strip_prefix([':', '/'])?;
-        let name = name.trim_end_matches('/').trim_end_matches(".git");
-        (1..=max_slashes).contains(&name.matches('/').count()).then(|| (name.to_owned(), forge))
+    registry::hosted_forges().find_map(|(kind, server)| {
+        let name = url.trim().split_once(server.public_host)?.1.strip_prefix([':', '/'])?;
+        let (name, forge) =
+            (name.trim_end_matches('/').trim_end_matches(".git"), registry::forge(kind));
+        (forge.check_repo_name)(name).is_ok().then(|| (name.to_owned(), forge.key))
     })
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use tollgate_adapters::sandbox::{AgentKind, Api, Host, Isolation};
 
 use crate::config::network::Headers;
-use crate::config::secrets::VARIABLES;
+use crate::config::secrets::variables;
 use crate::config::values::{Address, Name, RepoPath, Span, checked};
 
 pub(in crate::config) type Sandbox = Section<Isolation>;
@@ -121,7 +121,7 @@ checked!(
     }
 );
 
-checked!(PassedSecret(String) from "Variable": name: Variable => match VARIABLES.contains(&&*name.0) {
+checked!(PassedSecret(String) from "Variable": name: Variable => match variables().any(|own| own == name.0) {
     true => Err("Tollgate's own secrets never enter the sandbox. Make a narrower token, and give it another name"),
     false => Ok(name.0),
 });

@@ -112,7 +112,7 @@ impl Config {
 
     pub(crate) fn sandbox(&self) -> Result<sandbox::Sandbox> {
         let config_file = self.source.as_ref().map(|source| source.path.clone());
-        let key_file = self.file.github.private_key_file.as_ref().map(|path| self.resolve(path));
+        let key_files = self.key_files().map(|(_, path)| path);
         let mut repos = BTreeMap::new();
         for repo in &self.file.repos {
             let commands = repo.setup.iter().chain(&repo.checks);
@@ -127,7 +127,7 @@ impl Config {
         Ok(sandbox::Sandbox::new(sandbox::Options {
             isolation: self.file.sandbox.kind,
             warden: env::current_exe()?,
-            hidden: [self.data.clone()].into_iter().chain(config_file).chain(key_file).collect(),
+            hidden: [self.data.clone()].into_iter().chain(config_file).chain(key_files).collect(),
             min_free_bytes: self.min_free_bytes(),
             grants: self.grants(&self.file.sandbox)?,
             repos,

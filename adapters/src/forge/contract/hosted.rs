@@ -10,7 +10,7 @@ use tollgate_rig::Route;
 use tollgate_workflows::effect::{Deed, Fate, Interest, Outage, Standing, Topic};
 
 use super::*;
-use crate::forge::history::docket;
+use crate::forge::history;
 use crate::forge::trial::{MARKER, assert_refused};
 
 on!(
@@ -45,7 +45,7 @@ async fn a_docket_says_who_did_what_and_only_a_writer_is_a_member(it: Stage<impl
     fake.writer().comment(number, "And again");
 
     let interest = Interest { labels: strings(&[stop]), signs: strings(&["again"]) };
-    let read = async |number| docket(&*it, it.name(), number, &interest).await.unwrap();
+    let read = async |number| history::read(&*it, it.name(), number, &interest).await.unwrap();
     let found = read(number).await.unwrap();
     assert_eq!((&*found.issue.body, found.author), ("It changed.\n", Standing::Member));
     assert_eq!(

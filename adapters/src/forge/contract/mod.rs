@@ -41,7 +41,7 @@ pub(crate) struct Stage<F> {
 async fn local() -> Stage<LocalForge> {
     let (origin, data) = (Origin::new().await, TempDir::new().unwrap());
     let paths = [("shop".into(), origin.path().into())].into();
-    let adapter = ForgeAdapter::new(LocalForge { folder: data.path().into(), paths });
+    let adapter = ForgeAdapter::new(LocalForge { folder: data.path().into(), paths }.into());
     let repo = Repo { forge: ForgeKind::Local, name: "shop".into() };
     Stage { trial: Trial { adapter, repo }, origin, fake: None, data }
 }
@@ -84,7 +84,8 @@ impl<F: Forge> Stage<F> {
         let fake = tollgate_rig::Forge::start(kind).await;
         fake.attach(origin.path());
         fake.set_page_cap(2);
-        let adapter = ForgeAdapter::new(connect(fake.api_url(), fake.token(), data.path().into()));
+        let adapter =
+            ForgeAdapter::new(connect(fake.api_url(), fake.token(), data.path().into()).into());
         let trial = Trial { adapter, repo: Repo { forge, name: fake.name.clone() } };
         Self { trial, origin, fake: Some(fake), data }
     }

@@ -36,7 +36,7 @@ async fn a_poll_outlives_the_apps_token() {
 async fn lacks(scene: &Scene, delivers: bool) -> Vec<(Level, String)> {
     let (github, policy) =
         (GitHub::new(scene.options.clone()).unwrap(), RepoPolicy::new(scene.trial.repo.clone()));
-    let findings = github.check(&[&policy], |_| delivers).await;
+    let findings = github.check(&[RepoToCheck { policy: &policy, delivers }]).await;
     let lack = |finding: crate::Finding| {
         let name = finding.text.strip_prefix("Without the permission ")?.split(',').next()?;
         Some((finding.level, name.to_owned()))

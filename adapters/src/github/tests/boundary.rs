@@ -67,7 +67,8 @@ async fn a_refusal_is_a_reason_and_an_outage_is_a_failure() {
 
 async fn assert_finds(scene: &Scene, level: Level, words: &str) {
     let policy = RepoPolicy::new(scene.trial.repo.clone());
-    let findings = scene.adapter.forge.check(&[&policy], |_| true).await;
+    let findings =
+        scene.adapter.forge.check(&[RepoToCheck { policy: &policy, delivers: true }]).await;
     assert!(
         findings.iter().any(|it| it.level == level && it.text.contains(words)),
         "{words}: {findings:#?}"

@@ -66,7 +66,12 @@ async fn doctor_says_why_a_target_cannot_be_started() {
     let target = BuildTarget { workflow: "ios.yml".into(), inputs, ..BuildTarget::default() };
     policy.builds.insert("ios".into(), target);
     let failures = async || {
-        let findings = scene.adapter.forge.check(&[&policy], |_| false).await.into_iter();
+        let findings = scene
+            .adapter
+            .forge
+            .check(&[RepoToCheck { policy: &policy, delivers: false }])
+            .await
+            .into_iter();
         String::from_iter(findings.filter(|it| it.level == Level::Failure).map(|it| it.text))
     };
     assert_has(&failures().await, &["Actions (write)", "not on the default branch"]);

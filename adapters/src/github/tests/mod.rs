@@ -15,8 +15,8 @@ use tollgate_events::forge::{Concern, ForgeKind, Repo};
 use tollgate_fakes::github as fake;
 
 use super::{Credential, GitHub, Options};
-use crate::forge::ForgeAdapter;
 use crate::forge::trial::{Origin, TRUNK, Trial};
+use crate::forge::{ForgeAdapter, ForgeDoctor, RepoToCheck};
 
 const REPO: &str = "acme/shop";
 const ISSUE: u64 = 1;
@@ -47,7 +47,7 @@ impl Scene {
         let network = crate::Network::for_tests();
         let options = Options { api_url: github.api_url(), credential, index_folder, network };
         let trial = Trial {
-            adapter: ForgeAdapter::new(GitHub::new(options.clone()).unwrap()),
+            adapter: ForgeAdapter::new(GitHub::new(options.clone()).unwrap().into()),
             repo: Repo { forge: ForgeKind::Github, name: REPO.into() },
         };
         Self { github, repo, origin, options, trial }

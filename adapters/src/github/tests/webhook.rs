@@ -10,27 +10,29 @@ use tollgate_fakes::github::deliver;
 use tower::ServiceExt;
 
 use super::*;
-use crate::forge::ear::route;
-use crate::forge::tidings::{Action, Knock, Tidings};
 use crate::forge::trial::BRANCH;
+use crate::forge::webhook::route;
+use crate::forge::webhook::{IssueAction, IssueChange, WebhookEvent};
 use crate::github::webhook::read;
 
 const SECRET: &str = "dummy-secret";
 
-type Heard = Arc<Mutex<Vec<String>>>;
+type Received = Arc<Mutex<Vec<String>>>;
 
-async fn listen(answer: Result<(), Rejection>) -> (String, Heard) {
-    let heard = Heard::default();
-    let ear = heard.clone();
+async fn listen(answer: Result<(), Rejection>) -> (String, Received) {
+    let received = Received::default();
+    let sink = received.clone();
     let url = serve(move |it| {
-        ear.lock().unwrap().extend(it.branches.iter().map(|name| format!("{}:{name}", it.repo)));
+        sink.lock().unwrap().extend(it.branches.iter().map(|name| format!("{}:{name}", it.repo)));
         answer.clone()
     });
-    (url.await, heard)
+    (url.await, received)
 }
 
-async fn serve(hear: impl Fn(Tidings) -> Result<(), Rejection> + Send + Sync + 'static) -> String {
-    let routes = route("/github", SECRET.into(), read, move |it| std::future::ready(hear(it)));
+async fn serve(
+    receive: impl Fn(WebhookEvent) -> Result<(), Rejection> + Send + Sync + 'static,
+) -> String {
+    let routes = route("/github", SECRET.into(), read, move |it| std::future::ready(receive(it)));
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}/github", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, routes).into_future());
@@ -44,44 +46,44 @@ fn status(state: &str) -> String {
 
 #[tokio::test]
 async fn each_event_is_news_of_its_branch() {
-    let (scene, (url, heard)) = (Scene::with_pull(false).await, listen(Ok(())).await);
+    let (scene, (url, received)) = (Scene::with_pull(false).await, listen(Ok(())).await);
     let events = "pull_request pull_request_review check_suite check_run workflow_run status";
     for event in events.split(' ') {
         assert_eq!(scene.repo.notify(&url, SECRET, event, PULL).await, 200);
-        assert_eq!(heard.lock().unwrap().split_off(0), [format!("{REPO}:{BRANCH}")], "{event}");
+        assert_eq!(received.lock().unwrap().split_off(0), [format!("{REPO}:{BRANCH}")], "{event}");
     }
     let form = serde_urlencoded::to_string([("payload", status("failure"))]).unwrap();
     assert_eq!(deliver(&url, SECRET, "status", &form).await, 200);
-    assert_eq!(*heard.lock().unwrap(), ["acme/shop:a", "acme/shop:b"]);
+    assert_eq!(*received.lock().unwrap(), ["acme/shop:a", "acme/shop:b"]);
 }
 
 #[tokio::test]
-async fn what_triage_cares_about_is_a_knock() {
-    let (scene, (sender, knocks)) = (Scene::with_pull(false).await, std::sync::mpsc::channel());
-    let url = serve(move |tidings| {
-        sender.send(tidings.knock).unwrap();
+async fn what_triage_cares_about_is_an_issue_change() {
+    let (scene, (sender, changes)) = (Scene::with_pull(false).await, std::sync::mpsc::channel());
+    let url = serve(move |event| {
+        sender.send(event.issue_change).unwrap();
         Ok(())
     })
     .await;
     let (writer, by) = (scene.repo.writer(), Some(fake::account_id(fake::WRITER)));
     for (delivery, action) in [
-        (writer.open("Check the app", "", &[]), Some(Action::Opened)),
+        (writer.open("Check the app", "", &[]), Some(IssueAction::Opened)),
         (writer.label(ISSUE, "stop"), None),
-        (writer.unlabel(ISSUE, "stop"), Some(Action::Unlabelled(vec!["stop".into()]))),
-        (writer.close(ISSUE), Some(Action::Closed)),
-        (writer.reopen(ISSUE), Some(Action::Reopened)),
-        (writer.comment(ISSUE, "Again"), Some(Action::Commented)),
+        (writer.unlabel(ISSUE, "stop"), Some(IssueAction::Unlabelled(vec!["stop".into()]))),
+        (writer.close(ISSUE), Some(IssueAction::Closed)),
+        (writer.reopen(ISSUE), Some(IssueAction::Reopened)),
+        (writer.comment(ISSUE, "Again"), Some(IssueAction::Commented)),
         (writer.comment(PULL, "Again"), None),
     ] {
         assert_eq!(delivery.send(&url, SECRET).await, 200);
-        let knock = action.map(|action| Knock { number: delivery.number, by, action });
-        assert_eq!(knocks.try_recv(), Ok(knock));
+        let issue_change = action.map(|action| IssueChange { number: delivery.number, by, action });
+        assert_eq!(changes.try_recv(), Ok(issue_change));
     }
 }
 
 #[tokio::test]
 async fn anything_else_is_acknowledged_and_does_nothing() {
-    let (url, heard) = listen(Ok(())).await;
+    let (url, received) = listen(Ok(())).await;
     for (event, body) in [
         ("ping", r#"{"zen": "Hello"}"#),
         ("issues", &status("failure")),
@@ -91,20 +93,20 @@ async fn anything_else_is_acknowledged_and_does_nothing() {
     ] {
         assert_eq!(deliver(&url, SECRET, event, body).await, 200, "{event}");
     }
-    assert!(heard.lock().unwrap().is_empty());
+    assert!(received.lock().unwrap().is_empty());
     let (url, _) = listen(Err(Rejection::Busy)).await;
     assert_eq!(deliver(&url, SECRET, "status", &status("failure")).await, 503);
 }
 
 #[tokio::test]
 async fn a_wrong_secret_or_a_bad_body_is_refused() {
-    let (url, heard) = listen(Ok(())).await;
+    let (url, received) = listen(Ok(())).await;
     assert_eq!(deliver(&url, "another", "status", &status("failure")).await, 401);
     let nested = |depth| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
     for body in ["", "{", "payload=%7B", &nested(65), &nested(100_000)] {
         assert_eq!(deliver(&url, SECRET, "status", body).await, 400);
     }
-    assert!(heard.lock().unwrap().is_empty());
+    assert!(received.lock().unwrap().is_empty());
 }
 
 async fn post(signature: &str, body: Body) -> u16 {

@@ -1,14 +1,15 @@
 //! Whose name is on our commits, and when the token ends.
 
 use super::*;
+use crate::workspace::{Author, GitCredential};
 
 #[tokio::test]
 async fn the_author_is_the_account_with_its_commit_email() {
     let it = gitlab().await;
     let author = |email: &str| Author { name: fake::TOKEN_NAME.into(), email: email.into() };
-    assert_eq!(it.own_author().await, Ok(author(fake::TOKEN_EMAIL)));
+    assert_eq!(it.author().await, Ok(author(fake::TOKEN_EMAIL)));
     let private = it.fake().gitlab().0.use_private_commit_email();
-    assert_eq!(it.own_author().await, Ok(author(&private)));
+    assert_eq!(it.author().await, Ok(author(&private)));
 }
 
 #[tokio::test]

@@ -7,9 +7,12 @@ use tollgate_workflows::RepoPolicy;
 
 use super::*;
 use crate::Level::{self, Failure, Ok, Warning};
+use crate::forge::{ForgeDoctor, RepoToCheck};
 
 async fn assert_finds(it: &Stage<GitLab>, level: Level, words: &str) {
-    let findings = it.check(&[&RepoPolicy::new(it.trial.repo.clone())], |_| true).await;
+    let findings = it
+        .check(&[RepoToCheck { policy: &RepoPolicy::new(it.trial.repo.clone()), delivers: true }])
+        .await;
     let has = findings.iter().any(|it| it.level == level && it.text.contains(words));
     assert!(has, "{words}: {findings:#?}");
     assert!(it.fake().calls().iter().all(|call| call.method == "GET"));

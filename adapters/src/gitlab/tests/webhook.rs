@@ -7,17 +7,17 @@ use serde_json::{Value, json};
 use sha2::Sha256;
 
 use super::*;
-use crate::forge::tidings::{Action, Knock, Tidings};
+use crate::forge::webhook::{IssueAction, IssueChange, WebhookEvent};
 
 const SECRET: &str = "a-dummy-secret";
 
-fn read(secret: &str, headers: &[(&'static str, &str)], body: &str) -> Result<Tidings, u16> {
+fn read(secret: &str, headers: &[(&'static str, &str)], body: &str) -> Result<WebhookEvent, u16> {
     let headers = headers.iter().map(|(name, it)| (name.parse().unwrap(), it.parse().unwrap()));
     let read = super::super::webhook::read(&secret.into(), &HeaderMap::from_iter(headers), body);
     read.map_err(|(status, _)| status.as_u16())
 }
 
-fn heard(payload: &Value) -> Tidings {
+fn received(payload: &Value) -> WebhookEvent {
     read(SECRET, &[("x-gitlab-token", SECRET)], &payload.to_string()).unwrap()
 }
 
@@ -48,20 +48,20 @@ async fn only_the_kind_the_number_and_the_account_are_taken() {
     let repo = it.fake().gitlab().1;
     let (writer, by) = (repo.writer(), Some(fake::account_id(fake::WRITER)));
     for (delivery, action) in [
-        (writer.open("Export", "", &["web"]), Some(Action::Opened)),
-        (writer.comment(1, "Again"), Some(Action::Commented)),
+        (writer.open("Export", "", &["web"]), Some(IssueAction::Opened)),
+        (writer.comment(1, "Again"), Some(IssueAction::Commented)),
         (writer.label(1, "ai::failed"), None),
-        (writer.unlabel(1, "ai::failed"), Some(Action::Unlabelled(strings(&["ai::failed"])))),
-        (writer.close(1), Some(Action::Closed)),
-        (writer.reopen(1), Some(Action::Reopened)),
+        (writer.unlabel(1, "ai::failed"), Some(IssueAction::Unlabelled(strings(&["ai::failed"])))),
+        (writer.close(1), Some(IssueAction::Closed)),
+        (writer.reopen(1), Some(IssueAction::Reopened)),
     ] {
-        let Tidings { repo, branches, knock, .. } = heard(&delivery.payload);
+        let WebhookEvent { repo, branches, issue_change, .. } = received(&delivery.payload);
         assert_eq!((&*repo, branches.len()), (it.name(), 0));
-        assert_eq!(knock, action.map(|action| Knock { number: 1, by, action }));
+        assert_eq!(issue_change, action.map(|action| IssueChange { number: 1, by, action }));
     }
     for delivery in [writer.open_pull("Export", "", BRANCH), writer.request_changes(1, "No")] {
-        let Tidings { branches, knock, .. } = heard(&delivery.payload);
-        assert_eq!((branches, knock), (strings(&[BRANCH]), None));
+        let WebhookEvent { branches, issue_change, .. } = received(&delivery.payload);
+        assert_eq!((branches, issue_change), (strings(&[BRANCH]), None));
     }
 }
 
@@ -78,9 +78,12 @@ fn of_the_other_kinds_only_a_failed_pipeline_is_news() {
     ] {
         let project = json!({"path_with_namespace": "a/b"});
         let payload = json!({"object_kind": kind, "project": project, "object_attributes": about, "issue": {"iid": 1}});
-        let expected =
-            Tidings { repo: "a/b".into(), branches: strings(branches), ..Tidings::default() };
-        assert_eq!(heard(&payload), expected);
+        let expected = WebhookEvent {
+            repo: "a/b".into(),
+            branches: strings(branches),
+            ..WebhookEvent::default()
+        };
+        assert_eq!(received(&payload), expected);
     }
 }
 
@@ -91,11 +94,11 @@ async fn a_task_or_an_incident_is_no_news_but_a_teams_own_type_is() {
     for kind in ["task", "incident"] {
         let opened = writer.open_other(kind, "Export");
         for delivery in [writer.comment(opened.number, "/triage"), opened] {
-            let nothing = Tidings { repo: it.name().into(), ..Tidings::default() };
-            assert_eq!(heard(&delivery.payload), nothing, "{kind}");
+            let nothing = WebhookEvent { repo: it.name().into(), ..WebhookEvent::default() };
+            assert_eq!(received(&delivery.payload), nothing, "{kind}");
         }
     }
     let mut bug = writer.open("Export", "", &[]).payload;
     (bug["object_kind"], bug["object_attributes"]["type"]) = (json!("work_item"), json!("Bug"));
-    assert!(heard(&bug).knock.is_some());
+    assert!(received(&bug).issue_change.is_some());
 }

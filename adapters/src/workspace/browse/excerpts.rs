@@ -5,16 +5,16 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use tokio::time::timeout;
-use tollgate_events::forge::{Excerpt, ForgeKind, Repo};
+use tollgate_events::forge::{Excerpt, Repo};
 use tollgate_workflows::effect::Failure;
 
 use super::{View, checked};
 use crate::forge::{MAX_FILE_BYTES, is_likely_secret};
 use crate::local::Repository;
 use crate::search::{Window, best_window};
-use crate::text;
 use crate::workspace::Workspaces;
 use crate::workspace::store::{answer, printed};
+use crate::{registry, text};
 
 const MAX_TERMS: usize = 3;
 const MAX_FILES_A_TERM: usize = 10;
@@ -47,9 +47,9 @@ impl Workspaces {
         terms: &[String],
         limit: usize,
     ) -> Result<Vec<Excerpt>, Failure> {
-        let code = match repo.forge {
-            ForgeKind::Local => Code::Local(self.0.options.local.repository(&repo.name).await?),
-            ForgeKind::Github | ForgeKind::Gitlab => {
+        let code = match registry::forge(repo.forge).server {
+            None => Code::Local(self.0.options.local.repository(&repo.name).await?),
+            Some(_) => {
                 self.fetch_for_draft(repo).await?;
                 Code::Cloned(self.view(repo).await?)
             }

@@ -10,7 +10,7 @@ use super::items::Item;
 
 /// It is stored, in a cursor for each item.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Seen {
+pub(super) struct Snapshot {
     /// What was seen by an earlier watch is out of date.
     pub(super) watch: u64,
     /// How often it has changed, which tells apart the times that the same thing happens.
@@ -27,7 +27,7 @@ pub(super) struct Seen {
 /// More would not fit in a cursor. GitHub allows ten.
 const MAX_ASSIGNEES: usize = 100;
 
-impl Seen {
+impl Snapshot {
     /// As it is now.
     pub(super) fn of(item: &Item, watch: u64) -> Self {
         Self {
@@ -54,27 +54,27 @@ impl Seen {
     }
 
     /// The facts, and what to remember once they are announced. Until then they keep their keys.
-    pub(super) fn news(&self, repo: &Repo, item: Item) -> (Vec<Fact>, Self) {
+    pub(super) fn compare(&self, repo: &Repo, item: Item) -> (Vec<Fact>, Self) {
         let mut now = Self { turn: self.turn, ..Self::of(&item, self.watch) };
         let turn = format!("{}.{}", self.watch, self.turn);
         let has_ended =
             now.state != Stance::Open && (now.state, now.ended) != (self.state, self.ended);
-        let mut news = Vec::new();
+        let mut found = Vec::new();
         if let Some(head) = &now.head {
-            news.extend(self.is_new.then(|| (FactKind::PrOpened, String::new(), None)));
+            found.extend(self.is_new.then(|| (FactKind::PrOpened, String::new(), None)));
             if now.head != self.head {
-                news.push((FactKind::PrChanged, format!("{turn}.{head}"), None));
+                found.push((FactKind::PrChanged, format!("{turn}.{head}"), None));
             }
             if has_ended && now.state == Stance::Merged {
-                news.push((FactKind::PrMerged, String::new(), None));
+                found.push((FactKind::PrMerged, String::new(), None));
             }
         } else {
-            news.extend(self.is_new.then(|| (FactKind::IssueCreated, String::new(), None)));
+            found.extend(self.is_new.then(|| (FactKind::IssueCreated, String::new(), None)));
             for name in assignees(&item).filter(|name| !self.assignees.contains(&digest(name))) {
                 let occasion = format!("{turn}.{}", digest(name));
-                news.push((FactKind::IssueAssigned, occasion, Some(name.clone())));
+                found.push((FactKind::IssueAssigned, occasion, Some(name.clone())));
             }
-            news.extend(has_ended.then_some((FactKind::IssueClosed, turn, None)));
+            found.extend(has_ended.then_some((FactKind::IssueClosed, turn, None)));
         }
         now.turn += u64::from(now != *self);
         let (caused_by, listed) = (item.cause(), item.in_brief());
@@ -83,7 +83,7 @@ impl Seen {
             fact.caused_by = caused_by;
             fact
         };
-        (news.into_iter().map(fact).collect(), now)
+        (found.into_iter().map(fact).collect(), now)
     }
 }
 

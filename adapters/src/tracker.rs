@@ -1,0 +1,34 @@
+//! What the rest of Tollgate knows about a tracker. A config can have one tracker at most.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use tollgate_actors::Link;
+use tollgate_workflows::effect::Failure;
+
+use crate::setup::{NotSetUp, RawSection};
+use crate::{Finding, Network};
+
+pub struct TrackerDescriptor {
+    /// The name of its section in the config.
+    pub key: &'static str,
+    pub name: &'static str,
+    /// The key under `[repos.triage]` that names a repository's project.
+    pub project_key: &'static str,
+    pub secret_variables: &'static [&'static str],
+    pub not_set_up: NotSetUp,
+    pub read_section: fn(RawSection) -> Result<Box<dyn TrackerSection>, toml::de::Error>,
+}
+
+pub trait TrackerSection: Send + Sync {
+    /// Reads its secrets, and makes no call yet.
+    fn connect(&self, network: &Network) -> Result<Arc<dyn Tracker>, Failure>;
+}
+
+#[async_trait(?Send)]
+pub trait Tracker {
+    fn link(self: Arc<Self>) -> Link;
+
+    /// Runs `doctor`'s checks of the credential and of these projects, and writes nothing.
+    async fn check(&self, projects: &[&str]) -> Vec<Finding>;
+}

@@ -1,0 +1,80 @@
+//! Parses the config file. The keys that a forge or a tracker defines are taken out and handed to
+//! its adapter, so that [`File`] can still refuse every key that nobody knows.
+
+use std::ops::Range;
+
+use serde::Deserialize;
+use tollgate_adapters::registry::{self, TRACKERS};
+use tollgate_adapters::setup::RawSection;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, Deserializer, Error};
+
+use super::file::File;
+use super::values::without_password;
+
+pub(super) fn parse(text: &str) -> Result<File, String> {
+    let mut parser = Parser::default();
+    parser.file(text).map_err(|mut error| {
+        error.set_input(Some(text));
+        let mut message = without_password(error.to_string().trim_end());
+        // serde ends this message with the keys that it expected, but it does not know these.
+        if error.message().starts_with("unknown field") {
+            let taken = parser.siblings.iter().filter(|(at, _)| error.span().as_ref() == Some(at));
+            message.extend(taken.map(|(_, key)| format!(", `{key}`")));
+        }
+        message
+    })
+}
+
+#[derive(Default)]
+struct Parser {
+    /// This pairs the place of a key with each adapter's key that is allowed in the same table.
+    siblings: Vec<(Range<usize>, &'static str)>,
+}
+
+impl Parser {
+    fn file(&mut self, text: &str) -> Result<File, Error> {
+        let mut root = DeTable::parse(text)?;
+        let (mut forges, mut trackers, mut projects) = (Vec::new(), Vec::new(), Vec::new());
+        for (kind, server) in registry::hosted_forges() {
+            let empty = || Spanned::new(0..0, DeValue::Table(DeTable::new())).into();
+            let raw = self.take(root.get_mut(), registry::forge(kind).key).unwrap_or_else(empty);
+            forges.push((kind, (server.read_section)(raw)?));
+        }
+        for &tracker in TRACKERS {
+            if let Some(raw) = self.take(root.get_mut(), tracker.key) {
+                trackers.push((tracker, (tracker.read_section)(raw)?));
+            }
+            for (place, triage) in triage_tables(root.get_mut()) {
+                if let Some(raw) = self.take(triage, tracker.project_key) {
+                    projects.push((place, (tracker, Spanned::deserialize(raw)?)));
+                }
+            }
+        }
+        let mut file = File::deserialize(Deserializer::from(root))?;
+        (file.forges, file.trackers) = (forges.into_iter().collect(), trackers);
+        for (place, project) in projects {
+            if let Some(triage) = file.repos.get_mut(place).and_then(|it| it.triage.as_mut()) {
+                triage.projects.push(project);
+            }
+        }
+        Ok(file)
+    }
+
+    fn take<'a>(&mut self, table: &mut DeTable<'a>, key: &'static str) -> Option<RawSection<'a>> {
+        self.siblings.extend(table.keys().map(|sibling| (sibling.span(), key)));
+        table.remove(key).map(RawSection::from)
+    }
+}
+
+/// Gives each `[repos.triage]`, with the index of its repository.
+fn triage_tables<'t, 'a>(root: &'t mut DeTable<'a>) -> Vec<(usize, &'t mut DeTable<'a>)> {
+    fn table<'t, 'a>(value: &'t mut Spanned<DeValue<'a>>) -> Option<&'t mut DeTable<'a>> {
+        if let DeValue::Table(table) = value.get_mut() { Some(table) } else { None }
+    }
+    let Some(DeValue::Array(repos)) = root.get_mut("repos").map(Spanned::get_mut) else {
+        return Vec::new();
+    };
+    let repos = repos.iter_mut().enumerate();
+    repos.filter_map(|(place, it)| Some((place, table(table(it)?.get_mut("triage")?)?))).collect()
+}
