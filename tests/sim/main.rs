@@ -1,7 +1,8 @@
-//! The simulator: the real workflows, actors, dispatcher, writer and encoding on virtual time,
-//! against a modelled world that goes wrong in every way that it can. All of a run follows from
-//! its seed. `SEEDS=A..B` runs other seeds, and `TRACE=1` prints what happens.
+//! The simulator: the real workflows, actors, dispatcher, pollers, writer and encoding on virtual
+//! time, against a modelled world that goes wrong in every way that it can. All of a run follows
+//! from its seed. `SEEDS=A..B` runs other seeds, and `TRACE=1` prints what happens.
 
+mod alerts;
 mod burst;
 mod checks;
 mod conversation;
@@ -9,9 +10,11 @@ mod disk;
 mod lives;
 mod people;
 mod pipelines;
+mod polling;
 mod services;
 mod spend;
 mod triage;
+mod watcher;
 mod workshop;
 mod world;
 
@@ -100,6 +103,16 @@ fn triage_always_stops_at_a_person() {
 }
 
 #[test]
+fn the_watcher_starts_one_run_for_each_change() {
+    try_seeds("the_watcher", watcher::simulate, 0..40, watcher::EXPECTED);
+}
+
+#[test]
+fn alerts_are_neither_lost_nor_posted_twice() {
+    try_seeds("alerts", alerts::simulate, 0..100, alerts::EXPECTED);
+}
+
+#[test]
 fn conversations_answer_each_mention_and_act_only_on_a_click() {
     try_seeds("conversations", conversation::simulate, 0..14, conversation::EXPECTED);
 }
@@ -133,7 +146,13 @@ fn try_seeds(test: &str, simulate: fn(u64) -> lives::Run, usual: Range<u64>, exp
 
 #[test]
 fn one_seed_gives_the_same_run_twice() {
-    for simulate in [lives::simulate, triage::simulate, conversation::simulate] {
+    for simulate in [
+        lives::simulate,
+        triage::simulate,
+        conversation::simulate,
+        watcher::simulate,
+        alerts::simulate,
+    ] {
         let traces = [1, 2, 3, 1, 2, 3].map(|seed| simulate(seed).fingerprint);
         assert_eq!(traces[..3], traces[3..]);
         assert_ne!(traces[0], traces[1]);

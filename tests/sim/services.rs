@@ -23,7 +23,7 @@ use crate::world::{Life, World};
 
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(20);
 /// How long a listing can miss what has been created. The guarantee needs it under `lookup_delay`.
-const MAX_LISTING_LAG_MS: u64 = 9_000;
+pub(crate) const MAX_LISTING_LAG_MS: u64 = 9_000;
 
 #[derive(Default)]
 pub(crate) struct Services {
@@ -169,7 +169,7 @@ impl Life {
                 ));
                 return None;
             }
-            if world.crashes("crash before a call", 0.008) || world.fault("unanswered call", 0.01) {
+            if world.loses_request() {
                 world.note_failure(job);
                 return None;
             }
@@ -180,17 +180,35 @@ impl Life {
             let done = act(&mut world);
             // The moment after a create is the one that matters most.
             let weight = if job.class == Class::Findable { 3.0 } else { 1.0 };
-            if world.crashes("crash after a call", 0.008 * weight)
-                || world.fault("unanswered call", 0.01 * weight)
-            {
+            world.answer(done, weight)
+        });
+        self.receive(answer).await
+    }
+
+    /// A poller's call belongs to no job, but it meets the same faults.
+    pub(crate) async fn request<T>(
+        &self,
+        port: Port,
+        what: &str,
+        weight: f64,
+        act: impl FnOnce(&mut World) -> T,
+    ) -> Result<T, Failure> {
+        self.pause(1_500).await;
+        let answer = self.reach().and_then(|mut world| {
+            world.note(what);
+            if world.loses_request() {
                 return None;
             }
-            Some(if world.fault("lost answer", 0.03 * weight) {
-                Err(Failure::unknown("502").cut_off())
-            } else {
-                Ok(done)
-            })
+            if let Some(failure) = world.refusal(port) {
+                return Some(Err(failure));
+            }
+            let done = act(&mut world);
+            world.answer(done, weight)
         });
+        self.receive(answer).await
+    }
+
+    async fn receive<T>(&self, answer: Option<T>) -> T {
         let Some(answer) = answer else { return pending().await };
         self.pause(1_500).await;
         answer
@@ -198,6 +216,24 @@ impl Life {
 }
 
 impl World {
+    fn loses_request(&mut self) -> bool {
+        self.crashes("crash before a call", 0.008) || self.fault("unanswered call", 0.01)
+    }
+
+    /// Gives `None` if no answer ever comes. `weight` scales the chance of each fault.
+    fn answer<T>(&mut self, done: T, weight: f64) -> Option<Result<T, Failure>> {
+        if self.crashes("crash after a call", 0.008 * weight)
+            || self.fault("unanswered call", 0.01 * weight)
+        {
+            return None;
+        }
+        Some(if self.fault("lost answer", 0.03 * weight) {
+            Err(Failure::unknown("502").cut_off())
+        } else {
+            Ok(done)
+        })
+    }
+
     fn refusal(&mut self, port: Port) -> Option<Failure> {
         for (what, trouble) in [("outage", Trouble::Outage), ("401", Trouble::Unauthorised)] {
             if self.fault(what, 0.01) {

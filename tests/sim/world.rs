@@ -103,6 +103,11 @@ impl World {
         Timestamp(EPOCH_MS.saturating_add_signed(self.clock_error_ms)) + self.began.elapsed()
     }
 
+    /// The forge's clock does not jump, and shows whole seconds.
+    pub(crate) fn forge_time(&self) -> Timestamp {
+        Timestamp(EPOCH_MS + self.began.elapsed().as_secs() * 1_000)
+    }
+
     pub(crate) fn is_first_day(&self) -> bool {
         self.now().day() <= Timestamp(EPOCH_MS).day()
     }

@@ -15,6 +15,7 @@ static MARKER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Its times are by the forge's clock.
+#[derive(Clone)]
 pub struct Item {
     /// With the body as it is stored.
     pub listed: Listed,

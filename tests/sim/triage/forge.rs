@@ -1,18 +1,20 @@
 //! Issues with their histories, and the agent that judges them. They notice a write that nothing
 //! justifies the moment that it happens.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
 use serde_json::json;
-use tollgate_events::WorkflowId;
+use tollgate_adapters::forge::{IssueAction, IssueChange};
 use tollgate_events::forge::{Issue, IssueRef, Repo};
+use tollgate_events::{Timestamp, WorkflowId};
 use tollgate_workflows::effect::{
     AgentCall, AgentResult, AgentTask, Deed, Docket, Effect, Entry, Failure, Fate, ForgeCall, Job,
     Output, Plan, SandboxCall, Standing, Topic, TrackerCall, Wish, WorkspaceCall,
 };
 use tollgate_workflows::triage::{Admission, Barred, TriagePolicy};
 
+use super::discovery::Discovery;
 use crate::people::repo;
 use crate::world::World;
 
@@ -23,8 +25,9 @@ pub(crate) struct Forge {
     settings: TriagePolicy,
     /// The index is the number.
     issues: Vec<Filed>,
-    /// The issues that they are about, until the intake hears of them.
-    pub(super) webhooks: Vec<u64>,
+    pub(super) discovery: Discovery,
+    /// These have not been acknowledged yet.
+    pub(super) webhooks: VecDeque<IssueChange>,
     /// The last verdict that each run was given, if its evidence was real.
     honest: BTreeMap<WorkflowId, Option<&'static str>>,
     /// The issues that each plan is for.
@@ -40,6 +43,8 @@ pub(crate) struct Forge {
 
 pub(super) struct Filed {
     pub(super) docket: Docket,
+    /// How a list last showed it, and the time of update that it gave.
+    listed: Option<(Docket, Timestamp)>,
     source: Option<u64>,
     /// On a branch that is named after it.
     has_ci: bool,
@@ -58,10 +63,21 @@ fn title(number: u64) -> String {
 }
 
 impl Forge {
-    pub(super) fn new(settings: TriagePolicy) -> Self {
+    pub(super) fn new(settings: TriagePolicy, discovery: Discovery) -> Self {
         let (issues, webhooks, honest, plans, pushed, closes, rivals, headlines) =
             Default::default();
-        Self { settings, issues, webhooks, honest, plans, pushed, closes, rivals, headlines }
+        Self {
+            settings,
+            discovery,
+            issues,
+            webhooks,
+            honest,
+            plans,
+            pushed,
+            closes,
+            rivals,
+            headlines,
+        }
     }
 
     pub(super) fn numbers(&self) -> Range<u64> {
@@ -89,6 +105,12 @@ impl Forge {
 }
 
 impl Filed {
+    /// A change is dated when a list first shows it.
+    pub(super) fn updated(&mut self, now: Timestamp) -> Timestamp {
+        self.listed.take_if(|(shown, _)| *shown != self.docket);
+        self.listed.get_or_insert_with(|| (self.docket.clone(), now)).1
+    }
+
     /// What would change nothing leaves no entry.
     fn undergo(&mut self, by: Standing, deed: Deed) {
         let Docket { issue, entries, .. } = &mut self.docket;
@@ -114,13 +136,18 @@ impl World {
 
     pub(super) fn change_an_issue(&mut self) {
         let (filed, roll) = (self.forge().issues.len(), self.rng.u32(..12));
-        let number = match filed < 2 || (roll < 4 && filed < MAX_ISSUES) {
-            true => self.open_issue(filed as u64),
+        let (number, action) = match filed < 2 || (roll < 4 && filed < MAX_ISSUES) {
+            true => (self.open_issue(filed as u64), Some(IssueAction::Opened)),
             false => self.meddle(roll),
         };
-        if !self.fault("lost webhook", 0.15) {
+        let is_sent = match self.forge().discovery {
+            Discovery::Both => !self.fault("lost webhook", 0.15),
+            Discovery::WebhooksOnly => true,
+            Discovery::SweepOnly => false,
+        };
+        if let Some(action) = action.filter(|_| is_sent) {
             let copies = self.rng.usize(1..3);
-            self.forge().webhooks.extend(vec![number; copies]);
+            self.forge().webhooks.extend(vec![IssueChange { number, by: Some(1), action }; copies]);
         }
     }
 
@@ -140,11 +167,18 @@ impl World {
             open: true,
         };
         let (docket, starts) = (Docket { issue, author, entries: Vec::new() }, BTreeSet::new());
-        self.forge().issues.push(Filed { docket, source, has_ci, is_wanted: false, starts });
+        self.forge().issues.push(Filed {
+            docket,
+            listed: None,
+            source,
+            has_ci,
+            is_wanted: false,
+            starts,
+        });
         number
     }
 
-    fn meddle(&mut self, roll: u32) -> u64 {
+    fn meddle(&mut self, roll: u32) -> (u64, Option<IssueAction>) {
         let numbers = self.forge().numbers();
         let (number, by, revision) = (self.rng.u64(numbers), self.someone(), self.rng.u32(..4));
         let issue = self.forge().issue(number);
@@ -155,7 +189,7 @@ impl World {
             (4 | 5, _) => {
                 issue.docket.issue.open = false;
                 self.note(&format!("issue {number} is closed"));
-                return number;
+                return (number, Some(IssueAction::Closed));
             }
             (_, Some(stop)) => ("cleared label", by, Deed::Unlabelled(stop)),
             (6, _) => ("stopped issue", by, Deed::Labelled("ai::needs-human".into())),
@@ -167,7 +201,13 @@ impl World {
         issue.undergo(by, deed.clone());
         self.count(what);
         self.note(&format!("issue {number}, {by:?}: {deed:?}"));
-        number
+        let action = match deed {
+            Deed::Commented(_) => Some(IssueAction::Commented),
+            Deed::Reopened => Some(IssueAction::Reopened),
+            Deed::Labelled(_) => None,
+            Deed::Unlabelled(label) => Some(IssueAction::Unlabelled(vec![label])),
+        };
+        (number, action)
     }
 
     /// `None` for an effect that is done as for any workflow.

@@ -1,7 +1,6 @@
 //! Triage in a storm, with people who change issues under it and an agent that lies.
-//!
-//! The intake here stands in for the forge adapters', with the real queue, entry gate and claims.
 
+mod discovery;
 mod forge;
 
 use std::collections::BTreeSet;
@@ -12,6 +11,7 @@ use tokio::time::{Instant, sleep};
 use tollgate_actors::{Engine, Rejection};
 use tollgate_events::WorkflowId;
 use tollgate_events::run::Status;
+use tollgate_projections::Board;
 use tollgate_workflows::effect::{Fate, Standing};
 use tollgate_workflows::triage::{Admission, TriagePolicy, issue_claim, seats};
 use tollgate_workflows::{Arrival, Policy, STOPPING};
@@ -20,15 +20,15 @@ use crate::checks::{Checker, has_ended, replayed};
 use crate::lives::{self, Run, calm, retry_messages, storm};
 use crate::people::{OPERATOR, caller, repo};
 use crate::world::{Life, World};
+use discovery::Discovery;
 pub(crate) use forge::Forge;
-
-const QUEUE: &str = "triage";
 
 pub(crate) const EXPECTED: &[&str] = &[
     "crash after a call",
     "power cut before the sync",
     "look-up that found it",
     "lost webhook",
+    "unreadable issue",
     "refused: claimed",
     "outsider's issue",
     "made-up evidence",
@@ -50,13 +50,17 @@ pub(crate) const EXPECTED: &[&str] = &[
 pub(crate) fn simulate(seed: u64) -> Run {
     let (policy, mut checker) = (policy(seed), Checker::default());
     let settings = policy.repos[0].triage.clone().unwrap();
+    let ways = [Discovery::Both, Discovery::Both, Discovery::WebhooksOnly, Discovery::SweepOnly];
+    let discovery = ways[seed as usize % ways.len()];
     lives::run(seed, true, false, &policy, async |life, engine| {
-        life.world().forge.get_or_insert_with(|| Forge::new(settings.clone()));
+        life.world().forge.get_or_insert_with(|| Forge::new(settings.clone(), discovery));
         checker.nothing_acknowledged_is_lost(life, engine);
         let unstarted = || {
             let numbers = life.world().forge().numbers();
             let due = { numbers }.find(|number| due(life, engine, *number).is_some());
-            due.map(|number| format!("issue {number} has had no run"))
+            let queue = engine.queue(&format!("triage/{}", repo().name)).unwrap();
+            let queued = queue.first().map(|(_, number)| format!("issue {number} is still queued"));
+            due.map(|number| format!("issue {number} has had no run")).or(queued)
         };
         let script = async {
             storm(life, engine, &mut checker, someone_acts).await
@@ -65,9 +69,11 @@ pub(crate) fn simulate(seed: u64) -> Run {
         let is_over = tokio::select! {
             biased;
             is_over = script => is_over,
-            () = intake(life, engine) => false,
+            () = discovery::run(life, engine) => false,
+            () = supervise(life, engine) => false,
         };
         if is_over {
+            no_request_has_two_runs(life, engine);
             every_issue_has_reached_a_person(life, engine);
         }
         is_over
@@ -110,31 +116,24 @@ fn due(life: &Life, engine: &Engine, number: u64) -> Option<Admission> {
     engine.log().recipient(&admission.delivery(&repo())).unwrap().is_none().then_some(admission)
 }
 
-async fn intake(life: &Life, engine: &Engine) {
-    let (mut next_sweep, mut passed_on) = (Instant::now(), BTreeSet::new());
+/// Checks the runs while they go on, and does what only the operator can.
+async fn supervise(life: &Life, engine: &Engine) {
+    let (mut next_retry, mut known) = (Instant::now(), BTreeSet::new());
     loop {
-        let mut heard = std::mem::take(&mut life.world().forge().webhooks);
-        if next_sweep <= Instant::now() {
-            next_sweep += Duration::from_mins(2);
+        if next_retry <= Instant::now() {
+            next_retry += Duration::from_mins(2);
             retry_messages(life, engine).await;
-            let numbers = life.world().forge().numbers();
-            heard.extend(numbers.filter(|number| due(life, engine, *number).is_some()));
         }
-        for number in heard {
-            let _ = engine.enqueue(QUEUE, number.to_string()).await;
-        }
-        for (item, number) in engine.queue(QUEUE).unwrap() {
-            let number = number.parse().unwrap();
-            // Without the look, only the claim keeps a second run out.
-            let looks = !life.world().fault("intake that did not look", 0.2);
-            match engine.holder(&issue_claim(&repo(), number)).unwrap().filter(|_| looks) {
-                Some(run) if passed_on.insert(item) => {
-                    let _ = engine.submit(Arrival::Refresh(run), None).await;
-                }
-                None if take(life, engine, number).await => {
-                    let _ = engine.dequeue(QUEUE, item).await;
-                }
-                _ => {}
+        let numbers = life.world().forge().numbers();
+        for number in numbers {
+            start_a_rival(life, engine, number).await;
+            let runs = runs(life, engine, number);
+            if runs.iter().filter(|run| known.insert(**run)).count() == 0 {
+                continue;
+            }
+            let open = runs.into_iter().filter(|run| !has_ended(status(engine, *run)));
+            if let twins @ [_, _, ..] = &Vec::from_iter(open)[..] {
+                life.world().violate(format!("an issue has one run at a time: {twins:?}"));
             }
         }
         one_pull_request_for_each_source(life, engine);
@@ -142,26 +141,35 @@ async fn intake(life: &Life, engine: &Engine) {
     }
 }
 
-/// Whether that has settled it.
-async fn take(life: &Life, engine: &Engine, number: u64) -> bool {
-    let Some(admission) = due(life, engine, number) else { return true };
-    let free = seats(&repo()).find(|(_, claim)| engine.holder(claim).unwrap().is_none());
-    let Some((seat, _)) = free else { return false };
-    let key = admission.delivery(&repo());
-    life.world().forge().issue(number).starts.insert(key.clone());
-    life.pause(1_500).await;
-    let start = Arrival::Start(admission.start(&repo(), seat, engine.policy()));
-    let taken = engine.submit(start, Some(key.clone())).await;
-    life.world().note(&format!("start of {key}: {taken:?}"));
-    let open =
-        runs(life, engine, number).into_iter().filter(|run| !has_ended(status(engine, *run)));
-    if let twins @ [_, _, ..] = &Vec::from_iter(open)[..] {
-        life.world().violate(format!("an issue has one run at a time: {twins:?}"));
+/// The intake starts nothing for an issue that has a run. If it did, the claim would have to refuse.
+async fn start_a_rival(life: &Life, engine: &Engine, number: u64) {
+    let is_held = |claim: &str| engine.holder(claim).unwrap().is_some();
+    if !is_held(&issue_claim(&repo(), number)) {
+        return;
     }
-    if matches!(taken, Err(Rejection::Claimed(_))) {
-        life.world().count("refused: claimed");
+    let free = seats(&repo()).find(|(_, claim)| !is_held(claim));
+    let Some((admission, (seat, _))) = due(life, engine, number).zip(free) else { return };
+    if life.world().fault("intake that did not look", 0.2) {
+        let key = admission.delivery(&repo());
+        life.world().forge().issue(number).starts.insert(key.clone());
+        let start = Arrival::Start(admission.start(&repo(), seat, engine.policy()));
+        if let Err(Rejection::Claimed(_)) = engine.submit(start, Some(key)).await {
+            life.world().count("refused: claimed");
+        }
     }
-    taken.is_ok()
+}
+
+/// Every run has to be the one for a request that the entry gate has admitted.
+fn no_request_has_two_runs(life: &Life, engine: &Engine) {
+    let numbers = life.world().forge().numbers();
+    let expected = BTreeSet::from_iter(numbers.flat_map(|number| runs(life, engine, number)));
+    let mut board = Board::default();
+    board.catch_up(engine.log()).unwrap();
+    for run in board.ids().filter(|run| !expected.contains(run)) {
+        if replayed(engine.log(), run).unwrap().view().unwrap().kind == "triage" {
+            life.world().violate(format!("each request gets one run: {run}"));
+        }
+    }
 }
 
 fn runs(life: &Life, engine: &Engine, number: u64) -> Vec<WorkflowId> {

@@ -1,0 +1,59 @@
+//! Runs the real intake, sweep and watcher against a simulated forge.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use tokio::task::spawn_local;
+use tollgate_actors::Engine;
+use tollgate_adapters::forge::{ForgeListener, Item, Listing, PolledForge};
+use tollgate_events::Timestamp;
+use tollgate_workflows::effect::{Listed, Query, Stance};
+
+use crate::people::repo;
+use crate::world::Life;
+
+/// The pollers are local tasks, so they die with the process.
+pub(crate) fn listen(
+    life: &Life,
+    engine: &Engine,
+    forge: impl PolledForge + 'static,
+) -> ForgeListener {
+    let (listener, tasks) =
+        ForgeListener::new(repo().forge, Arc::new(forge), engine, Arc::new(life.clone()));
+    tasks.into_iter().for_each(|task| drop(spawn_local(task)));
+    listener
+}
+
+/// Makes an open issue that a member has just created.
+pub(crate) fn item(number: u64, now: Timestamp) -> Item {
+    let listed = Listed {
+        number,
+        title: format!("Item {number}"),
+        body: String::new(),
+        url: format!("https://forge.test/{number}"),
+        state: Stance::Open,
+        author: "member".into(),
+        ours: false,
+        outsider: false,
+        labels: Vec::new(),
+        assignees: Vec::new(),
+        draft: false,
+        created_at: String::new(),
+        updated_at: String::new(),
+        branch: None,
+        base: None,
+        head: None,
+        merge_commit: None,
+    };
+    Item { listed, created: now, updated: now, ended: None }
+}
+
+pub(crate) fn listing(all: impl IntoIterator<Item = Item>, query: &Query) -> Listing {
+    let of_its_kind = all.into_iter().filter(|item| item.listed.head.is_some() == query.pulls);
+    let mut items = Vec::from_iter(of_its_kind);
+    items.sort_by_key(|item| Reverse(item.updated));
+    let as_of = items.first().map_or(Timestamp(0), |item| item.updated);
+    items.retain(|item| item.fits(query));
+    items.truncate(query.limit);
+    Listing { items, as_of, unreadable: Vec::new() }
+}
