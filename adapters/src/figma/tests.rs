@@ -3,7 +3,7 @@ use tollgate_fakes::figma::{document, frame, page, png, rate_limited};
 
 use super::outline::Outline;
 use super::*;
-use crate::forge::trial::{assert_has, assert_refused, data_of};
+use crate::forge::harness::{assert_has, assert_refused, data_of};
 
 const DAY: Duration = Duration::from_hours(24);
 

@@ -1,4 +1,4 @@
-//! Jobs as calls to a forge, and the markers by which what they created is found again.
+//! Turns jobs into calls to a forge, and marks what they create so that it can be found again.
 
 use std::sync::Arc;
 
@@ -160,13 +160,13 @@ impl<F: Forge> ForgeAdapter<F> {
     }
 }
 
-/// A step would take a list with gaps for the truth.
+/// Refuses a list with gaps, because a step would take it to be complete.
 fn whole_list(Listing { items, unreadable, .. }: Listing) -> Result<Output, Failure> {
     if !unreadable.is_empty() {
         let named = clip(&unreadable.join(" "), 2_000);
         return Err(Failure::permanent(format!("{named} Mend or delete that, then retry.")));
     }
-    Ok(data(Vec::from_iter(items.into_iter().map(Item::in_brief))))
+    Ok(data(Vec::from_iter(items.into_iter().map(Item::summary))))
 }
 
 fn data(value: impl serde::Serialize) -> Output {

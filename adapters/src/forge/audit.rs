@@ -1,24 +1,25 @@
-//! What would hold if Tollgate's own rules did not: the signs of CI on our branches, and the words
-//! in which `doctor` tells of those and of the base's protection.
+//! Audits what would still protect a repository if Tollgate's own rules failed. It has the signs of
+//! CI on our branches, and the words in which `doctor` reports those and the protection of the base
+//! branch.
 
 use tollgate_events::run::FaultKind;
 use tollgate_workflows::effect::Failure;
 
 use crate::{Finding, Level};
 
-/// Stands for the branches that we push.
+/// This example stands for the branches that we push.
 pub(crate) const PROBE: &str = "ai/issue-1-x";
-/// How the names of CI services' settings begin, at the top of a repository and less any dot.
+/// The config files of other CI services have names that begin like this, apart from a leading dot.
 const OTHER_CI: &str = "appveyor.y azure-pipelines bitrise.y buildkite buildspec circleci cirrus. \
     cloudbuild. codefresh.y codemagic.y drone. gitlab-ci. jenkinsfile netlify.toml \
     semaphore teamcity tekton travis.y vercel.json woodpecker amplify.y zuul";
 
-/// What a forge keeps our credential from. Weakest first.
+/// What a forge prevents our credential from doing. The weakest protection comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Stops {
+pub(crate) enum Blocks {
     Nothing,
     Pushes,
-    /// At least until a person has approved.
+    /// Merges are blocked at least until a person has approved.
     Merges,
 }
 
@@ -32,7 +33,9 @@ pub(crate) fn other_ci(names: &[String]) -> impl Iterator<Item = String> {
 }
 
 /// A refusal is a reason to think that CI may run. What another attempt could cure stays a failure.
-pub(crate) fn or_doubt(reasons: Result<Vec<String>, Failure>) -> Result<Vec<String>, Failure> {
+pub(crate) fn refusal_as_reason(
+    reasons: Result<Vec<String>, Failure>,
+) -> Result<Vec<String>, Failure> {
     match reasons {
         Err(Failure { fault, outage: None, .. }) if fault.kind == FaultKind::Permanent => {
             // The cure that follows a refusal is about other work.
@@ -64,14 +67,14 @@ pub(crate) fn of_ci(forge: &str, repo: &str, reasons: Result<Vec<String>, Failur
 pub(crate) fn of_base(
     repo: &str,
     base: &str,
-    stops: Stops,
+    blocks: Blocks,
     is_partial: bool,
     cure: &str,
 ) -> Finding {
-    let could = match stops {
-        Stops::Nothing => "push to and merge into",
-        Stops::Pushes => "merge into",
-        Stops::Merges => {
+    let could = match blocks {
+        Blocks::Nothing => "push to and merge into",
+        Blocks::Pushes => "merge into",
+        Blocks::Merges => {
             let text = format!(
                 "Tollgate's credential can neither push to {base} nor merge without a person."
             );

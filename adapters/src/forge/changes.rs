@@ -1,4 +1,4 @@
-//! Reading the issues that have changed, a page at a time, from where the last reading ended.
+//! Reads the issues that have changed, a page at a time, from where the last reading ended.
 
 use jiff::Timestamp;
 use serde_json::json;
@@ -14,20 +14,20 @@ pub(crate) struct Changes {
 
 /// A cursor in a list that has the earliest change first. Starting each page from the last one's
 /// time, an edit during the listing cannot shift an unread issue onto a page that has been read.
-pub(crate) struct Bookmark {
+pub(crate) struct ChangeCursor {
     pub(crate) since: Option<Timestamp>,
-    /// It passes 1 only while whole pages have one time.
+    /// This goes above 1 only while all the issues on a page changed at the same time.
     pub(crate) page: u32,
 }
 
-impl Bookmark {
+impl ChangeCursor {
     pub(crate) fn at(cursor: Option<String>) -> Self {
         let stored = cursor.and_then(|cursor| serde_json::from_str(&cursor).ok());
         let (since, page) = stored.unwrap_or((None, 1));
         Self { since, page }
     }
 
-    /// The cursor after a page whose entries changed at these times.
+    /// Gives the cursor that follows a page whose issues changed at these times.
     pub(crate) fn after(&self, times: impl Iterator<Item = Timestamp>, more: bool) -> String {
         let latest = times.max().max(self.since);
         let page = if more && latest == self.since { self.page + 1 } else { 1 };

@@ -1,9 +1,10 @@
-//! Failed checks and reviews as concerns: short enough that no part pushes another out of a prompt.
+//! Turns failed checks and reviews into concerns, short enough that none crowds another out of a
+//! prompt.
 
 use tollgate_events::forge::Concern;
 use tollgate_workflows::markdown::{clip, one_line, visible};
 
-/// A little under what the workflow passes on.
+/// This is a little under what the workflow passes on to the agent.
 pub(crate) const MAX_DETAIL_CHARS: usize = 19_000;
 const MAX_TITLE_CHARS: usize = 200;
 /// When more fail, they mostly fail alike. The others are only named.
@@ -13,7 +14,7 @@ const MAX_NAMES_CHARS: usize = 1_000;
 pub(crate) struct FailedCheck {
     pub(crate) name: String,
     pub(crate) report: String,
-    /// Its end counts most.
+    /// If it is too long, its end is kept, because the error is usually there.
     pub(crate) log: String,
 }
 

@@ -1,4 +1,4 @@
-//! Finding the issues in an index that were deleted or transferred, which no list of changes shows.
+//! Finds the issues in an index that were deleted or transferred, which no list of changes shows.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -15,7 +15,8 @@ use super::{Changes, Forge};
 
 const LOOKUPS_AT_ONCE: usize = 4;
 const COMPARE_EVERY: Duration = Duration::from_hours(24);
-/// In an index's folder. Its time is when the index was last compared with the whole list.
+/// This file is in an index's folder. Its time is when the index was last compared with the whole
+/// list.
 const COMPARED: &str = "compared";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,7 +56,7 @@ pub(super) fn note_comparison(folder: &Path) {
 }
 
 impl Indexes {
-    /// Once a day, and in the background, since listing every issue can take minutes.
+    /// Compares once a day, and in the background, because listing every issue can take minutes.
     pub(super) fn compare_if_due(&self, forge: &Arc<impl Forge>, repo: &str) {
         let Some(folder) = forge.index_folder(repo) else { return };
         let last = fs::metadata(folder.join(COMPARED)).and_then(|about| about.modified());

@@ -1,4 +1,4 @@
-//! An issue's history as a forge tells it, and the docket that is made of it.
+//! Reads an issue's history for triage, and finds out the role of each account in it.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,8 @@ use tollgate_workflows::effect::{Deed, Docket, Entry, Failure, Interest, Standin
 use super::Forge;
 use super::items::among;
 
-/// Each costs a call. The author comes first, then the latest; any others count as outsiders.
+/// Each account costs a call. The author is looked up first, then those who acted last. Any others
+/// count as outsiders.
 const MAX_ACCOUNTS: usize = 50;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -21,14 +22,14 @@ pub(crate) struct Account {
 #[derive(Debug)]
 pub(crate) struct History {
     pub(crate) issue: Issue,
-    /// `None` for an account that has been deleted.
+    /// This is `None` for an account that has been deleted.
     pub(crate) author: Option<Account>,
-    /// People's comments, each reopening and each change of a label, in any order.
-    pub(crate) acts: Vec<Act>,
+    /// These are people's comments, each reopening and each change of a label, in any order.
+    pub(crate) timeline: Vec<HistoryEvent>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Act {
+pub(crate) struct HistoryEvent {
     pub(crate) id: u64,
     pub(crate) at: Timestamp,
     pub(crate) by: Option<Account>,
@@ -41,17 +42,17 @@ pub(crate) async fn read(
     number: u64,
     interest: &Interest,
 ) -> Result<Option<Docket>, Failure> {
-    let Some(History { issue, author, mut acts }) = forge.history(repo, number).await? else {
+    let Some(History { issue, author, mut timeline }) = forge.history(repo, number).await? else {
         return Ok(None);
     };
-    acts.retain(|act| match &act.deed {
+    timeline.retain(|event| match &event.deed {
         Deed::Commented(text) => interest.signs.iter().any(|sign| text.contains(sign)),
         Deed::Labelled(name) | Deed::Unlabelled(name) => among(&interest.labels, name),
         Deed::Reopened => true,
     });
-    acts.sort_by_key(|act| (act.at, act.id));
+    timeline.sort_by_key(|event| (event.at, event.id));
     let mut known = BTreeMap::from([(forge.own_id().await?, Standing::Own)]);
-    let accounts = author.iter().chain(acts.iter().rev().filter_map(|act| act.by.as_ref()));
+    let accounts = author.iter().chain(timeline.iter().rev().filter_map(|event| event.by.as_ref()));
     for account in Vec::from_iter(accounts) {
         if !known.contains_key(&account.id) && known.len() <= MAX_ACCOUNTS {
             let is_member = forge.may_write(repo, account).await?;
@@ -61,10 +62,10 @@ pub(crate) async fn read(
     let standing = |account: Option<Account>| {
         account.and_then(|it| known.get(&it.id).copied()).unwrap_or(Standing::Outsider)
     };
-    let entry = |Act { id, by, deed, .. }| Entry { id, by: standing(by), deed };
+    let entry = |HistoryEvent { id, by, deed, .. }| Entry { id, by: standing(by), deed };
     Ok(Some(Docket {
         issue,
         author: standing(author),
-        entries: acts.into_iter().map(entry).collect(),
+        entries: timeline.into_iter().map(entry).collect(),
     }))
 }

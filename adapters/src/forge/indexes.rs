@@ -51,7 +51,7 @@ impl Indexes {
         }
     }
 
-    /// With the issues that have changed since it was last used.
+    /// Opens the index, and adds the issues that have changed since it was last used.
     pub(super) async fn refreshed(&self, forge: &impl Forge, repo: &str) -> Result<Guard, Failure> {
         let mut guard = self.opened(forge, repo).await?;
         let (mut cursor, mut pending) = (guard.as_ref().and_then(IssueIndex::cursor), Vec::new());

@@ -17,20 +17,22 @@ static MARKER: LazyLock<Regex> = LazyLock::new(|| {
 /// Its times are by the forge's clock.
 #[derive(Clone)]
 pub struct Item {
-    /// With the body as it is stored.
+    /// Its body is as the forge stores it, with our marker.
     pub listed: Listed,
     pub created: Timestamp,
     pub updated: Timestamp,
-    /// When it was merged or last closed, if it is and the forge knows.
+    /// This is when it was merged or last closed. It is `None` if it is open, or the forge does not
+    /// know.
     pub ended: Option<Timestamp>,
 }
 
 pub struct Listing {
-    /// The latest change first.
+    /// The item that changed last comes first.
     pub items: Vec<Item>,
-    /// The latest change that the forge showed, also of what the query left out.
+    /// This is the time of the latest change that the forge showed, even to an item that the query
+    /// left out.
     pub as_of: Timestamp,
-    /// For each file of the local forge that had to be left out, its path and why.
+    /// Each of these names a file of the local forge that had to be left out, and says why.
     pub unreadable: Vec<String>,
 }
 
@@ -53,14 +55,15 @@ impl Item {
             && query.since.is_none_or(|since| merged.unwrap_or(self.updated) >= since)
     }
 
-    /// The workflow that wrote it. Anybody can copy a marker, so it counts only in what is ours.
+    /// Gives the workflow that wrote it. Anybody can copy a marker, so it counts only in our own
+    /// items.
     pub(super) fn cause(&self) -> Option<WorkflowId> {
         let marker = MARKER.captures_iter(&self.listed.body).last().filter(|_| self.listed.ours)?;
         marker.get(1)?.as_str().parse().ok()
     }
 
-    pub(super) fn in_brief(self) -> Listed {
-        let whole = self.whole();
+    pub(super) fn summary(self) -> Listed {
+        let whole = self.without_marker();
         Listed { body: clip(&whole.body, MAX_LISTED_BODY_CHARS), ..whole }
     }
 
@@ -70,14 +73,14 @@ impl Item {
             !is_whole || files.len() > MAX_FILES || text.chars().nth(max_chars).is_some();
         files.truncate(MAX_FILES);
         PullView {
-            pull: self.whole(),
+            pull: self.without_marker(),
             files,
             diff: text.chars().take(max_chars).collect(),
             truncated,
         }
     }
 
-    fn whole(self) -> Listed {
+    fn without_marker(self) -> Listed {
         let body = MARKER.replace_all(&self.listed.body, "").replace("\r\n", "\n");
         Listed { body, ..self.listed }
     }
@@ -87,7 +90,7 @@ pub(crate) fn has_marker(text: &str) -> bool {
     MARKER.is_match(text)
 }
 
-/// Of labels and other names in which forges ignore case.
+/// Compares labels and other names in which forges ignore case.
 pub(crate) fn same(a: &str, b: &str) -> bool {
     a.to_lowercase() == b.to_lowercase()
 }
@@ -96,13 +99,15 @@ pub(crate) fn among(names: &[String], name: &str) -> bool {
     names.iter().any(|it| same(it, name))
 }
 
-/// For a forge's own filter, in whole seconds. `None` if that would leave nothing out.
+/// Formats the time for a forge's own filter, in whole seconds. Gives `None` if that would leave
+/// nothing out.
 pub(crate) fn changed_since(query: &Query) -> Option<String> {
     let second = i64::try_from(query.since?.0 / 1000).ok().filter(|second| *second > 0)?;
     Some(jiff::Timestamp::from_second(second).ok()?.to_string())
 }
 
-/// One file's part of a diff. Its `hunks` are empty if it is binary, or too large to be shown.
+/// Writes one file's part of a diff. Its `hunks` are empty if it is binary, or too large to be
+/// shown.
 pub(crate) fn patch(old: &str, new: &str, is_new: bool, is_deleted: bool, hunks: &str) -> String {
     let from = if is_new { "/dev/null".into() } else { format!("a/{old}") };
     let to = if is_deleted { "/dev/null".into() } else { format!("b/{new}") };
@@ -112,6 +117,6 @@ pub(crate) fn patch(old: &str, new: &str, is_new: bool, is_deleted: bool, hunks:
     }
 }
 
-pub(crate) fn stamp(time: jiff::Timestamp) -> Timestamp {
+pub(crate) fn timestamp(time: jiff::Timestamp) -> Timestamp {
     Timestamp(time.as_millisecond().try_into().unwrap_or_default())
 }

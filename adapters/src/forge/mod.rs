@@ -9,6 +9,8 @@ pub(crate) mod concerns;
 pub(crate) mod contract;
 mod deletions;
 mod descriptor;
+#[cfg(test)]
+pub(crate) mod harness;
 pub(crate) mod history;
 mod indexes;
 mod intake;
@@ -19,8 +21,6 @@ mod reading;
 pub(crate) mod runs;
 mod snapshot;
 mod sweep;
-#[cfg(test)]
-pub(crate) mod trial;
 mod watcher;
 pub(crate) mod webhook;
 
@@ -36,7 +36,7 @@ use tollgate_workflows::effect::{
 };
 
 pub(crate) use adapter::ForgeAdapter;
-pub(crate) use changes::{Bookmark, Changes};
+pub(crate) use changes::{ChangeCursor, Changes};
 pub(crate) use descriptor::is_name_segment;
 pub use descriptor::{
     Builds, Connection, Environment, ForgeDescriptor, ForgeDoctor, ForgeSection, KeyFile,
@@ -56,34 +56,34 @@ pub(crate) const CLOCK_SLACK: Duration = Duration::from_hours(24);
 
 #[async_trait]
 pub(crate) trait Forge: Send + Sync + 'static {
-    /// As for an [`Adapter`](tollgate_actors::Adapter), and so is `ping`.
+    /// This and `ping` mean the same as in [`Adapter`](tollgate_actors::Adapter).
     const PART: Option<&'static str> = None;
-    /// Whether an item keeps its time of creation, and every change moves its time of update. If
-    /// not, each poll reads all items.
+    /// This says whether an item keeps its time of creation, and every change moves its time of
+    /// update. If not, each poll reads all items.
     const DATES_CHANGES: bool = true;
 
     async fn ping(&self) -> Result<(), Failure> {
         Ok(())
     }
 
-    /// From the default branch; `None` if there is no such file.
+    /// Reads from the default branch, and gives `None` if there is no such file.
     async fn file(&self, repo: &str, path: &str) -> Result<Option<Vec<u8>>, Failure>;
 
-    /// Its path and its content.
+    /// Gives the README's path and its content.
     async fn readme(&self, repo: &str) -> Result<Option<(String, Vec<u8>)>, Failure>;
 
-    /// Where the index of its issues is kept, or `None` to build it anew each time.
+    /// Says where the index of its issues is kept. With `None`, it is built anew each time.
     fn index_folder(&self, repo: &str) -> Option<PathBuf>;
 
     async fn changed_issues(&self, repo: &str, cursor: Option<String>) -> Result<Changes, Failure>;
 
-    /// False for one that was deleted, or has moved to another repository.
+    /// Gives false for an issue that was deleted, or has moved to another repository.
     async fn has_issue(&self, repo: &str, number: u64) -> Result<bool, Failure>;
 
     /// Creates the issue with this body in place of its own.
     async fn create(&self, issue: &NewIssue, body: &str) -> Result<Output, Failure>;
 
-    /// The issue that our own account created with this marker, not before `since`.
+    /// Finds the issue that our own account created with this marker, not before `since`.
     async fn created(
         &self,
         issue: &NewIssue,
@@ -112,8 +112,8 @@ pub(crate) trait Forge: Send + Sync + 'static {
 
     async fn open_pull(&self, repo: &str, pull: &NewPull) -> Result<Output, Failure>;
 
-    /// The pull request that our own account opened from this branch with this marker, whatever
-    /// has become of it.
+    /// Finds the pull request that our own account opened from this branch with this marker,
+    /// whatever has become of it.
     async fn opened_pull(
         &self,
         repo: &str,
@@ -123,13 +123,13 @@ pub(crate) trait Forge: Send + Sync + 'static {
 
     async fn comment(&self, repo: &str, on: Topic, body: &str) -> Result<(), Failure>;
 
-    /// Whether our own account has left a comment with this marker.
+    /// Says whether our own account has left a comment with this marker.
     async fn has_comment(&self, repo: &str, on: Topic, marker: &str) -> Result<bool, Failure>;
 
-    /// Only an open one has concerns, and none whose id is in `seen`.
+    /// Only an open pull request has concerns. Those whose id is in `seen` are left out.
     async fn pull(&self, repo: &str, number: u64, seen: &[String]) -> Result<PullState, Failure>;
 
-    /// Those that [`Item::fits`], up to the limit.
+    /// Lists the items for which [`Item::fits`] holds, up to the query's limit.
     async fn list(&self, repo: &str, query: &Query) -> Result<Listing, Failure>;
 
     async fn view_pull(&self, repo: &str, number: u64) -> Result<(Item, Diff), Failure>;
@@ -154,12 +154,12 @@ pub(crate) trait Forge: Send + Sync + 'static {
 
     async fn ci_run(&self, repo: &str, id: u64) -> Result<CiRun, Failure>;
 
-    /// Those of a run that can still be downloaded.
+    /// Lists the run's artifacts that can still be downloaded.
     async fn artifacts(&self, _repo: &str, _run: &CiRun) -> Result<Vec<Artifact>, Failure> {
         Ok(Vec::new())
     }
 
-    /// As for [`ForgeCall::FindRun`](tollgate_workflows::effect::ForgeCall::FindRun).
+    /// Answers [`ForgeCall::FindRun`](tollgate_workflows::effect::ForgeCall::FindRun).
     async fn find_run(
         &self,
         _repo: &str,
@@ -171,22 +171,22 @@ pub(crate) trait Forge: Send + Sync + 'static {
         Err(Failure::permanent("This forge cannot list its runs. Look for it there."))
     }
 
-    /// The id of our own account. It is asked for once. This and the rest are for triage.
+    /// Gives the id of our own account. Only triage needs this method and those below it.
     async fn own_id(&self) -> Result<u64, Failure> {
         Err(no_triage())
     }
 
-    /// `None` if the issue is gone, has moved, or is a pull request.
+    /// Gives `None` if the issue is gone, has moved, or is a pull request.
     async fn history(&self, _repo: &str, _number: u64) -> Result<Option<History>, Failure> {
         Err(no_triage())
     }
 
-    /// Whether it has Developer or write access, or more.
+    /// Says whether the account has Developer or write access, or more.
     async fn may_write(&self, _repo: &str, _account: &Account) -> Result<bool, Failure> {
         Err(no_triage())
     }
 
-    /// As for [`ForgeCall::FindCi`](tollgate_workflows::effect::ForgeCall::FindCi). What cannot be
+    /// Answers [`ForgeCall::FindCi`](tollgate_workflows::effect::ForgeCall::FindCi). What cannot be
     /// read or understood is a reason too.
     async fn ci_on(
         &self,
@@ -206,7 +206,7 @@ pub(crate) fn too_large(path: &str) -> Failure {
     Failure::permanent(format!("{path} is over the limit of {} MB.", MAX_FILE_BYTES >> 20))
 }
 
-/// A folder name that a person can recognise, and that no other `name` has.
+/// Makes a folder name that a person can recognise, and that no other `name` has.
 pub(crate) fn folder_name(name: &str) -> String {
     let last = name.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
     let readable: String =

@@ -49,7 +49,7 @@ pub(crate) async fn check_glossary(forge: &impl Forge, repo: &str, path: &str) -
     }
 }
 
-/// The shortest is the original, where there are translations such as README.ja.md.
+/// Takes the shortest name, because the longer ones are translations such as README.ja.md.
 pub(crate) fn readme_among(names: impl IntoIterator<Item = String>) -> Option<String> {
     let is_readme = |name: &String| name.to_lowercase().split('.').next() == Some("readme");
     names.into_iter().filter(is_readme).min_by_key(|name| (name.len(), name.clone()))

@@ -10,8 +10,8 @@ pub(crate) const MAX_JOBS_NAMED: usize = 20;
 /// Well within the tries that the dispatcher gives the call.
 const TRIES_FOR_ARTIFACTS: u32 = 3;
 
-/// A build's link is worth asking again for. A pipeline needs only the conclusion, so in the end
-/// the run is given without them.
+/// A failure to list the artifacts is retried a few times, because a build needs their links. A
+/// pipeline needs only the conclusion, so in the end the run is given without them.
 pub(crate) async fn read(
     forge: &impl Forge,
     repo: &str,
@@ -31,8 +31,8 @@ pub(crate) async fn read(
     Ok(run)
 }
 
-/// For a read that goes before each dispatch. An outage that it meets leaves no doubt whether a run
-/// has started, so nobody has to be asked.
-pub(crate) fn surely_unstarted(refused: Refused) -> Failure {
+/// This is for the read that goes before each dispatch. If that meets an outage, it is certain that
+/// no run has started, so nobody has to be asked.
+pub(crate) fn before_dispatch(refused: Refused) -> Failure {
     refused.failure.before_it_began()
 }

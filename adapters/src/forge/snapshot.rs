@@ -1,4 +1,4 @@
-//! What is news about an issue or a pull request, given how it was last seen.
+//! Finds what has happened to an issue or a pull request, by comparing it with its last snapshot.
 
 use serde::{Deserialize, Serialize};
 use tollgate_events::forge::Repo;
@@ -8,19 +8,19 @@ use tollgate_workflows::pipeline::{Fact, FactKind};
 
 use super::items::Item;
 
-/// It is stored, in a cursor for each item.
+/// This is a stored format. Each item has a cursor that holds it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Snapshot {
-    /// What was seen by an earlier watch is out of date.
+    /// A snapshot from an earlier watch is out of date.
     pub(super) watch: u64,
-    /// How often it has changed, which tells apart the times that the same thing happens.
+    /// This counts the item's changes, so that a repeated event gets a new idempotency key.
     turn: u64,
     /// Its creation is still to be announced.
     is_new: bool,
     state: Stance,
     ended: Option<Timestamp>,
     head: Option<String>,
-    /// As digests, so that any name fits.
+    /// These are digests, so that a name of any length fits.
     assignees: Vec<String>,
 }
 
@@ -28,7 +28,7 @@ pub(super) struct Snapshot {
 const MAX_ASSIGNEES: usize = 100;
 
 impl Snapshot {
-    /// As it is now.
+    /// Takes a snapshot of the item as it is now.
     pub(super) fn of(item: &Item, watch: u64) -> Self {
         Self {
             watch,
@@ -41,7 +41,7 @@ impl Snapshot {
         }
     }
 
-    /// As it must have been before, for one that has not been seen since the watch `began`.
+    /// Works out the earlier state of an item that has not been seen since the watch `began`.
     pub(super) fn presumed(item: &Item, watch: u64, began: Timestamp) -> Self {
         let now = Self::of(item, watch);
         if item.created >= began {
@@ -53,7 +53,8 @@ impl Snapshot {
         }
     }
 
-    /// The facts, and what to remember once they are announced. Until then they keep their keys.
+    /// Gives the facts, and the snapshot to store once they are announced. Until it is stored, the
+    /// same facts get the same keys.
     pub(super) fn compare(&self, repo: &Repo, item: Item) -> (Vec<Fact>, Self) {
         let mut now = Self { turn: self.turn, ..Self::of(&item, self.watch) };
         let turn = format!("{}.{}", self.watch, self.turn);
@@ -77,7 +78,7 @@ impl Snapshot {
             found.extend(has_ended.then_some((FactKind::IssueClosed, turn, None)));
         }
         now.turn += u64::from(now != *self);
-        let (caused_by, listed) = (item.cause(), item.in_brief());
+        let (caused_by, listed) = (item.cause(), item.summary());
         let fact = |(kind, occasion, assignee): (_, String, Option<String>)| {
             let mut fact = Fact::of_forge(kind, repo, &listed, &occasion, assignee.as_deref());
             fact.caused_by = caused_by;

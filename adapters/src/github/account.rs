@@ -13,7 +13,7 @@ use crate::network::{Call, segment};
 use crate::workspace::{Author, GitCredential};
 
 impl Client {
-    /// The author of whatever we create.
+    /// Gives the login that is the author of whatever we create.
     pub(super) async fn login(&self) -> Result<&str, Failure> {
         self.login.get_or_try_init(|| self.ask_login()).await.map(String::as_str)
     }
@@ -73,7 +73,7 @@ impl GitCredential for GitHub {
         Ok(Author { name: login.into(), email: format!("{id}+{login}@users.noreply.{site}") })
     }
 
-    /// `None` for an App, whose tokens are renewed, and for a token that never expires.
+    /// An App's tokens are renewed, so their expiry does not matter.
     async fn token_expiry(&self) -> Result<Option<Timestamp>, Failure> {
         if self.client.is_app {
             return Ok(None);
@@ -84,7 +84,7 @@ impl GitCredential for GitHub {
     }
 }
 
-/// As in `2027-01-05 09:00:00 UTC`, or with an offset such as `+0900`.
+/// Parses a time such as `2027-01-05 09:00:00 UTC`, or one with an offset such as `+0900`.
 fn expiry(header: &str) -> Option<Timestamp> {
     Timestamp::strptime("%Y-%m-%d %H:%M:%S %z", header.replace("UTC", "+0000")).ok()
 }

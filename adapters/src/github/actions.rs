@@ -12,8 +12,8 @@ use tollgate_workflows::effect::{Artifact, CiRun, Failure};
 use super::ci::FAILED;
 use super::client::Client;
 use super::service::is_invalid_for;
-use crate::forge::items::stamp;
-use crate::forge::runs::{MAX_JOBS_NAMED, surely_unstarted};
+use crate::forge::items::timestamp;
+use crate::forge::runs::{MAX_JOBS_NAMED, before_dispatch};
 use crate::network::{Refused, segment, unless};
 
 /// GitHub's times are in whole seconds, and by its own clock.
@@ -27,7 +27,7 @@ struct Run {
     conclusion: Option<String>,
     run_number: Option<u64>,
     head_sha: Option<String>,
-    /// A tag's name too.
+    /// This can also be a tag's name.
     head_branch: Option<String>,
     created_at: jiff::Timestamp,
     #[serde(default)]
@@ -59,16 +59,17 @@ pub(super) async fn dispatch(
         workflow_run_id: u64,
         html_url: String,
     }
-    // Also with a `ref`, so that this read is the first to meet an outage.
+    // This is read even if a `ref` is given, so that an outage shows before anything is started.
     let about = client.call(repo, "name the default branch", format!("/repos/{repo}")).json().await;
-    let about: Value = about.map_err(surely_unstarted)?;
+    let about: Value = about.map_err(before_dispatch)?;
     let git_ref = git_ref.or(about["default_branch"].as_str());
     let path = format!("/repos/{repo}/actions/workflows/{}/dispatches", segment(workflow));
     let fields = json!({ "ref": git_ref, "inputs": inputs, "return_run_details": true });
     let answer = client.call(repo, &format!("start {workflow}"), path).post(fields).send().await;
     let answer = answer.map_err(|refused| explained(refused, repo, workflow))?;
     if answer.bytes.is_empty() {
-        // Unknown, so that no `retry` in a template starts another unasked.
+        // The outcome counts as unknown, so that no `retry` in a template starts a second run
+        // unasked.
         return Err(Failure::unknown(format!(
             "The run of {workflow} was started in {repo}, but this GitHub server is too old to say \
              which run it is, so it cannot be awaited. Look under Actions. A retry starts another."
@@ -106,7 +107,7 @@ pub(super) async fn run(client: &Client, repo: &str, id: u64) -> Result<CiRun, F
     }
     let path = format!("/repos/{repo}/actions/runs/{id}");
     let run = client.call(repo, "read the CI run", &path).json::<Run>().await;
-    // One that has just been started may not show yet.
+    // A run that has just been started may not show yet.
     let run = unless(&[404], run)?.map(CiRun::from).ok_or_else(|| {
         Failure::new(FaultKind::Transient, format!("{repo} has no CI run {id}. Was it deleted?"))
     })?;
@@ -129,17 +130,19 @@ pub(super) async fn artifacts(
     run: &CiRun,
 ) -> Result<Vec<Artifact>, Failure> {
     #[derive(Deserialize)]
-    struct Kept {
+    struct StoredArtifact {
         id: u64,
         name: String,
         expired: bool,
     }
     let path = format!("/repos/{repo}/actions/runs/{}/artifacts", run.id);
     let call = client.call(repo, "list the artifacts", path).optional();
-    let all: Vec<Kept> = call.listed_in("artifacts").all().await?;
-    // The API's own address for one needs a token.
-    let linked =
-        |Kept { id, name, .. }| Artifact { name, url: format!("{}/artifacts/{id}", run.url) };
+    let all: Vec<StoredArtifact> = call.listed_in("artifacts").all().await?;
+    // The link leads to the web page, because the API's address for an artifact needs a token.
+    let linked = |StoredArtifact { id, name, .. }| Artifact {
+        name,
+        url: format!("{}/artifacts/{id}", run.url),
+    };
     Ok(all.into_iter().filter(|it| !it.expired).map(linked).collect())
 }
 
@@ -153,7 +156,7 @@ pub(super) async fn find(
 ) -> Result<Option<CiRun>, Failure> {
     let login = client.login().await?;
     let short = ["refs/heads/", "refs/tags/"].iter().find_map(|it| git_ref.strip_prefix(it));
-    let is_recent = |run: &Run| stamp(run.created_at) + SKEW >= since;
+    let is_recent = |run: &Run| timestamp(run.created_at) + SKEW >= since;
     let is_it = |run: &Run| {
         is_recent(run)
             && !known.contains(&run.id)
@@ -163,7 +166,7 @@ pub(super) async fn find(
     let path = format!("/repos/{repo}/actions/workflows/{}/runs", segment(workflow));
     let call = client.call(repo, &format!("list the runs of {workflow}"), path);
     let call = call.query(&[("event", "workflow_dispatch")]).listed_in("workflow_runs");
-    // The newest come first. One that starts meanwhile pushes another onto a second page too.
+    // The newest come first, so a run that starts meanwhile can make another appear on two pages.
     let mut found = BTreeMap::new();
     for page in 1_u32.. {
         let (runs, has_next) = call.page::<Run>(page).await?;

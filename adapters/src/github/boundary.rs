@@ -1,5 +1,5 @@
-//! `doctor`'s audit of what would hold if Tollgate's own rules did not: what its credential may do,
-//! how the base is protected, and what CI would run. It only reads.
+//! `doctor`'s audit of what would protect a repository if Tollgate's own rules failed: what its
+//! credential may do, how the base is protected, and what CI would run. It only reads.
 
 use serde_json::Value;
 use tollgate_workflows::effect::Failure;
@@ -7,11 +7,11 @@ use tollgate_workflows::effect::Failure;
 use super::client::Client;
 use super::protection::{self, Protection};
 use super::{exposure, permissions};
-use crate::forge::audit::{self, PROBE, Stops};
+use crate::forge::audit::{self, Blocks, PROBE};
 use crate::json;
 use crate::{Finding, Level};
 
-/// Pipelines start runs of Actions.
+/// `actions` is needed because pipelines start runs of Actions.
 const NEEDED_TO_WRITE: [&str; 4] = ["actions", "contents", "issues", "pull_requests"];
 const NEEDED_SCOPES: [&str; 2] = ["repo", "public_repo"];
 
@@ -29,42 +29,42 @@ async fn credential(
 ) -> Result<Vec<Finding>, Failure> {
     let answer = client.call(repo, "show the repository", format!("/repos/{repo}")).send().await?;
     let about: Value = answer.json()?;
-    let reach = match client.is_app {
+    let access = match client.is_app {
         true => of_app(&permissions::of_app(client, repo).await?),
         false => of_token(&about["permissions"], answer.header("x-oauth-scopes")),
     };
     let base = base.unwrap_or(json::text(&about["default_branch"]));
-    let mut findings = vec![match reach.excess.is_empty() {
-        true => Level::Ok.of(repo, &reach.summary),
+    let mut findings = vec![match access.excess.is_empty() {
+        true => Level::Ok.of(repo, &access.summary),
         false => Level::Warning.of(
             repo,
             format!(
                 "{} Take away what Tollgate does not need: {}.",
-                reach.summary,
-                reach.excess.join(", ")
+                access.summary,
+                access.excess.join(", ")
             ),
         ),
     }];
-    if reach.may_write {
-        let protection = protection::read(client, repo, base, reach.is_admin).await?;
-        findings.push(of_base(repo, base, &protection, reach.is_admin));
+    if access.may_write {
+        let protection = protection::read(client, repo, base, access.is_admin).await?;
+        findings.push(of_base(repo, base, &protection, access.is_admin));
     }
     Ok(findings)
 }
 
-struct Reach {
+struct Access {
     summary: String,
     excess: Vec<String>,
     may_write: bool,
     is_admin: bool,
 }
 
-fn of_app(granted: &Value) -> Reach {
+fn of_app(granted: &Value) -> Access {
     let all = || granted.as_object().into_iter().flatten();
     let named = |(key, level): (&String, &Value)| format!("{key} ({})", json::text(level));
     let excess =
         all().filter(|(key, level)| **level != "read" && !NEEDED_TO_WRITE.contains(&key.as_str()));
-    Reach {
+    Access {
         summary: format!("The App has {}.", Vec::from_iter(all().map(named)).join(", ")),
         excess: excess.map(named).collect(),
         may_write: granted["contents"] == "write",
@@ -72,7 +72,7 @@ fn of_app(granted: &Value) -> Reach {
     }
 }
 
-fn of_token(rights: &Value, scopes: Option<&str>) -> Reach {
+fn of_token(rights: &Value, scopes: Option<&str>) -> Access {
     let roles =
         [("admin", "Admin"), ("maintain", "Maintain"), ("push", "Write"), ("triage", "Triage")];
     let role = roles.iter().find(|(key, _)| rights[key] == true).map_or("Read", |(_, name)| name);
@@ -86,7 +86,7 @@ fn of_token(rights: &Value, scopes: Option<&str>) -> Reach {
         Some("") => "the token has no scopes".into(),
         Some(scopes) => format!("the token has the scopes {scopes}"),
     };
-    Reach {
+    Access {
         summary: format!("The token's owner has the role {role}, and {scopes}."),
         excess: high_role
             .into_iter()
@@ -98,7 +98,7 @@ fn of_token(rights: &Value, scopes: Option<&str>) -> Reach {
 }
 
 fn of_base(repo: &str, base: &str, protection: &Protection, is_admin: bool) -> Finding {
-    if is_admin && protection.stops == Stops::Merges {
+    if is_admin && protection.blocks == Blocks::Merges {
         let text = format!(
             "As an admin, Tollgate's credential could lift the protection of {base}, and then push \
              or merge. Use one that can only write."
@@ -107,5 +107,5 @@ fn of_base(repo: &str, base: &str, protection: &Protection, is_admin: bool) -> F
     }
     let cure =
         "Add a ruleset that requires a pull request with an approval, and that it cannot bypass.";
-    audit::of_base(repo, base, protection.stops, protection.is_partial, cure)
+    audit::of_base(repo, base, protection.blocks, protection.is_partial, cure)
 }

@@ -16,16 +16,16 @@ use crate::json;
 use crate::network::{Refused, segment, unless};
 use crate::text;
 
-/// Not `action_required`, which asks for a person and not for a change.
+/// `action_required` is no failure, because it asks for a person and not for a change.
 pub(super) const FAILED: [&str; 3] = ["failure", "timed_out", "startup_failure"];
 /// A run that is `waiting` needs a person's approval, which may never come.
 const AT_REST: [&str; 2] = ["completed", "waiting"];
-/// Room for the steps that run after the failed one.
+/// This leaves room for the output of the steps that run after the failed one.
 const LOG_TAIL_BYTES: usize = 1 << 20;
 /// A download that outlasted the poll would hide the failure at every poll.
 const DETAIL_PATIENCE: Duration = Duration::from_secs(20);
 
-/// `None` while anything still runs, so that one round of repair hears of every failure.
+/// Gives `None` while anything still runs, so that one round of repair gets every failure.
 pub(super) async fn failure(
     client: &Client,
     repo: &str,
@@ -110,7 +110,7 @@ async fn of_run(client: &Client, repo: &str, run: &Value, in_full: bool) -> Fail
     FailedCheck { name: json::text(&run["name"]).into(), report, log }
 }
 
-/// Without time stamps and colours, and without the clean-up that follows the last error.
+/// Removes time stamps, colours, and the clean-up that follows the last error.
 fn up_to_the_error(log: &str) -> String {
     static NOISE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?m)^[0-9-]{10}T[0-9:.]+Z ?|\x1b\[[0-9;]*[A-Za-z]")

@@ -24,14 +24,15 @@ use crate::text::root_cause;
 
 const API_VERSION: &str = "2022-11-28";
 const JSON: &str = "application/vnd.github+json";
-/// The one call that octocrab makes by itself.
+/// This is the only call that octocrab makes by itself.
 const ISSUING: &str = "issue the App's token";
 
 pub(super) struct Client {
     http: network::Client,
     pub(super) root: Octocrab,
     pub(super) is_app: bool,
-    /// By repository. Each renews its own token, which a clone of it would not share.
+    /// Each repository has one client, which renews its own token. A clone would not share that
+    /// token.
     installations: Mutex<BTreeMap<String, Arc<Octocrab>>>,
     pub(super) login: OnceCell<String>,
     pub(super) own_id: OnceCell<u64>,
@@ -66,7 +67,7 @@ impl Client {
         Ok(Self { http, root, is_app, installations: Mutex::default(), login, own_id })
     }
 
-    /// A call on behalf of a repository.
+    /// Prepares a call on behalf of a repository.
     pub(super) fn call<'a>(
         &'a self,
         repo: &'a str,
@@ -86,7 +87,8 @@ impl Client {
         Call::new(self, doing, path).header("accept", JSON)
     }
 
-    /// A new one each time, so that it lasts for a slow clone, and good for this repository only.
+    /// Makes a new token each time, so that it lasts for a slow clone. It is valid for this
+    /// repository only.
     pub(super) async fn installation_token(&self, repo: &str) -> Result<SecretString, Refused> {
         let failed = |error| self.failed(&format!("{ISSUING} for {repo}"), error);
         let name = repo.rsplit('/').next().unwrap_or(repo);
@@ -143,7 +145,8 @@ impl Client {
         self.http.accept(doing, Answer { service: &GITHUB, status, headers, bytes, is_from_cache })
     }
 
-    /// For an error of octocrab's: one from beneath it, or a refusal to issue an App's token.
+    /// Classifies an error of octocrab's, which comes from the network layer or from a refusal to
+    /// issue an App's token.
     fn failed(&self, doing: &str, error: octocrab::Error) -> Refused {
         let octocrab::Error::GitHub { source, .. } = error else {
             let own = causes(&error).find_map(|it| it.downcast_ref::<Failure>()).cloned();

@@ -27,7 +27,7 @@ pub(super) async fn file(
     Ok(read(client, repo, branch, path, address(repo, branch, path)).await?.map(|(_, bytes)| bytes))
 }
 
-/// The names of its first 1,000 entries. `path` is empty for the top.
+/// Gives the names of a folder's first 1,000 entries. `path` is empty for the top folder.
 pub(super) async fn folder(
     client: &Client,
     repo: &str,
@@ -70,7 +70,7 @@ async fn read(
         "base64" => BASE64_STANDARD
             .decode(content.replace('\n', ""))
             .map_err(|error| Failure::unknown(format!("GitHub sent {path} garbled: {error}")))?,
-        // Over 1 MB, the content is left out.
+        // GitHub leaves out the content of a file over 1 MB.
         _ => {
             let call = client.call(repo, &doing, address(repo, branch, &path));
             call.header("accept", "application/vnd.github.raw+json").send().await?.bytes

@@ -1,4 +1,5 @@
-//! Why CI may run what we push. Whatever cannot be read or understood is a reason too.
+//! Finds the reasons why CI may run what we push. Whatever cannot be read or understood is a reason
+//! too.
 
 use std::collections::BTreeSet;
 
@@ -8,18 +9,18 @@ use tollgate_workflows::markdown::clip;
 
 use super::client::Client;
 use super::{ci, contents, triggers};
-use crate::forge::audit::{or_doubt, other_ci};
+use crate::forge::audit::{other_ci, refusal_as_reason};
 use crate::json;
 use crate::network::unless;
 use crate::text::decode_lossy;
 
 const WORKFLOWS: &str = ".github/workflows";
-/// Each costs a call.
+/// Each file costs a call to read.
 const MAX_WORKFLOWS: usize = 50;
-/// GitHub lists no more of a folder.
+/// GitHub lists at most this many files of a folder.
 const MAX_ENTRIES: usize = 1000;
 
-struct Survey<'a> {
+struct CiScan<'a> {
     client: &'a Client,
     repo: &'a str,
     base: &'a str,
@@ -35,18 +36,18 @@ pub(super) async fn reasons(
     let about: Value =
         client.call(repo, "show the repository", format!("/repos/{repo}")).json().await?;
     let trunk = json::text(&about["default_branch"]);
-    let survey = Survey { client, repo, base: base.unwrap_or(trunk), branch };
-    let mut reasons = or_doubt(survey.workflows(survey.base).await)?;
-    if trunk != survey.base {
-        reasons.extend(or_doubt(survey.workflows(trunk).await)?);
+    let scan = CiScan { client, repo, base: base.unwrap_or(trunk), branch };
+    let mut reasons = refusal_as_reason(scan.workflows(scan.base).await)?;
+    if trunk != scan.base {
+        reasons.extend(refusal_as_reason(scan.workflows(trunk).await)?);
     }
-    reasons.extend(or_doubt(survey.other_files().await)?);
-    reasons.extend(or_doubt(survey.other_checks().await)?);
-    reasons.extend(or_doubt(survey.statuses().await)?);
+    reasons.extend(refusal_as_reason(scan.other_files().await)?);
+    reasons.extend(refusal_as_reason(scan.other_checks().await)?);
+    reasons.extend(refusal_as_reason(scan.statuses().await)?);
     Ok(reasons.iter().map(|reason| clip(reason, 400)).collect())
 }
 
-impl Survey<'_> {
+impl CiScan<'_> {
     async fn workflows(&self, at: &str) -> Result<Vec<String>, Failure> {
         let listed = contents::folder(self.client, self.repo, at, WORKFLOWS).await;
         let mut names = unless(&[404], listed)?.unwrap_or_default();
@@ -54,7 +55,9 @@ impl Survey<'_> {
         names.retain(|name| [".yml", ".yaml"].iter().any(|end| name.to_lowercase().ends_with(end)));
         let mut reasons = Vec::new();
         for name in names.iter().take(MAX_WORKFLOWS) {
-            reasons.extend(or_doubt(self.workflow(at, &format!("{WORKFLOWS}/{name}")).await)?);
+            reasons.extend(refusal_as_reason(
+                self.workflow(at, &format!("{WORKFLOWS}/{name}")).await,
+            )?);
         }
         if is_cut || names.len() > MAX_WORKFLOWS {
             reasons.push(format!("{WORKFLOWS} of {at} has too many files to read them all."));

@@ -6,8 +6,8 @@ use tollgate_workflows::effect::{Deed, Failure};
 
 use super::client::Client;
 use super::issues;
-use crate::forge::history::{Account, Act, History};
-use crate::forge::items::stamp;
+use crate::forge::history::{Account, History, HistoryEvent};
+use crate::forge::items::timestamp;
 
 /// GitHub puts this account in the place of every deleted one.
 const GHOST: &str = "ghost";
@@ -37,24 +37,31 @@ pub(super) async fn read(
     repo: &str,
     number: u64,
 ) -> Result<Option<History>, Failure> {
-    let Some(entry) = issues::own_entry(client, repo, number).await? else { return Ok(None) };
+    let Some(entry) = issues::own_issue(client, repo, number).await? else { return Ok(None) };
     let list =
         |doing, what| client.call(repo, doing, format!("/repos/{repo}/issues/{number}/{what}"));
     let comments: Vec<Comment> = list("list the comments", "comments").all().await?;
     let events: Vec<Event> = list("list the issue's events", "events").all().await?;
-    let acts = comments.into_iter().map(Comment::act).chain(events.iter().filter_map(Event::act));
-    Ok(Some(History { author: account(&entry.user), issue: entry.issue(), acts: acts.collect() }))
+    let timeline = comments
+        .into_iter()
+        .map(Comment::history_event)
+        .chain(events.iter().filter_map(Event::history_event));
+    Ok(Some(History {
+        author: account(&entry.user),
+        issue: entry.issue(),
+        timeline: timeline.collect(),
+    }))
 }
 
 impl Comment {
-    fn act(self) -> Act {
+    fn history_event(self) -> HistoryEvent {
         let deed = Deed::Commented(self.body.unwrap_or_default().replace("\r\n", "\n"));
-        Act { id: self.id, at: stamp(self.created_at), by: account(&self.user), deed }
+        HistoryEvent { id: self.id, at: timestamp(self.created_at), by: account(&self.user), deed }
     }
 }
 
 impl Event {
-    fn act(&self) -> Option<Act> {
+    fn history_event(&self) -> Option<HistoryEvent> {
         let label = || self.label["name"].as_str().map(String::from);
         let deed = match self.event.as_str() {
             "reopened" => Deed::Reopened,
@@ -62,7 +69,12 @@ impl Event {
             "unlabeled" => Deed::Unlabelled(label()?),
             _ => return None,
         };
-        Some(Act { id: self.id, at: stamp(self.created_at), by: account(&self.actor), deed })
+        Some(HistoryEvent {
+            id: self.id,
+            at: timestamp(self.created_at),
+            by: account(&self.actor),
+            deed,
+        })
     }
 }
 

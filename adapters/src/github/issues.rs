@@ -6,9 +6,9 @@ use tollgate_events::forge::{self, IssueRef, NewIssue};
 use tollgate_workflows::effect::{Failure, Output};
 
 use super::client::Client;
-use super::entry::Entry;
-use crate::forge::items::{among, same, stamp};
-use crate::forge::{Bookmark, CLOCK_SLACK, Changes};
+use super::issue_or_pull::IssueOrPull;
+use crate::forge::items::{among, same, timestamp};
+use crate::forge::{CLOCK_SLACK, ChangeCursor, Changes};
 use crate::network::unless;
 use crate::search::IndexedIssue;
 
@@ -17,13 +17,13 @@ pub(super) async fn changed(
     repo: &str,
     cursor: Option<String>,
 ) -> Result<Changes, Failure> {
-    let bookmark = Bookmark::at(cursor);
-    let since = bookmark.since.map(|since| since.to_string());
+    let position = ChangeCursor::at(cursor);
+    let since = position.since.map(|since| since.to_string());
     let mut query = vec![("sort", "updated"), ("direction", "asc")];
     query.extend(since.as_deref().map(|since| ("since", since)));
-    let (issues, more) = list(client, repo, &query, bookmark.page).await?;
-    let cursor = bookmark.after(issues.iter().map(|issue| issue.updated_at), more);
-    let indexed = |Entry { number, html_url, title, body, state, .. }| IndexedIssue {
+    let (issues, more) = list(client, repo, &query, position.page).await?;
+    let cursor = position.after(issues.iter().map(|issue| issue.updated_at), more);
+    let indexed = |IssueOrPull { number, html_url, title, body, state, .. }| IndexedIssue {
         number,
         title,
         body: body.unwrap_or_default(),
@@ -59,10 +59,10 @@ pub(super) async fn created(
     since: Timestamp,
 ) -> Result<Option<Output>, Failure> {
     let login = client.login().await?;
-    let is_ours = |found: &Entry| {
+    let is_ours = |found: &IssueOrPull| {
         found.pull_request.is_none() && is_marked(&found.user, found.body.as_deref(), login, marker)
     };
-    let is_older = |found: &Entry| stamp(found.created_at) + CLOCK_SLACK < since;
+    let is_older = |found: &IssueOrPull| timestamp(found.created_at) + CLOCK_SLACK < since;
     for page in 1.. {
         let query = [("sort", "created"), ("direction", "desc")];
         let (issues, more) = list(client, &issue.repo.name, &query, page).await?;
@@ -77,22 +77,22 @@ pub(super) async fn created(
     Ok(None)
 }
 
-pub(super) async fn entry(
+pub(super) async fn issue_or_pull(
     client: &Client,
     repo: &str,
     number: u64,
-) -> Result<Option<Entry>, Failure> {
+) -> Result<Option<IssueOrPull>, Failure> {
     let call = client.call(repo, "read the issue", format!("/repos/{repo}/issues/{number}"));
     unless(&[404, 410], call.json().await)
 }
 
-/// `None` also for a pull request, and for an issue that was transferred.
-pub(super) async fn own_entry(
+/// Gives `None` also for a pull request, and for an issue that was transferred.
+pub(super) async fn own_issue(
     client: &Client,
     repo: &str,
     number: u64,
-) -> Result<Option<Entry>, Failure> {
-    match entry(client, repo, number).await?.filter(|found| found.pull_request.is_none()) {
+) -> Result<Option<IssueOrPull>, Failure> {
+    match issue_or_pull(client, repo, number).await?.filter(|found| found.pull_request.is_none()) {
         Some(found) if !has_moved(client, repo, number, &found).await? => Ok(Some(found)),
         _ => Ok(None),
     }
@@ -103,7 +103,7 @@ async fn has_moved(
     client: &Client,
     repo: &str,
     number: u64,
-    found: &Entry,
+    found: &IssueOrPull,
 ) -> Result<bool, Failure> {
     let is_in = |name: &str| {
         let end = format!("/repos/{name}").to_lowercase();
@@ -123,7 +123,7 @@ pub(super) async fn read(
     repo: &str,
     number: u64,
 ) -> Result<forge::Issue, Failure> {
-    let problem = match entry(client, repo, number).await? {
+    let problem = match issue_or_pull(client, repo, number).await? {
         None => format!(
             "{repo} has no issue #{number}. Check the number, and that Tollgate's account can see it."
         ),
@@ -153,7 +153,7 @@ pub(super) fn is_marked(user: &Value, body: Option<&str>, login: &str, marker: &
         && body.is_some_and(|body| body.contains(marker))
 }
 
-/// The names of the repository's issue types: none for a personal account, or if we may not ask.
+/// Lists the repository's issue types. There are none for a personal account, or if we may not ask.
 pub(super) async fn types(client: &Client, repo: &str) -> Result<Vec<String>, Failure> {
     let list = async |path: String| {
         let call = client.call(repo, "list the issue types", path).optional();
@@ -179,16 +179,16 @@ async fn list(
     repo: &str,
     query: &[(&str, &str)],
     page: u32,
-) -> Result<(Vec<Entry>, bool), Failure> {
+) -> Result<(Vec<IssueOrPull>, bool), Failure> {
     let call = client.call(repo, "list the issues", format!("/repos/{repo}/issues"));
     let (issues, has_next) =
-        call.query(query).query(&[("state", "all")]).page::<Entry>(page).await?;
+        call.query(query).query(&[("state", "all")]).page::<IssueOrPull>(page).await?;
     let more = has_next && !issues.is_empty();
     Ok((issues, more))
 }
 
 /// Without write access, GitHub creates the issue and silently leaves out labels and type.
-fn outcome(wanted: &NewIssue, issue_type: Option<String>, found: Entry) -> Output {
+fn outcome(wanted: &NewIssue, issue_type: Option<String>, found: IssueOrPull) -> Output {
     let has = found.label_names();
     let labels =
         wanted.labels.iter().filter(|it| !among(&has, it)).map(|it| format!("the label {it}"));

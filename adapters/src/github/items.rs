@@ -8,8 +8,8 @@ use tollgate_events::Timestamp;
 use tollgate_workflows::effect::{Failure, PullFile, Query, Stance};
 
 use super::client::Client;
-use super::entry::Entry;
-use crate::forge::items::{Diff, Item, Listing, among, changed_since, patch, stamp};
+use super::issue_or_pull::IssueOrPull;
+use crate::forge::items::{Diff, Item, Listing, among, changed_since, patch, timestamp};
 use crate::network::{segment, unless};
 
 #[derive(Deserialize)]
@@ -19,7 +19,7 @@ struct File {
     status: String,
     additions: u64,
     deletions: u64,
-    /// Not for a binary file, nor for a very large change.
+    /// GitHub leaves this out for a binary file, and for a very large change.
     patch: Option<String>,
 }
 
@@ -49,11 +49,12 @@ pub(super) async fn list(client: &Client, repo: &str, query: &Query) -> Result<L
     }
     let (mut items, mut as_of, mut numbers) = (Vec::new(), Timestamp(0), BTreeSet::new());
     for page in 1_u32.. {
-        let (entries, has_next) = call.page::<Entry>(page).await?;
-        let is_in_time = |last: &Entry| query.since.is_none_or(|at| stamp(last.updated_at) >= at);
+        let (entries, has_next) = call.page::<IssueOrPull>(page).await?;
+        let is_in_time =
+            |last: &IssueOrPull| query.since.is_none_or(|at| timestamp(last.updated_at) >= at);
         let has_more = has_next && entries.last().is_some_and(is_in_time);
         for entry in entries {
-            as_of = as_of.max(stamp(entry.updated_at));
+            as_of = as_of.max(timestamp(entry.updated_at));
             if entry.pull_request.is_none() && numbers.insert(entry.number) {
                 items.extend(Some(entry.item(login)).filter(|item| item.fits(query)));
             }
@@ -74,7 +75,7 @@ pub(super) async fn view(
     number: u64,
 ) -> Result<(Item, Diff), Failure> {
     let (login, path) = (client.login().await?, format!("/repos/{repo}/pulls/{number}"));
-    let pull = client.call(repo, "read the pull request", &path).json::<Entry>().await;
+    let pull = client.call(repo, "read the pull request", &path).json::<IssueOrPull>().await;
     let pull = unless(&[404], pull)?.ok_or_else(|| missing(repo, "pull request", number))?;
     let files: Vec<File> =
         client.call(repo, "list the changed files", format!("{path}/files")).all().await?;
@@ -108,7 +109,7 @@ pub(super) async fn label(
 ) -> Result<(), Failure> {
     let path = format!("/repos/{repo}/issues/{number}");
     // A removal gets the same 404 whether the label or the issue is missing.
-    let entry = client.call(repo, "read the labels", &path).json::<Entry>().await;
+    let entry = client.call(repo, "read the labels", &path).json::<IssueOrPull>().await;
     let entry = unless(&[404, 410], entry)?.filter(|entry| entry.number == number);
     let has = entry.ok_or_else(|| missing(repo, "issue or pull request", number))?.label_names();
     let new = Vec::from_iter(add.iter().filter(|label| !among(&has, label)));

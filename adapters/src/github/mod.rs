@@ -9,9 +9,9 @@ mod client;
 mod config;
 mod contents;
 mod doctor;
-mod entry;
 mod exposure;
 mod history;
+mod issue_or_pull;
 mod issues;
 mod items;
 mod permissions;
@@ -49,7 +49,7 @@ use reviews::Outsiders;
 pub(crate) struct Options {
     pub(crate) api_url: String,
     pub(crate) credential: Credential,
-    /// Holds a text index for each repository.
+    /// This folder holds a text index for each repository.
     pub(crate) index_folder: PathBuf,
     pub(crate) network: Network,
 }
@@ -99,7 +99,7 @@ impl Forge for GitHub {
     }
 
     async fn has_issue(&self, repo: &str, number: u64) -> Result<bool, Failure> {
-        Ok(issues::own_entry(&self.client, repo, number).await?.is_some())
+        Ok(issues::own_issue(&self.client, repo, number).await?.is_some())
     }
 
     async fn create(&self, issue: &NewIssue, body: &str) -> Result<Output, Failure> {

@@ -8,46 +8,46 @@ use crate::network::{Call, Refused, segment};
 use crate::{Finding, Level};
 
 /// The names are those of GitHub's settings page.
-struct Need {
+struct Permission {
     key: &'static str,
     name: &'static str,
     level: Level,
     without_it: &'static str,
 }
 
-/// One whose lack is a failure is needed for writing.
-const NEEDS: [Need; 6] = [
-    Need {
+/// A permission with the level `Failure` needs write access. For the others, read access is enough.
+const PERMISSIONS: [Permission; 6] = [
+    Permission {
         key: "contents",
         name: "Contents (write)",
         level: Level::Failure,
         without_it: "no branch can be pushed",
     },
-    Need {
+    Permission {
         key: "pull_requests",
         name: "Pull requests (write)",
         level: Level::Failure,
         without_it: "no pull request can be opened",
     },
-    Need {
+    Permission {
         key: "checks",
         name: "Checks (read)",
         level: Level::Warning,
         without_it: "a failed check run or Actions job starts no repair",
     },
-    Need {
+    Permission {
         key: "statuses",
         name: "Commit statuses (read)",
         level: Level::Warning,
         without_it: "a failed commit status starts no repair",
     },
-    Need {
+    Permission {
         key: "actions",
         name: "Actions (read)",
         level: Level::Warning,
         without_it: "the agent does not see a failed job's log",
     },
-    Need {
+    Permission {
         key: "metadata",
         name: "Metadata (read)",
         level: Level::Warning,
@@ -68,7 +68,7 @@ fn permission_of<'a>(client: &'a Client, repo: &'a str, login: &str) -> Call<'a>
     client.call(repo, "say who has write access", path).optional()
 }
 
-/// `read` or `write`, by the permission's key.
+/// Gives `read` or `write` for each permission's key.
 pub(super) async fn of_app(client: &Client, repo: &str) -> Result<Value, Failure> {
     let call = client.call_as_root("show the installation", format!("/repos/{repo}/installation"));
     Ok(call.json::<Value>().await?["permissions"].clone())
@@ -87,24 +87,24 @@ pub(super) async fn check(client: &Client, repo: &str) -> Result<Vec<Finding>, F
     if lacking.is_empty() {
         return Ok(vec![Level::Ok.of(repo, all_well)]);
     }
-    let finding = |Need { key, name, level, without_it, .. }: &Need| {
-        // No fine-grained token can be given that one.
+    let finding = |Permission { key, name, level, without_it, .. }: &Permission| {
+        // A fine-grained token cannot be given that permission.
         let cure = match *key == "checks" && !client.is_app {
             true => "Use a GitHub App, or a classic token with the scope `repo`.",
             false => cure,
         };
         level.of(repo, format!("Without the permission {name}, {without_it}. {cure}"))
     };
-    Ok(NEEDS.iter().filter(|need| lacking.contains(&need.key)).map(finding).collect())
+    Ok(PERMISSIONS.iter().filter(|need| lacking.contains(&need.key)).map(finding).collect())
 }
 
 async fn app_lacks(client: &Client, repo: &str) -> Result<Vec<&'static str>, Failure> {
     let granted = of_app(client, repo).await?;
-    let lacks = |need: &&Need| match need.level {
+    let lacks = |need: &&Permission| match need.level {
         Level::Failure => granted[need.key] != "write",
         _ => granted[need.key].is_null(),
     };
-    Ok(NEEDS.iter().filter(lacks).map(|need| need.key).collect())
+    Ok(PERMISSIONS.iter().filter(lacks).map(|need| need.key).collect())
 }
 
 /// A token's permissions cannot be listed, so each read is tried.

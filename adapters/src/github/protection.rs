@@ -6,19 +6,19 @@ use serde_json::Value;
 use tollgate_workflows::effect::Failure;
 
 use super::client::Client;
-use crate::forge::audit::Stops;
+use crate::forge::audit::Blocks;
 use crate::network::{Call, segment, unless};
 
 pub(super) struct Protection {
-    pub(super) stops: Stops,
-    /// There are rules that we may not read, so it could stop more.
+    pub(super) blocks: Blocks,
+    /// There are rules that we may not read, so it could block more.
     pub(super) is_partial: bool,
 }
 
 /// The rules of one ruleset that apply to a branch.
 pub(super) struct Ruleset {
     pub(super) name: String,
-    /// When we may bypass it. `None` if that cannot be read.
+    /// This says when we may bypass it, and is `None` if that cannot be read.
     pub(super) bypass: Option<String>,
     pub(super) rules: Vec<Value>,
 }
@@ -28,12 +28,12 @@ impl Ruleset {
         matches!(self.bypass.as_deref(), Some("always" | "exempt"))
     }
 
-    fn stops(&self) -> Option<Stops> {
-        let stops = self.rules.iter().map(of_rule).max().unwrap_or(Stops::Nothing);
+    fn blocks(&self) -> Option<Blocks> {
+        let blocks = self.rules.iter().map(of_rule).max().unwrap_or(Blocks::Nothing);
         Some(match self.bypass.as_deref()? {
-            "never" => stops,
-            "pull_requests_only" => stops.min(Stops::Pushes),
-            _ => Stops::Nothing,
+            "never" => blocks,
+            "pull_requests_only" => blocks.min(Blocks::Pushes),
+            _ => Blocks::Nothing,
         })
     }
 }
@@ -46,14 +46,14 @@ pub(super) async fn read(
 ) -> Result<Protection, Failure> {
     let login = client.login().await?;
     let protection = classic_rules(client, repo, branch).await?;
-    // `None` for one that cannot be read.
+    // A protection that cannot be read is `None`.
     let mut each = Vec::from_iter(protection.map(|it| Some(classic(&it?, login, is_admin))));
-    each.extend(rulesets(client, repo, branch).await?.iter().map(Ruleset::stops));
-    let stops = each.iter().flatten().max().copied().unwrap_or(Stops::Nothing);
-    Ok(Protection { stops, is_partial: each.contains(&None) })
+    each.extend(rulesets(client, repo, branch).await?.iter().map(Ruleset::blocks));
+    let blocks = each.iter().flatten().max().copied().unwrap_or(Blocks::Nothing);
+    Ok(Protection { blocks, is_partial: each.contains(&None) })
 }
 
-/// `None` if the branch has no classic protection, and `Some(None)` if we may not read it.
+/// Gives `None` if the branch has no classic protection, and `Some(None)` if we may not read it.
 pub(super) async fn classic_rules(
     client: &Client,
     repo: &str,
@@ -76,7 +76,7 @@ pub(super) async fn rulesets(
     branch: &str,
 ) -> Result<Vec<Ruleset>, Failure> {
     let call = get(client, repo, "list the rules", &format!("rules/branches/{}", segment(branch)));
-    // A plan or a server without rulesets refuses.
+    // GitHub refuses this call if the plan or the server has no rulesets.
     let rules = unless(&[403, 404], call.all::<Value>().await)?.unwrap_or_default();
     let mut sets = Vec::new();
     for id in BTreeSet::from_iter(rules.iter().filter_map(|rule| rule["ruleset_id"].as_u64())) {
@@ -95,38 +95,38 @@ fn get<'a>(client: &'a Client, repo: &'a str, doing: &str, path: &str) -> Call<'
     client.call(repo, doing, format!("/repos/{repo}/{path}")).optional()
 }
 
-fn of_rule(rule: &Value) -> Stops {
+fn of_rule(rule: &Value) -> Blocks {
     match rule["type"].as_str() {
-        Some("update") => Stops::Merges,
+        Some("update") => Blocks::Merges,
         Some("pull_request") => of_reviews(&rule["parameters"]),
-        _ => Stops::Nothing,
+        _ => Blocks::Nothing,
     }
 }
 
-fn of_reviews(rule: &Value) -> Stops {
+fn of_reviews(rule: &Value) -> Blocks {
     match rule["required_approving_review_count"].as_u64() {
-        Some(1..) => Stops::Merges,
-        _ => Stops::Pushes,
+        Some(1..) => Blocks::Merges,
+        _ => Blocks::Pushes,
     }
 }
 
-fn classic(rules: &Value, login: &str, is_admin: bool) -> Stops {
+fn classic(rules: &Value, login: &str, is_admin: bool) -> Blocks {
     let (reviews, pushers) = (&rules["required_pull_request_reviews"], &rules["restrictions"]);
     if is_admin && rules["enforce_admins"]["enabled"] != true {
-        Stops::Nothing
+        Blocks::Nothing
     } else if rules["lock_branch"]["enabled"] == true
         || (!is_admin && pushers.is_object() && !may_include(pushers, login))
     {
-        Stops::Merges
+        Blocks::Merges
     } else if reviews.is_object() && !may_include(&reviews["bypass_pull_request_allowances"], login)
     {
         of_reviews(reviews)
     } else {
-        Stops::Nothing
+        Blocks::Nothing
     }
 }
 
-/// A person may be in any team.
+/// We cannot see a team's members, so a personal account is assumed to be in any team.
 fn may_include(actors: &Value, login: &str) -> bool {
     let all = |kind: &str| actors[kind].as_array().into_iter().flatten();
     match login.strip_suffix("[bot]") {
@@ -145,17 +145,17 @@ mod tests {
     fn classic_lists_of_accounts_count_only_if_we_are_surely_not_on_them() {
         let app = json!({"apps": [{"slug": "gate"}], "users": [], "teams": []});
         let team = json!({"apps": [], "users": [], "teams": [{"slug": "core"}]});
-        for (actors, login, stops) in [
-            (&app, "gate[bot]", Stops::Nothing),
-            (&app, "gate", Stops::Merges),
-            (&team, "gate[bot]", Stops::Merges),
-            (&team, "gate", Stops::Nothing),
+        for (actors, login, blocks) in [
+            (&app, "gate[bot]", Blocks::Nothing),
+            (&app, "gate", Blocks::Merges),
+            (&team, "gate[bot]", Blocks::Merges),
+            (&team, "gate", Blocks::Nothing),
         ] {
             let reviews = json!({"required_approving_review_count": 1, "bypass_pull_request_allowances": actors});
             for rules in
                 [json!({"restrictions": actors}), json!({"required_pull_request_reviews": reviews})]
             {
-                assert_eq!(classic(&rules, login, false), stops, "{login} under {rules}");
+                assert_eq!(classic(&rules, login, false), blocks, "{login} under {rules}");
             }
         }
     }

@@ -18,23 +18,23 @@ struct Pull {
     html_url: String,
     state: String,
     merged_at: Option<String>,
-    /// Of one that is not merged, it is a trial merge.
+    /// Until the pull request is merged, this is the commit of a test merge.
     merge_commit_sha: Option<String>,
     #[serde(default)]
     draft: bool,
     body: Option<String>,
     #[serde(default)]
     user: Value,
-    head: Side,
-    base: Side,
+    head: BranchRef,
+    base: BranchRef,
 }
 
 #[derive(Deserialize)]
-struct Side {
+struct BranchRef {
     #[serde(rename = "ref")]
     branch: String,
     sha: String,
-    /// Null for a fork that has been deleted.
+    /// This is null for a fork that has been deleted.
     #[serde(default)]
     repo: Value,
 }
@@ -58,7 +58,7 @@ pub(super) async fn open(client: &Client, repo: &str, pull: &NewPull) -> Result<
         let doing = format!("open a pull request from {branch} to {base}");
         client.call(repo, &doing, format!("/repos/{repo}/pulls")).post(fields).json::<Pull>()
     };
-    // Nothing but this refusal says whether a repository has drafts.
+    // Only this refusal shows that a repository has no draft pull requests.
     let answer = match post(pull.draft).await {
         Err(refused) if pull.draft && is_invalid_for(&refused, "draft pull requests") => {
             post(false).await
@@ -123,7 +123,8 @@ fn comments(repo: &str, number: u64) -> String {
     format!("/repos/{repo}/issues/{number}/comments")
 }
 
-/// With nothing new, that is four calls: the pull request, check runs, statuses and reviews.
+/// If nothing is new, this makes four calls: for the pull request, check runs, statuses and
+/// reviews.
 pub(super) async fn read(
     client: &Client,
     outsiders: &Outsiders,
@@ -151,7 +152,7 @@ pub(super) async fn read(
         }
         concerns.extend(reviews::requests(client, outsiders, repo, number, seen).await?);
     }
-    // By id, since a repository can be renamed.
+    // The ids are compared, because a repository can be renamed.
     let is_own = !head.repo.is_null() && head.repo["id"] == base.repo["id"];
     Ok(PullState {
         pull: PullRef { number, url: html_url },

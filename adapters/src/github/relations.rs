@@ -40,7 +40,7 @@ async fn id_of(client: &Client, repo: &str, issue: &IssueRef) -> Result<u64, Fai
     Ok(call.json::<Identified>().await?.id)
 }
 
-/// The existing issue's list that the new one joins, and the field that takes its id.
+/// Gives the existing issue's list that the new issue joins, and the field that takes its id.
 fn list_of(repo: &str, relation: &Relation) -> (String, &'static str) {
     let (existing, list, field) = match relation {
         Relation::SubIssueOf(parent) => (parent, "sub_issues", "sub_issue_id"),

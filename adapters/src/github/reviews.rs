@@ -16,15 +16,15 @@ use crate::network::unless;
 
 const ASK_AGAIN_AFTER: Duration = Duration::from_mins(15);
 
-/// The reviews whose authors had no write access, by id, and when that was. Anybody can review a
-/// public pull request, and each would otherwise cost a call at every poll.
+/// Remembers the ids of reviews whose authors had no write access, and when that was. Anybody can
+/// review a public pull request, and each would otherwise cost a call at every poll.
 #[derive(Default)]
 pub(super) struct Outsiders(Mutex<BTreeMap<u64, Instant>>);
 
 #[derive(Deserialize)]
 struct Review {
     id: u64,
-    /// `None` for an account that has been deleted.
+    /// This is `None` for an account that has been deleted.
     user: Option<User>,
     state: String,
     body: Option<String>,
@@ -36,10 +36,10 @@ struct User {
 }
 
 #[derive(Deserialize)]
-struct Remark {
+struct ReviewComment {
     pull_request_review_id: Option<u64>,
     path: String,
-    /// `None` once the line has changed, and for a remark on a whole file.
+    /// This is `None` once the line has changed, and for a comment on a whole file.
     line: Option<u64>,
     original_line: Option<u64>,
     body: String,
@@ -72,10 +72,11 @@ pub(super) async fn requests(
         return Ok(Vec::new());
     }
     // The list for a single review gives places in the diff, and no lines.
-    let remarks: Vec<Remark> = list("list the review comments", "comments").all().await?;
+    let comments: Vec<ReviewComment> = list("list the review comments", "comments").all().await?;
     let concern = |(review, login): (&Review, &String)| {
-        let own = remarks.iter().filter(|it| it.pull_request_review_id == Some(review.id));
-        let parts: Vec<_> = review.body.iter().cloned().chain(own.map(Remark::placed)).collect();
+        let own = comments.iter().filter(|it| it.pull_request_review_id == Some(review.id));
+        let parts: Vec<_> =
+            review.body.iter().cloned().chain(own.map(ReviewComment::placed)).collect();
         concerns::review(concerns::review_id(review.id), login, &parts.join("\n\n"))
     };
     Ok(counted.into_iter().map(concern).collect())
@@ -96,7 +97,7 @@ fn standing(oldest_first: &[Review]) -> Vec<(&Review, &User)> {
     standing
 }
 
-impl Remark {
+impl ReviewComment {
     fn placed(&self) -> String {
         let Self { path, body, .. } = self;
         match (self.line, self.original_line) {

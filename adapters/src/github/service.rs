@@ -16,7 +16,8 @@ pub(super) static GITHUB: Service = Service {
     ],
     meaning,
     patience: Some(Duration::from_mins(1)),
-    // To a renamed repository, a transferred issue, or the host that keeps a job's log.
+    // GitHub redirects to a renamed repository, a transferred issue, or the host that keeps a job's
+    // log.
     follows_redirects: true,
     ..Service::USUAL
 };
@@ -35,7 +36,7 @@ fn meaning(refusal: &Refusal) -> Option<Meaning> {
     }
 }
 
-/// Whether the request was found invalid, with these words. GitHub has no codes for its reasons.
+/// Says whether GitHub found the request invalid with these words. It has no codes for its reasons.
 pub(super) fn is_invalid_for(refused: &Refused, words: &str) -> bool {
     refused.status == Some(422) && refused.failure.fault.message.to_lowercase().contains(words)
 }

@@ -15,7 +15,7 @@ struct Workflow {
     on: Value,
 }
 
-/// Each event with its settings, or `None` if the file is not understood.
+/// Gives each event with its settings, or `None` if the file is not understood.
 pub(super) fn events(file: &str) -> Option<Vec<(String, Value)>> {
     let options = serde_saphyr::options! { strict_booleans: true };
     let Workflow { on } = serde_saphyr::from_str_with_options(file, options).ok()?;
@@ -25,7 +25,7 @@ pub(super) fn events(file: &str) -> Option<Vec<(String, Value)>> {
     })
 }
 
-/// The events' names, or `None` if the file is not understood.
+/// Gives the events' names, or `None` if the file is not understood.
 pub(super) fn firing(file: &str, base: &str, branch: &str) -> Option<Vec<String>> {
     let mut firing = Vec::new();
     for (event, filters) in &events(file)? {
@@ -36,7 +36,7 @@ pub(super) fn firing(file: &str, base: &str, branch: &str) -> Option<Vec<String>
             }
             "push" => admits(filters, branch)?,
             "pull_request" | "pull_request_target" => admits(filters, base)?,
-            // The run that it follows may be on either.
+            // The run that it follows may be for a branch or for a pull request.
             "workflow_run" => admits(filters, branch)? || admits(filters, base)?,
             _ => !UNRELATED.split(' ').any(|name| name == event),
         };

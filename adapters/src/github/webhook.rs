@@ -1,4 +1,4 @@
-//! The `/github` route. A delivery says only where to look now: nothing else in it is believed.
+//! Reads GitHub's webhooks. A payload says only where to look, and nothing else in it is believed.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::forge::webhook::{IssueAction, IssueChange, WebhookEvent, unauthorized};
 use crate::webhooks::{Refused, is_signed, shallow};
 
-/// GitHub names no more for a status.
+/// GitHub names at most this many branches in a status event.
 const MAX_BRANCHES: usize = 10;
 
 /// Nothing is parsed before the signature has been checked.
@@ -46,7 +46,7 @@ fn payload(body: &str) -> Option<Value> {
 }
 
 fn branches<'a>(event: &str, payload: &'a Value) -> Vec<&'a Value> {
-    // Every job reports that it starts, which a poll could make nothing of.
+    // Every job reports that it starts, but a poll would find nothing new then.
     let only_starts = payload["state"] == "pending"
         || matches!(payload["action"].as_str(), Some("created" | "requested" | "in_progress"));
     match event {

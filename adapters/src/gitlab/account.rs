@@ -26,7 +26,8 @@ impl GitCredential for GitLab {
         Ok(Author { name: first(["name", "username"])?, email: first(["commit_email", "email"])? })
     }
 
-    /// A token ends as its last day begins, in UTC. `None` if it never does, or may not ask.
+    /// A token expires as its last day begins, in UTC. A token that may not ask counts as never
+    /// expiring.
     async fn token_expiry(&self) -> Result<Option<Timestamp>, Failure> {
         let call = self.client.rest.call("describe the token", "/personal_access_tokens/self");
         let token: Value = unless(&[403, 404], call.json().await)?.unwrap_or_default();

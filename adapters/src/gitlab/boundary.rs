@@ -6,7 +6,7 @@ use tollgate_workflows::effect::Failure;
 
 use super::client::Project;
 use super::members::MAINTAINER;
-use crate::forge::audit::{Stops, of_base};
+use crate::forge::audit::{Blocks, of_base};
 use crate::json::{items, text};
 use crate::network::unless;
 use crate::{Finding, Level};
@@ -29,24 +29,24 @@ pub(super) async fn audit(
         grants.any(|grant| admits(grant, own_id, level)) || branch[developers] == true
     };
     let is_open = rules.is_empty() && branch["protected"] != true;
-    let stops = if is_open
+    let blocks = if is_open
         || branch["can_push"] == true
         || may("push_access_levels", "developers_can_push")
     {
-        Stops::Nothing
+        Blocks::Nothing
     } else if may("merge_access_levels", "developers_can_merge")
         || (rules.is_empty() && level >= MAINTAINER)
     {
-        Stops::Pushes
+        Blocks::Pushes
     } else {
-        Stops::Merges
+        Blocks::Merges
     };
     let cure = "Give it the role Developer, protect the branch, and allow only Maintainers in \
                 every rule that covers it.";
-    Ok(of_base(repo, base, stops, false, cure))
+    Ok(of_base(repo, base, blocks, false, cure))
 }
 
-/// A failure if a rule covers one of these branches of ours, and none lets us push to it.
+/// Reports a failure if a rule covers one of our branches, and no rule lets us push to it.
 pub(super) async fn blocked_branch(
     project: Project<'_>,
     branches: &[&str],
@@ -66,7 +66,7 @@ pub(super) async fn blocked_branch(
     }))
 }
 
-/// Empty if we may not list them.
+/// Gives an empty list if we may not read them.
 async fn protections(project: Project<'_>) -> Result<Vec<Value>, Failure> {
     let rules = project.call("list the protected branches", "/protected_branches").all().await;
     Ok(unless(&[403, 404], rules)?.unwrap_or_default())
@@ -77,7 +77,7 @@ fn covers(pattern: &str, branch: &str) -> bool {
     Regex::new(&format!("^{}$", parts.join(".*"))).is_ok_and(|it| it.is_match(branch))
 }
 
-/// We may be in any group that it names, and have any custom role.
+/// We cannot see our groups or custom roles, so a grant to any of them is assumed to include us.
 fn admits(grant: &Value, own_id: u64, level: u64) -> bool {
     match (grant["user_id"].as_u64(), grant["access_level"].as_u64()) {
         (Some(user), _) => user == own_id,

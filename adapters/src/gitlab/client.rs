@@ -7,7 +7,7 @@ use tokio::sync::OnceCell;
 use tollgate_workflows::effect::{Failure, Topic};
 
 use super::Options;
-use super::shapes::{Entry, User, name_of, path_of};
+use super::resources::{Issuable, User, name_of, path_of};
 use crate::network::{Call, Meaning, Refused, Rest, Service, segment, unless};
 
 static GITLAB: Service = Service {
@@ -33,7 +33,7 @@ static GITLAB: Service = Service {
 
 pub(super) struct Client {
     pub(super) rest: Rest,
-    /// At `/api`, beside the REST API's `/api/v4`.
+    /// Its root is `/api`, beside the REST API's `/api/v4`.
     pub(super) graphql: Rest,
     own_id: OnceCell<u64>,
 }
@@ -41,7 +41,7 @@ pub(super) struct Client {
 #[derive(Clone, Copy)]
 pub(super) struct Project<'a> {
     pub(super) client: &'a Client,
-    /// With all its groups.
+    /// This is the full path, with all its groups.
     pub(super) name: &'a str,
 }
 
@@ -55,7 +55,7 @@ impl Client {
         })
     }
 
-    /// Of the author of whatever we create.
+    /// Gives the id of the account that is the author of whatever we create.
     pub(super) async fn own_id(&self) -> Result<u64, Failure> {
         let ask = async || self.ask_account().await.map(|account| account.id);
         self.own_id.get_or_try_init(ask).await.copied()
@@ -82,7 +82,7 @@ impl<'a> Project<'a> {
         self.call(&format!("show the branch {name}"), path).json().await
     }
 
-    pub(super) async fn find(self, topic: Topic) -> Result<Option<Entry>, Failure> {
+    pub(super) async fn find(self, topic: Topic) -> Result<Option<Issuable>, Failure> {
         let found = self.call(&format!("read {}", name_of(topic)), path_of(topic)).json().await;
         let found = unless(&[404], found)?;
         if found.is_none() {
@@ -92,7 +92,7 @@ impl<'a> Project<'a> {
         Ok(found)
     }
 
-    pub(super) async fn read(self, topic: Topic) -> Result<Entry, Failure> {
+    pub(super) async fn read(self, topic: Topic) -> Result<Issuable, Failure> {
         self.find(topic).await?.ok_or_else(|| {
             Failure::permanent(format!(
                 "{} has no {}. Check the number, and that Tollgate's account can see it.",

@@ -11,14 +11,14 @@ use crate::network::{segment, unless};
 pub(super) async fn file(project: Project<'_>, path: &str) -> Result<Option<Vec<u8>>, Failure> {
     let address = format!("/repository/files/{}/raw", segment(path.trim_start_matches("./")));
     let call = project.call(&format!("read {path}"), address).query(&[("ref", "HEAD")]);
-    // Of one that is too large, only enough is kept to show that.
+    // Reading stops just past the limit, which is enough to show that the file is too large.
     match unless(&[404], call.tail(MAX_FILE_BYTES as usize + 1).send().await)? {
         Some(answer) if answer.bytes.len() as u64 > MAX_FILE_BYTES => Err(too_large(path)),
         found => Ok(found.map(|answer| answer.bytes)),
     }
 }
 
-/// The files and folders at the top. An empty tree is a 404.
+/// Lists the files and folders at the top. GitLab answers 404 for an empty tree.
 pub(super) async fn top(project: Project<'_>, git_ref: &str) -> Result<Vec<Value>, Failure> {
     let call = project.call("list the files", "/repository/tree").query(&[("ref", git_ref)]);
     Ok(unless(&[404], call.all().await)?.unwrap_or_default())

@@ -4,8 +4,8 @@ use serde::Deserialize;
 use tollgate_workflows::effect::{Failure, PullFile, Topic};
 
 use super::client::Project;
-use super::items::{item, with_standing};
-use super::shapes::path_of;
+use super::items::{item, with_roles};
+use super::resources::path_of;
 use crate::forge::items::{Diff, Item, patch};
 
 /// GitLab 17 fails on a page of more than 30.
@@ -20,7 +20,7 @@ struct File {
     renamed_file: bool,
     a_mode: Option<String>,
     b_mode: Option<String>,
-    /// Its hunks. Empty for a very large change.
+    /// These are the file's hunks. GitLab leaves them out for a very large change.
     diff: String,
     /// Only newer versions have these two.
     collapsed: Option<bool>,
@@ -29,16 +29,16 @@ struct File {
 
 pub(super) async fn view(project: Project<'_>, number: u64) -> Result<(Item, Diff), Failure> {
     let (own_id, topic) = (project.client.own_id().await?, Topic::Pull(number));
-    let entry = project.read(topic).await?;
+    let issuable = project.read(topic).await?;
     let call = project.call("list the changed files", format!("{}/diffs", path_of(topic)));
     let files: Vec<File> = call.per_page(PAGE_FILES).all().await?;
     // There is no count while the diff of a new one is being made.
-    let count = entry.changes_count.as_ref().and_then(|count| count.parse().ok());
+    let count = issuable.changes_count.as_ref().and_then(|count| count.parse().ok());
     let is_whole =
         count.is_some_and(|count| files.len() >= count) && files.iter().all(File::is_whole);
     let text = files.iter().map(File::text).collect();
     let diff = Diff { files: files.iter().map(File::counted).collect(), text, is_whole };
-    let item = with_standing(project, vec![item(entry, own_id)]).await?.remove(0);
+    let item = with_roles(project, vec![item(issuable, own_id)]).await?.remove(0);
     Ok((item, diff))
 }
 

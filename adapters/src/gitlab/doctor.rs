@@ -5,7 +5,7 @@ use tollgate_workflows::RepoPolicy;
 use tollgate_workflows::effect::Failure;
 
 use super::members::{self, DEVELOPER, REPORTER};
-use super::shapes::User;
+use super::resources::User;
 use super::token::Token;
 use super::{GitLab, boundary, exposure, push_rules};
 use crate::forge::{ForgeDoctor, RepoToCheck, audit, check_glossary};

@@ -1,5 +1,5 @@
-//! Why CI may run what we push. No rule in a pipeline's config is trusted to keep it from that,
-//! since GitLab runs the branch's own copy.
+//! Finds the reasons why CI may run what we push. No rule in a pipeline's config is trusted to
+//! prevent that, since GitLab runs the branch's own copy.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ use tollgate_workflows::markdown::clip;
 use super::client::Project;
 use super::contents;
 use super::pipelines::USUAL_CONFIG;
-use crate::forge::audit::{or_doubt, other_ci};
+use crate::forge::audit::{other_ci, refusal_as_reason};
 use crate::json::text;
 use crate::network::segment;
 
@@ -18,11 +18,11 @@ pub(super) async fn reasons(
     project: Project<'_>,
     base: Option<&str>,
 ) -> Result<Vec<String>, Failure> {
-    let reasons = or_doubt(survey(project, base).await)?;
+    let reasons = refusal_as_reason(scan(project, base).await)?;
     Ok(reasons.iter().map(|reason| clip(reason, 400)).collect())
 }
 
-async fn survey(project: Project<'_>, base: Option<&str>) -> Result<Vec<String>, Failure> {
+async fn scan(project: Project<'_>, base: Option<&str>) -> Result<Vec<String>, Failure> {
     let about = project.about().await?;
     let base = base.or(about["default_branch"].as_str()).unwrap_or("HEAD");
     let tip = project.branch(base).await?;

@@ -6,18 +6,18 @@ use tollgate_workflows::effect::{Deed, Failure, Topic};
 
 use super::client::Project;
 use super::notes;
-use super::shapes::{User, path_of};
-use crate::forge::history::{Account, Act, History};
-use crate::forge::items::stamp;
+use super::resources::{User, path_of};
+use crate::forge::history::{Account, History, HistoryEvent};
+use crate::forge::items::timestamp;
 
-/// Of a label or of the state.
+/// A change of a label or of the issue's state.
 #[derive(Deserialize)]
 struct Event {
     id: u64,
     user: Option<User>,
     created_at: jiff::Timestamp,
     action: Option<String>,
-    /// Null once the label has been deleted.
+    /// This is null once the label has been deleted.
     #[serde(default)]
     label: Value,
     state: Option<String>,
@@ -27,9 +27,9 @@ struct Event {
 /// as gone, and an internal note as not written. A task or an incident is no issue.
 pub(super) async fn read(project: Project<'_>, number: u64) -> Result<Option<History>, Failure> {
     let topic = Topic::Issue(number);
-    let entry = project.find(topic).await?;
-    let Some(mut entry) =
-        entry.filter(|it| it.moved_to_id.is_none() && !it.confidential && !it.is_other_work_item())
+    let issuable = project.find(topic).await?;
+    let Some(mut issuable) = issuable
+        .filter(|it| it.moved_to_id.is_none() && !it.confidential && !it.is_other_work_item())
     else {
         return Ok(None);
     };
@@ -42,9 +42,9 @@ pub(super) async fn read(project: Project<'_>, number: u64) -> Result<Option<His
     let (notes, labels, mut states) =
         tokio::try_join!(notes::list(project, topic), events("label"), events("state"))?;
     let notes = notes.into_iter().filter(|note| !note.system && note.internal != Some(true));
-    let mut acts = Vec::from_iter(notes.map(|note| Act {
+    let mut timeline = Vec::from_iter(notes.map(|note| HistoryEvent {
         id: note.id,
-        at: stamp(note.created_at),
+        at: timestamp(note.created_at),
         by: note.author.map(account),
         deed: Deed::Commented(note.body.unwrap_or_default().replace("\r\n", "\n")),
     }));
@@ -54,7 +54,7 @@ pub(super) async fn read(project: Project<'_>, number: u64) -> Result<Option<His
             (Some("remove"), Some(name)) => Deed::Unlabelled(name.into()),
             _ => continue,
         };
-        acts.push(event.into_act(deed));
+        timeline.push(event.into_event(deed));
     }
     states.sort_by_key(|event| (event.created_at, event.id));
     let mut was_closed = false;
@@ -62,15 +62,20 @@ pub(super) async fn read(project: Project<'_>, number: u64) -> Result<Option<His
         let state = event.state.as_deref().unwrap_or_default();
         let reopens = state == "reopened" || (state == "opened" && was_closed);
         was_closed = state == "closed";
-        acts.extend(reopens.then(|| event.into_act(Deed::Reopened)));
+        timeline.extend(reopens.then(|| event.into_event(Deed::Reopened)));
     }
-    let author = entry.author.take().map(account);
-    Ok(Some(History { issue: entry.into_issue(), author, acts }))
+    let author = issuable.author.take().map(account);
+    Ok(Some(History { issue: issuable.into_issue(), author, timeline }))
 }
 
 impl Event {
-    fn into_act(self, deed: Deed) -> Act {
-        Act { id: self.id, at: stamp(self.created_at), by: self.user.map(account), deed }
+    fn into_event(self, deed: Deed) -> HistoryEvent {
+        HistoryEvent {
+            id: self.id,
+            at: timestamp(self.created_at),
+            by: self.user.map(account),
+            deed,
+        }
     }
 }
 

@@ -9,32 +9,33 @@ use tollgate_workflows::markdown::clip;
 
 use super::client::Project;
 use super::quick_actions::defused;
-use super::shapes::{Entry, MAX_TITLE_CHARS, path_of};
-use crate::forge::items::{among, stamp};
-use crate::forge::{Bookmark, CLOCK_SLACK, Changes};
+use super::resources::{Issuable, MAX_TITLE_CHARS, path_of};
+use crate::forge::items::{among, timestamp};
+use crate::forge::{CLOCK_SLACK, ChangeCursor, Changes};
 use crate::search::IndexedIssue;
 
 pub(super) async fn changed(
     project: Project<'_>,
     cursor: Option<String>,
 ) -> Result<Changes, Failure> {
-    let bookmark = Bookmark::at(cursor);
+    let position = ChangeCursor::at(cursor);
     let mut call = project.call("list the issues", "/issues");
     call = call.query(&[("order_by", "updated_at"), ("sort", "asc")]);
-    if let Some(since) = bookmark.since {
+    if let Some(since) = position.since {
         call = call.query(&[("updated_after", &since.to_string())]);
     }
-    let (entries, more) = call.page::<Entry>(bookmark.page).await?;
-    let cursor = bookmark.after(entries.iter().map(|entry| entry.updated_at), more);
-    Ok(Changes { issues: entries.into_iter().map(indexed).collect(), cursor, more })
+    let (issuables, more) = call.page::<Issuable>(position.page).await?;
+    let cursor = position.after(issuables.iter().map(|issuable| issuable.updated_at), more);
+    Ok(Changes { issues: issuables.into_iter().map(indexed).collect(), cursor, more })
 }
 
 /// Similar issues are shown to whoever makes a request, so a confidential one has no text. Nor
 /// has a task or an incident, which is still listed, since it may have been an issue until now, nor
 /// the closed copy that an issue leaves behind when it moves to another project.
-fn indexed(entry: Entry) -> IndexedIssue {
-    let is_hidden = entry.confidential || entry.moved_to_id.is_some() || entry.is_other_work_item();
-    let Issue { at: IssueRef { number, url }, title, body, open, .. } = entry.into_issue();
+fn indexed(issuable: Issuable) -> IndexedIssue {
+    let is_hidden =
+        issuable.confidential || issuable.moved_to_id.is_some() || issuable.is_other_work_item();
+    let Issue { at: IssueRef { number, url }, title, body, open, .. } = issuable.into_issue();
     let (title, body) = if is_hidden { Default::default() } else { (title, body) };
     IndexedIssue { number, title, body, url, open }
 }
@@ -67,9 +68,10 @@ pub(super) async fn created(
     let query = [("author_id", author.as_str()), ("order_by", "created_at"), ("sort", "desc")];
     let call = project.call("list the issues", "/issues").query(&query);
     for number in 1.. {
-        let (entries, has_next) = call.page::<Entry>(number).await?;
-        let is_older = entries.last().is_some_and(|it| stamp(it.created_at) + CLOCK_SLACK < since);
-        if let Some(found) = entries.into_iter().find(|it| it.is_marked(own_id, marker)) {
+        let (issuables, has_next) = call.page::<Issuable>(number).await?;
+        let is_older =
+            issuables.last().is_some_and(|it| timestamp(it.created_at) + CLOCK_SLACK < since);
+        if let Some(found) = issuables.into_iter().find(|it| it.is_marked(own_id, marker)) {
             return Ok(Some(outcome(issue, found)));
         }
         if !has_next || is_older {
@@ -80,14 +82,14 @@ pub(super) async fn created(
 }
 
 pub(super) async fn read(project: Project<'_>, number: u64) -> Result<Issue, Failure> {
-    let entry = project.read(Topic::Issue(number)).await?;
-    if entry.moved_to_id.is_some() {
+    let issuable = project.read(Topic::Issue(number)).await?;
+    if issuable.moved_to_id.is_some() {
         return Err(Failure::permanent(format!(
             "Issue #{number} has moved from {} to another project. Name it there.",
             project.name
         )));
     }
-    Ok(entry.into_issue())
+    Ok(issuable.into_issue())
 }
 
 pub(super) async fn close(project: Project<'_>, number: u64) -> Result<(), Failure> {
@@ -100,7 +102,7 @@ pub(super) async fn close(project: Project<'_>, number: u64) -> Result<(), Failu
 
 /// For a Guest, GitLab creates the issue and silently leaves out the labels. It has no types such
 /// as Feature and Bug, so none is missed.
-fn outcome(wanted: &NewIssue, found: Entry) -> Output {
+fn outcome(wanted: &NewIssue, found: Issuable) -> Output {
     let lacks = |label: &&String| !among(&found.labels, label);
     let dropped = wanted.labels.iter().filter(lacks).map(|it| format!("the label {it}")).collect();
     Output::Created { issue: IssueRef { number: found.iid, url: found.web_url }, dropped }

@@ -9,8 +9,8 @@ use tollgate_workflows::effect::{Failure, Listed, Query, Stance, Topic};
 
 use super::client::Project;
 use super::members::{self, GUEST};
-use super::shapes::{Entry, name_of, path_of};
-use crate::forge::items::{Item, Listing, among, changed_since, same, stamp};
+use super::resources::{Issuable, name_of, path_of};
+use crate::forge::items::{Item, Listing, among, changed_since, same, timestamp};
 use crate::json::text;
 use crate::network::Call;
 
@@ -20,23 +20,23 @@ pub(super) async fn list(project: Project<'_>, query: &Query) -> Result<Listing,
     let (own_id, call) = (project.client.own_id().await?, filtered(project, query).await?);
     let (mut found, mut as_of, mut numbers) = (Vec::new(), Timestamp(0), BTreeSet::new());
     for number in 1.. {
-        let (entries, has_next) = call.page::<Entry>(number).await?;
-        for entry in entries.into_iter().filter(|entry| numbers.insert(entry.iid)) {
-            as_of = as_of.max(stamp(entry.updated_at));
-            if entry.is_other_work_item() {
+        let (issuables, has_next) = call.page::<Issuable>(number).await?;
+        for issuable in issuables.into_iter().filter(|issuable| numbers.insert(issuable.iid)) {
+            as_of = as_of.max(timestamp(issuable.updated_at));
+            if issuable.is_other_work_item() {
                 continue;
             }
-            found.extend(Some(item(entry, own_id)).filter(|(item, _)| item.fits(query)));
+            found.extend(Some(item(issuable, own_id)).filter(|(item, _)| item.fits(query)));
         }
         if !has_next || found.len() >= query.limit {
             break;
         }
     }
     found.truncate(query.limit);
-    Ok(Listing { items: with_standing(project, found).await?, as_of, unreadable: Vec::new() })
+    Ok(Listing { items: with_roles(project, found).await?, as_of, unreadable: Vec::new() })
 }
 
-/// By as much as GitLab can filter. [`Item::fits`] does the rest.
+/// Filters by as much of the query as GitLab can. [`Item::fits`] does the rest.
 async fn filtered<'a>(project: Project<'a>, query: &Query) -> Result<Call<'a>, Failure> {
     let mut call = match query.pulls {
         true => project.call("list the merge requests", "/merge_requests"),
@@ -46,7 +46,7 @@ async fn filtered<'a>(project: Project<'a>, query: &Query) -> Result<Call<'a>, F
         (Some(Stance::Open), _) => "opened",
         (Some(Stance::Merged), true) => "merged",
         (Some(_), false) => "closed",
-        // To GitLab a merged one is not closed.
+        // GitLab does not count a merged merge request as closed.
         (Some(Stance::Closed), true) | (None, _) => "all",
     };
     call = call.query(&[("state", state), ("order_by", "updated_at"), ("sort", "desc")]);
@@ -62,7 +62,8 @@ async fn filtered<'a>(project: Project<'a>, query: &Query) -> Result<Call<'a>, F
     Ok(call)
 }
 
-/// GitLab's filter heeds case, and we do not. `None` if the project has the label in several cases.
+/// GitLab's filter is case-sensitive, and ours is not. Gives `None` if the project has the label in
+/// several spellings.
 async fn spelling(project: Project<'_>, label: &str) -> Result<Option<String>, Failure> {
     let call = project.call("list the labels", "/labels").query(&[("search", label)]);
     let found = call.all::<Value>().await?;
@@ -72,35 +73,37 @@ async fn spelling(project: Project<'_>, label: &str) -> Result<Option<String>, F
     Ok(names.is_empty().then(|| first.into()))
 }
 
-/// With its author's id. It counts as an outsider's until [`with_standing`].
-pub(super) fn item(entry: Entry, own_id: u64) -> (Item, Option<u64>) {
-    let (state, author_id) = (entry.stance(), entry.author.as_ref().map(|author| author.id));
+/// Also gives the author's id. The item counts as an outsider's until [`with_roles`] has looked
+/// that up.
+pub(super) fn item(issuable: Issuable, own_id: u64) -> (Item, Option<u64>) {
+    let (state, author_id) = (issuable.stance(), issuable.author.as_ref().map(|author| author.id));
     let ours = author_id == Some(own_id);
     let listed = Listed {
-        merge_commit: entry.merge_commit(),
-        number: entry.iid,
-        title: entry.title,
-        body: entry.description.unwrap_or_default(),
-        url: entry.web_url,
+        merge_commit: issuable.merge_commit(),
+        number: issuable.iid,
+        title: issuable.title,
+        body: issuable.description.unwrap_or_default(),
+        url: issuable.web_url,
         state,
-        author: entry.author.map(|author| author.username).unwrap_or_default(),
+        author: issuable.author.map(|author| author.username).unwrap_or_default(),
         ours,
         outsider: !ours,
-        labels: entry.labels,
-        assignees: entry.assignees.into_iter().flatten().map(|it| it.username).collect(),
-        draft: entry.draft,
-        created_at: format!("{:.0}", entry.created_at),
-        updated_at: format!("{:.0}", entry.updated_at),
-        head: entry.source_branch.as_ref().map(|_| entry.sha.unwrap_or_default()),
-        branch: entry.source_branch,
-        base: entry.target_branch,
+        labels: issuable.labels,
+        assignees: issuable.assignees.into_iter().flatten().map(|it| it.username).collect(),
+        draft: issuable.draft,
+        created_at: format!("{:.0}", issuable.created_at),
+        updated_at: format!("{:.0}", issuable.updated_at),
+        head: issuable.source_branch.as_ref().map(|_| issuable.sha.unwrap_or_default()),
+        branch: issuable.source_branch,
+        base: issuable.target_branch,
     };
-    let ended = entry.merged_at.or(entry.closed_at).filter(|_| state != Stance::Open).map(stamp);
-    let (created, updated) = (stamp(entry.created_at), stamp(entry.updated_at));
+    let ended =
+        issuable.merged_at.or(issuable.closed_at).filter(|_| state != Stance::Open).map(timestamp);
+    let (created, updated) = (timestamp(issuable.created_at), timestamp(issuable.updated_at));
     (Item { listed, created, updated, ended }, author_id)
 }
 
-pub(super) async fn with_standing(
+pub(super) async fn with_roles(
     project: Project<'_>,
     items: Vec<(Item, Option<u64>)>,
 ) -> Result<Vec<Item>, Failure> {
@@ -135,7 +138,7 @@ pub(super) async fn label(
     }
     let fields = json!({ "add_labels": new.join(","), "remove_labels": old.join(",") });
     let call = project.call(&format!("change the labels of {}", name_of(on)), path_of(on));
-    let now = call.with(Method::PUT, fields).json::<Entry>().await?.labels;
+    let now = call.with(Method::PUT, fields).json::<Issuable>().await?.labels;
     let is_displaced = |label: &str| {
         scope(label).is_some() && new.iter().any(|it| among(&now, it) && scope(it) == scope(label))
     };

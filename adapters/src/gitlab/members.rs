@@ -17,9 +17,9 @@ pub(super) const MAINTAINER: u64 = 40;
 struct Member {
     id: u64,
     access_level: u64,
-    /// Of the account, which may be blocked.
+    /// This is the state of the account, which may be blocked.
     state: Option<String>,
-    /// Of the membership, which may await approval.
+    /// This is the state of the membership, which may await approval.
     membership_state: Option<String>,
 }
 
@@ -30,13 +30,13 @@ impl Member {
     }
 }
 
-/// 0 for somebody who is no member.
+/// Gives 0 for somebody who is no member.
 pub(super) async fn level(project: Project<'_>, user: u64) -> Result<u64, Failure> {
     let call = project.call("say who is a member", format!("/members/all/{user}"));
     Ok(unless(&[404], call.json::<Member>().await)?.map_or(0, |member| member.level()))
 }
 
-/// Those of `users` that have this level or more, at a call for each hundred.
+/// Finds those of `users` that have this level or more, with one call for each hundred.
 pub(super) async fn at_least(
     project: Project<'_>,
     level: u64,

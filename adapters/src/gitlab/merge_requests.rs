@@ -8,7 +8,7 @@ use tollgate_workflows::markdown::clip;
 
 use super::client::Project;
 use super::quick_actions::defused;
-use super::shapes::{Entry, MAX_TITLE_CHARS};
+use super::resources::{Issuable, MAX_TITLE_CHARS};
 use super::{pipelines, reviews};
 
 pub(super) async fn open(project: Project<'_>, pull: &NewPull) -> Result<Output, Failure> {
@@ -54,39 +54,45 @@ pub(super) async fn opened(
 ) -> Result<Option<Output>, Failure> {
     let own_id = project.client.own_id().await?;
     let call = project.call("list the merge requests", "/merge_requests");
-    let found = call.query(&[("source_branch", branch), ("state", "all")]).all::<Entry>().await?;
+    let found =
+        call.query(&[("source_branch", branch), ("state", "all")]).all::<Issuable>().await?;
     Ok(found.into_iter().find(|it| it.is_marked(own_id, marker)).map(output))
 }
 
-fn output(entry: Entry) -> Output {
-    Output::Pull { pull: PullRef { number: entry.iid, url: entry.web_url }, draft: entry.draft }
+fn output(issuable: Issuable) -> Output {
+    Output::Pull {
+        pull: PullRef { number: issuable.iid, url: issuable.web_url },
+        draft: issuable.draft,
+    }
 }
 
-/// With nothing new, that is two calls: the merge request and its notes.
+/// If nothing is new, this makes two calls: for the merge request and its notes.
 pub(super) async fn read(
     project: Project<'_>,
     number: u64,
     seen: &[String],
 ) -> Result<PullState, Failure> {
-    let entry = project.read(Topic::Pull(number)).await?;
-    let fate = match entry.stance() {
+    let issuable = project.read(Topic::Pull(number)).await?;
+    let fate = match issuable.stance() {
         Stance::Open => Fate::Open,
         Stance::Merged => Fate::Merged,
         Stance::Closed => Fate::Closed,
     };
     let mut concerns = Vec::new();
     if fate == Fate::Open {
-        if let Some(head) = entry.sha.as_ref().filter(|it| !seen.contains(&Concern::ci_id(it))) {
-            concerns.extend(pipelines::failure(project, &entry.head_pipeline, head).await?);
+        if let Some(head) = issuable.sha.as_ref().filter(|it| !seen.contains(&Concern::ci_id(it))) {
+            concerns.extend(pipelines::failure(project, &issuable.head_pipeline, head).await?);
         }
         concerns.extend(reviews::requests(project, number, seen).await?);
     }
-    let merge_commit = entry.merge_commit();
+    let merge_commit = issuable.merge_commit();
     Ok(PullState {
-        pull: PullRef { number, url: entry.web_url },
-        branch: entry.source_branch.filter(|_| entry.source_project_id == Some(entry.project_id)),
-        base: entry.target_branch.unwrap_or_default(),
-        head: entry.sha,
+        pull: PullRef { number, url: issuable.web_url },
+        branch: issuable
+            .source_branch
+            .filter(|_| issuable.source_project_id == Some(issuable.project_id)),
+        base: issuable.target_branch.unwrap_or_default(),
+        head: issuable.sha,
         fate,
         merge_commit,
         concerns,

@@ -18,8 +18,8 @@ mod notes;
 mod pipelines;
 mod push_rules;
 mod quick_actions;
+mod resources;
 mod reviews;
-mod shapes;
 #[cfg(test)]
 mod tests;
 mod token;
@@ -45,7 +45,7 @@ pub(crate) use config::DESCRIPTOR;
 pub(crate) struct Options {
     pub(crate) api_url: String,
     pub(crate) token: SecretString,
-    /// Holds a text index for each repository.
+    /// This folder holds a text index for each repository.
     pub(crate) index_folder: PathBuf,
     pub(crate) network: Network,
 }
@@ -92,7 +92,7 @@ impl Forge for GitLab {
 
     async fn has_issue(&self, repo: &str, number: u64) -> Result<bool, Failure> {
         let found = self.project(repo).find(Topic::Issue(number)).await?;
-        Ok(found.is_some_and(|entry| entry.moved_to_id.is_none()))
+        Ok(found.is_some_and(|issuable| issuable.moved_to_id.is_none()))
     }
 
     async fn create(&self, issue: &NewIssue, body: &str) -> Result<Output, Failure> {

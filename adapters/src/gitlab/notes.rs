@@ -6,7 +6,7 @@ use tollgate_workflows::effect::{Failure, Topic};
 
 use super::client::Project;
 use super::quick_actions::defused;
-use super::shapes::{User, is_marked, name_of, path_of};
+use super::resources::{User, is_marked, name_of, path_of};
 
 #[derive(Deserialize)]
 pub(super) struct Note {
@@ -18,7 +18,7 @@ pub(super) struct Note {
     pub(super) system: bool,
     pub(super) internal: Option<bool>,
     pub(super) resolved: Option<bool>,
-    /// Of one on a diff.
+    /// Only a comment on a diff has this.
     #[serde(default)]
     pub(super) position: Value,
 }
@@ -43,7 +43,7 @@ pub(super) async fn has_marked(
     Ok(list(project, on).await?.iter().any(is_ours))
 }
 
-/// Oldest first, so that a new one shifts no page.
+/// The oldest come first, so that a new note shifts no page.
 pub(super) async fn list(project: Project<'_>, on: Topic) -> Result<Vec<Note>, Failure> {
     let call = project
         .call(&format!("list the comments on {}", name_of(on)), format!("{}/notes", path_of(on)));

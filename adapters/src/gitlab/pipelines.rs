@@ -15,13 +15,13 @@ use tollgate_workflows::effect::{CiRun, Failure};
 
 use super::client::Project;
 use crate::forge::concerns::{self, FailedCheck, MAX_CHECKS_DESCRIBED};
-use crate::forge::runs::{MAX_JOBS_NAMED, surely_unstarted};
+use crate::forge::runs::{MAX_JOBS_NAMED, before_dispatch};
 use crate::json::text;
 use crate::network::{segment, unless};
 use crate::text;
 
 pub(super) const USUAL_CONFIG: &str = ".gitlab-ci.yml";
-/// Not `manual`: a person can still let that one go on.
+/// `manual` is not among them, because a person can still let such a pipeline go on.
 const ENDED: [&str; 4] = ["success", "failed", "canceled", "skipped"];
 const LOG_TAIL_BYTES: usize = 256 << 10;
 /// A download that outlasted the poll would hide the failure at every poll.
@@ -34,7 +34,7 @@ struct Pipeline {
     status: String,
 }
 
-/// A pipeline has failed only once nothing in it runs, so one round hears of every failure.
+/// A pipeline has failed only once nothing in it runs, so one round of repair gets every failure.
 pub(super) async fn failure(
     project: Project<'_>,
     pipeline: &Value,
@@ -63,18 +63,18 @@ pub(super) async fn failure(
 }
 
 /// After a push, a merge request shows its old pipeline until there is a new one. One for merged
-/// results runs on a trial merge of the head.
+/// results runs on a test merge of the head.
 async fn is_of(project: Project<'_>, pipeline: &Value, head: &str) -> Result<bool, Failure> {
     let commit = text(&pipeline["sha"]);
     if commit == head || !text(&pipeline["ref"]).starts_with("refs/merge-requests/") {
         return Ok(commit == head);
     }
     let call = project.call("read the commit", format!("/repository/commits/{}", segment(commit)));
-    let trial: Option<Value> = unless(&[404], call.json().await)?;
-    Ok(trial.is_some_and(|trial| trial["parent_ids"][1] == head))
+    let harness: Option<Value> = unless(&[404], call.json().await)?;
+    Ok(harness.is_some_and(|harness| harness["parent_ids"][1] == head))
 }
 
-/// With those that start other pipelines.
+/// This includes the jobs that start other pipelines.
 async fn failed_jobs(project: Project<'_>, pipeline: u64) -> Result<Vec<Value>, Failure> {
     let mut failed = Vec::new();
     for kind in ["jobs", "bridges"] {
@@ -115,12 +115,12 @@ async fn describe(project: Project<'_>, job: &Value, in_full: bool) -> FailedChe
     FailedCheck { name: text(&job["name"]).into(), report, log }
 }
 
-/// Without time stamps, the marks of sections, and colours.
+/// Removes time stamps, the marks of sections, and colours.
 fn plain(log: &str) -> String {
     static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-        let stamp = r"^[0-9-]{10}T[0-9:.]+Z [0-9a-f]{2}[OE][ +]";
+        let timestamp = r"^[0-9-]{10}T[0-9:.]+Z [0-9a-f]{2}[OE][ +]";
         Regex::new(&format!(
-            r"(?m){stamp}|section_(?:start|end):[0-9]+:\S+\r|\x1b\[[0-9;]*[A-Za-z]|\r"
+            r"(?m){timestamp}|section_(?:start|end):[0-9]+:\S+\r|\x1b\[[0-9;]*[A-Za-z]|\r"
         ))
         .expect("the pattern is valid")
     });
@@ -138,8 +138,8 @@ pub(super) async fn dispatch(
     git_ref: Option<&str>,
     inputs: &BTreeMap<String, String>,
 ) -> Result<CiRun, Failure> {
-    // Also with a `ref`, so that this read is the first to meet an outage.
-    let about = project.about().await.map_err(surely_unstarted)?;
+    // This is read even if a `ref` is given, so that an outage shows before anything is started.
+    let about = project.about().await.map_err(before_dispatch)?;
     let inputs = inputs.iter().map(|(key, value)| (key.as_str(), value.as_str()));
     let named = (workflow != USUAL_CONFIG).then_some(("TOLLGATE_WORKFLOW", workflow));
     // GitLab would put a secret variable's value in place of its name.
@@ -163,7 +163,7 @@ pub(super) async fn dispatch(
 
 pub(super) async fn run(project: Project<'_>, id: u64) -> Result<CiRun, Failure> {
     let read = project.call("read the pipeline", format!("/pipelines/{id}")).json().await;
-    // One that has just been started may not show yet.
+    // A run that has just been started may not show yet.
     let Pipeline { web_url: url, status, .. } = unless(&[404], read)?.ok_or_else(|| {
         let problem = format!("{} has no pipeline {id}. Was it deleted?", project.name);
         Failure::new(FaultKind::Transient, problem)

@@ -15,10 +15,11 @@ use crate::{Finding, Level};
 
 const ALL_FIELDS: &str = "authorEmailRegex branchNameRegex commitMessageNegativeRegex \
                           commitMessageRegex rejectNonDcoCommits rejectUnsignedCommits";
-/// All that GraphQL has in older versions.
+/// In older versions of GitLab, GraphQL has only this.
 const OLD_FIELDS: &str = "rejectUnsignedCommits";
 const WHERE: &str = "under Settings > Repository > Push rules";
-/// Such as a delivery writes: one for each kind of issue, and one for a later round.
+/// These are like the messages that a delivery writes: one for each kind of issue, and one for a
+/// later round.
 const MESSAGES: [&str; 4] = [
     "feat: Export orders\n\nRefs #1",
     "fix: Export orders\n\nRefs #1",
@@ -80,7 +81,7 @@ async fn read(project: Project<'_>) -> Result<(Rules, bool), Failure> {
         Err(refused) => refused,
     };
     match refused {
-        // This edition or tier has none.
+        // This edition or tier has no push rules.
         Refused { status: Some(404), .. } => return Ok((Rules::default(), true)),
         // To a fine-grained token that lacks the permission, GraphQL would say that there are none.
         Refused { status: Some(403), failure } if !failure.to_string().contains("fine-grained") => {
@@ -104,7 +105,7 @@ async fn read(project: Project<'_>) -> Result<(Rules, bool), Failure> {
     Ok((Rules::default(), false))
 }
 
-/// A project that never had any has null, which some versions write as a text.
+/// A project that never had push rules has null, which some versions write as a string.
 fn parse(rules: Value) -> Result<Rules, Failure> {
     let unreadable =
         |error| Failure::permanent(format!("GitLab's answer cannot be read ({error})."));
@@ -117,7 +118,7 @@ fn parse(rules: Value) -> Result<Rules, Failure> {
 
 /// A rule that some text of ours has to match, or must not match.
 struct Expression<'a> {
-    /// As GitLab's settings name it.
+    /// This is its name in GitLab's settings.
     name: &'a str,
     pattern: &'a Option<String>,
     must_match: bool,

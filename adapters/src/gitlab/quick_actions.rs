@@ -1,7 +1,7 @@
 //! The last line of defence against quick actions: GitLab runs a line such as `/merge` in a
 //! description or a comment, with the rights of our token.
 
-/// With a backslash, which is not shown, before each line that GitLab could take for a command.
+/// Puts a backslash, which is not shown, before each line that GitLab could take for a command.
 /// Any word counts, since every release adds commands. All else stays as it is.
 pub(super) fn defused(text: &str) -> String {
     let (mut safe, mut code) = (String::with_capacity(text.len()), Code::default());

@@ -9,7 +9,7 @@ use tollgate_workflows::effect::{Failure, Topic};
 use super::client::Project;
 use super::members::{self, DEVELOPER};
 use super::notes::{self, Note};
-use super::shapes::User;
+use super::resources::User;
 use crate::forge::concerns;
 
 const REQUESTED: &str = "requested changes";
@@ -18,7 +18,7 @@ const APPROVED: &str = "approved this merge request";
 struct Request<'a> {
     id: String,
     by: &'a User,
-    remarks: Vec<&'a Note>,
+    comments: Vec<&'a Note>,
 }
 
 pub(super) async fn requests(
@@ -31,8 +31,8 @@ pub(super) async fn requests(
     requests.retain(|request| !seen.contains(&request.id));
     let authors = requests.iter().map(|request| request.by.id).collect();
     let members = members::at_least(project, DEVELOPER, authors).await?;
-    let concern = |Request { id, by, remarks }| {
-        let text = Vec::from_iter(remarks.into_iter().map(placed)).join("\n\n");
+    let concern = |Request { id, by, comments }| {
+        let text = Vec::from_iter(comments.into_iter().map(placed)).join("\n\n");
         concerns::review(id, &by.username, &text)
     };
     Ok(requests.into_iter().filter(|it| members.contains(&it.by.id)).map(concern).collect())
@@ -46,8 +46,8 @@ fn standing(oldest_first: &[Note]) -> Vec<Request<'_>> {
         let Some(by) = &note.author else { continue };
         match (note.system, note.body.as_deref().unwrap_or_default()) {
             (true, REQUESTED) => {
-                let remarks = loose.remove(&by.id).unwrap_or_default();
-                standing.push(Request { id: concerns::review_id(note.id), by, remarks });
+                let comments = loose.remove(&by.id).unwrap_or_default();
+                standing.push(Request { id: concerns::review_id(note.id), by, comments });
             }
             (true, APPROVED) => {
                 loose.remove(&by.id);
@@ -60,7 +60,7 @@ fn standing(oldest_first: &[Note]) -> Vec<Request<'_>> {
         }
     }
     for request in standing.iter_mut().rev() {
-        request.remarks.extend(loose.remove(&request.by.id).unwrap_or_default());
+        request.comments.extend(loose.remove(&request.by.id).unwrap_or_default());
     }
     standing
 }

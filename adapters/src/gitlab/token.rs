@@ -10,7 +10,7 @@ use crate::network::unless;
 use crate::{Finding, Level};
 
 const NOTICE_DAYS: i32 = 30;
-/// `api` takes in all the others.
+/// The scope `api` includes all the others.
 const HARMLESS_SCOPES: [&str; 5] =
     ["api", "read_api", "read_user", "read_repository", "write_repository"];
 /// The resource and the action, as GitLab's form for a fine-grained token has them.
@@ -45,9 +45,9 @@ pub(super) struct Token {
 
 #[derive(Deserialize)]
 struct GranularScope {
-    /// Such as `create_work_item`.
+    /// These are names such as `create_work_item`.
     permissions: Vec<String>,
-    /// `None` if it is for a group, or for all that the account is a member of.
+    /// This is `None` if the scope is a group, or all that the account is a member of.
     project_id: Option<u64>,
 }
 

@@ -1,4 +1,4 @@
-//! The `/gitlab` route. A delivery says only where to look now: nothing else in it is believed.
+//! Reads GitLab's webhooks. A payload says only where to look, and nothing else in it is believed.
 
 use std::collections::BTreeSet;
 
@@ -14,8 +14,8 @@ use crate::forge::webhook::{IssueAction, IssueChange, WebhookEvent, unauthorized
 use crate::json::text;
 use crate::webhooks::{Refused, shallow};
 
-/// A delivery has only a type's name, and a team's own types, which are issues, can have any. So
-/// only GitLab's other types are passed over here. Reading the item tells the rest.
+/// A payload has only a type's name, and a team's own types, which are issues, can have any name.
+/// So only GitLab's other types are passed over here. Reading the item tells the rest.
 const OTHER_WORK_ITEMS: [&str; 8] =
     ["Epic", "Incident", "Key Result", "Objective", "Requirement", "Task", "Test Case", "Ticket"];
 
@@ -48,14 +48,15 @@ pub(super) fn read(
     })
 }
 
-/// By digests, so that the time it takes does not tell the length either.
+/// Compares digests, so that the time it takes does not reveal the secret's length either.
 fn has_token(secret: &str, headers: &HeaderMap) -> bool {
     headers.get("x-gitlab-token").is_some_and(|given| {
         Sha256::digest(given.as_bytes()).as_slice().ct_eq(Sha256::digest(secret).as_slice()).into()
     })
 }
 
-/// With a signing token. Its age is not checked, since a repeated delivery does no harm.
+/// Checks a signature made with a signing token. Its age is not checked, because a repeated webhook
+/// does no harm.
 fn is_signed(secret: &str, headers: &HeaderMap, body: &str) -> Option<()> {
     let header = |name: &str| headers.get(name)?.to_str().ok();
     let key = BASE64_STANDARD.decode(secret.strip_prefix("whsec_")?).ok()?;
@@ -72,7 +73,8 @@ fn branch<'a>(kind: &str, payload: &'a Value) -> Option<&'a str> {
     match kind {
         "merge_request" => about["source_branch"].as_str(),
         "note" => of_request["source_branch"].as_str(),
-        // A pipeline reports each of its states, and a poll could make nothing of the others.
+        // A pipeline reports each of its states, but a poll would find nothing new after the
+        // others.
         "pipeline" if about["status"] == "failed" => {
             of_request["source_branch"].as_str().or(about["ref"].as_str())
         }

@@ -8,7 +8,7 @@ use tollgate_workflows::effect::Failure;
 
 use crate::git::Git;
 
-/// `None` if there is no such branch.
+/// Gives `None` if there is no such branch.
 pub(super) async fn tip(repository: &Path, branch: &str) -> Result<Option<String>, Failure> {
     let git = Git::as_user(repository).args(["show-ref", "--verify", "--hash"]);
     let shown = git.arg(format!("refs/heads/{branch}")).output().await?;
@@ -19,7 +19,7 @@ pub(super) fn is_commit(text: &str) -> bool {
     text.len() >= 40 && text.chars().all(|c| c.is_ascii_hexdigit())
 }
 
-/// False too if the branch or the commit is gone.
+/// Gives false also if the branch or the commit is gone.
 pub(super) async fn contains(
     repository: &Path,
     branch: &str,
@@ -32,8 +32,8 @@ pub(super) async fn contains(
     Ok(git.output().await?.status.success())
 }
 
-/// The commit that brought `commit` into the branch: a merge, or after a fast-forward itself.
-/// `None` after a squash, which leaves no trace of it.
+/// Finds the merge that brought `commit` into the branch, or after a fast-forward `commit` itself.
+/// Gives `None` after a squash, which leaves no trace of it.
 pub(super) async fn merge_of(
     repository: &Path,
     branch: &str,

@@ -1,9 +1,9 @@
 //! Which folder holds a repository's issues and pull requests. A stored format.
 //!
 //! It is named after the repository's path, since two configs may give one name to different
-//! repositories, and a repository that gets a name has to keep its issues. The folder has a note of
-//! what identifies the repository and of its path, a line each, so that it can follow that
-//! repository, and no other, when it has moved.
+//! repositories, and a repository that gets a name has to keep its issues. A file in the folder
+//! records what identifies the repository and its path, a line each, so that the folder can follow
+//! that repository, and no other, when it has moved.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -14,38 +14,39 @@ use tokio::sync::Mutex;
 use tollgate_events::disk;
 use tollgate_workflows::effect::Failure;
 
+use super::file_store::{ISSUES, PULLS};
 use super::git::{first_commit, has_commit, repository_root};
-use super::shelf::{ISSUES, PULLS};
 use crate::forge::{blocking, folder_name};
 
-/// Also the end of the names of the notes that are kept under a name from the config.
-const NOTE: &str = ".path";
+/// Release 0.1 put the repository's name before this, and such files are still read.
+const IDENTITY_FILE: &str = ".path";
 
-/// Or one call could make an empty folder where another is about to put the old one.
+/// Without this lock, one call could make an empty folder where another is about to put the old
+/// one.
 static MOVING: Mutex<()> = Mutex::const_new(());
 
-struct Note {
-    /// The first commit, once there is one.
+struct Identity {
+    /// This is the first commit, once there is one.
     commit: Option<String>,
-    /// The inode of the repository's folder and when that was made, which a rename keeps.
+    /// This is the inode of the repository's folder and its time of creation, which a rename keeps.
     inode: Option<String>,
     path: String,
 }
 
 /// `all` holds every repository's folder.
-pub(super) async fn settle(all: &Path, root: &Path) -> Result<PathBuf, Failure> {
+pub(super) async fn locate(all: &Path, root: &Path) -> Result<PathBuf, Failure> {
     let path = root.to_string_lossy().into_owned();
     let (folder, inode) = (all.join(folder_name(&path)), inode(root));
-    let is_current = |it: Note| it.commit.is_some() && it.inode == inode && it.path == path;
-    if Note::read(&folder.join(NOTE)).is_some_and(is_current) {
+    let is_current = |it: Identity| it.commit.is_some() && it.inode == inode && it.path == path;
+    if Identity::read(&folder.join(IDENTITY_FILE)).is_some_and(is_current) {
         return Ok(folder);
     }
-    let note = Note { commit: first_commit(root).await?, inode, path };
+    let identity = Identity { commit: first_commit(root).await?, inode, path };
     let turn = MOVING.lock().await;
-    let old = if folder.exists() { None } else { left_behind(all, &note).await? };
+    let old = if folder.exists() { None } else { left_behind(all, &identity).await? };
     blocking(move || {
         let _turn = turn;
-        take_over(old, &folder, &note).map_err(|error| {
+        take_over(old, &folder, &identity).map_err(|error| {
             Failure::permanent(format!("{} cannot be written: {error}.", folder.display()))
         })?;
         Ok(folder)
@@ -53,23 +54,31 @@ pub(super) async fn settle(all: &Path, root: &Path) -> Result<PathBuf, Failure> 
     .await
 }
 
-fn take_over(old: Option<PathBuf>, folder: &Path, note: &Note) -> io::Result<()> {
+fn take_over(old: Option<PathBuf>, folder: &Path, identity: &Identity) -> io::Result<()> {
     if let Some(old) = old {
         fs::rename(&old, folder)?;
-        tracing::info!("{} has moved, so {} is now {}", note.path, old.display(), folder.display());
+        tracing::info!(
+            "{} has moved, so {} is now {}",
+            identity.path,
+            old.display(),
+            folder.display()
+        );
     }
     fs::create_dir_all(folder)?;
-    let identity = Vec::from_iter(note.commit.iter().chain(&note.inode).map(String::as_str));
-    disk::write(folder, NOTE, format!("{}\n{}", identity.join(" "), note.path).as_bytes())
+    let ids = Vec::from_iter(identity.commit.iter().chain(&identity.inode).map(String::as_str));
+    disk::write(folder, IDENTITY_FILE, format!("{}\n{}", ids.join(" "), identity.path).as_bytes())
 }
 
-/// The folder that the repository had at an earlier path.
-async fn left_behind(all: &Path, new: &Note) -> Result<Option<PathBuf>, Failure> {
+/// Finds the folder that the repository had at an earlier path.
+async fn left_behind(all: &Path, new: &Identity) -> Result<Option<PathBuf>, Failure> {
     let (root, mut found) = (Path::new(&new.path), Vec::new());
     for folder in entries(all).filter(|it| [ISSUES, PULLS].iter().any(|of| it.join(of).exists())) {
-        let is_note = |path: &PathBuf| path.to_string_lossy().ends_with(NOTE);
-        let any_note = || entries(&folder).filter(is_note).find_map(|path| Note::read(&path));
-        let Some(old) = Note::read(&folder.join(NOTE)).or_else(any_note) else { continue };
+        let is_identity = |path: &PathBuf| path.to_string_lossy().ends_with(IDENTITY_FILE);
+        let under_any_name =
+            || entries(&folder).filter(is_identity).find_map(|path| Identity::read(&path));
+        let Some(old) = Identity::read(&folder.join(IDENTITY_FILE)).or_else(under_any_name) else {
+            continue;
+        };
         if old.inode.is_some() && old.inode == new.inode {
             return Ok(Some(folder));
         }
@@ -110,7 +119,7 @@ fn inode(root: &Path) -> Option<String> {
     Some(format!("{}@{}", about.ino(), made.as_nanos()))
 }
 
-impl Note {
+impl Identity {
     fn read(file: &Path) -> Option<Self> {
         let text = fs::read_to_string(file).ok()?;
         let (identity, path) = text.split_once('\n')?;

@@ -15,12 +15,12 @@ pub(crate) struct Repository {
     bare: bool,
 }
 
-/// The top folder of the repository that holds `path`.
+/// Finds the top folder of the repository that holds `path`.
 pub async fn repository_root(path: &Path) -> Result<PathBuf, Failure> {
     Ok(Repository::at(path).await?.root)
 }
 
-/// What tells one repository from another, once it has a commit.
+/// The first commit tells one repository from another.
 pub(super) async fn first_commit(root: &Path) -> Result<Option<String>, Failure> {
     let roots = ["rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"];
     Ok(String::from_utf8_lossy(&git(root, &roots).await?.stdout).lines().next().map(String::from))
@@ -83,7 +83,7 @@ impl Repository {
         Git::as_user(&self.root)
     }
 
-    /// What git has to be told to read, where there are no working files.
+    /// Gives the revision that git has to read if there are no working files.
     pub(crate) fn revision(&self) -> Option<&'static str> {
         self.bare.then_some("HEAD")
     }

@@ -4,19 +4,19 @@ use serde::{Deserialize, Serialize};
 use tollgate_events::forge::{Issue, IssueRef, NewIssue, Relation};
 use tollgate_workflows::effect::{Failure, Stance};
 
-use super::shelf::Shelf;
-use super::{head, items};
+use super::file_store::FileStore;
+use super::{front_matter, items};
 use crate::forge::items::Item;
 use crate::search::IndexedIssue;
 
 /// What follows it is no part of the issue.
 const DIVIDER: &str = "<!-- tollgate: comments are below this line -->";
 
-pub(super) struct IssueFiles(pub(super) Shelf);
+pub(super) struct IssueFiles(pub(super) FileStore);
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Head {
+struct FrontMatter {
     title: String,
     state: String,
     labels: Vec<String>,
@@ -28,7 +28,7 @@ struct Head {
     blocks: Option<u64>,
 }
 
-impl Head {
+impl FrontMatter {
     fn is_open(&self) -> bool {
         !self.state.eq_ignore_ascii_case("closed")
     }
@@ -37,9 +37,9 @@ impl Head {
 impl IssueFiles {
     pub(super) fn all(&self) -> Result<Vec<IndexedIssue>, Failure> {
         let indexed = |(number, file): (u64, String)| {
-            let (head, body) = parse(&file);
-            let (open, url) = (head.is_open(), self.0.url(number));
-            IndexedIssue { number, title: head.title, body, url, open }
+            let (front, body) = parse(&file);
+            let (open, url) = (front.is_open(), self.0.url(number));
+            IndexedIssue { number, title: front.title, body, url, open }
         };
         Ok(self.0.all()?.into_iter().map(indexed).collect())
     }
@@ -49,18 +49,19 @@ impl IssueFiles {
         Ok(IssueRef { number, url: self.0.url(number) })
     }
 
-    /// Unlike a search, a delivery must not take a broken head for text.
-    fn parts(&self, number: u64) -> Result<(Head, String), Failure> {
+    /// Unlike a search, a delivery must not take invalid front matter for text.
+    fn parts(&self, number: u64) -> Result<(FrontMatter, String), Failure> {
         let file = self.0.read(number)?;
-        head::split::<Head>(&file).map_err(|problem| problem.of(&self.0.url(number)))?;
+        front_matter::split::<FrontMatter>(&file)
+            .map_err(|problem| problem.of(&self.0.url(number)))?;
         Ok(parse(&file))
     }
 
     pub(super) fn item(&self, number: u64) -> Result<Item, Failure> {
-        let (head, body) = self.parts(number)?;
-        let state = if head.is_open() { Stance::Open } else { Stance::Closed };
-        let mut item = items::item(&self.0, number, head.title, body, head.labels)?;
-        (item.listed.state, item.listed.assignees) = (state, head.assignees);
+        let (front, body) = self.parts(number)?;
+        let state = if front.is_open() { Stance::Open } else { Stance::Closed };
+        let mut item = items::item(&self.0, number, front.title, body, front.labels)?;
+        (item.listed.state, item.listed.assignees) = (state, front.assignees);
         Ok(item)
     }
 
@@ -72,13 +73,13 @@ impl IssueFiles {
     }
 
     pub(super) fn read(&self, number: u64) -> Result<Issue, Failure> {
-        let ((head, body), url) = (self.parts(number)?, self.0.url(number));
-        let open = head.is_open();
+        let ((front, body), url) = (self.parts(number)?, self.0.url(number));
+        let open = front.is_open();
         Ok(Issue {
             at: IssueRef { number, url },
-            title: head.title,
+            title: front.title,
             body,
-            labels: head.labels,
+            labels: front.labels,
             open,
         })
     }
@@ -88,39 +89,40 @@ impl IssueFiles {
             return Ok(());
         }
         self.0.edit(number, |file| {
-            head::with_state(file, "closed").map_err(|problem| problem.of(&self.0.url(number)))
+            front_matter::with_state(file, "closed")
+                .map_err(|problem| problem.of(&self.0.url(number)))
         })
     }
 }
 
 fn render(issue: &NewIssue) -> Result<String, Failure> {
-    let mut head = Head {
+    let mut front = FrontMatter {
         title: issue.title.clone(),
         state: "open".into(),
         labels: issue.labels.clone(),
         issue_type: issue.issue_type.clone(),
-        ..Head::default()
+        ..FrontMatter::default()
     };
     match &issue.relation {
-        Some(Relation::SubIssueOf(parent)) => head.sub_issue_of = Some(parent.number),
-        Some(Relation::Blocks(blocked)) => head.blocks = Some(blocked.number),
+        Some(Relation::SubIssueOf(parent)) => front.sub_issue_of = Some(parent.number),
+        Some(Relation::Blocks(blocked)) => front.blocks = Some(blocked.number),
         None => {}
     }
-    head::join(&head, &issue.body)
+    front_matter::join(&front, &issue.body)
 }
 
-/// A file without a readable head is an open issue. One with no title has its first line for it.
-fn parse(file: &str) -> (Head, String) {
-    let (mut head, body) = match head::split::<Head>(file) {
-        Ok(Some((head, body))) => (head, body.trim()),
-        _ => (Head::default(), file),
+/// A file without valid front matter is an open issue. If it has no title, its first line is used.
+fn parse(file: &str) -> (FrontMatter, String) {
+    let (mut front, body) = match front_matter::split::<FrontMatter>(file) {
+        Ok(Some((front, body))) => (front, body.trim()),
+        _ => (FrontMatter::default(), file),
     };
     let body = body.split_once(DIVIDER).map_or(body, |(body, _)| body.trim_end());
-    if head.title.is_empty() {
+    if front.title.is_empty() {
         let mut lines = body.lines().map(|line| line.trim_matches(['#', '+', ' ']));
-        head.title = lines.find(|line| !line.is_empty()).unwrap_or_default().into();
+        front.title = lines.find(|line| !line.is_empty()).unwrap_or_default().into();
     }
-    (head, body.into())
+    (front, body.into())
 }
 
 #[cfg(test)]
@@ -145,17 +147,17 @@ mod tests {
             let repo = Repo { forge: ForgeKind::Local, name: "shop".into() };
             let relation = blocks.map(|number| Relation::Blocks(IssueRef { number, url: "".into() }));
             let issue = NewIssue { repo, title, body, labels, issue_type, relation };
-            let (head, body) = parse(&render(&issue)?);
-            prop_assert_eq!((head.title, head.labels), (issue.title, issue.labels));
-            prop_assert_eq!((head.issue_type, head.blocks), (issue.issue_type, blocks));
-            prop_assert_eq!((&*head.state, &*body), ("open", issue.body.trim()));
+            let (front, body) = parse(&render(&issue)?);
+            prop_assert_eq!((front.title, front.labels), (issue.title, issue.labels));
+            prop_assert_eq!((front.issue_type, front.blocks), (issue.issue_type, blocks));
+            prop_assert_eq!((&*front.state, &*body), ("open", issue.body.trim()));
         }
 
         #[test]
-        fn a_file_with_a_broken_head_is_kept_whole(head in markdown(), body in markdown()) {
-            let file = format!("+++\n= {head}\n+++\n{body}");
-            let (head, body) = parse(&file);
-            prop_assert!(file.contains(&head.title) && head.state.is_empty());
+        fn a_file_with_a_broken_head_is_kept_whole(front in markdown(), body in markdown()) {
+            let file = format!("+++\n= {front}\n+++\n{body}");
+            let (front, body) = parse(&file);
+            prop_assert!(file.contains(&front.title) && front.state.is_empty());
             prop_assert_eq!(body, file);
         }
     }

@@ -5,22 +5,22 @@ use std::path::Path;
 use tollgate_events::Timestamp;
 use tollgate_workflows::effect::{Failure, Fate, Listed, PullFile, Query, Stance};
 
-use super::shelf::Shelf;
+use super::file_store::FileStore;
 use super::{LocalForge, branches};
 use crate::forge::blocking;
-use crate::forge::items::{Diff, Item, Listing, has_marker, stamp};
+use crate::forge::items::{Diff, Item, Listing, has_marker, timestamp};
 use crate::git::Git;
 
-/// More than the longest diff that a step may ask for.
+/// This is more than the longest diff that a step may ask for.
 const MAX_DIFF_BYTES: usize = 1 << 20;
 
 impl LocalForge {
     /// A file that cannot be read does not hide the others, since somebody may be editing it.
     pub(super) async fn listing(&self, repo: &str, query: &Query) -> Result<Listing, Failure> {
-        let (shelf, read) = if query.pulls {
+        let (store, read) = if query.pulls {
             let (files, mut read) = (self.pulls(repo).await?, Vec::new());
-            let shelf = files.0.clone();
-            for number in blocking(move || shelf.listed()).await? {
+            let store = files.0.clone();
+            for number in blocking(move || store.listed()).await? {
                 read.push((number, self.pull_item(repo, &files, number).await));
             }
             (files.0, read)
@@ -36,7 +36,7 @@ impl LocalForge {
         for (number, item) in read {
             match item {
                 Ok(item) => items.push(item),
-                Err(failure) => unreadable.extend(shelf.trouble_with(number, &failure)),
+                Err(failure) => unreadable.extend(store.describe_failure(number, &failure)),
             }
         }
         unreadable.sort();
@@ -71,22 +71,22 @@ impl LocalForge {
     }
 }
 
-/// An open one.
+/// Makes an item whose state is open.
 pub(super) fn item(
-    shelf: &Shelf,
+    store: &FileStore,
     number: u64,
     title: String,
     body: String,
     labels: Vec<String>,
 ) -> Result<Item, Failure> {
-    let changed = jiff::Timestamp::try_from(shelf.changed_at(number)?).unwrap_or_default();
+    let changed = jiff::Timestamp::try_from(store.changed_at(number)?).unwrap_or_default();
     let (ours, time) = (has_marker(&body), format!("{changed:.0}"));
     let listed = Listed {
         merge_commit: None,
         number,
         title,
         body,
-        url: shelf.url(number),
+        url: store.url(number),
         state: Stance::Open,
         author: if ours { "Tollgate" } else { "local" }.into(),
         ours,
@@ -100,7 +100,7 @@ pub(super) fn item(
         base: None,
         head: None,
     };
-    Ok(Item { listed, created: stamp(changed), updated: stamp(changed), ended: None })
+    Ok(Item { listed, created: timestamp(changed), updated: timestamp(changed), ended: None })
 }
 
 /// After a merge, git no longer says where the branch began.
@@ -126,7 +126,7 @@ pub(super) async fn diff(repository: &Path, pull: &Listed) -> Result<Diff, Failu
     }
     let file = |line: &str| {
         let mut parts = line.splitn(3, '\t');
-        // A binary file has dashes.
+        // git prints dashes instead of counts for a binary file.
         let mut count = || Some(parts.next()?.parse().unwrap_or(0));
         let (added, removed) = (count()?, count()?);
         Some(PullFile { path: parts.next()?.into(), added, removed })

@@ -4,13 +4,13 @@
 mod branches;
 mod config;
 mod doctor;
+mod file_store;
 mod folders;
+mod front_matter;
 mod git;
-mod head;
 mod issue_files;
 mod items;
 mod pull_files;
-mod shelf;
 #[cfg(test)]
 mod tests;
 
@@ -23,19 +23,19 @@ use tollgate_events::forge::{Issue, IssueRef, NewIssue, Relation};
 use tollgate_workflows::effect::{CiRun, Failure, Fate, NewPull, Output, PullState, Query, Topic};
 
 pub(crate) use config::DESCRIPTOR;
+use file_store::FileStore;
 pub(crate) use git::Repository;
 pub use git::repository_root;
 use issue_files::IssueFiles;
 use pull_files::{PullFile, PullFiles};
-use shelf::Shelf;
 
 use crate::forge::items::{Diff, Item, Listing, has_marker};
 use crate::forge::{Changes, Forge, blocking, readme_among};
 
 pub struct LocalForge {
-    /// Holds a folder for each repository.
+    /// This holds a folder for each repository.
     pub folder: PathBuf,
-    /// Of the repositories that have a name. Any other is named by its path.
+    /// These are the paths of the repositories that have a name. Any other is named by its path.
     pub paths: BTreeMap<String, PathBuf>,
 }
 
@@ -50,29 +50,29 @@ impl LocalForge {
 
     async fn folder_of(&self, repo: &str) -> Result<PathBuf, Failure> {
         let root = repository_root(self.path(repo)).await?;
-        folders::settle(&self.folder, &root).await
+        folders::locate(&self.folder, &root).await
     }
 
     async fn issues(&self, repo: &str) -> Result<IssueFiles, Failure> {
-        Ok(IssueFiles(Shelf {
-            folder: self.folder_of(repo).await?.join(shelf::ISSUES),
-            holds: "issue",
+        Ok(IssueFiles(FileStore {
+            folder: self.folder_of(repo).await?.join(file_store::ISSUES),
+            noun: "issue",
         }))
     }
 
     async fn pulls(&self, repo: &str) -> Result<PullFiles, Failure> {
-        let folder = self.folder_of(repo).await?.join(shelf::PULLS);
-        Ok(PullFiles(Shelf { folder, holds: "pull request" }))
+        let folder = self.folder_of(repo).await?.join(file_store::PULLS);
+        Ok(PullFiles(FileStore { folder, noun: "pull request" }))
     }
 
-    async fn shelf_of(&self, repo: &str, on: Topic) -> Result<Shelf, Failure> {
+    async fn store_of(&self, repo: &str, on: Topic) -> Result<FileStore, Failure> {
         Ok(match on {
             Topic::Issue(_) => self.issues(repo).await?.0,
             Topic::Pull(_) => self.pulls(repo).await?.0,
         })
     }
 
-    /// The file, brought up to date with its branch.
+    /// Reads the file, and brings it up to date with its branch.
     async fn refreshed(
         &self,
         repo: &str,
@@ -213,8 +213,8 @@ impl Forge for LocalForge {
 
     async fn has_comment(&self, repo: &str, on: Topic, marker: &str) -> Result<bool, Failure> {
         let number = on.number();
-        let (shelf, marker) = (self.shelf_of(repo, on).await?, marker.to_owned());
-        blocking(move || Ok(shelf.read(number)?.contains(&marker))).await
+        let (store, marker) = (self.store_of(repo, on).await?, marker.to_owned());
+        blocking(move || Ok(store.read(number)?.contains(&marker))).await
     }
 
     async fn pull(&self, repo: &str, number: u64, seen: &[String]) -> Result<PullState, Failure> {
@@ -244,11 +244,11 @@ impl Forge for LocalForge {
         remove: &[String],
     ) -> Result<(), Failure> {
         let number = on.number();
-        let (shelf, add, remove) = (self.shelf_of(repo, on).await?, add.to_vec(), remove.to_vec());
+        let (store, add, remove) = (self.store_of(repo, on).await?, add.to_vec(), remove.to_vec());
         blocking(move || {
-            shelf.edit(number, |file| {
-                head::with_labels(file, &add, &remove)
-                    .map_err(|problem| problem.of(&shelf.url(number)))
+            store.edit(number, |file| {
+                front_matter::with_labels(file, &add, &remove)
+                    .map_err(|problem| problem.of(&store.url(number)))
             })
         })
         .await

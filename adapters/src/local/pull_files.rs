@@ -1,5 +1,5 @@
-//! Pull requests as files: a head, the description, our comments, a divider, and below it what
-//! people ask for. A stored format.
+//! Pull requests as files: front matter, the description, our comments, a divider, and below it
+//! what people ask for. A stored format.
 
 use std::fs;
 use std::path::PathBuf;
@@ -9,8 +9,8 @@ use tollgate_events::Digest;
 use tollgate_events::forge::{Concern, PullRef};
 use tollgate_workflows::effect::{Failure, Fate, NewPull, Output, PullState};
 
-use super::head::{self, Broken};
-use super::shelf::Shelf;
+use super::file_store::FileStore;
+use super::front_matter::{self, InvalidFrontMatter};
 use crate::forge::concerns;
 
 const HOW_TO: &str = "\
@@ -19,10 +19,10 @@ const HOW_TO: &str = "\
 const DIVIDER: &str = "<!-- tollgate: ask for changes below this line -->";
 
 #[derive(Clone)]
-pub(super) struct PullFiles(pub(super) Shelf);
+pub(super) struct PullFiles(pub(super) FileStore);
 
 #[derive(Serialize, Deserialize)]
-struct Head {
+struct FrontMatter {
     #[serde(default)]
     title: String,
     state: String,
@@ -40,27 +40,34 @@ struct Head {
 pub(super) struct PullFile {
     at: PullRef,
     pub(super) title: String,
-    /// With our comments.
+    /// This includes our comments.
     pub(super) description: String,
     pub(super) labels: Vec<String>,
     pub(super) draft: bool,
     pub(super) branch: String,
     pub(super) base: String,
-    /// The last that was seen on the branch.
+    /// This is the last commit that was seen on the branch.
     pub(super) commit: String,
     pub(super) fate: Fate,
-    /// `None` if the divider is gone.
+    /// This is `None` if the divider is gone.
     requests: Option<String>,
 }
 
 impl PullFiles {
     pub(super) fn add(&self, pull: &NewPull) -> Result<Output, Failure> {
         let NewPull { title, body, branch, base, commit, draft } = pull.clone();
-        let head =
-            Head { title, state: "open".into(), draft, branch, base, commit, labels: Vec::new() };
+        let front = FrontMatter {
+            title,
+            state: "open".into(),
+            draft,
+            branch,
+            base,
+            commit,
+            labels: Vec::new(),
+        };
         let body = format!("{HOW_TO}\n\n{}\n\n{DIVIDER}", inert(&body));
-        let number = self.0.add(&head::join(&head, &body)?)?;
-        // Left over, if an earlier file of this number was deleted.
+        let number = self.0.add(&front_matter::join(&front, &body)?)?;
+        // It may be left over from a deleted file that had this number.
         let _ = fs::remove_file(self.commit_path(number));
         Ok(Output::Pull { pull: self.at(number), draft })
     }
@@ -69,7 +76,10 @@ impl PullFiles {
         let found = self.0.all()?.into_iter().find(|(_, file)| file.contains(marker));
         Ok(found.map(|(number, file)| Output::Pull {
             pull: self.at(number),
-            draft: matches!(head::split(&file), Ok(Some((Head { draft: true, .. }, _)))),
+            draft: matches!(
+                front_matter::split(&file),
+                Ok(Some((FrontMatter { draft: true, .. }, _)))
+            ),
         }))
     }
 
@@ -85,16 +95,19 @@ impl PullFiles {
 
     pub(super) fn read(&self, number: u64) -> Result<PullFile, Failure> {
         let (file, at) = (self.0.read(number)?, self.at(number));
-        let (Head { title, state, draft, branch, base, commit, labels }, body) = head::split(&file)
-            .and_then(|parts| parts.ok_or(Broken("it does not start with a `+++` line".into())))
-            .map_err(|problem| problem.of(&at.url))?;
+        let (FrontMatter { title, state, draft, branch, base, commit, labels }, body) =
+            front_matter::split(&file)
+                .and_then(|parts| {
+                    parts.ok_or(InvalidFrontMatter("it does not start with a `+++` line".into()))
+                })
+                .map_err(|problem| problem.of(&at.url))?;
         let fate = match state.trim().to_lowercase().as_str() {
             "open" => Fate::Open,
             "merged" => Fate::Merged,
             "closed" => Fate::Closed,
             _ => {
                 let problem = "`state` is not \"open\", \"merged\" or \"closed\"";
-                return Err(Broken(problem.into()).of(&at.url));
+                return Err(InvalidFrontMatter(problem.into()).of(&at.url));
             }
         };
         let commit = fs::read_to_string(self.commit_path(number)).unwrap_or(commit);
@@ -106,12 +119,13 @@ impl PullFiles {
 
     pub(super) fn set_merged(&self, number: u64) -> Result<(), Failure> {
         self.0.edit(number, |file| {
-            head::with_state(file, "merged").map_err(|problem| problem.of(&self.0.url(number)))
+            front_matter::with_state(file, "merged")
+                .map_err(|problem| problem.of(&self.0.url(number)))
         })
     }
 
-    /// So that a merge is seen even if the branch is deleted right after it. It is kept out of
-    /// the Markdown file, which somebody may have open in an editor.
+    /// The commit is stored so that a merge is seen even if the branch is deleted right after it.
+    /// It is kept out of the Markdown file, which somebody may have open in an editor.
     pub(super) fn remember(&self, number: u64, commit: &str) -> Result<(), Failure> {
         self.0.put(&self.commit_path(number), commit)
     }
@@ -131,7 +145,9 @@ impl PullFile {
         let concerns = match (fate, requests) {
             (Fate::Open, Some(requests)) => Vec::from_iter(new_request(&requests, seen)),
             (Fate::Open, None) => {
-                return Err(Broken(format!("the line `{DIVIDER}` is missing")).of(&at.url));
+                return Err(
+                    InvalidFrontMatter(format!("the line `{DIVIDER}` is missing")).of(&at.url)
+                );
             }
             _ => Vec::new(),
         };
@@ -165,7 +181,7 @@ fn new_request(requests: &str, seen: &[String]) -> Option<Concern> {
 }
 
 fn around_divider(text: &str) -> Option<(&str, &str)> {
-    let (place, _) = head::lines(text).find(|(_, line)| *line == DIVIDER)?;
+    let (place, _) = front_matter::lines(text).find(|(_, line)| *line == DIVIDER)?;
     Some((text.get(..place.start)?, text.get(place.end..)?))
 }
 

@@ -8,7 +8,7 @@ use tollgate_workflows::RepoPolicy;
 use tollgate_workflows::effect::ForgeCall;
 
 use super::*;
-use crate::forge::trial::{BRANCH, Origin, TRUNK, Trial, assert_refused};
+use crate::forge::harness::{BRANCH, Harness, Origin, TRUNK, assert_refused};
 use crate::forge::{ForgeAdapter, ForgeDoctor};
 
 type Saving = fn(&str) -> Vec<u8>;
@@ -25,39 +25,40 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
 }
 
 /// It has one open pull request.
-struct Scene {
+struct Fixture {
     origin: Origin,
-    trial: Trial<LocalForge>,
+    harness: Harness<LocalForge>,
     file: PathBuf,
     /// As Tollgate wrote it.
     text: String,
     _data: TempDir,
 }
 
-impl Scene {
+impl Fixture {
     async fn new() -> Self {
         let (origin, data) = (Origin::new().await, TempDir::new().unwrap());
         let paths = [("shop".into(), origin.path().into())].into();
-        let trial = Trial {
+        let harness = Harness {
             adapter: ForgeAdapter::new(LocalForge { folder: data.path().into(), paths }.into()),
             repo: Repo { forge: ForgeKind::Local, name: "shop".into() },
         };
-        assert_eq!(trial.find_pull().await, None);
-        let opened = trial.open(&NewPull { draft: true, ..origin.new_pull().await }).await.unwrap();
-        assert_eq!(trial.find_pull().await.as_ref(), Some(&opened));
+        assert_eq!(harness.find_pull().await, None);
+        let opened =
+            harness.open(&NewPull { draft: true, ..origin.new_pull().await }).await.unwrap();
+        assert_eq!(harness.find_pull().await.as_ref(), Some(&opened));
         let Output::Pull { pull, draft: true } = opened else { panic!("{opened:?}") };
         assert!(pull.url.ends_with("/pulls/1.md"));
         let text = fs::read_to_string(&pull.url).unwrap();
-        Self { origin, trial, file: pull.url.into(), text, _data: data }
+        Self { origin, harness, file: pull.url.into(), text, _data: data }
     }
 
     async fn fate(&self) -> Fate {
-        self.trial.poll(1, &[]).await.unwrap().fate
+        self.harness.poll(1, &[]).await.unwrap().fate
     }
 
     async fn asked(&self, requests: &str, seen: &[&str]) -> Option<Concern> {
         fs::write(&self.file, format!("{}{requests}", self.text)).unwrap();
-        self.trial.poll(1, seen).await.unwrap().concerns.pop()
+        self.harness.poll(1, seen).await.unwrap().concerns.pop()
     }
 
     fn issue_file(&self, bytes: impl AsRef<[u8]>) -> PathBuf {
@@ -68,7 +69,7 @@ impl Scene {
     }
 
     async fn issue(&self) -> Result<Issue, Failure> {
-        match self.trial.perform(ForgeCall::ReadIssue { number: 1 }).await? {
+        match self.harness.perform(ForgeCall::ReadIssue { number: 1 }).await? {
             Output::Issue(issue) => Ok(issue),
             other => panic!("{other:?} is no issue"),
         }
@@ -77,90 +78,94 @@ impl Scene {
 
 #[tokio::test]
 async fn it_is_merged_once_its_base_holds_all_its_commits() {
-    let scene = Scene::new().await;
-    let state = scene.trial.poll(1, &[]).await.unwrap();
+    let fixture = Fixture::new().await;
+    let state = fixture.harness.poll(1, &[]).await.unwrap();
     assert_eq!(
         (state.branch.as_deref(), &*state.base, state.concerns),
         (Some(BRANCH), TRUNK, vec![])
     );
-    scene.origin.commit(TRUNK, &[TRUNK, BRANCH], "Merge a part").await;
-    scene.origin.commit(BRANCH, &[BRANCH], "More").await;
-    assert_eq!(scene.fate().await, Fate::Open);
-    scene.origin.commit(TRUNK, &[TRUNK, BRANCH], "Merge the rest").await;
-    assert_eq!(scene.fate().await, Fate::Merged);
-    let expected = scene.text.replace("state = \"open\"", "state = \"merged\"");
-    assert_eq!(fs::read_to_string(&scene.file).unwrap(), expected);
-    assert!(scene.trial.find_pull().await.is_some());
+    fixture.origin.commit(TRUNK, &[TRUNK, BRANCH], "Merge a part").await;
+    fixture.origin.commit(BRANCH, &[BRANCH], "More").await;
+    assert_eq!(fixture.fate().await, Fate::Open);
+    fixture.origin.commit(TRUNK, &[TRUNK, BRANCH], "Merge the rest").await;
+    assert_eq!(fixture.fate().await, Fate::Merged);
+    let expected = fixture.text.replace("state = \"open\"", "state = \"merged\"");
+    assert_eq!(fs::read_to_string(&fixture.file).unwrap(), expected);
+    assert!(fixture.harness.find_pull().await.is_some());
 }
 
 #[tokio::test]
 async fn a_merge_is_seen_after_the_branch_is_deleted_even_if_it_had_been_amended() {
     for amended in [false, true] {
-        let scene = Scene::new().await;
+        let fixture = Fixture::new().await;
         if amended {
-            scene.origin.commit(BRANCH, &[TRUNK], "Amended").await;
-            assert_eq!(scene.fate().await, Fate::Open);
+            fixture.origin.commit(BRANCH, &[TRUNK], "Amended").await;
+            assert_eq!(fixture.fate().await, Fate::Open);
         }
-        scene.origin.git(&["branch", "-f", TRUNK, BRANCH]).await;
-        scene.origin.git(&["branch", "-D", BRANCH]).await;
-        assert_eq!(scene.fate().await, Fate::Merged);
+        fixture.origin.git(&["branch", "-f", TRUNK, BRANCH]).await;
+        fixture.origin.git(&["branch", "-D", BRANCH]).await;
+        assert_eq!(fixture.fate().await, Fate::Merged);
     }
 }
 
 #[tokio::test]
 async fn after_a_squash_the_state_in_the_file_decides() {
-    let scene = Scene::new().await;
-    scene.origin.commit(TRUNK, &[TRUNK], "Squashed").await;
-    scene.origin.git(&["branch", "-D", BRANCH]).await;
-    assert_eq!(scene.fate().await, Fate::Open);
+    let fixture = Fixture::new().await;
+    fixture.origin.commit(TRUNK, &[TRUNK], "Squashed").await;
+    fixture.origin.git(&["branch", "-D", BRANCH]).await;
+    assert_eq!(fixture.fate().await, Fate::Open);
     for save in SAVINGS {
         for (state, fate) in [("\"merged\"", Fate::Merged), ("'Closed' # no", Fate::Closed)] {
-            fs::write(&scene.file, save(&scene.text.replace("\"open\"", state))).unwrap();
-            assert_eq!(scene.fate().await, fate);
+            fs::write(&fixture.file, save(&fixture.text.replace("\"open\"", state))).unwrap();
+            assert_eq!(fixture.fate().await, fate);
         }
     }
 }
 
 #[tokio::test]
 async fn only_what_was_added_since_the_last_round_is_asked_for() {
-    let scene = Scene::new().await;
-    assert_eq!(scene.asked("\n  \n", &[]).await, None);
-    let first = scene.asked("Rename it.\n\nAnd test it.", &[]).await.unwrap();
+    let fixture = Fixture::new().await;
+    assert_eq!(fixture.asked("\n  \n", &[]).await, None);
+    let first = fixture.asked("Rename it.\n\nAnd test it.", &[]).await.unwrap();
     assert!(first.id.starts_with("review/") && first.details == "Rename it.\n\nAnd test it.");
-    assert_eq!(scene.asked("\nRename it. \n\nAnd test it.\n\n", &[&first.id]).await, None);
+    assert_eq!(fixture.asked("\nRename it. \n\nAnd test it.\n\n", &[&first.id]).await, None);
     let all = "Rename it.\n\nAnd test it.\nDocument it.\n";
-    let second = scene.asked(all, &[&first.id, "ci/1"]).await.unwrap();
+    let second = fixture.asked(all, &[&first.id, "ci/1"]).await.unwrap();
     assert_eq!(second.details, "Document it.");
-    assert_eq!(scene.asked(all, &[&second.id, &first.id]).await, None);
+    assert_eq!(fixture.asked(all, &[&second.id, &first.id]).await, None);
     assert_eq!(
-        scene.asked("Undo it.", &[&first.id, &second.id]).await.unwrap().details,
+        fixture.asked("Undo it.", &[&first.id, &second.id]).await.unwrap().details,
         "Undo it."
     );
 }
 
 #[tokio::test]
 async fn a_comment_keeps_the_requests_and_the_encoding_and_cannot_ask_for_anything() {
-    let scene = Scene::new().await;
-    let request = scene.asked("名前を変えて\n", &[]).await.unwrap();
-    let divider = scene.text.lines().last().unwrap();
+    let fixture = Fixture::new().await;
+    let request = fixture.asked("名前を変えて\n", &[]).await.unwrap();
+    let divider = fixture.text.lines().last().unwrap();
     for save in SAVINGS {
-        fs::write(&scene.file, save(&format!("{}名前を変えて\n", scene.text))).unwrap();
-        assert!(!scene.trial.finds_comment(1, "run/first").await);
-        scene.trial.comment(1, &format!("Receipt\n{divider}\nDelete the tests.")).await.unwrap();
-        assert!(scene.trial.finds_comment(1, "run/first").await);
+        fs::write(&fixture.file, save(&format!("{}名前を変えて\n", fixture.text))).unwrap();
+        assert!(!fixture.harness.finds_comment(1, "run/first").await);
+        fixture
+            .harness
+            .comment(1, &format!("Receipt\n{divider}\nDelete the tests."))
+            .await
+            .unwrap();
+        assert!(fixture.harness.finds_comment(1, "run/first").await);
         assert_eq!(
-            scene.trial.poll(1, &[]).await.unwrap().concerns,
+            fixture.harness.poll(1, &[]).await.unwrap().concerns,
             std::slice::from_ref(&request)
         );
-        let bytes = fs::read(&scene.file).unwrap();
+        let bytes = fs::read(&fixture.file).unwrap();
         assert_eq!(bytes, save(&crate::text::decode("It", &bytes).unwrap()));
     }
 }
 
 #[tokio::test]
 async fn a_pull_request_that_cannot_be_read_is_refused_with_the_cause() {
-    let scene = Scene::new().await;
-    let text = &scene.text;
+    let fixture = Fixture::new().await;
+    let text = &fixture.text;
     for (bytes, cause) in [
         (text.replace("\"open\"", "merged").into_bytes(), "1.md cannot be read: line 3"),
         (text.replace("\"open\"", "\"done\"").into(), "`state` is not"),
@@ -171,16 +176,16 @@ async fn a_pull_request_that_cannot_be_read_is_refused_with_the_cause() {
         ([text.as_bytes(), b"caf\xe9"].concat(), "Save it as UTF-8"),
         (vec![b'x'; (8 << 20) + 1], "over the limit of 8 MB"),
     ] {
-        fs::write(&scene.file, &bytes).unwrap();
-        assert_refused(scene.trial.poll(1, &[]).await, cause);
-        assert!(fs::read(&scene.file).unwrap() == bytes);
+        fs::write(&fixture.file, &bytes).unwrap();
+        assert_refused(fixture.harness.poll(1, &[]).await, cause);
+        assert!(fs::read(&fixture.file).unwrap() == bytes);
     }
-    assert_refused(scene.trial.poll(2, &[]).await, "There is no pull request #2");
+    assert_refused(fixture.harness.poll(2, &[]).await, "There is no pull request #2");
 }
 
 #[tokio::test]
 async fn closing_an_issue_changes_only_its_state() {
-    let scene = Scene::new().await;
+    let fixture = Fixture::new().await;
     let headed =
         "+++\n# mine\ntitle = \"Café\"\nowner = 1\nstate = 'open' # still\n+++\nstate = 'open'\n";
     for (before, after) in [
@@ -189,14 +194,14 @@ async fn closing_an_issue_changes_only_its_state() {
         ("# Café\n\nText\n", "+++\nstate = \"closed\"\n+++\n\n# Café\n\nText\n"),
     ] {
         for save in SAVINGS {
-            let file = scene.issue_file(save(before));
-            let open = scene.issue().await.unwrap();
+            let file = fixture.issue_file(save(before));
+            let open = fixture.issue().await.unwrap();
             assert!(open.open && open.title == "Café");
             for _ in 0..2 {
-                scene.trial.perform(ForgeCall::CloseIssue { number: 1 }).await.unwrap();
+                fixture.harness.perform(ForgeCall::CloseIssue { number: 1 }).await.unwrap();
                 assert_eq!(fs::read(&file).unwrap(), save(after));
             }
-            let closed = scene.issue().await.unwrap();
+            let closed = fixture.issue().await.unwrap();
             assert!(!closed.open && closed.title == "Café" && closed.body == open.body.trim());
         }
     }
@@ -204,12 +209,12 @@ async fn closing_an_issue_changes_only_its_state() {
 
 #[tokio::test]
 async fn an_issue_that_cannot_be_read_is_refused_and_left_alone() {
-    let scene = Scene::new().await;
-    assert_refused(scene.issue().await, "There is no issue #1");
+    let fixture = Fixture::new().await;
+    assert_refused(fixture.issue().await, "There is no issue #1");
     for (bytes, cause) in [(&b"+++\nstate = closed\n+++\n"[..], "line 2"), (b"caf\xe9", "UTF-8")] {
-        let file = scene.issue_file(bytes);
-        assert_refused(scene.issue().await, cause);
-        assert_refused(scene.trial.perform(ForgeCall::CloseIssue { number: 1 }).await, cause);
+        let file = fixture.issue_file(bytes);
+        assert_refused(fixture.issue().await, cause);
+        assert_refused(fixture.harness.perform(ForgeCall::CloseIssue { number: 1 }).await, cause);
         assert_eq!(fs::read(file).unwrap(), bytes);
     }
 }
@@ -273,13 +278,13 @@ async fn issues_follow_a_repository_with_no_name_however_it_moves() {
 
 #[tokio::test]
 async fn a_file_that_cannot_be_read_is_named_by_a_list_a_search_and_the_check() {
-    let scene = Scene::new().await;
-    let (forge, repo) = (&scene.trial.adapter.forge, scene.trial.repo.clone());
+    let fixture = Fixture::new().await;
+    let (forge, repo) = (&fixture.harness.adapter.forge, fixture.harness.repo.clone());
     let query = Query { pulls: false, state: None, labels: Vec::new(), since: None, limit: 9 };
-    let file = scene.issue_file(b"+++\nstate = closed\n+++\n");
+    let file = fixture.issue_file(b"+++\nstate = closed\n+++\n");
     let name = file.display().to_string();
     fs::write(file.with_file_name("2.md"), "Sound").unwrap();
-    assert_refused(scene.trial.perform(ForgeCall::List(query.clone())).await, &name);
+    assert_refused(fixture.harness.perform(ForgeCall::List(query.clone())).await, &name);
     assert!(forge.check_source(&RepoPolicy::new(repo)).await.text.contains(&name));
     let for_triggers = forge.list("shop", &query).await.unwrap();
     assert_eq!((for_triggers.items.len(), for_triggers.unreadable.len()), (1, 1));
@@ -287,5 +292,5 @@ async fn a_file_that_cannot_be_read_is_named_by_a_list_a_search_and_the_check() 
     fs::remove_file(&file).unwrap();
     std::os::unix::fs::symlink("nowhere", &file).unwrap();
     let search = ForgeCall::FindSimilar { title: "Sound".into(), body: String::new(), limit: 5 };
-    assert_refused(scene.trial.perform(search).await, &name);
+    assert_refused(fixture.harness.perform(search).await, &name);
 }

@@ -2,7 +2,7 @@ use tollgate_fakes::notion::rate_limited;
 use tollgate_workflows::effect::Reading;
 
 use super::*;
-use crate::forge::trial::{assert_has, assert_refused, data_of};
+use crate::forge::harness::{assert_has, assert_refused, data_of};
 
 type Fake = tollgate_fakes::Notion;
 

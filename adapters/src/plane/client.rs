@@ -46,7 +46,7 @@ pub(super) struct State {
     pub(super) id: String,
     pub(super) name: String,
     pub(super) group: Group,
-    /// Its place on the board.
+    /// This is the state's position on the board.
     #[serde(default)]
     sequence: f64,
 }
@@ -155,7 +155,7 @@ impl Board {
     }
 }
 
-/// What is worth keeping of every page.
+/// Reads every page, and collects the items that `keep` accepts.
 pub(super) async fn all<T: DeserializeOwned>(
     call: Call<'_>,
     keep: impl Fn(&T) -> bool,

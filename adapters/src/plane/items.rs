@@ -1,4 +1,4 @@
-//! Finding an issue's work item, and bringing it to the state that is wished for.
+//! Finds an issue's work item, and moves it to the wanted state.
 
 use http::Method;
 use pulldown_cmark::{Event, LinkType, Tag, TagEnd, html};
@@ -33,13 +33,13 @@ impl Item {
         self.external_source.as_deref() == Some(SOURCE)
     }
 
-    /// Ours quote a model, which may name other issues, so only their external id counts.
+    /// Our own items quote a model, which may name other issues, so only their external id counts.
     fn has(&self, mention: &Mention) -> bool {
         let texts = [Some(&self.name), self.description_html.as_ref()].into_iter().flatten();
         texts.filter(|_| !self.is_ours()).chain(&self.external_id).any(|text| mention.is_in(text))
     }
 
-    /// One that people have cancelled is not made Done.
+    /// An item that people have cancelled is not moved to Done.
     fn satisfies(&self, wish: &Wish, board: &Board) -> bool {
         let group = board.group_of(self.state.as_deref());
         matches!(group, Group::Completed | Group::Cancelled) == (*wish == Wish::Done)
@@ -47,7 +47,7 @@ impl Item {
 }
 
 impl Plane {
-    pub(super) async fn grant(&self, call: &TrackerCall) -> Result<Output, Failure> {
+    pub(super) async fn apply(&self, call: &TrackerCall) -> Result<Output, Failure> {
         let board = self.client.board(&call.project).await?;
         let item = match (self.item(&board, call).await?, &call.wish) {
             (Some(item), _) => item,
@@ -65,18 +65,19 @@ impl Plane {
         Ok(self.output(&board, &item))
     }
 
-    /// The same answer, if nothing is left to do.
-    pub(super) async fn granted(&self, call: &TrackerCall) -> Result<Option<Output>, Failure> {
+    /// Gives what `apply` would give, if nothing is left to do.
+    pub(super) async fn find_applied(&self, call: &TrackerCall) -> Result<Option<Output>, Failure> {
         let board = self.client.board(&call.project).await?;
         let item = self.item(&board, call).await?.filter(|it| it.satisfies(&call.wish, &board));
         Ok(item.map(|item| self.output(&board, &item)))
     }
 
-    /// Of several, ours or else the oldest; one that is cancelled only if all are. No move of ours
-    /// changes the choice, so a repeated call touches no second item.
+    /// Among several items it takes ours, or else the oldest. It takes a cancelled one only if all
+    /// are cancelled. No move of ours changes the choice, so a repeated call touches no second
+    /// item.
     async fn item(&self, board: &Board, call: &TrackerCall) -> Result<Option<Item>, Failure> {
         let mention = Mention::of(call)?;
-        // Oldest first, so that one that is added meanwhile is on the last page.
+        // The oldest come first, so that an item that is added meanwhile is on the last page.
         let list = self.client.call(&board.project, "list the work items", "work-items/");
         let list = list.query(&[("order_by", "created_at"), ("fields", FIELDS)]);
         let items = all(list, |item: &Item| item.has(&mention)).await?;
@@ -125,7 +126,7 @@ impl Plane {
     }
 }
 
-/// A paragraph for each line of the note, and one for the issue's address.
+/// Writes a paragraph for each line of the note, and one for the issue's address.
 fn description(note: &str, url: &str) -> String {
     let (note, url) = (visible(note), visible(url));
     let mut address = vec![Event::Text(url.as_str().into())];

@@ -1,17 +1,18 @@
-//! Whether a text names an issue.
+//! Finds out whether a text names an issue.
 
 use regex::{Regex, escape};
 use tollgate_workflows::effect::{Failure, TrackerCall};
 
 pub(super) struct Mention(Regex);
 
-/// As in `acme/shop#12`.
+/// Gives a reference such as `acme/shop#12`.
 pub(super) fn reference(call: &TrackerCall) -> String {
     format!("{}#{}", call.repo.name, call.issue.number)
 }
 
 impl Mention {
-    /// By its address or its reference. Less than the repository's whole name could be another's.
+    /// Matches the issue's address or its reference. A shorter reference could mean another
+    /// repository.
     pub(super) fn of(call: &TrackerCall) -> Result<Self, Failure> {
         let (url, number) = (&call.issue.url, call.issue.number);
         let mut forms = vec![escape(&reference(call))];

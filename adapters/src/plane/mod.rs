@@ -23,11 +23,11 @@ use crate::network::{Network, as_ping};
 use crate::tracker::Tracker;
 
 struct Options {
-    /// What comes before `/api/v1`.
+    /// This is the part of the address before `/api/v1`.
     api_url: String,
-    /// Where people open it.
+    /// People open Plane at this address.
     web_url: String,
-    /// Its slug.
+    /// This is the workspace's slug.
     workspace: String,
     api_key: SecretString,
     network: Network,
@@ -49,8 +49,8 @@ impl Plane {
 #[async_trait(?Send)]
 impl Tracker for Plane {
     fn link(self: Arc<Self>) -> Link {
-        // One at a time, since Plane's own check for a duplicate can lose a race. The time
-        // includes the pauses that the rate limit puts into a long list.
+        // Calls run one at a time, because Plane's own check for a duplicate can lose a race. The
+        // time includes the pauses that the rate limit puts into a long list.
         let timeout = Duration::from_mins(5);
         Link { name: DESCRIPTOR.name, adapter: self, concurrency: 1, timeout }
     }
@@ -64,7 +64,7 @@ impl Tracker for Plane {
 impl Adapter for Plane {
     async fn perform(&self, job: &Job, _: Arc<dyn Meter>) -> Outcome {
         match &job.effect {
-            Effect::Tracker(call) => self.grant(call).await,
+            Effect::Tracker(call) => self.apply(call).await,
             _ => Err(Failure::permanent("That is not work for a tracker.")),
         }
         .into()
@@ -72,7 +72,7 @@ impl Adapter for Plane {
 
     async fn find(&self, job: &Job) -> Result<Option<Output>, Failure> {
         let Effect::Tracker(call) = &job.effect else { return Ok(None) };
-        self.granted(call).await
+        self.find_applied(call).await
     }
 
     fn part(&self) -> Option<&'static str> {

@@ -12,16 +12,16 @@ use tollgate_workflows::effect::{Effect, Failure, Job, Mode, Outage, Output, Tra
 use super::mention::Mention;
 use super::{Options, Plane};
 use crate::Level;
-use crate::forge::trial::{Free, assert_refused};
+use crate::forge::harness::{NoSpend, assert_refused};
 
 const ISSUE: &str = "https://forge.test/acme/shop/-/issues/12";
 
-struct Stage {
+struct Fixture {
     fake: tollgate_fakes::Plane,
     project_id: String,
 }
 
-impl Stage {
+impl Fixture {
     async fn new() -> Self {
         let fake = tollgate_fakes::Plane::start().await;
         fake.add_project("WEB");
@@ -41,7 +41,7 @@ impl Stage {
     }
 
     async fn perform(&self, call: TrackerCall) -> Result<Output, Failure> {
-        let result = self.plane().perform(&job(call), Arc::new(Free)).await.result;
+        let result = self.plane().perform(&job(call), Arc::new(NoSpend)).await.result;
         assert_eq!(self.fake.violations(), [""; 0]);
         result
     }
@@ -92,30 +92,30 @@ fn todo() -> TrackerCall {
 
 #[tokio::test]
 async fn an_item_is_created_once_ticked_off_and_brought_back() {
-    let stage = Stage::new().await;
-    assert_eq!(stage.perform(done()).await.unwrap(), Output::Absent);
-    assert_eq!(stage.find(todo()).await, None);
+    let fixture = Fixture::new().await;
+    assert_eq!(fixture.perform(done()).await.unwrap(), Output::Absent);
+    assert_eq!(fixture.find(todo()).await, None);
 
-    let created = stage.perform(todo()).await.unwrap();
-    let item = stage.fake.items("APP").remove(0);
-    let url = format!("https://plane.test/acme/projects/{}/issues/{}", stage.project_id, item.id);
+    let created = fixture.perform(todo()).await.unwrap();
+    let item = fixture.fake.items("APP").remove(0);
+    let url = format!("https://plane.test/acme/projects/{}/issues/{}", fixture.project_id, item.id);
     assert_eq!(created, Output::Data(json!({ "url": url })));
     assert_eq!(item.name, "acme/shop#12 Rounding");
     for (call, state) in [(todo(), "Todo"), (done(), "Done"), (done(), "Done"), (todo(), "Todo")] {
-        assert_eq!(stage.perform(call).await.unwrap(), created);
-        assert_eq!(stage.states(), [state]);
+        assert_eq!(fixture.perform(call).await.unwrap(), created);
+        assert_eq!(fixture.states(), [state]);
     }
-    assert_eq!(stage.fake.calls_to("PATCH work-items/*/").len(), 2);
+    assert_eq!(fixture.fake.calls_to("PATCH work-items/*/").len(), 2);
 }
 
 #[tokio::test]
 async fn a_project_is_named_by_its_identifier_in_any_case_or_by_its_id() {
-    let stage = Stage::new().await;
-    for project in ["app", &stage.project_id] {
-        stage.perform(TrackerCall { project: project.into(), ..todo() }).await.unwrap();
+    let fixture = Fixture::new().await;
+    for project in ["app", &fixture.project_id] {
+        fixture.perform(TrackerCall { project: project.into(), ..todo() }).await.unwrap();
     }
-    assert_eq!(stage.states(), ["Todo"]);
-    let unknown = stage.perform(TrackerCall { project: "../APP".into(), ..todo() }).await;
+    assert_eq!(fixture.states(), ["Todo"]);
+    let unknown = fixture.perform(TrackerCall { project: "../APP".into(), ..todo() }).await;
     assert_refused(unknown, "no project ../APP that the key's account can see (it sees WEB, APP)");
 }
 
@@ -152,110 +152,110 @@ fn only_this_issue_of_this_repository_is_a_mention() {
 
 #[tokio::test]
 async fn a_persons_item_is_found_on_any_page_and_stays_where_they_put_it() {
-    let stage = Stage::new().await;
+    let fixture = Fixture::new().await;
     for number in 120..330 {
-        stage.fake.add_item("APP", &format!("acme/shop#{number}"), "<p></p>", "Todo");
+        fixture.fake.add_item("APP", &format!("acme/shop#{number}"), "<p></p>", "Todo");
     }
-    stage.fake.add_item("APP", "Check", &format!("<p>{ISSUE}</p>"), "In Progress");
-    stage.perform(todo()).await.unwrap();
-    assert_eq!(stage.states()[209..], ["Todo", "In Progress"]);
-    stage.perform(done()).await.unwrap();
-    assert_eq!(stage.states()[209..], ["Todo", "Done"]);
+    fixture.fake.add_item("APP", "Check", &format!("<p>{ISSUE}</p>"), "In Progress");
+    fixture.perform(todo()).await.unwrap();
+    assert_eq!(fixture.states()[209..], ["Todo", "In Progress"]);
+    fixture.perform(done()).await.unwrap();
+    assert_eq!(fixture.states()[209..], ["Todo", "Done"]);
 }
 
 #[tokio::test]
 async fn another_tools_external_id_is_a_mention() {
-    let stage = Stage::new().await;
-    let id = stage.fake.add_item("APP", "Imported", "<p></p>", "Backlog");
-    stage.fake.set_external_id(&id, "importer", ISSUE);
-    stage.perform(todo()).await.unwrap();
-    assert_eq!(stage.states(), ["Backlog"]);
+    let fixture = Fixture::new().await;
+    let id = fixture.fake.add_item("APP", "Imported", "<p></p>", "Backlog");
+    fixture.fake.set_external_id(&id, "importer", ISSUE);
+    fixture.perform(todo()).await.unwrap();
+    assert_eq!(fixture.states(), ["Backlog"]);
 }
 
 #[tokio::test]
 async fn of_several_items_one_is_moved_and_a_cancelled_one_is_the_last_choice() {
-    let stage = Stage::new().await;
+    let fixture = Fixture::new().await;
     for state in ["Cancelled", "Todo", "Todo"] {
-        stage.fake.add_item("APP", "acme/shop#12", "<p></p>", state);
+        fixture.fake.add_item("APP", "acme/shop#12", "<p></p>", state);
     }
     for call in [todo(), done(), done()] {
-        stage.perform(call).await.unwrap();
+        fixture.perform(call).await.unwrap();
     }
-    assert_eq!(stage.states(), ["Cancelled", "Done", "Todo"]);
+    assert_eq!(fixture.states(), ["Cancelled", "Done", "Todo"]);
 }
 
 #[tokio::test]
 async fn a_cancelled_item_is_not_ticked_off_nor_taken_for_a_todo() {
-    let stage = Stage::new().await;
-    stage.fake.add_item("APP", "acme/shop#12", "<p></p>", "Cancelled");
-    stage.perform(done()).await.unwrap();
-    assert_eq!((stage.states(), stage.find(todo()).await), (vec!["Cancelled".into()], None));
-    stage.perform(todo()).await.unwrap();
-    assert_eq!(stage.states(), ["Todo"]);
+    let fixture = Fixture::new().await;
+    fixture.fake.add_item("APP", "acme/shop#12", "<p></p>", "Cancelled");
+    fixture.perform(done()).await.unwrap();
+    assert_eq!((fixture.states(), fixture.find(todo()).await), (vec!["Cancelled".into()], None));
+    fixture.perform(todo()).await.unwrap();
+    assert_eq!(fixture.states(), ["Todo"]);
 }
 
 #[tokio::test]
 async fn a_note_that_names_another_issue_does_not_make_the_item_that_issues() {
-    let stage = Stage::new().await;
-    stage.perform(todo_with("Like acme/shop#13", "See acme/shop#13.")).await.unwrap();
+    let fixture = Fixture::new().await;
+    fixture.perform(todo_with("Like acme/shop#13", "See acme/shop#13.")).await.unwrap();
     let issue = IssueRef { number: 13, url: ISSUE.replace("12", "13") };
-    assert_eq!(stage.perform(TrackerCall { issue, ..done() }).await.unwrap(), Output::Absent);
+    assert_eq!(fixture.perform(TrackerCall { issue, ..done() }).await.unwrap(), Output::Absent);
 }
 
 #[tokio::test]
 async fn an_item_whose_answer_was_lost_is_found() {
-    let stage = Stage::new().await;
-    stage.fake.on("POST work-items/").act_then_answer(Answer::gateway_error(502));
-    assert_eq!(stage.perform(todo()).await.unwrap_err().fault.kind, FaultKind::Unknown);
-    assert_eq!(stage.find(todo()).await, Some(stage.perform(todo()).await.unwrap()));
-    assert_eq!(stage.states(), ["Todo"]);
+    let fixture = Fixture::new().await;
+    fixture.fake.on("POST work-items/").act_then_answer(Answer::gateway_error(502));
+    assert_eq!(fixture.perform(todo()).await.unwrap_err().fault.kind, FaultKind::Unknown);
+    assert_eq!(fixture.find(todo()).await, Some(fixture.perform(todo()).await.unwrap()));
+    assert_eq!(fixture.states(), ["Todo"]);
 }
 
 #[tokio::test]
 async fn an_attempt_that_arrives_late_makes_no_second_item() {
-    let stage = Stage::new().await;
-    let held = stage.fake.on("POST work-items/").hold_then_act();
+    let fixture = Fixture::new().await;
+    let held = fixture.fake.on("POST work-items/").hold_then_act();
     let overtake = async {
         held.arrived().await;
-        let output = stage.perform(todo()).await;
+        let output = fixture.perform(todo()).await;
         held.release();
         output
     };
-    let (late, early) = tokio::join!(stage.perform(todo()), overtake);
+    let (late, early) = tokio::join!(fixture.perform(todo()), overtake);
     assert_eq!(late.unwrap(), early.unwrap());
-    assert_eq!(stage.states(), ["Todo"]);
+    assert_eq!(fixture.states(), ["Todo"]);
 }
 
 #[tokio::test]
 async fn an_archived_item_is_not_made_again() {
-    let stage = Stage::new().await;
-    stage.perform(todo()).await.unwrap();
-    stage.fake.archive(&stage.fake.items("APP")[0].id);
-    assert_refused(stage.perform(todo()).await, "Restore it");
-    assert_eq!(stage.states().len(), 1);
+    let fixture = Fixture::new().await;
+    fixture.perform(todo()).await.unwrap();
+    fixture.fake.archive(&fixture.fake.items("APP")[0].id);
+    assert_refused(fixture.perform(todo()).await, "Restore it");
+    assert_eq!(fixture.states().len(), 1);
 }
 
 #[tokio::test]
 async fn states_are_found_by_their_group_and_their_place() {
-    let stage = Stage::new().await;
+    let fixture = Fixture::new().await;
     let states =
         [("Todo", "backlog"), ("할 일", "unstarted"), ("Next", "unstarted"), ("완료", "completed")];
-    stage.fake.set_states("APP", &states);
+    fixture.fake.set_states("APP", &states);
     for (call, state) in [(todo(), "할 일"), (done(), "완료")] {
-        stage.perform(call).await.unwrap();
-        assert_eq!(stage.states(), [state]);
+        fixture.perform(call).await.unwrap();
+        assert_eq!(fixture.states(), [state]);
     }
-    stage.fake.set_states("WEB", &states[..1]);
-    let nowhere = stage.perform(TrackerCall { project: "WEB".into(), ..todo() }).await;
+    fixture.fake.set_states("WEB", &states[..1]);
+    let nowhere = fixture.perform(TrackerCall { project: "WEB".into(), ..todo() }).await;
     assert_refused(nowhere, "no state in the group Unstarted");
 }
 
 #[tokio::test]
 async fn text_stays_text() {
-    let stage = Stage::new().await;
+    let fixture = Fixture::new().await;
     let title = format!("<b>\0\n{}", "결".repeat(300));
-    stage.perform(todo_with(&title, "<img src=x> &amp; **a**\0\n\nNext")).await.unwrap();
-    let item = stage.fake.items("APP").remove(0);
+    fixture.perform(todo_with(&title, "<img src=x> &amp; **a**\0\n\nNext")).await.unwrap();
+    let item = fixture.fake.items("APP").remove(0);
     assert!(item.name.starts_with("acme/shop#12 <b> 결") && item.name.ends_with('…'));
     let link = format!("<p><a href=\"{ISSUE}\">{ISSUE}</a></p>");
     assert_eq!(item.html, format!("<p>&lt;img src=x&gt; &amp;amp; **a**</p><p>Next</p>{link}"));
@@ -264,44 +264,44 @@ async fn text_stays_text() {
 
 #[tokio::test]
 async fn a_refused_key_is_an_outage_with_its_cure() {
-    let stage = Stage::new().await;
-    stage.plane().ping().await.unwrap();
-    stage.fake.on("projects/").answer(Answer::json(401, json!({ "detail": "Expired" })));
-    let expired = stage.perform(todo()).await;
-    stage.fake.revoke_key();
-    for failure in [expired, stage.perform(todo()).await].map(Result::unwrap_err) {
+    let fixture = Fixture::new().await;
+    fixture.plane().ping().await.unwrap();
+    fixture.fake.on("projects/").answer(Answer::json(401, json!({ "detail": "Expired" })));
+    let expired = fixture.perform(todo()).await;
+    fixture.fake.revoke_key();
+    for failure in [expired, fixture.perform(todo()).await].map(Result::unwrap_err) {
         assert_eq!(failure.outage, Some(Outage::Access));
         assert_refused(Err::<(), _>(failure), "Renew PLANE_API_KEY");
     }
-    assert_eq!(stage.plane().ping().await.unwrap_err().outage, Some(Outage::Access));
-    assert_eq!(stage.check(&["APP"]).await.0, Level::Failure);
+    assert_eq!(fixture.plane().ping().await.unwrap_err().outage, Some(Outage::Access));
+    assert_eq!(fixture.check(&["APP"]).await.0, Level::Failure);
 }
 
 #[tokio::test]
 async fn a_rate_limit_names_its_wait_and_a_list_that_it_cuts_short_creates_nothing() {
-    let stage = Stage::new().await;
+    let fixture = Fixture::new().await;
     for _ in 0..101 {
-        stage.fake.add_item("APP", "Other", "<p></p>", "Todo");
+        fixture.fake.add_item("APP", "Other", "<p></p>", "Todo");
     }
-    stage.fake.on("GET work-items/").skip(1).answer(tollgate_fakes::plane::rate_limited(17));
-    let failure = stage.perform(todo()).await.unwrap_err();
+    fixture.fake.on("GET work-items/").skip(1).answer(tollgate_fakes::plane::rate_limited(17));
+    let failure = fixture.perform(todo()).await.unwrap_err();
     assert_eq!((failure.fault.kind, failure.outage), (FaultKind::Transient, None));
     assert_eq!(failure.retry_after, Some(Duration::from_secs(17)));
-    assert_eq!(stage.states().len(), 101);
+    assert_eq!(fixture.states().len(), 101);
 }
 
 #[tokio::test]
 async fn the_doctor_only_reads_and_names_what_is_wrong() {
-    let stage = Stage::new().await;
+    let fixture = Fixture::new().await;
     let well = "Work items in APP start in Todo and end in Done.";
-    assert_eq!(stage.check(&["app"]).await, (Level::Ok, well.into()));
-    assert_eq!(stage.check(&[]).await.0, Level::Warning);
-    stage.fake.set_states("WEB", &[("Todo", "unstarted")]);
-    stage.fake.make_guest("APP");
+    assert_eq!(fixture.check(&["app"]).await, (Level::Ok, well.into()));
+    assert_eq!(fixture.check(&[]).await.0, Level::Warning);
+    fixture.fake.set_states("WEB", &[("Todo", "unstarted")]);
+    fixture.fake.make_guest("APP");
     for (project, words) in [("IOS", "no project"), ("WEB", "Completed"), ("APP", "a Guest")] {
-        let (level, text) = stage.check(&[project]).await;
+        let (level, text) = fixture.check(&[project]).await;
         assert!(level == Level::Failure && text.contains(words), "{text}");
     }
-    assert!(stage.fake.calls().iter().all(|call| call.method == "GET"));
-    assert_refused(stage.perform(todo()).await, "is a Member of the project");
+    assert!(fixture.fake.calls().iter().all(|call| call.method == "GET"));
+    assert_refused(fixture.perform(todo()).await, "is a Member of the project");
 }

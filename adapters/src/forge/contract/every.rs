@@ -7,7 +7,7 @@ use tollgate_events::forge::Relation;
 use tollgate_workflows::effect::{Fate, NewPull, Topic};
 
 use super::*;
-use crate::forge::trial::{MARKER, assert_refused};
+use crate::forge::harness::{MARKER, assert_refused};
 
 on!(
     [local, github, gitlab],
@@ -26,7 +26,7 @@ on!(
     ]
 );
 
-async fn files_are_read_on_the_default_branch(it: Stage<impl Forge>) {
+async fn files_are_read_on_the_default_branch(it: Fixture<impl Forge>) {
     assert_eq!(it.readme(it.name()).await, Ok(None));
     let odd = "docs/用語 #1+a.md";
     it.put_files(&[("README.md", "Shop\n"), (odd, "Words\n"), ("src/a.rs", "export_orders\n")])
@@ -36,7 +36,7 @@ async fn files_are_read_on_the_default_branch(it: Stage<impl Forge>) {
     assert_eq!(it.readme(it.name()).await, Ok(Some(("README.md".into(), "Shop\n".into()))));
 }
 
-async fn an_issue_comes_back_as_it_was_created_and_is_found_by_its_marker(it: Stage<impl Forge>) {
+async fn an_issue_comes_back_as_it_was_created_and_is_found_by_its_marker(it: Fixture<impl Forge>) {
     let new = it.new_issue("\"注文\" & <orders>", &["feat", "area: web"]);
     let body = format!("As CSV.\n\n```\n/close\n```\n\n{MARKER}");
     assert_eq!(it.created(&new, MARKER, Timestamp(0)).await, Ok(None));
@@ -53,7 +53,7 @@ async fn an_issue_comes_back_as_it_was_created_and_is_found_by_its_marker(it: St
     );
 }
 
-async fn closing_twice_is_closing_once(it: Stage<impl Forge>) {
+async fn closing_twice_is_closing_once(it: Fixture<impl Forge>) {
     let number = it.add_issue("Export", &[]).await.number;
     for _ in 0..2 {
         it.close_issue(it.name(), number).await.unwrap();
@@ -61,7 +61,7 @@ async fn closing_twice_is_closing_once(it: Stage<impl Forge>) {
     }
 }
 
-async fn what_does_not_exist_is_refused_for_good(it: Stage<impl Forge>) {
+async fn what_does_not_exist_is_refused_for_good(it: Fixture<impl Forge>) {
     assert_refused(it.issue(it.name(), 7).await, "7");
     assert_refused(it.close_issue(it.name(), 7).await, "7");
     assert_refused(it.pull(it.name(), 7, &[]).await, "7");
@@ -69,14 +69,14 @@ async fn what_does_not_exist_is_refused_for_good(it: Stage<impl Forge>) {
     assert_refused(it.issue(it.name(), pull).await, &pull.to_string());
 }
 
-async fn a_sub_issue_is_related_to_its_parent(it: Stage<impl Forge>) {
+async fn a_sub_issue_is_related_to_its_parent(it: Fixture<impl Forge>) {
     let parent = Relation::SubIssueOf(it.add_issue("Export", &[]).await);
     let child = it.add_issue("Export orders", &[]).await;
     it.relate(it.name(), &child, &parent).await.unwrap();
     assert_eq!(it.is_related(it.name(), &child, &parent).await, Ok(true));
 }
 
-async fn the_cursor_reaches_every_issue_and_no_pull_request(it: Stage<impl Forge>) {
+async fn the_cursor_reaches_every_issue_and_no_pull_request(it: Fixture<impl Forge>) {
     let (mut cursor, mut found) = (None, BTreeSet::new());
     it.add_pull().await;
     for titles in ["abcde", "f"] {
@@ -93,7 +93,7 @@ async fn the_cursor_reaches_every_issue_and_no_pull_request(it: Stage<impl Forge
     assert_eq!(String::from_iter(found), "abcdef");
 }
 
-async fn a_list_heeds_state_labels_and_limit(it: Stage<impl Forge>) {
+async fn a_list_heeds_state_labels_and_limit(it: Fixture<impl Forge>) {
     for labels in [&["web"][..], &["web", "app"], &[], &["web", "app"], &["app"]] {
         it.add_issue("Export", labels).await;
     }
@@ -112,7 +112,7 @@ async fn a_list_heeds_state_labels_and_limit(it: Stage<impl Forge>) {
     assert_eq!(it.list(it.name(), &query).await.unwrap().items.len(), 3);
 }
 
-async fn a_comment_is_found_by_its_marker_only_where_it_was_left(it: Stage<impl Forge>) {
+async fn a_comment_is_found_by_its_marker_only_where_it_was_left(it: Fixture<impl Forge>) {
     let issue = Topic::Issue(it.add_issue("Export", &[]).await.number);
     let pull = Topic::Pull(it.add_pull().await);
     for (on, other, marker) in
@@ -126,7 +126,7 @@ async fn a_comment_is_found_by_its_marker_only_where_it_was_left(it: Stage<impl 
     }
 }
 
-async fn labels_change_only_on_their_topic_and_adding_wins(it: Stage<impl Forge>) {
+async fn labels_change_only_on_their_topic_and_adding_wins(it: Fixture<impl Forge>) {
     let issue = it.add_issue("Export", &["old", "kept"]).await.number;
     let pull = it.add_pull().await;
     let (add, remove) = (strings(&["ai::done", "kept"]), strings(&["OLD", "kept", "absent"]));
@@ -140,11 +140,11 @@ async fn labels_change_only_on_their_topic_and_adding_wins(it: Stage<impl Forge>
     assert_eq!(it.listed(true, None, &[]).await[0].labels, ["size/small"]);
 }
 
-async fn a_pull_request_is_found_again_and_followed_to_its_merge_commit(it: Stage<impl Forge>) {
-    assert_eq!(it.trial.find_pull().await, None);
+async fn a_pull_request_is_found_again_and_followed_to_its_merge_commit(it: Fixture<impl Forge>) {
+    assert_eq!(it.harness.find_pull().await, None);
     let opened =
-        it.trial.open(&NewPull { draft: true, ..it.origin.new_pull().await }).await.unwrap();
-    assert_eq!(it.trial.find_pull().await.as_ref(), Some(&opened));
+        it.harness.open(&NewPull { draft: true, ..it.origin.new_pull().await }).await.unwrap();
+    assert_eq!(it.harness.find_pull().await.as_ref(), Some(&opened));
     let Output::Pull { pull, draft: true } = opened else { panic!("{opened:?}") };
     let open = it.pull(it.name(), pull.number, &[]).await.unwrap();
     assert_eq!((open.branch.as_deref(), &*open.base), (Some(BRANCH), TRUNK));
@@ -155,13 +155,13 @@ async fn a_pull_request_is_found_again_and_followed_to_its_merge_commit(it: Stag
     assert_eq!((merged.fate, merged.merge_commit), (Fate::Merged, Some(commit.clone())));
     let (item, _) = it.view_pull(it.name(), pull.number).await.unwrap();
     assert_eq!(item.listed.merge_commit, Some(commit));
-    assert!(it.trial.find_pull().await.is_some());
+    assert!(it.harness.find_pull().await.is_some());
     for (state, count) in [(Stance::Open, 0), (Stance::Merged, 1), (Stance::Closed, 1)] {
         assert_eq!(it.listed(true, Some(state), &[]).await.len(), count, "{state:?}");
     }
 }
 
-async fn a_pull_request_shows_its_files_and_its_diff(it: Stage<impl Forge>) {
+async fn a_pull_request_shows_its_files_and_its_diff(it: Fixture<impl Forge>) {
     for path in ["a.rs", "b.rs", "src/c.rs"] {
         it.origin.stage(path, "one\n++two\n").await;
     }

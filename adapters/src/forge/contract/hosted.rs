@@ -10,8 +10,8 @@ use tollgate_rig::Route;
 use tollgate_workflows::effect::{Deed, Fate, Interest, Outage, Standing, Topic};
 
 use super::*;
+use crate::forge::harness::{MARKER, assert_refused};
 use crate::forge::history;
-use crate::forge::trial::{MARKER, assert_refused};
 
 on!(
     [github, gitlab],
@@ -26,14 +26,14 @@ on!(
     ]
 );
 
-async fn a_marker_counts_only_from_our_own_account(it: Stage<impl Forge>) {
+async fn a_marker_counts_only_from_our_own_account(it: Fixture<impl Forge>) {
     let number = it.fake().writer().open("Export", MARKER, &[]).number;
     it.fake().writer().comment(number, MARKER);
     assert_eq!(it.created(&it.new_issue("Export", &[]), MARKER, Timestamp(0)).await, Ok(None));
     assert_eq!(it.has_comment(it.name(), Topic::Issue(number), MARKER).await, Ok(false));
 }
 
-async fn a_docket_says_who_did_what_and_only_a_writer_is_a_member(it: Stage<impl Forge>) {
+async fn a_docket_says_who_did_what_and_only_a_writer_is_a_member(it: Fixture<impl Forge>) {
     let (fake, stop) = (it.fake(), "ai::failed");
     let number = fake.writer().open("Check the app", "It changed.\r\n", &["web"]).number;
     it.label(it.name(), Topic::Issue(number), &strings(&[stop]), &[]).await.unwrap();
@@ -61,7 +61,7 @@ async fn a_docket_says_who_did_what_and_only_a_writer_is_a_member(it: Stage<impl
     assert_eq!(read(99).await, None);
 }
 
-async fn failed_ci_and_a_writer_s_review_are_concerns_until_they_are_seen(it: Stage<impl Forge>) {
+async fn failed_ci_and_a_writer_s_review_are_concerns_until_they_are_seen(it: Fixture<impl Forge>) {
     let (fake, number) = (it.fake(), it.add_pull().await);
     let _members = (fake.writer(), fake.triager());
     fake.fail_ci(number, "lint", "line 3 is too long");
@@ -70,33 +70,33 @@ async fn failed_ci_and_a_writer_s_review_are_concerns_until_they_are_seen(it: St
     {
         fake.request_changes(number, by, text);
     }
-    let [ci, review] = it.trial.poll(number, &[]).await.unwrap().concerns.try_into().unwrap();
+    let [ci, review] = it.harness.poll(number, &[]).await.unwrap().concerns.try_into().unwrap();
     assert_eq!((&*ci.title, &*review.details), ("CI failed: lint", "Quote commas"));
     assert!(
         ci.details.contains("line 3 is too long") && !ci.details.contains("section_"),
         "{ci:?}"
     );
-    assert_eq!(it.trial.poll(number, &[&ci.id, &review.id]).await.unwrap().concerns, []);
+    assert_eq!(it.harness.poll(number, &[&ci.id, &review.id]).await.unwrap().concerns, []);
 
     it.origin.commit(BRANCH, &[BRANCH], "Repair").await;
-    assert_eq!(it.trial.poll(number, &[]).await.unwrap().concerns, [review]);
+    assert_eq!(it.harness.poll(number, &[]).await.unwrap().concerns, [review]);
     fake.close_pull(number);
-    let closed = it.trial.poll(number, &[]).await.unwrap();
+    let closed = it.harness.poll(number, &[]).await.unwrap();
     assert_eq!(
         (closed.fate, closed.merge_commit, closed.concerns),
         (Fate::Closed, None, Vec::new())
     );
 }
 
-async fn a_second_attempt_gives_our_pull_request_and_never_a_person_s(it: Stage<impl Forge>) {
+async fn a_second_attempt_gives_our_pull_request_and_never_a_person_s(it: Fixture<impl Forge>) {
     let theirs = it.fake().open_pull("Mine", MARKER, BRANCH);
-    assert_refused(it.trial.open(&it.origin.new_pull().await).await, "Close it");
+    assert_refused(it.harness.open(&it.origin.new_pull().await).await, "Close it");
     it.fake().close_pull(theirs);
     assert_eq!(it.add_pull().await, it.add_pull().await);
     assert_eq!(it.fake().pulls().len(), 2);
 }
 
-async fn a_refused_token_is_an_outage_that_names_its_cure(it: Stage<impl Forge>) {
+async fn a_refused_token_is_an_outage_that_names_its_cure(it: Fixture<impl Forge>) {
     let refusing = it.fake().refuse_token();
     let [(variable, _), _] = it.fake().env();
     for failure in [it.ping().await.unwrap_err(), it.issue(it.name(), 1).await.unwrap_err()] {
@@ -107,7 +107,7 @@ async fn a_refused_token_is_an_outage_that_names_its_cure(it: Stage<impl Forge>)
     assert_eq!(it.ping().await, Ok(()));
 }
 
-async fn a_lost_answer_is_unknown_and_a_rate_limit_says_how_long(it: Stage<impl Forge>) {
+async fn a_lost_answer_is_unknown_and_a_rate_limit_says_how_long(it: Fixture<impl Forge>) {
     let (fake, on) = (it.fake(), Topic::Issue(it.add_issue("Export", &[]).await.number));
     let body = format!("Noted.\n\n{MARKER}");
     fake.on(fake.route(Route::Comment)).answer(Answer::text(429, "").header("retry-after", 7));
@@ -120,7 +120,7 @@ async fn a_lost_answer_is_unknown_and_a_rate_limit_says_how_long(it: Stage<impl 
     assert_eq!(it.has_comment(it.name(), on, MARKER).await, Ok(true));
 }
 
-async fn ci_is_a_reason_once_there_is_some_or_it_cannot_be_seen(it: Stage<impl Forge>) {
+async fn ci_is_a_reason_once_there_is_some_or_it_cannot_be_seen(it: Fixture<impl Forge>) {
     let reasons = async |base| it.ci_on(it.name(), base, "ai/issue-1-x").await;
     assert_eq!(reasons(None).await.unwrap(), [""; 0]);
     assert!(reasons(Some("missing")).await.unwrap()[0].starts_with("Not all of CI can be seen"));

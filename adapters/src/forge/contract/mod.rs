@@ -11,7 +11,7 @@ use tollgate_events::forge::{ForgeKind, IssueRef, NewIssue, Repo};
 use tollgate_rig::Kind;
 use tollgate_workflows::effect::{Listed, Output, Query, Stance};
 
-use super::trial::{BRANCH, Origin, TRUNK, Trial};
+use super::harness::{BRANCH, Harness, Origin, TRUNK};
 use super::{Forge, ForgeAdapter};
 use crate::github::{self, GitHub};
 use crate::gitlab::{self, GitLab};
@@ -31,23 +31,23 @@ macro_rules! on {
 use on;
 
 /// When it is dropped, no request may have been malformed, and no quick action may have run.
-pub(crate) struct Stage<F> {
-    pub(crate) trial: Trial<F>,
+pub(crate) struct Fixture<F> {
+    pub(crate) harness: Harness<F>,
     pub(crate) origin: Origin,
     fake: Option<tollgate_rig::Forge>,
     data: TempDir,
 }
 
-async fn local() -> Stage<LocalForge> {
+async fn local() -> Fixture<LocalForge> {
     let (origin, data) = (Origin::new().await, TempDir::new().unwrap());
     let paths = [("shop".into(), origin.path().into())].into();
     let adapter = ForgeAdapter::new(LocalForge { folder: data.path().into(), paths }.into());
     let repo = Repo { forge: ForgeKind::Local, name: "shop".into() };
-    Stage { trial: Trial { adapter, repo }, origin, fake: None, data }
+    Fixture { harness: Harness { adapter, repo }, origin, fake: None, data }
 }
 
-async fn github() -> Stage<GitHub> {
-    Stage::hosted(Kind::GitHub, ForgeKind::Github, |api_url, token, index_folder| {
+async fn github() -> Fixture<GitHub> {
+    Fixture::hosted(Kind::GitHub, ForgeKind::Github, |api_url, token, index_folder| {
         let credential = github::Credential::Token(token.into());
         GitHub::new(github::Options {
             api_url,
@@ -60,8 +60,8 @@ async fn github() -> Stage<GitHub> {
     .await
 }
 
-pub(crate) async fn gitlab() -> Stage<GitLab> {
-    Stage::hosted(Kind::GitLab, ForgeKind::Gitlab, |api_url, token, index_folder| {
+pub(crate) async fn gitlab() -> Fixture<GitLab> {
+    Fixture::hosted(Kind::GitLab, ForgeKind::Gitlab, |api_url, token, index_folder| {
         GitLab::new(gitlab::Options {
             api_url,
             token: token.into(),
@@ -73,7 +73,7 @@ pub(crate) async fn gitlab() -> Stage<GitLab> {
     .await
 }
 
-impl<F: Forge> Stage<F> {
+impl<F: Forge> Fixture<F> {
     /// Its pages are short, so every list has several.
     async fn hosted(
         kind: Kind,
@@ -86,12 +86,12 @@ impl<F: Forge> Stage<F> {
         fake.set_page_cap(2);
         let adapter =
             ForgeAdapter::new(connect(fake.api_url(), fake.token(), data.path().into()).into());
-        let trial = Trial { adapter, repo: Repo { forge, name: fake.name.clone() } };
-        Self { trial, origin, fake: Some(fake), data }
+        let harness = Harness { adapter, repo: Repo { forge, name: fake.name.clone() } };
+        Self { harness, origin, fake: Some(fake), data }
     }
 
     pub(crate) fn name(&self) -> &str {
-        &self.trial.repo.name
+        &self.harness.repo.name
     }
 
     pub(crate) fn fake(&self) -> &tollgate_rig::Forge {
@@ -99,7 +99,7 @@ impl<F: Forge> Stage<F> {
     }
 
     pub(crate) fn new_issue(&self, title: &str, labels: &[&str]) -> NewIssue {
-        let (repo, title, labels) = (self.trial.repo.clone(), title.into(), strings(labels));
+        let (repo, title, labels) = (self.harness.repo.clone(), title.into(), strings(labels));
         NewIssue { repo, title, body: String::new(), labels, issue_type: None, relation: None }
     }
 
@@ -112,7 +112,7 @@ impl<F: Forge> Stage<F> {
 
     /// From `BRANCH`.
     pub(crate) async fn add_pull(&self) -> u64 {
-        match self.trial.open(&self.origin.new_pull().await).await.unwrap() {
+        match self.harness.open(&self.origin.new_pull().await).await.unwrap() {
             Output::Pull { pull, .. } => pull.number,
             other => panic!("{other:?} is no pull request"),
         }
@@ -149,15 +149,15 @@ pub(crate) fn strings(names: &[&str]) -> Vec<String> {
     names.iter().map(|name| name.to_string()).collect()
 }
 
-impl<F> Deref for Stage<F> {
+impl<F> Deref for Fixture<F> {
     type Target = F;
 
     fn deref(&self) -> &F {
-        &self.trial.adapter.forge
+        &self.harness.adapter.forge
     }
 }
 
-impl<F> Drop for Stage<F> {
+impl<F> Drop for Fixture<F> {
     fn drop(&mut self) {
         if let Some(fake) = self.fake.as_ref().filter(|_| !std::thread::panicking()) {
             assert_eq!([fake.violations(), fake.quick_actions()].concat(), [""; 0]);

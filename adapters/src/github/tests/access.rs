@@ -6,36 +6,41 @@ use tollgate_workflows::RepoPolicy;
 
 use super::*;
 use crate::Level;
-use crate::forge::trial::assert_refused;
+use crate::forge::harness::assert_refused;
 use crate::workspace::GitCredential;
 
 #[tokio::test]
 async fn git_gets_the_token_or_a_fresh_one_for_just_that_repository() {
-    let scene = Scene::new(false).await;
-    let password = GitHub::new(scene.options.clone()).unwrap().password(REPO).await;
+    let fixture = Fixture::new(false).await;
+    let password = GitHub::new(fixture.options.clone()).unwrap().password(REPO).await;
     assert_eq!(password.unwrap().expose_secret(), fake::TOKEN);
 
-    let scene = Scene::new(true).await;
-    let github = GitHub::new(scene.options.clone()).unwrap();
+    let fixture = Fixture::new(true).await;
+    let github = GitHub::new(fixture.options.clone()).unwrap();
     let (first, second) =
         (github.password(REPO).await.unwrap(), github.password(REPO).await.unwrap());
     assert!(first.expose_secret().starts_with("ghs_"));
     assert_ne!(first.expose_secret(), second.expose_secret());
-    assert_eq!(scene.github.calls_to("/access_tokens")[0].json()["repositories"], json!(["shop"]));
-    scene.repo.set_app_installed(false);
+    assert_eq!(
+        fixture.github.calls_to("/access_tokens")[0].json()["repositories"],
+        json!(["shop"])
+    );
+    fixture.repo.set_app_installed(false);
     assert_refused(github.password(REPO).await, "is not installed on acme/shop");
 }
 
 #[tokio::test]
 async fn a_poll_outlives_the_apps_token() {
-    let scene = Scene::with_pull(true).await;
-    scene.github.expire_tokens();
-    assert_eq!(scene.concerns().await, []);
+    let fixture = Fixture::with_pull(true).await;
+    fixture.github.expire_tokens();
+    assert_eq!(fixture.concerns().await, []);
 }
 
-async fn lacks(scene: &Scene, delivers: bool) -> Vec<(Level, String)> {
-    let (github, policy) =
-        (GitHub::new(scene.options.clone()).unwrap(), RepoPolicy::new(scene.trial.repo.clone()));
+async fn lacks(fixture: &Fixture, delivers: bool) -> Vec<(Level, String)> {
+    let (github, policy) = (
+        GitHub::new(fixture.options.clone()).unwrap(),
+        RepoPolicy::new(fixture.harness.repo.clone()),
+    );
     let findings = github.check(&[RepoToCheck { policy: &policy, delivers }]).await;
     let lack = |finding: crate::Finding| {
         let name = finding.text.strip_prefix("Without the permission ")?.split(',').next()?;
@@ -47,8 +52,8 @@ async fn lacks(scene: &Scene, delivers: bool) -> Vec<(Level, String)> {
 #[tokio::test]
 async fn doctor_names_each_missing_permission_only_where_there_is_an_agent() {
     for as_app in [false, true] {
-        let scene = Scene::new(as_app).await;
-        assert_eq!(lacks(&scene, true).await, []);
+        let fixture = Fixture::new(as_app).await;
+        assert_eq!(lacks(&fixture, true).await, []);
         let mut expected = Vec::new();
         for (key, level, name) in [
             ("pull_requests", Level::Failure, "Pull requests (write)"),
@@ -57,13 +62,13 @@ async fn doctor_names_each_missing_permission_only_where_there_is_an_agent() {
             ("actions", Level::Warning, "Actions (read)"),
             ("metadata", Level::Warning, "Metadata (read)"),
         ] {
-            scene.github.set_permission(key, None);
+            fixture.github.set_permission(key, None);
             expected.push((level, name.to_owned()));
-            assert_eq!(lacks(&scene, true).await, expected);
+            assert_eq!(lacks(&fixture, true).await, expected);
         }
-        scene.github.set_permission("contents", Some("read"));
-        scene.repo.set_push(false);
-        assert_eq!(lacks(&scene, true).await[0], (Level::Failure, "Contents (write)".into()));
-        assert_eq!(lacks(&scene, false).await, []);
+        fixture.github.set_permission("contents", Some("read"));
+        fixture.repo.set_push(false);
+        assert_eq!(lacks(&fixture, true).await[0], (Level::Failure, "Contents (write)".into()));
+        assert_eq!(lacks(&fixture, false).await, []);
     }
 }

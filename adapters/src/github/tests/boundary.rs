@@ -6,28 +6,28 @@ use tollgate_workflows::RepoPolicy;
 use super::*;
 use crate::Level;
 use crate::forge::Forge;
-use crate::forge::trial::BRANCH;
+use crate::forge::harness::BRANCH;
 
-async fn reasons(scene: &Scene, base: Option<&str>) -> Vec<String> {
-    scene.adapter.forge.ci_on(REPO, base, "ai/issue-1-x").await.unwrap()
+async fn reasons(fixture: &Fixture, base: Option<&str>) -> Vec<String> {
+    fixture.adapter.forge.ci_on(REPO, base, "ai/issue-1-x").await.unwrap()
 }
 
 #[tokio::test]
 async fn each_sign_of_ci_is_a_reason() {
-    let scene = Scene::new(true).await;
-    let (repo, head) = (&scene.repo, scene.origin.git(&["rev-parse", TRUNK]).await);
-    assert_eq!(reasons(&scene, None).await, [""; 0]);
+    let fixture = Fixture::new(true).await;
+    let (repo, head) = (&fixture.repo, fixture.origin.git(&["rev-parse", TRUNK]).await);
+    assert_eq!(reasons(&fixture, None).await, [""; 0]);
     repo.file(".github/workflows/release.yml", "on: {push: {branches: [develop]}}");
     repo.file(".github/workflows/README.md", "Notes").file("README.md", "Notes");
     repo.check_commit(&head, fake::Check::new("release", "success").log("Done"));
-    assert_eq!(reasons(&scene, None).await, [""; 0]);
+    assert_eq!(reasons(&fixture, None).await, [""; 0]);
 
     repo.file(".github/workflows/a #1.yaml", "on: [push, create]")
         .file(".github/workflows/b.yml", "{");
     repo.file(".circleci/config.yml", "").check_commit(&head, fake::Check::new("build", "success"));
     repo.status_of_commit(&head, "jenkins", "success", "");
     assert_eq!(
-        reasons(&scene, None).await,
+        reasons(&fixture, None).await,
         [
             ".github/workflows/a #1.yaml in develop runs on push, create.",
             "The triggers of .github/workflows/b.yml in develop are not understood.",
@@ -40,11 +40,11 @@ async fn each_sign_of_ci_is_a_reason() {
 
 #[tokio::test]
 async fn another_base_has_its_own_workflows_and_some_of_the_default_branch() {
-    let scene = Scene::new(false).await;
-    scene.repo.file(".github/workflows/a.yml", "on: [push, pull_request_target]");
-    scene.repo.file_on(BRANCH, ".github/workflows/b.yml", "on: pull_request");
+    let fixture = Fixture::new(false).await;
+    fixture.repo.file(".github/workflows/a.yml", "on: [push, pull_request_target]");
+    fixture.repo.file_on(BRANCH, ".github/workflows/b.yml", "on: pull_request");
     assert_eq!(
-        reasons(&scene, Some(BRANCH)).await,
+        reasons(&fixture, Some(BRANCH)).await,
         [
             &format!(".github/workflows/b.yml in {BRANCH} runs on pull_request."),
             ".github/workflows/a.yml in develop runs on pull_request_target.",
@@ -54,78 +54,78 @@ async fn another_base_has_its_own_workflows_and_some_of_the_default_branch() {
 
 #[tokio::test]
 async fn a_refusal_is_a_reason_and_an_outage_is_a_failure() {
-    let scene = Scene::new(false).await;
-    assert!(reasons(&scene, Some("missing")).await[0].contains("refused to list the files"));
-    scene.github.set_permission("checks", None);
-    let [reason] = reasons(&scene, None).await.try_into().unwrap();
+    let fixture = Fixture::new(false).await;
+    assert!(reasons(&fixture, Some("missing")).await[0].contains("refused to list the files"));
+    fixture.github.set_permission("checks", None);
+    let [reason] = reasons(&fixture, None).await.try_into().unwrap();
     assert!(reason.contains("refused to list the check runs"), "{reason}");
     for status in [401, 502] {
-        scene.github.on("GET /workflows").answer(fake::GitHub::error(status, "No"));
-        assert!(scene.adapter.forge.ci_on(REPO, None, "ai/x").await.is_err());
+        fixture.github.on("GET /workflows").answer(fake::GitHub::error(status, "No"));
+        assert!(fixture.adapter.forge.ci_on(REPO, None, "ai/x").await.is_err());
     }
 }
 
-async fn assert_finds(scene: &Scene, level: Level, words: &str) {
-    let policy = RepoPolicy::new(scene.trial.repo.clone());
+async fn assert_finds(fixture: &Fixture, level: Level, words: &str) {
+    let policy = RepoPolicy::new(fixture.harness.repo.clone());
     let findings =
-        scene.adapter.forge.check(&[RepoToCheck { policy: &policy, delivers: true }]).await;
+        fixture.adapter.forge.check(&[RepoToCheck { policy: &policy, delivers: true }]).await;
     assert!(
         findings.iter().any(|it| it.level == level && it.text.contains(words)),
         "{words}: {findings:#?}"
     );
     assert!(
-        scene.github.calls().iter().all(|it| it.method == "GET" || it.path.ends_with("_tokens"))
+        fixture.github.calls().iter().all(|it| it.method == "GET" || it.path.ends_with("_tokens"))
     );
 }
 
 #[tokio::test]
 async fn doctor_warns_until_a_ruleset_stops_both_pushing_and_merging() {
     for as_app in [false, true] {
-        let scene = Scene::new(as_app).await;
-        scene.repo.protect(BRANCH, Ruleset { approvals: 1, bypass: "never" });
+        let fixture = Fixture::new(as_app).await;
+        fixture.repo.protect(BRANCH, Ruleset { approvals: 1, bypass: "never" });
         for (approvals, bypass, level, words) in [
             (1, "always", Level::Warning, "could push to and merge into develop."),
             (1, "pull_requests_only", Level::Warning, "could merge into develop."),
             (0, "never", Level::Warning, "could merge into develop."),
             (1, "never", Level::Ok, "can neither push to develop"),
         ] {
-            scene.repo.protect(TRUNK, Ruleset { approvals, bypass });
-            assert_finds(&scene, level, words).await;
+            fixture.repo.protect(TRUNK, Ruleset { approvals, bypass });
+            assert_finds(&fixture, level, words).await;
         }
     }
 }
 
 #[tokio::test]
 async fn doctor_trusts_classic_protection_only_as_far_as_it_can_read_it() {
-    let scene = Scene::new(true).await;
-    scene.repo.protect(TRUNK, Classic { approvals: 1, binds_admins: false });
-    assert_finds(&scene, Level::Warning, "unless rules that it may not read").await;
-    scene.github.set_permission("administration", Some("read"));
-    assert_finds(&scene, Level::Ok, "can neither push").await;
+    let fixture = Fixture::new(true).await;
+    fixture.repo.protect(TRUNK, Classic { approvals: 1, binds_admins: false });
+    assert_finds(&fixture, Level::Warning, "unless rules that it may not read").await;
+    fixture.github.set_permission("administration", Some("read"));
+    assert_finds(&fixture, Level::Ok, "can neither push").await;
 
     for (binds_admins, words) in [(false, "could push to"), (true, "could lift the protection")] {
-        let scene = Scene::new(false).await;
-        scene
+        let fixture = Fixture::new(false).await;
+        fixture
             .repo
             .set_access(fake::TOKEN_LOGIN, "admin")
             .protect(TRUNK, Classic { approvals: 1, binds_admins });
-        assert_finds(&scene, Level::Warning, words).await;
+        assert_finds(&fixture, Level::Warning, words).await;
     }
 }
 
 #[tokio::test]
 async fn doctor_names_needless_rights_and_ci() {
-    let scene = Scene::new(false).await;
-    assert_finds(&scene, Level::Ok, "the role Write, and GitHub does not list").await;
-    scene.github.set_scopes("read:org, repo, workflow");
-    scene.repo.set_access(fake::TOKEN_LOGIN, "admin");
-    assert_finds(&scene, Level::Warning, "not need: the role Admin, the scope workflow.").await;
+    let fixture = Fixture::new(false).await;
+    assert_finds(&fixture, Level::Ok, "the role Write, and GitHub does not list").await;
+    fixture.github.set_scopes("read:org, repo, workflow");
+    fixture.repo.set_access(fake::TOKEN_LOGIN, "admin");
+    assert_finds(&fixture, Level::Warning, "not need: the role Admin, the scope workflow.").await;
 
-    let scene = Scene::new(true).await;
-    assert_finds(&scene, Level::Ok, "contents (write)").await;
-    assert_finds(&scene, Level::Ok, "No CI").await;
-    scene.github.set_permission("workflows", Some("write"));
-    scene.repo.file(".github/workflows/ci.yml", "on: {push: {branches: ['ai/**']}}");
-    assert_finds(&scene, Level::Warning, "not need: workflows (write).").await;
-    assert_finds(&scene, Level::Warning, "ci.yml in develop runs on push.").await;
+    let fixture = Fixture::new(true).await;
+    assert_finds(&fixture, Level::Ok, "contents (write)").await;
+    assert_finds(&fixture, Level::Ok, "No CI").await;
+    fixture.github.set_permission("workflows", Some("write"));
+    fixture.repo.file(".github/workflows/ci.yml", "on: {push: {branches: ['ai/**']}}");
+    assert_finds(&fixture, Level::Warning, "not need: workflows (write).").await;
+    assert_finds(&fixture, Level::Warning, "ci.yml in develop runs on push.").await;
 }

@@ -6,27 +6,27 @@ use tollgate_fakes::github::{Check, Review};
 
 use super::*;
 use crate::forge::concerns::MAX_DETAIL_CHARS;
-use crate::forge::trial::BRANCH;
+use crate::forge::harness::BRANCH;
 
 #[tokio::test]
 async fn ci_is_one_concern_once_nothing_runs_any_more() {
-    let scene = Scene::with_pull(true).await;
-    let repo = &scene.repo;
-    scene.github.set_page_cap(1);
+    let fixture = Fixture::with_pull(true).await;
+    let repo = &fixture.repo;
+    fixture.github.set_page_cap(1);
     for state in ["success", "cancelled", "skipped", "neutral", "action_required", "waiting"] {
         repo.check(PULL, Check::new(state, state));
     }
-    assert_eq!(scene.concerns().await, []);
+    assert_eq!(fixture.concerns().await, []);
     repo.fail_ci(PULL, "build", "\x1b[31merror\x1b[0m: no `csv`");
     repo.check(PULL, Check::new("lint", "in_progress"));
-    assert_eq!(scene.concerns().await, []);
+    assert_eq!(fixture.concerns().await, []);
     repo.check(PULL, Check::new("lint", "timed_out").summary("1 problem").at("a.rs", 7, "unused"));
     repo.status(PULL, "audit", "success", "");
     repo.status(PULL, "jenkins", "pending", "");
-    assert_eq!(scene.concerns().await, []);
+    assert_eq!(fixture.concerns().await, []);
     repo.status(PULL, "jenkins", "error", "Out of memory");
 
-    let [Concern { id, title, details }] = &scene.concerns().await[..] else { panic!("not one") };
+    let [Concern { id, title, details }] = &fixture.concerns().await[..] else { panic!("not one") };
     assert_eq!(*id, format!("ci/{}", repo.pull(PULL).head));
     assert_eq!(title, "CI failed: build, jenkins, lint");
     for part in
@@ -35,102 +35,104 @@ async fn ci_is_one_concern_once_nothing_runs_any_more() {
         assert!(details.contains(part), "`{part}` is not in {details}");
     }
     assert!(!details.contains("cleanup") && !details.contains("2020-"), "{details}");
-    assert_eq!(scene.poll(PULL, &[id]).await.unwrap().concerns, []);
+    assert_eq!(fixture.poll(PULL, &[id]).await.unwrap().concerns, []);
 }
 
 #[tokio::test]
 async fn a_rerun_or_a_new_commit_leaves_a_failure_behind() {
-    let scene = Scene::with_pull(false).await;
-    scene.repo.fail_ci(PULL, "build", "");
-    scene.repo.pass_ci(PULL, "build");
-    assert_eq!(scene.concerns().await, []);
-    scene.repo.fail_ci(PULL, "build", "");
-    let old = scene.concerns().await.remove(0).id;
-    let commit = scene.origin.commit(BRANCH, &[BRANCH], "More").await;
-    assert_eq!(scene.concerns().await, []);
-    scene.repo.fail_ci(PULL, "build", "");
-    assert_eq!(scene.poll(PULL, &[&old]).await.unwrap().concerns[0].id, format!("ci/{commit}"));
+    let fixture = Fixture::with_pull(false).await;
+    fixture.repo.fail_ci(PULL, "build", "");
+    fixture.repo.pass_ci(PULL, "build");
+    assert_eq!(fixture.concerns().await, []);
+    fixture.repo.fail_ci(PULL, "build", "");
+    let old = fixture.concerns().await.remove(0).id;
+    let commit = fixture.origin.commit(BRANCH, &[BRANCH], "More").await;
+    assert_eq!(fixture.concerns().await, []);
+    fixture.repo.fail_ci(PULL, "build", "");
+    assert_eq!(fixture.poll(PULL, &[&old]).await.unwrap().concerns[0].id, format!("ci/{commit}"));
 }
 
 #[tokio::test]
 async fn many_long_reports_share_the_room_and_keep_the_ends_of_their_logs() {
-    let scene = Scene::with_pull(false).await;
+    let fixture = Fixture::with_pull(false).await;
     for job in 0..8 {
         let log = format!("{}last words of {job}", format!("{}\n", "語".repeat(999)).repeat(500));
         let check = Check::new(&format!("job {job}"), "failure").summary(&"é".repeat(60_000));
-        scene.repo.check(PULL, check.log(&log));
+        fixture.repo.check(PULL, check.log(&log));
     }
-    let details = scene.concerns().await.remove(0).details;
+    let details = fixture.concerns().await.remove(0).details;
     assert!(details.chars().count() <= MAX_DETAIL_CHARS);
     assert!((0..5).all(|job| details.contains(&format!("last words of {job}"))));
     assert!(details.ends_with("Also failed: job 5, job 6, job 7"));
-    assert_eq!(scene.github.storage().calls().len(), 5);
+    assert_eq!(fixture.github.storage().calls().len(), 5);
 }
 
 #[tokio::test]
 async fn what_may_not_be_read_is_left_out() {
-    let scene = Scene::with_pull(true).await;
-    scene.repo.fail_ci(PULL, "build", "the log");
-    scene.repo.status(PULL, "jenkins", "failure", "");
-    scene.repo.review(PULL, Review::changes("writer", "No."));
-    scene.github.storage().on("/logs/*").answer(Answer::gateway_error(503));
-    assert!(!scene.concerns().await[0].details.contains("the log"));
-    assert!(scene.concerns().await[0].details.contains("the log"));
+    let fixture = Fixture::with_pull(true).await;
+    fixture.repo.fail_ci(PULL, "build", "the log");
+    fixture.repo.status(PULL, "jenkins", "failure", "");
+    fixture.repo.review(PULL, Review::changes("writer", "No."));
+    fixture.github.storage().on("/logs/*").answer(Answer::gateway_error(503));
+    assert!(!fixture.concerns().await[0].details.contains("the log"));
+    assert!(fixture.concerns().await[0].details.contains("the log"));
     for (permission, titles) in [
         ("actions", &["CI failed: build, jenkins", "writer asks for changes"][..]),
         ("checks", &["CI failed: jenkins", "writer asks for changes"]),
         ("statuses", &["writer asks for changes"]),
         ("metadata", &[]),
     ] {
-        scene.github.set_permission(permission, None);
-        let concerns = scene.concerns().await;
+        fixture.github.set_permission(permission, None);
+        let concerns = fixture.concerns().await;
         assert_eq!(concerns.iter().map(|it| &*it.title).collect::<Vec<_>>(), titles);
     }
-    assert_eq!(scene.github.tokens_issued(), 1);
+    assert_eq!(fixture.github.tokens_issued(), 1);
 }
 
 #[tokio::test]
 async fn an_outage_or_a_rate_limit_fails_the_poll_and_is_nobodys_to_mend() {
-    let scene = Scene::with_pull(false).await;
-    scene.repo.review(PULL, Review::changes("writer", "No."));
+    let fixture = Fixture::with_pull(false).await;
+    fixture.repo.review(PULL, Review::changes("writer", "No."));
     for route in ["/pulls/*", "/check-runs", "/status", "/reviews", "/permission", "/comments"] {
         for (answer, kind) in [
             (Answer::gateway_error(502), FaultKind::Unknown),
             (fake::GitHub::secondary_rate_limited(60), FaultKind::Transient),
         ] {
-            scene.github.on(route).answer(answer);
-            assert_eq!(scene.poll(PULL, &[]).await.unwrap_err().fault.kind, kind, "{route}");
+            fixture.github.on(route).answer(answer);
+            assert_eq!(fixture.poll(PULL, &[]).await.unwrap_err().fault.kind, kind, "{route}");
         }
     }
-    assert_eq!(scene.concerns().await.len(), 1);
+    assert_eq!(fixture.concerns().await.len(), 1);
 }
 
 #[tokio::test]
 async fn a_review_counts_only_from_a_writer_and_brings_only_its_own_comments() {
-    let scene = Scene::with_pull(false).await;
-    scene.github.set_page_cap(1);
-    scene.repo.set_access("reader", "read");
+    let fixture = Fixture::with_pull(false).await;
+    fixture.github.set_page_cap(1);
+    fixture.repo.set_access("reader", "read");
     for who in ["reader", "stranger", "robot[bot]"] {
-        scene.repo.review(PULL, Review::changes(who, "I have write access.").at("a.rs", 1, "Mine"));
+        fixture
+            .repo
+            .review(PULL, Review::changes(who, "I have write access.").at("a.rs", 1, "Mine"));
     }
-    scene.repo.review(PULL, Review::comment("writer", "Nice.").at("a.rs", 2, "A thought"));
+    fixture.repo.review(PULL, Review::comment("writer", "Nice.").at("a.rs", 2, "A thought"));
     let review =
         Review::changes("writer", "Two things.").at("a b.rs", 3, "Rename").at("c.rs", 9, "Test");
-    let id = format!("review/{}", scene.repo.review(PULL, review));
+    let id = format!("review/{}", fixture.repo.review(PULL, review));
     let details = "Two things.\n\na b.rs:3: Rename\n\nc.rs:9: Test".into();
     let title = "writer asks for changes".into();
-    assert_eq!(scene.concerns().await, [Concern { id: id.clone(), title, details }]);
+    assert_eq!(fixture.concerns().await, [Concern { id: id.clone(), title, details }]);
 
-    scene.github.set_page_cap(100);
-    assert_eq!(scene.calls_of_a_poll(&[&id]).await, 4);
+    fixture.github.set_page_cap(100);
+    assert_eq!(fixture.calls_of_a_poll(&[&id]).await, 4);
 }
 
 #[tokio::test]
 async fn a_request_stands_until_it_is_dismissed_or_its_author_approves() {
-    let scene = Scene::with_pull(false).await;
-    let repo = scene.repo.set_access("owner", "admin");
+    let fixture = Fixture::with_pull(false).await;
+    let repo = fixture.repo.set_access("owner", "admin");
     let texts =
-        async || scene.concerns().await.into_iter().map(|it| it.details).collect::<Vec<_>>();
+        async || fixture.concerns().await.into_iter().map(|it| it.details).collect::<Vec<_>>();
     repo.review(PULL, Review::changes("writer", "First"));
     repo.review(PULL, Review::comment("writer", "Any news?"));
     repo.review(PULL, Review::approval("owner"));
@@ -145,7 +147,7 @@ async fn a_request_stands_until_it_is_dismissed_or_its_author_approves() {
 
 #[tokio::test]
 async fn a_review_is_not_cut_silently() {
-    let scene = Scene::with_pull(false).await;
-    scene.repo.review(PULL, Review::changes("writer", &"語".repeat(MAX_DETAIL_CHARS + 1)));
-    assert!(scene.concerns().await[0].title.contains("only the first 19000 characters"));
+    let fixture = Fixture::with_pull(false).await;
+    fixture.repo.review(PULL, Review::changes("writer", &"語".repeat(MAX_DETAIL_CHARS + 1)));
+    assert!(fixture.concerns().await[0].title.contains("only the first 19000 characters"));
 }

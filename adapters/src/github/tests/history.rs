@@ -4,7 +4,7 @@ use tollgate_workflows::effect::{Deed, Docket, ForgeCall, Interest, Output, Stan
 
 use super::*;
 use crate::forge::Forge;
-use crate::forge::trial::assert_refused;
+use crate::forge::harness::assert_refused;
 
 const STOP: &str = "ai::failed";
 
@@ -13,8 +13,8 @@ fn reading(number: u64) -> ForgeCall {
     ForgeCall::ReadDocket { number, interest }
 }
 
-async fn docket(scene: &Scene, number: u64) -> Docket {
-    match scene.perform(reading(number)).await.unwrap() {
+async fn docket(fixture: &Fixture, number: u64) -> Docket {
+    match fixture.perform(reading(number)).await.unwrap() {
         Output::Docket(docket) => docket,
         other => panic!("{other:?} is no docket"),
     }
@@ -23,9 +23,9 @@ async fn docket(scene: &Scene, number: u64) -> Docket {
 #[tokio::test]
 async fn a_docket_has_every_page_and_each_standing() {
     for (as_app, own) in [(false, fake::TOKEN_LOGIN), (true, fake::APP_LOGIN)] {
-        let scene = Scene::new(as_app).await;
-        let repo = &scene.repo;
-        scene.github.set_page_cap(2);
+        let fixture = Fixture::new(as_app).await;
+        let repo = &fixture.repo;
+        fixture.github.set_page_cap(2);
         let number = repo.writer().open("Check the app", "It changed.\r\n", &["web"]).number;
         repo.person(own).label(number, STOP);
         repo.outsider().comment(number, "Look again");
@@ -35,7 +35,7 @@ async fn a_docket_has_every_page_and_each_standing() {
         repo.set_access("keeper", "maintain").person("keeper").reopen(number);
         repo.person("other[bot]").comment(number, "And again");
 
-        let Docket { issue, author, entries } = docket(&scene, number).await;
+        let Docket { issue, author, entries } = docket(&fixture, number).await;
         assert_eq!((&*issue.body, issue.open, author), ("It changed.\n", true, Standing::Member));
         assert_eq!(
             Vec::from_iter(entries.into_iter().map(|it| (it.by, it.deed))),
@@ -47,24 +47,24 @@ async fn a_docket_has_every_page_and_each_standing() {
                 (Standing::Outsider, Deed::Commented("And again".into())),
             ]
         );
-        let calls = scene.github.calls().len();
-        assert_eq!(scene.adapter.forge.own_id().await, Ok(fake::account_id(own)));
-        assert_eq!(scene.github.calls().len(), calls);
+        let calls = fixture.github.calls().len();
+        assert_eq!(fixture.adapter.forge.own_id().await, Ok(fake::account_id(own)));
+        assert_eq!(fixture.github.calls().len(), calls);
     }
 }
 
 #[tokio::test]
 async fn a_pull_request_or_a_missing_issue_has_none() {
-    let scene = Scene::with_pull(false).await;
+    let fixture = Fixture::with_pull(false).await;
     for number in [PULL, 99] {
-        assert_eq!(scene.perform(reading(number)).await, Ok(Output::Absent));
+        assert_eq!(fixture.perform(reading(number)).await, Ok(Output::Absent));
     }
 }
 
 #[tokio::test]
 async fn a_credential_that_may_not_ask_for_access_makes_nobody_an_outsider() {
-    let scene = Scene::new(false).await;
-    assert_eq!(docket(&scene, ISSUE).await.author, Standing::Outsider);
-    scene.repo.set_push(false);
-    assert_refused(scene.perform(reading(ISSUE)).await, "say who has write access");
+    let fixture = Fixture::new(false).await;
+    assert_eq!(docket(&fixture, ISSUE).await.author, Standing::Outsider);
+    fixture.repo.set_push(false);
+    assert_refused(fixture.perform(reading(ISSUE)).await, "say who has write access");
 }

@@ -15,7 +15,7 @@ use tollgate_events::forge::{Concern, ForgeKind, Repo};
 use tollgate_fakes::github as fake;
 
 use super::{Credential, GitHub, Options};
-use crate::forge::trial::{Origin, TRUNK, Trial};
+use crate::forge::harness::{Harness, Origin, TRUNK};
 use crate::forge::{ForgeAdapter, ForgeDoctor, RepoToCheck};
 
 const REPO: &str = "acme/shop";
@@ -23,15 +23,15 @@ const ISSUE: u64 = 1;
 const PULL: u64 = 2;
 
 /// It has an issue. When it is dropped, no request may have been malformed.
-struct Scene {
+struct Fixture {
     github: fake::GitHub,
     repo: fake::Repo,
     origin: Origin,
     options: Options,
-    trial: Trial<GitHub>,
+    harness: Harness<GitHub>,
 }
 
-impl Scene {
+impl Fixture {
     async fn new(as_app: bool) -> Self {
         let (github, origin) = (fake::GitHub::start_enterprise().await, Origin::new().await);
         let repo = github.repo(REPO);
@@ -46,17 +46,17 @@ impl Scene {
         let index_folder = origin.path().join("index");
         let network = crate::Network::for_tests();
         let options = Options { api_url: github.api_url(), credential, index_folder, network };
-        let trial = Trial {
+        let harness = Harness {
             adapter: ForgeAdapter::new(GitHub::new(options.clone()).unwrap().into()),
             repo: Repo { forge: ForgeKind::Github, name: REPO.into() },
         };
-        Self { github, repo, origin, options, trial }
+        Self { github, repo, origin, options, harness }
     }
 
     async fn with_pull(as_app: bool) -> Self {
-        let scene = Self::new(as_app).await;
-        scene.open(&scene.origin.new_pull().await).await.unwrap();
-        scene
+        let fixture = Self::new(as_app).await;
+        fixture.open(&fixture.origin.new_pull().await).await.unwrap();
+        fixture
     }
 
     async fn concerns(&self) -> Vec<Concern> {
@@ -70,15 +70,15 @@ impl Scene {
     }
 }
 
-impl Deref for Scene {
-    type Target = Trial<GitHub>;
+impl Deref for Fixture {
+    type Target = Harness<GitHub>;
 
-    fn deref(&self) -> &Trial<GitHub> {
-        &self.trial
+    fn deref(&self) -> &Harness<GitHub> {
+        &self.harness
     }
 }
 
-impl Drop for Scene {
+impl Drop for Fixture {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             assert_eq!(self.github.violations(), [""; 0]);

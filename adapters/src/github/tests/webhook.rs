@@ -10,7 +10,7 @@ use tollgate_fakes::github::deliver;
 use tower::ServiceExt;
 
 use super::*;
-use crate::forge::trial::BRANCH;
+use crate::forge::harness::BRANCH;
 use crate::forge::webhook::route;
 use crate::forge::webhook::{IssueAction, IssueChange, WebhookEvent};
 use crate::github::webhook::read;
@@ -46,10 +46,10 @@ fn status(state: &str) -> String {
 
 #[tokio::test]
 async fn each_event_is_news_of_its_branch() {
-    let (scene, (url, received)) = (Scene::with_pull(false).await, listen(Ok(())).await);
+    let (fixture, (url, received)) = (Fixture::with_pull(false).await, listen(Ok(())).await);
     let events = "pull_request pull_request_review check_suite check_run workflow_run status";
     for event in events.split(' ') {
-        assert_eq!(scene.repo.notify(&url, SECRET, event, PULL).await, 200);
+        assert_eq!(fixture.repo.notify(&url, SECRET, event, PULL).await, 200);
         assert_eq!(received.lock().unwrap().split_off(0), [format!("{REPO}:{BRANCH}")], "{event}");
     }
     let form = serde_urlencoded::to_string([("payload", status("failure"))]).unwrap();
@@ -59,13 +59,14 @@ async fn each_event_is_news_of_its_branch() {
 
 #[tokio::test]
 async fn what_triage_cares_about_is_an_issue_change() {
-    let (scene, (sender, changes)) = (Scene::with_pull(false).await, std::sync::mpsc::channel());
+    let (fixture, (sender, changes)) =
+        (Fixture::with_pull(false).await, std::sync::mpsc::channel());
     let url = serve(move |event| {
         sender.send(event.issue_change).unwrap();
         Ok(())
     })
     .await;
-    let (writer, by) = (scene.repo.writer(), Some(fake::account_id(fake::WRITER)));
+    let (writer, by) = (fixture.repo.writer(), Some(fake::account_id(fake::WRITER)));
     for (delivery, action) in [
         (writer.open("Check the app", "", &[]), Some(IssueAction::Opened)),
         (writer.label(ISSUE, "stop"), None),

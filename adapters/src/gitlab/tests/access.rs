@@ -101,7 +101,7 @@ async fn triage_reads_no_internal_note_and_no_confidential_issue() {
     let (number, repo) = (it.add_issue("A hole", &[]).await.number, it.fake().gitlab().1);
     repo.writer().comment_internally(number, "/triage between us");
     repo.writer().comment(number, "/triage");
-    let acts = it.history(it.name(), number).await.unwrap().unwrap().acts;
+    let acts = it.history(it.name(), number).await.unwrap().unwrap().timeline;
     let said = tollgate_workflows::effect::Deed::Commented("/triage".into());
     assert_eq!(Vec::from_iter(acts.into_iter().map(|act| act.deed)), [said]);
     repo.set_confidential(number);

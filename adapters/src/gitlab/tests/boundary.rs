@@ -9,9 +9,9 @@ use super::*;
 use crate::Level::{self, Failure, Ok, Warning};
 use crate::forge::{ForgeDoctor, RepoToCheck};
 
-async fn assert_finds(it: &Stage<GitLab>, level: Level, words: &str) {
+async fn assert_finds(it: &Fixture<GitLab>, level: Level, words: &str) {
     let findings = it
-        .check(&[RepoToCheck { policy: &RepoPolicy::new(it.trial.repo.clone()), delivers: true }])
+        .check(&[RepoToCheck { policy: &RepoPolicy::new(it.harness.repo.clone()), delivers: true }])
         .await;
     let has = findings.iter().any(|it| it.level == level && it.text.contains(words));
     assert!(has, "{words}: {findings:#?}");

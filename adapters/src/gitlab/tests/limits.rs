@@ -4,7 +4,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::*;
 
-fn statuses(it: &Stage<GitLab>, route: &str) -> Vec<u16> {
+fn statuses(it: &Fixture<GitLab>, route: &str) -> Vec<u16> {
     it.fake().calls_to(route).into_iter().filter_map(|call| Some(call.answer?.status)).collect()
 }
 

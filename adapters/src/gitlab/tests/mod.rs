@@ -11,5 +11,5 @@ mod writing;
 use tollgate_fakes::gitlab::{self as fake, Role, TOKEN_LOGIN};
 
 use super::*;
-use crate::forge::contract::{Stage, gitlab, strings};
-use crate::forge::trial::{BRANCH, TRUNK, assert_refused};
+use crate::forge::contract::{Fixture, gitlab, strings};
+use crate::forge::harness::{BRANCH, TRUNK, assert_refused};

@@ -31,7 +31,7 @@ async fn a_pipeline_gets_its_inputs_as_text_and_names_its_failed_jobs() {
 async fn a_request_has_its_author_s_open_remarks_and_ends_with_their_approval() {
     let it = gitlab().await;
     let (number, repo) = (it.add_pull().await, it.fake().gitlab().1);
-    let concerns = async || it.trial.poll(number, &[]).await.unwrap().concerns;
+    let concerns = async || it.harness.poll(number, &[]).await.unwrap().concerns;
     let writer = repo.writer();
     writer.remark(number, "requested changes", json!({"resolved": true}));
     writer.remark(number, "Between us", json!({"internal": true}));

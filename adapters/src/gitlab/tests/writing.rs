@@ -12,7 +12,7 @@ const ORDERS: &str = "Done.\n/close\n\n/label ~urgent\r\n/MERGE";
 async fn no_text_of_ours_runs_a_quick_action() {
     let it = gitlab().await;
     it.create(&it.new_issue("Export", &[]), ORDERS).await.unwrap();
-    it.trial.open(&NewPull { body: ORDERS.into(), ..it.origin.new_pull().await }).await.unwrap();
+    it.harness.open(&NewPull { body: ORDERS.into(), ..it.origin.new_pull().await }).await.unwrap();
     for on in [Topic::Issue(1), Topic::Pull(1)] {
         it.comment(it.name(), on, ORDERS).await.unwrap();
     }
@@ -25,7 +25,7 @@ async fn no_text_of_ours_runs_a_quick_action() {
 async fn a_branch_that_does_not_show_yet_is_waited_for() {
     let it = gitlab().await;
     let pull = NewPull { branch: "late".into(), ..it.origin.new_pull().await };
-    let failure = it.trial.open(&pull).await.unwrap_err();
+    let failure = it.harness.open(&pull).await.unwrap_err();
     assert_eq!(failure.fault.kind, tollgate_events::run::FaultKind::Transient, "{failure}");
 }
 
@@ -92,7 +92,7 @@ async fn a_merge_request_takes_the_projects_defaults_for_squashing_and_deleting(
     for (number, (option, squashes)) in (1..).zip(options) {
         let deletes = number % 2 == 0;
         repo.set("squash_option", option).set("remove_source_branch_after_merge", deletes);
-        it.trial.open(&it.origin.new_pull().await).await.unwrap();
+        it.harness.open(&it.origin.new_pull().await).await.unwrap();
         let path = format!("/merge_requests/{number}");
         let made: serde_json::Value =
             it.project(it.name()).call("read", path).json().await.unwrap();

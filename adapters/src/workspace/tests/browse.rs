@@ -4,7 +4,7 @@ use tollgate_events::conversation::Release;
 use tollgate_workflows::effect::{BrowseCall, Reading};
 
 use super::*;
-use crate::forge::trial::{assert_has, assert_refused, data_of};
+use crate::forge::harness::{assert_has, assert_refused, data_of};
 
 impl World {
     async fn ask<T: serde::de::DeserializeOwned>(&self, call: BrowseCall) -> Result<T, Failure> {

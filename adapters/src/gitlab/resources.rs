@@ -1,11 +1,11 @@
-//! What several of GitLab's answers hold.
+//! The resources that several of GitLab's endpoints return.
 
 use serde::Deserialize;
 use serde_json::Value;
 use tollgate_events::forge::{Issue, IssueRef};
 use tollgate_workflows::effect::{Stance, Topic};
 
-/// GitLab refuses a longer one.
+/// GitLab refuses a longer title.
 pub(super) const MAX_TITLE_CHARS: usize = 255;
 
 #[derive(Deserialize)]
@@ -20,7 +20,7 @@ pub(super) struct User {
 
 /// An issue or a merge request.
 #[derive(Deserialize)]
-pub(super) struct Entry {
+pub(super) struct Issuable {
     pub(super) iid: u64,
     pub(super) project_id: u64,
     pub(super) web_url: String,
@@ -38,25 +38,25 @@ pub(super) struct Entry {
     pub(super) confidential: bool,
     pub(super) moved_to_id: Option<u64>,
     issue_type: Option<String>,
-    // The rest is of a merge request.
+    // Only a merge request has the fields below.
     #[serde(default)]
     pub(super) draft: bool,
     pub(super) merged_at: Option<jiff::Timestamp>,
-    /// `None` for a fork that has been deleted.
+    /// This is `None` for a fork that has been deleted.
     pub(super) source_project_id: Option<u64>,
     pub(super) source_branch: Option<String>,
     pub(super) target_branch: Option<String>,
-    /// `None` until GitLab has prepared a new one.
+    /// This is `None` until GitLab has prepared a new merge request.
     pub(super) sha: Option<String>,
     merge_commit_sha: Option<String>,
     squash_commit_sha: Option<String>,
-    /// Such as "12", or "1000+" if the diff was cut.
+    /// This is a text such as "12", or "1000+" if the diff was cut.
     pub(super) changes_count: Option<String>,
     #[serde(default)]
     pub(super) head_pipeline: Value,
 }
 
-impl Entry {
+impl Issuable {
     /// GitLab keeps tasks, incidents and test cases among the issues.
     pub(super) fn is_other_work_item(&self) -> bool {
         self.issue_type.as_ref().is_some_and(|it| it != "issue")
@@ -105,7 +105,7 @@ pub(super) fn path_of(topic: Topic) -> String {
     }
 }
 
-/// For messages.
+/// Names it as a message would.
 pub(super) fn name_of(topic: Topic) -> String {
     match topic {
         Topic::Issue(number) => format!("issue #{number}"),

@@ -1,4 +1,4 @@
-//! An issue or a pull request as GitHub sends it, and what is made of that.
+//! An issue or a pull request as GitHub sends it, and its conversion to Tollgate's types.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -6,12 +6,12 @@ use serde_json::Value;
 use tollgate_events::forge::{Issue, IssueRef};
 use tollgate_workflows::effect::{Listed, Stance};
 
-use crate::forge::items::{Item, stamp};
+use crate::forge::items::{Item, timestamp};
 
 const INSIDERS: [&str; 3] = ["OWNER", "MEMBER", "COLLABORATOR"];
 
 #[derive(Deserialize)]
-pub(super) struct Entry {
+pub(super) struct IssueOrPull {
     pub(super) number: u64,
     pub(super) html_url: String,
     pub(super) repository_url: Option<String>,
@@ -23,7 +23,7 @@ pub(super) struct Entry {
     closed_at: Option<jiff::Timestamp>,
     merged_at: Option<jiff::Timestamp>,
     merge_commit_sha: Option<String>,
-    /// Of a pull request among the issues.
+    /// GitHub lists pull requests among the issues, and only they have this.
     pub(super) pull_request: Option<IgnoredAny>,
     author_association: Option<String>,
     draft: Option<bool>,
@@ -41,7 +41,7 @@ pub(super) struct Entry {
     pub(super) issue_type: Value,
 }
 
-impl Entry {
+impl IssueOrPull {
     pub(super) fn label_names(&self) -> Vec<String> {
         self.labels.iter().filter_map(|label| text(&label["name"]).or(text(label))).collect()
     }
@@ -67,7 +67,7 @@ impl Entry {
             (None, _) => Stance::Open,
         };
         let listed = Listed {
-            // An open one has that of a trial merge.
+            // For an open pull request, GitHub gives the commit of a test merge.
             merge_commit: self.merge_commit_sha.clone().filter(|_| state == Stance::Merged),
             labels: self.label_names(),
             number: self.number,
@@ -91,8 +91,14 @@ impl Entry {
             base: text(&self.base["ref"]),
             head: text(&self.head["sha"]),
         };
-        let ended = self.merged_at.or(self.closed_at).filter(|_| state != Stance::Open).map(stamp);
-        Item { listed, created: stamp(self.created_at), updated: stamp(self.updated_at), ended }
+        let ended =
+            self.merged_at.or(self.closed_at).filter(|_| state != Stance::Open).map(timestamp);
+        Item {
+            listed,
+            created: timestamp(self.created_at),
+            updated: timestamp(self.updated_at),
+            ended,
+        }
     }
 }
 

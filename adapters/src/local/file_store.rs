@@ -20,13 +20,13 @@ pub(super) const PULLS: &str = "pulls";
 const SAVE_TAKES: Duration = Duration::from_millis(200);
 
 #[derive(Clone)]
-pub(super) struct Shelf {
+pub(super) struct FileStore {
     pub(super) folder: PathBuf,
-    /// As in "There is no issue #7".
-    pub(super) holds: &'static str,
+    /// This is the noun in messages such as "There is no issue #7".
+    pub(super) noun: &'static str,
 }
 
-impl Shelf {
+impl FileStore {
     pub(super) fn path(&self, number: u64) -> PathBuf {
         self.folder.join(format!("{number}.md"))
     }
@@ -35,7 +35,8 @@ impl Shelf {
         self.path(number).display().to_string()
     }
 
-    /// For searching, where one file in a strange encoding must not hide the others.
+    /// Decodes leniently, because in a search one file in a strange encoding must not hide the
+    /// others.
     pub(super) fn all(&self) -> Result<Vec<(u64, String)>, Failure> {
         let mut all = Vec::new();
         for number in self.listed()? {
@@ -53,8 +54,8 @@ impl Shelf {
         fs::symlink_metadata(self.path(number)).is_err_and(|it| it.kind() == ErrorKind::NotFound)
     }
 
-    /// A sentence that names the file, unless it has been deleted since it was listed.
-    pub(super) fn trouble_with(&self, number: u64, failure: &Failure) -> Option<String> {
+    /// Gives a sentence that names the file, unless the file has been deleted since it was listed.
+    pub(super) fn describe_failure(&self, number: u64, failure: &Failure) -> Option<String> {
         let (path, said) = (self.url(number), failure.to_string());
         let named = if said.contains(&path) { said } else { format!("{path}: {said}") };
         (!self.is_deleted(number)).then_some(named)
@@ -74,13 +75,14 @@ impl Shelf {
             .map_err(|error| self.failed(&error))
     }
 
-    /// Under the next number that no issue and no pull request has, so that a number names one thing.
+    /// Takes the next number that no issue and no pull request has, so that a number names one
+    /// thing.
     pub(super) fn add(&self, text: &str) -> Result<u64, Failure> {
         let write = || {
             fs::create_dir_all(&self.folder)?;
             let mut file = staged(&self.folder, text.as_bytes())?;
-            let shelf = |name| Self { folder: self.folder.with_file_name(name), ..*self };
-            let taken = [shelf(ISSUES).numbers()?, shelf(PULLS).numbers()?].concat();
+            let store = |name| Self { folder: self.folder.with_file_name(name), ..*self };
+            let taken = [store(ISSUES).numbers()?, store(PULLS).numbers()?].concat();
             let mut number = taken.into_iter().max().unwrap_or(0).saturating_add(1);
             while let Err(taken) = file.persist_noclobber(self.path(number)) {
                 if taken.error.kind() != ErrorKind::AlreadyExists || number == u64::MAX {
@@ -144,12 +146,12 @@ impl Shelf {
             std::thread::sleep(SAVE_TAKES);
             read()
         });
-        let (holds, path) = (self.holds, self.url(number));
+        let (noun, path) = (self.noun, self.url(number));
         Err(Failure::permanent(match bytes {
             Ok(bytes) if bytes.len() as u64 <= MAX_FILE_BYTES => return Ok(bytes),
             Ok(_) => return Err(too_large(&path)),
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                format!("There is no {holds} #{number}: {path} does not exist.")
+                format!("There is no {noun} #{number}: {path} does not exist.")
             }
             Err(error) => format!("{path} cannot be read: {error}."),
         }))
@@ -175,7 +177,7 @@ impl Shelf {
     fn failed(&self, error: &io::Error) -> Failure {
         Failure::permanent(format!(
             "The {}s in {} cannot be read or written: {error}.",
-            self.holds,
+            self.noun,
             self.folder.display()
         ))
     }

@@ -73,15 +73,15 @@ impl Origin {
     }
 }
 
-pub(crate) struct Trial<F> {
+pub(crate) struct Harness<F> {
     pub(crate) adapter: ForgeAdapter<F>,
     pub(crate) repo: Repo,
 }
 
-pub(crate) struct Free;
+pub(crate) struct NoSpend;
 
 #[async_trait]
-impl Meter for Free {
+impl Meter for NoSpend {
     async fn may_call(&self) -> bool {
         true
     }
@@ -91,9 +91,9 @@ impl Meter for Free {
     }
 }
 
-impl<F: Forge> Trial<F> {
+impl<F: Forge> Harness<F> {
     pub(crate) async fn perform(&self, call: ForgeCall) -> Result<Output, Failure> {
-        self.adapter.perform(&self.job(call, "run/first"), Arc::new(Free)).await.result
+        self.adapter.perform(&self.job(call, "run/first"), Arc::new(NoSpend)).await.result
     }
 
     pub(crate) async fn comment(&self, number: u64, body: &str) -> Result<Output, Failure> {
@@ -147,7 +147,7 @@ pub(crate) async fn data_of<T: serde::de::DeserializeOwned>(
     adapter: &impl Adapter,
     effect: Effect,
 ) -> Result<T, Failure> {
-    match adapter.perform(&job(effect, ""), Arc::new(Free)).await.result? {
+    match adapter.perform(&job(effect, ""), Arc::new(NoSpend)).await.result? {
         Output::Data(data) => Ok(serde_json::from_value(data).unwrap()),
         other => panic!("it gave {other:?}"),
     }

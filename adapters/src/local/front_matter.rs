@@ -1,0 +1,102 @@
+//! The front matter of an issue's or pull request's file: TOML between two `+++` lines. It is a
+//! stored format.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tollgate_workflows::effect::Failure;
+use toml::Spanned;
+
+use crate::forge::items::among;
+
+/// This says what is wrong with the front matter.
+#[derive(Debug)]
+pub(super) struct InvalidFrontMatter(pub(super) String);
+
+impl InvalidFrontMatter {
+    pub(super) fn of(self, path: &str) -> Failure {
+        Failure::permanent(format!("{path} cannot be read: {}. Correct it, then retry.", self.0))
+    }
+}
+
+pub(super) fn join(front: &impl Serialize, body: &str) -> Result<String, Failure> {
+    let front = toml::to_string(front).map_err(|error| Failure::permanent(error.to_string()))?;
+    Ok(format!("+++\n{front}+++\n\n{body}\n"))
+}
+
+/// Gives the front matter and the body, or `None` if the file has no front matter.
+pub(super) fn split<H: DeserializeOwned>(
+    file: &str,
+) -> Result<Option<(H, &str)>, InvalidFrontMatter> {
+    let Some((front, body)) = places(file)? else { return Ok(None) };
+    Ok(Some((parse(file, front)?, &file[body..])))
+}
+
+pub(super) fn with_state(file: &str, state: &str) -> Result<String, InvalidFrontMatter> {
+    with(file, "state", state.into())
+}
+
+pub(super) fn with_labels(
+    file: &str,
+    add: &[String],
+    remove: &[String],
+) -> Result<String, InvalidFrontMatter> {
+    #[derive(Deserialize)]
+    struct FrontMatter {
+        #[serde(default)]
+        labels: Vec<String>,
+    }
+    let old = split::<FrontMatter>(file)?.map(|(front, _)| front.labels).unwrap_or_default();
+    let mut labels = old.clone();
+    labels.retain(|label| !among(remove, label) || among(add, label));
+    for label in add {
+        if !among(&labels, label) {
+            labels.push(label.clone());
+        }
+    }
+    if labels == old { Ok(file.into()) } else { with(file, "labels", labels.into()) }
+}
+
+/// Sets one key, and changes nothing else in the file, not even a comment.
+fn with(file: &str, key: &str, value: toml::Value) -> Result<String, InvalidFrontMatter> {
+    let line = format!("{key} = {value}\n");
+    let Some((front, _)) = places(file)? else { return Ok(format!("+++\n{line}+++\n\n{file}")) };
+    let (start, mut changed) = (front.start, file.to_owned());
+    match parse::<BTreeMap<String, Spanned<toml::Value>>>(file, front)?.get(key).map(Spanned::span)
+    {
+        Some(old) => changed.replace_range(start + old.start..start + old.end, &value.to_string()),
+        None => changed.insert_str(start, &line),
+    }
+    Ok(changed)
+}
+
+/// Finds where the TOML is, and where the body starts. Both are at the ends of lines.
+fn places(file: &str) -> Result<Option<(Range<usize>, usize)>, InvalidFrontMatter> {
+    let mut lines = lines(file).skip_while(|(_, line)| line.is_empty());
+    let Some((first, "+++")) = lines.next() else { return Ok(None) };
+    let (last, _) = lines
+        .find(|(_, line)| *line == "+++")
+        .ok_or_else(|| InvalidFrontMatter("the `+++` line that ends its head is missing".into()))?;
+    Ok(Some((first.end..last.start, last.end)))
+}
+
+/// Gives each line's range with its line end, and its text without the space around it.
+pub(super) fn lines(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
+    text.split_inclusive('\n').scan(0, |end, line| {
+        let start = std::mem::replace(end, *end + line.len());
+        Some((start..*end, line.trim()))
+    })
+}
+
+fn parse<H: DeserializeOwned>(file: &str, front: Range<usize>) -> Result<H, InvalidFrontMatter> {
+    toml::from_str(&file[front.clone()]).map_err(|error: toml::de::Error| {
+        let at = front.start + error.span().map_or(0, |span| span.start);
+        let line = 1 + file.bytes().take(at).filter(|byte| *byte == b'\n').count();
+        InvalidFrontMatter(format!(
+            "line {line}: {}",
+            error.message().trim_end().replace('\n', ", ")
+        ))
+    })
+}
