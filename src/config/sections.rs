@@ -1,13 +1,14 @@
 //! Parses the config file. The keys that a forge or a tracker defines are taken out and handed to
 //! its adapter, so that [`File`] can still refuse every key that nobody knows.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::Deserialize;
 use tollgate_adapters::registry::{self, TRACKERS};
 use tollgate_adapters::setup::RawSection;
 use toml::Spanned;
-use toml::de::{DeTable, DeValue, Deserializer, Error};
+use toml::de::{DeString, DeTable, DeValue, Deserializer, Error};
 
 use super::file::File;
 use super::values::without_password;
@@ -38,17 +39,19 @@ impl Parser {
         let (mut forges, mut trackers, mut projects) = (Vec::new(), Vec::new(), Vec::new());
         for (kind, server) in registry::hosted_forges() {
             let empty = || Spanned::new(0..0, DeValue::Table(DeTable::new())).into();
-            let raw = self.take(root.get_mut(), registry::forge(kind).key).unwrap_or_else(empty);
+            let raw = self.section(root.get_mut(), registry::forge(kind).key).unwrap_or_else(empty);
             forges.push((kind, (server.read_section)(raw)?));
         }
         for &tracker in TRACKERS {
-            if let Some(raw) = self.take(root.get_mut(), tracker.key) {
+            if let Some(raw) = self.section(root.get_mut(), tracker.key) {
                 trackers.push((tracker, (tracker.read_section)(raw)?));
             }
             for (place, triage) in triage_tables(root.get_mut()) {
-                if let Some(raw) = self.take(triage, tracker.project_key) {
-                    projects.push((place, (tracker, Spanned::deserialize(raw)?)));
-                }
+                // toml gives a refused value's line only if it reads the table that holds it.
+                let table = DeTable::from_iter(self.take(triage, tracker.project_key));
+                let table = Deserializer::from(Spanned::new(0..0, table));
+                let names = BTreeMap::<String, _>::deserialize(table)?.into_values();
+                projects.extend(names.map(|name| (place, (tracker, name))));
             }
         }
         let mut file = File::deserialize(Deserializer::from(root))?;
@@ -61,9 +64,17 @@ impl Parser {
         Ok(file)
     }
 
-    fn take<'a>(&mut self, table: &mut DeTable<'a>, key: &'static str) -> Option<RawSection<'a>> {
+    fn section<'a>(&mut self, root: &mut DeTable<'a>, key: &'static str) -> Option<RawSection<'a>> {
+        self.take(root, key).map(|(_, value)| value.into())
+    }
+
+    fn take<'a>(
+        &mut self,
+        table: &mut DeTable<'a>,
+        key: &'static str,
+    ) -> Option<(Spanned<DeString<'a>>, Spanned<DeValue<'a>>)> {
         self.siblings.extend(table.keys().map(|sibling| (sibling.span(), key)));
-        table.remove(key).map(RawSection::from)
+        table.remove_entry(key)
     }
 }
 
