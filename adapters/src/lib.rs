@@ -1,12 +1,13 @@
 //! One folder for each outside system. An adapter makes single attempts and classifies their
 //! errors; retries and time limits belong to the dispatcher, and rules to the workflows.
 
+pub mod alerts;
 pub mod figma;
 mod finding;
-mod forge;
+pub mod forge;
 mod git;
-pub mod github;
-pub mod gitlab;
+mod github;
+mod gitlab;
 mod hooks;
 mod json;
 pub mod listener;
@@ -15,18 +16,21 @@ pub mod model;
 pub mod network;
 pub mod notion;
 mod pictures;
-pub mod plane;
+mod plane;
+pub mod poller;
 pub mod queue;
+pub mod registry;
 pub mod sandbox;
 pub mod search;
+pub mod setup;
 pub mod slack;
 pub mod text;
+pub mod tracker;
 pub mod unpushed;
 mod webhooks;
 pub mod workspace;
 
 pub use finding::{Finding, Level};
-pub use forge::Ear;
 pub use hooks::hook_routes;
 pub use network::Network;
 pub use pictures::Pictures;

@@ -1,17 +1,19 @@
 //! Who Tollgate is on GitHub, and how long its token lasts.
 
+use async_trait::async_trait;
 use jiff::Timestamp;
+use secrecy::SecretString;
 use serde_json::Value;
 use tollgate_workflows::effect::Failure;
 use url::Url;
 
-use super::GitHub;
 use super::client::Client;
+use super::{Credential, GitHub};
 use crate::network::{Call, segment};
-use crate::workspace::Author;
+use crate::workspace::{Author, GitCredential};
 
 impl Client {
-    /// The author of whatever we create.
+    /// Gives the login that is the author of whatever we create.
     pub(super) async fn login(&self) -> Result<&str, Failure> {
         self.login.get_or_try_init(|| self.ask_login()).await.map(String::as_str)
     }
@@ -52,9 +54,17 @@ impl Client {
     }
 }
 
-impl GitHub {
+#[async_trait]
+impl GitCredential for GitHub {
+    async fn password(&self, repo: &str) -> Result<SecretString, Failure> {
+        match &self.options.credential {
+            Credential::Token(token) => Ok(token.clone()),
+            Credential::App { .. } => Ok(self.client.installation_token(repo).await?),
+        }
+    }
+
     /// GitHub links a commit to an account by its private address, whatever the account shows.
-    pub(super) async fn own_author(&self) -> Result<Author, Failure> {
+    async fn author(&self) -> Result<Author, Failure> {
         let (login, id) = (self.client.login().await?, self.client.own_id().await?);
         let api = Url::parse(&self.options.api_url).ok();
         let host = api.as_ref().and_then(Url::host_str).unwrap_or_default();
@@ -63,8 +73,8 @@ impl GitHub {
         Ok(Author { name: login.into(), email: format!("{id}+{login}@users.noreply.{site}") })
     }
 
-    /// `None` for an App, whose tokens are renewed, and for a token that never expires.
-    pub async fn token_expiry(&self) -> Result<Option<Timestamp>, Failure> {
+    /// An App's tokens are renewed, so their expiry does not matter.
+    async fn token_expiry(&self) -> Result<Option<Timestamp>, Failure> {
         if self.client.is_app {
             return Ok(None);
         }
@@ -74,7 +84,7 @@ impl GitHub {
     }
 }
 
-/// As in `2027-01-05 09:00:00 UTC`, or with an offset such as `+0900`.
+/// Parses a time such as `2027-01-05 09:00:00 UTC`, or one with an offset such as `+0900`.
 fn expiry(header: &str) -> Option<Timestamp> {
     Timestamp::strptime("%Y-%m-%d %H:%M:%S %z", header.replace("UTC", "+0000")).ok()
 }

@@ -1,8 +1,7 @@
-//! The `/gitlab` route. A delivery says only where to look now: nothing else in it is believed.
+//! Reads GitLab's webhooks. A payload says only where to look, and nothing else in it is believed.
 
 use std::collections::BTreeSet;
 
-use axum::Router;
 use axum::http::HeaderMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
@@ -11,26 +10,21 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use crate::forge::ear::{Ear, unauthorized};
-use crate::forge::tidings::{Action, Knock, Tidings};
+use crate::forge::webhook::{IssueAction, IssueChange, WebhookEvent, unauthorized};
 use crate::json::text;
 use crate::webhooks::{Refused, shallow};
 
-/// A delivery has only a type's name, and a team's own types, which are issues, can have any. So
-/// only GitLab's other types are passed over here. Reading the item tells the rest.
+/// A payload has only a type's name, and a team's own types, which are issues, can have any name.
+/// So only GitLab's other types are passed over here. Reading the item tells the rest.
 const OTHER_WORK_ITEMS: [&str; 8] =
     ["Epic", "Incident", "Key Result", "Objective", "Requirement", "Task", "Test Case", "Ticket"];
-
-pub fn webhook_route(ear: Ear, secret: SecretString) -> Router {
-    ear.route("/gitlab", secret, read)
-}
 
 /// Nothing is parsed before the sender has been checked.
 pub(super) fn read(
     secret: &SecretString,
     headers: &HeaderMap,
     body: &str,
-) -> Result<Tidings, Refused> {
+) -> Result<WebhookEvent, Refused> {
     let secret = secret.expose_secret();
     if !has_token(secret, headers) && is_signed(secret, headers, body).is_none() {
         let why = "The token or signature is missing or wrong. Check GITLAB_WEBHOOK_SECRET.";
@@ -38,30 +32,31 @@ pub(super) fn read(
     }
     let payload = shallow("GitLab", serde_json::from_str(body).ok())?;
     let Some(repo) = payload["project"]["path_with_namespace"].as_str() else {
-        return Ok(Tidings::default());
+        return Ok(WebhookEvent::default());
     };
     // A confidential issue or comment has another event's name, but the same kind.
     let kind = text(&payload["object_kind"]);
     let item = if kind == "note" { &payload["issue"] } else { &payload["object_attributes"] };
     if OTHER_WORK_ITEMS.contains(&text(&item["type"])) {
-        return Ok(Tidings { repo: repo.into(), ..Tidings::default() });
+        return Ok(WebhookEvent { repo: repo.into(), ..WebhookEvent::default() });
     }
-    Ok(Tidings {
+    Ok(WebhookEvent {
         repo: repo.into(),
         branches: Vec::from_iter(branch(kind, &payload).map(String::from)),
-        stirs_items: matches!(kind, "issue" | "work_item" | "merge_request"),
-        knock: knock(kind, &payload),
+        wakes_watchers: matches!(kind, "issue" | "work_item" | "merge_request"),
+        issue_change: issue_change(kind, &payload),
     })
 }
 
-/// By digests, so that the time it takes does not tell the length either.
+/// Compares digests, so that the time it takes does not reveal the secret's length either.
 fn has_token(secret: &str, headers: &HeaderMap) -> bool {
     headers.get("x-gitlab-token").is_some_and(|given| {
         Sha256::digest(given.as_bytes()).as_slice().ct_eq(Sha256::digest(secret).as_slice()).into()
     })
 }
 
-/// With a signing token. Its age is not checked, since a repeated delivery does no harm.
+/// Checks a signature made with a signing token. Its age is not checked, because a repeated webhook
+/// does no harm.
 fn is_signed(secret: &str, headers: &HeaderMap, body: &str) -> Option<()> {
     let header = |name: &str| headers.get(name)?.to_str().ok();
     let key = BASE64_STANDARD.decode(secret.strip_prefix("whsec_")?).ok()?;
@@ -78,7 +73,8 @@ fn branch<'a>(kind: &str, payload: &'a Value) -> Option<&'a str> {
     match kind {
         "merge_request" => about["source_branch"].as_str(),
         "note" => of_request["source_branch"].as_str(),
-        // A pipeline reports each of its states, and a poll could make nothing of the others.
+        // A pipeline reports each of its states, but a poll would find nothing new after the
+        // others.
         "pipeline" if about["status"] == "failed" => {
             of_request["source_branch"].as_str().or(about["ref"].as_str())
         }
@@ -86,28 +82,28 @@ fn branch<'a>(kind: &str, payload: &'a Value) -> Option<&'a str> {
     }
 }
 
-fn knock(kind: &str, payload: &Value) -> Option<Knock> {
+fn issue_change(kind: &str, payload: &Value) -> Option<IssueChange> {
     let about = &payload["object_attributes"];
     let (issue, action) = match (kind, text(&about["action"])) {
-        ("issue" | "work_item", "open") => (about, Action::Opened),
-        ("issue" | "work_item", "reopen") => (about, Action::Reopened),
-        ("issue" | "work_item", "close") => (about, Action::Closed),
+        ("issue" | "work_item", "open") => (about, IssueAction::Opened),
+        ("issue" | "work_item", "reopen") => (about, IssueAction::Reopened),
+        ("issue" | "work_item", "close") => (about, IssueAction::Closed),
         ("issue" | "work_item", "update") => (about, taken_off(&payload["changes"]["labels"])?),
         // Older versions name no action, and send nothing for an edit.
         ("note", "create" | "") if about["noteable_type"] == "Issue" && about["system"] != true => {
-            (&payload["issue"], Action::Commented)
+            (&payload["issue"], IssueAction::Commented)
         }
         _ => return None,
     };
-    Some(Knock { number: issue["iid"].as_u64()?, by: payload["user"]["id"].as_u64(), action })
+    Some(IssueChange { number: issue["iid"].as_u64()?, by: payload["user"]["id"].as_u64(), action })
 }
 
-fn taken_off(change: &Value) -> Option<Action> {
+fn taken_off(change: &Value) -> Option<IssueAction> {
     let titles = |when: &str| {
         let labels = change[when].as_array().into_iter().flatten();
         BTreeSet::from_iter(labels.filter_map(|label| label["title"].as_str()))
     };
     let (before, now) = (titles("previous"), titles("current"));
     let gone = Vec::from_iter(before.difference(&now).map(|title| title.to_string()));
-    (!gone.is_empty()).then_some(Action::Unlabelled(gone))
+    (!gone.is_empty()).then_some(IssueAction::Unlabelled(gone))
 }
