@@ -27,4 +27,4 @@ pub use ids::{Digest, Money, Position, Revision, Seq, Spent, Timestamp, Workflow
 pub use record::{Cause, CodecError, Record, Source};
 
 /// The version of the record encoding, the key layout and the export.
-pub const FORMAT: u16 = 1;
+pub const FORMAT: u16 = 2;

@@ -9,6 +9,10 @@ use crate::{Digest, FORMAT, Seq, StoredEvent, Timestamp, WorkflowId};
 /// The largest record. Without a limit, a damaged length makes the decoder abort the process.
 pub(crate) const MAX_RECORD_BYTES: usize = 16 << 20;
 
+// A buffer that starts at these sizes seldom has to grow, which costs more than the encoding does.
+const USUAL_OVERHEAD_BYTES: usize = 256;
+const USUAL_VALUE_BYTES: usize = 64;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub workflow: WorkflowId,
@@ -66,7 +70,9 @@ impl Record {
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        let body = to_bytes(self);
+        let payloads: usize = self.events.iter().map(|event| event.payload.len()).sum();
+        let mut body = Vec::with_capacity(payloads + USUAL_OVERHEAD_BYTES);
+        encode_into(&mut body, self);
         [&FORMAT.to_be_bytes()[..], &crc32fast::hash(&body).to_be_bytes(), &body].concat()
     }
 
@@ -75,7 +81,8 @@ impl Record {
         let (format, rest) = bytes.split_first_chunk().ok_or_else(short)?;
         let (checksum, body) = rest.split_first_chunk().ok_or_else(short)?;
         match u16::from_be_bytes(*format) {
-            FORMAT if crc32fast::hash(body) == u32::from_be_bytes(*checksum) => from_bytes(body),
+            // A record's fields are the same in every format so far.
+            1..=FORMAT if crc32fast::hash(body).to_be_bytes() == *checksum => from_bytes(body),
             newer if newer > FORMAT => Err(CodecError::NewerFormat(newer)),
             _ => Err(CodecError::Checksum),
         }
@@ -83,8 +90,14 @@ impl Record {
 }
 
 pub(crate) fn to_bytes(value: &impl Serialize) -> Vec<u8> {
-    bincode::serde::encode_to_vec(value, bincode::config::standard())
-        .expect("stored types are plain data, which bincode always encodes")
+    let mut bytes = Vec::with_capacity(USUAL_VALUE_BYTES);
+    encode_into(&mut bytes, value);
+    bytes
+}
+
+pub(crate) fn encode_into(bytes: &mut Vec<u8>, value: &impl Serialize) {
+    bincode::serde::encode_into_std_write(value, bytes, bincode::config::standard())
+        .expect("stored types are plain data, which bincode always encodes");
 }
 
 pub(crate) fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, CodecError> {

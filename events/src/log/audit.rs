@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Log, LogError, Marks, keys};
+use super::{HistoryPage, Log, LogError, Marks, keys};
 use crate::record::from_bytes;
 use crate::{Position, Record, Seq, Timestamp, WorkflowId};
 
@@ -100,8 +100,9 @@ impl Log {
 
     /// If not, the workflow has moved on since it was read, and its index entries with it.
     fn is_last(&self, workflow: WorkflowId, seq: Seq) -> Result<bool, LogError> {
-        let (positions, _) =
-            self.value::<Entry>(&keys::entry(workflow, seq.next()))?.unwrap_or_default();
-        Ok(positions.len() <= keys::place_in_entry(seq.next()))
+        let (positions, _) = self
+            .value::<HistoryPage>(&keys::history_page(workflow, seq.next()))?
+            .unwrap_or_default();
+        Ok(positions.len() <= keys::index_in_page(seq.next()))
     }
 }

@@ -1,7 +1,9 @@
 //! The append-only log and its indexes: any number of readers, and one [`Writer`]. Beneath them
 //! is a [`Store`]. The service's is the [`MirroredStore`], which keeps sled and its mirror in step.
 
+mod accounts;
 mod audit;
+mod chunks;
 mod data_folder;
 mod files;
 mod group;
@@ -15,6 +17,8 @@ mod sled_file;
 mod sled_store;
 pub(crate) mod stamp;
 mod store;
+mod transaction;
+mod write_buffer;
 mod writer;
 
 use std::collections::BTreeMap;
@@ -33,8 +37,8 @@ pub use writer::{Append, Conflict, Cursor, Remark, Verdict, Writer};
 use crate::record::to_bytes;
 use crate::{CodecError, Digest, Position, Record, Seq, Spent, Timestamp, WorkflowId};
 
-/// The positions of some of a workflow's records in a row, and its marks after the last of them.
-type Entry = (Vec<Position>, Marks);
+/// The positions of some consecutive records of a workflow, and its marks after the last of them.
+type HistoryPage = (Vec<Position>, Marks);
 
 /// What the indexes say about a workflow. It is stored with the positions of its records, so the
 /// writer knows what to take back without trusting today's code to derive yesterday's marks.
@@ -91,10 +95,10 @@ impl LogError {
     }
 }
 
-/// In no other claim's name.
-const SEAT: char = '\0';
+/// No other claim has this character in its name.
+const MEMBER_SEPARATOR: char = '\0';
 
-/// The claim by which a workflow is among a circle's [`Log::members`].
-pub fn seat_in(circle: &str, member: crate::WorkflowId) -> String {
-    format!("{circle}{SEAT}{member}")
+/// Returns the claim that makes a workflow one of a group's [`Log::members`].
+pub fn seat_in(group: &str, member: WorkflowId) -> String {
+    format!("{group}{MEMBER_SEPARATOR}{member}")
 }

@@ -5,9 +5,10 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use serde::de::DeserializeOwned;
 
-use super::{Entry, LogError, Marks, Store, keys};
+use super::accounts::AccountCache;
+use super::{HistoryPage, LogError, Marks, Store, chunks, keys};
 use crate::record::from_bytes;
-use crate::{CodecError, Digest, Position, Record, Seq, Spent, Timestamp, WorkflowId};
+use crate::{CodecError, Digest, Position, Record, Seq, Timestamp, WorkflowId};
 
 const PAGE: usize = 256;
 
@@ -20,11 +21,13 @@ pub struct Log {
     pub(super) store: Arc<dyn Store>,
     pub(super) durable: Arc<AtomicU64>,
     pub(super) pins: Arc<RwLock<()>>,
+    pub(super) accounts: Arc<AccountCache>,
 }
 
 impl Log {
     pub(super) fn over(store: Arc<dyn Store>, durable: Position) -> Self {
-        Self { store, durable: Arc::new(durable.0.into()), pins: Arc::default() }
+        let (pins, accounts) = Default::default();
+        Self { store, durable: Arc::new(durable.0.into()), pins, accounts }
     }
 
     /// The last record that is safely on disk.
@@ -44,11 +47,10 @@ impl Log {
 
     /// The same, with its latest marks. While it is being written to, those can be ahead.
     pub fn marked_history(&self, workflow: WorkflowId) -> Result<(Vec<Record>, Marks), LogError> {
-        let (mut records, (positions, marks)) = (Vec::new(), self.entries(workflow)?);
+        let (mut records, (positions, marks)) = (Vec::new(), self.index_of(workflow)?);
         for (seq, position) in (1..).map(Seq).zip(positions) {
             let damaged = |cause| LogError::InWorkflow { workflow, seq, cause };
-            let record =
-                Record::decode(&self.chunked(&keys::record(position))?).map_err(damaged)?;
+            let record = self.decode(position)?.map_err(damaged)?;
             if (record.workflow, record.seq) != (workflow, seq) {
                 return Err(damaged(CodecError::Malformed("another is in its place".into())));
             }
@@ -59,24 +61,19 @@ impl Log {
 
     /// Those of a workflow's records that are not damaged.
     pub fn readable_history(&self, workflow: WorkflowId) -> Result<Vec<Record>, LogError> {
-        let (positions, _) = self.entries(workflow)?;
+        let (positions, _) = self.index_of(workflow)?;
         Ok(positions.into_iter().filter_map(|position| self.record(position).ok()).collect())
     }
 
     /// A workflow's last sequence number and marks. It reads no record.
     pub fn head(&self, workflow: WorkflowId) -> Result<Option<(Seq, Marks)>, LogError> {
-        let (positions, marks) = self.entries(workflow)?;
+        let (positions, marks) = self.index_of(workflow)?;
         Ok((!positions.is_empty()).then_some((Seq(positions.len() as u32), marks)))
     }
 
     /// The record at a position up to [`Self::durable`].
     pub fn record(&self, position: Position) -> Result<Record, LogError> {
-        Record::decode(&self.chunked(&keys::record(position))?).map_err(|cause| {
-            match self.owner(position) {
-                Some((workflow, seq)) => LogError::InWorkflow { workflow, seq, cause },
-                None => LogError::AtPosition { position, cause },
-            }
-        })
+        self.decode(position)?.map_err(|cause| self.damage_at(position, cause))
     }
 
     /// The positions that hold a record, from `after` up to and including `last`. Removing a
@@ -106,16 +103,16 @@ impl Log {
         // Not by one scan: sled's cache counts a page only after some 64 visits to its shard, so
         // visiting each page just once would keep thousands of them in memory.
         while position <= last && records.len() < PAGE {
-            let bytes = self.chunked(&keys::record(position))?;
-            if bytes.is_empty() {
-                let Some(next) = self.positions(position, last).next() else { break };
-                position = next?;
-                continue;
-            }
-            match Record::decode(&bytes).or_else(|_| self.record(position)) {
-                Err(error @ LogError::Store(_)) => return Err(error),
-                Err(_) if self.chunked(&keys::record(position))?.is_empty() => {}
-                record => records.push((position, record)),
+            match self.decode(position)? {
+                Ok(record) => records.push((position, Ok(record))),
+                Err(cause) if self.has_record(position)? => {
+                    records.push((position, Err(self.damage_at(position, cause))));
+                }
+                Err(_) => {
+                    let Some(next) = self.positions(position, last).next() else { break };
+                    position = next?;
+                    continue;
+                }
             }
             position = position.next();
         }
@@ -123,16 +120,16 @@ impl Log {
     }
 
     pub(crate) fn positions_of(&self, workflow: WorkflowId) -> Result<Vec<Position>, LogError> {
-        Ok(self.entries(workflow)?.0)
+        Ok(self.index_of(workflow)?.0)
     }
 
     /// The positions up to `last` that a workflow's index names, but that hold no record.
     pub(crate) fn lost(&self, last: Position) -> Result<Vec<Position>, LogError> {
         let mut lost = Vec::new();
-        for pair in self.pairs(keys::ENTRIES) {
-            let (positions, _) = from_bytes::<Entry>(&pair?.1).unwrap_or_default();
+        for pair in self.pairs(keys::HISTORY_PAGES) {
+            let (positions, _) = from_bytes::<HistoryPage>(&pair?.1).unwrap_or_default();
             for position in positions.into_iter().filter(|position| *position <= last) {
-                if self.store.get(&keys::chunk(&keys::record(position), 0))?.is_none() {
+                if !self.has_record(position)? {
                     lost.push(position);
                 }
             }
@@ -146,10 +143,11 @@ impl Log {
         after: Option<WorkflowId>,
     ) -> impl Iterator<Item = Result<WorkflowId, LogError>> {
         let next = |after: Option<WorkflowId>| {
-            let from = after
-                .map_or(keys::ENTRIES.to_vec(), |id| keys::after(keys::entry(id, Seq(u32::MAX))));
-            let found = self.store.scan(&from, &keys::end_of(keys::ENTRIES), 1)?;
-            Ok(found.first().and_then(|(key, _)| keys::entry_in(key)).map(|(id, _)| id))
+            let from = after.map_or(keys::HISTORY_PAGES.to_vec(), |id| {
+                keys::after(keys::history_page(id, Seq(u32::MAX)))
+            });
+            let found = self.store.scan(&from, &keys::end_of(keys::HISTORY_PAGES), 1)?;
+            Ok(found.first().and_then(|(key, _)| keys::start_of_page(key)).map(|(id, _)| id))
         };
         std::iter::successors(next(after).transpose(), move |found| {
             next(Some(*found.as_ref().ok()?)).transpose()
@@ -157,8 +155,9 @@ impl Log {
     }
 
     pub fn attachment(&self, digest: &Digest) -> Result<String, LogError> {
-        String::from_utf8(self.chunked(&keys::attachment(digest))?)
-            .ok()
+        let bytes = self.assemble(&keys::attachment(digest))?.ok();
+        bytes
+            .and_then(|bytes| String::from_utf8(bytes).ok())
             .filter(|text| Digest::of(text) == *digest)
             .ok_or(LogError::Attachment(*digest))
     }
@@ -168,9 +167,9 @@ impl Log {
     }
 
     /// The workflows that hold a [seat](super::seat_in) in it, oldest first.
-    pub fn members(&self, circle: &str) -> Result<Vec<WorkflowId>, LogError> {
-        let seats = keys::circle(circle);
-        let members = self.pairs(&seats).map(|pair| Ok(from_bytes(&pair?.1)?));
+    pub fn members(&self, group: &str) -> Result<Vec<WorkflowId>, LogError> {
+        let prefix = keys::claim_group(group);
+        let members = self.pairs(&prefix).map(|pair| Ok(from_bytes(&pair?.1)?));
         let mut members = members.collect::<Result<Vec<_>, LogError>>()?;
         members.sort();
         Ok(members)
@@ -178,11 +177,6 @@ impl Log {
 
     pub fn addressee(&self, address: &str) -> Result<Option<WorkflowId>, LogError> {
         self.value(&keys::address(address))
-    }
-
-    /// What all workflows together have spent from an account.
-    pub fn spent(&self, account: &str) -> Result<Spent, LogError> {
-        Ok(self.value(&keys::account(account))?.unwrap_or_default())
     }
 
     /// How far a source of triggers has been read. Unlike an index, it is never rebuilt: without
@@ -203,8 +197,12 @@ impl Log {
 
     /// The workflow that took this delivery, once that is on disk.
     pub fn recipient(&self, delivery: &str) -> Result<Option<WorkflowId>, LogError> {
-        let taken: Option<(WorkflowId, Position)> = self.value(&keys::delivery(delivery))?;
-        Ok(taken.filter(|(_, position)| *position <= self.durable()).map(|(id, _)| id))
+        for key in keys::idempotency_in_any_format(delivery) {
+            if let Some((workflow, position)) = self.value::<(WorkflowId, Position)>(&key)? {
+                return Ok((position <= self.durable()).then_some(workflow));
+            }
+        }
+        Ok(None)
     }
 
     /// A page of the workflows that have work, oldest first.
@@ -226,14 +224,15 @@ impl Log {
     }
 
     /// The position of each durable record of a workflow, and its latest marks.
-    pub(super) fn entries(&self, workflow: WorkflowId) -> Result<Entry, LogError> {
+    pub(super) fn index_of(&self, workflow: WorkflowId) -> Result<HistoryPage, LogError> {
         let durable = self.durable();
-        let (from, to) = (keys::entry(workflow, Seq(1)), keys::entry(workflow, Seq(u32::MAX)));
-        let (mut positions, mut latest) = Entry::default();
-        for (_, entry) in self.store.scan(&from, &to, usize::MAX)? {
+        let (from, to) =
+            (keys::history_page(workflow, Seq(1)), keys::history_page(workflow, Seq(u32::MAX)));
+        let (mut positions, mut latest) = HistoryPage::default();
+        for (_, page) in self.store.scan(&from, &to, usize::MAX)? {
             let seq = Seq(positions.len() as u32).next();
-            let (more, marks): Entry = from_bytes(&entry)
-                .map_err(|cause| LogError::InWorkflow { workflow, seq, cause })?;
+            let (more, marks): HistoryPage =
+                from_bytes(&page).map_err(|cause| LogError::InWorkflow { workflow, seq, cause })?;
             positions.extend(more.into_iter().filter(|position| *position <= durable));
             latest = marks;
         }
@@ -260,13 +259,17 @@ impl Log {
         Ok(self.store.get(key)?.map(|bytes| from_bytes(&bytes)).transpose()?)
     }
 
-    /// Goes through every entry, so it is only for naming a damaged record.
-    fn owner(&self, position: Position) -> Option<(WorkflowId, Seq)> {
-        self.pairs(keys::ENTRIES).flatten().find_map(|(key, entry)| {
-            let place =
-                from_bytes::<Entry>(&entry).ok()?.0.iter().position(|at| *at == position)?;
-            keys::entry_in(&key).map(|(workflow, first)| (workflow, Seq(first.0 + place as u32)))
-        })
+    /// Names a damaged record by its workflow, if it can. This goes through every history page.
+    fn damage_at(&self, position: Position, cause: CodecError) -> LogError {
+        let owner = self.pairs(keys::HISTORY_PAGES).flatten().find_map(|(key, page)| {
+            let (positions, _) = from_bytes::<HistoryPage>(&page).ok()?;
+            let index = positions.iter().position(|at| *at == position)?;
+            keys::start_of_page(&key).map(|(id, first)| (id, Seq(first.0 + index as u32)))
+        });
+        match owner {
+            Some((workflow, seq)) => LogError::InWorkflow { workflow, seq, cause },
+            None => LogError::AtPosition { position, cause },
+        }
     }
 
     fn page<T: DeserializeOwned>(
@@ -280,16 +283,19 @@ impl Log {
         pairs.iter().map(|(_, value)| Ok(from_bytes(value)?)).collect()
     }
 
-    /// Nearly every value is one chunk, and a `get` is much cheaper than a scan.
-    fn chunked(&self, key: &[u8]) -> Result<Vec<u8>, LogError> {
-        let mut bytes = Vec::new();
-        for number in 0.. {
-            let Some(chunk) = self.store.get(&keys::chunk(key, number))? else { break };
-            bytes.extend_from_slice(&chunk);
-            if chunk.len() < keys::CHUNK_BYTES {
-                break;
-            }
+    fn has_record(&self, position: Position) -> Result<bool, LogError> {
+        Ok(self.store.get(&keys::part(&keys::record(position), 0))?.is_some())
+    }
+
+    fn decode(&self, position: Position) -> Result<Result<Record, CodecError>, LogError> {
+        Ok(self.assemble(&keys::record(position))?.and_then(|bytes| Record::decode(&bytes)))
+    }
+
+    /// The outer error is the store's. The inner one is damage to this value alone.
+    fn assemble(&self, key: &[u8]) -> Result<Result<Vec<u8>, CodecError>, LogError> {
+        match chunks::read(&*self.store, key) {
+            Err(LogError::Format(cause)) => Ok(Err(cause)),
+            bytes => bytes.map(Ok),
         }
-        Ok(bytes)
     }
 }

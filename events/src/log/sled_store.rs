@@ -16,6 +16,7 @@ use super::files::{self, at, locked};
 use super::reached::{self, Reached, Witness};
 use super::stamp::Stamp;
 use super::store::Pair;
+use super::write_buffer::WriteBuffer;
 use super::{Batch, LogError, Store, keys, sled_file};
 use crate::Position;
 use crate::record::from_bytes;
@@ -35,6 +36,8 @@ pub struct SledStore {
     db: RwLock<Result<sled::Db, LogError>>,
     /// sled's `flush` only starts the write-back, so each commit also syncs its file.
     file: File,
+    /// It stays locked while sled applies a batch, so that readers see the two change together.
+    buffer: Mutex<WriteBuffer>,
     uncovered_bytes: AtomicU64,
     /// How far this process has applied batches.
     applied: Mutex<Witness>,
@@ -45,6 +48,24 @@ pub struct SledStore {
 
 impl SledStore {
     pub fn open(folder: &Path) -> Result<Self, LogError> {
+        let store = Self::open_tree(folder)?;
+        store.recover_buffer().map(|()| store)
+    }
+
+    /// Opens a damaged file even if only the start of the write buffer's WAL can be read.
+    pub(super) fn open_to_salvage(folder: &Path) -> Result<Self, LogError> {
+        Self::open_tree(folder).inspect(|store| drop(store.recover_buffer()))
+    }
+
+    fn recover_buffer(&self) -> Result<(), LogError> {
+        let (format, mut buffer) = (self.get(keys::FORMAT)?, locked(&self.buffer));
+        self.with(|db| {
+            let wal = db.range(keys::END..).map(|part| part.map(owned).map_err(from_sled));
+            Ok(buffer.recover(format.as_deref(), wal))
+        })?
+    }
+
+    fn open_tree(folder: &Path) -> Result<Self, LogError> {
         DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(at(folder))?;
         let lock = files::try_lock(&folder.join(LOCK))?;
         let (witness, reached) =
@@ -57,6 +78,7 @@ impl SledStore {
             folder: folder.into(),
             db,
             file: File::open(folder.join(sled_file::NAME)).map_err(at(folder))?,
+            buffer: Mutex::default(),
             uncovered_bytes: 0.into(),
             applied: Mutex::new(Witness::Unknown),
             reached,
@@ -108,6 +130,16 @@ impl SledStore {
 
     /// Gives every pair that can still be read from a damaged file, in no order.
     pub(super) fn salvage(&self, mut each: impl FnMut(Pair)) {
+        let pending = locked(&self.buffer).pending().clone();
+        self.salvage_tree(|pair| {
+            if pair.0.as_slice() < keys::END && !pending.contains_key(&pair.0) {
+                each(pair);
+            }
+        });
+        present(pending).for_each(each);
+    }
+
+    fn salvage_tree(&self, mut each: impl FnMut(Pair)) {
         let mut from = vec![0];
         loop {
             let mut last = from.clone();
@@ -125,7 +157,7 @@ impl SledStore {
                 (last[place]..u8::MAX).map(move |byte| [start, &[byte + 1]].concat())
             });
             let mut leaps = leaps.take_while(|_| forwards.is_err());
-            let Some(next) = leaps.find(|key| self.get(key).is_ok()) else { return };
+            let Some(next) = leaps.find(|key| self.with(|db| db.get(key)).is_ok()) else { return };
             // This ends with an error, at the damaged page's other side.
             let _ = self.with(|db| {
                 let mut skipped = db.range(keys::after(last.clone())..next.clone()).rev();
@@ -144,11 +176,26 @@ impl SledStore {
 
 impl Store for SledStore {
     fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, LogError> {
+        if keys::is_buffered(key)
+            && let Some(value) = locked(&self.buffer).pending().get(key)
+        {
+            return Ok(value.clone());
+        }
         self.with(|db| Ok(db.get(key)?.map(|value| value.to_vec())))
     }
 
     fn scan(&self, from: &[u8], to: &[u8], limit: usize) -> Result<Vec<Pair>, LogError> {
-        self.with(|db| db.range(from..to).take(limit).map(|pair| pair.map(owned)).collect())
+        // The buffer is read first, since a flush moves its writes to the tree and never back.
+        let pending = locked(&self.buffer).range(from, to, limit);
+        let is_replaced = |(key, _): &Pair| pending.contains_key(key);
+        let mut pairs: Vec<_> = self.with(|db| {
+            let pairs = db.range(from..to).map(|pair| pair.map(owned));
+            pairs.filter(|pair| !pair.as_ref().is_ok_and(is_replaced)).take(limit).collect()
+        })?;
+        pairs.extend(present(pending));
+        pairs.sort();
+        pairs.truncate(limit);
+        Ok(pairs)
     }
 
     fn apply(&self, batch: Batch) -> Result<(), LogError> {
@@ -160,13 +207,8 @@ impl Store for SledStore {
             None => Witness::Unstamped(position.unwrap_or(applied.position())),
         };
         drop(applied);
-        let mut writes = sled::Batch::default();
-        for (key, value) in batch {
-            match value {
-                Some(value) => writes.insert(key, value),
-                None => writes.remove(key),
-            }
-        }
+        let mut buffer = locked(&self.buffer);
+        let writes = buffer.absorb(batch);
         self.with(|db| db.apply_batch(writes))
     }
 
@@ -231,6 +273,10 @@ fn patiently<T>(open: impl Fn() -> Result<T, LogError>) -> Result<T, LogError> {
 
 fn owned((key, value): (sled::IVec, sled::IVec)) -> Pair {
     (key.to_vec(), value.to_vec())
+}
+
+fn present(writes: Batch) -> impl Iterator<Item = Pair> {
+    writes.into_iter().filter_map(|(key, value)| Some((key, value?)))
 }
 
 fn from_sled(error: sled::Error) -> LogError {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::group::{Group, Heads};
+use super::group::Group;
 use super::{Batch, Log, LogError, Marks, Store, keys};
 use crate::record::{MAX_RECORD_BYTES, from_bytes, to_bytes};
 use crate::{Cause, CodecError, FORMAT, Position, Record, Seq, Source, Timestamp, WorkflowId};
@@ -79,18 +79,18 @@ pub type Verdict = Result<(), Conflict>;
 /// with one sync. After an error nobody knows what is on disk: open the log again.
 pub struct Writer {
     log: Log,
-    heads: Heads,
 }
 
 impl Writer {
     pub fn open(store: Arc<dyn Store>) -> Result<Self, LogError> {
         check_format(&*store)?;
         let log = Log::over(store, Position(0));
-        // This also syncs whatever a killed process had written but not yet synced.
+        // The format is raised before anything else is written, so an earlier release refuses the
+        // log by name. This commit also syncs whatever a killed process had written but not yet synced.
         log.store.commit(Batch::from([(keys::FORMAT.to_vec(), Some(to_bytes(&FORMAT)))]))?;
         let last: Position = log.value(keys::LAST_POSITION)?.unwrap_or_default();
         log.durable.store(last.0, Ordering::Release);
-        Ok(Self { log, heads: Heads::new() })
+        Ok(Self { log })
     }
 
     pub fn log(&self) -> Log {
@@ -137,13 +137,11 @@ impl Writer {
         writes: &[T],
         add: impl Fn(&mut Group, &T) -> Result<Verdict, LogError>,
     ) -> Result<Vec<Verdict>, LogError> {
-        let mut group = Group::new(&self.log, &mut self.heads);
+        let mut group = Group::new(&self.log);
         let verdicts: Vec<_> =
             writes.iter().map(|write| add(&mut group, write)).collect::<Result<_, _>>()?;
         if verdicts.iter().any(Result::is_ok) {
-            let last = group.last();
-            self.log.store.commit(group.into_batch())?;
-            self.log.durable.store(last.0, Ordering::Release);
+            group.commit()?;
         }
         Ok(verdicts)
     }

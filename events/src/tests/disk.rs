@@ -42,8 +42,10 @@ fn an_attachment_is_stored_once() {
     let (mut folder, text) = (Folder::new(), bulky(0));
     folder.store_all(&[append(A, 1).attaching(&text), append(B, 1).attaching(&text)]);
     folder.store_all(&[append(A, 2).attaching(&text)]);
-    let chunks = folder.pairs().into_iter().filter(|(key, _)| key[0] == b'b');
-    assert_eq!(chunks.map(|(_, chunk)| chunk.len()).sum::<usize>(), text.len());
+    let chunks = folder.pairs_under(b'x');
+    let data = chunks.iter().filter_map(|(_, chunk)| chunk.strip_prefix(&[0]));
+    assert_eq!(data.map(<[u8]>::len).sum::<usize>(), text.len());
+    assert_eq!(folder.pairs_under(b'b').len(), 1);
 }
 
 #[test]

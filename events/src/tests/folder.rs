@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tempfile::TempDir;
 use uuid::Uuid;
 
-use crate::log::{Append, Conflict, Log, Marks, SledStore, Store, Writer};
+use crate::log::{Append, Batch, Conflict, Log, Marks, SledStore, Store, Writer};
 use crate::run::RunEvent;
 use crate::{Cause, Digest, Family, Record, Seq, Source, Timestamp, WorkflowId};
 
@@ -23,6 +23,13 @@ pub(super) struct Folder {
 impl Folder {
     pub(super) fn new() -> Self {
         Self::open(TempDir::new().unwrap())
+    }
+
+    /// Opens a log that already holds these pairs.
+    pub(super) fn holding(pairs: Batch) -> Self {
+        let dir = TempDir::new().unwrap();
+        SledStore::open(dir.path()).unwrap().commit(pairs).unwrap();
+        Self::open(dir)
     }
 
     fn open(dir: TempDir) -> Self {
@@ -50,6 +57,22 @@ impl Folder {
     pub(super) fn pairs(&self) -> Vec<(Vec<u8>, Vec<u8>)> {
         self.store.scan(&[], &[0xff], usize::MAX).unwrap()
     }
+
+    /// Returns the pairs whose keys start with this letter.
+    pub(super) fn pairs_under(&self, letter: u8) -> Vec<(Vec<u8>, Vec<u8>)> {
+        self.store.scan(&[letter], &[letter + 1], usize::MAX).unwrap()
+    }
+
+    #[track_caller]
+    pub(super) fn remove(&mut self, workflow: WorkflowId) {
+        self.store_all(&[Append::tombstone(workflow, Timestamp(1), Vec::new())]);
+    }
+}
+
+/// Returns text that depends only on the seed, and that repeats no passage.
+pub(super) fn prose(seed: u64, bytes: usize) -> String {
+    let mut random = fastrand::Rng::with_seed(seed);
+    (0..bytes).map(|_| random.alphanumeric()).collect()
 }
 
 pub(super) fn append(workflow: WorkflowId, seq: u32) -> Append {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::folder::{A, B, C, Folder, append};
 use crate::log::{Batch, LogError, SledStore, Store, Writer, seat_in};
-use crate::{Position, Timestamp};
+use crate::{Money, Position, Spent, Timestamp};
 
 #[test]
 fn a_history_holds_one_workflows_records_in_order() {
@@ -69,17 +69,37 @@ fn marks_are_taken_back_but_a_delivery_stays_taken() {
 }
 
 #[test]
-fn a_circle_lists_those_who_hold_a_seat_in_it_oldest_first() {
+fn a_group_lists_its_members_oldest_first() {
     let mut folder = Folder::new();
-    let seated = |id, seq, circle| append(id, seq).claiming(&seat_in(circle, id));
-    folder.store_all(&[seated(C, 1, "x"), seated(A, 1, "x"), seated(B, 1, "x/1").claiming("x")]);
+    let member = |id, seq, group| append(id, seq).claiming(&seat_in(group, id));
+    folder.store_all(&[member(C, 1, "x"), member(A, 1, "x"), member(B, 1, "x/1").claiming("x")]);
     assert_eq!(folder.log.members("x").unwrap(), [A, C]);
     assert_eq!(folder.log.holder("x").unwrap(), Some(B));
 
-    folder.store_all(&[seated(A, 2, "x/1"), append(C, 2)]);
+    folder.store_all(&[member(A, 2, "x/1"), append(C, 2)]);
     let folder = folder.reopen();
     assert_eq!(folder.log.members("x").unwrap(), []);
     assert_eq!(folder.log.members("x/1").unwrap(), [A, B]);
+}
+
+#[test]
+fn long_idempotency_keys_that_start_alike_are_told_apart() {
+    let (mut folder, key) = (Folder::new(), |end| format!("{}{end}", "결".repeat(50)));
+    folder.store_all(&[append(A, 1).delivered_as(&key(1)), append(B, 1).delivered_as(&key(2))]);
+    let takers = [1, 2, 3].map(|end| folder.log.recipient(&key(end)).unwrap());
+    assert_eq!(takers, [Some(A), Some(B), None]);
+}
+
+#[test]
+fn an_account_that_has_been_read_shows_each_later_charge() {
+    let mut folder = Folder::new();
+    for (count, workflow) in (0..).zip([A, B, C]) {
+        let total = Spent { money: Money(7 * count), tokens: 9 * count };
+        assert_eq!(folder.log.spent("day").unwrap(), total);
+        let mut charged = append(workflow, 1);
+        charged.marks.charges.insert("day".into(), Spent { money: Money(7), tokens: 9 });
+        folder.store_all(&[charged]);
+    }
 }
 
 /// Shows a batch to readers and then fails to sync it.

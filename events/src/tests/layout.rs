@@ -3,14 +3,26 @@
 use std::sync::Arc;
 
 use super::folder::{A, B, Folder, append};
-use crate::log::{LogError, SledStore, Store, Writer};
-use crate::{Position, Timestamp, export};
+use crate::log::{Batch, Conflict, LogError, SledStore, Writer};
+use crate::{Digest, Position, Timestamp, export};
 
 const KEYS: &str = include_str!("keys.golden");
-const EXPORT: &str = include_str!("export.golden");
+pub(super) const KEYS_1: &str = include_str!("keys-1.golden");
+const CHUNKS: &str = include_str!("chunks.golden");
+pub(super) const EXPORT: &str = include_str!("export.golden");
 
-fn entries(file: &str) -> impl Iterator<Item = &str> {
+pub(super) fn entries(file: &str) -> impl Iterator<Item = &str> {
     file.lines().filter(|line| !line.starts_with('#'))
+}
+
+pub(super) fn pairs_in(file: &str) -> Batch {
+    let pair = |line: &str| {
+        let [letter, key, "=", value] = line.split(' ').collect::<Vec<_>>()[..] else {
+            panic!("bad: {line}")
+        };
+        ([letter.into(), hex::decode(key).unwrap()].concat(), Some(hex::decode(value).unwrap()))
+    };
+    entries(file).map(pair).collect()
 }
 
 #[track_caller]
@@ -34,26 +46,33 @@ fn a_log_is_written_as_the_golden_keys_and_values() {
 }
 
 #[test]
-fn a_folder_of_the_golden_keys_is_read_and_can_be_continued() {
-    let pair = |line: &str| {
-        let [letter, key, "=", value] = line.split(' ').collect::<Vec<_>>()[..] else {
-            panic!("bad: {line}")
-        };
-        ([letter.into(), hex::decode(key).unwrap()].concat(), Some(hex::decode(value).unwrap()))
-    };
-    let dir = tempfile::tempdir().unwrap();
-    let store = SledStore::open(dir.path()).unwrap();
-    store.commit(entries(KEYS).map(pair).collect()).unwrap();
-    let mut writer = Writer::open(Arc::new(store)).unwrap();
-    let log = writer.log();
+fn a_folder_of_the_golden_keys_of_any_format_is_read_and_can_be_continued() {
+    for file in [KEYS_1, KEYS] {
+        let mut folder = Folder::holding(pairs_in(file));
+        let log = folder.log.clone();
 
-    let history = [append(A, 1).record, append(A, 2).in_every_index("name").record];
-    assert_eq!(log.history(A).unwrap(), history);
-    assert_eq!(log.deadlines(None, 9).unwrap(), [(Timestamp(5_000), A)]);
-    assert_eq!(log.holder("name").unwrap(), Some(A));
+        let history = [append(A, 1).record, append(A, 2).in_every_index("name").record];
+        assert_eq!(log.history(A).unwrap(), history);
+        assert_eq!(log.deadlines(None, 9).unwrap(), [(Timestamp(5_000), A)]);
+        assert_eq!(log.holder("name").unwrap(), Some(A));
+        assert_eq!(log.recipient("name").unwrap(), Some(A));
 
-    assert_eq!(writer.commit(&[append(A, 3)]).unwrap(), [Ok(())]);
-    assert_eq!((log.durable(), log.holder("name").unwrap()), (Position(4), None));
+        let verdicts = folder.commit(&[append(B, 2).delivered_as("name"), append(A, 3)]);
+        assert_eq!(verdicts, [Err(Conflict::Delivered(A)), Ok(())]);
+        assert_eq!((log.durable(), log.holder("name").unwrap()), (Position(4), None));
+    }
+}
+
+/// The chunker may cut anywhere, so only what is read from chunks is pinned, and not what is written.
+#[test]
+fn an_attachment_is_read_from_the_golden_chunks() {
+    let mut pairs = pairs_in(KEYS);
+    pairs.extend(pairs_in(CHUNKS));
+    let mut folder = Folder::holding(pairs);
+    assert_eq!(folder.log.attachment(&Digest::of("name")).unwrap(), "name");
+    folder.remove(A);
+    assert_eq!(folder.pairs_under(b'x').len(), 1, "the chunk with another use stays");
+    assert_eq!((folder.pairs_under(b'h'), folder.pairs_under(b'n')), Default::default());
 }
 
 #[test]

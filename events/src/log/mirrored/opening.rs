@@ -224,7 +224,7 @@ impl Opening<'_> {
 
     /// Lets sled open a copy of the file, reads all of that, and compares it with the mirror.
     pub(super) fn try_a_copy(&self) -> Result<(), LogError> {
-        self.with_a_copy(Reach::All, |copy| {
+        self.with_a_copy(Reach::All, SledStore::open, |copy| {
             copy.check_length(self.witness)?;
             let in_sled = Fingerprint::of_sled(copy)?;
             let stamp = copy.stamp()?.filter(|_| !matches!(self.witness, Witness::Unstamped(_)));
@@ -244,11 +244,12 @@ impl Opening<'_> {
     pub(super) fn with_a_copy<T>(
         &self,
         reach: Reach,
+        open: fn(&Path) -> Result<SledStore, LogError>,
         read: impl FnOnce(&SledStore) -> T,
     ) -> Result<T, LogError> {
         let (staging, log) = (self.data.stage()?, self.data.log());
         sled_file::copy(&log, &staging.log(), reach).map_err(at(&log))?;
-        SledStore::open(&staging.log()).map(|copy| read(&copy))
+        open(&staging.log()).map(|copy| read(&copy))
     }
 
     /// Gives sled the commit that a kill has kept from it. To lack more is damage.

@@ -9,7 +9,7 @@ use crate::log::mirror::{Mirror, Step, Survey};
 use crate::log::reached::{self, Witness};
 use crate::log::sled_file::{self, Reach};
 use crate::log::stamp::Stamp;
-use crate::log::{Batch, LogError, SledStore, keys};
+use crate::log::{Batch, LogError, SledStore, chunks, keys};
 use crate::record::to_bytes;
 use crate::{Position, Seq};
 
@@ -113,7 +113,8 @@ impl Opening<'_> {
         let (mut salvage, mut refused) = (Salvage { base, ..Salvage::default() }, None);
         for reach in [Reach::All, Reach::WithoutSnapshot, Reach::UpToFirstHole] {
             let direct = self.mirror.is_none().then_some(&mut *loader);
-            match self.with_a_copy(reach, |copy| salvage.add(copy, seen, direct)) {
+            let add = |copy: &SledStore| salvage.add(copy, seen, direct);
+            match self.with_a_copy(reach, SledStore::open_to_salvage, add) {
                 Ok(added) if self.mirror.is_none() => return added.map(|()| salvage),
                 Ok(added) => added?,
                 Err(error @ LogError::Damaged(_)) => refused = Some(error),
@@ -179,16 +180,17 @@ impl Salvage {
     }
 }
 
-/// Makes the indexes agree with the marks. A lost commit may have removed an entry, such as a claim,
-/// and neither copy shows what is not there.
+/// Makes the indexes agree with the marks, and the counts of chunks with the records. A lost commit
+/// may have removed an entry, such as a claim, and neither copy shows what is not there.
 fn reindex(loader: &mut Loader, position: Position) -> Result<(), LogError> {
-    let (log, mut writes) = (loader.log(position)?, Batch::new());
+    let log = loader.log(position)?;
+    let mut writes = chunks::recount(&log)?;
     for pair in keys::MARKS.into_iter().flat_map(|prefix| log.pairs(prefix)) {
         writes.insert(pair?.0, None);
     }
     for workflow in log.workflows(None) {
         let workflow = workflow?;
-        // A workflow whose entry is damaged is named when it is next used.
+        // A workflow whose history page is damaged is named when it is next used.
         let (_, marks): (Seq, _) = log.head(workflow).ok().flatten().unwrap_or_default();
         writes.extend(marks.index_entries(workflow));
     }

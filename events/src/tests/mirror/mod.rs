@@ -1,5 +1,6 @@
 //! The log with its mirror, on real files that the tests damage.
 
+mod chunks;
 mod frames;
 mod opening;
 mod places;
@@ -15,7 +16,9 @@ use tempfile::TempDir;
 use uuid::Uuid;
 
 use super::folder::append;
-use crate::log::{Append, Cursor, LogError, MirrorDir, MirroredStore, Store, Writer};
+use crate::log::{
+    Append, Cursor, DataFolder, LogError, MirrorDir, MirroredStore, Restoration, Store, Writer,
+};
 use crate::{Timestamp, WorkflowId};
 
 type Pairs = BTreeMap<Vec<u8>, Vec<u8>>;
@@ -77,6 +80,32 @@ impl Data {
         files.filter(|path| path.extension().is_some_and(|it| it == extension)).max().unwrap()
     }
 
+    fn files_with(&self, text: &str) -> usize {
+        let holds = |path: &PathBuf| !places_of(&fs::read(path).unwrap(), text).is_empty();
+        files_under(self.root.path()).into_iter().filter(holds).count()
+    }
+
+    /// Restores a backup into the folder `restored`.
+    fn restore_beside(&self, parts: &[Vec<u8>]) -> Result<(), LogError> {
+        let folder = DataFolder::lock(&self.beside("restored"))?;
+        let staging = folder.stage()?;
+        let mut restoration = Restoration::new(&staging)?;
+        parts.iter().try_for_each(|part| restoration.add(part))?;
+        drop(restoration.finish(&folder, MirrorDir::InDataFolder)?);
+        folder.fill(staging)
+    }
+
+    /// Backs up the store, restores that beside the data folder, and opens it.
+    fn restored_copy(&self, store: &MirroredStore) -> Open {
+        let mut parts = Vec::new();
+        let send = |part| {
+            parts.push(part);
+            Ok::<_, LogError>(())
+        };
+        store.back_up(send).and_then(|_| self.restore_beside(&parts)).unwrap();
+        Open::at(&self.beside("restored"), MirrorDir::InDataFolder).unwrap()
+    }
+
     /// Checks that the mirror alone gives these pairs. It deletes the log.
     #[track_caller]
     fn assert_mirror_holds(&self, pairs: &Pairs) {
@@ -96,7 +125,7 @@ impl Open {
     /// A workflow of two records with something of every kind, and a cursor and a queued item.
     fn add(&mut self, number: u32) {
         let (id, text) = (id(number), marker(number));
-        for append in [append(id, 1).saying(&text).claiming(&text), last_append(number)] {
+        for append in [append(id, 1).saying(&text).claiming(&claim(number)), last_append(number)] {
             assert_eq!(self.writer.commit(&[append]).unwrap(), [Ok(())]);
         }
         let cursor = |item| Cursor { name: "source".into(), item, value: Some(number.to_string()) };
@@ -169,6 +198,10 @@ fn marker(number: u32) -> String {
     format!("marker-{number:04}")
 }
 
+fn claim(number: u32) -> String {
+    format!("claim-{number:04}")
+}
+
 fn last_append(number: u32) -> Append {
     append(id(number), 2).in_every_index(&format!("name-{number:04}"))
 }
@@ -192,8 +225,12 @@ fn places_of(bytes: &[u8], text: &str) -> Vec<usize> {
 
 /// Changes these bits in each copy of a workflow's text, and returns the damaged file.
 fn spoil(path: &Path, number: u32, bits: u8) -> Vec<u8> {
+    spoil_text(path, &marker(number), bits)
+}
+
+fn spoil_text(path: &Path, text: &str, bits: u8) -> Vec<u8> {
     edit(path, |bytes| {
-        let places = places_of(bytes, &marker(number));
+        let places = places_of(bytes, text);
         assert!(!places.is_empty(), "{} does not have that text", path.display());
         places.into_iter().for_each(|place| bytes[place] ^= bits);
     })

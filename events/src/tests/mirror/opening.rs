@@ -3,7 +3,8 @@
 use std::fs;
 
 use super::*;
-use crate::log::{DataFolder, SledStore};
+use crate::log::SledStore;
+use crate::tests::layout::{KEYS_1, pairs_in};
 
 const REBUILT: &str = "rebuilt with all that its mirror held";
 
@@ -119,6 +120,36 @@ fn a_mirror_that_a_power_cut_has_shortened_never_replaces_a_log_that_has_more() 
         bytes.extend([7; 100]);
     });
     assert!(data.open().close() == pairs);
+}
+
+#[test]
+fn damage_to_index_entries_that_are_still_buffered_is_repaired_at_opening() {
+    let data = Data::new();
+    let mut open = data.open();
+    (0..40).for_each(|number| open.add(number));
+    // With this much after it, the damage is not found by inspecting the end of the file.
+    (100..106).for_each(|number| open.add_bulk(number, 800));
+    open.close();
+    let pairs = data.grow(0..0);
+    spoil_text(&data.path("log/db"), &claim(7), 1);
+
+    let open = data.open();
+    open.assert_repaired(&[REBUILT]);
+    assert!(open.close() == pairs);
+}
+
+#[test]
+fn a_mirror_and_a_backup_of_format_1_give_the_whole_log() {
+    let data = Data::new();
+    let store = MirroredStore::open(&data.beside("data"), MirrorDir::InDataFolder).unwrap();
+    store.commit(pairs_in(KEYS_1)).unwrap();
+    let mut expected: Pairs =
+        pairs_in(KEYS_1).into_iter().map(|(key, value)| (key, value.unwrap())).collect();
+    expected.insert(b"mformat".into(), crate::record::to_bytes(&crate::FORMAT));
+    assert_eq!(data.restored_copy(&store).close(), expected);
+    drop(store);
+    wait_for_sled(&data.beside("data"));
+    data.assert_mirror_holds(&expected);
 }
 
 #[test]

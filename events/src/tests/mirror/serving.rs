@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
 
 use super::*;
-use crate::log::{Batch, DataFolder, Restoration, SledStore};
+use crate::log::{Batch, SledStore};
 
 /// Changes the file in place, since the store has it open.
 fn spoil_beneath(path: &Path, text: &str) {
@@ -169,14 +169,7 @@ fn a_backup_is_of_one_moment_whatever_is_written_meanwhile() {
     });
     assert!(sent.unwrap().0 == 120 && parts.len() > 3);
 
-    let restore = |parts: &[Vec<u8>]| {
-        let folder = DataFolder::lock(&data.beside("restored"))?;
-        let staging = folder.stage()?;
-        let mut restoration = Restoration::new(&staging)?;
-        parts.iter().try_for_each(|part| restoration.add(part))?;
-        drop(restoration.finish(&folder, MirrorDir::InDataFolder)?);
-        folder.fill(staging)
-    };
+    let restore = |parts: &[Vec<u8>]| data.restore_beside(parts);
     assert!(restore(&parts[1..]).is_err() && restore(&parts[..parts.len() - 1]).is_err());
     assert!(files_under(&data.beside("restored")).is_empty());
     restore(&parts).unwrap();
@@ -193,11 +186,7 @@ fn removed_text_leaves_every_file_also_if_a_restart_comes_between() {
     let mut open = data.open();
     open.remove(1);
     let pairs = open.close();
-    let holders = |number| {
-        let holds =
-            |path: &PathBuf| !places_of(&fs::read(path).unwrap(), &marker(number)).is_empty();
-        files_under(data.root.path()).into_iter().filter(holds).count()
-    };
+    let holders = |number| data.files_with(&marker(number));
     assert_eq!(holders(1), 4, "both copies and both damaged ones have it");
 
     let (open, calls) = (data.open(), Cell::new(0));
@@ -210,6 +199,7 @@ fn removed_text_leaves_every_file_also_if_a_restart_comes_between() {
             .unwrap();
     }
     assert_eq!((holders(1), holders(0), calls.get()), (0, 2, 1));
+    assert_eq!(data.files_with(&claim(1)), 0);
     open.assert_repaired(&[]);
     assert_eq!(open.close(), pairs);
     data.assert_mirror_holds(&pairs);
