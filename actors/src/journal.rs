@@ -26,7 +26,7 @@ pub(crate) enum Write {
     Cursor(Cursor),
 }
 
-type Entry = (Write, oneshot::Sender<Verdict>);
+type QueuedWrite = (Write, oneshot::Sender<Verdict>);
 
 /// The workflows that someone has cancelled on a full disk. They may write, since removing their
 /// files is often what makes room.
@@ -47,17 +47,17 @@ impl Cancelled {
     }
 }
 
-/// The way into the log. Its queue holds at most one write for each workflow in memory.
+/// Queues writes for the log. The queue holds at most one write for each workflow in memory.
 pub struct Journal {
-    queue: mpsc::UnboundedSender<Entry>,
+    queue: mpsc::UnboundedSender<QueuedWrite>,
     log: Log,
     disk: Arc<dyn Disk>,
     cancelled: Cancelled,
 }
 
-/// The other end, which blocks on the disk and so needs a thread of its own.
+/// Takes writes from the queue and commits them. It blocks on the disk, and so needs a thread of its own.
 pub struct JournalTask {
-    queue: mpsc::UnboundedReceiver<Entry>,
+    queue: mpsc::UnboundedReceiver<QueuedWrite>,
     writer: Writer,
     disk: Arc<dyn Disk>,
     cancelled: Cancelled,
@@ -119,9 +119,9 @@ impl JournalTask {
         while self.next_group(&mut group).await? > 0 {
             while self.disk.room() == Room::None {
                 group.extend(std::iter::from_fn(|| self.queue.try_recv().ok()));
-                let is_urgent = |(write, _): &Entry| self.cancelled.may_write(write);
+                let is_urgent = |(write, _): &QueuedWrite| self.cancelled.may_write(write);
                 if group.iter().any(is_urgent) && self.disk.make_room_for_cancel() {
-                    let urgent = Vec::from_iter(group.extract_if(.., |entry| is_urgent(entry)));
+                    let urgent = Vec::from_iter(group.extract_if(.., |queued| is_urgent(queued)));
                     self.write(urgent)?;
                 } else {
                     sleep(ROOM_POLL).await;
@@ -133,7 +133,7 @@ impl JournalTask {
         Ok(())
     }
 
-    fn write(&mut self, group: impl IntoIterator<Item = Entry>) -> Result<(), LogError> {
+    fn write(&mut self, group: impl IntoIterator<Item = QueuedWrite>) -> Result<(), LogError> {
         let (mut appends, mut remarks) = <((Vec<_>, Vec<_>), (Vec<_>, Vec<_>))>::default();
         let mut cursors = <(Vec<_>, Vec<_>)>::default();
         for (write, reply) in group {
@@ -149,8 +149,8 @@ impl JournalTask {
         Ok(())
     }
 
-    /// Empty once nobody can write any more.
-    async fn next_group(&mut self, group: &mut Vec<Entry>) -> Result<usize, LogError> {
+    /// Returns the size of the group, which is 0 once nobody can write any more.
+    async fn next_group(&mut self, group: &mut Vec<QueuedWrite>) -> Result<usize, LogError> {
         let bytes = self.writer.bytes_since_checkpoint();
         if bytes >= CHECKPOINT_WHEN_QUIET_BYTES && self.disk.room() == Room::Plenty {
             if bytes < CHECKPOINT_ANYWAY_BYTES

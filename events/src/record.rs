@@ -28,7 +28,7 @@ pub struct Record {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cause {
     pub source: Source,
-    /// The sender's own id for what it delivered. The log takes each only once.
+    /// The idempotency key, which is the sender's own id for its input. The log takes each only once.
     pub delivery: Option<String>,
 }
 
@@ -38,10 +38,10 @@ pub enum Source {
     Person(Person),
     /// The outcome of the work with this key.
     Effect(String),
-    /// A deadline passed, or owed work was picked up.
+    /// A deadline passed, or pending work was picked up.
     Clock,
-    /// The workflow was removed, and this tombstone is all that is left of it. It holds the keys
-    /// of the deliveries that the workflow took, so that those stay without effect.
+    /// The workflow was removed, and this tombstone is all that is left of it. It holds the
+    /// workflow's idempotency keys, so that an input that is sent again still has no effect.
     Removal(Vec<String>),
 }
 
@@ -62,7 +62,7 @@ impl Record {
         matches!(self.cause.source, Source::Removal(_))
     }
 
-    /// The keys of the deliveries that this record stands for.
+    /// Lists the idempotency keys that this record has used up.
     pub fn deliveries(&self) -> impl Iterator<Item = &String> {
         let inherited =
             if let Source::Removal(keys) = &self.cause.source { &keys[..] } else { &[] };

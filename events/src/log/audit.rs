@@ -14,7 +14,7 @@ pub struct Audit {
 }
 
 impl Log {
-    /// `replay` gives the marks that a history leads to.
+    /// Checks the whole log. `replay` returns the marks that a history leads to.
     pub fn audit(
         &self,
         replay: impl Fn(&[Record]) -> Result<Marks, LogError>,
@@ -89,7 +89,7 @@ impl Log {
         let Ok(workflow) = workflow else {
             return Ok(Some("an index entry does not decode".into()));
         };
-        // A damaged entry has been named with its workflow.
+        // A damaged history page has already been named with its workflow.
         let Ok(head) = self.head(workflow) else { return Ok(None) };
         let (seq, marks) = head.unwrap_or_default();
         let stale =
@@ -98,7 +98,8 @@ impl Log {
         Ok((stale && self.is_last(workflow, seq)?).then_some(problem))
     }
 
-    /// If not, the workflow has moved on since it was read, and its index entries with it.
+    /// Whether `seq` is still the last record. If it is not, the index entries have changed too, and
+    /// a difference proves nothing.
     fn is_last(&self, workflow: WorkflowId, seq: Seq) -> Result<bool, LogError> {
         let (positions, _) = self
             .value::<HistoryPage>(&keys::history_page(workflow, seq.next()))?

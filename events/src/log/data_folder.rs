@@ -1,4 +1,4 @@
-//! The sole use of a data folder, and putting new parts into it all at once.
+//! Locks a data folder, and replaces parts of it atomically.
 //!
 //! The parts are built in a staging folder. Renaming that is the one step that decides: whoever
 //! next locks the data folder finishes moving them, or removes a staging folder that was not renamed.
@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use super::files::{self, at};
-use super::mirror::{Mirror, Place};
-use super::reached::Witness;
+use super::mirror::{Location, Mirror};
+use super::watermark::Watermark;
 use super::{LogError, MirrorDir, SledStore, set_aside, sled_file, sled_store};
 use crate::Position;
 
@@ -25,7 +25,7 @@ pub struct DataFolder {
     _lock: File,
 }
 
-/// It is removed unless it is committed.
+/// A folder in which new parts are built. It is removed unless it is committed.
 pub struct Staging(TempDir);
 
 impl DataFolder {
@@ -49,7 +49,7 @@ impl DataFolder {
 
     /// Whether opening the folder would find a log, or rebuild one from its mirror.
     pub fn has_log(path: &Path, mirror_dir: MirrorDir) -> bool {
-        let mirror = Mirror::at(Place::new(path, mirror_dir).folder());
+        let mirror = Mirror::at(Location::new(path, mirror_dir).folder());
         path.join(LOG).is_dir() || path.join(READY).is_dir() || mirror.bytes() > 0
     }
 
@@ -63,17 +63,17 @@ impl DataFolder {
 
     /// Whether the log, or a mirror inside the folder, may have a record. Neither is opened.
     pub fn holds_records(&self) -> bool {
-        let is_empty = match Witness::read(&self.log()) {
-            Witness::Missing | Witness::Unknown => !self.log().join(sled_file::NAME).exists(),
-            witness @ (Witness::Unstamped(_) | Witness::Stamped(_)) => {
-                witness.position() == Position(0)
+        let is_empty = match Watermark::read(&self.log()) {
+            Watermark::Missing | Watermark::Unknown => !self.log().join(sled_file::NAME).exists(),
+            watermark @ (Watermark::Unstamped(_) | Watermark::Stamped(_)) => {
+                watermark.position() == Position(0)
             }
         };
-        let mirrored = Mirror::at(&Place::inside(&self.path)).end().head;
+        let mirrored = Mirror::at(&Location::inside(&self.path)).end().head;
         !is_empty || mirrored.is_some_and(|head| head.position > Position(0))
     }
 
-    /// A file in the log's place that no log has put there.
+    /// Returns a file in the log's folder that no log has put there.
     pub fn foreign_file(&self) -> Option<PathBuf> {
         SledStore::foreign_file(&self.log())
     }
@@ -96,9 +96,9 @@ impl DataFolder {
         commit().map_err(at(&self.path))
     }
 
-    /// The same, for a folder that [holds no records](Self::holds_records), whose log is removed.
+    /// Commits into a folder that [holds no records](Self::holds_records), and removes its log first.
     pub fn fill(&self, staging: Staging) -> Result<(), LogError> {
-        let mirror = Mirror::at(&Place::inside(&self.path));
+        let mirror = Mirror::at(&Location::inside(&self.path));
         mirror.remove_all().map_err(at(&self.path))?;
         if self.log().exists() {
             fs::remove_dir_all(self.log()).map_err(at(&self.log()))?;
@@ -125,7 +125,7 @@ impl DataFolder {
 }
 
 impl Staging {
-    /// It stands for the data folder.
+    /// Returns the staging folder, which is laid out like the data folder.
     pub fn path(&self) -> &Path {
         self.0.path()
     }

@@ -37,7 +37,7 @@ pub(super) fn has_room(folder: &Path, bytes: u64) -> bool {
     disk::free_bytes(folder) >= bytes + RESERVE_BYTES
 }
 
-/// Zero for a file that is missing.
+/// Returns zero for a file that is missing.
 pub(super) fn size(path: &Path) -> u64 {
     fs::metadata(path).map_or(0, |about| about.len())
 }

@@ -1,4 +1,4 @@
-//! The append-only log and its indexes: any number of readers, and one [`Writer`]. Beneath them
+//! The append-only log and its indexes. It has any number of readers and one [`Writer`]. Beneath them
 //! is a [`Store`]. The service's is the [`MirroredStore`], which keeps sled and its mirror in step.
 
 mod accounts;
@@ -10,7 +10,6 @@ mod group;
 mod keys;
 pub(crate) mod mirror;
 mod mirrored;
-mod reached;
 mod reader;
 mod set_aside;
 mod sled_file;
@@ -18,6 +17,7 @@ mod sled_store;
 pub(crate) mod stamp;
 mod store;
 mod transaction;
+mod watermark;
 mod write_buffer;
 mod writer;
 

@@ -30,7 +30,7 @@ impl Log {
         Self { store, durable: Arc::new(durable.0.into()), pins, accounts }
     }
 
-    /// The last record that is safely on disk.
+    /// Returns the position of the last record that is safely on disk.
     pub fn durable(&self) -> Position {
         Position(self.durable.load(Ordering::Acquire))
     }
@@ -40,12 +40,12 @@ impl Log {
         self.pins.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A workflow's records in order; none if there is no such workflow.
+    /// Returns a workflow's records in order, or none if there is no such workflow.
     pub fn history(&self, workflow: WorkflowId) -> Result<Vec<Record>, LogError> {
         Ok(self.marked_history(workflow)?.0)
     }
 
-    /// The same, with its latest marks. While it is being written to, those can be ahead.
+    /// Returns a workflow's records and its latest marks. During a write, the marks can be ahead.
     pub fn marked_history(&self, workflow: WorkflowId) -> Result<(Vec<Record>, Marks), LogError> {
         let (mut records, (positions, marks)) = (Vec::new(), self.index_of(workflow)?);
         for (seq, position) in (1..).map(Seq).zip(positions) {
@@ -59,24 +59,24 @@ impl Log {
         Ok((records, marks))
     }
 
-    /// Those of a workflow's records that are not damaged.
+    /// Returns those of a workflow's records that are not damaged.
     pub fn readable_history(&self, workflow: WorkflowId) -> Result<Vec<Record>, LogError> {
         let (positions, _) = self.index_of(workflow)?;
         Ok(positions.into_iter().filter_map(|position| self.record(position).ok()).collect())
     }
 
-    /// A workflow's last sequence number and marks. It reads no record.
+    /// Returns a workflow's last sequence number and marks. It reads no record.
     pub fn head(&self, workflow: WorkflowId) -> Result<Option<(Seq, Marks)>, LogError> {
         let (positions, marks) = self.index_of(workflow)?;
         Ok((!positions.is_empty()).then_some((Seq(positions.len() as u32), marks)))
     }
 
-    /// The record at a position up to [`Self::durable`].
+    /// Returns the record at a position up to [`Self::durable`].
     pub fn record(&self, position: Position) -> Result<Record, LogError> {
         self.decode(position)?.map_err(|cause| self.damage_at(position, cause))
     }
 
-    /// The positions that hold a record, from `after` up to and including `last`. Removing a
+    /// Lists the positions that hold a record, from `after` up to and including `last`. Removing a
     /// workflow leaves gaps.
     pub fn positions(
         &self,
@@ -96,12 +96,12 @@ impl Log {
         })
     }
 
-    /// The durable records after a position, a page at a time, and none at the end. It needs
+    /// Returns the next page of durable records after a position, which is empty at the end. It needs
     /// no pin: a workflow that is removed meanwhile just stops short, and its tombstone follows.
     pub fn records(&self, after: Position) -> Result<Vec<Stored>, LogError> {
         let (last, mut records, mut position) = (self.durable(), Vec::new(), after.next());
-        // Not by one scan: sled's cache counts a page only after some 64 visits to its shard, so
-        // visiting each page just once would keep thousands of them in memory.
+        // Each record is read on its own. sled's cache counts a page only after some 64 visits to its
+        // shard, so a scan, which visits each page once, would keep thousands of them in memory.
         while position <= last && records.len() < PAGE {
             match self.decode(position)? {
                 Ok(record) => records.push((position, Ok(record))),
@@ -123,7 +123,7 @@ impl Log {
         Ok(self.index_of(workflow)?.0)
     }
 
-    /// The positions up to `last` that a workflow's index names, but that hold no record.
+    /// Returns the positions up to `last` that a workflow's index names, but that hold no record.
     pub(crate) fn lost(&self, last: Position) -> Result<Vec<Position>, LogError> {
         let mut lost = Vec::new();
         for pair in self.pairs(keys::HISTORY_PAGES) {
@@ -137,7 +137,7 @@ impl Log {
         Ok(lost)
     }
 
-    /// The ids of all workflows from `after` on, in order.
+    /// Lists the ids of all workflows from `after` on, in order.
     pub fn workflows(
         &self,
         after: Option<WorkflowId>,
@@ -166,7 +166,7 @@ impl Log {
         self.value(&keys::claim(claim))
     }
 
-    /// The workflows that hold a [seat](super::seat_in) in it, oldest first.
+    /// Returns the workflows that hold a [claim](super::seat_in) in the group, oldest first.
     pub fn members(&self, group: &str) -> Result<Vec<WorkflowId>, LogError> {
         let prefix = keys::claim_group(group);
         let members = self.pairs(&prefix).map(|pair| Ok(from_bytes(&pair?.1)?));
@@ -179,13 +179,13 @@ impl Log {
         self.value(&keys::address(address))
     }
 
-    /// How far a source of triggers has been read. Unlike an index, it is never rebuilt: without
-    /// one, the source starts from now.
+    /// Returns how far a source of triggers has been read. Unlike an index, a cursor is never
+    /// rebuilt: without one, the source starts from now.
     pub fn cursor(&self, name: &str) -> Result<Option<String>, LogError> {
         self.value(&keys::cursor(name))
     }
 
-    /// What a source of triggers has acknowledged and not yet dealt with, by id, oldest first.
+    /// Returns what a source of triggers has acknowledged and not yet dealt with, oldest first.
     pub fn queue(&self, name: &str) -> Result<Vec<(WorkflowId, String)>, LogError> {
         let item = |pair: Result<(Vec<u8>, Vec<u8>), LogError>| {
             let (key, value) = pair?;
@@ -195,7 +195,7 @@ impl Log {
         self.pairs(&keys::queue(name)).map(item).collect()
     }
 
-    /// The workflow that took this delivery, once that is on disk.
+    /// Returns the workflow that took the input with this idempotency key, once that is on disk.
     pub fn recipient(&self, delivery: &str) -> Result<Option<WorkflowId>, LogError> {
         for key in keys::idempotency_in_any_format(delivery) {
             if let Some((workflow, position)) = self.value::<(WorkflowId, Position)>(&key)? {
@@ -205,7 +205,7 @@ impl Log {
         Ok(None)
     }
 
-    /// A page of the workflows that have work, oldest first.
+    /// Returns a page of the workflows that have work, oldest first.
     pub fn with_work(
         &self,
         after: Option<WorkflowId>,
@@ -214,7 +214,7 @@ impl Log {
         self.page(keys::HAS_WORK, after.map(keys::has_work), limit)
     }
 
-    /// A page of deadlines, soonest first.
+    /// Returns a page of deadlines, soonest first.
     pub fn deadlines(
         &self,
         after: Option<(Timestamp, WorkflowId)>,
@@ -223,7 +223,7 @@ impl Log {
         self.page(keys::DEADLINES, after.map(|(at, id)| keys::deadline(at, id)), limit)
     }
 
-    /// The position of each durable record of a workflow, and its latest marks.
+    /// Returns the position of each durable record of a workflow, and its latest marks.
     pub(super) fn index_of(&self, workflow: WorkflowId) -> Result<HistoryPage, LogError> {
         let durable = self.durable();
         let (from, to) =
@@ -239,7 +239,7 @@ impl Log {
         Ok((positions, latest))
     }
 
-    /// Every pair whose key starts with `prefix`, read a page at a time.
+    /// Lists every pair whose key starts with `prefix`, and reads them a page at a time.
     pub(super) fn pairs(
         &self,
         prefix: &[u8],

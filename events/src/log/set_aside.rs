@@ -15,7 +15,7 @@ pub(super) fn folder(parent: &Path) -> PathBuf {
     parent.join(FOLDER)
 }
 
-/// A path that does not exist yet. The oldest copy gives way to it.
+/// Returns a path that does not exist yet, and removes the oldest copy to make room.
 pub(super) fn new_place(parent: &Path, name: &str) -> io::Result<PathBuf> {
     fs::create_dir_all(folder(parent))?;
     let newest = copies(parent).last().map_or(0, |(time, _)| time.0 + 1);
@@ -42,7 +42,7 @@ fn keep(parent: &Path, count: usize) -> io::Result<()> {
     Ok(())
 }
 
-/// Oldest first. What has another name belongs to somebody else.
+/// Lists the copies, oldest first. A folder with another name belongs to somebody else.
 fn copies(parent: &Path) -> Vec<(Timestamp, PathBuf)> {
     let copy = |entry: fs::DirEntry| {
         let name = entry.file_name().into_string().ok()?;

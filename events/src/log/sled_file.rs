@@ -45,7 +45,7 @@ pub(super) struct Inspection {
 /// How much of the file a copy lets sled see. sled refuses some damaged files as they are, and still
 /// opens a part of them.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reach {
+pub(super) enum CopyExtent {
     All,
     WithoutSnapshot,
     UpToFirstHole,
@@ -70,7 +70,7 @@ struct Message<'a> {
     bytes: usize,
 }
 
-/// A snapshot only spares sled some reading. Returns whether one was damaged.
+/// Removes damaged snapshots, which only spare sled some reading. Returns whether there was one.
 pub(super) fn drop_damaged_snapshots(folder: &Path) -> Result<bool, LogError> {
     let is_sound = |bytes: Vec<u8>| {
         let parts = bytes.split_last_chunk::<12>().filter(|(body, _)| !body.is_empty());
@@ -87,7 +87,7 @@ pub(super) fn drop_damaged_snapshots(folder: &Path) -> Result<bool, LogError> {
 }
 
 /// Copies sled's own files into a new folder. Where the disk cannot read on, the copy ends.
-pub(super) fn copy(from: &Path, to: &Path, reach: Reach) -> io::Result<()> {
+pub(super) fn copy(from: &Path, to: &Path, extent: CopyExtent) -> io::Result<()> {
     fs::create_dir_all(to.join(BLOBS))?;
     let blobs = fs::read_dir(from.join(BLOBS)).into_iter().flatten().flatten();
     let names = blobs.map(|blob| Path::new(BLOBS).join(blob.file_name()));
@@ -99,10 +99,10 @@ pub(super) fn copy(from: &Path, to: &Path, reach: Reach) -> io::Result<()> {
             copied => drop(copied?),
         }
     }
-    if reach != Reach::All {
+    if extent != CopyExtent::All {
         drop_snapshots(to)?;
     }
-    if reach == Reach::UpToFirstHole
+    if extent == CopyExtent::UpToFirstHole
         && let Some(hole) = inspect(to, None).first_hole
     {
         let file = File::options().read(true).write(true).open(to.join(NAME))?;
@@ -182,7 +182,7 @@ pub(super) fn inspect(folder: &Path, expected: Option<Stamp>) -> Inspection {
     }
 }
 
-/// Each with the LSN up to which it reaches.
+/// Lists the snapshots, each with the LSN up to which it reaches.
 fn snapshots(folder: &Path) -> Vec<(u64, PathBuf)> {
     let snapshot = |entry: fs::DirEntry| {
         let name = entry.file_name().into_string().ok()?;
@@ -191,7 +191,7 @@ fn snapshots(folder: &Path) -> Vec<(u64, PathBuf)> {
     fs::read_dir(folder).into_iter().flatten().flatten().filter_map(snapshot).collect()
 }
 
-/// The segments in the log's order, and whether any header is damaged. A free one has only zeros.
+/// Returns the segments in order, and whether any header is damaged. A free one has only zeros.
 fn segments(file: &File, bytes: u64) -> (Vec<Segment>, bool) {
     let (mut segments, mut has_bad_header) = (Vec::new(), false);
     for offset in (0..bytes).step_by(SEGMENT_BYTES as usize) {
@@ -210,7 +210,7 @@ fn segments(file: &File, bytes: u64) -> (Vec<Segment>, bool) {
     (segments, has_bad_header)
 }
 
-/// The message that the bytes start with, if it is sound and no leftover of the space's earlier use.
+/// Reads the first message, if it is sound and was not left by an earlier use of the segment.
 fn message(bytes: &[u8], segment_number: u64) -> Option<Message<'_>> {
     let (checksum, fields) = bytes.split_first_chunk::<4>()?;
     let (kind, rest) = fields.split_first()?;

@@ -13,9 +13,9 @@ use std::time::Duration;
 use rustix::io::Errno;
 
 use super::files::{self, at, locked};
-use super::reached::{self, Reached, Witness};
 use super::stamp::Stamp;
 use super::store::Pair;
+use super::watermark::{self, Watermark, WatermarkFile};
 use super::write_buffer::WriteBuffer;
 use super::{Batch, LogError, Store, keys, sled_file};
 use crate::Position;
@@ -32,7 +32,7 @@ const REOPEN_PAUSE: Duration = Duration::from_millis(10);
 
 pub struct SledStore {
     folder: PathBuf,
-    /// An error only after a checkpoint has failed.
+    /// This is an error only after a checkpoint has failed.
     db: RwLock<Result<sled::Db, LogError>>,
     /// sled's `flush` only starts the write-back, so each commit also syncs its file.
     file: File,
@@ -40,9 +40,9 @@ pub struct SledStore {
     buffer: Mutex<WriteBuffer>,
     uncovered_bytes: AtomicU64,
     /// How far this process has applied batches.
-    applied: Mutex<Witness>,
-    reached: Reached,
-    /// Held through checkpoints, when sled's own is not.
+    applied: Mutex<Watermark>,
+    watermark_file: WatermarkFile,
+    /// This lock is held through checkpoints, when sled's own is not.
     _lock: File,
 }
 
@@ -68,8 +68,8 @@ impl SledStore {
     fn open_tree(folder: &Path) -> Result<Self, LogError> {
         DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(at(folder))?;
         let lock = files::try_lock(&folder.join(LOCK))?;
-        let (witness, reached) =
-            (Witness::read(folder), Reached::open(folder).map_err(at(folder))?);
+        let (watermark, watermark_file) =
+            (Watermark::read(folder), WatermarkFile::open(folder).map_err(at(folder))?);
         // Other threads replace what sled allocates as it opens, and the allocator uses that
         // memory again only if the thread that had it is busy or has ended.
         let opened = thread::scope(|scope| scope.spawn(|| open_sled(folder)).join());
@@ -80,24 +80,24 @@ impl SledStore {
             file: File::open(folder.join(sled_file::NAME)).map_err(at(folder))?,
             buffer: Mutex::default(),
             uncovered_bytes: 0.into(),
-            applied: Mutex::new(Witness::Unknown),
-            reached,
+            applied: Mutex::new(Watermark::Unknown),
+            watermark_file,
             _lock: lock,
         };
-        store.check_length(witness)?;
-        *locked(&store.applied) = Witness::Unstamped(store.position()?);
+        store.check_length(watermark)?;
+        *locked(&store.applied) = Watermark::Unstamped(store.position()?);
         Ok(store)
     }
 
-    /// For a folder that this process has just closed.
+    /// Opens a folder that this process has just closed, and so waits for its lock.
     pub(super) fn open_again(folder: &Path) -> Result<Self, LogError> {
-        patiently(|| Self::open(folder))
+        retry_while_locked(|| Self::open(folder))
     }
 
-    /// Something in the folder that no store has put there.
+    /// Returns something in the folder that no store has put there.
     pub(super) fn foreign_file(folder: &Path) -> Option<PathBuf> {
         let is_ours = |name: &str| {
-            [LOCK, SUSPECT, reached::FILE_NAME].contains(&name)
+            [LOCK, SUSPECT, watermark::FILE_NAME].contains(&name)
                 || [sled_file::NAME, sled_file::CONFIG, sled_file::BLOBS].contains(&name)
                 || name.starts_with("snap.")
         };
@@ -116,13 +116,13 @@ impl SledStore {
         Ok(self.get(keys::STAMP)?.as_deref().and_then(Stamp::from_bytes))
     }
 
-    pub(super) fn check_length(&self, witness: Witness) -> Result<(), LogError> {
-        let (reached, last) = (witness.position(), self.position()?);
+    pub(super) fn check_length(&self, watermark: Watermark) -> Result<(), LogError> {
+        let (reached, last) = (watermark.position(), self.position()?);
         if last < reached {
             return Err(LogError::Damaged(format!("it had {reached} records, and ends at {last}")));
         }
         let number = |stamp: Option<Stamp>| stamp.map(|stamp| stamp.number);
-        if number(self.stamp()?) < number(witness.stamp()) {
+        if number(self.stamp()?) < number(watermark.stamp()) {
             return Err(LogError::Damaged("its last writes are missing".into()));
         }
         Ok(())
@@ -203,8 +203,8 @@ impl Store for SledStore {
         let position = value(keys::LAST_POSITION).map(from_bytes::<Position>).transpose()?;
         let mut applied = locked(&self.applied);
         *applied = match value(keys::STAMP).and_then(Stamp::from_bytes) {
-            Some(stamp) => Witness::Stamped(stamp),
-            None => Witness::Unstamped(position.unwrap_or(applied.position())),
+            Some(stamp) => Watermark::Stamped(stamp),
+            None => Watermark::Unstamped(position.unwrap_or(applied.position())),
         };
         drop(applied);
         let mut buffer = locked(&self.buffer);
@@ -216,7 +216,7 @@ impl Store for SledStore {
         let written = self.with(|db| db.flush())?;
         self.uncovered_bytes.fetch_add(written as u64, Relaxed);
         self.file.sync_data().map_err(LogError::store)?;
-        self.reached.set(*locked(&self.applied)).map_err(LogError::store)
+        self.watermark_file.set(*locked(&self.applied)).map_err(LogError::store)
     }
 
     fn bytes_since_checkpoint(&self) -> u64 {
@@ -225,11 +225,11 @@ impl Store for SledStore {
 
     /// sled takes a snapshot only as it opens, and reads all that was written since the last one.
     fn checkpoint(&self) -> Result<(), LogError> {
-        let witness = *locked(&self.applied);
+        let watermark = *locked(&self.applied);
         let mut db = self.db.write().unwrap_or_else(PoisonError::into_inner);
         *db = Err(LogError::store("it is closed"));
         *db = sled_file::drop_damaged_snapshots(&self.folder).and_then(|_| {
-            let stamp = witness.stamp();
+            let stamp = watermark.stamp();
             if stamp.is_some() && !sled_file::inspect(&self.folder, stamp).is_sound() {
                 return Err(LogError::Damaged("a checksum does not match".into()));
             }
@@ -237,7 +237,7 @@ impl Store for SledStore {
         });
         drop(db);
         self.uncovered_bytes.store(0, Relaxed);
-        self.check_length(witness)
+        self.check_length(watermark)
     }
 }
 
@@ -249,7 +249,7 @@ fn open_sled(folder: &Path) -> Result<sled::Db, LogError> {
             fs::remove_file(&path).map_err(at(&path))?;
         }
     }
-    let db = patiently(|| {
+    let db = retry_while_locked(|| {
         let opened =
             catch_unwind(|| sled::Config::new().path(folder).cache_capacity(CACHE_BYTES).open());
         opened.map_err(|_| panicked())?.map_err(from_sled)
@@ -261,7 +261,7 @@ fn open_sled(folder: &Path) -> Result<sled::Db, LogError> {
     Ok(db)
 }
 
-fn patiently<T>(open: impl Fn() -> Result<T, LogError>) -> Result<T, LogError> {
+fn retry_while_locked<T>(open: impl Fn() -> Result<T, LogError>) -> Result<T, LogError> {
     for _ in 0..REOPEN_TRIES {
         match open() {
             Err(LogError::Locked) => thread::sleep(REOPEN_PAUSE),

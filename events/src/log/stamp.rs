@@ -7,7 +7,7 @@ use crate::Position;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Stamp {
-    /// Tells this log from every other. A restored or imported log is another.
+    /// This id tells the log from every other. A restored or imported log is another.
     pub(crate) log: Uuid,
     /// It grows by one with each commit, and by more where the mirror has missed something.
     pub(crate) number: u64,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::LogError;
 
-/// Values to put, or with `None` to remove.
+/// The writes of one commit. `None` removes a key.
 pub type Batch = BTreeMap<Vec<u8>, Option<Vec<u8>>>;
 
 pub(super) type Pair = (Vec<u8>, Vec<u8>);
@@ -12,7 +12,7 @@ pub(super) type Pair = (Vec<u8>, Vec<u8>);
 pub trait Store: Send + Sync {
     fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, LogError>;
 
-    /// At most `limit` pairs from `from` up to, but not including, `to`.
+    /// Returns at most `limit` pairs from `from` up to, but not including, `to`.
     fn scan(&self, from: &[u8], to: &[u8], limit: usize) -> Result<Vec<Pair>, LogError>;
 
     /// Applies all of the batch or none. Readers see it at once.
@@ -25,12 +25,12 @@ pub trait Store: Send + Sync {
         self.apply(batch).and_then(|()| self.sync())
     }
 
-    /// How much the next start would have to read.
+    /// Returns how much the next start would have to read.
     fn bytes_since_checkpoint(&self) -> u64 {
         0
     }
 
-    /// Does that reading now. Readers wait meanwhile.
+    /// Does now the reading that the next start would do. Readers wait meanwhile.
     fn checkpoint(&self) -> Result<(), LogError> {
         Ok(())
     }

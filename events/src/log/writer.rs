@@ -1,4 +1,4 @@
-//! The one writer.
+//! The one writer, and the writes that it takes.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -8,7 +8,7 @@ use super::{Batch, Log, LogError, Marks, Store, keys};
 use crate::record::{MAX_RECORD_BYTES, from_bytes, to_bytes};
 use crate::{Cause, CodecError, FORMAT, Position, Record, Seq, Source, Timestamp, WorkflowId};
 
-/// One decision with everything that must land together with it.
+/// One decision with everything that must be committed together with it.
 #[derive(Clone, Debug)]
 pub struct Append {
     pub record: Record,
@@ -17,7 +17,7 @@ pub struct Append {
 }
 
 impl Append {
-    /// Takes the place of a workflow's whole history.
+    /// Returns a record that takes the place of a workflow's whole history.
     pub fn tombstone(workflow: WorkflowId, at: Timestamp, deliveries: Vec<String>) -> Self {
         let cause = Cause { source: Source::Removal(deliveries), delivery: None };
         let (kind, events, attachments) = Default::default();
@@ -86,7 +86,7 @@ impl Writer {
         check_format(&*store)?;
         let log = Log::over(store, Position(0));
         // The format is raised before anything else is written, so an earlier release refuses the
-        // log by name. This commit also syncs whatever a killed process had written but not yet synced.
+        // log by name. This commit also syncs whatever a killed process had left unsynced.
         log.store.commit(Batch::from([(keys::FORMAT.to_vec(), Some(to_bytes(&FORMAT)))]))?;
         let last: Position = log.value(keys::LAST_POSITION)?.unwrap_or_default();
         log.durable.store(last.0, Ordering::Release);
@@ -118,7 +118,7 @@ impl Writer {
         })
     }
 
-    /// For an import, which keeps each record's position.
+    /// Commits each record at the position given, as an import has to.
     pub fn restore(&mut self, appends: &[(Position, Append)]) -> Result<Vec<Verdict>, LogError> {
         self.write(appends, |group, (position, append)| group.append(*position, append))
     }
@@ -127,7 +127,7 @@ impl Writer {
         self.write(remarks, |group, remark| group.remark(remark))
     }
 
-    /// See [`Log::cursor`]. `None` removes one.
+    /// Sets [cursors](Log::cursor). The value `None` removes one.
     pub fn set_cursors(&mut self, cursors: &[Cursor]) -> Result<Vec<Verdict>, LogError> {
         self.write(cursors, |group, cursor| Ok(group.set_cursor(cursor)))
     }

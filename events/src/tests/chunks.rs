@@ -59,14 +59,15 @@ fn a_damaged_or_missing_chunk_is_named_in_each_workflow_and_spoils_no_later_one(
         *chunk.last_mut().unwrap() ^= 1;
         Some(chunk)
     };
-    let damages: [fn(Vec<u8>) -> Option<Vec<u8>>; 2] = [flip, |_| None];
+    type Damage = fn(Vec<u8>) -> Option<Vec<u8>>;
+    let damages: [Damage; 2] = [flip, |_| None];
     for (kind, damage) in [0, 0xff].into_iter().flat_map(|kind| damages.map(|it| (kind, it))) {
         let mut folder = Folder::new();
         folder.store_all(&[append(A, 1).saying(&text), append(B, 1).saying(&text)]);
-        // The chunk has more than one use, either itself or through a list.
-        let chunks = folder.pairs_under(b'x');
-        let of_first = chunks.into_iter().filter(|(key, chunk)| key[8] == 1 && chunk[0] == kind);
-        let (key, chunk) = of_first.last().unwrap();
+        // B repeats all of A's text, so it uses the chunks in the middle of it too.
+        let mut chunks = folder.pairs_under(b'x');
+        chunks.retain(|(_, chunk)| chunk[0] == kind);
+        let (key, chunk) = chunks.swap_remove(1);
         folder.store.commit(Batch::from([(key, damage(chunk))])).unwrap();
 
         let later = [append(C, 1).saying(&text)];

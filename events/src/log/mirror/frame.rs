@@ -22,7 +22,7 @@ use crate::log::stamp::Stamp;
 const MAGIC: [u8; 4] = [0xff, b'T', b'G', 1];
 const HEADER_BYTES: usize = 24;
 const SEARCH_BYTES: u64 = 64 << 10;
-/// CRC-32's, with its bits reversed.
+/// The polynomial of CRC-32, with its bits reversed.
 const POLYNOMIAL: u32 = 0xedb8_8320;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -32,14 +32,14 @@ pub(crate) struct Frame {
     pub(crate) writes: Batch,
 }
 
-/// A stored format.
+/// What a frame holds. This enum is a stored format.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Part {
     /// The writes of one commit.
     Commit,
     /// Some of the pairs that the store held at the stamp. Pages are numbered from 0.
     Page(u64),
-    /// It follows this many pages.
+    /// The end of a base, which follows this many pages.
     End(u64),
 }
 
@@ -215,8 +215,8 @@ fn sum(payload: &[u8]) -> u64 {
     words.chain(rest.iter().copied().map(u64::from)).fold(0, u64::wrapping_add)
 }
 
-/// The one bit that changes a CRC-32 by `syndrome`. A CRC is linear, so that change depends only on
-/// how many bits follow the flipped one.
+/// Finds the one bit that changes a CRC-32 by `syndrome`. A CRC is linear, so that change depends
+/// only on how many bits follow the flipped one.
 fn flipped_bit(syndrome: u32, bytes: usize) -> Option<usize> {
     let mut change = 1;
     (0..bytes * 8).rev().find(|_| {

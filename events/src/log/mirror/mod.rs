@@ -10,7 +10,7 @@
 //! A base takes the place of all files with a lower number.
 
 pub(crate) mod frame;
-mod place;
+mod location;
 mod reading;
 mod writing;
 
@@ -18,9 +18,9 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use place::MirrorDir;
-pub(super) use place::{Claim, Place};
-pub(super) use reading::{End, Step, Survey};
+pub use location::MirrorDir;
+pub(super) use location::{Location, MirrorLock};
+pub(super) use reading::{End, ReplaySummary, Step};
 pub(super) use writing::{NewBase, Tail};
 
 use super::{files, set_aside};
@@ -75,15 +75,15 @@ impl Mirror {
     }
 
     pub(super) fn remove_all(&self) -> io::Result<()> {
-        self.retire(u64::MAX, false)
+        self.discard_before(u64::MAX, false)
     }
 
     pub(super) fn set_all_aside(&self) -> io::Result<()> {
-        self.retire(u64::MAX, true)
+        self.discard_before(u64::MAX, true)
     }
 
     /// Removes the files with a lower number, or sets them aside.
-    fn retire(&self, number: u64, sets_aside: bool) -> io::Result<()> {
+    fn discard_before(&self, number: u64, sets_aside: bool) -> io::Result<()> {
         let old = Vec::from_iter(self.files().into_iter().filter(|file| file.0 < number));
         if old.is_empty() {
             return Ok(());
@@ -105,14 +105,14 @@ impl Mirror {
         self.files().into_iter().rfind(|(_, kind)| *kind == Kind::Base).map(|(number, _)| number)
     }
 
-    /// Those that follow the base, in order.
+    /// Lists the tails that follow the base, in order.
     fn tails(&self) -> Vec<u64> {
         let base = self.base().unwrap_or(0);
         let tails = self.files().into_iter().filter(|it| it.1 == Kind::Tail && it.0 >= base);
         tails.map(|(number, _)| number).collect()
     }
 
-    /// In order. A file with another name belongs to somebody else.
+    /// Lists the mirror's files in order. A file with another name belongs to somebody else.
     fn files(&self) -> Vec<(u64, Kind)> {
         let file = |entry: fs::DirEntry| {
             let number = entry.path().file_stem()?.to_str()?.parse().ok()?;

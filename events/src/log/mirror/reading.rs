@@ -11,7 +11,7 @@ use crate::log::{LogError, files};
 /// What the names of the files and the last of them say.
 #[derive(Default)]
 pub(in crate::log) struct End {
-    /// Of the last frame that can be read.
+    /// The stamp of the last frame that can be read.
     pub(in crate::log) head: Option<Stamp>,
     pub(in crate::log) last_commit: Option<Frame>,
     pub(in crate::log) is_damaged: bool,
@@ -28,14 +28,14 @@ pub(in crate::log) enum Step {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(in crate::log) struct Survey {
+pub(in crate::log) struct ReplaySummary {
     pub(in crate::log) head: Option<Stamp>,
     pub(in crate::log) has_gap: bool,
     /// Damage leaves no gap if it could be corrected.
     pub(in crate::log) is_damaged: bool,
 }
 
-impl Survey {
+impl ReplaySummary {
     /// Whether the frames lead to exactly this commit.
     pub(in crate::log) fn leads_to(&self, stamp: Stamp) -> bool {
         !self.has_gap && self.head == Some(stamp)
@@ -70,48 +70,48 @@ impl Mirror {
         end
     }
 
-    pub(in crate::log) fn survey(&self) -> Result<Survey, LogError> {
+    pub(in crate::log) fn summarize(&self) -> Result<ReplaySummary, LogError> {
         self.replay(u64::MAX, &mut |_| Ok(()))
     }
 
     /// Gives the base's pages, and then the commits up to the one with the number `until`.
-    pub(in crate::log) fn replay(&self, until: u64, each: Each) -> Result<Survey, LogError> {
+    pub(in crate::log) fn replay(&self, until: u64, each: Each) -> Result<ReplaySummary, LogError> {
         let base = self.replay_base(each)?;
         self.replay_tails(base, until, each)
     }
 
-    pub(in crate::log) fn replay_base(&self, each: Each) -> Result<Survey, LogError> {
-        let (mut survey, mut due, mut has_ended) = (Survey::default(), 0, false);
+    pub(in crate::log) fn replay_base(&self, each: Each) -> Result<ReplaySummary, LogError> {
+        let (mut summary, mut due, mut has_ended) = (ReplaySummary::default(), 0, false);
         for item in self.base().into_iter().flat_map(|number| self.items(number, Kind::Base)) {
-            survey.is_damaged |= !matches!(item, Item::Sound(_));
+            summary.is_damaged |= !matches!(item, Item::Sound(_));
             let Some(frame) = item.frame() else { continue };
             let (Part::Page(number) | Part::End(number)) = frame.part else { continue };
             if number != due {
-                survey.has_gap = true;
+                summary.has_gap = true;
                 each(Step::Gap)?;
             }
             (due, has_ended) = (number + 1, frame.part == Part::End(number));
-            survey.head = Some(frame.stamp);
+            summary.head = Some(frame.stamp);
             each(Step::Frame(frame))?;
         }
         if !has_ended {
-            survey.has_gap = true;
+            summary.has_gap = true;
             each(Step::Gap)?;
         }
-        Ok(survey)
+        Ok(summary)
     }
 
-    /// Goes on after the head of `survey`.
+    /// Goes on after the head of `summary`.
     pub(in crate::log) fn replay_tails(
         &self,
-        mut survey: Survey,
+        mut summary: ReplaySummary,
         until: u64,
         each: Each,
-    ) -> Result<Survey, LogError> {
+    ) -> Result<ReplaySummary, LogError> {
         for item in self.tails().into_iter().flat_map(|number| self.items(number, Kind::Tail)) {
-            survey.is_damaged |= item.is_damage();
+            summary.is_damaged |= item.is_damage();
             let Some(frame) = item.frame() else { continue };
-            let (stamp, head) = (frame.stamp, survey.head);
+            let (stamp, head) = (frame.stamp, summary.head);
             if head.is_some_and(|head| head.log != stamp.log || head.number >= stamp.number) {
                 continue;
             }
@@ -119,13 +119,13 @@ impl Mirror {
                 break;
             }
             if head.is_none_or(|head| head.number + 1 != stamp.number) {
-                survey.has_gap = true;
+                summary.has_gap = true;
                 each(Step::Gap)?;
             }
-            survey.head = Some(stamp);
+            summary.head = Some(stamp);
             each(Step::Frame(frame))?;
         }
-        Ok(survey)
+        Ok(summary)
     }
 
     pub(in crate::log) fn base_stamp(&self) -> Option<Stamp> {

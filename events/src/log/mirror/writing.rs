@@ -24,11 +24,12 @@ pub(in crate::log) struct Tail {
     unsynced: Vec<Arc<File>>,
 }
 
-/// Unless it is published, it stays as an empty file which says that a base is still owed.
+/// A base that is being written. Unless it is published, it stays as an empty file, which tells the
+/// next opening that a base is still needed.
 pub(in crate::log) struct NewBase {
     mirror: Mirror,
     number: u64,
-    /// `None` once it is published.
+    /// This is `None` once it is published.
     file: Option<File>,
     bytes: u64,
 }
@@ -50,7 +51,7 @@ impl Mirror {
 
     /// Begins a base, and the tail for the commits that follow it.
     pub(in crate::log) fn begin(&self, earlier: Option<&mut Tail>) -> io::Result<(NewBase, Tail)> {
-        self.insist_on_room(0)?;
+        self.require_room(0)?;
         let (number, older) = (self.next_number(), self.files());
         let file = Some(self.create(number, Kind::Partial)?);
         for (number, kind) in older.into_iter().filter(|(_, kind)| *kind == Kind::Partial) {
@@ -61,7 +62,7 @@ impl Mirror {
         Ok((NewBase { mirror: self.clone(), number, file, bytes: 0 }, tail))
     }
 
-    fn insist_on_room(&self, bytes: u64) -> io::Result<()> {
+    fn require_room(&self, bytes: u64) -> io::Result<()> {
         files::has_room(&self.folder, bytes).then_some(()).ok_or(Errno::NOSPC.into())
     }
 
@@ -97,12 +98,12 @@ impl Tail {
         Ok(())
     }
 
-    /// The caller syncs them, while commits go on.
+    /// Hands over the files to sync, so that the caller can sync them while commits go on.
     pub(in crate::log) fn take_unsynced(&mut self) -> Vec<Arc<File>> {
         std::mem::take(&mut self.unsynced)
     }
 
-    /// If not, something else has removed, replaced or cut the file.
+    /// Returns false if something else has removed, replaced or cut the file.
     pub(in crate::log) fn is_in_place(&self) -> bool {
         let about = fs::metadata(self.mirror.path(self.number, Kind::Tail));
         about.is_ok_and(|about| about.len() == self.bytes)
@@ -112,7 +113,7 @@ impl Tail {
 impl NewBase {
     pub(in crate::log) fn append(&mut self, frame: &Frame) -> io::Result<()> {
         let bytes = frame.encode(self.bytes)?;
-        self.mirror.insist_on_room(bytes.len() as u64)?;
+        self.mirror.require_room(bytes.len() as u64)?;
         self.bytes += bytes.len() as u64;
         self.file.iter_mut().try_for_each(|file| file.write_all(&bytes))
     }
@@ -127,7 +128,7 @@ impl NewBase {
         fs::rename(path(Kind::Partial), path(Kind::Base))?;
         self.file = None;
         files::sync(&self.mirror.folder)?;
-        self.mirror.retire(self.number, sets_aside)
+        self.mirror.discard_before(self.number, sets_aside)
     }
 }
 

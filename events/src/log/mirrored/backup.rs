@@ -6,7 +6,7 @@ use super::MirroredStore;
 use super::loader::Loader;
 use crate::log::files::{at, locked};
 use crate::log::mirror::frame::{Item, Part, Reader};
-use crate::log::mirror::{Mirror, Place};
+use crate::log::mirror::{Location, Mirror};
 use crate::log::stamp::Stamp;
 use crate::log::{DataFolder, LogError, MirrorDir, Staging, Writer};
 use crate::{CodecError, Position};
@@ -17,8 +17,8 @@ impl MirroredStore {
         &self,
         mut send: impl FnMut(Vec<u8>) -> Result<(), E>,
     ) -> Result<Position, E> {
-        self.compare_and_mend()?;
-        let snapshot = self.snapshot(&mut locked(&self.writing));
+        self.compare_and_repair()?;
+        let snapshot = self.snapshot(&mut locked(&self.state));
         let position = snapshot.stamp.position;
         for frame in snapshot {
             send(frame?.encode(0).map_err(LogError::store)?)?;
@@ -32,7 +32,7 @@ pub struct Restoration<'a> {
     staging: &'a Staging,
     loader: Loader,
     pages: u64,
-    /// Set by the last part.
+    /// The last part sets this.
     end: Option<Stamp>,
 }
 
@@ -64,21 +64,22 @@ impl<'a> Restoration<'a> {
         mirror_dir: MirrorDir,
     ) -> Result<(Writer, bool), LogError> {
         let Self { staging, mut loader, end, .. } = self;
-        let (stamp, place) = (end.ok_or_else(incomplete)?, Place::new(data.path(), mirror_dir));
-        let survey = Mirror::at(place.folder()).survey()?;
-        let head = survey.head.filter(|head| head.log == stamp.log);
+        let (stamp, location) =
+            (end.ok_or_else(incomplete)?, Location::new(data.path(), mirror_dir));
+        let summary = Mirror::at(location.folder()).summarize()?;
+        let head = summary.head.filter(|head| head.log == stamp.log);
         let (mut is_from_mirror, mut kept) = (false, None);
-        if let Some((head, claim)) = head.and_then(|head| Some((head, place.claim().ok()?))) {
-            place.own().map_err(at(place.folder()))?;
-            is_from_mirror = !survey.has_gap && head.position > stamp.position;
+        if let Some((head, lock)) = head.and_then(|head| Some((head, location.lock().ok()?))) {
+            location.write_owner().map_err(at(location.folder()))?;
+            is_from_mirror = !summary.has_gap && head.position > stamp.position;
             // The log keeps its id, so that earlier backups still find this mirror to be theirs.
-            let is_the_same = !survey.has_gap && head.position >= stamp.position;
+            let is_the_same = !summary.has_gap && head.position >= stamp.position;
             kept = is_the_same.then_some(Stamp { is_mirrored: false, ..head });
             if is_from_mirror {
                 drop(loader);
                 std::fs::remove_dir_all(staging.log()).map_err(at(staging.path()))?;
                 loader = Loader::new(staging)?;
-                claim.mirror.replay(head.number, &mut |step| loader.take(step))?;
+                lock.mirror.replay(head.number, &mut |step| loader.take(step))?;
             }
         }
         Ok((Writer::open(loader.finish(kept)?)?, is_from_mirror))

@@ -15,49 +15,49 @@ impl MirroredStore {
         if files::has_room(self.data.path(), 0) {
             self.checkpoint()?;
         }
-        for parent in [self.data.path(), self.place.folder()] {
+        for parent in [self.data.path(), self.location.folder()] {
             // What cannot be removed now is tried again at the next check.
             let _ = set_aside::remove_old(parent);
         }
-        self.compare_and_mend()
+        self.compare_and_repair()
     }
 
     /// The old files of the mirror are given up only after sled has been compared with them.
-    pub(super) fn compare_and_mend(&self) -> Result<(), LogError> {
-        let _turn = locked(&self.upkeep);
+    pub(super) fn compare_and_repair(&self) -> Result<(), LogError> {
+        let _exclusive = locked(&self.upkeep);
         self.compare()?;
-        self.rewrite_if_owed()
+        self.rewrite_if_needed()
     }
 
     pub(super) fn compare(&self) -> Result<(), LogError> {
-        let mut writing = locked(&self.writing);
-        let Some(mirror) = writing.mirror() else { return Ok(()) };
-        if writing.tail.take_if(|tail| !tail.is_in_place()).is_some() {
+        let mut state = locked(&self.state);
+        let Some(mirror) = state.mirror() else { return Ok(()) };
+        if state.tail.take_if(|tail| !tail.is_in_place()).is_some() {
             self.repairs.mirror_rewritten(&mirror, "has been removed or cut short");
-            writing.owed = Some(OldFiles::SetAside);
+            state.rewrite = Some(OldFiles::SetAside);
             return Ok(());
         }
-        let snapshot = self.snapshot(&mut writing);
-        drop(writing);
+        let snapshot = self.snapshot(&mut state);
+        drop(state);
         let stamp = snapshot.stamp;
         let in_sled = Fingerprint::of_snapshot(snapshot)?;
-        let (in_mirror, survey) = Fingerprint::of_mirror(&mirror, stamp.number)?;
+        let (in_mirror, summary) = Fingerprint::of_mirror(&mirror, stamp.number)?;
 
-        let mut writing = locked(&self.writing);
+        let mut state = locked(&self.state);
         // Every frame has passed its checksums. sled can lose a write without noticing.
-        if survey.leads_to(stamp) && in_mirror != in_sled {
-            self.repair(&writing, "it differed from its mirror")?;
+        if summary.leads_to(stamp) && in_mirror != in_sled {
+            self.repair(&state, "it differed from its mirror")?;
         }
-        if writing.owed.is_some() {
+        if state.rewrite.is_some() {
             return Ok(());
         }
-        if survey.is_damaged || !survey.leads_to(stamp) {
+        if summary.is_damaged || !summary.leads_to(stamp) {
             self.repairs.mirror_rewritten(&mirror, "is damaged");
-            writing.owed = Some(OldFiles::SetAside);
+            state.rewrite = Some(OldFiles::SetAside);
         } else if mirror.tail_bytes() > mirror.base_bytes().max(COMPACT_FROM_BYTES)
             && files::has_room(mirror.folder(), mirror.bytes())
         {
-            writing.owed = Some(OldFiles::Remove);
+            state.rewrite = Some(OldFiles::Remove);
         }
         Ok(())
     }

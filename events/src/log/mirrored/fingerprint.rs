@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::snapshot::{Snapshot, page};
-use crate::log::mirror::{Mirror, Step, Survey};
+use crate::log::mirror::{Mirror, ReplaySummary, Step};
 use crate::log::{LogError, SledStore, keys};
 
 /// The last value of each key in the tails has to be remembered. Long tails are read several times,
@@ -23,7 +23,7 @@ impl Fingerprint {
         Ok(sum)
     }
 
-    /// For a file that nobody writes to.
+    /// Sums a file that nobody writes to.
     pub(super) fn of_sled(sled: &SledStore) -> Result<Self, LogError> {
         let (mut sum, mut from) = (Self::default(), Vec::new());
         while from != keys::END {
@@ -34,10 +34,13 @@ impl Fingerprint {
         Ok(sum)
     }
 
-    /// Of what it held after the commit with the number `until`.
-    pub(super) fn of_mirror(mirror: &Mirror, until: u64) -> Result<(Self, Survey), LogError> {
+    /// Sums what the mirror held after the commit with the number `until`.
+    pub(super) fn of_mirror(
+        mirror: &Mirror,
+        until: u64,
+    ) -> Result<(Self, ReplaySummary), LogError> {
         let passes = 1 + mirror.tail_bytes() / TAIL_BYTES_PER_PASS;
-        let (mut sum, mut survey) = (Self::default(), Survey::default());
+        let (mut sum, mut summary) = (Self::default(), ReplaySummary::default());
         for pass in 0..passes {
             let share = |step, each: &mut dyn FnMut(u64, u64)| {
                 let Step::Frame(frame) = step else { return Ok(()) };
@@ -47,20 +50,21 @@ impl Fingerprint {
                 Ok(())
             };
             let (mut latest, head) = (BTreeMap::new(), mirror.base_stamp());
-            survey =
-                mirror.replay_tails(Survey { head, ..Survey::default() }, until, &mut |step| {
-                    share(step, &mut |key, pair| _ = latest.insert(key, pair))
-                })?;
+            summary = mirror.replay_tails(
+                ReplaySummary { head, ..ReplaySummary::default() },
+                until,
+                &mut |step| share(step, &mut |key, pair| _ = latest.insert(key, pair)),
+            )?;
             let base = mirror.replay_base(&mut |step| {
                 share(step, &mut |key, pair| {
                     sum.add(if latest.contains_key(&key) { 0 } else { pair })
                 })
             })?;
             latest.into_values().for_each(|pair| sum.add(pair));
-            survey.has_gap |= base.has_gap;
-            survey.is_damaged |= base.is_damaged;
+            summary.has_gap |= base.has_gap;
+            summary.is_damaged |= base.is_damaged;
         }
-        Ok((sum, survey))
+        Ok((sum, summary))
     }
 
     fn add(&mut self, hash: u64) {

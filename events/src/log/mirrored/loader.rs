@@ -46,7 +46,7 @@ impl Loader {
         self.sled.checkpoint()
     }
 
-    /// What has been loaded so far.
+    /// Returns a reader of what has been loaded so far.
     pub(super) fn log(&mut self, durable: Position) -> Result<Log, LogError> {
         self.flush()?;
         Ok(Log::over(self.sled.clone(), durable))

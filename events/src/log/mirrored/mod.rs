@@ -1,7 +1,7 @@
 //! The log's two copies, kept in step. sled is the log and serves every read. Each commit goes to
 //! the mirror first, so after a kill the mirror is at most one commit ahead and never behind.
 //!
-//! Locks are taken in this order: `upkeep`, `writing`, `sled`.
+//! Locks are taken in this order: `upkeep`, `state`, `sled`.
 
 mod backup;
 mod check;
@@ -24,7 +24,7 @@ pub use upkeep::Upkeep;
 
 use super::files::locked;
 use super::mirror::frame::{Frame, Part};
-use super::mirror::{Claim, Mirror, Place, Tail};
+use super::mirror::{Location, Mirror, MirrorLock, Tail};
 use super::stamp::Stamp;
 use super::store::Pair;
 use super::{Batch, DataFolder, LogError, SledStore, Staging, Store, keys, sled_store};
@@ -34,29 +34,29 @@ use repairs::Repairs;
 use snapshot::Undo;
 
 pub struct MirroredStore {
-    /// `None` only once it has failed.
+    /// This is `None` only once the store has failed.
     sled: RwLock<Option<SledStore>>,
     /// How often sled's file has been replaced.
     generation: AtomicU64,
-    writing: Mutex<Writing>,
-    /// Held by whoever checks or rewrites the mirror.
+    state: Mutex<WriteState>,
+    /// Whoever checks or rewrites the mirror holds this lock.
     upkeep: Mutex<()>,
     failure: OnceLock<LogError>,
     repairs: Repairs,
-    place: Place,
+    location: Location,
     data: DataFolder,
 }
 
-struct Writing {
-    /// Of the last commit.
+struct WriteState {
+    /// The stamp of the last commit.
     stamp: Stamp,
     /// The log had no stamp when it was opened, so a mirror in its place is of an earlier log.
     is_new_log: bool,
-    claim: Option<Claim>,
-    /// `None` while the mirror is out of step. Commits then go to sled alone.
+    lock: Option<MirrorLock>,
+    /// This is `None` while the mirror is out of step. Commits then go to sled alone.
     tail: Option<Tail>,
-    /// Set while the mirror needs a new base. It says what becomes of the old files.
-    owed: Option<OldFiles>,
+    /// This is set while the mirror needs a new base. It says what becomes of the old files.
+    rewrite: Option<OldFiles>,
     /// Why the last attempt to write the mirror has failed.
     trouble: Option<String>,
     snapshots: Vec<Weak<Mutex<Undo>>>,
@@ -68,35 +68,35 @@ enum OldFiles {
     SetAside,
 }
 
-impl Writing {
-    /// The mirror, while it is in step.
+impl WriteState {
+    /// Returns the mirror if it is in step.
     fn mirror(&self) -> Option<Mirror> {
-        self.tail.as_ref().and(self.claim.as_ref()).map(|claim| claim.mirror.clone())
+        self.tail.as_ref().and(self.lock.as_ref()).map(|lock| lock.mirror.clone())
     }
 
     fn lose_mirror(&mut self, trouble: String) {
         (self.tail, self.trouble) = (None, Some(trouble));
-        self.owed.get_or_insert(OldFiles::Remove);
+        self.rewrite.get_or_insert(OldFiles::Remove);
     }
 }
 
 impl MirroredStore {
-    /// Set once the store can no longer be used. Opening it again repairs what can be repaired.
+    /// Says why the store can no longer be used. Opening it again repairs what can be repaired.
     pub fn failure(&self) -> Option<&LogError> {
         self.failure.get()
     }
 
     /// Makes all that has been written to the mirror survive a power cut.
     pub fn sync_mirror(&self) {
-        let unsynced = locked(&self.writing).tail.as_mut().map(Tail::take_unsynced);
+        let unsynced = locked(&self.state).tail.as_mut().map(Tail::take_unsynced);
         if let Err(error) = unsynced.iter().flatten().try_for_each(|file| file.sync_data()) {
-            locked(&self.writing).lose_mirror(self.place.unwritable(&error));
+            locked(&self.state).lose_mirror(self.location.unwritable(&error));
         }
     }
 
-    fn write(&self, writing: &mut Writing, mut writes: Batch) -> Result<(), LogError> {
+    fn write(&self, state: &mut WriteState, mut writes: Batch) -> Result<(), LogError> {
         self.failure().cloned().map_or(Ok(()), Err)?;
-        let mut stamp = Stamp { number: writing.stamp.number + 1, ..writing.stamp };
+        let mut stamp = Stamp { number: state.stamp.number + 1, ..state.stamp };
         if let Some(Some(position)) = writes.get(keys::LAST_POSITION) {
             stamp.position = from_bytes(position)?;
         }
@@ -104,31 +104,31 @@ impl MirroredStore {
         if records.any(|(_, value)| value.is_none()) {
             writes.insert(keys::LAST_REMOVAL.into(), Some(to_bytes(&stamp.number)));
         }
-        self.save_for_snapshots(writing, &writes)?;
+        self.save_for_snapshots(state, &writes)?;
         let mut frame = Frame { stamp, part: Part::Commit, writes };
         frame.stamp.is_mirrored = true;
-        if let Some(Err(error)) = writing.tail.as_mut().map(|tail| tail.append(&frame)) {
-            writing.lose_mirror(self.place.unwritable(&error));
+        if let Some(Err(error)) = state.tail.as_mut().map(|tail| tail.append(&frame)) {
+            state.lose_mirror(self.location.unwritable(&error));
         }
-        stamp.is_mirrored = writing.tail.is_some();
-        self.write_to_sled(writing, stamp, frame.writes)
+        stamp.is_mirrored = state.tail.is_some();
+        self.write_to_sled(state, stamp, frame.writes)
     }
 
     fn write_to_sled(
         &self,
-        writing: &mut Writing,
+        state: &mut WriteState,
         stamp: Stamp,
         writes: Batch,
     ) -> Result<(), LogError> {
-        writing.stamp = stamp;
+        state.stamp = stamp;
         let written = self.on_sled(|sled| sled.commit(stamped(writes, stamp)));
-        self.repair_after(writing, written)
+        self.repair_after(state, written)
     }
 
-    /// For an operation on sled that a repair makes up for. Any other error ends all writing.
-    fn repair_after(&self, writing: &Writing, done: Result<(), LogError>) -> Result<(), LogError> {
+    /// Repairs damage that an operation on sled has met. Any other error ends all writing.
+    fn repair_after(&self, state: &WriteState, done: Result<(), LogError>) -> Result<(), LogError> {
         match done {
-            Err(LogError::Damaged(cause)) => self.repair(writing, &cause),
+            Err(LogError::Damaged(cause)) => self.repair(state, &cause),
             done => done.map_err(|error| self.fail(error)),
         }
     }
@@ -146,10 +146,10 @@ impl MirroredStore {
         let generation = self.generation.load(SeqCst);
         match self.on_sled(&call) {
             Err(LogError::Damaged(cause)) => {
-                let writing = locked(&self.writing);
+                let state = locked(&self.state);
                 match self.generation.load(SeqCst) == generation {
-                    true => self.repair(&writing, &cause)?,
-                    false => drop(writing),
+                    true => self.repair(&state, &cause)?,
+                    false => drop(state),
                 }
                 self.on_sled(call).map_err(beyond_repair)
             }
@@ -159,19 +159,19 @@ impl MirroredStore {
 
     /// Rebuilds sled's file while serving, which needs a mirror that lacks nothing: the workflows in
     /// memory have seen every commit. Otherwise the store fails, and its next opening saves the rest.
-    fn repair(&self, writing: &Writing, cause: &str) -> Result<(), LogError> {
+    fn repair(&self, state: &WriteState, cause: &str) -> Result<(), LogError> {
         self.failure().cloned().map_or(Ok(()), Err)?;
         let repaired = self.replace_sled(|| {
-            let (staging, mirror) = (self.data.stage()?, writing.mirror());
+            let (staging, mirror) = (self.data.stage()?, state.mirror());
             let mut loader = Loader::new(&staging)?;
-            let survey = mirror.map(|it| it.replay(u64::MAX, &mut |step| loader.take(step)));
-            if !survey.transpose()?.is_some_and(|survey| survey.leads_to(writing.stamp)) {
+            let summary = mirror.map(|it| it.replay(u64::MAX, &mut |step| loader.take(step)));
+            if !summary.transpose()?.is_some_and(|summary| summary.leads_to(state.stamp)) {
                 return Err(LogError::store(format!(
                     "its file is damaged ({cause}), and its mirror is not whole. The next start \
                      saves what the two still hold"
                 )));
             }
-            loader.finish(Some(writing.stamp))?;
+            loader.finish(Some(state.stamp))?;
             self.repairs.log_rebuilt(cause);
             Ok(staging)
         });
@@ -207,9 +207,9 @@ impl Store for MirroredStore {
         self.read(|sled| sled.scan(from, to, limit))
     }
 
-    /// It also syncs sled.
+    /// This also syncs sled, so `sync` has nothing left to do.
     fn apply(&self, batch: Batch) -> Result<(), LogError> {
-        self.write(&mut locked(&self.writing), batch)
+        self.write(&mut locked(&self.state), batch)
     }
 
     fn sync(&self) -> Result<(), LogError> {
@@ -223,20 +223,20 @@ impl Store for MirroredStore {
     /// sled's file is inspected before each opening, and that looks for a stamp after the snapshot.
     /// So there is an empty commit for this opening, and one for the next.
     fn checkpoint(&self) -> Result<(), LogError> {
-        let mut writing = locked(&self.writing);
-        self.write(&mut writing, Batch::new())?;
-        self.repair_after(&writing, self.on_sled(SledStore::checkpoint))?;
-        self.write(&mut writing, Batch::new())
+        let mut state = locked(&self.state);
+        self.write(&mut state, Batch::new())?;
+        self.repair_after(&state, self.on_sled(SledStore::checkpoint))?;
+        self.write(&mut state, Batch::new())
     }
 }
 
-/// A batch as sled gets it. The mirror has the stamp in the frame instead.
+/// Adds the stamp to a batch for sled. The mirror has it in the frame instead.
 fn stamped(mut writes: Batch, stamp: Stamp) -> Batch {
     writes.insert(keys::STAMP.into(), Some(stamp.to_bytes()));
     writes
 }
 
-/// Readers take any other error for damage to a single record.
+/// Makes damage an error of the store, since readers take any other for damage to a single record.
 fn beyond_repair(error: LogError) -> LogError {
     match error {
         LogError::Damaged(cause) => LogError::store(format!(

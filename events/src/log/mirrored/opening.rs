@@ -7,13 +7,13 @@ use std::time::SystemTime;
 
 use super::fingerprint::Fingerprint;
 use super::repairs::Repairs;
-use super::{MirroredStore, OldFiles, Writing, beyond_repair, stamped};
+use super::{MirroredStore, OldFiles, WriteState, beyond_repair, stamped};
 use crate::Position;
 use crate::log::files::{self, at, locked};
-use crate::log::mirror::{Claim, End, Mirror, Place};
-use crate::log::reached::Witness;
-use crate::log::sled_file::Reach;
+use crate::log::mirror::{End, Location, Mirror, MirrorLock};
+use crate::log::sled_file::CopyExtent;
 use crate::log::stamp::Stamp;
+use crate::log::watermark::Watermark;
 use crate::log::writer::check_format;
 use crate::log::{
     Batch, Cursor, DataFolder, LogError, MirrorDir, SledStore, Store, keys, sled_file, sled_store,
@@ -22,14 +22,14 @@ use crate::record::to_bytes;
 
 /// Up to this size of the mirror, both copies are compared in full before the log is used.
 const COMPARE_AT_ONCE_BYTES: u64 = 1 << 20;
-/// Up to this size of sled's file, a base that is owed is written before the log is used.
+/// Up to this size of sled's file, a base that is needed is written before the log is used.
 const REWRITE_AT_ONCE_BYTES: u64 = 64 << 20;
 
 pub(super) struct Opening<'a> {
     pub(super) data: &'a DataFolder,
     pub(super) repairs: &'a Repairs,
-    pub(super) witness: Witness,
-    /// Only if it holds something of this log.
+    pub(super) watermark: Watermark,
+    /// This is set only if the mirror holds something of this log.
     pub(super) mirror: Option<&'a Mirror>,
     pub(super) end: &'a End,
     /// Why the mirror's folder cannot be used.
@@ -48,23 +48,23 @@ impl MirroredStore {
     /// Repairs what a look at the end of each copy finds. The rest is for [`Self::check`].
     pub fn open(data: &Path, mirror_dir: MirrorDir) -> Result<Self, LogError> {
         let folder = DataFolder::lock(data)?;
-        let (place, repairs) = (Place::new(data, mirror_dir), Repairs::load(data));
-        let witness = Witness::read(&folder.log());
-        let claim = place.claim();
-        let has_moved = !claim.as_ref().is_ok_and(|claim| claim.mirror.has_base());
-        let earlier = has_moved.then(|| place.claim_earlier()).flatten();
-        let source = earlier.as_ref().or(claim.as_ref().ok());
-        let end = source.map(|claim| claim.mirror.end()).unwrap_or_default();
-        let is_of_this_log = |claim: &&Claim| match (end.head, witness.stamp()) {
+        let (location, repairs) = (Location::new(data, mirror_dir), Repairs::load(data));
+        let watermark = Watermark::read(&folder.log());
+        let lock = location.lock();
+        let has_moved = !lock.as_ref().is_ok_and(|lock| lock.mirror.has_base());
+        let earlier = has_moved.then(|| location.lock_previous()).flatten();
+        let source = earlier.as_ref().or(lock.as_ref().ok());
+        let end = source.map(|lock| lock.mirror.end()).unwrap_or_default();
+        let is_of_this_log = |lock: &&MirrorLock| match (end.head, watermark.stamp()) {
             (Some(head), Some(stamp)) => head.log == stamp.log,
-            (Some(_), None) => claim.is_ours || !folder.log().join(sled_file::NAME).exists(),
+            (Some(_), None) => lock.is_ours || !folder.log().join(sled_file::NAME).exists(),
             (None, _) => false,
         };
-        let mirror = source.filter(is_of_this_log).map(|claim| &claim.mirror);
-        let trouble = claim.as_ref().err();
+        let mirror = source.filter(is_of_this_log).map(|lock| &lock.mirror);
+        let trouble = lock.as_ref().err();
         let opening =
-            Opening { data: &folder, repairs: &repairs, witness, mirror, end: &end, trouble };
-        let Opened { sled, may_be_short, is_salvaged } = opening.open(place.last().is_some())?;
+            Opening { data: &folder, repairs: &repairs, watermark, mirror, end: &end, trouble };
+        let Opened { sled, may_be_short, is_salvaged } = opening.open(location.last().is_some())?;
         check_format(&sled).map_err(beyond_repair)?;
 
         let (stamp, position) = (sled.stamp(), sled.position());
@@ -72,70 +72,70 @@ impl MirroredStore {
         let is_new_log = stamp.is_none();
         let mut stamp = stamp.unwrap_or(Stamp::of_new_log(position));
         if stamp.position != position
-            || matches!(Witness::read(&folder.log()), Witness::Unstamped(_))
+            || matches!(Watermark::read(&folder.log()), Watermark::Unstamped(_))
         {
             (stamp.position, stamp.is_mirrored) = (position, false);
         }
-        let (tail, owed, trouble, snapshots) = Default::default();
-        let mut writing =
-            Writing { stamp, is_new_log, claim: None, tail, owed, trouble, snapshots };
-        match claim {
-            Ok(claim) if earlier.is_none() && !is_salvaged => {
-                writing.resume(claim, &end, &place, &repairs);
+        let (tail, rewrite, trouble, snapshots) = Default::default();
+        let mut state =
+            WriteState { stamp, is_new_log, lock: None, tail, rewrite, trouble, snapshots };
+        match lock {
+            Ok(lock) if earlier.is_none() && !is_salvaged => {
+                state.resume(lock, &end, &location, &repairs);
             }
-            Ok(claim) => {
-                // Writing the new base claims the folder again.
-                drop(claim);
-                writing.owed = Some(OldFiles::Remove);
+            Ok(lock) => {
+                // Writing the new base locks the folder again.
+                drop(lock);
+                state.rewrite = Some(OldFiles::Remove);
             }
-            Err(trouble) => writing.lose_mirror(trouble),
+            Err(trouble) => state.lose_mirror(trouble),
         }
         drop(earlier);
         if is_salvaged {
-            writing.owed = Some(OldFiles::SetAside);
+            state.rewrite = Some(OldFiles::SetAside);
         }
         let store = Self {
             sled: RwLock::new(Some(sled)),
             generation: 0.into(),
-            writing: Mutex::new(writing),
+            state: Mutex::new(state),
             upkeep: Mutex::default(),
             failure: OnceLock::new(),
             repairs,
-            place,
+            location,
             data: folder,
         };
         if may_be_short {
             store.commit(restored_now())?;
         }
-        store.mend_what_is_cheap(end.is_unfinished)?;
+        store.repair_if_cheap(end.is_unfinished)?;
         Ok(store)
     }
 
-    fn mend_what_is_cheap(&self, is_unfinished: bool) -> Result<(), LogError> {
-        let mut writing = locked(&self.writing);
-        let is_cheap = match writing.owed {
+    fn repair_if_cheap(&self, is_unfinished: bool) -> Result<(), LogError> {
+        let mut state = locked(&self.state);
+        let is_cheap = match state.rewrite {
             Some(_) => files::size(&self.data.log().join(sled_file::NAME)) <= REWRITE_AT_ONCE_BYTES,
-            None => writing.mirror().is_some_and(|mirror| mirror.bytes() <= COMPARE_AT_ONCE_BYTES),
+            None => state.mirror().is_some_and(|mirror| mirror.bytes() <= COMPARE_AT_ONCE_BYTES),
         };
         if is_cheap {
-            drop(writing);
-            return self.compare_and_mend();
+            drop(state);
+            return self.compare_and_repair();
         }
         // The base is left to the background, but the commits go to the mirror from now on.
-        if writing.owed.is_some() && (writing.tail.is_none() || !is_unfinished) {
-            self.begin_base(&mut writing)?;
+        if state.rewrite.is_some() && (state.tail.is_none() || !is_unfinished) {
+            self.begin_base(&mut state)?;
         }
         Ok(())
     }
 }
 
-impl Writing {
-    /// Goes on with a mirror that is in step, and notes what is owed to it.
-    fn resume(&mut self, claim: Claim, end: &End, place: &Place, repairs: &Repairs) {
-        let (stamp, mirror) = (self.stamp, &claim.mirror);
+impl WriteState {
+    /// Goes on with a mirror that is in step, and notes whether it needs a new base.
+    fn resume(&mut self, lock: MirrorLock, end: &End, location: &Location, repairs: &Repairs) {
+        let (stamp, mirror) = (self.stamp, &lock.mirror);
         let is_in_step = stamp.is_mirrored && end.head == Some(stamp);
         let is_behind = end.head.is_none_or(|it| it.log == stamp.log && it.number < stamp.number);
-        let was_here = place.last().is_some_and(|last| last == mirror.folder());
+        let was_here = location.last().is_some_and(|last| last == mirror.folder());
         let cause = match end.head {
             _ if end.is_damaged && (is_in_step || is_behind) => Some("is damaged"),
             _ if !(is_behind && was_here && stamp.is_mirrored) || end.is_unfinished => None,
@@ -144,16 +144,17 @@ impl Writing {
         };
         if let Some(cause) = cause {
             repairs.mirror_rewritten(mirror, cause);
-            self.owed = Some(OldFiles::SetAside);
+            self.rewrite = Some(OldFiles::SetAside);
         } else if !is_in_step || end.is_unfinished {
-            self.owed = Some(OldFiles::Remove);
+            self.rewrite = Some(OldFiles::Remove);
         }
         if is_in_step {
-            let settled =
-                place.own().and_then(|()| self.owed.map_or_else(|| place.settle(), |_| Ok(())));
-            match settled.and_then(|()| mirror.resume(end)) {
-                Ok(tail) => (self.tail, self.claim) = (Some(tail), Some(claim)),
-                Err(error) => self.lose_mirror(place.unwritable(&error)),
+            let saved = location
+                .write_owner()
+                .and_then(|()| self.rewrite.map_or_else(|| location.save(), |_| Ok(())));
+            match saved.and_then(|()| mirror.resume(end)) {
+                Ok(tail) => (self.tail, self.lock) = (Some(tail), Some(lock)),
+                Err(error) => self.lose_mirror(location.unwritable(&error)),
             }
         }
     }
@@ -163,7 +164,8 @@ impl Opening<'_> {
     fn open(&self, has_had_a_log: bool) -> Result<Opened, LogError> {
         let log = self.data.log();
         if !log.join(sled_file::NAME).exists() {
-            let has_had_commits = self.witness.stamp().is_some() || self.witness.position().0 > 0;
+            let has_had_commits =
+                self.watermark.stamp().is_some() || self.watermark.position().0 > 0;
             if has_had_commits || self.mirror.is_some() {
                 return self.rebuild("it is missing");
             }
@@ -195,7 +197,7 @@ impl Opening<'_> {
         if has_lost_snapshot {
             self.repairs.snapshot_dropped();
         }
-        if self.witness == Witness::Missing && self.mirror.is_none() {
+        if self.watermark == Watermark::Missing && self.mirror.is_none() {
             return Err(LogError::Damaged("nothing says how long it should be".into()));
         }
         let inspection = sled_file::inspect(&log, self.expected());
@@ -209,14 +211,14 @@ impl Opening<'_> {
         SledStore::open_again(&log)
     }
 
-    /// The last commit that is known to have been synced.
+    /// Returns the last commit that is known to have been synced.
     fn expected(&self) -> Option<Stamp> {
         let head = self.mirror.and(self.end.head);
         let before_head = head.map(|head| Stamp { number: head.number.saturating_sub(1), ..head });
-        match self.witness {
-            Witness::Unstamped(_) => None,
-            Witness::Missing | Witness::Unknown => before_head,
-            Witness::Stamped(stamp) => before_head
+        match self.watermark {
+            Watermark::Unstamped(_) => None,
+            Watermark::Missing | Watermark::Unknown => before_head,
+            Watermark::Stamped(stamp) => before_head
                 .filter(|it| stamp.is_mirrored && it.number > stamp.number)
                 .or(Some(stamp)),
         }
@@ -224,13 +226,14 @@ impl Opening<'_> {
 
     /// Lets sled open a copy of the file, reads all of that, and compares it with the mirror.
     pub(super) fn try_a_copy(&self) -> Result<(), LogError> {
-        self.with_a_copy(Reach::All, SledStore::open, |copy| {
-            copy.check_length(self.witness)?;
+        self.with_a_copy(CopyExtent::All, SledStore::open, |copy| {
+            copy.check_length(self.watermark)?;
             let in_sled = Fingerprint::of_sled(copy)?;
-            let stamp = copy.stamp()?.filter(|_| !matches!(self.witness, Witness::Unstamped(_)));
+            let stamp =
+                copy.stamp()?.filter(|_| !matches!(self.watermark, Watermark::Unstamped(_)));
             let Some((stamp, mirror)) = stamp.zip(self.mirror) else { return Ok(()) };
-            let (in_mirror, survey) = Fingerprint::of_mirror(mirror, stamp.number)?;
-            match survey.leads_to(stamp)
+            let (in_mirror, summary) = Fingerprint::of_mirror(mirror, stamp.number)?;
+            match summary.leads_to(stamp)
                 && stamp.position == copy.position()?
                 && in_mirror != in_sled
             {
@@ -243,16 +246,16 @@ impl Opening<'_> {
 
     pub(super) fn with_a_copy<T>(
         &self,
-        reach: Reach,
+        extent: CopyExtent,
         open: fn(&Path) -> Result<SledStore, LogError>,
         read: impl FnOnce(&SledStore) -> T,
     ) -> Result<T, LogError> {
         let (staging, log) = (self.data.stage()?, self.data.log());
-        sled_file::copy(&log, &staging.log(), reach).map_err(at(&log))?;
+        sled_file::copy(&log, &staging.log(), extent).map_err(at(&log))?;
         open(&staging.log()).map(|copy| read(&copy))
     }
 
-    /// Gives sled the commit that a kill has kept from it. To lack more is damage.
+    /// Gives sled the commit that a kill has kept from it. If sled lacks more, it is damaged.
     fn catch_up(&self, sled: SledStore) -> Result<SledStore, LogError> {
         let Some(head) = self.mirror.and(self.end.head) else { return Ok(sled) };
         let position = sled.position()?;
@@ -281,7 +284,7 @@ impl Opening<'_> {
     }
 }
 
-/// The write that sets [`Cursor::RESTORED_AT`].
+/// Returns the write that sets [`Cursor::RESTORED_AT`].
 pub(super) fn restored_now() -> Batch {
     let Cursor { name, value, .. } = Cursor::restored_at(SystemTime::now().into());
     Batch::from([(keys::cursor(&name), value.as_ref().map(to_bytes))])

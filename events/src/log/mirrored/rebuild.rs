@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use super::fingerprint::hash_pair;
 use super::loader::Loader;
 use super::opening::{Opened, Opening, restored_now};
-use crate::log::mirror::{Mirror, Step, Survey};
-use crate::log::reached::{self, Witness};
-use crate::log::sled_file::{self, Reach};
+use crate::log::mirror::{Mirror, ReplaySummary, Step};
+use crate::log::sled_file::{self, CopyExtent};
 use crate::log::stamp::Stamp;
+use crate::log::watermark::{self, Watermark};
 use crate::log::{Batch, LogError, SledStore, chunks, keys};
 use crate::record::to_bytes;
 use crate::{Position, Seq};
@@ -16,7 +16,7 @@ use crate::{Position, Seq};
 /// What a damaged file still holds that the mirror has never had.
 #[derive(Default)]
 struct Salvage {
-    /// Of the mirror's base.
+    /// The stamp of the mirror's base.
     base: Option<Stamp>,
     pairs: Batch,
     stamp: Option<Stamp>,
@@ -25,27 +25,27 @@ struct Salvage {
 
 impl Opening<'_> {
     pub(super) fn rebuild(&self, cause: &str) -> Result<Opened, LogError> {
-        let survey = self.mirror.map(Mirror::survey).transpose()?.unwrap_or_default();
-        // A power cut takes the last writes from both the mirror and the witness, but not from sled.
-        let in_file = sled_file::inspect(&self.data.log(), survey.head).latest;
-        let known = self.witness.stamp().into_iter().chain(in_file).max_by_key(|it| it.number);
+        let summary = self.mirror.map(Mirror::summarize).transpose()?.unwrap_or_default();
+        // A power cut takes the last writes from the mirror and the watermark, but not from sled.
+        let in_file = sled_file::inspect(&self.data.log(), summary.head).latest;
+        let known = self.watermark.stamp().into_iter().chain(in_file).max_by_key(|it| it.number);
         let has_all = |head: &Stamp| {
             let number = known.map_or(0, |known| known.number);
-            !survey.has_gap && head.position >= self.witness.position() && head.number >= number
+            !summary.has_gap && head.position >= self.watermark.position() && head.number >= number
         };
         let staging = self.data.stage()?;
         let mut loader = Loader::new(&staging)?;
-        let whole = self.mirror.zip(survey.head.filter(has_all));
+        let whole = self.mirror.zip(summary.head.filter(has_all));
         let may_be_short = match whole {
             Some((mirror, head)) => {
                 mirror.replay(head.number, &mut |step| loader.take(step))?;
                 loader.finish(Some(head))?;
                 self.repairs.log_rebuilt(cause);
-                // The mirror is synced later than sled, so only the witness shows that it has all.
-                self.witness.stamp().is_none_or(|witness| witness.number + 1 < head.number)
+                // The mirror is synced later than sled, so only the watermark shows that it has all.
+                self.watermark.stamp().is_none_or(|watermark| watermark.number + 1 < head.number)
             }
             None => {
-                self.merge(loader, survey, cause)?;
+                self.merge(loader, summary, cause)?;
                 self.repairs.log_salvaged(cause);
                 false
             }
@@ -57,8 +57,13 @@ impl Opening<'_> {
 
     /// Saves what either copy still holds. A pair that only sled has was written by a commit that
     /// the mirror has lost, so it goes into the mirror's last gap before sled's own end.
-    fn merge(&self, mut loader: Loader, survey: Survey, cause: &str) -> Result<(), LogError> {
-        if self.mirror.is_none() && self.witness != Witness::Missing {
+    fn merge(
+        &self,
+        mut loader: Loader,
+        summary: ReplaySummary,
+        cause: &str,
+    ) -> Result<(), LogError> {
+        if self.mirror.is_none() && self.watermark != Watermark::Missing {
             // With nothing to fill the loss, a backup may be the better choice, so a person decides.
             self.try_a_copy().map_err(|error| self.refusal(error, cause))?;
         }
@@ -75,10 +80,10 @@ impl Opening<'_> {
         })?;
         let mut salvage = self.salvage(&seen, &mut loader).map_err(|it| self.refusal(it, cause))?;
 
-        let stamps = [survey.head, self.witness.stamp(), salvage.stamp];
-        let sled_end = salvage.stamp.or(self.witness.stamp()).map_or(u64::MAX, |it| it.number);
+        let stamps = [summary.head, self.watermark.stamp(), salvage.stamp];
+        let sled_end = salvage.stamp.or(self.watermark.stamp()).map_or(u64::MAX, |it| it.number);
         let is_past_the_mirror = sled_end > number
-            || salvage.position > survey.head.map_or(Position(0), |it| it.position);
+            || salvage.position > summary.head.map_or(Position(0), |it| it.position);
         let mut gaps_to_go = match is_past_the_mirror {
             true => usize::MAX,
             false => gaps.iter().filter(|after| **after <= sled_end).count(),
@@ -97,7 +102,8 @@ impl Opening<'_> {
 
         // No position is used twice, since a trigger's cursor may have passed one that is lost.
         let positions = stamps.iter().flatten().map(|stamp| stamp.position);
-        let position = positions.chain([self.witness.position()]).fold(salvage.position, Ord::max);
+        let position =
+            positions.chain([self.watermark.position()]).fold(salvage.position, Ord::max);
         let last = stamps.into_iter().flatten().max_by_key(|stamp| stamp.number);
         let last = last.unwrap_or(Stamp::of_new_log(position));
         reindex(&mut loader, position)?;
@@ -111,10 +117,10 @@ impl Opening<'_> {
     fn salvage(&self, seen: &HashSet<u64>, loader: &mut Loader) -> Result<Salvage, LogError> {
         let base = self.mirror.and_then(Mirror::base_stamp);
         let (mut salvage, mut refused) = (Salvage { base, ..Salvage::default() }, None);
-        for reach in [Reach::All, Reach::WithoutSnapshot, Reach::UpToFirstHole] {
+        for extent in [CopyExtent::All, CopyExtent::WithoutSnapshot, CopyExtent::UpToFirstHole] {
             let direct = self.mirror.is_none().then_some(&mut *loader);
             let add = |copy: &SledStore| salvage.add(copy, seen, direct);
-            match self.with_a_copy(reach, SledStore::open_to_salvage, add) {
+            match self.with_a_copy(extent, SledStore::open_to_salvage, add) {
                 Ok(added) if self.mirror.is_none() => return added.map(|()| salvage),
                 Ok(added) => added?,
                 Err(error @ LogError::Damaged(_)) => refused = Some(error),
@@ -134,11 +140,11 @@ impl Opening<'_> {
             Some(trouble) => format!("its mirror cannot be used. {trouble} Otherwise restore"),
             None => "it has no mirror. Restore".into(),
         };
-        let accept = match self.witness {
-            Witness::Missing => String::new(),
-            Witness::Unknown | Witness::Unstamped(_) | Witness::Stamped(_) => format!(
+        let accept = match self.watermark {
+            Watermark::Missing => String::new(),
+            Watermark::Unknown | Watermark::Unstamped(_) | Watermark::Stamped(_) => format!(
                 ". To go on with what is left instead, delete {}",
-                self.data.log().join(reached::FILE_NAME).display()
+                self.data.log().join(watermark::FILE_NAME).display()
             ),
         };
         LogError::store(format!(

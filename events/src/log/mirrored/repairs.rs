@@ -20,7 +20,7 @@ const CHECK_THE_DISK: &str = "If this happens again, check the disk.";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Repair {
-    /// No two repairs have the same.
+    /// No two repairs have the same time.
     pub at: Timestamp,
     /// What was wrong, and what was done.
     pub text: String,
@@ -35,7 +35,7 @@ pub struct Health {
     pub mirror_dir: PathBuf,
     /// Why the log has no second copy at present.
     pub trouble: Option<String>,
-    /// The latest ones, oldest first.
+    /// The latest repairs, oldest first.
     pub repairs: Vec<Repair>,
     /// How many of those this process has made.
     pub new_repairs: usize,
@@ -43,18 +43,18 @@ pub struct Health {
 
 pub(super) struct Repairs {
     data: PathBuf,
-    /// With whether this process has made it.
+    /// Each repair comes with whether this process has made it.
     all: Mutex<Vec<(Repair, bool)>>,
 }
 
 impl MirroredStore {
     pub fn health(&self) -> Health {
-        let trouble = locked(&self.writing).trouble.as_ref().map(|trouble| {
+        let trouble = locked(&self.state).trouble.as_ref().map(|trouble| {
             format!("The log has no second copy, and goes on without one. {trouble}")
         });
         let all = locked(&self.repairs.all);
         Health {
-            mirror_dir: self.place.folder().into(),
+            mirror_dir: self.location.folder().into(),
             trouble,
             repairs: all.iter().map(|(repair, _)| repair.clone()).collect(),
             new_repairs: all.iter().filter(|(_, is_new)| *is_new).count(),
@@ -135,7 +135,7 @@ impl Repairs {
         all.push((Repair { at, text, is_lossy, told_at: None }, true));
         if all.len() > MAX_REPAIRS {
             let oldest_harmless = all.iter().position(|(repair, _)| !repair.is_lossy);
-            all.remove(oldest_harmless.filter(|place| *place < MAX_REPAIRS).unwrap_or(0));
+            all.remove(oldest_harmless.filter(|location| *location < MAX_REPAIRS).unwrap_or(0));
         }
         self.save(&all);
     }

@@ -3,7 +3,7 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use super::{MirroredStore, Writing, beyond_repair};
+use super::{MirroredStore, WriteState, beyond_repair};
 use crate::log::files::locked;
 use crate::log::mirror::frame::{Frame, Part};
 use crate::log::stamp::Stamp;
@@ -24,26 +24,26 @@ pub(super) struct Snapshot<'a> {
     store: &'a MirroredStore,
     pub(super) stamp: Stamp,
     undo: Arc<Mutex<Undo>>,
-    /// `None` after the last frame.
+    /// The next page's number, or `None` after the last frame.
     pages: Option<u64>,
 }
 
 impl MirroredStore {
-    /// It must be read after `writing` is released.
-    pub(super) fn snapshot(&self, writing: &mut Writing) -> Snapshot<'_> {
+    /// The snapshot must be read only after `state` is released.
+    pub(super) fn snapshot(&self, state: &mut WriteState) -> Snapshot<'_> {
         let undo = Arc::default();
-        writing.snapshots.push(Arc::downgrade(&undo));
-        Snapshot { store: self, stamp: writing.stamp, undo, pages: Some(0) }
+        state.snapshots.push(Arc::downgrade(&undo));
+        Snapshot { store: self, stamp: state.stamp, undo, pages: Some(0) }
     }
 
-    /// To call before the writes are applied.
+    /// Saves the values that the writes replace, and so must be called before they are applied.
     pub(super) fn save_for_snapshots(
         &self,
-        writing: &mut Writing,
+        state: &mut WriteState,
         writes: &Batch,
     ) -> Result<(), LogError> {
-        writing.snapshots.retain(|undo| undo.strong_count() > 0);
-        for undo in writing.snapshots.iter().filter_map(Weak::upgrade) {
+        state.snapshots.retain(|undo| undo.strong_count() > 0);
+        for undo in state.snapshots.iter().filter_map(Weak::upgrade) {
             let Undo { from, before } = &mut *locked(&undo);
             for (key, _) in writes.range(from.clone()..) {
                 if before.contains_key(key) {
@@ -52,7 +52,7 @@ impl MirroredStore {
                 let get = || self.on_sled(|sled| sled.get(key));
                 let value = match get() {
                     Err(LogError::Damaged(cause)) => {
-                        self.repair(writing, &cause).and_then(|()| get())
+                        self.repair(state, &cause).and_then(|()| get())
                     }
                     value => value,
                 };
@@ -94,7 +94,7 @@ impl Iterator for Snapshot<'_> {
     }
 }
 
-/// Some pairs without the stamp, and the key to go on from, which after the last is [`keys::END`].
+/// Returns some pairs without the stamp, and the next key, which at the end is [`keys::END`].
 pub(super) fn page(sled: &SledStore, from: &[u8]) -> Result<(Vec<Pair>, Vec<u8>), LogError> {
     let mut pairs = sled.scan(from, keys::END, PAIRS_PER_PAGE)?;
     // sled's cache counts a page only after many visits. With a scan alone, which visits each page

@@ -13,9 +13,9 @@ use crate::log::{Batch, LogError, Store, keys, set_aside, sled_file};
 const TICK: Duration = Duration::from_secs(1);
 /// A check is followed by a pause this many times as long, so that a large log costs no more CPU
 /// than a small one.
-const REST_AFTER_CHECK: u32 = 500;
-/// The same for work that is owed, which may be failing again and again.
-const REST_AFTER_WORK: u32 = 10;
+const PAUSE_FACTOR_AFTER_CHECK: u32 = 500;
+/// A rewrite or an erasure is followed by a pause too, since it may be failing again and again.
+const PAUSE_FACTOR_AFTER_WORK: u32 = 10;
 
 pub struct Upkeep {
     /// The shortest time between two checks, and the time until the first.
@@ -35,62 +35,62 @@ impl MirroredStore {
             // Workflows are removed many at a time, and their text is erased once that has ended.
             let must_erase = removal.is_some() && removal == earlier_removal;
             earlier_removal = removal;
-            let is_owed = locked(&store.writing).owed.is_some();
+            let needs_rewrite = locked(&store.state).rewrite.is_some();
             // An error that concerns either copy is kept by the store. Any other is tried again.
             if began >= check_at {
                 on_a_new_thread(|| store.check());
-                check_at =
-                    Instant::now() + upkeep.check_every.max(began.elapsed() * REST_AFTER_CHECK);
-            } else if began >= work_at && (must_erase || is_owed) {
-                on_a_new_thread(|| match is_owed {
-                    true => store.compare_and_mend(),
+                check_at = Instant::now()
+                    + upkeep.check_every.max(began.elapsed() * PAUSE_FACTOR_AFTER_CHECK);
+            } else if began >= work_at && (must_erase || needs_rewrite) {
+                on_a_new_thread(|| match needs_rewrite {
+                    true => store.compare_and_repair(),
                     false => store.erase_removed(&upkeep.after_removal),
                 });
-                work_at = Instant::now() + began.elapsed() * REST_AFTER_WORK;
+                work_at = Instant::now() + began.elapsed() * PAUSE_FACTOR_AFTER_WORK;
             }
         })
     }
 
     /// Writes both copies again, since their files keep the text of removed records, and deletes
-    /// the copies that were set aside. Where that cannot be done yet, it stays owed.
+    /// the copies that were set aside. What cannot be done yet is tried again later.
     pub fn erase_removed(&self, also: &dyn Fn() -> Result<(), LogError>) -> Result<(), LogError> {
-        let _turn = locked(&self.upkeep);
+        let _exclusive = locked(&self.upkeep);
         let Some(removal) = self.get(keys::LAST_REMOVAL)? else { return Ok(()) };
         let sled_bytes = files::size(&self.data.log().join(sled_file::NAME));
         if !files::has_room(self.data.path(), sled_bytes) {
             return Ok(());
         }
         self.compare()?;
-        locked(&self.writing).owed.get_or_insert(OldFiles::Remove);
-        self.rewrite_if_owed()?;
-        let writing = locked(&self.writing);
-        let Some(mirror) = writing.mirror().filter(|_| writing.owed.is_none()) else {
+        locked(&self.state).rewrite.get_or_insert(OldFiles::Remove);
+        self.rewrite_if_needed()?;
+        let state = locked(&self.state);
+        let Some(mirror) = state.mirror().filter(|_| state.rewrite.is_none()) else {
             return Ok(());
         };
-        drop(writing);
+        drop(state);
 
         // Most of the new file is written while commits go on, and only the rest holds them up.
         let staging = self.data.stage()?;
         let mut loader = Loader::new(&staging)?;
-        let survey = mirror.replay(u64::MAX, &mut |step| loader.take(step))?;
+        let summary = mirror.replay(u64::MAX, &mut |step| loader.take(step))?;
         loader.checkpoint()?;
-        let mut writing = locked(&self.writing);
-        let survey = mirror.replay_tails(survey, u64::MAX, &mut |step| loader.take(step))?;
-        if !survey.leads_to(writing.stamp) {
+        let mut state = locked(&self.state);
+        let summary = mirror.replay_tails(summary, u64::MAX, &mut |step| loader.take(step))?;
+        if !summary.leads_to(state.stamp) {
             return Ok(());
         }
-        loader.finish(Some(writing.stamp))?;
+        loader.finish(Some(state.stamp))?;
         self.replace_sled(|| Ok(staging))?;
-        self.write(&mut writing, Batch::new())?;
-        drop(writing);
+        self.write(&mut state, Batch::new())?;
+        drop(state);
 
         for parent in [self.data.path(), mirror.folder()] {
             set_aside::remove_all(parent).map_err(at(parent))?;
         }
         also()?;
-        let mut writing = locked(&self.writing);
+        let mut state = locked(&self.state);
         if self.on_sled(|sled| sled.get(keys::LAST_REMOVAL))? == Some(removal) {
-            self.write(&mut writing, Batch::from([(keys::LAST_REMOVAL.into(), None)]))?;
+            self.write(&mut state, Batch::from([(keys::LAST_REMOVAL.into(), None)]))?;
         }
         Ok(())
     }

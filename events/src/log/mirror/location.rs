@@ -17,24 +17,24 @@ use crate::disk;
 use crate::log::{LogError, files, set_aside};
 
 const INSIDE: &str = "mirror";
-const NOTE: &str = "mirror.json";
+const SAVED_LOCATION: &str = "mirror.json";
 const OWNER: &str = "owner";
 
 #[derive(Clone, Copy, Debug)]
 pub enum MirrorDir<'a> {
     InDataFolder,
     At(&'a Path),
-    /// For a command that has no config, and so must not move the mirror.
+    /// A command that has no config uses this, since it must not move the mirror.
     WhereItWas,
 }
 
-pub(in crate::log) struct Place {
+pub(in crate::log) struct Location {
     data: PathBuf,
     folder: PathBuf,
 }
 
 /// The right to use a mirror's folder.
-pub(in crate::log) struct Claim {
+pub(in crate::log) struct MirrorLock {
     pub(in crate::log) mirror: Mirror,
     /// No other data folder has used it. One that has may only be gone for now.
     pub(in crate::log) is_ours: bool,
@@ -42,20 +42,22 @@ pub(in crate::log) struct Claim {
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
-enum Note {
+enum SavedLocation {
     InDataFolder,
     Outside { folder: PathBuf, mount: PathBuf },
 }
 
-impl Place {
+impl Location {
     pub(in crate::log) fn new(data: &Path, mirror_dir: MirrorDir) -> Self {
-        let mut place = Self { data: data.into(), folder: Self::inside(data) };
+        let mut location = Self { data: data.into(), folder: Self::inside(data) };
         match mirror_dir {
             MirrorDir::InDataFolder => {}
-            MirrorDir::At(folder) => place.folder = folder.into(),
-            MirrorDir::WhereItWas => place.folder = place.last().unwrap_or(Self::inside(data)),
+            MirrorDir::At(folder) => location.folder = folder.into(),
+            MirrorDir::WhereItWas => {
+                location.folder = location.last().unwrap_or(Self::inside(data))
+            }
         }
-        place
+        location
     }
 
     pub(in crate::log) fn inside(data: &Path) -> PathBuf {
@@ -70,18 +72,18 @@ impl Place {
         self.folder == Self::inside(&self.data)
     }
 
-    /// Where the mirror was last whole, if the data folder has had one.
+    /// Returns where the mirror was last whole, if the data folder has had one.
     pub(in crate::log) fn last(&self) -> Option<PathBuf> {
-        Some(match self.note()? {
-            Note::InDataFolder => Self::inside(&self.data),
-            Note::Outside { folder, .. } => folder,
+        Some(match self.saved()? {
+            SavedLocation::InDataFolder => Self::inside(&self.data),
+            SavedLocation::Outside { folder, .. } => folder,
         })
     }
 
-    /// The error is a sentence that says what to do.
-    pub(in crate::log) fn claim(&self) -> Result<Claim, String> {
+    /// Locks the mirror's folder. The error is a sentence that says what to do.
+    pub(in crate::log) fn lock(&self) -> Result<MirrorLock, String> {
         let name = self.folder.display();
-        if let Some(Note::Outside { folder, mount }) = self.note()
+        if let Some(SavedLocation::Outside { folder, mount }) = self.saved()
             && folder == self.folder
             && !Mirror::at(&folder).has_base()
             && mount_of(&folder) != mount
@@ -90,23 +92,23 @@ impl Place {
                 "{name} was on a disk at {}, which is not mounted. Mount it. If the disks have \
                  changed for good, delete {}.",
                 mount.display(),
-                self.data.join(NOTE).display()
+                self.data.join(SAVED_LOCATION).display()
             ));
         }
         let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.folder);
         made.map_err(|error| self.unwritable(&error))?;
-        self.claim_at(&self.folder)
+        self.lock_at(&self.folder)
     }
 
-    /// The folder that the mirror is moving away from, if it is still there.
-    pub(in crate::log) fn claim_earlier(&self) -> Option<Claim> {
+    /// Locks the folder that the mirror is moving away from, if it is still there.
+    pub(in crate::log) fn lock_previous(&self) -> Option<MirrorLock> {
         let is_same = |last: &PathBuf| real(last) == real(&self.folder);
         let earlier = self.last().filter(|last| !is_same(last) && Mirror::at(last).bytes() > 0)?;
-        self.claim_at(&earlier).ok()
+        self.lock_at(&earlier).ok()
     }
 
     /// Says in the mirror's folder that it belongs to this data folder.
-    pub(in crate::log) fn own(&self) -> io::Result<()> {
+    pub(in crate::log) fn write_owner(&self) -> io::Result<()> {
         let (owner, data) = (self.folder.join(OWNER), real(&self.data));
         if self.is_inside() || read_owner(&owner).is_some_and(|it| it == data) {
             return Ok(());
@@ -115,21 +117,24 @@ impl Place {
         files::sync(&owner)
     }
 
-    /// Notes that the mirror is whole here, and removes it from where it was before.
-    pub(in crate::log) fn settle(&self) -> io::Result<()> {
-        let note = match self.is_inside() {
-            true => Note::InDataFolder,
-            false => Note::Outside { folder: self.folder.clone(), mount: mount_of(&self.folder) },
+    /// Records that the mirror is whole here, and removes it from where it was before.
+    pub(in crate::log) fn save(&self) -> io::Result<()> {
+        let saved = match self.is_inside() {
+            true => SavedLocation::InDataFolder,
+            false => SavedLocation::Outside {
+                folder: self.folder.clone(),
+                mount: mount_of(&self.folder),
+            },
         };
-        if self.note().as_ref() == Some(&note) {
+        if self.saved().as_ref() == Some(&saved) {
             return Ok(());
         }
-        if let Some(earlier) = self.claim_earlier().filter(|earlier| earlier.is_ours) {
+        if let Some(earlier) = self.lock_previous().filter(|earlier| earlier.is_ours) {
             earlier.mirror.remove_all()?;
             set_aside::remove_all(earlier.mirror.folder())?;
         }
-        let checksum = crc32fast::hash(&serde_json::to_vec(&note)?);
-        disk::write(&self.data, NOTE, &serde_json::to_vec(&(note, checksum))?)
+        let checksum = crc32fast::hash(&serde_json::to_vec(&saved)?);
+        disk::write(&self.data, SAVED_LOCATION, &serde_json::to_vec(&(saved, checksum))?)
     }
 
     pub(in crate::log) fn unwritable(&self, error: &io::Error) -> String {
@@ -140,7 +145,7 @@ impl Place {
         )
     }
 
-    pub(in crate::log) fn taken(&self, by: &str) -> String {
+    pub(in crate::log) fn in_use_by(&self, by: &str) -> String {
         format!(
             "{} holds the mirror of {by}. Give each data folder a `mirror_dir` of its own, or \
              empty that folder if it is no longer needed.",
@@ -148,10 +153,10 @@ impl Place {
         )
     }
 
-    fn claim_at(&self, folder: &Path) -> Result<Claim, String> {
+    fn lock_at(&self, folder: &Path) -> Result<MirrorLock, String> {
         let (mirror, path) = (Mirror::at(folder), folder.join(OWNER));
         if folder == Self::inside(&self.data) {
-            return Ok(Claim { mirror, is_ours: true, _lock: None });
+            return Ok(MirrorLock { mirror, is_ours: true, _lock: None });
         }
         let other = read_owner(&path).filter(|owner| real(owner) != real(&self.data));
         // The other data folder may be the original of which this one is a copy.
@@ -161,20 +166,20 @@ impl Place {
                 .last()
                 .is_some_and(|it| real(&it) == real(folder))
         {
-            return Err(self.taken(&format!("the data folder {}", other.display())));
+            return Err(self.in_use_by(&format!("the data folder {}", other.display())));
         }
         match files::try_lock(&path) {
-            Ok(lock) => Ok(Claim { mirror, is_ours: other.is_none(), _lock: Some(lock) }),
-            Err(LogError::Locked) => Err(self.taken("another Tollgate that is running")),
+            Ok(lock) => Ok(MirrorLock { mirror, is_ours: other.is_none(), _lock: Some(lock) }),
+            Err(LogError::Locked) => Err(self.in_use_by("another Tollgate that is running")),
             Err(LogError::Store(cause)) => Err(self.unwritable(&io::Error::other(cause))),
             Err(error) => Err(error.to_string()),
         }
     }
 
-    fn note(&self) -> Option<Note> {
-        let (note, checksum): (Note, u32) =
-            serde_json::from_slice(&fs::read(self.data.join(NOTE)).ok()?).ok()?;
-        (crc32fast::hash(&serde_json::to_vec(&note).ok()?) == checksum).then_some(note)
+    fn saved(&self) -> Option<SavedLocation> {
+        let (saved, checksum): (SavedLocation, u32) =
+            serde_json::from_slice(&fs::read(self.data.join(SAVED_LOCATION)).ok()?).ok()?;
+        (crc32fast::hash(&serde_json::to_vec(&saved).ok()?) == checksum).then_some(saved)
     }
 }
 
@@ -183,12 +188,12 @@ fn read_owner(path: &Path) -> Option<PathBuf> {
     Some(OsString::from_vec(bytes).into())
 }
 
-/// The same for every way of naming a folder, as far as the folder exists.
+/// Returns the same path for every way of naming a folder, as far as the folder exists.
 fn real(folder: &Path) -> PathBuf {
     fs::canonicalize(folder).or_else(|_| path::absolute(folder)).unwrap_or(folder.into())
 }
 
-/// Where the file system is mounted that holds the folder, or that would hold it if it were made.
+/// Returns the mount point of the file system that holds the folder, or that would hold it.
 fn mount_of(folder: &Path) -> PathBuf {
     let nearest = folder.ancestors().find_map(|it| fs::canonicalize(it).ok()).unwrap_or_default();
     let device = |path: &Path| fs::metadata(path).ok().map(|about| about.dev());

@@ -1,5 +1,6 @@
-//! How far the log has got, kept outside sled. sled takes damage in its file for the torn end of a
-//! write, and silently drops all that follows it, which would have side effects done again.
+//! The high-water mark, which says outside sled how far the log has got. sled takes damage in its
+//! file for the torn end of a write, and silently drops all that follows it. Side effects would then
+//! be done again.
 //!
 //! The file starts with the position in 20 digits. Then comes the end of the line, or else a space,
 //! the commit's stamp and a checksum.
@@ -17,7 +18,7 @@ const DIGITS: usize = 20;
 
 /// What the file says of the last commit that was synced.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Witness {
+pub(super) enum Watermark {
     /// There is no file. A person deletes it to accept a log that has lost records.
     Missing,
     /// It is damaged, or a power cut has left it empty.
@@ -28,20 +29,20 @@ pub(super) enum Witness {
 }
 
 /// It is written after each sync and never synced itself, so it can lag but never lead.
-pub(super) struct Reached(File);
+pub(super) struct WatermarkFile(File);
 
-impl Reached {
+impl WatermarkFile {
     pub(super) fn open(folder: &Path) -> io::Result<Self> {
         let mut options = File::options();
         options.write(true).create(true).truncate(false).open(folder.join(FILE_NAME)).map(Self)
     }
 
-    pub(super) fn set(&self, witness: Witness) -> io::Result<()> {
-        self.0.write_all_at(witness.line().as_bytes(), 0)
+    pub(super) fn set(&self, watermark: Watermark) -> io::Result<()> {
+        self.0.write_all_at(watermark.line().as_bytes(), 0)
     }
 }
 
-impl Witness {
+impl Watermark {
     pub(super) fn read(folder: &Path) -> Self {
         match fs::read(folder.join(FILE_NAME)) {
             Err(error) if error.kind() == ErrorKind::NotFound => Self::Missing,
@@ -66,11 +67,11 @@ impl Witness {
     fn parse(bytes: &[u8]) -> Option<Self> {
         let line = bytes.split_inclusive(|byte| *byte == b'\n').next()?;
         let line = str::from_utf8(line).ok()?;
-        let witness = match line.split(' ').nth(1) {
+        let watermark = match line.split(' ').nth(1) {
             Some(stamp) => Self::Stamped(Stamp::from_bytes(&hex::decode(stamp).ok()?)?),
             None => Self::Unstamped(Position(line.trim_end().parse().ok()?)),
         };
-        (witness.line() == line).then_some(witness)
+        (watermark.line() == line).then_some(watermark)
     }
 
     fn line(self) -> String {
