@@ -30,4 +30,4 @@ pub use record::{Cause, CodecError, Record, Source};
 pub use text::{Layout, Text};
 
 /// The version of the record encoding, the key layout and the export.
-pub const FORMAT: u16 = 1;
+pub const FORMAT: u16 = 2;

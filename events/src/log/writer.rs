@@ -1,14 +1,14 @@
-//! The one writer.
+//! The one writer, and the writes that it takes.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::group::{Group, Heads};
+use super::group::Group;
 use super::{Batch, Log, LogError, Marks, Store, keys};
 use crate::record::{MAX_RECORD_BYTES, from_bytes, to_bytes};
 use crate::{Cause, CodecError, FORMAT, Position, Record, Seq, Source, Timestamp, WorkflowId};
 
-/// One decision with everything that must land together with it.
+/// One decision with everything that must be committed together with it.
 #[derive(Clone, Debug)]
 pub struct Append {
     pub record: Record,
@@ -17,7 +17,7 @@ pub struct Append {
 }
 
 impl Append {
-    /// Takes the place of a workflow's whole history.
+    /// Returns a record that takes the place of a workflow's whole history.
     pub fn tombstone(workflow: WorkflowId, at: Timestamp, deliveries: Vec<String>) -> Self {
         let cause = Cause { source: Source::Removal(deliveries), delivery: None };
         let (kind, events, attachments) = Default::default();
@@ -79,18 +79,18 @@ pub type Verdict = Result<(), Conflict>;
 /// with one sync. After an error nobody knows what is on disk: open the log again.
 pub struct Writer {
     log: Log,
-    heads: Heads,
 }
 
 impl Writer {
     pub fn open(store: Arc<dyn Store>) -> Result<Self, LogError> {
         check_format(&*store)?;
         let log = Log::over(store, Position(0));
-        // This also syncs whatever a killed process had written but not yet synced.
+        // The format is raised before anything else is written, so an earlier release refuses the
+        // log by name. This commit also syncs whatever a killed process had left unsynced.
         log.store.commit(Batch::from([(keys::FORMAT.to_vec(), Some(to_bytes(&FORMAT)))]))?;
         let last: Position = log.value(keys::LAST_POSITION)?.unwrap_or_default();
         log.durable.store(last.0, Ordering::Release);
-        Ok(Self { log, heads: Heads::new() })
+        Ok(Self { log })
     }
 
     pub fn log(&self) -> Log {
@@ -118,7 +118,7 @@ impl Writer {
         })
     }
 
-    /// For an import, which keeps each record's position.
+    /// Commits each record at the position given, as an import has to.
     pub fn restore(&mut self, appends: &[(Position, Append)]) -> Result<Vec<Verdict>, LogError> {
         self.write(appends, |group, (position, append)| group.append(*position, append))
     }
@@ -127,7 +127,7 @@ impl Writer {
         self.write(remarks, |group, remark| group.remark(remark))
     }
 
-    /// See [`Log::cursor`]. `None` removes one.
+    /// Sets [cursors](Log::cursor). The value `None` removes one.
     pub fn set_cursors(&mut self, cursors: &[Cursor]) -> Result<Vec<Verdict>, LogError> {
         self.write(cursors, |group, cursor| Ok(group.set_cursor(cursor)))
     }
@@ -137,13 +137,11 @@ impl Writer {
         writes: &[T],
         add: impl Fn(&mut Group, &T) -> Result<Verdict, LogError>,
     ) -> Result<Vec<Verdict>, LogError> {
-        let mut group = Group::new(&self.log, &mut self.heads);
+        let mut group = Group::new(&self.log);
         let verdicts: Vec<_> =
             writes.iter().map(|write| add(&mut group, write)).collect::<Result<_, _>>()?;
         if verdicts.iter().any(Result::is_ok) {
-            let last = group.last();
-            self.log.store.commit(group.into_batch())?;
-            self.log.durable.store(last.0, Ordering::Release);
+            group.commit()?;
         }
         Ok(verdicts)
     }
