@@ -38,7 +38,7 @@ pub struct Engine<P> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Receipt {
     pub workflow: WorkflowId,
-    /// The same delivery had been taken before.
+    /// The same idempotency key had been taken before.
     pub repeated: bool,
 }
 
@@ -162,16 +162,16 @@ impl<P: CorePolicy> Engine<P> {
         }
     }
 
-    /// `delivery` is the sender's own id for the arrival: one with the same id is taken only once.
+    /// `idempotency_key` is the sender's own id for the arrival: one with the same id is taken only once.
     pub async fn submit(
         &self,
         arrival: impl Into<(Target, Input)>,
-        delivery: Option<String>,
+        idempotency_key: Option<String>,
     ) -> Result<Receipt, Rejection> {
         // The writer notices a second copy that would be taken. Reading the log is for one that is
         // refused, since every read waits for the batch that is being written.
-        self.deliver(arrival.into(), delivery.clone()).await.or_else(|rejection| {
-            let taker = delivery.and_then(|key| self.log().recipient(&key).ok()?);
+        self.deliver(arrival.into(), idempotency_key.clone()).await.or_else(|rejection| {
+            let taker = idempotency_key.and_then(|key| self.log().recipient(&key).ok()?);
             taker.map(|workflow| Receipt { workflow, repeated: true }).ok_or(rejection)
         })
     }
@@ -179,14 +179,14 @@ impl<P: CorePolicy> Engine<P> {
     async fn deliver(
         &self,
         (target, input): (Target, Input),
-        delivery: Option<String>,
+        idempotency_key: Option<String>,
     ) -> Result<Receipt, Rejection> {
         let room = Some(self.inputs.clone().try_acquire_owned().map_err(|_| Rejection::Busy)?);
         if !input.is_cancel() {
             self.check_room(target == Target::New)?;
         }
         let workflow = match target {
-            Target::New => Some(self.new_id(&input, delivery.as_deref())),
+            Target::New => Some(self.new_id(&input, idempotency_key.as_deref())),
             Target::Workflow(workflow) => Some(workflow),
             Target::HolderOf(claim) => self.holder(&claim)?,
             Target::Addressee(address) => self.log().addressee(&address).map_err(unreadable)?,
@@ -195,7 +195,7 @@ impl<P: CorePolicy> Engine<P> {
         if input.is_cancel() {
             self.shared.journal.admit_cancel(workflow)?;
         }
-        let request = |reply| Request::Input { input, delivery, room, reply };
+        let request = |reply| Request::Input { input, idempotency_key, room, reply };
         Ok(match ask(&self.registry, workflow, request).await? {
             Taken::Now => Receipt { workflow, repeated: false },
             Taken::Before(workflow) => Receipt { workflow, repeated: true },
@@ -203,11 +203,11 @@ impl<P: CorePolicy> Engine<P> {
     }
 
     /// What starts by itself can start again after a restore, under the same key.
-    fn new_id(&self, input: &Input, delivery: Option<&str>) -> WorkflowId {
+    fn new_id(&self, input: &Input, idempotency_key: Option<&str>) -> WorkflowId {
         let id = self.shared.clock.new_id();
         let is_unasked =
             matches!(input, Input::Start(it) if it.origin.person.realm == Realm::System);
-        delivery.filter(|_| is_unasked).map_or(id, |key| id.for_key(key))
+        idempotency_key.filter(|_| is_unasked).map_or(id, |key| id.for_key(key))
     }
 
     /// Reads a workflow's state between two of its turns.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 use tollgate_events::WorkflowId;
-use tollgate_events::log::{Append, Cursor, Log, LogError, Remark, Verdict, Writer};
+use tollgate_events::log::{Append, Cursor, Log, LogError, Reindex, Verdict, Writer};
 
 use crate::{Disk, Rejection, Room};
 
@@ -22,7 +22,7 @@ const CHECKPOINT_ANYWAY_BYTES: u64 = 128 << 20;
 
 pub(crate) enum Write {
     Append(Box<Append>),
-    Remark(Remark),
+    Reindex(Reindex),
     Cursor(Cursor),
 }
 
@@ -41,7 +41,7 @@ impl Cancelled {
     fn may_write(&self, write: &Write) -> bool {
         match write {
             Write::Append(append) => self.all().contains(&append.record.workflow),
-            Write::Remark(remark) => self.all().contains(&remark.workflow),
+            Write::Reindex(reindex) => self.all().contains(&reindex.workflow),
             Write::Cursor(_) => false,
         }
     }
@@ -134,17 +134,17 @@ impl JournalTask {
     }
 
     fn write(&mut self, group: impl IntoIterator<Item = QueuedWrite>) -> Result<(), LogError> {
-        let (mut appends, mut remarks) = <((Vec<_>, Vec<_>), (Vec<_>, Vec<_>))>::default();
+        let (mut appends, mut reindexes) = <((Vec<_>, Vec<_>), (Vec<_>, Vec<_>))>::default();
         let mut cursors = <(Vec<_>, Vec<_>)>::default();
         for (write, reply) in group {
             match write {
                 Write::Append(append) => appends.extend([(*append, reply)]),
-                Write::Remark(remark) => remarks.extend([(remark, reply)]),
+                Write::Reindex(reindex) => reindexes.extend([(reindex, reply)]),
                 Write::Cursor(cursor) => cursors.extend([(cursor, reply)]),
             }
         }
         answer(self.writer.commit(&appends.0)?, appends.1);
-        answer(self.writer.remark(&remarks.0)?, remarks.1);
+        answer(self.writer.reindex(&reindexes.0)?, reindexes.1);
         answer(self.writer.set_cursors(&cursors.0)?, cursors.1);
         Ok(())
     }

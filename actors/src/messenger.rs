@@ -89,8 +89,8 @@ impl Messenger {
         if is_taken() {
             return Ok(());
         }
-        let (input, delivery) = (input.clone(), key.map(String::from));
-        let request = |reply| Request::Input { input, delivery, room: None, reply };
+        let (input, idempotency_key) = (input.clone(), key.map(String::from));
+        let request = |reply| Request::Input { input, idempotency_key, room: None, reply };
         ask(&self.registry, to, request)
             .await
             .map(drop)

@@ -35,7 +35,7 @@ struct LiveActor {
 
 pub(crate) struct Deliver(WorkflowId, Request);
 
-/// The actor has nothing to do after `seen` deliveries. An actor that stopped on its own would
+/// The actor has nothing to do after `seen` requests. An actor that stopped on its own would
 /// lose any that were still on their way, so the registry compares the counts and decides.
 pub(crate) struct Idle {
     pub(crate) workflow: WorkflowId,

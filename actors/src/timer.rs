@@ -116,8 +116,10 @@ impl Timer {
         // A claim, work or a deadline shows without a replay that a workflow is not over.
         let may_be_over = |id: &&WorkflowId| {
             let head = log.head(**id).ok().flatten();
-            head.is_some_and(|(_, marks)| {
-                marks.claims.is_empty() && !marks.has_work && marks.deadline.is_none()
+            head.is_some_and(|(_, index_entries)| {
+                index_entries.claims.is_empty()
+                    && !index_entries.has_work
+                    && index_entries.deadline.is_none()
             })
         };
         loop {

@@ -24,7 +24,7 @@ pub(crate) type Reader = Box<dyn FnOnce(Result<&dyn Instance, Rejection>) + Send
 pub(crate) enum Request {
     Input {
         input: Input,
-        delivery: Option<String>,
+        idempotency_key: Option<String>,
         /// Its place among the inputs that may wait.
         room: Option<OwnedSemaphorePermit>,
         reply: Reply<Taken>,
@@ -46,7 +46,7 @@ pub(crate) enum Request {
 
 pub(crate) enum Taken {
     Now,
-    /// This workflow had already taken the same delivery.
+    /// This workflow had already taken the same idempotency key.
     Before(WorkflowId),
 }
 
@@ -62,7 +62,7 @@ impl Request {
 
     /// For an input from within Tollgate.
     pub(crate) fn input(input: Input, reply: Reply<Taken>) -> Self {
-        Self::Input { input, delivery: None, room: None, reply }
+        Self::Input { input, idempotency_key: None, room: None, reply }
     }
 }
 

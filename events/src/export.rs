@@ -12,7 +12,7 @@ use crate::conversation::ConversationEvent;
 use crate::delivery::DeliveryEvent;
 use crate::errand::ErrandEvent;
 use crate::family::Schema;
-use crate::log::{Append, Log, LogError, Marks};
+use crate::log::{Append, IndexEntries, Log, LogError};
 use crate::older::RETIRED;
 use crate::pipeline::PipelineEvent;
 use crate::run::RunEvent;
@@ -24,7 +24,7 @@ use crate::{
 
 pub enum Line {
     Header,
-    /// Its marks are empty: they are derived by replay.
+    /// Its index entries are empty: they are derived by replay.
     Record(Position, Box<Append>),
     /// In place of a record that could not be read.
     Damaged {
@@ -211,7 +211,10 @@ pub fn read(text: &str) -> Result<Line, String> {
     let events = events.into_iter().map(stored_event).collect::<Result<_, _>>()?;
     let digests = attachments.iter().map(|text| Digest::of(text)).collect();
     let record = Record { workflow, kind, seq, at, cause, events, attachments: digests };
-    Ok(Line::Record(position, Box::new(Append { record, marks: Marks::default(), attachments })))
+    Ok(Line::Record(
+        position,
+        Box::new(Append { record, index_entries: IndexEntries::default(), attachments }),
+    ))
 }
 
 fn stored_event(Event { name, version, data }: Event) -> Result<StoredEvent, String> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use crate::export::{self, Checksum, Line};
-use crate::log::{Append, LogError, Marks, Remark, Verdict, Writer};
+use crate::log::{Append, IndexEntries, LogError, Reindex, Verdict, Writer};
 use crate::{Position, Record, WorkflowId};
 
 const RECORDS_PER_SYNC: usize = 512;
@@ -31,7 +31,7 @@ pub enum ImportError {
     )]
     Changed,
     #[error("workflow {0} cannot be restored: {1}")]
-    Marks(WorkflowId, String),
+    IndexEntries(WorkflowId, String),
     #[error(transparent)]
     Log(#[from] LogError),
 }
@@ -44,16 +44,16 @@ struct Import<'a> {
     damaged: BTreeMap<WorkflowId, Vec<String>>,
 }
 
-/// `replay` gives the marks that a history leads to. After an error the log holds only a part.
+/// `replay` gives the index entries that a history leads to. After an error the log holds only a part.
 pub fn import(
     writer: &mut Writer,
     lines: impl Iterator<Item = io::Result<String>>,
-    replay: impl Fn(&[Record]) -> Result<Marks, LogError>,
+    replay: impl Fn(&[Record]) -> Result<IndexEntries, LogError>,
 ) -> Result<Imported, ImportError> {
     let mut import = Import { writer, pending: Vec::new(), damaged: BTreeMap::new() };
     let left_out = import.read(lines)?;
     import.bury_damaged()?;
-    Ok(Imported { workflows: import.derive_marks(replay)?, left_out })
+    Ok(Imported { workflows: import.derive_index_entries(replay)?, left_out })
 }
 
 impl Import<'_> {
@@ -101,7 +101,9 @@ impl Import<'_> {
                 }
                 (Some(seen), Line::Record(position, append)) => {
                     match self.damaged.get_mut(&append.record.workflow) {
-                        Some(deliveries) => deliveries.extend(append.record.deliveries().cloned()),
+                        Some(deliveries) => {
+                            deliveries.extend(append.record.idempotency_keys().cloned())
+                        }
                         None => self.pending.push((line, (position, *append))),
                     }
                     seen + 1
@@ -139,7 +141,7 @@ impl Import<'_> {
             let history = self.writer.log().history(workflow)?;
             let at = history.last().map(|record| record.at).unwrap_or_default();
             let deliveries =
-                history.iter().flat_map(Record::deliveries).cloned().chain(later_deliveries);
+                history.iter().flat_map(Record::idempotency_keys).cloned().chain(later_deliveries);
             let verdicts =
                 self.writer.commit(&[Append::tombstone(workflow, at, deliveries.collect())])?;
             all_taken([workflow], verdicts)?;
@@ -147,26 +149,29 @@ impl Import<'_> {
         Ok(())
     }
 
-    fn derive_marks(
+    fn derive_index_entries(
         &mut self,
-        replay: impl Fn(&[Record]) -> Result<Marks, LogError>,
+        replay: impl Fn(&[Record]) -> Result<IndexEntries, LogError>,
     ) -> Result<u64, ImportError> {
         let (log, mut count) = (self.writer.log(), 0);
         let mut workflows = log.workflows(None).peekable();
         while workflows.peek().is_some() {
-            let mut remarks = Vec::new();
+            let mut reindexes = Vec::new();
             for workflow in workflows.by_ref().take(RECORDS_PER_SYNC) {
                 let history = log.history(workflow?)?;
                 if let Some(last) = history.last().filter(|last| !last.is_tombstone()) {
-                    remarks.push(Remark {
+                    reindexes.push(Reindex {
                         workflow: last.workflow,
                         seq: last.seq,
-                        marks: replay(&history)?,
+                        index_entries: replay(&history)?,
                     });
                 }
             }
-            count += remarks.len() as u64;
-            all_taken(remarks.iter().map(|remark| remark.workflow), self.writer.remark(&remarks)?)?;
+            count += reindexes.len() as u64;
+            all_taken(
+                reindexes.iter().map(|reindex| reindex.workflow),
+                self.writer.reindex(&reindexes)?,
+            )?;
         }
         Ok(count)
     }
@@ -178,6 +183,6 @@ fn all_taken(
 ) -> Result<(), ImportError> {
     let mut verdicts = workflows.into_iter().zip(verdicts);
     verdicts.try_for_each(|(workflow, verdict)| {
-        verdict.map_err(|conflict| ImportError::Marks(workflow, conflict.to_string()))
+        verdict.map_err(|conflict| ImportError::IndexEntries(workflow, conflict.to_string()))
     })
 }

@@ -29,7 +29,8 @@ pub struct Record {
 pub struct Cause {
     pub source: Source,
     /// The idempotency key, which is the sender's own id for its input. The log takes each only once.
-    pub delivery: Option<String>,
+    #[serde(rename = "delivery")]
+    pub idempotency_key: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,10 +64,10 @@ impl Record {
     }
 
     /// Lists the idempotency keys that this record has used up.
-    pub fn deliveries(&self) -> impl Iterator<Item = &String> {
+    pub fn idempotency_keys(&self) -> impl Iterator<Item = &String> {
         let inherited =
             if let Source::Removal(keys) = &self.cause.source { &keys[..] } else { &[] };
-        self.cause.delivery.iter().chain(inherited)
+        self.cause.idempotency_key.iter().chain(inherited)
     }
 
     pub fn encode(&self) -> Vec<u8> {

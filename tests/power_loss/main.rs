@@ -7,7 +7,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use tollgate_events::log::{Append, Marks, MirrorDir, MirroredStore, Writer};
+use tollgate_events::log::{Append, IndexEntries, MirrorDir, MirroredStore, Writer};
 use tollgate_events::run::RunEvent;
 use tollgate_events::{
     Cause, Digest, Family, Position, Record, Seq, Source, Timestamp, WorkflowId,
@@ -85,7 +85,7 @@ fn check(writer: &Writer, acknowledged: u64) {
         assert!(record == append(position).record, "record {position} has changed");
     }
     // This also reads every attachment against its hash.
-    let audit = log.audit(|history| Ok(marks(history.last().unwrap().at.0))).unwrap();
+    let audit = log.audit(|history| Ok(index_entries(history.last().unwrap().at.0))).unwrap();
     assert_eq!((audit.records, audit.problems), (last, Vec::new()));
 }
 
@@ -106,16 +106,16 @@ fn append(position: u64) -> Append {
         kind: "spec".into(),
         seq: Seq(position.div_ceil(WORKFLOWS).try_into().unwrap()),
         at: Timestamp(position),
-        cause: Cause { source: Source::Clock, delivery: Some(position.to_string()) },
+        cause: Cause { source: Source::Clock, idempotency_key: Some(position.to_string()) },
         events: vec![RunEvent::NoticeAdded { text: text("event", 23), attention: None }.encode()],
         attachments: attachments.iter().map(|text| Digest::of(text)).collect(),
     };
-    Append { record, marks: marks(position), attachments }
+    Append { record, index_entries: index_entries(position), attachments }
 }
 
 /// Every append moves an entry of each index.
-fn marks(position: u64) -> Marks {
-    Marks {
+fn index_entries(position: u64) -> IndexEntries {
+    IndexEntries {
         claims: vec![position.to_string()],
         addresses: vec![position.to_string()],
         has_work: position.is_multiple_of(3),

@@ -11,7 +11,7 @@ use tollgate_events::{Position, Seq, WorkflowId};
 use tollgate_projections::{Board, Item};
 use tollgate_workflows::card::{Card, View};
 use tollgate_workflows::effect::Output;
-use tollgate_workflows::{Instance, catalog, marks, outage_group, replay};
+use tollgate_workflows::{Instance, catalog, index_entries, outage_group, replay};
 
 use crate::people::{APPROVER, OPERATOR};
 use crate::services::asks;
@@ -98,9 +98,9 @@ impl Checker {
             if self.finished.contains(&row.id) {
                 continue;
             }
-            let (_, marks) = engine.log().head(row.id).unwrap()?;
+            let (_, index_entries) = engine.log().head(row.id).unwrap()?;
             // A message can still wait for the chat.
-            if marks.claims.iter().any(|claim| !claim.starts_with(&outage_group(""))) {
+            if index_entries.claims.iter().any(|claim| !claim.starts_with(&outage_group(""))) {
                 life.world().violate(format!("no claim outlives its workflow: {}", row.id));
             }
             if let Some(View { busy, gates, .. }) = replayed(engine.log(), row.id)?.view()
@@ -126,7 +126,7 @@ impl Checker {
         if Vec::from_iter(rebuilt.items(engine.policy())) != self.rows {
             violations.push("projections equal a rebuild".into());
         }
-        let audit = log.audit(marks).unwrap();
+        let audit = log.audit(index_entries).unwrap();
         violations.extend(
             audit
                 .problems

@@ -22,7 +22,7 @@ pub use policy::{ForgeTraits, IssueStyle, Policy, RepoPolicy};
 pub use route::Arrival;
 pub use tollgate_core::*;
 
-use tollgate_events::log::{LogError, Marks};
+use tollgate_events::log::{IndexEntries, LogError};
 use tollgate_events::run::Posted;
 use tollgate_events::{Record, WorkflowId};
 
@@ -45,9 +45,9 @@ pub fn catalog(kind: &str, id: WorkflowId) -> Option<Box<dyn Instance>> {
     })
 }
 
-/// The marks that a history leads to.
-pub fn marks(history: &[Record]) -> Result<Marks, LogError> {
-    Ok(replay(catalog, history)?.map(|instance| instance.marks()).unwrap_or_default())
+/// The index entries that a history leads to.
+pub fn index_entries(history: &[Record]) -> Result<IndexEntries, LogError> {
+    Ok(replay(catalog, history)?.map(|instance| instance.index_entries()).unwrap_or_default())
 }
 
 /// Where a workflow's decisions are made, for readers on a forge.

@@ -2,7 +2,7 @@
 //! others go on. It can be tried again, or cancelled.
 
 use tollgate_core::{Input, Refusal, text};
-use tollgate_events::log::{Append, Marks};
+use tollgate_events::log::{Append, IndexEntries};
 use tollgate_events::run::{Person, Realm, RunEvent, Status};
 use tollgate_events::{Cause, Family, Record, Source};
 
@@ -50,10 +50,14 @@ impl Session {
         tracing::error!("{rejection}");
         self.shared.set_aside().insert(self.workflow, rejection.clone());
         if let Ok(Some((seq, before))) = log.head(self.workflow) {
-            let marks =
-                Marks { claims: Vec::new(), has_work: true, deadline: None, ..before.clone() };
-            if marks != before {
-                let _ = self.remark(seq, marks).await;
+            let index_entries = IndexEntries {
+                claims: Vec::new(),
+                has_work: true,
+                deadline: None,
+                ..before.clone()
+            };
+            if index_entries != before {
+                let _ = self.reindex(seq, index_entries).await;
             }
         }
         rejection
@@ -73,11 +77,11 @@ impl Session {
     pub(super) async fn cancel(
         &mut self,
         input: Input,
-        delivery: Option<String>,
+        idempotency_key: Option<String>,
     ) -> Result<Taken, Rejection> {
         let (source, aside) = (input.source(), self.shared.set_aside().remove(&self.workflow));
         let before = self.strikes.clone();
-        let taken = self.take(Some(input), delivery).await;
+        let taken = self.take(Some(input), idempotency_key).await;
         let is_broken = matches!(taken, Err(Rejection::SetAside { .. }))
             || (aside.is_some() && taken.is_err() && self.strikes != before);
         match (source, aside) {
@@ -96,7 +100,7 @@ impl Session {
     /// Appends its ending without asking its rules, which therefore clean nothing up.
     async fn force_cancel(&mut self, by: Person) -> Result<Taken, Rejection> {
         let (workflow, log) = (self.workflow, self.shared.journal.log());
-        let (seq, marks) =
+        let (seq, index_entries) =
             log.head(workflow).map_err(unreadable)?.ok_or(Refusal::NoSuchWorkflow)?;
         let readable = log.readable_history(workflow).map_err(unreadable)?;
         let events = readable.iter().flat_map(|record| &record.events);
@@ -114,12 +118,16 @@ impl Session {
             kind: readable.first().map(|record| record.kind.clone()).unwrap_or_default(),
             seq: seq.next(),
             at: self.shared.clock.now(),
-            cause: Cause { source: Source::Person(by), delivery: Some(self.forced_cancel_key()) },
+            cause: Cause {
+                source: Source::Person(by),
+                idempotency_key: Some(self.forced_cancel_key()),
+            },
             events: events.iter().map(Family::encode).collect(),
             attachments: Vec::new(),
         };
-        let marks = Marks { charges: marks.charges, ..Marks::default() };
-        let append = Append { record, marks, attachments: Vec::new() };
+        let index_entries =
+            IndexEntries { charges: index_entries.charges, ..IndexEntries::default() };
+        let append = Append { record, index_entries, attachments: Vec::new() };
         let verdict = self.shared.journal.write(Write::Append(Box::new(append))).await?;
         verdict
             .map_err(|it| Refusal::invalid(text!(runtime_turn_failed, cause = it.to_string())))?;

@@ -74,14 +74,14 @@ impl Session {
             Request::Input { input: Input::Closing, reply, .. } if self.jobs.is_empty() => {
                 drop(reply.send(Ok(Taken::Now)))
             }
-            Request::Input { input, delivery, room, reply } => {
+            Request::Input { input, idempotency_key, room, reply } => {
                 let is_nudge = matches!(input, Input::Nudge);
                 let taken = match input {
                     Input::Retry(_) if self.take_back() => {
-                        self.take(Some(Input::Wake), delivery).await
+                        self.take(Some(Input::Wake), idempotency_key).await
                     }
-                    _ if input.is_cancel() => self.cancel(input, delivery).await,
-                    _ => self.take(Some(input), delivery).await,
+                    _ if input.is_cancel() => self.cancel(input, idempotency_key).await,
+                    _ => self.take(Some(input), idempotency_key).await,
                 };
                 if is_nudge {
                     self.polls.nudge(&self.runner);
@@ -119,7 +119,7 @@ impl Session {
     async fn take(
         &mut self,
         input: Option<Input>,
-        delivery: Option<String>,
+        idempotency_key: Option<String>,
     ) -> Result<Taken, Rejection> {
         if let Some(rejection) = self.shared.set_aside().get(&self.workflow) {
             return Err(rejection.clone());
@@ -128,7 +128,7 @@ impl Session {
         let turn = async {
             self.catch_up(input.as_ref()).await?;
             let taken = match input {
-                Some(input) => self.step(input, delivery).await?,
+                Some(input) => self.step(input, idempotency_key).await?,
                 None => Taken::Now,
             };
             self.strikes.remove(&self.topic);
@@ -150,9 +150,9 @@ impl Session {
                 Ok(state) => state.ok_or(Refusal::NoSuchWorkflow)?,
                 Err(damage) => return Err(self.put_aside(&damage.to_string()).await),
             };
-            // It has been set aside, or another release derived other marks.
-            if stored != state.marks {
-                self.remark(state.seq, state.marks.clone()).await?;
+            // It has been set aside, or another release derived other index entries.
+            if stored != state.index_entries {
+                self.reindex(state.seq, state.index_entries.clone()).await?;
             }
             self.jobs.adopt(&*self.state.insert(state).instance);
         }
@@ -161,14 +161,19 @@ impl Session {
                 self.step(Input::Report(report), None).await?;
             }
         }
-        let due = self.loaded()?.marks.deadline.is_some_and(|at| at <= self.shared.clock.now());
+        let due =
+            self.loaded()?.index_entries.deadline.is_some_and(|at| at <= self.shared.clock.now());
         if due && !matches!(input, Some(Input::Wake)) {
             self.step(Input::Wake, None).await?;
         }
         Ok(())
     }
 
-    async fn step(&mut self, input: Input, delivery: Option<String>) -> Result<Taken, Rejection> {
+    async fn step(
+        &mut self,
+        input: Input,
+        idempotency_key: Option<String>,
+    ) -> Result<Taken, Rejection> {
         let shared = self.shared.clone();
         let state = self.state.as_mut().ok_or(Refusal::NoSuchWorkflow)?;
         let place: Option<&Place> = match &input {
@@ -192,7 +197,7 @@ impl Session {
                 | Input::Recheck(_)
                 | Input::Closing
         );
-        let cause = Cause { source: input.source(), delivery };
+        let cause = Cause { source: input.source(), idempotency_key };
 
         let decision = state.instance.handle(input, &turn)?;
         if !decision.events.is_empty() {
@@ -216,11 +221,13 @@ impl Session {
 
         let state = self.state.as_ref().ok_or(Refusal::NoSuchWorkflow)?;
         self.jobs.follow(&*state.instance, &self.runner, &shared);
-        if !has_room && state.marks.has_work {
+        if !has_room && state.index_entries.has_work {
             shared.backlog.notify_one();
         }
         // One that is past although the workflow had no room waits for the timer's next round.
-        if let Some(deadline) = state.marks.deadline.filter(|at| may_start || *at > turn.now) {
+        if let Some(deadline) =
+            state.index_entries.deadline.filter(|at| may_start || *at > turn.now)
+        {
             shared.alarm.no_later_than(deadline);
         }
         self.follow_polls();
@@ -234,7 +241,7 @@ impl Session {
     ) -> Result<Taken, Rejection> {
         self.state = None;
         match conflict {
-            Conflict::Delivered(taker) => Ok(Taken::Before(taker)),
+            Conflict::DuplicateKey(taker) => Ok(Taken::Before(taker)),
             Conflict::Claimed(holder) if from_outside => Err(Rejection::Claimed(holder)),
             Conflict::TooLarge if from_outside => Err(Rejection::TooLarge),
             conflict => Err(self.strike(&conflict.to_string()).await),
@@ -248,7 +255,7 @@ impl Session {
     fn tell_watchers(&mut self) {
         self.watchers.retain(|watcher| !watcher.is_closed());
         let quiet = |state: &&State| {
-            !self.watchers.is_empty() && !state.marks.has_work && !self.polls.any_due()
+            !self.watchers.is_empty() && !state.index_entries.has_work && !self.polls.any_due()
         };
         let view = self
             .state

@@ -1,6 +1,6 @@
-//! The writes that are no decisions: mending a workflow's marks, and removing it.
+//! The writes that are no decisions: repairing a workflow's index entries, and removing it.
 
-use tollgate_events::log::{Append, Marks, Remark};
+use tollgate_events::log::{Append, IndexEntries, Reindex};
 use tollgate_events::{Record, Seq, Timestamp};
 
 use super::Session;
@@ -8,10 +8,14 @@ use crate::Rejection;
 use crate::journal::Write;
 
 impl Session {
-    /// A conflict leaves the old marks, and the workflow's next append meets it again.
-    pub(super) async fn remark(&self, seq: Seq, marks: Marks) -> Result<(), Rejection> {
-        let remark = Remark { workflow: self.workflow, seq, marks };
-        self.shared.journal.write(Write::Remark(remark)).await.map(drop)
+    /// A conflict leaves the old index entries, and the workflow's next append meets it again.
+    pub(super) async fn reindex(
+        &self,
+        seq: Seq,
+        index_entries: IndexEntries,
+    ) -> Result<(), Rejection> {
+        let reindex = Reindex { workflow: self.workflow, seq, index_entries };
+        self.shared.journal.write(Write::Reindex(reindex)).await.map(drop)
     }
 
     /// Removes the workflow if it has ended, has no pending work, and was last heard of before `cutoff`.
@@ -26,8 +30,8 @@ impl Session {
             return Ok(());
         }
         let Ok(history) = self.shared.journal.log().history(self.workflow) else { return Ok(()) };
-        let deliveries = history.iter().flat_map(Record::deliveries).cloned().collect();
-        let tombstone = Append::tombstone(self.workflow, self.shared.clock.now(), deliveries);
+        let idempotency_keys = history.iter().flat_map(Record::idempotency_keys).cloned().collect();
+        let tombstone = Append::tombstone(self.workflow, self.shared.clock.now(), idempotency_keys);
         self.state = None;
         if self.shared.journal.write(Write::Append(Box::new(tombstone))).await?.is_ok() {
             tracing::info!("Removed, since it ended long enough ago");

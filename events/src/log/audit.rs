@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{HistoryPage, Log, LogError, Marks, keys};
+use super::{HistoryPage, IndexEntries, Log, LogError, keys};
 use crate::record::from_bytes;
 use crate::{Position, Record, Seq, Timestamp, WorkflowId};
 
@@ -14,10 +14,10 @@ pub struct Audit {
 }
 
 impl Log {
-    /// Checks the whole log. `replay` returns the marks that a history leads to.
+    /// Checks the whole log. `replay` returns the index entries that a history leads to.
     pub fn audit(
         &self,
-        replay: impl Fn(&[Record]) -> Result<Marks, LogError>,
+        replay: impl Fn(&[Record]) -> Result<IndexEntries, LogError>,
     ) -> Result<Audit, LogError> {
         let (_pin, last) = (self.pin(), self.durable());
         let (mut audit, mut all_counted) = (Audit::default(), true);
@@ -58,24 +58,24 @@ impl Log {
     fn audit_workflow(
         &self,
         workflow: WorkflowId,
-        replay: impl Fn(&[Record]) -> Result<Marks, LogError>,
+        replay: impl Fn(&[Record]) -> Result<IndexEntries, LogError>,
     ) -> Result<Option<&'static str>, LogError> {
-        let (history, marks) = self.marked_history(workflow)?;
+        let (history, index_entries) = self.indexed_history(workflow)?;
         let seq = history.last().map_or(Seq(0), |record| record.seq);
-        if replay(&history)? != marks && self.is_last(workflow, seq)? {
-            return Ok(Some("its stored marks are not those that its records lead to"));
+        if replay(&history)? != index_entries && self.is_last(workflow, seq)? {
+            return Ok(Some("its stored index entries are not those that its records lead to"));
         }
         for record in &history {
             record.attachments.iter().try_for_each(|digest| self.attachment(digest).map(drop))?;
-            for key in record.deliveries() {
+            for key in record.idempotency_keys() {
                 if self.recipient(key)? != Some(workflow) {
-                    return Ok(Some("a delivery that it took is missing from the index"));
+                    return Ok(Some("an idempotency key that it took is missing from the index"));
                 }
             }
         }
-        for (key, value) in marks.index_entries(workflow) {
+        for (key, value) in index_entries.index_entries(workflow) {
             if self.store.get(&key)? != value && self.is_last(workflow, seq)? {
-                return Ok(Some("one of its marks is missing from the index"));
+                return Ok(Some("one of its index entries is missing from the index"));
             }
         }
         Ok(None)
@@ -91,9 +91,9 @@ impl Log {
         };
         // A damaged history page has already been named with its workflow.
         let Ok(head) = self.head(workflow) else { return Ok(None) };
-        let (seq, marks) = head.unwrap_or_default();
-        let stale =
-            !marks.index_entries(workflow).contains_key(key) && self.store.get(key)? == Some(value);
+        let (seq, index_entries) = head.unwrap_or_default();
+        let stale = !index_entries.index_entries(workflow).contains_key(key)
+            && self.store.get(key)? == Some(value);
         let problem = format!("workflow {workflow}: the index holds a mark that it does not have");
         Ok((stale && self.is_last(workflow, seq)?).then_some(problem))
     }

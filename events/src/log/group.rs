@@ -5,7 +5,9 @@ use std::sync::atomic::Ordering;
 use super::chunks::{self, ChunkWriter};
 use super::keys::{self, MAX_VALUE_BYTES};
 use super::transaction::Transaction;
-use super::{Append, Batch, Conflict, Cursor, HistoryPage, Log, LogError, Marks, Remark, Verdict};
+use super::{
+    Append, Batch, Conflict, Cursor, HistoryPage, IndexEntries, Log, LogError, Reindex, Verdict,
+};
 use crate::record::{MAX_RECORD_BYTES, from_bytes, to_bytes};
 use crate::{Digest, Position, Seq, Spent, WorkflowId};
 
@@ -44,11 +46,13 @@ impl<'a> Group<'a> {
         position: Position,
         append: &Append,
     ) -> Result<Verdict, LogError> {
-        let Append { record, marks, attachments } = append;
+        let Append { record, index_entries, attachments } = append;
         let id = record.workflow;
-        for key in record.cause.delivery.iter().flat_map(|it| keys::idempotency_in_any_format(it)) {
+        for key in
+            record.cause.idempotency_key.iter().flat_map(|it| keys::idempotency_in_any_format(it))
+        {
             if let Some((taker, _)) = self.transaction.get::<(WorkflowId, Position)>(&key)? {
-                return Ok(Err(Conflict::Delivered(taker)));
+                return Ok(Err(Conflict::DuplicateKey(taker)));
             }
         }
         let before = match record.seq {
@@ -68,12 +72,12 @@ impl<'a> Group<'a> {
         }
         positions.truncate(keys::index_in_page(record.seq));
         positions.push(position);
-        if let Err(conflict) = self.mark(id, record.seq, &positions, &before, marks)? {
+        if let Err(conflict) = self.mark(id, record.seq, &positions, &before, index_entries)? {
             return Ok(Err(conflict));
         }
 
         self.last = position;
-        for key in record.deliveries() {
+        for key in record.idempotency_keys() {
             self.transaction.put(keys::idempotency(key), &(id, position));
         }
         let mut values = vec![(keys::record(position), bytes)];
@@ -88,12 +92,14 @@ impl<'a> Group<'a> {
         values.into_iter().try_for_each(|(key, value)| writer.write(&key, value)).map(Ok)
     }
 
-    pub(super) fn remark(
+    pub(super) fn reindex(
         &mut self,
-        Remark { workflow, seq, marks }: &Remark,
+        Reindex { workflow, seq, index_entries }: &Reindex,
     ) -> Result<Verdict, LogError> {
         match self.head(*workflow, *seq)? {
-            Some((positions, before)) => self.mark(*workflow, *seq, &positions, &before, marks),
+            Some((positions, before)) => {
+                self.mark(*workflow, *seq, &positions, &before, index_entries)
+            }
             None => Ok(Err(Conflict::Sequence)),
         }
     }
@@ -124,14 +130,14 @@ impl<'a> Group<'a> {
         Ok(page.filter(|(positions, _)| positions.len() == length))
     }
 
-    /// Writes a record's history page, and moves the indexes from the marks before to those after.
+    /// Writes a record's history page, and moves the indexes from the index entries before to those after.
     fn mark(
         &mut self,
         id: WorkflowId,
         seq: Seq,
         positions: &[Position],
-        before: &Marks,
-        after: &Marks,
+        before: &IndexEntries,
+        after: &IndexEntries,
     ) -> Result<Verdict, LogError> {
         for claim in after.claims.iter().filter(|claim| !before.claims.contains(claim)) {
             if let Some(holder) = self.transaction.get(&keys::claim(claim))? {
@@ -162,8 +168,11 @@ impl<'a> Group<'a> {
 
     /// Removes all that the store holds of a workflow, except for its idempotency keys.
     fn remove(&mut self, id: WorkflowId) -> Result<(), LogError> {
-        let (transaction, (positions, marks)) = (&mut self.transaction, self.log.index_of(id)?);
-        transaction.batch.extend(marks.index_entries(id).into_keys().map(|key| (key, None)));
+        let (transaction, (positions, index_entries)) =
+            (&mut self.transaction, self.log.index_of(id)?);
+        transaction
+            .batch
+            .extend(index_entries.index_entries(id).into_keys().map(|key| (key, None)));
         for (seq, position) in (1..).map(Seq).zip(positions) {
             // The attachments of a damaged record are not known, and so stay.
             for digest in self.log.record(position).iter().flat_map(|record| &record.attachments) {

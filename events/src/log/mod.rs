@@ -32,18 +32,18 @@ pub use mirrored::{Health, MirroredStore, Repair, Restoration, Upkeep};
 pub use reader::{Log, Stored};
 pub use sled_store::SledStore;
 pub use store::{Batch, Store};
-pub use writer::{Append, Conflict, Cursor, Remark, Verdict, Writer};
+pub use writer::{Append, Conflict, Cursor, Reindex, Verdict, Writer};
 
 use crate::record::to_bytes;
 use crate::{CodecError, Digest, Position, Record, Seq, Spent, Timestamp, WorkflowId};
 
-/// The positions of some consecutive records of a workflow, and its marks after the last of them.
-type HistoryPage = (Vec<Position>, Marks);
+/// The positions of some consecutive records of a workflow, and its index entries after the last of them.
+type HistoryPage = (Vec<Position>, IndexEntries);
 
 /// What the indexes say about a workflow. It is stored with the positions of its records, so the
-/// writer knows what to take back without trusting today's code to derive yesterday's marks.
+/// writer knows what to take back without trusting today's code to derive yesterday's index entries.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Marks {
+pub struct IndexEntries {
     /// Names that only one workflow may hold at a time.
     pub claims: Vec<String>,
     /// Names by which an arrival finds the workflow.
@@ -56,7 +56,7 @@ pub struct Marks {
     pub charges: BTreeMap<String, Spent>,
 }
 
-impl Marks {
+impl IndexEntries {
     fn index_entries(&self, id: WorkflowId) -> Batch {
         let claims = self.claims.iter().map(|claim| keys::claim(claim));
         let addresses = self.addresses.iter().map(|address| keys::address(address));
@@ -99,6 +99,6 @@ impl LogError {
 const MEMBER_SEPARATOR: char = '\0';
 
 /// Returns the claim that makes a workflow one of a group's [`Log::members`].
-pub fn seat_in(group: &str, member: WorkflowId) -> String {
+pub fn group_claim(group: &str, member: WorkflowId) -> String {
     format!("{group}{MEMBER_SEPARATOR}{member}")
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 use serde::de::DeserializeOwned;
 
 use super::accounts::AccountCache;
-use super::{HistoryPage, LogError, Marks, Store, chunks, keys};
+use super::{HistoryPage, IndexEntries, LogError, Store, chunks, keys};
 use crate::record::from_bytes;
 use crate::{CodecError, Digest, Position, Record, Seq, Timestamp, WorkflowId};
 
@@ -42,12 +42,15 @@ impl Log {
 
     /// Returns a workflow's records in order, or none if there is no such workflow.
     pub fn history(&self, workflow: WorkflowId) -> Result<Vec<Record>, LogError> {
-        Ok(self.marked_history(workflow)?.0)
+        Ok(self.indexed_history(workflow)?.0)
     }
 
-    /// Returns a workflow's records and its latest marks. During a write, the marks can be ahead.
-    pub fn marked_history(&self, workflow: WorkflowId) -> Result<(Vec<Record>, Marks), LogError> {
-        let (mut records, (positions, marks)) = (Vec::new(), self.index_of(workflow)?);
+    /// Returns a workflow's records and its latest index entries. During a write, the index entries can be ahead.
+    pub fn indexed_history(
+        &self,
+        workflow: WorkflowId,
+    ) -> Result<(Vec<Record>, IndexEntries), LogError> {
+        let (mut records, (positions, index_entries)) = (Vec::new(), self.index_of(workflow)?);
         for (seq, position) in (1..).map(Seq).zip(positions) {
             let damaged = |cause| LogError::InWorkflow { workflow, seq, cause };
             let record = self.decode(position)?.map_err(damaged)?;
@@ -56,7 +59,7 @@ impl Log {
             }
             records.push(record);
         }
-        Ok((records, marks))
+        Ok((records, index_entries))
     }
 
     /// Returns those of a workflow's records that are not damaged.
@@ -65,10 +68,10 @@ impl Log {
         Ok(positions.into_iter().filter_map(|position| self.record(position).ok()).collect())
     }
 
-    /// Returns a workflow's last sequence number and marks. It reads no record.
-    pub fn head(&self, workflow: WorkflowId) -> Result<Option<(Seq, Marks)>, LogError> {
-        let (positions, marks) = self.index_of(workflow)?;
-        Ok((!positions.is_empty()).then_some((Seq(positions.len() as u32), marks)))
+    /// Returns a workflow's last sequence number and index entries. It reads no record.
+    pub fn head(&self, workflow: WorkflowId) -> Result<Option<(Seq, IndexEntries)>, LogError> {
+        let (positions, index_entries) = self.index_of(workflow)?;
+        Ok((!positions.is_empty()).then_some((Seq(positions.len() as u32), index_entries)))
     }
 
     /// Returns the record at a position up to [`Self::durable`].
@@ -166,7 +169,7 @@ impl Log {
         self.value(&keys::claim(claim))
     }
 
-    /// Returns the workflows that hold a [claim](super::seat_in) in the group, oldest first.
+    /// Returns the workflows that hold a [claim](super::group_claim) in the group, oldest first.
     pub fn members(&self, group: &str) -> Result<Vec<WorkflowId>, LogError> {
         let prefix = keys::claim_group(group);
         let members = self.pairs(&prefix).map(|pair| Ok(from_bytes(&pair?.1)?));
@@ -196,8 +199,8 @@ impl Log {
     }
 
     /// Returns the workflow that took the input with this idempotency key, once that is on disk.
-    pub fn recipient(&self, delivery: &str) -> Result<Option<WorkflowId>, LogError> {
-        for key in keys::idempotency_in_any_format(delivery) {
+    pub fn recipient(&self, idempotency_key: &str) -> Result<Option<WorkflowId>, LogError> {
+        for key in keys::idempotency_in_any_format(idempotency_key) {
             if let Some((workflow, position)) = self.value::<(WorkflowId, Position)>(&key)? {
                 return Ok((position <= self.durable()).then_some(workflow));
             }
@@ -223,7 +226,7 @@ impl Log {
         self.page(keys::DEADLINES, after.map(|(at, id)| keys::deadline(at, id)), limit)
     }
 
-    /// Returns the position of each durable record of a workflow, and its latest marks.
+    /// Returns the position of each durable record of a workflow, and its latest index entries.
     pub(super) fn index_of(&self, workflow: WorkflowId) -> Result<HistoryPage, LogError> {
         let durable = self.durable();
         let (from, to) =
@@ -231,10 +234,10 @@ impl Log {
         let (mut positions, mut latest) = HistoryPage::default();
         for (_, page) in self.store.scan(&from, &to, usize::MAX)? {
             let seq = Seq(positions.len() as u32).next();
-            let (more, marks): HistoryPage =
+            let (more, index_entries): HistoryPage =
                 from_bytes(&page).map_err(|cause| LogError::InWorkflow { workflow, seq, cause })?;
             positions.extend(more.into_iter().filter(|position| *position <= durable));
-            latest = marks;
+            latest = index_entries;
         }
         Ok((positions, latest))
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::group::Group;
-use super::{Batch, Log, LogError, Marks, Store, keys};
+use super::{Batch, IndexEntries, Log, LogError, Store, keys};
 use crate::record::{MAX_RECORD_BYTES, from_bytes, to_bytes};
 use crate::{Cause, CodecError, FORMAT, Position, Record, Seq, Source, Timestamp, WorkflowId};
 
@@ -12,26 +12,26 @@ use crate::{Cause, CodecError, FORMAT, Position, Record, Seq, Source, Timestamp,
 #[derive(Clone, Debug)]
 pub struct Append {
     pub record: Record,
-    pub marks: Marks,
+    pub index_entries: IndexEntries,
     pub attachments: Vec<String>,
 }
 
 impl Append {
     /// Returns a record that takes the place of a workflow's whole history.
-    pub fn tombstone(workflow: WorkflowId, at: Timestamp, deliveries: Vec<String>) -> Self {
-        let cause = Cause { source: Source::Removal(deliveries), delivery: None };
+    pub fn tombstone(workflow: WorkflowId, at: Timestamp, idempotency_keys: Vec<String>) -> Self {
+        let cause = Cause { source: Source::Removal(idempotency_keys), idempotency_key: None };
         let (kind, events, attachments) = Default::default();
         let record = Record { workflow, kind, seq: Seq(1), at, cause, events, attachments };
-        Self { record, marks: Marks::default(), attachments: Vec::new() }
+        Self { record, index_entries: IndexEntries::default(), attachments: Vec::new() }
     }
 }
 
-/// Other marks for a workflow whose last record is `seq`. Marks are derived, so this is no event.
+/// Other index entries for a workflow whose last record is `seq`. Index entries are derived, so this is no event.
 #[derive(Clone, Debug)]
-pub struct Remark {
+pub struct Reindex {
     pub workflow: WorkflowId,
     pub seq: Seq,
-    pub marks: Marks,
+    pub index_entries: IndexEntries,
 }
 
 #[derive(Clone, Debug)]
@@ -61,8 +61,8 @@ impl Cursor {
 /// Why a write was refused. Nothing of it is stored.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Conflict {
-    #[error("workflow {0} has already taken this delivery")]
-    Delivered(WorkflowId),
+    #[error("workflow {0} has already taken this idempotency key")]
+    DuplicateKey(WorkflowId),
     #[error("workflow {0} holds the claim")]
     Claimed(WorkflowId),
     #[error("the record does not follow its workflow's last one")]
@@ -123,8 +123,8 @@ impl Writer {
         self.write(appends, |group, (position, append)| group.append(*position, append))
     }
 
-    pub fn remark(&mut self, remarks: &[Remark]) -> Result<Vec<Verdict>, LogError> {
-        self.write(remarks, |group, remark| group.remark(remark))
+    pub fn reindex(&mut self, reindexes: &[Reindex]) -> Result<Vec<Verdict>, LogError> {
+        self.write(reindexes, |group, reindex| group.reindex(reindex))
     }
 
     /// Sets [cursors](Log::cursor). The value `None` removes one.

@@ -8,7 +8,7 @@ use tollgate_cases::cases;
 use uuid::Uuid;
 
 use super::folder::{A, B, C, Folder, append, prose};
-use crate::log::{Append, Batch, LogError, Marks, Store};
+use crate::log::{Append, Batch, IndexEntries, LogError, Store};
 use crate::{Digest, Position, Seq, WorkflowId, export, import};
 
 fn stored_bytes(folder: &Folder) -> usize {
@@ -16,7 +16,7 @@ fn stored_bytes(folder: &Folder) -> usize {
 }
 
 fn problems(folder: &Folder) -> Vec<String> {
-    folder.log.audit(|_| Ok(Marks::default())).unwrap().problems
+    folder.log.audit(|_| Ok(IndexEntries::default())).unwrap().problems
 }
 
 #[track_caller]
@@ -109,7 +109,8 @@ fn an_export_has_the_whole_text_and_an_import_shares_it_again() {
     assert_eq!(lines.iter().filter(|line| line.contains(&text)).count(), 2);
 
     let mut copy = Folder::new();
-    import::import(&mut copy.writer, lines.into_iter().map(Ok), |_| Ok(Marks::default())).unwrap();
+    import::import(&mut copy.writer, lines.into_iter().map(Ok), |_| Ok(IndexEntries::default()))
+        .unwrap();
     assert!(copy.pairs() == folder.pairs());
 }
 

@@ -32,14 +32,14 @@ fn a_record_must_be_its_workflows_next() {
 fn a_delivery_is_taken_once_and_the_conflict_names_the_taker() {
     for late in [append(A, 2), append(B, 1)] {
         let late = late.in_every_index("late").delivered_as("Ev1");
-        assert_refused(&[append(A, 1).delivered_as("Ev1")], late, Conflict::Delivered(A));
+        assert_refused(&[append(A, 1).delivered_as("Ev1")], late, Conflict::DuplicateKey(A));
     }
 }
 
 #[test]
 fn a_redelivery_is_called_that_even_if_its_sequence_and_claim_conflict_too() {
     let first = || append(A, 1).in_every_index("name");
-    assert_refused(&[first()], first(), Conflict::Delivered(A));
+    assert_refused(&[first()], first(), Conflict::DuplicateKey(A));
 }
 
 #[test]
@@ -88,8 +88,8 @@ fn a_refused_append_uses_up_neither_a_position_nor_its_delivery() {
 #[test]
 fn a_record_or_marks_over_the_limit_are_refused() {
     let record = append(A, 1).saying(&"x".repeat(MAX_RECORD_BYTES));
-    let marks = append(A, 1).claiming(&"x".repeat(5_000));
+    let index_entries = append(A, 1).claiming(&"x".repeat(5_000));
     let mut folder = Folder::new();
-    assert_eq!(folder.commit(&[record, marks]), vec![Err(Conflict::TooLarge); 2]);
+    assert_eq!(folder.commit(&[record, index_entries]), vec![Err(Conflict::TooLarge); 2]);
     assert_eq!(folder.pairs(), Folder::new().pairs());
 }

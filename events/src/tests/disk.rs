@@ -32,7 +32,7 @@ fn reopening_keeps_records_attachments_indexes_and_the_position() {
     assert_eq!(folder.pairs(), before);
     assert_eq!(folder.log.history(A).unwrap(), [first.record]);
     let next = [append(B, 1).claiming("name"), append(B, 1).delivered_as("name"), append(A, 2)];
-    let verdicts = [Err(Conflict::Claimed(A)), Err(Conflict::Delivered(A)), Ok(())];
+    let verdicts = [Err(Conflict::Claimed(A)), Err(Conflict::DuplicateKey(A)), Ok(())];
     assert_eq!(folder.commit(&next), verdicts);
     assert_eq!(folder.log.durable(), Position(2));
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tempfile::TempDir;
 use uuid::Uuid;
 
-use crate::log::{Append, Batch, Conflict, Log, Marks, SledStore, Store, Writer};
+use crate::log::{Append, Batch, Conflict, IndexEntries, Log, SledStore, Store, Writer};
 use crate::run::RunEvent;
 use crate::{Cause, Digest, Family, Record, Seq, Source, Timestamp, WorkflowId};
 
@@ -81,11 +81,12 @@ pub(super) fn append(workflow: WorkflowId, seq: u32) -> Append {
         kind: "spec".into(),
         seq: Seq(seq),
         at: Timestamp(1_700_000_000_000),
-        cause: Cause { source: Source::Clock, delivery: None },
+        cause: Cause { source: Source::Clock, idempotency_key: None },
         events: Vec::new(),
         attachments: Vec::new(),
     };
-    Append { record, marks: Marks::default(), attachments: Vec::new() }.saying("Hello")
+    Append { record, index_entries: IndexEntries::default(), attachments: Vec::new() }
+        .saying("Hello")
 }
 
 impl Append {
@@ -96,7 +97,7 @@ impl Append {
     }
 
     pub(super) fn delivered_as(mut self, key: &str) -> Self {
-        self.record.cause.delivery = Some(key.into());
+        self.record.cause.idempotency_key = Some(key.into());
         self
     }
 
@@ -107,28 +108,30 @@ impl Append {
     }
 
     pub(super) fn claiming(mut self, name: &str) -> Self {
-        self.marks.claims.push(name.into());
+        self.index_entries.claims.push(name.into());
         self
     }
 
     pub(super) fn addressed_as(mut self, name: &str) -> Self {
-        self.marks.addresses.push(name.into());
+        self.index_entries.addresses.push(name.into());
         self
     }
 
     pub(super) fn with_work(mut self) -> Self {
-        self.marks.has_work = true;
+        self.index_entries.has_work = true;
         self
     }
 
     pub(super) fn due_at(mut self, ms: u64) -> Self {
-        self.marks.deadline = Some(Timestamp(ms));
+        self.index_entries.deadline = Some(Timestamp(ms));
         self
     }
 
     /// With an entry in every index, each under this name.
     pub(super) fn in_every_index(mut self, name: &str) -> Self {
-        self.marks.charges.insert(name.into(), crate::Spent { money: crate::Money(7), tokens: 9 });
+        self.index_entries
+            .charges
+            .insert(name.into(), crate::Spent { money: crate::Money(7), tokens: 9 });
         let named = self.delivered_as(name).attaching(name).claiming(name).addressed_as(name);
         named.with_work().due_at(5_000)
     }

@@ -2,7 +2,7 @@
 
 use super::folder::{A, B, Folder, append, prose};
 use super::layout::{EXPORT, KEYS_1, entries, pairs_in};
-use crate::log::{Batch, Marks, Store};
+use crate::log::{Batch, IndexEntries, Store};
 use crate::record::to_bytes;
 use crate::{Digest, FORMAT, Record, import};
 
@@ -27,7 +27,8 @@ fn its_records_are_read_as_the_present_ones() {
 fn its_export_is_imported() {
     let records = entries(EXPORT).skip(1).map(String::from);
     let lines = [r#"{"tollgate_export":1}"#.into()].into_iter().chain(records).map(Ok);
-    let imported = import::import(&mut Folder::new().writer, lines, |_| Ok(Marks::default()));
+    let imported =
+        import::import(&mut Folder::new().writer, lines, |_| Ok(IndexEntries::default()));
     assert_eq!(imported.unwrap().workflows, 2);
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::folder::{A, B, C, Folder, append};
-use crate::log::{Batch, LogError, SledStore, Store, Writer, seat_in};
+use crate::log::{Batch, LogError, SledStore, Store, Writer, group_claim};
 use crate::{Money, Position, Spent, Timestamp};
 
 #[test]
@@ -71,7 +71,7 @@ fn marks_are_taken_back_but_a_delivery_stays_taken() {
 #[test]
 fn a_group_lists_its_members_oldest_first() {
     let mut folder = Folder::new();
-    let member = |id, seq, group| append(id, seq).claiming(&seat_in(group, id));
+    let member = |id, seq, group| append(id, seq).claiming(&group_claim(group, id));
     folder.store_all(&[member(C, 1, "x"), member(A, 1, "x"), member(B, 1, "x/1").claiming("x")]);
     assert_eq!(folder.log.members("x").unwrap(), [A, C]);
     assert_eq!(folder.log.holder("x").unwrap(), Some(B));
@@ -97,7 +97,7 @@ fn an_account_that_has_been_read_shows_each_later_charge() {
         let total = Spent { money: Money(7 * count), tokens: 9 * count };
         assert_eq!(folder.log.spent("day").unwrap(), total);
         let mut charged = append(workflow, 1);
-        charged.marks.charges.insert("day".into(), Spent { money: Money(7), tokens: 9 });
+        charged.index_entries.charges.insert("day".into(), Spent { money: Money(7), tokens: 9 });
         folder.store_all(&[charged]);
     }
 }

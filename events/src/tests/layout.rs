@@ -58,7 +58,7 @@ fn a_folder_of_the_golden_keys_of_any_format_is_read_and_can_be_continued() {
         assert_eq!(log.recipient("name").unwrap(), Some(A));
 
         let verdicts = folder.commit(&[append(B, 2).delivered_as("name"), append(A, 3)]);
-        assert_eq!(verdicts, [Err(Conflict::Delivered(A)), Ok(())]);
+        assert_eq!(verdicts, [Err(Conflict::DuplicateKey(A)), Ok(())]);
         assert_eq!((log.durable(), log.holder("name").unwrap()), (Position(4), None));
     }
 }

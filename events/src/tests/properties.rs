@@ -85,7 +85,7 @@ fn any_append() -> impl Strategy<Value = Append> {
         let mut append = append(WorkflowId(Uuid::from_u128(id)), 1);
         let record = &mut append.record;
         (record.kind, record.at) = (kind, Timestamp(at));
-        (record.cause.source, record.cause.delivery) = (source, delivery);
+        (record.cause.source, record.cause.idempotency_key) = (source, delivery);
         record.events = events.into_iter().map(|(event, _)| event).collect();
         attachments.iter().fold(append, |append, text| append.attaching(text))
     })

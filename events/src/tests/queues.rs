@@ -1,7 +1,7 @@
 //! The queues that sources of triggers keep beside the records.
 
 use super::folder::{A, B, C, Folder, append};
-use crate::log::{Cursor, LogError, Marks};
+use crate::log::{Cursor, IndexEntries, LogError};
 use crate::{WorkflowId, export};
 
 fn set(folder: &mut Folder, name: &str, item: Option<WorkflowId>, value: Option<&str>) {
@@ -61,7 +61,7 @@ fn an_item_is_no_workflow_to_an_audit_an_export_or_a_reader() {
     let mut folder = Folder::new();
     folder.store_all(&[append(A, 1)]);
     let seen = |folder: &Folder| {
-        let audit = folder.log.audit(|_| Ok(Marks::default())).unwrap();
+        let audit = folder.log.audit(|_| Ok(IndexEntries::default())).unwrap();
         (audit, exported(folder), folder.log.durable(), folder.log.workflows(None).count())
     };
     let before = seen(&folder);

@@ -18,7 +18,7 @@ use tollgate_workflows::effect::{
     BrowseCall, Effect, Failure, ForgeCall, Job, Output, UpkeepCall, WorkspaceCall,
 };
 use tollgate_workflows::pipeline::{Fact, Installed, Template};
-use tollgate_workflows::{Arrival, CANCEL, Policy, RETRY, catalog, marks, replay};
+use tollgate_workflows::{Arrival, CANCEL, Policy, RETRY, catalog, index_entries, replay};
 
 use crate::lives::{self, Run, press_first_button};
 use crate::people::{APPROVER, OPERATOR, caller};
@@ -179,7 +179,8 @@ async fn answer(life: &Life, engine: &Engine, views: &[View]) {
 
 fn conclude(life: &Life, engine: &Engine, board: &Board) -> Ending {
     let views = Vec::from_iter(board.ids().map(|id| view(engine, id)));
-    let (problems, aside) = (engine.log().audit(marks).unwrap().problems, engine.set_aside());
+    let (problems, aside) =
+        (engine.log().audit(index_entries).unwrap().problems, engine.set_aside());
     let count = |id, text: &str| {
         let events = engine.log().history(id).unwrap().into_iter().flat_map(|record| record.events);
         events

@@ -14,7 +14,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tollgate_events::errand::{ErrandEvent as Event, Order, Task, When};
 use tollgate_events::forge::Repo;
-use tollgate_events::log::seat_in;
+use tollgate_events::log::group_claim;
 use tollgate_events::run::{Lineage, Origin, Person, Posted, Realm};
 use tollgate_events::{Timestamp, WorkflowId};
 
@@ -154,7 +154,7 @@ impl Workflow for Errand {
         check(&order, context.repo()?, context)?;
         let thread = context.thread.ok_or(text!(needs_thread))?;
         let slots = [errands_of(thread), schedules_of(&thread.channel)];
-        Ok(Event::Ordered { order, slots: slots.map(|group| seat_in(&group, context.id)) })
+        Ok(Event::Ordered { order, slots: slots.map(|group| group_claim(&group, context.id)) })
     }
 
     fn from_first(event: Event, origin: &Origin) -> Option<Self> {

@@ -26,8 +26,11 @@ fn paid_contexts(attempt: u32) -> Step {
 #[test]
 fn a_failed_attempt_is_repeated_only_after_its_pause() {
     let story = given([requested(), fails("glossary", FaultKind::Transient)]);
-    let marks = story.run.marks();
-    assert_eq!((marks.has_work, marks.deadline), (false, Some(story.now + ATTEMPT_PAUSE)));
+    let index_entries = story.run.index_entries();
+    assert_eq!(
+        (index_entries.has_work, index_entries.deadline),
+        (false, Some(story.now + ATTEMPT_PAUSE))
+    );
     assert_eq!(story.view().trouble.as_deref(), Some(CAUSE));
     let story = story.when(after(ATTEMPT_PAUSE / 2)).then_runs(&[]).when(after(ATTEMPT_PAUSE / 2));
     assert_eq!(story.job("glossary").failures, 1);
@@ -44,7 +47,7 @@ fn being_killed_does_not_count_as_a_failure() {
 #[test]
 fn a_process_that_will_not_run_work_marks_it_and_starts_none() {
     let story = given([setting(|story| story.may_start = false), requested()]).then_runs(&[]);
-    assert!(story.run.marks().has_work);
+    assert!(story.run.index_entries().has_work);
     story
         .when(setting(|story| story.may_start = true))
         .when(after_hours(0))

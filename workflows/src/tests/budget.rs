@@ -26,7 +26,7 @@ fn sent() -> Step {
 }
 
 fn charged(story: &Story) -> Money {
-    story.run.marks().charges.get(TODAY).copied().unwrap_or_default().money
+    story.run.index_entries().charges.get(TODAY).copied().unwrap_or_default().money
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn paused_in_line() -> Story {
 #[test]
 fn work_that_the_daily_cap_has_paused_goes_on_at_midnight() {
     let story = paused_in_line().then_shows("until the next 00:00 UTC");
-    let midnight = story.run.marks().deadline.unwrap();
+    let midnight = story.run.index_entries().deadline.unwrap();
     assert_eq!(midnight.to_string(), "2023-11-15T00:00:00Z");
     let wait = midnight.since(story.now) - Duration::from_millis(1);
     story
@@ -76,6 +76,6 @@ fn work_that_the_daily_cap_has_paused_goes_on_at_midnight() {
 #[test]
 fn if_the_new_day_is_spent_too_it_waits_for_the_next_on_the_same_card() {
     let story = paused_in_line().when(others_spent("day/19676", 100)).when(after_hours(2));
-    assert!(story.run.marks().deadline.unwrap() > story.now);
+    assert!(story.run.index_entries().deadline.unwrap() > story.now);
     story.then_asks("budget", 1).when(after_hours(24)).then_runs(&["draft"]);
 }

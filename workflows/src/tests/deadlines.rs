@@ -9,13 +9,13 @@ use super::story::{Story, given};
 use crate::Refusal;
 
 fn hours_to_deadline(story: &Story) -> Option<u64> {
-    story.run.marks().deadline.map(|at| at.since(story.now).as_secs() / 3600)
+    story.run.index_entries().deadline.map(|at| at.since(story.now).as_secs() / 3600)
 }
 
 #[test]
 fn waiting_for_a_person_is_a_deadline_and_not_work() {
     let story = given([requested(), drafted(1)]).then_is(Status::Waiting);
-    assert_eq!((story.run.marks().has_work, hours_to_deadline(&story)), (false, Some(12)));
+    assert_eq!((story.run.index_entries().has_work, hours_to_deadline(&story)), (false, Some(12)));
 }
 
 #[test]

@@ -34,7 +34,7 @@ fn the_first_message_opens_the_thread_that_holds_the_rest() {
     let story = given([requested(), drafted(1)]);
     assert_eq!(story.chat[0].0, Destination::Channel("C1".into()));
     assert_eq!(story.chat[1].0, Destination::Thread(posted(0)));
-    assert_eq!(story.run.marks().addresses, ["thread/C1/0"]);
+    assert_eq!(story.run.index_entries().addresses, ["thread/C1/0"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tollgate_events::log::seat_in;
+use tollgate_events::log::group_claim;
 use tollgate_events::run::{FaultKind, Status};
 
 use super::steps::*;
@@ -21,7 +21,7 @@ fn stopped() -> Story {
 #[test]
 fn it_goes_on_when_its_own_service_is_back() {
     let story = stopped();
-    assert!(story.run.marks().claims.contains(&seat_in(&outage_group("github"), id())));
+    assert!(story.run.index_entries().claims.contains(&group_claim(&outage_group("github"), id())));
     let story = story.when(is_ready("slack")).then_runs(&[]).when(is_ready("github"));
     assert_eq!(story.job("create").mode, Mode::FindOrDo);
     story.when(created(9)).then_rests(Status::Completed);

@@ -148,15 +148,21 @@ impl Story {
 
     #[track_caller]
     pub(super) fn then_holds_its_claim(self, held: bool) -> Self {
-        assert_eq!(self.run.marks().claims, Vec::from_iter(held.then_some("request/C1/requester")));
+        assert_eq!(
+            self.run.index_entries().claims,
+            Vec::from_iter(held.then_some("request/C1/requester"))
+        );
         self.then_taken()
     }
 
     /// It has ended, and nothing will ever wake it.
     #[track_caller]
     pub(super) fn then_rests(self, status: Status) -> Self {
-        let marks = self.run.marks();
-        assert_eq!((marks.has_work, marks.deadline, self.view().gates), (false, None, vec![]));
+        let index_entries = self.run.index_entries();
+        assert_eq!(
+            (index_entries.has_work, index_entries.deadline, self.view().gates),
+            (false, None, vec![])
+        );
         self.then_holds_its_claim(false).then_is(status)
     }
 
@@ -297,8 +303,8 @@ impl Story {
             self.run = catalog(&start.kind, id()).unwrap();
         }
         let before = format!("{:?}", self.run);
-        let cause = Cause { source: input.source(), delivery: None };
-        let charges = self.run.marks().charges;
+        let cause = Cause { source: input.source(), idempotency_key: None };
+        let charges = self.run.index_entries().charges;
         let ledger = &|account: &str| {
             let [own, others] =
                 [&charges, &self.ledger].map(|all| all.get(account).copied().unwrap_or_default());

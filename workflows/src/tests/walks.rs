@@ -95,7 +95,7 @@ fn any_order_of_inputs_is_safe_and_can_come_to_rest() {
                 Some(step) => drop(step(&mut story)),
                 None => story = story.when(after(ATTEMPT_PAUSE)),
             }
-            let overdue = story.run.marks().deadline.filter(|at| *at <= story.now);
+            let overdue = story.run.index_entries().deadline.filter(|at| *at <= story.now);
             assert_eq!(overdue, None, "a deadline passed and changed nothing");
         }
 

@@ -186,7 +186,7 @@ impl Salvage {
     }
 }
 
-/// Makes the indexes agree with the marks, and the counts of chunks with the records. A lost commit
+/// Makes the indexes agree with the index entries, and the counts of chunks with the records. A lost commit
 /// may have removed an entry, such as a claim, and neither copy shows what is not there.
 fn reindex(loader: &mut Loader, position: Position) -> Result<(), LogError> {
     let log = loader.log(position)?;
@@ -197,8 +197,8 @@ fn reindex(loader: &mut Loader, position: Position) -> Result<(), LogError> {
     for workflow in log.workflows(None) {
         let workflow = workflow?;
         // A workflow whose history page is damaged is named when it is next used.
-        let (_, marks): (Seq, _) = log.head(workflow).ok().flatten().unwrap_or_default();
-        writes.extend(marks.index_entries(workflow));
+        let (_, index_entries): (Seq, _) = log.head(workflow).ok().flatten().unwrap_or_default();
+        writes.extend(index_entries.index_entries(workflow));
     }
     loader.put(writes)
 }

@@ -149,7 +149,7 @@ fn checks_and_erasures_beside_the_writer_find_nothing_and_lose_nothing() {
     let audit = open.writer.log().audit(|history| {
         let last = &history[history.len() - 1];
         let number = last.workflow.0.as_u128() as u32;
-        Ok(if last.is_tombstone() { Default::default() } else { last_append(number).marks })
+        Ok(if last.is_tombstone() { Default::default() } else { last_append(number).index_entries })
     });
     assert_eq!(audit.map(|it| (it.workflows, it.problems)).unwrap(), (60, Vec::new()));
     data.assert_mirror_holds(&open.close());

@@ -64,7 +64,7 @@ impl<W: Workflow> Live<W> {
             language,
             step: shared.step.clone(),
             is_stopping: self.is_stopping(),
-            busy: self.marks().has_work || retrying.is_some(),
+            busy: self.index_entries().has_work || retrying.is_some(),
             trouble: retrying.and_then(|work| work.trouble.clone()),
             may_have_run: self.workflow.would_repeat_a_step()
                 || shared.work.values().any(|work| {

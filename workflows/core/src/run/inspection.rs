@@ -53,7 +53,7 @@ impl<W: Workflow> Live<W> {
         Inspection {
             state,
             pending: self.pending().into_iter().map(describe).collect(),
-            deadline: self.marks().deadline,
+            deadline: self.index_entries().deadline,
             steps,
         }
     }

@@ -24,7 +24,7 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 
-use tollgate_events::log::{LogError, Marks, seat_in};
+use tollgate_events::log::{IndexEntries, LogError, group_claim};
 use tollgate_events::run::{Deciders, Origin, Person, Place, Status};
 use tollgate_events::{CodecError, Record, Spent, StoredEvent, Text, Timestamp, WorkflowId};
 
@@ -72,7 +72,7 @@ pub trait Instance: Debug {
     /// The reads that the runtime is to repeat, and to report as [`Input::Polled`].
     fn polls(&self, now: Timestamp, policy: &dyn CorePolicy) -> Vec<ScheduledPoll>;
 
-    fn marks(&self) -> Marks;
+    fn index_entries(&self) -> IndexEntries;
 
     fn place(&self) -> Option<&Place>;
 
@@ -232,8 +232,8 @@ impl<W: Workflow> Instance for Run<W> {
         self.live.as_ref().is_some_and(|live| live.wants(key))
     }
 
-    fn marks(&self) -> Marks {
-        self.live.as_ref().map(Live::marks).unwrap_or_default()
+    fn index_entries(&self) -> IndexEntries {
+        self.live.as_ref().map(Live::index_entries).unwrap_or_default()
     }
 
     fn place(&self) -> Option<&Place> {
@@ -269,7 +269,7 @@ impl<W: Workflow> Instance for Run<W> {
 }
 
 impl<W: Workflow> Live<W> {
-    fn marks(&self) -> Marks {
+    fn index_entries(&self) -> IndexEntries {
         let shared = &self.shared;
         let unstarted = self.pending().iter().any(|key| !shared.work.contains_key(key));
         let retries = shared.work.values().filter_map(|work| match work.state {
@@ -280,8 +280,8 @@ impl<W: Workflow> Live<W> {
         let thread = own.map(|root| thread_address(&root.channel, &root.id));
         let news = shared.ending.is_none().then(|| self.workflow.addresses());
         let alarms = [self.alarm(), shared.budget_resets_at()];
-        let polling = self.polls().next().map(|_| seat_in(POLLING_GROUP, shared.id));
-        Marks {
+        let polling = self.polls().next().map(|_| group_claim(POLLING_GROUP, shared.id));
+        IndexEntries {
             claims: self
                 .claims()
                 .into_iter()

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use tollgate_events::Timestamp;
-use tollgate_events::log::seat_in;
+use tollgate_events::log::group_claim;
 use tollgate_events::run::RunEvent;
 
 use super::Shared;
@@ -47,7 +47,7 @@ impl Shared {
     pub(super) fn outage_claims(&self) -> BTreeSet<String> {
         let stalled = self.work.values().filter(|work| work.is_stalled());
         let outages = stalled.filter_map(|work| work.outage.as_ref());
-        outages.map(|outage| seat_in(&outage_group(&outage.service), self.id)).collect()
+        outages.map(|outage| group_claim(&outage_group(&outage.service), self.id)).collect()
     }
 }
 

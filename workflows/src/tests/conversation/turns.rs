@@ -107,7 +107,7 @@ fn it_expires_thirty_days_after_the_last_mention() {
     let story = given([thinking(), answers("So."), after_hours(29 * 24), mention(2, "help")])
         .when(after_hours(30 * 24 - 1))
         .then_is(Status::Waiting);
-    assert_eq!(story.run.marks().claims, [CLAIM]);
+    assert_eq!(story.run.index_entries().claims, [CLAIM]);
     story.when(after_hours(1)).then_rests(Status::Completed);
 }
 
@@ -140,7 +140,7 @@ fn over_budget() -> Story {
 #[test]
 fn at_the_budget_it_keeps_its_thread_even_once_the_card_has_expired() {
     let story = over_budget().when(after_hours(24));
-    assert_eq!(story.run.marks().claims, [CLAIM]);
+    assert_eq!(story.run.index_entries().claims, [CLAIM]);
     story
         .when(mention(2, "Hello?"))
         .then_tells("paused at its budget")

@@ -27,7 +27,7 @@ fn round(number: u32, commit: &'static str) -> Step {
 
 #[test]
 fn it_is_polled_ever_less_often_while_it_is_quiet() {
-    let pause = |story: &Story| story.run.marks().deadline.unwrap().since(story.now);
+    let pause = |story: &Story| story.run.index_entries().deadline.unwrap().since(story.now);
     let quiet = || done("poll", Output::PullState(state(Fate::Open, &[])));
     let story = given([open()]).then_is(Status::Waiting).then_runs(&[]);
     assert_eq!(pause(&story), Duration::from_secs(30));

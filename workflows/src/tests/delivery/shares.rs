@@ -258,5 +258,5 @@ fn a_person_who_cancels_the_fix_has_its_issues_told() {
 fn a_fix_whose_gate_has_expired_is_still_the_one_for_its_source() {
     let story = given([planning(true), wrote("plan", PLAN, ""), after_hours(24 * 365)]);
     assert_eq!(story.card().buttons.unwrap().choices[0].id, crate::REOPEN);
-    assert_eq!(story.run.marks().claims, [CLAIM]);
+    assert_eq!(story.run.index_entries().claims, [CLAIM]);
 }

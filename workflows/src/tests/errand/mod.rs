@@ -6,7 +6,7 @@ mod schedules;
 
 use serde_json::{Value, json};
 use tollgate_events::errand::{Build, Order, Task, When};
-use tollgate_events::log::seat_in;
+use tollgate_events::log::group_claim;
 use tollgate_events::run::{FaultKind, Person, Status};
 
 use super::steps::*;
@@ -47,7 +47,7 @@ fn approve(revision: u32) -> Step {
 impl Story {
     #[track_caller]
     fn then_sits_in(self, circle: &str) -> Self {
-        assert_eq!(self.run.marks().claims, [seat_in(circle, id())]);
+        assert_eq!(self.run.index_entries().claims, [group_claim(circle, id())]);
         self
     }
 

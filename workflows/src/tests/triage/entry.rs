@@ -123,8 +123,8 @@ fn an_issue_with_an_outcome_is_taken_up_only_for_what_came_after_its_run_began()
 #[test]
 fn a_run_holds_its_issue_to_the_end_and_its_seat_while_it_has_a_worktree() {
     let story = given([judging(plain())]);
-    assert_eq!(story.run.marks().claims, ["issue/acme/shop/7", "seat/acme/shop/0"]);
-    assert_eq!(given([in_review()]).run.marks().claims, ["issue/acme/shop/7"]);
+    assert_eq!(story.run.index_entries().claims, ["issue/acme/shop/7", "seat/acme/shop/0"]);
+    assert_eq!(given([in_review()]).run.index_entries().claims, ["issue/acme/shop/7"]);
 }
 
 #[test]
@@ -132,5 +132,5 @@ fn a_run_whose_question_has_expired_still_holds_its_issue() {
     let story = given([ruled("hold"), given_up("comment/2", FaultKind::Permanent)])
         .when(after_hours(24 * 365));
     assert!(story.card().buttons.is_some_and(|it| it.choices[0].id == crate::REOPEN));
-    assert_eq!(story.run.marks().claims, ["issue/acme/shop/7"]);
+    assert_eq!(story.run.index_entries().claims, ["issue/acme/shop/7"]);
 }

@@ -114,7 +114,7 @@ fn a_cancelled_run_cleans_up_and_leaves_the_issue_to_a_person() {
 #[test]
 fn no_other_run_can_start_between_a_cancel_and_its_stop_label() {
     let story = given([being_fixed(), cancel(OPERATOR)]);
-    assert_eq!(story.run.marks().claims, ["issue/acme/shop/7"]);
+    assert_eq!(story.run.index_entries().claims, ["issue/acme/shop/7"]);
 }
 
 #[test]
