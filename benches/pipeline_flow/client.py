@@ -26,7 +26,7 @@ import aiohttp
 SECRET = "dummy-secret"
 RESULT = 4 * 300
 WARM_UP_FLOWS = 20
-PATIENCE_S = 30
+TIMEOUT_S = 30
 TICKS_PER_S = os.sysconf("SC_CLK_TCK")
 
 
@@ -53,7 +53,7 @@ def serve(binary: Path) -> Iterator[Service]:
                 stderr=stderr,
             )
         try:
-            deadline = time.monotonic() + PATIENCE_S
+            deadline = time.monotonic() + TIMEOUT_S
             ready = re.compile(r"Listening for webhooks on (\S+).*Serving from", re.DOTALL)
             while not (found := ready.search(log.read_text())):
                 if process.poll() is not None or time.monotonic() > deadline:
@@ -115,7 +115,7 @@ async def measure(service: Service, concurrency: int, seconds: float) -> dict[st
     """CPU time and memory include this client's."""
     pids = {"python": os.getpid(), "tollgate": service.pid}
     async with (
-        asyncio.timeout(seconds + PATIENCE_S),
+        asyncio.timeout(seconds + TIMEOUT_S),
         aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=concurrency)) as session,
     ):
         client = Client(session, service.url)

@@ -55,7 +55,7 @@ async fn rate_limits_and_server_errors_are_waited_out() {
 }
 
 #[tokio::test]
-async fn a_refusal_that_retries_cannot_mend_waits_for_a_person_with_its_cure() {
+async fn a_refusal_that_retries_cannot_fix_waits_for_a_person_with_its_cure() {
     let world = usual().await;
     world.request("feat").await;
     let card = world.draft(1).await;

@@ -18,7 +18,7 @@ async fn someone_not_entitled_is_refused_privately_and_a_listed_group_is_not() {
     }
     eventually("three refusals", || (world.slack.ephemerals(BYSTANDER).len() == 3).then_some(()))
         .await;
-    world.whisper(BYSTANDER, "Only the requester or a listed approver can decide this").await;
+    world.ephemeral(BYSTANDER, "Only the requester or a listed approver can decide this").await;
     assert!(world.slack.modal(BYSTANDER).is_none());
     assert_eq!(world.site.events("run.gate_decided").await, Vec::<Value>::new());
 
@@ -33,7 +33,7 @@ async fn a_repository_can_keep_accepting_for_its_approvers() {
     world.request("feat").await;
     let card = world.choose("accept").await;
     assert_eq!(card.pings(), ["S0LEADS", APPROVER]);
-    world.whisper(REQUESTER, "Only a listed approver").await;
+    world.ephemeral(REQUESTER, "Only a listed approver").await;
     world.slack.click(APPROVER, &card, "accept").await;
     assert_has(&world.issue().await.body, &["accepted by approver"]);
 }
@@ -49,7 +49,7 @@ async fn an_earlier_revisions_card_and_modal_are_refused_with_the_reason() {
     world.draft(2).await;
 
     world.slack.click(REQUESTER, &old, "accept").await;
-    world.whisper(REQUESTER, "Revision 2 has replaced it").await;
+    world.ephemeral(REQUESTER, "Revision 2 has replaced it").await;
     let ack = world.slack.submit(APPROVER, &stale_modal, &[("feedback", "Typed with care")]).await;
     assert_has(&ack["errors"]["feedback"].to_string(), &["Revision 2 has replaced it"]);
     assert!(world.repo.created().is_empty());
@@ -68,7 +68,7 @@ async fn two_clicks_at_once_create_one_issue_and_the_loser_is_told_who_decided()
         world.slack.click(REQUESTER, &card, "accept"),
         world.slack.click(REQUESTER, &card, "accept")
     );
-    world.whisper(REQUESTER, "requester has already decided this: Accept").await;
+    world.ephemeral(REQUESTER, "requester has already decided this: Accept").await;
     world.issue().await;
     assert_eq!(world.github.calls_to("POST /issues").len(), 1);
 }
@@ -106,7 +106,7 @@ async fn a_second_request_gets_a_link_and_its_text_back_until_the_first_is_dropp
     let kept = world.slack.modal(REQUESTER).unwrap();
     assert_has(&json!(kept.blocks()).to_string(), &[&thread]);
     assert_eq!(kept.input("symptom").initial.as_deref(), Some("Typed with care"));
-    world.whisper(REQUESTER, "Symptom: Typed with care").await;
+    world.ephemeral(REQUESTER, "Symptom: Typed with care").await;
 
     assert_has(
         &world.slack.command(BYSTANDER, CHANNEL, "/drop", "").await.to_string(),
@@ -137,7 +137,7 @@ async fn a_gate_reminds_once_expires_frees_the_person_and_can_be_reopened() {
     world.crash().await;
     world.request("fix").await;
     world.slack.click(REQUESTER, &expired, "reopen").await;
-    world.whisper(REQUESTER, "already an open request").await;
+    world.ephemeral(REQUESTER, "already an open request").await;
     world.slack.command(REQUESTER, CHANNEL, "/drop", "").await;
     world.slack.click(REQUESTER, &expired, "reopen").await;
     let open = eventually("Accept again", || {

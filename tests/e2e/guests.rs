@@ -107,7 +107,7 @@ async fn while_slack_cannot_say_nothing_is_done_and_no_text_is_lost() {
     let slack = &world.slack;
     let outage = slack.on("users.info").always().answer(Slack::error("service_unavailable"));
     slack.command(REQUESTER, CHANNEL, "/feat", "My words").await;
-    assert_has(&world.whisper(REQUESTER, UNCHECKED).await.text(), &["My words"]);
+    assert_has(&world.ephemeral(REQUESTER, UNCHECKED).await.text(), &["My words"]);
     let mut events = Vec::new();
     for user in [REQUESTER, BYSTANDER] {
         let mention = slack.plant(Message::typed(user, CHANNEL, "@tollgate Show me the code"));

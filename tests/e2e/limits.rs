@@ -88,11 +88,11 @@ async fn a_person_who_acts_too_often_is_told_privately_and_loses_no_text() {
         }
 
         slack.click(REQUESTER, &card, "accept").await;
-        world.whisper(REQUESTER, TOLD).await;
+        world.ephemeral(REQUESTER, TOLD).await;
         let ack = slack.submit(REQUESTER, &modal, &[("feedback", "Shorter.")]).await;
         assert_has(ack["errors"]["feedback"].as_str().unwrap(), &[TOLD]);
         slack.command(REQUESTER, CHANNEL, "/fix", "My words").await;
-        assert_has(&world.whisper(REQUESTER, "My words").await.text(), &[TOLD]);
+        assert_has(&world.ephemeral(REQUESTER, "My words").await.text(), &[TOLD]);
         assert_eq!((world.count_messages(TOLD), world.repo.created().len()), (0, 0));
 
         slack.click(APPROVER, &card, "accept").await;

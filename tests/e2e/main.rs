@@ -22,7 +22,7 @@ mod mentions;
 mod model;
 mod pipeline_forge;
 mod pipeline_intake;
-mod pipeline_workshop;
+mod pipeline_sandbox;
 mod pipelines;
 mod promises;
 mod random_kills;

@@ -47,7 +47,7 @@ async fn two_events_and_their_resends_are_one_turn_even_across_a_restart() {
         let (_, prompt) = answered(&world, &mention).await;
         assert_has(&prompt.last(), &["is a < b & c?", "\"from\":\"Requester\"", ZONE]);
         let is_unmarked = || world.slack.current(&mention).filter(|it| it.reactions.is_empty());
-        eventually("the sign to go", is_unmarked).await;
+        eventually("the reaction to go", is_unmarked).await;
 
         world.crash().await;
         world.slack.deliver(&message.redelivery()).await;
@@ -93,7 +93,7 @@ async fn a_refusal_is_private_and_a_message_counts_once_towards_the_pace() {
     for _ in 0..61 {
         world.slack.mention(REQUESTER, "C0ELSE", "help").await;
     }
-    world.whisper(REQUESTER, "60 actions a minute").await;
+    world.ephemeral(REQUESTER, "60 actions a minute").await;
     let told = || Some(world.slack.ephemerals(REQUESTER)).filter(|told| told.len() >= 61);
     let told = eventually("a word on each", told).await;
     let closed = told.iter().filter(|it| it.text().contains("No repository is open")).count();

@@ -157,5 +157,5 @@ async fn a_modal_that_does_not_open_hands_the_text_back() {
     world.slack.set_member(CHANNEL, false);
     world.slack.on("views.open").answer(Slack::error("expired_trigger_id"));
     world.slack.command(REQUESTER, CHANNEL, "/feat", "My words").await;
-    assert_has(&world.whisper(REQUESTER, "The form did not open").await.text(), &["My words"]);
+    assert_has(&world.ephemeral(REQUESTER, "The form did not open").await.text(), &["My words"]);
 }

@@ -61,9 +61,10 @@ impl Api {
         assert!(schema.is_object(), "the document has no {kind} for {status} at {route}");
         schema["components"] = self.document["components"].clone();
         schema["unevaluatedProperties"] = json!(false);
-        let validator = jsonschema::draft202012::new(&schema).unwrap();
-        let errors = Vec::from_iter(validator.iter_errors(body).map(|error| error.to_string()));
-        assert_eq!(errors, [""; 0], "{route}");
+        let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
+        compiler.add_resource("urn:response", schema).unwrap();
+        let index = compiler.compile("urn:response", &mut schemas).unwrap();
+        schemas.validate(body, index).unwrap_or_else(|error| panic!("{route}: {error:#}"));
     }
 
     async fn requesters(&self, query: &str) -> Vec<String> {

@@ -102,11 +102,11 @@ async fn the_picker_and_what_one_person_alone_is_shown_are_valid() {
         slack.submit(REQUESTER, &early, &values).await,
         slack.command(REQUESTER, CHANNEL, "/fix", "A second thought").await,
     ];
-    world.whisper(REQUESTER, "Opened early").await;
+    world.ephemeral(REQUESTER, "Opened early").await;
     // The refusal then goes to the click's response_url.
     slack.on("chat.postEphemeral").answer(Slack::error("channel_not_found"));
     slack.click(BYSTANDER, &card, "accept").await;
-    world.whisper(BYSTANDER, "Only the requester").await;
+    world.ephemeral(BYSTANDER, "Only the requester").await;
     slack.reply(REQUESTER, CHANNEL, card.root_ts(), "looks good").await;
     world.message("A reply does not decide anything").await;
     acks.push(slack.command(REQUESTER, CHANNEL, "/drop", "").await);

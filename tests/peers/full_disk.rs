@@ -128,7 +128,7 @@ async fn with_no_room_work_pauses_and_then_goes_on_by_itself() {
         logs(&world, "all work is paused").await;
         assert_eq!(world.get("/readyz").await.0, 503);
         world.slack.click(BYSTANDER, &waiting, "accept").await;
-        world.whisper(BYSTANDER, "nearly full").await;
+        world.ephemeral(BYSTANDER, "nearly full").await;
         world.site.statuses_become(&["waiting", "running"]).await;
         world.site.verify().await;
 
@@ -196,7 +196,7 @@ async fn cancel_works_when_not_a_byte_is_free() {
     world.slack.click(REQUESTER, &card, "cancel").await;
     world.message("Cancelled by").await;
     world.slack.click(BYSTANDER, &other, "accept").await;
-    world.whisper(BYSTANDER, "nearly full").await;
+    world.ephemeral(BYSTANDER, "nearly full").await;
     world.site.run(&["cancel", &others_id]).await.exits(0).shows("Cancelled");
     world.site.statuses_become(&["cancelled", "cancelled"]).await;
 }

@@ -122,7 +122,7 @@ async fn only_an_approver_retries_a_build_and_a_new_commit_gets_a_new_card() {
     room.site.commit(&[("late.txt", "")]).await;
     room.site.git(&["push", "-q", "../remote.git", "develop"]).await;
     room.slack.click(REQUESTER, &failure, "retry").await;
-    room.whisper(REQUESTER, "Only a listed approver").await;
+    room.ephemeral(REQUESTER, "Only a listed approver").await;
     room.site.run(&["retry", "--all"]).await.exits(1).says("may have taken effect");
 
     room.slack.click(APPROVER, &failure, "retry").await;

@@ -30,7 +30,7 @@ async fn cancel_drops_the_answer_and_the_waiting_mentions_and_the_next_is_answer
     thinking.release();
     room.ask("third?", "An answer.").await;
     let is_clear = || room.slack.messages().iter().all(|it| it.reactions.is_empty()).then_some(());
-    eventually("the signs to go", is_clear).await;
+    eventually("the reactions to go", is_clear).await;
     assert_eq!((room.model.requests("").len(), room.count_messages("An answer.")), (2, 1));
 }
 

@@ -95,7 +95,7 @@ async fn one_mention_leads_to_a_pull_request_and_its_builds() {
     assert_eq!(room.model.requests("")[1].images(), [figma::png()]);
     for user in [REQUESTER, BYSTANDER] {
         room.slack.click(user, &card, "approve").await;
-        room.whisper(user, "Only a listed approver").await;
+        room.ephemeral(user, "Only a listed approver").await;
     }
     room.slack.say(Message::typed(APPROVER, CHANNEL, "looks good").under(&room.root)).await;
     room.approve("Plan a change").await;

@@ -13,7 +13,7 @@ use tollgate_rig::Site;
 use crate::{repository, store, usual};
 
 /// A path, a kind, and the content or a link's target.
-type Entry = (String, EntryType, Vec<u8>);
+type Member = (String, EntryType, Vec<u8>);
 
 const RUN: &str = "work/runs/0190b5d2-0000-7000-8000-000000000000";
 
@@ -26,12 +26,12 @@ async fn backed_up() -> (Site, Vec<u8>) {
     (site, backup)
 }
 
-fn entry(path: &str, kind: EntryType, content: &str) -> Entry {
+fn entry(path: &str, kind: EntryType, content: &str) -> Member {
     (path.into(), kind, content.into())
 }
 
-fn repacked(backup: &[u8], change: impl FnOnce(&mut Vec<Entry>)) -> Vec<u8> {
-    let read = |mut entry: tar::Entry<_>| {
+fn repacked(backup: &[u8], change: impl FnOnce(&mut Vec<Member>)) -> Vec<u8> {
+    let read = |mut entry: tar::Member<_>| {
         let mut content = Vec::new();
         entry.read_to_end(&mut content).unwrap();
         (entry.path().unwrap().display().to_string(), entry.header().entry_type(), content)

@@ -45,7 +45,7 @@ async fn a_damaged_record_is_named_everywhere_and_the_others_go_on() {
         if served {
             world.serve().await;
             world.slack.click(REQUESTER, &card, "accept").await;
-            world.whisper(REQUESTER, &named).await;
+            world.ephemeral(REQUESTER, &named).await;
             world.serving.as_ref().unwrap().prints(&named).await;
         }
         world.site.run(&["list"]).await.exits(0).shows("set aside").says(&named);
@@ -75,7 +75,7 @@ async fn the_requester_of_a_damaged_workflow_can_start_another_at_once() {
 }
 
 #[tokio::test]
-async fn a_workflow_whose_record_is_mended_goes_on() {
+async fn a_workflow_whose_record_is_repaired_goes_on() {
     let Stopped { mut world, id, card, .. } = stopped().await;
     let sound = store::edit(&world.site, |pairs| store::records(pairs, &id)[0].0.clone());
     let named = spoil(&world, &id, |_| 0, store::flip_a_bit);
@@ -92,7 +92,7 @@ async fn a_workflow_that_is_set_aside_can_be_cancelled_and_stays_so() {
     let named = spoil(&world, &id, |count| count / 2, store::flip_a_bit);
     world.serve().await;
     world.slack.click(REQUESTER, &card, "cancel").await;
-    world.whisper(REQUESTER, &named).await;
+    world.ephemeral(REQUESTER, &named).await;
     world.site.run(&["cancel", &id]).await.exits(0).shows("Cancelled");
     world.site.statuses_become(&["cancelled", "waiting"]).await;
 
@@ -120,13 +120,13 @@ async fn an_export_carries_the_rest_and_an_import_leaves_that_workflow_out() {
     }
     world.serve().await;
     world.slack.click(REQUESTER, &card, "accept").await;
-    world.whisper(REQUESTER, "no such workflow").await;
+    world.ephemeral(REQUESTER, "no such workflow").await;
     world.accept(BYSTANDER, &other_card).await;
     assert_eq!(world.repo.created().len(), 1);
 }
 
 #[tokio::test]
-async fn verify_finds_a_missing_index_entry_and_a_round_trip_mends_it() {
+async fn verify_finds_a_missing_index_entry_and_a_round_trip_repairs_it() {
     let Stopped { world, .. } = stopped().await;
     for letter in [store::CLAIM, store::DEADLINE, store::DELIVERY] {
         store::edit(&world.site, |pairs| pairs.remove(&store::keys(pairs, letter)[0]));

@@ -16,7 +16,7 @@ async fn a_request_becomes_an_issue_and_then_a_merged_pull_request() {
     shop.accept(REQUESTER, &shop.draft_for(REQUESTER).await).await;
     let status = shop.slack.wait_card("deliver").await;
     shop.slack.click(REQUESTER, &status, "deliver").await;
-    shop.whisper(REQUESTER, "Only a listed approver").await;
+    shop.ephemeral(REQUESTER, "Only a listed approver").await;
     shop.slack.click(APPROVER, &status, "deliver").await;
 
     let plan = shop.press("approve").await;
@@ -47,14 +47,14 @@ async fn only_approvers_start_a_run_and_an_issue_has_one_at_a_time() {
     let shop = shop().await;
     shop.slack.set_usergroup("S0LEADS", &["U0LEAD"]);
     shop.slack.command(BYSTANDER, CHANNEL, "/deliver", "1").await;
-    shop.whisper(BYSTANDER, "Only a listed approver").await;
+    shop.ephemeral(BYSTANDER, "Only a listed approver").await;
     for (typed, answer) in [("", "Name an issue"), ("other/repo#1", "not open to this channel")] {
         shop.deliver(typed).await;
-        shop.whisper(APPROVER, answer).await;
+        shop.ephemeral(APPROVER, answer).await;
     }
     shop.slack.command("U0LEAD", CHANNEL, "/deliver", "1").await;
     shop.deliver("acme/shop#1").await;
-    shop.whisper(APPROVER, "already has").await;
+    shop.ephemeral(APPROVER, "already has").await;
     assert_eq!(shop.site.workflows().await.len(), 1);
 }
 
@@ -72,7 +72,7 @@ async fn a_question_keeps_the_plan_and_a_change_revises_it() {
         &["Revision 2 ", "+ - It has a header"],
     );
     shop.slack.click(APPROVER, &first, "approve").await;
-    shop.whisper(APPROVER, "earlier revision").await;
+    shop.ephemeral(APPROVER, "earlier revision").await;
 
     shop.send_form("feedback", &[("feedback", "Another"), ("approve_once_revised", "yes")]).await;
     assert_has(&shop.only_pull().await.body, &["revision 3", "approved in advance"]);

@@ -6,7 +6,7 @@ use tollgate_rig::Route;
 
 use super::*;
 
-impl Desk {
+impl Inbox {
     async fn crash_at(&mut self, fault: Fault) {
         fault.arrived().await;
         self.crash().await;
@@ -27,84 +27,84 @@ impl Desk {
 
 on_both! {
     async fn a_hold_is_told_once(kind) {
-        let mut desk = desk(kind, "").await;
-        desk.agent.hold("judge");
+        let mut inbox = inbox(kind, "").await;
+        inbox.agent.hold("judge");
         let before = [
-            desk.forge.on("GET /issues/*").act_then_hold(),
-            desk.unanswered(Route::AddLabel, "in-progress"),
-            desk.unanswered(Route::ReadPull, ""),
+            inbox.forge.on("GET /issues/*").act_then_hold(),
+            inbox.unanswered(Route::AddLabel, "in-progress"),
+            inbox.unanswered(Route::ReadPull, ""),
         ];
         let after = [
-            desk.unanswered(Route::Comment, ""),
-            desk.unanswered(Route::AddLabel, NEEDS_HUMAN),
-            desk.plane.on("POST work-items/").act_then_hold(),
+            inbox.unanswered(Route::Comment, ""),
+            inbox.unanswered(Route::AddLabel, NEEDS_HUMAN),
+            inbox.plane.on("POST work-items/").act_then_hold(),
         ];
-        let number = desk.report("hold").await;
+        let number = inbox.report("hold").await;
         for fault in before {
-            desk.crash_at(fault).await;
+            inbox.crash_at(fault).await;
         }
-        desk.crash_in("judge").await;
+        inbox.crash_in("judge").await;
         for fault in after {
-            desk.crash_at(fault).await;
+            inbox.crash_at(fault).await;
         }
-        desk.ends(1).await;
-        assert_eq!(headlines(&desk.labelled(number, NEEDS_HUMAN).await), ["a person has to decide"]);
-        desk.items_become(&["Todo"]).await;
-        desk.site.verify().await;
+        inbox.ends(1).await;
+        assert_eq!(headlines(&inbox.labelled(number, NEEDS_HUMAN).await), ["a person has to decide"]);
+        inbox.items_become(&["Todo"]).await;
+        inbox.site.verify().await;
     }
 
     async fn a_worktree_that_is_gone_is_rebuilt_for_the_judge_and_for_the_fix(kind) {
-        let mut desk = desk(kind, "").await;
+        let mut inbox = inbox(kind, "").await;
         let stages = ["judge", "implement"];
-        stages.iter().for_each(|stage| desk.agent.hold(stage));
-        desk.report("proceed").await;
+        stages.iter().for_each(|stage| inbox.agent.hold(stage));
+        inbox.report("proceed").await;
         for stage in stages {
-            desk.agent.held(stage).await;
-            desk.stop_by(Signal::KILL).await;
-            fs::remove_dir_all(desk.site.data().join("work")).unwrap();
-            desk.agent.release(stage);
-            desk.serve().await;
+            inbox.agent.held(stage).await;
+            inbox.stop_by(Signal::KILL).await;
+            fs::remove_dir_all(inbox.site.data().join("work")).unwrap();
+            inbox.agent.release(stage);
+            inbox.serve().await;
         }
-        let pull = eventually("the pull request", || desk.forge.pulls().pop()).await;
-        desk.forge.merge(pull.number);
-        desk.ends(2).await;
-        desk.only_pull();
+        let pull = eventually("the pull request", || inbox.forge.pulls().pop()).await;
+        inbox.forge.merge(pull.number);
+        inbox.ends(2).await;
+        inbox.only_pull();
     }
 
     async fn a_fix_is_opened_and_settled_once(kind) {
-        let mut desk = desk(kind, "").await;
-        desk.plane.add_item(PROJECT, &format!("{}#1", desk.forge.name), "<p></p>", "Todo");
+        let mut inbox = inbox(kind, "").await;
+        inbox.plane.add_item(PROJECT, &format!("{}#1", inbox.forge.name), "<p></p>", "Todo");
         let stages = ["plan", "implement", "checks"];
-        stages.iter().for_each(|stage| desk.agent.hold(stage));
+        stages.iter().for_each(|stage| inbox.agent.hold(stage));
         let opening = [
-            desk.unanswered(Route::OpenPull, ""),
-            desk.unanswered(Route::Comment, "ready for review"),
-            desk.unanswered(Route::AddLabel, MR_OPEN),
+            inbox.unanswered(Route::OpenPull, ""),
+            inbox.unanswered(Route::Comment, "ready for review"),
+            inbox.unanswered(Route::AddLabel, MR_OPEN),
         ];
-        let number = desk.report("proceed").await;
+        let number = inbox.report("proceed").await;
         for stage in stages {
-            desk.crash_in(stage).await;
+            inbox.crash_in(stage).await;
         }
         for fault in opening {
-            desk.crash_at(fault).await;
+            inbox.crash_at(fault).await;
         }
-        desk.labelled(number, MR_OPEN).await;
+        inbox.labelled(number, MR_OPEN).await;
 
-        desk.stop_by(Signal::KILL).await;
-        desk.forge.merge(desk.only_pull().number);
+        inbox.stop_by(Signal::KILL).await;
+        inbox.forge.merge(inbox.only_pull().number);
         let settling = [
-            desk.unanswered(Route::Comment, "was merged"),
-            desk.plane.on("PATCH work-items/*/").act_then_hold(),
+            inbox.unanswered(Route::Comment, "was merged"),
+            inbox.plane.on("PATCH work-items/*/").act_then_hold(),
         ];
-        desk.serve().await;
+        inbox.serve().await;
         for fault in settling {
-            desk.crash_at(fault).await;
+            inbox.crash_at(fault).await;
         }
-        desk.ends(2).await;
-        let issue = desk.labelled(number, MERGED).await;
+        inbox.ends(2).await;
+        let issue = inbox.labelled(number, MERGED).await;
         assert_eq!(headlines(&issue), ["a fix is ready for review", "fixed"]);
-        assert_eq!(desk.forge.calls_to(desk.forge.route(Route::OpenPull)).len(), 1);
-        desk.items_become(&["Done"]).await;
-        desk.site.verify().await;
+        assert_eq!(inbox.forge.calls_to(inbox.forge.route(Route::OpenPull)).len(), 1);
+        inbox.items_become(&["Done"]).await;
+        inbox.site.verify().await;
     }
 }

@@ -47,14 +47,14 @@ const MR_OPEN: &str = "ai::mr-open";
 const MERGED: &str = "ai::merged";
 
 /// A triaged repository, and `web`, whose pull request 1 is the source of its issues.
-struct Desk {
+struct Inbox {
     world: World,
     agent: Agent,
     plane: Plane,
     web: Forge,
 }
 
-impl Deref for Desk {
+impl Deref for Inbox {
     type Target = World;
 
     fn deref(&self) -> &World {
@@ -62,14 +62,14 @@ impl Deref for Desk {
     }
 }
 
-impl DerefMut for Desk {
+impl DerefMut for Inbox {
     fn deref_mut(&mut self) -> &mut World {
         &mut self.world
     }
 }
 
 /// `settings` are lines for `[repos.triage]`. Only the first sweep runs, unless they say otherwise.
-async fn unserved_desk(kind: Kind, settings: &str) -> Desk {
+async fn unserved_inbox(kind: Kind, settings: &str) -> Inbox {
     let (mut world, plane) =
         (World::on(kind, BINARY, Setup::default()).await, Plane::start().await);
     let (agent, web) = (equip(&world).await, world.forge.sibling("web"));
@@ -94,19 +94,19 @@ async fn unserved_desk(kind: Kind, settings: &str) -> Desk {
         plane.workspace(),
     );
     world.reconfigure("[agents.default]", &sections);
-    Desk { world, agent, plane, web }
+    Inbox { world, agent, plane, web }
 }
 
 /// Served, and past its first sweep, so that only webhooks bring issues in.
-async fn desk(kind: Kind, settings: &str) -> Desk {
-    let mut desk = unserved_desk(kind, settings).await;
-    desk.serve().await;
-    let has_swept = || desk.forge.calls_to("GET /issues").iter().any(|it| it.answer.is_some());
+async fn inbox(kind: Kind, settings: &str) -> Inbox {
+    let mut inbox = unserved_inbox(kind, settings).await;
+    inbox.serve().await;
+    let has_swept = || inbox.forge.calls_to("GET /issues").iter().any(|it| it.answer.is_some());
     eventually("the first sweep", || has_swept().then_some(())).await;
-    desk
+    inbox
 }
 
-impl Desk {
+impl Inbox {
     fn about_the_source(&self, word: &str) -> String {
         format!("The web has changed: {}\n\nSAY:{word}", self.web.pull(1).html_url)
     }

@@ -14,7 +14,7 @@ use super::emulator::{CHANNEL, Emulator};
 use crate::BINARY;
 use crate::relay::Relay;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const POLL_EVERY: Duration = Duration::from_millis(25);
 
 pub(super) enum Credential {
@@ -86,7 +86,7 @@ impl Stage {
     }
 
     pub(super) async fn wait(&self, what: &str, test: impl Fn(&Message) -> bool) -> Message {
-        let deadline = tokio::time::Instant::now() + PATIENCE;
+        let deadline = tokio::time::Instant::now() + TIMEOUT;
         loop {
             let messages = self.emulator.messages().await;
             if let Some(found) = messages.iter().find(|message| test(message)) {

@@ -1,6 +1,6 @@
 """Checks calls against an OpenAPI description, 3.0 or 3.1, in JSON or YAML.
 
-A script for each service mends the slips in its description, and then calls `main`.
+A script for each service corrects the mistakes in its description, and then calls `main`.
 """
 
 import json
@@ -78,7 +78,7 @@ class Description:
                 return operation, dict(zip(names, map(unquote, found.groups()), strict=True))
         return None
 
-    def misfits(self, what: str, value: object, schema: Node) -> Iterator[str]:
+    def violations(self, what: str, value: object, schema: Node) -> Iterator[str]:
         for error in self.validator.evolve(schema=schema).iter_errors(value):
             cause = best_match([error])
             yield f"{what} at {cause.json_path}: {cause.message[-200:]}"
@@ -94,7 +94,7 @@ class Description:
                 text = given[name]
                 is_number = schema.get("type") in ("integer", "number")
                 value = json.loads(text) if is_number and re.fullmatch(NUMBER, text) else text
-                yield from self.misfits(f"parameter {name}", value, schema)
+                yield from self.violations(f"parameter {name}", value, schema)
             elif parameter.get("required"):
                 yield f"missing parameter {name}"
 
@@ -109,7 +109,7 @@ class Description:
             # A service may ignore a misspelt field, and then its schemas let one through.
             schema = self.resolve(wanted["content"]["application/json"]["schema"])
             closed = {"additionalProperties": False} if "properties" in schema else {}
-            yield from self.misfits("body", json.loads(body), closed | schema)
+            yield from self.violations("body", json.loads(body), closed | schema)
 
     def check_answer(self, operation: Node, call: Call) -> Iterator[str]:
         if call.answer is None:
@@ -122,7 +122,7 @@ class Description:
                 yield "unexpected answer"
         else:
             schema = self.resolve(response)["content"]["application/json"]["schema"]
-            yield from self.misfits("answer", json.loads(call.answer), schema)
+            yield from self.violations("answer", json.loads(call.answer), schema)
 
 
 def report(description: Description, calls: list[Call]) -> dict[str, list[str]]:

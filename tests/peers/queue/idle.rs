@@ -20,7 +20,7 @@ async fn an_idle_host_and_worker_send_a_few_commands_for_each_lease() {
     farm.shows("/metrics", "tollgate_workers{state=\"idle\"} 1").await;
 }
 
-/// Its idle waits are longer than the test's patience, so only being woken can pass.
+/// Its idle waits are longer than the test's timeout, so only being woken can pass.
 #[tokio::test]
 async fn an_idle_queue_notices_workers_jobs_and_an_outage_without_waiting_for_its_next_look() {
     let mut farm = Farm::unserved("", Redis::started().await).await;

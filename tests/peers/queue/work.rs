@@ -44,7 +44,7 @@ async fn a_heartbeat_keeps_a_job_and_cancel_ends_it_with_its_work_saved() {
 }
 
 #[tokio::test]
-async fn the_host_refuses_misfits_and_finds_secrets_that_the_worker_does_not_know() {
+async fn the_host_refuses_excluded_files_and_finds_secrets_that_the_worker_does_not_know() {
     let farm = Farm::new("").await;
     let _worker = farm.worker(&[]).await;
     let token = farm.world.forge.token();

@@ -148,7 +148,7 @@ async fn its_signals_decide_nothing() {
 }
 
 #[tokio::test]
-async fn it_cannot_get_rid_of_its_warden_or_outlive_it() {
+async fn it_cannot_get_rid_of_its_supervisor_or_outlive_it() {
     let script = "kill -STOP $PPID; kill -KILL $PPID\n\
         echo '{\"Exited\":0}' > /proc/$PPID/fd/0\n\
         grep CapEff /proc/self/status >&2\n\

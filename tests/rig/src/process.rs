@@ -11,7 +11,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 use tollgate_fakes::eventually;
 
-const PATIENCE: Duration = Duration::from_mins(10);
+const TIMEOUT: Duration = Duration::from_mins(10);
 
 /// Dropping it kills the program.
 pub struct Process {
@@ -86,7 +86,7 @@ impl Process {
     /// Waits for its end, with its input still open.
     pub async fn ended(mut self) -> Ran {
         let _stdin = self.child.stdin.take();
-        let status = tokio::time::timeout(PATIENCE, self.child.wait())
+        let status = tokio::time::timeout(TIMEOUT, self.child.wait())
             .await
             .expect("the program ends")
             .unwrap();

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tollgate_fakes::Model;
 
-/// Makes these the model's standing replies.
+/// Makes these the model's default replies.
 pub fn script(model: &Model) {
     model.always("bounded_contexts", contexts(&["Ordering"]));
     model.always("similar_issues", json!({ "issues": [] }));

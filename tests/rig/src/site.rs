@@ -14,7 +14,7 @@ use tollgate_fakes::authority;
 
 use crate::{Process, Ran};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 const POLL_EVERY: Duration = Duration::from_millis(100);
 
 pub struct Site {
@@ -119,7 +119,7 @@ impl Site {
 
     /// Waits until `list` shows these statuses, oldest workflow first.
     pub async fn statuses_become(&self, wanted: &[&str]) {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         loop {
             let rows = self.workflows().await;
             if rows.iter().map(|row| &row["status"]).eq(wanted) {
@@ -132,7 +132,7 @@ impl Site {
 
     /// Waits until the running `serve` has recorded the outcome of every attempt that it started.
     pub async fn rests(&self) {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         loop {
             let mut running = BTreeSet::new();
             for record in self.records().await {

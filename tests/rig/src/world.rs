@@ -266,7 +266,7 @@ approvers = ["{APPROVER}", "S0LEADS"]
     }
 
     /// Waits until this was shown to the person alone.
-    pub async fn whisper(&self, user: &str, text: &str) -> Message {
+    pub async fn ephemeral(&self, user: &str, text: &str) -> Message {
         eventually(text, || {
             self.slack.ephemerals(user).into_iter().find(|said| said.text().contains(text))
         })

@@ -63,7 +63,7 @@ pub(super) fn branch(visit: &Visit, name: &str) -> Outcome {
     visit.need(Role::Reporter)?;
     let tip = visit.project.git.tip(name).ok_or_else(|| not_found("Branch"))?;
     let (rules, role) = (visit.project.rules(name), visit.project.own_role());
-    let allows = |deed: usize, role| rules.iter().any(|rule| admits(rule[deed], role));
+    let allows = |action: usize, role| rules.iter().any(|rule| admits(rule[action], role));
     ok(json!({
         "name": name,
         "commit": {"id": tip},

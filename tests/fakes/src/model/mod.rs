@@ -64,7 +64,7 @@ impl Model {
 
     /// Sets the reply for calls with this schema name when none is queued.
     pub fn always(&self, schema: &str, reply: impl Into<Reply>) {
-        self.script.lock().standing.insert(schema.into(), reply.into());
+        self.script.lock().defaults.insert(schema.into(), reply.into());
     }
 
     /// Replies to the calls with no schema when none is queued. It must not call this fake.

@@ -116,7 +116,7 @@ pub(super) struct Script {
     pub(super) flavour: Flavour,
     pub(super) settings: Settings,
     pub(super) queued: HashMap<String, VecDeque<Reply>>,
-    pub(super) standing: HashMap<String, Reply>,
+    pub(super) defaults: HashMap<String, Reply>,
     pub(super) responder: Option<Responder>,
     pub(super) takes_images: bool,
     pub(super) usage: Usage,
@@ -137,7 +137,7 @@ impl Script {
                 wants_bearer: false,
             },
             queued: HashMap::new(),
-            standing: HashMap::new(),
+            defaults: HashMap::new(),
             responder: None,
             takes_images: true,
             usage: Usage { prompt: 1000, cached: 200, completion: 100 },
@@ -152,6 +152,6 @@ impl Script {
         let responder = self.responder.as_mut().filter(|_| schema.is_empty());
         queued
             .or_else(|| responder.map(|respond| respond(prompt)))
-            .or_else(|| self.standing.get(schema).cloned())
+            .or_else(|| self.defaults.get(schema).cloned())
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Entry, Kind, TOKEN, Workspace, link, new_id};
+use super::{Object, Kind, TOKEN, Workspace, link, new_id};
 use crate::wire::{Answer, Request};
 
 const VERSIONS: [&str; 2] = ["2025-09-03", "2026-03-11"];
@@ -35,14 +35,14 @@ pub(super) fn answer(workspace: &Workspace, request: &Request) -> Outcome {
         ("POST", ["v1", "search"]) => {
             let body = body(request, "query")?;
             let words = body["query"].as_str().unwrap_or_default().to_lowercase();
-            let has_them = |it: &&Entry| {
+            let has_them = |it: &&Object| {
                 words.split_whitespace().all(|word| it.title.to_lowercase().contains(word))
             };
             list(&body, shared().filter(has_them).collect())
         }
         ("GET", ["v1", "pages", id, rest @ ..]) => match (find(id)?, rest) {
-            (entry @ Entry { kind: Kind::Page { .. }, .. }, []) => ok(shape(entry)),
-            (Entry { kind: Kind::Page { markdown, is_truncated, .. }, .. }, ["markdown"]) => {
+            (entry @ Object { kind: Kind::Page { .. }, .. }, []) => ok(shape(entry)),
+            (Object { kind: Kind::Page { markdown, is_truncated, .. }, .. }, ["markdown"]) => {
                 let unknown = Vec::from_iter(is_truncated.then(|| dashed(&new_id("a block"))));
                 ok(json!({
                     "object": "page_markdown", "id": dashed(&plain(id)?), "markdown": markdown,
@@ -55,7 +55,7 @@ pub(super) fn answer(workspace: &Workspace, request: &Request) -> Outcome {
             _ => Err(no_route()),
         },
         ("GET", ["v1", "databases", id]) => match find(id)? {
-            Entry { id, title, kind: Kind::Database { source }, .. } => ok(json!({
+            Object { id, title, kind: Kind::Database { source }, .. } => ok(json!({
                 "object": "database", "id": dashed(id), "title": rich(title), "url": link(id),
                 "data_sources": [{ "id": dashed(source), "name": title }],
             })),
@@ -64,9 +64,9 @@ pub(super) fn answer(workspace: &Workspace, request: &Request) -> Outcome {
         ("POST", ["v1", "data_sources", id, "query"]) => {
             let id = plain(id)?;
             let has_it =
-                |it: &&Entry| matches!(&it.kind, Kind::Database { source } if *source == id);
+                |it: &&Object| matches!(&it.kind, Kind::Database { source } if *source == id);
             let owner = &shared().find(has_it).ok_or_else(|| not_found(&id))?.id;
-            let is_row = |it: &&Entry| matches!(&it.kind, Kind::Page { database: Some(database), .. } if database == owner);
+            let is_row = |it: &&Object| matches!(&it.kind, Kind::Page { database: Some(database), .. } if database == owner);
             list(&body(request, "sorts")?, shared().filter(is_row).collect())
         }
         _ => Err(no_route()),
@@ -74,7 +74,7 @@ pub(super) fn answer(workspace: &Workspace, request: &Request) -> Outcome {
 }
 
 /// In a list, a database shows as its data source.
-fn shape(Entry { id, title, kind, .. }: &Entry) -> Value {
+fn shape(Object { id, title, kind, .. }: &Object) -> Value {
     let mut shape = match kind {
         Kind::Page { properties, .. } => {
             let mut properties = properties.clone();
@@ -98,7 +98,7 @@ fn rich(text: &str) -> Value {
     text.split_inclusive(' ').map(piece).collect()
 }
 
-fn list(body: &Value, entries: Vec<&Entry>) -> Outcome {
+fn list(body: &Value, entries: Vec<&Object>) -> Outcome {
     let size = body.get("page_size").map_or(Some(MAX_PAGE_ITEMS), Value::as_u64);
     let size = size.filter(|size| (1..=MAX_PAGE_ITEMS).contains(size));
     let size = size.ok_or_else(|| malformed("body.page_size should be from 1 to 100"))? as usize;

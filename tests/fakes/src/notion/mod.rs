@@ -21,11 +21,11 @@ pub struct Notion {
 
 #[derive(Default)]
 struct Workspace {
-    entries: Vec<Entry>,
+    entries: Vec<Object>,
     is_token_revoked: bool,
 }
 
-struct Entry {
+struct Object {
     id: String,
     title: String,
     is_shared: bool,
@@ -117,11 +117,11 @@ impl Notion {
     fn add(&self, title: &str, kind: Kind) -> String {
         let entries = &mut self.workspace.lock().entries;
         let id = new_id(&entries.len().to_string());
-        entries.push(Entry { id: id.clone(), title: title.into(), is_shared: true, kind });
+        entries.push(Object { id: id.clone(), title: title.into(), is_shared: true, kind });
         id
     }
 
-    fn change(&self, id: &str, change: impl FnOnce(&mut Entry)) {
+    fn change(&self, id: &str, change: impl FnOnce(&mut Object)) {
         change(
             self.workspace.lock().entries.iter_mut().find(|it| it.id == id).expect("it was added"),
         );

@@ -153,7 +153,7 @@ impl Workspace {
         self.messages.push(message);
     }
 
-    pub(super) fn whisper(&mut self, user: &str, mut message: Message) -> Message {
+    pub(super) fn post_ephemeral(&mut self, user: &str, mut message: Message) -> Message {
         (message.ts, message.ephemeral, message.metadata) = (self.next_ts(), true, None);
         blocks::fill_ids(&mut message.blocks);
         self.ephemerals.entry(user.into()).or_default().push(message.clone());

@@ -35,7 +35,7 @@ pub(super) fn post_ephemeral(workspace: &mut Workspace, args: &Args) -> Outcome 
     }
     check_may_post(workspace, &message.channel)?;
     message.thread_ts = thread_root(workspace, &message.channel, args)?;
-    Ok(json!({"message_ts": workspace.whisper(user, message).ts}))
+    Ok(json!({"message_ts": workspace.post_ephemeral(user, message).ts}))
 }
 
 pub(super) fn update(workspace: &mut Workspace, args: &Args) -> Outcome {

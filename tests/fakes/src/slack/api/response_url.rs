@@ -50,7 +50,7 @@ fn apply(workspace: &mut Workspace, request: &Request) -> Result<(), Refusal> {
     new.thread_ts = args.text("thread_ts").map(String::from);
     match args.text("response_type") {
         Some("in_channel") => workspace.post(new),
-        _ => workspace.whisper(&url.user, new),
+        _ => workspace.post_ephemeral(&url.user, new),
     };
     Ok(())
 }

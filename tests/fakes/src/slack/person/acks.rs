@@ -29,7 +29,7 @@ fn show_message(workspace: &mut Workspace, delivery: &Delivery, ack: &Value) -> 
     let message = compose(&args, channel).map_err(|refusal| refusal.into_answer(200).body)?;
     match ack["response_type"].as_str() {
         Some("in_channel") => workspace.post(message),
-        _ => workspace.whisper(&delivery.user, message),
+        _ => workspace.post_ephemeral(&delivery.user, message),
     };
     Ok(())
 }

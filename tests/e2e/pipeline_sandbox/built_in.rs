@@ -7,7 +7,7 @@ use serde_json::json;
 use super::*;
 
 async fn with_an_issue() -> (Site, Agent) {
-    let (site, agent) = workshop().await;
+    let (site, agent) = sandboxed_site().await;
     site.run_with(&["request", "feat", "Export orders"], "accept").await.exits(0);
     (site, agent)
 }
@@ -51,7 +51,7 @@ async fn ticket_to_pr_has_its_plan_approved_in_the_terminal() {
 
 #[tokio::test]
 async fn dep_audit_files_its_findings_once() {
-    let (mut site, _agent) = workshop().await;
+    let (mut site, _agent) = sandboxed_site().await;
     site.commit(&[("Cargo.lock", "")]).await;
     let auditor = outside(&site, "cargo-audit");
     let path = format!("{}:{}", outside(&site, "").display(), std::env::var("PATH").unwrap());
@@ -80,7 +80,7 @@ async fn pre_merge_gate_finds_conflict_markers_in_the_head() {
 
 #[tokio::test]
 async fn index_code_brings_the_clone_up_to_date() {
-    let (site, _agent) = workshop().await;
+    let (site, _agent) = sandboxed_site().await;
     for text in ["One", "Two"] {
         site.commit(&[("news.txt", text)]).await;
         let commit = site.git(&["rev-parse", "--short=12", "HEAD"]).await;

@@ -26,8 +26,8 @@ async fn values_stay_data_and_those_that_cannot_be_passed_are_refused() {
     let touch = format!("touch {}/ran", site.folder().display());
     let value = format!("-n '; {touch}; \"$({touch})\" `{touch}`\n* {{{{ 7 * 7 }}}} 결제");
     let printed = result_of(&site, "own", &["--input", &format!("value={value}")]).await;
-    let wardens_variables = if cfg!(target_os = "linux") { "0" } else { "" };
-    assert_eq!(printed, format!("1|{value}|{value}|{wardens_variables}"));
+    let supervisors_variables = if cfg!(target_os = "linux") { "0" } else { "" };
+    assert_eq!(printed, format!("1|{value}|{value}|{supervisors_variables}"));
     assert!(!site.folder().join("ran").exists() && held_in(&site, "spare").is_empty());
 
     for (value, problem) in [
@@ -58,7 +58,7 @@ async fn what_it_prints_comes_whole_or_the_step_fails_and_says_why() {
 #[tokio::test]
 async fn after_a_kill_only_an_idempotent_one_is_repeated_unasked() {
     for idempotent in [true, false] {
-        let (site, _agent) = workshop().await;
+        let (site, _agent) = sandboxed_site().await;
         let run = "cd $OUTSIDE; [ -e runs ] && pause=0; echo ran >>runs; sleep ${pause:-600}";
         script(&site, &format!("run = '{run}'\nidempotent = {idempotent}"), "last");
         run_until(&site, "runs").await.end_by(Signal::KILL).await;
@@ -74,7 +74,7 @@ async fn after_a_kill_only_an_idempotent_one_is_repeated_unasked() {
 
 #[tokio::test]
 async fn a_clean_stop_lets_one_that_must_not_run_twice_end() {
-    let (site, _agent) = workshop().await;
+    let (site, _agent) = sandboxed_site().await;
     let run = "cd $OUTSIDE; echo began >>runs; sleep 2; echo ended >>runs";
     script(&site, &format!("run = '{run}'\nidempotent = false"), "last");
     run_until(&site, "runs").await.end_by(Signal::INT).await.exits(130);
@@ -84,7 +84,7 @@ async fn a_clean_stop_lets_one_that_must_not_run_twice_end() {
 
 #[tokio::test]
 async fn one_that_must_not_run_twice_is_not_retried_after_its_time_limit() {
-    let (site, _agent) = workshop().await;
+    let (site, _agent) = sandboxed_site().await;
     let keys = "run = 'echo ran >>$OUTSIDE/runs; sleep 600'\nidempotent = false\ntimeout = '1s'";
     script(&site, keys, "last");
     site.run(&RUN).await.exits(1).shows("must not run twice unasked");

@@ -7,7 +7,7 @@ use super::*;
 
 #[tokio::test]
 async fn only_a_writable_worktree_keeps_what_its_steps_change() {
-    let (site, _agent) = workshop().await;
+    let (site, _agent) = sandboxed_site().await;
     site.git(&["branch", "other"]).await;
     let mut steps =
         String::from("[worktrees.seen]\nbranch = 'other'\n[worktrees.kept]\nwritable = true\n");
@@ -43,7 +43,7 @@ async fn only_a_writable_worktree_keeps_what_its_steps_change() {
 
 #[tokio::test]
 async fn agents_share_a_worktree_and_a_conversation_across_a_kill() {
-    let (site, agent) = workshop().await;
+    let (site, agent) = sandboxed_site().await;
     let shared = "body = 'agent'\nworktree = 'shared'";
     let steps = format!(
         "[worktrees.shared]\nwritable = true\n\
@@ -72,7 +72,7 @@ async fn agents_share_a_worktree_and_a_conversation_across_a_kill() {
 
 #[tokio::test]
 async fn a_kill_leaves_nothing_in_a_read_only_one_and_cancel_removes_all() {
-    let (site, _agent) = workshop().await;
+    let (site, _agent) = sandboxed_site().await;
     let steps = "[worktrees.seen]\n[worktrees.kept]\nwritable = true\n\
         [steps.look]\nafter = 'start'\nbody = 'script'\nworktree = 'seen'\n\
         run = 'echo *.new >>$OUTSIDE/found; touch a.new; [ -e $OUTSIDE/once ] || { echo y >$OUTSIDE/once; sleep 600; }'\n\
@@ -111,7 +111,7 @@ async fn a_pull_request_on_github_is_checked_out_though_no_branch_has_it() {
 
 #[tokio::test]
 async fn one_that_is_gone_comes_back_at_its_commit_and_with_the_work_of_earlier_steps() {
-    let (site, agent) = workshop().await;
+    let (site, agent) = sandboxed_site().await;
     let on = "worktree = 'kept'";
     let steps = format!(
         "[worktrees.kept]\nwritable = true\n\
@@ -137,7 +137,7 @@ async fn one_that_is_gone_comes_back_at_its_commit_and_with_the_work_of_earlier_
 
 #[tokio::test]
 async fn ignored_files_outlast_a_backup_and_are_made_again_if_the_tree_is_lost() {
-    let (site, _agent) = workshop().await;
+    let (site, _agent) = sandboxed_site().await;
     site.commit(&[(".gitignore", "*.out\n")]).await;
     let steps = "[worktrees.kept]\nwritable = true\n\
         [steps.build]\nafter = 'start'\nbody = 'script'\nworktree = 'kept'\n\

@@ -17,7 +17,7 @@ use crate::{assert_has, repository};
 const RUN: [&str; 3] = ["pipeline", "run", "own"];
 
 /// A repository and the scripted agent. Whatever runs finds the agent's folder in `$OUTSIDE`.
-async fn workshop() -> (Site, Agent) {
+async fn sandboxed_site() -> (Site, Agent) {
     let site = repository().await;
     let agent = Agent::beside(&site);
     let variable = format!("[sandbox]\nenv.OUTSIDE = {:?}", outside(&site, ""));
