@@ -26,7 +26,7 @@ pub enum Refusal {
         choices: Vec<String>,
     },
     NothingToRetry,
-    /// `field` names the form field to mend, if one is at fault.
+    /// `field` names the form field to correct, if one is at fault.
     Invalid {
         field: Option<String>,
         problem: Text,

@@ -116,7 +116,7 @@ impl Exchange {
     }
 
     /// A call as it is kept. A server refuses every later request that repeats a malformed one.
-    pub(super) fn mended(&self, mut calls: Vec<ToolCall>) -> Vec<ToolCall> {
+    pub(super) fn repaired(&self, mut calls: Vec<ToolCall>) -> Vec<ToolCall> {
         let earlier = self.lines.iter().filter_map(|line| match line {
             Line::Result { call, .. } => Some(call.clone()),
             _ => None,

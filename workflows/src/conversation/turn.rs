@@ -238,7 +238,7 @@ impl Conversation {
                 Err(why) => events.push(given(&format!("That cannot be done. {why}"))),
             }
         }
-        let calls = self.exchange(explorer).map(|it| it.mended(calls)).unwrap_or_default();
+        let calls = self.exchange(explorer).map(|it| it.repaired(calls)).unwrap_or_default();
         let spoke = Event::Spoke { explorer, text: visible(&text), calls };
         let reasoned = reasoning.map(|reasoning| Event::Reasoned { explorer, reasoning });
         [spoke].into_iter().chain(reasoned).chain(events).map(Command::Record).collect()

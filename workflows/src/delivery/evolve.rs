@@ -91,7 +91,7 @@ impl Delivery {
                 Stage::Assessing
             }
             (Event::RepairOrdered { task, fresh }, _) => {
-                // A person who asks for another go may have mended what the checks need.
+                // A person who asks for another go may have fixed what the checks need.
                 if fresh {
                     (round.repairs, round.checked, self.base_results) = (0, None, None);
                 }

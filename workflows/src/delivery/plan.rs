@@ -2,29 +2,45 @@
 
 use crate::effect::Plan;
 use crate::markdown::{list_items, one_line, sections, unescaped};
+use crate::{Language, Text, text};
 
 /// The text under "Files to change".
 pub(super) struct FileList(String);
 
 pub(super) fn summary(plan: &Plan) -> Option<&str> {
-    section(plan, "summary")
+    section(plan, text!(plan_summary))
 }
 
 pub(super) fn files(plan: &Plan) -> FileList {
-    FileList(unescaped(section(plan, "files to change").unwrap_or_default()))
+    FileList(unescaped(section(plan, text!(plan_files)).unwrap_or_default()))
 }
 
 /// Each is one line of Markdown.
 pub(super) fn criteria(plan: &Plan) -> Vec<String> {
-    let text = section(plan, "acceptance criteria").unwrap_or_default();
+    let text = section(plan, text!(plan_criteria)).unwrap_or_default();
     let items = list_items(text).into_iter().filter_map(|range| text.get(range));
     let unmarked = items.filter_map(|item| item.trim_start().split_once(char::is_whitespace));
     unmarked.map(|(_, item)| one_line(item.trim_start().trim_start_matches("[ ]"))).collect()
 }
 
-fn section<'a>(plan: &'a Plan, name: &str) -> Option<&'a str> {
+/// The headings that the agent is asked to use.
+pub(super) fn headings(language: Language) -> String {
+    language.plain(&Text::commas([
+        text!(plan_summary),
+        text!(plan_files),
+        text!(plan_order),
+        text!(plan_criteria),
+        text!(plan_tests),
+        text!(plan_risks),
+        text!(plan_out_of_scope),
+    ]))
+}
+
+/// The heading counts in any language, because the config can change while a plan is in use.
+fn section(plan: &Plan, heading: Text) -> Option<&str> {
+    let names = Vec::from_iter(Language::all().map(|language| language.plain(&heading)));
     let mut all = sections(&plan.0).into_iter();
-    all.find(|section| section.is_called(name)).map(|section| section.text.trim())
+    all.find(|it| names.iter().any(|name| it.is_called(name))).map(|it| it.text.trim())
 }
 
 impl FileList {

@@ -57,6 +57,8 @@ impl Delivery {
         let values = json!({
             "stage": stage.name(),
             "language": (language != Language::default()).then(|| language.plain(&text!(language_name))),
+            "headings": super::plan::headings(language),
+            "files_heading": language.plain(&text!(plan_files)),
             "instructions": instructions.trim(),
             "issues": issues,
             "context": Vec::from_iter(material.iter().map(|(name, text)| [one_line(name), quoted(text)])),

@@ -139,7 +139,7 @@ impl Location {
 
     pub(in crate::log) fn unwritable(&self, error: &io::Error) -> String {
         format!(
-            "{} cannot be written: {error}. Make room there or mend the disk, or change \
+            "{} cannot be written: {error}. Make room there or repair the disk, or change \
              `mirror_dir` under [storage].",
             self.folder.display()
         )

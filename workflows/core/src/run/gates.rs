@@ -166,7 +166,7 @@ impl Gate {
             && self.question.choices.iter().any(|choice| self.is_for_approvers(&choice.id))
     }
 
-    /// Where only approvers may approve, the requester can still mend or withdraw the request.
+    /// Where only approvers may approve, the requester can still change or withdraw the request.
     pub(super) fn is_for_approvers(&self, choice: &str) -> bool {
         match self.question.deciders {
             Deciders::RequesterOrApprovers => false,

@@ -108,6 +108,7 @@ impl Delivery {
         let wanted = self.source.wanted_branch(&context.policy.of(&self.repo));
         let taken = wanted.filter(|wanted| worktree.is_some_and(|it| it.branch != *wanted));
         let link = |it: &Member| Text::link(format!("#{}", it.issue.at.number), &it.issue.at.url);
+        let needs_file_list = !context.policy.of(&self.repo).work.risk.allow_unplanned;
         let remarks = [
             worktree.map(|it| text!(plan_branch, branch = &it.branch, base = &it.base)),
             match self.lost_pull() {
@@ -117,7 +118,7 @@ impl Delivery {
             self.source
                 .group()
                 .map(|it| text!(plan_from_triage, issues = Text::commas(it.planned().map(link)))),
-            plan::files(plan).is_empty().then(|| text!(plan_lists_no_files)),
+            (needs_file_list && plan::files(plan).is_empty()).then(|| text!(plan_lists_no_files)),
         ];
         remarks.into_iter().flatten()
     }

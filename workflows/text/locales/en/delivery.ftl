@@ -180,3 +180,12 @@ delivery_outcome_gave_up = Gave up. { $problem }
 left_pull = { $pull } stays open, and is no longer followed.
 left_branch_perhaps = The branch { $branch } may have been pushed.
 left_branch = The branch { $branch } has been pushed, and stays.
+## The plan's headings. The agent is told to use them, and those of every language are understood.
+
+plan_summary = Summary
+plan_files = Files to change
+plan_order = Order
+plan_criteria = Acceptance criteria
+plan_tests = Tests
+plan_risks = Risks
+plan_out_of_scope = Out of scope

@@ -14,7 +14,7 @@ step_set_aside = set aside
 
 ## Why an attempt has failed.
 
-runtime_not_set_up = A service that this work needs is not set up. Run `tollgate doctor`, mend what it names, restart Tollgate, then retry.
+runtime_not_set_up = A service that this work needs is not set up. Run `tollgate doctor`, fix what it names, restart Tollgate, then retry.
 runtime_no_answer = { $service } did not answer within { $time }.
 runtime_unchecked = { $service } has not answered yet.
 runtime_rate_limit = { $service } has reached its rate limit.

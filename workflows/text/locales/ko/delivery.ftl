@@ -43,7 +43,7 @@ plan_branch = { $base }에서 분기한 { $branch } 브랜치에서 작업합니
 plan_branch_taken = { $branch } 브랜치가 이미 있습니다. 이전 작업에서 만든 것일 수 있습니다. 그 브랜치에 PR이 있다면, 이 계획을 승인할 때 PR이 하나 더 만들어집니다.
 plan_takes_over = Tollgate를 복원하기 전에 만든 이 이슈의 PR이 아직 열려 있습니다: { $pull }. 이번 작업은 그 PR에 추가됩니다. 처음부터 다시 하려면 그 PR을 닫고 구현을 새로 시작해 주세요.
 plan_from_triage = 자동 분류 결과, 다음 이슈에 코드 변경이 필요합니다: { $issues }.
-plan_lists_no_files = 계획의 “Files to change” 항목에 파일 목록이 없어, 결과의 위험도가 높음으로 표시됩니다.
+plan_lists_no_files = 계획의 “변경할 파일” 항목에 파일 목록이 없어, 결과의 위험도가 높음으로 표시됩니다.
 plan_missing = 에이전트가 .workspace/plan.md에 계획을 작성하지 않았습니다.
 plan_too_long = 에이전트의 계획이 최대 길이인 { $limit }자를 넘습니다.
 plan_not_changed = 에이전트가 계획을 바꾸지 않았습니다.
@@ -179,3 +179,12 @@ delivery_outcome_gave_up = 작업을 중단했습니다. { $problem }
 left_pull = PR은 열린 채로 남으며, 더 이상 상태를 확인하지 않습니다: { $pull }.
 left_branch_perhaps = { $branch } 브랜치가 이미 푸시되었을 수 있습니다.
 left_branch = { $branch } 브랜치는 이미 푸시되어 그대로 남습니다.
+## The plan's headings. The agent is told to use them, and those of every language are understood.
+
+plan_summary = 요약
+plan_files = 변경할 파일
+plan_order = 작업 순서
+plan_criteria = 완료 조건
+plan_tests = 테스트
+plan_risks = 위험 요소
+plan_out_of_scope = 범위 밖

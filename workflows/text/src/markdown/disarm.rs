@@ -182,7 +182,7 @@ fn end_address(prose: String) -> String {
 }
 
 /// CommonMark does not end bold between punctuation and a letter, as in `**결제(카드)**를`, and
-/// languages without spaces meet that all the time. A joiner inside the stars mends it.
+/// languages without spaces meet that all the time. A joiner inside the stars repairs it.
 fn free_emphasis(markdown: &str) -> String {
     static BOLD: LazyLock<Regex> = LazyLock::new(|| compile(r"\*\*([^\s*](?:[^*\n]*[^\s*])?)\*\*"));
     let has_stray = |text: &str| {
@@ -193,7 +193,7 @@ fn free_emphasis(markdown: &str) -> String {
     let is_code = |at: usize| {
         code.get(code.partition_point(|code| code.end <= at)).is_some_and(|code| code.start <= at)
     };
-    let mend = |found: &Captures| {
+    let repair = |found: &Captures| {
         let Range { start, end } = found.get_match().range();
         let in_code = is_code(start) || is_code(end - 1);
         let before = markdown.get(..start).and_then(|text| text.chars().next_back());
@@ -204,7 +204,7 @@ fn free_emphasis(markdown: &str) -> String {
             false => found[0].to_owned(),
         }
     };
-    BOLD.replace_all(markdown, mend).into_owned()
+    BOLD.replace_all(markdown, repair).into_owned()
 }
 
 /// Drops the spaces at a line's end on which GitHub and our parser disagree about where code is:
