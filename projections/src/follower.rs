@@ -15,12 +15,12 @@ const PACE: Duration = Duration::from_millis(500);
 /// Fewer records than this are read faster than a checkpoint.
 const MIN_UNSAVED: u64 = 2_000;
 
-type Aside = Box<dyn Fn() -> BTreeMap<WorkflowId, String> + Send + Sync>;
+type SetAside = Box<dyn Fn() -> BTreeMap<WorkflowId, String> + Send + Sync>;
 
 pub struct Follower {
     log: Log,
     checkpoint: PathBuf,
-    aside: Aside,
+    aside: SetAside,
     /// `None` until it is first needed, and after a panic.
     state: Mutex<Option<State>>,
 }
@@ -32,7 +32,7 @@ struct State {
 
 impl Follower {
     /// `aside` gives the workflows that the running process has set aside, each with the reason.
-    pub fn new(log: Log, checkpoint: PathBuf, aside: Aside) -> Self {
+    pub fn new(log: Log, checkpoint: PathBuf, aside: SetAside) -> Self {
         Self { log, checkpoint, aside, state: Mutex::default() }
     }
 
@@ -64,7 +64,7 @@ impl Follower {
     pub fn follow(&self) -> ! {
         let mut removed = 0;
         loop {
-            match self.tend(removed) {
+            match self.update(removed) {
                 Ok(now) => removed = now,
                 Err(error) => tracing::error!("The dashboard and the API fall behind: {error}"),
             }
@@ -72,8 +72,8 @@ impl Follower {
         }
     }
 
-    /// Figures cannot forget a workflow. So once removals have stopped, the board is made anew.
-    fn tend(&self, removed_before: u64) -> Result<u64, LogError> {
+    /// The figures cannot drop a removed workflow, so the board is rebuilt once removals have stopped.
+    fn update(&self, removed_before: u64) -> Result<u64, LogError> {
         let removed = self.read(Board::removed)?;
         if removed > 0 && removed == removed_before {
             let mut board = Board::default();

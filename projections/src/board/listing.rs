@@ -6,8 +6,7 @@ use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 use tollgate_events::run::Status;
 use tollgate_events::{Money, Timestamp, WorkflowId};
-use tollgate_workflows::CostTotal;
-use tollgate_workflows::{Policy, RepoPolicy};
+use tollgate_workflows::{CostTotal, Policy, RepoPolicy};
 use utoipa::{IntoParams, ToSchema};
 
 use super::row::{Gate, Row};
@@ -148,14 +147,14 @@ impl Board {
     pub fn page(&self, filter: &Filter, policy: &Policy) -> Page {
         let end =
             filter.cursor.map_or(self.rows.len(), |id| self.index(id).unwrap_or_else(|at| at));
-        let test = self.test(filter, policy);
-        let mut found = self.rows[..end].iter().rev().filter(|row| test(row));
+        let fits = self.predicate(filter, policy);
+        let mut found = self.rows[..end].iter().rev().filter(|row| fits(row));
         let shown = found.by_ref().take(filter.limit.unwrap_or(50));
         let items: Vec<_> = shown.map(|row| self.show(row, policy)).collect();
         Page { next: found.next().and(items.last()).map(|item| item.id), items }
     }
 
-    fn test(&self, filter: &Filter, policy: &Policy) -> impl Fn(&Row) -> bool {
+    fn predicate(&self, filter: &Filter, policy: &Policy) -> impl Fn(&Row) -> bool {
         // The inner `None` is a name that no row has.
         let name =
             |given: &Option<String>| given.as_ref().map(|given| self.names.get(given.trim()));

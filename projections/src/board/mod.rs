@@ -1,8 +1,9 @@
 //! The projection of the whole log: a small row for each workflow, and figures by day.
 //!
-//! It is a pure fold. When its fields or their meaning change, raise [`VERSION`].
+//! It is a pure fold. When its fields or their meaning change, raise [`VERSION`]. Titles and steps
+//! are kept in English, so one that an older release stored as a sentence equals today's message.
 
-mod census;
+mod counts;
 mod figures;
 mod listing;
 mod row;
@@ -33,11 +34,11 @@ type Name = string_interner::DefaultSymbol;
 pub struct Board {
     read_to: Position,
     /// The workflow and time of the record at `read_to`, by which a checkpoint knows its log.
-    witness: Option<(WorkflowId, Timestamp)>,
+    last_record: Option<(WorkflowId, Timestamp)>,
     names: DefaultStringInterner,
-    /// By id.
+    /// They are sorted by id.
     rows: Vec<Row>,
-    /// By child.
+    /// Maps each child to its parent.
     parents: BTreeMap<WorkflowId, WorkflowId>,
     figures: Figures,
     /// The names of those who have decided something, by id.
@@ -47,12 +48,12 @@ pub struct Board {
     stray_damage: Vec<String>,
     /// How many workflows have gone from the rows but still count in the figures.
     removed: u64,
-    /// By the running process.
+    /// The workflows that the running process has set aside.
     #[serde(skip)]
     aside: BTreeMap<WorkflowId, String>,
-    /// For counting. Made anew, it would stay with the allocator of every thread that has counted.
+    /// Counting reuses this, because a new one would stay with the allocator of each thread.
     #[serde(skip)]
-    scratch: RefCell<Vec<census::Person>>,
+    scratch: RefCell<Vec<counts::PersonCounts>>,
 }
 
 impl Board {
@@ -96,7 +97,9 @@ impl Board {
     /// Whether it was made from this log, and not from one that a backup has replaced.
     pub(crate) fn belongs_to(&self, log: &Log) -> bool {
         let record = (self.read_to <= log.durable()).then(|| log.record(self.read_to).ok());
-        record.flatten().is_some_and(|record| self.witness == Some((record.workflow, record.at)))
+        record
+            .flatten()
+            .is_some_and(|record| self.last_record == Some((record.workflow, record.at)))
     }
 
     fn read_up_to(
@@ -126,7 +129,7 @@ impl Board {
 
     fn apply(&mut self, record: &Record, gone: &mut Vec<WorkflowId>) -> Result<(), LogError> {
         let (id, at) = (record.workflow, record.at);
-        self.witness = Some((id, at));
+        self.last_record = Some((id, at));
         let mut index = self.index(id);
         if record.is_tombstone() {
             gone.extend((index.is_ok() || self.damaged.contains_key(&id)).then_some(id));

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use string_interner::DefaultStringInterner;
 use tollgate_events::run::{ChoiceKind, Deciders, Origin, Person, Place, RunEvent, Status};
 use tollgate_events::{Money, Record, Timestamp, WorkflowId};
+use tollgate_workflows::english;
 
 use super::{Name, Role};
 
@@ -86,11 +87,13 @@ impl Row {
     ) {
         match event {
             RunEvent::Progressed { title, step, status } => {
-                let now = (names.get_or_intern(step), *status);
+                // The first turn after an upgrade can record the same step again.
+                let now = (names.get_or_intern(english(step)), *status);
                 if now != (self.step, self.status) {
                     self.since = at;
                 }
-                (self.title, (self.step, self.status)) = (names.get_or_intern(title), now);
+                (self.step, self.status) = now;
+                self.title = names.get_or_intern(english(title));
             }
             RunEvent::Completed { link, .. } => {
                 self.link = link.as_ref().map(|link| names.get_or_intern(link));

@@ -8,7 +8,7 @@ use tollgate_events::{Position, Timestamp};
 use tollgate_workflows::Policy;
 use utoipa::{IntoParams, ToSchema};
 
-use super::census::Census;
+use super::counts::Counts;
 use super::figures::{Day, Decisions};
 use super::{Board, Item, Name, Role};
 use crate::Fleet;
@@ -115,12 +115,12 @@ impl Board {
     pub(crate) fn stats(&self, window: &Window, now: Timestamp, policy: &Policy) -> Stats {
         let repo = window.repo.as_ref().map(|repo| self.names.get(repo.trim()));
         let is_in = |its: Option<Name>| repo.is_none_or(|repo| repo.is_some() && repo == its);
-        let mut census = Census::new(self);
+        let mut counts = Counts::new(self);
         self.rows
             .iter()
             .enumerate()
             .filter(|(_, row)| is_in(row.repo))
-            .for_each(|it| census.add(it));
+            .for_each(|it| counts.add(it));
         let first_day =
             window.days.map_or(0, |days| (now.day() + 1).saturating_sub(days.get().into()));
         let days = self.figures.days.range((first_day, None)..);
@@ -131,10 +131,10 @@ impl Board {
         Stats {
             position: self.read_to,
             fleet: None,
-            workflows: census.workflows(),
-            waiting_on: census.queues(policy),
-            longest_waiting: census.oldest(Status::Waiting, policy),
-            failures: census.oldest(Status::Failed, policy),
+            workflows: counts.workflows(),
+            waiting_on: counts.queues(policy),
+            longest_waiting: counts.oldest(Status::Waiting, policy),
+            failures: counts.oldest(Status::Failed, policy),
             spend: self.spend(&days),
             gates: self.gate_figures(days.iter().map(|(_, day)| *day)),
             pull_requests: Pulls {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use similar::{ChangeTag, TextDiff};
 
 /// Past this the difference is still true, but may be longer than it has to be.
-const PATIENCE: Duration = Duration::from_millis(200);
+const TIMEOUT: Duration = Duration::from_millis(200);
 const CONTEXT_LINES: usize = 2;
 const MAX_LINES: usize = 2_000;
 
@@ -27,7 +27,7 @@ pub(super) struct Line {
 impl Difference {
     pub(super) fn between(before: &str, after: &str) -> Self {
         let [before, after] = [before, after].map(|text| Vec::from_iter(text.lines()));
-        let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&before, &after);
+        let diff = TextDiff::configure().timeout(TIMEOUT).diff_slices(&before, &after);
         let (mut all, mut room) = (Self::default(), MAX_LINES);
         for group in diff.grouped_ops(CONTEXT_LINES) {
             let mut hunk = Vec::new();

@@ -12,7 +12,7 @@ use tollgate_events::run::Status;
 use super::{Frame, answer, render, repositories, words};
 use crate::Filter;
 use crate::board::Page;
-use crate::status::{Problem, Query, Site};
+use crate::status::{AppState, Problem, Query};
 
 #[derive(Template)]
 #[template(path = "list.html")]
@@ -24,14 +24,14 @@ struct List {
 }
 
 pub(super) async fn page(
-    State(site): State<Arc<Site>>,
+    State(app): State<Arc<AppState>>,
     query: Result<Query<Filter>, Problem>,
 ) -> Response {
-    answer(site, move |site| {
-        let (Query(filter), frame) = (query?, Frame::live(site, "workflows", None));
-        let page = site.page(&filter)?;
+    answer(app, move |app| {
+        let (Query(filter), frame) = (query?, Frame::live(app, "workflows", None));
+        let page = app.page(&filter)?;
         let seen = page.items.iter().flat_map(|item| &item.repo);
-        render(&List { frame, repos: repositories(site, seen.chain(&filter.repo)), filter, page })
+        render(&List { frame, repos: repositories(app, seen.chain(&filter.repo)), filter, page })
     })
     .await
 }

@@ -25,9 +25,9 @@ use axum::routing::get;
 use tollgate_events::WorkflowId;
 use tollgate_workflows::markdown::visible;
 
-use crate::status::{Problem, Site};
+use crate::status::{AppState, Problem};
 
-pub(crate) fn routes() -> Router<Arc<Site>> {
+pub(crate) fn routes() -> Router<Arc<AppState>> {
     Router::new()
         .route("/", get(overview::page))
         .route("/workflows", get(list::page))
@@ -47,8 +47,8 @@ struct Frame {
 
 impl Frame {
     /// To be made before the page's data is read, so that no record falls between the two.
-    fn live(site: &Site, section: &'static str, workflow: Option<WorkflowId>) -> Self {
-        let after = site.options.follower.log().durable();
+    fn live(app: &AppState, section: &'static str, workflow: Option<WorkflowId>) -> Self {
+        let after = app.options.follower.log().durable();
         let only = workflow.map(|id| format!("&workflow={id}")).unwrap_or_default();
         Self { section, stream: Some(format!("/api/v1/stream?after={after}{only}")) }
     }
@@ -63,10 +63,10 @@ struct ProblemPage {
 
 /// Makes a page where it may block, and answers with that or with a page about what went wrong.
 async fn answer(
-    site: Arc<Site>,
-    make: impl FnOnce(&Site) -> Result<Html<String>, Problem> + Send + 'static,
+    app: Arc<AppState>,
+    make: impl FnOnce(&AppState) -> Result<Html<String>, Problem> + Send + 'static,
 ) -> Response {
-    site.blocking(make).await.map(IntoResponse::into_response).unwrap_or_else(|problem| {
+    app.blocking(make).await.map(IntoResponse::into_response).unwrap_or_else(|problem| {
         let status = StatusCode::from_u16(problem.status).unwrap_or_default();
         (status, render(&ProblemPage { frame: Frame::default(), problem })).into_response()
     })
@@ -80,6 +80,6 @@ fn render(page: &impl Template) -> Result<Html<String>, Problem> {
 }
 
 /// The choices of a form: the configured repositories, and these.
-fn repositories<'a>(site: &'a Site, more: impl Iterator<Item = &'a String>) -> BTreeSet<String> {
-    site.options.policy.repos.iter().map(|it| &it.repo.name).chain(more).cloned().collect()
+fn repositories<'a>(app: &'a AppState, more: impl Iterator<Item = &'a String>) -> BTreeSet<String> {
+    app.options.policy.repos.iter().map(|it| &it.repo.name).chain(more).cloned().collect()
 }

@@ -11,7 +11,7 @@ use super::chart::{self, Bar, Chart};
 use super::{Frame, answer, render, repositories, words};
 use crate::Role;
 use crate::board::{Stats, Window};
-use crate::status::{OK, Problem, Query, Site, now};
+use crate::status::{AppState, OK, Problem, Query, now};
 
 const USUAL_DAYS: [u32; 4] = [1, 7, 30, 90];
 /// Of a list on this page, before the rest is folded away.
@@ -32,18 +32,18 @@ struct Overview {
 }
 
 pub(super) async fn page(
-    State(site): State<Arc<Site>>,
+    State(app): State<Arc<AppState>>,
     query: Result<Query<Window>, Problem>,
 ) -> Response {
-    answer(site, move |site| {
-        let (Query(window), frame) = (query?, Frame::live(site, "overview", None));
-        let (stats, days) = (site.stats(&window)?, window.days.map(u32::from));
+    answer(app, move |app| {
+        let (Query(window), frame) = (query?, Frame::live(app, "overview", None));
+        let (stats, days) = (app.stats(&window)?, window.days.map(u32::from));
         let spend = &stats.spend;
         render(&Overview {
             frame,
-            unready: site.readiness().parts.into_iter().filter(|(_, it)| it != OK).collect(),
+            unready: app.readiness().parts.into_iter().filter(|(_, it)| it != OK).collect(),
             days,
-            repos: repositories(site, stats.workflows.by_repo.keys().chain(&window.repo)),
+            repos: repositories(app, stats.workflows.by_repo.keys().chain(&window.repo)),
             repo: window.repo,
             chart: Chart::new(&spend.by_day, days.map(u64::from), now()),
             rankings: [

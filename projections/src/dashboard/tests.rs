@@ -10,8 +10,8 @@ use super::difference::Difference;
 use super::graph::Graph;
 use super::pager::Pager;
 use super::{prose, words};
-use crate::case::Node;
 use crate::cost::Cost;
+use crate::history::Node;
 
 /// Each step follows some of those before it, by a pattern that the seed sets.
 fn tangle(seed: usize, size: usize) -> Vec<Node> {

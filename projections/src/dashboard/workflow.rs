@@ -14,9 +14,9 @@ use super::difference::Difference;
 use super::graph::Graph;
 use super::pager::Pager;
 use super::{Frame, answer, prose, render, words};
-use crate::case::Asking;
-use crate::status::{At, Detail, Path, Problem, Query, Site};
-use crate::{Call, Case, Entry, Item, Wait, readable};
+use crate::history::GateRevision;
+use crate::status::{AppState, At, Detail, Path, Problem, Query};
+use crate::{Call, History, Item, TimelineEntry, Wait, readable};
 
 /// Of a prompt or a reply. The page links to the whole.
 const MAX_SHOWN_CHARS: usize = 300_000;
@@ -44,7 +44,7 @@ struct Timeline<'a> {
     item: &'a Item,
     head: Head<'a>,
     pager: Pager,
-    entries: Vec<Entry>,
+    entries: Vec<TimelineEntry>,
 }
 
 #[derive(Template)]
@@ -65,7 +65,7 @@ struct Revisions<'a> {
     item: &'a Item,
     head: Head<'a>,
     pager: Pager,
-    chosen: Option<&'a Asking>,
+    chosen: Option<&'a GateRevision>,
     difference: Option<Difference>,
 }
 
@@ -75,7 +75,7 @@ struct Revisions<'a> {
 struct Trouble<'a> {
     frame: &'a Frame,
     item: &'a Item,
-    entries: Vec<Entry>,
+    entries: Vec<TimelineEntry>,
 }
 
 struct Text {
@@ -86,40 +86,45 @@ struct Text {
     is_cut: bool,
 }
 
-pub(super) async fn timeline(State(site): State<Arc<Site>>, id: Id, asked: Asked) -> Response {
-    answer(site, move |site| page(site, id?.0, Tab::Timeline, asked?.0.at)).await
+pub(super) async fn timeline(State(app): State<Arc<AppState>>, id: Id, asked: Asked) -> Response {
+    answer(app, move |app| page(app, id?.0, Tab::Timeline, asked?.0.at)).await
 }
 
-pub(super) async fn calls(State(site): State<Arc<Site>>, id: Id, asked: Asked) -> Response {
-    answer(site, move |site| page(site, id?.0, Tab::Calls, asked?.0.at)).await
+pub(super) async fn calls(State(app): State<Arc<AppState>>, id: Id, asked: Asked) -> Response {
+    answer(app, move |app| page(app, id?.0, Tab::Calls, asked?.0.at)).await
 }
 
-pub(super) async fn revisions(State(site): State<Arc<Site>>, id: Id, asked: Asked) -> Response {
-    answer(site, move |site| page(site, id?.0, Tab::Revisions, asked?.0.at)).await
+pub(super) async fn revisions(State(app): State<Arc<AppState>>, id: Id, asked: Asked) -> Response {
+    answer(app, move |app| page(app, id?.0, Tab::Revisions, asked?.0.at)).await
 }
 
-fn page(site: &Site, id: WorkflowId, tab: Tab, at: Option<Seq>) -> Result<Html<String>, Problem> {
-    let frame = &Frame::live(site, "workflows", Some(id));
-    let case = match site.case(id) {
-        Ok(case) => case,
-        Err(problem) => return trouble(site, frame, id, None, problem),
+fn page(
+    app: &AppState,
+    id: WorkflowId,
+    tab: Tab,
+    at: Option<Seq>,
+) -> Result<Html<String>, Problem> {
+    let frame = &Frame::live(app, "workflows", Some(id));
+    let history = match app.history(id) {
+        Ok(history) => history,
+        Err(problem) => return trouble(app, frame, id, None, problem),
     };
-    let detail = &match site.detail(id, &case, at.filter(|_| tab == Tab::Timeline)) {
+    let detail = &match app.detail(id, &history, at.filter(|_| tab == Tab::Timeline)) {
         Ok(detail) => detail,
-        Err(problem) => return trouble(site, frame, id, Some(&case), problem),
+        Err(problem) => return trouble(app, frame, id, Some(&history), problem),
     };
     let Detail { item, evidence, records, snapshot } = detail;
     let head = Head { tab, detail, graph: Graph::new(&snapshot.steps) };
     match tab {
         Tab::Timeline => {
             let pager = Pager::new("record", at, records.0 as usize)?;
-            render(&Timeline { frame, item, head, entries: entries(&case, &pager), pager })
+            render(&Timeline { frame, item, head, entries: entries(&history, &pager), pager })
         }
         Tab::Calls => {
             let pager = Pager::new("call", at, evidence.calls.len())?;
             let chosen = pager.chosen(&evidence.calls);
             let attachments = chosen.iter().flat_map(|call| &call.attachments);
-            let texts = attachments.map(|it| text(site, &it.name, it.sha256)).collect();
+            let texts = attachments.map(|it| text(app, &it.name, it.sha256)).collect();
             render(&Calls { frame, item, head, pager, chosen, texts })
         }
         Tab::Revisions => {
@@ -136,29 +141,29 @@ fn page(site: &Site, id: WorkflowId, tab: Tab, at: Option<Seq>) -> Result<Html<S
 
 /// What the board knows of it and its latest records, unless the request itself was at fault.
 fn trouble(
-    site: &Site,
+    app: &AppState,
     frame: &Frame,
     id: WorkflowId,
-    case: Option<&Case>,
+    history: Option<&History>,
     problem: Problem,
 ) -> Result<Html<String>, Problem> {
-    let item = site.board(|board, policy| board.item(id, policy))?;
+    let item = app.board(|board, policy| board.item(id, policy))?;
     let Some(mut item) = item.filter(|_| problem.status >= 500) else { return Err(problem) };
     item.trouble.get_or_insert(problem.detail);
-    let entries = match case {
-        Some(case) => entries(case, &Pager::new("record", None, case.last().0 as usize)?),
+    let entries = match history {
+        Some(history) => entries(history, &Pager::new("record", None, history.last().0 as usize)?),
         None => Vec::new(),
     };
     render(&Trouble { frame, item: &item, entries })
 }
 
-fn entries(case: &Case, pager: &Pager) -> Vec<Entry> {
-    let records = pager.numbers().rev().filter_map(|number| case.record(Seq(number as u32)));
-    records.filter_map(|record| Entry::of(record).ok()).collect()
+fn entries(history: &History, pager: &Pager) -> Vec<TimelineEntry> {
+    let records = pager.numbers().rev().filter_map(|number| history.record(Seq(number as u32)));
+    records.filter_map(|record| TimelineEntry::of(record).ok()).collect()
 }
 
-fn text(site: &Site, name: &str, sha256: Digest) -> Text {
-    let whole = site.options.follower.log().attachment(&sha256).map(|it| readable(&it));
+fn text(app: &AppState, name: &str, sha256: Digest) -> Text {
+    let whole = app.options.follower.log().attachment(&sha256).map(|it| readable(&it));
     let is_cut = whole.as_ref().is_ok_and(|it| it.chars().nth(MAX_SHOWN_CHARS).is_some());
     let content = whole.map(|it| clip(&it, MAX_SHOWN_CHARS)).map_err(|it| Problem::from(it).detail);
     Text { name: name.into(), sha256, content, is_cut }
@@ -176,10 +181,10 @@ impl Head<'_> {
     }
 
     /// What is asked, and its number among the revisions.
-    fn question(&self, wait: &Wait) -> Option<(usize, &Asking)> {
+    fn question(&self, wait: &Wait) -> Option<(usize, &GateRevision)> {
         let mut gates = self.detail.evidence.gates.iter().enumerate();
-        let (index, asking) = gates.rfind(|(_, it)| Some(&it.gate) == wait.gate.as_ref())?;
-        Some((index + 1, asking))
+        let (index, revision) = gates.rfind(|(_, it)| Some(&it.gate) == wait.gate.as_ref())?;
+        Some((index + 1, revision))
     }
 
     fn has_failed(&self) -> bool {

@@ -9,10 +9,10 @@ use tollgate_events::{Digest, Seq, WorkflowId};
 use utoipa::{IntoParams, ToSchema};
 
 use super::problem::{Path, Query};
-use super::{Problem, Site, now};
+use super::{AppState, Problem, now};
 use crate::board::{Page, Stats, Window};
-use crate::case::Evidence;
-use crate::{Case, Entry, Filter, Item, Snapshot};
+use crate::history::Evidence;
+use crate::{Filter, History, Item, Snapshot, TimelineEntry};
 
 const MAX_LIMIT: usize = 500;
 
@@ -52,13 +52,14 @@ pub(super) struct Paging {
 
 /// Oldest first.
 #[derive(Serialize, ToSchema)]
-pub(super) struct Entries {
-    items: Vec<Entry>,
+#[schema(as = Entries)]
+pub(super) struct TimelinePage {
+    items: Vec<TimelineEntry>,
     next: Option<String>,
 }
 
 /// What the API and the dashboard both ask.
-impl Site {
+impl AppState {
     pub(crate) fn page(&self, filter: &Filter) -> Result<Page, Problem> {
         check_limit(filter.limit)?;
         self.board(|board, policy| board.page(filter, policy))
@@ -69,25 +70,25 @@ impl Site {
         Ok(Stats { fleet: self.options.fleet.as_ref().and_then(|probe| probe()), ..stats })
     }
 
-    pub(crate) fn case(&self, id: WorkflowId) -> Result<Case, Problem> {
-        Case::read(self.options.follower.log(), id)?.ok_or_else(|| no_workflow(id))
+    pub(crate) fn history(&self, id: WorkflowId) -> Result<History, Problem> {
+        History::read(self.options.follower.log(), id)?.ok_or_else(|| no_workflow(id))
     }
 
     pub(crate) fn detail(
         &self,
         id: WorkflowId,
-        case: &Case,
+        history: &History,
         at: Option<Seq>,
     ) -> Result<Detail, Problem> {
         let item = self.board(|board, policy| board.item(id, policy))?;
-        let (records, at) = (case.last(), at.unwrap_or(case.last()));
+        let (records, at) = (history.last(), at.unwrap_or(history.last()));
         let no_record =
             || Problem::not_found(format!("There is no record {at}. They go from 1 to {records}."));
         Ok(Detail {
             item: item.ok_or_else(|| no_workflow(id))?,
-            evidence: case.evidence()?,
+            evidence: history.evidence()?,
             records,
-            snapshot: case.snapshot(at)?.ok_or_else(no_record)?,
+            snapshot: history.snapshot(at)?.ok_or_else(no_record)?,
         })
     }
 }
@@ -109,10 +110,10 @@ fn check_limit(limit: Option<usize>) -> Result<(), Problem> {
     Problem,
 ))]
 pub(super) async fn workflows(
-    State(site): State<Arc<Site>>,
+    State(app): State<Arc<AppState>>,
     Query(filter): Query<Filter>,
 ) -> Result<Json<Page>, Problem> {
-    site.blocking(move |site| site.page(&filter)).await.map(Json)
+    app.blocking(move |app| app.page(&filter)).await.map(Json)
 }
 
 /// One workflow: its steps, state, gates, calls and links
@@ -121,11 +122,11 @@ pub(super) async fn workflows(
     Problem,
 ))]
 pub(super) async fn workflow(
-    State(site): State<Arc<Site>>,
+    State(app): State<Arc<AppState>>,
     Path(id): Path<WorkflowId>,
     Query(At { at }): Query<At>,
 ) -> Result<Json<Detail>, Problem> {
-    site.blocking(move |site| site.detail(id, &site.case(id)?, at)).await.map(Json)
+    app.blocking(move |app| app.detail(id, &app.history(id)?, at)).await.map(Json)
 }
 
 /// A workflow's records, each with its events
@@ -133,28 +134,28 @@ pub(super) async fn workflow(
     get,
     path = "/api/v1/workflows/{id}/events",
     params(("id" = String, Path), Paging),
-    responses((status = 200, body = Entries), Problem)
+    responses((status = 200, body = TimelinePage), Problem)
 )]
 pub(super) async fn events(
-    State(site): State<Arc<Site>>,
+    State(app): State<Arc<AppState>>,
     Path(id): Path<WorkflowId>,
     Query(Paging { cursor, limit }): Query<Paging>,
-) -> Result<Json<Entries>, Problem> {
+) -> Result<Json<TimelinePage>, Problem> {
     check_limit(limit)?;
-    let read = move |site: &Site| {
-        let case = site.case(id)?;
-        if cursor.is_some_and(|cursor| cursor > case.last()) {
+    let read = move |app: &AppState| {
+        let history = app.history(id)?;
+        if cursor.is_some_and(|cursor| cursor > history.last()) {
             return Err(Problem::bad_request(format!(
                 "The cursor is past record {}, the last.",
-                case.last()
+                history.last()
             )));
         }
-        let entries = case.timeline(cursor.unwrap_or_default()).take(limit.unwrap_or(100));
+        let entries = history.timeline(cursor.unwrap_or_default()).take(limit.unwrap_or(100));
         let items: Vec<_> = entries.collect::<Result<_, _>>()?;
-        let next = items.last().filter(|last| last.seq < case.last());
-        Ok(Entries { next: next.map(|last| last.seq.to_string()), items })
+        let next = items.last().filter(|last| last.seq < history.last());
+        Ok(TimelinePage { next: next.map(|last| last.seq.to_string()), items })
     };
-    site.blocking(read).await.map(Json)
+    app.blocking(read).await.map(Json)
 }
 
 /// A prompt, a reply or an output that one of a workflow's calls names
@@ -165,13 +166,13 @@ pub(super) async fn events(
     responses((status = 200, body = String), Problem)
 )]
 pub(super) async fn attachment(
-    State(site): State<Arc<Site>>,
+    State(app): State<Arc<AppState>>,
     Path((id, digest)): Path<(WorkflowId, String)>,
 ) -> Result<String, Problem> {
     let digest: Digest = serde_json::from_value(digest.into())
         .map_err(|_| Problem::bad_request("A SHA-256 is 64 hexadecimal digits."))?;
-    site.blocking(move |site| match site.case(id)?.has_attachment(&digest) {
-        true => Ok(site.options.follower.log().attachment(&digest)?),
+    app.blocking(move |app| match app.history(id)?.has_attachment(&digest) {
+        true => Ok(app.options.follower.log().attachment(&digest)?),
         false => Err(Problem::not_found("This workflow has no such attachment.")),
     })
     .await
@@ -183,8 +184,8 @@ pub(super) async fn attachment(
     Problem,
 ))]
 pub(super) async fn stats(
-    State(site): State<Arc<Site>>,
+    State(app): State<Arc<AppState>>,
     Query(window): Query<Window>,
 ) -> Result<Json<Stats>, Problem> {
-    site.blocking(move |site| site.stats(&window)).await.map(Json)
+    app.blocking(move |app| app.stats(&window)).await.map(Json)
 }

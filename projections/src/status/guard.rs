@@ -12,7 +12,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use secrecy::{ExposeSecret, SecretString};
 use subtle::ConstantTimeEq;
 
-use super::{Problem, Site};
+use super::{AppState, Problem};
 
 const HEADERS: [(header::HeaderName, &str); 4] = [
     (
@@ -25,8 +25,12 @@ const HEADERS: [(header::HeaderName, &str); 4] = [
     (header::CACHE_CONTROL, "no-store"),
 ];
 
-pub(super) async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
-    let mut response = match refusal(&site, &request) {
+pub(super) async fn guard(
+    State(app): State<Arc<AppState>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let mut response = match refusal(&app, &request) {
         Some(refusal) => refusal,
         None => next.run(request).await,
     };
@@ -36,9 +40,9 @@ pub(super) async fn guard(State(site): State<Arc<Site>>, request: Request, next:
     response
 }
 
-fn refusal(site: &Site, request: &Request) -> Option<Response> {
-    let token = site.options.token.as_ref().filter(|_| request.uri().path() != "/healthz");
-    Some(if !is_for_us(request, &site.options.hosts) {
+fn refusal(app: &AppState, request: &Request) -> Option<Response> {
+    let token = app.options.token.as_ref().filter(|_| request.uri().path() != "/healthz");
+    Some(if !is_for_us(request, &app.options.hosts) {
         let detail = "Tollgate does not answer to this host name. Use its address, or add the name \
                       to `hosts` under [status].";
         Problem::new(StatusCode::MISDIRECTED_REQUEST, detail).into_response()

@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::Site;
+use super::AppState;
 
 /// Says at once whether one part can do its work, and if not, why.
 pub type Probe = Arc<dyn Fn() -> Result<(), String> + Send + Sync>;
@@ -23,7 +23,7 @@ pub(crate) struct Readiness {
     pub(crate) parts: BTreeMap<&'static str, String>,
 }
 
-impl Site {
+impl AppState {
     pub(crate) fn readiness(&self) -> Readiness {
         let secrets = &self.options.policy.secrets;
         let verdict = |probe: &Probe| probe().err().map_or(OK.into(), |why| secrets.redact(&why));
@@ -44,8 +44,8 @@ pub(super) async fn alive() -> &'static str {
     (status = 200, body = Readiness),
     (status = 503, body = Readiness),
 ))]
-pub(super) async fn ready(State(site): State<Arc<Site>>) -> (StatusCode, Json<Readiness>) {
-    let readiness = site.readiness();
+pub(super) async fn ready(State(app): State<Arc<AppState>>) -> (StatusCode, Json<Readiness>) {
+    let readiness = app.readiness();
     let status = if readiness.ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
     (status, Json(readiness))
 }

@@ -12,7 +12,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
 use super::health::{OK, Readiness};
-use super::{Problem, Site, now};
+use super::{AppState, Problem, now};
 use crate::board::{Stats, Window};
 use crate::{Fleet, Item};
 
@@ -25,11 +25,13 @@ type Sample<'a> = (Vec<(&'static str, &'a str)>, f64);
     (status = 200, body = String, content_type = "application/openmetrics-text"),
     Problem,
 ))]
-pub(super) async fn metrics(State(site): State<Arc<Site>>) -> Result<impl IntoResponse, Problem> {
-    let stats = site.blocking(|site| site.stats(&Window::default())).await?;
+pub(super) async fn metrics(
+    State(app): State<Arc<AppState>>,
+) -> Result<impl IntoResponse, Problem> {
+    let stats = app.blocking(|app| app.stats(&Window::default())).await?;
     let mut text = String::new();
     // Writing to a string cannot fail.
-    let _ = encode(&mut text, &registry(&stats, &site.readiness()));
+    let _ = encode(&mut text, &registry(&stats, &app.readiness()));
     Ok(([(header::CONTENT_TYPE, CONTENT_TYPE)], text))
 }
 
@@ -78,9 +80,9 @@ fn registry(stats: &Stats, readiness: &Readiness) -> Registry {
         })
     });
     add("decisions", "Decisions at gates", decisions.collect());
-    let fates = [("opened", pulls.opened), ("merged", pulls.merged), ("closed", pulls.closed)];
-    let fates = fates.map(|(fate, count)| (vec![("fate", fate)], count as f64));
-    add("pull_requests", "Pull requests by what has become of them", fates.into());
+    let outcomes = [("opened", pulls.opened), ("merged", pulls.merged), ("closed", pulls.closed)];
+    let outcomes = outcomes.map(|(outcome, count)| (vec![("fate", outcome)], count as f64));
+    add("pull_requests", "Pull requests by what has become of them", outcomes.into());
     add("repair_rounds", "Rounds of repair", one(pulls.repair_rounds as f64));
 
     if let Some(Fleet { workers, queues, dead_letters }) = &stats.fleet {

@@ -48,7 +48,7 @@ pub struct StatusOptions {
     pub hosts: Vec<String>,
 }
 
-pub(crate) struct Site {
+pub(crate) struct AppState {
     pub(crate) options: StatusOptions,
     readers: Semaphore,
     streams: Arc<Semaphore>,
@@ -67,7 +67,7 @@ struct Document;
 
 pub fn status_routes(options: StatusOptions) -> Router {
     let (readers, streams) = (Semaphore::new(MAX_READERS), Arc::new(Semaphore::new(MAX_STREAMS)));
-    let site = Arc::new(Site { options, readers, streams });
+    let app = Arc::new(AppState { options, readers, streams });
     let (routes, mut document) = OpenApiRouter::with_openapi(Document::openapi())
         .routes(routes!(api::workflows))
         .routes(routes!(api::workflow))
@@ -87,21 +87,21 @@ pub fn status_routes(options: StatusOptions) -> Router {
         .fallback(async || {
             Problem::not_found("There is no such route. /api/v1/openapi.json lists them.")
         })
-        .layer(from_fn_with_state(site.clone(), guard::guard))
-        .with_state(site)
+        .layer(from_fn_with_state(app.clone(), guard::guard))
+        .with_state(app)
 }
 
-impl Site {
+impl AppState {
     /// For whatever reads the log or the board, since both block.
     pub(crate) async fn blocking<T: Send + 'static>(
         self: &Arc<Self>,
         read: impl FnOnce(&Self) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
-        let (site, _turn) = (self.clone(), self.readers.acquire().await);
+        let (app, _turn) = (self.clone(), self.readers.acquire().await);
         let bug = |_| {
             Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "Tollgate hit a bug. Its log has more.")
         };
-        tokio::task::spawn_blocking(move || read(&site)).await.map_err(bug)?
+        tokio::task::spawn_blocking(move || read(&app)).await.map_err(bug)?
     }
 
     pub(crate) fn board<T>(&self, read: impl FnOnce(&Board, &Policy) -> T) -> Result<T, Problem> {

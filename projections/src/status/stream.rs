@@ -16,8 +16,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::api::no_workflow;
 use super::problem::Query;
-use super::{Problem, Site};
-use crate::Entry;
+use super::{AppState, Problem};
+use crate::TimelineEntry;
 
 const PACE: Duration = Duration::from_millis(100);
 
@@ -44,7 +44,7 @@ pub(super) struct Streamed {
     /// Empty for the removal of a workflow.
     kind: String,
     #[serde(flatten)]
-    entry: Entry,
+    entry: TimelineEntry,
 }
 
 /// Every record, once it is on disk
@@ -53,11 +53,11 @@ pub(super) struct Streamed {
     Problem,
 ))]
 pub(super) async fn stream(
-    State(site): State<Arc<Site>>,
+    State(app): State<Arc<AppState>>,
     Query(Start { after, workflow }): Query<Start>,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse, Problem> {
-    let durable = site.options.follower.log().durable();
+    let durable = app.options.follower.log().durable();
     let resumed = headers.get("last-event-id").map(|id| {
         let position = id.to_str().ok().and_then(|id| id.parse().ok()).map(Position);
         position.ok_or_else(|| Problem::bad_request("Last-Event-ID must be a position."))
@@ -67,28 +67,28 @@ pub(super) async fn stream(
         return Err(Problem::bad_request(format!("The log ends at {durable}, before {after}.")));
     }
     if let Some(id) = workflow {
-        site.blocking(move |site| {
-            site.options.follower.log().head(id)?.ok_or_else(|| no_workflow(id))
+        app.blocking(move |app| {
+            app.options.follower.log().head(id)?.ok_or_else(|| no_workflow(id))
         })
         .await?;
     }
-    let seat = site.streams.clone().try_acquire_owned().map_err(|_| {
+    let permit = app.streams.clone().try_acquire_owned().map_err(|_| {
         Problem::new(StatusCode::TOO_MANY_REQUESTS, "Too many streams are open. Close some.")
     })?;
-    let pages = stream::unfold((after, seat), move |(after, seat)| {
-        let site = site.clone();
+    let pages = stream::unfold((after, permit), move |(after, permit)| {
+        let app = app.clone();
         async move {
-            while site.options.follower.log().durable() <= after {
+            while app.options.follower.log().durable() <= after {
                 tokio::time::sleep(PACE).await;
             }
-            let read = move |site: &Site| {
-                let log = site.options.follower.log();
+            let read = move |app: &AppState| {
+                let log = app.options.follower.log();
                 let (durable, page) = (log.durable(), log.records(after)?);
                 let last = page.last().map_or(durable, |(position, _)| *position);
                 Ok((last, Vec::from_iter(page.into_iter().filter_map(|it| event(it, workflow)))))
             };
-            let (last, events) = site.blocking(read).await.ok()?;
-            Some((stream::iter(events), (last, seat)))
+            let (last, events) = app.blocking(read).await.ok()?;
+            Some((stream::iter(events), (last, permit)))
         }
     });
     // An id without data is no event, but a reader that is cut off goes on from it.
@@ -102,7 +102,7 @@ fn event(
     only: Option<WorkflowId>,
 ) -> Option<Result<Event, axum::Error>> {
     let record = record.ok().filter(|record| only.is_none_or(|id| id == record.workflow))?;
-    let entry = Entry::of(&record).ok()?;
+    let entry = TimelineEntry::of(&record).ok()?;
     let data = Streamed { position, workflow: record.workflow, kind: record.kind, entry };
     Some(Event::default().id(position.to_string()).json_data(data))
 }

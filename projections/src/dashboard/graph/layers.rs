@@ -2,7 +2,7 @@
 //! a slot of its own in each, so it never runs behind a step.
 
 use super::{Drawing, Edge, Place, is_reached, price};
-use crate::case::Node;
+use crate::history::Node;
 
 const MARGIN: i32 = 4;
 const MAX_WIDTH: i32 = 220;

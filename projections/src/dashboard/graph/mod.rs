@@ -8,7 +8,7 @@ use askama::Template;
 use tollgate_workflows::StepState;
 
 use super::words;
-use crate::case::Node;
+use crate::history::Node;
 
 #[derive(Template)]
 #[template(path = "graph.html")]

@@ -1,7 +1,7 @@
 //! A step to a row, as a history of commits is drawn. A step keeps its rail down to its last child.
 
 use super::{Drawing, Edge, Place, is_reached};
-use crate::case::Node;
+use crate::history::Node;
 
 /// As `.rails li` has it in the style sheet.
 const ROW: i32 = 44;

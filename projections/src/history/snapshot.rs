@@ -10,18 +10,19 @@ use tollgate_events::{Seq, Timestamp};
 use tollgate_workflows::{Inspection, Step, StepState, step_of};
 use utoipa::ToSchema;
 
-use super::{Case, Entry};
+use super::{History, TimelineEntry};
 use crate::cost::Cost;
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Snapshot {
-    pub record: Entry,
+    pub record: TimelineEntry,
     /// Its shape follows the code, and can differ between releases.
     pub state: Value,
     /// What this record did to the state.
     pub changes: Vec<Change>,
-    /// The keys of the work that it then owed.
-    pub owed: Vec<String>,
+    /// The keys of the work that was then pending.
+    #[serde(rename = "owed")]
+    pub pending: Vec<String>,
     /// When it would next act by itself.
     #[schema(value_type = Option<u64>)]
     pub deadline: Option<Timestamp>,
@@ -47,11 +48,11 @@ pub struct Node {
     pub cost: Cost,
 }
 
-impl Case {
+impl History {
     /// `None` if there is no such record.
     pub fn snapshot(&self, seq: Seq) -> Result<Option<Snapshot>, LogError> {
         let inspect = |seq| Ok::<_, LogError>(self.replay(seq)?.and_then(|it| it.inspect()));
-        let Some(Inspection { state, owed, deadline, steps }) = inspect(seq)? else {
+        let Some(Inspection { state, pending, deadline, steps }) = inspect(seq)? else {
             return Ok(None);
         };
         let before = inspect(Seq(seq.0 - 1))?.map_or(serde_json::json!({}), |it| it.state);
@@ -67,10 +68,10 @@ impl Case {
             Node { name, after, status: state, cost }
         };
         Ok(Some(Snapshot {
-            record: Entry::of(&self.0[seq.0 as usize - 1])?,
+            record: TimelineEntry::of(&self.0[seq.0 as usize - 1])?,
             changes: changes(&before, &state),
             state,
-            owed: owed.into_iter().map(|owed| owed.key).collect(),
+            pending: pending.into_iter().map(|effect| effect.key).collect(),
             deadline,
             steps: steps.into_iter().map(node).collect(),
         }))

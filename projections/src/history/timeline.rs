@@ -5,14 +5,16 @@ use serde_json::Value;
 use tollgate_events::log::LogError;
 use tollgate_events::run::{EstimateReason, Milestone, Place, Realm, RunEvent, Usage};
 use tollgate_events::{CodecError, Family, Record, Seq, Source, StoredEvent, Timestamp, export};
-use tollgate_workflows::markdown::{clip, unescaped};
+use tollgate_workflows::markdown::clip;
+use tollgate_workflows::{Text, english};
 use utoipa::ToSchema;
 
 const MAX_DETAIL_CHARS: usize = 110;
 
 /// One decision.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct Entry {
+#[schema(as = Entry)]
+pub struct TimelineEntry {
     #[schema(value_type = u32)]
     pub seq: Seq,
     #[schema(value_type = u64)]
@@ -24,13 +26,13 @@ pub struct Entry {
     pub events: Vec<Value>,
 }
 
-impl Entry {
+impl TimelineEntry {
     pub fn of(record: &Record) -> Result<Self, LogError> {
         entry(record).map_err(|cause| LogError::in_record(record, cause))
     }
 }
 
-fn entry(record: &Record) -> Result<Entry, CodecError> {
+fn entry(record: &Record) -> Result<TimelineEntry, CodecError> {
     let cause = match &record.cause.source {
         Source::Person(person) => person.name.clone(),
         Source::Effect(key) if is_progress(record)? => format!("progress of {key}"),
@@ -44,7 +46,7 @@ fn entry(record: &Record) -> Result<Entry, CodecError> {
         .filter_map(|event| line(event).transpose())
         .collect::<Result<_, _>>()?;
     let events = record.events.iter().map(export::event).collect::<Result<_, _>>()?;
-    Ok(Entry { seq: record.seq, at: record.at, cause, lines, events })
+    Ok(TimelineEntry { seq: record.seq, at: record.at, cause, lines, events })
 }
 
 /// Whether the record tells of work that goes on, and not of its end.
@@ -57,12 +59,29 @@ fn is_progress(record: &Record) -> Result<bool, CodecError> {
     ))
 }
 
+/// Replaces each [`Text`] among an event's fields with its English, which is what a reader wants.
+fn put_into_words(data: &mut Value) {
+    let inner = match data {
+        Value::Object(fields) => Vec::from_iter(fields.values_mut()),
+        Value::Array(items) => Vec::from_iter(items),
+        _ => return,
+    };
+    for value in inner {
+        match Text::deserialize(&*value) {
+            // Other data can have the shape of these.
+            Ok(Text::Number(_) | Text::Time(_)) | Err(_) => put_into_words(value),
+            Ok(text) => *value = english(&text).into(),
+        }
+    }
+}
+
 fn line(stored: &StoredEvent) -> Result<Option<String>, CodecError> {
     let Some(event) = RunEvent::decode(stored)? else {
         let name =
             stored.name.split_once('.').map_or(&*stored.name, |(_, name)| name).replace('_', " ");
-        let data = export::event(stored)?["data"].to_string();
-        return Ok(Some(format!("{name} {}", clip(&data, MAX_DETAIL_CHARS))));
+        let mut data = export::event(stored)?["data"].take();
+        put_into_words(&mut data);
+        return Ok(Some(format!("{name} {}", clip(&data.to_string(), MAX_DETAIL_CHARS))));
     };
     Ok(Some(match event {
         RunEvent::Started { origin } => {
@@ -76,9 +95,9 @@ fn line(stored: &StoredEvent) -> Result<Option<String>, CodecError> {
                 origin.repo.map(|repo| format!(" for {}", repo.name)).unwrap_or_default()
             )
         }
-        RunEvent::Progressed { step, status, .. } => format!("now {status}: {step}"),
+        RunEvent::Progressed { step, status, .. } => format!("now {status}: {}", english(&step)),
         RunEvent::Completed { outcome, link } => {
-            format!("completed: {outcome} {}", link.unwrap_or_default())
+            format!("completed: {} {}", english(&outcome), link.unwrap_or_default())
         }
         RunEvent::Cancelled { by } => format!("cancelled by {}", by.name),
         RunEvent::Reached { milestone } => match milestone {
@@ -94,14 +113,14 @@ fn line(stored: &StoredEvent) -> Result<Option<String>, CodecError> {
         },
         RunEvent::ChildOrdered { key, child, kind, .. }
         | RunEvent::Launched { key, child, kind, .. } => format!("{key} starts {kind} {child}"),
-        RunEvent::Housed { thread, .. } => format!("writes in {}", thread.link),
+        RunEvent::ThreadJoined { thread, .. } => format!("writes in {}", thread.link),
         RunEvent::ChildDismissed { child } => format!("workflow {child} is no longer wanted"),
         RunEvent::ChildEnded { child } => format!("workflow {child} has ended"),
         RunEvent::RetryOrdered { key, at } => format!("{key} is tried again at {at}"),
         RunEvent::GateOpened { gate, revision, digest, question, .. } => {
             format!(
                 "asked “{}” ({gate}, revision {revision}, sha256 {})",
-                question.title,
+                english(&question.title),
                 digest.short()
             )
         }
@@ -122,11 +141,11 @@ fn line(stored: &StoredEvent) -> Result<Option<String>, CodecError> {
         RunEvent::GateWithdrawn { gate } => format!("{gate} withdrawn"),
         RunEvent::AttemptStarted { key, .. } => format!("began {key}"),
         RunEvent::AttemptSucceeded { .. } => return Ok(None),
-        RunEvent::AttemptFailed { key, fault, stalled, .. } => {
+        RunEvent::AttemptFailed { key, failure, stalled, .. } => {
             format!(
                 "{key} failed{}: {}",
                 if stalled { "" } else { " and is tried again" },
-                fault.message
+                english(&failure.message)
             )
         }
         RunEvent::RepairAsked { repair, .. } => {
@@ -165,7 +184,7 @@ fn line(stored: &StoredEvent) -> Result<Option<String>, CodecError> {
         RunEvent::CallSent { .. } | RunEvent::BudgetResets { at: None } => return Ok(None),
         RunEvent::BudgetResets { at: Some(at) } => format!("goes on by itself at {at}"),
         RunEvent::MessageLost { key } => format!("{key} found its message deleted"),
-        RunEvent::NoticeAdded { text, .. } => format!("said: {}", unescaped(&text)),
+        RunEvent::NoticeAdded { text, .. } => format!("said: {}", english(&text)),
         RunEvent::MessagePosted { key, posted, found } => {
             format!("{} {key} {}", if found { "found" } else { "sent" }, posted.link)
         }

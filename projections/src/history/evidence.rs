@@ -4,9 +4,10 @@ use serde::Serialize;
 use tollgate_events::log::LogError;
 use tollgate_events::run::{Milestone, RunEvent};
 use tollgate_events::{Digest, Revision, Seq, Timestamp};
+use tollgate_workflows::english;
 use utoipa::ToSchema;
 
-use super::Case;
+use super::History;
 use crate::cost::Cost;
 
 const THREAD: &str = "Thread";
@@ -17,7 +18,7 @@ pub struct Evidence {
     pub links: Vec<Link>,
     pub calls: Vec<Call>,
     /// Each time that a gate opened.
-    pub gates: Vec<Asking>,
+    pub gates: Vec<GateRevision>,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -54,7 +55,8 @@ pub struct Attachment {
 }
 
 #[derive(Debug, Serialize, ToSchema)]
-pub struct Asking {
+#[schema(as = Asking)]
+pub struct GateRevision {
     #[schema(value_type = u32)]
     pub seq: Seq,
     #[schema(value_type = u64)]
@@ -80,7 +82,7 @@ pub struct Decision {
     pub at: Timestamp,
 }
 
-impl Case {
+impl History {
     pub fn evidence(&self) -> Result<Evidence, LogError> {
         let (mut all, mut fresh) = (Evidence::default(), Vec::<String>::new());
         for (record, event) in self.shared(self.last())? {
@@ -116,15 +118,16 @@ impl Evidence {
             RunEvent::EvidenceKept { key, name, content } => {
                 self.call(key, seq, at, fresh).attachments.push(attachment(&name, content));
             }
-            RunEvent::AttemptFailed { key, fault, .. } if !fresh.contains(&key) => {
-                self.call(key, seq, at, fresh).problem = Some(fault.message);
+            RunEvent::AttemptFailed { key, failure, .. } if !fresh.contains(&key) => {
+                self.call(key, seq, at, fresh).problem = Some(english(&failure.message));
             }
             RunEvent::RepairAsked { key, repair, .. } if !fresh.contains(&key) => {
                 self.call(key, seq, at, fresh).problem = Some(repair.problem);
             }
             RunEvent::AttemptSucceeded { key, .. } => fresh.retain(|fresh| *fresh != key),
 
-            RunEvent::MessagePosted { posted, .. } | RunEvent::Housed { thread: posted, .. }
+            RunEvent::MessagePosted { posted, .. }
+            | RunEvent::ThreadJoined { thread: posted, .. }
                 if !self.has_link(THREAD) =>
             {
                 self.links.push(Link { label: THREAD.into(), url: posted.link });
@@ -138,12 +141,12 @@ impl Evidence {
             }
 
             RunEvent::GateOpened { gate, revision, digest, question, .. } => {
-                self.gates.push(Asking {
+                self.gates.push(GateRevision {
                     seq,
                     at,
                     gate,
                     revision,
-                    title: question.title,
+                    title: english(&question.title),
                     subject: question.subject,
                     sha256: digest,
                     state: "open",
@@ -187,8 +190,8 @@ impl Evidence {
     }
 
     fn settle(&mut self, gate: &str, state: &'static str, decision: Option<Decision>) {
-        if let Some(asking) = self.gates.iter_mut().rfind(|asking| asking.gate == gate) {
-            (asking.state, asking.decision) = (state, decision);
+        if let Some(revision) = self.gates.iter_mut().rfind(|revision| revision.gate == gate) {
+            (revision.state, revision.decision) = (state, decision);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! One workflow, examined: everything here is derived from its records, when it is asked for.
+//! One workflow's history in detail. Everything here is derived from its records on request.
 
 mod evidence;
 mod readable;
@@ -11,19 +11,19 @@ use tollgate_events::{Digest, Family, Record, Seq, WorkflowId};
 use tollgate_workflows::{Instance, catalog, replay};
 
 pub use evidence::Call;
-pub(crate) use evidence::{Asking, Evidence};
+pub(crate) use evidence::{Evidence, GateRevision};
 pub use readable::readable;
 pub(crate) use snapshot::Node;
 pub use snapshot::{Change, Snapshot};
-pub use timeline::Entry;
+pub use timeline::TimelineEntry;
 
 /// A workflow's records, of which there is at least one.
-pub struct Case(Vec<Record>);
+pub struct History(Vec<Record>);
 
-impl Case {
+impl History {
     /// `None` if there are no records, or the workflow has been removed.
-    pub fn new(history: Vec<Record>) -> Option<Self> {
-        history.first().is_some_and(|first| !first.is_tombstone()).then_some(Self(history))
+    pub fn new(records: Vec<Record>) -> Option<Self> {
+        records.first().is_some_and(|first| !first.is_tombstone()).then_some(Self(records))
     }
 
     pub fn read(log: &Log, workflow: WorkflowId) -> Result<Option<Self>, LogError> {
@@ -43,8 +43,8 @@ impl Case {
     }
 
     /// The records after this one.
-    pub fn timeline(&self, after: Seq) -> impl Iterator<Item = Result<Entry, LogError>> {
-        self.0.iter().skip(after.0 as usize).map(Entry::of)
+    pub fn timeline(&self, after: Seq) -> impl Iterator<Item = Result<TimelineEntry, LogError>> {
+        self.0.iter().skip(after.0 as usize).map(TimelineEntry::of)
     }
 
     /// The workflow as today's code makes it of the records up to this one. `None` if there is no

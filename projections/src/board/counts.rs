@@ -1,4 +1,4 @@
-//! Counting the rows, in one pass.
+//! Counts the rows for the statistics, in one pass.
 
 use std::cell::RefMut;
 use std::cmp::Reverse;
@@ -13,46 +13,46 @@ use super::row::Row;
 use super::stats::{Queue, Workflows};
 use super::{Board, Item, Name, Role};
 
-/// Of any list that grows with the number of people or workflows.
+/// This bounds every list that grows with the number of people or workflows.
 const MAX_LISTED: usize = 20;
 
-pub(super) struct Census<'a> {
+pub(super) struct Counts<'a> {
     board: &'a Board,
     statuses: [u64; Status::ALL.len()],
     /// By status: since when, and the row.
-    oldest: [Least<(Timestamp, usize)>; Status::ALL.len()],
+    oldest: [Smallest<(Timestamp, usize)>; Status::ALL.len()],
     kinds: BTreeMap<Name, u64>,
     repos: BTreeMap<Name, u64>,
-    /// By the number of a name, since there can be as many people as rows.
-    people: RefMut<'a, Vec<Person>>,
+    /// It is indexed by the number of a name, since there can be as many people as rows.
+    people: RefMut<'a, Vec<PersonCounts>>,
     /// By role and repository.
-    others: BTreeMap<(Role, Option<Name>), Line>,
+    others: BTreeMap<(Role, Option<Name>), Waiting>,
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Person {
+pub(super) struct PersonCounts {
     requests: u32,
-    line: Line,
+    waiting: Waiting,
 }
 
 /// What waits on one party.
 #[derive(Clone, Copy, Default)]
-struct Line {
+struct Waiting {
     count: u32,
     /// The row that has waited longest.
     first: u32,
 }
 
-/// The least [`MAX_LISTED`] of all that it is offered.
-struct Least<T>(BinaryHeap<T>);
+/// Keeps the smallest [`MAX_LISTED`] of all that it is offered.
+struct Smallest<T>(BinaryHeap<T>);
 
-impl<'a> Census<'a> {
+impl<'a> Counts<'a> {
     pub(super) fn new(board: &'a Board) -> Self {
         let (statuses, kinds, repos, others) = Default::default();
         let mut people = board.scratch.borrow_mut();
         people.clear();
-        people.resize(board.names.len(), Person::default());
-        let oldest = Status::ALL.map(|_| Least(BinaryHeap::new()));
+        people.resize(board.names.len(), PersonCounts::default());
+        let oldest = Status::ALL.map(|_| Smallest(BinaryHeap::new()));
         Self { board, statuses, oldest, kinds, repos, people, others }
     }
 
@@ -66,21 +66,21 @@ impl<'a> Census<'a> {
             self.oldest[status as usize].offer((row.since, index));
         }
         for (role, ..) in self.board.waits(row).filter(|_| !row.has_expired()) {
-            let line = match role {
-                Role::Requester => &mut self.people[row.requester_id.to_usize()].line,
+            let waiting = match role {
+                Role::Requester => &mut self.people[row.requester_id.to_usize()].waiting,
                 _ => self.others.entry((role, row.repo)).or_default(),
             };
-            if line.count == 0 || row.since < self.board.rows[line.first as usize].since {
-                line.first = index as u32;
+            if waiting.count == 0 || row.since < self.board.rows[waiting.first as usize].since {
+                waiting.first = index as u32;
             }
-            line.count += 1;
+            waiting.count += 1;
         }
     }
 
     pub(super) fn workflows(&self) -> Workflows {
         let people =
             self.people.iter().map(|it| it.requests).enumerate().filter(|(_, count)| *count > 0);
-        let people = Least::of(people.map(|(name, count)| (Reverse(count), name))).into_iter();
+        let people = Smallest::of(people.map(|(name, count)| (Reverse(count), name))).into_iter();
         let people = people
             .filter_map(|(Reverse(count), name)| Some((Name::try_from_usize(name)?, count.into())));
         let statuses = Status::ALL.map(|status| status.to_string());
@@ -95,17 +95,17 @@ impl<'a> Census<'a> {
 
     pub(super) fn queues(&self, policy: &Policy) -> Vec<Queue> {
         let Self { board, people, others, .. } = self;
-        let requesters = people.iter().map(|person| (Role::Requester, &person.line));
-        let lines = others.iter().map(|((role, _), line)| (*role, line)).chain(requesters);
-        let ranked = lines.filter(|(_, line)| line.count > 0).map(|(role, line)| {
-            (Reverse(line.count), board.rows[line.first as usize].since, line.first, role)
+        let requesters = people.iter().map(|person| (Role::Requester, &person.waiting));
+        let parties = others.iter().map(|((role, _), waiting)| (*role, waiting)).chain(requesters);
+        let ranked = parties.filter(|(_, waiting)| waiting.count > 0).map(|(role, waiting)| {
+            (Reverse(waiting.count), board.rows[waiting.first as usize].since, waiting.first, role)
         });
         let queue = |(Reverse(count), since, first, on): (Reverse<u32>, Timestamp, u32, Role)| {
             let row = &board.rows[first as usize];
             let repo = row.repo.filter(|_| on != Role::Requester).map(|it| board.text(it).into());
             Queue { on, people: board.people(on, row, policy), repo, count: count.into(), since }
         };
-        Least::of(ranked).into_iter().map(queue).collect()
+        Smallest::of(ranked).into_iter().map(queue).collect()
     }
 
     pub(super) fn oldest(&self, status: Status, policy: &Policy) -> Vec<Item> {
@@ -114,11 +114,11 @@ impl<'a> Census<'a> {
     }
 }
 
-impl<T: Ord> Least<T> {
+impl<T: Ord> Smallest<T> {
     fn of(all: impl Iterator<Item = T>) -> Vec<T> {
-        let mut least = Self(BinaryHeap::new());
-        all.for_each(|item| least.offer(item));
-        least.0.into_sorted_vec()
+        let mut smallest = Self(BinaryHeap::new());
+        all.for_each(|item| smallest.offer(item));
+        smallest.0.into_sorted_vec()
     }
 
     fn offer(&mut self, item: T) {
