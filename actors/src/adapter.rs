@@ -12,7 +12,7 @@ use tollgate_core::effect::{
     Adapter, Attempt, ChatCall, DesignsCall, Effect, Failure, ForgeCall, Health, Job, Mode,
     ModelCall, NotDone, Outcome, Output, PagesCall, Port, SandboxCall, TrackerCall, WorkspaceCall,
 };
-use tollgate_core::text;
+use tollgate_core::{Text, text};
 use tollgate_events::forge::ForgeKind;
 use tollgate_events::run::Class;
 use tracing::{Instrument, Span};
@@ -22,7 +22,7 @@ use crate::reporter::Reporter;
 /// An adapter, and the limits within which the dispatcher uses it. `C` is the enum of its calls.
 pub struct AdapterConfig<C> {
     /// The service's name, for messages such as "… did not answer".
-    pub name: &'static str,
+    pub name: Text,
     pub adapter: Arc<dyn Adapter<C>>,
     pub concurrency: usize,
     pub timeout: Duration,
@@ -44,7 +44,7 @@ pub struct Adapters {
 
 /// An [`AdapterConfig`] without the type of its calls.
 pub(crate) struct PortConfig {
-    pub(crate) name: &'static str,
+    pub(crate) name: Text,
     pub(crate) health: Arc<dyn Health>,
     pub(crate) concurrency: usize,
     pub(crate) timeout: Duration,
@@ -56,8 +56,9 @@ impl Adapters {
             port: Port,
             config: Option<&AdapterConfig<C>>,
         ) -> Option<(Port, PortConfig)> {
-            let AdapterConfig { name, concurrency, timeout, ref adapter } = *config?;
-            Some((port, PortConfig { name, health: adapter.clone(), concurrency, timeout }))
+            let AdapterConfig { ref name, concurrency, timeout, ref adapter } = *config?;
+            let (name, health) = (name.clone(), adapter.clone());
+            Some((port, PortConfig { name, health, concurrency, timeout }))
         }
         let forges = self.forges.iter().map(|(kind, it)| of(Port::Forge(*kind), Some(it)));
         let others = [

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tollgate_core::effect::{
     Adapter, Attempt, Effect, Failure, Job, Meter, Mode, Outage, Outcome, Port, RetryPolicy,
 };
-use tollgate_core::{CorePolicy, Progress, Report, duration, text};
+use tollgate_core::{CorePolicy, Progress, Report, Text, duration, text};
 use tollgate_events::log::Log;
 use tollgate_events::run::FailureKind;
 use tracing::Span;
@@ -38,7 +38,7 @@ pub(crate) struct Dispatcher {
 }
 
 struct Line {
-    name: &'static str,
+    name: Text,
     actor: Addr<AdapterActor>,
     service: Option<Arc<Service>>,
     room: Slots,
@@ -56,8 +56,8 @@ impl Dispatcher {
     ) -> Self {
         let adapters = Arc::new(adapters);
         let line = |config: PortConfig| Line {
-            name: config.name,
             service: Service::of(&config).map(Arc::new),
+            name: config.name,
             actor: AdapterActor(adapters.clone()).start(),
             room: Slots::new(config.concurrency),
             timeout: config.timeout,
@@ -155,7 +155,7 @@ impl Line {
             let until = self.resting.borrow().get(policy.lane).copied();
             match until.filter(|until| *until > Instant::now()) {
                 Some(until) if until > Instant::now() + MAX_SILENT_REST => {
-                    let message = text!(runtime_rate_limit, service = self.name);
+                    let message = text!(runtime_rate_limit, service = &self.name);
                     return Err(Failure::rate_limited(message, Some(until - Instant::now())));
                 }
                 Some(until) => {
@@ -188,7 +188,7 @@ impl Line {
             (None, _) => {}
         }
         let Some(outcome) = outcome else {
-            let message = text!(runtime_no_answer, service = self.name, time = duration(limit));
+            let message = text!(runtime_no_answer, service = &self.name, time = duration(limit));
             return Err(Failure::unknown(message).cut_off()).into();
         };
         if let Err(failure @ Failure { retry_after: Some(_), .. }) = &outcome.result {

@@ -17,7 +17,7 @@ const FIRST_REST_WHILE_DOWN: Duration = Duration::from_secs(2);
 
 pub struct Service {
     part: &'static str,
-    name: &'static str,
+    name: Text,
     health: Arc<dyn Health>,
     verdict: watch::Sender<Verdict>,
     doubt: Notify,
@@ -36,7 +36,7 @@ impl Service {
     pub(crate) fn of(config: &PortConfig) -> Option<Self> {
         Some(Self {
             part: config.health.part()?,
-            name: config.name,
+            name: config.name.clone(),
             health: config.health.clone(),
             verdict: watch::Sender::new(Verdict::Unchecked),
             doubt: Notify::new(),
@@ -50,7 +50,7 @@ impl Service {
     /// Why it cannot be used, if it cannot. This asks nobody.
     pub fn verdict(&self) -> Result<(), Text> {
         match &*self.verdict.borrow() {
-            Verdict::Unchecked => Err(text!(runtime_unchecked, service = self.name)),
+            Verdict::Unchecked => Err(text!(runtime_unchecked, service = &self.name)),
             Verdict::Up => Ok(()),
             Verdict::Down(why) | Verdict::Refused(_, why) => Err(why.clone()),
         }
@@ -120,7 +120,7 @@ impl Service {
     async fn ping(&self) {
         let silent = |_| {
             let message =
-                text!(runtime_no_answer, service = self.name, time = duration(PING_TIMEOUT));
+                text!(runtime_no_answer, service = &self.name, time = duration(PING_TIMEOUT));
             Err(Failure::unknown(message).because_of(Outage::Access))
         };
         let answer = timeout(PING_TIMEOUT, self.health.ping()).await.unwrap_or_else(silent);
