@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tollgate_events::Digest;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::{english, text};
 use url::Url;
 
 use super::Figma;
 use crate::Pictures;
-use crate::network::{Network, is_loopback, segment};
+use crate::network::{Network, fail_if_long_wait, is_loopback, segment};
 
 /// Models shrink a larger image themselves.
 const LONGEST_SIDE_PIXELS: f64 = 1_568.0;
@@ -28,19 +28,17 @@ pub(super) fn scale(size: Option<(f64, f64)>) -> f64 {
 }
 
 impl Figma {
-    pub(super) async fn image(
-        &self,
-        file: &str,
-        node: &str,
-        scale: f64,
-    ) -> Result<Digest, Failure> {
-        let failed = || Failure::permanent("Figma could not render it.");
-        let call = self.rest.call("render the design", format!("/v1/images/{}", segment(file)));
+    /// The error is in English, since only the model reads it.
+    pub(super) async fn image(&self, file: &str, node: &str, scale: f64) -> Result<Digest, String> {
+        let failed = "Figma could not render it.";
+        let call =
+            self.rest.call(text!(figma_doing_render), format!("/v1/images/{}", segment(file)));
         let call = call.query(&[("ids", node), ("format", "png"), ("scale", &scale.to_string())]);
-        let answer: Value =
-            tokio::time::timeout(TIME_LIMIT, call.json()).await.map_err(|_| failed())??;
-        let address = answer["images"][node].as_str().ok_or_else(failed)?;
-        self.pictures.keep(self.downloads.get(address).await?).await
+        let answer =
+            tokio::time::timeout(TIME_LIMIT, call.json::<Value>()).await.map_err(|_| failed)?;
+        let answer = answer.map_err(|refused| fail_if_long_wait(refused.failure).to_string())?;
+        let bytes = self.downloads.get(answer["images"][node].as_str().ok_or(failed)?).await?;
+        self.pictures.keep(bytes).await.map_err(|failure| failure.to_string())
     }
 }
 
@@ -57,15 +55,13 @@ impl Downloads {
     }
 
     /// It stops once there is more than can be kept.
-    async fn get(&self, address: &str) -> Result<Vec<u8>, Failure> {
-        let url = self.allowed(address).ok_or_else(|| {
-            Failure::permanent(
-                "Figma named an address for it that is not https, or is this machine's.",
-            )
-        })?;
-        let failed = |why: String| Failure::permanent(format!("Its download failed: {why}."));
+    async fn get(&self, address: &str) -> Result<Vec<u8>, String> {
+        let url = self
+            .allowed(address)
+            .ok_or("Figma named an address for it that is not https, or is this machine's.")?;
+        let failed = |why: String| format!("Its download failed: {why}.");
         // The address is signed, and so is kept out of messages.
-        let lost = |error: reqwest::Error| failed(self.network.explain_request(error));
+        let lost = |error: reqwest::Error| failed(english(&self.network.explain_request(error)));
         let (mut response, mut bytes) = (
             self.network.http().get(url).timeout(TIME_LIMIT).send().await.map_err(lost)?,
             Vec::new(),

@@ -7,11 +7,12 @@ use jiff::Timestamp;
 use serde_json::Value;
 use tokio::time::timeout;
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::text;
 
 use super::cache::{Design, Slot};
 use super::outline::{self, MAX_DEPTH, Outline};
-use super::{Figma, TOO_LARGE, image};
-use crate::network::segment;
+use super::{Figma, image, says_too_large};
+use crate::network::{Refused, segment};
 
 /// Of a page, its frames and their parts. Of a file, its pages and their frames.
 const OVERVIEW_DEPTH: usize = 2;
@@ -30,37 +31,42 @@ impl Figma {
         let usual = if KNOWN_TO_BE_LARGE.contains(&node) { OVERVIEW_DEPTH } else { MAX_DEPTH };
         let mut depth = slot.load_max_depth().await.unwrap_or(usual);
         while depth > 0 {
-            let call =
-                self.rest.call("read the design", format!("/v1/files/{}/nodes", segment(file)));
+            let call = self
+                .rest
+                .call(text!(figma_doing_read), format!("/v1/files/{}/nodes", segment(file)));
             let call = call.query(&[("ids", node), ("depth", &depth.to_string())]);
             let fewer = (depth - 1).min(OVERVIEW_DEPTH);
             match timeout(TIME_LIMIT, call.json::<Value>()).await {
                 Ok(Ok(answer)) => return design(&answer["nodes"][node], node, depth),
                 // Before the next call, so that an attempt that is cut off does not repeat this one.
-                Ok(Err(refused)) if refused.failure.fault.message.ends_with(TOO_LARGE) => {
+                Ok(Err(refused)) if is_too_large(&refused) => {
                     slot.save_max_depth(fewer).await;
                 }
                 Ok(Err(refused)) => return Err(refused.failure),
                 // The network may be to blame, so this is not remembered.
                 Err(_) if depth > OVERVIEW_DEPTH => {}
                 Err(_) => {
-                    return Err(Failure::permanent(format!(
-                        "Figma did not send it in time. {TOO_LARGE}"
-                    )));
+                    return Err(Failure::permanent(
+                        text!(figma_too_slow).and(text!(figma_cure_frame)),
+                    ));
                 }
             }
             depth = fewer;
         }
-        Err(Failure::permanent(format!("Even its top level is too large to read. {TOO_LARGE}")))
+        Err(Failure::permanent(text!(figma_too_large).and(text!(figma_cure_frame))))
     }
+}
+
+/// Figma has said so, or its answer was cut off at our own limit, which no retry would change.
+fn is_too_large(Refused { status, said, failure }: &Refused) -> bool {
+    status.is_some_and(|status| says_too_large(status, said))
+        || (failure.is_cut_off && failure.is_permanent())
 }
 
 fn design(found: &Value, node: &str, depth: usize) -> Result<Design, Failure> {
     let root = &found["document"];
     if !root.is_object() {
-        return Err(Failure::permanent(format!(
-            "The Figma file has no node {node}. Select the frame, and use “Copy link to selection”."
-        )));
+        return Err(Failure::permanent(text!(figma_no_node, node)));
     }
     let is_page_or_file = root["type"] == "CANVAS" || root["type"] == "DOCUMENT";
     let outline = Outline(found);

@@ -14,52 +14,61 @@ use std::time::Duration;
 use async_trait::async_trait;
 use jiff::Timestamp;
 use secrecy::SecretString;
-use serde_json::{Value, json};
-use tollgate_actors::{Adapter, Link, Meter};
-use tollgate_events::conversation::SourceRef;
-use tollgate_workflows::effect::{Effect, Failure, Job, LibraryCall, Outcome, Output, Reading};
+use serde_json::Value;
+use tollgate_actors::AdapterConfig;
+use tollgate_workflows::effect::{
+    Attempt, Designs, DesignsCall, Failure, Fallible, Health, ReadDesign, Reading,
+};
+use tollgate_workflows::text;
 
 use self::cache::{Cache, Design};
 use self::image::Downloads;
-use crate::network::{Meaning, Network, Refusal, Rest, Service, impatient};
-use crate::setup::NotSetUp;
+use crate::network::{Meaning, Network, Refusal, Rest, Service, fail_if_long_wait};
+use crate::setup::{NotSetUp, setting};
 use crate::{Finding, Level, Pictures};
 
 /// Before an image that could not be had is asked for again.
 const IMAGE_PAUSE: Duration = Duration::from_mins(10);
-const TOO_LARGE: &str = "Select one frame, and use “Copy link to selection”.";
-const NEW_TOKEN: &str = "A Figma token lasts 90 days at most. Make a new one under Settings, Security, \
-                         with the scope file_content:read. Set FIGMA_TOKEN to it, and restart Tollgate.";
+const NAME: &str = "Figma";
 
 static SERVICE: Service = Service {
-    name: "Figma",
+    name: || NAME.into(),
     auth: ("x-figma-token", ""),
     token_variable: "FIGMA_TOKEN",
-    address_key: "`api_url` under [figma]",
-    cures: &[
-        (
-            403,
-            "Check that FIGMA_TOKEN has the scope file_content:read, and that its owner can open the file.",
-        ),
-        (404, "Check the link, and share the file with the owner of FIGMA_TOKEN."),
-    ],
+    address_key: || setting("api_url", "figma"),
+    cures: |status| match status {
+        403 => Some(text!(figma_cure_scope)),
+        404 => Some(text!(figma_cure_share)),
+        _ => None,
+    },
     meaning,
-    if_too_large: Some(TOO_LARGE),
+    if_too_large: Some(|| text!(figma_cure_frame)),
     ..Service::USUAL
 };
 
-/// Figma says 403 where others say 401, and 400 or 500 for an answer that it cannot put together.
+/// Figma says 403 where others say 401.
 fn meaning(Refusal { status, said, .. }: &Refusal) -> Option<Meaning> {
-    let says = |any: [&str; 2]| any.iter().any(|words| said.to_lowercase().contains(words));
-    match status {
-        401 | 403 if says(["expired", "invalid token"]) => Some(Meaning::cured_by(NEW_TOKEN)),
-        400 | 500 if says(["too large", "request timeout"]) => Some(Meaning::cured_by(TOO_LARGE)),
-        _ => None,
+    if matches!(status, 401 | 403) && has_any(said, ["expired", "invalid token"]) {
+        return Some(Meaning::cured_by(text!(figma_cure_token)));
     }
+    says_too_large(*status, said).then(|| Meaning::cured_by(text!(figma_cure_frame)))
 }
 
-pub const NOT_SET_UP: NotSetUp =
-    NotSetUp { what: "Figma", cure: "Add [figma] to the config, set FIGMA_TOKEN" };
+/// Figma says 400 or 500 for an answer that it cannot put together.
+fn says_too_large(status: u16, said: &str) -> bool {
+    matches!(status, 400 | 500) && has_any(said, ["too large", "request timeout"])
+}
+
+fn has_any(said: &str, phrases: [&str; 2]) -> bool {
+    phrases.iter().any(|phrase| said.to_lowercase().contains(phrase))
+}
+
+pub const NOT_SET_UP: NotSetUp = NotSetUp {
+    what: || NAME.into(),
+    cure: || {
+        text!(setup_add_section_and_token, section = "figma", variable = SERVICE.token_variable)
+    },
+};
 
 pub struct Options {
     /// What comes before `/v1`.
@@ -88,34 +97,35 @@ impl Figma {
         Ok(Self { rest, downloads, cache: Cache::new(folder, cache_for), cache_for, pictures })
     }
 
-    pub fn link(self) -> Link {
+    pub fn adapter_config(self) -> AdapterConfig<DesignsCall> {
         let timeout = Duration::from_mins(3);
-        Link { name: SERVICE.name, adapter: Arc::new(self), concurrency: 4, timeout }
+        AdapterConfig { name: NAME.into(), adapter: Arc::new(self), concurrency: 4, timeout }
     }
 
     /// It reads no file, which would use up the quota.
     pub async fn check(&self) -> Finding {
-        let (level, text) =
-            match self.rest.call("say whose token this is", "/v1/me").json::<Value>().await {
-                Ok(me) => (
-                    Level::Ok,
-                    format!("The token is {}'s.", me["handle"].as_str().unwrap_or("somebody")),
-                ),
-                // Only a valid token is told that it lacks this call's scope, which nothing else needs.
-                Err(it)
-                    if it.status == Some(403)
-                        && it.failure.fault.message.contains("Invalid scope") =>
-                {
-                    (Level::Ok, "The token is valid.".into())
-                }
-                Err(refused) => (Level::Failure, refused.failure.to_string()),
-            };
-        level.of(SERVICE.name, text)
+        let (level, text) = match self
+            .rest
+            .call(text!(library_doing_whose_token), "/v1/me")
+            .json::<Value>()
+            .await
+        {
+            Ok(me) => (
+                Level::Ok,
+                format!("The token is {}'s.", me["handle"].as_str().unwrap_or("somebody")),
+            ),
+            // Only a valid token is told that it lacks this call's scope, which nothing else needs.
+            Err(it) if it.status == Some(403) && it.said.contains("Invalid scope") => {
+                (Level::Ok, "The token is valid.".into())
+            }
+            Err(refused) => (Level::Failure, refused.failure.to_string()),
+        };
+        level.of(NAME, text)
     }
 
     async fn read(&self, file: &str, node: &str) -> Result<Reading, Failure> {
         let slot = self.cache.slot(file, node).await;
-        let mut remarks = String::new();
+        let mut notes = String::new();
         let mut design = match slot.load().await {
             Some(kept) if is_within(self.cache_for, kept.read_at) => kept,
             kept => match (self.layers(file, node, &slot).await, kept) {
@@ -126,7 +136,7 @@ impl Figma {
                 }
                 (Err(failure), Some(stale)) if failure.retry_after.is_some() => {
                     let time = stale.read_at.strftime("%F %R UTC");
-                    remarks =
+                    notes =
                         format!("[This copy is from {time}, and may be out of date. {failure}]\n");
                     stale
                 }
@@ -142,19 +152,18 @@ impl Figma {
         if let Some(scale) = design.scale
             && design.picture.is_none()
             && !has_just_failed
-            && remarks.is_empty()
+            && notes.is_empty()
         {
-            let image = self.image(file, node, scale).await.map_err(impatient);
-            design.image_failure =
-                image.as_ref().err().map(|why| (Timestamp::now(), why.to_string()));
+            let image = self.image(file, node, scale).await;
+            design.image_failure = image.as_ref().err().map(|why| (Timestamp::now(), why.clone()));
             design.picture = image.ok();
             slot.save(&design).await;
         }
         if let Some((_, why)) = &design.image_failure {
-            remarks += &format!("[There is no image of it. {why}]\n");
+            notes += &format!("[There is no image of it. {why}]\n");
         }
         let Design { title, outline, picture, .. } = design;
-        Ok(Reading { title, text: remarks + &outline, picture, files: Vec::new() })
+        Ok(Reading { title, text: notes + &outline, picture, files: Vec::new() })
     }
 }
 
@@ -163,19 +172,11 @@ fn is_within(span: Duration, then: Timestamp) -> bool {
     Duration::try_from(Timestamp::now().duration_since(then)).is_ok_and(|age| age < span)
 }
 
-#[async_trait]
-impl Adapter for Figma {
-    async fn perform(&self, job: &Job, _: Arc<dyn Meter>) -> Outcome {
-        let reading = match &job.effect {
-            Effect::Library(LibraryCall::Read(SourceRef::Design { file, node })) => {
-                self.read(file, node).await
-            }
-            _ => Err(Failure::permanent("That is not work for Figma.")),
-        };
-        reading.map(|it| Output::Data(json!(it))).map_err(impatient).into()
-    }
+impl Health for Figma {}
 
-    async fn find(&self, _: &Job) -> Result<Option<Output>, Failure> {
-        Ok(None)
+#[async_trait]
+impl Designs for Figma {
+    async fn read_design(&self, call: &ReadDesign, _: &Attempt) -> Fallible<Reading> {
+        self.read(&call.file, &call.node).await.map_err(fail_if_long_wait)
     }
 }

@@ -1,18 +1,19 @@
+use serde_json::json;
 use tempfile::TempDir;
 use tollgate_fakes::figma::{document, frame, page, png, rate_limited};
 
 use super::outline::Outline;
 use super::*;
-use crate::forge::harness::{assert_has, assert_refused, data_of};
+use crate::forge::harness::{assert_has, assert_refused, attempt};
 
 const DAY: Duration = Duration::from_hours(24);
 
-struct Stage {
+struct Fixture {
     fake: tollgate_fakes::Figma,
     folder: TempDir,
 }
 
-impl Stage {
+impl Fixture {
     async fn new() -> Self {
         let fake = tollgate_fakes::Figma::start().await;
         fake.add_frame("KEY", "1:2", "Checkout", &["Pay now"]);
@@ -36,8 +37,9 @@ impl Stage {
     }
 
     async fn read(&self, figma: &Figma, node: &str) -> Result<Reading, Failure> {
-        let source = SourceRef::Design { file: "KEY".into(), node: node.into() };
-        let result = data_of(figma, Effect::Library(LibraryCall::Read(source))).await;
+        let result = figma
+            .read_design(&ReadDesign { file: "KEY".into(), node: node.into() }, &attempt())
+            .await;
         assert_eq!(self.fake.violations(), [""; 0]);
         result
     }
@@ -45,7 +47,7 @@ impl Stage {
 
 #[tokio::test]
 async fn a_frame_is_an_outline_and_an_image_and_is_fetched_once() {
-    let it = Stage::new().await;
+    let it = Fixture::new().await;
     let figma = it.figma(DAY);
     let (first, second) = tokio::join!(it.read(&figma, "1:2"), it.read(&figma, "1:2"));
     let first = first.unwrap();
@@ -64,7 +66,7 @@ async fn a_frame_is_an_outline_and_an_image_and_is_fetched_once() {
 
 #[tokio::test]
 async fn a_rate_limit_gives_the_old_copy_or_says_when_to_ask_again() {
-    let it = Stage::new().await;
+    let it = Fixture::new().await;
     let figma = it.figma(Duration::ZERO);
     it.read(&figma, "1:2").await.unwrap();
     it.fake.add_frame("KEY", "1:2", "Checkout", &["Pay later"]);
@@ -81,7 +83,7 @@ async fn a_rate_limit_gives_the_old_copy_or_says_when_to_ask_again() {
 async fn a_frame_is_read_without_an_image_that_cannot_be_had() {
     let huge = [png(), vec![0; Pictures::MAX_BYTES]].concat();
     for (image, why) in [(None, "could not render"), (Some(huge), "over the limit")] {
-        let it = Stage::new().await;
+        let it = Fixture::new().await;
         it.fake.set_image(image);
         for _ in 0..2 {
             let reading = it.read(&it.figma(DAY), "1:2").await.unwrap();
@@ -103,7 +105,7 @@ fn an_image_comes_by_https_and_from_this_machine_only_if_the_api_does() {
 
 #[tokio::test]
 async fn too_many_layers_lose_their_depth_first() {
-    let it = Stage::new().await;
+    let it = Fixture::new().await;
     let group =
         json!({ "id": "7:7", "type": "GROUP", "children": vec![json!({ "type": "STAR" }); 500] });
     let children = json!([group, { "type": "LINE", "visible": false }, { "type": "VECTOR" }]);
@@ -121,7 +123,7 @@ fn corners_have_one_radius_or_one_each() {
 
 #[tokio::test]
 async fn doctor_tells_a_narrow_token_from_a_dead_one() {
-    let it = Stage::new().await;
+    let it = Fixture::new().await;
     assert_eq!(it.figma(DAY).check().await.level, Level::Ok);
     for spoil in [tollgate_fakes::Figma::expire_token, tollgate_fakes::Figma::revoke_token] {
         spoil(&it.fake);
@@ -142,7 +144,7 @@ fn busy_page(id: &str) -> Value {
     page(id, "Flows", vec![screen("6:1"), screen("6:2")])
 }
 
-impl Stage {
+impl Fixture {
     fn depths(&self) -> Vec<String> {
         let depth = |query: &str| query.split_once("depth=").map(|(_, depth)| depth.to_owned());
         self.fake.calls().iter().map(|call| depth(&call.query).unwrap_or_default()).collect()
@@ -151,7 +153,7 @@ impl Stage {
 
 #[tokio::test]
 async fn a_whole_file_or_its_first_page_costs_one_call() {
-    let it = Stage::new().await;
+    let it = Fixture::new().await;
     it.fake.set_max_nodes(10);
     it.fake.add_node("KEY", "0:1", busy_page("0:1"));
     it.fake.add_node("KEY", "0:0", document(vec![busy_page("0:1")]));
@@ -164,7 +166,7 @@ async fn a_whole_file_or_its_first_page_costs_one_call() {
 
 #[tokio::test]
 async fn a_page_that_is_too_large_is_asked_for_whole_only_once() {
-    let it = Stage::new().await;
+    let it = Fixture::new().await;
     it.fake.set_max_nodes(10);
     it.fake.add_node("KEY", "5:0", busy_page("5:0"));
     it.fake.on("/nodes").skip(1).answer(rate_limited(86_400));
@@ -178,7 +180,7 @@ async fn a_page_that_is_too_large_is_asked_for_whole_only_once() {
 
 #[tokio::test]
 async fn an_answer_over_our_own_limit_counts_as_too_large() {
-    let it = Stage::new().await;
+    let it = Fixture::new().await;
     it.fake.add_node("KEY", "5:0", busy_page("5:0"));
     it.fake.on("/nodes").answer(tollgate_fakes::Answer::text(200, " ".repeat(70 << 20)));
     assert_has(&it.read(&it.figma(DAY), "5:0").await.unwrap().text, &["An overview"]);
@@ -187,7 +189,7 @@ async fn an_answer_over_our_own_limit_counts_as_too_large() {
 
 #[tokio::test]
 async fn what_is_too_large_at_any_depth_is_not_asked_for_again() {
-    let it = Stage::new().await;
+    let it = Fixture::new().await;
     it.fake.set_max_nodes(1);
     for _ in 0..2 {
         assert_refused(it.read(&it.figma(Duration::ZERO), "1:2").await, "Select one frame");

@@ -3,12 +3,14 @@
 use serde_json::{Value, json};
 use tollgate_workflows::effect::Failure;
 use tollgate_workflows::markdown::clip;
+use tollgate_workflows::text;
 
 use super::concessions::Concessions;
 use super::{Provider, Target};
 use crate::json::{items, text};
 
-pub(super) struct Reply {
+/// What the model has said in one answer.
+pub(super) struct Choice {
     /// The model's words, without its reasoning.
     pub(super) text: String,
     pub(super) message: Value,
@@ -44,25 +46,22 @@ pub(super) fn request(target: &Target, cap: u32, concessions: Concessions, call:
     request
 }
 
-pub(super) fn reply(choice: Value) -> Result<Reply, Failure> {
+pub(super) fn reply(choice: Value) -> Result<Choice, Failure> {
     // Gemini adds the cause to a reason, after a colon.
     let (message, finish) = (&choice["message"], text(&choice["finish_reason"]));
     let refusal = message["refusal"].as_str().filter(|refusal| !refusal.is_empty());
-    let filtered = finish.starts_with("content_filter").then_some("its content filter stopped it");
+    let refusal = refusal.map(|reason| text!(model_refused, reason = clip(reason, 500)));
+    let filtered = finish.starts_with("content_filter").then(|| text!(model_filtered));
     if let Some(refusal) = refusal.or(filtered) {
-        let cure = "It may help to word the request differently.";
-        return Err(Failure::permanent(format!(
-            "The model refused: “{}” {cure}",
-            clip(refusal, 500)
-        )));
+        return Err(Failure::permanent(refusal.and(text!(model_cure_wording))));
     }
     if !message.is_object() || finish == "error" || finish.contains("MALFORMED_FUNCTION_CALL") {
-        return Err(Failure::unknown("The model's server answered without a reply."));
+        return Err(Failure::unknown(text!(model_no_reply)));
     }
     let parts = items(&message["content"]).iter().map(|part| text(&part["text"]));
     let content = String::from_iter(parts.chain([text(&message["content"])]));
     let text = without_reasoning(&content).into();
-    Ok(Reply { text, message: message.clone(), is_cut_off: finish == "length" })
+    Ok(Choice { text, message: message.clone(), is_cut_off: finish == "length" })
 }
 
 /// A server with no parser for reasoning leaves it in the content, between tags. Some chat

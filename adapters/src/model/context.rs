@@ -3,12 +3,12 @@
 
 use serde_json::Value;
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::text;
 
 use super::{Provider, Target};
 use crate::json::{items, text};
 
-pub(super) const RAISE_IT: &str =
-    "Start Ollama with a larger context, as in OLLAMA_CONTEXT_LENGTH=131072";
+pub(super) const LARGER_CONTEXT: &str = "OLLAMA_CONTEXT_LENGTH=131072";
 const SMALLEST_CUT_TOKENS: u64 = 2_048;
 /// A cut prompt has about as many tokens as the context or as half of it, which are powers of two.
 const CUT_SLACK_TOKENS: u64 = 8;
@@ -35,8 +35,11 @@ pub(super) fn check_uncut(
         is_near_a_context_size(counted) && bytes > counted.saturating_mul(MAX_BYTES_PER_TOKEN);
     let lacks_words = is_ollama && counted < texts.iter().map(|text| fewest_tokens(text)).sum();
     match looks_cut || lacks_words {
-        true => Err(Failure::permanent(format!(
-            "The model's server has cut the prompt: it read {counted} tokens of {bytes} bytes. {RAISE_IT}, then retry."
+        true => Err(Failure::permanent(text!(
+            model_prompt_cut,
+            tokens = counted,
+            bytes,
+            example = LARGER_CONTEXT
         ))),
         false => Ok(()),
     }

@@ -7,12 +7,12 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use tollgate_events::Digest;
 use tollgate_events::conversation::{Line, ToolCall};
-use tollgate_workflows::effect::{DialogueCall, Outcome, Output, Spoken, Tool};
+use tollgate_workflows::effect::{Completion, Converse, Outcome, Tool};
 
-use super::ask::Request;
-use super::chat::Reply;
+use super::chat::Choice;
 use super::concessions::{Concessions, Images};
 use super::reasoning::{self, Reasoning, portable_id};
+use super::send::Request;
 use super::{Model, Provider, Target, or_nothing, schema};
 use crate::json::{items, text};
 
@@ -31,7 +31,7 @@ const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 type Addresses = BTreeMap<Digest, String>;
 
 impl Model {
-    pub(super) async fn converse(&self, call: &DialogueCall) -> Outcome {
+    pub(super) async fn next_round(&self, call: &Converse) -> Outcome<Completion> {
         let target = match self.target(call.model.as_ref()) {
             Ok(target) => target,
             Err(failure) => return Err(failure).into(),
@@ -54,18 +54,13 @@ impl Model {
             });
             Request { api: api(concessions), sent, stored }
         };
-        let read = |reply: Reply, concessions: Concessions| {
+        let read = |reply: Choice, concessions: Concessions| {
             let reasoning =
                 reasoning::keep(&target, api(concessions), &reply, concessions.no_reasoning);
             let calls = calls(&reply.message, call.lines.len());
-            Output::Data(json!(Spoken {
-                text: reply.text,
-                calls,
-                is_cut_off: reply.is_cut_off,
-                reasoning
-            }))
+            Completion { text: reply.text, calls, is_cut_off: reply.is_cut_off, reasoning }
         };
-        self.ask(&target, None, build, read).await
+        self.send(&target, None, build, read).await
     }
 
     /// The latest that fit.
@@ -99,7 +94,7 @@ fn is_among(images: Images, url: &str) -> bool {
 
 fn request(
     target: &Target,
-    call: &DialogueCall,
+    call: &Converse,
     concessions: Concessions,
     mut messages: Vec<Value>,
 ) -> Value {
@@ -143,7 +138,7 @@ fn image(url: &str) -> Value {
 }
 
 fn messages(
-    call: &DialogueCall,
+    call: &Converse,
     reasoning: &BTreeMap<usize, Reasoning>,
     picture: impl Fn(&Digest) -> Value,
 ) -> Vec<Value> {

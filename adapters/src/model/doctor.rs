@@ -5,10 +5,11 @@ use tokio::time::timeout;
 use tollgate_events::conversation::Line;
 use tollgate_events::run::{Repair, Usage};
 use tollgate_workflows::conversation::{AssistantPolicy, Rehearsal};
-use tollgate_workflows::effect::{DialogueCall, Failure, Outcome, Output, Spoken};
+use tollgate_workflows::effect::{Completion, Outcome};
 use tollgate_workflows::spec;
 
-use super::{Model, Prices, Provider, context};
+use super::context::{self, LARGER_CONTEXT};
+use super::{Model, Prices, Provider};
 use crate::{Finding, Level};
 
 const SUBJECT: &str = "Model";
@@ -28,31 +29,24 @@ impl Model {
     }
 
     /// Like a request, it asks once for a repair. It gives what the last call has used.
-    async fn rehearse_draft(&self, name: &str) -> Result<Option<Usage>, Failure> {
-        let mut call =
-            spec::rehearsal().ok_or_else(|| Failure::permanent("No prompt could be made."))?;
+    async fn rehearse_draft(&self, name: &str) -> Result<Option<Usage>, String> {
+        let mut call = spec::rehearsal().ok_or("No prompt could be made.")?;
         let usage = loop {
-            let Outcome { result, spend, .. } = self.in_time(self.complete(&call)).await?;
-            let Output::Reply { text, truncated } = result? else { return Err(no_reply()) };
-            let Err(problem) = spec::check_rehearsal(&text, truncated) else {
-                break spend.map(|spend| spend.usage);
-            };
+            let (reply, usage) = self.in_time(self.complete(&call)).await?;
+            let Err(problem) = spec::check_rehearsal(&reply) else { break usage };
             if call.repair.is_some() {
-                let cure = match truncated {
+                let cure = match reply.truncated {
                     true => "Raise `max_output_tokens` under [model].",
                     false => "Use a model and a server with structured output.",
                 };
-                return Err(Failure::permanent(format!(
-                    "{name} wrote no usable draft. {problem} {cure}"
-                )));
+                return Err(format!("{name} wrote no usable draft. {problem} {cure}"));
             }
-            call.repair = Some(Repair { reply: text, problem: problem.to_string() });
+            call.repair = Some(Repair { reply: reply.text, problem: problem.to_string() });
         };
         match self.context_of(None).await.filter(|size| *size < LEAST_CONTEXT_TOKENS) {
-            Some(size) => Err(Failure::permanent(format!(
-                "{name} has a context of {size} tokens, and a longer prompt is cut. {}.",
-                context::RAISE_IT
-            ))),
+            Some(size) => Err(format!(
+                "{name} has a context of {size} tokens, and a longer prompt is cut. Start Ollama with a larger context, as in {LARGER_CONTEXT}."
+            )),
             None => Ok(usage),
         }
     }
@@ -74,8 +68,7 @@ impl Model {
         let size = self.context_of(model.as_ref()).await;
         let finding = match size.filter(|size| *size < assistant.context_tokens as u64) {
             Some(size) => Level::Failure.of(SUBJECT, format!(
-                "{name} has a context of {size} tokens, so a long thread would be cut. {}, or set `context_tokens = {size}` under [assistant].",
-                context::RAISE_IT
+                "{name} has a context of {size} tokens, so a long thread would be cut. Start Ollama with a larger context, as in {LARGER_CONTEXT}, or set `context_tokens = {size}` under [assistant]."
             )),
             None if has_called => Level::Ok.of(SUBJECT, format!("{name} takes tools, as mentions need.")),
             None => Level::Warning.of(SUBJECT, format!(
@@ -90,17 +83,18 @@ impl Model {
     async fn rehearse_tools(
         &self,
         Rehearsal { mut call, wanted }: Rehearsal,
-    ) -> Result<(bool, Option<Usage>), Failure> {
-        let (Spoken { text, mut calls, reasoning, .. }, usage) = self.speak(&call).await?;
+    ) -> Result<(bool, Option<Usage>), String> {
+        let (Completion { text, mut calls, reasoning, .. }, usage) =
+            self.in_time(self.next_round(&call)).await?;
         let has_called = !calls.is_empty();
         if has_called {
             call.reasoning.extend(reasoning.map(|reasoning| (call.lines.len(), reasoning)));
         } else if text.contains(&wanted.name)
             && ["<tool_call", "<function", "\"name\""].iter().any(|it| text.contains(it))
         {
-            return Err(Failure::permanent(
-                "It wrote its tool call as text. Give the server the parser for this model's calls, as with vLLM's --tool-call-parser.",
-            ));
+            return Err(
+                "It wrote its tool call as text. Give the server the parser for this model's calls, as with vLLM's --tool-call-parser.".into(),
+            );
         } else {
             calls.push(wanted);
         }
@@ -109,24 +103,21 @@ impl Model {
             .map(|it| Line::Result { call: it.id.clone(), text: "1: # Example".into() });
         let results = Vec::from_iter(results);
         call.lines.extend([Line::Model { text, calls }].into_iter().chain(results));
-        self.speak(&call).await.map(|_| (has_called, usage))
+        self.in_time(self.next_round(&call)).await.map(|_| (has_called, usage))
     }
 
-    async fn speak(&self, call: &DialogueCall) -> Result<(Spoken, Option<Usage>), Failure> {
-        let Outcome { result, spend, .. } = self.in_time(self.converse(call)).await?;
-        let Output::Data(spoken) = result? else { return Err(no_reply()) };
-        let spoken = serde_json::from_value(spoken).map_err(|_| no_reply())?;
-        Ok((spoken, spend.map(|spend| spend.usage)))
-    }
-
-    /// It has as long as the dispatcher would give it.
-    async fn in_time(&self, call: impl Future<Output = Outcome>) -> Result<Outcome, Failure> {
-        timeout(self.options.timeout, call).await.map_err(|_| {
-            Failure::unknown(format!(
+    /// The call has as long as the dispatcher would give it. This also gives what it has used.
+    async fn in_time<T>(
+        &self,
+        call: impl Future<Output = Outcome<T>>,
+    ) -> Result<(T, Option<Usage>), String> {
+        let Outcome { result, paid_call, .. } = timeout(self.options.timeout, call).await.map_err(|_| {
+            format!(
                 "The model did not answer within {} s. Check its address, or raise `timeout` under [model].",
                 self.options.timeout.as_secs_f64()
-            ))
-        })
+            )
+        })?;
+        Ok((result.map_err(|failure| failure.to_string())?, paid_call.map(|it| it.usage)))
     }
 
     /// Only Ollama is asked, since other servers refuse a prompt that is too long.
@@ -139,8 +130,4 @@ impl Model {
 fn with_price_advice(finding: Finding, usage: Option<Usage>) -> Vec<Finding> {
     let advice = usage.as_ref().and_then(Prices::advice);
     [finding].into_iter().chain(advice.map(|advice| Level::Warning.of(SUBJECT, advice))).collect()
-}
-
-fn no_reply() -> Failure {
-    Failure::unknown("The model's server answered without a reply.")
 }

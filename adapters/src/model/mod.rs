@@ -1,12 +1,11 @@
 //! The model's server. Every call is built and read as one of OpenAI's chat completions.
 //!
-//! - `structured` and `dialogue` build the two kinds of call, and `ask` sends them.
+//! - `structured` and `dialogue` build the two kinds of call, and `send` sends them.
 //! - `chat` adapts a call to its provider. `responses` and `messages` translate it for the two
 //!   other APIs.
 //! - `cause` says why a server has refused a call, `concessions` what to leave out then, and
 //!   `refusals` what a person can do when nothing is left.
 
-mod ask;
 mod cause;
 mod chat;
 mod concessions;
@@ -19,6 +18,7 @@ mod reasoning;
 mod refusals;
 mod responses;
 mod schema;
+mod send;
 mod server;
 mod structured;
 #[cfg(test)]
@@ -30,10 +30,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use serde_json::json;
-use tollgate_actors::{Adapter, Link, Meter};
-use tollgate_events::run::Usage;
-use tollgate_workflows::effect::{Effect, Failure, Job, Outcome, Output};
+use serde_json::{Value, json};
+use tollgate_actors::AdapterConfig;
+use tollgate_workflows::effect::{
+    self, AskModel, Attempt, Completion, Converse, Failure, Fallible, Health, ModelCall, Outcome,
+    Reply,
+};
+use tollgate_workflows::{Text, text};
 
 pub(crate) use cause::RefusalCause;
 pub(crate) use price::Tokens;
@@ -44,15 +47,13 @@ use crate::setup::NotSetUp;
 use crate::{Network, Pictures};
 use transport::Connection;
 
-pub const NOT_SET_UP: NotSetUp = NotSetUp {
-    what: "A model",
-    cure: "Set `name` under [model], and its key, such as OPENAI_API_KEY or ANTHROPIC_API_KEY",
-};
+pub const NOT_SET_UP: NotSetUp =
+    NotSetUp { what: || text!(model_a_model), cure: || text!(model_set_up) };
 
 #[derive(Clone)]
 pub struct Options {
     /// The server for a model, by [`Provider::of_name`], or else why there is none.
-    pub servers: BTreeMap<Provider, Result<Server, String>>,
+    pub servers: BTreeMap<Provider, Result<Server, Text>>,
     /// For calls that name no model of their own.
     pub name: Option<String>,
     pub max_output_tokens: u32,
@@ -79,49 +80,35 @@ impl Model {
         Self { options, learned: concessions::Learned::default() }
     }
 
-    pub fn link(self) -> Link {
+    pub fn adapter_config(self) -> AdapterConfig<ModelCall> {
         let Options { concurrency, timeout, .. } = self.options;
-        Link { name: "The model", adapter: Arc::new(self), concurrency, timeout }
+        AdapterConfig { name: text!(model_name), adapter: Arc::new(self), concurrency, timeout }
     }
 
-    pub async fn answer(&self, effect: &Effect) -> Outcome {
-        match effect {
-            Effect::Model(call) => self.complete(call).await,
-            Effect::Dialogue(call) => self.converse(call).await,
-            _ => Err(Failure::permanent("That is not work for a model.")).into(),
-        }
-    }
-
-    /// What the call is charged as if its answer never comes.
-    fn if_unanswered(&self, effect: &Effect) -> Option<Usage> {
-        let (target, request) = match effect {
-            Effect::Model(call) => (
-                self.target_of(&call.model),
-                json!([call.instructions, call.material, call.schema, call.repair]),
-            ),
-            Effect::Dialogue(call) => (
-                self.target(call.model.as_ref()),
-                json!([call.instructions, call.lines, call.tools]),
-            ),
-            _ => return None,
-        };
+    /// Tells the meter what the call is to be charged if its answer never comes.
+    async fn announce(
+        &self,
+        target: Fallible<Target<'_>>,
+        request: Value,
+        attempt: &Attempt,
+    ) -> Fallible<()> {
         let Options { prices, max_output_tokens, .. } = &self.options;
-        Some(prices.unanswered(target.ok()?.model, request.to_string().len(), *max_output_tokens))
+        let estimate =
+            prices.unanswered(target?.model, request.to_string().len(), *max_output_tokens);
+        attempt.meter.sending(estimate).await
     }
 
     /// `None` stands for the configured model.
     fn target<'a>(&'a self, name: Option<&'a String>) -> Result<Target<'a>, Failure> {
-        let unusable =
-            |why: &str| Failure::permanent(format!("{why} Restart Tollgate, then retry."));
+        let unusable = |why: Text| Failure::permanent(why.and(text!(model_restart)));
         let model = name.or(self.options.name.as_ref());
-        let model =
-            model.ok_or_else(|| unusable("No model is named. Set `name` under [model]."))?;
+        let model = model.ok_or_else(|| unusable(text!(model_not_named)))?;
         match self.options.servers.get(&Provider::of_name(model)) {
             Some(Ok(server)) => {
                 Ok(Target { model, connection: Connection::new(&self.options.network, server) })
             }
-            Some(Err(why)) => Err(unusable(why)),
-            None => Err(unusable("The model has no server. Set `base_url` under [model].")),
+            Some(Err(why)) => Err(unusable(why.clone())),
+            None => Err(unusable(text!(model_no_server))),
         }
     }
 }
@@ -139,20 +126,26 @@ impl Target<'_> {
 }
 
 #[async_trait]
-impl Adapter for Model {
-    async fn perform(&self, job: &Job, meter: Arc<dyn Meter>) -> Outcome {
-        if let Some(estimate) = self.if_unanswered(&job.effect)
-            && let Err(failure) = meter.sending(estimate).await
-        {
-            return Err(failure).into();
+impl effect::Model for Model {
+    async fn ask(&self, call: &AskModel, attempt: &Attempt) -> Outcome<Reply> {
+        let request = json!([call.instructions, call.material, call.schema, call.repair]);
+        match self.announce(self.target_of(&call.model), request, attempt).await {
+            Ok(()) => self.complete(call).await,
+            Err(failure) => Err(failure).into(),
         }
-        self.answer(&job.effect).await
     }
 
-    async fn find(&self, _job: &Job) -> Result<Option<Output>, Failure> {
-        Ok(None)
+    async fn converse(&self, call: &Converse, attempt: &Attempt) -> Outcome<Completion> {
+        let request = json!([call.instructions, call.lines, call.tools]);
+        match self.announce(self.target(call.model.as_ref()), request, attempt).await {
+            Ok(()) => self.next_round(call).await,
+            Err(failure) => Err(failure).into(),
+        }
     }
+}
 
+#[async_trait]
+impl Health for Model {
     /// Unless the config names a model, nothing is sent until a request does.
     fn part(&self) -> Option<&'static str> {
         self.options.name.as_ref().map(|_| "model")

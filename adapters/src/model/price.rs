@@ -11,7 +11,7 @@ use regex::Regex;
 use serde::Deserialize;
 use tollgate_events::Money;
 use tollgate_events::run::{Estimate, EstimateReason, Usage};
-use tollgate_workflows::estimate_advice;
+use tollgate_workflows::{english, estimate_advice};
 
 pub(crate) use tokens::Tokens;
 
@@ -94,7 +94,7 @@ impl Prices {
 
     /// `doctor`'s warning about a call whose cost was an estimate, with the cure.
     pub fn advice(usage: &Usage) -> Option<String> {
-        estimate_advice(&usage.model, usage.estimate?.reason)
+        estimate_advice(&usage.model, usage.estimate?.reason).map(|advice| english(&advice))
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tollgate_events::Digest;
 
-use super::chat::Reply;
+use super::chat::Choice;
 use super::{Api, Target};
 use crate::json::{items, text};
 
@@ -47,7 +47,7 @@ fn maker(target: &Target, api: Api) -> String {
 pub(super) fn keep(
     target: &Target,
     api: Api,
-    reply: &Reply,
+    reply: &Choice,
     voids_earlier: bool,
 ) -> Option<String> {
     let pick = |holder: &Value, names: &[&str]| {

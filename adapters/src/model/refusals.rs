@@ -6,9 +6,10 @@ use std::fmt;
 use http::HeaderMap;
 use serde_json::{Value, json};
 use tollgate_workflows::effect::{Failure, Outage};
+use tollgate_workflows::{Text, text};
 
 use super::cause::{RefusalCause, has_any, words};
-use super::transport::{Connection, DOING};
+use super::transport::{Connection, doing};
 use crate::json::{items, text};
 use crate::network::{Meaning, Refusal};
 
@@ -22,30 +23,7 @@ const PROMPT_TOO_LONG: [&str; 6] = [
     "prompt is too long",
     "input token count",
 ];
-
-/// Each cure, after the words that call for it. The first that fits is taken.
-const CURES: [(&[&str], &str); 8] = [
-    (
-        &["anthropic-workspace-id"],
-        "Add `headers = { anthropic-workspace-id = \"wrkspc_…\" }` under [model], or use a key of one workspace.",
-    ),
-    (&["/v1/responses"], "Set `tools_api = \"responses\"` under [model]."),
-    (
-        &["--enable-auto-tool-choice"],
-        "Start vLLM with --enable-auto-tool-choice, and with the --tool-call-parser for its model.",
-    ),
-    (
-        &["does not support tools", "no endpoints found that"],
-        "Name a model that has both structured output and tools.",
-    ),
-    (&["content_filter", "flagged"], "It may help to word the request differently."),
-    (
-        &PROMPT_TOO_LONG,
-        "The request and `max_output_tokens` have to fit the model's context. For mentions, lower `context_tokens` under [assistant].",
-    ),
-    (&CAP_TOO_HIGH, "Lower `max_output_tokens` under [model]."),
-    (&["deploymentnotfound"], "Set `name` under [model] to the name of your deployment."),
-];
+const WORKSPACE_HEADER: &str = "headers = { anthropic-workspace-id = \"wrkspc_…\" }";
 
 /// A call that has brought no reply.
 #[derive(Debug)]
@@ -79,14 +57,14 @@ impl Connection {
         if let Some(seconds) = delay.and_then(|it| it.strip_suffix('s')?.parse().ok()) {
             refusal.headers.insert("retry-after", seconds);
         }
-        let mut failure = self.http.refused(DOING, &refusal).failure;
+        let mut failure = self.http.refused(&doing(), &refusal).failure;
         // A gateway has given up waiting, and the model behind it goes on.
         failure.is_cut_off = matches!(refusal.status, 408 | 504 | 524);
         if failure.outage == Some(Outage::Key) {
-            let variable = self.server.key_variable;
-            failure.fault.message += &format!(" Check {variable}, and restart Tollgate.");
+            let cure = text!(model_cure_key, variable = self.server.key_variable);
+            failure.message = failure.message.and(cure);
         } else if refusal.status == 429 && RefusalCause::of(&refusal) == RefusalCause::Busy {
-            failure.fault.message += " If that lasts, check the key's rate limits at the provider.";
+            failure.message = failure.message.and(text!(model_cure_busy));
         }
         Rejected { failure, status: Some(refusal.status), words: words(&refusal) }
     }
@@ -121,29 +99,44 @@ pub(super) fn meaning(refusal: &Refusal) -> Option<Meaning> {
     let own_cure = cure_for(&words(refusal));
     let cure = match (RefusalCause::of(refusal), refusal.status) {
         // Which variable holds the key is not known here, so `rejected` adds the cure.
-        (RefusalCause::Key, _) => return Some(Meaning::Refused(String::new(), Some(Outage::Key))),
+        (RefusalCause::Key, _) => {
+            return Some(Meaning::Refused(Text::default(), Some(Outage::Key)));
+        }
         (RefusalCause::Credit, _) => {
-            let cure = "Add credit or raise the limit at the provider, then retry.";
-            return Some(Meaning::Refused(cure.into(), Some(Outage::Quota)));
+            return Some(Meaning::Refused(text!(model_cure_credit), Some(Outage::Quota)));
         }
         (RefusalCause::Busy, _) | (_, 407) => return None,
         (_, 409) => return Some(Meaning::Failed(None)),
-        (_, 300..=399) => "It has moved, and the key is not sent on. Check the model's address.",
-        (_, 429) => {
-            "Raise the limit at the provider, or lower `max_output_tokens`, or `context_tokens` under [assistant]."
+        (_, 300..=399) => text!(model_cure_moved),
+        (_, 429) => text!(model_cure_limit),
+        (RefusalCause::Model | RefusalCause::Address, _) | (_, 403) => {
+            own_cure.unwrap_or(text!(model_cure_name))
         }
-        (RefusalCause::Model | RefusalCause::Address, _) | (_, 403) => own_cure.unwrap_or(
-            "Check `name` and `base_url` under [model], that the server has this model, and that the key may use it.",
-        ),
-        (RefusalCause::Workspace | RefusalCause::Other, _) => own_cure.unwrap_or(
-            "Check that the model supports JSON schemas and tools, and that `max_output_tokens` and the request fit its limits.",
-        ),
+        (RefusalCause::Workspace | RefusalCause::Other, _) => {
+            own_cure.unwrap_or(text!(model_cure_features))
+        }
     };
     Some(Meaning::cured_by(cure))
 }
 
-fn cure_for(words: &str) -> Option<&'static str> {
-    CURES.iter().find(|(phrases, _)| has_any(words, phrases)).map(|(_, cure)| *cure)
+/// The first cure that the server's words call for.
+fn cure_for(words: &str) -> Option<Text> {
+    let has = |phrases: &[&str]| has_any(words, phrases);
+    Some(match () {
+        () if has(&["anthropic-workspace-id"]) => {
+            text!(model_cure_workspace, example = Text::code(WORKSPACE_HEADER))
+        }
+        () if has(&["/v1/responses"]) => text!(model_cure_responses),
+        () if has(&["--enable-auto-tool-choice"]) => text!(model_cure_vllm),
+        () if has(&["does not support tools", "no endpoints found that"]) => {
+            text!(model_cure_tools)
+        }
+        () if has(&["content_filter", "flagged"]) => text!(model_cure_wording),
+        () if has(&PROMPT_TOO_LONG) => text!(model_cure_context),
+        () if has(&CAP_TOO_HIGH) => text!(model_cure_cap),
+        () if has(&["deploymentnotfound"]) => text!(model_cure_deployment),
+        () => return None,
+    })
 }
 
 impl From<Failure> for Rejected {

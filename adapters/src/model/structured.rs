@@ -2,15 +2,16 @@
 
 use serde_json::{Value, json};
 use tollgate_events::spec::ModelChoice;
-use tollgate_workflows::effect::{Failure, ModelCall, Outcome, Output};
+use tollgate_workflows::effect::{AskModel, Failure, Outcome, Reply};
+use tollgate_workflows::text;
 
-use super::ask::Request;
-use super::chat::Reply;
+use super::chat::Choice;
 use super::concessions::Concessions;
+use super::send::Request;
 use super::{Model, Provider, Target, or_nothing, schema};
 
 impl Model {
-    pub(super) async fn complete(&self, call: &ModelCall) -> Outcome {
+    pub(super) async fn complete(&self, call: &AskModel) -> Outcome<Reply> {
         let target = match self.target_of(&call.model) {
             Ok(target) => target,
             Err(failure) => return Err(failure).into(),
@@ -19,9 +20,8 @@ impl Model {
             let sent = request(&target, call, concessions);
             Request { api: target.connection.server.schema_api(), stored: sent.clone(), sent }
         };
-        let read =
-            |reply: Reply, _| Output::Reply { text: reply.text, truncated: reply.is_cut_off };
-        self.ask(&target, Some(&call.schema_name), build, read).await
+        let read = |reply: Choice, _| Reply { text: reply.text, truncated: reply.is_cut_off };
+        self.send(&target, Some(&call.schema_name), build, read).await
     }
 
     /// A request that was made for one address goes to no other.
@@ -33,16 +33,18 @@ impl Model {
             return Ok(target);
         }
         let variable = match target.provider() {
-            Provider::Anthropic => "ANTHROPIC_BASE_URL or OPENAI_BASE_URL",
-            _ => "OPENAI_BASE_URL",
+            Provider::Anthropic => text!(
+                model_either_variable,
+                first = "ANTHROPIC_BASE_URL",
+                second = "OPENAI_BASE_URL"
+            ),
+            _ => "OPENAI_BASE_URL".into(),
         };
-        Err(Failure::permanent(format!(
-            "This request is for the model at {address}, but Tollgate now has {now}. Set {variable} as before, then retry."
-        )))
+        Err(Failure::permanent(text!(model_other_address, address, now, variable)))
     }
 }
 
-fn request(target: &Target, call: &ModelCall, concessions: Concessions) -> Value {
+fn request(target: &Target, call: &AskModel, concessions: Concessions) -> Value {
     let plain = schema::plain(&call.schema);
     // Ollama, vLLM and llama.cpp hold the model to a schema without showing it the descriptions.
     let instructions = match target.provider() {

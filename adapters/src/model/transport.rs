@@ -11,25 +11,29 @@ use http::{HeaderValue, Method, Request};
 use secrecy::SecretString;
 use serde_json::Value;
 use tollgate_workflows::effect::{Failure, Outage};
+use tollgate_workflows::{Text, text};
 
 use super::refusals::{self, Rejected};
 use super::{Api, Provider, Server};
 use crate::network::{Answer, Client, Exchange, Network, Refusal, Service, Size};
+use crate::setup::setting;
 use crate::text::root_cause;
 
 /// The whole answer is stored, and some servers put their reasoning in it.
 const MAX_ANSWER_BYTES: usize = 2 << 20;
-pub(super) const DOING: &str = "answer";
 
 static MODEL: Service = Service {
-    name: "The model's server",
-    token_variable: "The model's key",
-    address_key: "`base_url` under [model]",
+    name: || text!(model_server),
+    address_key: || setting("base_url", "model"),
     meaning: refusals::meaning,
-    unstated_rest: None,
-    if_too_large: Some("Lower `max_output_tokens`, or retry."),
+    default_retry_after: None,
+    if_too_large: Some(|| text!(model_cure_too_large)),
     ..Service::USUAL
 };
+
+pub(super) fn doing() -> Text {
+    text!(model_doing_answer)
+}
 
 #[derive(Clone)]
 pub(super) struct Connection {
@@ -53,9 +57,9 @@ impl Connection {
         sent.await.map_err(|error| match error {
             OpenAIError::Boxed(boxed) => match boxed.downcast::<Rejected>() {
                 Ok(rejected) => *rejected,
-                Err(other) => self.http.unreached(DOING, &root_cause(&*other)).into(),
+                Err(other) => self.http.unreached(&doing(), root_cause(&*other)).into(),
             },
-            other => self.http.unreached(DOING, &root_cause(&other)).into(),
+            other => self.http.unreached(&doing(), root_cause(&other)).into(),
         })
     }
 
@@ -89,7 +93,7 @@ impl Connection {
         }
         let body = answer.json::<Value>().ok().filter(Value::is_object);
         let mut body = body.ok_or_else(|| {
-            let failure = self.http.unreached(DOING, "its answer is not JSON. Check its address");
+            let failure = self.http.unreached(&doing(), text!(model_not_json));
             // A gateway that cuts an answer short has still had it written.
             Failure { is_cut_off: answer.bytes.starts_with(b"{"), ..failure }
         })?;
@@ -117,7 +121,7 @@ impl Connection {
         let url = server.query().map_or(url.into(), |query| format!("{url}?{query}"));
         let request = Request::builder().method(method).uri(url).body(body);
         let mut request =
-            request.map_err(|error| self.http.unreached(DOING, &error.to_string()))?;
+            request.map_err(|error| self.http.unreached(&doing(), error.to_string()))?;
         let headers = request.headers_mut();
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         if server.provider == Provider::Anthropic {
@@ -132,9 +136,12 @@ impl Connection {
         };
         // A server without a key ignores this one, and some want the header all the same.
         let key = server.key.clone().unwrap_or(SecretString::from("none"));
-        headers.insert(auth.0, Service { auth, ..MODEL }.credential(&key)?);
+        headers.insert(
+            auth.0,
+            Service { auth, token_variable: server.key_variable, ..MODEL }.credential(&key)?,
+        );
         headers.extend(server.headers.clone());
-        self.http.send(request, &Exchange { size, ..Exchange::new(DOING) }).await
+        self.http.send(request, &Exchange { size, ..Exchange::new(doing()) }).await
     }
 
     /// Asks for something that is free. A server may have no such route, or keep it from this key.

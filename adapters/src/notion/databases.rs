@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 use tollgate_workflows::effect::{Failure, Reading};
 use tollgate_workflows::markdown::clip;
+use tollgate_workflows::text;
 
 use super::properties::{address, fields, title};
-use super::{Batch, Notion, SHARE};
+use super::{Batch, Notion, how_to_share};
 use crate::network::{segment, unless};
 
 const MAX_SOURCES: usize = 5;
@@ -38,10 +39,12 @@ impl Notion {
         let path = format!("/data_sources/{}/query", segment(source));
         let (mut body, mut lines, mut count) = (json!({ "page_size": 100 }), String::new(), 0);
         'calls: for _ in 0..MAX_CALLS {
-            let batch =
-                self.call("list the database's rows", &path).post(body.clone()).json().await;
+            let batch = self.call(text!(notion_doing_rows), &path).post(body.clone()).json().await;
             let Some(Batch { results, next_cursor }) = unless(&[404], batch)? else {
-                return Ok(format!("[Its rows are not shared with Tollgate. {SHARE}]\n"));
+                return Ok(format!(
+                    "[Its rows are not shared with Tollgate. {}]\n",
+                    how_to_share()
+                ));
             };
             for row in &results {
                 if lines.len() >= max_bytes {

@@ -11,30 +11,39 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use secrecy::SecretString;
-use serde_json::{Value, json};
-use tollgate_actors::{Adapter, Link, Meter};
-use tollgate_events::conversation::SourceRef;
-use tollgate_workflows::effect::{Effect, Failure, Job, LibraryCall, Outcome, Output};
+use serde_json::Value;
+use tollgate_actors::AdapterConfig;
+use tollgate_workflows::effect::{
+    Attempt, Failure, Fallible, Health, Pages, PagesCall, ReadPage, Reading, SearchPages,
+};
+use tollgate_workflows::{Text, english, text};
 
-use crate::network::{Call, Network, Rest, Service, impatient};
-use crate::setup::NotSetUp;
+use crate::network::{Call, Network, Rest, Service, fail_if_long_wait};
+use crate::setup::{NotSetUp, setting};
 use crate::{Finding, Level};
 
 /// The first with data sources.
 const VERSION: &str = "2025-09-03";
-const SHARE: &str = "In Notion, open the page's ••• menu, then Connections, and add Tollgate's \
-                     connection to the page or to one above it.";
+const NAME: &str = "Notion";
 
 static SERVICE: Service = Service {
-    name: "Notion",
+    name: || NAME.into(),
     token_variable: "NOTION_TOKEN",
-    address_key: "`api_url` under [notion]",
-    cures: &[(403, "Give the connection the capability Read content."), (404, SHARE)],
+    address_key: || setting("api_url", "notion"),
+    cures: |status| match status {
+        403 => Some(text!(notion_cure_capability)),
+        404 => Some(text!(notion_cure_share)),
+        _ => None,
+    },
     ..Service::USUAL
 };
 
-pub const NOT_SET_UP: NotSetUp =
-    NotSetUp { what: "Notion", cure: "Add [notion] to the config, set NOTION_TOKEN" };
+pub const NOT_SET_UP: NotSetUp = NotSetUp {
+    what: || NAME.into(),
+    cure: || {
+        text!(setup_add_section_and_token, section = "notion", variable = SERVICE.token_variable)
+    },
+};
 
 pub struct Options {
     /// What comes before `/v1`.
@@ -50,30 +59,38 @@ impl Notion {
         Rest::new(&options.network, &SERVICE, &options.api_url, &options.token).map(Self)
     }
 
-    pub fn link(self) -> Link {
+    pub fn adapter_config(self) -> AdapterConfig<PagesCall> {
         // Notion allows about three calls a second.
         let timeout = Duration::from_mins(2);
-        Link { name: SERVICE.name, adapter: Arc::new(self), concurrency: 2, timeout }
+        AdapterConfig { name: NAME.into(), adapter: Arc::new(self), concurrency: 2, timeout }
     }
 
     pub async fn check(&self) -> Finding {
         let checked = async {
-            let me: Value = self.call("say whose token this is", "/users/me").json().await?;
+            let me: Value = self.call(text!(library_doing_whose_token), "/users/me").json().await?;
             let name = me["name"].as_str().unwrap_or("without a name");
             Ok::<_, Failure>(match self.found("", 1).await?.results.is_empty() {
-                true => (Level::Warning, format!("The connection {name} sees no page. {SHARE}")),
+                true => (
+                    Level::Warning,
+                    format!("The connection {name} sees no page. {}", how_to_share()),
+                ),
                 false => (Level::Ok, format!("The connection {name} can read pages.")),
             })
         };
         match checked.await {
-            Ok((level, text)) => level.of(SERVICE.name, text),
-            Err(failure) => Level::Failure.of(SERVICE.name, failure),
+            Ok((level, text)) => level.of(NAME, text),
+            Err(failure) => Level::Failure.of(NAME, failure),
         }
     }
 
-    fn call(&self, doing: &str, path: &str) -> Call<'_> {
+    fn call(&self, doing: Text, path: &str) -> Call<'_> {
         self.0.call(doing, format!("/v1{path}")).header("notion-version", VERSION)
     }
+}
+
+/// In English, for `doctor` and for the model.
+fn how_to_share() -> String {
+    english(&text!(notion_cure_share))
 }
 
 /// One page of a list.
@@ -83,18 +100,15 @@ struct Batch {
     next_cursor: Option<String>,
 }
 
+impl Health for Notion {}
+
 #[async_trait]
-impl Adapter for Notion {
-    async fn perform(&self, job: &Job, _: Arc<dyn Meter>) -> Outcome {
-        let reading = match &job.effect {
-            Effect::Library(LibraryCall::SearchPages(words)) => self.search(words).await,
-            Effect::Library(LibraryCall::Read(SourceRef::Page(id))) => self.read(id).await,
-            _ => Err(Failure::permanent("That is not work for Notion.")),
-        };
-        reading.map(|it| Output::Data(json!(it))).map_err(impatient).into()
+impl Pages for Notion {
+    async fn search_pages(&self, call: &SearchPages, _: &Attempt) -> Fallible<Reading> {
+        self.search(&call.words).await.map_err(fail_if_long_wait)
     }
 
-    async fn find(&self, _: &Job) -> Result<Option<Output>, Failure> {
-        Ok(None)
+    async fn read_page(&self, call: &ReadPage, _: &Attempt) -> Fallible<Reading> {
+        self.read(&call.id).await.map_err(fail_if_long_wait)
     }
 }

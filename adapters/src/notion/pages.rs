@@ -4,9 +4,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tollgate_workflows::effect::{Failure, Reading};
 use tollgate_workflows::markdown::clip;
+use tollgate_workflows::text;
 
 use super::properties::{address, fields, is_source, title};
-use super::{Batch, Notion, SHARE};
+use super::{Batch, Notion};
 use crate::network::{segment, unless};
 
 const MAX_FOUND: usize = 20;
@@ -26,7 +27,7 @@ impl Notion {
     pub(super) async fn found(&self, words: &str, limit: usize) -> Result<Batch, Failure> {
         let query = String::from_iter(words.trim().chars().take(MAX_QUERY_CHARS));
         let body = json!({ "query": query, "page_size": limit });
-        Ok(self.call("search", "/search").post(body).json().await?)
+        Ok(self.call(text!(notion_doing_search), "/search").post(body).json().await?)
     }
 
     pub(super) async fn search(&self, words: &str) -> Result<Reading, Failure> {
@@ -37,35 +38,37 @@ impl Notion {
             let edited = edited.map(|day| format!(", edited {day}")).unwrap_or_default();
             format!("- {} ({kind}{edited}): {}\n", title(found), address(found))
         };
-        let remark = match (results.is_empty(), next_cursor) {
+        let note = match (results.is_empty(), next_cursor) {
             (true, _) => {
                 "Nothing was found. Notion searches only the titles of what is shared with Tollgate."
             }
             (_, Some(_)) => "[There are more. Other words would narrow it.]\n",
             _ => "",
         };
-        let text = format!("{remark}{}", String::from_iter(results.iter().map(line)));
+        let text = format!("{note}{}", String::from_iter(results.iter().map(line)));
         Ok(Reading { text, ..Reading::default() })
     }
 
     /// A link does not say whether it is to a page or to a database.
     pub(super) async fn read(&self, id: &str) -> Result<Reading, Failure> {
         let id = segment(id);
-        let page = self.call("read the page", &format!("/pages/{id}")).json::<Value>().await;
+        let page =
+            self.call(text!(notion_doing_page), &format!("/pages/{id}")).json::<Value>().await;
         if let Some(page) = unless(&[400, 404], page)? {
             // Notion's description wants the form with dashes here, and a link has none.
             return self.page(&page["id"].as_str().map_or(id, segment), &page).await;
         }
-        let database = self.call("read the database", &format!("/databases/{id}")).json().await;
+        let database =
+            self.call(text!(notion_doing_database), &format!("/databases/{id}")).json().await;
         let database = unless(&[404], database)?.ok_or_else(|| {
-            Failure::permanent(format!("It is not shared with Tollgate, or is gone. {SHARE}"))
+            Failure::permanent(text!(notion_not_shared).and(text!(notion_cure_share)))
         })?;
         self.database(&database).await
     }
 
     async fn page(&self, id: &str, page: &Value) -> Result<Reading, Failure> {
         let Content { markdown, truncated, unknown_block_ids } =
-            self.call("read the page", &format!("/pages/{id}/markdown")).json().await?;
+            self.call(text!(notion_doing_page), &format!("/pages/{id}/markdown")).json().await?;
         let (title, length) = (title(page), markdown.chars().count());
         let mut text = format!("# {title}\n");
         if page["in_trash"] == true {

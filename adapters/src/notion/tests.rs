@@ -1,8 +1,8 @@
+use serde_json::json;
 use tollgate_fakes::notion::rate_limited;
-use tollgate_workflows::effect::Reading;
 
 use super::*;
-use crate::forge::harness::{assert_has, assert_refused, data_of};
+use crate::forge::harness::{assert_has, assert_refused, attempt};
 
 type Fake = tollgate_fakes::Notion;
 
@@ -15,14 +15,10 @@ fn notion(fake: &Fake) -> Notion {
     .unwrap()
 }
 
-async fn ask(fake: &Fake, call: LibraryCall) -> Result<Reading, Failure> {
-    let result = data_of(&notion(fake), Effect::Library(call)).await;
+async fn read(fake: &Fake, id: &str) -> Fallible<Reading> {
+    let result = notion(fake).read_page(&ReadPage { id: id.into() }, &attempt()).await;
     assert_eq!(fake.violations(), [""; 0]);
     result
-}
-
-async fn read(fake: &Fake, id: &str) -> Result<Reading, Failure> {
-    ask(fake, LibraryCall::Read(SourceRef::Page(id.into()))).await
 }
 
 #[tokio::test]
@@ -75,7 +71,12 @@ async fn what_is_found_can_be_read_and_what_is_not_shared_gets_its_cure() {
     let fake = Fake::start().await;
     let (page, database) = (fake.add_page("Road map", ""), fake.add_database("Road works", &[]));
     let hidden = fake.add_unshared_page("Road to riches", "");
-    let found = ask(&fake, LibraryCall::SearchPages("road".into())).await.unwrap().text;
+    let found = notion(&fake)
+        .search_pages(&SearchPages { words: "road".into() }, &attempt())
+        .await
+        .unwrap()
+        .text;
+    assert_eq!(fake.violations(), [""; 0]);
     assert_has(&found, &["Road map (page", &page, "Road works (database", &database]);
     assert_eq!(found.lines().count(), 2);
     assert_refused(read(&fake, &hidden).await, "add Tollgate's connection to the page");

@@ -23,9 +23,9 @@ async fn more_lines_follow_the_same_bytes_whatever_the_model_has_said() {
             user(&[]),
         ];
         for count in [1, 2, 4, 6] {
-            let outcome = model.converse(&dialogue(&lines[..count])).await;
+            let outcome = model.next_round(&dialogue(&lines[..count])).await;
             assert!(outcome.result.is_ok(), "{:?}", outcome.result);
-            let stored = outcome.spend.unwrap().prompt;
+            let stored = outcome.paid_call.unwrap().prompt;
             assert_eq!(stored.contains(&format!("sha256:{picture:?}")), count > 1);
             assert!(!stored.contains("base64"));
         }
@@ -51,16 +51,14 @@ async fn every_api_gives_the_same_of_each_kind_of_reply() {
         for (flavour, route) in APIS.into_iter().zip(["/completions", "/responses", "/messages"]) {
             let Pair { server, model, _folder } = start(flavour).await;
             server.once("", reply.clone());
-            let outcome = model.converse(&dialogue(&[user(&[])])).await;
+            let outcome = model.next_round(&dialogue(&[user(&[])])).await;
             assert_eq!(server.calls_to(route).len(), 1);
-            let usage = outcome.spend.clone().unwrap().usage;
+            let usage = outcome.paid_call.clone().unwrap().usage;
             assert_eq!(
                 [usage.input_tokens, usage.cached_tokens, usage.output_tokens],
                 [1_000, 200, 100]
             );
-            let said =
-                outcome.result.clone().map(|_| Spoken { reasoning: None, ..spoken(outcome) });
-            outcomes.push(said);
+            outcomes.push(outcome.result.map(|it| Completion { reasoning: None, ..it }));
         }
         assert!(outcomes.iter().all(|it| *it == outcomes[0]), "{outcomes:?}");
     }
@@ -72,7 +70,7 @@ async fn a_model_that_takes_no_images_is_asked_without_them() {
         let Pair { server, model, _folder } = start(flavour).await;
         server.set_takes_images(false);
         let picture = model.options.pictures.keep(b"\xFF\xD8\xFF".to_vec()).await.unwrap();
-        assert!(model.converse(&dialogue(&[user(&[picture])])).await.result.is_ok());
+        assert!(model.next_round(&dialogue(&[user(&[picture])])).await.result.is_ok());
         assert!(server.requests("").last().unwrap().text.contains(REFUSED));
     }
 }
@@ -84,7 +82,7 @@ async fn an_image_that_is_too_large_for_anthropic_hides_no_other() {
     let large =
         model.options.pictures.keep([&small[..], &vec![0; 4 << 20]].concat()).await.unwrap();
     let pictures = [large, model.options.pictures.keep(small.clone()).await.unwrap()];
-    assert!(model.converse(&dialogue(&[user(&pictures)])).await.result.is_ok());
+    assert!(model.next_round(&dialogue(&[user(&pictures)])).await.result.is_ok());
     let taken = server.requests("").pop().unwrap();
     assert!(taken.text.contains(REFUSED) && taken.images() == [small]);
 }
@@ -94,8 +92,8 @@ async fn a_models_own_refusal_of_an_image_is_paid_for_once_and_counted() {
     let Pair { server, model, _folder } = start(Flavour::Azure).await;
     server.once("", Reply::Refusal("I cannot help with this image.".into()));
     let picture = model.options.pictures.keep(b"GIF89a".to_vec()).await.unwrap();
-    let outcome = model.converse(&dialogue(&[user(&[picture])])).await;
-    assert!(outcome.result.is_err() && outcome.spend.is_some());
+    let outcome = model.next_round(&dialogue(&[user(&[picture])])).await;
+    assert!(outcome.result.is_err() && outcome.paid_call.is_some());
     assert_eq!(server.calls().len(), 1);
 }
 

@@ -15,7 +15,7 @@ use tollgate_events::conversation::Line;
 use tollgate_events::spec::ModelChoice;
 use tollgate_fakes::Answer;
 use tollgate_fakes::model::{self as fake, Flavour, Reply};
-use tollgate_workflows::effect::{DialogueCall, Failure, ModelCall, Outcome, Output, Spoken, Tool};
+use tollgate_workflows::effect::{self, AskModel, Completion, Converse, Failure, Outcome, Tool};
 
 use super::{Api, Model, Options, Prices, Provider, Server};
 use crate::{Network, Pictures};
@@ -78,14 +78,14 @@ fn object(properties: Value) -> Value {
 }
 
 /// Its schema has each kind of limit that the workflows use.
-fn listing(material: &str) -> ModelCall {
+fn listing(material: &str) -> AskModel {
     let item = object(json!({
         "number": { "type": "integer", "enum": [4, 7] },
         "reason": { "type": "string", "maxLength": 80 },
     }));
     let items =
         json!({ "description": "The best.", "type": "array", "maxItems": 3, "items": item });
-    ModelCall {
+    AskModel {
         model: ModelChoice::Configured,
         instructions: "List.".into(),
         material: material.into(),
@@ -95,13 +95,13 @@ fn listing(material: &str) -> ModelCall {
     }
 }
 
-fn dialogue(lines: &[Line]) -> DialogueCall {
+fn dialogue(lines: &[Line]) -> Converse {
     let tool = |name: &str| Tool {
         name: name.into(),
         description: "Does it.".into(),
         parameters: object(json!({})),
     };
-    DialogueCall {
+    Converse {
         model: None,
         instructions: "Help.".into(),
         lines: lines.into(),
@@ -119,17 +119,11 @@ fn two_calls() -> Reply {
     Reply::Calls("So.".into(), vec![("look".into(), json!({})); 2])
 }
 
-#[track_caller]
-fn spoken(outcome: Outcome) -> Spoken {
-    let Output::Data(said) = outcome.result.unwrap() else { panic!("no data") };
-    serde_json::from_value(said).unwrap()
-}
-
 impl Pair {
     /// The model replies so, and the call goes on as the workflow would have it.
-    async fn round(&self, call: &mut DialogueCall, reply: Reply) -> Spoken {
+    async fn round(&self, call: &mut Converse, reply: Reply) -> Completion {
         self.server.once("", reply);
-        let said = spoken(self.model.converse(call).await);
+        let said = self.model.next_round(call).await.result.unwrap();
         call.reasoning.extend(said.reasoning.clone().map(|it| (call.lines.len(), it)));
         call.lines.push(Line::Model { text: said.text.clone(), calls: said.calls.clone() });
         let result = |id: &String| Line::Result { call: id.clone(), text: "Seen.".into() };
@@ -137,7 +131,7 @@ impl Pair {
         said
     }
 
-    async fn list(&self) -> Outcome {
+    async fn list(&self) -> Outcome<effect::Reply> {
         self.model.complete(&listing("All.")).await
     }
 

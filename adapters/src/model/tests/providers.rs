@@ -46,7 +46,7 @@ async fn each_provider_takes_the_first_try_of_a_ping_a_schema_and_tools_with_its
     for flavour in Flavour::ALL.into_iter().filter(|it| *it != Flavour::LiteLlm) {
         let pair = start(flavour).await;
         pair.model.target(None).unwrap().connection.ping().await.unwrap();
-        let reply = Output::Reply { text: r#"{"items":[]}"#.into(), truncated: false };
+        let reply = effect::Reply { text: r#"{"items":[]}"#.into(), truncated: false };
         assert_eq!(pair.list().await.result, Ok(reply), "{flavour:?}");
         let cap = match flavour {
             Flavour::Anthropic | Flavour::OpenRouter | Flavour::Ollama => "max_tokens",
@@ -105,14 +105,17 @@ async fn a_cost_is_the_gateways_own_or_that_of_the_model_behind_a_deployment() {
     for (flavour, cost) in
         [(Flavour::OpenRouter, 4_200), (Flavour::LiteLlm, 1_300), (Flavour::Azure, 405)]
     {
-        let usage = start(flavour).await.list().await.spend.unwrap().usage;
+        let usage = start(flavour).await.list().await.paid_call.unwrap().usage;
         assert_eq!(usage.cost, Some(Money(cost)), "{flavour:?}");
     }
 }
 
 #[tokio::test]
 async fn geminis_thinking_counts_as_output() {
-    assert_eq!(start(Flavour::Gemini).await.list().await.spend.unwrap().usage.output_tokens, 500);
+    assert_eq!(
+        start(Flavour::Gemini).await.list().await.paid_call.unwrap().usage.output_tokens,
+        500
+    );
 }
 
 #[tokio::test]
@@ -173,7 +176,7 @@ async fn a_prompt_that_ollama_has_cut_is_noticed_and_one_that_fits_is_not() {
             pair.model.complete(&of_bytes(14_000)).await.result.unwrap();
             let outcome = pair.model.complete(&of_bytes(17_000)).await;
             assert!(outcome.result.unwrap_err().to_string().contains("OLLAMA_CONTEXT_LENGTH"));
-            assert!(outcome.spend.is_some());
+            assert!(outcome.paid_call.is_some());
         }
     }
 }
@@ -186,7 +189,7 @@ async fn messages_that_ollama_has_dropped_are_noticed() {
         json!({ "choices": [choice], "usage": { "prompt_tokens": 700, "completion_tokens": 2 } });
     pair.server.on("/completions").answer(Answer::json(200, answer));
     let long = Line::User { text: "Orders are paid by card. ".repeat(900), pictures: Vec::new() };
-    let failure = pair.model.converse(&dialogue(&[long, user(&[])])).await.result.unwrap_err();
+    let failure = pair.model.next_round(&dialogue(&[long, user(&[])])).await.result.unwrap_err();
     assert!(failure.to_string().contains("it read 700 tokens"), "{failure}");
 }
 
@@ -198,7 +201,7 @@ async fn an_answer_without_counts_is_charged_by_the_length_of_the_call() {
     pair.server.on("POST /*").always().answer(Answer::json(200, answer));
     let tokens = async |bytes| {
         let outcome = pair.model.complete(&listing(&"x".repeat(bytes))).await;
-        outcome.spend.unwrap().usage.input_tokens
+        outcome.paid_call.unwrap().usage.input_tokens
     };
     assert_eq!(tokens(300_003).await - tokens(3).await, 100_000);
 }

@@ -8,7 +8,7 @@ const SIGNING: [Flavour; 5] =
     [Flavour::OpenAi, Flavour::Anthropic, Flavour::OpenRouter, Flavour::Gemini, Flavour::LiteLlm];
 
 /// After two rounds of calls.
-async fn under_way(flavour: Flavour) -> (Pair, DialogueCall) {
+async fn under_way(flavour: Flavour) -> (Pair, Converse) {
     let (pair, mut call) = (start(flavour).await, dialogue(&[user(&[])]));
     for _ in 0..2 {
         pair.round(&mut call, two_calls()).await;
@@ -49,10 +49,10 @@ async fn another_model_or_server_gets_none_and_still_takes_the_calls() {
     for flavour in SIGNING {
         let (pair, call) = under_way(flavour).await;
         pair.server.set_models(&["another"]);
-        let renamed = DialogueCall { model: Some("another".into()), ..call.clone() };
+        let renamed = Converse { model: Some("another".into()), ..call.clone() };
         let (moved, strict) = (start(flavour).await, start(Flavour::Azure).await);
         for (pair, call) in [(&pair, &renamed), (&moved, &call), (&strict, &call)] {
-            assert_eq!(spoken(pair.model.converse(call).await).text, "Yes.");
+            assert_eq!(pair.model.next_round(call).await.result.unwrap().text, "Yes.");
             let mut sent = pair.server.calls().into_iter().map(|it| it.body);
             let model = call.model.as_deref().unwrap_or_default();
             assert!(
@@ -120,7 +120,7 @@ async fn a_model_that_has_no_encrypted_reasoning_is_sent_no_ids() {
 async fn reasoning_in_the_content_is_no_part_of_the_reply_but_goes_back() {
     let (pair, mut call) = (start(Flavour::Vllm).await, dialogue(&[user(&[])]));
     pair.server.configure(|it| it.parses_reasoning = false);
-    let reply = Output::Reply { text: r#"{"items":[]}"#.into(), truncated: false };
+    let reply = effect::Reply { text: r#"{"items":[]}"#.into(), truncated: false };
     assert_eq!(pair.list().await.result, Ok(reply));
     assert_eq!(pair.round(&mut call, two_calls()).await.text, "So.");
     pair.round(&mut call, "Done.".into()).await;

@@ -1,6 +1,6 @@
 //! Each provider's errors: whether they are retried, and what they tell a person.
 
-use tollgate_events::run::FaultKind::{Permanent, Transient, Unknown};
+use tollgate_events::run::FailureKind::{Permanent, Transient, Unknown};
 use tollgate_workflows::effect::Outage::{Access, Key, Quota};
 
 use super::*;
@@ -84,7 +84,7 @@ async fn each_error_has_its_class_and_its_cure() {
         ),
     ] {
         let failure = start(flavour).await.failure(flavour.error(status, said)).await;
-        assert_eq!((failure.fault.kind, failure.outage), (kind, outage), "{failure}");
+        assert_eq!((failure.kind, failure.outage), (kind, outage), "{failure}");
         assert!(failure.to_string().contains(told), "{failure}");
     }
 }
@@ -126,7 +126,7 @@ async fn an_error_with_status_200_keeps_its_cause_and_its_class() {
         ),
     ] {
         let failure = pair.failure(Answer::json(200, body)).await;
-        assert!(failure.fault.kind == kind && failure.to_string().contains(told), "{failure}");
+        assert!(failure.kind == kind && failure.to_string().contains(told), "{failure}");
     }
 }
 
@@ -138,7 +138,7 @@ async fn a_late_error_that_was_paid_for_is_counted_and_not_tried_again() {
     pair.server.on("/completions").answer(Answer::json(200, body));
     let outcome = pair.list().await;
     assert!(outcome.result.is_err());
-    assert_eq!((outcome.spend.unwrap().usage.input_tokens, pair.server.calls().len()), (50, 1));
+    assert_eq!((outcome.paid_call.unwrap().usage.input_tokens, pair.server.calls().len()), (50, 1));
 }
 
 #[tokio::test]
@@ -152,6 +152,6 @@ async fn a_server_that_refuses_everything_is_asked_once_for_each_concession() {
 async fn a_chosen_api_is_kept_and_its_refusal_names_the_setting() {
     let pair = start_with(Flavour::OpenAi, |it| it.tools_api = Some(Api::Chat)).await;
     pair.server.configure(|it| it.chat_takes_tools = false);
-    let failure = pair.model.converse(&dialogue(&[user(&[])])).await.result.unwrap_err();
+    let failure = pair.model.next_round(&dialogue(&[user(&[])])).await.result.unwrap_err();
     assert!(failure.to_string().contains("tools_api"), "{failure}");
 }

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 use tollgate_events::run::Usage;
-use tollgate_workflows::effect::{Failure, Outcome, Output, Spend};
+use tollgate_workflows::effect::{Failure, Outcome, PaidCall};
 
-use super::chat::{self, Reply};
+use super::chat::{self, Choice};
 use super::concessions::Concessions;
 use super::{Api, Model, Provider, Target, Tokens, context, messages, responses};
 
@@ -18,13 +18,13 @@ pub(super) struct Request {
 
 impl Model {
     /// `schema_name` is `None` for a dialogue.
-    pub(super) async fn ask(
+    pub(super) async fn send<T>(
         &self,
         target: &Target<'_>,
         schema_name: Option<&str>,
         build: impl Fn(Concessions) -> Request,
-        read: impl FnOnce(Reply, Concessions) -> Output,
-    ) -> Outcome {
+        read: impl FnOnce(Choice, Concessions) -> T,
+    ) -> Outcome<T> {
         let prepare = |concessions: Concessions| {
             let Request { api, sent, stored } = build(concessions);
             let cap = self.options.max_output_tokens;
@@ -60,8 +60,8 @@ impl Model {
         let (prompt, reply) = (request.stored.to_string(), answer.to_string());
         let by_length = Tokens::from_sizes(prompt.len(), reply.len());
         let usage = self.usage(target, request.api, &answer, by_length);
-        let spend = Spend { usage, prompt, reply };
-        Outcome { result, spend: Some(spend), evidence: Vec::new() }
+        let paid_call = Some(PaidCall { usage, prompt, reply });
+        Outcome { result, paid_call, evidence: Vec::new() }
     }
 
     fn usage(&self, target: &Target, api: Api, answer: &Value, by_length: Tokens) -> Usage {
@@ -80,7 +80,7 @@ impl Model {
     }
 }
 
-fn reply(target: &Target, request: &Request, answer: &Value) -> Result<Reply, Failure> {
+fn reply(target: &Target, request: &Request, answer: &Value) -> Result<Choice, Failure> {
     if let Some(rejected) = target.connection.late_error(answer) {
         return Err(rejected.failure);
     }
