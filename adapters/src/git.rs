@@ -9,6 +9,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::text;
 
 const MAX_STDERR_BYTES: usize = 64 << 10;
 
@@ -94,7 +95,7 @@ impl Git {
             self.command.env("GIT_CONFIG_COUNT", (index + 1).to_string());
         }
         let mut child = self.command.spawn().map_err(|error| {
-            Failure::permanent(format!("git cannot be run ({error}). Install git."))
+            Failure::permanent(text!(git_cannot_run, error = error.to_string()))
         })?;
         let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
         let mut stderr = Vec::new();
@@ -103,16 +104,21 @@ impl Git {
             stderr.drain(..stderr.len().saturating_sub(MAX_STDERR_BYTES));
             Ok(())
         };
-        let lost = |error| Failure::permanent(format!("git's output cannot be kept: {error}."));
-        tokio::try_join!(pour(child.stdout.take(), sink), pour(child.stderr.take(), keep_the_end))
-            .map_err(lost)?;
+        let lost = |error: io::Error| {
+            Failure::permanent(text!(git_output_lost, error = error.to_string()))
+        };
+        tokio::try_join!(
+            read_pipe(child.stdout.take(), sink),
+            read_pipe(child.stderr.take(), keep_the_end)
+        )
+        .map_err(lost)?;
         let status = child.wait().await.map_err(lost)?;
         group.0 = None;
         Ok(Output { status, stdout: Vec::new(), stderr })
     }
 }
 
-async fn pour(
+async fn read_pipe(
     pipe: Option<impl AsyncRead + Unpin>,
     mut sink: impl FnMut(&[u8]) -> io::Result<()>,
 ) -> io::Result<()> {

@@ -25,7 +25,7 @@ const HELD: &str = "held";
 /// No `.gitignore` counts for the agent's notes, nor for the `.git` that it looks at.
 const ALWAYS_KEPT: [&str; 2] = [".workspace", ".git"];
 /// git waits for ever on a FIFO that is named `.gitignore`.
-const GIT_PATIENCE: Duration = Duration::from_mins(1);
+const GIT_TIMEOUT: Duration = Duration::from_mins(1);
 
 /// While this is kept, the run's repository and its record stay as they are.
 pub struct Unpushed {
@@ -125,7 +125,7 @@ async fn ask(run: &Path, arguments: &[&str], input: &[PathBuf]) -> Option<BTreeS
     let tree = run.join(TREE);
     let git = Git::sealed().within(&tree).env("GIT_WORK_TREE", &tree).stdin(stdin);
     let git = git.arg("--git-dir").arg(run.join(GIT)).args(arguments);
-    let output = timeout(GIT_PATIENCE, git.output()).await.ok()?.ok()?;
+    let output = timeout(GIT_TIMEOUT, git.output()).await.ok()?.ok()?;
     let paths = output.stdout.split(|byte| *byte == 0).map(|it| OsStr::from_bytes(it).into());
     // `check-ignore` says that nothing is ignored by exiting with 1.
     matches!(output.status.code(), Some(0 | 1)).then(|| paths.collect())
@@ -137,5 +137,5 @@ fn children(top: &Path, folder: &Path) -> impl Iterator<Item = PathBuf> + use<> 
 }
 
 fn is_folder(path: &Path) -> bool {
-    fs::symlink_metadata(path).is_ok_and(|about| about.is_dir())
+    fs::symlink_metadata(path).is_ok_and(|it| it.is_dir())
 }

@@ -1,8 +1,9 @@
 //! What `doctor` tries on Redis, and the cure for each way in which Redis cannot be used.
 
 use redis::{ErrorKind, RedisError, RedisResult, cmd, pipe};
+use tollgate_workflows::{Text, english, text};
 
-use super::line::Line;
+use super::connection::Connection;
 use super::{GROUP, Queue};
 use crate::{Finding, Level};
 
@@ -13,14 +14,14 @@ const OLDEST_REDIS: [u32; 2] = [6, 2];
 impl Queue {
     /// It writes only keys of its own, which are gone at once.
     pub async fn check(&self) -> Vec<Finding> {
-        let mut line = self.line();
-        let census = match self.census(&mut line, &mut self.separate_line()).await {
-            Ok(census) => census,
-            Err(trouble) => return vec![Level::Failure.of(SUBJECT, trouble)],
+        let mut conn = self.connection();
+        let stats = match self.stats(&mut conn, &mut self.separate_connection()).await {
+            Ok(stats) => stats,
+            Err(problem) => return vec![Level::Failure.of(SUBJECT, english(&problem))],
         };
         // A user may be denied this, and then the version stays unknown.
-        let about: String = line.ask(cmd("INFO").arg("server")).await.unwrap_or_default();
-        let version = about.lines().find_map(|line| line.strip_prefix("redis_version:"));
+        let info: String = conn.ask(cmd("INFO").arg("server")).await.unwrap_or_default();
+        let version = info.lines().find_map(|it| it.strip_prefix("redis_version:"));
         let is_old =
             |it: &&str| it.split('.').filter_map(|n| n.parse::<u32>().ok()).lt(OLDEST_REDIS);
         if let Some(version) = version.filter(is_old) {
@@ -29,29 +30,30 @@ impl Queue {
                 format!("Redis {version} is too old. Update it to {major}.{minor} or later.");
             return vec![Level::Failure.of(SUBJECT, text)];
         }
-        if let Err(error) = self.rehearse(&mut line).await {
-            return vec![Level::Failure.of(SUBJECT, self.trouble(&error))];
+        if let Err(error) = self.rehearse(&mut conn).await {
+            return vec![Level::Failure.of(SUBJECT, english(&self.explain(&error)))];
         }
-        let answers = format!("{} answers. Workers: {}.", self.0.options.url, census.workers.len());
-        let unserved = census.unserved().map(|depth| Level::Warning.of(SUBJECT, depth.cure()));
+        let answers = format!("{} answers. Workers: {}.", self.0.options.url, stats.workers.len());
+        let unserved =
+            stats.unserved().map(|depth| Level::Warning.of(SUBJECT, english(&depth.cure())));
         [Level::Ok.of(SUBJECT, answers)].into_iter().chain(unserved).collect()
     }
 
     /// Fails only if Redis answers, and does not let us in.
     pub async fn check_password(&self) -> Result<(), String> {
-        match self.line().ask::<()>(&cmd("PING")).await {
+        match self.connection().ask::<()>(&cmd("PING")).await {
             Err(error)
                 if error.kind() == ErrorKind::AuthenticationFailed
                     || error.code() == Some("NOAUTH") =>
             {
-                Err(self.trouble(&error))
+                Err(english(&self.explain(&error)))
             }
             _ => Ok(()),
         }
     }
 
     /// A job's and a task's way through Redis, as one transaction that leaves nothing behind.
-    async fn rehearse(&self, line: &mut Line) -> RedisResult<()> {
+    async fn rehearse(&self, conn: &mut Connection) -> RedisResult<()> {
         let keys = ["job", "jobs", "intake", "processing"];
         let keys = keys.map(|name| self.keys().own(&format!("probe:{name}")));
         let ([job, jobs, intake, processing], mut all) = (&keys, pipe());
@@ -63,43 +65,43 @@ impl Queue {
         all.cmd("XACK").arg((jobs, GROUP, "1-1"));
         all.cmd("LPUSH").arg((intake, ""));
         all.cmd("BLMOVE").arg((intake, processing, "RIGHT", "LEFT", 1));
-        line.ask_all(all.cmd("DEL").arg(&keys[..])).await
+        conn.ask_all(all.cmd("DEL").arg(&keys[..])).await
     }
 
-    pub(super) fn trouble(&self, error: &RedisError) -> String {
+    pub(super) fn explain(&self, error: &RedisError) -> Text {
         let said = error.to_string();
         let cure = match error.code() {
             Some("CROSSSLOT") => {
-                "It does not keep keys with the same {hash tag} together. Turn on hash tags in the database's or the proxy's settings, or use a Redis without clustering."
+                text!(redis_cure_hash_tags)
             }
-            Some("CLUSTERDOWN") => "Bring the cluster's nodes back, so that every slot is served.",
+            Some("CLUSTERDOWN") => text!(redis_cure_cluster_down),
             Some("ASK" | "TRYAGAIN" | "MOVED") => {
-                "The cluster is moving the queue's slot. If this lasts, finish that with `redis-cli --cluster fix`."
+                text!(redis_cure_slot_moving)
             }
             Some("READONLY") => {
-                "It is a replica. Set `url` under [queue] to the primary's address."
+                text!(redis_cure_replica)
             }
             Some("NOPERM") => {
-                "Let its user read and write every key that starts with the queue's `prefix`, also in transactions."
+                text!(redis_cure_permission)
             }
             _ if said.contains("certificate") => {
-                "Check its name in `url` under [queue]. For a private authority, set `ca_file` under [network], or correct the one under [queue]."
+                text!(redis_cure_certificate)
             }
-            _ if said.contains("maxmemory") => "Raise its `maxmemory`.",
+            _ if said.contains("maxmemory") => text!(redis_cure_memory),
             _ if said.contains("cluster mode") => {
-                "A cluster has one database. Take the number off the end of `url` under [queue]."
+                text!(redis_cure_cluster_database)
             }
             _ if said.contains("DB index") => {
-                "Check the database's number, at the end of `url` under [queue]."
+                text!(redis_cure_database)
             }
             _ if said.contains("unknown command") => {
-                "Use Redis 6.2 or later, or Valkey, with streams and transactions."
+                text!(redis_cure_version)
             }
             _ if error.is_io_error() => {
-                "Check that it runs, and `url` under [queue]: rediss:// with TLS, redis:// without. Of a cluster, every node has to be in reach."
+                text!(redis_cure_connection)
             }
-            _ => "Check REDIS_PASSWORD, and that its user may write.",
+            _ => text!(redis_cure_password),
         };
-        format!("Redis at {} cannot be used ({said}). {cure}", self.0.options.url)
+        text!(redis_unusable, url = &self.0.options.url, said).and(cure)
     }
 }

@@ -11,12 +11,12 @@ use tokio::time::sleep;
 use tollgate_actors::{Engine, Rejection};
 use tollgate_events::Digest;
 use tollgate_events::run::{Origin, Person};
-use tollgate_workflows::delivery::Brief;
+use tollgate_workflows::delivery::Params;
 use tollgate_workflows::markdown::clip;
-use tollgate_workflows::{Arrival, Policy, Start, triage};
+use tollgate_workflows::{Arrival, Policy, Start, english, triage};
 
+use super::connection::Connection;
 use super::keys::Processing;
-use super::line::Line;
 use super::{Queue, new_id};
 
 const MAX_KEPT_CHARS: usize = 4_000;
@@ -31,43 +31,43 @@ struct Task {
 /// The host's one reader of the intake.
 struct Intake {
     queue: Queue,
-    engine: Engine,
+    engine: Engine<Policy>,
 }
 
 impl Queue {
-    pub async fn take_in(self, engine: Engine) {
+    pub async fn run_intake(self, engine: Engine<Policy>) {
         let (intake, mut has_warned) = (Intake { queue: self, engine }, false);
         loop {
             let Err(error) = intake.run(&mut has_warned).await;
-            intake.queue.rest_after(&error, &mut has_warned).await;
+            intake.queue.pause_after(&error, &mut has_warned).await;
         }
     }
 }
 
 impl Intake {
     async fn run(&self, has_warned: &mut bool) -> RedisResult<Infallible> {
-        let (keys, mut line) = (self.queue.keys(), self.queue.line());
+        let (keys, mut conn) = (self.queue.keys(), self.queue.connection());
         let processing = keys.processing();
-        self.finish_all(&mut self.queue.separate_line(), &keys.untagged_processing()).await?;
+        self.finish_all(&mut self.queue.separate_connection(), &keys.untagged_processing()).await?;
         let mut take = cmd("BLMOVE");
         take.arg((keys.intake(), &processing.list, "RIGHT", "LEFT"));
         take.arg(self.queue.idle_wait().as_secs().max(1));
         loop {
             // Also after a wait in vain: the read of a connection that we gave up may have taken one.
-            self.finish_all(&mut line, &processing).await?;
-            line.ask::<Option<Vec<u8>>>(&take).await?;
+            self.finish_all(&mut conn, &processing).await?;
+            conn.ask::<Option<Vec<u8>>>(&take).await?;
             *has_warned = false;
         }
     }
 
-    async fn finish_all(&self, line: &mut Line, processing: &Processing) -> RedisResult<()> {
+    async fn finish_all(&self, conn: &mut Connection, processing: &Processing) -> RedisResult<()> {
         let Processing { list, ticket } = processing;
-        while let Some(task) = line.ask::<Option<Vec<u8>>>(cmd("LINDEX").arg((list, -1))).await? {
+        while let Some(task) = conn.ask::<Option<Vec<u8>>>(cmd("LINDEX").arg((list, -1))).await? {
             // The ticket lasts as long as the task is being processed. It tells one that a crash has
             // left there from the same words pushed again.
             let mut all = pipe();
             all.cmd("SET").arg((ticket, new_id(), "NX")).ignore().cmd("GET").arg(ticket);
-            let (number,): (String,) = line.ask_all(&mut all).await?;
+            let (number,): (String,) = conn.ask_all(&mut all).await?;
             let idempotency_key = format!(
                 "intake/{}/{}",
                 Digest::of(&number).short(),
@@ -78,7 +78,7 @@ impl Intake {
             }
             let mut all = pipe();
             all.cmd("LREM").arg((list, -1)).arg(task.as_slice()).cmd("DEL").arg(ticket);
-            line.ask_all::<()>(&mut all).await?;
+            conn.ask_all::<()>(&mut all).await?;
         }
         Ok(())
     }
@@ -90,9 +90,9 @@ impl Intake {
             match self.engine.submit(start, Some(idempotency_key.into())).await {
                 Ok(_) => return Ok(()),
                 Err(Rejection::Busy | Rejection::DiskFull | Rejection::Stopped) => {
-                    sleep(self.queue.beat()).await;
+                    sleep(self.queue.heartbeat()).await;
                 }
-                Err(rejection) => return Err(rejection.to_string()),
+                Err(rejection) => return Err(english(&rejection.text())),
             }
         }
     }
@@ -105,9 +105,9 @@ impl Intake {
         reason: &str,
         idempotency_key: &str,
     ) -> RedisResult<()> {
-        let (keys, mut line) = (self.queue.keys(), self.queue.separate_line());
+        let (keys, mut conn) = (self.queue.keys(), self.queue.separate_connection());
         let (list, last) = (keys.dead_letters(), keys.last_dead_letter());
-        let newest: Option<String> = line.ask(cmd("GET").arg(&last)).await?;
+        let newest: Option<String> = conn.ask(cmd("GET").arg(&last)).await?;
         if newest.as_deref() == Some(idempotency_key) {
             return Ok(());
         }
@@ -116,11 +116,11 @@ impl Intake {
         let at = format!("{:.0}", jiff::Timestamp::now());
         let (letter, mut all) = (json!({ "task": task, "reason": reason, "at": at }), pipe());
         all.cmd("LPUSH").arg((&list, letter.to_string())).cmd("SET").arg((&last, idempotency_key));
-        line.ask_all::<()>(&mut all).await?;
+        conn.ask_all::<()>(&mut all).await?;
         tracing::warn!("A task has gone to {list}: {reason:?}");
         let mut all = pipe();
         self.queue.note_change(&mut all);
-        self.queue.line().ask_all(&mut all).await
+        self.queue.connection().ask_all(&mut all).await
     }
 }
 
@@ -136,5 +136,5 @@ fn start(task: &[u8], policy: &Policy) -> Result<Start, String> {
         repo.ok_or_else(|| format!("{name} is not under [[repos]] in Tollgate's config."))?;
     let place = triage::place(repo, policy);
     let origin = Origin { person: Person::system(), place, repo: Some(repo.clone()) };
-    Ok(Brief::new(issue.get(), None).start(origin))
+    Ok(Params::new(issue.get(), None).start(origin))
 }

@@ -1,15 +1,15 @@
 //! Redis or Valkey, between the host and its workers. Nothing here is the truth: the host's attempt
 //! owns its job, and queues it again if Redis loses it.
 
-mod census;
+mod cleanup;
+mod connection;
 mod doctor;
 mod intake;
 mod keys;
-mod line;
 mod posting;
 mod route;
+mod stats;
 mod talk;
-mod upkeep;
 mod worker;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,18 +20,19 @@ use redis::{
     Client, ConnectionAddr, ConnectionInfo, IntoConnectionInfo, RedisError, TlsCertificates,
 };
 use secrecy::{ExposeSecret, SecretString};
+use tollgate_workflows::english;
 
-pub use census::{Census, Depth, Occupation, Presence};
-pub(crate) use posting::Ending;
+pub(crate) use posting::JobEnd;
+pub use stats::{Depth, JobInfo, Stats, WorkerInfo};
 pub use worker::Worker;
 
 use crate::network::Network;
+use connection::Connection;
 use keys::Keys;
-use line::Line;
 use route::Route;
 
 /// Of the work that asks for no label, and of a worker that is given none.
-pub const USUAL_LABEL: &str = "default";
+pub const DEFAULT_LABEL: &str = "default";
 const GROUP: &str = "workers";
 /// The fields of a job's key.
 const ASSIGNMENT: &str = "assignment";
@@ -67,8 +68,8 @@ struct Shared {
 }
 
 /// The bundle is empty if no files go with it.
-pub(crate) struct Parcel<T> {
-    pub(crate) about: T,
+pub(crate) struct Payload<T> {
+    pub(crate) header: T,
     pub(crate) bundle: Vec<u8>,
 }
 
@@ -99,13 +100,13 @@ impl Queue {
         &self.0.options.settings
     }
 
-    fn line(&self) -> Line {
-        Line::new(self.0.route.clone())
+    fn connection(&self) -> Connection {
+        Connection::new(self.0.route.clone())
     }
 
     /// For keys in another slot than the queue's own.
-    fn separate_line(&self) -> Line {
-        Line::new(Route::new(self.0.configured.clone()))
+    fn separate_connection(&self) -> Connection {
+        Connection::new(Route::new(self.0.configured.clone()))
     }
 
     fn keys(&self) -> &Keys {
@@ -113,11 +114,11 @@ impl Queue {
     }
 
     fn label_of(&self, repo: Option<&String>) -> &str {
-        repo.and_then(|repo| self.0.options.labels.get(repo)).map_or(USUAL_LABEL, String::as_str)
+        repo.and_then(|repo| self.0.options.labels.get(repo)).map_or(DEFAULT_LABEL, String::as_str)
     }
 
     fn labels(&self) -> BTreeSet<&str> {
-        self.0.options.labels.values().map(String::as_str).chain([USUAL_LABEL]).collect()
+        self.0.options.labels.values().map(String::as_str).chain([DEFAULT_LABEL]).collect()
     }
 
     fn lease(&self) -> Duration {
@@ -125,7 +126,7 @@ impl Queue {
     }
 
     /// How often leases are renewed, and so how soon a stop is noticed.
-    fn beat(&self) -> Duration {
+    fn heartbeat(&self) -> Duration {
         (self.lease() / 10).min(Duration::from_secs(1))
     }
 
@@ -134,12 +135,12 @@ impl Queue {
         self.lease().min(Duration::from_mins(1))
     }
 
-    /// Before another try. An outage is logged once.
-    async fn rest_after(&self, error: &RedisError, has_warned: &mut bool) {
+    /// Waits before another try. An outage is logged once.
+    async fn pause_after(&self, error: &RedisError, has_warned: &mut bool) {
         if !std::mem::replace(has_warned, true) {
-            tracing::warn!("{}", self.trouble(error));
+            tracing::warn!("{}", english(&self.explain(error)));
         }
-        tokio::time::sleep(self.beat()).await;
+        tokio::time::sleep(self.heartbeat()).await;
     }
 }
 

@@ -7,13 +7,13 @@ use serde_json::json;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
-use tollgate_actors::Meter;
 use tollgate_events::run::{Estimate, Usage};
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Meter};
+use tollgate_workflows::{english, text};
 
-use super::line::Line;
+use super::connection::Connection;
 use super::{BUNDLE, Queue, new_id};
-use crate::sandbox::Report;
+use crate::sandbox::JobResult;
 
 /// The fields of a worker's entry, besides the bundle.
 pub(super) const CLAIM: &str = "claim";
@@ -24,7 +24,7 @@ pub(super) const YES: &str = "yes";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Says {
+pub(super) enum WorkerMessage {
     /// Nothing runs before the host has said yes, so the host knows what may have run.
     MayStart,
     MayCall,
@@ -41,36 +41,36 @@ pub(super) enum Says {
         estimate: Option<Estimate>,
     },
     Done {
-        report: Box<Report>,
+        report: Box<JobResult>,
         was_stopped: bool,
     },
 }
 
 /// For one worker's claim to one job.
-pub(super) struct Talk {
+pub(super) struct JobChannel {
     queue: Queue,
     key: String,
-    line: Mutex<Line>,
+    conn: Mutex<Connection>,
     pub(super) claim: String,
     /// Cancelled once the job is no longer this worker's, or the host cannot be reached.
     pub(super) stop: CancellationToken,
 }
 
-impl Talk {
+impl JobChannel {
     pub(super) fn new(queue: &Queue, key: String) -> Self {
-        let (line, stop) = (Mutex::new(queue.line()), CancellationToken::new());
-        Self { queue: queue.clone(), key, line, claim: new_id(), stop }
+        let (conn, stop) = (Mutex::new(queue.connection()), CancellationToken::new());
+        Self { queue: queue.clone(), key, conn, claim: new_id(), stop }
     }
 
     /// Gives the entry's id, unless nobody is there to read it.
-    pub(super) async fn tell(&self, says: &Says, bundle: &[u8]) -> Option<String> {
+    pub(super) async fn tell(&self, says: &WorkerMessage, bundle: &[u8]) -> Option<String> {
         let mut add = cmd("XADD");
         add.arg((&self.key, "NOMKSTREAM", "*", CLAIM, &self.claim));
         add.arg((SAYS, json!(says).to_string())).arg(BUNDLE).arg(bundle);
-        self.insist(&add).await?
+        self.retry_within_lease(&add).await?
     }
 
-    pub(super) async fn ask(&self, says: &Says) -> bool {
+    pub(super) async fn ask(&self, says: &WorkerMessage) -> bool {
         let answer = self.answer_to(says).await;
         if answer.is_none() {
             self.stop.cancel();
@@ -78,52 +78,53 @@ impl Talk {
         answer == Some(true)
     }
 
-    async fn answer_to(&self, says: &Says) -> Option<bool> {
+    async fn answer_to(&self, says: &WorkerMessage) -> Option<bool> {
         let asked = self.tell(says, &[]).await?;
         let mut read_to = asked.clone();
         loop {
-            let next = self.line.lock().await.next(&self.key, &read_to, self.queue.beat()).await;
+            let next =
+                self.conn.lock().await.next(&self.key, &read_to, self.queue.heartbeat()).await;
             match next {
                 Ok(Some(entry)) if entry.get(ANSWERS).as_ref() == Some(&asked) => {
                     return entry.get(YES);
                 }
                 Ok(Some(entry)) => read_to = entry.id,
-                _ if self.insist(cmd("EXISTS").arg(&self.key)).await? => {}
+                _ if self.retry_within_lease(cmd("EXISTS").arg(&self.key)).await? => {}
                 _ => return None,
             }
         }
     }
 
     /// Gives up after a lease, when the job is somebody else's anyway.
-    pub(super) async fn insist<T: FromRedisValue>(&self, command: &Cmd) -> Option<T> {
+    pub(super) async fn retry_within_lease<T: FromRedisValue>(&self, command: &Cmd) -> Option<T> {
         let deadline = Instant::now() + self.queue.lease();
         loop {
-            let answer = self.line.lock().await.ask(command).await;
+            let answer = self.conn.lock().await.ask(command).await;
             match answer {
                 Ok(answer) => return Some(answer),
                 Err(error) if Instant::now() > deadline => {
-                    tracing::warn!("{}", self.queue.trouble(&error));
+                    tracing::warn!("{}", english(&self.queue.explain(&error)));
                     return None;
                 }
-                Err(_) => sleep(self.queue.beat()).await,
+                Err(_) => sleep(self.queue.heartbeat()).await,
             }
         }
     }
 }
 
 #[async_trait]
-impl Meter for Talk {
+impl Meter for JobChannel {
     async fn may_call(&self) -> bool {
-        self.ask(&Says::MayCall).await
+        self.ask(&WorkerMessage::MayCall).await
     }
 
     async fn spent(&self, usage: Usage) {
-        self.ask(&Says::Spent { id: new_id(), estimate: usage.estimate, usage }).await;
+        self.ask(&WorkerMessage::Spent { id: new_id(), estimate: usage.estimate, usage }).await;
     }
 
     async fn sending(&self, usage: Usage) -> Result<(), Failure> {
-        let is_noted = self.ask(&Says::Sending { estimate: usage.estimate, usage }).await;
-        let refusal = || Failure::unknown("The job is no longer this worker's.");
+        let is_noted = self.ask(&WorkerMessage::Sending { estimate: usage.estimate, usage }).await;
+        let refusal = || Failure::unknown(text!(queue_job_taken_away));
         is_noted.then_some(()).ok_or_else(refusal)
     }
 }

@@ -10,13 +10,14 @@ use redis::{RedisResult, Value, cmd, pipe};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::text;
 
-use super::line::{Line, first};
-use super::talk::{Says, Talk};
+use super::connection::{Connection, first};
+use super::talk::{JobChannel, WorkerMessage};
 use super::{
-    ASSIGNMENT, BUNDLE, GROUP, HOLDER, Occupation, Parcel, Presence, Queue, SETTINGS, millis,
+    ASSIGNMENT, BUNDLE, GROUP, HOLDER, JobInfo, Payload, Queue, SETTINGS, WorkerInfo, millis,
 };
-use crate::sandbox::{Assignment, Sandbox};
+use crate::sandbox::{JobSpec, Sandbox};
 use crate::workspace::Workspaces;
 
 /// The id before a stream's first entry.
@@ -35,12 +36,12 @@ pub struct Worker {
 }
 
 /// An entry that Redis has handed to this worker.
-struct Held<'a> {
+struct ClaimedJob<'a> {
     stream: &'a str,
     entry: &'a str,
     key: &'a str,
-    occupation: Occupation,
-    talk: Arc<Talk>,
+    job_info: JobInfo,
+    talk: Arc<JobChannel>,
     has_started: AtomicBool,
 }
 
@@ -49,20 +50,22 @@ impl Worker {
     pub async fn run(&self) {
         let mut has_warned = false;
         while !self.leave.is_cancelled() {
-            match self.work(&mut self.queue.line(), &mut has_warned).await {
+            match self.work(&mut self.queue.connection(), &mut has_warned).await {
                 // Redis has lost its data, and the group is made again.
-                Err(error) if error.code() == Some("NOGROUP") => sleep(self.queue.beat()).await,
-                Err(error) => self.queue.rest_after(&error, &mut has_warned).await,
+                Err(error) if error.code() == Some("NOGROUP") => {
+                    sleep(self.queue.heartbeat()).await
+                }
+                Err(error) => self.queue.pause_after(&error, &mut has_warned).await,
                 Ok(()) => {}
             }
         }
     }
 
-    async fn work(&self, line: &mut Line, has_warned: &mut bool) -> RedisResult<()> {
+    async fn work(&self, conn: &mut Connection, has_warned: &mut bool) -> RedisResult<()> {
         let mut streams = Vec::from_iter(self.labels.iter().map(|it| self.queue.keys().jobs(it)));
         for stream in &streams {
             let mut create = cmd("XGROUP");
-            match line.ask::<()>(create.arg(("CREATE", stream, GROUP, 0, "MKSTREAM"))).await {
+            match conn.ask::<()>(create.arg(("CREATE", stream, GROUP, 0, "MKSTREAM"))).await {
                 Err(error) if error.code() == Some("BUSYGROUP") => {}
                 created => created?,
             }
@@ -70,60 +73,60 @@ impl Worker {
         *has_warned = false;
         tracing::info!("Working as {} on: {}", self.name, self.labels.join(", "));
         while !self.leave.is_cancelled() {
-            self.queue.announce(line, &self.presence(None)).await?;
+            self.queue.register(conn, &self.info(None)).await?;
             // Noted first, so that a job that comes just after the look below ends the wait too.
             let mut ends = Vec::new();
             for stream in &streams {
                 let mut last: StreamRangeReply =
-                    line.ask(cmd("XREVRANGE").arg((stream, "+", "-", "COUNT", 1))).await?;
+                    conn.ask(cmd("XREVRANGE").arg((stream, "+", "-", "COUNT", 1))).await?;
                 ends.push(last.ids.pop().map_or(START.into(), |entry| entry.id));
             }
-            if !self.take_one(line, &streams).await? {
-                let wait = self.wait_for_job(line, &streams, &ends);
+            if !self.take_one(conn, &streams).await? {
+                let wait = self.wait_for_job(conn, &streams, &ends);
                 self.leave.run_until_cancelled(wait).await.transpose()?;
             }
             // So that no label starves another.
             streams.rotate_left(1);
         }
-        self.queue.sign_off(line, &self.name).await
+        self.queue.unregister(conn, &self.name).await
     }
 
-    /// `ends` are the streams' last entries. While other workers have jobs it waits for one beat,
+    /// `ends` are the streams' last entries. While other workers have jobs it waits for one heartbeat,
     /// since one of them may die. With empty streams, only a new entry can bring work.
     async fn wait_for_job(
         &self,
-        line: &mut Line,
+        conn: &mut Connection,
         streams: &[String],
         ends: &[String],
     ) -> RedisResult<()> {
         let is_idle = ends.iter().all(|end| end == START);
         // This worker's presence lasts for a lease, and is renewed between the waits.
-        let span = if is_idle { self.queue.idle_wait() / 2 } else { self.queue.beat() };
+        let span = if is_idle { self.queue.idle_wait() / 2 } else { self.queue.heartbeat() };
         // A read for the group would take an entry from every stream at once.
         let mut wait = cmd("XREAD");
         wait.arg(("COUNT", 1, "BLOCK", millis(span), "STREAMS")).arg(streams).arg(ends);
-        while first(line.ask(&wait).await?).is_none() && is_idle {
-            self.queue.announce(line, &self.presence(None)).await?;
+        while first(conn.ask(&wait).await?).is_none() && is_idle {
+            self.queue.register(conn, &self.info(None)).await?;
         }
         Ok(())
     }
 
-    async fn take_one(&self, line: &mut Line, streams: &[String]) -> RedisResult<bool> {
+    async fn take_one(&self, conn: &mut Connection, streams: &[String]) -> RedisResult<bool> {
         for stream in streams {
-            if let Some(entry) = self.next_in(line, stream).await? {
-                return self.take(line, stream, &entry).await.map(|()| true);
+            if let Some(entry) = self.next_in(conn, stream).await? {
+                return self.take(conn, stream, &entry).await.map(|()| true);
             }
         }
         Ok(false)
     }
 
     /// A dead worker's job comes before a new one.
-    async fn next_in(&self, line: &mut Line, stream: &str) -> RedisResult<Option<StreamId>> {
+    async fn next_in(&self, conn: &mut Connection, stream: &str) -> RedisResult<Option<StreamId>> {
         let (mut from, lease) = (START.to_owned(), millis(self.queue.lease()));
         loop {
             let mut claim = cmd("XAUTOCLAIM");
             claim.arg((stream, GROUP, &self.name, lease, &from, "COUNT", 1));
-            let mut found: StreamAutoClaimReply = line.ask(&claim).await?;
+            let mut found: StreamAutoClaimReply = conn.ask(&claim).await?;
             match found.claimed.pop() {
                 Some(entry) => return Ok(Some(entry)),
                 None if found.next_stream_id == START => break,
@@ -132,90 +135,91 @@ impl Worker {
         }
         let mut read = cmd("XREADGROUP");
         read.arg(("GROUP", GROUP, &self.name, "COUNT", 1, "STREAMS", stream, ">"));
-        line.ask(&read).await.map(first)
+        conn.ask(&read).await.map(first)
     }
 
-    async fn take(&self, line: &mut Line, stream: &str, entry: &StreamId) -> RedisResult<()> {
+    async fn take(&self, conn: &mut Connection, stream: &str, entry: &StreamId) -> RedisResult<()> {
         let (key, talk) = self.queue.keys().job(&entry.get::<String>("job").unwrap_or_default());
         let (json, settings): (Option<Vec<u8>>, Option<String>) =
-            line.ask(cmd("HMGET").arg((&key, ASSIGNMENT, SETTINGS))).await?;
+            conn.ask(cmd("HMGET").arg((&key, ASSIGNMENT, SETTINGS))).await?;
         // Its host has withdrawn it, or is dead.
-        let Some(json) = json else { return line.strike(stream, &entry.id).await };
-        let assignment = serde_json::from_slice::<Assignment>(&json).ok();
-        let occupation = assignment.as_ref().map(Assignment::occupation).unwrap_or_default();
+        let Some(json) = json else { return conn.remove_entry(stream, &entry.id).await };
+        let assignment = serde_json::from_slice::<JobSpec>(&json).ok();
+        let job_info = assignment.as_ref().map(JobSpec::job_info).unwrap_or_default();
         let assignment = assignment.filter(|_| settings.as_deref() == Some(self.queue.settings()));
-        let assignment = assignment.ok_or_else(|| {
-            Failure::permanent(
-                "Its version of Tollgate, or its config's sandbox, agents or prices, differ from the host's. Give it the same, restart it, then retry.",
-            )
-        });
-        let held = Held {
+        let assignment = assignment.ok_or_else(|| Failure::permanent(text!(queue_settings_differ)));
+        let claimed = ClaimedJob {
             stream,
             entry: &entry.id,
             key: &key,
-            occupation,
-            talk: Arc::new(Talk::new(&self.queue, talk)),
+            job_info,
+            talk: Arc::new(JobChannel::new(&self.queue, talk)),
             has_started: false.into(),
         };
         tokio::select! {
-            () = self.carry_out(&held, assignment) => Ok(()),
-            never = self.keep(line, &held) => match never {},
+            () = self.run_job(&claimed, assignment) => Ok(()),
+            never = self.keep_alive(conn, &claimed) => match never {},
         }
     }
 
-    async fn carry_out(&self, held: &Held<'_>, assignment: Result<Assignment, Failure>) {
-        let Held { talk, occupation: Occupation { title, .. }, .. } = held;
-        if !talk.ask(&Says::MayStart).await {
+    async fn run_job(&self, claimed: &ClaimedJob<'_>, assignment: Result<JobSpec, Failure>) {
+        let ClaimedJob { talk, job_info: JobInfo { title, .. }, .. } = claimed;
+        if !talk.ask(&WorkerMessage::MayStart).await {
             return;
         }
-        held.has_started.store(true, SeqCst);
+        claimed.has_started.store(true, SeqCst);
         tracing::info!("Started: {title}");
-        let bundle = talk.insist::<Option<Vec<u8>>>(cmd("HGET").arg((held.key, BUNDLE))).await;
+        let bundle = talk
+            .retry_within_lease::<Option<Vec<u8>>>(cmd("HGET").arg((claimed.key, BUNDLE)))
+            .await;
         let Some(bundle) = bundle.flatten() else { return };
         let done = async {
-            let parcel = Parcel { about: assignment?, bundle };
-            self.sandbox.work_on(parcel, &self.workspaces, talk.clone(), talk.stop.clone()).await
+            let payload = Payload { header: assignment?, bundle };
+            self.sandbox.work_on(payload, &self.workspaces, talk.clone(), talk.stop.clone()).await
         };
-        let Parcel { about, bundle } = done.await.unwrap_or_else(Parcel::from);
+        let Payload { header, bundle } = done.await.unwrap_or_else(Payload::from);
         let was_stopped = talk.stop.is_cancelled();
-        talk.tell(&Says::Done { report: Box::new(about.by(&self.name)), was_stopped }, &bundle)
-            .await;
+        talk.tell(
+            &WorkerMessage::Done { report: Box::new(header.by(&self.name)), was_stopped },
+            &bundle,
+        )
+        .await;
         tracing::info!("{}: {title}", if was_stopped { "Stopped" } else { "Finished" });
     }
 
     /// The heartbeat. It stops the job once that is no longer this worker's.
-    async fn keep(&self, line: &mut Line, held: &Held<'_>) -> Infallible {
+    async fn keep_alive(&self, conn: &mut Connection, claimed: &ClaimedJob<'_>) -> Infallible {
         loop {
             let answered = async {
                 loop {
-                    match self.renew(line, held).await {
+                    match self.renew(conn, claimed).await {
                         Ok(is_ours) => return is_ours,
-                        Err(_) => sleep(self.queue.beat()).await,
+                        Err(_) => sleep(self.queue.heartbeat()).await,
                     }
                 }
             };
             if timeout(self.queue.lease(), answered).await != Ok(true) {
-                held.talk.stop.cancel();
+                claimed.talk.stop.cancel();
             }
-            sleep(self.queue.beat()).await;
+            sleep(self.queue.heartbeat()).await;
         }
     }
 
-    async fn renew(&self, line: &mut Line, held: &Held<'_>) -> RedisResult<bool> {
-        self.queue.announce(line, &self.presence(Some(held.occupation.clone()))).await?;
-        let (has_started, mut all) = (held.has_started.load(SeqCst), pipe());
-        all.cmd("HEXISTS").arg((held.key, ASSIGNMENT)).cmd("HGET").arg((held.key, HOLDER));
-        let (exists, holder): (bool, Option<String>) = line.ask_all(&mut all).await?;
-        let is_ours = exists && (!has_started || holder.as_ref() == Some(&held.talk.claim));
-        if is_ours && !held.talk.stop.is_cancelled() {
+    async fn renew(&self, conn: &mut Connection, claimed: &ClaimedJob<'_>) -> RedisResult<bool> {
+        self.queue.register(conn, &self.info(Some(claimed.job_info.clone()))).await?;
+        let (has_started, mut all) = (claimed.has_started.load(SeqCst), pipe());
+        all.cmd("HEXISTS").arg((claimed.key, ASSIGNMENT)).cmd("HGET").arg((claimed.key, HOLDER));
+        let (exists, holder): (bool, Option<String>) = conn.ask_all(&mut all).await?;
+        let is_ours = exists && (!has_started || holder.as_ref() == Some(&claimed.talk.claim));
+        if is_ours && !claimed.talk.stop.is_cancelled() {
             let mut claim = cmd("XCLAIM");
-            claim.arg((held.stream, GROUP, &self.name, 0, held.entry, "JUSTID"));
-            line.ask::<Value>(&claim).await?;
+            claim.arg((claimed.stream, GROUP, &self.name, 0, claimed.entry, "JUSTID"));
+            conn.ask::<Value>(&claim).await?;
         }
         Ok(is_ours)
     }
 
-    fn presence(&self, job: Option<Occupation>) -> Presence {
-        Presence { name: self.name.clone(), labels: self.labels.clone(), job }
+    fn info(&self, job: Option<JobInfo>) -> WorkerInfo {
+        WorkerInfo { name: self.name.clone(), labels: self.labels.clone(), job }
     }
 }

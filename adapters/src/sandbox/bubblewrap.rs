@@ -6,17 +6,15 @@ use std::{fs, io};
 
 use tokio::process::Command;
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::{Text, text};
 
-use super::cell::Layout;
+use super::instance::Layout;
 use super::toolchain::{Toolchain, locate};
 use super::{Grants, Options};
 
 pub(super) const SOCKET: &str = "/run/tollgate/proxy";
-const WARDEN: &str = "/run/tollgate/tollgate";
+const SUPERVISOR: &str = "/run/tollgate/tollgate";
 const CACHES: &str = "/run/tollgate/caches";
-
-const WAY_OUT: &str =
-    "To run agents with no sandbox at all, set `kind = \"none\"` under [sandbox].";
 
 const SYSTEM: [&str; 8] =
     ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
@@ -70,10 +68,7 @@ impl View {
                 caches.push(Cache { source: source.clone(), layer, mount, link });
             }
         }
-        if let Some(missing) = grants.read_only.iter().find(|path| !path.exists()) {
-            let problem = format!("{}, which `read_only` names, does not exist", missing.display());
-            return Err(io::Error::other(problem));
-        }
+
         let mut wanted = system();
         wanted.extend(toolchain.paths.iter().chain(&grants.read_only).cloned());
         let is_asked_for = |path: &&PathBuf| grants.read_only.iter().any(|it| path.starts_with(it));
@@ -96,13 +91,13 @@ impl View {
     /// `tmp` has to be new, for the same reason: the worktree or a toolchain may lie under /tmp.
     pub(super) fn command(
         &self,
-        warden: &Path,
+        supervisor: &Path,
         socket: &Path,
         tmp: &Path,
     ) -> Result<Command, Failure> {
         let mut bwrap = Command::new(program()?);
         bwrap.args(["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session"]);
-        // As the first process, the warden cannot be stopped or killed from inside.
+        // As the first process, the supervisor cannot be stopped or killed from inside.
         bwrap.args(["--as-pid-1", "--proc", "/proc", "--dev", "/dev"]);
         // Files in memory would get around the memory limit.
         for place in ["/tmp", "/dev/shm"] {
@@ -129,12 +124,12 @@ impl View {
             bwrap.args([&layer.join("upper"), &layer.join("work"), mount]);
         }
         bwrap.arg("--ro-bind").arg(socket).arg(SOCKET);
-        bwrap.arg("--ro-bind").arg(warden).arg(WARDEN);
+        bwrap.arg("--ro-bind").arg(supervisor).arg(SUPERVISOR);
         let covers = self.masked.iter().filter(|path| path.is_dir()).map(PathBuf::as_path);
         for path in covers.chain(["/dev", "/"].map(Path::new)) {
             bwrap.arg("--remount-ro").arg(path);
         }
-        bwrap.arg("--chdir").arg(&self.tree).args(["--", WARDEN]);
+        bwrap.arg("--chdir").arg(&self.tree).args(["--", SUPERVISOR]);
         Ok(bwrap)
     }
 }
@@ -186,12 +181,10 @@ pub(super) fn shown_and_masked(
 
 fn program() -> Result<PathBuf, Failure> {
     if !cfg!(target_os = "linux") {
-        return Err(Failure::permanent(format!("The sandbox needs Linux. {WAY_OUT}")));
+        return Err(Failure::permanent(text!(sandbox_needs_linux).and(text!(sandbox_turn_off))));
     }
     locate("bwrap").ok_or_else(|| {
-        Failure::permanent(format!(
-            "The sandbox needs bubblewrap, and `bwrap` is not on PATH. Install it, as with `apt install bubblewrap`. {WAY_OUT}"
-        ))
+        Failure::permanent(text!(sandbox_needs_bubblewrap).and(text!(sandbox_turn_off)))
     })
 }
 
@@ -199,25 +192,28 @@ fn program() -> Result<PathBuf, Failure> {
 pub(super) fn refusal(said: &str) -> Failure {
     let setting = |name: &str| fs::read_to_string(Path::new("/proc/sys").join(name)).ok();
     let cure = cure(said, |name| setting(name).map(|value| value.trim().to_owned()));
-    Failure::permanent(format!("The sandbox does not start ({said}). {cure} {WAY_OUT}"))
+    Failure::permanent(text!(sandbox_does_not_start, said).and(cure).and(text!(sandbox_turn_off)))
 }
 
-pub(super) fn cure(said: &str, setting: impl Fn(&str) -> Option<String>) -> &'static str {
+pub(super) fn cure(said: &str, setting: impl Fn(&str) -> Option<String>) -> Text {
     let is = |name, value| setting(name).is_some_and(|found| found == value);
     let is_about = |words: &[&str]| words.iter().any(|word| said.contains(word));
     if is_about(&["overlay"]) {
-        "`caches` need bubblewrap 0.11, Linux 5.11, and a data folder that is not on an overlay itself. Upgrade, or remove `caches`."
+        text!(sandbox_cure_overlay)
     } else if is_about(&["mount proc"]) {
-        "A container that masks /proc does this. With Docker, pass `--security-opt systempaths=unconfined`."
+        text!(sandbox_cure_proc)
     } else if !is_about(&["namespace", "uid map", "RTM_NEW", "make / slave", "pivot_root"]) {
-        "Check the paths under [sandbox] and [repos.sandbox]."
+        text!(sandbox_cure_paths)
     } else if is("kernel/apparmor_restrict_unprivileged_userns", "1") {
-        "AppArmor restricts user namespaces, as on Ubuntu 24.04. Install apparmor-profiles, copy /usr/share/apparmor/extra-profiles/bwrap-userns-restrict to /etc/apparmor.d, and load it with `apparmor_parser -r`."
+        text!(sandbox_cure_apparmor)
     } else if is("kernel/unprivileged_userns_clone", "0") {
-        "Allow user namespaces: `sysctl kernel.unprivileged_userns_clone=1`."
+        text!(
+            sandbox_cure_sysctl,
+            command = Text::code("sysctl kernel.unprivileged_userns_clone=1")
+        )
     } else if is("user/max_user_namespaces", "0") {
-        "Allow user namespaces: `sysctl user.max_user_namespaces=15000`."
+        text!(sandbox_cure_sysctl, command = Text::code("sysctl user.max_user_namespaces=15000"))
     } else {
-        "Namespaces are not allowed here. With Docker, pass `--security-opt seccomp=unconfined --security-opt apparmor=unconfined`; with systemd, remove `RestrictNamespaces`."
+        text!(sandbox_cure_namespaces)
     }
 }

@@ -2,33 +2,51 @@
 //! but the commit decides how they end.
 
 use tollgate_events::delivery::CheckResult;
-use tollgate_workflows::effect::{ChecksCall, Failure};
+use tollgate_workflows::effect::{ChecksCall, Failure, OnCommit};
 use tollgate_workflows::markdown::end_of;
+use tollgate_workflows::{english, text};
 
-use super::Attempt;
-use super::cell::{Cell, Layout, remove, unprepared};
+use super::Execution;
 use super::finished::Finished;
-use super::supervise::{Cause, Limits};
+use super::instance::{Instance, Layout, remove, setup_failure};
+use super::monitor::{Cause, Limits};
+use super::supervisor::{CommandSpec, Exit};
+use super::task::Task;
 use super::toolchain::programs_in;
-use super::warden::{Ending, Order};
-use crate::workspace::Workspace;
+use crate::workspace::OpenWorktree;
 
 const MAX_OUTPUT_CHARS: usize = 8_000;
 /// For all the commands together.
 const MAX_EVIDENCE_CHARS: usize = 256_000;
 
-impl Attempt {
+impl Execution {
     pub(super) async fn run_checks(
         &mut self,
-        workspace: &Workspace,
+        worktree: &OpenWorktree,
+        call: ChecksCall,
+    ) -> Result<OnCommit<Vec<CheckResult>>, Failure> {
+        if let Some(lost) = worktree.lost_commit().await? {
+            return Ok(Err(lost));
+        }
+        let call = ChecksCall { commit: worktree.present_commit(&call.commit)?, ..call };
+        let results = match self.queue.clone() {
+            Some(queue) => self.delegate(&queue, Task::Checks(call), Some(worktree)).await?,
+            None => self.run_checks_here(worktree, &call).await?,
+        };
+        Ok(Ok(results))
+    }
+
+    pub(super) async fn run_checks_here(
+        &mut self,
+        worktree: &OpenWorktree,
         call: &ChecksCall,
     ) -> Result<Vec<CheckResult>, Failure> {
-        let checkout = workspace.checkout(&call.commit).await?;
-        let own = tempfile::tempdir_in(workspace.scratch()).map_err(unprepared)?;
+        let checkout = worktree.checkout(&call.commit).await?;
+        let own = tempfile::tempdir_in(worktree.scratch()).map_err(setup_failure)?;
         let layout = Layout {
             tree: checkout.path(),
             own: own.path(),
-            git: workspace.git_mounts(),
+            git: worktree.git_mounts(),
             programs: call
                 .setup
                 .iter()
@@ -37,25 +55,26 @@ impl Attempt {
                 .collect(),
             is_throwaway: true,
         };
-        let cell = Cell::open(&self.sandbox.0, &self.grants, layout, None, &self.stop).await?;
+        let instance =
+            Instance::open(&self.sandbox.0, &self.grants, layout, None, &self.stop).await?;
         let share = MAX_EVIDENCE_CHARS / (call.setup.len() + call.checks.len()).max(1);
         let (mut results, mut log) = (Vec::new(), String::new());
         for (number, command) in call.setup.iter().chain(&call.checks).enumerate() {
-            let order = Order {
+            let spec = CommandSpec {
                 program: "sh".into(),
                 arguments: vec!["-c".into(), command.clone()],
                 merge_output: true,
-                ..Order::default()
+                ..CommandSpec::default()
             };
             let limits = Limits { time: call.time_limit, silence: None };
-            let finished = cell.run(order, limits, |_| false).await?;
-            let trouble = finished.trouble();
-            // No change to the code would mend that.
-            if let (Ending::NotStarted(_), Some(trouble)) = (&finished.ending, &trouble) {
-                return Err(Failure::permanent(format!("The checks {trouble}")));
+            let finished = instance.run(spec, limits, |_| false).await?;
+            let problem = finished.problem(&text!(sandbox_subject_checks));
+            // No change to the code would fix that.
+            if let (Exit::NotStarted(_), Some(problem)) = (&finished.exit, &problem) {
+                return Err(Failure::permanent(problem.clone()));
             }
             log += &format!("$ {command}\n{}\n\n", report(&finished, share));
-            let passed = trouble.is_none();
+            let passed = problem.is_none();
             let output = if passed { String::new() } else { report(&finished, MAX_OUTPUT_CHARS) };
             let result = CheckResult { command: command.clone(), passed, output };
             let is_setup = number < call.setup.len();
@@ -71,8 +90,9 @@ impl Attempt {
     }
 }
 
+/// It stands among the command's own output, which an agent gets to read, so it is in English.
 fn report(finished: &Finished, max_chars: usize) -> String {
     let printed = Some(end_of(&finished.stdout, max_chars)).filter(|text| !text.is_empty());
-    let trouble = finished.trouble().map(|trouble| format!("The command {trouble}"));
-    [printed, trouble, finished.blocked_note()].into_iter().flatten().collect::<Vec<_>>().join("\n")
+    let notes = [finished.problem(&text!(sandbox_subject_command)), finished.blocked_note()];
+    Vec::from_iter(printed.into_iter().chain(notes.iter().flatten().map(english))).join("\n")
 }

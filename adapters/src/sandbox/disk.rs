@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep};
 
-use super::warden::ProcessTree;
+use super::supervisor::ProcessTree;
 use crate::workspace::files;
 
 const LOOK_EVERY: Duration = Duration::from_millis(20);
@@ -24,7 +24,7 @@ const MAX_MARGIN_BYTES: u64 = 2 << 30;
 /// A command that has written less than this is not why a disk is low.
 const MIN_BLAME_BYTES: u64 = 4 << 20;
 /// The commands that are to blame have been stopped by then, and have given their space back.
-const BYSTANDER_PATIENCE: Duration = Duration::from_secs(1);
+const FULL_DISK_GRACE: Duration = Duration::from_secs(1);
 /// An empty file takes an inode, and a disk can run out of those too.
 const MIN_FILE_BYTES: u64 = 4 << 10;
 const BYTES_PER_INODE: u64 = 16 << 10;
@@ -85,12 +85,12 @@ impl DiskWatch {
     }
 
     /// Returns only if the command has to be stopped.
-    pub(super) async fn overrun(&self, warden_pid: Option<u32>) -> Overrun {
+    pub(super) async fn overrun(&self, supervisor_pid: Option<u32>) -> Overrun {
         let (mut due, mut measure_below, mut full_since) = (Instant::now(), u64::MAX, None);
         loop {
             let (free, began) = (space(&self.own).0, Instant::now());
             if began >= due || free < measure_below {
-                let usage = self.measure(warden_pid).await;
+                let usage = self.measure(supervisor_pid).await;
                 if let Some(overrun) = self.judge(&usage, free) {
                     return overrun;
                 }
@@ -100,7 +100,7 @@ impl DiskWatch {
                 measure_below = at_its_limit.max(at_reserve);
             }
             full_since = (free < self.full_below).then(|| full_since.unwrap_or(began));
-            if full_since.is_some_and(|since| began - since >= BYSTANDER_PATIENCE) {
+            if full_since.is_some_and(|since| began - since >= FULL_DISK_GRACE) {
                 return Overrun::Full;
             }
             sleep(LOOK_EVERY).await;
@@ -116,7 +116,7 @@ impl DiskWatch {
             let found = || watch.judge(&watch.usage(true), space(&watch.own).0);
             let blamed = stopped_for.filter(|it| *it != Overrun::Full).or_else(found);
             if blamed.is_some() {
-                watch.give_back();
+                watch.free_space();
             }
             blamed.or(stopped_for)
         };
@@ -125,7 +125,7 @@ impl DiskWatch {
 
     /// The tree goes whole and at once. One that is missing is filled again from its last commit,
     /// but one that is half empty would be taken for work.
-    fn give_back(&self) {
+    fn free_space(&self) {
         let discarded = self.own.join("discarded");
         let removed = files::empty(&self.own, &[])
             .and_then(|()| files::if_there(fs::rename(&self.tree, &discarded)))
@@ -150,21 +150,21 @@ impl DiskWatch {
         u64::from(self.limit_mb) << 20
     }
 
-    async fn measure(&self, warden_pid: Option<u32>) -> Usage {
+    async fn measure(&self, supervisor_pid: Option<u32>) -> Usage {
         let watch = self.clone();
         let measure = move || {
             let Usage { bytes, written } = watch.usage(false);
-            let held = warden_pid.map_or(0, |pid| watch.held_open(pid));
+            let held = supervisor_pid.map_or(0, |pid| watch.held_open(pid));
             Usage { bytes: bytes + held, written: written + held }
         };
         spawn_blocking(measure).await.unwrap_or_default()
     }
 
     /// The size of the deleted files on this disk that the command still has open.
-    fn held_open(&self, warden_pid: u32) -> u64 {
-        let disk = fs::metadata(&self.own).map(|about| about.dev()).ok();
-        let tree = ProcessTree::below(warden_pid.cast_signed());
-        let here = tree.deleted_files().filter(|about| Some(about.dev()) == disk);
+    fn held_open(&self, supervisor_pid: u32) -> u64 {
+        let disk = fs::metadata(&self.own).map(|metadata| metadata.dev()).ok();
+        let tree = ProcessTree::below(supervisor_pid.cast_signed());
+        let here = tree.deleted_files().filter(|metadata| Some(metadata.dev()) == disk);
         HashMap::<_, _>::from_iter(here.map(|it| (it.ino(), it.blocks() * 512))).values().sum()
     }
 
@@ -174,19 +174,19 @@ impl DiskWatch {
         let mut folders = vec![self.own.clone()];
         folders.extend((!self.tree.starts_with(&self.own)).then(|| self.tree.clone()));
         while let Some(folder) = folders.pop().filter(|_| usage.bytes <= self.limit()) {
-            if may_unlock && let Ok(about) = fs::symlink_metadata(&folder) {
-                let _ = files::unlock(&folder, &about);
+            if may_unlock && let Ok(metadata) = fs::symlink_metadata(&folder) {
+                let _ = files::unlock(&folder, &metadata);
             }
             for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
-                let Ok(about) = entry.metadata() else { continue };
-                if about.is_dir() {
+                let Ok(metadata) = entry.metadata() else { continue };
+                if metadata.is_dir() {
                     folders.push(entry.path());
-                } else if about.nlink() > 1 && !linked.insert(about.ino()) {
+                } else if metadata.nlink() > 1 && !linked.insert(metadata.ino()) {
                     continue;
                 }
-                let bytes = (about.blocks() * 512).max(MIN_FILE_BYTES);
+                let bytes = (metadata.blocks() * 512).max(MIN_FILE_BYTES);
                 usage.bytes += bytes;
-                usage.written += if about.ctime() >= self.started_at { bytes } else { 0 };
+                usage.written += if metadata.ctime() >= self.started_at { bytes } else { 0 };
             }
         }
         usage

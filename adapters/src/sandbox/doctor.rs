@@ -6,11 +6,12 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::english;
 use tollgate_workflows::markdown::{clip, end_of};
 
-use super::cell::{Cell, Layout, private_folder, unprepared};
-use super::supervise::Limits;
-use super::warden::Order;
+use super::instance::{Instance, Layout, private_folder, setup_failure};
+use super::monitor::Limits;
+use super::supervisor::CommandSpec;
 use super::{Agent, AgentKind, Grants, Isolation, Options, Sandbox};
 use crate::model::Prices;
 use crate::{Finding, Level};
@@ -29,8 +30,8 @@ impl Sandbox {
         }
         let mut arguments: Vec<_> = agent.command.iter().skip(1).cloned().collect();
         arguments.push("--version".into());
-        let order = Order { program: program.into(), arguments, ..Order::default() };
-        Ok(clip(self.try_out(&grants, needs, order).await?.trim(), 100))
+        let spec = CommandSpec { program: program.into(), arguments, ..CommandSpec::default() };
+        Ok(clip(self.try_out(&grants, needs, spec).await?.trim(), 100))
     }
 
     /// For a worker as it starts. It spends nothing.
@@ -54,7 +55,8 @@ impl Sandbox {
         let hosts = BTreeSet::from_iter(all.flat_map(|grants| &grants.hosts));
         let checks = hosts.into_iter().map(async |host| {
             let why = host.try_to_reach(network).await.err()?;
-            let text = format!("{host} is among its `hosts`, but cannot be reached: {why}.");
+            let text =
+                format!("{host} is among its `hosts`, but cannot be reached: {}.", english(&why));
             Some(Level::Warning.of("Sandbox", text))
         });
         join_all(checks).await.into_iter().flatten().collect()
@@ -116,7 +118,7 @@ impl Sandbox {
                 );
                 vec![finding(Level::Warning, &text)]
             }
-            Err(failure) => vec![finding(Level::Failure, &failure.fault.message)],
+            Err(failure) => vec![finding(Level::Failure, &failure.to_string())],
         }
     }
 
@@ -125,10 +127,10 @@ impl Sandbox {
         &self,
         grants: &Grants,
         programs: Vec<std::path::PathBuf>,
-        order: Order,
+        spec: CommandSpec,
     ) -> Result<String, Failure> {
         let (tree, own) =
-            (private_folder().map_err(unprepared)?, private_folder().map_err(unprepared)?);
+            (private_folder().map_err(setup_failure)?, private_folder().map_err(setup_failure)?);
         let layout = Layout {
             tree: tree.path(),
             own: own.path(),
@@ -136,19 +138,20 @@ impl Sandbox {
             programs,
             is_throwaway: true,
         };
-        let (stop, program) = (CancellationToken::new(), order.program.display().to_string());
-        let cell = Cell::open(&self.0, grants, layout, None, &stop).await?;
-        let finished = cell.run(order, LIMITS, |_| false).await?;
-        match finished.trouble() {
+        let (stop, program) = (CancellationToken::new(), spec.program.display().to_string());
+        let instance = Instance::open(&self.0, grants, layout, None, &stop).await?;
+        let finished = instance.run(spec, LIMITS, |_| false).await?;
+        match finished.problem(&format!("In the sandbox, {program}").into()) {
             None => Ok(finished.stdout),
-            Some(trouble) => Err(Failure::permanent(format!(
-                "In the sandbox, {program} {trouble} {}",
-                end_of(&finished.stderr, 500)
-            ))),
+            Some(problem) => Err(Failure::permanent(problem.and(end_of(&finished.stderr, 500)))),
         }
     }
 }
 
-fn nothing() -> Order {
-    Order { program: "sh".into(), arguments: vec!["-c".into(), ":".into()], ..Order::default() }
+fn nothing() -> CommandSpec {
+    CommandSpec {
+        program: "sh".into(),
+        arguments: vec!["-c".into(), ":".into()],
+        ..CommandSpec::default()
+    }
 }

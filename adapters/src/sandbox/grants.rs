@@ -5,12 +5,13 @@ use std::fmt;
 use std::path::PathBuf;
 
 use secrecy::SecretString;
+use tollgate_workflows::Text;
 
 use crate::Network;
 
-const USUAL_MEMORY_MB: u32 = 8_192;
-const USUAL_DISK_MB: u32 = 20_480;
-const USUAL_PROCESSES: u32 = 1_024;
+const DEFAULT_MEMORY_MB: u32 = 8_192;
+const DEFAULT_DISK_MB: u32 = 20_480;
+const DEFAULT_PROCESSES: u32 = 1_024;
 
 #[derive(Clone, Default)]
 pub struct Grants {
@@ -59,7 +60,7 @@ impl Grants {
     }
 
     pub(super) fn memory_mb(&self) -> u32 {
-        self.memory_mb.unwrap_or(USUAL_MEMORY_MB)
+        self.memory_mb.unwrap_or(DEFAULT_MEMORY_MB)
     }
 
     pub(super) fn has_public_registries(&self) -> bool {
@@ -67,11 +68,11 @@ impl Grants {
     }
 
     pub(super) fn disk_mb(&self) -> u32 {
-        self.disk_mb.unwrap_or(USUAL_DISK_MB)
+        self.disk_mb.unwrap_or(DEFAULT_DISK_MB)
     }
 
     pub(super) fn processes(&self) -> u32 {
-        self.processes.unwrap_or(USUAL_PROCESSES)
+        self.processes.unwrap_or(DEFAULT_PROCESSES)
     }
 }
 
@@ -82,7 +83,7 @@ impl Host {
     }
 
     /// Connects as a sandbox's proxy would, and sends nothing.
-    pub(super) async fn try_to_reach(&self, network: &Network) -> Result<(), String> {
+    pub(super) async fn try_to_reach(&self, network: &Network) -> Result<(), Text> {
         network.tunnel_unless_local(&self.name, self.port.unwrap_or(443)).await.map(drop)
     }
 

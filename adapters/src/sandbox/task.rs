@@ -8,183 +8,189 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
-use tollgate_actors::Meter;
 use tollgate_events::WorkflowId;
-use tollgate_events::run::{Class, Fault};
-use tollgate_workflows::effect::{ChecksCall, Failure, Outage, ScriptCall};
+use tollgate_events::run::{Class, StoredFailure};
+use tollgate_workflows::effect::{ChecksCall, Failure, Meter, Outage, ScriptCall};
+use tollgate_workflows::{Text, english, text};
 
-use super::agent::Turn;
-use super::cell::stopped;
-use super::{Attempt, Sandbox};
-use crate::queue::{Ending, Occupation, Parcel, Queue};
-use crate::workspace::{Loan, Returned, Workspace, Workspaces};
+use super::agent::AgentRun;
+use super::instance::stopped;
+use super::{Execution, Sandbox};
+use crate::queue::{JobEnd, JobInfo, Payload, Queue};
+use crate::workspace::{OpenWorktree, ReturnedFiles, Snapshot, Workspaces, redact};
 
 const EVIDENCE: [&str; 3] = ["prompt", "output", "errors"];
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Task {
-    Agent(Turn),
+    Agent(AgentRun),
     Checks(ChecksCall),
     Script(ScriptCall),
 }
 
 /// A task, as a worker is given it.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Assignment {
+pub(crate) struct JobSpec {
     task: Task,
     workflow: Option<WorkflowId>,
     pub(crate) repo: Option<String>,
     pub(crate) class: Class,
-    loan: Option<Loan>,
+    #[serde(rename = "loan")]
+    snapshot: Option<Snapshot>,
 }
 
-/// A worker's word on what came of it.
+/// What a worker says has come of it.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Report {
-    result: Result<Value, Fault>,
+pub(crate) struct JobResult {
+    result: Result<Value, StoredFailure>,
     retry_after: Option<Duration>,
     outage: Option<Outage>,
     evidence: Vec<(String, String)>,
-    returned: Option<Returned>,
+    returned: Option<ReturnedFiles>,
 }
 
-impl Assignment {
-    pub(crate) fn occupation(&self) -> Occupation {
+impl JobSpec {
+    pub(crate) fn job_info(&self) -> JobInfo {
         let what = match self.task {
             Task::Agent(_) => "An agent",
             Task::Checks(_) => "Checks",
             Task::Script(_) => "A script",
         };
         let title = self.repo.as_ref().map_or(what.into(), |repo| format!("{what} for {repo}"));
-        Occupation { title, workflow: self.workflow }
+        JobInfo { title, workflow: self.workflow }
     }
 }
 
-impl Report {
+impl JobResult {
     /// What is missing on a worker may be there on the host, so a failure says where it was.
     pub(crate) fn by(mut self, worker: &str) -> Self {
-        if let Err(Fault { message, .. }) = &mut self.result {
-            *message = format!("On the worker {worker}: {message}");
+        if let Err(StoredFailure { message, .. }) = &mut self.result {
+            *message = text!(queue_on_worker, worker, cause = &*message);
         }
         self
     }
 }
 
-impl From<Failure> for Parcel<Report> {
+impl From<Failure> for Payload<JobResult> {
     fn from(failure: Failure) -> Self {
-        let about = Report {
-            result: Err(failure.fault),
+        let header = JobResult {
+            result: Err(StoredFailure { kind: failure.kind, message: failure.message }),
             retry_after: failure.retry_after,
             outage: failure.outage,
             evidence: Vec::new(),
             returned: None,
         };
-        Self { about, bundle: Vec::new() }
+        Self { header, bundle: Vec::new() }
     }
 }
 
-impl Attempt {
-    pub(super) async fn carry_out<T: DeserializeOwned>(
-        &mut self,
-        task: Task,
-        workspace: Option<&Workspace>,
-    ) -> Result<T, Failure> {
-        let given = match self.queue.clone() {
-            Some(queue) => self.delegate(&queue, task, workspace).await?,
-            None => self.carry_out_here(&task, workspace).await?,
-        };
-        serde_json::from_value(given)
-            .map_err(|_| Failure::unknown("The worker answered with the wrong kind of result."))
-    }
-
-    async fn carry_out_here(
+impl Execution {
+    async fn run_task(
         &mut self,
         task: &Task,
-        workspace: Option<&Workspace>,
+        worktree: Option<&OpenWorktree>,
     ) -> Result<Value, Failure> {
-        match (task, workspace) {
-            (Task::Agent(turn), Some(workspace)) => {
-                Ok(self.converse(workspace, turn).await?.into())
+        match (task, worktree) {
+            (Task::Agent(run), Some(worktree)) => {
+                Ok(self.run_agent_here(worktree, run).await?.into())
             }
-            (Task::Checks(call), Some(workspace)) => {
-                Ok(json!(self.run_checks(workspace, call).await?))
+            (Task::Checks(call), Some(worktree)) => {
+                Ok(json!(self.run_checks_here(worktree, call).await?))
             }
-            (Task::Script(call), workspace) => self.run_script(workspace, call).await,
-            (_, None) => Err(Failure::permanent("That work needs a worktree.")),
+            (Task::Script(call), worktree) => {
+                Ok(self.run_script_here(worktree, call).await?.into())
+            }
+            (_, None) => Err(Failure::permanent(text!(runtime_bug))),
         }
     }
 
-    async fn delegate(
+    /// Has a worker run the task. `T` is what the task gives when it runs here.
+    pub(super) async fn delegate<T: DeserializeOwned>(
         &mut self,
         queue: &Queue,
         task: Task,
-        workspace: Option<&Workspace>,
-    ) -> Result<Value, Failure> {
+        worktree: Option<&OpenWorktree>,
+    ) -> Result<T, Failure> {
         let checked = if let Task::Checks(call) = &task { Some(call.commit.clone()) } else { None };
         let workflow = self.marker.split('/').next().and_then(|id| id.parse().ok());
-        let mut assignment =
-            Assignment { task, workflow, repo: self.repo.clone(), class: self.class, loan: None };
-        let Parcel { about: report, bundle } = loop {
+        let mut job =
+            JobSpec { task, workflow, repo: self.repo.clone(), class: self.class, snapshot: None };
+        let Payload { header: answer, bundle } = loop {
             // Made anew if it is needed again, so that no waiting job keeps one in memory.
             let mut bundle = Vec::new();
-            if let Some(workspace) = workspace {
-                let (loan, files) = workspace.lend(checked.as_deref()).await?;
-                (assignment.loan, bundle) = (Some(loan), files);
+            if let Some(worktree) = worktree {
+                let (snapshot, files) = worktree.export_snapshot(checked.as_deref()).await?;
+                (job.snapshot, bundle) = (Some(snapshot), files);
             }
-            match queue.have_done(&assignment, bundle, &*self.meter, &self.stop).await? {
-                Ending::Done(parcel) => break *parcel,
-                Ending::Withdrawn => return Err(stopped()),
-                Ending::Lost => tracing::warn!("Redis has lost a job, so it is queued again."),
+            match queue.run_job(&job, bundle, &*self.meter, &self.stop).await? {
+                JobEnd::Done(payload) => break *payload,
+                JobEnd::Withdrawn => return Err(stopped()),
+                JobEnd::Lost => tracing::warn!("Redis has lost a job, so it is queued again."),
             }
         };
         for name in EVIDENCE {
-            let found = report.evidence.iter().find(|(its_name, _)| its_name == name);
+            let found = answer.evidence.iter().find(|(its_name, _)| its_name == name);
             self.evidence.extend(found.map(|(_, text)| (name, text.clone())));
         }
-        let wants_return = assignment.loan.is_some_and(|loan| loan.wants_return);
-        if let Some((workspace, returned)) = workspace.zip(report.returned).filter(|_| wants_return)
-        {
-            let taken = workspace.take_back(returned, &bundle).await;
+        let wants_return = job.snapshot.is_some_and(|snapshot| snapshot.wants_return);
+        if let Some((worktree, returned)) = worktree.zip(answer.returned).filter(|_| wants_return) {
+            let taken = worktree.import_changes(returned, &bundle).await;
             taken.map_err(|failure| self.after_running(failure))?;
         }
-        report.result.map_err(|fault| Failure {
-            retry_after: report.retry_after,
-            outage: report.outage,
-            ..Failure::new(fault.kind, fault.message)
-        })
+        let output = answer.result.map_err(|stored| Failure {
+            retry_after: answer.retry_after,
+            outage: answer.outage,
+            ..Failure::new(stored.kind, without_markup(stored.message))
+        })?;
+        serde_json::from_value(output).map_err(|_| Failure::unknown(text!(queue_answer_unreadable)))
     }
 
     /// The commands have run, whatever has become of their files.
     fn after_running(&self, failure: Failure) -> Failure {
-        if self.class == Class::Once { Failure::unknown(failure.fault.message) } else { failure }
+        if self.class == Class::Once { Failure::unknown(failure.message) } else { failure }
+    }
+}
+
+/// Whoever can write to Redis can pose as a worker, and must not put links or markup on a card.
+pub(super) fn without_markup(text: Text) -> Text {
+    match text {
+        Text::Markdown(_) | Text::Link { .. } => Text::Plain(english(&text)),
+        Text::Message { id, args } => {
+            let args = args.into_iter().map(|(name, value)| (name, without_markup(value)));
+            Text::Message { id, args: args.collect() }
+        }
+        Text::List(layout, items) => {
+            Text::List(layout, items.into_iter().map(without_markup).collect())
+        }
+        Text::Quote(text) => Text::quote(without_markup(*text)),
+        Text::Plain(_) | Text::Number(_) | Text::Time(_) | Text::Code(_) | Text::Block(_) => text,
     }
 }
 
 impl Sandbox {
-    /// A worker's side of [`Attempt::delegate`].
+    /// A worker's side of [`Execution::delegate`].
     pub(crate) async fn work_on(
         &self,
-        Parcel { about: assignment, bundle }: Parcel<Assignment>,
+        Payload { header: job, bundle }: Payload<JobSpec>,
         workspaces: &Workspaces,
         meter: Arc<dyn Meter>,
         stop: CancellationToken,
-    ) -> Result<Parcel<Report>, Failure> {
-        let Assignment { task, repo, class, loan, .. } = assignment;
-        let wants_return = loan.as_ref().is_some_and(|loan| loan.wants_return);
-        let mirror = match loan {
-            Some(loan) => Some(workspaces.mirror(loan, bundle).await?),
+    ) -> Result<Payload<JobResult>, Failure> {
+        let JobSpec { task, repo, class, snapshot, .. } = job;
+        let wants_return = snapshot.as_ref().is_some_and(|snapshot| snapshot.wants_return);
+        let mirror = match snapshot {
+            Some(snapshot) => Some(workspaces.mirror(snapshot, bundle).await?),
             None => None,
         };
-        let mut attempt = self.attempt(workspaces, repo, class, meter, stop);
-        let mut result =
-            attempt.carry_out_here(&task, mirror.as_ref().map(|it| &it.workspace)).await;
+        let mut execution = self.execution(workspaces, repo, class, meter, stop);
+        let mut result = execution.run_task(&task, mirror.as_ref().map(|it| &it.worktree)).await;
         let (mut returned, mut bundle) = (None, Vec::new());
         if let Some(mirror) = mirror {
             if wants_return {
-                match mirror.give_back().await {
-                    Ok((about, files)) => (returned, bundle) = (Some(about), files),
-                    Err(failure) => result = Err(attempt.after_running(failure)),
+                match mirror.export_changes().await {
+                    Ok((header, files)) => (returned, bundle) = (Some(header), files),
+                    Err(failure) => result = Err(execution.after_running(failure)),
                 }
             }
             mirror.remove().await;
@@ -192,9 +198,12 @@ impl Sandbox {
         let failure = result.as_ref().err();
         let (retry_after, outage) =
             failure.map(|it| (it.retry_after, it.outage)).unwrap_or_default();
-        let result =
-            result.map_err(|it| Fault { message: attempt.redact(&it.fault.message), ..it.fault });
-        let evidence = attempt.evidence.into_iter().map(|(name, it)| (name.into(), it)).collect();
-        Ok(Parcel { about: Report { result, retry_after, outage, evidence, returned }, bundle })
+        let result = redact(&self.0.secrets, result)
+            .map_err(|it| StoredFailure { kind: it.kind, message: it.message });
+        let evidence = execution.evidence.into_iter().map(|(name, it)| (name.into(), it)).collect();
+        Ok(Payload {
+            header: JobResult { result, retry_after, outage, evidence, returned },
+            bundle,
+        })
     }
 }

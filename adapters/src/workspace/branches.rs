@@ -13,7 +13,7 @@ use super::run::{Purpose, RUNS, Run, State};
 impl Workspaces {
     /// To call in the repository's queue, and to save before leaving it.
     pub(super) async fn free_name(&self, run: &Run, remote: &Listing) -> Result<String, Failure> {
-        let (own, repo) = (run.places.folder.clone(), run.state.repo.clone());
+        let (own, repo) = (run.dirs.folder.clone(), run.state.repo.clone());
         let of_other_runs = move |runs: &Path| {
             let mut names = Vec::new();
             for entry in fs::read_dir(runs)? {

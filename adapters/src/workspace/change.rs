@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use regex::bytes::RegexSet;
 use tollgate_events::delivery::{Change, ChangedFile};
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::text;
 
 use super::run::Run;
 use super::store::{printed, records, succeeded};
@@ -58,8 +59,8 @@ impl Run {
     async fn differences(&self, from: &str) -> Result<Vec<Difference>, Failure> {
         let raw = self.diff("--raw", from).await?;
         let records: Vec<_> = records(&raw).map(String::from_utf8_lossy).collect();
-        let difference = |about: &str, path: &str| {
-            let fields: Vec<_> = about.trim_start_matches(':').split(' ').collect();
+        let difference = |header: &str, path: &str| {
+            let fields: Vec<_> = header.trim_start_matches(':').split(' ').collect();
             let [old_mode, new_mode, old, new, status] = fields[..] else { return None };
             let content =
                 |mode, id: &str| (!matches!(mode, "000000" | "160000")).then(|| id.into());
@@ -71,9 +72,9 @@ impl Run {
                 is_plain: ![old_mode, new_mode].iter().any(|it| matches!(*it, "120000" | "160000")),
             })
         };
-        let all = records.as_chunks().0.iter().map(|[about, path]| difference(about, path));
+        let all = records.as_chunks().0.iter().map(|[header, path]| difference(header, path));
         let all: Option<_> = all.collect();
-        all.ok_or_else(|| Failure::permanent("git's list of changed files cannot be read."))
+        all.ok_or_else(|| Failure::permanent(text!(git_diff_unreadable)))
     }
 
     /// A value that the changed files held before is on the remote already, and no repair could
@@ -126,7 +127,7 @@ impl Search {
     fn new(secrets: &Secrets) -> Result<Self, Failure> {
         let values = || secrets.exposed().map(|(_, value)| value);
         // The library's error would quote the value.
-        let too_long = |_| Failure::permanent("One of Tollgate's secrets is too long to look for.");
+        let too_long = |_| Failure::permanent(text!(workspace_secret_too_long));
         Ok(Self {
             values: RegexSet::new(values().map(regex::escape)).map_err(too_long)?,
             longest: values().map(str::len).max().unwrap_or_default(),

@@ -3,20 +3,19 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
-use tollgate_workflows::effect::{Desk, Failure};
+use tollgate_workflows::effect::{Failure, LineCounts, Worktree};
 
 use super::Workspaces;
 use super::run::Run;
 
 impl Workspaces {
-    pub(super) async fn count_lines(
+    pub(super) async fn line_counts(
         &self,
-        desk: &Desk,
+        worktree: &Worktree,
         paths: &[String],
-    ) -> Result<Value, Failure> {
-        let (places, _held) = self.hold(desk).await?;
-        let run = Run::enter(&places).await?;
+    ) -> Result<LineCounts, Failure> {
+        let (dirs, _held) = self.hold(worktree).await?;
+        let run = Run::enter(&dirs).await?;
         let (commit, mut lines) = (&run.state.head, BTreeMap::new());
         for path in paths.iter().filter(|path| !path.contains('\0')) {
             let (mut breaks, mut last) = (0, b'\n');
@@ -27,9 +26,9 @@ impl Workspaces {
                 Ok(())
             };
             if file.stream(count).await?.status.success() {
-                lines.insert(path, breaks + usize::from(last != b'\n'));
+                lines.insert(path.clone(), breaks as u64 + u64::from(last != b'\n'));
             }
         }
-        Ok(json!({ "commit": commit, "lines": lines }))
+        Ok(LineCounts { commit: commit.clone(), lines })
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use tollgate_workflows::effect::Failure;
 
-use super::misfits::{Misfit, refusal};
+use super::excluded::{ExcludedFile, refusal};
 use super::notes::NOTES;
 use super::run::Run;
 use super::store::{line, listing, printed};
@@ -27,28 +27,29 @@ impl Default for Author {
     }
 }
 
-pub(super) struct Snapshot {
+pub(super) struct StagedTree {
     /// The id of a git tree.
     pub(super) tree: String,
-    pub(super) left_out: BTreeMap<PathBuf, Misfit>,
+    pub(super) left_out: BTreeMap<PathBuf, ExcludedFile>,
 }
 
 impl Run {
     /// What cannot be committed fails once, so that a person knows, and is left out from then on.
     pub(super) async fn commit(&mut self, message: &str, secrets: &Secrets) -> Result<(), Failure> {
-        let Snapshot { tree, left_out } = self.snapshot().await?;
+        let StagedTree { tree, left_out } = self.stage().await?;
         let named = left_out.iter().map(|(path, why)| (path.to_string_lossy().into_owned(), *why));
         let named = Vec::from_iter(named.chain(self.state.left_behind.clone()));
-        let is_work =
-            |(_, why): &&(String, Misfit)| matches!(why, Misfit::Filtered | Misfit::Large);
+        let is_work = |(_, why): &&(String, ExcludedFile)| {
+            matches!(why, ExcludedFile::Filtered | ExcludedFile::Large)
+        };
         let work = named.iter().filter(is_work).take(MAX_NAMED_FILES);
         self.state.left_out = work.map(|(path, _)| secrets.redact(path).to_string()).collect();
-        let news: Vec<_> =
+        let untold: Vec<_> =
             named.into_iter().filter(|(path, _)| !self.state.told.contains(path)).collect();
-        if !news.is_empty() {
-            self.state.told.extend(news.iter().map(|(path, _)| path.clone()));
+        if !untold.is_empty() {
+            self.state.told.extend(untold.iter().map(|(path, _)| path.clone()));
             self.save().await?;
-            return Err(refusal(&news, secrets));
+            return Err(refusal(&untold, secrets));
         }
         self.set_work(&tree, message).await?;
         self.state.conflict = false;
@@ -85,18 +86,18 @@ impl Run {
 
     /// Starts from what was pushed and not from the last commit, so that a file that has since been
     /// ignored drops out again.
-    pub(super) async fn snapshot(&self) -> Result<Snapshot, Failure> {
+    pub(super) async fn stage(&self) -> Result<StagedTree, Failure> {
         let tracked = self.tracked().await?;
-        let mut survey = self.survey(&tracked).await?;
-        survey.apply_limits(&tracked);
+        let mut scan = self.scan(&tracked).await?;
+        scan.apply_limits(&tracked);
         let stays = |path: &PathBuf| {
-            survey.files.contains_key(path)
-                || survey.submodules.contains(path)
+            scan.files.contains_key(path)
+                || scan.submodules.contains(path)
                 || path.starts_with(NOTES)
-                || path.ancestors().any(|path| survey.misfits.contains_key(path))
+                || path.ancestors().any(|path| scan.excluded.contains_key(path))
         };
         let gone = listing(tracked.0.keys().filter(|path| !stays(path)));
-        let present = listing(survey.files.keys());
+        let present = listing(scan.files.keys());
 
         printed(self.git_in_tree(b"", &["read-tree", "--reset", self.state.parent()])?).await?;
         let remove = ["update-index", "--force-remove", "-z", "--stdin"];
@@ -108,8 +109,8 @@ impl Run {
         if !filtered.is_empty() {
             self.unstage(&filtered).await?;
             tree = line(self.git_in_tree(b"", &["write-tree"])?).await?;
-            survey.misfits.extend(filtered.into_iter().map(|path| (path, Misfit::Filtered)));
+            scan.excluded.extend(filtered.into_iter().map(|path| (path, ExcludedFile::Filtered)));
         }
-        Ok(Snapshot { tree, left_out: survey.misfits })
+        Ok(StagedTree { tree, left_out: scan.excluded })
     }
 }

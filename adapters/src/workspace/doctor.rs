@@ -4,6 +4,7 @@ use std::path::Path;
 
 use tollgate_events::forge::Repo;
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::text;
 
 use super::prepare::{Base, CONFIGURED, choose_base};
 use super::store::{Store, line};
@@ -20,9 +21,10 @@ pub async fn git_version() -> Result<String, Failure> {
     let numbers = said.split([' ', '.']).filter_map(|word| word.parse::<u32>().ok());
     if numbers.take(2).lt(OLDEST_GIT) {
         let [major, minor] = OLDEST_GIT;
-        return Err(Failure::permanent(format!(
-            "Worktrees need git {major}.{minor} or later, and this is {said}. Update it, then retry. \
-             Ubuntu 22.04 has a newer one in ppa:git-core/ppa."
+        return Err(Failure::permanent(text!(
+            git_too_old,
+            needed = format!("{major}.{minor}"),
+            said
         )));
     }
     Ok(said)
@@ -36,17 +38,18 @@ impl Workspaces {
         let address = remotes.get(name).unwrap_or(name);
         let listed = async {
             // Not the cached clone, for which a running `serve` could make us wait.
-            let folder = tempfile::tempdir().map_err(files::trouble(&std::env::temp_dir()))?;
+            let folder = tempfile::tempdir().map_err(files::io_failure(&std::env::temp_dir()))?;
             let store = Store::enter(folder.path()).await?;
-            let store = store.ok_or_else(|| Failure::unknown("A temporary folder has gone."))?;
+            let store =
+                store.ok_or_else(|| Failure::unknown("A temporary folder has gone.".into()))?;
             let remote = self.remote(repo).await?;
             store.init(false).await?;
             let listing = remote.branches_and_default(&store).await?;
             if delivers {
                 choose_base(name, &listing, Base { asked: base, setting: CONFIGURED })?;
-                files::remove(&store.path).map_err(files::trouble(&store.path))?;
+                files::remove(&store.path).map_err(files::io_failure(&store.path))?;
                 store.init(listing.is_sha256()).await?;
-                remote.rehearse_push(&store).await?;
+                remote.dry_run_push(&store).await?;
             }
             Ok::<_, Failure>(())
         };

@@ -6,14 +6,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::text;
 
-pub(super) fn trouble(path: &Path) -> impl Fn(io::Error) -> Failure + use<> {
-    let path = path.to_owned();
+pub(super) fn io_failure(path: &Path) -> impl Fn(io::Error) -> Failure + use<> {
+    let path = path.display().to_string();
     move |error| {
-        Failure::permanent(format!(
-            "Tollgate cannot work in {}: {error}. Check the disk and the folder's owner, then retry.",
-            path.display()
-        ))
+        Failure::permanent(text!(workspace_io_failed, path = &path, error = error.to_string()))
     }
 }
 
@@ -26,19 +24,20 @@ pub(crate) fn if_there<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 /// `None` if nothing is there.
-pub(super) fn about(path: &Path) -> io::Result<Option<Metadata>> {
+pub(super) fn metadata(path: &Path) -> io::Result<Option<Metadata>> {
     match fs::symlink_metadata(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(None)
         }
-        about => about.map(Some),
+        metadata => metadata.map(Some),
     }
 }
 
 /// Gives the owner back the right to read a file, or to read and change a folder.
-pub(crate) fn unlock(path: &Path, about: &Metadata) -> io::Result<()> {
-    let (mode, needed) = (about.permissions().mode(), if about.is_dir() { 0o700 } else { 0o400 });
-    if about.is_symlink() || mode & needed == needed {
+pub(crate) fn unlock(path: &Path, metadata: &Metadata) -> io::Result<()> {
+    let (mode, needed) =
+        (metadata.permissions().mode(), if metadata.is_dir() { 0o700 } else { 0o400 });
+    if metadata.is_symlink() || mode & needed == needed {
         return Ok(());
     }
     fs::set_permissions(path, Permissions::from_mode(mode | needed))
@@ -58,10 +57,10 @@ pub(super) fn unlock_folders(top: &Path) -> io::Result<()> {
 
 /// Whatever is there, if anything.
 pub(crate) fn remove(path: &Path) -> io::Result<()> {
-    match about(path)? {
+    match metadata(path)? {
         None => Ok(()),
         // Go's module cache, for one, is made of read-only folders.
-        Some(about) if about.is_dir() => fs::remove_dir_all(path)
+        Some(metadata) if metadata.is_dir() => fs::remove_dir_all(path)
             .or_else(|_| unlock_folders(path).and_then(|()| fs::remove_dir_all(path))),
         Some(_) => fs::remove_file(path),
     }
@@ -69,8 +68,8 @@ pub(crate) fn remove(path: &Path) -> io::Result<()> {
 
 /// Makes sure that a real folder is there, which can be written.
 pub(super) fn make_folder(path: &Path) -> io::Result<()> {
-    match about(path)? {
-        Some(about) if about.is_dir() => unlock(path, &about),
+    match metadata(path)? {
+        Some(metadata) if metadata.is_dir() => unlock(path, &metadata),
         _ => remove(path).and_then(|()| fs::create_dir_all(path)),
     }
 }

@@ -6,8 +6,9 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{CommitLost, Failure};
 use tollgate_workflows::markdown::clip;
+use tollgate_workflows::text;
 
 use super::files;
 use super::remote::{Listing, Remote};
@@ -34,8 +35,8 @@ impl Run {
         let changed = printed(self.store.git(&diff)?.args([state.parent(), tree])).await?;
 
         // The run's repository switches every filter off, so one that borrows its objects is asked.
-        let folder = &self.places.folder;
-        let plain = tempfile::tempdir_in(folder).map_err(files::trouble(folder))?;
+        let folder = &self.dirs.folder;
+        let plain = tempfile::tempdir_in(folder).map_err(files::io_failure(folder))?;
         self.store.init_at(plain.path(), tree.len() == 64).await?;
         let git = |input: &[u8], arguments: &[&str]| {
             let git = self.store.outside(input)?.arg("--git-dir").arg(plain.path()).args(arguments);
@@ -72,17 +73,14 @@ impl Run {
         &mut self,
         remote: &Remote<'_>,
         listing: &Listing,
-    ) -> Result<Option<String>, Failure> {
+    ) -> Result<Option<CommitLost>, Failure> {
         if listing.branches.get(&self.state.base).is_some_and(|tip| *tip != self.state.base_tip) {
             self.state.base_tip = remote.fetch(&self.store, &self.state.base).await?;
             self.save().await?;
         }
         Ok(self.filtered(&self.state.head).await?.first().map(|path| {
-            format!(
-                "The commit is not pushed, since a .gitattributes now sends {:?} through a filter \
-                 that Tollgate does not apply.",
-                clip(&path.to_string_lossy(), 120)
-            )
+            let path = format!("{:?}", clip(&path.to_string_lossy(), 120));
+            CommitLost(text!(workspace_newly_filtered, path))
         }))
     }
 }

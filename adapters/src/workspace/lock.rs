@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tollgate_workflows::effect::Failure;
 
-use super::files::{if_there, trouble};
+use super::files::{if_there, io_failure};
 use crate::forge::blocking;
 
 pub(super) const PAUSE: Duration = Duration::from_millis(20);
@@ -23,11 +23,11 @@ impl Lock {
             // Opened anew each time, since whoever has it may remove it.
             let opened =
                 File::options().read(true).write(true).create(true).truncate(false).open(path);
-            let Some(file) = if_there(opened).map_err(trouble(path))? else { return Ok(None) };
+            let Some(file) = if_there(opened).map_err(io_failure(path))? else { return Ok(None) };
             match file.try_lock() {
                 Ok(()) => return Ok(Some(Self(Arc::new(file)))),
                 Err(TryLockError::WouldBlock) => tokio::time::sleep(PAUSE).await,
-                Err(TryLockError::Error(error)) => return Err(trouble(path)(error)),
+                Err(TryLockError::Error(error)) => return Err(io_failure(path)(error)),
             }
         }
     }
@@ -52,7 +52,7 @@ impl Lock {
         let (lock, path) = (self.clone(), path.to_owned());
         blocking(move || {
             let _held = lock;
-            work(&path).map_err(trouble(&path))
+            work(&path).map_err(io_failure(&path))
         })
         .await
     }

@@ -6,21 +6,23 @@
 //! Where a run stands is one file, replaced whole, so that any step can be done again. A
 //! worktree that is gone is rebuilt from what the log says of it, and from the remote.
 
+mod adapter;
 mod branches;
 mod browse;
 mod change;
+mod checkout;
 mod citations;
 mod commit;
 mod doctor;
+mod excluded;
 pub(crate) mod files;
 mod filters;
-mod holding;
-mod lending;
+mod info;
 mod lock;
+mod maintenance;
 mod mirror;
-mod misfits;
-mod named;
 mod notes;
+mod open;
 mod ownership;
 mod prepare;
 mod push;
@@ -29,14 +31,13 @@ mod refusals;
 mod remote;
 mod remove;
 mod run;
-mod site;
 mod store;
-mod survey;
 mod sync;
 #[cfg(test)]
 mod tests;
+mod transfer;
 mod tree;
-mod upkeep;
+mod tree_scan;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -46,21 +47,21 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use secrecy::SecretString;
-use serde_json::json;
 use tokio::sync::{Mutex, OnceCell, OwnedMutexGuard};
-use tollgate_actors::{Adapter, Link, Meter};
+use tollgate_actors::AdapterConfig;
 use tollgate_events::forge::{ForgeKind, Repo};
-use tollgate_workflows::effect::{Desk, Effect, Failure, Job, Outcome, Output, WorkspaceCall};
+use tollgate_workflows::effect::{Failure, WorkspaceCall, Worktree};
 
+pub(crate) use adapter::redact;
 pub use commit::Author;
 pub use doctor::git_version;
-pub(crate) use holding::Workspace;
-pub(crate) use lending::{Loan, Returned};
+pub(crate) use open::OpenWorktree;
 pub(crate) use run::Purpose;
+pub(crate) use transfer::{ReturnedFiles, Snapshot};
 
 use crate::local::LocalForge;
 use crate::{Network, Secrets};
-use run::Places;
+use run::RunDirs;
 
 pub struct Options {
     /// Holds every clone and worktree, and work that was saved.
@@ -98,9 +99,9 @@ struct Shared {
     variables: Vec<(&'static str, OsString)>,
     queues: Mutex<BTreeMap<String, Arc<Mutex<()>>>>,
     /// By repository, what browsing has last fetched.
-    glimpses: Mutex<BTreeMap<String, browse::Glimpse>>,
+    fetch_cache: Mutex<BTreeMap<String, browse::FetchCache>>,
     /// Set once the spare folders that a crash has left are gone.
-    tidied: OnceCell<()>,
+    spare_cleared: OnceCell<()>,
 }
 
 impl Workspaces {
@@ -115,62 +116,29 @@ impl Workspaces {
             options,
             variables,
             queues: Mutex::default(),
-            glimpses: Mutex::default(),
-            tidied: OnceCell::new(),
+            fetch_cache: Mutex::default(),
+            spare_cleared: OnceCell::new(),
         }))
     }
 
-    /// For `Effect::Workspace`, `Effect::Upkeep` and `Effect::Browse`.
-    pub fn link(&self) -> Link {
+    pub fn config(&self) -> AdapterConfig<WorkspaceCall> {
         // The time includes a first clone, and the wait behind another run's.
         let timeout = Duration::from_mins(30);
-        Link { name: "git", adapter: Arc::new(self.clone()), concurrency: 16, timeout }
-    }
-
-    fn places(&self, desk: &Desk) -> Places {
-        Places::new(&self.0.options.folder, desk.run, desk.name.as_deref())
-    }
-
-    async fn at_desk(&self, desk: &Desk, call: &WorkspaceCall) -> Result<Output, Failure> {
-        match call {
-            WorkspaceCall::Prepare(asked) => self.prepare(desk, asked).await.map(Output::Site),
-            WorkspaceCall::Push { commit, .. } => self.push(desk, commit).await,
-            WorkspaceCall::Checkout { source, writable } => {
-                let commit = self.check_out(desk, source, *writable).await?;
-                Ok(Output::Data(json!({ "commit": commit })))
-            }
-            WorkspaceCall::CountLines { paths } => {
-                self.count_lines(desk, paths).await.map(Output::Data)
-            }
-            WorkspaceCall::Sync => self.sync(desk).await,
-            WorkspaceCall::Remove => self.remove(desk).await.map(|saved| Output::Removed { saved }),
+        AdapterConfig {
+            name: "git".into(),
+            adapter: Arc::new(self.clone()),
+            concurrency: 16,
+            timeout,
         }
+    }
+
+    fn dirs(&self, worktree: &Worktree) -> RunDirs {
+        RunDirs::new(&self.0.options.folder, worktree.run, worktree.name.as_deref())
     }
 
     /// First come, first served. A run's own locks are always taken before this.
     async fn queue(&self, repo: &Repo) -> OwnedMutexGuard<()> {
         let queue = self.0.queues.lock().await.entry(repo.name.clone()).or_default().clone();
         queue.lock_owned().await
-    }
-}
-
-#[async_trait]
-impl Adapter for Workspaces {
-    async fn perform(&self, job: &Job, _: Arc<dyn Meter>) -> Outcome {
-        let result = match &job.effect {
-            Effect::Workspace(desk, call) => self.at_desk(desk, call).await,
-            Effect::Upkeep(call) => self.keep_up(call).await.map(Output::Data),
-            Effect::Browse(call) => self.browse(call).await,
-            _ => Err(Failure::permanent("That is not work for git.")),
-        };
-        let redacted = |mut failure: Failure| {
-            failure.fault.message = self.0.options.secrets.redact(&failure.fault.message);
-            failure
-        };
-        result.map_err(redacted).into()
-    }
-
-    async fn find(&self, _: &Job) -> Result<Option<Output>, Failure> {
-        Ok(None)
     }
 }

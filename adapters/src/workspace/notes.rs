@@ -7,6 +7,7 @@ use std::path::Path;
 
 use rustix::fs::{Mode, OFlags};
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::text;
 
 use super::files;
 use crate::text;
@@ -14,8 +15,8 @@ use crate::text;
 pub(super) const NOTES: &str = ".workspace";
 pub(super) const MAX_NOTE_BYTES: u64 = 1 << 20;
 /// For all that go to a worker or come back from one.
-const MAX_TRAVELLING_BYTES: usize = 4 << 20;
-const MAX_TRAVELLING: usize = 100;
+const MAX_TRANSFER_BYTES: usize = 4 << 20;
+const MAX_TRANSFER_FILES: usize = 100;
 
 /// Texts by their files' names.
 pub(super) type Notes = BTreeMap<String, String>;
@@ -31,27 +32,23 @@ pub(super) fn write(tree: &Path, name: &str, text: Option<&str>) -> io::Result<(
 /// The inner error is the agent's doing.
 pub(super) fn read(tree: &Path, name: &str) -> io::Result<Result<Option<String>, Failure>> {
     let (folder, path) = (tree.join(NOTES), tree.join(NOTES).join(name));
+    let shown = format!("{NOTES}/{name}");
     files::make_folder(tree)?;
     for (path, is_folder) in [(&folder, true), (&path, false)] {
-        let Some(about) = files::about(path)? else { return Ok(Ok(None)) };
-        if !(if is_folder { about.is_dir() } else { about.is_file() }) {
+        let Some(metadata) = files::metadata(path)? else { return Ok(Ok(None)) };
+        if !(if is_folder { metadata.is_dir() } else { metadata.is_file() }) {
             // Or the next attempt would write through it, and fail the same way.
             files::remove(path)?;
-            return Ok(Err(Failure::permanent(format!(
-                "{NOTES}/{name} is a link or not a regular file, so it was removed unread. Retry to \
-                 have the agent write it again."
-            ))));
+            return Ok(Err(Failure::permanent(text!(workspace_note_not_a_file, path = shown))));
         }
-        files::unlock(path, &about)?;
+        files::unlock(path, &metadata)?;
     }
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let file = fs::File::from(rustix::fs::open(&path, flags, Mode::empty())?);
     let mut bytes = Vec::new();
     if file.take(MAX_NOTE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_NOTE_BYTES {
-        return Ok(Err(Failure::permanent(format!(
-            "{NOTES}/{name} is over the limit of {} MB. Retry to have the agent write it again.",
-            MAX_NOTE_BYTES >> 20
-        ))));
+        let limit = MAX_NOTE_BYTES >> 20;
+        return Ok(Err(Failure::permanent(text!(workspace_note_too_large, path = shown, limit))));
     }
     Ok(Ok(Some(text::decode_lossy(&bytes))))
 }
@@ -63,15 +60,15 @@ pub(super) fn read_all(tree: &Path) -> io::Result<Notes> {
     let mut found = Vec::new();
     for entry in fs::read_dir(tree.join(NOTES))? {
         let entry = entry?;
-        let (about, name) = (entry.metadata()?, entry.file_name().into_string().ok());
-        found.extend(name.filter(|_| about.is_file()).map(|name| (about.len(), name)));
+        let (metadata, name) = (entry.metadata()?, entry.file_name().into_string().ok());
+        found.extend(name.filter(|_| metadata.is_file()).map(|name| (metadata.len(), name)));
     }
     found.sort();
     let (mut all, mut bytes) = (Notes::new(), 0);
-    for (_, name) in found.into_iter().take(MAX_TRAVELLING) {
+    for (_, name) in found.into_iter().take(MAX_TRANSFER_FILES) {
         let Ok(Some(text)) = read(tree, &name)? else { continue };
         bytes += text.len();
-        all.extend((bytes <= MAX_TRAVELLING_BYTES).then_some((name, text)));
+        all.extend((bytes <= MAX_TRANSFER_BYTES).then_some((name, text)));
     }
     Ok(all)
 }
@@ -81,5 +78,5 @@ pub(super) fn replace_all(tree: &Path, all: &Notes) -> io::Result<()> {
     files::make_folder(tree)?;
     files::empty(&tree.join(NOTES), &[])?;
     let plain = all.iter().filter(|(name, _)| Path::new(name).file_name() == Some(name.as_ref()));
-    plain.take(MAX_TRAVELLING).try_for_each(|(name, text)| write(tree, name, Some(text)))
+    plain.take(MAX_TRANSFER_FILES).try_for_each(|(name, text)| write(tree, name, Some(text)))
 }

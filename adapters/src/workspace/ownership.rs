@@ -41,8 +41,8 @@ impl Run {
             return Ok(None);
         }
         // They are looked at in a copy, so that the sandbox sees nothing of another run's branch.
-        let folder = &self.places.folder;
-        let folder = tempfile::tempdir_in(folder).map_err(files::trouble(folder))?;
+        let folder = &self.dirs.folder;
+        let folder = tempfile::tempdir_in(folder).map_err(files::io_failure(folder))?;
         let copy = Store { path: folder.path().join("git"), lock: self.store.lock.clone() };
         copy.clone_of(&self.store).await?;
         for branch in candidates {
@@ -63,6 +63,6 @@ impl Run {
     }
 
     fn header(&self) -> String {
-        format!("{HEADER} {}", self.places.run.last_group())
+        format!("{HEADER} {}", self.dirs.run.last_group())
     }
 }

@@ -4,13 +4,14 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use tollgate_events::delivery::Site;
+use tollgate_events::delivery::WorktreeInfo;
 use tollgate_events::forge::Repo;
-use tollgate_events::run::FaultKind;
-use tollgate_workflows::effect::{Desk, Failure, Preparation};
+use tollgate_events::run::FailureKind;
+use tollgate_workflows::effect::{Failure, Preparation, Worktree};
+use tollgate_workflows::{Text, text};
 
 use super::remote::{Listing, Remote};
-use super::run::{HELD, Places, Run, State};
+use super::run::{HELD, Run, RunDirs, State};
 use super::store::{BUSY, Store, answer};
 use super::{Author, Workspaces, files, git_version};
 use crate::forge::folder_name;
@@ -32,30 +33,34 @@ pub(super) struct Base<'a> {
     /// `None` for the default.
     pub(super) asked: Option<&'a String>,
     /// Where a person would name another.
-    pub(super) setting: &'static str,
+    pub(super) setting: fn() -> Text,
 }
 
-pub(super) const CONFIGURED: &str = "`base` in Tollgate's config";
+pub(super) const CONFIGURED: fn() -> Text = || text!(workspace_setting_base);
 
 impl Workspaces {
-    pub(super) async fn prepare(&self, desk: &Desk, asked: &Preparation) -> Result<Site, Failure> {
-        let places = self.places(desk);
-        fs::create_dir_all(&places.folder).map_err(files::trouble(&places.folder))?;
-        let _held = places.hold().await?;
-        if Run::is_whole(&places).await? {
-            return Run::enter(&places).await?.site(asked).await;
+    pub(super) async fn prepare_branch(
+        &self,
+        worktree: &Worktree,
+        asked: &Preparation,
+    ) -> Result<WorktreeInfo, Failure> {
+        let dirs = self.dirs(worktree);
+        fs::create_dir_all(&dirs.folder).map_err(files::io_failure(&dirs.folder))?;
+        let _held = dirs.hold().await?;
+        if Run::is_whole(&dirs).await? {
+            return Run::enter(&dirs).await?.info(asked).await;
         }
         check_git(&asked.branch).await?;
-        let store = places.clear().await?;
+        let store = dirs.clear().await?;
 
-        let queue = self.queue(&desk.repo).await;
+        let queue = self.queue(&worktree.repo).await;
         let base = Base { asked: asked.base.as_ref(), setting: CONFIGURED };
-        let (mut run, listing) = self.start(&desk.repo, base, places, store).await?;
+        let (mut run, listing) = self.start(&worktree.repo, base, dirs, store).await?;
         (run.state.wanted, run.state.branch) = (asked.branch.clone(), asked.branch.clone());
-        run.state.author = self.author(&desk.repo).await?;
+        run.state.author = self.author(&worktree.repo).await?;
         // Before anything is saved, so that after a failure the base is fetched again.
-        let site = run.site(asked).await?;
-        let remote = self.remote(&desk.repo).await?;
+        let info = run.info(asked).await?;
+        let remote = self.remote(&worktree.repo).await?;
         let earlier = match asked.takes_over.clone().filter(|it| listing.branches.contains_key(it))
         {
             Some(branch) => Some((branch.clone(), remote.fetch(&run.store, &branch).await?)),
@@ -64,14 +69,14 @@ impl Workspaces {
         match earlier {
             Some((branch, tip)) => {
                 run.state.branch = branch;
-                run.state.rest_on(&tip);
+                run.state.reset_to(&tip);
             }
             None => run.state.branch = self.free_name(&run, &listing).await?,
         }
         run.save().await?;
         drop(queue);
         run.refill().await?;
-        Ok(Site { branch: run.state.branch, ..site })
+        Ok(WorktreeInfo { branch: run.state.branch, ..info })
     }
 
     pub(super) async fn author(&self, repo: &Repo) -> Result<Author, Failure> {
@@ -84,9 +89,9 @@ impl Workspaces {
     /// The cached clone as it is, which may be not at all.
     pub(super) async fn cached(&self, repo: &Repo) -> Result<Store, Failure> {
         let folder = self.0.options.folder.join("clones").join(folder_name(&repo.name));
-        fs::create_dir_all(&folder).map_err(files::trouble(&folder))?;
+        fs::create_dir_all(&folder).map_err(files::io_failure(&folder))?;
         let store = Store::enter(&folder).await?;
-        store.ok_or_else(|| files::trouble(&folder)(ErrorKind::NotFound.into()))
+        store.ok_or_else(|| files::io_failure(&folder)(ErrorKind::NotFound.into()))
     }
 
     /// To call in the repository's queue.
@@ -108,7 +113,7 @@ impl Workspaces {
         &self,
         repo: &Repo,
         base: Base<'_>,
-        places: Places,
+        dirs: RunDirs,
         store: Store,
     ) -> Result<(Run, Listing), Failure> {
         let Cache { store: cache, remote, listing, base, default_branch, commit: base_commit } =
@@ -126,11 +131,11 @@ impl Workspaces {
             unfilled: true,
             ..State::default()
         };
-        Ok((Run { places, store, state }, listing))
+        Ok((Run { dirs, store, state }, listing))
     }
 }
 
-impl Places {
+impl RunDirs {
     /// Removes what an attempt that was cut off has made.
     pub(super) async fn clear(&self) -> Result<Store, Failure> {
         let store = Store::enter(&self.folder).await?.ok_or_else(|| self.gone())?;
@@ -152,7 +157,7 @@ async fn update(
     };
     let commit = match fetch().await {
         // It is only a cache, and no run depends on it.
-        Err(failure) if failure.fault.kind != FaultKind::Transient && is_damaged(cache).await? => {
+        Err(failure) if failure.kind != FailureKind::Transient && is_damaged(cache).await? => {
             cache.lock.working(&cache.path, files::remove).await?;
             fetch().await?
         }
@@ -178,17 +183,12 @@ pub(super) fn choose_base(
     let only = branches.keys().next().filter(|_| branches.len() == 1);
     let default = listing.default.as_ref().filter(|name| branches.contains_key(*name)).or(only);
     let problem = match asked.or(default) {
-        _ if branches.is_empty() => format!("{repo} has no commits yet. Add one, then retry."),
+        _ if branches.is_empty() => text!(workspace_repo_empty, repo),
         Some(base) if branches.contains_key(base) => {
             return Ok((base.clone(), default.unwrap_or(base).clone()));
         }
-        Some(base) => {
-            format!("{repo} has no branch {base}. Create it, or change {setting}, then retry.")
-        }
-        None => format!(
-            "{repo} has no default branch, since its HEAD is on none. Check one out, or set {setting}, \
-             then retry."
-        ),
+        Some(branch) => text!(workspace_no_branch, repo, branch, setting = setting()),
+        None => text!(workspace_no_default_branch, repo, setting = setting()),
     };
     Err(Failure::permanent(problem))
 }
@@ -198,7 +198,7 @@ pub(super) async fn check_git(branch: &str) -> Result<(), Failure> {
     let name = format!("refs/heads/{branch}");
     let allowed =
         answer(Git::sealed().within(Path::new("/")).args(["check-ref-format", &name])).await?;
-    allowed
-        .map(drop)
-        .ok_or_else(|| Failure::permanent(format!("git allows no branch named {branch:?}.")))
+    allowed.map(drop).ok_or_else(|| {
+        Failure::permanent(text!(workspace_bad_branch_name, branch = format!("{branch:?}")))
+    })
 }

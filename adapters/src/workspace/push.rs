@@ -1,6 +1,6 @@
 //! Pushing a run's commit to the run's branch, and to no other.
 
-use tollgate_workflows::effect::{Desk, Failure, Output};
+use tollgate_workflows::effect::{Failure, OnCommit, Pushed, Worktree};
 
 use super::Workspaces;
 use super::branches::clash;
@@ -9,23 +9,27 @@ use super::remote::{Listing, Remote};
 use super::run::{Run, State};
 
 impl Workspaces {
-    pub(super) async fn push(&self, desk: &Desk, commit: &str) -> Result<Output, Failure> {
-        let (places, _held) = self.hold(desk).await?;
-        let mut run = Run::enter(&places).await?;
+    pub(super) async fn push_commit(
+        &self,
+        worktree: &Worktree,
+        commit: &str,
+    ) -> Result<OnCommit<Pushed>, Failure> {
+        let (dirs, _held) = self.hold(worktree).await?;
+        let mut run = Run::enter(&dirs).await?;
         if commit != run.state.head {
             // A rebuilt worktree rests on the remote's branch, which may have this commit already.
             return Ok(match run.has_pushed(commit).await? {
-                true => Output::Pushed { branch: run.state.branch },
-                false => commit_lost(),
+                true => Ok(Pushed::To { branch: run.state.branch }),
+                false => Err(commit_lost()),
             });
         }
         if run.state.pushed.as_deref() != Some(commit) {
-            let _queue = self.queue(&desk.repo).await;
-            let remote = self.remote(&desk.repo).await?;
+            let _queue = self.queue(&worktree.repo).await;
+            let remote = self.remote(&worktree.repo).await?;
             let listing = remote.branches(&run.store).await?;
             if !run.has_landed(&remote, &listing).await? {
-                if let Some(why) = run.newly_filtered(&remote, &listing).await? {
-                    return Ok(Output::CommitLost { why });
+                if let Some(lost) = run.newly_filtered(&remote, &listing).await? {
+                    return Ok(Err(lost));
                 }
                 let State { branch, pushed, .. } = &run.state;
                 let tip = listing.branches.get(branch);
@@ -34,11 +38,11 @@ impl Workspaces {
                     if let Some((own, _)) = run.own_branch(&remote, &listing).await? {
                         run.state.branch = own;
                         run.save().await?;
-                        return Ok(Output::BranchMoved);
+                        return Ok(Ok(Pushed::BranchMoved));
                     }
                     run.state.branch = self.free_name(&run, &listing).await?;
                 } else if tip.is_some() && tip != pushed.as_ref() {
-                    return Ok(Output::BranchMoved);
+                    return Ok(Ok(Pushed::BranchMoved));
                 }
                 run.state.offered = Some(commit.into());
                 run.save().await?;
@@ -47,9 +51,9 @@ impl Workspaces {
                 remote.push(&run.store, commit, &run.state.branch, expected).await?;
             }
         }
-        run.state.rest_on(commit);
+        run.state.reset_to(commit);
         run.save().await?;
-        Ok(Output::Pushed { branch: run.state.branch })
+        Ok(Ok(Pushed::To { branch: run.state.branch }))
     }
 }
 

@@ -2,56 +2,63 @@
 
 use std::fs;
 
-use tollgate_workflows::effect::{BranchRecipe, CheckoutRecipe, Desk, Failure, Output, Recipe};
+use tollgate_workflows::effect::{
+    BranchRecipe, CheckoutRecipe, CommitLost, Failure, Recipe, Worktree,
+};
+use tollgate_workflows::text;
 
 use super::lock::Lock;
 use super::prepare::{Base, CONFIGURED};
 use super::remote::Remote;
-use super::run::{Places, Run};
+use super::run::{Run, RunDirs};
 use super::{Workspaces, files};
 
 impl Workspaces {
     /// Waits for whoever has the run's files now, and rebuilds them if they are gone.
-    pub(super) async fn hold(&self, desk: &Desk) -> Result<(Places, Lock), Failure> {
-        let places = self.places(desk);
-        if desk.recipe.is_some() {
-            fs::create_dir_all(&places.folder).map_err(files::trouble(&places.folder))?;
+    pub(super) async fn hold(&self, worktree: &Worktree) -> Result<(RunDirs, Lock), Failure> {
+        let dirs = self.dirs(worktree);
+        if worktree.recipe.is_some() {
+            fs::create_dir_all(&dirs.folder).map_err(files::io_failure(&dirs.folder))?;
         }
-        let held = places.hold().await?.ok_or_else(|| places.gone())?;
-        if let Some(recipe) = &desk.recipe
-            && !(Run::is_whole(&places).await? && keeps_its_commits(&places, recipe).await?)
+        let held = dirs.hold().await?.ok_or_else(|| dirs.gone())?;
+        if let Some(recipe) = &worktree.recipe
+            && !(Run::is_whole(&dirs).await? && keeps_its_commits(&dirs, recipe).await?)
         {
-            tracing::warn!("The worktree {} is gone, so it is rebuilt.", places.folder.display());
+            tracing::warn!("The worktree {} is gone, so it is rebuilt.", dirs.folder.display());
             match recipe {
-                Recipe::Branch(recipe) => self.rebuild_branch(desk, recipe).await?,
+                Recipe::Branch(recipe) => self.rebuild_branch(worktree, recipe).await?,
                 Recipe::Checkout(recipe) => {
-                    self.make_checkout(desk, &recipe.source, recipe.writable).await?;
+                    self.make_checkout(worktree, &recipe.source, recipe.writable).await?;
                 }
             }
         }
-        Ok((places, held))
+        Ok((dirs, held))
     }
 
-    async fn rebuild_branch(&self, desk: &Desk, recipe: &BranchRecipe) -> Result<(), Failure> {
-        let places = self.places(desk);
-        let store = places.clear().await?;
-        let queue = self.queue(&desk.repo).await;
+    async fn rebuild_branch(
+        &self,
+        worktree: &Worktree,
+        recipe: &BranchRecipe,
+    ) -> Result<(), Failure> {
+        let dirs = self.dirs(worktree);
+        let store = dirs.clear().await?;
+        let queue = self.queue(&worktree.repo).await;
         let base = Base { asked: Some(&recipe.base), setting: CONFIGURED };
-        let (mut run, listing) = self.start(&desk.repo, base, places, store).await?;
+        let (mut run, listing) = self.start(&worktree.repo, base, dirs, store).await?;
         (run.state.wanted, run.state.branch) = (recipe.wanted.clone(), recipe.branch.clone());
-        run.state.author = self.author(&desk.repo).await?;
-        let remote = self.remote(&desk.repo).await?;
+        run.state.author = self.author(&worktree.repo).await?;
+        let remote = self.remote(&worktree.repo).await?;
         run.start_at(&remote, &recipe.base_commit).await?;
         if recipe.is_published && listing.branches.contains_key(&recipe.branch) {
             let tip = remote.fetch(&run.store, &recipe.branch).await?;
-            run.state.rest_on(&tip);
+            run.state.reset_to(&tip);
         } else if let Some((branch, tip)) = run.own_branch(&remote, &listing).await? {
             run.state.branch = branch;
-            run.state.rest_on(&tip);
+            run.state.reset_to(&tip);
         } else if let Some(pushed) = &recipe.pushed
             && remote.try_fetch(&run.store, pushed).await?
         {
-            run.state.rest_on(pushed);
+            run.state.reset_to(pushed);
         }
         drop(queue);
         run.refill().await
@@ -61,11 +68,11 @@ impl Workspaces {
 /// A tree that is gone by itself takes the ignored files of a pipeline's earlier steps along. Then
 /// those steps run again in a new worktree. If one of them must not, the commits are kept instead,
 /// and the next step names it.
-async fn keeps_its_commits(places: &Places, recipe: &Recipe) -> Result<bool, Failure> {
+async fn keeps_its_commits(dirs: &RunDirs, recipe: &Recipe) -> Result<bool, Failure> {
     let Recipe::Checkout(CheckoutRecipe { writable: true, steps, .. }) = recipe else {
         return Ok(true);
     };
-    let mut run = Run::enter(places).await?;
+    let mut run = Run::enter(dirs).await?;
     if !std::mem::take(&mut run.state.has_lost_tree) {
         return Ok(true);
     }
@@ -92,16 +99,17 @@ impl Run {
     }
 
     /// The answer to a call that builds on a commit which has gone with an earlier worktree.
-    pub(super) async fn lost_commit(&self, desk: &Desk) -> Result<Option<Output>, Failure> {
-        let Some(Recipe::Branch(BranchRecipe { needs: Some(commit), .. })) = &desk.recipe else {
+    pub(super) async fn lost_commit(
+        &self,
+        recipe: Option<&Recipe>,
+    ) -> Result<Option<CommitLost>, Failure> {
+        let Some(Recipe::Branch(BranchRecipe { needs: Some(commit), .. })) = recipe else {
             return Ok(None);
         };
         Ok((!self.store.has_commit(commit).await?).then(commit_lost))
     }
 }
 
-pub(super) fn commit_lost() -> Output {
-    Output::CommitLost {
-        why: "The worktree no longer has the work that was not pushed yet.".into(),
-    }
+pub(super) fn commit_lost() -> CommitLost {
+    CommitLost(text!(workspace_commit_lost))
 }

@@ -1,12 +1,13 @@
 //! What git's words about a remote mean for a retry, and what a person can do about them.
 
-use tollgate_events::run::FaultKind::{self, Permanent, Transient, Unknown};
+use tollgate_events::run::FailureKind::{self, Permanent, Transient, Unknown};
 use tollgate_workflows::effect::{Failure, Outage};
 use tollgate_workflows::markdown::{clip, visible};
+use tollgate_workflows::{Text, text};
 
 use crate::registry;
 
-const MAX_GIST_CHARS: usize = 500;
+const MAX_SUMMARY_CHARS: usize = 500;
 
 const REFUSED_CREDENTIAL: [&str; 4] =
     ["could not read username", "authentication failed", "returned error: 401", "http 401"];
@@ -14,9 +15,12 @@ const FORBIDDEN: [&str; 2] = ["returned error: 403", "http 403"];
 const NO_CONNECTION: [&str; 3] = ["could not resolve", "failed to connect", "connection refused"];
 const GATEWAY_DOWN: [&str; 3] = ["error: 502", "error: 503", "error: 504"];
 
+/// Phrases of git's, the kind of failure that they show, and its cure.
+type Meaning = (&'static [&'static str], FailureKind, fn() -> Text);
+
 /// The first row with one of its phrases in what git said applies.
-const MEANINGS: &[(&[&str], FaultKind, &str)] = &[
-    (&["currently checked out"], Permanent, "Switch that checkout to another branch, then retry."),
+const MEANINGS: &[Meaning] = &[
+    (&["currently checked out"], Permanent, || text!(git_cure_checked_out)),
     (
         &[
             "(stale info)",
@@ -26,46 +30,26 @@ const MEANINGS: &[(&[&str], FaultKind, &str)] = &[
             "couldn't find remote ref",
         ],
         Transient,
-        "The branch was changed at the same moment.",
+        || text!(git_cure_race),
     ),
+    (&["code 407", "response 407"], Permanent, || text!(git_cure_proxy_login)),
+    (&["from proxy after connect", "connect tunnel failed"], Transient, || {
+        text!(git_cure_proxy_refuses)
+    }),
+    (&["returned error: 429", "http 429", "rate limit"], Transient, Text::default),
     (
-        &["code 407", "response 407"],
-        Permanent,
-        "The proxy wants a name and password. Put them in HTTPS_PROXY.",
+        &["returned error: 5", "returned error: 408", "http 5", "internal server error"],
+        Unknown,
+        Text::default,
     ),
-    (
-        &["from proxy after connect", "connect tunnel failed"],
-        Transient,
-        "Allow the forge's host at the proxy, or add it to NO_PROXY.",
-    ),
-    (&["returned error: 429", "http 429", "rate limit"], Transient, ""),
-    (&["returned error: 5", "returned error: 408", "http 5", "internal server error"], Unknown, ""),
-    (
-        &["refusing to allow"],
-        Permanent,
-        "Tollgate's account may not change workflows. Update the branch by hand, or cancel the run.",
-    ),
-    (
-        &["[remote rejected]"],
-        Permanent,
-        "Let Tollgate's account push this branch, in the repository's rules or hooks, then retry.",
-    ),
-    (
-        &REFUSED_CREDENTIAL,
-        Permanent,
-        "The credential is missing or was refused. Renew {tokens}, or check the App's id and key, and restart Tollgate.",
-    ),
-    (&FORBIDDEN, Permanent, "Tollgate needs write access to the repository's contents."),
-    (
-        &["permission denied (", "host key verification failed"],
-        Permanent,
-        "Give Tollgate's user an SSH key and the host's key, or use an https address as `clone_url`.",
-    ),
-    (
-        &["returned error: 30"],
-        Permanent,
-        "The repository has moved, and the credential is not sent on. Put its new name or `clone_url` in the config.",
-    ),
+    (&["refusing to allow"], Permanent, || text!(git_cure_workflows)),
+    (&["[remote rejected]"], Permanent, || text!(git_cure_rejected)),
+    (&REFUSED_CREDENTIAL, Permanent, credential_cure),
+    (&FORBIDDEN, Permanent, || text!(git_cure_write_access)),
+    (&["permission denied (", "host key verification failed"], Permanent, || {
+        text!(git_cure_ssh_key)
+    }),
+    (&["returned error: 30"], Permanent, || text!(git_cure_moved)),
     (
         &[
             "' not found",
@@ -74,48 +58,28 @@ const MEANINGS: &[(&[&str], FaultKind, &str)] = &[
             "' not allowed",
         ],
         Permanent,
-        "Check the repository's name and `clone_url`, and that Tollgate's account can see it.",
+        || text!(git_cure_not_found),
     ),
-    (
-        &["dubious ownership"],
-        Permanent,
-        "If you trust it, add it to `safe.directory` in the git config of Tollgate's user.",
-    ),
-    (
-        &["cannot run ssh", "ssh: not found"],
-        Permanent,
-        "Install openssh-client, or use an https address as `clone_url`.",
-    ),
-    (
-        &["certificate has expired"],
-        Permanent,
-        "Renew the server's certificate, or correct this machine's clock.",
-    ),
-    (
-        &["subject name"],
-        Permanent,
-        "The server's certificate is for another name. Use that name in the address.",
-    ),
-    (
-        &["certificate"],
-        Permanent,
-        "If your company, its proxy or the server itself has signed the certificate, name the signer's certificate as `ca_file` under [network].",
-    ),
-    (&["no space left", "disk quota"], Permanent, "Free some space, then retry."),
-    (
-        &NO_CONNECTION,
-        Transient,
-        "Check the address and the network, and HTTPS_PROXY if it has a proxy.",
-    ),
+    (&["dubious ownership"], Permanent, || text!(git_cure_ownership)),
+    (&["cannot run ssh", "ssh: not found"], Permanent, || text!(git_cure_no_ssh)),
+    (&["certificate has expired"], Permanent, || text!(git_cure_certificate_expired)),
+    (&["subject name"], Permanent, || text!(git_cure_certificate_name)),
+    (&["certificate"], Permanent, || text!(git_cure_certificate_signer)),
+    (&["no space left", "disk quota"], Permanent, || text!(git_cure_disk_full)),
+    (&NO_CONNECTION, Transient, || text!(git_cure_connection)),
 ];
 
-pub(super) fn classify(doing: &str, said: &str) -> Failure {
+fn credential_cure() -> Text {
+    let variables = registry::hosted_forges().map(|(_, server)| Text::from(server.token_variable));
+    let variables = variables.reduce(|first, second| text!(git_either, first, second));
+    text!(git_cure_credential, variables)
+}
+
+/// `describe` gets a summary of what git has said, and says what has failed.
+pub(super) fn classify(said: &str, describe: impl FnOnce(String) -> Text) -> Failure {
     let lower = said.to_lowercase();
     let meaning = MEANINGS.iter().find(|(phrases, ..)| phrases.iter().any(|it| lower.contains(it)));
-    let (kind, cure) = meaning.map_or((Unknown, ""), |(_, kind, cure)| (*kind, *cure));
-    let tokens = Vec::from_iter(registry::hosted_forges().map(|(_, it)| it.token_variable));
-    let cure = cure.replace("{tokens}", &tokens.join(" or "));
-    let message = format!("git failed to {doing} ({}). {cure}", gist(said));
+    let (kind, cure) = meaning.map_or((Unknown, None), |(_, kind, cure)| (*kind, Some(cure())));
     let is_outage = [&REFUSED_CREDENTIAL[..], &NO_CONNECTION, &GATEWAY_DOWN]
         .concat()
         .iter()
@@ -123,16 +87,16 @@ pub(super) fn classify(doing: &str, said: &str) -> Failure {
     Failure {
         outage: is_outage.then_some(Outage::Access),
         is_forbidden: FORBIDDEN.iter().any(|it| lower.contains(it)),
-        ..Failure::new(kind, message.trim_end())
+        ..Failure::new(kind, describe(summary(said)).and(cure))
     }
 }
 
 /// On one line, without advice that is meant for someone at git's command line.
-pub(super) fn gist(said: &str) -> String {
+pub(super) fn summary(said: &str) -> String {
     let noise = ["hint:", "To ", "From ", "error: failed to push some refs"];
     let lines = said.lines().filter(|line| !noise.iter().any(|start| line.starts_with(start)));
     let labels = ["fatal:", "error:", "remote:", "!"];
     let lines = lines.map(|line| line.split_whitespace().skip_while(|word| labels.contains(word)));
     let words: Vec<_> = lines.flatten().collect();
-    clip(visible(&words.join(" ")).trim_end_matches('.'), MAX_GIST_CHARS)
+    clip(visible(&words.join(" ")).trim_end_matches('.'), MAX_SUMMARY_CHARS)
 }

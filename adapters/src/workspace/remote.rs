@@ -9,6 +9,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tollgate_events::disk;
 use tollgate_events::forge::Repo;
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::{Text, text};
 
 use super::refusals::classify;
 use super::store::Store;
@@ -83,9 +84,7 @@ impl Workspaces {
             }
             (Some(_), Some(address)) => address.clone(),
             (Some(_), None) => {
-                return Err(Failure::permanent(format!(
-                    "{name} is not in Tollgate's config. Add it to [[repos]], restart, and retry."
-                )));
+                return Err(Failure::permanent(text!(workspace_repo_unknown, repo = name)));
             }
         };
         let is_http =
@@ -115,7 +114,7 @@ impl Workspaces {
         if !std::fs::read(&path).is_ok_and(|written| written == pem.as_bytes()) {
             let written = std::fs::create_dir_all(folder)
                 .and_then(|()| disk::write(folder, AUTHORITIES, pem.as_bytes()));
-            written.map_err(files::trouble(folder))?;
+            written.map_err(files::io_failure(folder))?;
         }
         Ok(Some(path))
     }
@@ -137,7 +136,7 @@ impl Remote<'_> {
 
     async fn list(&self, store: &Store, flags: &[&str], refs: &[&str]) -> Result<Listing, Failure> {
         let git = self.git(store, "ls-remote", flags)?.args(refs);
-        let listed = self.run(git, "list the branches of").await?;
+        let listed = self.run(git, |repo, said| text!(git_list_failed, repo, said)).await?;
         let mut listing = Listing::default();
         for (value, name) in listed.lines().filter_map(|line| line.split_once('\t')) {
             match (value.strip_prefix("ref: refs/heads/"), name.strip_prefix("refs/heads/")) {
@@ -165,15 +164,17 @@ impl Remote<'_> {
         server: &Server,
         number: u64,
     ) -> Result<String, Failure> {
-        let (full, name) =
-            (format!("refs/{}/{number}/head", server.pull_refs), format!("pull request #{number}"));
+        let full = format!("refs/{}/{number}/head", server.pull_refs);
         // A fetch that finds nothing is taken for a race, and tried again.
         let git = self.git(store, "ls-remote", &[])?.arg(&full);
-        if self.run(git, &format!("look for {name} in")).await?.is_empty() {
-            let problem = format!("{} has no {name}. Check the number.", self.name);
-            return Err(Failure::permanent(problem));
+        if self
+            .run(git, |repo, said| text!(git_fetch_failed, name = &full, repo, said))
+            .await?
+            .is_empty()
+        {
+            return Err(Failure::permanent(text!(workspace_no_pull, repo = self.name, number)));
         }
-        self.fetch_ref(store, &full, &name).await
+        self.fetch_ref(store, &full, &full).await
     }
 
     /// Whether the remote gives out this commit, though no branch that was fetched has it.
@@ -187,7 +188,7 @@ impl Remote<'_> {
         let kept = format!("refs/heads/{}", tollgate_events::Digest::of(name).short());
         let git = self.git(store, "fetch", &["--update-shallow", "--no-recurse-submodules"])?;
         let git = git.arg(format!("+{full}:{kept}"));
-        self.run(git, &format!("fetch {name} from")).await?;
+        self.run(git, |repo, said| text!(git_fetch_failed, name, repo, said)).await?;
         store.line(&["rev-parse", "--verify", &kept]).await
     }
 
@@ -202,14 +203,16 @@ impl Remote<'_> {
         let lease =
             format!("--force-with-lease=refs/heads/{branch}:{}", expected.unwrap_or_default());
         let git = self.git(store, "push", &[&lease])?.arg(format!("{commit}:refs/heads/{branch}"));
-        self.run(git, &format!("push {branch} to")).await.map(drop)
+        self.run(git, |repo, said| text!(git_push_failed, branch, repo, said)).await.map(drop)
     }
 
     /// A dry run still has the remote say whether we may push. It needs no commit if it would
     /// delete a branch, and this one does not exist.
-    pub(super) async fn rehearse_push(&self, store: &Store) -> Result<(), Failure> {
+    pub(super) async fn dry_run_push(&self, store: &Store) -> Result<(), Failure> {
         let git = self.git(store, "push", &["--dry-run"])?.arg(":refs/heads/tollgate-doctor");
-        self.run(git, "rehearse a push to").await.map(drop)
+        let for_doctor =
+            |repo: &str, said| format!("git failed to rehearse a push to {repo} ({said}).").into();
+        self.run(git, for_doctor).await.map(drop)
     }
 
     fn git(&self, store: &Store, command: &str, flags: &[&str]) -> Result<Git, Failure> {
@@ -243,12 +246,17 @@ impl Remote<'_> {
         Ok(git.args(["--", &self.address]))
     }
 
-    async fn run(&self, git: Git, doing: &str) -> Result<String, Failure> {
+    /// After a failure, `describe` gets the repository's name and a summary of what git has said.
+    async fn run(
+        &self,
+        git: Git,
+        describe: impl FnOnce(&str, String) -> Text,
+    ) -> Result<String, Failure> {
         let output = git.output().await?;
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
         }
         let said = self.hidden.redact(&String::from_utf8_lossy(&output.stderr));
-        Err(classify(&format!("{doing} {}", self.name), &said))
+        Err(classify(&said, |summary| describe(self.name, summary)))
     }
 }

@@ -6,30 +6,23 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 use tollgate_events::disk;
-use tollgate_workflows::effect::{Desk, Failure};
+use tollgate_workflows::effect::Failure;
 
-use super::Workspaces;
-use super::commit::Snapshot;
-use super::files::{self, trouble};
-use super::run::{HELD, Places, Purpose, Run, STATE};
+use super::commit::StagedTree;
+use super::files::{self, io_failure};
+use super::run::{HELD, Purpose, Run, RunDirs, STATE};
 use super::store::{BUSY, Store, succeeded};
 
 const LEFT_OUT: &str = "left-out";
 
-impl Workspaces {
+impl RunDirs {
     /// Gives the path of the saved work.
-    pub(super) async fn remove(&self, desk: &Desk) -> Result<Option<String>, Failure> {
-        self.places(desk).remove().await
-    }
-}
-
-impl Places {
     pub(super) async fn remove(&self) -> Result<Option<String>, Failure> {
         let patch = self.saved("patch");
         if let Some(held) = self.hold().await? {
             let run = if Run::is_whole(self).await? { Run::find(self).await? } else { None };
             if let Some(run) = run.filter(|run| run.state.purpose != Purpose::ReadOnly) {
-                let Snapshot { tree, left_out } = run.snapshot().await?;
+                let StagedTree { tree, left_out } = run.stage().await?;
                 // An earlier attempt saw the tree before anything was moved out of it.
                 if !patch.exists() && tree != run.store.tree_of(run.state.parent()).await? {
                     run.save_patch(&tree, &patch).await?;
@@ -55,11 +48,11 @@ impl Places {
 impl Run {
     /// What `tree` adds to what was pushed.
     pub(super) async fn save_patch(&self, tree: &str, path: &Path) -> Result<(), Failure> {
-        let (parent, folder) = (self.state.parent(), &self.places.folder);
-        let mut file = NamedTempFile::new_in(folder).map_err(trouble(folder))?;
+        let (parent, folder) = (self.state.parent(), &self.dirs.folder);
+        let mut file = NamedTempFile::new_in(folder).map_err(io_failure(folder))?;
         let (repo, branch) = (&self.state.repo, &self.state.branch);
         writeln!(file, "Work on {branch} of {repo:?}. `git apply` takes it on top of {parent}.\n")
-            .map_err(trouble(folder))?;
+            .map_err(io_failure(folder))?;
         let diff =
             self.store.git(&["diff-tree", "-p", "--binary", "--no-renames", parent, tree])?;
         succeeded(diff.stream(|bytes| file.write_all(bytes)).await?)?;
@@ -72,7 +65,7 @@ impl Run {
 
     /// Moves what no patch can hold out of the tree, as it is.
     pub(super) async fn save_left_out(&self, paths: Vec<PathBuf>) -> Result<(), Failure> {
-        let tree = self.places.tree.clone();
+        let tree = self.dirs.tree.clone();
         let save = move |saved: &Path| {
             for path in paths {
                 // One by one, since a link that was saved earlier may stand where a folder is needed.
@@ -86,6 +79,6 @@ impl Run {
             }
             Ok(())
         };
-        self.store.lock.working(&self.places.saved(LEFT_OUT), save).await
+        self.store.lock.working(&self.dirs.saved(LEFT_OUT), save).await
     }
 }

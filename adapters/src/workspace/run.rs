@@ -10,20 +10,21 @@ use serde::{Deserialize, Serialize};
 use tollgate_events::WorkflowId;
 use tollgate_events::disk;
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::text;
 
+use super::excluded::ExcludedFile;
 use super::lock::Lock;
-use super::misfits::Misfit;
 use super::store::Store;
 use super::{Author, files};
 
-/// The name of the lock that a `Workspace` holds.
+/// The name of the lock that an `OpenWorktree` holds.
 pub(super) const HELD: &str = "held";
 pub(super) const STATE: &str = "state.json";
 pub(super) const RUNS: &str = "runs";
 pub(super) const SAVED: &str = "saved";
 
 #[derive(Clone)]
-pub(super) struct Places {
+pub(super) struct RunDirs {
     pub(super) run: WorkflowId,
     pub(super) folder: PathBuf,
     pub(super) tree: PathBuf,
@@ -69,7 +70,7 @@ pub(super) struct State {
     pub(super) author: Author,
     /// What a worker's copy of the tree held, and could not send back.
     #[serde(default)]
-    pub(super) left_behind: BTreeMap<String, Misfit>,
+    pub(super) left_behind: BTreeMap<String, ExcludedFile>,
     /// The files that the last commit lacks, and that a person may have to add by hand.
     #[serde(default)]
     pub(super) left_out: Vec<String>,
@@ -93,12 +94,12 @@ pub(crate) enum Purpose {
 
 /// A run during one operation, for which nothing else runs git on it.
 pub(super) struct Run {
-    pub(super) places: Places,
+    pub(super) dirs: RunDirs,
     pub(super) store: Store,
     pub(super) state: State,
 }
 
-impl Places {
+impl RunDirs {
     pub(super) fn new(top: &Path, run: WorkflowId, name: Option<&str>) -> Self {
         let stem = name.map_or(run.to_string(), |name| format!("{run}.{name}"));
         let folder = top.join(RUNS).join(&stem);
@@ -125,10 +126,7 @@ impl Places {
 
     /// For a worktree that has gone during an attempt.
     pub(super) fn gone(&self) -> Failure {
-        Failure::unknown(format!(
-            "The run's worktree is gone from {}. The next attempt rebuilds it.",
-            self.folder.display()
-        ))
+        Failure::unknown(text!(workspace_gone, path = self.folder.display().to_string()))
     }
 }
 
@@ -145,38 +143,38 @@ impl State {
     }
 
     /// The remote's branch is at this commit, and there is no work on top of it.
-    pub(super) fn rest_on(&mut self, commit: &str) {
+    pub(super) fn reset_to(&mut self, commit: &str) {
         (self.pushed, self.head) = (Some(commit.into()), commit.into());
         (self.dated, self.offered, self.conflict) = (None, None, false);
     }
 }
 
 impl Run {
-    pub(super) async fn enter(places: &Places) -> Result<Self, Failure> {
-        Self::find(places).await?.ok_or_else(|| places.gone())
+    pub(super) async fn enter(dirs: &RunDirs) -> Result<Self, Failure> {
+        Self::find(dirs).await?.ok_or_else(|| dirs.gone())
     }
 
     /// Whether the record can be read, and the repository still has the commit that it names.
-    pub(super) async fn is_whole(places: &Places) -> Result<bool, Failure> {
-        let Some(store) = Store::enter(&places.folder).await? else { return Ok(false) };
+    pub(super) async fn is_whole(dirs: &RunDirs) -> Result<bool, Failure> {
+        let Some(store) = Store::enter(&dirs.folder).await? else { return Ok(false) };
         let read = |folder: &Path| match State::read(folder) {
             Err(error) if matches!(error.kind(), InvalidData | UnexpectedEof) => Ok(None),
             read => read,
         };
-        match store.lock.working(&places.folder, read).await? {
+        match store.lock.working(&dirs.folder, read).await? {
             Some(state) => store.has_commit(&state.head).await,
             None => Ok(false),
         }
     }
 
     /// First finishes what an operation that was cut off had decided.
-    pub(super) async fn find(places: &Places) -> Result<Option<Self>, Failure> {
-        let Some(store) = Store::enter(&places.folder).await? else { return Ok(None) };
-        let Some(state) = store.lock.working(&places.folder, State::read).await? else {
+    pub(super) async fn find(dirs: &RunDirs) -> Result<Option<Self>, Failure> {
+        let Some(store) = Store::enter(&dirs.folder).await? else { return Ok(None) };
+        let Some(state) = store.lock.working(&dirs.folder, State::read).await? else {
             return Ok(None);
         };
-        let mut run = Self { places: places.clone(), store, state };
-        if !run.state.unfilled && !run.places.tree.is_dir() {
+        let mut run = Self { dirs: dirs.clone(), store, state };
+        if !run.state.unfilled && !run.dirs.tree.is_dir() {
             (run.state.has_lost_tree, run.state.unfilled) = (true, true);
             run.save().await?;
         }
@@ -190,6 +188,6 @@ impl Run {
         let state = self.state.clone();
         let write =
             move |folder: &Path| disk::write(folder, STATE, &serde_json::to_vec_pretty(&state)?);
-        self.store.lock.working(&self.places.folder, write).await
+        self.store.lock.working(&self.dirs.folder, write).await
     }
 }

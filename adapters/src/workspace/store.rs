@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use std::process::Output;
 
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::text;
 
-use super::files::{self, trouble};
+use super::files::{self, io_failure};
 use super::lock::Lock;
-use super::refusals::gist;
+use super::refusals::summary;
 use crate::git::Git;
 
 /// The lock's name, in the folder that also holds the repository.
@@ -47,7 +48,7 @@ impl Store {
     pub(super) fn outside(&self, input: &[u8]) -> Result<Git, Failure> {
         Ok(Git::sealed()
             .within(self.path.parent().unwrap_or(&self.path))
-            .stdin(self.lock.as_input(input).map_err(trouble(&self.path))?)
+            .stdin(self.lock.as_input(input).map_err(io_failure(&self.path))?)
             // A run's commits have no refs, and nothing may go on in the background.
             .set("maintenance.auto", "false")
             .set("gc.autoDetach", "false")
@@ -128,11 +129,11 @@ pub(super) async fn line_if_any(git: Git) -> Result<Option<String>, Failure> {
 pub(super) fn succeeded(output: Output) -> Result<Vec<u8>, Failure> {
     match output.status.code() {
         Some(0) => Ok(output.stdout),
-        None => Err(Failure::unknown(format!("git was stopped ({}).", output.status))),
-        Some(_) => Err(Failure::permanent(format!(
-            "git failed in Tollgate's data folder ({}). Check the disk, then retry.",
-            gist(&String::from_utf8_lossy(&output.stderr))
-        ))),
+        None => Err(Failure::unknown(text!(git_was_stopped, status = output.status.to_string()))),
+        Some(_) => {
+            let said = summary(&String::from_utf8_lossy(&output.stderr));
+            Err(Failure::permanent(text!(git_failed_locally, said)))
+        }
     }
 }
 
@@ -153,7 +154,7 @@ pub(super) fn listing(paths: impl IntoIterator<Item: AsRef<OsStr>>) -> Vec<u8> {
 
 /// No git is running, so any lock file was left by one that was killed.
 fn remove_stale_locks(repository: &Path) -> io::Result<()> {
-    let mut folders = Vec::from_iter(files::about(repository)?.map(|_| repository.to_owned()));
+    let mut folders = Vec::from_iter(files::metadata(repository)?.map(|_| repository.to_owned()));
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(&folder)? {
             let entry = entry?;

@@ -1,22 +1,25 @@
 //! Putting the unpushed work on top of what others have pushed to the run's branch.
 
-use tollgate_workflows::effect::{Desk, Failure, Output};
+use tollgate_workflows::effect::{Failure, OnCommit, Synced, Worktree};
 
 use super::Workspaces;
-use super::commit::Snapshot;
+use super::commit::StagedTree;
 use super::run::Run;
 use super::store::line_if_any;
 
 impl Workspaces {
-    pub(super) async fn sync(&self, desk: &Desk) -> Result<Output, Failure> {
-        let (places, _held) = self.hold(desk).await?;
-        let mut run = Run::enter(&places).await?;
-        if let Some(lost) = run.lost_commit(desk).await? {
-            return Ok(lost);
+    pub(super) async fn sync_branch(
+        &self,
+        worktree: &Worktree,
+    ) -> Result<OnCommit<Synced>, Failure> {
+        let (dirs, _held) = self.hold(worktree).await?;
+        let mut run = Run::enter(&dirs).await?;
+        if let Some(lost) = run.lost_commit(worktree.recipe.as_ref()).await? {
+            return Ok(Err(lost));
         }
 
-        let queue = self.queue(&desk.repo).await;
-        let remote = self.remote(&desk.repo).await?;
+        let queue = self.queue(&worktree.repo).await;
+        let remote = self.remote(&worktree.repo).await?;
         let listing = remote.branches(&run.store).await?;
         // A branch that was deleted stays as it was last seen.
         let mut tip = None;
@@ -34,13 +37,13 @@ impl Workspaces {
             None => run.save().await?,
         }
         let change = run.change(&self.0.options.secrets).await?;
-        Ok(Output::Synced { change, conflict: run.state.conflict })
+        Ok(Ok(Synced { change, conflict: run.state.conflict }))
     }
 }
 
 impl Run {
     async fn move_onto(&mut self, tip: &str) -> Result<(), Failure> {
-        let Snapshot { tree, left_out } = self.snapshot().await?;
+        let StagedTree { tree, left_out } = self.stage().await?;
         let message = match self.state.head == self.state.parent() {
             true => "Keep work that was not committed".to_owned(),
             false => self.store.line(&["log", "-1", "--format=%B", &self.state.head]).await?,
@@ -48,11 +51,11 @@ impl Run {
         let merged = self.merge(&tree, tip).await?;
         if merged.is_none() {
             let name: String = tree.chars().take(12).collect();
-            self.save_patch(&tree, &self.places.saved(&format!("conflict-{name}.patch"))).await?;
+            self.save_patch(&tree, &self.dirs.saved(&format!("conflict-{name}.patch"))).await?;
         }
 
         let conflict = self.state.conflict || merged.is_none();
-        self.state.rest_on(tip);
+        self.state.reset_to(tip);
         self.state.conflict = conflict;
         if let Some(merged) = merged {
             self.set_work(&merged, &message).await?;

@@ -13,9 +13,9 @@ use super::store::{ATTRIBUTES, printed};
 use crate::git::Git;
 
 impl Run {
-    /// Git on the run's tree. Whatever a sandbox has left there must have been surveyed or removed.
+    /// Git on the run's tree. Whatever a sandbox has left there must have been scanned or removed.
     pub(super) fn git_in_tree(&self, input: &[u8], arguments: &[&str]) -> Result<Git, Failure> {
-        Ok(in_folder(self.store.git_reading(input, arguments)?, &self.places.tree))
+        Ok(in_folder(self.store.git_reading(input, arguments)?, &self.dirs.tree))
     }
 
     /// Saves the state, and replaces all in the tree but the notes with the files of `head`. A
@@ -29,7 +29,7 @@ impl Run {
     pub(super) async fn fill(&mut self, source: &str) -> Result<(), Failure> {
         self.state.unfilled = true;
         self.save().await?;
-        let tree = &self.places.tree;
+        let tree = &self.dirs.tree;
         let kept: &[_] = if self.state.purpose == Purpose::ReadOnly { &[] } else { &[NOTES] };
         self.store.lock.working(tree, |tree| files::empty(tree, kept)).await?;
         self.store.lock.working(&self.index(), files::remove).await?;
@@ -58,7 +58,7 @@ impl Run {
     }
 
     pub(super) async fn show_head(&self) -> Result<(), Failure> {
-        self.show(&self.state.head, &self.places.tree, self.index()).await
+        self.show(&self.state.head, &self.dirs.tree, self.index()).await
     }
 
     fn index(&self) -> PathBuf {
@@ -118,7 +118,7 @@ fn config(address: &str, commit: &str) -> String {
 
 /// By an index's own time, git knows which files it has to read to see a change.
 fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
-    let Some(about) = files::about(from)? else { return Ok(()) };
+    let Some(metadata) = files::metadata(from)? else { return Ok(()) };
     fs::copy(from, to)?;
-    File::options().write(true).open(to)?.set_modified(about.modified()?)
+    File::options().write(true).open(to)?.set_modified(metadata.modified()?)
 }

@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use tollgate_events::Digest;
 use tollgate_workflows::effect::Failure;
 use tollgate_workflows::markdown::clip;
+use tollgate_workflows::text;
 
 use super::MAX_SAID_CHARS;
-use crate::workspace::Workspace;
+use crate::workspace::OpenWorktree;
 
 /// Beyond this, the oldest exchanges are forgotten.
 const MAX_CHARS: usize = 100_000;
@@ -33,10 +34,10 @@ impl Conversation {
     pub(super) async fn before(
         marker: &str,
         name: &str,
-        workspace: &Workspace,
+        worktree: &OpenWorktree,
     ) -> Result<Self, Failure> {
         let record = format!("conversation-{}.json", Digest::of(name).short());
-        let kept = workspace.read_record(&record).await?;
+        let kept = worktree.read_record(&record).await?;
         let kept = kept.map(|json| serde_json::from_slice::<Self>(&json)).transpose();
         let mut kept = kept.map_err(|error| damaged(&record, &error))?.unwrap_or_default();
         kept.exchanges.retain(|exchange| exchange.marker != marker);
@@ -62,7 +63,7 @@ impl Conversation {
         marker: &str,
         prompt: &str,
         answer: &str,
-        workspace: &Workspace,
+        worktree: &OpenWorktree,
     ) -> Result<(), Failure> {
         let (prompt, answer) = (clip(prompt, MAX_SAID_CHARS), answer.trim_end().into());
         self.exchanges.push(Exchange { marker: marker.into(), prompt, answer });
@@ -72,12 +73,14 @@ impl Conversation {
             self.forgotten += 1;
         }
         let json = serde_json::to_vec(&self).map_err(|error| damaged(&self.record, &error))?;
-        workspace.write_record(&self.record, json).await
+        worktree.write_record(&self.record, json).await
     }
 }
 
 fn damaged(record: &str, error: &serde_json::Error) -> Failure {
-    Failure::permanent(format!(
-        "{record} in the worktree's scratch folder is damaged ({error}). Delete it, then retry."
+    Failure::permanent(text!(
+        sandbox_conversation_damaged,
+        file = record,
+        error = error.to_string()
     ))
 }

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::{Agent, AgentKind, Turn};
-use crate::sandbox::cell::Cell;
-use crate::sandbox::warden::Order;
+use super::{Agent, AgentKind, AgentRun};
+use crate::sandbox::instance::Instance;
+use crate::sandbox::supervisor::CommandSpec;
 use crate::sandbox::{Api, Key};
 
 /// It may use all of these unasked: the sandbox is the boundary.
@@ -51,24 +51,24 @@ const CLAUDE_TIERS: [&str; 3] = [
 const CODEX_ARGUMENTS: [&str; 5] =
     ["exec", "--json", "--skip-git-repo-check", "--sandbox", "danger-full-access"];
 
-/// `pass` stands in for the model's key, and is good only at this attempt's proxy.
-pub(super) fn order(
+/// `token` stands in for the model's key, and is good only at this attempt's proxy.
+pub(super) fn command_spec(
     agent: &Agent,
     program: PathBuf,
-    turn: &Turn,
-    cell: &Cell,
-    pass: &str,
-) -> Order {
-    let origin = cell.proxy_url.as_str();
+    run: &AgentRun,
+    instance: &Instance,
+    token: &str,
+) -> CommandSpec {
+    let origin = instance.proxy_url.as_str();
     let versioned = format!("{origin}/v1");
-    let mut env = Vec::from_iter(turn.variables.iter().map(|(name, value)| (&**name, &**value)));
+    let mut env = Vec::from_iter(run.variables.iter().map(|(name, value)| (&**name, &**value)));
     env.extend(agent.model.as_deref().map(|model| ("TOLLGATE_MODEL", model)));
     env.extend(agent.route.iter().flat_map(|route| match (route.api, &route.key) {
         (Api::Anthropic, Some(Key { is_subscription: true, .. })) => {
-            [("ANTHROPIC_BASE_URL", origin), ("CLAUDE_CODE_OAUTH_TOKEN", pass)]
+            [("ANTHROPIC_BASE_URL", origin), ("CLAUDE_CODE_OAUTH_TOKEN", token)]
         }
-        (Api::Anthropic, _) => [("ANTHROPIC_BASE_URL", origin), ("ANTHROPIC_API_KEY", pass)],
-        (Api::Openai, _) => [("OPENAI_BASE_URL", &*versioned), ("OPENAI_API_KEY", pass)],
+        (Api::Anthropic, _) => [("ANTHROPIC_BASE_URL", origin), ("ANTHROPIC_API_KEY", token)],
+        (Api::Openai, _) => [("OPENAI_BASE_URL", &*versioned), ("OPENAI_API_KEY", token)],
     }));
 
     let mut arguments: Vec<_> = agent.command.iter().skip(1).cloned().collect();
@@ -81,7 +81,7 @@ pub(super) fn order(
             // A server with another maker's model has none of Anthropic's.
             let is_foreign = |model: &&str| !CLAUDE_NAMES.iter().any(|name| model.contains(name));
             if let Some(model) = agent.model.as_deref().filter(is_foreign) {
-                let unset = CLAUDE_TIERS.into_iter().filter(|name| !cell.sets(name));
+                let unset = CLAUDE_TIERS.into_iter().filter(|name| !instance.sets(name));
                 env.extend(unset.map(|name| (name, model)));
             }
         }
@@ -89,18 +89,18 @@ pub(super) fn order(
             arguments.extend(CODEX_ARGUMENTS.map(String::from).into_iter().chain(model));
             arguments.push("-".into());
             let settings = include_str!("codex.toml").replace("BASE_URL", &versioned);
-            files.push((cell.home().join(".codex/config.toml"), settings.into()));
+            files.push((instance.home().join(".codex/config.toml"), settings.into()));
             let rules = include_str!("codex.rules");
-            files.push((cell.home().join(".codex/rules/tollgate.rules"), rules.into()));
+            files.push((instance.home().join(".codex/rules/tollgate.rules"), rules.into()));
         }
         AgentKind::Command => {}
     }
-    Order {
+    CommandSpec {
         program: program.into(),
         arguments,
         env: env.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
-        input: turn.prompt.as_str().into(),
+        input: run.prompt.as_str().into(),
         files,
-        ..Order::default()
+        ..CommandSpec::default()
     }
 }

@@ -1,6 +1,7 @@
 //! One stage of an agent's work: how each kind is started, and how what it prints is read.
 
 mod conversation;
+mod delivery;
 mod launch;
 mod output;
 mod rehearsal;
@@ -10,27 +11,24 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tollgate_events::run::{Class, FaultKind, Usage};
-use tollgate_workflows::effect::{AgentCall, AgentResult, AgentTask, Failure};
+use tollgate_events::run::{Class, FailureKind, Usage};
+use tollgate_workflows::effect::Failure;
 use tollgate_workflows::markdown::{clip, end_of};
+use tollgate_workflows::{Text, text};
 
 pub(super) use output::Transcript;
 
-use super::cell::{Cell, Layout, unprepared};
 use super::finished::Finished;
+use super::instance::{Instance, Layout};
+use super::monitor::{Cause, Limits};
 use super::proxy::Inference;
-use super::supervise::{Cause, Limits};
+use super::supervisor::Exit;
 use super::task::Task;
 use super::toolchain::{locate, programs_in};
-use super::warden::Ending;
-use super::{Attempt, Grants, Route};
+use super::{Execution, Grants, Route};
 use crate::model::RefusalCause;
-use crate::workspace::Workspace;
+use crate::workspace::OpenWorktree;
 
-/// Exists once the approved plan is being worked on.
-const IMPLEMENTING: &str = "implementing";
-const PLAN: &str = "plan.md";
-const DESCRIPTION: &str = "pr.md";
 const MAX_SAID_CHARS: usize = 20_000;
 const MAX_PROMPT_EVIDENCE_CHARS: usize = 500_000;
 
@@ -54,7 +52,7 @@ pub enum AgentKind {
 
 /// One run of an agent.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Turn {
+pub(super) struct AgentRun {
     agent: String,
     prompt: String,
     variables: Vec<(String, String)>,
@@ -69,13 +67,14 @@ impl Agent {
         let given = self.command.first().map_or("", String::as_str);
         let program = locate(given).ok_or_else(|| {
             let cure = match self.kind {
-                AgentKind::Claude => "Install it: npm install -g @anthropic-ai/claude-code",
-                AgentKind::Codex => "Install it: npm install -g @openai/codex",
-                AgentKind::Command => "Check its `command`, and that the file may be executed.",
+                AgentKind::Claude => {
+                    text!(sandbox_cure_install, package = "@anthropic-ai/claude-code")
+                }
+                AgentKind::Codex => text!(sandbox_cure_install, package = "@openai/codex"),
+                AgentKind::Command => text!(sandbox_cure_command),
             };
-            Failure::permanent(format!(
-                "The agent `{name}` needs the program `{given}`, which was not found. {cure}"
-            ))
+            let (name, program) = (Text::code(name), Text::code(given));
+            Failure::permanent(text!(sandbox_program_missing, name, program).and(cure))
         })?;
         let files = self.command.iter().skip(1).map(Path::new);
         let files = files.filter(|path| path.is_absolute() && path.is_file()).map(PathBuf::from);
@@ -85,69 +84,30 @@ impl Agent {
     }
 }
 
-impl Attempt {
-    pub(super) async fn run_agent(
+impl Execution {
+    /// Gives what the agent said, once its processes are gone and its spend is in the log.
+    async fn run_agent(
         &mut self,
-        workspace: &Workspace,
-        call: &AgentCall,
-    ) -> Result<AgentResult, Failure> {
-        let (plan, message) = match &call.task {
-            AgentTask::Plan => (None, None),
-            AgentTask::Revise { plan } => (Some(&plan.0), None),
-            AgentTask::Implement { plan, message } | AgentTask::Repair { plan, message } => {
-                (Some(&plan.0), Some(message))
-            }
-        };
-        // Nothing has tidied up after planning that failed, but a second attempt keeps the first's work.
-        let begun = workspace.scratch().join(IMPLEMENTING);
-        if matches!(call.task, AgentTask::Implement { .. }) && !begun.exists() {
-            workspace.discard_changes().await?;
-            std::fs::write(begun, "").map_err(unprepared)?;
+        worktree: &OpenWorktree,
+        run: AgentRun,
+    ) -> Result<String, Failure> {
+        match self.queue.clone() {
+            Some(queue) => self.delegate(&queue, Task::Agent(run), Some(worktree)).await,
+            None => self.run_agent_here(worktree, &run).await,
         }
-        if let Some(plan) = plan {
-            workspace.write_note(PLAN, Some(&format!("{plan}\n"))).await?;
-        }
-        let turn = Turn {
-            agent: call.agent.clone(),
-            prompt: call.prompt.clone(),
-            variables: vec![
-                ("TOLLGATE_ISSUE".into(), call.issue.to_string()),
-                ("TOLLGATE_BRANCH".into(), call.branch.clone()),
-                ("TOLLGATE_STAGE".into(), call.task.stage().name().into()),
-            ],
-            time_limit: call.time_limit,
-            is_step: false,
-        };
-        let said = self.carry_out(Task::Agent(turn), Some(workspace)).await?;
-        let mut result = AgentResult { said, ..AgentResult::default() };
-        let note = workspace.read_note(if message.is_some() { DESCRIPTION } else { PLAN });
-        let note = note.await?.map(|text| self.redact(&text));
-        match message {
-            Some(message) => {
-                result.description = note;
-                result.change = Some(workspace.commit(message).await?);
-                result.left_out = workspace.left_out()?;
-            }
-            None => {
-                result.plan = note;
-                workspace.discard_changes().await?;
-            }
-        }
-        Ok(result)
     }
 
-    /// Gives what the agent said, once its processes are gone and its spend is in the log.
-    pub(super) async fn converse(
+    pub(super) async fn run_agent_here(
         &mut self,
-        workspace: &Workspace,
-        turn: &Turn,
+        worktree: &OpenWorktree,
+        run: &AgentRun,
     ) -> Result<String, Failure> {
-        let (options, agent) = (&self.sandbox.0, self.sandbox.agent(&turn.agent)?);
-        let (program, programs) = agent.locate(&turn.agent)?;
+        let (options, agent) = (&self.sandbox.0, self.sandbox.agent(&run.agent)?);
+        let (program, programs) = agent.locate(&run.agent)?;
         let layout = Layout {
-            tree: workspace.tree(),
-            own: &workspace.scratch().join("agent"),
-            git: workspace.git_mounts(),
+            tree: worktree.tree(),
+            own: &worktree.scratch().join("agent"),
+            git: worktree.git_mounts(),
             programs,
             is_throwaway: false,
         };
@@ -160,17 +120,17 @@ impl Attempt {
             )
         });
         let inference = inference.transpose()?;
-        let pass = inference.as_ref().map(|it| it.pass.clone()).unwrap_or_default();
+        let token = inference.as_ref().map(|it| it.token.clone()).unwrap_or_default();
         let grants = self.grants.clone().and(Some(&agent.grants));
-        let mut cell = Cell::open(options, &grants, layout, inference, &self.stop).await?;
-        if turn.is_step {
-            cell.if_lost = FaultKind::Unknown;
+        let mut instance = Instance::open(options, &grants, layout, inference, &self.stop).await?;
+        if run.is_step {
+            instance.if_lost = FailureKind::Unknown;
         }
 
         // What it spends by other ways cannot be seen, which is not the same as nothing.
         if agent.route.is_none() {
             let (model, [input_tokens, cached_tokens, output_tokens]) =
-                (format!("agent {}", turn.agent), [0; _]);
+                (format!("agent {}", run.agent), [0; _]);
             let usage = Usage {
                 model,
                 input_tokens,
@@ -181,13 +141,13 @@ impl Attempt {
             };
             self.meter.spent(usage).await;
         }
-        let order = launch::order(agent, program, turn, &cell, &pass);
-        let limits = Limits { time: turn.time_limit, silence: Some(agent.silence) };
+        let spec = launch::command_spec(agent, program, run, &instance, &token);
+        let limits = Limits { time: run.time_limit, silence: Some(agent.silence) };
         let mut transcript = Transcript::new(agent.kind);
-        let finished = cell.run(order, limits, |bytes| transcript.feed(bytes)).await;
-        let halted = cell.proxy.close().await;
+        let finished = instance.run(spec, limits, |bytes| transcript.feed(bytes)).await;
+        let halted = instance.proxy.close().await;
 
-        let prompt = clip(&self.redact(&turn.prompt), MAX_PROMPT_EVIDENCE_CHARS);
+        let prompt = clip(&self.redact(&run.prompt), MAX_PROMPT_EVIDENCE_CHARS);
         self.evidence.push(("prompt", prompt));
         let finished = finished?;
         self.evidence.push(("output", finished.stdout.clone()));
@@ -196,7 +156,7 @@ impl Attempt {
         // What the agent did before its model was busy would be done twice.
         let is_repeatable = self.class != Class::Once;
         let of_model = |failure: Failure| {
-            if is_repeatable { failure } else { Failure::permanent(failure.fault.message) }
+            if is_repeatable { failure } else { Failure::permanent(failure.message) }
         };
         if let Some(failure) = halted {
             return Err(of_model(failure));
@@ -208,14 +168,14 @@ impl Attempt {
             }),
         };
         let kind =
-            if turn.is_step { finished.fault_kind(self.class) } else { FaultKind::Permanent };
-        judge(&turn.agent, verdict, &finished).map_err(|message| {
-            match cell.proxy.history().setback {
+            if run.is_step { finished.failure_kind(self.class) } else { FailureKind::Permanent };
+        judge(&run.agent, verdict, &finished).map_err(|message| {
+            match instance.proxy.history().model_error {
                 // The agent's own words would give advice for its own settings.
-                Some(setback)
-                    if setback.cause != RefusalCause::Other && !was_stopped(&finished) =>
+                Some(model_error)
+                    if model_error.cause != RefusalCause::Other && !was_stopped(&finished) =>
                 {
-                    of_model(setback.failure)
+                    of_model(model_error.failure)
                 }
                 _ => Failure::new(kind, message),
             }
@@ -225,7 +185,7 @@ impl Attempt {
 
 fn was_stopped(finished: &Finished) -> bool {
     matches!(finished.cause, Some(Cause::TimedOut(_) | Cause::Silent(_) | Cause::Disk(_)))
-        || matches!(finished.ending, Ending::TooManyProcesses { .. })
+        || matches!(finished.exit, Exit::TooManyProcesses { .. })
 }
 
 /// `verdict` is the agent's own: what it said last, or why it failed.
@@ -233,14 +193,17 @@ fn judge(
     name: &str,
     verdict: Option<Result<String, String>>,
     finished: &Finished,
-) -> Result<String, String> {
-    let (what, detail) = match (verdict, finished.trouble()) {
+) -> Result<String, Text> {
+    let subject = text!(sandbox_subject_agent, name = Text::code(name));
+    let (what, detail) = match (verdict, finished.problem(&subject)) {
         (Some(Ok(said)), None) => return Ok(end_of(&said, MAX_SAID_CHARS)),
-        (Some(Err(reason)), _) if !was_stopped(finished) => ("failed.".into(), reason),
-        (Some(Ok(said)), Some(trouble)) if finished.stderr.trim().is_empty() => (trouble, said),
-        (_, trouble) => {
-            (trouble.unwrap_or("ended without a result.".into()), finished.stderr.clone())
+        (Some(Err(reason)), _) if !was_stopped(finished) => {
+            (text!(sandbox_failed, subject), reason)
+        }
+        (Some(Ok(said)), Some(problem)) if finished.stderr.trim().is_empty() => (problem, said),
+        (_, problem) => {
+            (problem.unwrap_or(text!(sandbox_no_result, subject)), finished.stderr.clone())
         }
     };
-    Err(finished.account(format!("The agent `{name}` {what}"), &detail))
+    Err(finished.failure_message(what, &detail))
 }

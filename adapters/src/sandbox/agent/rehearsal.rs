@@ -7,15 +7,14 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
-use tollgate_actors::Meter;
 use tollgate_events::run::Usage;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Meter};
 
-use super::{Agent, AgentKind, Transcript, Turn, judge, launch, was_stopped};
+use super::{Agent, AgentKind, AgentRun, Transcript, judge, launch, was_stopped};
 use crate::model::RefusalCause;
-use crate::sandbox::cell::{Cell, Layout, private_folder, unprepared};
+use crate::sandbox::instance::{Instance, Layout, private_folder, setup_failure};
+use crate::sandbox::monitor::Limits;
 use crate::sandbox::proxy::{Inference, Proxy};
-use crate::sandbox::supervise::Limits;
 use crate::sandbox::{Api, Route, Sandbox};
 
 const PROMPT: &str = "Use no tool. Answer with the one word: ready";
@@ -75,7 +74,7 @@ impl Sandbox {
     ) -> Result<(), Failure> {
         let (program, programs) = agent.locate(&route.agent)?;
         let (tree, own) =
-            (private_folder().map_err(unprepared)?, private_folder().map_err(unprepared)?);
+            (private_folder().map_err(setup_failure)?, private_folder().map_err(setup_failure)?);
         let layout = Layout {
             tree: tree.path(),
             own: own.path(),
@@ -84,31 +83,31 @@ impl Sandbox {
             is_throwaway: false,
         };
         let grants = self.0.grants.clone().and(Some(&agent.grants));
-        let (pass, stop) = (inference.pass.clone(), CancellationToken::new());
-        let cell = Cell::open(&self.0, &grants, layout, Some(inference), &stop).await?;
-        let turn = Turn {
+        let (token, stop) = (inference.token.clone(), CancellationToken::new());
+        let instance = Instance::open(&self.0, &grants, layout, Some(inference), &stop).await?;
+        let run = AgentRun {
             agent: route.agent.clone(),
             prompt: PROMPT.into(),
             variables: Vec::new(),
             time_limit: TIME_LIMIT,
             is_step: false,
         };
-        let order = launch::order(agent, program, &turn, &cell, &pass);
+        let spec = launch::command_spec(agent, program, &run, &instance, &token);
         let mut transcript = Transcript::new(agent.kind);
         let limits = Limits { time: TIME_LIMIT, silence: None };
-        let finished = cell.run(order, limits, |bytes| transcript.feed(bytes)).await;
-        cell.proxy.close().await;
-        let (finished, history) = (finished?, cell.proxy.history());
-        match (judge(&turn.agent, transcript.verdict(), &finished), history.setback) {
+        let finished = instance.run(spec, limits, |bytes| transcript.feed(bytes)).await;
+        instance.proxy.close().await;
+        let (finished, history) = (finished?, instance.proxy.history());
+        match (judge(&run.agent, transcript.verdict(), &finished), history.model_error) {
             (Ok(_), _) if history.has_answer => Ok(()),
-            (_, Some(setback)) => Err(setback.failure),
+            (_, Some(model_error)) => Err(model_error.failure),
             // The model has called a tool all the same, and the agent was stopped before its next call.
             _ if history.has_answer && meter.wanted_more.load(Ordering::Relaxed) => Ok(()),
             _ if was_stopped(&finished) => Err(too_slow(route)),
             _ if meter.usage.get().is_some() && !history.has_answer => Err(unreadable(route)),
             (Err(problem), _) => Err(Failure::permanent(problem)),
             (Ok(_), _) => Err(Failure::permanent(
-                "It has answered without calling its model through Tollgate, so its spend would not be counted. Check its `command` and `sandbox.env`.",
+                "It has answered without calling its model through Tollgate, so its spend would not be counted. Check its `command` and `sandbox.env`.".into(),
             )),
         }
     }
@@ -138,18 +137,20 @@ async fn call_directly(proxy: &Proxy, agent: &Agent, route: &Route) -> Result<()
             ),
         ],
     };
-    let mut first_setback = None;
+    let mut first_error = None;
     for (path, body) in calls {
         proxy.call(path, &body).await;
         let history = proxy.history();
         if history.has_answer {
             return Ok(());
         }
-        first_setback = first_setback.or(history.setback);
+        first_error = first_error.or(history.model_error);
     }
-    match first_setback {
-        Some(setback) if setback.cause == RefusalCause::Model && agent.model.is_none() => Ok(()),
-        Some(setback) => Err(setback.failure),
+    match first_error {
+        Some(model_error) if model_error.cause == RefusalCause::Model && agent.model.is_none() => {
+            Ok(())
+        }
+        Some(model_error) => Err(model_error.failure),
         None => Err(unreadable(route)),
     }
 }
@@ -158,13 +159,11 @@ fn too_slow(route: &Route) -> Failure {
     Failure::permanent(format!(
         "Its model at {} did not answer within {} s. If the server was still loading the model, try again.",
         route.base_url,
-        TIME_LIMIT.as_secs()
-    ))
+        TIME_LIMIT.as_secs()).into())
 }
 
 fn unreadable(route: &Route) -> Failure {
     Failure::permanent(format!(
         "No whole answer of a model came from {}. Check `base_url` and `model` under [agents.{}].",
-        route.base_url, route.agent
-    ))
+        route.base_url, route.agent).into())
 }

@@ -1,37 +1,39 @@
 //! An agent's run for a pipeline's step.
 
-use serde_json::{Value, json};
-use tollgate_workflows::effect::{Failure, PromptCall};
+use tollgate_workflows::effect::{Failure, PromptCall, PromptResult};
 
-use super::Turn;
+use super::AgentRun;
 use super::conversation::Conversation;
-use crate::sandbox::Attempt;
-use crate::sandbox::task::Task;
-use crate::workspace::Workspace;
+use crate::sandbox::Execution;
+use crate::workspace::OpenWorktree;
 
-impl Attempt {
+impl Execution {
     pub(in crate::sandbox) async fn run_prompt(
         &mut self,
-        workspace: &Workspace,
-        call: &PromptCall,
-    ) -> Result<Value, Failure> {
+        worktree: &OpenWorktree,
+        call: PromptCall,
+    ) -> Result<PromptResult, Failure> {
         let conversation = match &call.conversation {
-            Some(name) => Some(Conversation::before(&self.marker, name, workspace).await?),
+            Some(name) => Some(Conversation::before(&self.marker, name, worktree).await?),
             None => None,
         };
         let prompt = conversation.as_ref().map(|earlier| earlier.leading_to(&call.prompt));
-        let turn = Turn {
+        let run = AgentRun {
             agent: call.agent.clone(),
             prompt: prompt.unwrap_or_else(|| call.prompt.clone()),
             variables: vec![("TOLLGATE_STAGE".into(), call.step.clone())],
             time_limit: call.time_limit,
             is_step: true,
         };
-        let said: String = self.carry_out(Task::Agent(turn), Some(workspace)).await?;
-        let change = workspace.settle(&format!("Keep the work of the step {}", call.step)).await?;
+        let said = self.run_agent(worktree, run).await?;
+        let change = worktree.settle(&format!("Keep the work of the step {}", call.step)).await?;
         if let Some(conversation) = conversation {
-            conversation.add(&self.marker, &call.prompt, &said, workspace).await?;
+            conversation.add(&self.marker, &call.prompt, &said, worktree).await?;
         }
-        Ok(json!({ "text": said.trim_end(), "commit": change.commit, "files": change.unpushed }))
+        Ok(PromptResult {
+            text: said.trim_end().into(),
+            commit: change.commit,
+            files: change.unpushed,
+        })
     }
 }

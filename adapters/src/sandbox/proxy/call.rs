@@ -8,9 +8,9 @@ use axum::response::{IntoResponse, Response};
 use http::{StatusCode, header};
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 
+use super::counter::{Counted, TokenCounter};
 use super::inference::{Inference, only};
-use super::setback::Setback;
-use super::tally::{Counted, Tally};
+use super::model_error::ModelError;
 use super::{Shared, refuse};
 use crate::model::RefusalCause;
 use crate::network::{Refusal, Size, read_body};
@@ -21,8 +21,8 @@ const RESPONSE_HEADERS: [&str; 4] = ["content-type", "retry-after", "x-should-re
 pub(super) struct Call {
     pub(super) request: reqwest::RequestBuilder,
     /// `None` for one that is free.
-    pub(super) tally: Option<Tally>,
-    pub(super) turn: OwnedSemaphorePermit,
+    pub(super) counter: Option<TokenCounter>,
+    pub(super) permit: OwnedSemaphorePermit,
 }
 
 /// A call under way.
@@ -30,16 +30,17 @@ struct Exchange<'a> {
     shared: &'a Shared,
     inference: &'a Inference,
     /// `None` for a call that is free, or has been counted.
-    tally: Option<Tally>,
+    counter: Option<TokenCounter>,
 }
 
 impl Call {
     pub(super) async fn make(self, shared: Arc<Shared>, mut respond: oneshot::Sender<Response>) {
-        let (Self { request, tally, turn: _turn }, Some(inference)) = (self, &shared.inference)
+        let (Self { request, counter, permit: _permit }, Some(inference)) =
+            (self, &shared.inference)
         else {
             return;
         };
-        let mut exchange = Exchange { shared: &shared, inference, tally };
+        let mut exchange = Exchange { shared: &shared, inference, counter };
         let answer = tokio::select! {
             answer = request.send() => answer,
             () = respond.closed() => return exchange.count().await,
@@ -73,7 +74,7 @@ impl Exchange<'_> {
             let goes_on = matches!(piece, Some(Ok(_)));
             let bytes = piece.as_ref().and_then(|piece| piece.as_ref().ok());
             // Counted before the agent has the end, so that its next call meets the new total.
-            if self.tally.as_mut().zip(bytes).is_none_or(|(tally, bytes)| tally.feed(bytes)) {
+            if self.counter.as_mut().zip(bytes).is_none_or(|(counter, bytes)| counter.feed(bytes)) {
                 self.count().await;
             }
             let Some(piece) = piece else { return };
@@ -85,13 +86,13 @@ impl Exchange<'_> {
     }
 
     async fn count(&mut self) {
-        let Some(tally) = self.tally.take() else { return };
-        let Counted { usage, error, is_whole } = tally.finish(&self.inference.prices);
+        let Some(counter) = self.counter.take() else { return };
+        let Counted { usage, error, is_whole } = counter.finish(&self.inference.prices);
         if let Some(usage) = usage {
             self.inference.meter.spent(usage).await;
         }
         match error {
-            Some(error) => self.note(&mut self.setback(&error)),
+            Some(error) => self.note(&mut self.model_error(&error)),
             None if is_whole => self.inference.history().answered(),
             None => {}
         }
@@ -103,18 +104,22 @@ impl Exchange<'_> {
         let body = self.inference.secrets.redact(&String::from_utf8_lossy(&body));
         let (status, headers) = (answer.status(), answer.headers());
         let json = serde_json::from_str(&body).unwrap_or_default();
-        let mut setback = self.setback(&Refusal::new(status.as_u16(), headers.clone(), json));
+        let mut model_error =
+            self.model_error(&Refusal::new(status.as_u16(), headers.clone(), json));
         // Many servers cannot count tokens, and agents do without.
-        if self.tally.is_some() || setback.cause.is_final() {
-            self.note(&mut setback);
+        if self.counter.is_some() || model_error.cause.is_final() {
+            self.note(&mut model_error);
         }
-        if status == StatusCode::UNAUTHORIZED || setback.cause == RefusalCause::Key {
+        if status == StatusCode::UNAUTHORIZED || model_error.cause == RefusalCause::Key {
             // The message would quote a part of the key.
             refuse(status, "The model's server refused the key.")
         } else if status.is_success() {
             refuse(StatusCode::NOT_FOUND, "The model's address leads to a web page.")
         } else {
-            with_pause((status, only(&RESPONSE_HEADERS, headers), body).into_response(), &setback)
+            with_pause(
+                (status, only(&RESPONSE_HEADERS, headers), body).into_response(),
+                &model_error,
+            )
         }
     }
 
@@ -122,25 +127,26 @@ impl Exchange<'_> {
         if !error.is_connect() {
             self.count().await;
         }
-        let mut setback = Setback::unreached(&self.shared.network, &self.inference.route, error);
-        self.note(&mut setback);
-        with_pause(refuse(StatusCode::BAD_GATEWAY, "The model cannot be reached."), &setback)
+        let mut model_error =
+            ModelError::unreached(&self.shared.network, &self.inference.route, error);
+        self.note(&mut model_error);
+        with_pause(refuse(StatusCode::BAD_GATEWAY, "The model cannot be reached."), &model_error)
     }
 
-    fn setback(&self, refusal: &Refusal) -> Setback {
-        Setback::refused(&self.shared.network, &self.inference.route, refusal)
+    fn model_error(&self, refusal: &Refusal) -> ModelError {
+        ModelError::refused(&self.shared.network, &self.inference.route, refusal)
     }
 
-    fn note(&self, setback: &mut Setback) {
-        if self.inference.history().add(setback) {
-            let _ = self.shared.halt.set(setback.failure.clone());
+    fn note(&self, model_error: &mut ModelError) {
+        if self.inference.history().add(model_error) {
+            let _ = self.shared.halt.set(model_error.failure.clone());
         }
     }
 }
 
 /// Without `Retry-After`, Codex gives up at the first 429, and uses up its tries at a 503 in seconds.
-fn with_pause(mut response: Response, setback: &Setback) -> Response {
-    if let Some(pause) = setback.failure.retry_after {
+fn with_pause(mut response: Response, model_error: &ModelError) -> Response {
+    if let Some(pause) = model_error.failure.retry_after {
         let seconds = pause.as_secs_f64().ceil() as u64;
         response.headers_mut().insert(header::RETRY_AFTER, seconds.into());
     }

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::setback::Setback;
+use super::model_error::ModelError;
 use crate::model::RefusalCause;
 
-/// The pauses after setbacks in a row, where the server names none. They outlast a limit for each
+/// The pauses after errors in a row, where the server names none. They outlast a limit for each
 /// minute, and are as many as Codex will sit through.
 const PAUSES_IN_SECONDS: [u64; 5] = [4, 8, 16, 32, 60];
 /// For longer than this an agent does not keep its slot: the dispatcher waits in its place.
@@ -16,7 +16,7 @@ pub(in crate::sandbox) struct History {
     /// Some call has had a whole answer.
     pub(in crate::sandbox) has_answer: bool,
     /// `None` if the latest call was answered.
-    pub(in crate::sandbox) setback: Option<Setback>,
+    pub(in crate::sandbox) model_error: Option<ModelError>,
     /// For `doctor`, which waits for nothing to pass.
     pub(super) is_rehearsal: bool,
     busy_in_a_row: usize,
@@ -24,23 +24,23 @@ pub(in crate::sandbox) struct History {
 
 impl History {
     pub(super) fn answered(&mut self) {
-        (self.has_answer, self.setback, self.busy_in_a_row) = (true, None, 0);
+        (self.has_answer, self.model_error, self.busy_in_a_row) = (true, None, 0);
     }
 
-    /// Gives the setback a pause if it may pass, and returns whether the agent is to be stopped.
-    pub(super) fn add(&mut self, setback: &mut Setback) -> bool {
-        let is_hopeless = match setback.cause {
+    /// Gives the error a pause if it may pass, and returns whether the agent is to be stopped.
+    pub(super) fn add(&mut self, model_error: &mut ModelError) -> bool {
+        let is_hopeless = match model_error.cause {
             RefusalCause::Busy => {
                 let usual =
                     PAUSES_IN_SECONDS.get(self.busy_in_a_row).copied().map(Duration::from_secs);
                 self.busy_in_a_row += 1;
                 let pause =
-                    *setback.failure.retry_after.get_or_insert(usual.unwrap_or(LONGEST_PAUSE));
+                    *model_error.failure.retry_after.get_or_insert(usual.unwrap_or(LONGEST_PAUSE));
                 self.is_rehearsal || usual.is_none() || pause > LONGEST_PAUSE
             }
             cause => cause.is_final(),
         };
-        self.setback = Some(setback.clone());
+        self.model_error = Some(model_error.clone());
         is_hopeless
     }
 }

@@ -8,11 +8,11 @@ use http::{HeaderMap, Method, Request, StatusCode, header};
 use serde_json::Value;
 use subtle::ConstantTimeEq;
 use tokio::sync::{Semaphore, oneshot};
-use tollgate_actors::Meter;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Meter};
+use tollgate_workflows::text;
 
 use super::call::Call;
-use super::tally::Tally;
+use super::counter::TokenCounter;
 use super::{Api, History, Route, Shared, refuse, vetting};
 use crate::json::text;
 use crate::model::Prices;
@@ -41,7 +41,7 @@ const REQUEST_HEADERS: [&str; 11] = [
 pub(in crate::sandbox) struct Inference {
     pub(super) route: Route,
     /// What the agent has for a key. Without a sandbox, any user of the machine can reach the proxy.
-    pub(in crate::sandbox) pass: String,
+    pub(in crate::sandbox) token: String,
     pub(super) prices: Prices,
     pub(super) secrets: Secrets,
     pub(super) meter: Arc<dyn Meter>,
@@ -58,14 +58,14 @@ pub(super) async fn answer(shared: Arc<Shared>, request: Request<Body>) -> Respo
         Err((status, why)) => return refuse(status, &why),
     };
     if shared.halt.initialized() || !inference.meter.may_call().await {
-        let _ = shared.halt.set(Failure::permanent("The agent was stopped at the budget's cap."));
+        let _ = shared.halt.set(Failure::permanent(text!(sandbox_over_budget)));
         return refuse(StatusCode::PAYMENT_REQUIRED, "The run has been stopped.");
     }
-    let estimate = call.tally.as_ref().map(|tally| tally.if_unanswered(&inference.prices));
+    let estimate = call.counter.as_ref().map(|counter| counter.if_unanswered(&inference.prices));
     if let Some(estimate) = estimate
         && let Err(failure) = inference.meter.sending(estimate).await
     {
-        return refuse(StatusCode::SERVICE_UNAVAILABLE, &failure.fault.message);
+        return refuse(StatusCode::SERVICE_UNAVAILABLE, &failure.to_string());
     }
     // In a task of its own, it is counted even if the agent hangs up.
     let (respond, response) = oneshot::channel();
@@ -82,13 +82,13 @@ impl Inference {
     ) -> Result<Self, Failure> {
         let (mut random, source) = ([0; 16], rustls::crypto::aws_lc_rs::default_provider());
         let filled = source.secure_random.fill(&mut random);
-        filled.map_err(|_| Failure::permanent("The proxy cannot be set up: no random numbers."))?;
-        let pass = format!("tollgate-{:032x}", u128::from_le_bytes(random));
+        filled.map_err(|_| Failure::permanent(text!(sandbox_no_random)))?;
+        let token = format!("tollgate-{:032x}", u128::from_le_bytes(random));
         let calls = Arc::new(Semaphore::new(MAX_CALLS as usize));
-        Ok(Self { route, pass, prices, secrets, meter, calls, history: Mutex::default() })
+        Ok(Self { route, token, prices, secrets, meter, calls, history: Mutex::default() })
     }
 
-    /// The agent is stopped at a setback that it would otherwise wait out.
+    /// The agent is stopped at an error that it would otherwise wait out.
     pub(in crate::sandbox) fn for_rehearsal(self) -> Self {
         self.history().is_rehearsal = true;
         self
@@ -101,7 +101,7 @@ impl Inference {
     pub(super) fn admits(&self, headers: &HeaderMap) -> bool {
         let given = ["x-api-key", "authorization"].iter().filter_map(|name| headers.get(*name));
         given.map(|value| value.as_bytes()).any(|value| {
-            value.strip_prefix(b"Bearer ").unwrap_or(value).ct_eq(self.pass.as_bytes()).into()
+            value.strip_prefix(b"Bearer ").unwrap_or(value).ct_eq(self.token.as_bytes()).into()
         })
     }
 
@@ -126,8 +126,8 @@ impl Inference {
             (true, Api::Openai, "/v1/chat/completions") => ("/chat/completions", true),
             _ => return Err((StatusCode::NOT_FOUND, "Only inference calls are passed on.".into())),
         };
-        let turn = self.calls.clone().acquire_owned().await;
-        let turn = turn.map_err(|error| (StatusCode::BAD_GATEWAY, error.to_string()))?;
+        let permit = self.calls.clone().acquire_owned().await;
+        let permit = permit.map_err(|error| (StatusCode::BAD_GATEWAY, error.to_string()))?;
         let body = to_bytes(body, MAX_REQUEST_BYTES).await;
         let body =
             body.map_err(|_| (StatusCode::PAYLOAD_TOO_LARGE, "The limit is 32 MB.".into()))?;
@@ -138,15 +138,15 @@ impl Inference {
         }
         // What was vetted is sent, and not the bytes, which another parser may read otherwise.
         let (model, body) = (text(&body["model"]), body.to_string());
-        let tally =
-            is_paid.then(|| Tally::new(self.route.api, &self.secrets.redact(model), body.len()));
+        let counter = is_paid
+            .then(|| TokenCounter::new(self.route.api, &self.secrets.redact(model), body.len()));
 
         let query = if head.uri.query() == Some("beta=true") { "?beta=true" } else { "" };
         let request = network.http().post(self.route.url(path) + query);
         let request = request.headers(only(&REQUEST_HEADERS, &head.headers));
         let request = request.headers(self.route.headers.clone());
         let request = request.header(header::CONTENT_TYPE, "application/json").body(body);
-        Ok(Call { request: self.route.authorize(request), tally, turn })
+        Ok(Call { request: self.route.authorize(request), counter, permit })
     }
 }
 

@@ -4,13 +4,13 @@
 
 mod call;
 mod certificate;
+mod counter;
 mod history;
 mod inference;
+mod model_error;
 mod public;
 mod registry;
 mod route;
-mod setback;
-mod tally;
 mod vetting;
 
 use std::collections::BTreeSet;
@@ -56,7 +56,7 @@ struct Shared {
 }
 
 /// A place among the connections, which a tunnel keeps.
-type Place = Arc<OwnedSemaphorePermit>;
+type ConnectionPermit = Arc<OwnedSemaphorePermit>;
 
 impl Proxy {
     pub(super) fn new(
@@ -78,13 +78,13 @@ impl Proxy {
     }
 
     pub(super) fn serve(&self, mut listener: impl Listener) {
-        let (shared, places) = (self.0.clone(), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
+        let (shared, permits) = (self.0.clone(), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
         self.0.spawn(async move {
-            while let Ok(place) = places.clone().acquire_owned().await {
+            while let Ok(permit) = permits.clone().acquire_owned().await {
                 let (stream, _) = listener.accept().await;
-                let (serving, place) = (shared.clone(), Arc::new(place));
+                let (serving, permit) = (shared.clone(), Arc::new(permit));
                 let service = service_fn(move |request: Request<_>| {
-                    serving.clone().answer(request.map(Body::new), place.clone())
+                    serving.clone().answer(request.map(Body::new), permit.clone())
                 });
                 let connection =
                     http1::Builder::new().serve_connection(TokioIo::new(stream), service);
@@ -110,7 +110,7 @@ impl Proxy {
     /// Makes a call of Tollgate's own, as if an agent had sent it, and reads the answer to its end.
     pub(super) async fn call(&self, path: &'static str, body: &serde_json::Value) {
         let Some(inference) = &self.0.inference else { return };
-        let request = Request::post(path).header("x-api-key", &inference.pass);
+        let request = Request::post(path).header("x-api-key", &inference.token);
         let request = match inference.route.api {
             Api::Anthropic => request.header("anthropic-version", "2023-06-01"),
             Api::Openai => request,
@@ -150,7 +150,7 @@ impl Shared {
     async fn answer(
         self: Arc<Self>,
         request: Request<Body>,
-        place: Place,
+        permit: ConnectionPermit,
     ) -> Result<Response, Infallible> {
         self.activity.notify_one();
         // Some programs send even what is meant for the proxy by way of the proxy.
@@ -161,7 +161,7 @@ impl Shared {
             });
         Ok(match is_for_model {
             true => inference::answer(self, request).await,
-            false => registry::answer(&self, request, place).await,
+            false => registry::answer(&self, request, permit).await,
         })
     }
 }

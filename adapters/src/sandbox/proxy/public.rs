@@ -15,10 +15,11 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio_rustls::TlsAcceptor;
+use tollgate_workflows::english;
 
 use super::certificate::Certificate;
 use super::inference::only;
-use super::{Place, Shared, refuse};
+use super::{ConnectionPermit, Shared, refuse};
 
 /// Those of Cargo, npm, Yarn, pip, Maven and Gradle. Go's proxy is left out, since it fetches from
 /// any host that a module's name points at.
@@ -96,12 +97,12 @@ pub(super) fn open(
     registries: &PublicRegistries,
     host: &'static str,
     request: Request<Body>,
-    place: Place,
+    permit: ConnectionPermit,
 ) -> Response {
     let (acceptor, serving) =
         (TlsAcceptor::from(registries.certificate.tls.clone()), shared.clone());
     shared.spawn(async move {
-        let _place = place;
+        let _permit = permit;
         let inside = TokioIo::new(hyper::upgrade::on(request).await.ok()?);
         let inside = TokioIo::new(acceptor.accept(inside).await.ok()?);
         let service = service_fn(move |request: Request<_>| {
@@ -151,7 +152,7 @@ async fn read(shared: &Shared, host: &str, request: Request<Body>) -> Response {
             answer
         }
         Err(error) => {
-            let why = shared.network.explain_request(error);
+            let why = english(&shared.network.explain_request(error));
             refuse(StatusCode::BAD_GATEWAY, &format!("{host} cannot be reached: {why}."))
         }
     }

@@ -9,14 +9,19 @@ use http::{HeaderValue, Method, Request, StatusCode, Uri, header};
 use hyper_util::rt::TokioIo;
 use tokio::io::copy_bidirectional;
 use tollgate_workflows::markdown::clip;
+use tollgate_workflows::{Text, english};
 
-use super::{Place, Shared, public, refuse};
+use super::{ConnectionPermit, Shared, public, refuse};
 use crate::network::Plain;
 
 const MAX_BLOCKED_NAMED: usize = 10;
 const MAX_NAME_CHARS: usize = 253;
 
-pub(super) async fn answer(shared: &Arc<Shared>, request: Request<Body>, place: Place) -> Response {
+pub(super) async fn answer(
+    shared: &Arc<Shared>,
+    request: Request<Body>,
+    permit: ConnectionPermit,
+) -> Response {
     let (uri, is_tunnel) = (request.uri().clone(), request.method() == Method::CONNECT);
     let usual_port = if uri.scheme_str() == Some("http") { 80 } else { 443 };
     let (name, port) = (uri.host().unwrap_or_default(), uri.port_u16().unwrap_or(usual_port));
@@ -24,7 +29,7 @@ pub(super) async fn answer(shared: &Arc<Shared>, request: Request<Body>, place: 
         let public = public::HOSTS.into_iter().find(|host| host.eq_ignore_ascii_case(name));
         if let (Some(registries), Some(host), true, 443) = (&shared.public, public, is_tunnel, port)
         {
-            return public::open(shared, registries, host, request, place);
+            return public::open(shared, registries, host, request, permit);
         }
         let name = clip(name, MAX_NAME_CHARS);
         let host = if port == usual_port { name } else { format!("{name}:{port}") };
@@ -41,17 +46,20 @@ pub(super) async fn answer(shared: &Arc<Shared>, request: Request<Body>, place: 
     let passed = async {
         if !is_tunnel {
             let outside = shared.network.plain(name, port).await?;
-            return forward(shared, request, outside).await.map_err(|error| error.to_string());
+            return forward(shared, request, outside)
+                .await
+                .map_err(|error| error.to_string().into());
         }
         let mut outside = shared.network.tunnel_unless_local(name, port).await?;
         shared.spawn(async move {
-            let _place = place;
+            let _permit = permit;
             let inside = hyper::upgrade::on(request).await.map_err(io::Error::other)?;
             copy_bidirectional(&mut TokioIo::new(inside), &mut outside).await
         });
         Ok(StatusCode::OK.into_response())
     };
-    passed.await.unwrap_or_else(|error: String| {
+    passed.await.unwrap_or_else(|error: Text| {
+        let error = english(&error);
         refuse(StatusCode::BAD_GATEWAY, &format!("{name}:{port} cannot be reached: {error}."))
     })
 }

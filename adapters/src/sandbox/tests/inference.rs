@@ -11,7 +11,7 @@ use tollgate_events::Money;
 use tollgate_events::run::{Estimate, EstimateReason};
 use tollgate_fakes::eventually;
 
-use super::stage::{Account, Server, client, listen};
+use super::fixtures::{Account, Server, client, listen};
 use crate::Secrets;
 use crate::model::Prices;
 use crate::sandbox::proxy::{Inference, Proxy};
@@ -24,15 +24,15 @@ const STARTED: &str = "event: message_start\r\ndata: {\"type\":\"message_start\"
 const ENDED: &str = "data: {\"type\":\"message_delta\",\"usage\":{\"input_tokens\":null,\"output_tokens\":20}}\n\n\
     data: {\"type\":\"message_stop\"}\n\n";
 
-pub(super) struct Line {
+pub(super) struct Fixture {
     pub(super) proxy: Proxy,
     pub(super) model: Server,
     account: Arc<Account>,
     address: String,
-    pass: String,
+    token: String,
 }
 
-impl Line {
+impl Fixture {
     pub(super) async fn to(
         api: Api,
         answer: impl Fn() -> Response + Clone + Send + Sync + 'static,
@@ -48,15 +48,15 @@ impl Line {
         };
         let secrets = Secrets::new([("THE_KEY".into(), KEY.into())]);
         let inference = Inference::new(route, Prices::default(), secrets, account.clone()).unwrap();
-        let pass = inference.pass.clone();
+        let token = inference.token.clone();
         let proxy = Proxy::new(crate::Network::for_tests(), Vec::new(), None, Some(inference));
-        Self { address: listen(&proxy).await, proxy, model, account, pass }
+        Self { address: listen(&proxy).await, proxy, model, account, token }
     }
 
     pub(super) async fn post(&self, path: &str, body: impl ToString) -> reqwest::Response {
         let call = client().build().unwrap().post(format!("http://{}{path}", self.address));
         let call = call
-            .bearer_auth(&self.pass)
+            .bearer_auth(&self.token)
             .header("anthropic-beta", "b")
             .header("openai-project", "p");
         call.body(body.to_string()).send().await.unwrap()
@@ -93,47 +93,49 @@ async fn read(answer: &mut reqwest::Response, wanted: &str) {
 
 #[tokio::test]
 async fn a_call_gets_the_key_and_is_counted_before_the_agent_has_its_end() {
-    let line = Line::to(Api::Anthropic, || unended([STARTED, ENDED].concat())).await;
-    read(&mut line.ask().await, &[STARTED, ENDED].concat()).await;
+    let fixture = Fixture::to(Api::Anthropic, || unended([STARTED, ENDED].concat())).await;
+    read(&mut fixture.ask().await, &[STARTED, ENDED].concat()).await;
     let counted = [(1_100, 1_000, 20, Some(Money(300)))];
-    assert_eq!(line.spent(), counted);
-    assert_eq!((line.proxy.close().await, line.spent()), (None, counted.into()));
+    assert_eq!(fixture.spent(), counted);
+    assert_eq!((fixture.proxy.close().await, fixture.spent()), (None, counted.into()));
 
-    let seen = &line.model.seen()[0];
+    let seen = &fixture.model.seen()[0];
     assert_eq!(seen.uri(), "/base/v1/messages?beta=true");
     assert_eq!([&seen.headers()["x-api-key"], &seen.headers()["anthropic-beta"]], [KEY, "b"]);
     assert!(
-        !format!("{seen:?}").contains(&line.pass) && !seen.headers().contains_key("openai-project")
+        !format!("{seen:?}").contains(&fixture.token)
+            && !seen.headers().contains_key("openai-project")
     );
 }
 
 #[tokio::test]
 async fn a_stream_that_either_side_cuts_off_is_still_counted() {
     let estimate = (1_100, 1_000, 4, None);
-    let line = Line::to(Api::Anthropic, || unended(STARTED.into())).await;
-    read(&mut line.ask().await, STARTED).await;
-    eventually("the call that the agent left", || (line.spent() == [estimate]).then_some(())).await;
-    let mut open = line.ask().await;
+    let fixture = Fixture::to(Api::Anthropic, || unended(STARTED.into())).await;
+    read(&mut fixture.ask().await, STARTED).await;
+    eventually("the call that the agent left", || (fixture.spent() == [estimate]).then_some(()))
+        .await;
+    let mut open = fixture.ask().await;
     read(&mut open, STARTED).await;
-    line.proxy.close().await;
-    assert_eq!(line.spent(), [estimate; 2]);
+    fixture.proxy.close().await;
+    assert_eq!(fixture.spent(), [estimate; 2]);
 
-    let line = Line::to(Api::Anthropic, || STARTED.into_response()).await;
-    line.ask().await.text().await.unwrap();
-    assert_eq!(line.spent(), [estimate]);
+    let fixture = Fixture::to(Api::Anthropic, || STARTED.into_response()).await;
+    fixture.ask().await.text().await.unwrap();
+    assert_eq!(fixture.spent(), [estimate]);
     let cut_off = Estimate { cost: Money(220), reason: EstimateReason::CutOff };
-    assert_eq!(line.account.spent.lock().unwrap()[0].estimate, Some(cut_off));
+    assert_eq!(fixture.account.spent.lock().unwrap()[0].estimate, Some(cut_off));
 }
 
 #[tokio::test]
 async fn an_answer_without_counts_is_estimated_from_its_size() {
     let stream =
         "data: {\"choices\":[{\"delta\":{\"content\":\"twelve bytes\"}}]}\n\ndata: [DONE]\n\n";
-    let line = Line::to(Api::Openai, move || stream.into_response()).await;
-    line.post("/v1/responses", json!({ "model": "gpt-4.1" })).await.text().await.unwrap();
-    assert_eq!(line.spent(), [(7, 0, 4, None)]);
+    let fixture = Fixture::to(Api::Openai, move || stream.into_response()).await;
+    fixture.post("/v1/responses", json!({ "model": "gpt-4.1" })).await.text().await.unwrap();
+    assert_eq!(fixture.spent(), [(7, 0, 4, None)]);
     let by_size = Estimate { cost: Money(7 * 2 + 4 * 8), reason: EstimateReason::NoUsage };
-    assert_eq!(line.account.spent.lock().unwrap()[0].estimate, Some(by_size));
+    assert_eq!(fixture.account.spent.lock().unwrap()[0].estimate, Some(by_size));
 }
 
 #[tokio::test]
@@ -151,12 +153,12 @@ async fn openais_answers_are_counted_in_each_of_their_shapes() {
         ),
         ("/v1/responses", format!("data: {completed}\n\n"), "unpriced", None),
     ] {
-        let line = Line::to(Api::Openai, move || answer.clone().into_response()).await;
+        let fixture = Fixture::to(Api::Openai, move || answer.clone().into_response()).await;
         let call =
             json!({ "model": model, "stream": true, "stream_options": { "include_usage": false } });
-        line.post(path, call).await.text().await.unwrap();
-        assert_eq!(line.spent(), [(100, 40, 10, cost)]);
-        let seen = &line.model.seen()[0];
+        fixture.post(path, call).await.text().await.unwrap();
+        assert_eq!(fixture.spent(), [(100, 40, 10, cost)]);
+        let seen = &fixture.model.seen()[0];
         assert_eq!(seen.headers()["authorization"], format!("Bearer {KEY}"));
         assert_eq!(seen.body().contains(r#""include_usage":true"#), path.contains("chat"));
     }
@@ -164,11 +166,11 @@ async fn openais_answers_are_counted_in_each_of_their_shapes() {
 
 #[tokio::test]
 async fn at_the_cap_no_call_is_made_and_the_agent_is_halted() {
-    let line = Line::to(Api::Anthropic, || ().into_response()).await;
-    line.account.is_empty.store(true, Ordering::Relaxed);
-    assert_eq!(line.ask().await.status(), 402);
-    assert!(line.proxy.halted().await.to_string().contains("budget"));
-    assert!(line.model.seen().is_empty() && line.spent().is_empty());
+    let fixture = Fixture::to(Api::Anthropic, || ().into_response()).await;
+    fixture.account.is_empty.store(true, Ordering::Relaxed);
+    assert_eq!(fixture.ask().await.status(), 402);
+    assert!(fixture.proxy.halted().await.to_string().contains("budget"));
+    assert!(fixture.model.seen().is_empty() && fixture.spent().is_empty());
 }
 
 #[tokio::test]
@@ -176,13 +178,13 @@ async fn a_refusal_costs_nothing_and_never_shows_the_key() {
     for status in [StatusCode::UNAUTHORIZED, StatusCode::TOO_MANY_REQUESTS, StatusCode::FOUND] {
         let refusal =
             move || (status, [("location", "/again")], format!("Not {KEY}")).into_response();
-        let line = Line::to(Api::Anthropic, refusal).await;
-        let answer = line.ask().await;
+        let fixture = Fixture::to(Api::Anthropic, refusal).await;
+        let answer = fixture.ask().await;
         assert_eq!(answer.status(), status);
         assert!(!answer.text().await.unwrap().contains(KEY));
-        let halt = line.proxy.close().await.map(|failure| failure.to_string());
+        let halt = fixture.proxy.close().await.map(|failure| failure.to_string());
         assert_eq!(halt.is_some_and(|halt| halt.contains("Check THE_KEY")), status == 401);
-        assert!(line.spent().is_empty() && line.model.seen().len() == 1);
+        assert!(fixture.spent().is_empty() && fixture.model.seen().len() == 1);
     }
 }
 
@@ -193,8 +195,8 @@ fn with_model(mut body: Value) -> Value {
 
 #[tokio::test]
 async fn only_plain_inference_reaches_the_provider() {
-    let mut line = Line::to(Api::Anthropic, || ().into_response()).await;
-    let url = format!("http://{}/", line.model.host);
+    let mut fixture = Fixture::to(Api::Anthropic, || ().into_response()).await;
+    let url = format!("http://{}/", fixture.model.host);
     let content = |part: Value| json!({ "messages": [{ "content": [{ "type": "tool_result", "content": [part] }] }] });
     for body in [
         json!({ "tools": [{ "type": "web_search_20250305", "name": "web_search" }] }),
@@ -219,23 +221,23 @@ async fn only_plain_inference_reaches_the_provider() {
         content(json!({ "type": "document", "source": { "type": "file", "file_id": "f" } })),
     ] {
         assert_eq!(
-            line.post("/v1/messages", with_model(body.clone())).await.status(),
+            fixture.post("/v1/messages", with_model(body.clone())).await.status(),
             400,
             "{body}"
         );
     }
     for path in ["/v1/files", "/v1/messages/batches", "/v1/responses"] {
-        assert_eq!(line.post(path, with_model(json!({}))).await.status(), 404);
+        assert_eq!(fixture.post(path, with_model(json!({}))).await.status(), 404);
     }
-    assert_eq!(line.post("/v1/messages", "[".repeat(100_000)).await.status(), 400);
-    line.pass.push('x');
-    assert_eq!(line.ask().await.status(), 401);
-    assert!(line.model.seen().is_empty() && line.spent().is_empty());
+    assert_eq!(fixture.post("/v1/messages", "[".repeat(100_000)).await.status(), 400);
+    fixture.token.push('x');
+    assert_eq!(fixture.ask().await.status(), 401);
+    assert!(fixture.model.seen().is_empty() && fixture.spent().is_empty());
 }
 
 #[tokio::test]
 async fn an_agents_own_tools_pass_and_what_passes_is_what_was_vetted() {
-    let line = Line::to(Api::Anthropic, || ().into_response()).await;
+    let fixture = Fixture::to(Api::Anthropic, || ().into_response()).await;
     let schema = json!({ "properties": { "url": "a", "tools": {}, "file_id": {} } });
     let body = with_model(json!({
         "background": false,
@@ -245,10 +247,14 @@ async fn an_agents_own_tools_pass_and_what_passes_is_what_was_vetted() {
             { "type": "input_image", "image_url": "data:image/png;base64,AA==" },
         ] }],
     }));
-    assert_eq!(line.post("/v1/messages/count_tokens", &body).await.status(), 200);
+    assert_eq!(fixture.post("/v1/messages/count_tokens", &body).await.status(), 200);
     let twice = r#"{"model":"m","tools":[{"type":"web_search"}],"tools":[]}"#;
-    line.post("/v1/messages/count_tokens", twice).await;
-    let bodies: Vec<_> = line.model.seen().into_iter().map(http::Request::into_body).collect();
+    fixture.post("/v1/messages/count_tokens", twice).await;
+    let bodies: Vec<_> = fixture.model.seen().into_iter().map(http::Request::into_body).collect();
     assert_eq!(bodies, [body.to_string(), r#"{"model":"m","tools":[]}"#.into()]);
-    assert_eq!((line.proxy.close().await, line.spent()), (None, Vec::new()), "counting is free");
+    assert_eq!(
+        (fixture.proxy.close().await, fixture.spent()),
+        (None, Vec::new()),
+        "counting is free"
+    );
 }

@@ -1,10 +1,10 @@
-//! What needs no second process. The warden is tested through the binary, in `tests/e2e`, and
+//! What needs no second process. The supervisor is tested through the binary, in `tests/e2e`, and
 //! bubblewrap in `tests/peers`.
 
+mod fixtures;
 mod inference;
+mod model_errors;
 mod output;
 mod public;
 mod registry;
-mod setbacks;
-mod stage;
 mod view;

@@ -1,12 +1,14 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 use tollgate_cases::{cases, text};
+use tollgate_workflows::markdown::end_of;
+use tollgate_workflows::{Text, text};
 
 use crate::Secrets;
 use crate::sandbox::AgentKind::{self, Claude, Codex};
 use crate::sandbox::agent::Transcript;
 use crate::sandbox::tail::Tail;
-use tollgate_workflows::markdown::end_of;
+use crate::sandbox::task::without_markup;
 
 fn verdict(kind: AgentKind, printed: &[u8], piece: usize) -> Option<Result<String, String>> {
     let mut transcript = Transcript::new(kind);
@@ -59,6 +61,17 @@ fn there_is_no_result_while_the_agent_works() {
 fn an_endless_line_is_passed_over() {
     let printed = format!("{}\n{}", "x".repeat(17 << 20), success(Claude, "Done")[0]);
     assert_eq!(verdict(Claude, printed.as_bytes(), 1 << 16), Some(Ok("Done".into())));
+}
+
+#[test]
+fn a_workers_failure_brings_no_markup_to_a_card() {
+    let link = Text::link("Log in", "https://example.test");
+    let cause = Text::sentences([Text::Markdown("**Now**".into()), link]);
+    let shown = without_markup(text!(queue_on_worker, worker = "one", cause));
+    assert_eq!(
+        tollgate_workflows::Language::default().markdown(&shown),
+        r"On the worker one: \*\*Now\*\* Log in (https://example.test)"
+    );
 }
 
 proptest! {

@@ -3,21 +3,21 @@
 use http::Method;
 use tollgate_fakes::{Registry, Security};
 
-use super::stage::{client, listen};
+use super::fixtures::{client, listen};
 use crate::Network;
 use crate::sandbox::proxy::{Proxy, PublicRegistries};
 
 const NPM: &str = "https://registry.npmjs.org";
 const GRANTED: &str = "npm_of-the-operator";
 
-struct Scene {
+struct Fixture {
     registry: Registry,
     /// Inside the sandbox.
     client: reqwest::Client,
     _proxies: (tollgate_fakes::Proxy, Proxy),
 }
 
-async fn scene() -> Scene {
+async fn fixture() -> Fixture {
     let (registry, outer) =
         (Registry::start(Security::Trusted).await, tollgate_fakes::Proxy::start().await);
     registry.publish(&outer);
@@ -28,12 +28,12 @@ async fn scene() -> Scene {
     let proxy = Proxy::new(Network::for_tests_behind(&outer), Vec::new(), Some(public), None);
     let by_way_of = reqwest::Proxy::all(listen(&proxy).await).unwrap();
     let client = client().tls_certs_only([authority]).proxy(by_way_of).build().unwrap();
-    Scene { registry, client, _proxies: (outer, proxy) }
+    Fixture { registry, client, _proxies: (outer, proxy) }
 }
 
 #[tokio::test]
 async fn a_download_passes_without_anything_that_could_carry_the_code_or_name_an_account() {
-    let Scene { registry, client, _proxies } = scene().await;
+    let Fixture { registry, client, _proxies } = fixture().await;
     let mut asked =
         client.get(format!("{NPM}/word")).header("accept", "text/plain").body("the code");
     for name in
@@ -52,7 +52,7 @@ async fn a_download_passes_without_anything_that_could_carry_the_code_or_name_an
 
 #[tokio::test]
 async fn no_upload_passes_whoever_has_the_token() {
-    let Scene { registry, client, _proxies } = scene().await;
+    let Fixture { registry, client, _proxies } = fixture().await;
     for (method, url) in [
         (Method::PUT, format!("{NPM}/word")),
         (Method::DELETE, format!("{NPM}/word")),
@@ -72,7 +72,7 @@ async fn no_upload_passes_whoever_has_the_token() {
 
 #[tokio::test]
 async fn an_audit_passes() {
-    let Scene { registry, client, _proxies } = scene().await;
+    let Fixture { registry, client, _proxies } = fixture().await;
     let audit = client.post(format!("{NPM}/-/npm/v1/security/advisories/bulk"));
     let audit = audit.bearer_auth("npm_of-the-agent").body(r#"{"word":["1.0.0"]}"#);
     assert!(audit.send().await.unwrap().status().is_success());
@@ -83,7 +83,7 @@ async fn an_audit_passes() {
 
 #[tokio::test]
 async fn only_a_token_that_the_operator_has_let_in_reaches_private_packages() {
-    let Scene { registry, client, _proxies } = scene().await;
+    let Fixture { registry, client, _proxies } = fixture().await;
     let get = || client.get(format!("{NPM}/word"));
     for asked in [
         get().bearer_auth(GRANTED),

@@ -4,7 +4,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tollgate_cases::{cases, text};
 
-use super::stage::{Server, client, listen};
+use super::fixtures::{Server, client, listen};
 use crate::sandbox::proxy::Proxy;
 use crate::sandbox::{Grants, Host};
 

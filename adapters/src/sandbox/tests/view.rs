@@ -2,6 +2,8 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use tollgate_workflows::english;
+
 use crate::sandbox::bubblewrap::{cure, shown_and_masked};
 use crate::sandbox::toolchain::{Toolchain, programs_in};
 
@@ -119,11 +121,11 @@ fn the_cure_fits_what_bubblewrap_said_and_how_the_kernel_is_set() {
     for said in
         ["bwrap: setting up uid map: Permission denied", "bwrap: loopback: Failed RTM_NEWADDR"]
     {
-        assert!(cure(said, ubuntu).contains("bwrap-userns-restrict"));
-        assert!(cure(said, |_| None).contains("Docker"));
+        assert!(english(&cure(said, ubuntu)).contains("bwrap-userns-restrict"));
+        assert!(english(&cure(said, |_| None)).contains("Docker"));
     }
-    assert!(cure("bwrap: Unknown option --overlay-src", ubuntu).contains("0.11"));
-    assert!(cure("bwrap: Can't find source path /x", ubuntu).contains("paths"));
+    assert!(english(&cure("bwrap: Unknown option --overlay-src", ubuntu)).contains("0.11"));
+    assert!(english(&cure("bwrap: Can't find source path /x", ubuntu)).contains("paths"));
 }
 
 #[test]

@@ -104,7 +104,8 @@ fn look_up(folders: &[PathBuf], name: &Path) -> Option<PathBuf> {
 }
 
 fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|about| about.is_file() && about.permissions().mode() & 0o111 != 0)
+    path.metadata()
+        .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

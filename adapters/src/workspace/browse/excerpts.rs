@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::time::timeout;
 use tollgate_events::forge::{Excerpt, Repo};
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::text;
 
 use super::{View, checked};
 use crate::forge::{MAX_FILE_BYTES, is_likely_secret};
@@ -35,13 +36,11 @@ impl Workspaces {
         let (workspaces, repo) = (self.clone(), repo.clone());
         let fetching = tokio::spawn(async move { workspaces.view(&repo).await.map(drop) });
         let fetched = timeout(FETCH_WITHIN, fetching).await.ok().and_then(Result::ok);
-        fetched.ok_or_else(|| {
-            Failure::unknown("git has not fetched the code in time for the draft.")
-        })?
+        fetched.ok_or_else(|| Failure::unknown(text!(workspace_fetch_too_slow)))?
     }
 
     /// Files that hold more of the first terms come first.
-    pub(super) async fn excerpts(
+    pub(in crate::workspace) async fn excerpts(
         &self,
         repo: &Repo,
         terms: &[String],

@@ -6,7 +6,7 @@ use tollgate_workflows::effect::{Failure, Reading};
 use tollgate_workflows::markdown::clip;
 
 use super::scan::scan;
-use super::{Place, View, is_glob};
+use super::{RepoPath, View, is_glob, refusal};
 use crate::forge::is_likely_secret;
 use crate::workspace::store::{line, succeeded};
 
@@ -18,7 +18,7 @@ const SYMLINK: &str = "120000";
 
 impl View<'_> {
     /// Too many files are summed up by folder.
-    pub(super) async fn list(&self, place: &Place) -> Result<Reading, Failure> {
+    pub(super) async fn list(&self, repo_path: &RepoPath) -> Result<Reading, Failure> {
         // `ls-tree` knows no globs, but the difference from nothing does.
         let nothing = self.store.line(&["hash-object", "-t", "tree", "--stdin"]).await?;
         let git = self.store.git(&[
@@ -30,53 +30,57 @@ impl View<'_> {
             &self.commit,
             "--",
         ])?;
-        let depth = place.0.split_terminator('/').take_while(|part| !is_glob(part)).count();
-        let (mut total, mut paths, mut entries) = (0, String::new(), BTreeMap::<_, u64>::new());
+        let depth = repo_path.0.split_terminator('/').take_while(|part| !is_glob(part)).count();
+        let (mut total, mut paths, mut groups) = (0, String::new(), BTreeMap::<_, u64>::new());
         let take = |path: &str| {
             total += 1;
             if total <= MAX_LISTED {
                 paths += &format!("{path}\n");
             }
-            let entry = String::from_iter(path.split_inclusive('/').take(depth + 1));
-            *entries.entry(entry).or_default() += 1;
-            entries.len() <= MAX_LISTED
+            let group = String::from_iter(path.split_inclusive('/').take(depth + 1));
+            *groups.entry(group).or_default() += 1;
+            groups.len() <= MAX_LISTED
         };
-        let ended = scan(git.args(place.pathspecs()), 0, take).await?.map(succeeded).transpose()?;
-        let entry = |(name, count): (&String, &u64)| match name.ends_with('/') {
+        let ended =
+            scan(git.args(repo_path.pathspecs()), 0, take).await?.map(succeeded).transpose()?;
+        let describe = |(name, count): (&String, &u64)| match name.ends_with('/') {
             true => format!("{name} ({count} files)\n"),
             false => format!("{name}\n"),
         };
         let text = match total {
-            0 => return Err(self.missing(place)),
+            0 => return Err(self.missing(repo_path)),
             1..=MAX_LISTED => paths,
             _ => format!(
                 "[There are {}{total} files, too many to list. Ask for a folder or a narrower glob.]\n{}",
                 if ended.is_some() { "" } else { "at least " },
-                String::from_iter(entries.iter().take(MAX_LISTED).map(entry))
+                String::from_iter(groups.iter().take(MAX_LISTED).map(describe))
             ),
         };
         Ok(Reading { text, ..Reading::default() })
     }
 
-    pub(super) async fn read(&self, place: &Place, from: u64) -> Result<Reading, Failure> {
-        let (name, from) = (format!("{}:{}", self.repo, place.0), from.max(1));
-        let refused = |why: &str| Err(Failure::permanent(format!("{name} {why}")));
+    pub(super) async fn read(&self, repo_path: &RepoPath, from: u64) -> Result<Reading, Failure> {
+        let (name, from) = (format!("{}:{}", self.repo, repo_path.0), from.max(1));
+        let refused = |why: &str| Err(refusal(format!("{name} {why}")));
         let git = self.store.git(&["--literal-pathspecs", "ls-tree", &self.commit, "--"])?;
-        let entry =
-            if place.0.is_empty() { String::new() } else { line(git.arg(&place.0)).await? };
+        let entry = if repo_path.0.is_empty() {
+            String::new()
+        } else {
+            line(git.arg(&repo_path.0)).await?
+        };
         let blob = match Vec::from_iter(entry.split_whitespace())[..] {
             [SYMLINK, _, id, ..] => {
                 let target =
                     clip(&self.store.line(&["cat-file", "blob", id]).await?, MAX_LINE_CHARS);
                 return refused(&format!("is a link to {target}. Read that."));
             }
-            [_, "blob", ..] if is_likely_secret(&place.0) => {
+            [_, "blob", ..] if is_likely_secret(&repo_path.0) => {
                 return refused("may hold secrets, so it is not shown.");
             }
             [_, "blob", id, ..] => id,
             [_, "tree", ..] => return refused("is a folder. List its files."),
             [_, "commit", ..] => return refused("is a submodule, whose files are not here."),
-            _ => return Err(self.missing(place)),
+            _ => return Err(self.missing(repo_path)),
         };
         let (mut total, mut last, mut shown, mut is_binary) = (0, 0, String::new(), false);
         let take = |text: &str| {
@@ -100,11 +104,11 @@ impl View<'_> {
             }
         };
         let (text, files) =
-            (format!("[{name}: {about}]\n{shown}"), vec![self.seen(&place.0, total)]);
+            (format!("[{name}: {about}]\n{shown}"), vec![self.seen(&repo_path.0, total)]);
         Ok(Reading { text, files, ..Reading::default() })
     }
 
-    fn missing(&self, Place(path): &Place) -> Failure {
-        Failure::permanent(format!("{} has no file at {path:?} on its default branch.", self.repo))
+    fn missing(&self, RepoPath(path): &RepoPath) -> Failure {
+        refusal(format!("{} has no file at {path:?} on its default branch.", self.repo))
     }
 }

@@ -1,5 +1,5 @@
-//! Reading a repository for a conversation or a draft, straight from the cached clone. Patterns and paths are
-//! a model's, so none is ever taken for an option, a revision or a pathspec's magic.
+//! Reading a repository for a conversation or a draft, straight from the cached clone. Patterns
+//! and paths are a model's, so none is ever taken for an option, a revision or a pathspec's magic.
 
 mod excerpts;
 mod files;
@@ -9,11 +9,11 @@ mod search;
 
 use std::time::Duration;
 
-use serde_json::json;
 use tokio::time::Instant;
 use tollgate_events::conversation::SeenFile;
 use tollgate_events::forge::Repo;
-use tollgate_workflows::effect::{BrowseCall, Failure, Output, Reading};
+use tollgate_workflows::effect::{Failure, ListFiles, ReadFile, Reading, SearchCode};
+use tollgate_workflows::{Text, text};
 
 use super::Workspaces;
 use super::prepare::{Base, Cache};
@@ -21,11 +21,11 @@ use super::store::Store;
 
 const FRESH_FOR: Duration = Duration::from_mins(1);
 const MAX_WORD_CHARS: usize = 1_000;
-const DEFAULT: Base = Base { asked: None, setting: "HEAD to a branch" };
+const DEFAULT: Base = Base { asked: None, setting: || text!(workspace_setting_head) };
 
-/// Where the default branch stood, and when.
+/// Where the default branch stood at the last fetch, and when that was.
 #[derive(Clone)]
-pub(super) struct Glimpse {
+pub(super) struct FetchCache {
     pub(super) at: Instant,
     commit: String,
 }
@@ -38,39 +38,32 @@ struct View<'a> {
 }
 
 /// A path, a folder or a glob, from the top of a repository. It is empty for the top itself.
-struct Place(String);
+struct RepoPath(String);
 
 impl Workspaces {
-    pub(super) async fn browse(&self, call: &BrowseCall) -> Result<Output, Failure> {
-        let reading = match call {
-            BrowseCall::Search { repos, pattern, path } => {
-                self.search(repos, pattern, &Place::new(path)?).await?
-            }
-            BrowseCall::List { repo, path } => {
-                self.view(repo).await?.list(&Place::new(path)?).await?
-            }
-            BrowseCall::Read { repo, path, from } => {
-                self.view(repo).await?.read(&Place::new(path)?, *from).await?
-            }
-            BrowseCall::FindCode { repo, terms, limit } => {
-                return self.excerpts(repo, terms, *limit).await.map(Output::Excerpts);
-            }
-            BrowseCall::FindTag(repo) => return Ok(Output::Data(json!(self.release(repo).await?))),
-            BrowseCall::Resolve { repo, git_ref } => {
-                let found = self.resolve(repo, git_ref.as_deref()).await?;
-                return Ok(found.map_or(Output::Absent, |(git_ref, commit)| {
-                    Output::Data(json!({ "git_ref": git_ref, "commit": commit }))
-                }));
-            }
-        };
-        let text = self.0.options.secrets.redact(&reading.text);
-        Ok(Output::Data(json!(Reading { text, ..reading })))
+    pub(super) async fn search_repos(&self, call: &SearchCode) -> Result<Reading, Failure> {
+        let SearchCode { repos, pattern, path } = call;
+        Ok(self.without_secrets(self.search(repos, pattern, &RepoPath::new(path)?).await?))
+    }
+
+    pub(super) async fn list_repo(&self, call: &ListFiles) -> Result<Reading, Failure> {
+        let view = self.view(&call.repo).await?;
+        Ok(self.without_secrets(view.list(&RepoPath::new(&call.path)?).await?))
+    }
+
+    pub(super) async fn read_repo_file(&self, call: &ReadFile) -> Result<Reading, Failure> {
+        let view = self.view(&call.repo).await?;
+        Ok(self.without_secrets(view.read(&RepoPath::new(&call.path)?, call.from).await?))
+    }
+
+    fn without_secrets(&self, reading: Reading) -> Reading {
+        Reading { text: self.0.options.secrets.redact(&reading.text), ..reading }
     }
 
     async fn view<'a>(&'a self, repo: &'a Repo) -> Result<View<'a>, Failure> {
         let _queue = self.queue(repo).await;
-        let last = self.0.glimpses.lock().await.get(&repo.name).cloned();
-        if let Some(Glimpse { commit, .. }) = last.filter(|it| it.at.elapsed() < FRESH_FOR) {
+        let last = self.0.fetch_cache.lock().await.get(&repo.name).cloned();
+        if let Some(FetchCache { commit, .. }) = last.filter(|it| it.at.elapsed() < FRESH_FOR) {
             let store = self.cached(repo).await?;
             // The clone may have been removed since.
             if store.tree_of(&commit).await.is_ok() {
@@ -78,8 +71,8 @@ impl Workspaces {
             }
         }
         let Cache { store, commit, .. } = self.cache(repo, DEFAULT).await?;
-        let glimpse = Glimpse { at: Instant::now(), commit: commit.clone() };
-        self.0.glimpses.lock().await.insert(repo.name.clone(), glimpse);
+        let fetched = FetchCache { at: Instant::now(), commit: commit.clone() };
+        self.0.fetch_cache.lock().await.insert(repo.name.clone(), fetched);
         Ok(View { repo: &repo.name, store, commit })
     }
 }
@@ -90,14 +83,12 @@ impl View<'_> {
     }
 }
 
-impl Place {
+impl RepoPath {
     fn new(given: &str) -> Result<Self, Failure> {
         let parts = checked("path", given)?.trim().split('/');
         let parts = Vec::from_iter(parts.filter(|part| !["", "."].contains(part)));
         if parts.contains(&"..") {
-            return Err(Failure::permanent(
-                "A path starts at the repository's top, without \"..\".",
-            ));
+            return Err(refusal("A path starts at the repository's top, without \"..\"."));
         }
         Ok(Self(parts.join("/")))
     }
@@ -119,11 +110,16 @@ fn is_glob(path: &str) -> bool {
     path.contains(['*', '?'])
 }
 
-/// One that can be an argument.
+/// Only the model that has asked reads this, so it is in English.
+fn refusal(why: impl Into<String>) -> Failure {
+    Failure::permanent(Text::Plain(why.into()))
+}
+
+/// Fails for a word that cannot be an argument of a program.
 fn checked<'a>(what: &str, word: &'a str) -> Result<&'a str, Failure> {
     if word.contains('\0') || word.chars().nth(MAX_WORD_CHARS).is_some() {
         let problem = format!("A {what} has at most {MAX_WORD_CHARS} characters, and no NUL.");
-        return Err(Failure::permanent(problem));
+        return Err(refusal(problem));
     }
     Ok(word)
 }

@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use tollgate_events::Timestamp;
 use tollgate_events::conversation::Release;
 use tollgate_events::forge::Repo;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, ResolvedRef};
+use tollgate_workflows::text;
 
 use super::DEFAULT;
 use super::scan::scan;
@@ -15,13 +16,13 @@ use crate::workspace::prepare::{Cache, choose_base};
 use crate::workspace::store::{Store, succeeded};
 
 const MAX_COMMITS: usize = 5_000;
-/// As many as `git describe` weighs.
+/// As many as `git describe` considers.
 const MAX_CANDIDATES: usize = 10;
 /// A committer's clock may be ahead of the forge's.
 const SKEW_SECONDS: u64 = 600;
 
 impl Workspaces {
-    pub(super) async fn release(&self, repo: &Repo) -> Result<Release, Failure> {
+    pub(in crate::workspace) async fn release(&self, repo: &Repo) -> Result<Release, Failure> {
         let _queue = self.queue(repo).await;
         let Cache { store, remote, base: branch, commit: tip, .. } =
             self.cache(repo, DEFAULT).await?;
@@ -39,12 +40,11 @@ impl Workspaces {
         Ok(Release { branch, tag, commits: commits.lines().map(String::from).collect() })
     }
 
-    /// The ref's name, and its commit.
-    pub(super) async fn resolve(
+    pub(in crate::workspace) async fn resolve(
         &self,
         repo: &Repo,
         asked: Option<&str>,
-    ) -> Result<Option<(String, String)>, Failure> {
+    ) -> Result<Option<ResolvedRef>, Failure> {
         let store = self.cached(repo).await?;
         let listing = self.remote(repo).await?.branches_and_tags(&store).await?;
         let name = match asked {
@@ -54,11 +54,12 @@ impl Workspaces {
         let branch = listing.branches.get(name.strip_prefix("refs/heads/").unwrap_or(&name));
         let tag = listing.tags.get(name.strip_prefix("refs/tags/").unwrap_or(&name));
         match (branch, tag) {
-            (Some(branch), Some(tag)) if branch != tag => Err(Failure::permanent(format!(
-                "{} has both a branch and a tag {name}. Name refs/heads/{name} or refs/tags/{name}.",
-                repo.name
-            ))),
-            _ => Ok(branch.or(tag).map(|commit| (name, commit.clone()))),
+            (Some(branch), Some(tag)) if branch != tag => {
+                Err(Failure::permanent(text!(workspace_ambiguous_ref, repo = &repo.name, name)))
+            }
+            _ => Ok(branch
+                .or(tag)
+                .map(|commit| ResolvedRef { git_ref: name, commit: commit.clone() })),
         }
     }
 }
@@ -69,7 +70,7 @@ async fn nearest<'a>(
     tip: &str,
     names: &'a BTreeMap<String, String>,
 ) -> Result<Option<(&'a String, &'a String)>, Failure> {
-    let (mut candidates, mut weighed) = (Vec::new(), Vec::new());
+    let (mut candidates, mut distances) = (Vec::new(), Vec::new());
     let take = |commit: &str| {
         candidates.extend(names.get_key_value(commit));
         candidates.len() < MAX_CANDIDATES.min(names.len())
@@ -77,7 +78,7 @@ async fn nearest<'a>(
     scan(store.git(&["rev-list", tip, "--"])?, b'\n', take).await?.map(succeeded).transpose()?;
     for (commit, name) in candidates {
         let since = store.line(&["rev-list", "--count", &format!("{commit}..{tip}"), "--"]).await?;
-        weighed.push((since.parse().unwrap_or(u64::MAX), (commit, name)));
+        distances.push((since.parse().unwrap_or(u64::MAX), (commit, name)));
     }
-    Ok(weighed.into_iter().min_by_key(|(since, _)| *since).map(|(_, tag)| tag))
+    Ok(distances.into_iter().min_by_key(|(since, _)| *since).map(|(_, tag)| tag))
 }

@@ -5,6 +5,7 @@ use std::process::Output;
 use std::time::Duration;
 
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::text;
 
 use crate::git::Git;
 
@@ -34,9 +35,9 @@ pub(super) async fn scan(
         }
         Ok(())
     };
-    let ended = tokio::time::timeout(TIME_LIMIT, git.stream(split)).await.map_err(|_| {
-        Failure::permanent("git took over a minute. Try a simpler pattern or a narrower path.")
-    })?;
+    let ended = tokio::time::timeout(TIME_LIMIT, git.stream(split))
+        .await
+        .map_err(|_| Failure::permanent(text!(git_too_slow)))?;
     if !record.is_empty() {
         take(&String::from_utf8_lossy(&record));
     }

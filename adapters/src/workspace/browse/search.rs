@@ -9,10 +9,10 @@ use tollgate_workflows::effect::{Failure, Reading};
 use tollgate_workflows::markdown::clip;
 
 use super::scan::scan;
-use super::{Place, View, checked};
+use super::{RepoPath, View, checked, refusal};
 use crate::forge::is_likely_secret;
 use crate::workspace::Workspaces;
-use crate::workspace::refusals::gist;
+use crate::workspace::refusals::summary;
 use crate::workspace::store::succeeded;
 
 const MAX_HITS: usize = 100;
@@ -30,14 +30,14 @@ impl Workspaces {
         &self,
         repos: &[Repo],
         pattern: &str,
-        place: &Place,
+        repo_path: &RepoPath,
     ) -> Result<Reading, Failure> {
         if checked("pattern", pattern)?.is_empty() {
-            return Err(Failure::permanent("The pattern is empty. List the files instead."));
+            return Err(refusal("The pattern is empty. List the files instead."));
         }
         let searches = repos
             .iter()
-            .map(|repo| async move { self.view(repo).await?.grep(pattern, place).await });
+            .map(|repo| async move { self.view(repo).await?.grep(pattern, repo_path).await });
         let results = join_all(searches).await;
         if let Some(Err(failure)) = results.first().filter(|_| results.iter().all(Result::is_err)) {
             return Err(failure.clone());
@@ -81,11 +81,11 @@ fn share(found: &[usize]) -> usize {
 
 impl View<'_> {
     /// One more than can be shown, if there are that many.
-    async fn grep(&self, pattern: &str, place: &Place) -> Result<Vec<Hit>, Failure> {
+    async fn grep(&self, pattern: &str, repo_path: &RepoPath) -> Result<Vec<Hit>, Failure> {
         let limit = format!("--max-count={MAX_HITS_A_FILE}");
         let git = self.store.git(&["grep", "-IiEnz", &limit, "-e", pattern, &self.commit, "--"])?;
         // Without the locale, only ASCII letters have a case.
-        let git = git.args(place.pathspecs()).env("LC_ALL", "C.UTF-8");
+        let git = git.args(repo_path.pathspecs()).env("LC_ALL", "C.UTF-8");
         let hit = |record: &str| {
             let (path, rest) =
                 record.strip_prefix(&self.commit)?.strip_prefix(':')?.split_once('\0')?;
@@ -101,9 +101,9 @@ impl View<'_> {
         let ended = scan(git, b'\n', take).await?;
         if let Some(ended) = ended.filter(|it| it.status.code() != Some(1)) {
             if let Some(why) = ended.stderr.strip_prefix(b"fatal: -e option, ") {
-                return Err(Failure::permanent(format!(
+                return Err(refusal(format!(
                     "The pattern is no POSIX extended regular expression ({}).",
-                    gist(&String::from_utf8_lossy(why))
+                    summary(&String::from_utf8_lossy(why))
                 )));
             }
             succeeded(ended)?;

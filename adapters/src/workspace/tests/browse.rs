@@ -1,27 +1,31 @@
 use std::collections::BTreeSet;
 
 use tollgate_events::conversation::Release;
-use tollgate_workflows::effect::{BrowseCall, Reading};
+use tollgate_workflows::effect::{
+    FindTag, ListFiles, ReadFile, Reading, ResolveRef, SearchCode, Workspace as _,
+};
 
 use super::*;
-use crate::forge::harness::{assert_has, assert_refused, data_of};
+use crate::forge::harness::{assert_has, assert_refused, attempt};
 
 impl World {
-    async fn ask<T: serde::de::DeserializeOwned>(&self, call: BrowseCall) -> Result<T, Failure> {
-        data_of(&self.workspaces, Effect::Browse(call)).await
-    }
-
     async fn search(&self, pattern: &str, path: &str) -> Result<Reading, Failure> {
         let (pattern, path) = (pattern.into(), path.into());
-        self.ask(BrowseCall::Search { repos: vec![desk().repo], pattern, path }).await
+        self.workspaces
+            .search_code(&SearchCode { repos: vec![worktree().repo], pattern, path }, &attempt())
+            .await
     }
 
     async fn list(&self, path: &str) -> Result<Reading, Failure> {
-        self.ask(BrowseCall::List { repo: desk().repo, path: path.into() }).await
+        self.workspaces
+            .list_files(&ListFiles { repo: worktree().repo, path: path.into() }, &attempt())
+            .await
     }
 
     async fn show(&self, path: &str, from: u64) -> Result<Reading, Failure> {
-        self.ask(BrowseCall::Read { repo: desk().repo, path: path.into(), from }).await
+        self.workspaces
+            .read_file(&ReadFile { repo: worktree().repo, path: path.into(), from }, &attempt())
+            .await
     }
 }
 
@@ -62,10 +66,10 @@ async fn many_matches_and_a_missing_repository_hide_no_other() {
     let (world, other) = (World::new(), World::new());
     let names = Vec::from_iter((0..450).map(|n| format!("gen/{}/{n}.txt", n % 2)));
     world.publish("develop", &Vec::from_iter(names.iter().map(|name| (&**name, "a\n"))));
-    let gone = Repo { name: "acme/gone".into(), ..desk().repo };
-    let repos = vec![desk().repo, gone, local_desk(&other.person).repo];
-    let search = BrowseCall::Search { repos, pattern: "^a$".into(), path: String::new() };
-    let found: Reading = world.ask(search).await.unwrap();
+    let gone = Repo { name: "acme/gone".into(), ..worktree().repo };
+    let repos = vec![worktree().repo, gone, local_worktree(&other.person).repo];
+    let search = SearchCode { repos, pattern: "^a$".into(), path: String::new() };
+    let found = world.workspaces.search_code(&search, &attempt()).await.unwrap();
     assert_has(
         &found.text,
         &["more than these 99", "acme/gone was not searched", "person:a.txt:1: a"],
@@ -107,17 +111,18 @@ async fn a_fetch_lasts_a_minute() {
     world.show("a.txt", 1).await.unwrap();
     world.publish("develop", &[("new.txt", "")]);
     assert_refused(world.show("new.txt", 1).await, "has no file");
-    world.workspaces.0.glimpses.lock().await.get_mut(REPO).unwrap().at -= Duration::from_mins(1);
+    world.workspaces.0.fetch_cache.lock().await.get_mut(REPO).unwrap().at -= Duration::from_mins(1);
     assert_has(&world.show("new.txt", 1).await.unwrap().text, &["It is empty"]);
 }
 
 #[tokio::test]
 async fn tags_and_refs_are_the_remotes_at_that_moment() {
     let world = World::new();
-    let release = async || world.ask::<Release>(BrowseCall::FindTag(desk().repo)).await.unwrap();
+    let find_tag = FindTag { repo: worktree().repo };
+    let release = async || world.workspaces.find_tag(&find_tag, &attempt()).await.unwrap();
     let resolve = async |name: Option<&str>| {
-        let call = BrowseCall::Resolve { repo: desk().repo, git_ref: name.map(String::from) };
-        world.ask::<BTreeMap<String, String>>(call).await
+        let call = ResolveRef { repo: worktree().repo, git_ref: name.map(String::from) };
+        world.workspaces.resolve_ref(&call, &attempt()).await
     };
     assert_eq!(release().await.tag, None);
     git(&world.remote, &["tag", "v1", "develop"]);
@@ -129,13 +134,12 @@ async fn tags_and_refs_are_the_remotes_at_that_moment() {
     let Release { branch, tag, commits } = release().await;
     assert_eq!((&*branch, &*tag.unwrap().0, commits), ("develop", "v2", vec![third.clone()]));
 
-    assert_eq!(resolve(Some("v2")).await.unwrap()["commit"], second);
-    let default = resolve(None).await.unwrap();
-    assert_eq!((&*default["git_ref"], &default["commit"]), ("develop", &third));
+    assert_eq!(resolve(Some("v2")).await.unwrap().unwrap().commit, second);
+    let default = resolve(None).await.unwrap().unwrap();
+    assert_eq!((&*default.git_ref, &default.commit), ("develop", &third));
     git(&world.remote, &["tag", "side", "v1"]);
     assert_refused(resolve(Some("side")).await, "both a branch and a tag");
     git(&world.remote, &["tag", "-d", "v2"]);
-    let call = BrowseCall::Resolve { repo: desk().repo, git_ref: Some("v2".into()) };
-    assert_eq!(world.workspaces.browse(&call).await, Ok(Output::Absent));
+    assert_eq!(resolve(Some("v2")).await, Ok(None));
     assert_eq!(BTreeSet::from_iter(release().await.commits), [second, third].into());
 }

@@ -31,7 +31,7 @@ async fn a_commit_holds_the_work_but_no_notes_and_nothing_ignored() {
     assert_eq!(change.unpushed, paths(&change));
     assert_eq!(change.secret, None);
     let about = git(&run.tree, &["log", "-1", "--format=%an %cn %P %B", &change.commit]);
-    assert_eq!(about, format!("Tollgate Tollgate {} Add it\n\nRefs #7", run.site.base_commit));
+    assert_eq!(about, format!("Tollgate Tollgate {} Add it\n\nRefs #7", run.info.base_commit));
     assert!(git(&run.tree, &["ls-tree", "HEAD", "run.sh"]).starts_with("100755"));
 }
 
@@ -40,7 +40,7 @@ async fn no_change_gives_the_old_head_and_the_same_tree_the_same_commit() {
     let world = World::new();
     let run = world.run().await;
     let nothing = run.commit(&[(".workspace/pr.md", "I did it")]).await;
-    assert_eq!(nothing.commit, run.site.base_commit);
+    assert_eq!(nothing.commit, run.info.base_commit);
     assert!(nothing.files.is_empty() && nothing.unpushed.is_empty());
 
     let first = run.commit(&[("a.txt", "b\n")]).await;
@@ -74,10 +74,10 @@ async fn what_was_undone_is_in_no_pushed_history() {
 async fn a_secret_is_found_wherever_a_push_would_publish_it() {
     let world = World::new();
     let run = world.run().await;
-    let workspace = run.open().await;
+    let opened = run.open().await;
     let found = async |message: &str| {
-        let change = workspace.commit(message).await.unwrap();
-        workspace.discard_changes().await.unwrap();
+        let change = opened.commit(message).await.unwrap();
+        opened.discard_changes().await.unwrap();
         assert!(!format!("{change:?}").contains(SECRET));
         fs::remove_dir_all(run.tree.join("new")).unwrap();
         change.secret.as_deref() == Some("SLACK_BOT_TOKEN")
@@ -147,17 +147,17 @@ async fn tracked_files_count_though_ignored_and_tracked_notes_never_change() {
 async fn discarding_keeps_only_the_notes() {
     let world = World::new();
     let run = world.run().await;
-    let workspace = run.open().await;
-    workspace.write_note("plan.md", Some("plan")).await.unwrap();
+    let opened = run.open().await;
+    opened.write_note("plan.md", Some("plan")).await.unwrap();
     write(&run.tree, &[("a.txt", "changed"), ("target/x", "x"), ("new/.git/HEAD", "x")]);
     fs::remove_dir_all(run.tree.join("src")).unwrap();
 
-    workspace.discard_changes().await.unwrap();
+    opened.discard_changes().await.unwrap();
     assert_eq!(git(&run.tree, &["status", "--porcelain", "--ignored"]), "!! .workspace/");
     assert!(!run.tree.join("new").exists());
-    assert_eq!(workspace.read_note("plan.md").await.unwrap().as_deref(), Some("plan"));
-    workspace.write_note("plan.md", None).await.unwrap();
-    assert_eq!(workspace.read_note("plan.md").await, Ok(None));
+    assert_eq!(opened.read_note("plan.md").await.unwrap().as_deref(), Some("plan"));
+    opened.write_note("plan.md", None).await.unwrap();
+    assert_eq!(opened.read_note("plan.md").await, Ok(None));
 }
 
 #[tokio::test]
@@ -167,18 +167,18 @@ async fn a_checkout_is_a_fresh_copy_of_one_commit() {
     let change = run.commit(&[("a.txt", "b\n"), ("target/x", "x"), (".workspace/x", "x")]).await;
     write(&run.tree, &[("a.txt", "rework\n")]);
 
-    let workspace = run.open().await;
-    let ours = workspace.checkout(&change.commit).await.unwrap();
-    let base = workspace.checkout(&run.site.base_commit).await.unwrap();
+    let opened = run.open().await;
+    let ours = opened.checkout(&change.commit).await.unwrap();
+    let base = opened.checkout(&run.info.base_commit).await.unwrap();
     assert_eq!([read(ours.path(), "a.txt"), read(base.path(), "a.txt")], ["b\n", "a\n"]);
     assert_eq!(git(ours.path(), &["status", "--porcelain", "--ignored"]), "");
-    assert_eq!(git(base.path(), &["rev-parse", "HEAD"]), run.site.base_commit);
-    assert!(workspace.checkout("--help").await.is_err());
+    assert_eq!(git(base.path(), &["rev-parse", "HEAD"]), run.info.base_commit);
+    assert!(opened.checkout("--help").await.is_err());
 
     let path = ours.path().to_owned();
     drop(ours);
     assert!(!path.exists());
-    assert_ne!(workspace.commit("Add it").await.unwrap().commit, change.commit);
+    assert_ne!(opened.commit("Add it").await.unwrap().commit, change.commit);
 }
 
 #[tokio::test]
@@ -188,16 +188,16 @@ async fn git_reads_the_tree_and_a_checkout_with_nothing_but_the_mounts() {
     git(&world.person, &["push", "origin", "v1"]);
     let run = world.run().await;
     let change = run.commit(&[("a.txt", "b\n")]).await;
-    let workspace = run.open().await;
-    let checkout = workspace.checkout(&change.commit).await.unwrap();
+    let opened = run.open().await;
+    let checkout = opened.checkout(&change.commit).await.unwrap();
 
     fs::remove_dir_all(world.top.path().join("work/clones")).unwrap();
-    let mounts = workspace.git_mounts();
+    let mounts = opened.git_mounts();
     let hidden = contents(&run.folder().join("git")).into_keys();
     for path in hidden.filter(|path| !mounts.iter().any(|mount| path.starts_with(mount))) {
         fs::remove_file(path).unwrap();
     }
-    for folder in [workspace.tree(), checkout.path()] {
+    for folder in [opened.tree(), checkout.path()] {
         write(folder, &[("a.txt", "c\n")]);
         assert_eq!(git(folder, &["status", "-sb"]), format!("## {BRANCH}\n M a.txt"));
         assert!(git(folder, &["diff"]).ends_with("-b\n+c"));

@@ -22,7 +22,7 @@ async fn cut_off<T>(nth: usize, call: impl Future<Output = T>) -> Option<T> {
 }
 
 /// Cuts it off later and later, until it gets through.
-async fn stumbling<T>(call: impl AsyncFn() -> Result<T, Failure>) -> T {
+async fn despite_cut_offs<T>(call: impl AsyncFn() -> Result<T, Failure>) -> T {
     let mut nth = 0;
     loop {
         match cut_off(nth, call()).await {
@@ -34,26 +34,27 @@ async fn stumbling<T>(call: impl AsyncFn() -> Result<T, Failure>) -> T {
 
 #[tokio::test]
 async fn calls_that_are_cut_off_again_and_again_end_as_if_done_once() {
-    let (world, desk) = (World::new(), desk());
-    let run = stumbling(async || start(&world.workspaces, desk.clone(), &asked()).await).await;
-    assert_eq!(run.site.branch, BRANCH);
-    let open = async || world.workspaces.open(&desk).await;
+    let (world, worktree) = (World::new(), worktree());
+    let run =
+        despite_cut_offs(async || start(&world.workspaces, worktree.clone(), &asked()).await).await;
+    assert_eq!(run.info.branch, BRANCH);
+    let open = async || world.workspaces.open(&worktree).await;
     let commit = async || open().await?.commit("Add it").await;
 
     write(&run.tree, &[("discarded.txt", "x")]);
-    stumbling(async || open().await?.discard_changes().await).await;
+    despite_cut_offs(async || open().await?.discard_changes().await).await;
     write(&run.tree, &[("a.txt", "b\n")]);
-    let first = stumbling(commit).await;
+    let first = despite_cut_offs(commit).await;
     assert_eq!(paths(&first), ["a.txt"]);
-    let checkout = stumbling(async || open().await?.checkout(&first.commit).await).await;
+    let checkout = despite_cut_offs(async || open().await?.checkout(&first.commit).await).await;
     assert_eq!(read(checkout.path(), "a.txt"), "b\n");
     drop(checkout);
-    assert_eq!(Ok(stumbling(async || run.push(&first).await).await), pushed(BRANCH));
+    assert_eq!(Ok(despite_cut_offs(async || run.push(&first).await).await), pushed(BRANCH));
 
     run.commit(&[("ours.txt", "x")]).await;
     world.switch_to(BRANCH);
     let theirs = world.publish(BRANCH, &[("theirs.txt", "x")]);
-    stumbling(async || world.workspaces.sync(&desk).await).await;
+    despite_cut_offs(async || world.workspaces.sync_branch(&worktree).await).await.unwrap();
     let second = run.deliver(&[]).await;
     assert_eq!(paths(&second), ["a.txt", "ours.txt", "theirs.txt"]);
     let history = [second.commit, theirs, first.commit, world.tip("develop")].join("\n");
@@ -61,14 +62,15 @@ async fn calls_that_are_cut_off_again_and_again_end_as_if_done_once() {
     assert_eq!(world.branches(), ["develop", BRANCH]);
 
     write(&run.tree, &[("loose.txt", "x")]);
-    let saved = stumbling(async || world.workspaces.remove(&desk).await).await.unwrap();
+    let saved =
+        despite_cut_offs(async || world.workspaces.dirs(&worktree).remove().await).await.unwrap();
     assert_eq!(git(&world.person, &["apply", "--numstat", &saved]), "1\t0\tloose.txt");
     assert!(!run.folder().exists());
 }
 
 #[tokio::test]
 async fn half_made_folders_and_stale_locks_are_repaired() {
-    let (world, desk) = (World::new(), desk());
+    let (world, worktree) = (World::new(), worktree());
     world.run().await.remove().await;
     let cache =
         world.top.path().join("work/clones").join(crate::forge::folder_name(REPO)).join("git");
@@ -79,10 +81,10 @@ async fn half_made_folders_and_stale_locks_are_repaired() {
         }
     };
     lock_up(&cache);
-    write(&world.workspaces.places(&desk).folder, &[("git/HEAD", ""), ("tree/half.txt", "")]);
+    write(&world.workspaces.dirs(&worktree).folder, &[("git/HEAD", ""), ("tree/half.txt", "")]);
     let base = world.publish("develop", &[]);
-    let run = start(&world.workspaces, desk, &asked()).await.unwrap();
-    assert_eq!(run.site.base_commit, base);
+    let run = start(&world.workspaces, worktree, &asked()).await.unwrap();
+    assert_eq!(run.info.base_commit, base);
 
     lock_up(&run.folder().join("git"));
     write(run.folder(), &[("checkouts/left/over", "x")]);

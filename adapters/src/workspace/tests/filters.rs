@@ -1,3 +1,6 @@
+use tollgate_workflows::effect::CommitLost;
+use tollgate_workflows::english;
+
 use super::*;
 
 const TOLD: &str = "has a `filter` in .gitattributes";
@@ -23,7 +26,11 @@ async fn a_filtered_path_is_named_once_and_then_left_as_the_remote_has_it() {
     write(&run.tree, &filtered.map(|path| (path, "plain")));
     write(&run.tree, &[("new/.gitattributes", "*.bin filter=lfs\n"), ("vault/open", "x")]);
 
-    assert_fails(run.try_commit().await, FaultKind::Permanent, &[&filtered[..], &[TOLD]].concat());
+    assert_fails(
+        run.try_commit().await,
+        FailureKind::Permanent,
+        &[&filtered[..], &[TOLD]].concat(),
+    );
     let change = run.deliver(&[("d.key", "x")]).await;
     let removed = [".gitattributes", "src/.gitattributes", "vault/unused"];
     let mut expected = [&removed[..], &["d.key", "new/.gitattributes", "vault/open"]].concat();
@@ -33,7 +40,7 @@ async fn a_filtered_path_is_named_once_and_then_left_as_the_remote_has_it() {
 
     // The branch has lost those lines by now, and the base has not.
     write(&run.tree, &[("vault/later", "plain")]);
-    assert_fails(run.try_commit().await, FaultKind::Permanent, &["vault/later", TOLD]);
+    assert_fails(run.try_commit().await, FailureKind::Permanent, &["vault/later", TOLD]);
     assert_eq!(read(Path::new(&run.remove().await.unwrap()), "vault/old"), "plain");
 }
 
@@ -44,9 +51,9 @@ async fn a_filter_that_the_base_gets_after_the_commit_stops_the_push() {
     let change = run.commit(&[("a.txt", "b\n"), ("keys.yml", "plain")]).await;
     world.publish("develop", &[(".gitattributes", "keys.yml filter=transcrypt\n")]);
 
-    let Ok(Output::CommitLost { why }) = run.push(&change).await else { panic!("it was pushed") };
-    assert!(why.contains("keys.yml"), "{why}");
+    let Ok(Err(CommitLost(why))) = run.push(&change).await else { panic!("it was pushed") };
+    assert!(english(&why).contains("keys.yml"), "{why:?}");
     assert_eq!(world.branches(), ["develop"]);
-    assert_fails(run.try_commit().await, FaultKind::Permanent, &["keys.yml", TOLD]);
+    assert_fails(run.try_commit().await, FailureKind::Permanent, &["keys.yml", TOLD]);
     assert_eq!(paths(&run.deliver(&[]).await), ["a.txt"]);
 }

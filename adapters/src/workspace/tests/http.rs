@@ -44,7 +44,7 @@ async fn the_password_is_sent_and_is_in_no_file() {
     let world = World::new();
     let (github, address) = forge(&world).await;
     let workspaces = with_password(&world, &address, PASSWORD);
-    let run = start(&workspaces, desk(), &asked()).await.unwrap();
+    let run = start(&workspaces, worktree(), &asked()).await.unwrap();
     let change = run.deliver(&[("a.txt", "b")]).await;
     assert_eq!(run.sync().await.0.commit, world.tip(BRANCH));
     assert_eq!(change.commit, world.tip(BRANCH));
@@ -69,7 +69,7 @@ async fn the_password_is_in_no_argument() {
         ["/git-upload-pack", "/git-receive-pack"].map(|it| github.git().on(it).hold_then_act());
     let workspaces = with_password(&world, &address, PASSWORD);
     let deliver = async {
-        start(&workspaces, desk(), &asked()).await.unwrap().deliver(&[("a.txt", "b")]).await;
+        start(&workspaces, worktree(), &asked()).await.unwrap().deliver(&[("a.txt", "b")]).await;
     };
     let watch = async {
         for hold in holds {
@@ -91,7 +91,11 @@ async fn the_password_follows_no_redirect() {
     let location = format!("{elsewhere}/info/refs?service=git-upload-pack");
     github.git().on("*").always().answer(Answer::text(301, "").header("location", location));
     let workspaces = with_password(&world, &address, PASSWORD);
-    assert_fails(start(&workspaces, desk(), &asked()).await, FaultKind::Permanent, &["has moved"]);
+    assert_fails(
+        start(&workspaces, worktree(), &asked()).await,
+        FailureKind::Permanent,
+        &["has moved"],
+    );
     assert!(other.git().calls().is_empty());
 }
 
@@ -101,7 +105,7 @@ async fn a_path_needs_no_password() {
     #[async_trait]
     impl GitCredential for Unasked {
         async fn password(&self, _: &str) -> Result<SecretString, Failure> {
-            Err(Failure::permanent("It was asked for."))
+            Err(Failure::permanent("It was asked for.".into()))
         }
 
         async fn author(&self) -> Result<crate::workspace::Author, Failure> {
@@ -111,8 +115,8 @@ async fn a_path_needs_no_password() {
     let world = World::new();
     let workspaces =
         workspaces(world.top.path(), world.remote.to_str().unwrap(), Some(Arc::new(Unasked)));
-    for desk in [desk(), local_desk(&world.person)] {
-        assert_eq!(start(&workspaces, desk, &asked()).await.unwrap().site.base, "develop");
+    for worktree in [worktree(), local_worktree(&world.person)] {
+        assert_eq!(start(&workspaces, worktree, &asked()).await.unwrap().info.base, "develop");
     }
 }
 
@@ -123,18 +127,18 @@ async fn failures_are_classified_and_never_quote_the_password() {
     let (wrong, none) =
         (with_password(&world, &address, "wrong"), workspaces(world.top.path(), &address, None));
     for workspaces in [wrong, none] {
-        let refused = start(&workspaces, desk(), &asked()).await;
-        assert_fails(refused, FaultKind::Permanent, &["Renew GITHUB_TOKEN"]);
+        let refused = start(&workspaces, worktree(), &asked()).await;
+        assert_fails(refused, FailureKind::Permanent, &["Renew GITHUB_TOKEN"]);
     }
 
     let workspaces = with_password(&world, &address, PASSWORD);
-    let run = start(&workspaces, desk(), &asked()).await.unwrap();
+    let run = start(&workspaces, worktree(), &asked()).await.unwrap();
     let change = run.commit(&[("a.txt", "b")]).await;
     for (status, kind, words) in [
-        (403, FaultKind::Permanent, "write access"),
-        (404, FaultKind::Permanent, "can see it"),
-        (429, FaultKind::Transient, "429"),
-        (502, FaultKind::Unknown, "502"),
+        (403, FailureKind::Permanent, "write access"),
+        (404, FailureKind::Permanent, "can see it"),
+        (429, FailureKind::Transient, "429"),
+        (502, FailureKind::Unknown, "502"),
     ] {
         let refusal = Answer::text(status, format!("No {PASSWORD} {}", login()));
         let refusal = refusal.header("content-type", "text/plain");
@@ -151,7 +155,7 @@ async fn a_connection_that_breaks_is_tried_again() {
     let address = format!("http://{}/remote.git", listener.local_addr().unwrap());
     tokio::spawn(async move { while listener.accept().await.is_ok() {} });
     let workspaces = with_password(&world, &address, PASSWORD);
-    assert_fails(start(&workspaces, desk(), &asked()).await, FaultKind::Unknown, &[REPO]);
+    assert_fails(start(&workspaces, worktree(), &asked()).await, FailureKind::Unknown, &[REPO]);
 }
 
 #[tokio::test]
@@ -159,7 +163,7 @@ async fn a_branch_that_appears_during_the_push_is_not_overwritten() {
     let world = World::new();
     let (github, address) = forge(&world).await;
     let workspaces = with_password(&world, &address, PASSWORD);
-    let run = start(&workspaces, desk(), &asked()).await.unwrap();
+    let run = start(&workspaces, worktree(), &asked()).await.unwrap();
     let change = run.commit(&[("a.txt", "b")]).await;
     let hold = github.git().on("/info/refs").containing("receive-pack").hold_then_act();
     let rival = async {
@@ -168,7 +172,7 @@ async fn a_branch_that_appears_during_the_push_is_not_overwritten() {
         hold.release();
     };
     let (refused, ()) = tokio::join!(run.push(&change), rival);
-    assert_fails(refused, FaultKind::Transient, &["at the same moment"]);
+    assert_fails(refused, FailureKind::Transient, &["at the same moment"]);
     assert_eq!(run.push(&change).await, pushed("feat/issue/7-2"));
     assert_eq!(world.tip(BRANCH), world.tip("develop"));
 }

@@ -3,17 +3,17 @@
 mod browse;
 mod commit;
 mod crashes;
+mod excluded;
 mod filters;
 mod http;
-mod lending;
-mod misfits;
+mod info;
 mod planted;
 mod prepare;
 mod push;
 mod rebuild;
 mod remove;
-mod site;
 mod sync;
+mod transfer;
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -22,10 +22,10 @@ use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use tempfile::TempDir;
-use tollgate_events::delivery::{Change, Site};
+use tollgate_events::delivery::{Change, WorktreeInfo};
 use tollgate_events::forge::{ForgeKind, Repo};
-use tollgate_events::run::FaultKind;
-use tollgate_workflows::effect::Preparation;
+use tollgate_events::run::FailureKind;
+use tollgate_workflows::effect::{OnCommit, Preparation, Pushed, Synced};
 
 use super::*;
 
@@ -42,10 +42,10 @@ struct World {
 }
 
 /// A prepared run.
-struct Ran<'a> {
+struct TestRun<'a> {
     workspaces: &'a Workspaces,
-    desk: Desk,
-    site: Site,
+    worktree: Worktree,
+    info: WorktreeInfo,
     tree: PathBuf,
 }
 
@@ -91,14 +91,14 @@ impl World {
         listed.lines().map(String::from).collect()
     }
 
-    async fn run(&self) -> Ran<'_> {
-        start(&self.workspaces, desk(), &asked()).await.unwrap()
+    async fn run(&self) -> TestRun<'_> {
+        start(&self.workspaces, worktree(), &asked()).await.unwrap()
     }
 }
 
-impl Ran<'_> {
-    async fn open(&self) -> Workspace {
-        self.workspaces.open(&self.desk).await.unwrap()
+impl TestRun<'_> {
+    async fn open(&self) -> OpenWorktree {
+        self.workspaces.open(&self.worktree).await.unwrap()
     }
 
     async fn try_commit(&self) -> Result<Change, Failure> {
@@ -110,26 +110,25 @@ impl Ran<'_> {
         self.try_commit().await.unwrap()
     }
 
-    async fn push(&self, change: &Change) -> Result<Output, Failure> {
-        self.workspaces.push(&self.desk, &change.commit).await
+    async fn push(&self, change: &Change) -> Result<OnCommit<Pushed>, Failure> {
+        self.workspaces.push_commit(&self.worktree, &change.commit).await
     }
 
     async fn deliver(&self, files: &[(&str, &str)]) -> Change {
         let change = self.commit(files).await;
-        assert_eq!(self.push(&change).await, pushed(&self.site.branch));
+        assert_eq!(self.push(&change).await, pushed(&self.info.branch));
         change
     }
 
     /// The change, and whether there was a conflict.
     async fn sync(&self) -> (Change, bool) {
-        match self.workspaces.sync(&self.desk).await.unwrap() {
-            Output::Synced { change, conflict } => (change, conflict),
-            other => panic!("{other:?}"),
-        }
+        let synced = self.workspaces.sync_branch(&self.worktree).await.unwrap();
+        let Synced { change, conflict } = synced.unwrap();
+        (change, conflict)
     }
 
     async fn remove(&self) -> Option<String> {
-        self.workspaces.remove(&self.desk).await.unwrap()
+        self.workspaces.dirs(&self.worktree).remove().await.unwrap()
     }
 
     fn folder(&self) -> &Path {
@@ -151,17 +150,17 @@ fn workspaces(top: &Path, address: &str, github: Option<Arc<dyn GitCredential>>)
 
 async fn start<'a>(
     workspaces: &'a Workspaces,
-    desk: Desk,
+    worktree: Worktree,
     asked: &Preparation,
-) -> Result<Ran<'a>, Failure> {
-    let site = workspaces.prepare(&desk, asked).await?;
-    Ok(Ran { tree: workspaces.places(&desk).tree, workspaces, desk, site })
+) -> Result<TestRun<'a>, Failure> {
+    let info = workspaces.prepare_branch(&worktree, asked).await?;
+    Ok(TestRun { tree: workspaces.dirs(&worktree).tree, workspaces, worktree, info })
 }
 
-fn desk() -> Desk {
+fn worktree() -> Worktree {
     static RUNS: AtomicU64 = AtomicU64::new(1);
     let run = format!("{:032x}", RUNS.fetch_add(1, Ordering::Relaxed)).parse().unwrap();
-    Desk {
+    Worktree {
         name: None,
         recipe: None,
         run,
@@ -169,8 +168,11 @@ fn desk() -> Desk {
     }
 }
 
-fn local_desk(path: &Path) -> Desk {
-    Desk { repo: Repo { forge: ForgeKind::Local, name: path.display().to_string() }, ..desk() }
+fn local_worktree(path: &Path) -> Worktree {
+    Worktree {
+        repo: Repo { forge: ForgeKind::Local, name: path.display().to_string() },
+        ..worktree()
+    }
 }
 
 fn asked() -> Preparation {
@@ -185,8 +187,8 @@ fn asked() -> Preparation {
     }
 }
 
-fn pushed(branch: &str) -> Result<Output, Failure> {
-    Ok(Output::Pushed { branch: branch.into() })
+fn pushed(branch: &str) -> Result<OnCommit<Pushed>, Failure> {
+    Ok(Ok(Pushed::To { branch: branch.into() }))
 }
 
 fn paths(change: &Change) -> Vec<&str> {
@@ -194,11 +196,12 @@ fn paths(change: &Change) -> Vec<&str> {
 }
 
 #[track_caller]
-fn assert_fails<T>(result: Result<T, Failure>, kind: FaultKind, words: &[&str]) -> String {
-    let Err(Failure { fault, .. }) = result else { panic!("it did not fail with {words:?}") };
-    assert_eq!(fault.kind, kind, "{}", fault.message);
-    assert!(words.iter().all(|word| fault.message.contains(word)), "{}", fault.message);
-    fault.message
+fn assert_fails<T>(result: Result<T, Failure>, kind: FailureKind, words: &[&str]) -> String {
+    let Err(failure) = result else { panic!("it did not fail with {words:?}") };
+    let message = failure.to_string();
+    assert_eq!(failure.kind, kind, "{message}");
+    assert!(words.iter().all(|word| message.contains(word)), "{message}");
+    message
 }
 
 fn program(name: &str) -> Command {

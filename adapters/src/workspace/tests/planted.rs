@@ -51,7 +51,7 @@ async fn whatever_becomes_of_dot_git_only_the_files_count() {
     let expected = run.commit(&[("a.txt", "b\n")]).await;
     let (view, theirs) = (run.tree.join(".git"), world.person.join(".git"));
     let before = contents(&theirs);
-    let deeds: [&dyn Fn(); 5] = [
+    let tamperings: [&dyn Fn(); 5] = [
         &|| {},
         &|| symlink(&theirs, &view).unwrap(),
         &|| fs::write(&view, format!("gitdir: {}", theirs.display())).unwrap(),
@@ -61,9 +61,9 @@ async fn whatever_becomes_of_dot_git_only_the_files_count() {
             git(&run.tree, &["commit", "--allow-empty", "-m", "By the agent"]);
         },
     ];
-    for deed in deeds {
+    for tampering in tamperings {
         fs::remove_dir_all(&view).unwrap();
-        deed();
+        tampering();
         assert_eq!(run.commit(&[]).await, expected);
         assert_eq!(git(&run.tree, &["rev-parse", "HEAD"]), expected.commit);
     }
@@ -74,29 +74,29 @@ async fn whatever_becomes_of_dot_git_only_the_files_count() {
 async fn notes_are_read_and_written_through_no_link() {
     let world = World::new();
     let run = world.run().await;
-    let workspace = run.open().await;
+    let opened = run.open().await;
     let (outside, notes) = (world.top.path().join("outside"), run.tree.join(".workspace"));
     write(&outside, &[("plan.md", "private")]);
     let plan = notes.join("plan.md");
-    let deeds: [&dyn Fn(); 4] = [
+    let tamperings: [&dyn Fn(); 4] = [
         &|| symlink(outside.join("plan.md"), &plan).unwrap(),
         &|| fifo(&plan),
         &|| fs::create_dir(&plan).unwrap(),
         &|| fs::remove_dir(&notes).and_then(|()| symlink(&outside, &notes)).unwrap(),
     ];
-    for deed in deeds {
-        deed();
-        let refused = workspace.read_note("plan.md").await;
-        assert_fails(refused, FaultKind::Permanent, &[".workspace/plan.md", "Retry"]);
-        assert_eq!(workspace.read_note("plan.md").await, Ok(None));
+    for tampering in tamperings {
+        tampering();
+        let refused = opened.read_note("plan.md").await;
+        assert_fails(refused, FailureKind::Permanent, &[".workspace/plan.md", "Retry"]);
+        assert_eq!(opened.read_note("plan.md").await, Ok(None));
 
-        workspace.write_note("plan.md", None).await.unwrap();
-        deed();
-        workspace.write_note("plan.md", Some("ours")).await.unwrap();
-        assert_eq!(workspace.read_note("plan.md").await.unwrap().as_deref(), Some("ours"));
+        opened.write_note("plan.md", None).await.unwrap();
+        tampering();
+        opened.write_note("plan.md", Some("ours")).await.unwrap();
+        assert_eq!(opened.read_note("plan.md").await.unwrap().as_deref(), Some("ours"));
         assert_eq!(read(&outside, "plan.md"), "private");
-        workspace.write_note("plan.md", None).await.unwrap();
+        opened.write_note("plan.md", None).await.unwrap();
     }
     fs::File::create(&plan).unwrap().set_len(MAX_NOTE_BYTES + 1).unwrap();
-    assert_fails(workspace.read_note("plan.md").await, FaultKind::Permanent, &["limit of 1 MB"]);
+    assert_fails(opened.read_note("plan.md").await, FailureKind::Permanent, &["limit of 1 MB"]);
 }

@@ -9,7 +9,7 @@ async fn the_base_is_the_remotes_default_unless_one_is_configured() {
     let main = world.publish("main", &[("a.txt", "on main\n")]);
 
     let run = world.run().await;
-    let Site { branch, base, base_commit, default_branch, .. } = &run.site;
+    let WorktreeInfo { branch, base, base_commit, default_branch, .. } = &run.info;
     assert_eq!(
         [branch, base, base_commit, default_branch],
         [BRANCH, "develop", &develop, "develop"]
@@ -17,8 +17,8 @@ async fn the_base_is_the_remotes_default_unless_one_is_configured() {
     assert_eq!(read(&run.tree, "a.txt"), "a\n");
 
     let on_main = Preparation { base: Some("main".into()), ..asked() };
-    let run = start(&world.workspaces, desk(), &on_main).await.unwrap();
-    assert_eq!([&run.site.base_commit, &run.site.default_branch], [&main, "develop"]);
+    let run = start(&world.workspaces, worktree(), &on_main).await.unwrap();
+    assert_eq!([&run.info.base_commit, &run.info.default_branch], [&main, "develop"]);
     assert_eq!(read(&run.tree, "a.txt"), "on main\n");
 }
 
@@ -29,9 +29,9 @@ async fn a_second_prepare_changes_nothing_but_a_new_run_gets_the_new_base() {
     write(&run.tree, &[("work.txt", "kept")]);
     let newer = world.publish("develop", &[("a.txt", "newer\n")]);
 
-    assert_eq!(world.workspaces.prepare(&run.desk, &asked()).await.unwrap(), run.site);
+    assert_eq!(world.workspaces.prepare_branch(&run.worktree, &asked()).await.unwrap(), run.info);
     assert_eq!(read(&run.tree, "work.txt"), "kept");
-    assert_eq!(world.run().await.site.base_commit, newer);
+    assert_eq!(world.run().await.info.base_commit, newer);
 }
 
 #[tokio::test]
@@ -41,7 +41,7 @@ async fn a_name_that_is_taken_is_never_adopted() {
     world.publish("feat/issue/7-2/notes", &[]);
 
     let run = world.run().await;
-    assert_eq!(run.site.branch, "feat/issue/7-3");
+    assert_eq!(run.info.branch, "feat/issue/7-3");
     assert!(!run.tree.join("theirs.txt").exists());
     run.deliver(&[("ours.txt", "y")]).await;
     assert_eq!(world.tip(BRANCH), theirs);
@@ -52,7 +52,7 @@ async fn a_branch_that_stands_in_place_of_the_folder_flattens_the_name() {
     let world = World::new();
     world.publish("feat", &[]);
     let run = world.run().await;
-    assert_eq!(run.site.branch, "feat-issue-7");
+    assert_eq!(run.info.branch, "feat-issue-7");
     run.deliver(&[("ours.txt", "y")]).await;
 }
 
@@ -60,7 +60,7 @@ async fn a_branch_that_stands_in_place_of_the_folder_flattens_the_name() {
 async fn runs_that_start_at_once_get_their_own_names_and_see_nothing_of_each_other() {
     let world = World::new();
     let runs = join_all((0..3).map(|_| world.run())).await;
-    let mut names: Vec<_> = runs.iter().map(|run| run.site.branch.as_str()).collect();
+    let mut names: Vec<_> = runs.iter().map(|run| run.info.branch.as_str()).collect();
     names.sort();
     assert_eq!(names, [BRANCH, "feat/issue/7-2", "feat/issue/7-3"]);
 
@@ -68,7 +68,7 @@ async fn runs_that_start_at_once_get_their_own_names_and_see_nothing_of_each_oth
     runs[0].sync().await;
     for other in [&runs[1], &world.run().await] {
         let objects = git(&other.tree, &["cat-file", "--batch-all-objects", "--batch-check"]);
-        assert!(objects.contains(&other.site.base_commit) && !objects.contains(&change.commit));
+        assert!(objects.contains(&other.info.base_commit) && !objects.contains(&change.commit));
         assert!(other.open().await.git_mounts().iter().all(|it| it.starts_with(other.folder())));
     }
 }
@@ -76,23 +76,24 @@ async fn runs_that_start_at_once_get_their_own_names_and_see_nothing_of_each_oth
 #[tokio::test]
 async fn a_repository_that_cannot_be_worked_on_says_why() {
     let world = World::empty(&[]);
-    let attempt = async |asked| start(&world.workspaces, desk(), &asked).await;
-    assert_fails(attempt(asked()).await, FaultKind::Permanent, &["has no commits yet"]);
+    let attempt = async |asked| start(&world.workspaces, worktree(), &asked).await;
+    assert_fails(attempt(asked()).await, FailureKind::Permanent, &["has no commits yet"]);
 
     world.publish("one", &[]);
-    assert_eq!(attempt(asked()).await.unwrap().site.base, "one");
+    assert_eq!(attempt(asked()).await.unwrap().info.base, "one");
     world.publish("two", &[]);
-    assert_fails(attempt(asked()).await, FaultKind::Permanent, &["no default branch", "`base`"]);
+    assert_fails(attempt(asked()).await, FailureKind::Permanent, &["no default branch", "`base`"]);
     let missing = Preparation { base: Some("main".into()), ..asked() };
-    assert_fails(attempt(missing).await, FaultKind::Permanent, &["has no branch main", "`base`"]);
+    assert_fails(attempt(missing).await, FailureKind::Permanent, &["has no branch main", "`base`"]);
     let invalid = Preparation { branch: "a b".into(), ..asked() };
-    assert_fails(attempt(invalid).await, FaultKind::Permanent, &["no branch named \"a b\""]);
+    assert_fails(attempt(invalid).await, FailureKind::Permanent, &["no branch named \"a b\""]);
 
     fs::remove_dir_all(&world.remote).unwrap();
-    assert_fails(attempt(asked()).await, FaultKind::Permanent, &[REPO, "`clone_url`"]);
-    let unknown = Desk { repo: Repo { name: "acme/other".into(), ..desk().repo }, ..desk() };
+    assert_fails(attempt(asked()).await, FailureKind::Permanent, &[REPO, "`clone_url`"]);
+    let unknown =
+        Worktree { repo: Repo { name: "acme/other".into(), ..worktree().repo }, ..worktree() };
     let unknown = start(&world.workspaces, unknown, &asked()).await;
-    assert_fails(unknown, FaultKind::Permanent, &["acme/other is not in Tollgate's config"]);
+    assert_fails(unknown, FailureKind::Permanent, &["acme/other is not in Tollgate's config"]);
 }
 
 #[tokio::test]
@@ -105,8 +106,8 @@ async fn a_persons_checkout_gives_its_branch_and_is_left_as_it_is() {
     write(&world.person, &[("a.txt", "unstaged\n"), ("untracked.txt", "x")]);
     let before = contents(&world.person);
 
-    let run = start(&world.workspaces, local_desk(&world.person), &asked()).await.unwrap();
-    assert_eq!((&*run.site.base, &*read(&run.tree, "a.txt")), ("develop", "a\n"));
+    let run = start(&world.workspaces, local_worktree(&world.person), &asked()).await.unwrap();
+    assert_eq!((&*run.info.base, &*read(&run.tree, "a.txt")), ("develop", "a\n"));
     let change = run.deliver(&[("a.txt", "ours\n")]).await;
     let after = contents(&world.person);
     assert!(before.iter().all(|(path, content)| after.get(path) == Some(content)));
@@ -114,7 +115,7 @@ async fn a_persons_checkout_gives_its_branch_and_is_left_as_it_is() {
 
     git(&world.person, &["checkout", "--force", BRANCH]);
     let change = run.commit(&[("a.txt", "again\n")]).await;
-    assert_fails(run.push(&change).await, FaultKind::Permanent, &["Switch that checkout"]);
+    assert_fails(run.push(&change).await, FailureKind::Permanent, &["Switch that checkout"]);
     assert_eq!(read(&world.person, "a.txt"), "ours\n");
     git(&world.person, &["checkout", "develop"]);
     assert_eq!(run.push(&change).await, pushed(BRANCH));
@@ -128,8 +129,8 @@ async fn shallow_and_sha256_repositories_work() {
     let address = format!("file://{}", world.remote.display());
     git(world.top.path(), &["clone", "--depth=1", &address, "shallow"]);
 
-    let desk = local_desk(&world.top.path().join("shallow"));
-    let run = start(&world.workspaces, desk, &asked()).await.unwrap();
+    let worktree = local_worktree(&world.top.path().join("shallow"));
+    let run = start(&world.workspaces, worktree, &asked()).await.unwrap();
     let change = run.deliver(&[("a.txt", "3")]).await;
     assert_eq!(run.sync().await.0.commit, change.commit);
     assert_eq!(git(&run.tree, &["log", "--format=%s"]), "Add it\nBy a person");
@@ -141,7 +142,7 @@ async fn branch_names_follow_gits_own_rules() {
     world.publish("-リリース#1", &[]);
     let (branch, base) = ("機能/#7$(x)".to_owned(), Some("-リリース#1".into()));
     let asked = Preparation { branch: branch.clone(), base, ..asked() };
-    let run = start(&world.workspaces, desk(), &asked).await.unwrap();
+    let run = start(&world.workspaces, worktree(), &asked).await.unwrap();
     let change = run.deliver(&[("a.txt", "x")]).await;
     assert_eq!(world.tip(&branch), change.commit);
     assert_eq!(paths(&run.sync().await.0), ["a.txt"]);

@@ -2,15 +2,15 @@ use tollgate_workflows::effect::{BranchRecipe, Recipe};
 
 use super::*;
 
-impl Ran<'_> {
+impl TestRun<'_> {
     /// From now on its calls carry what a log would know.
     fn logged(&mut self, is_published: bool, needs: Option<&Change>) {
-        self.desk.recipe = Some(Recipe::Branch(BranchRecipe {
+        self.worktree.recipe = Some(Recipe::Branch(BranchRecipe {
             issues: Vec::new(),
             wanted: BRANCH.into(),
-            branch: self.site.branch.clone(),
-            base: self.site.base.clone(),
-            base_commit: self.site.base_commit.clone(),
+            branch: self.info.branch.clone(),
+            base: self.info.base.clone(),
+            base_commit: self.info.base_commit.clone(),
             is_published,
             pushed: None,
             needs: needs.map(|change| change.commit.clone()),
@@ -45,7 +45,7 @@ async fn whatever_part_is_gone_it_starts_again_from_the_logs_base_commit() {
         lose(run.folder());
         let change = run.work(&[("a.txt", "b\n")]).await;
         assert_eq!(paths(&change), ["a.txt"]);
-        assert_eq!(git(&run.tree, &["rev-parse", "HEAD^"]), run.site.base_commit);
+        assert_eq!(git(&run.tree, &["rev-parse", "HEAD^"]), run.info.base_commit);
     }
     fs::remove_dir_all(run.folder().join("git")).unwrap();
     assert_eq!(run.remove().await, None);
@@ -66,11 +66,11 @@ async fn a_pushed_commit_comes_back_and_an_unpushed_one_is_reported_lost() {
     assert_eq!(run.push(&first).await, pushed(BRANCH));
     run.logged(true, Some(&second));
     let lost = [
-        run.push(&second).await.ok(),
-        world.workspaces.sync(&run.desk).await.ok(),
-        run.open().await.lost_commit(&run.desk).await.unwrap(),
+        run.push(&second).await.unwrap().err(),
+        world.workspaces.sync_branch(&run.worktree).await.unwrap().err(),
+        run.open().await.lost_commit().await.unwrap(),
     ];
-    assert!(lost.iter().all(|it| matches!(it, Some(Output::CommitLost { .. }))), "{lost:?}");
+    assert!(lost.iter().all(Option::is_some), "{lost:?}");
 
     let again = run.work(&[("c.txt", "c\n")]).await;
     assert_eq!(run.push(&again).await, pushed(BRANCH));
@@ -91,7 +91,7 @@ async fn a_push_that_the_log_has_forgotten_is_known_under_any_of_its_names() {
 
         match is_prepared {
             true => run.logged(false, None),
-            false => run = start(&world.workspaces, run.desk, &asked()).await.unwrap(),
+            false => run = start(&world.workspaces, run.worktree, &asked()).await.unwrap(),
         }
         let more = run.work(&[("c.txt", "c\n")]).await;
         assert_eq!((paths(&more), run.push(&more).await), (vec!["a.txt", "c.txt"], pushed(own)));
@@ -108,7 +108,7 @@ async fn the_branch_of_another_run_is_never_adopted() {
     world.lose_all();
     let other = world.run().await;
     write(&other.tree, &[("theirs.txt", "x")]);
-    let pretence = format!("Add it\n\ntollgate-run {}", run.desk.run);
+    let pretence = format!("Add it\n\ntollgate-run {}", run.worktree.run);
     let theirs = other.open().await.commit(&pretence).await.unwrap();
     assert_eq!(other.push(&theirs).await, pushed(BRANCH));
 
@@ -128,7 +128,7 @@ async fn an_older_copy_of_the_worktree_goes_on_from_its_own_later_push() {
     fs::write(run.folder().join("state.json"), record).unwrap();
     fs::remove_file(run.tree.join("c.txt")).unwrap();
 
-    assert_eq!(run.push(&older).await, Ok(Output::BranchMoved));
+    assert_eq!(run.push(&older).await, Ok(Ok(Pushed::BranchMoved)));
     let (synced, conflict) = run.sync().await;
     assert_eq!((&synced.commit, conflict), (&later.commit, false));
     assert_eq!(world.branches(), ["develop", BRANCH]);
@@ -138,10 +138,10 @@ async fn an_older_copy_of_the_worktree_goes_on_from_its_own_later_push() {
 async fn a_base_commit_that_no_longer_exists_gives_way_to_the_present_base() {
     let world = World::new();
     let mut run = world.run().await;
-    run.site.base_commit = "1".repeat(40);
+    run.info.base_commit = "1".repeat(40);
     run.logged(false, None);
     world.lose_all();
-    let present = run.open().await.present_commit(&run.desk, &run.site.base_commit);
+    let present = run.open().await.present_commit(&run.info.base_commit);
     assert_eq!(present, Ok(world.tip("develop")));
 }
 
@@ -154,7 +154,7 @@ async fn a_deleted_branch_is_made_again_with_the_commits_that_the_remote_still_h
     git(&world.remote, &["branch", "--delete", "--force", BRANCH]);
     world.lose_all();
     run.logged(true, None);
-    let Some(Recipe::Branch(recipe)) = &mut run.desk.recipe else { unreachable!() };
+    let Some(Recipe::Branch(recipe)) = &mut run.worktree.recipe else { unreachable!() };
     recipe.pushed = Some(first.commit);
 
     let more = run.work(&[("c.txt", "c\n")]).await;

@@ -28,14 +28,14 @@ async fn unpushed_and_uncommitted_work_is_saved_as_a_patch() {
 #[tokio::test]
 async fn with_nothing_to_save_nothing_is_left_and_the_name_is_free() {
     let world = World::new();
-    assert_eq!(world.workspaces.remove(&desk()).await, Ok(None));
+    assert_eq!(world.workspaces.dirs(&worktree()).remove().await, Ok(None));
     let run = world.run().await;
     write(&run.tree, &[(".workspace/plan.md", "plan")]);
     assert_eq!(run.remove().await, None);
-    assert_fails(world.workspaces.open(&run.desk).await, FaultKind::Unknown, &["is gone"]);
+    assert_fails(world.workspaces.open(&run.worktree).await, FailureKind::Unknown, &["is gone"]);
 
     let run = world.run().await;
-    assert_eq!(run.site.branch, BRANCH);
+    assert_eq!(run.info.branch, BRANCH);
     run.deliver(&[("a.txt", "b")]).await;
     assert_eq!(run.remove().await, None);
     assert_eq!(fs::read_dir(world.top.path().join("work/runs")).unwrap().count(), 0);
@@ -83,15 +83,15 @@ async fn read_only_folders_go_too_and_no_link_is_followed() {
 async fn it_waits_for_whoever_has_the_files() {
     let world = World::new();
     let run = world.run().await;
-    let workspace = run.open().await;
+    let opened = run.open().await;
     let mut removal = pin!(run.remove());
-    assert!(world.workspaces.open(&run.desk).now_or_never().is_none());
+    assert!(world.workspaces.open(&run.worktree).now_or_never().is_none());
     tokio::select! {
         biased;
         _ = &mut removal => panic!("it did not wait"),
         _ = async { world.run().await.remove().await } => {}
     }
-    write(workspace.tree(), &[("last.txt", "the last words")]);
-    drop(workspace);
+    write(opened.tree(), &[("last.txt", "the last words")]);
+    drop(opened);
     assert!(fs::read_to_string(removal.await.unwrap()).unwrap().contains("the last words"));
 }

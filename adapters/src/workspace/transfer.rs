@@ -9,10 +9,11 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::text;
 
-use super::Workspace;
-use super::files::{if_there, trouble};
-use super::misfits::{MAX_NEW_FILES, MAX_TOTAL_BYTES, Misfit};
+use super::OpenWorktree;
+use super::excluded::{ExcludedFile, MAX_NEW_FILES, MAX_TOTAL_BYTES};
+use super::files::{if_there, io_failure};
 use super::notes::{self, Notes};
 use super::run::{Purpose, Run, State};
 use super::store::{Store, records, succeeded};
@@ -26,7 +27,7 @@ const MAX_LISTING_BYTES: usize = 256 << 20;
 
 /// What goes out with the bundle.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Loan {
+pub(crate) struct Snapshot {
     pub(super) state: State,
     /// Where the history of a shallow clone ends.
     pub(super) shallow: Option<String>,
@@ -36,17 +37,20 @@ pub(crate) struct Loan {
 
 /// What comes back with one.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Returned {
+pub(crate) struct ReturnedFiles {
     pub(super) notes: Notes,
-    pub(super) left_out: BTreeMap<String, Misfit>,
+    pub(super) left_out: BTreeMap<String, ExcludedFile>,
 }
 
-impl Workspace {
+impl OpenWorktree {
     /// `checked` is a commit that is to be checked, which leaves the tree as it is.
-    pub(crate) async fn lend(&self, checked: Option<&str>) -> Result<(Loan, Vec<u8>), Failure> {
-        let run = Run::enter(&self.places).await?;
+    pub(crate) async fn export_snapshot(
+        &self,
+        checked: Option<&str>,
+    ) -> Result<(Snapshot, Vec<u8>), Failure> {
+        let run = Run::enter(&self.dirs).await?;
         let (store, state) = (&run.store, &run.state);
-        run.name_work(&run.snapshot().await?.tree).await?;
+        run.set_work_ref(&run.stage().await?.tree).await?;
         for (name, commit) in [
             ("refs/tollgate/start", &*state.base_commit),
             ("refs/tollgate/base", &state.base_tip),
@@ -56,20 +60,24 @@ impl Workspace {
         }
         let bundle = store.bundle(&["--glob=refs/tollgate/*", "--tags"]).await?;
         let read = |path: &Path| if_there(fs::read_to_string(path));
-        let loan = Loan {
+        let snapshot = Snapshot {
             shallow: store.lock.working(&store.path.join("shallow"), read).await?,
             notes: self.held.working(self.tree(), notes::read_all).await?,
             wants_return: checked.is_none() && state.purpose != Purpose::ReadOnly,
             state: state.clone(),
         };
-        Ok((loan, bundle))
+        Ok((snapshot, bundle))
     }
 
     /// Leaves the tree as if the work had been done in it.
-    pub(crate) async fn take_back(&self, returned: Returned, bundle: &[u8]) -> Result<(), Failure> {
-        let mut run = Run::enter(&self.places).await?;
-        let tree = run.admit(bundle).await.map_err(|failure| {
-            Failure::permanent(format!("The files that the worker sent were refused. {failure}"))
+    pub(crate) async fn import_changes(
+        &self,
+        returned: ReturnedFiles,
+        bundle: &[u8],
+    ) -> Result<(), Failure> {
+        let mut run = Run::enter(&self.dirs).await?;
+        let tree = run.verify_bundle(bundle).await.map_err(|failure| {
+            Failure::permanent(text!(workspace_bundle_refused).and(failure.message))
         })?;
         run.state.left_behind = returned.left_out;
         run.fill(&tree).await?;
@@ -78,47 +86,45 @@ impl Workspace {
 }
 
 impl Run {
-    pub(super) async fn name_work(&self, tree: &str) -> Result<(), Failure> {
+    pub(super) async fn set_work_ref(&self, tree: &str) -> Result<(), Failure> {
         let work = self.commit_on(&self.state.head, tree, "Work in progress").await?;
         self.store.line(&["update-ref", WORK, &work]).await.map(drop)
     }
 
     /// Gives the id of the bundle's tree. No ref is taken from it.
-    async fn admit(&self, bundle: &[u8]) -> Result<String, Failure> {
+    async fn verify_bundle(&self, bundle: &[u8]) -> Result<String, Failure> {
         let store = &self.store;
-        let unsound = || Failure::permanent("They are no sound git bundle for this run.");
+        let invalid = || Failure::permanent(text!(workspace_bundle_invalid));
         let check = async |input: &[u8], arguments: &[&str]| {
             let output = store.git_reading(input, arguments)?.output().await?;
-            output.status.success().then_some(output.stdout).ok_or_else(unsound)
+            output.status.success().then_some(output.stdout).ok_or_else(invalid)
         };
         let header = bundle.windows(2).position(|pair| pair == b"\n\n");
         let pack = header.and_then(|end| bundle.get(end + 2..));
-        let pack = pack.filter(|pack| pack.len() <= MAX_BUNDLE_BYTES).ok_or_else(unsound)?;
-        let file = self.spill(bundle)?;
+        let pack = pack.filter(|pack| pack.len() <= MAX_BUNDLE_BYTES).ok_or_else(invalid)?;
+        let file = self.write_bundle(bundle)?;
         let path = file.path().to_string_lossy();
         check(b"", &["bundle", "verify", "--quiet", &path]).await?;
         // Before version 2.46, a fetch from a bundle checks none of its objects.
         check(pack, &["index-pack", "--stdin", "--fix-thin", "--strict"]).await?;
         let heads = check(b"", &["bundle", "list-heads", &path, WORK]).await?;
         let work = str::from_utf8(&heads).ok().and_then(|line| line.split_once(' '));
-        let tree = store.tree_of(work.ok_or_else(unsound)?.0).await?;
+        let tree = store.tree_of(work.ok_or_else(invalid)?.0).await?;
 
-        let (files, bytes) = store.weigh(&tree).await?;
-        let (old_files, old_bytes) = store.weigh(self.state.parent()).await?;
+        let (files, bytes) = store.count_files(&tree).await?;
+        let (old_files, old_bytes) = store.count_files(self.state.parent()).await?;
         if files > old_files + MAX_NEW_FILES || bytes > old_bytes.saturating_add(MAX_TOTAL_BYTES) {
-            return Err(Failure::permanent(format!(
-                "They add over {MAX_NEW_FILES} files or {} MB.",
-                MAX_TOTAL_BYTES >> 20
-            )));
+            let (files, megabytes) = (MAX_NEW_FILES, MAX_TOTAL_BYTES >> 20);
+            return Err(Failure::permanent(text!(workspace_bundle_too_large, files, megabytes)));
         }
         Ok(tree)
     }
 
     /// Git reads a bundle only from a file.
-    pub(super) fn spill(&self, bundle: &[u8]) -> Result<NamedTempFile, Failure> {
-        let folder = &self.places.folder;
-        let mut file = NamedTempFile::new_in(folder).map_err(trouble(folder))?;
-        file.write_all(bundle).map_err(trouble(folder))?;
+    pub(super) fn write_bundle(&self, bundle: &[u8]) -> Result<NamedTempFile, Failure> {
+        let folder = &self.dirs.folder;
+        let mut file = NamedTempFile::new_in(folder).map_err(io_failure(folder))?;
+        file.write_all(bundle).map_err(io_failure(folder))?;
         Ok(file)
     }
 }
@@ -126,32 +132,32 @@ impl Run {
 impl Store {
     pub(super) async fn bundle(&self, revisions: &[&str]) -> Result<Vec<u8>, Failure> {
         let arguments = [&["bundle", "create", "--quiet", "-"], revisions].concat();
-        self.at_most(MAX_BUNDLE_BYTES, "a bundle for the queue", &arguments).await
+        self.at_most(MAX_BUNDLE_BYTES, &arguments).await
     }
 
     /// How many files it has, and their size in all.
-    async fn weigh(&self, tree: &str) -> Result<(u64, u64), Failure> {
+    async fn count_files(&self, tree: &str) -> Result<(u64, u64), Failure> {
         let arguments = ["ls-tree", "-rtlz", tree];
-        let listed = self.at_most(MAX_LISTING_BYTES, "a list of files", &arguments).await?;
+        let listed = self.at_most(MAX_LISTING_BYTES, &arguments).await?;
         let size = |record| String::from_utf8_lossy(record).split_whitespace().nth(3)?.parse().ok();
         let add = |(files, bytes): (u64, u64), size: u64| (files + 1, bytes.saturating_add(size));
         Ok(records(&listed).filter_map(size).fold((0, 0), add))
     }
 
-    async fn at_most(
-        &self,
-        limit: usize,
-        what: &str,
-        arguments: &[&str],
-    ) -> Result<Vec<u8>, Failure> {
-        let mut all = Vec::new();
+    async fn at_most(&self, limit: usize, arguments: &[&str]) -> Result<Vec<u8>, Failure> {
+        let (mut all, mut is_too_large) = (Vec::new(), false);
         let keep = |bytes: &[u8]| {
-            if all.len() + bytes.len() > limit {
-                return Err(io::Error::other(format!("{what} may have {} MB", limit >> 20)));
+            is_too_large = all.len() + bytes.len() > limit;
+            if is_too_large {
+                Err(io::ErrorKind::FileTooLarge.into())
+            } else {
+                all.write_all(bytes)
             }
-            all.write_all(bytes)
         };
-        succeeded(self.git(arguments)?.stream(keep).await?)?;
-        Ok(all)
+        let output = self.git(arguments)?.stream(keep).await;
+        if is_too_large {
+            return Err(Failure::permanent(text!(git_output_too_large, limit = limit >> 20)));
+        }
+        succeeded(output?).map(|_| all)
     }
 }

@@ -11,16 +11,16 @@ use std::{fs, io};
 
 use tollgate_workflows::effect::Failure;
 
+use super::excluded::{ExcludedFile, MAX_PATH_BYTES, leads_out};
 use super::files;
-use super::misfits::{MAX_PATH_BYTES, Misfit, leads_out};
 use super::notes::NOTES;
 use super::run::Run;
 use super::store::{answer, listing, printed, records};
 
 /// The files of the commit that the work sits on.
-pub(super) struct Tracked(pub(super) BTreeMap<PathBuf, Entry>);
+pub(super) struct Tracked(pub(super) BTreeMap<PathBuf, TrackedFile>);
 
-pub(super) struct Entry {
+pub(super) struct TrackedFile {
     id: String,
     is_link: bool,
     /// `None` for a submodule.
@@ -28,12 +28,12 @@ pub(super) struct Entry {
 }
 
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct TreeScan {
     /// Regular files and links, with their sizes.
     pub(super) files: BTreeMap<PathBuf, u64>,
     /// The folders of submodules, which stay as they are.
     pub(super) submodules: BTreeSet<PathBuf>,
-    pub(super) misfits: BTreeMap<PathBuf, Misfit>,
+    pub(super) excluded: BTreeMap<PathBuf, ExcludedFile>,
 }
 
 enum Found {
@@ -56,52 +56,52 @@ impl Run {
             let mut halves = record.splitn(2, |byte| *byte == b'\t');
             let mut fields = str::from_utf8(halves.next()?).ok()?.split_whitespace();
             let (is_link, id) = (fields.next()? == "120000", fields.nth(1)?.to_owned());
-            let entry = Entry { id, is_link, size: fields.next()?.parse().ok() };
+            let entry = TrackedFile { id, is_link, size: fields.next()?.parse().ok() };
             Some((PathBuf::from(OsStr::from_bytes(halves.next()?)), entry))
         };
         Ok(Tracked(records(&listed).filter_map(entry).collect()))
     }
 
     /// All but the notes and what is ignored. FIFOs, sockets and devices are removed on the way.
-    pub(super) async fn survey(&self, tracked: &Tracked) -> Result<Survey, Failure> {
-        let mut survey = Survey::default();
+    pub(super) async fn scan(&self, tracked: &Tracked) -> Result<TreeScan, Failure> {
+        let mut scan = TreeScan::default();
         let mut folders = vec![PathBuf::new()];
         while !folders.is_empty() {
             let level = std::mem::take(&mut folders);
-            let found = self.store.lock.working(&self.places.tree, move |tree| list(tree, &level));
+            let found = self.store.lock.working(&self.dirs.tree, move |tree| list(tree, &level));
             let found = found.await?;
             let ignored = self.ignored(found.keys().filter(|path| !tracked.has(path))).await?;
             for (path, found) in found.into_iter().filter(|(path, _)| !ignored.contains(path)) {
                 let entry = tracked.0.get(&path);
-                let misfit = match found {
+                let reason = match found {
                     _ if path.as_os_str().len() > MAX_PATH_BYTES && !tracked.has(&path) => {
-                        Some(Misfit::LongPath)
+                        Some(ExcludedFile::LongPath)
                     }
                     Found::File { size } => {
-                        survey.files.insert(path.clone(), size);
+                        scan.files.insert(path.clone(), size);
                         None
                     }
                     Found::LinkOut { target } if self.is_link_to(entry, &target).await? => {
-                        survey.files.insert(path.clone(), target.as_os_str().len() as u64);
+                        scan.files.insert(path.clone(), target.as_os_str().len() as u64);
                         None
                     }
-                    Found::LinkOut { .. } => Some(Misfit::LinkOut),
+                    Found::LinkOut { .. } => Some(ExcludedFile::LinkOut),
                     Found::Folder { is_empty, .. } if entry.is_some_and(|it| it.size.is_none()) => {
-                        survey.submodules.insert(path.clone());
-                        (!is_empty).then_some(Misfit::InSubmodule)
+                        scan.submodules.insert(path.clone());
+                        (!is_empty).then_some(ExcludedFile::InSubmodule)
                     }
                     Found::Folder { is_repository: true, .. } if !tracked.has(&path) => {
-                        Some(Misfit::Repository)
+                        Some(ExcludedFile::Repository)
                     }
                     Found::Folder { .. } => {
                         folders.push(path.clone());
                         None
                     }
                 };
-                survey.misfits.extend(misfit.map(|misfit| (path, misfit)));
+                scan.excluded.extend(reason.map(|reason| (path, reason)));
             }
         }
-        Ok(survey)
+        Ok(scan)
     }
 
     async fn ignored(
@@ -119,7 +119,11 @@ impl Run {
         Ok(paths.map(|path| OsStr::from_bytes(path).into()).collect())
     }
 
-    async fn is_link_to(&self, entry: Option<&Entry>, target: &Path) -> Result<bool, Failure> {
+    async fn is_link_to(
+        &self,
+        entry: Option<&TrackedFile>,
+        target: &Path,
+    ) -> Result<bool, Failure> {
         let Some(entry) = entry.filter(|entry| entry.is_link) else { return Ok(false) };
         let stored = printed(self.store.git(&["cat-file", "blob", &entry.id])?).await?;
         Ok(stored == target.as_os_str().as_bytes())
@@ -136,15 +140,15 @@ fn list(tree: &Path, folders: &[PathBuf]) -> io::Result<BTreeMap<PathBuf, Found>
             if entry.file_name().eq_ignore_ascii_case(".git") || path == Path::new(NOTES) {
                 continue;
             }
-            let about = entry.metadata()?;
-            files::unlock(&real, &about)?;
-            let found = if about.is_dir() {
-                let is_repository = files::about(&real.join(".git"))?.is_some();
+            let metadata = entry.metadata()?;
+            files::unlock(&real, &metadata)?;
+            let found = if metadata.is_dir() {
+                let is_repository = files::metadata(&real.join(".git"))?.is_some();
                 Found::Folder { is_repository, is_empty: fs::read_dir(&real)?.next().is_none() }
-            } else if about.is_symlink() && leads_out(tree, &path) {
+            } else if metadata.is_symlink() && leads_out(tree, &path) {
                 Found::LinkOut { target: fs::read_link(&real)? }
-            } else if about.is_file() || about.is_symlink() {
-                Found::File { size: about.len() }
+            } else if metadata.is_file() || metadata.is_symlink() {
+                Found::File { size: metadata.len() }
             } else {
                 fs::remove_file(&real)?;
                 continue;

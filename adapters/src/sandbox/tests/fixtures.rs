@@ -8,8 +8,8 @@ use axum::body::to_bytes;
 use axum::extract::Request;
 use axum::response::Response;
 use tokio::net::TcpListener;
-use tollgate_actors::Meter;
 use tollgate_events::run::Usage;
+use tollgate_workflows::effect::Meter;
 
 use crate::sandbox::proxy::Proxy;
 

@@ -1,4 +1,4 @@
-//! The place where the commands of one attempt run: a folder, a home, and the proxy.
+//! A sandbox instance, in which the commands of one attempt run: a folder, a home, and the proxy.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -12,18 +12,19 @@ use tempfile::TempDir;
 use tokio::net::{TcpListener, UnixListener};
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
-use tollgate_events::run::FaultKind;
+use tollgate_events::run::FailureKind;
 use tollgate_workflows::effect::Failure;
 use tollgate_workflows::markdown::end_of;
+use tollgate_workflows::text;
 
 use super::bubblewrap::{self, View};
 use super::disk::{DiskWatch, Overrun};
 use super::finished::Finished;
+use super::monitor::{Cause, Limits, monitor};
 use super::proxy::{Inference, Proxy, PublicRegistries};
-use super::supervise::{Cause, Limits, supervise};
+use super::supervisor::{Bridge, CommandSpec, Exit, SUBCOMMAND};
 use super::toolchain::Toolchain;
 use super::trust::Trust;
-use super::warden::{Bridge, Ending, Order, SUBCOMMAND};
 use super::{Grants, Isolation, Options, environment};
 
 /// On the sandbox's own loopback, and out of the way of what tests usually listen on.
@@ -43,7 +44,7 @@ pub(super) struct Layout<'a> {
     pub(super) is_throwaway: bool,
 }
 
-pub(super) struct Cell<'a> {
+pub(super) struct Instance<'a> {
     options: &'a Options,
     grants: &'a Grants,
     stop: &'a CancellationToken,
@@ -56,11 +57,11 @@ pub(super) struct Cell<'a> {
     /// `None` with no sandbox.
     socket_folder: Option<TempDir>,
     own: PathBuf,
-    /// What it counts as if the warden is lost while a command may be running.
-    pub(super) if_lost: FaultKind,
+    /// What it counts as if the supervisor is lost while a command may be running.
+    pub(super) if_lost: FailureKind,
 }
 
-impl<'a> Cell<'a> {
+impl<'a> Instance<'a> {
     pub(super) async fn open(
         options: &'a Options,
         grants: &'a Grants,
@@ -68,8 +69,12 @@ impl<'a> Cell<'a> {
         inference: Option<Inference>,
         stop: &'a CancellationToken,
     ) -> Result<Self, Failure> {
+        if let Some(missing) = grants.read_only.iter().find(|path| !path.exists()) {
+            let path = missing.display().to_string();
+            return Err(Failure::permanent(text!(sandbox_path_missing, path)));
+        }
         let toolchain = Toolchain::find(&[&layout.programs[..], &grants.programs].concat());
-        let view = View::new(options, grants, &layout, &toolchain).map_err(unprepared)?;
+        let view = View::new(options, grants, &layout, &toolchain).map_err(setup_failure)?;
         let files = files(grants, &view.home, layout.is_throwaway.then_some(layout.tree))?;
 
         let is_isolated = options.isolation == Isolation::Bubblewrap;
@@ -84,12 +89,12 @@ impl<'a> Cell<'a> {
         let proxy = Proxy::new(options.network.clone(), hosts, public, inference);
         let (socket_folder, port) = if is_isolated {
             // A socket's path has to be short, which one in the data folder need not be.
-            let folder = private_folder().map_err(unprepared)?;
-            proxy.serve(UnixListener::bind(folder.path().join(SOCKET)).map_err(unprepared)?);
+            let folder = private_folder().map_err(setup_failure)?;
+            proxy.serve(UnixListener::bind(folder.path().join(SOCKET)).map_err(setup_failure)?);
             (Some(folder), PROXY_PORT)
         } else {
-            let listener = TcpListener::bind("127.0.0.1:0").await.map_err(unprepared)?;
-            let port = listener.local_addr().map_err(unprepared)?.port();
+            let listener = TcpListener::bind("127.0.0.1:0").await.map_err(setup_failure)?;
+            let port = listener.local_addr().map_err(setup_failure)?.port();
             proxy.serve(listener);
             (None, port)
         };
@@ -117,7 +122,7 @@ impl<'a> Cell<'a> {
             proxy_url,
             socket_folder,
             own: layout.own.into(),
-            if_lost: FaultKind::Permanent,
+            if_lost: FailureKind::Permanent,
         })
     }
 
@@ -132,27 +137,31 @@ impl<'a> Cell<'a> {
     /// Fails if the sandbox itself does, or the attempt is stopped.
     pub(super) async fn run(
         &self,
-        mut order: Order,
+        mut spec: CommandSpec,
         limits: Limits,
         read: impl FnMut(&[u8]) -> bool,
     ) -> Result<Finished, Failure> {
-        order.env = self.env.clone().into_iter().chain(order.env).collect();
-        order.files.extend(self.files.iter().cloned());
-        order.memory_mb = self.grants.memory_mb();
-        order.processes = self.grants.processes();
+        spec.env = self.env.clone().into_iter().chain(spec.env).collect();
+        spec.files.extend(self.files.iter().cloned());
+        spec.memory_mb = self.grants.memory_mb();
+        spec.processes = self.grants.processes();
         let tmp =
-            tempfile::Builder::new().prefix("tmp").tempdir_in(&self.own).map_err(unprepared)?;
-        let mut warden = match &self.socket_folder {
+            tempfile::Builder::new().prefix("tmp").tempdir_in(&self.own).map_err(setup_failure)?;
+        let mut supervisor = match &self.socket_folder {
             Some(folder) => {
-                (order.bridges, order.links) = (self.bridges(), self.view.cache_links());
-                self.view.command(&self.options.warden, &folder.path().join(SOCKET), tmp.path())?
+                (spec.bridges, spec.links) = (self.bridges(), self.view.cache_links());
+                self.view.command(
+                    &self.options.supervisor,
+                    &folder.path().join(SOCKET),
+                    tmp.path(),
+                )?
             }
             None => {
-                order.env.entry("TMPDIR".into()).or_insert(tmp.path().into());
-                Command::new(&self.options.warden)
+                spec.env.entry("TMPDIR".into()).or_insert(tmp.path().into());
+                Command::new(&self.options.supervisor)
             }
         };
-        warden.arg(SUBCOMMAND).current_dir(&self.view.tree);
+        supervisor.arg(SUBCOMMAND).current_dir(&self.view.tree);
         let (limit_mb, min_free_bytes) = (self.grants.disk_mb(), self.options.min_free_bytes);
         let disk = DiskWatch::start(&self.view.tree, &self.own, limit_mb, min_free_bytes);
         let disk = &disk;
@@ -163,38 +172,31 @@ impl<'a> Cell<'a> {
                 overrun = disk.overrun(pid) => Cause::Disk(overrun),
             }
         };
-        let ran = supervise(warden, &order, limits, self.proxy.activity(), halt, read).await;
-        let (mut ran, secrets) = (ran.map_err(unprepared)?, &self.options.secrets);
+        let output = monitor(supervisor, &spec, limits, self.proxy.activity(), halt, read).await;
+        let (mut output, secrets) = (output.map_err(setup_failure)?, &self.options.secrets);
         let stopped_for =
-            if let Some(Cause::Disk(overrun)) = ran.cause { Some(overrun) } else { None };
+            if let Some(Cause::Disk(overrun)) = output.cause { Some(overrun) } else { None };
         let overrun = disk.settle(stopped_for).await;
         remove(tmp).await;
-        ran.cause = overrun.map(Cause::Disk).or(ran.cause);
-        let (stdout, stderr) = (ran.stdout.into_text(secrets), ran.stderr.into_text(secrets));
-        let ending = match ran.ending {
+        output.cause = overrun.map(Cause::Disk).or(output.cause);
+        let (stdout, stderr) = (output.stdout.into_text(secrets), output.stderr.into_text(secrets));
+        let exit = match output.exit {
             _ if self.stop.is_cancelled() => return Err(stopped()),
             _ if overrun == Some(Overrun::Full) => {
-                return Err(Failure::unknown(
-                    "The command was stopped, since the data folder's disk is all but full. Make room there.",
-                ));
+                return Err(Failure::unknown(text!(sandbox_disk_full)));
             }
-            Some(ending) => ending,
-            None if ran.cause.is_some() => Ending::Stopped,
+            Some(exit) => exit,
+            None if output.cause.is_some() => Exit::Stopped,
             None if stderr.starts_with("bwrap:") => {
                 return Err(bubblewrap::refusal(&end_of(&stderr, 500)));
             }
             None => {
-                return Err(Failure::new(
-                    self.if_lost,
-                    format!(
-                        "The process that watches over the command was ended from outside. Check that the machine has enough memory, then retry. {}",
-                        end_of(&stderr, 500)
-                    ),
-                ));
+                let message = text!(sandbox_supervisor_lost).and(end_of(&stderr, 500));
+                return Err(Failure::new(self.if_lost, message));
             }
         };
         let blocked = self.proxy.take_blocked().iter().map(|host| secrets.redact(host)).collect();
-        Ok(Finished { ending, cause: ran.cause, stdout, stderr, blocked })
+        Ok(Finished { exit, cause: output.cause, stdout, stderr, blocked })
     }
 
     fn bridges(&self) -> Vec<Bridge> {
@@ -218,18 +220,16 @@ fn files(
         let mut content = Vec::new();
         let read = fs::File::open(source)
             .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut content));
+        let shown = source.display().to_string();
         let problem = match read {
             Ok(bytes) if bytes as u64 <= MAX_FILE_BYTES => {
                 files.push((path, content));
                 continue;
             }
-            Ok(_) => "is over the limit of 1 MB".into(),
-            Err(error) => format!("cannot be read ({error})"),
+            Ok(_) => text!(sandbox_file_too_large, path = shown, limit = MAX_FILE_BYTES >> 20),
+            Err(error) => text!(sandbox_file_unreadable, path = shown, error = error.to_string()),
         };
-        return Err(Failure::permanent(format!(
-            "{}, which the sandbox's `files` name, {problem}. Mend that, then retry.",
-            source.display()
-        )));
+        return Err(Failure::permanent(problem));
     }
     Ok(files)
 }
@@ -246,10 +246,10 @@ pub(super) async fn remove(folder: TempDir) {
     let _ = tokio::task::spawn_blocking(move || drop(folder)).await;
 }
 
-pub(super) fn unprepared(error: io::Error) -> Failure {
-    Failure::permanent(format!("The sandbox cannot be set up: {error}. Mend that, then retry."))
+pub(super) fn setup_failure(error: io::Error) -> Failure {
+    Failure::permanent(text!(sandbox_setup_failed, error = error.to_string()))
 }
 
 pub(super) fn stopped() -> Failure {
-    Failure::permanent("It was stopped.")
+    Failure::permanent(text!(sandbox_stopped))
 }

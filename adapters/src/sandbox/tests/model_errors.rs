@@ -3,37 +3,38 @@
 use axum::response::{Html, IntoResponse};
 use http::StatusCode;
 use serde_json::json;
-use tollgate_events::run::FaultKind;
+use tollgate_events::run::FailureKind;
 
-use super::inference::Line;
-use super::stage::client;
+use super::fixtures::client;
+use super::inference::Fixture;
 use crate::model::RefusalCause;
 use crate::sandbox::{Api, Key, Route};
 
 #[tokio::test]
 async fn a_rate_limit_gets_growing_pauses_and_at_last_ends_the_attempt_for_a_while() {
-    let line = Line::to(Api::Anthropic, || StatusCode::TOO_MANY_REQUESTS.into_response()).await;
+    let fixture =
+        Fixture::to(Api::Anthropic, || StatusCode::TOO_MANY_REQUESTS.into_response()).await;
     for seconds in ["4", "8", "16", "32", "60", "60"] {
-        let answer = line.ask().await;
+        let answer = fixture.ask().await;
         assert_eq!(
             (answer.status().as_u16(), answer.headers()["retry-after"].to_str().unwrap()),
             (429, seconds)
         );
     }
-    let halt = line.proxy.close().await.unwrap();
-    assert_eq!((halt.fault.kind, halt.retry_after.unwrap().as_secs()), (FaultKind::Transient, 60));
+    let halt = fixture.proxy.close().await.unwrap();
+    assert_eq!((halt.kind, halt.retry_after.unwrap().as_secs()), (FailureKind::Transient, 60));
 }
 
 #[tokio::test]
 async fn a_long_wait_is_left_to_the_dispatcher_at_once() {
     let limit = || (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "900")]).into_response();
-    let line = Line::to(Api::Anthropic, limit).await;
-    line.ask().await;
-    assert_eq!(line.proxy.close().await.unwrap().retry_after.unwrap().as_secs(), 900);
+    let fixture = Fixture::to(Api::Anthropic, limit).await;
+    fixture.ask().await;
+    assert_eq!(fixture.proxy.close().await.unwrap().retry_after.unwrap().as_secs(), 900);
 }
 
 #[tokio::test]
-async fn an_error_after_the_status_200_is_a_setback_and_costs_nothing() {
+async fn an_error_after_the_status_200_is_a_model_error_and_costs_nothing() {
     let failed =
         |code| json!({ "type": "response.failed", "response": { "error": { "code": code } } });
     for (answer, cause) in [
@@ -52,22 +53,22 @@ async fn an_error_after_the_status_200_is_a_setback_and_costs_nothing() {
             RefusalCause::Busy,
         ),
     ] {
-        let line = Line::to(Api::Openai, move || answer.clone().into_response()).await;
-        line.post("/v1/responses", json!({ "model": "m" })).await.text().await.unwrap();
-        let history = line.proxy.history();
-        assert_eq!((history.has_answer, history.setback.unwrap().cause), (false, cause));
-        assert!(line.spent().is_empty());
+        let fixture = Fixture::to(Api::Openai, move || answer.clone().into_response()).await;
+        fixture.post("/v1/responses", json!({ "model": "m" })).await.text().await.unwrap();
+        let history = fixture.proxy.history();
+        assert_eq!((history.has_answer, history.model_error.unwrap().cause), (false, cause));
+        assert!(fixture.spent().is_empty());
     }
 }
 
 #[tokio::test]
 async fn a_web_page_is_a_wrong_address_and_a_server_that_cannot_count_tokens_is_none() {
-    let line = Line::to(Api::Anthropic, || Html("<h1>Welcome</h1>").into_response()).await;
-    line.post("/v1/messages/count_tokens", json!({ "model": "m" })).await;
-    assert!(line.proxy.history().setback.is_none());
-    assert_eq!(line.ask().await.status(), 404);
-    assert_eq!(line.proxy.history().setback.unwrap().cause, RefusalCause::Address);
-    assert!(line.spent().is_empty() && line.model.seen().len() == 2);
+    let fixture = Fixture::to(Api::Anthropic, || Html("<h1>Welcome</h1>").into_response()).await;
+    fixture.post("/v1/messages/count_tokens", json!({ "model": "m" })).await;
+    assert!(fixture.proxy.history().model_error.is_none());
+    assert_eq!(fixture.ask().await.status(), 404);
+    assert_eq!(fixture.proxy.history().model_error.unwrap().cause, RefusalCause::Address);
+    assert!(fixture.spent().is_empty() && fixture.model.seen().len() == 2);
 }
 
 #[test]

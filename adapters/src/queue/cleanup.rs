@@ -3,7 +3,7 @@
 use redis::streams::{StreamInfoConsumersReply, StreamRangeReply};
 use redis::{RedisResult, Value, cmd, pipe};
 
-use super::line::Line;
+use super::connection::Connection;
 use super::{ASSIGNMENT, GROUP, Queue};
 
 /// In one step, since a job that a consumer holds would be handed to nobody once it is deleted.
@@ -13,49 +13,53 @@ const DISMISS_IF_IDLE: &str = "\
     end";
 
 impl Queue {
-    pub(super) async fn tidy(&self, line: &mut Line, absent: &[String]) -> RedisResult<()> {
+    pub(super) async fn clean_up(
+        &self,
+        conn: &mut Connection,
+        absent: &[String],
+    ) -> RedisResult<()> {
         for name in absent {
             // The worker may have come back since the count. Without its key, it lists itself again.
             let mut all = pipe();
             all.cmd("SREM").arg((self.keys().workers(), name));
-            line.ask_all::<()>(all.cmd("DEL").arg(self.keys().worker(name))).await?;
+            conn.ask_all::<()>(all.cmd("DEL").arg(self.keys().worker(name))).await?;
         }
         for label in self.labels() {
             let stream = self.keys().jobs(label);
-            self.strike_orphans(line, &stream).await?;
+            self.remove_orphans(conn, &stream).await?;
             // There may be no group yet, and a user may be denied scripts.
-            let _ = self.dismiss_consumers(line, &stream).await;
+            let _ = self.dismiss_consumers(conn, &stream).await;
         }
         Ok(())
     }
 
     /// The jobs of a dead host are the oldest. Without a worker for them, nobody else comes by.
-    async fn strike_orphans(&self, line: &mut Line, stream: &str) -> RedisResult<()> {
+    async fn remove_orphans(&self, conn: &mut Connection, stream: &str) -> RedisResult<()> {
         loop {
             let mut oldest: StreamRangeReply =
-                line.ask(cmd("XRANGE").arg((stream, "-", "+", "COUNT", 1))).await?;
+                conn.ask(cmd("XRANGE").arg((stream, "-", "+", "COUNT", 1))).await?;
             let Some(entry) = oldest.ids.pop() else { return Ok(()) };
             let (key, _) = self.keys().job(&entry.get::<String>("job").unwrap_or_default());
-            if line.ask(cmd("HEXISTS").arg((key, ASSIGNMENT))).await? {
+            if conn.ask(cmd("HEXISTS").arg((key, ASSIGNMENT))).await? {
                 return Ok(());
             }
-            line.strike(stream, &entry.id).await?;
+            conn.remove_entry(stream, &entry.id).await?;
         }
     }
 
-    async fn dismiss_consumers(&self, line: &mut Line, stream: &str) -> RedisResult<()> {
+    async fn dismiss_consumers(&self, conn: &mut Connection, stream: &str) -> RedisResult<()> {
         let group: StreamInfoConsumersReply =
-            line.ask(cmd("XINFO").arg(("CONSUMERS", stream, GROUP))).await?;
+            conn.ask(cmd("XINFO").arg(("CONSUMERS", stream, GROUP))).await?;
         for name in group.consumers.into_iter().map(|consumer| consumer.name) {
-            if !self.is_there(line, &name).await? {
+            if !self.is_there(conn, &name).await? {
                 let mut dismiss = cmd("EVAL");
-                line.ask::<Value>(dismiss.arg((DISMISS_IF_IDLE, 1, stream, GROUP, name))).await?;
+                conn.ask::<Value>(dismiss.arg((DISMISS_IF_IDLE, 1, stream, GROUP, name))).await?;
             }
         }
         Ok(())
     }
 
-    async fn is_there(&self, line: &mut Line, worker: &str) -> RedisResult<bool> {
-        line.ask(cmd("EXISTS").arg(self.keys().worker(worker))).await
+    async fn is_there(&self, conn: &mut Connection, worker: &str) -> RedisResult<bool> {
+        conn.ask(cmd("EXISTS").arg(self.keys().worker(worker))).await
     }
 }

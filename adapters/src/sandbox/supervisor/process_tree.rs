@@ -54,7 +54,7 @@ impl ProcessTree {
         let open =
             self.0.iter().flat_map(|member| fs::read_dir(format!("/proc/{}/fd", member.pid)));
         let open = open.flatten().flatten().filter_map(|link| fs::metadata(link.path()).ok());
-        open.filter(|about| about.is_file() && about.nlink() == 0)
+        open.filter(|metadata| metadata.is_file() && metadata.nlink() == 0)
     }
 
     pub(super) fn processes(&self) -> u64 {

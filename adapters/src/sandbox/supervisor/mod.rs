@@ -1,12 +1,12 @@
 //! The parent of every command: a second Tollgate process, and the first process of a sandbox. It
 //! ends only when all that the command started has ended.
 //!
-//! Its standard input is a socket to Tollgate, which sends an `Order` on one line and is answered
-//! with an `Ending`. One more line asks for a stop. If the socket closes, Tollgate has died or
+//! Its standard input is a socket to Tollgate, which sends a `CommandSpec` on one line and is answered
+//! with an `Exit`. One more line asks for a stop. If the socket closes, Tollgate has died or
 //! cannot wait, and the command gets no grace.
 
 mod bridge;
-mod family;
+mod descendants;
 mod process_tree;
 
 use std::collections::BTreeMap;
@@ -27,20 +27,21 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, interval, sleep};
 
 pub(super) use bridge::Bridge;
-use family::Family;
+use descendants::Descendants;
 pub(super) use process_tree::ProcessTree;
 
+/// A process that is still running starts the installed program with this, so it cannot change.
 pub const SUBCOMMAND: &str = "warden";
 
 /// From TERM to KILL.
 pub(super) const GRACE: Duration = Duration::from_secs(5);
-const WEIGH_EVERY: Duration = Duration::from_millis(200);
+const MEASURE_EVERY: Duration = Duration::from_millis(200);
 const THREADS_PER_PROCESS: u64 = 4;
 const LOOK_EVERY: Duration = Duration::from_millis(10);
 
 /// It comes this way, and not as arguments, since other users can read those.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Order {
+pub(super) struct CommandSpec {
     pub(super) program: OsString,
     pub(super) arguments: Vec<String>,
     pub(super) env: BTreeMap<String, OsString>,
@@ -57,7 +58,7 @@ pub(super) struct Order {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) enum Ending {
+pub(super) enum Exit {
     Exited(i32),
     Signalled(i32),
     OutOfMemory { limit_mb: u32 },
@@ -66,7 +67,7 @@ pub(super) enum Ending {
     Stopped,
 }
 
-type Orders = tokio::io::Lines<BufReader<tokio::net::unix::OwnedReadHalf>>;
+type ControlLines = tokio::io::Lines<BufReader<tokio::net::unix::OwnedReadHalf>>;
 
 /// Threads use up the machine's process ids as processes do.
 pub(super) fn max_threads(processes: u32) -> u64 {
@@ -77,92 +78,94 @@ pub async fn run() -> io::Result<()> {
     let socket = std::os::unix::net::UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     socket.local_addr().map_err(|_| io::Error::other("Only Tollgate itself runs this."))?;
     socket.set_nonblocking(true)?;
-    let (orders, mut answers) = UnixStream::from_std(socket)?.into_split();
-    let mut orders = BufReader::new(orders).lines();
-    let order: Order = serde_json::from_str(&orders.next_line().await?.unwrap_or_default())?;
-    let ending = keep(order, &mut orders).await;
-    let ending = ending.unwrap_or_else(|error| Ending::NotStarted(error.to_string()));
-    answers.write_all(&serde_json::to_vec(&ending)?).await
+    let (control, mut answers) = UnixStream::from_std(socket)?.into_split();
+    let mut control = BufReader::new(control).lines();
+    let spec: CommandSpec = serde_json::from_str(&control.next_line().await?.unwrap_or_default())?;
+    let exit = supervise(spec, &mut control).await;
+    let exit = exit.unwrap_or_else(|error| Exit::NotStarted(error.to_string()));
+    answers.write_all(&serde_json::to_vec(&exit)?).await
 }
 
-async fn keep(order: Order, orders: &mut Orders) -> io::Result<Ending> {
+async fn supervise(spec: CommandSpec, control: &mut ControlLines) -> io::Result<Exit> {
     let (mut child_ended, mut terminated) =
         (signal(SignalKind::child())?, signal(SignalKind::terminate())?);
-    let (limit_mb, limit) = (order.memory_mb, order.processes);
-    let mut family = start(order).await?;
-    let mut weighing = interval(WEIGH_EVERY);
-    let (ending, grace) = loop {
-        if let Some(ending) = family.reap() {
-            break (ending, GRACE);
+    let (limit_mb, limit) = (spec.memory_mb, spec.processes);
+    let mut descendants = start(spec).await?;
+    let mut measuring = interval(MEASURE_EVERY);
+    let (exit, grace) = loop {
+        if let Some(exit) = descendants.reap() {
+            break (exit, GRACE);
         }
         tokio::select! {
-            line = orders.next_line() => {
-                break (Ending::Stopped, if matches!(line, Ok(Some(_))) { GRACE } else { Duration::ZERO });
+            line = control.next_line() => {
+                break (Exit::Stopped, if matches!(line, Ok(Some(_))) { GRACE } else { Duration::ZERO });
             }
-            _ = terminated.recv() => break (Ending::Stopped, GRACE),
+            _ = terminated.recv() => break (Exit::Stopped, GRACE),
             _ = child_ended.recv() => {}
-            _ = weighing.tick() => {
+            _ = measuring.tick() => {
                 let tree = ProcessTree::take();
                 if tree.processes() > u64::from(limit) || tree.threads() > max_threads(limit) {
-                    break (Ending::TooManyProcesses { limit }, Duration::ZERO);
+                    break (Exit::TooManyProcesses { limit }, Duration::ZERO);
                 }
                 // Memory that processes share can count twice while one of them starts or ends.
                 if tree.exceeds(limit_mb) && ProcessTree::take().exceeds(limit_mb) {
-                    break (Ending::OutOfMemory { limit_mb }, Duration::ZERO);
+                    break (Exit::OutOfMemory { limit_mb }, Duration::ZERO);
                 }
             }
         }
     };
-    family.signal(Signal::TERM);
+    descendants.signal(Signal::TERM);
     let mut deadline = Instant::now() + grace;
-    while !family.is_gone() {
+    while !descendants.is_gone() {
         if Instant::now() >= deadline {
-            family.signal(Signal::KILL);
+            descendants.signal(Signal::KILL);
         }
         tokio::select! {
             () = sleep(LOOK_EVERY) => {}
             // The next Tollgate may want the worktree at any moment.
-            Ok(None) | Err(_) = orders.next_line(), if Instant::now() < deadline => {
+            Ok(None) | Err(_) = control.next_line(), if Instant::now() < deadline => {
                 deadline = Instant::now();
             }
         }
     }
-    Ok(ending)
+    Ok(exit)
 }
 
-async fn start(order: Order) -> io::Result<Family> {
-    Family::prepare(max_threads(order.processes))?;
-    for (path, target) in &order.links {
+async fn start(spec: CommandSpec) -> io::Result<Descendants> {
+    Descendants::prepare(max_threads(spec.processes))?;
+    for (path, target) in &spec.links {
         // What an earlier command of the run has put there stays.
         if fs::symlink_metadata(path).is_err() {
             place(path, || std::os::unix::fs::symlink(target, path))?;
         }
     }
-    for (path, content) in &order.files {
+    for (path, content) in &spec.files {
         let _ = fs::remove_file(path);
         place(path, || fs::File::create_new(path)?.write_all(content))?;
     }
-    for bridge in order.bridges {
+    for bridge in spec.bridges {
         bridge.open().await?;
     }
-    let mut command = Command::new(&order.program);
-    command.args(order.arguments).env_clear().envs(order.env).stdin(Stdio::piped());
-    if order.merge_output {
+    let mut command = Command::new(&spec.program);
+    command.args(spec.arguments).env_clear().envs(spec.env).stdin(Stdio::piped());
+    if spec.merge_output {
         command.stderr(io::stdout());
     }
-    let mut child =
-        command.process_group(0).spawn().map_err(|error| about(order.program.as_ref(), error))?;
+    let mut child = command
+        .process_group(0)
+        .spawn()
+        .map_err(|error| with_path(spec.program.as_ref(), error))?;
     let stdin = child.stdin.take();
     // A program need not read its input.
-    thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(order.input.as_bytes())));
-    Ok(Family::of(&child))
+    thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(spec.input.as_bytes())));
+    Ok(Descendants::of(&child))
 }
 
 fn place(path: &Path, make: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
     let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
-    folder.and_then(|()| make()).map_err(|error| about(path, error))
+    folder.and_then(|()| make()).map_err(|error| with_path(path, error))
 }
 
-fn about(path: &Path, error: io::Error) -> io::Error {
+fn with_path(path: &Path, error: io::Error) -> io::Error {
     io::Error::other(format!("{}: {error}", path.display()))
 }

@@ -6,18 +6,19 @@ use std::path::{Path, PathBuf};
 
 use tollgate_events::delivery::Change;
 use tollgate_events::disk;
-use tollgate_workflows::effect::{BranchRecipe, Desk, Failure, Output, Recipe};
+use tollgate_workflows::effect::{CommitLost, Failure, Recipe, Worktree};
 
 use super::lock::Lock;
-use super::run::{Places, Purpose, Run, State};
+use super::run::{Purpose, Run, RunDirs, State};
 use super::{Workspaces, files, notes};
 use crate::Secrets;
 
 /// The sole use of one run's files. Whoever starts a process on them keeps this until it is gone.
-pub(crate) struct Workspace {
-    pub(super) places: Places,
+pub(crate) struct OpenWorktree {
+    pub(super) dirs: RunDirs,
     pub(super) held: Lock,
-    objects: PathBuf,
+    /// What the log knows of it. A worker's copy has none.
+    pub(crate) recipe: Option<Recipe>,
     secrets: Secrets,
 }
 
@@ -29,49 +30,47 @@ pub(crate) struct Checkout {
 
 impl Workspaces {
     /// Waits for whoever has it now, and rebuilds it if it is gone.
-    pub(crate) async fn open(&self, desk: &Desk) -> Result<Workspace, Failure> {
-        let (places, held) = self.hold(desk).await?;
-        self.open_at(places, held).await
+    pub(crate) async fn open(&self, worktree: &Worktree) -> Result<OpenWorktree, Failure> {
+        let (dirs, held) = self.hold(worktree).await?;
+        self.open_at(dirs, held, worktree.recipe.clone()).await
     }
 
-    pub(super) async fn open_at(&self, places: Places, held: Lock) -> Result<Workspace, Failure> {
-        let (objects, secrets) =
-            (places.folder.join("git/objects"), self.0.options.secrets.clone());
-        let workspace = Workspace { places, held, objects, secrets };
-        workspace.begin_use().await?;
-        Ok(workspace)
+    pub(super) async fn open_at(
+        &self,
+        dirs: RunDirs,
+        held: Lock,
+        recipe: Option<Recipe>,
+    ) -> Result<OpenWorktree, Failure> {
+        let open = OpenWorktree { dirs, held, recipe, secrets: self.0.options.secrets.clone() };
+        open.begin_use().await?;
+        Ok(open)
     }
 }
 
-impl Workspace {
+impl OpenWorktree {
     async fn begin_use(&self) -> Result<(), Failure> {
-        let (places, held) = (&self.places, &self.held);
-        let mut run = Run::enter(places).await?;
+        let (dirs, held) = (&self.dirs, &self.held);
+        let mut run = Run::enter(dirs).await?;
         if run.state.purpose == Purpose::ReadOnly {
             // Whoever enters next fills it anew, however this use of it ends.
             run.state.unfilled = true;
             run.save().await?;
         }
-        held.working(&places.checkouts, |folder| files::empty(folder, &[])).await?;
-        held.working(&places.scratch, files::make_folder).await?;
-        held.working(&places.tree, files::make_folder).await?;
-        held.working(&places.tree.join(notes::NOTES), files::make_folder).await
+        held.working(&dirs.checkouts, |folder| files::empty(folder, &[])).await?;
+        held.working(&dirs.scratch, files::make_folder).await?;
+        held.working(&dirs.tree, files::make_folder).await?;
+        held.working(&dirs.tree.join(notes::NOTES), files::make_folder).await
     }
 
     /// The answer to a call that builds on a commit which has gone with an earlier worktree.
-    pub(crate) async fn lost_commit(&self, desk: &Desk) -> Result<Option<Output>, Failure> {
-        match &desk.recipe {
-            Some(Recipe::Branch(BranchRecipe { needs: Some(_), .. })) => {
-                Run::enter(&self.places).await?.lost_commit(desk).await
-            }
-            _ => Ok(None),
-        }
+    pub(crate) async fn lost_commit(&self) -> Result<Option<CommitLost>, Failure> {
+        Run::enter(&self.dirs).await?.lost_commit(self.recipe.as_ref()).await
     }
 
     /// The commit that stands for this one. They differ only for the base of a worktree that was
     /// rebuilt after a force-push had taken that base away.
-    pub(crate) fn present_commit(&self, desk: &Desk, commit: &str) -> Result<String, Failure> {
-        match &desk.recipe {
+    pub(crate) fn present_commit(&self, commit: &str) -> Result<String, Failure> {
+        match &self.recipe {
             Some(Recipe::Branch(recipe)) if recipe.base_commit == commit => {
                 Ok(self.state()?.base_commit)
             }
@@ -86,7 +85,7 @@ impl Workspace {
 
     /// Notes that the steps up to this one are dealt with, and makes it ready for the next command.
     pub(crate) async fn note_redone(&self, step: usize) -> Result<(), Failure> {
-        let mut run = Run::enter(&self.places).await?;
+        let mut run = Run::enter(&self.dirs).await?;
         run.state.steps_to_redo.start = step + 1;
         run.save().await?;
         drop(run);
@@ -94,23 +93,23 @@ impl Workspace {
     }
 
     fn state(&self) -> Result<State, Failure> {
-        let folder = &self.places.folder;
-        State::read(folder).map_err(files::trouble(folder))?.ok_or_else(|| self.places.gone())
+        let folder = &self.dirs.folder;
+        State::read(folder).map_err(files::io_failure(folder))?.ok_or_else(|| self.dirs.gone())
     }
 
     pub(crate) fn tree(&self) -> &Path {
-        &self.places.tree
+        &self.dirs.tree
     }
 
     /// A folder of this run's own beside the tree, for homes and caches. It is removed with it.
     pub(crate) fn scratch(&self) -> &Path {
-        &self.places.scratch
+        &self.dirs.scratch
     }
 
     /// What has to be visible, read-only and at the same path, for `git status`, `git diff` and
     /// `git log` to work in the tree or in a checkout. It shows nothing of any other run.
     pub(crate) fn git_mounts(&self) -> Vec<PathBuf> {
-        vec![self.objects.clone()]
+        vec![self.dirs.folder.join("git/objects")]
     }
 
     /// Replaces `.workspace/NAME`, or with `None` removes it, whatever the sandbox has put there.
@@ -127,12 +126,12 @@ impl Workspace {
 
     /// Everything outside `.workspace/`.
     pub(crate) async fn discard_changes(&self) -> Result<(), Failure> {
-        Run::enter(&self.places).await?.refill().await
+        Run::enter(&self.dirs).await?.refill().await
     }
 
     /// Makes the tree the branch's one unpushed commit. With the same tree, the commit stays the same.
     pub(crate) async fn commit(&self, message: &str) -> Result<Change, Failure> {
-        let mut run = Run::enter(&self.places).await?;
+        let mut run = Run::enter(&self.dirs).await?;
         run.commit(message, &self.secrets).await?;
         run.change(&self.secrets).await
     }
@@ -144,7 +143,7 @@ impl Workspace {
     /// Ends a pipeline's step that went well: a writable worktree is committed, and a read-only one
     /// is as it was.
     pub(crate) async fn settle(&self, message: &str) -> Result<Change, Failure> {
-        let mut run = Run::enter(&self.places).await?;
+        let mut run = Run::enter(&self.dirs).await?;
         if run.state.purpose != Purpose::ReadOnly {
             run.commit(message, &self.secrets).await?;
         }
@@ -154,11 +153,11 @@ impl Workspace {
     /// Ends one that did not. A writable worktree keeps what it has, for the next attempt.
     /// Gives the real cause of the failure, if that is the loss of the worktree.
     pub(crate) async fn abandon(&self) -> Option<Failure> {
-        if Run::is_whole(&self.places).await == Ok(false) {
-            return Some(self.places.gone());
+        if Run::is_whole(&self.dirs).await == Ok(false) {
+            return Some(self.dirs.gone());
         }
         // If this fails too, the worktree's next use does it.
-        let _ = Run::enter(&self.places).await;
+        let _ = Run::enter(&self.dirs).await;
         None
     }
 
@@ -174,13 +173,13 @@ impl Workspace {
     }
 
     pub(crate) async fn checkout(&self, commit: &str) -> Result<Checkout, Failure> {
-        let run = Run::enter(&self.places).await?;
+        let run = Run::enter(&self.dirs).await?;
         let named = format!("{commit}^{{commit}}");
         let commit = run.store.line(&["rev-parse", "--verify", "--end-of-options", &named]).await?;
-        let folder = &self.places.checkouts;
+        let folder = &self.dirs.checkouts;
         // Some tools skip whatever is under a name with a leading dot, as a temporary folder has.
         let made = tempfile::Builder::new().prefix("c").tempdir_in(folder);
-        let path = made.map_err(files::trouble(folder))?.keep();
+        let path = made.map_err(files::io_failure(folder))?.keep();
         let checkout = Checkout { path, held: self.held.clone() };
         run.copy(&commit, &checkout.path).await?;
         Ok(checkout)

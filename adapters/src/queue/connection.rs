@@ -12,7 +12,7 @@ use super::{GROUP, millis};
 /// A cluster's nodes can disagree for a moment, and send us back and forth.
 const MAX_REDIRECTS: usize = 3;
 
-pub(super) struct Line {
+pub(super) struct Connection {
     route: Route,
     /// Taken out during a call, so that one that fails or is dropped leaves none behind.
     idle: Option<MultiplexedConnection>,
@@ -23,7 +23,7 @@ enum Request<'a> {
     Transaction(&'a Pipeline),
 }
 
-impl Line {
+impl Connection {
     pub(super) fn new(route: Route) -> Self {
         Self { route, idle: None }
     }
@@ -45,15 +45,15 @@ impl Line {
         &mut self,
         stream: &str,
         after: &str,
-        patience: Duration,
+        timeout: Duration,
     ) -> RedisResult<Option<StreamId>> {
         let mut read = cmd("XREAD");
-        read.arg(("COUNT", 1, "BLOCK", millis(patience), "STREAMS", stream, after));
+        read.arg(("COUNT", 1, "BLOCK", millis(timeout), "STREAMS", stream, after));
         self.ask(&read).await.map(first)
     }
 
     /// Takes an entry out of a stream of jobs.
-    pub(super) async fn strike(&mut self, stream: &str, entry: &str) -> RedisResult<()> {
+    pub(super) async fn remove_entry(&mut self, stream: &str, entry: &str) -> RedisResult<()> {
         let mut all = redis::pipe();
         all.cmd("XACK").arg((stream, GROUP, entry)).cmd("XDEL").arg((stream, entry));
         self.ask_all(&mut all).await
@@ -62,13 +62,13 @@ impl Line {
     async fn send<T: FromRedisValue>(&mut self, request: Request<'_>) -> RedisResult<T> {
         let mut redirects = 0;
         loop {
-            let mut connection = match self.idle.take() {
-                Some(connection) => connection,
+            let mut open = match self.idle.take() {
+                Some(open) => open,
                 None => self.route.connect().await?,
             };
             let answer = match request {
-                Request::Command(command) => command.query_async(&mut connection).await,
-                Request::Transaction(all) => all.query_async(&mut connection).await.map_err(cause),
+                Request::Command(command) => command.query_async(&mut open).await,
+                Request::Transaction(all) => all.query_async(&mut open).await.map_err(cause),
             };
             let error = answer.as_ref().err();
             if error.is_some_and(|it| self.route.follow(it)) && redirects < MAX_REDIRECTS {
@@ -77,7 +77,7 @@ impl Line {
             }
             // A missing key or group says nothing against the connection.
             let is_sound = error.is_none_or(|it| matches!(it.code(), Some("ERR" | "NOGROUP")));
-            self.idle = is_sound.then_some(connection);
+            self.idle = is_sound.then_some(open);
             return answer;
         }
     }

@@ -13,7 +13,7 @@ use crate::sandbox::lines::Lines;
 
 const MAX_OBJECT_BYTES: usize = 16 << 20;
 
-pub(super) struct Tally {
+pub(super) struct TokenCounter {
     lines: Lines,
     /// Gathers an answer that is no stream. `None` once it has turned out to be one.
     object: Option<Vec<u8>>,
@@ -40,7 +40,7 @@ struct Counts {
     error: Option<Refusal>,
 }
 
-impl Tally {
+impl TokenCounter {
     pub(super) fn new(api: Api, model: &str, request_bytes: usize) -> Self {
         let counts = Counts {
             api,

@@ -1,4 +1,4 @@
-//! Running one warden: reading what its command prints, and telling it when to stop.
+//! Running one supervisor: reading what its command prints, and telling it when to stop.
 
 use std::future::pending;
 use std::io;
@@ -17,13 +17,13 @@ use tokio::time::{sleep, timeout};
 use tollgate_workflows::effect::Failure;
 
 use super::disk::Overrun;
+use super::supervisor::{CommandSpec, Exit, GRACE};
 use super::tail::Tail;
-use super::warden::{Ending, GRACE, Order};
 
 /// How long a program may take to exit after its result.
 const LINGER: Duration = Duration::from_secs(5);
-/// What a warden gets beyond the grace that it gives, before it is killed itself.
-const PATIENCE: Duration = Duration::from_secs(20);
+/// What a supervisor gets beyond the grace that it gives, before it is killed itself.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_ANSWER_BYTES: u64 = 64 << 10;
 
 #[derive(Clone, Copy)]
@@ -43,31 +43,34 @@ pub(super) enum Cause {
     Disk(Overrun),
 }
 
-pub(super) struct Ran {
-    /// `None` if the warden did not answer.
-    pub(super) ending: Option<Ending>,
+pub(super) struct ProcessOutput {
+    /// `None` if the supervisor did not answer.
+    pub(super) exit: Option<Exit>,
     pub(super) cause: Option<Cause>,
     pub(super) stdout: Tail,
     pub(super) stderr: Tail,
 }
 
 /// Returns once every process is gone. `read` gets stdout, and says whether the result is in.
-/// `halt` gets the warden's process id.
-pub(super) async fn supervise<H: Future<Output = Cause>>(
-    mut warden: Command,
-    order: &Order,
+/// `halt` gets the supervisor's process id.
+pub(super) async fn monitor<H: Future<Output = Cause>>(
+    mut supervisor: Command,
+    spec: &CommandSpec,
     limits: Limits,
     activity: &Notify,
     halt: impl FnOnce(Option<u32>) -> H,
     mut read: impl FnMut(&[u8]) -> bool,
-) -> io::Result<Ran> {
+) -> io::Result<ProcessOutput> {
     let (mut socket, theirs) = UnixStream::pair()?;
-    warden.stdin(OwnedFd::from(theirs.into_std()?)).stdout(Stdio::piped()).stderr(Stdio::piped());
+    supervisor
+        .stdin(OwnedFd::from(theirs.into_std()?))
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     // In a group of its own, Ctrl-C at the terminal does not reach it before Tollgate has acted.
-    let mut child = warden.env_clear().process_group(0).spawn()?;
-    drop(warden);
+    let mut child = supervisor.env_clear().process_group(0).spawn()?;
+    drop(supervisor);
     let halt = halt(child.id());
-    let mut line = serde_json::to_vec(order)?;
+    let mut line = serde_json::to_vec(spec)?;
     line.push(b'\n');
 
     let (mut stdout, mut stderr) = (Tail::default(), Tail::default());
@@ -86,7 +89,7 @@ pub(super) async fn supervise<H: Future<Output = Cause>>(
         });
         let mut reading = pin!(maybe_done(join(output, errors)));
         let limit = async {
-            // A warden that could not start is found out by its exit.
+            // A supervisor that could not start is found out by its exit.
             let _ = socket.write_all(&line).await;
             tokio::select! {
                 cause = halt => cause,
@@ -102,7 +105,7 @@ pub(super) async fn supervise<H: Future<Output = Cause>>(
         if let Some(cause) = &cause {
             let stop = async {
                 match cause {
-                    // The warden then gives no grace, in which a command could fill the disk.
+                    // The supervisor then gives no grace, in which a command could fill the disk.
                     Cause::Disk(_) => socket.shutdown().await,
                     _ => socket.write_all(b"stop\n").await,
                 }
@@ -111,15 +114,15 @@ pub(super) async fn supervise<H: Future<Output = Cause>>(
                 _ = child.wait() => {}
                 () = stop.then(|_| pending()) => {}
                 () = reading.as_mut().then(|()| pending()) => {}
-                () = sleep(GRACE + PATIENCE) => child.kill().await?,
+                () = sleep(GRACE + EXIT_TIMEOUT) => child.kill().await?,
             }
         }
-        let _ = timeout(PATIENCE, reading.as_mut()).await;
+        let _ = timeout(EXIT_TIMEOUT, reading.as_mut()).await;
         cause
     };
     let mut answer = Vec::new();
-    let _ = timeout(PATIENCE, socket.take(MAX_ANSWER_BYTES).read_to_end(&mut answer)).await;
-    Ok(Ran { ending: serde_json::from_slice(&answer).ok(), cause, stdout, stderr })
+    let _ = timeout(EXIT_TIMEOUT, socket.take(MAX_ANSWER_BYTES).read_to_end(&mut answer)).await;
+    Ok(ProcessOutput { exit: serde_json::from_slice(&answer).ok(), cause, stdout, stderr })
 }
 
 async fn drain(pipe: Option<impl AsyncRead + Unpin>, mut take: impl FnMut(&[u8])) {

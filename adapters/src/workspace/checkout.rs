@@ -3,7 +3,8 @@
 use std::fs;
 
 use tollgate_events::forge::Repo;
-use tollgate_workflows::effect::{Desk, Failure, Recipe, Source};
+use tollgate_workflows::effect::{Failure, Recipe, Source, Worktree};
+use tollgate_workflows::text;
 
 use super::lock::PAUSE;
 use super::prepare::{Base, check_git};
@@ -11,21 +12,21 @@ use super::remote::Listing;
 use super::run::{Purpose, Run, State};
 use super::store::line_if_any;
 use super::{Workspaces, files};
-use crate::forge::Forge;
+use crate::forge::ForgeApi;
 use crate::registry;
 
 impl Workspaces {
     /// Gives the commit at which it has started.
-    pub(super) async fn check_out(
+    pub(super) async fn ensure_checkout(
         &self,
-        desk: &Desk,
+        worktree: &Worktree,
         source: &Source,
         writable: bool,
     ) -> Result<String, Failure> {
-        let places = self.places(desk);
-        fs::create_dir_all(&places.folder).map_err(files::trouble(&places.folder))?;
+        let dirs = self.dirs(worktree);
+        fs::create_dir_all(&dirs.folder).map_err(files::io_failure(&dirs.folder))?;
         // Once it exists, another step may hold it for hours, and there is no need to wait for that.
-        let started_at = || State::read(&places.folder).ok().flatten().map(|it| it.base_commit);
+        let started_at = || State::read(&dirs.folder).ok().flatten().map(|it| it.base_commit);
         let made = async {
             loop {
                 match started_at() {
@@ -36,22 +37,22 @@ impl Workspaces {
         };
         let _held = tokio::select! {
             commit = made => return Ok(commit),
-            held = places.hold() => held?,
+            held = dirs.hold() => held?,
         };
         match started_at() {
             Some(commit) => Ok(commit),
-            None => self.make_checkout(desk, source, writable).await,
+            None => self.make_checkout(worktree, source, writable).await,
         }
     }
 
     /// To call while the run's files are held. Gives the commit at which it starts.
     pub(super) async fn make_checkout(
         &self,
-        desk: &Desk,
+        worktree: &Worktree,
         source: &Source,
         writable: bool,
     ) -> Result<String, Failure> {
-        let places = self.places(desk);
+        let dirs = self.dirs(worktree);
         let (asked, branch) = match source {
             Source::Branch(branch) | Source::Commit { branch, .. } => {
                 (branch.as_ref(), branch.clone())
@@ -61,16 +62,13 @@ impl Workspaces {
             }
         };
         check_git(branch.as_deref().unwrap_or("default")).await?;
-        let store = places.clear().await?;
+        let store = dirs.clear().await?;
 
-        let queue = self.queue(&desk.repo).await;
-        let base = Base {
-            asked,
-            setting: "`branch` in the pipeline's worktree, or `base` in Tollgate's config",
-        };
-        let (mut run, listing) = self.start(&desk.repo, base, places, store).await?;
+        let queue = self.queue(&worktree.repo).await;
+        let base = Base { asked, setting: || text!(workspace_setting_pipeline) };
+        let (mut run, listing) = self.start(&worktree.repo, base, dirs, store).await?;
         if let Source::Pull(number) | Source::PullAt { number, .. } = source {
-            let head = self.fetch_head(&desk.repo, *number, &run, &listing).await?;
+            let head = self.fetch_head(&worktree.repo, *number, &run, &listing).await?;
             (run.state.base_commit, run.state.head) = (head.clone(), head);
         }
         if let Source::Commit { commit, .. } | Source::PullAt { commit, .. } = source {
@@ -78,16 +76,15 @@ impl Workspaces {
             let found =
                 run.store.git(&["rev-parse", "--quiet", "--verify", "--end-of-options", &named])?;
             let head = line_if_any(found).await?.ok_or_else(|| {
-                let (base, repo) = (branch.as_ref().unwrap_or(&run.state.base), &desk.repo.name);
-                Failure::permanent(format!(
-                    "The history of {base} in {repo} has no commit {commit}."
-                ))
+                let (branch, repo) =
+                    (branch.as_ref().unwrap_or(&run.state.base), &worktree.repo.name);
+                Failure::permanent(text!(workspace_no_commit, branch, repo, commit))
             })?;
             (run.state.base_commit, run.state.head) = (head.clone(), head);
         }
-        if let Some(Recipe::Checkout(recipe)) = &desk.recipe {
+        if let Some(Recipe::Checkout(recipe)) = &worktree.recipe {
             if let Some(commit) = &recipe.commit {
-                run.start_at(&self.remote(&desk.repo).await?, commit).await?;
+                run.start_at(&self.remote(&worktree.repo).await?, commit).await?;
             }
             run.state.steps_to_redo = 0..recipe.steps.len();
         }
@@ -98,7 +95,7 @@ impl Workspaces {
         Ok(run.state.base_commit)
     }
 
-    /// Past the cache, so that a stranger's commits reach no other run.
+    /// This bypasses the cached clone, so that a stranger's commits reach no other run.
     async fn fetch_head(
         &self,
         repo: &Repo,
@@ -113,9 +110,10 @@ impl Workspaces {
         let pull = self.0.options.local.pull(&repo.name, number, &[]).await?;
         match pull.branch.filter(|branch| listing.branches.contains_key(branch)) {
             Some(branch) => remote.fetch(&run.store, &branch).await,
-            None => Err(Failure::permanent(format!(
-                "The branch of pull request #{number} is gone from {}. Restore it, then retry.",
-                repo.name
+            None => Err(Failure::permanent(text!(
+                workspace_pull_branch_gone,
+                number,
+                repo = &repo.name
             ))),
         }
     }

@@ -7,8 +7,9 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use tollgate_workflows::effect::Failure;
 use tollgate_workflows::markdown::clip;
+use tollgate_workflows::{Text, text};
 
-use super::survey::{Survey, Tracked};
+use super::tree_scan::{Tracked, TreeScan};
 use crate::Secrets;
 
 /// GitHub warns of a larger file.
@@ -20,9 +21,10 @@ const MAX_NAMED: usize = 5;
 /// As many as Linux follows.
 const MAX_LINKS_FOLLOWED: usize = 40;
 
+/// Why a file or folder is left out of a commit. A run's `state.json` stores it.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Misfit {
+pub(super) enum ExcludedFile {
     LinkOut,
     Repository,
     InSubmodule,
@@ -33,28 +35,24 @@ pub(super) enum Misfit {
     Filtered,
 }
 
-impl Misfit {
-    fn reason(self) -> String {
+impl ExcludedFile {
+    fn describe(self, path: String) -> Text {
         match self {
-            Self::LinkOut => "is a link that leads out of the repository's files".into(),
-            Self::Repository => "is a git repository of its own".into(),
-            Self::InSubmodule => "is a submodule, and has files in it".into(),
-            Self::LongPath => format!("has a path of over {MAX_PATH_BYTES} bytes"),
-            Self::Large => format!("is over the limit of {} MB", MAX_FILE_BYTES >> 20),
-            Self::TooMany => format!("takes the change past {MAX_NEW_FILES} new files"),
-            Self::TooMuch => format!("takes the change past {} MB", MAX_TOTAL_BYTES >> 20),
-            Self::Filtered => {
-                "has a `filter` in .gitattributes, such as git-crypt or Git LFS, which \
-                               Tollgate does not apply, so it would be pushed as it is, unencrypted"
-                    .into()
-            }
+            Self::LinkOut => text!(excluded_link, path),
+            Self::Repository => text!(excluded_repository, path),
+            Self::InSubmodule => text!(excluded_submodule, path),
+            Self::LongPath => text!(excluded_long_path, path, limit = MAX_PATH_BYTES),
+            Self::Large => text!(excluded_large, path, limit = MAX_FILE_BYTES >> 20),
+            Self::TooMany => text!(excluded_too_many, path, limit = MAX_NEW_FILES),
+            Self::TooMuch => text!(excluded_too_much, path, limit = MAX_TOTAL_BYTES >> 20),
+            Self::Filtered => text!(excluded_filtered, path),
         }
     }
 }
 
-impl Survey {
-    /// Goes by sizes alone, so that nothing past a limit is ever read. A new folder stands or falls
-    /// as a whole, and the heaviest falls first: it is mostly one that should have been ignored.
+impl TreeScan {
+    /// Goes by sizes alone, so that nothing past a limit is ever read. A new folder is kept or left
+    /// out as a whole, and the largest goes first: it is mostly one that should have been ignored.
     pub(super) fn apply_limits(&mut self, tracked: &Tracked) {
         let mut counts = BTreeMap::<&Path, u64>::new();
         let mut sizes = BTreeMap::<&Path, u64>::new();
@@ -64,7 +62,7 @@ impl Survey {
                 continue;
             }
             if size > MAX_FILE_BYTES {
-                self.misfits.insert(path.clone(), Misfit::Large);
+                self.excluded.insert(path.clone(), ExcludedFile::Large);
                 continue;
             }
             let whole = path.ancestors().take_while(|path| !tracked.has(path));
@@ -72,42 +70,40 @@ impl Survey {
             *counts.entry(whole).or_default() += u64::from(old.is_none());
             *sizes.entry(whole).or_default() += size;
         }
-        for path in heaviest(&counts, MAX_NEW_FILES) {
+        for path in largest(&counts, MAX_NEW_FILES) {
             sizes.remove(path);
-            self.misfits.insert(path.into(), Misfit::TooMany);
+            self.excluded.insert(path.into(), ExcludedFile::TooMany);
         }
-        let heavy = heaviest(&sizes, MAX_TOTAL_BYTES);
-        self.misfits.extend(heavy.into_iter().map(|path| (path.into(), Misfit::TooMuch)));
+        let heavy = largest(&sizes, MAX_TOTAL_BYTES);
+        self.excluded.extend(heavy.into_iter().map(|path| (path.into(), ExcludedFile::TooMuch)));
 
-        let all = self.misfits.clone();
+        let all = self.excluded.clone();
         let is_within = |path: &Path| path.ancestors().skip(1).any(|it| all.contains_key(it));
-        self.misfits.retain(|path, _| !is_within(path));
+        self.excluded.retain(|path, _| !is_within(path));
         self.files.retain(|path, _| !all.contains_key(path) && !is_within(path));
     }
 }
 
 /// Those without which the rest is within the limit.
-fn heaviest<'a>(weights: &BTreeMap<&'a Path, u64>, limit: u64) -> Vec<&'a Path> {
-    let mut lightest_first = Vec::from_iter(weights);
-    lightest_first.sort_by_key(|(_, weight)| **weight);
+fn largest<'a>(weights: &BTreeMap<&'a Path, u64>, limit: u64) -> Vec<&'a Path> {
+    let mut smallest_first = Vec::from_iter(weights);
+    smallest_first.sort_by_key(|(_, weight)| **weight);
     let mut total = 0;
-    let rest = lightest_first.into_iter().skip_while(|(_, weight)| {
+    let rest = smallest_first.into_iter().skip_while(|(_, weight)| {
         total += **weight;
         total <= limit
     });
     rest.map(|(path, _)| *path).collect()
 }
 
-pub(super) fn refusal(misfits: &[(String, Misfit)], secrets: &Secrets) -> Failure {
-    let named = misfits.iter().take(MAX_NAMED).map(|(path, misfit)| {
-        format!("{:?} {}", clip(&secrets.redact(path), 120), misfit.reason())
-    });
-    let more = misfits.len().saturating_sub(MAX_NAMED);
-    let named: Vec<_> = named.chain((more > 0).then(|| format!("and {more} more"))).collect();
-    Failure::permanent(format!(
-        "The worktree holds what cannot be committed: {}. Retry to go on with that left out.",
-        named.join("; ")
-    ))
+pub(super) fn refusal(excluded: &[(String, ExcludedFile)], secrets: &Secrets) -> Failure {
+    let named = excluded
+        .iter()
+        .take(MAX_NAMED)
+        .map(|(path, why)| why.describe(format!("{:?}", clip(&secrets.redact(path), 120))));
+    let count = excluded.len().saturating_sub(MAX_NAMED);
+    let files = Text::sentences(named.chain((count > 0).then(|| text!(excluded_more, count))));
+    Failure::permanent(text!(excluded_files, files))
 }
 
 /// Whether the link ends outside the tree or in a `.git`, also by way of other links. Only links in

@@ -8,19 +8,19 @@ use rustix::process::{
     kill_process_group, setrlimit, test_kill_process_group, wait,
 };
 
-use super::Ending;
+use super::Exit;
 use super::process_tree::ProcessTree;
 
-/// For the warden's own threads, and so that a count finds the command over its limit.
+/// For the supervisor's own threads, and so that a count finds the command over its limit.
 const SPARE_THREADS: u64 = 64;
 
-pub(super) struct Family {
-    head: Pid,
-    ending: Option<Ending>,
+pub(super) struct Descendants {
+    leader: Pid,
+    exit: Option<Exit>,
     has_children: bool,
 }
 
-impl Family {
+impl Descendants {
     /// Makes orphans our children, and keeps them from tracing us or opening our socket.
     pub(super) fn prepare(max_threads: u64) -> io::Result<()> {
         #[cfg(target_os = "linux")]
@@ -38,22 +38,22 @@ impl Family {
         Ok(())
     }
 
-    pub(super) fn of(head: &Child) -> Self {
-        Self { head: Pid::from_child(head), ending: None, has_children: true }
+    pub(super) fn of(leader: &Child) -> Self {
+        Self { leader: Pid::from_child(leader), exit: None, has_children: true }
     }
 
     /// How the command itself has ended, if it has.
-    pub(super) fn reap(&mut self) -> Option<Ending> {
+    pub(super) fn reap(&mut self) -> Option<Exit> {
         loop {
             match wait(WaitOptions::NOHANG) {
-                Ok(Some((pid, status))) if pid == self.head && self.ending.is_none() => {
-                    let exited = status.exit_status().map(Ending::Exited);
-                    self.ending = exited.or(status.terminating_signal().map(Ending::Signalled));
+                Ok(Some((pid, status))) if pid == self.leader && self.exit.is_none() => {
+                    let exited = status.exit_status().map(Exit::Exited);
+                    self.exit = exited.or(status.terminating_signal().map(Exit::Signalled));
                 }
                 Ok(Some(_)) => {}
                 rest => {
                     self.has_children = rest.is_ok();
-                    return self.ending.clone();
+                    return self.exit.clone();
                 }
             }
         }
@@ -62,7 +62,7 @@ impl Family {
     pub(super) fn is_gone(&mut self) -> bool {
         self.reap();
         !self.has_children
-            && (cfg!(target_os = "linux") || test_kill_process_group(self.head).is_err())
+            && (cfg!(target_os = "linux") || test_kill_process_group(self.leader).is_err())
     }
 
     pub(super) fn signal(&self, signal: Signal) {
@@ -73,7 +73,7 @@ impl Family {
         }
         let members = ProcessTree::take().pids();
         if members.is_empty() && (self.has_children || !cfg!(target_os = "linux")) {
-            let _ = kill_process_group(self.head, signal);
+            let _ = kill_process_group(self.leader, signal);
         }
         for pid in members {
             let _ = kill_process(pid, signal);
@@ -81,7 +81,7 @@ impl Family {
     }
 }
 
-/// Then the warden is the first process of a namespace that holds only its descendants.
+/// Then the supervisor is the first process of a namespace that holds only its descendants.
 fn is_in_sandbox() -> bool {
     getpid().is_init()
 }

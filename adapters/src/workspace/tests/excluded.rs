@@ -1,4 +1,4 @@
-use super::super::misfits::{MAX_FILE_BYTES, MAX_NEW_FILES, MAX_TOTAL_BYTES};
+use super::super::excluded::{MAX_FILE_BYTES, MAX_NEW_FILES, MAX_TOTAL_BYTES};
 use super::*;
 
 fn sparse(path: &Path, bytes: u64) {
@@ -11,7 +11,7 @@ async fn fails_once(world: &World, leave: impl Fn(&Path), words: &[&str]) {
     let run = world.run().await;
     write(&run.tree, &[("good.txt", "x")]);
     leave(&run.tree);
-    assert_fails(run.try_commit().await, FaultKind::Permanent, &[words, &["Retry"]].concat());
+    assert_fails(run.try_commit().await, FailureKind::Permanent, &[words, &["Retry"]].concat());
     assert_eq!(paths(&run.commit(&[]).await), ["good.txt"]);
 }
 
@@ -35,7 +35,7 @@ async fn a_link_that_leads_out_is_neither_followed_nor_committed() {
 }
 
 #[tokio::test]
-async fn links_and_submodules_of_the_base_stay_and_ignored_misfits_do_not_count() {
+async fn links_and_submodules_of_the_base_stay_and_ignored_files_are_not_reported() {
     let world = World::new();
     symlink("/opt/sdk", world.person.join("sdk")).unwrap();
     fs::create_dir(world.person.join("vendor")).unwrap();

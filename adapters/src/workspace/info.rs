@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tollgate_events::delivery::Site;
+use tollgate_events::delivery::WorktreeInfo;
 use tollgate_events::forge::Document;
 use tollgate_workflows::effect::{Failure, Preparation};
+use tollgate_workflows::text;
 
 use super::run::Run;
 use super::store::{line, printed, records, succeeded};
@@ -25,12 +26,12 @@ struct Blob {
 }
 
 impl Run {
-    pub(super) async fn site(&self, asked: &Preparation) -> Result<Site, Failure> {
+    pub(super) async fn info(&self, asked: &Preparation) -> Result<WorktreeInfo, Failure> {
         let mut commands = BTreeMap::new();
         for name in &asked.commands {
             commands.insert(name.clone(), self.command(name).await?);
         }
-        Ok(Site {
+        Ok(WorktreeInfo {
             branch: self.state.branch.clone(),
             base: self.state.base.clone(),
             base_commit: self.state.base_commit.clone(),
@@ -59,7 +60,7 @@ impl Run {
         for path in INSTRUCTIONS {
             // One is often a link to another, or its copy.
             if let Some(blob) = self.blob(path).await?.filter(|blob| seen.insert(blob.id.clone())) {
-                all.extend(self.opening(path, &blob).await?.map(|text| (path.to_owned(), text)));
+                all.extend(self.truncated(path, &blob).await?.map(|text| (path.to_owned(), text)));
             }
         }
         Ok(all)
@@ -68,11 +69,7 @@ impl Run {
     async fn command(&self, name: &str) -> Result<String, Failure> {
         let path = format!(".claude/commands/{}.md", name.replace(':', "/"));
         self.whole(&path, MAX_TEXT_BYTES).await?.ok_or_else(|| {
-            Failure::permanent(format!(
-                "The config names the command /{name}, but the branch {} has no {path}. Commit that \
-                 file there, or change the config, then retry.",
-                self.state.base
-            ))
+            Failure::permanent(text!(workspace_no_command, name, branch = &self.state.base, path))
         })
     }
 
@@ -101,7 +98,7 @@ impl Run {
             named.iter().min().filter(|(is_in_folder, ..)| !is_in_folder || named.len() == 1);
         let Some((.., path)) = first else { return Ok(None) };
         match self.blob(path).await? {
-            Some(blob) => self.opening(path, &blob).await,
+            Some(blob) => self.truncated(path, &blob).await,
             None => Ok(None),
         }
     }
@@ -121,16 +118,14 @@ impl Run {
         let Some(blob) = self.blob(path).await? else { return Ok(None) };
         if blob.size > max_bytes {
             let limit = max_bytes >> 10;
-            let problem =
-                format!("{path} is over the limit of {limit} KB. Shorten it, then retry.");
-            return Err(Failure::permanent(problem));
+            return Err(Failure::permanent(text!(workspace_file_too_large, path, limit)));
         }
         let text = text::decode(path, &self.bytes(&blob, max_bytes).await?);
-        text.map(Some).map_err(|error| Failure::permanent(error.to_string()))
+        text.map(Some).map_err(|error| Failure::permanent(error.text()))
     }
 
     /// As much as fits, and where to read on. `None` if it is blank.
-    async fn opening(&self, path: &str, blob: &Blob) -> Result<Option<String>, Failure> {
+    async fn truncated(&self, path: &str, blob: &Blob) -> Result<Option<String>, Failure> {
         let mut text = text::decode_lossy(&self.bytes(blob, MAX_TEXT_BYTES).await?);
         if blob.size > MAX_TEXT_BYTES {
             text.truncate(text.rfind('\n').unwrap_or(text.len()));
