@@ -19,14 +19,14 @@ use tollgate_events::WorkflowId;
 use tollgate_events::run::Person;
 use tollgate_workflows::markdown::clip;
 use tollgate_workflows::pipeline::Firing;
-use tollgate_workflows::{Arrival, Refusal};
+use tollgate_workflows::{Arrival, Policy, Refusal, english};
 
 use crate::webhooks::{Bodies, MAX_JSON_DEPTH, Refused, is_shallow, is_signed};
 
 const IDEMPOTENCY_KEY: &str = "idempotency-key";
 
 struct Hooks {
-    engine: Engine,
+    engine: Engine<Policy>,
     secrets: BTreeMap<String, SecretString>,
     bodies: Bodies,
 }
@@ -41,7 +41,7 @@ struct Signal {
 }
 
 /// `secrets` are by pipeline.
-pub fn hook_routes(engine: Engine, secrets: BTreeMap<String, SecretString>) -> Router {
+pub fn hook_routes(engine: Engine<Policy>, secrets: BTreeMap<String, SecretString>) -> Router {
     Router::new()
         .route("/hooks/{pipeline}", post(start))
         .route("/hooks/{pipeline}/signal", post(signal))
@@ -58,11 +58,11 @@ async fn start(
     let hook = policy.pipelines.hook(&pipeline).ok_or_else(unauthorized)?;
     let id = header(&headers, IDEMPOTENCY_KEY).or_else(|| header(&headers, "x-github-delivery"));
     let firing = hook.firing(payload(&body)?, id.as_deref(), SystemTime::now().into(), policy);
-    match firing.map_err(|problem| (StatusCode::UNPROCESSABLE_ENTITY, problem))? {
-        Some(Firing { mut start, delivery }) => {
+    match firing.map_err(|problem| (StatusCode::UNPROCESSABLE_ENTITY, english(&problem)))? {
+        Some(Firing { mut start, idempotency_key }) => {
             // What may have been only a power cut must not hold up new work for days.
             start.occurred_at = start.caused_at.filter(|_| hooks.engine.is_surely_restored());
-            hooks.submit(Arrival::Start(start), delivery).await
+            hooks.submit(Arrival::Start(start), idempotency_key).await
         }
         None => Ok(Json(json!({ "started": false }))),
     }
@@ -102,9 +102,13 @@ impl Hooks {
         if fits && secret.is_some() { Ok(body) } else { Err(unauthorized()) }
     }
 
-    async fn submit(&self, arrival: Arrival, delivery: String) -> Result<Json<Value>, Refused> {
+    async fn submit(
+        &self,
+        arrival: Arrival,
+        idempotency_key: String,
+    ) -> Result<Json<Value>, Refused> {
         let Receipt { workflow, repeated } =
-            self.engine.submit(arrival, Some(delivery)).await.map_err(refused)?;
+            self.engine.submit(arrival, Some(idempotency_key)).await.map_err(refused)?;
         let run = self.engine.view(workflow).await.map_err(|rejection| {
             let why = format!(
                 "Run {workflow} has taken this, but cannot be shown. Sending it again does no harm."
@@ -116,7 +120,7 @@ impl Hooks {
             "id": run.id,
             "repeated": repeated,
             "status": run.status,
-            "step": run.step,
+            "step": english(&run.step),
             "signals": run.signals,
             "result": run.result,
         })))
@@ -140,7 +144,7 @@ fn payload(body: &str) -> Result<Value, Refused> {
 fn unauthorized() -> Refused {
     let why = "X-Hub-Signature-256 is missing or wrong, or no enabled pipeline of that name has a webhook. \
                Check the secret, and run `tollgate doctor`.";
-    tracing::warn!("Refused a delivery. {why}");
+    tracing::warn!("Refused a webhook request. {why}");
     (StatusCode::UNAUTHORIZED, why.into())
 }
 

@@ -26,6 +26,7 @@ pub mod setup;
 pub mod slack;
 pub mod text;
 pub mod tracker;
+pub mod triggers;
 pub mod unpushed;
 mod webhooks;
 pub mod workspace;

@@ -13,6 +13,7 @@ use tollgate_events::disk;
 use tollgate_events::log::{Log, LogError};
 use tollgate_events::{Digest, Family, Position};
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::text;
 
 /// Longer than a conversation stays idle.
 const KEEP_UNUSED_FOR: Duration = Duration::from_hours(35 * 24);
@@ -34,22 +35,18 @@ impl Pictures {
     /// Every failure is permanent, and its message is for the person who shared the image.
     pub(crate) async fn keep(&self, bytes: Vec<u8>) -> Result<Digest, Failure> {
         if bytes.len() > Self::MAX_BYTES {
-            return Err(Failure::permanent(format!(
-                "The image is over the limit of {} MB. Share a smaller one.",
-                Self::MAX_BYTES >> 20
+            return Err(Failure::permanent(text!(
+                picture_too_large,
+                megabytes = Self::MAX_BYTES >> 20
             )));
         }
         if media_type(&bytes).is_none() {
-            return Err(Failure::permanent(
-                "It is not a PNG, JPEG, GIF or WebP image. Share it as one of those.",
-            ));
+            return Err(Failure::permanent(text!(picture_unknown_format)));
         }
         let (this, digest) = (self.clone(), Digest::of_bytes(&bytes));
         let written = spawn_blocking(move || this.write(&digest, &bytes)).await;
         written.unwrap_or_else(|error| Err(error.into())).map(|()| digest).map_err(|error| {
-            Failure::permanent(format!(
-                "The image could not be stored: {error}. Check Tollgate's data folder."
-            ))
+            Failure::permanent(text!(picture_not_stored, cause = error.to_string()))
         })
     }
 

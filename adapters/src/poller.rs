@@ -13,8 +13,8 @@ use tokio::sync::{Notify, watch};
 use tokio::task::yield_now;
 use tokio::time::{Instant, sleep, timeout};
 use tollgate_actors::BackOff;
-use tollgate_workflows::Secrets;
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::{Secrets, Text, english};
 
 /// A poller's loop. It does nothing until the caller spawns it, and stops when it is dropped.
 pub type Task = BoxFuture<'static, ()>;
@@ -53,12 +53,12 @@ pub struct Schedule {
 
 /// The outcome of the last round.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Health {
+pub enum PollStatus {
     /// No round has ended yet.
     Unknown,
     Working,
     /// The text holds no secret.
-    Failing(String),
+    Failing(Text),
 }
 
 /// Clones refer to the same poller.
@@ -69,7 +69,7 @@ struct Shared {
     name: String,
     secrets: Secrets,
     wake_up: Notify,
-    health: watch::Sender<Health>,
+    status: watch::Sender<PollStatus>,
 }
 
 impl From<Next> for Round {
@@ -100,7 +100,7 @@ impl Poller {
             name: name.into(),
             secrets: secrets.clone(),
             wake_up: Notify::new(),
-            health: watch::Sender::new(Health::Unknown),
+            status: watch::Sender::new(PollStatus::Unknown),
         }))
     }
 
@@ -109,8 +109,8 @@ impl Poller {
         self.0.wake_up.notify_one();
     }
 
-    pub fn health(&self) -> Health {
-        self.0.health.borrow().clone()
+    pub fn status(&self) -> PollStatus {
+        self.0.status.borrow().clone()
     }
 
     /// The first round runs at once.
@@ -149,17 +149,20 @@ impl Poller {
 
     /// A failure is logged again only if its reason has changed.
     fn report_failure(&self, failure: &Failure, pause: Option<Duration>) {
-        let reason = self.0.secrets.redact(&failure.to_string());
-        let health = Health::Failing(reason.clone());
-        if self.0.health.send_replace(health.clone()) != health {
+        let mut reason = failure.message.clone();
+        for value in reason.values_mut() {
+            *value = self.0.secrets.redact(value);
+        }
+        let status = PollStatus::Failing(reason.clone());
+        if self.0.status.send_replace(status.clone()) != status {
             let pause = pause.map(humantime::format_duration);
             let next_try = pause.map(|it| format!(" The next try is in {it}.")).unwrap_or_default();
-            tracing::warn!("{} has failed. {reason}{next_try}", self.0.name);
+            tracing::warn!("{} has failed. {}{next_try}", self.0.name, english(&reason));
         }
     }
 
     fn report_success(&self) {
-        if let Health::Failing(_) = self.0.health.send_replace(Health::Working) {
+        if let PollStatus::Failing(_) = self.0.status.send_replace(PollStatus::Working) {
             tracing::info!("{} works again.", self.0.name);
         }
     }
@@ -190,7 +193,7 @@ mod tests {
     }
 
     fn failure() -> Result<Round, Failure> {
-        Err(Failure::unknown("503"))
+        Err(Failure::unknown("503".into()))
     }
 
     /// Gives the second of virtual time at which each round began.
@@ -215,12 +218,12 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn pauses_grow_up_to_their_limit_and_last_as_long_as_the_service_asks() {
-        let limited = Err(Failure::rate_limited("429", Some(100 * SECOND)));
+        let limited = Err(Failure::rate_limited("429".into(), Some(100 * SECOND)));
         let script = [failure(), failure(), failure(), limited, Ok(Next::Now.into()), failure()];
         let schedule = Schedule { max_back_off: 3 * SECOND, ..schedule() };
         let poller = Poller::new("It", &Secrets::default());
         assert_eq!(rounds(&poller, schedule, script).await, [0, 1, 3, 6, 106, 106, 107]);
-        assert_eq!(poller.health(), Health::Working);
+        assert_eq!(poller.status(), PollStatus::Working);
     }
 
     #[tokio::test(start_paused = true)]
@@ -235,14 +238,15 @@ mod tests {
     async fn a_partial_failure_is_reported_without_secrets_and_delays_nothing() {
         let secrets = Secrets::new([("TOKEN".into(), "dummy-token-1234".into())]);
         let poller = Poller::new("It", &secrets);
-        assert_eq!(poller.health(), Health::Unknown);
-        let partial_failure = Some(Failure::permanent("Refused dummy-token-1234"));
+        assert_eq!(poller.status(), PollStatus::Unknown);
+        let partial_failure = Some(Failure::permanent("Refused dummy-token-1234".into()));
         let round = |next| Ok(Round { next, partial_failure: partial_failure.clone() });
         assert_eq!(
             rounds(&poller, schedule(), [round(Next::Now), round(Next::Never)]).await,
             [0, 0]
         );
-        let Health::Failing(reason) = poller.health() else { panic!("it is not reported") };
+        let PollStatus::Failing(reason) = poller.status() else { panic!("it is not reported") };
+        let reason = english(&reason);
         assert!(reason.starts_with("Refused") && !reason.contains("dummy"), "{reason}");
     }
 }

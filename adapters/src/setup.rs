@@ -5,6 +5,7 @@ use std::env;
 use secrecy::SecretString;
 use serde::Deserialize;
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::{Text, text};
 use url::Url;
 
 /// One section of the config file. It knows its place there, so an error can point at its line.
@@ -13,15 +14,20 @@ pub type RawSection<'a> = toml::de::ValueDeserializer<'a>;
 /// What work fails with when it needs an adapter that this process does not have.
 #[derive(Clone, Copy)]
 pub struct NotSetUp {
-    pub what: &'static str,
-    pub cure: &'static str,
+    pub what: fn() -> Text,
+    /// A whole sentence. The advice to restart follows it.
+    pub cure: fn() -> Text,
 }
 
 impl NotSetUp {
     pub fn failure(self) -> Failure {
-        let Self { what, cure } = self;
-        Failure::permanent(format!("{what} is not set up. {cure}, restart Tollgate, then retry."))
+        Failure::permanent(text!(setup_missing, what = (self.what)(), cure = (self.cure)()))
     }
+}
+
+/// Names a key of the config, as in "`api_url` under \[github\]".
+pub fn setting(key: &str, section: &str) -> Text {
+    text!(setup_setting, key = Text::code(key), section)
 }
 
 /// A web address that holds no secret and does not end in a slash.
@@ -53,19 +59,21 @@ impl TryFrom<String> for Address {
 }
 
 /// The value is trimmed, because a line's end is easily pasted along. An empty one counts as unset.
+/// Secrets are read at the start, so an error reaches only the command line, and is in English.
 pub fn secret(variable: &str) -> Result<Option<SecretString>, Failure> {
     let value = env::var_os(variable).unwrap_or_default();
     match value.to_str().map(str::trim) {
         Some("") => Ok(None),
         Some(value) if value.chars().all(|c| c.is_ascii_graphic()) => Ok(Some(value.into())),
-        _ => Err(Failure::permanent(format!(
-            "{variable} holds a space or another character that no token has."
-        ))),
+        _ => Err(Failure::permanent(
+            format!("{variable} holds a space or another character that no token has.").into(),
+        )),
     }
 }
 
 /// `purpose` completes the sentence "It is …".
 pub fn required_secret(variable: &str, purpose: &str) -> Result<SecretString, Failure> {
-    secret(variable)?
-        .ok_or_else(|| Failure::permanent(format!("{variable} is not set. It is {purpose}.")))
+    secret(variable)?.ok_or_else(|| {
+        Failure::permanent(format!("{variable} is not set. It is {purpose}.").into())
+    })
 }

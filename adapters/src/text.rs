@@ -1,10 +1,17 @@
 //! Text for people, out of the files that they saved and the errors that libraries give.
 
 use serde::de::DeserializeOwned;
+use tollgate_workflows::{Text, english, text};
 
 #[derive(Debug, thiserror::Error)]
-#[error("{0} is not UTF-8 text. Save it as UTF-8.")]
+#[error("{}", english(&self.text()))]
 pub struct NotText(String);
+
+impl NotText {
+    pub fn text(&self) -> Text {
+        text!(encoding_not_utf8, name = &self.0)
+    }
+}
 
 /// Takes UTF-8, and UTF-16 with its byte order mark.
 pub fn decode(name: &str, bytes: &[u8]) -> Result<String, NotText> {
@@ -58,7 +65,7 @@ mod tests {
     use std::io::read_to_string;
 
     use proptest::prelude::*;
-    use tollgate_cases::{cases, text};
+    use tollgate_cases::cases;
 
     use super::*;
 
@@ -66,7 +73,7 @@ mod tests {
         #![proptest_config(cases(256))]
 
         #[test]
-        fn a_text_reads_the_same_in_every_encoding(text in text()) {
+        fn a_text_reads_the_same_in_every_encoding(text in tollgate_cases::text()) {
             let text = format!("A{}", text.replace(['\0', '\r'], ""));
             let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
             let utf16 = |bytes: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(bytes).collect();
@@ -79,7 +86,7 @@ mod tests {
         }
 
         #[test]
-        fn bytes_are_refused_exactly_if_they_are_no_text(text in text(), more: [u8; 2]) {
+        fn bytes_are_refused_exactly_if_they_are_no_text(text in tollgate_cases::text(), more: [u8; 2]) {
             let bytes = [b"A", text.as_bytes(), &more].concat();
             let is_text = str::from_utf8(&bytes).is_ok() && !bytes.contains(&0);
             prop_assert_eq!(decode("It", &bytes).is_ok(), is_text);

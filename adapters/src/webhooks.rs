@@ -19,16 +19,16 @@ const MAX_BODY_BYTES: usize = 4 << 20;
 pub(crate) const MAX_JSON_DEPTH: usize = 64;
 /// Bounds the memory that senders without the secret can take up.
 const MAX_BODIES_AT_ONCE: usize = 128;
-/// Up to this size a body needs no turn, so senders that stall cannot keep a usual delivery out.
+/// Up to this size a body needs no permit, so senders that stall cannot keep a usual request out.
 const SMALL_BODY_BYTES: usize = 128 << 10;
-/// Lets a burst through, which needs its turns only for an instant each.
-const TURN_TIMEOUT: Duration = Duration::from_millis(250);
+/// Lets a burst through, which needs its permits only for an instant each.
+const PERMIT_TIMEOUT: Duration = Duration::from_millis(250);
 /// By then Slack has given up on the answer.
 const BODY_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(crate) type Refused = (StatusCode, String);
 
-/// The turns at reading one sender's large bodies.
+/// The permits for reading one sender's large bodies.
 pub(crate) struct Bodies(Semaphore);
 
 impl Bodies {
@@ -45,15 +45,15 @@ impl Bodies {
             return Err(too_large());
         }
         let read = async {
-            let (mut pieces, mut bytes, mut turn) = (body.into_data_stream(), Vec::new(), None);
+            let (mut pieces, mut bytes, mut permit) = (body.into_data_stream(), Vec::new(), None);
             while let Some(piece) = pieces.next().await {
                 let broke_off = |_| (StatusCode::BAD_REQUEST, "The body broke off.".into());
                 bytes.extend_from_slice(&piece.map_err(broke_off)?);
                 if bytes.len() > MAX_BODY_BYTES {
                     return Err(too_large());
                 }
-                if bytes.len() > SMALL_BODY_BYTES && turn.is_none() {
-                    turn = Some(self.turn().await?);
+                if bytes.len() > SMALL_BODY_BYTES && permit.is_none() {
+                    permit = Some(self.permit().await?);
                 }
             }
             Ok(bytes)
@@ -68,8 +68,8 @@ impl Bodies {
             .map_err(|_| (StatusCode::BAD_REQUEST, "The body is not UTF-8.".into()))
     }
 
-    async fn turn(&self) -> Result<SemaphorePermit<'_>, Refused> {
-        timeout(TURN_TIMEOUT, self.0.acquire()).await.ok().and_then(Result::ok).ok_or_else(|| {
+    async fn permit(&self) -> Result<SemaphorePermit<'_>, Refused> {
+        timeout(PERMIT_TIMEOUT, self.0.acquire()).await.ok().and_then(Result::ok).ok_or_else(|| {
             let why = format!("{MAX_BODIES_AT_ONCE} requests are being read already. Try again.");
             (StatusCode::SERVICE_UNAVAILABLE, why)
         })

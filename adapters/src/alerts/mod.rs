@@ -9,7 +9,7 @@ mod unposted;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use tollgate_events::Timestamp;
+use tollgate_events::{Text, Timestamp};
 use tollgate_workflows::effect::Failure;
 
 pub use sender::AlertSender;
@@ -25,16 +25,16 @@ pub struct Alert {
     pub subject: String,
     /// If not, the problem is over. That is posted only if the problem itself was posted.
     pub is_raised: bool,
-    /// This plain text says what is wrong and what to do.
-    pub text: String,
+    /// It says what is wrong and what to do.
+    pub text: Text,
 }
 
 impl Alert {
-    pub fn raised(subject: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { subject: subject.into(), is_raised: true, text: text.into() }
+    pub fn raised(subject: impl Into<String>, text: Text) -> Self {
+        Self { subject: subject.into(), is_raised: true, text }
     }
 
-    pub fn over(subject: impl Into<String>, text: impl Into<String>) -> Self {
+    pub fn over(subject: impl Into<String>, text: Text) -> Self {
         Self { is_raised: false, ..Self::raised(subject, text) }
     }
 }
@@ -44,6 +44,6 @@ pub trait AlertChannel: Send + Sync + 'static {
     /// Lists the markers of the alerts that were posted since then, oldest first.
     async fn markers(&self, since: Timestamp) -> Result<Vec<String>, Failure>;
 
-    /// Makes one attempt to post one message. Each alert is a marker and a plain text.
-    async fn post(&self, alerts: &[(String, String)]) -> Result<(), Failure>;
+    /// Makes one attempt to post one message. Each alert is a marker and a text.
+    async fn post(&self, alerts: &[(String, Text)]) -> Result<(), Failure>;
 }

@@ -6,8 +6,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tokio::time::{sleep, timeout};
 use tollgate_actors::{BackOff, Clock, Tuning};
-use tollgate_workflows::Secrets;
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::{Secrets, Text, text};
 
 use super::unposted::unposted;
 use super::{Alert, AlertChannel, LOOK_BACK, MAX_ALERTS_PER_MESSAGE};
@@ -32,7 +32,7 @@ pub struct AlertSender {
 struct Batch {
     /// How many of the queued alerts it covers.
     alerts: usize,
-    posts: Vec<(String, String)>,
+    posts: Vec<(String, Text)>,
     markers_before: usize,
 }
 
@@ -105,7 +105,7 @@ impl Poll for Arc<AlertSender> {
             // channel. Alerts that come meanwhile share the message.
             sleep(self.lookup_delay).await;
             let flushed = timeout(ATTEMPT_TIMEOUT, self.flush()).await;
-            flushed.map_err(|_| Failure::unknown("The chat did not answer."))??;
+            flushed.map_err(|_| Failure::unknown(text!(alerts_chat_silent)))??;
         }
         Ok(Next::AfterInterval.into())
     }

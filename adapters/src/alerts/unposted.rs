@@ -1,5 +1,7 @@
 //! Works out which alerts a channel still lacks, from the markers of those that it has.
 
+use tollgate_workflows::{Text, text};
+
 use super::Alert;
 
 const MAX_RAISED_PER_KIND: usize = 10;
@@ -7,7 +9,7 @@ const RAISED: &str = "raised/";
 const OVER: &str = "over/";
 
 /// Gives the marker and the text of each. `posted` has the oldest marker first.
-pub(super) fn unposted(alerts: &[Alert], mut posted: Vec<String>) -> Vec<(String, String)> {
+pub(super) fn unposted(alerts: &[Alert], mut posted: Vec<String>) -> Vec<(String, Text)> {
     let mut posts = Vec::new();
     for alert in alerts {
         let alert = match is_change(alert, &posted) {
@@ -39,9 +41,7 @@ fn is_capped(its_kind: &str, posted: &[String]) -> bool {
 
 fn held_back(alert: &Alert) -> Alert {
     let kind = kind(&alert.subject);
-    let text = format!(
-        "There have been over {MAX_RAISED_PER_KIND} alerts of the kind “{kind}” within a day, so more are held back. Tollgate's log has them all."
-    );
+    let text = text!(alerts_held_back, count = MAX_RAISED_PER_KIND, kind);
     Alert::raised(format!("more-{kind}"), text)
 }
 
@@ -60,7 +60,8 @@ mod tests {
 
     #[test]
     fn only_a_change_is_posted() {
-        let (down, back) = ([Alert::raised("github", "")], [Alert::over("github", "")]);
+        let (down, back) =
+            ([Alert::raised("github", Text::default())], [Alert::over("github", Text::default())]);
         assert!(markers(&back, &[]).is_empty());
         assert!(markers(&down, &["raised/github", "over/model"]).is_empty());
         assert_eq!(markers(&back, &["raised/github"]), ["over/github"]);
@@ -69,9 +70,10 @@ mod tests {
 
     #[test]
     fn a_part_that_keeps_flapping_falls_silent_and_silences_no_other() {
-        let flap = [Alert::raised("github", ""), Alert::over("github", "")];
+        let flap =
+            [Alert::raised("github", Text::default()), Alert::over("github", Text::default())];
         let mut alerts: Vec<_> = flap.iter().cycle().take(100).cloned().collect();
-        alerts.push(Alert::raised("disk", ""));
+        alerts.push(Alert::raised("disk", Text::default()));
         let markers = markers(&alerts, &[]);
         assert_eq!(markers[19..], ["over/github", "raised/more-github", "raised/disk"]);
     }

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 use tollgate_workflows::effect::{Failure, Outage};
 use tollgate_workflows::markdown::clip;
+use tollgate_workflows::{Text, text};
 use url::Url;
 
 use super::{Network, Refusal, Refused, Service};
@@ -31,8 +32,8 @@ pub(crate) struct Client {
 /// What a request is for. It travels through the libraries as the request's extension.
 #[derive(Clone)]
 pub(crate) struct Exchange {
-    /// Completes "GitHub refused to …".
-    pub(crate) doing: String,
+    /// In English it completes "GitHub refused to …". In Korean it is a noun phrase.
+    pub(crate) doing: Text,
     pub(crate) size: Size,
     /// Whose rate limit it counts against, if the service keeps several for us.
     pub(crate) account: String,
@@ -59,8 +60,8 @@ pub(crate) struct Answer {
 }
 
 impl Exchange {
-    pub(crate) fn new(doing: impl Into<String>) -> Self {
-        let (doing, size) = (doing.into(), Size::AtMost(MAX_ANSWER_BYTES));
+    pub(crate) fn new(doing: Text) -> Self {
+        let size = Size::AtMost(MAX_ANSWER_BYTES);
         Self { doing, size, account: String::new(), is_conditional: true }
     }
 }
@@ -83,7 +84,7 @@ impl Client {
         self.accept(&exchange.doing, self.send(request, exchange).await?)
     }
 
-    pub(crate) fn accept(&self, doing: &str, answer: Answer) -> Result<Answer, Refused> {
+    pub(crate) fn accept(&self, doing: &Text, answer: Answer) -> Result<Answer, Refused> {
         match answer.status.is_success() {
             true => Ok(answer),
             false => Err(self.refused(doing, &Refusal::of(&answer))),
@@ -99,7 +100,7 @@ impl Client {
         let (head, body) = request.into_parts();
         let (method, mut headers, doing) = (head.method, head.headers, &exchange.doing);
         let url = Url::parse(&head.uri.to_string());
-        let mut url = url.map_err(|error| self.unreached(doing, &error.to_string()))?;
+        let mut url = url.map_err(|error| self.unreached(doing, error.to_string()))?;
         for _ in 0..MAX_REDIRECTS {
             let answer = self.send_to(&method, &url, &headers, &body, exchange).await?;
             let Some(next) = self.redirect(&method, &url, &answer) else { return Ok(answer) };
@@ -108,7 +109,7 @@ impl Client {
             }
             url = next;
         }
-        Err(self.unreached(doing, "it redirects in a circle"))
+        Err(self.unreached(doing, text!(network_redirect_loop)))
     }
 
     /// A credential never goes to another origin, and a write never becomes a read.
@@ -148,7 +149,10 @@ impl Client {
 
         let limit = format!("{} {}", url.origin().ascii_serialization(), exchange.account);
         let permit = shared.limits.permit(&limit).await;
-        let permit = permit.map_err(|wait| self.rate_limited(doing, Some(wait)))?;
+        let permit = permit.map_err(|wait| {
+            let message = text!(network_rate_limit_used_up, service = self.name(), doing);
+            Failure::rate_limited(message, Some(wait))
+        })?;
         let exchanged = async {
             let mut response = request.send().await?;
             permit.note(response.headers());
@@ -156,18 +160,15 @@ impl Client {
             let size = if is_success { exchange.size } else { Size::Tail(MAX_REFUSAL_BYTES) };
             Ok((read_body(&mut response, size).await?, response))
         };
-        let patience = self.service.patience.unwrap_or(Duration::MAX);
-        let exchanged = timeout(patience, exchanged).await.map_err(|_| {
-            let (name, seconds) = (self.service.name, patience.as_secs());
-            Failure::unknown(format!(
-                "{name} was asked to {doing}, and did not answer within {seconds} s."
-            ))
-            .cut_off()
+        let time_limit = self.service.timeout.unwrap_or(Duration::MAX);
+        let exchanged = timeout(time_limit, exchanged).await.map_err(|_| {
+            let (service, seconds) = (self.name(), time_limit.as_secs());
+            Failure::unknown(text!(network_timed_out, service, doing, seconds)).cut_off()
         })?;
         let (bytes, response) = exchanged.map_err(|error: reqwest::Error| {
             let is_cut_off = !error.is_connect();
             let cause = self.network.explain(url.as_str(), &error.without_url());
-            Failure { is_cut_off, ..self.unreached(doing, &cause) }
+            Failure { is_cut_off, ..self.unreached(doing, cause) }
         })?;
         let bytes = bytes.ok_or_else(|| self.too_large(exchange, method).cut_off())?;
         let (status, answered) = (response.status(), response.headers().clone());
@@ -190,24 +191,25 @@ impl Client {
         Ok(answer)
     }
 
-    pub(crate) fn unreached(&self, doing: &str, cause: &str) -> Failure {
-        let name = self.service.name;
-        Failure::unknown(format!("{name} could not be reached to {doing}: {cause}."))
-            .because_of(Outage::Access)
+    pub(super) fn name(&self) -> Text {
+        (self.service.name)()
+    }
+
+    pub(crate) fn unreached(&self, doing: &Text, cause: impl Into<Text>) -> Failure {
+        let message = text!(network_unreached, service = self.name(), doing, cause = cause.into());
+        Failure::unknown(message).because_of(Outage::Access)
     }
 
     /// Reading it again would bring the same, but a write may have been carried out.
     fn too_large(&self, Exchange { doing, size, .. }: &Exchange, method: &Method) -> Failure {
         let (Size::AtMost(bytes) | Size::Tail(bytes)) = size;
-        let Service { name, if_too_large, .. } = self.service;
-        let megabytes = bytes >> 20;
-        let message = format!(
-            "{name} was asked to {doing}, and its answer is over the limit of {megabytes} MiB. {}",
-            if_too_large.unwrap_or_default()
-        );
-        match method == Method::GET || if_too_large.is_some() {
-            true => Failure::permanent(message.trim()),
-            false => Failure::unknown(message.trim()),
+        let cure = self.service.if_too_large.map(|cure| cure());
+        let is_permanent = method == Method::GET || cure.is_some();
+        let message =
+            text!(network_too_large, service = self.name(), doing, mebibytes = bytes >> 20, cure);
+        match is_permanent {
+            true => Failure::permanent(message),
+            false => Failure::unknown(message),
         }
     }
 }
@@ -222,9 +224,9 @@ impl Answer {
     }
 
     pub(super) fn unreadable(&self, error: &serde_json::Error) -> Failure {
-        let (Service { name, address_key, .. }, error) = (self.service, error.to_string());
-        let error = clip(&error, 300);
-        Failure::unknown(format!("{name}'s answer cannot be read ({error}). Check {address_key}."))
+        let (service, setting) = ((self.service.name)(), (self.service.address_key)());
+        let detail = clip(&error.to_string(), 300);
+        Failure::unknown(text!(network_unreadable, service, detail, setting))
     }
 }
 

@@ -17,11 +17,11 @@ use super::Answer;
 const CAPACITY_BYTES: u64 = 16 << 20;
 const MAX_ANSWER_BYTES: usize = 8 << 20;
 
-type Entries = unsync::Cache<String, Arc<Kept>, BySize>;
+type Answers = unsync::Cache<String, Arc<CachedAnswer>, BySize>;
 
-pub(super) struct Cache(Mutex<Entries>);
+pub(super) struct Cache(Mutex<Answers>);
 
-pub(super) struct Kept {
+pub(super) struct CachedAnswer {
     tag: HeaderValue,
     /// Whether the tag is the one that [`derived_tag`] gives.
     is_derived: bool,
@@ -32,10 +32,10 @@ pub(super) struct Kept {
 #[derive(Clone)]
 struct BySize;
 
-impl Weighter<String, Arc<Kept>> for BySize {
-    fn weight(&self, key: &String, kept: &Arc<Kept>) -> u64 {
-        let headers = kept.headers.values().map(|value| 100 + value.len()).sum::<usize>();
-        (key.len() + kept.deflated.len() + headers + 200) as u64
+impl Weighter<String, Arc<CachedAnswer>> for BySize {
+    fn weight(&self, key: &String, cached: &Arc<CachedAnswer>) -> u64 {
+        let headers = cached.headers.values().map(|value| 100 + value.len()).sum::<usize>();
+        (key.len() + cached.deflated.len() + headers + 200) as u64
     }
 }
 
@@ -46,8 +46,8 @@ impl Default for Cache {
 }
 
 impl Cache {
-    pub(super) fn get(&self, key: &str) -> Option<Arc<Kept>> {
-        self.entries().get(key).cloned()
+    pub(super) fn get(&self, key: &str) -> Option<Arc<CachedAnswer>> {
+        self.answers().get(key).cloned()
     }
 
     /// `sent` are the headers of the request that got this answer.
@@ -56,7 +56,7 @@ impl Cache {
         let (mut encoder, mut deflated) =
             (DeflateEncoder::new(&answer.bytes[..], Compression::fast()), Vec::new());
         let Some(tag) = tag.filter(|_| encoder.read_to_end(&mut deflated).is_ok()) else {
-            return drop(self.entries().remove(&key));
+            return drop(self.answers().remove(&key));
         };
         deflated.shrink_to_fit();
         let is_derived = tag.as_bytes().ends_with(derived_tag(sent, &answer.bytes).as_bytes());
@@ -65,16 +65,17 @@ impl Cache {
         let headers = answer.headers.iter().filter(|(name, _)| is_about_content(name.as_str()));
         let headers = headers.filter_map(|(name, it)| Some((name.clone(), copy(it)?))).collect();
         if let Some(tag) = copy(tag) {
-            self.entries().insert(key, Arc::new(Kept { tag, is_derived, headers, deflated }));
+            self.answers()
+                .insert(key, Arc::new(CachedAnswer { tag, is_derived, headers, deflated }));
         }
     }
 
-    fn entries(&self) -> MutexGuard<'_, Entries> {
+    fn answers(&self) -> MutexGuard<'_, Answers> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Kept {
+impl CachedAnswer {
     /// The value of `If-None-Match` for a request with these headers, and the body that it stands
     /// for.
     pub(super) fn validator(&self, sent: &HeaderMap) -> Option<(HeaderValue, Vec<u8>)> {

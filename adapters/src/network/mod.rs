@@ -4,12 +4,13 @@
 //! - `Network` has what all connections share: the `authorities`, the `proxy_settings` and the pool.
 //! - `proxy` opens the connections that are no single HTTP call.
 //! - `Client` makes one exchange with one service, with `pacing` and `conditional` requests.
-//! - `refusal` says what a status means for a retry, and `trouble` explains a failed connection.
+//! - `refusal` says what a status means for a retry, and `diagnosis` explains a failed connection.
 //! - `rest` builds calls and reads lists page by page.
 
 mod authorities;
 mod client;
 mod conditional;
+mod diagnosis;
 mod pacing;
 mod proxy;
 mod proxy_settings;
@@ -17,7 +18,6 @@ mod refusal;
 mod rest;
 #[cfg(test)]
 mod tests;
-mod trouble;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -26,12 +26,12 @@ use rustls::ClientConfig;
 
 pub use authorities::{Authorities, NoCertificate};
 pub(crate) use client::{Answer, Client, Exchange, Size, read_body};
+pub(crate) use diagnosis::causes;
 pub(crate) use proxy::{Plain, Stream, is_loopback};
 pub(crate) use proxy_settings::LOOPBACK;
 use proxy_settings::ProxySettings;
-pub(crate) use refusal::{Meaning, Refusal, Refused, Service, as_ping, impatient, unless};
+pub(crate) use refusal::{Meaning, Refusal, Refused, Service, as_ping, fail_if_long_wait, unless};
 pub(crate) use rest::{Call, PAGE_ITEMS, Rest, Transport, segment, within_page_limit};
-pub(crate) use trouble::causes;
 
 const USER_AGENT: &str = concat!("tollgate/", env!("CARGO_PKG_VERSION"));
 /// A firewall that drops packets would otherwise use up the whole time of an attempt.

@@ -11,6 +11,7 @@ use hyper_util::client::proxy::matcher::Intercept;
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::timeout;
+use tollgate_workflows::Text;
 use tower::ServiceExt;
 use url::{Host, Url};
 
@@ -32,23 +33,19 @@ pub(crate) struct Plain {
 
 impl Network {
     /// A stream to this port, through the proxy for HTTPS if there is one.
-    pub(crate) async fn tunnel(&self, host: &str, port: u16) -> Result<Stream, String> {
+    pub(crate) async fn tunnel(&self, host: &str, port: u16) -> Result<Stream, Text> {
         let target = format!("https://{host}:{port}");
         self.open(&target, self.0.proxies.of(&target)).await
     }
 
     /// The same for a sandbox, to which this machine's own services are always near.
-    pub(crate) async fn tunnel_unless_local(
-        &self,
-        host: &str,
-        port: u16,
-    ) -> Result<Stream, String> {
+    pub(crate) async fn tunnel_unless_local(&self, host: &str, port: u16) -> Result<Stream, Text> {
         let target = format!("https://{host}:{port}");
         self.open(&target, self.0.proxies.of(&target).filter(|_| !is_loopback(&target))).await
     }
 
     /// Many proxies open tunnels only to port 443, so plain HTTP is handed to them as it is.
-    pub(crate) async fn plain(&self, host: &str, port: u16) -> Result<Plain, String> {
+    pub(crate) async fn plain(&self, host: &str, port: u16) -> Result<Plain, Text> {
         let target = format!("http://{host}:{port}");
         let Some(proxy) = self.0.proxies.of(&target).filter(|_| !is_loopback(&target)) else {
             let stream = self.open(&target, None).await?;
@@ -60,7 +57,7 @@ impl Network {
         Ok(Plain { stream: Box::new(TokioIo::new(stream)), is_to_proxy: true, proxy_authorization })
     }
 
-    async fn open(&self, target: &str, proxy: Option<Intercept>) -> Result<Stream, String> {
+    async fn open(&self, target: &str, proxy: Option<Intercept>) -> Result<Stream, Text> {
         let is_direct = proxy.is_none();
         let opening = async {
             let target: Uri = target.parse()?;
@@ -77,7 +74,7 @@ impl Network {
         };
         let opened = timeout(CONNECT_WITHIN, opening).await.unwrap_or_else(|late| Err(late.into()));
         opened.map_err(|error| match is_direct && is_loopback(target) {
-            true => crate::text::root_cause(&*error),
+            true => crate::text::root_cause(&*error).into(),
             false => self.explain(target, &*error),
         })
     }

@@ -7,34 +7,35 @@ use secrecy::ExposeSecret;
 use serde_json::Value;
 use tollgate_workflows::effect::{Failure, Outage};
 use tollgate_workflows::markdown::clip;
+use tollgate_workflows::{Text, text};
 
 use super::{Answer, Client, pacing};
 use crate::json::items;
 
 /// As long as a person will wait for a rate limit to pass.
-const SHORT_REST: Duration = Duration::from_secs(10);
+const MAX_SHORT_WAIT: Duration = Duration::from_secs(10);
 const MAX_SAID_CHARS: usize = 300;
 
 /// How one service differs from the others.
 pub(crate) struct Service {
-    pub(crate) name: &'static str,
+    pub(crate) name: fn() -> Text,
     /// The header that carries the token, in lower case, and what comes before it: "Bearer ".
     pub(crate) auth: (&'static str, &'static str),
     /// Where the token is from: "GITLAB_TOKEN".
     pub(crate) token_variable: &'static str,
-    /// Where the address is from: "`api_url` under [gitlab]".
-    pub(crate) address_key: &'static str,
+    /// The [`setting`](crate::setup::setting) that holds the address.
+    pub(crate) address_key: fn() -> Text,
     /// A sentence for each status that has a cure. 401 and redirects have a usual one.
-    pub(crate) cures: &'static [(u16, &'static str)],
+    pub(crate) cures: fn(u16) -> Option<Text>,
     /// For what only the service's own words or headers tell. `None` leaves it to the status.
     pub(crate) meaning: fn(&Refusal) -> Option<Meaning>,
     /// For a rate limit that names no time. `None` leaves it to the dispatcher's back-off.
-    pub(crate) unstated_rest: Option<Duration>,
+    pub(crate) default_retry_after: Option<Duration>,
     /// The time for one exchange, where an attempt has more in order to wait out a rate limit.
-    pub(crate) patience: Option<Duration>,
+    pub(crate) timeout: Option<Duration>,
     pub(crate) follows_redirects: bool,
     /// The cure for an answer that is over the limit.
-    pub(crate) if_too_large: Option<&'static str>,
+    pub(crate) if_too_large: Option<fn() -> Text>,
 }
 
 /// What the service answered in place of doing its work.
@@ -53,26 +54,28 @@ pub(crate) enum Meaning {
     /// The service has failed, and may have acted all the same.
     Failed(Option<Outage>),
     /// Asking again would not help. It holds the cure.
-    Refused(String, Option<Outage>),
+    Refused(Text, Option<Outage>),
 }
 
 #[derive(Debug)]
 pub(crate) struct Refused {
     /// Of a refusal that asking again would not change.
     pub(crate) status: Option<u16>,
+    /// The service's own reason, for telling refusals apart. It is empty if there was no answer.
+    pub(crate) said: String,
     pub(crate) failure: Failure,
 }
 
 impl Service {
     pub(crate) const USUAL: Self = Self {
-        name: "",
+        name: Text::default,
         auth: ("authorization", "Bearer "),
         token_variable: "",
-        address_key: "",
-        cures: &[],
+        address_key: Text::default,
+        cures: |_| None,
         meaning: |_| None,
-        unstated_rest: Some(Duration::from_mins(1)),
-        patience: None,
+        default_retry_after: Some(Duration::from_mins(1)),
+        timeout: None,
         follows_redirects: false,
         if_too_large: None,
     };
@@ -80,23 +83,23 @@ impl Service {
     fn usual_meaning(&self, refusal: &Refusal) -> Meaning {
         let (Self { token_variable, address_key, cures, .. }, status) = (self, refusal.status);
         let outage = matches!(status, 401 | 502..=504).then_some(Outage::Access);
-        let cure = match (status, cures.iter().find(|(of, _)| *of == status)) {
+        let cure = match (status, cures(status)) {
             (429, _) => return Meaning::RateLimit,
-            (403, _) if refusal.stated_rest().is_some() => return Meaning::RateLimit,
+            (403, _) if refusal.retry_after().is_some() => return Meaning::RateLimit,
             (408 | 500.., _) => return Meaning::Failed(outage),
-            (_, Some((_, cure))) => (*cure).into(),
-            (300..=399, _) => format!("It has moved: check its name, and {address_key}."),
-            (401, _) => format!("Renew {token_variable}, and restart Tollgate."),
-            (407, _) => "The proxy wants a name and password. Put them in HTTP_PROXY.".into(),
-            _ => String::new(),
+            (_, Some(cure)) => cure,
+            (300..=399, _) => text!(network_moved, setting = address_key()),
+            (401, _) => text!(network_renew_token, variable = *token_variable),
+            (407, _) => text!(network_proxy_wants_login),
+            _ => Text::default(),
         };
         Meaning::Refused(cure, outage)
     }
 }
 
 impl Meaning {
-    pub(crate) fn cured_by(cure: impl Into<String>) -> Self {
-        Self::Refused(cure.into(), None)
+    pub(crate) fn cured_by(cure: Text) -> Self {
+        Self::Refused(cure, None)
     }
 }
 
@@ -123,7 +126,7 @@ impl Refusal {
         self.headers.get(name)?.to_str().ok()
     }
 
-    fn stated_rest(&self) -> Option<Duration> {
+    fn retry_after(&self) -> Option<Duration> {
         let seconds = self.header("retry-after").and_then(|seconds| seconds.parse().ok());
         let stated = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         stated.or_else(|| pacing::until_reset(&self.headers))
@@ -131,40 +134,40 @@ impl Refusal {
 }
 
 impl Client {
-    pub(crate) fn refused(&self, doing: &str, refusal: &Refusal) -> Refused {
-        let (service, name, status) = (self.service, self.service.name, refusal.status);
-        let rest = refusal.stated_rest();
-        match (service.meaning)(refusal).unwrap_or_else(|| service.usual_meaning(refusal)) {
+    pub(crate) fn refused(&self, doing: &Text, refusal: &Refusal) -> Refused {
+        let meaning = (self.service.meaning)(refusal);
+        let (service, reason, status) = (self.name(), self.reason(refusal), refusal.status);
+        let retry_after = refusal.retry_after();
+        let failure = match meaning.unwrap_or_else(|| self.service.usual_meaning(refusal)) {
             Meaning::RateLimit => {
-                let doing = format!("{doing} ({})", self.reason(refusal));
-                self.rate_limited(&doing, rest.or(service.unstated_rest)).into()
+                let message = text!(network_rate_limited, service, doing, reason);
+                Failure::rate_limited(message, retry_after.or(self.service.default_retry_after))
             }
             Meaning::Failed(outage) => {
-                let message = format!("{name} failed to {doing} ({}).", self.reason(refusal));
-                Failure { outage, retry_after: rest, ..Failure::unknown(message) }.into()
+                let message = text!(network_failed, service, doing, reason);
+                Failure { outage, retry_after, ..Failure::unknown(message) }
             }
             Meaning::Refused(cure, outage) => {
                 let message = match outage {
                     // Its words would quote a part of the key.
-                    Some(Outage::Key) => format!("{name} refused the key ({status}). {cure}"),
-                    _ => format!("{name} refused to {doing} ({}). {cure}", self.reason(refusal)),
+                    Some(Outage::Key) => text!(network_key_refused, service, status),
+                    _ => text!(network_refused, service, doing, reason),
                 };
                 let is_forbidden = status == 403;
-                let failure =
-                    Failure { outage, is_forbidden, ..Failure::permanent(message.trim()) };
-                Refused { status: Some(status), failure }
+                Failure { outage, is_forbidden, ..Failure::permanent(message.and(cure)) }
             }
-        }
+        };
+        let status = failure.is_permanent().then_some(status);
+        Refused { status, said: self.without_token(&refusal.said), failure }
     }
 
-    pub(super) fn rate_limited(&self, doing: &str, rest: Option<Duration>) -> Failure {
-        let name = self.service.name;
-        Failure::rate_limited(format!("{name}'s rate limit stopped the attempt to {doing}."), rest)
+    fn without_token(&self, said: &str) -> String {
+        let hide = |secret: &str| said.replace(secret, "[the token]");
+        self.secret.as_ref().map_or(said.into(), |it| hide(it.expose_secret()))
     }
 
     fn reason(&self, Refusal { status, said, .. }: &Refusal) -> String {
-        let hide = |secret: &str| said.replace(secret, "[the token]");
-        let said = self.secret.as_ref().map_or(said.clone(), |it| hide(it.expose_secret()));
+        let said = self.without_token(said);
         let usual = StatusCode::from_u16(*status).ok().and_then(|it| it.canonical_reason());
         match (status, clip(&said, MAX_SAID_CHARS)) {
             (_, said) if said.is_empty() => {
@@ -201,16 +204,18 @@ pub(crate) fn unless<T>(
     }
 }
 
-/// For a call that somebody is waiting for: a long rest ends it, and says when to ask again.
-pub(crate) fn impatient(failure: Failure) -> Failure {
-    let Some(rest) = failure.retry_after.filter(|rest| *rest > SHORT_REST) else { return failure };
-    let (count, unit) = match rest.as_secs() {
-        seconds @ ..120 => (seconds, "seconds"),
-        seconds @ ..7_200 => (seconds.div_ceil(60), "minutes"),
-        seconds @ ..172_800 => (seconds.div_ceil(3_600), "hours"),
-        seconds => (seconds.div_ceil(86_400), "days"),
+/// For a call that somebody is waiting for: a long wait ends it, and says when to ask again.
+pub(crate) fn fail_if_long_wait(failure: Failure) -> Failure {
+    let Some(wait) = failure.retry_after.filter(|wait| *wait > MAX_SHORT_WAIT) else {
+        return failure;
     };
-    Failure::permanent(format!("{failure} Ask again in {count} {unit}."))
+    let advice = match wait.as_secs() {
+        count @ ..120 => text!(network_ask_in_seconds, count),
+        seconds @ ..7_200 => text!(network_ask_in_minutes, count = seconds.div_ceil(60)),
+        seconds @ ..172_800 => text!(network_ask_in_hours, count = seconds.div_ceil(3_600)),
+        seconds => text!(network_ask_in_days, count = seconds.div_ceil(86_400)),
+    };
+    Failure::permanent(failure.message.and(advice))
 }
 
 /// For a call that names no project, so that whatever stops it but a rate limit stops all.
@@ -223,7 +228,7 @@ pub(crate) fn as_ping<T>(answer: Result<T, Failure>) -> Result<(), Failure> {
 
 impl From<Failure> for Refused {
     fn from(failure: Failure) -> Self {
-        Self { status: None, failure }
+        Self { status: None, said: String::new(), failure }
     }
 }
 

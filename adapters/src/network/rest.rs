@@ -3,11 +3,12 @@
 use async_trait::async_trait;
 use axum::body::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE};
-use http::{HeaderMap, HeaderValue, Method, Request};
+use http::{HeaderMap, HeaderValue, Method, Request, Uri};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::{Text, text};
 
 use super::client::MAX_ANSWER_BYTES;
 use super::{Answer, Client, Exchange, Network, Refused, Service, Size};
@@ -63,7 +64,7 @@ impl Rest {
         Ok(Self { client, base_url, auth: service.credential(token)? })
     }
 
-    pub(crate) fn call(&self, doing: &str, path: impl Into<String>) -> Call<'_> {
+    pub(crate) fn call(&self, doing: Text, path: impl Into<String>) -> Call<'_> {
         Call::new(self, doing, path).header(ACCEPT.as_str(), "application/json")
     }
 }
@@ -86,10 +87,7 @@ impl Service {
     pub(crate) fn credential(&self, token: &SecretString) -> Result<HeaderValue, Failure> {
         let value = HeaderValue::from_str(&format!("{}{}", self.auth.1, token.expose_secret()));
         let mut value = value.map_err(|_| {
-            Failure::permanent(format!(
-                "{} has a character that no token has.",
-                self.token_variable
-            ))
+            Failure::permanent(text!(network_bad_token, variable = self.token_variable))
         })?;
         value.set_sensitive(true);
         Ok(value)
@@ -101,18 +99,18 @@ impl Service {
         base_url: &str,
         mut request: Request<B>,
     ) -> Result<Request<B>, Failure> {
-        let address = format!("{base_url}{}", request.uri()).parse();
+        let address = format!("{base_url}{}", request.uri()).parse::<Uri>();
         *request.uri_mut() = address.map_err(|error| {
-            Failure::permanent(format!("{} is no address ({error}).", self.address_key))
+            let (setting, detail) = ((self.address_key)(), error.to_string());
+            Failure::permanent(text!(network_bad_address, setting, detail))
         })?;
         Ok(request)
     }
 }
 
 impl<'a> Call<'a> {
-    /// A GET, unless it is changed. `doing` completes "GitLab refused to …", and `path` starts
-    /// with a slash.
-    pub(crate) fn new(transport: &'a dyn Transport, doing: &str, path: impl Into<String>) -> Self {
+    /// A GET, unless it is changed. `doing` is as in [`Exchange`], and `path` starts with a slash.
+    pub(crate) fn new(transport: &'a dyn Transport, doing: Text, path: impl Into<String>) -> Self {
         Self {
             transport,
             exchange: Exchange::new(doing),
@@ -194,8 +192,9 @@ impl<'a> Call<'a> {
                 break;
             }
             if bytes > MAX_ANSWER_BYTES {
-                let (name, limit) = (self.transport.service().name, MAX_ANSWER_BYTES >> 20);
-                let problem = format!("A list from {name} is over the limit of {limit} MiB.");
+                let service = (self.transport.service().name)();
+                let problem =
+                    text!(network_list_too_large, service, mebibytes = MAX_ANSWER_BYTES >> 20);
                 return Err(Failure::permanent(problem).into());
             }
         }
@@ -242,17 +241,18 @@ impl<'a> Call<'a> {
     }
 
     pub(crate) fn request(&self) -> Result<Request<Bytes>, Failure> {
-        let (name, doing) = (self.transport.service().name, &self.exchange.doing);
-        let impossible =
-            |why: &str| Failure::permanent(format!("{name} cannot be asked to {doing}: {why}."));
+        let impossible = |cause: Text| {
+            let (service, doing) = ((self.transport.service().name)(), &self.exchange.doing);
+            Failure::permanent(text!(network_cannot_ask, service, doing, cause))
+        };
         // Such a segment would be resolved, and the call would go to another address.
         let route = self.path.split('?').next().unwrap_or_default();
         if route.split('/').any(|it| it == ".." || it == ".") {
-            return Err(impossible("\".\" and \"..\" are no names"));
+            return Err(impossible(text!(network_dot_segment)));
         }
         let body = self.body.as_ref().map(Value::to_string).unwrap_or_default();
         let request = Request::builder().method(&self.method).uri(&self.path).body(body.into());
-        let mut request = request.map_err(|error| impossible(&error.to_string()))?;
+        let mut request = request.map_err(|error| impossible(error.to_string().into()))?;
         *request.headers_mut() = self.headers.clone();
         Ok(request)
     }
@@ -265,8 +265,7 @@ fn has_next_page(answer: &Answer) -> bool {
 
 /// For a list that is paged in a way of its own. Pages are counted from 1.
 pub(crate) fn within_page_limit(service: &Service, number: u32) -> Result<(), Failure> {
-    let problem =
-        || format!("A list from {} is over the limit of {MAX_PAGES} pages.", service.name);
+    let problem = || text!(network_list_too_long, service = (service.name)(), pages = MAX_PAGES);
     if number > MAX_PAGES { Err(Failure::permanent(problem())) } else { Ok(()) }
 }
 

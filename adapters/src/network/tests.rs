@@ -12,13 +12,18 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tollgate_cases::cases;
-use tollgate_events::run::FaultKind;
+use tollgate_events::run::FailureKind;
 use tollgate_fakes::authority;
+use tollgate_workflows::Language;
 
 use super::*;
 
-static SERVICE: Service =
-    Service { name: "It", token_variable: "ITS_TOKEN", follows_redirects: true, ..Service::USUAL };
+static SERVICE: Service = Service {
+    name: || "It".into(),
+    token_variable: "ITS_TOKEN",
+    follows_redirects: true,
+    ..Service::USUAL
+};
 
 struct Server {
     origin: String,
@@ -58,7 +63,7 @@ fn gzipped(bytes: &[u8]) -> Response {
 #[tokio::test]
 async fn a_call_names_tollgate_and_takes_gzip() {
     let server = Server::start(|_| gzipped(b"[1]")).await;
-    assert_eq!(server.rest().call("list", "/").json::<Value>().await.unwrap(), json!([1]));
+    assert_eq!(server.rest().call("list".into(), "/").json::<Value>().await.unwrap(), json!([1]));
     let (_, headers) = &server.seen()[0];
     assert_eq!([&headers["user-agent"], &headers["accept-encoding"]], [USER_AGENT, "gzip"]);
 }
@@ -67,17 +72,17 @@ async fn a_call_names_tollgate_and_takes_gzip() {
 async fn the_limit_of_size_holds_after_decompression_and_is_not_retried() {
     let server = Server::start(|_| gzipped(&vec![b' '; 3 << 20])).await;
     let rest = server.rest();
-    let mut call = rest.call("list", "/");
+    let mut call = rest.call("list".into(), "/");
     call.exchange.size = Size::AtMost(2 << 20);
-    let fault = call.send().await.err().unwrap().failure.fault;
-    assert!(fault.message.contains("over the limit of 2 MiB"), "{}", fault.message);
-    assert_eq!(fault.kind, FaultKind::Permanent);
+    let failure = call.send().await.err().unwrap().failure;
+    assert!(failure.to_string().contains("over the limit of 2 MiB"), "{failure}");
+    assert_eq!(failure.kind, FailureKind::Permanent);
 }
 
 #[tokio::test]
 async fn a_list_that_never_ends_is_given_up() {
     let server = Server::start(|_| ([("link", "</>; rel=\"next\"")], "[1]").into_response()).await;
-    let refused = server.rest().call("list", "/").all::<u8>().await.unwrap_err();
+    let refused = server.rest().call("list".into(), "/").all::<u8>().await.unwrap_err();
     assert!(refused.failure.to_string().contains("over the limit of 1000 pages"));
     assert_eq!(server.seen().len(), 1_000);
 }
@@ -96,9 +101,9 @@ async fn a_redirect_takes_no_token_to_another_origin_and_no_write_either() {
     })
     .await;
     let rest = server.rest();
-    assert_eq!(rest.call("read", "/302").json::<u8>().await.unwrap(), 1);
+    assert_eq!(rest.call("read".into(), "/302").json::<u8>().await.unwrap(), 1);
     for path in ["/301", "/302", "/307"] {
-        let refused = rest.call("write", path).post(json!({})).send().await.err().unwrap();
+        let refused = rest.call("write".into(), path).post(json!({})).send().await.err().unwrap();
         assert!(refused.failure.to_string().contains("It has moved"), "{path}");
     }
     let seen = elsewhere.seen();
@@ -115,17 +120,30 @@ async fn each_status_means_the_same_for_every_service() {
     .await;
     let rest = server.rest();
     for (status, kind, is_outage, words) in [
-        (401, FaultKind::Permanent, true, "(401 No [the token] here). Renew ITS_TOKEN"),
-        (404, FaultKind::Permanent, false, "It refused to try (404 No"),
-        (408, FaultKind::Unknown, false, "It failed to try"),
-        (429, FaultKind::Transient, false, "rate limit"),
-        (500, FaultKind::Unknown, false, "It failed to try (500 No [the token] here)"),
-        (503, FaultKind::Unknown, true, "It failed to try"),
+        (401, FailureKind::Permanent, true, "(401 No [the token] here). Renew ITS_TOKEN"),
+        (404, FailureKind::Permanent, false, "It refused to try (404 No"),
+        (408, FailureKind::Unknown, false, "It failed to try"),
+        (429, FailureKind::Transient, false, "rate limit"),
+        (500, FailureKind::Unknown, false, "It failed to try (500 No [the token] here)"),
+        (503, FailureKind::Unknown, true, "It failed to try"),
     ] {
-        let failure = rest.call("try", format!("/{status}")).send().await.err().unwrap().failure;
-        assert_eq!((failure.fault.kind, failure.outage.is_some()), (kind, is_outage), "{status}");
+        let failure =
+            rest.call("try".into(), format!("/{status}")).send().await.err().unwrap().failure;
+        assert_eq!((failure.kind, failure.outage.is_some()), (kind, is_outage), "{status}");
         assert!(failure.to_string().contains(words), "{failure}");
     }
+}
+
+#[tokio::test]
+async fn a_refusal_and_its_cure_are_said_in_korean() {
+    let server =
+        Server::start(|_| (StatusCode::UNAUTHORIZED, r#""bad_token""#).into_response()).await;
+    let refused = server.rest().call("목록 조회".into(), "/").send().await.err().unwrap();
+    assert_eq!(
+        Language::from_code("ko").unwrap().plain(&refused.failure.message),
+        "It에서 목록 조회 요청을 거부했습니다(401 bad_token). \
+         ITS_TOKEN 값을 새로 발급한 뒤 Tollgate를 재시작해 주세요."
+    );
 }
 
 #[test]

@@ -9,35 +9,39 @@ use serde_json::Value;
 use slack_morphism::{ClientResult, SlackApiToken, SlackClient, SlackClientHttpConnector};
 use tokio::sync::OnceCell;
 use tollgate_events::run::Posted;
-use tollgate_workflows::effect::{Failure, Outage};
+use tollgate_workflows::effect::Outage;
+use tollgate_workflows::{Text, text};
 
 use super::Options;
 use super::connector::{Connector, unwrapped};
 use super::people::People;
 use crate::json::text;
-use crate::network::{self, Meaning, Refusal, Service};
+use crate::network::{self, Meaning, Refusal, Refused, Service};
+use crate::setup::setting;
 
 pub(super) const FORM: &str = "application/x-www-form-urlencoded";
 
-static SLACK: Service = Service {
-    name: "Slack",
-    token_variable: "SLACK_BOT_TOKEN (xoxb-…)",
-    address_key: "`api_url` under [slack]",
-    meaning: |refusal| meaning(refusal, SLACK.token_variable),
-    unstated_rest: Some(Duration::from_secs(5)),
+const SHARED: Service = Service {
+    name: || "Slack".into(),
+    address_key: || setting("api_url", "slack"),
+    default_retry_after: Some(Duration::from_secs(5)),
     ..Service::USUAL
+};
+
+static SLACK: Service = Service {
+    token_variable: "SLACK_BOT_TOKEN (xoxb-…)",
+    meaning: |refusal| meaning(refusal, SLACK.token_variable),
+    ..SHARED
 };
 
 /// For the methods that take the app's token.
 static SLACK_APP: Service = Service {
     token_variable: "SLACK_APP_TOKEN (xapp-…)",
     meaning: |refusal| meaning(refusal, SLACK_APP.token_variable),
-    name: "Slack",
-    address_key: "`api_url` under [slack]",
-    unstated_rest: Some(Duration::from_secs(5)),
-    ..Service::USUAL
+    ..SHARED
 };
 
+/// When Slack refuses a call, [`Refused::said`] is its code for the error.
 pub(super) struct Api {
     client: SlackClient<Connector>,
     pub(super) people: People,
@@ -58,13 +62,6 @@ pub(super) struct Identity {
     pub(super) is_enterprise_install: bool,
     /// The workspace's address.
     pub(super) url: String,
-}
-
-#[derive(Debug)]
-pub(super) struct Refused {
-    /// Slack's name for the error; empty if it gave none.
-    pub(super) code: String,
-    pub(super) failure: Failure,
 }
 
 impl Api {
@@ -129,7 +126,7 @@ impl Api {
         content_type: &str,
         body: &[u8],
     ) -> Result<(), Refused> {
-        let (doing, body) = ("take a message", body.to_vec().into());
+        let (doing, body) = (&text!(slack_doing_send), body.to_vec().into());
         let answer = self.connector().post(url, None, content_type, body, doing).await?;
         match answer.json::<Value>() {
             Ok(answer) if answer["ok"] == false => Err(self.refused(doing, answer)),
@@ -144,23 +141,27 @@ impl Api {
         answer: ClientResult<Value>,
     ) -> Result<Value, Refused> {
         let answer = answer.map_err(unwrapped)?;
-        let place = if channel.is_empty() { String::new() } else { format!(" in {channel}") };
         match (answer["ok"] == true, answer["error"].is_string()) {
             (true, _) => Ok(answer),
-            (false, true) => Err(self.refused(&format!("run {method}{place}"), answer)),
+            (false, true) if channel.is_empty() => {
+                Err(self.refused(&text!(slack_doing_method, method), answer))
+            }
+            (false, true) => {
+                Err(self.refused(&text!(slack_doing_method_in, method, channel), answer))
+            }
             (false, false) => Err(self.not_slacks(method)),
         }
     }
 
-    fn refused(&self, doing: &str, answer: Value) -> Refused {
-        let code = text(&answer["error"]).to_owned();
-        let refusal = Refusal { said: code.clone(), ..Refusal::new(200, HeaderMap::new(), answer) };
-        Refused { code, failure: self.connector().client.refused(doing, &refusal).failure }
+    fn refused(&self, doing: &Text, answer: Value) -> Refused {
+        let said = text(&answer["error"]).to_owned();
+        let refusal = Refusal { said, ..Refusal::new(200, HeaderMap::new(), answer) };
+        self.connector().client.refused(doing, &refusal)
     }
 
     fn not_slacks(&self, method: &str) -> Refused {
-        let cause = format!("the answer is not Slack's. Check {}", SLACK.address_key);
-        self.connector().client.unreached(&format!("run {method}"), &cause).into()
+        let cause = text!(slack_other_server, setting = (SLACK.address_key)());
+        self.connector().client.unreached(&text!(slack_doing_method, method), cause).into()
     }
 }
 
@@ -178,7 +179,7 @@ impl Identity {
 }
 
 /// Slack refuses with status 200 and a code. Any other status but 429 is from something in between.
-fn meaning(refusal: &Refusal, token_variable: &str) -> Option<Meaning> {
+fn meaning(refusal: &Refusal, variable: &str) -> Option<Meaning> {
     match refusal.status {
         200 => {}
         401 | 429 => return None,
@@ -189,38 +190,20 @@ fn meaning(refusal: &Refusal, token_variable: &str) -> Option<Meaning> {
         "internal_error" | "fatal_error" | "service_unavailable" | "request_timeout" => {
             Meaning::Failed(None)
         }
-        "not_in_channel" | "channel_not_found" => {
-            Meaning::cured_by("Invite the bot there: /invite @tollgate")
+        "not_in_channel" | "channel_not_found" => Meaning::cured_by(text!(slack_invite_bot)),
+        "not_enabled" => Meaning::cured_by(text!(slack_update_manifest)),
+        "is_archived" => Meaning::cured_by(text!(slack_unarchive)),
+        "missing_scope" => {
+            Meaning::cured_by(text!(slack_add_scope, scope = text(&refusal.body["needed"])))
         }
-        "not_enabled" => {
-            Meaning::cured_by("Run `tollgate init`, and give the app the new manifest.")
-        }
-        "is_archived" => Meaning::cured_by("Unarchive the channel."),
-        "missing_scope" => Meaning::cured_by(format!(
-            "Give the app the scope {}, and reinstall it.",
-            text(&refusal.body["needed"])
-        )),
         "invalid_auth"
         | "not_authed"
         | "token_revoked"
         | "token_expired"
         | "account_inactive"
-        | "not_allowed_token_type" => Meaning::Refused(
-            format!("Check {token_variable}, and restart Tollgate."),
-            Some(Outage::Access),
-        ),
-        _ => Meaning::cured_by(""),
+        | "not_allowed_token_type" => {
+            Meaning::Refused(text!(slack_check_token, variable), Some(Outage::Access))
+        }
+        _ => Meaning::cured_by(Text::default()),
     })
-}
-
-impl From<Failure> for Refused {
-    fn from(failure: Failure) -> Self {
-        Self { code: String::new(), failure }
-    }
-}
-
-impl From<Refused> for Failure {
-    fn from(refused: Refused) -> Self {
-        refused.failure
-    }
 }

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 use tollgate_events::Digest;
-use tollgate_events::run::{Choice, ChoiceKind, Pick, Realm};
-use tollgate_workflows::CANCEL;
-use tollgate_workflows::card::{Buttons, Card};
+use tollgate_events::run::{ChoiceKind, Pick, Realm};
+use tollgate_workflows::card::{Button, Buttons, Card};
 use tollgate_workflows::markdown::{clip, unescaped};
+use tollgate_workflows::{CANCEL, Language, Text, text};
 
 use super::rich_text;
 
@@ -32,6 +32,7 @@ pub(super) struct Message {
 pub(super) struct File {
     pub(super) name: String,
     pub(super) content: String,
+    pub(super) language: Language,
 }
 
 /// The title, the buttons and the footer are always whole. The text gets the rest of `max_bytes`.
@@ -57,11 +58,9 @@ pub(super) fn message(card: &Card, max_bytes: usize) -> Message {
         if !whole {
             let content = format!("{}\n", parts.join("\n\n").trim());
             let name = format!("full-text-{}.md", Digest::of(&content).short());
-            let note = format!(
-                "This is too long for one message. Read all of it in {name}, posted separately."
-            );
-            blocks.push(json!({ "type": "section", "text": plain(&note, 300) }));
-            file = Some(File { name, content });
+            let note = label(card.language, &text!(slack_card_too_long, file = &name), 300);
+            blocks.push(json!({ "type": "section", "text": note }));
+            file = Some(File { name, content, language: card.language });
             break;
         }
     }
@@ -82,7 +81,8 @@ pub(super) fn parts(file: &File, max_bytes: usize) -> Vec<Message> {
         rest = rest.split_at(text.len()).1;
     }
     let part = |(number, text): (usize, &&str)| {
-        let title = format!("{}, part {number} of {}", file.name, texts.len());
+        let title = text!(slack_file_part, file = &file.name, number, count = texts.len());
+        let title = file.language.plain(&title);
         let id = format!("{}/{max_bytes}/{number}", file.name);
         let heading = json!({ "type": "section", "block_id": id, "text": plain(&title, 150) });
         let text = json!({ "type": "text", "text": text });
@@ -106,7 +106,7 @@ pub(super) fn beginning(text: &str, max_bytes: usize) -> &str {
     over.map_or(text, |(at, _)| text.split_at(at).0)
 }
 
-/// The blocks that follow the text: the menu, the buttons and the footer.
+/// The blocks that follow the text: the menu, the buttons, and the footer with the digest last.
 fn end(card: &Card) -> Vec<Value> {
     let mut blocks = Vec::from_iter(card.buttons.as_ref().and_then(|buttons| menu(&buttons.picks)));
     blocks.extend(card.buttons.iter().map(buttons));
@@ -114,14 +114,17 @@ fn end(card: &Card) -> Vec<Value> {
     let mention = card.mention.iter().map(|person| match person.realm {
         Realm::Chat => pings(&format!("<@{}>", escape(&person.id))),
         Realm::System => plain(&person.name, 100),
-        Realm::Terminal => plain(&format!("{} at a terminal", person.name), 100),
+        Realm::Terminal => {
+            label(card.language, &text!(slack_person_at_terminal, name = &person.name), 100)
+        }
     });
     let approver = |id: &String| {
         format!("<{}{}>", if id.starts_with('S') { "!subteam^" } else { "@" }, escape(id))
     };
     let approvers: Vec<_> = card.approvers.iter().take(MAX_APPROVERS_NAMED).map(approver).collect();
     let approvers = (!approvers.is_empty()).then(|| pings(&approvers.join(" ")));
-    let footer: Vec<_> = footer.chain(mention).chain(approvers).collect();
+    let digest = card.digest.iter().map(|digest| plain(&format!("sha256 {digest}"), 100));
+    let footer: Vec<_> = footer.chain(mention).chain(approvers).chain(digest).collect();
     blocks.extend((!footer.is_empty()).then(|| json!({ "type": "context", "elements": footer })));
     blocks
 }
@@ -140,7 +143,7 @@ fn menu(picks: &[Pick]) -> Option<Value> {
 }
 
 fn buttons(Buttons { ticket, choices, .. }: &Buttons) -> Value {
-    let button = |Choice { id, label, kind }: &Choice| {
+    let button = |Button { id, label, kind }: &Button| {
         let mut button = json!({ "type": "button", "action_id": id, "text": plain(label, 75), "value": ticket.to_string() });
         if *kind == ChoiceKind::Approves || id == CANCEL {
             button["style"] = json!(if id == CANCEL { "danger" } else { "primary" });
@@ -160,6 +163,11 @@ pub(super) fn option(label: &str, value: &str) -> Value {
 
 pub(super) fn plain(text: &str, max_chars: usize) -> Value {
     json!({ "type": "plain_text", "text": clip(text, max_chars), "emoji": false })
+}
+
+/// A [`plain`] object for a message of the catalogue.
+pub(super) fn label(language: Language, text: &Text, max_chars: usize) -> Value {
+    plain(&language.plain(text), max_chars)
 }
 
 /// A message's `text`, which is shown only where its blocks are not.

@@ -15,6 +15,7 @@ use slack_morphism::{
     SlackClientSecret,
 };
 use tollgate_workflows::effect::{Failure, Outage};
+use tollgate_workflows::{Text, text};
 use url::Url;
 
 use crate::network::{Answer, Client, Exchange};
@@ -33,15 +34,15 @@ impl Connector {
         token: Option<&str>,
         content_type: &str,
         body: Bytes,
-        doing: &str,
+        doing: &Text,
     ) -> Result<Answer, Failure> {
         let mut request = Request::post(url).header(CONTENT_TYPE, content_type);
         if let Some(token) = token {
             request = request.header(AUTHORIZATION, self.client.service.credential(&token.into())?);
         }
         let request = request.body(body);
-        let request = request.map_err(|error| self.client.unreached(doing, &error.to_string()))?;
-        Ok(self.client.call(request, &Exchange::new(doing)).await?)
+        let request = request.map_err(|error| self.client.unreached(doing, error.to_string()))?;
+        Ok(self.client.call(request, &Exchange::new(doing.clone())).await?)
     }
 
     fn call<'a, T: DeserializeOwned + Send + 'a>(
@@ -54,7 +55,7 @@ impl Connector {
         let answer = async move {
             let method = url.path().rsplit('/').next().unwrap_or_default();
             let token = context.token.map(|token| token.token_value.0.as_str());
-            let doing = format!("run {method}");
+            let doing = text!(slack_doing_method, method);
             let answer = self.post(url.as_str(), token, &content_type, body, &doing).await?;
             answer.json().map_err(|failure| failure.because_of(Outage::Access))
         };
@@ -82,7 +83,7 @@ impl SlackClientHttpConnector for Connector {
             Ok(body) => {
                 self.call(url, "application/json; charset=utf-8".into(), body.into(), context)
             }
-            Err(error) => refuse(&error.to_string()),
+            Err(error) => unsupported(&error.to_string()),
         }
     }
 
@@ -103,7 +104,7 @@ impl SlackClientHttpConnector for Connector {
     where
         RS: for<'de> serde::Deserialize<'de> + Send + 'a,
     {
-        refuse("Slack is called by POST only.")
+        unsupported("Slack is called by POST only.")
     }
 
     fn http_get_with_client_secret<'a, RS>(
@@ -115,7 +116,7 @@ impl SlackClientHttpConnector for Connector {
     where
         RS: for<'de> serde::Deserialize<'de> + Send + 'a,
     {
-        refuse("Slack is called with a token only.")
+        unsupported("Slack is called with a token only.")
     }
 
     fn http_post_uri_multipart_form<'a, 'p, RS, PT, TS>(
@@ -130,12 +131,14 @@ impl SlackClientHttpConnector for Connector {
         PT: IntoIterator<Item = (&'p str, Option<TS>)> + Clone,
         TS: AsRef<str> + 'p + Send,
     {
-        refuse("Files go to the address that Slack gives for them.")
+        unsupported("Files go to the address that Slack gives for them.")
     }
 }
 
-fn refuse<'a, T: Send + 'a>(why: &str) -> BoxFuture<'a, ClientResult<T>> {
-    std::future::ready(Err(wrapped(Failure::permanent(why)))).boxed()
+/// For what no call of ours asks for, so that it can only come of a bug.
+fn unsupported<'a, T: Send + 'a>(why: &str) -> BoxFuture<'a, ClientResult<T>> {
+    tracing::error!("{why}");
+    std::future::ready(Err(wrapped(Failure::permanent(text!(runtime_bug))))).boxed()
 }
 
 fn wrapped(failure: Failure) -> SlackClientError {
@@ -147,8 +150,8 @@ fn wrapped(failure: Failure) -> SlackClientError {
 pub(super) fn unwrapped(error: SlackClientError) -> Failure {
     match error {
         SlackClientError::SystemError(SlackClientSystemError { cause: Some(cause), .. }) => {
-            cause.downcast().map_or_else(|it| Failure::unknown(root_cause(&*it)), |own| *own)
+            cause.downcast().map_or_else(|it| Failure::unknown(root_cause(&*it).into()), |own| *own)
         }
-        other => Failure::unknown(root_cause(&other)),
+        other => Failure::unknown(root_cause(&other).into()),
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use secrecy::ExposeSecret;
-use tollgate_workflows::Policy;
+use tollgate_workflows::{Policy, text};
 
 use super::api::{Api, FORM};
 use super::manifest::SCOPES;
@@ -29,7 +29,7 @@ impl Slack {
             ));
         }
         if let Transport::Socket { app_token } = &self.options.transport {
-            findings.push(match socket::rehearse(&Api::of_app(&self.options, app_token)).await {
+            findings.push(match socket::check(&Api::of_app(&self.options, app_token)).await {
                 Ok(()) => Level::Ok.of(SUBJECT, "Its socket opens, and Slack says hello."),
                 Err(failure) => Level::Failure.of(SUBJECT, failure),
             });
@@ -93,8 +93,8 @@ impl Slack {
                 format!("{}/auth.test", self.options.api_url),
                 self.options.bot_token.expose_secret(),
             );
-            let answer =
-                self.api.connector().post(&url, Some(token), FORM, "".into(), "run auth.test");
+            let doing = text!(slack_doing_method, method = "auth.test");
+            let answer = self.api.connector().post(&url, Some(token), FORM, "".into(), &doing);
             Some(answer.await.ok()?.header("x-oauth-scopes")?.to_owned())
         };
         let Some(granted) = ask.await else {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use reqwest::Response;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::time::timeout;
+use tollgate_workflows::{Text, text};
 use url::{Origin, Url};
 
 use super::Options;
@@ -17,7 +18,6 @@ const SIGNED_DOMAINS: [&str; 2] = ["slack-files.com", "slack-edge.com"];
 const GRID_HOST: &str = "files-origin.slack.com";
 const TIME_LIMIT: Duration = Duration::from_secs(15);
 const MAX_REDIRECTS: usize = 3;
-const REFUSED: &str = "Slack refused it. Give the app the scope files:read, and reinstall it.";
 
 pub(super) struct Downloads {
     network: Network,
@@ -33,29 +33,29 @@ impl Downloads {
     }
 
     /// The error is for the person who shared the file.
-    pub(super) async fn get(&self, url: &str, max_bytes: usize) -> Result<Vec<u8>, String> {
+    pub(super) async fn get(&self, url: &str, max_bytes: usize) -> Result<Vec<u8>, Text> {
         let url = Url::parse(url).ok().filter(|url| self.origins.contains(&url.origin()));
-        let url = url.ok_or("It is not on Slack's file host. Upload it to Slack.")?;
+        let url = url.ok_or_else(|| text!(slack_file_other_host))?;
         let download = async {
             let mut response = self.follow(&url).await?;
             let (status, kind) = (response.status(), response.headers().get("content-type"));
             // Slack refuses with its page for signing in. It never serves a person's file as a page.
             let is_page = kind.is_some_and(|it| it.as_bytes().starts_with(b"text/html"));
             if matches!(status.as_u16(), 401 | 403) || (status.is_success() && is_page) {
-                return Err(REFUSED.into());
+                return Err(text!(slack_file_refused));
             }
             if !status.is_success() {
-                return Err(failed(status.to_string()));
+                return Err(failed(status.to_string().into()));
             }
             let body = read_body(&mut response, Size::AtMost(max_bytes))
                 .await
                 .map_err(|error| failed(self.network.explain_request(error)))?;
-            body.ok_or_else(|| over(max_bytes))
+            body.ok_or_else(|| too_large(max_bytes))
         };
-        timeout(TIME_LIMIT, download).await.map_err(|_| failed("it took too long".into()))?
+        timeout(TIME_LIMIT, download).await.map_err(|_| failed(text!(slack_download_too_slow)))?
     }
 
-    async fn follow(&self, first: &Url) -> Result<Response, String> {
+    async fn follow(&self, first: &Url) -> Result<Response, Text> {
         let mut url = first.clone();
         for _ in 0..=MAX_REDIRECTS {
             let mut request = self.network.http().get(url.clone());
@@ -72,34 +72,32 @@ impl Downloads {
             may_follow(first, &next)?;
             url = next;
         }
-        Err(failed("too many redirects".into()))
+        Err(failed(text!(slack_download_redirected)))
     }
 }
 
 /// A redirect to anywhere else is to a workspace's page for signing in.
-fn may_follow(first: &Url, next: &Url) -> Result<(), &'static str> {
+fn may_follow(first: &Url, next: &Url) -> Result<(), Text> {
     let host = next.host_str().unwrap_or_default();
     let is_within = |domain: &&str| format!(".{host}").ends_with(&format!(".{domain}"));
     let is_known = next.host() == first.host() || SIGNED_DOMAINS.iter().any(is_within);
     match host {
         _ if is_known && next.scheme() == first.scheme() => Ok(()),
-        GRID_HOST => Err(
-            "Enterprise Grid keeps it on a host that Tollgate's token is not sent to. Paste the part that matters.",
-        ),
-        _ => Err(REFUSED),
+        GRID_HOST => Err(text!(slack_file_on_grid)),
+        _ => Err(text!(slack_file_refused)),
     }
 }
 
-pub(super) fn over(max_bytes: usize) -> String {
+pub(super) fn too_large(max_bytes: usize) -> Text {
     let limit = match max_bytes >> 20 {
         0 => format!("{} KB", max_bytes >> 10),
         megabytes => format!("{megabytes} MB"),
     };
-    format!("It is over the limit of {limit}. Share the part that matters.")
+    text!(slack_file_too_large, limit)
 }
 
-fn failed(cause: String) -> String {
-    format!("Its download failed ({cause}). Share it again.")
+fn failed(cause: Text) -> Text {
+    text!(slack_download_failed, cause)
 }
 
 #[cfg(test)]
@@ -119,8 +117,8 @@ mod tests {
             "https://not-slack-files.com/a",
             "https://slack-files.com.example/a",
         ] {
-            assert_eq!(verdict(next), Err(REFUSED), "{next}");
+            assert_eq!(verdict(next), Err(text!(slack_file_refused)), "{next}");
         }
-        assert!(verdict(&format!("https://{GRID_HOST}/a")).unwrap_err().contains("Grid"));
+        assert_eq!(verdict(&format!("https://{GRID_HOST}/a")), Err(text!(slack_file_on_grid)));
     }
 }

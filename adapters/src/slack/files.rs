@@ -3,9 +3,10 @@
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use tollgate_workflows::effect::Content;
+use tollgate_workflows::{Text, text};
 
 use super::Options;
-use super::download::{Downloads, over};
+use super::download::{Downloads, too_large};
 use crate::Pictures;
 use crate::json::text;
 use crate::text::decode;
@@ -34,7 +35,7 @@ pub(super) struct Files {
 pub(super) enum Source {
     Text { url: String, size: usize },
     Picture { url: String },
-    Unread(String),
+    Unread(Text),
 }
 
 impl Source {
@@ -46,16 +47,15 @@ impl Source {
             || TEXT_TYPES.iter().any(|end| kind.ends_with(end));
         let thumbnail = THUMBNAILS.iter().find_map(|key| file[key].as_str());
         let is_usual = PICTURE_TYPES.contains(&kind);
-        let unread = |why: &str| Self::Unread(why.into());
         // The second is for a browser to show, and for some types redirects to another host.
         let url = file["url_private_download"].as_str().or(file["url_private"].as_str());
         match (url, thumbnail) {
             _ if file["is_external"] == true || mode == "external" => {
-                unread("It is kept outside Slack. Upload it, or paste the part that matters.")
+                Self::Unread(text!(slack_file_external))
             }
-            (None, _) => unread("It is deleted, or Slack keeps it from apps. Upload it again."),
+            (None, _) => Self::Unread(text!(slack_file_hidden)),
             (Some(_), _) if is_text && size > Some(MAX_TEXT_BYTES) => {
-                Self::Unread(over(MAX_TEXT_BYTES))
+                Self::Unread(too_large(MAX_TEXT_BYTES))
             }
             (Some(url), _) if is_text => {
                 Self::Text { url: url.into(), size: size.unwrap_or(MAX_TEXT_BYTES) }
@@ -65,8 +65,8 @@ impl Source {
                 Self::Picture { url: file["deanimate_gif"].as_str().unwrap_or(url).into() }
             }
             (_, Some(url)) if kind.starts_with("image/") => Self::Picture { url: url.into() },
-            _ if is_usual => Self::Unread(over(Pictures::MAX_BYTES)),
-            _ => unread("Only text and images are read. Paste its text, or share a screenshot."),
+            _ if is_usual => Self::Unread(too_large(Pictures::MAX_BYTES)),
+            _ => Self::Unread(text!(slack_file_other_type)),
         }
     }
 }
@@ -80,22 +80,22 @@ impl Files {
     pub(super) async fn read(&self, mut sources: Vec<Source>) -> Vec<Content> {
         let (mut texts, mut bytes, mut pictures) = (0, 0, 0);
         for source in sources.iter_mut().rev() {
-            let limit = match *source {
+            let over_limit = match *source {
                 Source::Text { size, .. } => {
                     (texts, bytes) = (texts + 1, bytes + size);
                     (texts > MAX_TEXTS || bytes > MAX_TEXT_BYTES_IN_ALL).then(|| {
-                        format!("{MAX_TEXTS} text files, up to {} MB,", MAX_TEXT_BYTES_IN_ALL >> 20)
+                        let megabytes = MAX_TEXT_BYTES_IN_ALL >> 20;
+                        text!(slack_file_too_many_texts, count = MAX_TEXTS, megabytes)
                     })
                 }
                 Source::Picture { .. } => {
                     pictures += 1;
-                    (pictures > MAX_PICTURES).then(|| format!("{MAX_PICTURES} images"))
+                    (pictures > MAX_PICTURES)
+                        .then(|| text!(slack_file_too_many_images, count = MAX_PICTURES))
                 }
                 Source::Unread(_) => None,
             };
-            if let Some(limit) = limit {
-                let why =
-                    format!("Only the latest {limit} are read. Share it again if it matters.");
+            if let Some(why) = over_limit {
                 *source = Source::Unread(why);
             }
         }
@@ -107,15 +107,15 @@ impl Files {
             .await
     }
 
-    async fn content(&self, source: Source) -> Result<Content, String> {
+    async fn content(&self, source: Source) -> Result<Content, Text> {
         match source {
             Source::Text { url, .. } => {
                 let bytes = self.downloads.get(&url, MAX_TEXT_BYTES).await?;
-                decode("It", &bytes).map(Content::Text).map_err(|why| why.to_string())
+                decode(&url, &bytes).map(Content::Text).map_err(|_| text!(slack_file_not_utf8))
             }
             Source::Picture { url } => {
                 let bytes = self.downloads.get(&url, Pictures::MAX_BYTES).await?;
-                self.pictures.keep(bytes).await.map(Content::Picture).map_err(|why| why.to_string())
+                self.pictures.keep(bytes).await.map(Content::Picture).map_err(|why| why.message)
             }
             Source::Unread(why) => Err(why),
         }

@@ -53,7 +53,7 @@ impl Groups {
         let members: Vec<String> =
             match api.read("usergroups.users.list", &[("usergroup", group)]).await {
                 // One deleted group must not lock out the members of the others.
-                Err(refused) if refused.code == "no_such_subteam" => Vec::new(),
+                Err(refused) if refused.said == "no_such_subteam" => Vec::new(),
                 answer => items(&answer?["users"]).iter().map(|id| text(id).into()).collect(),
             };
         self.0.lock().await.insert(group.into(), (Instant::now(), members.clone()));

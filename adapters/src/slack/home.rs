@@ -6,10 +6,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tollgate_events::run::Status;
 use tollgate_events::{Money, WorkflowId};
-use tollgate_workflows::CostTotal;
-use tollgate_workflows::markdown::{clip, link, literal};
+use tollgate_workflows::markdown::clip;
+use tollgate_workflows::{CostTotal, Language, Text, text};
 
-use super::card::plain;
+use super::card::{label, plain};
 use super::{Commands, rich_text};
 
 const MAX_TITLE_CHARS: usize = 150;
@@ -19,123 +19,142 @@ pub type Agendas = Arc<dyn Fn(&str, &[String]) -> Result<Agenda, String> + Send 
 
 pub struct Agenda {
     /// The most pressing first.
-    pub waiting: Vec<Entry>,
+    pub waiting: Vec<AgendaItem>,
     /// Newest first.
-    pub recent: Vec<Entry>,
+    pub recent: Vec<AgendaItem>,
 }
 
-pub struct Entry {
+pub struct AgendaItem {
     pub workflow: WorkflowId,
-    pub title: String,
+    pub title: Text,
     pub repo: Option<String>,
+    /// The requester's name.
     pub requester: String,
     pub status: Status,
-    pub step: String,
+    pub step: Text,
     /// How long it has waited, or how long ago it was asked for.
     pub age: Duration,
     /// Of the calls whose price is known.
     pub cost: CostTotal,
     /// What it ended with.
     pub outcome_link: Option<String>,
-    /// Looked up here, and only for the entries that are shown.
+    /// Looked up here, and only for the items that are shown.
     pub thread_link: Option<String>,
 }
 
 impl Agenda {
-    /// An entry takes two blocks, and a view holds a hundred.
+    /// An item takes two blocks, and a view holds a hundred.
     const MAX_WAITING: usize = 25;
     pub const MAX_RECENT: usize = 10;
 
-    pub(super) fn shown(&mut self) -> impl Iterator<Item = &mut Entry> {
+    pub(super) fn shown(&mut self) -> impl Iterator<Item = &mut AgendaItem> {
         let waiting = self.waiting.iter_mut().take(Self::MAX_WAITING);
         waiting.chain(self.recent.iter_mut().take(Self::MAX_RECENT))
     }
 }
 
-pub(super) fn view(agenda: &Agenda, caveat: Option<&str>, commands: &Commands) -> Value {
-    let mut blocks = vec![header("Waiting on you")];
+pub(super) fn view(
+    agenda: &Agenda,
+    caveat: Option<Text>,
+    commands: &Commands,
+    language: Language,
+) -> Value {
+    let header = |text| json!({ "type": "header", "text": label(language, &text, 150) });
+    let note = |text| note(&language.plain(&text));
+    let paragraph = |text| rich_text::of(&language.markdown(&text));
+    let is_complete = caveat.is_none();
+
+    let mut blocks = vec![header(text!(slack_home_waiting))];
     blocks.extend(caveat.map(note));
-    blocks.extend(agenda.waiting.iter().take(Agenda::MAX_WAITING).flat_map(waiting));
-    if agenda.waiting.is_empty() && caveat.is_none() {
-        blocks.push(rich_text::of("Nothing waits on you."));
+    let shown = agenda.waiting.iter().take(Agenda::MAX_WAITING);
+    blocks.extend(shown.flat_map(|item| waiting(item, language)));
+    if agenda.waiting.is_empty() && is_complete {
+        blocks.push(paragraph(text!(slack_home_nothing_waits)));
     } else if agenda.waiting.len() > Agenda::MAX_WAITING {
-        blocks.push(note("More are waiting. They appear here as you deal with these."));
+        blocks.push(note(text!(slack_home_more_waiting)));
     }
-    blocks.extend([json!({ "type": "divider" }), header("Your recent requests")]);
-    blocks.extend(agenda.recent.iter().take(Agenda::MAX_RECENT).flat_map(recent));
+
+    blocks.extend([json!({ "type": "divider" }), header(text!(slack_home_recent))]);
+    let shown = agenda.recent.iter().take(Agenda::MAX_RECENT);
+    blocks.extend(shown.flat_map(|item| recent(item, language)));
     if agenda.recent.is_empty() {
-        blocks.push(rich_text::of(&how_to_start(commands)));
+        blocks.push(paragraph(how_to_start(commands)));
     } else if agenda.recent.len() > Agenda::MAX_RECENT {
-        blocks
-            .push(note(&format!("These are your latest {}. There are more.", Agenda::MAX_RECENT)));
+        blocks.push(note(text!(slack_home_more_recent, count = Agenda::MAX_RECENT)));
     }
     json!({ "type": "home", "blocks": blocks })
 }
 
-/// In place of an earlier view, which would pass for the present.
-pub(super) fn unavailable() -> Value {
-    notice("Your requests cannot be listed right now. Tollgate's log says why.")
+/// A view with nothing but this text.
+pub(super) fn notice(text: &Text, language: Language) -> Value {
+    json!({ "type": "home", "blocks": [rich_text::of(&language.markdown(text))] })
 }
 
-/// A view with nothing but this Markdown.
-pub(super) fn notice(markdown: &str) -> Value {
-    json!({ "type": "home", "blocks": [rich_text::of(markdown)] })
+fn how_to_start(commands: &Commands) -> Text {
+    let [feat, fix, refactor] = [&commands.feat, &commands.fix, &commands.refactor].map(Text::code);
+    let deliver = Text::code(format!("{} 123", commands.deliver));
+    text!(slack_home_how_to_start, feat, fix, refactor, deliver)
 }
 
-fn how_to_start(Commands { feat, fix, refactor, deliver, .. }: &Commands) -> String {
-    format!(
-        "You have made no request yet. In a channel that Tollgate is in, type:\n\n\
-         - `{feat}` to ask for a feature\n- `{fix}` to report a bug\n\
-         - `{refactor}` to propose a refactor\n- `{deliver} 123` to have issue 123 implemented"
-    )
+fn waiting(item: &AgendaItem, language: Language) -> [Value; 2] {
+    let waited = text!(slack_home_waited, time = roughly(item.age));
+    let asked_by = text!(slack_home_asked_by, name = &item.requester);
+    [rich_text::of(&title(item, language)), details(item, [waited, asked_by], language)]
 }
 
-fn waiting(entry: &Entry) -> [Value; 2] {
-    let facts = [format!("for {}", roughly(entry.age)), format!("asked by {}", entry.requester)];
-    [rich_text::of(&title(entry)), details(entry, facts)]
+fn recent(item: &AgendaItem, language: Language) -> [Value; 2] {
+    let mut heading = title(item, language);
+    if let Some(url) = &item.outcome_link {
+        heading += &format!(" · {}", language.markdown(&Text::link(text!(slack_home_result), url)));
+    }
+    let asked = text!(slack_home_asked_ago, time = roughly(item.age));
+    [rich_text::of(&heading), details(item, [asked, cost(item.cost)], language)]
 }
 
-fn recent(entry: &Entry) -> [Value; 2] {
-    let cost = match entry.cost {
-        CostTotal { known: Money(0), estimated: Money(0), has_unknown: true } => {
-            "cost unknown".into()
-        }
-        cost => cost.to_string(),
-    };
-    let outcome = entry.outcome_link.as_ref().map(|url| format!(" · {}", link("Result", url)));
-    let heading = title(entry) + &outcome.unwrap_or_default();
-    [rich_text::of(&heading), details(entry, [format!("asked {} ago", roughly(entry.age)), cost])]
-}
-
-fn title(entry: &Entry) -> String {
-    let title = Some(entry.title.trim()).filter(|title| !title.is_empty()).unwrap_or("Untitled");
-    let title = clip(title, MAX_TITLE_CHARS);
-    entry.thread_link.as_ref().map_or_else(|| literal(&title), |url| link(&title, url))
-}
-
-fn details(entry: &Entry, facts: [String; 2]) -> Value {
-    let state = match entry.status {
-        Status::Running => format!("Running: {}", entry.step),
-        Status::Waiting => format!("Waiting: {}", entry.step),
-        Status::Failed => format!("Failed: {}", entry.step),
-        Status::Completed => "Completed".into(),
-        Status::Cancelled => "Cancelled".into(),
-    };
-    let all: Vec<_> = [state].into_iter().chain(facts).chain(entry.repo.clone()).collect();
-    note(&all.join(" · "))
-}
-
-fn roughly(span: Duration) -> String {
-    match span.as_secs() / 60 {
-        0 => "under a minute".into(),
-        minutes @ ..120 => format!("{minutes} min"),
-        minutes @ ..2_880 => format!("{} hours", minutes / 60),
-        minutes => format!("{} days", minutes / 1_440),
+fn cost(CostTotal { known, estimated, has_unknown }: CostTotal) -> Text {
+    let mut amount = Text::from((known + estimated).to_string());
+    if estimated > Money(0) {
+        amount = text!(slack_home_cost_estimate, amount);
+    }
+    match (has_unknown, known + estimated) {
+        (false, _) => amount,
+        (true, Money(0)) => text!(slack_home_cost_unknown),
+        (true, _) => text!(slack_home_cost_partly_unknown, amount),
     }
 }
 
-fn header(text: &str) -> Value {
-    json!({ "type": "header", "text": plain(text, 150) })
+/// As Markdown.
+fn title(item: &AgendaItem, language: Language) -> String {
+    let title = match language.plain(&item.title).trim() {
+        "" => text!(slack_home_untitled),
+        title => clip(title, MAX_TITLE_CHARS).into(),
+    };
+    language.markdown(&match &item.thread_link {
+        Some(url) => Text::link(title, url),
+        None => title,
+    })
+}
+
+fn details(item: &AgendaItem, facts: [Text; 2], language: Language) -> Value {
+    let step = &item.step;
+    let state = match item.status {
+        Status::Running => text!(slack_home_is_running, step),
+        Status::Waiting => text!(slack_home_is_waiting, step),
+        Status::Failed => text!(slack_home_has_failed, step),
+        Status::Completed => text!(slack_home_is_completed),
+        Status::Cancelled => text!(slack_home_is_cancelled),
+    };
+    let all = [state].into_iter().chain(facts).map(|fact| language.plain(&fact));
+    note(&Vec::from_iter(all.chain(item.repo.clone())).join(" · "))
+}
+
+fn roughly(span: Duration) -> Text {
+    match span.as_secs() / 60 {
+        0 => text!(slack_home_under_a_minute),
+        minutes @ ..120 => text!(unit_minutes, count = minutes),
+        minutes @ ..2_880 => text!(unit_hours, count = minutes / 60),
+        minutes => text!(unit_days, count = minutes / 1_440),
+    }
 }
 
 fn note(text: &str) -> Value {

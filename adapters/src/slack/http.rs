@@ -1,4 +1,4 @@
-//! Deliveries by HTTP. Nothing is parsed before its signature has been checked.
+//! Payloads by HTTP. Nothing is parsed before its signature has been checked.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -24,7 +24,7 @@ pub(super) fn routes(inbox: Arc<Inbox>, signing_secret: &SecretString) -> Router
         post(async move |headers: HeaderMap, body: Body| {
             let (inbox, verifier, bodies) = &*shared;
             let body = bodies.read(body).await?;
-            Ok::<_, Refused>(deliver(inbox, verifier, kind, &headers, &body).await)
+            Ok::<_, Refused>(receive(inbox, verifier, kind, &headers, &body).await)
         })
     };
     Router::new()
@@ -33,7 +33,7 @@ pub(super) fn routes(inbox: Arc<Inbox>, signing_secret: &SecretString) -> Router
         .route("/slack/events", route(Kind::Event))
 }
 
-async fn deliver(
+async fn receive(
     inbox: &Arc<Inbox>,
     verifier: &SlackEventSignatureVerifier,
     kind: Kind,
@@ -47,7 +47,7 @@ async fn deliver(
         .is_err()
     {
         let why = "The signature is wrong or over five minutes old. Check SLACK_SIGNING_SECRET and the clock.";
-        tracing::warn!("Refused a delivery. {why}");
+        tracing::warn!("Refused a request to Slack's routes. {why}");
         return (StatusCode::UNAUTHORIZED, why).into_response();
     }
     let payload = match shallow("Slack", payload(kind, body)) {

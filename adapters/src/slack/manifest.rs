@@ -1,6 +1,7 @@
 //! The manifest from which a person creates the Slack app.
 
 use serde_json::{Value, json};
+use tollgate_workflows::{Language, Text, text};
 
 use super::Commands;
 
@@ -24,14 +25,15 @@ pub(super) const SCOPES: [(&str, &str); 15] = [
 ];
 
 /// For Socket Mode, or with `public_url` for signed HTTP.
-pub fn manifest(commands: &Commands, public_url: Option<&str>) -> Value {
+pub fn manifest(commands: &Commands, public_url: Option<&str>, language: Language) -> Value {
     let with_url = |mut settings: Value, key: &str, route: &str| {
         if let Some(url) = public_url {
             settings[key] = json!(format!("{}/slack/{route}", url.trim_end_matches('/')));
         }
         settings
     };
-    let command = |(name, description, hint): (&String, &str, &str)| {
+    let command = |(name, description, hint): (&String, Text, Text)| {
+        let (description, hint) = (language.plain(&description), language.plain(&hint));
         let mut command =
             json!({ "command": name, "description": description, "should_escape": false });
         if !hint.is_empty() {
@@ -40,15 +42,15 @@ pub fn manifest(commands: &Commands, public_url: Option<&str>) -> Value {
         with_url(command, "url", "commands")
     };
     let commands = [
-        (&commands.feat, "Request a feature", "[what you need]"),
-        (&commands.fix, "Report a bug", "[what goes wrong]"),
-        (&commands.refactor, "Propose a refactor", "[what to change]"),
-        (&commands.deliver, "Have an issue implemented", "issue number"),
-        (&commands.drop, "Cancel your open request in this channel", ""),
-        (&commands.pipeline, "Run a pipeline, or list them", "[name] [input=value ...]"),
+        (&commands.feat, text!(slack_command_feat), text!(slack_command_feat_usage)),
+        (&commands.fix, text!(slack_command_fix), text!(slack_command_fix_usage)),
+        (&commands.refactor, text!(slack_command_refactor), text!(slack_command_refactor_usage)),
+        (&commands.deliver, text!(slack_command_deliver), text!(slack_command_deliver_usage)),
+        (&commands.drop, text!(slack_command_drop), Text::default()),
+        (&commands.pipeline, text!(slack_command_pipeline), text!(slack_command_pipeline_usage)),
     ];
     json!({
-        "display_information": { "name": "Tollgate", "description": "Turns requests into approved issues and checked pull requests" },
+        "display_information": { "name": "Tollgate", "description": language.plain(&text!(slack_app_description)) },
         "features": {
             "app_home": { "home_tab_enabled": true, "messages_tab_enabled": true, "messages_tab_read_only_enabled": false },
             "bot_user": { "display_name": "tollgate", "always_online": true },

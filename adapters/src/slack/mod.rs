@@ -15,12 +15,15 @@ mod groups;
 mod home;
 mod http;
 mod inbox;
+#[cfg(test)]
+mod language_tests;
 mod manifest;
 mod membership;
 mod modal;
 mod ops;
 mod outbound;
 mod people;
+mod plain_text;
 mod qr;
 mod rich_text;
 mod socket;
@@ -28,17 +31,18 @@ mod socket;
 mod tests;
 mod threads;
 mod uploads;
-mod wording;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use secrecy::SecretString;
-use tollgate_actors::{Engine, Link};
+use tollgate_actors::{AdapterConfig, Engine};
 use tollgate_events::spec::RequestKind;
+use tollgate_workflows::effect::ChatCall;
+use tollgate_workflows::{Language, Policy, text};
 
 use api::Api;
-pub use home::{Agenda, Agendas, Entry};
+pub use home::{Agenda, AgendaItem, Agendas};
 use inbox::Inbox;
 pub use manifest::manifest;
 pub use ops::OpsChannel;
@@ -49,7 +53,8 @@ use threads::Threads;
 use crate::setup::NotSetUp;
 use crate::{Network, Pictures};
 
-pub const NOT_SET_UP: NotSetUp = NotSetUp { what: "Slack", cure: "Add [slack] to the config" };
+pub const NOT_SET_UP: NotSetUp =
+    NotSetUp { what: || "Slack".into(), cure: || text!(setup_add_section, section = "slack") };
 
 #[derive(Clone)]
 pub struct Options {
@@ -100,18 +105,23 @@ impl Slack {
         Self { outbound: Outbound { api: api.clone(), threads }, api, options }
     }
 
-    pub fn link(&self) -> Link {
+    pub fn adapter_config(&self) -> AdapterConfig<ChatCall> {
         let adapter = Arc::new(self.outbound.clone());
-        Link { name: "Slack", adapter, concurrency: 16, timeout: Duration::from_secs(30) }
+        AdapterConfig {
+            name: "Slack".into(),
+            adapter,
+            concurrency: 16,
+            timeout: Duration::from_secs(30),
+        }
     }
 
-    pub fn ops_channel(&self) -> Option<OpsChannel> {
+    pub fn ops_channel(&self, language: Language) -> Option<OpsChannel> {
         let channel = self.options.ops_channel.clone()?;
-        Some(OpsChannel { outbound: self.outbound.clone(), channel })
+        Some(OpsChannel { outbound: self.outbound.clone(), channel, language })
     }
 
     /// Starts to take what people do.
-    pub fn listen(self, engine: Engine, agendas: Agendas) -> Listening {
+    pub fn listen(self, engine: Engine<Policy>, agendas: Agendas) -> Listening {
         let inbox = Arc::new(Inbox::new(self.api.clone(), engine, &self.options, agendas));
         match &self.options.transport {
             Transport::Socket { app_token } => {

@@ -7,13 +7,16 @@ use serde_json::{Value, json};
 use tollgate_events::forge::Repo;
 use tollgate_events::spec::RequestKind;
 use tollgate_workflows::card::{Field, FieldKind, Form, TICKED};
+use tollgate_workflows::{Language, text};
 
-use super::card::{option, plain};
+use super::card::{label, option, plain};
 use crate::json::{items, text};
 
 /// An input holds 3,000 characters. A longer value takes several, each with room to grow.
 const MAX_INPUT_CHARS: usize = 3_000;
 const PART_CHARS: usize = 2_500;
+/// A hint stays visible while someone types, and a placeholder would hold only 150 characters.
+const MAX_HINT_CHARS: usize = 2_000;
 const MAX_BLOCKS: usize = 100;
 const MAX_VIEW_BYTES: usize = 240_000;
 pub(super) const REPO: &str = "repo";
@@ -26,23 +29,32 @@ const ON_THE_SAME_LINE: char = '+';
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Purpose {
-    Request { kind: RequestKind, channel: String, repo: Option<String> },
-    Answer { ticket: String, choice: String },
+    Request {
+        kind: RequestKind,
+        channel: String,
+        repo: Option<String>,
+    },
+    Answer {
+        ticket: String,
+        choice: String,
+        #[serde(default)]
+        language: Language,
+    },
 }
 
 /// With several repositories, it opens with a picker.
 pub(super) fn view(form: &Form, purpose: &Purpose, repos: &[&Repo], intro: Option<Value>) -> Value {
     let picked = if let Purpose::Request { repo, .. } = purpose { repo.as_deref() } else { None };
-    let picker = (repos.len() > 1).then(|| picker(repos, picked));
-    let blocks: Value =
-        intro.into_iter().chain(picker).chain(form.fields.iter().flat_map(inputs)).collect();
+    let picker = (repos.len() > 1).then(|| picker(repos, picked, form.language));
+    let fields = form.fields.iter().flat_map(|field| inputs(field, form.language));
+    let blocks: Value = intro.into_iter().chain(picker).chain(fields).collect();
     json!({
         "type": "modal",
         "callback_id": "tollgate",
         "private_metadata": json!(purpose).to_string(),
         "title": plain(&form.title, 24),
         "submit": plain(&form.submit, 24),
-        "close": plain("Close", 24),
+        "close": label(form.language, &text!(slack_form_close), 24),
         "blocks": blocks,
     })
 }
@@ -80,28 +92,40 @@ fn input_ids(view: &Value) -> impl Iterator<Item = &str> {
         .map(|block| text(&block["block_id"]))
 }
 
-fn picker(repos: &[&Repo], picked: Option<&str>) -> Value {
+fn picker(repos: &[&Repo], picked: Option<&str>, language: Language) -> Value {
     let options: Value = repos.iter().map(|repo| option(&repo.name, &repo.name)).collect();
     let mut select = json!({ "type": "static_select", "action_id": VALUE, "options": options });
     if let Some(name) = picked {
         select["initial_option"] = option(name, name);
     }
-    json!({ "type": "input", "block_id": REPO, "label": plain("Repository", 100), "element": select })
+    let label = label(language, &text!(slack_form_repository), 100);
+    json!({ "type": "input", "block_id": REPO, "label": label, "element": select })
 }
 
-fn inputs(field: &Field) -> Vec<Value> {
-    if field.kind == FieldKind::Tick {
-        let element = json!({ "type": "checkboxes", "action_id": VALUE, "options": [option(&field.label, TICKED)] });
-        return vec![
-            json!({ "type": "input", "block_id": field.name, "label": plain("Also", 100), "optional": true, "element": element }),
-        ];
+fn inputs(field: &Field, language: Language) -> Vec<Value> {
+    let mut blocks = match field.kind {
+        FieldKind::Tick => vec![checkbox(field, language)],
+        FieldKind::Line | FieldKind::Text => text_inputs(field, language),
+    };
+    if let Some(first) = blocks.first_mut().filter(|_| !field.hint.is_empty()) {
+        first["hint"] = plain(&field.hint, MAX_HINT_CHARS);
     }
+    blocks
+}
+
+fn checkbox(field: &Field, language: Language) -> Value {
+    let element = json!({ "type": "checkboxes", "action_id": VALUE, "options": [option(&field.label, TICKED)] });
+    let label = label(language, &text!(slack_form_option), 100);
+    json!({ "type": "input", "block_id": field.name, "label": label, "optional": true, "element": element })
+}
+
+fn text_inputs(field: &Field, language: Language) -> Vec<Value> {
     let input = |(number, (joint, value)): (usize, (char, String))| {
         let (id, label) = match number {
             1 => (field.name.clone(), field.label.clone()),
             _ => (
                 format!("{}{joint}{number}", field.name),
-                format!("{}, part {number}", field.label),
+                language.plain(&text!(slack_form_part, label = &field.label, number)),
             ),
         };
         let mut element = json!({ "type": "plain_text_input", "action_id": VALUE, "multiline": field.kind == FieldKind::Text });

@@ -6,20 +6,23 @@ use serde_json::{Value, json};
 use tollgate_events::Timestamp;
 use tollgate_workflows::effect::Failure;
 use tollgate_workflows::markdown::{clip, literal};
+use tollgate_workflows::{Language, Text};
 
-use super::card::notification;
+use super::card::{beginning, notification};
 use super::outbound::{Conversation, Outbound};
 use super::rich_text;
 use crate::alerts::AlertChannel;
 use crate::json::{items, text};
 
 const MARKED: &str = "tollgate-alert:";
-/// JSON can spend two characters on each, and Slack refuses a message near 13,200.
 const MAX_ALERT_CHARS: usize = 600;
+/// In JSON, where Korean takes three bytes a character. Slack refuses a message near 13,200.
+const MAX_ALERT_BYTES: usize = 1_200;
 
 pub struct OpsChannel {
     pub(super) outbound: Outbound,
     pub(super) channel: String,
+    pub(super) language: Language,
 }
 
 #[async_trait]
@@ -42,17 +45,19 @@ impl AlertChannel for OpsChannel {
         Ok(markers)
     }
 
-    async fn post(&self, alerts: &[(String, String)]) -> Result<(), Failure> {
+    async fn post(&self, alerts: &[(String, Text)]) -> Result<(), Failure> {
         // Numbered, since the blocks of a message may not share an id.
-        let block = |(number, (marker, text)): (usize, &(String, String))| {
-            let mut block = rich_text::of(&literal(&clip(text, MAX_ALERT_CHARS)));
+        let block = |(number, (marker, text)): (usize, &(String, Text))| {
+            let text = self.language.plain(text);
+            let max_chars = beginning(&text, MAX_ALERT_BYTES).chars().count().min(MAX_ALERT_CHARS);
+            let mut block = rich_text::of(&literal(&clip(&text, max_chars)));
             block["block_id"] = json!(format!("{MARKED}{number}:{marker}"));
             block
         };
-        let summary = alerts.first().map_or("", |(_, text)| text);
+        let summary = alerts.first().map(|(_, text)| self.language.plain(text));
         let arguments = json!({
             "channel": self.channel,
-            "text": notification(summary),
+            "text": notification(&summary.unwrap_or_default()),
             "blocks": alerts.iter().enumerate().map(block).collect::<Value>(),
             "unfurl_links": false,
             "unfurl_media": false,

@@ -1,23 +1,25 @@
-//! The chat's effects: posting and editing, and finding a post that went unanswered.
+//! The `Chat` port: posting and editing, and finding a post that went unanswered.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
-use tollgate_actors::{Adapter, Meter};
 use tollgate_events::run::Posted;
 use tollgate_events::{Digest, Timestamp};
 use tollgate_workflows::card::Card;
 use tollgate_workflows::effect::{
-    ChatCall, Destination, Effect, Failure, Job, Outage, Outcome, Output,
+    Attempt, Chat, Destination, EditCard, Edited, Failure, Fallible, Health, Job, PostCard,
+    PostQrCode, PostedCard, React, ReadThread, Transcript,
 };
 use tollgate_workflows::markdown::clip;
+use tollgate_workflows::text;
 
-use super::api::{Api, Refused};
+use super::api::Api;
 use super::card::{self, Message};
 use super::qr;
 use super::threads::Threads;
 use crate::json::{items, text};
+use crate::network::{Refused, as_ping};
 
 /// How far our clock may be ahead of Slack's without a look-up missing anything.
 const CLOCK_SLACK_SECS: u64 = 3_600;
@@ -38,63 +40,63 @@ pub(super) struct Conversation<'a> {
 }
 
 #[async_trait]
-impl Adapter for Outbound {
-    async fn perform(&self, job: &Job, _: Arc<dyn Meter>) -> Outcome {
-        let done = match &job.effect {
-            Effect::Chat(ChatCall::Post { to, card }) => {
-                shrinking(|max_bytes| self.post(job, to, card, max_bytes)).await
-            }
-            Effect::Chat(ChatCall::Edit { message, card, .. }) => {
-                shrinking(|max_bytes| self.edit(job, message, card, max_bytes)).await
-            }
-            Effect::Chat(ChatCall::Mark { channel, message, is_on }) => {
-                self.mark(channel, message, *is_on).await
-            }
-            Effect::Chat(ChatCall::ReadThread { thread, after, until, asker }) => {
-                let read =
-                    self.threads.read(&self.api, thread, after.as_deref(), until, asker).await;
-                read.map(|transcript| Output::Data(json!(transcript)))
-            }
-            Effect::Chat(ChatCall::PostCode { thread, title, link }) => {
-                self.post_code(job, thread, title, link).await
-            }
-            _ => Err(Failure::permanent("That is not work for a chat.").into()),
-        };
-        done.map_err(Failure::from).into()
+impl Health for Outbound {
+    fn part(&self) -> Option<&'static str> {
+        Some("slack")
     }
 
-    async fn find(&self, job: &Job) -> Result<Option<Output>, Failure> {
-        let conversation = match &job.effect {
-            Effect::Chat(ChatCall::Post { to, .. }) => self.conversation(to).await?,
-            Effect::Chat(ChatCall::PostCode { thread, .. }) => {
-                let (thread, name) = (Conversation::of(thread), code_name(job));
-                return Ok(self.has_file(&thread, &name, job.since).await?.then_some(Output::Done));
-            }
-            _ => return Ok(None),
-        };
+    async fn ping(&self) -> Fallible<()> {
+        as_ping(self.api.read("auth.test", &[]).await.map_err(Failure::from))
+    }
+}
+
+#[async_trait]
+impl Chat for Outbound {
+    async fn post_card(&self, call: &PostCard, attempt: &Attempt) -> Fallible<PostedCard> {
+        let posted =
+            shrinking(|max_bytes| self.post(&attempt.job, &call.to, &call.card, max_bytes));
+        Ok(PostedCard { posted: posted.await?, found: false })
+    }
+
+    async fn find_card(&self, call: &PostCard, attempt: &Attempt) -> Fallible<Option<PostedCard>> {
+        let (conversation, job) = (self.conversation(&call.to).await?, &attempt.job);
         let is_marked =
             |message: &Value| marker(message).is_some_and(|it| it.ends_with(job.marker_end()));
         let Some(ts) = self.own_message(&conversation, job.since, is_marked).await? else {
             return Ok(None);
         };
-        Ok(Some(Output::Posted {
-            posted: self.posted(conversation.channel, &ts).await?,
-            found: true,
-        }))
+        Ok(Some(PostedCard { posted: self.posted(conversation.channel, &ts).await?, found: true }))
     }
 
-    fn part(&self) -> Option<&'static str> {
-        Some("slack")
+    async fn edit_card(&self, call: &EditCard, attempt: &Attempt) -> Fallible<Edited> {
+        Ok(shrinking(|max_bytes| self.edit(&attempt.job, &call.message, &call.card, max_bytes))
+            .await?)
     }
 
-    /// The call names no channel, so whatever stops it but a rate limit stops all.
-    async fn ping(&self) -> Result<(), Failure> {
-        match self.api.read("auth.test", &[]).await.map_err(Failure::from) {
-            Err(failure) if failure.retry_after.is_none() => {
-                Err(failure.because_of(Outage::Access))
-            }
-            answer => answer.map(drop),
+    async fn react(&self, call: &React, _: &Attempt) -> Fallible<()> {
+        const NOTHING_TO_DO: [&str; 3] = ["already_reacted", "no_reaction", "message_not_found"];
+        let method = if call.is_on { "reactions.add" } else { "reactions.remove" };
+        let arguments =
+            json!({ "channel": call.channel, "timestamp": call.message, "name": "eyes" });
+        match self.api.write(method, &arguments).await {
+            Err(refused) if !NOTHING_TO_DO.contains(&refused.said.as_str()) => Err(refused.failure),
+            _ => Ok(()),
         }
+    }
+
+    async fn read_thread(&self, call: &ReadThread, _: &Attempt) -> Fallible<Transcript> {
+        Ok(self.threads.read(&self.api, call).await?)
+    }
+
+    async fn post_qr_code(&self, call: &PostQrCode, attempt: &Attempt) -> Fallible<()> {
+        let (thread, name) = (Conversation::of(&call.thread), qr_file_name(&attempt.job));
+        let (image, title) = (qr::png(&call.link)?, clip(&call.title, MAX_TITLE_CHARS));
+        Ok(self.upload(&thread, &name, &title, &image).await?)
+    }
+
+    async fn find_qr_code(&self, call: &PostQrCode, attempt: &Attempt) -> Fallible<Option<()>> {
+        let (thread, name) = (Conversation::of(&call.thread), qr_file_name(&attempt.job));
+        Ok(self.has_file(&thread, &name, attempt.job.since).await?.then_some(()))
     }
 }
 
@@ -105,7 +107,7 @@ impl Outbound {
         to: &Destination,
         card: &Card,
         max_bytes: usize,
-    ) -> Result<Output, Refused> {
+    ) -> Result<Posted, Refused> {
         // Asked first, so that nothing can fail once the message exists.
         self.api.identity().await?;
         let (conversation, mut message) =
@@ -120,10 +122,9 @@ impl Outbound {
         arguments["metadata"] =
             json!({ "event_type": "tollgate_message", "event_payload": { "marker": job.marker } });
         let answer = self.api.write("chat.postMessage", &arguments).await?;
-        let ts = answer["ts"]
-            .as_str()
-            .ok_or_else(|| Failure::unknown("Slack did not say where the message went."))?;
-        Ok(Output::Posted { posted: self.posted(conversation.channel, ts).await?, found: false })
+        let ts =
+            answer["ts"].as_str().ok_or_else(|| Failure::unknown(text!(slack_no_message_id)))?;
+        self.posted(conversation.channel, ts).await
     }
 
     async fn edit(
@@ -132,7 +133,7 @@ impl Outbound {
         posted: &Posted,
         card: &Card,
         max_bytes: usize,
-    ) -> Result<Output, Refused> {
+    ) -> Result<Edited, Refused> {
         let message = card::message(card, max_bytes);
         // An edit can change the text, or leave it less room than it had.
         if let Some(file) = &message.file
@@ -145,8 +146,8 @@ impl Outbound {
         }
         let arguments = json!({ "channel": posted.channel, "ts": posted.id, "text": message.text, "blocks": message.blocks });
         match self.api.write("chat.update", &arguments).await {
-            Err(refused) if refused.code == "message_not_found" => Ok(Output::Absent),
-            edited => edited.map(|_| Output::Done),
+            Err(refused) if refused.said == "message_not_found" => Ok(Edited::Gone),
+            edited => edited.map(|_| Edited::Done),
         }
     }
 
@@ -154,30 +155,8 @@ impl Outbound {
     async fn read_back(&self, posted: &Posted) -> Result<Option<Value>, Refused> {
         let arguments = [("channel", &*posted.channel), ("ts", &*posted.id), ("limit", "1")];
         match self.api.read("conversations.replies", &arguments).await {
-            Err(refused) if refused.code == "thread_not_found" => Ok(None),
+            Err(refused) if refused.said == "thread_not_found" => Ok(None),
             page => Ok(items(&page?["messages"]).iter().find(|it| it["ts"] == *posted.id).cloned()),
-        }
-    }
-
-    async fn post_code(
-        &self,
-        job: &Job,
-        thread: &Posted,
-        title: &str,
-        link: &str,
-    ) -> Result<Output, Refused> {
-        let (image, title) = (qr::png(link)?, clip(title, MAX_TITLE_CHARS));
-        self.upload(&Conversation::of(thread), &code_name(job), &title, &image).await?;
-        Ok(Output::Done)
-    }
-
-    async fn mark(&self, channel: &str, message: &str, is_on: bool) -> Result<Output, Refused> {
-        const NOTHING_TO_DO: [&str; 3] = ["already_reacted", "no_reaction", "message_not_found"];
-        let method = if is_on { "reactions.add" } else { "reactions.remove" };
-        let arguments = json!({ "channel": channel, "timestamp": message, "name": "eyes" });
-        match self.api.write(method, &arguments).await {
-            Err(refused) if !NOTHING_TO_DO.contains(&refused.code.as_str()) => Err(refused),
-            _ => Ok(Output::Done),
         }
     }
 
@@ -217,7 +196,7 @@ impl Outbound {
                 if thread.is_some() { "conversations.replies" } else { "conversations.history" };
             let page = match self.api.read(method, &arguments).await {
                 // A reply to a deleted message lands in the channel.
-                Err(refused) if refused.code == "thread_not_found" && thread.is_some() => {
+                Err(refused) if refused.said == "thread_not_found" && thread.is_some() => {
                     (thread, cursor) = (None, String::new());
                     continue;
                 }
@@ -262,13 +241,13 @@ impl<'a> Conversation<'a> {
 }
 
 /// Sends a card at each of its sizes in turn, until Slack no longer finds it too long.
-async fn shrinking<Sent: Future<Output = Result<Output, Refused>>>(
+async fn shrinking<T, Sent: Future<Output = Result<T, Refused>>>(
     send: impl Fn(usize) -> Sent,
-) -> Result<Output, Refused> {
+) -> Result<T, Refused> {
     let [larger @ .., smallest] = card::SIZES;
     for max_bytes in larger {
         match send(max_bytes).await {
-            Err(refused) if refused.code == "msg_blocks_too_long" => {}
+            Err(refused) if refused.said == "msg_blocks_too_long" => {}
             sent => return sent,
         }
     }
@@ -282,22 +261,20 @@ pub(super) fn marker(message: &Value) -> Option<&str> {
     in_metadata.or_else(|| block_ids.find_map(|id| id.strip_prefix(MARKED)))
 }
 
-fn code_name(job: &Job) -> String {
+fn qr_file_name(job: &Job) -> String {
     format!("qr-{}.png", Digest::of(&job.marker).short())
 }
 
 #[cfg(test)]
 mod tests {
-    use tollgate_events::run::Class;
     use tollgate_fakes::slack::{self as fake, CHANNEL, Message, REQUESTER};
-    use tollgate_workflows::effect::Mode;
 
     use super::*;
     use crate::Pictures;
     use crate::slack::{Commands, Options, Slack, Transport};
 
     #[tokio::test]
-    async fn a_code_is_found_again_by_its_own_job_alone() {
+    async fn a_qr_code_is_found_again_by_its_own_job_alone() {
         let (server, folder) = (fake::Slack::start().await, tempfile::tempdir().unwrap());
         let (feat, fix, refactor, deliver, drop, pipeline) = Default::default();
         let slack = Slack::new(Options {
@@ -313,22 +290,15 @@ mod tests {
         let (outbound, link) = (slack.outbound, "https://a.example");
         let root = server.plant(Message::new(REQUESTER, CHANNEL, "Build it"));
         let thread = outbound.posted(CHANNEL.into(), &root.ts).await.unwrap();
-        let call =
-            ChatCall::PostCode { thread: thread.clone(), title: "iOS".into(), link: link.into() };
-        let job = |marker: &str| Job {
-            effect: Effect::Chat(call.clone()),
-            class: Class::Findable,
-            mode: Mode::Do,
-            caused_at: tollgate_events::Timestamp(0),
-            marker: marker.into(),
-            since: Timestamp(0),
-            failures: 0,
-            time_limit: None,
+        let call = PostQrCode { thread, title: "iOS".into(), link: link.into() };
+        let attempt = |marker: &str| Attempt {
+            job: Job::new(call.clone(), marker.into()),
+            ..crate::forge::harness::attempt()
         };
-        outbound.post_code(&job("a"), &thread, "iOS", link).await.unwrap();
+        outbound.post_qr_code(&call, &attempt("a")).await.unwrap();
         server.wait_message("the code", |message| !message.files.is_empty()).await;
-        assert_eq!(outbound.find(&job("a")).await, Ok(Some(Output::Done)));
-        assert_eq!(outbound.find(&job("b")).await, Ok(None));
+        assert_eq!(outbound.find_qr_code(&call, &attempt("a")).await, Ok(Some(())));
+        assert_eq!(outbound.find_qr_code(&call, &attempt("b")).await, Ok(None));
 
         let bytes = server.thread(&root).remove(1).files.remove(0).bytes;
         let mut image = png::Decoder::new(std::io::Cursor::new(bytes)).read_info().unwrap();

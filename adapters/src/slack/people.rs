@@ -10,8 +10,9 @@ use tokio::time::{Instant, timeout};
 use tollgate_workflows::effect::Failure;
 use tollgate_workflows::markdown::{clip, one_line};
 
-use super::api::{Api, Refused};
+use super::api::Api;
 use super::membership::is_member;
+use crate::network::Refused;
 
 const REMEMBER_FOR: Duration = Duration::from_hours(1);
 /// So making someone a guest takes effect within this time.
@@ -36,7 +37,7 @@ struct Profile {
 
 impl People {
     /// Asks Slack about those who are not known, in this order and for so long.
-    pub(super) async fn learn(&self, api: &Api, ids: Vec<String>, patience: Duration) {
+    pub(super) async fn learn(&self, api: &Api, ids: Vec<String>, time_limit: Duration) {
         let mut seen = BTreeSet::new();
         let is_known = |id: &String| self.known().get(id).is_some_and(Profile::is_fresh);
         let unknown = ids.into_iter().filter(|id| seen.insert(id.clone()) && !is_known(id));
@@ -48,12 +49,12 @@ impl People {
                 }
             },
         );
-        let _ = timeout(patience, lookups).await;
+        let _ = timeout(time_limit, lookups).await;
     }
 
-    /// The id, if nothing better has been learnt.
-    pub(super) fn name(&self, id: &str) -> String {
-        self.known().get(id).and_then(|it| it.name.clone()).unwrap_or_else(|| id.into())
+    /// `None` unless it has been learnt.
+    pub(super) fn name(&self, id: &str) -> Option<String> {
+        self.known().get(id)?.name.clone()
     }
 
     pub(super) fn zone(&self, id: &str) -> Option<String> {
@@ -82,7 +83,7 @@ impl People {
         let identity = api.identity().await?;
         let user = match api.read("users.info", &[("user", id)]).await {
             // Slack does not show every person of another organisation.
-            Err(refused) if ["user_not_found", "user_not_visible"].contains(&&*refused.code) => {
+            Err(refused) if ["user_not_found", "user_not_visible"].contains(&&*refused.said) => {
                 Value::Null
             }
             answer => answer?["user"].take(),

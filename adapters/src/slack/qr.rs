@@ -2,15 +2,14 @@
 
 use qrcode::{Color, QrCode};
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::text;
 
 /// In modules. A scanner needs this much white around the code.
 const QUIET_ZONE: usize = 4;
 const PIXELS_PER_MODULE: usize = 8;
 
 pub(super) fn png(link: &str) -> Result<Vec<u8>, Failure> {
-    let failed = |cause: String| {
-        Failure::permanent(format!("No QR code can be made of the link: {cause}. Use the link."))
-    };
+    let failed = |cause: String| Failure::permanent(text!(slack_no_qr_code, cause));
     let code = QrCode::new(link).map_err(|error| failed(error.to_string()))?;
     let (width, colors) = (code.width(), code.to_colors());
     let side = (width + 2 * QUIET_ZONE) * PIXELS_PER_MODULE;

@@ -1,4 +1,4 @@
-//! Deliveries by Socket Mode. Two connections are kept, and each is replaced before it is closed.
+//! Payloads by Socket Mode. Two connections are kept, and each is replaced before it is closed.
 //!
 //! slack-morphism's own sockets can use no proxy and no private authority, and keep to themselves
 //! why they fail, so these are opened through the network layer.
@@ -16,8 +16,8 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 use tokio_tungstenite::{Connector, MaybeTlsStream, WebSocketStream, client_async_tls_with_config};
 use tokio_util::sync::CancellationToken;
 use tollgate_actors::BackOff;
-use tollgate_workflows::Secrets;
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::{Secrets, Text, text};
 use url::Url;
 
 use super::api::Api;
@@ -34,65 +34,65 @@ const MAX_MISSED_PINGS: u32 = 2;
 const OPEN_WITHIN: Duration = Duration::from_secs(8);
 /// A replaced connection stays this long, to acknowledge what Slack has already sent on it.
 const LINGER: Duration = Duration::from_secs(3);
-const MIN_REST: Duration = Duration::from_millis(500);
-const MAX_REST: Duration = Duration::from_secs(30);
+const MIN_PAUSE: Duration = Duration::from_millis(500);
+const MAX_PAUSE: Duration = Duration::from_secs(30);
 
 type Socket = WebSocketStream<MaybeTlsStream<Stream>>;
 
 /// The connections are kept until this is dropped.
 pub struct Sockets {
-    health: watch::Receiver<Health>,
-    _keepers: JoinSet<()>,
+    status: watch::Receiver<Status>,
+    _tasks: JoinSet<()>,
 }
 
 #[derive(Default)]
-struct Health {
+struct Status {
     open: usize,
-    trouble: Option<String>,
+    last_error: Option<Text>,
 }
 
-struct Keeper {
+struct Shared {
     /// With the app's token.
     api: Api,
     inbox: Arc<Inbox>,
-    health: watch::Sender<Health>,
+    status: watch::Sender<Status>,
 }
 
 /// Each round waits until its connection has to be replaced, and opens the next one.
 struct Reconnect {
-    keeper: Arc<Keeper>,
+    shared: Arc<Shared>,
     serving: JoinSet<()>,
-    /// These are the `leaving` and `replaced` tokens of [`Keeper::serve`].
+    /// These are the `leaving` and `replaced` tokens of [`Shared::serve`].
     current: Option<(CancellationToken, CancellationToken)>,
 }
 
 /// Counts a connection as open until it is dropped.
-struct Counted {
-    health: watch::Sender<Health>,
+struct OpenGuard {
+    status: watch::Sender<Status>,
     /// When Tollgate stops, a connection is dropped without this, and nothing was lost.
     has_ended: bool,
 }
 
 impl Sockets {
     pub(super) fn open(api: Api, inbox: Arc<Inbox>) -> Self {
-        let (sender, health) = watch::channel(Health::default());
-        let keeper = Arc::new(Keeper { api, inbox, health: sender });
+        let (sender, status) = watch::channel(Status::default());
+        let shared = Arc::new(Shared { api, inbox, status: sender });
         let keep_one = |_| {
-            let schedule = Schedule::on_demand(BackOff::of_polls(MIN_REST));
+            let schedule = Schedule::on_demand(BackOff::of_polls(MIN_PAUSE));
             Poller::new("Connecting to Slack", &Secrets::default()).task(
-                Schedule { max_back_off: MAX_REST, ..schedule },
-                Reconnect { keeper: keeper.clone(), serving: JoinSet::new(), current: None },
+                Schedule { max_back_off: MAX_PAUSE, ..schedule },
+                Reconnect { shared: shared.clone(), serving: JoinSet::new(), current: None },
             )
         };
-        Self { health, _keepers: (0..CONNECTIONS).map(keep_one).collect() }
+        Self { status, _tasks: (0..CONNECTIONS).map(keep_one).collect() }
     }
 
     /// Tells whether a connection is open, and if not, why.
-    pub fn probe(&self) -> impl Fn() -> Result<(), String> + Send + Sync + use<> {
-        let health = self.health.clone();
-        move || match &*health.borrow() {
-            Health { open: 0, trouble } => {
-                Err(trouble.clone().unwrap_or("No connection is open.".into()))
+    pub fn probe(&self) -> impl Fn() -> Result<(), Text> + Send + Sync + use<> {
+        let status = self.status.clone();
+        move || match &*status.borrow() {
+            Status { open: 0, last_error } => {
+                Err(last_error.clone().unwrap_or_else(|| text!(slack_socket_none_open)))
             }
             _ => Ok(()),
         }
@@ -100,24 +100,23 @@ impl Sockets {
 }
 
 /// For `doctor`: opens a connection, and closes it as soon as Slack has said `hello`.
-pub(super) async fn rehearse(api: &Api) -> Result<(), Failure> {
+pub(super) async fn check(api: &Api) -> Result<(), Failure> {
     let _ = timeout(OPEN_WITHIN, connect(api).await?.close(None)).await;
     Ok(())
 }
 
 /// Returns once Slack has said `hello`.
 async fn connect(api: &Api) -> Result<Socket, Failure> {
-    let failed = |why: &str| Failure::unknown(format!("Slack's socket does not open: {why}."));
+    let failed = |cause: Text| Failure::unknown(text!(slack_socket_failed, cause));
     let opened = timeout(OPEN_WITHIN * 3, api.read("apps.connections.open", &[])).await;
-    let opened =
-        opened.map_err(|_| failed("Slack did not give its address. Check the network"))??;
-    let url = Url::parse(text(&opened["url"])).map_err(|_| failed("Slack gave no address"))?;
+    let opened = opened.map_err(|_| failed(text!(slack_socket_address_late)))??;
+    let url =
+        Url::parse(text(&opened["url"])).map_err(|_| failed(text!(slack_socket_no_address)))?;
     let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default());
     let network = &api.connector().client.network;
-    let stream = network.tunnel(host, port.unwrap_or(443)).await.map_err(|why| failed(&why))?;
+    let stream = network.tunnel(host, port.unwrap_or(443)).await.map_err(failed)?;
 
-    let allow = format!("Let the proxy and the firewall pass WebSockets to {host}");
-    let greeted = async {
+    let handshake = async {
         let tls = Some(Connector::Rustls(network.tls()));
         let (mut socket, _) = client_async_tls_with_config(url.as_str(), stream, None, tls).await?;
         while let Some(message) = socket.next().await {
@@ -130,17 +129,16 @@ async fn connect(api: &Api) -> Result<Socket, Failure> {
         }
         Err(Error::ConnectionClosed)
     };
-    Err(failed(&match timeout(OPEN_WITHIN, greeted).await {
+    Err(failed(match timeout(OPEN_WITHIN, handshake).await {
         Ok(Ok(Ok(socket))) => return Ok(socket),
-        Ok(Ok(Err(reason))) if reason == "too_many_websockets" => {
-            "the app has Slack's limit of ten open. Stop the other programs that use its token"
-                .into()
+        Ok(Ok(Err(reason))) if reason == "too_many_websockets" => text!(slack_socket_too_many),
+        Ok(Ok(Err(reason))) => text!(slack_socket_hung_up, reason),
+        Ok(Err(Error::Http(answer))) => {
+            text!(slack_socket_refused, status = answer.status().to_string(), host)
         }
-        Ok(Ok(Err(reason))) => format!("Slack hung up ({reason}). Turn on Socket Mode for the app"),
-        Ok(Err(Error::Http(answer))) => format!("the answer was {}. {allow}", answer.status()),
         Ok(Err(Error::Io(error))) => network.explain(url.as_str(), &error),
-        Ok(Err(error)) => format!("it ended before Slack's hello ({error}). {allow}"),
-        Err(_) => format!("Slack's hello did not come. {allow}"),
+        Ok(Err(error)) => text!(slack_socket_ended, detail = error.to_string(), host),
+        Err(_) => text!(slack_socket_silent, host),
     }))
 }
 
@@ -159,23 +157,23 @@ impl Poll for Reconnect {
             leaving.cancelled().await;
         }
         while self.serving.try_join_next().is_some() {}
-        let Keeper { api, health, .. } = &*self.keeper;
+        let Shared { api, status, .. } = &*self.shared;
         let socket = connect(api).await.inspect_err(|failure| {
-            health.send_modify(|health| health.trouble = Some(failure.to_string()));
+            status.send_modify(|status| status.last_error = Some(failure.message.clone()));
         })?;
         let (leaving, replaced) = (CancellationToken::new(), CancellationToken::new());
-        let counted = Counted::new(health);
-        let served = self.keeper.clone().serve(socket, leaving.clone(), replaced.clone());
-        self.serving.spawn(served.map(|()| counted.ended()));
+        let guard = OpenGuard::new(status);
+        let served = self.shared.clone().serve(socket, leaving.clone(), replaced.clone());
+        self.serving.spawn(served.map(|()| guard.ended()));
         if let Some((_, previous)) = self.current.replace((leaving, replaced)) {
             previous.cancel();
         }
         // The pause protects a Slack that keeps hanging up from a flood of connections.
-        Ok(Next::At(Instant::now() + MIN_REST).into())
+        Ok(Next::At(Instant::now() + MIN_PAUSE).into())
     }
 }
 
-impl Keeper {
+impl Shared {
     /// Cancels `leaving` once another connection is needed, however this one ends.
     async fn serve(
         self: Arc<Self>,
@@ -232,15 +230,15 @@ impl Keeper {
     }
 }
 
-impl Counted {
-    fn new(health: &watch::Sender<Health>) -> Self {
-        health.send_modify(|health| {
-            (health.open, health.trouble) = (health.open + 1, None);
-            if health.open == 1 {
+impl OpenGuard {
+    fn new(status: &watch::Sender<Status>) -> Self {
+        status.send_modify(|status| {
+            (status.open, status.last_error) = (status.open + 1, None);
+            if status.open == 1 {
                 tracing::info!("Connected to Slack");
             }
         });
-        Self { health: health.clone(), has_ended: false }
+        Self { status: status.clone(), has_ended: false }
     }
 
     fn ended(mut self) {
@@ -248,12 +246,12 @@ impl Counted {
     }
 }
 
-impl Drop for Counted {
+impl Drop for OpenGuard {
     fn drop(&mut self) {
         // In one step, since both connections can end at the same instant.
-        self.health.send_modify(|health| {
-            health.open -= 1;
-            if health.open == 0 && self.has_ended {
+        self.status.send_modify(|status| {
+            status.open -= 1;
+            if status.open == 0 && self.has_ended {
                 tracing::warn!("Lost the connection to Slack");
             }
         });

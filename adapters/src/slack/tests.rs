@@ -7,12 +7,13 @@ use proptest::option;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 use tollgate_cases::{cases, line, markdown, numbered_words, read, text, worded_markdown};
-use tollgate_events::run::{Choice, ChoiceKind, Pick};
+use tollgate_events::run::{ChoiceKind, Pick};
 use tollgate_fakes::slack::{Message, check_message, check_view};
-use tollgate_workflows::card::{Buttons, Card, Field, Form};
+use tollgate_workflows::Language;
+use tollgate_workflows::card::{Button, Buttons, Card, Field, FieldKind, Form};
 use tollgate_workflows::markdown::visible;
 
-use super::inbox::whisper;
+use super::inbox::ephemeral;
 use super::modal::{self, Purpose};
 use super::{card, rich_text};
 use crate::json::{self, items};
@@ -32,8 +33,12 @@ fn long(text: impl Strategy<Value = String>, max_chars: usize) -> impl Strategy<
     (text, 0..max_chars).prop_map(|(text, chars)| text.chars().cycle().take(chars).collect())
 }
 
+fn language() -> impl Strategy<Value = Language> {
+    prop::sample::select(Vec::from_iter(Language::all()))
+}
+
 fn buttons(labels: Vec<String>) -> Buttons {
-    let choice = |n| Choice { id: format!("c{n}"), label: "Go on".into(), kind: ChoiceKind::Plain };
+    let choice = |n| Button { id: format!("c{n}"), label: "Go on".into(), kind: ChoiceKind::Plain };
     let pick = |(n, label)| Pick { value: format!("{n}"), label: format!("#{n} {label}") };
     Buttons {
         ticket: format!("{:032} 1 draft", 7).parse().unwrap(),
@@ -78,12 +83,15 @@ proptest! {
         footer in long(line(), 500),
         picks in vec(line(), 0..=20),
         max_bytes in prop::sample::select(&card::SIZES[..]),
+        language in language(),
     ) {
         let card = Card {
             title: title.map(|title| format!("A {title}")),
             body: format!("{body}\n\nqw1q"),
             footer: Some(format!("A {footer}")),
             buttons: Some(buttons(picks)),
+            digest: Some("0123456789ab".into()),
+            language,
             remarks,
             changes,
             ..Card::default()
@@ -101,8 +109,9 @@ proptest! {
     fn the_parts_of_a_file_fit_and_join_back(
         content in long(text(), 20_000),
         max_bytes in prop::sample::select(&card::SIZES[..]),
+        language in language(),
     ) {
-        let file = card::File { name: "full-text-0123456789ab.md".into(), content };
+        let file = card::File { name: "full-text-0123456789ab.md".into(), content, language };
         let mut joined = String::new();
         for part in card::parts(&file, max_bytes) {
             posted(&part.text, &part.blocks)?;
@@ -113,21 +122,26 @@ proptest! {
     }
 
     #[test]
-    fn text_that_is_handed_back_fits(typed in long(text(), 12_000)) {
-        let message = whisper::message("Not now.", &typed);
+    fn text_that_is_handed_back_fits(typed in long(text(), 12_000), language in language()) {
+        let message = ephemeral::message(&"Not now.".into(), &typed, language);
         let shown = posted(json::text(&message["text"]), items(&message["blocks"]))?.blocks_text();
         let beginning: String = visible(&typed).chars().take(3_000).collect();
         prop_assert!(visible(&shown).contains(beginning.trim()));
     }
 
     #[test]
-    fn a_modal_fits_and_its_parts_join_back(values in vec(long(text(), 12_000), 1..4)) {
+    fn a_modal_fits_and_its_parts_join_back(
+        values in vec(long(text(), 12_000), 1..4),
+        hint in long(line(), 2_500),
+        language in language(),
+    ) {
         let field = |(n, value)| {
-            Field { name: format!("f{n}"), label: "Text".into(), value, required: true, kind: tollgate_workflows::card::FieldKind::Text }
+            let (name, label, hint) = (format!("f{n}"), "Text".into(), hint.clone());
+            Field { name, label, hint, value, required: true, kind: FieldKind::Text }
         };
         let fields = (0..).zip(values).map(field).collect();
-        let form = Form { title: "Edit".into(), submit: "Save".into(), fields };
-        let purpose = Purpose::Answer { ticket: "ticket".into(), choice: "edit".into() };
+        let form = Form { language, title: "Edit".into(), submit: "Save".into(), fields };
+        let purpose = Purpose::Answer { ticket: "ticket".into(), choice: "edit".into(), language };
         let mut view = modal::view(&form, &purpose, &[], None);
         prop_assert!(modal::fits(&view));
         prop_assert_eq!(check_view(&view), Ok(()));

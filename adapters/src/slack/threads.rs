@@ -8,12 +8,13 @@ use serde_json::Value;
 use tokio::time::Instant;
 use tollgate_events::Timestamp;
 use tollgate_events::run::Posted;
-use tollgate_workflows::effect::{Said, SharedFile, Transcript};
+use tollgate_workflows::effect::{ReadThread, SharedFile, ThreadMessage, Transcript};
 
-use super::api::{Api, Identity, Refused};
+use super::api::{Api, Identity};
 use super::files::{Files, Source};
-use super::{outbound, wording};
+use super::{outbound, plain_text};
 use crate::json::{items, text};
+use crate::network::Refused;
 
 const MAX_MESSAGES: usize = 5_000;
 const MAX_BYTES: usize = 2 << 20;
@@ -36,14 +37,14 @@ type Shared = Arc<tokio::sync::Mutex<Pages>>;
 /// What has been read so far.
 #[derive(Default)]
 struct Pages {
-    entries: VecDeque<Entry>,
+    pending: VecDeque<PendingMessage>,
     bytes: usize,
     omitted: usize,
 }
 
 /// A message whose people have no names yet, and whose files are not read.
-struct Entry {
-    said: Said,
+struct PendingMessage {
+    message: ThreadMessage,
     files: Vec<(String, Source)>,
 }
 
@@ -52,28 +53,22 @@ impl Threads {
         Self { files, allow_guests, unfinished: Mutex::default() }
     }
 
-    pub(super) async fn read(
-        &self,
-        api: &Api,
-        thread: &Posted,
-        after: Option<&str>,
-        until: &str,
-        asker: &str,
-    ) -> Result<Transcript, Refused> {
-        let start = (thread.channel.clone(), thread.id.clone(), after.map(String::from));
+    pub(super) async fn read(&self, api: &Api, call: &ReadThread) -> Result<Transcript, Refused> {
+        let ReadThread { thread, after, until, asker } = call;
+        let start = (thread.channel.clone(), thread.id.clone(), after.clone());
         let shared = self.resume(&start);
         let mut pages = shared.lock().await;
-        pages.read_on(api, thread, after, until).await?;
+        pages.read_on(api, thread, after.as_deref(), until).await?;
         self.unfinished().retain(|(other, ..)| *other != start);
-        let Pages { mut entries, omitted, .. } = std::mem::take(&mut *pages);
-        entries.retain(|entry| order(&entry.said.id) <= order(until));
+        let Pages { mut pending, omitted, .. } = std::mem::take(&mut *pages);
+        pending.retain(|it| order(&it.message.id) <= order(until));
 
-        let texts = entries.iter().rev().flat_map(|entry| entry.texts());
+        let texts = pending.iter().rev().flat_map(|it| it.texts());
         let ids =
-            [asker.to_owned()].into_iter().chain(texts.flat_map(wording::people_in)).collect();
+            [asker.to_owned()].into_iter().chain(texts.flat_map(plain_text::people_in)).collect();
         let (mut messages, mut places, mut sources) = (Vec::new(), Vec::new(), Vec::new());
-        for (place, Entry { said, files }) in entries.into_iter().enumerate() {
-            messages.push(said);
+        for (place, PendingMessage { message, files }) in pending.into_iter().enumerate() {
+            messages.push(message);
             for (name, source) in files {
                 places.push((place, name));
                 sources.push(source);
@@ -84,12 +79,14 @@ impl Threads {
         for ((place, name), content) in places.into_iter().zip(contents) {
             messages[place].files.push(SharedFile { name, content });
         }
-        for said in &mut messages {
+        for message in &mut messages {
             let is_member =
-                wording::people_in(&said.author).any(|id| api.people.is_known_member(&id));
-            said.is_guest = !(self.allow_guests || said.is_bot || is_member);
-            for worded in [&mut said.author, &mut said.text].into_iter().chain(&mut said.quoted) {
-                *worded = wording::named(worded, &api.people);
+                plain_text::people_in(&message.author).any(|id| api.people.is_known_member(&id));
+            message.is_guest = !(self.allow_guests || message.is_bot || is_member);
+            for content in
+                [&mut message.author, &mut message.text].into_iter().chain(&mut message.quoted)
+            {
+                *content = plain_text::named(content, &api.people);
             }
         }
         Ok(Transcript { messages, omitted, zone: api.people.zone(asker) })
@@ -145,7 +142,7 @@ impl Pages {
             for message in messages {
                 let at = order(text(&message["ts"]));
                 if Some(at) > self.last().or(after).map(order) && at <= order(until) {
-                    self.add(Entry::of(message, identity));
+                    self.add(PendingMessage::of(message, identity));
                 }
             }
             cursor = text(&page["response_metadata"]["next_cursor"]).into();
@@ -156,44 +153,45 @@ impl Pages {
     }
 
     fn last(&self) -> Option<&str> {
-        self.entries.back().map(|entry| entry.said.id.as_str())
+        self.pending.back().map(|it| it.message.id.as_str())
     }
 
-    fn add(&mut self, entry: Entry) {
-        self.bytes += entry.size();
-        self.entries.push_back(entry);
-        while self.entries.len() > MAX_MESSAGES
-            || (self.bytes > MAX_BYTES && self.entries.len() > 2)
+    fn add(&mut self, it: PendingMessage) {
+        self.bytes += it.size();
+        self.pending.push_back(it);
+        while self.pending.len() > MAX_MESSAGES
+            || (self.bytes > MAX_BYTES && self.pending.len() > 2)
         {
-            self.bytes -= self.entries.remove(1).map_or(0, |entry| entry.size());
+            self.bytes -= self.pending.remove(1).map_or(0, |it| it.size());
             self.omitted += 1;
         }
     }
 }
 
-impl Entry {
+impl PendingMessage {
     fn of(message: &Value, identity: &Identity) -> Self {
         let (is_own, attachments) = (identity.wrote(message), items(&message["attachments"]));
         let is_bot = is_own || !message["bot_id"].is_null();
         let bot_names = [&message["username"], &message["bot_profile"]["name"]];
         let bot_name = bot_names.into_iter().find(|name| is_bot && name.is_string());
         let author = match (bot_name, message["user"].as_str()) {
-            (None, Some(id)) => wording::person(id),
-            (name, _) => wording::plain(name.unwrap_or(&message["bot_id"])),
+            (None, Some(id)) => plain_text::person(id),
+            (name, _) => plain_text::plain(name.unwrap_or(&message["bot_id"])),
         };
-        let (mut shown, mut files) = (wording::message(message, is_own), Vec::new());
+        let (mut shown, mut files) = (plain_text::message(message, is_own), Vec::new());
         for file in [message].into_iter().chain(attachments).flat_map(|it| items(&it["files"])) {
-            let name = file["name"].as_str().or(file["title"].as_str()).unwrap_or("A file");
+            let name =
+                file["name"].as_str().or(file["title"].as_str()).unwrap_or(text(&file["id"]));
             match Source::of(file) {
                 // Our own are QR codes, which would crowd out people's images.
                 Source::Picture { .. } if is_own => {
-                    shown += &format!("[image: {}]", wording::plain(&file["title"]));
+                    shown += &format!("[image: {}]", plain_text::plain(&file["title"]));
                 }
                 source => files.push((name.to_owned(), source)),
             }
         }
-        let (id, quoted) = (text(&message["ts"]), attachments.iter().map(wording::attachment));
-        let said = Said {
+        let (id, quoted) = (text(&message["ts"]), attachments.iter().map(plain_text::attachment));
+        let message = ThreadMessage {
             id: id.into(),
             at: Timestamp(order(id) / 1000),
             author,
@@ -204,11 +202,11 @@ impl Entry {
             quoted: quoted.filter(|quoted| !quoted.is_empty()).collect(),
             files: Vec::new(),
         };
-        Self { said, files }
+        Self { message, files }
     }
 
     fn texts(&self) -> impl Iterator<Item = &str> {
-        let Said { author, text, quoted, .. } = &self.said;
+        let ThreadMessage { author, text, quoted, .. } = &self.message;
         [author, text].into_iter().chain(quoted).map(String::as_str)
     }
 
@@ -232,13 +230,16 @@ mod tests {
         for (count, size, kept) in [(MAX_MESSAGES + 7, 1, MAX_MESSAGES), (10, MAX_BYTES / 4, 4)] {
             let mut pages = Pages::default();
             for number in 0..count {
-                let said =
-                    Said { id: number.to_string(), text: "a".repeat(size), ..Said::default() };
-                pages.add(Entry { said, files: Vec::new() });
+                let message = ThreadMessage {
+                    id: number.to_string(),
+                    text: "a".repeat(size),
+                    ..ThreadMessage::default()
+                };
+                pages.add(PendingMessage { message, files: Vec::new() });
             }
-            assert_eq!((pages.entries.len(), pages.omitted), (kept, count - kept));
-            assert_eq!(pages.entries[0].said.id, "0");
-            assert_eq!(pages.entries[1].said.id, (count - kept + 1).to_string());
+            assert_eq!((pages.pending.len(), pages.omitted), (kept, count - kept));
+            assert_eq!(pages.pending[0].message.id, "0");
+            assert_eq!(pages.pending[1].message.id, (count - kept + 1).to_string());
         }
     }
 }

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 use tollgate_events::Timestamp;
 
-use super::api::Refused;
 use super::card::{self, File};
 use super::outbound::{Conversation, Outbound};
 use crate::json::{items, text};
+use crate::network::Refused;
 
 /// Slack scans an upload and shows it some time later, or now and then never. These are the
 /// pauses before each look for it. Together they stay well within the time limit of a post.

@@ -8,10 +8,10 @@ use tollgate_actors::Rejection;
 use tollgate_events::run::Person;
 use tollgate_workflows::card::Form;
 use tollgate_workflows::effect::Failure;
-use tollgate_workflows::{Answer, Arrival, CANCEL, Caller, Refusal};
+use tollgate_workflows::{Answer, Arrival, CANCEL, Caller, Refusal, text};
 
-use super::whisper::Spot;
-use super::{Inbox, LOOKUP_TIMEOUT, delivery, person};
+use super::ephemeral::Recipient;
+use super::{Inbox, LOOKUP_TIMEOUT, idempotency_key};
 use crate::json::text;
 use crate::slack::card::PICK;
 use crate::slack::groups;
@@ -24,46 +24,43 @@ impl Inbox {
         if action["type"] != "button" {
             return;
         }
-        let (by, ticket, choice) =
-            (person(&payload["user"]), text(&action["value"]), text(&action["action_id"]));
-        let spot = Spot {
+        let (ticket, choice) = (text(&action["value"]), text(&action["action_id"]));
+        let channel = text(&payload["container"]["channel_id"]);
+        let by = self.user_of_interaction(payload, self.language_in(channel));
+        let recipient = Recipient {
             user: by.id.clone(),
-            channel: text(&payload["container"]["channel_id"]).into(),
+            channel: channel.into(),
             thread: payload["container"]["thread_ts"].as_str().map(String::from),
             response_url: payload["response_url"].as_str().map(String::from),
         };
-        if let Err(too_fast) = self.admit(&by) {
-            return self.tell_too_fast(spot, &too_fast);
+        if let Err(limited) = self.admit(&by.id) {
+            return self.tell_rate_limited(recipient, &limited);
         }
         let pick = payload["state"]["values"][PICK][PICK]["selected_option"]["value"]
             .as_str()
             .map(String::from);
-        let delivery = delivery("trigger", &payload["trigger_id"]);
+        let key = idempotency_key("trigger", &payload["trigger_id"]);
         let decide = async {
             let answer = Answer { pick, ..answer(ticket, choice.into(), by.clone())? };
             self.require_access(&by.id, answer.ticket.workflow).await?;
             if answer.ticket.is_of_status() && choice != CANCEL {
-                return self.sequel(answer.ticket.workflow, by, delivery).await.map(|()| None);
+                return self.follow_up(answer.ticket.workflow, by, key).await.map(|()| None);
             }
-            let attempt =
-                |by| self.form_or_submit(Answer { by, ..answer.clone() }, delivery.clone());
+            let attempt = |by| self.form_or_submit(Answer { by, ..answer.clone() }, key.clone());
             self.with_groups(by, attempt).await
         };
         match decide.await {
             Ok(None) => {}
             Ok(Some(form)) => {
-                let purpose = Purpose::Answer { ticket: ticket.into(), choice: choice.into() };
+                let (ticket, choice, language) = (ticket.into(), choice.into(), form.language);
+                let purpose = Purpose::Answer { ticket, choice, language };
                 let view = modal::view(&form, &purpose, &[], None);
                 match modal::fits(&view) {
-                    true => self.open_modal(payload, view, spot, String::new()),
-                    false => self.whisper(
-                        spot,
-                        "This is too long for a form in Slack. Use Revise to have it shortened.",
-                        "",
-                    ),
+                    true => self.open_modal(payload, view, recipient, String::new()),
+                    false => self.send_ephemeral(recipient, &text!(slack_form_too_long), ""),
                 }
             }
-            Err(rejection) => self.whisper(spot, &self.explain(&rejection).await, ""),
+            Err(rejection) => self.send_ephemeral(recipient, &self.explain(&rejection).await, ""),
         }
     }
 
@@ -73,28 +70,25 @@ impl Inbox {
         choice: String,
         by: Person,
         values: BTreeMap<String, String>,
-        delivery: Option<String>,
+        key: Option<String>,
     ) -> Result<(), Rejection> {
         let answer = Answer { values, ..answer(ticket, choice, by.clone())? };
         self.require_access(&by.id, answer.ticket.workflow).await?;
-        let submit = |by| {
-            self.engine.submit(Arrival::Answer(Answer { by, ..answer.clone() }), delivery.clone())
-        };
+        let submit =
+            |by| self.engine.submit(Arrival::Answer(Answer { by, ..answer.clone() }), key.clone());
         self.with_groups(by, submit).await.map(drop)
     }
 
     async fn form_or_submit(
         &self,
         answer: Answer,
-        delivery: Option<String>,
+        key: Option<String>,
     ) -> Result<Option<Form>, Rejection> {
         let is_repeat = || {
-            delivery
-                .as_ref()
-                .is_some_and(|key| matches!(self.engine.log().recipient(key), Ok(Some(_))))
+            key.as_ref().is_some_and(|key| matches!(self.engine.log().recipient(key), Ok(Some(_))))
         };
         match self.engine.form(answer.clone()).await {
-            Ok(None) => self.engine.submit(Arrival::Answer(answer), delivery).await.map(|_| None),
+            Ok(None) => self.engine.submit(Arrival::Answer(answer), key).await.map(|_| None),
             Err(_) if is_repeat() => Ok(None),
             form => form,
         }
@@ -114,18 +108,15 @@ impl Inbox {
                 if !groups::listed(self.engine.policy()).is_empty() => {}
             settled => return settled,
         }
-        let groups = self.groups_of(&person.id).await.map_err(|cause| Refusal::Invalid {
-            field: None,
-            problem: format!(
-                "Tollgate could not check whether you are in an approver group. {cause}"
-            ),
+        let groups = self.groups_of(&person.id).await.map_err(|cause| {
+            Refusal::invalid(text!(slack_groups_unchecked, cause = cause.message))
         })?;
         attempt(Caller { person, groups }).await
     }
 
     pub(super) async fn groups_of(&self, user: &str) -> Result<Vec<String>, Failure> {
         let groups = self.groups.of(&self.api, self.engine.policy(), user);
-        let late = |_| Failure::unknown("Slack did not answer.");
+        let late = |_| Failure::unknown(text!(slack_no_answer));
         timeout(LOOKUP_TIMEOUT, groups).await.map_err(late)?
     }
 }

@@ -4,10 +4,11 @@ use tollgate_actors::Rejection;
 use tollgate_events::WorkflowId;
 use tollgate_events::forge::Repo;
 use tollgate_events::run::{Origin, Person, Place};
-use tollgate_workflows::delivery::{Brief, IssueName};
-use tollgate_workflows::{Arrival, Caller, Refusal, Start};
+use tollgate_workflows::delivery::{IssueName, Params};
+use tollgate_workflows::{Arrival, Caller, Refusal, Start, text};
 
 use super::Inbox;
+use super::requests::{name_the_repo, repo_named};
 
 impl Inbox {
     pub(super) async fn deliver(
@@ -16,49 +17,36 @@ impl Inbox {
         channel: &str,
         repos: &[&Repo],
         by: Person,
-        delivery: Option<String>,
+        key: Option<String>,
     ) -> Result<(), Rejection> {
-        let refuse = |problem: String| Refusal::Invalid { field: None, problem };
-        let (command, names) =
-            (&self.commands.deliver, repos.iter().map(|repo| repo.name.as_str()));
-        let names = names.collect::<Vec<_>>();
-        let IssueName { repo, number } = IssueName::parse(typed)
-            .ok_or_else(|| refuse(format!("Name an issue, as in {command} 123.")))?;
+        let IssueName { repo, number } = IssueName::parse(typed).ok_or_else(|| {
+            Refusal::invalid(text!(slack_name_an_issue, command = &self.commands.deliver))
+        })?;
         let repo = match (repo, repos) {
             (None, [only]) => only,
             (None, _) => {
-                let forms: Vec<_> =
-                    names.iter().take(10).map(|name| format!("{name}#{number}")).collect();
-                return Err(
-                    refuse(format!("Name the repository too: {}.", forms.join(" or "))).into()
-                );
+                let choices = repos.iter().map(|repo| format!("{}#{number}", repo.name));
+                return Err(name_the_repo(choices).into());
             }
-            (Some(name), _) => {
-                let found = repos.iter().find(|repo| repo.name.eq_ignore_ascii_case(&name));
-                found.ok_or_else(|| refuse(format!("{name} is not open to this channel.")))?
-            }
+            (Some(name), _) => repo_named(&name, repos)?,
         };
         let place = Place::Chat { channel: channel.into() };
-        let origin = Origin { person: by, place, repo: Some((*repo).clone()) };
-        self.start(Brief::new(number, None).start(origin), delivery).await
+        let origin = Origin { person: by, place, repo: Some(repo.clone()) };
+        self.start(Params::new(number, None).start(origin), key).await
     }
 
-    pub(super) async fn sequel(
+    pub(super) async fn follow_up(
         &self,
         of: WorkflowId,
         by: Person,
-        delivery: Option<String>,
+        key: Option<String>,
     ) -> Result<(), Rejection> {
-        self.start(self.engine.sequel(of, by).await?, delivery).await
+        self.start(self.engine.follow_up(of, by).await?, key).await
     }
 
-    pub(super) async fn start(
-        &self,
-        start: Start,
-        delivery: Option<String>,
-    ) -> Result<(), Rejection> {
+    pub(super) async fn start(&self, start: Start, key: Option<String>) -> Result<(), Rejection> {
         let submit = |Caller { groups, .. }| {
-            self.engine.submit(Arrival::Start(Start { groups, ..start.clone() }), delivery.clone())
+            self.engine.submit(Arrival::Start(Start { groups, ..start.clone() }), key.clone())
         };
         self.with_groups(start.origin.person.clone(), submit).await.map(drop)
     }

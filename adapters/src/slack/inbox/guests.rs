@@ -12,11 +12,10 @@ use tokio::time::{Instant, sleep, timeout};
 use tollgate_actors::Rejection;
 use tollgate_events::WorkflowId;
 use tollgate_events::forge::Repo;
-use tollgate_events::run::FaultKind;
-use tollgate_workflows::Refusal;
 use tollgate_workflows::effect::Failure;
+use tollgate_workflows::{Refusal, Text, text};
 
-use super::whisper::Spot;
+use super::ephemeral::Recipient;
 use super::{Inbox, NotTaken};
 use crate::json::text;
 
@@ -29,18 +28,9 @@ const MAX_HELD: usize = 1_000;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const MAX_PAUSE: Duration = Duration::from_secs(30);
 
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Barred {
-    #[error(
-        "Tollgate works only for full members of this workspace, and not for guests or people of \
-         other workspaces. Ask a member to do this. Whoever runs Tollgate can change that with \
-         allow_guests in its config."
-    )]
+pub(super) enum AccessDenied {
     Guest,
-    #[error(
-        "Tollgate could not check whether you are a member of this workspace, so it has done \
-         nothing. Try again in a moment. {0}"
-    )]
+    /// Slack could not say whether the person is a member.
     Unchecked(Failure),
 }
 
@@ -49,7 +39,7 @@ pub(super) enum Barred {
 pub(super) struct Held(Mutex<BTreeSet<String>>);
 
 impl Inbox {
-    pub(super) async fn require_member(&self, user: &str) -> Result<(), Barred> {
+    pub(super) async fn require_member(&self, user: &str) -> Result<(), AccessDenied> {
         if self.allow_guests {
             return Ok(());
         }
@@ -57,31 +47,31 @@ impl Inbox {
         let ask =
             async move { timeout(CALL_TIMEOUT, api.people.is_member(&api, &user)).await.ok() };
         let answer = timeout(ANSWER_WITHIN, tokio::spawn(ask)).await.ok().and_then(Result::ok);
-        match answer.flatten().unwrap_or_else(|| Err(Failure::unknown("Slack did not answer."))) {
+        match answer.flatten().unwrap_or_else(|| Err(Failure::unknown(text!(slack_no_answer)))) {
             Ok(true) => Ok(()),
-            Ok(false) => Err(Barred::Guest),
-            Err(failure) => Err(Barred::Unchecked(failure)),
+            Ok(false) => Err(AccessDenied::Guest),
+            Err(failure) => Err(AccessDenied::Unchecked(failure)),
         }
     }
 
-    /// For an act on this repository.
+    /// For an action on this repository.
     pub(super) async fn require_member_or_approver(
         &self,
         user: &str,
         repo: Option<&Repo>,
-    ) -> Result<(), Barred> {
+    ) -> Result<(), AccessDenied> {
         match repo.is_some_and(|repo| self.approves_for(user).any(|it| it == repo)) {
             true => Ok(()),
             false => self.require_member(user).await,
         }
     }
 
-    /// For an act on this workflow.
+    /// For an action on this workflow.
     pub(super) async fn require_access(
         &self,
         user: &str,
         workflow: WorkflowId,
-    ) -> Result<(), Barred> {
+    ) -> Result<(), AccessDenied> {
         let mut own = self.approves_for(user).count();
         // The workflow is only asked for its repository where the answer depends on it.
         if own > 0 && own < self.engine.policy().repos.len() {
@@ -102,34 +92,31 @@ impl Inbox {
         self: &Arc<Self>,
         payload: &Value,
         topic: &str,
-        access: Result<(), Barred>,
+        access: Result<(), AccessDenied>,
     ) -> Result<bool, NotTaken> {
-        let barred = match access {
+        let denied = match access {
             Ok(()) => return Ok(true),
-            Err(Barred::Unchecked(failure)) if failure.fault.kind != FaultKind::Permanent => {
+            Err(AccessDenied::Unchecked(failure)) if !failure.is_permanent() => {
                 self.hold(payload);
                 return Err(NotTaken);
             }
-            Err(barred) => barred,
+            Err(denied) => denied,
         };
-        if let Barred::Unchecked(failure) = &barred {
+        if let AccessDenied::Unchecked(failure) = &denied {
             tracing::warn!(
                 "A message was refused, since its author cannot be looked up. {failure}"
             );
         }
-        self.tell_barred(&payload["event"], topic, &barred);
+        self.tell_denied(&payload["event"], topic, &denied);
         Ok(false)
     }
 
-    fn tell_barred(&self, event: &Value, topic: &str, barred: &Barred) {
+    fn tell_denied(&self, event: &Value, topic: &str, denied: &AccessDenied) {
         let (user, channel) = (text(&event["user"]), text(&event["channel"]));
-        if self.recent.is_news(&format!("barred/{user}/{channel}/{topic}"))
+        if self.recent.is_news(&format!("denied/{user}/{channel}/{topic}"))
             && self.visits.admit(user, Instant::now()).is_ok()
         {
-            let thread = event["thread_ts"].as_str().map(String::from);
-            let spot =
-                Spot { user: user.into(), channel: channel.into(), thread, response_url: None };
-            self.whisper(spot, &barred.as_markdown(), "");
+            self.send_ephemeral(Recipient::of_event(event), &denied.text(), "");
         }
     }
 
@@ -150,23 +137,27 @@ impl Inbox {
                 }
             };
             if timeout(HOLD_FOR, take).await.is_err() {
-                let late = Barred::Unchecked(Failure::unknown("Slack did not say for an hour."));
-                inbox.tell_barred(&payload["event"], text(&payload["event"]["ts"]), &late);
+                let late =
+                    AccessDenied::Unchecked(Failure::unknown(text!(slack_silent_for_an_hour)));
+                inbox.tell_denied(&payload["event"], text(&payload["event"]["ts"]), &late);
             }
             inbox.held.ids().remove(&id);
         });
     }
 }
 
-impl Barred {
-    pub(super) fn as_markdown(&self) -> String {
-        tollgate_workflows::markdown::literal(&self.to_string())
+impl AccessDenied {
+    pub(super) fn text(&self) -> Text {
+        match self {
+            Self::Guest => text!(slack_guest),
+            Self::Unchecked(failure) => text!(slack_membership_unchecked, cause = &failure.message),
+        }
     }
 }
 
-impl From<Barred> for Rejection {
-    fn from(barred: Barred) -> Self {
-        Refusal::Invalid { field: None, problem: barred.to_string() }.into()
+impl From<AccessDenied> for Rejection {
+    fn from(denied: AccessDenied) -> Self {
+        Refusal::invalid(denied.text()).into()
     }
 }
 

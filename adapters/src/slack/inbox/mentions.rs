@@ -3,31 +3,26 @@
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 use serde_json::Value;
 use tollgate_actors::Rejection;
 use tollgate_events::conversation::Mention;
-use tollgate_events::run::{Person, Posted};
+use tollgate_events::run::Posted;
 use tollgate_workflows::card::View;
-use tollgate_workflows::conversation::{self, Conversation};
-use tollgate_workflows::delivery::Delivery;
-use tollgate_workflows::{Arrival, Caller, Refusal, Start, Workflow, thread_address};
+use tollgate_workflows::{
+    Arrival, Caller, Refusal, Start, conversation, delivery, text, thread_address,
+};
 
-use super::pace::TooFast;
-use super::whisper::Spot;
-use super::{Inbox, NotTaken, is_passing};
+use super::ephemeral::Recipient;
+use super::rate_limit::RateLimited;
+use super::{Inbox, NotTaken, is_transient};
 use crate::json::{items, text};
 use crate::slack::api::Identity;
-use crate::slack::wording;
+use crate::slack::plain_text;
 
-/// An id does as well, so a name is not worth much of Slack's three seconds.
-const NAMES_TIMEOUT: Duration = Duration::from_millis(500);
 const MAX_RECENT: usize = 1_000;
 /// Each is lost only if the thread's conversation begins or ends in that very moment.
 const MAX_RACES: usize = 3;
-/// No text at all would ask for the list of commands.
-const ONLY_SHARED: &str = "(shared without a word)";
 
 /// The latest messages that have been counted, each with whether it has been refused.
 #[derive(Default)]
@@ -56,7 +51,6 @@ impl Inbox {
     pub(super) async fn mentioned(
         self: &Arc<Self>,
         payload: &Value,
-        mut by: Person,
         identity: &Identity,
     ) -> Result<(), NotTaken> {
         let event = &payload["event"];
@@ -65,31 +59,25 @@ impl Inbox {
         if let Ok(Some(_)) = self.engine.log().recipient(&key) {
             return Ok(());
         }
-        let (user, thread) = (by.id.clone(), root.map(String::from));
-        let spot = Spot { user, channel: channel.into(), thread, response_url: None };
-        if let Err(cause) = self.recent.admit(&key, || self.admit(&by)) {
-            if let Some(too_fast) = cause {
-                self.tell_too_fast(spot, &too_fast);
+        let (user, recipient) = (text(&event["user"]), Recipient::of_event(event));
+        if let Err(cause) = self.recent.admit(&key, || self.admit(user)) {
+            if let Some(limited) = cause {
+                self.tell_rate_limited(recipient, &limited);
             }
             return Ok(());
         }
 
         let thread = identity.posted(channel.into(), root.unwrap_or(ts));
-        let worded = wording::markup(&without_us(text(&event["text"]), identity));
-        let (people, ids) = (&self.api.people, wording::people_in(&worded));
-        let ids = [by.id.clone()].into_iter().chain(ids).collect();
+        let content = plain_text::markup(&without_us(text(&event["text"]), identity));
         let host = self.host_of(&thread).await?;
         let is_for_delivery = host.as_ref().is_some_and(is_open_delivery)
-            && !conversation::is_command(worded.trim(), channel, self.engine.policy());
+            && !conversation::is_command(content.trim(), channel, self.engine.policy());
         let repo = host.as_ref().and_then(|view| view.repo.as_ref()).filter(|_| is_for_delivery);
-        if !self.screen(payload, ts, self.require_member_or_approver(&by.id, repo).await)? {
+        if !self.screen(payload, ts, self.require_member_or_approver(user, repo).await)? {
             return Ok(());
         }
-        let ((), groups) =
-            tokio::join!(people.learn(&self.api, ids, NAMES_TIMEOUT), self.groups_for_event(&by));
-        let groups = groups?;
-        by.name = people.name(&by.id);
-        let text = wording::named(worded.trim(), people);
+        let groups = self.groups_and_names(user, plain_text::people_in(&content)).await?;
+        let (by, text) = (self.author(event), plain_text::named(content.trim(), &self.api.people));
 
         let taken = if is_for_delivery {
             let (Posted { channel, id: thread, .. }, by) = (thread, Caller { person: by, groups });
@@ -97,15 +85,19 @@ impl Inbox {
             self.engine.submit(reply, Some(key.clone())).await.map(drop)
         } else {
             let shares = ["files", "attachments"].iter().any(|key| !items(&event[key]).is_empty());
-            let text = if text.is_empty() && shares { ONLY_SHARED.into() } else { text };
+            // No text at all would ask for the list of commands.
+            let text = match text.is_empty() && shares {
+                true => self.language_in(channel).plain(&text!(slack_only_shared)),
+                false => text,
+            };
             let host = host.map(|view| view.id);
             self.converse(thread, Mention { message: ts.into(), by, groups, text, host }, &key)
                 .await
         };
         match taken {
-            Err(rejection) if is_passing(&rejection) => return Err(NotTaken),
+            Err(rejection) if is_transient(&rejection) => return Err(NotTaken),
             Err(rejection) if self.recent.refuse(&key) => {
-                self.whisper(spot, &self.explain(&rejection).await, "");
+                self.send_ephemeral(recipient, &self.explain(&rejection).await, "");
             }
             _ => {}
         }
@@ -116,8 +108,8 @@ impl Inbox {
         let host = self.engine.log().addressee(&thread_address(&thread.channel, &thread.id));
         let Some(host) = host.map_err(|_| NotTaken)? else { return Ok(None) };
         match self.engine.view(host).await {
-            Err(rejection) if is_passing(&rejection) => Err(NotTaken),
-            view => Ok(view.ok().filter(|view| view.kind != Conversation::KIND)),
+            Err(rejection) if is_transient(&rejection) => Err(NotTaken),
+            view => Ok(view.ok().filter(|view| view.kind != conversation::KIND)),
         }
     }
 
@@ -145,7 +137,7 @@ impl Inbox {
 }
 
 fn is_open_delivery(view: &View) -> bool {
-    view.kind == Delivery::KIND && !view.has_ended()
+    view.kind == delivery::KIND && !view.has_ended()
 }
 
 impl Recent {
@@ -153,8 +145,8 @@ impl Recent {
     fn admit(
         &self,
         key: &str,
-        count: impl FnOnce() -> Result<(), TooFast>,
-    ) -> Result<(), Option<TooFast>> {
+        count: impl FnOnce() -> Result<(), RateLimited>,
+    ) -> Result<(), Option<RateLimited>> {
         let mut recent = self.lock();
         if let Some((_, is_refused)) = recent.iter().rfind(|(other, _)| other == key) {
             return if *is_refused { Err(None) } else { Ok(()) };

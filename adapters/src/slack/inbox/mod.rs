@@ -1,15 +1,15 @@
-//! What people do in Slack, the same over both transports. Each delivery is acknowledged only
+//! What people do in Slack, the same over both transports. Each payload is acknowledged only
 //! once its effect is on disk, and within Slack's three seconds.
 
 mod answers;
 mod deliveries;
+pub(super) mod ephemeral;
 mod guests;
 mod mentions;
-mod pace;
 mod pipelines;
+mod rate_limit;
 mod requests;
 mod visits;
-pub(super) mod whisper;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,8 +17,8 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::time::{Instant, timeout};
 use tollgate_actors::{Engine, Rejection};
-use tollgate_events::run::{FaultKind, Person, Realm};
-use tollgate_workflows::{Arrival, Caller, Refusal, thread_address};
+use tollgate_events::run::{Person, Realm};
+use tollgate_workflows::{Arrival, Caller, Language, Policy, Refusal, text, thread_address};
 
 use super::api::Api;
 use super::card::unescape;
@@ -26,20 +26,22 @@ use super::groups::Groups;
 use super::modal::{self, Purpose};
 use super::{Agendas, Commands, Options};
 use crate::json::text;
-use pace::{Pace, TooFast};
+use rate_limit::{RateLimited, RateLimiter};
 
 /// For a call to Slack that has to end before the acknowledgement.
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
+/// A name is not worth much of Slack's three seconds.
+const NAMES_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub(super) struct Inbox {
     api: Arc<Api>,
-    engine: Engine,
+    engine: Engine<Policy>,
     commands: Commands,
     groups: Groups,
-    pace: Pace,
+    actions: RateLimiter,
     agendas: Agendas,
-    /// Apart from `pace`, so that looking never costs anyone a click.
-    visits: Pace,
+    /// Apart from `actions`, so that looking never costs anyone a click.
+    visits: RateLimiter,
     recent: mentions::Recent,
     allow_guests: bool,
     held: guests::Held,
@@ -52,14 +54,19 @@ pub(super) enum Kind {
     Event,
 }
 
-/// The delivery is not acknowledged, so Slack sends it again or shows an error.
+/// The payload is not acknowledged, so Slack sends it again or shows an error.
 pub(super) struct NotTaken;
 
 impl Inbox {
-    pub(super) fn new(api: Arc<Api>, engine: Engine, options: &Options, agendas: Agendas) -> Self {
-        let (groups, pace, visits, recent, held) = Default::default();
+    pub(super) fn new(
+        api: Arc<Api>,
+        engine: Engine<Policy>,
+        options: &Options,
+        agendas: Agendas,
+    ) -> Self {
+        let (groups, actions, visits, recent, held) = Default::default();
         let (commands, allow_guests) = (options.commands.clone(), options.allow_guests);
-        Self { api, engine, commands, groups, pace, agendas, visits, recent, allow_guests, held }
+        Self { api, engine, commands, groups, actions, agendas, visits, recent, allow_guests, held }
     }
 
     /// The payload for the acknowledgement, if it has one.
@@ -87,22 +94,49 @@ impl Inbox {
         })
     }
 
-    fn admit(&self, person: &Person) -> Result<(), TooFast> {
-        self.pace.admit(&person.id, Instant::now())
+    fn admit(&self, user: &str) -> Result<(), RateLimited> {
+        self.actions.admit(user, Instant::now())
+    }
+
+    fn language_in(&self, channel: &str) -> Language {
+        self.engine.policy().language_in(channel)
+    }
+
+    /// The person of a command or an interaction, whose payload usually has their name.
+    fn person(&self, id: &Value, name: &Value, language: Language) -> Person {
+        let name = name.as_str().map(String::from).or_else(|| self.api.people.name(text(id)));
+        let name = name.unwrap_or_else(|| language.plain(&text!(slack_unnamed_person)));
+        Person { realm: Realm::Chat, id: text(id).into(), name }
+    }
+
+    /// The author of a message. An event has only their id, so the name is one that has been learnt.
+    fn author(&self, event: &Value) -> Person {
+        self.person(&event["user"], &Value::Null, self.language_in(text(&event["channel"])))
+    }
+
+    fn user_of_interaction(&self, payload: &Value, language: Language) -> Person {
+        let user = &payload["user"];
+        self.person(&user["id"], user.get("username").unwrap_or(&user["name"]), language)
     }
 
     async fn submission(&self, payload: &Value) -> Option<Value> {
-        let (view, by) = (&payload["view"], person(&payload["user"]));
-        if let Err(too_fast) = self.admit(&by) {
-            return Some(modal::error(view, None, &too_fast.to_string()));
+        let view = &payload["view"];
+        let purpose = serde_json::from_str(text(&view["private_metadata"])).ok()?;
+        let language = match &purpose {
+            Purpose::Request { channel, .. } => self.language_in(channel),
+            Purpose::Answer { language, .. } => *language,
+        };
+        let by = self.user_of_interaction(payload, language);
+        if let Err(limited) = self.admit(&by.id) {
+            return Some(modal::error(view, None, &language.plain(&limited.text())));
         }
-        let (values, delivery) = (modal::values(view), delivery("view", &view["id"]));
-        let taken = match serde_json::from_str(text(&view["private_metadata"])).ok()? {
+        let (values, key) = (modal::values(view), idempotency_key("view", &view["id"]));
+        let taken = match purpose {
             Purpose::Request { kind, channel, repo } => {
-                self.request(kind, channel, repo, by, values, delivery).await
+                self.request(kind, channel, repo, by, values, key).await
             }
-            Purpose::Answer { ticket, choice } => {
-                self.filled_in(&ticket, choice, by, values, delivery).await.map(|()| None)
+            Purpose::Answer { ticket, choice, .. } => {
+                self.filled_in(&ticket, choice, by, values, key).await.map(|()| None)
             }
         };
         taken.unwrap_or_else(|rejection| {
@@ -110,7 +144,7 @@ impl Inbox {
                 Rejection::Refused(Refusal::Invalid { field, .. }) => field.as_deref(),
                 _ => None,
             };
-            Some(modal::error(view, field, &rejection.to_string()))
+            Some(modal::error(view, field, &language.plain(&rejection.text())))
         })
     }
 
@@ -136,7 +170,6 @@ impl Inbox {
         if identity.wrote(event) {
             return Ok(());
         }
-        let person = Person { realm: Realm::Chat, id: user.into(), name: user.into() };
         let is_mention = mentions::is_mention(event, identity);
         if is_announced {
             // A mention is always answered. Of other messages in a channel, only the first is.
@@ -144,10 +177,10 @@ impl Inbox {
             if !self.screen(payload, topic, self.require_member(user).await)? {
                 return Ok(());
             }
-            self.announce(event, &person).await?;
+            self.announce(event).await?;
         }
         if is_mention {
-            return self.mentioned(payload, person, identity).await;
+            return self.mentioned(payload, identity).await;
         }
         let Some(thread) = thread else { return Ok(()) };
         let access = match self.engine.log().addressee(&thread_address(channel, thread)) {
@@ -158,7 +191,7 @@ impl Inbox {
         if !self.screen(payload, thread, access)? {
             return Ok(());
         }
-        let groups = self.groups_for_event(&person).await?;
+        let groups = self.groups_and_names(user, []).await?;
         let written = text(&event["text"]).trim_start();
         // What opens with someone else's name is meant for them.
         let text = if written.starts_with("<@") || written.starts_with("<!") {
@@ -166,36 +199,34 @@ impl Inbox {
         } else {
             unescape(written)
         };
-        let by = Caller { person, groups };
+        let by = Caller { person: self.author(event), groups };
         let reply = Arrival::Reply { channel: channel.into(), thread: thread.into(), by, text };
-        match self.engine.submit(reply, delivery("event", &payload["event_id"])).await {
-            Err(rejection) if is_passing(&rejection) => Err(NotTaken),
+        match self.engine.submit(reply, idempotency_key("event", &payload["event_id"])).await {
+            Err(rejection) if is_transient(&rejection) => Err(NotTaken),
             _ => Ok(()),
         }
     }
 
-    async fn groups_for_event(&self, person: &Person) -> Result<Vec<String>, NotTaken> {
-        match self.groups_of(&person.id).await {
-            Err(failure) if failure.fault.kind != FaultKind::Permanent => Err(NotTaken),
+    /// Gives an author's groups. Meanwhile it learns their name, and those of the `others`.
+    async fn groups_and_names(
+        &self,
+        user: &str,
+        others: impl IntoIterator<Item = String>,
+    ) -> Result<Vec<String>, NotTaken> {
+        let ids = [user.to_owned()].into_iter().chain(others).collect();
+        let names = self.api.people.learn(&self.api, ids, NAMES_TIMEOUT);
+        match tokio::join!(self.groups_of(user), names).0 {
+            Err(failure) if !failure.is_permanent() => Err(NotTaken),
             groups => Ok(groups.unwrap_or_default()),
         }
     }
 }
 
 /// The same event may be taken when Slack sends it again.
-fn is_passing(rejection: &Rejection) -> bool {
+fn is_transient(rejection: &Rejection) -> bool {
     matches!(rejection, Rejection::Busy | Rejection::DiskFull | Rejection::Stopped)
 }
 
-fn person(user: &Value) -> Person {
-    let name = [&user["username"], &user["name"], &user["id"]].into_iter().find_map(Value::as_str);
-    Person {
-        realm: Realm::Chat,
-        id: text(&user["id"]).into(),
-        name: name.unwrap_or_default().into(),
-    }
-}
-
-fn delivery(kind: &str, id: &Value) -> Option<String> {
+fn idempotency_key(kind: &str, id: &Value) -> Option<String> {
     id.as_str().map(|id| format!("slack/{kind}/{id}"))
 }

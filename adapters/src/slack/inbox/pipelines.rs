@@ -6,13 +6,15 @@ use serde_json::Value;
 use tollgate_actors::Rejection;
 use tollgate_events::forge::Repo;
 use tollgate_events::run::{Origin, Person, Place};
-use tollgate_workflows::markdown::{clip, literal};
-use tollgate_workflows::pipeline::{Brief, Fact, Installed};
-use tollgate_workflows::{Refusal, Start};
+use tollgate_workflows::markdown::clip;
+use tollgate_workflows::pipeline::{Fact, Installed, Params};
+use tollgate_workflows::{Refusal, Start, Text, text};
 
+use super::requests::{name_the_repo, repo_named};
 use super::{Inbox, NotTaken};
 use crate::json::text;
 use crate::slack::card::unescape;
+use crate::triggers;
 
 /// With these, a list fits into one message.
 const MAX_LISTED: usize = 30;
@@ -21,8 +23,8 @@ const MAX_LINE_CHARS: usize = 200;
 const QUOTES: [&[char]; 2] = [&['"', '“', '”', '„'], &['\'', '‘', '’']];
 
 impl Inbox {
-    /// As Markdown: those that a person can run for these repositories.
-    pub(super) fn list_pipelines(&self, repos: &[&Repo]) -> String {
+    /// Lists those that a person can run for these repositories.
+    pub(super) fn list_pipelines(&self, repos: &[&Repo]) -> Text {
         let is_offered = |it: &&Installed| repos.iter().any(|repo| it.is_offered_for(repo));
         let line = |Installed { template, .. }: &Installed| {
             let inputs = template.inputs().map(|(name, is_required)| match is_required {
@@ -34,17 +36,19 @@ impl Inbox {
                 None => usage,
                 Some(description) => format!("{usage}: {description}"),
             };
-            format!("\n- {}", literal(&clip(&line, MAX_LINE_CHARS)))
+            clip(&line, MAX_LINE_CHARS)
         };
         let mut offered = self.engine.policy().pipelines.installed.values().filter(is_offered);
-        let lines = String::from_iter(offered.by_ref().take(MAX_LISTED).map(line));
+        let lines = Text::bullets(offered.by_ref().take(MAX_LISTED).map(line));
         let more = match offered.count() {
-            0 => String::new(),
-            more => format!("\n\n`tollgate pipeline list` shows {more} more."),
+            0 => Text::default(),
+            count => text!(slack_pipelines_more, count),
         };
-        let usage =
-            format!("An approver runs one with {} NAME input=value:", self.commands.pipeline);
-        format!("{}\n{lines}{more}", literal(&usage))
+        Text::paragraphs([
+            text!(slack_pipelines_usage, command = &self.commands.pipeline),
+            lines,
+            more,
+        ])
     }
 
     pub(super) async fn run_pipeline(
@@ -53,21 +57,19 @@ impl Inbox {
         channel: &str,
         repos: &[&Repo],
         by: Person,
-        delivery: Option<String>,
+        key: Option<String>,
     ) -> Result<(), Rejection> {
-        let start = self.order(typed, channel, repos, by);
-        self.start(start.map_err(|problem| Refusal::Invalid { field: None, problem })?, delivery)
-            .await
+        self.start(self.start_of(typed, channel, repos, by)?, key).await
     }
 
     /// Every run has a repository, since that says who the approvers are.
-    fn order(
+    fn start_of(
         &self,
         typed: &str,
         channel: &str,
         repos: &[&Repo],
         by: Person,
-    ) -> Result<Start, String> {
+    ) -> Result<Start, Refusal> {
         let (name, mut inputs) = parse(typed)?;
         let installed = self.engine.policy().pipelines.find(name)?;
         let fitting = Vec::from_iter(repos.iter().filter(|repo| installed.is_for(repo)));
@@ -76,49 +78,41 @@ impl Inbox {
             false => inputs.remove("repo"),
         };
         let repo = match (named, &fitting[..]) {
-            (Some(named), _) => repos
-                .iter()
-                .find(|repo| repo.name.eq_ignore_ascii_case(&named))
-                .ok_or_else(|| format!("{} is not open to this channel.", clip(&named, 150)))?,
+            (Some(named), _) => repo_named(&named, repos)?,
             (None, [only]) => only,
-            (None, []) => return Err(format!("{name} is for no repository of this channel.")),
+            (None, []) => return Err(text!(slack_pipeline_not_here, name).into()),
             (None, _) => {
-                let forms = fitting.iter().take(10).map(|repo| format!("repo={}", repo.name));
-                let forms = Vec::from_iter(forms).join(" or ");
-                return Err(format!("Name the repository too: {forms}."));
+                return Err(name_the_repo(
+                    fitting.iter().map(|repo| format!("repo={}", repo.name)),
+                ));
             }
         };
         let place = Place::Chat { channel: channel.into() };
-        Ok(Brief::new(name, inputs).start(Origin {
-            person: by,
-            place,
-            repo: Some((*repo).clone()),
-        }))
+        Ok(Params::new(name, inputs).start(Origin { person: by, place, repo: Some(repo.clone()) }))
     }
 
-    /// The fact is named by the message, so a second delivery of it starts nothing.
-    pub(super) async fn announce(&self, event: &Value, by: &Person) -> Result<(), NotTaken> {
+    /// The fact is named by the message, so a second copy of it starts nothing.
+    pub(super) async fn announce(&self, event: &Value) -> Result<(), NotTaken> {
         let (channel, written) = (text(&event["channel"]), unescape(text(&event["text"])));
-        let fact = Fact::of_message(channel, text(&event["ts"]), by, &written);
-        self.engine.announce(fact).await.map_err(|_| NotTaken)
+        let fact = Fact::of_message(channel, text(&event["ts"]), &self.author(event), &written);
+        triggers::announce(&self.engine, fact).await.map_err(|_| NotTaken)
     }
 }
 
 /// `NAME input=value input="two words"`. Not by a shell's rules, which would trip over an apostrophe
 /// and take the quotes out of a JSON list.
-fn parse(typed: &str) -> Result<(&str, BTreeMap<String, String>), String> {
+fn parse(typed: &str) -> Result<(&str, BTreeMap<String, String>), Text> {
     let ((name, mut rest), mut inputs) = (first_word(typed.trim()), BTreeMap::new());
     while !rest.is_empty() {
         let is_name = |name: &str| !name.is_empty() && !name.contains(char::is_whitespace);
         let (input, after) = rest.split_once('=').filter(|it| is_name(it.0)).ok_or_else(|| {
-            let word = clip(first_word(rest).0, 60);
-            format!("`{word}` is not input=value. Put a value that has spaces in quotes.")
+            text!(slack_input_malformed, word = Text::code(clip(first_word(rest).0, 60)))
         })?;
         let shown = clip(input, 60);
         let (value, after) =
-            first_value(after).ok_or_else(|| format!("The quote after {shown}= is not closed."))?;
+            first_value(after).ok_or_else(|| text!(slack_input_open_quote, name = &shown))?;
         if inputs.insert(input.to_owned(), value.to_owned()).is_some() {
-            return Err(format!("`{shown}` is given twice."));
+            return Err(text!(slack_input_twice, name = Text::code(shown)));
         }
         rest = after;
     }
@@ -142,6 +136,8 @@ fn first_value(text: &str) -> Option<(&str, &str)> {
 
 #[cfg(test)]
 mod tests {
+    use tollgate_workflows::english;
+
     use super::*;
 
     #[test]
@@ -163,7 +159,7 @@ mod tests {
             ("go a=“open", "The quote after a= is not closed"),
             ("go a=1 a=2", "`a` is given twice"),
         ] {
-            assert!(parse(typed).unwrap_err().starts_with(problem), "{typed}");
+            assert!(english(&parse(typed).unwrap_err()).starts_with(problem), "{typed}");
         }
     }
 }

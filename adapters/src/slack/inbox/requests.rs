@@ -7,13 +7,13 @@ use tollgate_actors::Rejection;
 use tollgate_events::forge::Repo;
 use tollgate_events::run::{Origin, Person, Place};
 use tollgate_events::spec::RequestKind;
-use tollgate_workflows::markdown::literal;
-use tollgate_workflows::spec::{Brief, open_request_claim, request_form};
-use tollgate_workflows::{Arrival, Refusal};
+use tollgate_workflows::markdown::clip;
+use tollgate_workflows::spec::{Params, open_request_claim, request_form};
+use tollgate_workflows::{Arrival, Refusal, Text, text};
 
-use super::guests::Barred;
-use super::whisper::{Spot, message};
-use super::{Inbox, delivery, person};
+use super::ephemeral::{Recipient, message};
+use super::guests::AccessDenied;
+use super::{Inbox, idempotency_key};
 use crate::json::text;
 use crate::slack::card::unescape;
 use crate::slack::modal::{self, Purpose};
@@ -22,29 +22,31 @@ use crate::slack::rich_text;
 impl Inbox {
     pub(super) async fn command(&self, payload: &Value) -> Option<Value> {
         let (command, channel) = (payload["command"].as_str()?, text(&payload["channel_id"]));
-        let by = person(&json!({ "id": payload["user_id"], "name": payload["user_name"] }));
+        let language = self.language_in(channel);
+        let by = self.person(&payload["user_id"], &payload["user_name"], language);
         let typed = unescape(text(&payload["text"]));
-        if let Err(too_fast) = self.admit(&by) {
-            return Some(message(&too_fast.to_string(), &typed));
+        let refuse = |why: Text| Some(message(&why, &typed, language));
+        if let Err(limited) = self.admit(&by.id) {
+            return refuse(limited.text());
         }
         if command == self.commands.drop {
             let drop = Arrival::Drop { channel: channel.into(), by };
-            let said =
-                match self.engine.submit(drop, delivery("trigger", &payload["trigger_id"])).await {
-                    Ok(_) => "Your request is cancelled.".into(),
-                    Err(Rejection::Refused(Refusal::NoSuchWorkflow)) => {
-                        "You have no open request in this channel.".into()
-                    }
-                    Err(rejection) => self.explain(&rejection).await,
-                };
-            return Some(message(&said, ""));
+            let said = match self
+                .engine
+                .submit(drop, idempotency_key("trigger", &payload["trigger_id"]))
+                .await
+            {
+                Ok(_) => text!(slack_request_cancelled),
+                Err(Rejection::Refused(Refusal::NoSuchWorkflow)) => {
+                    text!(slack_no_open_request)
+                }
+                Err(rejection) => self.explain(&rejection).await,
+            };
+            return Some(message(&said, "", language));
         }
-        let refuse = |why: String| Some(message(&why, &typed));
         let kind = RequestKind::ALL.into_iter().find(|kind| self.commands.of(*kind) == command);
         if kind.is_none() && command != self.commands.deliver && command != self.commands.pipeline {
-            return refuse(literal(&format!(
-                "Tollgate has no command {command}. Check [slack.commands] in its config."
-            )));
+            return refuse(text!(slack_unknown_command, command));
         }
         let mut repos = self.engine.policy().repos_in(channel);
         let is_own = |repo: &&Repo| self.approves_for(&by.id).any(|it| it == *repo);
@@ -52,31 +54,23 @@ impl Inbox {
         if !(is_delivery && repos.iter().all(is_own)) {
             match self.require_member(&by.id).await {
                 Ok(()) => {}
-                Err(Barred::Guest) if is_delivery => repos.retain(is_own),
-                Err(barred) => return refuse(barred.as_markdown()),
+                Err(AccessDenied::Guest) if is_delivery => repos.retain(is_own),
+                Err(denied) => return refuse(denied.text()),
             }
         }
         let repo = match repos[..] {
-            [] => {
-                let cure = format!(
-                    "To open one, add \"{channel}\" to its `channels` in Tollgate's config."
-                );
-                return refuse(format!(
-                    "No repository is open to this channel. {}",
-                    literal(&cure)
-                ));
-            }
+            [] => return refuse(text!(slack_no_repo_here, channel)),
             [only] => Some(only.name.clone()),
             _ => None,
         };
         let Some(kind) = kind else {
-            let delivery = delivery("trigger", &payload["trigger_id"]);
+            let key = idempotency_key("trigger", &payload["trigger_id"]);
             let started = if command == self.commands.deliver {
-                self.deliver(&typed, channel, &repos, by, delivery).await
+                self.deliver(&typed, channel, &repos, by, key).await
             } else if typed.trim().is_empty() {
-                return Some(message(&self.list_pipelines(&repos), ""));
+                return Some(message(&self.list_pipelines(&repos), "", language));
             } else {
-                self.run_pipeline(&typed, channel, &repos, by, delivery).await
+                self.run_pipeline(&typed, channel, &repos, by, key).await
             };
             return refuse(self.explain(&started.err()?).await);
         };
@@ -89,7 +83,7 @@ impl Inbox {
         {
             return refuse(self.point_to(holder).await);
         }
-        let form = request_form(&Brief::new(kind, &typed, BTreeMap::new()));
+        let form = request_form(&Params::new(kind, &typed, BTreeMap::new()), language);
         let view = modal::view(
             &form,
             &Purpose::Request { kind, channel: channel.into(), repo },
@@ -100,7 +94,7 @@ impl Inbox {
         self.open_modal(
             payload,
             view,
-            Spot { user: by.id, channel: channel.into(), thread: None, response_url },
+            Recipient { user: by.id, channel: channel.into(), thread: None, response_url },
             typed,
         );
         None
@@ -113,37 +107,35 @@ impl Inbox {
         repo: Option<String>,
         by: Person,
         mut fields: BTreeMap<String, String>,
-        delivery: Option<String>,
+        key: Option<String>,
     ) -> Result<Option<Value>, Rejection> {
         self.require_member(&by.id).await?;
         let (name, repos) =
             (fields.remove(modal::REPO).or(repo), self.engine.policy().repos_in(&channel));
-        let repo =
-            repos.iter().find(|repo| Some(&repo.name) == name.as_ref()).ok_or_else(|| {
-                Refusal::Invalid {
-                    field: Some(modal::REPO.into()),
-                    problem: "That repository is not open to this channel.".into(),
-                }
-            })?;
-        let brief = Brief { kind, fields, model: None };
+        let repo = repos
+            .iter()
+            .find(|repo| Some(&repo.name) == name.as_ref())
+            .ok_or_else(|| Refusal::in_field(modal::REPO, text!(slack_picked_repo_not_open)))?;
+        let params = Params { kind, fields, model: None };
         let (user, place) = (by.id.clone(), Place::Chat { channel: channel.clone() });
-        let start = brief.clone().start(Origin { person: by, place, repo: Some((*repo).clone()) });
-        let holder = match self.engine.submit(Arrival::Start(start), delivery).await {
+        let start = params.clone().start(Origin { person: by, place, repo: Some((*repo).clone()) });
+        let holder = match self.engine.submit(Arrival::Start(start), key).await {
             Err(Rejection::Claimed(holder)) => holder,
             taken => return taken.map(|_| None),
         };
         // The modal stays as it was filled in. Since it has to be closed to reach the other
         // request, the text is also handed back in the channel.
-        let (form, why) = (request_form(&brief), self.point_to(holder).await);
+        let language = self.language_in(&channel);
+        let (form, why) = (request_form(&params, language), self.point_to(holder).await);
         let filled = form.fields.iter().filter(|field| !field.value.is_empty());
         let typed: Vec<_> =
             filled.map(|field| format!("{}: {}", field.label, field.value)).collect();
-        self.whisper(
-            Spot { user, channel: channel.clone(), thread: None, response_url: None },
+        self.send_ephemeral(
+            Recipient { user, channel: channel.clone(), thread: None, response_url: None },
             &why,
             &typed.join("\n\n"),
         );
-        let intro = rich_text::of(&why);
+        let intro = rich_text::of(&language.markdown(&why));
         let view = modal::view(
             &form,
             &Purpose::Request { kind, channel, repo: name },
@@ -152,4 +144,15 @@ impl Inbox {
         );
         Ok(Some(json!({ "response_action": "update", "view": view })))
     }
+}
+
+/// Finds a repository by the name that was typed, among those that are open to the channel.
+pub(super) fn repo_named<'a>(name: &str, repos: &[&'a Repo]) -> Result<&'a Repo, Refusal> {
+    let found = repos.iter().copied().find(|repo| repo.name.eq_ignore_ascii_case(name));
+    found.ok_or_else(|| text!(run_repo_not_open, repo = clip(name, 150)).into())
+}
+
+/// For a command that fits several repositories. Each choice is what to type for one of them.
+pub(super) fn name_the_repo(choices: impl Iterator<Item = String>) -> Refusal {
+    text!(slack_name_the_repo, choices = Text::commas(choices.take(10))).into()
 }

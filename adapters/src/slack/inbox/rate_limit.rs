@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use tokio::time::Instant;
+use tollgate_workflows::{Text, text};
 
 const MAX_ACTIONS_PER_MINUTE: u32 = 60;
 const MINUTE: Duration = Duration::from_secs(60);
@@ -12,7 +13,7 @@ const MINUTE: Duration = Duration::from_secs(60);
 const MAX_PEOPLE: usize = 100_000;
 
 #[derive(Default)]
-pub(super) struct Pace(Mutex<Minutes>);
+pub(super) struct RateLimiter(Mutex<Minutes>);
 
 #[derive(Default)]
 struct Minutes {
@@ -21,18 +22,21 @@ struct Minutes {
     oldest_first: VecDeque<String>,
 }
 
-#[derive(Debug, PartialEq, thiserror::Error)]
-#[error(
-    "You are over the limit of {MAX_ACTIONS_PER_MINUTE} actions a minute. Try again in {wait_secs} s."
-)]
-pub(super) struct TooFast {
+#[derive(Debug, PartialEq)]
+pub(super) struct RateLimited {
     wait_secs: u64,
     /// How many actions have been refused in this minute, with this one.
     pub(super) refusals: u32,
 }
 
-impl Pace {
-    pub(super) fn admit(&self, person: &str, now: Instant) -> Result<(), TooFast> {
+impl RateLimited {
+    pub(super) fn text(&self) -> Text {
+        text!(slack_too_fast, limit = MAX_ACTIONS_PER_MINUTE, seconds = self.wait_secs)
+    }
+}
+
+impl RateLimiter {
+    pub(super) fn admit(&self, person: &str, now: Instant) -> Result<(), RateLimited> {
         let mut minutes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let Minutes { running, oldest_first } = &mut *minutes;
         while let Some(over) = oldest_first.pop_front_if(|oldest| {
@@ -49,7 +53,7 @@ impl Pace {
         let wait_secs = (*began + MINUTE - now).as_secs_f64().ceil() as u64;
         match actions.saturating_sub(MAX_ACTIONS_PER_MINUTE) {
             0 => Ok(()),
-            refusals => Err(TooFast { wait_secs, refusals }),
+            refusals => Err(RateLimited { wait_secs, refusals }),
         }
     }
 }
@@ -60,19 +64,19 @@ mod tests {
 
     #[test]
     fn a_refusal_lasts_to_the_end_of_that_persons_minute() {
-        let (pace, start) = (Pace::default(), Instant::now());
+        let (limiter, start) = (RateLimiter::default(), Instant::now());
         let at = |secs| start + Duration::from_secs(secs);
-        assert!((0..60).all(|_| pace.admit("U1", start).is_ok()));
-        assert_eq!(pace.admit("U1", at(45)), Err(TooFast { wait_secs: 15, refusals: 1 }));
-        assert_eq!((pace.admit("U2", at(45)), pace.admit("U1", at(60))), (Ok(()), Ok(())));
+        assert!((0..60).all(|_| limiter.admit("U1", start).is_ok()));
+        assert_eq!(limiter.admit("U1", at(45)), Err(RateLimited { wait_secs: 15, refusals: 1 }));
+        assert_eq!((limiter.admit("U2", at(45)), limiter.admit("U1", at(60))), (Ok(()), Ok(())));
     }
 
     #[test]
     fn only_so_many_people_are_remembered_and_only_for_a_minute() {
-        let (pace, start) = (Pace::default(), Instant::now());
-        let remembered = || pace.0.lock().unwrap().running.len();
-        assert!((0..MAX_PEOPLE + 9).all(|n| pace.admit(&n.to_string(), start).is_ok()));
+        let (limiter, start) = (RateLimiter::default(), Instant::now());
+        let remembered = || limiter.0.lock().unwrap().running.len();
+        assert!((0..MAX_PEOPLE + 9).all(|n| limiter.admit(&n.to_string(), start).is_ok()));
         assert_eq!(remembered(), MAX_PEOPLE);
-        assert_eq!((pace.admit("U1", start + MINUTE), remembered()), (Ok(()), 1));
+        assert_eq!((limiter.admit("U1", start + MINUTE), remembered()), (Ok(()), 1));
     }
 }

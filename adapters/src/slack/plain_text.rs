@@ -17,13 +17,15 @@ pub(super) fn person(id: &str) -> String {
     format!("{AROUND_ID}{}{AROUND_ID}", id.replace(AROUND_ID, ""))
 }
 
-pub(super) fn people_in(worded: &str) -> impl Iterator<Item = String> {
-    worded.split(AROUND_ID).skip(1).step_by(2).map(String::from)
+pub(super) fn people_in(content: &str) -> impl Iterator<Item = String> {
+    content.split(AROUND_ID).skip(1).step_by(2).map(String::from)
 }
 
-pub(super) fn named(worded: &str, people: &People) -> String {
-    let parts = worded.split(AROUND_ID).enumerate();
-    parts.map(|(at, part)| if at % 2 == 1 { people.name(part) } else { part.into() }).collect()
+/// Someone without a name keeps their id, so that a model can still tell people apart.
+pub(super) fn named(content: &str, people: &People) -> String {
+    let parts = content.split(AROUND_ID).enumerate();
+    let name = |id: &str| people.name(id).unwrap_or_else(|| id.into());
+    parts.map(|(at, part)| if at % 2 == 1 { name(part) } else { part.into() }).collect()
 }
 
 pub(super) fn plain(value: &Value) -> String {
@@ -160,8 +162,8 @@ mod tests {
 
     use super::*;
 
-    fn read(worded: String) -> String {
-        named(&worded, &People::default())
+    fn read(content: String) -> String {
+        named(&content, &People::default())
     }
 
     #[test]
