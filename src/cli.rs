@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use tollgate_adapters::sandbox::warden;
+use tollgate_adapters::sandbox::supervisor;
 use tollgate_events::spec::RequestKind;
 use tollgate_workflows::delivery::IssueName;
 use url::Url;
@@ -105,8 +105,8 @@ pub(crate) enum Command {
     /// Print a script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
     /// What Tollgate starts to watch over an agent or a check
-    #[command(name = warden::SUBCOMMAND, hide = true)]
-    Warden,
+    #[command(name = supervisor::SUBCOMMAND, hide = true)]
+    Supervisor,
 }
 
 #[derive(Args)]
@@ -148,7 +148,7 @@ pub(crate) struct Deliver {
 pub(crate) struct Replay {
     #[command(flatten)]
     pub(crate) id: Id,
-    /// Show the state after this record, what the record changed, and what was then owed
+    /// Show the state after this record, what the record changed, and what work was then pending
     #[arg(long, value_name = "SEQ")]
     pub(crate) at: Option<u32>,
     /// Read what `export` wrote, instead of the data folder

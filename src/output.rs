@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Write};
 
 use serde::Serialize;
 use tollgate_workflows::markdown::visible;
+use tollgate_workflows::{Text, english};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Exit {
@@ -18,11 +19,20 @@ pub(crate) enum Exit {
 
 /// A mistake in the command line or the config.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(crate) struct Usage(String);
+#[error("{}", english(.0))]
+pub(crate) struct Usage(Text);
 
 pub(crate) fn usage(problem: impl ToString) -> anyhow::Error {
-    Usage(problem.to_string()).into()
+    usage_text(problem.to_string().into())
+}
+
+pub(crate) fn usage_text(problem: Text) -> anyhow::Error {
+    Usage(problem).into()
+}
+
+/// Keeps a message of the catalogue as one, so that a card can show it in its own language.
+pub(crate) fn text_of(error: anyhow::Error) -> Text {
+    error.downcast().map_or_else(|other| other.to_string().into(), |Usage(text)| text)
 }
 
 impl Exit {

@@ -7,6 +7,7 @@ use anyhow::Result;
 use tollgate_adapters::registry;
 use tollgate_adapters::workspace::GitCredential;
 use tollgate_events::Timestamp;
+use tollgate_workflows::{Text, text};
 
 use crate::config::Config;
 
@@ -19,14 +20,15 @@ pub(crate) struct Expiry {
 
 impl Expiry {
     /// `None` until its last week.
-    pub(crate) fn warning(&self, now: Timestamp) -> Option<String> {
+    pub(crate) fn warning(&self, now: Timestamp) -> Option<Text> {
+        let variable = self.variable;
         let when = match self.at.since(now) {
             left if left > NOTICE => return None,
-            Duration::ZERO => "has expired".into(),
-            left if left < Duration::from_hours(24) => "expires within a day".into(),
-            left => format!("expires in under {} days", left.as_secs() / 86_400 + 1),
+            Duration::ZERO => text!(alert_token_expired, variable),
+            left if left < Duration::from_hours(24) => text!(alert_token_expires_today, variable),
+            left => text!(alert_token_expires, variable, days = left.as_secs() / 86_400 + 1),
         };
-        Some(format!("{} {when}. Make a new token, set it, and restart Tollgate.", self.variable))
+        Some(when.and(text!(alert_token_renew)))
     }
 }
 

@@ -6,18 +6,19 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 use tokio::sync::oneshot;
-use tollgate_actors::{Clock, Engine, Journal, Link, Options, Scope};
+use tollgate_actors::{Adapters, Clock, Journal, Options, Scope};
 use tollgate_adapters::figma::Figma;
 use tollgate_adapters::forge::{Connection, ForgeListener};
 use tollgate_adapters::model::Model;
 use tollgate_adapters::notion::Notion;
 use tollgate_adapters::queue::Queue;
 use tollgate_adapters::workspace::{self, Workspaces};
-use tollgate_adapters::{figma, model, notion, registry, sandbox, slack};
+use tollgate_adapters::{figma, model, notion, registry, slack, triggers};
 use tollgate_events::forge::ForgeKind;
 use tollgate_events::log::{LogError, Writer};
 use tollgate_events::{Timestamp, WorkflowId};
 use tollgate_projections::Follower;
+use tollgate_workflows::Policy;
 use tollgate_workflows::effect::{Failure, Port};
 use uuid::Uuid;
 
@@ -25,7 +26,7 @@ use crate::config::Config;
 use crate::host::Space;
 use crate::output::usage;
 
-pub(crate) type Links = BTreeMap<Port, Link>;
+pub(crate) type Engine = tollgate_actors::Engine<Policy>;
 
 struct SystemClock;
 
@@ -55,7 +56,7 @@ pub(crate) fn watch_forges(
     let mut listeners = BTreeMap::new();
     for connection in config.connections() {
         let (kind, connection) = connection?;
-        let (listener, tasks) = ForgeListener::new(kind, connection.polled, engine, clock());
+        let (listener, tasks) = ForgeListener::new(kind, connection.polled, engine);
         tasks.into_iter().for_each(|task| drop(tokio::spawn(task)));
         listeners.insert(kind, listener);
     }
@@ -74,53 +75,45 @@ pub(crate) fn figma(config: &Config) -> Result<Option<Figma>> {
     config.figma()?.map(Figma::new).transpose().map_err(usage)
 }
 
-/// The adapters but the chat, as far as they are set up. Whoever needs one checks for it first.
-pub(crate) fn links(config: &Config) -> Links {
-    build_links(config, None).0
+/// Builds every adapter but the chat, as far as it is set up. Whoever needs one checks for it first.
+pub(crate) fn adapters(config: &Config) -> Adapters {
+    build_adapters(config, None).0
 }
 
 /// The same, but it fails unless all that the config asks for is set up.
-pub(crate) fn all_links(config: &Config, queue: Option<Queue>) -> Result<Links> {
-    let (links, problems) = build_links(config, queue);
-    problems.into_iter().next().map_or(Ok(links), Err)
+pub(crate) fn all_adapters(config: &Config, queue: Option<Queue>) -> Result<Adapters> {
+    let (adapters, problems) = build_adapters(config, queue);
+    problems.into_iter().next().map_or(Ok(adapters), Err)
 }
 
-fn build_links(config: &Config, queue: Option<Queue>) -> (Links, Vec<anyhow::Error>) {
-    let (mut links, mut problems) = (Links::new(), Vec::new());
-    let workspaces = workspaces(config, &mut links, &mut problems);
+fn build_adapters(config: &Config, queue: Option<Queue>) -> (Adapters, Vec<anyhow::Error>) {
+    let (mut adapters, mut problems) = (Adapters::default(), Vec::new());
+    let workspaces = workspaces(config, &mut adapters, &mut problems);
+    let mut note = |problem| problems.push(problem);
     match model(config) {
-        Ok(model) => links.extend([(Port::Model, model.link())]),
-        Err(problem) => problems.extend(config.policy.has_model.then_some(problem)),
+        Ok(model) => adapters.model = Some(model.adapter_config()),
+        Err(problem) if config.policy.has_model => note(problem),
+        Err(_) => {}
     }
-    links.insert(Port::Workspace, workspaces.link());
-    match config.sandbox_link(workspaces, queue) {
-        Ok(link) => links.extend([(Port::Sandbox, link)]),
-        Err(problem) => problems.push(problem),
-    }
-    for (port, linked) in [
-        (Port::Tracker, config.tracker().map(|it| it.map(|tracker| tracker.link()))),
-        (Port::Pages, notion(config).map(|it| it.map(Notion::link))),
-        (Port::Designs, figma(config).map(|it| it.map(Figma::link))),
-    ] {
-        match linked {
-            Ok(link) => links.extend(link.map(|link| (port, link))),
-            Err(problem) => problems.push(problem),
-        }
-    }
-    (links, problems)
+    adapters.workspace = Some(workspaces.config());
+    adapters.sandbox = config.sandbox_adapter(workspaces, queue).map_err(&mut note).ok();
+    adapters.tracker = config.tracker().map_err(&mut note).ok().flatten().map(|it| it.adapter);
+    adapters.pages = notion(config).map_err(&mut note).ok().flatten().map(Notion::adapter_config);
+    adapters.designs = figma(config).map_err(&mut note).ok().flatten().map(Figma::adapter_config);
+    (adapters, problems)
 }
 
-/// git signs in through the forges' adapters, whose links are added too.
+/// git signs in through the forges' adapters, so this adds those too.
 pub(crate) fn workspaces(
     config: &Config,
-    links: &mut Links,
+    adapters: &mut Adapters,
     problems: &mut Vec<anyhow::Error>,
 ) -> Workspaces {
     let mut credentials = BTreeMap::new();
     for connection in config.connections() {
         match connection {
-            Ok((kind, Connection { link, credential, .. })) => {
-                links.insert(Port::Forge(kind), link);
+            Ok((kind, Connection { adapter, credential, .. })) => {
+                adapters.forges.insert(kind, adapter);
                 credentials.extend(credential.map(|it| (kind, it)));
             }
             Err(problem) => problems.push(problem),
@@ -136,29 +129,25 @@ pub(crate) fn workspaces(
     })
 }
 
-/// Says for each port without a link how to set its adapter up.
-fn missing(config: &Config, links: &Links) -> BTreeMap<Port, Failure> {
+/// Says for each port how to set its adapter up, in case it has none.
+fn missing(config: &Config) -> BTreeMap<Port, Failure> {
     let forges =
         registry::FORGES.iter().map(|&it| (Port::Forge(it), registry::forge(it).not_set_up));
     let ports = forges.chain([
         (Port::Chat, slack::NOT_SET_UP),
         (Port::Model, model::NOT_SET_UP),
-        (Port::Sandbox, sandbox::NOT_SET_UP),
         (Port::Tracker, config.tracker_descriptor().not_set_up),
         (Port::Pages, notion::NOT_SET_UP),
         (Port::Designs, figma::NOT_SET_UP),
     ]);
-    ports
-        .filter(|(port, _)| !links.contains_key(port))
-        .map(|(port, it)| (port, it.failure()))
-        .collect()
+    ports.map(|(port, it)| (port, it.failure())).collect()
 }
 
 /// The receiver gets the error that ends all writing, if there ever is one.
 pub(crate) fn engine(
     config: &Config,
     writer: Writer,
-    links: Links,
+    adapters: Adapters,
     scope: Scope,
 ) -> Result<(Engine, oneshot::Receiver<LogError>)> {
     let (journal, task) = Journal::new(writer, Arc::new(Space::of(config)));
@@ -174,11 +163,13 @@ pub(crate) fn engine(
         catalog: tollgate_workflows::catalog,
         policy: config.policy.clone(),
         clock: clock(),
-        missing: missing(config, &links),
-        links,
+        adapters: Adapters { missing: missing(config), ..adapters },
         scope,
         tuning: config.tuning(),
     });
+    if scope == Scope::Everything {
+        actix::spawn(triggers::follow(&engine));
+    }
     Ok((engine, failure))
 }
 

@@ -13,7 +13,7 @@ use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, timeout};
 use tollgate_adapters::alerts::{Alert, AlertSender};
 use tollgate_adapters::slack::OpsChannel;
-use tollgate_workflows::Secrets;
+use tollgate_workflows::{Secrets, english};
 
 use crate::config::Config;
 use crate::wiring;
@@ -69,8 +69,8 @@ impl Alerts {
         for alert in found.into_iter().map(|alert| self.redacted(alert)) {
             let before = offered.get(&alert.subject);
             match (before.is_some_and(|(was_raised, _)| *was_raised), alert.is_raised) {
-                (false, true) => tracing::error!("Alert: {}", alert.text),
-                (true, false) => tracing::info!("Alert: {}", alert.text),
+                (false, true) => tracing::error!("Alert: {}", english(&alert.text)),
+                (true, false) => tracing::info!("Alert: {}", english(&alert.text)),
                 _ => {}
             }
             let unchanged = before.filter(|(was_raised, at)| {
@@ -87,7 +87,10 @@ impl Alerts {
         now
     }
 
-    fn redacted(&self, alert: Alert) -> Alert {
-        Alert { text: self.secrets.redact(&alert.text), ..alert }
+    fn redacted(&self, mut alert: Alert) -> Alert {
+        for value in alert.text.values_mut() {
+            *value = self.secrets.redact(value);
+        }
+        alert
     }
 }

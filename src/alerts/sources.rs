@@ -5,19 +5,18 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 use tokio::time::sleep;
-use tollgate_actors::Engine;
 use tollgate_adapters::alerts::{Alert, LOOK_BACK};
 use tollgate_adapters::forge::ForgeListener;
-use tollgate_adapters::poller;
+use tollgate_adapters::poller::PollStatus;
 use tollgate_events::Digest;
-use tollgate_events::log::{Health, MirroredStore, Repair};
+use tollgate_events::log::{Health, Log, MirroredStore, Repair};
 use tollgate_events::run::{Person, Status};
 use tollgate_projections::{Board, Filter, Follower, Item, Probe, Wait};
 use tollgate_workflows::markdown::clip;
-use tollgate_workflows::{Policy, account_of_day};
+use tollgate_workflows::{Language, Policy, Text, account_of_day, spent_text, text};
 
 use crate::tokens::{Expiry, Tokens};
-use crate::wiring::now;
+use crate::wiring::{Engine, now};
 
 /// Only this many of the newest failed workflows, and of the damaged ones, are checked.
 const MAX_FAILED: usize = 1_000;
@@ -37,8 +36,8 @@ pub(crate) fn part(
         }
         if since.elapsed() >= delay {
             settled = Some(match verdict {
-                Ok(()) => Alert::over(name, format!("Ready again: {name}.")),
-                Err(why) => Alert::raised(name, format!("Not ready: {name}. {why}")),
+                Ok(()) => Alert::over(name, text!(alert_ready_again, part = name)),
+                Err(why) => Alert::raised(name, text!(alert_not_ready, part = name, why)),
             });
         }
         Vec::from_iter(settled.clone())
@@ -56,12 +55,16 @@ pub(crate) fn workflows(follower: Arc<Follower>, policy: Policy) -> impl FnMut()
             Err(error) => {
                 return vec![Alert::raised(
                     "unreadable",
-                    format!("The log cannot be read: {error}"),
+                    text!(alert_log_unreadable, detail = error.to_string()),
                 )];
             }
         };
-        let troubles = troubles.iter().take(MAX_FAILED).map(|why| trouble(why, &failed));
-        troubles.chain(failed.iter().filter_map(threadless_failure)).collect()
+        let (log, language) = (follower.log(), policy.language);
+        let troubles =
+            troubles.iter().take(MAX_FAILED).map(|why| trouble(why, &failed, log, language));
+        troubles
+            .chain(failed.iter().filter_map(|it| threadless_failure(it, log, language)))
+            .collect()
     }
 }
 
@@ -72,12 +75,15 @@ pub(crate) fn repairs(store: Arc<MirroredStore>) -> impl FnMut() -> Vec<Alert> {
         store.mark_repairs_told(now());
         let Health { trouble, repairs, .. } = store.health();
         let mirror = match trouble {
-            Some(trouble) => Alert::raised("mirror", trouble),
-            None => Alert::over("mirror", "The log has its second copy again."),
+            Some(detail) => Alert::raised("mirror", text!(alert_mirror_lost, detail)),
+            None => Alert::over("mirror", text!(alert_mirror_back)),
         };
         let is_fresh = |it: &&Repair| it.told_at.is_none_or(|at| now().since(at) < LOOK_BACK / 2);
         let alert = |Repair { at, text, .. }: &Repair| {
-            Alert::raised(format!("repair/{}", at.0), format!("Repaired at {at}: {text}"))
+            Alert::raised(
+                format!("repair/{}", at.0),
+                text!(alert_repaired, time = at, detail = text),
+            )
         };
         repairs.iter().filter(is_fresh).map(alert).chain([mirror]).collect()
     }
@@ -88,9 +94,7 @@ pub(crate) fn budget(engine: Engine) -> impl FnMut() -> Vec<Alert> {
         let account = account_of_day(now());
         let spent = engine.log().spent(&account).ok();
         let alert = |spent| {
-            let text = format!(
-                "Today's budget is used up: {spent} since 00:00 UTC. Agents wait for an approver's “Go on”. To allow more, raise `daily_usd` or `daily_tokens` under [budget]."
-            );
+            let text = text!(alert_budget, spent = spent_text(spent));
             Alert::raised(format!("budget/{account}"), text)
         };
         Vec::from_iter(spent.filter(|spent| spent.reaches(engine.policy().budget.daily)).map(alert))
@@ -117,34 +121,41 @@ pub(crate) fn tokens(tokens: Tokens) -> impl FnMut() -> Vec<Alert> {
 
 /// Reports failures of triage's sweep and intake, which belong to no workflow.
 pub(crate) fn triage(listeners: Vec<ForgeListener>) -> impl FnMut() -> Vec<Alert> {
-    let alert = |(repo, task, health): (&str, &str, poller::Health)| {
+    let alert = |(repo, task, status): (&str, &str, PollStatus)| {
         let subject = format!("{task}/{}", Digest::of(repo).short());
-        match health {
-            poller::Health::Unknown => None,
-            poller::Health::Working => {
-                Some(Alert::over(subject, format!("Triage's {task} of {repo} works again.")))
+        Some(match (status, task == "sweep") {
+            (PollStatus::Unknown, _) => return None,
+            (PollStatus::Working, true) => Alert::over(subject, text!(alert_sweep_works, repo)),
+            (PollStatus::Working, false) => Alert::over(subject, text!(alert_intake_works, repo)),
+            (PollStatus::Failing(why), true) => {
+                Alert::raised(subject, text!(alert_sweep_failed, repo, why))
             }
-            poller::Health::Failing(why) => Some(Alert::raised(
-                subject,
-                format!("Triage's {task} of {repo} has failed, so issues may be missed. {why}"),
-            )),
-        }
+            (PollStatus::Failing(why), false) => {
+                Alert::raised(subject, text!(alert_intake_failed, repo, why))
+            }
+        })
     };
-    move || listeners.iter().flat_map(ForgeListener::triage_health).filter_map(alert).collect()
+    move || listeners.iter().flat_map(ForgeListener::triage_status).filter_map(alert).collect()
 }
 
 /// The subject is the workflow if there is one, because the reason's wording depends on which
 /// reader met the damage first.
-fn trouble(why: &String, failed: &[Item]) -> Alert {
-    let item = failed.iter().find(|item| item.trouble.as_ref() == Some(why));
-    let which = item.map_or_else(|| Digest::of(why).short(), |item| item.id.to_string());
-    let what = item.map_or("The log is damaged".into(), |it| format!("{} cannot go on", title(it)));
-    Alert::raised(format!("damage/{which}"), format!("{what}: {why}"))
+fn trouble(detail: &String, failed: &[Item], log: &Log, language: Language) -> Alert {
+    match failed.iter().find(|item| item.trouble.as_ref() == Some(detail)) {
+        Some(item) => {
+            let title = shortened(&item.title_and_step(log).0, language);
+            Alert::raised(format!("damage/{}", item.id), text!(alert_cannot_go_on, title, detail))
+        }
+        None => {
+            let subject = format!("damage/{}", Digest::of(detail).short());
+            Alert::raised(subject, text!(alert_log_damaged, detail))
+        }
+    }
 }
 
 /// It is raised only while the sender would find its earlier post, so that it is posted once.
-fn threadless_failure(item: &Item) -> Option<Alert> {
-    let Item { id, requester, step, since, .. } = item;
+fn threadless_failure(item: &Item, log: &Log, language: Language) -> Option<Alert> {
+    let Item { id, requester: name, since, .. } = item;
     let is_fresh =
         now().since(*since) < LOOK_BACK / 2 && !item.waits.iter().any(|wait| wait.expired);
     // If a triggered run cannot post to its thread, it has no requester whom it could tell.
@@ -154,14 +165,14 @@ fn threadless_failure(item: &Item) -> Option<Alert> {
     };
     let is_threadless = item.channel.is_none() || item.waits.iter().any(is_about_a_message);
     (is_threadless && item.trouble.is_none() && is_fresh).then(|| {
-        let text = format!(
-            "{}, which {requester} started, has failed ({step}) and has no thread. `tollgate replay {id}` shows why; then use `tollgate retry` or `tollgate cancel`.",
-            title(item)
-        );
+        let (title, step) = item.title_and_step(log);
+        let (title, replay) =
+            (shortened(&title, language), Text::code(format!("tollgate replay {id}")));
+        let text = text!(alert_threadless_failure, title, name, step, replay);
         Alert::raised(format!("failure/{id}/{}", since.0), text)
     })
 }
 
-fn title(item: &Item) -> String {
-    format!("“{}”", clip(&item.title, 100))
+fn shortened(title: &Text, language: Language) -> String {
+    clip(&language.plain(title), 100)
 }

@@ -14,7 +14,7 @@ use tollgate_events::forge::ForgeKind;
 use tollgate_events::log::Health;
 use tollgate_events::run::Place;
 use tollgate_workflows::delivery::agent_for;
-use tollgate_workflows::{RepoPolicy, conversation, triage};
+use tollgate_workflows::{RepoPolicy, conversation, english, triage};
 
 use crate::config::Config;
 use crate::host::{Ask, Client, Listing, Space};
@@ -23,7 +23,7 @@ use crate::tokens::Tokens;
 use crate::wiring;
 
 const REMOTES_AT_ONCE: usize = 8;
-const PATIENCE: Duration = Duration::from_secs(90);
+const TIMEOUT: Duration = Duration::from_secs(90);
 const SHOW_REPAIRS_FOR: Duration = Duration::from_hours(7 * 24);
 
 pub(super) async fn doctor(config: &Config, json: bool) -> Result<Exit> {
@@ -61,7 +61,7 @@ pub(super) async fn doctor(config: &Config, json: bool) -> Result<Exit> {
 }
 
 async fn checked(subject: &str, check: impl Future<Output = Result<Vec<Finding>>>) -> Vec<Finding> {
-    match tokio::time::timeout(PATIENCE, check).await {
+    match tokio::time::timeout(TIMEOUT, check).await {
         Ok(Ok(findings)) => findings,
         Ok(Err(error)) => vec![Level::Failure.of(subject, format!("{error:#}"))],
         Err(_) => vec![
@@ -88,7 +88,8 @@ async fn own_files(config: &Config) -> Result<Vec<Finding>> {
         Ok(_) => Level::Ok.of("Data", format!("{} can be written.", config.data.display())),
         Err(error) => Level::Failure.of("Data", format!("{error:#}")),
     };
-    let space = Space::of(config).check().err().map(|trouble| Level::Failure.of("Data", trouble));
+    let space =
+        Space::of(config).check().err().map(|trouble| Level::Failure.of("Data", english(&trouble)));
     let listing =
         if data.level == Level::Ok { Some(client.ask::<Listing>(&Ask::List).await?) } else { None };
     let health = if listing.is_some() { Some(client.ask(&Ask::Health).await?) } else { None };
@@ -135,7 +136,8 @@ async fn queue(config: &Config) -> Result<Vec<Finding>> {
 
 fn pipelines(config: &Config) -> Vec<Finding> {
     const SUBJECT: &str = "Pipelines";
-    let mistakes = config.shelf.mistakes.iter().map(|mistake| Level::Failure.of(SUBJECT, mistake));
+    let mistakes =
+        config.pipeline_files.mistakes.iter().map(|mistake| Level::Failure.of(SUBJECT, mistake));
     let secret = config.hook_secrets().err().map(|missing| Level::Failure.of(SUBJECT, missing));
     let idle = config.idle_triggers().into_iter().map(|idle| Level::Warning.of(SUBJECT, idle));
     let mut findings = Vec::from_iter(mistakes.chain(secret).chain(idle));
@@ -218,8 +220,8 @@ async fn git(config: &Config) -> Result<Vec<Finding>> {
         }
         Err(failure) => Level::Failure.of("git", failure),
     }];
-    let (mut links, mut problems) = Default::default();
-    let workspaces = wiring::workspaces(config, &mut links, &mut problems);
+    let (mut adapters, mut problems) = Default::default();
+    let workspaces = wiring::workspaces(config, &mut adapters, &mut problems);
     // The forge's own check names a missing credential.
     if !problems.is_empty() {
         return Ok(findings);
@@ -231,7 +233,7 @@ async fn git(config: &Config) -> Result<Vec<Finding>> {
     findings.extend(stream::iter(checks).buffered(REMOTES_AT_ONCE).collect::<Vec<_>>().await);
     let expiries = Tokens::of(config)?.expiries().await;
     let warnings = expiries.iter().filter_map(|expiry| expiry.warning(wiring::now()));
-    findings.extend(warnings.map(|warning| Level::Warning.of("Token", warning)));
+    findings.extend(warnings.map(|warning| Level::Warning.of("Token", english(&warning))));
     Ok(findings)
 }
 
@@ -239,7 +241,7 @@ async fn tracker(config: &Config) -> Result<Vec<Finding>> {
     let Some(tracker) = config.tracker()? else { return Ok(Vec::new()) };
     let repos = config.policy.repos.iter();
     let projects = Vec::from_iter(repos.filter_map(|it| it.triage.as_ref()?.project.as_deref()));
-    Ok(tracker.check(&projects).await)
+    Ok(tracker.doctor.check(&projects).await)
 }
 
 async fn notion(config: &Config) -> Result<Vec<Finding>> {

@@ -2,6 +2,7 @@
 
 mod backup;
 mod completions;
+mod control;
 mod doctor;
 mod eval;
 mod init;
@@ -9,12 +10,11 @@ mod list;
 mod pipeline;
 mod replay;
 mod serve;
-mod steer;
 mod worker;
 
 use anyhow::Result;
 use tollgate_actors::Scope;
-use tollgate_adapters::sandbox::warden;
+use tollgate_adapters::sandbox::supervisor;
 
 use crate::cli::{Cli, Command, Eval, Pipeline, Places};
 use crate::config::Config;
@@ -26,21 +26,21 @@ pub(crate) async fn run(Cli { places, command }: Cli) -> Result<Exit> {
     let places = &places;
     match command {
         Command::Request(request) => {
-            at_terminal(places, async |terminal| steer::request(terminal, request).await).await
+            at_terminal(places, async |terminal| control::request(terminal, request).await).await
         }
         Command::Deliver(order) => {
-            at_terminal(places, async |terminal| steer::deliver(terminal, order).await).await
+            at_terminal(places, async |terminal| control::deliver(terminal, order).await).await
         }
         Command::Resume { id } => {
-            at_terminal(places, async |terminal| steer::resume(terminal, id).await).await
+            at_terminal(places, async |terminal| control::resume(terminal, id).await).await
         }
         Command::Cancel(id) => {
-            at_terminal(places, async |terminal| steer::cancel(terminal, &id.id).await).await
+            at_terminal(places, async |terminal| control::cancel(terminal, &id.id).await).await
         }
         Command::Retry { id: Some(id), .. } => {
-            at_terminal(places, async |terminal| steer::retry(terminal, &id).await).await
+            at_terminal(places, async |terminal| control::retry(terminal, &id).await).await
         }
-        Command::Retry { id: None, .. } => at_terminal(places, steer::retry_all).await,
+        Command::Retry { id: None, .. } => at_terminal(places, control::retry_all).await,
         Command::Serve => serve::serve(&Config::load(places)?.with_pipelines()?).await,
         Command::Worker { labels } => worker::work(&Config::load(places)?, labels).await,
         Command::Init { public_url } => init::init(places, public_url).await,
@@ -64,7 +64,7 @@ pub(crate) async fn run(Cli { places, command }: Cli) -> Result<Exit> {
         Command::Eval(Eval::Similar { file, format }) => eval::similar(&file, format.json),
         Command::Eval(Eval::Triage(order)) => eval::triage(Config::load(places)?, order).await,
         Command::Completions { shell } => completions::completions(shell),
-        Command::Warden => Ok(warden::run().await.map(|()| Exit::Success)?),
+        Command::Supervisor => Ok(supervisor::run().await.map(|()| Exit::Success)?),
     }
 }
 

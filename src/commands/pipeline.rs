@@ -8,23 +8,24 @@ use serde_json::{Value, json};
 use tollgate_events::run::{Origin, Place};
 use tollgate_events::spec::ModelChoice;
 use tollgate_workflows::Arrival;
-use tollgate_workflows::pipeline::{BUILT_IN, Brief, Installed, json_schema};
+use tollgate_workflows::pipeline::{BUILT_IN, Installed, Params, json_schema};
 
-use super::steer;
+use super::control;
 use crate::cli::{RunPipeline, Signal};
 use crate::config::{self, Config};
-use crate::output::{Exit, note, print, print_json, usage};
+use crate::output::{Exit, note, print, print_json, usage, usage_text};
 use crate::terminal::{Terminal, caller};
 
 const SCHEMA_FILE: &str = "pipeline.schema.json";
 
 pub(super) fn check(config: &Config, only: Option<&str>, json: bool) -> Result<Exit> {
     let is_meant = |name: &str| only.is_none_or(|only| only == name);
-    let errors = Vec::from_iter(config.shelf.mistakes.iter().filter(|it| is_meant(&it.pipeline)));
+    let errors =
+        Vec::from_iter(config.pipeline_files.mistakes.iter().filter(|it| is_meant(&it.pipeline)));
     let warnings =
         Vec::from_iter(config.idle_triggers().into_iter().filter(|it| is_meant(&it.pipeline)));
     if let Some(name) = only.filter(|_| errors.is_empty()) {
-        config.policy.pipelines.find(name).map_err(usage)?;
+        config.policy.pipelines.find(name).map_err(usage_text)?;
     }
     let sound = config.policy.pipelines.installed.iter().filter(|(name, _)| is_meant(name));
     let disabled =
@@ -37,7 +38,7 @@ pub(super) fn check(config: &Config, only: Option<&str>, json: bool) -> Result<E
         if !disabled.is_empty() {
             print(format!("Disabled, so their triggers start nothing: {}.", disabled.join(", ")))?;
         }
-        let own = config.shelf.files.keys().filter(|name| is_meant(name)).count();
+        let own = config.pipeline_files.own.keys().filter(|name| is_meant(name)).count();
         let folder = config.pipeline_folder();
         print(format!("Files in {}: {own}. Mistakes: {}.", folder.display(), errors.len()))?;
     }
@@ -57,7 +58,7 @@ pub(super) fn list(config: &Config, json: bool) -> Result<Exit> {
                 "name": name,
                 "description": it.template.description(),
                 "enabled": it.enabled,
-                "file": config.shelf.files.get(name).map(|(path, _)| path.display().to_string()),
+                "file": config.pipeline_files.own.get(name).map(|(path, _)| path.display().to_string()),
                 "triggers": triggers(it),
                 "inputs": Value::from_iter(inputs),
             })
@@ -70,8 +71,8 @@ pub(super) fn list(config: &Config, json: bool) -> Result<Exit> {
             false => format!(" [--input {name}=…]"),
         });
         let source = config
-            .shelf
-            .files
+            .pipeline_files
+            .own
             .get(name)
             .map_or("built in".into(), |(path, _)| path.display().to_string());
         let state = if it.enabled { "" } else { "; disabled" };
@@ -79,14 +80,14 @@ pub(super) fn list(config: &Config, json: bool) -> Result<Exit> {
         it.template.description().lines().try_for_each(|line| print(format!("    {line}")))?;
         print(format!("    On {} ({source}{state})", triggers(it).join(", ")))?;
     }
-    config.shelf.mistakes.iter().for_each(|mistake| note(format!("warning: {mistake}")));
+    config.pipeline_files.mistakes.iter().for_each(|mistake| note(format!("warning: {mistake}")));
     Ok(Exit::Success)
 }
 
 pub(super) async fn run(terminal: &mut Terminal<'_>, order: RunPipeline) -> Result<Exit> {
     let (config, RunPipeline { name, mut inputs, files, repo, format }) = (terminal.config, order);
-    config.insist_on_pipelines(Some(&name))?;
-    let template = &config.policy.pipelines.find(&name).map_err(usage)?.template;
+    config.require_valid_pipelines(Some(&name))?;
+    let template = &config.policy.pipelines.find(&name).map_err(usage_text)?.template;
     for (input, path) in files {
         inputs.push((input, config::read(path.as_ref())?));
     }
@@ -97,15 +98,15 @@ pub(super) async fn run(terminal: &mut Terminal<'_>, order: RunPipeline) -> Resu
         repo => repo.ok().filter(|_| is_needed || template.calls_others()),
     };
     if let Some(repo) = &repo {
-        steer::check_reach(terminal, repo, &ModelChoice::None).await?;
+        control::check_host_can_serve(terminal, repo, &ModelChoice::None).await?;
     }
-    let mut brief = Brief::new(&name, inputs);
+    let mut params = Params::new(&name, inputs);
     // The host may have been started before the file was last changed.
-    brief.source = config.shelf.files.get(&name).map(|(_, text)| text.clone());
+    params.source = config.pipeline_files.own.get(&name).map(|(_, text)| text.clone());
     terminal.prints_json = format.json;
-    steer::begin(
+    control::begin(
         terminal,
-        brief.start(Origin { person: caller().person, place: Place::Terminal, repo }),
+        params.start(Origin { person: caller().person, place: Place::Terminal, repo }),
     )
     .await
 }
@@ -118,7 +119,7 @@ pub(super) async fn signal(
     let value = value.map(|text| text.parse().unwrap_or(Value::String(text))).unwrap_or_default();
     terminal.recall(workflow).await;
     terminal.client.submit(Arrival::Signal { workflow, by: caller().person, name, value }).await?;
-    steer::follow_up(terminal, workflow, "Sent.").await
+    control::run_or_report(terminal, workflow, "Sent.").await
 }
 
 pub(super) fn copy(config: &Config, name: &str, new_name: Option<&str>) -> Result<Exit> {

@@ -8,16 +8,15 @@ use anyhow::{Context, Result};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::timeout;
-use tollgate_actors::Engine;
 use tollgate_adapters::alerts::Alert;
 use tollgate_adapters::listener::serve_http;
-use tollgate_adapters::queue::{Census, Depth, Occupation, Presence, Queue};
+use tollgate_adapters::queue::{Depth, JobInfo, Queue, Stats, WorkerInfo};
 use tollgate_adapters::slack::{Listening, Slack};
 use tollgate_adapters::{hook_routes, registry};
 use tollgate_projections::{
     Backlog, Fleet, FleetProbe, Probe, StatusOptions, Worker, WorkerJob, status_routes,
 };
-use tollgate_workflows::effect::Port;
+use tollgate_workflows::{Text, english, text};
 
 use crate::agenda::agendas;
 use crate::alerts::{Alerts, sources};
@@ -25,7 +24,7 @@ use crate::config::Config;
 use crate::host::{Host, Space};
 use crate::output::Exit;
 use crate::tokens::Tokens;
-use crate::wiring;
+use crate::wiring::{self, Engine};
 
 /// Nothing waits for this but the line that says that it is serving.
 const FIRST_CHECKS: Duration = Duration::from_secs(2);
@@ -33,17 +32,18 @@ const FIRST_CHECKS: Duration = Duration::from_secs(2);
 pub(super) async fn serve(config: &Config) -> Result<Exit> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    config.insist_on_pipelines(None)?;
-    config.idle_triggers().iter().for_each(|remark| tracing::warn!("{remark}"));
+    config.require_valid_pipelines(None)?;
+    config.idle_triggers().iter().for_each(|problem| tracing::warn!("{problem}"));
     let slack = config.slack()?.map(Slack::new);
     let hook_secrets = config.hook_secrets()?;
     let status_token = config.status_token()?;
     let webhook_secrets = config.webhook_secrets()?;
     let queue = config.queue()?;
-    let mut links = wiring::all_links(config, queue.clone())?;
-    links.extend(slack.as_ref().map(|slack| (Port::Chat, slack.link())));
+    let mut adapters = wiring::all_adapters(config, queue.clone())?;
+    adapters.chat = slack.as_ref().map(Slack::adapter_config);
 
-    let alerts = Alerts::start(config, slack.as_ref().and_then(Slack::ops_channel));
+    let ops_channel = slack.as_ref().and_then(|slack| slack.ops_channel(config.policy.language));
+    let alerts = Alerts::start(config, ops_channel);
     let mut probes = Vec::new();
     let mut add_part = |name, probe: Probe| {
         alerts.watch(sources::part(name, probe.clone(), config.alert_after()));
@@ -53,7 +53,7 @@ pub(super) async fn serve(config: &Config) -> Result<Exit> {
     let space = Space::of(config);
     add_part("disk", Arc::new(move || space.check()));
 
-    let mut host = Host::insist(config, links).await?;
+    let mut host = Host::for_service(config, adapters).await?;
     let webhooks =
         bind("webhooks", config.file.webhooks.as_ref().map(|section| section.listen)).await?;
     let status = bind("status", config.file.status.as_ref().map(|section| section.listen)).await?;
@@ -70,7 +70,7 @@ pub(super) async fn serve(config: &Config) -> Result<Exit> {
         let (probe, figures) = queue_probes(&queue).await;
         add_part("queue", probe);
         fleet = Some(figures);
-        tokio::spawn(queue.take_in(host.engine.clone()));
+        tokio::spawn(queue.run_intake(host.engine.clone()));
     }
     alerts.watch(sources::workflows(host.follower.clone(), config.policy.clone()));
     alerts.watch(sources::tokens(Tokens::of(config)?));
@@ -125,7 +125,8 @@ pub(super) async fn serve(config: &Config) -> Result<Exit> {
     };
     tokio::select! {
         error = host.failure() => {
-            alerts.send_before_exit(Alert::raised("log", error.to_string())).await;
+            let text = text!(alert_log_failed, detail = error.to_string());
+            alerts.send_before_exit(Alert::raised("log", text)).await;
             return Err(error);
         }
         () = stop() => tracing::info!("Stopping"),
@@ -138,21 +139,21 @@ pub(super) async fn serve(config: &Config) -> Result<Exit> {
 }
 
 fn writer_probe(engine: Engine) -> Probe {
-    let stopped = "The log's writer has stopped. Mend the disk, and start Tollgate again.";
-    Arc::new(move || if engine.has_writer() { Ok(()) } else { Err(stopped.into()) })
+    Arc::new(move || if engine.has_writer() { Ok(()) } else { Err(text!(alert_writer_stopped)) })
 }
 
 async fn queue_probes(queue: &Queue) -> (Probe, FleetProbe) {
     let latest = queue.watch().await;
-    let check = move |census: &Result<Census, String>| census.as_ref()?.check();
+    let check = |stats: &Result<Stats, Text>| stats.as_ref()?.check();
     if let Err(why) = check(&latest.borrow()) {
-        tracing::warn!("{why}");
+        tracing::warn!("{}", english(&why));
     }
     let for_figures = latest.clone();
     let figures = move || {
-        let Census { workers, depths, dead_letters } = for_figures.borrow().clone().ok()?;
-        let job_of = |Occupation { title, workflow }| WorkerJob { title, workflow };
-        let worker = |Presence { name, labels, job }| Worker { name, labels, job: job.map(job_of) };
+        let Stats { workers, depths, dead_letters } = for_figures.borrow().clone().ok()?;
+        let job_of = |JobInfo { title, workflow }| WorkerJob { title, workflow };
+        let worker =
+            |WorkerInfo { name, labels, job }| Worker { name, labels, job: job.map(job_of) };
         let backlog = |Depth { label, waiting, running }| Backlog { label, waiting, running };
         Some(Fleet {
             dead_letters,
@@ -168,7 +169,7 @@ async fn report_first_checks(engine: &Engine) {
     for service in engine.services() {
         service.checked().await;
         if let Err(why) = service.verdict() {
-            tracing::warn!("{}", engine.policy().secrets.redact(&why));
+            tracing::warn!("{}", engine.policy().secrets.redact(&english(&why)));
         }
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use tokio::signal::unix::{SignalKind, signal};
-use tollgate_adapters::queue::{USUAL_LABEL, Worker};
+use tollgate_adapters::queue::{DEFAULT_LABEL, Worker};
 use tollgate_adapters::workspace::{self, Workspaces};
 use tollgate_adapters::{Finding, Level};
 
@@ -21,13 +21,13 @@ pub(super) async fn work(config: &Config, mut labels: Vec<String>) -> Result<Exi
     for label in &labels {
         Word::try_from(label.clone()).map_err(|problem| usage(format!("--label: {problem}")))?;
     }
-    labels.extend(labels.is_empty().then(|| USUAL_LABEL.into()));
+    labels.extend(labels.is_empty().then(|| DEFAULT_LABEL.into()));
     labels.sort();
     labels.dedup();
     let queue = config.queue()?.ok_or_else(|| {
         usage("The config has no [queue]. Give the worker the same config as `serve`, with a `url` there.")
     })?;
-    config.insist_on_no_host_secrets()?;
+    config.require_no_host_secrets()?;
     queue.check_password().await.map_err(usage)?;
     // It would fail every job that it takes.
     for Finding { level, subject, text } in config.check_worker(&labels).await? {
@@ -38,8 +38,8 @@ pub(super) async fn work(config: &Config, mut labels: Vec<String>) -> Result<Exi
         }
     }
     let top = config.data.join("workers");
-    let (folder, _seat) =
-        seat(&top).with_context(|| format!("{} cannot be written", top.display()))?;
+    let (folder, _lock) =
+        claim_folder(&top).with_context(|| format!("{} cannot be written", top.display()))?;
     let workspaces = Workspaces::new(workspace::Options {
         folder,
         remotes: BTreeMap::new(),
@@ -56,7 +56,7 @@ pub(super) async fn work(config: &Config, mut labels: Vec<String>) -> Result<Exi
         worker.leave.cancel();
         terminate.recv().await;
     };
-    // Its wardens end their commands once it is gone, and its job goes to another worker.
+    // Its supervisors end their commands once it is gone, and its job goes to another worker.
     tokio::select! {
         () = worker.run() => {}
         () = terminated_twice => {}
@@ -65,8 +65,8 @@ pub(super) async fn work(config: &Config, mut labels: Vec<String>) -> Result<Exi
     Ok(Exit::Success)
 }
 
-/// The first folder that no other worker has, so that what a dead one left is found and removed.
-fn seat(top: &Path) -> io::Result<(PathBuf, File)> {
+/// Takes the first folder that no other worker has, so that what a dead one left is found and removed.
+fn claim_folder(top: &Path) -> io::Result<(PathBuf, File)> {
     let mut number = 0;
     loop {
         number += 1;

@@ -8,6 +8,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use tollgate_adapters::registry;
 use tollgate_workflows::conversation::{AssistantPolicy, BuildTarget};
+use tollgate_workflows::english;
 use toml::Spanned;
 
 use super::values::{Name, Span, checked};
@@ -120,7 +121,7 @@ fn build_target(entry: &file::Repo, name: &str, given: &Build) -> Result<BuildTa
     if !(1..=40).contains(&name.len()) || !name.chars().all(fits) {
         return Err("a target's name is one word, of letters, digits, `-` and `_`".into());
     }
-    target.check().map(|()| target)
+    target.check().map(|()| target).map_err(|problem| english(&problem))
 }
 
 fn no_builds() -> String {

@@ -12,14 +12,15 @@ use tollgate_events::run::Deciders;
 use toml::Spanned;
 
 use super::values::{
-    Address, Approver, Channel, CloneUrl, CommandName, HostName, Label, Name, OneChannel, RepoPath,
-    ShellCommand, Span,
+    Address, Approver, Channel, CloneUrl, CommandName, HostName, Label, LanguageCode, Name,
+    OneChannel, RepoPath, ShellCommand, Span,
 };
 use super::{assistant, delivery, library, model, network, pipelines, queue, sandbox, triage};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct File {
+    pub(super) language: Option<LanguageCode>,
     pub(crate) status: Option<Status>,
     pub(crate) webhooks: Option<Listener>,
     pub(super) network: network::Network,
@@ -122,6 +123,7 @@ pub(super) struct Repo {
     pub(super) channels: Vec<Channel>,
     #[serde(default)]
     pub(super) approvers: Vec<Approver>,
+    pub(super) language: Option<LanguageCode>,
     #[serde(default)]
     pub(super) drafts_accepted_by: Deciders,
     pub(super) glossary: Option<RepoPath>,

@@ -1,14 +1,13 @@
 //! Connects to the forges and the tracker, each through its own section of the config.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::Result;
 use secrecy::SecretString;
 use tollgate_adapters::forge::{Connection, Environment, KeyFile, Server};
 use tollgate_adapters::local::LocalForge;
 use tollgate_adapters::registry::{self, FORGES, TRACKERS};
-use tollgate_adapters::tracker::{Tracker, TrackerDescriptor};
+use tollgate_adapters::tracker::{TrackerConnection, TrackerDescriptor};
 use tollgate_events::forge::{ForgeKind, Repo};
 
 use super::Config;
@@ -73,7 +72,7 @@ impl Config {
     }
 
     /// Gives `None` if no tracker has a section.
-    pub(crate) fn tracker(&self) -> Result<Option<Arc<dyn Tracker>>> {
+    pub(crate) fn tracker(&self) -> Result<Option<TrackerConnection>> {
         let section = self.file.trackers.first();
         section.map(|(_, it)| it.connect(&self.network)).transpose().map_err(usage)
     }

@@ -36,7 +36,7 @@ use values::Span;
 
 pub(crate) use queue::Word;
 
-pub(crate) const USUAL_PATH: &str = "tollgate.toml";
+pub(crate) const DEFAULT_PATH: &str = "tollgate.toml";
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 pub(crate) struct Config {
@@ -52,7 +52,7 @@ pub(crate) struct Config {
     /// Of the local repositories, by name.
     pub(crate) paths: BTreeMap<String, PathBuf>,
     /// Empty until [`Self::with_pipelines`].
-    pub(crate) shelf: pipelines::Shelf,
+    pub(crate) pipeline_files: pipelines::PipelineFiles,
 }
 
 pub(crate) struct Source {
@@ -65,7 +65,7 @@ impl Config {
         let path = places
             .config
             .clone()
-            .or(Some(USUAL_PATH.into()).filter(|path: &PathBuf| path.exists()));
+            .or(Some(DEFAULT_PATH.into()).filter(|path: &PathBuf| path.exists()));
         let source = path.map(|path| read(&path).map(|text| Source { path, text })).transpose()?;
         let data = data_folder(places)?;
         let (path, text) = source.as_ref().map_or((Path::new(""), ""), |it| (&it.path, &it.text));
@@ -80,7 +80,7 @@ impl Config {
             policy: Policy::default(),
             network: Network::new(Default::default()),
             paths: BTreeMap::new(),
-            shelf: pipelines::Shelf::default(),
+            pipeline_files: pipelines::PipelineFiles::default(),
         };
         if let Some(source) = source {
             (config.policy.repos, config.paths) = repos::read(&config.file.repos, &source)?;
@@ -90,6 +90,7 @@ impl Config {
         }
         config.policy.forges =
             registry::FORGES.iter().map(|&kind| (kind, registry::forge(kind).traits())).collect();
+        config.policy.language = config.file.language.map(|code| code.0).unwrap_or_default();
         config.policy.has_model =
             config.file.model.as_ref().is_some_and(|model| model.name.is_some());
         if let Some(span) = &config.file.gates.expire_after {

@@ -9,12 +9,13 @@ use anyhow::Result;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use tollgate_adapters::model::{self, Api, Provider, Server};
+use tollgate_workflows::{Text, text};
 
 use super::Config;
 use super::network::Headers;
-use super::secrets::{needed, secret};
+use super::secrets::{needed_for_work, secret};
 use super::values::{Address, Dollars, Name, Span, checked};
-use crate::output::usage;
+use crate::output::{text_of, usage_text};
 
 pub(super) const OPENAI: &str = "https://api.openai.com/v1";
 const OPENAI_KEY: &str = Provider::OpenAi.key_variable();
@@ -67,7 +68,7 @@ impl Config {
     pub(crate) fn model(&self) -> Result<model::Options> {
         let section = self.model_section();
         let name = section.name.map(|name| name.0);
-        let server = |maker| (maker, self.server_for(maker).map_err(|error| error.to_string()));
+        let server = |maker| (maker, self.server_for(maker).map_err(text_of));
         let servers = BTreeMap::from(Provider::KNOWN_BY_NAME.map(server));
         if name.is_some() || servers.values().all(Result::is_err) {
             self.model_server(None)?;
@@ -106,10 +107,8 @@ impl Config {
                 if server.provider == Provider::Anthropic || server.address.contains('?') =>
             {
                 if openai_key.is_some() && !has_own_key {
-                    return Err(usage(format!(
-                        "{OPENAI_KEY} holds the key for {}, which the agent `{agent}` cannot use. Set `base_url` under [agents.{agent}], or `key_variable` for a key of OpenAI's.",
-                        server.address
-                    )));
+                    let (address, name, agent) = (server.address, agent, Text::code(agent));
+                    return Err(usage_text(text!(config_key_not_for_agent, address, agent, name)));
                 }
                 None
             }
@@ -159,9 +158,9 @@ impl Config {
             (None, Provider::Anthropic) => address_in("ANTHROPIC_BASE_URL")?,
             (given, _) => given,
         };
-        let address = address.or(provider.usual_address().map(String::from)).ok_or_else(|| {
-            usage("This `provider` has no usual address. Set `base_url` under [model].")
-        })?;
+        let address = address
+            .or(provider.usual_address().map(String::from))
+            .ok_or_else(|| usage_text(text!(config_no_usual_address)))?;
 
         // OPENAI_API_KEY goes to no provider that the operator has not named by its address.
         let may_borrow = recognised.is_some() && section.provider.is_none();
@@ -192,30 +191,22 @@ impl Config {
             // Ollama takes no key, so this one is meant for another server.
             Provider::Ollama if !may_borrow => None,
             _ if is_passed_on && !borrows => {
-                return Err(usage(format!(
-                    "{own} is among the sandbox's `secrets`, and the model's key never enters the sandbox. Give the sandbox another key, under another name."
-                )));
+                return Err(usage_text(text!(config_key_in_sandbox, variable = own)));
             }
             Provider::Ollama | Provider::Compatible => secret(key_variable)?,
-            _ => Some(needed(key_variable, purpose(provider))?),
+            _ => Some(needed_for_work(key_variable, purpose(provider))?),
         };
         Ok((key_variable, key))
     }
 }
 
-fn purpose(provider: Provider) -> &'static str {
+fn purpose(provider: Provider) -> Text {
     match provider {
-        Provider::OpenAi => {
-            "needed for this model. A name such as claude-… or gemini-… picks another provider, and `base_url` under [model] or OPENAI_BASE_URL a server of your own"
-        }
-        Provider::Anthropic => {
-            "needed for this model. A subscription's token serves only Claude Code"
-        }
-        Provider::OpenRouter => {
-            "needed for this model, unless `base_url` under [model] names a server of your own"
-        }
+        Provider::OpenAi => text!(config_for_model).and(text!(config_other_provider)),
+        Provider::Anthropic => text!(config_for_model).and(text!(config_no_subscription)),
+        Provider::OpenRouter => text!(config_for_model_or_own_server),
         Provider::Gemini | Provider::Azure | Provider::Ollama | Provider::Compatible => {
-            "needed for this model"
+            text!(config_for_model)
         }
     }
 }
@@ -223,5 +214,5 @@ fn purpose(provider: Provider) -> &'static str {
 fn address_in(variable: &str) -> Result<Option<String>> {
     let given = env::var(variable).ok().filter(|url| !url.is_empty());
     let address = given.map(ModelAddress::try_from).transpose();
-    Ok(address.map_err(|problem| usage(format!("{variable}: {problem}")))?.map(|it| it.0))
+    Ok(address.map_err(|_| usage_text(text!(config_bad_address, variable)))?.map(|it| it.0))
 }

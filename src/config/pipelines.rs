@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
+use tollgate_workflows::english;
 use tollgate_workflows::pipeline::{BUILT_IN, Finding, Installed, Template};
 use toml::Spanned;
 
@@ -28,23 +29,23 @@ pub(super) struct Settings {
     repos: Vec<Spanned<String>>,
 }
 
-/// What was found on loading them.
+/// The template files, and the mistakes that were found on loading them.
 #[derive(Default)]
-pub(crate) struct Shelf {
+pub(crate) struct PipelineFiles {
     /// The team's own, by name: the path and the text.
-    pub(crate) files: BTreeMap<String, (PathBuf, String)>,
-    pub(crate) mistakes: Vec<Remark>,
+    pub(crate) own: BTreeMap<String, (PathBuf, String)>,
+    pub(crate) mistakes: Vec<PipelineProblem>,
 }
 
 #[derive(Serialize)]
-pub(crate) struct Remark {
+pub(crate) struct PipelineProblem {
     pub(crate) pipeline: String,
     pub(crate) file: String,
     pub(crate) line: Option<usize>,
     pub(crate) problem: String,
 }
 
-impl fmt::Display for Remark {
+impl fmt::Display for PipelineProblem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let line = self.line.map(|line| format!(", line {line}")).unwrap_or_default();
         write!(f, "{}{line}: {}", self.file, self.problem)
@@ -63,11 +64,12 @@ impl Config {
     /// A template with a mistake is left out and noted, since most commands do not need it.
     pub(crate) fn with_pipelines(mut self) -> Result<Self> {
         self.read_folder()?;
-        let own = self.shelf.files.iter().map(|(name, (_, text))| (name.clone(), text.clone()));
+        let own =
+            self.pipeline_files.own.iter().map(|(name, (_, text))| (name.clone(), text.clone()));
         let built_in = BUILT_IN.iter().map(|(name, text)| (name.to_string(), text.to_string()));
         for (name, text) in built_in.chain(own).collect::<BTreeMap<_, _>>() {
             match Template::read(&name, &text) {
-                _ if self.shelf.mistakes.iter().any(|it| it.pipeline == name) => {}
+                _ if self.pipeline_files.mistakes.iter().any(|it| it.pipeline == name) => {}
                 Ok(template) => {
                     drop(self.policy.pipelines.installed.insert(name, Installed::new(template)))
                 }
@@ -75,7 +77,7 @@ impl Config {
             }
         }
         // A template that has a mistake would also be reported as missing.
-        if self.shelf.mistakes.is_empty() {
+        if self.pipeline_files.mistakes.is_empty() {
             for (name, installed) in self.policy.pipelines.installed.clone() {
                 self.note_mistakes(&name, installed.template.check_calls(&self.policy.pipelines));
             }
@@ -91,18 +93,21 @@ impl Config {
     }
 
     /// Fails with every mistake in this pipeline, or in any.
-    pub(crate) fn insist_on_pipelines(&self, only: Option<&str>) -> Result<()> {
-        let mistakes =
-            self.shelf.mistakes.iter().filter(|it| only.is_none_or(|name| name == it.pipeline));
+    pub(crate) fn require_valid_pipelines(&self, only: Option<&str>) -> Result<()> {
+        let mistakes = self
+            .pipeline_files
+            .mistakes
+            .iter()
+            .filter(|it| only.is_none_or(|name| name == it.pipeline));
         let lines = Vec::from_iter(mistakes.map(ToString::to_string));
         if lines.is_empty() { Ok(()) } else { Err(usage(lines.join("\n"))) }
     }
 
     /// The triggers of the team's own pipelines that cannot fire.
-    pub(crate) fn idle_triggers(&self) -> Vec<Remark> {
-        let mut remarks = Vec::new();
+    pub(crate) fn idle_triggers(&self) -> Vec<PipelineProblem> {
+        let mut problems = Vec::new();
         for (name, installed) in &self.policy.pipelines.installed {
-            let is_chosen = self.shelf.files.contains_key(name)
+            let is_chosen = self.pipeline_files.own.contains_key(name)
                 || self.file.pipelines.contains_key(name.as_str());
             for (on, line) in
                 installed.template.triggers().filter(|(on, _)| is_chosen && on != "manual")
@@ -121,10 +126,10 @@ impl Config {
                     _ => continue,
                 };
                 let problem = format!("The trigger `{on}` starts nothing, since {cause}.");
-                remarks.push(self.remark(name, Finding { line, problem }));
+                problems.push(self.problem_in(name, Finding { line, problem }));
             }
         }
-        remarks
+        problems
     }
 
     /// By pipeline. One with an enabled webhook has to have its secret.
@@ -161,10 +166,15 @@ impl Config {
                 continue;
             }
             match super::read(&path) {
-                Ok(text) => drop(self.shelf.files.insert(name, (path, text))),
+                Ok(text) => drop(self.pipeline_files.own.insert(name, (path, text))),
                 Err(error) => {
                     let (file, problem) = (path.display().to_string(), error.to_string());
-                    self.shelf.mistakes.push(Remark { pipeline: name, file, line: None, problem });
+                    self.pipeline_files.mistakes.push(PipelineProblem {
+                        pipeline: name,
+                        file,
+                        line: None,
+                        problem,
+                    });
                 }
             }
         }
@@ -181,11 +191,11 @@ impl Config {
                     source.error(unknown.span(), format!("No [[repos]] has the name {unknown}."))
                 );
             }
-            if !self.shelf.mistakes.iter().any(|it| it.pipeline == *name.get_ref()) {
+            if !self.pipeline_files.mistakes.iter().any(|it| it.pipeline == *name.get_ref()) {
                 self.policy
                     .pipelines
                     .find(name.get_ref())
-                    .map_err(|problem| source.error(name.span(), problem))?;
+                    .map_err(|problem| source.error(name.span(), english(&problem)))?;
             }
             if let Some(installed) = self.policy.pipelines.installed.get_mut(name.get_ref()) {
                 installed.enabled = enabled.unwrap_or(installed.enabled);
@@ -197,14 +207,14 @@ impl Config {
     }
 
     fn note_mistakes(&mut self, name: &str, findings: Vec<Finding>) {
-        let remarks =
-            Vec::from_iter(findings.into_iter().map(|finding| self.remark(name, finding)));
-        self.shelf.mistakes.extend(remarks);
+        let problems =
+            Vec::from_iter(findings.into_iter().map(|finding| self.problem_in(name, finding)));
+        self.pipeline_files.mistakes.extend(problems);
     }
 
-    fn remark(&self, name: &str, Finding { line, problem }: Finding) -> Remark {
-        let file = self.shelf.files.get(name).map(|(path, _)| path.display().to_string());
+    fn problem_in(&self, name: &str, Finding { line, problem }: Finding) -> PipelineProblem {
+        let file = self.pipeline_files.own.get(name).map(|(path, _)| path.display().to_string());
         let file = file.unwrap_or_else(|| format!("the built-in {name}"));
-        Remark { pipeline: name.into(), file, line: Some(line), problem }
+        PipelineProblem { pipeline: name.into(), file, line: Some(line), problem }
     }
 }

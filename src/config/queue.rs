@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tollgate_adapters::Finding;
 use tollgate_adapters::forge::KeyFile;
-use tollgate_adapters::queue::{self, Options, USUAL_LABEL};
+use tollgate_adapters::queue::{self, DEFAULT_LABEL, Options};
 use tollgate_events::Digest;
 use tollgate_workflows::triage::agents_for;
 use url::Url;
@@ -20,9 +20,9 @@ use super::secrets::{host_variables, secret};
 use super::values::{Span, checked};
 use crate::output::usage;
 
-const USUAL_LEASE: Duration = Duration::from_secs(30);
+const DEFAULT_LEASE: Duration = Duration::from_secs(30);
 /// It is the workers that bound how many of them run.
-const USUAL_MAX_JOBS: usize = 64;
+const DEFAULT_MAX_JOBS: usize = 64;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -82,7 +82,7 @@ impl Config {
             authority: ca_file.as_ref().map(|path| super::read(&self.resolve(path))).transpose()?,
             network: self.network.clone(),
             prefix: prefix.as_ref().map_or("tollgate", |it| &it.0).into(),
-            lease: lease.as_ref().map_or(USUAL_LEASE, |it| it.0),
+            lease: lease.as_ref().map_or(DEFAULT_LEASE, |it| it.0),
             settings: self.job_settings(),
             labels: labels.collect(),
         };
@@ -109,14 +109,14 @@ impl Config {
 
     pub(super) fn max_jobs(&self) -> usize {
         let given = self.file.queue.as_ref().and_then(|queue| queue.max_jobs);
-        given.map_or(USUAL_MAX_JOBS, |jobs| jobs.get().into())
+        given.map_or(DEFAULT_MAX_JOBS, |jobs| jobs.get().into())
     }
 
     /// The sandbox, and the agents of the repositories that a worker with these labels serves.
     pub(crate) async fn check_worker(&self, labels: &[String]) -> Result<Vec<Finding>> {
         let (mut repos, mut agents) = (Vec::new(), BTreeSet::new());
         for (keys, policy) in self.file.repos.iter().zip(&self.policy.repos) {
-            let label = keys.worker_label.as_ref().map_or(USUAL_LABEL, |it| &it.0);
+            let label = keys.worker_label.as_ref().map_or(DEFAULT_LABEL, |it| &it.0);
             if labels.iter().any(|it| it == label) {
                 repos.push(policy.repo.name.as_str());
                 agents.extend(agents_for(&policy.repo, &self.policy).into_iter().flatten());
@@ -131,7 +131,7 @@ impl Config {
     }
 
     /// For a worker, which runs what models wrote and has no use for them.
-    pub(crate) fn insist_on_no_host_secrets(&self) -> Result<()> {
+    pub(crate) fn require_no_host_secrets(&self) -> Result<()> {
         if let Some(name) = host_variables().find(|name| !matches!(secret(name), Ok(None))) {
             return Err(usage(format!("{name} is set, and a worker may not hold it. Unset it.")));
         }

@@ -28,6 +28,7 @@ pub(super) fn read(
         let mut policy = RepoPolicy::new(Repo { forge: entry.forge, name: name.clone() });
         policy.channels = entry.channels.iter().map(|id| id.0.clone()).collect();
         policy.approvers = entry.approvers.iter().map(|id| id.0.clone()).collect();
+        policy.language = entry.language.map(|code| code.0);
         policy.work = super::delivery::work(entry, source)?;
         policy.draft_deciders = entry.drafts_accepted_by;
         if let Some(path) = &entry.glossary {

@@ -3,11 +3,11 @@
 use anyhow::Result;
 use secrecy::SecretString;
 use tollgate_adapters::{registry, setup};
-use tollgate_workflows::Secrets;
+use tollgate_workflows::{Secrets, Text, text};
 
 use super::Config;
 use super::model::OTHER_KEYS;
-use crate::output::usage;
+use crate::output::{usage, usage_text};
 
 /// These act in Tollgate's name, as do those of the forges and trackers.
 const ACCOUNTS: [&str; 5] =
@@ -30,11 +30,16 @@ pub(super) fn variables<'a>() -> impl Iterator<Item = &'a str> {
 }
 
 pub(super) fn secret(variable: &str) -> Result<Option<SecretString>> {
-    setup::secret(variable).map_err(usage)
+    setup::secret(variable).map_err(|_| usage_text(text!(config_secret_malformed, variable)))
 }
 
 pub(super) fn needed(variable: &str, purpose: &str) -> Result<SecretString> {
     setup::required_secret(variable, purpose).map_err(usage)
+}
+
+/// The same for a secret whose absence only fails the work that needs it, so that a card says why.
+pub(super) fn needed_for_work(variable: &str, purpose: Text) -> Result<SecretString> {
+    secret(variable)?.ok_or_else(|| usage_text(text!(config_unset, variable).and(purpose)))
 }
 
 impl Config {

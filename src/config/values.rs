@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 pub(super) use tollgate_adapters::setup::Address;
+use tollgate_workflows::Language;
 use url::Url;
 
 /// Declares a type that is made from the TOML value by a function that can refuse it.
@@ -116,6 +117,20 @@ checked!(CloneUrl(String) from "String": text: String => match Url::parse(text.t
     _ => Ok(text.trim().to_owned()),
 });
 
+/// A language's code, in any case. A region after it, as in `ko-KR` or `ko_KR`, is ignored.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct LanguageCode(pub(super) Language);
+
+impl TryFrom<String> for LanguageCode {
+    type Error = String;
+
+    fn try_from(given: String) -> Result<Self, String> {
+        let code = given.trim().split(['-', '_']).next().unwrap_or_default().to_lowercase();
+        Language::from_code(&code).map_or_else(|| given.try_into(), Ok).map(Self)
+    }
+}
+
 fn is_id(id: &str, first_letters: &str) -> bool {
     id.len() > 1
         && id.starts_with(|first| first_letters.contains(first))
@@ -130,6 +145,18 @@ mod tests {
     use tollgate_cases::{cases, text};
 
     use super::*;
+
+    #[test]
+    fn a_language_is_read_in_any_case_and_with_any_region() {
+        let read = |given: &str| LanguageCode::try_from(given.to_owned()).map(|it| it.0.code());
+        for given in ["ko", "KO", "ko-KR", "ko_KR", " ko_KR.UTF-8"] {
+            assert_eq!(read(given), Ok("ko"));
+        }
+        for given in ["", "kr", "korean", "-ko"] {
+            let problem = format!("there is no language {given:?}. Write one of: \"en\", \"ko\"");
+            assert_eq!(read(given), Err(problem));
+        }
+    }
 
     proptest! {
         #![proptest_config(cases(256))]

@@ -10,21 +10,21 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::time::{Instant, sleep, timeout};
-use tollgate_actors::Scope;
+use tollgate_actors::{Adapters, Scope};
 use tollgate_events::WorkflowId;
 use tollgate_events::log::DataFolder;
 use tollgate_workflows::Arrival;
 use uuid::Uuid;
 
 use super::protocol::{About, Ask, Frame, Problem};
-use super::{Host, LOCK_PATIENCE, LOCK_POLL, locked, open_log, socket};
+use super::{Host, LOCK_POLL, LOCK_TIMEOUT, locked, open_log, socket};
 use crate::config::Config;
 use crate::output::usage;
-use crate::wiring::{self, Links};
+use crate::wiring;
 
 /// A host that takes longer to say who it is has been suspended.
 const ABOUT_TIMEOUT: Duration = Duration::from_secs(5);
-const RESTART_PATIENCE: Duration = Duration::from_secs(30);
+const RESTART_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) struct Client<'a> {
     config: &'a Config,
@@ -41,7 +41,7 @@ impl<'a> Client<'a> {
     }
 
     /// For a command whose success on a folder that it has just made would mislead.
-    pub(crate) fn insist_on_a_log(&self) -> Result<()> {
+    pub(crate) fn require_log(&self) -> Result<()> {
         if !DataFolder::has_log(&self.config.data, self.config.mirror_dir()) {
             bail!(
                 "There is no log in {}. Name the data folder with --data.",
@@ -57,8 +57,8 @@ impl<'a> Client<'a> {
 
     /// Finds the host or becomes it.
     pub(crate) async fn about(&mut self) -> Result<About> {
-        let patience = if self.follows_serve { RESTART_PATIENCE } else { LOCK_PATIENCE };
-        let deadline = Instant::now() + patience;
+        let limit = if self.follows_serve { RESTART_TIMEOUT } else { LOCK_TIMEOUT };
+        let deadline = Instant::now() + limit;
         loop {
             match about(&self.config.data).await {
                 Some(About { version, pid, .. }) if version != env!("CARGO_PKG_VERSION") => {
@@ -82,12 +82,12 @@ impl<'a> Client<'a> {
             }
             match open_log(self.config)? {
                 Some(log) => {
-                    let links = if self.scope == Scope::Nothing {
-                        Links::new()
+                    let adapters = if self.scope == Scope::Nothing {
+                        Adapters::default()
                     } else {
-                        wiring::links(self.config)
+                        wiring::adapters(self.config)
                     };
-                    self.host = Some(Host::start(self.config, log, links, self.scope)?);
+                    self.host = Some(Host::start(self.config, log, adapters, self.scope)?);
                     return about(&self.config.data).await.ok_or_else(|| locked(self.config, None));
                 }
                 None => sleep(LOCK_POLL).await,
@@ -130,7 +130,8 @@ impl<'a> Client<'a> {
     }
 
     pub(crate) async fn submit(&mut self, arrival: Arrival) -> Result<WorkflowId> {
-        self.ask(&Ask::Submit { arrival, delivery: format!("terminal/{}", Uuid::now_v7()) }).await
+        let idempotency_key = format!("terminal/{}", Uuid::now_v7());
+        self.ask(&Ask::Submit { arrival, idempotency_key }).await
     }
 
     /// The workflow whose id is, starts with or ends with this.

@@ -7,6 +7,7 @@ use std::{io, panic};
 
 use anyhow::{Context, Result};
 use tollgate_events::log::{Health, LogError, MirroredStore, SledStore, Upkeep, Writer};
+use tollgate_workflows::english;
 
 use super::Space;
 use crate::config::Config;
@@ -44,7 +45,7 @@ fn try_to_open<T>(
         space
             .check()
             .err()
-            .map(|trouble| trouble.trim_end_matches('.').to_owned())
+            .map(|trouble| english(&trouble).trim_end_matches('.').to_owned())
             .unwrap_or(format!("The data folder {} cannot be used", config.data.display()))
     };
     space.shed_ballast_if_full();
@@ -64,7 +65,7 @@ impl OpenLog {
         repairs
     }
 
-    pub(super) fn look_after(&self, config: &Config) -> io::Result<()> {
+    pub(super) fn start_upkeep(&self, config: &Config) -> io::Result<()> {
         let (pictures, log) = (config.pictures(), self.writer.log());
         let grace = config.tuning().retention.map_or(PICTURE_GRACE, |it| it.min(PICTURE_GRACE));
         self.store.look_after(Upkeep {

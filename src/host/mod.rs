@@ -18,11 +18,9 @@ use tokio::signal::ctrl_c;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout};
-use tollgate_actors::{Engine, Scope};
-use tollgate_adapters::registry::FORGES;
+use tollgate_actors::{Adapters, Scope};
 use tollgate_events::log::{LogError, MirroredStore};
 use tollgate_projections::Follower;
-use tollgate_workflows::effect::Port;
 
 pub(crate) use client::Client;
 use heartbeat::Heartbeat;
@@ -31,10 +29,10 @@ pub(crate) use protocol::{About, Ask, Listing, Problem};
 pub(crate) use space::Space;
 
 use crate::config::Config;
-use crate::wiring::{self, Links};
+use crate::wiring::{self, Engine};
 
 /// How long a lock may be held by a process that does not answer: it may be starting or stopping.
-const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 const LOCK_POLL: Duration = Duration::from_millis(25);
 const FAILURE_POLL: Duration = Duration::from_secs(1);
 /// For the creates that are under way at a clean shutdown.
@@ -53,7 +51,7 @@ pub(crate) struct Host {
 
 impl Host {
     /// For `serve`, which shares the data folder with no other host.
-    pub(crate) async fn insist(config: &Config, links: Links) -> Result<Self> {
+    pub(crate) async fn for_service(config: &Config, adapters: Adapters) -> Result<Self> {
         let (space, mut terminate) = (Space::of(config), signal(SignalKind::terminate())?);
         tokio::select! {
             biased;
@@ -61,10 +59,10 @@ impl Host {
             _ = terminate.recv() => bail!(STOPPED_WHILE_FULL),
             _ = ctrl_c() => bail!(STOPPED_WHILE_FULL),
         }
-        let deadline = Instant::now() + LOCK_PATIENCE;
+        let deadline = Instant::now() + LOCK_TIMEOUT;
         loop {
             if let Some(log) = open_log(config)? {
-                return Self::start(config, log, links, Scope::Everything);
+                return Self::start(config, log, adapters, Scope::Everything);
             }
             let holder = client::about(&config.data).await;
             if holder.as_ref().is_some_and(|holder| holder.serving) || Instant::now() > deadline {
@@ -74,24 +72,26 @@ impl Host {
         }
     }
 
-    fn start(config: &Config, log: OpenLog, links: Links, scope: Scope) -> Result<Self> {
+    fn start(config: &Config, log: OpenLog, adapters: Adapters, scope: Scope) -> Result<Self> {
         let repairs_told = (scope != Scope::Everything).then(|| log.warn());
-        log.look_after(config)?;
+        log.start_upkeep(config)?;
         let OpenLog { writer, store } = log;
         let about = About {
             version: env!("CARGO_PKG_VERSION").into(),
             pid: std::process::id(),
             serving: scope == Scope::Everything,
             runs_work: scope != Scope::Nothing,
-            models: links.get(&Port::Model).map(|_| config.model_addresses()).unwrap_or_default(),
-            forges: (FORGES.iter().filter(|kind| links.contains_key(&Port::Forge(**kind))))
+            models: adapters.model.as_ref().map(|_| config.model_addresses()).unwrap_or_default(),
+            forges: adapters
+                .forges
+                .keys()
                 .filter_map(|&kind| Some((kind, config.api_url(kind)?.into())))
                 .collect(),
             repos: config.policy.repos.iter().map(|policy| policy.repo.clone()).collect(),
         };
         let listener = socket::bind(&config.data)
             .with_context(|| format!("No socket can be made in {}", config.data.display()))?;
-        let (engine, failure) = wiring::engine(config, writer, links, scope)?;
+        let (engine, failure) = wiring::engine(config, writer, adapters, scope)?;
         let follower = Arc::new(wiring::follower(config, engine.clone()));
         let server = server::Server::new(engine.clone(), follower.clone(), store.clone(), about);
         tokio::spawn(server.accept(listener));

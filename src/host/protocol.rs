@@ -19,7 +19,7 @@ pub(crate) enum Ask {
     /// Gives the workflow's id.
     Submit {
         arrival: Arrival,
-        delivery: String,
+        idempotency_key: String,
     },
     /// Gives the workflow's view, once it has settled or a moment has passed.
     Settle(WorkflowId),
@@ -62,9 +62,7 @@ pub(crate) struct About {
     /// If not, it is about to hand the data folder on.
     pub(crate) runs_work: bool,
     /// The addresses of the services that it can use.
-    #[serde(default)]
     pub(crate) models: Vec<String>,
-    #[serde(default)]
     pub(crate) forges: BTreeMap<ForgeKind, String>,
     pub(crate) repos: Vec<Repo>,
 }

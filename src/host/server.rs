@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::task::spawn_blocking;
-use tollgate_actors::Engine;
 use tollgate_adapters::listener::{Connections, Slot};
 use tollgate_events::export;
 use tollgate_events::log::MirroredStore;
@@ -17,10 +16,11 @@ use tollgate_projections::Follower;
 use tollgate_workflows::Refusal;
 
 use super::protocol::{About, Ask, Frame, Listing, Problem};
+use crate::wiring::Engine;
 
 const MAX_ASK_BYTES: u64 = 8 << 20;
 /// How often a terminal hears of a workflow's progress.
-const SETTLE_PATIENCE: Duration = Duration::from_millis(200);
+const SETTLE_TIMEOUT: Duration = Duration::from_millis(200);
 
 pub(super) struct Server {
     engine: Engine,
@@ -77,10 +77,10 @@ impl Server {
         let (engine, log) = (&self.engine, self.engine.log());
         Ok(match ask {
             Ask::About => json!(self.about),
-            Ask::Submit { arrival, delivery } => {
-                json!(engine.submit(arrival, Some(delivery)).await?.workflow)
+            Ask::Submit { arrival, idempotency_key } => {
+                json!(engine.submit(arrival, Some(idempotency_key)).await?.workflow)
             }
-            Ask::Settle(workflow) => json!(engine.settle(workflow, SETTLE_PATIENCE).await?),
+            Ask::Settle(workflow) => json!(engine.settle(workflow, SETTLE_TIMEOUT).await?),
             Ask::View(workflow) => json!(engine.view(workflow).await?),
             Ask::Form(answer) => json!(engine.form(answer).await?),
             Ask::List => json!(self.follower.read(|board| Listing {
@@ -101,7 +101,7 @@ impl Server {
             }
             Ask::Verify => {
                 self.store.check()?;
-                let mut audit = log.audit(tollgate_workflows::marks)?;
+                let mut audit = log.audit(tollgate_workflows::index_entries)?;
                 audit.problems.extend(self.store.health().trouble);
                 json!(audit)
             }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use tollgate_actors::{Disk, Room};
 use tollgate_events::disk;
+use tollgate_workflows::{Text, english, text};
 
 use crate::config::Config;
 
@@ -29,17 +30,14 @@ impl Space {
     }
 
     /// Why no new request is taken, if none is.
-    pub(crate) fn check(&self) -> Result<(), String> {
-        let effect = match self.room() {
-            Room::Plenty => return Ok(()),
-            Room::Low => "new requests are refused",
-            Room::None => "all work is paused",
-        };
-        let (folder, free, wanted) =
-            (self.folder.display(), self.free_bytes() >> 20, self.min_free_bytes >> 20);
-        Err(format!(
-            "The disk that holds {folder} has {free} MB free, so {effect}. Nothing is lost. Make room for {wanted} MB."
-        ))
+    pub(crate) fn check(&self) -> Result<(), Text> {
+        let folder = || self.folder.display().to_string();
+        let (free, wanted) = (|| self.free_bytes() >> 20, self.min_free_bytes >> 20);
+        match self.room() {
+            Room::Plenty => Ok(()),
+            Room::Low => Err(text!(alert_disk_low, folder = folder(), free = free(), wanted)),
+            Room::None => Err(text!(alert_disk_full, folder = folder(), free = free(), wanted)),
+        }
     }
 
     pub(super) fn shed_ballast_if_full(&self) {
@@ -55,7 +53,7 @@ impl Space {
         if is_too_full()
             && let Err(trouble) = self.check()
         {
-            tracing::error!("{trouble}");
+            tracing::error!("{}", english(&trouble));
         }
         while is_too_full() {
             tokio::time::sleep(WATCH_EVERY).await;
@@ -73,7 +71,7 @@ impl Space {
             if std::mem::replace(&mut before, room) != room {
                 match self.check() {
                     Ok(()) => tracing::info!("The disk has room again"),
-                    Err(trouble) => tracing::error!("{trouble}"),
+                    Err(trouble) => tracing::error!("{}", english(&trouble)),
                 }
             }
             tokio::time::sleep(WATCH_EVERY).await;

@@ -8,7 +8,7 @@ use tollgate_workflows::card::{Buttons, Field, FieldKind, Form, TICKED};
 use tollgate_workflows::markdown::{clip, list_items};
 use tollgate_workflows::{Answer, Arrival, SKIPPABLE_CHOICES};
 
-use super::editor::Sheet;
+use super::editor::FormFile;
 use super::keyboard::{is_interactive, read_line};
 use super::{Terminal, caller};
 use crate::host::{Ask, Problem};
@@ -98,8 +98,8 @@ impl Terminal<'_> {
     }
 
     async fn edit(&mut self, answer: Answer, fields: &[Field]) -> Result<Reply> {
-        let sheet = Sheet::write(fields)?;
-        let problem = match sheet.edit().await {
+        let file = FormFile::write(fields)?;
+        let problem = match file.edit().await {
             Ok(values)
                 if fields.iter().all(|field| values.get(&field.name) == Some(&field.value)) =>
             {
@@ -115,7 +115,7 @@ impl Terminal<'_> {
             }
             Err(error) => error,
         };
-        Ok(Reply::Refused(format!("{problem:#} Your text is in {}.", sheet.keep()?.display())))
+        Ok(Reply::Refused(format!("{problem:#} Your text is in {}.", file.keep()?.display())))
     }
 }
 
@@ -175,8 +175,14 @@ mod tests {
 
     fn edited(value: &str, typed: &str) -> Result<Values, String> {
         let (name, label) = ("use_cases".into(), "Use cases".into());
-        let field =
-            Field { name, label, value: value.into(), required: false, kind: FieldKind::Text };
+        let field = Field {
+            name,
+            label,
+            hint: String::new(),
+            value: value.into(),
+            required: false,
+            kind: FieldKind::Text,
+        };
         changed(&[field], "edit", typed)
     }
 

@@ -20,9 +20,9 @@ pub(super) fn is_open() -> bool {
     OPEN.load(SeqCst)
 }
 
-pub(super) struct Sheet(TempPath);
+pub(super) struct FormFile(TempPath);
 
-impl Sheet {
+impl FormFile {
     pub(super) fn write(fields: &[Field]) -> Result<Self> {
         let mut file = tempfile::Builder::new().prefix("tollgate-").suffix(".md").tempfile()?;
         writeln!(file, "{HELP}")?;
@@ -89,6 +89,7 @@ mod tests {
     use proptest::collection::vec;
     use proptest::prelude::*;
     use tollgate_cases::{cases, markdown};
+    use tollgate_workflows::card::FieldKind;
     use tollgate_workflows::markdown::visible;
 
     use super::*;
@@ -97,15 +98,16 @@ mod tests {
         #![proptest_config(cases(128))]
 
         #[test]
-        fn an_untouched_sheet_gives_back_its_values(
+        fn an_untouched_file_gives_back_its_values(
             sections in vec(vec(prop_oneof![markdown(), r" ?\\{0,2}===== s[01] ====="], 0..4), 1..4),
         ) {
             let field = |(n, lines): (u8, Vec<String>)| {
                 let (name, value) = (format!("s{n}"), visible(&lines.join("\n")).trim().into());
-                Field { name, label: String::new(), value, required: false, kind: tollgate_workflows::card::FieldKind::Text }
+                let (label, hint, required) = Default::default();
+                Field { name, label, hint, value, required, kind: FieldKind::Text }
             };
             let fields: Vec<_> = (0..).zip(sections).map(field).collect();
-            let read = Sheet::write(&fields).unwrap().read().unwrap();
+            let read = FormFile::write(&fields).unwrap().read().unwrap();
             prop_assert_eq!(read, fields.into_iter().map(|it| (it.name, it.value)).collect());
         }
     }

@@ -6,7 +6,7 @@ use tollgate_events::WorkflowId;
 use tollgate_events::run::{Place, Status};
 use tollgate_workflows::card::View;
 use tollgate_workflows::delivery::agent_for;
-use tollgate_workflows::spec::CREATED_ISSUE;
+use tollgate_workflows::{english, spec};
 
 use super::Terminal;
 use crate::output::{Exit, note, print, print_json};
@@ -17,12 +17,13 @@ impl Terminal<'_> {
         match &view.outcome {
             _ if self.prints_json => {
                 let View { status, outcome, result, .. } = view;
+                let outcome = outcome.as_ref().map(english);
                 print_json(
                     &json!({ "id": root, "status": status, "outcome": outcome, "result": result }),
                 )?;
             }
             Some(outcome) if view.template.is_some() => {
-                print(outcome)?;
+                print(view.language.plain(outcome))?;
                 note(format!("To see each step: {}", self.command("replay", view.id)));
             }
             None if !view.has_ended()
@@ -32,10 +33,12 @@ impl Terminal<'_> {
                 note(format!("It is waiting for a signal. To send it: {send}"));
             }
             Some(outcome) => {
-                print(format!("\n{outcome}:"))?;
+                print(format!("\n{}:", view.language.plain(outcome)))?;
                 view.outcome_link.iter().try_for_each(print)?;
-                if let Some(number) = outcome.strip_prefix(CREATED_ISSUE) {
-                    print(self.way_on(number, view))?;
+                if view.kind == spec::KIND
+                    && let Some(number) = view.result["number"].as_u64()
+                {
+                    print(self.how_to_deliver(number, view))?;
                 }
                 print(format!(
                     "\nNext, see how it came about: {}",
@@ -51,9 +54,9 @@ impl Terminal<'_> {
         Ok(if view.signals.is_empty() || view.has_ended() { Exit::Success } else { Exit::Waiting })
     }
 
-    fn way_on(&self, issue: &str, view: &View) -> String {
+    fn how_to_deliver(&self, issue: u64, view: &View) -> String {
         let Some(repo) = &view.repo else { return String::new() };
-        let deliver = self.command_with(&["deliver", issue, "--repo", &repo.name]);
+        let deliver = self.command_with(&["deliver", &issue.to_string(), "--repo", &repo.name]);
         match agent_for(None, repo, &Place::Terminal, &self.config.policy) {
             Ok(_) => format!("\nTo have it implemented: {deliver}"),
             Err(_) => format!(

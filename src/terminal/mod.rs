@@ -14,9 +14,8 @@ use anyhow::{Result, bail};
 use tollgate_actors::Scope;
 use tollgate_events::WorkflowId;
 use tollgate_events::run::{Person, Place, Realm, Status};
-use tollgate_workflows::Caller;
 use tollgate_workflows::card::{Card, View};
-use tollgate_workflows::markdown::unescaped;
+use tollgate_workflows::{Caller, text};
 
 use crate::cli::Places;
 use crate::config::Config;
@@ -31,16 +30,16 @@ pub(crate) struct Terminal<'a> {
     pub(crate) config: &'a Config,
     pub(crate) client: Client<'a>,
     places: &'a Places,
-    /// The workflow in hand.
+    /// The workflow that the command is about.
     workflow: Option<WorkflowId>,
-    /// Of it and of its children.
+    /// How many notices of it and of each descendant have been shown.
     notices_shown: BTreeMap<WorkflowId, usize>,
-    /// Then stdout is for the result alone.
+    /// If so, stdout is for the result alone.
     pub(crate) prints_json: bool,
 }
 
 /// Between two looks at a workflow that goes on by itself at some time.
-const NAP: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Whoever runs the command. What entitles them is that they can reach the data folder.
 pub(crate) fn caller() -> Caller {
@@ -65,7 +64,7 @@ impl<'a> Terminal<'a> {
     }
 
     /// Runs a workflow and answers its gates, until it or the input ends.
-    pub(crate) async fn attend(&mut self, workflow: WorkflowId) -> Result<Exit> {
+    pub(crate) async fn interact(&mut self, workflow: WorkflowId) -> Result<Exit> {
         let mut shown: Option<Card> = None;
         loop {
             let view = self.settle(workflow).await?;
@@ -77,7 +76,7 @@ impl<'a> Terminal<'a> {
             if shown.as_ref() != Some(card) {
                 discard_typed_ahead();
                 self.show(show::card(card))?;
-                note(show::choices(buttons));
+                note(show::choices(buttons, card.language));
                 shown = Some(card.clone());
             }
             let line = tokio::select! {
@@ -119,7 +118,8 @@ impl<'a> Terminal<'a> {
     /// What was said before this command is no result of it, but may not have been seen.
     pub(crate) async fn recall(&mut self, workflow: WorkflowId) {
         // Whatever is wrong with the workflow, the command itself will say.
-        let Ok(View { notices, mut children, .. }) = self.client.ask(&Ask::View(workflow)).await
+        let Ok(View { notices, mut children, language, .. }) =
+            self.client.ask(&Ask::View(workflow)).await
         else {
             return;
         };
@@ -130,7 +130,7 @@ impl<'a> Terminal<'a> {
         }
         self.notices_shown.insert(workflow, notices.len());
         if let Some(last) = notices.last() {
-            note(format!("Earlier: {}", unescaped(last)));
+            note(language.plain(&text!(terminal_earlier, text = last)));
         }
     }
 
@@ -144,8 +144,8 @@ impl<'a> Terminal<'a> {
     /// For the branches beside a gate, whose timers nothing else would fire.
     async fn keep_going(&mut self, workflow: WorkflowId) -> anyhow::Error {
         loop {
-            tokio::time::sleep(5 * NAP).await;
-            if let Err(error) = self.family(workflow).await {
+            tokio::time::sleep(5 * POLL_INTERVAL).await;
+            if let Err(error) = self.run_tree(workflow).await {
                 return error;
             }
         }
@@ -165,27 +165,28 @@ impl<'a> Terminal<'a> {
         self.workflow = Some(workflow);
         let mut progress = None;
         loop {
-            let mut family = self.family(workflow).await?;
-            let asking = family.iter().position(|view| !view.gates.is_empty() && !view.busy);
+            let mut tree = self.run_tree(workflow).await?;
+            let asking = tree.iter().position(|view| !view.gates.is_empty() && !view.busy);
             let goes_on = |view: &View| view.busy || (view.sleeping && !view.has_ended());
-            let has_news = family.iter().skip(1).any(View::has_ended);
-            let view = match (asking, family.iter().rposition(goes_on)) {
-                (Some(asking), _) => return Ok(family.swap_remove(asking)),
-                (None, Some(working)) => family.swap_remove(working),
-                (None, None) if has_news => family.swap_remove(0),
-                (None, None) if family[0].has_ended() => {
-                    self.see_descendants_off().await;
-                    return Ok(family.swap_remove(0));
+            let has_news = tree.iter().skip(1).any(View::has_ended);
+            let view = match (asking, tree.iter().rposition(goes_on)) {
+                (Some(asking), _) => return Ok(tree.swap_remove(asking)),
+                (None, Some(working)) => tree.swap_remove(working),
+                (None, None) if has_news => tree.swap_remove(0),
+                (None, None) if tree[0].has_ended() => {
+                    self.finish_descendants().await;
+                    return Ok(tree.swap_remove(0));
                 }
-                (None, None) => return Ok(family.swap_remove(family.len() - 1)),
+                (None, None) => return Ok(tree.swap_remove(tree.len() - 1)),
             };
             if !view.busy {
-                tokio::time::sleep(NAP).await;
+                tokio::time::sleep(POLL_INTERVAL).await;
             }
-            let now = match (view.trouble, view.place_in_line) {
-                (Some(trouble), _) => format!("{trouble} Trying again…"),
-                (None, Some(place)) => format!("number {place} in line for {}…", view.step),
-                (None, None) => format!("{}…", view.step),
+            let View { trouble, place_in_line, step, language, .. } = view;
+            let now = match (trouble, place_in_line) {
+                (Some(problem), _) => language.plain(&text!(terminal_trying_again, problem)),
+                (None, Some(place)) => language.plain(&text!(terminal_in_line, place, step)),
+                (None, None) => format!("{}…", language.plain(&step)),
             };
             if progress.as_ref() != Some(&now) {
                 note(progress.insert(now));
@@ -195,15 +196,16 @@ impl<'a> Terminal<'a> {
 
     /// A parent forgets a child once it has told it to stop, but that one still has to tell its own,
     /// and without `serve` only this process would let it. Parents have the earlier ids.
-    async fn see_descendants_off(&mut self) {
+    async fn finish_descendants(&mut self) {
         for workflow in Vec::from_iter(self.notices_shown.keys().copied()) {
             while self.client.ask::<View>(&Ask::Settle(workflow)).await.is_ok_and(|it| it.busy) {}
         }
     }
 
-    /// It, and then its descendants that it has not heard the end of. Their new notices are shown.
-    async fn family(&mut self, workflow: WorkflowId) -> Result<Vec<View>> {
-        let (mut family, mut left) = (Vec::new(), vec![workflow]);
+    /// Runs it and the descendants whose end it has not heard of, shows their new notices, and gives
+    /// their views with its own first.
+    async fn run_tree(&mut self, workflow: WorkflowId) -> Result<Vec<View>> {
+        let (mut tree, mut left) = (Vec::new(), vec![workflow]);
         while let Some(workflow) = left.pop() {
             let view: View = self.client.ask(&Ask::Settle(workflow)).await?;
             if view.place != Place::Terminal {
@@ -213,10 +215,13 @@ impl<'a> Terminal<'a> {
                 );
             }
             let shown = self.notices_shown.insert(workflow, view.notices.len()).unwrap_or(0);
-            view.notices.iter().skip(shown).try_for_each(|notice| self.show(unescaped(notice)))?;
+            view.notices
+                .iter()
+                .skip(shown)
+                .try_for_each(|notice| self.show(view.language.plain(notice)))?;
             left.extend(&view.children);
-            family.push(view);
+            tree.push(view);
         }
-        Ok(family)
+        Ok(tree)
     }
 }

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
-use tollgate_events::run::Status;
-use tollgate_events::{Money, Timestamp, WorkflowId};
-use tollgate_workflows::{CostTotal, Policy, RepoPolicy};
+use tollgate_events::log::Log;
+use tollgate_events::run::{RunEvent, Status};
+use tollgate_events::{Family, Money, Position, Text, Timestamp, WorkflowId};
+use tollgate_workflows::{CostTotal, Policy, RepoPolicy, english, text};
 use utoipa::{IntoParams, ToSchema};
 
 use super::row::{Gate, Row};
@@ -53,9 +54,23 @@ pub struct Item {
     pub waits: Vec<Wait>,
     /// Why it is set aside, if it is.
     pub trouble: Option<String>,
+    #[serde(skip)]
+    progressed_in: Position,
 }
 
 impl Item {
+    /// Reads its title and its step from the log, to be put into any language. If that record
+    /// cannot be read, they are the English ones.
+    pub fn title_and_step(&self, log: &Log) -> (Text, Text) {
+        let events = log.record(self.progressed_in).map(|it| it.events).unwrap_or_default();
+        let stored = events.iter().rev().find_map(|event| match RunEvent::decode(event) {
+            Ok(Some(RunEvent::Progressed { title, step, .. })) => Some((title, step)),
+            _ => None,
+        });
+        let (title, step) = stored.unwrap_or(((&self.title).into(), (&self.step).into()));
+        (title, if self.trouble.is_some() { text!(step_set_aside) } else { step })
+    }
+
     pub fn cost(&self) -> CostTotal {
         CostTotal {
             known: self.known_micro_usd,
@@ -239,7 +254,7 @@ impl Board {
             id: row.id,
             kind: text(row.kind),
             status: self.status(row),
-            step: if trouble.is_some() { "set aside".into() } else { text(row.step) },
+            step: if trouble.is_some() { english(&text!(step_set_aside)) } else { text(row.step) },
             title: text(row.title),
             repo: row.repo.map(text),
             requester: text(row.requester),
@@ -257,6 +272,7 @@ impl Board {
             parent: self.parents.get(&row.id).copied(),
             waits: self.waits(row).map(wait).collect(),
             trouble,
+            progressed_in: row.progressed_in,
         }
     }
 }

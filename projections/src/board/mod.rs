@@ -8,6 +8,8 @@ mod figures;
 mod listing;
 mod row;
 mod stats;
+#[cfg(test)]
+mod tests;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -25,7 +27,7 @@ use row::Row;
 pub(crate) use stats::{Stats, Window};
 
 /// A checkpoint of another version is thrown away, and the board is rebuilt from the log.
-pub(crate) const VERSION: u32 = 3;
+pub(crate) const VERSION: u32 = 4;
 
 /// A text in [`Board::names`]. Rows hold these, which keeps them small.
 type Name = string_interner::DefaultSymbol;
@@ -161,7 +163,7 @@ impl Board {
                         self.deciders.insert(by.id.clone(), by.name.clone());
                     }
                     self.figures.count(row, &event, at, &mut self.names);
-                    row.apply(&event, at, &mut self.names);
+                    row.apply(&event, self.read_to, at, &mut self.names);
                 }
                 _ => {}
             }

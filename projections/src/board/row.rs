@@ -5,7 +5,7 @@ use std::ops::Deref;
 use serde::{Deserialize, Serialize};
 use string_interner::DefaultStringInterner;
 use tollgate_events::run::{ChoiceKind, Deciders, Origin, Person, Place, RunEvent, Status};
-use tollgate_events::{Money, Record, Timestamp, WorkflowId};
+use tollgate_events::{Money, Position, Record, Timestamp, WorkflowId};
 use tollgate_workflows::english;
 
 use super::{Name, Role};
@@ -17,6 +17,8 @@ pub(super) struct Row {
     pub(super) status: Status,
     pub(super) step: Name,
     pub(super) title: Name,
+    /// The record that has the step and the title as texts, which would take too much room here.
+    pub(super) progressed_in: Position,
     pub(super) repo: Option<Name>,
     pub(super) requester: Name,
     pub(super) requester_id: Name,
@@ -61,6 +63,7 @@ impl Row {
             status: Status::Running,
             step: name(""),
             title: name(""),
+            progressed_in: Position(0),
             repo: origin.repo.as_ref().map(|repo| name(&repo.name)),
             requester: name(&origin.person.name),
             requester_id: name(&origin.person.id),
@@ -82,6 +85,7 @@ impl Row {
     pub(super) fn apply(
         &mut self,
         event: &RunEvent,
+        position: Position,
         at: Timestamp,
         names: &mut DefaultStringInterner,
     ) {
@@ -93,6 +97,7 @@ impl Row {
                     self.since = at;
                 }
                 (self.step, self.status) = now;
+                self.progressed_in = position;
                 self.title = names.get_or_intern(english(title));
             }
             RunEvent::Completed { link, .. } => {

@@ -7,12 +7,13 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Serialize;
+use tollgate_workflows::{Text, english};
 use utoipa::ToSchema;
 
 use super::AppState;
 
 /// Says at once whether one part can do its work, and if not, why.
-pub type Probe = Arc<dyn Fn() -> Result<(), String> + Send + Sync>;
+pub type Probe = Arc<dyn Fn() -> Result<(), Text> + Send + Sync>;
 
 pub(crate) const OK: &str = "ok";
 
@@ -26,7 +27,8 @@ pub(crate) struct Readiness {
 impl AppState {
     pub(crate) fn readiness(&self) -> Readiness {
         let secrets = &self.options.policy.secrets;
-        let verdict = |probe: &Probe| probe().err().map_or(OK.into(), |why| secrets.redact(&why));
+        let verdict =
+            |probe: &Probe| probe().err().map_or(OK.into(), |why| secrets.redact(&english(&why)));
         let parts: BTreeMap<_, _> =
             self.options.probes.iter().map(|(name, probe)| (*name, verdict(probe))).collect();
         Readiness { ready: parts.values().all(|verdict| verdict == OK), parts }

@@ -10,13 +10,13 @@ use tollgate_adapters::text;
 use tollgate_events::import::{self, Imported};
 use tollgate_events::log::{SledStore, Writer};
 
-use super::vacant::Vacant;
+use super::empty_folder::EmptyFolder;
 use crate::config::Config;
 use crate::host::{Ask, Client};
 use crate::output::{Exit, note, print, print_json};
 
 pub(crate) async fn export(client: &mut Client<'_>, id: Option<String>) -> Result<Exit> {
-    client.insist_on_a_log()?;
+    client.require_log()?;
     let only = match id {
         Some(id) => Some(client.find(&id).await?),
         None => None,
@@ -39,14 +39,14 @@ pub(crate) async fn export(client: &mut Client<'_>, id: Option<String>) -> Resul
 pub(crate) fn import(config: &Config, file: &Path) -> Result<Exit> {
     let name = file.display();
     let source = File::open(file).with_context(|| format!("{name} cannot be read"))?;
-    let vacant = Vacant::take(config, &[])?;
-    let staging = vacant.folder.stage()?;
+    let target = EmptyFolder::take(config, &[])?;
+    let staging = target.folder.stage()?;
     let mut writer = Writer::open(Arc::new(SledStore::open(&staging.log())?))?;
     let lines = BufReader::new(text::reader(source)).lines();
     let Imported { workflows, left_out } =
-        import::import(&mut writer, lines, tollgate_workflows::marks)
+        import::import(&mut writer, lines, tollgate_workflows::index_entries)
             .with_context(|| format!("Nothing was imported from {name}"))?;
-    vacant.fill(staging, writer)?;
+    target.fill(staging, writer)?;
     left_out
         .iter()
         .for_each(|damage| note(format!("warning: that workflow was left out: {damage}")));

@@ -4,12 +4,12 @@
 //! A backup is a tar file in gzip, whose checksum covers it all. Its first entry names the format.
 //! Then come the parts of the log under `log/`, and files with their paths in the data folder.
 
+mod empty_folder;
 mod export;
 mod pack;
 mod restore;
 mod save;
 mod unpack;
-mod vacant;
 mod verify;
 
 pub(super) use export::{export, import};

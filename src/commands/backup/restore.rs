@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use tollgate_events::log::Restoration;
 
+use super::empty_folder::EmptyFolder;
 use super::unpack::unpack;
-use super::vacant::Vacant;
 use super::{PICTURES, REPOS, WORK};
 use crate::config::Config;
 use crate::output::{Exit, note, print};
@@ -15,13 +15,13 @@ use crate::output::{Exit, note, print};
 pub(crate) fn restore(config: &Config, file: &Path) -> Result<Exit> {
     let name = file.display();
     let source = File::open(file).with_context(|| format!("{name} cannot be read"))?;
-    let vacant = Vacant::take(config, &[REPOS, PICTURES, WORK])?;
-    let staging = vacant.folder.stage()?;
+    let target = EmptyFolder::take(config, &[REPOS, PICTURES, WORK])?;
+    let staging = target.folder.stage()?;
     let stage = || -> Result<_> {
         let mut log = Restoration::new(&staging)?;
         let files = unpack(source, staging.path(), &config.data, &mut log)?;
-        let (writer, is_from_mirror) = log.finish(&vacant.folder, config.mirror_dir())?;
-        let audit = writer.log().audit(tollgate_workflows::marks)?;
+        let (writer, is_from_mirror) = log.finish(&target.folder, config.mirror_dir())?;
+        let audit = writer.log().audit(tollgate_workflows::index_entries)?;
         Ok((writer, is_from_mirror, audit, files))
     };
     let (writer, is_from_mirror, audit, files) =
@@ -29,7 +29,7 @@ pub(crate) fn restore(config: &Config, file: &Path) -> Result<Exit> {
     if is_from_mirror {
         note("The mirror in `mirror_dir` is newer than the backup, so the log is taken from it.");
     }
-    vacant.fill(staging, writer)?;
+    target.fill(staging, writer)?;
     for problem in &audit.problems {
         note(format!("warning: This was damaged before the backup was made: {problem}"));
     }

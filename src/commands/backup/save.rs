@@ -29,7 +29,7 @@ pub(crate) async fn backup(config: &Config, file: &Path) -> Result<Exit> {
 
 async fn save(config: &Config, file: &Path) -> Result<(Position, u64)> {
     let mut client = Client::new(config, Scope::Nothing);
-    client.insist_on_a_log()?;
+    client.require_log()?;
     let target = target(config, file)?;
     let partial = partial(&target)?;
     let mut packer = Packer::new(partial.as_file(), &config.data)?;
@@ -39,7 +39,7 @@ async fn save(config: &Config, file: &Path) -> Result<(Position, u64)> {
         packer.add_log_part(&part.map_err(io::Error::other)?)
     };
     let position: Position = client.ask_for_parts(&Ask::Backup, &mut take).await?;
-    insist_on_no_loss(&client.ask(&Ask::Health).await?, &target)?;
+    require_no_loss(&client.ask(&Ask::Health).await?, &target)?;
 
     packer.add_files().await?;
     let files = packer.finish()?;
@@ -83,13 +83,13 @@ fn partial(target: &Path) -> Result<NamedTempFile> {
         }
     }
     let file = tempfile::Builder::new().prefix(&prefix).tempfile_in(folder)?;
-    // Some network file systems have no locks. No file is taken for a leftover there.
+    // Some network file systems have no locks. No file counts as abandoned there.
     let _ = file.as_file().try_lock();
     Ok(file)
 }
 
 /// A backup from before a loss may be the only place that still has those records.
-fn insist_on_no_loss(health: &Health, target: &Path) -> Result<()> {
+fn require_no_loss(health: &Health, target: &Path) -> Result<()> {
     let Ok(written) = fs::metadata(target).and_then(|about| about.modified()) else {
         return Ok(());
     };

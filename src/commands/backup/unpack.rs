@@ -56,9 +56,9 @@ struct Unpacker<'a> {
 
 /// It keeps the tar reader from taking an endless name into memory, and says that whatever goes
 /// wrong in reading is the file's fault.
-struct Rationed<'a, R> {
+struct Limited<'a, R> {
     source: R,
-    ration: &'a Cell<u64>,
+    bytes_left: &'a Cell<u64>,
 }
 
 /// `data` is where the staged files will be. Returns the number of files.
@@ -68,15 +68,15 @@ pub(super) fn unpack(
     data: &Path,
     log: &mut Restoration,
 ) -> Result<u64> {
-    let ration = Cell::new(MAX_SMALL_BYTES);
+    let bytes_left = Cell::new(MAX_SMALL_BYTES);
     let source = GzDecoder::new(BufReader::new(file));
-    let mut archive = tar::Archive::new(Rationed { source, ration: &ration });
+    let mut archive = tar::Archive::new(Limited { source, bytes_left: &bytes_left });
     let mut entries = archive.entries()?;
     check_marker(entries.next().and_then(Result::ok).context(NO_BACKUP)?)?;
     let mut unpacker = Unpacker { staging, data, folders: BTreeSet::new(), files: 0 };
     for entry in entries {
         let mut entry = entry.map_err(damaged)?;
-        ration.set(entry.size().saturating_add(MAX_SMALL_BYTES));
+        bytes_left.set(entry.size().saturating_add(MAX_SMALL_BYTES));
         let path = entry.path()?.into_owned();
         match path.starts_with(LOG) {
             true => log.add(&small(&mut entry)?).context("it is damaged")?,
@@ -222,11 +222,11 @@ fn small(entry: &mut Entry<impl Read>) -> io::Result<Vec<u8>> {
     entry.read_to_end(&mut bytes).map(|_| bytes)
 }
 
-impl<R: Read> Read for Rationed<'_, R> {
+impl<R: Read> Read for Limited<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.source.read(buffer).map_err(damaged)?;
-        let left = self.ration.get().checked_sub(count as u64);
-        self.ration.set(left.ok_or_else(|| damaged("an entry is far too long"))?);
+        let left = self.bytes_left.get().checked_sub(count as u64);
+        self.bytes_left.set(left.ok_or_else(|| damaged("an entry is far too long"))?);
         Ok(count)
     }
 }

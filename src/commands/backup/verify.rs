@@ -7,7 +7,7 @@ use crate::host::{Ask, Client};
 use crate::output::{Exit, note, print, print_json};
 
 pub(crate) async fn verify(client: &mut Client<'_>, json: bool) -> Result<Exit> {
-    client.insist_on_a_log()?;
+    client.require_log()?;
     let before: Health = client.ask(&Ask::Health).await?;
     let audit: Audit = client.ask(&Ask::Verify).await?;
     let after: Health = client.ask(&Ask::Health).await?;

@@ -8,18 +8,18 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
-use tollgate_actors::{Engine, Scope};
+use tollgate_actors::Scope;
 use tollgate_adapters::text::{BadLine, json_lines};
 use tollgate_events::Spent;
 use tollgate_events::forge::{Issue, IssueRef, Repo};
 use tollgate_events::triage::Verdict;
-use tollgate_workflows::{Arrival, account_of_day, triage};
+use tollgate_workflows::{Arrival, account_of_day, english, triage};
 
 use crate::config::Config;
 use crate::host::open_throwaway_log;
 use crate::output::{note, usage};
 use crate::terminal::interruption;
-use crate::wiring;
+use crate::wiring::{self, Engine};
 
 const FOLDER: &str = "eval";
 /// Each has a worktree. `parallel` under `[delivery]` bounds the agents.
@@ -103,7 +103,7 @@ pub(super) async fn judge(mut config: Config, cases: Vec<Case>, runs: u8) -> Res
     let writer = open_throwaway_log(&config, &folder.join("log"))?;
     let writer = writer.context("Another `eval triage` is using this data folder.")?;
     config.work = folder.join("work");
-    let (engine, _) = wiring::engine(&config, writer, wiring::links(&config), Scope::Terminal)?;
+    let (engine, _) = wiring::engine(&config, writer, wiring::adapters(&config), Scope::Terminal)?;
     let first_day = account_of_day(wiring::now());
     let before = engine.log().spent(&first_day)?;
     let mut judged = Vec::from_iter(cases.iter().map(|_| Vec::new()));
@@ -156,9 +156,10 @@ async fn try_once(engine: &Engine, case: &Case) -> Result<Trial> {
     };
     // Nobody answers a question here, such as whether to go beyond the budget.
     let asked = view.gates.first().map(|card| card.body.as_str());
+    let outcome = view.outcome.as_ref().map(english);
     let reason = view.result["reason"].as_str().filter(|_| !view.result["verdict"].is_null());
     Ok(Trial {
         verdict: Option::deserialize(&view.result["verdict"])?,
-        reason: reason.or(view.outcome.as_deref()).or(asked).unwrap_or_default().into(),
+        reason: reason.or(outcome.as_deref()).or(asked).unwrap_or_default().into(),
     })
 }

@@ -11,7 +11,7 @@ use tollgate_adapters::slack::manifest;
 use url::Url;
 
 use crate::cli::Places;
-use crate::config::{Config, USUAL_PATH};
+use crate::config::{Config, DEFAULT_PATH};
 use crate::output::{Exit, print, usage};
 
 const MODELS: [&str; 4] =
@@ -19,7 +19,7 @@ const MODELS: [&str; 4] =
 
 /// A config that exists is kept, and the manifest is written to match it.
 pub(super) async fn init(places: &Places, public_url: Option<Url>) -> Result<Exit> {
-    let path = places.config.clone().unwrap_or(USUAL_PATH.into());
+    let path = places.config.clone().unwrap_or(DEFAULT_PATH.into());
     let folder = std::path::absolute(&path)?.parent().map(Path::to_owned).unwrap_or_default();
     if path.exists() {
         print(format!("Kept {}.", path.display()))?;
@@ -44,10 +44,9 @@ pub(super) async fn init(places: &Places, public_url: Option<Url>) -> Result<Exi
         }
     };
     let manifest_path = path.with_file_name("slack-manifest.json");
-    write(
-        &manifest_path,
-        &format!("{:#}\n", manifest(&config.commands(), public_url.as_ref().map(Url::as_str))),
-    )?;
+    let manifest =
+        manifest(&config.commands(), public_url.as_ref().map(Url::as_str), config.policy.language);
+    write(&manifest_path, &format!("{manifest:#}\n"))?;
     let steps = include_str!("steps.txt")
         .replace("@SECRET@", secret)
         .replace("@CONFIG@", &path.display().to_string());

@@ -1,8 +1,8 @@
 //! `replay`. It works on a copy of one workflow's records, and has no way to Slack, a forge or the
 //! log's writer.
 
-mod dossier;
 mod redo;
+mod workflow_export;
 
 use std::time::Duration;
 
@@ -10,10 +10,10 @@ use anyhow::Result;
 use serde_json::Value;
 use similar::TextDiff;
 use tollgate_events::Seq;
-use tollgate_projections::{Change, Entry, Snapshot};
+use tollgate_projections::{Change, Snapshot, TimelineEntry};
 use tollgate_workflows::markdown::clip;
 
-use dossier::Dossier;
+use workflow_export::WorkflowExport;
 
 use crate::cli::Replay;
 use crate::config::Config;
@@ -24,43 +24,43 @@ const MAX_VALUE_CHARS: usize = 100;
 
 pub(super) async fn replay(config: &Config, order: Replay) -> Result<Exit> {
     let Replay { id, at, from, redo, model, format } = order;
-    let dossier = match from {
-        Some(file) => Dossier::from_file(&file, &id.id)?,
-        None => Dossier::from_log(&mut super::reader(config), &id.id).await?,
+    let export = match from {
+        Some(file) => WorkflowExport::from_file(&file, &id.id)?,
+        None => WorkflowExport::from_log(&mut super::reader(config), &id.id).await?,
     };
     match (at.map(Seq), redo.map(Seq)) {
-        (Some(seq), _) => show_state(&dossier, seq, format.json)?,
-        (_, Some(seq)) => redo::redo(config, &dossier, seq, model, format.json).await?,
-        (None, None) => show_timeline(&dossier, format.json)?,
+        (Some(seq), _) => show_state(&export, seq, format.json)?,
+        (_, Some(seq)) => redo::redo(config, &export, seq, model, format.json).await?,
+        (None, None) => show_timeline(&export, format.json)?,
     }
     Ok(Exit::Success)
 }
 
-fn show_timeline(dossier: &Dossier, json: bool) -> Result<()> {
-    let entries: Vec<_> = dossier.case.timeline(Seq(0)).collect::<Result<_, _>>()?;
+fn show_timeline(export: &WorkflowExport, json: bool) -> Result<()> {
+    let entries: Vec<_> = export.history.timeline(Seq(0)).collect::<Result<_, _>>()?;
     if json {
         return Ok(print_json(&entries)?);
     }
     entries.iter().filter(|entry| !entry.lines.is_empty()).try_for_each(show_entry)
 }
 
-fn show_entry(Entry { seq, at, cause, lines, .. }: &Entry) -> Result<()> {
+fn show_entry(TimelineEntry { seq, at, cause, lines, .. }: &TimelineEntry) -> Result<()> {
     print(format!("{seq:>3}  {at}  {cause}"))?;
     Ok(lines.iter().try_for_each(|line| print(format!("       {}", line.replace('\n', " "))))?)
 }
 
-fn show_state(dossier: &Dossier, seq: Seq, json: bool) -> Result<()> {
-    let last = dossier.case.last();
+fn show_state(export: &WorkflowExport, seq: Seq, json: bool) -> Result<()> {
+    let last = export.history.last();
     let missing = || usage(format!("There is no record {seq}. They go from 1 to {last}."));
-    let snapshot = dossier.case.snapshot(seq)?.ok_or_else(missing)?;
+    let snapshot = export.history.snapshot(seq)?.ok_or_else(missing)?;
     if json {
         return Ok(print_json(&snapshot)?);
     }
-    let Snapshot { record, state, changes, owed, deadline, .. } = &snapshot;
+    let Snapshot { record, state, changes, pending, deadline, .. } = &snapshot;
     show_entry(record)?;
-    let calls = dossier.case.evidence()?.calls.into_iter().filter(|call| call.seq == seq);
+    let calls = export.history.evidence()?.calls.into_iter().filter(|call| call.seq == seq);
     for attachment in calls.flat_map(|call| call.attachments) {
-        section(&format!("The {}", attachment.name), &dossier.readable(&attachment.sha256))?;
+        section(&format!("The {}", attachment.name), &export.readable(&attachment.sha256))?;
     }
     let short = |value: &Value| clip(&value.to_string(), MAX_VALUE_CHARS);
     let change = |Change { path, before, after }: &Change| match (before.as_str(), after.as_str()) {
@@ -71,7 +71,7 @@ fn show_state(dossier: &Dossier, seq: Seq, json: bool) -> Result<()> {
     };
     section("What changed", &Vec::from_iter(changes.iter().map(change)).join("\n"))?;
     let deadline = deadline.map(|at| format!("a deadline at {at}"));
-    section("What was owed", &Vec::from_iter(owed.iter().cloned().chain(deadline)).join("\n"))?;
+    section("What was owed", &Vec::from_iter(pending.iter().cloned().chain(deadline)).join("\n"))?;
     section("The state", &format!("{state:#}"))
 }
 

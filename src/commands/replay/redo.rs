@@ -1,25 +1,28 @@
 //! One model call again, and what today's rules make of its reply.
 
 use std::io::stdout;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
+use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde_json::json;
 use similar::{ChangeTag, TextDiff};
 use textwrap::core::display_width;
+use tollgate_events::run::Usage;
 use tollgate_events::spec::ModelChoice;
 use tollgate_events::{Record, Seq, Spent};
-use tollgate_projections::{Call, Entry, readable};
-use tollgate_workflows::effect::{Effect, Spend};
+use tollgate_projections::{Call, TimelineEntry, readable};
+use tollgate_workflows::effect::{Adapter, Attempt, Effect, Meter, ModelCall, PaidCall};
 use tollgate_workflows::markdown::visible;
-use tollgate_workflows::{Input, Moment, Report};
+use tollgate_workflows::{Input, Report, TurnContext};
 
-use super::{Dossier, differences, section};
+use super::{WorkflowExport, differences, section};
 use crate::config::Config;
 use crate::output::{note, print, print_json, usage};
 use crate::wiring;
 
-const USUAL_COLUMNS: usize = 120;
+const DEFAULT_COLUMNS: usize = 120;
 
 #[derive(Serialize)]
 struct Side {
@@ -32,17 +35,30 @@ struct Side {
     outcome: Vec<String>,
 }
 
+/// A call that is made again is not stored, so it counts against no budget.
+struct NoBudget;
+
+impl Meter for NoBudget {
+    fn may_call<'a: 'b, 'b>(&'a self) -> BoxFuture<'b, bool> {
+        Box::pin(async { true })
+    }
+
+    fn spent<'a: 'b, 'b>(&'a self, _: Usage) -> BoxFuture<'b, ()> {
+        Box::pin(async {})
+    }
+}
+
 pub(super) async fn redo(
     config: &Config,
-    dossier: &Dossier,
+    export: &WorkflowExport,
     seq: Seq,
     model: Option<String>,
     json: bool,
 ) -> Result<()> {
-    let calls = dossier.case.evidence()?.calls;
+    let calls = export.history.evidence()?.calls;
     let calls: Vec<_> = calls.into_iter().filter(|call| call.is_model_call).collect();
     let (Some(call), Some(record)) =
-        (calls.iter().find(|call| call.seq == seq), dossier.case.record(seq))
+        (calls.iter().find(|call| call.seq == seq), export.history.record(seq))
     else {
         let all = Vec::from_iter(calls.iter().map(|call| format!("{} ({})", call.seq, call.key)));
         return Err(usage(match all.is_empty() {
@@ -52,7 +68,7 @@ pub(super) async fn redo(
     };
     let text = |name| {
         let found = call.attachments.iter().find(|attachment| attachment.name == name);
-        found.map(|attachment| dossier.readable(&attachment.sha256)).unwrap_or_default()
+        found.map(|attachment| export.readable(&attachment.sha256)).unwrap_or_default()
     };
     let old = Side {
         model: call.model.clone().unwrap_or_default(),
@@ -62,7 +78,7 @@ pub(super) async fn redo(
         reply: text("reply"),
         outcome: outcome(record)?,
     };
-    let new = call_again(config, dossier, record, call, model).await?;
+    let new = call_again(config, export, record, call, model).await?;
     if json {
         return Ok(print_json(&json!({ "seq": seq, "key": call.key, "old": old, "new": new }))?);
     }
@@ -79,19 +95,20 @@ pub(super) async fn redo(
 
 async fn call_again(
     config: &Config,
-    dossier: &Dossier,
+    export: &WorkflowExport,
     record: &Record,
     Call { key, .. }: &Call,
     model: Option<String>,
 ) -> Result<Side> {
     let gone = || anyhow!("Its reply came when it was no longer wanted, so it cannot be redone.");
-    let mut instance = dossier.case.replay(Seq(record.seq.0 - 1))?.ok_or_else(gone)?;
+    let mut instance = export.history.replay(Seq(record.seq.0 - 1))?.ok_or_else(gone)?;
     let running = instance.running().into_iter().find(|(_, running)| running == key);
     let attempt = running.ok_or_else(gone)?.0;
-    let mut effect = instance.job(key, &config.policy).ok_or_else(gone)?.effect;
-    let address = match &mut effect {
-        Effect::Model(call) => aim(&mut call.model, model, config)?,
-        Effect::Dialogue(call) => {
+    let job = instance.job(key, &config.policy).ok_or_else(gone)?;
+    let Effect::Model(mut call) = job.effect.clone() else { return Err(gone()) };
+    let address = match &mut call {
+        ModelCall::AskModel(call) => choose_model(&mut call.model, model, config)?,
+        ModelCall::Converse(call) => {
             call.model = model.or(call.model.take());
             let is_named = call.model.is_some() || config.policy.has_model;
             is_named
@@ -99,24 +116,24 @@ async fn call_again(
                 .transpose()?
                 .map(|it| it.address)
         }
-        _ => return Err(gone()),
     };
     let Some(address) = address else {
         return Err(usage("Its model is not the configured one. Name one with --model."));
     };
     let (model, limit) = (wiring::model(config)?, config.model()?.timeout);
     note(format!("Asking the model at {address}…"));
-    let Ok(answer) = tokio::time::timeout(limit, model.answer(&effect)).await else {
+    let unmetered = Attempt { job, meter: Arc::new(NoBudget) };
+    let Ok(answer) = tokio::time::timeout(limit, model.perform(&call, &unmetered)).await else {
         bail!("The model did not answer within {} s.", limit.as_secs());
     };
-    let Some(Spend { usage, prompt, reply }) = answer.spend.clone() else {
+    let Some(PaidCall { usage, prompt, reply }) = answer.paid_call.clone() else {
         return Err(answer.result.err().map_or_else(gone, Into::into));
     };
     let report = Report { give_up: true, ..Report::new(key.clone(), attempt, answer) };
     let (ledger, holder) = (&|_: &str| Spent::default(), &|_: &str| None);
     let (now, policy) = (record.at, &config.policy);
-    let moment = Moment { now, policy, may_start: false, ledger, holder, restored_at: None };
-    let events = instance.handle(Input::Report(report), &moment)?.events;
+    let turn = TurnContext { now, policy, may_start: false, ledger, holder, restored_at: None };
+    let events = instance.handle(Input::Report(report), &turn)?.events;
     let [prompt, reply] = [prompt, reply].map(|it| readable(&config.policy.secrets.redact(&it)));
     Ok(Side {
         model: usage.model,
@@ -130,7 +147,11 @@ async fn call_again(
 
 /// Points a call at the model that `--model` names, if any. Gives the address that it would go to,
 /// or `None` if it was made for a model that is not in reach today.
-fn aim(choice: &mut ModelChoice, name: Option<String>, config: &Config) -> Result<Option<String>> {
+fn choose_model(
+    choice: &mut ModelChoice,
+    name: Option<String>,
+    config: &Config,
+) -> Result<Option<String>> {
     if let Some(name) = name {
         *choice = ModelChoice::Named { name, address: String::new() };
     }
@@ -153,13 +174,13 @@ fn aim(choice: &mut ModelChoice, name: Option<String>, config: &Config) -> Resul
 fn outcome(record: &Record) -> Result<Vec<String>> {
     let mut record = record.clone();
     record.events.retain(|event| event.name != "run.attempt_started");
-    Ok(Entry::of(&record)?.lines)
+    Ok(TimelineEntry::of(&record)?.lines)
 }
 
 /// Lines that match are level with each other, and a mark stands between those that differ.
 fn side_by_side(old: &str, new: &str) -> String {
     let columns = rustix::termios::tcgetwinsize(stdout()).map_or(0, |size| size.ws_col.into());
-    let width = (if columns < 40 { USUAL_COLUMNS } else { columns } - 3) / 2;
+    let width = (if columns < 40 { DEFAULT_COLUMNS } else { columns } - 3) / 2;
     let [old, new] = [old, new].map(|text| visible(text).replace('\t', "    "));
     let [old, new] = [&old, &new].map(|text| Vec::from_iter(text.lines()));
     let (diff, mut rows) = (TextDiff::from_slices(&old, &new), Vec::new());

@@ -9,20 +9,21 @@ use std::time::Duration;
 
 use anyhow::Result;
 use secrecy::ExposeSecret;
-use tollgate_actors::Link;
+use tollgate_actors::AdapterConfig;
 use tollgate_adapters::model::Server;
 use tollgate_adapters::queue::Queue;
 use tollgate_adapters::sandbox::{self, AgentKind, Api, Grants, Key, Route};
 use tollgate_adapters::workspace::Workspaces;
 use tollgate_adapters::{Finding, Level};
-use tollgate_workflows::Secrets;
 use tollgate_workflows::delivery::AgentPolicy;
+use tollgate_workflows::effect::SandboxCall;
+use tollgate_workflows::{Secrets, Text, text};
 
 use super::Config;
 use super::model::OPENAI;
-use super::secrets::{needed, secret};
+use super::secrets::{needed_for_work, secret};
 use super::values::{Address, Span};
-use crate::output::usage;
+use crate::output::{text_of, usage, usage_text};
 
 pub(super) use keys::{Agent, RepoSandbox, Sandbox};
 use keys::{AgentKeys, Section};
@@ -31,7 +32,7 @@ const ANTHROPIC: &str = "https://api.anthropic.com";
 const SUBSCRIPTION: &str = "CLAUDE_CODE_OAUTH_TOKEN";
 const DEFAULT_AGENT: &str = "default";
 /// Claude Code lets one quiet command run for ten minutes.
-const USUAL_SILENCE: Duration = Duration::from_mins(12);
+const DEFAULT_SILENCE: Duration = Duration::from_mins(12);
 
 impl Config {
     /// `claude` and `codex` need no entry.
@@ -60,17 +61,16 @@ impl Config {
         self.agents().into_iter().map(|(name, agent)| (name, policy(agent))).collect()
     }
 
-    /// For `Effect::Sandbox`.
-    pub(crate) fn sandbox_link(
+    pub(crate) fn sandbox_adapter(
         &self,
         workspaces: Workspaces,
         queue: Option<Queue>,
-    ) -> Result<Link> {
+    ) -> Result<AdapterConfig<SandboxCall>> {
         let parallel = match queue {
             Some(_) => self.max_jobs(),
             None => self.file.delivery.parallel.map_or(1, |runs| runs.get().into()),
         };
-        Ok(self.sandbox()?.link(workspaces, queue, parallel))
+        Ok(self.sandbox()?.config(workspaces, queue, parallel))
     }
 
     /// Refuses at once an agent that could only fail: no sandbox, no program, no key.
@@ -121,12 +121,12 @@ impl Config {
             repos.insert(repo.name.get_ref().0.clone(), grants);
         }
         let agent = |(name, keys): (String, _)| {
-            let agent = self.agent(&name, keys).map_err(|error| error.to_string());
+            let agent = self.agent(&name, keys).map_err(text_of);
             (name, agent)
         };
         Ok(sandbox::Sandbox::new(sandbox::Options {
             isolation: self.file.sandbox.kind,
-            warden: env::current_exe()?,
+            supervisor: env::current_exe()?,
             hidden: [self.data.clone()].into_iter().chain(config_file).chain(key_files).collect(),
             min_free_bytes: self.min_free_bytes(),
             grants: self.grants(&self.file.sandbox)?,
@@ -154,7 +154,7 @@ impl Config {
             route: api.map(|api| self.route(name, api, &keys)).transpose()?,
             grants: self.grants(&keys.sandbox)?,
             model: keys.model.map(|name| name.0),
-            silence: Span::or(&keys.silence_timeout, USUAL_SILENCE),
+            silence: Span::or(&keys.silence_timeout, DEFAULT_SILENCE),
         })
     }
 
@@ -164,29 +164,31 @@ impl Config {
             (Some(address), ..) => address.0.clone(),
             (None, Api::Openai, _) => self.openai_address(agent, keys.key_variable.is_some())?,
             (None, Api::Anthropic, Ok(url)) if !url.is_empty() => {
-                Address::try_from(url).map_err(|it| usage(format!("ANTHROPIC_BASE_URL: {it}")))?.0
+                let problem = text!(config_bad_address, variable = "ANTHROPIC_BASE_URL");
+                Address::try_from(url).map_err(|_| usage_text(problem))?.0
             }
             (None, Api::Anthropic, _) => ANTHROPIC.into(),
         };
         let (variable, purpose) = match (&keys.key_variable, api) {
-            (Some(name), _) => (name.0.as_str(), "named by the agent's `key_variable`"),
-            (None, Api::Openai) => ("OPENAI_API_KEY", "needed for the agent's model"),
+            (Some(name), _) => (name.0.as_str(), text!(config_named_by_agent)),
+            (None, Api::Openai) => ("OPENAI_API_KEY", text!(config_for_agent)),
             _ if secret("ANTHROPIC_API_KEY")?.is_none() && secret(SUBSCRIPTION)?.is_some() => {
-                (SUBSCRIPTION, "")
+                (SUBSCRIPTION, text!(config_for_agent))
             }
             _ if secret("ANTHROPIC_API_KEY")?.is_none()
                 && base_url != ANTHROPIC
                 && secret(Server::GATEWAY_TOKEN)?.is_some() =>
             {
-                (Server::GATEWAY_TOKEN, "")
+                (Server::GATEWAY_TOKEN, text!(config_for_agent))
             }
             _ => (
                 "ANTHROPIC_API_KEY",
-                "needed for the agent's model, unless CLAUDE_CODE_OAUTH_TOKEN holds a subscription's token from `claude setup-token`",
+                text!(config_for_claude, command = Text::code("claude setup-token")),
             ),
         };
         let is_needed = keys.key_variable.is_some() || [ANTHROPIC, OPENAI].contains(&&*base_url);
-        let value = if is_needed { Some(needed(variable, purpose)?) } else { secret(variable)? };
+        let value =
+            if is_needed { Some(needed_for_work(variable, purpose)?) } else { secret(variable)? };
         let is_subscription = variable == SUBSCRIPTION;
         let key = value.map(|value| Key { variable: variable.into(), value, is_subscription });
         Ok(Route { agent: agent.into(), api, base_url, key, headers: keys.headers.0.clone() })
@@ -197,11 +199,9 @@ impl Config {
         let mut env: BTreeMap<_, _> = plain.collect();
         for name in &section.secrets {
             let (name, least) = (&name.0, Secrets::MIN_CHARS);
-            let value = needed(name, "among the sandbox's `secrets`")?;
+            let value = needed_for_work(name, text!(config_sandbox_secret))?;
             if value.expose_secret().len() < least {
-                return Err(usage(format!(
-                    "{name} has under {least} characters, which is too few to recognise in a diff or a log. Make it longer, or if it is no secret, put it in `env`."
-                )));
+                return Err(usage_text(text!(config_secret_too_short, variable = name, least)));
             }
             env.insert(name.clone(), value);
         }

@@ -9,26 +9,26 @@ use anyhow::{Context, Result, anyhow, bail};
 use tollgate_adapters::text;
 use tollgate_events::export::{self, Line};
 use tollgate_events::{Digest, Record};
-use tollgate_projections::{Case, readable};
+use tollgate_projections::{History, readable};
 use tollgate_workflows::Refusal;
 
 use crate::host::{Ask, Client};
 use crate::output::{note, usage};
 
-pub(super) struct Dossier {
-    pub(super) case: Case,
+pub(super) struct WorkflowExport {
+    pub(super) history: History,
     attachments: BTreeMap<Digest, String>,
 }
 
 /// Takes the lines of the workflow that answers to `id`.
 #[derive(Default)]
-struct Gatherer {
+struct Collector {
     id: String,
     records: Vec<Record>,
     attachments: BTreeMap<Digest, String>,
 }
 
-impl Dossier {
+impl WorkflowExport {
     pub(super) async fn from_log(client: &mut Client<'_>, id: &str) -> Result<Self> {
         let (id, mut lines) = (client.find(id).await?, Vec::new());
         let mut keep = |line: serde_json::Value| {
@@ -36,18 +36,18 @@ impl Dossier {
             Ok(())
         };
         client.ask_for_parts::<Vec<String>>(&Ask::Export(Some(id)), &mut keep).await?;
-        let mut gatherer = Gatherer { id: id.to_string(), ..Gatherer::default() };
+        let mut collector = Collector { id: id.to_string(), ..Collector::default() };
         for line in lines {
-            gatherer.take(export::read(&line).map_err(|problem| anyhow!(problem))?)?;
+            collector.take(export::read(&line).map_err(|problem| anyhow!(problem))?)?;
         }
-        Ok(gatherer.finish().ok_or(Refusal::NoSuchWorkflow)?)
+        Ok(collector.finish().ok_or(Refusal::NoSuchWorkflow)?)
     }
 
     /// Unlike `import`, it makes what it can of a file that is cut short or has been edited.
     pub(super) fn from_file(path: &Path, id: &str) -> Result<Self> {
         let (name, id) = (path.display(), id.trim().to_lowercase());
         let file = File::open(path).with_context(|| format!("{name} cannot be read"))?;
-        let mut gatherer = Gatherer { id: id.clone(), ..Gatherer::default() };
+        let mut collector = Collector { id: id.clone(), ..Collector::default() };
         let mut lines = (1..).zip(BufReader::new(text::reader(file)).lines()).peekable();
         let (mut begun, mut ended) = (false, false);
         while let Some((number, line)) = lines.next() {
@@ -63,7 +63,7 @@ impl Dossier {
                     bail!("{name} is no Tollgate export. `tollgate export` writes one.")
                 }
                 Some(Ok(Line::End { .. })) => ended = true,
-                Some(Ok(line)) => gatherer.take(line)?,
+                Some(Ok(line)) => collector.take(line)?,
                 Some(Err(_)) if begun && is_last => {}
                 Some(Err(problem)) => bail!("{name}, line {number}: {problem}"),
             }
@@ -71,7 +71,7 @@ impl Dossier {
         if begun && !ended {
             note(format!("warning: {name} has been cut short, so records may be missing."));
         }
-        gatherer.finish().with_context(|| format!("{name} has no workflow with the id `{id}`."))
+        collector.finish().with_context(|| format!("{name} has no workflow with the id `{id}`."))
     }
 
     pub(super) fn readable(&self, digest: &Digest) -> String {
@@ -79,7 +79,7 @@ impl Dossier {
     }
 }
 
-impl Gatherer {
+impl Collector {
     fn take(&mut self, line: Line) -> Result<()> {
         match line {
             Line::Record(_, append) if append.record.workflow.answers_to(&self.id) => {
@@ -101,7 +101,7 @@ impl Gatherer {
         Ok(())
     }
 
-    fn finish(self) -> Option<Dossier> {
-        Some(Dossier { case: Case::new(self.records)?, attachments: self.attachments })
+    fn finish(self) -> Option<WorkflowExport> {
+        Some(WorkflowExport { history: History::new(self.records)?, attachments: self.attachments })
     }
 }

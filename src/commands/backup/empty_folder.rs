@@ -12,13 +12,13 @@ use crate::{host, wiring};
 
 const CURE: &str = "Name an empty folder with --data.";
 
-pub(super) struct Vacant<'a> {
+pub(super) struct EmptyFolder<'a> {
     pub(super) folder: DataFolder,
     config: &'a Config,
     replaced: &'a [&'a str],
 }
 
-impl<'a> Vacant<'a> {
+impl<'a> EmptyFolder<'a> {
     /// `replaced` names the folders besides the log's that will be filled.
     pub(super) fn take(config: &'a Config, replaced: &'a [&'a str]) -> Result<Self> {
         let data = config.data.display();

@@ -11,8 +11,8 @@ use tollgate_events::spec::ModelChoice;
 use tollgate_workflows::card::View;
 use tollgate_workflows::delivery::{self, IssueName};
 use tollgate_workflows::markdown::clip;
-use tollgate_workflows::spec::Brief;
-use tollgate_workflows::{Arrival, Refusal, STOPPING, Start};
+use tollgate_workflows::spec::Params;
+use tollgate_workflows::{Arrival, Refusal, Start};
 
 use crate::cli::{Deliver, Request};
 use crate::host::{Ask, Listing, Problem};
@@ -31,13 +31,13 @@ pub(super) async fn request(terminal: &mut Terminal<'_>, request: Request) -> Re
         None if config.policy.has_model => ModelChoice::Configured,
         None => ModelChoice::None,
     };
-    check_reach(terminal, &repo, &model).await?;
+    check_host_can_serve(terminal, &repo, &model).await?;
     let mut fields = BTreeMap::<String, String>::new();
     for (name, value) in request.fields {
         fields.entry(name).and_modify(|earlier| *earlier += &format!("\n{value}")).or_insert(value);
     }
-    let brief = Brief { model: Some(model), ..Brief::new(request.kind, &request.text, fields) };
-    begin(terminal, brief.start(origin(repo))).await
+    let params = Params { model: Some(model), ..Params::new(request.kind, &request.text, fields) };
+    begin(terminal, params.start(origin(repo))).await
 }
 
 pub(super) async fn deliver(terminal: &mut Terminal<'_>, order: Deliver) -> Result<Exit> {
@@ -50,11 +50,11 @@ pub(super) async fn deliver(terminal: &mut Terminal<'_>, order: Deliver) -> Resu
     }
     let agent =
         delivery::agent_for(order.agent, &repo, &Place::Terminal, &config.policy).map_err(usage)?;
-    check_reach(terminal, &repo, &ModelChoice::None).await?;
+    check_host_can_serve(terminal, &repo, &ModelChoice::None).await?;
     if terminal.client.about().await?.pid == std::process::id() {
         config.check_agent(&agent).await?;
     }
-    begin(terminal, delivery::Brief::new(number, Some(agent)).start(origin(repo))).await
+    begin(terminal, delivery::Params::new(number, Some(agent)).start(origin(repo))).await
 }
 
 fn origin(repo: Repo) -> Origin {
@@ -68,11 +68,11 @@ pub(super) async fn begin(terminal: &mut Terminal<'_>, start: Start) -> Result<E
             _ => error,
         }
     })?;
-    terminal.attend(id).await
+    terminal.interact(id).await
 }
 
 /// Refuses at once what the host could only fail at.
-pub(super) async fn check_reach(
+pub(super) async fn check_host_can_serve(
     terminal: &mut Terminal<'_>,
     repo: &Repo,
     model: &ModelChoice,
@@ -124,26 +124,26 @@ pub(super) async fn resume(terminal: &mut Terminal<'_>, id: Option<String>) -> R
         }
     };
     terminal.recall(id).await;
-    let mut family = vec![id];
-    while let Some(workflow) = family.pop() {
+    let mut tree = vec![id];
+    while let Some(workflow) = tree.pop() {
         terminal.client.submit(Arrival::Refresh(workflow)).await?;
-        family.extend(terminal.client.ask::<View>(&Ask::View(workflow)).await?.children);
+        tree.extend(terminal.client.ask::<View>(&Ask::View(workflow)).await?.children);
     }
-    terminal.attend(id).await
+    terminal.interact(id).await
 }
 
 pub(super) async fn cancel(terminal: &mut Terminal<'_>, id: &str) -> Result<Exit> {
     let workflow = terminal.client.find(id).await?;
     terminal.recall(workflow).await;
     terminal.client.submit(Arrival::Cancel { workflow, by: caller() }).await?;
-    follow_up(terminal, workflow, "Cancelled.").await
+    run_or_report(terminal, workflow, "Cancelled.").await
 }
 
 pub(super) async fn retry(terminal: &mut Terminal<'_>, id: &str) -> Result<Exit> {
     let workflow = terminal.client.find(id).await?;
     terminal.recall(workflow).await;
     terminal.client.submit(Arrival::Retry { workflow, by: caller() }).await?;
-    follow_up(terminal, workflow, "Trying again.").await
+    run_or_report(terminal, workflow, "Trying again.").await
 }
 
 /// A step that may have taken effect is not repeated along with the rest: someone has to look first.
@@ -191,7 +191,7 @@ pub(super) async fn retry_all(terminal: &mut Terminal<'_>) -> Result<Exit> {
 }
 
 /// A terminal workflow is run until it waits or ends. Any other is for `serve` to run.
-pub(super) async fn follow_up(
+pub(super) async fn run_or_report(
     terminal: &mut Terminal<'_>,
     workflow: WorkflowId,
     done: &str,
@@ -207,7 +207,7 @@ pub(super) async fn follow_up(
     if view.place == Place::Terminal {
         return terminal.watch(workflow).await;
     }
-    print(if view.step == STOPPING { "It is being stopped." } else { done })?;
+    print(if view.is_stopping { "It is being stopped." } else { done })?;
     if !terminal.client.about().await?.serving {
         note("Slack will show it once `tollgate serve` runs.");
     }
