@@ -89,7 +89,7 @@ async fn a_guest_who_is_named_as_an_approver_delivers_and_does_nothing_else() {
     let slack = &world.slack;
     slack.command(APPROVER, CHANNEL, "/deliver", "1").await;
     slack.click(APPROVER, &slack.wait_card("approve").await, "approve").await;
-    let status = world.message("Waiting: review").await;
+    let status = world.message("to be reviewed and merged").await;
     slack.mention_under(APPROVER, &status, "Use tabs").await;
     world.message("is updated").await;
 

@@ -17,7 +17,7 @@ async fn killed_at_random_under_load_nothing_is_lost_or_doubled() {
     world
         .slack
         .on("chat.update")
-        .containing("Working")
+        .containing("Now ")
         .always()
         .act_late(Duration::from_millis(500));
     world.reconfigure("lookup_delay = \"200ms\"", "lookup_delay = \"600ms\"");

@@ -17,13 +17,14 @@ async fn a_feature_becomes_an_issue_only_once_accepted_over_either_transport() {
         assert_eq!(card.buttons(), ["accept", "revise", "edit", "restart", "cancel"]);
         assert_has(
             &card.text(),
-            &["Export orders as CSV", "A date filter", "Which time zone?", "Ordering (90%)"],
+            &["Export orders as CSV", "A date filter", "Which time zone?", "Ordering"],
         );
         assert!(world.repo.created().is_empty());
 
         world.choose("accept").await;
         let issue = world.issue().await;
         assert_eq!(issue.title, "Export orders as CSV");
+        assert!(issue.body.contains("Ordering") && !issue.body.contains("%)"), "{}", issue.body);
         assert_eq!(
             (issue.labels, issue.issue_type),
             (vec!["feat".to_owned()], Some("Feature".into()))

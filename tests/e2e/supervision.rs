@@ -72,13 +72,13 @@ async fn an_agent_is_stopped_at_its_time_limit_however_much_it_prints() {
     let site =
         with_agent("while echo Working; do sleep 0.01; done", "[delivery]\nplan_timeout = \"1s\"")
             .await;
-    site.run(&["deliver", "1"]).await.exits(1).shows("stopped at its time limit of 1s");
+    site.run(&["deliver", "1"]).await.exits(1).shows("stopped at its time limit of 1 s");
 }
 
 #[tokio::test]
 async fn a_silent_agent_is_stopped() {
     let site = with_agent("sleep 600", "silence_timeout = \"200ms\"").await;
-    site.run(&["deliver", "1"]).await.exits(1).shows("after 200ms of silence");
+    site.run(&["deliver", "1"]).await.exits(1).shows("after 0.2 s of silence");
 }
 
 #[tokio::test]
@@ -147,7 +147,7 @@ async fn a_failed_check_has_the_end_of_its_output_and_how_it_ended() {
     assert!((8_000..8_100).contains(&outputs[0].chars().count()));
     assert_eq!(outputs[1], "The command was ended by signal 9.");
     let outputs = failing(r#"["sleep 600"]"#, "[delivery]\ncheck_timeout = \"200ms\"").await;
-    assert_eq!(outputs, ["The command was stopped at its time limit of 200ms."]);
+    assert_eq!(outputs, ["The command was stopped at its time limit of 0.2 s."]);
 }
 
 #[cfg(target_os = "linux")]

@@ -134,7 +134,7 @@ async fn a_request_in_slack_becomes_a_pull_request() {
     sockets.disconnect("refresh_requested");
     eventually("two new sockets", || (sockets.total_opened() == opened + 2).then_some(())).await;
     slack.click(APPROVER, &plan, "approve").await;
-    slack.wait_message("the review", |it| it.text().contains("Waiting: review")).await;
+    slack.wait_message("the review", |it| it.text().contains("to be reviewed and merged")).await;
     assert_eq!(sockets.gaps(), gaps);
 
     let ([issue], [pull]) = (&repo.created()[..], &repo.pulls()[..]) else {

@@ -31,7 +31,7 @@ fn entry(path: &str, kind: EntryType, content: &str) -> Member {
 }
 
 fn repacked(backup: &[u8], change: impl FnOnce(&mut Vec<Member>)) -> Vec<u8> {
-    let read = |mut entry: tar::Member<_>| {
+    let read = |mut entry: tar::Entry<_>| {
         let mut content = Vec::new();
         entry.read_to_end(&mut content).unwrap();
         (entry.path().unwrap().display().to_string(), entry.header().entry_type(), content)

@@ -117,7 +117,7 @@ async fn an_agents_unpushed_work_goes_on_from_another_path_without_its_build_out
     assert_eq!(status, " M src/export.rs\n?? notes/\n");
 
     world.serve().await;
-    world.message("Waiting: review").await;
+    world.message("to be reviewed and merged").await;
     assert_eq!(world.forge.pulls().len(), 1);
     let remote = async |command: &[&str]| {
         world.site.git(&[&["--git-dir", "../remote.git"], command].concat()).await

@@ -28,7 +28,7 @@ async fn failed_ci_a_review_and_a_reply_each_get_a_round_on_the_same_branch() {
     assert_has(&shop.agent.prompt("repair"), &["Almost", "Quote commas"]);
     assert!(!shop.agent.prompt("repair").contains("back door"));
 
-    let thread = shop.message("Waiting: review").await.ts;
+    let thread = shop.message("to be reviewed and merged").await.ts;
     shop.slack.reply(REQUESTER, CHANNEL, &thread, "Drop the tests").await;
     shop.slack.reply(APPROVER, CHANNEL, &thread, "Use <tabs> & more").await;
     shop.updated(3).await;

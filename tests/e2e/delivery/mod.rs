@@ -4,6 +4,7 @@ mod agent;
 mod crashes;
 mod following;
 mod gitlab;
+mod korean;
 mod rebuilding;
 mod slack;
 mod terminal;
@@ -88,7 +89,7 @@ impl Shop {
     }
 
     async fn only_pull(&self) -> Pull {
-        self.message("Waiting: review").await;
+        self.message("to be reviewed and merged").await;
         let [pull] = self.forge.pulls().try_into().expect("exactly one pull request");
         pull
     }

@@ -170,7 +170,7 @@ async fn an_agent_that_overruns_its_time_is_ended_and_a_retry_goes_on() {
 async fn in_its_own_thread_a_mention_is_one_reply_unless_it_is_a_command() {
     let shop = shop().await;
     shop.opened().await;
-    let status = shop.message("Waiting: review").await;
+    let status = shop.message("to be reviewed and merged").await;
     shop.slack.mention_under(APPROVER, &status, "Use <tabs>").await;
     shop.updated(1).await;
     assert_eq!(shop.agent.prompt("repair").matches("Use <tabs>").count(), 1);

@@ -123,7 +123,7 @@ async fn commits_carry_the_address_that_doctor_has_checked() {
     world.serve().await;
     world.slack.command(APPROVER, CHANNEL, "/deliver", "1").await;
     world.slack.click(APPROVER, &world.slack.wait_card("approve").await, "approve").await;
-    world.message("Waiting: review").await;
+    world.message("to be reviewed and merged").await;
     let log = ["--git-dir", "../remote.git", "log", "-1", "--format=%an %ae %ce", "feat/issue/1"];
     assert_eq!(world.site.git(&log).await.trim(), format!("{APP_LOGIN} {email} {email}"));
 }

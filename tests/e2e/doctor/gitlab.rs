@@ -125,7 +125,7 @@ async fn a_fine_grained_token_with_only_what_doctor_asks_for_delivers() {
     doctor(&world).await.exits(1).shows("Code: Push").shows("Work Item: Create");
     world.forge.gitlab().0.set_permissions(&all);
     deliver(&mut world).await;
-    world.message("Waiting: review").await;
+    world.message("to be reviewed and merged").await;
     assert_eq!(world.site.events("run.attempt_failed").await, Vec::<Value>::new());
 }
 

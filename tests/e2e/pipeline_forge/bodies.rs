@@ -87,7 +87,7 @@ async fn ci_is_awaited_and_never_dispatched_twice_unasked() {
     let killed = start();
     held.arrived().await;
     killed.end_by(Signal::KILL).await;
-    told(site.run(&["resume", &site.latest_id().await]).await, &["must not run twice unasked"]);
+    told(site.run(&["resume", &site.latest_id().await]).await, &["must not run twice"]);
     assert_eq!(repo.runs().len(), 4);
     assert_eq!(world.github.violations(), [""; 0]);
 }

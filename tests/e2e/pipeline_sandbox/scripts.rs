@@ -47,7 +47,7 @@ async fn what_it_prints_comes_whole_or_the_step_fails_and_says_why() {
     for (keys, problem) in [
         ("run = 'yes | head -c 1048577'", "printed over the limit of 1 MB"),
         ("run = 'echo $((6 * 7)) rows; echo No luck >&2; exit 3'", "status 3. It said: No luck"),
-        ("run = 'sleep 600'\ntimeout = '1s'", "time limit of 1s"),
+        ("run = 'sleep 600'\ntimeout = '1s'", "time limit of 1 s"),
     ] {
         script(&site, keys, "last");
         site.run(&RUN).await.exits(1).shows(problem);
@@ -63,7 +63,7 @@ async fn after_a_kill_only_an_idempotent_one_is_repeated_unasked() {
         script(&site, &format!("run = '{run}'\nidempotent = {idempotent}"), "last");
         run_until(&site, "runs").await.end_by(Signal::KILL).await;
         if !idempotent {
-            site.run(&["resume"]).await.exits(1).shows("must not run twice unasked");
+            site.run(&["resume"]).await.exits(1).shows("must not run twice");
             assert_eq!(written(&site, "runs"), "ran\n");
         }
         site.run_with(&["resume"], if idempotent { "" } else { "retry\n" }).await.exits(0);
@@ -87,6 +87,6 @@ async fn one_that_must_not_run_twice_is_not_retried_after_its_time_limit() {
     let (site, _agent) = sandboxed_site().await;
     let keys = "run = 'echo ran >>$OUTSIDE/runs; sleep 600'\nidempotent = false\ntimeout = '1s'";
     script(&site, keys, "last");
-    site.run(&RUN).await.exits(1).shows("must not run twice unasked");
+    site.run(&RUN).await.exits(1).shows("must not run twice");
     assert!(written(&site, "runs").lines().count() <= 1);
 }

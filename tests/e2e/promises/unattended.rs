@@ -43,7 +43,7 @@ async fn a_card_that_slack_has_refused_for_our_token_is_posted_when_that_is_take
     world.serve().await;
     let held = world.model.on("chat/completions").hold_then_act();
     world.request("feat").await;
-    world.message("Working").await;
+    world.message("Now ").await;
     let refuse = |route| world.slack.on(route).always().answer(Slack::error("invalid_auth"));
     let faults = ["auth.test", "chat.postMessage"].map(refuse);
     held.release();

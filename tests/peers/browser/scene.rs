@@ -56,7 +56,7 @@ pub(super) async fn two_weeks() -> World {
     world.slack.submit(APPROVER, &form, &[("feedback", "Add a header")]).await;
     world.message("Revision 2 ").await;
     press(&world, "approve").await;
-    world.message("Waiting: review").await;
+    world.message("to be reviewed and merged").await;
     world.repo.merge(world.repo.pulls()[0].number);
     world.message("was merged").await;
 

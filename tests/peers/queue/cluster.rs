@@ -98,7 +98,7 @@ async fn a_job_goes_on_while_its_slot_moves_to_another_node() {
     assert_eq!(third.ask(&["KEYS", JOBS]).await, JOBS);
 
     farm.agent.release("implement");
-    farm.world.message("Waiting: review").await;
+    farm.world.message("to be reviewed and merged").await;
     assert_eq!(farm.agent.stages(), "plan implement checks");
     farm.push("Deliver 1").await;
     farm.dead_letter().await;

@@ -35,7 +35,7 @@ async fn the_late_result_of_a_worker_that_was_taken_for_dead_is_dropped() {
     let has_reported = || (first.stderr().matches(": An agent").count() == 4).then_some(());
     eventually("the first worker's result", has_reported).await;
     farm.agent.release("implement");
-    farm.world.message("Waiting: review").await;
+    farm.world.message("to be reviewed and merged").await;
     assert_eq!(farm.pushed("src/export.rs").await, "By the second\n");
 }
 
@@ -80,7 +80,7 @@ async fn a_host_that_stops_cleanly_takes_back_the_work_so_far() {
     assert_eq!(farm.redis.ask(&["KEYS", EACH_JOB]).await, "");
     farm.agent.release("implement");
     farm.world.serve().await;
-    farm.world.message("Waiting: review").await;
+    farm.world.message("to be reviewed and merged").await;
     assert_has(&farm.pushed("src/export.rs").await, &["Begun before the wait"]);
 }
 
@@ -106,7 +106,7 @@ async fn what_must_not_run_twice_is_not_run_again_when_its_worker_or_redis_is_lo
         } else {
             first.signal(Signal::KILL);
         }
-        running.finish().await.exits(1).shows("must not run twice unasked");
+        running.finish().await.exits(1).shows("must not run twice");
         assert_eq!(farm.agent.stages(), "push");
     }
 }

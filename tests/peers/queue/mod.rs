@@ -90,7 +90,7 @@ impl Farm {
 
     /// With the work of exactly one run of the agent.
     async fn has_one_pull(&self) {
-        self.world.message("Waiting: review").await;
+        self.world.message("to be reviewed and merged").await;
         assert_eq!(self.world.forge.pulls().len(), 1);
         assert_eq!(self.pushed("src/export.rs").await, "fn export_orders() {}\n// For issue 1\n");
     }

@@ -54,7 +54,7 @@ async fn the_host_refuses_excluded_files_and_finds_secrets_that_the_worker_does_
     farm.press("approve").await;
     farm.world.message("is a link that leads out").await;
     farm.press("retry").await;
-    farm.world.message("Waiting: review").await;
+    farm.world.message("to be reviewed and merged").await;
     assert_has(&farm.agent.prompt("repair"), &["GITHUB_TOKEN"]);
     assert_eq!(farm.pushed("key.txt").await, "Mended\n");
 }
@@ -108,7 +108,7 @@ async fn a_worker_that_is_told_to_end_finishes_its_job_and_takes_no_other() {
     worker.finish().await.exits(0);
     assert_eq!(farm.agent.stages(), "plan implement");
     let _next = farm.worker(&[]).await;
-    farm.world.message("Waiting: review").await;
+    farm.world.message("to be reviewed and merged").await;
     assert_has(&farm.pushed("src/export.rs").await, &["Begun before the wait"]);
     assert_eq!(farm.agent.stages(), "plan implement checks");
 }
