@@ -55,9 +55,7 @@ impl From<MemberUpdate1> for MemberUpdate {
 /// A later round asks a person only about a new kind of risk, so an open pull request has to keep
 /// the kinds of its risks. Format 1 had one fixed sentence for each kind.
 fn risk(sentence: &str) -> Risk {
-    let pieces = || sentence.split('`');
-    let quoted = Vec::from_iter(pieces().skip(1).step_by(2).map(String::from));
-    let prose = String::from_iter(pieces().step_by(2));
+    let (prose, quoted) = split_code(sentence);
     let mut numbers = prose.split([' ', ',', '.']).filter_map(|word| word.parse().ok());
     let (count, limit) = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
     let paths = SomePaths { named: quoted.clone(), more: count };
@@ -73,4 +71,19 @@ fn risk(sentence: &str) -> Risk {
         start if start.contains("lines, and the limit") => Risk::TooManyLines { count, limit },
         start => Risk::CheckFails { command: quoted.concat(), on_base_too: start.contains("base") },
     }
+}
+
+/// The text outside inline code, and the content of each piece of code. Code that holds backticks
+/// stands between a longer run of them, with a space on each side.
+fn split_code(mut rest: &str) -> (String, Vec<String>) {
+    let (mut prose, mut quoted) = (String::new(), Vec::new());
+    while let Some((before, opened)) = rest.split_once('`') {
+        let inside = opened.trim_start_matches('`');
+        let fence = "`".repeat(opened.len() - inside.len() + 1);
+        let Some((code, after)) = inside.split_once(&fence) else { break };
+        prose += before;
+        quoted.push(code.trim().to_owned());
+        rest = after;
+    }
+    (prose + rest, quoted)
 }
