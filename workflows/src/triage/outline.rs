@@ -24,6 +24,7 @@ pub(super) fn summary(run: &Triage) -> Summary {
         (None, Stage::Fixing) => text!(step_fixing),
         (None, Stage::Following) => text!(step_review),
         (None, Stage::Landing { .. }) => text!(step_verifying_merge),
+        (None, Stage::Ending { .. }) if run.fix.children > 0 => text!(step_cleaning_up),
         (None, Stage::Ending { .. }) => text!(step_done),
     };
     let is_in_review = matches!(run.stage, Stage::Following) && run.next_side_effect().is_none();
