@@ -267,7 +267,8 @@ mod tests {
         let facts =
             r"Repository: acme/a_b · Labels: \-x, y · Type: Bug · Blocks [\#7](<https://g.test/7>)";
         assert_eq!(issue.shown(Language::default()), format!("{title}\n\n{facts}\n\nThe *body*."));
-        let facts = r"저장소: acme/a_b · 라벨: \-x, y · 유형: Bug · 막고 있는 이슈: [\#7](<https://g.test/7>)";
+        let facts =
+            r"저장소: acme/a_b · 라벨: \-x, y · 유형: Bug · 후속 이슈: [\#7](<https://g.test/7>)";
         let korean = Language::from_code("ko").unwrap();
         assert_eq!(issue.shown(korean), format!("{title}\n\n{facts}\n\nThe *body*."));
     }

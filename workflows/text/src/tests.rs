@@ -67,17 +67,19 @@ fn no_korean_message_holds_an_english_phrase() {
 fn every_message_is_used() {
     fn read(folder: &Path, source: &mut String) {
         for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-            if path.is_dir() {
+            let name = path.file_name().unwrap().to_string_lossy();
+            // A message that only a test names is not used.
+            if name.starts_with('.') || ["target", "tests", "tests.rs"].contains(&&*name) {
+                continue;
+            } else if path.is_dir() {
                 read(&path, source);
             } else if path.extension().is_some_and(|it| it == "rs") {
                 *source += &fs::read_to_string(path).unwrap();
             }
         }
     }
-    let (root, mut source) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), String::new());
-    for folder in ["actors", "adapters", "projections", "src", "workflows"] {
-        read(&root.join(folder), &mut source);
-    }
+    let mut source = String::new();
+    read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), &mut source);
     let call = compile(r"text!\(\s*(\w+)");
     let used = BTreeSet::from_iter(call.captures_iter(&source).map(|it| it.extract::<1>().1[0]));
     let unused = messages(Language::default()).into_keys().filter(|id| !used.contains(id));

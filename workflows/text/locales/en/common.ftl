@@ -23,7 +23,6 @@ changes_too_long = Changed, but too long to compare line by line.
 issue_number = issue #{ $number }
 pull_number = Pull request #{ $number }
 over_character_limit = That is over the limit of { $limit } characters.
-quoted = “{ $text }”
 labelled = { $label }: { $text }
 choice_approve = Approve
 choice_reject = Reject

@@ -19,7 +19,6 @@ changes_too_long = 바뀌었지만 너무 길어서 줄 단위로 비교할 수 
 issue_number = 이슈 #{ $number }
 pull_number = PR #{ $number }
 over_character_limit = 최대 { $limit }자까지 쓸 수 있습니다.
-quoted = “{ $text }”
 labelled = { $label }: { $text }
 choice_approve = 승인
 choice_reject = 거절
@@ -56,7 +55,7 @@ place_terminal = 터미널에서
 ## A run of CI. `name` is a build or a workflow, and `link` is `ci_its_run`.
 
 ci_its_run = 실행 기록
-ci_failed = { $name } 결과는 { $conclusion }입니다: { $link }.
+ci_failed = { $name } 실행이 { $conclusion } 상태로 끝났습니다: { $link }.
 ci_job_failed = { $job } 작업이 실패했습니다.
 ci_too_long = { $name } 실행이 제한 시간 안에 끝나지 않아 더 이상 확인하지 않습니다: { $link }.
 ci_other_commit = { $name } 실행이 승인한 것과 다른 커밋에서 이루어져 결과를 사용하지 않습니다: { $link }.

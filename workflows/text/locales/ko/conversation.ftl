@@ -39,7 +39,7 @@ mention_waited_too_long = 너무 오래 대기해서 답변을 중단했습니�
 answer_empty = 모델이 답변하지 않았습니다. 다시 시도하려면 저를 멘션해 주세요.
 answer_failed = 답변하지 못했습니다. { $cause } 다시 시도하려면 저를 멘션해 주세요.
 answer_perhaps_unposted = 답변이 올라가지 않았을 수 있습니다. { $cause } 답변이 보이지 않으면 다시 물어봐 주세요.
-answer_search_failed = 검색 하나가 실패했습니다. { $cause }
+answer_search_failed = 일부 검색에 실패했습니다. { $cause }
 answer_cut_off = 답변이 모델의 토큰 한도에서 잘렸습니다.
 answer_stopped_reading = 자료를 { $limit }차례 읽은 뒤 더 읽지 않고 답했습니다.
 answer_more_remarks = 그 밖에 { $count }건이 더 있습니다.
@@ -68,7 +68,7 @@ command_no_schedules = 이 채널에는 예약 작업이 없습니다.
 command_no_such_schedule = 이 채널에 { $id } 예약 작업은 없습니다. 목록을 보려면 “schedules”를 보내 주세요.
 command_nothing_to_amend = 이 스레드에서 진행 중인 코드 변경이 없습니다.
 command_only_approver = 등록된 승인자만 요청할 수 있습니다.
-command_add_repo = repo=저장소이름 형식으로 덧붙여 주세요.
+command_add_repo = 명령 뒤에 `repo=저장소`를 덧붙여 주세요.
 changelog_heading = { $place } 병합된 PR:
 changelog_empty = { $place } 병합된 PR이 없습니다.
 changelog_since_tag = { $repo }의 { $branch } 브랜치에 { $tag } 이후

@@ -64,7 +64,7 @@ agent_said_nothing = 에이전트가 아무 메시지도 남기지 않았습니�
 agent_changed_nothing = 기준 브랜치와 비교해 에이전트가 바꾼 내용이 없습니다.
 agent_pull_not_allowed = 에이전트가 PR을 직접 열었다고 알려 왔지만, 허용되지 않아 무시합니다.
 agent_pull_ignored = 에이전트가 알려 준 PR은 무시합니다. { $cause }
-agent_pull_is_another = 이 작업의 브랜치에서 기준 브랜치로 향하는 열린 PR이 아닙니다.
+agent_pull_is_another = 이 작업의 브랜치에서 기준 브랜치로 올린 PR이 아니거나, 이미 닫힌 PR입니다.
 agent_pull_opened = 에이전트가 PR을 직접 열었습니다: { $pull }.
 delivery_work_redone = 에이전트가 그 작업을 다시 합니다.
 commit_follow_up = PR 피드백 반영
@@ -74,16 +74,16 @@ commit_follow_up = PR 피드백 반영
 check_passes = { $command } 검사를 통과했습니다.
 check_fails = { $command } 검사에 실패했습니다.
 check_fails_on_base = { $command } 검사에 실패했습니다. 기준 브랜치에서도 실패합니다.
-risk_files = 파일 { $count }개를 바꿉니다. 기준은 { $limit }개입니다.
-risk_lines = { $count }줄을 바꿉니다. 기준은 { $limit }줄입니다.
-risk_binary = 텍스트가 아닌 파일을 바꿉니다: { $paths }.
-risk_sensitive = 민감한 경로를 바꿉니다: { $paths }.
-risk_unplanned = 계획에 없는 파일을 바꿉니다: { $paths }.
-risk_check_config = 검사 설정 파일을 바꿉니다: { $paths }.
+risk_files = 변경된 파일이 { $count }개로, 기준({ $limit }개)을 넘습니다.
+risk_lines = 변경된 코드가 { $count }줄로, 기준({ $limit }줄)을 넘습니다.
+risk_binary = 텍스트가 아닌 파일이 변경되었습니다: { $paths }.
+risk_sensitive = 민감한 경로의 파일이 변경되었습니다: { $paths }.
+risk_unplanned = 계획에 없는 파일이 변경되었습니다: { $paths }.
+risk_check_config = 검사 설정 파일이 변경되었습니다: { $paths }.
 risk_left_out = 에이전트가 바꾼 파일 중 일부가 빠졌습니다: { $paths }.
 risk_no_checks = 설정된 검사가 없습니다.
 risk_checks_not_run = 계획에 없는 검사 설정 파일이 바뀌어 검사를 실행하지 않았습니다.
-risk_agent_reports = 에이전트가 실패하는 테스트가 있다고 알렸습니다: { $reason }
+risk_agent_reports = 에이전트가 테스트 실패를 보고했습니다: { $reason }
 paths_and_more = { $paths } 외 { $more }개
 unpushable_secret = 변경 내용에 Tollgate의 시크릿인 { $name } 값이 들어 있습니다.
 unpushable_ci = 변경 내용에 CI 정의 파일이 포함되어 있습니다: { $paths }.
@@ -100,7 +100,7 @@ stuck_not_pushed = 이번 수정은 아직 푸시하지 않았습니다.
 stuck_open_draft = 초안 PR로 열기
 stuck_push_anyway = 그래도 푸시
 stuck_form_title = 수정 다시 시도
-stuck_instructions = 에이전트에게 전할 지시
+stuck_instructions = 에이전트에게 전달할 지시 사항
 stuck_instructions_hint = 예: 테스트는 맞습니다. 반올림 로직을 고쳐 주세요.
 
 ## The pull request's text.
@@ -121,7 +121,7 @@ receipt_high_risk =
     { $risks }
 receipt_cost = 지금까지의 비용: { $cost }
 receipt_taken_over = 이전 작업이 만든 PR을 이 작업이 이어받음
-receipt_opened_by_agent = `unsafe_opens_own_pr` 설정에 따라 에이전트가 이 PR을 직접 엶
+receipt_opened_by_agent = `unsafe_opens_own_pr` 설정에 따라 에이전트가 이 PR을 직접 생성함
 unmet_all = 완료 조건을 충족했다는 보고가 없습니다.
 unmet_some = 충족했다는 보고가 없는 조건:
 unmet_checks = 검사 통과
@@ -137,7 +137,7 @@ pull_not_opened = PR을 만들지 않았습니다.
 pull_updated = PR을 업데이트했습니다: { $pull }.
 pull_low_risk = 위험도는 낮습니다.
 pull_high_risk = 다음 이유로 위험도가 높습니다.
-pull_no_longer_closes = #{ $number } 이슈의 완료 조건을 이제는 모두 충족하지 않는다고 보고되었습니다. 이슈를 열어 두려면 PR 본문의 “Closes”를 “Refs”로 바꿔 주세요.
+pull_no_longer_closes = 이번 수정에서는 #{ $number } 이슈의 완료 조건을 모두 충족했다는 보고가 없습니다. 이슈를 열어 두려면 PR 본문의 “Closes”를 “Refs”로 바꿔 주세요.
 pull_lacks_receipt = PR에 작업 내역을 남기지 못했습니다. { $cause }
 pull_merged = PR이 병합되었습니다: { $pull }.
 pull_closed = PR이 병합되지 않고 닫혔습니다: { $pull }.
@@ -151,16 +151,16 @@ requests_waiting = 이미 요청 { $count }건이 대기 중입니다. 이번 �
 request_queued = 이번 수정이 끝난 뒤에 반영하겠습니다.
 round_starts = 같은 브랜치에서 수정을 시작합니다.
 round_changed_nothing = 이번 수정에서 에이전트가 바꾼 내용이 없습니다.
-round_conflict = 누군가 이번 수정과 충돌하는 커밋을 푸시했습니다. 그 커밋은 그대로 두고, 그 위에서 다시 작업합니다. 버린 작업은 데이터 폴더의 work/saved에 있습니다.
+round_conflict = 누군가 이번 수정과 충돌하는 커밋을 푸시했습니다. 그 커밋은 그대로 두고, 그 위에서 다시 작업합니다. 반영하지 못한 작업은 데이터 폴더의 work/saved에 있습니다.
 round_perhaps_lost = Tollgate가 백업에서 복원되어 이미 반영했을 수도 있으므로 수정을 시작하지 않습니다. 아직 반영되지 않았다면 다시 요청해 주세요.
 rounds_used_up =
     { $limit ->
         [0] 자동 수정이 꺼져 있습니다.
-       *[other] 자동 수정을 { $limit }회 연속으로 해서 멈췄습니다.
+       *[other] 자동 수정이 연속 { $limit }회에 도달해 멈췄습니다.
     }
 rounds_cure_reply = 승인자가 이 스레드에 답글을 남기면 다시 수정합니다.
 rounds_cure_amend = 승인자가 이 스레드에서 `@tollgate amend` 뒤에 바꿀 내용을 적으면 다시 수정합니다.
-rounds_cure_config = 더 하려면 설정의 [delivery]에서 `follow_up_rounds` 값을 늘려 주세요.
+rounds_cure_config = 계속 자동으로 수정하려면 설정의 [delivery]에서 `follow_up_rounds` 값을 늘려 주세요.
 
 ## A fix that several issues share.
 

@@ -18,7 +18,7 @@ pipeline_options = 사용할 수 있는 값: { $all }.
 pipeline_template_wrong = 템플릿에 오류가 있습니다.
 pipeline_not_manual = { $name } 파이프라인에는 on = "manual" 트리거가 없어 직접 실행할 수 없습니다.
 pipeline_input_too_large = 입력이 최대 크기인 { $limit }MB를 넘습니다.
-pipeline_too_deep = 파이프라인은 { $limit }단계까지만 서로 호출할 수 있는데, { $name } 파이프라인은 이를 넘습니다.
+pipeline_too_deep = 파이프라인 호출은 { $limit }번까지만 중첩할 수 있는데, { $name } 파이프라인은 이를 넘습니다.
 pipeline_not_for_repo = { $repo } 저장소가 설정 [pipelines.{ $name }]의 `repos`에 없습니다.
 pipeline_no_approvers = { $name } 파이프라인에는 승인 단계가 있는데, Tollgate 설정에서 해당 저장소에 `approvers`가 없습니다.
 pipeline_needs_repo = { $name } 파이프라인에는 저장소가 필요합니다. { $cause }
@@ -33,7 +33,7 @@ input_as_flag = true 또는 false로 적어 주세요.
 ## Gates, and the commits that an approval binds.
 
 pipeline_gate_title = 이대로 진행할까요?
-pipeline_gate_expired = 기한 안에 결정되지 않았습니다. 다시 시도하면 다시 묻습니다.
+pipeline_gate_expired = 기한 안에 결정되지 않았습니다. 다시 시도하면 승인을 새로 요청합니다.
 pin_default_branch = 기본 브랜치
 pin_pull = PR { $number }
 pin_of_step = { $name } 단계는 { $source }의 { $commit } 커밋을 사용합니다.
@@ -41,15 +41,15 @@ pin_of_worktree = { $name } 작업 폴더는 { $source }의 { $commit } 커밋�
 pin_moved_title = 새 커밋으로 진행할까요?
 pin_moved = 승인한 뒤에 { $source }의 커밋이 바뀌었습니다. 새 커밋({ $commit })으로 { $step } 단계를 실행할까요?
 pin_no_head = PR { $number }의 최신 커밋을 확인할 수 없어 승인을 받을 수 없습니다.
-pin_unreadable = 이 승인 단계가 어느 커밋에 대한 것인지 읽을 수 없습니다. 다시 시도하면 다시 묻습니다.
+pin_unreadable = 이 승인 단계가 어느 커밋에 대한 것인지 읽을 수 없습니다. 다시 시도하면 승인을 새로 요청합니다.
 
 ## Why a step has failed. `problem` is a phrase, or what the template engine says in English.
 
 pipeline_in_key = { $key } 항목에 문제가 있습니다: { $problem }.
 pipeline_no_value = { $names } 값이 없습니다
 pipeline_condition_fails = { $condition } 조건을 계산하지 못했습니다: { $problem }.
-pipeline_placeholder_fails = 자리 표시자를 채우지 못했습니다: { $problem }.
-pipeline_fails_here = 템플릿이 이 단계에서 실패하도록 정해져 있습니다.
+pipeline_placeholder_fails = 플레이스홀더를 채우지 못했습니다: { $problem }.
+pipeline_fails_here = 템플릿에 지정된 대로 이 단계에서 실패로 처리했습니다.
 pipeline_too_many_items = 항목이 { $count }개인데 `max_items`는 { $max_items }입니다.
 pipeline_items_no_list = `items`는 목록이어야 하는데, 받은 값은 { $value }입니다.
 pipeline_wrong_for_reducer = { $key }의 리듀서에 필요한 값은 { $wanted }인데, 받은 값은 { $value }입니다.

@@ -34,8 +34,8 @@ gate_picked = { $choice }({ $pick }) · 선택한 사람:
 
 ## Notices about gates.
 
-gate_has_expired = “{ $title }” 질문이 만료되었습니다. 다시 열거나 새로 요청할 수 있습니다.
-gate_reminder = 알림: “{ $title }” 질문이 결정을 기다리고 있습니다. 기한은 { $time }입니다.
+gate_has_expired = “{ $title }” 카드가 만료되었습니다. 다시 열거나 새로 요청할 수 있습니다.
+gate_reminder = 알림: “{ $title }” 카드가 결정을 기다리고 있습니다. 기한은 { $time }입니다.
 gate_use_buttons = 답글로는 결정되지 않습니다. 카드의 버튼을 눌러 주세요.
 
 ## Failures.
@@ -58,8 +58,8 @@ run_secret_is_a_word = Tollgate의 시크릿 중 하나가 일반 단어여서 �
 
 ## A model's reply that cannot be used. The model is shown these too, in English.
 
-run_reply_unusable_twice = 모델의 응답을 두 번 연속 사용할 수 없었습니다. { $problem } 다시 시도하거나 더 성능이 좋은 모델을 사용해 주세요.
-run_reply_cut_off_twice = 모델의 응답을 두 번 연속 사용할 수 없었습니다. { $problem } 설정의 [model]에서 `max_output_tokens` 값을 늘린 뒤 다시 시도해 주세요.
+run_reply_unusable_twice = 모델이 사용할 수 없는 응답을 두 번 연속으로 보냈습니다. { $problem } 다시 시도하거나 더 성능이 좋은 모델을 사용해 주세요.
+run_reply_cut_off_twice = 모델이 사용할 수 없는 응답을 두 번 연속으로 보냈습니다. { $problem } 설정의 [model]에서 `max_output_tokens` 값을 늘린 뒤 다시 시도해 주세요.
 reply_cut_off = 응답이 토큰 한도에서 잘렸습니다.
 reply_too_long = 응답이 최대 길이인 { $limit }자를 넘습니다.
 reply_not_json = 응답이 JSON이 아닙니다: { $detail }.
@@ -73,13 +73,13 @@ budget_request_title = 이 요청의 예산을 모두 사용했습니다
 budget_request_used = 지금까지 사용한 비용은 { $used }입니다. 작업을 일시 중지했고, 진행한 내용은 그대로 남아 있습니다.
 budget_daily_title = 오늘 예산을 모두 사용했습니다
 budget_daily_used = 00:00 UTC 이후 모든 요청이 사용한 비용은 { $used }입니다. 다음 00:00 UTC까지 작업을 일시 중지하며, 진행한 내용은 그대로 남아 있습니다.
-budget_offer = 계속하면 이 요청에 { $dollars }까지 더 쓸 수 있습니다. 가격을 모르는 모델은 { $tokens }토큰까지입니다.
+budget_offer = 계속하면 이 요청에 { $dollars }까지 더 쓸 수 있습니다. 단가를 알 수 없는 모델은 { $tokens }토큰까지입니다.
 budget_go_on = 계속
 budget_used_up = 예산을 모두 사용했습니다. 예산을 늘린 뒤 다시 시도해 주세요.
 budget_stopped_step = 예산 한도에 도달해 중단되었습니다.
-cost_tokens = 가격을 모르는 토큰 { $tokens }개
-cost_dollars_and_tokens = { $dollars }(추정치, 가격을 모르는 토큰 { $tokens }개 포함)
-cost_no_price = { $model } 모델의 가격을 알 수 없어 비용을 넉넉하게 추정하며, 이 추정치가 예산에서 차감됩니다. 설정의 `[model]`에 100만 토큰당 달러 가격을 추가해 주세요. 예: { $example }.
+cost_tokens = 단가를 알 수 없는 토큰 { $tokens }개
+cost_dollars_and_tokens = { $dollars }(추정치, 단가를 알 수 없는 토큰 { $tokens }개 포함)
+cost_no_price = { $model } 모델의 단가를 알 수 없어 비용을 보수적으로 추정하며, 이 추정치가 예산에서 차감됩니다. 설정의 `[model]`에 100만 토큰당 달러 가격을 추가해 주세요. 예: { $example }.
 cost_no_usage = { $model } 모델의 서버가 토큰 수를 알려 주지 않아 호출 길이로 비용을 추정하며, 이 추정치가 예산에서 차감됩니다. 서버가 `usage`를 보내도록 설정해 주세요.
 cost_if_free = 무료 모델이라면 `[model]`에 { $example } 줄을 추가해 주세요.
 

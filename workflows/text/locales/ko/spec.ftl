@@ -99,7 +99,7 @@ shown_repo = 저장소: { $repo }
 shown_labels = 라벨: { $labels }
 shown_type = 유형: { $name }
 shown_sub_issue = 상위 이슈: { $issue }
-shown_blocks = 막고 있는 이슈: { $issue }
+shown_blocks = 후속 이슈: { $issue }
 
 ## The issue.
 
@@ -119,7 +119,7 @@ section_open_questions = 확인이 필요한 사항
 section_notes = 메모
 section_contexts = 바운디드 컨텍스트
 section_new_contexts = 새 컨텍스트 제안
-spec_context_named = 요청에서 언급했습니다.
+spec_context_named = 요청에 언급되어 있습니다.
 spec_proposed_entry = { $glossary }에 추가할 항목: { $entry }
 spec_unverified = 코드로 확인하지 않음
 question_background = 왜 필요한가요?

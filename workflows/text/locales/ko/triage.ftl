@@ -8,7 +8,7 @@ step_updating_issue = 이슈 업데이트
 step_updating_tracker = 트래커 업데이트
 step_stopping_fix = 수정 작업 중지
 step_reading_sources = 관련 PR과 코드 확인
-step_judging = 이슈 판단
+step_judging = 이슈 검토
 step_checking_evidence = 근거 확인
 step_reading_again = 이슈 재확인
 step_starting_fix = 수정 작업 준비
@@ -36,15 +36,15 @@ triage_merged_in_part = 일부만 병합됨
 
 triage_pull = PR { $number }
 triage_close_or_ask_again = 동의하면 이 이슈를 닫아 주세요. 다시 검토받으려면 `/triage` 뒤에 놓친 내용을 적어 댓글로 남겨 주세요.
-triage_to_judge_again = 다시 판단받으려면 { $label } 라벨을 제거해 주세요.
-triage_plan_waits_in_chat = 수정 계획은 Slack에서 승인자의 승인을 기다립니다.
-triage_plan_waits = 수정 계획은 { $command } 명령으로 승인할 때까지 기다립니다.
+triage_to_judge_again = 다시 검토받으려면 { $label } 라벨을 제거해 주세요.
+triage_plan_waits_in_chat = 수정 계획이 나오면 Slack에서 승인자에게 승인을 요청합니다.
+triage_plan_waits = 수정 계획이 나오면 { $command } 명령으로 승인해 주세요.
 triage_pull_has_fix = { $pull }에 수정 내용이 있습니다. 리뷰한 뒤 병합해 주세요.
 triage_pull_has_part = { $pull }에는 수정의 일부만 들어 있습니다. 나머지는 직접 작업해야 합니다.
 triage_stopped_too_late = 중단하려 했지만({ $why }) PR이 이미 열렸습니다: { $pull }. 여전히 필요한지 확인해 주세요.
 triage_pull_not_followed = { $pull }의 상태를 더 이상 확인하지 않습니다. 직접 병합하거나 닫아 주세요.
 triage_fix_stopped = 사용자가 수정 작업을 중지했습니다.
-triage_pull_outdated = 이 이슈의 최신 내용이 올라오기 전에 만든 PR입니다: { $pull }. 최신 내용과 맞는지 확인해 주세요. 본문에 `Closes`가 있으면 병합할 때 이 이슈가 닫힙니다. 다시 판단받으려면 PR을 닫고 { $label } 라벨을 제거해 주세요.
+triage_pull_outdated = 이 이슈의 최신 내용이 올라오기 전에 만든 PR입니다: { $pull }. 최신 내용과 맞는지 확인해 주세요. 본문에 `Closes`가 있으면 병합할 때 이 이슈가 닫힙니다. 다시 검토받으려면 PR을 닫고 { $label } 라벨을 제거해 주세요.
 triage_merged = { $pull }의 변경이 { $base }에 { $commit } 커밋으로 병합되었습니다.
 triage_check_the_rest = 이 이슈가 모두 해결되지 않았을 수 있으니 남은 부분을 확인해 주세요. 병합으로 이슈가 닫혔는데 할 일이 남아 있다면 다시 열어 주세요.
 triage_failed_comment =
@@ -65,7 +65,7 @@ report_not_met = 미충족
 report_unclear = 불분명
 report_missing = 존재하지 않음
 report_commit = { $commit } 커밋을 기준으로 판단했습니다.
-report_risk = 에이전트가 평가한 위험도는 { $risk }이며, 참고용입니다.
+report_risk = 에이전트가 평가한 위험도는 ‘{ $risk }’이며, 참고용입니다.
 report_low = 낮음
 report_medium = 보통
 report_high = 높음
@@ -85,11 +85,11 @@ doubt_too_long = 이슈가 최대 길이인 { $limit }자를 넘어 판단하지
 
 ## An answer of the agent that cannot be used. The agent is shown these too, in English.
 
-judgement_unusable = 에이전트의 답변을 두 번 연속 사용할 수 없었습니다. { $problem }
+judgement_unusable = 에이전트가 사용할 수 없는 답변을 두 번 연속으로 보냈습니다. { $problem }
 judgement_missing = 줄 맨 앞에서 시작하고 `verdict`가 들어 있는 완전한 JSON 객체가 없었습니다.
 judgement_ambiguous = 판단이 서로 다른 JSON 객체가 여러 개 있었습니다.
 judgement_mismatch = 형식에 맞지 않습니다: { $detail }.
-judgement_too_many_rows = 목록이 { $limit }줄을 넘습니다.
+judgement_too_many_rows = 목록의 항목이 { $limit }개를 넘습니다.
 judgement_no_reason = 판단 근거가 없습니다.
 
 ## Notices.
