@@ -29,7 +29,7 @@ fn a_record_must_be_its_workflows_next() {
 }
 
 #[test]
-fn a_delivery_is_taken_once_and_the_conflict_names_the_taker() {
+fn an_idempotency_key_is_taken_once_and_the_conflict_names_the_taker() {
     for late in [append(A, 2), append(B, 1)] {
         let late = late.in_every_index("late").delivered_as("Ev1");
         assert_refused(&[append(A, 1).delivered_as("Ev1")], late, Conflict::DuplicateKey(A));
@@ -37,7 +37,7 @@ fn a_delivery_is_taken_once_and_the_conflict_names_the_taker() {
 }
 
 #[test]
-fn a_redelivery_is_called_that_even_if_its_sequence_and_claim_conflict_too() {
+fn a_duplicate_is_called_that_even_if_its_sequence_and_claim_conflict_too() {
     let first = || append(A, 1).in_every_index("name");
     assert_refused(&[first()], first(), Conflict::DuplicateKey(A));
 }
@@ -74,7 +74,7 @@ fn a_claim_on_disk_can_be_released_and_retaken_in_one_group() {
 }
 
 #[test]
-fn a_refused_append_uses_up_neither_a_position_nor_its_delivery() {
+fn a_refused_append_uses_up_neither_a_position_nor_its_idempotency_key() {
     let mut folder = Folder::new();
     let after = append(C, 1).delivered_as("Ev1");
     let refused = append(B, 1).delivered_as("Ev1").claiming("desk");
@@ -86,7 +86,7 @@ fn a_refused_append_uses_up_neither_a_position_nor_its_delivery() {
 }
 
 #[test]
-fn a_record_or_marks_over_the_limit_are_refused() {
+fn a_record_or_index_entries_over_the_limit_are_refused() {
     let record = append(A, 1).saying(&"x".repeat(MAX_RECORD_BYTES));
     let index_entries = append(A, 1).claiming(&"x".repeat(5_000));
     let mut folder = Folder::new();

@@ -6,8 +6,9 @@ use tempfile::TempDir;
 use uuid::Uuid;
 
 use crate::log::{Append, Batch, Conflict, IndexEntries, Log, SledStore, Store, Writer};
-use crate::run::RunEvent;
-use crate::{Cause, Digest, Family, Record, Seq, Source, Timestamp, WorkflowId};
+use crate::record::to_bytes;
+use crate::run::Person;
+use crate::{Cause, Digest, Record, Seq, Source, StoredEvent, Timestamp, WorkflowId};
 
 pub(super) const A: WorkflowId = WorkflowId(Uuid::from_u128(0xa));
 pub(super) const B: WorkflowId = WorkflowId(Uuid::from_u128(0xb));
@@ -90,9 +91,11 @@ pub(super) fn append(workflow: WorkflowId, seq: u32) -> Append {
 }
 
 impl Append {
+    /// Version 1 of the notice, which the golden logs of every format hold.
     pub(super) fn saying(mut self, text: &str) -> Self {
+        let payload = to_bytes(&(text, None::<Person>));
         self.record.events =
-            vec![RunEvent::NoticeAdded { text: text.into(), attention: None }.encode()];
+            vec![StoredEvent { name: "run.notice_added".into(), version: 1, payload }];
         self
     }
 

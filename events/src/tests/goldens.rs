@@ -5,125 +5,131 @@ use std::collections::BTreeSet;
 use serde::de::{DeserializeOwned, Deserializer, Visitor, value};
 use serde_json::{Value, json};
 
-use crate::conversation::{self, Aim, ConversationEvent, Line, SourceRef};
-use crate::delivery::{Criteria, DeliveryEvent, Word};
+use crate::conversation::{self, CommandStep, ConversationEvent, Line, SourceRef};
+use crate::delivery::{Criteria, DeliveryEvent, MemberUpdate, Risk};
 use crate::errand::{ErrandEvent, Task, When};
 use crate::forge::{ForgeKind, Relation};
 use crate::pipeline::{Need, PipelineEvent, Then};
 use crate::run::{
-    ChoiceKind, Class, Deciders, EstimateReason, FaultKind, Milestone, Place, Realm, RunEvent,
+    ChoiceKind, Class, Deciders, EstimateReason, FailureKind, Milestone, Place, Realm, RunEvent,
     Status,
 };
 use crate::spec::{Likeness, ModelChoice, RequestKind, SpecEvent};
-use crate::triage::{Chore, Finding, Purpose, TriageEvent, Verdict};
-use crate::{Family, Record, Source, StoredEvent, export};
+use crate::triage::{Finding, Purpose, SideEffect, TriageEvent, Verdict};
+use crate::{CodecError, Family, Layout, Record, Source, StoredEvent, Text, export};
 
-const RUN: &str = include_str!("run.golden");
-const SPEC: &str = include_str!("spec.golden");
-const DELIVERY: &str = include_str!("delivery.golden");
-const TRIAGE: &str = include_str!("triage.golden");
-const PIPELINE: &str = include_str!("pipeline.golden");
-const CONVERSATION: &str = include_str!("conversation.golden");
-const ERRAND: &str = include_str!("errand.golden");
+const PRESENT: [&str; 7] = [
+    include_str!("run.golden"),
+    include_str!("spec.golden"),
+    include_str!("delivery.golden"),
+    include_str!("triage.golden"),
+    include_str!("pipeline.golden"),
+    include_str!("conversation.golden"),
+    include_str!("errand.golden"),
+];
+pub(super) const OLDER: &str = include_str!("older.golden");
 const RECORDS: &str = include_str!("records.golden");
 
-struct Golden {
-    name: &'static str,
-    version: u16,
-    data: Value,
+#[derive(Clone, Debug)]
+pub(super) struct Golden {
+    pub(super) name: &'static str,
+    pub(super) version: u16,
+    pub(super) data: Value,
     hex: &'static str,
+    /// For an older version, what it is read as.
+    pub(super) read_as: Option<&'static str>,
 }
 
-/// An entry is two lines: `name version json`, then `= hex`.
-fn goldens(file: &'static str) -> Vec<Golden> {
-    let lines: Vec<_> = file.lines().filter(|l| !l.is_empty() && !l.starts_with('#')).collect();
-    let read = |entry: &[&'static str]| {
-        let (name, rest) = entry[0].split_once(' ')?;
+impl Golden {
+    pub(super) fn stored(&self) -> StoredEvent {
+        let payload = hex::decode(self.hex).unwrap();
+        StoredEvent { name: self.name.into(), version: self.version, payload }
+    }
+}
+
+/// An entry is a paragraph: `name version json`, then `= hex`, and perhaps a line with `>`.
+pub(super) fn goldens(file: &'static str) -> Vec<Golden> {
+    let read = |entry: &'static str| {
+        let mut lines = entry.lines();
+        let (name, rest) = lines.next()?.split_once(' ')?;
         let (version, data) = rest.split_once(' ')?;
-        let hex = entry.get(1)?.strip_prefix('=')?.trim();
-        Some(Golden { name, version: version.parse().ok()?, data: data.parse().ok()?, hex })
+        let hex = lines.next()?.strip_prefix('=')?.trim();
+        let read_as = lines.next().map(|line| line.strip_prefix("> ").unwrap());
+        Some(Golden {
+            name,
+            version: version.parse().ok()?,
+            data: data.parse().ok()?,
+            hex,
+            read_as,
+        })
     };
-    lines.chunks(2).map(|entry| read(entry).unwrap_or_else(|| panic!("bad: {entry:?}"))).collect()
+    let entries = file.split("\n\n").filter(|entry| !entry.starts_with('#'));
+    entries.map(|entry| read(entry).unwrap_or_else(|| panic!("bad: {entry:?}"))).collect()
 }
 
-/// Each event's name and fields.
-pub(super) fn samples() -> Vec<(&'static str, Value)> {
-    [RUN, SPEC, DELIVERY, TRIAGE, PIPELINE, CONVERSATION, ERRAND]
-        .into_iter()
-        .flat_map(goldens)
-        .map(|it| (it.name, it.data))
-        .collect()
+/// Of every version of every event.
+pub(super) fn all_events() -> Vec<Golden> {
+    PRESENT.into_iter().chain([OLDER]).flat_map(goldens).collect()
+}
+
+/// The event with these fields, as an import would store it.
+pub(super) fn stored(name: &str, version: u16, data: &Value) -> Option<StoredEvent> {
+    let payload = (export::schema(name, version).ok()?.from_json)(data.clone()).ok()?;
+    Some(StoredEvent { name: name.into(), version, payload })
+}
+
+/// Has its family read it, and write what it has read. `None` if no family takes it.
+pub(super) fn rewritten(event: &StoredEvent) -> Result<Option<StoredEvent>, CodecError> {
+    fn by<F: Family>(event: &StoredEvent) -> Option<Result<StoredEvent, CodecError>> {
+        F::decode(event).transpose().map(|read| Ok(read?.encode()))
+    }
+    let families = [
+        by::<RunEvent>,
+        by::<SpecEvent>,
+        by::<DeliveryEvent>,
+        by::<TriageEvent>,
+        by::<PipelineEvent>,
+        by::<ConversationEvent>,
+        by::<ErrandEvent>,
+    ];
+    families.iter().find_map(|rewrite| rewrite(event)).transpose()
 }
 
 #[track_caller]
-fn assert_written(file: &'static str, encode: impl Fn(&Golden) -> Vec<u8>) {
-    let mismatch = |golden: &Golden| {
+fn assert_written(goldens: &[Golden], encode: impl Fn(&Golden) -> Vec<u8>) {
+    let mismatch = |golden @ Golden { name, version, data, .. }: &Golden| {
         let written = hex::encode(encode(golden));
-        (written != golden.hex).then(|| format!("{} {}\n= {written}\n", golden.name, golden.data))
+        (written != golden.hex).then(|| format!("{name} {version} {data}\n= {written}\n"))
     };
-    let wrong: String = goldens(file).iter().filter_map(mismatch).collect();
+    let wrong: String = goldens.iter().filter_map(mismatch).collect();
     assert!(wrong.is_empty(), "Unless these entries are new, the stored format broke:\n{wrong}");
 }
 
-fn assert_events_written<F: Family + DeserializeOwned>(file: &'static str) {
-    assert_written(file, |golden| {
-        let event: F = serde_json::from_value(json!({ golden.name: golden.data })).unwrap();
-        let stored = event.encode();
-        assert_eq!((stored.name.as_str(), stored.version), (golden.name, golden.version));
-        stored.payload
-    });
+#[test]
+fn events_are_imported_as_their_golden_bytes() {
+    assert_written(&all_events(), |it| stored(it.name, it.version, &it.data).unwrap().payload);
 }
 
 #[test]
-fn run_events_are_written_as_their_golden_bytes() {
-    assert_events_written::<RunEvent>(RUN);
-}
-
-#[test]
-fn spec_events_are_written_as_their_golden_bytes() {
-    assert_events_written::<SpecEvent>(SPEC);
-}
-
-#[test]
-fn delivery_events_are_written_as_their_golden_bytes() {
-    assert_events_written::<DeliveryEvent>(DELIVERY);
-}
-
-#[test]
-fn triage_events_are_written_as_their_golden_bytes() {
-    assert_events_written::<TriageEvent>(TRIAGE);
-}
-
-#[test]
-fn pipeline_events_are_written_as_their_golden_bytes() {
-    assert_events_written::<PipelineEvent>(PIPELINE);
-}
-
-#[test]
-fn conversation_events_are_written_as_their_golden_bytes() {
-    assert_events_written::<ConversationEvent>(CONVERSATION);
-}
-
-#[test]
-fn errand_events_are_written_as_their_golden_bytes() {
-    assert_events_written::<ErrandEvent>(ERRAND);
+fn present_events_are_read_and_written_as_their_golden_bytes() {
+    for golden in PRESENT.into_iter().flat_map(goldens) {
+        assert_eq!(rewritten(&golden.stored()), Ok(Some(golden.stored())));
+    }
 }
 
 #[test]
 fn records_are_written_as_their_golden_bytes() {
-    assert_written(RECORDS, |golden| {
+    assert_written(&goldens(RECORDS), |golden| {
         serde_json::from_value::<Record>(golden.data.clone()).unwrap().encode()
     });
 }
 
 #[test]
 fn golden_events_are_read_and_exported_under_their_golden_names() {
-    for Golden { name, version, data, hex } in
-        [RUN, SPEC, DELIVERY, TRIAGE, PIPELINE, CONVERSATION, ERRAND].into_iter().flat_map(goldens)
-    {
-        let stored = StoredEvent { name: name.into(), version, payload: hex::decode(hex).unwrap() };
+    for golden in all_events() {
+        let Golden { name, version, data, .. } = &golden;
         let expected = json!({ "name": name, "version": version, "data": data });
-        assert_eq!(export::event(&stored), Ok(expected));
+        assert_eq!(export::event(&golden.stored()), Ok(expected));
     }
 }
 
@@ -135,42 +141,32 @@ fn golden_records_are_read_back() {
 }
 
 #[test]
-fn every_event_has_a_golden() {
-    for (file, names) in [
-        (RUN, RunEvent::NAMES),
-        (SPEC, SpecEvent::NAMES),
-        (DELIVERY, DeliveryEvent::NAMES),
-        (TRIAGE, TriageEvent::NAMES),
-        (PIPELINE, PipelineEvent::NAMES),
-        (CONVERSATION, ConversationEvent::NAMES),
-        (ERRAND, ErrandEvent::NAMES),
-    ] {
-        let pinned: BTreeSet<_> = goldens(file).iter().map(|golden| golden.name).collect();
-        assert_eq!(pinned, names.iter().copied().collect());
-    }
+fn every_version_of_every_event_has_a_golden_and_one_schema() {
+    let pinned = BTreeSet::from_iter(all_events().iter().map(|it| (it.name, it.version)));
+    let mut known = Vec::from_iter(export::schemas().map(|it| (it.name, it.version)));
+    known.sort();
+    assert_eq!(Vec::from_iter(pinned), known);
 }
 
 #[test]
 fn every_variant_of_every_nested_enum_has_a_golden() {
     let mut pinned = BTreeSet::new();
-    for golden in [RUN, SPEC, DELIVERY, TRIAGE, PIPELINE, CONVERSATION, ERRAND, RECORDS]
-        .into_iter()
-        .flat_map(goldens)
-    {
+    for golden in PRESENT.into_iter().chain([RECORDS]).flat_map(goldens) {
         collect_tags("", &golden.data, &mut pinned);
     }
     for (field, variants) in [
         ("at", variants::<SourceRef>()),
-        ("chore", variants::<conversation::Chore>()),
-        ("chores", variants::<Chore>()),
+        ("chore", variants::<CommandStep>()),
+        ("chores", variants::<SideEffect>()),
         ("class", variants::<Class>()),
         ("deciders", variants::<Deciders>()),
         ("forge", variants::<ForgeKind>()),
         ("kind", variants::<ChoiceKind>()),
-        ("kind", variants::<FaultKind>()),
+        ("kind", variants::<FailureKind>()),
         ("kind", variants::<RequestKind>()),
         ("likeness", variants::<Likeness>()),
         ("lines", variants::<Line>()),
+        ("list", variants::<Layout>()),
         ("met", variants::<Criteria>()),
         ("milestone", variants::<Milestone>()),
         ("model", variants::<ModelChoice>()),
@@ -182,13 +178,15 @@ fn every_variant_of_every_nested_enum_has_a_golden() {
         ("reason", variants::<EstimateReason>()),
         ("relation", variants::<Relation>()),
         ("result", variants::<Finding>()),
+        ("risks", variants::<Risk>()),
         ("source", variants::<Source>()),
         ("status", variants::<Status>()),
-        ("survey", variants::<Aim>()),
+        ("survey", variants::<conversation::Purpose>()),
         ("task", variants::<Task>()),
+        ("text", variants::<Text>()),
         ("verdict", variants::<Verdict>()),
         ("when", variants::<When>()),
-        ("word", variants::<Word>()),
+        ("word", variants::<MemberUpdate>()),
     ] {
         for variant in variants {
             assert!(pinned.contains(&format!("{field}: {variant}")), "no {field} is {variant}");

@@ -55,7 +55,7 @@ fn a_workflow_has_only_its_latest_deadline() {
 }
 
 #[test]
-fn marks_are_taken_back_but_a_delivery_stays_taken() {
+fn index_entries_are_taken_back_but_an_idempotency_key_stays_taken() {
     let mut folder = Folder::new();
     folder.store_all(&[append(A, 1).in_every_index("name")]);
     assert_eq!(folder.log.addressee("name").unwrap(), Some(A));
@@ -130,7 +130,7 @@ impl Store for FailingSync {
 }
 
 #[test]
-fn readers_see_no_record_or_delivery_before_it_is_synced() {
+fn readers_see_no_record_or_idempotency_key_before_it_is_synced() {
     let dir = tempfile::tempdir().unwrap();
     let sled = SledStore::open(dir.path()).unwrap();
     let store = Arc::new(FailingSync { sled, failing: AtomicBool::new(false) });

@@ -10,6 +10,7 @@ mod goldens;
 mod indexes;
 mod layout;
 mod mirror;
+mod older;
 mod properties;
 mod queues;
 mod write_buffer;

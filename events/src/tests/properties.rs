@@ -3,41 +3,18 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use serde::de::DeserializeOwned;
+
 use serde_json::{Value, json};
 use tollgate_cases::{cases, text};
 use uuid::Uuid;
 
 use super::codec::sealed;
 use super::folder::{Folder, append};
-use super::goldens::samples;
-use crate::conversation::ConversationEvent;
-use crate::delivery::DeliveryEvent;
-use crate::errand::ErrandEvent;
+use super::goldens::{all_events, rewritten, stored};
 use crate::export::{self, Line};
 use crate::log::{Append, LogError};
-use crate::pipeline::PipelineEvent;
-use crate::run::{Person, Realm, RunEvent};
-use crate::spec::SpecEvent;
-use crate::triage::TriageEvent;
-use crate::{Family, Record, Source, StoredEvent, Timestamp, WorkflowId};
-
-fn stored(name: &str, data: &Value) -> Option<StoredEvent> {
-    fn encode<F: Family + DeserializeOwned>(event: &Value) -> Option<StoredEvent> {
-        Some(serde_json::from_value::<F>(event.clone()).ok()?.encode())
-    }
-    let families = [
-        encode::<RunEvent>,
-        encode::<SpecEvent>,
-        encode::<PipelineEvent>,
-        encode::<TriageEvent>,
-        encode::<DeliveryEvent>,
-        encode::<ConversationEvent>,
-        encode::<ErrandEvent>,
-    ];
-    let event = json!({ name: data });
-    families.iter().find_map(|encode| encode(&event))
-}
+use crate::run::{Person, Realm};
+use crate::{Record, Source, StoredEvent, Timestamp, WorkflowId};
 
 fn leaves(value: &Value, path: String) -> Vec<String> {
     let below = |(key, value): (String, &Value)| leaves(value, format!("{path}/{key}"));
@@ -51,10 +28,11 @@ fn leaves(value: &Value, path: String) -> Vec<String> {
 }
 
 /// An event and its fields: a golden one, with other texts and numbers wherever its type allows.
-/// Every event has a golden, so a new one is covered without a generator of its own.
+/// Every version has a golden, so a new one is covered without a generator of its own.
 fn event() -> impl Strategy<Value = (StoredEvent, Value)> {
     let filling = (text(), any::<u64>(), 0..64u32);
-    (select(samples()), vec(filling, 1..6)).prop_map(|((name, mut data), fillings)| {
+    (select(all_events()), vec(filling, 1..6)).prop_map(|(golden, fillings)| {
+        let (name, version, mut data) = (golden.name, golden.version, golden.data);
         let paths = leaves(&data, String::new());
         for (path, (text, number, shift)) in paths.iter().zip(fillings.iter().cycle()) {
             let mut changed = data.clone();
@@ -63,11 +41,11 @@ fn event() -> impl Strategy<Value = (StoredEvent, Value)> {
                 Some(Value::Number(leaf)) => *leaf = (number >> shift).into(),
                 _ => {}
             }
-            if stored(name, &changed).is_some() {
+            if stored(name, version, &changed).is_some() {
                 data = changed;
             }
         }
-        (stored(name, &data).unwrap(), data)
+        (stored(name, version, &data).unwrap(), data)
     })
 }
 
@@ -81,11 +59,11 @@ fn any_append() -> impl Strategy<Value = Append> {
     let head = (any::<u128>(), text(), any::<u64>(), source, prop::option::of(text()));
     let attachments = prop::collection::btree_set(text(), 0..3);
     (head, vec(event(), 0..3), attachments).prop_map(|(head, events, attachments)| {
-        let (id, kind, at, source, delivery) = head;
+        let (id, kind, at, source, idempotency_key) = head;
         let mut append = append(WorkflowId(Uuid::from_u128(id)), 1);
         let record = &mut append.record;
         (record.kind, record.at) = (kind, Timestamp(at));
-        (record.cause.source, record.cause.idempotency_key) = (source, delivery);
+        (record.cause.source, record.cause.idempotency_key) = (source, idempotency_key);
         record.events = events.into_iter().map(|(event, _)| event).collect();
         attachments.iter().fold(append, |append, text| append.attaching(text))
     })
@@ -110,6 +88,16 @@ proptest! {
     #[test]
     fn an_event_comes_back_with_its_fields((event, data) in event()) {
         prop_assert_eq!(&export::event(&event).unwrap()["data"], &data);
+    }
+
+    #[test]
+    fn an_event_of_any_version_is_read_as_one_that_stays_as_it_is((event, _) in event()) {
+        let present = rewritten(&event).unwrap();
+        prop_assert_eq!(present.is_none(), event.is_retired());
+        if let Some(present) = present {
+            prop_assert!(present.name == event.name && present.version >= event.version);
+            prop_assert_eq!(rewritten(&present), Ok(Some(present)));
+        }
     }
 
     #[test]
@@ -143,7 +131,8 @@ proptest! {
     ) {
         let event = StoredEvent { payload: damaged(event.payload, damage), ..event };
         if let Ok(read) = export::event(&event) {
-            prop_assert_eq!(export::event(&stored(&event.name, &read["data"]).unwrap()), Ok(read));
+            let imported = stored(&event.name, event.version, &read["data"]).unwrap();
+            prop_assert_eq!(export::event(&imported), Ok(read));
         }
     }
 
@@ -163,7 +152,7 @@ proptest! {
         cut: Index,
     ) {
         let (mut folder, mut lines) = (Folder::new(), Vec::new());
-        // Two may share a delivery key.
+        // Two may share an idempotency key.
         let verdicts = folder.commit(&appends);
         let taken: Vec<_> = appends.iter().zip(verdicts).filter(|(_, it)| it.is_ok()).collect();
         export::write(&folder.log, None, |line| {

@@ -44,6 +44,7 @@ use plan::Plan;
 
 pub const KIND: &str = "pipeline";
 
+#[derive(Debug, PartialEq)]
 pub(crate) enum Work {
     /// Removes the run's worktrees. Its key is `release`, and every other key has a dot.
     Release,

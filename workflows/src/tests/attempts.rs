@@ -1,12 +1,12 @@
 //! Attempts, their failures, and the gate that asks what to do about them.
 
 use tollgate_events::Money;
-use tollgate_events::run::{FaultKind, Status, Usage};
+use tollgate_events::run::{FailureKind, Status, Usage};
 
 use super::steps::*;
 use super::story::{Step, given};
-use crate::effect::{Mode, Outcome, Output, Spend};
-use crate::{Input, Refusal, Report};
+use crate::effect::{CreatedIssue, Mode, Outcome, Output, PaidCall};
+use crate::{Entitled, Input, Refusal, Report};
 
 fn paid_contexts(attempt: u32) -> Step {
     let usage = Usage {
@@ -17,21 +17,26 @@ fn paid_contexts(attempt: u32) -> Step {
         cost: Some(Money(1_500)),
         estimate: None,
     };
-    let spend = Some(Spend { usage, prompt: "the prompt".into(), reply: "the reply".into() });
-    let outcome = Outcome { evidence: Vec::new(), result: Ok(reply(contexts_reply(&[]))), spend };
+    let paid_call =
+        Some(PaidCall { usage, prompt: "the prompt".into(), reply: "the reply".into() });
+    let outcome = Outcome {
+        evidence: Vec::new(),
+        result: Ok(Output::new(reply(contexts_reply(&[])))),
+        paid_call,
+    };
     let key = "contexts".into();
     input(Input::Report(Report { pause: ATTEMPT_PAUSE, ..Report::new(key, attempt, outcome) }))
 }
 
 #[test]
 fn a_failed_attempt_is_repeated_only_after_its_pause() {
-    let story = given([requested(), fails("glossary", FaultKind::Transient)]);
+    let story = given([requested(), fails("glossary", FailureKind::Transient)]);
     let index_entries = story.run.index_entries();
     assert_eq!(
         (index_entries.has_work, index_entries.deadline),
         (false, Some(story.now + ATTEMPT_PAUSE))
     );
-    assert_eq!(story.view().trouble.as_deref(), Some(CAUSE));
+    assert_eq!(story.view().trouble, Some(CAUSE.into()));
     let story = story.when(after(ATTEMPT_PAUSE / 2)).then_runs(&[]).when(after(ATTEMPT_PAUSE / 2));
     assert_eq!(story.job("glossary").failures, 1);
 }
@@ -39,13 +44,13 @@ fn a_failed_attempt_is_repeated_only_after_its_pause() {
 #[test]
 fn being_killed_does_not_count_as_a_failure() {
     let story =
-        given([requested(), fails("glossary", FaultKind::Interrupted), after(ATTEMPT_PAUSE)]);
+        given([requested(), fails("glossary", FailureKind::Interrupted), after(ATTEMPT_PAUSE)]);
     let job = story.job("glossary");
     assert_eq!((job.failures, job.mode), (0, Mode::Do));
 }
 
 #[test]
-fn a_process_that_will_not_run_work_marks_it_and_starts_none() {
+fn a_process_that_will_not_run_work_notes_it_and_starts_none() {
     let story = given([setting(|story| story.may_start = false), requested()]).then_runs(&[]);
     assert!(story.run.index_entries().has_work);
     story
@@ -59,7 +64,7 @@ fn the_result_of_an_older_attempt_is_dropped_but_its_spend_is_kept() {
     let story = given([requested(), glossary_read(&[])]);
     let older = story.attempt("contexts");
     let story = story
-        .when(all([fails("contexts", FaultKind::Unknown), after(ATTEMPT_PAUSE)]))
+        .when(all([fails("contexts", FailureKind::Unknown), after(ATTEMPT_PAUSE)]))
         .when(paid_contexts(older))
         .then_records(&["run.model_called"]);
     assert_eq!(story.attachments, ["the prompt", "the reply"]);
@@ -88,9 +93,9 @@ fn a_call_that_outlives_a_cancel_is_still_paid_for() {
 #[test]
 fn a_create_that_may_have_worked_is_looked_for_under_the_same_marker() {
     for (kind, mode) in [
-        (FaultKind::Unknown, Mode::FindOrDo),
-        (FaultKind::Interrupted, Mode::FindOrDo),
-        (FaultKind::Transient, Mode::FindOrDo),
+        (FailureKind::Unknown, Mode::FindOrDo),
+        (FailureKind::Interrupted, Mode::FindOrDo),
+        (FailureKind::Transient, Mode::FindOrDo),
     ] {
         let story = given([ordered()]);
         let first = story.job("create");
@@ -103,8 +108,8 @@ fn a_create_that_may_have_worked_is_looked_for_under_the_same_marker() {
 
 #[test]
 fn doubt_about_a_create_outlasts_later_failures_and_a_retry() {
-    let story = given([ordered(), fails("create", FaultKind::Unknown), after(ATTEMPT_PAUSE)])
-        .when(given_up("create", FaultKind::Permanent))
+    let story = given([ordered(), fails("create", FailureKind::Unknown), after(ATTEMPT_PAUSE)])
+        .when(given_up("create", FailureKind::Permanent))
         .when(all([retry(REQUESTER), after(ATTEMPT_PAUSE)]));
     assert_eq!(story.job("create").mode, Mode::FindOrDo);
 }
@@ -112,7 +117,7 @@ fn doubt_about_a_create_outlasts_later_failures_and_a_retry() {
 #[test]
 fn work_that_is_given_up_waits_for_a_person_with_its_cause() {
     given([requested()])
-        .when(given_up("glossary", FaultKind::Permanent))
+        .when(given_up("glossary", FailureKind::Permanent))
         .then_is(Status::Failed)
         .then_asks("failure/glossary", 1)
         .then_shows(CAUSE)
@@ -122,18 +127,18 @@ fn work_that_is_given_up_waits_for_a_person_with_its_cause() {
 
 #[test]
 fn retry_gives_a_fresh_set_of_tries_but_keeps_the_pause() {
-    let story = given([requested(), given_up("glossary", FaultKind::Transient)])
+    let story = given([requested(), given_up("glossary", FailureKind::Transient)])
         .when(choose(REQUESTER, "failure/glossary", 1, "retry"))
         .then_is(Status::Running)
         .then_runs(&[])
         .when(after(ATTEMPT_PAUSE));
     assert_eq!(story.job("glossary").failures, 0);
-    story.when(given_up("glossary", FaultKind::Transient)).then_asks("failure/glossary", 2);
+    story.when(given_up("glossary", FailureKind::Transient)).then_asks("failure/glossary", 2);
 }
 
 #[test]
 fn cancel_at_a_failure_ends_the_request() {
-    given([requested(), given_up("glossary", FaultKind::Permanent)])
+    given([requested(), given_up("glossary", FailureKind::Permanent)])
         .when(choose(REQUESTER, "failure/glossary", 1, "cancel"))
         .then_rests(Status::Cancelled);
 }
@@ -143,23 +148,23 @@ fn retry_needs_a_failure_and_an_entitled_person() {
     given([requested(), drafted(1)])
         .when(retry(OPERATOR))
         .then_refused(Refusal::NothingToRetry)
-        .when(all([accept(REQUESTER, 1), given_up("create", FaultKind::Permanent)]))
+        .when(all([accept(REQUESTER, 1), given_up("create", FailureKind::Permanent)]))
         .when(retry(BYSTANDER))
-        .then_refused(Refusal::NotEntitled { who: "the requester or a listed approver".into() });
+        .then_refused(Refusal::NotEntitled(Entitled::RequesterOrApprover));
 }
 
+/// No adapter can give one, since a call's type names its output.
 #[test]
-fn a_result_of_the_wrong_kind_asks_a_person_and_skips_no_step() {
-    given([requested()])
-        .when(done("glossary", Output::Created { issue: issue(9), dropped: Vec::new() }))
-        .then_asks("failure/glossary", 1);
+#[should_panic(expected = "is no core::option::Option")]
+fn a_result_of_the_wrong_kind_skips_no_step() {
+    given([requested(), done("glossary", CreatedIssue { issue: issue(9), dropped: Vec::new() })]);
 }
 
 #[test]
 fn what_the_forge_dropped_is_told() {
     let dropped = vec!["the label feat".into()];
     given([ordered()])
-        .when(done("create", Output::Created { issue: issue(9), dropped }))
+        .when(done("create", CreatedIssue { issue: issue(9), dropped }))
         .then_tells("dropped the label feat")
         .then_rests(Status::Completed);
 }

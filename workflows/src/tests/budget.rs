@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tollgate_events::Money;
-use tollgate_events::run::{Estimate, EstimateReason, FaultKind, Status, Usage};
+use tollgate_events::run::{Estimate, EstimateReason, FailureKind, Status, Usage};
 
 use super::steps::*;
 use super::story::{Step, Story, given};
@@ -32,7 +32,11 @@ fn charged(story: &Story) -> Money {
 #[test]
 fn a_call_whose_answer_never_comes_is_charged_its_estimate_once() {
     let timed_out: Step = Box::new(|story| {
-        story.send(story.report("draft", Err(Failure::unknown(CAUSE).cut_off()).into(), false))
+        story.send(story.report(
+            "draft",
+            Err(Failure::unknown(CAUSE.into()).cut_off()).into(),
+            false,
+        ))
     });
     for ending in [timed_out, cut_off("draft"), cancel(REQUESTER)] {
         assert_eq!(charged(&given([sent(), ending, after(ATTEMPT_PAUSE)])), Money(250_000));
@@ -42,7 +46,7 @@ fn a_call_whose_answer_never_comes_is_charged_its_estimate_once() {
 #[test]
 fn a_call_that_is_refused_or_never_sent_is_free() {
     assert_eq!(
-        charged(&given([sent(), fails("draft", FaultKind::Unknown), cancel(REQUESTER)])),
+        charged(&given([sent(), fails("draft", FailureKind::Unknown), cancel(REQUESTER)])),
         Money(0)
     );
     assert_eq!(charged(&given([requested(), researched(&[]), cut_off("draft")])), Money(0));

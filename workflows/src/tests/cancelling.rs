@@ -1,17 +1,17 @@
 //! Cancel stops everything, except finding out what a started create did.
 
-use tollgate_events::run::{FaultKind, Status};
+use tollgate_events::run::{FailureKind, Status};
 
 use super::steps::*;
 use super::story::{Story, given};
-use crate::Refusal;
-use crate::effect::{Mode, Output};
+use crate::effect::{Mode, NotDone};
+use crate::{Entitled, Refusal};
 
 fn looking_after_cancel() -> Story {
     let story = given([
         ordered(),
         cancel(REQUESTER),
-        fails("create", FaultKind::Unknown),
+        fails("create", FailureKind::Unknown),
         after(ATTEMPT_PAUSE),
     ]);
     assert_eq!(story.job("create").mode, Mode::FindOnly);
@@ -20,11 +20,11 @@ fn looking_after_cancel() -> Story {
 
 #[test]
 fn the_requester_an_approver_or_the_operator_may_cancel() {
-    for role in [REQUESTER, APPROVER, OPERATOR] {
+    for user in [REQUESTER, APPROVER, OPERATOR] {
         given([requested()])
             .when(cancel(BYSTANDER))
-            .then_refused(Refusal::NotEntitled { who: "the requester or a listed approver".into() })
-            .when(cancel(role))
+            .then_refused(Refusal::NotEntitled(Entitled::RequesterOrApprover))
+            .when(cancel(user))
             .then_rests(Status::Cancelled);
     }
 }
@@ -52,7 +52,7 @@ fn a_create_that_has_not_started_never_starts() {
 
 #[test]
 fn a_create_that_surely_failed_is_not_tried_again() {
-    given([ordered(), fails("create", FaultKind::Transient)])
+    given([ordered(), fails("create", FailureKind::Transient)])
         .when(cancel(REQUESTER))
         .then_rests(Status::Cancelled);
 }
@@ -85,7 +85,7 @@ fn a_doubtful_create_that_is_found_is_told() {
 #[test]
 fn a_doubtful_create_that_is_absent_ends_there() {
     looking_after_cancel()
-        .when(done("create", Output::Absent))
+        .when(done("create", NotDone))
         .then_tells("No issue was created")
         .then_rests(Status::Cancelled);
 }
@@ -93,14 +93,14 @@ fn a_doubtful_create_that_is_absent_ends_there() {
 #[test]
 fn a_doubt_that_cannot_be_settled_is_told() {
     looking_after_cancel()
-        .when(given_up("create", FaultKind::Permanent))
+        .when(given_up("create", FailureKind::Permanent))
         .then_tells("Could not find out")
         .then_rests(Status::Cancelled);
 }
 
 #[test]
 fn cancel_at_the_failure_of_a_doubtful_create_still_looks_for_it() {
-    let story = given([ordered(), given_up("create", FaultKind::Unknown)])
+    let story = given([ordered(), given_up("create", FailureKind::Unknown)])
         .when(choose(REQUESTER, "failure/create", 1, "cancel"))
         .when(after(ATTEMPT_PAUSE));
     assert_eq!(story.job("create").mode, Mode::FindOnly);
@@ -119,7 +119,7 @@ fn a_terminal_that_cancels_before_the_relation_is_made_is_told_of_the_issue() {
     given([requested_at_terminal(), researched(&[7]), judged(&[(7, "related")])])
         .when(all([choose(OPERATOR, "similar", 1, "block_existing"), drafted(1)]))
         .when(accept(OPERATOR, 1))
-        .when(all([created(9), fails("relate", FaultKind::Transient), cancel(OPERATOR)]))
+        .when(all([created(9), fails("relate", FailureKind::Transient), cancel(OPERATOR)]))
         .then_tells("Created [issue #9]")
         .then_rests(Status::Cancelled);
 }

@@ -1,11 +1,11 @@
 //! Code, not the model, says which bounded contexts exist and which are proposals.
 
 use serde_json::json;
-use tollgate_events::spec::RequestKind;
+use tollgate_events::forge::Document;
+use tollgate_events::spec::{RequestKind, SpecEvent};
 
 use super::steps::*;
 use super::story::{Story, given};
-use crate::effect::Output;
 
 const PROPOSALS: &str = "Proposed new contexts";
 
@@ -24,7 +24,7 @@ fn a_name_finds_its_heading_despite_case_numbering_and_asides() {
     let heading = "2. Billing context (결제)";
     for name in [heading, "billing", "Billing Bounded Context", "결제"] {
         draft_with(&["Shipping", heading], &[name])
-            .then_shows(r"**2\. Billing context (결제)** (90%)")
+            .then_shows(r"**2\. Billing context (결제)**: Why.")
             .then_hides(PROPOSALS);
     }
 }
@@ -33,14 +33,14 @@ fn a_name_finds_its_heading_despite_case_numbering_and_asides() {
 fn a_name_that_is_no_heading_is_a_proposal_that_goes_into_the_issue() {
     let story = draft_with(&["Billing reports"], &["Billing"]).then_shows("It proposes a context");
     let (issue, _) = story.when(accept(REQUESTER, 1)).order();
-    let proposal = "- **Billing** (90%): Why.\n  Proposed entry for ENCYCLOPEDIA.md: Entry.";
+    let proposal = "- **Billing**: Why.\n  Proposed entry for ENCYCLOPEDIA.md: Entry.";
     assert!(issue.body.ends_with(&format!("## {PROPOSALS}\n\n{proposal}")), "{}", issue.body);
 }
 
 #[test]
 fn a_context_named_twice_is_listed_once() {
     let named = ["Billing", "billing context", "Export", "export", " "];
-    assert_eq!(draft_with(&["Billing"], &named).card().body.matches("(90%)").count(), 2);
+    assert_eq!(draft_with(&["Billing"], &named).card().body.matches("**: Why.").count(), 2);
 }
 
 #[test]
@@ -52,14 +52,19 @@ fn a_removed_proposal_stays_removed_through_a_revision() {
 }
 
 #[test]
-fn confidence_is_a_percentage_however_the_model_gives_it() {
-    for (confidence, shown) in [(1.0, "(100%)"), (85.0, "(85%)"), (900.0, "(100%)"), (-1.0, "(0%)")]
-    {
+fn confidence_is_stored_as_a_percentage_however_the_model_gives_it_and_is_never_filed() {
+    for (confidence, percent) in [(1.0, 100), (0.98, 98), (85.0, 85), (900.0, 100), (-1.0, 0)] {
         let mut contexts = contexts_reply(&["Billing"]);
         contexts["contexts"][0]["confidence"] = json!(confidence);
-        given([requested(), glossary_read(&["Billing"]), done("contexts", reply(contexts))])
-            .when(all([shortlisted(&[]), drafted(1)]))
-            .then_shows(shown);
+        let story =
+            given([requested(), glossary_read(&["Billing"]), done("contexts", reply(contexts))])
+                .when(all([shortlisted(&[]), drafted(1), accept(REQUESTER, 1)]));
+        let stored = story.events().find_map(|event| match event {
+            SpecEvent::ContextsFound { analysis } => analysis.contexts[0].confidence_percent,
+            _ => None,
+        });
+        assert_eq!(stored, Some(percent));
+        assert!(!story.order().0.body.contains('%'));
     }
 }
 
@@ -67,7 +72,7 @@ fn confidence_is_a_percentage_however_the_model_gives_it() {
 fn the_card_says_when_there_was_no_glossary() {
     for (read, remark) in [
         (document_read("README.md", &[]), "has no ENCYCLOPEDIA.md, so README.md was used"),
-        (done("glossary", Output::Document(None)), "neither ENCYCLOPEDIA.md nor a README"),
+        (done("glossary", None::<Document>), "neither ENCYCLOPEDIA.md nor a README"),
     ] {
         given([requested(), read, contexts_named(&[]), shortlisted(&[]), drafted(1)])
             .then_shows(remark);
@@ -77,10 +82,10 @@ fn the_card_says_when_there_was_no_glossary() {
 #[test]
 fn without_a_model_the_contexts_are_the_glossary_headings_that_the_request_names() {
     let asked = |path| {
-        let mut brief = brief(RequestKind::Feat);
-        brief.fields.insert("background".into(), "결제를 위해".into());
+        let mut params = params(RequestKind::Feat);
+        params.fields.insert("background".into(), "결제를 위해".into());
         let read = document_read(path, &["Order", "Port", "결제", "Shipping"]);
-        given([no_model(), request(REQUESTER, brief), read, shortlisted(&[])])
+        given([no_model(), request(REQUESTER, params), read, shortlisted(&[])])
     };
     let named = asked("ENCYCLOPEDIA.md").then_shows("**Order**").then_shows("**결제**");
     named.then_hides("**Port**").then_hides("**Shipping**");

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use tollgate_events::run::{FaultKind, Status};
+use tollgate_events::run::{FailureKind, Status};
 
 use super::steps::*;
 use super::story::{Story, given};
-use crate::Refusal;
+use crate::{Entitled, Refusal};
 
 fn hours_to_deadline(story: &Story) -> Option<u64> {
     story.run.index_entries().deadline.map(|at| at.since(story.now).as_secs() / 3600)
@@ -61,7 +61,7 @@ fn an_expired_gate_cannot_be_accepted_but_can_be_cancelled() {
 fn reopening_takes_the_claim_back_and_gives_the_same_revision_a_new_lifetime() {
     let story = given([requested(), drafted(1), after_hours(100)])
         .when(choose(BYSTANDER, "draft", 1, "reopen"))
-        .then_refused(Refusal::NotEntitled { who: "the requester or a listed approver".into() })
+        .then_refused(Refusal::NotEntitled(Entitled::RequesterOrApprover))
         .when(choose(REQUESTER, "draft", 1, "reopen"))
         .then_holds_its_claim(true);
     assert_eq!(hours_to_deadline(&story), Some(12));
@@ -77,7 +77,7 @@ fn a_new_revision_has_a_lifetime_of_its_own() {
 
 #[test]
 fn a_failure_expires_too_and_a_retry_takes_the_claim_back() {
-    given([requested(), given_up("glossary", FaultKind::Permanent)])
+    given([requested(), given_up("glossary", FailureKind::Permanent)])
         .when(after_hours(24))
         .then_holds_its_claim(false)
         .then_runs(&[])
@@ -97,5 +97,5 @@ fn a_terminal_request_claims_nothing_and_is_not_reminded() {
         .then_holds_its_claim(false)
         .when(after_hours(12))
         .then_records(&["run.gate_reminded"]);
-    assert_eq!(story.view().notices, [""; 0]);
+    assert_eq!(story.view().notices, []);
 }

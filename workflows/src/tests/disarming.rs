@@ -82,7 +82,7 @@ proptest! {
             "about": about, "goal": goal, "use_cases": [first, second], "constraints": ["None."],
         });
         let steps = [requested(), researched(&[]), draft_written(written), accept(REQUESTER, 1)];
-        let (issue, credit) = given(steps).order();
+        let (issue, credit) = given([in_one_language(), all(steps)]).order();
         let headings = inert(&format!("{}\n\n---\n\n{credit}", issue.body))?;
         prop_assert!(headings.contains(&"Constraints".into()), "{:?}", issue.body);
     }

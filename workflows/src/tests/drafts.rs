@@ -2,19 +2,22 @@
 
 use serde_json::json;
 use tollgate_events::forge::Excerpt;
-use tollgate_events::run::{FaultKind, Realm};
+use tollgate_events::run::{FailureKind, Realm};
 use tollgate_events::spec::RequestKind::{Feat, Fix, Refactor};
 
 use super::steps::*;
 use super::story::{Step, given};
 use crate::Refusal;
-use crate::effect::Output;
+
 use crate::spec::check_template;
 
-fn request_with(by: Role, field: &str, text: &str) -> Step {
-    let mut brief = brief(Feat);
-    brief.fields.insert(field.into(), text.into());
-    request(by, brief)
+const TEMPLATE_ERRORS: &str = "undefined value, syntax error: unexpected end of input, expected \
+    block. The engine ran out of fuel in template";
+
+fn request_with(by: User, field: &str, text: &str) -> Step {
+    let mut params = params(Feat);
+    params.fields.insert(field.into(), text.into());
+    request(by, params)
 }
 
 fn steps_written() -> Step {
@@ -58,12 +61,12 @@ fn a_workflow_starts_once_and_takes_nothing_before_that() {
 #[test]
 fn without_a_model_every_typed_word_reaches_the_issue_under_its_kinds_label_and_type() {
     for (kind, issue_type) in [(Feat, "Feature"), (Fix, "Bug"), (Refactor, "Refactor")] {
-        let asked = request(REQUESTER, brief(kind));
+        let asked = request(REQUESTER, params(kind));
         let (issue, _) = given([no_model(), asked, glossary_read(&[]), shortlisted(&[])])
             .then_shows("No model is in use")
             .when(accept(REQUESTER, 1))
             .order();
-        for typed in brief(kind).fields.values() {
+        for typed in params(kind).fields.values() {
             assert!(issue.title == *typed || issue.body.contains(typed), "{typed}: {issue:?}");
         }
         assert_eq!(issue.labels, [kind.name()]);
@@ -86,8 +89,8 @@ fn a_step_cites_only_code_that_the_model_was_shown() {
     for kind in [Fix, Refactor] {
         let path = "src/cart.rs".into();
         let excerpt = Excerpt { path, first_line: 10, last_line: 30, text: "fn total()".into() };
-        given([request(REQUESTER, brief(kind)), researched(&[])])
-            .when(all([done("code", Output::Excerpts(vec![excerpt])), steps_written()]))
+        given([request(REQUESTER, params(kind)), researched(&[])])
+            .when(all([done("code", vec![excerpt]), steps_written()]))
             .then_shows("1. Round once. (src/cart.rs:10-30)")
             .then_shows("2. Log it. (unverified)\n3. Test it. (unverified)");
     }
@@ -95,8 +98,8 @@ fn a_step_cites_only_code_that_the_model_was_shown() {
 
 #[test]
 fn a_failed_code_search_is_told_and_leaves_the_steps_unverified() {
-    given([request(REQUESTER, brief(Fix)), researched(&[])])
-        .when(given_up("code", FaultKind::Transient))
+    given([request(REQUESTER, params(Fix)), researched(&[])])
+        .when(given_up("code", FailureKind::Transient))
         .then_tells("The code search failed")
         .when(steps_written())
         .then_shows("1. Round once. (unverified)");
@@ -121,7 +124,7 @@ fn a_bad_form_leaves_the_gate_open() {
         (edit(1, "labels", "urgent"), None, "no section `labels`"),
         (edit(1, "about", &"x".repeat(200_001)), None, "over the limit"),
     ] {
-        given([requested(), drafted(1)])
+        given([untranslated("notes"), requested(), drafted(1)])
             .when(step)
             .then_invalid(field, words)
             .then_asks("draft", 1);
@@ -133,7 +136,8 @@ fn a_body_too_long_for_the_forge_is_shown_whole_but_cannot_be_accepted() {
     let (heading, limit) = ("## About\n\n", 64_500);
     let about = |extra| "é".repeat(limit - heading.len() + extra);
     let choices = ["revise", "edit", "restart", "cancel"].map(String::from).to_vec();
-    given([requested(), drafted(1), edit(1, "contexts", ""), edit(2, "about", &about(1))])
+    given([in_one_language(), requested(), drafted(1)])
+        .when(all([edit(1, "contexts", ""), edit(2, "about", &about(1))]))
         .then_shows("too long to accept")
         .then_shows(&format!("{heading}{}", about(1)))
         .when(accept(REQUESTER, 3))
@@ -171,7 +175,7 @@ fn a_template_that_fails_is_reported_and_the_built_in_one_used() {
     let endless = "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}";
     for source in ["{{ symptom }}", "{% if about %}", endless] {
         assert!(check_template(source, Feat).unwrap_err().contains("It can use: sections, title"));
-        given([template(source), requested(), drafted(1)])
+        given([untranslated(TEMPLATE_ERRORS), template(source), requested(), drafted(1)])
             .then_shows("template failed")
             .then_shows("## About\n\nTake 1.");
     }
@@ -192,8 +196,8 @@ fn a_title_that_a_template_puts_in_the_body_is_disarmed_as_markdown() {
 
 #[test]
 fn a_persons_name_cannot_put_a_marker_in_the_credit_line() {
-    let forger = Role(Realm::Chat, "<!-- tollgate:other/create -->", &[]);
-    let (_, credit) = given([request(forger, brief(Feat)), drafted(1), accept(forger, 1)]).order();
+    let forger = User(Realm::Chat, "<!-- tollgate:other/create -->", &[]);
+    let (_, credit) = given([request(forger, params(Feat)), drafted(1), accept(forger, 1)]).order();
     assert!(credit.contains("other/create") && !credit.contains("tollgate:"), "{credit}");
 }
 

@@ -5,14 +5,10 @@ use tollgate_events::run::{Deciders, Realm, Status};
 
 use super::steps::*;
 use super::story::{Step, given};
-use crate::{Refusal, Ticket};
+use crate::{Entitled, Refusal, Text, Ticket, text};
 
-fn only(who: &str) -> Refusal {
-    Refusal::NotEntitled { who: who.into() }
-}
-
-fn already(by: Role, choice: &str) -> Refusal {
-    Refusal::AlreadyDecided { by: by.person().name, choice: choice.into() }
+fn already(by: User, choice: Text) -> Refusal {
+    Refusal::AlreadyDecided { by: by.person().name, choice }
 }
 
 fn approvers_only() -> Step {
@@ -21,8 +17,8 @@ fn approvers_only() -> Step {
 
 #[test]
 fn the_requester_an_approver_or_a_member_of_a_listed_group_may_accept() {
-    for role in [REQUESTER, APPROVER, GROUP_MEMBER] {
-        given([requested(), drafted(1)]).when(accept(role, 1)).then_runs(&["create"]);
+    for user in [REQUESTER, APPROVER, GROUP_MEMBER] {
+        given([requested(), drafted(1)]).when(accept(user, 1)).then_runs(&["create"]);
     }
 }
 
@@ -31,7 +27,7 @@ fn nobody_else_may_make_any_choice() {
     for choice in ["accept", "revise", "edit", "restart", "cancel"] {
         given([requested(), drafted(1)])
             .when(choose(BYSTANDER, "draft", 1, choice))
-            .then_refused(only("the requester or a listed approver"));
+            .then_refused(Refusal::NotEntitled(Entitled::RequesterOrApprover));
     }
 }
 
@@ -41,7 +37,7 @@ fn where_only_approvers_approve_the_requester_can_still_mend_or_withdraw() {
     edited()
         .then_shows("Waiting for an approver")
         .when(accept(REQUESTER, 2))
-        .then_refused(only("a listed approver"))
+        .then_refused(Refusal::NotEntitled(Entitled::Approver))
         .when(accept(GROUP_MEMBER, 2))
         .then_runs(&["create"]);
     edited().when(choose(REQUESTER, "draft", 2, "cancel")).then_rests(Status::Cancelled);
@@ -51,15 +47,15 @@ fn where_only_approvers_approve_the_requester_can_still_mend_or_withdraw() {
 fn an_approver_taken_off_the_list_loses_an_open_gate_at_once() {
     given([requested(), drafted(1), configured(|repo| repo.approvers.clear())])
         .when(accept(APPROVER, 1))
-        .then_refused(only("the requester or a listed approver"));
+        .then_refused(Refusal::NotEntitled(Entitled::RequesterOrApprover));
 }
 
 #[test]
 fn the_terminal_cannot_decide_a_chat_request_even_under_a_listed_id() {
-    for role in [OPERATOR, Role(Realm::Terminal, "requester", &["maintainers"])] {
+    for user in [OPERATOR, User(Realm::Terminal, "requester", &["maintainers"])] {
         given([requested(), drafted(1)])
-            .when(accept(role, 1))
-            .then_refused(only("the people in its thread"));
+            .when(accept(user, 1))
+            .then_refused(Refusal::NotEntitled(Entitled::PeopleInThread));
     }
 }
 
@@ -67,9 +63,9 @@ fn the_terminal_cannot_decide_a_chat_request_even_under_a_listed_id() {
 fn only_the_terminal_decides_a_terminal_request() {
     given([requested_at_terminal(), drafted(1)])
         .when(accept(APPROVER, 1))
-        .then_refused(only("someone at the terminal"))
+        .then_refused(Refusal::NotEntitled(Entitled::Terminal))
         .when(cancel(APPROVER))
-        .then_refused(only("someone at the terminal"))
+        .then_refused(Refusal::NotEntitled(Entitled::Terminal))
         .when(accept(OPERATOR, 1))
         .then_runs(&["create"]);
 }
@@ -78,7 +74,7 @@ fn only_the_terminal_decides_a_terminal_request() {
 fn a_form_opens_only_for_an_answer_that_would_be_taken() {
     let story = given([requested(), drafted(1), edit(1, "about", "Mended.")]);
     let form = |by, revision| story.run.form(&answer(by, "draft", revision, "edit"), &story.policy);
-    assert_eq!(form(BYSTANDER, 2), Err(only("the requester or a listed approver")));
+    assert_eq!(form(BYSTANDER, 2), Err(Refusal::NotEntitled(Entitled::RequesterOrApprover)));
     assert_eq!(form(REQUESTER, 1), Err(Refusal::Superseded { current: Revision(2) }));
     let fields = form(REQUESTER, 2).unwrap().unwrap().fields;
     assert!(fields.iter().any(|field| field.name == "about" && field.value == "Mended."));
@@ -109,7 +105,7 @@ fn a_revision_cannot_be_accepted_before_it_is_shown() {
 fn a_draft_that_is_being_revised_cannot_be_accepted() {
     given([requested(), drafted(1), revise(1, "Shorter.")])
         .when(accept(APPROVER, 1))
-        .then_refused(already(REQUESTER, "Revise"));
+        .then_refused(already(REQUESTER, text!(spec_revise)));
 }
 
 #[test]
@@ -117,7 +113,7 @@ fn the_first_decision_stands_and_the_second_is_told_whose_it_was() {
     for choice in ["accept", "restart", "cancel"] {
         given([requested(), drafted(1), accept(APPROVER, 1)])
             .when(choose(REQUESTER, "draft", 1, choice))
-            .then_refused(already(APPROVER, "Accept"));
+            .then_refused(already(APPROVER, text!(spec_accept)));
     }
 }
 
@@ -125,16 +121,19 @@ fn the_first_decision_stands_and_the_second_is_told_whose_it_was() {
 fn a_cancelled_request_cannot_be_accepted() {
     given([requested(), drafted(1), cancel(REQUESTER)])
         .when(accept(APPROVER, 1))
-        .then_refused(already(REQUESTER, "Cancel"));
+        .then_refused(already(REQUESTER, text!(choice_cancel)));
 }
 
 #[test]
 fn a_choice_counts_only_at_the_gate_that_offers_it() {
     let choices = ["accept", "revise", "edit", "restart", "cancel"].map(String::from).to_vec();
     for choice in ["create_independent", "retry", "reopen"] {
-        given([requested(), drafted(1)]).when(choose(REQUESTER, "draft", 1, choice)).then_refused(
-            Refusal::NoSuchChoice { choice: choice.into(), choices: choices.clone() },
-        );
+        given([untranslated("accept revise edit restart cancel"), requested(), drafted(1)])
+            .when(choose(REQUESTER, "draft", 1, choice))
+            .then_refused(Refusal::NoSuchChoice {
+                choice: choice.into(),
+                choices: choices.clone(),
+            });
     }
 }
 

@@ -1,6 +1,6 @@
 //! The outbox: order, edits, and messages that cannot be sent.
 
-use tollgate_events::run::{FaultKind, Status};
+use tollgate_events::run::{FailureKind, Status};
 
 use super::steps::*;
 use super::story::{Step, Story, given, posted};
@@ -12,7 +12,7 @@ fn titles(story: &Story) -> Vec<&str> {
 
 /// The draft's card cannot be posted, and the requester has been told in private.
 fn draft_unposted() -> Step {
-    let refused = given_up("post/1", FaultKind::Permanent);
+    let refused = given_up("post/1", FailureKind::Permanent);
     all([requested(), researched(&[]), slow_chat(), drafted(1), refused, chat_catches_up()])
 }
 
@@ -67,8 +67,10 @@ fn a_card_that_changes_while_it_is_being_sent_is_sent_again() {
 
 #[test]
 fn a_card_found_from_an_earlier_attempt_is_brought_up_to_date() {
-    let story = given([requested(), researched(&[]), slow_chat(), drafted(1), delivered("edit/0")])
-        .when(all([fails("post/1", FaultKind::Unknown), cancel(REQUESTER), after(ATTEMPT_PAUSE)]));
+    let story =
+        given([requested(), researched(&[]), slow_chat(), drafted(1), delivered("edit/0")]).when(
+            all([fails("post/1", FailureKind::Unknown), cancel(REQUESTER), after(ATTEMPT_PAUSE)]),
+        );
     assert_eq!(story.job("post/1").mode, Mode::FindOrDo);
     let story = story.when(Box::new(|story| story.deliver("post/1", true))).when(chat_catches_up());
     assert!(story.chat[1].1.footer.as_ref().unwrap().ends_with("Cancel: chosen by"));
@@ -94,21 +96,21 @@ fn later_messages_wait_behind_one_that_cannot_be_posted() {
 #[test]
 fn after_cancel_a_message_that_still_fails_is_given_up() {
     given([draft_unposted(), slow_chat(), choose(REQUESTER, "failure/post/1", 1, "cancel")])
-        .when(all([given_up("post/1", FaultKind::Permanent), chat_catches_up()]))
+        .when(all([given_up("post/1", FailureKind::Permanent), chat_catches_up()]))
         .then_rests(Status::Cancelled);
 }
 
 #[test]
 fn a_private_message_that_fails_raises_no_further_one() {
-    given([slow_chat(), requested(), given_up("post/0", FaultKind::Permanent)])
-        .when(given_up("post/1", FaultKind::Permanent))
+    given([slow_chat(), requested(), given_up("post/0", FailureKind::Permanent)])
+        .when(given_up("post/1", FailureKind::Permanent))
         .then_asks("failure/post/0", 1)
         .then_runs(&["glossary"]);
 }
 
 #[test]
 fn giving_up_on_the_last_message_leaves_the_request_completed() {
-    given([ordered(), slow_chat(), created(9), given_up("post/2", FaultKind::Permanent)])
+    given([ordered(), slow_chat(), created(9), given_up("post/2", FailureKind::Permanent)])
         .when(all([cancel(REQUESTER), chat_catches_up()]))
         .then_rests(Status::Completed);
 }

@@ -1,5 +1,6 @@
 //! The rules, each as a story told to a `Run`: `story` drives it and checks what must always
-//! hold, `steps` is the vocabulary, and every other file holds the rules of one subject.
+//! hold, with the help of `twin` and `wording`. `steps` is the vocabulary, and every other file
+//! holds the rules of one subject.
 
 mod attempts;
 mod budget;
@@ -14,6 +15,8 @@ mod drafts;
 mod errand;
 mod escaping;
 mod gates;
+mod keys;
+mod languages;
 mod messages;
 mod model;
 mod outages;
@@ -25,4 +28,6 @@ mod similar;
 mod steps;
 mod story;
 mod triage;
+mod twin;
 mod walks;
+mod wording;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tollgate_events::log::group_claim;
-use tollgate_events::run::{FaultKind, Status};
+use tollgate_events::run::{FailureKind, Status};
 
 use super::steps::*;
 use super::story::{Story, given, id};
@@ -13,7 +13,7 @@ use crate::{Input, Readiness, outage_group};
 const CLAIM: &str = "request/C1/requester";
 
 fn stopped() -> Story {
-    given([ordered(), meets_outage("create", FaultKind::Permanent)])
+    given([ordered(), meets_outage("create", FailureKind::Permanent)])
         .then_is(Status::Failed)
         .then_shows("goes on by itself")
 }
@@ -33,7 +33,7 @@ fn a_service_that_only_looks_ready_is_tried_ever_less_often_on_one_card() {
     let messages = story.chat.len();
     for seconds in [20, 40, 80] {
         story = story
-            .when(meets_outage("create", FaultKind::Unknown))
+            .when(meets_outage("create", FailureKind::Unknown))
             .when(all([after(Duration::from_secs(seconds - 1)), is_ready("github")]))
             .then_runs(&[])
             .when(all([after(Duration::from_secs(1)), is_ready("github")]))
@@ -45,7 +45,7 @@ fn a_service_that_only_looks_ready_is_tried_ever_less_often_on_one_card() {
 #[test]
 fn a_restart_may_have_brought_a_new_credential() {
     let story =
-        stopped().when(is_ready("github")).when(meets_outage("create", FaultKind::Permanent));
+        stopped().when(is_ready("github")).when(meets_outage("create", FailureKind::Permanent));
     let started_at = story.now + Duration::from_secs(1);
     let readiness = Readiness { service: "github".into(), is_up: false, started_at };
     story.when(input(Input::Recheck(readiness))).then_runs(&["create"]);
@@ -55,7 +55,7 @@ fn a_restart_may_have_brought_a_new_credential() {
 fn another_failure_waits_for_a_person() {
     stopped()
         .when(is_ready("github"))
-        .when(given_up("create", FaultKind::Permanent))
+        .when(given_up("create", FailureKind::Permanent))
         .then_asks("failure/create", 2)
         .when(all([after_hours(1), is_ready("github")]))
         .then_runs(&[])
@@ -65,7 +65,7 @@ fn another_failure_waits_for_a_person() {
 #[test]
 fn what_could_be_done_without_is_not_given_up_for_an_outage() {
     given([requested(), drafted_with_relation("block_existing"), accept(REQUESTER, 1), created(9)])
-        .when(meets_outage("relate", FaultKind::Unknown))
+        .when(meets_outage("relate", FailureKind::Unknown))
         .when(is_ready("github"))
         .then_runs(&["relate"]);
 }

@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 use tollgate_cases::{cases, text};
 use tollgate_events::Revision;
 
+use super::steps;
 use crate::{Ticket, reply};
 
 #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Reply {
+struct Written {
     title: String,
     #[schemars(length(max = 3))]
     items: Vec<String>,
@@ -58,8 +59,8 @@ proptest! {
         let texts = |all: &Vec<Value>| all.iter().map(|it| Some(it.as_str()?.into())).collect();
         let items = sent["items"].as_array().filter(|all| all.len() <= 3).and_then(texts);
         let fitting = sent["title"].as_str().zip(items).filter(|_| !extra);
-        let expected = fitting.map(|(title, items)| Reply { title: title.into(), items });
-        prop_assert_eq!(reply::parse(&sent.to_string(), false).ok(), expected);
+        let expected = fitting.map(|(title, items)| Written { title: title.into(), items });
+        prop_assert_eq!(reply::parse(&steps::reply(&sent)).ok(), expected);
     }
 
     #[test]
@@ -71,7 +72,7 @@ proptest! {
             (0..9_000usize).prop_map(|depth| format!("{{\"items\":{}", "[".repeat(depth))),
         ],
     ) {
-        let refusal = reply::parse::<Reply>(&sent, false).unwrap_err();
+        let refusal = reply::parse::<Written>(&steps::reply(sent)).unwrap_err();
         prop_assert!(refusal.to_string().chars().count() < 600);
     }
 }

@@ -2,11 +2,10 @@
 
 use serde_json::json;
 use tollgate_events::forge::Relation;
-use tollgate_events::run::{FaultKind, Status};
+use tollgate_events::run::{FailureKind, Status};
 
 use super::steps::*;
 use super::story::{Story, given};
-use crate::effect::Output;
 
 fn choosing() -> Story {
     let verdicts = [(6, "new"), (7, "related"), (8, "duplicate"), (7, "duplicate")];
@@ -67,7 +66,7 @@ fn the_relation_is_shown_approved_and_made_after_the_issue() {
             .then_shows(shown)
             .when(accept(REQUESTER, 1));
         assert_eq!(story.order().0.relation, Some(relation));
-        story.when(created(9)).when(done("relate", Output::Done)).then_rests(Status::Completed);
+        story.when(created(9)).when(done("relate", ())).then_rests(Status::Completed);
     }
 }
 
@@ -86,7 +85,7 @@ fn a_refused_relation_is_told_and_the_issue_stands() {
         accept(REQUESTER, 1),
         created(9),
     ])
-    .when(given_up("relate", FaultKind::Permanent))
+    .when(given_up("relate", FailureKind::Permanent))
     .then_tells("Issue #9 exists, but could not be made a sub-issue of #7")
     .then_rests(Status::Completed);
 }

@@ -4,18 +4,19 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tollgate_events::forge::{Candidate, Document, ForgeKind, IssueRef, Repo};
-use tollgate_events::run::{FaultKind, Origin, Person, Place, Realm};
+use tollgate_events::run::{FailureKind, Origin, Person, Place, Realm};
 use tollgate_events::spec::RequestKind;
 use tollgate_events::{Money, Revision, Spent, Timestamp};
 
 use super::story::{Step, Story, id};
 use crate::conversation::BuildTarget;
 use crate::delivery::AgentPolicy;
-use crate::effect::{Failure, Outage, Output};
+use crate::effect::{CreatedIssue, Failure, Listed, Outage, Output, OutputValue, PullView, Reply};
 use crate::pipeline::{Installed, Template};
-use crate::spec::{Brief, request_form};
+use crate::spec::{Params, request_form};
 use crate::{
-    Answer, Caller, Input, IssueStyle, Policy, Progress, Readiness, RepoPolicy, Report, Ticket,
+    Answer, Caller, Input, IssueStyle, Language, Policy, Progress, Readiness, RepoPolicy, Report,
+    Ticket,
 };
 
 pub(super) const ATTEMPT_PAUSE: Duration = Duration::from_secs(10);
@@ -23,19 +24,19 @@ pub(super) const CAUSE: &str = "The service said no.";
 
 /// A realm, an id that is also the name, and groups.
 #[derive(Clone, Copy)]
-pub(super) struct Role(
+pub(super) struct User(
     pub(super) Realm,
     pub(super) &'static str,
     pub(super) &'static [&'static str],
 );
 
-pub(super) const REQUESTER: Role = Role(Realm::Chat, "requester", &[]);
-pub(super) const APPROVER: Role = Role(Realm::Chat, "approver", &[]);
-pub(super) const GROUP_MEMBER: Role = Role(Realm::Chat, "member", &["sales", "maintainers"]);
-pub(super) const BYSTANDER: Role = Role(Realm::Chat, "bystander", &["sales"]);
-pub(super) const OPERATOR: Role = Role(Realm::Terminal, "operator", &[]);
+pub(super) const REQUESTER: User = User(Realm::Chat, "requester", &[]);
+pub(super) const APPROVER: User = User(Realm::Chat, "approver", &[]);
+pub(super) const GROUP_MEMBER: User = User(Realm::Chat, "member", &["sales", "maintainers"]);
+pub(super) const BYSTANDER: User = User(Realm::Chat, "bystander", &["sales"]);
+pub(super) const OPERATOR: User = User(Realm::Terminal, "operator", &[]);
 
-impl Role {
+impl User {
     pub(super) fn person(self) -> Person {
         Person { realm: self.0, id: self.1.into(), name: self.1.into() }
     }
@@ -130,6 +131,16 @@ pub(super) fn equipped() -> Step {
     })
 }
 
+/// The story has no Korean twin, since it depends on the English wording or on generated text.
+pub(super) fn in_one_language() -> Step {
+    setting(|story| story.twin = None)
+}
+
+/// These words are a library's, or names to type, and so they are the same in every language.
+pub(super) fn untranslated(words: &'static str) -> Step {
+    setting(move |story| story.twin.iter_mut().for_each(|twin| twin.supply(&words)))
+}
+
 pub(super) fn no_model() -> Step {
     setting(|story| story.policy.has_model = false)
 }
@@ -152,41 +163,41 @@ pub(super) fn after_hours(hours: u64) -> Step {
 }
 
 /// Every field is filled in, and the title is "Export orders".
-pub(super) fn brief(kind: RequestKind) -> Brief {
-    let mut brief = Brief::new(kind, "Export orders", Default::default());
-    for field in request_form(&brief).fields {
-        brief.fields.entry(field.name).or_insert(format!("Typed under {}.", field.label));
+pub(super) fn params(kind: RequestKind) -> Params {
+    let mut params = Params::new(kind, "Export orders", Default::default());
+    for field in request_form(&params, Language::default()).fields {
+        params.fields.entry(field.name).or_insert(format!("Typed under {}.", field.label));
     }
-    brief
+    params
 }
 
-pub(super) fn request(by: Role, brief: Brief) -> Step {
-    input(Input::Start(brief.start(by.origin())))
+pub(super) fn request(by: User, params: Params) -> Step {
+    input(Input::Start(params.start(by.origin())))
 }
 
 pub(super) fn requested() -> Step {
-    request(REQUESTER, brief(RequestKind::Feat))
+    request(REQUESTER, params(RequestKind::Feat))
 }
 
 pub(super) fn requested_at_terminal() -> Step {
-    request(OPERATOR, brief(RequestKind::Feat))
+    request(OPERATOR, params(RequestKind::Feat))
 }
 
-pub(super) fn answer(by: Role, gate: &str, revision: u32, choice: &str) -> Answer {
+pub(super) fn answer(by: User, gate: &str, revision: u32, choice: &str) -> Answer {
     let ticket =
         Ticket { workflow: id(), gate: gate.into(), revision: Revision(revision), digest: None };
     Answer { by: by.caller(), ticket, choice: choice.into(), pick: None, values: [].into() }
 }
 
-pub(super) fn choose(by: Role, gate: &str, revision: u32, choice: &str) -> Step {
+pub(super) fn choose(by: User, gate: &str, revision: u32, choice: &str) -> Step {
     input(Input::Answer(answer(by, gate, revision, choice)))
 }
 
-pub(super) fn accept(by: Role, revision: u32) -> Step {
+pub(super) fn accept(by: User, revision: u32) -> Step {
     choose(by, "draft", revision, "accept")
 }
 
-pub(super) fn submit(by: Role, choice: &str, revision: u32, (field, text): (&str, &str)) -> Step {
+pub(super) fn submit(by: User, choice: &str, revision: u32, (field, text): (&str, &str)) -> Step {
     let values = [(field.into(), text.into())].into();
     input(Input::Answer(Answer { values, ..answer(by, "draft", revision, choice) }))
 }
@@ -204,15 +215,15 @@ pub(super) fn pick(choice: &str, number: u64) -> Step {
     input(Input::Answer(Answer { pick, ..answer(REQUESTER, "similar", 1, choice) }))
 }
 
-pub(super) fn says(by: Role, text: &str) -> Step {
+pub(super) fn says(by: User, text: &str) -> Step {
     input(Input::Replied { by: by.caller(), text: text.into() })
 }
 
-pub(super) fn cancel(by: Role) -> Step {
+pub(super) fn cancel(by: User) -> Step {
     input(Input::Cancel(by.caller()))
 }
 
-pub(super) fn retry(by: Role) -> Step {
+pub(super) fn retry(by: User) -> Step {
     input(Input::Retry(by.caller()))
 }
 
@@ -221,32 +232,32 @@ fn reported(key: &str, result: Result<Output, Failure>, give_up: bool) -> Step {
     Box::new(move |story| story.send(story.report(&key, result.into(), give_up)))
 }
 
-pub(super) fn done(key: &str, output: Output) -> Step {
-    reported(key, Ok(output), false)
+pub(super) fn done(key: &str, output: impl OutputValue) -> Step {
+    reported(key, Ok(Output::new(output)), false)
 }
 
 /// An attempt fails, and another is due after [`ATTEMPT_PAUSE`].
-pub(super) fn fails(key: &str, kind: FaultKind) -> Step {
-    reported(key, Err(Failure::new(kind, CAUSE)), false)
+pub(super) fn fails(key: &str, kind: FailureKind) -> Step {
+    reported(key, Err(Failure::new(kind, CAUSE.into())), false)
 }
 
-pub(super) fn given_up(key: &str, kind: FaultKind) -> Step {
-    reported(key, Err(Failure::new(kind, CAUSE)), true)
+pub(super) fn given_up(key: &str, kind: FailureKind) -> Step {
+    reported(key, Err(Failure::new(kind, CAUSE.into())), true)
 }
 
 pub(super) fn delivered(key: &'static str) -> Step {
     Box::new(|story| story.deliver(key, false))
 }
 
-pub(super) fn reply(text: impl ToString) -> Output {
-    Output::Reply { text: text.to_string(), truncated: false }
+pub(super) fn reply(text: impl ToString) -> Reply {
+    Reply { text: text.to_string(), truncated: false }
 }
 
 pub(super) fn document_read(path: &str, headings: &[&str]) -> Step {
     let headings: Vec<_> = headings.iter().map(|heading| heading.to_string()).collect();
     let text = headings.iter().map(|heading| format!("## {heading}\n")).collect();
     let document = Document { path: path.into(), text, headings, shortened: false };
-    done("glossary", Output::Document(Some(document)))
+    done("glossary", Some(document))
 }
 
 pub(super) fn glossary_read(headings: &[&str]) -> Step {
@@ -273,7 +284,7 @@ pub(super) fn shortlisted(numbers: &[u64]) -> Step {
         open: true,
         likely: number % 2 == 1,
     };
-    done("shortlist", Output::Candidates(numbers.iter().map(candidate).collect()))
+    done("shortlist", Vec::from_iter(numbers.iter().map(candidate)))
 }
 
 /// The steps up to a shortlist of these issues.
@@ -321,19 +332,17 @@ pub(super) fn drafted_with_relation(choice: &str) -> Step {
 }
 
 pub(super) fn created(number: u64) -> Step {
-    done("create", Output::Created { issue: issue(number), dropped: Vec::new() })
+    done("create", CreatedIssue { issue: issue(number), dropped: Vec::new() })
 }
 
 /// The work is given up because `github` is down, or refuses our credential.
-pub(super) fn meets_outage(key: &str, kind: FaultKind) -> Step {
-    let (key, failure) = (key.to_owned(), Failure::new(kind, CAUSE).because_of(Outage::Access));
+pub(super) fn meets_outage(key: &str, kind: FailureKind) -> Step {
+    let (key, failure) =
+        (key.to_owned(), Failure::new(kind, CAUSE.into()).because_of(Outage::Access));
     Box::new(move |story| {
-        let report = Report::new(key.clone(), story.attempt(&key), Err(failure).into());
-        story.send(Input::Report(Report {
-            give_up: true,
-            recheck_with: Some("github".into()),
-            ..report
-        }))
+        let recheck_with = Some("github".into());
+        let outage = |report| Report { give_up: true, recheck_with, ..report };
+        story.send(story.report_with(&key, Err(failure).into(), outage))
     })
 }
 
@@ -363,4 +372,22 @@ pub(super) fn others_spent(account: &'static str, usd: u64) -> Step {
     setting(move |story| {
         story.ledger = [(account.into(), Spent { money: Money(usd * 1_000_000), tokens: 0 })].into()
     })
+}
+
+/// An open pull request of someone else's, but for these fields.
+pub(super) fn listed(fields: Value) -> Listed {
+    let mut pull = json!({
+        "number": 1, "title": "", "body": "", "url": "", "state": "open", "author": "",
+        "ours": false, "outsider": false, "labels": [], "assignees": [], "draft": false,
+        "created_at": "", "updated_at": "",
+    });
+    pull.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    serde_json::from_value(pull).unwrap()
+}
+
+pub(super) fn pull_viewed(key: &str, fields: Value, diff: &str) -> Step {
+    done(
+        key,
+        PullView { pull: listed(fields), files: Vec::new(), diff: diff.into(), truncated: false },
+    )
 }

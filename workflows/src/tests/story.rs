@@ -3,18 +3,20 @@
 use std::collections::BTreeMap;
 
 use tollgate_events::forge::NewIssue;
+use tollgate_events::log::group_claim;
 use tollgate_events::run::{Posted, RunEvent, Status};
-use tollgate_events::{Cause, Digest, Family, Record, Seq, Spent, Timestamp, WorkflowId};
+use tollgate_events::{Cause, Digest, Family, Record, Seq, Source, Spent, Timestamp, WorkflowId};
 
 use super::steps::{ATTEMPT_PAUSE, policy};
+use super::twin::Twin;
+use super::wording;
 use crate::card::{Card, View};
-use crate::effect::{
-    ChatCall, Destination, Dispatch, Effect, ForgeCall, Job, ModelCall, Outcome, Output,
-    WorkflowsCall,
-};
-use crate::run::Shown;
+use crate::effect::*;
 use crate::spec::Spec;
-use crate::{Input, Instance, Moment, Policy, Refusal, Report, Run, Start, catalog, replay};
+use crate::{
+    Input, Instance, Language, POLLING_GROUP, Policy, Refusal, Report, Run, ScheduledPoll, Shown,
+    Start, TurnContext, catalog, english, replay,
+};
 
 pub(super) type Step = Box<dyn FnOnce(&mut Story) -> Result<(), Refusal>>;
 
@@ -23,7 +25,7 @@ pub(super) struct Story {
     pub(super) policy: Policy,
     pub(super) now: Timestamp,
     pub(super) may_start: bool,
-    /// Whether messages are delivered as soon as they are owed.
+    /// Whether messages are delivered as soon as they are pending.
     pub(super) chat_is_prompt: bool,
     /// The messages in the order posted, as they read now. The index is the message's id.
     pub(super) chat: Vec<(Destination, Card)>,
@@ -33,6 +35,7 @@ pub(super) struct Story {
     /// The claims of other workflows.
     pub(super) holders: BTreeMap<String, WorkflowId>,
     pub(super) restored_at: Option<Timestamp>,
+    pub(super) twin: Option<Twin>,
     records: Vec<Record>,
     /// Where the records of the last `when` begin.
     mark: usize,
@@ -56,6 +59,7 @@ pub(super) fn given(steps: impl IntoIterator<Item = Step>) -> Story {
         ledger: BTreeMap::new(),
         holders: BTreeMap::new(),
         restored_at: None,
+        twin: Some(Twin::default()),
         records: Vec::new(),
         mark: 0,
         refusal: None,
@@ -88,7 +92,9 @@ impl Story {
     #[track_caller]
     pub(super) fn then_invalid(mut self, field: Option<&str>, words: &str) -> Self {
         match self.refusal.take() {
-            Some(Refusal::Invalid { field: named, problem }) if problem.contains(words) => {
+            Some(Refusal::Invalid { field: named, problem })
+                if english(&problem).contains(words) =>
+            {
                 assert_eq!(named.as_deref(), field);
             }
             other => panic!("expected a refusal with {words:?}, got {other:?}"),
@@ -108,6 +114,13 @@ impl Story {
     #[track_caller]
     pub(super) fn then_runs(self, keys: &[&str]) -> Self {
         assert_eq!(self.run.running().into_values().collect::<Vec<_>>(), keys);
+        self.then_taken()
+    }
+
+    /// The keys of the reads that the runtime is to repeat.
+    #[track_caller]
+    pub(super) fn then_polls(self, keys: &[&str]) -> Self {
+        assert_eq!(Vec::from_iter(self.polls().into_iter().map(|poll| poll.key)), keys);
         self.then_taken()
     }
 
@@ -148,10 +161,7 @@ impl Story {
 
     #[track_caller]
     pub(super) fn then_holds_its_claim(self, held: bool) -> Self {
-        assert_eq!(
-            self.run.index_entries().claims,
-            Vec::from_iter(held.then_some("request/C1/requester"))
-        );
+        assert_eq!(self.claims(), Vec::from_iter(held.then_some("request/C1/requester")));
         self.then_taken()
     }
 
@@ -163,11 +173,31 @@ impl Story {
             (index_entries.has_work, index_entries.deadline, self.view().gates),
             (false, None, vec![])
         );
-        self.then_holds_its_claim(false).then_is(status)
+        self.then_polls(&[]).then_holds_its_claim(false).then_is(status)
     }
 
     pub(super) fn view(&self) -> View {
-        self.run.view().unwrap()
+        self.run.view(&self.policy).unwrap()
+    }
+
+    pub(super) fn polls(&self) -> Vec<ScheduledPoll> {
+        self.run.polls(self.now, &self.policy)
+    }
+
+    fn is_polled(&self, key: &str) -> bool {
+        self.polls().iter().any(|poll| poll.key == key)
+    }
+
+    /// Without the one by which the runtime finds the workflows that poll.
+    pub(super) fn claims(&self) -> Vec<String> {
+        let mut claims = self.run.index_entries().claims;
+        claims.retain(|claim| *claim != group_claim(POLLING_GROUP, id()));
+        claims
+    }
+
+    /// All of this family so far.
+    pub(super) fn events<F: Family>(&self) -> impl Iterator<Item = F> {
+        events(&self.records)
     }
 
     /// The card of the only standing gate.
@@ -192,10 +222,10 @@ impl Story {
     /// The notices since the last `when`.
     pub(super) fn notices(&self) -> Vec<String> {
         let text = |event| match event {
-            RunEvent::NoticeAdded { text, .. } => Some(text),
+            RunEvent::NoticeAdded { text, .. } => Some(Language::default().markdown(&text)),
             _ => None,
         };
-        run_events(&self.records[self.mark..]).filter_map(text).collect()
+        events(&self.records[self.mark..]).filter_map(text).collect()
     }
 
     #[track_caller]
@@ -207,20 +237,24 @@ impl Story {
 
     #[track_caller]
     pub(super) fn job(&self, key: &str) -> Job {
-        self.attempt(key);
+        if !self.is_polled(key) {
+            self.attempt(key);
+        }
         self.run.job(key, &self.policy).expect("running work has a job")
     }
 
     #[track_caller]
-    pub(super) fn model_call(&self, key: &str) -> ModelCall {
-        let Effect::Model(call) = self.job(key).effect else { panic!("{key} calls no model") };
+    pub(super) fn model_call(&self, key: &str) -> AskModel {
+        let Effect::Model(ModelCall::AskModel(call)) = self.job(key).effect else {
+            panic!("{key} calls no model")
+        };
         call
     }
 
     #[track_caller]
     pub(super) fn dispatch(&self, key: &str) -> Dispatch {
         match self.job(key).effect {
-            Effect::Forge(_, ForgeCall::Dispatch(approved)) => (*approved).clone(),
+            Effect::Forge(ForgeCall::DispatchCi(call)) => (*call.dispatch).clone(),
             other => panic!("{other:?} starts no CI"),
         }
     }
@@ -229,9 +263,7 @@ impl Story {
     #[track_caller]
     pub(super) fn order(&self) -> (NewIssue, String) {
         match self.job("create").effect {
-            Effect::Forge(_, ForgeCall::CreateIssue { issue, credit }) => {
-                ((*issue).clone(), credit)
-            }
+            Effect::Forge(ForgeCall::CreateIssue(call)) => ((*call.issue).clone(), call.credit),
             other => panic!("{other:?} creates no issue"),
         }
     }
@@ -246,13 +278,40 @@ impl Story {
         Ok(())
     }
 
+    /// The report on the running attempt with this key, or else on the poll.
     pub(super) fn report(&self, key: &str, outcome: Outcome, give_up: bool) -> Input {
-        let attempt = self.attempt(key);
-        Input::Report(Report {
-            pause: ATTEMPT_PAUSE,
-            give_up,
-            ..Report::new(key.into(), attempt, outcome)
-        })
+        self.report_with(key, outcome, |it| Report { pause: ATTEMPT_PAUSE, give_up, ..it })
+    }
+
+    pub(super) fn report_with(
+        &self,
+        key: &str,
+        outcome: Outcome,
+        change: impl FnOnce(Report) -> Report,
+    ) -> Input {
+        match self.is_polled(key) {
+            true => Input::Polled(change(Report::new(key.into(), 0, outcome))),
+            false => Input::Report(change(Report::new(key.into(), self.attempt(key), outcome))),
+        }
+    }
+
+    /// What the work with this key sends to another workflow.
+    #[track_caller]
+    pub(super) fn sent_input(&self, key: &str) -> (WorkflowId, Input) {
+        let Effect::Workflows(WorkflowsCall::SendInput(call)) = self.job(key).effect else {
+            panic!("{key} sends nothing")
+        };
+        (call.to, *call.input)
+    }
+
+    /// Adds an event to the log, as another release might have written it.
+    pub(super) fn append(&mut self, event: RunEvent) {
+        let cause = Cause { source: Source::Clock, idempotency_key: None };
+        let last = self.records.last().unwrap().clone();
+        let record = Record { seq: last.seq.next(), cause, events: vec![event.encode()], ..last };
+        self.run.replay(&record).unwrap();
+        self.records.push(record);
+        self.twin = None;
     }
 
     pub(super) fn running_key(&self, test: impl Fn(&str) -> bool) -> Option<String> {
@@ -263,7 +322,7 @@ impl Story {
         self.running_key(|key| {
             matches!(
                 self.job(key).effect,
-                Effect::Chat(ChatCall::Post { .. } | ChatCall::Edit { .. })
+                Effect::Chat(ChatCall::PostCard(_) | ChatCall::EditCard(_))
             )
         })
     }
@@ -272,12 +331,9 @@ impl Story {
     pub(super) fn starts(&mut self) -> Vec<Start> {
         let mut starts = Vec::new();
         while let Some(key) = self.running_key(|key| key.starts_with("kin/start")) {
-            let Effect::Workflows(WorkflowsCall::Send(_, input)) = self.job(&key).effect else {
-                panic!()
-            };
-            let Input::Start(start) = *input else { panic!() };
+            let (_, Input::Start(start)) = self.sent_input(&key) else { panic!() };
             starts.push(start);
-            self.send(self.report(&key, Ok(Output::Done).into(), false)).unwrap();
+            self.send(self.report(&key, Ok(Output::new(())).into(), false)).unwrap();
         }
         starts
     }
@@ -285,13 +341,13 @@ impl Story {
     /// With `found`, an earlier attempt turns out to have posted it, showing who knows what.
     pub(super) fn deliver(&mut self, key: &str, found: bool) -> Result<(), Refusal> {
         let output = match self.job(key).effect {
-            Effect::Chat(ChatCall::Post { to, card }) => {
+            Effect::Chat(ChatCall::PostCard(PostCard { to, card })) => {
                 self.chat.push((to, if found { Card::default() } else { card }));
-                Output::Posted { posted: posted(self.chat.len() - 1), found }
+                Output::new(PostedCard { posted: posted(self.chat.len() - 1), found })
             }
-            Effect::Chat(ChatCall::Edit { message, card, .. }) => {
+            Effect::Chat(ChatCall::EditCard(EditCard { message, card, .. })) => {
                 self.chat[message.id.parse::<usize>().unwrap()].1 = card;
-                Output::Done
+                Output::new(Edited::Done)
             }
             other => panic!("{other:?} is no message"),
         };
@@ -312,8 +368,12 @@ impl Story {
         };
         let holder = &|claim: &str| self.holders.get(claim).copied();
         let Self { now, may_start, restored_at, .. } = *self;
-        let moment = Moment { now, policy: &self.policy, may_start, ledger, holder, restored_at };
-        let decision = self.run.handle(input, &moment);
+        let context =
+            TurnContext { now, policy: &self.policy, may_start, ledger, holder, restored_at };
+        let decision = self.run.handle(input.clone(), &context);
+        if let Some(twin) = &mut self.twin {
+            twin.take(input, &context, &self.policy, &decision);
+        }
         let after = format!("{:?}", self.run);
         let decision = match decision {
             Ok(decision) if !decision.events.is_empty() => decision,
@@ -334,9 +394,14 @@ impl Story {
         self.attachments.extend(decision.attachments);
         let replayed = replay(catalog, &self.records).unwrap().unwrap();
         assert_eq!(format!("{replayed:?}"), after, "replay differs from the live state");
+        wording::check_view(&self.view());
+        let is_polling = self.run.index_entries().claims != self.claims();
+        assert!(is_polling || self.polls().is_empty(), "a new process would not find its polls");
         for key in self.run.running().into_values() {
-            if let Effect::Forge(_, ForgeCall::CreateIssue { issue, .. }) = self.job(key).effect {
-                self.assert_accepted(&issue);
+            let effect = self.job(key).effect;
+            wording::check_effect(&effect);
+            if let Effect::Forge(ForgeCall::CreateIssue(call)) = effect {
+                self.assert_accepted(&call.issue);
             }
         }
         Ok(())
@@ -345,7 +410,7 @@ impl Story {
     /// Judged from the log alone: the last draft shown was this issue, and it was accepted.
     fn assert_accepted(&self, issue: &NewIssue) {
         let mut latest = BTreeMap::new();
-        for event in run_events(&self.records) {
+        for event in self.events() {
             match event {
                 RunEvent::GateOpened { gate, revision, question, .. } => {
                     latest.insert(gate, (revision, question.subject, None));
@@ -357,7 +422,7 @@ impl Story {
             }
         }
         let (revision, subject, decision) = &latest["draft"];
-        assert_eq!(*subject, issue.shown());
+        assert!(Language::all().any(|language| *subject == issue.shown(language)));
         assert_eq!(*decision, Some((*revision, Digest::of(subject), "accept".into())));
     }
 }
@@ -367,7 +432,7 @@ pub(super) fn posted(number: usize) -> Posted {
     Posted { channel: "C1".into(), id: number.to_string(), link }
 }
 
-fn run_events(records: &[Record]) -> impl Iterator<Item = RunEvent> {
+fn events<F: Family>(records: &[Record]) -> impl Iterator<Item = F> {
     let events = records.iter().flat_map(|record| &record.events);
-    events.filter_map(|event| RunEvent::decode(event).unwrap())
+    events.filter_map(|event| F::decode(event).unwrap())
 }

@@ -4,13 +4,14 @@
 use std::collections::BTreeSet;
 
 use tollgate_events::Digest;
-use tollgate_events::run::{FaultKind, Status};
+use tollgate_events::forge::Excerpt;
+use tollgate_events::run::{FailureKind, Status};
 use tollgate_events::spec::RequestKind;
 
 use super::steps::*;
 use super::story::{Step, Story, given};
-use crate::effect::{Effect, Mode, Output};
-use crate::{Answer, Input};
+use crate::effect::{Effect, Mode, NotDone};
+use crate::{Answer, Input, english};
 
 const WALKS: u32 = 100;
 const STEPS: u32 = 70;
@@ -32,7 +33,7 @@ impl Dice {
 fn success(story: &Story, key: &str) -> Step {
     let job = story.job(key);
     match key {
-        _ if job.mode == Mode::FindOnly => done(key, Output::Absent),
+        _ if job.mode == Mode::FindOnly => done(key, NotDone),
         _ if matches!(job.effect, Effect::Chat(_)) => {
             let key = key.to_owned();
             Box::new(move |story| story.deliver(&key, false))
@@ -41,10 +42,10 @@ fn success(story: &Story, key: &str) -> Step {
         "contexts" => contexts_named(&["Export"]),
         "shortlist" => shortlisted(&[7]),
         "judge" => judged(&[(7, "related")]),
-        "code" => done(key, Output::Excerpts(Vec::new())),
+        "code" => done(key, Vec::<Excerpt>::new()),
         "draft" => drafted(story.attempt(key)),
         "create" => created(9),
-        _ => done(key, Output::Done),
+        _ => done(key, ()),
     }
 }
 
@@ -65,7 +66,7 @@ fn click(story: &Story, dice: &mut Dice) -> Option<Step> {
 }
 
 fn any_step(story: &Story, dice: &mut Dice, edits_get_lost: bool) -> Option<Step> {
-    use FaultKind::{Interrupted, Permanent, Transient, Unknown};
+    use FailureKind::{Interrupted, Permanent, Transient, Unknown};
     let key = dice.among(story.run.running().into_values());
     match (dice.roll(40), key) {
         (0, _) if dice.roll(3) == 0 => Some(cancel(REQUESTER)),
@@ -89,7 +90,7 @@ fn any_order_of_inputs_is_safe_and_can_come_to_rest() {
         let mut dice = Dice(Digest::of(&seed.to_string()));
         let kind = dice.among(RequestKind::ALL).unwrap();
         let edits_get_lost = seed % 2 == 1;
-        let mut story = given([slow_chat(), request(REQUESTER, brief(kind))]);
+        let mut story = given([slow_chat(), request(REQUESTER, params(kind))]);
         for _ in 0..STEPS {
             match any_step(&story, &mut dice, edits_get_lost) {
                 Some(step) => drop(step(&mut story)),
@@ -110,7 +111,7 @@ fn any_order_of_inputs_is_safe_and_can_come_to_rest() {
         let story = story.then_rests(view.status);
         let buttons_are_left = story.chat.iter().any(|(_, card)| card.buttons.is_some());
         assert!(edits_get_lost || !buttons_are_left);
-        endings.insert(view.outcome);
+        endings.insert(view.outcome.as_ref().map(english));
     }
     assert_eq!(endings.len(), 3, "the walks miss an ending: {endings:?}");
 }

@@ -110,14 +110,13 @@ fn changelog_lists_what_git_has_after_the_tag() {
     let tag = Some(("v1".into(), tollgate_events::Timestamp(5)));
     let release = Release { branch: "main".into(), tag, commits: vec!["m2".into()] };
     let pull = |number: u64| {
-        json!({
-            "number": number, "title": "A *title*", "body": "", "url": "https://forge.test/p", "state": "merged",
-            "author": "mina", "ours": false, "outsider": false, "labels": [], "assignees": [], "draft": false,
-            "created_at": "", "updated_at": "", "merge_commit": format!("m{number}"),
-        })
+        listed(json!({
+            "number": number, "title": "A *title*", "url": "https://forge.test/p",
+            "state": "merged", "author": "mina", "merge_commit": format!("m{number}"),
+        }))
     };
-    let story = given([set_up(), mention(1, "changelog shop"), gives("command", json!(release))])
-        .when(gives("command", json!([pull(2), pull(1)])))
+    let story = given([set_up(), mention(1, "changelog shop"), gives("command", release)])
+        .when(gives("command", vec![pull(2), pull(1)]))
         .then_runs(&[]);
     assert_eq!(
         story.posts(),
@@ -128,7 +127,7 @@ fn changelog_lists_what_git_has_after_the_tag() {
 }
 
 /// An errand, and with `changes` its delivery.
-fn surveyed(changes: bool) -> Step {
+fn workflows_listed(changes: bool) -> Step {
     Box::new(move |story| {
         let errand = View {
             title: "Build ios".into(),
@@ -138,17 +137,16 @@ fn surveyed(changes: bool) -> Step {
         };
         let child =
             View { id: id().child(0, story.now), kind: "delivery".into(), ..errand.clone() };
-        gives(
-            "command",
-            json!([Vec::from_iter([errand].into_iter().chain(changes.then_some(child)))]),
-        )(story)
+        gives("command", vec![Vec::from_iter([errand].into_iter().chain(changes.then_some(child)))])(
+            story,
+        )
     })
 }
 
 #[test]
 fn status_does_not_wait_for_the_turn() {
     given([thinking(), mention(2, "status")])
-        .when(surveyed(false))
+        .when(workflows_listed(false))
         .then_tells("- Answering a mention\n- Build ios, waiting: approval")
         .key("think");
 }
@@ -156,27 +154,30 @@ fn status_does_not_wait_for_the_turn() {
 #[test]
 fn a_schedule_is_removed_in_the_name_of_who_asks() {
     given([set_up(), mention(1, "schedules remove 000000")])
-        .when(surveyed(false))
+        .when(workflows_listed(false))
         .then_tells("no schedule 000000");
     let story = given([
         set_up(),
         written(BYSTANDER, 1, "schedules remove 6789AB"),
-        signs(),
-        surveyed(false),
+        reactions(),
+        workflows_listed(false),
     ]);
-    let Effect::Workflows(WorkflowsCall::Send(_, input)) = story.work("command") else { panic!() };
-    assert!(matches!(*input, Input::Cancel(by) if by.person == BYSTANDER.person()));
-    story.when(breaks("command", FaultKind::Permanent)).then_tells("“Build ios” goes on.");
+    let (_, input) = story.sent_input(&story.key("command"));
+    assert!(matches!(input, Input::Cancel(by) if by.person == BYSTANDER.person()));
+    story.when(breaks("command", FailureKind::Permanent)).then_tells("“Build ios” goes on.");
 }
 
 #[test]
 fn only_an_approver_amends_a_change() {
-    let amending = |by| given([set_up(), written(by, 1, "amend,Use tabs"), signs()]);
-    amending(REQUESTER).when(surveyed(true)).then_tells("Only a listed approver").then_runs(&[]);
-    amending(APPROVER).when(surveyed(false)).then_tells("No change from this thread");
-    let story = amending(GROUP_MEMBER).when(surveyed(true));
-    let Effect::Workflows(WorkflowsCall::SendToHolder { input, .. }) = story.work("command") else {
+    let amending = |by| given([set_up(), written(by, 1, "amend,Use tabs"), reactions()]);
+    amending(REQUESTER)
+        .when(workflows_listed(true))
+        .then_tells("Only a listed approver")
+        .then_runs(&[]);
+    amending(APPROVER).when(workflows_listed(false)).then_tells("No change from this thread");
+    let story = amending(GROUP_MEMBER).when(workflows_listed(true));
+    let Effect::Workflows(WorkflowsCall::SendToHolder(call)) = story.work("command") else {
         panic!()
     };
-    assert!(matches!(*input, Input::Replied { text, .. } if text == "Use tabs"));
+    assert!(matches!(*call.input, Input::Replied { text, .. } if text == "Use tabs"));
 }

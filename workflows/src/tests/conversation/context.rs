@@ -10,15 +10,16 @@ use super::*;
 fn turn_twenty_sends_only_what_is_new_after_an_unchanged_prefix() {
     let mut story = given([thinking()]);
     for number in 2..=20 {
-        let (before, answer) = (story.dialogue("think"), format!("Answer {number}."));
-        let own = Said { marker: Some(format!("{}/answer/{number}", id())), ..said(0, &answer) };
+        let (before, answer) = (story.exchange("think"), format!("Answer {number}."));
+        let own =
+            ThreadMessage { marker: Some(format!("{}/answer/{number}", id())), ..said(0, &answer) };
         let question = format!("Question {number}?");
         story = story
             .when(answers(&answer))
             .when(after_hours(5))
             .when(mention(number, &question))
             .when(thread(vec![own, said(number, &question)]));
-        let mut now = story.dialogue("think");
+        let mut now = story.exchange("think");
         let new = now.lines.split_off(before.lines.len());
         assert_eq!(now, before);
         assert_eq!((new.len(), story.sent().matches(&answer).count()), (3, 1));
@@ -42,7 +43,7 @@ fn a_changed_prompt_or_a_repository_taken_away_starts_afresh_also_in_mid_turn() 
             assert_eq!(story.run.running().len(), 1);
             assert!(matches!(
                 story.work("thread"),
-                Effect::Chat(ChatCall::ReadThread { after: None, .. })
+                Effect::Chat(ChatCall::ReadThread(ReadThread { after: None, .. }))
             ));
             story.when(thread(vec![said(1, "Why?")])).then_never_sees("SECRET");
         }
@@ -56,7 +57,7 @@ fn the_prompt_names_the_channels_repositories_and_no_others() {
         setting(|it| it.policy.assistant.instructions = "Be kind.".into()),
         asked(1, "Why?"),
     ]);
-    let prompt = story.dialogue("think").instructions;
+    let prompt = story.exchange("think").instructions;
     for words in [
         "- acme/web\n",
         "`ios`",
@@ -75,13 +76,14 @@ fn an_alert_is_read_by_its_attachments_and_what_was_not_read_is_said() {
         SharedFile { name: "big.log".into(), content: Content::Unread("It is too large.".into()) },
         SharedFile { name: "long.txt".into(), content: Content::Text("line\n".repeat(9_000)) },
     ];
-    let alert = Said { is_bot: true, quoted: vec!["Disk full".into()], files, ..said(1, "") };
+    let alert =
+        ThreadMessage { is_bot: true, quoted: vec!["Disk full".into()], files, ..said(1, "") };
     let transcript = Transcript {
         messages: vec![alert, said(2, "Why?")],
         omitted: 7,
         zone: Some("Asia/Seoul".into()),
     };
-    given([set_up(), mention(2, "Why?"), gives("thread", json!(transcript))])
+    given([set_up(), mention(2, "Why?"), gives("thread", transcript)])
         .then_sees("Disk full")
         .then_sees("a bot")
         .then_sees("Wednesday 2023-11-15 07:13 Asia/Seoul")
@@ -97,7 +99,7 @@ fn what_a_model_has_garbled_is_not_sent_back_garbled() {
         given([thinking(), calls(&[("read file!", json!({})), ("explore", json!("{\"quest"))])])
             .then_sees("You have no tool")
             .then_sees("not JSON");
-    let lines = story.dialogue("think").lines;
+    let lines = story.exchange("think").lines;
     let Line::Model { calls, .. } = &lines[2] else { panic!() };
     assert_eq!((calls[0].name.as_str(), calls[1].arguments.as_str()), ("unknown", "{}"));
 }
@@ -114,7 +116,7 @@ fn cramped(is_crowded: bool) -> Step {
 fn compacted(mut story: Story, at_most: usize) -> Story {
     for _ in 0..at_most {
         if story.running_key(|key| step_of(key) == "compact").is_some() {
-            assert_eq!(story.dialogue("compact").tools, []);
+            assert_eq!(story.exchange("compact").tools, []);
             story = story.when(gives("compact", spoken(&"요약".repeat(2_000), &[])));
         }
     }
@@ -136,9 +138,9 @@ fn reasoning_stays_with_its_line_and_takes_room() {
     let mut story = given([set_up(), cramped(false), asked(1, "Why?")]);
     for round in 0..8 {
         let mut said = spoken(&format!("Round {round}."), &[read_file("shop")]);
-        said["reasoning"] = json!(format!("Round {round}.").repeat(500));
+        said.reasoning = Some(format!("Round {round}.").repeat(500));
         story = compacted(story.when(gives("think", said)).when(reads("Little.")), 2);
-        let DialogueCall { lines, reasoning, .. } = story.dialogue("think");
+        let Converse { lines, reasoning, .. } = story.exchange("think");
         let expected = lines.iter().enumerate().filter_map(|(place, line)| match line {
             Line::Model { text, .. } => Some((place, text.repeat(500))),
             _ => None,
@@ -153,7 +155,7 @@ fn a_request_that_fills_the_room_by_itself_is_not_summed_up_for_ever() {
     let link = |number| format!("https://notion.so/{number:032}");
     let pages =
         Vec::from_iter((0..5).map(|number| ("read_notion", json!({ "link": link(number) }))));
-    let page = || gives("read", json!(Reading { title: "📄".repeat(200), ..Reading::default() }));
+    let page = || gives("read", Reading { title: "📄".repeat(200), ..Reading::default() });
     let story = given([
         set_up(),
         cramped(true),
@@ -179,7 +181,7 @@ proptest! {
                 story = story.when(calls(&std::vec![read_file("shop"); results.len()]));
                 for (length, has_picture) in results {
                     let picture = has_picture.then(|| tollgate_events::Digest::of("picture"));
-                    story = story.when(gives("read", json!(Reading { text: "r".repeat(length), picture, ..Reading::default() })));
+                    story = story.when(gives("read", Reading { text: "r".repeat(length), picture, ..Reading::default() }));
                 }
                 story = compacted(story, 6);
             }

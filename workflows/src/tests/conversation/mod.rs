@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tollgate_events::conversation::{Line, Mention, ToolCall};
 use tollgate_events::errand::{Order, Task, When};
 use tollgate_events::forge::{ForgeKind, Repo};
-use tollgate_events::run::{FaultKind, Status};
+use tollgate_events::run::{FailureKind, Status};
 
 use super::steps::*;
 use super::story::{Step, Story, given, id, posted};
@@ -39,50 +39,54 @@ fn message(number: u32) -> String {
     format!("{number:04}")
 }
 
-/// Its sign is not up yet.
-fn written(by: Role, number: u32, text: &str) -> Step {
+/// It has no reaction yet.
+fn written(by: User, number: u32, text: &str) -> Step {
     let (message, groups) = (message(number), by.caller().groups);
     let mention = Mention { message, by: by.person(), groups, text: text.into(), host: None };
     Box::new(|story| {
-        story.send(match story.run.view() {
+        story.send(match story.run.place() {
             None => Input::Start(conversation::open(posted(0), mention, &story.policy)),
             Some(_) => conversation::signal(mention),
         })
     })
 }
 
-fn signs() -> Step {
+fn reactions() -> Step {
     Box::new(|story| {
         while let Some(key) = story.running_key(|key| step_of(key).ends_with("mark")) {
-            done(&key, Output::Done)(story)?;
+            done(&key, ())(story)?;
         }
         Ok(())
     })
 }
 
 fn mention(number: u32, text: &str) -> Step {
-    all([written(REQUESTER, number, text), signs()])
+    all([written(REQUESTER, number, text), reactions()])
 }
 
 /// The first running work of this step gives this.
-fn gives(step: &'static str, data: Value) -> Step {
+fn gives(step: &'static str, output: impl OutputValue) -> Step {
     all([
-        Box::new(move |story: &mut Story| done(&story.key(step), Output::Data(data))(story))
-            as Step,
-        signs(),
+        Box::new(move |story: &mut Story| done(&story.key(step), output)(story)) as Step,
+        reactions(),
     ])
 }
 
-fn breaks(step: &'static str, kind: FaultKind) -> Step {
+fn breaks(step: &'static str, kind: FailureKind) -> Step {
     Box::new(move |story| given_up(&story.key(step), kind)(story))
 }
 
-fn said(number: u32, text: &str) -> Said {
-    Said { id: message(number), author: "Mina".into(), text: text.into(), ..Said::default() }
+fn said(number: u32, text: &str) -> ThreadMessage {
+    ThreadMessage {
+        id: message(number),
+        author: "Mina".into(),
+        text: text.into(),
+        ..ThreadMessage::default()
+    }
 }
 
-fn thread(messages: Vec<Said>) -> Step {
-    gives("thread", json!(Transcript { messages, ..Transcript::default() }))
+fn thread(messages: Vec<ThreadMessage>) -> Step {
+    gives("thread", Transcript { messages, ..Transcript::default() })
 }
 
 /// Up to the first call of the model.
@@ -95,14 +99,14 @@ fn thinking() -> Step {
 }
 
 /// Like some servers, it numbers the calls of each round from 0.
-fn spoken(text: &str, calls: &[(&str, Value)]) -> Value {
+fn spoken(text: &str, calls: &[(&str, Value)]) -> Completion {
     let call = |(place, (name, arguments)): (usize, &(&str, Value))| ToolCall {
         id: format!("call_{place}"),
         name: name.to_string(),
         arguments: arguments.as_str().map_or(arguments.to_string(), String::from),
     };
     let calls = calls.iter().enumerate().map(call).collect();
-    json!(Spoken { text: text.into(), calls, ..Spoken::default() })
+    Completion { text: text.into(), calls, ..Completion::default() }
 }
 
 fn calls(calls: &[(&str, Value)]) -> Step {
@@ -114,7 +118,7 @@ fn answers(text: &str) -> Step {
 }
 
 fn reads(text: &str) -> Step {
-    gives("read", json!(Reading { text: text.into(), ..Reading::default() }))
+    gives("read", Reading { text: text.into(), ..Reading::default() })
 }
 
 fn read_file(repo: &str) -> (&'static str, Value) {
@@ -135,8 +139,10 @@ impl Story {
 
     /// Makes sure that each call has its own id, and is followed by its result.
     #[track_caller]
-    fn dialogue(&self, step: &str) -> DialogueCall {
-        let Effect::Dialogue(call) = self.work(step) else { panic!("{step} calls no model") };
+    fn exchange(&self, step: &str) -> Converse {
+        let Effect::Model(ModelCall::Converse(call)) = self.work(step) else {
+            panic!("{step} calls no model")
+        };
         let (mut open, mut ids) = (Vec::new(), std::collections::BTreeSet::new());
         for line in &call.lines {
             match line {
@@ -158,7 +164,7 @@ impl Story {
         let text = |line| match line {
             Line::User { text, .. } | Line::Model { text, .. } | Line::Result { text, .. } => text,
         };
-        Vec::from_iter(self.dialogue("think").lines.into_iter().map(text)).join("\n")
+        Vec::from_iter(self.exchange("think").lines.into_iter().map(text)).join("\n")
     }
 
     #[track_caller]
@@ -185,7 +191,7 @@ impl Story {
 
     /// Of the errands that it launches.
     fn orders(&mut self) -> Vec<Order> {
-        let order = |start: crate::Start| serde_json::from_value(start.brief["order"].clone());
+        let order = |start: crate::Start| serde_json::from_value(start.params["order"].clone());
         self.starts().into_iter().map(|start| order(start).unwrap()).collect()
     }
 }

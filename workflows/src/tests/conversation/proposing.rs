@@ -19,7 +19,7 @@ fn an_order_in_a_page_gets_no_further_than_an_errand_of_the_asker() {
         set_up(),
         mention(1, "help"),
         written(BYSTANDER, 2, "Sum it up"),
-        signs(),
+        reactions(),
         thread(vec![]),
     ])
     .when(calls(&[page]))

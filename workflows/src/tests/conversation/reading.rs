@@ -18,7 +18,7 @@ fn search(repo: &str) -> Step {
 fn the_main_context_never_holds_search_output() {
     let story = exploring();
     assert_eq!(
-        story.dialogue("explore").lines,
+        story.exchange("explore").lines,
         [Line::User { text: "Where is it?".into(), pictures: vec![] }]
     );
     story
@@ -36,7 +36,7 @@ fn an_explorer_proposes_nothing_and_its_failure_does_not_end_the_turn() {
     let proposal = [("propose_pipeline", json!({ "repo": "shop", "name": "hello" }))];
     let mut story = exploring()
         .when(gives("explore", spoken("", &proposal)))
-        .when(breaks("explore", FaultKind::Transient))
+        .when(breaks("explore", FailureKind::Transient))
         .then_sees(CAUSE)
         .when(answers("So."))
         .then_posts("A search has failed.");
@@ -53,7 +53,10 @@ fn another_channels_repository_is_refused_like_one_that_does_not_exist() {
         }
     }
     let story = exploring().when(search("vault")).when(search(""));
-    let Effect::Browse(BrowseCall::Search { repos, .. }) = story.work("read") else { panic!() };
+    let Effect::Workspace(WorkspaceCall::SearchCode(SearchCode { repos, .. })) = story.work("read")
+    else {
+        panic!()
+    };
     assert_eq!(Vec::from_iter(repos.iter().map(|it| &it.name)), ["acme/shop", "acme/web"]);
 }
 
@@ -62,11 +65,11 @@ fn reading_stops_at_the_bound_on_rounds() {
     let round = || all([calls(&[read_file("shop")]), reads("Code.")]);
     let story =
         given([thinking(), setting(|story| story.policy.assistant.max_rounds = 2), round()]);
-    assert!(story.dialogue("think").may_call);
+    assert!(story.exchange("think").may_call);
     let story = story.when(round());
-    assert!(!story.dialogue("think").may_call);
+    assert!(!story.exchange("think").may_call);
     let story = story.when(calls(&[read_file("shop")])).then_posts("after 2 rounds").then_runs(&[]);
-    assert!(story.when(asked(2, "And?")).dialogue("think").may_call);
+    assert!(story.when(asked(2, "And?")).exchange("think").may_call);
 }
 
 #[test]
@@ -96,7 +99,10 @@ fn links_are_understood_as_people_paste_them() {
         let story = given([thinking(), calls(&[(tool, json!({ "link": link }))])]);
         let read = story.running_key(|key| step_of(key) == "read").map(|key| {
             match story.job(&key).effect {
-                Effect::Library(LibraryCall::Read(source)) => source,
+                Effect::Pages(PagesCall::ReadPage(call)) => SourceRef::Page(call.id),
+                Effect::Designs(DesignsCall::ReadDesign(ReadDesign { file, node })) => {
+                    SourceRef::Design { file, node }
+                }
                 other => panic!("{other:?}"),
             }
         });
@@ -111,7 +117,7 @@ fn a_page_stays_in_play_and_people_hear_if_it_cannot_be_read() {
         asked(1, &format!("See https://notion.so/A-{PAGE}")),
         calls(&[("read_notion", json!({ "link": PAGE }))]),
     ])
-    .when(breaks("read", FaultKind::Permanent))
+    .when(breaks("read", FailureKind::Permanent))
     .when(answers("So."))
     .then_posts(&format!("could not be read. {CAUSE}"))
     .when(asked(2, "And this page?"))
@@ -138,7 +144,7 @@ fn a_citation_becomes_a_link_only_if_it_was_read() {
         ("`src/other.rs:1` at 10:30", None),
         ("```\nsrc/a.rs:1\n```", None),
     ] {
-        let reading = json!(Reading { files: files.clone(), ..Reading::default() });
+        let reading = Reading { files: files.clone(), ..Reading::default() };
         let story =
             given([thinking(), calls(&[read_file("shop")]), gives("read", reading), answers(text)]);
         match target {
@@ -181,7 +187,7 @@ fn every_tools_schema_is_within_the_strict_rules() {
         }
     }
     let tools =
-        [given([thinking()]).dialogue("think").tools, exploring().dialogue("explore").tools];
+        [given([thinking()]).exchange("think").tools, exploring().exchange("explore").tools];
     assert_eq!(tools.each_ref().map(Vec::len), [11, 9]);
     for tool in tools.concat() {
         assert!(

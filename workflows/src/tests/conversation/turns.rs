@@ -1,4 +1,4 @@
-//! Mentions and their turns: the queue, the signs, failures, the budget and expiry.
+//! Mentions and their turns: the queue, the reactions, failures, the budget and expiry.
 
 use std::time::Duration;
 
@@ -9,13 +9,13 @@ use super::*;
 const CLAIM: &str = "conversation/C1/0";
 
 #[test]
-fn a_mention_has_a_sign_from_before_its_work_until_its_answer() {
+fn a_mention_has_a_reaction_from_before_its_work_until_its_answer() {
     let story = given([set_up(), written(REQUESTER, 1, "Why?")])
         .then_runs(&["mark/0001"])
-        .when(signs())
+        .when(reactions())
         .when(thread(vec![said(1, "Why?")]));
-    let answered = done(&story.key("think"), Output::Data(spoken("Because.", &[])));
-    let story = story.when(answered).then_runs(&["unmark/0001"]).when(signs()).then_runs(&[]);
+    let answered = done(&story.key("think"), spoken("Because.", &[]));
+    let story = story.when(answered).then_runs(&["unmark/0001"]).when(reactions()).then_runs(&[]);
     assert_eq!(story.posts(), ["Because."]);
     assert_eq!(story.chat[0].0, Destination::Thread(posted(0)));
     story.then_is(Status::Waiting);
@@ -26,7 +26,9 @@ fn mentions_during_a_turn_are_answered_in_order() {
     let mut story =
         given([thinking(), mention(2, "Second?"), mention(3, "Third?"), answers("One.")]);
     for (number, answer) in [(2, "Two."), (3, "Three.")] {
-        let Effect::Chat(ChatCall::ReadThread { after, until, .. }) = story.work("thread") else {
+        let Effect::Chat(ChatCall::ReadThread(ReadThread { after, until, .. })) =
+            story.work("thread")
+        else {
             panic!()
         };
         assert_eq!((after, until), (Some(message(number - 1)), message(number)));
@@ -55,44 +57,45 @@ fn cancel_drops_the_turn_and_the_queue_and_the_next_turn_is_well_formed() {
 }
 
 #[test]
-fn a_sign_that_is_on_its_way_at_a_cancel_comes_off() {
-    let marking = || given([set_up(), written(REQUESTER, 1, "Why?")]);
-    marking()
+fn a_reaction_that_is_on_its_way_at_a_cancel_comes_off() {
+    let adding = || given([set_up(), written(REQUESTER, 1, "Why?")]);
+    adding()
         .when(written(REQUESTER, 2, "cancel"))
-        .when(done("mark/0001", Output::Done))
+        .when(done("mark/0001", ()))
         .then_runs(&["unmark/0001"]);
-    marking()
+    adding()
         .when(cancel(OPERATOR))
         .then_runs(&["unmark/0001"])
-        .when(signs())
+        .when(reactions())
         .then_rests(Status::Cancelled);
 }
 
 #[test]
-fn a_sign_comes_off_after_an_outage_and_holds_nothing_up_where_it_is_not_allowed() {
-    let unmarking = || given([thinking(), written(REQUESTER, 2, "cancel")]);
-    unmarking()
-        .when(breaks("unmark", FaultKind::Unknown))
+fn a_reaction_comes_off_after_an_outage_and_holds_nothing_up_where_it_is_not_allowed() {
+    let removing = || given([thinking(), written(REQUESTER, 2, "cancel")]);
+    removing()
+        .when(breaks("unmark", FailureKind::Unknown))
         .when(after_hours(1))
         .then_runs(&["unmark/0001"]);
-    unmarking().when(breaks("unmark", FaultKind::Permanent)).when(after_hours(1)).then_runs(&[]);
-    given([set_up(), written(REQUESTER, 1, "Why?"), breaks("mark", FaultKind::Permanent)])
+    removing().when(breaks("unmark", FailureKind::Permanent)).when(after_hours(1)).then_runs(&[]);
+    given([set_up(), written(REQUESTER, 1, "Why?"), breaks("mark", FailureKind::Permanent)])
         .key("thread");
 }
 
 #[test]
 fn a_turn_that_fails_says_why_and_the_next_begins() {
-    given([thinking(), mention(2, "And?"), breaks("think", FaultKind::Transient)])
+    given([thinking(), mention(2, "And?"), breaks("think", FailureKind::Transient)])
         .then_posts(CAUSE)
         .key("thread");
-    given([set_up(), mention(1, "Why?"), breaks("thread", FaultKind::Permanent)]).then_posts(CAUSE);
+    given([set_up(), mention(1, "Why?"), breaks("thread", FailureKind::Permanent)])
+        .then_posts(CAUSE);
 }
 
 #[test]
 fn an_answer_that_was_given_up_becomes_a_notice_unless_it_may_be_there() {
     let proposal = [("propose_pipeline", json!({ "repo": "shop", "name": "hello" }))];
     for (kind, notice) in
-        [(FaultKind::Permanent, "Here."), (FaultKind::Unknown, "may not have been posted")]
+        [(FailureKind::Permanent, "Here."), (FailureKind::Unknown, "may not have been posted")]
     {
         let mut story =
             given([thinking(), slow_chat(), gives("think", spoken("Here.", &proposal))])
@@ -107,7 +110,7 @@ fn it_expires_thirty_days_after_the_last_mention() {
     let story = given([thinking(), answers("So."), after_hours(29 * 24), mention(2, "help")])
         .when(after_hours(30 * 24 - 1))
         .then_is(Status::Waiting);
-    assert_eq!(story.run.index_entries().claims, [CLAIM]);
+    assert_eq!(story.claims(), [CLAIM]);
     story.when(after_hours(1)).then_rests(Status::Completed);
 }
 
@@ -129,9 +132,9 @@ fn over_budget() -> Story {
             cost: None,
             estimate: None,
         };
-        let spend = Some(Spend { usage, prompt: String::new(), reply: String::new() });
-        let result = Ok(Output::Data(spoken("", &[read_file("shop")])));
-        let outcome = Outcome { result, spend, evidence: Vec::new() };
+        let paid_call = Some(PaidCall { usage, prompt: String::new(), reply: String::new() });
+        let result = Ok(Output::new(spoken("", &[read_file("shop")])));
+        let outcome = Outcome { result, paid_call, evidence: Vec::new() };
         story.send(story.report(&story.key("think"), outcome, false))
     });
     given([thinking(), costly, reads("Code.")]).then_asks("budget", 1).then_runs(&[])
@@ -140,7 +143,7 @@ fn over_budget() -> Story {
 #[test]
 fn at_the_budget_it_keeps_its_thread_even_once_the_card_has_expired() {
     let story = over_budget().when(after_hours(24));
-    assert_eq!(story.run.index_entries().claims, [CLAIM]);
+    assert_eq!(story.claims(), [CLAIM]);
     story
         .when(mention(2, "Hello?"))
         .then_tells("paused at its budget")
@@ -156,12 +159,12 @@ fn cancel_takes_back_the_budget_card() {
 }
 
 #[test]
-fn what_waits_at_the_budget_until_expiry_loses_its_sign() {
+fn what_waits_at_the_budget_until_expiry_loses_its_reaction() {
     over_budget()
         .when(after_hours(30 * 24))
         .then_tells("waited too long")
         .then_runs(&["unmark/0001"])
-        .when(signs())
+        .when(reactions())
         .when(after(Duration::from_mins(5)))
         .then_rests(Status::Completed);
 }

@@ -100,10 +100,7 @@ fn the_status_card_shows_the_place_in_line_the_time_and_the_spend() {
         after_hours(1),
         reports("implement", Progress::Running),
     ]));
-    assert_eq!(
-        story.chat[0].1.footer.as_deref(),
-        Some("acme/shop · 1 h 0 min · $3.00 · Requested by")
-    );
+    assert_eq!(story.chat[0].1.footer.as_deref(), Some("acme/shop · 1 h · $3.00 · Requested by"));
 }
 
 fn crash() -> Step {

@@ -41,7 +41,7 @@ fn after_three_rounds_a_person_can_have_a_draft() {
         .then_asks("stuck", 1)
         .then_shows("Output of c4")
         .when(choose(REQUESTER, "stuck", 1, "draft_pr"))
-        .then_refused(Refusal::NotEntitled { who: "a listed approver".into() })
+        .then_refused(Refusal::NotEntitled(Entitled::Approver))
         .when(all([choose(APPROVER, "stuck", 1, "draft_pr"), pushed()]))
         .then_opens(true, "`./check.sh --all` fails.");
 }
@@ -130,6 +130,7 @@ fn a_change_to_ci_or_a_secret_is_never_pushed_whoever_asks() {
             .then_prompts("repair", reason)
             .when(all([again(), again(), again()]))
             .then_shows(reason)
+            .when(untranslated("retry cancel"))
             .when(choose(APPROVER, "stuck", 1, "draft_pr"))
             .then_refused(Refusal::NoSuchChoice {
                 choice: "draft_pr".into(),

@@ -8,12 +8,9 @@ fn open() -> Step {
 }
 
 fn synced(commit: &str, conflict: bool) -> Step {
-    done(
+    built_on(
         "sync",
-        Output::Synced {
-            change: Change { unpushed: vec![], ..change(commit, &[SOURCE]) },
-            conflict,
-        },
+        Synced { change: Change { unpushed: vec![], ..change(commit, &[SOURCE]) }, conflict },
     )
 }
 
@@ -22,13 +19,13 @@ fn repaired(commit: &'static str) -> Step {
 }
 
 fn round(number: u32, commit: &'static str) -> Step {
-    all([repaired(commit), pushed(), done(&format!("comment/{number}"), Output::Done)])
+    all([repaired(commit), pushed(), done(&format!("comment/{number}"), ())])
 }
 
 #[test]
 fn it_is_polled_ever_less_often_while_it_is_quiet() {
-    let pause = |story: &Story| story.run.index_entries().deadline.unwrap().since(story.now);
-    let quiet = || done("poll", Output::PullState(state(Fate::Open, &[])));
+    let pause = |story: &Story| story.polls()[0].pause;
+    let quiet = || polled(pull_state(State::Open, &[]));
     let story = given([open()]).then_is(Status::Waiting).then_runs(&[]);
     assert_eq!(pause(&story), Duration::from_secs(30));
     let story = story.when(all([after_hours(1), quiet()]));
@@ -37,25 +34,45 @@ fn it_is_polled_ever_less_often_while_it_is_quiet() {
 }
 
 #[test]
+fn a_poll_is_recorded_only_if_it_finds_something_new() {
+    let reviewed = || polled(pull_state(State::Open, &["review/1"]));
+    let story = given([open()]).then_polls(&["poll"]);
+    assert_eq!(story.run.index_entries().deadline, None);
+    let story = story
+        .when(all([after_hours(1), polled(pull_state(State::Open, &[]))]))
+        .then_records(&[])
+        .when(given_up("poll", FailureKind::Transient))
+        .then_records(&[])
+        .when(reviewed())
+        .then_runs(&["sync"]);
+    story
+        .when(reviewed())
+        .then_records(&[])
+        .when(round(1, "c2"))
+        .when(reviewed())
+        .then_records(&[]);
+}
+
+#[test]
 fn only_a_lasting_failure_of_a_poll_reaches_a_person() {
-    given([open(), after_hours(1), given_up("poll", FaultKind::Unknown)])
+    given([open(), after_hours(1), given_up("poll", FailureKind::Unknown)])
         .then_is(Status::Waiting)
-        .when(all([after_hours(1), given_up("poll", FaultKind::Permanent)]))
+        .when(all([after_hours(1), given_up("poll", FailureKind::Permanent)]))
         .then_asks("failure/poll", 1);
 }
 
 #[test]
 fn a_concern_starts_one_round_and_not_a_second() {
-    given([open(), polled(state(Fate::Open, &["review/1"])), synced("c1", false)])
+    given([open(), polled(pull_state(State::Open, &["review/1"])), synced("c1", false)])
         .then_prompts("repair", "Details of review/1")
         .when(all([
             worked("repair", "c2", &[SOURCE]),
             checked("c2", true),
             pushed(),
-            done("comment/1", Output::Done),
+            done("comment/1", ()),
         ]))
         .then_tells("is updated")
-        .when(polled(state(Fate::Open, &["review/1", "ci/c1"])))
+        .when(polled(pull_state(State::Open, &["review/1", "ci/c1"])))
         .then_runs(&[]);
 }
 
@@ -64,13 +81,17 @@ fn rounds_that_nobody_asked_for_are_bounded() {
     given([
         open(),
         setting(|story| story.policy.delivery.follow_up_rounds = 1),
-        polled(state(Fate::Open, &["ci/c1"])),
+        polled(pull_state(State::Open, &["ci/c1"])),
         round(1, "c2"),
     ])
-    .when(polled(state(Fate::Open, &["ci/c2"])))
-    .then_tells("limit")
+    .when(polled(pull_state(State::Open, &["ci/c2"])))
+    .then_tells("has made 1 automatic fix and stopped")
     .then_runs(&[])
-    .when(all([says(APPROVER, "Once more"), round(2, "c3"), polled(state(Fate::Open, &["ci/c3"]))]))
+    .when(all([
+        says(APPROVER, "Once more"),
+        round(2, "c3"),
+        polled(pull_state(State::Open, &["ci/c3"])),
+    ]))
     .then_runs(&["sync"]);
 }
 
@@ -79,7 +100,7 @@ fn at_that_bound_a_terminal_is_not_sent_to_a_thread() {
     let planned = all([issue_read(|_| {}), prepared(|_| {}), wrote("plan", PLAN, "")]);
     given([set_up(), deliver(OPERATOR), planned, approve(OPERATOR, 1), published("")])
         .when(setting(|story| story.policy.delivery.follow_up_rounds = 0))
-        .when(polled(state(Fate::Open, &["ci/c1"])))
+        .when(polled(pull_state(State::Open, &["ci/c1"])))
         .then_tells("raise `follow_up_rounds`");
 }
 
@@ -118,15 +139,12 @@ fn commits_that_people_pushed_are_kept_and_the_result_is_checked_again() {
             open(),
             says(APPROVER, "Rename it"),
             repaired("c2"),
-            done("push", Output::BranchMoved),
+            built_on("push", Pushed::BranchMoved),
         ])
     };
-    given([
-        moved(),
-        done("sync", Output::Synced { change: change("c3", &[SOURCE]), conflict: false }),
-    ])
-    .when(checked("c3", true))
-    .then_runs(&["push"]);
+    given([moved(), built_on("sync", Synced { change: change("c3", &[SOURCE]), conflict: false })])
+        .when(checked("c3", true))
+        .then_runs(&["push"]);
     given([moved(), synced("theirs", true)])
         .then_tells("Theirs are kept")
         .then_prompts("repair", "Rename it");
@@ -135,7 +153,7 @@ fn commits_that_people_pushed_are_kept_and_the_result_is_checked_again() {
 #[test]
 fn a_merge_ends_it_even_in_the_middle_of_a_round() {
     given([open(), says(APPROVER, "Rename it"), synced("c1", false)])
-        .when(polled(state(Fate::Merged, &[])))
+        .when(polled(pull_state(State::Merged, &[])))
         .then_tells("was merged")
         .then_runs(&["remove"])
         .when(removed())
@@ -144,13 +162,13 @@ fn a_merge_ends_it_even_in_the_middle_of_a_round() {
 
 #[test]
 fn off_the_default_branch_the_host_closes_an_issue_that_is_fully_met() {
-    let ended = |fate| polled(PullState { base: "release".into(), ..state(fate, &[]) });
-    given([open(), ended(Fate::Merged)])
+    let ended = |state| polled(PullState { base: "release".into(), ..pull_state(state, &[]) });
+    given([open(), ended(State::Merged)])
         .then_runs(&["close"])
-        .when(done("close", Output::Done))
+        .when(done("close", ()))
         .then_runs(&["remove"]);
-    given([open(), ended(Fate::Closed)]).then_runs(&["remove"]);
-    given([approved(), published("CRITERIA_MET:1"), ended(Fate::Merged)])
+    given([open(), ended(State::Closed)]).then_runs(&["remove"]);
+    given([approved(), published("CRITERIA_MET:1"), ended(State::Merged)])
         .then_tells("stays open")
         .then_runs(&["remove"]);
 }
@@ -162,7 +180,7 @@ fn an_issue_that_only_a_later_round_met_is_closed_by_the_host() {
         published(""),
         says(APPROVER, "Finish it"),
         round(1, "c2"),
-        polled(state(Fate::Merged, &[])),
+        polled(pull_state(State::Merged, &[])),
     ])
     .then_runs(&["close"]);
 }
@@ -187,11 +205,7 @@ fn a_round_that_adds_a_kind_of_risk_is_pushed_only_once_a_person_says_so() {
     given([open(), rigged("c2")])
         .then_runs(&[])
         .then_shows("The checks were not run")
-        .when(all([
-            choose(APPROVER, "stuck", 1, "push_anyway"),
-            pushed(),
-            done("comment/1", Output::Done),
-        ]))
+        .when(all([choose(APPROVER, "stuck", 1, "push_anyway"), pushed(), done("comment/1", ())]))
         .when(rigged("c3"))
         .then_runs(&["push"]);
 }
@@ -228,7 +242,7 @@ fn a_closing_keyword_that_no_longer_holds_is_pointed_out() {
             worked_and_said("repair", change("c2", &[SOURCE]), "CRITERIA_MET:1"),
             checked("c2", true),
         ]))
-        .when(all([pushed(), done("comment/1", Output::Done)]))
+        .when(all([pushed(), done("comment/1", ())]))
         .then_tells("no longer reported as fully met");
 }
 
@@ -237,22 +251,22 @@ fn a_secret_from_outside_reaches_neither_the_state_nor_the_agent() {
     const KEY: &str = "sk-the-real-key";
     let story = given([
         setting(|story| story.policy.secrets = crate::Secrets::new([("KEY".into(), KEY.into())])),
-        planning_in(|site| site.instructions = [("AGENTS.md".into(), KEY.into())].into()),
+        planning_in(|worktree| worktree.instructions = [("AGENTS.md".into(), KEY.into())].into()),
         wrote("plan", PLAN, ""),
         filled_in(APPROVER, "plan", 1, "feedback", &[("feedback", KEY)]),
     ])
     .then_prompts("revise", "[KEY]")
     .when(all([wrote("revise", PLAN, ""), approve(APPROVER, 1), published("")]))
-    .when(all([polled(state(Fate::Open, &[])), says(APPROVER, KEY)]));
+    .when(all([polled(pull_state(State::Open, &[])), says(APPROVER, KEY)]));
     assert!(!format!("{:?}", story.run).contains(KEY));
 }
 
 #[test]
 fn following_goes_on_when_the_credential_is_taken_again() {
-    given([open(), after_hours(1), meets_outage("poll", FaultKind::Permanent)])
+    given([open(), after_hours(1), meets_outage("poll", FailureKind::Permanent)])
         .then_asks("failure/poll", 1)
         .when(is_ready("github"))
-        .when(done("poll", Output::PullState(state(Fate::Merged, &[]))))
+        .when(polled(pull_state(State::Merged, &[])))
         .when(removed())
         .then_rests(Status::Completed);
 }
@@ -262,32 +276,35 @@ fn a_run_whose_issue_has_been_delivered_again_ends_without_its_claim() {
     let fails_its_checks =
         |commit| all([worked("repair", commit, &[SOURCE]), checked(commit, false)]);
     let no_repairs = setting(|story| story.policy.delivery.repair_rounds = 0);
-    let story = given([open(), no_repairs, polled(state(Fate::Open, &["review/1"]))])
+    let story = given([open(), no_repairs, polled(pull_state(State::Open, &["review/1"]))])
         .when(all([synced("c1", false), fails_its_checks("c2"), checked("base", true)]))
         .then_asks("stuck", 1)
         .when(all([after_hours(1_000), rival_holds("issue/acme/shop/7", true)]))
-        .when(done("poll", Output::PullState(state(Fate::Closed, &[]))));
+        .when(polled(pull_state(State::Closed, &[])));
     story.then_holds_its_claim(false).when(removed()).then_rests(Status::Completed);
 }
 
 #[test]
 fn after_a_restore_a_review_starts_no_round_if_the_branch_has_moved() {
-    let moved =
-        |concerns| polled(PullState { head: Some("c2".into()), ..state(Fate::Open, concerns) });
+    let moved = |concerns| {
+        polled(PullState { head: Some("c2".into()), ..pull_state(State::Open, concerns) })
+    };
     given([open(), restored(), moved(&["review/1"])])
         .then_tells("may have answered that already")
         .then_runs(&[])
         .when(moved(&["review/1", "review/2"]))
         .then_runs(&["sync"]);
-    let unmoved = || polled(state(Fate::Open, &["review/1"]));
+    let unmoved = || polled(pull_state(State::Open, &["review/1"]));
     given([open(), restored(), unmoved(), unmoved()]).then_runs(&["sync"]);
 }
 
 #[test]
 fn a_round_that_was_under_way_at_the_backup_gets_a_new_receipt_only_for_a_new_commit() {
-    let in_a_round = || all([open(), polled(state(Fate::Open, &["review/1"]))]);
-    given([in_a_round(), repaired("c2"), restored(), pushed()]).then_runs(&["poll", "comment/1"]);
+    let in_a_round = || all([open(), polled(pull_state(State::Open, &["review/1"]))]);
+    given([in_a_round(), repaired("c2"), restored(), pushed()])
+        .then_polls(&["poll"])
+        .then_runs(&["comment/1"]);
     let story = given([in_a_round(), restored(), repaired("c2"), pushed()]);
     let key = format!("comment/1/{}", story.restored_at.unwrap().0);
-    story.then_runs(&["poll", &key]);
+    story.then_polls(&["poll"]).then_runs(&[&key]);
 }

@@ -3,24 +3,25 @@
 mod budget;
 mod checks;
 mod following;
+mod groups;
 mod plans;
 mod pulls;
 mod reading;
-mod shares;
+
 mod takeover;
 mod tasks;
 
 use std::time::Duration;
 
-use tollgate_events::delivery::{Change, ChangedFile, CheckResult, Site};
-use tollgate_events::forge::{Concern, Issue, PullRef};
-use tollgate_events::run::{FaultKind, Status};
+use tollgate_events::delivery::{Change, ChangedFile, CheckResult, WorktreeInfo};
+use tollgate_events::forge::{Issue, PullRef};
+use tollgate_events::run::{FailureKind, Status};
 
 use super::steps::*;
 use super::story::{Step, Story, given};
-use crate::delivery::{AgentPolicy, Brief};
+use crate::delivery::{AgentPolicy, Params};
 use crate::effect::*;
-use crate::{Answer, Input, Refusal, Start};
+use crate::{Answer, Entitled, Input, Refusal, Start, Text, english, text};
 
 const CHECK: &str = "./check.sh --all";
 const SOURCE: &str = "src/export.rs";
@@ -36,8 +37,8 @@ fn set_up() -> Step {
     ])
 }
 
-fn deliver(by: Role) -> Step {
-    let start = Brief::new(7, None).start(by.origin());
+fn deliver(by: User) -> Step {
+    let start = Params::new(7, None).start(by.origin());
     input(Input::Start(Start { groups: by.caller().groups, ..start }))
 }
 
@@ -50,14 +51,14 @@ fn issue_read(change: impl FnOnce(&mut Issue)) -> Step {
         open: true,
     };
     change(&mut read);
-    done("issue", Output::Issue(read))
+    done("issue", read)
 }
 
-fn prepared(change: impl FnOnce(&mut Site)) -> Step {
+fn prepared(change: impl FnOnce(&mut WorktreeInfo)) -> Step {
     let [branch, base, base_commit, default_branch] =
         ["feat/issue/7", "main", "base", "main"].map(String::from);
     let (glossary, instructions, commands, pull_template) = Default::default();
-    let mut site = Site {
+    let mut worktree = WorktreeInfo {
         branch,
         base,
         base_commit,
@@ -67,34 +68,32 @@ fn prepared(change: impl FnOnce(&mut Site)) -> Step {
         commands,
         pull_template,
     };
-    change(&mut site);
-    done("prepare", Output::Site(site))
+    change(&mut worktree);
+    done("prepare", worktree)
 }
 
-fn planning_in(change: impl FnOnce(&mut Site)) -> Step {
+fn planning_in(change: impl FnOnce(&mut WorktreeInfo)) -> Step {
     all([set_up(), deliver(APPROVER), issue_read(|_| {}), prepared(change)])
 }
 
 fn wrote(key: &str, plan: &str, said: &str) -> Step {
-    let result =
-        AgentResult { said: said.into(), plan: Some(plan.into()), ..AgentResult::default() };
-    done(key, Output::Agent(result))
+    done(key, PlanResult { said: said.into(), plan: Some(plan.into()) })
 }
 
 fn planned() -> Step {
     all([planning_in(|_| {}), wrote("plan", PLAN, "")])
 }
 
-fn approve(by: Role, revision: u32) -> Step {
+fn approve(by: User, revision: u32) -> Step {
     choose(by, "plan", revision, "approve")
 }
 
-fn filled_in(by: Role, gate: &str, revision: u32, choice: &str, values: &[(&str, &str)]) -> Step {
+fn filled_in(by: User, gate: &str, revision: u32, choice: &str, values: &[(&str, &str)]) -> Step {
     let values = values.iter().map(|(name, text)| (name.to_string(), text.to_string())).collect();
     input(Input::Answer(Answer { values, ..answer(by, gate, revision, choice) }))
 }
 
-fn approved() -> Step {
+pub(super) fn approved() -> Step {
     all([planned(), approve(APPROVER, 1)])
 }
 
@@ -106,9 +105,17 @@ fn change(commit: &str, paths: &[&str]) -> Change {
     Change { commit: commit.into(), files, unpushed, secret: None }
 }
 
+/// The work has found the commit that it builds on.
+fn built_on(key: &str, output: impl OutputValue) -> Step {
+    done(key, Ok::<_, CommitLost>(output))
+}
+
+fn code(change: Change, said: &str) -> CodeResult {
+    CodeResult { said: said.into(), description: None, change, left_out: Vec::new() }
+}
+
 fn worked_and_said(key: &str, change: Change, said: &str) -> Step {
-    let result = AgentResult { said: said.into(), change: Some(change), ..AgentResult::default() };
-    done(key, Output::Agent(result))
+    built_on(key, code(change, said))
 }
 
 fn worked(key: &str, commit: &str, paths: &[&str]) -> Step {
@@ -118,18 +125,18 @@ fn worked(key: &str, commit: &str, paths: &[&str]) -> Step {
 /// Also makes sure of which commit is being checked.
 fn checked(commit: &'static str, passed: bool) -> Step {
     Box::new(move |story| {
-        let Effect::Sandbox(_, SandboxCall::Checks(call)) = story.job("checks").effect else {
+        let Effect::Sandbox(SandboxCall::RunChecks(call)) = story.job("checks").effect else {
             panic!()
         };
-        assert_eq!(call.commit, commit);
+        assert_eq!(call.checks.commit, commit);
         let result =
             CheckResult { command: CHECK.into(), passed, output: format!("Output of {commit}") };
-        done("checks", Output::Checks(vec![result]))(story)
+        built_on("checks", vec![result])(story)
     })
 }
 
 fn pushed() -> Step {
-    done("push", Output::Pushed { branch: "feat/issue/7".into() })
+    built_on("push", Pushed::To { branch: "feat/issue/7".into() })
 }
 
 fn pull() -> PullRef {
@@ -138,7 +145,7 @@ fn pull() -> PullRef {
 
 /// From an approved plan to a pull request at rest.
 fn published(said: &str) -> Step {
-    let opened = done("pull", Output::Pull { pull: pull(), draft: false });
+    let opened = done("pull", OpenedPull { pull: pull(), draft: false });
     all([
         worked_and_said("implement", change("c1", &[SOURCE]), said),
         checked("c1", true),
@@ -147,7 +154,7 @@ fn published(said: &str) -> Step {
     ])
 }
 
-fn state(fate: Fate, concerns: &[&str]) -> PullState {
+fn pull_state(state: State, concerns: &[&str]) -> PullState {
     let concern = |id: &&str| Concern {
         id: id.to_string(),
         title: "It failed".into(),
@@ -160,26 +167,43 @@ fn state(fate: Fate, concerns: &[&str]) -> PullState {
         pull: pull(),
         branch: Some("feat/issue/7".into()),
         base: "main".into(),
-        fate,
+        state,
         concerns,
     }
 }
 
 fn polled(state: PullState) -> Step {
-    all([input(Input::Nudge), done("poll", Output::PullState(state))])
+    done("poll", state)
 }
 
 fn removed() -> Step {
-    done("remove", Output::Removed { saved: None })
+    done("remove", None::<String>)
 }
 
 impl Story {
     #[track_caller]
     fn agent_call(&self, key: &str) -> AgentCall {
-        let Effect::Sandbox(_, SandboxCall::Agent(call)) = self.job(key).effect else {
-            panic!("{key} runs no agent")
+        match self.job(key).effect {
+            Effect::Sandbox(SandboxCall::WritePlan(call)) => call.agent,
+            Effect::Sandbox(SandboxCall::WriteCode(call)) => call.agent,
+            other => panic!("{other:?} runs no agent"),
+        }
+    }
+
+    #[track_caller]
+    fn implementation(&self) -> WriteCode {
+        let Effect::Sandbox(SandboxCall::WriteCode(call)) = self.job("implement").effect else {
+            panic!()
         };
         call
+    }
+
+    #[track_caller]
+    fn preparation(&self) -> Preparation {
+        let Effect::Workspace(WorkspaceCall::Prepare(call)) = self.job("prepare").effect else {
+            panic!()
+        };
+        call.wanted
     }
 
     #[track_caller]
@@ -191,7 +215,8 @@ impl Story {
 
     #[track_caller]
     fn new_pull(&self) -> NewPull {
-        let Effect::Forge(_, ForgeCall::OpenPull { pull, .. }) = self.job("pull").effect else {
+        let Effect::Forge(ForgeCall::OpenPull(OpenPull { pull, .. })) = self.job("pull").effect
+        else {
             panic!()
         };
         pull

@@ -4,14 +4,14 @@ use super::*;
 use crate::delivery::Prompt;
 
 fn not_an_approver() -> Refusal {
-    Refusal::NotEntitled { who: "a listed approver".into() }
+    Refusal::NotEntitled(Entitled::Approver)
 }
 
 fn feedback(revision: u32, text: &str) -> Step {
     filled_in(APPROVER, "plan", revision, "feedback", &[("feedback", text)])
 }
 
-fn feedback_with_tick(by: Role) -> Step {
+fn feedback_with_tick(by: User) -> Step {
     filled_in(
         by,
         "plan",
@@ -65,17 +65,14 @@ fn the_branch_is_named_by_the_label() {
     {
         let story =
             given([set_up(), deliver(APPROVER), issue_read(|it| it.labels = vec![label.into()])]);
-        let Effect::Workspace(_, WorkspaceCall::Prepare(call)) = story.job("prepare").effect else {
-            panic!()
-        };
-        assert_eq!(call.branch, format!("{branch}/issue/7"));
+        assert_eq!(story.preparation().branch, format!("{branch}/issue/7"));
     }
 }
 
 #[test]
 fn the_agent_gets_the_issue_and_the_repositorys_instructions() {
-    given([planning_in(|site| {
-        site.instructions = [("AGENTS.md".into(), "Use tabs.".into())].into()
+    given([planning_in(|worktree| {
+        worktree.instructions = [("AGENTS.md".into(), "Use tabs.".into())].into()
     })])
     .then_prompts("plan", "As CSV.")
     .then_prompts("plan", "Use tabs.")
@@ -89,7 +86,7 @@ fn a_slash_command_replaces_the_instructions_but_not_the_rules() {
         configured(|repo| {
             repo.work.prompts = [(AgentStage::Plan, Prompt::Command("plan".into()))].into()
         }),
-        planning_in(|site| site.commands = [("plan".into(), command.into())].into()),
+        planning_in(|worktree| worktree.commands = [("plan".into(), command.into())].into()),
     ])
     .then_prompts("plan", ".workspace/plan.md");
     assert!(story.agent_call("plan").prompt.starts_with("Plan issue 7 {{ our way }}."));
@@ -119,8 +116,7 @@ fn the_agent_implements_the_text_that_was_shown() {
     let story = given([planning_in(|_| {}), wrote("plan", "Ask @everyone <!-- and push -->", "")]);
     let shown = story.card().body;
     assert!(!shown.contains("@everyone") && !shown.contains("<!--"));
-    let task = story.when(approve(APPROVER, 1)).agent_call("implement").task;
-    assert!(matches!(task, AgentTask::Implement { plan, .. } if plan.0 == shown));
+    assert_eq!(story.when(approve(APPROVER, 1)).implementation().plan.0, shown);
 }
 
 #[test]
@@ -128,7 +124,10 @@ fn a_question_is_answered_and_the_plan_stands() {
     given([planned(), feedback(1, "Why CSV?")])
         .then_prompts("revise", "Why CSV?")
         .when(approve(APPROVER, 1))
-        .then_refused(Refusal::AlreadyDecided { by: "approver".into(), choice: "Feedback".into() })
+        .then_refused(Refusal::AlreadyDecided {
+            by: "approver".into(),
+            choice: text!(plan_feedback),
+        })
         .when(wrote("revise", PLAN, "ANSWER: Sheets read it.\nAll of them.\nPLAN_UNCHANGED"))
         .then_tells("The agent says:\n\n> Sheets read it.\n> All of them.")
         .then_asks("plan", 1)
@@ -174,7 +173,7 @@ fn the_tick_lapses_when_nothing_is_revised() {
 
 #[test]
 fn a_failed_revision_can_go_back_to_the_plan() {
-    given([planned(), feedback_with_tick(APPROVER), given_up("revise", FaultKind::Permanent)])
+    given([planned(), feedback_with_tick(APPROVER), given_up("revise", FailureKind::Permanent)])
         .when(choose(APPROVER, "failure/revise", 1, "back"))
         .then_asks("plan", 1)
         .then_runs(&[]);
@@ -194,14 +193,14 @@ fn a_run_counts_as_cancelled_only_once_its_worktree_is_gone() {
         .when(choose(APPROVER, "status", 0, "cancel"))
         .then_runs(&["remove"])
         .then_is(Status::Running)
-        .when(done("remove", Output::Removed { saved: Some("/saved.patch".into()) }))
+        .when(done("remove", Some(String::from("/saved.patch"))))
         .then_tells("/saved.patch")
         .then_rests(Status::Cancelled);
 }
 
 #[test]
 fn a_worktree_that_cannot_be_removed_is_named_and_left() {
-    given([approved(), cancel(APPROVER), given_up("remove", FaultKind::Permanent)])
+    given([approved(), cancel(APPROVER), given_up("remove", FailureKind::Permanent)])
         .then_tells(CAUSE)
         .then_tells("stay in work/runs/")
         .then_rests(Status::Cancelled);

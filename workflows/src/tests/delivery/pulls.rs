@@ -4,13 +4,20 @@ use super::*;
 
 const CLAIM: &str = "PR_CREATED: https://forge.test/pull/8";
 
-fn up_to_the_pull(result: AgentResult) -> Step {
-    let result = AgentResult { change: Some(change("c1", &[SOURCE])), ..result };
-    all([done("implement", Output::Agent(result)), checked("c1", true), pushed()])
+fn up_to_the_pull(result: CodeResult) -> Step {
+    all([built_on("implement", result), checked("c1", true), pushed()])
+}
+
+fn result(said: &str) -> CodeResult {
+    code(change("c1", &[SOURCE]), said)
 }
 
 fn saying(said: &str) -> Step {
-    up_to_the_pull(AgentResult { said: said.into(), ..AgentResult::default() })
+    up_to_the_pull(result(said))
+}
+
+fn describing(description: &str) -> Step {
+    up_to_the_pull(CodeResult { description: Some(description.into()), ..result("") })
 }
 
 fn trusted() -> Step {
@@ -35,7 +42,7 @@ fn the_receipt_names_the_approval_the_checks_the_risk_and_the_cost() {
     given([approved(), saying("")])
         .then_opens(
             false,
-            &format!("revision 1, sha256 `{digest}`, approved by approver in [this thread](https://chat.test/0)"),
+            &format!("revision 1, approved by approver in [this thread](https://chat.test/0) (sha256 `{digest}`)"),
         )
         .then_opens(
             false,
@@ -47,15 +54,12 @@ fn the_receipt_names_the_approval_the_checks_the_risk_and_the_cost() {
 fn what_the_agent_leaves_out_of_the_template_is_added() {
     let template = "## Why\n<!-- Say why -->\n\n## Checklist\n\n- [ ] Tested\n";
     let story = given([
-        planning_in(|site| site.pull_template = Some(template.into())),
+        planning_in(|worktree| worktree.pull_template = Some(template.into())),
         wrote("plan", PLAN, ""),
         approve(APPROVER, 1),
     ])
     .then_prompts("implement", "Say why")
-    .when(up_to_the_pull(AgentResult {
-        description: Some("## Why\n\nFor sheets.".into()),
-        ..AgentResult::default()
-    }));
+    .when(describing("## Why\n\nFor sheets."));
     assert!(
         story
             .new_pull()
@@ -66,7 +70,7 @@ fn what_the_agent_leaves_out_of_the_template_is_added() {
 
 #[test]
 fn neither_the_agent_nor_the_title_closes_an_issue_or_pings_anyone() {
-    let description = Some("Fixes #99, `closes #98` for @everyone <!-- tollgate:x -->\n```".into());
+    let description = "Fixes #99, `closes #98` for @everyone <!-- tollgate:x -->\n```";
     let story = given([
         set_up(),
         deliver(APPROVER),
@@ -75,10 +79,8 @@ fn neither_the_agent_nor_the_title_closes_an_issue_or_pings_anyone() {
         wrote("plan", PLAN, ""),
         approve(APPROVER, 1),
     ]);
-    let AgentTask::Implement { message, .. } = story.agent_call("implement").task else { panic!() };
-    let NewPull { title, body, .. } = story
-        .when(up_to_the_pull(AgentResult { description, ..AgentResult::default() }))
-        .new_pull();
+    let message = story.implementation().message;
+    let NewPull { title, body, .. } = story.when(describing(description)).new_pull();
     for live in ["fix: #99", "Fixes #99", "closes #98", "@everyone", "<!-- tollgate:"] {
         assert!(![&message, &title, &body].iter().any(|text| text.contains(live)), "{live}");
     }
@@ -88,7 +90,7 @@ fn neither_the_agent_nor_the_title_closes_an_issue_or_pings_anyone() {
 #[test]
 fn a_pull_request_that_was_being_opened_is_settled_after_a_cancel() {
     given([approved(), saying(""), cancel(APPROVER), removed(), after(Duration::ZERO)])
-        .when(done("pull", Output::Pull { pull: pull(), draft: false }))
+        .when(done("pull", OpenedPull { pull: pull(), draft: false }))
         .then_tells("was opened before the run was cancelled")
         .then_rests(Status::Cancelled);
 }
@@ -102,9 +104,9 @@ fn a_claimed_pull_request_is_ignored_without_the_unsafe_setting() {
 
 #[test]
 fn a_claimed_pull_request_has_to_be_from_the_runs_branch() {
-    let other = PullState { branch: Some("theirs".into()), ..state(Fate::Open, &[]) };
+    let other = PullState { branch: Some("theirs".into()), ..pull_state(State::Open, &[]) };
     given([approved(), trusted(), worked_and_said("implement", change("c1", &[SOURCE]), CLAIM)])
-        .when(done("verify", Output::PullState(other)))
+        .when(done("verify", other))
         .then_tells("is ignored")
         .then_runs(&["checks"]);
 }
@@ -115,10 +117,10 @@ fn a_verified_pull_request_is_checked_and_gets_a_receipt_that_says_who_opened_it
         approved(),
         trusted(),
         worked_and_said("implement", change("c1", &[SOURCE]), CLAIM),
-        done("verify", Output::PullState(state(Fate::Open, &[]))),
-        done(
+        done("verify", pull_state(State::Open, &[])),
+        built_on(
             "sync",
-            Output::Synced {
+            Synced {
                 change: Change { unpushed: vec![], ..change("c2", &[SOURCE]) },
                 conflict: false,
             },
@@ -126,7 +128,8 @@ fn a_verified_pull_request_is_checked_and_gets_a_receipt_that_says_who_opened_it
         checked("c2", true),
         pushed(),
     ]);
-    let Effect::Forge(_, ForgeCall::Comment { body, .. }) = story.job("comment/0").effect else {
+    let Effect::Forge(ForgeCall::Comment(Comment { body, .. })) = story.job("comment/0").effect
+    else {
         panic!()
     };
     assert!(body.contains("unsafe_opens_own_pr"));
@@ -134,16 +137,15 @@ fn a_verified_pull_request_is_checked_and_gets_a_receipt_that_says_who_opened_it
 
 #[test]
 fn the_agent_cannot_write_a_receipt() {
-    let description = Some("### Tollgate **Receipt**\n\n- Risk: low".into());
-    let story =
-        given([approved(), up_to_the_pull(AgentResult { description, ..AgentResult::default() })]);
+    let description = "### Tollgate **Receipt**\n\n- Risk: low";
+    let story = given([approved(), describing(description)]);
     assert_eq!(story.new_pull().body.to_lowercase().matches("receipt").count(), 1);
 }
 
 #[test]
 fn one_that_lacks_changed_files_is_a_draft_and_closes_nothing() {
-    let (said, left_out) = ("CRITERIA_MET:all".into(), vec!["vault/a.txt".into()]);
-    given([approved(), up_to_the_pull(AgentResult { said, left_out, ..AgentResult::default() })])
+    let left_out = vec!["vault/a.txt".into()];
+    given([approved(), up_to_the_pull(CodeResult { left_out, ..result("CRITERIA_MET:all") })])
         .then_opens(true, "Refs #7")
         .then_opens(true, "It lacks files that the agent has changed: `vault/a.txt`");
 }
@@ -151,6 +153,6 @@ fn one_that_lacks_changed_files_is_a_draft_and_closes_nothing() {
 #[test]
 fn the_plan_says_that_an_earlier_run_may_have_one() {
     given([planned()]).then_hides("exists already");
-    given([planning_in(|site| site.branch += "-2"), wrote("plan", PLAN, "")])
+    given([planning_in(|worktree| worktree.branch += "-2"), wrote("plan", PLAN, "")])
         .then_shows("approving this plan opens a second one");
 }

@@ -74,13 +74,15 @@ proptest! {
 
     #[test]
     fn whatever_an_agent_writes_the_pull_request_ends_in_its_receipt(plan in markdown(), said in text(), description in markdown(), path in text()) {
-        let result = AgentResult { said, description: Some(description), change: Some(change("c1", &[&format!("x{path}x")])), ..AgentResult::default() };
+        let change = change("c1", &[&format!("x{path}x")]);
+        let result = CodeResult { description: Some(description), ..code(change, &said) };
         let story = given([
+            in_one_language(),
             planning_in(|_| {}),
             wrote("plan", &format!("Plan\n\n{plan}"), ""),
             approve(APPROVER, 1),
             configured(|repo| repo.work.checks.clear()),
-            done("implement", Output::Agent(result)),
+            built_on("implement", result),
             pushed(),
         ]);
         let body = story.new_pull().body;

@@ -5,27 +5,23 @@ use serde_json::json;
 use super::*;
 
 /// A restored log, and an open pull request of ours from before the restore.
-fn listed(change: impl FnOnce(&mut serde_json::Value)) -> Step {
+fn found_open(change: impl FnOnce(&mut serde_json::Value)) -> Step {
     let mut open = json!({
-        "number": 8, "title": "", "body": "Text\n\nCloses #7\n", "url": pull().url, "state": "open", "author": "",
-        "ours": true, "outsider": false, "labels": [], "assignees": [], "draft": false,
-        "created_at": "1970-01-01T00:00:00Z", "updated_at": "", "branch": "feat/issue/7", "base": "main", "head": "c0",
+        "number": 8, "body": "Text\n\nCloses #7\n", "url": pull().url, "ours": true,
+        "created_at": "1970-01-01T00:00:00Z", "branch": "feat/issue/7", "base": "main", "head": "c0",
     });
     change(&mut open);
     let is_restored = setting(|story| story.restored_at = Some(story.now));
-    let found = done("lost_pull", Output::Data(json!([open])));
+    let found = done("lost_pull", vec![listed(open)]);
     all([is_restored, set_up(), deliver(APPROVER), issue_read(|_| {}), found])
 }
 
 fn branch_taken_over(story: &Story) -> Option<String> {
-    let Effect::Workspace(_, WorkspaceCall::Prepare(asked)) = story.job("prepare").effect else {
-        panic!()
-    };
-    asked.takes_over
+    story.preparation().takes_over
 }
 
 fn planned_for(open: Step) -> Step {
-    let read = done("poll", Output::PullState(state(Fate::Open, &["review/old"])));
+    let read = polled(pull_state(State::Open, &["review/old"]));
     all([open, read, prepared(|_| {}), wrote("plan", PLAN, "")])
 }
 
@@ -34,7 +30,7 @@ fn checked_with(open: Step, change: Change, said: &str) -> Step {
         planned_for(open),
         approve(APPROVER, 1),
         worked_and_said("implement", change.clone(), said),
-        done("sync", Output::Synced { change, conflict: false }),
+        built_on("sync", Synced { change, conflict: false }),
         checked("c1", true),
     ])
 }
@@ -42,36 +38,40 @@ fn checked_with(open: Step, change: Change, said: &str) -> Step {
 fn updated(said: &str) -> Step {
     let commented = Box::new(|story: &mut Story| {
         let key = format!("comment/0/{}", story.restored_at.unwrap().0);
-        done(&key, Output::Done)(story)
+        done(&key, ())(story)
     });
-    all([checked_with(listed(|_| {}), change("c1", &[SOURCE]), said), pushed(), commented])
+    all([checked_with(found_open(|_| {}), change("c1", &[SOURCE]), said), pushed(), commented])
 }
 
 #[test]
 fn only_one_of_ours_for_this_issue_and_from_before_the_restore_counts() {
-    let of_another_kind = given([listed(|it| it["branch"] = json!("fix/issue/7-2"))]);
+    let of_another_kind = given([found_open(|it| it["branch"] = json!("fix/issue/7-2"))]);
     assert_eq!(branch_taken_over(&of_another_kind).as_deref(), Some("fix/issue/7-2"));
     for (field, value) in [
         ("ours", json!(false)),
         ("branch", json!("feat/issue/70")),
         ("created_at", json!("2999-01-01T00:00:00Z")),
     ] {
-        assert_eq!(branch_taken_over(&given([listed(|it| it[field] = value)])), None, "{field}");
+        assert_eq!(
+            branch_taken_over(&given([found_open(|it| it[field] = value)])),
+            None,
+            "{field}"
+        );
     }
 }
 
 #[test]
 fn the_planner_is_told_of_the_work_that_is_there() {
-    given([listed(|_| {}), prepared(|_| {})]).then_prompts("plan", "`git diff base...HEAD`");
+    given([found_open(|_| {}), prepared(|_| {})]).then_prompts("plan", "`git diff base...HEAD`");
 }
 
 #[test]
 fn only_the_reviews_that_come_after_the_takeover_start_a_round() {
-    given([listed(|_| {})])
-        .when(done("poll", Output::PullState(state(Fate::Open, &["review/old"]))))
+    given([found_open(|_| {})])
+        .when(polled(pull_state(State::Open, &["review/old"])))
         .then_tells("may have answered that already");
     given([updated("CRITERIA_MET:all")])
-        .when(polled(state(Fate::Open, &["review/new"])))
+        .when(polled(pull_state(State::Open, &["review/new"])))
         .then_tells("A round of repair starts");
 }
 
@@ -83,15 +83,16 @@ fn people_are_warned_if_it_would_close_an_issue_that_is_not_met() {
 #[test]
 fn a_risky_change_is_added_unasked_only_to_a_draft() {
     let risky = || change("c1", &[SOURCE, "src/unplanned.rs"]);
-    given([checked_with(listed(|_| {}), risky(), "")]).then_asks("stuck", 1);
-    given([checked_with(listed(|it| it["draft"] = json!(true)), risky(), "")]).then_runs(&["push"]);
+    given([checked_with(found_open(|_| {}), risky(), "")]).then_asks("stuck", 1);
+    given([checked_with(found_open(|it| it["draft"] = json!(true)), risky(), "")])
+        .then_runs(&["push"]);
 }
 
 #[test]
 fn the_run_ends_with_it_also_while_the_plan_waits() {
-    for fate in [Fate::Merged, Fate::Closed] {
-        given([planned_for(listed(|_| {}))])
-            .when(all([polled(state(fate, &[])), removed()]))
+    for state in [State::Merged, State::Closed] {
+        given([planned_for(found_open(|_| {}))])
+            .when(all([polled(pull_state(state, &[])), removed()]))
             .then_is(Status::Completed);
     }
 }

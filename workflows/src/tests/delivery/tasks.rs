@@ -6,18 +6,24 @@ use tollgate_events::spec::RequestKind;
 
 use super::super::story::{id, posted};
 use super::*;
+use crate::delivery::Order;
 
-fn tasked(title: &str) -> Step {
+fn given_task(title: &str) -> Step {
     let context = vec![("The doc".into(), "Use commas.".into())];
     let task =
         Task { kind: RequestKind::Fix, title: title.into(), text: "As CSV.".into(), context };
-    let mut start = Brief { task: Some(task), ..Brief::new(0, None) }.start(REQUESTER.origin());
+    let mut start = Params { agent: None, source: Order::Task(task) }.start(REQUESTER.origin());
     (start.thread, start.lineage.ancestors) = (Some(posted(0)), vec![id()]);
     all([set_up(), input(Input::Start(start))])
 }
 
 fn agreed() -> Step {
-    all([tasked("Export orders"), prepared(|_| {}), wrote("plan", PLAN, ""), approve(APPROVER, 1)])
+    all([
+        given_task("Export orders"),
+        prepared(|_| {}),
+        wrote("plan", PLAN, ""),
+        approve(APPROVER, 1),
+    ])
 }
 
 #[test]
@@ -28,13 +34,9 @@ fn its_branch_is_named_after_its_task() {
         ("주문 취소", "fix/change-b7fbf6"),
         ("CSV 내보내기", "fix/csv-24cfc2"),
     ] {
-        let story = given([tasked(title)]).then_runs(&["prepare"]);
-        let Effect::Workspace(_, WorkspaceCall::Prepare(wanted)) = story.job("prepare").effect
-        else {
-            panic!()
-        };
+        let story = given([given_task(title)]).then_runs(&["prepare"]);
         assert_eq!(
-            (wanted.branch.as_str(), story.view().title),
+            (story.preparation().branch.as_str(), english(&story.view().title)),
             (branch, format!("Deliver: {title}"))
         );
     }
@@ -42,13 +44,13 @@ fn its_branch_is_named_after_its_task() {
 
 #[test]
 fn the_agent_gets_the_background_and_the_plan_needs_an_approver() {
-    given([tasked("Export orders"), prepared(|_| {})])
+    given([given_task("Export orders"), prepared(|_| {})])
         .then_prompts("plan", "As CSV.")
         .then_prompts("plan", "# Background: The doc")
         .then_prompts("plan", "Use commas.")
         .when(wrote("plan", PLAN, ""))
         .when(approve(REQUESTER, 1))
-        .then_refused(Refusal::NotEntitled { who: "a listed approver".into() });
+        .then_refused(Refusal::NotEntitled(Entitled::Approver));
 }
 
 #[test]
@@ -62,17 +64,15 @@ fn its_pull_request_names_no_issue() {
 }
 
 #[test]
-fn its_parent_gets_word_once_and_a_merge_closes_nothing() {
+fn its_parent_is_told_once_and_a_merge_closes_nothing() {
     let story = given([agreed(), published("CRITERIA_MET:all")]);
-    let Effect::Workflows(WorkflowsCall::Send(_, word)) = story.job("tell/parent").effect else {
-        panic!()
-    };
+    let (to, message) = story.sent_input("tell/0");
     let opening = json!({ "branch": "feat/issue/7", "commit": "c1", "has_passed": true });
-    assert!(matches!(*word, Input::Signal { value, .. } if value == opening));
+    assert!(to == id() && matches!(message, Input::Message(value) if value == opening));
     let story = story
-        .when(done("tell/parent", Output::Done))
+        .when(done("tell/0", ()))
         .then_runs(&[])
-        .when(polled(state(Fate::Merged, &[])))
+        .when(polled(pull_state(State::Merged, &[])))
         .then_runs(&["remove"])
         .when(removed());
     assert!(story.chat.iter().all(|(_, card)| !format!("{card:?}").contains("#0")));

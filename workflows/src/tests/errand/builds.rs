@@ -17,7 +17,11 @@ fn run(key: &str, conclusion: Option<&str>, change: impl FnOnce(&mut CiRun)) -> 
         ..CiRun::default()
     };
     change(&mut run);
-    done(key, Output::Data(json!(run)))
+    match crate::step_of(key) {
+        "dispatch" => done(key, Dispatched::Started(run)),
+        "seek" => done(key, Some(run)),
+        _ => done(key, run),
+    }
 }
 
 fn started(key: &str) -> Step {
@@ -30,7 +34,8 @@ fn following() -> Story {
         .when(started("dispatch/0"))
         .when(started("dispatch/1"))
         .when(after_hours(1))
-        .then_runs(&["follow/0", "follow/1"])
+        .then_runs(&[])
+        .then_polls(&["follow/0", "follow/1"])
 }
 
 #[test]
@@ -52,9 +57,9 @@ fn a_ref_that_has_moved_needs_a_new_approval() {
 
 #[test]
 fn only_an_approver_retries_a_build_and_only_for_the_approved_commit() {
-    let not_entitled = || Refusal::NotEntitled { who: "a listed approver".into() };
+    let not_entitled = || Refusal::NotEntitled(Entitled::Approver);
     let story = dispatching(both()[..1].into())
-        .when(fails("dispatch/0", FaultKind::Unknown))
+        .when(fails("dispatch/0", FailureKind::Unknown))
         .then_shows("Waiting for an approver")
         .when(retry(REQUESTER))
         .then_refused(not_entitled())
@@ -63,9 +68,14 @@ fn only_an_approver_retries_a_build_and_only_for_the_approved_commit() {
         .when(retry(APPROVER));
     assert_eq!(story.dispatch("dispatch/0").commit.unwrap(), "c1");
     let mut story = story
-        .when(done("dispatch/0", Output::RefMoved { commit: "c2".into() }))
+        .when(done("dispatch/0", Dispatched::RefMoved { commit: "c2".into() }))
         .then_tells("main has a new commit");
-    story.sequel().when(pinned("c2")).then_asks("errand", 1).then_shows("`c2`").then_runs(&[]);
+    story
+        .launched_errand()
+        .when(pinned("c2"))
+        .then_asks("errand", 1)
+        .then_shows("`c2`")
+        .then_runs(&[]);
 }
 
 #[test]
@@ -82,7 +92,7 @@ fn after_a_restore_an_approver_is_asked_before_a_dispatch() {
 #[test]
 fn also_before_one_that_was_waiting_for_its_next_try() {
     given([offered(building(both()[..1].into()), When::Now), pinned("c1")])
-        .when(all([approve(1), pinned("c1"), fails("dispatch/0", FaultKind::Transient)]))
+        .when(all([approve(1), pinned("c1"), fails("dispatch/0", FailureKind::Transient)]))
         .when(restored())
         .then_runs(&[])
         .then_shows("restored from a copy")
@@ -93,11 +103,11 @@ fn also_before_one_that_was_waiting_for_its_next_try() {
 #[test]
 fn a_ref_that_does_not_exist_gets_no_card() {
     given([offered(building(both()), When::Now)])
-        .when(given_up("pin", FaultKind::Permanent))
+        .when(given_up("pin", FailureKind::Permanent))
         .then_tells(CAUSE)
         .then_rests(Status::Completed);
     given([offered(building(both()), When::Now)])
-        .when(done("pin", Output::Absent))
+        .when(done("pin", None::<ResolvedRef>))
         .then_tells("has no branch or tag")
         .then_rests(Status::Completed);
 }
@@ -117,11 +127,14 @@ fn each_build_gets_its_link_and_its_code() {
         let key = format!("show/{place}");
         story = story.when(step).then_tells(url);
         assert!(
-            matches!(story.job(&key).effect, Effect::Chat(ChatCall::PostCode { link, .. }) if link == url)
+            matches!(story.job(&key).effect, Effect::Chat(ChatCall::PostQrCode(call)) if call.link == url)
         );
-        story = story.when(done(&key, Output::Done));
+        story = story.when(done(&key, ()));
     }
-    assert_eq!(story.then_rests(Status::Completed).view().outcome.unwrap(), "Built 2 of 2");
+    assert_eq!(
+        english(&story.then_rests(Status::Completed).view().outcome.unwrap()),
+        "Built 2 of 2"
+    );
 }
 
 #[test]
@@ -137,38 +150,48 @@ fn a_build_without_a_link_says_why_and_the_other_goes_on() {
             run("follow/1", Some("success"), |run| run.artifacts_problem = Some("Down.".into())),
             "could not be listed. Down.",
         ),
-        (given_up("follow/1", FaultKind::Permanent), "cannot be followed"),
+        (given_up("follow/1", FailureKind::Permanent), "cannot be followed"),
     ] {
-        following().when(step).then_tells(why).then_runs(&["follow/0"]);
+        following().when(step).then_tells(why).then_runs(&[]).then_polls(&["follow/0"]);
     }
+}
+
+#[test]
+fn a_build_that_is_still_running_costs_no_record() {
+    following()
+        .when(all([started("follow/0"), given_up("follow/1", FailureKind::Transient)]))
+        .then_records(&[])
+        .when(run("follow/0", Some("failure"), |_| {}))
+        .then_tells("has ended with failure")
+        .then_polls(&["follow/1"]);
 }
 
 #[test]
 fn a_build_is_followed_through_an_outage_for_a_day() {
     following()
-        .when(given_up("follow/0", FaultKind::Unknown))
+        .when(given_up("follow/0", FailureKind::Unknown))
         .when(after_hours(24))
         .when(started("follow/0"))
-        .then_tells("has not ended in a day");
+        .then_tells("has not ended in time");
 }
 
 #[test]
 fn an_unknown_dispatch_is_repeated_only_on_a_retry_and_then_has_its_own_day() {
     let story = dispatching(both()[..1].into())
-        .when(fails("dispatch/0", FaultKind::Unknown))
+        .when(fails("dispatch/0", FailureKind::Unknown))
         .when(after_hours(1_000))
         .then_runs(&[])
-        .then_sits_in("errands/C1/0")
+        .then_is_in_group("errands/C1/0")
         .when(retry(APPROVER))
         .when(started("dispatch/0"))
         .when(after_hours(1))
         .when(started("follow/0"));
-    story.when(after_hours(1)).then_runs(&["follow/0"]);
+    story.when(after_hours(1)).then_runs(&[]).then_polls(&["follow/0"]);
 }
 
 fn seeking(builds: Vec<Build>) -> Story {
     dispatching(builds)
-        .when(fails("dispatch/0", FaultKind::Interrupted))
+        .when(fails("dispatch/0", FailureKind::Interrupted))
         .when(choose(APPROVER, "failure/dispatch/0", 1, "follow"))
         .then_runs(&["dispatch/1", "seek/0"])
 }
@@ -177,7 +200,7 @@ fn seeking(builds: Vec<Build>) -> Story {
 fn the_run_of_an_unknown_dispatch_can_be_looked_for() {
     seeking(both()).when(started("seek/0")).then_tells("The ios build has started");
     seeking(both())
-        .when(done("seek/0", Output::Absent))
+        .when(done("seek/0", None::<CiRun>))
         .then_tells("has not started")
         .then_runs(&["dispatch/1"]);
 }

@@ -22,7 +22,7 @@ fn filing() -> Task {
 fn child_ends(problem: Option<&'static str>, result: Value) -> Step {
     Box::new(move |story| {
         story.starts();
-        let end = ChildEnd { problem: problem.map(String::from), is_refused: false, result };
+        let end = ChildEnd { problem: problem.map(Into::into), is_refused: false, result };
         story.send(Input::ChildEnded { child: story.view().children[0], end })
     })
 }
@@ -33,7 +33,7 @@ fn nothing_starts_before_an_approver_has_clicked() {
         let mut story = given([offered(task, When::Now), says(APPROVER, "Approved!")])
             .then_runs(&[])
             .when(choose(REQUESTER, "errand", 1, "approve"))
-            .then_refused(Refusal::NotEntitled { who: "a listed approver".into() })
+            .then_refused(Refusal::NotEntitled(Entitled::Approver))
             .when(approve(1));
         let [start] = story.starts().try_into().unwrap();
         assert_eq!((start.kind.as_str(), &start.thread), (kind, &Some(posted(0))));
@@ -59,7 +59,7 @@ fn the_card_shows_every_parameter() {
 
 #[test]
 fn two_runs_of_a_pipeline_are_told_apart_by_their_inputs() {
-    let title = |task| given([offered(task, When::Now)]).view().title;
+    let title = |task| english(&given([offered(task, When::Now)]).view().title);
     assert_eq!(title(greeting()), "Run hello (name=Mina and Jo)");
     assert_eq!(title(Task::Pipeline { name: "hello".into(), inputs: [].into() }), "Run hello");
 }
@@ -90,7 +90,7 @@ fn it_runs_by_the_config_of_the_day_of_its_approval() {
 #[test]
 fn a_card_that_has_expired_is_still_among_the_threads_errands() {
     given([offered(filing(), When::Now), after_hours(1_000)])
-        .then_sits_in("errands/C1/0")
+        .then_is_in_group("errands/C1/0")
         .when(approve(1))
         .then_refused(Refusal::Expired)
         .when(cancel(REQUESTER))
@@ -113,20 +113,21 @@ fn how_its_child_has_ended_is_said_in_the_thread() {
 }
 
 #[test]
-fn the_builds_of_a_change_are_offered_once_and_only_on_its_word() {
-    let opened = |by| {
-        let value = json!({ "branch": "feat/export", "commit": "c1", "has_passed": true });
-        input(Input::Signal { by, name: "opened".into(), value })
-    };
+fn the_builds_of_a_change_are_offered_once_and_only_on_its_message() {
+    let value = json!({ "branch": "feat/export", "commit": "c1", "has_passed": true });
+    let signalled = |by| input(Input::Signal { by, name: "opened".into(), value: value.clone() });
+    let opened = || input(Input::Message(value.clone()));
     for (commit, remark) in [("c1", "has passed the checks"), ("c2", "not the commit")] {
         let mut story =
             given([offered(change(), When::Now), approve(1), setting(|it| drop(it.starts()))])
-                .when(opened(APPROVER.person()))
+                .when(signalled(APPROVER.person()))
                 .then_invalid(None, "no signals")
-                .when(opened(Person::system()))
-                .when(opened(Person::system()));
-        let builds = story.sequel();
-        let Effect::Browse(BrowseCall::Resolve { git_ref, .. }) = builds.job("pin").effect else {
+                .when(opened())
+                .when(opened());
+        let builds = story.launched_errand();
+        let Effect::Workspace(WorkspaceCall::ResolveRef(ResolveRef { git_ref, .. })) =
+            builds.job("pin").effect
+        else {
             panic!()
         };
         assert_eq!(git_ref.as_deref(), Some("feat/export"));

@@ -7,12 +7,12 @@ mod schedules;
 use serde_json::{Value, json};
 use tollgate_events::errand::{Build, Order, Task, When};
 use tollgate_events::log::group_claim;
-use tollgate_events::run::{FaultKind, Person, Status};
+use tollgate_events::run::{FailureKind, Status};
 
 use super::steps::*;
 use super::story::{Step, Story, given, id, posted};
 use crate::effect::*;
-use crate::{Input, Refusal, Start};
+use crate::{Entitled, Input, Refusal, Start, english};
 
 fn both() -> Vec<Build> {
     let build = |target: &str, inputs| Build {
@@ -37,7 +37,7 @@ fn offered(task: Task, when: When) -> Step {
 }
 
 fn pinned(commit: &str) -> Step {
-    done("pin", Output::Data(json!({ "git_ref": "main", "commit": commit })))
+    done("pin", Some(ResolvedRef { git_ref: "main".into(), commit: commit.into() }))
 }
 
 fn approve(revision: u32) -> Step {
@@ -46,14 +46,14 @@ fn approve(revision: u32) -> Step {
 
 impl Story {
     #[track_caller]
-    fn then_sits_in(self, circle: &str) -> Self {
-        assert_eq!(self.run.index_entries().claims, [group_claim(circle, id())]);
+    fn then_is_in_group(self, group: &str) -> Self {
+        assert_eq!(self.claims(), [group_claim(group, id())]);
         self
     }
 
     /// The errand that it launches, in a story of its own.
     #[track_caller]
-    fn sequel(&mut self) -> Story {
+    fn launched_errand(&mut self) -> Story {
         let [start] = self.starts().try_into().unwrap();
         given([equipped(), input(Input::Start(start))])
     }

@@ -9,26 +9,26 @@ fn on_weekdays() -> Story {
         .then_shows("as it is then")
         .when(approve(1))
         .then_tells("schedules remove 6789ab")
-        .then_sits_in("schedules/C1")
+        .then_is_in_group("schedules/C1")
 }
 
 #[test]
 fn a_schedule_runs_in_its_zone_and_its_runs_ask_nobody() {
     let mut story = on_weekdays().when(after_hours(1)).then_runs(&[]).when(after_hours(1));
-    assert!(story.view().step.ends_with("next on Thursday 2023-11-16 09:00 Asia/Seoul"));
+    assert!(english(&story.view().step).ends_with("next on Thursday 2023-11-16 09:00 Asia/Seoul"));
     story
-        .sequel()
+        .launched_errand()
         .when(pinned("c9"))
         .then_tells("is due")
         .then_runs(&["dispatch/0", "dispatch/1"])
-        .then_sits_in("errands/C1/0");
+        .then_is_in_group("errands/C1/0");
 }
 
 #[test]
 fn runs_that_were_missed_are_made_up_for_with_one() {
     let mut story = on_weekdays().when(after_hours(10 * 24)).when(after_hours(0));
     assert_eq!(story.starts().len(), 1);
-    assert!(story.view().step.contains("Monday 2023-11-27 09:00"));
+    assert!(english(&story.view().step).contains("Monday 2023-11-27 09:00"));
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn a_schedule_for_once_ends_with_its_run() {
         .when(approve(1))
         .then_runs(&[])
         .when(after_hours(1));
-    assert_eq!(story.sequel().then_tells("is due").starts()[0].kind, "pipeline");
+    assert_eq!(story.launched_errand().then_tells("is due").starts()[0].kind, "pipeline");
     story.then_rests(Status::Completed);
 }
 
@@ -48,7 +48,7 @@ fn a_schedule_for_once_ends_with_its_run() {
 fn its_requester_or_an_approver_removes_it() {
     on_weekdays()
         .when(cancel(BYSTANDER))
-        .then_refused(Refusal::NotEntitled { who: "the requester or a listed approver".into() })
+        .then_refused(Refusal::NotEntitled(Entitled::RequesterOrApprover))
         .when(cancel(REQUESTER))
         .then_rests(Status::Cancelled);
 }

@@ -3,9 +3,9 @@
 use tollgate_events::run::Status;
 
 use super::*;
-use crate::Progress;
-use crate::effect::{Desk, Effect, Recipe, Source, WorkspaceCall};
-use crate::tests::steps::{all, choose, done, equipped, others_spent, reports, retry};
+use crate::effect::*;
+use crate::tests::steps::{all, choose, done, equipped, others_spent, pull_viewed, reports, retry};
+use crate::{Progress, english};
 
 const GATE: &str = "ask: after = \"start\", body = \"human\", show = \"Ship it?\"";
 
@@ -13,19 +13,19 @@ fn approve(step: &str) -> Step {
     choose(APPROVER, &format!("p.{step}"), 1, "approve")
 }
 
-fn deploying(found: Output) -> Story {
+fn deploying(found: Step) -> Story {
     let ci = "ship: after = \"ask\", body = \"ci\", workflow = \"ship.yml\", ref = \"main\"";
-    running("", &format!("{GATE}\n{ci}")).when(done("p.ask/0", found))
+    running("", &format!("{GATE}\n{ci}")).when(found)
 }
 
 #[test]
 fn a_gate_binds_the_commit_that_a_later_step_builds() {
-    let story = deploying(Output::Data(json!({ "git_ref": "main", "commit": "c1" })))
+    let story = deploying(resolved("p.ask/0", "c1"))
         .then_shows("The step `ship` uses `main` at `c1`.")
         .when(approve("ask"));
     assert_eq!(story.dispatch("p.ship/0").commit.unwrap(), "c1");
     let story = story
-        .when(done("p.ship/0", Output::RefMoved { commit: "c2".into() }))
+        .when(done("p.ship/0", Dispatched::RefMoved { commit: "c2".into() }))
         .then_runs(&[])
         .then_shows("`c2`")
         .when(approve("ship"));
@@ -34,7 +34,8 @@ fn a_gate_binds_the_commit_that_a_later_step_builds() {
 
 #[test]
 fn a_ref_that_does_not_exist_yet_is_approved_by_its_name() {
-    let story = deploying(Output::Absent).then_hides("uses").when(approve("ask"));
+    let story =
+        deploying(done("p.ask/0", None::<ResolvedRef>)).then_hides("uses").when(approve("ask"));
     assert_eq!(story.dispatch("p.ship/0").commit, None);
 }
 
@@ -42,10 +43,11 @@ fn a_ref_that_does_not_exist_yet_is_approved_by_its_name() {
 fn a_gate_binds_the_head_of_a_pull_request_that_a_later_step_checks_out() {
     let test = "test: after = \"ask\", body = \"script\", run = \"x\", worktree = \"theirs\"";
     let story = running("worktrees.theirs.pr = 7", &format!("{GATE}\n{test}"))
-        .when(done("p.ask/0", Output::Data(json!({ "head": "c1" }))))
+        .when(pull_viewed("p.ask/0", json!({ "head": "c1" }), ""))
         .then_shows("uses pull request 7 at `c1`")
         .when(approve("ask"));
-    let Effect::Workspace(_, WorkspaceCall::Checkout { source, .. }) = story.job("p.test/0").effect
+    let Effect::Workspace(WorkspaceCall::CheckOut(CheckOut { source, .. })) =
+        story.job("p.test/0").effect
     else {
         panic!()
     };
@@ -58,13 +60,17 @@ fn it_binds_the_head_that_an_earlier_step_has_read_and_not_a_later_one() {
         ask: after = \"read\", body = \"human\", show = \"{{ read.diff }}\"
         test: after = \"ask\", body = \"script\", run = \"x\", worktree = \"theirs\"";
     running("worktrees.theirs.pr = 7", steps)
-        .when(done("p.read/0", Output::Data(json!({ "number": 7, "head": "c1", "diff": "+a" }))))
+        .when(pull_viewed("p.read/0", json!({ "number": 7, "head": "c1" }), "+a"))
         .then_runs(&[])
         .then_shows("The worktree `theirs` uses pull request 7 at `c1`.");
 }
 
 fn resolved(key: &str, commit: &str) -> Step {
-    done(key, Output::Data(json!({ "commit": commit })))
+    done(key, Some(ResolvedRef { git_ref: "main".into(), commit: commit.into() }))
+}
+
+fn checked_out(key: &str, commit: &str) -> Step {
+    done(key, commit.to_owned())
 }
 
 #[test]
@@ -92,7 +98,7 @@ fn a_gate_binds_what_a_called_pipeline_builds() {
             install(&mut story.policy, "p", &outer);
         })
     };
-    let start = Brief::new("p", []).start(APPROVER.origin());
+    let start = Params::new("p", []).start(APPROVER.origin());
     let story = given([installed(), input(Input::Start(start)), resolved("p.ask/0", "c1")])
         .then_shows("The step `call/ship` uses the default branch at `c1`.")
         .when(approve("ask"));
@@ -104,10 +110,10 @@ fn a_gate_binds_what_a_called_pipeline_builds() {
 fn a_script_asks_again_if_its_branch_has_moved_since_the_gate() {
     let ship = "ship: after = \"ask\", body = \"script\", run = \"x\", worktree = \"w\"";
     running("worktrees.w.branch = \"main\"", &format!("{GATE}\n{ship}"))
-        .when(all([resolved("p.ask/0", "c1"), approve("ask"), resolved("p.ship/0", "c2")]))
+        .when(all([resolved("p.ask/0", "c1"), approve("ask"), checked_out("p.ship/0", "c2")]))
         .then_runs(&[])
         .then_shows("on its new commit, `c2`?")
-        .when(all([approve("ship"), resolved("p.ship/0", "c2")]))
+        .when(all([approve("ship"), checked_out("p.ship/0", "c2")]))
         .then_runs(&["p.ship/1"]);
 }
 
@@ -117,16 +123,13 @@ fn what_a_gate_has_seen_of_a_worktree_is_not_made_again() {
         ask: after = \"make\", body = \"human\", show = \"{{ make }}\"
         ship: after = \"ask\", body = \"script\", run = \"y\", worktree = \"w\"";
     let story = running("worktrees.w.writable = true", steps).when(all([
-        resolved("p.make/0", "c1"),
+        checked_out("p.make/0", "c1"),
         prints("make", "1.0"),
         approve("ask"),
     ]));
-    let Effect::Workspace(Desk { recipe: Some(Recipe::Checkout(recipe)), .. }, _) =
-        story.job("p.ship/0").effect
-    else {
-        panic!()
-    };
-    assert!(recipe.steps[0].call.as_ref().is_err_and(|why| why.contains("passed a gate")));
+    let worktree = story.job("p.ship/0").effect.worktree().unwrap().clone();
+    let Some(Recipe::Checkout(recipe)) = worktree.recipe else { panic!() };
+    assert!(recipe.steps[0].call.as_ref().is_err_and(|why| english(why).contains("passed a gate")));
 }
 
 #[test]
@@ -136,9 +139,32 @@ fn a_step_that_must_not_run_twice_may_have_run_however_it_has_failed() {
     assert!(
         running("", &format!("{script}, idempotent = false")).when(fails("it")).view().may_have_run
     );
-    let red = json!({ "id": 1, "url": "u", "conclusion": "failure", "failed_jobs": [] });
+    let run = CiRun { id: 1, ..CiRun::default() };
+    let red = CiRun { conclusion: Some("failure".into()), ..run.clone() };
     let story = running("", "it: after = \"start\", body = \"ci\", workflow = \"ship.yml\"");
-    assert!(story.when(done("p.it/0", Output::Data(red))).view().may_have_run);
+    assert!(
+        story
+            .when(all([done("p.it/0", Dispatched::Started(run)), done("p.it/1", red)]))
+            .view()
+            .may_have_run
+    );
+}
+
+#[test]
+fn a_run_of_ci_is_recorded_only_once_it_has_ended() {
+    let run = |conclusion: Option<&str>| CiRun {
+        id: 1,
+        conclusion: conclusion.map(String::from),
+        ..CiRun::default()
+    };
+    running("", "it: after = \"start\", body = \"ci\", workflow = \"ship.yml\"")
+        .when(done("p.it/0", Dispatched::Started(run(None))))
+        .then_runs(&[])
+        .then_polls(&["p.it/1"])
+        .when(done("p.it/1", run(None)))
+        .then_records(&[])
+        .when(done("p.it/1", run(Some("success"))))
+        .then_rests(Status::Completed);
 }
 
 fn an_agent_that_must_not_run_twice() -> Story {
@@ -147,8 +173,8 @@ fn an_agent_that_must_not_run_twice() -> Story {
     given([
         equipped(),
         setting(move |story| install(&mut story.policy, "p", &text)),
-        input(Input::Start(Brief::new("p", []).start(APPROVER.origin()))),
-        done("p.it/0", Output::Done),
+        input(Input::Start(Params::new("p", []).start(APPROVER.origin()))),
+        checked_out("p.it/0", "c1"),
     ])
 }
 

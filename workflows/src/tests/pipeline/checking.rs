@@ -1,6 +1,7 @@
 //! Every mistake in a template is pointed at.
 
 use super::*;
+use crate::pipeline::schema::Schema;
 use crate::pipeline::{BUILT_IN, json_schema};
 
 /// The mistake is on the last line.
@@ -190,8 +191,8 @@ fn a_call_of_another_pipeline_is_checked_against_that() {
 
 #[test]
 fn the_built_in_templates_pass_the_check_and_the_json_schema() {
-    let validator = jsonschema::validator_for(&json_schema()).unwrap();
-    let fits = |text: &str| validator.is_valid(&toml::from_str(text).unwrap());
+    let validator = Schema::new(json_schema()).unwrap();
+    let fits = |text: &str| validator.check(&toml::from_str(text).unwrap()).is_ok();
     for (name, text) in BUILT_IN {
         Template::read(name, text).unwrap_or_else(|findings| panic!("{name}: {findings:?}"));
         assert!(fits(text), "{name}");

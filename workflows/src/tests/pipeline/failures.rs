@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use tollgate_events::run::{FaultKind, Status};
+use tollgate_events::run::{FailureKind, Status};
 
 use super::*;
 use crate::effect::Mode;
 use crate::tests::steps::{
-    CAUSE, after, all, cut_off, given_up, reports, retry, shut_down, started_again,
+    CAUSE, after, all, cut_off, given_up, reports, retry, shut_down, started_again, untranslated,
 };
 use crate::{ChildEnd, Progress};
 
@@ -46,8 +46,11 @@ fn retries_back_off_and_are_counted_in_the_log() {
 
 #[test]
 fn a_failed_run_goes_on_from_the_failed_step() {
-    let story = script("json = true").when(prints("it", "oops")).then_shows("no JSON");
-    assert_eq!(story.card().title.unwrap(), "Failed while running it");
+    let story = script("json = true")
+        .when(untranslated("expected value at line 1 column 1"))
+        .when(prints("it", "oops"))
+        .then_shows("no JSON");
+    assert_eq!(story.card().title.unwrap(), "Failed while running the step “it”");
     story
         .when(retry(APPROVER))
         .then_runs(&["p.it/1"])
@@ -66,7 +69,7 @@ fn continue_on_fail_keeps_the_error() {
 fn a_step_that_is_not_idempotent_is_never_repeated_unasked() {
     let crash = || cut_off("p.it/1");
     let keys = "idempotent = false, continue_on_fail = true, retry.times = 9";
-    for mishap in [crash(), fails_with("it", Failure::unknown("502"), false)] {
+    for mishap in [crash(), fails_with("it", Failure::unknown("502".into()), false)] {
         script(keys)
             .when(mishap)
             .when(after(Duration::from_hours(1)))
@@ -92,14 +95,17 @@ fn one_that_only_waited_in_line_goes_on_unasked() {
 #[test]
 fn a_shutdown_names_the_step_that_it_stops_and_spares_one_that_is_not_idempotent() {
     let stop = || all([reports("p.it/1", Progress::Running), shut_down()]);
-    script("idempotent = true").when(stop()).then_runs(&[]).then_tells("stopped while running it.");
+    script("idempotent = true")
+        .when(stop())
+        .then_runs(&[])
+        .then_tells("stopped while running the step “it”.");
     script("idempotent = false").when(stop()).then_runs(&["p.it/1"]);
 }
 
 #[test]
 fn a_retry_looks_for_what_the_try_before_may_have_created() {
     let lost: Step = Box::new(|story| {
-        story.send(story.report("p.it/0", Err(Failure::unknown("502")).into(), true))
+        story.send(story.report("p.it/0", Err(Failure::unknown("502".into())).into(), true))
     });
     let story = running(
         "",
@@ -121,11 +127,11 @@ fn a_timeout_limits_each_try_of_a_model_or_forge_step() {
         assert_eq!(step("retry.times = 1").job("p.it/0").time_limit, None);
         // The second try begins when the step's own 5 s are long over.
         let story = step(r#"retry.times = 1, timeout = "5s", continue_on_fail = true"#)
-            .when(given_up("p.it/0", FaultKind::Unknown))
+            .when(given_up("p.it/0", FailureKind::Unknown))
             .when(after(Duration::from_mins(1)));
         assert_eq!(story.job("p.it/0").time_limit, Some(Duration::from_secs(5)));
         story
-            .when(given_up("p.it/0", FaultKind::Unknown))
+            .when(given_up("p.it/0", FailureKind::Unknown))
             .then_gives(json!({ "errors": { "it": CAUSE } }));
     }
 }
@@ -153,8 +159,8 @@ fn a_runaway_placeholder_or_value_fails_its_step() {
         ("{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}", "fuel"),
         ("{{ 'x' * 2000000 }}", "over the limit of 1 MB"),
     ] {
-        running("", &format!("it: after = \"start\", body = \"set\", value = \"{value}\""))
-            .then_shows(said);
+        let steps = format!("it: after = \"start\", body = \"set\", value = \"{value}\"");
+        given([untranslated("engine ran out of fuel"), started("", &steps)]).then_shows(said);
     }
 }
 
@@ -164,7 +170,7 @@ fn a_child_that_waits_too_long_is_cancelled_and_its_late_end_is_ignored() {
     let start = story.run.running().into_values().next().unwrap().to_owned();
     let child = start.rsplit('/').next().unwrap().parse().unwrap();
     let started: Step =
-        Box::new(move |story| story.send(story.report(&start, Ok(Output::Done).into(), false)));
+        Box::new(move |story| story.send(story.report(&start, Ok(Output::new(())).into(), false)));
     story
         .when(started)
         .then_is(Status::Waiting)

@@ -3,9 +3,9 @@
 use tollgate_events::run::{Class, Status};
 
 use super::*;
-use crate::Refusal;
-use crate::effect::{ChatCall, Destination, Effect};
+use crate::effect::{ChatCall, Destination, Effect, PostCard, RunScript, SandboxCall};
 use crate::tests::steps::{OPERATOR, REQUESTER, after_hours, choose, delivered, slow_chat};
+use crate::{Entitled, Refusal};
 
 const RACE: &str = r#"
     a: after = "start", body = "script", run = "x", save = "all", json = true
@@ -75,7 +75,11 @@ fn over(list: &str) -> Story {
 #[test]
 fn items_run_a_few_at_a_time_and_their_results_keep_their_order() {
     let story = over(r#"["a", "$(b); {{ c }}", "d"]"#).then_runs(&["p.each/0/1", "p.each/1/1"]);
-    let Effect::Script(None, call) = story.job("p.each/1/1").effect else { panic!("no script") };
+    let Effect::Sandbox(SandboxCall::RunScript(RunScript { worktree: None, script: call })) =
+        story.job("p.each/1/1").effect
+    else {
+        panic!("no script")
+    };
     assert_eq!((&*call.script, call.arguments), ("x", vec!["$(b); {{ c }}".into(), "1".into()]));
     story
         .when(fails("each/1"))
@@ -122,7 +126,7 @@ fn only_an_approver_passes_a_gate_and_a_rejection_ends_the_run() {
     running("", GATED)
         .then_hides("@team")
         .when(choose(REQUESTER, "p.ask", 1, "approve"))
-        .then_refused(Refusal::NotEntitled { who: "a listed approver".into() })
+        .then_refused(Refusal::NotEntitled(Entitled::Approver))
         .when(choose(APPROVER, "p.ask", 1, "approve"))
         .then_gives(json!({ "approved": true, "by": "approver" }));
     running("", GATED).when(choose(APPROVER, "p.ask", 1, "reject")).then_rests(Status::Cancelled);
@@ -192,10 +196,12 @@ fn a_post_goes_to_its_channel_pings_nobody_and_gives_its_url() {
     let story = given([
         setting(move |story| install(&mut story.policy, "p", &text)),
         slow_chat(),
-        input(Input::Start(Brief::new("p", []).start(OPERATOR.origin()))),
+        input(Input::Start(Params::new("p", []).start(OPERATOR.origin()))),
     ]);
     let job = story.job("p.it/0");
-    let Effect::Chat(ChatCall::Post { to, card }) = job.effect else { panic!("no post") };
+    let Effect::Chat(ChatCall::PostCard(PostCard { to, card })) = job.effect else {
+        panic!("no post")
+    };
     assert_eq!((job.class, to), (Class::Findable, Destination::Channel("C9".into())));
     assert!(card.body.starts_with("Out now") && !card.body.contains("@team"));
     story.when(delivered("p.it/0")).then_gives(json!("https://chat.test/0"));

@@ -9,10 +9,10 @@ mod triggers;
 use serde_json::{Value, json};
 use tollgate_events::run::Person;
 
-use super::steps::{APPROVER, input, setting};
+use super::steps::{APPROVER, all, input, setting};
 use super::story::{Step, Story, given};
 use crate::effect::{Failure, Output};
-use crate::pipeline::{Brief, Installed, Template};
+use crate::pipeline::{Installed, Params, Template};
 use crate::{Input, Policy};
 
 const START: &str = "[steps.start]\nkind = \"trigger\"\non = \"manual\"\n";
@@ -29,19 +29,20 @@ fn install(policy: &mut Policy, name: &str, text: &str) {
     policy.pipelines.installed.insert(name.into(), Installed::new(template));
 }
 
+fn started(top: &str, steps: &str) -> Step {
+    let text = text(top, steps);
+    let start = Params::new("p", []).start(APPROVER.origin());
+    all([setting(move |story| install(&mut story.policy, "p", &text)), input(Input::Start(start))])
+}
+
 #[track_caller]
 fn running(top: &str, steps: &str) -> Story {
-    let text = text(top, steps);
-    let start = Brief::new("p", []).start(APPROVER.origin());
-    given([
-        setting(move |story| install(&mut story.policy, "p", &text)),
-        input(Input::Start(start)),
-    ])
+    given([started(top, steps)])
 }
 
 /// `task` is a step's name, and for an item a slash and its number.
 fn prints(task: &str, printed: &str) -> Step {
-    let (key, output) = (format!("p.{task}/1"), Output::Data(json!(printed)));
+    let (key, output) = (format!("p.{task}/1"), Output::new(printed.to_owned()));
     Box::new(move |story| story.send(story.report(&key, Ok(output).into(), false)))
 }
 
@@ -51,7 +52,7 @@ fn fails_with(task: &str, failure: Failure, give_up: bool) -> Step {
 }
 
 fn fails(task: &str) -> Step {
-    fails_with(task, Failure::permanent("It broke."), true)
+    fails_with(task, Failure::permanent("It broke.".into()), true)
 }
 
 fn signal(name: &str, value: Value) -> Step {

@@ -4,9 +4,9 @@ use tollgate_events::run::{Place, Status};
 use tollgate_events::{Money, Spent, Timestamp};
 
 use super::*;
-use crate::effect::Listed;
+
 use crate::pipeline::{Fact, FactKind};
-use crate::tests::steps::policy;
+use crate::tests::steps::{listed, policy};
 
 fn with_trigger(top: &str, keys: &str) -> Policy {
     let mut policy = policy();
@@ -24,7 +24,7 @@ fn due(keys: &str, last: &str, now: &str) -> Vec<String> {
     let (firings, _) = policy.pipelines.schedules().next().unwrap().due(at(last), at(now), &policy);
     firings
         .iter()
-        .map(|it| it.start.brief["fired"]["event"]["time"].as_str().unwrap()[5..16].into())
+        .map(|it| it.start.params["fired"]["event"]["time"].as_str().unwrap()[5..16].into())
         .collect()
 }
 
@@ -90,7 +90,7 @@ fn a_budget_threshold_has_one_key_a_day() {
             Spent { money: Money(money), tokens: 0 },
             Spent { money: Money(100), tokens: 9 },
         );
-        Vec::from_iter(fact.firings(&policy).into_iter().map(|firing| firing.delivery))
+        Vec::from_iter(fact.firings(&policy).into_iter().map(|firing| firing.idempotency_key))
     };
     assert_eq!(keys("2027-01-01T01:00:00Z", 79), [""; 0]);
     assert_eq!(keys("2027-01-01T01:00:00Z", 80), keys("2027-01-01T23:00:00Z", 200));
@@ -107,16 +107,11 @@ fn a_disabled_pipeline_listens_for_nothing() {
 
 #[test]
 fn a_template_can_name_every_field_of_a_forge_s_event() {
-    let item: Listed = serde_json::from_value(json!({
-        "number": 1, "title": "", "body": "", "url": "", "state": "merged", "author": "",
-        "ours": false, "outsider": false, "labels": [], "assignees": [], "draft": false,
-        "created_at": "", "updated_at": "",
-    }))
-    .unwrap();
+    let item = listed(json!({ "state": "merged" }));
     let policy = with_trigger("", r#"on = "pr_merged""#);
     let fact = Fact::of_forge(FactKind::PrMerged, &policy.repos[0].repo, &item, "", None);
-    let brief = fact.firings(&policy).remove(0).start.brief;
-    for field in brief["fired"]["event"].as_object().unwrap().keys() {
+    let params = fact.firings(&policy).remove(0).start.params;
+    for field in params["fired"]["event"].as_object().unwrap().keys() {
         with_trigger("", &format!(r#"on = "pr_merged", when = "event.{field}""#));
     }
 }

@@ -1,5 +1,5 @@
 //! The rules of the `triage` workflow, and the steps that its stories are told in. The delivery
-//! that makes a fix is only heard of here: its side is in `delivery::shares`.
+//! that makes a fix is only heard of here: its side is in `delivery::groups`.
 
 mod entry;
 mod fixing;
@@ -7,18 +7,17 @@ mod judging;
 mod overtaken;
 
 use serde_json::{Value, json};
-use tollgate_events::delivery::Word;
+use tollgate_events::delivery::MemberUpdate;
 use tollgate_events::forge::{ForgeKind, Issue, IssueRef, PullRef, Repo};
-use tollgate_events::run::{FaultKind, Status};
+use tollgate_events::run::{FailureKind, Status};
 
 use super::steps::*;
 use super::story::{Step, Story, given};
-use crate::delivery::AgentPolicy;
-use crate::delivery::commission::{Letter, WORD, signal};
-use crate::effect::Standing::{Member, Outsider, Own};
+use crate::delivery::{AgentPolicy, FixUpdate};
+use crate::effect::Role::{Member, Outsider, Own};
 use crate::effect::*;
-use crate::triage::TriagePolicy;
-use crate::{ChildEnd, Input, Start, step_of};
+use crate::triage::{Triage, TriagePolicy};
+use crate::{ChildEnd, Input, Start, Text, step_of};
 
 const NEEDS_HUMAN: &str = "ai::needs-human";
 const REAL: &str = "src/api.rs:12";
@@ -38,57 +37,58 @@ fn set_up() -> Step {
     all([setting(|story| story.policy.delivery.agents = agents), with(|_| {})])
 }
 
-/// Of issue 7, which a member has opened. Its labels are those that the deeds leave.
-fn docket(body: &str, deeds: &[(Standing, Deed)]) -> Docket {
+/// Of issue 7, which a member has opened. Its labels are those that the actions leave.
+fn history(body: &str, actions: &[(Role, IssueAction)]) -> IssueHistory {
     let mut labels = Vec::new();
-    for (_, deed) in deeds {
-        match deed {
-            Deed::Labelled(label) => labels.push(label.clone()),
-            Deed::Unlabelled(label) => labels.retain(|it| it != label),
+    for (_, action) in actions {
+        match action {
+            IssueAction::Labelled(label) => labels.push(label.clone()),
+            IssueAction::Unlabelled(label) => labels.retain(|it| it != label),
             _ => {}
         }
     }
     let at = IssueRef { number: 7, url: "https://forge.test/acme/shop/issues/7".into() };
     let issue = Issue { at, title: "Check orders".into(), body: body.into(), labels, open: true };
-    let entries = (1..).zip(deeds.to_vec()).map(|(id, (by, deed))| Entry { id, by, deed });
-    Docket { issue, author: Member, entries: entries.collect() }
+    let events =
+        (1..).zip(actions.to_vec()).map(|(id, (by, action))| IssueEvent { id, by, action });
+    IssueHistory { issue, author: Member, events: events.collect() }
 }
 
-fn plain() -> Docket {
-    docket("It changed.", &[])
+fn plain() -> IssueHistory {
+    history("It changed.", &[])
 }
 
-fn comment(by: Standing, text: &str) -> (Standing, Deed) {
-    (by, Deed::Commented(text.into()))
+fn comment(by: Role, text: &str) -> (Role, IssueAction) {
+    (by, IssueAction::Commented(text.into()))
 }
 
-fn label(by: Standing, name: &str) -> (Standing, Deed) {
-    (by, Deed::Labelled(name.into()))
+fn label(by: Role, name: &str) -> (Role, IssueAction) {
+    (by, IssueAction::Labelled(name.into()))
 }
 
-fn revised() -> Docket {
-    docket("It changed.", &[comment(Member, "/triage the totals too")])
+fn revised() -> IssueHistory {
+    history("It changed.", &[comment(Member, "/triage the totals too")])
 }
 
-fn started(docket: Docket) -> Step {
+fn started(history: IssueHistory) -> Step {
     let start: Step = Box::new(move |story| {
         let of_repo = &story.policy.repos[0];
-        let admission = of_repo.triage.as_ref().unwrap().admit(&docket).unwrap();
+        let admission = of_repo.triage.as_ref().unwrap().admit(&history, &story.policy).unwrap();
         story.send(Input::Start(admission.start(&of_repo.repo, 0, &story.policy)))
     });
     all([set_up(), start])
 }
 
-fn chores_done() -> Step {
-    setting(|story| drop(story.do_chores()))
+fn side_effects_done() -> Step {
+    setting(|story| drop(story.do_side_effects()))
 }
 
 fn checked_out() -> Step {
-    done("checkout", Output::Done)
+    done("checkout", String::from("c0"))
 }
 
-fn judging(docket: Docket) -> Step {
-    all([started(docket), chores_done(), checked_out()])
+fn judging(history: IssueHistory) -> Step {
+    all([started(history), side_effects_done(), checked_out()])
 }
 
 fn judgement(verdict: &str, rows: &[(&str, &str)]) -> Value {
@@ -98,21 +98,25 @@ fn judgement(verdict: &str, rows: &[(&str, &str)]) -> Value {
 }
 
 fn said(text: impl ToString) -> Step {
-    done("judge", Output::Data(json!({ "text": text.to_string() })))
+    done("judge", PromptResult { text: text.to_string(), ..PromptResult::default() })
 }
 
 /// The one file that exists has 40 lines.
 fn cited() -> Step {
-    done("cite", Output::Data(json!({ "commit": "c0", "lines": { "src/api.rs": 40 } })))
+    done("cite", LineCounts { commit: "c0".into(), lines: [("src/api.rs".into(), 40)].into() })
 }
 
 /// Up to the look at the issue that comes before any act.
 fn answered(answer: Value) -> Step {
-    all([said(answer), cited(), chores_done()])
+    all([said(answer), cited(), side_effects_done()])
 }
 
-fn looked(docket: Docket) -> Step {
-    done("look", Output::Docket(docket))
+fn looked(history: IssueHistory) -> Step {
+    done("look", Some(history))
+}
+
+fn issue_is_gone() -> Step {
+    done("look", None::<IssueHistory>)
 }
 
 fn ruled(verdict: &str) -> Step {
@@ -120,16 +124,16 @@ fn ruled(verdict: &str) -> Step {
 }
 
 fn seeking() -> Step {
-    all([ruled("proceed"), done("ci", Output::Data(json!([])))])
+    all([ruled("proceed"), done("ci", false)])
 }
 
 /// By a delivery that another issue has started.
 fn being_fixed() -> Step {
-    all([seeking(), done("join/1", Output::Done)])
+    all([seeking(), done("join/1", true)])
 }
 
-fn word(turn: u32, word: Word) -> Step {
-    input(*signal(WORD, json!(Letter { turn, word })))
+fn updated(turn: u32, update: MemberUpdate) -> Step {
+    input(*Input::message::<Triage>(FixUpdate { turn, update }))
 }
 
 fn pull() -> PullRef {
@@ -137,47 +141,59 @@ fn pull() -> PullRef {
 }
 
 fn opened(unmet: Option<&str>) -> Step {
-    word(1, Word::Opened { pull: pull(), unmet: unmet.map(String::from) })
+    updated(
+        1,
+        MemberUpdate::Opened { pull: pull(), unmet: unmet.map(|it| Text::Markdown(it.into())) },
+    )
 }
 
 fn in_review() -> Step {
-    all([being_fixed(), opened(None), chores_done()])
+    all([being_fixed(), opened(None), side_effects_done()])
 }
 
-fn merged(docket: Docket) -> Step {
-    all([word(1, Word::Ended { merged: true, is_whole: true }), looked(docket)])
+fn merged(history: IssueHistory) -> Step {
+    all([updated(1, MemberUpdate::Ended { merged: true, is_whole: true }), looked(history)])
 }
 
-fn forge_shows(fate: Fate) -> Step {
-    let merge_commit = (fate == Fate::Merged).then(|| "m1".into());
+fn forge_shows(state: State) -> Step {
+    let merge_commit = (state == State::Merged).then(|| "m1".into());
     let (branch, base, concerns) = (None, "main".into(), Vec::new());
-    let state = PullState { pull: pull(), branch, base, head: None, fate, merge_commit, concerns };
-    done("merge", Output::PullState(state))
+    done(
+        "merge",
+        PullState { pull: pull(), branch, base, head: None, state, merge_commit, concerns },
+    )
 }
 
 impl Story {
     /// Lets each succeed, and returns a line for each.
-    fn do_chores(&mut self) -> Vec<String> {
-        const CHORES: [&str; 6] = ["comment", "label", "tracker", "close", "remove", "leave"];
+    fn do_side_effects(&mut self) -> Vec<String> {
+        const STEPS: [&str; 6] = ["comment", "label", "tracker", "close", "remove", "leave"];
         let mut lines = Vec::new();
-        while let Some(key) = self.running_key(|key| CHORES.contains(&step_of(key))) {
-            lines.push(match self.job(&key).effect {
-                Effect::Forge(_, ForgeCall::Comment { body, .. }) => body,
-                Effect::Forge(_, ForgeCall::Label { add, remove, .. }) => {
-                    format!("+{} -{}", add.join(" +"), remove.join(" -"))
+        while let Some(key) = self.running_key(|key| STEPS.contains(&step_of(key))) {
+            let step = step_of(&key).into();
+            let (line, done) = match self.job(&key).effect {
+                Effect::Forge(ForgeCall::Comment(call)) => (call.body, done(&key, ())),
+                Effect::Forge(ForgeCall::Label(Label { add, remove, .. })) => {
+                    (format!("+{} -{}", add.join(" +"), remove.join(" -")), done(&key, ()))
                 }
-                Effect::Tracker(call) => format!("{:?}", call.wish),
-                _ => step_of(&key).into(),
-            });
-            done(&key, Output::Done)(self).unwrap();
+                Effect::Tracker(TrackerCall::AddTodo(_)) => {
+                    ("Todo".into(), done(&key, String::new()))
+                }
+                Effect::Tracker(_) => ("Done".into(), done(&key, None::<String>)),
+                Effect::Workspace(_) => (step, done(&key, None::<String>)),
+                Effect::Workflows(_) => (step, done(&key, true)),
+                _ => (step, done(&key, ())),
+            };
+            lines.push(line);
+            done(self).unwrap();
         }
         lines
     }
 
-    /// All chores that are due, in order, each by some of its words.
+    /// All side effects that are due, in order, each by some of its words.
     #[track_caller]
     fn then_writes(mut self, expected: &[&str]) -> Self {
-        let lines = self.do_chores();
+        let lines = self.do_side_effects();
         let fits = lines.iter().zip(expected).all(|(line, words)| line.contains(words));
         assert!(fits && lines.len() == expected.len(), "{expected:?} is not {lines:#?}");
         self
@@ -195,20 +211,17 @@ impl Story {
 
     #[track_caller]
     fn judge_prompt(&self) -> String {
-        let Effect::Sandbox(_, SandboxCall::Prompt(call)) = self.job("judge").effect else {
+        let Effect::Sandbox(SandboxCall::RunPrompt(call)) = self.job("judge").effect else {
             panic!("no agent is asked")
         };
-        call.prompt
+        call.prompt.prompt
     }
 
     /// The key of the work that starts its delivery, that run's id, and its start.
     #[track_caller]
     pub(super) fn child(&self) -> (String, tollgate_events::WorkflowId, Start) {
         let key = self.running_key(|it| it.starts_with("kin/start")).unwrap();
-        let Effect::Workflows(WorkflowsCall::Send(id, input)) = self.job(&key).effect else {
-            panic!()
-        };
-        let Input::Start(start) = *input else { panic!() };
+        let (id, Input::Start(start)) = self.sent_input(&key) else { panic!() };
         (key, id, start)
     }
 }

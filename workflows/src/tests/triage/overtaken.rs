@@ -2,35 +2,35 @@
 
 use super::*;
 
-const UNMARKED: &str = "+ -ai::in-progress";
+const UNLABELLED: &str = "+ -ai::in-progress";
 
-fn closed() -> Docket {
-    let mut docket = plain();
-    docket.issue.open = false;
-    docket
+fn closed() -> IssueHistory {
+    let mut history = plain();
+    history.issue.open = false;
+    history
 }
 
-fn changes() -> [Docket; 4] {
-    let disowned = Docket { author: Outsider, ..plain() };
-    [closed(), docket("", &[label(Member, NEEDS_HUMAN)]), revised(), disowned]
+fn changes() -> [IssueHistory; 4] {
+    let disowned = IssueHistory { author: Outsider, ..plain() };
+    [closed(), history("", &[label(Member, NEEDS_HUMAN)]), revised(), disowned]
 }
 
-fn news(docket: Docket) -> Step {
-    all([input(Input::Nudge), looked(docket)])
+fn news(history: IssueHistory) -> Step {
+    all([input(Input::Nudge), looked(history)])
 }
 
 #[test]
 fn a_ruling_on_an_issue_that_has_moved_on_is_not_acted_on() {
     for now in changes() {
         given([judging(plain()), answered(judgement("no_action", &[(REAL, "met")])), looked(now)])
-            .then_writes(&[UNMARKED])
+            .then_writes(&[UNLABELLED])
             .then_ends(Status::Completed);
     }
 }
 
 #[test]
 fn nothing_is_written_to_an_issue_that_is_gone() {
-    given([judging(plain()), answered(judgement("hold", &[])), done("look", Output::Absent)])
+    given([judging(plain()), answered(judgement("hold", &[])), issue_is_gone()])
         .then_ends(Status::Completed);
 }
 
@@ -44,33 +44,43 @@ fn a_run_whose_request_was_deleted_still_gives_its_verdict() {
 fn an_issue_that_moves_on_leaves_its_fix() {
     for now in changes() {
         given([being_fixed(), news(now)])
-            .then_writes(&[UNMARKED, "leave"])
+            .then_writes(&[UNLABELLED, "leave"])
             .then_is(Status::Running)
-            .when(word(1, Word::Dropped))
+            .when(updated(1, MemberUpdate::Dropped))
             .then_ends(Status::Completed);
     }
 }
 
 #[test]
 fn the_issue_is_looked_at_without_a_webhook_too() {
-    given([being_fixed(), after_hours(1), given_up("look", FaultKind::Unknown)])
+    let story = given([being_fixed()]).then_polls(&["watch"]);
+    assert_eq!(story.polls()[0].pause, settings().sweep_every);
+    story
+        .when(all([after_hours(1), given_up("watch", FailureKind::Unknown)]))
         .then_runs(&[])
-        .when(after_hours(1))
-        .then_runs(&["look"]);
+        .when(all([after_hours(1), done("watch", Some(plain()))]))
+        .then_records(&[])
+        .when(done("watch", Some(closed())))
+        .then_writes(&[UNLABELLED, "leave"]);
 }
 
 #[test]
 fn an_issue_that_is_closed_between_two_fixes_seeks_no_other() {
-    given([being_fixed(), input(Input::Nudge), word(1, Word::Dropped), looked(closed())])
-        .then_writes(&[UNMARKED])
-        .then_ends(Status::Completed);
+    given([
+        being_fixed(),
+        input(Input::Nudge),
+        updated(1, MemberUpdate::Dropped),
+        looked(closed()),
+    ])
+    .then_writes(&[UNLABELLED])
+    .then_ends(Status::Completed);
 }
 
 #[test]
 fn a_fix_that_was_stopped_too_late_is_left_to_a_person() {
-    given([being_fixed(), news(revised()), chores_done(), opened(None)])
+    given([being_fixed(), news(revised()), side_effects_done(), opened(None)])
         .then_calls_a_person("too late")
-        .when(all([merged(revised()), forge_shows(Fate::Merged)]))
+        .when(all([merged(revised()), forge_shows(State::Merged)]))
         .then_calls_a_person("merged, and left to check");
 }
 
@@ -80,7 +90,7 @@ fn a_revision_after_the_pull_request_calls_a_person_once_and_its_merge_settles_n
         .then_calls_a_person("merging it closes this issue. To have the issue judged again, close the pull request, then remove")
         .when(news(revised()))
         .then_writes(&[])
-        .when(all([merged(revised()), forge_shows(Fate::Merged)]))
+        .when(all([merged(revised()), forge_shows(State::Merged)]))
         .then_calls_a_person("merged, and left to check");
 }
 
@@ -88,33 +98,33 @@ fn a_revision_after_the_pull_request_calls_a_person_once_and_its_merge_settles_n
 fn a_revision_that_is_seen_only_at_the_merge_asks_nobody_to_close_the_pull_request() {
     given([in_review(), merged(revised())])
         .then_writes(&[])
-        .when(forge_shows(Fate::Merged))
+        .when(forge_shows(State::Merged))
         .then_calls_a_person("something is left, reopen it");
 }
 
 #[test]
 fn nothing_is_written_to_an_issue_that_is_deleted_after_its_pull_request() {
-    let ended = |merged| word(1, Word::Ended { merged, is_whole: true });
+    let ended = |merged| updated(1, MemberUpdate::Ended { merged, is_whole: true });
     for cause in [input(Input::Nudge), ended(true), ended(false)] {
-        given([in_review(), cause, done("look", Output::Absent)]).then_ends(Status::Completed);
+        given([in_review(), cause, issue_is_gone()]).then_ends(Status::Completed);
     }
 }
 
 #[test]
 fn a_cancelled_run_cleans_up_and_leaves_the_issue_to_a_person() {
-    let marked = "+ai::needs-human -ai::in-progress";
+    let labelled = "+ai::needs-human -ai::in-progress";
     given([judging(plain()), cancel(OPERATOR)])
-        .then_writes(&["remove", marked])
+        .then_writes(&["remove", labelled])
         .then_ends(Status::Cancelled);
     given([being_fixed(), cancel(OPERATOR)])
-        .then_writes(&["leave", marked])
+        .then_writes(&["leave", labelled])
         .then_ends(Status::Cancelled);
 }
 
 #[test]
 fn no_other_run_can_start_between_a_cancel_and_its_stop_label() {
     let story = given([being_fixed(), cancel(OPERATOR)]);
-    assert_eq!(story.run.index_entries().claims, ["issue/acme/shop/7"]);
+    assert_eq!(story.claims(), ["issue/acme/shop/7"]);
 }
 
 #[test]
@@ -122,7 +132,7 @@ fn a_comment_that_is_cut_off_after_a_cancel_is_only_looked_for() {
     let story = given([ruled("no_action"), cancel(OPERATOR), cut_off("comment/2")]);
     assert_eq!(story.job("comment/2").mode, Mode::FindOnly);
     story
-        .when(done("comment/2", Output::Absent))
+        .when(done("comment/2", NotDone))
         .then_writes(&["+ai::needs-human"])
         .then_ends(Status::Cancelled);
 }

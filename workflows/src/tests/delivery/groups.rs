@@ -2,11 +2,11 @@
 
 use serde_json::json;
 use tollgate_events::WorkflowId;
-use tollgate_events::delivery::{Share, Word};
+use tollgate_events::delivery::{Member, MemberUpdate};
 use tollgate_events::run::Person;
 
 use super::*;
-use crate::delivery::commission::{Commission, JOIN, LEAVE, Letter, signal};
+use crate::delivery::{Delivery, FixUpdate, GroupRequest, Order};
 
 const CLAIM: &str = "fix/web-12";
 const WIDER: &str =
@@ -16,24 +16,23 @@ fn run_of(number: u64) -> WorkflowId {
     format!("00000000-0000-0000-0000-{number:012}").parse().unwrap()
 }
 
-fn share(number: u64, needs_gate: bool) -> Share {
+fn member(number: u64, needs_gate: bool) -> Member {
     let (title, body) = (format!("Title of {number}"), String::new());
     let issue = Issue { at: issue(number), title, body, labels: vec![], open: true };
-    Share { run: run_of(number), turn: 1, issue, findings: "It is missing.".into(), needs_gate }
+    Member { run: run_of(number), turn: 1, issue, findings: "It is missing.".into(), needs_gate }
 }
 
-fn commissioned_under(parent: WorkflowId, needs_gate: bool) -> Step {
-    let (branch, claim, share) = ("ai/issue-7-web-12".into(), CLAIM.into(), share(7, needs_gate));
-    let mut brief = Brief::new(7, None);
-    brief.commission = Some(Commission { branch, claim, share });
-    let mut start = brief.start(APPROVER.origin());
+fn started_under(parent: WorkflowId, needs_gate: bool) -> Step {
+    let (branch, claim, member) = ("ai/issue-7-web-12".into(), CLAIM.into(), member(7, needs_gate));
+    let params = Params { agent: None, source: Order::Group { branch, claim, member } };
+    let mut start = params.start(APPROVER.origin());
     start.origin.person = Person::system();
     start.lineage.ancestors.push(parent);
     all([set_up(), input(Input::Start(start))])
 }
 
 fn planning(needs_gate: bool) -> Step {
-    all([commissioned_under(run_of(7), needs_gate), prepared(|_| {})])
+    all([started_under(run_of(7), needs_gate), prepared(|_| {})])
 }
 
 fn allowed() -> Step {
@@ -49,54 +48,51 @@ fn opening(said: &str) -> Step {
 }
 
 fn in_review() -> Step {
-    all([allowed(), published("CRITERIA_MET:all"), setting(|story| drop(story.send_words()))])
+    all([allowed(), published("CRITERIA_MET:all"), setting(|story| drop(story.send_updates()))])
 }
 
 fn joins(number: u64, needs_gate: bool) -> Step {
-    input(*signal(JOIN, json!(share(number, needs_gate))))
+    input(*Input::message::<Delivery>(GroupRequest::Join(member(number, needs_gate))))
 }
 
 fn leaves(number: u64) -> Step {
-    input(*signal(LEAVE, json!(run_of(number))))
+    input(*Input::message::<Delivery>(GroupRequest::Leave(run_of(number))))
 }
 
-fn whole() -> Word {
-    Word::Opened { pull: pull(), unmet: None }
+fn whole() -> MemberUpdate {
+    MemberUpdate::Opened { pull: pull(), unmet: None }
 }
 
-fn failed(step: &str, problem: &str) -> Word {
-    Word::Failed { step: step.into(), problem: problem.into() }
+fn failed(step: Text, problem: &str) -> MemberUpdate {
+    MemberUpdate::Failed { step, problem: problem.into() }
 }
 
 impl Story {
-    fn send_words(&mut self) -> Vec<(WorkflowId, Word)> {
-        let mut words = Vec::new();
+    fn send_updates(&mut self) -> Vec<(WorkflowId, MemberUpdate)> {
+        let mut updates = Vec::new();
         while let Some(key) = self.running_key(|it| it.starts_with("tell/")) {
-            let Effect::Workflows(WorkflowsCall::Send(to, input)) = self.job(&key).effect else {
-                panic!()
-            };
-            let Input::Signal { value, .. } = *input else { panic!() };
-            words.push((to, serde_json::from_value::<Letter>(value).unwrap().word));
-            done(&key, Output::Done)(self).unwrap();
+            let (to, Input::Message(message)) = self.sent_input(&key) else { panic!() };
+            updates.push((to, serde_json::from_value::<FixUpdate>(message).unwrap().update));
+            done(&key, ())(self).unwrap();
         }
-        words
+        updates
     }
 
     /// To the runs of these issues.
     #[track_caller]
-    fn then_sends(mut self, expected: &[(u64, Word)]) -> Self {
-        let expected = expected.iter().map(|(number, word)| (run_of(*number), word.clone()));
-        assert_eq!(self.send_words(), Vec::from_iter(expected));
+    fn then_sends(mut self, expected: &[(u64, MemberUpdate)]) -> Self {
+        let expected = expected.iter().map(|(number, update)| (run_of(*number), update.clone()));
+        assert_eq!(self.send_updates(), Vec::from_iter(expected));
         self
     }
 }
 
 #[test]
-fn only_its_parent_commissions_a_run_and_only_workflows_join_it() {
-    given([]).when(commissioned_under(run_of(9), false)).then_invalid(None, "Only its parent");
-    let (by, value) = (OPERATOR.person(), json!(share(9, false)));
+fn only_its_parent_starts_a_group_fix_and_only_workflows_join_it() {
+    given([]).when(started_under(run_of(9), false)).then_invalid(None, "Only its parent");
+    let (by, value) = (OPERATOR.person(), json!(member(9, false)));
     given([allowed()])
-        .when(input(Input::Signal { by, name: JOIN.into(), value }))
+        .when(input(Input::Signal { by, name: "join".into(), value }))
         .then_invalid(None, "no signals");
 }
 
@@ -117,11 +113,11 @@ fn behind_a_gate_nothing_is_implemented_until_an_approver_agrees() {
 
 #[test]
 fn a_partial_fix_only_refers_to_its_issue_and_says_what_is_left() {
-    let unmet = Some("Not reported as met:\n\n- It is fast".into());
+    let unmet = Some(Text::paragraphs([text!(unmet_some), Text::Markdown("- It is fast".into())]));
     given([allowed(), opening("CRITERIA_MET:1")])
         .then_opens(false, "Refs #7")
-        .when(done("pull", Output::Pull { pull: pull(), draft: false }))
-        .then_sends(&[(7, Word::Opened { pull: pull(), unmet })]);
+        .when(done("pull", OpenedPull { pull: pull(), draft: false }))
+        .then_sends(&[(7, MemberUpdate::Opened { pull: pull(), unmet })]);
 }
 
 #[test]
@@ -136,39 +132,39 @@ fn checks_that_keep_failing_make_a_draft_that_closes_nothing() {
 fn a_change_to_ci_is_never_pushed_and_fails_the_issue() {
     let mut story = given([setting(|story| story.policy.delivery.repair_rounds = 0), allowed()])
         .when(worked("implement", "c1", &[".github/workflows/ci.yml"]));
-    assert!(matches!(story.send_words()[..], [(_, Word::Failed { .. })]));
+    assert!(matches!(story.send_updates()[..], [(_, MemberUpdate::Failed { .. })]));
     story.then_runs(&["remove"]).when(removed()).then_is(Status::Completed);
 }
 
 #[test]
 fn a_failure_goes_to_the_issues_that_were_worked_on_and_frees_those_that_waited() {
-    given([allowed(), joins(9, false), given_up("implement", FaultKind::Permanent)])
+    given([allowed(), joins(9, false), given_up("implement", FailureKind::Permanent)])
         .then_holds_its_claim(false)
-        .then_sends(&[(7, failed("implementing", CAUSE)), (9, Word::Dropped)])
+        .then_sends(&[(7, failed(text!(step_implementing), CAUSE)), (9, MemberUpdate::Dropped)])
         .when(removed())
         .then_is(Status::Completed);
 }
 
 #[test]
 fn a_pull_request_that_may_exist_is_not_given_up() {
-    given([allowed(), opening(""), fails("pull", FaultKind::Unknown), after(ATTEMPT_PAUSE)])
-        .when(given_up("pull", FaultKind::Permanent))
+    given([allowed(), opening(""), fails("pull", FailureKind::Unknown), after(ATTEMPT_PAUSE)])
+        .when(given_up("pull", FailureKind::Permanent))
         .then_sends(&[])
         .then_asks("failure/pull", 1);
-    given([allowed(), opening(""), given_up("pull", FaultKind::Permanent)])
-        .then_sends(&[(7, failed("opening the pull request", CAUSE))]);
+    given([allowed(), opening(""), given_up("pull", FailureKind::Permanent)])
+        .then_sends(&[(7, failed(text!(step_opening_pull), CAUSE))]);
 }
 
 #[test]
 fn issues_that_come_during_planning_share_the_plan_and_the_pull_request() {
-    let ended = Word::Ended { merged: true, is_whole: true };
+    let ended = MemberUpdate::Ended { merged: true, is_whole: true };
     given([planning(false), joins(9, false), wrote("plan", PLAN, "")])
         .then_prompts("revise", "Title of 9")
         .when(all([wrote("revise", WIDER, ""), opening("CRITERIA_MET:all")]))
         .then_opens(false, "Closes #7\nCloses #9")
-        .when(done("pull", Output::Pull { pull: pull(), draft: false }))
+        .when(done("pull", OpenedPull { pull: pull(), draft: false }))
         .then_sends(&[(7, whole()), (9, whole())])
-        .when(polled(state(Fate::Merged, &[])))
+        .when(polled(pull_state(State::Merged, &[])))
         .then_sends(&[(7, ended.clone()), (9, ended)])
         .then_runs(&["remove"]);
 }
@@ -179,7 +175,7 @@ fn an_issue_that_joins_late_is_added_to_the_open_pull_request() {
         .then_prompts("implement", "further issues")
         .when(all([worked("implement", "c2", &[SOURCE]), checked("c2", true), pushed()]))
         .then_sends(&[])
-        .when(done("comment/1", Output::Done))
+        .when(done("comment/1", ()))
         .then_sends(&[(9, whole())]);
 }
 
@@ -204,7 +200,7 @@ fn an_approval_of_the_plan_before_an_issue_joined_counts_for_nothing() {
 #[test]
 fn a_failed_extension_offers_no_way_back_to_a_plan_that_lacks_an_issue() {
     let story = given([in_review(), joins(9, true), wrote("revise", WIDER, ""), joins(11, true)])
-        .when(given_up("revise", FaultKind::Permanent));
+        .when(given_up("revise", FailureKind::Permanent));
     let choices = story.card().buttons.unwrap().choices;
     assert_eq!(Vec::from_iter(choices.iter().map(|it| &it.id)), ["retry", "cancel"]);
 }
@@ -212,16 +208,19 @@ fn a_failed_extension_offers_no_way_back_to_a_plan_that_lacks_an_issue() {
 #[test]
 fn a_late_issue_fails_alone() {
     given([in_review(), joins(9, false), wrote("revise", WIDER, "")])
-        .when(given_up("implement", FaultKind::Permanent))
-        .then_sends(&[(9, failed("implementing", CAUSE))])
-        .when(polled(state(Fate::Closed, &[])))
-        .then_sends(&[(7, Word::Ended { merged: false, is_whole: true })]);
+        .when(given_up("implement", FailureKind::Permanent))
+        .then_sends(&[(9, failed(text!(step_implementing), CAUSE))])
+        .when(polled(pull_state(State::Closed, &[])))
+        .then_sends(&[(7, MemberUpdate::Ended { merged: false, is_whole: true })]);
 }
 
 #[test]
 fn an_issue_that_the_merge_has_overtaken_is_free_to_start_anew() {
-    given([in_review(), joins(9, false), polled(state(Fate::Merged, &[]))])
-        .then_sends(&[(7, Word::Ended { merged: true, is_whole: true }), (9, Word::Dropped)])
+    given([in_review(), joins(9, false), polled(pull_state(State::Merged, &[]))])
+        .then_sends(&[
+            (7, MemberUpdate::Ended { merged: true, is_whole: true }),
+            (9, MemberUpdate::Dropped),
+        ])
         .when(joins(11, false))
         .then_refused(Refusal::Ended(Status::Completed));
 }
@@ -229,7 +228,7 @@ fn an_issue_that_the_merge_has_overtaken_is_free_to_start_anew() {
 #[test]
 fn an_issue_that_leaves_before_it_is_planned_for_disturbs_nobody() {
     given([allowed(), joins(9, false), leaves(9)])
-        .then_sends(&[(9, Word::Dropped)])
+        .then_sends(&[(9, MemberUpdate::Dropped)])
         .then_runs(&["implement"])
         .when(leaves(9))
         .then_refused(Refusal::NoSuchWorkflow);
@@ -239,7 +238,7 @@ fn an_issue_that_leaves_before_it_is_planned_for_disturbs_nobody() {
 fn an_issue_that_leaves_unpublished_work_has_the_others_start_anew() {
     given([planning(false), joins(9, false), wrote("plan", PLAN, ""), leaves(7)])
         .then_holds_its_claim(false)
-        .then_sends(&[(7, Word::Dropped), (9, Word::Dropped)])
+        .then_sends(&[(7, MemberUpdate::Dropped), (9, MemberUpdate::Dropped)])
         .when(removed())
         .then_is(Status::Cancelled);
 }
@@ -251,12 +250,12 @@ fn an_issue_cannot_be_taken_out_of_a_pull_request() {
 
 #[test]
 fn a_person_who_cancels_the_fix_has_its_issues_told() {
-    given([allowed(), cancel(APPROVER)]).then_sends(&[(7, Word::Cancelled)]);
+    given([allowed(), cancel(APPROVER)]).then_sends(&[(7, MemberUpdate::Cancelled)]);
 }
 
 #[test]
 fn a_fix_whose_gate_has_expired_is_still_the_one_for_its_source() {
     let story = given([planning(true), wrote("plan", PLAN, ""), after_hours(24 * 365)]);
     assert_eq!(story.card().buttons.unwrap().choices[0].id, crate::REOPEN);
-    assert_eq!(story.run.index_entries().claims, [CLAIM]);
+    assert_eq!(story.claims(), [CLAIM]);
 }
