@@ -7,12 +7,13 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Serialize;
+use tollgate_workflows::{Text, english};
 use utoipa::ToSchema;
 
-use super::Site;
+use super::AppState;
 
 /// Says at once whether one part can do its work, and if not, why.
-pub type Probe = Arc<dyn Fn() -> Result<(), String> + Send + Sync>;
+pub type Probe = Arc<dyn Fn() -> Result<(), Text> + Send + Sync>;
 
 pub(crate) const OK: &str = "ok";
 
@@ -23,10 +24,11 @@ pub(crate) struct Readiness {
     pub(crate) parts: BTreeMap<&'static str, String>,
 }
 
-impl Site {
+impl AppState {
     pub(crate) fn readiness(&self) -> Readiness {
         let secrets = &self.options.policy.secrets;
-        let verdict = |probe: &Probe| probe().err().map_or(OK.into(), |why| secrets.redact(&why));
+        let verdict =
+            |probe: &Probe| probe().err().map_or(OK.into(), |why| secrets.redact(&english(&why)));
         let parts: BTreeMap<_, _> =
             self.options.probes.iter().map(|(name, probe)| (*name, verdict(probe))).collect();
         Readiness { ready: parts.values().all(|verdict| verdict == OK), parts }
@@ -44,8 +46,8 @@ pub(super) async fn alive() -> &'static str {
     (status = 200, body = Readiness),
     (status = 503, body = Readiness),
 ))]
-pub(super) async fn ready(State(site): State<Arc<Site>>) -> (StatusCode, Json<Readiness>) {
-    let readiness = site.readiness();
+pub(super) async fn ready(State(app): State<Arc<AppState>>) -> (StatusCode, Json<Readiness>) {
+    let readiness = app.readiness();
     let status = if readiness.ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
     (status, Json(readiness))
 }

@@ -1,0 +1,215 @@
+//! `request`, `deliver`, `resume`, `cancel` and `retry`.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail};
+use tollgate_adapters::registry;
+use tollgate_events::WorkflowId;
+use tollgate_events::forge::Repo;
+use tollgate_events::run::{Origin, Place, Status};
+use tollgate_events::spec::ModelChoice;
+use tollgate_workflows::card::View;
+use tollgate_workflows::delivery::{self, IssueName};
+use tollgate_workflows::markdown::clip;
+use tollgate_workflows::spec::Params;
+use tollgate_workflows::{Arrival, Refusal, Start};
+
+use crate::cli::{Deliver, Request};
+use crate::host::{Ask, Listing, Problem};
+use crate::output::{Exit, note, print, usage};
+use crate::terminal::{Terminal, caller};
+use crate::wiring;
+
+pub(super) async fn request(terminal: &mut Terminal<'_>, request: Request) -> Result<Exit> {
+    let config = terminal.config;
+    let repo = config.repo(request.repo.as_deref()).await?;
+    // Settled here: the host may have another config, and must not add a model unasked.
+    let model = match request.model {
+        Some(name) => {
+            ModelChoice::Named { address: config.model_server(Some(&name))?.address, name }
+        }
+        None if config.policy.has_model => ModelChoice::Configured,
+        None => ModelChoice::None,
+    };
+    check_host_can_serve(terminal, &repo, &model).await?;
+    let mut fields = BTreeMap::<String, String>::new();
+    for (name, value) in request.fields {
+        fields.entry(name).and_modify(|earlier| *earlier += &format!("\n{value}")).or_insert(value);
+    }
+    let params = Params { model: Some(model), ..Params::new(request.kind, &request.text, fields) };
+    begin(terminal, params.start(origin(repo))).await
+}
+
+pub(super) async fn deliver(terminal: &mut Terminal<'_>, order: Deliver) -> Result<Exit> {
+    let (config, IssueName { repo: named, number }) = (terminal.config, order.issue);
+    let repo = config.repo(order.repo.as_deref().or(named.as_deref())).await?;
+    if let Some(named) =
+        named.filter(|named| order.repo.is_some() && !named.eq_ignore_ascii_case(&repo.name))
+    {
+        return Err(usage(format!("That issue is in {named}, but --repo says {}.", repo.name)));
+    }
+    let agent =
+        delivery::agent_for(order.agent, &repo, &Place::Terminal, &config.policy).map_err(usage)?;
+    check_host_can_serve(terminal, &repo, &ModelChoice::None).await?;
+    if terminal.client.about().await?.pid == std::process::id() {
+        config.check_agent(&agent).await?;
+    }
+    begin(terminal, delivery::Params::new(number, Some(agent)).start(origin(repo))).await
+}
+
+fn origin(repo: Repo) -> Origin {
+    Origin { person: caller().person, place: Place::Terminal, repo: Some(repo) }
+}
+
+pub(super) async fn begin(terminal: &mut Terminal<'_>, start: Start) -> Result<Exit> {
+    let id = terminal.client.submit(Arrival::Start(start)).await.map_err(|error| {
+        match error.downcast_ref() {
+            Some(Problem::Refused(refusal @ Refusal::Invalid { .. })) => usage(refusal),
+            _ => error,
+        }
+    })?;
+    terminal.interact(id).await
+}
+
+/// Refuses at once what the host could only fail at.
+pub(super) async fn check_host_can_serve(
+    terminal: &mut Terminal<'_>,
+    repo: &Repo,
+    model: &ModelChoice,
+) -> Result<()> {
+    let (config, host) = (terminal.config, terminal.client.about().await?);
+    let is_configured = config.policy.repos.iter().any(|policy| policy.repo == *repo);
+    let address = match model {
+        ModelChoice::Named { address, .. } => Some(address.clone()),
+        ModelChoice::Configured => Some(config.model_server(None)?.address),
+        ModelChoice::None => None,
+    };
+    let forge = registry::forge(repo.forge);
+    let lacks = if address.is_some_and(|address| !host.models.contains(&address)) {
+        wiring::model(config)?;
+        "this model's address or its key"
+    } else if let Some(server) = &forge.server
+        && host.forges.get(&repo.forge).map(String::as_str) != config.api_url(repo.forge)
+    {
+        config.connect(repo.forge)?;
+        &format!("this {}'s address or {} for it", forge.name, server.credential_noun)
+    } else if is_configured && !host.repos.contains(repo) {
+        "this repository in its config"
+    } else {
+        return Ok(());
+    };
+    if host.runs_work {
+        bail!(
+            "Another Tollgate (process {}) has the data folder open, and was started without {lacks}. Stop it, or use another folder with --data.",
+            host.pid
+        );
+    }
+    Ok(())
+}
+
+pub(super) async fn resume(terminal: &mut Terminal<'_>, id: Option<String>) -> Result<Exit> {
+    let id = match id {
+        Some(id) => terminal.client.find(&id).await?,
+        None => {
+            let Listing { rows, .. } = terminal.client.ask(&Ask::List).await?;
+            let is_open = |status| !matches!(status, Status::Completed | Status::Cancelled);
+            let Some(row) = rows
+                .iter()
+                .rfind(|row| row.channel.is_none() && is_open(row.status) && row.parent.is_none())
+            else {
+                bail!("No workflow that was started in a terminal is unfinished.");
+            };
+            note(format!("Resuming {}", row.title));
+            row.id
+        }
+    };
+    terminal.recall(id).await;
+    let mut tree = vec![id];
+    while let Some(workflow) = tree.pop() {
+        terminal.client.submit(Arrival::Refresh(workflow)).await?;
+        tree.extend(terminal.client.ask::<View>(&Ask::View(workflow)).await?.children);
+    }
+    terminal.interact(id).await
+}
+
+pub(super) async fn cancel(terminal: &mut Terminal<'_>, id: &str) -> Result<Exit> {
+    let workflow = terminal.client.find(id).await?;
+    terminal.recall(workflow).await;
+    terminal.client.submit(Arrival::Cancel { workflow, by: caller() }).await?;
+    run_or_report(terminal, workflow, "Cancelled.").await
+}
+
+pub(super) async fn retry(terminal: &mut Terminal<'_>, id: &str) -> Result<Exit> {
+    let workflow = terminal.client.find(id).await?;
+    terminal.recall(workflow).await;
+    terminal.client.submit(Arrival::Retry { workflow, by: caller() }).await?;
+    run_or_report(terminal, workflow, "Trying again.").await
+}
+
+/// A step that may have taken effect is not repeated along with the rest: someone has to look first.
+pub(super) async fn retry_all(terminal: &mut Terminal<'_>) -> Result<Exit> {
+    let Listing { rows, .. } = terminal.client.ask(&Ask::List).await?;
+    let (mut retried, mut left) = (Vec::new(), 0);
+    for row in rows.iter().filter(|row| row.status == Status::Failed) {
+        let workflow = row.id;
+        let retry = async {
+            // One that is set aside has no view, and a retry only wakes it.
+            let view = terminal.client.ask::<View>(&Ask::View(workflow)).await;
+            if view.is_ok_and(|view| view.may_have_run) {
+                bail!("One of its steps may have taken effect. Find out, then retry it by its id.");
+            }
+            terminal.client.submit(Arrival::Retry { workflow, by: caller() }).await
+        };
+        match retry.await {
+            Ok(_) => retried.push(row),
+            Err(error)
+                if matches!(
+                    error.downcast_ref(),
+                    Some(Problem::Refused(Refusal::NothingToRetry))
+                ) => {}
+            Err(error) => {
+                note(format!("{workflow} ({}) is not retried. {error}", clip(&row.title, 60)));
+                left += 1;
+            }
+        }
+    }
+    for row in &retried {
+        print(format!("Trying again: {}  {}", row.id, clip(&row.title, 60)))?;
+    }
+    if retried.is_empty() && left == 0 {
+        print("No workflow has failed.")?;
+    } else if !terminal.client.about().await?.serving {
+        for row in &retried {
+            match row.channel {
+                None => while terminal.client.ask::<View>(&Ask::Settle(row.id)).await?.busy {},
+                Some(_) => note(format!("{} goes on once `tollgate serve` runs.", row.id)),
+            }
+        }
+        note("`tollgate list` shows where each stands.");
+    }
+    Ok(if left == 0 { Exit::Success } else { Exit::Failure })
+}
+
+/// A terminal workflow is run until it waits or ends. Any other is for `serve` to run.
+pub(super) async fn run_or_report(
+    terminal: &mut Terminal<'_>,
+    workflow: WorkflowId,
+    done: &str,
+) -> Result<Exit> {
+    let view: View = match terminal.client.ask(&Ask::Settle(workflow)).await {
+        // It was set aside, and has no state to show.
+        Err(error) if matches!(error.downcast_ref(), Some(Problem::Refused(Refusal::Ended(_)))) => {
+            print(done)?;
+            return Ok(Exit::Success);
+        }
+        view => view?,
+    };
+    if view.place == Place::Terminal {
+        return terminal.watch(workflow).await;
+    }
+    print(if view.is_stopping { "It is being stopped." } else { done })?;
+    if !terminal.client.about().await?.serving {
+        note("Slack will show it once `tollgate serve` runs.");
+    }
+    Ok(Exit::Success)
+}
