@@ -15,7 +15,7 @@ use crate::{POLL, site};
 /// too few of the kernel's ticks to be measured.
 const ITEMS_IN_A_SAMPLE: usize = 1_000;
 const SAMPLES: usize = 3;
-const PATIENCE: Duration = Duration::from_mins(5);
+const TIME_LIMIT: Duration = Duration::from_mins(5);
 /// The last call tells the stub that every item is done, so nothing has to poll the service.
 const TEMPLATE: &str = r#"
 secret_env = "FAN_SECRET"
@@ -59,7 +59,7 @@ async fn sample(items: usize) -> (Duration, Duration) {
         let (calls, began) = (outside.completions.load(SeqCst) + items + 1, Instant::now());
         send(run, items).await;
         while outside.completions.load(SeqCst) < calls {
-            assert!(began.elapsed() < PATIENCE, "{}", send(run, items).await);
+            assert!(began.elapsed() < TIME_LIMIT, "{}", send(run, items).await);
             sleep(POLL).await;
         }
     };

@@ -5,11 +5,13 @@
 //! `-- fan_out` times a pipeline's `for_each` of 100 and of 1,000 items.
 //! `-- workers` times jobs that sleep on one worker and on eight. It needs `redis-server` on `PATH`.
 //! `-- polling` counts what 200 quiet pull requests cost of GitHub's rate limit.
+//! `-- long_thread` and `-- large_value` give the log's size where each model call repeats a text.
 //! With no arguments it does them all.
 
 mod fan_out;
 mod outside;
 mod polling;
+mod repeats;
 mod status;
 mod workers;
 
@@ -40,13 +42,17 @@ async fn main() {
     let given: Vec<_> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with("--")).collect();
     for phase in if given.is_empty() {
-        ["acks", "fan_out", "workers", "polling", "10000", "100000"].map(String::from).into()
+        ["acks", "fan_out", "workers", "polling", "long_thread", "large_value", "10000", "100000"]
+            .map(String::from)
+            .into()
     } else {
         given
     } {
         match phase.parse() {
             Ok(count) => park_and_restart(count).await,
             Err(_) if phase == "fan_out" => fan_out::fan_out().await,
+            Err(_) if phase == "long_thread" => repeats::long_thread().await,
+            Err(_) if phase == "large_value" => repeats::large_value().await,
             Err(_) if phase == "polling" => polling::polling().await,
             Err(_) if phase == "workers" => workers::workers().await,
             Err(_) => acknowledgements().await,

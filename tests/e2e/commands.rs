@@ -126,7 +126,7 @@ async fn list_replay_export_and_cancel_work_while_serving() {
     site.run(&["replay", "ffffffff"]).await.exits(1).says("No workflow");
 
     let export = site.run(&["export"]).await.exits(0).shows("Carts and orders.").stdout;
-    assert!(export.starts_with("{\"tollgate_export\":1}\n"));
+    assert!(export.starts_with("{\"tollgate_export\":2}\n"));
     let last: Value = export.lines().last().unwrap().parse().unwrap();
     assert_eq!(last["end"], export.lines().count() - 2);
 }

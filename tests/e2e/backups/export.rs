@@ -3,6 +3,7 @@
 use std::fs;
 
 use rustix::process::Signal;
+use tollgate_events::FORMAT;
 use tollgate_fakes::eventually;
 use tollgate_fakes::slack::{APPROVER, BYSTANDER, CHANNEL, REQUESTER};
 use tollgate_rig::Site;
@@ -94,7 +95,7 @@ async fn a_bad_export_is_refused_with_the_cause_and_nothing_is_kept() {
         (export.replace("as CSV", "as PDF"), "has been changed"),
         (export.replace("run.completed", "run.finished"), "run.finished version 1"),
         (export.replacen("\"seq\"", "\"step\"", 1), "line 2: unknown field `step`"),
-        (export.replace("\"tollgate_export\":1", "\"tollgate_export\":999"), "format 999"),
+        (export.replace(&format!("_export\":{FORMAT}"), "_export\":999"), "format 999"),
         (export.repeat(2), "after the export's last line"),
     ];
     let binary = (b"\x1f\x8b\x08\xff\n".to_vec(), "not the start of a Tollgate export");
