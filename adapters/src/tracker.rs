@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use tollgate_actors::Link;
-use tollgate_workflows::effect::Failure;
+use tollgate_actors::AdapterConfig;
+use tollgate_workflows::effect::{Fallible, TrackerCall};
 
 use crate::setup::{NotSetUp, RawSection};
 use crate::{Finding, Network};
@@ -22,13 +22,16 @@ pub struct TrackerDescriptor {
 
 pub trait TrackerSection: Send + Sync {
     /// Reads its secrets, and makes no call yet.
-    fn connect(&self, network: &Network) -> Result<Arc<dyn Tracker>, Failure>;
+    fn connect(&self, network: &Network) -> Fallible<TrackerConnection>;
+}
+
+pub struct TrackerConnection {
+    pub adapter: AdapterConfig<TrackerCall>,
+    pub doctor: Arc<dyn TrackerDoctor>,
 }
 
 #[async_trait(?Send)]
-pub trait Tracker {
-    fn link(self: Arc<Self>) -> Link;
-
+pub trait TrackerDoctor {
     /// Runs `doctor`'s checks of the credential and of these projects, and writes nothing.
     async fn check(&self, projects: &[&str]) -> Vec<Finding>;
 }

@@ -1,157 +1,189 @@
-//! Turns jobs into calls to a forge, and marks what they create so that it can be found again.
+//! The forge port, on top of any forge's API. It marks what it creates, so that a look-up can find
+//! that again.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use tollgate_actors::{Adapter, Meter};
-use tollgate_events::run::FaultKind;
+use tollgate_events::forge::{Candidate, Document, Issue};
 use tollgate_workflows::effect::{
-    Dispatch, Effect, Failure, ForgeCall, Job, NewPull, Outcome, Output,
+    Attempt, CiRun, CloseIssue, Comment, CreateIssue, CreatedIssue, DispatchCi, Dispatched,
+    Failure, Fallible, FindCiRun, FindDeleted, FindSimilar, Forge, Health, IssueHistory, Label,
+    List, Listed, MayCiRun, NewPull, OpenPull, OpenedPull, PullState, PullView, ReadCiRun,
+    ReadGlossary, ReadHistory, ReadIssue, ReadPull, Relate, UpdateIndex, ViewPull,
 };
-use tollgate_workflows::markdown::clip;
+use tollgate_workflows::{Text, text};
 
 use super::indexes::Indexes;
 use super::items::{Item, Listing, among};
-use super::{Forge, deletions, history, reading};
+use super::{ForgeApi, deletions, history, reading, runs};
+
+const MAX_UNREADABLE_NAMED: usize = 10;
 
 pub(crate) struct ForgeAdapter<F> {
-    pub(crate) forge: Arc<F>,
+    pub(crate) api: Arc<F>,
     indexes: Indexes,
 }
 
 #[async_trait]
-impl<F: Forge> Adapter for ForgeAdapter<F> {
-    async fn perform(&self, job: &Job, _: Arc<dyn Meter>) -> Outcome {
-        let Effect::Forge(repo, call) = &job.effect else {
-            return Err(Failure::permanent("That is not work for a forge.")).into();
-        };
-        let (forge, repo, marker) = (&*self.forge, &repo.name, marker(job));
-        let done = |()| Output::Done;
-        match call {
-            ForgeCall::ReadGlossary { path, query, max_chars } => {
-                reading::glossary(forge, repo, path, query, *max_chars).await.map(Output::Document)
-            }
-            ForgeCall::FindSimilar { title, body, limit } => {
-                let shortlist = self.indexes.shortlist(forge, repo, title, body, *limit);
-                let compare = |_: &_| self.indexes.compare_if_due(&self.forge, repo);
-                shortlist.await.inspect(compare).map(Output::Candidates)
-            }
-            ForgeCall::CreateIssue { issue, credit } => {
-                let body = format!("{}\n\n---\n\n{credit}\n\n{marker}", issue.body);
-                match forge.create(issue, &body).await {
-                    // A forge can store the issue and then refuse one of its attributes.
-                    Err(refusal) if refusal.fault.kind == FaultKind::Permanent => {
-                        self.find(job).await.ok().flatten().ok_or(refusal)
-                    }
-                    created => created,
-                }
-            }
-            ForgeCall::Relate { issue, relation } => {
-                forge.relate(repo, issue, relation).await.map(done)
-            }
-            ForgeCall::ReadIssue { number } => forge.issue(repo, *number).await.map(Output::Issue),
-            ForgeCall::FindDeleted { issues } => {
-                let found = deletions::presence(forge, repo, issues.clone()).await;
-                found.map(|found| data(deletions::gone_among(&found)))
-            }
-            ForgeCall::CloseIssue { number } => forge.close_issue(repo, *number).await.map(done),
-            ForgeCall::OpenPull { pull, .. } => self.open_pull(repo, pull, &marker).await,
-            ForgeCall::Comment { on, body } => {
-                forge.comment(repo, *on, &format!("{body}\n\n{marker}")).await.map(done)
-            }
-            ForgeCall::ViewPull { number, max_diff_chars } => {
-                let viewed = forge.view_pull(repo, *number).await;
-                viewed.map(|(pull, diff)| data(pull.with_diff(diff, *max_diff_chars)))
-            }
-            ForgeCall::List(query) => forge.list(repo, query).await.and_then(whole_list),
-            ForgeCall::Label { on, add, remove, unless } => {
-                let label = async {
-                    let has = match unless.is_empty() {
-                        true => Vec::new(),
-                        false => forge.issue(repo, on.number()).await?.labels,
-                    };
-                    let is_held_back = unless.iter().any(|label| among(&has, label));
-                    forge.label(repo, *on, if is_held_back { &[] } else { add }, remove).await
-                };
-                label.await.map(done)
-            }
-            ForgeCall::Dispatch(dispatch) => {
-                let Dispatch { workflow, git_ref, inputs, .. } = &**dispatch;
-                forge.dispatch(repo, workflow, git_ref.as_deref(), inputs).await.map(data)
-            }
-            ForgeCall::ReadRun { id } => {
-                super::runs::read(forge, repo, *id, job.failures).await.map(data)
-            }
-            ForgeCall::FindRun { workflow, git_ref, since, known } => {
-                let found = forge.find_run(repo, workflow, git_ref, *since, known).await;
-                found.map(|run| run.map_or(Output::Absent, data))
-            }
-            ForgeCall::ReadDocket { number, interest } => {
-                let docket = history::read(forge, repo, *number, interest).await;
-                docket.map(|found| found.map_or(Output::Absent, Output::Docket))
-            }
-            ForgeCall::FindCi { base, branch } => {
-                forge.ci_on(repo, base.as_deref(), branch).await.map(data)
-            }
-            ForgeCall::Reindex => self.reindex(repo).await.map(done),
-            ForgeCall::ReadPull { number, seen } => {
-                // A forge answers 404 while the credential has lost the repository.
-                let read = forge.pull(repo, *number, seen).await;
-                read.map(Output::PullState).map_err(Failure::forbidden)
-            }
-        }
-        .into()
-    }
-
-    async fn find(&self, job: &Job) -> Result<Option<Output>, Failure> {
-        let Effect::Forge(repo, call) = &job.effect else { return Ok(None) };
-        let (forge, repo, marker) = (&*self.forge, &repo.name, format!("{} -->", job.marker_end()));
-        let done = |found: bool| found.then_some(Output::Done);
-        match call {
-            ForgeCall::CreateIssue { issue, .. } => forge.created(issue, &marker, job.since).await,
-            ForgeCall::Relate { issue, relation } => {
-                forge.is_related(repo, issue, relation).await.map(done)
-            }
-            ForgeCall::OpenPull { pull, .. } => {
-                forge.opened_pull(repo, &pull.branch, &marker).await
-            }
-            ForgeCall::Comment { on, .. } => forge.has_comment(repo, *on, &marker).await.map(done),
-            _ => Ok(None),
-        }
-    }
-
+impl<F: ForgeApi> Health for ForgeAdapter<F> {
     fn part(&self) -> Option<&'static str> {
-        F::PART
+        self.api.part()
     }
 
-    async fn ping(&self) -> Result<(), Failure> {
-        self.forge.ping().await
+    async fn ping(&self) -> Fallible<()> {
+        self.api.ping().await
     }
 }
 
-impl<F: Forge> ForgeAdapter<F> {
-    pub(crate) fn new(forge: Arc<F>) -> Self {
-        Self { forge, indexes: Indexes::default() }
+#[async_trait]
+impl<F: ForgeApi> Forge for ForgeAdapter<F> {
+    async fn read_glossary(&self, call: &ReadGlossary, _: &Attempt) -> Fallible<Option<Document>> {
+        reading::glossary(&*self.api, call).await
     }
 
-    async fn reindex(&self, repo: &str) -> Result<(), Failure> {
-        self.indexes.compare(&*self.forge, repo).await?;
-        self.indexes.refreshed(&*self.forge, repo).await.map(drop)
+    async fn find_similar(&self, call: &FindSimilar, _: &Attempt) -> Fallible<Vec<Candidate>> {
+        let found = self.indexes.shortlist(&*self.api, call).await?;
+        self.indexes.compare_if_due(&self.api, &call.repo.name);
+        Ok(found)
     }
 
-    pub(crate) async fn open_pull(
+    async fn update_index(&self, call: &UpdateIndex, _: &Attempt) -> Fallible<()> {
+        self.indexes.compare(&*self.api, &call.repo.name).await?;
+        self.indexes.refreshed(&*self.api, &call.repo.name).await.map(drop)
+    }
+
+    async fn read_issue(&self, call: &ReadIssue, _: &Attempt) -> Fallible<Issue> {
+        self.api.issue(&call.repo.name, call.number).await
+    }
+
+    async fn read_history(
+        &self,
+        call: &ReadHistory,
+        _: &Attempt,
+    ) -> Fallible<Option<IssueHistory>> {
+        history::read(&*self.api, &call.repo.name, call.number, &call.filter).await
+    }
+
+    async fn find_deleted(&self, call: &FindDeleted, _: &Attempt) -> Fallible<Vec<u64>> {
+        let found = deletions::presence(&*self.api, &call.repo.name, call.issues.clone()).await?;
+        Ok(deletions::gone_among(&found))
+    }
+
+    async fn close_issue(&self, call: &CloseIssue, _: &Attempt) -> Fallible<()> {
+        self.api.close_issue(&call.repo.name, call.number).await
+    }
+
+    async fn label(&self, call: &Label, _: &Attempt) -> Fallible<()> {
+        let Label { repo, on, add, remove, unless } = call;
+        let has = match unless.is_empty() {
+            true => Vec::new(),
+            false => self.api.issue(&repo.name, on.number()).await?.labels,
+        };
+        let is_held_back = unless.iter().any(|label| among(&has, label));
+        self.api.label(&repo.name, *on, if is_held_back { &[] } else { add }, remove).await
+    }
+
+    /// Refuses a list with gaps, because a step would take it to be complete.
+    async fn list(&self, call: &List, _: &Attempt) -> Fallible<Vec<Listed>> {
+        let Listing { items, unreadable, .. } = self.api.list(&call.repo.name, &call.query).await?;
+        if !unreadable.is_empty() {
+            let named = Text::sentences(unreadable.into_iter().take(MAX_UNREADABLE_NAMED));
+            return Err(Failure::permanent(named.and(text!(forge_correct_files))));
+        }
+        Ok(items.into_iter().map(Item::summary).collect())
+    }
+
+    async fn read_pull(&self, call: &ReadPull, _: &Attempt) -> Fallible<PullState> {
+        // A forge answers 404 while the credential has lost the repository.
+        self.api.pull(&call.repo.name, call.number, &call.seen).await.map_err(Failure::forbidden)
+    }
+
+    async fn view_pull(&self, call: &ViewPull, _: &Attempt) -> Fallible<PullView> {
+        let (pull, diff) = self.api.view_pull(&call.repo.name, call.number).await?;
+        Ok(pull.with_diff(diff, call.max_diff_chars))
+    }
+
+    async fn may_ci_run(&self, call: &MayCiRun, _: &Attempt) -> Fallible<bool> {
+        let MayCiRun { repo, base, branch } = call;
+        Ok(!self.api.ci_reasons(&repo.name, base.as_deref(), branch).await?.is_empty())
+    }
+
+    async fn read_ci_run(&self, call: &ReadCiRun, attempt: &Attempt) -> Fallible<CiRun> {
+        runs::read(&*self.api, &call.repo.name, call.id, attempt.job.failures).await
+    }
+
+    async fn find_ci_run(&self, call: &FindCiRun, _: &Attempt) -> Fallible<Option<CiRun>> {
+        self.api.find_run(call).await
+    }
+
+    async fn create_issue(&self, call: &CreateIssue, attempt: &Attempt) -> Fallible<CreatedIssue> {
+        let body = format!("{}\n\n---\n\n{}\n\n{}", call.issue.body, call.credit, marker(attempt));
+        match self.api.create(&call.issue, &body).await {
+            // A forge can store the issue and then refuse one of its attributes.
+            Err(refusal) if refusal.is_permanent() => {
+                self.find_issue(call, attempt).await.ok().flatten().ok_or(refusal)
+            }
+            created => created,
+        }
+    }
+
+    async fn find_issue(
+        &self,
+        call: &CreateIssue,
+        attempt: &Attempt,
+    ) -> Fallible<Option<CreatedIssue>> {
+        self.api.created(&call.issue, &marker_end(attempt), attempt.job.since).await
+    }
+
+    async fn relate(&self, call: &Relate, _: &Attempt) -> Fallible<()> {
+        self.api.relate(&call.repo.name, &call.issue, &call.relation).await
+    }
+
+    async fn find_relation(&self, call: &Relate, _: &Attempt) -> Fallible<Option<()>> {
+        Ok(self.api.is_related(&call.repo.name, &call.issue, &call.relation).await?.then_some(()))
+    }
+
+    async fn open_pull(&self, call: &OpenPull, attempt: &Attempt) -> Fallible<OpenedPull> {
+        self.open_marked(&call.repo.name, &call.pull, &marker(attempt)).await
+    }
+
+    async fn find_pull(&self, call: &OpenPull, attempt: &Attempt) -> Fallible<Option<OpenedPull>> {
+        self.api.opened_pull(&call.repo.name, &call.pull.branch, &marker_end(attempt)).await
+    }
+
+    async fn comment(&self, call: &Comment, attempt: &Attempt) -> Fallible<()> {
+        let body = format!("{}\n\n{}", call.body, marker(attempt));
+        self.api.comment(&call.repo.name, call.on, &body).await
+    }
+
+    async fn find_comment(&self, call: &Comment, attempt: &Attempt) -> Fallible<Option<()>> {
+        let marker = marker_end(attempt);
+        Ok(self.api.has_comment(&call.repo.name, call.on, &marker).await?.then_some(()))
+    }
+
+    async fn dispatch_ci(&self, call: &DispatchCi, _: &Attempt) -> Fallible<Dispatched> {
+        self.api.dispatch(&call.repo.name, &call.dispatch).await.map(Dispatched::Started)
+    }
+}
+
+impl<F: ForgeApi> ForgeAdapter<F> {
+    pub(crate) fn new(api: Arc<F>) -> Self {
+        Self { api, indexes: Indexes::default() }
+    }
+
+    pub(super) async fn open_marked(
         &self,
         repo: &str,
         pull: &NewPull,
         marker: &str,
-    ) -> Result<Output, Failure> {
+    ) -> Fallible<OpenedPull> {
         let marked = NewPull { body: format!("{}\n\n{marker}", pull.body), ..pull.clone() };
-        match self.forge.open_pull(repo, &marked).await {
+        match self.api.open_pull(repo, &marked).await {
             // What stands in the way may be from an earlier attempt that arrived late. Nobody is
             // told to close it until a look-up has shown that it is not ours.
-            Err(refusal) if refusal.fault.kind == FaultKind::Permanent => {
-                match self.forge.opened_pull(repo, &pull.branch, marker).await {
-                    Err(failure) if failure.fault.kind != FaultKind::Permanent => Err(failure),
+            Err(refusal) if refusal.is_permanent() => {
+                match self.api.opened_pull(repo, &pull.branch, marker).await {
+                    Err(failure) if !failure.is_permanent() => Err(failure),
                     found => found.ok().flatten().ok_or(refusal),
                 }
             }
@@ -160,19 +192,11 @@ impl<F: Forge> ForgeAdapter<F> {
     }
 }
 
-/// Refuses a list with gaps, because a step would take it to be complete.
-fn whole_list(Listing { items, unreadable, .. }: Listing) -> Result<Output, Failure> {
-    if !unreadable.is_empty() {
-        let named = clip(&unreadable.join(" "), 2_000);
-        return Err(Failure::permanent(format!("{named} Mend or delete that, then retry.")));
-    }
-    Ok(data(Vec::from_iter(items.into_iter().map(Item::summary))))
+fn marker(attempt: &Attempt) -> String {
+    format!("<!-- tollgate:{} -->", attempt.job.marker)
 }
 
-fn data(value: impl serde::Serialize) -> Output {
-    Output::Data(serde_json::json!(value))
-}
-
-fn marker(job: &Job) -> String {
-    format!("<!-- tollgate:{} -->", job.marker)
+/// Gives the part of the marker that stays the same after a restore.
+fn marker_end(attempt: &Attempt) -> String {
+    format!("{} -->", attempt.job.marker_end())
 }

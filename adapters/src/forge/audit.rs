@@ -2,8 +2,8 @@
 //! CI on our branches, and the words in which `doctor` reports those and the protection of the base
 //! branch.
 
-use tollgate_events::run::FaultKind;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
+use tollgate_workflows::{Text, english};
 
 use crate::{Finding, Level};
 
@@ -33,13 +33,14 @@ pub(crate) fn other_ci(names: &[String]) -> impl Iterator<Item = String> {
 }
 
 /// A refusal is a reason to think that CI may run. What another attempt could cure stays a failure.
-pub(crate) fn refusal_as_reason(
-    reasons: Result<Vec<String>, Failure>,
-) -> Result<Vec<String>, Failure> {
+pub(crate) fn refusal_as_reason(reasons: Fallible<Vec<String>>) -> Fallible<Vec<String>> {
     match reasons {
-        Err(Failure { fault, outage: None, .. }) if fault.kind == FaultKind::Permanent => {
+        Err(failure) if failure.is_permanent() && failure.outage.is_none() => {
             // The cure that follows a refusal is about other work.
-            let cause = fault.message.split_inclusive(").").next().unwrap_or_default();
+            let cause = match &failure.message {
+                Text::List(_, sentences) => sentences.first().map(english).unwrap_or_default(),
+                message => english(message),
+            };
             Ok(vec![format!("Not all of CI can be seen: {cause}")])
         }
         other => other,
@@ -51,7 +52,7 @@ pub(crate) fn incomplete(repo: &str, failure: &Failure) -> Finding {
 }
 
 /// `reasons` are for [`PROBE`].
-pub(crate) fn of_ci(forge: &str, repo: &str, reasons: Result<Vec<String>, Failure>) -> Finding {
+pub(crate) fn of_ci(forge: &str, repo: &str, reasons: Fallible<Vec<String>>) -> Finding {
     match reasons {
         Err(failure) => incomplete(repo, &failure),
         Ok(reasons) if reasons.is_empty() => {

@@ -1,12 +1,13 @@
 //! Turns failed checks and reviews into concerns, short enough that none crowds another out of a
 //! prompt.
 
-use tollgate_events::forge::Concern;
+use tollgate_workflows::effect::Concern;
 use tollgate_workflows::markdown::{clip, one_line, visible};
+use tollgate_workflows::{Text, text};
 
 /// This is a little under what the workflow passes on to the agent.
 pub(crate) const MAX_DETAIL_CHARS: usize = 19_000;
-const MAX_TITLE_CHARS: usize = 200;
+const MAX_TITLE_NAMES_CHARS: usize = 200;
 /// When more fail, they mostly fail alike. The others are only named.
 pub(crate) const MAX_CHECKS_DESCRIBED: usize = 5;
 const MAX_NAMES_CHARS: usize = 1_000;
@@ -33,7 +34,7 @@ pub(crate) fn ci(commit: &str, failed: &[FailedCheck]) -> Concern {
     }
     Concern {
         id: Concern::ci_id(commit),
-        title: title(&format!("CI failed: {}", names(failed))),
+        title: text!(forge_ci_failed, checks = in_title(&names(failed))),
         details: parts.join("\n\n"),
     }
 }
@@ -53,13 +54,17 @@ pub(crate) fn review_id(review: impl std::fmt::Display) -> String {
 }
 
 pub(crate) fn review(id: String, who: &str, text: &str) -> Concern {
-    let (mut title, text) = (title(&format!("{who} asks for changes")), visible(text.trim()));
+    titled_review(id, text!(forge_changes_requested, name = in_title(who)), text)
+}
+
+pub(crate) fn titled_review(id: String, mut title: Text, text: &str) -> Concern {
+    let text = visible(text.trim());
     if text.chars().nth(MAX_DETAIL_CHARS).is_some() {
-        title += &format!(", of which only the first {MAX_DETAIL_CHARS} characters are read");
+        title = title.and(text!(forge_review_cut, limit = MAX_DETAIL_CHARS));
     }
     Concern { id, title, details: clip(&text, MAX_DETAIL_CHARS) }
 }
 
-fn title(text: &str) -> String {
-    clip(&one_line(text), MAX_TITLE_CHARS)
+fn in_title(names: &str) -> String {
+    clip(&one_line(names), MAX_TITLE_NAMES_CHARS)
 }

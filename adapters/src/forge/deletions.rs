@@ -7,11 +7,10 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use tollgate_events::run::FaultKind;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
 
 use super::indexes::{Indexes, with_index};
-use super::{Changes, Forge};
+use super::{Changes, ForgeApi};
 
 const LOOKUPS_AT_ONCE: usize = 4;
 const COMPARE_EVERY: Duration = Duration::from_hours(24);
@@ -28,17 +27,15 @@ pub(super) enum Presence {
 }
 
 pub(super) async fn presence(
-    forge: &impl Forge,
+    forge: &impl ForgeApi,
     repo: &str,
     numbers: Vec<u64>,
-) -> Result<BTreeMap<u64, Presence>, Failure> {
+) -> Fallible<BTreeMap<u64, Presence>> {
     let ask = |number| async move {
         let presence = match forge.has_issue(repo, number).await {
             Ok(true) => Presence::There,
             Ok(false) => Presence::Gone,
-            Err(it) if it.fault.kind == FaultKind::Permanent && it.outage.is_none() => {
-                Presence::Hidden
-            }
+            Err(it) if it.is_permanent() && it.outage.is_none() => Presence::Hidden,
             Err(failure) => return Err(failure),
         };
         Ok((number, presence))
@@ -57,7 +54,7 @@ pub(super) fn note_comparison(folder: &Path) {
 
 impl Indexes {
     /// Compares once a day, and in the background, because listing every issue can take minutes.
-    pub(super) fn compare_if_due(&self, forge: &Arc<impl Forge>, repo: &str) {
+    pub(super) fn compare_if_due(&self, forge: &Arc<impl ForgeApi>, repo: &str) {
         let Some(folder) = forge.index_folder(repo) else { return };
         let last = fs::metadata(folder.join(COMPARED)).and_then(|about| about.modified());
         if last.is_ok_and(|last| last.elapsed().is_ok_and(|age| age < COMPARE_EVERY)) {
@@ -73,7 +70,7 @@ impl Indexes {
     }
 
     /// Removes the issues that the forge no longer has, and puts back those that it has again.
-    pub(super) async fn compare(&self, forge: &impl Forge, repo: &str) -> Result<(), Failure> {
+    pub(super) async fn compare(&self, forge: &impl ForgeApi, repo: &str) -> Fallible<()> {
         let mut unlisted = {
             let guard = self.opened(forge, repo).await?;
             BTreeSet::from_iter(guard.iter().flat_map(|index| index.numbers()).copied())
@@ -89,7 +86,7 @@ impl Indexes {
             (cursor, more) = (Some(next), has_more);
         }
         let gone = gone_among(&presence(forge, repo, Vec::from_iter(unlisted)).await?);
-        let mended = with_index(self.opened(forge, repo).await?, move |index| {
+        let updated = with_index(self.opened(forge, repo).await?, move |index| {
             // A search may have added a later text of one meanwhile.
             missing.retain(|issue| index.numbers().binary_search(&issue.number).is_err());
             if let Some(cursor) = index.cursor() {
@@ -97,6 +94,6 @@ impl Indexes {
             }
             index.remove(&gone)
         });
-        mended.await.map(drop)
+        updated.await.map(drop)
     }
 }

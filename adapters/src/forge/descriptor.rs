@@ -6,12 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use tollgate_actors::Link;
-use tollgate_workflows::effect::Failure;
+use tollgate_actors::AdapterConfig;
+use tollgate_workflows::effect::{Fallible, ForgeCall};
 use tollgate_workflows::{ForgeTraits, RepoPolicy};
 
 use super::webhook::ReadWebhook;
-use super::{Forge, ForgeAdapter, PolledForge};
+use super::{ForgeAdapter, ForgeApi, PolledForge};
 use crate::setup::{NotSetUp, RawSection};
 use crate::workspace::GitCredential;
 use crate::{Finding, Network};
@@ -75,7 +75,7 @@ pub trait ForgeSection: Send + Sync {
     fn key_file(&self) -> Option<KeyFile<'_>>;
 
     /// Reads its secrets, and makes no call yet.
-    fn connect(&self, environment: Environment) -> Result<Connection, Failure>;
+    fn connect(&self, environment: Environment) -> Fallible<Connection>;
 }
 
 /// A secret that is kept in a file. It is redacted, and hidden from sandboxes and workers.
@@ -97,7 +97,7 @@ pub struct Environment {
 
 /// Everything that a forge is used for, over one client.
 pub struct Connection {
-    pub link: Link,
+    pub adapter: AdapterConfig<ForgeCall>,
     pub polled: Arc<dyn PolledForge>,
     pub doctor: Arc<dyn ForgeDoctor>,
     pub credential: Option<Arc<dyn GitCredential>>,
@@ -126,15 +126,16 @@ impl ForgeDescriptor {
         ForgeTraits { is_hosted: self.server.is_some(), pull_sign, labels_replace_each_other }
     }
 
-    pub(crate) fn connection<F: Forge + ForgeDoctor>(
+    pub(crate) fn connection<F: ForgeApi + ForgeDoctor>(
         &self,
         forge: Arc<F>,
         credential: Option<Arc<dyn GitCredential>>,
     ) -> Connection {
-        let Self { name, concurrency, timeout, .. } = *self;
-        let adapter = Arc::new(ForgeAdapter::new(forge.clone()));
-        let link = Link { name, adapter: adapter.clone(), concurrency, timeout };
-        Connection { link, polled: adapter, doctor: forge, credential }
+        let Self { not_set_up, concurrency, timeout, .. } = *self;
+        let name = (not_set_up.what)();
+        let polled = Arc::new(ForgeAdapter::new(forge.clone()));
+        let adapter = AdapterConfig { name, adapter: polled.clone(), concurrency, timeout };
+        Connection { adapter, polled, doctor: forge, credential }
     }
 }
 

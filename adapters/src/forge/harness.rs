@@ -1,20 +1,20 @@
-//! What the tests of every forge share: a real repository with a branch, and jobs to perform.
+//! What the tests of every forge share: a real repository with a branch, and calls to make.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use tempfile::TempDir;
-use tollgate_actors::{Adapter, Meter};
-use tollgate_events::Timestamp;
-use tollgate_events::forge::Repo;
-use tollgate_events::run::{Class, FaultKind, Usage};
+use tollgate_events::forge::{Issue, Repo};
+use tollgate_events::run::Usage;
 use tollgate_workflows::effect::{
-    Effect, Failure, ForgeCall, Job, Mode, NewPull, Output, PullState, Topic,
+    Adapter, Attempt, Call, CloseIssue, Comment, Dispatch, Effect, Fallible, ForgeCall, Job, Meter,
+    NewPull, OpenedPull, Output, PullState, ReadIssue, ReadPull, Topic, UpdateIndex,
 };
 
-use super::{Forge, ForgeAdapter};
+use super::{ForgeAdapter, ForgeApi};
 use crate::git::Git;
+use crate::local::LocalForge;
 
 pub(crate) const TRUNK: &str = "develop";
 pub(crate) const BRANCH: &str = "feat/課題#1+a&b";
@@ -78,7 +78,7 @@ pub(crate) struct Harness<F> {
     pub(crate) repo: Repo,
 }
 
-pub(crate) struct NoSpend;
+struct NoSpend;
 
 #[async_trait]
 impl Meter for NoSpend {
@@ -91,66 +91,63 @@ impl Meter for NoSpend {
     }
 }
 
-impl<F: Forge> Harness<F> {
-    pub(crate) async fn perform(&self, call: ForgeCall) -> Result<Output, Failure> {
-        self.adapter.perform(&self.job(call, "run/first"), Arc::new(NoSpend)).await.result
+impl<F: ForgeApi> Harness<F> {
+    pub(crate) fn repo(&self) -> Repo {
+        self.repo.clone()
     }
 
-    pub(crate) async fn comment(&self, number: u64, body: &str) -> Result<Output, Failure> {
-        self.perform(ForgeCall::Comment { on: Topic::Pull(number), body: body.into() }).await
+    /// It leaves the marker `run/first`.
+    pub(crate) async fn perform<C: Call>(&self, call: C) -> Fallible<C::Output> {
+        let attempt = attempt_at(call, "run/first");
+        let Effect::Forge(call) = &attempt.job.effect else { panic!("it is no forge's call") };
+        self.adapter.perform(call, &attempt).await.result.map(Output::into_value)
     }
 
-    /// [`Self::comment`] leaves the marker `run/first`.
+    pub(crate) async fn read_issue(&self, number: u64) -> Fallible<Issue> {
+        self.perform(ReadIssue { repo: self.repo(), number }).await
+    }
+
+    pub(crate) async fn close(&self, number: u64) -> Fallible<()> {
+        self.perform(CloseIssue { repo: self.repo(), number }).await
+    }
+
+    pub(crate) async fn comment(&self, number: u64, body: &str) -> Fallible<()> {
+        self.perform(Comment { repo: self.repo(), on: Topic::Pull(number), body: body.into() })
+            .await
+    }
+
     pub(crate) async fn finds_comment(&self, number: u64, marker: &str) -> bool {
-        let job =
-            self.job(ForgeCall::Comment { on: Topic::Pull(number), body: String::new() }, marker);
-        self.adapter.find(&job).await.unwrap() == Some(Output::Done)
+        let call = Comment { repo: self.repo(), on: Topic::Pull(number), body: String::new() };
+        let attempt = attempt_at(call.clone(), marker);
+        self.adapter.find(&ForgeCall::Comment(call), &attempt).await.unwrap().is_some()
     }
 
-    pub(crate) async fn open(&self, pull: &NewPull) -> Result<Output, Failure> {
-        self.adapter.open_pull(&self.repo.name, pull, MARKER).await
+    pub(crate) async fn open(&self, pull: &NewPull) -> Fallible<OpenedPull> {
+        self.adapter.open_marked(&self.repo.name, pull, MARKER).await
     }
 
-    pub(crate) async fn find_pull(&self) -> Option<Output> {
-        self.adapter.forge.opened_pull(&self.repo.name, BRANCH, MARKER).await.unwrap()
+    pub(crate) async fn find_pull(&self) -> Option<OpenedPull> {
+        self.adapter.api.opened_pull(&self.repo.name, BRANCH, MARKER).await.unwrap()
     }
 
-    pub(crate) async fn poll(&self, number: u64, seen: &[&str]) -> Result<PullState, Failure> {
+    pub(crate) async fn poll(&self, number: u64, seen: &[&str]) -> Fallible<PullState> {
         let seen = seen.iter().map(|id| id.to_string()).collect();
-        match self.perform(ForgeCall::ReadPull { number, seen }).await? {
-            Output::PullState(state) => Ok(state),
-            other => panic!("a poll gave {other:?}"),
-        }
-    }
-
-    fn job(&self, call: ForgeCall, marker: &str) -> Job {
-        job(Effect::Forge(self.repo.clone(), call), marker)
+        self.perform(ReadPull { repo: self.repo(), number, seen }).await
     }
 }
 
-fn job(effect: Effect, marker: &str) -> Job {
-    let (class, mode, marker) = (Class::Findable, Mode::Do, marker.into());
-    Job {
-        time_limit: None,
-        effect,
-        class,
-        mode,
-        marker,
-        since: Timestamp(0),
-        caused_at: Timestamp(0),
-        failures: 0,
-    }
+fn attempt_at(call: impl Call, marker: &str) -> Attempt {
+    Attempt { job: Job::new(call, marker.into()), meter: Arc::new(NoSpend) }
 }
 
-/// What an effect gives in `Output::Data`.
-pub(crate) async fn data_of<T: serde::de::DeserializeOwned>(
-    adapter: &impl Adapter,
-    effect: Effect,
-) -> Result<T, Failure> {
-    match adapter.perform(&job(effect, ""), Arc::new(NoSpend)).await.result? {
-        Output::Data(data) => Ok(serde_json::from_value(data).unwrap()),
-        other => panic!("it gave {other:?}"),
-    }
+/// This is for a method of any port that reads nothing from its attempt.
+pub(crate) fn attempt() -> Attempt {
+    attempt_at(UpdateIndex { repo: LocalForge::repo(String::new()) }, "run/first")
+}
+
+pub(crate) fn dispatch_of(workflow: &str, git_ref: Option<&str>) -> Dispatch {
+    let git_ref = git_ref.map(String::from);
+    Dispatch { workflow: workflow.into(), git_ref, commit: None, inputs: [].into() }
 }
 
 #[track_caller]
@@ -159,7 +156,11 @@ pub(crate) fn assert_has(text: &str, parts: &[&str]) {
 }
 
 #[track_caller]
-pub(crate) fn assert_refused<T: std::fmt::Debug>(result: Result<T, Failure>, words: &str) {
-    let fault = result.unwrap_err().fault;
-    assert!(fault.kind == FaultKind::Permanent && fault.message.contains(words), "{fault:?}");
+pub(crate) fn assert_refused<T: std::fmt::Debug>(result: Fallible<T>, words: &str) {
+    let failure = result.unwrap_err();
+    assert!(
+        failure.is_permanent() && failure.to_string().contains(words),
+        "{:?}: {failure}",
+        failure.kind
+    );
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use tollgate_events::forge::{Candidate, IssueRef};
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible, FindSimilar};
+use tollgate_workflows::text;
 
 use super::deletions::{Presence, gone_among, note_comparison, presence};
-use super::{Changes, Forge, blocking};
+use super::{Changes, ForgeApi, blocking};
 use crate::search::{Hit, IssueIndex, LIKELY, SearchError};
 
 /// A commit for every page would make a first sync slow, and one at the end would lose it all to
@@ -25,15 +26,12 @@ impl Indexes {
     /// No listing shows that an issue was deleted, so the forge is asked about each hit.
     pub(super) async fn shortlist(
         &self,
-        forge: &impl Forge,
-        repo: &str,
-        title: &str,
-        body: &str,
-        limit: usize,
-    ) -> Result<Vec<Candidate>, Failure> {
-        let mut asked = BTreeMap::new();
+        forge: &impl ForgeApi,
+        call: &FindSimilar,
+    ) -> Fallible<Vec<Candidate>> {
+        let (repo, limit, mut asked) = (&call.repo.name, call.limit, BTreeMap::new());
         loop {
-            let (title, body) = (title.to_owned(), body.to_owned());
+            let (title, body) = (call.title.clone(), call.body.clone());
             let search = move |index: &mut IssueIndex| index.shortlist(&title, &body, limit);
             let (_, hits) = with_index(self.refreshed(forge, repo).await?, search).await?;
             if forge.index_folder(repo).is_none() {
@@ -52,7 +50,7 @@ impl Indexes {
     }
 
     /// Opens the index, and adds the issues that have changed since it was last used.
-    pub(super) async fn refreshed(&self, forge: &impl Forge, repo: &str) -> Result<Guard, Failure> {
+    pub(super) async fn refreshed(&self, forge: &impl ForgeApi, repo: &str) -> Fallible<Guard> {
         let mut guard = self.opened(forge, repo).await?;
         let (mut cursor, mut pending) = (guard.as_ref().and_then(IssueIndex::cursor), Vec::new());
         loop {
@@ -69,7 +67,7 @@ impl Indexes {
         }
     }
 
-    pub(super) async fn opened(&self, forge: &impl Forge, repo: &str) -> Result<Guard, Failure> {
+    pub(super) async fn opened(&self, forge: &impl ForgeApi, repo: &str) -> Fallible<Guard> {
         let slot = self.0.lock().await.entry(repo.into()).or_default().clone();
         let (mut guard, folder) = (slot.lock_owned().await, forge.index_folder(repo));
         blocking(move || {
@@ -95,10 +93,9 @@ impl Indexes {
 pub(super) async fn with_index<T: Send + 'static>(
     mut guard: Guard,
     work: impl FnOnce(&mut IssueIndex) -> Result<T, SearchError> + Send + 'static,
-) -> Result<(Guard, T), Failure> {
+) -> Fallible<(Guard, T)> {
     blocking(move || {
-        let mut index =
-            guard.take().ok_or_else(|| Failure::unknown("The issue index is closed."))?;
+        let mut index = guard.take().ok_or_else(|| Failure::unknown(text!(forge_index_closed)))?;
         let done = work(&mut index).map_err(failed)?;
         *guard = Some(index);
         Ok((guard, done))
@@ -117,5 +114,5 @@ fn candidate(Hit { number, title, excerpt, url, open, similarity }: Hit) -> Cand
 }
 
 fn failed(error: SearchError) -> Failure {
-    Failure::permanent(error.to_string())
+    Failure::permanent(error.text())
 }

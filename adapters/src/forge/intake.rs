@@ -11,11 +11,11 @@ use tokio::time::Instant;
 use tollgate_actors::Rejection;
 use tollgate_events::WorkflowId;
 use tollgate_workflows::Arrival;
-use tollgate_workflows::effect::Failure;
-use tollgate_workflows::triage::{Admission, TriagePolicy, issue_claim, seats};
+use tollgate_workflows::effect::{Failure, Fallible};
+use tollgate_workflows::triage::{Admission, TriagePolicy, issue_claim, slots};
 
-use super::polling::{PolledRepo, affects_all, rejected, with_timeout};
-use super::webhook::{IssueAction, IssueChange};
+use super::polling::{PolledRepo, affects_all, with_timeout};
+use super::webhook::{IssueChange, WebhookAction};
 use crate::poller::{Next, Poll, Poller, Round, Schedule, Task};
 
 /// The queue is read this often while issues wait for a free slot, or for the end of their run.
@@ -58,9 +58,9 @@ impl Intake {
         let is_own = by.is_some() && by.as_ref() == self.own_id.get();
         let matters = match action {
             _ if is_own => false,
-            IssueAction::Opened | IssueAction::Reopened | IssueAction::Commented => true,
-            IssueAction::Closed => self.run_for(number)?.is_some(),
-            IssueAction::Unlabelled(labels) => {
+            WebhookAction::Opened | WebhookAction::Reopened | WebhookAction::Commented => true,
+            WebhookAction::Closed => self.run_for(number)?.is_some(),
+            WebhookAction::Unlabelled(labels) => {
                 labels.iter().any(|label| self.settings.is_stop_label(label))
             }
         };
@@ -77,25 +77,32 @@ impl Intake {
         self.polled.engine.holder(&issue_claim(&self.polled.repo, number))
     }
 
-    /// Gives `None` unless the entry gate admits the issue for a request that has had no run yet.
-    pub(super) async fn examine(&self, number: u64) -> Result<Option<Admission>, Failure> {
+    /// Gives `None` unless the entry filter admits the issue for a request that has had no run yet.
+    pub(super) async fn examine(&self, number: u64) -> Fallible<Option<Admission>> {
         let PolledRepo { forge, engine, repo } = &self.polled;
-        let interest = self.settings.interest();
-        let history = with_timeout(forge.history(&repo.name, number, &interest)).await?;
-        Ok(match history.map(|history| self.settings.admit(&history)).transpose() {
-            Ok(admission) => admission
-                .filter(|it| !matches!(engine.log().recipient(&it.delivery(repo)), Ok(Some(_)))),
-            Err(barred) => {
-                tracing::info!("Issue #{number} in {} is not triaged, since {barred}", repo.name);
-                None
-            }
-        })
+        let filter = self.settings.history_filter();
+        let history = with_timeout(forge.history(&repo.name, number, &filter)).await?;
+        Ok(
+            match history.map(|history| self.settings.admit(&history, engine.policy())).transpose()
+            {
+                Ok(admission) => admission.filter(|it| {
+                    !matches!(engine.log().recipient(&it.idempotency_key(repo)), Ok(Some(_)))
+                }),
+                Err(skipped) => {
+                    tracing::info!(
+                        "Issue #{number} in {} is not triaged, since {skipped}",
+                        repo.name
+                    );
+                    None
+                }
+            },
+        )
     }
 
     /// Groups the ids of the queue's items by issue. The issue that has waited longest comes first.
-    pub(super) fn waiting(&self) -> Result<Vec<(u64, Vec<WorkflowId>)>, Failure> {
+    pub(super) fn waiting(&self) -> Fallible<Vec<(u64, Vec<WorkflowId>)>> {
         let mut by_issue = BTreeMap::<u64, Vec<_>>::new();
-        for (item, number) in self.polled.engine.queue(&self.queue()).map_err(rejected)? {
+        for (item, number) in self.polled.engine.queue(&self.queue())? {
             by_issue.entry(number.parse().unwrap_or_default()).or_default().push(item);
         }
         let mut waiting = Vec::from_iter(by_issue);
@@ -104,20 +111,20 @@ impl Intake {
     }
 
     /// Gives `false` if a run is due but could not start yet, so that the issue stays in the queue.
-    async fn start_if_due(&self, number: u64, slot: u32) -> Result<bool, Failure> {
+    async fn start_if_due(&self, number: u64, slot: u32) -> Fallible<bool> {
         let Some(admission) = self.examine(number).await? else { return Ok(true) };
         let PolledRepo { engine, repo, .. } = &self.polled;
-        let idempotency_key = admission.delivery(repo);
+        let idempotency_key = admission.idempotency_key(repo);
         let start = admission.start(repo, slot, engine.policy());
         match engine.submit(Arrival::Start(start), Some(idempotency_key)).await {
             Ok(_) => Ok(true),
             Err(Rejection::Claimed(_) | Rejection::Busy) => Ok(false),
-            Err(rejection) => Err(rejected(rejection)),
+            Err(rejection) => Err(rejection.into()),
         }
     }
 
     fn free_slot(&self) -> Result<Option<u32>, Rejection> {
-        for (slot, claim) in seats(&self.polled.repo) {
+        for (slot, claim) in slots(&self.polled.repo) {
             if self.polled.engine.holder(&claim)?.is_none() {
                 return Ok(Some(slot));
             }
@@ -132,18 +139,18 @@ impl Intake {
 
 #[async_trait]
 impl Poll for QueueReader {
-    async fn round(&mut self) -> Result<Round, Failure> {
+    async fn round(&mut self) -> Fallible<Round> {
         let Self { intake, refreshed, failed } = self;
         let (engine, queue) = (&intake.polled.engine, intake.queue());
         let (mut is_full, mut is_left) = (false, false);
         for (number, mut items) in intake.waiting()? {
-            if let Some(run) = intake.run_for(number).map_err(rejected)? {
+            if let Some(run) = intake.run_for(number)? {
                 // One item stays, because the issue may be due another run once this one has ended.
                 let Some(last) = items.pop() else { continue };
                 if !refreshed.contains(&last) {
                     match engine.submit(Arrival::Refresh(run), None).await {
                         Ok(_) | Err(Rejection::Refused(_) | Rejection::SetAside { .. }) => {}
-                        Err(rejection) => return Err(rejected(rejection)),
+                        Err(rejection) => return Err(rejection.into()),
                     }
                     refreshed.insert(last);
                 }
@@ -154,7 +161,7 @@ impl Poll for QueueReader {
                 is_left = true;
                 continue;
             } else {
-                let Some(slot) = intake.free_slot().map_err(rejected)? else {
+                let Some(slot) = intake.free_slot()? else {
                     is_full = true;
                     continue;
                 };
@@ -170,7 +177,7 @@ impl Poll for QueueReader {
             }
             refreshed.retain(|item| !items.contains(item));
             let done = Vec::from_iter(items.iter().map(|item| engine.dequeue(&queue, *item)));
-            try_join_all(done).await.map_err(rejected)?;
+            try_join_all(done).await?;
         }
         let next = match (is_full, is_left) {
             (true, _) => Next::At(Instant::now() + SLOT_INTERVAL),

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use tollgate_events::{Timestamp, WorkflowId};
-use tollgate_workflows::effect::{Listed, PullFile, PullView, Query, Stance};
+use tollgate_workflows::Text;
+use tollgate_workflows::effect::{Listed, PullFile, PullView, Query, State};
 use tollgate_workflows::markdown::clip;
 
 const MAX_LISTED_BODY_CHARS: usize = 4_000;
@@ -33,7 +34,7 @@ pub struct Listing {
     /// left out.
     pub as_of: Timestamp,
     /// Each of these names a file of the local forge that had to be left out, and says why.
-    pub unreadable: Vec<String>,
+    pub unreadable: Vec<Text>,
 }
 
 pub(crate) struct Diff {
@@ -45,9 +46,9 @@ pub(crate) struct Diff {
 impl Item {
     pub fn fits(&self, query: &Query) -> bool {
         let Listed { state, labels, .. } = &self.listed;
-        let merged = self.ended.filter(|_| query.state == Some(Stance::Merged));
+        let merged = self.ended.filter(|_| query.state == Some(State::Merged));
         let in_state = match query.state {
-            Some(Stance::Closed) => *state != Stance::Open,
+            Some(State::Closed) => *state != State::Open,
             wanted => wanted.is_none_or(|wanted| wanted == *state),
         };
         in_state

@@ -5,21 +5,21 @@ use std::sync::Arc;
 
 use axum::Router;
 use secrecy::SecretString;
-use tollgate_actors::{Clock, Engine, Rejection};
+use tollgate_actors::{Engine, Rejection};
 use tollgate_events::forge::{ForgeKind, Repo};
-use tollgate_workflows::Arrival;
+use tollgate_workflows::{Arrival, Policy};
 
 use super::intake::Intake;
 use super::items::same;
 use super::polling::PolledRepo;
 use super::webhook::{WebhookEvent, route};
 use super::{PolledForge, sweep, watcher};
-use crate::poller::{Health, Poller, Task};
+use crate::poller::{PollStatus, Poller, Task};
 use crate::registry;
 
 #[derive(Clone)]
 pub struct ForgeListener {
-    engine: Engine,
+    engine: Engine<Policy>,
     kind: ForgeKind,
     /// Each is paired with the name of its repository.
     watchers: Vec<(String, Poller)>,
@@ -32,15 +32,14 @@ impl ForgeListener {
     pub fn new(
         kind: ForgeKind,
         forge: Arc<dyn PolledForge>,
-        engine: &Engine,
-        clock: Arc<dyn Clock>,
+        engine: &Engine<Policy>,
     ) -> (Self, Vec<Task>) {
         let (mut watchers, mut triaged, mut tasks) = (Vec::new(), Vec::new(), Vec::new());
         for policy in engine.policy().repos.iter().filter(|it| it.repo.forge == kind) {
             let (forge, engine, repo) = (forge.clone(), engine.clone(), policy.repo.clone());
             let polled = PolledRepo { forge, engine, repo };
             for pulls in [true, false] {
-                let (poller, task) = watcher::new(polled.clone(), pulls, clock.clone());
+                let (poller, task) = watcher::new(polled.clone(), pulls);
                 watchers.push((policy.repo.name.clone(), poller));
                 tasks.push(task);
             }
@@ -54,11 +53,11 @@ impl ForgeListener {
         (Self { engine: engine.clone(), kind, watchers, triaged }, tasks)
     }
 
-    /// Gives the repository, the name and the health of each of triage's pollers.
-    pub fn triage_health(&self) -> Vec<(&str, &'static str, Health)> {
+    /// Gives the repository, the name and the status of each of triage's pollers.
+    pub fn triage_status(&self) -> Vec<(&str, &'static str, PollStatus)> {
         let pollers = self.triaged.iter().flat_map(|(intake, sweep)| {
             let repo = intake.polled.repo.name.as_str();
-            [(repo, "intake", intake.poller.health()), (repo, "sweep", sweep.health())]
+            [(repo, "intake", intake.poller.status()), (repo, "sweep", sweep.status())]
         });
         pollers.collect()
     }

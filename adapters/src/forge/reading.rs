@@ -1,19 +1,17 @@
 //! The parts of a repository's files that a model is shown: the glossary, or else the README.
 
 use tollgate_events::forge::Document;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible, ReadGlossary};
 
-use super::{Forge, blocking};
+use super::{ForgeApi, blocking};
 use crate::search::{Cut, cut_to_best_sections};
 use crate::{Finding, Level, text};
 
 pub(super) async fn glossary(
-    forge: &impl Forge,
-    repo: &str,
-    path: &str,
-    query: &str,
-    max_chars: usize,
-) -> Result<Option<Document>, Failure> {
+    forge: &impl ForgeApi,
+    call: &ReadGlossary,
+) -> Fallible<Option<Document>> {
+    let (repo, path, max_chars) = (&call.repo.name, &call.path, call.max_chars);
     let (path, markdown) = match glossary_text(forge, repo, path).await? {
         Some(markdown) => (path.to_owned(), markdown),
         None => match forge.readme(repo).await? {
@@ -21,24 +19,20 @@ pub(super) async fn glossary(
             None => return Ok(None),
         },
     };
-    let query = query.to_owned();
+    let query = call.query.clone();
     let Cut { text, headings, shortened } =
         blocking(move || Ok(cut_to_best_sections(&markdown, &query, max_chars))).await?;
     Ok(Some(Document { path, text, headings, shortened }))
 }
 
-async fn glossary_text(
-    forge: &impl Forge,
-    repo: &str,
-    path: &str,
-) -> Result<Option<String>, Failure> {
+async fn glossary_text(forge: &impl ForgeApi, repo: &str, path: &str) -> Fallible<Option<String>> {
     let text = forge.file(repo, path).await?.map(|bytes| text::decode(path, &bytes)).transpose();
     Ok(text
-        .map_err(|error| Failure::permanent(error.to_string()))?
+        .map_err(|error| Failure::permanent(error.text()))?
         .filter(|text| !text.trim().is_empty()))
 }
 
-pub(crate) async fn check_glossary(forge: &impl Forge, repo: &str, path: &str) -> Finding {
+pub(crate) async fn check_glossary(forge: &impl ForgeApi, repo: &str, path: &str) -> Finding {
     match glossary_text(forge, repo, path).await {
         Ok(Some(_)) => Level::Ok.of(repo, format!("The glossary is {path}.")),
         Ok(None) => Level::Warning.of(

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tollgate_events::forge::Repo;
 use tollgate_events::{Digest, Timestamp};
-use tollgate_workflows::effect::Stance;
+use tollgate_workflows::effect::State;
 use tollgate_workflows::pipeline::{Fact, FactKind};
 
 use super::items::Item;
@@ -17,7 +17,7 @@ pub(super) struct Snapshot {
     turn: u64,
     /// Its creation is still to be announced.
     is_new: bool,
-    state: Stance,
+    state: State,
     ended: Option<Timestamp>,
     head: Option<String>,
     /// These are digests, so that a name of any length fits.
@@ -45,9 +45,9 @@ impl Snapshot {
     pub(super) fn presumed(item: &Item, watch: u64, began: Timestamp) -> Self {
         let now = Self::of(item, watch);
         if item.created >= began {
-            Self { is_new: true, state: Stance::Open, ended: None, assignees: Vec::new(), ..now }
+            Self { is_new: true, state: State::Open, ended: None, assignees: Vec::new(), ..now }
         } else if item.ended.is_some_and(|ended| ended > began) {
-            Self { state: Stance::Open, ended: None, ..now }
+            Self { state: State::Open, ended: None, ..now }
         } else {
             now
         }
@@ -59,14 +59,14 @@ impl Snapshot {
         let mut now = Self { turn: self.turn, ..Self::of(&item, self.watch) };
         let turn = format!("{}.{}", self.watch, self.turn);
         let has_ended =
-            now.state != Stance::Open && (now.state, now.ended) != (self.state, self.ended);
+            now.state != State::Open && (now.state, now.ended) != (self.state, self.ended);
         let mut found = Vec::new();
         if let Some(head) = &now.head {
             found.extend(self.is_new.then(|| (FactKind::PrOpened, String::new(), None)));
             if now.head != self.head {
                 found.push((FactKind::PrChanged, format!("{turn}.{head}"), None));
             }
-            if has_ended && now.state == Stance::Merged {
+            if has_ended && now.state == State::Merged {
                 found.push((FactKind::PrMerged, String::new(), None));
             }
         } else {

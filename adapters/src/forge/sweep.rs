@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use tollgate_workflows::effect::{Failure, Query, Stance};
+use tollgate_workflows::effect::{Fallible, Query, State};
 
 use super::intake::Intake;
-use super::polling::{PolledRepo, affects_all, rejected, with_timeout};
+use super::polling::{PolledRepo, affects_all, with_timeout};
 use crate::poller::{Next, Poll, Poller, Round, Schedule, Task};
 
 /// Each issue costs about four calls, so any others wait for the next sweep.
@@ -36,7 +36,7 @@ pub(super) fn new(intake: Arc<Intake>) -> (Poller, Task) {
 impl Poll for Sweep {
     /// The back-off begins far below the sweep's interval, so it is used only where trying soon can
     /// help: after an outage or a rate limit.
-    async fn round(&mut self) -> Result<Round, Failure> {
+    async fn round(&mut self) -> Fallible<Round> {
         match sweep(&self.0).await.err() {
             Some(failure) if affects_all(&failure) => Err(failure),
             partial_failure => Ok(Round { next: Next::AfterInterval, partial_failure }),
@@ -44,16 +44,16 @@ impl Poll for Sweep {
     }
 }
 
-async fn sweep(intake: &Intake) -> Result<(), Failure> {
+async fn sweep(intake: &Intake) -> Fallible<()> {
     let PolledRepo { forge, engine, repo } = &intake.polled;
     let _ = intake.own_id.set(with_timeout(forge.own_id()).await?);
-    let (labels, state) = (intake.settings.labels.clone(), Some(Stance::Open));
+    let (labels, state) = (intake.settings.labels.clone(), Some(State::Open));
     let query = Query { pulls: false, state, labels, since: None, limit: usize::MAX };
     let mut due = Vec::new();
     for item in intake.polled.list(&query).await?.items {
         let (number, once) = (item.listed.number, item.updated.0.to_string());
         let (cursor, twice) = (format!("triage/{}#{number}", repo.name), format!("{once} again"));
-        due.push(match engine.cursor(&cursor).map_err(rejected)? {
+        due.push(match engine.cursor(&cursor)? {
             _ if item.listed.ours => continue,
             Some(seen) if seen == twice => continue,
             Some(seen) if seen == once => (Priority::ExaminedOnce, number, cursor, twice),
@@ -66,7 +66,7 @@ async fn sweep(intake: &Intake) -> Result<(), Failure> {
     let (mut room, mut failed) = (intake.settings.sweep_limit, None);
     for (_, number, cursor, seen) in due.into_iter().take(MAX_EXAMINED) {
         // An issue that has a run is not examined here, because the run reads it itself.
-        let has_run = intake.run_for(number).map_err(rejected)?.is_some();
+        let has_run = intake.run_for(number)?.is_some();
         let is_missed = match has_run || waiting.contains(&number) {
             true => false,
             false if room == 0 => continue,
@@ -81,9 +81,9 @@ async fn sweep(intake: &Intake) -> Result<(), Failure> {
         };
         room -= usize::from(is_missed);
         if has_run || is_missed {
-            intake.enqueue(number).await.map_err(rejected)?;
+            intake.enqueue(number).await?;
         }
-        engine.set_cursor(&cursor, Some(seen)).await.map_err(rejected)?;
+        engine.set_cursor(&cursor, Some(seen)).await?;
     }
     failed.map_or(Ok(()), Err)
 }

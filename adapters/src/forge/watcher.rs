@@ -1,7 +1,6 @@
 //! Polls a repository for the facts that trigger pipelines. A fact is announced before anything is
 //! stored about it, so after a crash it is found again, with the same idempotency key.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -9,15 +8,17 @@ use futures_util::future::try_join_all;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tollgate_actors::Clock;
+
 use tollgate_events::Timestamp;
-use tollgate_workflows::effect::{Failure, Query, Stance};
+use tollgate_workflows::effect::{Failure, Fallible, Query, State};
 use tollgate_workflows::pipeline::FactKind;
+use tollgate_workflows::{Text, english};
 
 use super::items::Listing;
-use super::polling::{PolledRepo, rejected};
+use super::polling::PolledRepo;
 use super::snapshot::Snapshot;
 use crate::poller::{Next, Poll, Poller, Round, Schedule, Task};
+use crate::triggers::announce;
 
 const OF_PULLS: [FactKind; 3] = [FactKind::PrOpened, FactKind::PrChanged, FactKind::PrMerged];
 const OF_ISSUES: [FactKind; 3] =
@@ -30,11 +31,10 @@ const WRITES_AT_ONCE: usize = 64;
 struct Watcher {
     polled: PolledRepo,
     pulls: bool,
-    clock: Arc<dyn Clock>,
     /// This is logged after the first poll, from when on no change can be missed.
     first_message: Option<String>,
     /// The last list had to leave these files out. Each is logged once, and not at every poll.
-    unreadable: Vec<String>,
+    unreadable: Vec<Text>,
 }
 
 /// This is a stored format. Its times are by the forge's clock.
@@ -46,26 +46,25 @@ struct WatchCursor {
     read_to: Timestamp,
 }
 
-pub(super) fn new(polled: PolledRepo, pulls: bool, clock: Arc<dyn Clock>) -> (Poller, Task) {
+pub(super) fn new(polled: PolledRepo, pulls: bool) -> (Poller, Task) {
     let items = if pulls { "pull requests" } else { "issues" };
     let (name, policy) =
         (format!("Watching the {items} of {}", polled.repo.name), polled.engine.policy());
     let poller = Poller::new(&name, &policy.secrets);
     let schedule = Schedule::every(policy.delivery.poll_every, polled.back_off());
-    let watcher =
-        Watcher { polled, pulls, clock, first_message: Some(name), unreadable: Vec::new() };
+    let watcher = Watcher { polled, pulls, first_message: Some(name), unreadable: Vec::new() };
     let task = poller.task(schedule, watcher);
     (poller, task)
 }
 
 #[async_trait]
 impl Poll for Watcher {
-    async fn round(&mut self) -> Result<Round, Failure> {
+    async fn round(&mut self) -> Fallible<Round> {
         let PolledRepo { engine, repo, .. } = &self.polled;
         let kinds = if self.pulls { OF_PULLS } else { OF_ISSUES };
         if !kinds.iter().any(|kind| engine.policy().pipelines.listens_in(*kind, repo)) {
             // A trigger that is added later must not fire for what has happened meanwhile.
-            engine.set_cursor(&self.cursor(), None).await.map_err(rejected)?;
+            engine.set_cursor(&self.cursor(), None).await?;
             return Ok(Next::Never.into());
         }
         match self.load(&self.cursor())? {
@@ -80,7 +79,7 @@ impl Poll for Watcher {
 }
 
 impl Watcher {
-    async fn announce_changes(&mut self, cursor: WatchCursor) -> Result<(), Failure> {
+    async fn announce_changes(&mut self, cursor: WatchCursor) -> Fallible<()> {
         let WatchCursor { watch, began, read_to } = cursor;
         let since = read_to - OVERLAP;
         let Listing { items, as_of, .. } = self.list(None, Some(since), usize::MAX).await?;
@@ -98,7 +97,7 @@ impl Watcher {
             let (facts, now) = before.compare(&self.polled.repo, item);
             for mut fact in facts {
                 fact.occurred_at = Some(read_to);
-                self.polled.engine.announce(fact).await.map_err(rejected)?;
+                announce(&self.polled.engine, fact).await?;
             }
             self.store(&name, &now).await?;
         }
@@ -106,11 +105,12 @@ impl Watcher {
     }
 
     /// Stores snapshots of the items that exist already, so that they trigger nothing.
-    async fn begin(&mut self) -> Result<(), Failure> {
-        let (watch, dates_changes) = (self.clock.now().0, self.polled.forge.dates_changes());
+    async fn begin(&mut self) -> Fallible<()> {
+        let (watch, dates_changes) =
+            (self.polled.engine.now().0, self.polled.forge.dates_changes());
         let began = self.list(None, None, 0).await?.as_of;
-        let mut items = self.list(Some(Stance::Open), None, usize::MAX).await?.items;
-        items.extend(self.list(Some(Stance::Closed), Some(began), usize::MAX).await?.items);
+        let mut items = self.list(Some(State::Open), None, usize::MAX).await?.items;
+        items.extend(self.list(Some(State::Closed), Some(began), usize::MAX).await?.items);
         items.retain(|item| !dates_changes || item.created <= began);
         let snapshots = Vec::from_iter(
             items.iter().map(|it| (self.cursor_of(it.listed.number), Snapshot::of(it, watch))),
@@ -125,16 +125,16 @@ impl Watcher {
 
     async fn list(
         &mut self,
-        state: Option<Stance>,
+        state: Option<State>,
         since: Option<Timestamp>,
         limit: usize,
-    ) -> Result<Listing, Failure> {
+    ) -> Fallible<Listing> {
         let since = since.filter(|_| self.polled.forge.dates_changes());
         let query = Query { pulls: self.pulls, state, labels: Vec::new(), since, limit };
         let listing = self.polled.list(&query).await?;
         for problem in listing.unreadable.iter().filter(|it| !self.unreadable.contains(it)) {
-            let problem = self.polled.engine.policy().secrets.redact(problem);
-            tracing::warn!("{problem} It fires no trigger until it is mended.");
+            let problem = self.polled.engine.policy().secrets.redact(&english(problem));
+            tracing::warn!("{problem} It fires no trigger until it is corrected.");
         }
         self.unreadable.clone_from(&listing.unreadable);
         Ok(listing)
@@ -149,13 +149,13 @@ impl Watcher {
         format!("{}#{number}", self.cursor())
     }
 
-    fn load<T: DeserializeOwned>(&self, cursor: &str) -> Result<Option<T>, Failure> {
-        let text = self.polled.engine.cursor(cursor).map_err(rejected)?;
+    fn load<T: DeserializeOwned>(&self, cursor: &str) -> Fallible<Option<T>> {
+        let text = self.polled.engine.cursor(cursor)?;
         Ok(text.and_then(|text| serde_json::from_str(&text).ok()))
     }
 
-    async fn store(&self, cursor: &str, value: &(impl Serialize + Sync)) -> Result<(), Failure> {
+    async fn store(&self, cursor: &str, value: &(impl Serialize + Sync)) -> Fallible<()> {
         let text = json!(value).to_string();
-        self.polled.engine.set_cursor(cursor, Some(text)).await.map_err(rejected)
+        self.polled.engine.set_cursor(cursor, Some(text)).await.map_err(Failure::from)
     }
 }

@@ -30,11 +30,11 @@ pub struct IssueChange {
     pub number: u64,
     /// The id of the account that did it.
     pub by: Option<u64>,
-    pub action: IssueAction,
+    pub action: WebhookAction,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum IssueAction {
+pub enum WebhookAction {
     Opened,
     Reopened,
     Closed,

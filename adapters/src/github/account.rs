@@ -4,7 +4,8 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use secrecy::SecretString;
 use serde_json::Value;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
+use tollgate_workflows::text;
 use url::Url;
 
 use super::client::Client;
@@ -14,17 +15,17 @@ use crate::workspace::{Author, GitCredential};
 
 impl Client {
     /// Gives the login that is the author of whatever we create.
-    pub(super) async fn login(&self) -> Result<&str, Failure> {
+    pub(super) async fn login(&self) -> Fallible<&str> {
         self.login.get_or_try_init(|| self.ask_login()).await.map(String::as_str)
     }
 
-    pub(super) async fn ask_login(&self) -> Result<String, Failure> {
+    pub(super) async fn ask_login(&self) -> Fallible<String> {
         let (field, ending) = if self.is_app { ("slug", "[bot]") } else { ("login", "") };
         let account: Value = self.whose().json().await?;
         Ok(format!("{}{ending}", account[field].as_str().ok_or_else(unnamed)?))
     }
 
-    pub(super) async fn own_id(&self) -> Result<u64, Failure> {
+    pub(super) async fn own_id(&self) -> Fallible<u64> {
         let ask = async || {
             let account = if self.is_app { self.bot().await? } else { self.whose().json().await? };
             account["id"].as_u64().ok_or_else(unnamed)
@@ -33,22 +34,19 @@ impl Client {
     }
 
     fn whose(&self) -> Call<'_> {
-        self.call_as_root(
-            "say whose credential this is",
-            if self.is_app { "/app" } else { "/user" },
-        )
+        self.call_as_root(text!(github_ask_account), if self.is_app { "/app" } else { "/user" })
     }
 
     /// The App's key cannot ask for an account, but any of its installations can.
-    async fn bot(&self) -> Result<Value, Failure> {
-        let call = self.call_as_root("list the App's installations", "/app/installations");
+    async fn bot(&self) -> Fallible<Value> {
+        let call = self.call_as_root(text!(github_list_installations), "/app/installations");
         let all: Vec<Value> = call.all().await?;
         let active = all.iter().find(|it| it["suspended_at"].is_null());
-        let id = active.and_then(|it| it["id"].as_u64()).ok_or_else(|| {
-            Failure::permanent("The GitHub App is installed nowhere. Install it.")
-        })?;
+        let id = active
+            .and_then(|it| it["id"].as_u64())
+            .ok_or_else(|| Failure::permanent(text!(github_app_installed_nowhere)))?;
         let path = format!("/users/{}", segment(self.login().await?));
-        let mut call = self.call_as_root("show the App's account", path);
+        let mut call = self.call_as_root(text!(github_show_app_account), path);
         call.exchange.account = id.to_string();
         self.send_as(&self.as_installation(id)?, &call, call.request()?).await?.json()
     }
@@ -56,7 +54,7 @@ impl Client {
 
 #[async_trait]
 impl GitCredential for GitHub {
-    async fn password(&self, repo: &str) -> Result<SecretString, Failure> {
+    async fn password(&self, repo: &str) -> Fallible<SecretString> {
         match &self.options.credential {
             Credential::Token(token) => Ok(token.clone()),
             Credential::App { .. } => Ok(self.client.installation_token(repo).await?),
@@ -64,7 +62,7 @@ impl GitCredential for GitHub {
     }
 
     /// GitHub links a commit to an account by its private address, whatever the account shows.
-    async fn author(&self) -> Result<Author, Failure> {
+    async fn author(&self) -> Fallible<Author> {
         let (login, id) = (self.client.login().await?, self.client.own_id().await?);
         let api = Url::parse(&self.options.api_url).ok();
         let host = api.as_ref().and_then(Url::host_str).unwrap_or_default();
@@ -74,7 +72,7 @@ impl GitCredential for GitHub {
     }
 
     /// An App's tokens are renewed, so their expiry does not matter.
-    async fn token_expiry(&self) -> Result<Option<Timestamp>, Failure> {
+    async fn token_expiry(&self) -> Fallible<Option<Timestamp>> {
         if self.client.is_app {
             return Ok(None);
         }
@@ -90,7 +88,7 @@ fn expiry(header: &str) -> Option<Timestamp> {
 }
 
 fn unnamed() -> Failure {
-    Failure::unknown("GitHub named no account.")
+    Failure::unknown(text!(forge_no_account, forge = "GitHub"))
 }
 
 #[cfg(test)]

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tollgate_events::Timestamp;
-use tollgate_events::run::FaultKind;
-use tollgate_workflows::effect::{Artifact, CiRun, Failure};
+use tollgate_events::forge::Repo;
+use tollgate_workflows::effect::{Artifact, CiRun, Dispatch, Failure, Fallible, FindCiRun};
+use tollgate_workflows::text;
 
 use super::ci::FAILED;
 use super::client::Client;
@@ -50,30 +50,26 @@ impl From<Run> for CiRun {
 pub(super) async fn dispatch(
     client: &Client,
     repo: &str,
-    workflow: &str,
-    git_ref: Option<&str>,
-    inputs: &BTreeMap<String, String>,
-) -> Result<CiRun, Failure> {
+    Dispatch { workflow, git_ref, inputs, .. }: &Dispatch,
+) -> Fallible<CiRun> {
     #[derive(Deserialize)]
     struct Started {
         workflow_run_id: u64,
         html_url: String,
     }
     // This is read even if a `ref` is given, so that an outage shows before anything is started.
-    let about = client.call(repo, "name the default branch", format!("/repos/{repo}")).json().await;
+    let about = client.about(repo).json().await;
     let about: Value = about.map_err(before_dispatch)?;
-    let git_ref = git_ref.or(about["default_branch"].as_str());
+    let git_ref = git_ref.as_deref().or(about["default_branch"].as_str());
     let path = format!("/repos/{repo}/actions/workflows/{}/dispatches", segment(workflow));
     let fields = json!({ "ref": git_ref, "inputs": inputs, "return_run_details": true });
-    let answer = client.call(repo, &format!("start {workflow}"), path).post(fields).send().await;
+    let answer =
+        client.call(repo, text!(github_start_workflow, workflow), path).post(fields).send().await;
     let answer = answer.map_err(|refused| explained(refused, repo, workflow))?;
     if answer.bytes.is_empty() {
         // The outcome counts as unknown, so that no `retry` in a template starts a second run
         // unasked.
-        return Err(Failure::unknown(format!(
-            "The run of {workflow} was started in {repo}, but this GitHub server is too old to say \
-             which run it is, so it cannot be awaited. Look under Actions. A retry starts another."
-        )));
+        return Err(Failure::unknown(text!(github_too_old_to_follow, workflow, repo)));
     }
     let Started { workflow_run_id: id, html_url: url } = answer.json()?;
     Ok(CiRun { id, url, ..CiRun::default() })
@@ -81,40 +77,34 @@ pub(super) async fn dispatch(
 
 fn explained(refused: Refused, repo: &str, workflow: &str) -> Failure {
     Failure::permanent(match refused.status {
-        Some(404) => {
-            format!("{repo} has no workflow {workflow} in .github/workflows on its default branch.")
+        Some(404) => text!(github_no_workflow, repo, workflow),
+        Some(403) => text!(github_actions_forbidden, workflow, repo),
+        _ if is_invalid_for(&refused, "return_run_details") => {
+            text!(github_too_old_to_start, workflow)
         }
-        Some(403) => format!(
-            "GitHub refused to start {workflow} in {repo} (403). Turn on Actions there, and give \
-             Tollgate the permission Actions (write)."
-        ),
-        _ if is_invalid_for(&refused, "return_run_details") => format!(
-            "{workflow} was not started: this GitHub server is too old to say which run it starts."
-        ),
-        _ if is_invalid_for(&refused, "") => format!(
-            "{} Check `ref` and `inputs`, and that the workflow has `on: workflow_dispatch`.",
-            Failure::from(refused)
-        ),
+        _ if is_invalid_for(&refused, "") => {
+            refused.failure.message.and(text!(github_check_dispatch))
+        }
         _ => return refused.into(),
     })
 }
 
-pub(super) async fn run(client: &Client, repo: &str, id: u64) -> Result<CiRun, Failure> {
+pub(super) async fn run(client: &Client, repo: &str, id: u64) -> Fallible<CiRun> {
     #[derive(Deserialize)]
     struct Job {
         name: String,
         conclusion: Option<String>,
     }
     let path = format!("/repos/{repo}/actions/runs/{id}");
-    let run = client.call(repo, "read the CI run", &path).json::<Run>().await;
+    let run = client.call(repo, text!(github_read_run), &path).json::<Run>().await;
     // A run that has just been started may not show yet.
-    let run = unless(&[404], run)?.map(CiRun::from).ok_or_else(|| {
-        Failure::new(FaultKind::Transient, format!("{repo} has no CI run {id}. Was it deleted?"))
-    })?;
+    let run = unless(&[404], run)?
+        .map(CiRun::from)
+        .ok_or_else(|| Failure::transient(text!(github_no_run, repo, id)))?;
     let mut jobs: Vec<Job> = Vec::new();
     if run.conclusion.as_ref().is_some_and(|it| it != "success") {
         jobs = client
-            .call(repo, "list the jobs", format!("{path}/jobs"))
+            .call(repo, text!(forge_list_jobs), format!("{path}/jobs"))
             .listed_in("jobs")
             .all()
             .await?;
@@ -124,11 +114,7 @@ pub(super) async fn run(client: &Client, repo: &str, id: u64) -> Result<CiRun, F
     Ok(CiRun { failed_jobs, ..run })
 }
 
-pub(super) async fn artifacts(
-    client: &Client,
-    repo: &str,
-    run: &CiRun,
-) -> Result<Vec<Artifact>, Failure> {
+pub(super) async fn artifacts(client: &Client, repo: &str, run: &CiRun) -> Fallible<Vec<Artifact>> {
     #[derive(Deserialize)]
     struct StoredArtifact {
         id: u64,
@@ -136,7 +122,7 @@ pub(super) async fn artifacts(
         expired: bool,
     }
     let path = format!("/repos/{repo}/actions/runs/{}/artifacts", run.id);
-    let call = client.call(repo, "list the artifacts", path).optional();
+    let call = client.call(repo, text!(github_list_artifacts), path).optional();
     let all: Vec<StoredArtifact> = call.listed_in("artifacts").all().await?;
     // The link leads to the web page, because the API's address for an artifact needs a token.
     let linked = |StoredArtifact { id, name, .. }| Artifact {
@@ -146,17 +132,11 @@ pub(super) async fn artifacts(
     Ok(all.into_iter().filter(|it| !it.expired).map(linked).collect())
 }
 
-pub(super) async fn find(
-    client: &Client,
-    repo: &str,
-    workflow: &str,
-    git_ref: &str,
-    since: Timestamp,
-    known: &[u64],
-) -> Result<Option<CiRun>, Failure> {
+pub(super) async fn find(client: &Client, call: &FindCiRun) -> Fallible<Option<CiRun>> {
+    let FindCiRun { repo: Repo { name: repo, .. }, workflow, git_ref, since, known } = call;
     let login = client.login().await?;
     let short = ["refs/heads/", "refs/tags/"].iter().find_map(|it| git_ref.strip_prefix(it));
-    let is_recent = |run: &Run| timestamp(run.created_at) + SKEW >= since;
+    let is_recent = |run: &Run| timestamp(run.created_at) + SKEW >= *since;
     let is_it = |run: &Run| {
         is_recent(run)
             && !known.contains(&run.id)
@@ -164,7 +144,7 @@ pub(super) async fn find(
             && run.actor["login"].as_str().is_some_and(|it| it.eq_ignore_ascii_case(login))
     };
     let path = format!("/repos/{repo}/actions/workflows/{}/runs", segment(workflow));
-    let call = client.call(repo, &format!("list the runs of {workflow}"), path);
+    let call = client.call(repo, text!(github_list_runs, workflow), path);
     let call = call.query(&[("event", "workflow_dispatch")]).listed_in("workflow_runs");
     // The newest come first, so a run that starts meanwhile can make another appear on two pages.
     let mut found = BTreeMap::new();
@@ -178,9 +158,8 @@ pub(super) async fn find(
     }
     match found.len() {
         0 | 1 => Ok(found.into_values().next().map(CiRun::from)),
-        count => Err(Failure::permanent(format!(
-            "{count} runs of {workflow} were started on {git_ref} since then, and any may be this \
-             one. Look under Actions in {repo}."
-        ))),
+        count => {
+            Err(Failure::permanent(text!(github_several_runs, count, workflow, git_ref, repo)))
+        }
     }
 }

@@ -2,7 +2,7 @@
 //! credential may do, how the base is protected, and what CI would run. It only reads.
 
 use serde_json::Value;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
 
 use super::client::Client;
 use super::protection::{self, Protection};
@@ -22,12 +22,8 @@ pub(super) async fn audit(client: &Client, repo: &str, base: Option<&str>) -> Ve
     findings
 }
 
-async fn credential(
-    client: &Client,
-    repo: &str,
-    base: Option<&str>,
-) -> Result<Vec<Finding>, Failure> {
-    let answer = client.call(repo, "show the repository", format!("/repos/{repo}")).send().await?;
+async fn credential(client: &Client, repo: &str, base: Option<&str>) -> Fallible<Vec<Finding>> {
+    let answer = client.about(repo).send().await?;
     let about: Value = answer.json()?;
     let access = match client.is_app {
         true => of_app(&permissions::of_app(client, repo).await?),

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tollgate_workflows::RepoPolicy;
 use tollgate_workflows::conversation::BuildTarget;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
 
 use super::client::Client;
 use super::{contents, permissions, triggers};
@@ -22,7 +22,7 @@ pub(super) async fn check(client: &Client, policy: &RepoPolicy) -> Vec<Finding> 
             Ok(Some(file)) => verdict(&text::decode_lossy(&file), target),
             Ok(None) => (
                 Level::Failure,
-                "It is not on the default branch. Add it, or mend `workflow`.".into(),
+                "It is not on the default branch. Add it, or correct `workflow`.".into(),
             ),
             Err(failure) => (Level::Failure, failure.to_string()),
         };
@@ -32,7 +32,7 @@ pub(super) async fn check(client: &Client, policy: &RepoPolicy) -> Vec<Finding> 
     findings
 }
 
-async fn permission(client: &Client, repo: &str) -> Result<Finding, Failure> {
+async fn permission(client: &Client, repo: &str) -> Fallible<Finding> {
     let (has_it, all_well, cure) = if client.is_app {
         let has_it = permissions::of_app(client, repo).await?["actions"] == "write";
         (
@@ -41,7 +41,7 @@ async fn permission(client: &Client, repo: &str) -> Result<Finding, Failure> {
             "Give it to the App, and accept that on its installation.",
         )
     } else {
-        let read = |path: &str| client.call(repo, "answer", format!("/repos/{repo}{path}"));
+        let read = |path: &str| client.call(repo, "answer".into(), format!("/repos/{repo}{path}"));
         let may_push = read("").json::<Value>().await?["permissions"]["push"] != false;
         let runs = unless(&[403], read("/actions/runs?per_page=1").send().await)?;
         let all_well = "Builds can be followed. GitHub does not say whether the token has Actions \

@@ -7,8 +7,8 @@ use futures_util::future::join_all;
 use regex::Regex;
 use serde_json::Value;
 use tokio::time::timeout;
-use tollgate_events::forge::Concern;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Concern, Fallible};
+use tollgate_workflows::text;
 
 use super::client::Client;
 use crate::forge::concerns::{self, FailedCheck, MAX_CHECKS_DESCRIBED};
@@ -23,14 +23,14 @@ const AT_REST: [&str; 2] = ["completed", "waiting"];
 /// This leaves room for the output of the steps that run after the failed one.
 const LOG_TAIL_BYTES: usize = 1 << 20;
 /// A download that outlasted the poll would hide the failure at every poll.
-const DETAIL_PATIENCE: Duration = Duration::from_secs(20);
+const DETAIL_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Gives `None` while anything still runs, so that one round of repair gets every failure.
 pub(super) async fn failure(
     client: &Client,
     repo: &str,
     commit: &str,
-) -> Result<Option<Concern>, Failure> {
+) -> Fallible<Option<Concern>> {
     // What we may not read counts as absent, and `doctor` warns of it.
     let readable =
         |listed| unless(&[403, 404], listed).map(Option::<Vec<Value>>::unwrap_or_default);
@@ -61,12 +61,17 @@ pub(super) async fn check_runs(
     at: &str,
 ) -> Result<Vec<Value>, Refused> {
     let path = format!("/repos/{repo}/commits/{}/check-runs", segment(at));
-    client.call(repo, "list the check runs", path).optional().listed_in("check_runs").all().await
+    client
+        .call(repo, text!(github_list_checks), path)
+        .optional()
+        .listed_in("check_runs")
+        .all()
+        .await
 }
 
 pub(super) async fn statuses(client: &Client, repo: &str, at: &str) -> Result<Vec<Value>, Refused> {
     let path = format!("/repos/{repo}/commits/{}/status", segment(at));
-    client.call(repo, "list the commit statuses", path).optional().listed_in("statuses").all().await
+    client.call(repo, text!(forge_list_statuses), path).optional().listed_in("statuses").all().await
 }
 
 /// Annotations and logs only help, so whatever goes wrong with them leaves them out.
@@ -75,7 +80,7 @@ async fn of_run(client: &Client, repo: &str, run: &Value, in_full: bool) -> Fail
     let annotations = async {
         let id = id.filter(|_| output["annotations_count"] != 0)?;
         let path = format!("/repos/{repo}/check-runs/{id}/annotations");
-        let call = client.call(repo, "list the annotations", path).optional();
+        let call = client.call(repo, text!(github_list_annotations), path).optional();
         let (mut all, _) = call.page::<Value>(1).await.ok()?;
         all.sort_by_key(|it| it["annotation_level"] != "failure");
         let line = |it: &Value| {
@@ -91,13 +96,16 @@ async fn of_run(client: &Client, repo: &str, run: &Value, in_full: bool) -> Fail
     // A job of Actions has the id of its check run.
     let log = async {
         let id = id.filter(|_| run["app"]["slug"] == "github-actions")?;
-        let call =
-            client.call(repo, "send the log", format!("/repos/{repo}/actions/jobs/{id}/logs"));
+        let call = client.call(
+            repo,
+            text!(forge_send_log),
+            format!("/repos/{repo}/actions/jobs/{id}/logs"),
+        );
         let answer = call.optional().tail(LOG_TAIL_BYTES).send().await.ok()?;
         Some(up_to_the_error(&text::decode_lossy(&answer.bytes)))
     };
     let (annotations, log) =
-        tokio::join!(timeout(DETAIL_PATIENCE, annotations), timeout(DETAIL_PATIENCE, log));
+        tokio::join!(timeout(DETAIL_TIMEOUT, annotations), timeout(DETAIL_TIMEOUT, log));
     let [annotations, log] = [annotations, log].map(|text| text.ok().flatten().unwrap_or_default());
     let report = lines([
         if run["conclusion"] == "timed_out" { "It timed out." } else { "" },

@@ -14,8 +14,8 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::{Mutex, OnceCell};
-use tollgate_events::run::FaultKind;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
+use tollgate_workflows::{Text, text};
 
 use super::service::GITHUB;
 use super::{Credential, Options};
@@ -24,8 +24,6 @@ use crate::text::root_cause;
 
 const API_VERSION: &str = "2022-11-28";
 const JSON: &str = "application/vnd.github+json";
-/// This is the only call that octocrab makes by itself.
-const ISSUING: &str = "issue the App's token";
 
 pub(super) struct Client {
     http: network::Client,
@@ -39,9 +37,7 @@ pub(super) struct Client {
 }
 
 impl Client {
-    pub(super) fn new(
-        Options { api_url, credential, network, .. }: &Options,
-    ) -> Result<Self, Failure> {
+    pub(super) fn new(Options { api_url, credential, network, .. }: &Options) -> Fallible<Self> {
         let (auth, secret) = match credential {
             Credential::Token(token) => {
                 (AuthState::AccessToken { token: token.clone() }, Some(token))
@@ -50,7 +46,7 @@ impl Client {
                 let pem = private_key_pem.expose_secret().as_bytes();
                 let key = jsonwebtoken::EncodingKey::from_rsa_pem(pem).map_err(|_| {
                     Failure::permanent(
-                        "GitHub cannot be set up: `private_key_file` is not an App's private key in PEM form.",
+                        "GitHub cannot be set up: `private_key_file` is not an App's private key in PEM form.".into(),
                     )
                 })?;
                 (AuthState::App(AppAuth { app_id: (*id).into(), key }), None)
@@ -71,10 +67,10 @@ impl Client {
     pub(super) fn call<'a>(
         &'a self,
         repo: &'a str,
-        doing: &str,
+        doing: Text,
         path: impl Into<String>,
     ) -> Call<'a> {
-        let mut call = self.call_as_root(&format!("{doing} in {repo}"), path);
+        let mut call = self.call_as_root(text!(forge_in_repo, doing, repo), path);
         call.repo = Some(repo);
         // An App has a limit for each account that has installed it.
         if self.is_app {
@@ -83,14 +79,18 @@ impl Client {
         call
     }
 
-    pub(super) fn call_as_root(&self, doing: &str, path: impl Into<String>) -> Call<'_> {
+    pub(super) fn about<'a>(&'a self, repo: &'a str) -> Call<'a> {
+        self.call(repo, text!(github_show_repo), format!("/repos/{repo}"))
+    }
+
+    pub(super) fn call_as_root(&self, doing: Text, path: impl Into<String>) -> Call<'_> {
         Call::new(self, doing, path).header("accept", JSON)
     }
 
     /// Makes a new token each time, so that it lasts for a slow clone. It is valid for this
     /// repository only.
     pub(super) async fn installation_token(&self, repo: &str) -> Result<SecretString, Refused> {
-        let failed = |error| self.failed(&format!("{ISSUING} for {repo}"), error);
+        let failed = |error| self.failed(&text!(github_issue_token_for, repo), error);
         let name = repo.rsplit('/').next().unwrap_or(repo);
         let builder = self.root.installation_builder(self.installation_id(repo).await?.into());
         let crab = builder.repositories(vec![name.into()]).build().map_err(failed)?;
@@ -98,7 +98,9 @@ impl Client {
     }
 
     pub(super) fn as_installation(&self, id: u64) -> Result<Octocrab, Refused> {
-        self.root.installation(id.into()).map_err(|error| self.failed("act as the App", error))
+        self.root
+            .installation(id.into())
+            .map_err(|error| self.failed(&text!(github_act_as_app), error))
     }
 
     async fn installation(&self, repo: &str) -> Result<Arc<Octocrab>, Refused> {
@@ -115,15 +117,12 @@ impl Client {
             id: u64,
         }
         let call = self.call_as_root(
-            &format!("find the App's installation on {repo}"),
+            text!(github_find_installation, repo),
             format!("/repos/{repo}/installation"),
         );
         let answer = self.send_as(&self.root, &call, call.request()?).await;
         let answer = answer.map_err(|refused| match refused.status {
-            Some(404) => Failure::permanent(format!(
-                "The GitHub App is not installed on {repo}. Install it there."
-            ))
-            .into(),
+            Some(404) => Failure::permanent(text!(github_app_not_installed, repo)).into(),
             _ => refused,
         })?;
         Ok(answer.json::<Installation>()?.id)
@@ -147,10 +146,10 @@ impl Client {
 
     /// Classifies an error of octocrab's, which comes from the network layer or from a refusal to
     /// issue an App's token.
-    fn failed(&self, doing: &str, error: octocrab::Error) -> Refused {
+    fn failed(&self, doing: &Text, error: octocrab::Error) -> Refused {
         let octocrab::Error::GitHub { source, .. } = error else {
             let own = causes(&error).find_map(|it| it.downcast_ref::<Failure>()).cloned();
-            return own.unwrap_or_else(|| self.http.unreached(doing, &root_cause(&error))).into();
+            return own.unwrap_or_else(|| self.http.unreached(doing, root_cause(&error))).into();
         };
         let (headers, body) =
             (source.headers.unwrap_or_default(), json!({ "message": source.message }));
@@ -173,8 +172,10 @@ impl Transport for Client {
         let answer = self.send_as(&*self.installation(repo).await?, call, request).await;
         // An App that was installed again, or given more permissions, needs a new token.
         let is_expected = |refused: &Refused| call.is_optional && refused.status.is_some();
-        let is_permanent = |refused: &Refused| refused.failure.fault.kind == FaultKind::Permanent;
-        if answer.as_ref().is_err_and(|refused| is_permanent(refused) && !is_expected(refused)) {
+        if answer
+            .as_ref()
+            .is_err_and(|refused| refused.failure.is_permanent() && !is_expected(refused))
+        {
             self.installations.lock().await.remove(repo);
         }
         answer
@@ -189,10 +190,13 @@ async fn send(
     http: &network::Client,
     api_url: &str,
     request: Request<OctoBody>,
-) -> Result<Response<Full<Bytes>>, Failure> {
+) -> Fallible<Response<Full<Bytes>>> {
     let (mut head, body) = GITHUB.at(api_url, request)?.into_parts();
-    let exchange = head.extensions.remove().unwrap_or_else(|| Exchange::new(ISSUING));
-    let body = body.collect().await.map_err(|error| Failure::permanent(root_cause(&error)))?;
+    // The only call that octocrab makes by itself is the one for a token.
+    let exchange =
+        head.extensions.remove().unwrap_or_else(|| Exchange::new(text!(github_issue_token)));
+    let body =
+        body.collect().await.map_err(|error| Failure::permanent(root_cause(&error).into()))?;
     head.headers.insert("x-github-api-version", HeaderValue::from_static(API_VERSION));
     head.headers.entry("accept").or_insert(HeaderValue::from_static(JSON));
     let answer = http.send(Request::from_parts(head, body.to_bytes()), &exchange).await?;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
+use tollgate_workflows::text;
 
 use super::{Credential, GitHub, Options, webhook};
 use crate::forge::{
@@ -19,7 +20,7 @@ pub(super) const TOKEN_VARIABLE: &str = "GITHUB_TOKEN";
 pub(crate) static DESCRIPTOR: ForgeDescriptor = ForgeDescriptor {
     key: "github",
     name: "GitHub",
-    not_set_up: NotSetUp { what: "GitHub", cure: "Set GITHUB_TOKEN, or an App under [github]" },
+    not_set_up: NotSetUp { what: || "GitHub".into(), cure: || text!(github_set_credential) },
     concurrency: 8,
     timeout: Duration::from_mins(3),
     pull_sign: '#',
@@ -69,7 +70,7 @@ impl ForgeSection for Section {
         Some(KeyFile { path, setting: "private_key_file", owner: "The GitHub App" })
     }
 
-    fn connect(&self, environment: Environment) -> Result<Connection, Failure> {
+    fn connect(&self, environment: Environment) -> Fallible<Connection> {
         let Environment { index_folder, network, key } = environment;
         let credential = match self.app_id.zip(key) {
             Some((id, key)) => Credential::App { id, private_key_pem: key.into() },

@@ -3,7 +3,8 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::Value;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
+use tollgate_workflows::{Text, text};
 use url::Url;
 
 use super::client::Client;
@@ -23,8 +24,11 @@ pub(super) async fn file(
     repo: &str,
     branch: Option<&str>,
     path: &str,
-) -> Result<Option<Vec<u8>>, Failure> {
-    Ok(read(client, repo, branch, path, address(repo, branch, path)).await?.map(|(_, bytes)| bytes))
+) -> Fallible<Option<Vec<u8>>> {
+    let doing = text!(forge_read, what = path);
+    Ok(read(client, repo, branch, doing, address(repo, branch, path))
+        .await?
+        .map(|(_, bytes)| bytes))
 }
 
 /// Gives the names of a folder's first 1,000 entries. `path` is empty for the top folder.
@@ -34,29 +38,26 @@ pub(super) async fn folder(
     branch: &str,
     path: &str,
 ) -> Result<Vec<String>, Refused> {
-    let call = client.call(repo, "list the files", address(repo, Some(branch), path));
+    let call = client.call(repo, text!(forge_list_files), address(repo, Some(branch), path));
     let listed: Value = call.optional().json().await?;
-    let entries =
-        listed.as_array().ok_or_else(|| Failure::permanent(format!("{path} is no folder.")))?;
+    let entries = listed
+        .as_array()
+        .ok_or_else(|| Failure::permanent(format!("{path} is no folder.").into()))?;
     Ok(entries.iter().filter_map(|entry| Some(entry["name"].as_str()?.to_owned())).collect())
 }
 
-pub(super) async fn readme(
-    client: &Client,
-    repo: &str,
-) -> Result<Option<(String, Vec<u8>)>, Failure> {
-    read(client, repo, None, "the README", format!("/repos/{repo}/readme")).await
+pub(super) async fn readme(client: &Client, repo: &str) -> Fallible<Option<(String, Vec<u8>)>> {
+    read(client, repo, None, text!(github_read_readme), format!("/repos/{repo}/readme")).await
 }
 
 async fn read(
     client: &Client,
     repo: &str,
     branch: Option<&str>,
-    name: &str,
+    doing: Text,
     at: String,
-) -> Result<Option<(String, Vec<u8>)>, Failure> {
-    let doing = format!("read {name}");
-    let entry: Option<Value> = unless(&[404], client.call(repo, &doing, at).json().await)?;
+) -> Fallible<Option<(String, Vec<u8>)>> {
+    let entry: Option<Value> = unless(&[404], client.call(repo, doing.clone(), at).json().await)?;
     // A folder, a submodule and a link out of the repository all lack a file's fields.
     let Some(File { path, size, content, encoding }) =
         entry.and_then(|entry| serde_json::from_value(entry).ok())
@@ -67,12 +68,12 @@ async fn read(
         return Err(too_large(&path));
     }
     let bytes = match encoding.as_str() {
-        "base64" => BASE64_STANDARD
-            .decode(content.replace('\n', ""))
-            .map_err(|error| Failure::unknown(format!("GitHub sent {path} garbled: {error}")))?,
+        "base64" => BASE64_STANDARD.decode(content.replace('\n', "")).map_err(|error| {
+            Failure::unknown(text!(github_file_garbled, path = &path, error = error.to_string()))
+        })?,
         // GitHub leaves out the content of a file over 1 MB.
         _ => {
-            let call = client.call(repo, &doing, address(repo, branch, &path));
+            let call = client.call(repo, doing, address(repo, branch, &path));
             call.header("accept", "application/vnd.github.raw+json").send().await?.bytes
         }
     };

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use async_trait::async_trait;
 use serde_json::Value;
 use tollgate_events::spec::RequestKind;
-use tollgate_workflows::RepoPolicy;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
+use tollgate_workflows::{RepoPolicy, text};
 
 use super::{GitHub, boundary, builds, issues, permissions};
 use crate::forge::items::{among, same};
@@ -80,7 +80,7 @@ impl ForgeDoctor for GitHub {
 
     async fn check_source(&self, policy: &RepoPolicy) -> Finding {
         let repo = &policy.repo.name;
-        let call = self.client.call(repo, "list the pull requests", format!("/repos/{repo}/pulls"));
+        let call = self.client.call(repo, text!(github_list_pulls), format!("/repos/{repo}/pulls"));
         match call.query(&[("per_page", "1")]).json::<Value>().await {
             Ok(_) => Level::Ok.of(repo, "Its pull requests can be read."),
             Err(refused) => Level::Failure.of(repo, Failure::from(refused)),
@@ -90,19 +90,21 @@ impl ForgeDoctor for GitHub {
 
 impl GitHub {
     /// Also gives the default branch.
-    async fn check_access(&self, repo: &str) -> Result<(Finding, String), Failure> {
-        let about: Value =
-            self.client.call(repo, "show the repository", format!("/repos/{repo}")).json().await?;
+    async fn check_access(&self, repo: &str) -> Fallible<(Finding, String)> {
+        let about: Value = self.client.about(repo).json().await?;
         // The API redirects, but webhooks, an App's token for git and some filters know only the new name.
         if let Some(now) = about["full_name"].as_str().filter(|now| !same(now, repo)) {
-            return Err(Failure::permanent(format!(
-                "It has been renamed or moved to {now}. Put that as `name` under [[repos]]."
-            )));
+            return Err(Failure::permanent(
+                format!(
+                    "It has been renamed or moved to {now}. Put that as `name` under [[repos]]."
+                )
+                .into(),
+            ));
         }
         Ok((self.check_issues(repo, &about).await?, text(&about["default_branch"]).into()))
     }
 
-    async fn check_issues(&self, repo: &str, about: &Value) -> Result<Finding, Failure> {
+    async fn check_issues(&self, repo: &str, about: &Value) -> Fallible<Finding> {
         if about["has_issues"] == false || about["archived"] == true {
             return Ok(Level::Failure.of(
                 repo,

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
 use tollgate_workflows::markdown::clip;
 
 use super::client::Client;
@@ -32,9 +32,8 @@ pub(super) async fn reasons(
     repo: &str,
     base: Option<&str>,
     branch: &str,
-) -> Result<Vec<String>, Failure> {
-    let about: Value =
-        client.call(repo, "show the repository", format!("/repos/{repo}")).json().await?;
+) -> Fallible<Vec<String>> {
+    let about: Value = client.about(repo).json().await?;
     let trunk = json::text(&about["default_branch"]);
     let scan = CiScan { client, repo, base: base.unwrap_or(trunk), branch };
     let mut reasons = refusal_as_reason(scan.workflows(scan.base).await)?;
@@ -48,7 +47,7 @@ pub(super) async fn reasons(
 }
 
 impl CiScan<'_> {
-    async fn workflows(&self, at: &str) -> Result<Vec<String>, Failure> {
+    async fn workflows(&self, at: &str) -> Fallible<Vec<String>> {
         let listed = contents::folder(self.client, self.repo, at, WORKFLOWS).await;
         let mut names = unless(&[404], listed)?.unwrap_or_default();
         let is_cut = names.len() >= MAX_ENTRIES;
@@ -65,7 +64,7 @@ impl CiScan<'_> {
         Ok(reasons)
     }
 
-    async fn workflow(&self, at: &str, path: &str) -> Result<Vec<String>, Failure> {
+    async fn workflow(&self, at: &str, path: &str) -> Fallible<Vec<String>> {
         let file = contents::file(self.client, self.repo, Some(at), path).await?;
         let firing =
             file.and_then(|it| triggers::firing(&decode_lossy(&it), self.base, self.branch));
@@ -78,14 +77,14 @@ impl CiScan<'_> {
         Ok(if events.is_empty() { Vec::new() } else { vec![reason] })
     }
 
-    async fn other_files(&self) -> Result<Vec<String>, Failure> {
+    async fn other_files(&self) -> Fallible<Vec<String>> {
         let names = contents::folder(self.client, self.repo, self.base, "").await?;
         let cut = (names.len() >= MAX_ENTRIES)
             .then(|| format!("{} has too many files to list.", self.base));
         Ok(other_ci(&names).chain(cut).collect())
     }
 
-    async fn other_checks(&self) -> Result<Vec<String>, Failure> {
+    async fn other_checks(&self) -> Fallible<Vec<String>> {
         let runs = ci::check_runs(self.client, self.repo, self.base).await?;
         let mut apps = BTreeSet::from_iter(runs.iter().map(|run| run["app"]["slug"].as_str()));
         apps.remove(&Some("github-actions"));
@@ -95,7 +94,7 @@ impl CiScan<'_> {
         Ok(apps.into_iter().map(reason).collect())
     }
 
-    async fn statuses(&self) -> Result<Vec<String>, Failure> {
+    async fn statuses(&self) -> Fallible<Vec<String>> {
         let statuses = ci::statuses(self.client, self.repo, self.base).await?;
         let reason = |it: &Value| {
             format!("{} reports a status on {}.", json::text(&it["context"]), self.base)

@@ -2,11 +2,12 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use tollgate_workflows::effect::{Deed, Failure};
+use tollgate_workflows::effect::{Fallible, IssueAction};
+use tollgate_workflows::text;
 
 use super::client::Client;
 use super::issues;
-use crate::forge::history::{Account, History, HistoryEvent};
+use crate::forge::history::{Account, Author, History, HistoryEvent};
 use crate::forge::items::timestamp;
 
 /// GitHub puts this account in the place of every deleted one.
@@ -32,22 +33,19 @@ struct Event {
     label: Value,
 }
 
-pub(super) async fn read(
-    client: &Client,
-    repo: &str,
-    number: u64,
-) -> Result<Option<History>, Failure> {
+pub(super) async fn read(client: &Client, repo: &str, number: u64) -> Fallible<Option<History>> {
     let Some(entry) = issues::own_issue(client, repo, number).await? else { return Ok(None) };
     let list =
         |doing, what| client.call(repo, doing, format!("/repos/{repo}/issues/{number}/{what}"));
-    let comments: Vec<Comment> = list("list the comments", "comments").all().await?;
-    let events: Vec<Event> = list("list the issue's events", "events").all().await?;
+    let comments: Vec<Comment> =
+        list(text!(forge_list_comments, item = format!("#{number}")), "comments").all().await?;
+    let events: Vec<Event> = list(text!(forge_list_events), "events").all().await?;
     let timeline = comments
         .into_iter()
         .map(Comment::history_event)
         .chain(events.iter().filter_map(Event::history_event));
     Ok(Some(History {
-        author: account(&entry.user),
+        author: Author::Account(account(&entry.user)),
         issue: entry.issue(),
         timeline: timeline.collect(),
     }))
@@ -55,25 +53,30 @@ pub(super) async fn read(
 
 impl Comment {
     fn history_event(self) -> HistoryEvent {
-        let deed = Deed::Commented(self.body.unwrap_or_default().replace("\r\n", "\n"));
-        HistoryEvent { id: self.id, at: timestamp(self.created_at), by: account(&self.user), deed }
+        let action = IssueAction::Commented(self.body.unwrap_or_default().replace("\r\n", "\n"));
+        HistoryEvent {
+            id: self.id,
+            at: timestamp(self.created_at),
+            by: account(&self.user),
+            action,
+        }
     }
 }
 
 impl Event {
     fn history_event(&self) -> Option<HistoryEvent> {
         let label = || self.label["name"].as_str().map(String::from);
-        let deed = match self.event.as_str() {
-            "reopened" => Deed::Reopened,
-            "labeled" => Deed::Labelled(label()?),
-            "unlabeled" => Deed::Unlabelled(label()?),
+        let action = match self.event.as_str() {
+            "reopened" => IssueAction::Reopened,
+            "labeled" => IssueAction::Labelled(label()?),
+            "unlabeled" => IssueAction::Unlabelled(label()?),
             _ => return None,
         };
         Some(HistoryEvent {
             id: self.id,
             at: timestamp(self.created_at),
             by: account(&self.actor),
-            deed,
+            action,
         })
     }
 }

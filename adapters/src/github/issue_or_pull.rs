@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use tollgate_events::forge::{Issue, IssueRef};
-use tollgate_workflows::effect::{Listed, Stance};
+use tollgate_workflows::effect::{Listed, State};
 
 use crate::forge::items::{Item, timestamp};
 
@@ -62,13 +62,13 @@ impl IssueOrPull {
         let is_insider =
             self.author_association.as_deref().is_some_and(|it| INSIDERS.contains(&it));
         let state = match (self.merged_at, self.state.as_str()) {
-            (Some(_), _) => Stance::Merged,
-            (None, "closed") => Stance::Closed,
-            (None, _) => Stance::Open,
+            (Some(_), _) => State::Merged,
+            (None, "closed") => State::Closed,
+            (None, _) => State::Open,
         };
         let listed = Listed {
             // For an open pull request, GitHub gives the commit of a test merge.
-            merge_commit: self.merge_commit_sha.clone().filter(|_| state == Stance::Merged),
+            merge_commit: self.merge_commit_sha.clone().filter(|_| state == State::Merged),
             labels: self.label_names(),
             number: self.number,
             title: self.title,
@@ -92,7 +92,7 @@ impl IssueOrPull {
             head: text(&self.head["sha"]),
         };
         let ended =
-            self.merged_at.or(self.closed_at).filter(|_| state != Stance::Open).map(timestamp);
+            self.merged_at.or(self.closed_at).filter(|_| state != State::Open).map(timestamp);
         Item {
             listed,
             created: timestamp(self.created_at),

@@ -3,12 +3,13 @@
 use serde_json::{Value, json};
 use tollgate_events::Timestamp;
 use tollgate_events::forge::{self, IssueRef, NewIssue};
-use tollgate_workflows::effect::{Failure, Output};
+use tollgate_workflows::effect::{CreatedIssue, Failure, Fallible};
+use tollgate_workflows::text;
 
 use super::client::Client;
 use super::issue_or_pull::IssueOrPull;
 use crate::forge::items::{among, same, timestamp};
-use crate::forge::{CLOCK_SLACK, ChangeCursor, Changes};
+use crate::forge::{CLOCK_SLACK, ChangeCursor, Changes, no_such};
 use crate::network::unless;
 use crate::search::IndexedIssue;
 
@@ -16,7 +17,7 @@ pub(super) async fn changed(
     client: &Client,
     repo: &str,
     cursor: Option<String>,
-) -> Result<Changes, Failure> {
+) -> Fallible<Changes> {
     let position = ChangeCursor::at(cursor);
     let since = position.since.map(|since| since.to_string());
     let mut query = vec![("sort", "updated"), ("direction", "asc")];
@@ -39,7 +40,7 @@ pub(super) async fn create(
     client: &Client,
     issue: &NewIssue,
     body: &str,
-) -> Result<Output, Failure> {
+) -> Fallible<CreatedIssue> {
     let repo = &issue.repo.name;
     // Without knowing our own account we could not find the issue again.
     client.login().await?;
@@ -48,7 +49,7 @@ pub(super) async fn create(
     if let Some(name) = &issue_type {
         fields["type"] = json!(name);
     }
-    let call = client.call(repo, "create the issue", format!("/repos/{repo}/issues"));
+    let call = client.call(repo, text!(forge_create_issue), format!("/repos/{repo}/issues"));
     Ok(outcome(issue, issue_type, call.post(fields).json().await?))
 }
 
@@ -57,7 +58,7 @@ pub(super) async fn created(
     issue: &NewIssue,
     marker: &str,
     since: Timestamp,
-) -> Result<Option<Output>, Failure> {
+) -> Fallible<Option<CreatedIssue>> {
     let login = client.login().await?;
     let is_ours = |found: &IssueOrPull| {
         found.pull_request.is_none() && is_marked(&found.user, found.body.as_deref(), login, marker)
@@ -81,8 +82,9 @@ pub(super) async fn issue_or_pull(
     client: &Client,
     repo: &str,
     number: u64,
-) -> Result<Option<IssueOrPull>, Failure> {
-    let call = client.call(repo, "read the issue", format!("/repos/{repo}/issues/{number}"));
+) -> Fallible<Option<IssueOrPull>> {
+    let call =
+        client.call(repo, text!(github_read_issue), format!("/repos/{repo}/issues/{number}"));
     unless(&[404, 410], call.json().await)
 }
 
@@ -91,7 +93,7 @@ pub(super) async fn own_issue(
     client: &Client,
     repo: &str,
     number: u64,
-) -> Result<Option<IssueOrPull>, Failure> {
+) -> Fallible<Option<IssueOrPull>> {
     match issue_or_pull(client, repo, number).await?.filter(|found| found.pull_request.is_none()) {
         Some(found) if !has_moved(client, repo, number, &found).await? => Ok(Some(found)),
         _ => Ok(None),
@@ -104,7 +106,7 @@ async fn has_moved(
     repo: &str,
     number: u64,
     found: &IssueOrPull,
-) -> Result<bool, Failure> {
+) -> Fallible<bool> {
     let is_in = |name: &str| {
         let end = format!("/repos/{name}").to_lowercase();
         found.repository_url.as_ref().is_none_or(|url| url.to_lowercase().ends_with(&end))
@@ -113,35 +115,27 @@ async fn has_moved(
         return Ok(found.number != number);
     }
     // It redirects as well if the whole repository was renamed.
-    let about: Value =
-        client.call(repo, "show the repository", format!("/repos/{repo}")).json().await?;
+    let about: Value = client.about(repo).json().await?;
     Ok(!is_in(about["full_name"].as_str().unwrap_or(repo)))
 }
 
-pub(super) async fn read(
-    client: &Client,
-    repo: &str,
-    number: u64,
-) -> Result<forge::Issue, Failure> {
+pub(super) async fn read(client: &Client, repo: &str, number: u64) -> Fallible<forge::Issue> {
     let problem = match issue_or_pull(client, repo, number).await? {
-        None => format!(
-            "{repo} has no issue #{number}. Check the number, and that Tollgate's account can see it."
-        ),
-        Some(found) if found.pull_request.is_some() => {
-            format!("#{number} in {repo} is a pull request. Name an issue.")
-        }
+        None => return Err(no_such(repo, text!(issue_number, number))),
+        Some(found) if found.pull_request.is_some() => text!(github_is_pull, number, repo),
         Some(found) if has_moved(client, repo, number, &found).await? => {
-            format!("Issue #{number} has moved from {repo} to {}. Name it there.", found.html_url)
+            text!(github_issue_moved, number, repo, url = found.html_url)
         }
         Some(found) => return Ok(found.issue()),
     };
     Err(Failure::permanent(problem))
 }
 
-pub(super) async fn close(client: &Client, repo: &str, number: u64) -> Result<(), Failure> {
+pub(super) async fn close(client: &Client, repo: &str, number: u64) -> Fallible<()> {
     // Closing it again would replace the reason that a person gave.
     if read(client, repo, number).await?.open {
-        let call = client.call(repo, "close the issue", format!("/repos/{repo}/issues/{number}"));
+        let call =
+            client.call(repo, text!(forge_close_issue), format!("/repos/{repo}/issues/{number}"));
         call.patch(json!({ "state": "closed", "state_reason": "completed" })).send().await?;
     }
     Ok(())
@@ -154,9 +148,9 @@ pub(super) fn is_marked(user: &Value, body: Option<&str>, login: &str, marker: &
 }
 
 /// Lists the repository's issue types. There are none for a personal account, or if we may not ask.
-pub(super) async fn types(client: &Client, repo: &str) -> Result<Vec<String>, Failure> {
+pub(super) async fn types(client: &Client, repo: &str) -> Fallible<Vec<String>> {
     let list = async |path: String| {
-        let call = client.call(repo, "list the issue types", path).optional();
+        let call = client.call(repo, text!(github_list_types), path).optional();
         unless(&[403, 404], call.json::<Vec<Value>>().await)
     };
     // An older Enterprise Server has only the organisation's list, which needs a permission.
@@ -169,7 +163,7 @@ pub(super) async fn types(client: &Client, repo: &str) -> Result<Vec<String>, Fa
     Ok(enabled.filter_map(|found| Some(found["name"].as_str()?.to_owned())).collect())
 }
 
-async fn usable_type(client: &Client, issue: &NewIssue) -> Result<Option<String>, Failure> {
+async fn usable_type(client: &Client, issue: &NewIssue) -> Fallible<Option<String>> {
     let Some(wanted) = &issue.issue_type else { return Ok(None) };
     Ok(types(client, &issue.repo.name).await?.into_iter().find(|name| same(name, wanted)))
 }
@@ -179,8 +173,8 @@ async fn list(
     repo: &str,
     query: &[(&str, &str)],
     page: u32,
-) -> Result<(Vec<IssueOrPull>, bool), Failure> {
-    let call = client.call(repo, "list the issues", format!("/repos/{repo}/issues"));
+) -> Fallible<(Vec<IssueOrPull>, bool)> {
+    let call = client.call(repo, text!(forge_list_issues), format!("/repos/{repo}/issues"));
     let (issues, has_next) =
         call.query(query).query(&[("state", "all")]).page::<IssueOrPull>(page).await?;
     let more = has_next && !issues.is_empty();
@@ -188,12 +182,12 @@ async fn list(
 }
 
 /// Without write access, GitHub creates the issue and silently leaves out labels and type.
-fn outcome(wanted: &NewIssue, issue_type: Option<String>, found: IssueOrPull) -> Output {
+fn outcome(wanted: &NewIssue, issue_type: Option<String>, found: IssueOrPull) -> CreatedIssue {
     let has = found.label_names();
     let labels =
-        wanted.labels.iter().filter(|it| !among(&has, it)).map(|it| format!("the label {it}"));
+        wanted.labels.iter().filter(|it| !among(&has, it)).map(|name| text!(forge_label, name));
     let issue_type =
-        issue_type.filter(|_| found.issue_type.is_null()).map(|name| format!("the type {name}"));
+        issue_type.filter(|_| found.issue_type.is_null()).map(|name| text!(forge_type, name));
     let dropped = labels.chain(issue_type).collect();
-    Output::Created { issue: IssueRef { number: found.number, url: found.html_url }, dropped }
+    CreatedIssue { issue: IssueRef { number: found.number, url: found.html_url }, dropped }
 }

@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 use serde_json::json;
 use tollgate_events::Timestamp;
-use tollgate_workflows::effect::{Failure, PullFile, Query, Stance};
+use tollgate_workflows::effect::{Fallible, PullFile, Query, State};
+use tollgate_workflows::text;
 
 use super::client::Client;
 use super::issue_or_pull::IssueOrPull;
 use crate::forge::items::{Diff, Item, Listing, among, changed_since, patch, timestamp};
+use crate::forge::no_such;
 use crate::network::{segment, unless};
 
 #[derive(Deserialize)]
@@ -25,16 +27,16 @@ struct File {
 
 /// An edit during the listing moves its item to the front, so another can come twice, but none
 /// slips onto a page that has been read.
-pub(super) async fn list(client: &Client, repo: &str, query: &Query) -> Result<Listing, Failure> {
+pub(super) async fn list(client: &Client, repo: &str, query: &Query) -> Fallible<Listing> {
     let login = client.login().await?;
     let (doing, path) = match query.pulls {
-        true => ("list the pull requests", format!("/repos/{repo}/pulls")),
-        false => ("list the issues", format!("/repos/{repo}/issues")),
+        true => (text!(github_list_pulls), format!("/repos/{repo}/pulls")),
+        false => (text!(forge_list_issues), format!("/repos/{repo}/issues")),
     };
     let state = match query.state {
         None => "all",
-        Some(Stance::Open) => "open",
-        Some(Stance::Closed | Stance::Merged) => "closed",
+        Some(State::Open) => "open",
+        Some(State::Closed | State::Merged) => "closed",
     };
     let mut call = client.call(repo, doing, path);
     call = call.query(&[("state", state), ("sort", "updated"), ("direction", "desc")]);
@@ -69,16 +71,12 @@ pub(super) async fn list(client: &Client, repo: &str, query: &Query) -> Result<L
 
 /// The diff is put together from the files, since GitHub refuses a whole one of over 300 files or
 /// 20,000 lines.
-pub(super) async fn view(
-    client: &Client,
-    repo: &str,
-    number: u64,
-) -> Result<(Item, Diff), Failure> {
+pub(super) async fn view(client: &Client, repo: &str, number: u64) -> Fallible<(Item, Diff)> {
     let (login, path) = (client.login().await?, format!("/repos/{repo}/pulls/{number}"));
-    let pull = client.call(repo, "read the pull request", &path).json::<IssueOrPull>().await;
-    let pull = unless(&[404], pull)?.ok_or_else(|| missing(repo, "pull request", number))?;
+    let pull = client.call(repo, text!(github_read_pull), &path).json::<IssueOrPull>().await;
+    let pull = unless(&[404], pull)?.ok_or_else(|| no_such(repo, text!(forge_pull, number)))?;
     let files: Vec<File> =
-        client.call(repo, "list the changed files", format!("{path}/files")).all().await?;
+        client.call(repo, text!(forge_list_changed_files), format!("{path}/files")).all().await?;
     let is_whole = files.len() >= pull.changed_files.unwrap_or_default()
         && files.iter().all(|file| file.patch.is_some() || file.additions + file.deletions == 0);
     let text = files.iter().map(File::diff).collect();
@@ -106,26 +104,25 @@ pub(super) async fn label(
     number: u64,
     add: &[String],
     remove: &[String],
-) -> Result<(), Failure> {
+) -> Fallible<()> {
     let path = format!("/repos/{repo}/issues/{number}");
     // A removal gets the same 404 whether the label or the issue is missing.
-    let entry = client.call(repo, "read the labels", &path).json::<IssueOrPull>().await;
+    let entry = client.call(repo, text!(github_read_labels), &path).json::<IssueOrPull>().await;
     let entry = unless(&[404, 410], entry)?.filter(|entry| entry.number == number);
-    let has = entry.ok_or_else(|| missing(repo, "issue or pull request", number))?.label_names();
+    let has =
+        entry.ok_or_else(|| no_such(repo, text!(github_issue_or_pull, number)))?.label_names();
     let new = Vec::from_iter(add.iter().filter(|label| !among(&has, label)));
     if !new.is_empty() {
-        let call = client.call(repo, "add the labels", format!("{path}/labels"));
+        let call = client.call(repo, text!(github_add_labels), format!("{path}/labels"));
         call.post(json!({ "labels": new })).send().await?;
     }
     for label in has.iter().filter(|label| among(remove, label) && !among(add, label)) {
-        let call = client.call(repo, "remove a label", format!("{path}/labels/{}", segment(label)));
+        let call = client.call(
+            repo,
+            text!(github_remove_label),
+            format!("{path}/labels/{}", segment(label)),
+        );
         unless(&[404], call.delete().send().await)?;
     }
     Ok(())
-}
-
-fn missing(repo: &str, what: &str, number: u64) -> Failure {
-    Failure::permanent(format!(
-        "{repo} has no {what} #{number}, or Tollgate's account cannot see it."
-    ))
 }

@@ -26,7 +26,6 @@ mod tests;
 mod triggers;
 mod webhook;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
@@ -34,12 +33,13 @@ use secrecy::SecretString;
 use tollgate_events::Timestamp;
 use tollgate_events::forge::{Issue, IssueRef, NewIssue, Relation};
 use tollgate_workflows::effect::{
-    Artifact, CiRun, Failure, NewPull, Output, PullState, Query, Topic,
+    Artifact, CiRun, CreatedIssue, Dispatch, Fallible, FindCiRun, Health, NewPull, OpenedPull,
+    PullState, Query, Topic,
 };
 
 use crate::forge::history::{Account, History};
 use crate::forge::items::{Diff, Item, Listing};
-use crate::forge::{Changes, Forge, folder_name};
+use crate::forge::{Changes, ForgeApi, folder_name};
 use crate::network::{Network, as_ping};
 use client::Client;
 pub(crate) use config::DESCRIPTOR;
@@ -67,25 +67,30 @@ pub(crate) struct GitHub {
 }
 
 impl GitHub {
-    pub(crate) fn new(options: Options) -> Result<Self, Failure> {
+    pub(crate) fn new(options: Options) -> Fallible<Self> {
         let client = Client::new(&options)?;
         Ok(Self { client, options, outsiders: Outsiders::default() })
     }
 }
 
 #[async_trait]
-impl Forge for GitHub {
-    const PART: Option<&'static str> = Some("github");
-
-    async fn ping(&self) -> Result<(), Failure> {
-        as_ping(self.client.ask_login().await)
+impl Health for GitHub {
+    fn part(&self) -> Option<&'static str> {
+        Some(DESCRIPTOR.key)
     }
 
-    async fn file(&self, repo: &str, path: &str) -> Result<Option<Vec<u8>>, Failure> {
+    async fn ping(&self) -> Fallible<()> {
+        as_ping(self.client.ask_login().await)
+    }
+}
+
+#[async_trait]
+impl ForgeApi for GitHub {
+    async fn file(&self, repo: &str, path: &str) -> Fallible<Option<Vec<u8>>> {
         contents::file(&self.client, repo, None, path).await
     }
 
-    async fn readme(&self, repo: &str) -> Result<Option<(String, Vec<u8>)>, Failure> {
+    async fn readme(&self, repo: &str) -> Fallible<Option<(String, Vec<u8>)>> {
         contents::readme(&self.client, repo).await
     }
 
@@ -94,15 +99,15 @@ impl Forge for GitHub {
         Some(self.options.index_folder.join(name))
     }
 
-    async fn changed_issues(&self, repo: &str, cursor: Option<String>) -> Result<Changes, Failure> {
+    async fn changed_issues(&self, repo: &str, cursor: Option<String>) -> Fallible<Changes> {
         issues::changed(&self.client, repo, cursor).await
     }
 
-    async fn has_issue(&self, repo: &str, number: u64) -> Result<bool, Failure> {
+    async fn has_issue(&self, repo: &str, number: u64) -> Fallible<bool> {
         Ok(issues::own_issue(&self.client, repo, number).await?.is_some())
     }
 
-    async fn create(&self, issue: &NewIssue, body: &str) -> Result<Output, Failure> {
+    async fn create(&self, issue: &NewIssue, body: &str) -> Fallible<CreatedIssue> {
         issues::create(&self.client, issue, body).await
     }
 
@@ -111,16 +116,11 @@ impl Forge for GitHub {
         issue: &NewIssue,
         marker: &str,
         since: Timestamp,
-    ) -> Result<Option<Output>, Failure> {
+    ) -> Fallible<Option<CreatedIssue>> {
         issues::created(&self.client, issue, marker, since).await
     }
 
-    async fn relate(
-        &self,
-        repo: &str,
-        issue: &IssueRef,
-        relation: &Relation,
-    ) -> Result<(), Failure> {
+    async fn relate(&self, repo: &str, issue: &IssueRef, relation: &Relation) -> Fallible<()> {
         relations::add(&self.client, repo, issue, relation).await
     }
 
@@ -129,19 +129,19 @@ impl Forge for GitHub {
         repo: &str,
         issue: &IssueRef,
         relation: &Relation,
-    ) -> Result<bool, Failure> {
+    ) -> Fallible<bool> {
         relations::exists(&self.client, repo, issue, relation).await
     }
 
-    async fn issue(&self, repo: &str, number: u64) -> Result<Issue, Failure> {
+    async fn issue(&self, repo: &str, number: u64) -> Fallible<Issue> {
         issues::read(&self.client, repo, number).await
     }
 
-    async fn close_issue(&self, repo: &str, number: u64) -> Result<(), Failure> {
+    async fn close_issue(&self, repo: &str, number: u64) -> Fallible<()> {
         issues::close(&self.client, repo, number).await
     }
 
-    async fn open_pull(&self, repo: &str, pull: &NewPull) -> Result<Output, Failure> {
+    async fn open_pull(&self, repo: &str, pull: &NewPull) -> Fallible<OpenedPull> {
         pulls::open(&self.client, repo, pull).await
     }
 
@@ -150,27 +150,27 @@ impl Forge for GitHub {
         repo: &str,
         branch: &str,
         marker: &str,
-    ) -> Result<Option<Output>, Failure> {
+    ) -> Fallible<Option<OpenedPull>> {
         pulls::opened(&self.client, repo, branch, marker).await
     }
 
-    async fn comment(&self, repo: &str, on: Topic, body: &str) -> Result<(), Failure> {
+    async fn comment(&self, repo: &str, on: Topic, body: &str) -> Fallible<()> {
         pulls::comment(&self.client, repo, on.number(), body).await
     }
 
-    async fn has_comment(&self, repo: &str, on: Topic, marker: &str) -> Result<bool, Failure> {
+    async fn has_comment(&self, repo: &str, on: Topic, marker: &str) -> Fallible<bool> {
         pulls::has_comment(&self.client, repo, on.number(), marker).await
     }
 
-    async fn pull(&self, repo: &str, number: u64, seen: &[String]) -> Result<PullState, Failure> {
+    async fn pull(&self, repo: &str, number: u64, seen: &[String]) -> Fallible<PullState> {
         pulls::read(&self.client, &self.outsiders, repo, number, seen).await
     }
 
-    async fn list(&self, repo: &str, query: &Query) -> Result<Listing, Failure> {
+    async fn list(&self, repo: &str, query: &Query) -> Fallible<Listing> {
         items::list(&self.client, repo, query).await
     }
 
-    async fn view_pull(&self, repo: &str, number: u64) -> Result<(Item, Diff), Failure> {
+    async fn view_pull(&self, repo: &str, number: u64) -> Fallible<(Item, Diff)> {
         items::view(&self.client, repo, number).await
     }
 
@@ -180,57 +180,44 @@ impl Forge for GitHub {
         on: Topic,
         add: &[String],
         remove: &[String],
-    ) -> Result<(), Failure> {
+    ) -> Fallible<()> {
         items::label(&self.client, repo, on.number(), add, remove).await
     }
 
-    async fn dispatch(
-        &self,
-        repo: &str,
-        workflow: &str,
-        git_ref: Option<&str>,
-        inputs: &BTreeMap<String, String>,
-    ) -> Result<CiRun, Failure> {
-        actions::dispatch(&self.client, repo, workflow, git_ref, inputs).await
+    async fn dispatch(&self, repo: &str, dispatch: &Dispatch) -> Fallible<CiRun> {
+        actions::dispatch(&self.client, repo, dispatch).await
     }
 
-    async fn ci_run(&self, repo: &str, id: u64) -> Result<CiRun, Failure> {
+    async fn ci_run(&self, repo: &str, id: u64) -> Fallible<CiRun> {
         actions::run(&self.client, repo, id).await
     }
 
-    async fn artifacts(&self, repo: &str, run: &CiRun) -> Result<Vec<Artifact>, Failure> {
+    async fn artifacts(&self, repo: &str, run: &CiRun) -> Fallible<Vec<Artifact>> {
         actions::artifacts(&self.client, repo, run).await
     }
 
-    async fn find_run(
-        &self,
-        repo: &str,
-        workflow: &str,
-        git_ref: &str,
-        since: Timestamp,
-        known: &[u64],
-    ) -> Result<Option<CiRun>, Failure> {
-        actions::find(&self.client, repo, workflow, git_ref, since, known).await
+    async fn find_run(&self, call: &FindCiRun) -> Fallible<Option<CiRun>> {
+        actions::find(&self.client, call).await
     }
 
-    async fn own_id(&self) -> Result<u64, Failure> {
+    async fn own_id(&self) -> Fallible<u64> {
         self.client.own_id().await
     }
 
-    async fn history(&self, repo: &str, number: u64) -> Result<Option<History>, Failure> {
+    async fn history(&self, repo: &str, number: u64) -> Fallible<Option<History>> {
         history::read(&self.client, repo, number).await
     }
 
-    async fn may_write(&self, repo: &str, account: &Account) -> Result<bool, Failure> {
+    async fn may_write(&self, repo: &str, account: &Account) -> Fallible<bool> {
         Ok(permissions::may_write(&self.client, repo, &account.name).await?)
     }
 
-    async fn ci_on(
+    async fn ci_reasons(
         &self,
         repo: &str,
         base: Option<&str>,
         branch: &str,
-    ) -> Result<Vec<String>, Failure> {
+    ) -> Fallible<Vec<String>> {
         exposure::reasons(&self.client, repo, base, branch).await
     }
 }

@@ -1,7 +1,8 @@
 //! Who may write, and `doctor`'s check of what a delivery needs beyond issues.
 
 use serde_json::Value;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
+use tollgate_workflows::text;
 
 use super::client::Client;
 use crate::network::{Call, Refused, segment};
@@ -65,16 +66,17 @@ pub(super) async fn may_write(client: &Client, repo: &str, login: &str) -> Resul
 
 fn permission_of<'a>(client: &'a Client, repo: &'a str, login: &str) -> Call<'a> {
     let path = format!("/repos/{repo}/collaborators/{}/permission", segment(login));
-    client.call(repo, "say who has write access", path).optional()
+    client.call(repo, text!(github_ask_access), path).optional()
 }
 
 /// Gives `read` or `write` for each permission's key.
-pub(super) async fn of_app(client: &Client, repo: &str) -> Result<Value, Failure> {
-    let call = client.call_as_root("show the installation", format!("/repos/{repo}/installation"));
+pub(super) async fn of_app(client: &Client, repo: &str) -> Fallible<Value> {
+    let call =
+        client.call_as_root("show the installation".into(), format!("/repos/{repo}/installation"));
     Ok(call.json::<Value>().await?["permissions"].clone())
 }
 
-pub(super) async fn check(client: &Client, repo: &str) -> Result<Vec<Finding>, Failure> {
+pub(super) async fn check(client: &Client, repo: &str) -> Fallible<Vec<Finding>> {
     let (lacking, cure, all_well) = if client.is_app {
         let cure = "Give it to the App, and accept that on its installation.";
         (app_lacks(client, repo).await?, cure, "Pull requests can be opened and followed.")
@@ -98,7 +100,7 @@ pub(super) async fn check(client: &Client, repo: &str) -> Result<Vec<Finding>, F
     Ok(PERMISSIONS.iter().filter(|need| lacking.contains(&need.key)).map(finding).collect())
 }
 
-async fn app_lacks(client: &Client, repo: &str) -> Result<Vec<&'static str>, Failure> {
+async fn app_lacks(client: &Client, repo: &str) -> Fallible<Vec<&'static str>> {
     let granted = of_app(client, repo).await?;
     let lacks = |need: &&Permission| match need.level {
         Level::Failure => granted[need.key] != "write",
@@ -108,8 +110,8 @@ async fn app_lacks(client: &Client, repo: &str) -> Result<Vec<&'static str>, Fai
 }
 
 /// A token's permissions cannot be listed, so each read is tried.
-async fn token_lacks(client: &Client, repo: &str) -> Result<Vec<&'static str>, Failure> {
-    let read = |path: &str| client.call(repo, "answer", format!("/repos/{repo}{path}"));
+async fn token_lacks(client: &Client, repo: &str) -> Fallible<Vec<&'static str>> {
+    let read = |path: &str| client.call(repo, "answer".into(), format!("/repos/{repo}{path}"));
     let first = |path: &str| read(path).query(&[("per_page", "1")]);
     let about: Value = read("").json().await?;
     let trunk = segment(about["default_branch"].as_str().unwrap_or("HEAD"));

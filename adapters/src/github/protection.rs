@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
 
 use super::client::Client;
 use crate::forge::audit::Blocks;
@@ -43,7 +43,7 @@ pub(super) async fn read(
     repo: &str,
     branch: &str,
     is_admin: bool,
-) -> Result<Protection, Failure> {
+) -> Fallible<Protection> {
     let login = client.login().await?;
     let protection = classic_rules(client, repo, branch).await?;
     // A protection that cannot be read is `None`.
@@ -58,7 +58,7 @@ pub(super) async fn classic_rules(
     client: &Client,
     repo: &str,
     branch: &str,
-) -> Result<Option<Option<Value>>, Failure> {
+) -> Fallible<Option<Option<Value>>> {
     let path = format!("branches/{}", segment(branch));
     let about: Value =
         get(client, repo, &format!("show the branch {branch}"), &path).json().await?;
@@ -70,11 +70,7 @@ pub(super) async fn classic_rules(
 }
 
 /// The branch need not exist.
-pub(super) async fn rulesets(
-    client: &Client,
-    repo: &str,
-    branch: &str,
-) -> Result<Vec<Ruleset>, Failure> {
+pub(super) async fn rulesets(client: &Client, repo: &str, branch: &str) -> Fallible<Vec<Ruleset>> {
     let call = get(client, repo, "list the rules", &format!("rules/branches/{}", segment(branch)));
     // GitHub refuses this call if the plan or the server has no rulesets.
     let rules = unless(&[403, 404], call.all::<Value>().await)?.unwrap_or_default();
@@ -92,7 +88,7 @@ pub(super) async fn rulesets(
 }
 
 fn get<'a>(client: &'a Client, repo: &'a str, doing: &str, path: &str) -> Call<'a> {
-    client.call(repo, doing, format!("/repos/{repo}/{path}")).optional()
+    client.call(repo, doing.into(), format!("/repos/{repo}/{path}")).optional()
 }
 
 fn of_rule(rule: &Value) -> Blocks {

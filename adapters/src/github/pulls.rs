@@ -2,14 +2,18 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tollgate_events::forge::{Concern, PullRef};
-use tollgate_workflows::effect::{Failure, Fate, NewPull, Output, PullState};
+use tollgate_events::forge::PullRef;
+use tollgate_workflows::effect::{
+    Concern, Failure, Fallible, NewPull, OpenedPull, PullState, State,
+};
+use tollgate_workflows::text;
 
 use super::ci;
 use super::client::Client;
 use super::issues::is_marked;
 use super::reviews::{self, Outsiders};
 use super::service::is_invalid_for;
+use crate::forge::no_such;
 use crate::network::unless;
 
 #[derive(Deserialize)]
@@ -40,23 +44,20 @@ struct BranchRef {
 }
 
 impl Pull {
-    fn opened(self) -> Output {
-        Output::Pull {
-            pull: PullRef { number: self.number, url: self.html_url },
-            draft: self.draft,
-        }
+    fn opened(self) -> OpenedPull {
+        OpenedPull { pull: PullRef { number: self.number, url: self.html_url }, draft: self.draft }
     }
 }
 
-pub(super) async fn open(client: &Client, repo: &str, pull: &NewPull) -> Result<Output, Failure> {
+pub(super) async fn open(client: &Client, repo: &str, pull: &NewPull) -> Fallible<OpenedPull> {
     // Without knowing our own account we could not find it again.
     client.login().await?;
     let NewPull { title, body, branch, base, .. } = pull;
     let post = |draft: bool| {
         let fields =
             json!({ "title": title, "body": body, "head": branch, "base": base, "draft": draft });
-        let doing = format!("open a pull request from {branch} to {base}");
-        client.call(repo, &doing, format!("/repos/{repo}/pulls")).post(fields).json::<Pull>()
+        let doing = text!(github_open_pull, branch, base);
+        client.call(repo, doing, format!("/repos/{repo}/pulls")).post(fields).json::<Pull>()
     };
     // Only this refusal shows that a repository has no draft pull requests.
     let answer = match post(pull.draft).await {
@@ -67,15 +68,11 @@ pub(super) async fn open(client: &Client, repo: &str, pull: &NewPull) -> Result<
     };
     match answer {
         Err(refused) if is_invalid_for(&refused, "a pull request already exists") => {
-            Err(Failure::permanent(format!(
-                "{repo} has an open pull request from {branch} that this run did not open. Close \
-                 it, then retry."
-            )))
+            Err(Failure::permanent(text!(github_other_pull, repo, branch)))
         }
-        Err(refused) if is_invalid_for(&refused, "") => Err(Failure::permanent(format!(
-            "{} Check that both branches exist and differ.",
-            Failure::from(refused)
-        ))),
+        Err(refused) if is_invalid_for(&refused, "") => {
+            Err(Failure::permanent(refused.failure.message.and(text!(forge_check_branches))))
+        }
         answer => Ok(answer?.opened()),
     }
 }
@@ -85,23 +82,22 @@ pub(super) async fn opened(
     repo: &str,
     branch: &str,
     marker: &str,
-) -> Result<Option<Output>, Failure> {
+) -> Fallible<Option<OpenedPull>> {
     let login = client.login().await?;
     let head = format!("{}:{branch}", repo.split('/').next().unwrap_or(repo));
-    let call = client.call(repo, "list the pull requests", format!("/repos/{repo}/pulls"));
+    let call = client.call(repo, text!(github_list_pulls), format!("/repos/{repo}/pulls"));
     let pulls: Vec<Pull> = call.query(&[("head", &head), ("state", "all")]).all().await?;
     let is_ours = |pull: &Pull| is_marked(&pull.user, pull.body.as_deref(), login, marker);
     Ok(pulls.into_iter().find(is_ours).map(Pull::opened))
 }
 
-pub(super) async fn comment(
-    client: &Client,
-    repo: &str,
-    number: u64,
-    body: &str,
-) -> Result<(), Failure> {
+pub(super) async fn comment(client: &Client, repo: &str, number: u64, body: &str) -> Fallible<()> {
     client.login().await?;
-    let call = client.call(repo, &format!("comment on #{number}"), comments(repo, number));
+    let call = client.call(
+        repo,
+        text!(forge_comment, item = format!("#{number}")),
+        comments(repo, number),
+    );
     call.post(json!({ "body": body })).send().await?;
     Ok(())
 }
@@ -111,10 +107,13 @@ pub(super) async fn has_comment(
     repo: &str,
     number: u64,
     marker: &str,
-) -> Result<bool, Failure> {
+) -> Fallible<bool> {
     let login = client.login().await?;
-    let call =
-        client.call(repo, &format!("list the comments on #{number}"), comments(repo, number));
+    let call = client.call(
+        repo,
+        text!(forge_list_comments, item = format!("#{number}")),
+        comments(repo, number),
+    );
     let all: Vec<Value> = call.all().await?;
     Ok(all.iter().any(|it| is_marked(&it["user"], it["body"].as_str(), login, marker)))
 }
@@ -131,22 +130,20 @@ pub(super) async fn read(
     repo: &str,
     number: u64,
     seen: &[String],
-) -> Result<PullState, Failure> {
-    let call = client.call(repo, "read the pull request", format!("/repos/{repo}/pulls/{number}"));
+) -> Fallible<PullState> {
+    let call = client.call(repo, text!(github_read_pull), format!("/repos/{repo}/pulls/{number}"));
     let Some(Pull { html_url, state, merged_at, merge_commit_sha, head, base, .. }) =
         unless(&[404], call.json().await)?
     else {
-        return Err(Failure::permanent(format!(
-            "{repo} has no pull request #{number}, or Tollgate's account cannot see it."
-        )));
+        return Err(no_such(repo, text!(forge_pull, number)));
     };
-    let fate = match (merged_at, state.as_str()) {
-        (Some(_), _) => Fate::Merged,
-        (None, "closed") => Fate::Closed,
-        (None, _) => Fate::Open,
+    let state = match (merged_at, state.as_str()) {
+        (Some(_), _) => State::Merged,
+        (None, "closed") => State::Closed,
+        (None, _) => State::Open,
     };
     let mut concerns = Vec::new();
-    if fate == Fate::Open {
+    if state == State::Open {
         if !seen.contains(&Concern::ci_id(&head.sha)) {
             concerns.extend(ci::failure(client, repo, &head.sha).await?);
         }
@@ -159,8 +156,8 @@ pub(super) async fn read(
         branch: is_own.then_some(head.branch),
         base: base.branch,
         head: Some(head.sha),
-        fate,
-        merge_commit: merge_commit_sha.filter(|_| fate == Fate::Merged),
+        state,
+        merge_commit: merge_commit_sha.filter(|_| state == State::Merged),
         concerns,
     })
 }

@@ -3,7 +3,8 @@
 use serde::Deserialize;
 use serde_json::json;
 use tollgate_events::forge::{IssueRef, Relation};
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
+use tollgate_workflows::text;
 
 use super::client::Client;
 
@@ -17,9 +18,9 @@ pub(super) async fn add(
     repo: &str,
     issue: &IssueRef,
     relation: &Relation,
-) -> Result<(), Failure> {
+) -> Fallible<()> {
     let (id, (path, field)) = (id_of(client, repo, issue).await?, list_of(repo, relation));
-    client.call(repo, "link the issues", path).post(json!({ field: id })).send().await?;
+    client.call(repo, text!(forge_link_issues), path).post(json!({ field: id })).send().await?;
     Ok(())
 }
 
@@ -28,15 +29,18 @@ pub(super) async fn exists(
     repo: &str,
     issue: &IssueRef,
     relation: &Relation,
-) -> Result<bool, Failure> {
+) -> Fallible<bool> {
     let (id, (path, _)) = (id_of(client, repo, issue).await?, list_of(repo, relation));
-    let linked: Vec<Identified> = client.call(repo, "list the linked issues", path).all().await?;
+    let linked: Vec<Identified> = client.call(repo, text!(forge_list_links), path).all().await?;
     Ok(linked.iter().any(|linked| linked.id == id))
 }
 
-async fn id_of(client: &Client, repo: &str, issue: &IssueRef) -> Result<u64, Failure> {
-    let call =
-        client.call(repo, "read the new issue", format!("/repos/{repo}/issues/{}", issue.number));
+async fn id_of(client: &Client, repo: &str, issue: &IssueRef) -> Fallible<u64> {
+    let call = client.call(
+        repo,
+        text!(github_read_issue),
+        format!("/repos/{repo}/issues/{}", issue.number),
+    );
     Ok(call.json::<Identified>().await?.id)
 }
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
-use tollgate_events::forge::Concern;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Concern, Fallible};
+use tollgate_workflows::text;
 
 use super::client::Client;
 use super::permissions;
@@ -51,12 +51,12 @@ pub(super) async fn requests(
     repo: &str,
     pull: u64,
     seen: &[String],
-) -> Result<Vec<Concern>, Failure> {
+) -> Fallible<Vec<Concern>> {
     let list = |doing, what| client.call(repo, doing, format!("/repos/{repo}/pulls/{pull}/{what}"));
-    let reviews: Vec<Review> = list("list the reviews", "reviews").all().await?;
+    let reviews: Vec<Review> = list(text!(github_list_reviews), "reviews").all().await?;
     outsiders.0.lock().await.retain(|_, asked| asked.elapsed() < ASK_AGAIN_AFTER);
     let mut counted = Vec::new();
-    for (review, User { login }) in standing(&reviews) {
+    for (review, User { login }) in open_requests(&reviews) {
         if seen.contains(&concerns::review_id(review.id))
             || outsiders.0.lock().await.contains_key(&review.id)
         {
@@ -72,7 +72,8 @@ pub(super) async fn requests(
         return Ok(Vec::new());
     }
     // The list for a single review gives places in the diff, and no lines.
-    let comments: Vec<ReviewComment> = list("list the review comments", "comments").all().await?;
+    let comments: Vec<ReviewComment> =
+        list(text!(github_list_review_comments), "comments").all().await?;
     let concern = |(review, login): (&Review, &String)| {
         let own = comments.iter().filter(|it| it.pull_request_review_id == Some(review.id));
         let parts: Vec<_> =
@@ -84,17 +85,17 @@ pub(super) async fn requests(
 
 /// A request ends when its author approves, or when it or a later one of theirs is dismissed. A
 /// second request adds to the first.
-fn standing(oldest_first: &[Review]) -> Vec<(&Review, &User)> {
-    let mut standing = Vec::new();
+fn open_requests(oldest_first: &[Review]) -> Vec<(&Review, &User)> {
+    let mut open = Vec::new();
     for review in oldest_first {
         let Some(user) = &review.user else { continue };
         match review.state.as_str() {
-            "CHANGES_REQUESTED" => standing.push((review, user)),
-            "APPROVED" | "DISMISSED" => standing.retain(|(_, author)| *author != user),
+            "CHANGES_REQUESTED" => open.push((review, user)),
+            "APPROVED" | "DISMISSED" => open.retain(|(_, author)| *author != user),
             _ => {}
         }
     }
-    standing
+    open
 }
 
 impl ReviewComment {

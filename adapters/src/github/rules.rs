@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 use tollgate_events::spec::RequestKind;
 use tollgate_workflows::RepoPolicy;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
 
 use super::GitHub;
 use super::protection::{Ruleset, classic_rules, rulesets};
@@ -28,7 +28,7 @@ impl GitHub {
         &self,
         policy: &RepoPolicy,
         base: &str,
-    ) -> Result<Vec<Finding>, Failure> {
+    ) -> Fallible<Vec<Finding>> {
         let (repo, client, author) = (&policy.repo.name, &self.client, self.author().await?);
         let of_kind = |kind: RequestKind| (format!("{}/issue/1", kind.name()), kind);
         let of_triage = policy.triaged().map(|_| (PROBE.into(), RequestKind::Fix));

@@ -1,21 +1,24 @@
 //! How GitHub's refusals differ from other services'.
 
 use std::time::Duration;
+use tollgate_workflows::{Text, text};
 
 use crate::network::{Meaning, Refusal, Refused, Service};
+use crate::setup::setting;
 
 pub(super) static GITHUB: Service = Service {
-    name: "GitHub",
+    name: || "GitHub".into(),
     token_variable: super::config::TOKEN_VARIABLE,
-    address_key: "`api_url` under [github]",
-    cures: &[
-        (401, "Renew GITHUB_TOKEN, or check the App's id and key, and restart Tollgate."),
-        (403, "Check its access, and what `tollgate doctor` says."),
-        (404, "Check the repository's name, and that Tollgate's account can see it."),
-        (410, "Turn on issues in the repository's settings."),
-    ],
+    address_key: || setting("api_url", "github"),
+    cures: |status| match status {
+        401 => Some(text!(github_renew)),
+        403 => Some(text!(github_check_access)),
+        404 => Some(text!(github_check_name)),
+        410 => Some(text!(github_turn_on_issues)),
+        _ => None,
+    },
     meaning,
-    patience: Some(Duration::from_mins(1)),
+    timeout: Some(Duration::from_mins(1)),
     // GitHub redirects to a renamed repository, a transferred issue, or the host that keeps a job's
     // log.
     follows_redirects: true,
@@ -29,8 +32,9 @@ fn meaning(refusal: &Refusal) -> Option<Meaning> {
             // GitHub names the sets that would do, as in `issues=write; pull_requests=write`.
             let sets = refusal.header("x-accepted-github-permissions")?;
             let sets = sets.replace("=read", " (read)").replace("=write", " (write)");
-            let sets = sets.replace('_', " ").replace(';', " or");
-            Some(Meaning::cured_by(format!("Give Tollgate the permission {sets}.")))
+            let sets = sets.split(';').map(|set| Text::from(set.trim().replace('_', " ")));
+            let permissions = sets.reduce(|first, second| text!(github_either, first, second))?;
+            Some(Meaning::cured_by(text!(github_give_permission, permissions)))
         }
         _ => None,
     }
@@ -38,5 +42,5 @@ fn meaning(refusal: &Refusal) -> Option<Meaning> {
 
 /// Says whether GitHub found the request invalid with these words. It has no codes for its reasons.
 pub(super) fn is_invalid_for(refused: &Refused, words: &str) -> bool {
-    refused.status == Some(422) && refused.failure.fault.message.to_lowercase().contains(words)
+    refused.status == Some(422) && refused.said.to_lowercase().contains(words)
 }

@@ -6,7 +6,7 @@ use axum::http::HeaderMap;
 use secrecy::SecretString;
 use serde_json::Value;
 
-use crate::forge::webhook::{IssueAction, IssueChange, WebhookEvent, unauthorized};
+use crate::forge::webhook::{IssueChange, WebhookAction, WebhookEvent, unauthorized};
 use crate::webhooks::{Refused, is_signed, shallow};
 
 /// GitHub names at most this many branches in a status event.
@@ -63,13 +63,13 @@ fn branches<'a>(event: &str, payload: &'a Value) -> Vec<&'a Value> {
 
 fn issue_change(event: &str, payload: &Value) -> Option<IssueChange> {
     let action = match (event, payload["action"].as_str()?) {
-        ("issues", "opened") => IssueAction::Opened,
-        ("issues", "reopened") => IssueAction::Reopened,
-        ("issues", "closed") => IssueAction::Closed,
-        ("issues", "unlabeled") => IssueAction::Unlabelled(Vec::from_iter(
+        ("issues", "opened") => WebhookAction::Opened,
+        ("issues", "reopened") => WebhookAction::Reopened,
+        ("issues", "closed") => WebhookAction::Closed,
+        ("issues", "unlabeled") => WebhookAction::Unlabelled(Vec::from_iter(
             payload["label"]["name"].as_str().map(String::from),
         )),
-        ("issue_comment", "created") => IssueAction::Commented,
+        ("issue_comment", "created") => WebhookAction::Commented,
         _ => return None,
     };
     let issue = Some(&payload["issue"]).filter(|issue| issue["pull_request"].is_null())?;

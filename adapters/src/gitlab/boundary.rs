@@ -2,7 +2,7 @@
 
 use regex::Regex;
 use serde_json::Value;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
 
 use super::client::Project;
 use super::members::MAINTAINER;
@@ -12,11 +12,7 @@ use crate::network::unless;
 use crate::{Finding, Level};
 
 /// `level` is our account's role.
-pub(super) async fn audit(
-    project: Project<'_>,
-    base: &str,
-    level: u64,
-) -> Result<Finding, Failure> {
+pub(super) async fn audit(project: Project<'_>, base: &str, level: u64) -> Fallible<Finding> {
     let (repo, own_id) = (project.name, project.client.own_id().await?);
     let Some(branch) = unless(&[404], project.branch(base).await)? else {
         return Ok(Level::Failure.of(repo, format!("There is no branch {base}. Check `base`.")));
@@ -51,7 +47,7 @@ pub(super) async fn blocked_branch(
     project: Project<'_>,
     branches: &[&str],
     level: u64,
-) -> Result<Option<Finding>, Failure> {
+) -> Fallible<Option<Finding>> {
     let (rules, own_id) = (protections(project).await?, project.client.own_id().await?);
     let lets_us_push = |rule: &Value| {
         items(&rule["push_access_levels"]).iter().any(|grant| admits(grant, own_id, level))
@@ -67,8 +63,9 @@ pub(super) async fn blocked_branch(
 }
 
 /// Gives an empty list if we may not read them.
-async fn protections(project: Project<'_>) -> Result<Vec<Value>, Failure> {
-    let rules = project.call("list the protected branches", "/protected_branches").all().await;
+async fn protections(project: Project<'_>) -> Fallible<Vec<Value>> {
+    let rules =
+        project.call("list the protected branches".into(), "/protected_branches").all().await;
     Ok(unless(&[403, 404], rules)?.unwrap_or_default())
 }
 

@@ -4,30 +4,31 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tokio::sync::OnceCell;
-use tollgate_workflows::effect::{Failure, Topic};
+use tollgate_workflows::effect::{Fallible, Topic};
+use tollgate_workflows::{Text, text};
 
 use super::Options;
 use super::resources::{Issuable, User, name_of, path_of};
+use crate::forge::no_such;
 use crate::network::{Call, Meaning, Refused, Rest, Service, segment, unless};
+use crate::setup::setting;
 
 static GITLAB: Service = Service {
-    name: "GitLab",
+    name: || "GitLab".into(),
     auth: ("private-token", ""),
     token_variable: super::config::TOKEN_VARIABLE,
-    address_key: "`api_url` under [gitlab]",
-    cures: &[
-        (
-            403,
-            "Tollgate's token needs the scope `api` and the role Developer, and the project must not be archived.",
-        ),
-        (404, "Check the project's full path, and that Tollgate's account can see it."),
-        (405, "If the project has moved, put its new path in the config."),
-    ],
+    address_key: || setting("api_url", "gitlab"),
+    cures: |status| match status {
+        403 => Some(text!(gitlab_check_token)),
+        404 => Some(text!(gitlab_check_path)),
+        405 => Some(text!(gitlab_check_move)),
+        _ => None,
+    },
     meaning: |refusal| {
-        let cure = "Make one that has that permission too. docs/gitlab.md lists all that it needs.";
+        let cure = text!(gitlab_add_permission);
         (refusal.body["error"] == "insufficient_granular_scope").then(|| Meaning::cured_by(cure))
     },
-    patience: Some(Duration::from_mins(1)),
+    timeout: Some(Duration::from_mins(1)),
     ..Service::USUAL
 };
 
@@ -46,7 +47,7 @@ pub(super) struct Project<'a> {
 }
 
 impl Client {
-    pub(super) fn new(Options { api_url, token, network, .. }: &Options) -> Result<Self, Failure> {
+    pub(super) fn new(Options { api_url, token, network, .. }: &Options) -> Fallible<Self> {
         let root = api_url.trim_end_matches('/').trim_end_matches("/v4");
         Ok(Self {
             graphql: Rest::new(network, &GITLAB, root, token)?,
@@ -56,34 +57,35 @@ impl Client {
     }
 
     /// Gives the id of the account that is the author of whatever we create.
-    pub(super) async fn own_id(&self) -> Result<u64, Failure> {
+    pub(super) async fn own_id(&self) -> Fallible<u64> {
         let ask = async || self.ask_account().await.map(|account| account.id);
         self.own_id.get_or_try_init(ask).await.copied()
     }
 
-    pub(super) async fn ask_account(&self) -> Result<User, Failure> {
-        Ok(self.rest.call("say whose token this is", "/user").json().await?)
+    pub(super) async fn ask_account(&self) -> Fallible<User> {
+        Ok(self.rest.call(text!(gitlab_ask_account), "/user").json().await?)
     }
 }
 
 impl<'a> Project<'a> {
     /// `path` follows the project's own.
-    pub(super) fn call(self, doing: &str, path: impl AsRef<str>) -> Call<'a> {
+    pub(super) fn call(self, doing: Text, path: impl AsRef<str>) -> Call<'a> {
         let path = format!("/projects/{}{}", segment(self.name), path.as_ref());
-        self.client.rest.call(&format!("{doing} in {}", self.name), path)
+        self.client.rest.call(text!(forge_in_repo, doing, repo = self.name), path)
     }
 
     pub(super) async fn about(self) -> Result<Value, Refused> {
-        self.call("show the project", "").json().await
+        self.call(text!(gitlab_show_project), "").json().await
     }
 
     pub(super) async fn branch(self, name: &str) -> Result<Value, Refused> {
         let path = format!("/repository/branches/{}", segment(name));
-        self.call(&format!("show the branch {name}"), path).json().await
+        self.call(text!(gitlab_show_branch, name), path).json().await
     }
 
-    pub(super) async fn find(self, topic: Topic) -> Result<Option<Issuable>, Failure> {
-        let found = self.call(&format!("read {}", name_of(topic)), path_of(topic)).json().await;
+    pub(super) async fn find(self, topic: Topic) -> Fallible<Option<Issuable>> {
+        let found =
+            self.call(text!(forge_read, what = name_of(topic)), path_of(topic)).json().await;
         let found = unless(&[404], found)?;
         if found.is_none() {
             // A project that we may no longer see is a 404 too, and its issues are not gone.
@@ -92,13 +94,7 @@ impl<'a> Project<'a> {
         Ok(found)
     }
 
-    pub(super) async fn read(self, topic: Topic) -> Result<Issuable, Failure> {
-        self.find(topic).await?.ok_or_else(|| {
-            Failure::permanent(format!(
-                "{} has no {}. Check the number, and that Tollgate's account can see it.",
-                self.name,
-                name_of(topic)
-            ))
-        })
+    pub(super) async fn read(self, topic: Topic) -> Fallible<Issuable> {
+        self.find(topic).await?.ok_or_else(|| no_such(self.name, name_of(topic)))
     }
 }

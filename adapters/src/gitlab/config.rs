@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
+use tollgate_workflows::text;
 
 use super::{GitLab, Options, webhook};
 use crate::forge::{
@@ -17,7 +18,10 @@ pub(super) const TOKEN_VARIABLE: &str = "GITLAB_TOKEN";
 pub(crate) static DESCRIPTOR: ForgeDescriptor = ForgeDescriptor {
     key: "gitlab",
     name: "GitLab",
-    not_set_up: NotSetUp { what: "GitLab", cure: "Set GITLAB_TOKEN" },
+    not_set_up: NotSetUp {
+        what: || "GitLab".into(),
+        cure: || text!(setup_set_token, variable = TOKEN_VARIABLE),
+    },
     concurrency: 8,
     timeout: Duration::from_mins(5),
     pull_sign: '!',
@@ -64,7 +68,7 @@ impl ForgeSection for Section {
         None
     }
 
-    fn connect(&self, environment: Environment) -> Result<Connection, Failure> {
+    fn connect(&self, environment: Environment) -> Fallible<Connection> {
         let Environment { index_folder, network, .. } = environment;
         let token = required_secret(TOKEN_VARIABLE, "needed for the repositories on GitLab")?;
         let api_url = self.api_url().into();

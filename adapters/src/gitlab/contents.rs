@@ -1,16 +1,17 @@
 //! Reading the default branch.
 
 use serde_json::Value;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
+use tollgate_workflows::text;
 
 use super::client::Project;
 use crate::forge::{MAX_FILE_BYTES, readme_among, too_large};
 use crate::json::text;
 use crate::network::{segment, unless};
 
-pub(super) async fn file(project: Project<'_>, path: &str) -> Result<Option<Vec<u8>>, Failure> {
+pub(super) async fn file(project: Project<'_>, path: &str) -> Fallible<Option<Vec<u8>>> {
     let address = format!("/repository/files/{}/raw", segment(path.trim_start_matches("./")));
-    let call = project.call(&format!("read {path}"), address).query(&[("ref", "HEAD")]);
+    let call = project.call(text!(forge_read, what = path), address).query(&[("ref", "HEAD")]);
     // Reading stops just past the limit, which is enough to show that the file is too large.
     match unless(&[404], call.tail(MAX_FILE_BYTES as usize + 1).send().await)? {
         Some(answer) if answer.bytes.len() as u64 > MAX_FILE_BYTES => Err(too_large(path)),
@@ -19,12 +20,12 @@ pub(super) async fn file(project: Project<'_>, path: &str) -> Result<Option<Vec<
 }
 
 /// Lists the files and folders at the top. GitLab answers 404 for an empty tree.
-pub(super) async fn top(project: Project<'_>, git_ref: &str) -> Result<Vec<Value>, Failure> {
-    let call = project.call("list the files", "/repository/tree").query(&[("ref", git_ref)]);
+pub(super) async fn top(project: Project<'_>, git_ref: &str) -> Fallible<Vec<Value>> {
+    let call = project.call(text!(forge_list_files), "/repository/tree").query(&[("ref", git_ref)]);
     Ok(unless(&[404], call.all().await)?.unwrap_or_default())
 }
 
-pub(super) async fn readme(project: Project<'_>) -> Result<Option<(String, Vec<u8>)>, Failure> {
+pub(super) async fn readme(project: Project<'_>) -> Fallible<Option<(String, Vec<u8>)>> {
     let tree = top(project, "HEAD").await?;
     let files = tree.iter().filter(|entry| entry["type"] == "blob");
     let Some(name) = readme_among(files.map(|entry| text(&entry["path"]).to_owned())) else {

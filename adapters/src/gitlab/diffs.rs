@@ -1,7 +1,8 @@
 //! A merge request with its diff, which is put together from the files.
 
 use serde::Deserialize;
-use tollgate_workflows::effect::{Failure, PullFile, Topic};
+use tollgate_workflows::effect::{Fallible, PullFile, Topic};
+use tollgate_workflows::text;
 
 use super::client::Project;
 use super::items::{item, with_roles};
@@ -27,10 +28,10 @@ struct File {
     too_large: Option<bool>,
 }
 
-pub(super) async fn view(project: Project<'_>, number: u64) -> Result<(Item, Diff), Failure> {
+pub(super) async fn view(project: Project<'_>, number: u64) -> Fallible<(Item, Diff)> {
     let (own_id, topic) = (project.client.own_id().await?, Topic::Pull(number));
     let issuable = project.read(topic).await?;
-    let call = project.call("list the changed files", format!("{}/diffs", path_of(topic)));
+    let call = project.call(text!(forge_list_changed_files), format!("{}/diffs", path_of(topic)));
     let files: Vec<File> = call.per_page(PAGE_FILES).all().await?;
     // There is no count while the diff of a new one is being made.
     let count = issuable.changes_count.as_ref().and_then(|count| count.parse().ok());

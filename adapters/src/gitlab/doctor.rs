@@ -1,8 +1,8 @@
 //! Checks the token and each project, changing nothing.
 
 use async_trait::async_trait;
-use tollgate_workflows::RepoPolicy;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
+use tollgate_workflows::{RepoPolicy, text};
 
 use super::members::{self, DEVELOPER, REPORTER};
 use super::resources::User;
@@ -44,7 +44,7 @@ impl ForgeDoctor for GitLab {
 
     async fn check_source(&self, policy: &RepoPolicy) -> Finding {
         let repo = &policy.repo.name;
-        let call = self.project(repo).call("list the merge requests", "/merge_requests");
+        let call = self.project(repo).call(text!(gitlab_list_merge_requests), "/merge_requests");
         match call.query(&[("per_page", "1")]).json::<serde_json::Value>().await {
             Ok(_) => Level::Ok.of(repo, "Its merge requests can be read."),
             Err(refused) => Level::Failure.of(repo, refused.failure),
@@ -60,7 +60,7 @@ impl GitLab {
         token: Option<&Token>,
         delivers: bool,
         findings: &mut Vec<Finding>,
-    ) -> Result<(), Failure> {
+    ) -> Fallible<()> {
         let (repo, project) = (&policy.repo.name, self.project(&policy.repo.name));
         let about = project.about().await?;
         if let Some(token) = token {
@@ -69,7 +69,7 @@ impl GitLab {
         let is_off = |feature: &str| about[format!("{feature}_access_level")] == "disabled";
         if about["archived"] == true || is_off("issues") || (delivers && is_off("merge_requests")) {
             return Err(Failure::permanent(
-                "It is archived, or has issues or merge requests turned off. Change that in its settings.",
+                "It is archived, or has issues or merge requests turned off. Change that in its settings.".into(),
             ));
         }
         let level = match account.is_admin {
@@ -78,7 +78,9 @@ impl GitLab {
         };
         let role = format!("The token's role is {}.", members::role(level));
         if delivers && level < DEVELOPER {
-            return Err(Failure::permanent(format!("{role} To push branches it needs Developer.")));
+            return Err(Failure::permanent(
+                format!("{role} To push branches it needs Developer.").into(),
+            ));
         }
         findings.push(match level {
             ..REPORTER => Level::Warning.of(
@@ -96,7 +98,8 @@ impl GitLab {
             return Ok(());
         }
         let base = policy.work.base.as_deref().or(about["default_branch"].as_str());
-        let base = base.ok_or_else(|| Failure::permanent("It has no branch yet. Push one."))?;
+        let base =
+            base.ok_or_else(|| Failure::permanent("It has no branch yet. Push one.".into()))?;
         let protection = boundary::audit(project, base, level).await;
         findings.push(protection.unwrap_or_else(|failure| audit::incomplete(repo, &failure)));
         let of_triage = policy.triaged().map(|_| audit::PROBE);

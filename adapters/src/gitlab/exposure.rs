@@ -4,8 +4,9 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
 use tollgate_workflows::markdown::clip;
+use tollgate_workflows::text;
 
 use super::client::Project;
 use super::contents;
@@ -14,15 +15,12 @@ use crate::forge::audit::{other_ci, refusal_as_reason};
 use crate::json::text;
 use crate::network::segment;
 
-pub(super) async fn reasons(
-    project: Project<'_>,
-    base: Option<&str>,
-) -> Result<Vec<String>, Failure> {
+pub(super) async fn reasons(project: Project<'_>, base: Option<&str>) -> Fallible<Vec<String>> {
     let reasons = refusal_as_reason(scan(project, base).await)?;
     Ok(reasons.iter().map(|reason| clip(reason, 400)).collect())
 }
 
-async fn scan(project: Project<'_>, base: Option<&str>) -> Result<Vec<String>, Failure> {
+async fn scan(project: Project<'_>, base: Option<&str>) -> Fallible<Vec<String>> {
     let about = project.about().await?;
     let base = base.or(about["default_branch"].as_str()).unwrap_or("HEAD");
     let tip = project.branch(base).await?;
@@ -44,7 +42,7 @@ async fn scan(project: Project<'_>, base: Option<&str>) -> Result<Vec<String>, F
         return Ok(reasons);
     }
     let path = format!("/repository/commits/{}/statuses", segment(text(&tip["commit"]["id"])));
-    let (statuses, _) = project.call("list the commit statuses", path).page::<Value>(1).await?;
+    let (statuses, _) = project.call(text!(forge_list_statuses), path).page::<Value>(1).await?;
     let names = BTreeSet::from_iter(statuses.iter().map(|status| text(&status["name"])));
     Ok(names.iter().map(|name| format!("{name} reports a status on {base}.")).collect())
 }

@@ -2,12 +2,13 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use tollgate_workflows::effect::{Deed, Failure, Topic};
+use tollgate_workflows::effect::{Failure, Fallible, IssueAction, Topic};
+use tollgate_workflows::text;
 
 use super::client::Project;
 use super::notes;
 use super::resources::{User, path_of};
-use crate::forge::history::{Account, History, HistoryEvent};
+use crate::forge::history::{Account, Author, History, HistoryEvent};
 use crate::forge::items::timestamp;
 
 /// A change of a label or of the issue's state.
@@ -25,7 +26,7 @@ struct Event {
 
 /// What triage reads ends up where every reader of the project sees it. So a confidential issue counts
 /// as gone, and an internal note as not written. A task or an incident is no issue.
-pub(super) async fn read(project: Project<'_>, number: u64) -> Result<Option<History>, Failure> {
+pub(super) async fn read(project: Project<'_>, number: u64) -> Fallible<Option<History>> {
     let topic = Topic::Issue(number);
     let issuable = project.find(topic).await?;
     let Some(mut issuable) = issuable
@@ -35,9 +36,7 @@ pub(super) async fn read(project: Project<'_>, number: u64) -> Result<Option<His
     };
     let events = async |kind: &str| {
         let path = format!("{}/resource_{kind}_events", path_of(topic));
-        Ok::<Vec<Event>, Failure>(
-            project.call(&format!("list the {kind} events"), path).all().await?,
-        )
+        Ok::<Vec<Event>, Failure>(project.call(text!(forge_list_events), path).all().await?)
     };
     let (notes, labels, mut states) =
         tokio::try_join!(notes::list(project, topic), events("label"), events("state"))?;
@@ -46,15 +45,15 @@ pub(super) async fn read(project: Project<'_>, number: u64) -> Result<Option<His
         id: note.id,
         at: timestamp(note.created_at),
         by: note.author.map(account),
-        deed: Deed::Commented(note.body.unwrap_or_default().replace("\r\n", "\n")),
+        action: IssueAction::Commented(note.body.unwrap_or_default().replace("\r\n", "\n")),
     }));
     for event in labels {
-        let deed = match (event.action.as_deref(), event.label["name"].as_str()) {
-            (Some("add"), Some(name)) => Deed::Labelled(name.into()),
-            (Some("remove"), Some(name)) => Deed::Unlabelled(name.into()),
+        let action = match (event.action.as_deref(), event.label["name"].as_str()) {
+            (Some("add"), Some(name)) => IssueAction::Labelled(name.into()),
+            (Some("remove"), Some(name)) => IssueAction::Unlabelled(name.into()),
             _ => continue,
         };
-        timeline.push(event.into_event(deed));
+        timeline.push(event.into_event(action));
     }
     states.sort_by_key(|event| (event.created_at, event.id));
     let mut was_closed = false;
@@ -62,19 +61,19 @@ pub(super) async fn read(project: Project<'_>, number: u64) -> Result<Option<His
         let state = event.state.as_deref().unwrap_or_default();
         let reopens = state == "reopened" || (state == "opened" && was_closed);
         was_closed = state == "closed";
-        timeline.extend(reopens.then(|| event.into_event(Deed::Reopened)));
+        timeline.extend(reopens.then(|| event.into_event(IssueAction::Reopened)));
     }
-    let author = issuable.author.take().map(account);
+    let author = Author::Account(issuable.author.take().map(account));
     Ok(Some(History { issue: issuable.into_issue(), author, timeline }))
 }
 
 impl Event {
-    fn into_event(self, deed: Deed) -> HistoryEvent {
+    fn into_event(self, action: IssueAction) -> HistoryEvent {
         HistoryEvent {
             id: self.id,
             at: timestamp(self.created_at),
             by: self.user.map(account),
-            deed,
+            action,
         }
     }
 }

@@ -4,8 +4,9 @@ use http::Method;
 use serde_json::json;
 use tollgate_events::Timestamp;
 use tollgate_events::forge::{Issue, IssueRef, NewIssue};
-use tollgate_workflows::effect::{Failure, Output, Topic};
+use tollgate_workflows::effect::{CreatedIssue, Failure, Fallible, Topic};
 use tollgate_workflows::markdown::clip;
+use tollgate_workflows::text;
 
 use super::client::Project;
 use super::quick_actions::defused;
@@ -14,12 +15,9 @@ use crate::forge::items::{among, timestamp};
 use crate::forge::{CLOCK_SLACK, ChangeCursor, Changes};
 use crate::search::IndexedIssue;
 
-pub(super) async fn changed(
-    project: Project<'_>,
-    cursor: Option<String>,
-) -> Result<Changes, Failure> {
+pub(super) async fn changed(project: Project<'_>, cursor: Option<String>) -> Fallible<Changes> {
     let position = ChangeCursor::at(cursor);
-    let mut call = project.call("list the issues", "/issues");
+    let mut call = project.call(text!(forge_list_issues), "/issues");
     call = call.query(&[("order_by", "updated_at"), ("sort", "asc")]);
     if let Some(since) = position.since {
         call = call.query(&[("updated_after", &since.to_string())]);
@@ -44,7 +42,7 @@ pub(super) async fn create(
     project: Project<'_>,
     issue: &NewIssue,
     body: &str,
-) -> Result<Output, Failure> {
+) -> Fallible<CreatedIssue> {
     // Without knowing our own account we could not find the issue again.
     project.client.own_id().await?;
     // GitLab would make two labels of one with a comma.
@@ -54,7 +52,10 @@ pub(super) async fn create(
         "description": defused(body),
         "labels": Vec::from_iter(labels).join(","),
     });
-    Ok(outcome(issue, project.call("create the issue", "/issues").post(fields).json().await?))
+    Ok(outcome(
+        issue,
+        project.call(text!(forge_create_issue), "/issues").post(fields).json().await?,
+    ))
 }
 
 pub(super) async fn created(
@@ -62,11 +63,11 @@ pub(super) async fn created(
     issue: &NewIssue,
     marker: &str,
     since: Timestamp,
-) -> Result<Option<Output>, Failure> {
+) -> Fallible<Option<CreatedIssue>> {
     let own_id = project.client.own_id().await?;
     let author = own_id.to_string();
     let query = [("author_id", author.as_str()), ("order_by", "created_at"), ("sort", "desc")];
-    let call = project.call("list the issues", "/issues").query(&query);
+    let call = project.call(text!(forge_list_issues), "/issues").query(&query);
     for number in 1.. {
         let (issuables, has_next) = call.page::<Issuable>(number).await?;
         let is_older =
@@ -81,20 +82,17 @@ pub(super) async fn created(
     Ok(None)
 }
 
-pub(super) async fn read(project: Project<'_>, number: u64) -> Result<Issue, Failure> {
+pub(super) async fn read(project: Project<'_>, number: u64) -> Fallible<Issue> {
     let issuable = project.read(Topic::Issue(number)).await?;
     if issuable.moved_to_id.is_some() {
-        return Err(Failure::permanent(format!(
-            "Issue #{number} has moved from {} to another project. Name it there.",
-            project.name
-        )));
+        return Err(Failure::permanent(text!(gitlab_issue_moved, number, repo = project.name)));
     }
     Ok(issuable.into_issue())
 }
 
-pub(super) async fn close(project: Project<'_>, number: u64) -> Result<(), Failure> {
+pub(super) async fn close(project: Project<'_>, number: u64) -> Fallible<()> {
     if read(project, number).await?.open {
-        let call = project.call("close the issue", path_of(Topic::Issue(number)));
+        let call = project.call(text!(forge_close_issue), path_of(Topic::Issue(number)));
         call.with(Method::PUT, json!({ "state_event": "close" })).send().await?;
     }
     Ok(())
@@ -102,8 +100,8 @@ pub(super) async fn close(project: Project<'_>, number: u64) -> Result<(), Failu
 
 /// For a Guest, GitLab creates the issue and silently leaves out the labels. It has no types such
 /// as Feature and Bug, so none is missed.
-fn outcome(wanted: &NewIssue, found: Issuable) -> Output {
+fn outcome(wanted: &NewIssue, found: Issuable) -> CreatedIssue {
     let lacks = |label: &&String| !among(&found.labels, label);
-    let dropped = wanted.labels.iter().filter(lacks).map(|it| format!("the label {it}")).collect();
-    Output::Created { issue: IssueRef { number: found.iid, url: found.web_url }, dropped }
+    let dropped = wanted.labels.iter().filter(lacks).map(|name| text!(forge_label, name)).collect();
+    CreatedIssue { issue: IssueRef { number: found.iid, url: found.web_url }, dropped }
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use http::Method;
 use serde_json::{Value, json};
 use tollgate_events::Timestamp;
-use tollgate_workflows::effect::{Failure, Listed, Query, Stance, Topic};
+use tollgate_workflows::effect::{Failure, Fallible, Listed, Query, State, Topic};
+use tollgate_workflows::text;
 
 use super::client::Project;
 use super::members::{self, GUEST};
@@ -16,7 +17,7 @@ use crate::network::Call;
 
 /// An edit during the listing moves its item to the front, so another can come twice, but none
 /// slips onto a page that has been read.
-pub(super) async fn list(project: Project<'_>, query: &Query) -> Result<Listing, Failure> {
+pub(super) async fn list(project: Project<'_>, query: &Query) -> Fallible<Listing> {
     let (own_id, call) = (project.client.own_id().await?, filtered(project, query).await?);
     let (mut found, mut as_of, mut numbers) = (Vec::new(), Timestamp(0), BTreeSet::new());
     for number in 1.. {
@@ -37,17 +38,19 @@ pub(super) async fn list(project: Project<'_>, query: &Query) -> Result<Listing,
 }
 
 /// Filters by as much of the query as GitLab can. [`Item::fits`] does the rest.
-async fn filtered<'a>(project: Project<'a>, query: &Query) -> Result<Call<'a>, Failure> {
+async fn filtered<'a>(project: Project<'a>, query: &Query) -> Fallible<Call<'a>> {
     let mut call = match query.pulls {
-        true => project.call("list the merge requests", "/merge_requests"),
-        false => project.call("list the issues", "/issues").query(&[("issue_type", "issue")]),
+        true => project.call(text!(gitlab_list_merge_requests), "/merge_requests"),
+        false => {
+            project.call(text!(forge_list_issues), "/issues").query(&[("issue_type", "issue")])
+        }
     };
     let state = match (query.state, query.pulls) {
-        (Some(Stance::Open), _) => "opened",
-        (Some(Stance::Merged), true) => "merged",
+        (Some(State::Open), _) => "opened",
+        (Some(State::Merged), true) => "merged",
         (Some(_), false) => "closed",
         // GitLab does not count a merged merge request as closed.
-        (Some(Stance::Closed), true) | (None, _) => "all",
+        (Some(State::Closed), true) | (None, _) => "all",
     };
     call = call.query(&[("state", state), ("order_by", "updated_at"), ("sort", "desc")]);
     if let Some(since) = changed_since(query) {
@@ -64,8 +67,8 @@ async fn filtered<'a>(project: Project<'a>, query: &Query) -> Result<Call<'a>, F
 
 /// GitLab's filter is case-sensitive, and ours is not. Gives `None` if the project has the label in
 /// several spellings.
-async fn spelling(project: Project<'_>, label: &str) -> Result<Option<String>, Failure> {
-    let call = project.call("list the labels", "/labels").query(&[("search", label)]);
+async fn spelling(project: Project<'_>, label: &str) -> Fallible<Option<String>> {
+    let call = project.call(text!(gitlab_list_labels), "/labels").query(&[("search", label)]);
     let found = call.all::<Value>().await?;
     let names = found.iter().map(|it| text(&it["name"])).filter(|name| same(name, label));
     let mut names = BTreeSet::from_iter(names);
@@ -76,7 +79,7 @@ async fn spelling(project: Project<'_>, label: &str) -> Result<Option<String>, F
 /// Also gives the author's id. The item counts as an outsider's until [`with_roles`] has looked
 /// that up.
 pub(super) fn item(issuable: Issuable, own_id: u64) -> (Item, Option<u64>) {
-    let (state, author_id) = (issuable.stance(), issuable.author.as_ref().map(|author| author.id));
+    let (state, author_id) = (issuable.state(), issuable.author.as_ref().map(|author| author.id));
     let ours = author_id == Some(own_id);
     let listed = Listed {
         merge_commit: issuable.merge_commit(),
@@ -98,7 +101,7 @@ pub(super) fn item(issuable: Issuable, own_id: u64) -> (Item, Option<u64>) {
         base: issuable.target_branch,
     };
     let ended =
-        issuable.merged_at.or(issuable.closed_at).filter(|_| state != Stance::Open).map(timestamp);
+        issuable.merged_at.or(issuable.closed_at).filter(|_| state != State::Open).map(timestamp);
     let (created, updated) = (timestamp(issuable.created_at), timestamp(issuable.updated_at));
     (Item { listed, created, updated, ended }, author_id)
 }
@@ -106,7 +109,7 @@ pub(super) fn item(issuable: Issuable, own_id: u64) -> (Item, Option<u64>) {
 pub(super) async fn with_roles(
     project: Project<'_>,
     items: Vec<(Item, Option<u64>)>,
-) -> Result<Vec<Item>, Failure> {
+) -> Fallible<Vec<Item>> {
     let others = items.iter().filter(|(item, _)| !item.listed.ours).filter_map(|(_, id)| *id);
     let members = members::at_least(project, GUEST, others.collect()).await?;
     let placed = |(mut item, author): (Item, Option<u64>)| {
@@ -123,11 +126,9 @@ pub(super) async fn label(
     on: Topic,
     add: &[String],
     remove: &[String],
-) -> Result<(), Failure> {
+) -> Fallible<()> {
     if let Some(label) = add.iter().find(|label| label.contains(',')) {
-        return Err(Failure::permanent(format!(
-            "GitLab allows no comma in a label, and \"{label}\" has one. Choose another name."
-        )));
+        return Err(Failure::permanent(text!(gitlab_comma_in_label, label)));
     }
     let has = project.read(on).await?.labels;
     let new = Vec::from_iter(add.iter().map(String::as_str).filter(|it| !among(&has, it)));
@@ -137,18 +138,17 @@ pub(super) async fn label(
         return Ok(());
     }
     let fields = json!({ "add_labels": new.join(","), "remove_labels": old.join(",") });
-    let call = project.call(&format!("change the labels of {}", name_of(on)), path_of(on));
+    let call = project.call(text!(gitlab_change_labels, item = name_of(on)), path_of(on));
     let now = call.with(Method::PUT, fields).json::<Issuable>().await?.labels;
     let is_displaced = |label: &str| {
         scope(label).is_some() && new.iter().any(|it| among(&now, it) && scope(it) == scope(label))
     };
     match new.iter().find(|label| !among(&now, label) && !is_displaced(label)) {
         None => Ok(()),
-        Some(label) => Err(Failure::permanent(format!(
-            "GitLab left the label {label} off {} in {}. Give Tollgate the role Developer.",
-            name_of(on),
-            project.name
-        ))),
+        Some(label) => {
+            let (item, repo) = (name_of(on), project.name);
+            Err(Failure::permanent(text!(gitlab_label_left_off, label, item, repo)))
+        }
     }
 }
 

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 use tollgate_events::forge::{IssueRef, Relation};
-use tollgate_workflows::effect::{Failure, Topic};
+use tollgate_workflows::effect::{Failure, Fallible, Topic};
+use tollgate_workflows::text;
 
 use super::client::Project;
 use crate::network::{Refused, unless};
@@ -14,11 +15,11 @@ pub(super) async fn add(
     project: Project<'_>,
     issue: &IssueRef,
     relation: &Relation,
-) -> Result<(), Failure> {
+) -> Fallible<()> {
     let (other, kind) = link_of(relation);
     let post = |kind: &str| {
         let fields = json!({ "target_project_id": project.name, "target_issue_iid": other, "link_type": kind });
-        project.call("link the issues", path(issue)).post(fields).send()
+        project.call(text!(forge_link_issues), path(issue)).post(fields).send()
     };
     let Err(refused) = post(kind).await else { return Ok(()) };
     if refused.status == Some(409) && exists(project, issue, relation).await? {
@@ -28,20 +29,18 @@ pub(super) async fn add(
         return Err(refused.into());
     }
     unless(&[409], post(RELATES).await)?;
-    Err(Failure::permanent(
-        "Blocking links need GitLab Premium, so the two are only linked as related.",
-    ))
+    Err(Failure::permanent(text!(gitlab_needs_premium)))
 }
 
 pub(super) async fn exists(
     project: Project<'_>,
     issue: &IssueRef,
     relation: &Relation,
-) -> Result<bool, Failure> {
+) -> Fallible<bool> {
     let (other, kind) = link_of(relation);
     let project_id = project.read(Topic::Issue(issue.number)).await?.project_id;
     // This list has no pages.
-    let linked: Vec<Value> = project.call("list the linked issues", path(issue)).json().await?;
+    let linked: Vec<Value> = project.call(text!(forge_list_links), path(issue)).json().await?;
     Ok(linked.iter().any(|it| {
         it["iid"] == other
             && it["project_id"] == project_id
@@ -51,7 +50,7 @@ pub(super) async fn exists(
 
 /// The Community Edition does not know the type, and the Enterprise Edition has no licence for it.
 fn lacks_the_tier(refused: &Refused) -> bool {
-    let says = |words| refused.failure.fault.message.contains(words);
+    let says = |words| refused.said.contains(words);
     (refused.status == Some(400) && says("link_type"))
         || (refused.status == Some(403) && says("license"))
 }

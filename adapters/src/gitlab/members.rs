@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
+use tollgate_workflows::text;
 
 use super::client::Project;
 use crate::network::{PAGE_ITEMS, unless};
@@ -31,8 +32,8 @@ impl Member {
 }
 
 /// Gives 0 for somebody who is no member.
-pub(super) async fn level(project: Project<'_>, user: u64) -> Result<u64, Failure> {
-    let call = project.call("say who is a member", format!("/members/all/{user}"));
+pub(super) async fn level(project: Project<'_>, user: u64) -> Fallible<u64> {
+    let call = project.call(text!(gitlab_ask_members), format!("/members/all/{user}"));
     Ok(unless(&[404], call.json::<Member>().await)?.map_or(0, |member| member.level()))
 }
 
@@ -41,11 +42,11 @@ pub(super) async fn at_least(
     project: Project<'_>,
     level: u64,
     users: BTreeSet<u64>,
-) -> Result<BTreeSet<u64>, Failure> {
+) -> Fallible<BTreeSet<u64>> {
     let mut levels = BTreeMap::new();
     for some in Vec::from_iter(users.iter().map(u64::to_string)).chunks(PAGE_ITEMS) {
         let query = Vec::from_iter(some.iter().map(|id| ("user_ids[]", id.as_str())));
-        let call = project.call("say who is a member", "/members/all").query(&query);
+        let call = project.call(text!(gitlab_ask_members), "/members/all").query(&query);
         levels.extend(call.all::<Member>().await?.iter().map(|it| (it.id, it.level())));
     }
     Ok(users.into_iter().filter(|id| levels.get(id).is_some_and(|has| *has >= level)).collect())

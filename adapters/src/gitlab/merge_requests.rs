@@ -1,17 +1,19 @@
 //! Opening and reading merge requests. Nothing here merges or closes one.
 
 use serde_json::json;
-use tollgate_events::forge::{Concern, PullRef};
-use tollgate_events::run::FaultKind;
-use tollgate_workflows::effect::{Failure, Fate, NewPull, Output, PullState, Stance, Topic};
+use tollgate_events::forge::PullRef;
+use tollgate_workflows::effect::{
+    Concern, Failure, Fallible, NewPull, OpenedPull, PullState, State, Topic,
+};
 use tollgate_workflows::markdown::clip;
+use tollgate_workflows::text;
 
 use super::client::Project;
 use super::quick_actions::defused;
 use super::resources::{Issuable, MAX_TITLE_CHARS};
 use super::{pipelines, reviews};
 
-pub(super) async fn open(project: Project<'_>, pull: &NewPull) -> Result<Output, Failure> {
+pub(super) async fn open(project: Project<'_>, pull: &NewPull) -> Fallible<OpenedPull> {
     // Without knowing our own account we could not find it again.
     project.client.own_id().await?;
     let NewPull { title, body, branch, base, draft, .. } = pull;
@@ -26,23 +28,19 @@ pub(super) async fn open(project: Project<'_>, pull: &NewPull) -> Result<Output,
         "squash": matches!(about["squash_option"].as_str(), Some("always" | "default_on")),
         "remove_source_branch": about["remove_source_branch_after_merge"] == true,
     });
-    let doing = format!("open a merge request from {branch} to {base}");
-    let answer = project.call(&doing, "/merge_requests").post(fields).json().await;
-    answer.map(output).map_err(|refused| match refused.status {
-        Some(409) => Failure::permanent(format!(
-            "{} has an open merge request from {branch} that this run did not open. Close it, \
-             then retry.",
-            project.name
-        )),
-        // GitLab learns of a push in the background, which can take most of a minute.
-        Some(400) if refused.failure.fault.message.contains("source_branch: does not exist") => {
-            let message = format!("GitLab does not show the branch {branch} yet.");
-            Failure::new(FaultKind::Transient, message)
+    let doing = text!(gitlab_open_merge_request, branch, base);
+    let answer = project.call(doing, "/merge_requests").post(fields).json().await;
+    answer.map(as_opened).map_err(|refused| match refused.status {
+        Some(409) => {
+            Failure::permanent(text!(gitlab_other_merge_request, repo = project.name, branch))
         }
-        Some(400 | 422) => Failure::permanent(format!(
-            "{} Check that both branches exist and differ.",
-            refused.failure
-        )),
+        // GitLab learns of a push in the background, which can take most of a minute.
+        Some(400) if refused.said.contains("source_branch: does not exist") => {
+            Failure::transient(text!(gitlab_branch_not_shown, branch))
+        }
+        Some(400 | 422) => {
+            Failure::permanent(refused.failure.message.and(text!(forge_check_branches)))
+        }
         _ => refused.into(),
     })
 }
@@ -51,16 +49,16 @@ pub(super) async fn opened(
     project: Project<'_>,
     branch: &str,
     marker: &str,
-) -> Result<Option<Output>, Failure> {
+) -> Fallible<Option<OpenedPull>> {
     let own_id = project.client.own_id().await?;
-    let call = project.call("list the merge requests", "/merge_requests");
+    let call = project.call(text!(gitlab_list_merge_requests), "/merge_requests");
     let found =
         call.query(&[("source_branch", branch), ("state", "all")]).all::<Issuable>().await?;
-    Ok(found.into_iter().find(|it| it.is_marked(own_id, marker)).map(output))
+    Ok(found.into_iter().find(|it| it.is_marked(own_id, marker)).map(as_opened))
 }
 
-fn output(issuable: Issuable) -> Output {
-    Output::Pull {
+fn as_opened(issuable: Issuable) -> OpenedPull {
+    OpenedPull {
         pull: PullRef { number: issuable.iid, url: issuable.web_url },
         draft: issuable.draft,
     }
@@ -71,15 +69,11 @@ pub(super) async fn read(
     project: Project<'_>,
     number: u64,
     seen: &[String],
-) -> Result<PullState, Failure> {
+) -> Fallible<PullState> {
     let issuable = project.read(Topic::Pull(number)).await?;
-    let fate = match issuable.stance() {
-        Stance::Open => Fate::Open,
-        Stance::Merged => Fate::Merged,
-        Stance::Closed => Fate::Closed,
-    };
+    let state = issuable.state();
     let mut concerns = Vec::new();
-    if fate == Fate::Open {
+    if state == State::Open {
         if let Some(head) = issuable.sha.as_ref().filter(|it| !seen.contains(&Concern::ci_id(it))) {
             concerns.extend(pipelines::failure(project, &issuable.head_pipeline, head).await?);
         }
@@ -93,7 +87,7 @@ pub(super) async fn read(
             .filter(|_| issuable.source_project_id == Some(issuable.project_id)),
         base: issuable.target_branch.unwrap_or_default(),
         head: issuable.sha,
-        fate,
+        state,
         merge_commit,
         concerns,
     })

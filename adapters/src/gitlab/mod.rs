@@ -25,18 +25,19 @@ mod tests;
 mod token;
 mod webhook;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
 use secrecy::SecretString;
 use tollgate_events::Timestamp;
 use tollgate_events::forge::{Issue, IssueRef, NewIssue, Relation};
-use tollgate_workflows::effect::{CiRun, Failure, NewPull, Output, PullState, Query, Topic};
+use tollgate_workflows::effect::{
+    CiRun, CreatedIssue, Dispatch, Fallible, Health, NewPull, OpenedPull, PullState, Query, Topic,
+};
 
 use crate::forge::history::{Account, History};
 use crate::forge::items::{Diff, Item, Listing};
-use crate::forge::{Changes, Forge, folder_name};
+use crate::forge::{Changes, ForgeApi, folder_name};
 use crate::network::{Network, as_ping};
 use client::{Client, Project};
 pub(crate) use config::DESCRIPTOR;
@@ -56,7 +57,7 @@ pub(crate) struct GitLab {
 }
 
 impl GitLab {
-    pub(crate) fn new(options: Options) -> Result<Self, Failure> {
+    pub(crate) fn new(options: Options) -> Fallible<Self> {
         Ok(Self { client: Client::new(&options)?, options })
     }
 
@@ -66,18 +67,23 @@ impl GitLab {
 }
 
 #[async_trait]
-impl Forge for GitLab {
-    const PART: Option<&'static str> = Some("gitlab");
-
-    async fn ping(&self) -> Result<(), Failure> {
-        as_ping(self.client.ask_account().await)
+impl Health for GitLab {
+    fn part(&self) -> Option<&'static str> {
+        Some(DESCRIPTOR.key)
     }
 
-    async fn file(&self, repo: &str, path: &str) -> Result<Option<Vec<u8>>, Failure> {
+    async fn ping(&self) -> Fallible<()> {
+        as_ping(self.client.ask_account().await)
+    }
+}
+
+#[async_trait]
+impl ForgeApi for GitLab {
+    async fn file(&self, repo: &str, path: &str) -> Fallible<Option<Vec<u8>>> {
         contents::file(self.project(repo), path).await
     }
 
-    async fn readme(&self, repo: &str) -> Result<Option<(String, Vec<u8>)>, Failure> {
+    async fn readme(&self, repo: &str) -> Fallible<Option<(String, Vec<u8>)>> {
         contents::readme(self.project(repo)).await
     }
 
@@ -86,16 +92,16 @@ impl Forge for GitLab {
         Some(self.options.index_folder.join(name))
     }
 
-    async fn changed_issues(&self, repo: &str, cursor: Option<String>) -> Result<Changes, Failure> {
+    async fn changed_issues(&self, repo: &str, cursor: Option<String>) -> Fallible<Changes> {
         issues::changed(self.project(repo), cursor).await
     }
 
-    async fn has_issue(&self, repo: &str, number: u64) -> Result<bool, Failure> {
+    async fn has_issue(&self, repo: &str, number: u64) -> Fallible<bool> {
         let found = self.project(repo).find(Topic::Issue(number)).await?;
         Ok(found.is_some_and(|issuable| issuable.moved_to_id.is_none()))
     }
 
-    async fn create(&self, issue: &NewIssue, body: &str) -> Result<Output, Failure> {
+    async fn create(&self, issue: &NewIssue, body: &str) -> Fallible<CreatedIssue> {
         issues::create(self.project(&issue.repo.name), issue, body).await
     }
 
@@ -104,16 +110,11 @@ impl Forge for GitLab {
         issue: &NewIssue,
         marker: &str,
         since: Timestamp,
-    ) -> Result<Option<Output>, Failure> {
+    ) -> Fallible<Option<CreatedIssue>> {
         issues::created(self.project(&issue.repo.name), issue, marker, since).await
     }
 
-    async fn relate(
-        &self,
-        repo: &str,
-        issue: &IssueRef,
-        relation: &Relation,
-    ) -> Result<(), Failure> {
+    async fn relate(&self, repo: &str, issue: &IssueRef, relation: &Relation) -> Fallible<()> {
         links::add(self.project(repo), issue, relation).await
     }
 
@@ -122,19 +123,19 @@ impl Forge for GitLab {
         repo: &str,
         issue: &IssueRef,
         relation: &Relation,
-    ) -> Result<bool, Failure> {
+    ) -> Fallible<bool> {
         links::exists(self.project(repo), issue, relation).await
     }
 
-    async fn issue(&self, repo: &str, number: u64) -> Result<Issue, Failure> {
+    async fn issue(&self, repo: &str, number: u64) -> Fallible<Issue> {
         issues::read(self.project(repo), number).await
     }
 
-    async fn close_issue(&self, repo: &str, number: u64) -> Result<(), Failure> {
+    async fn close_issue(&self, repo: &str, number: u64) -> Fallible<()> {
         issues::close(self.project(repo), number).await
     }
 
-    async fn open_pull(&self, repo: &str, pull: &NewPull) -> Result<Output, Failure> {
+    async fn open_pull(&self, repo: &str, pull: &NewPull) -> Fallible<OpenedPull> {
         merge_requests::open(self.project(repo), pull).await
     }
 
@@ -143,27 +144,27 @@ impl Forge for GitLab {
         repo: &str,
         branch: &str,
         marker: &str,
-    ) -> Result<Option<Output>, Failure> {
+    ) -> Fallible<Option<OpenedPull>> {
         merge_requests::opened(self.project(repo), branch, marker).await
     }
 
-    async fn comment(&self, repo: &str, on: Topic, body: &str) -> Result<(), Failure> {
+    async fn comment(&self, repo: &str, on: Topic, body: &str) -> Fallible<()> {
         notes::add(self.project(repo), on, body).await
     }
 
-    async fn has_comment(&self, repo: &str, on: Topic, marker: &str) -> Result<bool, Failure> {
+    async fn has_comment(&self, repo: &str, on: Topic, marker: &str) -> Fallible<bool> {
         notes::has_marked(self.project(repo), on, marker).await
     }
 
-    async fn pull(&self, repo: &str, number: u64, seen: &[String]) -> Result<PullState, Failure> {
+    async fn pull(&self, repo: &str, number: u64, seen: &[String]) -> Fallible<PullState> {
         merge_requests::read(self.project(repo), number, seen).await
     }
 
-    async fn list(&self, repo: &str, query: &Query) -> Result<Listing, Failure> {
+    async fn list(&self, repo: &str, query: &Query) -> Fallible<Listing> {
         items::list(self.project(repo), query).await
     }
 
-    async fn view_pull(&self, repo: &str, number: u64) -> Result<(Item, Diff), Failure> {
+    async fn view_pull(&self, repo: &str, number: u64) -> Fallible<(Item, Diff)> {
         diffs::view(self.project(repo), number).await
     }
 
@@ -173,42 +174,36 @@ impl Forge for GitLab {
         on: Topic,
         add: &[String],
         remove: &[String],
-    ) -> Result<(), Failure> {
+    ) -> Fallible<()> {
         items::label(self.project(repo), on, add, remove).await
     }
 
-    async fn dispatch(
-        &self,
-        repo: &str,
-        workflow: &str,
-        git_ref: Option<&str>,
-        inputs: &BTreeMap<String, String>,
-    ) -> Result<CiRun, Failure> {
-        pipelines::dispatch(self.project(repo), workflow, git_ref, inputs).await
+    async fn dispatch(&self, repo: &str, dispatch: &Dispatch) -> Fallible<CiRun> {
+        pipelines::dispatch(self.project(repo), dispatch).await
     }
 
-    async fn ci_run(&self, repo: &str, id: u64) -> Result<CiRun, Failure> {
+    async fn ci_run(&self, repo: &str, id: u64) -> Fallible<CiRun> {
         pipelines::run(self.project(repo), id).await
     }
 
-    async fn own_id(&self) -> Result<u64, Failure> {
+    async fn own_id(&self) -> Fallible<u64> {
         self.client.own_id().await
     }
 
-    async fn history(&self, repo: &str, number: u64) -> Result<Option<History>, Failure> {
+    async fn history(&self, repo: &str, number: u64) -> Fallible<Option<History>> {
         history::read(self.project(repo), number).await
     }
 
-    async fn may_write(&self, repo: &str, account: &Account) -> Result<bool, Failure> {
+    async fn may_write(&self, repo: &str, account: &Account) -> Fallible<bool> {
         Ok(members::level(self.project(repo), account.id).await? >= members::DEVELOPER)
     }
 
-    async fn ci_on(
+    async fn ci_reasons(
         &self,
         repo: &str,
         base: Option<&str>,
         _branch: &str,
-    ) -> Result<Vec<String>, Failure> {
+    ) -> Fallible<Vec<String>> {
         exposure::reasons(self.project(repo), base).await
     }
 }

@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tollgate_workflows::effect::{Failure, Topic};
+use tollgate_workflows::effect::{Fallible, Topic};
+use tollgate_workflows::text;
 
 use super::client::Project;
 use super::quick_actions::defused;
@@ -23,20 +24,16 @@ pub(super) struct Note {
     pub(super) position: Value,
 }
 
-pub(super) async fn add(project: Project<'_>, on: Topic, body: &str) -> Result<(), Failure> {
+pub(super) async fn add(project: Project<'_>, on: Topic, body: &str) -> Fallible<()> {
     // Without knowing our own account we could not find it again.
     project.client.own_id().await?;
     let call =
-        project.call(&format!("comment on {}", name_of(on)), format!("{}/notes", path_of(on)));
+        project.call(text!(forge_comment, item = name_of(on)), format!("{}/notes", path_of(on)));
     call.post(json!({ "body": defused(body) })).send().await?;
     Ok(())
 }
 
-pub(super) async fn has_marked(
-    project: Project<'_>,
-    on: Topic,
-    marker: &str,
-) -> Result<bool, Failure> {
+pub(super) async fn has_marked(project: Project<'_>, on: Topic, marker: &str) -> Fallible<bool> {
     let own_id = project.client.own_id().await?;
     let is_ours =
         |it: &Note| !it.system && is_marked(it.author.as_ref(), it.body.as_deref(), own_id, marker);
@@ -44,8 +41,8 @@ pub(super) async fn has_marked(
 }
 
 /// The oldest come first, so that a new note shifts no page.
-pub(super) async fn list(project: Project<'_>, on: Topic) -> Result<Vec<Note>, Failure> {
+pub(super) async fn list(project: Project<'_>, on: Topic) -> Fallible<Vec<Note>> {
     let call = project
-        .call(&format!("list the comments on {}", name_of(on)), format!("{}/notes", path_of(on)));
+        .call(text!(forge_list_comments, item = name_of(on)), format!("{}/notes", path_of(on)));
     Ok(call.query(&[("order_by", "created_at"), ("sort", "asc")]).all().await?)
 }

@@ -1,6 +1,5 @@
 //! GitLab's pipelines: what a failed one says, and starting and reading one.
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -9,9 +8,8 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;
-use tollgate_events::forge::Concern;
-use tollgate_events::run::FaultKind;
-use tollgate_workflows::effect::{CiRun, Failure};
+use tollgate_workflows::effect::{CiRun, Concern, Dispatch, Failure, Fallible};
+use tollgate_workflows::{Text, text};
 
 use super::client::Project;
 use crate::forge::concerns::{self, FailedCheck, MAX_CHECKS_DESCRIBED};
@@ -25,7 +23,7 @@ pub(super) const USUAL_CONFIG: &str = ".gitlab-ci.yml";
 const ENDED: [&str; 4] = ["success", "failed", "canceled", "skipped"];
 const LOG_TAIL_BYTES: usize = 256 << 10;
 /// A download that outlasted the poll would hide the failure at every poll.
-const LOG_PATIENCE: Duration = Duration::from_secs(20);
+const LOG_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Deserialize)]
 struct Pipeline {
@@ -39,7 +37,7 @@ pub(super) async fn failure(
     project: Project<'_>,
     pipeline: &Value,
     head: &str,
-) -> Result<Option<Concern>, Failure> {
+) -> Fallible<Option<Concern>> {
     let Some(id) = pipeline["id"].as_u64().filter(|_| pipeline["status"] == "failed") else {
         return Ok(None);
     };
@@ -50,47 +48,48 @@ pub(super) async fn failure(
     if jobs.is_empty() {
         // An outside CI's results are in a pipeline too, but are not its jobs.
         let path = format!("/repository/commits/{}/statuses", segment(head));
-        jobs = failed_among(project, "list the commit statuses", path).await?;
+        jobs = failed_among(project, text!(forge_list_statuses), path).await?;
     }
     let checks = jobs.iter().enumerate();
-    let mut failed =
+    let failed =
         join_all(checks.map(|(n, job)| describe(project, job, n < MAX_CHECKS_DESCRIBED))).await;
     if failed.is_empty() {
         let report = lines(&[&pipeline["yaml_errors"], &pipeline["web_url"]]);
-        failed.push(FailedCheck { name: "the pipeline".into(), report, log: String::new() });
+        let whole = FailedCheck { name: "the pipeline".into(), report, log: String::new() };
+        return Ok(Some(Concern {
+            title: text!(gitlab_pipeline_failed),
+            ..concerns::ci(head, &[whole])
+        }));
     }
     Ok(Some(concerns::ci(head, &failed)))
 }
 
 /// After a push, a merge request shows its old pipeline until there is a new one. One for merged
 /// results runs on a test merge of the head.
-async fn is_of(project: Project<'_>, pipeline: &Value, head: &str) -> Result<bool, Failure> {
+async fn is_of(project: Project<'_>, pipeline: &Value, head: &str) -> Fallible<bool> {
     let commit = text(&pipeline["sha"]);
     if commit == head || !text(&pipeline["ref"]).starts_with("refs/merge-requests/") {
         return Ok(commit == head);
     }
-    let call = project.call("read the commit", format!("/repository/commits/{}", segment(commit)));
-    let harness: Option<Value> = unless(&[404], call.json().await)?;
-    Ok(harness.is_some_and(|harness| harness["parent_ids"][1] == head))
+    let call =
+        project.call(text!(gitlab_read_commit), format!("/repository/commits/{}", segment(commit)));
+    let merge: Option<Value> = unless(&[404], call.json().await)?;
+    Ok(merge.is_some_and(|merge| merge["parent_ids"][1] == head))
 }
 
 /// This includes the jobs that start other pipelines.
-async fn failed_jobs(project: Project<'_>, pipeline: u64) -> Result<Vec<Value>, Failure> {
+async fn failed_jobs(project: Project<'_>, pipeline: u64) -> Fallible<Vec<Value>> {
     let mut failed = Vec::new();
     for kind in ["jobs", "bridges"] {
         let path = format!("/pipelines/{pipeline}/{kind}");
-        failed.extend(failed_among(project, "list the jobs", path).await?);
+        failed.extend(failed_among(project, text!(forge_list_jobs), path).await?);
     }
     failed.sort_by_key(|job| job["id"].as_u64());
     Ok(failed)
 }
 
 /// What we may not read counts as absent.
-async fn failed_among(
-    project: Project<'_>,
-    doing: &str,
-    path: String,
-) -> Result<Vec<Value>, Failure> {
+async fn failed_among(project: Project<'_>, doing: Text, path: String) -> Fallible<Vec<Value>> {
     let listed = unless(&[403, 404], project.call(doing, path).all::<Value>().await)?;
     let counts = |job: &Value| job["status"] == "failed" && job["allow_failure"] != true;
     Ok(listed.into_iter().flatten().filter(counts).collect())
@@ -101,7 +100,7 @@ async fn describe(project: Project<'_>, job: &Value, in_full: bool) -> FailedChe
     let log = async {
         let has_log = job.get("stage").is_some() && job.get("downstream_pipeline").is_none();
         let id = job["id"].as_u64().filter(|_| in_full && has_log)?;
-        let call = project.call("send the log", format!("/jobs/{id}/trace"));
+        let call = project.call(text!(forge_send_log), format!("/jobs/{id}/trace"));
         Some(plain(&text::decode_lossy(&call.tail(LOG_TAIL_BYTES).send().await.ok()?.bytes)))
     };
     let report = lines(&[
@@ -111,7 +110,7 @@ async fn describe(project: Project<'_>, job: &Value, in_full: bool) -> FailedChe
         &job["target_url"],
         &job["downstream_pipeline"]["web_url"],
     ]);
-    let log = timeout(LOG_PATIENCE, log).await.ok().flatten().unwrap_or_default();
+    let log = timeout(LOG_TIMEOUT, log).await.ok().flatten().unwrap_or_default();
     FailedCheck { name: text(&job["name"]).into(), report, log }
 }
 
@@ -134,40 +133,33 @@ fn lines(parts: &[&Value]) -> String {
 /// A project has one pipeline, whose rules can choose jobs by the variable `TOLLGATE_WORKFLOW`.
 pub(super) async fn dispatch(
     project: Project<'_>,
-    workflow: &str,
-    git_ref: Option<&str>,
-    inputs: &BTreeMap<String, String>,
-) -> Result<CiRun, Failure> {
+    Dispatch { workflow, git_ref, inputs, .. }: &Dispatch,
+) -> Fallible<CiRun> {
     // This is read even if a `ref` is given, so that an outage shows before anything is started.
     let about = project.about().await.map_err(before_dispatch)?;
     let inputs = inputs.iter().map(|(key, value)| (key.as_str(), value.as_str()));
-    let named = (workflow != USUAL_CONFIG).then_some(("TOLLGATE_WORKFLOW", workflow));
+    let named = (workflow != USUAL_CONFIG).then_some(("TOLLGATE_WORKFLOW", workflow.as_str()));
     // GitLab would put a secret variable's value in place of its name.
     let variable =
         |(key, value): (&str, &str)| json!({ "key": key, "value": value.replace('$', "$$") });
     let fields = json!({
-        "ref": git_ref.or(about["default_branch"].as_str()),
+        "ref": git_ref.as_deref().or(about["default_branch"].as_str()),
         "variables": Vec::from_iter(inputs.chain(named).map(variable)),
     });
-    match project.call("start a pipeline", "/pipeline").post(fields).json().await {
+    match project.call(text!(gitlab_start_pipeline), "/pipeline").post(fields).json().await {
         Ok(Pipeline { id, web_url: url, .. }) => Ok(CiRun { id, url, ..CiRun::default() }),
-        Err(refused) if refused.status == Some(400) => Err(Failure::permanent(format!(
-            "{} Check `ref`, that a job runs for the source `api`, and that Tollgate's role may \
-             run pipelines on that branch and set their variables. On gitlab.com no role may set \
-             them until that is allowed under Settings > CI/CD > Variables.",
-            refused.failure
-        ))),
+        Err(refused) if refused.status == Some(400) => {
+            Err(Failure::permanent(refused.failure.message.and(text!(gitlab_check_pipeline))))
+        }
         Err(refused) => Err(refused.into()),
     }
 }
 
-pub(super) async fn run(project: Project<'_>, id: u64) -> Result<CiRun, Failure> {
-    let read = project.call("read the pipeline", format!("/pipelines/{id}")).json().await;
+pub(super) async fn run(project: Project<'_>, id: u64) -> Fallible<CiRun> {
+    let read = project.call(text!(gitlab_read_pipeline), format!("/pipelines/{id}")).json().await;
     // A run that has just been started may not show yet.
-    let Pipeline { web_url: url, status, .. } = unless(&[404], read)?.ok_or_else(|| {
-        let problem = format!("{} has no pipeline {id}. Was it deleted?", project.name);
-        Failure::new(FaultKind::Transient, problem)
-    })?;
+    let Pipeline { web_url: url, status, .. } = unless(&[404], read)?
+        .ok_or_else(|| Failure::transient(text!(gitlab_no_pipeline, repo = project.name, id)))?;
     let jobs = if status == "failed" { failed_jobs(project, id).await? } else { Vec::new() };
     let names = jobs.iter().take(MAX_JOBS_NAMED).map(|job| text(&job["name"]).into());
     let conclusion = Some(status).filter(|status| ENDED.contains(&status.as_str()));

@@ -6,7 +6,7 @@
 use regex::RegexBuilder;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
 
 use super::client::Project;
 use crate::network::Refused;
@@ -75,8 +75,8 @@ pub(super) async fn audit(
 
 /// Also gives whether those are all of them. The REST API shows them only to a Maintainer, and we
 /// advise the role Developer, so GraphQL is asked next.
-async fn read(project: Project<'_>) -> Result<(Rules, bool), Failure> {
-    let refused = match project.call("show the push rules", "/push_rule").json().await {
+async fn read(project: Project<'_>) -> Fallible<(Rules, bool)> {
+    let refused = match project.call("show the push rules".into(), "/push_rule").json().await {
         Ok(rules) => return Ok((parse(rules)?, true)),
         Err(refused) => refused,
     };
@@ -84,8 +84,7 @@ async fn read(project: Project<'_>) -> Result<(Rules, bool), Failure> {
         // This edition or tier has no push rules.
         Refused { status: Some(404), .. } => return Ok((Rules::default(), true)),
         // To a fine-grained token that lacks the permission, GraphQL would say that there are none.
-        Refused { status: Some(403), failure } if !failure.to_string().contains("fine-grained") => {
-        }
+        Refused { status: Some(403), said, .. } if !said.contains("fine-grained") => {}
         refused => return Err(refused.failure),
     }
     for fields in [ALL_FIELDS, OLD_FIELDS] {
@@ -93,7 +92,7 @@ async fn read(project: Project<'_>) -> Result<(Rules, bool), Failure> {
             "query($path: ID!) {{ project(fullPath: $path) {{ pushRules {{ {fields} }} }} }}"
         );
         let variables = json!({ "path": project.name }).to_string();
-        let call = project.client.graphql.call("show the push rules", "/graphql");
+        let call = project.client.graphql.call("show the push rules".into(), "/graphql");
         let answer: Value =
             call.query(&[("query", &query), ("variables", &variables)]).json().await?;
         if let Some(rules) =
@@ -106,9 +105,9 @@ async fn read(project: Project<'_>) -> Result<(Rules, bool), Failure> {
 }
 
 /// A project that never had push rules has null, which some versions write as a string.
-fn parse(rules: Value) -> Result<Rules, Failure> {
+fn parse(rules: Value) -> Fallible<Rules> {
     let unreadable =
-        |error| Failure::permanent(format!("GitLab's answer cannot be read ({error})."));
+        |error| Failure::permanent(format!("GitLab's answer cannot be read ({error}).").into());
     if rules.is_object() {
         Rules::deserialize(rules).map_err(unreadable)
     } else {

@@ -3,7 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 use tollgate_events::forge::{Issue, IssueRef};
-use tollgate_workflows::effect::{Stance, Topic};
+use tollgate_workflows::effect::{State, Topic};
+use tollgate_workflows::{Text, text};
 
 /// GitLab refuses a longer title.
 pub(super) const MAX_TITLE_CHARS: usize = 255;
@@ -65,15 +66,15 @@ impl Issuable {
     /// A fast-forward makes no merge commit: the base moves to the squashed commit, or to the head.
     pub(super) fn merge_commit(&self) -> Option<String> {
         let commits = [&self.merge_commit_sha, &self.squash_commit_sha, &self.sha];
-        commits.into_iter().flatten().next().filter(|_| self.stance() == Stance::Merged).cloned()
+        commits.into_iter().flatten().next().filter(|_| self.state() == State::Merged).cloned()
     }
 
     /// A merge request is `locked` while it is being merged.
-    pub(super) fn stance(&self) -> Stance {
+    pub(super) fn state(&self) -> State {
         match self.state.as_str() {
-            "merged" => Stance::Merged,
-            "closed" => Stance::Closed,
-            _ => Stance::Open,
+            "merged" => State::Merged,
+            "closed" => State::Closed,
+            _ => State::Open,
         }
     }
 
@@ -83,7 +84,7 @@ impl Issuable {
 
     pub(super) fn into_issue(self) -> Issue {
         Issue {
-            open: self.stance() == Stance::Open,
+            open: self.state() == State::Open,
             at: IssueRef { number: self.iid, url: self.web_url },
             title: self.title,
             body: self.description.unwrap_or_default().replace("\r\n", "\n"),
@@ -106,9 +107,9 @@ pub(super) fn path_of(topic: Topic) -> String {
 }
 
 /// Names it as a message would.
-pub(super) fn name_of(topic: Topic) -> String {
+pub(super) fn name_of(topic: Topic) -> Text {
     match topic {
-        Topic::Issue(number) => format!("issue #{number}"),
-        Topic::Pull(number) => format!("merge request !{number}"),
+        Topic::Issue(number) => text!(issue_number, number),
+        Topic::Pull(number) => text!(gitlab_merge_request, number),
     }
 }

@@ -3,8 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use tollgate_events::forge::Concern;
-use tollgate_workflows::effect::{Failure, Topic};
+use tollgate_workflows::effect::{Concern, Fallible, Topic};
 
 use super::client::Project;
 use super::members::{self, DEVELOPER};
@@ -25,9 +24,9 @@ pub(super) async fn requests(
     project: Project<'_>,
     number: u64,
     seen: &[String],
-) -> Result<Vec<Concern>, Failure> {
+) -> Fallible<Vec<Concern>> {
     let notes = notes::list(project, Topic::Pull(number)).await?;
-    let mut requests = standing(&notes);
+    let mut requests = open_requests(&notes);
     requests.retain(|request| !seen.contains(&request.id));
     let authors = requests.iter().map(|request| request.by.id).collect();
     let members = members::at_least(project, DEVELOPER, authors).await?;
@@ -40,18 +39,18 @@ pub(super) async fn requests(
 
 /// A request ends when its author approves. It has their comments since their last verdict, and
 /// their latest has those after it too. An internal one is not for a branch that others can read.
-fn standing(oldest_first: &[Note]) -> Vec<Request<'_>> {
-    let (mut standing, mut loose) = (Vec::<Request>::new(), BTreeMap::<u64, Vec<&Note>>::new());
+fn open_requests(oldest_first: &[Note]) -> Vec<Request<'_>> {
+    let (mut open, mut loose) = (Vec::<Request>::new(), BTreeMap::<u64, Vec<&Note>>::new());
     for note in oldest_first {
         let Some(by) = &note.author else { continue };
         match (note.system, note.body.as_deref().unwrap_or_default()) {
             (true, REQUESTED) => {
                 let comments = loose.remove(&by.id).unwrap_or_default();
-                standing.push(Request { id: concerns::review_id(note.id), by, comments });
+                open.push(Request { id: concerns::review_id(note.id), by, comments });
             }
             (true, APPROVED) => {
                 loose.remove(&by.id);
-                standing.retain(|request| request.by.id != by.id);
+                open.retain(|request| request.by.id != by.id);
             }
             (false, _) if note.resolved != Some(true) && note.internal != Some(true) => {
                 loose.entry(by.id).or_default().push(note);
@@ -59,10 +58,10 @@ fn standing(oldest_first: &[Note]) -> Vec<Request<'_>> {
             _ => {}
         }
     }
-    for request in standing.iter_mut().rev() {
+    for request in open.iter_mut().rev() {
         request.comments.extend(loose.remove(&request.by.id).unwrap_or_default());
     }
-    standing
+    open
 }
 
 fn placed(note: &Note) -> String {

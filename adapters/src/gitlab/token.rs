@@ -2,7 +2,8 @@
 
 use jiff::civil::Date;
 use serde::Deserialize;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
+use tollgate_workflows::text;
 
 use super::client::Client;
 use super::doctor::SUBJECT;
@@ -52,10 +53,10 @@ struct GranularScope {
 }
 
 impl Token {
-    pub(super) async fn read(client: &Client) -> Result<Self, Failure> {
+    pub(super) async fn read(client: &Client) -> Fallible<Self> {
         let ask = async |id: &str| {
             let path = format!("/personal_access_tokens/{id}");
-            client.rest.call("describe the token", path).json::<Self>().await
+            client.rest.call(text!(gitlab_describe_token), path).json::<Self>().await
         };
         let token = ask("self").await?;
         // GitLab lists the permissions only when a token is asked for by its id.
@@ -74,7 +75,7 @@ impl Token {
         &self,
         project_id: Option<u64>,
         delivers: bool,
-    ) -> Result<(), Failure> {
+    ) -> Fallible<()> {
         let Some(scopes) = &self.granular_scopes else { return Ok(()) };
         let applies = |it: &&GranularScope| it.project_id.is_none() || it.project_id == project_id;
         let granted = Vec::from_iter(scopes.iter().filter(applies).flat_map(|it| &it.permissions));
@@ -87,8 +88,7 @@ impl Token {
         match Vec::from_iter(missing).join(", ").as_str() {
             "" => Ok(()),
             missing => Err(Failure::permanent(format!(
-                "The fine-grained token lacks these permissions here: [{missing}]. Make one that has them too."
-            ))),
+                "The fine-grained token lacks these permissions here: [{missing}]. Make one that has them too." ).into())),
         }
     }
 

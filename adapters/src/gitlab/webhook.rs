@@ -10,7 +10,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use crate::forge::webhook::{IssueAction, IssueChange, WebhookEvent, unauthorized};
+use crate::forge::webhook::{IssueChange, WebhookAction, WebhookEvent, unauthorized};
 use crate::json::text;
 use crate::webhooks::{Refused, shallow};
 
@@ -85,25 +85,25 @@ fn branch<'a>(kind: &str, payload: &'a Value) -> Option<&'a str> {
 fn issue_change(kind: &str, payload: &Value) -> Option<IssueChange> {
     let about = &payload["object_attributes"];
     let (issue, action) = match (kind, text(&about["action"])) {
-        ("issue" | "work_item", "open") => (about, IssueAction::Opened),
-        ("issue" | "work_item", "reopen") => (about, IssueAction::Reopened),
-        ("issue" | "work_item", "close") => (about, IssueAction::Closed),
+        ("issue" | "work_item", "open") => (about, WebhookAction::Opened),
+        ("issue" | "work_item", "reopen") => (about, WebhookAction::Reopened),
+        ("issue" | "work_item", "close") => (about, WebhookAction::Closed),
         ("issue" | "work_item", "update") => (about, taken_off(&payload["changes"]["labels"])?),
         // Older versions name no action, and send nothing for an edit.
         ("note", "create" | "") if about["noteable_type"] == "Issue" && about["system"] != true => {
-            (&payload["issue"], IssueAction::Commented)
+            (&payload["issue"], WebhookAction::Commented)
         }
         _ => return None,
     };
     Some(IssueChange { number: issue["iid"].as_u64()?, by: payload["user"]["id"].as_u64(), action })
 }
 
-fn taken_off(change: &Value) -> Option<IssueAction> {
+fn taken_off(change: &Value) -> Option<WebhookAction> {
     let titles = |when: &str| {
         let labels = change[when].as_array().into_iter().flatten();
         BTreeSet::from_iter(labels.filter_map(|label| label["title"].as_str()))
     };
     let (before, now) = (titles("previous"), titles("current"));
     let gone = Vec::from_iter(before.difference(&now).map(|title| title.to_string()));
-    (!gone.is_empty()).then_some(IssueAction::Unlabelled(gone))
+    (!gone.is_empty()).then_some(WebhookAction::Unlabelled(gone))
 }

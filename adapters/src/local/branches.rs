@@ -4,12 +4,12 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
 
 use crate::git::Git;
 
 /// Gives `None` if there is no such branch.
-pub(super) async fn tip(repository: &Path, branch: &str) -> Result<Option<String>, Failure> {
+pub(super) async fn tip(repository: &Path, branch: &str) -> Fallible<Option<String>> {
     let git = Git::as_user(repository).args(["show-ref", "--verify", "--hash"]);
     let shown = git.arg(format!("refs/heads/{branch}")).output().await?;
     Ok(shown.status.success().then(|| String::from_utf8_lossy(&shown.stdout).trim().to_owned()))
@@ -20,11 +20,7 @@ pub(super) fn is_commit(text: &str) -> bool {
 }
 
 /// Gives false also if the branch or the commit is gone.
-pub(super) async fn contains(
-    repository: &Path,
-    branch: &str,
-    commit: &str,
-) -> Result<bool, Failure> {
+pub(super) async fn contains(repository: &Path, branch: &str, commit: &str) -> Fallible<bool> {
     let Some(tip) = tip(repository, branch).await?.filter(|_| is_commit(commit)) else {
         return Ok(false);
     };
@@ -38,7 +34,7 @@ pub(super) async fn merge_of(
     repository: &Path,
     branch: &str,
     commit: &str,
-) -> Result<Option<String>, Failure> {
+) -> Fallible<Option<String>> {
     if !contains(repository, branch, commit).await? {
         return Ok(None);
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tollgate_events::forge::{ForgeKind, Repo};
+use tollgate_workflows::text;
 
 use super::LocalForge;
 use crate::forge::{Connection, ForgeDescriptor};
@@ -12,7 +13,7 @@ use crate::setup::NotSetUp;
 pub(crate) static DESCRIPTOR: ForgeDescriptor = ForgeDescriptor {
     key: "local",
     name: "The local repository",
-    not_set_up: NotSetUp { what: "The local forge", cure: "Check the config" },
+    not_set_up: NotSetUp { what: || text!(local_forge), cure: || text!(setup_check_config) },
     concurrency: 4,
     timeout: Duration::from_mins(1),
     pull_sign: '#',

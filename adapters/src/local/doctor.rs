@@ -1,8 +1,8 @@
 //! Checks that each local repository's files can be read.
 
 use async_trait::async_trait;
-use tollgate_workflows::RepoPolicy;
 use tollgate_workflows::effect::Query;
+use tollgate_workflows::{RepoPolicy, Text, english};
 
 use super::LocalForge;
 use crate::forge::{ForgeDoctor, RepoToCheck, check_glossary};
@@ -30,7 +30,7 @@ impl ForgeDoctor for LocalForge {
         }
         match unreadable.is_empty() {
             true => check_glossary(self, repo, &policy.glossary).await,
-            false => Level::Failure.of(repo, unreadable.join(" ")),
+            false => Level::Failure.of(repo, english(&Text::sentences(unreadable))),
         }
     }
 }

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use tollgate_events::disk::staged;
-use tollgate_events::run::FaultKind;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
+use tollgate_workflows::{Text, text};
 
 use crate::forge::{MAX_FILE_BYTES, too_large};
 use crate::text;
@@ -22,8 +22,8 @@ const SAVE_TAKES: Duration = Duration::from_millis(200);
 #[derive(Clone)]
 pub(super) struct FileStore {
     pub(super) folder: PathBuf,
-    /// This is the noun in messages such as "There is no issue #7".
-    pub(super) noun: &'static str,
+    /// Names the issue or pull request that has a number, for messages.
+    pub(super) name_of: fn(u64) -> Text,
 }
 
 impl FileStore {
@@ -37,7 +37,7 @@ impl FileStore {
 
     /// Decodes leniently, because in a search one file in a strange encoding must not hide the
     /// others.
-    pub(super) fn all(&self) -> Result<Vec<(u64, String)>, Failure> {
+    pub(super) fn all(&self) -> Fallible<Vec<(u64, String)>> {
         let mut all = Vec::new();
         for number in self.listed()? {
             match self.bytes(number) {
@@ -55,21 +55,22 @@ impl FileStore {
     }
 
     /// Gives a sentence that names the file, unless the file has been deleted since it was listed.
-    pub(super) fn describe_failure(&self, number: u64, failure: &Failure) -> Option<String> {
-        let (path, said) = (self.url(number), failure.to_string());
-        let named = if said.contains(&path) { said } else { format!("{path}: {said}") };
+    pub(super) fn describe_failure(&self, number: u64, failure: Failure) -> Option<Text> {
+        let (path, mut said) = (self.url(number), failure.message);
+        let has_path = said.values_mut().iter().any(|value| **value == path);
+        let named = if has_path { said } else { text!(labelled, label = path, text = said) };
         (!self.is_deleted(number)).then_some(named)
     }
 
-    pub(super) fn read(&self, number: u64) -> Result<String, Failure> {
+    pub(super) fn read(&self, number: u64) -> Fallible<String> {
         self.decode(number, &self.bytes(number)?)
     }
 
-    pub(super) fn listed(&self) -> Result<Vec<u64>, Failure> {
+    pub(super) fn listed(&self) -> Fallible<Vec<u64>> {
         self.numbers().map_err(|error| self.failed(&error))
     }
 
-    pub(super) fn changed_at(&self, number: u64) -> Result<SystemTime, Failure> {
+    pub(super) fn changed_at(&self, number: u64) -> Fallible<SystemTime> {
         fs::metadata(self.path(number))
             .and_then(|it| it.modified())
             .map_err(|error| self.failed(&error))
@@ -77,7 +78,7 @@ impl FileStore {
 
     /// Takes the next number that no issue and no pull request has, so that a number names one
     /// thing.
-    pub(super) fn add(&self, text: &str) -> Result<u64, Failure> {
+    pub(super) fn add(&self, text: &str) -> Fallible<u64> {
         let write = || {
             fs::create_dir_all(&self.folder)?;
             let mut file = staged(&self.folder, text.as_bytes())?;
@@ -103,8 +104,8 @@ impl FileStore {
     pub(super) fn edit(
         &self,
         number: u64,
-        change: impl FnOnce(&str) -> Result<String, Failure>,
-    ) -> Result<(), Failure> {
+        change: impl FnOnce(&str) -> Fallible<String>,
+    ) -> Fallible<()> {
         let old = self.bytes(number)?;
         let new = encoded_like(&old, &change(&self.decode(number, &old)?)?);
         if new == old {
@@ -123,20 +124,17 @@ impl FileStore {
         };
         match write().map_err(|error| self.failed(&error))? {
             true => Ok(()),
-            false => Err(Failure::new(
-                FaultKind::Transient,
-                format!("{} was saved while Tollgate was changing it.", self.url(number)),
-            )),
+            false => Err(Failure::transient(text!(local_saved_meanwhile, path = self.url(number)))),
         }
     }
 
     /// Replaces a file of our own beside `N.md`.
-    pub(super) fn put(&self, path: &Path, text: &str) -> Result<(), Failure> {
+    pub(super) fn put(&self, path: &Path, text: &str) -> Fallible<()> {
         let write = || Ok(staged(&self.folder, text.as_bytes())?.persist(path).map(drop)?);
         write().map_err(|error| self.failed(&error))
     }
 
-    fn bytes(&self, number: u64) -> Result<Vec<u8>, Failure> {
+    fn bytes(&self, number: u64) -> Fallible<Vec<u8>> {
         let read = || {
             let mut bytes = Vec::new();
             File::open(self.path(number))?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
@@ -146,20 +144,19 @@ impl FileStore {
             std::thread::sleep(SAVE_TAKES);
             read()
         });
-        let (noun, path) = (self.noun, self.url(number));
+        let path = self.url(number);
         Err(Failure::permanent(match bytes {
             Ok(bytes) if bytes.len() as u64 <= MAX_FILE_BYTES => return Ok(bytes),
             Ok(_) => return Err(too_large(&path)),
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                format!("There is no {noun} #{number}: {path} does not exist.")
+                text!(local_no_file, item = (self.name_of)(number), path)
             }
-            Err(error) => format!("{path} cannot be read: {error}."),
+            Err(error) => text!(local_unreadable, path, reason = error.to_string()),
         }))
     }
 
-    fn decode(&self, number: u64, bytes: &[u8]) -> Result<String, Failure> {
-        text::decode(&self.url(number), bytes)
-            .map_err(|error| Failure::permanent(error.to_string()))
+    fn decode(&self, number: u64, bytes: &[u8]) -> Fallible<String> {
+        text::decode(&self.url(number), bytes).map_err(|error| Failure::permanent(error.text()))
     }
 
     fn numbers(&self) -> io::Result<Vec<u64>> {
@@ -171,15 +168,14 @@ impl FileStore {
             let number = entry.file_name().to_str()?.strip_suffix(".md")?.parse().ok()?;
             (self.path(number) == entry.path()).then_some(number)
         };
-        Ok(entries.iter().filter_map(number).collect())
+        let mut numbers = Vec::from_iter(entries.iter().filter_map(number));
+        numbers.sort_unstable();
+        Ok(numbers)
     }
 
     fn failed(&self, error: &io::Error) -> Failure {
-        Failure::permanent(format!(
-            "The {}s in {} cannot be read or written: {error}.",
-            self.noun,
-            self.folder.display()
-        ))
+        let path = self.folder.display().to_string();
+        Failure::permanent(text!(local_folder_failed, path, reason = error.to_string()))
     }
 }
 

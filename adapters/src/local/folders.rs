@@ -12,7 +12,8 @@ use std::{fs, io};
 
 use tokio::sync::Mutex;
 use tollgate_events::disk;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
+use tollgate_workflows::text;
 
 use super::file_store::{ISSUES, PULLS};
 use super::git::{first_commit, has_commit, repository_root};
@@ -34,7 +35,7 @@ struct Identity {
 }
 
 /// `all` holds every repository's folder.
-pub(super) async fn locate(all: &Path, root: &Path) -> Result<PathBuf, Failure> {
+pub(super) async fn locate(all: &Path, root: &Path) -> Fallible<PathBuf> {
     let path = root.to_string_lossy().into_owned();
     let (folder, inode) = (all.join(folder_name(&path)), inode(root));
     let is_current = |it: Identity| it.commit.is_some() && it.inode == inode && it.path == path;
@@ -47,7 +48,8 @@ pub(super) async fn locate(all: &Path, root: &Path) -> Result<PathBuf, Failure> 
     blocking(move || {
         let _turn = turn;
         take_over(old, &folder, &identity).map_err(|error| {
-            Failure::permanent(format!("{} cannot be written: {error}.", folder.display()))
+            let path = folder.display().to_string();
+            Failure::permanent(text!(local_unwritable, path, reason = error.to_string()))
         })?;
         Ok(folder)
     })
@@ -70,7 +72,7 @@ fn take_over(old: Option<PathBuf>, folder: &Path, identity: &Identity) -> io::Re
 }
 
 /// Finds the folder that the repository had at an earlier path.
-async fn left_behind(all: &Path, new: &Identity) -> Result<Option<PathBuf>, Failure> {
+async fn left_behind(all: &Path, new: &Identity) -> Fallible<Option<PathBuf>> {
     let (root, mut found) = (Path::new(&new.path), Vec::new());
     for folder in entries(all).filter(|it| [ISSUES, PULLS].iter().any(|of| it.join(of).exists())) {
         let is_identity = |path: &PathBuf| path.to_string_lossy().ends_with(IDENTITY_FILE);

@@ -6,23 +6,26 @@ use std::ops::Range;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
+use tollgate_workflows::{Text, text};
 use toml::Spanned;
 
 use crate::forge::items::among;
 
 /// This says what is wrong with the front matter.
 #[derive(Debug)]
-pub(super) struct InvalidFrontMatter(pub(super) String);
+pub(super) struct InvalidFrontMatter(pub(super) Text);
 
 impl InvalidFrontMatter {
     pub(super) fn of(self, path: &str) -> Failure {
-        Failure::permanent(format!("{path} cannot be read: {}. Correct it, then retry.", self.0))
+        let problem = text!(local_unreadable, path, reason = self.0);
+        Failure::permanent(problem.and(text!(local_correct_file)))
     }
 }
 
-pub(super) fn join(front: &impl Serialize, body: &str) -> Result<String, Failure> {
-    let front = toml::to_string(front).map_err(|error| Failure::permanent(error.to_string()))?;
+pub(super) fn join(front: &impl Serialize, body: &str) -> Fallible<String> {
+    let front =
+        toml::to_string(front).map_err(|error| Failure::permanent(error.to_string().into()))?;
     Ok(format!("+++\n{front}+++\n\n{body}\n"))
 }
 
@@ -78,7 +81,7 @@ fn places(file: &str) -> Result<Option<(Range<usize>, usize)>, InvalidFrontMatte
     let Some((first, "+++")) = lines.next() else { return Ok(None) };
     let (last, _) = lines
         .find(|(_, line)| *line == "+++")
-        .ok_or_else(|| InvalidFrontMatter("the `+++` line that ends its head is missing".into()))?;
+        .ok_or_else(|| InvalidFrontMatter(text!(local_front_matter_unclosed)))?;
     Ok(Some((first.end..last.start, last.end)))
 }
 
@@ -94,9 +97,7 @@ fn parse<H: DeserializeOwned>(file: &str, front: Range<usize>) -> Result<H, Inva
     toml::from_str(&file[front.clone()]).map_err(|error: toml::de::Error| {
         let at = front.start + error.span().map_or(0, |span| span.start);
         let line = 1 + file.bytes().take(at).filter(|byte| *byte == b'\n').count();
-        InvalidFrontMatter(format!(
-            "line {line}: {}",
-            error.message().trim_end().replace('\n', ", ")
-        ))
+        let reason = error.message().trim_end().replace('\n', ", ");
+        InvalidFrontMatter(text!(local_bad_line, line, reason))
     })
 }

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Output;
 
 use tokio::fs;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
+use tollgate_workflows::text;
 
 use crate::forge::{MAX_FILE_BYTES, too_large};
 use crate::git::Git;
@@ -16,30 +17,30 @@ pub(crate) struct Repository {
 }
 
 /// Finds the top folder of the repository that holds `path`.
-pub async fn repository_root(path: &Path) -> Result<PathBuf, Failure> {
+pub async fn repository_root(path: &Path) -> Fallible<PathBuf> {
     Ok(Repository::at(path).await?.root)
 }
 
 /// The first commit tells one repository from another.
-pub(super) async fn first_commit(root: &Path) -> Result<Option<String>, Failure> {
+pub(super) async fn first_commit(root: &Path) -> Fallible<Option<String>> {
     let roots = ["rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"];
     Ok(String::from_utf8_lossy(&git(root, &roots).await?.stdout).lines().next().map(String::from))
 }
 
-pub(super) async fn has_commit(root: &Path, commit: &str) -> Result<bool, Failure> {
+pub(super) async fn has_commit(root: &Path, commit: &str) -> Fallible<bool> {
     let named = format!("{commit}^{{commit}}");
     let verify = ["rev-parse", "--quiet", "--verify", "--end-of-options", &named];
     Ok(git(root, &verify).await?.status.success())
 }
 
 impl Repository {
-    pub(super) async fn at(path: &Path) -> Result<Self, Failure> {
+    pub(super) async fn at(path: &Path) -> Fallible<Self> {
         let bare = line(path, "--is-bare-repository").await? == "true";
         let root = line(path, if bare { "--absolute-git-dir" } else { "--show-toplevel" }).await?;
         Ok(Self { root: root.into(), bare })
     }
 
-    pub(crate) async fn file(&self, path: &str) -> Result<Option<Vec<u8>>, Failure> {
+    pub(crate) async fn file(&self, path: &str) -> Fallible<Option<Vec<u8>>> {
         if self.bare {
             let shown = git(&self.root, &["cat-file", "blob", &format!("HEAD:{path}")]).await?;
             return match shown.stdout.len() as u64 {
@@ -47,7 +48,9 @@ impl Repository {
                 _ => Err(too_large(path)),
             };
         }
-        let unreadable = |error| Failure::permanent(format!("{path} cannot be read: {error}."));
+        let unreadable = |error: std::io::Error| {
+            Failure::permanent(text!(local_unreadable, path, reason = error.to_string()))
+        };
         let real = match fs::canonicalize(self.root.join(path)).await {
             Err(error)
                 if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
@@ -67,7 +70,7 @@ impl Repository {
         Ok(Some(fs::read(real).await.map_err(unreadable)?))
     }
 
-    pub(super) async fn top_level_names(&self) -> Result<Vec<String>, Failure> {
+    pub(super) async fn top_level_names(&self) -> Fallible<Vec<String>> {
         let arguments: &[_] = match self.bare {
             true => &["ls-tree", "-z", "--name-only", "HEAD"],
             false => &["ls-files", "-z", "--cached", "--others", "--exclude-standard", ":(glob)*"],
@@ -89,19 +92,17 @@ impl Repository {
     }
 }
 
-async fn line(folder: &Path, question: &str) -> Result<String, Failure> {
+async fn line(folder: &Path, question: &str) -> Fallible<String> {
     let output = git(folder, &["rev-parse", question]).await?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);
         let said = said.lines().next().unwrap_or_default().trim_start_matches("fatal: ");
-        return Err(Failure::permanent(format!(
-            "{} cannot be read as a git repository ({said}).",
-            folder.display()
-        )));
+        let path = folder.display().to_string();
+        return Err(Failure::permanent(text!(local_no_repository, path, reason = said)));
     }
     Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned())
 }
 
-async fn git(folder: &Path, arguments: &[&str]) -> Result<Output, Failure> {
+async fn git(folder: &Path, arguments: &[&str]) -> Fallible<Output> {
     Git::as_user(folder).args(arguments).output().await
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tollgate_events::forge::{Issue, IssueRef, NewIssue, Relation};
-use tollgate_workflows::effect::{Failure, Stance};
+use tollgate_workflows::effect::{Fallible, State};
 
 use super::file_store::FileStore;
 use super::{front_matter, items};
@@ -35,7 +35,7 @@ impl FrontMatter {
 }
 
 impl IssueFiles {
-    pub(super) fn all(&self) -> Result<Vec<IndexedIssue>, Failure> {
+    pub(super) fn all(&self) -> Fallible<Vec<IndexedIssue>> {
         let indexed = |(number, file): (u64, String)| {
             let (front, body) = parse(&file);
             let (open, url) = (front.is_open(), self.0.url(number));
@@ -44,35 +44,35 @@ impl IssueFiles {
         Ok(self.0.all()?.into_iter().map(indexed).collect())
     }
 
-    pub(super) fn add(&self, issue: &NewIssue) -> Result<IssueRef, Failure> {
+    pub(super) fn add(&self, issue: &NewIssue) -> Fallible<IssueRef> {
         let number = self.0.add(&render(issue)?)?;
         Ok(IssueRef { number, url: self.0.url(number) })
     }
 
     /// Unlike a search, a delivery must not take invalid front matter for text.
-    fn parts(&self, number: u64) -> Result<(FrontMatter, String), Failure> {
+    fn parts(&self, number: u64) -> Fallible<(FrontMatter, String)> {
         let file = self.0.read(number)?;
         front_matter::split::<FrontMatter>(&file)
             .map_err(|problem| problem.of(&self.0.url(number)))?;
         Ok(parse(&file))
     }
 
-    pub(super) fn item(&self, number: u64) -> Result<Item, Failure> {
+    pub(super) fn item(&self, number: u64) -> Fallible<Item> {
         let (front, body) = self.parts(number)?;
-        let state = if front.is_open() { Stance::Open } else { Stance::Closed };
+        let state = if front.is_open() { State::Open } else { State::Closed };
         let mut item = items::item(&self.0, number, front.title, body, front.labels)?;
         (item.listed.state, item.listed.assignees) = (state, front.assignees);
         Ok(item)
     }
 
-    pub(super) fn comment(&self, number: u64, body: &str) -> Result<(), Failure> {
+    pub(super) fn comment(&self, number: u64, body: &str) -> Fallible<()> {
         self.0.edit(number, |file| {
             let divider = if file.contains(DIVIDER) { "---" } else { DIVIDER };
             Ok(format!("{}\n\n{divider}\n\n{body}\n", file.trim_end()))
         })
     }
 
-    pub(super) fn read(&self, number: u64) -> Result<Issue, Failure> {
+    pub(super) fn read(&self, number: u64) -> Fallible<Issue> {
         let ((front, body), url) = (self.parts(number)?, self.0.url(number));
         let open = front.is_open();
         Ok(Issue {
@@ -84,7 +84,7 @@ impl IssueFiles {
         })
     }
 
-    pub(super) fn close(&self, number: u64) -> Result<(), Failure> {
+    pub(super) fn close(&self, number: u64) -> Fallible<()> {
         if !self.read(number)?.open {
             return Ok(());
         }
@@ -95,7 +95,7 @@ impl IssueFiles {
     }
 }
 
-fn render(issue: &NewIssue) -> Result<String, Failure> {
+fn render(issue: &NewIssue) -> Fallible<String> {
     let mut front = FrontMatter {
         title: issue.title.clone(),
         state: "open".into(),

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use tollgate_events::Timestamp;
-use tollgate_workflows::effect::{Failure, Fate, Listed, PullFile, Query, Stance};
+use tollgate_workflows::effect::{Failure, Fallible, Listed, PullFile, Query, State};
+use tollgate_workflows::text;
 
 use super::file_store::FileStore;
 use super::{LocalForge, branches};
@@ -16,7 +17,7 @@ const MAX_DIFF_BYTES: usize = 1 << 20;
 
 impl LocalForge {
     /// A file that cannot be read does not hide the others, since somebody may be editing it.
-    pub(super) async fn listing(&self, repo: &str, query: &Query) -> Result<Listing, Failure> {
+    pub(super) async fn listing(&self, repo: &str, query: &Query) -> Fallible<Listing> {
         let (store, read) = if query.pulls {
             let (files, mut read) = (self.pulls(repo).await?, Vec::new());
             let store = files.0.clone();
@@ -36,10 +37,10 @@ impl LocalForge {
         for (number, item) in read {
             match item {
                 Ok(item) => items.push(item),
-                Err(failure) => unreadable.extend(store.describe_failure(number, &failure)),
+                Err(failure) => unreadable.extend(store.describe_failure(number, failure)),
             }
         }
-        unreadable.sort();
+
         let as_of = items.iter().map(|item| item.updated).max().unwrap_or(Timestamp(0));
         items.retain(|item| item.fits(query));
         items.sort_by_key(|item| std::cmp::Reverse((item.updated, item.listed.number)));
@@ -52,16 +53,12 @@ impl LocalForge {
         repo: &str,
         files: &super::PullFiles,
         number: u64,
-    ) -> Result<Item, Failure> {
+    ) -> Fallible<Item> {
         let file = self.refreshed(repo, files, number).await?;
         let mut item = item(&files.0, number, file.title, file.description, file.labels)?;
         let listed = &mut item.listed;
-        listed.state = match file.fate {
-            Fate::Open => Stance::Open,
-            Fate::Merged => Stance::Merged,
-            Fate::Closed => Stance::Closed,
-        };
-        if file.fate == Fate::Merged {
+        listed.state = file.state;
+        if file.state == State::Merged {
             listed.merge_commit =
                 branches::merge_of(self.path(repo), &file.base, &file.commit).await?;
         }
@@ -78,7 +75,7 @@ pub(super) fn item(
     title: String,
     body: String,
     labels: Vec<String>,
-) -> Result<Item, Failure> {
+) -> Fallible<Item> {
     let changed = jiff::Timestamp::try_from(store.changed_at(number)?).unwrap_or_default();
     let (ours, time) = (has_marker(&body), format!("{changed:.0}"));
     let listed = Listed {
@@ -87,7 +84,7 @@ pub(super) fn item(
         title,
         body,
         url: store.url(number),
-        state: Stance::Open,
+        state: State::Open,
         author: if ours { "Tollgate" } else { "local" }.into(),
         ours,
         outsider: false,
@@ -104,9 +101,8 @@ pub(super) fn item(
 }
 
 /// After a merge, git no longer says where the branch began.
-pub(super) async fn diff(repository: &Path, pull: &Listed) -> Result<Diff, Failure> {
-    let gone =
-        || Failure::permanent(format!("The base or the commit that {} names is gone.", pull.url));
+pub(super) async fn diff(repository: &Path, pull: &Listed) -> Fallible<Diff> {
+    let gone = || Failure::permanent(text!(local_commit_gone, path = &pull.url));
     let base = branches::tip(repository, pull.base.as_deref().unwrap_or_default()).await?;
     let head = pull.head.as_ref().filter(|head| branches::is_commit(head));
     let range = format!("{}...{}", base.ok_or_else(gone)?, head.ok_or_else(gone)?);
@@ -133,6 +129,6 @@ pub(super) async fn diff(repository: &Path, pull: &Listed) -> Result<Diff, Failu
     };
     let files: Vec<_> =
         String::from_utf8_lossy(&counted.stdout).split('\0').filter_map(file).collect();
-    let is_whole = pull.state != Stance::Merged || !files.is_empty();
+    let is_whole = pull.state != State::Merged || !files.is_empty();
     Ok(Diff { files, text: String::from_utf8_lossy(&bytes).into(), is_whole })
 }

@@ -20,7 +20,11 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use tollgate_events::Timestamp;
 use tollgate_events::forge::{Issue, IssueRef, NewIssue, Relation};
-use tollgate_workflows::effect::{CiRun, Failure, Fate, NewPull, Output, PullState, Query, Topic};
+use tollgate_workflows::effect::{
+    CiRun, CreatedIssue, Dispatch, Failure, Fallible, Health, NewPull, OpenedPull, PullState,
+    Query, State, Topic,
+};
+use tollgate_workflows::text;
 
 pub(crate) use config::DESCRIPTOR;
 use file_store::FileStore;
@@ -29,8 +33,9 @@ pub use git::repository_root;
 use issue_files::IssueFiles;
 use pull_files::{PullFile, PullFiles};
 
+use crate::forge::history::{Author, History};
 use crate::forge::items::{Diff, Item, Listing, has_marker};
-use crate::forge::{Changes, Forge, blocking, readme_among};
+use crate::forge::{Changes, ForgeApi, blocking, readme_among};
 
 pub struct LocalForge {
     /// This holds a folder for each repository.
@@ -40,7 +45,7 @@ pub struct LocalForge {
 }
 
 impl LocalForge {
-    pub(crate) async fn repository(&self, repo: &str) -> Result<Repository, Failure> {
+    pub(crate) async fn repository(&self, repo: &str) -> Fallible<Repository> {
         Repository::at(self.path(repo)).await
     }
 
@@ -48,24 +53,22 @@ impl LocalForge {
         self.paths.get(repo).map_or(Path::new(repo), PathBuf::as_path)
     }
 
-    async fn folder_of(&self, repo: &str) -> Result<PathBuf, Failure> {
+    async fn folder_of(&self, repo: &str) -> Fallible<PathBuf> {
         let root = repository_root(self.path(repo)).await?;
         folders::locate(&self.folder, &root).await
     }
 
-    async fn issues(&self, repo: &str) -> Result<IssueFiles, Failure> {
-        Ok(IssueFiles(FileStore {
-            folder: self.folder_of(repo).await?.join(file_store::ISSUES),
-            noun: "issue",
-        }))
+    async fn issues(&self, repo: &str) -> Fallible<IssueFiles> {
+        let folder = self.folder_of(repo).await?.join(file_store::ISSUES);
+        Ok(IssueFiles(FileStore { folder, name_of: |number| text!(issue_number, number) }))
     }
 
-    async fn pulls(&self, repo: &str) -> Result<PullFiles, Failure> {
+    async fn pulls(&self, repo: &str) -> Fallible<PullFiles> {
         let folder = self.folder_of(repo).await?.join(file_store::PULLS);
-        Ok(PullFiles(FileStore { folder, noun: "pull request" }))
+        Ok(PullFiles(FileStore { folder, name_of: |number| text!(forge_pull, number) }))
     }
 
-    async fn store_of(&self, repo: &str, on: Topic) -> Result<FileStore, Failure> {
+    async fn store_of(&self, repo: &str, on: Topic) -> Fallible<FileStore> {
         Ok(match on {
             Topic::Issue(_) => self.issues(repo).await?.0,
             Topic::Pull(_) => self.pulls(repo).await?.0,
@@ -73,15 +76,10 @@ impl LocalForge {
     }
 
     /// Reads the file, and brings it up to date with its branch.
-    async fn refreshed(
-        &self,
-        repo: &str,
-        files: &PullFiles,
-        number: u64,
-    ) -> Result<PullFile, Failure> {
+    async fn refreshed(&self, repo: &str, files: &PullFiles, number: u64) -> Fallible<PullFile> {
         let (reader, files) = (files.clone(), files.clone());
         let mut file = blocking(move || reader.read(number)).await?;
-        if file.fate == Fate::Open {
+        if file.state == State::Open {
             let path = self.path(repo);
             let tip = branches::tip(path, &file.branch).await?;
             if let Some(tip) = tip.filter(|tip| *tip != file.commit) {
@@ -90,7 +88,7 @@ impl LocalForge {
                 blocking(move || files.remember(number, &tip)).await?;
             }
             if branches::contains(path, &file.base, &file.commit).await? {
-                file.fate = Fate::Merged;
+                file.state = State::Merged;
                 blocking(move || files.set_merged(number)).await?;
             }
         }
@@ -98,15 +96,17 @@ impl LocalForge {
     }
 }
 
+impl Health for LocalForge {}
+
 #[async_trait]
-impl Forge for LocalForge {
+impl ForgeApi for LocalForge {
     const DATES_CHANGES: bool = false;
 
-    async fn file(&self, repo: &str, path: &str) -> Result<Option<Vec<u8>>, Failure> {
+    async fn file(&self, repo: &str, path: &str) -> Fallible<Option<Vec<u8>>> {
         self.repository(repo).await?.file(path).await
     }
 
-    async fn readme(&self, repo: &str) -> Result<Option<(String, Vec<u8>)>, Failure> {
+    async fn readme(&self, repo: &str) -> Fallible<Option<(String, Vec<u8>)>> {
         let repository = self.repository(repo).await?;
         let Some(name) = readme_among(repository.top_level_names().await?) else {
             return Ok(None);
@@ -119,11 +119,7 @@ impl Forge for LocalForge {
         None
     }
 
-    async fn changed_issues(
-        &self,
-        repo: &str,
-        _cursor: Option<String>,
-    ) -> Result<Changes, Failure> {
+    async fn changed_issues(&self, repo: &str, _cursor: Option<String>) -> Fallible<Changes> {
         let files = self.issues(repo).await?;
         Ok(Changes {
             issues: blocking(move || files.all()).await?,
@@ -132,17 +128,14 @@ impl Forge for LocalForge {
         })
     }
 
-    async fn has_issue(&self, repo: &str, number: u64) -> Result<bool, Failure> {
+    async fn has_issue(&self, repo: &str, number: u64) -> Fallible<bool> {
         Ok(self.issues(repo).await?.0.path(number).exists())
     }
 
-    async fn create(&self, issue: &NewIssue, body: &str) -> Result<Output, Failure> {
+    async fn create(&self, issue: &NewIssue, body: &str) -> Fallible<CreatedIssue> {
         let (files, issue) =
             (self.issues(&issue.repo.name).await?, NewIssue { body: body.into(), ..issue.clone() });
-        Ok(Output::Created {
-            issue: blocking(move || files.add(&issue)).await?,
-            dropped: Vec::new(),
-        })
+        Ok(CreatedIssue { issue: blocking(move || files.add(&issue)).await?, dropped: Vec::new() })
     }
 
     async fn created(
@@ -150,36 +143,46 @@ impl Forge for LocalForge {
         issue: &NewIssue,
         marker: &str,
         _: Timestamp,
-    ) -> Result<Option<Output>, Failure> {
+    ) -> Fallible<Option<CreatedIssue>> {
         let files = self.issues(&issue.repo.name).await?;
         let found = blocking(move || files.all())
             .await?
             .into_iter()
             .find(|issue| issue.body.contains(marker));
         let issue = found.map(|found| IssueRef { number: found.number, url: found.url });
-        Ok(issue.map(|issue| Output::Created { issue, dropped: Vec::new() }))
+        Ok(issue.map(|issue| CreatedIssue { issue, dropped: Vec::new() }))
     }
 
     /// The relation was written with the issue.
-    async fn relate(&self, _: &str, _: &IssueRef, _: &Relation) -> Result<(), Failure> {
+    async fn relate(&self, _: &str, _: &IssueRef, _: &Relation) -> Fallible<()> {
         Ok(())
     }
 
-    async fn is_related(&self, _: &str, _: &IssueRef, _: &Relation) -> Result<bool, Failure> {
+    async fn is_related(&self, _: &str, _: &IssueRef, _: &Relation) -> Fallible<bool> {
         Ok(true)
     }
 
-    async fn issue(&self, repo: &str, number: u64) -> Result<Issue, Failure> {
+    async fn issue(&self, repo: &str, number: u64) -> Fallible<Issue> {
         let files = self.issues(repo).await?;
         blocking(move || files.read(number)).await
     }
 
-    async fn close_issue(&self, repo: &str, number: u64) -> Result<(), Failure> {
+    async fn history(&self, repo: &str, number: u64) -> Fallible<Option<History>> {
+        let files = self.issues(repo).await?;
+        blocking(move || match files.read(number) {
+            Ok(issue) => Ok(Some(History { issue, author: Author::Anyone, timeline: Vec::new() })),
+            Err(_) if files.0.is_deleted(number) => Ok(None),
+            Err(failure) => Err(failure),
+        })
+        .await
+    }
+
+    async fn close_issue(&self, repo: &str, number: u64) -> Fallible<()> {
         let files = self.issues(repo).await?;
         blocking(move || files.close(number)).await
     }
 
-    async fn open_pull(&self, repo: &str, pull: &NewPull) -> Result<Output, Failure> {
+    async fn open_pull(&self, repo: &str, pull: &NewPull) -> Fallible<OpenedPull> {
         let (files, pull) = (self.pulls(repo).await?, pull.clone());
         // A hosted forge refuses a second pull request from one branch. Here only the marker, which
         // is the last line, shows that a restored log has forgotten the first.
@@ -196,12 +199,12 @@ impl Forge for LocalForge {
         repo: &str,
         _branch: &str,
         marker: &str,
-    ) -> Result<Option<Output>, Failure> {
+    ) -> Fallible<Option<OpenedPull>> {
         let (files, marker) = (self.pulls(repo).await?, marker.to_owned());
         blocking(move || files.marked(&marker)).await
     }
 
-    async fn comment(&self, repo: &str, on: Topic, body: &str) -> Result<(), Failure> {
+    async fn comment(&self, repo: &str, on: Topic, body: &str) -> Fallible<()> {
         let (pulls, issues, body) =
             (self.pulls(repo).await?, self.issues(repo).await?, body.to_owned());
         blocking(move || match on {
@@ -211,26 +214,26 @@ impl Forge for LocalForge {
         .await
     }
 
-    async fn has_comment(&self, repo: &str, on: Topic, marker: &str) -> Result<bool, Failure> {
+    async fn has_comment(&self, repo: &str, on: Topic, marker: &str) -> Fallible<bool> {
         let number = on.number();
         let (store, marker) = (self.store_of(repo, on).await?, marker.to_owned());
         blocking(move || Ok(store.read(number)?.contains(&marker))).await
     }
 
-    async fn pull(&self, repo: &str, number: u64, seen: &[String]) -> Result<PullState, Failure> {
+    async fn pull(&self, repo: &str, number: u64, seen: &[String]) -> Fallible<PullState> {
         let file = self.refreshed(repo, &self.pulls(repo).await?, number).await?;
-        let merge_commit = match file.fate {
-            Fate::Merged => branches::merge_of(self.path(repo), &file.base, &file.commit).await?,
+        let merge_commit = match file.state {
+            State::Merged => branches::merge_of(self.path(repo), &file.base, &file.commit).await?,
             _ => None,
         };
-        Ok(PullState { merge_commit, ..file.state(seen)? })
+        Ok(PullState { merge_commit, ..file.into_pull_state(seen)? })
     }
 
-    async fn list(&self, repo: &str, query: &Query) -> Result<Listing, Failure> {
+    async fn list(&self, repo: &str, query: &Query) -> Fallible<Listing> {
         self.listing(repo, query).await
     }
 
-    async fn view_pull(&self, repo: &str, number: u64) -> Result<(Item, Diff), Failure> {
+    async fn view_pull(&self, repo: &str, number: u64) -> Fallible<(Item, Diff)> {
         let item = self.pull_item(repo, &self.pulls(repo).await?, number).await?;
         let diff = items::diff(self.path(repo), &item.listed).await?;
         Ok((item, diff))
@@ -242,7 +245,7 @@ impl Forge for LocalForge {
         on: Topic,
         add: &[String],
         remove: &[String],
-    ) -> Result<(), Failure> {
+    ) -> Fallible<()> {
         let number = on.number();
         let (store, add, remove) = (self.store_of(repo, on).await?, add.to_vec(), remove.to_vec());
         blocking(move || {
@@ -254,23 +257,15 @@ impl Forge for LocalForge {
         .await
     }
 
-    async fn dispatch(
-        &self,
-        repo: &str,
-        _: &str,
-        _: Option<&str>,
-        _: &BTreeMap<String, String>,
-    ) -> Result<CiRun, Failure> {
+    async fn dispatch(&self, repo: &str, _: &Dispatch) -> Fallible<CiRun> {
         Err(no_ci(repo))
     }
 
-    async fn ci_run(&self, repo: &str, _: u64) -> Result<CiRun, Failure> {
+    async fn ci_run(&self, repo: &str, _: u64) -> Fallible<CiRun> {
         Err(no_ci(repo))
     }
 }
 
 fn no_ci(repo: &str) -> Failure {
-    Failure::permanent(format!(
-        "{repo} is on the local forge, which has no CI. Run the commands in a `script` step."
-    ))
+    Failure::permanent(text!(local_no_ci, repo))
 }

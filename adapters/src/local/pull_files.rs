@@ -6,8 +6,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use tollgate_events::Digest;
-use tollgate_events::forge::{Concern, PullRef};
-use tollgate_workflows::effect::{Failure, Fate, NewPull, Output, PullState};
+use tollgate_events::forge::PullRef;
+use tollgate_workflows::effect::{Concern, Fallible, NewPull, OpenedPull, PullState, State};
+use tollgate_workflows::{Text, text};
 
 use super::file_store::FileStore;
 use super::front_matter::{self, InvalidFrontMatter};
@@ -48,13 +49,13 @@ pub(super) struct PullFile {
     pub(super) base: String,
     /// This is the last commit that was seen on the branch.
     pub(super) commit: String,
-    pub(super) fate: Fate,
+    pub(super) state: State,
     /// This is `None` if the divider is gone.
     requests: Option<String>,
 }
 
 impl PullFiles {
-    pub(super) fn add(&self, pull: &NewPull) -> Result<Output, Failure> {
+    pub(super) fn add(&self, pull: &NewPull) -> Fallible<OpenedPull> {
         let NewPull { title, body, branch, base, commit, draft } = pull.clone();
         let front = FrontMatter {
             title,
@@ -69,12 +70,12 @@ impl PullFiles {
         let number = self.0.add(&front_matter::join(&front, &body)?)?;
         // It may be left over from a deleted file that had this number.
         let _ = fs::remove_file(self.commit_path(number));
-        Ok(Output::Pull { pull: self.at(number), draft })
+        Ok(OpenedPull { pull: self.at(number), draft })
     }
 
-    pub(super) fn marked(&self, marker: &str) -> Result<Option<Output>, Failure> {
+    pub(super) fn marked(&self, marker: &str) -> Fallible<Option<OpenedPull>> {
         let found = self.0.all()?.into_iter().find(|(_, file)| file.contains(marker));
-        Ok(found.map(|(number, file)| Output::Pull {
+        Ok(found.map(|(number, file)| OpenedPull {
             pull: self.at(number),
             draft: matches!(
                 front_matter::split(&file),
@@ -83,7 +84,7 @@ impl PullFiles {
         }))
     }
 
-    pub(super) fn comment(&self, number: u64, body: &str) -> Result<(), Failure> {
+    pub(super) fn comment(&self, number: u64, body: &str) -> Fallible<()> {
         let comment = format!("---\n\n{}\n\n", inert(body));
         self.0.edit(number, |file| {
             Ok(match around_divider(file) {
@@ -93,31 +94,37 @@ impl PullFiles {
         })
     }
 
-    pub(super) fn read(&self, number: u64) -> Result<PullFile, Failure> {
+    pub(super) fn read(&self, number: u64) -> Fallible<PullFile> {
         let (file, at) = (self.0.read(number)?, self.at(number));
         let (FrontMatter { title, state, draft, branch, base, commit, labels }, body) =
             front_matter::split(&file)
-                .and_then(|parts| {
-                    parts.ok_or(InvalidFrontMatter("it does not start with a `+++` line".into()))
-                })
+                .and_then(|parts| parts.ok_or(InvalidFrontMatter(text!(local_no_front_matter))))
                 .map_err(|problem| problem.of(&at.url))?;
-        let fate = match state.trim().to_lowercase().as_str() {
-            "open" => Fate::Open,
-            "merged" => Fate::Merged,
-            "closed" => Fate::Closed,
-            _ => {
-                let problem = "`state` is not \"open\", \"merged\" or \"closed\"";
-                return Err(InvalidFrontMatter(problem.into()).of(&at.url));
-            }
+        let state = match state.trim().to_lowercase().as_str() {
+            "open" => State::Open,
+            "merged" => State::Merged,
+            "closed" => State::Closed,
+            _ => return Err(InvalidFrontMatter(text!(local_bad_state)).of(&at.url)),
         };
         let commit = fs::read_to_string(self.commit_path(number)).unwrap_or(commit);
         let requests = around_divider(body).map(|(_, theirs)| theirs.to_owned());
         let ours = around_divider(body).map_or(body, |(ours, _)| ours);
         let description = ours.replacen(HOW_TO, "", 1).trim().to_owned();
-        Ok(PullFile { at, title, description, labels, draft, branch, base, commit, fate, requests })
+        Ok(PullFile {
+            at,
+            title,
+            description,
+            labels,
+            draft,
+            branch,
+            base,
+            commit,
+            state,
+            requests,
+        })
     }
 
-    pub(super) fn set_merged(&self, number: u64) -> Result<(), Failure> {
+    pub(super) fn set_merged(&self, number: u64) -> Fallible<()> {
         self.0.edit(number, |file| {
             front_matter::with_state(file, "merged")
                 .map_err(|problem| problem.of(&self.0.url(number)))
@@ -126,7 +133,7 @@ impl PullFiles {
 
     /// The commit is stored so that a merge is seen even if the branch is deleted right after it.
     /// It is kept out of the Markdown file, which somebody may have open in an editor.
-    pub(super) fn remember(&self, number: u64, commit: &str) -> Result<(), Failure> {
+    pub(super) fn remember(&self, number: u64, commit: &str) -> Fallible<()> {
         self.0.put(&self.commit_path(number), commit)
     }
 
@@ -140,14 +147,13 @@ impl PullFiles {
 }
 
 impl PullFile {
-    pub(super) fn state(self, seen: &[String]) -> Result<PullState, Failure> {
-        let Self { at, branch, base, fate, requests, .. } = self;
-        let concerns = match (fate, requests) {
-            (Fate::Open, Some(requests)) => Vec::from_iter(new_request(&requests, seen)),
-            (Fate::Open, None) => {
-                return Err(
-                    InvalidFrontMatter(format!("the line `{DIVIDER}` is missing")).of(&at.url)
-                );
+    pub(super) fn into_pull_state(self, seen: &[String]) -> Fallible<PullState> {
+        let Self { at, branch, base, state, requests, .. } = self;
+        let concerns = match (state, requests) {
+            (State::Open, Some(requests)) => Vec::from_iter(new_request(&requests, seen)),
+            (State::Open, None) => {
+                let problem = text!(local_line_missing, line = Text::code(DIVIDER));
+                return Err(InvalidFrontMatter(problem).of(&at.url));
             }
             _ => Vec::new(),
         };
@@ -156,7 +162,7 @@ impl PullFile {
             branch: Some(branch),
             base,
             head: None,
-            fate,
+            state,
             merge_commit: None,
             concerns,
         })
@@ -176,7 +182,8 @@ fn new_request(requests: &str, seen: &[String]) -> Option<Concern> {
         (id(count)? == *known).then_some(count)
     };
     let new = lines.get(seen.iter().filter_map(taken).max().unwrap_or(0)..)?;
-    let concern = concerns::review(id(lines.len())?, "The reviewer", &new.join("\n"));
+    let title = text!(local_changes_requested);
+    let concern = concerns::titled_review(id(lines.len())?, title, &new.join("\n"));
     (!new.is_empty()).then_some(concern)
 }
 

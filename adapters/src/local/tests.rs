@@ -3,9 +3,12 @@
 use std::fs;
 
 use tempfile::TempDir;
-use tollgate_events::forge::{Concern, ForgeKind, Repo};
+use tollgate_events::forge::{ForgeKind, Repo};
 use tollgate_workflows::RepoPolicy;
-use tollgate_workflows::effect::ForgeCall;
+use tollgate_workflows::effect::{
+    Concern, Fallible, FindSimilar, HistoryFilter, IssueHistory, List, NewPull, OpenedPull, Query,
+    ReadHistory, Role,
+};
 
 use super::*;
 use crate::forge::harness::{BRANCH, Harness, Origin, TRUNK, assert_refused};
@@ -46,14 +49,14 @@ impl Fixture {
         let opened =
             harness.open(&NewPull { draft: true, ..origin.new_pull().await }).await.unwrap();
         assert_eq!(harness.find_pull().await.as_ref(), Some(&opened));
-        let Output::Pull { pull, draft: true } = opened else { panic!("{opened:?}") };
+        let OpenedPull { pull, draft: true } = opened else { panic!("{opened:?}") };
         assert!(pull.url.ends_with("/pulls/1.md"));
         let text = fs::read_to_string(&pull.url).unwrap();
         Self { origin, harness, file: pull.url.into(), text, _data: data }
     }
 
-    async fn fate(&self) -> Fate {
-        self.harness.poll(1, &[]).await.unwrap().fate
+    async fn state(&self) -> State {
+        self.harness.poll(1, &[]).await.unwrap().state
     }
 
     async fn asked(&self, requests: &str, seen: &[&str]) -> Option<Concern> {
@@ -68,11 +71,8 @@ impl Fixture {
         folder.join("1.md")
     }
 
-    async fn issue(&self) -> Result<Issue, Failure> {
-        match self.harness.perform(ForgeCall::ReadIssue { number: 1 }).await? {
-            Output::Issue(issue) => Ok(issue),
-            other => panic!("{other:?} is no issue"),
-        }
+    async fn issue(&self) -> Fallible<Issue> {
+        self.harness.read_issue(1).await
     }
 }
 
@@ -86,9 +86,9 @@ async fn it_is_merged_once_its_base_holds_all_its_commits() {
     );
     fixture.origin.commit(TRUNK, &[TRUNK, BRANCH], "Merge a part").await;
     fixture.origin.commit(BRANCH, &[BRANCH], "More").await;
-    assert_eq!(fixture.fate().await, Fate::Open);
+    assert_eq!(fixture.state().await, State::Open);
     fixture.origin.commit(TRUNK, &[TRUNK, BRANCH], "Merge the rest").await;
-    assert_eq!(fixture.fate().await, Fate::Merged);
+    assert_eq!(fixture.state().await, State::Merged);
     let expected = fixture.text.replace("state = \"open\"", "state = \"merged\"");
     assert_eq!(fs::read_to_string(&fixture.file).unwrap(), expected);
     assert!(fixture.harness.find_pull().await.is_some());
@@ -100,11 +100,11 @@ async fn a_merge_is_seen_after_the_branch_is_deleted_even_if_it_had_been_amended
         let fixture = Fixture::new().await;
         if amended {
             fixture.origin.commit(BRANCH, &[TRUNK], "Amended").await;
-            assert_eq!(fixture.fate().await, Fate::Open);
+            assert_eq!(fixture.state().await, State::Open);
         }
         fixture.origin.git(&["branch", "-f", TRUNK, BRANCH]).await;
         fixture.origin.git(&["branch", "-D", BRANCH]).await;
-        assert_eq!(fixture.fate().await, Fate::Merged);
+        assert_eq!(fixture.state().await, State::Merged);
     }
 }
 
@@ -113,11 +113,11 @@ async fn after_a_squash_the_state_in_the_file_decides() {
     let fixture = Fixture::new().await;
     fixture.origin.commit(TRUNK, &[TRUNK], "Squashed").await;
     fixture.origin.git(&["branch", "-D", BRANCH]).await;
-    assert_eq!(fixture.fate().await, Fate::Open);
+    assert_eq!(fixture.state().await, State::Open);
     for save in SAVINGS {
-        for (state, fate) in [("\"merged\"", Fate::Merged), ("'Closed' # no", Fate::Closed)] {
-            fs::write(&fixture.file, save(&fixture.text.replace("\"open\"", state))).unwrap();
-            assert_eq!(fixture.fate().await, fate);
+        for (word, state) in [("\"merged\"", State::Merged), ("'Closed' # no", State::Closed)] {
+            fs::write(&fixture.file, save(&fixture.text.replace("\"open\"", word))).unwrap();
+            assert_eq!(fixture.state().await, state);
         }
     }
 }
@@ -170,7 +170,7 @@ async fn a_pull_request_that_cannot_be_read_is_refused_with_the_cause() {
         (text.replace("\"open\"", "merged").into_bytes(), "1.md cannot be read: line 3"),
         (text.replace("\"open\"", "\"done\"").into(), "`state` is not"),
         (text.replace("base = ", "bass = ").into(), "missing field `base`"),
-        (text.replace("\n+++\n", "\n").into(), "ends its head is missing"),
+        (text.replace("\n+++\n", "\n").into(), "ends its front matter is missing"),
         (text.replace("below this line", "").into(), "below this line -->` is missing"),
         (Vec::new(), "does not start with"),
         ([text.as_bytes(), b"caf\xe9"].concat(), "Save it as UTF-8"),
@@ -198,7 +198,7 @@ async fn closing_an_issue_changes_only_its_state() {
             let open = fixture.issue().await.unwrap();
             assert!(open.open && open.title == "Café");
             for _ in 0..2 {
-                fixture.harness.perform(ForgeCall::CloseIssue { number: 1 }).await.unwrap();
+                fixture.harness.close(1).await.unwrap();
                 assert_eq!(fs::read(&file).unwrap(), save(after));
             }
             let closed = fixture.issue().await.unwrap();
@@ -208,13 +208,31 @@ async fn closing_an_issue_changes_only_its_state() {
 }
 
 #[tokio::test]
+async fn a_history_is_the_issue_with_no_events() {
+    let fixture = Fixture::new().await;
+    let history = async || {
+        let (repo, filter) = (fixture.harness.repo(), HistoryFilter::default());
+        fixture.harness.perform(ReadHistory { repo, number: 1, filter }).await
+    };
+    assert_eq!(history().await, Ok(None));
+    fixture.issue_file("# Export\n");
+    let issue = fixture.issue().await.unwrap();
+    assert_eq!(
+        history().await,
+        Ok(Some(IssueHistory { issue, author: Role::Member, events: Vec::new() }))
+    );
+    fixture.issue_file(b"caf\xe9");
+    assert_refused(history().await, "UTF-8");
+}
+
+#[tokio::test]
 async fn an_issue_that_cannot_be_read_is_refused_and_left_alone() {
     let fixture = Fixture::new().await;
     assert_refused(fixture.issue().await, "There is no issue #1");
     for (bytes, cause) in [(&b"+++\nstate = closed\n+++\n"[..], "line 2"), (b"caf\xe9", "UTF-8")] {
         let file = fixture.issue_file(bytes);
         assert_refused(fixture.issue().await, cause);
-        assert_refused(fixture.harness.perform(ForgeCall::CloseIssue { number: 1 }).await, cause);
+        assert_refused(fixture.harness.close(1).await, cause);
         assert_eq!(fs::read(file).unwrap(), bytes);
     }
 }
@@ -279,18 +297,20 @@ async fn issues_follow_a_repository_with_no_name_however_it_moves() {
 #[tokio::test]
 async fn a_file_that_cannot_be_read_is_named_by_a_list_a_search_and_the_check() {
     let fixture = Fixture::new().await;
-    let (forge, repo) = (&fixture.harness.adapter.forge, fixture.harness.repo.clone());
+    let (forge, repo) = (&fixture.harness.adapter.api, fixture.harness.repo.clone());
     let query = Query { pulls: false, state: None, labels: Vec::new(), since: None, limit: 9 };
     let file = fixture.issue_file(b"+++\nstate = closed\n+++\n");
     let name = file.display().to_string();
     fs::write(file.with_file_name("2.md"), "Sound").unwrap();
-    assert_refused(fixture.harness.perform(ForgeCall::List(query.clone())).await, &name);
+    let list = List { repo: repo.clone(), query: query.clone() };
+    assert_refused(fixture.harness.perform(list).await, &name);
     assert!(forge.check_source(&RepoPolicy::new(repo)).await.text.contains(&name));
     let for_triggers = forge.list("shop", &query).await.unwrap();
     assert_eq!((for_triggers.items.len(), for_triggers.unreadable.len()), (1, 1));
 
     fs::remove_file(&file).unwrap();
     std::os::unix::fs::symlink("nowhere", &file).unwrap();
-    let search = ForgeCall::FindSimilar { title: "Sound".into(), body: String::new(), limit: 5 };
+    let (repo, title) = (fixture.harness.repo(), "Sound".into());
+    let search = FindSimilar { repo, title, body: String::new(), limit: 5 };
     assert_refused(fixture.harness.perform(search).await, &name);
 }

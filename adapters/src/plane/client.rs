@@ -3,23 +3,23 @@
 use secrecy::SecretString;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use tollgate_workflows::effect::{Failure, Outage};
+use tollgate_workflows::effect::{Failure, Fallible, Outage};
 use tollgate_workflows::markdown::clip;
+use tollgate_workflows::{Text, text};
 
 use crate::network::{Call, Network, Refused, Rest, Service, segment, within_page_limit};
+use crate::setup::setting;
 
 static PLANE: Service = Service {
-    name: "Plane",
+    name: || "Plane".into(),
     auth: ("x-api-key", ""),
     token_variable: "PLANE_API_KEY",
-    address_key: "`api_url` under [plane]",
-    cures: &[
-        (
-            403,
-            "Check `workspace` under [plane], and that the key's account is a Member of the project.",
-        ),
-        (404, "Check `api_url` and `workspace` under [plane], and that Plane is up to date."),
-    ],
+    address_key: || setting("api_url", "plane"),
+    cures: |status| match status {
+        403 => Some(text!(plane_check_access)),
+        404 => Some(text!(plane_check_address)),
+        _ => None,
+    },
     ..Service::USUAL
 };
 
@@ -81,47 +81,49 @@ impl Client {
         url: &str,
         workspace: String,
         key: &SecretString,
-    ) -> Result<Self, Failure> {
+    ) -> Fallible<Self> {
         let url = url.trim_end_matches('/');
         Ok(Self { rest: Rest::new(network, &PLANE, &format!("{url}/api/v1"), key)?, workspace })
     }
 
-    pub(super) async fn ask_account(&self) -> Result<Account, Failure> {
-        self.rest.call("say whose key this is", "/users/me/").json().await.map_err(explained)
+    pub(super) async fn ask_account(&self) -> Fallible<Account> {
+        self.rest.call(text!(plane_ask_account), "/users/me/").json().await.map_err(explained)
     }
 
     /// `path` follows the project's own.
-    pub(super) fn call(&self, project: &Project, doing: &str, path: &str) -> Call<'_> {
+    pub(super) fn call(&self, project: &Project, doing: Text, path: &str) -> Call<'_> {
         let path = format!("{}{}/{path}", self.projects_path(), segment(&project.id));
-        self.rest.call(&format!("{doing} in {}", project.identifier), path)
+        self.rest.call(doing, path)
     }
 
     /// `name` is the project's identifier or its id.
-    pub(super) async fn board(&self, name: &str) -> Result<Board, Failure> {
-        let doing = format!("list the projects of {}", self.workspace);
+    pub(super) async fn board(&self, name: &str) -> Fallible<Board> {
+        let doing = text!(plane_list_projects, workspace = &self.workspace);
         let mut projects: Vec<Project> =
-            all(self.rest.call(&doing, self.projects_path()), |_| true).await?;
+            all(self.rest.call(doing, self.projects_path()), |_| true).await?;
         let wanted = name.trim().to_uppercase();
         let is_named =
             |it: &Project| [&it.id, &it.identifier].iter().any(|it| it.to_uppercase() == wanted);
         let Some(project) = projects.iter().position(is_named).map(|at| projects.remove(at)) else {
             let known = Vec::from_iter(projects.iter().map(|it| it.identifier.as_str())).join(", ");
-            return Err(Failure::permanent(format!(
-                "Plane's workspace {} has no project {name} that the key's account can see (it \
-                 sees {}). Correct `plane_project` under [repos.triage], or add the account to the project.",
-                self.workspace,
-                if known.is_empty() { "none".into() } else { clip(&known, 200) },
-            )));
+            let known =
+                if known.is_empty() { text!(plane_no_projects) } else { clip(&known, 200).into() };
+            let workspace = &self.workspace;
+            return Err(Failure::permanent(text!(plane_no_project, workspace, name, known)));
         };
         if project.archived_at.is_some() {
-            return Err(Failure::permanent(format!(
-                "The project {} is archived in Plane. Restore it, or change `plane_project` under \
-                 [repos.triage].",
-                project.identifier
+            return Err(Failure::permanent(text!(
+                plane_project_archived,
+                project = project.identifier
             )));
         }
-        let states = all(self.call(&project, "list the states", "states/"), |_| true).await?;
+        let doing = text!(plane_list_states, project = &project.identifier);
+        let states = all(self.call(&project, doing, "states/"), |_| true).await?;
         Ok(Board { project, states })
+    }
+
+    pub(super) fn list_items(&self, project: &Project) -> Call<'_> {
+        self.call(project, text!(plane_list_items, project = &project.identifier), "work-items/")
     }
 
     fn projects_path(&self) -> String {
@@ -130,11 +132,11 @@ impl Client {
 }
 
 impl Board {
-    pub(super) fn todo(&self) -> Result<&State, Failure> {
+    pub(super) fn todo(&self) -> Fallible<&State> {
         self.first(Group::Unstarted, "Unstarted")
     }
 
-    pub(super) fn done(&self) -> Result<&State, Failure> {
+    pub(super) fn done(&self) -> Fallible<&State> {
         self.first(Group::Completed, "Completed")
     }
 
@@ -143,14 +145,11 @@ impl Board {
         found.map_or(Group::Other, |it| it.group)
     }
 
-    fn first(&self, group: Group, called: &str) -> Result<&State, Failure> {
+    fn first(&self, group: Group, called: &str) -> Fallible<&State> {
         let states = self.states.iter().filter(|it| it.group == group);
         states.min_by(|a, b| a.sequence.total_cmp(&b.sequence)).ok_or_else(|| {
-            Failure::permanent(format!(
-                "The project {} has no state in the group {called}. Add one in Plane, under the \
-                 project's settings.",
-                self.project.identifier
-            ))
+            let project = &self.project.identifier;
+            Failure::permanent(text!(plane_no_state, project, group = called))
         })
     }
 }
@@ -159,12 +158,12 @@ impl Board {
 pub(super) async fn all<T: DeserializeOwned>(
     call: Call<'_>,
     keep: impl Fn(&T) -> bool,
-) -> Result<Vec<T>, Failure> {
+) -> Fallible<Vec<T>> {
     let (first, mut kept) = (call.query(&[("per_page", "100")]), Vec::new());
     let mut next = first.clone();
     for number in 1.. {
         within_page_limit(&PLANE, number)
-            .map_err(|it| Failure::permanent(format!("{it} Archive old work items.")))?;
+            .map_err(|it| Failure::permanent(it.message.and(text!(plane_archive_items))))?;
         let answer = next.send().await.map_err(explained)?;
         let page: Page<T> = answer.json()?;
         kept.extend(page.results.into_iter().filter(&keep));
@@ -178,9 +177,8 @@ pub(super) async fn all<T: DeserializeOwned>(
 
 /// Plane answers a wrong key with 403, as it does a missing right. Only the words differ.
 pub(super) fn explained(refused: Refused) -> Failure {
-    if refused.status == Some(403) && refused.failure.fault.message.contains("token is not valid") {
-        let message = "Plane refused the key (403). Renew PLANE_API_KEY, and restart Tollgate.";
-        return Failure::permanent(message).because_of(Outage::Access);
+    if refused.status == Some(403) && refused.said.contains("token is not valid") {
+        return Failure::permanent(text!(plane_key_refused)).because_of(Outage::Access);
     }
     refused.failure
 }

@@ -1,14 +1,17 @@
 //! Plane's descriptor, and the `[plane]` section of the config.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Deserialize;
-use tollgate_workflows::effect::Failure;
+use tollgate_actors::AdapterConfig;
+use tollgate_workflows::effect::Fallible;
+use tollgate_workflows::text;
 
 use super::{Options, Plane};
 use crate::Network;
 use crate::setup::{Address, NotSetUp, required_secret};
-use crate::tracker::{Tracker, TrackerDescriptor, TrackerSection};
+use crate::tracker::{TrackerConnection, TrackerDescriptor, TrackerSection};
 
 const KEY_VARIABLE: &str = "PLANE_API_KEY";
 const CLOUD_API: &str = "https://api.plane.so";
@@ -19,7 +22,10 @@ pub(crate) static DESCRIPTOR: TrackerDescriptor = TrackerDescriptor {
     name: "Plane",
     project_key: "plane_project",
     secret_variables: &[KEY_VARIABLE],
-    not_set_up: NotSetUp { what: "Plane", cure: "Add [plane] to the config, set PLANE_API_KEY" },
+    not_set_up: NotSetUp {
+        what: || "Plane".into(),
+        cure: || text!(setup_add_section_and_token, section = "plane", variable = KEY_VARIABLE),
+    },
     read_section: |raw| Ok(Box::new(Section::deserialize(raw)?)),
 };
 
@@ -48,11 +54,11 @@ impl TryFrom<String> for Slug {
 }
 
 impl TrackerSection for Section {
-    fn connect(&self, network: &Network) -> Result<Arc<dyn Tracker>, Failure> {
+    fn connect(&self, network: &Network) -> Fallible<TrackerConnection> {
         let api_url = Address::or(&self.api_url, CLOUD_API).trim_end_matches("/api/v1");
         // A self-hosted Plane serves its API and its pages from one address.
         let usual = if api_url == CLOUD_API { CLOUD_WEB } else { api_url };
-        Ok(Arc::new(Plane::new(Options {
+        let plane = Arc::new(Plane::new(Options {
             api_url: api_url.into(),
             web_url: Address::or(&self.web_url, usual).into(),
             workspace: self.workspace.0.clone(),
@@ -61,6 +67,11 @@ impl TrackerSection for Section {
                 "needed for [plane], and made in Plane under Profile Settings, Personal Access Tokens",
             )?,
             network: network.clone(),
-        })?))
+        })?);
+        // Calls run one at a time, because Plane's own check for a duplicate can lose a race. The
+        // time includes the pauses that the rate limit puts into a long list.
+        let (name, timeout) = (DESCRIPTOR.name.into(), Duration::from_mins(5));
+        let adapter = AdapterConfig { name, adapter: plane.clone(), concurrency: 1, timeout };
+        Ok(TrackerConnection { adapter, doctor: plane })
     }
 }

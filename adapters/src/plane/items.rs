@@ -1,14 +1,17 @@
 //! Finds an issue's work item, and moves it to the wanted state.
 
-use http::Method;
+use async_trait::async_trait;
 use pulldown_cmark::{Event, LinkType, Tag, TagEnd, html};
 use serde::Deserialize;
 use serde_json::json;
-use tollgate_workflows::effect::{Failure, Output, TrackerCall, Wish};
+use tollgate_workflows::effect::{
+    AddTodo, Attempt, CompleteTodo, Failure, Fallible, TodoRef, Tracker,
+};
 use tollgate_workflows::markdown::{clip, one_line, visible};
+use tollgate_workflows::text;
 
 use super::Plane;
-use super::client::{Board, Group, all, explained};
+use super::client::{Board, Group, State, all, explained};
 use super::mention::{Mention, reference};
 use crate::network::{Refused, segment};
 
@@ -39,46 +42,58 @@ impl Item {
         texts.filter(|_| !self.is_ours()).chain(&self.external_id).any(|text| mention.is_in(text))
     }
 
+    fn is_closed(&self, board: &Board) -> bool {
+        matches!(board.group_of(self.state.as_deref()), Group::Completed | Group::Cancelled)
+    }
+}
+
+#[async_trait]
+impl Tracker for Plane {
+    async fn add_todo(&self, call: &AddTodo, _: &Attempt) -> Fallible<String> {
+        let board = self.client.board(&call.todo.project).await?;
+        let item = match self.item(&board, &call.todo).await? {
+            Some(item) => item,
+            None => self.create(&board, call).await?,
+        };
+        if item.is_closed(&board) {
+            self.move_to(&board, &item, board.todo()?).await?;
+        }
+        Ok(self.url(&board, &item))
+    }
+
+    async fn find_todo(&self, call: &AddTodo, _: &Attempt) -> Fallible<Option<String>> {
+        let board = self.client.board(&call.todo.project).await?;
+        let item = self.item(&board, &call.todo).await?.filter(|it| !it.is_closed(&board));
+        Ok(item.map(|item| self.url(&board, &item)))
+    }
+
     /// An item that people have cancelled is not moved to Done.
-    fn satisfies(&self, wish: &Wish, board: &Board) -> bool {
-        let group = board.group_of(self.state.as_deref());
-        matches!(group, Group::Completed | Group::Cancelled) == (*wish == Wish::Done)
+    async fn complete_todo(&self, call: &CompleteTodo, _: &Attempt) -> Fallible<Option<String>> {
+        let board = self.client.board(&call.todo.project).await?;
+        let Some(item) = self.item(&board, &call.todo).await? else { return Ok(None) };
+        if !item.is_closed(&board) {
+            self.move_to(&board, &item, board.done()?).await?;
+        }
+        Ok(Some(self.url(&board, &item)))
     }
 }
 
 impl Plane {
-    pub(super) async fn apply(&self, call: &TrackerCall) -> Result<Output, Failure> {
-        let board = self.client.board(&call.project).await?;
-        let item = match (self.item(&board, call).await?, &call.wish) {
-            (Some(item), _) => item,
-            (None, Wish::Todo { title, note }) => self.create(&board, call, title, note).await?,
-            (None, Wish::Done) => return Ok(Output::Absent),
-        };
-        if !item.satisfies(&call.wish, &board) {
-            let state = if call.wish == Wish::Done { board.done()? } else { board.todo()? };
-            let doing = format!("move work item {} to {}", item.sequence_id, state.name);
-            let path = format!("work-items/{}/", segment(&item.id));
-            let change = self.client.call(&board.project, &doing, &path);
-            let change = change.with(Method::PATCH, json!({ "state": state.id }));
-            change.send().await.map_err(explained)?;
-        }
-        Ok(self.output(&board, &item))
-    }
-
-    /// Gives what `apply` would give, if nothing is left to do.
-    pub(super) async fn find_applied(&self, call: &TrackerCall) -> Result<Option<Output>, Failure> {
-        let board = self.client.board(&call.project).await?;
-        let item = self.item(&board, call).await?.filter(|it| it.satisfies(&call.wish, &board));
-        Ok(item.map(|item| self.output(&board, &item)))
+    async fn move_to(&self, board: &Board, item: &Item, state: &State) -> Fallible<()> {
+        let (number, project) = (item.sequence_id, &board.project.identifier);
+        let doing = text!(plane_move_item, number, state = &state.name, project);
+        let path = format!("work-items/{}/", segment(&item.id));
+        let change = self.client.call(&board.project, doing, &path);
+        change.patch(json!({ "state": state.id })).send().await.map(drop).map_err(explained)
     }
 
     /// Among several items it takes ours, or else the oldest. It takes a cancelled one only if all
     /// are cancelled. No move of ours changes the choice, so a repeated call touches no second
     /// item.
-    async fn item(&self, board: &Board, call: &TrackerCall) -> Result<Option<Item>, Failure> {
-        let mention = Mention::of(call)?;
+    async fn item(&self, board: &Board, todo: &TodoRef) -> Fallible<Option<Item>> {
+        let mention = Mention::of(todo)?;
         // The oldest come first, so that an item that is added meanwhile is on the last page.
-        let list = self.client.call(&board.project, "list the work items", "work-items/");
+        let list = self.client.list_items(&board.project);
         let list = list.query(&[("order_by", "created_at"), ("fields", FIELDS)]);
         let items = all(list, |item: &Item| item.has(&mention)).await?;
         Ok(items.into_iter().min_by_key(|it| {
@@ -86,43 +101,34 @@ impl Plane {
         }))
     }
 
-    async fn create(
-        &self,
-        board: &Board,
-        call: &TrackerCall,
-        title: &str,
-        note: &str,
-    ) -> Result<Item, Failure> {
-        let reference = reference(call);
+    async fn create(&self, board: &Board, call: &AddTodo) -> Fallible<Item> {
+        let AddTodo { todo, title, note } = call;
+        let (reference, project) = (reference(todo), &board.project.identifier);
         let name = one_line(&format!("{reference} {title}"));
         let item = json!({
             "name": clip(&name, MAX_NAME_CHARS),
-            "description_html": description(note, &call.issue.url),
+            "description_html": description(note, &todo.issue.url),
             "state": board.todo()?.id,
             "external_source": SOURCE,
             "external_id": reference,
         });
-        let create = self.client.call(&board.project, "create a work item", "work-items/");
+        let create =
+            self.client.call(&board.project, text!(plane_create_item, project), "work-items/");
         match create.post(item).json().await {
             // An earlier attempt has arrived late, or the item is where no list shows it.
             Err(Refused { status: Some(409), .. }) => {
-                self.item(board, call).await?.ok_or_else(|| {
-                    Failure::permanent(format!(
-                        "Plane has a work item for {reference} in {}, but does not list it. \
-                         Restore it from the project's archives, or delete it, then retry.",
-                        board.project.identifier
-                    ))
+                self.item(board, todo).await?.ok_or_else(|| {
+                    Failure::permanent(text!(plane_item_hidden, issue = reference, project))
                 })
             }
             created => created.map_err(explained),
         }
     }
 
-    fn output(&self, board: &Board, item: &Item) -> Output {
+    fn url(&self, board: &Board, item: &Item) -> String {
         let [workspace, project, item] =
             [&self.client.workspace, &board.project.id, &item.id].map(|it| segment(it));
-        let url = format!("{}/{workspace}/projects/{project}/issues/{item}", self.web_url);
-        Output::Data(json!({ "url": url }))
+        format!("{}/{workspace}/projects/{project}/issues/{item}", self.web_url)
     }
 }
 

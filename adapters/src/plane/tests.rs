@@ -1,18 +1,19 @@
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
-use tollgate_actors::Adapter;
-use tollgate_events::Timestamp;
+
 use tollgate_events::forge::{ForgeKind, IssueRef, Repo};
-use tollgate_events::run::{Class, FaultKind};
+use tollgate_events::run::FailureKind;
 use tollgate_fakes::Answer;
-use tollgate_workflows::effect::{Effect, Failure, Job, Mode, Outage, Output, TrackerCall, Wish};
+use tollgate_workflows::effect::{
+    AddTodo, CompleteTodo, Fallible, Health, Outage, TodoRef, Tracker, TrackerCall,
+};
 
 use super::mention::Mention;
 use super::{Options, Plane};
 use crate::Level;
-use crate::forge::harness::{NoSpend, assert_refused};
+use crate::forge::harness::{assert_refused, attempt};
+use crate::tracker::TrackerDoctor;
 
 const ISSUE: &str = "https://forge.test/acme/shop/-/issues/12";
 
@@ -40,14 +41,18 @@ impl Fixture {
         .unwrap()
     }
 
-    async fn perform(&self, call: TrackerCall) -> Result<Output, Failure> {
-        let result = self.plane().perform(&job(call), Arc::new(NoSpend)).await.result;
+    async fn perform(&self, call: TrackerCall) -> Fallible<Option<String>> {
+        let result = match &call {
+            TrackerCall::AddTodo(call) => self.plane().add_todo(call, &attempt()).await.map(Some),
+            TrackerCall::CompleteTodo(call) => self.plane().complete_todo(call, &attempt()).await,
+        };
         assert_eq!(self.fake.violations(), [""; 0]);
         result
     }
 
-    async fn find(&self, call: TrackerCall) -> Option<Output> {
-        self.plane().find(&job(call)).await.unwrap()
+    async fn find(&self) -> Option<String> {
+        let call = AddTodo { todo: reference(), title: String::new(), note: String::new() };
+        self.plane().find_todo(&call, &attempt()).await.unwrap()
     }
 
     fn states(&self) -> Vec<String> {
@@ -55,51 +60,46 @@ impl Fixture {
     }
 
     async fn check(&self, projects: &[&str]) -> (Level, String) {
-        let last = self.plane().check_all(projects).await.pop().unwrap();
+        let last = self.plane().check(projects).await.pop().unwrap();
         (last.level, last.text)
     }
 }
 
-fn job(call: TrackerCall) -> Job {
-    Job {
-        effect: Effect::Tracker(call),
-        class: Class::Findable,
-        mode: Mode::Do,
-        caused_at: tollgate_events::Timestamp(0),
-        marker: "run/tracker".into(),
-        since: Timestamp(0),
-        failures: 0,
-        time_limit: None,
+fn reference() -> TodoRef {
+    TodoRef {
+        project: "APP".into(),
+        repo: Repo { forge: ForgeKind::Gitlab, name: "acme/shop".into() },
+        issue: IssueRef { number: 12, url: ISSUE.into() },
     }
 }
 
 fn done() -> TrackerCall {
-    TrackerCall {
-        project: "APP".into(),
-        repo: Repo { forge: ForgeKind::Gitlab, name: "acme/shop".into() },
-        issue: IssueRef { number: 12, url: ISSUE.into() },
-        wish: Wish::Done,
-    }
+    TrackerCall::CompleteTodo(CompleteTodo { todo: reference() })
 }
 
-fn todo_with(title: &str, note: &str) -> TrackerCall {
-    TrackerCall { wish: Wish::Todo { title: title.into(), note: note.into() }, ..done() }
+fn todo_with(project: &str, title: &str, note: &str) -> TrackerCall {
+    let todo = TodoRef { project: project.into(), ..reference() };
+    TrackerCall::AddTodo(AddTodo { todo, title: title.into(), note: note.into() })
+}
+
+fn todo_in(project: &str) -> TrackerCall {
+    todo_with(project, "Rounding", "A person has to decide.")
 }
 
 fn todo() -> TrackerCall {
-    todo_with("Rounding", "A person has to decide.")
+    todo_in("APP")
 }
 
 #[tokio::test]
 async fn an_item_is_created_once_ticked_off_and_brought_back() {
     let fixture = Fixture::new().await;
-    assert_eq!(fixture.perform(done()).await.unwrap(), Output::Absent);
-    assert_eq!(fixture.find(todo()).await, None);
+    assert_eq!(fixture.perform(done()).await.unwrap(), None);
+    assert_eq!(fixture.find().await, None);
 
     let created = fixture.perform(todo()).await.unwrap();
     let item = fixture.fake.items("APP").remove(0);
     let url = format!("https://plane.test/acme/projects/{}/issues/{}", fixture.project_id, item.id);
-    assert_eq!(created, Output::Data(json!({ "url": url })));
+    assert_eq!(created, Some(url));
     assert_eq!(item.name, "acme/shop#12 Rounding");
     for (call, state) in [(todo(), "Todo"), (done(), "Done"), (done(), "Done"), (todo(), "Todo")] {
         assert_eq!(fixture.perform(call).await.unwrap(), created);
@@ -112,16 +112,16 @@ async fn an_item_is_created_once_ticked_off_and_brought_back() {
 async fn a_project_is_named_by_its_identifier_in_any_case_or_by_its_id() {
     let fixture = Fixture::new().await;
     for project in ["app", &fixture.project_id] {
-        fixture.perform(TrackerCall { project: project.into(), ..todo() }).await.unwrap();
+        fixture.perform(todo_in(project)).await.unwrap();
     }
     assert_eq!(fixture.states(), ["Todo"]);
-    let unknown = fixture.perform(TrackerCall { project: "../APP".into(), ..todo() }).await;
+    let unknown = fixture.perform(todo_in("../APP")).await;
     assert_refused(unknown, "no project ../APP that the key's account can see (it sees WEB, APP)");
 }
 
 #[test]
 fn only_this_issue_of_this_repository_is_a_mention() {
-    let mention = Mention::of(&done()).unwrap();
+    let mention = Mention::of(&reference()).unwrap();
     for text in [
         "acme/shop#12",
         "(ACME/Shop#12).",
@@ -189,7 +189,7 @@ async fn a_cancelled_item_is_not_ticked_off_nor_taken_for_a_todo() {
     let fixture = Fixture::new().await;
     fixture.fake.add_item("APP", "acme/shop#12", "<p></p>", "Cancelled");
     fixture.perform(done()).await.unwrap();
-    assert_eq!((fixture.states(), fixture.find(todo()).await), (vec!["Cancelled".into()], None));
+    assert_eq!((fixture.states(), fixture.find().await), (vec!["Cancelled".into()], None));
     fixture.perform(todo()).await.unwrap();
     assert_eq!(fixture.states(), ["Todo"]);
 }
@@ -197,17 +197,18 @@ async fn a_cancelled_item_is_not_ticked_off_nor_taken_for_a_todo() {
 #[tokio::test]
 async fn a_note_that_names_another_issue_does_not_make_the_item_that_issues() {
     let fixture = Fixture::new().await;
-    fixture.perform(todo_with("Like acme/shop#13", "See acme/shop#13.")).await.unwrap();
+    fixture.perform(todo_with("APP", "Like acme/shop#13", "See acme/shop#13.")).await.unwrap();
     let issue = IssueRef { number: 13, url: ISSUE.replace("12", "13") };
-    assert_eq!(fixture.perform(TrackerCall { issue, ..done() }).await.unwrap(), Output::Absent);
+    let other = CompleteTodo { todo: TodoRef { issue, ..reference() } };
+    assert_eq!(fixture.perform(TrackerCall::CompleteTodo(other)).await.unwrap(), None);
 }
 
 #[tokio::test]
 async fn an_item_whose_answer_was_lost_is_found() {
     let fixture = Fixture::new().await;
     fixture.fake.on("POST work-items/").act_then_answer(Answer::gateway_error(502));
-    assert_eq!(fixture.perform(todo()).await.unwrap_err().fault.kind, FaultKind::Unknown);
-    assert_eq!(fixture.find(todo()).await, Some(fixture.perform(todo()).await.unwrap()));
+    assert_eq!(fixture.perform(todo()).await.unwrap_err().kind, FailureKind::Unknown);
+    assert_eq!(fixture.find().await, Some(fixture.perform(todo()).await.unwrap().unwrap()));
     assert_eq!(fixture.states(), ["Todo"]);
 }
 
@@ -246,7 +247,7 @@ async fn states_are_found_by_their_group_and_their_place() {
         assert_eq!(fixture.states(), [state]);
     }
     fixture.fake.set_states("WEB", &states[..1]);
-    let nowhere = fixture.perform(TrackerCall { project: "WEB".into(), ..todo() }).await;
+    let nowhere = fixture.perform(todo_in("WEB")).await;
     assert_refused(nowhere, "no state in the group Unstarted");
 }
 
@@ -254,7 +255,7 @@ async fn states_are_found_by_their_group_and_their_place() {
 async fn text_stays_text() {
     let fixture = Fixture::new().await;
     let title = format!("<b>\0\n{}", "결".repeat(300));
-    fixture.perform(todo_with(&title, "<img src=x> &amp; **a**\0\n\nNext")).await.unwrap();
+    fixture.perform(todo_with("APP", &title, "<img src=x> &amp; **a**\0\n\nNext")).await.unwrap();
     let item = fixture.fake.items("APP").remove(0);
     assert!(item.name.starts_with("acme/shop#12 <b> 결") && item.name.ends_with('…'));
     let link = format!("<p><a href=\"{ISSUE}\">{ISSUE}</a></p>");
@@ -285,7 +286,7 @@ async fn a_rate_limit_names_its_wait_and_a_list_that_it_cuts_short_creates_nothi
     }
     fixture.fake.on("GET work-items/").skip(1).answer(tollgate_fakes::plane::rate_limited(17));
     let failure = fixture.perform(todo()).await.unwrap_err();
-    assert_eq!((failure.fault.kind, failure.outage), (FaultKind::Transient, None));
+    assert_eq!((failure.kind, failure.outage), (FailureKind::Transient, None));
     assert_eq!(failure.retry_after, Some(Duration::from_secs(17)));
     assert_eq!(fixture.states().len(), 101);
 }

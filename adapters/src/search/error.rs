@@ -2,19 +2,36 @@
 
 use std::path::PathBuf;
 
+use tollgate_workflows::{Text, english, text};
+
 #[derive(Debug, thiserror::Error)]
+#[error("{}", english(&self.text()))]
 pub enum SearchError {
-    #[error(
-        "Cannot create the issue index in {} ({reason}). Check that it is a writable folder.",
-        dir.display()
-    )]
-    Folder { dir: PathBuf, reason: String },
-
-    #[error("The issue index failed ({0}). It is only a cache: delete its folder to rebuild it.")]
+    Folder {
+        dir: PathBuf,
+        reason: String,
+    },
     Index(String),
+    /// Only an evaluation reads lines, and it reports to the command line.
+    Line(crate::text::BadLine),
+}
 
-    #[error(transparent)]
-    Line(#[from] crate::text::BadLine),
+impl SearchError {
+    pub(crate) fn text(&self) -> Text {
+        match self {
+            Self::Folder { dir, reason } => {
+                text!(forge_index_not_created, folder = dir.display().to_string(), reason)
+            }
+            Self::Index(reason) => text!(forge_index_failed, reason),
+            Self::Line(line) => line.to_string().into(),
+        }
+    }
+}
+
+impl From<crate::text::BadLine> for SearchError {
+    fn from(line: crate::text::BadLine) -> Self {
+        Self::Line(line)
+    }
 }
 
 impl From<tantivy::TantivyError> for SearchError {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tollgate_events::forge::Candidate;
 use tollgate_fakes::{Answer, eventually};
-use tollgate_workflows::effect::{Failure, ForgeCall};
+use tollgate_workflows::effect::{Fallible, FindSimilar, UpdateIndex};
 
 use super::*;
 
@@ -18,12 +18,11 @@ on!(
     ]
 );
 
-impl<F: Forge> Fixture<F> {
-    async fn similar(&self, title: &str) -> Result<Vec<u64>, Failure> {
-        let call = ForgeCall::FindSimilar { title: title.into(), body: String::new(), limit: 2 };
-        let Output::Candidates(found) = self.harness.perform(call).await? else {
-            panic!("no list")
-        };
+impl<F: ForgeApi> Fixture<F> {
+    async fn similar(&self, title: &str) -> Fallible<Vec<u64>> {
+        let (repo, title) = (self.harness.repo(), title.into());
+        let call = FindSimilar { repo, title, body: String::new(), limit: 2 };
+        let found = self.harness.perform(call).await?;
         let mut numbers = Vec::from_iter(found.iter().map(|it: &Candidate| it.issue.number));
         numbers.sort_unstable();
         Ok(numbers)
@@ -41,7 +40,7 @@ fn holds(path: &Path, text: &str) -> bool {
     }
 }
 
-async fn a_search_drops_the_hits_that_are_gone(it: Fixture<impl Forge>) {
+async fn a_search_drops_the_hits_that_are_gone(it: Fixture<impl ForgeApi>) {
     let open = |title, body| it.fake().writer().open(title, body, &[]).number;
     // The first keeps its number in the repository that it goes to.
     let (moved, deleted) = (open("Refund fails", "moved7f3a"), open("Refund fails", "pasted91bc"));
@@ -56,7 +55,7 @@ async fn a_search_drops_the_hits_that_are_gone(it: Fixture<impl Forge>) {
     assert!(it.has_on_disk("For France"));
 }
 
-async fn a_hit_that_cannot_be_confirmed_is_not_shown(it: Fixture<impl Forge>) {
+async fn a_hit_that_cannot_be_confirmed_is_not_shown(it: Fixture<impl ForgeApi>) {
     let number = it.fake().writer().open("Refund fails", "", &[]).number;
     it.fake().on("GET /issues/*").answer(Answer::gateway_error(502));
     assert!(it.similar("Refund").await.is_err());
@@ -66,7 +65,7 @@ async fn a_hit_that_cannot_be_confirmed_is_not_shown(it: Fixture<impl Forge>) {
 }
 
 async fn one_that_no_search_finds_goes_with_the_daily_comparison_or_a_refresh(
-    it: Fixture<impl Forge>,
+    it: Fixture<impl ForgeApi>,
 ) {
     let open = |title, body| it.fake().writer().open(title, body, &[]).number;
     let (first, second) = (open("Login", "first7f3a"), open("Logout", "second91bc"));
@@ -74,7 +73,7 @@ async fn one_that_no_search_finds_goes_with_the_daily_comparison_or_a_refresh(
     assert_eq!(it.similar("Refund").await.unwrap(), [kept]);
 
     it.fake().delete_issue(first);
-    it.harness.perform(ForgeCall::Reindex).await.unwrap();
+    it.harness.perform(UpdateIndex { repo: it.harness.repo() }).await.unwrap();
     assert!(!it.has_on_disk("first7f3a") && it.has_on_disk("second91bc"));
 
     it.fake().delete_issue(second);

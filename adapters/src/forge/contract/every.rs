@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tollgate_events::Timestamp;
 use tollgate_events::forge::Relation;
-use tollgate_workflows::effect::{Fate, NewPull, Topic};
+use tollgate_workflows::effect::{CreatedIssue, NewPull, OpenedPull, Query, State, Topic};
 
 use super::*;
 use crate::forge::harness::{MARKER, assert_refused};
@@ -26,7 +26,7 @@ on!(
     ]
 );
 
-async fn files_are_read_on_the_default_branch(it: Fixture<impl Forge>) {
+async fn files_are_read_on_the_default_branch(it: Fixture<impl ForgeApi>) {
     assert_eq!(it.readme(it.name()).await, Ok(None));
     let odd = "docs/用語 #1+a.md";
     it.put_files(&[("README.md", "Shop\n"), (odd, "Words\n"), ("src/a.rs", "export_orders\n")])
@@ -36,7 +36,9 @@ async fn files_are_read_on_the_default_branch(it: Fixture<impl Forge>) {
     assert_eq!(it.readme(it.name()).await, Ok(Some(("README.md".into(), "Shop\n".into()))));
 }
 
-async fn an_issue_comes_back_as_it_was_created_and_is_found_by_its_marker(it: Fixture<impl Forge>) {
+async fn an_issue_comes_back_as_it_was_created_and_is_found_by_its_marker(
+    it: Fixture<impl ForgeApi>,
+) {
     let new = it.new_issue("\"注文\" & <orders>", &["feat", "area: web"]);
     let body = format!("As CSV.\n\n```\n/close\n```\n\n{MARKER}");
     assert_eq!(it.created(&new, MARKER, Timestamp(0)).await, Ok(None));
@@ -46,14 +48,14 @@ async fn an_issue_comes_back_as_it_was_created_and_is_found_by_its_marker(it: Fi
     }
     assert_eq!(it.created(&new, MARKER, Timestamp(0)).await.unwrap().as_ref(), Some(&created));
     let issue = it.issue(it.name(), 1).await.unwrap();
-    assert_eq!(created, Output::Created { issue: issue.at, dropped: Vec::new() });
+    assert_eq!(created, CreatedIssue { issue: issue.at, dropped: Vec::new() });
     assert_eq!(
         (issue.title, issue.body, issue.labels, issue.open),
         (new.title, body, new.labels, true)
     );
 }
 
-async fn closing_twice_is_closing_once(it: Fixture<impl Forge>) {
+async fn closing_twice_is_closing_once(it: Fixture<impl ForgeApi>) {
     let number = it.add_issue("Export", &[]).await.number;
     for _ in 0..2 {
         it.close_issue(it.name(), number).await.unwrap();
@@ -61,7 +63,7 @@ async fn closing_twice_is_closing_once(it: Fixture<impl Forge>) {
     }
 }
 
-async fn what_does_not_exist_is_refused_for_good(it: Fixture<impl Forge>) {
+async fn what_does_not_exist_is_refused_for_good(it: Fixture<impl ForgeApi>) {
     assert_refused(it.issue(it.name(), 7).await, "7");
     assert_refused(it.close_issue(it.name(), 7).await, "7");
     assert_refused(it.pull(it.name(), 7, &[]).await, "7");
@@ -69,14 +71,14 @@ async fn what_does_not_exist_is_refused_for_good(it: Fixture<impl Forge>) {
     assert_refused(it.issue(it.name(), pull).await, &pull.to_string());
 }
 
-async fn a_sub_issue_is_related_to_its_parent(it: Fixture<impl Forge>) {
+async fn a_sub_issue_is_related_to_its_parent(it: Fixture<impl ForgeApi>) {
     let parent = Relation::SubIssueOf(it.add_issue("Export", &[]).await);
     let child = it.add_issue("Export orders", &[]).await;
     it.relate(it.name(), &child, &parent).await.unwrap();
     assert_eq!(it.is_related(it.name(), &child, &parent).await, Ok(true));
 }
 
-async fn the_cursor_reaches_every_issue_and_no_pull_request(it: Fixture<impl Forge>) {
+async fn the_cursor_reaches_every_issue_and_no_pull_request(it: Fixture<impl ForgeApi>) {
     let (mut cursor, mut found) = (None, BTreeSet::new());
     it.add_pull().await;
     for titles in ["abcde", "f"] {
@@ -93,7 +95,7 @@ async fn the_cursor_reaches_every_issue_and_no_pull_request(it: Fixture<impl For
     assert_eq!(String::from_iter(found), "abcdef");
 }
 
-async fn a_list_heeds_state_labels_and_limit(it: Fixture<impl Forge>) {
+async fn a_list_heeds_state_labels_and_limit(it: Fixture<impl ForgeApi>) {
     for labels in [&["web"][..], &["web", "app"], &[], &["web", "app"], &["app"]] {
         it.add_issue("Export", labels).await;
     }
@@ -101,9 +103,9 @@ async fn a_list_heeds_state_labels_and_limit(it: Fixture<impl Forge>) {
     it.add_pull().await;
     for (state, labels, numbers) in [
         (None, &[][..], &[1, 2, 3, 4, 5][..]),
-        (Some(Stance::Open), &["web"], &[1, 2]),
+        (Some(State::Open), &["web"], &[1, 2]),
         (None, &["web", "app"], &[2, 4]),
-        (Some(Stance::Closed), &[], &[4]),
+        (Some(State::Closed), &[], &[4]),
     ] {
         let listed = it.listed(false, state, labels).await;
         assert_eq!(Vec::from_iter(listed.iter().map(|it| it.number)), numbers);
@@ -112,7 +114,7 @@ async fn a_list_heeds_state_labels_and_limit(it: Fixture<impl Forge>) {
     assert_eq!(it.list(it.name(), &query).await.unwrap().items.len(), 3);
 }
 
-async fn a_comment_is_found_by_its_marker_only_where_it_was_left(it: Fixture<impl Forge>) {
+async fn a_comment_is_found_by_its_marker_only_where_it_was_left(it: Fixture<impl ForgeApi>) {
     let issue = Topic::Issue(it.add_issue("Export", &[]).await.number);
     let pull = Topic::Pull(it.add_pull().await);
     for (on, other, marker) in
@@ -126,7 +128,7 @@ async fn a_comment_is_found_by_its_marker_only_where_it_was_left(it: Fixture<imp
     }
 }
 
-async fn labels_change_only_on_their_topic_and_adding_wins(it: Fixture<impl Forge>) {
+async fn labels_change_only_on_their_topic_and_adding_wins(it: Fixture<impl ForgeApi>) {
     let issue = it.add_issue("Export", &["old", "kept"]).await.number;
     let pull = it.add_pull().await;
     let (add, remove) = (strings(&["ai::done", "kept"]), strings(&["OLD", "kept", "absent"]));
@@ -140,28 +142,30 @@ async fn labels_change_only_on_their_topic_and_adding_wins(it: Fixture<impl Forg
     assert_eq!(it.listed(true, None, &[]).await[0].labels, ["size/small"]);
 }
 
-async fn a_pull_request_is_found_again_and_followed_to_its_merge_commit(it: Fixture<impl Forge>) {
+async fn a_pull_request_is_found_again_and_followed_to_its_merge_commit(
+    it: Fixture<impl ForgeApi>,
+) {
     assert_eq!(it.harness.find_pull().await, None);
     let opened =
         it.harness.open(&NewPull { draft: true, ..it.origin.new_pull().await }).await.unwrap();
     assert_eq!(it.harness.find_pull().await.as_ref(), Some(&opened));
-    let Output::Pull { pull, draft: true } = opened else { panic!("{opened:?}") };
+    let OpenedPull { pull, draft: true } = opened else { panic!("{opened:?}") };
     let open = it.pull(it.name(), pull.number, &[]).await.unwrap();
     assert_eq!((open.branch.as_deref(), &*open.base), (Some(BRANCH), TRUNK));
-    assert_eq!((open.fate, open.merge_commit, open.concerns), (Fate::Open, None, Vec::new()));
+    assert_eq!((open.state, open.merge_commit, open.concerns), (State::Open, None, Vec::new()));
 
     let commit = it.merge(pull.number).await;
     let merged = it.pull(it.name(), pull.number, &[]).await.unwrap();
-    assert_eq!((merged.fate, merged.merge_commit), (Fate::Merged, Some(commit.clone())));
+    assert_eq!((merged.state, merged.merge_commit), (State::Merged, Some(commit.clone())));
     let (item, _) = it.view_pull(it.name(), pull.number).await.unwrap();
     assert_eq!(item.listed.merge_commit, Some(commit));
     assert!(it.harness.find_pull().await.is_some());
-    for (state, count) in [(Stance::Open, 0), (Stance::Merged, 1), (Stance::Closed, 1)] {
+    for (state, count) in [(State::Open, 0), (State::Merged, 1), (State::Closed, 1)] {
         assert_eq!(it.listed(true, Some(state), &[]).await.len(), count, "{state:?}");
     }
 }
 
-async fn a_pull_request_shows_its_files_and_its_diff(it: Fixture<impl Forge>) {
+async fn a_pull_request_shows_its_files_and_its_diff(it: Fixture<impl ForgeApi>) {
     for path in ["a.rs", "b.rs", "src/c.rs"] {
         it.origin.stage(path, "one\n++two\n").await;
     }

@@ -9,10 +9,10 @@ use std::ops::Deref;
 use tempfile::TempDir;
 use tollgate_events::forge::{ForgeKind, IssueRef, NewIssue, Repo};
 use tollgate_rig::Kind;
-use tollgate_workflows::effect::{Listed, Output, Query, Stance};
+use tollgate_workflows::effect::{Listed, Query, State};
 
 use super::harness::{BRANCH, Harness, Origin, TRUNK};
-use super::{Forge, ForgeAdapter};
+use super::{ForgeAdapter, ForgeApi};
 use crate::github::{self, GitHub};
 use crate::gitlab::{self, GitLab};
 use crate::local::LocalForge;
@@ -73,7 +73,7 @@ pub(crate) async fn gitlab() -> Fixture<GitLab> {
     .await
 }
 
-impl<F: Forge> Fixture<F> {
+impl<F: ForgeApi> Fixture<F> {
     /// Its pages are short, so every list has several.
     async fn hosted(
         kind: Kind,
@@ -104,18 +104,12 @@ impl<F: Forge> Fixture<F> {
     }
 
     pub(crate) async fn add_issue(&self, title: &str, labels: &[&str]) -> IssueRef {
-        match self.create(&self.new_issue(title, labels), "As CSV.").await.unwrap() {
-            Output::Created { issue, .. } => issue,
-            other => panic!("{other:?} is no issue"),
-        }
+        self.create(&self.new_issue(title, labels), "As CSV.").await.unwrap().issue
     }
 
     /// From `BRANCH`.
     pub(crate) async fn add_pull(&self) -> u64 {
-        match self.harness.open(&self.origin.new_pull().await).await.unwrap() {
-            Output::Pull { pull, .. } => pull.number,
-            other => panic!("{other:?} is no pull request"),
-        }
+        self.harness.open(&self.origin.new_pull().await).await.unwrap().pull.number
     }
 
     async fn put_files(&self, files: &[(&str, &str)]) {
@@ -136,7 +130,7 @@ impl<F: Forge> Fixture<F> {
     }
 
     /// By number.
-    async fn listed(&self, pulls: bool, state: Option<Stance>, labels: &[&str]) -> Vec<Listed> {
+    async fn listed(&self, pulls: bool, state: Option<State>, labels: &[&str]) -> Vec<Listed> {
         let query = Query { pulls, state, labels: strings(labels), since: None, limit: 50 };
         let items = self.list(self.name(), &query).await.unwrap().items;
         let mut listed = Vec::from_iter(items.into_iter().map(|item| item.listed));
@@ -153,7 +147,7 @@ impl<F> Deref for Fixture<F> {
     type Target = F;
 
     fn deref(&self) -> &F {
-        &self.harness.adapter.forge
+        &self.harness.adapter.api
     }
 }
 

@@ -5,11 +5,11 @@ use tollgate_workflows::RepoPolicy;
 
 use super::*;
 use crate::Level;
-use crate::forge::Forge;
+use crate::forge::ForgeApi;
 use crate::forge::harness::BRANCH;
 
 async fn reasons(fixture: &Fixture, base: Option<&str>) -> Vec<String> {
-    fixture.adapter.forge.ci_on(REPO, base, "ai/issue-1-x").await.unwrap()
+    fixture.adapter.api.ci_reasons(REPO, base, "ai/issue-1-x").await.unwrap()
 }
 
 #[tokio::test]
@@ -61,14 +61,14 @@ async fn a_refusal_is_a_reason_and_an_outage_is_a_failure() {
     assert!(reason.contains("refused to list the check runs"), "{reason}");
     for status in [401, 502] {
         fixture.github.on("GET /workflows").answer(fake::GitHub::error(status, "No"));
-        assert!(fixture.adapter.forge.ci_on(REPO, None, "ai/x").await.is_err());
+        assert!(fixture.adapter.api.ci_reasons(REPO, None, "ai/x").await.is_err());
     }
 }
 
 async fn assert_finds(fixture: &Fixture, level: Level, words: &str) {
     let policy = RepoPolicy::new(fixture.harness.repo.clone());
     let findings =
-        fixture.adapter.forge.check(&[RepoToCheck { policy: &policy, delivers: true }]).await;
+        fixture.adapter.api.check(&[RepoToCheck { policy: &policy, delivers: true }]).await;
     assert!(
         findings.iter().any(|it| it.level == level && it.text.contains(words)),
         "{words}: {findings:#?}"

@@ -1,26 +1,26 @@
 //! Runs of Actions with their artifacts, and what `doctor` says of build targets.
 
 use tollgate_events::Timestamp;
-use tollgate_workflows::RepoPolicy;
 use tollgate_workflows::conversation::BuildTarget;
-use tollgate_workflows::effect::{Artifact, CiRun};
+use tollgate_workflows::effect::{Artifact, CiRun, FindCiRun};
+use tollgate_workflows::{RepoPolicy, english};
 
 use super::*;
 use crate::Level;
-use crate::forge::harness::{BRANCH, assert_has, assert_refused};
-use crate::forge::{Forge, runs};
+use crate::forge::harness::{BRANCH, assert_has, assert_refused, dispatch_of};
+use crate::forge::{ForgeApi, runs};
 
 async fn start(fixture: &Fixture, git_ref: &str) -> u64 {
     fixture.github.set_permission("actions", Some("write"));
     fixture.repo.workflow("ios.yml", &[]);
-    fixture.adapter.forge.dispatch(REPO, "ios.yml", Some(git_ref), &[].into()).await.unwrap().id
+    fixture.adapter.api.dispatch(REPO, &dispatch_of("ios.yml", Some(git_ref))).await.unwrap().id
 }
 
 #[tokio::test]
 async fn a_run_has_its_live_artifacts_or_in_the_end_does_without() {
     let fixture = Fixture::new(true).await;
     let id = start(&fixture, BRANCH).await;
-    let read = async |failures| runs::read(&*fixture.adapter.forge, REPO, id, failures).await;
+    let read = async |failures| runs::read(&*fixture.adapter.api, REPO, id, failures).await;
     fixture.repo.add_artifact(id, "old");
     fixture.repo.expire_artifacts(id);
     let url = fixture.repo.add_artifact(id, "app");
@@ -32,7 +32,10 @@ async fn a_run_has_its_live_artifacts_or_in_the_end_does_without() {
 
     fixture.github.on("/artifacts").answer(fake::GitHub::error(403, "No"));
     fixture.github.on("/artifacts").always().answer(fake::GitHub::error(502, "Down"));
-    assert_has(&read(0).await.unwrap().artifacts_problem.unwrap(), &["list the artifacts"]);
+    assert_has(
+        &english(&read(0).await.unwrap().artifacts_problem.unwrap()),
+        &["list the artifacts"],
+    );
     assert!(read(0).await.is_err());
     assert_eq!(read(3).await.unwrap().conclusion.as_deref(), Some("success"));
 }
@@ -43,9 +46,10 @@ async fn a_lost_run_is_found_only_if_it_is_surely_ours() {
         let fixture = Fixture::new(as_app).await;
         fixture.github.set_page_cap(2);
         let find = async |since, known: &[u64]| {
-            let found =
-                fixture.adapter.forge.find_run(REPO, "ios.yml", TRUNK, Timestamp(since), known);
-            found.await.map(|run| run.map(|run| run.id))
+            let (workflow, git_ref, since) = ("ios.yml".into(), TRUNK.into(), Timestamp(since));
+            let call =
+                FindCiRun { repo: fixture.repo(), workflow, git_ref, since, known: known.into() };
+            fixture.perform(call).await.map(|run| run.map(|run| run.id))
         };
         let ours = start(&fixture, TRUNK).await;
         start(&fixture, BRANCH).await;
@@ -68,7 +72,7 @@ async fn doctor_says_why_a_target_cannot_be_started() {
     let failures = async || {
         let findings = fixture
             .adapter
-            .forge
+            .api
             .check(&[RepoToCheck { policy: &policy, delivers: false }])
             .await
             .into_iter();

@@ -1,8 +1,10 @@
 //! Which checks and reviews become concerns, and what a poll costs.
 
-use tollgate_events::run::FaultKind;
+use tollgate_events::run::FailureKind;
 use tollgate_fakes::Answer;
 use tollgate_fakes::github::{Check, Review};
+use tollgate_workflows::effect::Concern;
+use tollgate_workflows::{english, text};
 
 use super::*;
 use crate::forge::concerns::MAX_DETAIL_CHARS;
@@ -28,7 +30,7 @@ async fn ci_is_one_concern_once_nothing_runs_any_more() {
 
     let [Concern { id, title, details }] = &fixture.concerns().await[..] else { panic!("not one") };
     assert_eq!(*id, format!("ci/{}", repo.pull(PULL).head));
-    assert_eq!(title, "CI failed: build, jenkins, lint");
+    assert_eq!(english(title), "CI failed: build, jenkins, lint.");
     for part in
         ["\nerror: no `csv`\n##[error]", "timed out", "1 problem\na.rs:7: unused", "Out of memory"]
     {
@@ -77,29 +79,29 @@ async fn what_may_not_be_read_is_left_out() {
     assert!(!fixture.concerns().await[0].details.contains("the log"));
     assert!(fixture.concerns().await[0].details.contains("the log"));
     for (permission, titles) in [
-        ("actions", &["CI failed: build, jenkins", "writer asks for changes"][..]),
-        ("checks", &["CI failed: jenkins", "writer asks for changes"]),
-        ("statuses", &["writer asks for changes"]),
+        ("actions", &["CI failed: build, jenkins.", "writer asks for changes."][..]),
+        ("checks", &["CI failed: jenkins.", "writer asks for changes."]),
+        ("statuses", &["writer asks for changes."]),
         ("metadata", &[]),
     ] {
         fixture.github.set_permission(permission, None);
         let concerns = fixture.concerns().await;
-        assert_eq!(concerns.iter().map(|it| &*it.title).collect::<Vec<_>>(), titles);
+        assert_eq!(concerns.iter().map(|it| english(&it.title)).collect::<Vec<_>>(), titles);
     }
     assert_eq!(fixture.github.tokens_issued(), 1);
 }
 
 #[tokio::test]
-async fn an_outage_or_a_rate_limit_fails_the_poll_and_is_nobodys_to_mend() {
+async fn an_outage_or_a_rate_limit_fails_the_poll_and_is_no_concern() {
     let fixture = Fixture::with_pull(false).await;
     fixture.repo.review(PULL, Review::changes("writer", "No."));
     for route in ["/pulls/*", "/check-runs", "/status", "/reviews", "/permission", "/comments"] {
         for (answer, kind) in [
-            (Answer::gateway_error(502), FaultKind::Unknown),
-            (fake::GitHub::secondary_rate_limited(60), FaultKind::Transient),
+            (Answer::gateway_error(502), FailureKind::Unknown),
+            (fake::GitHub::secondary_rate_limited(60), FailureKind::Transient),
         ] {
             fixture.github.on(route).answer(answer);
-            assert_eq!(fixture.poll(PULL, &[]).await.unwrap_err().fault.kind, kind, "{route}");
+            assert_eq!(fixture.poll(PULL, &[]).await.unwrap_err().kind, kind, "{route}");
         }
     }
     assert_eq!(fixture.concerns().await.len(), 1);
@@ -120,7 +122,7 @@ async fn a_review_counts_only_from_a_writer_and_brings_only_its_own_comments() {
         Review::changes("writer", "Two things.").at("a b.rs", 3, "Rename").at("c.rs", 9, "Test");
     let id = format!("review/{}", fixture.repo.review(PULL, review));
     let details = "Two things.\n\na b.rs:3: Rename\n\nc.rs:9: Test".into();
-    let title = "writer asks for changes".into();
+    let title = text!(forge_changes_requested, name = "writer");
     assert_eq!(fixture.concerns().await, [Concern { id: id.clone(), title, details }]);
 
     fixture.github.set_page_cap(100);
@@ -149,5 +151,7 @@ async fn a_request_stands_until_it_is_dismissed_or_its_author_approves() {
 async fn a_review_is_not_cut_silently() {
     let fixture = Fixture::with_pull(false).await;
     fixture.repo.review(PULL, Review::changes("writer", &"語".repeat(MAX_DETAIL_CHARS + 1)));
-    assert!(fixture.concerns().await[0].title.contains("only the first 19000 characters"));
+    assert!(
+        english(&fixture.concerns().await[0].title).contains("only the first 19000 characters")
+    );
 }

@@ -1,10 +1,10 @@
 //! What polling costs of the rate limit, and what happens when that is used up.
 
-use tollgate_events::run::FaultKind;
+use tollgate_events::run::FailureKind;
 use tollgate_fakes::github::Review;
 
 use super::*;
-use crate::forge::Forge;
+use crate::forge::ForgeApi;
 
 impl Fixture {
     async fn cost_of_a_poll(&self) -> usize {
@@ -50,7 +50,7 @@ async fn a_page_that_is_added_behind_an_unchanged_one_is_found() {
 async fn a_short_limit_is_waited_out_and_never_met() {
     let fixture = Fixture::new(false).await;
     fixture.github.set_rate_limit(4, 2);
-    let github = &fixture.harness.adapter.forge;
+    let github = &fixture.harness.adapter.api;
     github.own_id().await.unwrap();
     let names = Vec::from_iter((0..9).map(|n| format!("missing-{n}")));
     let reads = futures_util::future::join_all(names.iter().map(|name| github.file(REPO, name)));
@@ -62,10 +62,10 @@ async fn a_short_limit_is_waited_out_and_never_met() {
 async fn a_long_limit_that_is_used_up_is_not_tried_and_says_when_it_ends() {
     let fixture = Fixture::new(false).await;
     fixture.github.set_rate_limit(1, 3_000);
-    let github = &fixture.harness.adapter.forge;
+    let github = &fixture.harness.adapter.api;
     github.issue(REPO, ISSUE).await.unwrap();
     let failure = github.issue(REPO, ISSUE).await.unwrap_err();
-    assert_eq!(failure.fault.kind, FaultKind::Transient);
+    assert_eq!(failure.kind, FailureKind::Transient);
     assert!((2_000..=3_002).contains(&failure.retry_after.unwrap().as_secs()));
     assert_eq!(fixture.github.calls().len(), 1);
 }

@@ -11,8 +11,9 @@ mod webhook;
 
 use std::ops::Deref;
 
-use tollgate_events::forge::{Concern, ForgeKind, Repo};
+use tollgate_events::forge::{ForgeKind, Repo};
 use tollgate_fakes::github as fake;
+use tollgate_workflows::effect::Concern;
 
 use super::{Credential, GitHub, Options};
 use crate::forge::harness::{Harness, Origin, TRUNK};

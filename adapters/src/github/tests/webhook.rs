@@ -12,7 +12,7 @@ use tower::ServiceExt;
 use super::*;
 use crate::forge::harness::BRANCH;
 use crate::forge::webhook::route;
-use crate::forge::webhook::{IssueAction, IssueChange, WebhookEvent};
+use crate::forge::webhook::{IssueChange, WebhookAction, WebhookEvent};
 use crate::github::webhook::read;
 
 const SECRET: &str = "dummy-secret";
@@ -68,12 +68,12 @@ async fn what_triage_cares_about_is_an_issue_change() {
     .await;
     let (writer, by) = (fixture.repo.writer(), Some(fake::account_id(fake::WRITER)));
     for (delivery, action) in [
-        (writer.open("Check the app", "", &[]), Some(IssueAction::Opened)),
+        (writer.open("Check the app", "", &[]), Some(WebhookAction::Opened)),
         (writer.label(ISSUE, "stop"), None),
-        (writer.unlabel(ISSUE, "stop"), Some(IssueAction::Unlabelled(vec!["stop".into()]))),
-        (writer.close(ISSUE), Some(IssueAction::Closed)),
-        (writer.reopen(ISSUE), Some(IssueAction::Reopened)),
-        (writer.comment(ISSUE, "Again"), Some(IssueAction::Commented)),
+        (writer.unlabel(ISSUE, "stop"), Some(WebhookAction::Unlabelled(vec!["stop".into()]))),
+        (writer.close(ISSUE), Some(WebhookAction::Closed)),
+        (writer.reopen(ISSUE), Some(WebhookAction::Reopened)),
+        (writer.comment(ISSUE, "Again"), Some(WebhookAction::Commented)),
         (writer.comment(PULL, "Again"), None),
     ] {
         assert_eq!(delivery.send(&url, SECRET).await, 200);

@@ -1,6 +1,7 @@
 //! Addresses, refusals and roles.
 
 use tollgate_fakes::Answer;
+use tollgate_workflows::effect::{IssueAction, Query, Topic};
 
 use super::*;
 
@@ -101,9 +102,9 @@ async fn triage_reads_no_internal_note_and_no_confidential_issue() {
     let (number, repo) = (it.add_issue("A hole", &[]).await.number, it.fake().gitlab().1);
     repo.writer().comment_internally(number, "/triage between us");
     repo.writer().comment(number, "/triage");
-    let acts = it.history(it.name(), number).await.unwrap().unwrap().timeline;
-    let said = tollgate_workflows::effect::Deed::Commented("/triage".into());
-    assert_eq!(Vec::from_iter(acts.into_iter().map(|act| act.deed)), [said]);
+    let events = it.history(it.name(), number).await.unwrap().unwrap().timeline;
+    let said = IssueAction::Commented("/triage".into());
+    assert_eq!(Vec::from_iter(events.into_iter().map(|event| event.action)), [said]);
     repo.set_confidential(number);
     assert!(it.history(it.name(), number).await.unwrap().is_none());
 }

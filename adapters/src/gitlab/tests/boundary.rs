@@ -22,7 +22,7 @@ async fn assert_finds(it: &Fixture<GitLab>, level: Level, words: &str) {
 async fn each_sign_of_ci_is_a_reason() {
     let it = gitlab().await;
     let repo = it.fake().gitlab().1;
-    let reasons = async |base| it.ci_on(it.name(), base, "ai/x").await.unwrap().join(" ");
+    let reasons = async |base| it.ci_reasons(it.name(), base, "ai/x").await.unwrap().join(" ");
     repo.file(".gitlab-ci.yml", "workflow: {rules: [{when: never}]}");
     assert_eq!(reasons(None).await, "");
     repo.status_of_commit(&it.origin.git(&["rev-parse", TRUNK]).await, "jenkins", "success");

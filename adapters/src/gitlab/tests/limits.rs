@@ -1,6 +1,7 @@
 //! The rate limit, and answers that have not changed.
 
 use futures_util::{StreamExt, TryStreamExt, stream};
+use tollgate_workflows::effect::Topic;
 
 use super::*;
 

@@ -1,15 +1,18 @@
 //! Starting pipelines, and what reviewers ask for.
 
 use serde_json::json;
+use tollgate_workflows::effect::Dispatch;
 
 use super::*;
+use crate::forge::harness::dispatch_of;
 
 #[tokio::test]
 async fn a_pipeline_gets_its_inputs_as_text_and_names_its_failed_jobs() {
     let it = gitlab().await;
     let repo = it.fake().gitlab().1;
-    let inputs = BTreeMap::from([("NOTE".into(), "$DEPLOY_KEY".into())]);
-    let start = async || it.dispatch(it.name(), "nightly", None, &inputs).await;
+    let inputs = [("NOTE".into(), "$DEPLOY_KEY".into())].into();
+    let dispatch = Dispatch { inputs, ..dispatch_of("nightly", None) };
+    let start = async || it.dispatch(it.name(), &dispatch).await;
     assert_refused(start().await, "Missing CI config file");
     it.fake().add_ci();
     let id = start().await.unwrap().id;
@@ -28,7 +31,7 @@ async fn a_pipeline_gets_its_inputs_as_text_and_names_its_failed_jobs() {
 }
 
 #[tokio::test]
-async fn a_request_has_its_author_s_open_remarks_and_ends_with_their_approval() {
+async fn a_request_has_its_author_s_open_comments_and_ends_with_their_approval() {
     let it = gitlab().await;
     let (number, repo) = (it.add_pull().await, it.fake().gitlab().1);
     let concerns = async || it.harness.poll(number, &[]).await.unwrap().concerns;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use sha2::Sha256;
 
 use super::*;
-use crate::forge::webhook::{IssueAction, IssueChange, WebhookEvent};
+use crate::forge::webhook::{IssueChange, WebhookAction, WebhookEvent};
 
 const SECRET: &str = "a-dummy-secret";
 
@@ -48,12 +48,15 @@ async fn only_the_kind_the_number_and_the_account_are_taken() {
     let repo = it.fake().gitlab().1;
     let (writer, by) = (repo.writer(), Some(fake::account_id(fake::WRITER)));
     for (delivery, action) in [
-        (writer.open("Export", "", &["web"]), Some(IssueAction::Opened)),
-        (writer.comment(1, "Again"), Some(IssueAction::Commented)),
+        (writer.open("Export", "", &["web"]), Some(WebhookAction::Opened)),
+        (writer.comment(1, "Again"), Some(WebhookAction::Commented)),
         (writer.label(1, "ai::failed"), None),
-        (writer.unlabel(1, "ai::failed"), Some(IssueAction::Unlabelled(strings(&["ai::failed"])))),
-        (writer.close(1), Some(IssueAction::Closed)),
-        (writer.reopen(1), Some(IssueAction::Reopened)),
+        (
+            writer.unlabel(1, "ai::failed"),
+            Some(WebhookAction::Unlabelled(strings(&["ai::failed"]))),
+        ),
+        (writer.close(1), Some(WebhookAction::Closed)),
+        (writer.reopen(1), Some(WebhookAction::Reopened)),
     ] {
         let WebhookEvent { repo, branches, issue_change, .. } = received(&delivery.payload);
         assert_eq!((&*repo, branches.len()), (it.name(), 0));

@@ -3,6 +3,8 @@
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
+use tollgate_workflows::effect::{NewPull, Topic};
+use tollgate_workflows::english;
 
 use super::*;
 
@@ -26,7 +28,7 @@ async fn a_branch_that_does_not_show_yet_is_waited_for() {
     let it = gitlab().await;
     let pull = NewPull { branch: "late".into(), ..it.origin.new_pull().await };
     let failure = it.harness.open(&pull).await.unwrap_err();
-    assert_eq!(failure.fault.kind, tollgate_events::run::FaultKind::Transient, "{failure}");
+    assert_eq!(failure.kind, tollgate_events::run::FailureKind::Transient, "{failure}");
 }
 
 /// The fake reads Markdown with a real parser, and the adapter does not.
@@ -46,10 +48,9 @@ async fn no_mix_of_fences_quotes_and_lists_hides_one_from_the_adapter() {
 #[tokio::test]
 async fn a_long_title_is_cut_and_a_label_that_is_left_off_is_named() {
     let it = gitlab().await;
-    let dropped = async |labels| match it.create(&it.new_issue(&"題".repeat(300), labels), "").await
-    {
-        Ok(Output::Created { dropped, .. }) => dropped,
-        other => panic!("{other:?}"),
+    let dropped = async |labels| {
+        let created = it.create(&it.new_issue(&"題".repeat(300), labels), "").await.unwrap();
+        Vec::from_iter(created.dropped.iter().map(english))
     };
     assert_eq!(dropped(&["a,b", "c"]).await, ["the label a,b"]);
     let label = async |name| it.label(it.name(), Topic::Issue(1), &strings(&[name]), &[]).await;
@@ -95,7 +96,7 @@ async fn a_merge_request_takes_the_projects_defaults_for_squashing_and_deleting(
         it.harness.open(&it.origin.new_pull().await).await.unwrap();
         let path = format!("/merge_requests/{number}");
         let made: serde_json::Value =
-            it.project(it.name()).call("read", path).json().await.unwrap();
+            it.project(it.name()).call("read".into(), path).json().await.unwrap();
         assert!(
             made["squash"] == squashes && made["force_remove_source_branch"] == deletes,
             "{made}"
