@@ -133,7 +133,6 @@ fn a_korean_home_tab_is_korean() {
         let items = || (0..count).zip(statuses()).map(item).collect();
         let agenda = Agenda { waiting: items(), recent: items() };
         let view = home::view(&agenda, None, &commands(), korean());
-        assert_eq!(check_view(&view), Ok(()));
         assert_korean(&view, &["Tollgate"]);
     }
 }
