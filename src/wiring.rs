@@ -95,7 +95,7 @@ fn build_adapters(config: &Config, queue: Option<Queue>) -> (Adapters, Vec<anyho
         Err(problem) if config.policy.has_model => note(problem),
         Err(_) => {}
     }
-    adapters.workspace = Some(workspaces.config());
+    adapters.workspace = Some(workspaces.adapter_config());
     adapters.sandbox = config.sandbox_adapter(workspaces, queue).map_err(&mut note).ok();
     adapters.tracker = config.tracker().map_err(&mut note).ok().flatten().map(|it| it.adapter);
     adapters.pages = notion(config).map_err(&mut note).ok().flatten().map(Notion::adapter_config);

@@ -14,12 +14,7 @@ async fn killed_at_random_under_load_nothing_is_lost_or_doubled() {
     let mut world = crowd::world().await;
     let mut serving = world.serving.take().unwrap();
     // An edit can land after its process has been killed, and after the edit of the next process.
-    world
-        .slack
-        .on("chat.update")
-        .containing("Now ")
-        .always()
-        .act_late(Duration::from_millis(500));
+    world.slack.on("chat.update").containing("Now ").always().act_late(Duration::from_millis(500));
     world.reconfigure("lookup_delay = \"200ms\"", "lookup_delay = \"600ms\"");
     let crowd = Crowd::gather(&world).await;
     let killer = async {

@@ -69,6 +69,7 @@ impl Origin {
             base: TRUNK.into(),
             commit: self.git(&["rev-parse", BRANCH]).await,
             draft: false,
+            language: Default::default(),
         }
     }
 }

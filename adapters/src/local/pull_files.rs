@@ -8,15 +8,12 @@ use serde::{Deserialize, Serialize};
 use tollgate_events::Digest;
 use tollgate_events::forge::PullRef;
 use tollgate_workflows::effect::{Concern, Fallible, NewPull, OpenedPull, PullState, State};
-use tollgate_workflows::{Text, text};
+use tollgate_workflows::{Language, Text, text};
 
 use super::file_store::FileStore;
 use super::front_matter::{self, InvalidFrontMatter};
 use crate::forge::concerns;
 
-const HOW_TO: &str = "\
-> To accept this, merge its branch into its base. After a squash, set `state` above to \"merged\".
-> To refuse it, set \"closed\". To ask for changes, write them at the end of this file and save.";
 const DIVIDER: &str = "<!-- tollgate: ask for changes below this line -->";
 
 #[derive(Clone)]
@@ -56,7 +53,7 @@ pub(super) struct PullFile {
 
 impl PullFiles {
     pub(super) fn add(&self, pull: &NewPull) -> Fallible<OpenedPull> {
-        let NewPull { title, body, branch, base, commit, draft } = pull.clone();
+        let NewPull { title, body, branch, base, commit, draft, language } = pull.clone();
         let front = FrontMatter {
             title,
             state: "open".into(),
@@ -66,7 +63,7 @@ impl PullFiles {
             commit,
             labels: Vec::new(),
         };
-        let body = format!("{HOW_TO}\n\n{}\n\n{DIVIDER}", inert(&body));
+        let body = format!("{}\n\n{}\n\n{DIVIDER}", how_to(language), inert(&body));
         let number = self.0.add(&front_matter::join(&front, &body)?)?;
         // It may be left over from a deleted file that had this number.
         let _ = fs::remove_file(self.commit_path(number));
@@ -109,7 +106,9 @@ impl PullFiles {
         let commit = fs::read_to_string(self.commit_path(number)).unwrap_or(commit);
         let requests = around_divider(body).map(|(_, theirs)| theirs.to_owned());
         let ours = around_divider(body).map_or(body, |(ours, _)| ours);
-        let description = ours.replacen(HOW_TO, "", 1).trim().to_owned();
+        let description =
+            Language::all().fold(ours.to_owned(), |text, it| text.replacen(&how_to(it), "", 1));
+        let description = description.trim().to_owned();
         Ok(PullFile {
             at,
             title,
@@ -195,4 +194,8 @@ fn around_divider(text: &str) -> Option<(&str, &str)> {
 /// With a divider in its description, an agent could ask itself for changes.
 fn inert(text: &str) -> String {
     text.replace(DIVIDER, &DIVIDER.replace('<', "&lt;"))
+}
+
+fn how_to(language: Language) -> String {
+    language.markdown(&text!(local_pull_how_to))
 }

@@ -24,7 +24,7 @@ struct SandboxAdapter {
 }
 
 impl Sandbox {
-    pub fn config(
+    pub fn adapter_config(
         self,
         workspaces: Workspaces,
         queue: Option<Queue>,

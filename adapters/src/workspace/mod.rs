@@ -121,7 +121,7 @@ impl Workspaces {
         }))
     }
 
-    pub fn config(&self) -> AdapterConfig<WorkspaceCall> {
+    pub fn adapter_config(&self) -> AdapterConfig<WorkspaceCall> {
         // The time includes a first clone, and the wait behind another run's.
         let timeout = Duration::from_mins(30);
         AdapterConfig {

@@ -70,7 +70,7 @@ impl Config {
             Some(_) => self.max_jobs(),
             None => self.file.delivery.parallel.map_or(1, |runs| runs.get().into()),
         };
-        Ok(self.sandbox()?.config(workspaces, queue, parallel))
+        Ok(self.sandbox()?.adapter_config(workspaces, queue, parallel))
     }
 
     /// Refuses at once an agent that could only fail: no sandbox, no program, no key.

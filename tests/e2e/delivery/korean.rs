@@ -61,11 +61,14 @@ async fn nothing_that_it_says_in_slack_or_on_the_forge_is_english() {
     shop.repo.merge(pull.number);
     shop.site.statuses_become(&["completed", "completed"]).await;
     shop.deliver("").await;
-    shop.quiet().await;
+    eventually("the hint for /deliver", || shop.slack.ephemerals(APPROVER).pop()).await;
+    assert_eq!([shop.slack.violations(), shop.github.violations()].concat(), [""; 0]);
 
     let calls = shop.slack.calls();
     let mut said = Vec::from_iter(calls.iter().flat_map(|call| shown_texts(&call.json())));
-    said.extend([REQUESTER, APPROVER].iter().flat_map(|it| shop.slack.ephemerals(it)).map(|it| it.text()));
+    said.extend(
+        [REQUESTER, APPROVER].iter().flat_map(|it| shop.slack.ephemerals(it)).map(|it| it.text()),
+    );
     said.extend([shop.repo.issue(1).body, pull.body]);
     assert!(said.len() > 50, "{said:?}");
     let lines = said.iter().flat_map(|text| text.lines());

@@ -36,6 +36,7 @@ impl Delivery {
             base: worktree.base.clone(),
             commit: self.round.change.as_ref()?.commit.clone(),
             draft: !self.round.risks.is_empty(),
+            language: context.language(),
         })
     }
 

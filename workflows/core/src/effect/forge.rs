@@ -189,6 +189,8 @@ pub struct NewPull {
     /// The branch's last commit.
     pub commit: String,
     pub draft: bool,
+    /// For the words that a forge adds around the body.
+    pub language: Language,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

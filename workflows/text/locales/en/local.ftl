@@ -19,3 +19,8 @@ local_no_front_matter = it does not start with a `+++` line
 local_front_matter_unclosed = the `+++` line that ends its front matter is missing
 local_bad_state = `state` is not "open", "merged" or "closed"
 local_line_missing = the line { $line } is missing
+## The head of a pull request's file. The files hold this text, and it is cut out when they are read, so it never changes.
+
+local_pull_how_to =
+    > To accept this, merge its branch into its base. After a squash, set `state` above to "merged".
+    > To refuse it, set "closed". To ask for changes, write them at the end of this file and save.

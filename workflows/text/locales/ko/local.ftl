@@ -19,3 +19,8 @@ local_no_front_matter = 첫 줄이 `+++`가 아닙니다
 local_front_matter_unclosed = 머리말을 닫는 `+++` 줄이 없습니다
 local_bad_state = `state` 값이 "open", "merged", "closed" 중 하나가 아닙니다
 local_line_missing = { $line } 줄이 없습니다
+## The head of a pull request's file. The files hold this text, and it is cut out when they are read, so it never changes.
+
+local_pull_how_to =
+    > 받아들이려면 이 브랜치를 기준 브랜치에 병합해 주세요. 스쿼시로 병합했다면 위의 `state`를 "merged"로 바꿔 주세요.
+    > 거절하려면 "closed"로 바꿔 주세요. 수정을 요청하려면 이 파일 끝에 적고 저장해 주세요.
