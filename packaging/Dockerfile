@@ -2,7 +2,7 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /src
 COPY . .
-RUN cargo build --locked --release --bin tollgate
+RUN cargo build --locked --profile archive --bin tollgate
 
 # Add your agent, and the toolchains that your checks need, in an image of your own on top of this.
 FROM debian:trixie-slim
@@ -11,7 +11,7 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends bubblewrap ca-certificates git openssh-client tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --home-dir /var/lib/tollgate tollgate
-COPY --from=build /src/target/release/tollgate /usr/local/bin/
+COPY --from=build /src/target/archive/tollgate /usr/local/bin/
 USER tollgate
 VOLUME /var/lib/tollgate
 WORKDIR /etc/tollgate

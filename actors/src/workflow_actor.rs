@@ -107,10 +107,11 @@ impl Handler<Request> for WorkflowActor {
             request,
             Request::Report(..) | Request::PollDue(_) | Request::Polled(..)
         ));
-        let turn = async move {
+        // The future is large, and actix would copy it several times.
+        let turn = Box::pin(async move {
             session.serve(request).await;
             session
-        };
+        });
         let turn = turn.instrument(tracing::info_span!("workflow", id = %self.workflow));
         // `wait` holds back the mailbox until the turn is over.
         context.wait(turn.into_actor(self).map(|session, actor, _| {

@@ -9,6 +9,7 @@ use tollgate_fakes::slack::{APPROVER, BYSTANDER, REQUESTER};
 use tollgate_fakes::{Model, model};
 use tollgate_rig::replies::{self, with};
 use tollgate_rig::{Setup, World};
+use tollgate_workflows::english;
 
 use crate::{assert_has, served, unserved, usual};
 
@@ -190,10 +191,8 @@ async fn an_unknown_price_is_never_shown_as_zero() {
     assert_eq!(world.site.events("run.cost_estimated").await.len(), 4);
     let notices = world.site.events("run.notice_added").await;
     let advice = r#"prices."house \"model\"" = { input = 0, output = 0 }"#;
-    assert_eq!(
-        notices.iter().filter(|it| it["text"].as_str().unwrap().contains(advice)).count(),
-        1
-    );
+    let said = |it: &Value| english(&serde_json::from_value(it["text"].clone()).unwrap());
+    assert_eq!(notices.iter().filter(|it| said(it).contains(advice)).count(), 1);
 }
 
 #[tokio::test]

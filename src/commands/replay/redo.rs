@@ -1,19 +1,16 @@
 //! One model call again, and what today's rules make of its reply.
 
 use std::io::stdout;
-use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
-use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde_json::json;
 use similar::{ChangeTag, TextDiff};
 use textwrap::core::display_width;
-use tollgate_events::run::Usage;
 use tollgate_events::spec::ModelChoice;
 use tollgate_events::{Record, Seq, Spent};
 use tollgate_projections::{Call, TimelineEntry, readable};
-use tollgate_workflows::effect::{Adapter, Attempt, Effect, Meter, ModelCall, PaidCall};
+use tollgate_workflows::effect::{Adapter, Attempt, Effect, ModelCall, PaidCall};
 use tollgate_workflows::markdown::visible;
 use tollgate_workflows::{Input, Report, TurnContext};
 
@@ -33,19 +30,6 @@ struct Side {
     reply: String,
     /// What the workflow made of the reply, as in the timeline.
     outcome: Vec<String>,
-}
-
-/// A call that is made again is not stored, so it counts against no budget.
-struct NoBudget;
-
-impl Meter for NoBudget {
-    fn may_call<'a: 'b, 'b>(&'a self) -> BoxFuture<'b, bool> {
-        Box::pin(async { true })
-    }
-
-    fn spent<'a: 'b, 'b>(&'a self, _: Usage) -> BoxFuture<'b, ()> {
-        Box::pin(async {})
-    }
 }
 
 pub(super) async fn redo(
@@ -122,7 +106,7 @@ async fn call_again(
     };
     let (model, limit) = (wiring::model(config)?, config.model()?.timeout);
     note(format!("Asking the model at {address}…"));
-    let unmetered = Attempt { job, meter: Arc::new(NoBudget) };
+    let unmetered = Attempt::unmetered(job);
     let Ok(answer) = tokio::time::timeout(limit, model.perform(&call, &unmetered)).await else {
         bail!("The model did not answer within {} s.", limit.as_secs());
     };

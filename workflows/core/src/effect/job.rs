@@ -47,6 +47,24 @@ pub struct Attempt {
     pub meter: Arc<dyn Meter>,
 }
 
+impl Attempt {
+    /// For a call that belongs to no workflow, and so counts against no budget.
+    pub fn unmetered(job: Job) -> Self {
+        Self { job, meter: Arc::new(Unmetered) }
+    }
+}
+
+struct Unmetered;
+
+#[async_trait]
+impl Meter for Unmetered {
+    async fn may_call(&self) -> bool {
+        true
+    }
+
+    async fn spent(&self, _: Usage) {}
+}
+
 /// Counts the cost of an attempt that makes paid calls one after another. It can be used after the
 /// attempt has been stopped, and a clean stop waits until a slow attempt has dropped it.
 #[async_trait]
