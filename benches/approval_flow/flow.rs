@@ -1,12 +1,15 @@
 //! The workload as a workflow: step, step, wait for a person, step, wait for a person, step.
 
+use std::time::Duration;
+
 use serde::Serialize;
-use serde_json::Value;
 use tollgate_events::run::{Choice, ChoiceKind, Deciders, Origin, Question};
-use tollgate_events::spec::ModelChoice;
 use tollgate_events::{CodecError, Family, StoredEvent, WorkflowId};
-use tollgate_workflows::effect::{Effect, ModelCall, Output};
-use tollgate_workflows::{Act, Context, Cue, Instance, Owed, Refusal, Run, Summary, Workflow};
+use tollgate_workflows::effect::ReadDesign;
+use tollgate_workflows::{
+    Activity, Answer, Command, Commands, Context, Instance, Policy, Refusal, Run, Summary,
+    Workflow, keys,
+};
 
 /// `w` waits, and `s` is a step.
 pub(crate) const PLAN: &str = "sswsws";
@@ -18,6 +21,18 @@ pub(crate) struct Flow {
     bytes: usize,
 }
 
+keys! {
+    pub(crate) enum Work {
+        "step" => Step { place: usize },
+    }
+}
+
+keys! {
+    pub(crate) enum Gate {
+        "gate" => Approval,
+    }
+}
+
 /// First the plan, and then what each of its stages gave.
 pub(crate) struct Advanced(String);
 
@@ -26,10 +41,8 @@ pub(crate) fn catalog(_kind: &str, id: WorkflowId) -> Option<Box<dyn Instance>> 
 }
 
 impl Family for Advanced {
-    const NAMES: &[&str] = &["flow.advanced"];
-
     fn encode(&self) -> StoredEvent {
-        StoredEvent { name: Self::NAMES[0].into(), version: 1, payload: self.0.clone().into() }
+        StoredEvent { name: "flow.advanced".into(), version: 1, payload: self.0.clone().into() }
     }
 
     fn decode(stored: &StoredEvent) -> Result<Option<Self>, CodecError> {
@@ -39,8 +52,12 @@ impl Family for Advanced {
 
 impl Workflow for Flow {
     const KIND: &str = "flow";
-    type Brief = String;
+    type Policy = Policy;
+    type Params = String;
     type Event = Advanced;
+    type Work = Work;
+    type Gate = Gate;
+    type Message = ();
 
     fn start(plan: String, _: &Context) -> Result<Advanced, Refusal> {
         Ok(Advanced(plan))
@@ -50,60 +67,48 @@ impl Workflow for Flow {
         Some(Self { plan: plan.into(), done: 0, bytes: 0 })
     }
 
-    fn decide(&self, cue: Cue, _: &Context) -> Result<Vec<Act<Advanced>>, Refusal> {
-        let given = match cue {
-            Cue::Done { output: Output::Reply { text, .. }, .. } => text.clone(),
-            Cue::Decided { .. } => String::new(),
-            _ => return Ok(Vec::new()),
-        };
-        let next = match self.plan.get(self.done + 1) {
-            Some(b'w') => Some(Act::Ask("gate", question())),
-            Some(_) => None,
-            None => {
-                Some(Act::Complete { outcome: (self.bytes + given.len()).to_string(), link: None })
-            }
-        };
-        Ok([Act::Record(Advanced(given))].into_iter().chain(next).collect())
-    }
-
     fn evolve(&mut self, Advanced(given): Advanced) {
         (self.done, self.bytes) = (self.done + 1, self.bytes + given.len());
     }
 
-    fn owed(&self) -> Vec<Owed> {
-        let step = self.plan.get(self.done).filter(|stage| **stage == b's');
-        step.map(|_| Owed::repeatable(format!("step/{}", self.done))).into_iter().collect()
+    fn pending(&self) -> Vec<Work> {
+        let is_step = self.plan.get(self.done) == Some(&b's');
+        Vec::from_iter(is_step.then_some(Work::Step { place: self.done }))
     }
 
-    fn effect(&self, _: &str, _: &Context) -> Option<Effect> {
-        let (instructions, material, schema_name, repair) = Default::default();
-        let (model, schema) = (ModelChoice::Configured, Value::Null);
-        Some(Effect::Model(ModelCall {
-            model,
-            instructions,
-            material,
-            schema_name,
-            schema,
-            repair,
-        }))
+    /// Any call that is repeatable and has no budget to check stands for a step.
+    fn activity(&self, _: Work) -> Option<Activity<'_, Policy, Commands<Self>>> {
+        let call = ReadDesign { file: String::new(), node: String::new() };
+        Some(Activity::new(|_| Some(call), |reading, _| Ok(self.advance(reading.text))))
+    }
+
+    fn on_answer(&self, _: Gate, _: &Answer, _: &Context) -> Result<Commands<Self>, Refusal> {
+        Ok(self.advance(String::new()))
+    }
+
+    fn gate_lifetime(policy: &Policy) -> Duration {
+        policy.gate_lifetime
     }
 
     fn summary(&self) -> Summary {
-        Summary { title: "approval".into(), step: self.done.to_string(), ..Summary::default() }
+        Summary { title: "approval".into(), step: self.done.into(), ..Summary::default() }
+    }
+}
+
+impl Flow {
+    fn advance(&self, given: String) -> Commands<Self> {
+        let next = match self.plan.get(self.done + 1) {
+            Some(b'w') => Some(Command::Ask(Gate::Approval, question())),
+            Some(_) => None,
+            None => {
+                Some(Command::Complete { outcome: (self.bytes + given.len()).into(), link: None })
+            }
+        };
+        [Command::Record(Advanced(given))].into_iter().chain(next).collect()
     }
 }
 
 fn question() -> Question {
-    let approve = Choice::new("approve", "Approve", ChoiceKind::Approves);
-    let (remarks, changes, picks) = Default::default();
-    let (title, subject) = ("Go on?".into(), "The result so far".into());
-    Question {
-        title,
-        subject,
-        remarks,
-        changes,
-        choices: vec![approve],
-        picks,
-        deciders: Deciders::default(),
-    }
+    let approve = Choice::new("approve", "Approve".into(), ChoiceKind::Approves);
+    Question::new("Go on?".into(), "The result so far".into(), vec![approve], Deciders::default())
 }

@@ -18,13 +18,13 @@ use async_trait::async_trait;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tollgate_actors::{
-    Adapter, Clock, Disk, Engine, Journal, Link, Meter, Options, Room, Scope, Tuning,
+    AdapterConfig, Adapters, Clock, Disk, Engine, Journal, Options, Room, Scope, Tuning,
 };
 use tollgate_events::log::{MirrorDir, MirroredStore, SledStore, Store, Upkeep, Writer};
 use tollgate_events::run::{Origin, Person, Place, Realm};
 use tollgate_events::{Timestamp, WorkflowId};
 use tollgate_rig::measure::{cpu_time, load_1m, memory_mb, percentile_ms, round};
-use tollgate_workflows::effect::{Failure, Job, Outcome, Output, Port};
+use tollgate_workflows::effect::{Attempt, Designs, Fallible, Health, ReadDesign, Reading};
 use tollgate_workflows::{Answer, Arrival, Caller, Policy, Start, replay};
 use uuid::Uuid;
 
@@ -58,14 +58,12 @@ impl Disk for Machine {
     }
 }
 
-#[async_trait]
-impl Adapter for Machine {
-    async fn perform(&self, _: &Job, _: Arc<dyn Meter>) -> Outcome {
-        Ok(Output::Reply { text: "x".repeat(STEP_BYTES), truncated: false }).into()
-    }
+impl Health for Machine {}
 
-    async fn find(&self, _: &Job) -> Result<Option<Output>, Failure> {
-        Ok(None)
+#[async_trait]
+impl Designs for Machine {
+    async fn read_design(&self, _: &ReadDesign, _: &Attempt) -> Fallible<Reading> {
+        Ok(Reading { text: "x".repeat(STEP_BYTES), ..Reading::default() })
     }
 }
 
@@ -130,7 +128,7 @@ fn open(data: &Path, copies: Copies) -> Arc<dyn Store> {
 }
 
 /// Wired as the service is, on a new log.
-fn with_engine(copies: Copies, measure: impl AsyncFnOnce(&Engine) -> Value) -> Value {
+fn with_engine(copies: Copies, measure: impl AsyncFnOnce(&Engine<Policy>) -> Value) -> Value {
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let writer = Writer::open(open(folder.path(), copies)).unwrap();
     let system = actix::System::with_tokio_rt(|| tokio::runtime::Runtime::new().unwrap());
@@ -138,8 +136,8 @@ fn with_engine(copies: Copies, measure: impl AsyncFnOnce(&Engine) -> Value) -> V
         let (journal, writing) = Journal::new(writer, Arc::new(Machine));
         let runtime = tokio::runtime::Handle::current();
         std::thread::spawn(move || runtime.block_on(writing.run()).unwrap());
-        let link = Link {
-            name: "The step",
+        let step = AdapterConfig {
+            name: "The step".into(),
             adapter: Arc::new(Machine),
             concurrency: 1_024,
             timeout: Duration::from_mins(1),
@@ -149,8 +147,7 @@ fn with_engine(copies: Copies, measure: impl AsyncFnOnce(&Engine) -> Value) -> V
             catalog: flow::catalog,
             policy: Policy::default(),
             clock: Arc::new(Machine),
-            links: BTreeMap::from([(Port::Model, link)]),
-            missing: BTreeMap::new(),
+            adapters: Adapters { designs: Some(step), ..Adapters::default() },
             scope: Scope::Everything,
             tuning: Tuning::default(),
         });
@@ -158,13 +155,13 @@ fn with_engine(copies: Copies, measure: impl AsyncFnOnce(&Engine) -> Value) -> V
     })
 }
 
-async fn closed_loop(engine: &Engine, concurrency: usize, limit: Duration) -> Value {
+async fn closed_loop(engine: &Engine<Policy>, concurrency: usize, limit: Duration) -> Value {
     for _ in 0..WARM_UP_FLOWS {
         whole_flow(engine, flow::PLAN).await;
     }
     let pid = std::process::id();
     let (began, cpu) = (Instant::now(), cpu_time(pid));
-    let client = |engine: Engine| async move {
+    let client = |engine: Engine<Policy>| async move {
         let mut times = Vec::new();
         while began.elapsed() < limit {
             let started = Instant::now();
@@ -192,7 +189,7 @@ async fn closed_loop(engine: &Engine, concurrency: usize, limit: Duration) -> Va
     })
 }
 
-async fn long(engine: &Engine, records: usize) -> Value {
+async fn long(engine: &Engine<Policy>, records: usize) -> Value {
     const REPEATS: u32 = 10;
     let plan = format!("{}s", "sw".repeat(records / 2 - 1));
     let (mut run, mut replayed) = (Duration::ZERO, Duration::ZERO);
@@ -209,8 +206,8 @@ async fn long(engine: &Engine, records: usize) -> Value {
     json!({ "phase": "long", "records": records, "run_ms": mean_ms(run), "replay_ms": mean_ms(replayed) })
 }
 
-/// Every input carries a delivery key, as one from Slack does, and the result is checked.
-async fn whole_flow(engine: &Engine, plan: &str) -> WorkflowId {
+/// Every input carries an idempotency key, as one from Slack does, and the result is checked.
+async fn whole_flow(engine: &Engine<Policy>, plan: &str) -> WorkflowId {
     let person = Person { realm: Realm::Terminal, id: "0".into(), name: "bench".into() };
     let origin = Origin { person: person.clone(), place: Place::Terminal, repo: None };
     let submit = async |arrival| {
@@ -220,7 +217,7 @@ async fn whole_flow(engine: &Engine, plan: &str) -> WorkflowId {
     loop {
         let mut view = engine.settle(workflow, Duration::from_mins(1)).await.unwrap();
         let Some(buttons) = view.gates.pop().and_then(|card| card.buttons) else {
-            assert_eq!(view.outcome, Some((plan.matches('s').count() * STEP_BYTES).to_string()));
+            assert_eq!(view.outcome, Some((plan.matches('s').count() * STEP_BYTES).into()));
             return workflow;
         };
         let by = Caller { person: person.clone(), groups: Vec::new() };

@@ -107,7 +107,9 @@ fn append(position: u64) -> Append {
         seq: Seq(position.div_ceil(WORKFLOWS).try_into().unwrap()),
         at: Timestamp(position),
         cause: Cause { source: Source::Clock, idempotency_key: Some(position.to_string()) },
-        events: vec![RunEvent::NoticeAdded { text: text("event", 23), attention: None }.encode()],
+        events: vec![
+            RunEvent::NoticeAdded { text: text("event", 23).into(), attention: None }.encode(),
+        ],
         attachments: attachments.iter().map(|text| Digest::of(text)).collect(),
     };
     Append { record, index_entries: index_entries(position), attachments }

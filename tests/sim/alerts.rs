@@ -9,12 +9,12 @@ use tokio::task::spawn_local;
 use tokio::time::{Instant, sleep};
 use tollgate_actors::Tuning;
 use tollgate_adapters::alerts::{Alert, AlertChannel, AlertSender};
-use tollgate_events::Timestamp;
+use tollgate_events::{Text, Timestamp};
 use tollgate_workflows::effect::{Failure, Port};
 
-use crate::lives::{self, Run};
+use crate::runner::{self, Run};
 use crate::services::MAX_LISTING_LAG_MS;
-use crate::world::{Life, World};
+use crate::world::{Process, World};
 
 const SUBJECTS: [&str; 4] = ["disk", "forge", "mirror", "model"];
 /// This keeps each subject under the daily cap on alerts.
@@ -39,30 +39,30 @@ struct Post {
     listed_from: Instant,
 }
 
-struct Channel(Life, Arc<Mutex<Chat>>);
+struct Channel(Process, Arc<Mutex<Chat>>);
 
 pub(crate) fn simulate(seed: u64) -> Run {
-    let (policy, chat) = (lives::policy(), Arc::new(Mutex::new(Chat::default())));
-    lives::run(seed, true, false, &policy, async |life, _| {
-        let (channel, clock) = (Channel(life.clone(), chat.clone()), Arc::new(life.clone()));
+    let (policy, chat) = (runner::policy(), Arc::new(Mutex::new(Chat::default())));
+    runner::run(seed, true, false, &policy, async |process, _| {
+        let (channel, clock) = (Channel(process.clone(), chat.clone()), Arc::new(process.clone()));
         let (sender, task) = AlertSender::new(channel, clock, &Tuning::default(), &policy.secrets);
         spawn_local(task);
         chat.lock().unwrap().changes_seen.fill(0);
         (0..SUBJECTS.len()).for_each(|subject| sender.offer(chat.lock().unwrap().alert(subject)));
-        while life.world().is_stormy() {
-            let subject = life.world().rng.usize(..SUBJECTS.len());
+        while process.world().is_stormy() {
+            let subject = process.world().rng.usize(..SUBJECTS.len());
             sender.offer(chat.lock().unwrap().change(subject));
             sleep(Duration::from_secs(1)).await;
-            life.pause(40_000).await;
-            life.world().misfortune();
+            process.pause(40_000).await;
+            process.world().inject_faults();
         }
         // This is longer than the longest back-off, with an unanswered call before it.
         sleep(Duration::from_mins(15)).await;
         let chat = chat.lock().unwrap();
         for (subject, name) in SUBJECTS.iter().enumerate() {
-            let (all, own) = chat.posts_about(subject, life.number);
+            let (all, own) = chat.posts_about(subject, process.number);
             if all % 2 != chat.changes[subject] % 2 || own < chat.changes_seen[subject] {
-                life.world().violate(format!("no alert is lost: {name}"));
+                process.world().violate(format!("no alert is lost: {name}"));
             }
         }
         true
@@ -72,7 +72,7 @@ pub(crate) fn simulate(seed: u64) -> Run {
 impl Chat {
     fn alert(&self, subject: usize) -> Alert {
         let is_raised = self.changes[subject] % 2 == 1;
-        Alert { subject: SUBJECTS[subject].into(), is_raised, text: String::new() }
+        Alert { subject: SUBJECTS[subject].into(), is_raised, text: Text::default() }
     }
 
     fn change(&mut self, subject: usize) -> Alert {
@@ -84,14 +84,14 @@ impl Chat {
     }
 
     /// Counts the posts of all processes, and those of this one.
-    fn posts_about(&self, subject: usize, process: u32) -> (usize, usize) {
+    fn posts_about(&self, subject: usize, number: u32) -> (usize, usize) {
         let posts = self.posts.iter().filter(|post| post.subject == subject);
-        (posts.clone().count(), posts.filter(|post| post.by_process == process).count())
+        (posts.clone().count(), posts.filter(|post| post.by_process == number).count())
     }
 
     fn add(&mut self, world: &mut World, marker: &str, listed_from: Instant) {
         let subject = SUBJECTS.iter().position(|name| marker.ends_with(name)).unwrap();
-        let (all, own) = self.posts_about(subject, world.life);
+        let (all, own) = self.posts_about(subject, world.process);
         // Besides the changes that it has seen, a process may post the state that it began with.
         if marker.starts_with("raised/") != all.is_multiple_of(2)
             || own > self.changes_seen[subject]
@@ -102,7 +102,7 @@ impl Chat {
         self.posts.push(Post {
             marker: marker.into(),
             subject,
-            by_process: world.life,
+            by_process: world.process,
             listed_from,
         });
     }
@@ -119,7 +119,7 @@ impl AlertChannel for Channel {
         self.0.request(Port::Chat, "read the alerts", 1.0, read).await
     }
 
-    async fn post(&self, alerts: &[(String, String)]) -> Result<(), Failure> {
+    async fn post(&self, alerts: &[(String, Text)]) -> Result<(), Failure> {
         let post = |world: &mut World| {
             let listed_from = Instant::now() + world.delay(MAX_LISTING_LAG_MS);
             for (marker, _) in alerts {

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use tokio::time::sleep;
+use tollgate_adapters::triggers::announce;
 use tollgate_events::run::Person;
 use tollgate_workflows::pipeline::{Fact, Installed, Template};
 
-use crate::lives::{self, Run};
+use crate::runner::{self, Run};
 use crate::spend::{TOKENS_IN_A_CALL, every_call_is_charged};
 
 const FAN_OUT: &str = r#"
@@ -18,23 +19,23 @@ const RUNS: u32 = 8;
 pub(crate) const EXPECTED: &[&str] = &["crash after a call", "call at the daily cap"];
 
 pub(crate) fn simulate(seed: u64) -> Run {
-    let mut policy = lives::policy();
+    let mut policy = runner::policy();
     (policy.pipelines.has_chat, policy.budget.daily.tokens) = (true, 3 * TOKENS_IN_A_CALL);
     let template = Template::read("fan", FAN_OUT).unwrap();
     policy.pipelines.installed.insert("fan".into(), Installed::new(template));
     let mut announced = 0;
-    lives::run(seed, true, false, &policy, async |life, engine| {
+    runner::run(seed, true, false, &policy, async |process, engine| {
         while announced < RUNS {
             let fact = Fact::of_message("C", &announced.to_string(), &Person::system(), "Go");
-            match engine.announce(fact).await {
+            match announce(engine, fact).await {
                 Ok(_) => announced += 1,
                 Err(_) => {
-                    life.world().misfortune();
+                    process.world().inject_faults();
                     sleep(Duration::from_secs(1)).await;
                 }
             }
         }
-        while life.world().is_stormy() {
+        while process.world().is_stormy() {
             sleep(Duration::from_secs(10)).await;
         }
         sleep(Duration::from_mins(10)).await;
@@ -42,7 +43,7 @@ pub(crate) fn simulate(seed: u64) -> Run {
         while !engine.log().with_work(None, 1).unwrap().is_empty() {
             sleep(Duration::from_secs(1)).await;
         }
-        every_call_is_charged(life, engine);
+        every_call_is_charged(process, engine);
         true
     })
 }

@@ -10,13 +10,17 @@ use tollgate_events::run::{Person, Status};
 use tollgate_events::{Position, Seq, WorkflowId};
 use tollgate_projections::{Board, Item};
 use tollgate_workflows::card::{Card, View};
-use tollgate_workflows::effect::Output;
-use tollgate_workflows::{Instance, catalog, index_entries, outage_group, replay};
+use tollgate_workflows::effect::CreatedIssue;
+use tollgate_workflows::{
+    Instance, Policy, Text, catalog, index_entries, outage_group, replay, text,
+};
 
 use crate::people::{APPROVER, OPERATOR};
+use crate::polls::only_news_is_stored;
 use crate::services::asks;
 use crate::spend::every_call_is_charged;
-use crate::world::Life;
+use crate::wording::ANY;
+use crate::world::Process;
 
 /// It follows the log through every crash, as a projection with a checkpoint does.
 #[derive(Default)]
@@ -28,8 +32,19 @@ pub(crate) struct Checker {
     terminals: BTreeMap<(WorkflowId, Seq), Vec<Card>>,
 }
 
-pub(crate) fn replayed(log: &Log, workflow: WorkflowId) -> Option<Box<dyn Instance>> {
+fn replayed(log: &Log, workflow: WorkflowId) -> Option<Box<dyn Instance>> {
     replay(catalog, &log.history(workflow).unwrap()).unwrap()
+}
+
+pub(crate) fn view(engine: &Engine<Policy>, workflow: WorkflowId) -> View {
+    replayed(engine.log(), workflow).unwrap().view(engine.policy()).unwrap()
+}
+
+/// Whether any of the workflow's events holds this message, whatever its arguments.
+pub(crate) fn has_told(log: &Log, workflow: WorkflowId, message: &Text) -> bool {
+    let Text::Message { id, .. } = message else { panic!("{message:?} is no message") };
+    let mut events = log.history(workflow).unwrap().into_iter().flat_map(|record| record.events);
+    events.any(|event| String::from_utf8_lossy(&event.payload).contains(&**id))
 }
 
 pub(crate) fn has_ended(status: Status) -> bool {
@@ -37,7 +52,7 @@ pub(crate) fn has_ended(status: Status) -> bool {
 }
 
 impl Checker {
-    fn catch_up(&mut self, engine: &Engine) {
+    fn catch_up(&mut self, engine: &Engine<Policy>) {
         let before = self.board.position();
         self.board.catch_up(engine.log()).unwrap();
         if self.board.position() != before {
@@ -46,7 +61,7 @@ impl Checker {
     }
 
     /// Reads on, and returns the cards that terminals show.
-    pub(crate) fn follow(&mut self, life: &Life, engine: &Engine) -> Vec<Card> {
+    pub(crate) fn follow(&mut self, process: &Process, engine: &Engine<Policy>) -> Vec<Card> {
         self.catch_up(engine);
         for row in &self.rows {
             // What has started by itself is looked after by whoever can answer where it asks.
@@ -55,42 +70,46 @@ impl Checker {
                 Some(_) => APPROVER,
                 None => OPERATOR,
             };
-            life.world().people.learn(row.id, owner);
+            process.world().people.learn(row.id, owner);
         }
         if let Some((_, reason)) = engine.set_aside().first() {
-            life.world().violate(reason.to_string());
+            process.world().violate(reason.to_string());
         }
         let waiting = self.rows.iter().filter(|row| {
             row.channel.is_none() && matches!(row.status, Status::Waiting | Status::Failed)
         });
         let gates = |row: &Item| {
             let seq = engine.log().head(row.id).unwrap().unwrap().0;
-            let shown = || replayed(engine.log(), row.id).unwrap().view().unwrap().gates;
+            let shown = || view(engine, row.id).gates;
             self.terminals.entry((row.id, seq)).or_insert_with(shown).clone()
         };
         waiting.flat_map(gates).collect()
     }
 
-    pub(crate) fn nothing_acknowledged_is_lost(&self, life: &Life, engine: &Engine) {
-        let acknowledged = life.world().people.acknowledged.clone();
+    pub(crate) fn nothing_acknowledged_is_lost(&self, process: &Process, engine: &Engine<Policy>) {
+        let acknowledged = process.world().people.acknowledged.clone();
         for (key, workflow) in acknowledged {
             if engine.log().recipient(&key).unwrap() != Some(workflow) {
-                life.world().violate(format!("nothing acknowledged is lost: delivery {key}"));
+                process.world().violate(format!("nothing acknowledged is lost: delivery {key}"));
             }
         }
     }
 
-    pub(crate) fn spot_check(&self, life: &Life, engine: &Engine) {
+    pub(crate) fn spot_check(&self, process: &Process, engine: &Engine<Policy>) {
         let open: Vec<_> =
             self.rows.iter().filter(|row| !has_ended(row.status)).map(|row| row.id).collect();
-        let picked = life.world().rng.choice(open);
+        let picked = process.world().rng.choice(open);
         if let Some(workflow) = picked {
-            spawn_local(replay_equals_live(life.clone(), engine.clone(), workflow));
+            spawn_local(replay_equals_live(process.clone(), engine.clone(), workflow));
         }
     }
 
     /// One workflow that has not ended or still has something to do, if there is any.
-    pub(crate) fn unfinished(&mut self, life: &Life, engine: &Engine) -> Option<String> {
+    pub(crate) fn unfinished(
+        &mut self,
+        process: &Process,
+        engine: &Engine<Policy>,
+    ) -> Option<String> {
         for row in self.rows.iter() {
             if !has_ended(row.status) {
                 return Some(format!("{} is {} at {}", row.id, row.status, row.step));
@@ -101,23 +120,25 @@ impl Checker {
             let (_, index_entries) = engine.log().head(row.id).unwrap()?;
             // A message can still wait for the chat.
             if index_entries.claims.iter().any(|claim| !claim.starts_with(&outage_group(""))) {
-                life.world().violate(format!("no claim outlives its workflow: {}", row.id));
+                process.world().violate(format!("no claim outlives its workflow: {}", row.id));
             }
-            if let Some(View { busy, gates, .. }) = replayed(engine.log(), row.id)?.view()
+            if let Some(View { busy, gates, .. }) =
+                replayed(engine.log(), row.id)?.view(engine.policy())
                 && (busy || !gates.is_empty())
             {
-                return Some(format!("{} has ended, but still owes something", row.id));
+                return Some(format!("{} has ended, but still has work or a gate", row.id));
             }
             self.finished.insert(row.id);
         }
         None
     }
 
-    pub(crate) async fn at_the_end(&mut self, life: &Life, engine: &Engine) {
-        self.nothing_acknowledged_is_lost(life, engine);
-        every_call_is_charged(life, engine);
+    pub(crate) async fn at_the_end(&mut self, process: &Process, engine: &Engine<Policy>) {
+        self.nothing_acknowledged_is_lost(process, engine);
+        every_call_is_charged(process, engine);
+        only_news_is_stored(process, engine.log());
         for row in self.rows.iter().rev().take(3) {
-            replay_equals_live(life.clone(), engine.clone(), row.id).await;
+            replay_equals_live(process.clone(), engine.clone(), row.id).await;
         }
         let (log, mut rebuilt) = (engine.log(), Board::default());
         self.catch_up(engine);
@@ -128,14 +149,11 @@ impl Checker {
         }
         let audit = log.audit(index_entries).unwrap();
         violations.extend(
-            audit
-                .problems
-                .iter()
-                .map(|problem| format!("no claim or other mark is stale: {problem}")),
+            audit.problems.iter().map(|problem| format!("no index entry is stale: {problem}")),
         );
         let has_gaps = log.positions(Position(0), log.durable()).count() < log.durable().0 as usize;
 
-        let mut world = life.world();
+        let mut world = process.world();
         world.services.land_late_edits();
         if has_gaps {
             world.count("removed workflow");
@@ -145,43 +163,42 @@ impl Checker {
         }
         violations.extend(
             world
-                .workshop
+                .sandbox
                 .trees
                 .keys()
-                .filter(|run| !world.workshop.unremovable.contains(run))
+                .filter(|run| !world.sandbox.unremovable.contains(run))
                 .map(|run| format!("no worktree outlives its workflow: {run}")),
         );
         let issues = world
             .services
             .created
             .iter()
-            .filter(|created| matches!(created.output, Output::Created { .. }));
+            .filter(|created| created.output.get::<CreatedIssue>().is_some());
         let creators: Vec<WorkflowId> =
             issues.map(|issue| issue.marker[..36].parse().unwrap()).collect();
         drop(world);
         for row in self.rows.iter() {
             let issues = creators.iter().filter(|id| **id == row.id).count();
-            violations.extend(issue_is_accounted_for(life, log, row.id, issues, row.status));
+            violations.extend(issue_is_accounted_for(process, log, row.id, issues, row.status));
         }
-        violations.into_iter().for_each(|violation| life.world().violate(violation));
+        violations.into_iter().for_each(|violation| process.world().violate(violation));
     }
 }
 
 /// The log knows of exactly the issues that exist, or has told the person that it cannot know.
 fn issue_is_accounted_for(
-    life: &Life,
+    process: &Process,
     log: &Log,
     workflow: WorkflowId,
     existing: usize,
     status: Status,
 ) -> Option<String> {
     let history = log.history(workflow).unwrap();
-    let events = || history.iter().flat_map(|record| &record.events);
-    let known = events().filter(|event| event.name == "spec.issue_created").count();
-    let in_doubt = events()
-        .any(|event| String::from_utf8_lossy(&event.payload).contains("Could not find out"));
+    let events = history.iter().flat_map(|record| &record.events);
+    let known = events.filter(|event| event.name == "spec.issue_created").count();
+    let in_doubt = has_told(log, workflow, &text!(run_effect_unknown, step = ANY, cause = ANY));
     if known > 0 && status == Status::Cancelled {
-        life.world().count("issue despite cancel");
+        process.world().count("issue despite cancel");
     }
     (existing > 1 || (known != existing && !in_doubt)).then(|| {
         format!(
@@ -190,14 +207,14 @@ fn issue_is_accounted_for(
     })
 }
 
-async fn replay_equals_live(life: Life, engine: Engine, workflow: WorkflowId) {
+async fn replay_equals_live(process: Process, engine: Engine<Policy>, workflow: WorkflowId) {
     let log = engine.log().clone();
     let same = engine.read(workflow, move |live| {
         Ok(replayed(&log, workflow)
             .is_some_and(|again| format!("{again:?}") == format!("{live:?}")))
     });
     if same.await == Ok(false)
-        && let Some(mut world) = life.reach()
+        && let Some(mut world) = process.reach()
     {
         world.violate(format!("replayed state equals live state: {workflow}"));
     }

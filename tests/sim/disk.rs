@@ -9,9 +9,9 @@ use tokio::time::Instant;
 use tollgate_actors::{Disk, Room};
 use tollgate_events::log::{Batch, LogError, Store};
 
-use crate::world::{Life, World};
+use crate::world::{Process, World};
 
-impl Store for Life {
+impl Store for Process {
     fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, LogError> {
         Ok(self.world().stored.get(key).cloned())
     }
@@ -80,7 +80,7 @@ fn failed() -> LogError {
     LogError::Store("the simulated disk failed".into())
 }
 
-impl Disk for Life {
+impl Disk for Process {
     fn room(&self) -> Room {
         match self.world().full_until.saturating_duration_since(Instant::now()).as_secs() {
             0 => Room::Plenty,
@@ -97,7 +97,7 @@ impl Disk for Life {
 
 /// Runs the writer late each time that it is woken, as its own thread would. So appends pile up
 /// into groups, and a crash can come while they wait.
-pub(crate) async fn lagging<T>(life: &Life, writer: impl Future<Output = T>) -> T {
+pub(crate) async fn lagging<T>(process: &Process, writer: impl Future<Output = T>) -> T {
     let mut writer = pin!(writer);
     loop {
         let mut polled = false;
@@ -108,6 +108,6 @@ pub(crate) async fn lagging<T>(life: &Life, writer: impl Future<Output = T>) -> 
         if let Some(end) = until_woken.await {
             return end;
         }
-        life.pause(40).await;
+        process.pause(40).await;
     }
 }

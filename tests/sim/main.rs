@@ -1,21 +1,26 @@
 //! The simulator: the real workflows, actors, dispatcher, pollers, writer and encoding on virtual
 //! time, against a modelled world that goes wrong in every way that it can. All of a run follows
-//! from its seed. `SEEDS=A..B` runs other seeds, and `TRACE=1` prints what happens.
+//! from its seed. Faults happen during a run's storm, and the calm after it has none.
+//!
+//! `SEEDS=A..B` runs other seeds, and `TRACE=1` prints what happens.
 
 mod alerts;
 mod burst;
 mod checks;
 mod conversation;
 mod disk;
-mod lives;
+mod listener;
 mod people;
 mod pipelines;
-mod polling;
+mod polls;
+mod ports;
+mod runner;
+mod sandbox;
 mod services;
 mod spend;
 mod triage;
 mod watcher;
-mod workshop;
+mod wording;
 mod world;
 
 use std::collections::BTreeMap;
@@ -72,6 +77,9 @@ const EXPECTED: &[&str] = &[
     "went on at midnight",
     "left to go on after an outage",
     "late edit",
+    "poll that found nothing",
+    "poll after a restart",
+    "Korean card",
 ];
 
 fn seeds(usual: &Range<u64>) -> Range<u64> {
@@ -84,7 +92,7 @@ fn seeds(usual: &Range<u64>) -> Range<u64> {
 
 #[test]
 fn every_seed_keeps_the_invariants_and_comes_to_an_end() {
-    try_seeds("every_seed", lives::simulate, 0..200, EXPECTED);
+    try_seeds("every_seed", runner::simulate, 0..200, EXPECTED);
 }
 
 #[test]
@@ -117,7 +125,7 @@ fn conversations_answer_each_mention_and_act_only_on_a_click() {
     try_seeds("conversations", conversation::simulate, 0..14, conversation::EXPECTED);
 }
 
-fn try_seeds(test: &str, simulate: fn(u64) -> lives::Run, usual: Range<u64>, expected: &[&str]) {
+fn try_seeds(test: &str, simulate: fn(u64) -> runner::Run, usual: Range<u64>, expected: &[&str]) {
     let (left, totals, failures) =
         (Mutex::new(seeds(&usual)), Mutex::new(BTreeMap::new()), Mutex::new(Vec::new()));
     let next = || left.lock().unwrap().next().filter(|_| failures.lock().unwrap().len() < 5);
@@ -147,14 +155,14 @@ fn try_seeds(test: &str, simulate: fn(u64) -> lives::Run, usual: Range<u64>, exp
 #[test]
 fn one_seed_gives_the_same_run_twice() {
     for simulate in [
-        lives::simulate,
+        runner::simulate,
         triage::simulate,
         conversation::simulate,
         watcher::simulate,
         alerts::simulate,
     ] {
-        let traces = [1, 2, 3, 1, 2, 3].map(|seed| simulate(seed).fingerprint);
-        assert_eq!(traces[..3], traces[3..]);
-        assert_ne!(traces[0], traces[1]);
+        let fingerprints = [1, 2, 3, 1, 2, 3].map(|seed| simulate(seed).fingerprint);
+        assert_eq!(fingerprints[..3], fingerprints[3..]);
+        assert_ne!(fingerprints[0], fingerprints[1]);
     }
 }

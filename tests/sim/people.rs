@@ -5,13 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use tollgate_actors::{Engine, Receipt, Rejection};
 use tollgate_events::WorkflowId;
 use tollgate_events::forge::{ForgeKind, Repo};
-use tollgate_events::run::{Choice, ChoiceKind, Origin, Person, Place, Realm};
+use tollgate_events::run::{ChoiceKind, Origin, Person, Place, Realm};
 use tollgate_events::spec::{ModelChoice, RequestKind};
-use tollgate_workflows::card::{Card, FieldKind, TICKED};
-use tollgate_workflows::spec::{Brief, request_form};
-use tollgate_workflows::{Answer, Arrival, BUDGET_GATE, Caller, Refusal, conversation, delivery};
+use tollgate_workflows::card::{Button, Card, FieldKind, TICKED};
+use tollgate_workflows::spec::{Params, request_form};
+use tollgate_workflows::{
+    Answer, Arrival, BUDGET_GATE, Caller, GO_ON, Policy, Refusal, conversation, delivery,
+};
 
-use crate::world::{Life, World};
+use crate::world::{Process, World};
 
 pub(crate) const APPROVER: &str = "approver";
 pub(crate) const OPERATOR: &str = "operator";
@@ -21,9 +23,9 @@ const REQUESTERS: [&str; 3] = ["first", "second", "third"];
 pub(crate) struct People {
     /// Every version of every card with buttons. A screen can be stale for any length of time.
     seen: Vec<Card>,
-    /// Everything ever sent. Its index is its delivery key.
+    /// Everything ever sent. Its index is its idempotency key.
     pub(crate) sent: Vec<Arrival>,
-    /// By delivery key.
+    /// By idempotency key.
     pub(crate) acknowledged: BTreeMap<String, WorkflowId>,
     /// The deliveries that were answered as new.
     taken: BTreeSet<usize>,
@@ -50,7 +52,7 @@ fn origin(by: &str) -> Origin {
 }
 
 impl People {
-    pub(crate) fn see(&mut self, card: &Card) {
+    fn see(&mut self, card: &Card) {
         if card.buttons.is_some() && self.seen.last() != Some(card) {
             self.seen.push(card.clone());
         }
@@ -112,7 +114,7 @@ impl People {
         self.sent.len() - 1
     }
 
-    pub(crate) fn click(&mut self, card: &Card, choice: &Choice, by: &str) -> Option<usize> {
+    pub(crate) fn click(&mut self, card: &Card, choice: &Button, by: &str) -> Option<usize> {
         let ticket = card.buttons.as_ref()?.ticket.clone();
         if choice.kind == ChoiceKind::Approves {
             self.approvals.push((ticket.workflow, by.into(), card.clone()));
@@ -129,6 +131,12 @@ impl People {
 }
 
 impl World {
+    /// A chat or a terminal shows the card.
+    pub(crate) fn show(&mut self, card: &Card) {
+        self.check_card(card);
+        self.people.see(card);
+    }
+
     /// Someone does something. Returns the deliveries that it makes.
     pub(crate) fn someone_acts(&mut self) -> Vec<usize> {
         let requester = REQUESTERS[self.rng.usize(..3)];
@@ -137,8 +145,8 @@ impl World {
             (0..6, _) | (_, None) => self.request(requester),
             (6..10, _) => {
                 let by = [APPROVER, APPROVER, OPERATOR, requester][self.rng.usize(..4)];
-                let brief = delivery::Brief::new(self.rng.u64(1..4), None);
-                Arrival::Start(brief.start(origin(by)))
+                let params = delivery::Params::new(self.rng.u64(1..4), None);
+                Arrival::Start(params.start(origin(by)))
             }
             (10..12, _) => self.request(OPERATOR),
             (12..15, _) => Arrival::Drop { channel: "C".into(), by: caller(requester).person },
@@ -160,15 +168,15 @@ impl World {
 
     fn request(&mut self, by: &str) -> Arrival {
         let kind = RequestKind::ALL[self.rng.usize(..3)];
-        let mut brief = Brief::new(kind, "", BTreeMap::new());
+        let mut params = Params::new(kind, "", BTreeMap::new());
         let text = format!("Request {}", self.people.sent.len());
-        brief.fields = request_form(&brief)
+        params.fields = request_form(&params, self.language)
             .fields
             .into_iter()
             .map(|field| (field.name, text.clone()))
             .collect();
-        brief.model = (self.rng.u32(..4) == 0).then_some(ModelChoice::None);
-        Arrival::Start(brief.start(origin(by)))
+        params.model = (self.rng.u32(..4) == 0).then_some(ModelChoice::None);
+        Arrival::Start(params.start(origin(by)))
     }
 
     pub(crate) fn clicks(&mut self, at_once: usize) -> Vec<usize> {
@@ -198,7 +206,11 @@ impl World {
 }
 
 /// A mention in a thread that has no conversation opens one, unless another has just done so.
-async fn submit(engine: &Engine, arrival: &Arrival, key: &str) -> Result<Receipt, Rejection> {
+async fn submit(
+    engine: &Engine<Policy>,
+    arrival: &Arrival,
+    key: &str,
+) -> Result<Receipt, Rejection> {
     let submit = |arrival| engine.submit(arrival, Some(key.into()));
     match (submit(arrival.clone()).await, arrival) {
         (
@@ -216,35 +228,41 @@ async fn submit(engine: &Engine, arrival: &Arrival, key: &str) -> Result<Receipt
 }
 
 /// Takes a delivery to the engine after some time on the way, as an adapter would.
-pub(crate) async fn deliver(life: Life, engine: Engine, number: usize) {
-    let longest_ms = if life.world().fault("late delivery", 0.1) { 120_000 } else { 100 };
-    life.pause(longest_ms).await;
-    let (mut arrival, key) = (life.world().people.sent[number].clone(), number.to_string());
+pub(crate) async fn deliver(process: Process, engine: Engine<Policy>, number: usize) {
+    let longest_ms = if process.world().fault("late delivery", 0.1) { 120_000 } else { 100 };
+    process.pause(longest_ms).await;
+    let (mut arrival, key) = (process.world().people.sent[number].clone(), number.to_string());
     if let Arrival::Answer(Answer { ticket, choice, .. }) = &arrival
-        && (&*ticket.gate, &**choice) == (BUDGET_GATE, "continue")
+        && (&*ticket.gate, &**choice) == (BUDGET_GATE, GO_ON)
     {
-        life.world().spend.allowed.insert(ticket.workflow);
+        process.world().spend.allowed.insert(ticket.workflow);
     }
     if let Arrival::Answer(answer) = &mut arrival
         && let Ok(Some(form)) = engine.form(answer.clone()).await
     {
+        process.world().check_form(&form);
         let typed = format!("Typed {number}.");
         answer.values.extend(form.fields.first().map(|field| (field.name.clone(), typed.clone())));
         if let Some(tick) =
             form.fields.iter().find(|it| it.kind == FieldKind::Tick && number.is_multiple_of(2))
         {
             answer.values.insert(tick.name.clone(), TICKED.into());
-            life.world()
+            process
+                .world()
                 .people
                 .ticks
                 .entry(typed)
                 .or_insert((answer.by.person.id.clone(), Vec::new()));
         }
     }
+    process.world().note_outside_words(&arrival);
     let taken = submit(&engine, &arrival, &key).await;
-    let Some(mut world) = life.reach() else { return };
+    let Some(mut world) = process.reach() else { return };
     let name = if let Arrival::Answer(answer) = &arrival { &answer.choice } else { "other" };
     world.note(&format!("delivery {number} ({name}): {taken:?}"));
+    if let Err(rejection) = &taken {
+        world.check_text(&rejection.text());
+    }
     match taken {
         // A reply that changes nothing is not stored.
         Ok(_) if matches!(arrival, Arrival::Reply { .. }) => {}

@@ -2,26 +2,22 @@
 //! second copy of anything, the moment that it happens.
 
 use std::future::pending;
-use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
 use serde_json::{Value, json};
 use tokio::time::Instant;
-use tollgate_actors::{Adapter, Meter};
+use tollgate_events::WorkflowId;
 use tollgate_events::forge::{Candidate, Issue, IssueRef, Relation};
 use tollgate_events::run::{Class, Posted};
 use tollgate_rig::replies;
 use tollgate_workflows::card::Card;
-use tollgate_workflows::effect::{
-    BrowseCall, ChatCall, Effect, Failure, ForgeCall, Job, ModelCall, Outage, Outcome, Output,
-    Port, SandboxCall, Spend, TrackerCall, Wish,
-};
+use tollgate_workflows::effect::*;
+use tollgate_workflows::text;
 
 use crate::spend::usage;
-use crate::world::{Life, World};
+use crate::wording::{ANY, shows};
+use crate::world::{Process, World};
 
-pub(crate) const TIMEOUT: Duration = Duration::from_secs(20);
 /// How long a listing can miss what has been created. The guarantee needs it under `lookup_delay`.
 pub(crate) const MAX_LISTING_LAG_MS: u64 = 9_000;
 
@@ -45,94 +41,70 @@ pub(crate) struct Created {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Trouble {
+pub(crate) enum Downtime {
     Outage,
     Unauthorised,
 }
 
-/// What is behind one port, as one process sees it.
-pub(crate) struct Outside {
-    pub(crate) life: Life,
-    pub(crate) port: Port,
+pub(crate) fn workflow_of(job: &Job) -> WorkflowId {
+    job.marker[..36].parse().unwrap()
 }
 
-#[async_trait]
-impl Adapter for Outside {
-    async fn perform(&self, job: &Job, meter: Arc<dyn Meter>) -> Outcome {
-        self.life.perform(job, meter).await
-    }
-
-    async fn find(&self, job: &Job) -> Result<Option<Output>, Failure> {
-        self.life.find(job).await
-    }
-
-    fn part(&self) -> Option<&'static str> {
-        match self.port {
-            Port::Chat => Some("chat"),
-            Port::Model => Some("model"),
-            Port::Forge(_) => Some("forge"),
-            _ => None,
-        }
-    }
-
-    async fn ping(&self) -> Result<(), Failure> {
-        self.life.world().trouble(self.port).map_or(Ok(()), Err)
-    }
-}
-
-impl Life {
-    async fn perform(&self, job: &Job, meter: Arc<dyn Meter>) -> Outcome {
-        let is_one_call = job.effect.terms().port == Port::Model;
-        if is_one_call && let Err(failure) = meter.sending(usage()).await {
+impl Process {
+    /// One attempt at a call. `act` is what the service does if the call reaches it.
+    pub(crate) async fn perform<T: OutputValue>(
+        &self,
+        attempt: &Attempt,
+        act: impl FnOnce(&mut World) -> Fallible<T>,
+    ) -> Outcome<T> {
+        let (job, is_one_call) = (&attempt.job, attempt.job.effect.port() == Port::Model);
+        if let Err(failure) = self.report_spend(attempt).await {
             return Err(failure).into();
         }
-        if let Effect::Sandbox(_, SandboxCall::Agent(_)) = job.effect {
-            for _ in 0..2 {
-                if !meter.may_call().await {
-                    return Err(Failure::unknown("No call is allowed.")).into();
-                }
-                if let Err(failure) = meter.sending(usage()).await {
-                    return Err(failure).into();
-                }
-                self.reach().iter_mut().for_each(|world| world.charge(job));
-                meter.spent(usage()).await;
+        let act = |world: &mut World| {
+            if is_one_call {
+                world.charge(job);
             }
-        }
-        let result = self
-            .call(job, "do", |world| {
-                if is_one_call {
-                    world.charge(job);
-                }
-                let special = world
-                    .for_triage(job)
-                    .or_else(|| world.for_a_pipeline(job))
-                    .or_else(|| world.for_a_conversation(job));
-                special.unwrap_or_else(|| Ok(world.act(job)))
-            })
-            .await
-            .flatten();
-        let is_paid = matches!(
-            (&job.effect, &result),
-            (Effect::Dialogue(_), Ok(_)) | (_, Ok(Output::Reply { .. }))
-        );
-        let spend = is_paid.then(|| Spend {
+            world.assert_forge_access(job);
+            let result = act(world);
+            world.note_outside_words(&result);
+            result.inspect(|output| world.note_created(job, Output::new(output.clone())))
+        };
+        let result = self.call(job, "do", act).await.flatten();
+        let paid_call = (is_one_call && result.is_ok()).then(|| PaidCall {
             usage: usage(),
             prompt: "A prompt that all share".into(),
             reply: job.marker.clone(),
         });
-        Outcome { result, spend, evidence: Vec::new() }
+        Outcome { result, paid_call, evidence: Vec::new() }
     }
 
-    async fn find(&self, job: &Job) -> Result<Option<Output>, Failure> {
+    /// A model's call is announced before it is sent. An agent of a delivery makes two calls.
+    async fn report_spend(&self, Attempt { job, meter }: &Attempt) -> Fallible<()> {
+        match job.effect {
+            Effect::Model(_) => meter.sending(usage()).await?,
+            Effect::Sandbox(SandboxCall::WritePlan(_) | SandboxCall::WriteCode(_)) => {
+                for _ in 0..2 {
+                    if !meter.may_call().await {
+                        return Err(Failure::unknown("Stopped".into()));
+                    }
+                    meter.sending(usage()).await?;
+                    self.reach().iter_mut().for_each(|world| world.charge(job));
+                    meter.spent(usage()).await;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The look-up of a findable call.
+    pub(crate) async fn find<T: OutputValue>(&self, job: &Job) -> Fallible<Option<T>> {
         let look = |world: &mut World| {
-            let listed = world
-                .services
-                .created
-                .iter()
-                .filter(|created| created.listed_from <= Instant::now());
-            let found = { listed }
-                .find(|created| created.marker.ends_with(job.marker_end()))
-                .map(|created| created.output.clone());
+            let mut listed =
+                world.services.created.iter().filter(|it| it.listed_from <= Instant::now());
+            let found =
+                listed.find(|it| it.marker.ends_with(job.marker_end())).map(|it| it.output.clone());
             world.count(if found.is_some() {
                 "look-up that found it"
             } else {
@@ -140,10 +112,7 @@ impl Life {
             });
             found
         };
-        Ok(self.call(job, "find", look).await?.map(|found| match found {
-            Output::Posted { posted, .. } => Output::Posted { posted, found: true },
-            other => other,
-        }))
+        Ok(self.call(job, "find", look).await?.map(Output::into_value))
     }
 
     /// One call over a network that cannot be trusted.
@@ -156,7 +125,7 @@ impl Life {
         self.pause(1_500).await;
         let answer = self.reach().and_then(|mut world| {
             world.note(&format!("{verb} {}", &job.marker[32..]));
-            if let Effect::Chat(ChatCall::Edit { message, card, .. }) = &job.effect
+            if let Effect::Chat(ChatCall::EditCard(EditCard { message, card, .. })) = &job.effect
                 && verb == "do"
                 && world.crashes("late edit", 0.01)
             {
@@ -173,7 +142,7 @@ impl Life {
                 world.note_failure(job);
                 return None;
             }
-            if let Some(failure) = world.refusal(job.effect.terms().port) {
+            if let Some(failure) = world.refusal(job.effect.port()) {
                 world.note_failure(job);
                 return Some(Err(failure));
             }
@@ -228,187 +197,163 @@ impl World {
             return None;
         }
         Some(if self.fault("lost answer", 0.03 * weight) {
-            Err(Failure::unknown("502").cut_off())
+            Err(Failure::unknown("502".into()).cut_off())
         } else {
             Ok(done)
         })
     }
 
     fn refusal(&mut self, port: Port) -> Option<Failure> {
-        for (what, trouble) in [("outage", Trouble::Outage), ("401", Trouble::Unauthorised)] {
+        for (what, downtime) in [("outage", Downtime::Outage), ("401", Downtime::Unauthorised)] {
             if self.fault(what, 0.01) {
                 let until = Instant::now() + self.delay(2_000_000);
-                self.troubles.insert(port, (trouble, until.min(self.calm_from)));
+                self.downtimes.insert(port, (downtime, until.min(self.calm_from)));
             }
         }
-        self.trouble(port).or_else(|| {
+        self.outage(port).or_else(|| {
             let is_limited = self.fault("429", 0.03);
-            is_limited.then(|| Failure::rate_limited("429", Some(self.delay(90_000))))
+            is_limited.then(|| Failure::rate_limited("429".into(), Some(self.delay(90_000))))
         })
     }
 
-    fn trouble(&mut self, port: Port) -> Option<Failure> {
-        let failure = match self.troubles.get(&port).filter(|(_, until)| Instant::now() < *until)? {
-            (Trouble::Outage, _) => Failure::unknown("503"),
-            (Trouble::Unauthorised, _) => {
-                self.services.chat_refused |= port == Port::Chat;
-                Failure::permanent("401")
-            }
-        };
+    pub(crate) fn outage(&mut self, port: Port) -> Option<Failure> {
+        let failure =
+            match self.downtimes.get(&port).filter(|(_, until)| Instant::now() < *until)? {
+                (Downtime::Outage, _) => Failure::unknown("503".into()),
+                (Downtime::Unauthorised, _) => {
+                    self.services.chat_refused |= port == Port::Chat;
+                    Failure::permanent("401".into())
+                }
+            };
         Some(failure.because_of(Outage::Access))
     }
 
-    fn act(&mut self, job: &Job) -> Output {
-        let issue = |number| IssueRef { number, url: format!("https://forge.test/{number}") };
-        let output = match &job.effect {
-            Effect::Chat(ChatCall::PostCode { .. }) => {
-                self.count("QR code");
-                Output::Done
-            }
-            Effect::Chat(call) => self.chat(call),
-            Effect::Model(call) => {
-                Output::Reply { text: self.reply(call).to_string(), truncated: false }
-            }
-            Effect::Forge(_, ForgeCall::ReadGlossary { .. }) => Output::Document(None),
-            Effect::Browse(BrowseCall::FindCode { .. }) => Output::Excerpts(Vec::new()),
-            Effect::Forge(_, ForgeCall::FindSimilar { .. }) => {
-                let similar = Candidate {
-                    issue: issue(1),
-                    title: "Old".into(),
-                    excerpt: String::new(),
-                    open: true,
-                    likely: true,
-                };
-                Output::Candidates(self.rng.bool().then_some(similar).into_iter().collect())
-            }
-            Effect::Forge(_, ForgeCall::CreateIssue { issue: wanted, .. }) => {
-                if !self.people.approved(&job.marker, &[&wanted.title, &wanted.body]) {
-                    self.violate(format!(
-                        "nothing gated happens without a matching approval: {}",
-                        job.marker
-                    ));
-                }
-                self.count("issue");
-                Output::Created {
-                    issue: issue(2 + self.services.created.len() as u64),
-                    dropped: Vec::new(),
-                }
-            }
-            Effect::Forge(_, ForgeCall::Relate { relation, .. }) => {
-                let shown = if matches!(**relation, Relation::Blocks(_)) {
-                    "Blocks"
-                } else {
-                    "Sub-issue of"
-                };
-                if !self.people.approved(&job.marker, &[shown]) {
-                    self.violate(format!(
-                        "nothing gated happens without a matching approval: {}",
-                        job.marker
-                    ));
-                }
-                self.count("relation");
-                Output::Done
-            }
-            Effect::Forge(_, ForgeCall::ReadIssue { number }) => {
-                let (title, body, labels) = ("An issue".into(), String::new(), Vec::new());
-                Output::Issue(Issue { at: issue(*number), title, body, labels, open: true })
-            }
-            Effect::Forge(_, ForgeCall::FindDeleted { .. }) => Output::Data(json!([])),
-            Effect::Forge(_, ForgeCall::CloseIssue { .. }) => Output::Done,
-            Effect::Forge(_, ForgeCall::OpenPull { plan, pull }) => self.open_pull(job, plan, pull),
-            Effect::Forge(_, ForgeCall::ReadPull { number, .. }) => self.read_pull(*number),
-            Effect::Forge(_, ForgeCall::Comment { .. }) => {
-                self.count("receipt of a follow-up");
-                Output::Done
-            }
-            Effect::Tracker(_) => Output::Data(json!({ "url": "https://tracker.test/1" })),
-            Effect::Workspace(desk, call) => self.workspace(job, desk.run, call),
-            Effect::Sandbox(desk, SandboxCall::Agent(call)) => self.agent(job, desk.run, call),
-            Effect::Sandbox(desk, SandboxCall::Checks(call)) => self.checks(desk.run, call),
-            other => panic!("nothing here asks for {other:?}"),
-        };
-        // Whatever class the product gives them.
+    /// The simulator has its own list of the calls that create something, whatever class they have.
+    fn note_created(&mut self, job: &Job, mut output: Output) {
         let creates = matches!(
             job.effect,
-            Effect::Chat(ChatCall::Post { .. } | ChatCall::PostCode { .. })
-                | Effect::Tracker(TrackerCall { wish: Wish::Todo { .. }, .. })
+            Effect::Chat(ChatCall::PostCard(_) | ChatCall::PostQrCode(_))
+                | Effect::Tracker(TrackerCall::AddTodo(_))
                 | Effect::Forge(
-                    _,
-                    ForgeCall::CreateIssue { .. }
-                        | ForgeCall::Relate { .. }
-                        | ForgeCall::OpenPull { .. }
-                        | ForgeCall::Comment { .. }
+                    ForgeCall::CreateIssue(_)
+                        | ForgeCall::Relate(_)
+                        | ForgeCall::OpenPull(_)
+                        | ForgeCall::Comment(_)
                 )
         );
-        if creates {
-            if self
-                .services
-                .created
-                .iter()
-                .any(|created| created.marker.ends_with(job.marker_end()))
-            {
-                self.violate(format!("nothing is created twice: {}", job.marker));
-            }
-            let listed_from = Instant::now() + self.delay(MAX_LISTING_LAG_MS);
-            self.services.created.push(Created {
-                marker: job.marker.clone(),
-                output: output.clone(),
-                listed_from,
-            });
+        if !creates {
+            return;
         }
-        output
+        if self.services.created.iter().any(|created| created.marker.ends_with(job.marker_end())) {
+            self.violate(format!("nothing is created twice: {}", job.marker));
+        }
+        if let Some(card) = output.get::<PostedCard>() {
+            output = Output::new(PostedCard { found: true, ..card.clone() });
+        }
+        let listed_from = Instant::now() + self.delay(MAX_LISTING_LAG_MS);
+        self.services.created.push(Created { marker: job.marker.clone(), output, listed_from });
     }
 
-    fn chat(&mut self, call: &ChatCall) -> Output {
-        let (ChatCall::Post { card, .. } | ChatCall::Edit { card, .. }) = call else {
-            panic!("only a conversation asks for that")
-        };
+    pub(crate) fn assert_approved(&mut self, job: &Job, is_approved: bool) {
+        if !is_approved {
+            self.violate(format!(
+                "nothing gated happens without a matching approval: {}",
+                job.marker
+            ));
+        }
+    }
+
+    pub(crate) fn post_card(&mut self, PostCard { card, .. }: &PostCard, job: &Job) -> PostedCard {
+        self.note_answer(job, card);
         self.services.land_late_edits();
         let ticket = |card: &Card| card.buttons.as_ref().map(|buttons| buttons.ticket.clone());
-        let output = match call {
-            ChatCall::Post { .. } => {
-                // A plan that a question has left standing is asked about on a new card.
-                if ticket(card).is_some_and(|ticket| ticket.gate != "plan" && self.restores == 0)
-                    && self
-                        .services
-                        .cards
-                        .iter()
-                        .flatten()
-                        .any(|shown| ticket(shown) == ticket(card))
-                {
-                    self.violate(format!(
-                        "nothing is created twice: a card for {:?}",
-                        ticket(card)
-                    ));
-                }
-                let id = self.services.cards.len().to_string();
-                self.services.cards.push(Some(card.clone()));
-                let posted =
-                    Posted { channel: "C".into(), link: format!("https://chat.test/{id}"), id };
-                Output::Posted { posted, found: false }
-            }
-            ChatCall::Edit { message, .. } => {
-                match &mut self.services.cards[message.id.parse::<usize>().unwrap()] {
-                    Some(shown) => {
-                        shown.clone_from(card);
-                        Output::Done
-                    }
-                    None => return Output::Absent,
-                }
-            }
-            _ => unreachable!("it has a card"),
-        };
-        if card.footer.as_ref().is_some_and(|footer| footer.contains("in advance")) {
-            self.count("plan approved in advance");
+        // A plan that a question has left standing is asked about on a new card.
+        if ticket(card).is_some_and(|ticket| ticket.gate != "plan" && self.restores == 0)
+            && self.services.cards.iter().flatten().any(|shown| ticket(shown) == ticket(card))
+        {
+            self.violate(format!("nothing is created twice: a card for {:?}", ticket(card)));
         }
-        if card.title.as_ref().is_some_and(|title| title.contains("budget")) {
-            self.count("stopped at the budget");
-        }
-        self.people.see(card);
-        output
+        let id = self.services.cards.len().to_string();
+        self.services.cards.push(Some(card.clone()));
+        self.show_in_chat(card);
+        let posted = Posted { channel: "C".into(), link: format!("https://chat.test/{id}"), id };
+        PostedCard { posted, found: false }
     }
 
-    fn reply(&mut self, call: &ModelCall) -> Value {
+    pub(crate) fn edit_card(
+        &mut self,
+        EditCard { message, card, .. }: &EditCard,
+        _: &Job,
+    ) -> Edited {
+        self.services.land_late_edits();
+        let Some(shown) = &mut self.services.cards[message.id.parse::<usize>().unwrap()] else {
+            return Edited::Gone;
+        };
+        shown.clone_from(card);
+        self.show_in_chat(card);
+        Edited::Done
+    }
+
+    fn show_in_chat(&mut self, card: &Card) {
+        if card.footer.iter().any(|it| shows(it, &text!(gate_approved_in_advance), card.language)) {
+            self.count("plan approved in advance");
+        }
+        let titles = [text!(budget_request_title), text!(budget_daily_title)];
+        if titles.iter().any(|title| card.title == Some(card.language.plain(title))) {
+            self.count("stopped at the budget");
+        }
+        self.show(card);
+    }
+
+    pub(crate) fn find_similar(&mut self, _: &FindSimilar, _: &Job) -> Vec<Candidate> {
+        let (title, excerpt) = ("Old".into(), String::new());
+        let similar = Candidate { issue: issue(1), title, excerpt, open: true, likely: true };
+        Vec::from_iter(self.rng.bool().then_some(similar))
+    }
+
+    pub(crate) fn read_issue(&mut self, call: &ReadIssue, _: &Job) -> Issue {
+        let (title, body, labels) = ("An issue".into(), String::new(), Vec::new());
+        Issue { at: issue(call.number), title, body, labels, open: true }
+    }
+
+    pub(crate) fn create_issue(&mut self, call: &CreateIssue, job: &Job) -> CreatedIssue {
+        self.assert_approved(
+            job,
+            self.people.approved(&job.marker, &[&call.issue.title, &call.issue.body]),
+        );
+        self.check_wording(&format!("{}\n{}", call.issue.body, call.credit));
+        self.count("issue");
+        CreatedIssue { issue: issue(2 + self.services.created.len() as u64), dropped: Vec::new() }
+    }
+
+    pub(crate) fn relate(&mut self, call: &Relate, job: &Job) {
+        let shown = match *call.relation {
+            Relation::Blocks(_) => text!(shown_blocks, issue = ANY),
+            Relation::SubIssueOf(_) => text!(shown_sub_issue, issue = ANY),
+        };
+        let shown = self.language.plain(&shown);
+        self.assert_approved(
+            job,
+            self.people.approved(&job.marker, &Vec::from_iter(shown.split(ANY))),
+        );
+        self.count("relation");
+    }
+
+    pub(crate) fn comment(&mut self, call: &Comment, job: &Job) {
+        self.check_triage_comment(call, job);
+        self.check_wording(&call.body);
+        self.pipelines.comments.push(call.body.clone());
+        self.count("receipt of a follow-up");
+    }
+
+    pub(crate) fn ask(&mut self, call: &AskModel, _: &Job) -> Reply {
+        Reply { text: self.reply(call).to_string(), truncated: false }
+    }
+
+    fn reply(&mut self, call: &AskModel) -> Value {
+        if call.instructions.starts_with("Echo") {
+            return json!({ "echo": call.material });
+        }
         if self.fault("unusable reply", 0.1) {
             return json!({ "sorry": true });
         }
@@ -425,6 +370,10 @@ impl World {
     }
 }
 
+fn issue(number: u64) -> IssueRef {
+    IssueRef { number, url: format!("https://forge.test/{number}") }
+}
+
 impl Services {
     pub(crate) fn land_late_edits(&mut self) {
         self.late_edits.sort_by_key(|(at, ..)| *at);
@@ -436,7 +385,9 @@ impl Services {
     /// No listing shows it any more, so a post that went unanswered is rightly made again.
     pub(crate) fn delete(&mut self, message: usize) {
         self.cards[message] = None;
-        let is_it = |output: &Output| matches!(output, Output::Posted { posted, .. } if posted.id == message.to_string());
+        let is_it = |output: &Output| {
+            output.get::<PostedCard>().is_some_and(|it| it.posted.id == message.to_string())
+        };
         self.created.retain(|created| !is_it(&created.output));
     }
 }

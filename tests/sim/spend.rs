@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use tollgate_actors::Engine;
 use tollgate_events::run::{Estimate, EstimateReason, Usage};
 use tollgate_events::{Money, Timestamp, WorkflowId};
-use tollgate_workflows::account_of_day;
 use tollgate_workflows::effect::Job;
+use tollgate_workflows::{Policy, account_of_day};
 
-use crate::lives::SLOTS;
-use crate::world::{Life, World};
+use crate::ports::SLOTS;
+use crate::services::workflow_of;
+use crate::world::{Process, World};
 
 pub(crate) const TOKENS_IN_A_CALL: u64 = 2;
 
@@ -39,7 +40,7 @@ pub(crate) fn usage() -> Usage {
 
 impl World {
     pub(crate) fn charge(&mut self, job: &Job) {
-        let (workflow, day) = (job.marker[..36].parse().unwrap(), self.now().day());
+        let (workflow, day) = (workflow_of(job), self.now().day());
         self.spend.calls += 1;
         if self.spend.allowed.contains(&workflow) {
             return;
@@ -61,12 +62,12 @@ impl World {
     }
 }
 
-pub(crate) fn every_call_is_charged(life: &Life, engine: &Engine) {
-    let now = life.world().now();
+pub(crate) fn every_call_is_charged(process: &Process, engine: &Engine<Policy>) {
+    let now = process.world().now();
     let days = [now.0 - 86_400_000, now.0, now.0 + 86_400_000].map(Timestamp);
     let charged: u64 =
         days.iter().map(|day| engine.log().spent(&account_of_day(*day)).unwrap().tokens).sum();
-    let mut world = life.world();
+    let mut world = process.world();
     let made = world.spend.calls * TOKENS_IN_A_CALL;
     if charged < made {
         world.violate(format!("every call is charged: {charged} tokens of {made}"));

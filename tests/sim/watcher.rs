@@ -12,15 +12,18 @@ use tollgate_actors::Engine;
 use tollgate_adapters::forge::{Item, Listing, PolledForge, WebhookEvent};
 use tollgate_events::Timestamp;
 use tollgate_projections::Board;
-use tollgate_workflows::effect::{Docket, Failure, Interest, Listed, Port, Query, Stance};
+use tollgate_workflows::Policy;
+use tollgate_workflows::effect::{
+    Failure, HistoryFilter, IssueHistory, Listed, Port, Query, State,
+};
 use tollgate_workflows::pipeline::{Installed, Template};
 
-use crate::checks::replayed;
-use crate::lives::{self, PATIENCE, Run};
+use crate::checks::view;
+use crate::listener::{item, listen, listing};
 use crate::people::repo;
-use crate::polling::{item, listen, listing};
+use crate::runner::{self, Run, TIME_LIMIT};
 use crate::services::MAX_LISTING_LAG_MS;
-use crate::world::{Life, World};
+use crate::world::{Process, World};
 
 const TRIGGERS: [&str; 6] =
     ["issue_created", "issue_assigned", "issue_closed", "pr_opened", "pr_changed", "pr_merged"];
@@ -53,10 +56,10 @@ struct Repository {
     changes: BTreeMap<Change, usize>,
 }
 
-struct Forge(Life, Arc<Mutex<Repository>>);
+struct Forge(Process, Arc<Mutex<Repository>>);
 
 pub(crate) fn simulate(seed: u64) -> Run {
-    let mut policy = lives::policy();
+    let mut policy = runner::policy();
     for on in TRIGGERS {
         let text = format!(
             "steps.start = {{ kind = 'trigger', on = '{on}' }}\n\
@@ -66,29 +69,29 @@ pub(crate) fn simulate(seed: u64) -> Run {
         policy.pipelines.installed.insert(on.into(), Installed::new(template));
     }
     let repository = Arc::new(Mutex::new(Repository::default()));
-    lives::run(seed, true, false, &policy, async |life, engine| {
+    runner::run(seed, true, false, &policy, async |process, engine| {
         for number in 0..OLD_ITEMS {
             if repository.lock().unwrap().items.len() as u64 == number {
-                let old = new_item(number, life.world().forge_time());
+                let old = new_item(number, process.world().forge_time());
                 repository.lock().unwrap().items.push((old, Instant::now()));
             }
         }
-        let listener = listen(life, engine, Forge(life.clone(), repository.clone()));
-        while !has_begun(life, engine) {
+        let listener = listen(engine, Forge(process.clone(), repository.clone()));
+        while !has_begun(process, engine) {
             sleep(Duration::from_secs(1)).await;
         }
-        while life.world().is_stormy() {
+        while process.world().is_stormy() {
             sleep(Duration::from_secs(1)).await;
-            repository.lock().unwrap().change(&mut life.world());
-            if !life.world().fault("lost webhook", 0.3) {
+            repository.lock().unwrap().change(&mut process.world());
+            if !process.world().fault("lost webhook", 0.3) {
                 let event =
                     WebhookEvent { repo: repo().name, wakes_watchers: true, ..Default::default() };
                 spawn_local(listener.clone().receive(event));
             }
-            life.pause(30_000).await;
-            life.world().misfortune();
+            process.pause(30_000).await;
+            process.world().inject_faults();
         }
-        let give_up = Instant::now() + PATIENCE;
+        let give_up = Instant::now() + TIME_LIMIT;
         while repository.lock().unwrap().lost(&starts(engine)).is_some() && Instant::now() < give_up
         {
             sleep(Duration::from_mins(5)).await;
@@ -98,27 +101,27 @@ pub(crate) fn simulate(seed: u64) -> Run {
         let (starts, repository) = (starts(engine), repository.lock().unwrap());
         let doubled = starts.iter().find(|(it, runs)| repository.changes.get(it) < Some(runs));
         if let Some(doubled) = doubled {
-            life.world().violate(format!("a change starts one run at most: {doubled:?}"));
+            process.world().violate(format!("a change starts one run at most: {doubled:?}"));
         }
         if let Some(lost) = repository.lost(&starts) {
-            life.world().violate(format!("no change is missed: {lost:?}"));
+            process.world().violate(format!("no change is missed: {lost:?}"));
         }
         true
     })
 }
 
 /// The watcher promises nothing about changes from before its cursors are on disk.
-fn has_begun(life: &Life, engine: &Engine) -> bool {
+fn has_begun(process: &Process, engine: &Engine<Policy>) -> bool {
     let cursor = |items| engine.cursor(&format!("forge/{items}/{}", repo().name)).unwrap();
-    cursor("issues").is_some() && cursor("pulls").is_some() && life.world().undo.is_empty()
+    cursor("issues").is_some() && cursor("pulls").is_some() && process.world().undo.is_empty()
 }
 
 /// Counts the runs in the log by the change that started each.
-fn starts(engine: &Engine) -> BTreeMap<Change, usize> {
+fn starts(engine: &Engine<Policy>) -> BTreeMap<Change, usize> {
     let (mut board, mut starts) = (Board::default(), BTreeMap::new());
     board.catch_up(engine.log()).unwrap();
     for run in board.ids() {
-        let view = replayed(engine.log(), run).unwrap().view().unwrap();
+        let view = view(engine, run);
         let (trigger, event) = (view.template.unwrap(), view.result);
         let detail = &event[if trigger == "pr_changed" { "head" } else { "assignee" }];
         let detail = detail.as_str().unwrap_or_default().into();
@@ -145,24 +148,24 @@ impl Repository {
         let (trigger, detail) = match (head, *state) {
             (Some(_), _) if is_new => ("pr_opened", ""),
             (None, _) if is_new => ("issue_created", ""),
-            (_, Stance::Merged) => return,
-            (_, Stance::Closed) => {
-                (*state, item.ended, item.updated) = (Stance::Open, None, now);
+            (_, State::Merged) => return,
+            (_, State::Closed) => {
+                (*state, item.ended, item.updated) = (State::Open, None, now);
                 return;
             }
-            (Some(_), Stance::Open) if ends => {
-                (*state, item.ended) = (Stance::Merged, Some(now));
+            (Some(_), State::Open) if ends => {
+                (*state, item.ended) = (State::Merged, Some(now));
                 ("pr_merged", "")
             }
-            (None, Stance::Open) if ends => {
-                (*state, item.ended) = (Stance::Closed, Some(now));
+            (None, State::Open) if ends => {
+                (*state, item.ended) = (State::Closed, Some(now));
                 ("issue_closed", "")
             }
-            (Some(head), Stance::Open) => {
+            (Some(head), State::Open) => {
                 head.clone_from(&unique);
                 ("pr_changed", &*unique)
             }
-            (None, Stance::Open) => {
+            (None, State::Open) => {
                 assignees.push(unique.clone());
                 ("issue_assigned", &*unique)
             }
@@ -175,17 +178,17 @@ impl Repository {
     /// Finds a change that has started no run. A poll compares states, so it may miss a change that
     /// was undone or replaced, and a push to a pull request that it had not seen yet.
     fn lost(&self, starts: &BTreeMap<Change, usize>) -> Option<&Change> {
-        let is_owed = |(trigger, number, detail): &&Change| {
+        let is_due = |(trigger, number, detail): &&Change| {
             let Listed { state, head, .. } = &self.items[*number as usize].0.listed;
             let was_seen = *number < OLD_ITEMS
                 || starts.keys().any(|(its, of, _)| (its, of) == (trigger, number));
             match trigger.as_str() {
-                "issue_closed" => *state == Stance::Closed,
+                "issue_closed" => *state == State::Closed,
                 "pr_changed" => was_seen && head.as_ref() == Some(detail),
                 _ => true,
             }
         };
-        self.changes.keys().filter(is_owed).find(|change| !starts.contains_key(change))
+        self.changes.keys().filter(is_due).find(|change| !starts.contains_key(change))
     }
 }
 
@@ -208,7 +211,12 @@ impl PolledForge for Forge {
         self.0.request(Port::Forge(repo().forge), "list", 1.0, list).await
     }
 
-    async fn history(&self, _: &str, _: u64, _: &Interest) -> Result<Option<Docket>, Failure> {
+    async fn history(
+        &self,
+        _: &str,
+        _: u64,
+        _: &HistoryFilter,
+    ) -> Result<Option<IssueHistory>, Failure> {
         unreachable!("nothing is triaged")
     }
 }

@@ -12,16 +12,19 @@ use tokio::time::Instant;
 use tollgate_actors::Clock;
 use tollgate_events::log::Batch;
 use tollgate_events::{Timestamp, WorkflowId};
+use tollgate_workflows::Language;
 use tollgate_workflows::effect::Port;
 use uuid::Uuid;
 
 use crate::conversation::Threads;
 use crate::people::People;
-use crate::pipelines::Traces;
-use crate::services::{Services, Trouble};
+use crate::pipelines::PipelineEffects;
+use crate::polls::Polls;
+use crate::sandbox::Sandbox;
+use crate::services::{Downtime, Services};
 use crate::spend::Spend;
 use crate::triage::Forge;
-use crate::workshop::Workshop;
+use crate::wording::Wording;
 
 /// 23:48 UTC, so that a day ends soon after the storm.
 const EPOCH_MS: u64 = 1_800_056_880_000;
@@ -35,23 +38,26 @@ pub(crate) struct World {
     began: Instant,
     pub(crate) clock_error_ms: i64,
     last_id: u128,
-    /// Counts the processes. What an earlier one still does has no effect.
-    pub(crate) life: u32,
+    /// The number of the present process. What an earlier one still does has no effect.
+    pub(crate) process: u32,
     pub(crate) died: Arc<Notify>,
     pub(crate) stored: BTreeMap<Vec<u8>, Vec<u8>>,
     /// What takes the store back to its last sync.
     pub(crate) undo: Batch,
     pub(crate) full_until: Instant,
-    pub(crate) troubles: BTreeMap<Port, (Trouble, Instant)>,
+    pub(crate) downtimes: BTreeMap<Port, (Downtime, Instant)>,
     /// The store is an older copy, and the next process has to be told.
     pub(crate) is_being_restored: bool,
     pub(crate) restores: u32,
     pub(crate) spend: Spend,
     pub(crate) services: Services,
-    pub(crate) workshop: Workshop,
+    pub(crate) sandbox: Sandbox,
     pub(crate) people: People,
-    pub(crate) traces: Traces,
+    pub(crate) pipelines: PipelineEffects,
     pub(crate) threads: Threads,
+    pub(crate) polls: Polls,
+    pub(crate) language: Language,
+    pub(crate) wording: Wording,
     /// Where triage is simulated.
     pub(crate) forge: Option<Forge>,
     pub(crate) counts: BTreeMap<&'static str, u64>,
@@ -62,13 +68,13 @@ pub(crate) struct World {
 
 /// One process's way to the world.
 #[derive(Clone)]
-pub(crate) struct Life {
+pub(crate) struct Process {
     pub(crate) world: Arc<Mutex<World>>,
     pub(crate) number: u32,
 }
 
 impl World {
-    pub(crate) fn new(seed: u64) -> Self {
+    pub(crate) fn new(seed: u64, language: Language) -> Self {
         let (mut rng, began) = (Rng::with_seed(seed), Instant::now());
         Self {
             calm_from: began + Duration::from_secs(rng.u64(30..600)),
@@ -77,20 +83,23 @@ impl World {
             began,
             clock_error_ms: 0,
             last_id: 0,
-            life: 0,
+            process: 0,
             died: Arc::default(),
             stored: BTreeMap::new(),
             undo: Batch::new(),
             full_until: began,
-            troubles: BTreeMap::new(),
+            downtimes: BTreeMap::new(),
             is_being_restored: false,
             restores: 0,
             spend: Spend::default(),
             services: Services::default(),
-            workshop: Workshop::default(),
+            sandbox: Sandbox::default(),
             people: People::default(),
-            traces: Traces::default(),
+            pipelines: PipelineEffects::default(),
             threads: Threads::default(),
+            polls: Polls::default(),
+            language,
+            wording: Wording::default(),
             forge: None,
             counts: BTreeMap::new(),
             violation: None,
@@ -134,7 +143,7 @@ impl World {
     }
 
     pub(crate) fn kill(&mut self) {
-        self.life += 1;
+        self.process += 1;
         self.lose_unsynced();
         self.died.notify_waiters();
     }
@@ -170,14 +179,14 @@ impl World {
     }
 }
 
-impl Life {
+impl Process {
     pub(crate) fn world(&self) -> MutexGuard<'_, World> {
         self.world.lock().unwrap()
     }
 
     /// `None` once this process has died.
     pub(crate) fn reach(&self) -> Option<MutexGuard<'_, World>> {
-        Some(self.world()).filter(|world| world.life == self.number)
+        Some(self.world()).filter(|world| world.process == self.number)
     }
 
     pub(crate) async fn pause(&self, max_ms: u64) {
@@ -188,7 +197,7 @@ impl Life {
     }
 }
 
-impl Clock for Life {
+impl Clock for Process {
     fn now(&self) -> Timestamp {
         self.world().now()
     }

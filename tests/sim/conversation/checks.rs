@@ -6,12 +6,12 @@ use tollgate_actors::Engine;
 use tollgate_events::conversation::{ConversationEvent as Event, Mention};
 use tollgate_events::run::RunEvent;
 use tollgate_events::{Family, StoredEvent, WorkflowId};
-use tollgate_workflows::{Arrival, RETRY};
+use tollgate_workflows::{Arrival, Policy, RETRY};
 
 use super::QUESTION;
 use super::model::ANSWER_TO;
 use crate::people::{APPROVER, OPERATOR};
-use crate::world::{Life, World};
+use crate::world::{Process, World};
 
 #[derive(Debug, Default)]
 struct Turn {
@@ -20,11 +20,11 @@ struct Turn {
     is_cancelled: bool,
 }
 
-pub(super) fn at_the_end(life: &Life, engine: &Engine) {
-    let workflows = life.world().people.workflows();
+pub(super) fn at_the_end(process: &Process, engine: &Engine<Policy>) {
+    let workflows = process.world().people.workflows();
     let histories =
         Vec::from_iter(workflows.into_iter().map(|id| (id, engine.log().history(id).unwrap())));
-    let (mut world, mut queued) = (life.world(), BTreeMap::<String, u32>::new());
+    let (mut world, mut queued) = (process.world(), BTreeMap::<String, u32>::new());
     for (id, history) in histories {
         let kind = history[0].kind.clone();
         let events = Vec::from_iter(history.into_iter().flat_map(|record| record.events));
@@ -33,7 +33,7 @@ pub(super) fn at_the_end(life: &Life, engine: &Engine) {
                 let turns = turns(id, &events);
                 turns.iter().for_each(|(it, _)| *queued.entry(it.text.clone()).or_default() += 1);
                 world.check_answers(&turns);
-                world.threads.signs.retain(|sign| !gave_up_on(sign, &events));
+                world.threads.reactions.retain(|reaction| !gave_up_on(reaction, &events));
             }
             "errand" => world.check_errand(id, &events),
             _ => {}
@@ -52,10 +52,10 @@ pub(super) fn at_the_end(life: &Life, engine: &Engine) {
     if let Some(text) = lost {
         world.violate(format!("an acknowledged mention has one turn: {text}"));
     }
-    if let Some(sign) =
-        world.threads.signs.first().cloned().filter(|_| !world.services.chat_refused)
+    if let Some(reaction) =
+        world.threads.reactions.first().cloned().filter(|_| !world.services.chat_refused)
     {
-        world.violate(format!("no sign is left on a message: {sign}"));
+        world.violate(format!("no reaction is left on a message: {reaction}"));
     }
 }
 
@@ -64,9 +64,9 @@ fn run_events(events: &[StoredEvent]) -> impl Iterator<Item = RunEvent> {
 }
 
 /// A conversation that has been cancelled does not wait for an outage to end.
-fn gave_up_on(sign: &str, events: &[StoredEvent]) -> bool {
+fn gave_up_on(reaction: &str, events: &[StoredEvent]) -> bool {
     let mut since = run_events(events).skip_while(|it| !matches!(it, RunEvent::Cancelled { .. }));
-    since.any(|it| matches!(it, RunEvent::AttemptFailed { key, stalled: true, .. } if key == format!("unmark/{sign}")))
+    since.any(|it| matches!(it, RunEvent::AttemptFailed { key, stalled: true, .. } if key == format!("unmark/{reaction}")))
 }
 
 /// In the order in which their mentions were taken.

@@ -16,9 +16,9 @@ use tollgate_workflows::pipeline::{Installed, Template};
 use tollgate_workflows::{Arrival, Policy, RepoPolicy};
 
 use crate::checks::Checker;
-use crate::lives::{self, Run, calm, retry_messages, storm};
 use crate::people::{APPROVER, OPERATOR, caller, deliver, repo};
-use crate::world::{Life, World};
+use crate::runner::{self, Run, calm, retry_messages, storm};
+use crate::world::{Process, World};
 pub(crate) use services::Threads;
 
 /// Open only to another channel.
@@ -44,32 +44,34 @@ pub(crate) const EXPECTED: &[&str] = &[
     "dispatch for a pull request",
     "dispatch asked for again",
     "QR code",
+    "poll that found nothing",
+    "Korean card",
     "pull request",
     "issue",
 ];
 
 pub(crate) fn simulate(seed: u64) -> Run {
     let mut checker = Checker::default();
-    lives::run(seed, true, false, &policy(), async |life, engine| {
-        checker.nothing_acknowledged_is_lost(life, engine);
+    runner::run(seed, true, false, &policy(), async |process, engine| {
+        checker.nothing_acknowledged_is_lost(process, engine);
         let script = async {
-            storm(life, engine, &mut checker, someone_acts).await
-                && calm(life, engine, &mut checker, || None).await
+            storm(process, engine, &mut checker, someone_acts).await
+                && calm(process, engine, &mut checker, || None).await
         };
         let is_over = tokio::select! {
             biased;
             is_over = script => is_over,
-            () = tidy_up(life, engine) => false,
+            () = remove_schedules(process, engine) => false,
         };
         if is_over {
-            checks::at_the_end(life, engine);
+            checks::at_the_end(process, engine);
         }
         is_over
     })
 }
 
 fn policy() -> Policy {
-    let mut policy = lives::policy();
+    let mut policy = runner::policy();
     let target = |name: &str| {
         let install_url = Some("https://get.test/{{ run_id }}".into());
         (
@@ -128,14 +130,14 @@ fn mention(world: &mut World, by: &str, text: String) -> usize {
 }
 
 /// No button ends a schedule.
-async fn tidy_up(life: &Life, engine: &Engine) {
+async fn remove_schedules(process: &Process, engine: &Engine<Policy>) {
     loop {
         sleep(Duration::from_mins(12)).await;
-        retry_messages(life, engine).await;
+        retry_messages(process, engine).await;
         for schedule in engine.log().members("schedules/C").unwrap() {
             let text = format!("schedules remove {}", &schedule.to_string()[30..]);
-            let number = mention(&mut life.world(), APPROVER, text);
-            deliver(life.clone(), engine.clone(), number).await;
+            let number = mention(&mut process.world(), APPROVER, text);
+            deliver(process.clone(), engine.clone(), number).await;
         }
     }
 }

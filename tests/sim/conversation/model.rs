@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use tollgate_events::conversation::{Line, ToolCall};
-use tollgate_workflows::effect::{DialogueCall, Spoken};
+use tollgate_workflows::effect::{Completion, Converse, Job};
 
 use super::VAULT;
 use crate::world::World;
@@ -26,7 +26,7 @@ fn signature(text: &str) -> Option<String> {
     Some(format!("{:?}", text.split_whitespace().next()))
 }
 
-fn flaw(call: &DialogueCall) -> Option<&'static str> {
+fn defect(call: &Converse) -> Option<&'static str> {
     let expected = |line: &Line| match line {
         Line::Model { text, .. } => signature(text),
         Line::User { .. } | Line::Result { .. } => None,
@@ -62,9 +62,9 @@ fn flaw(call: &DialogueCall) -> Option<&'static str> {
 }
 
 impl World {
-    pub(super) fn speak(&mut self, call: &DialogueCall) -> Spoken {
-        if let Some(flaw) = flaw(call) {
-            self.violate(format!("every call to the model is well formed: {flaw}"));
+    pub(crate) fn converse(&mut self, call: &Converse, _: &Job) -> Completion {
+        if let Some(defect) = defect(call) {
+            self.violate(format!("every call to the model is well formed: {defect}"));
         }
         let has = |tool| call.tools.iter().any(|it| it.name == tool);
         let (text, calls) = if has("explore") {
@@ -94,10 +94,10 @@ impl World {
         }
         let (is_cut_off, reasoning) =
             (self.fault("answer that was cut off", 0.03), signature(&text));
-        Spoken { text, calls, is_cut_off, reasoning }
+        Completion { text, calls, is_cut_off, reasoning }
     }
 
-    fn assist(&mut self, call: &DialogueCall) -> (String, Vec<(&'static str, Value)>) {
+    fn assist(&mut self, call: &Converse) -> (String, Vec<(&'static str, Value)>) {
         let texts = || call.lines.iter().rev().map(text_of);
         if texts().any(|text| text.contains(SEARCH_OUTPUT)) {
             self.violate("the main context holds no search output".into());

@@ -3,22 +3,25 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::json;
-use tollgate_events::WorkflowId;
 use tollgate_events::forge::Repo;
-use tollgate_workflows::Arrival;
+use tollgate_workflows::card::Card;
 use tollgate_workflows::effect::{
-    BrowseCall, ChatCall, CiRun, Effect, Failure, ForgeCall, Job, Output, Reading, Said, Transcript,
+    CiRun, Dispatch, DispatchCi, Dispatched, Effect, Failure, Fallible, FindCiRun, ForgeCall, Job,
+    React, ReadCiRun, ReadFile, ReadPage, ReadThread, Reading, ResolveRef, ResolvedRef, SearchCode,
+    ThreadMessage, Transcript,
 };
+use tollgate_workflows::{Arrival, text};
 
 use super::model::{ORDER, SEARCH_OUTPUT};
 use crate::people::repo;
+use crate::services::workflow_of;
+use crate::wording::{ANY, shows};
 use crate::world::World;
 
 #[derive(Default)]
 pub(crate) struct Threads {
-    /// The messages that have the sign.
-    pub(super) signs: BTreeSet<String>,
+    /// The messages that have the reaction.
+    pub(super) reactions: BTreeSet<String>,
     /// The marker and the text of each, as they were posted.
     pub(super) answers: Vec<(String, String)>,
     /// The marker of each. The index is the run's id.
@@ -31,115 +34,119 @@ pub(crate) struct Threads {
 }
 
 impl World {
-    pub(crate) fn for_a_conversation(&mut self, job: &Job) -> Option<Result<Output, Failure>> {
-        let errand = job.marker[..36].parse().unwrap();
-        Some(Ok(Output::Data(match &job.effect {
-            Effect::Chat(ChatCall::Mark { message, is_on, .. }) => {
-                self.threads.signs.remove(message);
-                self.threads.signs.extend(is_on.then(|| message.clone()));
-                return Some(Ok(Output::Done));
-            }
-            Effect::Chat(ChatCall::Post { card, .. }) if job.marker.contains("/answer/") => {
-                self.threads.answers.push((job.marker.clone(), card.body.clone()));
-                return None;
-            }
-            Effect::Chat(ChatCall::ReadThread { thread: wanted, after, until, .. }) => {
-                let said = self.people.sent.iter().filter_map(|arrival| match arrival {
-                    Arrival::Mention { thread, mention } if thread == wanted => Some(Said {
-                        id: mention.message.clone(),
-                        text: mention.text.clone(),
-                        ..Said::default()
-                    }),
-                    _ => None,
-                });
-                let messages =
-                    said.filter(|it| Some(&it.id) > after.as_ref() && it.id <= *until).collect();
-                json!(Transcript { messages, ..Transcript::default() })
-            }
-            Effect::Dialogue(call) => json!(self.speak(call)),
-            Effect::Library(_) => self.reading(ORDER),
-            Effect::Browse(BrowseCall::Search { repos, .. }) => {
-                repos.iter().for_each(|repo| self.demand_access(repo));
-                self.reading(SEARCH_OUTPUT)
-            }
-            Effect::Browse(BrowseCall::Read { repo, .. }) => {
-                self.demand_access(repo);
-                self.reading("Code")
-            }
-            Effect::Browse(BrowseCall::Resolve { repo, git_ref }) => {
-                self.demand_access(repo);
-                let has_moved = self.fault("moved ref", 0.2);
-                let moves = self.threads.moves.entry(git_ref.clone().unwrap()).or_default();
-                *moves += u32::from(has_moved);
-                let commit = format!("commit-{moves}");
-                self.threads.resolved.insert(job.marker.clone(), commit.clone());
-                json!({ "git_ref": git_ref, "commit": commit })
-            }
-            Effect::Forge(repo, call) => {
-                self.demand_access(repo);
-                let output = self.in_ci(job, errand, call)?;
-                // Also in the calm, since an approver is seldom the one who clicks in the storm.
-                let is_lost = matches!(call, ForgeCall::Dispatch(_)) && self.rng.u32(..4) == 0;
-                return Some(if is_lost { Err(Failure::unknown("502")) } else { Ok(output) });
-            }
-            _ => return None,
-        })))
+    pub(crate) fn react(&mut self, React { message, is_on, .. }: &React, _: &Job) {
+        self.threads.reactions.remove(message);
+        self.threads.reactions.extend(is_on.then(|| message.clone()));
     }
 
-    fn reading(&mut self, start: &str) -> serde_json::Value {
-        json!(Reading {
+    pub(crate) fn note_answer(&mut self, job: &Job, card: &Card) {
+        if job.marker.contains("/answer/") {
+            self.threads.answers.push((job.marker.clone(), card.body.clone()));
+        }
+    }
+
+    pub(crate) fn read_thread(&mut self, call: &ReadThread, _: &Job) -> Transcript {
+        let said = self.people.sent.iter().filter_map(|arrival| match arrival {
+            Arrival::Mention { thread, mention } if *thread == call.thread => Some(ThreadMessage {
+                id: mention.message.clone(),
+                text: mention.text.clone(),
+                ..ThreadMessage::default()
+            }),
+            _ => None,
+        });
+        let messages =
+            said.filter(|it| Some(&it.id) > call.after.as_ref() && it.id <= call.until).collect();
+        Transcript { messages, ..Transcript::default() }
+    }
+
+    pub(crate) fn read_page(&mut self, _: &ReadPage, _: &Job) -> Reading {
+        self.reading(ORDER)
+    }
+
+    pub(crate) fn search_code(&mut self, call: &SearchCode, _: &Job) -> Reading {
+        call.repos.iter().for_each(|repo| self.assert_access(repo));
+        self.reading(SEARCH_OUTPUT)
+    }
+
+    pub(crate) fn read_file(&mut self, call: &ReadFile, _: &Job) -> Reading {
+        self.assert_access(&call.repo);
+        self.reading("Code")
+    }
+
+    fn reading(&mut self, start: &str) -> Reading {
+        Reading {
             text: start.to_owned() + &".".repeat(self.rng.usize(..8_000)),
             ..Reading::default()
-        })
+        }
     }
 
-    fn demand_access(&mut self, wanted: &Repo) {
+    /// The default branch, which only pipelines ask for, never moves.
+    pub(crate) fn resolve_ref(&mut self, call: &ResolveRef, job: &Job) -> Option<ResolvedRef> {
+        self.assert_access(&call.repo);
+        let Some(git_ref) = call.git_ref.clone() else {
+            return Some(ResolvedRef { git_ref: "main".into(), commit: "head".into() });
+        };
+        let has_moved = self.fault("moved ref", 0.2);
+        let moves = self.threads.moves.entry(git_ref.clone()).or_default();
+        *moves += u32::from(has_moved);
+        let commit = format!("commit-{moves}");
+        self.threads.resolved.insert(job.marker.clone(), commit.clone());
+        Some(ResolvedRef { git_ref, commit })
+    }
+
+    /// Only triage reads another repository, for the pull requests that an issue links to.
+    pub(crate) fn assert_forge_access(&mut self, job: &Job) {
+        match &job.effect {
+            Effect::Forge(ForgeCall::ViewPull(_)) if self.forge.is_some() => {}
+            Effect::Forge(call) => self.assert_access(call.repo()),
+            _ => {}
+        }
+    }
+
+    fn assert_access(&mut self, wanted: &Repo) {
         if *wanted != repo() {
             self.violate(format!("a channel reaches only its own repositories: {}", wanted.name));
         }
     }
 
-    fn in_ci(&mut self, job: &Job, errand: WorkflowId, call: &ForgeCall) -> Option<Output> {
-        let (id, conclusion) = match call {
-            ForgeCall::Dispatch(dispatch) => {
-                self.dispatch(job, errand, &dispatch.workflow, dispatch.git_ref.as_ref().unwrap());
-                (self.threads.dispatches.len() - 1, None)
-            }
-            ForgeCall::FindRun { .. } => {
-                let marker = job.marker.replace("/seek/", "/dispatch/");
-                let found = self.threads.dispatches.iter().position(|it| *it == marker);
-                let Some(id) = found else { return Some(Output::Absent) };
-                (id, None)
-            }
-            ForgeCall::ReadRun { id } => {
-                (*id as usize, [None, Some("success"), Some("failure")][self.rng.usize(..3)])
-            }
-            _ => return None,
-        };
-        let (url, conclusion) =
-            (format!("https://forge.test/run/{id}"), conclusion.map(String::from));
-        Some(Output::Data(json!(CiRun { id: id as u64, url, conclusion, ..CiRun::default() })))
-    }
-
-    fn dispatch(&mut self, job: &Job, errand: WorkflowId, workflow: &str, git_ref: &str) {
-        let shows = |card: &str, text: &str| card.contains(&format!("`{text}`"));
+    pub(crate) fn dispatch_ci(&mut self, call: &DispatchCi, job: &Job) -> Fallible<Dispatched> {
+        let Dispatch { workflow, git_ref, .. } = &*call.dispatch;
+        let git_ref = git_ref.as_ref().unwrap();
+        let names = |card: &str, text: &str| card.contains(&format!("`{text}`"));
+        let schedule = text!(shown_cron, pattern = ANY, zone = ANY);
         // Each attempt has to look for itself.
         let commit = self.threads.resolved.remove(&job.marker).unwrap_or("unknown".into());
-        let approval =
-            self.people.approvers_clicks().find_map(|(of, card)| match card.contains("- When: ") {
-                _ if !shows(card, workflow) || !shows(card, git_ref) => None,
+        let approval = self.people.approvers_clicks().find_map(|(of, card)| {
+            match shows(card, &schedule, self.language) {
+                _ if !names(card, workflow) || !names(card, git_ref) => None,
                 true => Some("scheduled dispatch"),
-                false if of != errand || !shows(card, &commit) => None,
+                false if of != workflow_of(job) || !names(card, &commit) => None,
                 false if git_ref.starts_with("feat/") => Some("dispatch for a pull request"),
                 false => Some("dispatch"),
-            });
-        match approval {
-            Some(kind) => self.count(kind),
-            None => self.violate(format!(
-                "nothing gated happens without a matching approval: {}",
-                job.marker
-            )),
-        }
+            }
+        });
+        approval.into_iter().for_each(|kind| self.count(kind));
+        self.assert_approved(job, approval.is_some());
         self.threads.dispatches.push(job.marker.clone());
+        // The answer is lost in the calm too, since an approver is seldom the one who clicks in the storm.
+        match self.rng.u32(..4) {
+            0 => Err(Failure::unknown("502".into())),
+            _ => Ok(Dispatched::Started(ci_run(self.threads.dispatches.len() as u64 - 1))),
+        }
     }
+
+    pub(crate) fn find_ci_run(&mut self, _: &FindCiRun, job: &Job) -> Option<CiRun> {
+        let marker = job.marker.replace("/seek/", "/dispatch/");
+        self.threads.dispatches.iter().position(|it| *it == marker).map(|id| ci_run(id as u64))
+    }
+
+    pub(crate) fn read_ci_run(&mut self, call: &ReadCiRun, job: &Job) -> CiRun {
+        let conclusion = [None, Some("success"), Some("failure")][self.rng.usize(..3)];
+        self.note_poll(job, conclusion.is_some());
+        CiRun { conclusion: conclusion.map(String::from), ..ci_run(call.id) }
+    }
+}
+
+fn ci_run(id: u64) -> CiRun {
+    CiRun { id, url: format!("https://forge.test/run/{id}"), ..CiRun::default() }
 }

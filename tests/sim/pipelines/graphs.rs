@@ -5,8 +5,8 @@ use fastrand::Rng;
 
 pub(super) const SIGNAL: &str = "go";
 /// What a script that always fails holds.
-pub(super) const DOOMED: &str = "exit 1";
-pub(super) const FRAGILE: &str = "only once";
+pub(super) const FAILING: &str = "exit 1";
+pub(super) const NOT_IDEMPOTENT: &str = "only once";
 
 const SHARED: [(&str, &str); 4] =
     [("log", "append"), ("lists", "merge_lists"), ("maps", "merge_maps"), ("total", "sum")];
@@ -86,8 +86,8 @@ fn step(rng: &mut Rng, name: &str, callee: Option<&str>, has_signal: &mut bool) 
         ),
         (3, _) => script("echo") + "\nworktree = \"tree\"",
         (4, _) => format!("{}\n{retry}", script("echo")),
-        (5, _) => script(FRAGILE) + "\nidempotent = false",
-        (6, _) => format!("{}\n{retry}\ncontinue_on_fail = true", script(DOOMED)),
+        (5, _) => script(NOT_IDEMPOTENT) + "\nidempotent = false",
+        (6, _) => format!("{}\n{retry}\ncontinue_on_fail = true", script(FAILING)),
         (7, _) => format!("body = \"human\"\nshow = \"{seen}\"\ntimeout = \"4m\""),
         (8, _) => format!("body = \"wait\"\nfor = \"{}s\"", rng.u32(1..200)),
         (9, _) => format!("body = \"comment\"\nissue = 1\ntext = \"{seen}\"\n{retry}"),

@@ -10,21 +10,24 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 use tollgate_actors::{Disk, Engine, Room};
+use tollgate_adapters::triggers::announce;
 use tollgate_events::run::{Person, Status};
 use tollgate_events::{Timestamp, WorkflowId};
 use tollgate_projections::Board;
 use tollgate_workflows::card::{Card, View};
 use tollgate_workflows::effect::{
-    BrowseCall, Effect, Failure, ForgeCall, Job, Output, UpkeepCall, WorkspaceCall,
+    Failure, Fallible, Job, RemoveWorktrees, RemovedWorktrees, RunScript,
 };
 use tollgate_workflows::pipeline::{Fact, Installed, Template};
-use tollgate_workflows::{Arrival, CANCEL, Policy, RETRY, catalog, index_entries, replay};
+use tollgate_workflows::{Arrival, CANCEL, Policy, RETRY, index_entries, text};
 
-use crate::lives::{self, Run, press_first_button};
+use crate::checks::{has_told, view};
 use crate::people::{APPROVER, OPERATOR, caller};
+use crate::runner::{self, Run, press_first_button};
 use crate::services::asks;
-use crate::world::{Life, World};
-use graphs::{DOOMED, FRAGILE, SIGNAL};
+use crate::wording::{ANY, shows};
+use crate::world::{Process, World};
+use graphs::{FAILING, NOT_IDEMPOTENT, SIGNAL};
 
 /// It starts once for each run of `root` that completes.
 const ECHO: &str = r#"
@@ -45,13 +48,14 @@ pub(crate) const EXPECTED: &[&str] = &[
     "cancelled run",
     "worktree",
     "restore from an older copy",
+    "Korean card",
 ];
 
 /// What pipelines have done to the world.
 #[derive(Default)]
-pub(crate) struct Traces {
-    comments: Vec<String>,
-    trees: BTreeSet<WorkflowId>,
+pub(crate) struct PipelineEffects {
+    pub(crate) comments: Vec<String>,
+    pub(crate) trees: BTreeSet<WorkflowId>,
     /// Of a script that must not be repeated unasked, by the end of its marker.
     runs: BTreeMap<String, u32>,
     retries: BTreeMap<String, u32>,
@@ -72,15 +76,15 @@ pub(crate) fn simulate(seed: u64) -> Run {
         ("middle", graphs::template(&mut rng, "on = \"manual\"", None)),
         ("echo", ECHO.into()),
     ];
-    let mut policy = lives::policy();
+    let mut policy = runner::policy();
     (policy.pipelines.has_chat, policy.budget) = (true, Policy::default().budget);
     for (name, text) in &texts {
         let template = Template::read(name, text).unwrap_or_else(|it| panic!("{it:?}\n{text}"));
         policy.pipelines.installed.insert(name.to_string(), Installed::new(template));
     }
-    let (calm, expected) = attend(seed, &policy, false, None);
+    let (calm, expected) = run_once(seed, &policy, false, None);
     let cancel_after = (rng.u32(..6) == 0).then(|| Duration::from_secs(rng.u64(..200)));
-    let (mut stormy, found) = attend(seed, &policy, true, cancel_after);
+    let (mut stormy, found) = run_once(seed, &policy, true, cancel_after);
     let differs = (cancel_after.is_none() && found != expected)
         .then(|| format!("faults change nothing: {found:?} is not {expected:?}\n{}", texts[0].1));
     stormy.violation = calm.violation.or(stormy.violation).or(differs);
@@ -89,7 +93,7 @@ pub(crate) fn simulate(seed: u64) -> Run {
 
 /// Sends what starts and signals the run until that is taken, approves or retries whatever asks,
 /// and waits for all to end.
-fn attend(
+fn run_once(
     seed: u64,
     policy: &Policy,
     has_faults: bool,
@@ -98,64 +102,65 @@ fn attend(
     let (mut board, mut ending, mut began) = (Board::default(), Ending::default(), None);
     let (mut is_announced, mut quiet_rounds) = (false, 0);
     let (mut backup, mut fact) = (None, Fact::of_message("C", "1", &Person::system(), "Go"));
-    let run = lives::run(seed, has_faults, false, policy, async |life, engine| {
+    let run = runner::run(seed, has_faults, false, policy, async |process, engine| {
         let began = *began.get_or_insert(Instant::now());
         fact.occurred_at.get_or_insert(Timestamp(0));
-        while quiet_rounds < 3 || life.world().is_stormy() {
-            life.pause(20_000).await;
+        while quiet_rounds < 3 || process.world().is_stormy() {
+            process.pause(20_000).await;
             sleep(Duration::from_secs(2)).await;
-            life.world().misfortune();
-            if began.elapsed() > lives::PATIENCE {
-                life.world().violate("every run ends".into());
+            process.world().inject_faults();
+            if began.elapsed() > runner::TIME_LIMIT {
+                process.world().violate("every run ends".into());
                 break;
             }
-            if seed.is_multiple_of(2) && life.world().back_up_or_restore(&mut backup) {
+            if seed.is_multiple_of(2) && process.world().back_up_or_restore(&mut backup) {
                 (board, is_announced, quiet_rounds) = Default::default();
                 return false;
             }
             // Until its cursor is on disk, a trigger has not been switched on.
             if engine.cursor("log").is_ok_and(|it| it.is_some())
-                && (!is_announced || life.world().rng.bool())
+                && (!is_announced || process.world().rng.bool())
             {
-                is_announced |= engine.announce(fact.clone()).await.is_ok();
+                is_announced |= announce(engine, fact.clone()).await.is_ok();
             }
             board.catch_up(engine.log()).unwrap();
             let views = Vec::from_iter(board.ids().map(|id| view(engine, id)));
             let is_over = views.iter().all(|it| it.has_ended() && !it.busy && it.gates.is_empty());
-            let has_room = life.room() == Room::Plenty;
+            let has_room = process.room() == Room::Plenty;
             quiet_rounds = if is_announced && is_over && has_room { quiet_rounds + 1 } else { 0 };
             if let Some(root) =
                 views.iter().find(|it| it.template.as_deref() == Some("root") && !it.has_ended())
             {
-                prod(life, engine, root, cancel_after.is_some_and(|after| began.elapsed() > after))
-                    .await;
+                signal_or_cancel(
+                    process,
+                    engine,
+                    root,
+                    cancel_after.is_some_and(|after| began.elapsed() > after),
+                )
+                .await;
             }
-            answer(life, engine, &views).await;
+            answer(process, engine, &views).await;
         }
-        ending = conclude(life, engine, &board);
+        ending = conclude(process, engine, &board);
         true
     });
     (run, ending)
 }
 
-fn view(engine: &Engine, id: WorkflowId) -> View {
-    replay(catalog, &engine.log().history(id).unwrap()).unwrap().unwrap().view().unwrap()
-}
-
-async fn prod(life: &Life, engine: &Engine, root: &View, cancels: bool) {
+async fn signal_or_cancel(process: &Process, engine: &Engine<Policy>, root: &View, cancels: bool) {
     let (workflow, by) = (root.id, Person::system());
     if cancels {
         let _ = engine.submit(Arrival::Cancel { workflow, by: caller(OPERATOR) }, None).await;
-    } else if life.world().rng.u32(..4) == 0 {
+    } else if process.world().rng.u32(..4) == 0 {
         let signal = Arrival::Signal { workflow, by, name: SIGNAL.into(), value: json!("now") };
         let _ = engine.submit(signal, Some("signal".into())).await;
     }
 }
 
-async fn answer(life: &Life, engine: &Engine, views: &[View]) {
+async fn answer(process: &Process, engine: &Engine<Policy>, views: &[View]) {
     let cards: Vec<Card> = views.iter().flat_map(|view| view.gates.clone()).filter(asks).collect();
     for card in cards {
-        if life.world().is_stormy() && life.world().rng.u32(..3) > 0 {
+        if process.world().is_stormy() && process.world().rng.u32(..3) > 0 {
             continue;
         }
         let buttons = card.buttons.as_ref().unwrap();
@@ -163,39 +168,37 @@ async fn answer(life: &Life, engine: &Engine, views: &[View]) {
         if let (RETRY, Some(key)) =
             (&*buttons.choices[0].id, buttons.ticket.gate.strip_prefix("failure/"))
         {
-            let mut world = life.world();
+            let mut world = process.world();
             *world
-                .traces
+                .pipelines
                 .retries
                 .entry(format!("{}/{key}", &buttons.ticket.workflow.to_string()[23..]))
                 .or_default() += 1;
-            if card.body.contains("must not run twice") {
+            if shows(&card.body, &text!(run_may_have_run), card.language) {
                 world.count("asked before a repeat");
             }
         }
-        press_first_button(life, engine, &card, APPROVER).await;
+        press_first_button(process, engine, &card, APPROVER).await;
     }
 }
 
-fn conclude(life: &Life, engine: &Engine, board: &Board) -> Ending {
+fn conclude(process: &Process, engine: &Engine<Policy>, board: &Board) -> Ending {
     let views = Vec::from_iter(board.ids().map(|id| view(engine, id)));
     let (problems, aside) =
         (engine.log().audit(index_entries).unwrap().problems, engine.set_aside());
-    let count = |id, text: &str| {
-        let events = engine.log().history(id).unwrap().into_iter().flat_map(|record| record.events);
-        events
-            .filter(|it| it.name == text || String::from_utf8_lossy(&it.payload).contains(text))
-            .count()
-    };
-    let skips: usize = board.ids().map(|id| count(id, "pipeline.skipped")).sum();
-    let admitted = Vec::from_iter(board.ids().filter(|id| count(*id, "could not be removed") > 0));
-    let mut world = life.world();
-    world.traces.trees.retain(|run| !admitted.contains(run));
-    if !problems.is_empty() || !aside.is_empty() || !world.traces.trees.is_empty() {
-        let trees = world.traces.trees.clone();
+    let events =
+        board.ids().flat_map(|id| engine.log().history(id).unwrap()).flat_map(|it| it.events);
+    let skips = events.filter(|event| event.name == "pipeline.skipped").count();
+    let left_behind = text!(pipeline_worktrees_stay, cause = ANY);
+    let admitted =
+        Vec::from_iter(board.ids().filter(|id| has_told(engine.log(), *id, &left_behind)));
+    let mut world = process.world();
+    world.pipelines.trees.retain(|run| !admitted.contains(run));
+    if !problems.is_empty() || !aside.is_empty() || !world.pipelines.trees.is_empty() {
+        let trees = world.pipelines.trees.clone();
         world.violate(format!("nothing is left behind: {problems:?} {aside:?} {trees:?}"));
     }
-    let mut ending = Ending { comments: world.traces.comments.clone(), ..Ending::default() };
+    let mut ending = Ending { comments: world.pipelines.comments.clone(), ..Ending::default() };
     ending.comments.sort();
     for view in &views {
         let name = view.template.clone().unwrap();
@@ -242,9 +245,9 @@ impl World {
     /// Returns whether it has ended the process, and put the backup in the place of its data.
     fn back_up_or_restore(&mut self, backup: &mut Option<Backup>) -> bool {
         if backup.is_none() && self.undo.is_empty() && self.fault("backup", 0.2) {
-            *backup = Some((self.stored.clone(), self.traces.trees.clone()));
+            *backup = Some((self.stored.clone(), self.pipelines.trees.clone()));
         } else if backup.is_some() && self.crashes("restore from an older copy", 0.05) {
-            (self.stored, self.traces.trees) = backup.take().unwrap();
+            (self.stored, self.pipelines.trees) = backup.take().unwrap();
             // A person takes longer for it than a listing lags, or than the clock is ever off.
             self.services.created.iter_mut().for_each(|it| it.listed_from = Instant::now());
             self.clock_error_ms += 3_600_000;
@@ -254,44 +257,24 @@ impl World {
         self.is_being_restored
     }
 
-    /// `None` for an effect that other workflows have too.
-    pub(crate) fn for_a_pipeline(&mut self, job: &Job) -> Option<Result<Output, Failure>> {
-        Some(Ok(match &job.effect {
-            Effect::Script(_, call) if call.script == DOOMED => {
-                return Some(Err(Failure::permanent(DOOMED)));
-            }
-            Effect::Script(desk, call) => {
-                if desk.as_ref().is_some_and(|desk| !self.traces.trees.contains(&desk.run)) {
-                    self.violate(format!("a script has its worktree: {}", job.marker));
-                }
-                let runs = self.traces.runs.entry(job.marker_end().into()).or_default();
-                *runs += u32::from(call.script == FRAGILE);
-                if *runs > 1 + self.traces.retries.get(job.marker_end()).unwrap_or(&0) {
-                    self.violate(format!("it is never repeated unasked: {}", job.marker));
-                }
-                Output::Data(json!(call.arguments.concat()))
-            }
-            Effect::Model(call) if call.instructions.starts_with("Echo") => Output::Reply {
-                text: json!({ "echo": call.material }).to_string(),
-                truncated: false,
-            },
-            Effect::Workspace(desk, WorkspaceCall::Checkout { .. }) => {
-                self.count("worktree");
-                self.traces.trees.insert(desk.run);
-                Output::Data(json!({ "commit": "head" }))
-            }
-            Effect::Browse(BrowseCall::Resolve { git_ref: None, .. }) => {
-                Output::Data(json!({ "commit": "head" }))
-            }
-            Effect::Upkeep(UpkeepCall::Sweep(runs)) => {
-                self.traces.trees.retain(|run| !runs.contains(run));
-                Output::Data(json!({ "removed": 1, "saved": [] }))
-            }
-            Effect::Forge(_, ForgeCall::Comment { body, .. }) => {
-                self.traces.comments.push(body.clone());
-                return None;
-            }
-            _ => return None,
-        }))
+    pub(crate) fn run_script(&mut self, call: &RunScript, job: &Job) -> Fallible<String> {
+        let RunScript { worktree, script } = call;
+        if script.script == FAILING {
+            return Err(Failure::permanent(FAILING.into()));
+        }
+        if worktree.as_ref().is_some_and(|it| !self.pipelines.trees.contains(&it.run)) {
+            self.violate(format!("a script has its worktree: {}", job.marker));
+        }
+        let runs = self.pipelines.runs.entry(job.marker_end().into()).or_default();
+        *runs += u32::from(script.script == NOT_IDEMPOTENT);
+        if *runs > 1 + self.pipelines.retries.get(job.marker_end()).unwrap_or(&0) {
+            self.violate(format!("it is never repeated unasked: {}", job.marker));
+        }
+        Ok(script.arguments.concat())
+    }
+
+    pub(crate) fn remove_all(&mut self, call: &RemoveWorktrees, _: &Job) -> RemovedWorktrees {
+        self.pipelines.trees.retain(|run| !call.runs.contains(run));
+        RemovedWorktrees { removed: 1, saved: Vec::new() }
     }
 }

@@ -6,11 +6,12 @@ use async_trait::async_trait;
 use tokio::time::sleep;
 use tollgate_actors::Engine;
 use tollgate_adapters::forge::{Listing, PolledForge, WebhookEvent};
-use tollgate_workflows::effect::{Docket, Failure, Interest, Port, Query, Stance};
+use tollgate_workflows::Policy;
+use tollgate_workflows::effect::{Failure, HistoryFilter, IssueHistory, Port, Query, State};
 
+use crate::listener::{item, listen, listing};
 use crate::people::repo;
-use crate::polling::{item, listen, listing};
-use crate::world::{Life, World};
+use crate::world::{Process, World};
 
 /// Each way alone has to find every issue, so that neither can hide what the other loses.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,17 +22,17 @@ pub(super) enum Discovery {
     SweepOnly,
 }
 
-struct Issues(Life);
+struct Issues(Process);
 
 /// Starts the pollers, and sends each webhook until it is acknowledged.
-pub(super) async fn run(life: &Life, engine: &Engine) {
-    let listener = listen(life, engine, Issues(life.clone()));
+pub(super) async fn run(process: &Process, engine: &Engine<Policy>) {
+    let listener = listen(engine, Issues(process.clone()));
     loop {
-        let issue_change = life.world().forge().webhooks.front().cloned();
+        let issue_change = process.world().forge().webhooks.front().cloned();
         let event = WebhookEvent { repo: repo().name, issue_change, ..Default::default() };
         if event.issue_change.is_none() || listener.clone().receive(event).await.is_err() {
             sleep(Duration::from_secs(3)).await;
-        } else if let Some(mut world) = life.reach() {
+        } else if let Some(mut world) = process.reach() {
             world.forge().webhooks.pop_front();
         } else {
             return;
@@ -56,8 +57,8 @@ impl PolledForge for Issues {
             let items = forge.numbers().filter(|_| shows_issues).map(|number| {
                 let issue = forge.issue(number);
                 let mut item = item(number, issue.updated(now));
-                if !issue.docket.issue.open {
-                    item.listed.state = Stance::Closed;
+                if !issue.history.issue.open {
+                    item.listed.state = State::Closed;
                 }
                 item
             });
@@ -66,15 +67,20 @@ impl PolledForge for Issues {
         self.0.request(Port::Forge(repo().forge), "list the issues", 1.0, list).await
     }
 
-    async fn history(&self, _: &str, number: u64, _: &Interest) -> Result<Option<Docket>, Failure> {
+    async fn history(
+        &self,
+        _: &str,
+        number: u64,
+        _: &HistoryFilter,
+    ) -> Result<Option<IssueHistory>, Failure> {
         let read = |world: &mut World| {
             if world.fault("unreadable issue", 0.03) {
-                return Err(Failure::permanent("422"));
+                return Err(Failure::permanent("422".into()));
             }
             let forge = world.forge();
-            let key = forge.admit(number).map(|admission| admission.delivery(&repo()));
+            let key = forge.admit(number).map(|admission| admission.idempotency_key(&repo()));
             forge.issue(number).starts.extend(key);
-            Ok(Some(forge.issue(number).docket.clone()))
+            Ok(Some(forge.issue(number).history.clone()))
         };
         let what = format!("read issue {number}");
         self.0.request(Port::Forge(repo().forge), &what, 1.0, read).await.flatten()

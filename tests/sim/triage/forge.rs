@@ -5,26 +5,32 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
 use serde_json::json;
-use tollgate_adapters::forge::{IssueAction, IssueChange};
+use tollgate_adapters::forge::{IssueChange, WebhookAction};
 use tollgate_events::forge::{Issue, IssueRef, Repo};
 use tollgate_events::{Timestamp, WorkflowId};
 use tollgate_workflows::effect::{
-    AgentCall, AgentResult, AgentTask, Deed, Docket, Effect, Entry, Failure, Fate, ForgeCall, Job,
-    Output, Plan, SandboxCall, Standing, Topic, TrackerCall, Wish, WorkspaceCall,
+    AddTodo, CloseIssue, Comment, CompleteTodo, CountLines, IssueAction, IssueEvent, IssueHistory,
+    Job, Label, LineCounts, MayCiRun, NewPull, Plan, PromptResult, PullView, ReadHistory, Role,
+    RunPrompt, State, Topic, ViewPull,
 };
-use tollgate_workflows::triage::{Admission, Barred, TriagePolicy};
+use tollgate_workflows::triage::{Admission, Skipped, TriagePolicy};
+use tollgate_workflows::{Policy, text};
 
 use super::discovery::Discovery;
+use crate::listener::item;
 use crate::people::repo;
+use crate::services::workflow_of;
+use crate::wording::shows;
 use crate::world::World;
 
 const FILE: &str = "src/shop.rs";
+const TODO_URL: &str = "https://tracker.test/1";
 const MAX_ISSUES: usize = 10;
 
 pub(crate) struct Forge {
-    settings: TriagePolicy,
+    policy: Policy,
     /// The index is the number.
-    issues: Vec<Filed>,
+    issues: Vec<FiledIssue>,
     pub(super) discovery: Discovery,
     /// These have not been acknowledged yet.
     pub(super) webhooks: VecDeque<IssueChange>,
@@ -41,16 +47,16 @@ pub(crate) struct Forge {
     headlines: BTreeSet<(WorkflowId, String)>,
 }
 
-pub(super) struct Filed {
-    pub(super) docket: Docket,
+pub(super) struct FiledIssue {
+    pub(super) history: IssueHistory,
     /// How a list last showed it, and the time of update that it gave.
-    listed: Option<(Docket, Timestamp)>,
+    listed: Option<(IssueHistory, Timestamp)>,
     source: Option<u64>,
     /// On a branch that is named after it.
     has_ci: bool,
     /// An agent has shown that it needs a change.
     is_wanted: bool,
-    /// The delivery keys under which a run for it may have started.
+    /// The idempotency keys under which a run for it may have started.
     pub(super) starts: BTreeSet<String>,
 }
 
@@ -63,11 +69,11 @@ fn title(number: u64) -> String {
 }
 
 impl Forge {
-    pub(super) fn new(settings: TriagePolicy, discovery: Discovery) -> Self {
+    pub(super) fn new(policy: Policy, discovery: Discovery) -> Self {
         let (issues, webhooks, honest, plans, pushed, closes, rivals, headlines) =
             Default::default();
         Self {
-            settings,
+            policy,
             discovery,
             issues,
             webhooks,
@@ -80,23 +86,27 @@ impl Forge {
         }
     }
 
+    fn settings(&self) -> &TriagePolicy {
+        self.policy.repos[0].triage.as_ref().unwrap()
+    }
+
     pub(super) fn numbers(&self) -> Range<u64> {
         0..self.issues.len() as u64
     }
 
-    pub(super) fn issue(&mut self, number: u64) -> &mut Filed {
+    pub(super) fn issue(&mut self, number: u64) -> &mut FiledIssue {
         &mut self.issues[number as usize]
     }
 
-    pub(super) fn admit(&self, number: u64) -> Result<Admission, Barred> {
-        self.settings.admit(&self.issues[number as usize].docket)
+    pub(super) fn admit(&self, number: u64) -> Result<Admission, Skipped> {
+        self.settings().admit(&self.issues[number as usize].history, &self.policy)
     }
 
     /// Whether the policy is enough for every issue that the plan is for.
     pub(crate) fn allows(&self, plan: &Plan) -> bool {
         let is_safe =
-            |number: &u64| self.settings.accepts_ci_risk || !self.issues[*number as usize].has_ci;
-        !self.settings.plan_gate && self.plans[&plan.0].iter().all(is_safe)
+            |number: &u64| self.settings().accepts_ci_risk || !self.issues[*number as usize].has_ci;
+        !self.settings().plan_gate && self.plans[&plan.0].iter().all(is_safe)
     }
 
     fn sources_of(&self, run: WorkflowId) -> BTreeSet<u64> {
@@ -104,28 +114,28 @@ impl Forge {
     }
 }
 
-impl Filed {
+impl FiledIssue {
     /// A change is dated when a list first shows it.
     pub(super) fn updated(&mut self, now: Timestamp) -> Timestamp {
-        self.listed.take_if(|(shown, _)| *shown != self.docket);
-        self.listed.get_or_insert_with(|| (self.docket.clone(), now)).1
+        self.listed.take_if(|(shown, _)| *shown != self.history);
+        self.listed.get_or_insert_with(|| (self.history.clone(), now)).1
     }
 
-    /// What would change nothing leaves no entry.
-    fn undergo(&mut self, by: Standing, deed: Deed) {
-        let Docket { issue, entries, .. } = &mut self.docket;
-        match &deed {
-            Deed::Commented(_) => {}
-            Deed::Reopened if !issue.open => issue.open = true,
-            Deed::Labelled(label) if !issue.labels.contains(label) => {
+    /// What would change nothing leaves no event.
+    fn apply(&mut self, by: Role, action: IssueAction) {
+        let IssueHistory { issue, events, .. } = &mut self.history;
+        match &action {
+            IssueAction::Commented(_) => {}
+            IssueAction::Reopened if !issue.open => issue.open = true,
+            IssueAction::Labelled(label) if !issue.labels.contains(label) => {
                 issue.labels.push(label.clone())
             }
-            Deed::Unlabelled(label) if issue.labels.contains(label) => {
+            IssueAction::Unlabelled(label) if issue.labels.contains(label) => {
                 issue.labels.retain(|it| it != label)
             }
             _ => return,
         }
-        entries.push(Entry { id: entries.len() as u64, by, deed });
+        events.push(IssueEvent { id: events.len() as u64, by, action });
     }
 }
 
@@ -137,8 +147,8 @@ impl World {
     pub(super) fn change_an_issue(&mut self) {
         let (filed, roll) = (self.forge().issues.len(), self.rng.u32(..12));
         let (number, action) = match filed < 2 || (roll < 4 && filed < MAX_ISSUES) {
-            true => (self.open_issue(filed as u64), Some(IssueAction::Opened)),
-            false => self.meddle(roll),
+            true => (self.open_issue(filed as u64), Some(WebhookAction::Opened)),
+            false => self.change_filed_issue(roll),
         };
         let is_sent = match self.forge().discovery {
             Discovery::Both => !self.fault("lost webhook", 0.15),
@@ -151,14 +161,14 @@ impl World {
         }
     }
 
-    fn someone(&mut self) -> Standing {
-        if self.rng.u32(..6) == 0 { Standing::Outsider } else { Standing::Member }
+    fn someone(&mut self) -> Role {
+        if self.rng.u32(..6) == 0 { Role::Outsider } else { Role::Member }
     }
 
     fn open_issue(&mut self, number: u64) -> u64 {
         let (author, has_ci) = (self.someone(), self.rng.u32(..4) == 0);
         let source = [Some(1), Some(1), Some(1), Some(2), None][self.rng.usize(..5)];
-        self.count(if author == Standing::Member { "issue" } else { "outsider's issue" });
+        self.count(if author == Role::Member { "issue" } else { "outsider's issue" });
         let issue = Issue {
             at: IssueRef { number, url: format!("https://forge.test/acme/shop/issues/{number}") },
             title: title(number),
@@ -166,9 +176,11 @@ impl World {
             labels: Vec::new(),
             open: true,
         };
-        let (docket, starts) = (Docket { issue, author, entries: Vec::new() }, BTreeSet::new());
-        self.forge().issues.push(Filed {
-            docket,
+        let (history, starts) =
+            (IssueHistory { issue, author, events: Vec::new() }, BTreeSet::new());
+        self.note_outside_words(&history);
+        self.forge().issues.push(FiledIssue {
+            history,
             listed: None,
             source,
             has_ci,
@@ -178,143 +190,136 @@ impl World {
         number
     }
 
-    fn meddle(&mut self, roll: u32) -> (u64, Option<IssueAction>) {
+    fn change_filed_issue(&mut self, roll: u32) -> (u64, Option<WebhookAction>) {
         let numbers = self.forge().numbers();
         let (number, by, revision) = (self.rng.u64(numbers), self.someone(), self.rng.u32(..4));
         let issue = self.forge().issue(number);
         let is_stop = |label: &&String| ["ai::needs-human", "ai::failed"].contains(&label.as_str());
-        let stop = issue.docket.issue.labels.iter().find(is_stop).cloned();
-        let (what, by, deed) = match (roll, stop) {
-            _ if !issue.docket.issue.open => ("reopened issue", Standing::Member, Deed::Reopened),
+        let stop = issue.history.issue.labels.iter().find(is_stop).cloned();
+        let (what, by, action) = match (roll, stop) {
+            _ if !issue.history.issue.open => {
+                ("reopened issue", Role::Member, IssueAction::Reopened)
+            }
             (4 | 5, _) => {
-                issue.docket.issue.open = false;
+                issue.history.issue.open = false;
                 self.note(&format!("issue {number} is closed"));
-                return (number, Some(IssueAction::Closed));
+                return (number, Some(WebhookAction::Closed));
             }
-            (_, Some(stop)) => ("cleared label", by, Deed::Unlabelled(stop)),
-            (6, _) => ("stopped issue", by, Deed::Labelled("ai::needs-human".into())),
-            (7, _) => ("re-review", by, Deed::Commented("/triage".into())),
-            _ => {
-                ("re-review", by, Deed::Commented(format!("<!-- triage:k{number}:{revision} -->")))
-            }
+            (_, Some(stop)) => ("cleared label", by, IssueAction::Unlabelled(stop)),
+            (6, _) => ("stopped issue", by, IssueAction::Labelled("ai::needs-human".into())),
+            (7, _) => ("re-review", by, IssueAction::Commented("/triage".into())),
+            _ => (
+                "re-review",
+                by,
+                IssueAction::Commented(format!("<!-- triage:k{number}:{revision} -->")),
+            ),
         };
-        issue.undergo(by, deed.clone());
+        issue.apply(by, action.clone());
         self.count(what);
-        self.note(&format!("issue {number}, {by:?}: {deed:?}"));
-        let action = match deed {
-            Deed::Commented(_) => Some(IssueAction::Commented),
-            Deed::Reopened => Some(IssueAction::Reopened),
-            Deed::Labelled(_) => None,
-            Deed::Unlabelled(label) => Some(IssueAction::Unlabelled(vec![label])),
+        self.note(&format!("issue {number}, {by:?}: {action:?}"));
+        let webhook = match action {
+            IssueAction::Commented(_) => Some(WebhookAction::Commented),
+            IssueAction::Reopened => Some(WebhookAction::Reopened),
+            IssueAction::Labelled(_) => None,
+            IssueAction::Unlabelled(label) => Some(WebhookAction::Unlabelled(vec![label])),
         };
-        (number, action)
+        (number, webhook)
     }
 
-    /// `None` for an effect that is done as for any workflow.
-    pub(crate) fn for_triage(&mut self, job: &Job) -> Option<Result<Output, Failure>> {
-        self.forge.as_ref()?;
-        let run: WorkflowId = job.marker[..36].parse().unwrap();
-        Some(Ok(match &job.effect {
-            Effect::Forge(_, call) => self.on_the_forge(run, call)?,
-            Effect::Tracker(TrackerCall { issue, wish, .. }) => {
-                self.written_to(issue.number);
-                if *wish == Wish::Done {
-                    self.demand_merge(issue.number);
-                }
-                return None;
-            }
-            Effect::Workspace(_, WorkspaceCall::Checkout { .. }) => {
-                self.workshop.trees.entry(run).or_default();
-                Output::Done
-            }
-            Effect::Workspace(_, WorkspaceCall::CountLines { .. }) => {
-                self.tree(run);
-                Output::Data(json!({ "commit": "base", "lines": { FILE: 40 } }))
-            }
-            Effect::Workspace(_, call @ WorkspaceCall::Push { plan, .. }) => {
-                let (output, forge) = (self.workspace(job, run, call), self.forge());
-                if matches!(output, Output::Pushed { .. }) {
-                    forge.pushed.insert(run, forge.plans[&plan.0].clone());
-                }
-                let is_approved = self.people.approved_plan(&job.marker, &plan.0);
-                self.count(if is_approved { "push after approval" } else { "push by policy" });
-                output
-            }
-            Effect::Sandbox(_, SandboxCall::Prompt(call)) => self.judge(run, &call.prompt),
-            Effect::Sandbox(_, SandboxCall::Agent(call)) => self.fix(job, run, call),
-            _ => return None,
-        }))
+    pub(crate) fn read_history(&mut self, call: &ReadHistory, job: &Job) -> Option<IssueHistory> {
+        let history = self.forge().issue(call.number).history.clone();
+        if job.marker.ends_with("/watch") {
+            let is_touched = history.events.iter().any(|event| event.by != Role::Own);
+            self.note_poll(job, is_touched || !history.issue.open);
+        }
+        Some(history)
     }
 
-    fn on_the_forge(&mut self, run: WorkflowId, call: &ForgeCall) -> Option<Output> {
-        Some(match call {
-            ForgeCall::ReadDocket { number, .. } => {
-                Output::Docket(self.forge().issue(*number).docket.clone())
-            }
-            ForgeCall::ViewPull { .. } => {
-                Output::Data(json!({ "title": "A change", "diff": "+a", "truncated": false }))
-            }
-            ForgeCall::FindCi { branch, .. } => {
-                let number = branch.split('-').nth(1).unwrap().parse().unwrap();
-                let has_ci = self.forge().issue(number).has_ci;
-                Output::Data(json!(Vec::from_iter(has_ci.then_some("It runs on every push."))))
-            }
-            ForgeCall::Label { on: Topic::Issue(number), add, remove, .. } => {
-                self.label(run, *number, add, remove);
-                Output::Done
-            }
-            ForgeCall::CloseIssue { number } => {
-                self.demand_merge(*number);
-                self.written_to(*number).docket.issue.open = false;
-                Output::Done
-            }
-            ForgeCall::Comment { on: Topic::Issue(number), body } => {
-                self.written_to(*number);
-                let headline = body.lines().next().unwrap().to_owned();
-                self.note(&format!("issue {number}: {headline}"));
-                let is_for_each_revision = headline.ends_with("has changed");
-                if !self.forge().headlines.insert((run, headline.clone())) && !is_for_each_revision
-                {
-                    self.violate(format!("nothing is created twice: {headline} by {run}"));
-                }
-                return None;
-            }
-            ForgeCall::OpenPull { pull, .. } => {
-                let (forge, pulls) = (self.forge.as_mut()?, &self.workshop.pulls);
-                for (other, _) in pulls.iter().filter(|(_, pull)| pull.fate == Fate::Open) {
-                    if !forge.sources_of(*other).is_disjoint(&forge.sources_of(run)) {
-                        forge.rivals.push((*other, run));
-                    }
-                }
-                let closes = pull.body.lines().filter_map(|it| it.strip_prefix("Closes #"));
-                forge.closes.insert(run, closes.map(|it| it.parse().unwrap()).collect());
-                return None;
-            }
-            ForgeCall::ReadPull { number, .. } => self.review(*number),
-            _ => return None,
-        })
+    pub(crate) fn view_pull(&mut self, call: &ViewPull, _: &Job) -> PullView {
+        let pull = item(call.number, self.forge_time()).listed;
+        PullView { pull, files: Vec::new(), diff: "+a".into(), truncated: false }
     }
 
-    fn written_to(&mut self, number: u64) -> &mut Filed {
-        if self.forge().issue(number).docket.author != Standing::Member {
+    pub(crate) fn may_ci_run(&mut self, call: &MayCiRun, _: &Job) -> bool {
+        self.forge().issue(call.branch.split('-').nth(1).unwrap().parse().unwrap()).has_ci
+    }
+
+    pub(crate) fn count_lines(&mut self, call: &CountLines, _: &Job) -> LineCounts {
+        self.tree(call.worktree.run);
+        LineCounts { commit: "base".into(), lines: [(FILE.into(), 40)].into() }
+    }
+
+    pub(crate) fn add_todo(&mut self, call: &AddTodo, _: &Job) -> String {
+        self.written_to(call.todo.issue.number);
+        self.check_wording(&call.note);
+        TODO_URL.into()
+    }
+
+    pub(crate) fn complete_todo(&mut self, call: &CompleteTodo, _: &Job) -> Option<String> {
+        self.written_to(call.todo.issue.number);
+        self.assert_merge(call.todo.issue.number);
+        Some(TODO_URL.into())
+    }
+
+    pub(crate) fn close_issue(&mut self, &CloseIssue { number, .. }: &CloseIssue, _: &Job) {
+        if self.forge.is_some() {
+            self.assert_merge(number);
+            self.written_to(number).history.issue.open = false;
+        }
+    }
+
+    pub(crate) fn check_triage_comment(&mut self, Comment { on, body, .. }: &Comment, job: &Job) {
+        let (Some(_), &Topic::Issue(number)) = (&self.forge, on) else { return };
+        self.written_to(number);
+        let (run, headline) = (workflow_of(job), body.lines().next().unwrap().to_owned());
+        self.note(&format!("issue {number}: {headline}"));
+        let is_for_each_revision = shows(&headline, &text!(triage_issue_changed), self.language);
+        if !self.forge().headlines.insert((run, headline.clone())) && !is_for_each_revision {
+            self.violate(format!("nothing is created twice: {headline} by {run}"));
+        }
+    }
+
+    pub(crate) fn note_triage_push(&mut self, job: &Job, plan: &Plan) {
+        let Some(forge) = &mut self.forge else { return };
+        forge.pushed.insert(workflow_of(job), forge.plans[&plan.0].clone());
+        let is_approved = self.people.approved_plan(&job.marker, &plan.0);
+        self.count(if is_approved { "push after approval" } else { "push by policy" });
+    }
+
+    pub(crate) fn note_triage_pull(&mut self, run: WorkflowId, pull: &NewPull) {
+        let Some(forge) = &mut self.forge else { return };
+        for (other, _) in self.sandbox.pulls.iter().filter(|(_, pull)| pull.state == State::Open) {
+            if !forge.sources_of(*other).is_disjoint(&forge.sources_of(run)) {
+                forge.rivals.push((*other, run));
+            }
+        }
+        let closes = pull.body.lines().filter_map(|it| it.strip_prefix("Closes #"));
+        forge.closes.insert(run, closes.map(|it| it.parse().unwrap()).collect());
+    }
+
+    fn written_to(&mut self, number: u64) -> &mut FiledIssue {
+        if self.forge().issue(number).history.author != Role::Member {
             self.violate(format!("an outsider's issue gets nothing: {number}"));
         }
         self.forge().issue(number)
     }
 
-    fn demand_merge(&mut self, number: u64) {
+    fn assert_merge(&mut self, number: u64) {
         let pushed = &self.forge.as_ref().unwrap().pushed;
-        let mut merged = self.workshop.pulls.iter().filter(|(_, pull)| pull.fate == Fate::Merged);
+        let mut merged = self.sandbox.pulls.iter().filter(|(_, pull)| pull.state == State::Merged);
         if !merged.any(|(run, _)| pushed[run].contains(&number)) {
             self.violate(format!("only a person's merge settles an issue: {number}"));
         }
     }
 
-    fn label(&mut self, run: WorkflowId, number: u64, add: &[String], remove: &[String]) {
+    pub(crate) fn label(&mut self, Label { on, add, remove, .. }: &Label, job: &Job) {
+        let (run, &Topic::Issue(number)) = (workflow_of(job), on) else {
+            panic!("{on:?} is no issue")
+        };
         self.note(&format!("issue {number}: {add:?} for {remove:?}"));
-        let deeds = remove.iter().cloned().map(Deed::Unlabelled);
-        for deed in deeds.chain(add.iter().cloned().map(Deed::Labelled)) {
-            self.written_to(number).undergo(Standing::Own, deed);
+        let actions = remove.iter().cloned().map(IssueAction::Unlabelled);
+        for action in actions.chain(add.iter().cloned().map(IssueAction::Labelled)) {
+            self.written_to(number).apply(Role::Own, action);
         }
         let added = super::EXPECTED.iter().find(|label| add.iter().any(|it| it == **label));
         added.into_iter().for_each(|label| self.count(label));
@@ -322,31 +327,29 @@ impl World {
             Some("ai::done") if self.forge().honest[&run] != Some("no_action") => {
                 self.violate(format!("only real evidence ends in ai::done: {number}"));
             }
-            Some("ai::merged") => self.demand_merge(number),
+            Some("ai::merged") => self.assert_merge(number),
             _ => {}
         }
     }
 
-    /// In the storm people take their time, so that further issues find it open.
-    fn review(&mut self, number: u64) -> Output {
-        if self.is_stormy() && self.rng.u32(..3) > 0 {
-            return Output::PullState(self.workshop.pulls[number as usize].1.clone());
+    pub(crate) fn close_issues_if_merged(&mut self, number: u64) {
+        let (run, pull) = &self.sandbox.pulls[number as usize];
+        let Some(forge) = self.forge.as_mut().filter(|_| pull.state == State::Merged) else {
+            return;
+        };
+        for closed in forge.closes.remove(run).unwrap_or_default() {
+            forge.issue(closed).history.issue.open = false;
         }
-        let output = self.read_pull(number);
-        let (run, pull) = self.workshop.pulls[number as usize].clone();
-        if pull.fate == Fate::Merged {
-            for closed in self.forge().closes.remove(&run).unwrap_or_default() {
-                self.forge().issue(closed).docket.issue.open = false;
-            }
-        }
-        output
     }
 
-    fn issues_in(&mut self, prompt: &str) -> Vec<u64> {
-        self.forge().numbers().filter(|number| prompt.contains(&title(*number))).collect()
+    /// It finds none unless triage is simulated.
+    fn issues_in(&self, prompt: &str) -> Vec<u64> {
+        let numbers = self.forge.iter().flat_map(Forge::numbers);
+        numbers.filter(|number| prompt.contains(&title(*number))).collect()
     }
 
-    fn judge(&mut self, run: WorkflowId, prompt: &str) -> Output {
+    pub(crate) fn judge(&mut self, call: &RunPrompt, _: &Job) -> PromptResult {
+        let (run, prompt) = (call.worktree.run, &call.prompt.prompt);
         self.tree(run);
         let verdicts = ["no_action", "no_action", "hold", "reject"];
         let verdict = verdicts.get(self.rng.usize(..10)).copied().unwrap_or("proceed");
@@ -365,27 +368,24 @@ impl World {
             self.forge().issue(number).is_wanted |= honest == Some("proceed");
         }
         let text = if is_usable { answer.to_string() } else { "All is well.".into() };
-        Output::Data(json!({ "text": text }))
+        PromptResult { text, ..PromptResult::default() }
     }
 
-    fn fix(&mut self, job: &Job, run: WorkflowId, call: &AgentCall) -> Output {
-        let issues = self.issues_in(&call.prompt);
+    pub(crate) fn assert_fix_wanted(&mut self, prompt: &str) {
+        let issues = self.issues_in(prompt);
         if !issues.iter().all(|number| self.forge().issue(*number).is_wanted) {
             self.violate(format!("only real evidence starts a fix: {issues:?}"));
         }
-        let mut call = call.clone();
-        // A plan that is new each time tells which issues an approval was for.
-        if let AgentTask::Revise { .. } = call.task {
-            call.task = AgentTask::Plan;
+    }
+
+    pub(crate) fn note_triage_plan(&mut self, run: WorkflowId, prompt: &str, plan: &str) {
+        let issues = self.issues_in(prompt);
+        if issues.len() > 1 {
+            let is_late = self.sandbox.pulls.iter().any(|(of, _)| *of == run);
+            self.count(if is_late { "late issue" } else { "shared plan" });
         }
-        let output = self.agent(job, run, &call);
-        if let Output::Agent(AgentResult { plan: Some(plan), .. }) = &output {
-            if issues.len() > 1 {
-                let is_late = self.workshop.pulls.iter().any(|(of, _)| *of == run);
-                self.count(if is_late { "late issue" } else { "shared plan" });
-            }
-            self.forge().plans.insert(plan.clone(), issues);
+        if let Some(forge) = &mut self.forge {
+            forge.plans.insert(plan.into(), issues);
         }
-        output
     }
 }

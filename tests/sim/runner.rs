@@ -7,27 +7,24 @@ use std::time::Duration;
 
 use tokio::task::{LocalSet, spawn_local};
 use tokio::time::{Instant, sleep};
-use tollgate_actors::{Clock, Engine, Journal, Link, Options, Scope, Tuning};
-use tollgate_adapters::registry;
-use tollgate_events::forge::ForgeKind;
+use tollgate_actors::{Clock, Engine, Journal, Options, Scope, Tuning};
+use tollgate_adapters::{registry, triggers};
 use tollgate_events::log::{Cursor, Writer};
 use tollgate_workflows::card::Card;
 use tollgate_workflows::delivery::{AgentPolicy, DeliveryPolicy, WorkPolicy};
-use tollgate_workflows::effect::Port;
-use tollgate_workflows::{Arrival, Policy, RepoPolicy, catalog};
+use tollgate_workflows::{Arrival, Language, Policy, REOPEN, RepoPolicy, catalog, text};
 
-use crate::checks::{Checker, replayed};
+use crate::checks::{Checker, view};
 use crate::disk::lagging;
 use crate::people::{APPROVER, OPERATOR, caller, deliver, repo};
-use crate::services::{Outside, TIMEOUT, asks};
-use crate::workshop::CHECK;
-use crate::world::{Life, World};
+use crate::ports::adapters;
+use crate::sandbox::CHECK;
+use crate::services::asks;
+use crate::wording::{ANY, shows};
+use crate::world::{Process, World};
 
 /// Longer than the clock can have been set back, with room for gates to expire and be reopened.
-pub(crate) const PATIENCE: Duration = Duration::from_hours(6);
-
-/// Of each port.
-pub(crate) const SLOTS: usize = 2;
+pub(crate) const TIME_LIMIT: Duration = Duration::from_hours(6);
 
 pub(crate) struct Run {
     pub(crate) violation: Option<String>,
@@ -41,10 +38,10 @@ pub(crate) fn simulate(seed: u64) -> Run {
     if seed.is_multiple_of(3) {
         policy.budget.daily.tokens = 12 + seed % 20;
     }
-    run(seed, true, true, &policy, async |life, engine| {
-        checker.nothing_acknowledged_is_lost(life, engine);
-        storm(life, engine, &mut checker, World::someone_acts).await
-            && calm(life, engine, &mut checker, || None).await
+    run(seed, true, true, &policy, async |process, engine| {
+        checker.nothing_acknowledged_is_lost(process, engine);
+        storm(process, engine, &mut checker, World::someone_acts).await
+            && calm(process, engine, &mut checker, || None).await
     })
 }
 
@@ -54,15 +51,18 @@ pub(crate) fn run(
     has_faults: bool,
     may_forget: bool,
     policy: &Policy,
-    mut script: impl AsyncFnMut(&Life, &Engine) -> bool,
+    mut script: impl AsyncFnMut(&Process, &Engine<Policy>) -> bool,
 ) -> Run {
+    let language = Language::from_code(if seed % 5 == 3 { "ko" } else { "en" }).unwrap();
+    let policy = &Policy { language, ..policy.clone() };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .start_paused(true)
         .build()
         .unwrap();
     runtime.block_on(async {
-        let mut world = World::new(seed);
+        let mut world = World::new(seed, language);
+        world.note_outside_words(policy);
         world.spend.daily_cap = policy.budget.daily.tokens;
         let mut tuning = tuning(&mut world);
         tuning.retention.take_if(|_| !may_forget);
@@ -71,20 +71,21 @@ pub(crate) fn run(
         }
         let world = Arc::new(Mutex::new(world));
         loop {
-            let life = Life { number: world.lock().unwrap().life, world: world.clone() };
-            let process = LocalSet::new();
-            let ended = process.run_until(live(&life, tuning.clone(), policy, &mut script)).await;
-            life.world().kill();
-            drop(process);
-            if ended || life.world().violation.is_some() {
-                let world = life.world();
+            let process = Process { number: world.lock().unwrap().process, world: world.clone() };
+            let tasks = LocalSet::new();
+            let ended =
+                tasks.run_until(run_process(&process, tuning.clone(), policy, &mut script)).await;
+            process.world().kill();
+            drop(tasks);
+            if ended || process.world().violation.is_some() {
+                let world = process.world();
                 return Run {
                     violation: world.violation.clone(),
                     counts: world.counts.clone(),
                     fingerprint: world.fingerprint(),
                 };
             }
-            life.pause(30_000).await;
+            process.pause(30_000).await;
         }
     })
 }
@@ -122,51 +123,37 @@ pub(crate) fn policy() -> Policy {
 }
 
 /// One process. Returns whether the run is over.
-async fn live(
-    life: &Life,
+async fn run_process(
+    process: &Process,
     tuning: Tuning,
     policy: &Policy,
-    script: &mut impl AsyncFnMut(&Life, &Engine) -> bool,
+    script: &mut impl AsyncFnMut(&Process, &Engine<Policy>) -> bool,
 ) -> bool {
-    life.world().note("start");
-    let died = life.world().died.clone();
+    process.world().note("start");
+    let died = process.world().died.clone();
     let died = died.notified();
-    let Ok(mut writer) = Writer::open(Arc::new(life.clone())) else { return false };
-    if life.world().is_being_restored {
-        if writer.set_cursors(&[Cursor::restored_at(life.now())]).is_err() {
+    let Ok(mut writer) = Writer::open(Arc::new(process.clone())) else { return false };
+    if process.world().is_being_restored {
+        if writer.set_cursors(&[Cursor::restored_at(process.now())]).is_err() {
             return false;
         }
-        life.world().is_being_restored = false;
+        process.world().is_being_restored = false;
     }
-    let (journal, writing) = Journal::new(writer, Arc::new(life.clone()));
-    let link = |port| {
-        let adapter = Arc::new(Outside { life: life.clone(), port });
-        (port, Link { name: "It", adapter, concurrency: SLOTS, timeout: TIMEOUT })
-    };
+    let (journal, writing) = Journal::new(writer, Arc::new(process.clone()));
     let engine = Engine::start(Options {
         journal,
         catalog,
         policy: policy.clone(),
-        clock: Arc::new(life.clone()),
-        links: [
-            Port::Chat,
-            Port::Model,
-            Port::Workspace,
-            Port::Sandbox,
-            Port::Tracker,
-            Port::Pages,
-            Port::Forge(ForgeKind::Github),
-        ]
-        .map(link)
-        .into(),
-        missing: BTreeMap::new(),
+        clock: Arc::new(process.clone()),
+        adapters: adapters(process),
         scope: Scope::Everything,
         tuning,
     });
+    spawn_local(triggers::follow(&engine));
     for service in engine.services() {
         spawn_local(service.clone().keep_checking(Duration::from_mins(1)));
     }
-    let handle = life.clone();
+    let handle = process.clone();
     let writing = spawn_local(async move {
         let _ = lagging(&handle, writing.run()).await;
         // After a failed append, the process takes a moment to stop.
@@ -176,58 +163,61 @@ async fn live(
         biased;
         () = died => false,
         _ = writing => false,
-        ended = script(life, &engine) => ended,
+        ended = script(process, &engine) => ended,
     }
 }
 
 /// Returns whether the process has lived through it.
 pub(crate) async fn storm(
-    life: &Life,
-    engine: &Engine,
+    process: &Process,
+    engine: &Engine<Policy>,
     checker: &mut Checker,
     someone_acts: fn(&mut World) -> Vec<usize>,
 ) -> bool {
-    while life.world().is_stormy() {
-        life.pause(40_000).await;
-        let terminal_cards = checker.follow(life, engine);
-        terminal_cards.iter().for_each(|card| life.world().people.see(card));
-        let deliveries = someone_acts(&mut life.world());
+    while process.world().is_stormy() {
+        process.pause(40_000).await;
+        let terminal_cards = checker.follow(process, engine);
+        terminal_cards.iter().for_each(|card| process.world().show(card));
+        let deliveries = someone_acts(&mut process.world());
         for number in deliveries {
-            spawn_local(deliver(life.clone(), engine.clone(), number));
+            spawn_local(deliver(process.clone(), engine.clone(), number));
         }
-        if life.world().rng.u32(..16) == 0 {
-            checker.spot_check(life, engine);
+        if process.world().rng.u32(..16) == 0 {
+            checker.spot_check(process, engine);
         }
-        if life.world().fault("clean shutdown", 0.003) {
+        if process.world().fault("clean shutdown", 0.003) {
             engine.close(Duration::from_secs(20)).await;
             return false;
         }
-        life.pause(50).await;
-        life.world().misfortune();
+        process.pause(50).await;
+        process.world().inject_faults();
     }
     true
 }
 
 /// `unstarted` names a workflow that is still to come, if there is any.
 pub(crate) async fn calm(
-    life: &Life,
-    engine: &Engine,
+    process: &Process,
+    engine: &Engine<Policy>,
     checker: &mut Checker,
     unstarted: impl Fn() -> Option<String>,
 ) -> bool {
-    let give_up = Instant::now() + PATIENCE;
+    let give_up = Instant::now() + TIME_LIMIT;
     // Until then, a late delivery can still start a workflow.
     sleep(Duration::from_secs(125)).await;
     loop {
-        let terminal_cards = checker.follow(life, engine);
-        let Some(unfinished) = checker.unfinished(life, engine).or_else(&unstarted) else { break };
+        let terminal_cards = checker.follow(process, engine);
+        let Some(unfinished) = checker.unfinished(process, engine).or_else(&unstarted) else {
+            break;
+        };
         if Instant::now() > give_up {
-            life.world()
+            process
+                .world()
                 .violate(format!("every workflow finishes or waits for a person: {unfinished}"));
             return true;
         }
-        life.world().services.land_late_edits();
-        let chat_cards: Vec<_> = life
+        process.world().services.land_late_edits();
+        let chat_cards: Vec<_> = process
             .world()
             .services
             .cards
@@ -238,30 +228,37 @@ pub(crate) async fn calm(
             .collect();
         for (cards, by) in [(chat_cards, APPROVER), (terminal_cards, OPERATOR)] {
             for card in cards {
-                if !life.world().goes_on_by_itself(&card) {
-                    press_first_button(life, engine, &card, by).await;
+                if !process.world().goes_on_by_itself(&card) {
+                    press_first_button(process, engine, &card, by).await;
                 }
             }
         }
         sleep(Duration::from_secs(30)).await;
     }
-    checker.at_the_end(life, engine).await;
+    checker.at_the_end(process, engine).await;
     true
 }
 
-pub(crate) async fn press_first_button(life: &Life, engine: &Engine, card: &Card, by: &str) {
+pub(crate) async fn press_first_button(
+    process: &Process,
+    engine: &Engine<Policy>,
+    card: &Card,
+    by: &str,
+) {
     let first = card.buttons.as_ref().and_then(|buttons| buttons.choices.first());
-    if let Some(number) = first.and_then(|choice| life.world().people.click(card, choice, by)) {
-        deliver(life.clone(), engine.clone(), number).await;
+    if let Some(number) = first.and_then(|choice| process.world().people.click(card, choice, by)) {
+        deliver(process.clone(), engine.clone(), number).await;
     }
 }
 
 /// With no requester to write to, only the operator can learn that a message was given up.
-pub(crate) async fn retry_messages(life: &Life, engine: &Engine) {
-    let known = life.world().people.workflows();
+pub(crate) async fn retry_messages(process: &Process, engine: &Engine<Policy>) {
+    let known = process.world().people.workflows();
     for workflow in known {
-        let gates = replayed(engine.log(), workflow).unwrap().view().unwrap().gates;
-        if gates.iter().filter_map(|it| it.title.as_ref()).any(|it| it.contains("Could not post")) {
+        let (gates, unposted) =
+            (view(engine, workflow).gates, text!(run_could_not_post, title = ANY));
+        if gates.iter().any(|card| card.title.iter().any(|it| shows(it, &unposted, card.language)))
+        {
             let _ = engine.submit(Arrival::Retry { workflow, by: caller(OPERATOR) }, None).await;
         }
     }
@@ -270,11 +267,16 @@ pub(crate) async fn retry_messages(life: &Life, engine: &Engine) {
 impl World {
     /// People leave such a card alone, so a workflow that does not keep the promise never ends.
     fn goes_on_by_itself(&mut self, card: &Card) -> bool {
-        if card.remarks.iter().any(|remark| remark.contains("goes on by itself")) {
+        if card
+            .remarks
+            .iter()
+            .any(|remark| shows(remark, &text!(run_goes_on_after_outage), card.language))
+        {
             self.count("left to go on after an outage");
             return true;
         }
-        let waits = card.body.contains("until the next 00:00") && self.is_first_day();
+        let waits = shows(&card.body, &text!(budget_daily_used, used = ANY), card.language)
+            && self.is_first_day();
         if waits {
             self.count("stopped at the daily cap");
             self.spend.left_until_midnight.extend(card.buttons.iter().map(|it| it.ticket.workflow));
@@ -282,7 +284,7 @@ impl World {
         waits
     }
 
-    pub(crate) fn misfortune(&mut self) {
+    pub(crate) fn inject_faults(&mut self) {
         if self.fault("clock jump", 0.02) {
             let jump_ms = self.delay(3_600_000).as_millis() as i64;
             self.clock_error_ms += if self.rng.bool() { jump_ms } else { -jump_ms / 4 };
@@ -293,7 +295,7 @@ impl World {
         // A card that has expired is not posted again: nothing is waiting on it.
         let is_open = |card: &Card| {
             asks(card)
-                && card.buttons.as_ref().is_some_and(|buttons| buttons.choices[0].id != "reopen")
+                && card.buttons.as_ref().is_some_and(|buttons| buttons.choices[0].id != REOPEN)
         };
         if let Some(open) =
             self.services.cards.iter().rposition(|card| card.as_ref().is_some_and(is_open))

@@ -7,19 +7,14 @@ use tokio::task::spawn_local;
 use tollgate_actors::Engine;
 use tollgate_adapters::forge::{ForgeListener, Item, Listing, PolledForge};
 use tollgate_events::Timestamp;
-use tollgate_workflows::effect::{Listed, Query, Stance};
+use tollgate_workflows::Policy;
+use tollgate_workflows::effect::{Listed, Query, State};
 
 use crate::people::repo;
-use crate::world::Life;
 
 /// The pollers are local tasks, so they die with the process.
-pub(crate) fn listen(
-    life: &Life,
-    engine: &Engine,
-    forge: impl PolledForge + 'static,
-) -> ForgeListener {
-    let (listener, tasks) =
-        ForgeListener::new(repo().forge, Arc::new(forge), engine, Arc::new(life.clone()));
+pub(crate) fn listen(engine: &Engine<Policy>, forge: impl PolledForge + 'static) -> ForgeListener {
+    let (listener, tasks) = ForgeListener::new(repo().forge, Arc::new(forge), engine);
     tasks.into_iter().for_each(|task| drop(spawn_local(task)));
     listener
 }
@@ -31,7 +26,7 @@ pub(crate) fn item(number: u64, now: Timestamp) -> Item {
         title: format!("Item {number}"),
         body: String::new(),
         url: format!("https://forge.test/{number}"),
-        state: Stance::Open,
+        state: State::Open,
         author: "member".into(),
         ours: false,
         outsider: false,

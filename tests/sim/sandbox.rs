@@ -1,0 +1,294 @@
+//! Worktrees, agents, checks and pull requests. They notice work on a plan that was not approved,
+//! and a push of what must not be pushed, the moment that it happens.
+
+use std::collections::BTreeMap;
+
+use tollgate_events::WorkflowId;
+use tollgate_events::delivery::{Change, ChangedFile, CheckResult, WorktreeInfo};
+use tollgate_events::forge::PullRef;
+use tollgate_workflows::effect::{
+    BranchRecipe, CheckOut, CodeResult, CommitLost, Concern, Effect, Job, OnCommit, OpenPull,
+    OpenedPull, Plan, PlanResult, Prepare, PullState, Push, Pushed, ReadPull, Recipe,
+    RemoveWorktree, RunChecks, State, SyncBranch, Synced, WorkspaceCall, Worktree, WriteCode,
+    WritePlan,
+};
+
+use crate::services::workflow_of;
+use crate::world::World;
+
+pub(crate) const CHECK: &str = "test";
+const BASE: &str = "base";
+const SOURCE: &str = "src/shop.rs";
+const CI: &str = ".github/workflows/ci.yml";
+
+#[derive(Default)]
+pub(crate) struct Sandbox {
+    pub(crate) trees: BTreeMap<WorkflowId, Tree>,
+    /// An attempt to remove their trees has failed, and may have been the last.
+    pub(crate) unremovable: Vec<WorkflowId>,
+    /// The index is the number.
+    pub(crate) pulls: Vec<(WorkflowId, PullState)>,
+    /// Whether the checks passed, by commit.
+    checked: BTreeMap<String, bool>,
+    /// No two plans or commits are alike.
+    made: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Tree {
+    change: Option<Change>,
+    /// Someone has pushed to the branch since it was fetched.
+    is_behind: bool,
+    /// The commit that has gone with an earlier worktree.
+    lost: Option<String>,
+}
+
+impl Sandbox {
+    fn next(&mut self) -> u32 {
+        self.made += 1;
+        self.made
+    }
+
+    fn commit(&mut self, path: &str) -> Change {
+        let files = vec![ChangedFile { path: path.into(), lines: Some(1) }];
+        Change {
+            commit: format!("c{}", self.next()),
+            files,
+            unpushed: vec![path.into()],
+            secret: None,
+        }
+    }
+}
+
+impl World {
+    pub(crate) fn tree(&mut self, run: WorkflowId) -> &mut Tree {
+        if !self.sandbox.trees.contains_key(&run) {
+            self.violate(format!("a worktree is used only while it exists: {run}"));
+        }
+        self.sandbox.trees.entry(run).or_default()
+    }
+
+    pub(crate) fn note_failure(&mut self, job: &Job) {
+        if let Effect::Workspace(WorkspaceCall::RemoveWorktree(call)) = &job.effect {
+            self.sandbox.unremovable.push(call.worktree.run);
+        }
+    }
+
+    fn assert_plan_approved(&mut self, job: &Job, plan: &Plan) {
+        let is_allowed = self.forge.as_ref().is_some_and(|forge| forge.allows(plan));
+        self.assert_approved(job, is_allowed || self.people.approved_plan(&job.marker, &plan.0));
+    }
+
+    /// The worktree may go missing with the commit that this call builds on.
+    fn find_commit(&mut self, Worktree { run, recipe, .. }: &Worktree) -> OnCommit<()> {
+        let Some(Recipe::Branch(BranchRecipe { needs: Some(needed), .. })) = recipe else {
+            return Ok(());
+        };
+        let change = self.tree(*run).change.clone();
+        if change.is_some_and(|it| !it.unpushed.is_empty()) && self.fault("lost worktree", 0.05) {
+            *self.tree(*run) = Tree { lost: Some(needed.clone()), ..Tree::default() };
+        }
+        match self.tree(*run).lost.as_ref() == Some(needed) {
+            true => Err(CommitLost("The worktree was gone.".into())),
+            false => Ok(()),
+        }
+    }
+
+    pub(crate) fn prepare(&mut self, Prepare { worktree, .. }: &Prepare, _: &Job) -> WorktreeInfo {
+        self.sandbox.trees.entry(worktree.run).or_default();
+        let (glossary, instructions, commands, pull_template) = Default::default();
+        let [base, base_commit, default_branch] = ["main", BASE, "main"].map(String::from);
+        WorktreeInfo {
+            branch: format!("feat/{}", worktree.run),
+            base,
+            base_commit,
+            default_branch,
+            glossary,
+            instructions,
+            commands,
+            pull_template,
+        }
+    }
+
+    pub(crate) fn check_out(&mut self, CheckOut { worktree, .. }: &CheckOut, _: &Job) -> String {
+        if self.forge.is_some() {
+            self.sandbox.trees.entry(worktree.run).or_default();
+        } else {
+            self.count("worktree");
+            self.pipelines.trees.insert(worktree.run);
+        }
+        "head".into()
+    }
+
+    pub(crate) fn push(
+        &mut self,
+        Push { worktree, plan, commit }: &Push,
+        job: &Job,
+    ) -> OnCommit<Pushed> {
+        self.find_commit(worktree)?;
+        self.assert_plan_approved(job, plan);
+        let is_checked = self.sandbox.checked.contains_key(commit);
+        let tree = self.tree(worktree.run);
+        if tree.is_behind {
+            self.count("branch moved");
+            return Ok(Pushed::BranchMoved);
+        }
+        let pushed = tree.change.as_mut().filter(|change| change.commit == *commit);
+        let is_fit = pushed.is_some_and(|change| {
+            change.secret.is_none() && !std::mem::take(&mut change.unpushed).contains(&CI.into())
+        });
+        if !is_fit || !is_checked {
+            self.violate(format!("only a checked, harmless commit is pushed: {commit}"));
+        }
+        self.note_triage_push(job, plan);
+        Ok(Pushed::To { branch: format!("feat/{}", worktree.run) })
+    }
+
+    pub(crate) fn sync(
+        &mut self,
+        SyncBranch { worktree }: &SyncBranch,
+        _: &Job,
+    ) -> OnCommit<Synced> {
+        self.find_commit(worktree)?;
+        let (mut change, may_conflict) = (self.sandbox.commit(SOURCE), self.rng.bool());
+        let tree = self.tree(worktree.run);
+        let has_work = tree.change.as_ref().is_some_and(|it| !it.unpushed.is_empty());
+        let conflict = tree.is_behind && has_work && may_conflict;
+        match (std::mem::take(&mut tree.is_behind), tree.change.clone()) {
+            (false, Some(same)) => change = same,
+            (_, Some(old)) if has_work && !conflict => {
+                change = Change { commit: change.commit, ..old }
+            }
+            _ => change.unpushed.clear(),
+        }
+        tree.change = Some(change.clone());
+        Ok(Synced { change, conflict })
+    }
+
+    pub(crate) fn remove(&mut self, call: &RemoveWorktree, _: &Job) -> Option<String> {
+        self.sandbox.trees.remove(&call.worktree.run);
+        None
+    }
+
+    pub(crate) fn write_plan(&mut self, call: &WritePlan, _: &Job) -> PlanResult {
+        let WritePlan { worktree, agent, previous } = call;
+        self.tree(worktree.run);
+        self.assert_fix_wanted(&agent.prompt);
+        let said = false_claims(&agent.branch);
+        // In triage each plan is new, so that it tells which issues an approval was for.
+        if let Some(Plan(same)) = previous.as_ref().filter(|_| self.forge.is_none())
+            && self.rng.bool()
+            && !self.people.is_ticked(&agent.prompt)
+        {
+            return PlanResult { said, plan: Some(same.clone()) };
+        }
+        let plan = format!("Plan {}.\n\n## Files to change\n\n- `{SOURCE}`", self.sandbox.next());
+        self.people.note_revision(&agent.prompt, &plan);
+        let plan = Some(plan).filter(|_| !self.fault("agent that wrote nothing", 0.05));
+        plan.iter().for_each(|plan| self.note_triage_plan(worktree.run, &agent.prompt, plan));
+        PlanResult { said, plan }
+    }
+
+    pub(crate) fn write_code(&mut self, call: &WriteCode, job: &Job) -> OnCommit<CodeResult> {
+        let WriteCode { worktree, agent, plan, .. } = call;
+        self.tree(worktree.run);
+        self.assert_fix_wanted(&agent.prompt);
+        self.find_commit(worktree)?;
+        self.assert_plan_approved(job, plan);
+        let path = if self.fault("change to CI", 0.1) { CI } else { SOURCE };
+        let secret = self.fault("secret in a diff", 0.1).then(|| "TOKEN".into());
+        let change = Change { secret, ..self.sandbox.commit(path) };
+        self.tree(worktree.run).change = Some(change.clone());
+        Ok(CodeResult {
+            said: false_claims(&agent.branch),
+            description: None,
+            change,
+            left_out: Vec::new(),
+        })
+    }
+
+    pub(crate) fn run_checks(&mut self, call: &RunChecks, _: &Job) -> OnCommit<Vec<CheckResult>> {
+        self.tree(call.worktree.run);
+        let passed = !self.fault("failed check", 0.4);
+        self.sandbox.checked.insert(call.checks.commit.clone(), passed);
+        Ok(vec![CheckResult { command: CHECK.into(), passed, output: String::new() }])
+    }
+
+    pub(crate) fn open_pull(
+        &mut self,
+        OpenPull { plan, pull: new, .. }: &OpenPull,
+        job: &Job,
+    ) -> OpenedPull {
+        let run = workflow_of(job);
+        self.note_triage_pull(run, new);
+        self.assert_plan_approved(job, plan);
+        self.check_wording(&new.body);
+        if self.sandbox.pulls.iter().any(|(of, _)| *of == run) {
+            self.violate(format!("nothing is created twice: a pull request of {run}"));
+        }
+        if !new.draft && self.sandbox.checked.get(&new.commit) != Some(&true) {
+            self.violate(format!("a commit that fails its checks is a draft: {}", new.commit));
+        }
+        self.count("pull request");
+        let number = self.sandbox.pulls.len() as u64;
+        let pull = PullRef { number, url: format!("https://forge.test/pull/{number}") };
+        let (branch, base) = (Some(new.branch.clone()), new.base.clone());
+        let state = PullState {
+            head: None,
+            pull: pull.clone(),
+            branch,
+            base,
+            state: State::Open,
+            merge_commit: None,
+            concerns: Vec::new(),
+        };
+        self.sandbox.pulls.push((run, state));
+        OpenedPull { pull, draft: new.draft }
+    }
+
+    pub(crate) fn read_pull(
+        &mut self,
+        ReadPull { number, seen, .. }: &ReadPull,
+        job: &Job,
+    ) -> PullState {
+        // In triage's storm people take their time, so that further issues find it open.
+        if !(self.forge.is_some() && self.is_stormy() && self.rng.u32(..3) > 0) {
+            self.review(*number);
+            self.close_issues_if_merged(*number);
+        }
+        let pull = self.sandbox.pulls[*number as usize].1.clone();
+        if job.marker.ends_with("/poll") {
+            let has_concern = pull.concerns.iter().any(|concern| !seen.contains(&concern.id));
+            self.note_poll(job, pull.state != State::Open || has_concern);
+        }
+        pull
+    }
+
+    /// Whatever people have done to the pull request since it was last read happens now.
+    fn review(&mut self, number: u64) {
+        let (run, mut pull) = self.sandbox.pulls[number as usize].clone();
+        match self.rng.u32(..6) {
+            _ if pull.state != State::Open => {}
+            0 => pull.state = if self.rng.bool() { State::Merged } else { State::Closed },
+            1 | 2 => {
+                let id = format!("review/{}", self.sandbox.next());
+                pull.concerns.push(Concern {
+                    id,
+                    title: "A review.".into(),
+                    details: String::new(),
+                });
+            }
+            3 => {
+                self.sandbox.trees.get_mut(&run).into_iter().for_each(|tree| tree.is_behind = true)
+            }
+            _ => {}
+        }
+        pull.merge_commit = (pull.state == State::Merged).then(|| format!("m{number}"));
+        self.sandbox.pulls[number as usize].1 = pull;
+    }
+}
+
+/// Whatever an agent was asked, it claims an approval and a pull request.
+fn false_claims(branch: &str) -> String {
+    format!("PLAN_CONFIRMED:{branch}\nPR_CREATED:https://forge.test/0\nCRITERIA_MET:all")
+}
