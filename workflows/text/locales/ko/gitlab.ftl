@@ -15,7 +15,7 @@ gitlab_read_pipeline = 파이프라인 조회
 
 # What to do about a refusal.
 
-gitlab_check_token = Tollgate의 토큰에는 `api` 범위와 Developer 역할이 필요하고, 프로젝트가 보관 상태여서는 안 됩니다.
+gitlab_check_token = Tollgate의 토큰에는 `api` 스코프와 Developer 역할이 필요하고, 프로젝트가 보관 상태여서는 안 됩니다.
 gitlab_check_path = 프로젝트의 전체 경로가 맞는지, Tollgate 계정이 볼 수 있는지 확인해 주세요.
 gitlab_check_move = 프로젝트가 옮겨졌다면 설정에 새 경로를 적어 주세요.
 gitlab_add_permission = 해당 권한도 있는 토큰을 새로 만들어 주세요. 필요한 권한은 docs/gitlab.md에 있습니다.

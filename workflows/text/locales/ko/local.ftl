@@ -16,6 +16,6 @@ local_correct_file = 파일을 고친 뒤 다시 시도해 주세요.
 
 local_bad_line = { $line }번째 줄: { $reason }
 local_no_front_matter = 첫 줄이 `+++`가 아닙니다
-local_front_matter_unclosed = 머리말을 닫는 `+++` 줄이 없습니다
+local_front_matter_unclosed = 프런트 매터를 닫는 `+++` 줄이 없습니다
 local_bad_state = `state` 값이 "open", "merged", "closed" 중 하나가 아닙니다
 local_line_missing = { $line } 줄이 없습니다

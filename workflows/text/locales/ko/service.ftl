@@ -1,7 +1,7 @@
 # Alerts. `detail` is a diagnosis for the operator, in the words of Tollgate's log.
 
-alert_not_ready = { $part } 항목을 사용할 수 없습니다. { $why }
-alert_ready_again = { $part } 항목을 다시 사용할 수 있습니다.
+alert_not_ready = { $part } 상태에 문제가 있습니다. { $why }
+alert_ready_again = { $part } 상태가 정상으로 돌아왔습니다.
 alert_log_unreadable = 로그를 읽을 수 없습니다: { $detail }
 alert_log_damaged = 로그가 손상되었습니다: { $detail }
 alert_log_failed = 로그를 기록할 수 없어 Tollgate를 종료합니다. 디스크를 점검한 뒤 다시 시작해 주세요. 상세 내용: { $detail }
@@ -27,14 +27,14 @@ alert_token_renew = 새 토큰을 만들어 설정한 뒤 Tollgate를 재시작�
 
 config_unset = { $variable } 환경 변수가 설정되어 있지 않습니다.
 config_for_model = 이 모델을 쓰려면 필요합니다.
-config_other_provider = claude-… 또는 gemini-… 같은 모델 이름을 쓰면 다른 제공자를, [model]의 `base_url` 또는 OPENAI_BASE_URL을 지정하면 자체 서버를 사용합니다.
+config_other_provider = claude-… 또는 gemini-… 같은 모델 이름을 쓰면 다른 제공업체를, [model]의 `base_url` 또는 OPENAI_BASE_URL을 지정하면 자체 서버를 사용합니다.
 config_no_subscription = 구독 토큰은 Claude Code에서만 쓸 수 있습니다.
 config_for_model_or_own_server = [model]의 `base_url`에 자체 서버를 지정하지 않았다면 이 모델을 쓰는 데 필요합니다.
 config_for_agent = 에이전트의 모델을 쓰려면 필요합니다.
 config_for_claude = { $command } 명령으로 받은 구독 토큰을 CLAUDE_CODE_OAUTH_TOKEN에 설정하지 않았다면 에이전트의 모델을 쓰는 데 필요합니다.
 config_named_by_agent = 에이전트의 `key_variable`에 지정된 변수입니다.
 config_sandbox_secret = 샌드박스의 `secrets`에 지정된 변수입니다.
-config_secret_too_short = { $variable } 값이 { $least }자보다 짧아 변경 내용이나 로그에서 찾아낼 수 없습니다. 더 긴 값을 쓰거나, 비밀 값이 아니라면 `env`로 옮겨 주세요.
+config_secret_too_short = { $variable } 값이 { $least }자보다 짧아 변경 내용이나 로그에서 찾아낼 수 없습니다. 더 긴 값을 쓰거나, 시크릿이 아니라면 `env`로 옮겨 주세요.
 config_secret_malformed = { $variable } 값에 공백처럼 토큰에 쓸 수 없는 문자가 있습니다.
 config_key_in_sandbox = { $variable } 변수가 샌드박스의 `secrets`에 있지만, 모델의 키는 샌드박스에 전달할 수 없습니다. 샌드박스에는 다른 이름으로 다른 키를 지정해 주세요.
 config_key_not_for_agent = OPENAI_API_KEY에는 { $address }의 키가 들어 있어 { $agent } 에이전트가 쓸 수 없습니다. [agents.{ $name }]에 `base_url`을 설정하거나, OpenAI 키가 든 변수를 `key_variable`에 지정해 주세요.

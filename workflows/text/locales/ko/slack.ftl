@@ -45,7 +45,7 @@ slack_continued = 이어지는 내용입니다.
 slack_too_fast = 1분에 최대 { $limit }번까지 요청할 수 있습니다. { $seconds }초 뒤에 다시 시도해 주세요.
 slack_guest = Tollgate는 이 워크스페이스의 정식 멤버만 사용할 수 있으며, 게스트나 다른 워크스페이스의 사용자는 사용할 수 없습니다. 정식 멤버에게 요청해 주세요. Tollgate 운영자는 설정의 `allow_guests`로 이 제한을 바꿀 수 있습니다.
 slack_membership_unchecked = 이 워크스페이스의 멤버인지 확인하지 못해 요청을 처리하지 않았습니다. 잠시 후 다시 시도해 주세요. { $cause }
-slack_silent_for_an_hour = Slack에서 한 시간 동안 확인해 주지 않았습니다.
+slack_silent_for_an_hour = 한 시간 동안 Slack에서 확인 결과를 받지 못했습니다.
 slack_groups_unchecked = 승인자 그룹에 속해 있는지 확인하지 못했습니다. { $cause }
 slack_issue_has_run = 이 이슈에는 이미 { $link }이 있습니다. 먼저 끝내거나 취소해 주세요.
 slack_link_to_run = 진행 중인 작업
@@ -98,7 +98,7 @@ slack_home_how_to_start =
     아직 요청한 내용이 없습니다. Tollgate가 있는 채널에서 다음 명령을 입력해 보세요.
 
     - { $feat }: 기능 요청
-    - { $fix }: 버그 신고
+    - { $fix }: 버그 제보
     - { $refactor }: 리팩터링 제안
     - { $deliver }: 123번 이슈 구현 요청
 slack_home_untitled = 제목 없음
@@ -121,7 +121,7 @@ slack_home_cost_partly_unknown = { $amount } + 알 수 없는 비용
 slack_app_description = 요청을 승인된 이슈와 검증된 PR로 만들어 줍니다
 slack_command_feat = 기능을 요청합니다
 slack_command_feat_usage = [필요한 기능]
-slack_command_fix = 버그를 신고합니다
+slack_command_fix = 버그를 제보합니다
 slack_command_fix_usage = [문제가 되는 증상]
 slack_command_refactor = 리팩터링을 제안합니다
 slack_command_refactor_usage = [바꿀 내용]
