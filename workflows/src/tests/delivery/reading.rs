@@ -37,6 +37,7 @@ fn the_file_list_is_found_in_any_markdown() {
         "Files to change\n---\n| ./src/export.rs | new |\r\n",
         "**Files to change:** src/export.rs.",
         "Files to change:\n- src/export.rsを変更",
+        "## 변경할 파일\n- `src/export.rs`",
         "**Files to change**\n\nModify: `src/export.rs:12`",
         "## Files to change\n```\nsrc/export.rs\n```",
         "## Files to change\n### Core\nNote: `src/export.rs`",
