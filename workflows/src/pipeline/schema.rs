@@ -12,16 +12,20 @@ impl Schema {
         let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
         // With no scheme registered, a `$ref` can read no file.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-        let added = compiler.add_resource(ADDRESS, schema);
-        match added.and_then(|()| compiler.compile(ADDRESS, &mut schemas)) {
-            Ok(index) => Ok(Self(schemas, index)),
-            Err(CompileError::ValidationError { src, .. }) => Err(first_cause(&src)),
-            Err(error) => Err(error.to_string()),
-        }
+        compiler.add_resource(ADDRESS, schema).map_err(explain)?;
+        let index = compiler.compile(ADDRESS, &mut schemas).map_err(explain)?;
+        Ok(Self(schemas, index))
     }
 
     pub(crate) fn check(&self, value: &Value) -> Result<(), String> {
         self.0.validate(value, self.1).map_err(|error| first_cause(&error))
+    }
+}
+
+fn explain(error: CompileError) -> String {
+    match error {
+        CompileError::ValidationError { src, .. } => first_cause(&src),
+        other => other.to_string(),
     }
 }
 

@@ -38,7 +38,7 @@ pub(super) struct Story {
     pub(super) twin: Option<Twin>,
     records: Vec<Record>,
     /// Where the records of the last `when` begin.
-    mark: usize,
+    last_step: usize,
     refusal: Option<Refusal>,
 }
 
@@ -61,7 +61,7 @@ pub(super) fn given(steps: impl IntoIterator<Item = Step>) -> Story {
         restored_at: None,
         twin: Some(Twin::default()),
         records: Vec::new(),
-        mark: 0,
+        last_step: 0,
         refusal: None,
     };
     steps.into_iter().fold(story, Story::when).then_taken()
@@ -72,7 +72,7 @@ impl Story {
     #[track_caller]
     pub(super) fn when(self, step: Step) -> Self {
         let mut story = self.then_taken();
-        story.mark = story.records.len();
+        story.last_step = story.records.len();
         story.refusal = step(&mut story).err();
         story
     }
@@ -105,7 +105,7 @@ impl Story {
     /// The names of all events since the last `when`.
     #[track_caller]
     pub(super) fn then_records(self, names: &[&str]) -> Self {
-        let events = self.records[self.mark..].iter().flat_map(|record| &record.events);
+        let events = self.records[self.last_step..].iter().flat_map(|record| &record.events);
         assert_eq!(events.map(|event| &event.name).collect::<Vec<_>>(), names);
         self.then_taken()
     }
@@ -225,7 +225,7 @@ impl Story {
             RunEvent::NoticeAdded { text, .. } => Some(Language::default().markdown(&text)),
             _ => None,
         };
-        events(&self.records[self.mark..]).filter_map(text).collect()
+        events(&self.records[self.last_step..]).filter_map(text).collect()
     }
 
     #[track_caller]

@@ -12,11 +12,11 @@ pub fn duration(span: Duration) -> Text {
         let count = format!("{seconds}{}", fraction.trim_end_matches('0').trim_end_matches('.'));
         return text!(unit_seconds, count);
     }
-    let parts: [(u64, fn(u64) -> Text); 4] = [
-        (seconds / 86_400, |count| text!(unit_days, count)),
-        (seconds / 3_600 % 24, |count| text!(unit_hours, count)),
-        (seconds / 60 % 60, |count| text!(unit_minutes, count)),
-        (seconds % 60, |count| text!(unit_seconds, count)),
-    ];
-    Text::sentences(parts.into_iter().filter(|(count, _)| *count > 0).map(|(count, it)| it(count)))
+    let part = |count, unit: fn(u64) -> Text| (count > 0).then(|| unit(count));
+    Text::sentences([
+        part(seconds / 86_400, |count| text!(unit_days, count)),
+        part(seconds / 3_600 % 24, |count| text!(unit_hours, count)),
+        part(seconds / 60 % 60, |count| text!(unit_minutes, count)),
+        part(seconds % 60, |count| text!(unit_seconds, count)),
+    ])
 }

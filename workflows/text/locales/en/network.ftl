@@ -51,7 +51,6 @@ setup_missing = { $what } is not set up. { $cure } Then restart Tollgate, and re
 setup_add_section = Add [{ $section }] to the config.
 setup_add_section_and_token = Add [{ $section }] to the config, and set { $variable }.
 setup_set_token = Set { $variable }.
-setup_run_doctor = Run `tollgate doctor`, and fix what it names.
 setup_check_config = Check the config.
 
 # Files that people share.

@@ -51,7 +51,6 @@ setup_missing = { $what } 설정이 되어 있지 않습니다. { $cure } 그런
 setup_add_section = 설정에 [{ $section }] 섹션을 추가해 주세요.
 setup_add_section_and_token = 설정에 [{ $section }] 섹션을 추가하고 { $variable } 환경 변수를 지정해 주세요.
 setup_set_token = { $variable } 환경 변수를 지정해 주세요.
-setup_run_doctor = `tollgate doctor`가 알려 주는 문제를 해결해 주세요.
 setup_check_config = 설정을 확인해 주세요.
 
 # Files that people share.
