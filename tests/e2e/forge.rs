@@ -81,7 +81,7 @@ async fn a_dropped_label_and_a_refused_relation_are_told() {
     world.choose("block_existing").await;
     world.choose("accept").await;
     assert!(world.issue().await.labels.is_empty());
-    world.message("dropped the label feat and the type Feature").await;
+    world.message("dropped the label feat, the type Feature").await;
     world.message("exists, but could not be marked as blocking #1").await;
 }
 

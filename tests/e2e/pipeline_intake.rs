@@ -136,7 +136,7 @@ async fn only_approvers_start_a_pipeline_in_slack_and_pass_its_gate() {
     for (user, typed, why) in [
         (REQUESTER, typed, "Only "),
         (APPROVER, "gatde", "no pipeline"),
-        (APPROVER, "gated what=it", "repo=acme/shop or repo=acme/blog"),
+        (APPROVER, "gated what=it", "repo=acme/shop, repo=acme/blog"),
         (APPROVER, "hello repo=acme/blog", "Only "),
     ] {
         let ack = slack.command(user, CHANNEL, "/pipeline", typed).await;

@@ -103,7 +103,7 @@ pub(super) fn portable_id(id: &str) -> String {
 }
 
 /// A message's [`OUTPUT`], with `calls` laid over the items of `call_type`. The workflow may have
-/// mended a call or dropped the last ones, and then reasoning that leads to nothing goes too.
+/// repaired a call or dropped the last ones, and then reasoning that leads to nothing goes too.
 pub(super) fn replay(message: &Value, call_type: &str, calls: &[Value]) -> Option<Vec<Value>> {
     let mut calls = calls.iter().filter_map(Value::as_object);
     let item = |item: &Value| {

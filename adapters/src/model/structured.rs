@@ -59,7 +59,7 @@ fn request(target: &Target, call: &AskModel, concessions: Concessions) -> Value 
         // Some servers refuse two in a row from one side.
         let reply = or_nothing(&repair.reply);
         let problem = format!(
-            "That reply cannot be used. {} Send the whole reply again, mended.",
+            "That reply cannot be used. {} Send the whole reply again, corrected.",
             repair.problem
         );
         messages.extend([message("assistant", reply), message("user", &problem)]);

@@ -46,7 +46,7 @@ impl Log {
                 .problems
                 .push(format!("{} records belong to no workflow", stored - audit.records));
         }
-        for prefix in keys::MARKS {
+        for prefix in keys::DERIVED_INDEXES {
             for pair in self.pairs(prefix) {
                 let (key, value) = pair?;
                 audit.problems.extend(self.audit_index_entry(&key, value)?);
@@ -62,7 +62,11 @@ impl Log {
     ) -> Result<Option<&'static str>, LogError> {
         let (history, index_entries) = self.indexed_history(workflow)?;
         let seq = history.last().map_or(Seq(0), |record| record.seq);
-        if replay(&history)? != index_entries && self.is_last(workflow, seq)? {
+        // An earlier release derived other entries. Those wake the workflow, whose actor replaces them.
+        if replay(&history)? != index_entries
+            && self.is_last(workflow, seq)?
+            && !self.ends_in_older_format(workflow)?
+        {
             return Ok(Some("its stored index entries are not those that its records lead to"));
         }
         for record in &history {
@@ -73,7 +77,7 @@ impl Log {
                 }
             }
         }
-        for (key, value) in index_entries.index_entries(workflow) {
+        for (key, value) in index_entries.batch(workflow) {
             if self.store.get(&key)? != value && self.is_last(workflow, seq)? {
                 return Ok(Some("one of its index entries is missing from the index"));
             }
@@ -92,9 +96,10 @@ impl Log {
         // A damaged history page has already been named with its workflow.
         let Ok(head) = self.head(workflow) else { return Ok(None) };
         let (seq, index_entries) = head.unwrap_or_default();
-        let stale = !index_entries.index_entries(workflow).contains_key(key)
-            && self.store.get(key)? == Some(value);
-        let problem = format!("workflow {workflow}: the index holds a mark that it does not have");
+        let stale =
+            !index_entries.batch(workflow).contains_key(key) && self.store.get(key)? == Some(value);
+        let problem =
+            format!("workflow {workflow}: the index holds an entry that it does not have");
         Ok((stale && self.is_last(workflow, seq)?).then_some(problem))
     }
 

@@ -12,7 +12,7 @@ use crate::record::{MAX_RECORD_BYTES, from_bytes, to_bytes};
 use crate::{Digest, Position, Seq, Spent, WorkflowId};
 
 /// This leaves room for a page's positions within one value.
-const MAX_MARKS_BYTES: usize = MAX_VALUE_BYTES - 10 * keys::RECORDS_PER_PAGE;
+const MAX_INDEX_ENTRIES_BYTES: usize = MAX_VALUE_BYTES - 10 * keys::RECORDS_PER_PAGE;
 
 /// The log as it will be once the batch is committed.
 pub(super) struct Group<'a> {
@@ -144,7 +144,7 @@ impl<'a> Group<'a> {
                 return Ok(Err(Conflict::Claimed(holder)));
             }
         }
-        if to_bytes(after).len() > MAX_MARKS_BYTES {
+        if to_bytes(after).len() > MAX_INDEX_ENTRIES_BYTES {
             return Ok(Err(Conflict::TooLarge));
         }
         self.transaction.put(keys::history_page(id, seq), &(positions, after));
@@ -158,8 +158,8 @@ impl<'a> Group<'a> {
             }
         }
         if before != after {
-            let (mut stale, batch) = (before.index_entries(id), &mut self.transaction.batch);
-            let current = after.index_entries(id).into_iter();
+            let (mut stale, batch) = (before.batch(id), &mut self.transaction.batch);
+            let current = after.batch(id).into_iter();
             batch.extend(current.filter(|(key, _)| stale.remove(key).is_none()));
             batch.extend(stale.into_keys().map(|key| (key, None)));
         }
@@ -170,9 +170,7 @@ impl<'a> Group<'a> {
     fn remove(&mut self, id: WorkflowId) -> Result<(), LogError> {
         let (transaction, (positions, index_entries)) =
             (&mut self.transaction, self.log.index_of(id)?);
-        transaction
-            .batch
-            .extend(index_entries.index_entries(id).into_keys().map(|key| (key, None)));
+        transaction.batch.extend(index_entries.batch(id).into_keys().map(|key| (key, None)));
         for (seq, position) in (1..).map(Seq).zip(positions) {
             // The attachments of a damaged record are not known, and so stay.
             for digest in self.log.record(position).iter().flat_map(|record| &record.attachments) {

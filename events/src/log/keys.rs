@@ -32,7 +32,7 @@ pub(super) const HAS_WORK: &[u8] = b"j";
 pub(super) const DEADLINES: &[u8] = b"t";
 const IDEMPOTENCY_KEYS: &[u8] = b"d";
 /// These indexes follow from the workflows' index entries.
-pub(super) const MARKS: [&[u8]; 4] = [CLAIMS, ADDRESSES, HAS_WORK, DEADLINES];
+pub(super) const DERIVED_INDEXES: [&[u8]; 4] = [CLAIMS, ADDRESSES, HAS_WORK, DEADLINES];
 
 /// Whether the key changes so often that it goes through the write buffer.
 pub(super) fn is_buffered(key: &[u8]) -> bool {

@@ -57,7 +57,7 @@ pub struct IndexEntries {
 }
 
 impl IndexEntries {
-    fn index_entries(&self, id: WorkflowId) -> Batch {
+    fn batch(&self, id: WorkflowId) -> Batch {
         let claims = self.claims.iter().map(|claim| keys::claim(claim));
         let addresses = self.addresses.iter().map(|address| keys::address(address));
         let naming_it = claims.chain(addresses).chain(self.has_work.then(|| keys::has_work(id)));

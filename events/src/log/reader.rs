@@ -290,6 +290,13 @@ impl Log {
         Ok(self.store.get(&keys::part(&keys::record(position), 0))?.is_some())
     }
 
+    /// Whether a workflow's last record is of an earlier format.
+    pub(super) fn ends_in_older_format(&self, workflow: WorkflowId) -> Result<bool, LogError> {
+        let Some(last) = self.positions_of(workflow)?.pop() else { return Ok(false) };
+        let bytes = self.assemble(&keys::record(last))?.unwrap_or_default();
+        Ok(bytes.first_chunk().is_some_and(|format| u16::from_be_bytes(*format) < crate::FORMAT))
+    }
+
     fn decode(&self, position: Position) -> Result<Result<Record, CodecError>, LogError> {
         Ok(self.assemble(&keys::record(position))?.and_then(|bytes| Record::decode(&bytes)))
     }

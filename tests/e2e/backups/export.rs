@@ -93,7 +93,7 @@ async fn a_bad_export_is_refused_with_the_cause_and_nothing_is_kept() {
         (changed(|lines| lines.swap(2, 3)), "line 3: the record does not follow"),
         (changed(|lines| lines[2] = lines[1]), "line 3: "),
         (export.replace("as CSV", "as PDF"), "has been changed"),
-        (export.replace("run.completed", "run.finished"), "run.finished version 1"),
+        (export.replace("run.completed", "run.finished"), "run.finished version 2"),
         (export.replacen("\"seq\"", "\"step\"", 1), "line 2: unknown field `step`"),
         (export.replace(&format!("_export\":{FORMAT}"), "_export\":999"), "format 999"),
         (export.repeat(2), "after the export's last line"),

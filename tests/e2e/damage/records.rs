@@ -152,7 +152,7 @@ async fn verify_finds_a_stale_index_entry() {
         let earlier = before.clone().into_iter().filter(|(key, _)| key[0] == letter);
         store::edit(&world.site, |pairs| pairs.extend(earlier));
         let audit = world.site.run(&["verify", "--json"]).await.exits(1).json();
-        let stale = format!("workflow {id}: the index holds a mark that it does not have");
+        let stale = format!("workflow {id}: the index holds an entry that it does not have");
         assert_eq!(audit["problems"], serde_json::json!(vec![stale; problems]));
     }
 }

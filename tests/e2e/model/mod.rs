@@ -29,7 +29,7 @@ async fn a_reply_that_breaks_its_schema_is_repaired_once_and_every_call_is_coste
 async fn a_refusal_or_a_reply_that_stays_unusable_waits_for_a_retry() {
     for (reply, calls, told) in [
         (Reply::Refusal("I cannot help.".into()), 1, "The model refused: “I cannot help.”"),
-        (Reply::Truncated("{\"title\": \"Ex".into()), 2, "Raise `max_output_tokens`"),
+        (Reply::Truncated("{\"title\": \"Ex".into()), 2, "Raise max_output_tokens"),
         (Reply::Text("Sure! Here it is.".into()), 2, "unusable twice"),
     ] {
         let world = usual().await;

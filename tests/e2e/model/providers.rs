@@ -121,7 +121,7 @@ async fn a_pipelines_step_can_name_a_model_of_another_provider() {
     model.once("rate", json!({ "stars": 9 }));
     model.once("rate", json!({ "stars": 5 }));
     site.run(&["pipeline", "run", "rating"]).await.exits(0);
-    assert_has(&model.requests("rate")[1].raw, &["At most 5.", "greater than the maximum"]);
+    assert_has(&model.requests("rate")[1].raw, &["At most 5.", "must be <=5"]);
 }
 
 #[tokio::test]

@@ -191,14 +191,14 @@ impl Salvage {
 fn reindex(loader: &mut Loader, position: Position) -> Result<(), LogError> {
     let log = loader.log(position)?;
     let mut writes = chunks::recount(&log)?;
-    for pair in keys::MARKS.into_iter().flat_map(|prefix| log.pairs(prefix)) {
+    for pair in keys::DERIVED_INDEXES.into_iter().flat_map(|prefix| log.pairs(prefix)) {
         writes.insert(pair?.0, None);
     }
     for workflow in log.workflows(None) {
         let workflow = workflow?;
         // A workflow whose history page is damaged is named when it is next used.
         let (_, index_entries): (Seq, _) = log.head(workflow).ok().flatten().unwrap_or_default();
-        writes.extend(index_entries.index_entries(workflow));
+        writes.extend(index_entries.batch(workflow));
     }
     loader.put(writes)
 }

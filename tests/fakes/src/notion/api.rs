@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Object, Kind, TOKEN, Workspace, link, new_id};
+use super::{Kind, Object, TOKEN, Workspace, link, new_id};
 use crate::wire::{Answer, Request};
 
 const VERSIONS: [&str; 2] = ["2025-09-03", "2026-03-11"];
