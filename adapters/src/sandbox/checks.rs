@@ -4,7 +4,7 @@
 use tollgate_events::delivery::CheckResult;
 use tollgate_workflows::effect::{ChecksCall, Failure, OnCommit};
 use tollgate_workflows::markdown::end_of;
-use tollgate_workflows::{english, text};
+use tollgate_workflows::{Language, text};
 
 use super::Execution;
 use super::finished::Finished;
@@ -73,9 +73,13 @@ impl Execution {
             if let (Exit::NotStarted(_), Some(problem)) = (&finished.exit, &problem) {
                 return Err(Failure::permanent(problem.clone()));
             }
-            log += &format!("$ {command}\n{}\n\n", report(&finished, share));
+            log += &format!("$ {command}\n{}\n\n", report(&finished, share, call.language));
             let passed = problem.is_none();
-            let output = if passed { String::new() } else { report(&finished, MAX_OUTPUT_CHARS) };
+            let output = if passed {
+                String::new()
+            } else {
+                report(&finished, MAX_OUTPUT_CHARS, call.language)
+            };
             let result = CheckResult { command: command.clone(), passed, output };
             let is_setup = number < call.setup.len();
             results.extend((!is_setup || !passed).then_some(result));
@@ -90,9 +94,10 @@ impl Execution {
     }
 }
 
-/// It stands among the command's own output, which an agent gets to read, so it is in English.
-fn report(finished: &Finished, max_chars: usize) -> String {
+/// The end of what a command printed, and then why it failed.
+fn report(finished: &Finished, max_chars: usize, language: Language) -> String {
     let printed = Some(end_of(&finished.stdout, max_chars)).filter(|text| !text.is_empty());
     let notes = [finished.problem(&text!(sandbox_subject_command)), finished.blocked_note()];
-    Vec::from_iter(printed.into_iter().chain(notes.iter().flatten().map(english))).join("\n")
+    Vec::from_iter(printed.into_iter().chain(notes.iter().flatten().map(|it| language.plain(it))))
+        .join("\n")
 }

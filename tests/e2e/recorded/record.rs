@@ -7,7 +7,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use rustix::process::Signal;
 use tollgate_events::FORMAT;
-use tollgate_fakes::Model;
+use tollgate_fakes::model::Reply;
 use tollgate_fakes::slack::REQUESTER;
 use tollgate_rig::{Setup, World};
 
@@ -40,11 +40,7 @@ async fn record_the_current_format() {
         requests.push(leave(&world, user, &["accept"]).await);
     }
     for user in [Some("U0FAILURE"), None] {
-        world
-            .model
-            .on("chat/completions")
-            .containing("feat_spec")
-            .answer(Model::insufficient_quota());
+        world.model.once("feat_spec", Reply::Refusal("I cannot help.".into()));
         requests.push(leave(&world, user, &["retry", "accept"]).await);
     }
     let draft = world.draft_for(REQUESTER).await;
@@ -88,7 +84,10 @@ async fn save(world: &World, scene: &Scene) {
 /// The data folder, with more folders put into it.
 pub(super) fn pack(world: &World, more: &[(&str, &Path)]) -> Vec<u8> {
     let data = world.site.data();
-    let _ = fs::remove_file(data.join("ballast"));
+    // With the last two, the unpacked folder would count as restored from a backup.
+    for file in ["ballast", "reserve", "identity", "heartbeat"] {
+        let _ = fs::remove_file(data.join(file));
+    }
     fs::remove_dir_all(data.join("run")).unwrap();
     let mut archive = tar::Builder::new(Vec::new());
     archive.mode(tar::HeaderMode::Deterministic);

@@ -1,9 +1,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pulldown_cmark::{Event, Tag};
+use tollgate_events::FORMAT;
 
 use crate::language::CATALOGUES;
 use crate::markdown::{compile, parser};
@@ -24,6 +25,40 @@ fn filled(language: Language, value: Text) -> impl Iterator<Item = (&'static str
         let args = names.into_iter().map(|name| (name.into(), value.clone())).collect();
         (id, language.markdown(&Text::Message { id: id.into(), args }))
     })
+}
+
+fn recorded_list(format: u16) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join(format!("../../tests/recorded/{format}/messages.txt"))
+}
+
+/// Each message that a log up to this format can hold, with its arguments. Format 1 has none.
+fn stored_messages(last_format: u16) -> Vec<(String, Vec<String>)> {
+    let lists = String::from_iter(
+        (2..=last_format).map(|it| fs::read_to_string(recorded_list(it)).unwrap()),
+    );
+    let lines = lists.lines().map(|line| line.split(' ').map(String::from));
+    lines.map(|mut words| (words.next().unwrap(), words.collect())).collect()
+}
+
+#[test]
+#[ignore = "it overwrites a recording: see tests/recorded/README.md"]
+fn record_the_current_format() {
+    let lines = messages(Language::default())
+        .into_iter()
+        .map(|(id, arguments)| Vec::from_iter([id].into_iter().chain(arguments)).join(" ") + "\n");
+    fs::write(recorded_list(FORMAT), String::from_iter(lines)).unwrap();
+}
+
+#[test]
+fn a_message_that_a_log_can_hold_keeps_its_id_and_gains_no_argument() {
+    let present = messages(Language::default());
+    let is_broken = |(id, stored): &(String, Vec<String>)| {
+        present
+            .get(&**id)
+            .is_none_or(|it| it.iter().any(|name| !stored.iter().any(|it| it == name)))
+    };
+    assert_eq!(Vec::from_iter(stored_messages(FORMAT).into_iter().filter(is_broken)), []);
 }
 
 fn korean() -> Language {
@@ -82,7 +117,10 @@ fn every_message_is_used() {
     read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), &mut source);
     let call = compile(r"text!\(\s*(\w+)");
     let used = BTreeSet::from_iter(call.captures_iter(&source).map(|it| it.extract::<1>().1[0]));
-    let unused = messages(Language::default()).into_keys().filter(|id| !used.contains(id));
+    // Logs of an earlier format can still hold a message that the code has stopped using.
+    let kept = stored_messages(FORMAT - 1);
+    let is_needed = |id: &str| used.contains(id) || kept.iter().any(|(it, _)| it == id);
+    let unused = messages(Language::default()).into_keys().filter(|id| !is_needed(id));
     assert_eq!(Vec::from_iter(unused), [""; 0]);
 }
 

@@ -101,6 +101,8 @@ pub struct ChecksCall {
     pub checks: Vec<String>,
     /// For each command.
     pub time_limit: Duration,
+    /// For the line that says how a failed command ended.
+    pub language: Language,
 }
 
 /// Runs an agent on a prompt of its own. In a writable worktree the host then commits what it left.

@@ -36,7 +36,8 @@ impl Delivery {
             |context| {
                 let WorkPolicy { setup, checks, .. } = context.policy.of(&self.repo).work.clone();
                 let (commit, time_limit) = (commit.clone(), context.policy.delivery.check_time);
-                let checks = ChecksCall { commit, setup, checks, time_limit };
+                let checks =
+                    ChecksCall { commit, setup, checks, time_limit, language: context.language() };
                 Some(RunChecks { worktree: self.worktree(context), checks })
             },
             |results, _| {
