@@ -68,7 +68,7 @@ pub(crate) enum Command {
         #[arg(long, value_name = "URL")]
         public_url: Option<Url>,
     },
-    /// Check every connection and permission, and name each cure
+    /// Check every connection and permission, and name each remedy
     Doctor(Format),
     /// List the workflows, oldest first
     List(Format),

@@ -205,9 +205,9 @@ impl<P: CorePolicy> Engine<P> {
     /// What starts by itself can start again after a restore, under the same key.
     fn new_id(&self, input: &Input, idempotency_key: Option<&str>) -> WorkflowId {
         let id = self.shared.clock.new_id();
-        let is_unasked =
+        let is_automatic =
             matches!(input, Input::Start(it) if it.origin.person.realm == Realm::System);
-        idempotency_key.filter(|_| is_unasked).map_or(id, |key| id.for_key(key))
+        idempotency_key.filter(|_| is_automatic).map_or(id, |key| id.for_key(key))
     }
 
     /// Reads a workflow's state between two of its turns.

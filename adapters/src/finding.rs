@@ -6,7 +6,7 @@ use serde::Serialize;
 pub struct Finding {
     pub level: Level,
     pub subject: String,
-    /// What was found and, unless all is well, its cure.
+    /// What was found and, unless all is well, its remedy.
     pub text: String,
 }
 

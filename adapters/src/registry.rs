@@ -1,5 +1,5 @@
 //! The list of forges and trackers. All other code reaches them through their descriptors, so a
-//! new one takes its own folder and one line here.
+//! new one takes its own folder and one line here. A forge also needs its `ForgeKind`.
 
 use tollgate_events::forge::ForgeKind;
 

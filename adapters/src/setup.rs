@@ -16,12 +16,12 @@ pub type RawSection<'a> = toml::de::ValueDeserializer<'a>;
 pub struct NotSetUp {
     pub what: fn() -> Text,
     /// A whole sentence. The advice to restart follows it.
-    pub cure: fn() -> Text,
+    pub remedy: fn() -> Text,
 }
 
 impl NotSetUp {
     pub fn failure(self) -> Failure {
-        Failure::permanent(text!(setup_missing, what = (self.what)(), cure = (self.cure)()))
+        Failure::permanent(text!(setup_missing, what = (self.what)(), remedy = (self.remedy)()))
     }
 }
 

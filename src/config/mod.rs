@@ -128,8 +128,8 @@ impl Config {
             }
             None => return Ok(Some(folder)),
         };
-        let cure = "Name a folder of its own, best on another disk, or leave the key out.";
-        Err(source.error(given.span(), format!("`mirror_dir` {problem}. {cure}")))
+        let remedy = "Name a folder of its own, best on another disk, or leave the key out.";
+        Err(source.error(given.span(), format!("`mirror_dir` {problem}. {remedy}")))
     }
 
     pub(crate) fn min_free_bytes(&self) -> u64 {

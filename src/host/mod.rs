@@ -110,7 +110,7 @@ impl Host {
                 break failed.map_or("the log's writer has stopped".into(), |it| it.to_string());
             }
         };
-        anyhow!("Stopping, since {cause}. Mend the disk, and start Tollgate again.")
+        anyhow!("Stopping, since {cause}. Repair the disk, and start Tollgate again.")
     }
 
     pub(crate) async fn close(&self) {

@@ -59,7 +59,7 @@ async fn an_outage_and_its_end_are_each_told_once_across_restarts() {
     for _ in 0..2 {
         crash_and_raise(&mut world, "Not ready: github").await;
     }
-    // The usual cure is a new token and a restart.
+    // The usual remedy is a new token and a restart.
     world.stop_by(Signal::TERM).await;
     fault.release();
     world.serve().await;

@@ -71,7 +71,7 @@ async fn doctor_warns_of_a_personal_token_and_once_of_a_missing_type() {
 }
 
 #[tokio::test]
-async fn doctor_names_each_cure() {
+async fn doctor_names_each_remedy() {
     let mut world = unserved(Setup { enterprise_app: true, ..Setup::default() }).await;
     world.slack.set_member(CHANNEL, false);
     world.slack.set_scopes(&["chat:write", "channels:read", "usergroups:read"]);
@@ -86,7 +86,7 @@ async fn doctor_names_each_cure() {
         .filter(|found| found["level"] == "failure")
         .cloned()
         .collect();
-    let cures = [
+    let remedies = [
         "/invite @tollgate",
         "files:write",
         "not installed on acme/shop",
@@ -94,7 +94,7 @@ async fn doctor_names_each_cure() {
         "SLACK_APP_TOKEN",
         "S0LEADS",
     ];
-    assert_has(&failures.to_string(), &cures);
+    assert_has(&failures.to_string(), &remedies);
 }
 
 #[tokio::test]

@@ -55,7 +55,7 @@ async fn rate_limits_and_server_errors_are_waited_out() {
 }
 
 #[tokio::test]
-async fn a_refusal_that_retries_cannot_fix_waits_for_a_person_with_its_cure() {
+async fn a_refusal_that_retries_cannot_fix_waits_for_a_person_with_its_remedy() {
     let world = usual().await;
     world.request("feat").await;
     let card = world.draft(1).await;
@@ -226,7 +226,7 @@ async fn a_long_rate_limit_is_told_and_hands_the_request_back_on_cancel() {
     let world = usual().await;
     world.github.on("GET /issues").answer(GitHub::rate_limited(3_000));
     world.request("feat").await;
-    assert_has(&world.message("goes on trying").await.text(), &["rate limit"]);
+    assert_has(&world.message("keeps trying").await.text(), &["rate limit"]);
     world.slack.command(REQUESTER, CHANNEL, "/drop", "").await;
     assert_has(
         &world.message("in case it is needed again").await.text(),

@@ -47,13 +47,13 @@ impl Figma {
                 Err(_) if depth > OVERVIEW_DEPTH => {}
                 Err(_) => {
                     return Err(Failure::permanent(
-                        text!(figma_too_slow).and(text!(figma_cure_frame)),
+                        text!(figma_too_slow).and(text!(figma_remedy_frame)),
                     ));
                 }
             }
             depth = fewer;
         }
-        Err(Failure::permanent(text!(figma_too_large).and(text!(figma_cure_frame))))
+        Err(Failure::permanent(text!(figma_too_large).and(text!(figma_remedy_frame))))
     }
 }
 

@@ -36,22 +36,22 @@ static SERVICE: Service = Service {
     auth: ("x-figma-token", ""),
     token_variable: "FIGMA_TOKEN",
     address_key: || setting("api_url", "figma"),
-    cures: |status| match status {
-        403 => Some(text!(figma_cure_scope)),
-        404 => Some(text!(figma_cure_share)),
+    remedies: |status| match status {
+        403 => Some(text!(figma_remedy_scope)),
+        404 => Some(text!(figma_remedy_share)),
         _ => None,
     },
     meaning,
-    if_too_large: Some(|| text!(figma_cure_frame)),
+    if_too_large: Some(|| text!(figma_remedy_frame)),
     ..Service::USUAL
 };
 
 /// Figma says 403 where others say 401.
 fn meaning(Refusal { status, said, .. }: &Refusal) -> Option<Meaning> {
     if matches!(status, 401 | 403) && has_any(said, ["expired", "invalid token"]) {
-        return Some(Meaning::cured_by(text!(figma_cure_token)));
+        return Some(Meaning::with_remedy(text!(figma_remedy_token)));
     }
-    says_too_large(*status, said).then(|| Meaning::cured_by(text!(figma_cure_frame)))
+    says_too_large(*status, said).then(|| Meaning::with_remedy(text!(figma_remedy_frame)))
 }
 
 /// Figma says 400 or 500 for an answer that it cannot put together.
@@ -65,7 +65,7 @@ fn has_any(said: &str, phrases: [&str; 2]) -> bool {
 
 pub const NOT_SET_UP: NotSetUp = NotSetUp {
     what: || NAME.into(),
-    cure: || {
+    remedy: || {
         text!(setup_add_section_and_token, section = "figma", variable = SERVICE.token_variable)
     },
 };

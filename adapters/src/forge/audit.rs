@@ -32,11 +32,11 @@ pub(crate) fn other_ci(names: &[String]) -> impl Iterator<Item = String> {
     names.iter().filter(is_ci).map(|name| format!("{name} sets up another CI."))
 }
 
-/// A refusal is a reason to think that CI may run. What another attempt could cure stays a failure.
+/// A refusal is a reason to think that CI may run. What another attempt could remedy stays a failure.
 pub(crate) fn refusal_as_reason(reasons: Fallible<Vec<String>>) -> Fallible<Vec<String>> {
     match reasons {
         Err(failure) if failure.is_permanent() && failure.outage.is_none() => {
-            // The cure that follows a refusal is about other work.
+            // The remedy that follows a refusal is about other work.
             let cause = match &failure.message {
                 Text::List(_, sentences) => sentences.first().map(english).unwrap_or_default(),
                 message => english(message),
@@ -70,7 +70,7 @@ pub(crate) fn of_base(
     base: &str,
     blocks: Blocks,
     is_partial: bool,
-    cure: &str,
+    remedy: &str,
 ) -> Finding {
     let could = match blocks {
         Blocks::Nothing => "push to and merge into",
@@ -83,5 +83,5 @@ pub(crate) fn of_base(
         }
     };
     let unless = if is_partial { ", unless rules that it may not read forbid that" } else { "" };
-    Level::Warning.of(repo, format!("Tollgate's credential could {could} {base}{unless}. {cure}"))
+    Level::Warning.of(repo, format!("Tollgate's credential could {could} {base}{unless}. {remedy}"))
 }

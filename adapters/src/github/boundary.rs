@@ -101,7 +101,7 @@ fn of_base(repo: &str, base: &str, protection: &Protection, is_admin: bool) -> F
         );
         return Level::Warning.of(repo, text);
     }
-    let cure =
+    let remedy =
         "Add a ruleset that requires a pull request with an approval, and that it cannot bypass.";
-    audit::of_base(repo, base, protection.blocks, protection.is_partial, cure)
+    audit::of_base(repo, base, protection.blocks, protection.is_partial, remedy)
 }

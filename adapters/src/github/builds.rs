@@ -33,7 +33,7 @@ pub(super) async fn check(client: &Client, policy: &RepoPolicy) -> Vec<Finding> 
 }
 
 async fn permission(client: &Client, repo: &str) -> Fallible<Finding> {
-    let (has_it, all_well, cure) = if client.is_app {
+    let (has_it, all_well, remedy) = if client.is_app {
         let has_it = permissions::of_app(client, repo).await?["actions"] == "write";
         (
             has_it,
@@ -56,7 +56,7 @@ async fn permission(client: &Client, repo: &str) -> Fallible<Finding> {
         true => Level::Ok.of(repo, all_well),
         false => Level::Failure.of(
             repo,
-            format!("Without the permission Actions (write), no build can be started. {cure}"),
+            format!("Without the permission Actions (write), no build can be started. {remedy}"),
         ),
     })
 }

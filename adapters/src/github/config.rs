@@ -20,7 +20,7 @@ pub(super) const TOKEN_VARIABLE: &str = "GITHUB_TOKEN";
 pub(crate) static DESCRIPTOR: ForgeDescriptor = ForgeDescriptor {
     key: "github",
     name: "GitHub",
-    not_set_up: NotSetUp { what: || "GitHub".into(), cure: || text!(github_set_credential) },
+    not_set_up: NotSetUp { what: || "GitHub".into(), remedy: || text!(github_set_credential) },
     concurrency: 8,
     timeout: Duration::from_mins(3),
     pull_sign: '#',

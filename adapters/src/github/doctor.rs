@@ -114,8 +114,8 @@ impl GitHub {
         if self.client.is_app {
             let granted = permissions::of_app(&self.client, repo).await?;
             if granted["issues"] != "write" || granted["contents"].is_null() {
-                let cure = "Give the App Issues (write) and Contents (read), and accept that on its installation.";
-                return Ok(Level::Failure.of(repo, cure));
+                let remedy = "Give the App Issues (write) and Contents (read), and accept that on its installation.";
+                return Ok(Level::Failure.of(repo, remedy));
             }
         } else if about["permissions"]["push"] == false {
             let text = "Without write access, GitHub drops labels and types and refuses relations. Grant it.";

@@ -77,25 +77,25 @@ pub(super) async fn of_app(client: &Client, repo: &str) -> Fallible<Value> {
 }
 
 pub(super) async fn check(client: &Client, repo: &str) -> Fallible<Vec<Finding>> {
-    let (lacking, cure, all_well) = if client.is_app {
-        let cure = "Give it to the App, and accept that on its installation.";
-        (app_lacks(client, repo).await?, cure, "Pull requests can be opened and followed.")
+    let (lacking, remedy, all_well) = if client.is_app {
+        let remedy = "Give it to the App, and accept that on its installation.";
+        (app_lacks(client, repo).await?, remedy, "Pull requests can be opened and followed.")
     } else {
-        let cure = "Give it to the token and its owner, or use a GitHub App.";
+        let remedy = "Give it to the token and its owner, or use a GitHub App.";
         let all_well = "Pull requests can be followed, and the token's owner may push. GitHub does \
                         not say whether the token itself may write.";
-        (token_lacks(client, repo).await?, cure, all_well)
+        (token_lacks(client, repo).await?, remedy, all_well)
     };
     if lacking.is_empty() {
         return Ok(vec![Level::Ok.of(repo, all_well)]);
     }
     let finding = |Permission { key, name, level, without_it, .. }: &Permission| {
         // A fine-grained token cannot be given that permission.
-        let cure = match *key == "checks" && !client.is_app {
+        let remedy = match *key == "checks" && !client.is_app {
             true => "Use a GitHub App, or a classic token with the scope `repo`.",
-            false => cure,
+            false => remedy,
         };
-        level.of(repo, format!("Without the permission {name}, {without_it}. {cure}"))
+        level.of(repo, format!("Without the permission {name}, {without_it}. {remedy}"))
     };
     Ok(PERMISSIONS.iter().filter(|need| lacking.contains(&need.key)).map(finding).collect())
 }

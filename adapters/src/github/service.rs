@@ -10,7 +10,7 @@ pub(super) static GITHUB: Service = Service {
     name: || "GitHub".into(),
     token_variable: super::config::TOKEN_VARIABLE,
     address_key: || setting("api_url", "github"),
-    cures: |status| match status {
+    remedies: |status| match status {
         401 => Some(text!(github_renew)),
         403 => Some(text!(github_check_access)),
         404 => Some(text!(github_check_name)),
@@ -34,7 +34,7 @@ fn meaning(refusal: &Refusal) -> Option<Meaning> {
             let sets = sets.replace("=read", " (read)").replace("=write", " (write)");
             let sets = sets.split(';').map(|set| Text::from(set.trim().replace('_', " ")));
             let permissions = sets.reduce(|first, second| text!(github_either, first, second))?;
-            Some(Meaning::cured_by(text!(github_give_permission, permissions)))
+            Some(Meaning::with_remedy(text!(github_give_permission, permissions)))
         }
         _ => None,
     }

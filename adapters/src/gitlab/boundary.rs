@@ -37,9 +37,9 @@ pub(super) async fn audit(project: Project<'_>, base: &str, level: u64) -> Falli
     } else {
         Blocks::Merges
     };
-    let cure = "Give it the role Developer, protect the branch, and allow only Maintainers in \
+    let remedy = "Give it the role Developer, protect the branch, and allow only Maintainers in \
                 every rule that covers it.";
-    Ok(of_base(repo, base, blocks, false, cure))
+    Ok(of_base(repo, base, blocks, false, remedy))
 }
 
 /// Reports a failure if a rule covers one of our branches, and no rule lets us push to it.

@@ -18,15 +18,16 @@ static GITLAB: Service = Service {
     auth: ("private-token", ""),
     token_variable: super::config::TOKEN_VARIABLE,
     address_key: || setting("api_url", "gitlab"),
-    cures: |status| match status {
+    remedies: |status| match status {
         403 => Some(text!(gitlab_check_token)),
         404 => Some(text!(gitlab_check_path)),
         405 => Some(text!(gitlab_check_move)),
         _ => None,
     },
     meaning: |refusal| {
-        let cure = text!(gitlab_add_permission);
-        (refusal.body["error"] == "insufficient_granular_scope").then(|| Meaning::cured_by(cure))
+        let remedy = text!(gitlab_add_permission);
+        (refusal.body["error"] == "insufficient_granular_scope")
+            .then(|| Meaning::with_remedy(remedy))
     },
     timeout: Some(Duration::from_mins(1)),
     ..Service::USUAL

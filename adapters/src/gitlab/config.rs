@@ -20,7 +20,7 @@ pub(crate) static DESCRIPTOR: ForgeDescriptor = ForgeDescriptor {
     name: "GitLab",
     not_set_up: NotSetUp {
         what: || "GitLab".into(),
-        cure: || text!(setup_set_token, variable = TOKEN_VARIABLE),
+        remedy: || text!(setup_set_token, variable = TOKEN_VARIABLE),
     },
     concurrency: 8,
     timeout: Duration::from_mins(5),

@@ -122,7 +122,7 @@ struct Expression<'a> {
     pattern: &'a Option<String>,
     must_match: bool,
     examples: &'a [&'a str],
-    cure: String,
+    remedy: String,
 }
 
 impl Rules {
@@ -134,28 +134,28 @@ impl Rules {
                 pattern: &self.author_email_regex,
                 must_match: true,
                 examples: &[&author.email],
-                cure: widen(&format!("^{}$", regex::escape(&author.email))),
+                remedy: widen(&format!("^{}$", regex::escape(&author.email))),
             },
             Expression {
                 name: "Branch name",
                 pattern: &self.branch_name_regex,
                 must_match: true,
                 examples: branches,
-                cure: widen(ANY_BRANCH),
+                remedy: widen(ANY_BRANCH),
             },
             Expression {
                 name: "Require expression in commit messages",
                 pattern: &self.commit_message_regex,
                 must_match: true,
                 examples: &MESSAGES,
-                cure: widen(ANY_MESSAGE),
+                remedy: widen(ANY_MESSAGE),
             },
             Expression {
                 name: "Reject expression in commit messages",
                 pattern: &self.commit_message_negative_regex,
                 must_match: false,
                 examples: &MESSAGES,
-                cure: "Narrow it or clear it".into(),
+                remedy: "Narrow it or clear it".into(),
             },
         ];
         let switches = [
@@ -177,7 +177,7 @@ impl Rules {
 
 impl Expression<'_> {
     fn judge(&self) -> Option<(Level, String)> {
-        let Self { name, must_match, examples, cure, .. } = self;
+        let Self { name, must_match, examples, remedy, .. } = self;
         let pattern = self.pattern.as_deref().filter(|it| !it.trim().is_empty())?;
         // GitLab uses RE2, which has a few forms that this library lacks.
         let Ok(regex) = RegexBuilder::new(pattern).multi_line(true).build() else {
@@ -188,7 +188,7 @@ impl Expression<'_> {
         };
         let refused = examples.iter().find(|text| regex.is_match(text) != *must_match)?;
         let text = format!(
-            "The push rule “{name}” (`{pattern}`) would refuse Tollgate's {refused:?}. {cure}, {WHERE}."
+            "The push rule “{name}” (`{pattern}`) would refuse Tollgate's {refused:?}. {remedy}, {WHERE}."
         );
         Some((Level::Failure, text))
     }

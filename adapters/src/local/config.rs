@@ -13,7 +13,7 @@ use crate::setup::NotSetUp;
 pub(crate) static DESCRIPTOR: ForgeDescriptor = ForgeDescriptor {
     key: "local",
     name: "The local repository",
-    not_set_up: NotSetUp { what: || text!(local_forge), cure: || text!(setup_check_config) },
+    not_set_up: NotSetUp { what: || text!(local_forge), remedy: || text!(setup_check_config) },
     concurrency: 4,
     timeout: Duration::from_mins(1),
     pull_sign: '#',

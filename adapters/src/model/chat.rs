@@ -5,7 +5,7 @@ use tollgate_workflows::effect::Failure;
 use tollgate_workflows::markdown::clip;
 use tollgate_workflows::text;
 
-use super::concessions::Concessions;
+use super::fallbacks::Fallbacks;
 use super::{Provider, Target};
 use crate::json::{items, text};
 
@@ -18,18 +18,18 @@ pub(super) struct Choice {
 }
 
 /// The call's own fields come last, so that more messages change nothing that came before.
-pub(super) fn request(target: &Target, cap: u32, concessions: Concessions, call: Value) -> Value {
+pub(super) fn request(target: &Target, cap: u32, fallbacks: Fallbacks, call: Value) -> Value {
     let (provider, mut request) = (target.provider(), json!({ "model": target.model }));
     // Ollama ignores the newer name, and OpenRouter routes by the older one. OpenAI refuses that.
     let cap_name = match provider {
-        _ if concessions.older_cap_name => "max_tokens",
+        _ if fallbacks.older_cap_name => "max_tokens",
         Provider::Ollama | Provider::OpenRouter | Provider::Anthropic => "max_tokens",
         Provider::OpenAi | Provider::Gemini | Provider::Azure | Provider::Compatible => {
             "max_completion_tokens"
         }
     };
     // Anthropic takes no call without a cap.
-    if !concessions.no_cap || provider == Provider::Anthropic {
+    if !fallbacks.no_cap || provider == Provider::Anthropic {
         request[cap_name] = cap.into();
     }
     if provider == Provider::OpenRouter {
@@ -53,7 +53,7 @@ pub(super) fn reply(choice: Value) -> Result<Choice, Failure> {
     let refusal = refusal.map(|reason| text!(model_refused, reason = clip(reason, 500)));
     let filtered = finish.starts_with("content_filter").then(|| text!(model_filtered));
     if let Some(refusal) = refusal.or(filtered) {
-        return Err(Failure::permanent(refusal.and(text!(model_cure_wording))));
+        return Err(Failure::permanent(refusal.and(text!(model_remedy_wording))));
     }
     if !message.is_object() || finish == "error" || finish.contains("MALFORMED_FUNCTION_CALL") {
         return Err(Failure::unknown(text!(model_no_reply)));

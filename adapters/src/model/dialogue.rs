@@ -10,7 +10,7 @@ use tollgate_events::conversation::{Line, ToolCall};
 use tollgate_workflows::effect::{Completion, Converse, Outcome, Tool};
 
 use super::chat::Choice;
-use super::concessions::{Concessions, Images};
+use super::fallbacks::{Fallbacks, Images};
 use super::reasoning::{self, Reasoning, portable_id};
 use super::send::Request;
 use super::{Model, Provider, Target, or_nothing, schema};
@@ -37,26 +37,26 @@ impl Model {
             Err(failure) => return Err(failure).into(),
         };
         let inlined = self.inline(&call.lines).await;
-        let api = |it: Concessions| target.connection.server.dialogue_api(it.responses_api);
-        let build = |concessions: Concessions| {
-            let reasoning = match concessions.no_reasoning {
+        let api = |it: Fallbacks| target.connection.server.dialogue_api(it.responses_api);
+        let build = |fallbacks: Fallbacks| {
+            let reasoning = match fallbacks.no_reasoning {
                 true => BTreeMap::new(),
-                false => reasoning::usable(&target, api(concessions), &call.reasoning),
+                false => reasoning::usable(&target, api(fallbacks), &call.reasoning),
             };
             let [sent, stored] = [false, true].map(|is_stored| {
                 let picture = |digest: &Digest| match inlined.get(digest) {
                     None => words(GONE),
-                    Some(url) if !is_among(concessions.images, url) => words(REFUSED),
+                    Some(url) if !is_among(fallbacks.images, url) => words(REFUSED),
                     Some(_) if is_stored => image(&format!("sha256:{digest:?}")),
                     Some(url) => image(url),
                 };
-                request(&target, call, concessions, messages(call, &reasoning, picture))
+                request(&target, call, fallbacks, messages(call, &reasoning, picture))
             });
-            Request { api: api(concessions), sent, stored }
+            Request { api: api(fallbacks), sent, stored }
         };
-        let read = |reply: Choice, concessions: Concessions| {
+        let read = |reply: Choice, fallbacks: Fallbacks| {
             let reasoning =
-                reasoning::keep(&target, api(concessions), &reply, concessions.no_reasoning);
+                reasoning::keep(&target, api(fallbacks), &reply, fallbacks.no_reasoning);
             let calls = calls(&reply.message, call.lines.len());
             Completion { text: reply.text, calls, is_cut_off: reply.is_cut_off, reasoning }
         };
@@ -95,12 +95,12 @@ fn is_among(images: Images, url: &str) -> bool {
 fn request(
     target: &Target,
     call: &Converse,
-    concessions: Concessions,
+    fallbacks: Fallbacks,
     mut messages: Vec<Value>,
 ) -> Value {
     let mut request = json!({});
     // Claude compiles all strict tools into one grammar, and refuses one that is as large as ours.
-    let is_plain = concessions.plain_schemas
+    let is_plain = fallbacks.plain_schemas
         || target.is_by(Provider::Anthropic)
         || target.is_by(Provider::Gemini);
     if !call.tools.is_empty() {

@@ -35,11 +35,11 @@ impl Model {
             let (reply, usage) = self.in_time(self.complete(&call)).await?;
             let Err(problem) = spec::check_rehearsal(&reply) else { break usage };
             if call.repair.is_some() {
-                let cure = match reply.truncated {
+                let remedy = match reply.truncated {
                     true => "Raise `max_output_tokens` under [model].",
                     false => "Use a model and a server with structured output.",
                 };
-                return Err(format!("{name} wrote no usable draft. {problem} {cure}"));
+                return Err(format!("{name} wrote no usable draft. {problem} {remedy}"));
             }
             call.repair = Some(Repair { reply: reply.text, problem: problem.to_string() });
         };

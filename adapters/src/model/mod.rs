@@ -3,15 +3,15 @@
 //! - `structured` and `dialogue` build the two kinds of call, and `send` sends them.
 //! - `chat` adapts a call to its provider. `responses` and `messages` translate it for the two
 //!   other APIs.
-//! - `cause` says why a server has refused a call, `concessions` what to leave out then, and
+//! - `cause` says why a server has refused a call, `fallbacks` what to leave out then, and
 //!   `refusals` what a person can do when nothing is left.
 
 mod cause;
 mod chat;
-mod concessions;
 mod context;
 mod dialogue;
 mod doctor;
+mod fallbacks;
 mod messages;
 mod price;
 mod reasoning;
@@ -48,7 +48,7 @@ use crate::{Network, Pictures};
 use transport::Connection;
 
 pub const NOT_SET_UP: NotSetUp =
-    NotSetUp { what: || text!(model_a_model), cure: || text!(model_set_up) };
+    NotSetUp { what: || text!(model_a_model), remedy: || text!(model_set_up) };
 
 #[derive(Clone)]
 pub struct Options {
@@ -66,7 +66,7 @@ pub struct Options {
 
 pub struct Model {
     options: Options,
-    learned: concessions::Learned,
+    learned: fallbacks::Learned,
 }
 
 /// A model at its server.
@@ -77,7 +77,7 @@ struct Target<'a> {
 
 impl Model {
     pub fn new(options: Options) -> Self {
-        Self { options, learned: concessions::Learned::default() }
+        Self { options, learned: fallbacks::Learned::default() }
     }
 
     pub fn adapter_config(self) -> AdapterConfig<ModelCall> {

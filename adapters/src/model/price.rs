@@ -92,7 +92,7 @@ impl Prices {
         self.usage(model, Some(Tokens { output, estimated, ..tokens }))
     }
 
-    /// `doctor`'s warning about a call whose cost was an estimate, with the cure.
+    /// `doctor`'s warning about a call whose cost was an estimate, with the remedy.
     pub fn advice(usage: &Usage) -> Option<String> {
         estimate_advice(&usage.model, usage.estimate?.reason).map(|advice| english(&advice))
     }

@@ -1,4 +1,4 @@
-//! What a refusal means for Tollgate's own call, and what cures it.
+//! What a refusal means for Tollgate's own call, and what remedies it.
 
 use std::error::Error;
 use std::fmt;
@@ -40,9 +40,9 @@ impl Rejected {
         has_any(&self.words, phrases)
     }
 
-    /// Whether its words name a cause that has a cure.
+    /// Whether its words name a cause that has a remedy.
     pub(super) fn is_explained(&self) -> bool {
-        self.failure.outage.is_some() || cure_for(&self.words).is_some()
+        self.failure.outage.is_some() || remedy_for(&self.words).is_some()
     }
 }
 
@@ -61,10 +61,10 @@ impl Connection {
         // A gateway has given up waiting, and the model behind it goes on.
         failure.is_cut_off = matches!(refusal.status, 408 | 504 | 524);
         if failure.outage == Some(Outage::Key) {
-            let cure = text!(model_cure_key, variable = self.server.key_variable);
-            failure.message = failure.message.and(cure);
+            let remedy = text!(model_remedy_key, variable = self.server.key_variable);
+            failure.message = failure.message.and(remedy);
         } else if refusal.status == 429 && RefusalCause::of(&refusal) == RefusalCause::Busy {
-            failure.message = failure.message.and(text!(model_cure_busy));
+            failure.message = failure.message.and(text!(model_remedy_busy));
         }
         Rejected { failure, status: Some(refusal.status), words: words(&refusal) }
     }
@@ -96,45 +96,45 @@ fn upstream_cause(metadata: &Value) -> Option<String> {
 }
 
 pub(super) fn meaning(refusal: &Refusal) -> Option<Meaning> {
-    let own_cure = cure_for(&words(refusal));
-    let cure = match (RefusalCause::of(refusal), refusal.status) {
-        // Which variable holds the key is not known here, so `rejected` adds the cure.
+    let own_remedy = remedy_for(&words(refusal));
+    let remedy = match (RefusalCause::of(refusal), refusal.status) {
+        // Which variable holds the key is not known here, so `rejected` adds the remedy.
         (RefusalCause::Key, _) => {
             return Some(Meaning::Refused(Text::default(), Some(Outage::Key)));
         }
         (RefusalCause::Credit, _) => {
-            return Some(Meaning::Refused(text!(model_cure_credit), Some(Outage::Quota)));
+            return Some(Meaning::Refused(text!(model_remedy_credit), Some(Outage::Quota)));
         }
         (RefusalCause::Busy, _) | (_, 407) => return None,
         (_, 409) => return Some(Meaning::Failed(None)),
-        (_, 300..=399) => text!(model_cure_moved),
-        (_, 429) => text!(model_cure_limit),
+        (_, 300..=399) => text!(model_remedy_moved),
+        (_, 429) => text!(model_remedy_limit),
         (RefusalCause::Model | RefusalCause::Address, _) | (_, 403) => {
-            own_cure.unwrap_or(text!(model_cure_name))
+            own_remedy.unwrap_or(text!(model_remedy_name))
         }
         (RefusalCause::Workspace | RefusalCause::Other, _) => {
-            own_cure.unwrap_or(text!(model_cure_features))
+            own_remedy.unwrap_or(text!(model_remedy_features))
         }
     };
-    Some(Meaning::cured_by(cure))
+    Some(Meaning::with_remedy(remedy))
 }
 
-/// The first cure that the server's words call for.
-fn cure_for(words: &str) -> Option<Text> {
+/// The first remedy that the server's words call for.
+fn remedy_for(words: &str) -> Option<Text> {
     let has = |phrases: &[&str]| has_any(words, phrases);
     Some(match () {
         () if has(&["anthropic-workspace-id"]) => {
-            text!(model_cure_workspace, example = Text::code(WORKSPACE_HEADER))
+            text!(model_remedy_workspace, example = Text::code(WORKSPACE_HEADER))
         }
-        () if has(&["/v1/responses"]) => text!(model_cure_responses),
-        () if has(&["--enable-auto-tool-choice"]) => text!(model_cure_vllm),
+        () if has(&["/v1/responses"]) => text!(model_remedy_responses),
+        () if has(&["--enable-auto-tool-choice"]) => text!(model_remedy_vllm),
         () if has(&["does not support tools", "no endpoints found that"]) => {
-            text!(model_cure_tools)
+            text!(model_remedy_tools)
         }
-        () if has(&["content_filter", "flagged"]) => text!(model_cure_wording),
-        () if has(&PROMPT_TOO_LONG) => text!(model_cure_context),
-        () if has(&CAP_TOO_HIGH) => text!(model_cure_cap),
-        () if has(&["deploymentnotfound"]) => text!(model_cure_deployment),
+        () if has(&["content_filter", "flagged"]) => text!(model_remedy_wording),
+        () if has(&PROMPT_TOO_LONG) => text!(model_remedy_context),
+        () if has(&CAP_TOO_HIGH) => text!(model_remedy_cap),
+        () if has(&["deploymentnotfound"]) => text!(model_remedy_deployment),
         () => return None,
     })
 }

@@ -4,12 +4,12 @@
 use serde_json::{Value, json};
 use tollgate_events::Digest;
 
-use super::concessions::Concessions;
+use super::fallbacks::Fallbacks;
 use super::reasoning::{self, OUTPUT};
 use crate::json::items;
 
 /// Nothing is kept at the provider, so the reasoning comes encrypted, and is sent back.
-pub(super) fn request(chat: &Value, concessions: Concessions) -> Value {
+pub(super) fn request(chat: &Value, fallbacks: Fallbacks) -> Value {
     let messages = &chat["messages"];
     let opening = Digest::of(&json!([messages[0], messages[1]["content"][0]]).to_string());
     let mut request = json!({
@@ -20,7 +20,7 @@ pub(super) fn request(chat: &Value, concessions: Concessions) -> Value {
     if let Some(cap) = chat.get("max_completion_tokens").or(chat.get("max_tokens")) {
         request["max_output_tokens"] = cap.clone();
     }
-    if !concessions.no_reasoning {
+    if !fallbacks.no_reasoning {
         request["include"] = json!(["reasoning.encrypted_content"]);
     }
     if let Some(choice) = chat.get("tool_choice") {

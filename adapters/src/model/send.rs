@@ -5,7 +5,7 @@ use tollgate_events::run::Usage;
 use tollgate_workflows::effect::{Failure, Outcome, PaidCall};
 
 use super::chat::{self, Choice};
-use super::concessions::Concessions;
+use super::fallbacks::Fallbacks;
 use super::{Api, Model, Provider, Target, Tokens, context, messages, responses};
 
 /// A chat completion, with neither a model nor a cap on its tokens yet.
@@ -22,23 +22,23 @@ impl Model {
         &self,
         target: &Target<'_>,
         schema_name: Option<&str>,
-        build: impl Fn(Concessions) -> Request,
-        read: impl FnOnce(Choice, Concessions) -> T,
+        build: impl Fn(Fallbacks) -> Request,
+        read: impl FnOnce(Choice, Fallbacks) -> T,
     ) -> Outcome<T> {
-        let prepare = |concessions: Concessions| {
-            let Request { api, sent, stored } = build(concessions);
+        let prepare = |fallbacks: Fallbacks| {
+            let Request { api, sent, stored } = build(fallbacks);
             let cap = self.options.max_output_tokens;
             let [sent, stored] =
-                [sent, stored].map(|call| chat::request(target, cap, concessions, call));
+                [sent, stored].map(|call| chat::request(target, cap, fallbacks, call));
             let sent = match api {
                 Api::Chat => sent,
-                Api::Responses => responses::request(&sent, concessions),
+                Api::Responses => responses::request(&sent, fallbacks),
                 Api::Messages => messages::request(&sent),
             };
-            (concessions, Request { api, sent, stored })
+            (fallbacks, Request { api, sent, stored })
         };
         let connection = &target.connection;
-        let (mut concessions, mut request) = prepare(self.learned.of(target.model, schema_name));
+        let (mut fallbacks, mut request) = prepare(self.learned.of(target.model, schema_name));
         let answer = loop {
             let rejected = match connection.post(request.api, &request.sent).await {
                 Ok(answer) => match connection.late_error(&answer) {
@@ -48,15 +48,15 @@ impl Model {
                 },
                 Err(rejected) => rejected,
             };
-            let mut others = concessions.after(&rejected).map(&prepare);
+            let mut others = fallbacks.after(&rejected).map(&prepare);
             match others.find(|(_, other)| other.sent != request.sent) {
-                Some(next) => (concessions, request) = next,
+                Some(next) => (fallbacks, request) = next,
                 None => return Err(rejected.failure).into(),
             }
         };
-        self.learned.note(target.model, schema_name, concessions);
+        self.learned.note(target.model, schema_name, fallbacks);
 
-        let result = reply(target, &request, &answer).map(|reply| read(reply, concessions));
+        let result = reply(target, &request, &answer).map(|reply| read(reply, fallbacks));
         let (prompt, reply) = (request.stored.to_string(), answer.to_string());
         let by_length = Tokens::from_sizes(prompt.len(), reply.len());
         let usage = self.usage(target, request.api, &answer, by_length);

@@ -6,7 +6,7 @@ use tollgate_workflows::effect::{AskModel, Failure, Outcome, Reply};
 use tollgate_workflows::text;
 
 use super::chat::Choice;
-use super::concessions::Concessions;
+use super::fallbacks::Fallbacks;
 use super::send::Request;
 use super::{Model, Provider, Target, or_nothing, schema};
 
@@ -16,8 +16,8 @@ impl Model {
             Ok(target) => target,
             Err(failure) => return Err(failure).into(),
         };
-        let build = |concessions| {
-            let sent = request(&target, call, concessions);
+        let build = |fallbacks| {
+            let sent = request(&target, call, fallbacks);
             Request { api: target.connection.server.schema_api(), stored: sent.clone(), sent }
         };
         let read = |reply: Choice, _| Reply { text: reply.text, truncated: reply.is_cut_off };
@@ -44,7 +44,7 @@ impl Model {
     }
 }
 
-fn request(target: &Target, call: &AskModel, concessions: Concessions) -> Value {
+fn request(target: &Target, call: &AskModel, fallbacks: Fallbacks) -> Value {
     let plain = schema::plain(&call.schema);
     // Ollama, vLLM and llama.cpp hold the model to a schema without showing it the descriptions.
     let instructions = match target.provider() {
@@ -68,7 +68,7 @@ fn request(target: &Target, call: &AskModel, concessions: Concessions) -> Value 
     let refuses_limits = [Provider::Anthropic, Provider::Gemini, Provider::Azure]
         .into_iter()
         .any(|it| target.is_by(it));
-    let schema = if refuses_limits || concessions.plain_schemas { &plain } else { &call.schema };
+    let schema = if refuses_limits || fallbacks.plain_schemas { &plain } else { &call.schema };
     json!({
         "messages": messages,
         "response_format": {

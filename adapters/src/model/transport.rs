@@ -27,7 +27,7 @@ static MODEL: Service = Service {
     address_key: || setting("base_url", "model"),
     meaning: refusals::meaning,
     default_retry_after: None,
-    if_too_large: Some(|| text!(model_cure_too_large)),
+    if_too_large: Some(|| text!(model_remedy_too_large)),
     ..Service::USUAL
 };
 

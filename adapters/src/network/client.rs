@@ -203,10 +203,10 @@ impl Client {
     /// Reading it again would bring the same, but a write may have been carried out.
     fn too_large(&self, Exchange { doing, size, .. }: &Exchange, method: &Method) -> Failure {
         let (Size::AtMost(bytes) | Size::Tail(bytes)) = size;
-        let cure = self.service.if_too_large.map(|cure| cure());
-        let is_permanent = method == Method::GET || cure.is_some();
+        let remedy = self.service.if_too_large.map(|remedy| remedy());
+        let is_permanent = method == Method::GET || remedy.is_some();
         let message =
-            text!(network_too_large, service = self.name(), doing, mebibytes = bytes >> 20, cure);
+            text!(network_too_large, service = self.name(), doing, mebibytes = bytes >> 20, remedy);
         match is_permanent {
             true => Failure::permanent(message),
             false => Failure::unknown(message),

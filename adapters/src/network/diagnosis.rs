@@ -1,4 +1,4 @@
-//! Why a connection failed, in plain words and with the cure.
+//! Why a connection failed, in plain words and with the remedy.
 
 use std::error::Error;
 use std::{io, iter};

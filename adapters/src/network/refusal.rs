@@ -25,8 +25,8 @@ pub(crate) struct Service {
     pub(crate) token_variable: &'static str,
     /// The [`setting`](crate::setup::setting) that holds the address.
     pub(crate) address_key: fn() -> Text,
-    /// A sentence for each status that has a cure. 401 and redirects have a usual one.
-    pub(crate) cures: fn(u16) -> Option<Text>,
+    /// A sentence for each status that has a remedy. 401 and redirects have a usual one.
+    pub(crate) remedies: fn(u16) -> Option<Text>,
     /// For what only the service's own words or headers tell. `None` leaves it to the status.
     pub(crate) meaning: fn(&Refusal) -> Option<Meaning>,
     /// For a rate limit that names no time. `None` leaves it to the dispatcher's back-off.
@@ -34,7 +34,7 @@ pub(crate) struct Service {
     /// The time for one exchange, where an attempt has more in order to wait out a rate limit.
     pub(crate) timeout: Option<Duration>,
     pub(crate) follows_redirects: bool,
-    /// The cure for an answer that is over the limit.
+    /// The remedy for an answer that is over the limit.
     pub(crate) if_too_large: Option<fn() -> Text>,
 }
 
@@ -53,7 +53,7 @@ pub(crate) enum Meaning {
     RateLimit,
     /// The service has failed, and may have acted all the same.
     Failed(Option<Outage>),
-    /// Asking again would not help. It holds the cure.
+    /// Asking again would not help. It holds the remedy.
     Refused(Text, Option<Outage>),
 }
 
@@ -72,7 +72,7 @@ impl Service {
         auth: ("authorization", "Bearer "),
         token_variable: "",
         address_key: Text::default,
-        cures: |_| None,
+        remedies: |_| None,
         meaning: |_| None,
         default_retry_after: Some(Duration::from_mins(1)),
         timeout: None,
@@ -81,25 +81,25 @@ impl Service {
     };
 
     fn usual_meaning(&self, refusal: &Refusal) -> Meaning {
-        let (Self { token_variable, address_key, cures, .. }, status) = (self, refusal.status);
+        let (Self { token_variable, address_key, remedies, .. }, status) = (self, refusal.status);
         let outage = matches!(status, 401 | 502..=504).then_some(Outage::Access);
-        let cure = match (status, cures(status)) {
+        let remedy = match (status, remedies(status)) {
             (429, _) => return Meaning::RateLimit,
             (403, _) if refusal.retry_after().is_some() => return Meaning::RateLimit,
             (408 | 500.., _) => return Meaning::Failed(outage),
-            (_, Some(cure)) => cure,
+            (_, Some(remedy)) => remedy,
             (300..=399, _) => text!(network_moved, setting = address_key()),
             (401, _) => text!(network_renew_token, variable = *token_variable),
             (407, _) => text!(network_proxy_wants_login),
             _ => Text::default(),
         };
-        Meaning::Refused(cure, outage)
+        Meaning::Refused(remedy, outage)
     }
 }
 
 impl Meaning {
-    pub(crate) fn cured_by(cure: Text) -> Self {
-        Self::Refused(cure, None)
+    pub(crate) fn with_remedy(remedy: Text) -> Self {
+        Self::Refused(remedy, None)
     }
 }
 
@@ -147,14 +147,14 @@ impl Client {
                 let message = text!(network_failed, service, doing, reason);
                 Failure { outage, retry_after, ..Failure::unknown(message) }
             }
-            Meaning::Refused(cure, outage) => {
+            Meaning::Refused(remedy, outage) => {
                 let message = match outage {
                     // Its words would quote a part of the key.
                     Some(Outage::Key) => text!(network_key_refused, service, status),
                     _ => text!(network_refused, service, doing, reason),
                 };
                 let is_forbidden = status == 403;
-                Failure { outage, is_forbidden, ..Failure::permanent(message.and(cure)) }
+                Failure { outage, is_forbidden, ..Failure::permanent(message.and(remedy)) }
             }
         };
         let status = failure.is_permanent().then_some(status);

@@ -135,7 +135,7 @@ async fn each_status_means_the_same_for_every_service() {
 }
 
 #[tokio::test]
-async fn a_refusal_and_its_cure_are_said_in_korean() {
+async fn a_refusal_and_its_remedy_are_said_in_korean() {
     let server =
         Server::start(|_| (StatusCode::UNAUTHORIZED, r#""bad_token""#).into_response()).await;
     let refused = server.rest().call("목록 조회".into(), "/").send().await.err().unwrap();

@@ -30,9 +30,9 @@ static SERVICE: Service = Service {
     name: || NAME.into(),
     token_variable: "NOTION_TOKEN",
     address_key: || setting("api_url", "notion"),
-    cures: |status| match status {
-        403 => Some(text!(notion_cure_capability)),
-        404 => Some(text!(notion_cure_share)),
+    remedies: |status| match status {
+        403 => Some(text!(notion_remedy_capability)),
+        404 => Some(text!(notion_remedy_share)),
         _ => None,
     },
     ..Service::USUAL
@@ -40,7 +40,7 @@ static SERVICE: Service = Service {
 
 pub const NOT_SET_UP: NotSetUp = NotSetUp {
     what: || NAME.into(),
-    cure: || {
+    remedy: || {
         text!(setup_add_section_and_token, section = "notion", variable = SERVICE.token_variable)
     },
 };
@@ -90,7 +90,7 @@ impl Notion {
 
 /// In English, for `doctor` and for the model.
 fn how_to_share() -> String {
-    english(&text!(notion_cure_share))
+    english(&text!(notion_remedy_share))
 }
 
 /// One page of a list.

@@ -61,7 +61,7 @@ impl Notion {
         let database =
             self.call(text!(notion_doing_database), &format!("/databases/{id}")).json().await;
         let database = unless(&[404], database)?.ok_or_else(|| {
-            Failure::permanent(text!(notion_not_shared).and(text!(notion_cure_share)))
+            Failure::permanent(text!(notion_not_shared).and(text!(notion_remedy_share)))
         })?;
         self.database(&database).await
     }

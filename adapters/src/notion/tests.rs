@@ -67,7 +67,7 @@ async fn a_database_within_a_wiki_has_an_address_that_can_be_read() {
 }
 
 #[tokio::test]
-async fn what_is_found_can_be_read_and_what_is_not_shared_gets_its_cure() {
+async fn what_is_found_can_be_read_and_what_is_not_shared_gets_its_remedy() {
     let fake = Fake::start().await;
     let (page, database) = (fake.add_page("Road map", ""), fake.add_database("Road works", &[]));
     let hidden = fake.add_unshared_page("Road to riches", "");

@@ -15,7 +15,7 @@ static PLANE: Service = Service {
     auth: ("x-api-key", ""),
     token_variable: "PLANE_API_KEY",
     address_key: || setting("api_url", "plane"),
-    cures: |status| match status {
+    remedies: |status| match status {
         403 => Some(text!(plane_check_access)),
         404 => Some(text!(plane_check_address)),
         _ => None,

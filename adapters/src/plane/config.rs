@@ -24,7 +24,7 @@ pub(crate) static DESCRIPTOR: TrackerDescriptor = TrackerDescriptor {
     secret_variables: &[KEY_VARIABLE],
     not_set_up: NotSetUp {
         what: || "Plane".into(),
-        cure: || text!(setup_add_section_and_token, section = "plane", variable = KEY_VARIABLE),
+        remedy: || text!(setup_add_section_and_token, section = "plane", variable = KEY_VARIABLE),
     },
     read_section: |raw| Ok(Box::new(Section::deserialize(raw)?)),
 };

@@ -264,7 +264,7 @@ async fn text_stays_text() {
 }
 
 #[tokio::test]
-async fn a_refused_key_is_an_outage_with_its_cure() {
+async fn a_refused_key_is_an_outage_with_its_remedy() {
     let fixture = Fixture::new().await;
     fixture.plane().ping().await.unwrap();
     fixture.fake.on("projects/").answer(Answer::json(401, json!({ "detail": "Expired" })));

@@ -1,4 +1,4 @@
-//! What `doctor` tries on Redis, and the cure for each way in which Redis cannot be used.
+//! What `doctor` tries on Redis, and the remedy for each way in which Redis cannot be used.
 
 use redis::{ErrorKind, RedisError, RedisResult, cmd, pipe};
 use tollgate_workflows::{Text, english, text};
@@ -35,7 +35,7 @@ impl Queue {
         }
         let answers = format!("{} answers. Workers: {}.", self.0.options.url, stats.workers.len());
         let unserved =
-            stats.unserved().map(|depth| Level::Warning.of(SUBJECT, english(&depth.cure())));
+            stats.unserved().map(|depth| Level::Warning.of(SUBJECT, english(&depth.remedy())));
         [Level::Ok.of(SUBJECT, answers)].into_iter().chain(unserved).collect()
     }
 
@@ -70,38 +70,38 @@ impl Queue {
 
     pub(super) fn explain(&self, error: &RedisError) -> Text {
         let said = error.to_string();
-        let cure = match error.code() {
+        let remedy = match error.code() {
             Some("CROSSSLOT") => {
-                text!(redis_cure_hash_tags)
+                text!(redis_remedy_hash_tags)
             }
-            Some("CLUSTERDOWN") => text!(redis_cure_cluster_down),
+            Some("CLUSTERDOWN") => text!(redis_remedy_cluster_down),
             Some("ASK" | "TRYAGAIN" | "MOVED") => {
-                text!(redis_cure_slot_moving)
+                text!(redis_remedy_slot_moving)
             }
             Some("READONLY") => {
-                text!(redis_cure_replica)
+                text!(redis_remedy_replica)
             }
             Some("NOPERM") => {
-                text!(redis_cure_permission)
+                text!(redis_remedy_permission)
             }
             _ if said.contains("certificate") => {
-                text!(redis_cure_certificate)
+                text!(redis_remedy_certificate)
             }
-            _ if said.contains("maxmemory") => text!(redis_cure_memory),
+            _ if said.contains("maxmemory") => text!(redis_remedy_memory),
             _ if said.contains("cluster mode") => {
-                text!(redis_cure_cluster_database)
+                text!(redis_remedy_cluster_database)
             }
             _ if said.contains("DB index") => {
-                text!(redis_cure_database)
+                text!(redis_remedy_database)
             }
             _ if said.contains("unknown command") => {
-                text!(redis_cure_version)
+                text!(redis_remedy_version)
             }
             _ if error.is_io_error() => {
-                text!(redis_cure_connection)
+                text!(redis_remedy_connection)
             }
-            _ => text!(redis_cure_password),
+            _ => text!(redis_remedy_password),
         };
-        text!(redis_unusable, url = &self.0.options.url, said).and(cure)
+        text!(redis_unusable, url = &self.0.options.url, said).and(remedy)
     }
 }

@@ -54,7 +54,7 @@ impl Stats {
     /// Fails if there are jobs that nobody would ever take.
     pub fn check(&self) -> Result<(), Text> {
         let stuck = self.unserved().find(|depth| depth.waiting + depth.running > 0);
-        stuck.map_or(Ok(()), |depth| Err(text!(queue_jobs_waiting).and(depth.cure())))
+        stuck.map_or(Ok(()), |depth| Err(text!(queue_jobs_waiting).and(depth.remedy())))
     }
 
     fn has_work(&self) -> bool {
@@ -69,7 +69,7 @@ impl Stats {
 }
 
 impl Depth {
-    pub(super) fn cure(&self) -> Text {
+    pub(super) fn remedy(&self) -> Text {
         text!(queue_no_worker, label = &self.label)
     }
 }

@@ -188,32 +188,32 @@ fn program() -> Result<PathBuf, Failure> {
     })
 }
 
-/// What bubblewrap said when it could not start, with the cure.
+/// What bubblewrap said when it could not start, with the remedy.
 pub(super) fn refusal(said: &str) -> Failure {
     let setting = |name: &str| fs::read_to_string(Path::new("/proc/sys").join(name)).ok();
-    let cure = cure(said, |name| setting(name).map(|value| value.trim().to_owned()));
-    Failure::permanent(text!(sandbox_does_not_start, said).and(cure).and(text!(sandbox_turn_off)))
+    let remedy = remedy(said, |name| setting(name).map(|value| value.trim().to_owned()));
+    Failure::permanent(text!(sandbox_does_not_start, said).and(remedy).and(text!(sandbox_turn_off)))
 }
 
-pub(super) fn cure(said: &str, setting: impl Fn(&str) -> Option<String>) -> Text {
+pub(super) fn remedy(said: &str, setting: impl Fn(&str) -> Option<String>) -> Text {
     let is = |name, value| setting(name).is_some_and(|found| found == value);
     let is_about = |words: &[&str]| words.iter().any(|word| said.contains(word));
     if is_about(&["overlay"]) {
-        text!(sandbox_cure_overlay)
+        text!(sandbox_remedy_overlay)
     } else if is_about(&["mount proc"]) {
-        text!(sandbox_cure_proc)
+        text!(sandbox_remedy_proc)
     } else if !is_about(&["namespace", "uid map", "RTM_NEW", "make / slave", "pivot_root"]) {
-        text!(sandbox_cure_paths)
+        text!(sandbox_remedy_paths)
     } else if is("kernel/apparmor_restrict_unprivileged_userns", "1") {
-        text!(sandbox_cure_apparmor)
+        text!(sandbox_remedy_apparmor)
     } else if is("kernel/unprivileged_userns_clone", "0") {
         text!(
-            sandbox_cure_sysctl,
+            sandbox_remedy_sysctl,
             command = Text::code("sysctl kernel.unprivileged_userns_clone=1")
         )
     } else if is("user/max_user_namespaces", "0") {
-        text!(sandbox_cure_sysctl, command = Text::code("sysctl user.max_user_namespaces=15000"))
+        text!(sandbox_remedy_sysctl, command = Text::code("sysctl user.max_user_namespaces=15000"))
     } else {
-        text!(sandbox_cure_namespaces)
+        text!(sandbox_remedy_namespaces)
     }
 }

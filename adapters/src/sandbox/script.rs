@@ -116,7 +116,7 @@ fn command_spec(
         } else {
             continue;
         };
-        return Err(Failure::permanent(problem.and(text!(script_cure_values))));
+        return Err(Failure::permanent(problem.and(text!(script_remedy_values))));
     }
     let start = ["-c", "--", script, "script"].map(String::from);
     Ok(CommandSpec {

@@ -190,11 +190,11 @@ fn meaning(refusal: &Refusal, variable: &str) -> Option<Meaning> {
         "internal_error" | "fatal_error" | "service_unavailable" | "request_timeout" => {
             Meaning::Failed(None)
         }
-        "not_in_channel" | "channel_not_found" => Meaning::cured_by(text!(slack_invite_bot)),
-        "not_enabled" => Meaning::cured_by(text!(slack_update_manifest)),
-        "is_archived" => Meaning::cured_by(text!(slack_unarchive)),
+        "not_in_channel" | "channel_not_found" => Meaning::with_remedy(text!(slack_invite_bot)),
+        "not_enabled" => Meaning::with_remedy(text!(slack_update_manifest)),
+        "is_archived" => Meaning::with_remedy(text!(slack_unarchive)),
         "missing_scope" => {
-            Meaning::cured_by(text!(slack_add_scope, scope = text(&refusal.body["needed"])))
+            Meaning::with_remedy(text!(slack_add_scope, scope = text(&refusal.body["needed"])))
         }
         "invalid_auth"
         | "not_authed"
@@ -204,6 +204,6 @@ fn meaning(refusal: &Refusal, variable: &str) -> Option<Meaning> {
         | "not_allowed_token_type" => {
             Meaning::Refused(text!(slack_check_token, variable), Some(Outage::Access))
         }
-        _ => Meaning::cured_by(Text::default()),
+        _ => Meaning::with_remedy(Text::default()),
     })
 }

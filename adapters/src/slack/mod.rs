@@ -54,7 +54,7 @@ use crate::setup::NotSetUp;
 use crate::{Network, Pictures};
 
 pub const NOT_SET_UP: NotSetUp =
-    NotSetUp { what: || "Slack".into(), cure: || text!(setup_add_section, section = "slack") };
+    NotSetUp { what: || "Slack".into(), remedy: || text!(setup_add_section, section = "slack") };
 
 #[derive(Clone)]
 pub struct Options {

@@ -15,12 +15,12 @@ const FORBIDDEN: [&str; 2] = ["returned error: 403", "http 403"];
 const NO_CONNECTION: [&str; 3] = ["could not resolve", "failed to connect", "connection refused"];
 const GATEWAY_DOWN: [&str; 3] = ["error: 502", "error: 503", "error: 504"];
 
-/// Phrases of git's, the kind of failure that they show, and its cure.
+/// Phrases of git's, the kind of failure that they show, and its remedy.
 type Meaning = (&'static [&'static str], FailureKind, fn() -> Text);
 
 /// The first row with one of its phrases in what git said applies.
 const MEANINGS: &[Meaning] = &[
-    (&["currently checked out"], Permanent, || text!(git_cure_checked_out)),
+    (&["currently checked out"], Permanent, || text!(git_remedy_checked_out)),
     (
         &[
             "(stale info)",
@@ -30,11 +30,11 @@ const MEANINGS: &[Meaning] = &[
             "couldn't find remote ref",
         ],
         Transient,
-        || text!(git_cure_race),
+        || text!(git_remedy_race),
     ),
-    (&["code 407", "response 407"], Permanent, || text!(git_cure_proxy_login)),
+    (&["code 407", "response 407"], Permanent, || text!(git_remedy_proxy_login)),
     (&["from proxy after connect", "connect tunnel failed"], Transient, || {
-        text!(git_cure_proxy_refuses)
+        text!(git_remedy_proxy_refuses)
     }),
     (&["returned error: 429", "http 429", "rate limit"], Transient, Text::default),
     (
@@ -42,14 +42,14 @@ const MEANINGS: &[Meaning] = &[
         Unknown,
         Text::default,
     ),
-    (&["refusing to allow"], Permanent, || text!(git_cure_workflows)),
-    (&["[remote rejected]"], Permanent, || text!(git_cure_rejected)),
-    (&REFUSED_CREDENTIAL, Permanent, credential_cure),
-    (&FORBIDDEN, Permanent, || text!(git_cure_write_access)),
+    (&["refusing to allow"], Permanent, || text!(git_remedy_workflows)),
+    (&["[remote rejected]"], Permanent, || text!(git_remedy_rejected)),
+    (&REFUSED_CREDENTIAL, Permanent, credential_remedy),
+    (&FORBIDDEN, Permanent, || text!(git_remedy_write_access)),
     (&["permission denied (", "host key verification failed"], Permanent, || {
-        text!(git_cure_ssh_key)
+        text!(git_remedy_ssh_key)
     }),
-    (&["returned error: 30"], Permanent, || text!(git_cure_moved)),
+    (&["returned error: 30"], Permanent, || text!(git_remedy_moved)),
     (
         &[
             "' not found",
@@ -58,28 +58,29 @@ const MEANINGS: &[Meaning] = &[
             "' not allowed",
         ],
         Permanent,
-        || text!(git_cure_not_found),
+        || text!(git_remedy_not_found),
     ),
-    (&["dubious ownership"], Permanent, || text!(git_cure_ownership)),
-    (&["cannot run ssh", "ssh: not found"], Permanent, || text!(git_cure_no_ssh)),
-    (&["certificate has expired"], Permanent, || text!(git_cure_certificate_expired)),
-    (&["subject name"], Permanent, || text!(git_cure_certificate_name)),
-    (&["certificate"], Permanent, || text!(git_cure_certificate_signer)),
-    (&["no space left", "disk quota"], Permanent, || text!(git_cure_disk_full)),
-    (&NO_CONNECTION, Transient, || text!(git_cure_connection)),
+    (&["dubious ownership"], Permanent, || text!(git_remedy_ownership)),
+    (&["cannot run ssh", "ssh: not found"], Permanent, || text!(git_remedy_no_ssh)),
+    (&["certificate has expired"], Permanent, || text!(git_remedy_certificate_expired)),
+    (&["subject name"], Permanent, || text!(git_remedy_certificate_name)),
+    (&["certificate"], Permanent, || text!(git_remedy_certificate_signer)),
+    (&["no space left", "disk quota"], Permanent, || text!(git_remedy_disk_full)),
+    (&NO_CONNECTION, Transient, || text!(git_remedy_connection)),
 ];
 
-fn credential_cure() -> Text {
+fn credential_remedy() -> Text {
     let variables = registry::hosted_forges().map(|(_, server)| Text::from(server.token_variable));
     let variables = variables.reduce(|first, second| text!(git_either, first, second));
-    text!(git_cure_credential, variables)
+    text!(git_remedy_credential, variables)
 }
 
 /// `describe` gets a summary of what git has said, and says what has failed.
 pub(super) fn classify(said: &str, describe: impl FnOnce(String) -> Text) -> Failure {
     let lower = said.to_lowercase();
     let meaning = MEANINGS.iter().find(|(phrases, ..)| phrases.iter().any(|it| lower.contains(it)));
-    let (kind, cure) = meaning.map_or((Unknown, None), |(_, kind, cure)| (*kind, Some(cure())));
+    let (kind, remedy) =
+        meaning.map_or((Unknown, None), |(_, kind, remedy)| (*kind, Some(remedy())));
     let is_outage = [&REFUSED_CREDENTIAL[..], &NO_CONNECTION, &GATEWAY_DOWN]
         .concat()
         .iter()
@@ -87,7 +88,7 @@ pub(super) fn classify(said: &str, describe: impl FnOnce(String) -> Text) -> Fai
     Failure {
         outage: is_outage.then_some(Outage::Access),
         is_forbidden: FORBIDDEN.iter().any(|it| lower.contains(it)),
-        ..Failure::new(kind, describe(summary(said)).and(cure))
+        ..Failure::new(kind, describe(summary(said)).and(remedy))
     }
 }
 

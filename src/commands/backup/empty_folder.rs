@@ -10,7 +10,7 @@ use crate::config::Config;
 use crate::output::note;
 use crate::{host, wiring};
 
-const CURE: &str = "Name an empty folder with --data.";
+const REMEDY: &str = "Name an empty folder with --data.";
 
 pub(super) struct EmptyFolder<'a> {
     pub(super) folder: DataFolder,
@@ -23,15 +23,15 @@ impl<'a> EmptyFolder<'a> {
     pub(super) fn take(config: &'a Config, replaced: &'a [&'a str]) -> Result<Self> {
         let data = config.data.display();
         let folder = match DataFolder::lock(&config.data) {
-            Err(LogError::Locked) => bail!("{data} is in use. {CURE}"),
+            Err(LogError::Locked) => bail!("{data} is in use. {REMEDY}"),
             folder => folder.with_context(|| format!("The data folder {data} cannot be used"))?,
         };
         if folder.holds_records() {
-            bail!("{data} already holds workflows. {CURE}");
+            bail!("{data} already holds workflows. {REMEDY}");
         }
         let in_the_way = || replaced.iter().find_map(|name| any_file(&config.data.join(name)));
         if let Some(path) = folder.foreign_file().or_else(in_the_way) {
-            bail!("{} is in the way. {CURE}", path.display());
+            bail!("{} is in the way. {REMEDY}", path.display());
         }
         Ok(Self { folder, config, replaced })
     }

@@ -71,7 +71,7 @@ fn show_state(export: &WorkflowExport, seq: Seq, json: bool) -> Result<()> {
     };
     section("What changed", &Vec::from_iter(changes.iter().map(change)).join("\n"))?;
     let deadline = deadline.map(|at| format!("a deadline at {at}"));
-    section("What was owed", &Vec::from_iter(pending.iter().cloned().chain(deadline)).join("\n"))?;
+    section("Pending work", &Vec::from_iter(pending.iter().cloned().chain(deadline)).join("\n"))?;
     section("The state", &format!("{state:#}"))
 }
 

@@ -106,7 +106,7 @@ async fn a_thread_of_1000_messages_is_summed_up_until_it_fits() {
 }
 
 #[tokio::test]
-async fn what_cannot_be_read_is_named_with_its_cure_whatever_the_model_says() {
+async fn what_cannot_be_read_is_named_with_its_remedy_whatever_the_model_says() {
     let room = room("").await;
     let page = notion::link(&room.notion.add_unshared_page("Plans", "Secret"));
     let frame = room.figma.add_frame("KEY", "1:2", "Export", &[]);

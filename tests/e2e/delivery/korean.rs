@@ -50,7 +50,7 @@ async fn nothing_that_it_says_in_slack_or_on_the_forge_is_english() {
     shop.ephemeral(BYSTANDER, "승인자").await;
     shop.slack.open_home(REQUESTER).await;
 
-    // A refusal by the forge, with its cause and its cure.
+    // A refusal by the forge, with its cause and its remedy.
     shop.github.on("POST /issues").answer(tollgate_fakes::GitHub::error(410, "없음"));
     shop.slack.click(REQUESTER, &draft, "accept").await;
     shop.press("retry").await;

@@ -82,9 +82,9 @@ async fn a_wrong_key_no_credit_and_an_unknown_model_are_told_apart_at_each_provi
 async fn a_key_of_the_whole_organisation_needs_its_workspace() {
     let team = Team::on(Maker, "anthropic").await;
     team.model.set_account(Account { workspace: Some("wrkspc_1"), ..Account::default() });
-    let cure = r#"headers = { "anthropic-workspace-id" = "wrkspc_…" }"#;
-    team.doctor("").await.exits(1).shows(&format!("Add `{cure}` under [agents.default]"));
-    team.doctor(&cure.replace('…', "1")).await.exits(0).shows("The call cost $");
+    let remedy = r#"headers = { "anthropic-workspace-id" = "wrkspc_…" }"#;
+    team.doctor("").await.exits(1).shows(&format!("Add `{remedy}` under [agents.default]"));
+    team.doctor(&remedy.replace('…', "1")).await.exits(0).shows("The call cost $");
 }
 
 #[tokio::test]

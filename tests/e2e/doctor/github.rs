@@ -45,7 +45,7 @@ async fn a_git_that_is_too_old_is_named() {
 #[tokio::test]
 async fn a_remote_that_leads_nowhere_or_lacks_the_base_is_named() {
     let world = delivering().await;
-    for (line, cure) in [
+    for (line, remedy) in [
         (
             "clone_url = \"../nowhere.git\"",
             ["nowhere.git", "Check the repository's name and `clone_url`"],
@@ -54,7 +54,7 @@ async fn a_remote_that_leads_nowhere_or_lacks_the_base_is_named() {
     ] {
         let broken = format!("{line}\nchannels = ");
         world.reconfigure("channels = ", &broken);
-        fails(&world, &cure).await;
+        fails(&world, &remedy).await;
         world.reconfigure(&broken, "channels = ");
     }
     passes(&world).await.shows("git can fetch from and push to https://");

@@ -1,5 +1,5 @@
 //! `doctor` rehearses the first request and the first delivery. For each fault it fails and names a
-//! cure, and it passes once that cure is applied.
+//! remedy, and it passes once that remedy is applied.
 
 mod agents;
 mod github;

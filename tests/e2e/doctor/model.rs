@@ -21,12 +21,12 @@ async fn obliging(flavour: Flavour) -> World {
     world
 }
 
-async fn fails(world: &World, cure: &str) {
+async fn fails(world: &World, remedy: &str) {
     let findings = world.site.run(&["doctor", "--json"]).await.exits(1).json();
     let failures = findings.as_array().unwrap().iter().filter(|it| it["level"] == "failure");
     let [failure] = Vec::from_iter(failures)[..] else { panic!("not one failure: {findings:#}") };
     assert_eq!(failure["subject"], "Model");
-    assert_has(failure["text"].as_str().unwrap(), &[cure]);
+    assert_has(failure["text"].as_str().unwrap(), &[remedy]);
 }
 
 async fn passes(world: &World) {
@@ -132,12 +132,12 @@ async fn a_model_without_structured_output() {
 
 #[tokio::test]
 async fn a_server_that_takes_no_tools() {
-    for (flavour, cure) in
+    for (flavour, remedy) in
         [(Flavour::Vllm, "Start vLLM with"), (Flavour::Ollama, "Name a model that has")]
     {
         let world = obliging(flavour).await;
         world.model.configure(|it| it.chat_takes_tools = false);
-        fails(&world, cure).await;
+        fails(&world, remedy).await;
         world.model.configure(|it| it.chat_takes_tools = true);
         passes(&world).await;
     }

@@ -78,7 +78,7 @@ async fn ci_is_awaited_and_never_dispatched_twice_unasked() {
 
     let failing = start();
     repo.end_run(run(1).await.id, &[("test", "success"), ("lint", "failure")]);
-    told(failing.finish().await.exits(1), &["has ended with failure", "The job lint has failed."]);
+    told(failing.finish().await.exits(1), &["has failed: ", "The job lint has failed."]);
 
     world.github.on("POST /dispatches").act_then_answer(Answer::text(204, ""));
     told(start().finish().await.exits(1), &["was started", "too old"]);

@@ -38,6 +38,27 @@ async fn pr_review_posts_what_was_approved() {
 }
 
 #[tokio::test]
+async fn a_review_is_framed_and_asked_for_in_the_team_s_language() {
+    let mut world = world("[pipelines.pr_review]\nenabled = true").await;
+    world.reconfigure("status.listen", "language = \"ko\"\nstatus.listen");
+    let finding = json!({"file": "NOTES.md", "severity": "high", "problem": "오타"});
+    world.model.always("risk", json!({ "findings": [finding] }));
+    ["architecture", "style"].iter().for_each(|it| world.model.always(it, json!({"findings": []})));
+    world
+        .model
+        .always("verdict", json!({"verdict": "has minor findings", "summary": "오타 하나."}));
+    watch(&mut world, &["pull requests"]).await;
+    let number = open_pull(&world, Seed::new("Add notes", "For us."), "notes").await;
+    let card = world.slack.wait_card("approve").await;
+    assert_has(&card.text(), &["이 리뷰를 게시할까요?"]);
+    assert_has(&world.model.requests("risk")[0].text, &["Write in Korean."]);
+    world.slack.click(APPROVER, &card, "approve").await;
+    world.message("#1 리뷰 완료: 사소한 지적 있음").await;
+    let [comment] = world.repo.pull(number).comments.try_into().unwrap();
+    assert_has(&comment.body, &["## 리뷰: 사소한", "### 위험", "높음", "발견된 문제가 없습니다."]);
+}
+
+#[tokio::test]
 async fn cross_review_posts_what_was_approved() {
     let reviewers = ["security", "performance", "accessibility"];
     reviews("[pipelines.cross_review]\nenabled = true", reviewers).await;

@@ -147,7 +147,7 @@ async fn after_a_kill_none_is_left_running_and_the_work_goes_on() {
         eventually("the agent's end", || processes(&site).is_empty().then_some(())).await;
 
         model.will([Say("CRITERIA_MET:all")]);
-        site.run(&["resume"]).await.exits(0).says("It goes on from the work that it has");
+        site.run(&["resume"]).await.exits(0).says("It continues from the work done so far");
         assert_eq!((pulls(&site).len(), &*pushed(&site, "greeting.txt").await), (1, "Hello\n"));
     }
 }

@@ -31,7 +31,7 @@ async fn it_learns_the_name_that_an_alias_stands_for_with_one_call() {
 }
 
 #[tokio::test]
-async fn each_fault_fails_with_a_cure_that_works() {
+async fn each_fault_fails_with_a_remedy_that_works() {
     for (kind, variable) in [("claude", "ANTHROPIC_API_KEY"), ("codex", "OPENAI_API_KEY")] {
         let (mut site, model, url) = setting(Provider::Maker).await;
         site.set_env(variable, "another-dummy-key");
@@ -66,9 +66,9 @@ async fn each_fault_fails_with_a_cure_that_works() {
 async fn a_key_of_the_whole_organisation_needs_its_workspace() {
     let (site, model, url) = setting(Provider::Maker).await;
     model.set_account(Account { workspace: Some("wrkspc_1"), ..Account::default() });
-    let cure = r#"headers = { "anthropic-workspace-id" = "wrkspc_…" }"#;
-    doctor(&site, "claude", &url, "").await.exits(1).shows(cure);
-    doctor(&site, "claude", &url, &cure.replace('…', "1")).await.exits(0);
+    let remedy = r#"headers = { "anthropic-workspace-id" = "wrkspc_…" }"#;
+    doctor(&site, "claude", &url, "").await.exits(1).shows(remedy);
+    doctor(&site, "claude", &url, &remedy.replace('…', "1")).await.exits(0);
 }
 
 #[tokio::test]

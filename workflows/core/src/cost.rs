@@ -43,7 +43,7 @@ pub fn spent_text(Spent { money, tokens }: Spent) -> Text {
     }
 }
 
-/// Says why a model's costs are estimates, and what to do. A call that was cut off needs no cure.
+/// Says why a model's costs are estimates, and what to do. A call that was cut off needs no remedy.
 pub fn estimate_advice(model: &str, reason: EstimateReason) -> Option<Text> {
     // A JSON string is also a TOML key.
     let (key, model) = (serde_json::Value::from(model), Text::code(model));

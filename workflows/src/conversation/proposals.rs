@@ -198,7 +198,7 @@ fn when(Schedule { at, cron, zone }: Schedule, context: &Context) -> Result<When
             let times = Times::cron(pattern, &zone).map_err(|(_, problem)| problem)?;
             let coming = std::iter::successors(times.next(context.now), |time| times.next(*time));
             match Vec::from_iter(coming.take(100)) {
-                none if none.is_empty() => Err("No coming date fits `cron`.".into()),
+                none if none.is_empty() => Err("`cron` matches no future date.".into()),
                 coming if coming.windows(2).any(|it| it[1].since(it[0]) < MIN_INTERVAL) => {
                     Err("Runs have to be ten minutes apart or more.".into())
                 }

@@ -192,7 +192,7 @@ impl Pull {
             head,
             asked: Vec::new(),
             rounds: 0,
-            unasked_rounds: 0,
+            automatic_rounds: 0,
             reconciled: None,
             lost_rounds: None,
         }
@@ -205,8 +205,8 @@ impl Pull {
             Event::FollowUpStarted { concerns, .. } => {
                 self.seen.extend(concerns.iter().cloned());
                 self.rounds += 1;
-                self.unasked_rounds =
-                    if self.asked.is_empty() { self.unasked_rounds + 1 } else { 0 };
+                self.automatic_rounds =
+                    if self.asked.is_empty() { self.automatic_rounds + 1 } else { 0 };
                 self.asked.clear();
             }
             Event::Reconciled { restored_at, has_moved } => {

@@ -49,7 +49,7 @@ pub(super) struct Pull {
     pub(super) asked: Vec<(String, String)>,
     pub(super) rounds: u32,
     /// Follow-ups since a person last asked for one in the thread.
-    pub(super) unasked_rounds: u32,
+    pub(super) automatic_rounds: u32,
     /// The last restore after which it was compared with the log.
     pub(super) reconciled: Option<Timestamp>,
     /// The last restore that may have lost rounds, whose comments have the numbers that come next.

@@ -45,24 +45,21 @@ impl Progress {
 }
 
 pub(super) fn apply(builds: &mut [Progress], event: Event) {
-    let (Event::Dispatched { build, .. }
-    | Event::RunSought { build }
-    | Event::Built { build, .. }
-    | Event::BuildEnded { build, .. }) = event
-    else {
-        return;
-    };
-    let Some(progress) = builds.get_mut(build as usize) else { return };
-    *progress = match event {
-        Event::Dispatched { run, at, .. } => Progress::Running { run, since: at },
-        Event::Built { link, .. } => {
-            Progress::Showing { run: progress.run().unwrap_or_default(), link }
+    let run_of = |build: u32| builds.get(build as usize).and_then(Progress::run);
+    let (build, next) = match event {
+        Event::Dispatched { build, run, at } => (build, Progress::Running { run, since: at }),
+        Event::RunSought { build } => (build, Progress::Sought),
+        Event::Built { build, link } => {
+            (build, Progress::Showing { run: run_of(build).unwrap_or_default(), link })
         }
-        Event::BuildEnded { has_succeeded, .. } => {
-            Progress::Ended { run: progress.run(), has_succeeded }
+        Event::BuildEnded { build, has_succeeded } => {
+            (build, Progress::Ended { run: run_of(build), has_succeeded })
         }
-        _ => Progress::Sought,
+        _ => return,
     };
+    if let Some(progress) = builds.get_mut(build as usize) {
+        *progress = next;
+    }
 }
 
 pub(super) fn pending(builds: &[Progress]) -> Vec<Work> {

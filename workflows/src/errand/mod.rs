@@ -263,7 +263,8 @@ impl Workflow for Errand {
     fn on_child_ended(&self, key: &str, end: &ChildEnd, _: &Context) -> Commands {
         match key {
             LAUNCH => Vec::from_iter(end.problem.clone().map(Command::Tell)),
-            _ => self.on_task_ended(end),
+            CHILD => self.on_task_ended(end),
+            _ => Vec::new(),
         }
     }
 

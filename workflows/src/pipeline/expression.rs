@@ -1,19 +1,38 @@
 //! Placeholders and conditions, by minijinja. A missing value is an error.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use minijinja::Environment;
 use minijinja::ErrorKind::{UnknownFilter, UnknownTest};
+use minijinja::value::Kwargs;
+use minijinja::{Environment, State};
 use regex::Regex;
 use serde_json::Value;
 
 use super::bag::View;
 use crate::markdown::{clip, compile, one_line};
 use crate::template::environment;
-use crate::{Text, text};
+use crate::{Language, Text, text};
 
-static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(environment);
+static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut environment = environment();
+    environment.add_filter("message", message);
+    environment
+});
+
+/// The filter that gives a message of the catalogue in the run's language.
+fn message(state: &State, id: String, values: Kwargs) -> Result<String, minijinja::Error> {
+    let code = state.lookup("run").and_then(|run| run.get_attr("language").ok());
+    let language = code.and_then(|code| Language::from_code(code.as_str()?)).unwrap_or_default();
+    let mut args = BTreeMap::new();
+    for name in values.args() {
+        args.insert(
+            name.to_owned().into(),
+            values.get::<minijinja::Value>(name)?.to_string().into(),
+        );
+    }
+    Ok(language.plain(&Text::Message { id: id.into(), args }))
+}
 
 pub(super) fn has_placeholder(text: &str) -> bool {
     text.contains("{{") || text.contains("{%")

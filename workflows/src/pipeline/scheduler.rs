@@ -116,6 +116,7 @@ impl Pipeline {
             "by": context.origin.person.name,
             "repo": context.origin.repo.as_ref().map(|repo| &repo.name),
             "started_at": context.started_at.to_string(),
+            "language": context.language(),
         });
         view.insert("run".into(), minijinja::value::Serde(run).into());
         view

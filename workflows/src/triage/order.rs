@@ -63,7 +63,7 @@ pub fn place(repo: &Repo, policy: &Policy) -> Place {
 
 /// The agent that judges the repository's issues, or why there is none.
 pub fn judge_for(repo: &Repo, policy: &Policy) -> Result<String, Refusal> {
-    // As for a chat, so that the cure names the config and no flag.
+    // As for a chat, so that the remedy names the config and no flag.
     let place = Place::Chat { channel: String::new() };
     choose_agent(settings(repo, policy).agent, repo, &place, policy)
 }

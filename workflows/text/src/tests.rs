@@ -108,14 +108,14 @@ fn every_message_is_used() {
                 continue;
             } else if path.is_dir() {
                 read(&path, source);
-            } else if path.extension().is_some_and(|it| it == "rs") {
+            } else if path.extension().is_some_and(|it| it == "rs" || it == "toml") {
                 *source += &fs::read_to_string(path).unwrap();
             }
         }
     }
     let mut source = String::new();
     read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), &mut source);
-    let call = compile(r"text!\(\s*(\w+)");
+    let call = compile(r"text!\(\s*(\w+)|'(\w+)' \| message");
     let used = BTreeSet::from_iter(call.captures_iter(&source).map(|it| it.extract::<1>().1[0]));
     // Logs of an earlier format can still hold a message that the code has stopped using.
     let kept = stored_messages(FORMAT - 1);

@@ -21,7 +21,7 @@ on!(
         a_history_says_who_did_what_and_only_a_writer_is_a_member,
         failed_ci_and_a_writer_s_review_are_concerns_until_they_are_seen,
         a_second_attempt_gives_our_pull_request_and_never_a_person_s,
-        a_refused_token_is_an_outage_that_names_its_cure,
+        a_refused_token_is_an_outage_that_names_its_remedy,
         a_refusal_has_no_english_of_ours_in_korean,
         a_lost_answer_is_unknown_and_a_rate_limit_says_how_long,
         ci_is_a_reason_once_there_is_some_or_it_cannot_be_seen,
@@ -100,7 +100,7 @@ async fn a_second_attempt_gives_our_pull_request_and_never_a_person_s(it: Fixtur
     assert_eq!(it.fake().pulls().len(), 2);
 }
 
-async fn a_refused_token_is_an_outage_that_names_its_cure(it: Fixture<impl ForgeApi>) {
+async fn a_refused_token_is_an_outage_that_names_its_remedy(it: Fixture<impl ForgeApi>) {
     let refusing = it.fake().refuse_token();
     let [(variable, _), _] = it.fake().env();
     for failure in [it.ping().await.unwrap_err(), it.issue(it.name(), 1).await.unwrap_err()] {

@@ -30,7 +30,7 @@ async fn a_nested_project_is_one_segment_at_the_root_or_under_a_path() {
 }
 
 #[tokio::test]
-async fn each_refusal_names_its_cure() {
+async fn each_refusal_names_its_remedy() {
     let it = gitlab().await;
     let (server, repo) = it.fake().gitlab();
     let new = it.new_issue("Export", &[]);

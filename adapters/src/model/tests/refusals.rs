@@ -26,7 +26,7 @@ async fn a_wrong_key_names_its_variable_and_fails_the_ping() {
 }
 
 #[tokio::test]
-async fn each_error_has_its_class_and_its_cure() {
+async fn each_error_has_its_class_and_its_remedy() {
     use Flavour::{Anthropic, Azure, Gemini, LiteLlm, OpenAi, OpenRouter, Vllm};
     for (flavour, status, said, kind, outage, told) in [
         (OpenRouter, 403, "Key limit exceeded", Permanent, Some(Quota), "raise the limit"),
@@ -142,7 +142,7 @@ async fn a_late_error_that_was_paid_for_is_counted_and_not_tried_again() {
 }
 
 #[tokio::test]
-async fn a_server_that_refuses_everything_is_asked_once_for_each_concession() {
+async fn a_server_that_refuses_everything_is_asked_once_for_each_fallback() {
     let pair = start(Flavour::Vllm).await;
     pair.failure(Flavour::Vllm.error(400, "No.")).await;
     assert_eq!(pair.server.calls().len(), 2);

@@ -66,15 +66,15 @@ impl Agent {
     pub(super) fn locate(&self, name: &str) -> Result<(PathBuf, Vec<PathBuf>), Failure> {
         let given = self.command.first().map_or("", String::as_str);
         let program = locate(given).ok_or_else(|| {
-            let cure = match self.kind {
+            let remedy = match self.kind {
                 AgentKind::Claude => {
-                    text!(sandbox_cure_install, package = "@anthropic-ai/claude-code")
+                    text!(sandbox_remedy_install, package = "@anthropic-ai/claude-code")
                 }
-                AgentKind::Codex => text!(sandbox_cure_install, package = "@openai/codex"),
-                AgentKind::Command => text!(sandbox_cure_command),
+                AgentKind::Codex => text!(sandbox_remedy_install, package = "@openai/codex"),
+                AgentKind::Command => text!(sandbox_remedy_command),
             };
             let (name, program) = (Text::code(name), Text::code(given));
-            Failure::permanent(text!(sandbox_program_missing, name, program).and(cure))
+            Failure::permanent(text!(sandbox_program_missing, name, program).and(remedy))
         })?;
         let files = self.command.iter().skip(1).map(Path::new);
         let files = files.filter(|path| path.is_absolute() && path.is_file()).map(PathBuf::from);

@@ -1,4 +1,4 @@
-//! What a call that the model's server did not answer means for the agent, and what cures it.
+//! What a call that the model's server did not answer means for the agent, and what remedies it.
 
 use std::time::Duration;
 
@@ -11,12 +11,12 @@ use crate::Network;
 use crate::model::RefusalCause;
 use crate::network::{Client, Meaning, Refusal, Service};
 
-/// The cures name the agent's own settings, so they are added afterwards.
+/// The remedies name the agent's own settings, so they are added afterwards.
 static SERVICE: Service = Service {
     name: || text!(agent_model),
     meaning: |refusal| match RefusalCause::of(refusal) {
         RefusalCause::Busy => None,
-        _ => Some(Meaning::cured_by(Text::default())),
+        _ => Some(Meaning::with_remedy(Text::default())),
     },
     default_retry_after: None,
     ..Service::USUAL
@@ -39,7 +39,7 @@ impl ModelError {
             (_, 401) => text!(agent_model_unauthorized),
             _ => usual.message,
         };
-        let message = what.and(cure(cause, route, &refusal.said));
+        let message = what.and(remedy(cause, route, &refusal.said));
         match cause {
             RefusalCause::Busy => Self::busy(message, usual.retry_after),
             _ => {
@@ -67,33 +67,33 @@ impl ModelError {
     }
 }
 
-fn cure(cause: RefusalCause, route: &Route, said: &str) -> Text {
+fn remedy(cause: RefusalCause, route: &Route, said: &str) -> Text {
     let (agent, host) = (&route.agent, route.host());
     match (cause, route.api) {
         (RefusalCause::Key, _) => match &route.key {
-            Some(key) => text!(agent_model_cure_key, variable = &key.variable, host),
-            None => text!(agent_model_cure_no_key, agent),
+            Some(key) => text!(agent_model_remedy_key, variable = &key.variable, host),
+            None => text!(agent_model_remedy_no_key, agent),
         },
-        (RefusalCause::Credit, _) => text!(agent_model_cure_credit, host),
+        (RefusalCause::Credit, _) => text!(agent_model_remedy_credit, host),
         (RefusalCause::Workspace, _) => {
             let setting = Text::code(r#"headers = { "anthropic-workspace-id" = "wrkspc_…" }"#);
-            text!(agent_model_cure_workspace, setting, agent)
+            text!(agent_model_remedy_workspace, setting, agent)
         }
-        (RefusalCause::Model, _) => text!(agent_model_cure_model, agent, host),
+        (RefusalCause::Model, _) => text!(agent_model_remedy_model, agent, host),
         (RefusalCause::Address, Api::Anthropic) => {
-            text!(agent_model_cure_anthropic_url, agent, url = route.url("/v1/messages"))
+            text!(agent_model_remedy_anthropic_url, agent, url = route.url("/v1/messages"))
         }
         (RefusalCause::Address, Api::Openai) => {
-            text!(agent_model_cure_openai_url, agent, url = &route.base_url)
+            text!(agent_model_remedy_openai_url, agent, url = &route.base_url)
         }
-        (RefusalCause::Busy, _) => text!(agent_model_cure_busy, host),
+        (RefusalCause::Busy, _) => text!(agent_model_remedy_busy, host),
         (RefusalCause::Other, _)
             if said.contains("anthropic-beta") || said.contains("Extra inputs") =>
         {
-            text!(agent_model_cure_betas, agent)
+            text!(agent_model_remedy_betas, agent)
         }
         (RefusalCause::Other, _) if said.to_lowercase().contains("header") => {
-            text!(agent_model_cure_header, agent)
+            text!(agent_model_remedy_header, agent)
         }
         (RefusalCause::Other, _) => Text::default(),
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tollgate_workflows::english;
 
-use crate::sandbox::bubblewrap::{cure, shown_and_masked};
+use crate::sandbox::bubblewrap::{remedy, shown_and_masked};
 use crate::sandbox::toolchain::{Toolchain, programs_in};
 
 fn make(top: &Path, files: &[&str]) {
@@ -116,16 +116,16 @@ fn what_is_hidden_is_covered_wherever_it_would_appear() {
 }
 
 #[test]
-fn the_cure_fits_what_bubblewrap_said_and_how_the_kernel_is_set() {
+fn the_remedy_fits_what_bubblewrap_said_and_how_the_kernel_is_set() {
     let ubuntu = |name: &str| name.contains("apparmor").then(|| "1".into());
     for said in
         ["bwrap: setting up uid map: Permission denied", "bwrap: loopback: Failed RTM_NEWADDR"]
     {
-        assert!(english(&cure(said, ubuntu)).contains("bwrap-userns-restrict"));
-        assert!(english(&cure(said, |_| None)).contains("Docker"));
+        assert!(english(&remedy(said, ubuntu)).contains("bwrap-userns-restrict"));
+        assert!(english(&remedy(said, |_| None)).contains("Docker"));
     }
-    assert!(english(&cure("bwrap: Unknown option --overlay-src", ubuntu)).contains("0.11"));
-    assert!(english(&cure("bwrap: Can't find source path /x", ubuntu)).contains("paths"));
+    assert!(english(&remedy("bwrap: Unknown option --overlay-src", ubuntu)).contains("0.11"));
+    assert!(english(&remedy("bwrap: Can't find source path /x", ubuntu)).contains("paths"));
 }
 
 #[test]

@@ -32,11 +32,17 @@ impl Inbox {
                 false => format!(" [{name}=…]"),
             });
             let usage = format!("{}{}", template.name(), String::from_iter(inputs));
-            let line = match template.description().lines().next() {
-                None => usage,
-                Some(description) => format!("{usage}: {description}"),
-            };
-            clip(&line, MAX_LINE_CHARS)
+            let usage = clip(&usage, MAX_LINE_CHARS);
+            match template.description().lines().next() {
+                None => usage.into(),
+                Some(line) => {
+                    let text = tollgate_workflows::pipeline::about(
+                        template.name(),
+                        &clip(line, MAX_LINE_CHARS),
+                    );
+                    text!(labelled, label = usage, text)
+                }
+            }
         };
         let mut offered = self.engine.policy().pipelines.installed.values().filter(is_offered);
         let lines = Text::bullets(offered.by_ref().take(MAX_LISTED).map(line));

@@ -164,7 +164,7 @@ impl<W: Workflow> Turn<'_, W> {
     pub(super) fn check_budget(&mut self) {
         let (shared, now) = (&self.live.shared, self.env.now);
         if shared.waits_for_money() {
-            let is_over = self.cap_reached().is_none() && self.may_go_on_unasked();
+            let is_over = self.cap_reached().is_none() && self.may_retry_automatically();
             if is_over || self.live.paid_work().next().is_none() {
                 self.emit(RunEvent::GateWithdrawn { gate: BUDGET_GATE.into() });
             }

@@ -35,7 +35,7 @@ impl<W: Workflow> Turn<'_, W> {
     }
 
     /// Work that goes on by itself must not double that of a workflow which has taken its place.
-    pub(super) fn may_go_on_unasked(&self) -> bool {
+    pub(super) fn may_retry_automatically(&self) -> bool {
         !self.live.has_released_claims() || self.other_holder().is_none()
     }
 

@@ -60,7 +60,7 @@ impl<W: Workflow> Turn<'_, W> {
             is_due.then(|| RunEvent::RetryOrdered { key: key.clone(), at: until })
         });
         let due = Vec::from_iter(due);
-        if self.may_go_on_unasked() {
+        if self.may_retry_automatically() {
             due.into_iter().for_each(|event| self.emit(event));
         }
     }

@@ -100,15 +100,15 @@ impl Delivery {
         let news = Text::sentences(all.iter().map(|(title, _)| title));
         let ids = concerns.iter().map(|concern| concern.id.clone()).collect();
         let limit = context.policy.delivery.follow_up_rounds;
-        if pull.asked.is_empty() && pull.unasked_rounds >= limit {
-            let cure = match (&context.origin.place, &self.source) {
-                (Place::Terminal, _) => text!(rounds_cure_config),
-                (Place::Chat { .. }, Source::Task(_)) => text!(rounds_cure_amend),
+        if pull.asked.is_empty() && pull.automatic_rounds >= limit {
+            let remedy = match (&context.origin.place, &self.source) {
+                (Place::Terminal, _) => text!(rounds_remedy_config),
+                (Place::Chat { .. }, Source::Task(_)) => text!(rounds_remedy_amend),
                 (Place::Chat { .. }, Source::Issue { .. } | Source::Group(_)) => {
-                    text!(rounds_cure_reply)
+                    text!(rounds_remedy_reply)
                 }
             };
-            let notice = Text::sentences([news, text!(rounds_used_up, limit), cure]);
+            let notice = Text::sentences([news, text!(rounds_used_up, limit), remedy]);
             return vec![Command::Record(Event::ConcernsLeft { ids }), Command::Tell(notice)];
         }
         let told = all

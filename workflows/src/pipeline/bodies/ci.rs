@@ -58,8 +58,10 @@ impl Body for Ci {
 
     fn work<'a>(&'a self, task: TaskContext<'a>, phase: u32) -> Option<Activity<'a>> {
         let commit = task.pins.get(&used(task.step, task.arguments));
-        if phase == DISPATCH {
-            return Some(dispatch(task, commit));
+        match phase {
+            DISPATCH => return Some(dispatch(task, commit)),
+            FOLLOW => {}
+            _ => return None,
         }
         let name = text!(pipeline_ci_name, workflow = task.text("workflow"));
         let started =

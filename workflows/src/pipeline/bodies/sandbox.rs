@@ -64,7 +64,8 @@ fn earlier_step(task: TaskContext, done: &DoneTask, context: &Context) -> Earlie
         Some(body) if body == Agent.about().name => {
             Agent::call(task, context).map(StepCall::Prompt).ok_or(text!(redo_no_agent))
         }
-        _ => Ok(StepCall::Script(Script::call(task))),
+        Some(body) if body == Script.about().name => Ok(StepCall::Script(Script::call(task))),
+        _ => Err(text!(pipeline_no_such_body)),
     };
     EarlierStep { name: task.step.name.clone(), call }
 }

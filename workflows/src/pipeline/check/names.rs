@@ -12,7 +12,7 @@ use crate::pipeline::keys::{is_name, name_rule, suggestion};
 use crate::pipeline::plan::{Kind, Plan, StepPlan};
 use crate::pipeline::triggers::Trigger;
 
-const RUN_FIELDS: [&str; 6] = ["id", "pipeline", "trigger", "by", "repo", "started_at"];
+const RUN_FIELDS: [&str; 7] = ["id", "pipeline", "trigger", "by", "repo", "started_at", "language"];
 /// Tollgate's own, and what minijinja would read as something else.
 const TAKEN: [&str; 16] = [
     "event", "run", ERRORS, "index", "loop", "true", "false", "none", "not", "and", "or", "if",

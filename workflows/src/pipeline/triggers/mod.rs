@@ -94,11 +94,11 @@ impl PipelinePolicy {
     }
 }
 
-/// A delivery does not say whether it is sent again. GitHub can do that for this long.
+/// A webhook request does not say whether it is sent again. GitHub can do that for this long.
 const MAX_REDELIVERY_AGE: Duration = Duration::from_hours(3 * 24);
 
 impl Hook<'_> {
-    /// `None` if the trigger's `when` does not hold. What tells deliveries apart is the template's
+    /// `None` if the trigger's `when` does not hold. What tells requests apart is the template's
     /// `dedupe`, or else the sender's `id`, or else the payload itself.
     pub fn firing(
         &self,

@@ -290,7 +290,7 @@ fn after_a_restore_a_review_starts_no_round_if_the_branch_has_moved() {
         polled(PullState { head: Some("c2".into()), ..pull_state(State::Open, concerns) })
     };
     given([open(), restored(), moved(&["review/1"])])
-        .then_tells("may have answered that already")
+        .then_tells("may have made this change already")
         .then_runs(&[])
         .when(moved(&["review/1", "review/2"]))
         .then_runs(&["sync"]);

@@ -69,10 +69,10 @@ fn the_planner_is_told_of_the_work_that_is_there() {
 fn only_the_reviews_that_come_after_the_takeover_start_a_round() {
     given([found_open(|_| {})])
         .when(polled(pull_state(State::Open, &["review/old"])))
-        .then_tells("may have answered that already");
+        .then_tells("may have made this change already");
     given([updated("CRITERIA_MET:all")])
         .when(polled(pull_state(State::Open, &["review/new"])))
-        .then_tells("A round of repair starts");
+        .then_tells("The agent starts another round");
 }
 
 #[test]

@@ -162,7 +162,7 @@ fn a_build_that_is_still_running_costs_no_record() {
         .when(all([started("follow/0"), given_up("follow/1", FailureKind::Transient)]))
         .then_records(&[])
         .when(run("follow/0", Some("failure"), |_| {}))
-        .then_tells("has ended with failure")
+        .then_tells("has failed: ")
         .then_polls(&["follow/1"]);
 }
 
@@ -208,6 +208,6 @@ fn the_run_of_an_unknown_dispatch_can_be_looked_for() {
 #[test]
 fn a_run_that_may_be_another_builds_is_not_taken_over() {
     let twins = || vec![both().remove(0), Build { inputs: [].into(), ..both().remove(0) }];
-    seeking(twins()).when(started("seek/0")).then_tells("cannot be told from another");
+    seeking(twins()).when(started("seek/0")).then_tells("at the same time as another");
     seeking(twins()).when(started("dispatch/1")).when(started("seek/0")).then_tells("has started");
 }

@@ -194,7 +194,9 @@ fn the_built_in_templates_pass_the_check_and_the_json_schema() {
     let validator = Schema::new(json_schema()).unwrap();
     let fits = |text: &str| validator.check(&toml::from_str(text).unwrap()).is_ok();
     for (name, text) in BUILT_IN {
-        Template::read(name, text).unwrap_or_else(|findings| panic!("{name}: {findings:?}"));
+        let template = Template::read(name, text).unwrap_or_else(|it| panic!("{name}: {it:?}"));
+        let translated = crate::pipeline::about(name, template.description());
+        assert!(matches!(translated, crate::Text::Message { .. }), "{name}");
         assert!(fits(text), "{name}");
         assert!(!fits(&text.replacen("body =", "bdoy =", 1)), "{name}");
     }

@@ -59,10 +59,16 @@ place_terminal = at a terminal
 ## A run of CI. `name` is a build or a workflow, and `link` is `ci_its_run`.
 
 ci_its_run = its run
-ci_failed = { $name } has ended with { $conclusion }: { $link }.
+ci_failed =
+    { $conclusion ->
+        [failure] { $name } has failed: { $link }.
+        [cancelled] { $name } was cancelled: { $link }.
+        [timed_out] { $name } has timed out: { $link }.
+       *[other] { $name } has ended with { $conclusion }: { $link }.
+    }
 ci_job_failed = The job { $job } has failed.
 ci_too_long = { $name } has not ended in time, and is no longer followed: { $link }.
-ci_other_commit = { $name } is of another commit than was approved, so its result is not used: { $link }.
+ci_other_commit = { $name } ran on a commit that was not approved, so its result is not used: { $link }.
 ## For prompts: the name of this language, in English.
 
 language_name = English

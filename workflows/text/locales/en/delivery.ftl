@@ -149,24 +149,24 @@ request_not_seen = The agent does not see messages while it works. Give feedback
 request_too_long = That is over the limit of { $limit } characters, so it is not taken up.
 requests_waiting = { $count } requests are waiting already. Ask again after this round.
 request_queued = That is taken up after this round.
-round_starts = A round of repair starts on the same branch.
+round_starts = The agent starts another round on the same branch.
 round_changed_nothing = The agent has changed nothing in this round.
 round_conflict = Someone has pushed commits that conflict with this round's work. Theirs are kept, and the work is done again on top of them. What was dropped is in work/saved in the data folder.
-round_perhaps_lost = Tollgate was restored from a backup, and may have answered that already. So no round starts. If it is still open, ask for the change again.
+round_perhaps_lost = Tollgate was restored from a backup, and may have made this change already. So no round starts. If the change is still needed, ask again.
 rounds_used_up =
     { $limit ->
         [0] Tollgate makes no automatic fixes here.
         [one] Tollgate has made { $limit } automatic fix and stopped.
        *[other] Tollgate has made { $limit } automatic fixes in a row and stopped.
     }
-rounds_cure_reply = An approver can ask for another in this thread.
-rounds_cure_amend = An approver can ask for another in this thread, with `@tollgate amend` and what to change.
-rounds_cure_config = For more, raise `follow_up_rounds` under [delivery].
+rounds_remedy_reply = An approver can ask for another in this thread.
+rounds_remedy_amend = An approver can ask for another in this thread, with `@tollgate amend` and what to change.
+rounds_remedy_config = For more, raise `follow_up_rounds` under [delivery].
 
 ## A fix that several issues share.
 
-group_full = { $limit } issues from the same source share a fix already, and no more can.
-group_left_too_late = One of its issues has been stopped, too late to take it out.
+group_full = { $limit } issues from the same source already share a fix, which is the limit.
+group_left_too_late = One issue of this fix was stopped, but its change can no longer be taken out.
 
 ## The end.
 

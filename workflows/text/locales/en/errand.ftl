@@ -47,14 +47,14 @@ errand_ref_moved = { $name } has moved since the last card.
 errand_no_approvers = { $repo } has no approvers. Add `approvers` to its entry in Tollgate's config.
 errand_build_not_allowed = The config no longer allows this build of { $target }. Ask for it again.
 errand_no_such_ref = { $repo } has no branch or tag { $name }. Check the name, and that it is pushed.
-errand_no_coming_date = No coming date fits it.
+errand_no_coming_date = The schedule matches no future date.
 errand_scheduled = “{ $title }” is scheduled. To remove it, say { $command }.
 errand_due = “{ $title }” is due.
 errand_completed = “{ $title }” has completed.
 errand_stopped = “{ $title }” has stopped. { $problem }
 errand_no_issue = No issue was filed.
 errand_outcome_stopped = Stopped. { $problem }
-errand_outcome_due = Its time has come
+errand_outcome_due = It was started at its scheduled time
 errand_outcome_done = Done
 
 ## Builds. `name` is `build_name`.
@@ -65,7 +65,7 @@ build_not_started = { $name } was not started. { $cause }
 build_ref_moved = { $name } is not started now, since { $git_ref } has a new commit.
 build_look_for_run = Look for its run
 build_has_no_run = { $name } has not started. Ask for it again.
-build_has_twin = { $name } cannot be told from another of the same workflow. This may be { $link }.
+build_has_twin = { $name } was started at the same time as another run of its workflow, so Tollgate cannot follow it. This may be { $link }.
 build_not_followed = { $name } cannot be followed. { $cause }
 build_ready = { $name } is ready: { $link }
 build_has_no_link = { $name } has succeeded: { $link }. { $problem }

@@ -21,19 +21,19 @@ model_prompt_cut = The model's server has cut the prompt: it read { $tokens } to
 
 # What to do after a refusal.
 
-model_cure_key = Check { $variable }, and restart Tollgate.
-model_cure_credit = Add credit or raise the limit at the provider, then retry.
-model_cure_busy = If that lasts, check the key's rate limits at the provider.
-model_cure_moved = It has moved, and the key is not sent on. Check the model's address.
-model_cure_limit = Raise the limit at the provider, or lower `max_output_tokens`, or `context_tokens` under [assistant].
-model_cure_name = Check `name` and `base_url` under [model], that the server has this model, and that the key may use it.
-model_cure_features = Check that the model supports JSON schemas and tools, and that `max_output_tokens` and the request fit its limits.
-model_cure_workspace = Add { $example } under [model], or use a key of one workspace.
-model_cure_responses = Set `tools_api = "responses"` under [model].
-model_cure_vllm = Start vLLM with --enable-auto-tool-choice, and with the --tool-call-parser for its model.
-model_cure_tools = Name a model that has both structured output and tools.
-model_cure_wording = It may help to word the request differently.
-model_cure_context = The request and `max_output_tokens` have to fit the model's context. For mentions, lower `context_tokens` under [assistant].
-model_cure_cap = Lower `max_output_tokens` under [model].
-model_cure_deployment = Set `name` under [model] to the name of your deployment.
-model_cure_too_large = Lower `max_output_tokens`, or retry.
+model_remedy_key = Check { $variable }, and restart Tollgate.
+model_remedy_credit = Add credit or raise the limit at the provider, then retry.
+model_remedy_busy = If that lasts, check the key's rate limits at the provider.
+model_remedy_moved = It has moved, and the key is not sent on. Check the model's address.
+model_remedy_limit = Raise the limit at the provider, or lower `max_output_tokens`, or `context_tokens` under [assistant].
+model_remedy_name = Check `name` and `base_url` under [model], that the server has this model, and that the key may use it.
+model_remedy_features = Check that the model supports JSON schemas and tools, and that `max_output_tokens` and the request fit its limits.
+model_remedy_workspace = Add { $example } under [model], or use a key of one workspace.
+model_remedy_responses = Set `tools_api = "responses"` under [model].
+model_remedy_vllm = Start vLLM with --enable-auto-tool-choice, and with the --tool-call-parser for its model.
+model_remedy_tools = Name a model that has both structured output and tools.
+model_remedy_wording = It may help to word the request differently.
+model_remedy_context = The request and `max_output_tokens` have to fit the model's context. For mentions, lower `context_tokens` under [assistant].
+model_remedy_cap = Lower `max_output_tokens` under [model].
+model_remedy_deployment = Set `name` under [model] to the name of your deployment.
+model_remedy_too_large = Lower `max_output_tokens`, or retry.

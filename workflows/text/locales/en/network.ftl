@@ -7,7 +7,7 @@ network_rate_limited = { $service }'s rate limit stopped the attempt to { $doing
 network_rate_limit_used_up = { $service }'s rate limit stopped the attempt to { $doing }.
 network_unreached = { $service } could not be reached to { $doing }: { $cause }.
 network_timed_out = { $service } was asked to { $doing }, and did not answer within { $seconds } s.
-network_too_large = { $service } was asked to { $doing }, and its answer is over the limit of { $mebibytes } MiB. { $cure }
+network_too_large = { $service } was asked to { $doing }, and its answer is over the limit of { $mebibytes } MiB. { $remedy }
 network_unreadable = { $service }'s answer cannot be read ({ $detail }). Check { $setting }.
 network_cannot_ask = { $service } cannot be asked to { $doing }: { $cause }.
 network_list_too_large = A list from { $service } is over the limit of { $mebibytes } MiB.
@@ -47,7 +47,7 @@ network_certificate_unusable = the certificate of { $host } cannot be used ({ $d
 # An adapter that is not set up.
 
 setup_setting = { $key } under [{ $section }]
-setup_missing = { $what } is not set up. { $cure } Then restart Tollgate, and retry.
+setup_missing = { $what } is not set up. { $remedy } Then restart Tollgate, and retry.
 setup_add_section = Add [{ $section }] to the config.
 setup_add_section_and_token = Add [{ $section }] to the config, and set { $variable }.
 setup_set_token = Set { $variable }.

@@ -11,19 +11,19 @@ queue_job_taken_away = The job is no longer this worker's.
 queue_jobs_waiting = Jobs are waiting.
 queue_no_worker = No worker has the label { $label }. Start one: tollgate worker --label { $label }
 
-## Redis cannot be used. One of the cures follows `redis_unusable`.
+## Redis cannot be used. One of the remedies follows `redis_unusable`.
 
 redis_silent = Redis at { $url } does not answer.
 redis_unusable = Redis at { $url } cannot be used ({ $said }).
-redis_cure_hash_tags = It does not keep keys with the same hash tag together. Turn on hash tags in the database's or the proxy's settings, or use a Redis without clustering.
-redis_cure_cluster_down = Bring the cluster's nodes back, so that every slot is served.
-redis_cure_slot_moving = The cluster is moving the queue's slot. If this lasts, finish that with `redis-cli --cluster fix`.
-redis_cure_replica = It is a replica. Set `url` under [queue] to the primary's address.
-redis_cure_permission = Let its user read and write every key that starts with the queue's `prefix`, also in transactions.
-redis_cure_certificate = Check its name in `url` under [queue]. For a private authority, set `ca_file` under [network], or correct the one under [queue].
-redis_cure_memory = Raise its `maxmemory`.
-redis_cure_cluster_database = A cluster has one database. Take the number off the end of `url` under [queue].
-redis_cure_database = Check the database's number, at the end of `url` under [queue].
-redis_cure_version = Use Redis 6.2 or later, or Valkey, with streams and transactions.
-redis_cure_connection = Check that it runs, and `url` under [queue]: rediss:// with TLS, redis:// without. Of a cluster, every node has to be in reach.
-redis_cure_password = Check REDIS_PASSWORD, and that its user may write.
+redis_remedy_hash_tags = It does not keep keys with the same hash tag together. Turn on hash tags in the database's or the proxy's settings, or use a Redis without clustering.
+redis_remedy_cluster_down = Bring the cluster's nodes back, so that every slot is served.
+redis_remedy_slot_moving = The cluster is moving the queue's slot. If this lasts, finish that with `redis-cli --cluster fix`.
+redis_remedy_replica = It is a replica. Set `url` under [queue] to the primary's address.
+redis_remedy_permission = Let its user read and write every key that starts with the queue's `prefix`, also in transactions.
+redis_remedy_certificate = Check its name in `url` under [queue]. For a private authority, set `ca_file` under [network], or correct the one under [queue].
+redis_remedy_memory = Raise its `maxmemory`.
+redis_remedy_cluster_database = A cluster has one database. Take the number off the end of `url` under [queue].
+redis_remedy_database = Check the database's number, at the end of `url` under [queue].
+redis_remedy_version = Use Redis 6.2 or later, or Valkey, with streams and transactions.
+redis_remedy_connection = Check that it runs, and `url` under [queue]: rediss:// with TLS, redis:// without. Of a cluster, every node has to be in reach.
+redis_remedy_password = Check REDIS_PASSWORD, and that its user may write.

@@ -8,12 +8,12 @@ sandbox_no_random = The proxy cannot be set up: no random numbers.
 sandbox_needs_linux = The sandbox needs Linux.
 sandbox_needs_bubblewrap = The sandbox needs bubblewrap, and `bwrap` is not on PATH. Install it, as with `apt install bubblewrap`.
 sandbox_does_not_start = The sandbox does not start ({ $said }).
-sandbox_cure_overlay = `caches` need bubblewrap 0.11, Linux 5.11, and a data folder that is not on an overlay itself. Upgrade, or remove `caches`.
-sandbox_cure_proc = A container that masks /proc does this. With Docker, pass `--security-opt systempaths=unconfined`.
-sandbox_cure_paths = Check the paths under [sandbox] and [repos.sandbox].
-sandbox_cure_apparmor = AppArmor restricts user namespaces, as on Ubuntu 24.04. Install apparmor-profiles, copy /usr/share/apparmor/extra-profiles/bwrap-userns-restrict to /etc/apparmor.d, and load it with `apparmor_parser -r`.
-sandbox_cure_sysctl = Allow user namespaces: { $command }.
-sandbox_cure_namespaces = Namespaces are not allowed here. With Docker, pass `--security-opt seccomp=unconfined --security-opt apparmor=unconfined`; with systemd, remove `RestrictNamespaces`.
+sandbox_remedy_overlay = `caches` need bubblewrap 0.11, Linux 5.11, and a data folder that is not on an overlay itself. Upgrade, or remove `caches`.
+sandbox_remedy_proc = A container that masks /proc does this. With Docker, pass `--security-opt systempaths=unconfined`.
+sandbox_remedy_paths = Check the paths under [sandbox] and [repos.sandbox].
+sandbox_remedy_apparmor = AppArmor restricts user namespaces, as on Ubuntu 24.04. Install apparmor-profiles, copy /usr/share/apparmor/extra-profiles/bwrap-userns-restrict to /etc/apparmor.d, and load it with `apparmor_parser -r`.
+sandbox_remedy_sysctl = Allow user namespaces: { $command }.
+sandbox_remedy_namespaces = Namespaces are not allowed here. With Docker, pass `--security-opt seccomp=unconfined --security-opt apparmor=unconfined`; with systemd, remove `RestrictNamespaces`.
 sandbox_turn_off = To run agents with no sandbox at all, set `kind = "none"` under [sandbox].
 
 ## How a command has ended. `subject` is one of the first four, or a program's path.
@@ -44,8 +44,8 @@ sandbox_supervisor_lost = The process that watches over the command was ended fr
 
 sandbox_agent_unknown = The config has no [agents.{ $name }]. Add it, restart Tollgate, then retry.
 sandbox_program_missing = The agent { $name } needs the program { $program }, which was not found.
-sandbox_cure_install = Install it: npm install -g { $package }
-sandbox_cure_command = Check its `command`, and that the file may be executed.
+sandbox_remedy_install = Install it: npm install -g { $package }
+sandbox_remedy_command = Check its `command`, and that the file may be executed.
 sandbox_over_budget = The agent was stopped at the budget's cap.
 sandbox_conversation_damaged = { $file } in the worktree's scratch folder is damaged ({ $error }). Delete it, then retry.
 
@@ -56,16 +56,16 @@ agent_model_doing = answer
 agent_model_key_refused = The server of the agent's model refused the key ({ $status }).
 agent_model_unauthorized = The agent's model refused to answer (401).
 agent_model_address = Its address is { $url }, which `base_url` under [agents.{ $agent }] can change.
-agent_model_cure_key = Check { $variable }, which has to hold a key for { $host }, restart Tollgate, then retry.
-agent_model_cure_no_key = It was sent none. Name the variable that holds one as `key_variable` under [agents.{ $agent }], restart Tollgate, then retry.
-agent_model_cure_credit = Add credit or raise the key's spending limit at { $host }, then retry.
-agent_model_cure_workspace = Add { $setting } under [agents.{ $agent }], with your workspace's id, or use a key that was made in a workspace. Then restart Tollgate, and retry.
-agent_model_cure_model = Set `model` under [agents.{ $agent }] to a name that { $host } has and the key may use, restart Tollgate, then retry. On Azure, that is the name of the deployment.
-agent_model_cure_anthropic_url = Check `base_url` under [agents.{ $agent }]: { $url } has to take Anthropic's Messages API. For a server without it, put LiteLLM in between.
-agent_model_cure_openai_url = Check `base_url` under [agents.{ $agent }], which is { $url } and usually ends in /v1, or /openai/v1 on Azure. Codex needs the Responses API there. For a server without it, put LiteLLM in between.
-agent_model_cure_busy = If that lasts, check the status of { $host } and the key's rate limits.
-agent_model_cure_betas = Add `sandbox.env.CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS = "1"` under [agents.{ $agent }], restart Tollgate, then retry.
-agent_model_cure_header = If the server needs a header, add it to `headers` under [agents.{ $agent }], restart Tollgate, then retry.
+agent_model_remedy_key = Check { $variable }, which has to hold a key for { $host }, restart Tollgate, then retry.
+agent_model_remedy_no_key = It was sent none. Name the variable that holds one as `key_variable` under [agents.{ $agent }], restart Tollgate, then retry.
+agent_model_remedy_credit = Add credit or raise the key's spending limit at { $host }, then retry.
+agent_model_remedy_workspace = Add { $setting } under [agents.{ $agent }], with your workspace's id, or use a key that was made in a workspace. Then restart Tollgate, and retry.
+agent_model_remedy_model = Set `model` under [agents.{ $agent }] to a name that { $host } has and the key may use, restart Tollgate, then retry. On Azure, that is the name of the deployment.
+agent_model_remedy_anthropic_url = Check `base_url` under [agents.{ $agent }]: { $url } has to take Anthropic's Messages API. For a server without it, put LiteLLM in between.
+agent_model_remedy_openai_url = Check `base_url` under [agents.{ $agent }], which is { $url } and usually ends in /v1, or /openai/v1 on Azure. Codex needs the Responses API there. For a server without it, put LiteLLM in between.
+agent_model_remedy_busy = If that lasts, check the status of { $host } and the key's rate limits.
+agent_model_remedy_betas = Add `sandbox.env.CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS = "1"` under [agents.{ $agent }], restart Tollgate, then retry.
+agent_model_remedy_header = If the server needs a header, add it to `headers` under [agents.{ $agent }], restart Tollgate, then retry.
 
 ## A pipeline's scripts and earlier steps. `part` is one of the first three.
 
@@ -75,7 +75,7 @@ script_part_variable = variable { $name }
 script_has_nul = The script's { $part } holds a NUL character, which no program can be given, so it was not started.
 script_value_too_large = The script's { $part } is over the limit of { $limit } KB, so it was not started.
 script_values_too_large = The script's arguments and variables are over the limit of { $limit } KB in all, so it was not started.
-script_cure_values = Change what the step passes to it.
+script_remedy_values = Change what the step passes to it.
 script_output_too_large = The script has printed over the limit of { $limit } MB. Have it print less, or write to a file in a writable worktree.
 sandbox_step_not_redone = The worktree was lost, and lacks work of the step { $name }. That step is not repeated. { $reason } Cancel and run the pipeline again, or retry to go on without that work.
 sandbox_step_redone = The worktree was gone, so the step { $name } ran again to restore its work.

@@ -9,30 +9,30 @@ git_failed_locally = git failed in Tollgate's data folder ({ $said }). Check the
 git_too_slow = git took over a minute. Try a simpler pattern or a narrower path.
 git_diff_unreadable = git's list of changed files cannot be read.
 
-## What has failed at a remote. One of the cures below may follow.
+## What has failed at a remote. One of the remedies below may follow.
 
 git_list_failed = git failed to list the branches of { $repo } ({ $said }).
 git_fetch_failed = git failed to fetch { $name } from { $repo } ({ $said }).
 git_push_failed = git failed to push { $branch } to { $repo } ({ $said }).
-git_cure_checked_out = Switch that checkout to another branch, then retry.
-git_cure_race = The branch was changed at the same moment.
-git_cure_proxy_login = The proxy wants a name and password. Put them in HTTPS_PROXY.
-git_cure_proxy_refuses = Allow the forge's host at the proxy, or add it to NO_PROXY.
-git_cure_workflows = Tollgate's account may not change workflows. Update the branch by hand, or cancel the run.
-git_cure_rejected = Let Tollgate's account push this branch, in the repository's rules or hooks, then retry.
-git_cure_credential = The credential is missing or was refused. Renew { $variables }, or check the App's id and key, and restart Tollgate.
+git_remedy_checked_out = Switch that checkout to another branch, then retry.
+git_remedy_race = The branch was changed at the same moment.
+git_remedy_proxy_login = The proxy wants a name and password. Put them in HTTPS_PROXY.
+git_remedy_proxy_refuses = Allow the forge's host at the proxy, or add it to NO_PROXY.
+git_remedy_workflows = Tollgate's account may not change workflows. Update the branch by hand, or cancel the run.
+git_remedy_rejected = Let Tollgate's account push this branch, in the repository's rules or hooks, then retry.
+git_remedy_credential = The credential is missing or was refused. Renew { $variables }, or check the App's id and key, and restart Tollgate.
 git_either = { $first } or { $second }
-git_cure_write_access = Tollgate needs write access to the repository's contents.
-git_cure_ssh_key = Give Tollgate's user an SSH key and the host's key, or use an https address as `clone_url`.
-git_cure_moved = The repository has moved, and the credential is not sent on. Put its new name or `clone_url` in the config.
-git_cure_not_found = Check the repository's name and `clone_url`, and that Tollgate's account can see it.
-git_cure_ownership = If you trust it, add it to `safe.directory` in the git config of Tollgate's user.
-git_cure_no_ssh = Install openssh-client, or use an https address as `clone_url`.
-git_cure_certificate_expired = Renew the server's certificate, or correct this machine's clock.
-git_cure_certificate_name = The server's certificate is for another name. Use that name in the address.
-git_cure_certificate_signer = If your company, its proxy or the server itself has signed the certificate, name the signer's certificate as `ca_file` under [network].
-git_cure_disk_full = Free some space, then retry.
-git_cure_connection = Check the address and the network, and HTTPS_PROXY if it has a proxy.
+git_remedy_write_access = Tollgate needs write access to the repository's contents.
+git_remedy_ssh_key = Give Tollgate's user an SSH key and the host's key, or use an https address as `clone_url`.
+git_remedy_moved = The repository has moved, and the credential is not sent on. Put its new name or `clone_url` in the config.
+git_remedy_not_found = Check the repository's name and `clone_url`, and that Tollgate's account can see it.
+git_remedy_ownership = If you trust it, add it to `safe.directory` in the git config of Tollgate's user.
+git_remedy_no_ssh = Install openssh-client, or use an https address as `clone_url`.
+git_remedy_certificate_expired = Renew the server's certificate, or correct this machine's clock.
+git_remedy_certificate_name = The server's certificate is for another name. Use that name in the address.
+git_remedy_certificate_signer = If your company, its proxy or the server itself has signed the certificate, name the signer's certificate as `ca_file` under [network].
+git_remedy_disk_full = Free some space, then retry.
+git_remedy_connection = Check the address and the network, and HTTPS_PROXY if it has a proxy.
 
 ## Where a worktree starts. `setting` is one of the first three.
 

@@ -55,7 +55,13 @@ place_terminal = 터미널에서
 ## A run of CI. `name` is a build or a workflow, and `link` is `ci_its_run`.
 
 ci_its_run = 실행 기록
-ci_failed = { $name } 실행이 { $conclusion } 상태로 끝났습니다: { $link }.
+ci_failed =
+    { $conclusion ->
+        [failure] { $name } 실행이 실패했습니다: { $link }.
+        [cancelled] { $name } 실행이 취소되었습니다: { $link }.
+        [timed_out] { $name } 실행이 제한 시간을 넘었습니다: { $link }.
+       *[other] { $name } 실행이 { $conclusion } 상태로 끝났습니다: { $link }.
+    }
 ci_job_failed = { $job } 작업이 실패했습니다.
 ci_too_long = { $name } 실행이 제한 시간 안에 끝나지 않아 더 이상 확인하지 않습니다: { $link }.
 ci_other_commit = { $name } 실행이 승인한 것과 다른 커밋에서 이루어져 결과를 사용하지 않습니다: { $link }.

@@ -129,18 +129,18 @@ unmet_left_out = 빠진 파일을 직접 추가
 
 ## Notices about the pull request.
 
-pull_ready = 리뷰할 수 있는 PR을 열었습니다: { $pull }.
-pull_draft = PR을 초안으로 열었습니다: { $pull }.
+pull_ready = { $pull } 리뷰 준비가 끝났습니다.
+pull_draft = { $pull } 초안을 열었습니다.
 pull_cannot_be_draft = PR을 열었습니다: { $pull }. 초안으로 열어야 하지만 이 저장소는 초안 PR을 지원하지 않습니다.
 pull_opened_before_cancel = 취소하기 전에 PR이 이미 만들어졌습니다: { $pull }. 필요 없으면 닫아 주세요.
 pull_not_opened = PR을 만들지 않았습니다.
-pull_updated = PR을 업데이트했습니다: { $pull }.
+pull_updated = { $pull } 업데이트를 마쳤습니다.
 pull_low_risk = 위험도는 낮습니다.
 pull_high_risk = 다음 이유로 위험도가 높습니다.
 pull_no_longer_closes = 이번 수정에서는 #{ $number } 이슈의 완료 조건을 모두 충족했다는 보고가 없습니다. 이슈를 열어 두려면 PR 본문의 “Closes”를 “Refs”로 바꿔 주세요.
 pull_lacks_receipt = PR에 작업 내역을 남기지 못했습니다. { $cause }
-pull_merged = PR이 병합되었습니다: { $pull }.
-pull_closed = PR이 병합되지 않고 닫혔습니다: { $pull }.
+pull_merged = { $pull } 병합이 완료되었습니다.
+pull_closed = { $pull } 작업이 병합되지 않고 닫혔습니다.
 
 ## Further rounds.
 
@@ -158,9 +158,9 @@ rounds_used_up =
         [0] 자동 수정이 꺼져 있습니다.
        *[other] 자동 수정이 연속 { $limit }회에 도달해 멈췄습니다.
     }
-rounds_cure_reply = 승인자가 이 스레드에 답글을 남기면 다시 수정합니다.
-rounds_cure_amend = 승인자가 이 스레드에서 `@tollgate amend` 뒤에 바꿀 내용을 적으면 다시 수정합니다.
-rounds_cure_config = 계속 자동으로 수정하려면 설정의 [delivery]에서 `follow_up_rounds` 값을 늘려 주세요.
+rounds_remedy_reply = 승인자가 이 스레드에 답글을 남기면 다시 수정합니다.
+rounds_remedy_amend = 승인자가 이 스레드에서 `@tollgate amend` 뒤에 바꿀 내용을 적으면 다시 수정합니다.
+rounds_remedy_config = 계속 자동으로 수정하려면 설정의 [delivery]에서 `follow_up_rounds` 값을 늘려 주세요.
 
 ## A fix that several issues share.
 

@@ -27,7 +27,7 @@ forge_review_cut = 리뷰가 길어서 앞의 { $limit }자만 읽습니다.
 
 # Failures.
 
-forge_no_such_item = { $repo } 저장소에 { $item } 항목이 없습니다. 번호가 맞는지, Tollgate 계정이 볼 수 있는지 확인해 주세요.
+forge_no_such_item = { $repo } 저장소에서 찾을 수 없습니다: { $item }. 번호가 맞는지, Tollgate 계정이 볼 수 있는지 확인해 주세요.
 forge_no_account = { $forge } 응답에 계정 정보가 없습니다.
 forge_check_branches = 두 브랜치가 모두 있는지, 서로 차이가 있는지 확인해 주세요.
 forge_file_too_large = { $path } 파일이 최대 크기인 { $megabytes } MB를 넘습니다.

@@ -7,7 +7,7 @@ network_rate_limited = { $service }의 요청 한도에 걸려 { $doing } 요청
 network_rate_limit_used_up = { $service }의 요청 한도를 모두 사용해 { $doing } 요청을 보내지 못했습니다.
 network_unreached = { $service }에 { $doing } 요청을 전달하지 못했습니다: { $cause }.
 network_timed_out = { $service }에 { $doing } 요청을 보냈지만 { $seconds }초 동안 응답이 없었습니다.
-network_too_large = { $service }에 보낸 { $doing } 요청의 응답이 최대 크기인 { $mebibytes } MiB를 넘습니다. { $cure }
+network_too_large = { $service }에 보낸 { $doing } 요청의 응답이 최대 크기인 { $mebibytes } MiB를 넘습니다. { $remedy }
 network_unreadable = { $service }의 응답을 읽을 수 없습니다({ $detail }). { $setting } 값을 확인해 주세요.
 network_cannot_ask = { $service }에 { $doing } 요청을 보낼 수 없습니다: { $cause }.
 network_list_too_large = { $service }에서 받은 목록이 최대 크기인 { $mebibytes } MiB를 넘습니다.
@@ -47,7 +47,7 @@ network_certificate_unusable = { $host }의 인증서를 사용할 수 없습니
 # An adapter that is not set up.
 
 setup_setting = [{ $section }]의 { $key }
-setup_missing = { $what } 설정이 되어 있지 않습니다. { $cure } 그런 다음 Tollgate를 재시작하고 다시 시도해 주세요.
+setup_missing = { $what } 설정이 되어 있지 않습니다. { $remedy } 그런 다음 Tollgate를 재시작하고 다시 시도해 주세요.
 setup_add_section = 설정에 [{ $section }] 섹션을 추가해 주세요.
 setup_add_section_and_token = 설정에 [{ $section }] 섹션을 추가하고 { $variable } 환경 변수를 지정해 주세요.
 setup_set_token = { $variable } 환경 변수를 지정해 주세요.

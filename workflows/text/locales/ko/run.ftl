@@ -29,8 +29,8 @@ gate_for_person = 확인할 사람:
 gate_expired = 만료됨
 gate_withdrawn = 더 이상 필요하지 않음
 gate_approved_in_advance = 미리 승인한 사람:
-gate_chosen = { $choice } · 선택한 사람:
-gate_picked = { $choice }({ $pick }) · 선택한 사람:
+gate_chosen = { $choice } · 처리한 사람:
+gate_picked = { $choice }({ $pick }) · 처리한 사람:
 
 ## Notices about gates.
 
@@ -43,7 +43,7 @@ gate_use_buttons = 답글로는 결정되지 않습니다. 카드의 버튼을 �
 run_failed_while = { $step } 중에 실패했습니다
 run_could_not_post = 메시지를 올리지 못했습니다: { $title }
 run_unposted_message = 올리려던 메시지: { $text }
-run_goes_on_after_outage = 문제가 해결되면 `tollgate serve`가 자동으로 이어서 진행합니다.
+run_goes_on_after_outage = 아래 문제가 해결되면 Tollgate가 자동으로 이어서 진행합니다.
 run_goes_on_trying = Tollgate가 계속 시도합니다. 다음 시도는 { $time }입니다.
 run_may_have_run = 이미 실행되었을 수 있고, 두 번 실행하면 안 되는 작업입니다. 실행 여부를 확인한 뒤 다시 시도하거나 취소해 주세요.
 run_effect_unknown = “{ $step }” 작업이 반영되었는지 확인하지 못했습니다. { $cause }
@@ -90,7 +90,7 @@ refused_only_person = 사람만 결정할 수 있습니다.
 refused_only_terminal = 터미널에서만 결정할 수 있습니다.
 refused_only_thread = 해당 스레드에서만 결정할 수 있습니다.
 refused_only_requester = 요청자나 등록된 승인자만 결정할 수 있습니다.
-refused_only_approver = 등록된 승인자만 결정할 수 있습니다.
+refused_only_approver = 등록된 승인자만 할 수 있습니다.
 refused_superseded = 이전 버전입니다. 최신 버전({ $current })에서 결정해 주세요.
 refused_already_decided = { $by } 님이 이미 결정했습니다: { $choice }.
 refused_expired = 만료된 질문입니다. 먼저 다시 열어 주세요.

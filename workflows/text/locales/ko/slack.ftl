@@ -50,13 +50,13 @@ slack_groups_unchecked = 승인자 그룹에 속해 있는지 확인하지 못�
 slack_issue_has_run = 이 이슈에는 이미 { $link }이 있습니다. 먼저 끝내거나 취소해 주세요.
 slack_link_to_run = 진행 중인 작업
 slack_request_is_open = 이 채널에 이미 { $link }이 있습니다. 먼저 끝내거나 { $command } 명령으로 취소해 주세요.
-slack_link_to_request = 진행 중인 내 요청
+slack_link_to_request = 진행 중인 요청
 slack_only_shared = (글 없이 공유함)
 
 # Answers to slash commands.
 
 slack_request_cancelled = 요청을 취소했습니다.
-slack_no_open_request = 이 채널에 진행 중인 내 요청이 없습니다.
+slack_no_open_request = 이 채널에는 요청하신 작업 중 진행 중인 것이 없습니다.
 slack_unknown_command = Tollgate에 { $command } 명령이 없습니다. 설정의 [slack.commands] 섹션을 확인해 주세요.
 slack_no_repo_here = 이 채널에서 사용할 수 있는 저장소가 없습니다. Tollgate 설정에서 저장소의 `channels`에 "{ $channel }" 값을 추가해 주세요.
 slack_picked_repo_not_open = 이 채널에서 사용할 수 없는 저장소입니다.

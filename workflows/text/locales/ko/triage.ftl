@@ -34,7 +34,7 @@ triage_merged_in_part = 일부만 병합됨
 
 ## What a comment says.
 
-triage_pull = PR { $number }
+triage_pull = { $number }번 PR
 triage_close_or_ask_again = 동의하면 이 이슈를 닫아 주세요. 다시 검토받으려면 `/triage` 뒤에 놓친 내용을 적어 댓글로 남겨 주세요.
 triage_to_judge_again = 다시 검토받으려면 { $label } 라벨을 제거해 주세요.
 triage_plan_waits_in_chat = 수정 계획이 나오면 Slack에서 승인자에게 승인을 요청합니다.
@@ -43,7 +43,7 @@ triage_pull_has_fix = { $pull }에 수정 내용이 있습니다. 리뷰한 뒤 
 triage_pull_has_part = { $pull }에는 수정의 일부만 들어 있습니다. 나머지는 직접 작업해야 합니다.
 triage_stopped_too_late = 중단하려 했지만({ $why }) PR이 이미 열렸습니다: { $pull }. 여전히 필요한지 확인해 주세요.
 triage_pull_not_followed = { $pull }의 상태를 더 이상 확인하지 않습니다. 직접 병합하거나 닫아 주세요.
-triage_fix_stopped = 사용자가 수정 작업을 중지했습니다.
+triage_fix_stopped = 담당자가 수정 작업을 중지했습니다.
 triage_pull_outdated = 이 이슈의 최신 내용이 올라오기 전에 만든 PR입니다: { $pull }. 최신 내용과 맞는지 확인해 주세요. 본문에 `Closes`가 있으면 병합할 때 이 이슈가 닫힙니다. 다시 검토받으려면 PR을 닫고 { $label } 라벨을 제거해 주세요.
 triage_merged = { $pull }의 변경이 { $base }에 { $commit } 커밋으로 병합되었습니다.
 triage_check_the_rest = 이 이슈가 모두 해결되지 않았을 수 있으니 남은 부분을 확인해 주세요. 병합으로 이슈가 닫혔는데 할 일이 남아 있다면 다시 열어 주세요.

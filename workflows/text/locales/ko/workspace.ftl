@@ -9,30 +9,30 @@ git_failed_locally = Tollgate의 데이터 폴더에서 git 명령이 실패했�
 git_too_slow = git 명령이 1분 안에 끝나지 않았습니다. 더 단순한 패턴이나 더 좁은 경로로 시도해 주세요.
 git_diff_unreadable = git이 알려 준 변경 파일 목록을 읽을 수 없습니다.
 
-## What has failed at a remote. One of the cures below may follow.
+## What has failed at a remote. One of the remedies below may follow.
 
 git_list_failed = { $repo } 저장소의 브랜치 목록을 가져오지 못했습니다({ $said }).
 git_fetch_failed = { $repo } 저장소에서 { $name } 내용을 가져오지 못했습니다({ $said }).
 git_push_failed = { $repo } 저장소에 { $branch } 브랜치를 푸시하지 못했습니다({ $said }).
-git_cure_checked_out = 그 브랜치를 체크아웃한 폴더에서 다른 브랜치로 전환한 뒤 다시 시도해 주세요.
-git_cure_race = 같은 순간에 다른 곳에서 브랜치를 변경했습니다.
-git_cure_proxy_login = 프록시가 사용자 이름과 비밀번호를 요구합니다. HTTPS_PROXY에 넣어 주세요.
-git_cure_proxy_refuses = 프록시에서 저장소 서버를 허용하거나 그 호스트를 NO_PROXY에 추가해 주세요.
-git_cure_workflows = Tollgate 계정에는 워크플로 파일을 바꿀 권한이 없습니다. 브랜치를 직접 업데이트하거나 작업을 취소해 주세요.
-git_cure_rejected = 저장소의 규칙이나 훅에서 Tollgate 계정이 이 브랜치에 푸시할 수 있게 허용한 뒤 다시 시도해 주세요.
-git_cure_credential = 인증 정보가 없거나 거부되었습니다. { $variables } 값을 갱신하거나 앱의 ID와 키를 확인한 뒤 Tollgate를 재시작해 주세요.
+git_remedy_checked_out = 그 브랜치를 체크아웃한 폴더에서 다른 브랜치로 전환한 뒤 다시 시도해 주세요.
+git_remedy_race = 같은 순간에 다른 곳에서 브랜치를 변경했습니다.
+git_remedy_proxy_login = 프록시가 사용자 이름과 비밀번호를 요구합니다. HTTPS_PROXY에 넣어 주세요.
+git_remedy_proxy_refuses = 프록시에서 저장소 서버를 허용하거나 그 호스트를 NO_PROXY에 추가해 주세요.
+git_remedy_workflows = Tollgate 계정에는 워크플로 파일을 바꿀 권한이 없습니다. 브랜치를 직접 업데이트하거나 작업을 취소해 주세요.
+git_remedy_rejected = 저장소의 규칙이나 훅에서 Tollgate 계정이 이 브랜치에 푸시할 수 있게 허용한 뒤 다시 시도해 주세요.
+git_remedy_credential = 인증 정보가 없거나 거부되었습니다. { $variables } 값을 갱신하거나 앱의 ID와 키를 확인한 뒤 Tollgate를 재시작해 주세요.
 git_either = { $first } 또는 { $second }
-git_cure_write_access = Tollgate에 저장소 콘텐츠 쓰기 권한이 필요합니다.
-git_cure_ssh_key = Tollgate를 실행하는 사용자에게 SSH 키와 서버의 호스트 키를 등록하거나, `clone_url`에 https 주소를 써 주세요.
-git_cure_moved = 저장소가 옮겨졌으며, 새 주소로는 인증 정보를 보내지 않습니다. 설정에 새 이름이나 `clone_url`을 적어 주세요.
-git_cure_not_found = 저장소 이름과 `clone_url`이 맞는지, Tollgate 계정이 저장소를 볼 수 있는지 확인해 주세요.
-git_cure_ownership = 신뢰하는 저장소라면 Tollgate를 실행하는 사용자의 git 설정에서 `safe.directory`에 추가해 주세요.
-git_cure_no_ssh = openssh-client를 설치하거나 `clone_url`에 https 주소를 써 주세요.
-git_cure_certificate_expired = 서버 인증서를 갱신하거나 Tollgate 서버의 시계를 맞춰 주세요.
-git_cure_certificate_name = 서버 인증서가 다른 이름으로 발급되어 있습니다. 주소에 그 이름을 써 주세요.
-git_cure_certificate_signer = 회사, 사내 프록시 또는 서버가 직접 서명한 인증서라면 서명자의 인증서를 [network]의 `ca_file`로 지정해 주세요.
-git_cure_disk_full = 디스크 공간을 확보한 뒤 다시 시도해 주세요.
-git_cure_connection = 주소와 네트워크를 확인해 주세요. 프록시를 쓴다면 HTTPS_PROXY도 확인해 주세요.
+git_remedy_write_access = Tollgate에 저장소 콘텐츠 쓰기 권한이 필요합니다.
+git_remedy_ssh_key = Tollgate를 실행하는 사용자에게 SSH 키와 서버의 호스트 키를 등록하거나, `clone_url`에 https 주소를 써 주세요.
+git_remedy_moved = 저장소가 옮겨졌으며, 새 주소로는 인증 정보를 보내지 않습니다. 설정에 새 이름이나 `clone_url`을 적어 주세요.
+git_remedy_not_found = 저장소 이름과 `clone_url`이 맞는지, Tollgate 계정이 저장소를 볼 수 있는지 확인해 주세요.
+git_remedy_ownership = 신뢰하는 저장소라면 Tollgate를 실행하는 사용자의 git 설정에서 `safe.directory`에 추가해 주세요.
+git_remedy_no_ssh = openssh-client를 설치하거나 `clone_url`에 https 주소를 써 주세요.
+git_remedy_certificate_expired = 서버 인증서를 갱신하거나 Tollgate 서버의 시계를 맞춰 주세요.
+git_remedy_certificate_name = 서버 인증서가 다른 이름으로 발급되어 있습니다. 주소에 그 이름을 써 주세요.
+git_remedy_certificate_signer = 회사, 사내 프록시 또는 서버가 직접 서명한 인증서라면 서명자의 인증서를 [network]의 `ca_file`로 지정해 주세요.
+git_remedy_disk_full = 디스크 공간을 확보한 뒤 다시 시도해 주세요.
+git_remedy_connection = 주소와 네트워크를 확인해 주세요. 프록시를 쓴다면 HTTPS_PROXY도 확인해 주세요.
 
 ## Where a worktree starts. `setting` is one of the first three.
 

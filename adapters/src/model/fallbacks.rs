@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use super::refusals::{CAP_TOO_HIGH, Rejected};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Concessions {
+pub(super) struct Fallbacks {
     /// A schema's limits are only told in words, and tools are not strict.
     pub(super) plain_schemas: bool,
     /// The server knows the cap on the answer only as `max_tokens`.
@@ -33,9 +33,9 @@ pub(super) enum Images {
 
 /// What has worked since the start, by the model and the name of the schema. A dialogue has none.
 #[derive(Default)]
-pub(super) struct Learned(Mutex<BTreeMap<(String, Option<String>), Concessions>>);
+pub(super) struct Learned(Mutex<BTreeMap<(String, Option<String>), Fallbacks>>);
 
-impl Concessions {
+impl Fallbacks {
     /// The ways to concede more that may meet this refusal, the likeliest first.
     pub(super) fn after(self, rejected: &Rejected) -> impl Iterator<Item = Self> + use<> {
         let is_invalid = matches!(rejected.status, Some(400 | 422));
@@ -66,17 +66,17 @@ impl Concessions {
 }
 
 impl Learned {
-    pub(super) fn of(&self, model: &str, schema_name: Option<&str>) -> Concessions {
+    pub(super) fn of(&self, model: &str, schema_name: Option<&str>) -> Fallbacks {
         let learned = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         learned.get(&(model.into(), schema_name.map(String::from))).copied().unwrap_or_default()
     }
 
-    /// Keeps what is true of the model. The other concessions depend on the one call.
-    pub(super) fn note(&self, model: &str, schema_name: Option<&str>, worked: Concessions) {
-        let Concessions { plain_schemas, older_cap_name, responses_api, .. } = worked;
+    /// Keeps what is true of the model. The other fallbacks depend on the one call.
+    pub(super) fn note(&self, model: &str, schema_name: Option<&str>, worked: Fallbacks) {
+        let Fallbacks { plain_schemas, older_cap_name, responses_api, .. } = worked;
         let lasting =
-            Concessions { plain_schemas, older_cap_name, responses_api, ..Concessions::default() };
-        if lasting != Concessions::default() {
+            Fallbacks { plain_schemas, older_cap_name, responses_api, ..Fallbacks::default() };
+        if lasting != Fallbacks::default() {
             let mut learned = self.0.lock().unwrap_or_else(PoisonError::into_inner);
             learned.insert((model.into(), schema_name.map(String::from)), lasting);
         }
