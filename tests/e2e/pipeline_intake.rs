@@ -151,7 +151,7 @@ async fn only_approvers_start_a_pipeline_in_slack_and_pass_its_gate() {
     let gate = slack.wait_card("approve").await;
     assert_has(&gate.text(), &["Release the big one?"]);
     slack.click(BYSTANDER, &gate, "approve").await;
-    world.ephemeral(BYSTANDER, "can decide this").await;
+    world.ephemeral(BYSTANDER, "can do this").await;
     slack.click(APPROVER, &gate, "approve").await;
     world.message("Released the big one from acme/shop").await;
     world.quiet().await;

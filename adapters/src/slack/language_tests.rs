@@ -108,7 +108,7 @@ fn a_korean_ephemeral_error_is_korean_in_its_fallback_too() {
     let rejection = Rejection::Refused(Refusal::NotEntitled(Entitled::Approver));
     let message = ephemeral::message(&rejection.text(), "포인트 결제", korean());
     assert_eq!(check_message(&message["blocks"]), Ok(()));
-    assert_eq!(message["text"], "등록된 승인자만 결정할 수 있습니다.");
+    assert_eq!(message["text"], "등록된 승인자만 할 수 있습니다.");
     assert!(texts(&message).contains(&"포인트 결제"));
     assert_korean(&message, &[]);
 }

@@ -245,7 +245,9 @@ fn an_issue_that_leaves_unpublished_work_has_the_others_start_anew() {
 
 #[test]
 fn an_issue_cannot_be_taken_out_of_a_pull_request() {
-    given([allowed(), opening(""), leaves(7)]).then_tells("too late").then_runs(&["pull"]);
+    given([allowed(), opening(""), leaves(7)])
+        .then_tells("can no longer be taken out")
+        .then_runs(&["pull"]);
 }
 
 #[test]

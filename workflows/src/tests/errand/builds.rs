@@ -144,7 +144,10 @@ fn a_build_without_a_link_says_why_and_the_other_goes_on() {
             run("follow/1", Some("failure"), |run| run.failed_jobs = vec!["sign".into()]),
             "The job sign has failed",
         ),
-        (run("follow/1", Some("success"), |run| run.commit = Some("c2".into())), "another commit"),
+        (
+            run("follow/1", Some("success"), |run| run.commit = Some("c2".into())),
+            "a commit that was not approved",
+        ),
         (run("follow/1", Some("success"), |_| {}), "no artifact"),
         (
             run("follow/1", Some("success"), |run| run.artifacts_problem = Some("Down.".into())),
