@@ -1,13 +1,12 @@
 //! The events of the `delivery` workflow: from an issue to a pull request that is merged or closed.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
 use crate::family::family;
-use crate::forge::{Document, Issue, PullRef};
+use crate::forge::{Issue, PullRef};
 use crate::run::Approval;
 use crate::spec::RequestKind;
+use crate::worktree::{Change, CheckResult, WorktreeInfo};
 use crate::{Digest, Text, Timestamp, WorkflowId};
 
 family! {
@@ -152,40 +151,6 @@ pub enum MemberUpdate {
     Cancelled,
 }
 
-/// Where a run works, and what the base branch holds for its agent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct WorktreeInfo {
-    pub branch: String,
-    pub base: String,
-    pub base_commit: String,
-    pub default_branch: String,
-    pub glossary: Option<Document>,
-    /// The repository's own instructions for agents, by path.
-    pub instructions: BTreeMap<String, String>,
-    /// The text of the slash commands that the config names, by name.
-    pub commands: BTreeMap<String, String>,
-    pub pull_template: Option<String>,
-}
-
-/// What git says of a run's branch.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Change {
-    pub commit: String,
-    /// Against the point where the branch left its base. A rename is a removal and an addition.
-    pub files: Vec<ChangedFile>,
-    /// The paths that pushing would change on the forge.
-    pub unpushed: Vec<String>,
-    /// The name of one of Tollgate's secrets whose value pushing would publish.
-    pub secret: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ChangedFile {
-    pub path: String,
-    /// Added and removed. `None` for a file that is not text, or a link.
-    pub lines: Option<u64>,
-}
-
 /// What an agent says of its own work. None of it decides anything.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct AgentReport {
@@ -203,14 +168,6 @@ pub enum Criteria {
     All,
     /// From 1.
     Numbered(Vec<u32>),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct CheckResult {
-    pub command: String,
-    pub passed: bool,
-    /// The end of what a failed one printed. An attachment has more.
-    pub output: String,
 }
 
 /// A reason why a commit needs a closer look than usual.

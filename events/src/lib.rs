@@ -23,6 +23,7 @@ pub mod spec;
 mod tests;
 mod text;
 pub mod triage;
+pub mod worktree;
 
 pub use family::{Family, StoredEvent};
 pub use ids::{Digest, Money, Position, Revision, Seq, Spent, Timestamp, WorkflowId};

@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 
 use tollgate_events::WorkflowId;
-use tollgate_events::delivery::{Change, ChangedFile, CheckResult, WorktreeInfo};
 use tollgate_events::forge::PullRef;
+use tollgate_events::worktree::{Change, ChangedFile, CheckResult, WorktreeInfo};
 use tollgate_workflows::effect::{
     BranchRecipe, CheckOut, CodeResult, CommitLost, Concern, Effect, Job, OnCommit, OpenPull,
     OpenedPull, Plan, PlanResult, Prepare, PullState, Push, Pushed, ReadPull, Recipe,

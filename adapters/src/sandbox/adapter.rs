@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 use tollgate_actors::AdapterConfig;
-use tollgate_events::delivery::CheckResult;
+use tollgate_events::worktree::CheckResult;
 use tollgate_workflows::effect::{self, *};
 use tollgate_workflows::text;
 use tracing::Instrument;

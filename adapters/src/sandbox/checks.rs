@@ -1,7 +1,7 @@
 //! A repository's set-up and checks, on a fresh checkout and with a fresh home, so that nothing
 //! but the commit decides how they end.
 
-use tollgate_events::delivery::CheckResult;
+use tollgate_events::worktree::CheckResult;
 use tollgate_workflows::effect::{ChecksCall, Failure, OnCommit};
 use tollgate_workflows::markdown::end_of;
 use tollgate_workflows::{Language, text};

@@ -3,8 +3,8 @@
 use async_trait::async_trait;
 use tollgate_events::WorkflowId;
 use tollgate_events::conversation::Release;
-use tollgate_events::delivery::WorktreeInfo;
 use tollgate_events::forge::Excerpt;
+use tollgate_events::worktree::WorktreeInfo;
 use tollgate_workflows::effect::*;
 
 use super::Workspaces;

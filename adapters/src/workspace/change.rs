@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use regex::bytes::RegexSet;
-use tollgate_events::delivery::{Change, ChangedFile};
+use tollgate_events::worktree::{Change, ChangedFile};
 use tollgate_workflows::effect::Failure;
 use tollgate_workflows::text;
 

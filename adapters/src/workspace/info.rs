@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tollgate_events::delivery::WorktreeInfo;
 use tollgate_events::forge::Document;
+use tollgate_events::worktree::WorktreeInfo;
 use tollgate_workflows::effect::{Failure, Preparation};
 use tollgate_workflows::text;
 

@@ -4,8 +4,8 @@ use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use tollgate_events::delivery::Change;
 use tollgate_events::disk;
+use tollgate_events::worktree::Change;
 use tollgate_workflows::effect::{CommitLost, Failure, Recipe, Worktree};
 
 use super::lock::Lock;

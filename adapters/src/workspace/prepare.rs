@@ -4,9 +4,9 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use tollgate_events::delivery::WorktreeInfo;
 use tollgate_events::forge::Repo;
 use tollgate_events::run::FailureKind;
+use tollgate_events::worktree::WorktreeInfo;
 use tollgate_workflows::effect::{Failure, Preparation, Worktree};
 use tollgate_workflows::{Text, text};
 

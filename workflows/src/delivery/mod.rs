@@ -26,9 +26,10 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use tollgate_events::delivery::{CheckResult, DeliveryEvent as Event, WorktreeInfo};
+use tollgate_events::delivery::DeliveryEvent as Event;
 use tollgate_events::forge::{PullRef, Repo};
 use tollgate_events::run::{Deciders, Lineage, Milestone, Origin, Person};
+use tollgate_events::worktree::{CheckResult, WorktreeInfo};
 
 pub(crate) use group::{FixUpdate, GroupRequest};
 pub use order::{IssueName, Params, agent_for, is_branch_variant};

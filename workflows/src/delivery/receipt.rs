@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tollgate_events::delivery::{CheckResult, Criteria};
+use tollgate_events::delivery::Criteria;
+use tollgate_events::worktree::CheckResult;
 
 use super::risk::describe;
 use super::{Authority, Delivery, Opener, plan, short_title};

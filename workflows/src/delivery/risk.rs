@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::mem::discriminant;
 
-use tollgate_events::delivery::{AgentReport, Change, CheckResult, Risk, SomePaths};
+use tollgate_events::delivery::{AgentReport, Risk, SomePaths};
+use tollgate_events::worktree::{Change, CheckResult};
 
 use super::plan::{self, FileList, names};
 use super::{Delivery, WorkPolicy};

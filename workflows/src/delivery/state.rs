@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use tollgate_events::delivery::{AgentReport, Change, CheckResult, LostPull, Risk};
+use tollgate_events::delivery::{AgentReport, LostPull, Risk};
 use tollgate_events::forge::PullRef;
 use tollgate_events::run::Approval;
+use tollgate_events::worktree::{Change, CheckResult};
 use tollgate_events::{Digest, Text, Timestamp};
 
 /// What allows the plan to be implemented.

@@ -22,9 +22,9 @@ use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use tempfile::TempDir;
-use tollgate_events::delivery::{Change, WorktreeInfo};
 use tollgate_events::forge::{ForgeKind, Repo};
 use tollgate_events::run::FailureKind;
+use tollgate_events::worktree::{Change, WorktreeInfo};
 use tollgate_workflows::effect::{OnCommit, Preparation, Pushed, Synced};
 
 use super::*;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tollgate_events::delivery::{Change, CheckResult};
+use tollgate_events::worktree::{Change, CheckResult};
 use tollgate_text::Language;
 
 use super::port::port;

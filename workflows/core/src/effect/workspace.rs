@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use tollgate_events::WorkflowId;
 use tollgate_events::conversation::Release;
-use tollgate_events::delivery::{Change, WorktreeInfo};
 use tollgate_events::forge::{Excerpt, Repo};
+use tollgate_events::worktree::{Change, WorktreeInfo};
 
 use super::port::port;
 use super::{OnCommit, Plan, Reading, Source, Worktree};

@@ -1,7 +1,8 @@
 //! What becomes of a commit: checks, a repair, a question to a person, or a push.
 
-use tollgate_events::delivery::{CheckResult, DeliveryEvent as Event, Risk};
+use tollgate_events::delivery::{DeliveryEvent as Event, Risk};
 use tollgate_events::run::{Choice, ChoiceKind, Deciders, Question};
+use tollgate_events::worktree::CheckResult;
 
 use super::worktree::on_lost_commit;
 use crate::card::{FieldKind, Form};

@@ -13,9 +13,9 @@ mod tasks;
 
 use std::time::Duration;
 
-use tollgate_events::delivery::{Change, ChangedFile, CheckResult, WorktreeInfo};
 use tollgate_events::forge::{Issue, PullRef};
 use tollgate_events::run::{FailureKind, Status};
+use tollgate_events::worktree::{Change, ChangedFile, CheckResult, WorktreeInfo};
 
 use super::steps::*;
 use super::story::{Step, Story, given};
