@@ -51,15 +51,12 @@ impl Queue {
         let group: StreamInfoConsumersReply =
             conn.ask(cmd("XINFO").arg(("CONSUMERS", stream, GROUP))).await?;
         for name in group.consumers.into_iter().map(|consumer| consumer.name) {
-            if !self.is_there(conn, &name).await? {
+            let is_there: bool = conn.ask(cmd("EXISTS").arg(self.keys().worker(&name))).await?;
+            if !is_there {
                 let mut dismiss = cmd("EVAL");
                 conn.ask::<Value>(dismiss.arg((DISMISS_IF_IDLE, 1, stream, GROUP, name))).await?;
             }
         }
         Ok(())
-    }
-
-    async fn is_there(&self, conn: &mut Connection, worker: &str) -> RedisResult<bool> {
-        conn.ask(cmd("EXISTS").arg(self.keys().worker(worker))).await
     }
 }

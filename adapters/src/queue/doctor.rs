@@ -15,8 +15,8 @@ impl Queue {
     /// It writes only keys of its own, which are gone at once.
     pub async fn check(&self) -> Vec<Finding> {
         let mut conn = self.connection();
-        let stats = match self.stats(&mut conn, &mut self.separate_connection()).await {
-            Ok(stats) => stats,
+        let stats = match self.count_in_time(&mut conn, &mut self.separate_connection()).await {
+            Ok(count) => count.stats,
             Err(problem) => return vec![Level::Failure.of(SUBJECT, english(&problem))],
         };
         // A user may be denied this, and then the version stays unknown.
@@ -30,7 +30,7 @@ impl Queue {
                 format!("Redis {version} is too old. Update it to {major}.{minor} or later.");
             return vec![Level::Failure.of(SUBJECT, text)];
         }
-        if let Err(error) = self.rehearse(&mut conn).await {
+        if let Err(error) = self.probe(&mut conn).await {
             return vec![Level::Failure.of(SUBJECT, english(&self.explain(&error)))];
         }
         let answers = format!("{} answers. Workers: {}.", self.0.options.url, stats.workers.len());
@@ -53,7 +53,7 @@ impl Queue {
     }
 
     /// A job's and a task's way through Redis, as one transaction that leaves nothing behind.
-    async fn rehearse(&self, conn: &mut Connection) -> RedisResult<()> {
+    async fn probe(&self, conn: &mut Connection) -> RedisResult<()> {
         let keys = ["job", "jobs", "intake", "processing"];
         let keys = keys.map(|name| self.keys().own(&format!("probe:{name}")));
         let ([job, jobs, intake, processing], mut all) = (&keys, pipe());
@@ -71,35 +71,17 @@ impl Queue {
     pub(super) fn explain(&self, error: &RedisError) -> Text {
         let said = error.to_string();
         let remedy = match error.code() {
-            Some("CROSSSLOT") => {
-                text!(redis_remedy_hash_tags)
-            }
+            Some("CROSSSLOT") => text!(redis_remedy_hash_tags),
             Some("CLUSTERDOWN") => text!(redis_remedy_cluster_down),
-            Some("ASK" | "TRYAGAIN" | "MOVED") => {
-                text!(redis_remedy_slot_moving)
-            }
-            Some("READONLY") => {
-                text!(redis_remedy_replica)
-            }
-            Some("NOPERM") => {
-                text!(redis_remedy_permission)
-            }
-            _ if said.contains("certificate") => {
-                text!(redis_remedy_certificate)
-            }
+            Some("ASK" | "TRYAGAIN" | "MOVED") => text!(redis_remedy_slot_moving),
+            Some("READONLY") => text!(redis_remedy_replica),
+            Some("NOPERM") => text!(redis_remedy_permission),
+            _ if said.contains("certificate") => text!(redis_remedy_certificate),
             _ if said.contains("maxmemory") => text!(redis_remedy_memory),
-            _ if said.contains("cluster mode") => {
-                text!(redis_remedy_cluster_database)
-            }
-            _ if said.contains("DB index") => {
-                text!(redis_remedy_database)
-            }
-            _ if said.contains("unknown command") => {
-                text!(redis_remedy_version)
-            }
-            _ if error.is_io_error() => {
-                text!(redis_remedy_connection)
-            }
+            _ if said.contains("cluster mode") => text!(redis_remedy_cluster_database),
+            _ if said.contains("DB index") => text!(redis_remedy_database),
+            _ if said.contains("unknown command") => text!(redis_remedy_version),
+            _ if error.is_io_error() => text!(redis_remedy_connection),
             _ => text!(redis_remedy_password),
         };
         text!(redis_unusable, url = &self.0.options.url, said).and(remedy)

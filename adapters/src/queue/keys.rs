@@ -54,7 +54,7 @@ impl Keys {
         self.own(&format!("jobs:{label}"))
     }
 
-    /// The job's own key, and that of its talk.
+    /// The job's own key, and that of its channel.
     pub(super) fn job(&self, id: &str) -> (String, String) {
         (self.own(&format!("job:{id}")), self.own(&format!("job:{id}:talk")))
     }

@@ -1,6 +1,7 @@
 //! Redis or Valkey, between the host and its workers. Nothing here is the truth: the host's attempt
 //! owns its job, and queues it again if Redis loses it.
 
+mod channel;
 mod cleanup;
 mod connection;
 mod doctor;
@@ -9,7 +10,6 @@ mod keys;
 mod posting;
 mod route;
 mod stats;
-mod talk;
 mod worker;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -8,11 +8,11 @@ use serde_json::json;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tollgate_events::run::{Class, Usage};
-use tollgate_workflows::effect::{Failure, Meter};
+use tollgate_workflows::effect::{Failure, Fallible, Meter};
 use tollgate_workflows::text;
 
+use super::channel::{ANSWERS, CLAIM, SAYS, WorkerMessage, YES};
 use super::connection::{Connection, is_outage};
-use super::talk::{ANSWERS, CLAIM, SAYS, WorkerMessage, YES};
 use super::{ASSIGNMENT, BUNDLE, HOLDER, Payload, Queue, SETTINGS, millis, new_id};
 use crate::sandbox::{JobResult, JobSpec};
 
@@ -34,7 +34,7 @@ struct PostedJob<'a> {
     conn: Connection,
     class: Class,
     key: String,
-    talk: String,
+    channel: String,
     stream: String,
     entry: String,
     read_to: String,
@@ -57,7 +57,7 @@ impl Queue {
         bundle: Vec<u8>,
         meter: &dyn Meter,
         stop: &CancellationToken,
-    ) -> Result<JobEnd, Failure> {
+    ) -> Fallible<JobEnd> {
         let posted = stop.run_until_cancelled(self.post(assignment, bundle, meter)).await;
         let Some(mut posted) = posted.transpose()? else { return Ok(JobEnd::Withdrawn) };
         let is_overdue = async {
@@ -81,18 +81,18 @@ impl Queue {
         assignment: &JobSpec,
         bundle: Vec<u8>,
         meter: &'a dyn Meter,
-    ) -> Result<PostedJob<'a>, Failure> {
+    ) -> Fallible<PostedJob<'a>> {
         let (mut conn, lease) = (self.connection(), millis(self.lease()));
         let stream = self.keys().jobs(self.label_of(assignment.repo.as_ref()));
         let (mut has_warned, mut refused_since) = (false, None);
         loop {
             // A new id each time, so that nothing said about an earlier one can reach this one.
             let (id, mut all) = (new_id(), pipe());
-            let (key, talk) = self.keys().job(&id);
+            let (key, channel) = self.keys().job(&id);
             all.cmd("HSET").arg((&key, ASSIGNMENT, json!(assignment).to_string()));
             all.arg((SETTINGS, self.settings())).arg(BUNDLE).arg(bundle.as_slice()).ignore();
-            all.cmd("XADD").arg((&talk, "*", "job", &id));
-            for key in [&key, &talk] {
+            all.cmd("XADD").arg((&channel, "*", "job", &id));
+            for key in [&key, &channel] {
                 all.cmd("PEXPIRE").arg((key, lease)).ignore();
             }
             all.cmd("XADD").arg((&stream, "*", "job", &id));
@@ -110,30 +110,28 @@ impl Queue {
                     continue;
                 }
             };
-            let (claims, counted, unanswered, pending_answer, is_withdrawn) = Default::default();
-            let class = assignment.class;
             return Ok(PostedJob {
                 queue: self,
                 meter,
                 conn,
-                class,
+                class: assignment.class,
                 key,
-                talk,
+                channel,
                 stream,
                 entry,
                 read_to,
-                claims,
-                counted,
-                unanswered,
-                pending_answer,
-                is_withdrawn,
+                claims: Vec::new(),
+                counted: BTreeSet::new(),
+                unanswered: None,
+                pending_answer: None,
+                is_withdrawn: false,
             });
         }
     }
 }
 
 impl PostedJob<'_> {
-    async fn follow(&mut self, stop: &CancellationToken) -> Result<JobEnd, Failure> {
+    async fn follow(&mut self, stop: &CancellationToken) -> Fallible<JobEnd> {
         let mut has_warned = false;
         loop {
             self.is_withdrawn = stop.is_cancelled();
@@ -162,7 +160,7 @@ impl PostedJob<'_> {
         self.class == Class::Once && !self.claims.is_empty()
     }
 
-    /// Gives whether Redis still has all that it should, and the next thing said.
+    /// Gives whether Redis still has all that it should, and the next message.
     async fn renew_and_read(&mut self) -> RedisResult<(bool, Option<StreamId>)> {
         let (mut all, lease) = (pipe(), millis(self.queue.lease()));
         match (self.is_withdrawn, self.claims.last()) {
@@ -171,27 +169,29 @@ impl PostedJob<'_> {
             (false, None) => {}
         }
         if let Some((asked, yes)) = &self.pending_answer {
-            all.cmd("XADD").arg((&self.talk, "NOMKSTREAM", "*", ANSWERS, asked, YES, yes)).ignore();
+            all.cmd("XADD")
+                .arg((&self.channel, "NOMKSTREAM", "*", ANSWERS, asked, YES, yes))
+                .ignore();
         }
         all.cmd("PEXPIRE").arg((&self.key, lease)).ignore();
-        all.cmd("PEXPIRE").arg((&self.talk, lease));
+        all.cmd("PEXPIRE").arg((&self.channel, lease));
         all.cmd("HEXISTS").arg((&self.key, ASSIGNMENT));
         all.cmd("XRANGE").arg((&self.stream, &self.entry, &self.entry));
-        let (has_talk, has_job, entry): (bool, bool, StreamRangeReply) =
+        let (has_channel, has_job, entry): (bool, bool, StreamRangeReply) =
             self.conn.ask_all(&mut all).await?;
         self.pending_answer = None;
-        let is_whole = has_talk && (self.is_withdrawn || has_job && !entry.ids.is_empty());
-        Ok((is_whole, self.conn.next(&self.talk, &self.read_to, self.queue.heartbeat()).await?))
+        let is_whole = has_channel && (self.is_withdrawn || has_job && !entry.ids.is_empty());
+        Ok((is_whole, self.conn.next(&self.channel, &self.read_to, self.queue.heartbeat()).await?))
     }
 
-    async fn handle(&mut self, entry: StreamId) -> Result<Option<Payload<JobResult>>, Failure> {
+    async fn handle(&mut self, entry: StreamId) -> Fallible<Option<Payload<JobResult>>> {
         self.read_to.clone_from(&entry.id);
-        let Some((claim, says)) = entry.get::<String>(CLAIM).zip(entry.get::<String>(SAYS)) else {
+        let Some((claim, json)) = entry.get::<String>(CLAIM).zip(entry.get::<String>(SAYS)) else {
             return Ok(None);
         };
         let (holds, is_wanted) = (self.claims.last() == Some(&claim), !self.is_withdrawn);
-        let says = Some(says).filter(|json| json.len() <= MAX_MESSAGE_BYTES);
-        let yes = match says.and_then(|json| serde_json::from_str(&json).ok()) {
+        let json = Some(json).filter(|json| json.len() <= MAX_MESSAGE_BYTES);
+        let yes = match json.and_then(|json| serde_json::from_str(&json).ok()) {
             Some(WorkerMessage::MayStart) if self.claims.contains(&claim) || !is_wanted => {
                 holds && is_wanted
             }
@@ -220,16 +220,14 @@ impl PostedJob<'_> {
                 let bundle = entry.get(BUNDLE).unwrap_or_default();
                 return Ok(Some(Payload { header: *report, bundle }));
             }
-            None if holds => {
-                return Err(Failure::unknown(text!(queue_answer_unreadable)));
-            }
+            None if holds => return Err(Failure::unknown(text!(queue_answer_unreadable))),
             Some(WorkerMessage::Done { .. }) | None => false,
         };
         self.pending_answer = Some((entry.id, yes));
         Ok(None)
     }
 
-    async fn hand_to(&mut self, claim: String) -> Result<(), Failure> {
+    async fn hand_to(&mut self, claim: String) -> Fallible<()> {
         self.charge_unanswered_call().await;
         if self.may_have_run_once() {
             return Err(Failure::unknown(text!(queue_worker_lost)));
@@ -248,7 +246,7 @@ impl PostedJob<'_> {
     }
 
     async fn remove(&mut self) -> RedisResult<()> {
-        self.conn.ask::<()>(cmd("DEL").arg((&self.key, &self.talk))).await?;
+        self.conn.ask::<()>(cmd("DEL").arg((&self.key, &self.channel))).await?;
         self.conn.remove_entry(&self.stream, &self.entry).await
     }
 }

@@ -24,8 +24,8 @@ pub struct Stats {
 }
 
 /// The stats, and the workers that are still listed but have left or died.
-struct Count {
-    stats: Stats,
+pub(super) struct Count {
+    pub(super) stats: Stats,
     absent: Vec<String>,
 }
 
@@ -78,7 +78,8 @@ impl Queue {
     /// The latest stats, or why there are none. It also cleans up after dead hosts and workers.
     pub async fn watch(&self) -> watch::Receiver<Result<Stats, Text>> {
         let (mut conn, mut dead_conn) = (self.connection(), self.separate_connection());
-        let (latest, watching) = watch::channel(self.stats(&mut conn, &mut dead_conn).await);
+        let first = self.count_in_time(&mut conn, &mut dead_conn).await;
+        let (latest, watching) = watch::channel(first.map(|count| count.stats));
         tokio::spawn(self.clone().keep_counting(conn, dead_conn, latest));
         watching
     }
@@ -144,15 +145,7 @@ impl Queue {
         conn.ask_all(&mut all).await
     }
 
-    pub(super) async fn stats(
-        &self,
-        conn: &mut Connection,
-        dead_conn: &mut Connection,
-    ) -> Result<Stats, Text> {
-        self.count_in_time(conn, dead_conn).await.map(|count| count.stats)
-    }
-
-    async fn count_in_time(
+    pub(super) async fn count_in_time(
         &self,
         conn: &mut Connection,
         dead_conn: &mut Connection,
@@ -185,20 +178,18 @@ impl Queue {
         for label in self.labels() {
             let stream = self.keys().jobs(label);
             let all: u64 = conn.ask(cmd("XLEN").arg(&stream)).await?;
-            let mut pending = cmd("XPENDING");
-            let running = match all {
-                0 => 0,
-                _ => {
-                    match conn.ask::<StreamPendingReply>(pending.arg((&stream, GROUP))).await {
-                        // No worker has come yet.
-                        Err(error) if error.code() == Some("NOGROUP") => 0,
-                        pending => pending?.count() as u64,
-                    }
-                }
-            };
+            let running = if all == 0 { 0 } else { count_running(conn, &stream).await? };
             let waiting = all.saturating_sub(running);
             stats.depths.push(Depth { label: label.into(), waiting, running });
         }
         Ok(Count { stats, absent })
+    }
+}
+
+async fn count_running(conn: &mut Connection, stream: &str) -> RedisResult<u64> {
+    match conn.ask::<StreamPendingReply>(cmd("XPENDING").arg((stream, GROUP))).await {
+        // No worker has come yet.
+        Err(error) if error.code() == Some("NOGROUP") => Ok(0),
+        pending => Ok(pending?.count() as u64),
     }
 }

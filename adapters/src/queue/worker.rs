@@ -9,11 +9,11 @@ use redis::streams::{StreamAutoClaimReply, StreamId, StreamRangeReply};
 use redis::{RedisResult, Value, cmd, pipe};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::text;
 
+use super::channel::{JobChannel, WorkerMessage};
 use super::connection::{Connection, first};
-use super::talk::{JobChannel, WorkerMessage};
 use super::{
     ASSIGNMENT, BUNDLE, GROUP, HOLDER, JobInfo, Payload, Queue, SETTINGS, WorkerInfo, millis,
 };
@@ -41,7 +41,7 @@ struct ClaimedJob<'a> {
     entry: &'a str,
     key: &'a str,
     job_info: JobInfo,
-    talk: Arc<JobChannel>,
+    channel: Arc<JobChannel>,
     has_started: AtomicBool,
 }
 
@@ -139,7 +139,7 @@ impl Worker {
     }
 
     async fn take(&self, conn: &mut Connection, stream: &str, entry: &StreamId) -> RedisResult<()> {
-        let (key, talk) = self.queue.keys().job(&entry.get::<String>("job").unwrap_or_default());
+        let (key, channel) = self.queue.keys().job(&entry.get::<String>("job").unwrap_or_default());
         let (json, settings): (Option<Vec<u8>>, Option<String>) =
             conn.ask(cmd("HMGET").arg((&key, ASSIGNMENT, SETTINGS))).await?;
         // Its host has withdrawn it, or is dead.
@@ -153,7 +153,7 @@ impl Worker {
             entry: &entry.id,
             key: &key,
             job_info,
-            talk: Arc::new(JobChannel::new(&self.queue, talk)),
+            channel: Arc::new(JobChannel::new(&self.queue, channel)),
             has_started: false.into(),
         };
         tokio::select! {
@@ -162,28 +162,26 @@ impl Worker {
         }
     }
 
-    async fn run_job(&self, claimed: &ClaimedJob<'_>, assignment: Result<JobSpec, Failure>) {
-        let ClaimedJob { talk, job_info: JobInfo { title, .. }, .. } = claimed;
-        if !talk.ask(&WorkerMessage::MayStart).await {
+    async fn run_job(&self, claimed: &ClaimedJob<'_>, assignment: Fallible<JobSpec>) {
+        let ClaimedJob { channel, job_info: JobInfo { title, .. }, .. } = claimed;
+        if !channel.ask(&WorkerMessage::MayStart).await {
             return;
         }
         claimed.has_started.store(true, SeqCst);
         tracing::info!("Started: {title}");
-        let bundle = talk
-            .retry_within_lease::<Option<Vec<u8>>>(cmd("HGET").arg((claimed.key, BUNDLE)))
-            .await;
+        let mut read_bundle = cmd("HGET");
+        read_bundle.arg((claimed.key, BUNDLE));
+        let bundle: Option<Option<Vec<u8>>> = channel.retry_within_lease(&read_bundle).await;
         let Some(bundle) = bundle.flatten() else { return };
         let done = async {
             let payload = Payload { header: assignment?, bundle };
-            self.sandbox.work_on(payload, &self.workspaces, talk.clone(), talk.stop.clone()).await
+            let (meter, stop) = (channel.clone(), channel.stop.clone());
+            self.sandbox.work_on(payload, &self.workspaces, meter, stop).await
         };
         let Payload { header, bundle } = done.await.unwrap_or_else(Payload::from);
-        let was_stopped = talk.stop.is_cancelled();
-        talk.tell(
-            &WorkerMessage::Done { report: Box::new(header.by(&self.name)), was_stopped },
-            &bundle,
-        )
-        .await;
+        let was_stopped = channel.stop.is_cancelled();
+        let report = Box::new(header.by(&self.name));
+        channel.send(&WorkerMessage::Done { report, was_stopped }, &bundle).await;
         tracing::info!("{}: {title}", if was_stopped { "Stopped" } else { "Finished" });
     }
 
@@ -199,7 +197,7 @@ impl Worker {
                 }
             };
             if timeout(self.queue.lease(), answered).await != Ok(true) {
-                claimed.talk.stop.cancel();
+                claimed.channel.stop.cancel();
             }
             sleep(self.queue.heartbeat()).await;
         }
@@ -210,8 +208,8 @@ impl Worker {
         let (has_started, mut all) = (claimed.has_started.load(SeqCst), pipe());
         all.cmd("HEXISTS").arg((claimed.key, ASSIGNMENT)).cmd("HGET").arg((claimed.key, HOLDER));
         let (exists, holder): (bool, Option<String>) = conn.ask_all(&mut all).await?;
-        let is_ours = exists && (!has_started || holder.as_ref() == Some(&claimed.talk.claim));
-        if is_ours && !claimed.talk.stop.is_cancelled() {
+        let is_ours = exists && (!has_started || holder.as_ref() == Some(&claimed.channel.claim));
+        if is_ours && !claimed.channel.stop.is_cancelled() {
             let mut claim = cmd("XCLAIM");
             claim.arg((claimed.stream, GROUP, &self.name, 0, claimed.entry, "JUSTID"));
             conn.ask::<Value>(&claim).await?;

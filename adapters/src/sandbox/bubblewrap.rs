@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use tokio::process::Command;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::{Text, text};
 
 use super::instance::Layout;
@@ -94,7 +94,7 @@ impl View {
         supervisor: &Path,
         socket: &Path,
         tmp: &Path,
-    ) -> Result<Command, Failure> {
+    ) -> Fallible<Command> {
         let mut bwrap = Command::new(program()?);
         bwrap.args(["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session"]);
         // As the first process, the supervisor cannot be stopped or killed from inside.
@@ -179,7 +179,7 @@ pub(super) fn shown_and_masked(
     (shown, masked.iter().filter(is_outermost).cloned().collect())
 }
 
-fn program() -> Result<PathBuf, Failure> {
+fn program() -> Fallible<PathBuf> {
     if !cfg!(target_os = "linux") {
         return Err(Failure::permanent(text!(sandbox_needs_linux).and(text!(sandbox_turn_off))));
     }

@@ -1,8 +1,9 @@
 //! A repository's set-up and checks, on a fresh checkout and with a fresh home, so that nothing
 //! but the commit decides how they end.
 
+use itertools::Itertools;
 use tollgate_events::worktree::CheckResult;
-use tollgate_workflows::effect::{ChecksCall, Failure, OnCommit};
+use tollgate_workflows::effect::{ChecksCall, Failure, Fallible, OnCommit};
 use tollgate_workflows::markdown::end_of;
 use tollgate_workflows::{Language, text};
 
@@ -24,7 +25,7 @@ impl Execution {
         &mut self,
         worktree: &OpenWorktree,
         call: ChecksCall,
-    ) -> Result<OnCommit<Vec<CheckResult>>, Failure> {
+    ) -> Fallible<OnCommit<Vec<CheckResult>>> {
         if let Some(lost) = worktree.lost_commit().await? {
             return Ok(Err(lost));
         }
@@ -40,32 +41,23 @@ impl Execution {
         &mut self,
         worktree: &OpenWorktree,
         call: &ChecksCall,
-    ) -> Result<Vec<CheckResult>, Failure> {
+    ) -> Fallible<Vec<CheckResult>> {
         let checkout = worktree.checkout(&call.commit).await?;
         let own = tempfile::tempdir_in(worktree.scratch()).map_err(setup_failure)?;
+        let commands = [&call.setup[..], &call.checks].concat();
         let layout = Layout {
             tree: checkout.path(),
             own: own.path(),
             git: worktree.git_mounts(),
-            programs: call
-                .setup
-                .iter()
-                .chain(&call.checks)
-                .flat_map(|it| programs_in(it))
-                .collect(),
+            programs: commands.iter().flat_map(|it| programs_in(it)).collect(),
             is_throwaway: true,
         };
         let instance =
             Instance::open(&self.sandbox.0, &self.grants, layout, None, &self.stop).await?;
-        let share = MAX_EVIDENCE_CHARS / (call.setup.len() + call.checks.len()).max(1);
+        let share = MAX_EVIDENCE_CHARS / commands.len().max(1);
         let (mut results, mut log) = (Vec::new(), String::new());
-        for (number, command) in call.setup.iter().chain(&call.checks).enumerate() {
-            let spec = CommandSpec {
-                program: "sh".into(),
-                arguments: vec!["-c".into(), command.clone()],
-                merge_output: true,
-                ..CommandSpec::default()
-            };
+        for (number, command) in commands.iter().enumerate() {
+            let spec = CommandSpec { merge_output: true, ..CommandSpec::shell(command) };
             let limits = Limits { time: call.time_limit, silence: None };
             let finished = instance.run(spec, limits, |_| false).await?;
             let problem = finished.problem(&text!(sandbox_subject_checks));
@@ -88,7 +80,7 @@ impl Execution {
                 break;
             }
         }
-        self.evidence.push(("output", self.sandbox.0.secrets.redact(&log)));
+        self.evidence.push(("output", self.redact(&log)));
         remove(own).await;
         Ok(results)
     }
@@ -98,6 +90,5 @@ impl Execution {
 fn report(finished: &Finished, max_chars: usize, language: Language) -> String {
     let printed = Some(end_of(&finished.stdout, max_chars)).filter(|text| !text.is_empty());
     let notes = [finished.problem(&text!(sandbox_subject_command)), finished.blocked_note()];
-    Vec::from_iter(printed.into_iter().chain(notes.iter().flatten().map(|it| language.plain(it))))
-        .join("\n")
+    printed.into_iter().chain(notes.iter().flatten().map(|it| language.plain(it))).join("\n")
 }

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::english;
 use tollgate_workflows::markdown::{clip, end_of};
 
-use super::instance::{Instance, Layout, private_folder, setup_failure};
+use super::instance::{Instance, Layout, private_folder};
 use super::monitor::Limits;
 use super::supervisor::CommandSpec;
 use super::{Agent, AgentKind, Grants, Isolation, Options, Sandbox};
@@ -20,7 +20,7 @@ const LIMITS: Limits = Limits { time: Duration::from_mins(1), silence: None };
 
 impl Sandbox {
     /// Says what the agent is, or why it could only fail. It calls no model.
-    pub async fn check_agent(&self, name: &str) -> Result<String, Failure> {
+    pub async fn check_agent(&self, name: &str) -> Fallible<String> {
         let agent = self.agent(name)?;
         let (program, needs) = agent.locate(name)?;
         let grants = self.0.grants.clone().and(Some(&agent.grants));
@@ -100,7 +100,7 @@ impl Sandbox {
         let finding = |level: Level, text: &str| {
             level.of("Agent", self.0.secrets.redact(&format!("`{name}`: {text}")))
         };
-        match self.rehearse_call(agent, route).await {
+        match self.probe_call(agent, route).await {
             Ok(Some(usage)) => {
                 let cost =
                     usage.cost.map(|cost| format!(" The call cost {cost}.")).unwrap_or_default();
@@ -128,9 +128,8 @@ impl Sandbox {
         grants: &Grants,
         programs: Vec<std::path::PathBuf>,
         spec: CommandSpec,
-    ) -> Result<String, Failure> {
-        let (tree, own) =
-            (private_folder().map_err(setup_failure)?, private_folder().map_err(setup_failure)?);
+    ) -> Fallible<String> {
+        let (tree, own) = (private_folder()?, private_folder()?);
         let layout = Layout {
             tree: tree.path(),
             own: own.path(),
@@ -149,9 +148,5 @@ impl Sandbox {
 }
 
 fn nothing() -> CommandSpec {
-    CommandSpec {
-        program: "sh".into(),
-        arguments: vec!["-c".into(), ":".into()],
-        ..CommandSpec::default()
-    }
+    CommandSpec::shell(":")
 }

@@ -13,7 +13,7 @@ use tokio::net::{TcpListener, UnixListener};
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 use tollgate_events::run::FailureKind;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::markdown::end_of;
 use tollgate_workflows::text;
 
@@ -68,7 +68,7 @@ impl<'a> Instance<'a> {
         layout: Layout<'_>,
         inference: Option<Inference>,
         stop: &'a CancellationToken,
-    ) -> Result<Self, Failure> {
+    ) -> Fallible<Self> {
         if let Some(missing) = grants.read_only.iter().find(|path| !path.exists()) {
             let path = missing.display().to_string();
             return Err(Failure::permanent(text!(sandbox_path_missing, path)));
@@ -89,7 +89,7 @@ impl<'a> Instance<'a> {
         let proxy = Proxy::new(options.network.clone(), hosts, public, inference);
         let (socket_folder, port) = if is_isolated {
             // A socket's path has to be short, which one in the data folder need not be.
-            let folder = private_folder().map_err(setup_failure)?;
+            let folder = private_folder()?;
             proxy.serve(UnixListener::bind(folder.path().join(SOCKET)).map_err(setup_failure)?);
             (Some(folder), PROXY_PORT)
         } else {
@@ -140,7 +140,7 @@ impl<'a> Instance<'a> {
         mut spec: CommandSpec,
         limits: Limits,
         read: impl FnMut(&[u8]) -> bool,
-    ) -> Result<Finished, Failure> {
+    ) -> Fallible<Finished> {
         spec.env = self.env.clone().into_iter().chain(spec.env).collect();
         spec.files.extend(self.files.iter().cloned());
         spec.memory_mb = self.grants.memory_mb();
@@ -150,11 +150,8 @@ impl<'a> Instance<'a> {
         let mut supervisor = match &self.socket_folder {
             Some(folder) => {
                 (spec.bridges, spec.links) = (self.bridges(), self.view.cache_links());
-                self.view.command(
-                    &self.options.supervisor,
-                    &folder.path().join(SOCKET),
-                    tmp.path(),
-                )?
+                let socket = folder.path().join(SOCKET);
+                self.view.command(&self.options.supervisor, &socket, tmp.path())?
             }
             None => {
                 spec.env.entry("TMPDIR".into()).or_insert(tmp.path().into());
@@ -163,8 +160,7 @@ impl<'a> Instance<'a> {
         };
         supervisor.arg(SUBCOMMAND).current_dir(&self.view.tree);
         let (limit_mb, min_free_bytes) = (self.grants.disk_mb(), self.options.min_free_bytes);
-        let disk = DiskWatch::start(&self.view.tree, &self.own, limit_mb, min_free_bytes);
-        let disk = &disk;
+        let disk = &DiskWatch::start(&self.view.tree, &self.own, limit_mb, min_free_bytes);
         let halt = |pid| async move {
             tokio::select! {
                 () = self.stop.cancelled() => Cause::Halted(stopped()),
@@ -208,11 +204,7 @@ impl<'a> Instance<'a> {
     }
 }
 
-fn files(
-    grants: &Grants,
-    home: &Path,
-    tree: Option<&Path>,
-) -> Result<Vec<(PathBuf, Vec<u8>)>, Failure> {
+fn files(grants: &Grants, home: &Path, tree: Option<&Path>) -> Fallible<Vec<(PathBuf, Vec<u8>)>> {
     let mut files = Vec::new();
     for (place, source) in &grants.files {
         let in_home = place.strip_prefix("~/").map(|rest| home.join(rest));
@@ -234,11 +226,13 @@ fn files(
     Ok(files)
 }
 
-pub(super) fn private_folder() -> io::Result<TempDir> {
+pub(super) fn private_folder() -> Fallible<TempDir> {
+    let private = fs::Permissions::from_mode(0o700);
     tempfile::Builder::new()
         .prefix("tollgate-")
-        .permissions(fs::Permissions::from_mode(0o700))
+        .permissions(private)
         .tempdir()
+        .map_err(setup_failure)
 }
 
 /// It can hold a whole build. What cannot be removed now goes with the run's other files.

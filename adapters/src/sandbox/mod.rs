@@ -31,7 +31,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 use tollgate_events::run::Class;
-use tollgate_workflows::effect::{Failure, Meter};
+use tollgate_workflows::effect::{Failure, Fallible, Meter};
 use tollgate_workflows::{Text, text};
 
 pub use agent::{Agent, AgentKind};
@@ -44,6 +44,7 @@ use crate::model::Prices;
 use crate::queue::Queue;
 use crate::workspace::Workspaces;
 use crate::{Network, Secrets};
+use proxy::Inference;
 
 pub struct Options {
     pub isolation: Isolation,
@@ -124,7 +125,11 @@ impl Sandbox {
         }
     }
 
-    fn agent(&self, name: &str) -> Result<&Agent, Failure> {
+    fn inference(&self, route: &Route, meter: Arc<dyn Meter>) -> Fallible<Inference> {
+        Inference::new(route.clone(), self.0.prices.clone(), self.0.secrets.clone(), meter)
+    }
+
+    fn agent(&self, name: &str) -> Fallible<&Agent> {
         match self.0.agents.get(name) {
             Some(agent) => agent.as_ref().map_err(|why| Failure::permanent(why.clone())),
             None => Err(Failure::permanent(text!(sandbox_agent_unknown, name))),

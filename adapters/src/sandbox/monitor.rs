@@ -107,7 +107,9 @@ pub(super) async fn monitor<H: Future<Output = Cause>>(
                 match cause {
                     // The supervisor then gives no grace, in which a command could fill the disk.
                     Cause::Disk(_) => socket.shutdown().await,
-                    _ => socket.write_all(b"stop\n").await,
+                    Cause::TimedOut(_) | Cause::Silent(_) | Cause::Lingered | Cause::Halted(_) => {
+                        socket.write_all(b"stop\n").await
+                    }
                 }
             };
             tokio::select! {

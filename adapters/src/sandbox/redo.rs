@@ -1,6 +1,6 @@
 //! Giving a pipeline's rebuilt worktree the work of its earlier steps, by running them again.
 
-use tollgate_workflows::effect::{EarlierStep, Failure, Recipe, StepCall};
+use tollgate_workflows::effect::{EarlierStep, Failure, Fallible, Recipe, StepCall};
 use tollgate_workflows::text;
 
 use super::Execution;
@@ -8,10 +8,7 @@ use crate::workspace::OpenWorktree;
 
 impl Execution {
     /// The values that those steps gave stay as they are in the log.
-    pub(super) async fn redo_earlier_steps(
-        &mut self,
-        worktree: &OpenWorktree,
-    ) -> Result<(), Failure> {
+    pub(super) async fn redo_earlier_steps(&mut self, worktree: &OpenWorktree) -> Fallible<()> {
         let Some(Recipe::Checkout(recipe)) = &worktree.recipe else { return Ok(()) };
         let (missing, marker) = (worktree.steps_to_redo()?, self.marker.clone());
         let steps = recipe.steps.iter().enumerate().filter(|(place, _)| missing.contains(place));

@@ -4,7 +4,7 @@
 use std::fs;
 
 use tollgate_events::run::FailureKind;
-use tollgate_workflows::effect::{Failure, ScriptCall};
+use tollgate_workflows::effect::{Failure, Fallible, ScriptCall};
 use tollgate_workflows::text;
 
 use super::Execution;
@@ -27,13 +27,13 @@ impl Execution {
         &mut self,
         worktree: Option<&OpenWorktree>,
         call: ScriptCall,
-    ) -> Result<String, Failure> {
+    ) -> Fallible<String> {
         let printed = match self.queue.clone() {
             Some(queue) => self.delegate(&queue, Task::Script(call), worktree).await?,
             None => self.run_script_here(worktree, &call).await?,
         };
         if let Some(worktree) = worktree {
-            worktree.settle("Keep the work of a script").await?;
+            worktree.commit("Keep the work of a script").await?;
         }
         Ok(printed)
     }
@@ -43,7 +43,7 @@ impl Execution {
         &mut self,
         worktree: Option<&OpenWorktree>,
         call: &ScriptCall,
-    ) -> Result<String, Failure> {
+    ) -> Fallible<String> {
         let (own, tree, git) = match worktree {
             Some(worktree) => {
                 let own = tempfile::tempdir_in(worktree.scratch()).map_err(setup_failure)?;
@@ -63,11 +63,7 @@ impl Execution {
         printed
     }
 
-    async fn run_script_in(
-        &mut self,
-        layout: Layout<'_>,
-        call: &ScriptCall,
-    ) -> Result<String, Failure> {
+    async fn run_script_in(&mut self, layout: Layout<'_>, call: &ScriptCall) -> Fallible<String> {
         let spec = command_spec(call)?;
         let mut instance =
             Instance::open(&self.sandbox.0, &self.grants, layout, None, &self.stop).await?;
@@ -97,7 +93,7 @@ impl Execution {
 
 fn command_spec(
     ScriptCall { script, arguments, variables, .. }: &ScriptCall,
-) -> Result<CommandSpec, Failure> {
+) -> Fallible<CommandSpec> {
     let numbered = arguments.iter().zip(1u32..);
     let numbered = numbered.map(|(value, number)| (text!(script_part_argument, number), "", value));
     let named =

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use tollgate_events::WorkflowId;
 use tollgate_events::run::{Class, StoredFailure};
-use tollgate_workflows::effect::{ChecksCall, Failure, Meter, Outage, ScriptCall};
+use tollgate_workflows::effect::{ChecksCall, Failure, Fallible, Meter, Outage, ScriptCall};
 use tollgate_workflows::{Text, english, text};
 
 use super::agent::AgentRun;
@@ -63,6 +63,17 @@ impl JobSpec {
 }
 
 impl JobResult {
+    fn new(result: Fallible<Value>) -> Self {
+        let failure = result.as_ref().err();
+        Self {
+            retry_after: failure.and_then(|it| it.retry_after),
+            outage: failure.and_then(|it| it.outage),
+            result: result.map_err(|it| StoredFailure { kind: it.kind, message: it.message }),
+            evidence: Vec::new(),
+            returned: None,
+        }
+    }
+
     /// What is missing on a worker may be there on the host, so a failure says where it was.
     pub(crate) fn by(mut self, worker: &str) -> Self {
         if let Err(StoredFailure { message, .. }) = &mut self.result {
@@ -74,23 +85,12 @@ impl JobResult {
 
 impl From<Failure> for Payload<JobResult> {
     fn from(failure: Failure) -> Self {
-        let header = JobResult {
-            result: Err(StoredFailure { kind: failure.kind, message: failure.message }),
-            retry_after: failure.retry_after,
-            outage: failure.outage,
-            evidence: Vec::new(),
-            returned: None,
-        };
-        Self { header, bundle: Vec::new() }
+        Self { header: JobResult::new(Err(failure)), bundle: Vec::new() }
     }
 }
 
 impl Execution {
-    async fn run_task(
-        &mut self,
-        task: &Task,
-        worktree: Option<&OpenWorktree>,
-    ) -> Result<Value, Failure> {
+    async fn run_task(&mut self, task: &Task, worktree: Option<&OpenWorktree>) -> Fallible<Value> {
         match (task, worktree) {
             (Task::Agent(run), Some(worktree)) => {
                 Ok(self.run_agent_here(worktree, run).await?.into())
@@ -111,7 +111,7 @@ impl Execution {
         queue: &Queue,
         task: Task,
         worktree: Option<&OpenWorktree>,
-    ) -> Result<T, Failure> {
+    ) -> Fallible<T> {
         let checked = if let Task::Checks(call) = &task { Some(call.commit.clone()) } else { None };
         let workflow = self.marker.split('/').next().and_then(|id| id.parse().ok());
         let mut job =
@@ -176,7 +176,7 @@ impl Sandbox {
         workspaces: &Workspaces,
         meter: Arc<dyn Meter>,
         stop: CancellationToken,
-    ) -> Result<Payload<JobResult>, Failure> {
+    ) -> Fallible<Payload<JobResult>> {
         let JobSpec { task, repo, class, snapshot, .. } = job;
         let wants_return = snapshot.as_ref().is_some_and(|snapshot| snapshot.wants_return);
         let mirror = match snapshot {
@@ -195,15 +195,8 @@ impl Sandbox {
             }
             mirror.remove().await;
         }
-        let failure = result.as_ref().err();
-        let (retry_after, outage) =
-            failure.map(|it| (it.retry_after, it.outage)).unwrap_or_default();
-        let result = redact(&self.0.secrets, result)
-            .map_err(|it| StoredFailure { kind: it.kind, message: it.message });
+        let result = redact(&self.0.secrets, result);
         let evidence = execution.evidence.into_iter().map(|(name, it)| (name.into(), it)).collect();
-        Ok(Payload {
-            header: JobResult { result, retry_after, outage, evidence, returned },
-            bundle,
-        })
+        Ok(Payload { header: JobResult { evidence, returned, ..JobResult::new(result) }, bundle })
     }
 }

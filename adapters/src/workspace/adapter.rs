@@ -65,7 +65,7 @@ impl Workspace for Workspaces {
     }
 
     async fn search_code(&self, call: &SearchCode, _: &Attempt) -> Fallible<Reading> {
-        self.redact(self.search_repos(call).await)
+        self.redact(self.search(call).await)
     }
 
     async fn list_files(&self, call: &ListFiles, _: &Attempt) -> Fallible<Reading> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
 
 use super::Workspaces;
 use super::remote::Listing;
@@ -12,7 +12,7 @@ use super::run::{Purpose, RUNS, Run, State};
 
 impl Workspaces {
     /// To call in the repository's queue, and to save before leaving it.
-    pub(super) async fn free_name(&self, run: &Run, remote: &Listing) -> Result<String, Failure> {
+    pub(super) async fn free_name(&self, run: &Run, remote: &Listing) -> Fallible<String> {
         let (own, repo) = (run.dirs.folder.clone(), run.state.repo.clone());
         let of_other_runs = move |runs: &Path| {
             let mut names = Vec::new();

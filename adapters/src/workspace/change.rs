@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use regex::bytes::RegexSet;
 use tollgate_events::worktree::{Change, ChangedFile};
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::text;
 
 use super::run::Run;
@@ -28,7 +28,7 @@ struct Search {
 }
 
 impl Run {
-    pub(super) async fn change(&self, secrets: &Secrets) -> Result<Change, Failure> {
+    pub(super) async fn change(&self, secrets: &Secrets) -> Fallible<Change> {
         let state = &self.state;
         let fork = self.store.merge_base(&state.base_tip, &state.head).await?;
         let fork = fork.as_ref().unwrap_or(&state.base_commit);
@@ -51,12 +51,12 @@ impl Run {
         })
     }
 
-    async fn diff(&self, format: &str, from: &str) -> Result<Vec<u8>, Failure> {
+    async fn diff(&self, format: &str, from: &str) -> Fallible<Vec<u8>> {
         let arguments = ["diff-tree", "-r", "-z", "--no-renames", format, from, &self.state.head];
         printed(self.store.git(&arguments)?).await
     }
 
-    async fn differences(&self, from: &str) -> Result<Vec<Difference>, Failure> {
+    async fn differences(&self, from: &str) -> Fallible<Vec<Difference>> {
         let raw = self.diff("--raw", from).await?;
         let records: Vec<_> = records(&raw).map(String::from_utf8_lossy).collect();
         let difference = |header: &str, path: &str| {
@@ -83,7 +83,7 @@ impl Run {
         &self,
         unpushed: &[Difference],
         secrets: &Secrets,
-    ) -> Result<Option<String>, Failure> {
+    ) -> Fallible<Option<String>> {
         if unpushed.is_empty() || secrets.exposed().next().is_none() {
             return Ok(None);
         }
@@ -97,10 +97,8 @@ impl Run {
             let old = unpushed.iter().filter_map(|it| it.old.as_ref());
             found = &found - &self.search_objects(&search, old.collect()).await?;
         }
-        Ok(found
-            .first()
-            .and_then(|index| secrets.exposed().nth(*index))
-            .map(|(name, _)| name.into()))
+        let first = found.first().and_then(|index| secrets.exposed().nth(*index));
+        Ok(first.map(|(name, _)| name.into()))
     }
 
     /// The positions, among the secrets, of those that these objects hold.
@@ -108,7 +106,7 @@ impl Run {
         &self,
         search: &Search,
         ids: BTreeSet<&String>,
-    ) -> Result<BTreeSet<usize>, Failure> {
+    ) -> Fallible<BTreeSet<usize>> {
         let ids: String = ids.into_iter().flat_map(|id| [id, "\n"]).collect();
         let (mut found, mut window) = (BTreeSet::new(), Vec::new());
         let look = |bytes: &[u8]| {
@@ -124,7 +122,7 @@ impl Run {
 }
 
 impl Search {
-    fn new(secrets: &Secrets) -> Result<Self, Failure> {
+    fn new(secrets: &Secrets) -> Fallible<Self> {
         let values = || secrets.exposed().map(|(_, value)| value);
         // The library's error would quote the value.
         let too_long = |_| Failure::permanent(text!(workspace_secret_too_long));

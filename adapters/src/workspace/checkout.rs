@@ -1,17 +1,15 @@
 //! Making a worktree that is never pushed: at a branch, a commit or a pull request's head.
 
-use std::fs;
-
 use tollgate_events::forge::Repo;
-use tollgate_workflows::effect::{Failure, Recipe, Source, Worktree};
+use tollgate_workflows::effect::{Failure, Fallible, Recipe, Source, Worktree};
 use tollgate_workflows::text;
 
+use super::Workspaces;
 use super::lock::PAUSE;
 use super::prepare::{Base, check_git};
 use super::remote::Listing;
 use super::run::{Purpose, Run, State};
 use super::store::line_if_any;
-use super::{Workspaces, files};
 use crate::forge::ForgeApi;
 use crate::registry;
 
@@ -22,9 +20,9 @@ impl Workspaces {
         worktree: &Worktree,
         source: &Source,
         writable: bool,
-    ) -> Result<String, Failure> {
+    ) -> Fallible<String> {
         let dirs = self.dirs(worktree);
-        fs::create_dir_all(&dirs.folder).map_err(files::io_failure(&dirs.folder))?;
+        dirs.create()?;
         // Once it exists, another step may hold it for hours, and there is no need to wait for that.
         let started_at = || State::read(&dirs.folder).ok().flatten().map(|it| it.base_commit);
         let made = async {
@@ -51,7 +49,7 @@ impl Workspaces {
         worktree: &Worktree,
         source: &Source,
         writable: bool,
-    ) -> Result<String, Failure> {
+    ) -> Fallible<String> {
         let dirs = self.dirs(worktree);
         let (asked, branch) = match source {
             Source::Branch(branch) | Source::Commit { branch, .. } => {
@@ -102,7 +100,7 @@ impl Workspaces {
         number: u64,
         run: &Run,
         listing: &Listing,
-    ) -> Result<String, Failure> {
+    ) -> Fallible<String> {
         let remote = self.remote(repo).await?;
         if let Some(server) = &registry::forge(repo.forge).server {
             return remote.fetch_pull(&run.store, server, number).await;

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use tollgate_workflows::effect::{Failure, LineCounts, Worktree};
+use tollgate_workflows::effect::{Fallible, LineCounts, Worktree};
 
 use super::Workspaces;
 use super::run::Run;
@@ -13,7 +13,7 @@ impl Workspaces {
         &self,
         worktree: &Worktree,
         paths: &[String],
-    ) -> Result<LineCounts, Failure> {
+    ) -> Fallible<LineCounts> {
         let (dirs, _held) = self.hold(worktree).await?;
         let run = Run::enter(&dirs).await?;
         let (commit, mut lines) = (&run.state.head, BTreeMap::new());

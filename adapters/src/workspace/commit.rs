@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
 
 use super::excluded::{ExcludedFile, refusal};
 use super::notes::NOTES;
@@ -35,7 +35,7 @@ pub(super) struct StagedTree {
 
 impl Run {
     /// What cannot be committed fails once, so that a person knows, and is left out from then on.
-    pub(super) async fn commit(&mut self, message: &str, secrets: &Secrets) -> Result<(), Failure> {
+    pub(super) async fn commit(&mut self, message: &str, secrets: &Secrets) -> Fallible<()> {
         let StagedTree { tree, left_out } = self.stage().await?;
         let named = left_out.iter().map(|(path, why)| (path.to_string_lossy().into_owned(), *why));
         let named = Vec::from_iter(named.chain(self.state.left_behind.clone()));
@@ -43,7 +43,7 @@ impl Run {
             matches!(why, ExcludedFile::Filtered | ExcludedFile::Large)
         };
         let work = named.iter().filter(is_work).take(MAX_NAMED_FILES);
-        self.state.left_out = work.map(|(path, _)| secrets.redact(path).to_string()).collect();
+        self.state.left_out = work.map(|(path, _)| secrets.redact(path)).collect();
         let untold: Vec<_> =
             named.into_iter().filter(|(path, _)| !self.state.told.contains(path)).collect();
         if !untold.is_empty() {
@@ -58,7 +58,7 @@ impl Run {
     }
 
     /// Moves `head`, in memory, to a commit of this tree on top of what was pushed.
-    pub(super) async fn set_work(&mut self, tree: &str, message: &str) -> Result<(), Failure> {
+    pub(super) async fn set_work(&mut self, tree: &str, message: &str) -> Fallible<()> {
         let parent = self.state.parent().to_owned();
         if tree == self.store.tree_of(&parent).await? {
             self.state.head = parent;
@@ -74,7 +74,7 @@ impl Run {
         parent: &str,
         tree: &str,
         message: &str,
-    ) -> Result<String, Failure> {
+    ) -> Fallible<String> {
         let message = format!("{}\n", message.replace('\0', "").trim());
         let date = format!("@{} +0000", self.state.dated.unwrap_or_default());
         let git =
@@ -86,7 +86,7 @@ impl Run {
 
     /// Starts from what was pushed and not from the last commit, so that a file that has since been
     /// ignored drops out again.
-    pub(super) async fn stage(&self) -> Result<StagedTree, Failure> {
+    pub(super) async fn stage(&self) -> Fallible<StagedTree> {
         let tracked = self.tracked().await?;
         let mut scan = self.scan(&tracked).await?;
         scan.apply_limits(&tracked);

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use tollgate_events::forge::Repo;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::text;
 
 use super::prepare::{Base, CONFIGURED, choose_base};
@@ -16,7 +16,7 @@ use crate::{Finding, Level};
 const OLDEST_GIT: [u32; 2] = [2, 38];
 
 /// What git calls itself, unless it is missing or too old for worktrees.
-pub async fn git_version() -> Result<String, Failure> {
+pub async fn git_version() -> Fallible<String> {
     let said = line(Git::sealed().within(Path::new("/")).arg("version")).await?;
     let numbers = said.split([' ', '.']).filter_map(|word| word.parse::<u32>().ok());
     if numbers.take(2).lt(OLDEST_GIT) {

@@ -6,14 +6,14 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use tollgate_workflows::effect::{CommitLost, Failure};
+use tollgate_workflows::effect::{CommitLost, Fallible};
 use tollgate_workflows::markdown::clip;
 use tollgate_workflows::text;
 
 use super::files;
 use super::remote::{Listing, Remote};
 use super::run::{Purpose, Run};
-use super::store::{answer, listing, printed, records};
+use super::store::{Store, answer, listing, printed, records};
 
 /// What `git check-attr` says of a path that no filter's name is set for.
 const NO_FILTER: [&[u8]; 4] = [b"unspecified", b"unset", b"set", b""];
@@ -21,7 +21,7 @@ const NO_FILTER: [&[u8]; 4] = [b"unspecified", b"unset", b"set", b""];
 impl Run {
     /// The filtered paths whose content `tree` adds or changes. The attributes of the base count as
     /// well as those of `tree`, so that removing a line from them changes nothing.
-    pub(super) async fn filtered(&self, tree: &str) -> Result<BTreeSet<PathBuf>, Failure> {
+    pub(super) async fn filtered(&self, tree: &str) -> Fallible<BTreeSet<PathBuf>> {
         let (state, mut filtered) = (&self.state, BTreeSet::new());
         if state.purpose != Purpose::Delivery {
             return Ok(filtered);
@@ -36,11 +36,12 @@ impl Run {
 
         // The run's repository switches every filter off, so one that borrows its objects is asked.
         let folder = &self.dirs.folder;
-        let plain = tempfile::tempdir_in(folder).map_err(files::io_failure(folder))?;
-        self.store.init_at(plain.path(), tree.len() == 64).await?;
+        let folder = tempfile::tempdir_in(folder).map_err(files::io_failure(folder))?;
+        let plain = Store { path: folder.path().into(), lock: self.store.lock.clone() };
+        plain.init(tree.len() == 64).await?;
+        let objects = self.store.path.join("objects");
         let git = |input: &[u8], arguments: &[&str]| {
-            let git = self.store.outside(input)?.arg("--git-dir").arg(plain.path()).args(arguments);
-            Ok::<_, Failure>(git.env("GIT_OBJECT_DIRECTORY", self.store.path.join("objects")))
+            plain.git_reading(input, arguments).map(|git| git.env("GIT_OBJECT_DIRECTORY", &objects))
         };
         for source in sources {
             printed(git(b"", &["read-tree", source])?).await?;
@@ -54,7 +55,7 @@ impl Run {
     }
 
     /// Puts these paths in the index back to what was pushed, which may be nothing.
-    pub(super) async fn unstage(&self, paths: &BTreeSet<PathBuf>) -> Result<(), Failure> {
+    pub(super) async fn unstage(&self, paths: &BTreeSet<PathBuf>) -> Fallible<()> {
         let remove = ["update-index", "--force-remove", "-z", "--stdin"];
         printed(self.git_in_tree(&listing(paths), &remove)?).await?;
         let pushed = printed(self.store.git(&["ls-tree", "-rz", self.state.parent()])?).await?;
@@ -73,7 +74,7 @@ impl Run {
         &mut self,
         remote: &Remote<'_>,
         listing: &Listing,
-    ) -> Result<Option<CommitLost>, Failure> {
+    ) -> Fallible<Option<CommitLost>> {
         if listing.branches.get(&self.state.base).is_some_and(|tip| *tip != self.state.base_tip) {
             self.state.base_tip = remote.fetch(&self.store, &self.state.base).await?;
             self.save().await?;

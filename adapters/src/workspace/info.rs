@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tollgate_events::forge::Document;
 use tollgate_events::worktree::WorktreeInfo;
-use tollgate_workflows::effect::{Failure, Preparation};
+use tollgate_workflows::effect::{Failure, Fallible, Preparation};
 use tollgate_workflows::text;
 
 use super::run::Run;
@@ -26,7 +26,7 @@ struct Blob {
 }
 
 impl Run {
-    pub(super) async fn info(&self, asked: &Preparation) -> Result<WorktreeInfo, Failure> {
+    pub(super) async fn info(&self, asked: &Preparation) -> Fallible<WorktreeInfo> {
         let mut commands = BTreeMap::new();
         for name in &asked.commands {
             commands.insert(name.clone(), self.command(name).await?);
@@ -43,7 +43,7 @@ impl Run {
         })
     }
 
-    async fn glossary(&self, asked: &Preparation) -> Result<Option<Document>, Failure> {
+    async fn glossary(&self, asked: &Preparation) -> Fallible<Option<Document>> {
         let Preparation { glossary: path, query, max_glossary_chars, .. } = asked.clone();
         let markdown = self.whole(&path, MAX_FILE_BYTES as usize).await?;
         let Some(markdown) = markdown.filter(|text| !text.trim().is_empty()) else {
@@ -55,7 +55,7 @@ impl Run {
         Ok(Some(Document { path, text, headings, shortened }))
     }
 
-    async fn instructions(&self) -> Result<BTreeMap<String, String>, Failure> {
+    async fn instructions(&self) -> Fallible<BTreeMap<String, String>> {
         let (mut all, mut seen) = (BTreeMap::new(), BTreeSet::new());
         for path in INSTRUCTIONS {
             // One is often a link to another, or its copy.
@@ -66,7 +66,7 @@ impl Run {
         Ok(all)
     }
 
-    async fn command(&self, name: &str) -> Result<String, Failure> {
+    async fn command(&self, name: &str) -> Fallible<String> {
         let path = format!(".claude/commands/{}.md", name.replace(':', "/"));
         self.whole(&path, MAX_TEXT_BYTES).await?.ok_or_else(|| {
             Failure::permanent(text!(workspace_no_command, name, branch = &self.state.base, path))
@@ -74,7 +74,7 @@ impl Run {
     }
 
     /// A folder of templates counts if it has only one, since nobody is there to choose.
-    async fn pull_template(&self) -> Result<Option<String>, Failure> {
+    async fn pull_template(&self) -> Fallible<Option<String>> {
         let list = ["ls-tree", "-rz", "--name-only", &self.state.base_commit];
         let listed = printed(self.store.git(&list)?).await?;
         let named: Vec<_> = records(&listed)
@@ -87,11 +87,8 @@ impl Run {
                 let (folder, rest) = lower.split_once("pull_request_template")?;
                 let place = TEMPLATE_FOLDERS.iter().position(|it| *it == folder)?;
                 let is_in_folder = rest.starts_with('/') && rest.ends_with(".md");
-                (is_in_folder || ["", ".md", ".txt"].contains(&rest)).then_some((
-                    is_in_folder,
-                    place,
-                    path,
-                ))
+                let is_template = is_in_folder || ["", ".md", ".txt"].contains(&rest);
+                is_template.then_some((is_in_folder, place, path))
             })
             .collect();
         let first =
@@ -104,7 +101,7 @@ impl Run {
     }
 
     /// Links are followed as long as they stay in the commit.
-    async fn blob(&self, path: &str) -> Result<Option<Blob>, Failure> {
+    async fn blob(&self, path: &str) -> Fallible<Option<Blob>> {
         let name = format!("{}:{}\n", self.state.base_commit, path.trim_start_matches("./"));
         let check = ["cat-file", "--batch-check", "--follow-symlinks"];
         let said = line(self.store.git_reading(name.as_bytes(), &check)?).await?;
@@ -114,7 +111,7 @@ impl Run {
         })
     }
 
-    async fn whole(&self, path: &str, max_bytes: usize) -> Result<Option<String>, Failure> {
+    async fn whole(&self, path: &str, max_bytes: usize) -> Fallible<Option<String>> {
         let Some(blob) = self.blob(path).await? else { return Ok(None) };
         if blob.size > max_bytes {
             let limit = max_bytes >> 10;
@@ -125,7 +122,7 @@ impl Run {
     }
 
     /// As much as fits, and where to read on. `None` if it is blank.
-    async fn truncated(&self, path: &str, blob: &Blob) -> Result<Option<String>, Failure> {
+    async fn truncated(&self, path: &str, blob: &Blob) -> Fallible<Option<String>> {
         let mut text = text::decode_lossy(&self.bytes(blob, MAX_TEXT_BYTES).await?);
         if blob.size > MAX_TEXT_BYTES {
             text.truncate(text.rfind('\n').unwrap_or(text.len()));
@@ -134,7 +131,7 @@ impl Run {
         Ok(Some(text).filter(|text| !text.trim().is_empty()))
     }
 
-    async fn bytes(&self, blob: &Blob, at_most: usize) -> Result<Vec<u8>, Failure> {
+    async fn bytes(&self, blob: &Blob, at_most: usize) -> Fallible<Vec<u8>> {
         let mut kept = Vec::new();
         let keep = |bytes: &[u8]| {
             kept.extend(bytes.iter().take(at_most - kept.len()));

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
 
 use super::files::{if_there, io_failure};
 use crate::forge::blocking;
@@ -18,7 +18,7 @@ pub(super) struct Lock(Arc<File>);
 
 impl Lock {
     /// Waits for it. `None` if its folder does not exist.
-    pub(super) async fn take(path: &Path) -> Result<Option<Self>, Failure> {
+    pub(super) async fn take(path: &Path) -> Fallible<Option<Self>> {
         loop {
             // Opened anew each time, since whoever has it may remove it.
             let opened =
@@ -48,7 +48,7 @@ impl Lock {
         &self,
         path: &Path,
         work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
-    ) -> Result<T, Failure> {
+    ) -> Fallible<T> {
         let (lock, path) = (self.clone(), path.to_owned());
         blocking(move || {
             let _held = lock;

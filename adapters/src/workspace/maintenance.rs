@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+use itertools::Itertools;
 use tempfile::TempDir;
 use tollgate_events::WorkflowId;
 use tollgate_events::forge::Repo;
-use tollgate_workflows::effect::{Failure, RefreshedClone, RemovedWorktrees};
+use tollgate_workflows::effect::{Fallible, RefreshedClone, RemovedWorktrees};
 
 use super::Workspaces;
 use super::files::{self, io_failure};
@@ -18,24 +19,18 @@ use crate::forge::blocking;
 type RunFileName = (WorkflowId, Option<String>);
 
 impl Workspaces {
-    pub(super) async fn fetch_default(&self, repo: &Repo) -> Result<RefreshedClone, Failure> {
+    pub(super) async fn fetch_default(&self, repo: &Repo) -> Fallible<RefreshedClone> {
         let _queue = self.queue(repo).await;
         let default = Base { asked: None, setting: CONFIGURED };
         let Cache { base, commit, .. } = self.cache(repo, default).await?;
         Ok(RefreshedClone { branch: base, commit })
     }
 
-    pub(super) async fn runs(&self) -> Result<Vec<WorkflowId>, Failure> {
-        let mut runs =
-            Vec::from_iter(self.run_file_names(RUNS).await?.into_iter().map(|(run, _)| run));
-        runs.dedup();
-        Ok(runs)
+    pub(super) async fn runs(&self) -> Fallible<Vec<WorkflowId>> {
+        Ok(self.run_file_names(RUNS).await?.into_iter().map(|(run, _)| run).dedup().collect())
     }
 
-    pub(super) async fn remove_runs(
-        &self,
-        runs: &[WorkflowId],
-    ) -> Result<RemovedWorktrees, Failure> {
+    pub(super) async fn remove_runs(&self, runs: &[WorkflowId]) -> Fallible<RemovedWorktrees> {
         let runs = BTreeSet::from_iter(runs);
         let (top, is_meant) = (&self.0.options.folder, |(run, _): &RunFileName| runs.contains(run));
         let mut results = Vec::new();
@@ -53,7 +48,7 @@ impl Workspaces {
     }
 
     /// Whatever is not named after a run is somebody else's, and is passed over.
-    async fn run_file_names(&self, folder: &str) -> Result<BTreeSet<RunFileName>, Failure> {
+    async fn run_file_names(&self, folder: &str) -> Fallible<BTreeSet<RunFileName>> {
         let folder = self.0.options.folder.join(folder);
         blocking(move || {
             let listed = fs::read_dir(&folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
@@ -70,7 +65,7 @@ impl Workspaces {
 
     /// An empty folder, for work that needs no worktree. It is not in the system's temporary one,
     /// which may be in memory.
-    pub(crate) async fn spare_folder(&self) -> Result<TempDir, Failure> {
+    pub(crate) async fn spare_folder(&self) -> Fallible<TempDir> {
         let folder = self.0.options.folder.join("spare");
         let left = folder.clone();
         let clear = || blocking(move || files::empty(&left, &[]).map_err(io_failure(&left)));

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tempfile::TempDir;
 use tollgate_events::WorkflowId;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
 use uuid::Uuid;
 
 use super::commit::StagedTree;
@@ -23,15 +23,11 @@ pub(crate) struct Mirror {
 }
 
 impl Workspaces {
-    pub(crate) async fn mirror(
-        &self,
-        snapshot: Snapshot,
-        bundle: Vec<u8>,
-    ) -> Result<Mirror, Failure> {
+    pub(crate) async fn mirror(&self, snapshot: Snapshot, bundle: Vec<u8>) -> Fallible<Mirror> {
         let Snapshot { state, shallow, notes, .. } = snapshot;
         let folder = self.spare_folder().await?;
         let dirs = RunDirs::new(folder.path(), WorkflowId(Uuid::nil()), None);
-        fs::create_dir_all(&dirs.folder).map_err(files::io_failure(&dirs.folder))?;
+        dirs.create()?;
         let store = dirs.clear().await?;
         store.init(state.head.len() == 64).await?;
         store.write_attributes().await?;
@@ -56,7 +52,7 @@ impl Workspaces {
 
 impl Mirror {
     /// The tree as it is now, in a bundle of what the host does not have.
-    pub(crate) async fn export_changes(&self) -> Result<(ReturnedFiles, Vec<u8>), Failure> {
+    pub(crate) async fn export_changes(&self) -> Fallible<(ReturnedFiles, Vec<u8>)> {
         let run = Run::enter(&self.worktree.dirs).await?;
         let StagedTree { tree, left_out } = run.stage().await?;
         run.set_work_ref(&tree).await?;

@@ -50,7 +50,7 @@ use secrecy::SecretString;
 use tokio::sync::{Mutex, OnceCell, OwnedMutexGuard};
 use tollgate_actors::AdapterConfig;
 use tollgate_events::forge::{ForgeKind, Repo};
-use tollgate_workflows::effect::{Failure, WorkspaceCall, Worktree};
+use tollgate_workflows::effect::{Fallible, WorkspaceCall, Worktree};
 
 pub(crate) use adapter::redact;
 pub use commit::Author;
@@ -79,13 +79,13 @@ pub struct Options {
 #[async_trait]
 pub trait GitCredential: Send + Sync {
     /// Gives the password for git over HTTP.
-    async fn password(&self, repo: &str) -> Result<SecretString, Failure>;
+    async fn password(&self, repo: &str) -> Fallible<SecretString>;
 
     /// The name and address by which the forge knows a commit as its account's.
-    async fn author(&self) -> Result<Author, Failure>;
+    async fn author(&self) -> Fallible<Author>;
 
     /// Gives `None` if the token never expires, or is renewed by itself.
-    async fn token_expiry(&self) -> Result<Option<jiff::Timestamp>, Failure> {
+    async fn token_expiry(&self) -> Fallible<Option<jiff::Timestamp>> {
         Ok(None)
     }
 }

@@ -6,7 +6,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use rustix::fs::{Mode, OFlags};
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::text;
 
 use super::files;
@@ -30,7 +30,7 @@ pub(super) fn write(tree: &Path, name: &str, text: Option<&str>) -> io::Result<(
 }
 
 /// The inner error is the agent's doing.
-pub(super) fn read(tree: &Path, name: &str) -> io::Result<Result<Option<String>, Failure>> {
+pub(super) fn read(tree: &Path, name: &str) -> io::Result<Fallible<Option<String>>> {
     let (folder, path) = (tree.join(NOTES), tree.join(NOTES).join(name));
     let shown = format!("{NOTES}/{name}");
     files::make_folder(tree)?;

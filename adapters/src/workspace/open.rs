@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tollgate_events::disk;
 use tollgate_events::worktree::Change;
-use tollgate_workflows::effect::{CommitLost, Failure, Recipe, Worktree};
+use tollgate_workflows::effect::{CommitLost, Failure, Fallible, Recipe, Worktree};
 
 use super::lock::Lock;
 use super::run::{Purpose, Run, RunDirs, State};
@@ -30,7 +30,7 @@ pub(crate) struct Checkout {
 
 impl Workspaces {
     /// Waits for whoever has it now, and rebuilds it if it is gone.
-    pub(crate) async fn open(&self, worktree: &Worktree) -> Result<OpenWorktree, Failure> {
+    pub(crate) async fn open(&self, worktree: &Worktree) -> Fallible<OpenWorktree> {
         let (dirs, held) = self.hold(worktree).await?;
         self.open_at(dirs, held, worktree.recipe.clone()).await
     }
@@ -40,7 +40,7 @@ impl Workspaces {
         dirs: RunDirs,
         held: Lock,
         recipe: Option<Recipe>,
-    ) -> Result<OpenWorktree, Failure> {
+    ) -> Fallible<OpenWorktree> {
         let open = OpenWorktree { dirs, held, recipe, secrets: self.0.options.secrets.clone() };
         open.begin_use().await?;
         Ok(open)
@@ -48,7 +48,7 @@ impl Workspaces {
 }
 
 impl OpenWorktree {
-    async fn begin_use(&self) -> Result<(), Failure> {
+    async fn begin_use(&self) -> Fallible<()> {
         let (dirs, held) = (&self.dirs, &self.held);
         let mut run = Run::enter(dirs).await?;
         if run.state.purpose == Purpose::ReadOnly {
@@ -63,13 +63,13 @@ impl OpenWorktree {
     }
 
     /// The answer to a call that builds on a commit which has gone with an earlier worktree.
-    pub(crate) async fn lost_commit(&self) -> Result<Option<CommitLost>, Failure> {
+    pub(crate) async fn lost_commit(&self) -> Fallible<Option<CommitLost>> {
         Run::enter(&self.dirs).await?.lost_commit(self.recipe.as_ref()).await
     }
 
     /// The commit that stands for this one. They differ only for the base of a worktree that was
     /// rebuilt after a force-push had taken that base away.
-    pub(crate) fn present_commit(&self, commit: &str) -> Result<String, Failure> {
+    pub(crate) fn present_commit(&self, commit: &str) -> Fallible<String> {
         match &self.recipe {
             Some(Recipe::Branch(recipe)) if recipe.base_commit == commit => {
                 Ok(self.state()?.base_commit)
@@ -79,12 +79,12 @@ impl OpenWorktree {
     }
 
     /// Which of a pipeline's earlier steps this worktree lacks the work of, since it was rebuilt.
-    pub(crate) fn steps_to_redo(&self) -> Result<Range<usize>, Failure> {
+    pub(crate) fn steps_to_redo(&self) -> Fallible<Range<usize>> {
         Ok(self.state()?.steps_to_redo)
     }
 
     /// Notes that the steps up to this one are dealt with, and makes it ready for the next command.
-    pub(crate) async fn note_redone(&self, step: usize) -> Result<(), Failure> {
+    pub(crate) async fn note_redone(&self, step: usize) -> Fallible<()> {
         let mut run = Run::enter(&self.dirs).await?;
         run.state.steps_to_redo.start = step + 1;
         run.save().await?;
@@ -92,7 +92,7 @@ impl OpenWorktree {
         self.begin_use().await
     }
 
-    fn state(&self) -> Result<State, Failure> {
+    fn state(&self) -> Fallible<State> {
         let folder = &self.dirs.folder;
         State::read(folder).map_err(files::io_failure(folder))?.ok_or_else(|| self.dirs.gone())
     }
@@ -113,36 +113,29 @@ impl OpenWorktree {
     }
 
     /// Replaces `.workspace/NAME`, or with `None` removes it, whatever the sandbox has put there.
-    pub(crate) async fn write_note(&self, name: &str, text: Option<&str>) -> Result<(), Failure> {
+    pub(crate) async fn write_note(&self, name: &str, text: Option<&str>) -> Fallible<()> {
         let (name, text) = (name.to_owned(), text.map(str::to_owned));
         self.held.working(self.tree(), move |tree| notes::write(tree, &name, text.as_deref())).await
     }
 
     /// `.workspace/NAME`, if it exists. A link, or anything but a small regular file, is a failure.
-    pub(crate) async fn read_note(&self, name: &str) -> Result<Option<String>, Failure> {
+    pub(crate) async fn read_note(&self, name: &str) -> Fallible<Option<String>> {
         let name = name.to_owned();
         self.held.working(self.tree(), move |tree| notes::read(tree, &name)).await?
     }
 
     /// Everything outside `.workspace/`.
-    pub(crate) async fn discard_changes(&self) -> Result<(), Failure> {
+    pub(crate) async fn discard_changes(&self) -> Fallible<()> {
         Run::enter(&self.dirs).await?.refill().await
     }
 
-    /// Makes the tree the branch's one unpushed commit. With the same tree, the commit stays the same.
-    pub(crate) async fn commit(&self, message: &str) -> Result<Change, Failure> {
-        let mut run = Run::enter(&self.dirs).await?;
-        run.commit(message, &self.secrets).await?;
-        run.change(&self.secrets).await
-    }
-
-    pub(crate) fn left_out(&self) -> Result<Vec<String>, Failure> {
+    pub(crate) fn left_out(&self) -> Fallible<Vec<String>> {
         Ok(self.state()?.left_out)
     }
 
-    /// Ends a pipeline's step that went well: a writable worktree is committed, and a read-only one
-    /// is as it was.
-    pub(crate) async fn settle(&self, message: &str) -> Result<Change, Failure> {
+    /// Makes the tree the branch's one unpushed commit. With the same tree, the commit stays the same.
+    /// A read-only worktree commits nothing, and is put back as it was.
+    pub(crate) async fn commit(&self, message: &str) -> Fallible<Change> {
         let mut run = Run::enter(&self.dirs).await?;
         if run.state.purpose != Purpose::ReadOnly {
             run.commit(message, &self.secrets).await?;
@@ -150,7 +143,7 @@ impl OpenWorktree {
         run.change(&self.secrets).await
     }
 
-    /// Ends one that did not. A writable worktree keeps what it has, for the next attempt.
+    /// Ends a step that has failed. A writable worktree keeps what it has, for the next attempt.
     /// Gives the real cause of the failure, if that is the loss of the worktree.
     pub(crate) async fn abandon(&self) -> Option<Failure> {
         if Run::is_whole(&self.dirs).await == Ok(false) {
@@ -162,17 +155,17 @@ impl OpenWorktree {
     }
 
     /// A file of the host's own, which lasts as long as the worktree and which no sandbox sees.
-    pub(crate) async fn read_record(&self, name: &str) -> Result<Option<Vec<u8>>, Failure> {
+    pub(crate) async fn read_record(&self, name: &str) -> Fallible<Option<Vec<u8>>> {
         self.held.working(&self.scratch().join(name), |path| files::if_there(fs::read(path))).await
     }
 
     /// Whole or not at all.
-    pub(crate) async fn write_record(&self, name: &str, bytes: Vec<u8>) -> Result<(), Failure> {
+    pub(crate) async fn write_record(&self, name: &str, bytes: Vec<u8>) -> Fallible<()> {
         let name = name.to_owned();
         self.held.working(self.scratch(), move |folder| disk::write(folder, &name, &bytes)).await
     }
 
-    pub(crate) async fn checkout(&self, commit: &str) -> Result<Checkout, Failure> {
+    pub(crate) async fn checkout(&self, commit: &str) -> Fallible<Checkout> {
         let run = Run::enter(&self.dirs).await?;
         let named = format!("{commit}^{{commit}}");
         let commit = run.store.line(&["rev-parse", "--verify", "--end-of-options", &named]).await?;

@@ -5,7 +5,7 @@
 //! cherry-pick would copy it to a branch that is not ours.
 
 use tollgate_workflows::delivery::is_branch_variant;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
 
 use super::files;
 use super::remote::{Listing, Remote};
@@ -16,7 +16,7 @@ const HEADER: &str = "tollgate-run";
 
 impl Run {
     /// The same commit, with the header if it is a delivery's.
-    pub(super) async fn marked(&self, commit: String) -> Result<String, Failure> {
+    pub(super) async fn marked(&self, commit: String) -> Fallible<String> {
         if self.state.purpose != Purpose::Delivery {
             return Ok(commit);
         }
@@ -31,7 +31,7 @@ impl Run {
         &self,
         remote: &Remote<'_>,
         listing: &Listing,
-    ) -> Result<Option<(String, String)>, Failure> {
+    ) -> Fallible<Option<(String, String)>> {
         let (name, wanted) = (&self.state.branch, &self.state.wanted);
         let others =
             listing.branches.keys().filter(|it| *it != name && is_branch_variant(it, wanted));

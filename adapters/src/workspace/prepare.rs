@@ -7,12 +7,12 @@ use std::path::Path;
 use tollgate_events::forge::Repo;
 use tollgate_events::run::FailureKind;
 use tollgate_events::worktree::WorktreeInfo;
-use tollgate_workflows::effect::{Failure, Preparation, Worktree};
+use tollgate_workflows::effect::{Failure, Fallible, Preparation, Worktree};
 use tollgate_workflows::{Text, text};
 
 use super::remote::{Listing, Remote};
-use super::run::{HELD, Run, RunDirs, State};
-use super::store::{BUSY, Store, answer};
+use super::run::{Run, RunDirs, State};
+use super::store::{Store, answer};
 use super::{Author, Workspaces, files, git_version};
 use crate::forge::folder_name;
 use crate::git::Git;
@@ -43,9 +43,9 @@ impl Workspaces {
         &self,
         worktree: &Worktree,
         asked: &Preparation,
-    ) -> Result<WorktreeInfo, Failure> {
+    ) -> Fallible<WorktreeInfo> {
         let dirs = self.dirs(worktree);
-        fs::create_dir_all(&dirs.folder).map_err(files::io_failure(&dirs.folder))?;
+        dirs.create()?;
         let _held = dirs.hold().await?;
         if Run::is_whole(&dirs).await? {
             return Run::enter(&dirs).await?.info(asked).await;
@@ -79,7 +79,7 @@ impl Workspaces {
         Ok(WorktreeInfo { branch: run.state.branch, ..info })
     }
 
-    pub(super) async fn author(&self, repo: &Repo) -> Result<Author, Failure> {
+    pub(super) async fn author(&self, repo: &Repo) -> Fallible<Author> {
         match self.0.options.credentials.get(&repo.forge) {
             Some(account) => account.author().await,
             None => Ok(Author::default()),
@@ -87,7 +87,7 @@ impl Workspaces {
     }
 
     /// The cached clone as it is, which may be not at all.
-    pub(super) async fn cached(&self, repo: &Repo) -> Result<Store, Failure> {
+    pub(super) async fn cached(&self, repo: &Repo) -> Fallible<Store> {
         let folder = self.0.options.folder.join("clones").join(folder_name(&repo.name));
         fs::create_dir_all(&folder).map_err(files::io_failure(&folder))?;
         let store = Store::enter(&folder).await?;
@@ -95,11 +95,7 @@ impl Workspaces {
     }
 
     /// To call in the repository's queue.
-    pub(super) async fn cache<'a>(
-        &'a self,
-        repo: &'a Repo,
-        base: Base<'_>,
-    ) -> Result<Cache<'a>, Failure> {
+    pub(super) async fn cache<'a>(&'a self, repo: &'a Repo, base: Base<'_>) -> Fallible<Cache<'a>> {
         let store = self.cached(repo).await?;
         let remote = self.remote(repo).await?;
         let listing = remote.branches_and_default(&store).await?;
@@ -115,7 +111,7 @@ impl Workspaces {
         base: Base<'_>,
         dirs: RunDirs,
         store: Store,
-    ) -> Result<(Run, Listing), Failure> {
+    ) -> Fallible<(Run, Listing)> {
         let Cache { store: cache, remote, listing, base, default_branch, commit: base_commit } =
             self.cache(repo, base).await?;
         store.clone_of(&cache).await?;
@@ -135,22 +131,13 @@ impl Workspaces {
     }
 }
 
-impl RunDirs {
-    /// Removes what an attempt that was cut off has made.
-    pub(super) async fn clear(&self) -> Result<Store, Failure> {
-        let store = Store::enter(&self.folder).await?.ok_or_else(|| self.gone())?;
-        store.lock.working(&self.folder, |folder| files::empty(folder, &[HELD, BUSY])).await?;
-        Ok(store)
-    }
-}
-
 /// Gives the base's last commit.
 async fn update(
     cache: &Store,
     remote: &Remote<'_>,
     base: &str,
     is_sha256: bool,
-) -> Result<String, Failure> {
+) -> Fallible<String> {
     let fetch = async || {
         cache.init(is_sha256).await?;
         remote.fetch(cache, base).await
@@ -168,7 +155,7 @@ async fn update(
     Ok(commit)
 }
 
-async fn is_damaged(cache: &Store) -> Result<bool, Failure> {
+async fn is_damaged(cache: &Store) -> Fallible<bool> {
     let checked = cache.git(&["fsck", "--connectivity-only", "--no-dangling"])?.output().await?;
     Ok(!checked.status.success())
 }
@@ -178,7 +165,7 @@ pub(super) fn choose_base(
     repo: &str,
     listing: &Listing,
     Base { asked, setting }: Base,
-) -> Result<(String, String), Failure> {
+) -> Fallible<(String, String)> {
     let branches = &listing.branches;
     let only = branches.keys().next().filter(|_| branches.len() == 1);
     let default = listing.default.as_ref().filter(|name| branches.contains_key(*name)).or(only);
@@ -193,7 +180,7 @@ pub(super) fn choose_base(
     Err(Failure::permanent(problem))
 }
 
-pub(super) async fn check_git(branch: &str) -> Result<(), Failure> {
+pub(super) async fn check_git(branch: &str) -> Fallible<()> {
     git_version().await?;
     let name = format!("refs/heads/{branch}");
     let allowed =

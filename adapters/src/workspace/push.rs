@@ -1,6 +1,6 @@
 //! Pushing a run's commit to the run's branch, and to no other.
 
-use tollgate_workflows::effect::{Failure, OnCommit, Pushed, Worktree};
+use tollgate_workflows::effect::{Fallible, OnCommit, Pushed, Worktree};
 
 use super::Workspaces;
 use super::branches::clash;
@@ -13,7 +13,7 @@ impl Workspaces {
         &self,
         worktree: &Worktree,
         commit: &str,
-    ) -> Result<OnCommit<Pushed>, Failure> {
+    ) -> Fallible<OnCommit<Pushed>> {
         let (dirs, _held) = self.hold(worktree).await?;
         let mut run = Run::enter(&dirs).await?;
         if commit != run.state.head {
@@ -58,14 +58,14 @@ impl Workspaces {
 }
 
 impl Run {
-    async fn has_pushed(&self, commit: &str) -> Result<bool, Failure> {
+    async fn has_pushed(&self, commit: &str) -> Fallible<bool> {
         let Some(pushed) = &self.state.pushed else { return Ok(false) };
         Ok(self.store.has_commit(commit).await?
             && self.store.merge_base(pushed, commit).await?.as_deref() == Some(commit))
     }
 
     /// Whether an earlier push of `head` worked unanswered. People may have built on it since.
-    async fn has_landed(&self, remote: &Remote<'_>, listing: &Listing) -> Result<bool, Failure> {
+    async fn has_landed(&self, remote: &Remote<'_>, listing: &Listing) -> Fallible<bool> {
         let State { branch, head, offered, .. } = &self.state;
         let tip = listing.branches.get(branch).filter(|_| offered.as_ref() == Some(head));
         Ok(match tip {

@@ -1,24 +1,22 @@
 //! Making a worktree again that is gone or damaged, from what the log says of it and from the remote.
 
-use std::fs;
-
 use tollgate_workflows::effect::{
-    BranchRecipe, CheckoutRecipe, CommitLost, Failure, Recipe, Worktree,
+    BranchRecipe, CheckoutRecipe, CommitLost, Fallible, Recipe, Worktree,
 };
 use tollgate_workflows::text;
 
+use super::Workspaces;
 use super::lock::Lock;
 use super::prepare::{Base, CONFIGURED};
 use super::remote::Remote;
 use super::run::{Run, RunDirs};
-use super::{Workspaces, files};
 
 impl Workspaces {
     /// Waits for whoever has the run's files now, and rebuilds them if they are gone.
-    pub(super) async fn hold(&self, worktree: &Worktree) -> Result<(RunDirs, Lock), Failure> {
+    pub(super) async fn hold(&self, worktree: &Worktree) -> Fallible<(RunDirs, Lock)> {
         let dirs = self.dirs(worktree);
         if worktree.recipe.is_some() {
-            fs::create_dir_all(&dirs.folder).map_err(files::io_failure(&dirs.folder))?;
+            dirs.create()?;
         }
         let held = dirs.hold().await?.ok_or_else(|| dirs.gone())?;
         if let Some(recipe) = &worktree.recipe
@@ -35,11 +33,7 @@ impl Workspaces {
         Ok((dirs, held))
     }
 
-    async fn rebuild_branch(
-        &self,
-        worktree: &Worktree,
-        recipe: &BranchRecipe,
-    ) -> Result<(), Failure> {
+    async fn rebuild_branch(&self, worktree: &Worktree, recipe: &BranchRecipe) -> Fallible<()> {
         let dirs = self.dirs(worktree);
         let store = dirs.clear().await?;
         let queue = self.queue(&worktree.repo).await;
@@ -68,7 +62,7 @@ impl Workspaces {
 /// A tree that is gone by itself takes the ignored files of a pipeline's earlier steps along. Then
 /// those steps run again in a new worktree. If one of them must not, the commits are kept instead,
 /// and the next step names it.
-async fn keeps_its_commits(dirs: &RunDirs, recipe: &Recipe) -> Result<bool, Failure> {
+async fn keeps_its_commits(dirs: &RunDirs, recipe: &Recipe) -> Fallible<bool> {
     let Recipe::Checkout(CheckoutRecipe { writable: true, steps, .. }) = recipe else {
         return Ok(true);
     };
@@ -87,11 +81,7 @@ async fn keeps_its_commits(dirs: &RunDirs, recipe: &Recipe) -> Result<bool, Fail
 impl Run {
     /// Moves the start of a new worktree back to a commit that the log names. If a force-push has
     /// taken that away, the worktree stays where its source is now.
-    pub(super) async fn start_at(
-        &mut self,
-        remote: &Remote<'_>,
-        commit: &str,
-    ) -> Result<(), Failure> {
+    pub(super) async fn start_at(&mut self, remote: &Remote<'_>, commit: &str) -> Fallible<()> {
         if self.store.has_commit(commit).await? || remote.try_fetch(&self.store, commit).await? {
             (self.state.base_commit, self.state.head) = (commit.into(), commit.into());
         }
@@ -102,7 +92,7 @@ impl Run {
     pub(super) async fn lost_commit(
         &self,
         recipe: Option<&Recipe>,
-    ) -> Result<Option<CommitLost>, Failure> {
+    ) -> Fallible<Option<CommitLost>> {
         let Some(Recipe::Branch(BranchRecipe { needs: Some(commit), .. })) = recipe else {
             return Ok(None);
         };

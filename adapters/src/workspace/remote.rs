@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use secrecy::{ExposeSecret, SecretString};
 use tollgate_events::disk;
 use tollgate_events::forge::Repo;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::{Text, text};
 
 use super::refusals::classify;
@@ -75,7 +75,7 @@ pub(super) fn variables(network: &Network) -> Vec<(&'static str, OsString)> {
 
 impl Workspaces {
     /// Has a fresh password, so it is for one operation.
-    pub(super) async fn remote<'a>(&'a self, repo: &'a Repo) -> Result<Remote<'a>, Failure> {
+    pub(super) async fn remote<'a>(&'a self, repo: &'a Repo) -> Fallible<Remote<'a>> {
         let (options, name) = (&self.0.options, &repo.name);
         let server = registry::forge(repo.forge).server.as_ref();
         let address = match (server, options.remotes.get(name)) {
@@ -106,7 +106,7 @@ impl Workspaces {
     }
 
     /// git takes one file in place of the system's authorities, so that has to hold those too.
-    async fn authorities(&self) -> Result<Option<PathBuf>, Failure> {
+    async fn authorities(&self) -> Fallible<Option<PathBuf>> {
         let (folder, network) = (&self.0.options.folder, &self.0.options.network);
         let Some(pem) = network.authorities().bundle() else { return Ok(None) };
         let path = folder.join(AUTHORITIES);
@@ -121,20 +121,20 @@ impl Workspaces {
 }
 
 impl Remote<'_> {
-    pub(super) async fn branches(&self, store: &Store) -> Result<Listing, Failure> {
+    pub(super) async fn branches(&self, store: &Store) -> Fallible<Listing> {
         self.list(store, &["--heads"], &[]).await
     }
 
     /// The remote sends all its refs for this, those of pull requests too.
-    pub(super) async fn branches_and_default(&self, store: &Store) -> Result<Listing, Failure> {
+    pub(super) async fn branches_and_default(&self, store: &Store) -> Fallible<Listing> {
         self.list(store, &["--symref"], &["HEAD", "refs/heads/*"]).await
     }
 
-    pub(super) async fn branches_and_tags(&self, store: &Store) -> Result<Listing, Failure> {
+    pub(super) async fn branches_and_tags(&self, store: &Store) -> Fallible<Listing> {
         self.list(store, &["--symref"], &["HEAD", "refs/heads/*", "refs/tags/*"]).await
     }
 
-    async fn list(&self, store: &Store, flags: &[&str], refs: &[&str]) -> Result<Listing, Failure> {
+    async fn list(&self, store: &Store, flags: &[&str], refs: &[&str]) -> Fallible<Listing> {
         let git = self.git(store, "ls-remote", flags)?.args(refs);
         let listed = self.run(git, |repo, said| text!(git_list_failed, repo, said)).await?;
         let mut listing = Listing::default();
@@ -153,7 +153,7 @@ impl Remote<'_> {
     }
 
     /// Gives the branch's last commit. The tags within its history come along.
-    pub(super) async fn fetch(&self, store: &Store, branch: &str) -> Result<String, Failure> {
+    pub(super) async fn fetch(&self, store: &Store, branch: &str) -> Fallible<String> {
         self.fetch_ref(store, &format!("refs/heads/{branch}"), branch).await
     }
 
@@ -163,27 +163,24 @@ impl Remote<'_> {
         store: &Store,
         server: &Server,
         number: u64,
-    ) -> Result<String, Failure> {
+    ) -> Fallible<String> {
         let full = format!("refs/{}/{number}/head", server.pull_refs);
         // A fetch that finds nothing is taken for a race, and tried again.
         let git = self.git(store, "ls-remote", &[])?.arg(&full);
-        if self
-            .run(git, |repo, said| text!(git_fetch_failed, name = &full, repo, said))
-            .await?
-            .is_empty()
-        {
+        let describe = |repo: &str, said| text!(git_fetch_failed, name = &full, repo, said);
+        if self.run(git, describe).await?.is_empty() {
             return Err(Failure::permanent(text!(workspace_no_pull, repo = self.name, number)));
         }
         self.fetch_ref(store, &full, &full).await
     }
 
     /// Whether the remote gives out this commit, though no branch that was fetched has it.
-    pub(super) async fn try_fetch(&self, store: &Store, commit: &str) -> Result<bool, Failure> {
+    pub(super) async fn try_fetch(&self, store: &Store, commit: &str) -> Fallible<bool> {
         let git = self.git(store, "fetch", &["--update-shallow", "--no-recurse-submodules"])?;
         Ok(git.arg(commit).output().await?.status.success())
     }
 
-    async fn fetch_ref(&self, store: &Store, full: &str, name: &str) -> Result<String, Failure> {
+    async fn fetch_ref(&self, store: &Store, full: &str, name: &str) -> Fallible<String> {
         // Not by its name, since `a` may be deleted and `a/b` made.
         let kept = format!("refs/heads/{}", tollgate_events::Digest::of(name).short());
         let git = self.git(store, "fetch", &["--update-shallow", "--no-recurse-submodules"])?;
@@ -199,7 +196,7 @@ impl Remote<'_> {
         commit: &str,
         branch: &str,
         expected: Option<&str>,
-    ) -> Result<(), Failure> {
+    ) -> Fallible<()> {
         let lease =
             format!("--force-with-lease=refs/heads/{branch}:{}", expected.unwrap_or_default());
         let git = self.git(store, "push", &[&lease])?.arg(format!("{commit}:refs/heads/{branch}"));
@@ -208,14 +205,14 @@ impl Remote<'_> {
 
     /// A dry run still has the remote say whether we may push. It needs no commit if it would
     /// delete a branch, and this one does not exist.
-    pub(super) async fn dry_run_push(&self, store: &Store) -> Result<(), Failure> {
+    pub(super) async fn dry_run_push(&self, store: &Store) -> Fallible<()> {
         let git = self.git(store, "push", &["--dry-run"])?.arg(":refs/heads/tollgate-doctor");
         let for_doctor =
             |repo: &str, said| format!("git failed to rehearse a push to {repo} ({said}).").into();
         self.run(git, for_doctor).await.map(drop)
     }
 
-    fn git(&self, store: &Store, command: &str, flags: &[&str]) -> Result<Git, Failure> {
+    fn git(&self, store: &Store, command: &str, flags: &[&str]) -> Fallible<Git> {
         let is_here = self.address.starts_with('/') || self.address.starts_with("file://");
         let mut git = store
             .git(&[command])?
@@ -247,11 +244,7 @@ impl Remote<'_> {
     }
 
     /// After a failure, `describe` gets the repository's name and a summary of what git has said.
-    async fn run(
-        &self,
-        git: Git,
-        describe: impl FnOnce(&str, String) -> Text,
-    ) -> Result<String, Failure> {
+    async fn run(&self, git: Git, describe: impl FnOnce(&str, String) -> Text) -> Fallible<String> {
         let output = git.output().await?;
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 use tollgate_events::disk;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
 
 use super::commit::StagedTree;
 use super::files::{self, io_failure};
@@ -17,7 +17,7 @@ const LEFT_OUT: &str = "left-out";
 
 impl RunDirs {
     /// Gives the path of the saved work.
-    pub(super) async fn remove(&self) -> Result<Option<String>, Failure> {
+    pub(super) async fn remove(&self) -> Fallible<Option<String>> {
         let patch = self.saved("patch");
         if let Some(held) = self.hold().await? {
             let run = if Run::is_whole(self).await? { Run::find(self).await? } else { None };
@@ -47,7 +47,7 @@ impl RunDirs {
 
 impl Run {
     /// What `tree` adds to what was pushed.
-    pub(super) async fn save_patch(&self, tree: &str, path: &Path) -> Result<(), Failure> {
+    pub(super) async fn save_patch(&self, tree: &str, path: &Path) -> Fallible<()> {
         let (parent, folder) = (self.state.parent(), &self.dirs.folder);
         let mut file = NamedTempFile::new_in(folder).map_err(io_failure(folder))?;
         let (repo, branch) = (&self.state.repo, &self.state.branch);
@@ -64,7 +64,7 @@ impl Run {
     }
 
     /// Moves what no patch can hold out of the tree, as it is.
-    pub(super) async fn save_left_out(&self, paths: Vec<PathBuf>) -> Result<(), Failure> {
+    pub(super) async fn save_left_out(&self, paths: Vec<PathBuf>) -> Fallible<()> {
         let tree = self.dirs.tree.clone();
         let save = move |saved: &Path| {
             for path in paths {

@@ -9,12 +9,12 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 use tollgate_events::WorkflowId;
 use tollgate_events::disk;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::text;
 
 use super::excluded::ExcludedFile;
 use super::lock::Lock;
-use super::store::Store;
+use super::store::{BUSY, Store};
 use super::{Author, files};
 
 /// The name of the lock that an `OpenWorktree` holds.
@@ -119,8 +119,19 @@ impl RunDirs {
         path.into()
     }
 
+    pub(super) fn create(&self) -> Fallible<()> {
+        fs::create_dir_all(&self.folder).map_err(files::io_failure(&self.folder))
+    }
+
+    /// Removes what an attempt that was cut off has made.
+    pub(super) async fn clear(&self) -> Fallible<Store> {
+        let store = Store::enter(&self.folder).await?.ok_or_else(|| self.gone())?;
+        store.lock.working(&self.folder, |folder| files::empty(folder, &[HELD, BUSY])).await?;
+        Ok(store)
+    }
+
     /// Waits for whoever has the run's files now. `None` if it has no folder.
-    pub(super) async fn hold(&self) -> Result<Option<Lock>, Failure> {
+    pub(super) async fn hold(&self) -> Fallible<Option<Lock>> {
         Lock::take(&self.folder.join(HELD)).await
     }
 
@@ -150,12 +161,12 @@ impl State {
 }
 
 impl Run {
-    pub(super) async fn enter(dirs: &RunDirs) -> Result<Self, Failure> {
+    pub(super) async fn enter(dirs: &RunDirs) -> Fallible<Self> {
         Self::find(dirs).await?.ok_or_else(|| dirs.gone())
     }
 
     /// Whether the record can be read, and the repository still has the commit that it names.
-    pub(super) async fn is_whole(dirs: &RunDirs) -> Result<bool, Failure> {
+    pub(super) async fn is_whole(dirs: &RunDirs) -> Fallible<bool> {
         let Some(store) = Store::enter(&dirs.folder).await? else { return Ok(false) };
         let read = |folder: &Path| match State::read(folder) {
             Err(error) if matches!(error.kind(), InvalidData | UnexpectedEof) => Ok(None),
@@ -168,7 +179,7 @@ impl Run {
     }
 
     /// First finishes what an operation that was cut off had decided.
-    pub(super) async fn find(dirs: &RunDirs) -> Result<Option<Self>, Failure> {
+    pub(super) async fn find(dirs: &RunDirs) -> Fallible<Option<Self>> {
         let Some(store) = Store::enter(&dirs.folder).await? else { return Ok(None) };
         let Some(state) = store.lock.working(&dirs.folder, State::read).await? else {
             return Ok(None);
@@ -184,7 +195,7 @@ impl Run {
         Ok(Some(run))
     }
 
-    pub(super) async fn save(&self) -> Result<(), Failure> {
+    pub(super) async fn save(&self) -> Fallible<()> {
         let state = self.state.clone();
         let write =
             move |folder: &Path| disk::write(folder, STATE, &serde_json::to_vec_pretty(&state)?);

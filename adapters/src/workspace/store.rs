@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::text;
 
 use super::files::{self, io_failure};
@@ -29,23 +29,23 @@ pub(super) struct Store {
 
 impl Store {
     /// Waits until no git runs on `folder/git`. `None` if there is no such folder.
-    pub(super) async fn enter(folder: &Path) -> Result<Option<Self>, Failure> {
+    pub(super) async fn enter(folder: &Path) -> Fallible<Option<Self>> {
         let Some(lock) = Lock::take(&folder.join(BUSY)).await? else { return Ok(None) };
         let path = folder.join("git");
         lock.working(&path, remove_stale_locks).await?;
         Ok(Some(Self { path, lock }))
     }
 
-    pub(super) fn git(&self, arguments: &[&str]) -> Result<Git, Failure> {
+    pub(super) fn git(&self, arguments: &[&str]) -> Fallible<Git> {
         self.git_reading(b"", arguments)
     }
 
-    pub(super) fn git_reading(&self, input: &[u8], arguments: &[&str]) -> Result<Git, Failure> {
+    pub(super) fn git_reading(&self, input: &[u8], arguments: &[&str]) -> Fallible<Git> {
         Ok(self.outside(input)?.arg("--git-dir").arg(&self.path).args(arguments))
     }
 
     /// For the commands that make the repository.
-    pub(super) fn outside(&self, input: &[u8]) -> Result<Git, Failure> {
+    fn outside(&self, input: &[u8]) -> Fallible<Git> {
         Ok(Git::sealed()
             .within(self.path.parent().unwrap_or(&self.path))
             .stdin(self.lock.as_input(input).map_err(io_failure(&self.path))?)
@@ -57,23 +57,19 @@ impl Store {
     }
 
     /// Makes the repository, unless it exists.
-    pub(super) async fn init(&self, is_sha256: bool) -> Result<(), Failure> {
-        self.init_at(&self.path, is_sha256).await
-    }
-
-    pub(super) async fn init_at(&self, path: &Path, is_sha256: bool) -> Result<(), Failure> {
+    pub(super) async fn init(&self, is_sha256: bool) -> Fallible<()> {
         let format = if is_sha256 { "sha256" } else { "sha1" };
         let init = ["init", "--quiet", "--bare", "--template=", "--object-format", format];
-        printed(self.outside(b"")?.args(init).arg(path)).await.map(drop)
+        printed(self.outside(b"")?.args(init).arg(&self.path)).await.map(drop)
     }
 
     /// Makes the repository, with hard links to the other's objects.
-    pub(super) async fn clone_of(&self, other: &Self) -> Result<(), Failure> {
+    pub(super) async fn clone_of(&self, other: &Self) -> Fallible<()> {
         let clone = self.outside(b"")?.args(["clone", "--quiet", "--bare", "--template=", "--"]);
         printed(clone.args([&other.path, &self.path])).await.map(drop)
     }
 
-    pub(super) async fn write_attributes(&self) -> Result<(), Failure> {
+    pub(super) async fn write_attributes(&self) -> Fallible<()> {
         let write = |info: &Path| {
             fs::create_dir_all(info).and_then(|()| fs::write(info.join("attributes"), ATTRIBUTES))
         };
@@ -81,17 +77,17 @@ impl Store {
     }
 
     /// What it prints, without the last line break.
-    pub(super) async fn line(&self, arguments: &[&str]) -> Result<String, Failure> {
+    pub(super) async fn line(&self, arguments: &[&str]) -> Fallible<String> {
         line(self.git(arguments)?).await
     }
 
-    pub(super) async fn tree_of(&self, commit: &str) -> Result<String, Failure> {
+    pub(super) async fn tree_of(&self, commit: &str) -> Fallible<String> {
         self.line(&["rev-parse", "--verify", "--end-of-options", &format!("{commit}^{{tree}}")])
             .await
     }
 
     /// A repository that is gone or damaged has none.
-    pub(super) async fn has_commit(&self, commit: &str) -> Result<bool, Failure> {
+    pub(super) async fn has_commit(&self, commit: &str) -> Fallible<bool> {
         let named = format!("{commit}^{{tree}}");
         let git = self.git(&["rev-parse", "--quiet", "--verify", "--end-of-options", &named])?;
         match git.output().await? {
@@ -100,21 +96,21 @@ impl Store {
         }
     }
 
-    pub(super) async fn merge_base(&self, a: &str, b: &str) -> Result<Option<String>, Failure> {
+    pub(super) async fn merge_base(&self, a: &str, b: &str) -> Fallible<Option<String>> {
         line_if_any(self.git(&["merge-base", a, b])?).await
     }
 }
 
-pub(super) async fn printed(git: Git) -> Result<Vec<u8>, Failure> {
+pub(super) async fn printed(git: Git) -> Fallible<Vec<u8>> {
     succeeded(git.output().await?)
 }
 
-pub(super) async fn line(git: Git) -> Result<String, Failure> {
+pub(super) async fn line(git: Git) -> Fallible<String> {
     Ok(String::from_utf8_lossy(&printed(git).await?).trim_end_matches('\n').to_owned())
 }
 
 /// For a command that says no by exiting with 1.
-pub(super) async fn answer(git: Git) -> Result<Option<Vec<u8>>, Failure> {
+pub(super) async fn answer(git: Git) -> Fallible<Option<Vec<u8>>> {
     match git.output().await? {
         output if output.status.code() == Some(1) => Ok(None),
         output => succeeded(output).map(Some),
@@ -122,11 +118,11 @@ pub(super) async fn answer(git: Git) -> Result<Option<Vec<u8>>, Failure> {
 }
 
 /// The same for one that prints a line.
-pub(super) async fn line_if_any(git: Git) -> Result<Option<String>, Failure> {
+pub(super) async fn line_if_any(git: Git) -> Fallible<Option<String>> {
     Ok(answer(git).await?.map(|line| String::from_utf8_lossy(&line).trim().to_owned()))
 }
 
-pub(super) fn succeeded(output: Output) -> Result<Vec<u8>, Failure> {
+pub(super) fn succeeded(output: Output) -> Fallible<Vec<u8>> {
     match output.status.code() {
         Some(0) => Ok(output.stdout),
         None => Err(Failure::unknown(text!(git_was_stopped, status = output.status.to_string()))),

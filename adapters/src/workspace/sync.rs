@@ -1,6 +1,6 @@
 //! Putting the unpushed work on top of what others have pushed to the run's branch.
 
-use tollgate_workflows::effect::{Failure, OnCommit, Synced, Worktree};
+use tollgate_workflows::effect::{Fallible, OnCommit, Synced, Worktree};
 
 use super::Workspaces;
 use super::commit::StagedTree;
@@ -8,10 +8,7 @@ use super::run::Run;
 use super::store::line_if_any;
 
 impl Workspaces {
-    pub(super) async fn sync_branch(
-        &self,
-        worktree: &Worktree,
-    ) -> Result<OnCommit<Synced>, Failure> {
+    pub(super) async fn sync_branch(&self, worktree: &Worktree) -> Fallible<OnCommit<Synced>> {
         let (dirs, _held) = self.hold(worktree).await?;
         let mut run = Run::enter(&dirs).await?;
         if let Some(lost) = run.lost_commit(worktree.recipe.as_ref()).await? {
@@ -42,7 +39,7 @@ impl Workspaces {
 }
 
 impl Run {
-    async fn move_onto(&mut self, tip: &str) -> Result<(), Failure> {
+    async fn move_onto(&mut self, tip: &str) -> Fallible<()> {
         let StagedTree { tree, left_out } = self.stage().await?;
         let message = match self.state.head == self.state.parent() {
             true => "Keep work that was not committed".to_owned(),
@@ -68,7 +65,7 @@ impl Run {
     }
 
     /// The files of `tip` with the unpushed work added, or `None` if the two conflict.
-    async fn merge(&self, work: &str, tip: &str) -> Result<Option<String>, Failure> {
+    async fn merge(&self, work: &str, tip: &str) -> Fallible<Option<String>> {
         // Both are made children of what the work sits on, so that only the work is carried over,
         // and no commit that a force-push has dropped.
         let parent = self.state.parent();

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::text;
 
 use super::OpenWorktree;
@@ -47,7 +47,7 @@ impl OpenWorktree {
     pub(crate) async fn export_snapshot(
         &self,
         checked: Option<&str>,
-    ) -> Result<(Snapshot, Vec<u8>), Failure> {
+    ) -> Fallible<(Snapshot, Vec<u8>)> {
         let run = Run::enter(&self.dirs).await?;
         let (store, state) = (&run.store, &run.state);
         run.set_work_ref(&run.stage().await?.tree).await?;
@@ -74,7 +74,7 @@ impl OpenWorktree {
         &self,
         returned: ReturnedFiles,
         bundle: &[u8],
-    ) -> Result<(), Failure> {
+    ) -> Fallible<()> {
         let mut run = Run::enter(&self.dirs).await?;
         let tree = run.verify_bundle(bundle).await.map_err(|failure| {
             Failure::permanent(text!(workspace_bundle_refused).and(failure.message))
@@ -86,13 +86,13 @@ impl OpenWorktree {
 }
 
 impl Run {
-    pub(super) async fn set_work_ref(&self, tree: &str) -> Result<(), Failure> {
+    pub(super) async fn set_work_ref(&self, tree: &str) -> Fallible<()> {
         let work = self.commit_on(&self.state.head, tree, "Work in progress").await?;
         self.store.line(&["update-ref", WORK, &work]).await.map(drop)
     }
 
     /// Gives the id of the bundle's tree. No ref is taken from it.
-    async fn verify_bundle(&self, bundle: &[u8]) -> Result<String, Failure> {
+    async fn verify_bundle(&self, bundle: &[u8]) -> Fallible<String> {
         let store = &self.store;
         let invalid = || Failure::permanent(text!(workspace_bundle_invalid));
         let check = async |input: &[u8], arguments: &[&str]| {
@@ -121,7 +121,7 @@ impl Run {
     }
 
     /// Git reads a bundle only from a file.
-    pub(super) fn write_bundle(&self, bundle: &[u8]) -> Result<NamedTempFile, Failure> {
+    pub(super) fn write_bundle(&self, bundle: &[u8]) -> Fallible<NamedTempFile> {
         let folder = &self.dirs.folder;
         let mut file = NamedTempFile::new_in(folder).map_err(io_failure(folder))?;
         file.write_all(bundle).map_err(io_failure(folder))?;
@@ -130,13 +130,13 @@ impl Run {
 }
 
 impl Store {
-    pub(super) async fn bundle(&self, revisions: &[&str]) -> Result<Vec<u8>, Failure> {
+    pub(super) async fn bundle(&self, revisions: &[&str]) -> Fallible<Vec<u8>> {
         let arguments = [&["bundle", "create", "--quiet", "-"], revisions].concat();
         self.at_most(MAX_BUNDLE_BYTES, &arguments).await
     }
 
     /// How many files it has, and their size in all.
-    async fn count_files(&self, tree: &str) -> Result<(u64, u64), Failure> {
+    async fn count_files(&self, tree: &str) -> Fallible<(u64, u64)> {
         let arguments = ["ls-tree", "-rtlz", tree];
         let listed = self.at_most(MAX_LISTING_BYTES, &arguments).await?;
         let size = |record| String::from_utf8_lossy(record).split_whitespace().nth(3)?.parse().ok();
@@ -144,7 +144,7 @@ impl Store {
         Ok(records(&listed).filter_map(size).fold((0, 0), add))
     }
 
-    async fn at_most(&self, limit: usize, arguments: &[&str]) -> Result<Vec<u8>, Failure> {
+    async fn at_most(&self, limit: usize, arguments: &[&str]) -> Fallible<Vec<u8>> {
         let (mut all, mut is_too_large) = (Vec::new(), false);
         let keep = |bytes: &[u8]| {
             is_too_large = all.len() + bytes.len() > limit;

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
 
 use super::files;
 use super::notes::NOTES;
@@ -14,19 +14,19 @@ use crate::git::Git;
 
 impl Run {
     /// Git on the run's tree. Whatever a sandbox has left there must have been scanned or removed.
-    pub(super) fn git_in_tree(&self, input: &[u8], arguments: &[&str]) -> Result<Git, Failure> {
+    pub(super) fn git_in_tree(&self, input: &[u8], arguments: &[&str]) -> Fallible<Git> {
         Ok(in_folder(self.store.git_reading(input, arguments)?, &self.dirs.tree))
     }
 
     /// Saves the state, and replaces all in the tree but the notes with the files of `head`. A
     /// read-only tree loses its notes too.
-    pub(super) async fn refill(&mut self) -> Result<(), Failure> {
+    pub(super) async fn refill(&mut self) -> Fallible<()> {
         self.state.left_behind.clear();
         self.fill(&self.state.head.clone()).await
     }
 
     /// The same with the files of any commit or tree. The branch stays where it is.
-    pub(super) async fn fill(&mut self, source: &str) -> Result<(), Failure> {
+    pub(super) async fn fill(&mut self, source: &str) -> Fallible<()> {
         self.state.unfilled = true;
         self.save().await?;
         let tree = &self.dirs.tree;
@@ -44,7 +44,7 @@ impl Run {
     }
 
     /// Fills an empty folder.
-    pub(super) async fn copy(&self, commit: &str, folder: &Path) -> Result<(), Failure> {
+    pub(super) async fn copy(&self, commit: &str, folder: &Path) -> Fallible<()> {
         let index = folder.with_extension("index");
         let git = |arguments: &[&str]| {
             self.store
@@ -57,7 +57,7 @@ impl Run {
         self.store.lock.working(&index, files::remove).await
     }
 
-    pub(super) async fn show_head(&self) -> Result<(), Failure> {
+    pub(super) async fn show_head(&self) -> Fallible<()> {
         self.show(&self.state.head, &self.dirs.tree, self.index()).await
     }
 
@@ -67,7 +67,7 @@ impl Run {
 
     /// Replaces `folder/.git` with a repository that borrows the run's objects and has the branch
     /// at `commit`. It has the tags too, since builds take their version from them.
-    async fn show(&self, commit: &str, folder: &Path, index: PathBuf) -> Result<(), Failure> {
+    async fn show(&self, commit: &str, folder: &Path, index: PathBuf) -> Fallible<()> {
         let (state, store) = (&self.state, self.store.path.clone());
         let tags = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"];
         let mut refs = printed(self.store.git(&tags)?).await?;

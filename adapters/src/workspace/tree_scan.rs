@@ -9,7 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::Fallible;
 
 use super::excluded::{ExcludedFile, MAX_PATH_BYTES, leads_out};
 use super::files;
@@ -50,7 +50,7 @@ impl Tracked {
 }
 
 impl Run {
-    pub(super) async fn tracked(&self) -> Result<Tracked, Failure> {
+    pub(super) async fn tracked(&self) -> Fallible<Tracked> {
         let listed = printed(self.store.git(&["ls-tree", "-rlz", self.state.parent()])?).await?;
         let entry = |record: &[u8]| {
             let mut halves = record.splitn(2, |byte| *byte == b'\t');
@@ -63,7 +63,7 @@ impl Run {
     }
 
     /// All but the notes and what is ignored. FIFOs, sockets and devices are removed on the way.
-    pub(super) async fn scan(&self, tracked: &Tracked) -> Result<TreeScan, Failure> {
+    pub(super) async fn scan(&self, tracked: &Tracked) -> Fallible<TreeScan> {
         let mut scan = TreeScan::default();
         let mut folders = vec![PathBuf::new()];
         while !folders.is_empty() {
@@ -104,10 +104,7 @@ impl Run {
         Ok(scan)
     }
 
-    async fn ignored(
-        &self,
-        paths: impl Iterator<Item = &PathBuf>,
-    ) -> Result<BTreeSet<PathBuf>, Failure> {
+    async fn ignored(&self, paths: impl Iterator<Item = &PathBuf>) -> Fallible<BTreeSet<PathBuf>> {
         // Without the dot, a leading colon would be read as an instruction.
         let asked = listing(paths.map(|path| Path::new(".").join(path)));
         if asked.is_empty() {
@@ -119,11 +116,7 @@ impl Run {
         Ok(paths.map(|path| OsStr::from_bytes(path).into()).collect())
     }
 
-    async fn is_link_to(
-        &self,
-        entry: Option<&TrackedFile>,
-        target: &Path,
-    ) -> Result<bool, Failure> {
+    async fn is_link_to(&self, entry: Option<&TrackedFile>, target: &Path) -> Fallible<bool> {
         let Some(entry) = entry.filter(|entry| entry.is_link) else { return Ok(false) };
         let stored = printed(self.store.git(&["cat-file", "blob", &entry.id])?).await?;
         Ok(stored == target.as_os_str().as_bytes())

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 use tollgate_events::Digest;
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::markdown::clip;
 use tollgate_workflows::text;
 
@@ -35,7 +35,7 @@ impl Conversation {
         marker: &str,
         name: &str,
         worktree: &OpenWorktree,
-    ) -> Result<Self, Failure> {
+    ) -> Fallible<Self> {
         let record = format!("conversation-{}.json", Digest::of(name).short());
         let kept = worktree.read_record(&record).await?;
         let kept = kept.map(|json| serde_json::from_slice::<Self>(&json)).transpose();
@@ -64,7 +64,7 @@ impl Conversation {
         prompt: &str,
         answer: &str,
         worktree: &OpenWorktree,
-    ) -> Result<(), Failure> {
+    ) -> Fallible<()> {
         let (prompt, answer) = (clip(prompt, MAX_SAID_CHARS), answer.trim_end().into());
         self.exchanges.push(Exchange { marker: marker.into(), prompt, answer });
         let size = |it: &Exchange| it.prompt.chars().count() + it.answer.chars().count();

@@ -1,7 +1,7 @@
 //! An agent's run for a stage of a delivery: the notes that it gets, and what is kept of its work.
 
 use tollgate_workflows::effect::{
-    AgentCall, AgentStage, CodeResult, Failure, OnCommit, Plan, PlanResult, WriteCode, WritePlan,
+    AgentCall, AgentStage, CodeResult, Fallible, OnCommit, Plan, PlanResult, WriteCode, WritePlan,
 };
 
 use super::AgentRun;
@@ -19,7 +19,7 @@ impl Execution {
         &mut self,
         worktree: &OpenWorktree,
         call: WritePlan,
-    ) -> Result<PlanResult, Failure> {
+    ) -> Fallible<PlanResult> {
         let said = self.run_stage(worktree, call.agent, call.previous.as_ref()).await?;
         let plan = worktree.read_note(PLAN).await?.map(|text| self.redact(&text));
         worktree.discard_changes().await?;
@@ -30,7 +30,7 @@ impl Execution {
         &mut self,
         worktree: &OpenWorktree,
         call: WriteCode,
-    ) -> Result<OnCommit<CodeResult>, Failure> {
+    ) -> Fallible<OnCommit<CodeResult>> {
         if let Some(lost) = worktree.lost_commit().await? {
             return Ok(Err(lost));
         }
@@ -51,7 +51,7 @@ impl Execution {
         worktree: &OpenWorktree,
         call: AgentCall,
         plan: Option<&Plan>,
-    ) -> Result<String, Failure> {
+    ) -> Fallible<String> {
         if let Some(Plan(plan)) = plan {
             worktree.write_note(PLAN, Some(&format!("{plan}\n"))).await?;
         }

@@ -4,7 +4,7 @@ mod conversation;
 mod delivery;
 mod launch;
 mod output;
-mod rehearsal;
+mod probe;
 mod step;
 
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tollgate_events::run::{Class, FailureKind, Usage};
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::markdown::{clip, end_of};
 use tollgate_workflows::{Text, text};
 
@@ -21,7 +21,6 @@ pub(super) use output::Transcript;
 use super::finished::Finished;
 use super::instance::{Instance, Layout};
 use super::monitor::{Cause, Limits};
-use super::proxy::Inference;
 use super::supervisor::Exit;
 use super::task::Task;
 use super::toolchain::{locate, programs_in};
@@ -63,7 +62,7 @@ pub(super) struct AgentRun {
 
 impl Agent {
     /// Its program, and all the files and programs that its command names.
-    pub(super) fn locate(&self, name: &str) -> Result<(PathBuf, Vec<PathBuf>), Failure> {
+    pub(super) fn locate(&self, name: &str) -> Fallible<(PathBuf, Vec<PathBuf>)> {
         let given = self.command.first().map_or("", String::as_str);
         let program = locate(given).ok_or_else(|| {
             let remedy = match self.kind {
@@ -86,11 +85,7 @@ impl Agent {
 
 impl Execution {
     /// Gives what the agent said, once its processes are gone and its spend is in the log.
-    async fn run_agent(
-        &mut self,
-        worktree: &OpenWorktree,
-        run: AgentRun,
-    ) -> Result<String, Failure> {
+    async fn run_agent(&mut self, worktree: &OpenWorktree, run: AgentRun) -> Fallible<String> {
         match self.queue.clone() {
             Some(queue) => self.delegate(&queue, Task::Agent(run), Some(worktree)).await,
             None => self.run_agent_here(worktree, &run).await,
@@ -101,7 +96,7 @@ impl Execution {
         &mut self,
         worktree: &OpenWorktree,
         run: &AgentRun,
-    ) -> Result<String, Failure> {
+    ) -> Fallible<String> {
         let (options, agent) = (&self.sandbox.0, self.sandbox.agent(&run.agent)?);
         let (program, programs) = agent.locate(&run.agent)?;
         let layout = Layout {
@@ -111,14 +106,8 @@ impl Execution {
             programs,
             is_throwaway: false,
         };
-        let inference = agent.route.clone().map(|route| {
-            Inference::new(
-                route,
-                options.prices.clone(),
-                options.secrets.clone(),
-                self.meter.clone(),
-            )
-        });
+        let inference =
+            agent.route.as_ref().map(|it| self.sandbox.inference(it, self.meter.clone()));
         let inference = inference.transpose()?;
         let token = inference.as_ref().map(|it| it.token.clone()).unwrap_or_default();
         let grants = self.grants.clone().and(Some(&agent.grants));
@@ -129,13 +118,11 @@ impl Execution {
 
         // What it spends by other ways cannot be seen, which is not the same as nothing.
         if agent.route.is_none() {
-            let (model, [input_tokens, cached_tokens, output_tokens]) =
-                (format!("agent {}", run.agent), [0; _]);
             let usage = Usage {
-                model,
-                input_tokens,
-                cached_tokens,
-                output_tokens,
+                model: format!("agent {}", run.agent),
+                input_tokens: 0,
+                cached_tokens: 0,
+                output_tokens: 0,
                 cost: None,
                 estimate: None,
             };
@@ -151,8 +138,9 @@ impl Execution {
         self.evidence.push(("prompt", prompt));
         let finished = finished?;
         self.evidence.push(("output", finished.stdout.clone()));
-        self.evidence
-            .extend(Some(("errors", finished.stderr.clone())).filter(|it| !it.1.is_empty()));
+        if !finished.stderr.is_empty() {
+            self.evidence.push(("errors", finished.stderr.clone()));
+        }
         // What the agent did before its model was busy would be done twice.
         let is_repeatable = self.class != Class::Once;
         let of_model = |failure: Failure| {
@@ -163,7 +151,7 @@ impl Execution {
         }
         let verdict = match agent.kind {
             AgentKind::Command => Some(Ok(finished.stdout.clone())),
-            _ => transcript.verdict().map(|verdict| {
+            AgentKind::Claude | AgentKind::Codex => transcript.verdict().map(|verdict| {
                 verdict.map(|said| self.redact(&said)).map_err(|reason| self.redact(&reason))
             }),
         };

@@ -1,6 +1,6 @@
 //! An agent's run for a pipeline's step.
 
-use tollgate_workflows::effect::{Failure, PromptCall, PromptResult};
+use tollgate_workflows::effect::{Fallible, PromptCall, PromptResult};
 
 use super::AgentRun;
 use super::conversation::Conversation;
@@ -12,7 +12,7 @@ impl Execution {
         &mut self,
         worktree: &OpenWorktree,
         call: PromptCall,
-    ) -> Result<PromptResult, Failure> {
+    ) -> Fallible<PromptResult> {
         let conversation = match &call.conversation {
             Some(name) => Some(Conversation::before(&self.marker, name, worktree).await?),
             None => None,
@@ -26,7 +26,7 @@ impl Execution {
             is_step: true,
         };
         let said = self.run_agent(worktree, run).await?;
-        let change = worktree.settle(&format!("Keep the work of the step {}", call.step)).await?;
+        let change = worktree.commit(&format!("Keep the work of the step {}", call.step)).await?;
         if let Some(conversation) = conversation {
             conversation.add(&self.marker, &call.prompt, &said, worktree).await?;
         }

@@ -116,10 +116,8 @@ impl Exchange<'_> {
         } else if status.is_success() {
             refuse(StatusCode::NOT_FOUND, "The model's address leads to a web page.")
         } else {
-            with_pause(
-                (status, only(&RESPONSE_HEADERS, headers), body).into_response(),
-                &model_error,
-            )
+            let response = (status, only(&RESPONSE_HEADERS, headers), body).into_response();
+            with_pause(response, &model_error)
         }
     }
 

@@ -83,19 +83,10 @@ impl TokenCounter {
             self.counts.event(&whole);
             self.counts.has_ended = whole.is_object();
         }
-        let Counts {
-            api,
-            model,
-            request_bytes,
-            written_bytes,
-            reported,
-            is_final,
-            has_ended,
-            error,
-        } = self.counts;
-        let counted = match api {
-            Api::Anthropic => Tokens::of_anthropic(&reported),
-            Api::Openai => Tokens::of_openai(&reported),
+        let Counts { request_bytes, written_bytes, is_final, has_ended, error, .. } = self.counts;
+        let counted = match self.counts.api {
+            Api::Anthropic => Tokens::of_anthropic(&self.counts.reported),
+            Api::Openai => Tokens::of_openai(&self.counts.reported),
         };
         let by_size = Tokens::from_sizes(request_bytes, written_bytes);
         let mut tokens = counted.unwrap_or(by_size);
@@ -105,11 +96,8 @@ impl TokenCounter {
             tokens = Tokens { output, estimated: Some(reason), reported_cost: None, ..tokens };
         }
         let is_paid = error.is_none() || counted.is_some() || (is_stream && written_bytes > 0);
-        Counted {
-            usage: is_paid.then(|| prices.usage(&model, Some(tokens))),
-            error,
-            is_whole: has_ended,
-        }
+        let usage = is_paid.then(|| prices.usage(&self.counts.model, Some(tokens)));
+        Counted { usage, error, is_whole: has_ended }
     }
 }
 

@@ -18,7 +18,7 @@ pub(in crate::sandbox) struct History {
     /// `None` if the latest call was answered.
     pub(in crate::sandbox) model_error: Option<ModelError>,
     /// For `doctor`, which waits for nothing to pass.
-    pub(super) is_rehearsal: bool,
+    pub(super) is_probe: bool,
     busy_in_a_row: usize,
 }
 
@@ -36,7 +36,7 @@ impl History {
                 self.busy_in_a_row += 1;
                 let pause =
                     *model_error.failure.retry_after.get_or_insert(usual.unwrap_or(LONGEST_PAUSE));
-                self.is_rehearsal || usual.is_none() || pause > LONGEST_PAUSE
+                self.is_probe || usual.is_none() || pause > LONGEST_PAUSE
             }
             cause => cause.is_final(),
         };

@@ -8,7 +8,7 @@ use http::{HeaderMap, Method, Request, StatusCode, header};
 use serde_json::Value;
 use subtle::ConstantTimeEq;
 use tokio::sync::{Semaphore, oneshot};
-use tollgate_workflows::effect::{Failure, Meter};
+use tollgate_workflows::effect::{Failure, Fallible, Meter};
 use tollgate_workflows::text;
 
 use super::call::Call;
@@ -79,7 +79,7 @@ impl Inference {
         prices: Prices,
         secrets: Secrets,
         meter: Arc<dyn Meter>,
-    ) -> Result<Self, Failure> {
+    ) -> Fallible<Self> {
         let (mut random, source) = ([0; 16], rustls::crypto::aws_lc_rs::default_provider());
         let filled = source.secure_random.fill(&mut random);
         filled.map_err(|_| Failure::permanent(text!(sandbox_no_random)))?;
@@ -89,8 +89,8 @@ impl Inference {
     }
 
     /// The agent is stopped at an error that it would otherwise wait out.
-    pub(in crate::sandbox) fn for_rehearsal(self) -> Self {
-        self.history().is_rehearsal = true;
+    pub(in crate::sandbox) fn for_probe(self) -> Self {
+        self.history().is_probe = true;
         self
     }
 

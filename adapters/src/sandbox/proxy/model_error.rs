@@ -40,17 +40,16 @@ impl ModelError {
             _ => usual.message,
         };
         let message = what.and(remedy(cause, route, &refusal.said));
-        match cause {
-            RefusalCause::Busy => Self::busy(message, usual.retry_after),
-            _ => {
-                let outage = match cause {
-                    RefusalCause::Key => Some(Outage::Key),
-                    RefusalCause::Credit => Some(Outage::Quota),
-                    _ => None,
-                };
-                Self { cause, failure: Failure { outage, ..Failure::permanent(message) } }
-            }
-        }
+        let outage = match cause {
+            RefusalCause::Busy => return Self::busy(message, usual.retry_after),
+            RefusalCause::Key => Some(Outage::Key),
+            RefusalCause::Credit => Some(Outage::Quota),
+            RefusalCause::Workspace
+            | RefusalCause::Address
+            | RefusalCause::Model
+            | RefusalCause::Other => None,
+        };
+        Self { cause, failure: Failure { outage, ..Failure::permanent(message) } }
     }
 
     pub(super) fn unreached(network: &Network, route: &Route, error: reqwest::Error) -> Self {

@@ -62,19 +62,18 @@ const CONNECTION_HEADERS: [&str; 4] = ["connection", "keep-alive", "transfer-enc
 const MIN_TOKEN_BYTES: usize = 8;
 
 pub(in crate::sandbox) struct PublicRegistries {
-    certificate: &'static Certificate,
     /// The values and files that the operator lets into the sandbox.
     granted: Vec<String>,
 }
 
 impl PublicRegistries {
     pub(in crate::sandbox) fn new(granted: Vec<String>) -> Self {
-        Self { certificate: Certificate::get(), granted }
+        Self { granted }
     }
 
     /// The authority that the sandbox's programs have to trust, as DER.
     pub(in crate::sandbox) fn authority(&self) -> &[u8] {
-        &self.certificate.authority
+        &Certificate::get().authority
     }
 
     /// A team's private packages can be on a public registry. An agent cannot make its own token
@@ -94,13 +93,11 @@ impl PublicRegistries {
 /// Takes a CONNECT to one of [`HOSTS`].
 pub(super) fn open(
     shared: &Arc<Shared>,
-    registries: &PublicRegistries,
     host: &'static str,
     request: Request<Body>,
     permit: ConnectionPermit,
 ) -> Response {
-    let (acceptor, serving) =
-        (TlsAcceptor::from(registries.certificate.tls.clone()), shared.clone());
+    let (acceptor, serving) = (TlsAcceptor::from(Certificate::get().tls.clone()), shared.clone());
     shared.spawn(async move {
         let _permit = permit;
         let inside = TokioIo::new(hyper::upgrade::on(request).await.ok()?);

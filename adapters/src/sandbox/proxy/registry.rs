@@ -27,9 +27,12 @@ pub(super) async fn answer(
     let (name, port) = (uri.host().unwrap_or_default(), uri.port_u16().unwrap_or(usual_port));
     if !shared.hosts.iter().any(|host| host.admits(name, port)) {
         let public = public::HOSTS.into_iter().find(|host| host.eq_ignore_ascii_case(name));
-        if let (Some(registries), Some(host), true, 443) = (&shared.public, public, is_tunnel, port)
+        if let Some(host) = public
+            && shared.public.is_some()
+            && is_tunnel
+            && port == 443
         {
-            return public::open(shared, registries, host, request, permit);
+            return public::open(shared, host, request, permit);
         }
         let name = clip(name, MAX_NAME_CHARS);
         let host = if port == usual_port { name } else { format!("{name}:{port}") };

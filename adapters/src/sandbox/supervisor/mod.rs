@@ -57,6 +57,16 @@ pub(super) struct CommandSpec {
     pub(super) processes: u32,
 }
 
+impl CommandSpec {
+    pub(super) fn shell(command: &str) -> Self {
+        Self {
+            program: "sh".into(),
+            arguments: vec!["-c".into(), command.into()],
+            ..Self::default()
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Exit {
     Exited(i32),

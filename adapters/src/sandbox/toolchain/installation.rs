@@ -48,6 +48,7 @@ const MANAGED: [&str; 12] = [
     "node_modules/.bin",
 ];
 
+const SHARED_FOLDERS: [&str; 6] = ["/", "/tmp", "/run", "/var", "/etc", "/home"];
 /// Looked for in each folder that is shown of a home.
 const CREDENTIALS: &str = ".env .envrc .netrc .npmrc .pypirc .condarc .git-credentials auth.json \
     credentials credentials.json credentials.toml node_modules/.npmrc node_modules/npm/npmrc";
@@ -221,9 +222,7 @@ impl<'a> Finder<'a> {
     fn is_personal(&self, path: &Path) -> bool {
         let mut homes = self.home.clone().into_iter().chain(self.home_of(path));
         let path = real(path);
-        ["/", "/tmp", "/run", "/var", "/etc", "/home"]
-            .iter()
-            .any(|shared| path == Path::new(shared))
+        SHARED_FOLDERS.iter().any(|shared| path == Path::new(shared))
             || homes.any(|home| home.join(".local/share").starts_with(&path))
     }
 }

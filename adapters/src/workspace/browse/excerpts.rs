@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 use tollgate_events::forge::{Excerpt, Repo};
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::text;
 
 use super::{View, checked};
@@ -32,7 +32,7 @@ enum Code<'a> {
 
 impl Workspaces {
     /// A draft can do without code. A slow first clone goes on, so that a later draft finds it.
-    async fn fetch_for_draft(&self, repo: &Repo) -> Result<(), Failure> {
+    async fn fetch_for_draft(&self, repo: &Repo) -> Fallible<()> {
         let (workspaces, repo) = (self.clone(), repo.clone());
         let fetching = tokio::spawn(async move { workspaces.view(&repo).await.map(drop) });
         let fetched = timeout(FETCH_WITHIN, fetching).await.ok().and_then(Result::ok);
@@ -45,7 +45,7 @@ impl Workspaces {
         repo: &Repo,
         terms: &[String],
         limit: usize,
-    ) -> Result<Vec<Excerpt>, Failure> {
+    ) -> Fallible<Vec<Excerpt>> {
         let code = match registry::forge(repo.forge).server {
             None => Code::Local(self.0.options.local.repository(&repo.name).await?),
             Some(_) => {
@@ -78,7 +78,7 @@ impl Workspaces {
 
 impl Code<'_> {
     /// Tracked files only, those with the most matching lines first.
-    async fn files_with(&self, term: &str) -> Result<Vec<String>, Failure> {
+    async fn files_with(&self, term: &str) -> Fallible<Vec<String>> {
         let (git, revision) = match self {
             Self::Local(repository) => (repository.git(), repository.revision()),
             Self::Cloned(view) => (view.store.git(&[])?, Some(view.commit.as_str())),
@@ -97,7 +97,7 @@ impl Code<'_> {
         Ok(files.into_iter().take(MAX_FILES_A_TERM).map(|(_, path)| path).collect())
     }
 
-    async fn file(&self, path: &str) -> Result<Option<Vec<u8>>, Failure> {
+    async fn file(&self, path: &str) -> Fallible<Option<Vec<u8>>> {
         let View { store, commit, .. } = match self {
             Self::Local(repository) => return repository.file(path).await,
             Self::Cloned(view) => view,

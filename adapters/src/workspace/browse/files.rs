@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tollgate_workflows::effect::{Failure, Reading};
+use tollgate_workflows::effect::{Failure, Fallible, Reading};
 use tollgate_workflows::markdown::clip;
 
 use super::scan::scan;
@@ -18,18 +18,11 @@ const SYMLINK: &str = "120000";
 
 impl View<'_> {
     /// Too many files are summed up by folder.
-    pub(super) async fn list(&self, repo_path: &RepoPath) -> Result<Reading, Failure> {
+    pub(super) async fn list(&self, repo_path: &RepoPath) -> Fallible<Reading> {
         // `ls-tree` knows no globs, but the difference from nothing does.
         let nothing = self.store.line(&["hash-object", "-t", "tree", "--stdin"]).await?;
-        let git = self.store.git(&[
-            "diff-tree",
-            "-r",
-            "-z",
-            "--name-only",
-            &nothing,
-            &self.commit,
-            "--",
-        ])?;
+        let diff = ["diff-tree", "-r", "-z", "--name-only", &nothing, &self.commit, "--"];
+        let git = self.store.git(&diff)?;
         let depth = repo_path.0.split_terminator('/').take_while(|part| !is_glob(part)).count();
         let (mut total, mut paths, mut groups) = (0, String::new(), BTreeMap::<_, u64>::new());
         let take = |path: &str| {
@@ -59,7 +52,7 @@ impl View<'_> {
         Ok(Reading { text, ..Reading::default() })
     }
 
-    pub(super) async fn read(&self, repo_path: &RepoPath, from: u64) -> Result<Reading, Failure> {
+    pub(super) async fn read(&self, repo_path: &RepoPath, from: u64) -> Fallible<Reading> {
         let (name, from) = (format!("{}:{}", self.repo, repo_path.0), from.max(1));
         let refused = |why: &str| Err(refusal(format!("{name} {why}")));
         let git = self.store.git(&["--literal-pathspecs", "ls-tree", &self.commit, "--"])?;

@@ -12,7 +12,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tollgate_events::conversation::SeenFile;
 use tollgate_events::forge::Repo;
-use tollgate_workflows::effect::{Failure, ListFiles, ReadFile, Reading, SearchCode};
+use tollgate_workflows::effect::{Failure, Fallible, ListFiles, ReadFile, Reading};
 use tollgate_workflows::{Text, text};
 
 use super::Workspaces;
@@ -41,17 +41,12 @@ struct View<'a> {
 struct RepoPath(String);
 
 impl Workspaces {
-    pub(super) async fn search_repos(&self, call: &SearchCode) -> Result<Reading, Failure> {
-        let SearchCode { repos, pattern, path } = call;
-        Ok(self.without_secrets(self.search(repos, pattern, &RepoPath::new(path)?).await?))
-    }
-
-    pub(super) async fn list_repo(&self, call: &ListFiles) -> Result<Reading, Failure> {
+    pub(super) async fn list_repo(&self, call: &ListFiles) -> Fallible<Reading> {
         let view = self.view(&call.repo).await?;
         Ok(self.without_secrets(view.list(&RepoPath::new(&call.path)?).await?))
     }
 
-    pub(super) async fn read_repo_file(&self, call: &ReadFile) -> Result<Reading, Failure> {
+    pub(super) async fn read_repo_file(&self, call: &ReadFile) -> Fallible<Reading> {
         let view = self.view(&call.repo).await?;
         Ok(self.without_secrets(view.read(&RepoPath::new(&call.path)?, call.from).await?))
     }
@@ -60,7 +55,7 @@ impl Workspaces {
         Reading { text: self.0.options.secrets.redact(&reading.text), ..reading }
     }
 
-    async fn view<'a>(&'a self, repo: &'a Repo) -> Result<View<'a>, Failure> {
+    async fn view<'a>(&'a self, repo: &'a Repo) -> Fallible<View<'a>> {
         let _queue = self.queue(repo).await;
         let last = self.0.fetch_cache.lock().await.get(&repo.name).cloned();
         if let Some(FetchCache { commit, .. }) = last.filter(|it| it.at.elapsed() < FRESH_FOR) {
@@ -84,7 +79,7 @@ impl View<'_> {
 }
 
 impl RepoPath {
-    fn new(given: &str) -> Result<Self, Failure> {
+    fn new(given: &str) -> Fallible<Self> {
         let parts = checked("path", given)?.trim().split('/');
         let parts = Vec::from_iter(parts.filter(|part| !["", "."].contains(part)));
         if parts.contains(&"..") {
@@ -116,7 +111,7 @@ fn refusal(why: impl Into<String>) -> Failure {
 }
 
 /// Fails for a word that cannot be an argument of a program.
-fn checked<'a>(what: &str, word: &'a str) -> Result<&'a str, Failure> {
+fn checked<'a>(what: &str, word: &'a str) -> Fallible<&'a str> {
     if word.contains('\0') || word.chars().nth(MAX_WORD_CHARS).is_some() {
         let problem = format!("A {what} has at most {MAX_WORD_CHARS} characters, and no NUL.");
         return Err(refusal(problem));

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use tollgate_events::Timestamp;
 use tollgate_events::conversation::Release;
 use tollgate_events::forge::Repo;
-use tollgate_workflows::effect::{Failure, ResolvedRef};
+use tollgate_workflows::effect::{Failure, Fallible, ResolvedRef};
 use tollgate_workflows::text;
 
 use super::DEFAULT;
@@ -22,7 +22,7 @@ const MAX_CANDIDATES: usize = 10;
 const SKEW_SECONDS: u64 = 600;
 
 impl Workspaces {
-    pub(in crate::workspace) async fn release(&self, repo: &Repo) -> Result<Release, Failure> {
+    pub(in crate::workspace) async fn release(&self, repo: &Repo) -> Fallible<Release> {
         let _queue = self.queue(repo).await;
         let Cache { store, remote, base: branch, commit: tip, .. } =
             self.cache(repo, DEFAULT).await?;
@@ -44,7 +44,7 @@ impl Workspaces {
         &self,
         repo: &Repo,
         asked: Option<&str>,
-    ) -> Result<Option<ResolvedRef>, Failure> {
+    ) -> Fallible<Option<ResolvedRef>> {
         let store = self.cached(repo).await?;
         let listing = self.remote(repo).await?.branches_and_tags(&store).await?;
         let name = match asked {
@@ -53,14 +53,14 @@ impl Workspaces {
         };
         let branch = listing.branches.get(name.strip_prefix("refs/heads/").unwrap_or(&name));
         let tag = listing.tags.get(name.strip_prefix("refs/tags/").unwrap_or(&name));
-        match (branch, tag) {
-            (Some(branch), Some(tag)) if branch != tag => {
-                Err(Failure::permanent(text!(workspace_ambiguous_ref, repo = &repo.name, name)))
-            }
-            _ => Ok(branch
-                .or(tag)
-                .map(|commit| ResolvedRef { git_ref: name, commit: commit.clone() })),
+        if branch.zip(tag).is_some_and(|(branch, tag)| branch != tag) {
+            return Err(Failure::permanent(text!(
+                workspace_ambiguous_ref,
+                repo = &repo.name,
+                name
+            )));
         }
+        Ok(branch.or(tag).map(|commit| ResolvedRef { git_ref: name, commit: commit.clone() }))
     }
 }
 
@@ -69,7 +69,7 @@ async fn nearest<'a>(
     store: &Store,
     tip: &str,
     names: &'a BTreeMap<String, String>,
-) -> Result<Option<(&'a String, &'a String)>, Failure> {
+) -> Fallible<Option<(&'a String, &'a String)>> {
     let (mut candidates, mut distances) = (Vec::new(), Vec::new());
     let take = |commit: &str| {
         candidates.extend(names.get_key_value(commit));

@@ -4,7 +4,7 @@ use std::io;
 use std::process::Output;
 use std::time::Duration;
 
-use tollgate_workflows::effect::Failure;
+use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::text;
 
 use crate::git::Git;
@@ -19,7 +19,7 @@ pub(super) async fn scan(
     git: Git,
     separator: u8,
     mut take: impl FnMut(&str) -> bool,
-) -> Result<Option<Output>, Failure> {
+) -> Fallible<Option<Output>> {
     let (mut record, mut wants_more) = (Vec::new(), true);
     let split = |bytes: &[u8]| {
         for piece in bytes.split_inclusive(|byte| *byte == separator) {

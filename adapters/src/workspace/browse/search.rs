@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use futures_util::future::join_all;
 use tollgate_events::conversation::SeenFile;
 use tollgate_events::forge::Repo;
-use tollgate_workflows::effect::{Failure, Reading};
+use tollgate_workflows::effect::{Fallible, Reading, SearchCode};
 use tollgate_workflows::markdown::clip;
 
 use super::scan::scan;
@@ -26,12 +26,9 @@ struct Hit {
 }
 
 impl Workspaces {
-    pub(super) async fn search(
-        &self,
-        repos: &[Repo],
-        pattern: &str,
-        repo_path: &RepoPath,
-    ) -> Result<Reading, Failure> {
+    pub(in crate::workspace) async fn search(&self, call: &SearchCode) -> Fallible<Reading> {
+        let SearchCode { repos, pattern, path } = call;
+        let repo_path = &RepoPath::new(path)?;
         if checked("pattern", pattern)?.is_empty() {
             return Err(refusal("The pattern is empty. List the files instead."));
         }
@@ -69,7 +66,7 @@ impl Workspaces {
             lines = "No line matches.".into();
         }
         let files = files.into_values().collect();
-        Ok(Reading { text: remarks + &lines, files, ..Reading::default() })
+        Ok(self.without_secrets(Reading { text: remarks + &lines, files, ..Reading::default() }))
     }
 }
 
@@ -81,7 +78,7 @@ fn share(found: &[usize]) -> usize {
 
 impl View<'_> {
     /// One more than can be shown, if there are that many.
-    async fn grep(&self, pattern: &str, repo_path: &RepoPath) -> Result<Vec<Hit>, Failure> {
+    async fn grep(&self, pattern: &str, repo_path: &RepoPath) -> Fallible<Vec<Hit>> {
         let limit = format!("--max-count={MAX_HITS_A_FILE}");
         let git = self.store.git(&["grep", "-IiEnz", &limit, "-e", pattern, &self.commit, "--"])?;
         // Without the locale, only ASCII letters have a case.

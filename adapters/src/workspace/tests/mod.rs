@@ -25,7 +25,7 @@ use tempfile::TempDir;
 use tollgate_events::forge::{ForgeKind, Repo};
 use tollgate_events::run::FailureKind;
 use tollgate_events::worktree::{Change, WorktreeInfo};
-use tollgate_workflows::effect::{OnCommit, Preparation, Pushed, Synced};
+use tollgate_workflows::effect::{Failure, OnCommit, Preparation, Pushed, Synced};
 
 use super::*;
 

@@ -1,4 +1,4 @@
-//! What a worker says to the host about one job, and its side of saying it.
+//! A worker's messages to the host about one job, and the channel on which it sends them.
 
 use async_trait::async_trait;
 use redis::{Cmd, FromRedisValue, cmd};
@@ -8,7 +8,7 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 use tollgate_events::run::{Estimate, Usage};
-use tollgate_workflows::effect::{Failure, Meter};
+use tollgate_workflows::effect::{Failure, Fallible, Meter};
 use tollgate_workflows::{english, text};
 
 use super::connection::Connection;
@@ -63,23 +63,23 @@ impl JobChannel {
     }
 
     /// Gives the entry's id, unless nobody is there to read it.
-    pub(super) async fn tell(&self, says: &WorkerMessage, bundle: &[u8]) -> Option<String> {
+    pub(super) async fn send(&self, message: &WorkerMessage, bundle: &[u8]) -> Option<String> {
         let mut add = cmd("XADD");
         add.arg((&self.key, "NOMKSTREAM", "*", CLAIM, &self.claim));
-        add.arg((SAYS, json!(says).to_string())).arg(BUNDLE).arg(bundle);
+        add.arg((SAYS, json!(message).to_string())).arg(BUNDLE).arg(bundle);
         self.retry_within_lease(&add).await?
     }
 
-    pub(super) async fn ask(&self, says: &WorkerMessage) -> bool {
-        let answer = self.answer_to(says).await;
+    pub(super) async fn ask(&self, message: &WorkerMessage) -> bool {
+        let answer = self.answer_to(message).await;
         if answer.is_none() {
             self.stop.cancel();
         }
         answer == Some(true)
     }
 
-    async fn answer_to(&self, says: &WorkerMessage) -> Option<bool> {
-        let asked = self.tell(says, &[]).await?;
+    async fn answer_to(&self, message: &WorkerMessage) -> Option<bool> {
+        let asked = self.send(message, &[]).await?;
         let mut read_to = asked.clone();
         loop {
             let next =
@@ -122,7 +122,7 @@ impl Meter for JobChannel {
         self.ask(&WorkerMessage::Spent { id: new_id(), estimate: usage.estimate, usage }).await;
     }
 
-    async fn sending(&self, usage: Usage) -> Result<(), Failure> {
+    async fn sending(&self, usage: Usage) -> Fallible<()> {
         let is_noted = self.ask(&WorkerMessage::Sending { estimate: usage.estimate, usage }).await;
         let refusal = || Failure::unknown(text!(queue_job_taken_away));
         is_noted.then_some(()).ok_or_else(refusal)

@@ -8,11 +8,11 @@ use async_trait::async_trait;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use tollgate_events::run::Usage;
-use tollgate_workflows::effect::{Failure, Meter};
+use tollgate_workflows::effect::{Failure, Fallible, Meter};
 
 use super::{Agent, AgentKind, AgentRun, Transcript, judge, launch, was_stopped};
 use crate::model::RefusalCause;
-use crate::sandbox::instance::{Instance, Layout, private_folder, setup_failure};
+use crate::sandbox::instance::{Instance, Layout, private_folder};
 use crate::sandbox::monitor::Limits;
 use crate::sandbox::proxy::{Inference, Proxy};
 use crate::sandbox::{Api, Route, Sandbox};
@@ -45,22 +45,22 @@ impl Meter for OneCall {
 impl Sandbox {
     /// Gives the call's usage, or `None` for a command that names no model, on a server that
     /// does not have the one that was tried.
-    pub(in crate::sandbox) async fn rehearse_call(
+    pub(in crate::sandbox) async fn probe_call(
         &self,
         agent: &Agent,
         route: &Route,
-    ) -> Result<Option<Usage>, Failure> {
-        let (options, meter) = (&self.0, Arc::new(OneCall::default()));
-        let (prices, secrets) = (options.prices.clone(), options.secrets.clone());
-        let inference =
-            Inference::new(route.clone(), prices, secrets, meter.clone())?.for_rehearsal();
+    ) -> Fallible<Option<Usage>> {
+        let meter = Arc::new(OneCall::default());
+        let inference = self.inference(route, meter.clone())?.for_probe();
         match agent.kind {
             AgentKind::Command => {
-                let proxy = Proxy::new(options.network.clone(), Vec::new(), None, Some(inference));
+                let proxy = Proxy::new(self.0.network.clone(), Vec::new(), None, Some(inference));
                 let called = tokio::time::timeout(TIME_LIMIT, call_directly(&proxy, agent, route));
                 called.await.map_err(|_| too_slow(route))??;
             }
-            _ => self.start_briefly(agent, route, inference, &meter).await?,
+            AgentKind::Claude | AgentKind::Codex => {
+                self.start_briefly(agent, route, inference, &meter).await?;
+            }
         }
         Ok(meter.usage.get().cloned())
     }
@@ -71,10 +71,9 @@ impl Sandbox {
         route: &Route,
         inference: Inference,
         meter: &OneCall,
-    ) -> Result<(), Failure> {
+    ) -> Fallible<()> {
         let (program, programs) = agent.locate(&route.agent)?;
-        let (tree, own) =
-            (private_folder().map_err(setup_failure)?, private_folder().map_err(setup_failure)?);
+        let (tree, own) = (private_folder()?, private_folder()?);
         let layout = Layout {
             tree: tree.path(),
             own: own.path(),
@@ -114,7 +113,7 @@ impl Sandbox {
 }
 
 /// A team's own program may do anything with a prompt, so it is not started.
-async fn call_directly(proxy: &Proxy, agent: &Agent, route: &Route) -> Result<(), Failure> {
+async fn call_directly(proxy: &Proxy, agent: &Agent, route: &Route) -> Fallible<()> {
     let model = agent.model.as_deref().unwrap_or(match route.api {
         Api::Anthropic => "claude-haiku-5-5",
         Api::Openai => "gpt-6-luna",
