@@ -17,8 +17,9 @@ use tollgate_events::{Timestamp, WorkflowId};
 use crate::dispatcher::Dispatcher;
 use crate::registry::{Registry, ask};
 use crate::shared::Shared;
+use crate::slots::Slot;
 use crate::timer::Timer;
-use crate::workflow_actor::{Request, Taken};
+use crate::workflow_actor::Request;
 use crate::{Options, Rejection, Room, Scope, Service};
 
 /// The time of the last restore of which the waiting workflows have been told.
@@ -168,25 +169,58 @@ impl<P: CorePolicy> Engine<P> {
         arrival: impl Into<(Target, Input)>,
         idempotency_key: Option<String>,
     ) -> Result<Receipt, Rejection> {
-        // The writer notices a second copy that would be taken. Reading the log is for one that is
-        // refused, since every read waits for the batch that is being written.
-        self.deliver(arrival.into(), idempotency_key.clone()).await.or_else(|rejection| {
-            let taker = idempotency_key.and_then(|key| self.log().recipient(&key).ok()?);
-            taker.map(|workflow| Receipt { workflow, repeated: true }).ok_or(rejection)
+        let ((target, input), key) = (arrival.into(), idempotency_key.clone());
+        let delivered = async {
+            let (workflow, room) = self.admit(target, &input, key.as_deref())?;
+            let request = |reply| Request::Input { input, idempotency_key, room, reply };
+            Ok(ask(&self.registry, workflow, request).await?.receipt(workflow))
+        };
+        delivered.await.or_else(|rejection| self.earlier_receipt(key.as_deref()).ok_or(rejection))
+    }
+
+    /// Like [`submit`](Self::submit), for a sender that may speak only to runs of `template`. The
+    /// view after the input comes back in the same trip to the actor, unless it is a repeat.
+    pub async fn submit_and_view(
+        &self,
+        arrival: impl Into<(Target, Input)>,
+        key: &str,
+        template: &str,
+    ) -> Result<(Receipt, Option<View>), Rejection> {
+        let (target, input) = arrival.into();
+        let delivered = async {
+            let (workflow, _room) = self.admit(target, &input, Some(key))?;
+            let (idempotency_key, template) = (key.into(), template.into());
+            let request =
+                |reply| Request::InputAndView { input, idempotency_key, template, _room, reply };
+            let (taken, view) = ask(&self.registry, workflow, request).await?;
+            Ok((taken.receipt(workflow), view))
+        };
+        delivered.await.or_else(|rejection| match rejection {
+            Rejection::Refused(Refusal::NoSuchWorkflow) => Err(rejection),
+            _ => Ok((self.earlier_receipt(Some(key)).ok_or(rejection)?, None)),
         })
     }
 
-    async fn deliver(
+    /// The writer notices a second copy that would be taken. Reading the log is for one that is
+    /// refused, since every read waits for the batch that is being written.
+    fn earlier_receipt(&self, idempotency_key: Option<&str>) -> Option<Receipt> {
+        let workflow = self.log().recipient(idempotency_key?).ok()??;
+        Some(Receipt { workflow, repeated: true })
+    }
+
+    /// Finds the workflow that an input is for, and its place among the inputs that may wait.
+    fn admit(
         &self,
-        (target, input): (Target, Input),
-        idempotency_key: Option<String>,
-    ) -> Result<Receipt, Rejection> {
-        let room = Some(self.inputs.clone().try_acquire_owned().map_err(|_| Rejection::Busy)?);
+        target: Target,
+        input: &Input,
+        idempotency_key: Option<&str>,
+    ) -> Result<(WorkflowId, Slot), Rejection> {
+        let room = self.inputs.clone().try_acquire_owned().map_err(|_| Rejection::Busy)?;
         if !input.is_cancel() {
             self.check_room(target == Target::New)?;
         }
         let workflow = match target {
-            Target::New => Some(self.new_id(&input, idempotency_key.as_deref())),
+            Target::New => Some(self.new_id(input, idempotency_key)),
             Target::Workflow(workflow) => Some(workflow),
             Target::HolderOf(claim) => self.holder(&claim)?,
             Target::Addressee(address) => self.log().addressee(&address).map_err(unreadable)?,
@@ -195,11 +229,7 @@ impl<P: CorePolicy> Engine<P> {
         if input.is_cancel() {
             self.shared.journal.admit_cancel(workflow)?;
         }
-        let request = |reply| Request::Input { input, idempotency_key, room, reply };
-        Ok(match ask(&self.registry, workflow, request).await? {
-            Taken::Now => Receipt { workflow, repeated: false },
-            Taken::Before(workflow) => Receipt { workflow, repeated: true },
-        })
+        Ok((workflow, Some(room)))
     }
 
     /// What starts by itself can start again after a restore, under the same key.

@@ -4,18 +4,18 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use actix::{Actor, ActorFutureExt, Addr, AsyncContext, Context, Handler, Message, WrapFuture};
-use tokio::sync::{OwnedSemaphorePermit, oneshot};
+use tokio::sync::oneshot;
 use tollgate_core::card::View;
 use tollgate_core::{Input, Instance, Refusal, Report};
 use tollgate_events::{Timestamp, WorkflowId};
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
-use crate::Rejection;
 use crate::dispatcher::Dispatcher;
 use crate::registry::{Idle, Registry};
 use crate::session::{Runner, Session};
 use crate::shared::Shared;
 use crate::slots::Slot;
+use crate::{Receipt, Rejection};
 
 pub(crate) type Reply<T> = oneshot::Sender<Result<T, Rejection>>;
 
@@ -26,8 +26,16 @@ pub(crate) enum Request {
         input: Input,
         idempotency_key: Option<String>,
         /// Its place among the inputs that may wait.
-        room: Option<OwnedSemaphorePermit>,
+        room: Slot,
         reply: Reply<Taken>,
+    },
+    /// An input that a run of another template refuses. The reply has the view after it.
+    InputAndView {
+        input: Input,
+        idempotency_key: String,
+        template: String,
+        _room: Slot,
+        reply: Reply<(Taken, Option<View>)>,
     },
     Read(Reader),
     /// Wakes the workflow, and answers once it waits for a person or has ended.
@@ -48,6 +56,15 @@ pub(crate) enum Taken {
     Now,
     /// This workflow had already taken the same idempotency key.
     Before(WorkflowId),
+}
+
+impl Taken {
+    pub(crate) fn receipt(self, sent_to: WorkflowId) -> Receipt {
+        match self {
+            Self::Now => Receipt { workflow: sent_to, repeated: false },
+            Self::Before(workflow) => Receipt { workflow, repeated: true },
+        }
+    }
 }
 
 impl Request {
@@ -72,6 +89,7 @@ impl Message for Request {
 
 pub(crate) struct WorkflowActor {
     workflow: WorkflowId,
+    span: Span,
     /// Lent to the request in hand.
     session: Option<Box<Session>>,
     registry: Addr<Registry>,
@@ -89,7 +107,8 @@ impl WorkflowActor {
             let actor = context.address().downgrade();
             let runner = Runner { workflow, registry: registry.clone(), dispatcher, actor };
             let session = Session::new(shared, runner);
-            Self { workflow, session: Some(Box::new(session)), registry, seen: 0 }
+            let span = tracing::info_span!(parent: None, "workflow", id = %workflow);
+            Self { workflow, span, session: Some(Box::new(session)), registry, seen: 0 }
         })
     }
 }
@@ -112,7 +131,7 @@ impl Handler<Request> for WorkflowActor {
             session.serve(request).await;
             session
         });
-        let turn = turn.instrument(tracing::info_span!("workflow", id = %self.workflow));
+        let turn = turn.instrument(self.span.clone());
         // `wait` holds back the mailbox until the turn is over.
         context.wait(turn.into_actor(self).map(|session, actor, _| {
             if session.is_idle() {

@@ -62,7 +62,7 @@ async fn start(
         Some(Firing { mut start, idempotency_key }) => {
             // What may have been only a power cut must not hold up new work for days.
             start.occurred_at = start.caused_at.filter(|_| hooks.engine.is_surely_restored());
-            hooks.submit(Arrival::Start(start), idempotency_key).await
+            hooks.submit(&pipeline, Arrival::Start(start), &idempotency_key).await
         }
         None => Ok(Json(json!({ "started": false }))),
     }
@@ -81,12 +81,9 @@ async fn signal(
             let (form, error) = (r#"{"run": ID, "signal": NAME, "value": ANY}"#, error.to_string());
             (StatusCode::BAD_REQUEST, format!("The body has to be {form}: {}.", clip(&error, 200)))
         })?;
-    if hooks.engine.view(run).await.map_err(refused)?.template != Some(pipeline) {
-        return Err(refused(Refusal::NoSuchWorkflow.into()));
-    }
     let id = Sha256::digest(header(&headers, IDEMPOTENCY_KEY).unwrap_or(body));
     let arrival = Arrival::Signal { workflow: run, by: Person::system(), name: signal, value };
-    hooks.submit(arrival, format!("signal/{run}/{}", hex::encode(id))).await
+    hooks.submit(&pipeline, arrival, &format!("signal/{run}/{}", hex::encode(id))).await
 }
 
 impl Hooks {
@@ -104,18 +101,26 @@ impl Hooks {
 
     async fn submit(
         &self,
+        pipeline: &str,
         arrival: Arrival,
-        idempotency_key: String,
+        idempotency_key: &str,
     ) -> Result<Json<Value>, Refused> {
-        let Receipt { workflow, repeated } =
-            self.engine.submit(arrival, Some(idempotency_key)).await.map_err(refused)?;
-        let run = self.engine.view(workflow).await.map_err(|rejection| {
-            let why = format!(
-                "Run {workflow} has taken this, but cannot be shown. Sending it again does no harm."
-            );
-            tracing::warn!("{why} {rejection}");
-            (StatusCode::SERVICE_UNAVAILABLE, why)
-        })?;
+        let submitted = self.engine.submit_and_view(arrival, idempotency_key, pipeline).await;
+        let (Receipt { workflow, repeated }, view) = submitted.map_err(refused)?;
+        let run = match view {
+            Some(run) => run,
+            None => self.engine.view(workflow).await.map_err(|rejection| {
+                let why = format!(
+                    "Run {workflow} has taken this, but cannot be shown. Sending it again does no harm."
+                );
+                tracing::warn!("{why} {rejection}");
+                (StatusCode::SERVICE_UNAVAILABLE, why)
+            })?,
+        };
+        // A key that another pipeline's run has taken must not show that run.
+        if run.template.as_deref() != Some(pipeline) {
+            return Err(refused(Refusal::NoSuchWorkflow.into()));
+        }
         Ok(Json(json!({
             "id": run.id,
             "repeated": repeated,

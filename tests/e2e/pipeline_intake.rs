@@ -120,6 +120,10 @@ async fn a_hook_refuses_clearly_and_tells_a_stranger_nothing() {
         assert_has(&answer.to_string(), &[why]);
     }
     world.site.statuses_become(&["waiting"]).await;
+    // As a repeat of a signal that the run has taken, it does not show the run either.
+    let built = signal(&run, "built", 1);
+    assert_eq!(send("ship/signal", SECRET, &built).await.0, 200);
+    assert_eq!(send("other/signal", SECRET, &built).await.0, 404);
 }
 
 #[tokio::test]

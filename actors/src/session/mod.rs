@@ -3,10 +3,10 @@
 
 mod aside;
 mod jobs;
+mod maintenance;
 mod polls;
 mod runner;
 mod state;
-mod upkeep;
 
 use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
@@ -89,6 +89,9 @@ impl Session {
                 let _ = reply.send(taken);
                 drop(room);
             }
+            Request::InputAndView { input, idempotency_key, template, _room, reply } => {
+                drop(reply.send(self.take_and_view(input, idempotency_key, template).await))
+            }
             Request::Read(reader) => {
                 let ready = self.take(None, None).await;
                 reader(ready.and_then(|_| Ok(&*self.loaded()?.instance)));
@@ -113,6 +116,21 @@ impl Session {
             }
         }
         self.tell_watchers();
+    }
+
+    async fn take_and_view(
+        &mut self,
+        input: Input,
+        idempotency_key: String,
+        template: String,
+    ) -> Result<(Taken, Option<View>), Rejection> {
+        if !matches!(input, Input::Start(_)) {
+            self.take(None, None).await?;
+            self.view()
+                .filter(|it| it.template == Some(template))
+                .ok_or(Refusal::NoSuchWorkflow)?;
+        }
+        Ok((self.take(Some(input), Some(idempotency_key)).await?, self.view()))
     }
 
     /// Catches up with the past, then takes the input, if any. A panic stops here.
@@ -252,17 +270,17 @@ impl Session {
         Ok(self.state.as_ref().ok_or(Refusal::NoSuchWorkflow)?)
     }
 
+    fn view(&self) -> Option<View> {
+        self.state.as_ref()?.instance.view(&*self.shared.policy)
+    }
+
     fn tell_watchers(&mut self) {
         self.watchers.retain(|watcher| !watcher.is_closed());
-        let quiet = |state: &&State| {
-            !self.watchers.is_empty() && !state.index_entries.has_work && !self.polls.any_due()
-        };
-        let view = self
-            .state
-            .as_ref()
-            .filter(quiet)
-            .and_then(|state| state.instance.view(&*self.shared.policy));
-        if let Some(view) = view.filter(|view| !view.busy) {
+        if !self.watchers.is_empty()
+            && self.state.as_ref().is_some_and(|state| !state.index_entries.has_work)
+            && !self.polls.any_due()
+            && let Some(view) = self.view().filter(|view| !view.busy)
+        {
             self.watchers.drain(..).for_each(|watcher| drop(watcher.send(Ok(view.clone()))));
         }
     }

@@ -21,12 +21,9 @@ impl Session {
     /// Removes the workflow if it has ended, has no pending work, and was last heard of before `cutoff`.
     pub(super) async fn remove_if_over(&mut self, cutoff: Timestamp) -> Result<(), Rejection> {
         self.take(None, None).await?;
-        let state = self.loaded()?;
-        let is_over = state
-            .instance
-            .view(&*self.shared.policy)
-            .is_some_and(|view| view.has_ended() && !view.busy && view.gates.is_empty());
-        if !is_over || state.last_at >= cutoff {
+        let is_over =
+            self.view().is_some_and(|it| it.has_ended() && !it.busy && it.gates.is_empty());
+        if !is_over || self.loaded()?.last_at >= cutoff {
             return Ok(());
         }
         let Ok(history) = self.shared.journal.log().history(self.workflow) else { return Ok(()) };
