@@ -94,17 +94,13 @@ pub fn write<E: From<LogError>>(
     send(json!({ "tollgate_export": FORMAT }))?;
     for position in positions {
         let position = position?;
-        let line = match log
-            .record(position)
-            .and_then(|record| line(log, position, &record, &mut damaged))
-        {
+        let line = match line(log, position, &mut damaged) {
             Ok(line) => line,
             Err(error @ LogError::Store(_)) => return Err(error.into()),
             Err(damage) => {
-                let workflow = if let LogError::InWorkflow { workflow, .. } = damage {
-                    Some(workflow)
-                } else {
-                    None
+                let workflow = match damage {
+                    LogError::InWorkflow { workflow, .. } => Some(workflow),
+                    _ => None,
                 };
                 let line = json!({ "position": position, "workflow": workflow, "damaged": damage.to_string() });
                 damaged.push(damage);
@@ -121,12 +117,8 @@ pub fn write<E: From<LogError>>(
 
 /// A record with its attachments, keyed by their SHA-256. A damaged one is noted and left out,
 /// since no replay needs it.
-fn line(
-    log: &Log,
-    position: Position,
-    record: &Record,
-    damaged: &mut Vec<LogError>,
-) -> Result<Value, LogError> {
+fn line(log: &Log, position: Position, damaged: &mut Vec<LogError>) -> Result<Value, LogError> {
+    let record = &log.record(position)?;
     let events: Result<Vec<_>, _> = record.events.iter().map(event).collect();
     let mut attachments = Map::new();
     for digest in &record.attachments {
@@ -211,10 +203,8 @@ pub fn read(text: &str) -> Result<Line, String> {
     let events = events.into_iter().map(stored_event).collect::<Result<_, _>>()?;
     let digests = attachments.iter().map(|text| Digest::of(text)).collect();
     let record = Record { workflow, kind, seq, at, cause, events, attachments: digests };
-    Ok(Line::Record(
-        position,
-        Box::new(Append { record, index_entries: IndexEntries::default(), attachments }),
-    ))
+    let append = Append { record, index_entries: IndexEntries::default(), attachments };
+    Ok(Line::Record(position, Box::new(append)))
 }
 
 fn stored_event(Event { name, version, data }: Event) -> Result<StoredEvent, String> {

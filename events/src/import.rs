@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use crate::export::{self, Checksum, Line};
-use crate::log::{Append, IndexEntries, LogError, Reindex, Verdict, Writer};
+use crate::log::{Append, Conflict, IndexEntries, LogError, Writer};
 use crate::{Position, Record, WorkflowId};
 
 const RECORDS_PER_SYNC: usize = 512;
@@ -31,7 +31,7 @@ pub enum ImportError {
     )]
     Changed,
     #[error("workflow {0} cannot be restored: {1}")]
-    IndexEntries(WorkflowId, String),
+    Refused(WorkflowId, Conflict),
     #[error(transparent)]
     Log(#[from] LogError),
 }
@@ -40,7 +40,7 @@ struct Import<'a> {
     writer: &'a mut Writer,
     /// Not written yet, each with the number of its line.
     pending: Vec<(u64, (Position, Append))>,
-    /// The damaged workflows, with the deliveries of their lines that were passed over.
+    /// The damaged workflows, with the idempotency keys of their lines that were passed over.
     damaged: BTreeMap<WorkflowId, Vec<String>>,
 }
 
@@ -52,8 +52,15 @@ pub fn import(
 ) -> Result<Imported, ImportError> {
     let mut import = Import { writer, pending: Vec::new(), damaged: BTreeMap::new() };
     let left_out = import.read(lines)?;
-    import.bury_damaged()?;
-    Ok(Imported { workflows: import.derive_index_entries(replay)?, left_out })
+    import.remove_damaged()?;
+    let derived = writer.derive_index_entries(replay)?;
+    if let Some(damage) = derived.unreadable.into_iter().next() {
+        return Err(damage.into());
+    }
+    if let Some((workflow, conflict)) = derived.refused.into_iter().next() {
+        return Err(ImportError::Refused(workflow, conflict));
+    }
+    Ok(Imported { workflows: derived.workflows, left_out })
 }
 
 impl Import<'_> {
@@ -95,15 +102,12 @@ impl Import<'_> {
                     seen
                 }
                 (Some(seen), Line::End { lines, .. }) => {
-                    return Err(refuse(&format!(
-                        "the export had {lines} records, but {seen} are here"
-                    )));
+                    let problem = format!("the export had {lines} records, but {seen} are here");
+                    return Err(refuse(&problem));
                 }
                 (Some(seen), Line::Record(position, append)) => {
                     match self.damaged.get_mut(&append.record.workflow) {
-                        Some(deliveries) => {
-                            deliveries.extend(append.record.idempotency_keys().cloned())
-                        }
+                        Some(keys) => keys.extend(append.record.idempotency_keys().cloned()),
                         None => self.pending.push((line, (position, *append))),
                     }
                     seen + 1
@@ -136,53 +140,15 @@ impl Import<'_> {
         Ok(())
     }
 
-    fn bury_damaged(&mut self) -> Result<(), ImportError> {
-        for (workflow, later_deliveries) in std::mem::take(&mut self.damaged) {
+    fn remove_damaged(&mut self) -> Result<(), ImportError> {
+        for (workflow, later_keys) in std::mem::take(&mut self.damaged) {
             let history = self.writer.log().history(workflow)?;
             let at = history.last().map(|record| record.at).unwrap_or_default();
-            let deliveries =
-                history.iter().flat_map(Record::idempotency_keys).cloned().chain(later_deliveries);
-            let verdicts =
-                self.writer.commit(&[Append::tombstone(workflow, at, deliveries.collect())])?;
-            all_taken([workflow], verdicts)?;
+            let keys = history.iter().flat_map(Record::idempotency_keys).cloned().chain(later_keys);
+            for verdict in self.writer.commit(&[Append::tombstone(workflow, at, keys.collect())])? {
+                verdict.map_err(|conflict| ImportError::Refused(workflow, conflict))?;
+            }
         }
         Ok(())
     }
-
-    fn derive_index_entries(
-        &mut self,
-        replay: impl Fn(&[Record]) -> Result<IndexEntries, LogError>,
-    ) -> Result<u64, ImportError> {
-        let (log, mut count) = (self.writer.log(), 0);
-        let mut workflows = log.workflows(None).peekable();
-        while workflows.peek().is_some() {
-            let mut reindexes = Vec::new();
-            for workflow in workflows.by_ref().take(RECORDS_PER_SYNC) {
-                let history = log.history(workflow?)?;
-                if let Some(last) = history.last().filter(|last| !last.is_tombstone()) {
-                    reindexes.push(Reindex {
-                        workflow: last.workflow,
-                        seq: last.seq,
-                        index_entries: replay(&history)?,
-                    });
-                }
-            }
-            count += reindexes.len() as u64;
-            all_taken(
-                reindexes.iter().map(|reindex| reindex.workflow),
-                self.writer.reindex(&reindexes)?,
-            )?;
-        }
-        Ok(count)
-    }
-}
-
-fn all_taken(
-    workflows: impl IntoIterator<Item = WorkflowId>,
-    verdicts: Vec<Verdict>,
-) -> Result<(), ImportError> {
-    let mut verdicts = workflows.into_iter().zip(verdicts);
-    verdicts.try_for_each(|(workflow, verdict)| {
-        verdict.map_err(|conflict| ImportError::IndexEntries(workflow, conflict.to_string()))
-    })
 }

@@ -1,7 +1,5 @@
 //! The events that every workflow shares: gates, attempts, messages, spend and its ending.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use crate::family::family;
@@ -170,8 +168,9 @@ pub enum Place {
     Terminal,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Status {
     Running,
     Waiting,
@@ -184,18 +183,6 @@ impl Status {
     /// In the order of their numbers.
     pub const ALL: [Self; 5] =
         [Self::Running, Self::Waiting, Self::Completed, Self::Failed, Self::Cancelled];
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Running => "running",
-            Self::Waiting => "waiting",
-            Self::Completed => "completed",
-            Self::Failed => "failed",
-            Self::Cancelled => "cancelled",
-        })
-    }
 }
 
 /// What projections count and link to, whatever the kind of workflow.

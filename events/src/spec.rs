@@ -38,6 +38,8 @@ pub struct Request {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[derive(strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum RequestKind {
     Feat,
     Fix,
@@ -48,11 +50,7 @@ impl RequestKind {
     pub const ALL: [Self; 3] = [Self::Feat, Self::Fix, Self::Refactor];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Feat => "feat",
-            Self::Fix => "fix",
-            Self::Refactor => "refactor",
-        }
+        self.into()
     }
 }
 

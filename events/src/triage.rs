@@ -91,6 +91,8 @@ pub struct Judgement {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[derive(strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Verdict {
     Proceed,
     NoAction,
@@ -102,12 +104,7 @@ impl Verdict {
     pub const ALL: [Self; 4] = [Self::Proceed, Self::NoAction, Self::Hold, Self::Reject];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Proceed => "proceed",
-            Self::NoAction => "no_action",
-            Self::Hold => "hold",
-            Self::Reject => "reject",
-        }
+        self.into()
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 use tollgate_events::Money;
-use tollgate_events::run::{Estimate, RunEvent, Usage};
+use tollgate_events::run::{RunEvent, Usage};
 use tollgate_workflows::CostTotal;
 use utoipa::ToSchema;
 
@@ -35,7 +35,11 @@ impl Cost {
             RunEvent::ModelCalled { key, usage, .. } | RunEvent::Spent { key, usage } => {
                 Some((key, &usage.model, usage.into()))
             }
-            RunEvent::CostEstimated { key, model, estimate } => Some((key, model, estimate.into())),
+            RunEvent::CostEstimated { key, model, estimate } => {
+                // The call itself has been counted from its usage.
+                let estimated = Self { estimated_micro_usd: estimate.cost.0, ..Self::default() };
+                Some((key, model, Self { estimated_calls: 1, ..estimated }))
+            }
             _ => None,
         }
     }
@@ -87,13 +91,6 @@ impl From<&Usage> for Cost {
             output_tokens: usage.output_tokens,
             ..Self::default()
         }
-    }
-}
-
-/// The call itself has been counted from its [`Usage`].
-impl From<&Estimate> for Cost {
-    fn from(estimate: &Estimate) -> Self {
-        Self { estimated_micro_usd: estimate.cost.0, estimated_calls: 1, ..Self::default() }
     }
 }
 

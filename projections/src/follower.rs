@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use tollgate_events::log::{Log, LogError};
@@ -49,7 +49,7 @@ impl Follower {
             State { saved: board.position(), board }
         });
         board.catch_up(&self.log)?;
-        board.set_aside((self.aside)());
+        board.aside = (self.aside)();
         // Saving takes as long as reading a record for every other row.
         if board.position().0 - saved.0 >= MIN_UNSAVED.max(board.ids().len() as u64 / 2) {
             *saved = board.position();
@@ -74,7 +74,7 @@ impl Follower {
 
     /// The figures cannot drop a removed workflow, so the board is rebuilt once removals have stopped.
     fn update(&self, removed_before: u64) -> Result<u64, LogError> {
-        let removed = self.read(Board::removed)?;
+        let removed = self.read(|board| board.removed)?;
         if removed > 0 && removed == removed_before {
             let mut board = Board::default();
             board.catch_up(&self.log)?;
@@ -87,7 +87,7 @@ impl Follower {
     fn lock(&self) -> MutexGuard<'_, Option<State>> {
         self.state.lock().unwrap_or_else(|poisoned| {
             self.state.clear_poison();
-            let mut state = PoisonError::into_inner(poisoned);
+            let mut state = poisoned.into_inner();
             *state = None;
             state
         })

@@ -29,22 +29,19 @@ impl Log {
             let is_removed = matches!(positions.as_deref(), Ok([only])
                 if self.record(*only).is_ok_and(|record| record.is_tombstone()));
             audit.workflows += u64::from(records > 0 && !is_removed);
-            match self.audit_workflow(workflow, &replay) {
+            let problem = match self.audit_workflow(workflow, &replay) {
+                Ok(None) => continue,
+                Ok(Some(problem)) => format!("workflow {workflow}: {problem}"),
                 Err(error @ LogError::Store(_)) => return Err(error),
-                Err(damage @ LogError::InWorkflow { .. }) => {
-                    audit.problems.push(damage.to_string())
-                }
-                Err(damage) => audit.problems.push(format!("workflow {workflow}: {damage}")),
-                Ok(problem) => audit
-                    .problems
-                    .extend(problem.map(|problem| format!("workflow {workflow}: {problem}"))),
-            }
+                Err(damage @ LogError::InWorkflow { .. }) => damage.to_string(),
+                Err(damage) => format!("workflow {workflow}: {damage}"),
+            };
+            audit.problems.push(problem);
         }
         let stored = self.positions(Position(0), last).count() as u64;
         if all_counted && stored > audit.records {
-            audit
-                .problems
-                .push(format!("{} records belong to no workflow", stored - audit.records));
+            let strays = stored - audit.records;
+            audit.problems.push(format!("{strays} records belong to no workflow"));
         }
         for prefix in keys::DERIVED_INDEXES {
             for pair in self.pairs(prefix) {
@@ -62,11 +59,7 @@ impl Log {
     ) -> Result<Option<&'static str>, LogError> {
         let (history, index_entries) = self.indexed_history(workflow)?;
         let seq = history.last().map_or(Seq(0), |record| record.seq);
-        // An earlier release derived other entries. Those wake the workflow, whose actor replaces them.
-        if replay(&history)? != index_entries
-            && self.is_last(workflow, seq)?
-            && !self.ends_in_older_format(workflow)?
-        {
+        if replay(&history)? != index_entries && self.is_last(workflow, seq)? {
             return Ok(Some("its stored index entries are not those that its records lead to"));
         }
         for record in &history {

@@ -72,7 +72,9 @@ impl<'a> Group<'a> {
         }
         positions.truncate(keys::index_in_page(record.seq));
         positions.push(position);
-        if let Err(conflict) = self.mark(id, record.seq, &positions, &before, index_entries)? {
+        if let Err(conflict) =
+            self.write_index(id, record.seq, &positions, &before, index_entries)?
+        {
             return Ok(Err(conflict));
         }
 
@@ -98,7 +100,7 @@ impl<'a> Group<'a> {
     ) -> Result<Verdict, LogError> {
         match self.head(*workflow, *seq)? {
             Some((positions, before)) => {
-                self.mark(*workflow, *seq, &positions, &before, index_entries)
+                self.write_index(*workflow, *seq, &positions, &before, index_entries)
             }
             None => Ok(Err(Conflict::Sequence)),
         }
@@ -131,7 +133,7 @@ impl<'a> Group<'a> {
     }
 
     /// Writes a record's history page, and moves the indexes from the index entries before to those after.
-    fn mark(
+    fn write_index(
         &mut self,
         id: WorkflowId,
         seq: Seq,

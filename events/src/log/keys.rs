@@ -14,6 +14,8 @@ pub(super) const RECORDS_PER_PAGE: usize = 32;
 const SORTED_NAME_BYTES: usize = 40;
 
 pub(super) const FORMAT: &[u8] = b"mformat";
+/// Holds the format that the log was raised from, until its index entries have been derived again.
+pub(super) const UPGRADED_FROM: &[u8] = b"mupgrade";
 pub(super) const LAST_POSITION: &[u8] = b"mposition";
 /// Holds the [`Stamp`](super::stamp::Stamp) of the last commit.
 pub(super) const STAMP: &[u8] = b"mstamp";

@@ -5,6 +5,7 @@ mod accounts;
 mod audit;
 mod chunks;
 mod data_folder;
+mod derive;
 mod files;
 mod group;
 mod keys;

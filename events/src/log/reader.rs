@@ -3,9 +3,11 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
+use itertools::Itertools;
 use serde::de::DeserializeOwned;
 
 use super::accounts::AccountCache;
+use super::store::Pair;
 use super::{HistoryPage, IndexEntries, LogError, Store, chunks, keys};
 use crate::record::from_bytes;
 use crate::{CodecError, Digest, Position, Record, Seq, Timestamp, WorkflowId};
@@ -87,11 +89,8 @@ impl Log {
         last: Position,
     ) -> impl Iterator<Item = Result<Position, LogError>> {
         let next = move |after: Position| {
-            let found = self.store.scan(
-                &keys::record(after.next()),
-                &keys::record(last.max(after).next()),
-                1,
-            )?;
+            let (from, to) = (keys::record(after.next()), keys::record(last.max(after).next()));
+            let found = self.store.scan(&from, &to, 1)?;
             Ok(found.first().and_then(|(key, _)| keys::position_in(key)))
         };
         std::iter::successors(next(after).transpose(), move |found| {
@@ -190,7 +189,7 @@ impl Log {
 
     /// Returns what a source of triggers has acknowledged and not yet dealt with, oldest first.
     pub fn queue(&self, name: &str) -> Result<Vec<(WorkflowId, String)>, LogError> {
-        let item = |pair: Result<(Vec<u8>, Vec<u8>), LogError>| {
+        let item = |pair: Result<Pair, LogError>| {
             let (key, value) = pair?;
             let id = uuid::Uuid::from_bytes(key.last_chunk().copied().unwrap_or_default());
             Ok((WorkflowId(id), from_bytes(&value)?))
@@ -243,19 +242,14 @@ impl Log {
     }
 
     /// Lists every pair whose key starts with `prefix`, and reads them a page at a time.
-    pub(super) fn pairs(
-        &self,
-        prefix: &[u8],
-    ) -> impl Iterator<Item = Result<(Vec<u8>, Vec<u8>), LogError>> {
+    pub(super) fn pairs(&self, prefix: &[u8]) -> impl Iterator<Item = Result<Pair, LogError>> {
         let end = keys::end_of(prefix);
         let first = self.store.scan(prefix, &end, PAGE);
         let pages = std::iter::successors(Some(first), move |page| {
             let (last, _) = page.as_ref().ok()?.last()?;
             Some(self.store.scan(&keys::after(last.clone()), &end, PAGE))
         });
-        pages.flat_map(|page| {
-            page.map_or_else(|error| vec![Err(error)], |page| page.into_iter().map(Ok).collect())
-        })
+        pages.flatten_ok()
     }
 
     pub(super) fn value<T: DeserializeOwned>(&self, key: &[u8]) -> Result<Option<T>, LogError> {
@@ -288,13 +282,6 @@ impl Log {
 
     fn has_record(&self, position: Position) -> Result<bool, LogError> {
         Ok(self.store.get(&keys::part(&keys::record(position), 0))?.is_some())
-    }
-
-    /// Whether a workflow's last record is of an earlier format.
-    pub(super) fn ends_in_older_format(&self, workflow: WorkflowId) -> Result<bool, LogError> {
-        let Some(last) = self.positions_of(workflow)?.pop() else { return Ok(false) };
-        let bytes = self.assemble(&keys::record(last))?.unwrap_or_default();
-        Ok(bytes.first_chunk().is_some_and(|format| u16::from_be_bytes(*format) < crate::FORMAT))
     }
 
     fn decode(&self, position: Position) -> Result<Result<Record, CodecError>, LogError> {

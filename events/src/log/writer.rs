@@ -82,12 +82,17 @@ pub struct Writer {
 }
 
 impl Writer {
+    /// For a log that an earlier release may have written, call [`Self::finish_upgrade`] next.
     pub fn open(store: Arc<dyn Store>) -> Result<Self, LogError> {
         check_format(&*store)?;
         let log = Log::over(store, Position(0));
+        let mut writes = Batch::from([(keys::FORMAT.to_vec(), Some(to_bytes(&FORMAT)))]);
+        if let Some(older) = log.value::<u16>(keys::FORMAT)?.filter(|format| *format < FORMAT) {
+            writes.insert(keys::UPGRADED_FROM.into(), Some(to_bytes(&older)));
+        }
         // The format is raised before anything else is written, so an earlier release refuses the
         // log by name. This commit also syncs whatever a killed process had left unsynced.
-        log.store.commit(Batch::from([(keys::FORMAT.to_vec(), Some(to_bytes(&FORMAT)))]))?;
+        log.store.commit(writes)?;
         let last: Position = log.value(keys::LAST_POSITION)?.unwrap_or_default();
         log.durable.store(last.0, Ordering::Release);
         Ok(Self { log })

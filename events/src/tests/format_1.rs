@@ -2,16 +2,71 @@
 
 use super::folder::{A, B, Folder, append, prose};
 use super::layout::{EXPORT, KEYS_1, entries, pairs_in};
-use crate::log::{Batch, IndexEntries, Store};
+use crate::log::{Batch, IndexEntries, LogError, Store};
 use crate::record::to_bytes;
-use crate::{Digest, FORMAT, Record, import};
+use crate::{CodecError, Digest, FORMAT, Record, import};
 
 #[test]
-fn opening_raises_the_format_and_changes_nothing_else() {
+fn opening_raises_the_format_notes_the_upgrade_and_changes_nothing_else() {
     let mut expected = pairs_in(KEYS_1);
     expected.insert(b"mformat".into(), Some(to_bytes(&FORMAT)));
+    expected.insert(b"mupgrade".into(), Some(to_bytes(&1u16)));
     let pairs = Folder::holding(pairs_in(KEYS_1)).pairs();
     assert_eq!(Batch::from_iter(pairs.into_iter().map(|(key, it)| (key, Some(it)))), expected);
+}
+
+/// Entries that differ from the golden log's, for both of its workflows.
+fn other_entries(history: &[Record]) -> Result<IndexEntries, LogError> {
+    Ok(IndexEntries { claims: vec![history[0].workflow.to_string()], ..IndexEntries::default() })
+}
+
+#[test]
+fn an_upgrade_derives_the_index_entries_again_even_after_a_restart() {
+    let mut folder = Folder::holding(pairs_in(KEYS_1)).reopen();
+    assert_eq!(folder.log.audit(other_entries).unwrap().problems.len(), 2);
+
+    folder.writer.finish_upgrade(other_entries).unwrap();
+    assert_eq!(folder.log.audit(other_entries).unwrap().problems, [""; 0]);
+    assert_eq!(folder.log.holder(&A.to_string()).unwrap(), Some(A));
+    assert_eq!(folder.log.holder("name").unwrap(), None);
+    assert_eq!(folder.log.deadlines(None, 9).unwrap(), []);
+}
+
+#[test]
+fn index_entries_are_derived_once_and_only_after_an_upgrade() {
+    let mut upgraded = Folder::holding(pairs_in(KEYS_1));
+    upgraded.writer.finish_upgrade(|_| Ok(IndexEntries::default())).unwrap();
+    let mut new = Folder::new();
+    new.store_all(&[append(A, 1)]);
+    for mut folder in [upgraded.reopen(), new.reopen()] {
+        let before = folder.pairs();
+        folder.writer.finish_upgrade(other_entries).unwrap();
+        assert_eq!(folder.pairs(), before);
+    }
+}
+
+#[test]
+fn an_upgrade_that_fails_halfway_is_done_again() {
+    let mut folder = Folder::holding(pairs_in(KEYS_1));
+    assert!(folder.writer.finish_upgrade(|_| Err(LogError::Store("it failed".into()))).is_err());
+    let mut folder = folder.reopen();
+    folder.writer.finish_upgrade(other_entries).unwrap();
+    assert_eq!(folder.log.audit(other_entries).unwrap().problems, [""; 0]);
+}
+
+#[test]
+fn an_upgrade_passes_over_a_workflow_that_cannot_be_replayed() {
+    for panics in [false, true] {
+        let mut folder = Folder::holding(pairs_in(KEYS_1));
+        let replay = |history: &[Record]| match history[0].workflow == A {
+            true if panics => panic!("a bug"),
+            true => Err(CodecError::Checksum.into()),
+            false => other_entries(history),
+        };
+        folder.writer.finish_upgrade(replay).unwrap();
+        assert_eq!(folder.log.holder("name").unwrap(), Some(A));
+        assert_eq!(folder.log.holder(&B.to_string()).unwrap(), Some(B));
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::cell::RefMut;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
+use itertools::Itertools;
 use string_interner::Symbol;
 use tollgate_events::Timestamp;
 use tollgate_events::run::Status;
@@ -56,7 +57,7 @@ impl<'a> Counts<'a> {
         Self { board, statuses, oldest, kinds, repos, people, others }
     }
 
-    pub(super) fn add(&mut self, (index, row): (usize, &Row)) {
+    pub(super) fn add(&mut self, index: usize, row: &Row) {
         let status = self.board.status(row);
         self.statuses[status as usize] += 1;
         *self.kinds.entry(row.kind).or_default() += 1;
@@ -80,7 +81,7 @@ impl<'a> Counts<'a> {
     pub(super) fn workflows(&self) -> Workflows {
         let people =
             self.people.iter().map(|it| it.requests).enumerate().filter(|(_, count)| *count > 0);
-        let people = Smallest::of(people.map(|(name, count)| (Reverse(count), name))).into_iter();
+        let people = people.map(|(name, count)| (Reverse(count), name)).k_smallest(MAX_LISTED);
         let people = people
             .filter_map(|(Reverse(count), name)| Some((Name::try_from_usize(name)?, count.into())));
         let statuses = Status::ALL.map(|status| status.to_string());
@@ -105,7 +106,7 @@ impl<'a> Counts<'a> {
             let repo = row.repo.filter(|_| on != Role::Requester).map(|it| board.text(it).into());
             Queue { on, people: board.people(on, row, policy), repo, count: count.into(), since }
         };
-        Smallest::of(ranked).into_iter().map(queue).collect()
+        ranked.k_smallest(MAX_LISTED).map(queue).collect()
     }
 
     pub(super) fn oldest(&self, status: Status, policy: &Policy) -> Vec<Item> {
@@ -115,12 +116,6 @@ impl<'a> Counts<'a> {
 }
 
 impl<T: Ord> Smallest<T> {
-    fn of(all: impl Iterator<Item = T>) -> Vec<T> {
-        let mut smallest = Self(BinaryHeap::new());
-        all.for_each(|item| smallest.offer(item));
-        smallest.0.into_sorted_vec()
-    }
-
     fn offer(&mut self, item: T) {
         if self.0.len() < MAX_LISTED {
             self.0.push(item);

@@ -92,8 +92,9 @@ impl Figures {
                     Milestone::Issue(issue) => {
                         let asked_at =
                             *self.issues.entry((row.repo, issue.number)).or_insert(row.started_at);
-                        self.inherited
-                            .extend((asked_at < row.started_at).then_some((row.id, asked_at)));
+                        if asked_at < row.started_at {
+                            self.inherited.insert(row.id, asked_at);
+                        }
                     }
                     Milestone::RepairRound => day.repair_rounds += 1,
                     Milestone::PullOpened(_) => day.pulls_opened += 1,

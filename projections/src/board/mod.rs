@@ -49,10 +49,10 @@ pub struct Board {
     damaged: BTreeMap<WorkflowId, String>,
     stray_damage: Vec<String>,
     /// How many workflows have gone from the rows but still count in the figures.
-    removed: u64,
+    pub(crate) removed: u64,
     /// The workflows that the running process has set aside.
     #[serde(skip)]
-    aside: BTreeMap<WorkflowId, String>,
+    pub(crate) aside: BTreeMap<WorkflowId, String>,
     /// Counting reuses this, because a new one would stay with the allocator of each thread.
     #[serde(skip)]
     scratch: RefCell<Vec<counts::PersonCounts>>,
@@ -88,20 +88,10 @@ impl Board {
         of_workflows.chain(&self.stray_damage).cloned().collect()
     }
 
-    pub(crate) fn set_aside(&mut self, workflows: BTreeMap<WorkflowId, String>) {
-        self.aside = workflows;
-    }
-
-    pub(crate) fn removed(&self) -> u64 {
-        self.removed
-    }
-
     /// Whether it was made from this log, and not from one that a backup has replaced.
     pub(crate) fn belongs_to(&self, log: &Log) -> bool {
-        let record = (self.read_to <= log.durable()).then(|| log.record(self.read_to).ok());
-        record
-            .flatten()
-            .is_some_and(|record| self.last_record == Some((record.workflow, record.at)))
+        let is_last = |record: Record| self.last_record == Some((record.workflow, record.at));
+        self.read_to <= log.durable() && log.record(self.read_to).is_ok_and(is_last)
     }
 
     fn read_up_to(

@@ -116,11 +116,9 @@ impl Board {
         let repo = window.repo.as_ref().map(|repo| self.names.get(repo.trim()));
         let is_in = |its: Option<Name>| repo.is_none_or(|repo| repo.is_some() && repo == its);
         let mut counts = Counts::new(self);
-        self.rows
-            .iter()
-            .enumerate()
-            .filter(|(_, row)| is_in(row.repo))
-            .for_each(|it| counts.add(it));
+        for (index, row) in self.rows.iter().enumerate().filter(|(_, row)| is_in(row.repo)) {
+            counts.add(index, row);
+        }
         let first_day =
             window.days.map_or(0, |days| (now.day() + 1).saturating_sub(days.get().into()));
         let days = self.figures.days.range((first_day, None)..);

@@ -29,7 +29,7 @@ pub struct Link {
 }
 
 /// One attempt of a model, an agent or the checks.
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Default, Serialize, ToSchema)]
 pub struct Call {
     /// The record with its outcome, or its latest while it runs.
     #[schema(value_type = u32)]
@@ -96,24 +96,19 @@ impl Evidence {
     /// `fresh` has the keys whose latest attempt has no call yet.
     fn take(&mut self, event: RunEvent, seq: Seq, at: Timestamp, fresh: &mut Vec<String>) {
         let attachment = |name: &str, sha256| Attachment { name: name.into(), sha256 };
+        if let Some((key, _, cost)) = Cost::of(&event) {
+            self.cost += cost;
+            self.call(key.into(), seq, at, fresh).cost += cost;
+        }
         match event {
             RunEvent::AttemptStarted { key, .. } if !fresh.contains(&key) => fresh.push(key),
             RunEvent::ModelCalled { key, usage, prompt, reply } => {
-                self.cost += (&usage).into();
                 let call = self.call(key, seq, at, fresh);
-                call.cost += (&usage).into();
                 (call.model, call.is_model_call) = (Some(usage.model), true);
                 call.attachments.extend([attachment("prompt", prompt), attachment("reply", reply)]);
             }
             RunEvent::Spent { key, usage } => {
-                self.cost += (&usage).into();
-                let call = self.call(key, seq, at, fresh);
-                call.cost += (&usage).into();
-                call.model = Some(usage.model);
-            }
-            RunEvent::CostEstimated { key, estimate, .. } => {
-                self.cost += (&estimate).into();
-                self.call(key, seq, at, fresh).cost += (&estimate).into();
+                self.call(key, seq, at, fresh).model = Some(usage.model);
             }
             RunEvent::EvidenceKept { key, name, content } => {
                 self.call(key, seq, at, fresh).attachments.push(attachment(&name, content));
@@ -128,7 +123,7 @@ impl Evidence {
 
             RunEvent::MessagePosted { posted, .. }
             | RunEvent::ThreadJoined { thread: posted, .. }
-                if !self.has_link(THREAD) =>
+                if !self.links.iter().any(|link| link.label == THREAD) =>
             {
                 self.links.push(Link { label: THREAD.into(), url: posted.link });
             }
@@ -167,26 +162,12 @@ impl Evidence {
         let begun = self.calls.iter().rposition(|call| call.key == key && !fresh.contains(&key));
         fresh.retain(|fresh| *fresh != key);
         let index = begun.unwrap_or_else(|| {
-            let (model, cost, attachments, problem) = Default::default();
-            self.calls.push(Call {
-                seq,
-                at,
-                key,
-                model,
-                is_model_call: false,
-                cost,
-                attachments,
-                problem,
-            });
+            self.calls.push(Call { key, ..Call::default() });
             self.calls.len() - 1
         });
         let call = &mut self.calls[index];
         (call.seq, call.at) = (seq, at);
         call
-    }
-
-    fn has_link(&self, label: &str) -> bool {
-        self.links.iter().any(|link| link.label == label)
     }
 
     fn settle(&mut self, gate: &str, state: &'static str, decision: Option<Decision>) {

@@ -1,5 +1,6 @@
 //! An attachment as a person would read it.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 /// Of a chat request its messages, of an answer its content, and any JSON in those laid out.
@@ -12,7 +13,7 @@ pub fn readable(attachment: &str) -> String {
     let tools = Vec::from_iter(list(&whole["tools"]).map(|tool| text(&tool["function"]["name"])));
     let tools = (!tools.is_empty()).then(|| format!("[tools]\n{}", tools.join(", ")));
     messages
-        .map(|all: Vec<_>| Vec::from_iter(tools.into_iter().chain(all)).join("\n\n"))
+        .map(|all: Vec<_>| tools.into_iter().chain(all).join("\n\n"))
         .or_else(|| content(&whole["choices"][0]["message"]))
         .or_else(|| output(&whole["output"]))
         .or_else(|| blocks(&whole["content"]))
@@ -23,14 +24,12 @@ pub fn readable(attachment: &str) -> String {
 fn content(message: &Value) -> Option<String> {
     let part = |part: &Value| match part["text"].as_str() {
         // A thread has a line of JSON for each message.
-        Some(text) => Vec::from_iter(text.lines().map(laid_out)).join("\n"),
+        Some(text) => text.lines().map(laid_out).join("\n"),
         None => format!("(image {})", text(&part["image_url"]["url"])),
     };
     let whole = message["content"].as_str().map(laid_out);
     let parts = whole.into_iter().chain(list(&message["content"]).map(part));
-    let parts =
-        Vec::from_iter(parts.chain(list(&message["tool_calls"]).map(|it| call(&it["function"]))));
-    (!parts.is_empty()).then(|| parts.join("\n"))
+    lines(parts.chain(list(&message["tool_calls"]).map(|it| call(&it["function"]))))
 }
 
 /// The same of an answer from the Responses API.
@@ -40,8 +39,7 @@ fn output(items: &Value) -> Option<String> {
         "message" => item["content"][0]["refusal"].as_str().map(String::from).or(content(item)),
         _ => None,
     };
-    let items = Vec::from_iter(list(items).filter_map(item));
-    (!items.is_empty()).then(|| items.join("\n"))
+    lines(list(items).filter_map(item))
 }
 
 /// The same of an answer from the Messages API.
@@ -51,8 +49,11 @@ fn blocks(content: &Value) -> Option<String> {
         "tool_use" => Some(format!("→ {} {:#}", text(&block["name"]), block["input"])),
         _ => None,
     };
-    let blocks = Vec::from_iter(list(content).filter_map(block));
-    (!blocks.is_empty()).then(|| blocks.join("\n"))
+    lines(list(content).filter_map(block))
+}
+
+fn lines(parts: impl Iterator<Item = String>) -> Option<String> {
+    parts.reduce(|all, next| all + "\n" + &next)
 }
 
 fn call(function: &Value) -> String {

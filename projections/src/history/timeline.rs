@@ -1,5 +1,6 @@
 //! One workflow's history, in words.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tollgate_events::log::LogError;
@@ -40,12 +41,8 @@ fn entry(record: &Record) -> Result<TimelineEntry, CodecError> {
         Source::Clock => "clock".into(),
         Source::Removal(_) => "removal".into(),
     };
-    let lines = record
-        .events
-        .iter()
-        .filter_map(|event| line(event).transpose())
-        .collect::<Result<_, _>>()?;
-    let events = record.events.iter().map(export::event).collect::<Result<_, _>>()?;
+    let lines = record.events.iter().map(line).flatten_ok().try_collect()?;
+    let events = record.events.iter().map(export::event).try_collect()?;
     Ok(TimelineEntry { seq: record.seq, at: record.at, cause, lines, events })
 }
 
@@ -90,10 +87,8 @@ fn line(stored: &StoredEvent) -> Result<Option<String>, CodecError> {
                 (Place::Terminal, Realm::System) => "with no thread".into(),
                 (Place::Terminal, _) => "at a terminal".into(),
             };
-            format!(
-                "started {place}{}",
-                origin.repo.map(|repo| format!(" for {}", repo.name)).unwrap_or_default()
-            )
+            let repo = origin.repo.map(|repo| format!(" for {}", repo.name)).unwrap_or_default();
+            format!("started {place}{repo}")
         }
         RunEvent::Progressed { step, status, .. } => format!("now {status}: {}", english(&step)),
         RunEvent::Completed { outcome, link } => {
@@ -118,11 +113,8 @@ fn line(stored: &StoredEvent) -> Result<Option<String>, CodecError> {
         RunEvent::ChildEnded { child } => format!("workflow {child} has ended"),
         RunEvent::RetryOrdered { key, at } => format!("{key} is tried again at {at}"),
         RunEvent::GateOpened { gate, revision, digest, question, .. } => {
-            format!(
-                "asked “{}” ({gate}, revision {revision}, sha256 {})",
-                english(&question.title),
-                digest.short()
-            )
+            let (title, digest) = (english(&question.title), digest.short());
+            format!("asked “{title}” ({gate}, revision {revision}, sha256 {digest})")
         }
         RunEvent::GateReminded { gate } => format!("reminded about {gate}"),
         RunEvent::GateHinted { gate } => format!("a reply was not taken as a decision on {gate}"),
@@ -132,21 +124,15 @@ fn line(stored: &StoredEvent) -> Result<Option<String>, CodecError> {
         }
         RunEvent::GateDecided { gate, revision, digest, choice, pick, by } => {
             let pick = pick.map(|pick| format!(" {pick}")).unwrap_or_default();
-            format!(
-                "{} chose {choice}{pick} ({gate}, revision {revision}, sha256 {})",
-                by.name,
-                digest.short()
-            )
+            let (name, digest) = (by.name, digest.short());
+            format!("{name} chose {choice}{pick} ({gate}, revision {revision}, sha256 {digest})")
         }
         RunEvent::GateWithdrawn { gate } => format!("{gate} withdrawn"),
         RunEvent::AttemptStarted { key, .. } => format!("began {key}"),
         RunEvent::AttemptSucceeded { .. } => return Ok(None),
         RunEvent::AttemptFailed { key, failure, stalled, .. } => {
-            format!(
-                "{key} failed{}: {}",
-                if stalled { "" } else { " and is tried again" },
-                english(&failure.message)
-            )
+            let next = if stalled { "" } else { " and is tried again" };
+            format!("{key} failed{next}: {}", english(&failure.message))
         }
         RunEvent::RepairAsked { repair, .. } => {
             format!("the reply was sent back: {}", repair.problem)

@@ -145,10 +145,8 @@ pub(super) async fn events(
     let read = move |app: &AppState| {
         let history = app.history(id)?;
         if cursor.is_some_and(|cursor| cursor > history.last()) {
-            return Err(Problem::bad_request(format!(
-                "The cursor is past record {}, the last.",
-                history.last()
-            )));
+            let detail = format!("The cursor is past record {}, the last.", history.last());
+            return Err(Problem::bad_request(detail));
         }
         let entries = history.timeline(cursor.unwrap_or_default()).take(limit.unwrap_or(100));
         let items: Vec<_> = entries.collect::<Result<_, _>>()?;

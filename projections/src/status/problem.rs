@@ -7,6 +7,7 @@ use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use itertools::Itertools;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tollgate_events::log::LogError;
@@ -78,7 +79,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
             return Err(Problem::new(StatusCode::URI_TOO_LONG, detail));
         }
         let has_value = |pair: &&str| pair.split_once('=').is_some_and(|(_, it)| !it.is_empty());
-        let given = query.split('&').filter(has_value).collect::<Vec<_>>().join("&");
+        let given = query.split('&').filter(has_value).join("&");
         let pairs =
             serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(given.as_bytes()));
         serde_path_to_error::deserialize(pairs)

@@ -67,10 +67,8 @@ pub(super) async fn stream(
         return Err(Problem::bad_request(format!("The log ends at {durable}, before {after}.")));
     }
     if let Some(id) = workflow {
-        app.blocking(move |app| {
-            app.options.follower.log().head(id)?.ok_or_else(|| no_workflow(id))
-        })
-        .await?;
+        let head = app.blocking(move |app| Ok(app.options.follower.log().head(id)?)).await?;
+        head.ok_or_else(|| no_workflow(id))?;
     }
     let permit = app.streams.clone().try_acquire_owned().map_err(|_| {
         Problem::new(StatusCode::TOO_MANY_REQUESTS, "Too many streams are open. Close some.")

@@ -18,6 +18,8 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use strum::{Display, EnumIter, IntoEnumIterator};
+
 pub use location::MirrorDir;
 pub(super) use location::{Location, MirrorLock};
 pub(super) use reading::{End, ReplaySummary, Step};
@@ -30,23 +32,12 @@ pub(super) struct Mirror {
     folder: PathBuf,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter)]
+#[strum(serialize_all = "lowercase")]
 enum Kind {
     Partial,
     Base,
     Tail,
-}
-
-impl Kind {
-    const ALL: [Self; 3] = [Self::Partial, Self::Base, Self::Tail];
-
-    fn extension(self) -> &'static str {
-        match self {
-            Self::Partial => "partial",
-            Self::Base => "base",
-            Self::Tail => "tail",
-        }
-    }
 }
 
 impl Mirror {
@@ -116,7 +107,7 @@ impl Mirror {
     fn files(&self) -> Vec<(u64, Kind)> {
         let file = |entry: fs::DirEntry| {
             let number = entry.path().file_stem()?.to_str()?.parse().ok()?;
-            let kind = Kind::ALL.into_iter().find(|kind| self.path(number, *kind) == entry.path());
+            let kind = Kind::iter().find(|kind| self.path(number, *kind) == entry.path());
             Some((number, kind?))
         };
         let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
@@ -126,6 +117,6 @@ impl Mirror {
     }
 
     fn path(&self, number: u64, kind: Kind) -> PathBuf {
-        self.folder.join(format!("{number:08}.{}", kind.extension()))
+        self.folder.join(format!("{number:08}.{kind}"))
     }
 }

@@ -240,8 +240,7 @@ impl Opening<'_> {
                 true => Err(LogError::Damaged("it differs from its mirror".into())),
                 false => Ok(()),
             }
-        })
-        .and_then(|tried| tried)
+        })?
     }
 
     pub(super) fn with_a_copy<T>(

@@ -135,7 +135,7 @@ impl Repairs {
         all.push((Repair { at, text, is_lossy, told_at: None }, true));
         if all.len() > MAX_REPAIRS {
             let oldest_harmless = all.iter().position(|(repair, _)| !repair.is_lossy);
-            all.remove(oldest_harmless.filter(|location| *location < MAX_REPAIRS).unwrap_or(0));
+            all.remove(oldest_harmless.filter(|index| *index < MAX_REPAIRS).unwrap_or(0));
         }
         self.save(&all);
     }
