@@ -1,5 +1,6 @@
 //! The commands that take some work. They do not wait for a turn, or for each other.
 
+use itertools::chain;
 use tollgate_events::conversation::{
     CommandStep, ConversationEvent as Event, Mention, Purpose, Release,
 };
@@ -21,15 +22,14 @@ impl Conversation {
         let activity = match step {
             CommandStep::ListWorkflows(purpose) => Activity::new(
                 move |context| {
+                    let thread = context.thread?;
                     Some(match purpose {
-                        Purpose::Schedules | Purpose::Unschedule(_) => ViewGroup {
-                            group: errand::schedules_of(&context.thread?.channel),
-                            also: None,
-                        },
-                        Purpose::Status | Purpose::Cancel | Purpose::Amend(_) => ViewGroup {
-                            group: errand::errands_of(context.thread?),
-                            also: mention.host,
-                        },
+                        Purpose::Schedules | Purpose::Unschedule(_) => {
+                            ViewGroup { group: errand::schedules_of(&thread.channel), also: None }
+                        }
+                        Purpose::Status | Purpose::Cancel | Purpose::Amend(_) => {
+                            ViewGroup { group: errand::errands_of(thread), also: mention.host }
+                        }
                     })
                 },
                 |families, context| Ok(self.on_listed(purpose, mention, &families, context)),
@@ -53,10 +53,8 @@ impl Conversation {
             CommandStep::FindTag(repo) => Activity::new(
                 |_| Some(FindTag { repo: repo.clone() }),
                 |release, _| {
-                    Ok(vec![queue(
-                        mention,
-                        CommandStep::ListMerged { repo: repo.clone(), release },
-                    )])
+                    let next = CommandStep::ListMerged { repo: repo.clone(), release };
+                    Ok(vec![queue(mention, next)])
                 },
             ),
             CommandStep::ListMerged { repo, release } => Activity::new(
@@ -99,9 +97,7 @@ impl Conversation {
             Purpose::Status => {
                 let count = self.queue.len() + self.turn.iter().count();
                 let answering = (count > 0).then(|| text!(command_answering, count));
-                let lines = answering
-                    .into_iter()
-                    .chain(open.iter().map(|(head, last)| state_of(head, last)));
+                let lines = chain!(answering, open.iter().map(|(head, last)| state_of(head, last)));
                 tell(match Text::bullets(lines) {
                     none if none.is_empty() => text!(command_nothing_runs),
                     all => Text::paragraphs([text!(command_status), all]),
@@ -112,13 +108,8 @@ impl Conversation {
             Purpose::Schedules if open.is_empty() => tell(text!(command_no_schedules)),
             Purpose::Schedules => {
                 let lines = open.iter().map(|(it, _)| {
-                    let title =
-                        Text::link(&it.title, it.thread_link.as_deref().unwrap_or_default());
-                    Text::code(errand::short_id(it.id)).and(text!(
-                        labelled,
-                        label = title,
-                        text = &it.step
-                    ))
+                    let label = Text::link(&it.title, it.thread_link.clone().unwrap_or_default());
+                    Text::code(errand::short_id(it.id)).and(text!(labelled, label, text = &it.step))
                 });
                 tell(Text::paragraphs([text!(command_schedules), Text::bullets(lines)]))
             }
@@ -180,10 +171,9 @@ fn changelog(repo: &Repo, release: &Release, listed: Vec<Listed>) -> Text {
         Some((tag, _)) => text!(changelog_since_tag, branch, repo, tag),
         None => text!(changelog_without_tag, branch, repo),
     };
-    let heading = if lines.is_empty() {
-        text!(changelog_empty, place)
-    } else {
-        text!(changelog_heading, place)
+    let heading = match lines.is_empty() {
+        true => text!(changelog_empty, place),
+        false => text!(changelog_heading, place),
     };
     Text::paragraphs([Some(heading), Some(lines), more])
 }

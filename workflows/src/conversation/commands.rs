@@ -3,12 +3,12 @@
 
 use tollgate_events::conversation::{CommandStep, Mention, Purpose};
 use tollgate_events::errand::{Order, Task, When};
-use tollgate_events::run::Origin;
 
 use super::command_steps::queue;
+use super::proposals::find_target;
 use super::tools::{Pair, Wanted, choose};
-use super::{Command, Commands, Conversation, proposals, repos, stop_answering};
-use crate::{Context, Policy, RepoPolicy, Text, errand, text};
+use super::{Command, Commands, Conversation, launch, proposals, repos, stop_answering};
+use crate::{Context, Policy, RepoPolicy, Text, text};
 
 #[derive(Debug)]
 pub(super) enum ChatCommand {
@@ -55,10 +55,8 @@ pub(super) fn parse(text: &str, repos: &[&RepoPolicy]) -> Option<ChatCommand> {
         ["changelog", repo] if is_repo(repo) => ChatCommand::Changelog(repo.into()),
         ["review", "pr", pull] | ["review", pull] => {
             let (repo, number) = pull.rsplit_once(['#', '!']).unwrap_or(("", pull));
-            ChatCommand::Review {
-                repo: repo.into(),
-                number: number.parse().ok().filter(|it| *it > 0)?,
-            }
+            let number = number.parse().ok().filter(|it| *it > 0)?;
+            ChatCommand::Review { repo: repo.into(), number }
         }
         ["build", ..] => build(&typed[1..], repos)?,
         _ => return None,
@@ -68,9 +66,7 @@ pub(super) fn parse(text: &str, repos: &[&RepoPolicy]) -> Option<ChatCommand> {
 fn build(words: &[&str], repos: &[&RepoPolicy]) -> Option<ChatCommand> {
     let (mut repo, mut git_ref, mut targets, mut inputs) =
         <(String, String, Vec<_>, Vec<_>)>::default();
-    let is_target = |word: &str| {
-        repos.iter().flat_map(|it| it.builds.keys()).any(|name| name.eq_ignore_ascii_case(word))
-    };
+    let is_target = |word: &str| repos.iter().any(|repo| find_target(repo, word).is_some());
     for word in words {
         match word.split_once('=') {
             Some(("repo", name)) => repo = name.into(),
@@ -85,20 +81,13 @@ fn build(words: &[&str], repos: &[&RepoPolicy]) -> Option<ChatCommand> {
 }
 
 pub(super) fn help(repos: &[&RepoPolicy], policy: &Policy) -> Text {
-    let repo = |it: &&RepoPolicy| match it.builds.is_empty() {
-        true => Text::from(&it.repo.name),
-        false => text!(
-            help_repo_with_builds,
-            repo = &it.repo.name,
-            targets = Text::commas(it.builds.keys())
-        ),
+    let repo = |it: &&RepoPolicy| {
+        let (repo, targets) = (Text::from(&it.repo.name), Text::commas(it.builds.keys()));
+        if it.builds.is_empty() { repo } else { text!(help_repo_with_builds, repo, targets) }
     };
     let repos = text!(help_repos, repos = Text::commas(repos.iter().map(repo)));
-    Text::paragraphs([
-        Some(text!(help_commands)),
-        policy.has_model.then(|| text!(help_free_text)),
-        Some(repos),
-    ])
+    let free_text = policy.has_model.then(|| text!(help_free_text));
+    Text::paragraphs([Some(text!(help_commands)), free_text, Some(repos)])
 }
 
 impl Conversation {
@@ -113,8 +102,7 @@ impl Conversation {
         let offer = |repo: &RepoPolicy, task| {
             let order = Order { task, when: When::Now };
             proposals::check(&order, repo, &mention, context)?;
-            let (person, repo) = (mention.by.clone(), Some(repo.repo.clone()));
-            Ok(vec![errand::launch(order, Origin { person, repo, ..context.origin.clone() })])
+            Ok(vec![launch(order, &repo.repo, &mention, context)])
         };
         let commands = match command {
             ChatCommand::Help => Ok(vec![Command::Tell(help(&open, context.policy))]),
@@ -145,11 +133,8 @@ fn builds<'a>(
     inputs: &[Pair],
     open: &[&'a RepoPolicy],
 ) -> Result<(&'a RepoPolicy, Task), Text> {
-    let find = |repo: &'a RepoPolicy, target: &str| {
-        repo.builds.iter().find(|(name, _)| name.eq_ignore_ascii_case(target)).map(|it| it.1)
-    };
     let has_them = |it: &&'a RepoPolicy| {
-        !it.builds.is_empty() && targets.iter().all(|name| find(it, name).is_some())
+        !it.builds.is_empty() && targets.iter().all(|name| find_target(it, name).is_some())
     };
     let repo = match &Vec::from_iter(open.iter().copied().filter(has_them))[..] {
         [only] if repo.is_empty() => only,
@@ -159,7 +144,7 @@ fn builds<'a>(
         targets = repo.builds.keys().cloned().collect();
     }
     let takes = |target: &str, input: &Pair| {
-        find(repo, target).is_some_and(|it| it.inputs.contains_key(&input.name))
+        find_target(repo, target).is_some_and(|(_, it)| it.inputs.contains_key(&input.name))
     };
     let wanted = |target: &String| {
         let is_for_it =

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use tollgate_events::conversation::{ConversationEvent as Event, Line, Mention, Source};
+use tollgate_events::conversation::{ConversationEvent as Event, Mention, Source};
 
+use super::exchange::user_line;
 use super::{Conversation, Exchange, Stage, Turn};
 
 /// The latest of each are kept.
@@ -71,8 +72,7 @@ impl Conversation {
             }
             Event::Concluded { answer } => turn.stage = Stage::Answering(answer),
             Event::Delegated { call, question } => {
-                let question = Line::User { text: question, pictures: Vec::new() };
-                turn.explorers.entry(call).or_default().ask(vec![question]);
+                turn.explorers.entry(call).or_default().ask(vec![user_line(question)]);
             }
             Event::Spoke { explorer, text, calls } => {
                 self.change(explorer, |exchange| exchange.speak(text, calls));

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde::Serialize;
 use tollgate_events::Digest;
 use tollgate_events::conversation::{Line, ToolCall};
@@ -141,14 +142,17 @@ impl Exchange {
     pub(super) fn compact(&mut self, summary: String) {
         let count = self.compacting.take().unwrap_or_default().min(self.lines.len());
         let request = self.lines.get(self.ask).filter(|_| self.ask < count).cloned();
-        let summary = Line::User { text: summary, pictures: Vec::new() };
         self.ask = self.ask.saturating_sub(count) + 1;
         let added = 1 + usize::from(request.is_some());
-        self.lines.splice(..count, [summary].into_iter().chain(request));
+        self.lines.splice(..count, [user_line(summary)].into_iter().chain(request));
         let kept = self.reasoning.split_off(&count).into_iter();
         self.reasoning =
             kept.map(|(place, reasoning)| (place - count + added, reasoning)).collect();
     }
+}
+
+pub(super) fn user_line(text: String) -> Line {
+    Line::User { text, pictures: Vec::new() }
 }
 
 fn weight(line: &Line) -> usize {
@@ -171,7 +175,7 @@ pub(super) fn retold<'a>(lines: impl IntoIterator<Item = &'a Line>) -> String {
         }
         Line::Result { text, .. } => format!("A call gives: {text}"),
     };
-    Vec::from_iter(lines.into_iter().map(tell)).join("\n\n")
+    lines.into_iter().map(tell).join("\n\n")
 }
 
 /// At most about this many bytes, and it says so if that cut something.

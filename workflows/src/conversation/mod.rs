@@ -3,7 +3,7 @@
 //! mention → a command, carried out by code
 //!         → a turn: read the thread → model ⇄ reads → answer, and cards for what it proposes
 //!
-//! It only reads and answers. Each side effect is an [`errand`](crate::errand), behind its own gate.
+//! It only reads and answers. Each side effect is an [`errand`], behind its own gate.
 
 mod answer;
 mod command_steps;
@@ -42,7 +42,7 @@ use crate::effect::React;
 use crate::markdown::{clip, one_line};
 use crate::{
     Answer, ChildEnd, Context, Input, KeyPart, MAX_TEXT_CHARS, Policy, Refusal, RepoPolicy, Start,
-    Step, Summary, Text, Workflow, keys, record, text,
+    Step, Summary, Text, Workflow, errand, keys, record, text,
 };
 
 pub const KIND: &str = "conversation";
@@ -89,7 +89,7 @@ type Command = crate::Command<Conversation>;
 type Commands = Vec<Command>;
 type Activity<'a> = crate::Activity<'a, Policy, Commands>;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub(crate) struct Conversation {
     /// The claim of its thread.
     claim: String,
@@ -176,18 +176,7 @@ impl Workflow for Conversation {
             title: clip(&one_line(&mention.text), 100),
             first: Some(mention),
             idle_until: Timestamp(u64::MAX),
-            reacted: BTreeSet::new(),
-            reacting: BTreeSet::new(),
-            command_steps: BTreeMap::new(),
-            steps_queued: 0,
-            queue: VecDeque::new(),
-            turn: None,
-            era: 0,
-            fingerprint: None,
-            cursor: None,
-            main: Exchange::default(),
-            sources: Vec::new(),
-            seen: Vec::new(),
+            ..Self::default()
         })
     }
 
@@ -319,12 +308,10 @@ impl Conversation {
             None if self.queue.len() >= MAX_WAITING => {
                 return Err(text!(mentions_waiting, count = MAX_WAITING).into());
             }
-            None if context.is_paused_at_budget() => {
-                vec![
-                    Command::Record(Event::Queued { mention }),
-                    Command::Tell(text!(mention_waits_for_budget)),
-                ]
-            }
+            None if context.is_paused_at_budget() => vec![
+                Command::Record(Event::Queued { mention }),
+                Command::Tell(text!(mention_waits_for_budget)),
+            ],
             None => record(Event::Queued { mention }),
         };
         Ok([Command::Record(Event::Heard { idle_until })].into_iter().chain(commands).collect())
@@ -376,6 +363,12 @@ fn admit(mention: &Mention, context: &Context) -> Result<(), Text> {
 fn repos<'a>(context: &Context<'a>) -> Vec<&'a RepoPolicy> {
     let channel = context.thread.map_or("", |thread| &thread.channel);
     context.policy.repos.iter().filter(|repo| repo.is_open_to(channel)).collect()
+}
+
+/// Starts an errand for the person who wrote the mention.
+fn launch(order: Order, repo: &Repo, mention: &Mention, context: &Context) -> Command {
+    let (person, repo) = (mention.by.clone(), Some(repo.clone()));
+    errand::launch(order, Origin { person, repo, ..context.origin.clone() })
 }
 
 fn stop_answering(notice: Text) -> Commands {

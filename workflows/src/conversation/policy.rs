@@ -59,11 +59,6 @@ impl BuildTarget {
         self.install_link("x", "main", &inputs, &run).transpose().map(drop)
     }
 
-    /// As Actions writes its own values. It would stay in the link.
-    fn has_a_dollar(&self) -> bool {
-        self.install_url.as_ref().is_some_and(|it| it.contains("${{"))
-    }
-
     pub(crate) fn allows(&self, build: &Build) -> bool {
         let is_allowed =
             |(name, value)| self.inputs.get(name).is_some_and(|it: &Vec<_>| it.contains(value));
@@ -87,8 +82,10 @@ impl BuildTarget {
             "target": escaped(target),
             "inputs": BTreeMap::from_iter(inputs.iter().map(|(name, it)| (name, escaped(it)))),
         });
-        Some(match template::render(self.install_url.as_ref()?, &values) {
-            Ok(link) if link.contains(['{', '}', ' ']) || self.has_a_dollar() => {
+        let source = self.install_url.as_ref()?;
+        Some(match template::render(source, &values) {
+            // Actions writes its own values with a `$`, which would stay in the link.
+            Ok(link) if link.contains(['{', '}', ' ']) || source.contains("${{") => {
                 Err(text!(install_url_malformed, example = Text::code("{{ run_id }}")))
             }
             Ok(link) if link.starts_with("https://") || link.starts_with("http://") => Ok(link),

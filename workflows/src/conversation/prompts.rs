@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use tollgate_events::Digest;
 
@@ -59,10 +60,9 @@ fn values(policy: &Policy, repos: &[&RepoPolicy]) -> Value {
     let offered = installed.filter(|it| repos.iter().any(|repo| it.is_offered_for(&repo.repo)));
     let pipelines = offered.map(|it| {
         let (name, does) = (it.template.name(), it.template.description().lines().next());
-        let inputs = it.template.inputs();
-        let inputs =
-            inputs.map(|(name, needed)| format!("{name}{}", if needed { "" } else { "?" }));
-        format!("{name}({}): {}", Vec::from_iter(inputs).join(", "), does.unwrap_or_default())
+        let input = |(name, needed)| format!("{name}{}", if needed { "" } else { "?" });
+        let inputs = it.template.inputs().map(input).join(", ");
+        format!("{name}({inputs}): {}", does.unwrap_or_default())
     });
     json!({
         "repos": Vec::from_iter(repos.iter().map(repo)),

@@ -9,7 +9,7 @@ use tollgate_events::spec::RequestKind;
 
 use super::exchange::retold;
 use super::tools::{Kind, Pair, Schedule, ToolRequest, Wanted, choose};
-use super::{Conversation, links, repos};
+use super::{BuildTarget, Conversation, links, repos};
 use crate::markdown::{clip, end_of, one_line, visible};
 use crate::policy::is_direct;
 use crate::times::{self, Times};
@@ -25,37 +25,25 @@ const MIN_INTERVAL: Duration = Duration::from_mins(10);
 const REVIEW: &str = "pr_review";
 
 impl Conversation {
-    /// The error is for the model.
+    /// The error is for the model. `earlier` counts the proposals before it in the same reply.
     pub(super) fn propose(
         &self,
         request: ToolRequest,
         earlier: usize,
         asker: &Mention,
         context: &Context,
-    ) -> Result<Event, String> {
-        if earlier >= MAX_IN_A_TURN {
-            return Err(format!("One turn can propose {MAX_IN_A_TURN} things."));
-        }
-        self.order_for(request, asker, context).map_err(|problem| english(&problem))
-    }
-
-    fn order_for(
-        &self,
-        request: ToolRequest,
-        asker: &Mention,
-        context: &Context,
     ) -> Result<Event, Text> {
+        if earlier >= MAX_IN_A_TURN {
+            return Err(format!("One turn can propose {MAX_IN_A_TURN} things.").into());
+        }
         let (open, now) = (repos(context), Schedule::default());
         let (repo, task, schedule) = match request {
             ToolRequest::ProposeChange { repo, kind, title, task, builds } => {
                 let repo = choose(&repo, &open)?;
                 let (title, text) = worded(&title, &task)?;
                 let (kind, builds) = (kind.into(), resolve(builds, repo)?);
-                (
-                    repo,
-                    Task::Change { kind, title, text, context: self.background(context), builds },
-                    now,
-                )
+                let context = self.background(context);
+                (repo, Task::Change { kind, title, text, context, builds }, now)
             }
             ToolRequest::ProposeBuilds { repo, builds, git_ref, schedule } => {
                 let repo = choose(&repo, &open)?;
@@ -63,11 +51,8 @@ impl Conversation {
             }
             ToolRequest::ProposePipeline { repo, name, inputs, schedule } => {
                 let inputs = inputs.into_iter().map(|it| (it.name, visible(&it.value))).collect();
-                (
-                    choose(&repo, &open)?,
-                    Task::Pipeline { name: name.trim().into(), inputs },
-                    schedule,
-                )
+                let task = Task::Pipeline { name: name.trim().into(), inputs };
+                (choose(&repo, &open)?, task, schedule)
             }
             ToolRequest::ProposeReview { repo, number } => {
                 (choose(&repo, &open)?, review(number), now)
@@ -90,10 +75,8 @@ impl Conversation {
             Line::Model { calls, .. } => calls.is_empty(),
             Line::Result { .. } => false,
         });
-        let thread = (
-            context.language().plain(&text!(this_thread)),
-            end_of(&retold(said), MAX_THREAD_CHARS),
-        );
+        let name = context.language().plain(&text!(this_thread));
+        let thread = (name, end_of(&retold(said), MAX_THREAD_CHARS));
         let read = self.sources.iter().rev().filter(|source| !source.text.is_empty());
         let read = read
             .take(MAX_SOURCES)
@@ -143,13 +126,20 @@ fn targets(RepoPolicy { repo, builds, .. }: &RepoPolicy) -> Text {
     }
 }
 
+/// It comes with its name as the config spells it.
+pub(super) fn find_target<'a>(
+    repo: &'a RepoPolicy,
+    name: &str,
+) -> Option<(&'a String, &'a BuildTarget)> {
+    repo.builds.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))
+}
+
 /// Only what the config allows, with every input filled in, and each build once.
 fn resolve(wanted: Vec<Wanted>, repo: &RepoPolicy) -> Result<Vec<Build>, Text> {
     let mut builds = Vec::new();
     for Wanted { target, inputs: given } in wanted {
-        let found = repo.builds.iter().find(|(name, _)| name.eq_ignore_ascii_case(target.trim()));
         let unknown = || text!(target_unknown, name = clip(&target, 60)).and(targets(repo));
-        let (name, settings) = found.ok_or_else(unknown)?;
+        let (name, settings) = find_target(repo, target.trim()).ok_or_else(unknown)?;
         let usual = settings
             .inputs
             .iter()

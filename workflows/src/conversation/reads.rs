@@ -208,10 +208,8 @@ impl Conversation {
                         .then(|| text!(unread_pages)),
                 };
                 let failed = self.failed(explorer, call, &cause, context);
-                [
-                    what.map(|what| Event::Remarked { text: text!(unread, what, cause) }),
-                    Some(failed),
-                ]
+                let remark = what.map(|what| Event::Remarked { text: text!(unread, what, cause) });
+                [remark, Some(failed)]
             }
         };
         events.into_iter().flatten().map(Command::Record).collect()

@@ -1,8 +1,10 @@
 //! The tool round that `doctor` tries, with the prompts and the tools of a real mention.
 
+use itertools::Itertools;
 use serde_json::json;
-use tollgate_events::conversation::{Line, ToolCall};
+use tollgate_events::conversation::ToolCall;
 
+use super::exchange::user_line;
 use super::prompts::Role;
 use crate::Policy;
 use crate::effect::Converse;
@@ -21,20 +23,12 @@ pub fn rehearsals(policy: &Policy) -> Vec<Rehearsal> {
     let repos = Vec::from_iter(&policy.repos);
     let repo = repos.first().map_or("", |it| &it.repo.name);
     let arguments = json!({ "repo": repo, "path": "README.md", "first_line": 1 }).to_string();
-    let rehearsal = |role: Role| {
-        let text =
-            format!("Call `{TOOL}` with {arguments}, and then tell me the file's first line.");
-        let lines = vec![Line::User { text, pictures: Vec::new() }];
-        Some(Rehearsal {
-            call: Converse { lines, may_call: true, ..role.opening_for(policy, &repos)? },
-            wanted: ToolCall {
-                id: "call_0".into(),
-                name: TOOL.into(),
-                arguments: arguments.clone(),
-            },
-        })
+    let text = format!("Call `{TOOL}` with {arguments}, and then tell me the file's first line.");
+    let wanted = ToolCall { id: "call_0".into(), name: TOOL.into(), arguments };
+    let rehearsal = |opening| Rehearsal {
+        call: Converse { lines: vec![user_line(text.clone())], may_call: true, ..opening },
+        wanted: wanted.clone(),
     };
-    let mut all = Vec::from_iter([Role::Main, Role::Explorer].into_iter().filter_map(rehearsal));
-    all.dedup_by(|a, b| a.call.model == b.call.model);
-    all
+    let openings = [Role::Main, Role::Explorer].map(|role| role.opening_for(policy, &repos));
+    openings.into_iter().flatten().dedup_by(|a, b| a.model == b.model).map(rehearsal).collect()
 }

@@ -123,12 +123,8 @@ static ALL: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         let description = variant["description"].as_str()?.replace('\n', " ");
         Some(Tool { name: name.clone(), description, parameters: parameters.clone() })
     };
-    reply::schema::<ToolRequest>()["oneOf"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(tool)
-        .collect()
+    let schema = reply::schema::<ToolRequest>();
+    schema["oneOf"].as_array().into_iter().flatten().filter_map(tool).collect()
 });
 
 /// Only an explorer searches, and only the main model proposes.

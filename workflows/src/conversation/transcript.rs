@@ -1,10 +1,11 @@
 //! A thread's messages as lines for the model. Each is JSON, so no text can pass for another's.
 
+use itertools::{Itertools, chain};
 use serde_json::{Value, json};
 use tollgate_events::Digest;
 use tollgate_events::conversation::{ConversationEvent as Event, Line, Source, SourceRef};
 
-use super::exchange::within;
+use super::exchange::{user_line, within};
 use super::{Command, Commands, Conversation, Turn, links, prompts};
 use crate::effect::{Content, ThreadMessage, Transcript};
 use crate::markdown::visible;
@@ -49,27 +50,24 @@ impl Conversation {
             "in_play_latest_last": self.in_play(&linked),
             "note": left_out.as_ref().map(english),
         });
-        let request =
-            Line::User { text: without_blanks(request).to_string(), pictures: Vec::new() };
+        let request = user_line(without_blanks(request).to_string());
 
         let unread = |at| Source { at, title: String::new(), text: String::new() };
         let noted = linked.into_iter().map(|at| Event::SourceNoted { source: unread(at) });
-        let remarks =
-            left_out.into_iter().chain(pages.remarks).map(|text| Event::Remarked { text });
+        let remarks = chain!(left_out, pages.remarks).map(|text| Event::Remarked { text });
         let read = Event::ThreadRead { lines: pages.lines.into_iter().chain([request]).collect() };
         noted.chain(remarks).chain([read]).map(Command::Record).collect()
     }
 
     /// The few latest, since they are named again in every turn.
     fn in_play(&self, linked: &[SourceRef]) -> Vec<String> {
-        let mut latest = Vec::new();
-        for at in self.sources.iter().map(|source| &source.at).chain(linked).rev() {
+        let named = |at: &SourceRef| {
             let title = self.sources.iter().find(|it| it.at == *at).map_or("", |it| &it.title);
-            let named = format!("{} {title}", links::address(at)).trim_end().to_owned();
-            if !latest.contains(&named) && latest.len() < 5 {
-                latest.insert(0, named);
-            }
-        }
+            format!("{} {title}", links::address(at)).trim_end().to_owned()
+        };
+        let all = self.sources.iter().map(|source| &source.at).chain(linked);
+        let mut latest = Vec::from_iter(all.rev().map(named).unique().take(5));
+        latest.reverse();
         latest
     }
 }
@@ -118,7 +116,8 @@ impl Pages {
             Some(Line::User { text: last, pictures: shown })
                 if shown.is_empty() && last.len() + text.len() <= self.max_bytes =>
             {
-                (*last, *shown) = (std::mem::take(last) + &text, pictures);
+                last.push_str(&text);
+                *shown = pictures;
             }
             _ => self.lines.push(Line::User { text, pictures }),
         }

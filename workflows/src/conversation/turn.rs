@@ -1,16 +1,15 @@
 //! One turn: from a mention to the answer, and to the errands that it proposes.
 
-use tollgate_events::conversation::{ConversationEvent as Event, Line};
-use tollgate_events::run::Origin;
+use tollgate_events::conversation::ConversationEvent as Event;
 
-use super::exchange::{Exchange, retold, within};
+use super::exchange::{Exchange, retold, user_line, within};
 use super::prompts::{self, Role};
 use super::tools::ToolRequest;
-use super::{Activity, Command, Commands, Conversation, Speaker, Stage, Turn, Work};
+use super::{Activity, Command, Commands, Conversation, Speaker, Stage, Turn, Work, launch};
 use crate::card::Card;
 use crate::effect::{Completion, Converse, Destination, PostCard, ReadThread};
 use crate::markdown::visible;
-use crate::{Context, Text, english, errand, record, text};
+use crate::{Context, Text, english, record, text};
 
 /// The limit for one round. The model is not shown any others again.
 const MAX_CALLS: usize = 8;
@@ -40,11 +39,8 @@ impl Conversation {
                 _ if !exchange.calls().is_empty() => {
                     let is_read =
                         |call: &u32| explorer.is_some() || !turn.explorers.contains_key(call);
-                    exchange
-                        .open_calls()
-                        .filter(is_read)
-                        .map(|call| Work::Read { era, who, call })
-                        .collect()
+                    let reads = exchange.open_calls().filter(is_read);
+                    reads.map(|call| Work::Read { era, who, call }).collect()
                 }
                 (None, None) => vec![Work::Think { era, who }],
                 (None, Some(_)) => vec![Work::Explore { era, who }],
@@ -60,9 +56,7 @@ impl Conversation {
     /// The next step that needs nothing from outside.
     pub(super) fn go_on(&self, context: &Context) -> Commands {
         let Some(turn) = &self.turn else {
-            return Vec::from_iter(
-                self.queue.front().map(|_| Command::Record(Event::TurnBegan {})),
-            );
+            return if self.queue.is_empty() { Vec::new() } else { record(Event::TurnBegan {}) };
         };
         if let Stage::Answering(answer) = &turn.stage {
             return if answer.is_empty() { self.end_turn(turn, context) } else { Vec::new() };
@@ -128,8 +122,7 @@ impl Conversation {
         let activity = Activity::new(
             |context| {
                 let text = retold(exchange.lines.iter().take(exchange.compacting?));
-                let text = within(&text, prompts::room(context));
-                let lines = vec![Line::User { text, pictures: Vec::new() }];
+                let lines = vec![user_line(within(&text, prompts::room(context)))];
                 Some(Converse { lines, ..Role::Summariser.opening(context)? })
             },
             move |completion, context| {
@@ -207,7 +200,8 @@ impl Conversation {
             }
             request if request.is_proposal() => {
                 proposed += 1;
-                self.propose(request, proposed - 1, &turn.mention, context).map(Some)
+                let proposal = self.propose(request, proposed - 1, &turn.mention, context);
+                proposal.map(Some).map_err(|problem| english(&problem))
             }
             // It is pending work now.
             request => request.check_read(context).map(|()| None),
@@ -267,10 +261,8 @@ impl Conversation {
     }
 
     fn end_turn(&self, turn: &Turn, context: &Context) -> Commands {
-        let launches = turn.proposals.iter().map(|(repo, order)| {
-            let (person, repo) = (turn.mention.by.clone(), Some(repo.clone()));
-            errand::launch(order.clone(), Origin { person, repo, ..context.origin.clone() })
-        });
+        let proposals = turn.proposals.iter();
+        let launches = proposals.map(|(repo, it)| launch(it.clone(), repo, &turn.mention, context));
         [Command::Record(Event::TurnEnded {})].into_iter().chain(launches).collect()
     }
 }

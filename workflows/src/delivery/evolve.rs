@@ -106,10 +106,9 @@ impl Delivery {
             (Event::Pushed { branch }, _) => {
                 self.pushed.extend(round.change.iter().flat_map(|change| change.unpushed.clone()));
                 self.worktree.iter_mut().for_each(|it| it.branch = branch.clone());
-                let commit = round.change.as_ref().map(|change| change.commit.clone());
                 match &mut self.pull {
                     Some(pull) => {
-                        pull.move_to(commit);
+                        pull.move_to(round.commit());
                         pull.meets_the_issue = is_met;
                         Stage::Commenting
                     }
@@ -143,11 +142,11 @@ impl Delivery {
             (Event::PullClaimed { number }, _) => Stage::Verifying { number },
             (Event::PullNotFound {}, _) => Stage::Assessing,
             (Event::PullOpened { pull, by_agent }, stage) => {
-                let head = round.change.as_ref().map(|change| change.commit.clone());
+                let opener = if by_agent { Opener::Agent } else { Opener::Host };
                 self.pull = Some(Pull {
                     says_closes: is_met && !by_agent && self.source.number().is_some(),
                     meets_the_issue: is_met,
-                    ..Pull::new(pull, head, if by_agent { Opener::Agent } else { Opener::Host })
+                    ..Pull::new(pull, round.commit(), opener)
                 });
                 if by_agent { Stage::Syncing { task: None } } else { stage }
             }

@@ -66,13 +66,13 @@ impl Group {
                     *progress = Progress::Planned;
                 }
             }
-            Event::MemberUpdated { member, update } => match (self.place_of(*member), update) {
-                (Some(place), MemberUpdate::Opened { .. }) => {
-                    self.members[place].1 = Progress::Published
+            Event::MemberUpdated { member, update } => {
+                let Some(place) = self.place_of(*member) else { return };
+                match update {
+                    MemberUpdate::Opened { .. } => self.members[place].1 = Progress::Published,
+                    _ => drop(self.members.remove(place)),
                 }
-                (Some(place), _) => drop(self.members.remove(place)),
-                (None, _) => {}
-            },
+            }
             _ => {}
         }
     }

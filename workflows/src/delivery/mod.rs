@@ -31,6 +31,7 @@ use tollgate_events::forge::{PullRef, Repo};
 use tollgate_events::run::{Deciders, Lineage, Milestone, Origin, Person};
 use tollgate_events::worktree::{CheckResult, WorktreeInfo};
 
+use group::Group;
 pub(crate) use group::{FixUpdate, GroupRequest};
 pub use order::{IssueName, Params, agent_for, is_branch_variant};
 pub(crate) use order::{
@@ -40,13 +41,13 @@ pub use paths::Paths;
 pub use policy::{AgentPolicy, DeliveryPolicy, Prompt, RiskPolicy, WorkPolicy};
 use source::Source;
 pub(crate) use source::{PullReady, task_claim};
-use state::{Authority, Opener, Pull, Round, Stage};
+use state::{Authority, Opener, Phase, Pull, Round, Stage};
 
 use crate::card::Form;
 use crate::effect::Plan;
 use crate::{
     Answer, Context, Language, Notification, Policy, Poll, Refusal, Step, Summary, Text, Workflow,
-    keys, text,
+    keys, record, text,
 };
 
 pub const KIND: &str = "delivery";
@@ -120,7 +121,16 @@ impl Workflow for Delivery {
     }
 
     fn from_first(event: Event, origin: &Origin) -> Option<Self> {
-        let (source, agent) = Source::from_first(event)?;
+        let (source, agent) = match event {
+            Event::Ordered { issue, agent } => {
+                (Source::Issue { number: issue, issue: None }, agent)
+            }
+            Event::TaskGiven { agent, task } => (Source::Task(task), agent),
+            Event::GroupStarted { agent, branch, claim, member } => {
+                (Source::Group(Group::new(branch, claim, member)), agent)
+            }
+            _ => return None,
+        };
         let needs_no_issue = matches!(source, Source::Task(_));
         Some(Self {
             repo: origin.repo.clone()?,
@@ -144,12 +154,10 @@ impl Workflow for Delivery {
 
     fn proceed(&self, context: &Context) -> Commands {
         self.proceed_as_group(context).unwrap_or_else(|| match self.stage {
-            Stage::Confirming => {
-                let approval = context.approval(&Gate::Plan);
-                Vec::from_iter(
-                    approval.map(|approval| Command::Record(Event::PlanApproved { approval })),
-                )
-            }
+            Stage::Confirming => match context.approval(&Gate::Plan) {
+                Some(approval) => record(Event::PlanApproved { approval }),
+                None => Vec::new(),
+            },
             Stage::Assessing => self.next_for_commit(context),
             Stage::Following => self.start_follow_up(&[], context),
             _ => Vec::new(),
@@ -198,8 +206,7 @@ impl Workflow for Delivery {
             Work::ReadIssue => self.read_issue(),
             Work::SeekLostPull => self.seek_lost_pull()?,
             Work::Prepare => self.fails_group(self.prepare()),
-            Work::Plan => self.fails_group(self.write_plan()),
-            Work::Revise => self.revise_plan(),
+            Work::Plan | Work::Revise => self.write_plan(),
             Work::Implement | Work::Repair => self.fails_group(self.write_code()),
             Work::Checks => self.fails_group(self.run_checks()?),
             Work::Push => self.fails_group(self.push()),
@@ -297,7 +304,7 @@ impl Workflow for Delivery {
 
 impl Delivery {
     fn is_over(&self) -> bool {
-        matches!(self.stage, Stage::ClosingIssue | Stage::Removing { .. } | Stage::GivingUp { .. })
+        self.stage.phase() == Phase::CleanUp
     }
 
     fn open_pull(&self) -> Option<&Pull> {

@@ -42,23 +42,7 @@ pub(super) fn summary(run: &Delivery) -> Summary {
 }
 
 pub(super) fn steps(run: &Delivery) -> Vec<Step> {
-    let current = match run.stage {
-        Stage::Reading | Stage::Seeking { .. } | Stage::Preparing => 0,
-        Stage::Planning | Stage::Revising { .. } | Stage::Extending => 1,
-        Stage::Confirming => 2,
-        Stage::Implementing => 3,
-        Stage::Assessing
-        | Stage::Checking { .. }
-        | Stage::Repairing { .. }
-        | Stage::Stuck { .. } => 4,
-        Stage::Pushing
-        | Stage::Syncing { .. }
-        | Stage::Opening
-        | Stage::Verifying { .. }
-        | Stage::Commenting => 5,
-        Stage::Following => 6,
-        Stage::ClosingIssue | Stage::Removing { .. } | Stage::GivingUp { .. } => 7,
-    };
+    // One for each phase, in the same order.
     let steps: [(_, &[_]); _] = [
         ("Worktree", &["issue", "lost_pull", "prepare"]),
         ("Plan", &["plan", "revise"]),
@@ -69,7 +53,7 @@ pub(super) fn steps(run: &Delivery) -> Vec<Step> {
         ("Review", &["poll"]),
         ("Clean up", &["close", "remove"]),
     ];
-    Step::chain(&steps, current)
+    Step::chain(&steps, run.stage.phase() as usize)
 }
 
 pub(super) fn milestone(event: &DeliveryEvent) -> Option<Milestone> {

@@ -2,6 +2,7 @@
 //! material or the rules of the exchange, which the host depends on.
 
 use serde_json::json;
+use tollgate_events::delivery::Member;
 
 use super::{Delivery, Prompt, Source, Stage, plan};
 use crate::effect::AgentStage;
@@ -44,20 +45,18 @@ impl Delivery {
             json!({ "number": number, "text": text, "findings": findings.map(quoted) })
         };
         let issues = match self.source.group() {
-            Some(group) => Vec::from_iter(group.planned().map(|it| {
-                about(
-                    Some(it.issue.at.number),
-                    (&it.issue.title, &it.issue.body),
-                    Some(&it.findings),
-                )
-            })),
+            Some(group) => {
+                Vec::from_iter(group.planned().map(|Member { issue, findings, .. }| {
+                    about(Some(issue.at.number), (&issue.title, &issue.body), Some(findings))
+                }))
+            }
             None => vec![about(self.source.number(), self.source.title_and_body()?, None)],
         };
         let material = if let Source::Task(task) = &self.source { &task.context[..] } else { &[] };
         let values = json!({
             "stage": stage.name(),
             "language": (language != Language::default()).then(|| language.plain(&text!(language_name))),
-            "headings": super::plan::headings(language),
+            "headings": plan::headings(language),
             "files_heading": language.plain(&text!(plan_files)),
             "instructions": instructions.trim(),
             "issues": issues,

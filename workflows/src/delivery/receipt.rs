@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 use tollgate_events::delivery::Criteria;
 use tollgate_events::worktree::CheckResult;
@@ -29,13 +30,13 @@ impl Delivery {
             context.language().markdown(&shortfall.unwrap_or_default()),
             self.receipt(context)?,
         ];
-        let parts = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty()));
+        let body = parts.iter().filter(|part| !part.is_empty()).join("\n\n");
         Some(NewPull {
             title: self.pull_title(context)?,
-            body: without_marker(parts.join("\n\n").trim()),
+            body: without_marker(body.trim()),
             branch: worktree.branch.clone(),
             base: worktree.base.clone(),
-            commit: self.round.change.as_ref()?.commit.clone(),
+            commit: self.round.commit()?,
             draft: !self.round.risks.is_empty(),
             language: context.language(),
         })
@@ -58,7 +59,7 @@ impl Delivery {
             let heading = |it: Language| {
                 regex::escape(&it.plain(&text!(receipt_heading))).replace(' ', "(?:'s|의)?[ *_]*")
             };
-            compile(&format!("(?i){}", Vec::from_iter(Language::all().map(heading)).join("|")))
+            compile(&format!("(?i){}", Language::all().map(heading).join("|")))
         });
         let written = self.round.report.description.as_deref();
         let text = written.or(plan::summary(&self.plan)).unwrap_or_default();
@@ -117,8 +118,7 @@ impl Delivery {
 
     /// A line for each issue. The forge reads the keyword, so it is the same in every language.
     pub(super) fn references(&self, keyword: &str) -> String {
-        let lines = self.source.numbers().into_iter().map(|number| format!("{keyword} #{number}"));
-        lines.collect::<Vec<_>>().join("\n")
+        self.source.numbers().iter().map(|number| format!("{keyword} #{number}")).join("\n")
     }
 
     /// The receipt of the round that has just been pushed.
@@ -135,7 +135,7 @@ impl Delivery {
         let lines = [
             self.authority_line(context),
             (numbers.len() > 1).then(|| text!(receipt_issues, issues)),
-            Some(match it.results {
+            Some(match self.round.results() {
                 None => text!(receipt_unchecked, commit),
                 Some(all) => {
                     text!(receipt_checks, commit, results = Text::bullets(all.iter().map(result)))
@@ -155,11 +155,8 @@ impl Delivery {
             }),
         ];
         let list = clip(&language.markdown(&Text::bullets(lines)), MAX_RECEIPT_CHARS);
-        Some(format!(
-            "### {}\n\n{}",
-            language.markdown(&text!(receipt_heading)),
-            disarm_for_commit(&list)
-        ))
+        let heading = language.markdown(&text!(receipt_heading));
+        Some(format!("### {heading}\n\n{}", disarm_for_commit(&list)))
     }
 
     fn authority_line(&self, context: &Context) -> Option<Text> {

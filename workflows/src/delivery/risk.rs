@@ -1,9 +1,8 @@
 //! What code makes of a commit: whether it may be checked and pushed, and how risky it is.
 
-use std::collections::BTreeSet;
 use std::mem::discriminant;
 
-use tollgate_events::delivery::{AgentReport, Risk, SomePaths};
+use tollgate_events::delivery::{Risk, SomePaths};
 use tollgate_events::worktree::{Change, CheckResult};
 
 use super::plan::{self, FileList, names};
@@ -15,32 +14,16 @@ use crate::{Text, text};
 const MAX_NAMED: usize = 10;
 
 pub(super) struct Assessment<'a> {
+    run: &'a Delivery,
+    work: &'a WorkPolicy,
+    planned: FileList,
     pub(super) change: &'a Change,
-    pub(super) report: &'a AgentReport,
-    pub(super) left_out: &'a [String],
-    pub(super) planned: FileList,
-    /// The paths that the agent changed in earlier rounds.
-    pub(super) pushed: &'a BTreeSet<String>,
-    pub(super) work: &'a WorkPolicy,
-    /// The results of the checks on this very commit.
-    pub(super) results: Option<&'a [CheckResult]>,
-    pub(super) base_results: Option<&'a [CheckResult]>,
 }
 
 impl Delivery {
     pub(super) fn assess<'a>(&'a self, work: &'a WorkPolicy) -> Option<Assessment<'a>> {
         let change = self.round.change.as_ref()?;
-        let checked = self.round.checked.as_ref().filter(|(commit, _)| *commit == change.commit);
-        Some(Assessment {
-            change,
-            report: &self.round.report,
-            left_out: &self.round.left_out,
-            planned: plan::files(&self.plan),
-            pushed: &self.pushed,
-            work,
-            results: checked.map(|(_, results)| results.as_slice()),
-            base_results: self.base_results.as_deref(),
-        })
+        Some(Assessment { run: self, work, planned: plan::files(&self.plan), change })
     }
 }
 
@@ -56,23 +39,23 @@ impl Assessment<'_> {
     /// What people have pushed to the branch is their own business.
     pub(super) fn may_be_checked(&self) -> bool {
         let is_agents =
-            |path: &&str| self.pushed.iter().chain(&self.change.unpushed).any(|it| it == path);
+            |path: &&str| self.run.pushed.iter().chain(&self.change.unpushed).any(|it| it == path);
         !self.work.checks.is_empty()
             && self.check_config().filter(is_agents).all(|path| self.planned.has(path))
     }
 
     pub(super) fn failures(&self) -> impl Iterator<Item = &CheckResult> {
-        self.results.into_iter().flatten().filter(|result| !result.passed)
+        self.run.round.results().into_iter().flatten().filter(|result| !result.passed)
     }
 
     pub(super) fn fails_on_base(&self, failure: &CheckResult) -> bool {
-        let mut on_base = self.base_results.into_iter().flatten();
+        let mut on_base = self.run.base_results.iter().flatten();
         on_base.any(|result| result.command == failure.command && !result.passed)
     }
 
     /// With none, the risk is low.
     pub(super) fn risks(&self) -> Vec<Risk> {
-        let (limits, files) = (&self.work.risk, &self.change.files);
+        let (limits, files, round) = (&self.work.risk, &self.change.files, &self.run.round);
         let (count, limit) = (files.len() as u64, limits.max_files as u64);
         let lines = files.iter().filter_map(|file| file.lines).fold(0, u64::saturating_add);
         let uncounted = files.iter().filter(|file| file.lines.is_none());
@@ -87,9 +70,9 @@ impl Assessment<'_> {
                 .map(Risk::SensitivePaths),
             some_of(unplanned).map(Risk::UnplannedFiles),
             some_of(self.check_config()).map(Risk::CheckConfigChanged),
-            some_of(self.left_out.iter().map(String::as_str)).map(Risk::FilesLeftOut),
+            some_of(round.left_out.iter().map(String::as_str)).map(Risk::FilesLeftOut),
             self.unchecked(),
-            self.report.test_failure.clone().map(|reason| Risk::AgentReportsFailure { reason }),
+            round.report.test_failure.clone().map(|reason| Risk::AgentReportsFailure { reason }),
         ];
         risks.into_iter().flatten().chain(self.failures().map(|it| self.failed(it))).collect()
     }
@@ -100,7 +83,7 @@ impl Assessment<'_> {
     }
 
     fn unchecked(&self) -> Option<Risk> {
-        match self.results {
+        match self.run.round.results() {
             Some(_) => None,
             None if self.work.checks.is_empty() => {
                 (!self.work.risk.allow_unchecked).then_some(Risk::NoChecks)

@@ -4,17 +4,6 @@ use tollgate_events::delivery::Criteria;
 
 use crate::markdown::{clip, one_line};
 
-const NAMES: [&str; 8] = [
-    "PLAN_READY",
-    "PLAN_UPDATED",
-    "PLAN_UNCHANGED",
-    "PLAN_CONFIRMED",
-    "ANSWER",
-    "TEST_FAILED",
-    "PR_CREATED",
-    "CRITERIA_MET",
-];
-
 const MAX_ANSWER_CHARS: usize = 5_000;
 const MAX_REASON_CHARS: usize = 300;
 const MAX_CRITERIA: usize = 200;
@@ -38,15 +27,10 @@ impl Signals {
         for line in said.lines() {
             let (name, value) = line.split_once(':').unwrap_or((line, ""));
             let (name, value) = (name.trim_end(), value.trim());
-            if !NAMES.contains(&name) {
-                if let Some(answer) = signals.answer.as_mut().filter(|_| answering) {
-                    answer.extend(["\n", line]);
-                }
-                continue;
-            }
-            answering = name == "ANSWER";
             match name {
-                "PLAN_UPDATED" | "PLAN_UNCHANGED" => signals.plan_updated = name == "PLAN_UPDATED",
+                "PLAN_READY" => {}
+                "PLAN_UPDATED" => signals.plan_updated = true,
+                "PLAN_UNCHANGED" => signals.plan_updated = false,
                 "PLAN_CONFIRMED" => signals.plan_confirmed = Some(value.into()),
                 "ANSWER" => signals.answer = Some(value.into()),
                 "TEST_FAILED" => {
@@ -54,8 +38,14 @@ impl Signals {
                 }
                 "PR_CREATED" => signals.pull = Some(value.into()),
                 "CRITERIA_MET" => signals.met = Some(criteria(value)),
-                _ => {}
+                _ => {
+                    if answering && let Some(answer) = &mut signals.answer {
+                        answer.extend(["\n", line]);
+                    }
+                    continue;
+                }
             }
+            answering = name == "ANSWER";
         }
         let answer = signals.answer.map(|answer| clip(answer.trim(), MAX_ANSWER_CHARS));
         Self { answer: answer.filter(|answer| !answer.is_empty()), ..signals }

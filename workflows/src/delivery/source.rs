@@ -39,20 +39,6 @@ pub(crate) fn task_claim(parent: WorkflowId) -> String {
 }
 
 impl Source {
-    /// It comes with the agent's name.
-    pub(super) fn from_first(event: Event) -> Option<(Self, String)> {
-        match event {
-            Event::Ordered { issue, agent } => {
-                Some((Self::Issue { number: issue, issue: None }, agent))
-            }
-            Event::TaskGiven { agent, task } => Some((Self::Task(task), agent)),
-            Event::GroupStarted { agent, branch, claim, member } => {
-                Some((Self::Group(Group::new(branch, claim, member)), agent))
-            }
-            _ => None,
-        }
-    }
-
     pub(super) fn apply(&mut self, event: &Event) {
         match (self, event) {
             (Self::Issue { issue, .. }, Event::IssueRead { issue: read }) => {
@@ -133,10 +119,8 @@ impl Delivery {
     }
 
     fn pull_ready(&self) -> Option<PullReady> {
-        let commit = self.round.change.as_ref()?.commit.clone();
-        let has_passed = self.round.checked.as_ref().is_some_and(|(checked, results)| {
-            *checked == commit && !results.is_empty() && results.iter().all(|it| it.passed)
-        });
+        let (commit, results) = (self.round.commit()?, self.round.results().unwrap_or_default());
+        let has_passed = !results.is_empty() && results.iter().all(|it| it.passed);
         Some(PullReady { branch: self.worktree.as_ref()?.branch.clone(), commit, has_passed })
     }
 }

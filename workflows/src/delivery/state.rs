@@ -32,6 +32,18 @@ pub(super) struct Round {
     pub(super) left_out: Vec<String>,
 }
 
+impl Round {
+    pub(super) fn commit(&self) -> Option<String> {
+        self.change.as_ref().map(|change| change.commit.clone())
+    }
+
+    /// The results of the checks on the round's latest commit.
+    pub(super) fn results(&self) -> Option<&[CheckResult]> {
+        let (commit, results) = self.checked.as_ref()?;
+        (*commit == self.change.as_ref()?.commit).then_some(results)
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub(super) struct Pull {
     pub(super) at: PullRef,
@@ -113,4 +125,39 @@ pub(super) enum Stage {
     GivingUp {
         problem: Text,
     },
+}
+
+/// A group of stages, in the order in which a run first reaches them.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Phase {
+    Worktree,
+    Plan,
+    Approval,
+    Implement,
+    Check,
+    Publish,
+    Review,
+    CleanUp,
+}
+
+impl Stage {
+    pub(super) fn phase(&self) -> Phase {
+        match self {
+            Self::Reading | Self::Seeking { .. } | Self::Preparing => Phase::Worktree,
+            Self::Planning | Self::Revising { .. } | Self::Extending => Phase::Plan,
+            Self::Confirming => Phase::Approval,
+            Self::Implementing => Phase::Implement,
+            Self::Assessing
+            | Self::Checking { .. }
+            | Self::Repairing { .. }
+            | Self::Stuck { .. } => Phase::Check,
+            Self::Pushing
+            | Self::Syncing { .. }
+            | Self::Opening
+            | Self::Verifying { .. }
+            | Self::Commenting => Phase::Publish,
+            Self::Following => Phase::Review,
+            Self::ClosingIssue | Self::Removing { .. } | Self::GivingUp { .. } => Phase::CleanUp,
+        }
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 use tollgate_events::forge::{Issue, Repo};
 use tollgate_events::triage::{Case, SourcePull};
@@ -24,7 +25,7 @@ pub(super) fn of(
     settings: &TriagePolicy,
     policy: &Policy,
 ) -> Case {
-    let latest = comments.iter().skip(comments.len().saturating_sub(MAX_COMMENTS));
+    let latest = comments.iter().tail(MAX_COMMENTS);
     let added =
         latest.map(|text| format!("\n\n# A member asks for another look\n\n{}", as_shown(text)));
     let body: String = [as_shown(&issue.body)].into_iter().chain(added).collect();

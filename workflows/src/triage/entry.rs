@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::chain;
 use tollgate_events::triage::Case;
 
 use super::case;
@@ -48,12 +49,7 @@ struct Request<'a> {
 impl TriagePolicy {
     pub fn history_filter(&self) -> HistoryFilter {
         HistoryFilter {
-            labels: self
-                .stop_labels()
-                .into_iter()
-                .chain([&self.names.in_progress])
-                .cloned()
-                .collect(),
+            labels: chain!(self.stop_labels(), [&self.names.in_progress]).cloned().collect(),
             keywords: vec![self.marker.keyword.clone(), LOOK_AGAIN.into()],
         }
     }

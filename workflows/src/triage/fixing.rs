@@ -1,14 +1,15 @@
 //! Having an issue fixed: by a delivery of its own, or by the one that an issue from the same source
 //! has started.
 
+use itertools::chain;
 use tollgate_events::delivery::{Member, MemberUpdate};
 use tollgate_events::forge::PullRef;
 use tollgate_events::run::Place;
 use tollgate_events::triage::{SideEffect, TriageEvent as Event};
 
 use super::report::heading;
-use super::side_effects::queue;
-use super::{Activity, Command, Commands, Stage, Triage, Work, case};
+use super::side_effects::{conclude, queue};
+use super::{Activity, Command, Commands, Fix, Stage, Triage, Work, case};
 use crate::delivery::{self, Delivery, FixUpdate, GroupRequest, Order};
 use crate::effect::{MayCiRun, PullState, ReadPull, State};
 use crate::{ChildEnd, Context, Refusal, Text, record, text};
@@ -38,14 +39,10 @@ impl Triage {
     }
 
     fn seek_fix(&self, needs_gate: bool, context: &Context) -> Commands {
+        let command = Text::code(format!("tollgate resume {}", context.id));
         let next = match context.origin.place {
             Place::Chat { .. } => text!(triage_plan_waits_in_chat),
-            Place::Terminal => {
-                text!(
-                    triage_plan_waits,
-                    command = Text::code(format!("tollgate resume {}", context.id))
-                )
-            }
+            Place::Terminal => text!(triage_plan_waits, command),
         };
         let comment = needs_gate.then(|| self.report(text!(triage_change_needed), next, context));
         let comment = comment.map(|comment| queue([SideEffect::Comment(comment)]));
@@ -56,24 +53,16 @@ impl Triage {
         Activity::new(
             |context| Some(self.to_fix(work, GroupRequest::Join(self.as_member(context)), context)),
             |has_joined, context| {
-                let found = Command::Record(Event::FixFound { is_own: !has_joined });
-                Ok([found]
-                    .into_iter()
-                    .chain((!has_joined).then(|| self.start_own_fix(context)))
-                    .collect())
+                let start = (!has_joined).then(|| self.start_own_fix(context));
+                Ok(chain!(record(Event::FixFound { is_own: !has_joined }), start).collect())
             },
         )
     }
 
     fn as_member(&self, context: &Context) -> Member {
         let (issue, findings) = (self.case.issue.clone(), self.findings());
-        Member {
-            run: context.id,
-            turn: self.fix.turn,
-            issue,
-            findings,
-            needs_gate: self.fix.needs_gate,
-        }
+        let Fix { turn, needs_gate, .. } = self.fix;
+        Member { run: context.id, turn, issue, findings, needs_gate }
     }
 
     fn start_own_fix(&self, context: &Context) -> Command {
@@ -82,10 +71,8 @@ impl Triage {
             claim: case::fix_claim(&self.repo, &self.case),
             member: self.as_member(context),
         };
-        Command::spawn::<Delivery>(
-            child_key(self.fix.turn),
-            delivery::Params { agent: None, source },
-        )
+        let params = delivery::Params { agent: None, source };
+        Command::spawn::<Delivery>(child_key(self.fix.turn), params)
     }
 
     pub(super) fn dismiss_own_fix(&self) -> Commands {
@@ -157,7 +144,7 @@ impl Triage {
         };
         vec![
             self.hand_over(text!(triage_fix_cancelled), news, context),
-            Command::Record(Event::Concluded { outcome: text!(triage_outcome_fix_cancelled) }),
+            conclude(text!(triage_outcome_fix_cancelled)),
         ]
     }
 
@@ -167,10 +154,7 @@ impl Triage {
             return Vec::new();
         };
         let news = text!(pull_closed, pull = named(pull)).and(self.how_to_go_on(context));
-        vec![
-            self.hand_over(text!(triage_fix_not_taken), news, context),
-            Command::Record(Event::Concluded { outcome }),
-        ]
+        vec![self.hand_over(text!(triage_fix_not_taken), news, context), conclude(outcome)]
     }
 
     pub(super) fn how_to_go_on(&self, context: &Context) -> Text {
@@ -245,7 +229,7 @@ impl Triage {
             let news = news.and(text!(triage_check_the_rest));
             (self.hand_over(headline, news, context), text!(triage_outcome_merged_in_part))
         };
-        Ok(vec![effects, Command::Record(Event::Concluded { outcome })])
+        Ok(vec![effects, conclude(outcome)])
     }
 }
 

@@ -44,12 +44,8 @@ impl Triage {
         if self.case.issue.body.chars().nth(MAX_BODY_CHARS).is_some() {
             let doubt = text!(doubt_too_long, limit = MAX_BODY_CHARS);
             let (commit, missing) = Default::default();
-            commands.extend(self.ruled(Ruling {
-                verdict: Verdict::Hold,
-                doubt: Some(doubt),
-                commit,
-                missing,
-            }));
+            let ruling = Ruling { verdict: Verdict::Hold, doubt: Some(doubt), commit, missing };
+            commands.extend(self.ruled(ruling));
         }
         commands
     }
@@ -65,15 +61,9 @@ impl Triage {
 
     /// A source that cannot be read for good is passed over, and the ruling takes that into account.
     pub(super) fn read_source(&self, place: usize) -> Option<Activity<'_>> {
-        let SourcePull { repo, number } = self.case.sources.get(place)?;
+        let SourcePull { repo, number } = self.case.sources.get(place)?.clone();
         let activity = Activity::new(
-            |_| {
-                Some(ViewPull {
-                    repo: repo.clone(),
-                    number: *number,
-                    max_diff_chars: MAX_DIFF_CHARS,
-                })
-            },
+            move |_| Some(ViewPull { repo, number, max_diff_chars: MAX_DIFF_CHARS }),
             |view, _| {
                 let (title, text) = (visible(&view.pull.title), visible(&view.diff));
                 let diff = SourceDiff { title, text, is_whole: !view.truncated };
@@ -117,12 +107,8 @@ impl Triage {
     pub(super) fn check_citations(&self) -> Activity<'_> {
         Activity::new(
             |context| {
-                let cited = self
-                    .judgement
-                    .as_ref()?
-                    .evidence
-                    .iter()
-                    .filter_map(|it| citation(&it.location));
+                let evidence = &self.judgement.as_ref()?.evidence;
+                let cited = evidence.iter().filter_map(|it| citation(&it.location));
                 let paths = cited.map(|(path, ..)| path.into()).collect();
                 Some(CountLines { worktree: self.worktree(context), paths })
             },

@@ -3,7 +3,7 @@
 use tollgate_events::triage::{SideEffect, TriageEvent as Event};
 
 use super::fixing::named;
-use super::side_effects::queue;
+use super::side_effects::{conclude, queue};
 use super::{Activity, Command, Commands, Stage, Triage};
 use crate::effect::{IssueHistory, ReadHistory, Role};
 use crate::{Context, Text, record, text};
@@ -65,12 +65,14 @@ impl Triage {
                 _ if self.fix.leaving.is_some() => self.end_if_not_taken(context),
                 _ if !is_revised => Vec::new(),
                 (_, Stage::Landing { .. }) => record(Event::LeftToAPerson {}),
-                _ => {
+                (_, Stage::Following) => {
                     let label = Text::code(&settings.names.needs_human);
                     let news = text!(triage_pull_outdated, pull = named(pull), label);
                     let handed_over = self.hand_over(text!(triage_issue_changed), news, context);
                     vec![handed_over, Command::Record(Event::LeftToAPerson {})]
                 }
+                // No other stage has a pull request and still reads the issue.
+                _ => Vec::new(),
             };
         }
         let outcome = match history {
@@ -85,13 +87,18 @@ impl Triage {
         let unlabelled = queue(history.map(|_| self.relabel(None, context)));
         match self.stage {
             Stage::Fixing => {
-                vec![
-                    unlabelled,
-                    Command::Record(Event::Leaving { outcome }),
-                    queue([SideEffect::LeaveFix]),
-                ]
+                let leaving = Command::Record(Event::Leaving { outcome });
+                vec![unlabelled, leaving, queue([SideEffect::LeaveFix])]
             }
-            _ => vec![unlabelled, Command::Record(Event::Concluded { outcome })],
+            Stage::Admitted
+            | Stage::Reading
+            | Stage::Judging { .. }
+            | Stage::Citing
+            | Stage::Ruled
+            | Stage::CheckingCi
+            | Stage::Seeking => vec![unlabelled, conclude(outcome)],
+            // These have a pull request, or no longer read the issue.
+            Stage::Following | Stage::Landing { .. } | Stage::Ending { .. } => Vec::new(),
         }
     }
 }

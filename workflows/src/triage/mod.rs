@@ -138,8 +138,9 @@ impl Workflow for Triage {
     type Gate = Gate;
     type Message = FixUpdate;
 
-    fn start(params: Params, context: &Context) -> Result<TriageEvent, Refusal> {
-        params.into_order(context)
+    fn start(Params { case, purpose }: Params, context: &Context) -> Result<TriageEvent, Refusal> {
+        let agent = judge_for(context.repo()?, context.policy)?;
+        Ok(TriageEvent::Ordered { case, agent, purpose })
     }
 
     fn from_first(event: TriageEvent, origin: &Origin) -> Option<Self> {
@@ -205,11 +206,8 @@ impl Workflow for Triage {
 
     fn polls(&self) -> Vec<Poll<Work>> {
         let is_idle = matches!(self.stage, Stage::Fixing) && self.pending().is_empty();
-        Vec::from_iter(is_idle.then_some(Poll {
-            work: Work::Watch,
-            since: self.looked_at,
-            until: None,
-        }))
+        let poll = Poll { work: Work::Watch, since: self.looked_at, until: None };
+        Vec::from_iter(is_idle.then_some(poll))
     }
 
     fn poll_pause(&self, context: &Context) -> Duration {

@@ -4,26 +4,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tollgate_events::forge::{Issue, Repo};
 use tollgate_events::run::{Origin, Person, Place};
-use tollgate_events::triage::{Case, Purpose, TriageEvent};
+use tollgate_events::triage::{Case, Purpose};
 
-use super::{Admission, KIND, TriagePolicy, case, settings};
+use super::{Admission, KIND, case, settings};
 use crate::delivery::{choose_agent, issue_name};
-use crate::{Context, Policy, Refusal, Start};
+use crate::{Policy, Refusal, Start};
 
 /// How many of a repository's issues are judged at once. Each has a worktree meanwhile.
 const SLOTS: u32 = 8;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Params {
-    case: Case,
-    purpose: Purpose,
-}
-
-impl Params {
-    pub(super) fn into_order(self, context: &Context) -> Result<TriageEvent, Refusal> {
-        let agent = judge_for(context.repo()?, context.policy)?;
-        Ok(TriageEvent::Ordered { case: self.case, agent, purpose: self.purpose })
-    }
+    pub(super) case: Case,
+    pub(super) purpose: Purpose,
 }
 
 impl Admission {
@@ -52,7 +45,7 @@ fn start(params: Params, repo: &Repo, place: Place) -> Start {
 /// Where its questions are put. In a chat only approvers could answer them.
 pub fn place(repo: &Repo, policy: &Policy) -> Place {
     let of_repo = policy.of(repo);
-    let channel = (of_repo.triage.as_ref().and_then(|it: &TriagePolicy| it.channel.clone()))
+    let channel = (of_repo.triage.as_ref().and_then(|it| it.channel.clone()))
         .or(of_repo.channel_ids().next().cloned())
         .or(policy.pipelines.ops_channel.clone());
     match channel.filter(|_| policy.pipelines.has_chat && !of_repo.approvers.is_empty()) {

@@ -28,12 +28,9 @@ pub(super) fn summary(run: &Triage) -> Summary {
         (None, Stage::Ending { .. }) => text!(step_done),
     };
     let is_in_review = matches!(run.stage, Stage::Following) && run.next_side_effect().is_none();
+    let title = short_title(&run.case.issue.title);
     Summary {
-        title: text!(
-            triage_title,
-            number = run.number(),
-            title = short_title(&run.case.issue.title)
-        ),
+        title: text!(triage_title, number = run.number(), title),
         waiting: is_in_review.then(|| text!(waiting_for_review)),
         step,
         ..Summary::default()

@@ -1,12 +1,11 @@
 //! What is said of a ruling, and what follows from it. Every word of the agent's is made inert.
 
-use tollgate_events::triage::{
-    Evidence, Finding, Judgement, Ruling, SideEffect, TriageEvent as Event, Verdict,
-};
+use itertools::{Itertools, chain};
+use tollgate_events::triage::{Evidence, Finding, Judgement, Ruling, SideEffect, Verdict};
 
 use super::judging::citation;
-use super::side_effects::queue;
-use super::{Command, Commands, Triage};
+use super::side_effects::{conclude, queue};
+use super::{Commands, Triage};
 use crate::markdown::{clip, in_address, inert_line, link, one_line};
 use crate::{Context, Language, Text, english, text};
 
@@ -19,28 +18,24 @@ impl Triage {
         let (Some(ruling), names) = (&self.ruling, self.settings(context).names) else {
             return Vec::new();
         };
-        let (headline, outcome) = match ruling.verdict {
+        let headline = match ruling.verdict {
             Verdict::Proceed => return self.want_fix(context),
-            Verdict::NoAction => {
-                let comment =
-                    self.report(text!(triage_no_change), text!(triage_close_or_ask_again), context);
-                return vec![
-                    queue([SideEffect::Comment(comment), self.relabel(Some(&names.done), context)]),
-                    Command::Record(Event::Concluded { outcome: text!(triage_outcome_no_change) }),
-                ];
-            }
-            Verdict::Hold => (text!(triage_hold), text!(triage_outcome_hold)),
-            Verdict::Reject => (text!(triage_reject), text!(triage_outcome_reject)),
+            Verdict::NoAction => text!(triage_no_change),
+            Verdict::Hold => text!(triage_hold),
+            Verdict::Reject => text!(triage_reject),
         };
+        let outcome = text!(triage_outcome_verdict, headline = &headline);
+        if ruling.verdict == Verdict::NoAction {
+            let comment = self.report(headline, text!(triage_close_or_ask_again), context);
+            let label = self.relabel(Some(&names.done), context);
+            return vec![queue([SideEffect::Comment(comment), label]), conclude(outcome)];
+        }
         let said =
             self.judgement.as_ref().map(|it| clip(&one_line(&it.reason), MAX_REASON_CHARS).into());
         let note =
             Text::sentences([Some(text!(sentence, text = &outcome)), ruling.doubt.clone(), said]);
         let comment = self.report(headline, self.how_to_go_on(context), context);
-        vec![
-            self.call_a_person(comment, note, context),
-            Command::Record(Event::Concluded { outcome }),
-        ]
+        vec![self.call_a_person(comment, note, context), conclude(outcome)]
     }
 
     /// A comment with all that was found. `next` says what a person does now.
@@ -55,11 +50,8 @@ impl Triage {
         let language = context.language();
         let reason = Text::Markdown(inert_line(&judgement.reason, MAX_REASON_CHARS));
         let criteria = judgement.evidence.iter().map(|row| {
-            [
-                cell(&row.criterion),
-                self.place(row, ruling, language),
-                language.markdown(&word(row.result)),
-            ]
+            let result = language.markdown(&word(row.result));
+            [cell(&row.criterion), self.place(row, ruling, language), result]
         });
         let calls = judgement
             .api_calls
@@ -80,20 +72,14 @@ impl Triage {
                 None => text!(report_diff_unread, pull),
             }
         });
-        let remarks = [text!(report_commit, commit = Text::code(&ruling.commit))].into_iter();
-        let remarks = remarks.chain(risk.map(|risk| text!(report_risk, risk))).chain(sources);
+        let commit = text!(report_commit, commit = Text::code(&ruling.commit));
+        let remarks = chain!([commit], risk.map(|risk| text!(report_risk, risk)), sources);
+        let criteria_head = [text!(report_criterion), text!(report_where), text!(report_result)];
+        let calls_head = [text!(report_api_call), text!(report_here), text!(report_result)];
         Text::paragraphs([
             text!(report_reason, reason),
-            table(
-                [text!(report_criterion), text!(report_where), text!(report_result)],
-                criteria,
-                language,
-            ),
-            table(
-                [text!(report_api_call), text!(report_here), text!(report_result)],
-                calls,
-                language,
-            ),
+            table(criteria_head, criteria, language),
+            table(calls_head, calls, language),
             Text::sentences(remarks),
         ])
     }
@@ -113,13 +99,7 @@ impl Triage {
             .iter()
             .flatten()
             .map(|it| format!("\nThe source change, {}:\n\n{}", it.title, it.text));
-        [judgement.reason.clone()]
-            .into_iter()
-            .chain(rows)
-            .chain(calls)
-            .chain(diffs)
-            .collect::<Vec<_>>()
-            .join("\n")
+        chain!([judgement.reason.clone()], rows, calls, diffs).join("\n")
     }
 
     /// A link to the line, if it exists. Both forges keep files beside issues.

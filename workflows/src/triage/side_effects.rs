@@ -16,6 +16,11 @@ pub(super) fn queue(effects: impl IntoIterator<Item = SideEffect>) -> Command {
     Command::Record(Event::SideEffectsQueued { effects: effects.into_iter().collect() })
 }
 
+/// The run ends once its side effects are done.
+pub(super) fn conclude(outcome: Text) -> Command {
+    Command::Record(Event::Concluded { outcome })
+}
+
 impl Triage {
     pub(super) fn next_side_effect(&self) -> Option<Work> {
         let place = self.side_effects_done;
@@ -94,11 +99,8 @@ impl Triage {
     fn leave_fix(&self, place: usize) -> Activity<'_> {
         Activity::new(
             move |context| {
-                Some(self.to_fix(
-                    Work::LeaveFix { place },
-                    GroupRequest::Leave(context.id),
-                    context,
-                ))
+                let request = GroupRequest::Leave(context.id);
+                Some(self.to_fix(Work::LeaveFix { place }, request, context))
             },
             |has_fix, _| {
                 let mut commands: Commands = record(Event::SideEffectDone {});
@@ -107,7 +109,7 @@ impl Triage {
                     (has_fix, &self.stage, &self.fix.leaving)
                 {
                     commands.extend(self.dismiss_own_fix());
-                    commands.push(Command::Record(Event::Concluded { outcome: outcome.clone() }));
+                    commands.push(conclude(outcome.clone()));
                 }
                 Ok(commands)
             },
@@ -181,8 +183,7 @@ impl Triage {
                 Command::Tell(text!(triage_failed, issue, step = &step, problem = &problem)),
             ]);
         }
-        let outcome = text!(triage_outcome_failed, step, problem);
-        commands.push(Command::Record(Event::Concluded { outcome }));
+        commands.push(conclude(text!(triage_outcome_failed, step, problem)));
         commands
     }
 

@@ -65,20 +65,16 @@ impl Delivery {
             }
             let details = reason.clone().and(text!(unpushable_undo));
             let (title, task) = (text!(stuck_unpushable), for_agent(&details));
-            return self.repair_or_ask(
-                reason,
-                Problem { title, details, task, may_push: false },
-                rounds,
-                context,
-            );
+            let problem = Problem { title, details, task, may_push: false };
+            return self.repair_or_ask(reason, problem, rounds, context);
         }
-        if it.results.is_none() && it.may_be_checked() {
+        if self.round.results().is_none() && it.may_be_checked() {
             return check(&it.change.commit);
         }
         if it.failures().next().is_none() {
             return self.clear_or_ask(it.risks(), context);
         }
-        if it.base_results.is_none() {
+        if self.base_results.is_none() {
             return check(&worktree.base_commit);
         }
         let is_old = it.failures().all(|failure| it.fails_on_base(failure));
@@ -179,11 +175,7 @@ pub(super) fn for_agent(text: &Text) -> String {
 pub(in crate::delivery) fn form(choice: &str, language: Language) -> Option<Form> {
     (choice == RETRY).then(|| {
         let (label, hint) = (text!(stuck_instructions), text!(stuck_instructions_hint));
-        Form::new(text!(stuck_form_title), text!(choice_retry), language).field(
-            INSTRUCTIONS,
-            FieldKind::Text,
-            label,
-            hint,
-        )
+        let form = Form::new(text!(stuck_form_title), text!(choice_retry), language);
+        form.field(INSTRUCTIONS, FieldKind::Text, label, hint)
     })
 }

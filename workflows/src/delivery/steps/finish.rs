@@ -1,5 +1,6 @@
 //! The end of a run: settling the issue, removing the worktree, and saying what is left.
 
+use itertools::chain;
 use tollgate_events::delivery::DeliveryEvent as Event;
 
 use crate::delivery::{Activity, Command, Commands, Delivery, Gate, Source, Stage, named};
@@ -27,7 +28,7 @@ impl Delivery {
         let withdrawn = [Gate::Stuck, Gate::Plan].map(Command::Withdraw);
         let ended =
             [Command::Record(Event::PullEnded { merged, close_issue }), Command::Tell(notice)];
-        withdrawn.into_iter().chain(self.end_members(merged, is_met)).chain(ended).collect()
+        chain!(withdrawn, self.end_members(merged, is_met), ended).collect()
     }
 
     pub(in crate::delivery) fn close_issue(&self) -> Option<Activity<'_>> {
@@ -52,7 +53,7 @@ impl Delivery {
         )
         .on_failure(|it, context| {
             let notice = text!(worktree_stays, cause = it.failure.message, id = context.id);
-            Some([Command::Tell(notice)].into_iter().chain(self.on_removed(None)).collect())
+            Some(chain!([Command::Tell(notice)], self.on_removed(None)).collect())
         })
     }
 
@@ -73,11 +74,7 @@ impl Delivery {
             }),
             _ => None,
         };
-        [Command::Record(Event::CleanedUp { saved })]
-            .into_iter()
-            .chain(notice)
-            .chain(last)
-            .collect()
+        chain!(record(Event::CleanedUp { saved }), notice, last).collect()
     }
 
     /// What a Cancel leaves on the forge.

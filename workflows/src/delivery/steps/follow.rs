@@ -6,7 +6,7 @@ use tollgate_events::delivery::DeliveryEvent as Event;
 use tollgate_events::run::{Person, Place};
 
 use super::checks::for_agent;
-use crate::delivery::{Activity, Command, Commands, Delivery, Source, Stage};
+use crate::delivery::{Activity, Command, Commands, Delivery, Phase, Source, Stage};
 use crate::effect::{Concern, PullState, ReadPull, State};
 use crate::markdown::{clip, visible};
 use crate::{Context, Text, text};
@@ -44,12 +44,20 @@ impl Delivery {
             |it: &&Concern| self.pull.as_ref().is_some_and(|pull| !pull.seen.contains(&it.id));
         let concerns =
             Vec::from_iter(state.concerns.iter().filter(is_new).take(MAX_CONCERNS).cloned());
-        match self.stage {
+        match self.stage.phase() {
             _ if state.state != State::Open => self.on_end(state, context),
-            Stage::Following => self
+            Phase::Review => self
                 .reconcile(state, context)
                 .unwrap_or_else(|| self.start_follow_up(&concerns, context)),
-            _ => self.lost_pull().and_then(|_| self.reconcile(state, context)).unwrap_or_default(),
+            Phase::Worktree
+            | Phase::Plan
+            | Phase::Approval
+            | Phase::Implement
+            | Phase::Check
+            | Phase::Publish
+            | Phase::CleanUp => {
+                self.lost_pull().and_then(|_| self.reconcile(state, context)).unwrap_or_default()
+            }
         }
     }
 
@@ -89,11 +97,10 @@ impl Delivery {
         concerns: &[Concern],
         context: &Context,
     ) -> Commands {
-        let Some(pull) =
-            self.pull.as_ref().filter(|pull| !pull.asked.is_empty() || !concerns.is_empty())
-        else {
+        let Some(pull) = &self.pull else { return Vec::new() };
+        if pull.asked.is_empty() && concerns.is_empty() {
             return Vec::new();
-        };
+        }
         let asked = pull.asked.iter().map(|(name, text)| (text!(request_by, name), text));
         let all =
             Vec::from_iter(concerns.iter().map(|it| (it.title.clone(), &it.details)).chain(asked));

@@ -22,7 +22,7 @@ const MAX_PLAN_CHARS: usize = 250_000;
 
 impl Delivery {
     pub(in crate::delivery) fn write_plan(&self) -> Activity<'_> {
-        Activity::new(
+        let activity = Activity::new(
             |context| {
                 let previous = (!matches!(self.stage, Stage::Planning)).then(|| self.plan.clone());
                 let stage = if previous.is_some() { AgentStage::Revise } else { AgentStage::Plan };
@@ -30,17 +30,12 @@ impl Delivery {
                 Some(WritePlan { worktree: self.worktree(context), agent, previous })
             },
             |result, context| self.on_plan(&result, context),
-        )
-    }
-
-    pub(in crate::delivery) fn revise_plan(&self) -> Activity<'_> {
-        match self.stage {
-            // The plan from before does not cover the issues that have joined, so there is no way back.
-            Stage::Extending => self.fails_group(self.write_plan()),
-            // Whoever gave the feedback is there to ask.
-            _ => self
-                .write_plan()
-                .fallback(Choice::plain(BACK, text!(plan_back)), |_| keep_plan(None)),
+        );
+        // Whoever gave feedback is there to ask, and can go back to the plan from before. A first plan
+        // has no way back. Nor has an extension, since the old plan lacks the issues that have joined.
+        match matches!(self.stage, Stage::Revising { .. }) {
+            true => activity.fallback(Choice::plain(BACK, text!(plan_back)), |_| keep_plan(None)),
+            false => self.fails_group(activity),
         }
     }
 
@@ -86,16 +81,12 @@ impl Delivery {
             Choice::new(APPROVE, text!(choice_approve), ChoiceKind::Approves),
             Choice::new(FEEDBACK, text!(plan_feedback), ChoiceKind::NeedsForm),
         ];
+        let (title, subject) = (text!(plan_title), plan.shown(language));
         let question = Question {
             remarks: self.remarks(&plan, context).chain(hazard_remark(&hazards)).collect(),
             changes: is_revision
                 .then(|| changes([(text!(plan_heading), &*self.plan.0, &*plan.0)], language)),
-            ..Question::new(
-                text!(plan_title),
-                plan.shown(language),
-                choices,
-                Deciders::OnlyApprovers,
-            )
+            ..Question::new(title, subject, choices, Deciders::OnlyApprovers)
         };
         vec![
             Command::Record(Event::Planned { plan: plan.0 }),

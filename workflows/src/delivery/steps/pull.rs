@@ -56,12 +56,10 @@ impl Delivery {
     fn on_updated(&self, problem: Option<Text>, context: &Context) -> Commands {
         let Some(pull) = &self.pull else { return Vec::new() };
         let closes_too_much = pull.says_closes && !pull.meets_the_issue;
+        let number = self.source.number().filter(|_| closes_too_much);
         let notices = [
             Some(text!(pull_updated, pull = named(&pull.at)).and(self.risk_notice())),
-            self.source
-                .number()
-                .filter(|_| closes_too_much)
-                .map(|number| text!(pull_no_longer_closes, number)),
+            number.map(|number| text!(pull_no_longer_closes, number)),
             problem.map(|cause| text!(pull_lacks_receipt, cause)),
         ];
         let ended = Command::Record(Event::RoundEnded { at: context.now });
@@ -73,10 +71,8 @@ impl Delivery {
     pub(in crate::delivery) fn verify_agents_pull(&self) -> Option<Activity<'_>> {
         let Stage::Verifying { number } = self.stage else { return None };
         let ignore = |cause: Text| {
-            vec![
-                Command::Record(Event::PullNotFound {}),
-                Command::Tell(text!(agent_pull_ignored, cause)),
-            ]
+            let notice = text!(agent_pull_ignored, cause);
+            vec![Command::Record(Event::PullNotFound {}), Command::Tell(notice)]
         };
         let activity = Activity::new(
             move |_| Some(ReadPull { repo: self.repo.clone(), number, seen: Vec::new() }),
@@ -84,11 +80,9 @@ impl Delivery {
                 if !self.is_from_its_branch(&found) {
                     return Ok(ignore(text!(agent_pull_is_another)));
                 }
-                let notice = Command::Tell(text!(agent_pull_opened, pull = named(&found.pull)));
-                Ok(vec![
-                    Command::Record(Event::PullOpened { pull: found.pull, by_agent: true }),
-                    notice,
-                ])
+                let notice = text!(agent_pull_opened, pull = named(&found.pull));
+                let opened = Event::PullOpened { pull: found.pull, by_agent: true };
+                Ok(vec![Command::Record(opened), Command::Tell(notice)])
             },
         );
         Some(activity.on_failure(move |it, _| Some(ignore(it.failure.message))))

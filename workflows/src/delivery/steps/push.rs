@@ -14,8 +14,8 @@ impl Delivery {
     pub(in crate::delivery) fn push(&self) -> Activity<'_> {
         Activity::new(
             |context| {
-                let (plan, change) = (self.approved_plan(context)?, self.round.change.as_ref()?);
-                Some(Push { worktree: self.worktree(context), plan, commit: change.commit.clone() })
+                let (plan, commit) = (self.approved_plan(context)?, self.round.commit()?);
+                Some(Push { worktree: self.worktree(context), plan, commit })
             },
             |pushed, context| {
                 Ok(match pushed {

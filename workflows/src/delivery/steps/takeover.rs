@@ -24,9 +24,7 @@ impl Delivery {
     /// The pull requests of a forge that is not hosted go back in time with the log.
     pub(super) fn lost_pull_sought(&self, context: &Context) -> Option<Event> {
         let may_have_one = context.policy.forge_of(&self.repo).is_hosted;
-        Some(Event::LostPullSought {
-            restored_at: context.log_restored_at.filter(|_| may_have_one)?,
-        })
+        may_have_one.then_some(Event::LostPullSought { restored_at: context.log_restored_at? })
     }
 
     pub(in crate::delivery) fn seek_lost_pull(&self) -> Option<Activity<'_>> {

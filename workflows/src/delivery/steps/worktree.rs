@@ -12,10 +12,8 @@ impl Delivery {
     pub(in crate::delivery) fn prepare(&self) -> Activity<'_> {
         Activity::new(
             |context| {
-                Some(Prepare {
-                    worktree: self.worktree(context),
-                    wanted: self.preparation(context)?,
-                })
+                let wanted = self.preparation(context)?;
+                Some(Prepare { worktree: self.worktree(context), wanted })
             },
             |worktree, _| Ok(record(Event::Prepared { worktree })),
         )

@@ -105,9 +105,7 @@ triage_issue_not_updated = The issue could not be brought up to date.
 
 ## Outcomes.
 
-triage_outcome_no_change = No change is needed
-triage_outcome_hold = A person has to decide
-triage_outcome_reject = Not taken up
+triage_outcome_verdict = Verdict: { $headline }
 triage_outcome_fixed = Fixed and merged
 triage_outcome_merged_in_part = Merged, and the rest is for a person
 triage_outcome_pull_closed = Its pull request was closed without merging

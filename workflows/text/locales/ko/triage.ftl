@@ -105,9 +105,7 @@ triage_issue_not_updated = 이슈를 최신 상태로 업데이트하지 못했�
 
 ## Outcomes.
 
-triage_outcome_no_change = 변경할 필요 없음
-triage_outcome_hold = 사람의 판단이 필요함
-triage_outcome_reject = 진행하지 않음
+triage_outcome_verdict = 검토 결과: { $headline }
 triage_outcome_fixed = 수정하고 병합함
 triage_outcome_merged_in_part = 병합함, 나머지는 직접 확인 필요
 triage_outcome_pull_closed = PR이 병합되지 않고 닫힘
