@@ -13,6 +13,7 @@ mod json;
 pub mod listener;
 pub mod local;
 pub mod model;
+mod mutex;
 pub mod network;
 pub mod notion;
 mod pictures;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use tokio::task::spawn_blocking;
@@ -14,6 +14,8 @@ use tollgate_events::log::{Log, LogError};
 use tollgate_events::{Digest, Family, Position};
 use tollgate_workflows::effect::Failure;
 use tollgate_workflows::text;
+
+use crate::mutex::Mutex;
 
 /// Longer than a conversation stays idle.
 const KEEP_UNUSED_FOR: Duration = Duration::from_hours(35 * 24);
@@ -35,10 +37,8 @@ impl Pictures {
     /// Every failure is permanent, and its message is for the person who shared the image.
     pub(crate) async fn keep(&self, bytes: Vec<u8>) -> Result<Digest, Failure> {
         if bytes.len() > Self::MAX_BYTES {
-            return Err(Failure::permanent(text!(
-                picture_too_large,
-                megabytes = Self::MAX_BYTES >> 20
-            )));
+            let megabytes = Self::MAX_BYTES >> 20;
+            return Err(Failure::permanent(text!(picture_too_large, megabytes)));
         }
         if media_type(&bytes).is_none() {
             return Err(Failure::permanent(text!(picture_unknown_format)));
@@ -102,7 +102,7 @@ impl Pictures {
     }
 
     fn sweep_if_due(&self) {
-        let mut swept = self.swept.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut swept = self.swept.lock();
         if swept.is_some_and(|then| then.elapsed() < SWEEP_EVERY) {
             return;
         }

@@ -1,6 +1,6 @@
 //! The queue of alerts. Each round reads what the channel has, and posts the rest.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -11,6 +11,7 @@ use tollgate_workflows::{Secrets, Text, text};
 
 use super::unposted::unposted;
 use super::{Alert, AlertChannel, LOOK_BACK, MAX_ALERTS_PER_MESSAGE};
+use crate::mutex::Mutex;
 use crate::poller::{Next, Poll, Poller, Round, Schedule, Task};
 
 /// Further alerts are dropped. One that is still raised is offered again within the hour.
@@ -57,7 +58,7 @@ impl AlertSender {
     }
 
     pub fn offer(&self, alert: Alert) {
-        let mut queue = self.queue();
+        let mut queue = self.queue.lock();
         let last = queue.iter().rfind(|queued| queued.subject == alert.subject);
         if last.is_none_or(|last| last.is_raised != alert.is_raised) && queue.len() < MAX_QUEUED {
             queue.push(alert);
@@ -72,7 +73,7 @@ impl AlertSender {
         if let Some(batch) = &*unfinished {
             self.post_rest(batch, &mut markers).await?;
         }
-        let alerts = self.queue().clone();
+        let alerts = self.queue.lock().clone();
         let posts = unposted(&alerts, markers.clone());
         let batch = Batch { alerts: alerts.len(), posts, markers_before: markers.len() };
         self.post_rest(unfinished.insert(batch), &mut markers).await?;
@@ -88,19 +89,15 @@ impl AlertSender {
             self.channel.post(message).await?;
         }
         markers.extend(rest.iter().map(|(marker, _)| marker.clone()));
-        self.queue().drain(..batch.alerts);
+        self.queue.lock().drain(..batch.alerts);
         Ok(())
-    }
-
-    fn queue(&self) -> MutexGuard<'_, Vec<Alert>> {
-        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 #[async_trait]
 impl Poll for Arc<AlertSender> {
     async fn round(&mut self) -> Result<Round, Failure> {
-        if !self.queue().is_empty() {
+        if !self.queue.lock().is_empty() {
             // An unanswered post, even one by the previous process, needs time to show in the
             // channel. Alerts that come meanwhile share the message.
             sleep(self.lookup_delay).await;

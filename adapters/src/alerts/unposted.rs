@@ -12,13 +12,11 @@ const OVER: &str = "over/";
 pub(super) fn unposted(alerts: &[Alert], mut posted: Vec<String>) -> Vec<(String, Text)> {
     let mut posts = Vec::new();
     for alert in alerts {
-        let alert = match is_change(alert, &posted) {
-            false => continue,
-            true if alert.is_raised && is_capped(kind(&alert.subject), &posted) => {
-                &held_back(alert)
-            }
-            true => alert,
-        };
+        if !is_change(alert, &posted) {
+            continue;
+        }
+        let is_held_back = alert.is_raised && is_capped(kind(&alert.subject), &posted);
+        let alert = if is_held_back { &held_back(alert) } else { alert };
         if is_change(alert, &posted) {
             let marker =
                 format!("{}{}", if alert.is_raised { RAISED } else { OVER }, alert.subject);

@@ -2,7 +2,7 @@
 //! agree on neither codes nor statuses: no credit is a 400, a 402, a 403 or a 429. So words count too.
 
 use crate::json::text;
-use crate::network::Refusal;
+use crate::network::{Refusal, has_any};
 
 const BAD_KEY: [&str; 4] =
     ["api key not valid", "valid api key", "api key expired", "invalid auth key"];
@@ -66,8 +66,4 @@ pub(super) fn words(Refusal { body, said, .. }: &Refusal) -> String {
     let error = &body["error"];
     let codes = [&error["type"], &error["code"], &error["details"]["error_code"]].map(text);
     format!("{said} {}", codes.join(" ")).to_lowercase().replace('\n', " ")
-}
-
-pub(super) fn has_any(words: &str, phrases: &[&str]) -> bool {
-    phrases.iter().any(|phrase| words.contains(phrase))
 }

@@ -34,15 +34,11 @@ pub(super) fn check_uncut(
     let looks_cut =
         is_near_a_context_size(counted) && bytes > counted.saturating_mul(MAX_BYTES_PER_TOKEN);
     let lacks_words = is_ollama && counted < texts.iter().map(|text| fewest_tokens(text)).sum();
-    match looks_cut || lacks_words {
-        true => Err(Failure::permanent(text!(
-            model_prompt_cut,
-            tokens = counted,
-            bytes,
-            example = LARGER_CONTEXT
-        ))),
-        false => Ok(()),
+    if looks_cut || lacks_words {
+        let message = text!(model_prompt_cut, tokens = counted, bytes, example = LARGER_CONTEXT);
+        return Err(Failure::permanent(message));
     }
+    Ok(())
 }
 
 fn is_near_a_context_size(tokens: u64) -> bool {

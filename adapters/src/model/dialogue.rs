@@ -118,14 +118,11 @@ fn request(
 }
 
 fn tool(Tool { name, description, parameters }: &Tool, is_plain: bool) -> Value {
-    let function = match is_plain {
-        true => {
-            json!({ "name": name, "description": description, "parameters": schema::plain(parameters) })
-        }
-        false => {
-            json!({ "name": name, "description": description, "strict": true, "parameters": parameters })
-        }
-    };
+    let mut function = json!({ "name": name, "description": description });
+    if !is_plain {
+        function["strict"] = true.into();
+    }
+    function["parameters"] = if is_plain { schema::plain(parameters) } else { parameters.clone() };
     json!({ "type": "function", "function": function })
 }
 

@@ -1,8 +1,8 @@
-//! `doctor`'s checks. They rehearse the real calls, since only that shows that key, name, quota,
+//! `doctor`'s checks. They make the real calls, since only that shows that key, name, quota,
 //! schema and tools all work.
 
 use tokio::time::timeout;
-use tollgate_events::conversation::Line;
+use tollgate_events::conversation::{Line, ToolCall};
 use tollgate_events::run::{Repair, Usage};
 use tollgate_workflows::conversation::{AssistantPolicy, Rehearsal};
 use tollgate_workflows::effect::{Completion, Outcome};
@@ -19,7 +19,7 @@ const LEAST_CONTEXT_TOKENS: u64 = 16_384;
 impl Model {
     pub async fn check(&self) -> Vec<Finding> {
         let Some(name) = &self.options.name else { return Vec::new() };
-        match self.rehearse_draft(name).await {
+        match self.probe_draft(name).await {
             Ok(usage) => {
                 let answers = format!("{name} answers to a schema, and has written a draft.");
                 with_price_advice(Level::Ok.of(SUBJECT, answers), usage)
@@ -29,7 +29,7 @@ impl Model {
     }
 
     /// Like a request, it asks once for a repair. It gives what the last call has used.
-    async fn rehearse_draft(&self, name: &str) -> Result<Option<Usage>, String> {
+    async fn probe_draft(&self, name: &str) -> Result<Option<Usage>, String> {
         let mut call = spec::rehearsal().ok_or("No prompt could be made.")?;
         let usage = loop {
             let (reply, usage) = self.in_time(self.complete(&call)).await?;
@@ -58,8 +58,8 @@ impl Model {
     ) -> Vec<Finding> {
         let model = rehearsal.call.model.clone();
         let name = model.clone().or(self.options.name.clone()).unwrap_or_default();
-        let (has_called, usage) = match self.rehearse_tools(rehearsal).await {
-            Ok(rehearsed) => rehearsed,
+        let (has_called, usage) = match self.probe_tools(rehearsal).await {
+            Ok(probed) => probed,
             Err(failure) => {
                 let text = format!("{name} cannot answer mentions. {failure}");
                 return vec![Level::Failure.of(SUBJECT, text)];
@@ -80,7 +80,7 @@ impl Model {
 
     /// Gives whether the model has called a tool. If not, it is shown the call that was asked for,
     /// which still tests that the server takes a result.
-    async fn rehearse_tools(
+    async fn probe_tools(
         &self,
         Rehearsal { mut call, wanted }: Rehearsal,
     ) -> Result<(bool, Option<Usage>), String> {
@@ -98,10 +98,9 @@ impl Model {
         } else {
             calls.push(wanted);
         }
-        let results = calls
-            .iter()
-            .map(|it| Line::Result { call: it.id.clone(), text: "1: # Example".into() });
-        let results = Vec::from_iter(results);
+        let result =
+            |it: &ToolCall| Line::Result { call: it.id.clone(), text: "1: # Example".into() };
+        let results = Vec::from_iter(calls.iter().map(result));
         call.lines.extend([Line::Model { text, calls }].into_iter().chain(results));
         self.in_time(self.next_round(&call)).await.map(|_| (has_called, usage))
     }

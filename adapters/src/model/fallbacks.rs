@@ -2,9 +2,9 @@
 //! or what it takes. A refusal costs nothing, so the call is sent again without what was refused.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
 
 use super::refusals::{CAP_TOO_HIGH, Rejected};
+use crate::mutex::Mutex;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Fallbacks {
@@ -22,7 +22,7 @@ pub(super) struct Fallbacks {
 }
 
 /// An image stays in the conversation, so its refusal would otherwise be that of every later turn.
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) enum Images {
     #[default]
     All,
@@ -36,7 +36,7 @@ pub(super) enum Images {
 pub(super) struct Learned(Mutex<BTreeMap<(String, Option<String>), Fallbacks>>);
 
 impl Fallbacks {
-    /// The ways to concede more that may meet this refusal, the likeliest first.
+    /// The further fallbacks that may get past this refusal, the likeliest first.
     pub(super) fn after(self, rejected: &Rejected) -> impl Iterator<Item = Self> + use<> {
         let is_invalid = matches!(rejected.status, Some(400 | 422));
         let says = |phrases: &[&str]| is_invalid && rejected.mentions(phrases);
@@ -46,17 +46,13 @@ impl Fallbacks {
                 && rejected.mentions(&["image", "multimodal", "vision"]));
         let blames_reasoning = says(&["signature", "thinking", "reasoning", "encrypted"]);
         let lacks_a_parameter = says(&["unrecognized", "unsupported", "unknown", "extra"]);
+        let blames_cap_name = lacks_a_parameter && says(&["max_completion_tokens"]);
+        let sends_all = self.images == Images::All;
         let ways = [
-            (
-                blames_images && self.images < Images::Portable,
-                Self { images: Images::Portable, ..self },
-            ),
+            (blames_images && sends_all, Self { images: Images::Portable, ..self }),
             (blames_images, Self { images: Images::None, ..self }),
             (says(&["/v1/responses"]), Self { responses_api: true, ..self }),
-            (
-                lacks_a_parameter && says(&["max_completion_tokens"]),
-                Self { older_cap_name: true, ..self },
-            ),
+            (blames_cap_name, Self { older_cap_name: true, ..self }),
             (says(&CAP_TOO_HIGH) && !lacks_a_parameter, Self { no_cap: true, ..self }),
             (blames_reasoning, Self { no_reasoning: true, ..self }),
             (is_invalid && !rejected.is_explained(), Self { plain_schemas: true, ..self }),
@@ -67,8 +63,8 @@ impl Fallbacks {
 
 impl Learned {
     pub(super) fn of(&self, model: &str, schema_name: Option<&str>) -> Fallbacks {
-        let learned = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        learned.get(&(model.into(), schema_name.map(String::from))).copied().unwrap_or_default()
+        let key = (model.into(), schema_name.map(String::from));
+        self.0.lock().get(&key).copied().unwrap_or_default()
     }
 
     /// Keeps what is true of the model. The other fallbacks depend on the one call.
@@ -77,8 +73,7 @@ impl Learned {
         let lasting =
             Fallbacks { plain_schemas, older_cap_name, responses_api, ..Fallbacks::default() };
         if lasting != Fallbacks::default() {
-            let mut learned = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            learned.insert((model.into(), schema_name.map(String::from)), lasting);
+            self.0.lock().insert((model.into(), schema_name.map(String::from)), lasting);
         }
     }
 }

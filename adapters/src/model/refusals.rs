@@ -1,17 +1,14 @@
 //! What a refusal means for Tollgate's own call, and what remedies it.
 
-use std::error::Error;
-use std::fmt;
-
 use http::HeaderMap;
 use serde_json::{Value, json};
 use tollgate_workflows::effect::{Failure, Outage};
 use tollgate_workflows::{Text, text};
 
-use super::cause::{RefusalCause, has_any, words};
+use super::cause::{RefusalCause, words};
 use super::transport::{Connection, doing};
 use crate::json::{items, text};
-use crate::network::{Meaning, Refusal};
+use crate::network::{Meaning, Refusal, has_any};
 
 pub(super) const CAP_TOO_HIGH: [&str; 4] =
     ["max_tokens", "max_completion_tokens", "output tokens", "in the completion"];
@@ -26,7 +23,8 @@ const PROMPT_TOO_LONG: [&str; 6] = [
 const WORKSPACE_HEADER: &str = "headers = { anthropic-workspace-id = \"wrkspc_…\" }";
 
 /// A call that has brought no reply.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{failure}")]
 pub(super) struct Rejected {
     pub(super) failure: Failure,
     /// `None` if the server has not answered.
@@ -144,11 +142,3 @@ impl From<Failure> for Rejected {
         Self { failure, status: None, words: String::new() }
     }
 }
-
-impl fmt::Display for Rejected {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.failure.fmt(formatter)
-    }
-}
-
-impl Error for Rejected {}

@@ -1,6 +1,7 @@
 //! OpenAI's Responses API, which is the only one where its newer models call tools. A dialogue is
 //! built and read as a chat completion, and translated here.
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use tollgate_events::Digest;
 
@@ -81,7 +82,7 @@ pub(super) fn choice(response: &Value) -> Value {
     let words = |key: &str| {
         let said = of_type("message").filter(|it| it["phase"] != "commentary" || !calls.is_empty());
         let parts = said.flat_map(|message| items(&message["content"]));
-        Vec::from_iter(parts.filter_map(|part| part[key].as_str())).join("\n\n")
+        parts.filter_map(|part| part[key].as_str()).join("\n\n")
     };
     let finish = match response["incomplete_details"]["reason"].as_str() {
         Some("content_filter") => "content_filter",

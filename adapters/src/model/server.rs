@@ -116,9 +116,8 @@ impl Server {
     /// stop short of the API's version, or go on to a route.
     pub(super) fn root(&self) -> String {
         let address = self.address.split('?').next().unwrap_or_default();
-        let mut roots =
-            [Api::Chat, Api::Responses].into_iter().map(|it| address.strip_suffix(it.route()));
-        let root = roots.find_map(|root| root).unwrap_or(address);
+        let without_route = |api: Api| address.strip_suffix(api.route());
+        let root = without_route(Api::Chat).or(without_route(Api::Responses)).unwrap_or(address);
         let is_bare = Url::parse(root).is_ok_and(|url| url.path() == "/");
         let rest = match self.provider {
             Provider::Anthropic if !root.ends_with("/v1") => "/v1",

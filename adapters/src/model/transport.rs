@@ -71,14 +71,10 @@ impl Connection {
             async move {
                 let request = request.build().await?;
                 let body = request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default();
-                let answer =
-                    connection.exchange(request.url().as_str(), Bytes::copy_from_slice(body));
-                match answer.await {
-                    Ok(answer) => {
-                        Ok::<reqwest::Response, _>(http::Response::new(answer.to_string()).into())
-                    }
-                    Err(rejected) => Err(OpenAIError::Boxed(Box::new(rejected))),
-                }
+                let (url, body) = (request.url().as_str(), Bytes::copy_from_slice(body));
+                let answer = connection.exchange(url, body).await;
+                let answer = answer.map_err(|rejected| OpenAIError::Boxed(Box::new(rejected)))?;
+                Ok::<reqwest::Response, OpenAIError>(http::Response::new(answer.to_string()).into())
             }
         });
         // `with_config` would make a client of its own, and read the system's certificates each time.
@@ -136,10 +132,8 @@ impl Connection {
         };
         // A server without a key ignores this one, and some want the header all the same.
         let key = server.key.clone().unwrap_or(SecretString::from("none"));
-        headers.insert(
-            auth.0,
-            Service { auth, token_variable: server.key_variable, ..MODEL }.credential(&key)?,
-        );
+        let service = Service { auth, token_variable: server.key_variable, ..MODEL };
+        headers.insert(auth.0, service.credential(&key)?);
         headers.extend(server.headers.clone());
         self.http.send(request, &Exchange { size, ..Exchange::new(doing()) }).await
     }

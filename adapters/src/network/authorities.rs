@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use itertools::Itertools;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms, aws_lc_rs};
@@ -40,7 +41,7 @@ impl Authorities {
         // Files that were joined may lack a line's end between them, and a certificate that was
         // pasted from a page or a YAML file is often indented.
         let pem = pem.replace("-----BEGIN", "\n-----BEGIN");
-        let pem = Vec::from_iter(pem.lines().map(str::trim)).join("\n");
+        let pem = pem.lines().map(str::trim).join("\n");
         let own: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect();
         let own = own.map_err(|_| NoCertificate)?;
         match RootCertStore::empty().add_parsable_certificates(own.clone()) {
@@ -66,11 +67,8 @@ impl Authorities {
     /// the system's are all.
     pub(crate) fn bundle(&self) -> Option<String> {
         let pem = |der: &CertificateDer| {
-            let lines = Vec::from_iter(der.chunks(48).map(|line| BASE64_STANDARD.encode(line)));
-            format!(
-                "-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n",
-                lines.join("\n")
-            )
+            let lines = der.chunks(48).map(|line| BASE64_STANDARD.encode(line)).join("\n");
+            format!("-----BEGIN CERTIFICATE-----\n{lines}\n-----END CERTIFICATE-----\n")
         };
         self.has_own().then(|| self.all().map(pem).collect())
     }

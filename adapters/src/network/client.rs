@@ -171,14 +171,9 @@ impl Client {
             Failure { is_cut_off, ..self.unreached(doing, cause) }
         })?;
         let bytes = bytes.ok_or_else(|| self.too_large(exchange, method).cut_off())?;
-        let (status, answered) = (response.status(), response.headers().clone());
-        let mut answer = Answer {
-            service: self.service,
-            status,
-            headers: answered,
-            bytes,
-            is_from_cache: false,
-        };
+        let (service, status, answered) = (self.service, response.status(), response.headers());
+        let mut answer =
+            Answer { service, status, headers: answered.clone(), bytes, is_from_cache: false };
 
         match (status, kept.zip(kept_body), key) {
             (StatusCode::NOT_MODIFIED, Some((kept, body)), _) => {
@@ -207,10 +202,7 @@ impl Client {
         let is_permanent = method == Method::GET || remedy.is_some();
         let message =
             text!(network_too_large, service = self.name(), doing, mebibytes = bytes >> 20, remedy);
-        match is_permanent {
-            true => Failure::permanent(message),
-            false => Failure::unknown(message),
-        }
+        if is_permanent { Failure::permanent(message) } else { Failure::unknown(message) }
     }
 }
 

@@ -2,7 +2,7 @@
 //! nothing of the rate limit. The service is asked every time, so no answer is ever stale.
 
 use std::io::Read;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use flate2::Compression;
 use flate2::bufread::{DeflateDecoder, DeflateEncoder};
@@ -12,14 +12,13 @@ use quick_cache::{Weighter, unsync};
 use sha2::{Digest, Sha256};
 
 use super::Answer;
+use crate::mutex::Mutex;
 
 /// Of compressed answers. It holds what is polled for some thousand pull requests.
 const CAPACITY_BYTES: u64 = 16 << 20;
 const MAX_ANSWER_BYTES: usize = 8 << 20;
 
-type Answers = unsync::Cache<String, Arc<CachedAnswer>, BySize>;
-
-pub(super) struct Cache(Mutex<Answers>);
+pub(super) struct Cache(Mutex<unsync::Cache<String, Arc<CachedAnswer>, BySize>>);
 
 pub(super) struct CachedAnswer {
     tag: HeaderValue,
@@ -47,7 +46,7 @@ impl Default for Cache {
 
 impl Cache {
     pub(super) fn get(&self, key: &str) -> Option<Arc<CachedAnswer>> {
-        self.answers().get(key).cloned()
+        self.0.lock().get(key).cloned()
     }
 
     /// `sent` are the headers of the request that got this answer.
@@ -56,7 +55,7 @@ impl Cache {
         let (mut encoder, mut deflated) =
             (DeflateEncoder::new(&answer.bytes[..], Compression::fast()), Vec::new());
         let Some(tag) = tag.filter(|_| encoder.read_to_end(&mut deflated).is_ok()) else {
-            return drop(self.answers().remove(&key));
+            return drop(self.0.lock().remove(&key));
         };
         deflated.shrink_to_fit();
         let is_derived = tag.as_bytes().ends_with(derived_tag(sent, &answer.bytes).as_bytes());
@@ -65,13 +64,9 @@ impl Cache {
         let headers = answer.headers.iter().filter(|(name, _)| is_about_content(name.as_str()));
         let headers = headers.filter_map(|(name, it)| Some((name.clone(), copy(it)?))).collect();
         if let Some(tag) = copy(tag) {
-            self.answers()
-                .insert(key, Arc::new(CachedAnswer { tag, is_derived, headers, deflated }));
+            let cached = CachedAnswer { tag, is_derived, headers, deflated };
+            self.0.lock().insert(key, Arc::new(cached));
         }
-    }
-
-    fn answers(&self) -> MutexGuard<'_, Answers> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

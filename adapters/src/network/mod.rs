@@ -30,7 +30,9 @@ pub(crate) use diagnosis::causes;
 pub(crate) use proxy::{Plain, Stream, is_loopback};
 pub(crate) use proxy_settings::LOOPBACK;
 use proxy_settings::ProxySettings;
-pub(crate) use refusal::{Meaning, Refusal, Refused, Service, as_ping, fail_if_long_wait, unless};
+pub(crate) use refusal::{
+    Meaning, Refusal, Refused, Service, as_ping, fail_if_long_wait, has_any, unless,
+};
 pub(crate) use rest::{Call, PAGE_ITEMS, Rest, Transport, segment, within_page_limit};
 
 const USER_AGENT: &str = concat!("tollgate/", env!("CARGO_PKG_VERSION"));

@@ -1,13 +1,14 @@
 //! Staying within a rate limit by its headers, so that the service need not refuse anything.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use http::HeaderMap;
 use jiff::Timestamp;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
+
+use crate::mutex::Mutex;
 
 /// A limit for each minute is waited out. A longer wait is the dispatcher's, which tells people.
 const MAX_WAIT: Duration = Duration::from_secs(65);
@@ -48,7 +49,7 @@ impl RateLimits {
         loop {
             let answered = self.answered.notified();
             let Window { remaining, ends, .. } = {
-                let mut counts = self.counts();
+                let mut counts = self.counts.lock();
                 let count = counts.entry(key.into()).or_default();
                 let window = count.window.map(Window::as_of_now);
                 match window.filter(|window| window.remaining <= count.under_way) {
@@ -67,16 +68,12 @@ impl RateLimits {
             let _ = timeout_at(ends, answered).await;
         }
     }
-
-    fn counts(&self) -> MutexGuard<'_, BTreeMap<String, Count>> {
-        self.counts.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Permit<'_> {
     pub(super) fn note(self, headers: &HeaderMap) {
         let Some(mut window) = Window::of(headers) else { return };
-        if let Some(count) = self.limits.counts().get_mut(self.key) {
+        if let Some(count) = self.limits.counts.lock().get_mut(self.key) {
             // Answers can overtake each other.
             if let Some(known) = count.window.filter(|known| known.reset == window.reset)
                 && known.ends > Instant::now()
@@ -90,7 +87,7 @@ impl Permit<'_> {
 
 impl Drop for Permit<'_> {
     fn drop(&mut self) {
-        if let Some(count) = self.limits.counts().get_mut(self.key) {
+        if let Some(count) = self.limits.counts.lock().get_mut(self.key) {
             count.under_way -= 1;
         }
         self.limits.answered.notify_waiters();

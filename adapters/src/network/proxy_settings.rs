@@ -2,6 +2,7 @@
 //! result, since each library and each program reads the variables in its own way.
 
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use itertools::Itertools;
 use secrecy::SecretString;
 use url::Url;
 
@@ -132,17 +133,13 @@ impl Network {
             Some(Proxy { scheme, place, .. }) if ["http", "https"].contains(&scheme.as_str()) => {
                 Level::Ok.of("Network", format!("{variable} names the proxy {place}."))
             }
-            _ => Level::Failure.of(
-                "Network",
-                format!(
-                    "{variable} is not the address of an HTTP proxy. Write it as \
-                     http://host:3128, or http://user:password@host:3128."
-                ),
-            ),
+            _ => {
+                let remedy = "Write it as http://host:3128, or http://user:password@host:3128.";
+                let text = format!("{variable} is not the address of an HTTP proxy. {remedy}");
+                Level::Failure.of("Network", text)
+            }
         };
-        let mut findings = Vec::from_iter(self.0.proxies.settings().map(check));
-        findings.dedup_by(|a, b| a.text == b.text);
-        findings
+        self.0.proxies.settings().map(check).dedup_by(|a, b| a.text == b.text).collect()
     }
 }
 

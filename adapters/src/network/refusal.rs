@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use http::{HeaderMap, StatusCode};
+use itertools::Itertools;
 use secrecy::ExposeSecret;
 use serde_json::Value;
 use tollgate_workflows::effect::{Failure, Outage};
@@ -117,7 +118,7 @@ impl Refusal {
         let details = items(&body["errors"]).iter();
         let details = details.filter_map(|it| it["message"].as_str().or(it.as_str()));
         let reason = words(reason.get("message").unwrap_or(reason));
-        let said = Vec::from_iter([reason.as_str()].into_iter().chain(details)).join(": ");
+        let said = [reason.as_str()].into_iter().chain(details).join(": ");
         let said = said.trim_start_matches(&status.to_string()).trim().to_owned();
         Self { status, headers, body, said }
     }
@@ -184,10 +185,9 @@ fn words(reason: &Value) -> String {
     match reason {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
-        Value::Array(items) => Vec::from_iter(items.iter().map(words)).join(", "),
+        Value::Array(items) => items.iter().map(words).join(", "),
         Value::Object(fields) => {
-            Vec::from_iter(fields.iter().map(|(key, it)| format!("{key}: {}", words(it))))
-                .join("; ")
+            fields.iter().map(|(key, it)| format!("{key}: {}", words(it))).join("; ")
         }
         other => other.to_string(),
     }
@@ -236,4 +236,8 @@ impl From<Refused> for Failure {
     fn from(refused: Refused) -> Self {
         refused.failure
     }
+}
+
+pub(crate) fn has_any(words: &str, phrases: &[&str]) -> bool {
+    phrases.iter().any(|phrase| words.contains(phrase))
 }

@@ -177,17 +177,17 @@ impl<'a> Call<'a> {
         &self,
         number: u32,
     ) -> Result<(Vec<T>, bool), Refused> {
-        let (items, has_next, _) = self.read_page(number).await?;
-        Ok((items, has_next))
+        let (answer, has_next) = self.read_page(number).await?;
+        Ok((self.items_of(&answer)?, has_next))
     }
 
     /// The items of every page.
     pub(crate) async fn all<T: DeserializeOwned>(self) -> Result<Vec<T>, Refused> {
         let (mut all, mut bytes) = (Vec::new(), 0);
         for number in 1.. {
-            let (items, has_next, size) = self.read_page(number).await?;
-            all.extend(items);
-            bytes += size;
+            let (answer, has_next) = self.read_page(number).await?;
+            all.extend(self.items_of::<T>(&answer)?);
+            bytes += answer.bytes.len();
             if !has_next {
                 break;
             }
@@ -201,23 +201,20 @@ impl<'a> Call<'a> {
         Ok(all)
     }
 
-    async fn read_page<T: DeserializeOwned>(
-        &self,
-        number: u32,
-    ) -> Result<(Vec<T>, bool, usize), Refused> {
+    /// It is not generic, so it is compiled once and not for each type of item.
+    async fn read_page(&self, number: u32) -> Result<(Answer, bool), Refused> {
         let answer = self.send_for_page(number).await?;
-        let items: Vec<T> = self.items_of(&answer)?;
+        let has_items = |page: &Answer| self.items_of::<IgnoredAny>(page).map(|it| !it.is_empty());
         // The tag of the last page stays the same when a page is added behind it, unless its body
         // has the total, and an answer of 304 need not say that there is one now. A short page
         // proves nothing, since a service may leave out items after it has cut the pages.
         let may_have_grown = answer.is_from_cache
-            && !items.is_empty()
             && self.list_field.is_none()
-            && answer.header("x-next-page").is_none();
+            && answer.header("x-next-page").is_none()
+            && has_items(&answer)?;
         let has_next = has_next_page(&answer)
-            || may_have_grown
-                && !self.items_of::<IgnoredAny>(&self.send_for_page(number + 1).await?)?.is_empty();
-        Ok((items, has_next, answer.bytes.len()))
+            || (may_have_grown && has_items(&self.send_for_page(number + 1).await?)?);
+        Ok((answer, has_next))
     }
 
     async fn send_for_page(&self, number: u32) -> Result<Answer, Refused> {

@@ -21,9 +21,6 @@ const MAX_TERM_BYTES: usize = 80;
 static STOP_WORDS: LazyLock<HashSet<&str>> =
     LazyLock::new(|| listed(include_str!("words/stop.txt")).collect());
 
-static KOREAN_ENDINGS: LazyLock<HashSet<&str>> =
-    LazyLock::new(|| listed(include_str!("words/korean-endings.txt")).collect());
-
 static EVERYDAY_TERMS: LazyLock<HashSet<String>> =
     LazyLock::new(|| listed(include_str!("words/everyday.txt")).flat_map(terms).collect());
 
@@ -34,7 +31,7 @@ pub(super) fn terms(text: &str) -> Vec<String> {
     let mut words = Vec::new();
     for run in chars.chunk_by(|a, b| Script::of(*a) == Script::of(*b)) {
         match run.first().copied().and_then(Script::of) {
-            Some(script) => cjk::split(run, script, &KOREAN_ENDINGS, &mut words),
+            Some(script) => cjk::split(run, script, &mut words),
             None => identifiers::split(run, &mut words),
         }
     }
@@ -54,6 +51,6 @@ fn stems(words: &str) -> Vec<String> {
     stems
 }
 
-fn listed(file: &str) -> impl Iterator<Item = &str> {
+pub(super) fn listed(file: &str) -> impl Iterator<Item = &str> {
     file.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace)
 }

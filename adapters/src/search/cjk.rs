@@ -2,6 +2,12 @@
 //! words: two texts that share a word share its pairs, and no dictionary is needed.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use super::analyser::listed;
+
+static KOREAN_ENDINGS: LazyLock<HashSet<&str>> =
+    LazyLock::new(|| listed(include_str!("words/korean-endings.txt")).collect());
 
 const LONGEST_ENDING_SYLLABLES: usize = 5;
 
@@ -35,14 +41,9 @@ impl Script {
 }
 
 /// Appends the terms of a run of characters in one script.
-pub(super) fn split(
-    run: &[char],
-    script: Script,
-    korean_endings: &HashSet<&str>,
-    words: &mut Vec<String>,
-) {
+pub(super) fn split(run: &[char], script: Script, words: &mut Vec<String>) {
     match script {
-        Script::Hangul => split_korean(run, korean_endings, words),
+        Script::Hangul => split_korean(run, words),
         // Many words are a single character.
         Script::Han if run.len() > 1 => {
             words.extend(run.iter().map(char::to_string));
@@ -62,9 +63,9 @@ pub(super) fn is_grammar(term: &str) -> bool {
             .any(|c| Script::of(c) == Some(Script::Hiragana) || CHINESE_GRAMMAR.contains(c))
 }
 
-fn split_korean(word: &[char], endings: &HashSet<&str>, words: &mut Vec<String>) {
+fn split_korean(word: &[char], words: &mut Vec<String>) {
     let stem_length = (word.len().saturating_sub(LONGEST_ENDING_SYLLABLES)..word.len())
-        .find(|at| endings.contains(word[*at..].iter().collect::<String>().as_str()))
+        .find(|at| KOREAN_ENDINGS.contains(String::from_iter(&word[*at..]).as_str()))
         .unwrap_or(word.len());
     // The stem is empty for a particle attached to a Latin word, as in `CSV로`.
     pairs(&word[..stem_length], words);

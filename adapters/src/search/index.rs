@@ -84,7 +84,7 @@ impl IssueIndex {
 
     /// What the last `upsert` was given.
     pub(crate) fn cursor(&self) -> Option<String> {
-        self.store.cursor().map(str::to_owned)
+        self.store.cursor.clone()
     }
 
     /// Adds the issues, replacing those of the same numbers, and moves the cursor, all or nothing.
@@ -93,17 +93,15 @@ impl IssueIndex {
         issues: &[IndexedIssue],
         cursor: &str,
     ) -> Result<(), SearchError> {
-        if issues.is_empty() && self.store.cursor() == Some(cursor) {
+        if issues.is_empty() && self.store.cursor.as_deref() == Some(cursor) {
             return Ok(());
         }
         // An issue that is edited during a listing appears in it twice. The later one wins.
         let latest: BTreeMap<u64, &IndexedIssue> =
             issues.iter().map(|issue| (issue.number, issue)).collect();
         let records: Vec<Record> = latest.values().copied().map(record).collect();
-        let mut replaced = Vec::new();
-        for number in latest.keys().filter(|number| self.recency.contains(**number)) {
-            replaced.extend(self.store.get(*number)?);
-        }
+        let known = latest.keys().copied().filter(|number| self.recency.contains(*number));
+        let replaced = self.store.get(&Vec::from_iter(known))?;
 
         self.store.commit(&records, &[], cursor)?;
 
@@ -124,10 +122,7 @@ impl IssueIndex {
 
     /// Afterwards no file holds the text of these issues, nor an earlier text of any other.
     pub(crate) fn remove(&mut self, numbers: &[u64]) -> Result<(), SearchError> {
-        let mut removed = Vec::new();
-        for number in numbers {
-            removed.extend(self.store.get(*number)?);
-        }
+        let removed = self.store.get(numbers)?;
         if let Some(cursor) = self.cursor().filter(|_| !removed.is_empty()) {
             self.store.commit(&[], numbers, &cursor)?;
         }
@@ -147,17 +142,15 @@ impl IssueIndex {
         let likeness = Likeness::to(&request, &self.frequencies);
         let terms = likeness.key_terms(QUERY_TERMS);
         let candidates = self.store.candidates(&terms, &self.recency, CANDIDATES.max(limit))?;
-        let mut hits: Vec<Hit> = candidates
-            .into_iter()
-            .map(|Record { number, title, excerpt, url, open, profile }| Hit {
-                number,
-                title,
-                excerpt,
-                url,
-                open,
-                similarity: likeness.of(&profile),
-            })
-            .collect();
+        let hit = |Record { number, title, excerpt, url, open, profile }| Hit {
+            number,
+            title,
+            excerpt,
+            url,
+            open,
+            similarity: likeness.of(&profile),
+        };
+        let mut hits = Vec::from_iter(candidates.into_iter().map(hit));
         let score = |hit: &Hit| hit.similarity * self.recency.factor(hit.number);
         hits.sort_by(|a, b| score(b).total_cmp(&score(a)).then(b.number.cmp(&a.number)));
         hits.truncate(limit);

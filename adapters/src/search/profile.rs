@@ -1,5 +1,7 @@
 //! A titled text as counted terms: all that the ranking knows of it.
 
+use itertools::Itertools;
+
 use super::{analyser, template};
 
 /// A word in the title counts as this many in the body.
@@ -43,10 +45,10 @@ impl Profile {
 
     /// The stored form, such as `csv t4 row b1`, which spares a query analysing its candidates.
     pub(super) fn encode(&self) -> String {
-        let entries = self.terms.iter().map(|Counted { term, count, in_title }| {
+        let mut entries = self.terms.iter().map(|Counted { term, count, in_title }| {
             format!("{term} {}{count}", if *in_title { 't' } else { 'b' })
         });
-        entries.collect::<Vec<_>>().join(" ")
+        entries.join(" ")
     }
 
     pub(super) fn decode(stored: &str) -> Option<Self> {

@@ -1,6 +1,8 @@
 //! Cuts a glossary to the sections that best match a request, so that a prompt does not grow with
 //! the repository.
 
+use itertools::Itertools;
+
 use super::abridge::abridge;
 use super::frequencies::Frequencies;
 use super::likeness::Likeness;
@@ -51,10 +53,9 @@ pub(crate) fn cut_to_best_sections(markdown: &str, query: &str, budget_chars: us
 
 fn profile(section: &Section, all: &[Section]) -> Profile {
     // A request that names a context is also about what is filed under it.
-    let mut text: Vec<&str> =
-        section.parents.iter().filter_map(|parent| all[*parent].name.as_deref()).collect();
-    text.push(section.body);
-    Profile::of_text(section.name.as_deref().unwrap_or(""), &text.join("\n"))
+    let parents = section.parents.iter().filter_map(|parent| all[*parent].name.as_deref());
+    let text = parents.chain([section.body]).join("\n");
+    Profile::of_text(section.name.as_deref().unwrap_or(""), &text)
 }
 
 fn best_first(profiles: &[Profile], likeness: &Likeness) -> Vec<usize> {

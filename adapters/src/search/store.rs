@@ -50,7 +50,7 @@ pub(super) struct Store {
     index: Index,
     reader: IndexReader,
     fields: Fields,
-    cursor: Option<String>,
+    pub(super) cursor: Option<String>,
 }
 
 impl Store {
@@ -87,10 +87,6 @@ impl Store {
         // Any other policy keeps a thread watching the folder.
         let reader = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
         Ok(Self { index, reader, fields: Fields::schema().0, cursor })
-    }
-
-    pub(super) fn cursor(&self) -> Option<&str> {
-        self.cursor.as_deref()
     }
 
     /// Replaces the records of the same numbers and the cursor, and removes others, in one commit.
@@ -142,12 +138,17 @@ impl Store {
         Ok(writer.wait_merging_threads()?)
     }
 
-    pub(super) fn get(&self, number: u64) -> Result<Option<Record>, SearchError> {
-        let term = Term::from_field_u64(self.fields.number, number);
-        let query = TermQuery::new(term, IndexRecordOption::Basic);
-        let searcher = self.reader.searcher();
-        let found = searcher.search(&query, &DocSetCollector)?;
-        found.into_iter().next().map(|address| self.read(&searcher, address)).transpose()
+    /// Those of these numbers that are stored.
+    pub(super) fn get(&self, numbers: &[u64]) -> Result<Vec<Record>, SearchError> {
+        let (searcher, mut records) = (self.reader.searcher(), Vec::new());
+        for number in numbers {
+            let term = Term::from_field_u64(self.fields.number, *number);
+            let query = TermQuery::new(term, IndexRecordOption::Basic);
+            if let Some(address) = searcher.search(&query, &DocSetCollector)?.into_iter().next() {
+                records.push(self.read(&searcher, address)?);
+            }
+        }
+        Ok(records)
     }
 
     pub(super) fn for_each(&self, mut visit: impl FnMut(Record)) -> Result<(), SearchError> {

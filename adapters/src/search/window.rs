@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
+
 /// A longer line is minified or generated, and would use up the window.
 const MAX_LINE_CHARS: usize = 400;
 
@@ -32,10 +34,8 @@ pub(crate) fn best_window(
     if max_lines == 0 || max_chars == 0 {
         return None;
     }
-    let mut terms: Vec<String> = terms.iter().map(|term| fold(term.trim())).collect();
-    terms.retain(|term| !term.is_empty());
-    terms.sort_unstable();
-    terms.dedup();
+    let terms = terms.iter().map(|term| fold(term.trim())).filter(|term| !term.is_empty());
+    let terms = Vec::from_iter(terms.sorted().dedup());
     let lines: Vec<Line> = (source.trim_start_matches('\u{FEFF}').lines())
         .map(|text| Line::new(text, &terms, max_chars.min(MAX_LINE_CHARS)))
         .collect();
@@ -48,11 +48,10 @@ pub(crate) fn best_window(
     };
 
     let range = widen(best_matches(&lines, terms.len(), fits)?, fits);
-    let texts: Vec<&str> = lines.get(range.clone())?.iter().map(|line| &*line.text).collect();
     Some(Window {
         first_line: u32::try_from(range.start + 1).ok()?,
         last_line: u32::try_from(range.end).ok()?,
-        text: texts.join("\n"),
+        text: lines.get(range)?.iter().map(|line| &line.text).join("\n"),
     })
 }
 

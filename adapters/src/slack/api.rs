@@ -15,7 +15,7 @@ use tollgate_workflows::{Text, text};
 use super::Options;
 use super::connector::{Connector, unwrapped};
 use super::people::People;
-use crate::json::text;
+use crate::json::{items, text};
 use crate::network::{self, Meaning, Refusal, Refused, Service};
 use crate::setup::setting;
 
@@ -116,6 +116,24 @@ impl Api {
         let answer = api.http_post_uri_binary(url, FORM.into(), form.as_bytes(), None).await;
         let channel = arguments.iter().find(|(name, _)| *name == "channel");
         self.checked(method, channel.map_or("", |(_, id)| id), answer)
+    }
+
+    /// Hands the messages of each page to `find`, until it finds something or the pages end.
+    pub(super) async fn find_in_pages(
+        &self,
+        method: &str,
+        arguments: &[(&str, &str)],
+        find: &mut (dyn FnMut(&[Value]) -> Option<String> + Send),
+    ) -> Result<Option<String>, Refused> {
+        let mut page = self.read(method, arguments).await?;
+        loop {
+            let found = find(items(&page["messages"]));
+            let cursor = text(&page["response_metadata"]["next_cursor"]);
+            if found.is_some() || cursor.is_empty() {
+                return Ok(found);
+            }
+            page = self.read(method, &[arguments, &[("cursor", cursor)]].concat()).await?;
+        }
     }
 
     /// Sends to an address that Slack gave: for an upload, or to answer a command. Such an address

@@ -1,5 +1,6 @@
 //! A card as a message, within Slack's limits.
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use tollgate_events::Digest;
 use tollgate_events::run::{ChoiceKind, Pick, Realm};
@@ -43,14 +44,11 @@ pub(super) fn message(card: &Card, max_bytes: usize) -> Message {
     let end = end(card);
     let frame: usize = blocks.iter().chain(&end).map(size).sum();
     let mut room = max_bytes.saturating_sub(frame + NOTE_BYTES);
-    let remarks = card.remarks.iter().map(|remark| format!("> {}", remark.replace('\n', "\n> ")));
-    let parts = [
-        remarks.collect::<Vec<_>>().join("\n\n"),
-        card.body.clone(),
-        card.changes.clone().unwrap_or_default(),
-    ];
+    let quoted = |remark: &String| format!("> {}", remark.replace('\n', "\n> "));
+    let remarks = card.remarks.iter().map(quoted).join("\n\n");
+    let parts = [remarks.as_str(), &card.body, card.changes.as_deref().unwrap_or_default()];
     let mut file = None;
-    for part in &parts {
+    for part in parts {
         let pieces = rich_text::pieces(part);
         let (block, whole) = fitted(&pieces, room);
         room = room.saturating_sub(block.as_ref().map_or(0, size));
@@ -85,9 +83,8 @@ pub(super) fn parts(file: &File, max_bytes: usize) -> Vec<Message> {
         let title = file.language.plain(&title);
         let id = format!("{}/{max_bytes}/{number}", file.name);
         let heading = json!({ "type": "section", "block_id": id, "text": plain(&title, 150) });
-        let text = json!({ "type": "text", "text": text });
-        let code = json!({ "type": "rich_text_preformatted", "elements": [text] });
-        Message { text: title, blocks: vec![heading, rich_text::block(&[code])], file: None }
+        let code = rich_text::block(&[rich_text::verbatim(text)]);
+        Message { text: title, blocks: vec![heading, code], file: None }
     };
     (1..).zip(&texts).map(part).collect()
 }

@@ -69,16 +69,12 @@ impl SlackClientHttpConnector for Connector {
         Ok(format!("{}/{method}", self.api_url).parse()?)
     }
 
-    fn http_post_uri<'a, RQ, RS>(
+    fn http_post_uri<'a, RQ: Serialize + Send + Sync, RS: DeserializeOwned + Send + 'a>(
         &'a self,
         url: Url,
         body: &'a RQ,
         context: Context<'a>,
-    ) -> BoxFuture<'a, ClientResult<RS>>
-    where
-        RQ: Serialize + Send + Sync,
-        RS: for<'de> serde::Deserialize<'de> + Send + 'a,
-    {
+    ) -> BoxFuture<'a, ClientResult<RS>> {
         match serde_json::to_vec(body) {
             Ok(body) => {
                 self.call(url, "application/json; charset=utf-8".into(), body.into(), context)
@@ -87,35 +83,30 @@ impl SlackClientHttpConnector for Connector {
         }
     }
 
-    fn http_post_uri_binary<'a, 'p, RS>(
+    fn http_post_uri_binary<'a, 'p, RS: DeserializeOwned + Send + 'a>(
         &'a self,
         url: Url,
         content_type: String,
         body: &'a [u8],
         context: Context<'a>,
-    ) -> BoxFuture<'a, ClientResult<RS>>
-    where
-        RS: for<'de> serde::Deserialize<'de> + Send + 'a,
-    {
+    ) -> BoxFuture<'a, ClientResult<RS>> {
         self.call(url, content_type, Bytes::copy_from_slice(body), context)
     }
 
-    fn http_get_uri<'a, RS>(&'a self, _: Url, _: Context<'a>) -> BoxFuture<'a, ClientResult<RS>>
-    where
-        RS: for<'de> serde::Deserialize<'de> + Send + 'a,
-    {
+    fn http_get_uri<'a, RS: DeserializeOwned + Send + 'a>(
+        &'a self,
+        _: Url,
+        _: Context<'a>,
+    ) -> BoxFuture<'a, ClientResult<RS>> {
         unsupported("Slack is called by POST only.")
     }
 
-    fn http_get_with_client_secret<'a, RS>(
+    fn http_get_with_client_secret<'a, RS: DeserializeOwned + Send + 'a>(
         &'a self,
         _: Url,
         _: &'a SlackClientId,
         _: &'a SlackClientSecret,
-    ) -> BoxFuture<'a, ClientResult<RS>>
-    where
-        RS: for<'de> serde::Deserialize<'de> + Send + 'a,
-    {
+    ) -> BoxFuture<'a, ClientResult<RS>> {
         unsupported("Slack is called with a token only.")
     }
 
@@ -127,7 +118,7 @@ impl SlackClientHttpConnector for Connector {
         _: Context<'a>,
     ) -> BoxFuture<'a, ClientResult<RS>>
     where
-        RS: for<'de> serde::Deserialize<'de> + Send + 'a,
+        RS: DeserializeOwned + Send + 'a,
         PT: IntoIterator<Item = (&'p str, Option<TS>)> + Clone,
         TS: AsRef<str> + 'p + Send,
     {

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use reqwest::Response;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 use tokio::time::timeout;
 use tollgate_workflows::{Text, text};
-use url::{Origin, Url};
+use url::Url;
 
 use super::Options;
-use crate::network::{Network, Size, read_body};
+use crate::network::{Size, read_body};
 
 const FILE_HOST: &str = "https://files.slack.com";
 /// Slack redirects to signed addresses in these domains, which need no token.
@@ -19,61 +19,44 @@ const GRID_HOST: &str = "files-origin.slack.com";
 const TIME_LIMIT: Duration = Duration::from_secs(15);
 const MAX_REDIRECTS: usize = 3;
 
-pub(super) struct Downloads {
-    network: Network,
-    token: SecretString,
-    origins: Vec<Origin>,
+/// The error is for the person who shared the file.
+pub(super) async fn get(options: &Options, url: &str, max_bytes: usize) -> Result<Vec<u8>, Text> {
+    let origins = [FILE_HOST, &options.api_url].map(|it| Some(Url::parse(it).ok()?.origin()));
+    let url = Url::parse(url).ok().filter(|url| origins.contains(&Some(url.origin())));
+    let url = url.ok_or_else(|| text!(slack_file_other_host))?;
+    let download = async {
+        let mut response = follow(options, &url).await?;
+        let (status, kind) = (response.status(), response.headers().get("content-type"));
+        // Slack refuses with its page for signing in. It never serves a person's file as a page.
+        let is_page = kind.is_some_and(|it| it.as_bytes().starts_with(b"text/html"));
+        if matches!(status.as_u16(), 401 | 403) || (status.is_success() && is_page) {
+            return Err(text!(slack_file_refused));
+        }
+        if !status.is_success() {
+            return Err(failed(status.to_string().into()));
+        }
+        let body = read_body(&mut response, Size::AtMost(max_bytes)).await;
+        let body = body.map_err(|error| failed(options.network.explain_request(error)))?;
+        body.ok_or_else(|| too_large(max_bytes))
+    };
+    timeout(TIME_LIMIT, download).await.map_err(|_| failed(text!(slack_download_too_slow)))?
 }
 
-impl Downloads {
-    pub(super) fn new(options: &Options) -> Self {
-        let urls = [FILE_HOST, &options.api_url].into_iter().flat_map(Url::parse);
-        let origins = urls.map(|url| url.origin()).collect();
-        Self { network: options.network.clone(), token: options.bot_token.clone(), origins }
-    }
-
-    /// The error is for the person who shared the file.
-    pub(super) async fn get(&self, url: &str, max_bytes: usize) -> Result<Vec<u8>, Text> {
-        let url = Url::parse(url).ok().filter(|url| self.origins.contains(&url.origin()));
-        let url = url.ok_or_else(|| text!(slack_file_other_host))?;
-        let download = async {
-            let mut response = self.follow(&url).await?;
-            let (status, kind) = (response.status(), response.headers().get("content-type"));
-            // Slack refuses with its page for signing in. It never serves a person's file as a page.
-            let is_page = kind.is_some_and(|it| it.as_bytes().starts_with(b"text/html"));
-            if matches!(status.as_u16(), 401 | 403) || (status.is_success() && is_page) {
-                return Err(text!(slack_file_refused));
-            }
-            if !status.is_success() {
-                return Err(failed(status.to_string().into()));
-            }
-            let body = read_body(&mut response, Size::AtMost(max_bytes))
-                .await
-                .map_err(|error| failed(self.network.explain_request(error)))?;
-            body.ok_or_else(|| too_large(max_bytes))
-        };
-        timeout(TIME_LIMIT, download).await.map_err(|_| failed(text!(slack_download_too_slow)))?
-    }
-
-    async fn follow(&self, first: &Url) -> Result<Response, Text> {
-        let mut url = first.clone();
-        for _ in 0..=MAX_REDIRECTS {
-            let mut request = self.network.http().get(url.clone());
-            if url.origin() == first.origin() {
-                request = request.bearer_auth(self.token.expose_secret());
-            }
-            let response = request
-                .send()
-                .await
-                .map_err(|error| failed(self.network.explain_request(error)))?;
-            let location = response.headers().get("location").and_then(|it| it.to_str().ok());
-            let location = location.filter(|_| response.status().is_redirection());
-            let Some(next) = location.and_then(|it| url.join(it).ok()) else { return Ok(response) };
-            may_follow(first, &next)?;
-            url = next;
+async fn follow(options: &Options, first: &Url) -> Result<Response, Text> {
+    let (network, mut url) = (&options.network, first.clone());
+    for _ in 0..=MAX_REDIRECTS {
+        let mut request = network.http().get(url.clone());
+        if url.origin() == first.origin() {
+            request = request.bearer_auth(options.bot_token.expose_secret());
         }
-        Err(failed(text!(slack_download_redirected)))
+        let response = request.send().await.map_err(|it| failed(network.explain_request(it)))?;
+        let location = response.headers().get("location").and_then(|it| it.to_str().ok());
+        let location = location.filter(|_| response.status().is_redirection());
+        let Some(next) = location.and_then(|it| url.join(it).ok()) else { return Ok(response) };
+        may_follow(first, &next)?;
+        url = next;
     }
+    Err(failed(text!(slack_download_redirected)))
 }
 
 /// A redirect to anywhere else is to a workspace's page for signing in.

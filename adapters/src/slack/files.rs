@@ -6,7 +6,7 @@ use tollgate_workflows::effect::Content;
 use tollgate_workflows::{Text, text};
 
 use super::Options;
-use super::download::{Downloads, too_large};
+use super::download::{self, too_large};
 use crate::Pictures;
 use crate::json::text;
 use crate::text::decode;
@@ -24,11 +24,6 @@ const PICTURE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image
 /// How media types end that may be text, besides those that say so. The bytes decide.
 const TEXT_TYPES: [&str; 8] =
     ["json", "xml", "yaml", "toml", "sql", "javascript", "x-sh", "octet-stream"];
-
-pub(super) struct Files {
-    downloads: Downloads,
-    pictures: Pictures,
-}
 
 /// How a file is to be read, if at all.
 #[derive(Debug, PartialEq)]
@@ -71,53 +66,47 @@ impl Source {
     }
 }
 
-impl Files {
-    pub(super) fn new(options: &Options) -> Self {
-        Self { downloads: Downloads::new(options), pictures: options.pictures.clone() }
-    }
-
-    /// They are given and returned oldest first. Of too many, the latest are read.
-    pub(super) async fn read(&self, mut sources: Vec<Source>) -> Vec<Content> {
-        let (mut texts, mut bytes, mut pictures) = (0, 0, 0);
-        for source in sources.iter_mut().rev() {
-            let over_limit = match *source {
-                Source::Text { size, .. } => {
-                    (texts, bytes) = (texts + 1, bytes + size);
-                    (texts > MAX_TEXTS || bytes > MAX_TEXT_BYTES_IN_ALL).then(|| {
-                        let megabytes = MAX_TEXT_BYTES_IN_ALL >> 20;
-                        text!(slack_file_too_many_texts, count = MAX_TEXTS, megabytes)
-                    })
-                }
-                Source::Picture { .. } => {
-                    pictures += 1;
-                    (pictures > MAX_PICTURES)
-                        .then(|| text!(slack_file_too_many_images, count = MAX_PICTURES))
-                }
-                Source::Unread(_) => None,
-            };
-            if let Some(why) = over_limit {
-                *source = Source::Unread(why);
+/// They are given and returned oldest first. Of too many, the latest are read.
+pub(super) async fn read(options: &Options, mut sources: Vec<Source>) -> Vec<Content> {
+    let (mut texts, mut bytes, mut pictures) = (0, 0, 0);
+    for source in sources.iter_mut().rev() {
+        let over_limit = match *source {
+            Source::Text { size, .. } => {
+                (texts, bytes) = (texts + 1, bytes + size);
+                (texts > MAX_TEXTS || bytes > MAX_TEXT_BYTES_IN_ALL).then(|| {
+                    let megabytes = MAX_TEXT_BYTES_IN_ALL >> 20;
+                    text!(slack_file_too_many_texts, count = MAX_TEXTS, megabytes)
+                })
             }
+            Source::Picture { .. } => {
+                pictures += 1;
+                (pictures > MAX_PICTURES)
+                    .then(|| text!(slack_file_too_many_images, count = MAX_PICTURES))
+            }
+            Source::Unread(_) => None,
+        };
+        if let Some(why) = over_limit {
+            *source = Source::Unread(why);
         }
-        let contents = stream::iter(sources).map(|source| self.content(source));
-        contents
-            .buffered(DOWNLOADS_AT_ONCE)
-            .map(|it| it.unwrap_or_else(Content::Unread))
-            .collect()
-            .await
     }
+    let contents = stream::iter(sources).map(|source| content(options, source));
+    contents
+        .buffered(DOWNLOADS_AT_ONCE)
+        .map(|it| it.unwrap_or_else(Content::Unread))
+        .collect()
+        .await
+}
 
-    async fn content(&self, source: Source) -> Result<Content, Text> {
-        match source {
-            Source::Text { url, .. } => {
-                let bytes = self.downloads.get(&url, MAX_TEXT_BYTES).await?;
-                decode(&url, &bytes).map(Content::Text).map_err(|_| text!(slack_file_not_utf8))
-            }
-            Source::Picture { url } => {
-                let bytes = self.downloads.get(&url, Pictures::MAX_BYTES).await?;
-                self.pictures.keep(bytes).await.map(Content::Picture).map_err(|why| why.message)
-            }
-            Source::Unread(why) => Err(why),
+async fn content(options: &Options, source: Source) -> Result<Content, Text> {
+    match source {
+        Source::Text { url, .. } => {
+            let bytes = download::get(options, &url, MAX_TEXT_BYTES).await?;
+            decode(&url, &bytes).map(Content::Text).map_err(|_| text!(slack_file_not_utf8))
         }
+        Source::Picture { url } => {
+            let bytes = download::get(options, &url, Pictures::MAX_BYTES).await?;
+            options.pictures.keep(bytes).await.map(Content::Picture).map_err(|why| why.message)
+        }
+        Source::Unread(why) => Err(why),
     }
 }

@@ -41,11 +41,9 @@ async fn receive(
     body: &str,
 ) -> Response {
     let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let (signature, timestamp) = (header("x-slack-signature"), header("x-slack-request-timestamp"));
     // The library's error holds the correct signature, so it goes nowhere.
-    if verifier
-        .verify(header("x-slack-signature"), body, header("x-slack-request-timestamp"))
-        .is_err()
-    {
+    if verifier.verify(signature, body, timestamp).is_err() {
         let why = "The signature is wrong or over five minutes old. Check SLACK_SIGNING_SECRET and the clock.";
         tracing::warn!("Refused a request to Slack's routes. {why}");
         return (StatusCode::UNAUTHORIZED, why).into_response();

@@ -46,7 +46,6 @@ pub use home::{Agenda, AgendaItem, Agendas};
 use inbox::Inbox;
 pub use manifest::manifest;
 pub use ops::OpsChannel;
-use outbound::Outbound;
 pub use socket::Sockets;
 use threads::Threads;
 
@@ -86,9 +85,10 @@ pub struct Commands {
     pub pipeline: String,
 }
 
+#[derive(Clone)]
 pub struct Slack {
     api: Arc<Api>,
-    outbound: Outbound,
+    threads: Arc<Threads>,
     options: Options,
 }
 
@@ -100,24 +100,17 @@ pub enum Listening {
 
 impl Slack {
     pub fn new(options: Options) -> Self {
-        let api = Arc::new(Api::new(&options));
-        let threads = Arc::new(Threads::new(files::Files::new(&options), options.allow_guests));
-        Self { outbound: Outbound { api: api.clone(), threads }, api, options }
+        Self { api: Arc::new(Api::new(&options)), threads: Arc::default(), options }
     }
 
     pub fn adapter_config(&self) -> AdapterConfig<ChatCall> {
-        let adapter = Arc::new(self.outbound.clone());
-        AdapterConfig {
-            name: "Slack".into(),
-            adapter,
-            concurrency: 16,
-            timeout: Duration::from_secs(30),
-        }
+        let (adapter, timeout) = (Arc::new(self.clone()), Duration::from_secs(30));
+        AdapterConfig { name: "Slack".into(), adapter, concurrency: 16, timeout }
     }
 
     pub fn ops_channel(&self, language: Language) -> Option<OpsChannel> {
         let channel = self.options.ops_channel.clone()?;
-        Some(OpsChannel { outbound: self.outbound.clone(), channel, language })
+        Some(OpsChannel { slack: self.clone(), channel, language })
     }
 
     /// Starts to take what people do.

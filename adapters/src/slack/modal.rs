@@ -70,9 +70,8 @@ pub(super) fn values(view: &Value) -> BTreeMap<String, String> {
         let state = &view["state"]["values"][id][VALUE];
         let chosen = state.get("selected_option").or(state["selected_options"].get(0));
         let typed = text(&chosen.unwrap_or(state)[VALUE]);
-        let value = values
-            .entry(id.split([ON_A_NEW_LINE, ON_THE_SAME_LINE]).next().unwrap_or(id).into())
-            .or_default();
+        let field = id.split([ON_A_NEW_LINE, ON_THE_SAME_LINE]).next().unwrap_or(id);
+        let value = values.entry(field.into()).or_default();
         value.extend(id.contains(ON_A_NEW_LINE).then_some('\n'));
         value.push_str(typed);
     }

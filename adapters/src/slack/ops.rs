@@ -8,9 +8,9 @@ use tollgate_workflows::effect::Failure;
 use tollgate_workflows::markdown::{clip, literal};
 use tollgate_workflows::{Language, Text};
 
-use super::card::{beginning, notification};
-use super::outbound::{Conversation, Outbound};
-use super::rich_text;
+use super::card::{Message, beginning, notification};
+use super::outbound::Conversation;
+use super::{Slack, rich_text};
 use crate::alerts::AlertChannel;
 use crate::json::{items, text};
 
@@ -20,7 +20,7 @@ const MAX_ALERT_CHARS: usize = 600;
 const MAX_ALERT_BYTES: usize = 1_200;
 
 pub struct OpsChannel {
-    pub(super) outbound: Outbound,
+    pub(super) slack: Slack,
     pub(super) channel: String,
     pub(super) language: Language,
 }
@@ -29,7 +29,7 @@ pub struct OpsChannel {
 impl AlertChannel for OpsChannel {
     async fn markers(&self, since: Timestamp) -> Result<Vec<String>, Failure> {
         let mut markers = Vec::new();
-        let collect = |message: &Value| {
+        let mut collect = |message: &Value| {
             let seconds = text(&message["ts"]).split('.').next().and_then(|it| it.parse().ok());
             if seconds.is_some_and(|seconds: u64| seconds >= since.0 / 1000) {
                 let blocks = items(&message["blocks"]).iter().rev();
@@ -39,8 +39,7 @@ impl AlertChannel for OpsChannel {
             }
             false
         };
-        let conversation = Conversation { channel: self.channel.clone(), thread: None };
-        self.outbound.own_message(&conversation, since, collect).await?;
+        self.slack.own_message(&Conversation::channel(&self.channel), since, &mut collect).await?;
         markers.reverse();
         Ok(markers)
     }
@@ -55,14 +54,11 @@ impl AlertChannel for OpsChannel {
             block
         };
         let summary = alerts.first().map(|(_, text)| self.language.plain(text));
-        let arguments = json!({
-            "channel": self.channel,
-            "text": notification(&summary.unwrap_or_default()),
-            "blocks": alerts.iter().enumerate().map(block).collect::<Value>(),
-            "unfurl_links": false,
-            "unfurl_media": false,
-        });
-        self.outbound.api.write("chat.postMessage", &arguments).await?;
+        let text = notification(&summary.unwrap_or_default());
+        let blocks = alerts.iter().enumerate().map(block).collect();
+        let message = Message { text, blocks, file: None };
+        let arguments = Conversation::channel(&self.channel).arguments(&message);
+        self.slack.api.write("chat.postMessage", &arguments).await?;
         Ok(())
     }
 }

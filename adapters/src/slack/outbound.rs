@@ -1,7 +1,5 @@
 //! The `Chat` port: posting and editing, and finding a post that went unanswered.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use tollgate_events::run::Posted;
@@ -14,10 +12,8 @@ use tollgate_workflows::effect::{
 use tollgate_workflows::markdown::clip;
 use tollgate_workflows::text;
 
-use super::api::Api;
 use super::card::{self, Message};
-use super::qr;
-use super::threads::Threads;
+use super::{Slack, qr};
 use crate::json::{items, text};
 use crate::network::{Refused, as_ping};
 
@@ -27,12 +23,6 @@ const CLOCK_SLACK_SECS: u64 = 3_600;
 const MARKED: &str = "tollgate:";
 const MAX_TITLE_CHARS: usize = 200;
 
-#[derive(Clone)]
-pub(super) struct Outbound {
-    pub(super) api: Arc<Api>,
-    pub(super) threads: Arc<Threads>,
-}
-
 /// A channel, or a thread in it.
 pub(super) struct Conversation<'a> {
     pub(super) channel: String,
@@ -40,7 +30,7 @@ pub(super) struct Conversation<'a> {
 }
 
 #[async_trait]
-impl Health for Outbound {
+impl Health for Slack {
     fn part(&self) -> Option<&'static str> {
         Some("slack")
     }
@@ -51,7 +41,7 @@ impl Health for Outbound {
 }
 
 #[async_trait]
-impl Chat for Outbound {
+impl Chat for Slack {
     async fn post_card(&self, call: &PostCard, attempt: &Attempt) -> Fallible<PostedCard> {
         let posted =
             shrinking(|max_bytes| self.post(&attempt.job, &call.to, &call.card, max_bytes));
@@ -60,12 +50,13 @@ impl Chat for Outbound {
 
     async fn find_card(&self, call: &PostCard, attempt: &Attempt) -> Fallible<Option<PostedCard>> {
         let (conversation, job) = (self.conversation(&call.to).await?, &attempt.job);
-        let is_marked =
+        let mut is_marked =
             |message: &Value| marker(message).is_some_and(|it| it.ends_with(job.marker_end()));
-        let Some(ts) = self.own_message(&conversation, job.since, is_marked).await? else {
+        let Some(ts) = self.own_message(&conversation, job.since, &mut is_marked).await? else {
             return Ok(None);
         };
-        Ok(Some(PostedCard { posted: self.posted(conversation.channel, &ts).await?, found: true }))
+        let posted = self.api.identity().await?.posted(conversation.channel, &ts);
+        Ok(Some(PostedCard { posted, found: true }))
     }
 
     async fn edit_card(&self, call: &EditCard, attempt: &Attempt) -> Fallible<Edited> {
@@ -85,7 +76,7 @@ impl Chat for Outbound {
     }
 
     async fn read_thread(&self, call: &ReadThread, _: &Attempt) -> Fallible<Transcript> {
-        Ok(self.threads.read(&self.api, call).await?)
+        Ok(self.threads.read(&self.api, &self.options, call).await?)
     }
 
     async fn post_qr_code(&self, call: &PostQrCode, attempt: &Attempt) -> Fallible<()> {
@@ -100,7 +91,7 @@ impl Chat for Outbound {
     }
 }
 
-impl Outbound {
+impl Slack {
     async fn post(
         &self,
         job: &Job,
@@ -109,7 +100,7 @@ impl Outbound {
         max_bytes: usize,
     ) -> Result<Posted, Refused> {
         // Asked first, so that nothing can fail once the message exists.
-        self.api.identity().await?;
+        let identity = self.api.identity().await?;
         let (conversation, mut message) =
             (self.conversation(to).await?, card::message(card, max_bytes));
         if let Some(file) = &message.file {
@@ -124,7 +115,7 @@ impl Outbound {
         let answer = self.api.write("chat.postMessage", &arguments).await?;
         let ts =
             answer["ts"].as_str().ok_or_else(|| Failure::unknown(text!(slack_no_message_id)))?;
-        self.posted(conversation.channel, ts).await
+        Ok(identity.posted(conversation.channel, ts))
     }
 
     async fn edit(
@@ -162,14 +153,12 @@ impl Outbound {
 
     async fn conversation<'a>(&self, to: &'a Destination) -> Result<Conversation<'a>, Refused> {
         Ok(match to {
-            Destination::Channel(channel) => {
-                Conversation { channel: channel.clone(), thread: None }
-            }
+            Destination::Channel(channel) => Conversation::channel(channel),
             Destination::Thread(root) => Conversation::of(root),
             Destination::Direct(user) => {
                 let opened =
                     self.api.write("conversations.open", &json!({ "users": user })).await?;
-                Conversation { channel: text(&opened["channel"]["id"]).into(), thread: None }
+                Conversation::channel(text(&opened["channel"]["id"]))
             }
         })
     }
@@ -179,47 +168,34 @@ impl Outbound {
         &self,
         conversation: &Conversation<'_>,
         since: Timestamp,
-        mut test: impl FnMut(&Value) -> bool,
+        test: &mut (dyn FnMut(&Value) -> bool + Send),
     ) -> Result<Option<String>, Refused> {
         let identity = self.api.identity().await?;
         let oldest = format!("{}.000000", (since.0 / 1000).saturating_sub(CLOCK_SLACK_SECS));
-        let (mut thread, mut cursor) = (conversation.thread, String::new());
-        loop {
-            let mut arguments = vec![
-                ("channel", conversation.channel.as_str()),
-                ("include_all_metadata", "true"),
-                ("limit", "200"),
-            ];
-            arguments.push(thread.map_or(("oldest", &oldest), |thread| ("ts", thread)));
-            arguments.extend((!cursor.is_empty()).then_some(("cursor", cursor.as_str())));
-            let method =
-                if thread.is_some() { "conversations.replies" } else { "conversations.history" };
-            let page = match self.api.read(method, &arguments).await {
+        let mut find = |messages: &[Value]| {
+            let found = messages.iter().find(|it| identity.wrote(it) && test(it))?;
+            Some(text(&found["ts"]).to_owned())
+        };
+        let channel = conversation.channel.as_str();
+        let common = [("channel", channel), ("include_all_metadata", "true"), ("limit", "200")];
+        if let Some(thread) = conversation.thread {
+            let arguments = [&common[..], &[("ts", thread)]].concat();
+            match self.api.find_in_pages("conversations.replies", &arguments, &mut find).await {
                 // A reply to a deleted message lands in the channel.
-                Err(refused) if refused.said == "thread_not_found" && thread.is_some() => {
-                    (thread, cursor) = (None, String::new());
-                    continue;
-                }
-                page => page?,
-            };
-            if let Some(found) =
-                items(&page["messages"]).iter().find(|found| identity.wrote(found) && test(found))
-            {
-                return Ok(Some(text(&found["ts"]).into()));
-            }
-            cursor = text(&page["response_metadata"]["next_cursor"]).into();
-            if cursor.is_empty() {
-                return Ok(None);
+                Err(refused) if refused.said == "thread_not_found" => {}
+                found => return found,
             }
         }
-    }
-
-    async fn posted(&self, channel: String, ts: &str) -> Result<Posted, Refused> {
-        Ok(self.api.identity().await?.posted(channel, ts))
+        let arguments = [&common[..], &[("oldest", oldest.as_str())]].concat();
+        self.api.find_in_pages("conversations.history", &arguments, &mut find).await
     }
 }
 
 impl<'a> Conversation<'a> {
+    pub(super) fn channel(channel: &str) -> Self {
+        Self { channel: channel.into(), thread: None }
+    }
+
     fn of(root: &'a Posted) -> Self {
         Self { channel: root.channel.clone(), thread: Some(&root.id) }
     }
@@ -271,7 +247,7 @@ mod tests {
 
     use super::*;
     use crate::Pictures;
-    use crate::slack::{Commands, Options, Slack, Transport};
+    use crate::slack::{Commands, Options, Transport};
 
     #[tokio::test]
     async fn a_qr_code_is_found_again_by_its_own_job_alone() {
@@ -287,18 +263,18 @@ mod tests {
             pictures: Pictures::new(folder.path().into()),
             network: crate::Network::for_tests(),
         });
-        let (outbound, link) = (slack.outbound, "https://a.example");
+        let link = "https://a.example";
         let root = server.plant(Message::new(REQUESTER, CHANNEL, "Build it"));
-        let thread = outbound.posted(CHANNEL.into(), &root.ts).await.unwrap();
+        let thread = slack.api.identity().await.unwrap().posted(CHANNEL.into(), &root.ts);
         let call = PostQrCode { thread, title: "iOS".into(), link: link.into() };
         let attempt = |marker: &str| Attempt {
             job: Job::new(call.clone(), marker.into()),
             ..crate::forge::harness::attempt()
         };
-        outbound.post_qr_code(&call, &attempt("a")).await.unwrap();
+        slack.post_qr_code(&call, &attempt("a")).await.unwrap();
         server.wait_message("the code", |message| !message.files.is_empty()).await;
-        assert_eq!(outbound.find_qr_code(&call, &attempt("a")).await, Ok(Some(())));
-        assert_eq!(outbound.find_qr_code(&call, &attempt("b")).await, Ok(None));
+        assert_eq!(slack.find_qr_code(&call, &attempt("a")).await, Ok(Some(())));
+        assert_eq!(slack.find_qr_code(&call, &attempt("b")).await, Ok(None));
 
         let bytes = server.thread(&root).remove(1).files.remove(0).bytes;
         let mut image = png::Decoder::new(std::io::Cursor::new(bytes)).read_info().unwrap();

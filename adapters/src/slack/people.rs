@@ -1,10 +1,10 @@
 //! People's names and time zones, and whether they are members.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
+use itertools::Itertools;
 use serde_json::Value;
 use tokio::time::{Instant, timeout};
 use tollgate_workflows::effect::Failure;
@@ -12,6 +12,7 @@ use tollgate_workflows::markdown::{clip, one_line};
 
 use super::api::Api;
 use super::membership::is_member;
+use crate::mutex::Mutex;
 use crate::network::Refused;
 
 const REMEMBER_FOR: Duration = Duration::from_hours(1);
@@ -36,52 +37,52 @@ struct Profile {
 }
 
 impl People {
-    /// Asks Slack about those who are not known, in this order and for so long.
-    pub(super) async fn learn(&self, api: &Api, ids: Vec<String>, time_limit: Duration) {
-        let mut seen = BTreeSet::new();
-        let is_known = |id: &String| self.known().get(id).is_some_and(Profile::is_fresh);
-        let unknown = ids.into_iter().filter(|id| seen.insert(id.clone()) && !is_known(id));
-        let lookups = stream::iter(Vec::from_iter(unknown.take(MAX_LOOKUPS))).for_each_concurrent(
-            LOOKUPS_AT_ONCE,
-            |id| async move {
-                if let Err(refused) = self.look_up(api, &id).await {
-                    tracing::debug!("{id} has no name. {}", refused.failure);
-                }
-            },
-        );
-        let _ = timeout(time_limit, lookups).await;
-    }
-
     /// `None` unless it has been learnt.
     pub(super) fn name(&self, id: &str) -> Option<String> {
-        self.known().get(id)?.name.clone()
+        self.0.lock().get(id)?.name.clone()
     }
 
     pub(super) fn zone(&self, id: &str) -> Option<String> {
-        self.known().get(id)?.zone.clone()
+        self.0.lock().get(id)?.zone.clone()
     }
 
     /// As far as it has been learnt.
     pub(super) fn is_known_member(&self, id: &str) -> bool {
-        self.known().get(id).is_some_and(|it| it.is_member)
+        self.0.lock().get(id).is_some_and(|it| it.is_member)
+    }
+}
+
+impl Api {
+    /// Asks Slack about those who are not known, in this order and for so long.
+    pub(super) async fn learn_names(&self, ids: Vec<String>, time_limit: Duration) {
+        let is_fresh = |it: &Profile| it.asked.elapsed() < REMEMBER_FOR;
+        let is_known = |id: &String| self.people.0.lock().get(id).is_some_and(is_fresh);
+        let unknown = ids.into_iter().unique().filter(|id| !is_known(id)).take(MAX_LOOKUPS);
+        let learn = |id: String| async move {
+            if let Err(refused) = self.look_up(&id).await {
+                tracing::debug!("{id} has no name. {}", refused.failure);
+            }
+        };
+        let lookups = stream::iter(Vec::from_iter(unknown));
+        let _ = timeout(time_limit, lookups.for_each_concurrent(LOOKUPS_AT_ONCE, learn)).await;
     }
 
     /// Fails if Slack cannot say.
-    pub(super) async fn is_member(&self, api: &Api, id: &str) -> Result<bool, Failure> {
+    pub(super) async fn is_member(&self, id: &str) -> Result<bool, Failure> {
         let is_recent = |it: &&Profile| {
             it.asked.elapsed() < if it.is_member { TRUST_FOR } else { DISTRUST_FOR }
         };
-        let recent = self.known().get(id).filter(is_recent).map(|it| it.is_member);
+        let recent = self.people.0.lock().get(id).filter(is_recent).map(|it| it.is_member);
         match recent {
             Some(is_member) => Ok(is_member),
-            None => Ok(self.look_up(api, id).await?),
+            None => Ok(self.look_up(id).await?),
         }
     }
 
     /// Gives whether they are a member.
-    async fn look_up(&self, api: &Api, id: &str) -> Result<bool, Refused> {
-        let identity = api.identity().await?;
-        let user = match api.read("users.info", &[("user", id)]).await {
+    async fn look_up(&self, id: &str) -> Result<bool, Refused> {
+        let identity = self.identity().await?;
+        let user = match self.read("users.info", &[("user", id)]).await {
             // Slack does not show every person of another organisation.
             Err(refused) if ["user_not_found", "user_not_visible"].contains(&&*refused.said) => {
                 Value::Null
@@ -94,21 +95,11 @@ impl People {
         let name = names.find(|name| !name.trim().is_empty());
         let name = name.map(|name| clip(&one_line(name), MAX_NAME_CHARS));
         let zone = user["tz"].as_str().map(String::from);
-        let mut known = self.known();
+        let mut known = self.people.0.lock();
         if known.len() >= MAX_REMEMBERED {
             known.clear();
         }
         known.insert(id.into(), Profile { asked: Instant::now(), name, zone, is_member });
         Ok(is_member)
-    }
-
-    fn known(&self) -> MutexGuard<'_, BTreeMap<String, Profile>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Profile {
-    fn is_fresh(&self) -> bool {
-        self.asked.elapsed() < REMEMBER_FOR
     }
 }

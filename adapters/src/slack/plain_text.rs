@@ -4,6 +4,7 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
@@ -107,7 +108,7 @@ fn lines(nodes: &[Value]) -> String {
 }
 
 fn joined(parts: impl IntoIterator<Item = String>, between: &str) -> String {
-    Vec::from_iter(parts.into_iter().filter(|part| !part.trim().is_empty())).join(between)
+    parts.into_iter().filter(|part| !part.trim().is_empty()).join(between)
 }
 
 /// A block, or any part of one. Of a kind that is not known, whatever text it holds.
@@ -144,7 +145,7 @@ fn shown(node: &Value) -> String {
         }
         "context" | "actions" => joined(elements.iter().map(shown), " "),
         "table" => {
-            let row = |row: &Value| Vec::from_iter(items(row).iter().map(shown)).join(" | ");
+            let row = |row: &Value| items(row).iter().map(shown).join(" | ");
             joined(items(&node["rows"]).iter().map(row), "\n")
         }
         _ if node["text"].is_string() => plain(&node["text"]),

@@ -29,6 +29,11 @@ pub(super) fn pieces(markdown: &str) -> Vec<Value> {
     writer.pieces
 }
 
+/// A piece that shows this text as code.
+pub(super) fn verbatim(text: &str) -> Value {
+    json!({ "type": "rich_text_preformatted", "elements": [{ "type": "text", "text": text }] })
+}
+
 /// The block for some pieces, with neighbours of one kind joined.
 pub(super) fn block(pieces: &[Value]) -> Value {
     let mut joined: Vec<Value> = Vec::new();

@@ -1,9 +1,10 @@
 //! Reading a thread for a model.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde_json::Value;
 use tokio::time::Instant;
 use tollgate_events::Timestamp;
@@ -11,9 +12,10 @@ use tollgate_events::run::Posted;
 use tollgate_workflows::effect::{ReadThread, SharedFile, ThreadMessage, Transcript};
 
 use super::api::{Api, Identity};
-use super::files::{Files, Source};
-use super::{outbound, plain_text};
+use super::files::{self, Source};
+use super::{Options, outbound, plain_text};
 use crate::json::{items, text};
+use crate::mutex::Mutex;
 use crate::network::Refused;
 
 const MAX_MESSAGES: usize = 5_000;
@@ -23,9 +25,8 @@ const MAX_UNFINISHED: usize = 16;
 /// After this, too much of what was read may have been edited.
 const RESUME_WITHIN: Duration = Duration::from_hours(1);
 
+#[derive(Default)]
 pub(super) struct Threads {
-    files: Files,
-    allow_guests: bool,
     /// The next attempt goes on from where a rate limit has stopped the last, oldest first.
     unfinished: Mutex<VecDeque<(Start, Instant, Shared)>>,
 }
@@ -49,17 +50,18 @@ struct PendingMessage {
 }
 
 impl Threads {
-    pub(super) fn new(files: Files, allow_guests: bool) -> Self {
-        Self { files, allow_guests, unfinished: Mutex::default() }
-    }
-
-    pub(super) async fn read(&self, api: &Api, call: &ReadThread) -> Result<Transcript, Refused> {
+    pub(super) async fn read(
+        &self,
+        api: &Api,
+        options: &Options,
+        call: &ReadThread,
+    ) -> Result<Transcript, Refused> {
         let ReadThread { thread, after, until, asker } = call;
         let start = (thread.channel.clone(), thread.id.clone(), after.clone());
         let shared = self.resume(&start);
         let mut pages = shared.lock().await;
         pages.read_on(api, thread, after.as_deref(), until).await?;
-        self.unfinished().retain(|(other, ..)| *other != start);
+        self.unfinished.lock().retain(|(other, ..)| *other != start);
         let Pages { mut pending, omitted, .. } = std::mem::take(&mut *pages);
         pending.retain(|it| order(&it.message.id) <= order(until));
 
@@ -75,14 +77,14 @@ impl Threads {
             }
         }
         let ((), contents) =
-            tokio::join!(api.people.learn(api, ids, NAMES_TIMEOUT), self.files.read(sources));
+            tokio::join!(api.learn_names(ids, NAMES_TIMEOUT), files::read(options, sources));
         for ((place, name), content) in places.into_iter().zip(contents) {
             messages[place].files.push(SharedFile { name, content });
         }
         for message in &mut messages {
             let is_member =
                 plain_text::people_in(&message.author).any(|id| api.people.is_known_member(&id));
-            message.is_guest = !(self.allow_guests || message.is_bot || is_member);
+            message.is_guest = !(options.allow_guests || message.is_bot || is_member);
             for content in
                 [&mut message.author, &mut message.text].into_iter().chain(&mut message.quoted)
             {
@@ -93,7 +95,7 @@ impl Threads {
     }
 
     fn resume(&self, start: &Start) -> Shared {
-        let mut unfinished = self.unfinished();
+        let mut unfinished = self.unfinished.lock();
         unfinished.retain(|(_, began, _)| began.elapsed() < RESUME_WITHIN);
         if let Some((.., pages)) = unfinished.iter().find(|(other, ..)| other == start) {
             return pages.clone();
@@ -105,10 +107,6 @@ impl Threads {
         unfinished.push_back((start.clone(), Instant::now(), pages.clone()));
         pages
     }
-
-    fn unfinished(&self) -> MutexGuard<'_, VecDeque<(Start, Instant, Shared)>> {
-        self.unfinished.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Pages {
@@ -119,37 +117,31 @@ impl Pages {
         after: Option<&str>,
         until: &str,
     ) -> Result<(), Refused> {
-        let (identity, mut cursor) = (api.identity().await?, String::new());
+        let identity = api.identity().await?;
         let oldest = self.last().or(after).map(String::from);
         if oldest.as_deref().is_some_and(|oldest| order(oldest) >= order(until)) {
             return Ok(());
         }
-        loop {
-            let mut arguments = vec![
-                ("channel", thread.channel.as_str()),
-                ("ts", &thread.id),
-                ("latest", until),
-                ("inclusive", "true"),
-                ("include_all_metadata", "true"),
-                ("limit", "500"),
-            ];
-            arguments.extend(oldest.as_deref().map(|oldest| ("oldest", oldest)));
-            arguments.extend((!cursor.is_empty()).then_some(("cursor", cursor.as_str())));
-            let page = api.read("conversations.replies", &arguments).await?;
+        let mut arguments = vec![
+            ("channel", thread.channel.as_str()),
+            ("ts", &thread.id),
+            ("latest", until),
+            ("inclusive", "true"),
+            ("include_all_metadata", "true"),
+            ("limit", "500"),
+        ];
+        arguments.extend(oldest.as_deref().map(|oldest| ("oldest", oldest)));
+        let mut keep_all = |messages: &[Value]| {
             // Every page begins with the root, whatever was asked for.
-            let mut messages = Vec::from_iter(items(&page["messages"]));
-            messages.sort_by_key(|message| order(text(&message["ts"])));
-            for message in messages {
+            for message in messages.iter().sorted_by_key(|message| order(text(&message["ts"]))) {
                 let at = order(text(&message["ts"]));
                 if Some(at) > self.last().or(after).map(order) && at <= order(until) {
                     self.add(PendingMessage::of(message, identity));
                 }
             }
-            cursor = text(&page["response_metadata"]["next_cursor"]).into();
-            if cursor.is_empty() {
-                return Ok(());
-            }
-        }
+            None
+        };
+        api.find_in_pages("conversations.replies", &arguments, &mut keep_all).await.map(drop)
     }
 
     fn last(&self) -> Option<&str> {

@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 use tollgate_events::Timestamp;
 
+use super::Slack;
 use super::card::{self, File};
-use super::outbound::{Conversation, Outbound};
+use super::outbound::Conversation;
 use crate::json::{items, text};
 use crate::network::Refused;
 
@@ -16,7 +17,7 @@ use crate::network::Refused;
 /// pauses before each look for it. Together they stay well within the time limit of a post.
 const SHARE_PAUSES_MS: [u64; 5] = [250, 500, 1_000, 2_000, 4_000];
 
-impl Outbound {
+impl Slack {
     /// Returns once people can read the file's text, so that nobody decides on what they cannot
     /// read. If Slack does not show the file, its text goes out in messages of `max_bytes`.
     pub(super) async fn attach(
@@ -28,12 +29,12 @@ impl Outbound {
     ) -> Result<(), Refused> {
         // An earlier attempt may have shared the file, or posted some of its parts.
         let mut posted = BTreeSet::new();
-        let has_it = |message: &Value| {
+        let mut has_it = |message: &Value| {
             let id = text(&message["blocks"][0]["block_id"]);
             posted.extend(id.starts_with(&file.name).then(|| id.to_owned()));
             holds_file(message, &file.name)
         };
-        if self.own_message(conversation, since, has_it).await?.is_some() {
+        if self.own_message(conversation, since, &mut has_it).await?.is_some() {
             return Ok(());
         }
         if posted.is_empty() {
@@ -68,8 +69,8 @@ impl Outbound {
         name: &str,
         since: Timestamp,
     ) -> Result<bool, Refused> {
-        let has_it = |message: &Value| holds_file(message, name);
-        Ok(self.own_message(conversation, since, has_it).await?.is_some())
+        let mut has_it = |message: &Value| holds_file(message, name);
+        Ok(self.own_message(conversation, since, &mut has_it).await?.is_some())
     }
 
     pub(super) async fn upload(
@@ -80,10 +81,8 @@ impl Outbound {
         bytes: &[u8],
     ) -> Result<(), Refused> {
         let length = bytes.len().to_string();
-        let slot = self
-            .api
-            .read("files.getUploadURLExternal", &[("filename", name), ("length", &length)])
-            .await?;
+        let arguments = [("filename", name), ("length", &length)];
+        let slot = self.api.read("files.getUploadURLExternal", &arguments).await?;
         self.api.send(text(&slot["upload_url"]), "application/octet-stream", bytes).await?;
         let files = json!([{ "id": slot["file_id"], "title": title }]).to_string();
         let mut arguments = vec![("files", files.as_str()), ("channel_id", &conversation.channel)];

@@ -8,7 +8,7 @@ use tollgate_actors::Rejection;
 use tollgate_events::run::Person;
 use tollgate_workflows::card::Form;
 use tollgate_workflows::effect::Failure;
-use tollgate_workflows::{Answer, Arrival, CANCEL, Caller, Refusal, text};
+use tollgate_workflows::{Answer, Arrival, CANCEL, Caller, Refusal, Start, text};
 
 use super::ephemeral::Recipient;
 use super::{Inbox, LOOKUP_TIMEOUT, idempotency_key};
@@ -36,15 +36,15 @@ impl Inbox {
         if let Err(limited) = self.admit(&by.id) {
             return self.tell_rate_limited(recipient, &limited);
         }
-        let pick = payload["state"]["values"][PICK][PICK]["selected_option"]["value"]
-            .as_str()
-            .map(String::from);
+        let picked = &payload["state"]["values"][PICK][PICK]["selected_option"];
+        let pick = picked["value"].as_str().map(String::from);
         let key = idempotency_key("trigger", &payload["trigger_id"]);
         let decide = async {
             let answer = Answer { pick, ..answer(ticket, choice.into(), by.clone())? };
             self.require_access(&by.id, answer.ticket.workflow).await?;
             if answer.ticket.is_of_status() && choice != CANCEL {
-                return self.follow_up(answer.ticket.workflow, by, key).await.map(|()| None);
+                let follow_up = self.engine.follow_up(answer.ticket.workflow, by).await?;
+                return self.start(follow_up, key).await.map(|()| None);
             }
             let attempt = |by| self.form_or_submit(Answer { by, ..answer.clone() }, key.clone());
             self.with_groups(by, attempt).await
@@ -94,15 +94,19 @@ impl Inbox {
         }
     }
 
+    pub(super) async fn start(&self, start: Start, key: Option<String>) -> Result<(), Rejection> {
+        let submit = |Caller { groups, .. }| {
+            self.engine.submit(Arrival::Start(Start { groups, ..start.clone() }), key.clone())
+        };
+        self.with_groups(start.origin.person.clone(), submit).await.map(drop)
+    }
+
     /// Slack is asked for a person's groups only if they are not entitled without them.
-    pub(super) async fn with_groups<T, F>(
+    async fn with_groups<T, F: Future<Output = Result<T, Rejection>>>(
         &self,
         person: Person,
         attempt: impl Fn(Caller) -> F,
-    ) -> Result<T, Rejection>
-    where
-        F: Future<Output = Result<T, Rejection>>,
-    {
+    ) -> Result<T, Rejection> {
         match attempt(Caller { person: person.clone(), groups: Vec::new() }).await {
             Err(Rejection::Refused(Refusal::NotEntitled { .. }))
                 if !groups::listed(self.engine.policy()).is_empty() => {}

@@ -32,14 +32,12 @@ pub(in crate::slack) fn message(text: &Text, typed: &str, language: Language) ->
         pieces.extend(rich_text::pieces(&language.markdown(&text!(slack_what_you_typed))));
         let shown = beginning(&typed, MAX_TYPED_BYTES);
         let more = if shown.len() < typed.len() { "…" } else { "" };
-        let typed = json!({ "type": "text", "text": format!("{shown}{more}") });
-        pieces.push(json!({ "type": "rich_text_preformatted", "elements": [typed] }));
+        pieces.push(rich_text::verbatim(&format!("{shown}{more}")));
     }
     json!({ "text": notification(&unescaped(&markdown)), "blocks": [rich_text::block(&pieces)] })
 }
 
 /// A person, and where they acted.
-#[derive(Clone)]
 pub(super) struct Recipient {
     pub(super) user: String,
     pub(super) channel: String,
@@ -52,12 +50,8 @@ impl Recipient {
     /// The author of the message in this event.
     pub(super) fn of_event(event: &Value) -> Self {
         let (user, channel) = (text(&event["user"]).into(), text(&event["channel"]).into());
-        Self {
-            user,
-            channel,
-            thread: event["thread_ts"].as_str().map(String::from),
-            response_url: None,
-        }
+        let thread = event["thread_ts"].as_str().map(String::from);
+        Self { user, channel, thread, response_url: None }
     }
 }
 
@@ -137,12 +131,15 @@ impl Inbox {
 }
 
 async fn post(api: &Api, recipient: &Recipient, message: Value) {
-    match timeout(CALL_TIMEOUT, try_to_post(api, recipient, message)).await {
-        Ok(Ok(())) => {}
-        Ok(Err(refused)) => {
-            tracing::warn!("An ephemeral message was not shown. {}", refused.failure)
-        }
-        Err(_) => tracing::warn!("An ephemeral message was not shown: Slack did not answer."),
+    show("An ephemeral message", try_to_post(api, recipient, message)).await;
+}
+
+/// Nobody waits for this call, so its failure is only logged. `what` begins that sentence.
+pub(super) async fn show<T>(what: &str, call: impl Future<Output = Result<T, Refused>>) {
+    match timeout(CALL_TIMEOUT, call).await {
+        Ok(Ok(_)) => {}
+        Ok(Err(refused)) => tracing::warn!("{what} was not shown. {}", refused.failure),
+        Err(_) => tracing::warn!("{what} was not shown: Slack did not answer."),
     }
 }
 

@@ -3,8 +3,7 @@
 //! Someone whose own id is among a repository's `approvers` was chosen by the operator, so they can
 //! still start, steer and approve that repository's deliveries, and do nothing else.
 
-use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -34,18 +33,13 @@ pub(super) enum AccessDenied {
     Unchecked(Failure),
 }
 
-/// The ids of the events that wait for Slack to say who their authors are.
-#[derive(Default)]
-pub(super) struct Held(Mutex<BTreeSet<String>>);
-
 impl Inbox {
     pub(super) async fn require_member(&self, user: &str) -> Result<(), AccessDenied> {
         if self.allow_guests {
             return Ok(());
         }
         let (api, user) = (self.api.clone(), user.to_owned());
-        let ask =
-            async move { timeout(CALL_TIMEOUT, api.people.is_member(&api, &user)).await.ok() };
+        let ask = async move { timeout(CALL_TIMEOUT, api.is_member(&user)).await.ok() };
         let answer = timeout(ANSWER_WITHIN, tokio::spawn(ask)).await.ok().and_then(Result::ok);
         match answer.flatten().unwrap_or_else(|| Err(Failure::unknown(text!(slack_no_answer)))) {
             Ok(true) => Ok(()),
@@ -124,7 +118,7 @@ impl Inbox {
     /// Whichever copy comes second is recognised by its idempotency key.
     fn hold(self: &Arc<Self>, payload: &Value) {
         let (inbox, payload, id) = (self.clone(), payload.clone(), payload["event_id"].to_string());
-        if self.held.ids().len() >= MAX_HELD || !self.held.ids().insert(id.clone()) {
+        if self.held.lock().len() >= MAX_HELD || !self.held.lock().insert(id.clone()) {
             return;
         }
         tokio::spawn(async move {
@@ -141,7 +135,7 @@ impl Inbox {
                     AccessDenied::Unchecked(Failure::unknown(text!(slack_silent_for_an_hour)));
                 inbox.tell_denied(&payload["event"], text(&payload["event"]["ts"]), &late);
             }
-            inbox.held.ids().remove(&id);
+            inbox.held.lock().remove(&id);
         });
     }
 }
@@ -158,11 +152,5 @@ impl AccessDenied {
 impl From<AccessDenied> for Rejection {
     fn from(denied: AccessDenied) -> Self {
         Refusal::invalid(denied.text()).into()
-    }
-}
-
-impl Held {
-    fn ids(&self) -> MutexGuard<'_, BTreeSet<String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -2,7 +2,7 @@
 //! may be sent again, so everything here goes by the message.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use serde_json::Value;
 use tollgate_actors::Rejection;
@@ -17,6 +17,7 @@ use super::ephemeral::Recipient;
 use super::rate_limit::RateLimited;
 use super::{Inbox, NotTaken, is_transient};
 use crate::json::{items, text};
+use crate::mutex::Mutex;
 use crate::slack::api::Identity;
 use crate::slack::plain_text;
 
@@ -116,9 +117,8 @@ impl Inbox {
     async fn converse(&self, thread: Posted, mention: Mention, key: &str) -> Result<(), Rejection> {
         let submit = |arrival| self.engine.submit(arrival, Some(key.into()));
         for _ in 0..MAX_RACES {
-            match submit(Arrival::Mention { thread: thread.clone(), mention: mention.clone() })
-                .await
-            {
+            let arrival = Arrival::Mention { thread: thread.clone(), mention: mention.clone() };
+            match submit(arrival).await {
                 // One that turns out to be damaged gives up its claim.
                 Err(
                     Rejection::Refused(Refusal::NoSuchWorkflow | Refusal::Ended(_))
@@ -147,7 +147,7 @@ impl Recent {
         key: &str,
         count: impl FnOnce() -> Result<(), RateLimited>,
     ) -> Result<(), Option<RateLimited>> {
-        let mut recent = self.lock();
+        let mut recent = self.0.lock();
         if let Some((_, is_refused)) = recent.iter().rfind(|(other, _)| other == key) {
             return if *is_refused { Err(None) } else { Ok(()) };
         }
@@ -166,12 +166,8 @@ impl Recent {
 
     /// Whether that is news.
     fn refuse(&self, key: &str) -> bool {
-        let mut recent = self.lock();
+        let mut recent = self.0.lock();
         let found = recent.iter_mut().rfind(|(other, _)| other == key);
         found.is_none_or(|(_, is_refused)| !std::mem::replace(is_refused, true))
-    }
-
-    fn lock(&self) -> MutexGuard<'_, VecDeque<(String, bool)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

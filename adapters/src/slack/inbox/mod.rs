@@ -11,6 +11,7 @@ mod rate_limit;
 mod requests;
 mod visits;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,6 +27,7 @@ use super::groups::Groups;
 use super::modal::{self, Purpose};
 use super::{Agendas, Commands, Options};
 use crate::json::text;
+use crate::mutex::Mutex;
 use rate_limit::{RateLimited, RateLimiter};
 
 /// For a call to Slack that has to end before the acknowledgement.
@@ -44,7 +46,8 @@ pub(super) struct Inbox {
     visits: RateLimiter,
     recent: mentions::Recent,
     allow_guests: bool,
-    held: guests::Held,
+    /// The ids of the events that wait for Slack to say who their authors are.
+    held: Mutex<BTreeSet<String>>,
 }
 
 #[derive(Clone, Copy)]
@@ -75,23 +78,17 @@ impl Inbox {
         kind: Kind,
         payload: &Value,
     ) -> Result<Option<Value>, NotTaken> {
-        Ok(match (kind, text(&payload["type"])) {
-            (Kind::Command, _) => self.command(payload).await,
-            (Kind::Interaction, "block_actions") => {
-                self.click(payload).await;
-                None
-            }
-            (Kind::Interaction, "view_submission") => self.submission(payload).await,
+        match (kind, text(&payload["type"])) {
+            (Kind::Command, _) => return Ok(self.command(payload).await),
+            (Kind::Interaction, "view_submission") => return Ok(self.submission(payload).await),
+            (Kind::Interaction, "block_actions") => self.click(payload).await,
             (Kind::Event, "event_callback") if payload["event"]["type"] == "app_home_opened" => {
                 self.visit(&payload["event"]);
-                None
             }
-            (Kind::Event, "event_callback") => {
-                self.event(payload).await?;
-                None
-            }
-            _ => None,
-        })
+            (Kind::Event, "event_callback") => self.event(payload).await?,
+            (Kind::Interaction | Kind::Event, _) => {}
+        }
+        Ok(None)
     }
 
     fn admit(&self, user: &str) -> Result<(), RateLimited> {
@@ -194,11 +191,8 @@ impl Inbox {
         let groups = self.groups_and_names(user, []).await?;
         let written = text(&event["text"]).trim_start();
         // What opens with someone else's name is meant for them.
-        let text = if written.starts_with("<@") || written.starts_with("<!") {
-            String::new()
-        } else {
-            unescape(written)
-        };
+        let is_for_another = written.starts_with("<@") || written.starts_with("<!");
+        let text = if is_for_another { String::new() } else { unescape(written) };
         let by = Caller { person: self.author(event), groups };
         let reply = Arrival::Reply { channel: channel.into(), thread: thread.into(), by, text };
         match self.engine.submit(reply, idempotency_key("event", &payload["event_id"])).await {
@@ -214,7 +208,7 @@ impl Inbox {
         others: impl IntoIterator<Item = String>,
     ) -> Result<Vec<String>, NotTaken> {
         let ids = [user.to_owned()].into_iter().chain(others).collect();
-        let names = self.api.people.learn(&self.api, ids, NAMES_TIMEOUT);
+        let names = self.api.learn_names(ids, NAMES_TIMEOUT);
         match tokio::join!(self.groups_of(user), names).0 {
             Err(failure) if !failure.is_permanent() => Err(NotTaken),
             groups => Ok(groups.unwrap_or_default()),

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use tollgate_actors::Rejection;
 use tollgate_events::forge::Repo;
-use tollgate_events::run::{Origin, Person, Place};
+use tollgate_events::run::Person;
 use tollgate_workflows::markdown::clip;
-use tollgate_workflows::pipeline::{Fact, Installed, Params};
+use tollgate_workflows::pipeline::{Fact, Installed, Params, about};
 use tollgate_workflows::{Refusal, Start, Text, text};
 
-use super::requests::{name_the_repo, repo_named};
+use super::requests::{name_the_repo, origin, repo_named};
 use super::{Inbox, NotTaken};
 use crate::json::text;
 use crate::slack::card::unescape;
@@ -36,10 +35,7 @@ impl Inbox {
             match template.description().lines().next() {
                 None => usage.into(),
                 Some(line) => {
-                    let text = tollgate_workflows::pipeline::about(
-                        template.name(),
-                        &clip(line, MAX_LINE_CHARS),
-                    );
+                    let text = about(template.name(), &clip(line, MAX_LINE_CHARS));
                     text!(labelled, label = usage, text)
                 }
             }
@@ -50,26 +46,12 @@ impl Inbox {
             0 => Text::default(),
             count => text!(slack_pipelines_more, count),
         };
-        Text::paragraphs([
-            text!(slack_pipelines_usage, command = &self.commands.pipeline),
-            lines,
-            more,
-        ])
-    }
-
-    pub(super) async fn run_pipeline(
-        &self,
-        typed: &str,
-        channel: &str,
-        repos: &[&Repo],
-        by: Person,
-        key: Option<String>,
-    ) -> Result<(), Rejection> {
-        self.start(self.start_of(typed, channel, repos, by)?, key).await
+        let usage = text!(slack_pipelines_usage, command = &self.commands.pipeline);
+        Text::paragraphs([usage, lines, more])
     }
 
     /// Every run has a repository, since that says who the approvers are.
-    fn start_of(
+    pub(super) fn start_of_pipeline(
         &self,
         typed: &str,
         channel: &str,
@@ -88,13 +70,11 @@ impl Inbox {
             (None, [only]) => only,
             (None, []) => return Err(text!(slack_pipeline_not_here, name).into()),
             (None, _) => {
-                return Err(name_the_repo(
-                    fitting.iter().map(|repo| format!("repo={}", repo.name)),
-                ));
+                let choices = fitting.iter().map(|repo| format!("repo={}", repo.name));
+                return Err(name_the_repo(choices));
             }
         };
-        let place = Place::Chat { channel: channel.into() };
-        Ok(Params::new(name, inputs).start(Origin { person: by, place, repo: Some(repo.clone()) }))
+        Ok(Params::new(name, inputs).start(origin(by, channel, repo)))
     }
 
     /// The fact is named by the message, so a second copy of it starts nothing.

@@ -1,11 +1,12 @@
 //! How often one person may act. Their minute starts with their first action.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use tokio::time::Instant;
 use tollgate_workflows::{Text, text};
+
+use crate::mutex::Mutex;
 
 const MAX_ACTIONS_PER_MINUTE: u32 = 60;
 const MINUTE: Duration = Duration::from_secs(60);
@@ -37,7 +38,7 @@ impl RateLimited {
 
 impl RateLimiter {
     pub(super) fn admit(&self, person: &str, now: Instant) -> Result<(), RateLimited> {
-        let mut minutes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut minutes = self.0.lock();
         let Minutes { running, oldest_first } = &mut *minutes;
         while let Some(over) = oldest_first.pop_front_if(|oldest| {
             running.len() >= MAX_PEOPLE
@@ -74,7 +75,7 @@ mod tests {
     #[test]
     fn only_so_many_people_are_remembered_and_only_for_a_minute() {
         let (limiter, start) = (RateLimiter::default(), Instant::now());
-        let remembered = || limiter.0.lock().unwrap().running.len();
+        let remembered = || limiter.0.lock().running.len();
         assert!((0..MAX_PEOPLE + 9).all(|n| limiter.admit(&n.to_string(), start).is_ok()));
         assert_eq!(remembered(), MAX_PEOPLE);
         assert_eq!((limiter.admit("U1", start + MINUTE), remembered()), (Ok(()), 1));

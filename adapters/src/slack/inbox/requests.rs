@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use tollgate_actors::Rejection;
 use tollgate_events::forge::Repo;
@@ -29,17 +30,12 @@ impl Inbox {
         if let Err(limited) = self.admit(&by.id) {
             return refuse(limited.text());
         }
+        let key = idempotency_key("trigger", &payload["trigger_id"]);
         if command == self.commands.drop {
             let drop = Arrival::Drop { channel: channel.into(), by };
-            let said = match self
-                .engine
-                .submit(drop, idempotency_key("trigger", &payload["trigger_id"]))
-                .await
-            {
+            let said = match self.engine.submit(drop, key).await {
                 Ok(_) => text!(slack_request_cancelled),
-                Err(Rejection::Refused(Refusal::NoSuchWorkflow)) => {
-                    text!(slack_no_open_request)
-                }
+                Err(Rejection::Refused(Refusal::NoSuchWorkflow)) => text!(slack_no_open_request),
                 Err(rejection) => self.explain(&rejection).await,
             };
             return Some(message(&said, "", language));
@@ -64,15 +60,18 @@ impl Inbox {
             _ => None,
         };
         let Some(kind) = kind else {
-            let key = idempotency_key("trigger", &payload["trigger_id"]);
-            let started = if command == self.commands.deliver {
-                self.deliver(&typed, channel, &repos, by, key).await
+            let start = if command == self.commands.deliver {
+                self.start_of_delivery(&typed, channel, &repos, by)
             } else if typed.trim().is_empty() {
                 return Some(message(&self.list_pipelines(&repos), "", language));
             } else {
-                self.run_pipeline(&typed, channel, &repos, by, key).await
+                self.start_of_pipeline(&typed, channel, &repos, by)
             };
-            return refuse(self.explain(&started.err()?).await);
+            let rejection = match start {
+                Ok(start) => self.start(start, key).await.err()?,
+                Err(refusal) => refusal.into(),
+            };
+            return refuse(self.explain(&rejection).await);
         };
         if let Err(rejection) = self.engine.check_room(true) {
             return refuse(self.explain(&rejection).await);
@@ -84,19 +83,11 @@ impl Inbox {
             return refuse(self.point_to(holder).await);
         }
         let form = request_form(&Params::new(kind, &typed, BTreeMap::new()), language);
-        let view = modal::view(
-            &form,
-            &Purpose::Request { kind, channel: channel.into(), repo },
-            &repos,
-            None,
-        );
+        let purpose = Purpose::Request { kind, channel: channel.into(), repo };
         let response_url = payload["response_url"].as_str().map(String::from);
-        self.open_modal(
-            payload,
-            view,
-            Recipient { user: by.id, channel: channel.into(), thread: None, response_url },
-            typed,
-        );
+        let recipient =
+            Recipient { user: by.id, channel: channel.into(), thread: None, response_url };
+        self.open_modal(payload, modal::view(&form, &purpose, &repos, None), recipient, typed);
         None
     }
 
@@ -117,8 +108,8 @@ impl Inbox {
             .find(|repo| Some(&repo.name) == name.as_ref())
             .ok_or_else(|| Refusal::in_field(modal::REPO, text!(slack_picked_repo_not_open)))?;
         let params = Params { kind, fields, model: None };
-        let (user, place) = (by.id.clone(), Place::Chat { channel: channel.clone() });
-        let start = params.clone().start(Origin { person: by, place, repo: Some((*repo).clone()) });
+        let user = by.id.clone();
+        let start = params.clone().start(origin(by, &channel, repo));
         let holder = match self.engine.submit(Arrival::Start(start), key).await {
             Err(Rejection::Claimed(holder)) => holder,
             taken => return taken.map(|_| None),
@@ -128,22 +119,19 @@ impl Inbox {
         let language = self.language_in(&channel);
         let (form, why) = (request_form(&params, language), self.point_to(holder).await);
         let filled = form.fields.iter().filter(|field| !field.value.is_empty());
-        let typed: Vec<_> =
-            filled.map(|field| format!("{}: {}", field.label, field.value)).collect();
-        self.send_ephemeral(
-            Recipient { user, channel: channel.clone(), thread: None, response_url: None },
-            &why,
-            &typed.join("\n\n"),
-        );
+        let typed = filled.map(|field| format!("{}: {}", field.label, field.value)).join("\n\n");
+        let recipient =
+            Recipient { user, channel: channel.clone(), thread: None, response_url: None };
+        self.send_ephemeral(recipient, &why, &typed);
         let intro = rich_text::of(&language.markdown(&why));
-        let view = modal::view(
-            &form,
-            &Purpose::Request { kind, channel, repo: name },
-            &repos,
-            Some(intro),
-        );
+        let purpose = Purpose::Request { kind, channel, repo: name };
+        let view = modal::view(&form, &purpose, &repos, Some(intro));
         Ok(Some(json!({ "response_action": "update", "view": view })))
     }
+}
+
+pub(super) fn origin(person: Person, channel: &str, repo: &Repo) -> Origin {
+    Origin { person, place: Place::Chat { channel: channel.into() }, repo: Some(repo.clone()) }
 }
 
 /// Finds a repository by the name that was typed, among those that are open to the channel.

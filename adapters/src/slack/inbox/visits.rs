@@ -1,7 +1,6 @@
 //! Someone opens the App Home tab.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
@@ -9,10 +8,9 @@ use tokio::task::spawn_blocking;
 use tokio::time::{Instant, timeout};
 use tollgate_workflows::text;
 
+use super::ephemeral::show;
 use super::{Inbox, LOOKUP_TIMEOUT};
 use crate::slack::home::{self, AgendaItem};
-
-const PUBLISH_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Inbox {
     /// Not awaited, and not tried again: the next visit does the same.
@@ -29,11 +27,7 @@ impl Inbox {
                 home::notice(&text!(slack_home_unavailable), inbox.engine.policy().language)
             });
             let arguments = json!({ "user_id": user, "view": view });
-            match timeout(PUBLISH_TIMEOUT, inbox.api.write("views.publish", &arguments)).await {
-                Ok(Ok(_)) => {}
-                Ok(Err(refused)) => tracing::warn!("A Home tab was not shown. {}", refused.failure),
-                Err(_) => tracing::warn!("A Home tab was not shown: Slack did not answer."),
-            }
+            show("A Home tab", inbox.api.write("views.publish", &arguments)).await;
         });
     }
 
