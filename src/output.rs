@@ -36,13 +36,14 @@ pub(crate) fn text_of(error: anyhow::Error) -> Text {
 }
 
 impl Exit {
+    pub(crate) fn success_if(is_success: bool) -> Self {
+        if is_success { Self::Success } else { Self::Failure }
+    }
+
     /// Also reports the error.
     pub(crate) fn for_error(error: &anyhow::Error) -> Self {
         // Whoever read the output has seen enough.
-        if error
-            .downcast_ref::<io::Error>()
-            .is_none_or(|error| error.kind() != ErrorKind::BrokenPipe)
-        {
+        if error.downcast_ref().map(io::Error::kind) != Some(ErrorKind::BrokenPipe) {
             note(format!("error: {error:#}"));
         }
         if error.is::<Usage>() { Self::Usage } else { Self::Failure }

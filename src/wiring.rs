@@ -24,7 +24,6 @@ use uuid::Uuid;
 
 use crate::config::Config;
 use crate::host::Space;
-use crate::output::usage;
 
 pub(crate) type Engine = tollgate_actors::Engine<Policy>;
 
@@ -67,14 +66,6 @@ pub(crate) fn model(config: &Config) -> Result<Model> {
     Ok(Model::new(config.model()?))
 }
 
-pub(crate) fn notion(config: &Config) -> Result<Option<Notion>> {
-    config.notion()?.map(Notion::new).transpose().map_err(usage)
-}
-
-pub(crate) fn figma(config: &Config) -> Result<Option<Figma>> {
-    config.figma()?.map(Figma::new).transpose().map_err(usage)
-}
-
 /// Builds every adapter but the chat, as far as it is set up. Whoever needs one checks for it first.
 pub(crate) fn adapters(config: &Config) -> Adapters {
     build_adapters(config, None).0
@@ -98,8 +89,8 @@ fn build_adapters(config: &Config, queue: Option<Queue>) -> (Adapters, Vec<anyho
     adapters.workspace = Some(workspaces.adapter_config());
     adapters.sandbox = config.sandbox_adapter(workspaces, queue).map_err(&mut note).ok();
     adapters.tracker = config.tracker().map_err(&mut note).ok().flatten().map(|it| it.adapter);
-    adapters.pages = notion(config).map_err(&mut note).ok().flatten().map(Notion::adapter_config);
-    adapters.designs = figma(config).map_err(&mut note).ok().flatten().map(Figma::adapter_config);
+    adapters.pages = config.notion().map_err(&mut note).ok().flatten().map(Notion::adapter_config);
+    adapters.designs = config.figma().map_err(&mut note).ok().flatten().map(Figma::adapter_config);
     (adapters, problems)
 }
 

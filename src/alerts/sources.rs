@@ -53,10 +53,8 @@ pub(crate) fn workflows(follower: Arc<Follower>, policy: Policy) -> impl FnMut()
         let (failed, troubles) = match follower.read(read) {
             Ok(found) => found,
             Err(error) => {
-                return vec![Alert::raised(
-                    "unreadable",
-                    text!(alert_log_unreadable, detail = error.to_string()),
-                )];
+                let text = text!(alert_log_unreadable, detail = error.to_string());
+                return vec![Alert::raised("unreadable", text)];
             }
         };
         let (log, language) = (follower.log(), policy.language);

@@ -15,7 +15,7 @@ use tollgate_workflows::spec::Params;
 use tollgate_workflows::{Arrival, Refusal, Start};
 
 use crate::cli::{Deliver, Request};
-use crate::host::{Ask, Listing, Problem};
+use crate::host::{Ask, Listing, refusal_in};
 use crate::output::{Exit, note, print, usage};
 use crate::terminal::{Terminal, caller};
 use crate::wiring;
@@ -37,7 +37,7 @@ pub(super) async fn request(terminal: &mut Terminal<'_>, request: Request) -> Re
         fields.entry(name).and_modify(|earlier| *earlier += &format!("\n{value}")).or_insert(value);
     }
     let params = Params { model: Some(model), ..Params::new(request.kind, &request.text, fields) };
-    begin(terminal, params.start(origin(repo))).await
+    begin(terminal, params.start(origin(Some(repo)))).await
 }
 
 pub(super) async fn deliver(terminal: &mut Terminal<'_>, order: Deliver) -> Result<Exit> {
@@ -54,20 +54,21 @@ pub(super) async fn deliver(terminal: &mut Terminal<'_>, order: Deliver) -> Resu
     if terminal.client.about().await?.pid == std::process::id() {
         config.check_agent(&agent).await?;
     }
-    begin(terminal, delivery::Params::new(number, Some(agent)).start(origin(repo))).await
+    begin(terminal, delivery::Params::new(number, Some(agent)).start(origin(Some(repo)))).await
 }
 
-fn origin(repo: Repo) -> Origin {
-    Origin { person: caller().person, place: Place::Terminal, repo: Some(repo) }
+pub(super) fn origin(repo: Option<Repo>) -> Origin {
+    Origin { person: caller().person, place: Place::Terminal, repo }
 }
 
 pub(super) async fn begin(terminal: &mut Terminal<'_>, start: Start) -> Result<Exit> {
-    let id = terminal.client.submit(Arrival::Start(start)).await.map_err(|error| {
-        match error.downcast_ref() {
-            Some(Problem::Refused(refusal @ Refusal::Invalid { .. })) => usage(refusal),
-            _ => error,
-        }
-    })?;
+    let id =
+        terminal.client.submit(Arrival::Start(start)).await.map_err(|error| {
+            match refusal_in(&error) {
+                Some(refusal @ Refusal::Invalid { .. }) => usage(refusal),
+                _ => error,
+            }
+        })?;
     terminal.interact(id).await
 }
 
@@ -133,17 +134,12 @@ pub(super) async fn resume(terminal: &mut Terminal<'_>, id: Option<String>) -> R
 }
 
 pub(super) async fn cancel(terminal: &mut Terminal<'_>, id: &str) -> Result<Exit> {
-    let workflow = terminal.client.find(id).await?;
-    terminal.recall(workflow).await;
-    terminal.client.submit(Arrival::Cancel { workflow, by: caller() }).await?;
-    run_or_report(terminal, workflow, "Cancelled.").await
+    act_on(terminal, id, |workflow| Arrival::Cancel { workflow, by: caller() }, "Cancelled.").await
 }
 
 pub(super) async fn retry(terminal: &mut Terminal<'_>, id: &str) -> Result<Exit> {
-    let workflow = terminal.client.find(id).await?;
-    terminal.recall(workflow).await;
-    terminal.client.submit(Arrival::Retry { workflow, by: caller() }).await?;
-    run_or_report(terminal, workflow, "Trying again.").await
+    act_on(terminal, id, |workflow| Arrival::Retry { workflow, by: caller() }, "Trying again.")
+        .await
 }
 
 /// A step that may have taken effect is not repeated along with the rest: someone has to look first.
@@ -162,11 +158,7 @@ pub(super) async fn retry_all(terminal: &mut Terminal<'_>) -> Result<Exit> {
         };
         match retry.await {
             Ok(_) => retried.push(row),
-            Err(error)
-                if matches!(
-                    error.downcast_ref(),
-                    Some(Problem::Refused(Refusal::NothingToRetry))
-                ) => {}
+            Err(error) if matches!(refusal_in(&error), Some(Refusal::NothingToRetry)) => {}
             Err(error) => {
                 note(format!("{workflow} ({}) is not retried. {error}", clip(&row.title, 60)));
                 left += 1;
@@ -187,18 +179,23 @@ pub(super) async fn retry_all(terminal: &mut Terminal<'_>) -> Result<Exit> {
         }
         note("`tollgate list` shows where each stands.");
     }
-    Ok(if left == 0 { Exit::Success } else { Exit::Failure })
+    Ok(Exit::success_if(left == 0))
 }
 
-/// A terminal workflow is run until it waits or ends. Any other is for `serve` to run.
-pub(super) async fn run_or_report(
+/// Sends a workflow an input. A terminal workflow is then run until it waits or ends. Any other is
+/// for `serve` to run.
+pub(super) async fn act_on(
     terminal: &mut Terminal<'_>,
-    workflow: WorkflowId,
+    id: &str,
+    input: impl FnOnce(WorkflowId) -> Arrival,
     done: &str,
 ) -> Result<Exit> {
+    let workflow = terminal.client.find(id).await?;
+    terminal.recall(workflow).await;
+    terminal.client.submit(input(workflow)).await?;
     let view: View = match terminal.client.ask(&Ask::Settle(workflow)).await {
         // It was set aside, and has no state to show.
-        Err(error) if matches!(error.downcast_ref(), Some(Problem::Refused(Refusal::Ended(_)))) => {
+        Err(error) if matches!(refusal_in(&error), Some(Refusal::Ended(_))) => {
             print(done)?;
             return Ok(Exit::Success);
         }

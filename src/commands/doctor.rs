@@ -53,11 +53,7 @@ pub(super) async fn doctor(config: &Config, json: bool) -> Result<Exit> {
             print(format!("{level:8} {subject}: {text}"))?;
         }
     }
-    Ok(if findings.iter().any(|finding| finding.level == Level::Failure) {
-        Exit::Failure
-    } else {
-        Exit::Success
-    })
+    Ok(Exit::success_if(findings.iter().all(|finding| finding.level != Level::Failure)))
 }
 
 async fn checked(subject: &str, check: impl Future<Output = Result<Vec<Finding>>>) -> Vec<Finding> {
@@ -90,20 +86,14 @@ async fn own_files(config: &Config) -> Result<Vec<Finding>> {
     };
     let space =
         Space::of(config).check().err().map(|trouble| Level::Failure.of("Data", english(&trouble)));
-    let listing =
-        if data.level == Level::Ok { Some(client.ask::<Listing>(&Ask::List).await?) } else { None };
-    let health = if listing.is_some() { Some(client.ask(&Ask::Health).await?) } else { None };
-    let damaged = listing
-        .into_iter()
-        .flat_map(|listing| listing.damaged)
-        .map(|damage| Level::Failure.of("Data", damage));
-    Ok([file, data]
-        .into_iter()
-        .chain(health.into_iter().flat_map(mirror))
-        .chain(damaged)
-        .chain(space)
-        .chain(config.network.check_proxy())
-        .collect())
+    let (is_usable, mut findings) = (data.level == Level::Ok, vec![file, data]);
+    if is_usable {
+        let Listing { damaged, .. } = client.ask(&Ask::List).await?;
+        findings.extend(mirror(client.ask(&Ask::Health).await?));
+        findings.extend(damaged.iter().map(|damage| Level::Failure.of("Data", damage)));
+    }
+    findings.extend(space.into_iter().chain(config.network.check_proxy()));
+    Ok(findings)
 }
 
 fn mirror(Health { mirror_dir, trouble, repairs, .. }: Health) -> Vec<Finding> {
@@ -245,12 +235,12 @@ async fn tracker(config: &Config) -> Result<Vec<Finding>> {
 }
 
 async fn notion(config: &Config) -> Result<Vec<Finding>> {
-    let Some(notion) = wiring::notion(config)? else { return Ok(Vec::new()) };
+    let Some(notion) = config.notion()? else { return Ok(Vec::new()) };
     Ok(vec![notion.check().await])
 }
 
 async fn figma(config: &Config) -> Result<Vec<Finding>> {
-    let Some(figma) = wiring::figma(config)? else { return Ok(Vec::new()) };
+    let Some(figma) = config.figma()? else { return Ok(Vec::new()) };
     Ok(vec![figma.check().await])
 }
 

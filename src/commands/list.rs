@@ -1,6 +1,7 @@
 //! `list`.
 
 use anyhow::Result;
+use tollgate_projections::Item;
 use tollgate_workflows::markdown::clip;
 
 use crate::host::{Ask, Client, Listing};
@@ -15,15 +16,8 @@ pub(super) async fn list(client: &mut Client<'_>, json: bool) -> Result<Exit> {
     } else {
         let width = rows.iter().map(|row| row.step.chars().count()).max().unwrap_or(0).max(4);
         print(format!("{:36}  {:9}  {:width$}  {:20}  TITLE", "ID", "STATUS", "STEP", "UPDATED"))?;
-        for row in rows {
-            print(format!(
-                "{}  {:9}  {:width$}  {}  {}",
-                row.id,
-                row.status,
-                row.step,
-                row.updated_at,
-                clip(&row.title, 60)
-            ))?;
+        for Item { id, status, step, updated_at, title, .. } in rows {
+            print(format!("{id}  {status:9}  {step:width$}  {updated_at}  {}", clip(&title, 60)))?;
         }
     }
     damaged.iter().for_each(|damage| note(format!("warning: {damage}")));

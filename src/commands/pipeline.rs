@@ -4,11 +4,11 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 
 use anyhow::{Context, Result, bail};
+use itertools::Itertools;
 use serde_json::{Value, json};
-use tollgate_events::run::{Origin, Place};
 use tollgate_events::spec::ModelChoice;
 use tollgate_workflows::Arrival;
-use tollgate_workflows::pipeline::{BUILT_IN, Installed, Params, json_schema};
+use tollgate_workflows::pipeline::{BUILT_IN, Installed, Params, Template, json_schema};
 
 use super::control;
 use crate::cli::{RunPipeline, Signal};
@@ -58,7 +58,7 @@ pub(super) fn list(config: &Config, json: bool) -> Result<Exit> {
                 "name": name,
                 "description": it.template.description(),
                 "enabled": it.enabled,
-                "file": config.pipeline_files.own.get(name).map(|(path, _)| path.display().to_string()),
+                "file": config.pipeline_files.path_of(name),
                 "triggers": triggers(it),
                 "inputs": Value::from_iter(inputs),
             })
@@ -70,11 +70,7 @@ pub(super) fn list(config: &Config, json: bool) -> Result<Exit> {
             true => format!(" --input {name}=…"),
             false => format!(" [--input {name}=…]"),
         });
-        let source = config
-            .pipeline_files
-            .own
-            .get(name)
-            .map_or("built in".into(), |(path, _)| path.display().to_string());
+        let source = config.pipeline_files.path_of(name).unwrap_or("built in".into());
         let state = if it.enabled { "" } else { "; disabled" };
         print(format!("{name}{}", String::from_iter(inputs)))?;
         it.template.description().lines().try_for_each(|line| print(format!("    {line}")))?;
@@ -104,34 +100,25 @@ pub(super) async fn run(terminal: &mut Terminal<'_>, order: RunPipeline) -> Resu
     // The host may have been started before the file was last changed.
     params.source = config.pipeline_files.own.get(&name).map(|(_, text)| text.clone());
     terminal.prints_json = format.json;
-    control::begin(
-        terminal,
-        params.start(Origin { person: caller().person, place: Place::Terminal, repo }),
-    )
-    .await
+    control::begin(terminal, params.start(control::origin(repo))).await
 }
 
 pub(super) async fn signal(
     terminal: &mut Terminal<'_>,
     Signal { id, name, value }: Signal,
 ) -> Result<Exit> {
-    let workflow = terminal.client.find(&id.id).await?;
     let value = value.map(|text| text.parse().unwrap_or(Value::String(text))).unwrap_or_default();
-    terminal.recall(workflow).await;
-    terminal.client.submit(Arrival::Signal { workflow, by: caller().person, name, value }).await?;
-    control::run_or_report(terminal, workflow, "Sent.").await
+    let input = |workflow| Arrival::Signal { workflow, by: caller().person, name, value };
+    control::act_on(terminal, &id.id, input, "Sent.").await
 }
 
 pub(super) fn copy(config: &Config, name: &str, new_name: Option<&str>) -> Result<Exit> {
-    let Some((_, text)) = BUILT_IN.iter().find(|(built_in, _)| *built_in == name) else {
-        let all = Vec::from_iter(BUILT_IN.iter().map(|(name, _)| *name));
-        return Err(usage(format!(
-            "No built-in pipeline is called `{name}`. There are: {}.",
-            all.join(", ")
-        )));
+    let Some(built_in) = BUILT_IN.iter().find(|it| it.name == name) else {
+        let all = BUILT_IN.iter().map(|it| it.name).join(", ");
+        return Err(usage(format!("No built-in pipeline is called `{name}`. There are: {all}.")));
     };
-    let name = new_name.unwrap_or(name);
-    tollgate_workflows::pipeline::Template::read(name, text).map_err(|findings| {
+    let (name, text) = (new_name.unwrap_or(name), built_in.copy());
+    Template::read(name, &text).map_err(|findings| {
         usage(String::from_iter(findings.into_iter().map(|finding| finding.problem)))
     })?;
     let folder = config.pipeline_folder();

@@ -56,25 +56,21 @@ checked!(Allowed(Vec<String>) from "toml::Value": given: toml::Value => {
 impl Config {
     pub(super) fn read_assistant(&mut self) -> Result<()> {
         let (Some(source), given) = (&self.source, &self.file.assistant) else { return Ok(()) };
-        let instructions =
-            |path: &Spanned<PathBuf>| match super::read(&source.resolve(path.get_ref())) {
-                Ok(text) if text.len() <= MAX_INSTRUCTION_BYTES => Ok(text),
-                Ok(_) => {
-                    Err(source.error(path.span(), "the instructions are over the limit of 50 KB"))
-                }
-                Err(error) => Err(source.error(path.span(), error)),
-            };
         if let Some(model) = given.model.as_ref().filter(|_| !self.policy.has_model) {
             return Err(source.error(model.span(), "this needs a `name` under [model] too"));
         }
+        let mut instructions = String::new();
+        if let Some(path) = &given.instructions {
+            instructions = source.read(path)?;
+            if instructions.len() > MAX_INSTRUCTION_BYTES {
+                return Err(
+                    source.error(path.span(), "the instructions are over the limit of 50 KB")
+                );
+            }
+        }
         let usual = AssistantPolicy::default();
         self.policy.assistant = AssistantPolicy {
-            instructions: given
-                .instructions
-                .as_ref()
-                .map(instructions)
-                .transpose()?
-                .unwrap_or_default(),
+            instructions,
             model: given.model.as_ref().map(|it| it.get_ref().0.clone()),
             explorer_model: given.explorer_model.clone().map(|it| it.0),
             context_tokens: given.context_tokens.as_ref().map_or(usual.context_tokens, |it| it.0),
@@ -128,9 +124,6 @@ fn no_builds() -> String {
     let with_builds = registry::hosted_forges()
         .filter_map(|(kind, it)| Some((it.builds.as_ref()?.ci_name, registry::forge(kind).name)));
     let (ci, forges): (Vec<_>, Vec<_>) = with_builds.unzip();
-    format!(
-        "builds run on {}, and this repository is not on {}",
-        ci.join(" or "),
-        forges.join(" or ")
-    )
+    let (ci, forges) = (ci.join(" or "), forges.join(" or "));
+    format!("builds run on {ci}, and this repository is not on {forges}")
 }

@@ -92,11 +92,8 @@ pub(super) fn work(entry: &file::Repo, source: &Source) -> Result<WorkPolicy> {
     let mut prompts = BTreeMap::new();
     for (stage, given) in stages.into_iter().zip([plan, revise, implement, repair]) {
         if let Some(given) = given {
-            prompts.insert(
-                stage,
-                prompt(given.get_ref(), source)
-                    .map_err(|error| source.error(given.span(), error))?,
-            );
+            let prompt = prompt(given.get_ref(), source);
+            prompts.insert(stage, prompt.map_err(|error| source.error(given.span(), error))?);
         }
     }
     Ok(WorkPolicy {

@@ -9,6 +9,7 @@ use tollgate_adapters::{figma, notion};
 use super::Config;
 use super::secrets::needed;
 use super::values::{Address, Span};
+use crate::output::usage;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,28 +26,30 @@ pub(super) struct Figma {
 
 impl Config {
     /// `None` means it is off.
-    pub(crate) fn notion(&self) -> Result<Option<notion::Options>> {
+    pub(crate) fn notion(&self) -> Result<Option<notion::Notion>> {
         let Some(Notion { api_url }) = &self.file.notion else { return Ok(None) };
         let purpose = "needed for [notion], and is the secret of an internal connection in Notion";
-        Ok(Some(notion::Options {
+        let options = notion::Options {
             api_url: Address::or(api_url, "https://api.notion.com").trim_end_matches("/v1").into(),
             token: needed("NOTION_TOKEN", purpose)?,
             network: self.network.clone(),
-        }))
+        };
+        notion::Notion::new(options).map(Some).map_err(usage)
     }
 
     /// `None` means it is off.
-    pub(crate) fn figma(&self) -> Result<Option<figma::Options>> {
+    pub(crate) fn figma(&self) -> Result<Option<figma::Figma>> {
         let Some(Figma { api_url, cache_for }) = &self.file.figma else { return Ok(None) };
         let purpose = "needed for [figma], and made in Figma under Settings, Security, with the \
                        scope file_content:read";
-        Ok(Some(figma::Options {
+        let options = figma::Options {
             api_url: Address::or(api_url, "https://api.figma.com").trim_end_matches("/v1").into(),
             token: needed("FIGMA_TOKEN", purpose)?,
             network: self.network.clone(),
             folder: self.data.join("designs"),
             cache_for: Span::or(cache_for, Duration::from_hours(24)),
             pictures: self.pictures(),
-        }))
+        };
+        figma::Figma::new(options).map(Some).map_err(usage)
     }
 }

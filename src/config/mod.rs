@@ -29,6 +29,7 @@ use tollgate_actors::Tuning;
 use tollgate_adapters::{Network, Pictures, registry, text};
 use tollgate_events::log::MirrorDir;
 use tollgate_workflows::Policy;
+use toml::Spanned;
 
 use crate::cli::Places;
 use crate::output::usage;
@@ -62,10 +63,8 @@ pub(crate) struct Source {
 
 impl Config {
     pub(crate) fn load(places: &Places) -> Result<Self> {
-        let path = places
-            .config
-            .clone()
-            .or(Some(DEFAULT_PATH.into()).filter(|path: &PathBuf| path.exists()));
+        let usual = Some(PathBuf::from(DEFAULT_PATH)).filter(|path| path.exists());
+        let path = places.config.clone().or(usual);
         let source = path.map(|path| read(&path).map(|text| Source { path, text })).transpose()?;
         let data = data_folder(places)?;
         let (path, text) = source.as_ref().map_or((Path::new(""), ""), |it| (&it.path, &it.text));
@@ -158,14 +157,20 @@ impl Config {
 impl Source {
     /// Paths in the config start from its own folder, or with `~` from the home folder.
     fn resolve(&self, path: &Path) -> PathBuf {
-        let from_home = path
-            .strip_prefix("~")
-            .ok()
-            .zip(std::env::home_dir())
-            .map(|(rest, home)| home.join(rest));
-        let path =
-            from_home.unwrap_or_else(|| self.path.parent().unwrap_or(Path::new("")).join(path));
+        let path = match path.strip_prefix("~").ok().zip(std::env::home_dir()) {
+            Some((rest, home)) => home.join(rest),
+            None => self.folder().join(path),
+        };
         path::absolute(&path).unwrap_or(path)
+    }
+
+    fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
+    /// Reads the file that a key names. An error points at that key.
+    fn read(&self, path: &Spanned<PathBuf>) -> Result<String> {
+        read(&self.resolve(path.get_ref())).map_err(|error| self.error(path.span(), error))
     }
 
     fn error(&self, at: Range<usize>, problem: impl std::fmt::Display) -> anyhow::Error {
@@ -184,15 +189,17 @@ pub(crate) fn read(path: &Path) -> Result<String> {
     text::decode(&name, &bytes).map_err(usage)
 }
 
+/// An environment variable that holds no secret. An empty one counts as unset.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
 fn data_folder(places: &Places) -> Result<PathBuf> {
     let usual = || {
         let folders = etcetera::choose_base_strategy().ok()?;
         Some(folders.state_dir().unwrap_or(folders.data_dir()).join("tollgate"))
     };
-    let folder = places
-        .data
-        .clone()
-        .or_else(usual)
-        .ok_or_else(|| usage("There is no home folder. Pass --data DIR."))?;
+    let folder = places.data.clone().or_else(usual);
+    let folder = folder.ok_or_else(|| usage("There is no home folder. Pass --data DIR."))?;
     path::absolute(folder).map_err(|error| usage(format!("--data: {error}")))
 }

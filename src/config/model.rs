@@ -1,7 +1,6 @@
 //! `[model]`: which server a model's name leads to, and with which key. `docs/models.md` explains it.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::num::{NonZeroU16, NonZeroU32};
 use std::time::Duration;
 
@@ -212,7 +211,6 @@ fn purpose(provider: Provider) -> Text {
 }
 
 fn address_in(variable: &str) -> Result<Option<String>> {
-    let given = env::var(variable).ok().filter(|url| !url.is_empty());
-    let address = given.map(ModelAddress::try_from).transpose();
+    let address = super::variable(variable).map(ModelAddress::try_from).transpose();
     Ok(address.map_err(|_| usage_text(text!(config_bad_address, variable)))?.map(|it| it.0))
 }

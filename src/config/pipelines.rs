@@ -8,15 +8,16 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use itertools::Itertools;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use tollgate_workflows::english;
 use tollgate_workflows::pipeline::{BUILT_IN, Finding, Installed, Template};
 use toml::Spanned;
 
-use super::Config;
 use super::secrets::{needed, secret};
 use super::values::OneChannel;
+use super::{Config, Source};
 use crate::output::usage;
 
 const FOLDER: &str = "pipelines";
@@ -52,55 +53,68 @@ impl fmt::Display for PipelineProblem {
     }
 }
 
+impl PipelineFiles {
+    /// `None` for a built-in one.
+    pub(crate) fn path_of(&self, name: &str) -> Option<String> {
+        self.own.get(name).map(|(path, _)| path.display().to_string())
+    }
+
+    fn has_mistake(&self, name: &str) -> bool {
+        self.mistakes.iter().any(|it| it.pipeline == name)
+    }
+
+    fn note_mistakes(&mut self, name: &str, findings: Vec<Finding>) {
+        for finding in findings {
+            self.mistakes.push(self.problem_in(name, finding));
+        }
+    }
+
+    fn problem_in(&self, name: &str, Finding { line, problem }: Finding) -> PipelineProblem {
+        let file = self.path_of(name).unwrap_or_else(|| format!("the built-in {name}"));
+        PipelineProblem { pipeline: name.into(), file, line: Some(line), problem }
+    }
+}
+
 impl Config {
     pub(crate) fn pipeline_folder(&self) -> PathBuf {
-        self.source
-            .as_ref()
-            .and_then(|source| source.path.parent())
-            .unwrap_or(Path::new(""))
-            .join(FOLDER)
+        self.source.as_ref().map_or(Path::new(""), Source::folder).join(FOLDER)
     }
 
     /// A template with a mistake is left out and noted, since most commands do not need it.
     pub(crate) fn with_pipelines(mut self) -> Result<Self> {
         self.read_folder()?;
-        let own =
-            self.pipeline_files.own.iter().map(|(name, (_, text))| (name.clone(), text.clone()));
-        let built_in = BUILT_IN.iter().map(|(name, text)| (name.to_string(), text.to_string()));
-        for (name, text) in built_in.chain(own).collect::<BTreeMap<_, _>>() {
-            match Template::read(&name, &text) {
-                _ if self.pipeline_files.mistakes.iter().any(|it| it.pipeline == name) => {}
+        let own = self.pipeline_files.own.iter();
+        let mut all = BTreeMap::from_iter(BUILT_IN.iter().map(|it| (it.name.into(), it.read())));
+        all.extend(own.map(|(name, (_, text))| (name.clone(), Template::read(name, text))));
+        for (name, read) in all {
+            match read {
+                _ if self.pipeline_files.has_mistake(&name) => {}
                 Ok(template) => {
                     drop(self.policy.pipelines.installed.insert(name, Installed::new(template)))
                 }
-                Err(findings) => self.note_mistakes(&name, findings),
+                Err(findings) => self.pipeline_files.note_mistakes(&name, findings),
             }
         }
         // A template that has a mistake would also be reported as missing.
         if self.pipeline_files.mistakes.is_empty() {
-            for (name, installed) in self.policy.pipelines.installed.clone() {
-                self.note_mistakes(&name, installed.template.check_calls(&self.policy.pipelines));
+            for (name, installed) in &self.policy.pipelines.installed {
+                let findings = installed.template.check_calls(&self.policy.pipelines);
+                self.pipeline_files.note_mistakes(name, findings);
             }
         }
         self.apply_settings()?;
         let ops_channel = self.file.slack.as_ref().and_then(|slack| slack.ops_channel.clone());
-        let has_chat = self.slack().is_ok_and(|it| it.is_some());
-        let pipelines = &mut self.policy.pipelines;
-        (pipelines.has_chat, pipelines.ops_channel) =
-            (has_chat, ops_channel.map(|channel| channel.0));
+        self.policy.pipelines.ops_channel = ops_channel.map(|channel| channel.0);
+        self.policy.pipelines.has_chat = self.slack().is_ok_and(|it| it.is_some());
         self.policy.secrets = self.secrets();
         Ok(self)
     }
 
     /// Fails with every mistake in this pipeline, or in any.
     pub(crate) fn require_valid_pipelines(&self, only: Option<&str>) -> Result<()> {
-        let mistakes = self
-            .pipeline_files
-            .mistakes
-            .iter()
-            .filter(|it| only.is_none_or(|name| name == it.pipeline));
-        let lines = Vec::from_iter(mistakes.map(ToString::to_string));
-        if lines.is_empty() { Ok(()) } else { Err(usage(lines.join("\n"))) }
+        let mistakes = self.pipeline_files.mistakes.iter();
+        let lines = mistakes.filter(|it| only.is_none_or(|name| name == it.pipeline)).join("\n");
+        if lines.is_empty() { Ok(()) } else { Err(usage(lines)) }
     }
 
     /// The triggers of the team's own pipelines that cannot fire.
@@ -126,7 +140,7 @@ impl Config {
                     _ => continue,
                 };
                 let problem = format!("The trigger `{on}` starts nothing, since {cause}.");
-                problems.push(self.problem_in(name, Finding { line, problem }));
+                problems.push(self.pipeline_files.problem_in(name, Finding { line, problem }));
             }
         }
         problems
@@ -169,12 +183,8 @@ impl Config {
                 Ok(text) => drop(self.pipeline_files.own.insert(name, (path, text))),
                 Err(error) => {
                     let (file, problem) = (path.display().to_string(), error.to_string());
-                    self.pipeline_files.mistakes.push(PipelineProblem {
-                        pipeline: name,
-                        file,
-                        line: None,
-                        problem,
-                    });
+                    let mistake = PipelineProblem { pipeline: name, file, line: None, problem };
+                    self.pipeline_files.mistakes.push(mistake);
                 }
             }
         }
@@ -191,11 +201,10 @@ impl Config {
                     source.error(unknown.span(), format!("No [[repos]] has the name {unknown}."))
                 );
             }
-            if !self.pipeline_files.mistakes.iter().any(|it| it.pipeline == *name.get_ref()) {
-                self.policy
-                    .pipelines
-                    .find(name.get_ref())
-                    .map_err(|problem| source.error(name.span(), english(&problem)))?;
+            if !self.pipeline_files.has_mistake(name.get_ref())
+                && let Err(problem) = self.policy.pipelines.find(name.get_ref())
+            {
+                return Err(source.error(name.span(), english(&problem)));
             }
             if let Some(installed) = self.policy.pipelines.installed.get_mut(name.get_ref()) {
                 installed.enabled = enabled.unwrap_or(installed.enabled);
@@ -204,17 +213,5 @@ impl Config {
             }
         }
         Ok(())
-    }
-
-    fn note_mistakes(&mut self, name: &str, findings: Vec<Finding>) {
-        let problems =
-            Vec::from_iter(findings.into_iter().map(|finding| self.problem_in(name, finding)));
-        self.pipeline_files.mistakes.extend(problems);
-    }
-
-    fn problem_in(&self, name: &str, Finding { line, problem }: Finding) -> PipelineProblem {
-        let file = self.pipeline_files.own.get(name).map(|(path, _)| path.display().to_string());
-        let file = file.unwrap_or_else(|| format!("the built-in {name}"));
-        PipelineProblem { pipeline: name.into(), file, line: Some(line), problem }
     }
 }

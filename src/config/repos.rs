@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use itertools::Itertools;
 use tollgate_adapters::local::{LocalForge, repository_root};
 use tollgate_adapters::registry;
 use tollgate_events::forge::Repo;
@@ -46,10 +47,8 @@ pub(super) fn read(
         }
         if registry::forge(entry.forge).server.is_none() {
             let path = entry.clone_url.as_ref().map_or(".", |url| &url.0);
-            paths.insert(
-                name.clone(),
-                source.resolve(Path::new(path.trim_start_matches("file://"))),
-            );
+            let path = Path::new(path.trim_start_matches("file://"));
+            paths.insert(name.clone(), source.resolve(path));
         }
         policies.push(policy);
     }
@@ -58,12 +57,8 @@ pub(super) fn read(
 
 fn problem_with(policy: &RepoPolicy, earlier: &[RepoPolicy]) -> Option<String> {
     let Repo { forge, name } = &policy.repo;
-    let shares_a_channel = |other: &&RepoPolicy| {
-        other
-            .channels
-            .iter()
-            .any(|a| policy.channels.iter().any(|b| a == b || a == "*" || b == "*"))
-    };
+    let is_shared = |a: &String| policy.channels.iter().any(|b| a == b || a == "*" || b == "*");
+    let shares_a_channel = |other: &&RepoPolicy| other.channels.iter().any(is_shared);
     Some(if let Err(problem) = (registry::forge(*forge).check_repo_name)(name) {
         problem
     } else if earlier.iter().any(|other| other.repo.name.eq_ignore_ascii_case(name)) {
@@ -86,8 +81,7 @@ fn style(kind: RequestKind, given: &file::Style, source: &Source) -> Result<Issu
         style.issue_type = Some(name.trim().to_owned()).filter(|name| !name.is_empty());
     }
     if let Some(path) = &given.template {
-        let template = super::read(&source.resolve(path.get_ref()))
-            .map_err(|error| source.error(path.span(), error))?;
+        let template = source.read(path)?;
         check_template(&template, kind).map_err(|problem| {
             source.error(path.span(), format!("the template fails: {problem}"))
         })?;
@@ -126,26 +120,22 @@ impl Config {
     /// What `--repo` names, or stands for when it is left out.
     pub(crate) async fn repo(&self, given: Option<&str>) -> Result<Repo> {
         let repos: Vec<_> = self.policy.repos.iter().map(|policy| &policy.repo).collect();
-        let names = repos.iter().map(|repo| repo.name.as_str()).collect::<Vec<_>>().join(", ");
+        let names = repos.iter().map(|repo| &repo.name).join(", ");
+        let find = |name| repos.iter().find(|repo| repo.name.eq_ignore_ascii_case(name));
         let folder = match (given, &repos[..]) {
             (None, []) => ".",
             (None, [only]) => return Ok((*only).clone()),
             (None, _) => return Err(usage(format!("Say which repository with --repo: {names}."))),
-            (Some(name), _) => match repos.iter().find(|repo| repo.name.eq_ignore_ascii_case(name))
-            {
-                Some(repo) => return Ok((*repo).clone()),
-                None if Path::new(name).is_dir() => name,
-                None => {
-                    let known = if names.is_empty() {
-                        "`tollgate init` writes a config".into()
-                    } else {
-                        format!("The config has: {names}")
-                    };
-                    return Err(usage(format!(
-                        "`{name}` is neither a folder nor a configured repository. {known}."
-                    )));
-                }
-            },
+            (Some(name), _) if let Some(repo) = find(name) => return Ok((*repo).clone()),
+            (Some(name), _) if Path::new(name).is_dir() => name,
+            (Some(name), _) => {
+                let known = match names.is_empty() {
+                    true => "`tollgate init` writes a config".into(),
+                    false => format!("The config has: {names}"),
+                };
+                let problem = format!("`{name}` is neither a folder nor a configured repository");
+                return Err(usage(format!("{problem}. {known}.")));
+            }
         };
         let root = repository_root(&std::path::absolute(folder)?).await;
         let root = root

@@ -82,11 +82,9 @@ impl<'a> Client<'a> {
             }
             match open_log(self.config)? {
                 Some(log) => {
-                    let adapters = if self.scope == Scope::Nothing {
-                        Adapters::default()
-                    } else {
-                        wiring::adapters(self.config)
-                    };
+                    let runs_work = self.scope != Scope::Nothing;
+                    let adapters =
+                        if runs_work { wiring::adapters(self.config) } else { Adapters::default() };
                     self.host = Some(Host::start(self.config, log, adapters, self.scope)?);
                     return about(&self.config.data).await.ok_or_else(|| locked(self.config, None));
                 }
@@ -95,7 +93,7 @@ impl<'a> Client<'a> {
         }
     }
 
-    /// A refusal comes back as a [`Problem`] inside the error.
+    /// [`refusal_in`](super::refusal_in) finds a refusal in the error.
     pub(crate) async fn ask<T: DeserializeOwned>(&mut self, ask: &Ask) -> Result<T> {
         self.ask_for_parts(ask, &mut |_| Ok(())).await
     }

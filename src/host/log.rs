@@ -41,12 +41,9 @@ fn try_to_open<T>(
     open: impl FnOnce() -> Result<T, LogError>,
 ) -> Result<Option<T>> {
     let space = Space::of(config);
-    let unusable = || {
-        space
-            .check()
-            .err()
-            .map(|trouble| english(&trouble).trim_end_matches('.').to_owned())
-            .unwrap_or(format!("The data folder {} cannot be used", config.data.display()))
+    let unusable = || match space.check() {
+        Err(trouble) => english(&trouble).trim_end_matches('.').to_owned(),
+        Ok(()) => format!("The data folder {} cannot be used", config.data.display()),
     };
     space.shed_ballast_if_full();
     quiet_the_panics_of_sled();

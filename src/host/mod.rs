@@ -25,7 +25,7 @@ use tollgate_projections::Follower;
 pub(crate) use client::Client;
 use heartbeat::Heartbeat;
 pub(crate) use log::{OpenLog, open_log, open_throwaway_log};
-pub(crate) use protocol::{About, Ask, Listing, Problem};
+pub(crate) use protocol::{About, Ask, Listing, refusal_in};
 pub(crate) use space::Space;
 
 use crate::config::Config;

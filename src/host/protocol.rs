@@ -47,7 +47,7 @@ pub(super) enum Frame {
 }
 
 #[derive(Debug, Serialize, Deserialize, thiserror::Error)]
-pub(crate) enum Problem {
+pub(super) enum Problem {
     #[error(transparent)]
     Refused(Refusal),
     #[error("{0}")]
@@ -71,6 +71,11 @@ pub(crate) struct About {
 pub(crate) struct Listing {
     pub(crate) rows: Vec<Item>,
     pub(crate) damaged: Vec<String>,
+}
+
+/// The refusal that the host has answered with, if the error is one.
+pub(crate) fn refusal_in(error: &anyhow::Error) -> Option<&Refusal> {
+    if let Problem::Refused(refusal) = error.downcast_ref()? { Some(refusal) } else { None }
 }
 
 impl From<Rejection> for Problem {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use itertools::{Itertools, chain};
 use tollgate_events::run::ChoiceKind;
 use tollgate_workflows::card::{Buttons, Field, FieldKind, Form, TICKED};
 use tollgate_workflows::markdown::{clip, list_items};
@@ -11,7 +12,7 @@ use tollgate_workflows::{Answer, Arrival, SKIPPABLE_CHOICES};
 use super::editor::FormFile;
 use super::keyboard::{is_interactive, read_line};
 use super::{Terminal, caller};
-use crate::host::{Ask, Problem};
+use crate::host::{Ask, refusal_in};
 
 pub(super) enum Reply {
     Taken,
@@ -35,12 +36,8 @@ impl Terminal<'_> {
         let Some(choice) =
             buttons.choices.iter().find(|choice| choice.id.eq_ignore_ascii_case(word))
         else {
-            let ids: Vec<_> = buttons.choices.iter().map(|choice| choice.id.as_str()).collect();
-            let hint = format!(
-                "`{}` is not a choice here. Type one of: {}.",
-                clip(word, 40),
-                ids.join(", ")
-            );
+            let ids = buttons.choices.iter().map(|choice| &choice.id).join(", ");
+            let hint = format!("`{}` is not a choice here. Type one of: {ids}.", clip(word, 40));
             return Ok(match word {
                 "" => Reply::Blank,
                 _ if SKIPPABLE_CHOICES.contains(&word) => Reply::ForAnotherGate(hint),
@@ -58,14 +55,14 @@ impl Terminal<'_> {
                 self.send(answer).await
             }
             // "accept, but change the title" is no approval.
-            _ if !rest.is_empty() => {
+            ChoiceKind::Plain | ChoiceKind::Approves if !rest.is_empty() => {
                 Ok(Reply::Refused(format!("`{}` takes nothing after it.", choice.id)))
             }
-            _ => self.send(answer).await,
+            ChoiceKind::Plain | ChoiceKind::Approves => self.send(answer).await,
         };
-        sent.or_else(|error| match error.downcast_ref() {
-            Some(Problem::Refused(refusal)) => Ok(Reply::Refused(refusal.to_string())),
-            _ => Err(error),
+        sent.or_else(|error| match refusal_in(&error) {
+            Some(refusal) => Ok(Reply::Refused(refusal.to_string())),
+            None => Err(error),
         })
     }
 
@@ -83,10 +80,7 @@ impl Terminal<'_> {
                 let asks = typed.is_empty() && is_interactive();
                 let asked = if asks { read_line(&format!("{} ", text.label)).await? } else { None };
                 let tick = ticked.map(|(tick, _)| (tick.name.clone(), TICKED.into()));
-                Ok([(text.name.clone(), asked.unwrap_or(typed.into()))]
-                    .into_iter()
-                    .chain(tick)
-                    .collect())
+                Ok(chain([(text.name.clone(), asked.unwrap_or(typed.into()))], tick).collect())
             }
             _ if typed.is_empty() && is_interactive() => return self.edit(answer, &fields).await,
             _ => changed(&fields, &answer.choice, typed),
@@ -126,7 +120,7 @@ fn after_word<'a>(typed: &'a str, word: &str) -> Option<&'a str> {
 
 /// Reads `SECTION=TEXT` or `drop SECTION [N]`.
 fn changed(fields: &[Field], choice: &str, typed: &str) -> Result<Values, String> {
-    let names = fields.iter().map(|field| field.name.as_str()).collect::<Vec<_>>().join(", ");
+    let names = fields.iter().map(|field| &field.name).join(", ");
     let find = |name: &str| {
         let name = name.trim().to_lowercase();
         let found = fields.iter().find(|field| {
@@ -136,19 +130,13 @@ fn changed(fields: &[Field], choice: &str, typed: &str) -> Result<Values, String
     };
     let (field, value) = match (typed.split_once('='), typed.strip_prefix("drop ")) {
         (Some((name, text)), _) => (find(name)?, text.trim().to_owned()),
-        (None, Some(what)) => match what
-            .rsplit_once(' ')
-            .and_then(|(name, item)| Some((name, item.parse::<usize>().ok()?)))
-        {
-            Some((name, item)) => {
+        (None, Some(what)) => match what.rsplit_once(' ') {
+            Some((name, item)) if let Ok(item) = item.parse() => {
                 let field = find(name)?;
-                (
-                    field,
-                    without_item(&field.value, item)
-                        .ok_or_else(|| format!("{} has no item {item}.", field.label))?,
-                )
+                let rest = without_item(&field.value, item);
+                (field, rest.ok_or_else(|| format!("{} has no item {item}.", field.label))?)
             }
-            None => (find(what)?, String::new()),
+            _ => (find(what)?, String::new()),
         },
         (None, None) => {
             return Err(format!(

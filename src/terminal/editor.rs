@@ -10,6 +10,7 @@ use tollgate_adapters::text;
 use tollgate_workflows::card::Field;
 
 use super::answer::Values;
+use crate::config::variable;
 
 const HELP: &str =
     "Change the text under each ===== line. An empty section is left out. Save and quit when done.";
@@ -38,10 +39,7 @@ impl FormFile {
     pub(super) async fn edit(&self) -> Result<Values> {
         // As in git, the variable is shell text, so that it can hold options.
         let mut shell = tokio::process::Command::new("sh");
-        let editor = ["VISUAL", "EDITOR"]
-            .iter()
-            .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
-        let editor = editor.unwrap_or("vi".into());
+        let editor = variable("VISUAL").or(variable("EDITOR")).unwrap_or("vi".into());
         shell.arg("-c").arg(format!("exec {editor} \"$1\"")).arg("sh").arg(&self.0);
         OPEN.store(true, SeqCst);
         let status = shell.status().await;

@@ -79,11 +79,8 @@ impl Terminal<'_> {
 
     /// A command to paste, which finds the same config and data.
     fn command_with(&self, arguments: &[&str]) -> String {
-        let mut words = vec![
-            std::env::args_os()
-                .next()
-                .map_or("tollgate".into(), |program| program.to_string_lossy().into_owned()),
-        ];
+        let program = std::env::args_os().next().unwrap_or("tollgate".into());
+        let mut words = vec![program.to_string_lossy().into_owned()];
         words.extend(arguments.iter().map(ToString::to_string));
         for (flag, path) in [("--config", &self.places.config), ("--data", &self.places.data)] {
             words.extend(path.iter().flat_map(|path| [flag.into(), path.display().to_string()]));

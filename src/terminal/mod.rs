@@ -18,7 +18,7 @@ use tollgate_workflows::card::{Card, View};
 use tollgate_workflows::{Caller, text};
 
 use crate::cli::Places;
-use crate::config::Config;
+use crate::config::{Config, variable};
 use crate::host::{Ask, Client};
 use crate::output::{Exit, note, print};
 use answer::Reply;
@@ -44,10 +44,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// Whoever runs the command. What entitles them is that they can reach the data folder.
 pub(crate) fn caller() -> Caller {
     let id = rustix::process::getuid().as_raw().to_string();
-    let name = ["USER", "LOGNAME"]
-        .iter()
-        .find_map(|name| std::env::var(name).ok().filter(|name| !name.is_empty()));
-    let name = name.unwrap_or_else(|| format!("user {id}"));
+    let name = variable("USER").or(variable("LOGNAME")).unwrap_or_else(|| format!("user {id}"));
     Caller { person: Person { realm: Realm::Terminal, id, name }, groups: Vec::new() }
 }
 
@@ -215,10 +212,9 @@ impl<'a> Terminal<'a> {
                 );
             }
             let shown = self.notices_shown.insert(workflow, view.notices.len()).unwrap_or(0);
-            view.notices
-                .iter()
-                .skip(shown)
-                .try_for_each(|notice| self.show(view.language.plain(notice)))?;
+            for notice in view.notices.iter().skip(shown) {
+                self.show(view.language.plain(notice))?;
+            }
             left.extend(&view.children);
             tree.push(view);
         }

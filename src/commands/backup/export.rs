@@ -33,7 +33,7 @@ pub(crate) async fn export(client: &mut Client<'_>, id: Option<String>) -> Resul
     damaged
         .iter()
         .for_each(|damage| note(format!("error: {damage}. Everything else was exported.")));
-    Ok(if damaged.is_empty() { Exit::Success } else { Exit::Failure })
+    Ok(Exit::success_if(damaged.is_empty()))
 }
 
 pub(crate) fn import(config: &Config, file: &Path) -> Result<Exit> {

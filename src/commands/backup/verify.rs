@@ -26,5 +26,5 @@ pub(crate) async fn verify(client: &mut Client<'_>, json: bool) -> Result<Exit> 
             problems.len()
         ))?;
     }
-    Ok(if audit.problems.is_empty() { Exit::Success } else { Exit::Failure })
+    Ok(Exit::success_if(audit.problems.is_empty()))
 }

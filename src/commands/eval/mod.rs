@@ -45,5 +45,5 @@ pub(super) async fn triage(config: Config, order: EvalTriage) -> Result<Exit> {
         note("It was interrupted, so this counts only the runs that had ended.");
         return Ok(Exit::Interrupted);
     }
-    Ok(if score.failed.is_empty() { Exit::Success } else { Exit::Failure })
+    Ok(Exit::success_if(score.failed.is_empty()))
 }

@@ -66,17 +66,10 @@ async fn first_config(folder: &Path, by_http: bool) -> String {
     let (name, forge, hint) = match hosted_origin(folder).await {
         Some((name, forge)) => (name, forge, String::new()),
         None => {
-            let name = folder
-                .file_name()
-                .map_or("repository".into(), |name| name.to_string_lossy().into_owned());
-            let others = registry::hosted_forges()
-                .map(|(it, _)| format!(" or \"{}\"", registry::forge(it).key));
-            let hint = format!(
-                "{:17}#{}, with a name such as \"acme/shop\"",
-                "",
-                String::from_iter(others)
-            );
-            (name, "local", hint)
+            let name = folder.file_name().unwrap_or("repository".as_ref()).display().to_string();
+            let keys = registry::hosted_forges().map(|(it, _)| registry::forge(it).key);
+            let others = String::from_iter(keys.map(|key| format!(" or \"{key}\"")));
+            (name, "local", format!("{:17}#{others}, with a name such as \"acme/shop\"", ""))
         }
     };
     include_str!("tollgate.toml")
@@ -113,14 +106,9 @@ fn agent_section() -> String {
 
 /// Its name and its forge, if the folder is in a clone from a forge's public host.
 async fn hosted_origin(folder: &Path) -> Option<(String, &'static str)> {
-    let said = Command::new("git")
-        .arg("-C")
-        .arg(folder)
-        .args(["remote", "get-url", "origin"])
-        .output()
-        .await
-        .ok()?;
-    let url = String::from_utf8(said.stdout).ok()?;
+    let mut git = Command::new("git");
+    git.arg("-C").arg(folder).args(["remote", "get-url", "origin"]);
+    let url = String::from_utf8(git.output().await.ok()?.stdout).ok()?;
     registry::hosted_forges().find_map(|(kind, server)| {
         let name = url.trim().split_once(server.public_host)?.1.strip_prefix([':', '/'])?;
         let (name, forge) =

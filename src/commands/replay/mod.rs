@@ -7,6 +7,7 @@ mod workflow_export;
 use std::time::Duration;
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde_json::Value;
 use similar::TextDiff;
 use tollgate_events::Seq;
@@ -69,9 +70,9 @@ fn show_state(export: &WorkflowExport, seq: Seq, json: bool) -> Result<()> {
         }
         _ => format!("{path}: {} → {}", short(before), short(after)),
     };
-    section("What changed", &Vec::from_iter(changes.iter().map(change)).join("\n"))?;
+    section("What changed", &changes.iter().map(change).join("\n"))?;
     let deadline = deadline.map(|at| format!("a deadline at {at}"));
-    section("Pending work", &Vec::from_iter(pending.iter().cloned().chain(deadline)).join("\n"))?;
+    section("Pending work", &pending.iter().chain(&deadline).join("\n"))?;
     section("The state", &format!("{state:#}"))
 }
 

@@ -68,10 +68,8 @@ pub(super) async fn redo(
     }
     print(format!("Record {seq}: {}", call.key))?;
     section("What has changed in the prompt", &differences(&old.prompt, &new.prompt))?;
-    print(format!(
-        "\n{}",
-        side_by_side(&format!("Then: {}", old.model), &format!("Now: {}", new.model))
-    ))?;
+    let (then, now) = (format!("Then: {}", old.model), format!("Now: {}", new.model));
+    print(format!("\n{}", side_by_side(&then, &now)))?;
     print(format!("\nThe reply:\n{}", side_by_side(&old.reply, &new.reply)))?;
     let [then, now] = [old, new].map(|side| side.outcome.join("\n"));
     Ok(print(format!("\nWhat came of it:\n{}", side_by_side(&then, &now)))?)
@@ -95,10 +93,7 @@ async fn call_again(
         ModelCall::Converse(call) => {
             call.model = model.or(call.model.take());
             let is_named = call.model.is_some() || config.policy.has_model;
-            is_named
-                .then(|| config.model_server(call.model.as_deref()))
-                .transpose()?
-                .map(|it| it.address)
+            if is_named { Some(config.model_server(call.model.as_deref())?.address) } else { None }
         }
     };
     let Some(address) = address else {

@@ -160,14 +160,14 @@ impl Config {
 
     /// Fails unless there is a key, or an address that may need none.
     fn route(&self, agent: &str, api: Api, keys: &AgentKeys) -> Result<Route> {
-        let base_url = match (&keys.base_url, api, env::var("ANTHROPIC_BASE_URL")) {
+        let base_url = match (&keys.base_url, api, super::variable("ANTHROPIC_BASE_URL")) {
             (Some(address), ..) => address.0.clone(),
             (None, Api::Openai, _) => self.openai_address(agent, keys.key_variable.is_some())?,
-            (None, Api::Anthropic, Ok(url)) if !url.is_empty() => {
+            (None, Api::Anthropic, Some(url)) => {
                 let problem = text!(config_bad_address, variable = "ANTHROPIC_BASE_URL");
                 Address::try_from(url).map_err(|_| usage_text(problem))?.0
             }
-            (None, Api::Anthropic, _) => ANTHROPIC.into(),
+            (None, Api::Anthropic, None) => ANTHROPIC.into(),
         };
         let (variable, purpose) = match (&keys.key_variable, api) {
             (Some(name), _) => (name.0.as_str(), text!(config_named_by_agent)),
@@ -206,15 +206,12 @@ impl Config {
             env.insert(name.clone(), value);
         }
         let files = section.files.iter().map(|(place, path)| (place.0.clone(), self.resolve(path)));
-        let caches = section
-            .caches
-            .iter()
-            .map(|place| (place.0.clone(), self.resolve(&Path::new("~").join(&place.0))));
+        let in_home = |place: &str| self.resolve(&Path::new("~").join(place));
         Ok(Grants {
             env,
             files: files.collect(),
             read_only: section.read_only.iter().map(|path| self.resolve(path)).collect(),
-            caches: caches.collect(),
+            caches: section.caches.iter().map(|it| (it.0.clone(), in_home(&it.0))).collect(),
             hosts: section.hosts.clone(),
             public_registries: section.public_registries,
             install_scripts: section.install_scripts,

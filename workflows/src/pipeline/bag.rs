@@ -89,10 +89,16 @@ impl Bag {
         state.insert(ERRORS.into(), errors.map(|(_, error)| error.clone()).collect());
         state
     }
-}
 
-pub(super) fn view(state: &Map<String, Value>) -> View {
-    state.iter().map(|(key, value)| (key.clone(), Serde(value).into())).collect()
+    pub(super) fn view_before(
+        &self,
+        step: usize,
+        plan: &Plan,
+        wanted: impl Fn(&str) -> bool,
+    ) -> View {
+        let state = self.after(plan.ancestors(step), plan, wanted);
+        state.into_iter().map(|(key, value)| (key, Serde(value).into())).collect()
+    }
 }
 
 impl Reducer {

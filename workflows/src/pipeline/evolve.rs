@@ -3,9 +3,9 @@
 use serde_json::{Map, Value};
 use tollgate_events::pipeline::{Need, PipelineEvent as Event, TaskId, Then};
 
-use super::bag::{self, Bag};
+use super::bag::Bag;
 use super::pins::ReadHead;
-use super::plan::{Kind, MAX_STEPS, Plan};
+use super::plan::{Kind, MAX_STEPS, Plan, StepPlan};
 use super::{Fan, Pipeline, Stage, Task, TaskState};
 
 fn json(text: &str) -> Value {
@@ -18,9 +18,7 @@ impl Pipeline {
             return None;
         };
         let plan: Plan = serde_json::from_str(&plan).ok()?;
-        let is_sorted = |(place, step): (usize, &super::plan::StepPlan)| {
-            step.after.iter().all(|it| *it < place)
-        };
+        let is_sorted = |(place, step): (usize, &StepPlan)| step.after.iter().all(|it| *it < place);
         if plan.steps.len() > MAX_STEPS || !plan.steps.iter().enumerate().all(is_sorted) {
             return None;
         }
@@ -28,22 +26,8 @@ impl Pipeline {
         state.given = serde_json::from_str::<Map<_, _>>(&inputs).ok()?;
         state.given.insert("event".into(), json(&event));
         let steps = plan.steps.iter().map(|_| Stage::Pending).collect();
-        let (tasks, signals, read_heads, holds, worktrees, error) = Default::default();
-        Some(Self {
-            pins: plan.pins.clone(),
-            plan,
-            trigger,
-            problem,
-            gives_up,
-            steps,
-            tasks,
-            state,
-            signals,
-            read_heads,
-            holds,
-            worktrees,
-            error,
-        })
+        let pins = plan.pins.clone();
+        Some(Self { plan, trigger, problem, gives_up, steps, state, pins, ..Self::default() })
     }
 
     pub(super) fn apply(&mut self, event: Event) {
@@ -76,18 +60,7 @@ impl Pipeline {
             Event::Done { task, value } => {
                 self.state.bytes += value.len();
                 let value = json(&value);
-                if let Some(task) = self.tasks.get(&self.key(&task)) {
-                    self.worktrees.note_done(&self.plan.steps[task.step], &task.arguments);
-                    let body = self.body(task);
-                    let heads =
-                        body.map(|body| body.read_heads(&task.arguments, &task.memo, &value));
-                    let step = task.step;
-                    let read = |(pull, commit)| ReadHead { step, pull, commit };
-                    self.read_heads.extend(heads.into_iter().flatten().map(read));
-                    if body.is_some_and(|body| body.is_gate()) {
-                        self.worktrees.note_gate();
-                    }
-                }
+                self.note_done(&task, &value);
                 self.end(task, Ok(value));
             }
             Event::Failed { task, error, then: Then::GoOn } => self.end(task, Err(error)),
@@ -112,6 +85,18 @@ impl Pipeline {
         }
     }
 
+    fn note_done(&mut self, id: &TaskId, value: &Value) {
+        let Some(task) = self.tasks.get(&self.key(id)) else { return };
+        self.worktrees.note_done(&self.plan.steps[task.step], &task.arguments);
+        let Some(body) = self.body(task) else { return };
+        if let Some((pull, commit)) = body.read_head(&task.arguments, &task.memo, value) {
+            self.read_heads.push(ReadHead { step: task.step, pull, commit });
+        }
+        if body.is_gate() {
+            self.worktrees.note_gate();
+        }
+    }
+
     /// It begins with its first event.
     fn task(&mut self, id: TaskId) -> Option<&mut Task> {
         let step = self.plan.place(&id.step)?;
@@ -129,7 +114,7 @@ impl Pipeline {
         self.tasks.remove(&self.key(&TaskId { step: name, item: None }));
         self.state.bytes += items.len();
         let items: Vec<Value> = serde_json::from_str(items).unwrap_or_default();
-        let view = bag::view(&self.state.after(self.plan.ancestors(step), &self.plan, |_| true));
+        let view = self.state.view_before(step, &self.plan, |_| true);
         let results = vec![None; items.len()];
         self.steps[step] = Stage::FannedOut(Fan { items, view, results, begun: 0, ended: 0 });
         self.gather(step);

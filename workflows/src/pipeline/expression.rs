@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use minijinja::ErrorKind::{UnknownFilter, UnknownTest};
+use minijinja::ErrorKind::{InvalidOperation, UnknownFilter, UnknownTest};
 use minijinja::value::Kwargs;
 use minijinja::{Environment, State};
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::bag::View;
-use crate::markdown::{clip, compile, one_line};
+use crate::markdown::{clip, compile, literal, one_line};
 use crate::template::environment;
-use crate::{Language, Text, text};
+use crate::{Language, Text, english, text};
 
 static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = environment();
@@ -24,14 +24,23 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
 fn message(state: &State, id: String, values: Kwargs) -> Result<String, minijinja::Error> {
     let code = state.lookup("run").and_then(|run| run.get_attr("language").ok());
     let language = code.and_then(|code| Language::from_code(code.as_str()?)).unwrap_or_default();
+    require_message(&id)?;
     let mut args = BTreeMap::new();
     for name in values.args() {
-        args.insert(
-            name.to_owned().into(),
-            values.get::<minijinja::Value>(name)?.to_string().into(),
-        );
+        let value = values.get::<minijinja::Value>(name)?;
+        args.insert(name.to_owned().into(), value.to_string().into());
     }
     Ok(language.plain(&Text::Message { id: id.into(), args }))
+}
+
+/// The catalogue shows an id that it does not have as it is, which a template never means.
+fn require_message(id: &str) -> Result<(), minijinja::Error> {
+    let shown = english(&Text::Message { id: id.to_owned().into(), args: BTreeMap::new() });
+    if shown == literal(id) {
+        let problem = format!("there is no message `{}`", clip(id, 60));
+        return Err(minijinja::Error::new(InvalidOperation, problem));
+    }
+    Ok(())
 }
 
 pub(super) fn has_placeholder(text: &str) -> bool {
@@ -42,11 +51,8 @@ pub(super) fn has_placeholder(text: &str) -> bool {
 pub(super) fn sole_placeholder(text: &str) -> Option<&str> {
     let inner = text.trim().strip_prefix("{{")?.strip_suffix("}}")?;
     let ends_early = inner.contains("}}") && ENVIRONMENT.compile_expression(inner).is_err();
-    (!ends_early
-        && !inner.contains("{{")
-        && !inner.starts_with(['-', '+'])
-        && !inner.ends_with(['-', '+']))
-    .then_some(inner)
+    let controls_whitespace = inner.starts_with(['-', '+']) || inner.ends_with(['-', '+']);
+    (!ends_early && !inner.contains("{{") && !controls_whitespace).then_some(inner)
 }
 
 /// Fills every text in it. A text that is just one placeholder keeps that value's type.
@@ -63,12 +69,13 @@ pub(super) fn fill(value: &Value, view: &View) -> Result<Value, Text> {
         Value::Array(items) => {
             items.iter().map(|item| fill(item, view)).collect::<Result<_, _>>()?
         }
-        Value::Object(fields) => {
-            let filled = fields.iter().map(|(key, value)| Ok((key.clone(), fill(value, view)?)));
-            Value::Object(filled.collect::<Result<_, Text>>()?)
-        }
+        Value::Object(fields) => fill_table(fields, view)?,
         other => other.clone(),
     })
+}
+
+pub(super) fn fill_table(fields: &Map<String, Value>, view: &View) -> Result<Value, Text> {
+    fields.iter().map(|(key, value)| Ok((key.clone(), fill(value, view)?))).collect()
 }
 
 /// With or without its braces.
@@ -101,27 +108,36 @@ fn is_whole(value: &minijinja::Value) -> bool {
     }
 }
 
+/// The texts with placeholders in these values, at any depth.
+pub(super) fn templates_in<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<&'a str> {
+    let within = |value: &'a Value| match value {
+        Value::String(text) if has_placeholder(text) => vec![text.as_str()],
+        Value::Array(items) => templates_in(items),
+        Value::Object(fields) => templates_in(fields.values()),
+        _ => Vec::new(),
+    };
+    values.into_iter().flat_map(within).collect()
+}
+
 /// The names that the placeholders in it use, each with the attributes that follow it.
 pub(super) fn names_in(value: &Value) -> Result<BTreeSet<String>, Text> {
-    let all = |parts: &mut dyn Iterator<Item = &Value>| {
-        parts.map(names_in).try_fold(BTreeSet::new(), |all, more| Ok(&all | &more?))
-    };
-    match value {
-        Value::String(text) if has_placeholder(text) => Ok(own(ENVIRONMENT
-            .template_from_str(text)
-            .map_err(described)?
-            .undeclared_variables(true))),
-        Value::Array(items) => all(&mut items.iter()),
-        Value::Object(fields) => all(&mut fields.values()),
-        _ => Ok(BTreeSet::new()),
+    let mut names = Vec::new();
+    for text in templates_in([value]) {
+        let template = ENVIRONMENT.template_from_str(text).map_err(described)?;
+        names.extend(template.undeclared_variables(true));
     }
+    Ok(own(names))
+}
+
+/// Whether a template has this name as a word. That holds for every name that it uses, and is
+/// much cheaper to find out than [`names_in`].
+pub(super) fn mentions(template: &str, name: &str) -> bool {
+    template.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|word| word == name)
 }
 
 pub(super) fn names_in_expression(expression: &str) -> Result<BTreeSet<String>, Text> {
-    Ok(own(ENVIRONMENT
-        .compile_expression(bare(expression))
-        .map_err(described)?
-        .undeclared_variables(true)))
+    let compiled = ENVIRONMENT.compile_expression(bare(expression)).map_err(described)?;
+    Ok(own(compiled.undeclared_variables(true)))
 }
 
 /// The name without its attributes.
@@ -138,25 +154,27 @@ pub(super) fn is_function(name: &str) -> bool {
     ENVIRONMENT.globals().any(|(global, _)| global == name)
 }
 
-/// minijinja looks a filter or a test up only as it runs, so each that a text names is tried.
+/// minijinja looks a filter or a test up only as it runs, so each that a text names is tried. So is
+/// the id of a message, if it is written out.
 pub(super) fn check_filters(value: &Value) -> Result<(), Text> {
+    const MESSAGE: &str = r#"['"](?<id>[^'"\\]*)['"]\s*\|\s*message\b"#;
+    const QUOTED: &str = r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"#;
+    const CALL: &str = r"(?<call>\|\s*\w+|\bis\s+(?:not\s+)?\w+)";
     static CODE: LazyLock<Regex> = LazyLock::new(|| compile(r"(?s)\{\{.*?\}\}|\{%.*?%\}"));
-    static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        compile(r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(\|\s*\w+|\bis\s+(?:not\s+)?\w+)"#)
-    });
-    let is_unknown = |error: &minijinja::Error| matches!(error.kind(), UnknownFilter | UnknownTest);
-    match value {
-        Value::Array(items) => items.iter().try_for_each(check_filters),
-        Value::Object(fields) => fields.values().try_for_each(check_filters),
-        Value::String(text) => {
-            let found = CODE.find_iter(text).flat_map(|code| NAME.captures_iter(code.as_str()));
-            let mut tried = found.filter_map(|it| {
-                ENVIRONMENT.render_str(&format!("{{{{ 0 {} }}}}", it.get(1)?.as_str()), ()).err()
-            });
-            tried.find(is_unknown).map_or(Ok(()), |error| Err(described(error)))
+    static PART: LazyLock<Regex> = LazyLock::new(|| compile(&[MESSAGE, QUOTED, CALL].join("|")));
+    let code = templates_in([value]).into_iter().flat_map(|text| CODE.find_iter(text));
+    for part in code.flat_map(|code| PART.captures_iter(code.as_str())) {
+        if let Some(id) = part.name("id") {
+            require_message(id.as_str()).map_err(described)?;
+        } else if let Some(call) = part.name("call")
+            && let Err(error) =
+                ENVIRONMENT.render_str(&format!("{{{{ 0 {} }}}}", call.as_str()), ())
+            && matches!(error.kind(), UnknownFilter | UnknownTest)
+        {
+            return Err(described(error));
         }
-        _ => Ok(()),
     }
+    Ok(())
 }
 
 fn bare(expression: &str) -> &str {

@@ -62,7 +62,7 @@ impl Key {
     /// A value after its placeholders have been filled, in the key's shape.
     pub(super) fn fit(&self, value: Value) -> Result<Value, Text> {
         let value = match (self.shape, value) {
-            (Shape::Text, value) => text_of(&value).into(),
+            (Shape::Text, value) if !value.is_string() => text_of(&value).into(),
             (Shape::Texts, Value::Array(items)) => items.iter().map(text_of).collect(),
             (Shape::Count(_), Value::String(text)) => {
                 text.trim().parse::<u64>().map_or(text.into(), Value::from)
@@ -97,7 +97,7 @@ impl Key {
             }
             Shape::OneOf(options) => {
                 let (key, value) = shown();
-                let hint = text.map(|text| hint(text, options.iter().copied()));
+                let hint = text.map(|text| hint(text, options));
                 return Err(text!(pipeline_no_option, key, value).and(hint));
             }
         };
@@ -138,6 +138,10 @@ impl Key {
     }
 }
 
+pub(super) fn in_key(key: &str, problem: Text) -> Text {
+    text!(pipeline_in_key, key = Text::code(key), problem)
+}
+
 pub(super) fn name_rule() -> String {
     english(&text!(shape_name))
 }
@@ -163,8 +167,9 @@ pub(super) fn text_of(value: &Value) -> String {
 }
 
 /// The likeliest of the options, or else all of them. With no options it is empty.
-pub(super) fn hint<'a>(typed: &str, options: impl IntoIterator<Item = &'a str>) -> Text {
+pub(super) fn hint(typed: &str, options: impl IntoIterator<Item: AsRef<str>>) -> Text {
     let (typed, options) = (clip(typed, 60).to_lowercase(), Vec::from_iter(options));
+    let options = Vec::from_iter(options.iter().map(AsRef::as_ref));
     let likeness = |option: &&str| strsim::jaro_winkler(&typed, option);
     let best = options.iter().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     match best {
@@ -177,6 +182,6 @@ pub(super) fn hint<'a>(typed: &str, options: impl IntoIterator<Item = &'a str>) 
 }
 
 /// The [`hint`] in English, with a space before it, for the check of a template.
-pub(super) fn suggestion<'a>(typed: &str, options: impl IntoIterator<Item = &'a str>) -> String {
+pub(super) fn suggestion(typed: &str, options: impl IntoIterator<Item: AsRef<str>>) -> String {
     format!(" {}", english(&hint(typed, options))).trim_end().into()
 }

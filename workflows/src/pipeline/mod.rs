@@ -31,7 +31,7 @@ use tollgate_events::Timestamp;
 use tollgate_events::pipeline::{Need, PipelineEvent, TaskId};
 use tollgate_events::run::{Deciders, Origin, Person};
 
-pub use built_in::{BUILT_IN, about};
+pub use built_in::{BUILT_IN, BuiltIn, about};
 pub use check::{Finding, Template, json_schema};
 pub use order::Params;
 pub use policy::{Installed, PipelinePolicy};
@@ -60,7 +60,7 @@ type Command = crate::Command<Pipeline>;
 type Commands = Vec<Command>;
 type Activity<'a> = crate::Activity<'a, Policy, Commands>;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub(crate) struct Pipeline {
     #[serde(skip)]
     plan: Plan,
@@ -175,11 +175,8 @@ impl Workflow for Pipeline {
     fn polls(&self) -> Vec<Poll<Work>> {
         let poll = |(key, task): (&TaskKey, &Task)| {
             let TaskState::Needs(Need::Poll { phase, since }) = task.state else { return None };
-            Some(Poll {
-                work: Work::Task { task: key.clone(), phase },
-                since,
-                until: task.deadline,
-            })
+            let work = Work::Task { task: key.clone(), phase };
+            Some(Poll { work, since, until: task.deadline })
         };
         self.tasks.iter().filter_map(poll).collect()
     }
@@ -208,7 +205,7 @@ impl Workflow for Pipeline {
 
     fn on_retry(&self, work: Work) -> Commands {
         let Work::Task { task, .. } = work else { return Vec::new() };
-        Vec::from_iter(self.tasks.get(&task).map(tasks::revive))
+        Vec::from_iter(self.tasks.get(&task).map(|task| tasks::revive(task, true)))
     }
 
     fn on_alarm(&self, context: &Context) -> Commands {
@@ -235,10 +232,7 @@ impl Workflow for Pipeline {
     }
 
     fn alarm(&self) -> Option<Timestamp> {
-        self.tasks
-            .values()
-            .flat_map(|task| task.wakes_at().into_iter().chain(task.expires_at()))
-            .min()
+        self.tasks.values().flat_map(|task| [task.wakes_at(), task.expires_at()]).flatten().min()
     }
 
     fn would_repeat_a_step(&self) -> bool {
@@ -248,7 +242,7 @@ impl Workflow for Pipeline {
     }
 
     fn result(&self) -> Value {
-        self.ending().1
+        self.final_value()
     }
 
     fn summary(&self) -> Summary {

@@ -63,7 +63,7 @@ impl Params {
         Pipeline::ordered(PipelineEvent::Ordered {
             plan: template.stored_plan(Pins::default()),
             trigger: template.manual_trigger()?.into(),
-            inputs: json!(inputs).to_string(),
+            inputs: Value::from(inputs).to_string(),
             event: "{}".into(),
             problem: None,
             gives_up: false,
@@ -90,7 +90,7 @@ impl Params {
                 (step.into(), json!({}), None, inputs?)
             }
         };
-        let (inputs, event) = (json!(inputs).to_string(), event.to_string());
+        let (inputs, event) = (Value::from(inputs).to_string(), event.to_string());
         if inputs.len().max(event.len()) > MAX_VALUE_BYTES {
             let limit = MAX_VALUE_BYTES >> 20;
             return Err(text!(pipeline_input_too_large, limit).into());
@@ -110,11 +110,10 @@ fn can_run(installed: &Installed, context: &Context) -> Result<(), Text> {
         Err(text!(pipeline_not_for_repo, repo = &repo.name, name))
     } else if template.has_gate() && context.origin.place != Place::Terminal && !has_approvers {
         Err(text!(pipeline_no_approvers, name))
-    } else if template.needs_repo() {
-        context
-            .repo()
-            .map(drop)
-            .map_err(|refusal| text!(pipeline_needs_repo, name, cause = refusal.text()))
+    } else if template.needs_repo()
+        && let Err(refusal) = context.repo()
+    {
+        Err(text!(pipeline_needs_repo, name, cause = refusal.text()))
     } else {
         Ok(())
     }

@@ -108,12 +108,12 @@ impl Pipeline {
     /// What the steps after this gate will use, as far as the run knows it by now.
     pub(super) fn uses_after(&self, gate: usize, context: &Context) -> Vec<Use> {
         let steps = &self.plan.steps;
-        let is_before = |place: usize| self.plan.ancestors(gate) >> place & 1 == 1;
+        let is_before = |place: usize| self.plan.comes_before(place, gate);
         let worktree = |place: usize| steps[place].params.get(bodies::WORKTREE.name);
         // A worktree is made once, so one that was used before the gate has its commit already.
         let made = Vec::from_iter((0..gate).filter(|it| is_before(*it)).filter_map(worktree));
         let later = (gate + 1..steps.len())
-            .filter(|place| self.plan.ancestors(*place) >> gate & 1 == 1)
+            .filter(|place| self.plan.comes_before(gate, *place))
             .filter(|place| worktree(*place).is_none_or(|name| !made.contains(&name)));
         let mut uses = self.uses_of(later, &[&self.plan.name], context);
         for used in &mut uses {
@@ -159,7 +159,7 @@ impl Pipeline {
 }
 
 fn uses_of_task(step: &StepPlan, view: &View, callers: &[&str], context: &Context) -> Vec<Use> {
-    let Some(body) = step.body.as_deref().and_then(bodies::named) else { return Vec::new() };
+    let Some(body) = bodies::of(step) else { return Vec::new() };
     // Its other keys may name values that do not exist yet.
     let filled = |keys: &[&str]| {
         let mut params: Map<String, Value> = step.params.clone();

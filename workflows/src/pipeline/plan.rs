@@ -108,9 +108,17 @@ impl Plan {
         }
         found & !(1 << step)
     }
+
+    pub(super) fn comes_before(&self, earlier: usize, later: usize) -> bool {
+        self.ancestors(later) >> earlier & 1 == 1
+    }
 }
 
 impl StepPlan {
+    pub(super) fn handles_failure(&self) -> bool {
+        self.continue_on_fail || self.retry.is_some()
+    }
+
     pub(super) fn timeout(&self) -> Option<Duration> {
         self.timeout_ms.map(Duration::from_millis)
     }

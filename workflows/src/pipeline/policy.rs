@@ -32,7 +32,7 @@ pub struct Installed {
 impl PipelinePolicy {
     pub fn find(&self, name: &str) -> Result<&Installed, Text> {
         self.installed.get(name).ok_or_else(|| {
-            let hint = hint(name, self.installed.keys().map(String::as_str));
+            let hint = hint(name, self.installed.keys());
             text!(pipeline_unknown, name = Text::code(clip(name, 60))).and(hint)
         })
     }
@@ -40,7 +40,7 @@ impl PipelinePolicy {
 
 impl Installed {
     pub fn new(template: Template) -> Self {
-        let enabled = template.is_enabled();
+        let enabled = template.enabled;
         Self { template: Arc::new(template), enabled, channel: None, repos: Vec::new() }
     }
 

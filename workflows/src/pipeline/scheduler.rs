@@ -1,11 +1,12 @@
 //! When each kind of step runs. It makes one move at a time, and is asked until there is none.
 
+use minijinja::value::Serde;
 use serde_json::{Map, Value, json};
 use tollgate_events::pipeline::{Need, PipelineEvent as Event, TaskId};
 
-use super::bag::{self, View};
-use super::expression::{self, evaluate, fill, holds};
-use super::keys::text_of;
+use super::bag::View;
+use super::expression::{evaluate, fill_table, holds, mentions, templates_in};
+use super::keys::{in_key, text_of};
 use super::plan::{Kind, Route, StepPlan, Steps};
 use super::{Command, Commands, Fan, Pipeline, Stage, TaskState};
 use crate::markdown::{clip, one_line};
@@ -52,7 +53,7 @@ impl Pipeline {
             }
         }
         match self.is_settled() && !self.holds {
-            true => vec![Command::Complete { outcome: self.ending().0, link: None }],
+            true => vec![Command::Complete { outcome: self.outcome(), link: None }],
             false => Vec::new(),
         }
     }
@@ -75,19 +76,22 @@ impl Pipeline {
     fn begin(&self, place: usize, item: Option<u32>, context: &Context) -> Commands {
         let step = &self.plan.steps[place];
         let id = TaskId { step: step.name.clone(), item };
-        let view = self.view(place, item, context);
+        let view = || self.view(place, item, context);
         let begun = match (&step.kind, item) {
             (Kind::Trigger, _) => self.problem.clone().map_or(Ok(Value::Null), |it| Err(it.into())),
             (Kind::Join, _) if step.body.is_none() => Ok(Value::Null),
-            (Kind::Router(routes), _) => choose(routes, &view),
-            (Kind::Terminal, _) => conclude(&step.params, &view),
+            (Kind::Router(routes), _) => choose(routes, &view()),
+            (Kind::Terminal, _) => conclude(&step.params, &view()),
             (Kind::ForEach { items, max_items, .. }, None) => {
-                return match list(items, *max_items, &view).and_then(|it| self.sized(&it)) {
+                return match list(items, *max_items, &view()).and_then(|it| self.sized(&it)) {
                     Ok(items) => vec![Command::Record(Event::FannedOut { step: id.step, items })],
                     Err(error) => self.fail(&id, error, context),
                 };
             }
-            _ => return self.begin_body(&id, &view, context),
+            (Kind::Listen | Kind::Join | Kind::ForEach { .. }, _) => {
+                let begun = self.begin_body(place, &id, &view(), context);
+                return begun.unwrap_or_else(|error| self.fail(&id, error, context));
+            }
         };
         match begun {
             Ok(value) => self.finish(&id, value, context),
@@ -101,13 +105,15 @@ impl Pipeline {
             (Stage::FannedOut(fan), Kind::ForEach { name, .. }, Some(item)) => {
                 item_view(&fan.view, name, fan.items.get(item as usize), item)
             }
-            (_, Kind::Listen | Kind::Join, _) => {
-                let named =
-                    expression::names_in(&Value::Object(step.params.clone())).unwrap_or_default();
-                let is_named = |key: &str| named.iter().any(|name| expression::root(name) == key);
-                bag::view(&self.state.after(self.plan.ancestors(place), &self.plan, is_named))
+            (_, Kind::Listen | Kind::Join | Kind::Terminal, _) => {
+                let templates = templates_in(step.params.values());
+                if templates.is_empty() {
+                    return View::new();
+                }
+                let is_named = |key: &str| templates.iter().any(|text| mentions(text, key));
+                self.state.view_before(place, &self.plan, is_named)
             }
-            _ => bag::view(&self.state.after(self.plan.ancestors(place), &self.plan, |_| true)),
+            _ => self.state.view_before(place, &self.plan, |_| true),
         };
         let run = json!({
             "id": context.id,
@@ -118,34 +124,41 @@ impl Pipeline {
             "started_at": context.started_at.to_string(),
             "language": context.language(),
         });
-        view.insert("run".into(), minijinja::value::Serde(run).into());
+        view.insert("run".into(), Serde(run).into());
         view
     }
 
-    /// Its outcome in words, and its result: those of the last terminal that it has reached.
-    pub(super) fn ending(&self) -> (Text, Value) {
-        if let Some(error) = &self.error {
-            return (Text::default(), json!({ "error": error }));
-        }
-        let reached = self.plan.steps.iter().zip(&self.steps).rev().find_map(|it| match it {
+    /// The value of the last terminal that it has reached.
+    fn terminal(&self) -> Option<&Value> {
+        self.plan.steps.iter().zip(&self.steps).rev().find_map(|it| match it {
             (StepPlan { kind: Kind::Terminal, .. }, Stage::Done(value)) => Some(value),
             _ => None,
-        });
-        let text = reached.and_then(|it| it["text"].as_str()).filter(|text| !text.is_empty());
-        let whole = || self.state.after(Steps::MAX, &self.plan, |key| key != "event").into();
-        let result = reached.and_then(|it| it.get("result").cloned()).unwrap_or_else(whole);
-        (text.map_or(text!(pipeline_finished), Text::from), result)
+        })
+    }
+
+    fn outcome(&self) -> Text {
+        match self.terminal().and_then(|it| it["text"].as_str()) {
+            _ if self.error.is_some() => Text::default(),
+            None | Some("") => text!(pipeline_finished),
+            Some(text) => text.into(),
+        }
+    }
+
+    /// What a caller gets: the terminal's `result`, or else the whole state.
+    pub(super) fn final_value(&self) -> Value {
+        match (&self.error, self.terminal().and_then(|it| it.get("result"))) {
+            (Some(error), _) => json!({ "error": error }),
+            (None, Some(result)) => result.clone(),
+            (None, None) => self.state.after(Steps::MAX, &self.plan, |key| key != "event").into(),
+        }
     }
 }
 
 fn choose(routes: &[Route], view: &View) -> Result<Value, Text> {
     for Route { when, to } in routes {
         let named = |problem| {
-            text!(
-                pipeline_condition_fails,
-                condition = Text::code(when.as_deref().unwrap_or_default()),
-                problem
-            )
+            let condition = Text::code(when.as_deref().unwrap_or_default());
+            text!(pipeline_condition_fails, condition, problem)
         };
         if when.as_ref().map_or(Ok(true), |when| holds(when, view)).map_err(named)? {
             return Ok(json!(to));
@@ -155,8 +168,8 @@ fn choose(routes: &[Route], view: &View) -> Result<Value, Text> {
 }
 
 fn conclude(params: &Map<String, Value>, view: &View) -> Result<Value, Text> {
-    let mut value = fill(&Value::Object(params.clone()), view)
-        .map_err(|problem| text!(pipeline_placeholder_fails, problem))?;
+    let mut value =
+        fill_table(params, view).map_err(|problem| text!(pipeline_placeholder_fails, problem))?;
     let text = clip(&one_line(&text_of(&value["text"])), MAX_OUTCOME_CHARS);
     if value["fail"] == true {
         return Err(if text.is_empty() { text!(pipeline_fails_here) } else { text.into() });
@@ -166,14 +179,13 @@ fn conclude(params: &Map<String, Value>, view: &View) -> Result<Value, Text> {
 }
 
 pub(super) fn item_view(view: &View, name: &str, item: Option<&Value>, index: u32) -> View {
-    let own = json!({ name: item, "index": index });
-    view.clone().into_iter().chain(bag::view(own.as_object().unwrap_or(&Map::new()))).collect()
+    let mut view = view.clone();
+    view.extend([(name.into(), Serde(item).into()), ("index".into(), u64::from(index).into())]);
+    view
 }
 
 pub(super) fn list(expression: &str, max_items: usize, view: &View) -> Result<Value, Text> {
-    match evaluate(expression, view)
-        .map_err(|problem| text!(pipeline_in_key, key = Text::code("items"), problem))?
-    {
+    match evaluate(expression, view).map_err(|problem| in_key("items", problem))? {
         Value::Array(items) if items.len() > max_items => {
             Err(text!(pipeline_too_many_items, count = items.len(), max_items))
         }

@@ -1,5 +1,6 @@
 //! A task's life: its body says what it needs next, and failures are retried, kept or put to a person.
 
+use itertools::chain;
 use serde_json::{Map, Value};
 use tollgate_events::Timestamp;
 use tollgate_events::pipeline::{Need, PipelineEvent as Event, TaskId, Then};
@@ -8,7 +9,7 @@ use tollgate_events::run::Person;
 use super::bag::{MAX_STATE_BYTES, MAX_VALUE_BYTES, View};
 use super::bodies::{self, Body, Move, TaskContext};
 use super::expression::fill;
-use super::keys::hint;
+use super::keys::{hint, in_key};
 use super::outline::label;
 use super::pins::Use;
 use super::plan::StepPlan;
@@ -41,17 +42,16 @@ impl Pipeline {
     /// A stalled task has no gate but that of its failure, so an answer to it is a Retry.
     pub(super) fn on_decision(&self, task: &Task, answer: &Answer, context: &Context) -> Commands {
         match self.body(task) {
-            Some(body) if task.state != TaskState::Stalled => self.make(
-                &task.id,
-                body.on_decision(self.context_of(task), answer, context),
-                context,
-            ),
-            _ => vec![revive(task)],
+            Some(body) if task.state != TaskState::Stalled => {
+                let next = body.on_decision(self.context_of(task), answer, context);
+                self.make(&task.id, next, context)
+            }
+            _ => vec![revive(task, true)],
         }
     }
 
     pub(super) fn body(&self, task: &Task) -> Option<&'static dyn Body> {
-        bodies::named(self.plan.steps[task.step].body.as_ref()?)
+        bodies::of(&self.plan.steps[task.step])
     }
 
     fn context_of<'a>(&'a self, task: &'a Task) -> TaskContext<'a> {
@@ -65,66 +65,49 @@ impl Pipeline {
         }
     }
 
-    pub(super) fn begin_body(&self, id: &TaskId, view: &View, context: &Context) -> Commands {
-        let begun = || {
-            let step = self.step(id).ok_or(text!(pipeline_no_such_step))?;
-            let body = step.body.as_deref().and_then(bodies::named);
-            let body = body.ok_or(text!(pipeline_no_such_body))?;
-            let mut arguments = arguments(body, &step.params, view)?;
-            let gate = self.plan.place(&id.step).filter(|_| body.is_gate());
-            let uses = gate.map(|gate| self.uses_after(gate, context)).unwrap_or_default();
-            if !uses.is_empty() {
-                arguments[bodies::USES] = serde_json::json!(uses);
-            }
-            let deadline =
-                step.timeout().or(body.time_limit(&arguments)).map(|limit| context.now + limit);
-            let task = TaskContext {
-                step,
-                arguments: &arguments,
-                memo: &Value::Null,
-                deadline,
-                pins: &self.pins,
-                worktrees: &self.worktrees,
-            };
-            Ok(match body.begin(task, context) {
-                over @ (Move::Done(_) | Move::Fail(_) | Move::Tell(_)) => {
-                    self.make(id, over, context)
-                }
-                first => {
-                    let began = Event::Began {
-                        task: id.clone(),
-                        arguments: self.sized(&arguments)?,
-                        deadline,
-                    };
-                    [Command::Record(began)]
-                        .into_iter()
-                        .chain(self.make(id, first, context))
-                        .collect()
-                }
-            })
-        };
-        begun().unwrap_or_else(|error: Text| self.fail(id, error, context))
+    pub(super) fn begin_body(
+        &self,
+        place: usize,
+        id: &TaskId,
+        view: &View,
+        context: &Context,
+    ) -> Result<Commands, Text> {
+        let step = self.plan.steps.get(place).ok_or(text!(pipeline_no_such_step))?;
+        let body = bodies::of(step).ok_or(text!(pipeline_no_such_body))?;
+        let mut arguments = arguments(body, &step.params, view)?;
+        let uses = if body.is_gate() { self.uses_after(place, context) } else { Vec::new() };
+        if !uses.is_empty() {
+            arguments[bodies::USES] = serde_json::json!(uses);
+        }
+        let limit = step.timeout().or(body.time_limit(&arguments));
+        let deadline = limit.map(|limit| context.now + limit);
+        let (pins, worktrees, memo) = (&self.pins, &self.worktrees, &Value::Null);
+        let task = TaskContext { step, arguments: &arguments, memo, deadline, pins, worktrees };
+        let first = body.begin(task, context);
+        if matches!(first, Move::Done(_) | Move::Fail(_) | Move::Tell(_)) {
+            return Ok(self.make(id, first, context));
+        }
+        let began = Event::Began { task: id.clone(), arguments: self.sized(&arguments)?, deadline };
+        Ok(chain([Command::Record(began)], self.make(id, first, context)).collect())
     }
 
     pub(super) fn make(&self, id: &TaskId, next: Move, context: &Context) -> Commands {
-        let key = self.key(id);
         let needs = |need, memo: Value| {
             Command::Record(Event::Needs { task: id.clone(), need, memo: memo.to_string() })
         };
         match next {
             Move::Stay => Vec::new(),
             Move::Done(value) => self.finish(id, value, context),
-            Move::Tell(text) => [Command::Tell(text)]
-                .into_iter()
-                .chain(self.finish(id, Value::Null, context))
-                .collect(),
+            Move::Tell(text) => {
+                chain([Command::Tell(text)], self.finish(id, Value::Null, context)).collect()
+            }
             Move::Fail(error) => self.fail(id, error, context),
             Move::Stall(error) => {
                 vec![failed(id, &error, Then::Stall, context), self.ask_about(id, error)]
             }
             Move::Needs(need, memo) => vec![needs(need, memo)],
             Move::Ask(question, until, memo) => {
-                vec![needs(Need::Decision, memo), Command::AskUntil(key, question, until)]
+                vec![needs(Need::Decision, memo), Command::AskUntil(self.key(id), question, until)]
             }
             Move::Pin(pins, next) => {
                 let pin = |(Use { owner, source, .. }, commit): (Use, String)| {
@@ -133,7 +116,7 @@ impl Pipeline {
                 pins.into_iter().map(pin).chain(self.make(id, *next, context)).collect()
             }
             Move::Call(kind, params) => {
-                let start = Command::Start { key: key.to_string(), kind, origin: None, params };
+                let start = Command::Start { key: self.key(id).0, kind, origin: None, params };
                 vec![needs(Need::Child, Value::Null), start]
             }
             Move::Stop(by) => vec![Command::Cancel(by)],
@@ -141,18 +124,13 @@ impl Pipeline {
     }
 
     pub(super) fn finish(&self, id: &TaskId, value: Value, context: &Context) -> Commands {
-        let key = self.step(id).and_then(|step| step.save.as_ref());
-        let wanted = key.and_then(|key| Some((key, self.plan.reducers.get(key)?.refuses(&value)?)));
-        let text = match wanted {
-            Some((key, wanted)) => Err(text!(
-                pipeline_wrong_for_reducer,
-                key = Text::code(key),
-                wanted,
-                value = clip(&value.to_string(), 60)
-            )),
-            None => self.sized(&value),
-        };
-        match text {
+        if let Some(key) = self.step(id).and_then(|step| step.save.as_ref())
+            && let Some(wanted) = self.plan.reducers.get(key).and_then(|it| it.refuses(&value))
+        {
+            let (key, value) = (Text::code(key), clip(&value.to_string(), 60));
+            return self.fail(id, text!(pipeline_wrong_for_reducer, key, wanted, value), context);
+        }
+        match self.sized(&value) {
             Ok(value) => vec![Command::Record(Event::Done { task: id.clone(), value })],
             Err(error) => self.fail(id, error, context),
         }
@@ -199,7 +177,7 @@ impl Pipeline {
                 Some(vec![failed(&task.id, &error, Then::Repeat, context), again])
             }
             Then::Stall if !self.gives_up => None,
-            _ => Some(self.fail(&task.id, error, context)),
+            Then::Stall | Then::Repeat | Then::GoOn => Some(self.fail(&task.id, error, context)),
         }
     }
 
@@ -219,12 +197,7 @@ impl Pipeline {
         // After a long stop, what it waited for may have come in time.
         if wakes.is_some_and(|at| expires.is_none_or(|deadline| at <= deadline)) {
             return match task.state {
-                TaskState::Resting(_) => {
-                    vec![Command::Record(Event::Revived {
-                        task: task.id.clone(),
-                        by_person: false,
-                    })]
-                }
+                TaskState::Resting(_) => vec![revive(task, false)],
                 _ => self.finish(&task.id, Value::Null, context),
             };
         }
@@ -235,10 +208,7 @@ impl Pipeline {
         let next = self.body(task).and_then(|body| body.expired(self.context_of(task)));
         let next =
             self.make(&task.id, next.unwrap_or(Move::Fail(text!(pipeline_timed_out))), context);
-        [Command::Withdraw(key.clone()), Command::Dismiss(key.to_string())]
-            .into_iter()
-            .chain(next)
-            .collect()
+        chain([Command::Withdraw(key.clone()), Command::Dismiss(key.0)], next).collect()
     }
 
     pub(super) fn take_signal(&self, name: &str, value: &Value) -> Result<Commands, Refusal> {
@@ -264,28 +234,23 @@ fn failed(id: &TaskId, error: &Text, then: Then, context: &Context) -> Command {
     Command::Record(Event::Failed { task: id.clone(), error, then })
 }
 
-pub(super) fn revive(task: &Task) -> Command {
-    Command::Record(Event::Revived { task: task.id.clone(), by_person: true })
+pub(super) fn revive(task: &Task, by_person: bool) -> Command {
+    Command::Record(Event::Revived { task: task.id.clone(), by_person })
 }
 
 /// Removes the run's worktrees. The run ends either way.
 pub(super) fn release<'a>() -> Activity<'a> {
-    let released = |notices: Vec<Text>| {
-        [Command::Record(Event::Released {})]
-            .into_iter()
-            .chain(notices.into_iter().map(Command::Tell))
-            .collect()
-    };
-    Activity::new(
+    let released = || [Command::Record(Event::Released {})];
+    let activity = Activity::new(
         |context| Some(RemoveWorktrees { runs: vec![context.id] }),
         move |removed, _| {
-            Ok(released(
-                removed.saved.iter().map(|path| text!(pipeline_changes_saved, path)).collect(),
-            ))
+            let notices = removed.saved.iter().map(|path| text!(pipeline_changes_saved, path));
+            Ok(chain(released(), notices.map(Command::Tell)).collect())
         },
-    )
-    .on_failure(move |it, _| {
-        Some(released(vec![text!(pipeline_worktrees_stay, cause = it.failure.message)]))
+    );
+    activity.on_failure(move |it, _| {
+        let notice = text!(pipeline_worktrees_stay, cause = it.failure.message);
+        Some(chain(released(), [Command::Tell(notice)]).collect())
     })
 }
 
@@ -297,8 +262,7 @@ pub(super) fn arguments(
     let mut arguments = params.clone();
     for key in bodies::all_keys(body).filter(|key| key.takes_placeholders) {
         if let Some(value) = arguments.get_mut(key.name) {
-            let filled = fill(value, view)
-                .map_err(|problem| text!(pipeline_in_key, key = Text::code(key.name), problem))?;
+            let filled = fill(value, view).map_err(|problem| in_key(key.name, problem))?;
             *value = key.fit(filled)?;
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tollgate_events::pipeline::Need;
 
-use super::{About, Activity, Body, Move, TaskContext, USUAL_TIME_LIMIT, work};
+use super::{About, Activity, Body, FIRST_PHASE, Move, TaskContext, USUAL_TIME_LIMIT, work};
 use crate::card::Card;
 use crate::effect::{Destination, PostCard};
 use crate::pipeline::expression::has_placeholder;
@@ -91,7 +91,7 @@ impl Body for Post {
 
     fn begin(&self, task: TaskContext, _: &Context) -> Move {
         task.refuse_length("text", MAX_POST_CHARS).unwrap_or_else(|| match task.given("channel") {
-            Some(_) => work(0),
+            Some(_) => work(FIRST_PHASE),
             None => Move::Tell(Text::Markdown(task.markdown("text"))),
         })
     }

@@ -37,10 +37,10 @@ impl Body for CallPipeline {
         let params = pipeline::Params {
             pins: task.pins.within(task.step),
             name: task.text("pipeline").into(),
-            inputs: task.table("inputs"),
+            inputs: task.arguments["inputs"].as_object().cloned().unwrap_or_default(),
             fired: None,
             source: None,
-            gives_up: task.step.continue_on_fail || task.step.retry.is_some(),
+            gives_up: task.step.handles_failure(),
         };
         Move::Call(pipeline::KIND, json!(params))
     }

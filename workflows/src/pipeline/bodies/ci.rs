@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use strum::FromRepr;
 use tollgate_events::pipeline::Need;
 
 use super::human::{ask_about_new_commit, on_new_commit};
@@ -14,8 +15,12 @@ use crate::pipeline::pins::{Movable, Use};
 use crate::pipeline::plan::StepPlan;
 use crate::{Answer, Approved, Context, text};
 
-const DISPATCH: u32 = 0;
-const FOLLOW: u32 = 1;
+#[derive(FromRepr)]
+#[repr(u32)]
+enum Phase {
+    Dispatch = 0,
+    Follow = 1,
+}
 
 pub(in crate::pipeline) const REF: Key =
     filled("ref", Shape::Text, "A branch or a tag. The default branch unless given");
@@ -58,23 +63,14 @@ impl Body for Ci {
 
     fn work<'a>(&'a self, task: TaskContext<'a>, phase: u32) -> Option<Activity<'a>> {
         let commit = task.pins.get(&used(task.step, task.arguments));
-        match phase {
-            DISPATCH => return Some(dispatch(task, commit)),
-            FOLLOW => {}
-            _ => return None,
+        match Phase::from_repr(phase)? {
+            Phase::Dispatch => Some(dispatch(task, commit)),
+            Phase::Follow => follow(task, commit),
         }
-        let name = text!(pipeline_ci_name, workflow = task.text("workflow"));
-        let started =
-            ci::Started { name, id: task.memo["id"].as_u64()?, commit, until: task.deadline };
-        Some(ci::follow(started).map(|state, _| match state {
-            RunState::Running => Move::Stay,
-            RunState::Succeeded(run) => Move::Done(json!({ "id": run.id, "url": run.url })),
-            RunState::Failed(why) => Move::Fail(why.and(text!(pipeline_ci_retry))),
-        }))
     }
 
     fn on_decision(&self, task: TaskContext, answer: &Answer, _: &Context) -> Move {
-        on_new_commit(task, used(task.step, task.arguments), answer, work(DISPATCH))
+        on_new_commit(task, used(task.step, task.arguments), answer, work(Phase::Dispatch as u32))
     }
 }
 
@@ -89,11 +85,21 @@ fn dispatch(task: TaskContext<'_>, commit: Option<String>) -> Activity<'_> {
     });
     activity.map(move |dispatched, context| match dispatched {
         Dispatched::Started(run) => {
-            let poll = Need::Poll { phase: FOLLOW, since: context.now };
+            let poll = Need::Poll { phase: Phase::Follow as u32, since: context.now };
             Move::Needs(poll, json!({ "id": run.id, "url": run.url }))
         }
         Dispatched::RefMoved { commit } => {
             ask_about_new_commit(task, &used(task.step, task.arguments), &commit, context)
         }
     })
+}
+
+fn follow(task: TaskContext<'_>, commit: Option<String>) -> Option<Activity<'_>> {
+    let name = text!(pipeline_ci_name, workflow = task.text("workflow"));
+    let started = ci::Started { name, id: task.memo["id"].as_u64()?, commit, until: task.deadline };
+    Some(ci::follow(started).map(|state, _| match state {
+        RunState::Running => Move::Stay,
+        RunState::Succeeded(run) => Move::Done(json!({ "id": run.id, "url": run.url })),
+        RunState::Failed(why) => Move::Fail(why.and(text!(pipeline_ci_retry))),
+    }))
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tollgate_events::Timestamp;
 use tollgate_events::forge::NewIssue;
 
-use super::{About, Activity, Body, Move, Requirement, TaskContext, gives, work};
+use super::{About, Activity, Body, FIRST_PHASE, Move, Requirement, TaskContext, gives, work};
 use crate::effect::{self, Query, Topic, ViewPull};
 use crate::markdown::{clip, disarm_line, without_marker};
 use crate::pipeline::keys::{Key, Shape, filled, span};
@@ -43,8 +43,8 @@ fn check_topic(step: &StepPlan) -> Result<(), (&'static str, String)> {
 }
 
 impl Body for ReadPull {
-    fn read_heads(&self, _: &Value, _: &Value, pull: &Value) -> Vec<(u64, String)> {
-        Vec::from_iter(pull["number"].as_u64().zip(pull["head"].as_str().map(String::from)))
+    fn read_head(&self, _: &Value, _: &Value, pull: &Value) -> Option<(u64, String)> {
+        pull["number"].as_u64().zip(pull["head"].as_str().map(String::from))
     }
 
     fn about(&self) -> About {
@@ -98,14 +98,11 @@ impl Body for List {
                 filled("limit", Shape::Count(200), "50 unless given"),
             ]
         };
-        match self.pulls {
-            true => {
-                About { name: "list_prs", does: "Gives a list of pull requests", keys, needs: REPO }
-            }
-            false => {
-                About { name: "list_issues", does: "Gives a list of issues", keys, needs: REPO }
-            }
-        }
+        let (name, does) = match self.pulls {
+            true => ("list_prs", "Gives a list of pull requests"),
+            false => ("list_issues", "Gives a list of issues"),
+        };
+        About { name, does, keys, needs: REPO }
     }
 
     fn begin(&self, task: TaskContext, context: &Context) -> Move {
@@ -114,7 +111,7 @@ impl Body for List {
         } else if !self.pulls && task.text("state") == "merged" {
             Move::Fail(text!(pipeline_issue_never_merged))
         } else {
-            work(0)
+            work(FIRST_PHASE)
         }
     }
 
@@ -143,7 +140,7 @@ impl Body for Comment {
     }
 
     fn begin(&self, task: TaskContext, _: &Context) -> Move {
-        task.refuse_length("text", MAX_TEXT_CHARS).unwrap_or(work(0))
+        task.refuse_length("text", MAX_TEXT_CHARS).unwrap_or(work(FIRST_PHASE))
     }
 
     fn work<'a>(&'a self, task: TaskContext<'a>, _: u32) -> Option<Activity<'a>> {
@@ -208,7 +205,7 @@ impl Body for CreateIssue {
     fn begin(&self, task: TaskContext, _: &Context) -> Move {
         let refusal =
             task.refuse_length("title", 250).or_else(|| task.refuse_length("text", MAX_TEXT_CHARS));
-        refusal.unwrap_or(work(0))
+        refusal.unwrap_or(work(FIRST_PHASE))
     }
 
     fn work<'a>(&'a self, task: TaskContext<'a>, _: u32) -> Option<Activity<'a>> {

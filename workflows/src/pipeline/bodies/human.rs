@@ -21,6 +21,18 @@ const MAX_SHOWN_CHARS: usize = 250_000;
 
 pub(super) struct Human;
 
+enum Decision {
+    Approved,
+    Rejected,
+}
+
+impl Decision {
+    /// The gate takes only the choices that [`ask`] offers.
+    fn of(answer: &Answer) -> Self {
+        if answer.choice == APPROVE { Self::Approved } else { Self::Rejected }
+    }
+}
+
 fn goes_on_unapproved(task: TaskContext) -> bool {
     task.text("on_reject") == "continue"
 }
@@ -50,9 +62,11 @@ pub(super) fn ask_about_new_commit(
 
 /// Takes the answer to [`ask_about_new_commit`].
 pub(super) fn on_new_commit(task: TaskContext, used: Use, answer: &Answer, next: Move) -> Move {
-    match answer.choice.as_str() {
-        APPROVE => Move::Pin(vec![(used, text_of(&task.memo["commit"]))], Box::new(next)),
-        _ => Move::Stop(answer.by.person.clone()),
+    match Decision::of(answer) {
+        Decision::Approved => {
+            Move::Pin(vec![(used, text_of(&task.memo["commit"]))], Box::new(next))
+        }
+        Decision::Rejected => Move::Stop(answer.by.person.clone()),
     }
 }
 
@@ -140,6 +154,7 @@ impl Body for Human {
         refusal.unwrap_or_else(|| Bound::of(task, |bound| bound.go_on(task, context)))
     }
 
+    /// The phase is the place in `uses` of the commit to look up.
     fn work<'a>(&'a self, task: TaskContext<'a>, phase: u32) -> Option<Activity<'a>> {
         let found = move |commit, context: &Context| {
             Ok(Bound::of(task, |mut bound| {
@@ -169,10 +184,12 @@ impl Body for Human {
     fn on_decision(&self, task: TaskContext, answer: &Answer, _: &Context) -> Move {
         let by = &answer.by.person;
         let done = |approved| Move::Done(json!({ "approved": approved, "by": by.name }));
-        match answer.choice.as_str() {
-            APPROVE => Bound::of(task, |bound| Move::Pin(bound.pins(), Box::new(done(true)))),
-            _ if goes_on_unapproved(task) => done(false),
-            _ => Move::Stop(by.clone()),
+        match Decision::of(answer) {
+            Decision::Approved => {
+                Bound::of(task, |bound| Move::Pin(bound.pins(), Box::new(done(true))))
+            }
+            Decision::Rejected if goes_on_unapproved(task) => done(false),
+            Decision::Rejected => Move::Stop(by.clone()),
         }
     }
 

@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use tollgate_events::Timestamp;
 use tollgate_events::pipeline::Need;
 use tollgate_events::run::{Person, Question};
@@ -29,7 +29,7 @@ pub(super) use worktrees::Worktrees;
 use super::keys::{Key, text_of};
 use super::pins::{Pins, Use};
 use super::plan::StepPlan;
-use crate::effect::Call;
+use crate::effect::{Call, StepCall};
 use crate::markdown::disarm;
 use crate::{Answer, ChildEnd, Context, Policy, Text, text};
 
@@ -37,6 +37,9 @@ type Activity<'a> = crate::Activity<'a, Policy, Move>;
 
 /// For a step that waits for something outside.
 const USUAL_TIME_LIMIT: Duration = Duration::from_hours(24);
+
+/// The log stores a phase as a number. A body with several calls names them in an enum of its own.
+const FIRST_PHASE: u32 = 0;
 
 pub(super) const ALL: [&dyn Body; 19] = [
     &basic::Set,
@@ -93,9 +96,19 @@ pub(super) trait Body: Sync {
         None
     }
 
-    /// The pull requests whose code a finished task has seen, each with its head.
-    fn read_heads(&self, _arguments: &Value, _memo: &Value, _value: &Value) -> Vec<(u64, String)> {
-        Vec::new()
+    /// The pull request whose code a finished task has seen, with its head.
+    fn read_head(
+        &self,
+        _arguments: &Value,
+        _memo: &Value,
+        _value: &Value,
+    ) -> Option<(u64, String)> {
+        None
+    }
+
+    /// The call that does a finished task again, to rebuild a worktree that is gone.
+    fn redo(&self, _task: TaskContext, _context: &Context) -> Result<StepCall, Text> {
+        Err(text!(pipeline_no_such_body))
     }
 
     /// How long it may stay suspended, unless the step says.
@@ -104,7 +117,7 @@ pub(super) trait Body: Sync {
     }
 
     fn begin(&self, _task: TaskContext, _context: &Context) -> Move {
-        work(0)
+        work(FIRST_PHASE)
     }
 
     /// The work or the poll that it has said it needs.
@@ -172,6 +185,10 @@ pub(super) fn named(name: &str) -> Option<&'static dyn Body> {
     ALL.into_iter().find(|body| body.about().name == name)
 }
 
+pub(super) fn of(step: &StepPlan) -> Option<&'static dyn Body> {
+    named(step.body.as_ref()?)
+}
+
 /// With those that the check adds to a step.
 pub(super) fn all_keys(body: &dyn Body) -> impl Iterator<Item = &'static Key> {
     body.about().keys.iter().chain([&CHECKOUT])
@@ -210,12 +227,9 @@ impl<'a> TaskContext<'a> {
         all.filter_map(|text| Some(text.as_str()?.into())).collect()
     }
 
-    fn table(&self, key: &str) -> Map<String, Value> {
-        self.arguments[key].as_object().cloned().unwrap_or_default()
-    }
-
     fn texts_by_name(&self, key: &str) -> BTreeMap<String, String> {
-        self.table(key).into_iter().map(|(name, value)| (name, text_of(&value))).collect()
+        let all = self.arguments[key].as_object().into_iter().flatten();
+        all.map(|(name, value)| (name.clone(), text_of(value))).collect()
     }
 
     /// Markdown that pings nobody, closes nothing and hides nothing. A gate shows the same text

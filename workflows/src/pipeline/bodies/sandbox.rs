@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use strum::FromRepr;
 use tollgate_events::pipeline::Need;
 
 use super::human::{ask_about_new_commit, on_new_commit};
-use super::worktrees::{DoneTask, STARTED_AT, name_in};
+use super::worktrees::{DoneTask, STARTED_AT, is_writable, name_in};
 use super::{About, Activity, Body, Move, Requirement, TaskContext, gives, work};
 use crate::delivery::choose_agent;
 use crate::effect::{
@@ -28,24 +29,23 @@ const IDEMPOTENT: Key = fixed(
     "With false, a person is asked before it is repeated after a crash",
 );
 
-const PREPARE: u32 = 0;
-const RUN: u32 = 1;
+#[derive(FromRepr)]
+#[repr(u32)]
+enum Phase {
+    Prepare = 0,
+    Run = 1,
+}
 
 pub(super) struct Agent;
 pub(super) struct Script;
 
 fn worktree(task: TaskContext, context: &Context) -> Option<Worktree> {
     let history = task.worktrees.of(task.arguments);
-    let earlier = history.into_iter().flat_map(|history| &history.tasks).map(|done| {
-        earlier_step(
-            TaskContext { step: &done.step, arguments: &done.arguments, ..task },
-            done,
-            context,
-        )
-    });
+    let earlier = history.into_iter().flat_map(|history| &history.tasks);
+    let earlier = earlier.map(|done| earlier_step(task, done, context));
     let recipe = CheckoutRecipe {
         source: source(task).ok()?,
-        writable: is_writable(task),
+        writable: is_writable(task.arguments),
         commit: history.and_then(|history| history.commit.clone()),
         steps: earlier.collect(),
     };
@@ -57,21 +57,15 @@ fn worktree(task: TaskContext, context: &Context) -> Option<Worktree> {
     })
 }
 
-fn earlier_step(task: TaskContext, done: &DoneTask, context: &Context) -> EarlierStep {
-    let call = match task.step.body.as_deref() {
+fn earlier_step(later: TaskContext, done: &DoneTask, context: &Context) -> EarlierStep {
+    let task = TaskContext { step: &done.step, arguments: &done.arguments, ..later };
+    let call = match super::of(task.step) {
         _ if is_once(task) => Err(text!(redo_not_idempotent)),
-        _ if done.is_before_gate && is_writable(task) => Err(text!(redo_passed_gate)),
-        Some(body) if body == Agent.about().name => {
-            Agent::call(task, context).map(StepCall::Prompt).ok_or(text!(redo_no_agent))
-        }
-        Some(body) if body == Script.about().name => Ok(StepCall::Script(Script::call(task))),
-        _ => Err(text!(pipeline_no_such_body)),
+        _ if done.is_before_gate && is_writable(task.arguments) => Err(text!(redo_passed_gate)),
+        Some(body) => body.redo(task, context),
+        None => Err(text!(pipeline_no_such_body)),
     };
     EarlierStep { name: task.step.name.clone(), call }
-}
-
-fn is_writable(task: TaskContext) -> bool {
-    task.arguments[CHECKOUT.name]["writable"] == true
 }
 
 fn pull_in(arguments: &Value) -> Result<Option<u64>, Text> {
@@ -95,13 +89,12 @@ fn source(task: TaskContext) -> Result<Source, Text> {
     })
 }
 
-fn checked_out_head(arguments: &Value, memo: &Value) -> Vec<(u64, String)> {
-    let pull = pull_in(arguments).ok().flatten();
-    Vec::from_iter(pull.zip(memo[STARTED_AT].as_str().map(String::from)))
+fn checked_out_head(arguments: &Value, memo: &Value) -> Option<(u64, String)> {
+    pull_in(arguments).ok()?.zip(memo[STARTED_AT].as_str().map(String::from))
 }
 
 fn prepare(task: TaskContext) -> Move {
-    let need = Need::Work { phase: PREPARE, holds: true };
+    let need = Need::Work { phase: Phase::Prepare as u32, holds: true };
     source(task).map_or_else(Move::Fail, |_| Move::Needs(need, Value::Null))
 }
 
@@ -110,14 +103,17 @@ fn check_out(task: TaskContext<'_>) -> crate::Activity<'_, crate::Policy, String
     crate::Activity::new(
         move |context| {
             let (worktree, source) = (worktree(task, context)?, source(task).ok()?);
-            Some(CheckOut { worktree, source, writable: is_writable(task) })
+            Some(CheckOut { worktree, source, writable: is_writable(task.arguments) })
         },
         |commit, _| Ok(commit),
     )
 }
 
 fn run_at(commit: String) -> Move {
-    Move::Needs(Need::Work { phase: RUN, holds: false }, json!({ STARTED_AT: commit }))
+    Move::Needs(
+        Need::Work { phase: Phase::Run as u32, holds: false },
+        json!({ STARTED_AT: commit }),
+    )
 }
 
 fn is_once(task: TaskContext) -> bool {
@@ -188,7 +184,7 @@ impl Body for Agent {
         used(arguments).ok().filter(|used| matches!(used.source, Movable::Pull(_)))
     }
 
-    fn read_heads(&self, arguments: &Value, memo: &Value, _: &Value) -> Vec<(u64, String)> {
+    fn read_head(&self, arguments: &Value, memo: &Value, _: &Value) -> Option<(u64, String)> {
         checked_out_head(arguments, memo)
     }
 
@@ -197,17 +193,19 @@ impl Body for Agent {
             .map_or_else(|refusal| Move::Fail(refusal.text()), |_| prepare(task))
     }
 
+    fn redo(&self, task: TaskContext, context: &Context) -> Result<StepCall, Text> {
+        Self::call(task, context).map(StepCall::Prompt).ok_or(text!(redo_no_agent))
+    }
+
     fn work<'a>(&'a self, task: TaskContext<'a>, phase: u32) -> Option<Activity<'a>> {
-        if phase == PREPARE {
-            return Some(check_out(task).map(|commit, _| run_at(commit)));
-        }
-        let activity = gives(move |context| {
-            Some(RunPrompt {
-                worktree: worktree(task, context)?,
-                prompt: Self::call(task, context)?,
-            })
-        });
-        Some(activity?.once_if(is_once(task)))
+        let call = move |context: &Context| {
+            let (worktree, prompt) = (worktree(task, context)?, Self::call(task, context)?);
+            Some(RunPrompt { worktree, prompt })
+        };
+        Some(match Phase::from_repr(phase)? {
+            Phase::Prepare => check_out(task).map(|commit, _| run_at(commit)),
+            Phase::Run => gives(call)?.once_if(is_once(task)),
+        })
     }
 }
 
@@ -258,33 +256,36 @@ impl Body for Script {
         arguments.get(WORKTREE.name).and_then(|_| used(arguments).ok())
     }
 
-    fn read_heads(&self, arguments: &Value, memo: &Value, _: &Value) -> Vec<(u64, String)> {
+    fn read_head(&self, arguments: &Value, memo: &Value, _: &Value) -> Option<(u64, String)> {
         checked_out_head(arguments, memo)
     }
 
     fn begin(&self, task: TaskContext, _: &Context) -> Move {
-        if task.given(WORKTREE.name).is_some() { prepare(task) } else { work(RUN) }
+        if task.given(WORKTREE.name).is_some() { prepare(task) } else { work(Phase::Run as u32) }
+    }
+
+    fn redo(&self, task: TaskContext, _: &Context) -> Result<StepCall, Text> {
+        Ok(StepCall::Script(Self::call(task)))
     }
 
     fn work<'a>(&'a self, task: TaskContext<'a>, phase: u32) -> Option<Activity<'a>> {
-        if phase == PREPARE {
-            return Some(check_out(task).map(move |commit, context| {
-                let is_other =
-                    |used: &Use| task.pins.get(used).is_some_and(|approved| approved != commit);
+        Some(match Phase::from_repr(phase)? {
+            Phase::Prepare => check_out(task).map(move |commit, context| {
+                let is_other = |used: &Use| task.pins.get(used).is_some_and(|it| it != commit);
                 match self.uses(task.step, task.arguments).filter(is_other) {
                     Some(used) => ask_about_new_commit(task, &used, &commit, context),
                     None => run_at(commit),
                 }
-            }));
-        }
-        let activity = Activity::new(
-            move |context| {
-                let worktree = task.given(WORKTREE.name).and_then(|_| worktree(task, context));
-                Some(RunScript { worktree, script: Self::call(task) })
-            },
-            move |printed, _| Ok(value_of(task, &printed).map_or_else(Move::Fail, Move::Done)),
-        );
-        Some(activity.once_if(is_once(task)))
+            }),
+            Phase::Run => Activity::new(
+                move |context| {
+                    let worktree = task.given(WORKTREE.name).and_then(|_| worktree(task, context));
+                    Some(RunScript { worktree, script: Self::call(task) })
+                },
+                move |printed, _| Ok(value_of(task, &printed).map_or_else(Move::Fail, Move::Done)),
+            )
+            .once_if(is_once(task)),
+        })
     }
 
     fn on_decision(&self, task: TaskContext, answer: &Answer, _: &Context) -> Move {

@@ -1,6 +1,7 @@
 //! The upkeep of cached clones, of the search index and of worktrees.
 
 use serde_json::json;
+use strum::FromRepr;
 use tollgate_events::WorkflowId;
 use tollgate_events::pipeline::Need;
 
@@ -12,6 +13,21 @@ use crate::effect::{
 pub(super) struct Refresh;
 pub(super) struct Clean;
 
+#[derive(FromRepr)]
+#[repr(u32)]
+enum RefreshPhase {
+    Index = 0,
+    Clone = 1,
+}
+
+#[derive(FromRepr)]
+#[repr(u32)]
+enum CleanPhase {
+    List = 0,
+    FindEnded = 1,
+    Remove = 2,
+}
+
 impl Body for Refresh {
     fn about(&self) -> About {
         let does = "Updates the search index and the clone, and gives its branch and commit";
@@ -19,13 +35,14 @@ impl Body for Refresh {
     }
 
     fn work<'a>(&'a self, _: TaskContext<'a>, phase: u32) -> Option<Activity<'a>> {
-        match phase {
-            0 => Some(Activity::new(
+        match RefreshPhase::from_repr(phase)? {
+            RefreshPhase::Index => Some(Activity::new(
                 |context| Some(UpdateIndex { repo: context.origin.repo.clone()? }),
-                |(), _| Ok(work(1)),
+                |(), _| Ok(work(RefreshPhase::Clone as u32)),
             )),
-            1 => gives(|context| Some(RefreshClone { repo: context.origin.repo.clone()? })),
-            _ => None,
+            RefreshPhase::Clone => {
+                gives(|context| Some(RefreshClone { repo: context.origin.repo.clone()? }))
+            }
         }
     }
 }
@@ -39,18 +56,20 @@ impl Body for Clean {
 
     fn work<'a>(&'a self, task: TaskContext<'a>, phase: u32) -> Option<Activity<'a>> {
         let runs = move || serde_json::from_value(task.memo.clone()).ok();
-        let next = move |runs: Vec<WorkflowId>| match runs.is_empty() {
+        let next = |phase: CleanPhase, runs: Vec<WorkflowId>| match runs.is_empty() {
             true => Move::Done(json!(RemovedWorktrees::default())),
-            false => Move::Needs(Need::Work { phase: phase + 1, holds: false }, json!(runs)),
+            false => Move::Needs(Need::Work { phase: phase as u32, holds: false }, json!(runs)),
         };
-        match phase {
-            0 => Some(Activity::new(|_| Some(ListWorktrees), move |runs, _| Ok(next(runs)))),
-            1 => Some(Activity::new(
-                move |_| Some(FindEnded { among: runs()? }),
-                move |runs, _| Ok(next(runs)),
+        match CleanPhase::from_repr(phase)? {
+            CleanPhase::List => Some(Activity::new(
+                |_| Some(ListWorktrees),
+                move |runs, _| Ok(next(CleanPhase::FindEnded, runs)),
             )),
-            2 => gives(move |_| Some(RemoveWorktrees { runs: runs()? })),
-            _ => None,
+            CleanPhase::FindEnded => Some(Activity::new(
+                move |_| Some(FindEnded { among: runs()? }),
+                move |runs, _| Ok(next(CleanPhase::Remove, runs)),
+            )),
+            CleanPhase::Remove => gives(move |_| Some(RemoveWorktrees { runs: runs()? })),
         }
     }
 }

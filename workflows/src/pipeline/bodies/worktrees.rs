@@ -35,6 +35,10 @@ pub(super) fn name_in(arguments: &Value) -> &str {
     arguments[WORKTREE.name].as_str().filter(|name| !name.is_empty()).unwrap_or(OWN_WORKTREE)
 }
 
+pub(super) fn is_writable(arguments: &Value) -> bool {
+    arguments[CHECKOUT.name]["writable"] == true
+}
+
 impl Worktrees {
     pub(super) fn of(&self, arguments: &Value) -> Option<&History> {
         self.0.get(name_in(arguments))
@@ -47,13 +51,10 @@ impl Worktrees {
     }
 
     pub(in crate::pipeline) fn note_done(&mut self, step: &StepPlan, arguments: &Value) {
-        if arguments[CHECKOUT.name]["writable"] == true || arguments["conversation"].is_string() {
-            let done = DoneTask {
-                step: step.clone(),
-                arguments: arguments.clone(),
-                is_before_gate: false,
-            };
-            self.entry(arguments).tasks.push(done);
+        if is_writable(arguments) || arguments["conversation"].is_string() {
+            let tasks = &mut self.entry(arguments).tasks;
+            let (step, arguments) = (step.clone(), arguments.clone());
+            tasks.push(DoneTask { step, arguments, is_before_gate: false });
         }
     }
 

@@ -1,20 +1,39 @@
 //! The templates that ship with Tollgate. A team's file of the same name takes the place of one.
 
+use super::{Finding, Template};
 use crate::{Text, english, text};
+
+pub struct BuiltIn {
+    pub name: &'static str,
+    /// It has no `description`, since that is in the catalogues.
+    text: &'static str,
+    about: fn() -> Text,
+}
+
+impl BuiltIn {
+    pub fn read(&self) -> Result<Template, Vec<Finding>> {
+        Ok(Template::read(self.name, self.text)?.described_by((self.about)()))
+    }
+
+    /// The text for a team's own copy, with the description in English.
+    pub fn copy(&self) -> String {
+        let description = toml::Value::from(english(&(self.about)()));
+        let gap = if self.text.starts_with('[') { "\n" } else { "" };
+        format!("description = {description}\n{gap}{}", self.text)
+    }
+}
+
+/// [`Template::about`], for a caller that has only the name and the description.
+pub fn about(name: &str, description: &str) -> Text {
+    let built_in = BUILT_IN.iter().find(|it| it.name == name).map(|it| (it.about)());
+    built_in.filter(|it| english(it) == description).unwrap_or_else(|| description.into())
+}
 
 macro_rules! templates {
     ($($name:literal => $about:expr,)*) => {
-        /// Each name with its text.
-        pub const BUILT_IN: &[(&str, &str)] = &[$(($name, include_str!(concat!($name, ".toml")))),*];
-
-        /// A template's description, which is translated unless a team has written its own.
-        pub fn about(name: &str, description: &str) -> Text {
-            let built_in = match name {
-                $($name => Some($about),)*
-                _ => None,
-            };
-            built_in.filter(|it| english(it) == description).unwrap_or_else(|| description.into())
-        }
+        pub const BUILT_IN: &[BuiltIn] = &[$(
+            BuiltIn { name: $name, text: include_str!(concat!($name, ".toml")), about: || $about }
+        ),*];
     };
 }
 

@@ -23,7 +23,7 @@ pub(super) fn sort(mut left: Vec<Unsorted>, source: &mut Source) -> Vec<StepPlan
             }
             None => continue,
         };
-        source.note(&["steps", &step.name, "after"], problem);
+        source.note_step(&step.name, "after", problem);
         is_sound = false;
     }
     if !left.iter().any(|(step, _)| step.kind == Kind::Trigger) {
@@ -38,10 +38,8 @@ pub(super) fn sort(mut left: Vec<Unsorted>, source: &mut Source) -> Vec<StepPlan
             left.iter().enumerate().find_map(|(next, (_, after))| Some((next, places(after)?)))
         else {
             let cycle = cycle(&left);
-            source.note(
-                &["steps", cycle[0], "after"],
-                format!("These steps wait for each other: {}.", cycle.join(" → ")),
-            );
+            let problem = format!("These steps wait for each other: {}.", cycle.join(" → "));
+            source.note_step(cycle[0], "after", problem);
             break;
         };
         sorted.push(StepPlan { after, ..left.remove(next).0 });
@@ -63,8 +61,8 @@ fn cycle(left: &[Unsorted]) -> Vec<&str> {
     walked
 }
 
-fn no_such_step(name: &str, names: &[String]) -> String {
-    format!("There is no step `{name}`.{}", suggestion(name, names.iter().map(String::as_str)))
+fn no_such_step(name: &str, names: impl IntoIterator<Item: AsRef<str>>) -> String {
+    format!("There is no step `{name}`.{}", suggestion(name, names))
 }
 
 pub(super) fn check(plan: &Plan, source: &mut Source) {
@@ -83,15 +81,12 @@ pub(super) fn check(plan: &Plan, source: &mut Source) {
                 "`{rival}` and `{}` can both write `{key}`, and neither comes after the other. Say under [reducers] how those are merged.",
                 step.name
             );
-            source.note(&["steps", &step.name, "save"], problem);
+            source.note_step(&step.name, "save", problem);
         }
     }
-    for key in plan
-        .reducers
-        .keys()
-        .filter(|key| plan.steps.iter().all(|step| step.save.as_ref() != Some(key)))
-    {
-        let hint = suggestion(key, plan.steps.iter().filter_map(|step| step.save.as_deref()));
+    let written = Vec::from_iter(plan.steps.iter().filter_map(|step| step.save.as_ref()));
+    for key in plan.reducers.keys().filter(|key| !written.contains(key)) {
+        let hint = suggestion(key, &written);
         source.note(&["reducers", key], format!("No step writes `{key}`.{hint}"));
     }
 }
@@ -126,7 +121,7 @@ fn check_edges(plan: &Plan, place: usize, step: &StepPlan, source: &mut Source) 
             }
             _ => continue,
         };
-        source.note(&["steps", name, "after"], problem);
+        source.note_step(name, "after", problem);
     }
     let Kind::Router(routes) = &step.kind else { return };
     for (number, route) in routes.iter().enumerate() {
@@ -134,14 +129,11 @@ fn check_edges(plan: &Plan, place: usize, step: &StepPlan, source: &mut Source) 
             let problem = match plan.place(target) {
                 Some(target) if plan.steps[target].after.contains(&place) => continue,
                 Some(_) => format!("`{target}` does not have `{name}` in its `after`."),
-                None => no_such_step(
-                    target,
-                    &Vec::from_iter(plan.steps.iter().map(|it| it.name.clone())),
-                ),
+                None => no_such_step(target, plan.steps.iter().map(|it| &it.name)),
             };
             match route.when {
                 Some(_) => source.note(&["steps", name, "routes", &number.to_string()], problem),
-                None => source.note(&["steps", name, "default"], problem),
+                None => source.note_step(name, "default", problem),
             }
         }
     }

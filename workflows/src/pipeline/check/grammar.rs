@@ -1,6 +1,7 @@
 //! The keys of a template, but for those of bodies, and the JSON Schema that follows from them.
 
 use serde_json::{Value, json};
+use strum::VariantNames;
 
 use crate::pipeline::bodies;
 use crate::pipeline::keys::{Key, Shape, filled, fixed};
@@ -106,10 +107,7 @@ const MISSED: Key = fixed(
 );
 
 pub(super) fn events() -> Vec<&'static str> {
-    ["manual", "cron", "interval", "webhook"]
-        .into_iter()
-        .chain(FactKind::ALL.map(FactKind::name))
-        .collect()
+    [&["manual", "cron", "interval", "webhook"], FactKind::VARIANTS].concat()
 }
 
 pub(super) fn of_trigger(on: &str) -> Vec<Key> {
@@ -123,7 +121,7 @@ pub(super) fn of_trigger(on: &str) -> Vec<Key> {
             vec![fixed("every", Shape::Span, "The time between two runs").required(), MISSED]
         }
         "webhook" => {
-            vec![filled("dedupe", Shape::Text, "What tells deliveries apart, from `event`")]
+            vec![filled("dedupe", Shape::Text, "The idempotency key, from `event`")]
         }
         "message" => vec![fixed("channel", Shape::Text, "The channel's id").required()],
         "budget_threshold" => {
@@ -150,25 +148,21 @@ pub(super) fn of_kind(kind: &str) -> Vec<Key> {
 pub fn json_schema() -> Value {
     let table = |keys: &[Key], pinned: Value| {
         let mut properties: Value = keys.iter().map(|key| (key.name, key.schema())).collect();
-        let mut required = Vec::from_iter(
-            keys.iter().filter(|key| key.is_required).map(|key| key.name.to_owned()),
-        );
+        let mut required =
+            Vec::from_iter(keys.iter().filter(|it| it.is_required).map(|it| it.name));
         for (name, schema) in pinned.as_object().into_iter().flatten() {
             properties[name] = schema.clone();
-            required.extend(
-                (schema.get("const").is_some() && !required.contains(name)).then(|| name.clone()),
-            );
+            if schema.get("const").is_some() && !required.contains(&name.as_str()) {
+                required.push(name);
+            }
         }
         json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
     };
     let each = |schema: Value| json!({ "type": "object", "additionalProperties": schema });
     let is = |name: &str| json!({ "const": name });
 
-    let mut steps = Vec::from_iter(
-        events()
-            .into_iter()
-            .map(|on| table(&of_trigger(on), json!({ "kind": is("trigger"), "on": is(on) }))),
-    );
+    let trigger = |on| table(&of_trigger(on), json!({ "kind": is("trigger"), "on": is(on) }));
+    let mut steps = Vec::from_iter(events().into_iter().map(trigger));
     let routes = json!({ "type": "array", "items": table(ROUTE, json!({})) });
     steps.push(table(&of_kind("router"), json!({ "kind": is("router"), "routes": routes })));
     steps.push(table(&of_kind("terminal"), json!({ "kind": is("terminal") })));

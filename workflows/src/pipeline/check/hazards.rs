@@ -15,10 +15,8 @@ pub(super) fn check(plan: &Plan, source: &mut Source) {
             let shares = |other: &StepPlan| {
                 other.params.get(WORKTREE.name) == step.params.get(WORKTREE.name)
             };
-            let problem = match rivals(plan, &conditions, place)
-                .map(|it| &plan.steps[it])
-                .find(|it| shares(it))
-            {
+            let mut rivals = rivals(plan, &conditions, place).map(|it| &plan.steps[it]);
+            let problem = match rivals.find(|it| shares(it)) {
                 Some(rival) => format!(
                     "`{}` works in this writable worktree too. Put one after the other.",
                     rival.name
@@ -28,15 +26,14 @@ pub(super) fn check(plan: &Plan, source: &mut Source) {
                 }
                 None => continue,
             };
-            source.note(&["steps", &step.name, WORKTREE.name], problem);
+            source.note_step(&step.name, WORKTREE.name, problem);
         }
     }
 }
 
 /// After a gate that goes on when it is rejected, only a router's choice may lead to a body.
 fn check_way_past(gate: usize, plan: &Plan, source: &mut Source) {
-    let (name, follows) =
-        (&plan.steps[gate].name, |step: usize| plan.ancestors(step) >> gate & 1 == 1);
+    let (name, follows) = (&plan.steps[gate].name, |step: usize| plan.comes_before(gate, step));
     for (_, step) in plan.steps.iter().enumerate().filter(|(place, _)| follows(*place)) {
         let beside = step.after.iter().find(|before| **before != gate && !follows(**before));
         let problem = match (&step.kind, step.after.contains(&gate), beside) {
@@ -51,6 +48,6 @@ fn check_way_past(gate: usize, plan: &Plan, source: &mut Source) {
                 )
             }
         };
-        source.note(&["steps", &step.name, "after"], problem);
+        source.note_step(&step.name, "after", problem);
     }
 }

@@ -38,16 +38,18 @@ pub(super) fn read(given: &Map<String, Value>, source: &mut Source) -> BTreeMap<
     inputs
 }
 
-pub(super) fn check_names(inputs: &BTreeMap<String, Input>, given: &[&str]) -> Result<(), Text> {
-    if let Some(unknown) = given.iter().find(|name| !inputs.contains_key(**name)) {
-        let hint = hint(unknown, inputs.keys().map(String::as_str));
+/// The names in a step's `inputs`. `None` if a placeholder gives the whole table.
+pub(super) fn names_given(table: Option<&Value>) -> Option<Vec<String>> {
+    table.map_or(Some(Vec::new()), |table| Some(table.as_object()?.keys().cloned().collect()))
+}
+
+pub(super) fn check_names(inputs: &BTreeMap<String, Input>, given: &[String]) -> Result<(), Text> {
+    if let Some(unknown) = given.iter().find(|name| !inputs.contains_key(*name)) {
+        let hint = hint(unknown, inputs.keys());
         return Err(text!(input_unknown, name = Text::code(clip(unknown, 60))).and(hint));
     }
-    match inputs.iter().find(|(name, input)| input.is_required() && !given.contains(&name.as_str()))
-    {
-        Some((name, input)) => {
-            Err(text!(input_missing, name = Text::code(name), shape = &input.shape))
-        }
+    match inputs.iter().find(|(name, input)| input.is_required() && !given.contains(name)) {
+        Some((name, it)) => Err(text!(input_missing, name = Text::code(name), shape = &it.shape)),
         None => Ok(()),
     }
 }
@@ -57,7 +59,7 @@ pub(super) fn fill(
     inputs: &BTreeMap<String, Input>,
     mut given: Map<String, Value>,
 ) -> Result<Map<String, Value>, Text> {
-    check_names(inputs, &Vec::from_iter(given.keys().map(String::as_str)))?;
+    check_names(inputs, &Vec::from_iter(given.keys().cloned()))?;
     let filled = inputs.iter().map(|(name, input)| {
         let value = given.remove(name).or_else(|| input.default.clone()).unwrap_or_default();
         let typed = match &value {

@@ -24,9 +24,11 @@ use super::keys::{is_name, name_rule};
 use super::pins::Pins;
 use super::plan::{Plan, Reducer, StepPlan};
 use super::triggers::{On, Trigger};
+use crate::markdown::clip;
 use crate::{Text, english, text};
 
 const USUAL_PARALLEL: u64 = 8;
+const MAX_ABOUT_CHARS: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Finding {
@@ -39,7 +41,9 @@ pub struct Template {
     plan: Plan,
     stored_plan: String,
     description: String,
-    enabled: bool,
+    /// The description of a built-in template, as a message of the catalogue.
+    built_in_about: Option<Text>,
+    pub(super) enabled: bool,
     secret_env: Option<String>,
     inputs: BTreeMap<String, Input>,
     pub(super) triggers: Vec<Trigger>,
@@ -84,19 +88,18 @@ impl Template {
         source.verdict()?;
 
         let calls = plan.steps.iter().filter_map(|step| {
-            let inputs =
-                step.params.get("inputs").map_or(Some(Map::new()), |it| it.as_object().cloned());
             Some(Call {
                 line: source.line(&["steps", &step.name, "pipeline"]),
-                handles_failure: step.continue_on_fail || step.retry.is_some(),
+                handles_failure: step.handles_failure(),
                 pipeline: step.params.get("pipeline")?.as_str()?.into(),
-                inputs: inputs.map(|inputs| inputs.keys().cloned().collect()),
+                inputs: inputs::names_given(step.params.get("inputs")),
             })
         });
         Ok(Self {
             calls: calls.collect(),
             stored_plan: serde_json::json!(plan).to_string(),
             description: top.get("description").and_then(Value::as_str).unwrap_or_default().into(),
+            built_in_about: None,
             enabled: top.get("enabled").is_none_or(|enabled| enabled == true),
             plan,
             secret_env,
@@ -111,6 +114,16 @@ impl Template {
 
     pub fn description(&self) -> &str {
         &self.description
+    }
+
+    /// One line for a list that people read. Only that of a built-in template is translated.
+    pub fn about(&self) -> Option<Text> {
+        let own = || Some(clip(self.description.lines().next()?, MAX_ABOUT_CHARS).into());
+        self.built_in_about.clone().or_else(own)
+    }
+
+    pub(super) fn described_by(self, about: Text) -> Self {
+        Self { description: english(&about), built_in_about: Some(about), ..self }
     }
 
     pub fn secret_env(&self) -> Option<&str> {
@@ -153,10 +166,6 @@ impl Template {
         self.needs(Requirement::Approvers)
     }
 
-    pub(super) fn is_enabled(&self) -> bool {
-        self.enabled
-    }
-
     pub(super) fn stored_plan(&self, pins: Pins) -> String {
         match pins.is_empty() {
             true => self.stored_plan.clone(),
@@ -176,16 +185,13 @@ impl Template {
     }
 
     fn needs(&self, requirement: Requirement) -> bool {
-        let mut bodies =
-            self.plan.steps.iter().filter_map(|step| bodies::named(step.body.as_ref()?));
+        let mut bodies = self.plan.steps.iter().filter_map(bodies::of);
         bodies.any(|body| body.about().needs.contains(&requirement))
     }
 
     /// Itself, or in a pipeline that it calls.
     fn needs_a_person<'a>(&'a self, all: &'a PipelinePolicy, seen: &mut Vec<&'a str>) -> bool {
-        let is_once = |step: &StepPlan| {
-            step.body.as_deref().and_then(bodies::named).is_some_and(|body| body.is_once(step))
-        };
+        let is_once = |step| bodies::of(step).is_some_and(|body| body.is_once(step));
         if seen.contains(&self.name()) {
             return false;
         }
@@ -208,11 +214,8 @@ impl Template {
             called
                 .manual_trigger()
                 .ok_or(format!("{pipeline} has no trigger with on = \"manual\"."))?;
-            let given =
-                inputs.as_ref().map(|names| names.iter().map(String::as_str).collect::<Vec<_>>());
-            given
-                .map_or(Ok(()), |given| inputs::check_names(&called.inputs, &given))
-                .map_err(|it| english(&it))
+            let Some(given) = inputs else { return Ok(()) };
+            inputs::check_names(&called.inputs, given).map_err(|it| english(&it))
         };
         let finding = |call: &Call| Some(Finding { line: call.line, problem: check(call).err()? });
         self.calls.iter().filter_map(finding).collect()
@@ -226,20 +229,19 @@ fn read_reducers(
 ) -> BTreeMap<String, Reducer> {
     let mut reducers = BTreeMap::new();
     for (key, value) in given {
-        let read = grammar::REDUCER.check(value).map_err(|it| english(&it)).and_then(|()| {
-            let reducer =
-                serde_json::from_value(value.clone()).map_err(|error| error.to_string())?;
-            match inputs.get(key).is_none_or(|input| input.suits(reducer)) {
-                true => Ok(reducer),
-                false => {
-                    Err(format!("The input `{key}` has a type that this reducer cannot add to."))
-                }
-            }
-        });
-        match read {
+        match read_reducer(key, value, inputs.get(key)) {
             Ok(reducer) => drop(reducers.insert(key.clone(), reducer)),
             Err(problem) => source.note(&["reducers", key], problem),
         }
     }
     reducers
+}
+
+fn read_reducer(key: &str, value: &Value, input: Option<&Input>) -> Result<Reducer, String> {
+    grammar::REDUCER.check(value).map_err(|it| english(&it))?;
+    let reducer = serde_json::from_value(value.clone()).map_err(|error| error.to_string())?;
+    match input.is_none_or(|input| input.suits(reducer)) {
+        true => Ok(reducer),
+        false => Err(format!("The input `{key}` has a type that this reducer cannot add to.")),
+    }
 }

@@ -42,10 +42,8 @@ pub(super) fn check(
         let provided = Provided::from([("event".into(), owned(trigger.on.fields()))]);
         for key in ["when", "inputs", "repo", "dedupe"] {
             let value = &trigger.keys[key];
-            let names = value
-                .as_str()
-                .filter(|_| key == "when")
-                .map_or_else(|| names_in(value), names_in_expression);
+            let condition = value.as_str().filter(|_| key == "when");
+            let names = condition.map_or_else(|| names_in(value), names_in_expression);
             note_missing(names, &provided, plan, &["steps", &trigger.step, key], source);
         }
     }
@@ -62,37 +60,30 @@ pub(super) fn check(
                 }
             }
             Kind::ForEach { items, name: item, .. } => {
-                note_missing(
-                    names_in_expression(items),
-                    &provided,
-                    plan,
-                    &["steps", name, "items"],
-                    source,
-                );
-                check_key(item)
-                    .unwrap_or_else(|problem| source.note(&["steps", name, "as"], problem));
+                let path = ["steps", name, "items"];
+                note_missing(names_in_expression(items), &provided, plan, &path, source);
+                check_key(item).unwrap_or_else(|problem| source.note_step(name, "as", problem));
                 provided.extend([(item.clone(), None), ("index".into(), None)]);
             }
-            _ => {}
+            Kind::Trigger | Kind::Listen | Kind::Join | Kind::Terminal => {}
         }
-        let body = step.body.as_deref().and_then(bodies::named);
+        let body = bodies::of(step);
         let is_filled = |name: &str| {
             body.is_none_or(|body| {
                 bodies::all_keys(body).any(|key| key.name == name && key.takes_placeholders)
             })
         };
         for (key, value) in step.params.iter().filter(|(key, _)| is_filled(key)) {
-            if let (Kind::ForEach { name: item, .. }, true) = (&step.kind, key == CHECKOUT.name)
-                && names_in(value)
-                    .iter()
-                    .flatten()
-                    .any(|it| [item.as_str(), "index"].contains(&root(it)))
+            let names = names_in(value);
+            if key == CHECKOUT.name
+                && let Kind::ForEach { name: item, .. } = &step.kind
+                && names.iter().flatten().any(|it| [item.as_str(), "index"].contains(&root(it)))
             {
                 let problem = "A worktree is made once, so it cannot depend on the item. Call a pipeline for each item.";
-                source.note(&["steps", name, WORKTREE.name], problem);
+                source.note_step(name, WORKTREE.name, problem);
             }
             let key = if key == CHECKOUT.name { WORKTREE.name } else { key };
-            note_missing(names_in(value), &provided, plan, &["steps", name, key], source);
+            note_missing(names, &provided, plan, &["steps", name, key], source);
         }
     }
 }
@@ -105,28 +96,19 @@ fn provided_before(
 ) -> Provided {
     let ancestors = plan.ancestors(place);
     let before = || {
-        plan.steps
-            .iter()
-            .enumerate()
-            .filter(|(place, _)| ancestors >> place & 1 == 1)
-            .map(|it| it.1)
+        let places = (0..place).filter(|earlier| ancestors >> earlier & 1 == 1);
+        places.map(|earlier| &plan.steps[earlier])
     };
-    let mut provided: Provided = inputs
-        .keys()
-        .chain(
-            plan.reducers.keys().filter(|key| before().any(|step| step.save.as_ref() == Some(key))),
-        )
-        .map(|key| (key.clone(), None))
-        .collect();
+    let is_written = |key: &&String| before().any(|step| step.save.as_ref() == Some(key));
+    let open = inputs.keys().chain(plan.reducers.keys().filter(is_written));
+    let mut provided: Provided = open.map(|key| (key.clone(), None)).collect();
     let mut provide = |name: &str, fields: Option<BTreeSet<String>>| {
         let known = provided.entry(name.into()).or_insert(Some(BTreeSet::new()));
         *known = known.take().zip(fields).map(|(known, more)| &known | &more);
     };
     provide("run", owned(Some(&RUN_FIELDS)));
-    provide(
-        ERRORS,
-        Some(before().filter(|step| step.continue_on_fail).map(|it| it.name.clone()).collect()),
-    );
+    let may_fail = before().filter(|step| step.continue_on_fail);
+    provide(ERRORS, Some(may_fail.map(|step| step.name.clone()).collect()));
     for step in before() {
         if let Some(key) = &step.save {
             provide(key, fields_of(step));
@@ -138,8 +120,7 @@ fn provided_before(
 }
 
 fn fields_of(step: &StepPlan) -> Option<BTreeSet<String>> {
-    let body = bodies::named(step.body.as_ref()?)
-        .filter(|_| !matches!(step.kind, Kind::ForEach { .. }))?;
+    let body = bodies::of(step).filter(|_| !matches!(step.kind, Kind::ForEach { .. }))?;
     Some(body.fields(step)?.into_iter().collect())
 }
 
@@ -165,15 +146,11 @@ fn note_missing(
                     writer.name
                 )
             }
-            (None, ..) => format!(
-                "Nothing provides `{root}`.{}",
-                suggestion(root, provided.keys().map(String::as_str))
-            ),
+            (None, ..) => {
+                format!("Nothing provides `{root}`.{}", suggestion(root, provided.keys()))
+            }
             (Some(Some(fields)), Some(field), _) if !fields.contains(field) => {
-                format!(
-                    "`{root}` has no `{field}`.{}",
-                    suggestion(field, fields.iter().map(String::as_str))
-                )
+                format!("`{root}` has no `{field}`.{}", suggestion(field, fields))
             }
             _ => continue,
         };

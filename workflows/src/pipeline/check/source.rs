@@ -46,6 +46,10 @@ impl Source {
         self.findings.push(Finding { line: self.line(path), problem: english(&problem.into()) });
     }
 
+    pub(super) fn note_step(&mut self, step: &str, key: &str, problem: impl Into<Text>) {
+        self.note(&["steps", step, key], problem);
+    }
+
     /// Later checks would only repeat what is wrong so far.
     pub(super) fn verdict(&mut self) -> Result<(), Vec<Finding>> {
         self.findings.sort();
@@ -71,12 +75,8 @@ impl Source {
                 let hint = suggestion(name, keys.iter().map(|key| key.name));
                 format!("There is no key `{}` here.{hint}", clip(name, 60))
             };
-            match keys
-                .iter()
-                .find(|key| key.name == name)
-                .ok_or_else(unknown)
-                .and_then(|key| check(key, value))
-            {
+            let key = keys.iter().find(|key| key.name == name);
+            match key.ok_or_else(unknown).and_then(|key| check(key, value)) {
                 Ok(()) => drop(good.insert(name.clone(), value.clone())),
                 Err(problem) => self.note(&[path, &[name]].concat(), problem),
             }
@@ -121,20 +121,16 @@ impl Source {
             DeValue::Datetime(time) => Some(time.to_string().into()),
             DeValue::Table(table) => Some(self.read_table(table, path)),
             DeValue::Array(items) => {
-                let items = items.iter().enumerate();
-                Some(
-                    items
-                        .map(|(place, it)| self.read(&place.to_string(), it.span().start, it, path))
-                        .collect(),
-                )
+                let read = |(place, it): (usize, &Spanned<DeValue>)| {
+                    self.read(&place.to_string(), it.span().start, it, path)
+                };
+                Some(items.iter().enumerate().map(read).collect())
             }
         };
         path.pop();
         value.unwrap_or_else(|| {
-            self.findings.push(Finding {
-                line: self.line_at(at),
-                problem: "This number is out of range.".into(),
-            });
+            let problem = "This number is out of range.".into();
+            self.findings.push(Finding { line: self.line_at(at), problem });
             Value::Null
         })
     }
@@ -145,21 +141,17 @@ fn check(key: &Key, value: &Value) -> Result<(), String> {
     let unreadable = |problem| format!("`{name}` cannot be read: {}.", english(&problem));
     match value.as_str() {
         Some(expression) if key.shape == Shape::Expression => {
-            names_in_expression(expression).map(drop).map_err(unreadable)?
+            names_in_expression(expression).map_err(unreadable)?;
+            check_filters(&format!("{{{{ {expression} }}}}").into()).map_err(unreadable)?;
         }
-        _ if key.takes_placeholders => names_in(value).map(drop).map_err(unreadable)?,
+        _ if key.takes_placeholders => {
+            names_in(value).and_then(|_| check_filters(value)).map_err(unreadable)?;
+        }
         // A shell has its own uses for `{%`.
         Some(text) if text.contains("{{") && name != "description" && name != "default" => {
             return Err(format!("`{name}` takes no placeholders. {}.", key.about));
         }
         _ => {}
-    }
-    match value.as_str().filter(|_| key.shape == Shape::Expression) {
-        Some(expression) => {
-            check_filters(&format!("{{{{ {expression} }}}}").into()).map_err(unreadable)?
-        }
-        None if key.takes_placeholders => check_filters(value).map_err(unreadable)?,
-        None => {}
     }
     if key.is_open(value) && !key.needs_sole_placeholder(value) {
         Ok(())

@@ -29,10 +29,8 @@ pub(super) fn read(
 ) -> (Vec<Unsorted>, Vec<Trigger>) {
     let (mut steps, mut triggers) = (Vec::new(), Vec::new());
     if given.len() > MAX_STEPS {
-        source.note(
-            &["steps"],
-            format!("A pipeline has at most {MAX_STEPS} steps. Let it call another."),
-        );
+        let problem = format!("A pipeline has at most {MAX_STEPS} steps. Let it call another.");
+        source.note(&["steps"], problem);
         return (steps, triggers);
     }
     for (name, table) in worktrees {
@@ -48,15 +46,13 @@ pub(super) fn read(
         }
         let kind = table.get("kind").cloned().unwrap_or("listen".into());
         if let Err(problem) = KIND.check(&kind) {
-            source.note(&["steps", name, "kind"], problem);
+            source.note_step(name, "kind", problem);
         } else if kind == "trigger" {
             triggers.extend(triggers::read(name, table, inputs, source));
-            steps.push((
-                StepPlan { name: name.clone(), kind: Kind::Trigger, ..StepPlan::default() },
-                Vec::new(),
-            ));
+            let step = StepPlan { name: name.clone(), kind: Kind::Trigger, ..StepPlan::default() };
+            steps.push((step, Vec::new()));
         } else if table.get("on").is_some() {
-            source.note(&["steps", name, "on"], "Only a step with kind = \"trigger\" has `on`.");
+            source.note_step(name, "on", "Only a step with kind = \"trigger\" has `on`.");
         } else {
             steps.extend(step(name, kind.as_str().unwrap_or_default(), table, worktrees, source));
         }
@@ -71,9 +67,8 @@ fn step(
     worktrees: &Table,
     source: &mut Source,
 ) -> Option<Unsorted> {
-    let body = body_of(kind, given)
-        .map_err(|problem| source.note(&["steps", name, "body"], problem))
-        .ok()?;
+    let body =
+        body_of(kind, given).map_err(|problem| source.note_step(name, "body", problem)).ok()?;
     let own_keys = match (body, kind) {
         (Some(body), _) => body.about().keys,
         (_, "terminal") => grammar::TERMINAL,
@@ -115,27 +110,26 @@ fn step(
         params: own_keys.iter().filter_map(|key| table.remove_entry(key.name)).collect(),
     };
     if let Some(Err(problem)) = step.save.as_deref().filter(|save| is_name(save)).map(check_key) {
-        source.note(
-            &["steps", name, "save"],
+        source.note_step(
+            name,
+            "save",
             format!("{problem} Give the step another name, or a `save`."),
         );
     }
     if step.kind == Kind::Listen && after.len() > 1 {
-        source.note(
-            &["steps", name, "after"],
-            "A step that waits for several needs kind = \"join\".",
-        );
+        source.note_step(name, "after", "A step that waits for several needs kind = \"join\".");
     }
     if let Some(Err((key, problem))) = body.filter(|_| is_sound).map(|body| body.check(&step)) {
-        source.note(&["steps", name, key], problem);
+        source.note_step(name, key, problem);
     }
     if let Some(wanted) = text(&step.params, WORKTREE.name) {
         match worktrees.get(&wanted) {
             Some(table) => drop(step.params.insert(CHECKOUT.name.into(), table.clone())),
             None => {
-                let hint = suggestion(&wanted, worktrees.keys().map(String::as_str));
-                source.note(
-                    &["steps", name, WORKTREE.name],
+                let hint = suggestion(&wanted, worktrees.keys());
+                source.note_step(
+                    name,
+                    WORKTREE.name,
                     format!("There is no [worktrees.{wanted}].{hint}"),
                 );
             }

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::grammar;
-use super::inputs::{Input, check_names};
+use super::inputs::{Input, check_names, names_given};
 use super::source::Source;
 use crate::english;
 use crate::markdown::clip;
 use crate::pipeline::keys::{span, suggestion, text_of};
-use crate::pipeline::triggers::{FactKind, Missed, On, Trigger};
+use crate::pipeline::triggers::{Missed, On, Trigger};
 use crate::times::Times;
 
 pub(super) fn read(
@@ -25,23 +25,18 @@ pub(super) fn read(
             true => "`on` is missing.".into(),
             false => format!("There is no event `{}`.", clip(&on, 60)),
         };
-        source.note(&["steps", name, "on"], problem + &suggestion(&on, events));
+        source.note_step(name, "on", problem + &suggestion(&on, events));
         return None;
     }
     let table = Value::from(source.table(&["steps", name], given, &grammar::of_trigger(&on)));
-    let given_inputs = given.get("inputs").map_or(Some(Vec::new()), |given| {
-        Some(given.as_object()?.keys().map(String::as_str).collect())
-    });
-    if let Some(Err(problem)) =
-        given_inputs.filter(|_| on != "manual").map(|it| check_names(inputs, &it))
+    if on != "manual"
+        && let Some(names) = names_given(given.get("inputs"))
+        && let Err(problem) = check_names(inputs, &names)
     {
-        source.note(
-            &["steps", name, "inputs"],
-            format!("In this trigger's `inputs`: {}", english(&problem)),
-        );
+        let problem = format!("In this trigger's `inputs`: {}", english(&problem));
+        source.note_step(name, "inputs", problem);
     }
-    let on =
-        read_on(&on, &table).map_err(|(key, problem)| source.note(&["steps", name, key], problem));
+    let on = read_on(&on, &table).map_err(|(key, problem)| source.note_step(name, key, problem));
     Some(Trigger {
         step: name.into(),
         line: source.line(&["steps", name, "on"]),
@@ -52,11 +47,7 @@ pub(super) fn read(
 
 /// `None` if a key is wrong that has been noted already.
 fn read_on(on: &str, keys: &Value) -> Result<Option<On>, (&'static str, String)> {
-    let missed = match keys["missed"].as_str() {
-        Some("skip") => Missed::Skip,
-        Some("all") => Missed::All,
-        _ => Missed::Once,
-    };
+    let missed = text_of(&keys["missed"]).parse().unwrap_or(Missed::Once);
     Ok(match (on, keys["cron"].as_str()) {
         ("manual", _) => Some(On::Manual),
         ("webhook", _) => Some(On::Webhook),
@@ -68,12 +59,10 @@ fn read_on(on: &str, keys: &Value) -> Result<Option<On>, (&'static str, String)>
         },
         (_, Some(pattern)) => {
             let zone = keys["timezone"].as_str().unwrap_or("UTC");
-            Some(On::Clock(
-                Times::cron(pattern, zone).map_err(|(key, it)| (key, english(&it)))?,
-                missed,
-            ))
+            let times = Times::cron(pattern, zone).map_err(|(key, it)| (key, english(&it)))?;
+            Some(On::Clock(times, missed))
         }
-        _ => FactKind::ALL.into_iter().find(|kind| kind.name() == on).map(On::Fact),
+        _ => on.parse().ok().map(On::Fact),
     })
 }
 
@@ -82,13 +71,10 @@ pub(super) fn check_together(triggers: &[Trigger], has_secret: bool, source: &mu
         let is_second =
             triggers[..place].iter().any(|other| other.on.to_string() == on.to_string());
         if is_second && matches!(on, On::Manual | On::Webhook) {
-            source.note(
-                &["steps", step, "on"],
-                format!("A pipeline has at most one `{on}` trigger."),
-            );
+            source.note_step(step, "on", format!("A pipeline has at most one `{on}` trigger."));
         } else if matches!(on, On::Webhook) && !has_secret {
             let problem = "A webhook needs `secret_env` at the top of the file: the name of the variable with its secret.";
-            source.note(&["steps", step, "on"], problem);
+            source.note_step(step, "on", problem);
         }
     }
 }

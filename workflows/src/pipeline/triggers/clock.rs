@@ -12,7 +12,8 @@ use crate::times::{MAX_MADE_UP, Times};
 /// A time that is noticed later than this has been missed.
 const GRACE: Duration = Duration::from_mins(1);
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub(in crate::pipeline) enum Missed {
     Skip,
     /// One run for all of them.
@@ -38,12 +39,8 @@ impl<'a> Schedule<'a> {
 
     /// The name under which its last time is kept. A changed schedule starts afresh.
     pub fn cursor(&self) -> String {
-        format!(
-            "clock/{}/{}/{}",
-            self.armed.installed.template.name(),
-            self.armed.trigger.step,
-            self.times
-        )
+        let Armed { installed, trigger } = self.armed;
+        format!("clock/{}/{}/{}", installed.template.name(), trigger.step, self.times)
     }
 
     pub fn next(&self, last: Timestamp) -> Option<Timestamp> {

@@ -1,6 +1,7 @@
 //! What has happened, in terms that name no service.
 
 use serde_json::{Value, json};
+use strum::{Display, EnumString, VariantNames};
 use tollgate_events::forge::Repo;
 use tollgate_events::run::{Person, RunEvent, Status};
 use tollgate_events::{Family, Record, Spent, Timestamp, WorkflowId};
@@ -13,7 +14,9 @@ use crate::{Policy, account_of_day, english};
 /// How many triggers in a row may each be fired by the run of the one before.
 const MAX_DEPTH: u32 = 3;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// Its name is a trigger's `on`, and a part of stored idempotency keys.
+#[derive(Clone, Copy, Debug, PartialEq, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case")]
 pub enum FactKind {
     PrOpened,
     /// It has a new head.
@@ -25,8 +28,8 @@ pub enum FactKind {
     WorkflowCompleted,
     WorkflowFailed,
     WorkflowCancelled,
-    Message,
     BudgetThreshold,
+    Message,
     RepoAdded,
 }
 
@@ -52,41 +55,12 @@ pub enum Happening {
 }
 
 impl FactKind {
-    const OF_A_FORGE: [Self; 6] = [
-        Self::PrOpened,
-        Self::PrChanged,
-        Self::PrMerged,
-        Self::IssueCreated,
-        Self::IssueAssigned,
-        Self::IssueClosed,
-    ];
     pub const OF_THE_LOG: [Self; 4] = [
         Self::WorkflowCompleted,
         Self::WorkflowFailed,
         Self::WorkflowCancelled,
         Self::BudgetThreshold,
     ];
-    pub(in crate::pipeline) const ALL: [Self; 12] = {
-        let ([a, b, c, d, e, f], [g, h, i, j]) = (Self::OF_A_FORGE, Self::OF_THE_LOG);
-        [a, b, c, d, e, f, g, h, i, j, Self::Message, Self::RepoAdded]
-    };
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::PrOpened => "pr_opened",
-            Self::PrChanged => "pr_changed",
-            Self::PrMerged => "pr_merged",
-            Self::IssueCreated => "issue_created",
-            Self::IssueAssigned => "issue_assigned",
-            Self::IssueClosed => "issue_closed",
-            Self::WorkflowCompleted => "workflow_completed",
-            Self::WorkflowFailed => "workflow_failed",
-            Self::WorkflowCancelled => "workflow_cancelled",
-            Self::Message => "message",
-            Self::BudgetThreshold => "budget_threshold",
-            Self::RepoAdded => "repo_added",
-        }
-    }
 
     pub(super) fn fields(self) -> &'static [&'static str] {
         match self {
@@ -96,7 +70,12 @@ impl FactKind {
             Self::Message => &["channel", "user", "text", "id"],
             Self::BudgetThreshold => &["percent", "spent_usd", "budget_usd"],
             Self::RepoAdded => &["repo"],
-            _ => &[
+            Self::PrOpened
+            | Self::PrChanged
+            | Self::PrMerged
+            | Self::IssueCreated
+            | Self::IssueAssigned
+            | Self::IssueClosed => &[
                 "number",
                 "title",
                 "body",
@@ -123,15 +102,8 @@ impl FactKind {
 
 impl Fact {
     fn new(kind: FactKind, which: &str, repo: Option<Repo>, event: Value) -> Self {
-        Self {
-            kind,
-            key: format!("{}/{which}", kind.name()),
-            caused_by: None,
-            occurred_at: None,
-            repo,
-            event,
-            depth: 0,
-        }
+        let key = format!("{kind}/{which}");
+        Self { kind, key, caused_by: None, occurred_at: None, repo, event, depth: 0 }
     }
 
     /// `occasion` tells apart the times that the same thing can happen to one item, such as the new
@@ -145,12 +117,8 @@ impl Fact {
     ) -> Self {
         let mut event = json!(item);
         (event["repo"], event["assignee"]) = (json!(repo.name), json!(assignee));
-        Self::new(
-            kind,
-            &format!("{}/{}/{occasion}", repo.name, item.number),
-            Some(repo.clone()),
-            event,
-        )
+        let which = format!("{}/{}/{occasion}", repo.name, item.number);
+        Self::new(kind, &which, Some(repo.clone()), event)
     }
 
     /// A person's, at the top of a channel.
@@ -206,12 +174,8 @@ impl Fact {
             firing.start.occurred_at = self.occurred_at;
             Some(firing)
         };
-        policy
-            .pipelines
-            .listeners(self.kind)
-            .filter(|armed| self.concerns(*armed))
-            .filter_map(fire)
-            .collect()
+        let listeners = policy.pipelines.listeners(self.kind);
+        listeners.filter(|armed| self.concerns(*armed)).filter_map(fire).collect()
     }
 
     fn concerns(&self, Armed { installed, trigger }: Armed) -> bool {
@@ -228,15 +192,12 @@ impl Happening {
         record.events.iter().filter_map(|stored| {
             let became = |kind| Some(Self::Became(record.workflow, kind));
             match RunEvent::decode(stored).ok()?? {
-                RunEvent::Progressed { status: Status::Completed, .. } => {
-                    became(FactKind::WorkflowCompleted)
-                }
-                RunEvent::Progressed { status: Status::Failed, .. } => {
-                    became(FactKind::WorkflowFailed)
-                }
-                RunEvent::Progressed { status: Status::Cancelled, .. } => {
-                    became(FactKind::WorkflowCancelled)
-                }
+                RunEvent::Progressed { status, .. } => match status {
+                    Status::Completed => became(FactKind::WorkflowCompleted),
+                    Status::Failed => became(FactKind::WorkflowFailed),
+                    Status::Cancelled => became(FactKind::WorkflowCancelled),
+                    _ => None,
+                },
                 RunEvent::ModelCalled { .. } | RunEvent::Spent { .. } => {
                     Some(Self::Spent(record.at))
                 }

@@ -19,9 +19,8 @@ pub use fact::{Fact, FactKind, Happening};
 
 use super::bag::View;
 use super::expression::{fill, holds};
-use super::keys::text_of;
+use super::keys::{in_key, text_of};
 use super::order::Fired;
-use super::pins::Pins;
 use super::{Installed, Params, PipelinePolicy};
 use crate::markdown::clip;
 use crate::times::Times;
@@ -95,10 +94,10 @@ impl PipelinePolicy {
 }
 
 /// A webhook request does not say whether it is sent again. GitHub can do that for this long.
-const MAX_REDELIVERY_AGE: Duration = Duration::from_hours(3 * 24);
+const MAX_RESEND_AGE: Duration = Duration::from_hours(3 * 24);
 
 impl Hook<'_> {
-    /// `None` if the trigger's `when` does not hold. What tells requests apart is the template's
+    /// `None` if the trigger's `when` does not hold. The idempotency key comes from the template's
     /// `dedupe`, or else the sender's `id`, or else the payload itself.
     pub fn firing(
         &self,
@@ -108,24 +107,23 @@ impl Hook<'_> {
         policy: &Policy,
     ) -> Result<Option<Firing>, Text> {
         let key = match (self.0.trigger.keys.get("dedupe"), id) {
-            (Some(_), _) if self.0.is_wanted(&view(&payload)) == Ok(false) => return Ok(None),
-            (Some(dedupe), _) => text_of(
-                &fill(dedupe, &view(&payload)).map_err(|problem| in_key("dedupe", problem))?,
-            ),
+            (Some(dedupe), _) => {
+                let view = view(&payload);
+                if self.0.is_wanted(&view) == Ok(false) {
+                    return Ok(None);
+                }
+                text_of(&fill(dedupe, &view).map_err(|problem| in_key("dedupe", problem))?)
+            }
             (None, Some(id)) => id.into(),
             (None, None) => payload.to_string(),
         };
         let key = format!("{:?}", Digest::of(&key));
         let mut firing = self.0.fire(&key, payload, None, None, policy);
         if let Some(firing) = &mut firing {
-            firing.start.caused_at = Some(now - MAX_REDELIVERY_AGE);
+            firing.start.caused_at = Some(now - MAX_RESEND_AGE);
         }
         Ok(firing)
     }
-}
-
-fn in_key(key: &str, problem: Text) -> Text {
-    text!(pipeline_in_key, key = Text::code(key), problem)
 }
 
 fn view(event: &Value) -> View {
@@ -139,6 +137,11 @@ impl<'a> Armed<'a> {
 
     fn repos(self, policy: &Policy) -> impl Iterator<Item = &Repo> {
         policy.repos.iter().map(|it| &it.repo).filter(move |repo| self.installed.is_for(repo))
+    }
+
+    /// A gate does too, since approvers belong to a repository.
+    fn depends_on_repo(self) -> bool {
+        self.installed.template.needs_repo() || self.installed.template.has_gate()
     }
 
     fn is_wanted(self, view: &View) -> Result<bool, Text> {
@@ -163,24 +166,16 @@ impl<'a> Armed<'a> {
         let filled = |key| fill(&keys[key], &view).map_err(|problem| in_key(key, problem));
         let repo = filled("repo").and_then(|named| self.choose_repo(&named, repo, channel, policy));
         let inputs = filled("inputs").map(|inputs| inputs.as_object().cloned().unwrap_or_default());
-        let problem = wanted.err().or(repo.clone().err()).or(inputs.clone().err());
+        let problem =
+            wanted.as_ref().err().or(repo.as_ref().err()).or(inputs.as_ref().err()).cloned();
         let repo = repo.ok().flatten();
         let problem = problem.map(|problem| policy.language(repo.as_ref()).plain(&problem));
-        let origin = Origin {
-            person: Person::system(),
-            place: self.place(repo.as_ref(), channel, policy),
-            repo,
-        };
+        let place = self.place(repo.as_ref(), channel, policy);
         let fired = Some(Fired { step: self.trigger.step.clone(), event, problem });
-        let params = Params {
-            pins: Pins::default(),
-            name: name.into(),
-            inputs: inputs.unwrap_or_default(),
-            fired,
-            ..Params::default()
-        };
+        let inputs = inputs.unwrap_or_default();
+        let params = Params { name: name.into(), inputs, fired, ..Params::default() };
         Some(Firing {
-            start: params.start(origin),
+            start: params.start(Origin { person: Person::system(), place, repo }),
             idempotency_key: format!("trigger/{name}/{}/{key}", self.trigger.step),
         })
     }
@@ -201,18 +196,13 @@ impl<'a> Armed<'a> {
                 Ok(Some(found.ok_or(text!(trigger_other_repo, repo = clip(name, 150)))?.clone()))
             }
             (_, Some(repo), _) | (_, _, &[repo]) => Ok(Some(repo.clone())),
-            (_, _, [_, ..])
-                if self.installed.template.needs_repo() || self.installed.template.has_gate() =>
-            {
-                Err(text!(trigger_several_repos))
-            }
+            (_, _, [_, ..]) if self.depends_on_repo() => Err(text!(trigger_several_repos)),
             _ => Ok(None),
         }
     }
 
     fn place(self, repo: Option<&Repo>, channel: Option<&str>, policy: &Policy) -> Place {
-        let template = &self.installed.template;
-        let of_repo = repo.filter(|_| template.needs_repo() || template.has_gate());
+        let of_repo = repo.filter(|_| self.depends_on_repo());
         let of_repo = of_repo.and_then(|repo| policy.of(repo).channel_ids().next().cloned());
         let chosen = self.installed.channel.clone().or(channel.map(String::from)).or(of_repo);
         match chosen.or(policy.pipelines.ops_channel.clone()).filter(|_| policy.pipelines.has_chat)
@@ -241,7 +231,7 @@ impl fmt::Display for On {
             Self::Manual => f.write_str("manual"),
             Self::Webhook => f.write_str("webhook"),
             Self::Clock(times, _) => times.fmt(f),
-            Self::Fact(kind) => f.write_str(kind.name()),
+            Self::Fact(kind) => kind.fmt(f),
         }
     }
 }

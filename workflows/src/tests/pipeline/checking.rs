@@ -57,6 +57,7 @@ fn a_mistake_in_a_step_is_named_with_its_line() {
             "without an approval",
         ),
         (r#"after = "a", body = "set", value = "{{ a | uper }}""#, "unknown filter"),
+        (r#"after = "a", body = "set", value = "{{ 'no_id' | message }}""#, "no message `no_id`"),
         (
             r#"after = "a", kind = "router", routes = [{ when = "a is evn", to = [] }], default = []"#,
             "unknown test",
@@ -193,10 +194,12 @@ fn a_call_of_another_pipeline_is_checked_against_that() {
 fn the_built_in_templates_pass_the_check_and_the_json_schema() {
     let validator = Schema::new(json_schema()).unwrap();
     let fits = |text: &str| validator.check(&toml::from_str(text).unwrap()).is_ok();
-    for (name, text) in BUILT_IN {
-        let template = Template::read(name, text).unwrap_or_else(|it| panic!("{name}: {it:?}"));
-        let translated = crate::pipeline::about(name, template.description());
-        assert!(matches!(translated, crate::Text::Message { .. }), "{name}");
+    for built_in in BUILT_IN {
+        let (name, text) = (built_in.name, &built_in.copy());
+        let template = built_in.read().unwrap_or_else(|it| panic!("{name}: {it:?}"));
+        assert!(matches!(template.about(), Some(crate::Text::Message { .. })), "{name}");
+        let copy = Template::read(name, text).unwrap();
+        assert_eq!(copy.about(), Some(template.description().into()), "{name}");
         assert!(fits(text), "{name}");
         assert!(!fits(&text.replacen("body =", "bdoy =", 1)), "{name}");
     }
@@ -211,7 +214,8 @@ proptest::proptest! {
         from: proptest::sample::Index,
         to: Option<proptest::sample::Index>,
     ) {
-        let mut lines = Vec::from_iter(which.get(BUILT_IN).1.lines());
+        let text = which.get(BUILT_IN).copy();
+        let mut lines = Vec::from_iter(text.lines());
         let line = lines.remove(from.index(lines.len()));
         to.into_iter().for_each(|to| lines.insert(to.index(lines.len()), line));
         for finding in Template::read("p", &lines.join("\n")).err().unwrap_or_default() {

@@ -208,3 +208,11 @@ fn a_child_that_a_person_has_cancelled_is_neither_retried_nor_passed_over() {
     };
     story.when(input(Input::ChildEnded { child, end })).then_is(Status::Failed).then_runs(&[]);
 }
+
+#[test]
+fn a_message_that_no_catalogue_has_fails_its_step_and_is_named() {
+    let steps = r#"a: after = "start", body = "set", value = "{{ ('no_' ~ 'id') | message }}", continue_on_fail = true
+        b: after = "a", kind = "terminal", result = ["{{ errors.a }}", "{{ 'notes_new' | message }}"]"#;
+    let error = "In `value`, invalid operation: there is no message `no_id`.";
+    running("", steps).then_gives(json!([error, "New"]));
+}
