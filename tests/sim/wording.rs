@@ -1,9 +1,9 @@
 //! Reading what Tollgate shows, in whichever language the run has. In Korean, every English phrase
 //! has to have come from outside: from a person, a service or the config.
 
-use std::collections::BTreeSet;
 use std::fmt::Debug;
 
+use tollgate_cases::{EnglishDetector, without_code};
 use tollgate_workflows::card::{Card, Form};
 use tollgate_workflows::{Language, Text};
 
@@ -16,32 +16,21 @@ pub(crate) const ANY: &str = "…ANY…";
 const PARSER_WORDS: &str = "unknown field, missing field, expected one of";
 
 pub(crate) struct Wording {
-    /// Each pair of English words that has come from outside.
-    outside: BTreeSet<String>,
+    /// It allows each pair of English words that has come from outside.
+    detector: EnglishDetector,
 }
 
 impl Default for Wording {
     fn default() -> Self {
-        Self { outside: word_pairs(PARSER_WORDS).collect() }
+        let mut detector = EnglishDetector::of_pairs();
+        detector.allow(PARSER_WORDS);
+        Self { detector }
     }
 }
 
 /// Whether the message is in what is shown, as plain text or as Markdown.
 pub(crate) fn shows(shown: &str, message: &Text, language: Language) -> bool {
     language.plain(message).split(ANY).all(|part| shown.contains(part))
-}
-
-fn word_pairs(text: &str) -> impl Iterator<Item = String> {
-    text.split(|c: char| !c.is_ascii_alphabetic() && c != ' ').flat_map(|phrase| {
-        let words = Vec::from_iter(phrase.split_whitespace());
-        Vec::from_iter(words.windows(2).map(|pair| pair.join(" ")))
-    })
-}
-
-/// The Markdown without its code, which is a command, a name or the output of a program.
-fn prose(markdown: &str) -> String {
-    let outside_blocks = markdown.split("```").step_by(2);
-    Vec::from_iter(outside_blocks.flat_map(|text| text.split('`').step_by(2))).join("\n")
 }
 
 impl World {
@@ -51,7 +40,7 @@ impl World {
 
     pub(crate) fn note_outside_words(&mut self, value: &impl Debug) {
         if !self.is_english() {
-            self.wording.outside.extend(word_pairs(&format!("{value:?}")));
+            self.wording.detector.allow(&format!("{value:?}"));
         }
     }
 
@@ -85,12 +74,8 @@ impl World {
         if self.is_english() {
             return;
         }
-        let prose = prose(markdown);
-        // A text that was cut short ends in the start of a pair.
-        let outside = &self.wording.outside;
-        let is_outside =
-            |pair: &String| outside.contains(pair) || outside.iter().any(|it| it.starts_with(pair));
-        let english = word_pairs(&prose).find(|pair| !is_outside(pair));
+        let prose = without_code(markdown);
+        let english = self.wording.detector.find(&prose).into_iter().next();
         // A missing message shows its id, as in `gate_open`, and a missing argument its name.
         let is_id = |word: &&str| {
             word.contains('_') && word.chars().all(|c| c.is_ascii_lowercase() || "_\\".contains(c))

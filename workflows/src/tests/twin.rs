@@ -1,12 +1,12 @@
 //! Every story is also told to a twin whose team reads Korean. The twin has to decide the same, and
 //! must show people no English word that the story itself has not supplied.
 
-use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::fs;
 use std::sync::LazyLock;
 
 use pulldown_cmark::{Event, Tag, TagEnd};
+use tollgate_cases::EnglishDetector;
 
 use super::steps::{APPROVER, OPERATOR, answer};
 use super::story::id;
@@ -21,19 +21,27 @@ const KEYWORDS: &str = "Closes Refs feat fix refactor Feature Bug Refactor proce
 /// It breaks up a keyword that would close an issue.
 const WORD_JOINER: char = '\u{2060}';
 
-/// The names that the Korean catalogue spells in English. It has a test of its own.
-static NAMES: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
+/// It allows the names that the Korean catalogue spells in English. That has a test of its own.
+static DETECTOR: LazyLock<EnglishDetector> = LazyLock::new(|| {
     let syntax = compile(r"(?m)^#.*|^\w+ =|\$\w+|`[^`]*`|\*\[other\]");
     let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/text/locales/ko")).unwrap();
     let all = String::from_iter(files.map(|it| fs::read_to_string(it.unwrap().path()).unwrap()));
-    words(&syntax.replace_all(&all, " ")).chain(words(KEYWORDS)).collect()
+    let mut detector = EnglishDetector::of_words();
+    detector.allow(&syntax.replace_all(&all, " "));
+    detector.allow(KEYWORDS);
+    detector
 });
 
-#[derive(Default)]
 pub(super) struct Twin {
     run: Option<Box<dyn Instance>>,
-    /// The words that came from people, models, services and the config.
-    supplied: BTreeSet<String>,
+    /// It also allows the words that came from people, models, services and the config.
+    detector: EnglishDetector,
+}
+
+impl Default for Twin {
+    fn default() -> Self {
+        Self { run: None, detector: DETECTOR.clone() }
+    }
 }
 
 pub(super) fn korean() -> Language {
@@ -84,7 +92,7 @@ impl Twin {
     pub(super) fn supply(&mut self, value: &impl Debug) {
         let debug = format!("{value:?}").replace(r"\n", " ").replace(r"\\", " ");
         let debug = debug.replace("\\\"", " ");
-        self.supplied.extend(debug.split('"').skip(1).step_by(2).flat_map(words));
+        debug.split('"').skip(1).step_by(2).for_each(|text| self.detector.allow(text));
     }
 
     /// Code and addresses do not count.
@@ -95,19 +103,13 @@ impl Twin {
                 Event::Start(Tag::CodeBlock(_)) => is_code = true,
                 Event::End(TagEnd::CodeBlock) => is_code = false,
                 Event::Text(text) if !is_code => {
-                    found.extend(words(&text.replace(WORD_JOINER, "")))
+                    found.extend(self.detector.find(&text.replace(WORD_JOINER, "")))
                 }
                 _ => {}
             }
         }
-        found.retain(|word| !self.supplied.contains(word) && !NAMES.contains(word));
         found
     }
-}
-
-fn words(text: &str) -> impl Iterator<Item = String> {
-    let is_word = |it: &&str| it.len() > 2 && it.chars().all(|c| c.is_ascii_alphabetic());
-    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(is_word).map(String::from)
 }
 
 fn event_names(decision: &Result<Decision, Refusal>) -> Option<Vec<&str>> {
