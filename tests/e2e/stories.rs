@@ -17,7 +17,12 @@ async fn a_feature_becomes_an_issue_only_once_accepted_over_either_transport() {
         assert_eq!(card.buttons(), ["accept", "revise", "edit", "restart", "cancel"]);
         assert_has(
             &card.text(),
-            &["Export orders as CSV", "A date filter", "Which time zone?", "Ordering"],
+            &[
+                "Export orders as CSV",
+                "A date filter",
+                "Which time zone?",
+                "Ordering: It owns the data.",
+            ],
         );
         assert!(world.repo.created().is_empty());
 

@@ -16,7 +16,7 @@ async fn a_request_becomes_an_issue_by_token_and_as_an_app() {
         let stage = Stage::new(credential).await;
         stage.request("fix").await;
         let card = stage.card("accept").await;
-        assert_has(&card.text(), &["The export drops refunds", "Ordering"]);
+        assert_has(&card.text(), &["The export drops refunds", "Ordering: It owns the data."]);
         assert_has(&stage.model.requests("bounded_contexts")[0].text, &["Invoices and refunds."]);
         assert_eq!(stage.emulator.issues().await, Vec::<Value>::new());
 
