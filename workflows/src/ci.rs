@@ -59,15 +59,12 @@ pub(crate) fn link(run: &CiRun) -> Text {
 
 fn state_of(run: CiRun, Started { name, commit, until, .. }: Started, now: Timestamp) -> RunState {
     let link = link(&run);
+    // A forge starts a run from a ref, which can move at the last moment.
+    let is_of_other_commit = commit.zip(run.commit.clone()).is_some_and(|(ours, its)| ours != its);
     RunState::Failed(match run.conclusion.as_deref() {
         None if until.is_none_or(|until| now <= until) => return RunState::Running,
         None => text!(ci_too_long, name, link),
-        // A forge starts a run from a ref, which can move at the last moment.
-        Some("success")
-            if commit.zip(run.commit.clone()).is_some_and(|(ours, its)| ours != its) =>
-        {
-            text!(ci_other_commit, name, link)
-        }
+        Some("success") if is_of_other_commit => text!(ci_other_commit, name, link),
         Some("success") => return RunState::Succeeded(run),
         Some(conclusion) => {
             let jobs = run.failed_jobs.iter().map(|job| text!(ci_job_failed, job));

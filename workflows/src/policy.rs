@@ -135,11 +135,7 @@ impl Policy {
 
     /// The repositories that may be asked for in a channel.
     pub fn repos_in(&self, channel: &str) -> Vec<&Repo> {
-        self.repos
-            .iter()
-            .filter(|policy| policy.is_open_to(channel))
-            .map(|policy| &policy.repo)
-            .collect()
+        self.repos.iter().filter(|it| it.is_open_to(channel)).map(|it| &it.repo).collect()
     }
 }
 

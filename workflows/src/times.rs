@@ -50,11 +50,8 @@ impl Times {
             Self::Every(every) => {
                 let every = every.as_millis() as u64;
                 let passed = (now.0 - last.0) / every;
-                (1..=passed)
-                    .rev()
-                    .take(MAX_MADE_UP)
-                    .map(|count| Timestamp(last.0 + count * every))
-                    .collect()
+                let counts = (1..=passed).rev().take(MAX_MADE_UP);
+                counts.map(|count| Timestamp(last.0 + count * every)).collect()
             }
             // Forwards, since only that way does the library settle the hours that a change of the
             // clocks skips or repeats. Years of missed minutes are not walked through.
@@ -82,11 +79,7 @@ fn time_zone(name: &str) -> Result<TimeZone, Text> {
 pub(crate) fn read_local(time: &str, zone: &str) -> Result<Timestamp, Text> {
     let unreadable = || text!(time_not_local, time = Text::code(clip(time, 60)));
     let zoned = time_zone(zone)?.to_timestamp(time.parse().map_err(|_| unreadable())?);
-    zoned
-        .ok()
-        .and_then(|it| it.as_millisecond().try_into().ok())
-        .map(Timestamp)
-        .ok_or_else(unreadable)
+    zoned.ok().and_then(from_jiff).ok_or_else(unreadable)
 }
 
 /// As in `Sunday 2027-01-31 09:00 Asia/Seoul`.
@@ -105,7 +98,11 @@ fn zoned(time: Timestamp, zone: &TimeZone) -> Option<jiff::ZonedDateTime> {
 }
 
 fn unzoned(time: &jiff::ZonedDateTime) -> Option<Timestamp> {
-    time.timestamp().as_millisecond().try_into().ok().map(Timestamp)
+    from_jiff(time.timestamp())
+}
+
+fn from_jiff(time: jiff::Timestamp) -> Option<Timestamp> {
+    time.as_millisecond().try_into().ok().map(Timestamp)
 }
 
 impl fmt::Display for Times {
@@ -121,6 +118,5 @@ impl fmt::Display for Times {
 
 /// With `Z` or an offset, as in `2026-01-31T12:00:00Z`.
 pub(crate) fn parse(text: &str) -> Option<Timestamp> {
-    let time: jiff::Timestamp = text.trim().parse().ok()?;
-    Some(Timestamp(time.as_millisecond().try_into().unwrap_or(0)))
+    Some(from_jiff(text.trim().parse().ok()?).unwrap_or(Timestamp(0)))
 }

@@ -9,13 +9,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tollgate_events::run::{FailureKind, Lineage, Origin, Person, Posted, Usage};
 use tollgate_events::{Revision, Source, Text, Timestamp, WorkflowId};
-
+use tollgate_text::markdown::visible;
 use tollgate_text::text;
 
 use crate::card::TICKED;
 use crate::effect::{Failure, Outcome};
 use crate::{Refusal, Workflow};
-use tollgate_text::markdown::visible;
 
 /// For a request, and for one round of feedback.
 pub const MAX_TEXT_CHARS: usize = 50_000;

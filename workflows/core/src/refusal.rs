@@ -68,11 +68,8 @@ impl Refusal {
             Self::Ended(Status::Cancelled) => text!(refused_cancelled),
             Self::Ended(_) => text!(refused_completed),
             Self::NoSuchChoice { choice, choices } => {
-                text!(
-                    refused_no_such_choice,
-                    choice = Text::code(choice),
-                    all = Text::commas(choices)
-                )
+                let (choice, all) = (Text::code(choice), Text::commas(choices));
+                text!(refused_no_such_choice, choice, all)
             }
             Self::NothingToRetry => text!(refused_nothing_to_retry),
             Self::Invalid { problem, .. } => problem.clone(),

@@ -41,7 +41,7 @@ pub fn parse<T: DeserializeOwned + JsonSchema>(reply: &Reply) -> Result<T, Refus
         if let (Some(max), Some(items)) = (property["maxItems"].as_u64(), value[name].as_array())
             && items.len() as u64 > max
         {
-            return Err(Refusal::invalid(text!(reply_too_many_items, name, max)));
+            return Err(text!(reply_too_many_items, name, max).into());
         }
     }
     serde_path_to_error::deserialize(value).map_err(mismatch)
@@ -49,11 +49,10 @@ pub fn parse<T: DeserializeOwned + JsonSchema>(reply: &Reply) -> Result<T, Refus
 
 pub fn object(text: &str, truncated: bool) -> Result<Value, Refusal> {
     if truncated {
-        return Err(Refusal::invalid(text!(reply_cut_off)));
+        return Err(text!(reply_cut_off).into());
     }
     if text.chars().nth(MAX_REPLY_CHARS).is_some() {
-        let problem = text!(reply_too_long, limit = MAX_REPLY_CHARS);
-        return Err(Refusal::invalid(problem));
+        return Err(text!(reply_too_long, limit = MAX_REPLY_CHARS).into());
     }
     let value: Value =
         serde_json::from_str(text).map_err(|e| text!(reply_not_json, detail = e.to_string()))?;

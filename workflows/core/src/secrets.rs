@@ -30,23 +30,21 @@ impl Secrets {
 
     pub fn redact(&self, text: &str) -> String {
         let mut text = text.to_owned();
-        self.hide(&mut text);
+        self.hide_all([&mut text]);
         text
     }
 
-    /// Returns whether it held any.
-    fn hide(&self, text: &mut String) -> bool {
+    /// Returns whether they held any.
+    fn hide_all<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) -> bool {
         let mut has_changed = false;
-        for (name, value) in self.exposed() {
-            if text.contains(value) {
-                (*text, has_changed) = (text.replace(value, &format!("[{name}]")), true);
+        for text in texts {
+            for (name, value) in self.exposed() {
+                if text.contains(value) {
+                    (*text, has_changed) = (text.replace(value, &format!("[{name}]")), true);
+                }
             }
         }
         has_changed
-    }
-
-    fn hide_all<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) -> bool {
-        texts.into_iter().filter_map(|text| self.hide(text).then_some(())).count() > 0
     }
 
     /// Hides them in every text that people, repositories and services can have written.

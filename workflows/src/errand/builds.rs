@@ -5,9 +5,9 @@ use tollgate_events::Timestamp;
 use tollgate_events::errand::{Build, ErrandEvent as Event, Order, Task, When};
 use tollgate_events::run::Choice;
 
-use super::{Activity, Command, Commands, Errand, Gate, Stage, Work, card, launch};
+use super::{Activity, Command, Commands, Errand, Gate, Stage, Work, launch};
 use crate::ci::{self, RunState};
-use crate::effect::{CiRun, Dispatch, Dispatched, FindCiRun, PostQrCode};
+use crate::effect::{CiRun, Dispatch, Dispatched, FindCiRun, PostQrCode, ResolvedRef};
 use crate::{Approved, Context, Poll, Text, record, text};
 
 const LOOK_FOR_RUN: &str = "follow";
@@ -44,24 +44,6 @@ impl Progress {
     }
 }
 
-pub(super) fn apply(builds: &mut [Progress], event: Event) {
-    let run_of = |build: u32| builds.get(build as usize).and_then(Progress::run);
-    let (build, next) = match event {
-        Event::Dispatched { build, run, at } => (build, Progress::Running { run, since: at }),
-        Event::RunSought { build } => (build, Progress::Sought),
-        Event::Built { build, link } => {
-            (build, Progress::Showing { run: run_of(build).unwrap_or_default(), link })
-        }
-        Event::BuildEnded { build, has_succeeded } => {
-            (build, Progress::Ended { run: run_of(build), has_succeeded })
-        }
-        _ => return,
-    };
-    if let Some(progress) = builds.get_mut(build as usize) {
-        *progress = next;
-    }
-}
-
 pub(super) fn pending(builds: &[Progress]) -> Vec<Work> {
     let work = |(build, progress): (u32, &Progress)| match progress {
         Progress::Due => Some(Work::Dispatch { build }),
@@ -75,11 +57,8 @@ pub(super) fn pending(builds: &[Progress]) -> Vec<Work> {
 pub(super) fn polls(builds: &[Progress]) -> Vec<Poll<Work>> {
     let poll = |(build, progress): (u32, &Progress)| {
         let Progress::Running { since, .. } = *progress else { return None };
-        Some(Poll {
-            work: Work::Follow { build },
-            since,
-            until: Some(since + ci::USUAL_TIME_LIMIT),
-        })
+        let until = Some(since + ci::USUAL_TIME_LIMIT);
+        Some(Poll { work: Work::Follow { build }, since, until })
     };
     (0..).zip(builds).filter_map(poll).collect()
 }
@@ -104,9 +83,18 @@ impl Errand {
 
     pub(super) fn build(&self, place: u32) -> Option<OneBuild<'_>> {
         let Stage::Building { since, builds: all } = &self.stage else { return None };
-        let (build, (git_ref, commit)) =
-            (self.builds().get(place as usize)?, self.pinned.as_ref()?);
+        let build = self.builds().get(place as usize)?;
+        let ResolvedRef { git_ref, commit } = self.pinned.as_ref()?;
         Some(OneBuild { errand: self, place, build, all, began_at: *since, git_ref, commit })
+    }
+
+    /// `next` gets the id of the build's run, if that is known.
+    pub(super) fn advance(&mut self, place: u32, next: impl FnOnce(Option<u64>) -> Progress) {
+        if let Stage::Building { builds, .. } = &mut self.stage
+            && let Some(progress) = builds.get_mut(place as usize)
+        {
+            *progress = next(progress.run());
+        }
     }
 }
 
@@ -120,18 +108,15 @@ impl<'a> OneBuild<'a> {
                 Dispatched::RefMoved { .. } => self.on_moved(context),
             })
             .on_failure(move |it, _| {
-                Some(self.fail(text!(
-                    build_not_started,
-                    name = self.name(),
-                    cause = it.failure.message
-                )))
+                let (name, cause) = (self.name(), it.failure.message);
+                Some(self.fail(text!(build_not_started, name, cause)))
             })
             .fallback(look, move |_| record(Event::RunSought { build: self.place }))
             .named(text!(step_starting_build, target = &self.build.target))
     }
 
     fn approved_dispatch(self, context: &Context) -> Option<Approved<Dispatch>> {
-        let subject = card::Subject::new(self.errand, self.errand.pinned.as_ref());
+        let subject = self.errand.subject();
         let approved = match self.errand.is_scheduled {
             true => Approved::by_schedule(subject),
             false => context.approved(&Gate::Errand, subject)?,
@@ -203,11 +188,8 @@ impl<'a> OneBuild<'a> {
 
     fn gives_up_following(self, activity: Activity<'a>) -> Activity<'a> {
         activity.on_failure(move |it, _| {
-            Some(self.fail(text!(
-                build_not_followed,
-                name = self.name(),
-                cause = it.failure.message
-            )))
+            let (name, cause) = (self.name(), it.failure.message);
+            Some(self.fail(text!(build_not_followed, name, cause)))
         })
     }
 

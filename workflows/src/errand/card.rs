@@ -1,12 +1,13 @@
 //! What an approver is shown. The subject holds every parameter, and is a stored format.
 
+use itertools::{Itertools, chain};
 use serde_json::json;
 use tollgate_events::Digest;
 use tollgate_events::errand::{Build, Task, When};
 use tollgate_events::run::{Choice, ChoiceKind, Deciders, Question};
 
 use super::Errand;
-use crate::effect::Dispatch;
+use crate::effect::{Dispatch, ResolvedRef};
 use crate::markdown::{clip, literal, one_line};
 use crate::{Language, Shown, Text, text, times};
 
@@ -31,8 +32,8 @@ pub(super) fn title(errand: &Errand) -> Text {
         }
         Task::Pipeline { name, inputs } if inputs.is_empty() => text!(errand_run, name),
         Task::Pipeline { name, inputs } => {
-            let inputs = Vec::from_iter(inputs.iter().map(|(name, it)| format!("{name}={it}")));
-            text!(errand_run_with, name, inputs = clip(&one_line(&inputs.join(", ")), 60))
+            let inputs = inputs.iter().map(|(name, it)| format!("{name}={it}")).join(", ");
+            text!(errand_run_with, name, inputs = clip(&one_line(&inputs), 60))
         }
         Task::Issue { title, .. } => text!(errand_issue, title = clip(title, 100)),
         Task::Change { title, .. } => text!(errand_change, title = clip(title, 100)),
@@ -41,23 +42,23 @@ pub(super) fn title(errand: &Errand) -> Text {
 
 impl Subject {
     /// `pinned` is the ref and the commit of builds that are to run now.
-    pub(super) fn new(errand: &Errand, pinned: Option<&(String, String)>) -> Self {
+    pub(super) fn new(errand: &Errand, pinned: Option<&ResolvedRef>) -> Self {
         let mut lines = vec![text!(shown_repo, repo = Text::code(&errand.repo.name))];
         let (mut texts, mut dispatches) = (Vec::new(), Vec::new());
         match &errand.order.task {
             Task::Build { git_ref, builds, .. } => {
                 lines.push(match (pinned, git_ref) {
-                    (Some((name, commit)), _) => {
+                    (Some(ResolvedRef { git_ref: name, commit }), _) => {
                         text!(shown_commit, name = Text::code(name), commit = Text::code(commit))
                     }
                     (None, Some(name)) => text!(shown_ref, name = Text::code(name)),
                     (None, None) => text!(shown_default_branch),
                 });
                 lines.extend(builds.iter().map(|it| text!(shown_build, build = build(it))));
-                if let Some((name, commit)) = pinned {
+                if let Some(ResolvedRef { git_ref, commit }) = pinned {
                     dispatches.extend(builds.iter().map(|it| Dispatch {
                         workflow: it.workflow.clone(),
-                        git_ref: Some(name.clone()),
+                        git_ref: Some(git_ref.clone()),
                         commit: Some(commit.clone()),
                         inputs: it.inputs.clone(),
                     }));
@@ -80,7 +81,7 @@ impl Subject {
             }
         }
         if let Task::Change { context, builds, .. } = &errand.order.task {
-            let names = Vec::from_iter(context.iter().map(|(name, _)| literal(name))).join("; ");
+            let names = context.iter().map(|(name, _)| literal(name)).join("; ");
             let digest = Digest::of(&json!(context).to_string()).short();
             lines.push(text!(shown_material, names = Text::Markdown(names), digest));
             lines.extend(builds.iter().map(|it| text!(shown_later_build, build = build(it))));
@@ -92,27 +93,27 @@ impl Subject {
                 Some(text!(shown_cron, pattern = Text::code(pattern), zone))
             }
         });
-        Self { text: Text::paragraphs([Text::bullets(lines)].into_iter().chain(texts)), dispatches }
+        Self { text: Text::paragraphs(chain!([Text::bullets(lines)], texts)), dispatches }
     }
 }
 
 pub(super) fn question(
     errand: &Errand,
-    pinned: Option<&(String, String)>,
+    pinned: Option<&ResolvedRef>,
     remark: Option<Text>,
     language: Language,
 ) -> Question {
     let about = match (&errand.order.task, pinned) {
-        (Task::Build { checked: Some((checked, has_passed)), .. }, Some((_, commit))) => {
+        (Task::Build { checked: Some((checked, has_passed)), .. }, Some(pinned)) => {
             Some(match has_passed {
-                _ if checked != commit => text!(errand_other_commit),
+                _ if *checked != pinned.commit => text!(errand_other_commit),
                 true => text!(errand_checked),
                 false => text!(errand_unchecked),
             })
         }
         (Task::Change { .. }, _) => Some(text!(errand_plan_comes_first)),
         (Task::Issue { .. }, _) => Some(text!(errand_draft_comes_first)),
-        _ => None,
+        (Task::Build { .. } | Task::Pipeline { .. }, _) => None,
     };
     let title = match errand.order.when {
         When::Now => text!(errand_question, title = title(errand)),
@@ -130,9 +131,5 @@ pub(super) fn question(
 
 fn build(Build { target, workflow, inputs }: &Build) -> Text {
     let inputs = inputs.iter().map(|(name, it)| Text::code(format!("{name}={it}")));
-    text!(
-        labelled,
-        label = target,
-        text = Text::commas([Text::code(workflow)].into_iter().chain(inputs))
-    )
+    text!(labelled, label = target, text = Text::commas(chain!([Text::code(workflow)], inputs)))
 }

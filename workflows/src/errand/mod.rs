@@ -11,8 +11,9 @@ mod running;
 
 use std::time::Duration;
 
+use itertools::chain;
 use serde::{Deserialize, Serialize};
-use tollgate_events::errand::{ErrandEvent as Event, Order, Task, When};
+use tollgate_events::errand::{Build, ErrandEvent as Event, Order, Task, When};
 use tollgate_events::forge::Repo;
 use tollgate_events::log::group_claim;
 use tollgate_events::run::{Lineage, Origin, Person, Posted, Realm};
@@ -64,7 +65,7 @@ pub(crate) struct Errand {
     /// A schedule's approval stands for it.
     is_scheduled: bool,
     /// The ref of its builds, and the commit that it stood at.
-    pinned: Option<(String, String)>,
+    pinned: Option<ResolvedRef>,
     has_offered_builds: bool,
     stage: Stage,
 }
@@ -114,10 +115,10 @@ pub(crate) fn check(order: &Order, repo: &Repo, context: &Context) -> Result<(),
             delivery::agent_for(None, repo, &context.origin.place, context.policy).map(drop)
         }
         Task::Build { builds, .. } => {
-            match builds
-                .iter()
-                .find(|it| !settings.builds.get(&it.target).is_some_and(|target| target.allows(it)))
-            {
+            let is_allowed = |it: &Build| {
+                settings.builds.get(&it.target).is_some_and(|target| target.allows(it))
+            };
+            match builds.iter().find(|it| !is_allowed(it)) {
                 Some(gone) => Err(text!(errand_build_not_allowed, target = &gone.target).into()),
                 None => Ok(()),
             }
@@ -160,35 +161,25 @@ impl Workflow for Errand {
     fn from_first(event: Event, origin: &Origin) -> Option<Self> {
         let Event::Ordered { order, slots } = event else { return None };
         let is_scheduled = origin.person.realm == Realm::System;
-        let (repo, stage) =
-            (origin.repo.clone()?, if is_scheduled { Stage::Approved } else { Stage::Ordered });
-        Some(Self {
-            repo,
-            order,
-            slots,
-            is_scheduled,
-            pinned: None,
-            has_offered_builds: false,
-            stage,
-        })
+        let stage = if is_scheduled { Stage::Approved } else { Stage::Ordered };
+        let (repo, pinned, has_offered_builds) = (origin.repo.clone()?, None, false);
+        Some(Self { repo, order, slots, is_scheduled, pinned, has_offered_builds, stage })
     }
 
     fn proceed(&self, context: &Context) -> Commands {
         match &self.stage {
             Stage::Ordered if !self.has_a_ref() => self.offer(context),
-            Stage::Asking => {
-                match context
-                    .approved(&Gate::Errand, card::Subject::new(self, self.pinned.as_ref()))
-                {
-                    Some(_) => record(Event::Approved {}),
-                    // Another release has worded the card that was approved.
-                    None if context.approval(&Gate::Errand).is_some() => self.offer(context),
-                    None => Vec::new(),
-                }
-            }
+            Stage::Asking => match context.approved(&Gate::Errand, self.subject()) {
+                Some(_) => record(Event::Approved {}),
+                // Another release has worded the card that was approved.
+                None if context.approval(&Gate::Errand).is_some() => self.offer(context),
+                None => Vec::new(),
+            },
             Stage::Approved if !self.has_a_ref() => self.begin(context),
             Stage::Building { builds, .. } => builds::conclusion(builds),
-            _ => Vec::new(),
+            Stage::Ordered | Stage::Approved | Stage::Sleeping { .. } | Stage::Delegating => {
+                Vec::new()
+            }
         }
     }
 
@@ -196,7 +187,7 @@ impl Workflow for Errand {
         match event {
             Event::Ordered { .. } => {}
             Event::Pinned { git_ref, commit } => {
-                (self.pinned, self.stage) = (Some((git_ref, commit)), Stage::Asking)
+                (self.pinned, self.stage) = (Some(ResolvedRef { git_ref, commit }), Stage::Asking)
             }
             Event::Offered {} => self.stage = Stage::Asking,
             Event::Approved {} => self.stage = Stage::Approved,
@@ -207,10 +198,15 @@ impl Workflow for Errand {
             }
             Event::Began { .. } => self.stage = Stage::Delegating,
             Event::BuildsOffered {} => self.has_offered_builds = true,
-            event => {
-                if let Stage::Building { builds, .. } = &mut self.stage {
-                    builds::apply(builds, event);
-                }
+            Event::Dispatched { build, run, at: since } => {
+                self.advance(build, |_| Progress::Running { run, since })
+            }
+            Event::RunSought { build } => self.advance(build, |_| Progress::Sought),
+            Event::Built { build, link } => {
+                self.advance(build, |run| Progress::Showing { run: run.unwrap_or_default(), link })
+            }
+            Event::BuildEnded { build, has_succeeded } => {
+                self.advance(build, |run| Progress::Ended { run, has_succeeded })
             }
         }
     }
@@ -292,7 +288,7 @@ impl Workflow for Errand {
                 text!(step_only_run, time = times::local(*until, zone))
             }
             (Stage::Building { .. }, _) => text!(step_building),
-            _ => text!(step_under_way),
+            (Stage::Sleeping { .. }, When::Now) | (Stage::Delegating, _) => text!(step_under_way),
         };
         let sleeping = matches!(self.stage, Stage::Sleeping { .. });
         Summary {
@@ -306,10 +302,8 @@ impl Workflow for Errand {
 
     fn steps(&self) -> Vec<Step> {
         let current = usize::from(!matches!(self.stage, Stage::Ordered | Stage::Asking));
-        Step::chain(
-            &[("Approval", &["pin"]), ("Run", &["dispatch", "seek", "follow", "show"])],
-            current,
-        )
+        let run = ["dispatch", "seek", "follow", "show"];
+        Step::chain(&[("Approval", &["pin"]), ("Run", &run)], current)
     }
 }
 
@@ -322,7 +316,11 @@ impl Errand {
     /// `None` for the default branch, until that has been looked up.
     fn git_ref(&self) -> Option<String> {
         let Task::Build { git_ref, .. } = &self.order.task else { return None };
-        self.pinned.clone().map(|(name, _)| name).or(git_ref.clone())
+        self.pinned.clone().map(|pinned| pinned.git_ref).or(git_ref.clone())
+    }
+
+    fn subject(&self) -> card::Subject {
+        card::Subject::new(self, self.pinned.as_ref())
     }
 
     fn offer(&self, context: &Context) -> Commands {
@@ -345,22 +343,17 @@ impl Errand {
     }
 
     /// What was approved is a commit. If the ref has left it, the new one needs an approval.
-    fn on_pinned(
-        &self,
-        ResolvedRef { git_ref, commit }: ResolvedRef,
-        context: &Context,
-    ) -> Commands {
-        let pinned = (git_ref.clone(), commit.clone());
-        let has_moved = self.pinned.as_ref().is_some_and(|before| *before != pinned);
-        let next = match self.stage {
-            Stage::Approved if !has_moved => self.begin(context),
-            _ => {
-                let remark = has_moved.then(|| text!(errand_ref_moved, name = &git_ref));
-                let question = card::question(self, Some(&pinned), remark, context.language());
-                vec![Command::Ask(Gate::Errand, question)]
-            }
+    fn on_pinned(&self, found: ResolvedRef, context: &Context) -> Commands {
+        let has_moved = self.pinned.as_ref().is_some_and(|before| *before != found);
+        let next = if matches!(self.stage, Stage::Approved) && !has_moved {
+            self.begin(context)
+        } else {
+            let remark = has_moved.then(|| text!(errand_ref_moved, name = &found.git_ref));
+            let question = card::question(self, Some(&found), remark, context.language());
+            vec![Command::Ask(Gate::Errand, question)]
         };
-        [Command::Record(Event::Pinned { git_ref, commit })].into_iter().chain(next).collect()
+        let ResolvedRef { git_ref, commit } = found;
+        chain!(record(Event::Pinned { git_ref, commit }), next).collect()
     }
 
     fn give_up(&self, problem: Text) -> Commands {

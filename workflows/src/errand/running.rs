@@ -19,16 +19,23 @@ impl Errand {
         if let Err(refusal) = check(&self.order, &self.repo, context) {
             return self.give_up(refusal.text());
         }
-        let child = match (self.order.task.clone(), &self.order.when) {
-            (_, When::At { .. } | When::Cron { .. }) => return self.schedule(context),
-            (Task::Build { .. }, When::Now) => None,
-            (Task::Pipeline { name, inputs }, When::Now) => {
+        match self.order.when {
+            When::Now => self.run_now(context),
+            When::At { time, .. } => self.schedule(Some(time), context),
+            When::Cron { .. } => self.schedule(self.next_time(context.now), context),
+        }
+    }
+
+    fn run_now(&self, context: &Context) -> Commands {
+        let child = match self.order.task.clone() {
+            Task::Build { .. } => None,
+            Task::Pipeline { name, inputs } => {
                 Some(Command::spawn::<Pipeline>(CHILD.into(), pipeline::Params::new(&name, inputs)))
             }
-            (Task::Issue { kind, title, text }, When::Now) => {
+            Task::Issue { kind, title, text } => {
                 Some(Command::spawn::<Spec>(CHILD.into(), spec::Params::titled(kind, title, &text)))
             }
-            (Task::Change { kind, title, text, context, .. }, When::Now) => {
+            Task::Change { kind, title, text, context, .. } => {
                 let task = tollgate_events::delivery::Task { kind, title, text, context };
                 let params = delivery::Params { agent: None, source: delivery::Order::Task(task) };
                 Some(Command::spawn::<Delivery>(CHILD.into(), params))
@@ -44,11 +51,7 @@ impl Errand {
         Times::cron(pattern, zone).ok()?.next(after)
     }
 
-    fn schedule(&self, context: &Context) -> Commands {
-        let next_at = match self.order.when {
-            When::At { time, .. } => Some(time),
-            _ => self.next_time(context.now),
-        };
+    fn schedule(&self, next_at: Option<Timestamp>, context: &Context) -> Commands {
         let Some(next_at) = next_at else { return self.give_up(text!(errand_no_coming_date)) };
         let command = Text::code(format!("schedules remove {}", short_id(context.id)));
         let notice = text!(errand_scheduled, title = card::title(self), command);
@@ -90,10 +93,8 @@ impl Errand {
             (None, Task::Pipeline { .. } | Task::Build { .. }) => {
                 let result = Some(&end.result).filter(|result| !result.is_null());
                 let result = result.map(|result| Text::Block(clip(&readable(result), 3_000)));
-                Some(Text::paragraphs([
-                    Some(text!(errand_completed, title = card::title(self))),
-                    result,
-                ]))
+                let completed = text!(errand_completed, title = card::title(self));
+                Some(Text::paragraphs([Some(completed), result]))
             }
         };
         let done =

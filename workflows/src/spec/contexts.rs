@@ -77,15 +77,11 @@ impl Spec {
     fn read_contexts(&self, reply: &Reply) -> Result<Analysis, Refusal> {
         let reply: ContextsReply = reply::parse(reply)?;
         let mut contexts: Vec<BoundedContext> = Vec::new();
-        for context in reply.contexts {
+        for NamedContext { name, confidence, reason, definition } in reply.contexts {
             // Some models answer in percent, whatever they are told.
-            let percent = if context.confidence > 1.0 {
-                context.confidence
-            } else {
-                context.confidence * 100.0
-            };
-            let heading = self.heading_for(&context.name);
-            let name = heading.map_or_else(|| one_line(&context.name), str::to_owned);
+            let percent = if confidence > 1.0 { confidence } else { confidence * 100.0 };
+            let heading = self.heading_for(&name);
+            let name = heading.map_or_else(|| one_line(&name), str::to_owned);
             let repeats = |seen: &BoundedContext| match heading {
                 Some(heading) => seen.name == heading,
                 None => bare(&seen.name) == bare(&name),
@@ -93,16 +89,12 @@ impl Spec {
             if name.is_empty() || contexts.iter().any(repeats) {
                 continue;
             }
-            let entry = if context.definition.trim().is_empty() {
-                &context.reason
-            } else {
-                &context.definition
-            };
+            let entry = if definition.trim().is_empty() { &reason } else { &definition };
             contexts.push(BoundedContext {
                 name,
                 confidence_percent: Some(percent.round().clamp(0.0, 100.0) as u8),
                 proposal: heading.is_none().then(|| entry.trim().to_owned()),
-                reason: one_line(&context.reason),
+                reason: one_line(&reason),
             });
         }
         let terms = reply.search_terms.iter().map(|term| one_line(term));
@@ -112,10 +104,8 @@ impl Spec {
 
     /// Without a model: the glossary's headings that the request names.
     pub(super) fn named_contexts(&self) -> Analysis {
-        let words = format!(
-            " {} ",
-            bare(&format!("{} {}", self.title(), self.details()).replace(['(', ')'], " "))
-        );
+        let typed = format!("{} {}", self.title(), self.details()).replace(['(', ')'], " ");
+        let words = format!(" {} ", bare(&typed));
         let named = |heading: &&String| match bare(heading) {
             name if name.chars().count() < 2 => false,
             name if name.is_ascii() => {
@@ -161,12 +151,8 @@ impl Spec {
                 && (bare(heading) == name
                     || heading.split(['(', ')', ':', '—', '/']).any(|part| bare(part) == name))
         };
-        let mut headings = self.headings().iter();
-        headings
-            .clone()
-            .find(|heading| heading.to_lowercase() == exact)
-            .or_else(|| headings.find(names_it))
-            .map(String::as_str)
+        let same = self.headings().iter().find(|heading| heading.to_lowercase() == exact);
+        same.or_else(|| self.headings().iter().find(names_it)).map(String::as_str)
     }
 }
 

@@ -28,11 +28,8 @@ impl Spec {
         Some(activity.if_not_done(text!(spec_not_created)))
     }
 
-    fn on_created(
-        &self,
-        CreatedIssue { issue, dropped }: CreatedIssue,
-        context: &Context,
-    ) -> Commands {
+    fn on_created(&self, created: CreatedIssue, context: &Context) -> Commands {
+        let CreatedIssue { issue, dropped } = created;
         let relation = self.findings.relation.as_ref();
         // A terminal shows the outcome anyway, but with a relation to make there may never be one.
         let is_news = context.origin.place != Place::Terminal

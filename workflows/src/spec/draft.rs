@@ -93,8 +93,7 @@ impl Spec {
             title: text!(spec_draft_title),
             subject: issue.shown(language),
             remarks,
-            changes: previous
-                .map(|draft| changed_sections(kind, &draft.sections, &sections, language)),
+            changes: previous.map(|draft| draft.changes_to(&sections, kind, language)),
             choices,
             picks: Vec::new(),
             deciders: policy.draft_deciders,
@@ -162,6 +161,12 @@ impl Draft {
         sections
     }
 
+    fn changes_to(&self, after: &Sections, kind: RequestKind, language: Language) -> Text {
+        let parts = editable(kind).into_iter();
+        let part = |(name, heading)| (heading, text_of(&self.sections, name), text_of(after, name));
+        changes(parts.map(part), language)
+    }
+
     /// The sections with these values in place of theirs. An empty value drops a section.
     fn edited(
         &self,
@@ -175,17 +180,11 @@ impl Draft {
         let mut all = self.sections.clone();
         for (name, text) in values {
             if !names.contains(&name.as_str()) {
-                return Err(text!(
-                    spec_no_such_section,
-                    name = Text::code(name),
-                    all = Text::commas(names)
-                )
-                .into());
+                let (name, all) = (Text::code(name), Text::commas(names));
+                return Err(text!(spec_no_such_section, name, all).into());
             }
-            all.insert(
-                name.clone(),
-                if name == TITLE { checked_title(TITLE, text)? } else { visible(text) },
-            );
+            let text = if name == TITLE { checked_title(TITLE, text)? } else { visible(text) };
+            all.insert(name.clone(), text);
         }
         Ok(sections::collect(all.iter().map(|(name, text)| (name.as_str(), text.clone()))))
     }
@@ -211,36 +210,28 @@ fn body(
     sections: &Sections,
     language: Language,
 ) -> Result<String, minijinja::Error> {
-    let text = |name: &str| sections.get(name).map_or("", String::as_str);
-    let listed = |keep: &dyn Fn(&str) -> bool| -> Value {
-        let kept =
-            layout(kind).into_iter().filter(|(name, _)| !text(name).is_empty() && keep(name));
-        kept.map(|(name, heading)| json!({ "name": name, "heading": language.plain(&heading), "text": text(name) }))
-            .collect()
+    let text = |name: &str| text_of(sections, name);
+    let describe = |(name, heading): (&str, Text)| {
+        let heading = language.plain(&heading);
+        json!({ "name": name, "heading": heading, "text": text(name) })
     };
+    let filled = layout(kind).into_iter().filter(|(name, _)| !text(name).is_empty());
+    let mut listed = Vec::from_iter(filled.map(describe));
     let mut values: Value =
         editable(kind).into_iter().map(|(name, _)| (name, text(name))).collect();
-    values["sections"] = listed(&|_| true);
+    values["sections"] = json!(listed);
     let body = template::render(source, &values)?;
     if body.contains(text(NEW_CONTEXTS)) {
         return Ok(body);
     }
     // A proposed glossary entry belongs in the issue even if the template has no place for it.
-    let proposals = json!({ "sections": listed(&|name| name == NEW_CONTEXTS) });
+    listed.retain(|section| section["name"] == NEW_CONTEXTS);
+    let proposals = json!({ "sections": listed });
     Ok(format!("{body}\n\n{}", template::render(BUILT_IN_TEMPLATE, &proposals)?))
 }
 
-fn changed_sections(
-    kind: RequestKind,
-    before: &Sections,
-    after: &Sections,
-    language: Language,
-) -> Text {
-    let parts = editable(kind).into_iter().map(|(name, heading)| {
-        let [old, new] = [before, after].map(|all| all.get(name).map_or("", String::as_str));
-        (heading, old, new)
-    });
-    changes(parts, language)
+fn text_of<'a>(sections: &'a Sections, name: &str) -> &'a str {
+    sections.get(name).map_or("", String::as_str)
 }
 
 #[cfg(test)]

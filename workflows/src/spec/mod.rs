@@ -29,7 +29,7 @@ pub(crate) use similar::{BLOCK_EXISTING, CREATE_INDEPENDENT, EXTEND_EXISTING};
 use crate::card::Form;
 use crate::{
     Answer, Context, Language, Policy, Refusal, Start, Step, Summary, Text, Workflow, delivery,
-    keys, text,
+    keys, record, text,
 };
 
 pub const KIND: &str = "spec";
@@ -127,14 +127,21 @@ impl Workflow for Spec {
             }
             _ if self.request.model != ModelChoice::None => Vec::new(),
             Stage::FindingContexts => {
-                vec![Command::Record(SpecEvent::ContextsFound { analysis: self.named_contexts() })]
+                record(SpecEvent::ContextsFound { analysis: self.named_contexts() })
             }
             Stage::Judging => self.judged(self.likely_matches(), context),
             Stage::Drafting => self.propose(self.own_words(context.language()), None, context),
             Stage::Revising { draft, feedback } => {
                 self.propose(draft.with_note(feedback), Some(draft), context)
             }
-            _ => Vec::new(),
+            Stage::ReadingGlossary
+            | Stage::Shortlisting
+            | Stage::Choosing
+            | Stage::FindingCode
+            | Stage::Confirming(_)
+            | Stage::Creating { .. }
+            | Stage::Relating { .. }
+            | Stage::Done => Vec::new(),
         }
     }
 
@@ -159,10 +166,9 @@ impl Workflow for Spec {
             (SpecEvent::Judged { .. }, _) => Stage::Choosing,
             (SpecEvent::RelationChosen { relation }, _) => {
                 findings.relation = relation;
-                match (self.request.kind, &self.request.model) {
-                    (RequestKind::Feat, _) | (_, ModelChoice::None) => Stage::Drafting,
-                    _ => Stage::FindingCode,
-                }
+                let Request { kind, model, .. } = &self.request;
+                let needs_code = *kind != RequestKind::Feat && *model != ModelChoice::None;
+                if needs_code { Stage::FindingCode } else { Stage::Drafting }
             }
             (SpecEvent::CodeFound { excerpts }, _) => {
                 findings.excerpts = excerpts;
@@ -187,7 +193,12 @@ impl Workflow for Spec {
                 Stage::Relating { issue, relation, accepted: Box::new(accepted) }
             }
             (SpecEvent::IssueCreated { .. } | SpecEvent::RelationSettled { .. }, _) => Stage::Done,
-            (_, unchanged) => unchanged,
+            (
+                SpecEvent::Requested { .. }
+                | SpecEvent::RevisionAsked { .. }
+                | SpecEvent::IssueOrdered { .. },
+                unchanged,
+            ) => unchanged,
         };
     }
 
@@ -237,23 +248,26 @@ impl Workflow for Spec {
 
     fn on_cancel(&self, _by: &Person, context: &Context) -> Commands {
         let notice = match &self.stage {
+            // The form is gone, and no draft has shown its text.
+            Stage::ReadingGlossary
+            | Stage::FindingContexts
+            | Stage::Shortlisting
+            | Stage::Judging
+            | Stage::Choosing
+            | Stage::FindingCode
+            | Stage::Drafting => (context.origin.place != Place::Terminal).then(|| {
+                let typed = Text::Block(format!("{}\n\n{}", self.title(), self.details()));
+                Text::paragraphs([text!(spec_request_kept), typed])
+            }),
             Stage::Relating { issue, .. } => {
-                text!(spec_cancelled_while_relating, issue = creating::named(issue))
+                Some(text!(spec_cancelled_while_relating, issue = creating::named(issue)))
             }
             Stage::Confirming(_)
             | Stage::Revising { .. }
             | Stage::Creating { .. }
-            | Stage::Done => {
-                return Vec::new();
-            }
-            _ if context.origin.place == Place::Terminal => return Vec::new(),
-            // The form is gone, and no draft has shown its text.
-            _ => {
-                let typed = Text::Block(format!("{}\n\n{}", self.title(), self.details()));
-                Text::paragraphs([text!(spec_request_kept), typed])
-            }
+            | Stage::Done => None,
         };
-        vec![Command::Tell(notice)]
+        Vec::from_iter(notice.map(Command::Tell))
     }
 
     fn gate_lifetime(policy: &Policy) -> Duration {

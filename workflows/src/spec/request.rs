@@ -1,6 +1,7 @@
 //! What a person fills in to ask for something.
 
 use std::collections::BTreeMap;
+use std::iter::zip;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -13,7 +14,7 @@ use crate::effect::AskModel;
 use crate::markdown::{clip, one_line, visible};
 use crate::{Context, Language, MAX_TEXT_CHARS, Refusal, Start, Text, template, text};
 
-pub(super) const MAX_TITLE_CHARS: usize = 250;
+const MAX_TITLE_CHARS: usize = 250;
 /// Free text longer than this is more than a title.
 const SHORT_TITLE_CHARS: usize = 120;
 
@@ -43,14 +44,14 @@ fn labels(kind: RequestKind) -> [(Text, Text); 5] {
             (text!(field_title), text!(hint_title)),
             (text!(field_symptom), text!(hint_symptom)),
             (text!(field_reproduction), text!(hint_reproduction)),
-            (text!(field_expected), text!(hint_expected)),
+            (text!(field_expected), text!(question_expected)),
             (text!(field_related_areas), text!(hint_related_areas)),
         ],
         RequestKind::Refactor => [
             (text!(field_target), text!(hint_target)),
             (text!(field_background), text!(hint_refactor_background)),
-            (text!(field_as_is), text!(hint_as_is)),
-            (text!(field_to_be), text!(hint_to_be)),
+            (text!(field_as_is), text!(question_as_is)),
+            (text!(field_to_be), text!(question_to_be)),
             constraints,
         ],
     }
@@ -107,7 +108,7 @@ impl Params {
             return Err(text!(spec_no_such_field, kind = kind.name(), name, all).into());
         }
         let mut tidy = BTreeMap::new();
-        for (index, (name, (label, _))) in names.into_iter().zip(labels(kind)).enumerate() {
+        for (index, (name, (label, _))) in zip(names, labels(kind)).enumerate() {
             let typed = fields.get(name).map_or("", String::as_str);
             let value =
                 if index == 0 { checked_title(name, typed)? } else { visible(typed).trim().into() };
@@ -128,14 +129,12 @@ impl Params {
 
 pub(super) fn checked_title(field: &str, typed: &str) -> Result<String, Refusal> {
     let title = one_line(typed);
-    match title.chars().count() {
-        0 => Err(Refusal::in_field(field, text!(spec_title_empty, field))),
-        1..=MAX_TITLE_CHARS => Ok(title),
-        _ => {
-            let problem = text!(spec_title_too_long, field, limit = MAX_TITLE_CHARS);
-            Err(Refusal::in_field(field, problem))
-        }
-    }
+    let problem = match title.chars().count() {
+        0 => text!(spec_title_empty, field),
+        1..=MAX_TITLE_CHARS => return Ok(title),
+        _ => text!(spec_title_too_long, field, limit = MAX_TITLE_CHARS),
+    };
+    Err(Refusal::in_field(field, problem))
 }
 
 /// The form for a request, filled in as far as the parameters go.
@@ -145,15 +144,13 @@ pub fn request_form(Params { kind, fields, .. }: &Params, language: Language) ->
         RequestKind::Fix => text!(spec_form_fix),
         RequestKind::Refactor => text!(spec_form_refactor),
     };
-    let all = field_names(*kind).into_iter().zip(labels(*kind)).enumerate();
-    all.fold(
-        Form::new(title, text!(spec_submit), language),
-        |form, (index, (name, (label, hint)))| {
-            let shape = if index == 0 { FieldKind::Line } else { FieldKind::Text };
-            let form = form.field(name, shape, label, hint);
-            form.required(index < required_fields(*kind)).value(fields.get(name))
-        },
-    )
+    let mut form = Form::new(title, text!(spec_submit), language);
+    for (index, (name, (label, hint))) in zip(field_names(*kind), labels(*kind)).enumerate() {
+        let shape = if index == 0 { FieldKind::Line } else { FieldKind::Text };
+        form = form.field(name, shape, label, hint);
+        form = form.required(index < required_fields(*kind)).value(fields.get(name));
+    }
+    form
 }
 
 impl Spec {
@@ -167,12 +164,8 @@ impl Spec {
 
     /// Everything typed but the title.
     pub(super) fn details(&self) -> String {
-        field_names(self.request.kind)
-            .iter()
-            .skip(1)
-            .map(|name| self.field(name))
-            .collect::<Vec<_>>()
-            .join("\n")
+        let [_title, others @ ..] = field_names(self.request.kind);
+        others.map(|name| self.field(name)).join("\n")
     }
 
     /// A call whose material is JSON: the request, and whatever `material` adds. As JSON, no text

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use tollgate_events::spec::RequestKind;
 
 use super::Spec;
@@ -35,13 +36,11 @@ pub(super) fn layout(kind: RequestKind) -> Vec<(&'static str, Text)> {
             ("problems", text!(section_problems)),
             ("steps", text!(section_steps)),
         ],
-        RequestKind::Refactor => {
-            vec![
-                ("goals", text!(section_goals)),
-                ("constraints", text!(field_constraints)),
-                ("steps", text!(section_steps)),
-            ]
-        }
+        RequestKind::Refactor => vec![
+            ("goals", text!(section_goals)),
+            ("constraints", text!(field_constraints)),
+            ("steps", text!(section_steps)),
+        ],
     };
     let closing = [
         ("domain_rules", text!(section_domain_rules)),
@@ -73,17 +72,21 @@ pub(super) fn labelled<const N: usize>(parts: [(Text, &str); N], language: Langu
     let parts = parts.into_iter().filter(|(_, text)| !text.trim().is_empty());
     let line =
         |(label, text): (Text, &str)| format!("**{}:** {}", language.markdown(&label), text.trim());
-    Vec::from_iter(parts.map(line)).join("\n")
+    parts.map(line).join("\n")
+}
+
+pub(super) fn goal(as_is: &str, to_be: &str, language: Language) -> String {
+    labelled([(text!(field_as_is), as_is), (text!(field_to_be), to_be)], language)
 }
 
 fn list(items: impl IntoIterator<Item = String>, mark: impl Fn(usize) -> String) -> String {
     let items = items.into_iter().filter(|item| !item.trim().is_empty());
-    let lines = (1..).zip(items).map(|(number, item)| {
+    let line = |(number, item): (usize, String)| {
         let mark = mark(number);
         let indent = format!("\n{}", " ".repeat(mark.len()));
         format!("{mark}{}", item.trim().replace('\n', &indent))
-    });
-    lines.collect::<Vec<_>>().join("\n")
+    };
+    (1..).zip(items).map(line).join("\n")
 }
 
 impl Spec {
@@ -132,16 +135,7 @@ impl Spec {
             ],
             RequestKind::Refactor => vec![
                 ("about", title_unless("background")),
-                (
-                    "goals",
-                    bullets([labelled(
-                        [
-                            (text!(field_as_is), self.field("as_is")),
-                            (text!(field_to_be), self.field("to_be")),
-                        ],
-                        language,
-                    )]),
-                ),
+                ("goals", bullets([goal(self.field("as_is"), self.field("to_be"), language)])),
                 ("constraints", field("constraints")),
             ],
         };

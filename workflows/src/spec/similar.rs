@@ -126,14 +126,12 @@ impl Spec {
                 let outcome = text!(spec_outcome_duplicate, number = issue.number);
                 let notice = (context.origin.place != Place::Terminal)
                     .then(|| Command::Tell(Text::link(&outcome, &issue.url)));
-                return Ok(notice
-                    .into_iter()
-                    .chain([Command::Complete { outcome, link: Some(issue.url) }])
-                    .collect());
+                let complete = Command::Complete { outcome, link: Some(issue.url) };
+                return Ok(notice.into_iter().chain([complete]).collect());
             }
             _ => return Err(text!(spec_pick_issue).into()),
         };
-        Ok(vec![Command::Record(SpecEvent::RelationChosen { relation })])
+        Ok(record(SpecEvent::RelationChosen { relation }))
     }
 
     pub(super) fn candidate(&self, number: u64) -> Option<&Candidate> {
@@ -155,12 +153,11 @@ impl Spec {
             lines.push(text!(similar_line, issue, state, likeness).and(&found.reason));
             picks.push(Pick { value: found.number.to_string(), label });
         }
+        let is_unjudged = self.request.model == ModelChoice::None;
         Question {
             title: text!(similar_title),
             subject: language.markdown(&Text::bullets(lines)),
-            remarks: Vec::from_iter(
-                (self.request.model == ModelChoice::None).then(|| text!(similar_unjudged)),
-            ),
+            remarks: Vec::from_iter(is_unjudged.then(|| text!(similar_unjudged))),
             changes: None,
             choices: vec![
                 Choice::plain(CREATE_INDEPENDENT, text!(similar_separate)),

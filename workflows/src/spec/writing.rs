@@ -10,7 +10,7 @@ use tollgate_events::spec::{RequestKind, SpecEvent};
 use super::draft::Draft;
 use super::request::checked_title;
 use super::sections::{
-    self, CONTEXTS, NEW_CONTEXTS, NOTES, Sections, TITLE, bullets, labelled, numbered,
+    self, CONTEXTS, NEW_CONTEXTS, NOTES, Sections, TITLE, bullets, goal, labelled, numbered,
 };
 use super::similar::describe;
 use super::{Activity, Command, Spec, Stage};
@@ -112,6 +112,13 @@ struct Step {
     file: String,
 }
 
+impl Problem {
+    fn lines(&self, language: Language) -> String {
+        let (problem, suggestion) = (text!(section_problem), text!(section_suggestion));
+        labelled([(problem, &self.problem), (suggestion, &self.suggestion)], language)
+    }
+}
+
 impl Spec {
     /// Somebody is waiting for the draft, which can do without code.
     pub(super) fn find_code(&self) -> Activity<'_> {
@@ -125,10 +132,8 @@ impl Spec {
         .fails_in_outage()
         .on_failure(|it, _| {
             let notice = text!(spec_code_search_failed, cause = it.failure.message);
-            Some(vec![
-                Command::Record(SpecEvent::CodeFound { excerpts: Vec::new() }),
-                Command::Tell(notice),
-            ])
+            let nothing = SpecEvent::CodeFound { excerpts: Vec::new() };
+            Some(vec![Command::Record(nothing), Command::Tell(notice)])
         })
     }
 
@@ -187,64 +192,46 @@ impl Spec {
         previous: Option<&Draft>,
         language: Language,
     ) -> Result<Sections, Refusal> {
-        let written = match self.request.kind {
+        let (shared, own) = match self.request.kind {
             RequestKind::Feat => {
                 let feat: FeatReply = reply::parse(reply)?;
-                [
-                    feat.shared()?,
-                    vec![
-                        ("goal", feat.goal),
-                        ("use_cases", bullets(feat.use_cases)),
-                        ("new_features", bullets(feat.new_features)),
-                        ("constraints", bullets(feat.constraints)),
-                        ("additional_info", feat.additional_info),
-                    ],
-                ]
+                let shared = feat.shared()?;
+                let own = vec![
+                    ("goal", feat.goal),
+                    ("use_cases", bullets(feat.use_cases)),
+                    ("new_features", bullets(feat.new_features)),
+                    ("constraints", bullets(feat.constraints)),
+                    ("additional_info", feat.additional_info),
+                ];
+                (shared, own)
             }
             RequestKind::Fix => {
                 let fix: FixReply = reply::parse(reply)?;
-                let problem = |p: &Problem| {
-                    labelled(
-                        [
-                            (text!(section_problem), &p.problem),
-                            (text!(section_suggestion), &p.suggestion),
-                        ],
-                        language,
-                    )
-                };
-                [
-                    fix.shared()?,
-                    vec![
-                        ("symptom", fix.symptom),
-                        ("reproduction", numbered(fix.reproduction)),
-                        ("expected", fix.expected),
-                        ("problems", bullets(fix.problems.iter().map(problem))),
-                        ("steps", self.grounded(&fix.steps, language)),
-                    ],
-                ]
+                let shared = fix.shared()?;
+                let own = vec![
+                    ("symptom", fix.symptom),
+                    ("reproduction", numbered(fix.reproduction)),
+                    ("expected", fix.expected),
+                    ("problems", bullets(fix.problems.iter().map(|it| it.lines(language)))),
+                    ("steps", self.grounded(&fix.steps, language)),
+                ];
+                (shared, own)
             }
             RequestKind::Refactor => {
                 let refactor: RefactorReply = reply::parse(reply)?;
-                let goal = |goal: &Goal| {
-                    labelled(
-                        [(text!(field_as_is), &goal.as_is), (text!(field_to_be), &goal.to_be)],
-                        language,
-                    )
-                };
-                [
-                    refactor.shared()?,
-                    vec![
-                        ("goals", bullets(refactor.goals.iter().map(goal))),
-                        ("constraints", bullets(refactor.constraints)),
-                        ("steps", self.grounded(&refactor.steps, language)),
-                    ],
-                ]
+                let shared = refactor.shared()?;
+                let goals = refactor.goals.iter().map(|it| goal(&it.as_is, &it.to_be, language));
+                let own = vec![
+                    ("goals", bullets(goals)),
+                    ("constraints", bullets(refactor.constraints)),
+                    ("steps", self.grounded(&refactor.steps, language)),
+                ];
+                (shared, own)
             }
         };
-        Ok(sections::collect(written.concat())
-            .into_iter()
-            .chain(self.kept_sections(previous, language))
-            .collect())
+        let mut all = sections::collect([shared, own].concat());
+        all.extend(self.kept_sections(previous, language));
+        Ok(all)
     }
 
     /// The sections that the model does not write. A proposal that a person removed stays removed.

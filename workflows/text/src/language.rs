@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use fluent_bundle::concurrent::FluentBundle;
 use fluent_bundle::{FluentArgs, FluentResource, FluentValue};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use tollgate_events::{Layout, Text};
 
@@ -68,7 +69,7 @@ impl Language {
             }
             (Text::List(layout, items), _) => {
                 let items = items.iter().filter(|item| !item.is_empty());
-                join(*layout, Vec::from_iter(items.map(|item| self.render(item, format))))
+                join(*layout, items.map(|item| self.render(item, format)))
             }
             (Text::Message { id, args }, _) => {
                 let value = |text: &Text| match text {
@@ -104,15 +105,12 @@ impl Language {
     }
 }
 
-fn join(layout: Layout, items: Vec<String>) -> String {
+fn join(layout: Layout, mut items: impl Iterator<Item = String>) -> String {
     match layout {
         Layout::Sentences => items.join(" "),
         Layout::Commas => items.join(", "),
         Layout::Paragraphs => items.join("\n\n"),
-        Layout::Bullets => {
-            let bullet = |item: &String| format!("- {}", item.replace('\n', "\n  "));
-            Vec::from_iter(items.iter().map(bullet)).join("\n")
-        }
+        Layout::Bullets => items.map(|it| format!("- {}", it.replace('\n', "\n  "))).join("\n"),
     }
 }
 
@@ -127,8 +125,8 @@ impl TryFrom<String> for Language {
 
     fn try_from(code: String) -> Result<Self, String> {
         Self::from_code(&code).ok_or_else(|| {
-            let known = Vec::from_iter(Self::all().map(|it| format!("{:?}", it.code())));
-            format!("there is no language {code:?}. Write one of: {}", known.join(", "))
+            let known = Self::all().map(|it| format!("{:?}", it.code())).join(", ");
+            format!("there is no language {code:?}. Write one of: {known}")
         })
     }
 }

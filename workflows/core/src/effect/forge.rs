@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 use tollgate_events::forge::{
     Candidate, Document, Issue, IssueRef, NewIssue, PullRef, Relation, Repo,
 };
-
 use tollgate_text::markdown::literal;
 use tollgate_text::{Language, Text, text};
 

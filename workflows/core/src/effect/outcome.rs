@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tollgate_events::run::{FailureKind, StoredFailure, Usage};
+use tollgate_events::run::{FailureKind, Usage};
 use tollgate_text::{Text, english};
 
 pub type Fallible<T> = Result<T, Failure>;
@@ -176,10 +176,6 @@ impl Failure {
 
     pub fn because_of(self, outage: Outage) -> Self {
         Self { outage: Some(outage), ..self }
-    }
-
-    pub(crate) fn stored(&self) -> StoredFailure {
-        StoredFailure { kind: self.kind, message: self.message.clone() }
     }
 }
 

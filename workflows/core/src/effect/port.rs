@@ -72,19 +72,13 @@ macro_rules! port {
     (
         $(#[$port_doc:meta])*
         pub trait $port:ident for $calls:ident $(with $field:ident: $field_type:ty)? => $result:ident;
-        $($sections:tt)*
-    ) => {
-        $crate::effect::port::port!(@declare $(#[$port_doc])* $port $calls $result
-            [$($field: $field_type)?] $($sections)*);
-    };
-    (
-        @declare $(#[$port_doc:meta])* $port:ident $calls:ident $result:ident $accessor:tt
         $(repeatable { $($(#[$r_doc:meta])* fn $r_fn:ident($r:ident) -> $r_out:ty;)* })?
         $(paid { $($(#[$p_doc:meta])* fn $p_fn:ident($p:ident) -> $p_out:ty;)* })?
         $(findable { $($(#[$f_doc:meta])* fn $f_fn:ident / $find:ident($f:ident) -> $f_out:ty;)* })?
         $(once { $($(#[$o_doc:meta])* fn $o_fn:ident($o:ident) -> $o_out:ty;)* })?
     ) => {
-        $crate::effect::port::port!(@items $(#[$port_doc])* $port $calls $result $accessor
+        $crate::effect::port::port!(@items $(#[$port_doc])* $port $calls $result
+            [$($field: $field_type)?]
             all {
                 $($($(#[$r_doc])* Repeatable false $r_fn($r) -> $r_out;)*)?
                 $($($(#[$p_doc])* Repeatable true $p_fn($p) -> $p_out;)*)?

@@ -75,7 +75,8 @@ pub struct AgentCall {
     pub time_limit: Duration,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum AgentStage {
     Plan,
     Revise,
@@ -157,12 +158,7 @@ impl Shown for Plan {
 
 impl AgentStage {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Plan => "plan",
-            Self::Revise => "revise",
-            Self::Implement => "implement",
-            Self::Repair => "repair",
-        }
+        self.into()
     }
 }
 

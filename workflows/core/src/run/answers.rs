@@ -71,7 +71,7 @@ impl Shared {
     /// Work that took an approver, to start the workflow or at one of its gates, takes one for each
     /// further attempt. A message does not.
     pub(super) fn only_approvers_retry(&self, gate: &Gate) -> bool {
-        gate.failed_key().is_some()
+        gate.is_failure()
             && !gate.is_about_a_message()
             && (self.starters != Deciders::default() || self.gates.approvers().next().is_some())
     }
@@ -103,7 +103,7 @@ impl<W: Workflow> Turn<'_, W> {
                 self.close(gate, CANCEL, None, &by);
                 self.cancel(&by);
             }
-            RETRY if gate.failed_key().is_some() => self.retry(gate, &answer.by),
+            RETRY if gate.is_failure() => self.retry(gate, &answer.by),
             GO_ON if gate.name == BUDGET_GATE => {
                 self.close(gate, GO_ON, None, &by);
                 self.emit(RunEvent::BudgetRaised { allowance: self.policy.budget().request });
@@ -129,8 +129,7 @@ impl<W: Workflow> Turn<'_, W> {
     }
 
     pub(super) fn retry_for(&mut self, by: &Caller) -> Result<(), Refusal> {
-        let (shared, failures) =
-            (&self.live.shared, self.gates_where(|it| it.failed_key().is_some()));
+        let (shared, failures) = (&self.live.shared, self.gates_where(Gate::is_failure));
         let reserved = failures.iter().any(|gate| shared.only_approvers_retry(gate));
         let deciders = if reserved { Deciders::Approvers } else { Deciders::default() };
         shared.entitle_to_manage(by, deciders, self.policy)?;
@@ -207,6 +206,6 @@ fn checked_pick(gate: &Gate, answer: &Answer) -> Result<Option<String>, Refusal>
     let offered: Vec<_> = question.picks.iter().map(|pick| pick.value.as_str()).collect();
     match answer.pick.as_deref().or(offered.first().copied()) {
         Some(pick) if offered.contains(&pick) => Ok(Some(pick.to_owned())),
-        _ => Err(Refusal::invalid(text!(refused_pick, all = Text::commas(offered)))),
+        _ => Err(text!(refused_pick, all = Text::commas(offered)).into()),
     }
 }

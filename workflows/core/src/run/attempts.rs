@@ -1,15 +1,17 @@
 //! Work is derived from the state; its attempts and their outcomes are stored.
 
-use tollgate_events::run::{Class, FailureKind, Repair, RunEvent};
+use tollgate_events::run::{Class, Repair, RunEvent};
 use tollgate_events::{Digest, Text};
 use tollgate_text::markdown::clip;
 use tollgate_text::text;
 
 use super::Live;
 use super::children::is_about_children;
+use super::gates::Gate;
 use super::notifications::is_notification;
 use super::outbox::{is_edit, is_message};
 use super::turn::Turn;
+use super::work::Work;
 use crate::effect::{
     Edited, Effect, Failure, Job, Mode, ModelCall, NotDone, Output, PaidCall, PostedCard, Reply,
 };
@@ -27,15 +29,11 @@ impl<W: Workflow> Live<W> {
         let may_report = !self.is_stopping() && notification.is_none();
         keys.extend(shared.children.pending(shared.ending.is_some(), may_report));
         if shared.ending.is_none() {
-            let paused = shared.waits_for_money();
+            let paused = shared.gates.wait_for_money();
             // A pause starts nothing. It neither cuts a call off, nor answers a person's question.
+            let is_idle = |work: &Work| work.attempt().is_none() && !work.is_stalled();
             let is_held = |key: &String| {
-                paused
-                    && shared
-                        .work
-                        .get(key)
-                        .is_none_or(|it| it.attempt().is_none() && !it.is_stalled())
-                    && self.is_paid(key)
+                paused && shared.work.get(key).is_none_or(is_idle) && self.is_paid(key)
             };
             let own = self.workflow.pending().into_iter().map(|work| work.to_string());
             keys.extend(own.filter(|key| !is_held(key)));
@@ -94,36 +92,30 @@ impl<W: Workflow> Live<W> {
             None => (self.own_effect(key, policy)?, false, None),
         };
         let (marker, caused_at) = (format!("{}/{key}", shared.id), shared.caused_at);
-        let Some(work) = shared.work.get(key) else {
-            let (class, mode, since, failures) = (Class::Repeatable, Mode::Do, caused_at, 0);
-            let job = Job {
-                effect,
-                class,
-                is_paid,
-                mode,
-                marker,
-                since,
-                caused_at,
-                failures,
-                time_limit,
-            };
-            return self.polls().any(|(poll, _)| poll == key).then_some(job);
+        let (class, mode, since, failures) = match shared.work.get(key) {
+            Some(work) => {
+                if let Effect::Model(ModelCall::AskModel(call)) = &mut effect {
+                    call.repair = work.repair.clone();
+                }
+                let since = shared.restore.map_or(work.since, |it| it.since.min(work.since));
+                (work.class, self.mode_of(key, work), since, work.failures)
+            }
+            None if self.poll(key).is_some() => (Class::Repeatable, Mode::Do, caused_at, 0),
+            None => return None,
         };
-        if let Effect::Model(ModelCall::AskModel(call)) = &mut effect {
-            call.repair = work.repair.clone();
-        }
+        Some(Job { effect, class, is_paid, mode, marker, since, caused_at, failures, time_limit })
+    }
+
+    fn mode_of(&self, key: &str, work: &Work) -> Mode {
         // A second copy of a message does less harm than a look-up after every rate limit.
         let may_exist = work.unsure || (work.tried && !is_message(key));
-        let mode = match work.class {
+        match work.class {
             Class::Findable if may_exist && self.wants(key) => Mode::FindOrDo,
             Class::Findable if may_exist => Mode::FindOnly,
-            Class::Findable if shared.restore.is_some() => Mode::FindFirst,
+            Class::Findable if self.shared.restore.is_some() => Mode::FindFirst,
             Class::Repeatable if work.is_repeat => Mode::Repeat,
             Class::Findable | Class::Repeatable | Class::Once => Mode::Do,
-        };
-        let since = shared.restore.map_or(work.since, |restore| restore.since.min(work.since));
-        let (class, failures) = (work.class, work.failures);
-        Some(Job { effect, class, is_paid, mode, marker, since, caused_at, failures, time_limit })
+        }
     }
 
     fn own_effect(&self, key: &str, policy: &W::Policy) -> Option<Effect> {
@@ -169,17 +161,11 @@ impl<W: Workflow> Turn<'_, W> {
 
     pub(super) fn drop_work(&mut self, key: String) {
         // An agent's proxy outlives the attempt, and reports what a call that it cuts off has cost.
-        if self.live.shared.work.get(&key).is_some_and(|work| !work.has_slot) {
+        if self.work(&key).is_some_and(|work| !work.has_slot) {
             self.charge_unanswered_call(&key);
         }
-        self.withdraw_failure_of(&key);
+        self.withdraw(&Gate::for_failure_of(&key));
         self.emit(RunEvent::WorkDropped { key });
-    }
-
-    pub(super) fn withdraw_failure_of(&mut self, key: &str) {
-        for gate in self.gates_where(|gate| gate.failed_key() == Some(key)) {
-            self.emit(RunEvent::GateWithdrawn { gate: gate.name });
-        }
     }
 
     pub(super) fn report(&mut self, mut report: Report) {
@@ -195,7 +181,7 @@ impl<W: Workflow> Turn<'_, W> {
             self.decision.attachments.push(text);
             self.emit(RunEvent::EvidenceKept { key, name, content });
         }
-        let work = self.live.shared.work.get(&report.key);
+        let work = self.work(&report.key);
         if work.and_then(|work| work.attempt()) != Some(report.attempt) {
             return;
         }
@@ -230,14 +216,14 @@ impl<W: Workflow> Turn<'_, W> {
 
     fn take_output(&mut self, report: &Report, output: Output) {
         let (key, attempt) = (report.key.clone(), report.attempt);
-        if let Some(PostedCard { posted, found }) =
-            output.get().filter(|_| is_message(&key)).cloned()
+        if is_message(&key)
+            && let Some(PostedCard { posted, found }) = output.get().cloned()
         {
             self.emit(RunEvent::MessagePosted { key: key.clone(), posted, found });
         }
         let reply =
             output.get::<Reply>().map(|it| (clip(&it.text, MAX_REPAIR_CHARS), it.truncated));
-        let repaired = self.live.shared.work.get(&key).is_some_and(|work| work.repair.is_some());
+        let repaired = self.work(&key).is_some_and(|work| work.repair.is_some());
         let message = match (self.commands_for(&key, output), reply) {
             (Ok(commands), _) => {
                 self.emit(RunEvent::AttemptSucceeded { key, attempt });
@@ -253,6 +239,6 @@ impl<W: Workflow> Turn<'_, W> {
             (Err(refusal), Some(_)) => text!(run_reply_unusable_twice, problem = refusal.text()),
             (Err(refusal), None) => refusal.text(),
         };
-        self.fail(report, Failure::new(FailureKind::Permanent, message), true);
+        self.fail(report, Failure::permanent(message), true);
     }
 }

@@ -7,13 +7,13 @@
 use std::collections::BTreeMap;
 
 use tollgate_events::run::{
-    Choice, ChoiceKind, Class, Deciders, Estimate, FailureKind, Question, Realm, RunEvent, Usage,
+    Choice, ChoiceKind, Class, Deciders, Estimate, FailureKind, Question, RunEvent, Usage,
 };
 use tollgate_events::{Digest, Spent, Timestamp};
 use tollgate_text::text;
 
 use super::turn::Turn;
-use super::{Gates, Live, Shared};
+use super::{Live, Shared};
 use crate::effect::Failure;
 use crate::{CorePolicy, Report, Workflow, estimate_advice, spent_text};
 
@@ -77,14 +77,6 @@ impl Spend {
 }
 
 impl Shared {
-    pub(super) fn waits_for_money(&self) -> bool {
-        self.gates.wait_for_money()
-    }
-
-    pub(super) fn budget_resets_at(&self) -> Option<Timestamp> {
-        self.spend.resets_at.filter(|_| self.waits_for_money())
-    }
-
     pub(super) fn add_estimate(&mut self, model: &str, estimate: Estimate, at: Timestamp) {
         let spent = Spent { money: estimate.cost, tokens: 0 };
         self.spend.add(spent, at);
@@ -98,13 +90,7 @@ impl Shared {
     fn new_estimate_account(&self, model: &str, estimate: Estimate) -> Option<String> {
         let (account, earlier) = (estimate_account(model, estimate), &self.spend.first_estimates);
         let is_new = earlier.len() < MAX_ESTIMATED_MODELS && !earlier.contains_key(&account);
-        (is_new && self.origin.person.realm != Realm::System).then_some(account)
-    }
-}
-
-impl Gates {
-    pub(crate) fn wait_for_money(&self) -> bool {
-        self.standing().any(|gate| gate.name == BUDGET_GATE)
+        (is_new && self.has_requester()).then_some(account)
     }
 }
 
@@ -144,7 +130,7 @@ impl<W: Workflow> Turn<'_, W> {
 
     /// Charges the estimate for the call that this work has sent, if it has sent one.
     pub(super) fn charge_unanswered_call(&mut self, key: &str) {
-        if let Some(usage) = self.live.shared.work.get(key).and_then(|it| it.unanswered.clone()) {
+        if let Some(usage) = self.work(key).and_then(|it| it.unanswered.clone()) {
             self.record_call(key.into(), usage, |key, usage| RunEvent::Spent { key, usage });
         }
     }
@@ -163,19 +149,16 @@ impl<W: Workflow> Turn<'_, W> {
     /// Opens the gate when paid work is due and over a cap. Any turn after that has passed withdraws it.
     pub(super) fn check_budget(&mut self) {
         let (shared, now) = (&self.live.shared, self.env.now);
-        if shared.waits_for_money() {
+        let is_due = |key: String| shared.work.get(&key).is_none_or(|work| work.is_due(now));
+        if shared.gates.wait_for_money() {
             let is_over = self.cap_reached().is_none() && self.may_retry_automatically();
             if is_over || self.live.paid_work().next().is_none() {
-                self.emit(RunEvent::GateWithdrawn { gate: BUDGET_GATE.into() });
+                self.withdraw(BUDGET_GATE);
             }
-        } else if self
-            .live
-            .paid_work()
-            .any(|key| shared.work.get(&key).is_none_or(|work| work.is_due(now)))
-        {
+        } else if self.live.paid_work().any(is_due) {
             self.pause_at_cap();
         }
-        if self.live.shared.waits_for_money() {
+        if self.live.shared.gates.wait_for_money() {
             let needs_person = matches!(self.cap_reached(), Some(Cap::Request(_)));
             let at = (!needs_person).then(|| now.next_midnight());
             if at != self.live.shared.spend.resets_at {
@@ -197,9 +180,7 @@ impl<W: Workflow> Turn<'_, W> {
             return self.report(Report { give_up: true, ..report });
         }
         self.pause_at_cap();
-        let work = self.live.shared.work.get(&key);
-        if work.is_some_and(|work| work.class == Class::Once && work.has_slot) {
-            self.end_outage(&key);
+        if self.work(&key).is_some_and(|work| work.class == Class::Once && work.has_slot) {
             let failure = Failure::new(FailureKind::Interrupted, text!(budget_stopped_step));
             self.ask_before_repeating(&key, attempt, failure);
         } else {
@@ -221,7 +202,7 @@ impl<W: Workflow> Turn<'_, W> {
 
     fn pause_at_cap(&mut self) {
         let (shared, policy) = (&self.live.shared, self.policy);
-        let (title, state) = match self.cap_reached().filter(|_| !shared.waits_for_money()) {
+        let (title, state) = match self.cap_reached().filter(|_| !shared.gates.wait_for_money()) {
             None => return,
             Some(Cap::Request(used)) => {
                 (text!(budget_request_title), text!(budget_request_used, used = spent_text(used)))

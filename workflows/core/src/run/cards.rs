@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use tollgate_events::run::{Choice, ChoiceKind, Class, Deciders, Place, Realm, Status};
 use tollgate_text::{Language, Text, duration, text};
 
@@ -45,9 +46,8 @@ impl<W: Workflow> Live<W> {
     }
 
     pub(super) fn view(&self, policy: &dyn CorePolicy) -> View {
-        let language = self.shared.language(policy);
-        let (shared, Summary { template, sleeping, signals, .. }) =
-            (&self.shared, self.workflow.summary());
+        let (shared, language) = (&self.shared, self.shared.language(policy));
+        let Summary { template, sleeping, signals, .. } = self.workflow.summary();
         let retrying =
             shared.work.values().find(|work| matches!(work.state, WorkState::Waiting { .. }));
         let (outcome, outcome_link) = match &shared.ending {
@@ -129,7 +129,7 @@ impl<W: Workflow> Live<W> {
             Some(Ending::Cancelled { by }) => return text!(run_cancelled_by, name = &by.name),
             None => {}
         }
-        let failed = shared.gates.standing().find(|gate| gate.failed_key().is_some());
+        let failed = shared.gates.standing().find(|gate| gate.is_failure());
         let has_own_thread = shared.outbox.host_thread().is_none();
         if let Some(gate) = failed.or(shared.gates.standing().next()) {
             let question = &gate.question.title;
@@ -159,7 +159,7 @@ impl Shared {
         self.work.values().find_map(|work| work.place_in_line)
     }
 
-    fn has_requester(&self) -> bool {
+    pub(super) fn has_requester(&self) -> bool {
         self.origin.person.realm != Realm::System
     }
 
@@ -172,19 +172,17 @@ impl Shared {
     }
 
     fn calls_approvers(&self, gate: &Gate) -> bool {
-        let is_failure =
-            gate.failed_key().is_some() && matches!(gate.state, GateState::Open { .. });
+        let GateState::Open { .. } = gate.state else { return false };
         let is_in_chat = matches!(self.origin.place, Place::Chat { .. });
-        gate.waits_for_approvers() || (is_failure && is_in_chat && !self.requester_may_retry(gate))
+        gate.question.choices.iter().any(|choice| gate.is_for_approvers(&choice.id))
+            || (gate.is_failure() && is_in_chat && !self.requester_may_retry(gate))
     }
 
     fn gate_card(&self, gate: &Gate, language: Language) -> Card {
         let question = &gate.question;
         let (state, mention) = match &gate.state {
-            GateState::Open { .. } if self.calls_approvers(gate) => {
-                (text!(gate_for_approver), None)
-            }
-            GateState::Open { .. } if gate.failed_key().is_some() && self.has_requester() => {
+            _ if self.calls_approvers(gate) => (text!(gate_for_approver), None),
+            GateState::Open { .. } if gate.is_failure() && self.has_requester() => {
                 (text!(gate_for_person), Some(self.origin.person.clone()))
             }
             GateState::Open { .. } => (text!(gate_open), None),
@@ -225,5 +223,5 @@ impl Shared {
 }
 
 fn join_footer(parts: impl IntoIterator<Item = Text>, language: Language) -> String {
-    Vec::from_iter(parts.into_iter().map(|part| language.plain(&part))).join(" · ")
+    parts.into_iter().map(|part| language.plain(&part)).join(" · ")
 }

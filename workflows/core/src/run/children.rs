@@ -7,7 +7,6 @@ use std::time::Duration;
 use serde_json::Value;
 use tollgate_events::WorkflowId;
 use tollgate_events::run::{Lineage, Origin, Person, RunEvent};
-
 use tollgate_text::text;
 
 use super::turn::Turn;
@@ -46,6 +45,11 @@ pub(super) fn is_about_children(key: &str) -> bool {
     key.starts_with(PREFIX)
 }
 
+/// The child that this work is to start.
+pub(super) fn child_to_start(key: &str) -> Option<WorkflowId> {
+    child_in(key, START)
+}
+
 fn child_in(key: &str, prefix: &str) -> Option<WorkflowId> {
     key.strip_prefix(prefix)?.parse().ok()
 }
@@ -63,11 +67,6 @@ impl Children {
     pub(super) fn started(&self) -> Vec<WorkflowId> {
         let started = self.open.iter().filter(|(_, child)| child.order.is_none());
         started.map(|(id, _)| *id).collect()
-    }
-
-    /// The child that this work was to start.
-    pub(super) fn unstarted(&self, key: &str) -> Option<WorkflowId> {
-        child_in(key, START)
     }
 
     pub(super) fn pending(
@@ -113,7 +112,7 @@ impl Children {
 
     pub(super) fn attempt_succeeded(&mut self, key: &str) {
         self.has_reported |= key == REPORT;
-        if let Some(id) = child_in(key, START) {
+        if let Some(id) = child_to_start(key) {
             self.open.entry(id).and_modify(|child| child.order = None);
             self.open.retain(|_, child| child.order.is_some() || child.origin.is_none());
         } else if let Some(id) = child_in(key, STOP) {
@@ -125,7 +124,7 @@ impl Children {
 impl<W: Workflow> Live<W> {
     pub(super) fn call_to_relative(&self, key: &str) -> Option<SendInput> {
         let (shared, family) = (&self.shared, &self.shared.children);
-        let (to, input) = if let Some(id) = child_in(key, START) {
+        let (to, input) = if let Some(id) = child_to_start(key) {
             let child = family.open.get(&id)?;
             let (kind, params) = child.order.as_ref()?;
             let origin = child.origin.as_ref().unwrap_or(&shared.origin).clone();
@@ -143,12 +142,12 @@ impl<W: Workflow> Live<W> {
         } else if let Some(id) = child_in(key, STOP) {
             (id, Input::Cancel(Caller { person: Person::system(), groups: Vec::new() }))
         } else {
-            let problem = match shared.ending.as_ref()? {
+            let cancelled_by = match shared.ending.as_ref()? {
                 Ending::Completed { .. } => None,
-                Ending::Cancelled { by } => Some(text!(run_child_cancelled, name = &by.name)),
+                Ending::Cancelled { by } => Some(by),
             };
-            let is_refused =
-                matches!(&shared.ending, Some(Ending::Cancelled { by }) if *by != Person::system());
+            let problem = cancelled_by.map(|by| text!(run_cancelled_by, name = &by.name));
+            let is_refused = cancelled_by.is_some_and(|by| *by != Person::system());
             let end = ChildEnd { problem, is_refused, result: self.workflow.result() };
             (*family.lineage.ancestors.last()?, Input::ChildEnded { child: shared.id, end })
         };
@@ -167,9 +166,8 @@ impl<W: Workflow> Turn<'_, W> {
         let shared = &self.live.shared;
         // So that it is listed after its parent, even if both start within a millisecond.
         let generations = Duration::from_millis(shared.children.lineage.ancestors.len() as u64 + 1);
-        let child = shared
-            .id
-            .child(shared.children.ordered, self.env.now.max(shared.started_at + generations));
+        let at = self.env.now.max(shared.started_at + generations);
+        let child = shared.id.child(shared.children.ordered, at);
         let (kind, params) = (kind.into(), params.to_string());
         self.emit(match origin {
             None => RunEvent::ChildOrdered { key, child, kind, params },

@@ -152,8 +152,8 @@ impl Shared {
                 self.dismissed |= choice == CANCEL
                     && self.gates.0.get(&gate).is_some_and(Gate::is_about_a_message);
                 self.move_gate(&gate, |gate| {
-                    let all = gate.choices().into_iter().chain(gate.question.choices.clone());
-                    let offered = { all }.find(|offered| offered.id == choice);
+                    let mut all = gate.choices().into_iter().chain(gate.question.choices.clone());
+                    let offered = all.find(|offered| offered.id == choice);
                     let choice =
                         offered.unwrap_or_else(|| Choice::plain(&choice, Text::from(&choice)));
                     GateState::Decided { choice, pick, by }
@@ -212,7 +212,7 @@ impl Shared {
                 (work.state, work.repair) = (WorkState::Ready, Some(repair));
             }),
             RunEvent::WorkDropped { key } => {
-                self.outbox.give_up(&key);
+                self.outbox.remove(&key);
                 self.notifications.work_dropped(&key);
                 self.work.remove(&key);
             }

@@ -1,11 +1,13 @@
 //! What becomes of an attempt that has failed: another attempt, the workflow's own rule, or a
 //! question to a person.
 
-use tollgate_events::run::{Choice, Deciders, FailureKind, Question, RunEvent};
+use std::time::Duration;
+
+use tollgate_events::run::{Choice, Deciders, FailureKind, Question, RunEvent, StoredFailure};
 use tollgate_text::markdown::clip;
 use tollgate_text::{Text, text};
 
-use super::children::is_about_children;
+use super::children::{child_to_start, is_about_children};
 use super::gates::{Gate, RETRY};
 use super::notifications::is_notification;
 use super::outbox::{Content, is_message};
@@ -19,18 +21,17 @@ const MAX_QUOTED_CHARS: usize = 1_000;
 
 impl<W: Workflow> Turn<'_, W> {
     pub(super) fn take_failure(&mut self, report: &Report, failure: Failure) {
-        let key = &report.key;
+        let (key, attempt) = (&report.key, report.attempt);
         if failure.is_cut_off {
             self.charge_unanswered_call(key);
         }
-        let Some(work) = self.live.shared.work.get(key) else { return };
+        let Some(work) = self.work(key) else { return };
         let may_have_run = matches!(failure.kind, FailureKind::Unknown | FailureKind::Interrupted);
         if work.is_spent() && may_have_run {
-            self.end_outage(key);
-            return self.ask_before_repeating(key, report.attempt, failure);
+            return self.ask_before_repeating(key, attempt, failure);
         }
         if let Some(service) = report.recheck_with.clone().filter(|_| work.outage.is_some()) {
-            self.record_failure(report, &failure, true);
+            self.record_failure(key, attempt, &failure, report.pause, true);
             return self.emit(RunEvent::OutageMet { key: key.clone(), service });
         }
         if failure.kind != FailureKind::Interrupted {
@@ -46,33 +47,35 @@ impl<W: Workflow> Turn<'_, W> {
     }
 
     pub(super) fn ask_before_repeating(&mut self, key: &str, attempt: u32, mut failure: Failure) {
+        self.end_outage(key);
         failure.message = failure.message.and(text!(run_may_have_run));
-        self.emit(RunEvent::AttemptFailed {
-            key: key.into(),
-            attempt,
-            failure: failure.stored(),
-            retry_at: self.env.now,
-            stalled: true,
-        });
+        self.record_failure(key, attempt, &failure, Duration::ZERO, true);
         self.ask_about_failure(key, &failure.message);
     }
 
-    fn record_failure(&mut self, report: &Report, failure: &Failure, stalled: bool) {
-        let (key, attempt, failure) = (report.key.clone(), report.attempt, failure.stored());
-        let retry_at = self.env.now + report.pause;
+    pub(super) fn record_failure(
+        &mut self,
+        key: &str,
+        attempt: u32,
+        failure: &Failure,
+        pause: Duration,
+        stalled: bool,
+    ) {
+        let failure = StoredFailure { kind: failure.kind, message: failure.message.clone() };
+        let (key, retry_at) = (key.into(), self.env.now + pause);
         self.emit(RunEvent::AttemptFailed { key, attempt, failure, retry_at, stalled });
     }
 
     pub(super) fn fail(&mut self, report: &Report, failure: Failure, stalled: bool) {
-        let key = &report.key;
+        let (key, attempt) = (&report.key, report.attempt);
         if self.next_poll_retries(key, &failure) {
-            self.record_failure(report, &failure, true);
+            self.record_failure(key, attempt, &failure, report.pause, true);
             return self.drop_work(key.clone());
         }
-        let is_news = self.live.shared.work.get(key).is_some_and(|work| !work.delayed)
+        let is_news = self.work(key).is_some_and(|work| !work.delayed)
             && !is_message(key)
             && self.live.wants(key);
-        self.record_failure(report, &failure, stalled);
+        self.record_failure(key, attempt, &failure, report.pause, stalled);
         if stalled {
             self.escalate(report, failure);
         } else if is_news && report.pause >= LONG_PAUSE {
@@ -87,7 +90,7 @@ impl<W: Workflow> Turn<'_, W> {
         let is_unsure = shared.work.get(&key).is_some_and(|work| work.must_settle());
         let cause = failure.message.clone();
         if is_about_children(&key) {
-            if let Some(child) = shared.children.unstarted(&key) {
+            if let Some(child) = child_to_start(&key) {
                 let (problem, is_refused, result) = (Some(cause), false, Default::default());
                 return self.child_ended(child, &ChildEnd { problem, is_refused, result });
             }

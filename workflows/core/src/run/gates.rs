@@ -119,6 +119,14 @@ impl Gates {
         self.0.values().filter(|gate| gate.stands())
     }
 
+    pub(super) fn stands(&self, name: &str) -> bool {
+        self.0.get(name).is_some_and(Gate::stands)
+    }
+
+    pub(crate) fn wait_for_money(&self) -> bool {
+        self.stands(BUDGET_GATE)
+    }
+
     /// Who has made each approval that only an approver can make.
     pub(super) fn approvers(&self) -> impl Iterator<Item = &Person> {
         let gates = self.0.values().filter(|gate| gate.name != BUDGET_GATE);
@@ -157,13 +165,12 @@ impl Gate {
         self.name.strip_prefix(FAILURE_GATE)
     }
 
-    pub(super) fn is_about_a_message(&self) -> bool {
-        self.failed_key().is_some_and(is_message)
+    pub(super) fn is_failure(&self) -> bool {
+        self.failed_key().is_some()
     }
 
-    pub(super) fn waits_for_approvers(&self) -> bool {
-        matches!(self.state, GateState::Open { .. })
-            && self.question.choices.iter().any(|choice| self.is_for_approvers(&choice.id))
+    pub(super) fn is_about_a_message(&self) -> bool {
+        self.failed_key().is_some_and(is_message)
     }
 
     /// Where only approvers may approve, the requester can still change or withdraw the request.

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 use tollgate_events::Timestamp;
 use tollgate_events::run::{Class, Status};
-
 use tollgate_text::english;
 
 use super::Live;
@@ -42,9 +41,10 @@ impl<W: Workflow> Live<W> {
         });
         let mut steps = self.workflow.steps();
         let is_active =
-            |step: &&Step| matches!(step.state, StepState::Running | StepState::Waiting);
-        let is_alone = steps.iter().filter(is_active).count() == 1;
-        steps.iter_mut().for_each(|step| step.state = self.state_of(step, is_alone));
+            |it: &&mut Step| matches!(it.state, StepState::Running | StepState::Waiting);
+        let active = Vec::from_iter(steps.iter_mut().filter(is_active));
+        let is_alone = active.len() == 1;
+        active.into_iter().for_each(|step| step.state = self.state_of(step, is_alone));
         let describe = |key: String| PendingEffect {
             class: self.class_of(&key),
             paid: self.is_paid(&key),
@@ -58,18 +58,17 @@ impl<W: Workflow> Live<W> {
         }
     }
 
-    /// A workflow does not know that its work has failed, or what it waits for.
+    /// For an active step. A workflow does not know that its work has failed, or what it waits for.
     fn state_of(&self, step: &Step, is_alone: bool) -> StepState {
         let mut failed = self.shared.gates.standing().filter_map(Gate::failed_key);
         match self.shared.status {
-            _ if !matches!(step.state, StepState::Running | StepState::Waiting) => step.state,
             _ if self.shared.is_cancelled() => StepState::Cancelled,
             _ if failed.any(|key| step.work.iter().any(|work| work == step_of(key))) => {
                 StepState::Failed
             }
             Status::Completed => StepState::Completed,
-            Status::Waiting if step.state == StepState::Running && is_alone => StepState::Waiting,
-            _ => step.state,
+            Status::Waiting if is_alone => StepState::Waiting,
+            Status::Running | Status::Waiting | Status::Failed | Status::Cancelled => step.state,
         }
     }
 }

@@ -24,15 +24,16 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 
+use itertools::chain;
 use tollgate_events::log::{IndexEntries, LogError, group_claim};
 use tollgate_events::run::{Deciders, Origin, Person, Place, Status};
 use tollgate_events::{CodecError, Record, Spent, StoredEvent, Text, Timestamp, WorkflowId};
-
 use tollgate_text::Language;
 
 use budget::Spend;
 pub use budget::{BUDGET_GATE, GO_ON, account_of_day};
 use children::Children;
+use gates::Gate;
 pub(crate) use gates::Gates;
 pub use gates::{Approved, CANCEL, IN_ADVANCE, REJECT, REOPEN, RETRY, Shown};
 pub use inspection::{Inspection, PendingEffect};
@@ -262,9 +263,8 @@ impl<W: Workflow> Instance for Run<W> {
         let live = self.live.as_ref()?;
         let origin = Origin { person: by, ..live.shared.origin.clone() };
         let thread = live.shared.outbox.host_thread().cloned();
-        live.workflow
-            .follow_up(origin, policy_of::<W>(policy))
-            .map(|(_, start)| Start { thread, ..start })
+        let (_, start) = live.workflow.follow_up(origin, policy_of::<W>(policy))?;
+        Some(Start { thread, ..start })
     }
 }
 
@@ -279,21 +279,13 @@ impl<W: Workflow> Live<W> {
         let own = shared.outbox.thread().filter(|_| shared.outbox.host_thread().is_none());
         let thread = own.map(|root| thread_address(&root.channel, &root.id));
         let news = shared.ending.is_none().then(|| self.workflow.addresses());
-        let alarms = [self.alarm(), shared.budget_resets_at()];
+        let budget_reset = shared.spend.resets_at.filter(|_| shared.gates.wait_for_money());
         let polling = self.polls().next().map(|_| group_claim(POLLING_GROUP, shared.id));
         IndexEntries {
-            claims: self
-                .claims()
-                .into_iter()
-                .chain(shared.outage_claims())
-                .chain(polling)
-                .collect(),
-            addresses: thread.into_iter().chain(news.into_iter().flatten()).collect(),
+            claims: chain!(self.claims(), shared.outage_claims(), polling).collect(),
+            addresses: chain!(thread, news.unwrap_or_default()).collect(),
             has_work: unstarted || shared.work.values().any(Work::is_active),
-            deadline: retries
-                .chain(shared.gates.deadlines())
-                .chain(alarms.into_iter().flatten())
-                .min(),
+            deadline: chain!(retries, shared.gates.deadlines(), self.alarm(), budget_reset).min(),
             charges: shared.spend.charges(self.accounts()),
         }
     }
@@ -339,7 +331,7 @@ impl Shared {
         match self.ending {
             Some(Ending::Completed { .. }) => Status::Completed,
             Some(Ending::Cancelled { .. }) => Status::Cancelled,
-            None if self.gates.standing().any(|gate| gate.failed_key().is_some()) => Status::Failed,
+            None if self.gates.standing().any(Gate::is_failure) => Status::Failed,
             None if self.gates.standing().next().is_some() => Status::Waiting,
             None => Status::Running,
         }

@@ -13,6 +13,7 @@ use tollgate_events::log::group_claim;
 use tollgate_events::run::RunEvent;
 
 use super::Shared;
+use super::gates::Gate;
 use super::turn::Turn;
 use super::work::WorkState;
 use crate::{Readiness, Workflow};
@@ -67,8 +68,8 @@ impl<W: Workflow> Turn<'_, W> {
 
     /// An attempt has got through to the service.
     pub(super) fn end_outage(&mut self, key: &str) {
-        if self.live.shared.work.get(key).is_some_and(|work| work.outage.is_some()) {
-            self.withdraw_failure_of(key);
+        if self.work(key).is_some_and(|work| work.outage.is_some()) {
+            self.withdraw(&Gate::for_failure_of(key));
         }
     }
 }

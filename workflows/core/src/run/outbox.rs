@@ -190,17 +190,14 @@ impl Outbox {
         self.update(key, |message| message.shown = message.sending);
     }
 
-    pub(super) fn give_up(&mut self, key: &str) {
-        if let Some(number) = number(key) {
-            self.messages.remove(&number);
-        }
+    pub(super) fn remove(&mut self, key: &str) -> Option<Message> {
+        self.messages.remove(&number(key)?)
     }
 
+    /// A gate that still stands gets a new card.
     pub(super) fn lost(&mut self, key: &str) {
-        let lost = number(key).and_then(|number| self.messages.remove(&number));
-        if let Some(Message { content: content @ Content::Gate(_), .. }) =
-            lost.filter(|lost| !lost.content.is_final())
-        {
+        let Some(Message { content, .. }) = self.remove(key) else { return };
+        if matches!(&content, Content::Gate(gate) if gate.stands()) {
             self.add(content);
         }
     }

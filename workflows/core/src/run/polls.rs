@@ -30,6 +30,10 @@ impl<W: Workflow> Live<W> {
         polls.into_iter().map(|poll| (poll.work.to_string(), poll))
     }
 
+    pub(super) fn poll(&self, key: &str) -> Option<Poll<W::Work>> {
+        self.polls().find_map(|(its_key, poll)| (its_key == key).then_some(poll))
+    }
+
     pub(super) fn scheduled_polls(&self, context: &Context<W::Policy>) -> Vec<ScheduledPoll> {
         let unlogged = self.polls().filter(|(key, _)| !self.shared.work.contains_key(key));
         let schedule = |(key, poll): (_, Poll<_>)| ScheduledPoll {
@@ -44,7 +48,7 @@ impl<W: Workflow> Live<W> {
 impl<W: Workflow> Turn<'_, W> {
     pub(super) fn polled(&mut self, mut report: Report) {
         let key = report.key.clone();
-        if self.live.shared.work.contains_key(&key) || self.live.polls().all(|it| it.0 != key) {
+        if self.work(&key).is_some() || self.live.poll(&key).is_none() {
             return;
         }
         let failure = match report.outcome.result {
@@ -63,6 +67,6 @@ impl<W: Workflow> Turn<'_, W> {
 
     pub(super) fn next_poll_retries(&self, key: &str, failure: &Failure) -> bool {
         let is_in_time = |poll: Poll<_>| poll.until.is_none_or(|until| self.env.now <= until);
-        !failure.is_permanent() && self.live.polls().any(|it| it.0 == key && is_in_time(it.1))
+        !failure.is_permanent() && self.live.poll(key).is_some_and(is_in_time)
     }
 }

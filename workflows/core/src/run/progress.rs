@@ -1,9 +1,12 @@
 //! What a slow attempt reports while it runs, and what becomes of one that is cut off.
 
-use tollgate_events::run::{FailureKind, RunEvent, StoredFailure};
+use std::time::Duration;
+
+use tollgate_events::run::{FailureKind, RunEvent};
 use tollgate_text::text;
 
 use super::turn::Turn;
+use super::work::Work;
 use crate::effect::Failure;
 use crate::{Progress, Workflow};
 
@@ -12,8 +15,7 @@ const MAX_RESUMPTIONS: u32 = 3;
 
 impl<W: Workflow> Turn<'_, W> {
     pub(super) fn progress(&mut self, key: String, attempt: u32, progress: Progress) {
-        let is_current =
-            self.live.shared.work.get(&key).and_then(|work| work.attempt()) == Some(attempt);
+        let is_current = self.work(&key).and_then(|work| work.attempt()) == Some(attempt);
         match progress {
             Progress::Spent(usage) => {
                 if is_current {
@@ -25,7 +27,7 @@ impl<W: Workflow> Turn<'_, W> {
             Progress::Queued { place } => self.emit(RunEvent::AttemptQueued { key, place }),
             Progress::Running => {
                 // It has had its slot for a minute, which is longer than a refusal takes.
-                if self.live.shared.work.get(&key).is_some_and(|work| work.has_slot) {
+                if self.work(&key).is_some_and(|work| work.has_slot) {
                     self.end_outage(&key);
                 }
                 self.emit(RunEvent::AttemptRunning { key })
@@ -51,32 +53,19 @@ impl<W: Workflow> Turn<'_, W> {
             if had_slot {
                 self.tell_of_the_stop(&key);
             }
-            let failure =
-                StoredFailure { kind: FailureKind::Interrupted, message: text!(run_shut_down) };
-            let at = self.env.now;
-            self.emit(RunEvent::AttemptFailed {
-                key: key.clone(),
-                attempt,
-                failure,
-                retry_at: at,
-                stalled: false,
-            });
-            self.emit(RunEvent::RetryOrdered { key, at });
+            let failure = Failure::new(FailureKind::Interrupted, text!(run_shut_down));
+            self.record_failure(&key, attempt, &failure, Duration::ZERO, false);
+            self.emit(RunEvent::RetryOrdered { key, at: self.env.now });
         }
     }
 
     /// Says that slow work goes on after a crash, or returns why it does not.
     pub(super) fn resume(&mut self, key: &str, failure: &Failure) -> Result<(), Failure> {
-        let work = self.live.shared.work.get(key);
-        let Some(work) = work.filter(|it| it.has_slot && failure.kind == FailureKind::Interrupted)
-        else {
-            return Ok(());
-        };
+        let was_stopped = |work: &&Work| work.has_slot && failure.kind == FailureKind::Interrupted;
+        let Some(work) = self.work(key).filter(was_stopped) else { return Ok(()) };
         if work.resumptions >= MAX_RESUMPTIONS {
-            return Err(Failure::permanent(text!(
-                run_died_too_often,
-                count = work.resumptions + 1
-            )));
+            let count = work.resumptions + 1;
+            return Err(Failure::permanent(text!(run_died_too_often, count)));
         }
         self.tell_of_the_stop(key);
         Ok(())

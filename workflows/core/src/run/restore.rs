@@ -51,12 +51,8 @@ impl<W: Workflow> Turn<'_, W> {
     /// In place of the first attempt since the restore, which has just been started.
     pub(super) fn ask_if_run_before_restore(&mut self, key: &str, attempt: u32, class: Class) {
         if class == Class::Once && self.live.shared.restore.is_some() {
-            self.end_outage(key);
-            self.ask_before_repeating(
-                key,
-                attempt,
-                Failure::unknown(text!(run_older_than_restore)),
-            );
+            let failure = Failure::unknown(text!(run_older_than_restore));
+            self.ask_before_repeating(key, attempt, failure);
         }
     }
 }

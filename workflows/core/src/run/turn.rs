@@ -8,6 +8,7 @@ use tollgate_events::{Digest, Family, Revision, Spent, Timestamp, WorkflowId};
 use tollgate_text::{Text, text};
 
 use super::gates::{Gate, GateState, IN_ADVANCE};
+use super::work::Work;
 use super::{Decision, Live, Shared, TurnContext, policy_of};
 use crate::{Caller, Command, Commands, Context, Input, Refusal, Start, Workflow};
 
@@ -27,8 +28,7 @@ pub(super) fn first<W: Workflow>(
     Start { origin, groups, params, lineage, thread, occurred_at, caused_at, .. }: Start,
     env: &TurnContext,
 ) -> Result<(Live<W>, Decision), Refusal> {
-    let (params, policy) =
-        (serde_json::from_value(params).map_err(malformed)?, policy_of::<W>(env.policy));
+    let params = serde_json::from_value(params).map_err(malformed)?;
     let mut shared = Shared::new(id, origin.clone(), W::STARTERS, env.now);
     shared.children.lineage = lineage.clone();
     let is_here = |root: &Posted| origin.place == Place::Chat { channel: root.channel.clone() };
@@ -36,20 +36,16 @@ pub(super) fn first<W: Workflow>(
         .filter(is_here)
         .map(|thread| RunEvent::ThreadJoined { thread, has_status: W::HAS_STATUS_CARD });
     joined.iter().for_each(|event| shared.evolve(event.clone(), env.now));
-    let event = W::start(params, &shared.context(policy))?;
+    let event = W::start(params, &shared.context(policy_of::<W>(env.policy)))?;
     // A child has its parent's authority.
     if origin.person.realm != Realm::System && lineage.ancestors.is_empty() {
-        shared.entitle(
-            &Caller { person: origin.person.clone(), groups },
-            W::STARTERS,
-            env.policy,
-        )?;
+        let by = Caller { person: origin.person.clone(), groups };
+        shared.entitle(&by, W::STARTERS, env.policy)?;
     }
     let events = vec![RunEvent::Started { origin }.encode(), event.encode()];
     let mut live = Live::from_first(id, &mut events.iter(), env.now).map_err(malformed)?;
-    let decision = Decision { events, attachments: Vec::new() };
-    let (spent_before, may_lose_claims) = Default::default();
-    let mut turn = Turn { live: &mut live, env, policy, decision, spent_before, may_lose_claims };
+    let mut turn = Turn::new(&mut live, env);
+    turn.decision.events = events;
     joined.into_iter().for_each(|event| turn.emit(event));
     if lineage != Lineage::default() {
         turn.emit(RunEvent::Descended { lineage });
@@ -68,17 +64,8 @@ pub(super) fn take<W: Workflow>(
     input: Input,
     env: &TurnContext,
 ) -> Result<Decision, Refusal> {
-    let spent_before = live.shared.spend.spent;
-    let may_lose_claims =
-        live.has_released_claims() && !matches!(input, Input::Answer(_) | Input::Retry(_));
-    let mut turn = Turn {
-        live,
-        env,
-        policy: policy_of::<W>(env.policy),
-        decision: Decision::default(),
-        spent_before,
-        may_lose_claims,
-    };
+    let mut turn = Turn::new(live, env);
+    turn.may_lose_claims &= !matches!(input, Input::Answer(_) | Input::Retry(_));
     match input {
         Input::Start(_) => return Err(Refusal::invalid(text!(run_already_started))),
         Input::Answer(answer) => turn.answer(answer)?,
@@ -107,7 +94,17 @@ fn malformed(error: impl ToString) -> Refusal {
     Refusal::invalid(error.to_string().into())
 }
 
-impl<W: Workflow> Turn<'_, W> {
+impl<'a, W: Workflow> Turn<'a, W> {
+    fn new(live: &'a mut Live<W>, env: &'a TurnContext<'a>) -> Self {
+        let (policy, decision) = (policy_of::<W>(env.policy), Decision::default());
+        let (spent_before, may_lose_claims) = (live.shared.spend.spent, live.has_released_claims());
+        Self { live, env, policy, decision, spent_before, may_lose_claims }
+    }
+
+    pub(super) fn work(&self, key: &str) -> Option<&Work> {
+        self.live.shared.work.get(key)
+    }
+
     pub(super) fn emit(&mut self, event: RunEvent) {
         self.decision.events.push(event.encode());
         self.live.shared.evolve(event, self.env.now);
@@ -146,12 +143,7 @@ impl<W: Workflow> Turn<'_, W> {
                         self.open(name, revision, question, None);
                     }
                 }
-                Command::Withdraw(gate) => {
-                    let name = gate.to_string();
-                    for gate in self.gates_where(|gate| gate.name == name) {
-                        self.emit(RunEvent::GateWithdrawn { gate: gate.name });
-                    }
-                }
+                Command::Withdraw(gate) => self.withdraw(&gate.to_string()),
                 Command::Fail { gate, doing, problem } => {
                     let title = text!(run_failed_while, step = doing);
                     let question = self.failure_question(title, &problem);
@@ -183,9 +175,7 @@ impl<W: Workflow> Turn<'_, W> {
     fn ask_until(&mut self, gate: String, question: Question, until: Option<Timestamp>) {
         let last = self.live.shared.gates.0.get(&gate);
         let revision = last.map_or(Revision(0), |last| last.revision).next();
-        if last.is_some_and(Gate::stands) {
-            self.emit(RunEvent::GateWithdrawn { gate: gate.clone() });
-        }
+        self.withdraw(&gate);
         self.open(gate, revision, question, until);
     }
 
@@ -209,6 +199,13 @@ impl<W: Workflow> Turn<'_, W> {
         let digest = Digest::of(&question.subject);
         let expires_at = until.unwrap_or(self.env.now + W::gate_lifetime(self.policy));
         self.emit(RunEvent::GateOpened { gate, revision, digest, question, expires_at });
+    }
+
+    /// It does nothing unless the gate stands.
+    pub(super) fn withdraw(&mut self, gate: &str) {
+        if self.live.shared.gates.stands(gate) {
+            self.emit(RunEvent::GateWithdrawn { gate: gate.into() });
+        }
     }
 
     /// Copies of the standing gates that pass a test, to go through while emitting.
@@ -280,8 +277,7 @@ impl<W: Workflow> Turn<'_, W> {
 
     fn hint(&mut self) {
         let unhinted = self.gates_where(|gate| {
-            gate.failed_key().is_none()
-                && matches!(gate.state, GateState::Open { hinted: false, .. })
+            !gate.is_failure() && matches!(gate.state, GateState::Open { hinted: false, .. })
         });
         if let Some(gate) = unhinted.into_iter().next() {
             self.emit(RunEvent::GateHinted { gate: gate.name });
@@ -316,7 +312,7 @@ impl<W: Workflow> Turn<'_, W> {
         let (mut summary, mut status) = (self.live.workflow.summary(), shared.current_status());
         if self.live.is_stopping() {
             (summary.step, status) = (text!(step_stopping), Status::Running);
-        } else if shared.waits_for_money() {
+        } else if shared.gates.wait_for_money() {
             summary.step = text!(step_paused);
         } else if status == Status::Running && summary.waiting.is_some() {
             status = Status::Waiting;

@@ -18,7 +18,6 @@ step_stopping = stopping
 step_paused = paused at the budget
 step_expired = { $step } (expired)
 run_cancelled_by = Cancelled by { $name }.
-run_child_cancelled = It was cancelled by { $name }.
 
 ## The foot of a gate's card. A person's name follows those that end in "for" or "by".
 

@@ -18,7 +18,6 @@ step_stopping = 중지
 step_paused = 예산 한도로 일시 중지
 step_expired = { $step }(만료됨)
 run_cancelled_by = { $name } 님이 취소했습니다.
-run_child_cancelled = { $name } 님이 취소했습니다.
 
 ## The foot of a gate's card. A person's name follows those that end in "for" or "by".
 

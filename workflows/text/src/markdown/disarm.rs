@@ -238,10 +238,8 @@ fn fence_indented(markdown: &str) -> String {
             Event::Start(_) => depth += 1,
             Event::End(_) => match code.take() {
                 Some(code) => {
-                    fenced_text += markdown
-                        .get(from..range.start)
-                        .unwrap_or_default()
-                        .trim_end_matches([' ', '\t']);
+                    let before = markdown.get(from..range.start).unwrap_or_default();
+                    fenced_text += before.trim_end_matches([' ', '\t']);
                     fenced_text += &format!("{}\n", fenced("", &code));
                     from = range.end;
                 }

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use pulldown_cmark::{Event, Options, Parser, Tag};
+use pulldown_cmark::{Event, Tag};
 use regex::{Captures, Regex};
 
 use super::disarm::Hazard;
-use super::{JOINER, compile, outside_code};
+use super::{JOINER, compile, is_fence, outside_code, ranges};
 
 /// Any word counts, since every release adds commands. A path such as `/usr/bin` does not.
 pub(super) static QUICK_ACTION: LazyLock<Regex> =
@@ -37,7 +37,8 @@ fn break_blocks(markdown: &str) -> String {
     // It is a paragraph to both.
     static PLAIN_ALERT: LazyLock<Regex> =
         LazyLock::new(|| compile(r"\A> \[![A-Za-z]+\]\n> \**\p{L}"));
-    let fences = blocks(markdown, is_fence);
+    // A code span is no shelter from a block, since blocks are found first.
+    let fences = ranges(markdown, is_fence);
     let broken = OPENER.replace_all(markdown, |found: &Captures| {
         let line = found.get_match().start();
         let is_plain = PLAIN_ALERT.is_match(markdown.get(line..).unwrap_or_default());
@@ -53,7 +54,7 @@ fn break_blocks(markdown: &str) -> String {
 /// would cut a code span in two.
 fn break_tables(markdown: &str) -> String {
     static RULE: LazyLock<Regex> = LazyLock::new(|| compile(r"(?m)^([ \t>]*)([|:-][ \t|:-]*)$"));
-    let known = blocks(markdown, |tag| is_fence(tag) || matches!(tag, Tag::Table(_)));
+    let known = ranges(markdown, |it| is_fence(it) || matches!(it, Event::Start(Tag::Table(_))));
     let broken = RULE.replace_all(markdown, |found: &Captures| {
         let is_rule = found[2].contains('-') && found[2].contains(['|', ':']);
         match is_rule && !is_within(&known, found.get_match().start()) {
@@ -62,17 +63,6 @@ fn break_tables(markdown: &str) -> String {
         }
     });
     broken.into_owned()
-}
-
-/// A code span is no shelter from a block, since blocks are found first.
-fn is_fence(tag: &Tag) -> bool {
-    matches!(tag, Tag::CodeBlock(kind) if kind.is_fenced())
-}
-
-fn blocks(markdown: &str, is_wanted: impl Fn(&Tag) -> bool) -> Vec<Range<usize>> {
-    let events = Parser::new_ext(markdown, Options::ENABLE_TABLES).into_offset_iter();
-    let wanted = events.filter(|(event, _)| matches!(event, Event::Start(tag) if is_wanted(tag)));
-    wanted.map(|(_, range)| range).collect()
 }
 
 fn is_within(blocks: &[Range<usize>], at: usize) -> bool {

@@ -174,12 +174,17 @@ pub fn list_items(markdown: &str) -> Vec<Range<usize>> {
 /// Code spans and fenced blocks. Indented code does not count: what precedes it in an issue's
 /// body can turn it into prose.
 fn code_ranges(markdown: &str) -> Vec<Range<usize>> {
+    ranges(markdown, |event| matches!(event, Event::Code(_)) || is_fence(event))
+}
+
+fn is_fence(event: &Event) -> bool {
+    matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))))
+}
+
+fn ranges(markdown: &str, is_wanted: impl Fn(&Event) -> bool) -> Vec<Range<usize>> {
     // Tables are on because their cells end a code span.
     let events = Parser::new_ext(markdown, Options::ENABLE_TABLES).into_offset_iter();
-    let is_code = |event: &Event| {
-        matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))))
-    };
-    events.filter(|(event, _)| is_code(event)).map(|(_, range)| range).collect()
+    events.filter(|(event, _)| is_wanted(event)).map(|(_, range)| range).collect()
 }
 
 fn outside_code(markdown: &str, change: impl FnMut(&str) -> String) -> String {

@@ -164,11 +164,8 @@ fn without_tags(html: &str, open: &mut String) -> String {
         ""
     });
     // Spelled out, a character that shows nothing would get past the filter for them.
-    ENTITY.replace_all(&text, |found: &Captures| decoded(&found[0])).into_owned()
-}
-
-fn decoded(entity: &str) -> String {
-    inside(&mut Parser::new(entity))
+    let decode = |entity: &Captures| inside(&mut Parser::new(&entity[0]));
+    ENTITY.replace_all(&text, decode).into_owned()
 }
 
 /// A link with no text shows nothing, and one with spaces in its address is no address.
