@@ -62,10 +62,8 @@ impl Downloads {
         let failed = |why: String| format!("Its download failed: {why}.");
         // The address is signed, and so is kept out of messages.
         let lost = |error: reqwest::Error| failed(english(&self.network.explain_request(error)));
-        let (mut response, mut bytes) = (
-            self.network.http().get(url).timeout(TIME_LIMIT).send().await.map_err(lost)?,
-            Vec::new(),
-        );
+        let request = self.network.http().get(url).timeout(TIME_LIMIT);
+        let (mut response, mut bytes) = (request.send().await.map_err(lost)?, Vec::new());
         if !response.status().is_success() {
             return Err(failed(response.status().to_string()));
         }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use tokio::time::timeout;
 use tollgate_workflows::effect::Failure;
-use tollgate_workflows::text;
+use tollgate_workflows::{Text, text};
 
 use super::cache::{Design, Slot};
 use super::outline::{self, MAX_DEPTH, Outline};
@@ -28,32 +28,26 @@ impl Figma {
         node: &str,
         slot: &Slot<'_>,
     ) -> Result<Design, Failure> {
+        let ask_for_frame = |why: Text| Failure::permanent(why.and(text!(figma_remedy_frame)));
         let usual = if KNOWN_TO_BE_LARGE.contains(&node) { OVERVIEW_DEPTH } else { MAX_DEPTH };
         let mut depth = slot.load_max_depth().await.unwrap_or(usual);
         while depth > 0 {
-            let call = self
-                .rest
-                .call(text!(figma_doing_read), format!("/v1/files/{}/nodes", segment(file)));
+            let path = format!("/v1/files/{}/nodes", segment(file));
+            let call = self.rest.call(text!(figma_doing_read), path);
             let call = call.query(&[("ids", node), ("depth", &depth.to_string())]);
             let fewer = (depth - 1).min(OVERVIEW_DEPTH);
             match timeout(TIME_LIMIT, call.json::<Value>()).await {
                 Ok(Ok(answer)) => return design(&answer["nodes"][node], node, depth),
                 // Before the next call, so that an attempt that is cut off does not repeat this one.
-                Ok(Err(refused)) if is_too_large(&refused) => {
-                    slot.save_max_depth(fewer).await;
-                }
+                Ok(Err(refused)) if is_too_large(&refused) => slot.save_max_depth(fewer).await,
                 Ok(Err(refused)) => return Err(refused.failure),
                 // The network may be to blame, so this is not remembered.
                 Err(_) if depth > OVERVIEW_DEPTH => {}
-                Err(_) => {
-                    return Err(Failure::permanent(
-                        text!(figma_too_slow).and(text!(figma_remedy_frame)),
-                    ));
-                }
+                Err(_) => return Err(ask_for_frame(text!(figma_too_slow))),
             }
             depth = fewer;
         }
-        Err(Failure::permanent(text!(figma_too_large).and(text!(figma_remedy_frame))))
+        Err(ask_for_frame(text!(figma_too_large)))
     }
 }
 

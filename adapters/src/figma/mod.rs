@@ -23,7 +23,7 @@ use tollgate_workflows::text;
 
 use self::cache::{Cache, Design};
 use self::image::Downloads;
-use crate::network::{Meaning, Network, Refusal, Rest, Service, fail_if_long_wait};
+use crate::network::{Meaning, Network, Refusal, Rest, Service, fail_if_long_wait, has_any};
 use crate::setup::{NotSetUp, setting};
 use crate::{Finding, Level, Pictures};
 
@@ -48,7 +48,7 @@ static SERVICE: Service = Service {
 
 /// Figma says 403 where others say 401.
 fn meaning(Refusal { status, said, .. }: &Refusal) -> Option<Meaning> {
-    if matches!(status, 401 | 403) && has_any(said, ["expired", "invalid token"]) {
+    if matches!(status, 401 | 403) && has_any(&said.to_lowercase(), &["expired", "invalid token"]) {
         return Some(Meaning::with_remedy(text!(figma_remedy_token)));
     }
     says_too_large(*status, said).then(|| Meaning::with_remedy(text!(figma_remedy_frame)))
@@ -56,11 +56,7 @@ fn meaning(Refusal { status, said, .. }: &Refusal) -> Option<Meaning> {
 
 /// Figma says 400 or 500 for an answer that it cannot put together.
 fn says_too_large(status: u16, said: &str) -> bool {
-    matches!(status, 400 | 500) && has_any(said, ["too large", "request timeout"])
-}
-
-fn has_any(said: &str, phrases: [&str; 2]) -> bool {
-    phrases.iter().any(|phrase| said.to_lowercase().contains(phrase))
+    matches!(status, 400 | 500) && has_any(&said.to_lowercase(), &["too large", "request timeout"])
 }
 
 pub const NOT_SET_UP: NotSetUp = NotSetUp {
@@ -104,23 +100,17 @@ impl Figma {
 
     /// It reads no file, which would use up the quota.
     pub async fn check(&self) -> Finding {
-        let (level, text) = match self
-            .rest
-            .call(text!(library_doing_whose_token), "/v1/me")
-            .json::<Value>()
-            .await
-        {
-            Ok(me) => (
-                Level::Ok,
-                format!("The token is {}'s.", me["handle"].as_str().unwrap_or("somebody")),
-            ),
+        match self.rest.call(text!(library_doing_whose_token), "/v1/me").json::<Value>().await {
+            Ok(me) => {
+                let owner = me["handle"].as_str().unwrap_or("somebody");
+                Level::Ok.of(NAME, format!("The token is {owner}'s."))
+            }
             // Only a valid token is told that it lacks this call's scope, which nothing else needs.
             Err(it) if it.status == Some(403) && it.said.contains("Invalid scope") => {
-                (Level::Ok, "The token is valid.".into())
+                Level::Ok.of(NAME, "The token is valid.")
             }
-            Err(refused) => (Level::Failure, refused.failure.to_string()),
-        };
-        level.of(NAME, text)
+            Err(refused) => Level::Failure.of(NAME, refused.failure),
+        }
     }
 
     async fn read(&self, file: &str, node: &str) -> Result<Reading, Failure> {

@@ -1,5 +1,6 @@
 //! A node and what is in it, a line for each layer, with what it takes to build it.
 
+use itertools::Itertools;
 use serde_json::Value;
 use tollgate_workflows::markdown::{clip, one_line};
 
@@ -101,7 +102,7 @@ fn count(node: &Value, depth: usize) -> usize {
 }
 
 fn visible(list: &Value) -> impl DoubleEndedIterator<Item = &Value> {
-    list.as_array().into_iter().flatten().filter(|it| it["visible"] != false)
+    json::items(list).iter().filter(|it| it["visible"] != false)
 }
 
 fn layout(node: &Value) -> Option<String> {
@@ -124,7 +125,7 @@ fn layout(node: &Value) -> Option<String> {
 /// Corners that differ come clockwise from the top left, as in CSS.
 fn radius(node: &Value) -> Option<String> {
     let radii = match node["rectangleCornerRadii"].as_array() {
-        Some(each) => Vec::from_iter(each.iter().map(number)).join(" "),
+        Some(each) => each.iter().map(number).join(" "),
         None => number(node.get("cornerRadius")?),
     };
     Some(format!("radius {radii}"))
@@ -133,11 +134,8 @@ fn radius(node: &Value) -> Option<String> {
 fn font(style: &Value) -> Option<String> {
     let [weight, size] = ["fontWeight", "fontSize"].map(|key| number(&style[key]));
     let height = style["lineHeightPx"].as_f64().map(|it| format!("/{}", round(it)));
-    Some(format!(
-        "font {} {weight} {size}{}",
-        style["fontFamily"].as_str()?,
-        height.unwrap_or_default()
-    ))
+    let family = style["fontFamily"].as_str()?;
+    Some(format!("font {family} {weight} {size}{}", height.unwrap_or_default()))
 }
 
 fn paints(list: &Value) -> Option<String> {
@@ -150,7 +148,7 @@ fn paints(list: &Value) -> Option<String> {
             kind => kind.to_lowercase() + &String::from_iter(stops),
         }
     };
-    Some(Vec::from_iter(visible(list).map(paint)).join(" + ")).filter(|all| !all.is_empty())
+    Some(visible(list).map(paint).join(" + ")).filter(|all| !all.is_empty())
 }
 
 /// As in CSS.

@@ -2,13 +2,16 @@
 //! CI on our branches, and the words in which `doctor` reports those and the protection of the base
 //! branch.
 
+use itertools::Itertools;
 use tollgate_workflows::effect::{Failure, Fallible};
+use tollgate_workflows::markdown::clip;
 use tollgate_workflows::{Text, english};
 
 use crate::{Finding, Level};
 
 /// This example stands for the branches that we push.
 pub(crate) const PROBE: &str = "ai/issue-1-x";
+const MAX_REASON_CHARS: usize = 400;
 /// The config files of other CI services have names that begin like this, apart from a leading dot.
 const OTHER_CI: &str = "appveyor.y azure-pipelines bitrise.y buildkite buildspec circleci cirrus. \
     cloudbuild. codefresh.y codemagic.y drone. gitlab-ci. jenkinsfile netlify.toml \
@@ -60,7 +63,8 @@ pub(crate) fn of_ci(forge: &str, repo: &str, reasons: Fallible<Vec<String>>) -> 
         }
         Ok(reasons) => Level::Warning.of(repo, format!(
             "CI may run an agent's code from a branch like {PROBE}, with CI's secrets and network. \
-             {} Keep secrets away from such runs.", reasons.join(" "))),
+             {} Keep secrets away from such runs.",
+            reasons.iter().map(|it| clip(it, MAX_REASON_CHARS)).join(" "))),
     }
 }
 

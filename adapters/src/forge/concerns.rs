@@ -1,6 +1,10 @@
 //! Turns failed checks and reviews into concerns, short enough that none crowds another out of a
 //! prompt.
 
+use std::time::Duration;
+
+use itertools::Itertools;
+use tokio::time::timeout;
 use tollgate_workflows::effect::Concern;
 use tollgate_workflows::markdown::{clip, one_line, visible};
 use tollgate_workflows::{Text, text};
@@ -11,6 +15,8 @@ const MAX_TITLE_NAMES_CHARS: usize = 200;
 /// When more fail, they mostly fail alike. The others are only named.
 pub(crate) const MAX_CHECKS_DESCRIBED: usize = 5;
 const MAX_NAMES_CHARS: usize = 1_000;
+/// A download that outlasted the poll would hide the failure at every poll.
+const DETAIL_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub(crate) struct FailedCheck {
     pub(crate) name: String,
@@ -19,13 +25,14 @@ pub(crate) struct FailedCheck {
     pub(crate) log: String,
 }
 
+/// A detail such as a log only helps, so whatever goes wrong with its download leaves it empty.
+pub(crate) async fn optional_detail(download: impl Future<Output = Option<String>>) -> String {
+    timeout(DETAIL_TIMEOUT, download).await.ok().flatten().unwrap_or_default()
+}
+
 pub(crate) fn ci(commit: &str, failed: &[FailedCheck]) -> Concern {
-    let names = |checks: &[FailedCheck]| {
-        let mut names: Vec<_> = checks.iter().map(|check| check.name.as_str()).collect();
-        names.sort_unstable();
-        names.dedup();
-        names.join(", ")
-    };
+    let names =
+        |checks: &[FailedCheck]| checks.iter().map(|it| &it.name).sorted().dedup().join(", ");
     let (described, others) = failed.split_at(failed.len().min(MAX_CHECKS_DESCRIBED));
     let share = (MAX_DETAIL_CHARS - MAX_NAMES_CHARS) / described.len().max(1);
     let mut parts: Vec<_> = described.iter().map(|check| describe(check, share)).collect();

@@ -9,8 +9,8 @@ use std::time::{Duration, SystemTime};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tollgate_workflows::effect::Fallible;
 
+use super::ForgeApi;
 use super::indexes::{Indexes, with_index};
-use super::{Changes, ForgeApi};
 
 const LOOKUPS_AT_ONCE: usize = 4;
 const COMPARE_EVERY: Duration = Duration::from_hours(24);
@@ -79,11 +79,10 @@ impl Indexes {
         // An index that is new, or is never kept, has nothing to compare.
         let mut more = !known.is_empty();
         while more {
-            let Changes { issues, cursor: next, more: has_more } =
-                forge.changed_issues(repo, cursor).await?;
-            issues.iter().for_each(|issue| _ = unlisted.remove(&issue.number));
-            missing.extend(issues.into_iter().filter(|issue| !known.contains(&issue.number)));
-            (cursor, more) = (Some(next), has_more);
+            let page = forge.changed_issues(repo, cursor).await?;
+            page.issues.iter().for_each(|issue| _ = unlisted.remove(&issue.number));
+            missing.extend(page.issues.into_iter().filter(|issue| !known.contains(&issue.number)));
+            (cursor, more) = (Some(page.cursor), page.more);
         }
         let gone = gone_among(&presence(forge, repo, Vec::from_iter(unlisted)).await?);
         let updated = with_index(self.opened(forge, repo).await?, move |index| {

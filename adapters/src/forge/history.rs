@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use tollgate_events::Timestamp;
 use tollgate_events::forge::Issue;
 use tollgate_workflows::effect::{
     Fallible, HistoryFilter, IssueAction, IssueEvent, IssueHistory, Role,
@@ -40,7 +39,7 @@ pub(crate) enum Author {
 #[derive(Debug)]
 pub(crate) struct HistoryEvent {
     pub(crate) id: u64,
-    pub(crate) at: Timestamp,
+    pub(crate) at: jiff::Timestamp,
     pub(crate) by: Option<Account>,
     pub(crate) action: IssueAction,
 }

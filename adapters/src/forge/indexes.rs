@@ -104,13 +104,8 @@ pub(super) async fn with_index<T: Send + 'static>(
 }
 
 fn candidate(Hit { number, title, excerpt, url, open, similarity }: Hit) -> Candidate {
-    Candidate {
-        issue: IssueRef { number, url },
-        title,
-        excerpt,
-        open,
-        likely: similarity >= LIKELY,
-    }
+    let issue = IssueRef { number, url };
+    Candidate { issue, title, excerpt, open, likely: similarity >= LIKELY }
 }
 
 fn failed(error: SearchError) -> Failure {

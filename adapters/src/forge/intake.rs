@@ -82,21 +82,17 @@ impl Intake {
         let PolledRepo { forge, engine, repo } = &self.polled;
         let filter = self.settings.history_filter();
         let history = with_timeout(forge.history(&repo.name, number, &filter)).await?;
-        Ok(
-            match history.map(|history| self.settings.admit(&history, engine.policy())).transpose()
-            {
-                Ok(admission) => admission.filter(|it| {
-                    !matches!(engine.log().recipient(&it.idempotency_key(repo)), Ok(Some(_)))
-                }),
-                Err(skipped) => {
-                    tracing::info!(
-                        "Issue #{number} in {} is not triaged, since {skipped}",
-                        repo.name
-                    );
-                    None
-                }
-            },
-        )
+        let Some(history) = history else { return Ok(None) };
+        match self.settings.admit(&history, engine.policy()) {
+            Ok(admission) => {
+                let run = engine.log().recipient(&admission.idempotency_key(repo));
+                Ok(if matches!(run, Ok(Some(_))) { None } else { Some(admission) })
+            }
+            Err(skipped) => {
+                tracing::info!("Issue #{number} in {} is not triaged, since {skipped}", repo.name);
+                Ok(None)
+            }
+        }
     }
 
     /// Groups the ids of the queue's items by issue. The issue that has waited longest comes first.

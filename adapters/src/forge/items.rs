@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use tollgate_events::{Timestamp, WorkflowId};
-use tollgate_workflows::Text;
 use tollgate_workflows::effect::{Listed, PullFile, PullView, Query, State};
 use tollgate_workflows::markdown::clip;
+use tollgate_workflows::{Text, text};
 
 const MAX_LISTED_BODY_CHARS: usize = 4_000;
 const MAX_FILES: usize = 1_000;
@@ -73,12 +73,8 @@ impl Item {
         let truncated =
             !is_whole || files.len() > MAX_FILES || text.chars().nth(max_chars).is_some();
         files.truncate(MAX_FILES);
-        PullView {
-            pull: self.without_marker(),
-            files,
-            diff: text.chars().take(max_chars).collect(),
-            truncated,
-        }
+        let diff = text.chars().take(max_chars).collect();
+        PullView { pull: self.without_marker(), files, diff, truncated }
     }
 
     fn without_marker(self) -> Listed {
@@ -98,6 +94,23 @@ pub(crate) fn same(a: &str, b: &str) -> bool {
 
 pub(crate) fn among(names: &[String], name: &str) -> bool {
     names.iter().any(|it| same(it, name))
+}
+
+/// Gives the labels that an item has to get, and those that it has to lose. A label that is in both
+/// `add` and `remove` is added.
+pub(crate) fn label_changes<'a>(
+    has: &'a [String],
+    add: &'a [String],
+    remove: &[String],
+) -> (Vec<&'a str>, Vec<&'a str>) {
+    let new = add.iter().filter(|label| !among(has, label));
+    let old = has.iter().filter(|label| among(remove, label) && !among(add, label));
+    (new.map(String::as_str).collect(), old.map(String::as_str).collect())
+}
+
+/// Names the wanted labels that a new issue has not got.
+pub(crate) fn dropped_labels(wanted: &[String], has: &[String]) -> Vec<Text> {
+    wanted.iter().filter(|it| !among(has, it)).map(|name| text!(forge_label, name)).collect()
 }
 
 /// Formats the time for a forge's own filter, in whole seconds. Gives `None` if that would leave

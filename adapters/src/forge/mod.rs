@@ -1,8 +1,9 @@
-//! What all forges have in common. A forge's own folder implements `ForgeApi` and
+//! What all forges have in common. A forge's own folder implements the traits in `api` and
 //! [`ForgeDoctor`], and fills in a [`ForgeDescriptor`]. `adapter` builds the forge port on that.
 //! Apart from the tests, no code here names a particular forge.
 
 mod adapter;
+mod api;
 pub(crate) mod audit;
 mod changes;
 pub(crate) mod concerns;
@@ -25,27 +26,22 @@ mod sweep;
 mod watcher;
 pub(crate) mod webhook;
 
-use std::path::PathBuf;
 use std::time::Duration;
 
-use async_trait::async_trait;
-use tollgate_events::forge::{Issue, IssueRef, NewIssue, Relation};
-use tollgate_events::{Digest, Timestamp};
-use tollgate_workflows::effect::{
-    Artifact, CiRun, CreatedIssue, Dispatch, Failure, Fallible, FindCiRun, Health, NewPull,
-    OpenedPull, PullState, Query, Topic,
-};
+use tollgate_events::Digest;
+use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::{Text, text};
 
 pub(crate) use adapter::ForgeAdapter;
+pub(crate) use api::{
+    CommentsApi, ContentsApi, ForgeApi, IssuesApi, ItemsApi, PullsApi, RelationsApi, RunsApi,
+};
 pub(crate) use changes::{ChangeCursor, Changes};
 pub(crate) use descriptor::is_name_segment;
 pub use descriptor::{
     Builds, Connection, Environment, ForgeDescriptor, ForgeDoctor, ForgeSection, KeyFile,
     RepoToCheck, Server,
 };
-use history::{Account, History};
-use items::Diff;
 pub use items::{Item, Listing};
 pub use listener::ForgeListener;
 pub use polling::PolledForge;
@@ -55,121 +51,6 @@ pub use webhook::{IssueChange, WebhookAction, WebhookEvent};
 pub(crate) const MAX_FILE_BYTES: u64 = 8 << 20;
 /// How far our clock may be ahead of a forge's without a look-up missing anything.
 pub(crate) const CLOCK_SLACK: Duration = Duration::from_hours(24);
-
-/// The single operations in which forges differ. Markers, indexes and roles are built on them once,
-/// for all forges.
-#[async_trait]
-pub(crate) trait ForgeApi: Health {
-    /// This says whether an item keeps its time of creation, and every change moves its time of
-    /// update. If not, each poll reads all items.
-    const DATES_CHANGES: bool = true;
-
-    /// Reads from the default branch, and gives `None` if there is no such file.
-    async fn file(&self, repo: &str, path: &str) -> Fallible<Option<Vec<u8>>>;
-
-    /// Gives the README's path and its content.
-    async fn readme(&self, repo: &str) -> Fallible<Option<(String, Vec<u8>)>>;
-
-    /// Says where the index of its issues is kept. With `None`, it is built anew each time.
-    fn index_folder(&self, repo: &str) -> Option<PathBuf>;
-
-    async fn changed_issues(&self, repo: &str, cursor: Option<String>) -> Fallible<Changes>;
-
-    /// Gives false for an issue that was deleted, or has moved to another repository.
-    async fn has_issue(&self, repo: &str, number: u64) -> Fallible<bool>;
-
-    /// Creates the issue with this body in place of its own.
-    async fn create(&self, issue: &NewIssue, body: &str) -> Fallible<CreatedIssue>;
-
-    /// Finds the issue that our own account created with this marker, not before `since`.
-    async fn created(
-        &self,
-        issue: &NewIssue,
-        marker: &str,
-        since: Timestamp,
-    ) -> Fallible<Option<CreatedIssue>>;
-
-    async fn relate(&self, repo: &str, issue: &IssueRef, relation: &Relation) -> Fallible<()>;
-
-    async fn is_related(&self, repo: &str, issue: &IssueRef, relation: &Relation)
-    -> Fallible<bool>;
-
-    async fn issue(&self, repo: &str, number: u64) -> Fallible<Issue>;
-
-    /// Changes nothing if it is closed already.
-    async fn close_issue(&self, repo: &str, number: u64) -> Fallible<()>;
-
-    async fn open_pull(&self, repo: &str, pull: &NewPull) -> Fallible<OpenedPull>;
-
-    /// Finds the pull request that our own account opened from this branch with this marker,
-    /// whatever has become of it.
-    async fn opened_pull(
-        &self,
-        repo: &str,
-        branch: &str,
-        marker: &str,
-    ) -> Fallible<Option<OpenedPull>>;
-
-    async fn comment(&self, repo: &str, on: Topic, body: &str) -> Fallible<()>;
-
-    /// Says whether our own account has left a comment with this marker.
-    async fn has_comment(&self, repo: &str, on: Topic, marker: &str) -> Fallible<bool>;
-
-    /// Only an open pull request has concerns. Those whose id is in `seen` are left out.
-    async fn pull(&self, repo: &str, number: u64, seen: &[String]) -> Fallible<PullState>;
-
-    /// Lists the items for which [`Item::fits`] holds, up to the query's limit.
-    async fn list(&self, repo: &str, query: &Query) -> Fallible<Listing>;
-
-    async fn view_pull(&self, repo: &str, number: u64) -> Fallible<(Item, Diff)>;
-
-    /// A label that is in both lists is added.
-    async fn label(&self, repo: &str, on: Topic, add: &[String], remove: &[String])
-    -> Fallible<()>;
-
-    /// A failure is transient only if surely no run has started.
-    async fn dispatch(&self, repo: &str, dispatch: &Dispatch) -> Fallible<CiRun>;
-
-    async fn ci_run(&self, repo: &str, id: u64) -> Fallible<CiRun>;
-
-    /// Lists the run's artifacts that can still be downloaded.
-    async fn artifacts(&self, _repo: &str, _run: &CiRun) -> Fallible<Vec<Artifact>> {
-        Ok(Vec::new())
-    }
-
-    async fn find_run(&self, _call: &FindCiRun) -> Fallible<Option<CiRun>> {
-        Err(Failure::permanent(text!(forge_cannot_list_runs)))
-    }
-
-    /// Gives `None` if the issue is gone, has moved, or is a pull request.
-    async fn history(&self, repo: &str, number: u64) -> Fallible<Option<History>>;
-
-    /// Gives the id of our own account. A forge without accounts needs neither this method nor
-    /// those below it.
-    async fn own_id(&self) -> Fallible<u64> {
-        Err(no_triage())
-    }
-
-    /// Says whether the account has Developer or write access, or more.
-    async fn may_write(&self, _repo: &str, _account: &Account) -> Fallible<bool> {
-        Err(no_triage())
-    }
-
-    /// Gives the reasons, in English, why CI may run on `branch`. What cannot be read or understood
-    /// is a reason too.
-    async fn ci_reasons(
-        &self,
-        _repo: &str,
-        _base: Option<&str>,
-        _branch: &str,
-    ) -> Fallible<Vec<String>> {
-        Err(no_triage())
-    }
-}
-
-fn no_triage() -> Failure {
-    Failure::permanent(text!(forge_no_triage))
-}
 
 pub(crate) fn no_such(repo: &str, item: Text) -> Failure {
     Failure::permanent(text!(forge_no_such_item, repo, item))

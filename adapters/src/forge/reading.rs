@@ -26,10 +26,9 @@ pub(super) async fn glossary(
 }
 
 async fn glossary_text(forge: &impl ForgeApi, repo: &str, path: &str) -> Fallible<Option<String>> {
-    let text = forge.file(repo, path).await?.map(|bytes| text::decode(path, &bytes)).transpose();
-    Ok(text
-        .map_err(|error| Failure::permanent(error.text()))?
-        .filter(|text| !text.trim().is_empty()))
+    let Some(bytes) = forge.file(repo, path).await? else { return Ok(None) };
+    let text = text::decode(path, &bytes).map_err(|error| Failure::permanent(error.text()))?;
+    Ok(Some(text).filter(|text| !text.trim().is_empty()))
 }
 
 pub(crate) async fn check_glossary(forge: &impl ForgeApi, repo: &str, path: &str) -> Finding {

@@ -21,9 +21,7 @@ pub(crate) async fn read(
     if run.conclusion.as_deref() == Some("success") {
         match forge.artifacts(repo, &run).await {
             Ok(artifacts) => run.artifacts = artifacts,
-            Err(it) if !it.is_permanent() && failures < TRIES_FOR_ARTIFACTS => {
-                return Err(it);
-            }
+            Err(it) if !it.is_permanent() && failures < TRIES_FOR_ARTIFACTS => return Err(it),
             Err(failure) => run.artifacts_problem = Some(failure.message),
         }
     }

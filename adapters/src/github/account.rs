@@ -8,12 +8,12 @@ use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::text;
 use url::Url;
 
-use super::client::Client;
 use super::{Credential, GitHub};
+use crate::forge::ForgeApi;
 use crate::network::{Call, segment};
 use crate::workspace::{Author, GitCredential};
 
-impl Client {
+impl GitHub {
     /// Gives the login that is the author of whatever we create.
     pub(super) async fn login(&self) -> Fallible<&str> {
         self.login.get_or_try_init(|| self.ask_login()).await.map(String::as_str)
@@ -25,12 +25,9 @@ impl Client {
         Ok(format!("{}{ending}", account[field].as_str().ok_or_else(unnamed)?))
     }
 
-    pub(super) async fn own_id(&self) -> Fallible<u64> {
-        let ask = async || {
-            let account = if self.is_app { self.bot().await? } else { self.whose().json().await? };
-            account["id"].as_u64().ok_or_else(unnamed)
-        };
-        self.own_id.get_or_try_init(ask).await.copied()
+    pub(super) async fn ask_id(&self) -> Fallible<u64> {
+        let account = if self.is_app { self.bot().await? } else { self.whose().json().await? };
+        account["id"].as_u64().ok_or_else(unnamed)
     }
 
     fn whose(&self) -> Call<'_> {
@@ -57,13 +54,13 @@ impl GitCredential for GitHub {
     async fn password(&self, repo: &str) -> Fallible<SecretString> {
         match &self.options.credential {
             Credential::Token(token) => Ok(token.clone()),
-            Credential::App { .. } => Ok(self.client.installation_token(repo).await?),
+            Credential::App { .. } => Ok(self.installation_token(repo).await?),
         }
     }
 
     /// GitHub links a commit to an account by its private address, whatever the account shows.
     async fn author(&self) -> Fallible<Author> {
-        let (login, id) = (self.client.login().await?, self.client.own_id().await?);
+        let (login, id) = (self.login().await?, self.own_id().await?);
         let api = Url::parse(&self.options.api_url).ok();
         let host = api.as_ref().and_then(Url::host_str).unwrap_or_default();
         let is_hosted = api.as_ref().is_some_and(|url| url.path() == "/");
@@ -73,10 +70,10 @@ impl GitCredential for GitHub {
 
     /// An App's tokens are renewed, so their expiry does not matter.
     async fn token_expiry(&self) -> Fallible<Option<Timestamp>> {
-        if self.client.is_app {
+        if self.is_app {
             return Ok(None);
         }
-        let mut call = self.client.whose();
+        let mut call = self.whose();
         call.exchange.is_conditional = false;
         Ok(call.send().await?.header("github-authentication-token-expiration").and_then(expiry))
     }

@@ -1,48 +1,43 @@
 //! `doctor`'s audit of what would protect a repository if Tollgate's own rules failed: what its
 //! credential may do, how the base is protected, and what CI would run. It only reads.
 
+use itertools::Itertools;
 use serde_json::Value;
 use tollgate_workflows::effect::Fallible;
 
-use super::client::Client;
 use super::protection::{self, Protection};
-use super::{exposure, permissions};
+use super::{GitHub, exposure, permissions};
 use crate::forge::audit::{self, Blocks, PROBE};
-use crate::json;
-use crate::{Finding, Level};
+use crate::{Finding, Level, json};
 
 /// `actions` is needed because pipelines start runs of Actions.
 const NEEDED_TO_WRITE: [&str; 4] = ["actions", "contents", "issues", "pull_requests"];
 const NEEDED_SCOPES: [&str; 2] = ["repo", "public_repo"];
 
-pub(super) async fn audit(client: &Client, repo: &str, base: Option<&str>) -> Vec<Finding> {
-    let findings = credential(client, repo, base).await;
+pub(super) async fn audit(github: &GitHub, repo: &str, base: Option<&str>) -> Vec<Finding> {
+    let findings = credential(github, repo, base).await;
     let mut findings = findings.unwrap_or_else(|it| vec![audit::incomplete(repo, &it)]);
-    findings.push(audit::of_ci("GitHub", repo, exposure::reasons(client, repo, base, PROBE).await));
+    findings.push(audit::of_ci("GitHub", repo, exposure::reasons(github, repo, base, PROBE).await));
     findings
 }
 
-async fn credential(client: &Client, repo: &str, base: Option<&str>) -> Fallible<Vec<Finding>> {
-    let answer = client.about(repo).send().await?;
+async fn credential(github: &GitHub, repo: &str, base: Option<&str>) -> Fallible<Vec<Finding>> {
+    let answer = github.about(repo).send().await?;
     let about: Value = answer.json()?;
-    let access = match client.is_app {
-        true => of_app(&permissions::of_app(client, repo).await?),
+    let access = match github.is_app {
+        true => of_app(&permissions::of_app(github, repo).await?),
         false => of_token(&about["permissions"], answer.header("x-oauth-scopes")),
     };
     let base = base.unwrap_or(json::text(&about["default_branch"]));
-    let mut findings = vec![match access.excess.is_empty() {
-        true => Level::Ok.of(repo, &access.summary),
-        false => Level::Warning.of(
-            repo,
-            format!(
-                "{} Take away what Tollgate does not need: {}.",
-                access.summary,
-                access.excess.join(", ")
-            ),
-        ),
+    let (summary, excess) = (&access.summary, access.excess.join(", "));
+    let mut findings = vec![if access.excess.is_empty() {
+        Level::Ok.of(repo, summary)
+    } else {
+        let text = format!("{summary} Take away what Tollgate does not need: {excess}.");
+        Level::Warning.of(repo, text)
     }];
     if access.may_write {
-        let protection = protection::read(client, repo, base, access.is_admin).await?;
+        let protection = protection::read(github, repo, base, access.is_admin).await?;
         findings.push(of_base(repo, base, &protection, access.is_admin));
     }
     Ok(findings)
@@ -61,7 +56,7 @@ fn of_app(granted: &Value) -> Access {
     let excess =
         all().filter(|(key, level)| **level != "read" && !NEEDED_TO_WRITE.contains(&key.as_str()));
     Access {
-        summary: format!("The App has {}.", Vec::from_iter(all().map(named)).join(", ")),
+        summary: format!("The App has {}.", all().map(named).join(", ")),
         excess: excess.map(named).collect(),
         may_write: granted["contents"] == "write",
         is_admin: granted["administration"] == "write",
@@ -76,6 +71,7 @@ fn of_token(rights: &Value, scopes: Option<&str>) -> Access {
     let is_excess = |name: &&str| {
         !(name.is_empty() || name.starts_with("read:") || NEEDED_SCOPES.contains(name))
     };
+    let excess_scopes = names.filter(is_excess).map(|name| format!("the scope {name}"));
     let high_role = ["Admin", "Maintain"].contains(&role).then(|| format!("the role {role}"));
     let scopes = match scopes {
         None => "GitHub does not list the token's own permissions".into(),
@@ -84,10 +80,7 @@ fn of_token(rights: &Value, scopes: Option<&str>) -> Access {
     };
     Access {
         summary: format!("The token's owner has the role {role}, and {scopes}."),
-        excess: high_role
-            .into_iter()
-            .chain(names.filter(is_excess).map(|name| format!("the scope {name}")))
-            .collect(),
+        excess: high_role.into_iter().chain(excess_scopes).collect(),
         may_write: rights["push"] != false,
         is_admin: role == "Admin",
     }

@@ -5,20 +5,20 @@ use tollgate_workflows::RepoPolicy;
 use tollgate_workflows::conversation::BuildTarget;
 use tollgate_workflows::effect::Fallible;
 
-use super::client::Client;
-use super::{contents, permissions, triggers};
+use super::{GitHub, permissions, triggers};
+use crate::forge::ContentsApi;
 use crate::network::unless;
 use crate::{Finding, Level, text};
 
-pub(super) async fn check(client: &Client, policy: &RepoPolicy) -> Vec<Finding> {
+pub(super) async fn check(github: &GitHub, policy: &RepoPolicy) -> Vec<Finding> {
     let (repo, mut findings) = (&policy.repo.name, Vec::new());
     if !policy.builds.is_empty() {
-        findings
-            .push(permission(client, repo).await.unwrap_or_else(|it| Level::Failure.of(repo, it)));
+        let finding = permission(github, repo).await;
+        findings.push(finding.unwrap_or_else(|failure| Level::Failure.of(repo, failure)));
     }
     for (name, target) in &policy.builds {
         let path = format!(".github/workflows/{}", target.workflow);
-        let (level, verdict) = match contents::file(client, repo, None, &path).await {
+        let (level, verdict) = match github.file(repo, &path).await {
             Ok(Some(file)) => verdict(&text::decode_lossy(&file), target),
             Ok(None) => (
                 Level::Failure,
@@ -26,39 +26,28 @@ pub(super) async fn check(client: &Client, policy: &RepoPolicy) -> Vec<Finding> 
             ),
             Err(failure) => (Level::Failure, failure.to_string()),
         };
-        findings
-            .push(level.of(repo, format!("The build {name} runs {path}. {verdict}").trim_end()));
+        let text = format!("The build {name} runs {path}. {verdict}");
+        findings.push(level.of(repo, text.trim_end()));
     }
     findings
 }
 
-async fn permission(client: &Client, repo: &str) -> Fallible<Finding> {
-    let (has_it, all_well, remedy) = if client.is_app {
-        let has_it = permissions::of_app(client, repo).await?["actions"] == "write";
-        (
-            has_it,
-            "Builds can be started.",
-            "Give it to the App, and accept that on its installation.",
-        )
+async fn permission(github: &GitHub, repo: &str) -> Fallible<Finding> {
+    let (has_it, all_well, remedy) = if github.is_app {
+        let has_it = permissions::of_app(github, repo).await?["actions"] == "write";
+        (has_it, "Builds can be started.", permissions::GIVE_TO_APP)
     } else {
-        let read = |path: &str| client.call(repo, "answer".into(), format!("/repos/{repo}{path}"));
+        let read = |path: &str| github.call(repo, "answer".into(), path);
         let may_push = read("").json::<Value>().await?["permissions"]["push"] != false;
         let runs = unless(&[403], read("/actions/runs?per_page=1").send().await)?;
         let all_well = "Builds can be followed. GitHub does not say whether the token has Actions \
                         (write), which starting one needs.";
-        (
-            may_push && runs.is_some(),
-            all_well,
-            "Give it to the token, and write access to its owner.",
-        )
+        let remedy = "Give it to the token, and write access to its owner.";
+        (may_push && runs.is_some(), all_well, remedy)
     };
-    Ok(match has_it {
-        true => Level::Ok.of(repo, all_well),
-        false => Level::Failure.of(
-            repo,
-            format!("Without the permission Actions (write), no build can be started. {remedy}"),
-        ),
-    })
+    let problem =
+        format!("Without the permission Actions (write), no build can be started. {remedy}");
+    Ok(if has_it { Level::Ok.of(repo, all_well) } else { Level::Failure.of(repo, problem) })
 }
 
 fn verdict(file: &str, target: &BuildTarget) -> (Level, String) {
@@ -66,10 +55,8 @@ fn verdict(file: &str, target: &BuildTarget) -> (Level, String) {
         return (Level::Warning, "Its triggers are not understood. Check its `on`.".into());
     };
     let Some((_, dispatch)) = events.iter().find(|(name, _)| name == "workflow_dispatch") else {
-        return (
-            Level::Failure,
-            "It cannot be started. Add `workflow_dispatch` to its `on`.".into(),
-        );
+        let problem = "It cannot be started. Add `workflow_dispatch` to its `on`.";
+        return (Level::Failure, problem.into());
     };
     let (declared, mut problems) = (&dispatch["inputs"], Vec::new());
     for (name, values) in &target.inputs {
@@ -91,10 +78,8 @@ fn verdict(file: &str, target: &BuildTarget) -> (Level, String) {
             problems.push(format!("It requires the input {name}."));
         }
     }
-    match problems.is_empty() {
-        true => (Level::Ok, String::new()),
-        false => {
-            (Level::Failure, problems.join(" ") + " Change the workflow, or the target's `inputs`.")
-        }
+    if problems.is_empty() {
+        return (Level::Ok, String::new());
     }
+    (Level::Failure, problems.join(" ") + " Change the workflow, or the target's `inputs`.")
 }

@@ -1,20 +1,18 @@
 //! What CI says of a commit, through check runs and through the older commit statuses.
 
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use futures_util::future::join_all;
+use itertools::Itertools;
 use regex::Regex;
 use serde_json::Value;
-use tokio::time::timeout;
 use tollgate_workflows::effect::{Concern, Fallible};
 use tollgate_workflows::text;
 
-use super::client::Client;
-use crate::forge::concerns::{self, FailedCheck, MAX_CHECKS_DESCRIBED};
-use crate::json;
+use super::GitHub;
+use crate::forge::concerns::{self, FailedCheck, MAX_CHECKS_DESCRIBED, optional_detail};
 use crate::network::{Refused, segment, unless};
-use crate::text;
+use crate::{json, text};
 
 /// `action_required` is no failure, because it asks for a person and not for a change.
 pub(super) const FAILED: [&str; 3] = ["failure", "timed_out", "startup_failure"];
@@ -22,28 +20,26 @@ pub(super) const FAILED: [&str; 3] = ["failure", "timed_out", "startup_failure"]
 const AT_REST: [&str; 2] = ["completed", "waiting"];
 /// This leaves room for the output of the steps that run after the failed one.
 const LOG_TAIL_BYTES: usize = 1 << 20;
-/// A download that outlasted the poll would hide the failure at every poll.
-const DETAIL_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Gives `None` while anything still runs, so that one round of repair gets every failure.
 pub(super) async fn failure(
-    client: &Client,
+    github: &GitHub,
     repo: &str,
     commit: &str,
 ) -> Fallible<Option<Concern>> {
     // What we may not read counts as absent, and `doctor` warns of it.
     let readable =
         |listed| unless(&[403, 404], listed).map(Option::<Vec<Value>>::unwrap_or_default);
-    let runs = readable(check_runs(client, repo, commit).await)?;
+    let runs = readable(check_runs(github, repo, commit).await)?;
     if runs.iter().any(|run| !AT_REST.contains(&json::text(&run["status"]))) {
         return Ok(None);
     }
-    let statuses = readable(statuses(client, repo, commit).await)?;
+    let statuses = readable(statuses(github, repo, commit).await)?;
     if statuses.iter().any(|status| status["state"] == "pending") {
         return Ok(None);
     }
     let runs = runs.iter().filter(|run| FAILED.contains(&json::text(&run["conclusion"])));
-    let runs = runs.enumerate().map(|(n, run)| of_run(client, repo, run, n < MAX_CHECKS_DESCRIBED));
+    let runs = runs.enumerate().map(|(n, run)| of_run(github, repo, run, n < MAX_CHECKS_DESCRIBED));
     let mut failed = join_all(runs).await;
     let is_failed = |status: &&Value| matches!(json::text(&status["state"]), "failure" | "error");
     failed.extend(statuses.iter().filter(is_failed).map(|status| FailedCheck {
@@ -56,57 +52,42 @@ pub(super) async fn failure(
 
 /// `at` is a commit or a branch.
 pub(super) async fn check_runs(
-    client: &Client,
+    github: &GitHub,
     repo: &str,
     at: &str,
 ) -> Result<Vec<Value>, Refused> {
-    let path = format!("/repos/{repo}/commits/{}/check-runs", segment(at));
-    client
-        .call(repo, text!(github_list_checks), path)
-        .optional()
-        .listed_in("check_runs")
-        .all()
-        .await
+    let path = format!("/commits/{}/check-runs", segment(at));
+    let call = github.call(repo, text!(github_list_checks), path).optional();
+    call.listed_in("check_runs").all().await
 }
 
-pub(super) async fn statuses(client: &Client, repo: &str, at: &str) -> Result<Vec<Value>, Refused> {
-    let path = format!("/repos/{repo}/commits/{}/status", segment(at));
-    client.call(repo, text!(forge_list_statuses), path).optional().listed_in("statuses").all().await
+pub(super) async fn statuses(github: &GitHub, repo: &str, at: &str) -> Result<Vec<Value>, Refused> {
+    let path = format!("/commits/{}/status", segment(at));
+    github.call(repo, text!(forge_list_statuses), path).optional().listed_in("statuses").all().await
 }
 
-/// Annotations and logs only help, so whatever goes wrong with them leaves them out.
-async fn of_run(client: &Client, repo: &str, run: &Value, in_full: bool) -> FailedCheck {
+async fn of_run(github: &GitHub, repo: &str, run: &Value, in_full: bool) -> FailedCheck {
     let (id, output) = (run["id"].as_u64().filter(|_| in_full), &run["output"]);
     let annotations = async {
         let id = id.filter(|_| output["annotations_count"] != 0)?;
-        let path = format!("/repos/{repo}/check-runs/{id}/annotations");
-        let call = client.call(repo, text!(github_list_annotations), path).optional();
+        let path = format!("/check-runs/{id}/annotations");
+        let call = github.call(repo, text!(github_list_annotations), path).optional();
         let (mut all, _) = call.page::<Value>(1).await.ok()?;
         all.sort_by_key(|it| it["annotation_level"] != "failure");
-        let line = |it: &Value| {
-            format!(
-                "{}:{}: {}",
-                json::text(&it["path"]),
-                it["start_line"],
-                json::text(&it["message"])
-            )
-        };
-        Some(all.iter().map(line).collect::<Vec<_>>().join("\n"))
+        let mut lines = all.iter().map(|it| {
+            let (path, message) = (json::text(&it["path"]), json::text(&it["message"]));
+            format!("{path}:{}: {message}", it["start_line"])
+        });
+        Some(lines.join("\n"))
     };
     // A job of Actions has the id of its check run.
     let log = async {
         let id = id.filter(|_| run["app"]["slug"] == "github-actions")?;
-        let call = client.call(
-            repo,
-            text!(forge_send_log),
-            format!("/repos/{repo}/actions/jobs/{id}/logs"),
-        );
+        let call = github.call(repo, text!(forge_send_log), format!("/actions/jobs/{id}/logs"));
         let answer = call.optional().tail(LOG_TAIL_BYTES).send().await.ok()?;
         Some(up_to_the_error(&text::decode_lossy(&answer.bytes)))
     };
-    let (annotations, log) =
-        tokio::join!(timeout(DETAIL_TIMEOUT, annotations), timeout(DETAIL_TIMEOUT, log));
-    let [annotations, log] = [annotations, log].map(|text| text.ok().flatten().unwrap_or_default());
+    let (annotations, log) = tokio::join!(optional_detail(annotations), optional_detail(log));
     let report = lines([
         if run["conclusion"] == "timed_out" { "It timed out." } else { "" },
         json::text(&run["html_url"]),
@@ -133,5 +114,5 @@ fn up_to_the_error(log: &str) -> String {
 }
 
 fn lines<const N: usize>(parts: [&str; N]) -> String {
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+    parts.into_iter().filter(|part| !part.is_empty()).join("\n")
 }

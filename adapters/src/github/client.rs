@@ -17,6 +17,7 @@ use tokio::sync::{Mutex, OnceCell};
 use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::{Text, text};
 
+use super::reviews::Outsiders;
 use super::service::GITHUB;
 use super::{Credential, Options};
 use crate::network::{self, Answer, Call, Exchange, Refusal, Refused, Service, Transport, causes};
@@ -25,19 +26,22 @@ use crate::text::root_cause;
 const API_VERSION: &str = "2022-11-28";
 const JSON: &str = "application/vnd.github+json";
 
-pub(super) struct Client {
+pub(crate) struct GitHub {
+    pub(super) options: Options,
     http: network::Client,
-    pub(super) root: Octocrab,
+    root: Octocrab,
     pub(super) is_app: bool,
     /// Each repository has one client, which renews its own token. A clone would not share that
     /// token.
     installations: Mutex<BTreeMap<String, Arc<Octocrab>>>,
     pub(super) login: OnceCell<String>,
     pub(super) own_id: OnceCell<u64>,
+    pub(super) outsiders: Outsiders,
 }
 
-impl Client {
-    pub(super) fn new(Options { api_url, credential, network, .. }: &Options) -> Fallible<Self> {
+impl GitHub {
+    pub(crate) fn new(options: Options) -> Fallible<Self> {
+        let Options { api_url, credential, network, .. } = &options;
         let (auth, secret) = match credential {
             Credential::Token(token) => {
                 (AuthState::AccessToken { token: token.clone() }, Some(token))
@@ -59,28 +63,39 @@ impl Client {
             async move { send(&beneath.0, &beneath.1, request).await }
         });
         let Ok(root) = OctocrabBuilder::new_empty().with_service(service).with_auth(auth).build();
-        let (is_app, login, own_id) = (secret.is_none(), OnceCell::new(), OnceCell::new());
-        Ok(Self { http, root, is_app, installations: Mutex::default(), login, own_id })
+        let is_app = secret.is_none();
+        let (installations, login, own_id, outsiders) = Default::default();
+        Ok(Self { options, http, root, is_app, installations, login, own_id, outsiders })
     }
 
-    /// Prepares a call on behalf of a repository.
+    /// Prepares a call about a repository. `path` follows the repository's own.
     pub(super) fn call<'a>(
         &'a self,
         repo: &'a str,
         doing: Text,
-        path: impl Into<String>,
+        path: impl AsRef<str>,
+    ) -> Call<'a> {
+        self.call_anywhere(repo, doing, format!("/repos/{repo}{}", path.as_ref()))
+    }
+
+    /// Prepares a call to any path of the API, on behalf of a repository.
+    pub(super) fn call_anywhere<'a>(
+        &'a self,
+        repo: &'a str,
+        doing: Text,
+        path: String,
     ) -> Call<'a> {
         let mut call = self.call_as_root(text!(forge_in_repo, doing, repo), path);
         call.repo = Some(repo);
         // An App has a limit for each account that has installed it.
         if self.is_app {
-            call.exchange.account = repo.split('/').next().unwrap_or(repo).to_lowercase();
+            call.exchange.account = owner_of(repo).to_lowercase();
         }
         call
     }
 
     pub(super) fn about<'a>(&'a self, repo: &'a str) -> Call<'a> {
-        self.call(repo, text!(github_show_repo), format!("/repos/{repo}"))
+        self.call(repo, text!(github_show_repo), "")
     }
 
     pub(super) fn call_as_root(&self, doing: Text, path: impl Into<String>) -> Call<'_> {
@@ -98,9 +113,8 @@ impl Client {
     }
 
     pub(super) fn as_installation(&self, id: u64) -> Result<Octocrab, Refused> {
-        self.root
-            .installation(id.into())
-            .map_err(|error| self.failed(&text!(github_act_as_app), error))
+        let crab = self.root.installation(id.into());
+        crab.map_err(|error| self.failed(&text!(github_act_as_app), error))
     }
 
     async fn installation(&self, repo: &str) -> Result<Arc<Octocrab>, Refused> {
@@ -116,10 +130,8 @@ impl Client {
         struct Installation {
             id: u64,
         }
-        let call = self.call_as_root(
-            text!(github_find_installation, repo),
-            format!("/repos/{repo}/installation"),
-        );
+        let path = format!("/repos/{repo}/installation");
+        let call = self.call_as_root(text!(github_find_installation, repo), path);
         let answer = self.send_as(&self.root, &call, call.request()?).await;
         let answer = answer.map_err(|refused| match refused.status {
             Some(404) => Failure::permanent(text!(github_app_not_installed, repo)).into(),
@@ -160,7 +172,7 @@ impl Client {
 }
 
 #[async_trait]
-impl Transport for Client {
+impl Transport for GitHub {
     fn service(&self) -> &'static Service {
         &GITHUB
     }
@@ -172,14 +184,15 @@ impl Transport for Client {
         let answer = self.send_as(&*self.installation(repo).await?, call, request).await;
         // An App that was installed again, or given more permissions, needs a new token.
         let is_expected = |refused: &Refused| call.is_optional && refused.status.is_some();
-        if answer
-            .as_ref()
-            .is_err_and(|refused| refused.failure.is_permanent() && !is_expected(refused))
-        {
+        if answer.as_ref().is_err_and(|it| it.failure.is_permanent() && !is_expected(it)) {
             self.installations.lock().await.remove(repo);
         }
         answer
     }
+}
+
+pub(super) fn owner_of(repo: &str) -> &str {
+    repo.split('/').next().unwrap_or(repo)
 }
 
 /// Carries [`Answer::is_from_cache`] up through octocrab.

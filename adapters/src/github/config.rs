@@ -93,10 +93,8 @@ fn check_repo_name(name: &str) -> Result<(), String> {
 }
 
 fn workflow(given: &str) -> Result<String, String> {
-    match [".yml", ".yaml"].iter().any(|ending| given.ends_with(ending)) {
-        true => Ok(given.trim_start_matches(".github/workflows/").into()),
-        false => {
-            Err("`workflow` is the name of a file in .github/workflows, such as \"ios.yml\"".into())
-        }
+    if given.ends_with(".yml") || given.ends_with(".yaml") {
+        return Ok(given.trim_start_matches(".github/workflows/").into());
     }
+    Err("`workflow` is the name of a file in .github/workflows, such as \"ios.yml\"".into())
 }

@@ -1,5 +1,6 @@
 //! Reading files and folders.
 
+use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::Value;
@@ -7,8 +8,8 @@ use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::{Text, text};
 use url::Url;
 
-use super::client::Client;
-use crate::forge::{MAX_FILE_BYTES, too_large};
+use super::GitHub;
+use crate::forge::{ContentsApi, MAX_FILE_BYTES, too_large};
 use crate::network::{Refused, segment, unless};
 
 #[derive(Deserialize)]
@@ -19,26 +20,36 @@ struct File {
     encoding: String,
 }
 
-pub(super) async fn file(
-    client: &Client,
+#[async_trait]
+impl ContentsApi for GitHub {
+    async fn file(&self, repo: &str, path: &str) -> Fallible<Option<Vec<u8>>> {
+        file_at(self, repo, None, path).await
+    }
+
+    async fn readme(&self, repo: &str) -> Fallible<Option<(String, Vec<u8>)>> {
+        read(self, repo, None, text!(github_read_readme), "/readme").await
+    }
+}
+
+/// Without a `branch`, it reads from the default one.
+pub(super) async fn file_at(
+    github: &GitHub,
     repo: &str,
     branch: Option<&str>,
     path: &str,
 ) -> Fallible<Option<Vec<u8>>> {
-    let doing = text!(forge_read, what = path);
-    Ok(read(client, repo, branch, doing, address(repo, branch, path))
-        .await?
-        .map(|(_, bytes)| bytes))
+    let (doing, at) = (text!(forge_read, what = path), address(branch, path));
+    Ok(read(github, repo, branch, doing, &at).await?.map(|(_, bytes)| bytes))
 }
 
 /// Gives the names of a folder's first 1,000 entries. `path` is empty for the top folder.
 pub(super) async fn folder(
-    client: &Client,
+    github: &GitHub,
     repo: &str,
     branch: &str,
     path: &str,
 ) -> Result<Vec<String>, Refused> {
-    let call = client.call(repo, text!(forge_list_files), address(repo, Some(branch), path));
+    let call = github.call(repo, text!(forge_list_files), address(Some(branch), path));
     let listed: Value = call.optional().json().await?;
     let entries = listed
         .as_array()
@@ -46,18 +57,14 @@ pub(super) async fn folder(
     Ok(entries.iter().filter_map(|entry| Some(entry["name"].as_str()?.to_owned())).collect())
 }
 
-pub(super) async fn readme(client: &Client, repo: &str) -> Fallible<Option<(String, Vec<u8>)>> {
-    read(client, repo, None, text!(github_read_readme), format!("/repos/{repo}/readme")).await
-}
-
 async fn read(
-    client: &Client,
+    github: &GitHub,
     repo: &str,
     branch: Option<&str>,
     doing: Text,
-    at: String,
+    at: &str,
 ) -> Fallible<Option<(String, Vec<u8>)>> {
-    let entry: Option<Value> = unless(&[404], client.call(repo, doing.clone(), at).json().await)?;
+    let entry: Option<Value> = unless(&[404], github.call(repo, doing.clone(), at).json().await)?;
     // A folder, a submodule and a link out of the repository all lack a file's fields.
     let Some(File { path, size, content, encoding }) =
         entry.and_then(|entry| serde_json::from_value(entry).ok())
@@ -73,18 +80,18 @@ async fn read(
         })?,
         // GitHub leaves out the content of a file over 1 MB.
         _ => {
-            let call = client.call(repo, doing, address(repo, branch, &path));
+            let call = github.call(repo, doing, address(branch, &path));
             call.header("accept", "application/vnd.github.raw+json").send().await?.bytes
         }
     };
     Ok(Some((path, bytes)))
 }
 
-fn address(repo: &str, branch: Option<&str>, path: &str) -> String {
+fn address(branch: Option<&str>, path: &str) -> String {
     let mut url = Url::parse("https://host.invalid").expect("the address is valid");
     if let Ok(mut segments) = url.path_segments_mut() {
         segments.pop_if_empty().extend(path.split('/'));
     }
     let query = branch.map(|name| format!("?ref={}", segment(name))).unwrap_or_default();
-    format!("/repos/{repo}/contents{}{query}", url.path())
+    format!("/contents{}{query}", url.path())
 }

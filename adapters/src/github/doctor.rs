@@ -8,6 +8,7 @@ use tollgate_events::spec::RequestKind;
 use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::{RepoPolicy, text};
 
+use super::client::owner_of;
 use super::{GitHub, boundary, builds, issues, permissions};
 use crate::forge::items::{among, same};
 use crate::forge::{ForgeDoctor, RepoToCheck, audit, check_glossary};
@@ -19,9 +20,9 @@ const SUBJECT: &str = "GitHub";
 #[async_trait(?Send)]
 impl ForgeDoctor for GitHub {
     async fn check(&self, repos: &[RepoToCheck<'_>]) -> Vec<Finding> {
-        let mut findings = vec![match self.client.login().await {
+        let mut findings = vec![match self.login().await {
             Err(failure) => return vec![Level::Failure.of(SUBJECT, failure)],
-            Ok(login) if self.client.is_app => {
+            Ok(login) if self.is_app => {
                 Level::Ok.of(SUBJECT, format!("Acting as the App {login}."))
             }
             Ok(login) => Level::Warning.of(
@@ -35,37 +36,29 @@ impl ForgeDoctor for GitHub {
         let mut missing_types = BTreeSet::new();
         for &RepoToCheck { policy, delivers } in repos {
             let repo = &policy.repo.name;
-            let default_branch = match self.check_access(repo).await {
-                Ok((finding, default_branch)) => {
-                    findings.push(finding);
-                    default_branch
-                }
+            let (access, default_branch) = match self.check_access(repo).await {
+                Ok(checked) => checked,
                 Err(failure) => {
                     findings.push(Level::Failure.of(repo, failure));
                     continue;
                 }
             };
+            findings.push(access);
             if delivers {
-                let checked = permissions::check(&self.client, repo).await;
-                findings.extend(
-                    checked.unwrap_or_else(|failure| vec![Level::Failure.of(repo, failure)]),
-                );
-                findings
-                    .extend(boundary::audit(&self.client, repo, policy.work.base.as_deref()).await);
-                let base = policy.work.base.as_ref().unwrap_or(&default_branch);
-                let rules = self.check_rules(policy, base).await;
-                findings.extend(
-                    rules.unwrap_or_else(|failure| vec![audit::incomplete(repo, &failure)]),
-                );
+                let checked = permissions::check(self, repo).await;
+                findings.extend(checked.unwrap_or_else(|it| vec![Level::Failure.of(repo, it)]));
+                let base = policy.work.base.as_deref();
+                findings.extend(boundary::audit(self, repo, base).await);
+                let rules = self.check_rules(policy, base.unwrap_or(&default_branch)).await;
+                findings.extend(rules.unwrap_or_else(|it| vec![audit::incomplete(repo, &it)]));
             }
-            findings.extend(builds::check(&self.client, policy).await);
+            findings.extend(builds::check(self, policy).await);
             findings.push(check_glossary(self, repo, &policy.glossary).await);
-            let known = issues::types(&self.client, repo).await.unwrap_or_default();
+            let known = issues::types(self, repo).await.unwrap_or_default();
             let wanted =
                 RequestKind::ALL.into_iter().filter_map(|kind| policy.style(kind).issue_type);
             let missing = wanted.filter(|name| !among(&known, name));
-            let owner = repo.split('/').next().unwrap_or(repo);
-            missing_types.extend(missing.map(|name| format!("{name} ({owner})")));
+            missing_types.extend(missing.map(|name| format!("{name} ({})", owner_of(repo))));
         }
         if !missing_types.is_empty() {
             let names = Vec::from_iter(missing_types).join(", ");
@@ -80,10 +73,10 @@ impl ForgeDoctor for GitHub {
 
     async fn check_source(&self, policy: &RepoPolicy) -> Finding {
         let repo = &policy.repo.name;
-        let call = self.client.call(repo, text!(github_list_pulls), format!("/repos/{repo}/pulls"));
+        let call = self.call(repo, text!(github_list_pulls), "/pulls");
         match call.query(&[("per_page", "1")]).json::<Value>().await {
             Ok(_) => Level::Ok.of(repo, "Its pull requests can be read."),
-            Err(refused) => Level::Failure.of(repo, Failure::from(refused)),
+            Err(refused) => Level::Failure.of(repo, refused.failure),
         }
     }
 }
@@ -91,28 +84,24 @@ impl ForgeDoctor for GitHub {
 impl GitHub {
     /// Also gives the default branch.
     async fn check_access(&self, repo: &str) -> Fallible<(Finding, String)> {
-        let about: Value = self.client.about(repo).json().await?;
+        let about: Value = self.about(repo).json().await?;
         // The API redirects, but webhooks, an App's token for git and some filters know only the new name.
         if let Some(now) = about["full_name"].as_str().filter(|now| !same(now, repo)) {
-            return Err(Failure::permanent(
-                format!(
-                    "It has been renamed or moved to {now}. Put that as `name` under [[repos]]."
-                )
-                .into(),
-            ));
+            let problem = format!(
+                "It has been renamed or moved to {now}. Put that as `name` under [[repos]]."
+            );
+            return Err(Failure::permanent(problem.into()));
         }
         Ok((self.check_issues(repo, &about).await?, text(&about["default_branch"]).into()))
     }
 
     async fn check_issues(&self, repo: &str, about: &Value) -> Fallible<Finding> {
         if about["has_issues"] == false || about["archived"] == true {
-            return Ok(Level::Failure.of(
-                repo,
-                "It is archived or has issues turned off. Change that in its settings.",
-            ));
+            let text = "It is archived or has issues turned off. Change that in its settings.";
+            return Ok(Level::Failure.of(repo, text));
         }
-        if self.client.is_app {
-            let granted = permissions::of_app(&self.client, repo).await?;
+        if self.is_app {
+            let granted = permissions::of_app(self, repo).await?;
             if granted["issues"] != "write" || granted["contents"].is_null() {
                 let remedy = "Give the App Issues (write) and Contents (read), and accept that on its installation.";
                 return Ok(Level::Failure.of(repo, remedy));

@@ -5,10 +5,8 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use tollgate_workflows::effect::Fallible;
-use tollgate_workflows::markdown::clip;
 
-use super::client::Client;
-use super::{ci, contents, triggers};
+use super::{GitHub, ci, contents, triggers};
 use crate::forge::audit::{other_ci, refusal_as_reason};
 use crate::json;
 use crate::network::unless;
@@ -21,21 +19,21 @@ const MAX_WORKFLOWS: usize = 50;
 const MAX_ENTRIES: usize = 1000;
 
 struct CiScan<'a> {
-    client: &'a Client,
+    github: &'a GitHub,
     repo: &'a str,
     base: &'a str,
     branch: &'a str,
 }
 
 pub(super) async fn reasons(
-    client: &Client,
+    github: &GitHub,
     repo: &str,
     base: Option<&str>,
     branch: &str,
 ) -> Fallible<Vec<String>> {
-    let about: Value = client.about(repo).json().await?;
+    let about: Value = github.about(repo).json().await?;
     let trunk = json::text(&about["default_branch"]);
-    let scan = CiScan { client, repo, base: base.unwrap_or(trunk), branch };
+    let scan = CiScan { github, repo, base: base.unwrap_or(trunk), branch };
     let mut reasons = refusal_as_reason(scan.workflows(scan.base).await)?;
     if trunk != scan.base {
         reasons.extend(refusal_as_reason(scan.workflows(trunk).await)?);
@@ -43,20 +41,19 @@ pub(super) async fn reasons(
     reasons.extend(refusal_as_reason(scan.other_files().await)?);
     reasons.extend(refusal_as_reason(scan.other_checks().await)?);
     reasons.extend(refusal_as_reason(scan.statuses().await)?);
-    Ok(reasons.iter().map(|reason| clip(reason, 400)).collect())
+    Ok(reasons)
 }
 
 impl CiScan<'_> {
     async fn workflows(&self, at: &str) -> Fallible<Vec<String>> {
-        let listed = contents::folder(self.client, self.repo, at, WORKFLOWS).await;
+        let listed = contents::folder(self.github, self.repo, at, WORKFLOWS).await;
         let mut names = unless(&[404], listed)?.unwrap_or_default();
         let is_cut = names.len() >= MAX_ENTRIES;
         names.retain(|name| [".yml", ".yaml"].iter().any(|end| name.to_lowercase().ends_with(end)));
         let mut reasons = Vec::new();
         for name in names.iter().take(MAX_WORKFLOWS) {
-            reasons.extend(refusal_as_reason(
-                self.workflow(at, &format!("{WORKFLOWS}/{name}")).await,
-            )?);
+            let path = format!("{WORKFLOWS}/{name}");
+            reasons.extend(refusal_as_reason(self.workflow(at, &path).await)?);
         }
         if is_cut || names.len() > MAX_WORKFLOWS {
             reasons.push(format!("{WORKFLOWS} of {at} has too many files to read them all."));
@@ -65,7 +62,7 @@ impl CiScan<'_> {
     }
 
     async fn workflow(&self, at: &str, path: &str) -> Fallible<Vec<String>> {
-        let file = contents::file(self.client, self.repo, Some(at), path).await?;
+        let file = contents::file_at(self.github, self.repo, Some(at), path).await?;
         let firing =
             file.and_then(|it| triggers::firing(&decode_lossy(&it), self.base, self.branch));
         let Some(mut events) = firing else {
@@ -78,14 +75,14 @@ impl CiScan<'_> {
     }
 
     async fn other_files(&self) -> Fallible<Vec<String>> {
-        let names = contents::folder(self.client, self.repo, self.base, "").await?;
+        let names = contents::folder(self.github, self.repo, self.base, "").await?;
         let cut = (names.len() >= MAX_ENTRIES)
             .then(|| format!("{} has too many files to list.", self.base));
         Ok(other_ci(&names).chain(cut).collect())
     }
 
     async fn other_checks(&self) -> Fallible<Vec<String>> {
-        let runs = ci::check_runs(self.client, self.repo, self.base).await?;
+        let runs = ci::check_runs(self.github, self.repo, self.base).await?;
         let mut apps = BTreeSet::from_iter(runs.iter().map(|run| run["app"]["slug"].as_str()));
         apps.remove(&Some("github-actions"));
         let reason = |app: Option<&str>| {
@@ -95,7 +92,7 @@ impl CiScan<'_> {
     }
 
     async fn statuses(&self) -> Fallible<Vec<String>> {
-        let statuses = ci::statuses(self.client, self.repo, self.base).await?;
+        let statuses = ci::statuses(self.github, self.repo, self.base).await?;
         let reason = |it: &Value| {
             format!("{} reports a status on {}.", json::text(&it["context"]), self.base)
         };

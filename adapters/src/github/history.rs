@@ -5,10 +5,8 @@ use serde_json::Value;
 use tollgate_workflows::effect::{Fallible, IssueAction};
 use tollgate_workflows::text;
 
-use super::client::Client;
-use super::issues;
+use super::{GitHub, issues};
 use crate::forge::history::{Account, Author, History, HistoryEvent};
-use crate::forge::items::timestamp;
 
 /// GitHub puts this account in the place of every deleted one.
 const GHOST: &str = "ghost";
@@ -33,34 +31,19 @@ struct Event {
     label: Value,
 }
 
-pub(super) async fn read(client: &Client, repo: &str, number: u64) -> Fallible<Option<History>> {
-    let Some(entry) = issues::own_issue(client, repo, number).await? else { return Ok(None) };
-    let list =
-        |doing, what| client.call(repo, doing, format!("/repos/{repo}/issues/{number}/{what}"));
+pub(super) async fn read(github: &GitHub, repo: &str, number: u64) -> Fallible<Option<History>> {
+    let Some(entry) = issues::own_issue(github, repo, number).await? else { return Ok(None) };
+    let list = |doing, what| github.call(repo, doing, format!("/issues/{number}/{what}"));
     let comments: Vec<Comment> =
         list(text!(forge_list_comments, item = format!("#{number}")), "comments").all().await?;
     let events: Vec<Event> = list(text!(forge_list_events), "events").all().await?;
-    let timeline = comments
-        .into_iter()
-        .map(Comment::history_event)
-        .chain(events.iter().filter_map(Event::history_event));
-    Ok(Some(History {
-        author: Author::Account(account(&entry.user)),
-        issue: entry.issue(),
-        timeline: timeline.collect(),
-    }))
-}
-
-impl Comment {
-    fn history_event(self) -> HistoryEvent {
-        let action = IssueAction::Commented(self.body.unwrap_or_default().replace("\r\n", "\n"));
-        HistoryEvent {
-            id: self.id,
-            at: timestamp(self.created_at),
-            by: account(&self.user),
-            action,
-        }
-    }
+    let comments = comments.into_iter().map(|Comment { id, created_at, user, body }| {
+        let action = IssueAction::Commented(body.unwrap_or_default().replace("\r\n", "\n"));
+        HistoryEvent { id, at: created_at, by: account(&user), action }
+    });
+    let timeline = comments.chain(events.iter().filter_map(Event::history_event)).collect();
+    let author = Author::Account(account(&entry.user));
+    Ok(Some(History { author, issue: entry.issue(), timeline }))
 }
 
 impl Event {
@@ -72,12 +55,7 @@ impl Event {
             "unlabeled" => IssueAction::Unlabelled(label()?),
             _ => return None,
         };
-        Some(HistoryEvent {
-            id: self.id,
-            at: timestamp(self.created_at),
-            by: account(&self.actor),
-            action,
-        })
+        Some(HistoryEvent { id: self.id, at: self.created_at, by: account(&self.actor), action })
     }
 }
 

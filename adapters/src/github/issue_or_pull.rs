@@ -61,11 +61,8 @@ impl IssueOrPull {
         let ours = author.eq_ignore_ascii_case(login);
         let is_insider =
             self.author_association.as_deref().is_some_and(|it| INSIDERS.contains(&it));
-        let state = match (self.merged_at, self.state.as_str()) {
-            (Some(_), _) => State::Merged,
-            (None, "closed") => State::Closed,
-            (None, _) => State::Open,
-        };
+        let state = state_of(&self.state, self.merged_at.is_some());
+        let assignees = self.assignees.iter().flatten();
         let listed = Listed {
             // For an open pull request, GitHub gives the commit of a test merge.
             merge_commit: self.merge_commit_sha.clone().filter(|_| state == State::Merged),
@@ -78,12 +75,7 @@ impl IssueOrPull {
             author,
             ours,
             outsider: !ours && !is_insider,
-            assignees: self
-                .assignees
-                .iter()
-                .flatten()
-                .filter_map(|it| text(&it["login"]))
-                .collect(),
+            assignees: assignees.filter_map(|it| text(&it["login"])).collect(),
             draft: self.draft.unwrap_or_default(),
             created_at: self.created_at.to_string(),
             updated_at: self.updated_at.to_string(),
@@ -93,12 +85,16 @@ impl IssueOrPull {
         };
         let ended =
             self.merged_at.or(self.closed_at).filter(|_| state != State::Open).map(timestamp);
-        Item {
-            listed,
-            created: timestamp(self.created_at),
-            updated: timestamp(self.updated_at),
-            ended,
-        }
+        let (created, updated) = (timestamp(self.created_at), timestamp(self.updated_at));
+        Item { listed, created, updated, ended }
+    }
+}
+
+pub(super) fn state_of(state: &str, is_merged: bool) -> State {
+    match state {
+        _ if is_merged => State::Merged,
+        "closed" => State::Closed,
+        _ => State::Open,
     }
 }
 

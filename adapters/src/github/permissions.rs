@@ -4,9 +4,11 @@ use serde_json::Value;
 use tollgate_workflows::effect::Fallible;
 use tollgate_workflows::text;
 
-use super::client::Client;
+use super::GitHub;
 use crate::network::{Call, Refused, segment};
 use crate::{Finding, Level};
+
+pub(super) const GIVE_TO_APP: &str = "Give it to the App, and accept that on its installation.";
 
 /// The names are those of GitHub's settings page.
 struct Permission {
@@ -57,41 +59,40 @@ const PERMISSIONS: [Permission; 6] = [
 ];
 
 /// GitHub gives the role Maintain as `write`, and Triage as `read`.
-pub(super) async fn may_write(client: &Client, repo: &str, login: &str) -> Result<bool, Refused> {
-    match permission_of(client, repo, login).json::<Value>().await {
+pub(super) async fn may_write(github: &GitHub, repo: &str, login: &str) -> Result<bool, Refused> {
+    match permission_of(github, repo, login).json::<Value>().await {
         Err(refused) if refused.status == Some(404) => Ok(false),
         access => Ok(matches!(access?["permission"].as_str(), Some("write" | "admin"))),
     }
 }
 
-fn permission_of<'a>(client: &'a Client, repo: &'a str, login: &str) -> Call<'a> {
-    let path = format!("/repos/{repo}/collaborators/{}/permission", segment(login));
-    client.call(repo, text!(github_ask_access), path).optional()
+fn permission_of<'a>(github: &'a GitHub, repo: &'a str, login: &str) -> Call<'a> {
+    let path = format!("/collaborators/{}/permission", segment(login));
+    github.call(repo, text!(github_ask_access), path).optional()
 }
 
 /// Gives `read` or `write` for each permission's key.
-pub(super) async fn of_app(client: &Client, repo: &str) -> Fallible<Value> {
+pub(super) async fn of_app(github: &GitHub, repo: &str) -> Fallible<Value> {
     let call =
-        client.call_as_root("show the installation".into(), format!("/repos/{repo}/installation"));
+        github.call_as_root("show the installation".into(), format!("/repos/{repo}/installation"));
     Ok(call.json::<Value>().await?["permissions"].clone())
 }
 
-pub(super) async fn check(client: &Client, repo: &str) -> Fallible<Vec<Finding>> {
-    let (lacking, remedy, all_well) = if client.is_app {
-        let remedy = "Give it to the App, and accept that on its installation.";
-        (app_lacks(client, repo).await?, remedy, "Pull requests can be opened and followed.")
+pub(super) async fn check(github: &GitHub, repo: &str) -> Fallible<Vec<Finding>> {
+    let (lacking, remedy, all_well) = if github.is_app {
+        (app_lacks(github, repo).await?, GIVE_TO_APP, "Pull requests can be opened and followed.")
     } else {
         let remedy = "Give it to the token and its owner, or use a GitHub App.";
         let all_well = "Pull requests can be followed, and the token's owner may push. GitHub does \
                         not say whether the token itself may write.";
-        (token_lacks(client, repo).await?, remedy, all_well)
+        (token_lacks(github, repo).await?, remedy, all_well)
     };
     if lacking.is_empty() {
         return Ok(vec![Level::Ok.of(repo, all_well)]);
     }
-    let finding = |Permission { key, name, level, without_it, .. }: &Permission| {
+    let finding = |Permission { key, name, level, without_it }: &Permission| {
         // A fine-grained token cannot be given that permission.
-        let remedy = match *key == "checks" && !client.is_app {
+        let remedy = match *key == "checks" && !github.is_app {
             true => "Use a GitHub App, or a classic token with the scope `repo`.",
             false => remedy,
         };
@@ -100,18 +101,18 @@ pub(super) async fn check(client: &Client, repo: &str) -> Fallible<Vec<Finding>>
     Ok(PERMISSIONS.iter().filter(|need| lacking.contains(&need.key)).map(finding).collect())
 }
 
-async fn app_lacks(client: &Client, repo: &str) -> Fallible<Vec<&'static str>> {
-    let granted = of_app(client, repo).await?;
+async fn app_lacks(github: &GitHub, repo: &str) -> Fallible<Vec<&'static str>> {
+    let granted = of_app(github, repo).await?;
     let lacks = |need: &&Permission| match need.level {
         Level::Failure => granted[need.key] != "write",
-        _ => granted[need.key].is_null(),
+        Level::Warning | Level::Ok => granted[need.key].is_null(),
     };
     Ok(PERMISSIONS.iter().filter(lacks).map(|need| need.key).collect())
 }
 
 /// A token's permissions cannot be listed, so each read is tried.
-async fn token_lacks(client: &Client, repo: &str) -> Fallible<Vec<&'static str>> {
-    let read = |path: &str| client.call(repo, "answer".into(), format!("/repos/{repo}{path}"));
+async fn token_lacks(github: &GitHub, repo: &str) -> Fallible<Vec<&'static str>> {
+    let read = |path: &str| github.call(repo, "answer".into(), path);
     let first = |path: &str| read(path).query(&[("per_page", "1")]);
     let about: Value = read("").json().await?;
     let trunk = segment(about["default_branch"].as_str().unwrap_or("HEAD"));
@@ -120,7 +121,7 @@ async fn token_lacks(client: &Client, repo: &str) -> Fallible<Vec<&'static str>>
         ("checks", first(&format!("/commits/{trunk}/check-runs"))),
         ("statuses", first(&format!("/commits/{trunk}/status"))),
         ("actions", first("/actions/runs")),
-        ("metadata", permission_of(client, repo, client.login().await?)),
+        ("metadata", permission_of(github, repo, github.login().await?)),
     ];
     let mut lacking = Vec::from_iter((about["permissions"]["push"] == false).then_some("contents"));
     for (key, call) in tries {

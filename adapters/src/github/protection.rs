@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use tollgate_workflows::effect::Fallible;
 
-use super::client::Client;
+use super::GitHub;
 use crate::forge::audit::Blocks;
 use crate::network::{Call, segment, unless};
 
@@ -39,44 +39,44 @@ impl Ruleset {
 }
 
 pub(super) async fn read(
-    client: &Client,
+    github: &GitHub,
     repo: &str,
     branch: &str,
     is_admin: bool,
 ) -> Fallible<Protection> {
-    let login = client.login().await?;
-    let protection = classic_rules(client, repo, branch).await?;
+    let login = github.login().await?;
+    let protection = classic_rules(github, repo, branch).await?;
     // A protection that cannot be read is `None`.
     let mut each = Vec::from_iter(protection.map(|it| Some(classic(&it?, login, is_admin))));
-    each.extend(rulesets(client, repo, branch).await?.iter().map(Ruleset::blocks));
+    each.extend(rulesets(github, repo, branch).await?.iter().map(Ruleset::blocks));
     let blocks = each.iter().flatten().max().copied().unwrap_or(Blocks::Nothing);
     Ok(Protection { blocks, is_partial: each.contains(&None) })
 }
 
 /// Gives `None` if the branch has no classic protection, and `Some(None)` if we may not read it.
 pub(super) async fn classic_rules(
-    client: &Client,
+    github: &GitHub,
     repo: &str,
     branch: &str,
 ) -> Fallible<Option<Option<Value>>> {
     let path = format!("branches/{}", segment(branch));
     let about: Value =
-        get(client, repo, &format!("show the branch {branch}"), &path).json().await?;
+        get(github, repo, &format!("show the branch {branch}"), &path).json().await?;
     if !about["protection"]["enabled"].as_bool().unwrap_or(about["protected"] == true) {
         return Ok(None);
     }
-    let call = get(client, repo, "show the protection", &format!("{path}/protection"));
+    let call = get(github, repo, "show the protection", &format!("{path}/protection"));
     unless(&[403, 404], call.json().await).map(Some)
 }
 
 /// The branch need not exist.
-pub(super) async fn rulesets(client: &Client, repo: &str, branch: &str) -> Fallible<Vec<Ruleset>> {
-    let call = get(client, repo, "list the rules", &format!("rules/branches/{}", segment(branch)));
+pub(super) async fn rulesets(github: &GitHub, repo: &str, branch: &str) -> Fallible<Vec<Ruleset>> {
+    let call = get(github, repo, "list the rules", &format!("rules/branches/{}", segment(branch)));
     // GitHub refuses this call if the plan or the server has no rulesets.
     let rules = unless(&[403, 404], call.all::<Value>().await)?.unwrap_or_default();
     let mut sets = Vec::new();
     for id in BTreeSet::from_iter(rules.iter().filter_map(|rule| rule["ruleset_id"].as_u64())) {
-        let set = get(client, repo, "show a ruleset", &format!("rulesets/{id}")).json().await;
+        let set = get(github, repo, "show a ruleset", &format!("rulesets/{id}")).json().await;
         let set: Value = unless(&[403, 404], set)?.unwrap_or_default();
         sets.push(Ruleset {
             name: set["name"].as_str().map_or(id.to_string(), String::from),
@@ -87,8 +87,8 @@ pub(super) async fn rulesets(client: &Client, repo: &str, branch: &str) -> Falli
     Ok(sets)
 }
 
-fn get<'a>(client: &'a Client, repo: &'a str, doing: &str, path: &str) -> Call<'a> {
-    client.call(repo, doing.into(), format!("/repos/{repo}/{path}")).optional()
+fn get<'a>(github: &'a GitHub, repo: &'a str, doing: &str, path: &str) -> Call<'a> {
+    github.call(repo, doing.into(), format!("/{path}")).optional()
 }
 
 fn of_rule(rule: &Value) -> Blocks {

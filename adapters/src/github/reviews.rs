@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use tollgate_workflows::effect::{Concern, Fallible};
 use tollgate_workflows::text;
 
-use super::client::Client;
+use super::GitHub;
 use super::permissions;
 use crate::forge::concerns;
 use crate::network::unless;
@@ -46,26 +46,26 @@ struct ReviewComment {
 }
 
 pub(super) async fn requests(
-    client: &Client,
-    outsiders: &Outsiders,
+    github: &GitHub,
     repo: &str,
     pull: u64,
     seen: &[String],
 ) -> Fallible<Vec<Concern>> {
-    let list = |doing, what| client.call(repo, doing, format!("/repos/{repo}/pulls/{pull}/{what}"));
+    let list = |doing, what| github.call(repo, doing, format!("/pulls/{pull}/{what}"));
     let reviews: Vec<Review> = list(text!(github_list_reviews), "reviews").all().await?;
-    outsiders.0.lock().await.retain(|_, asked| asked.elapsed() < ASK_AGAIN_AFTER);
+    let outsiders = &github.outsiders.0;
+    outsiders.lock().await.retain(|_, asked| asked.elapsed() < ASK_AGAIN_AFTER);
     let mut counted = Vec::new();
     for (review, User { login }) in open_requests(&reviews) {
         if seen.contains(&concerns::review_id(review.id))
-            || outsiders.0.lock().await.contains_key(&review.id)
+            || outsiders.lock().await.contains_key(&review.id)
         {
             continue;
         }
-        if unless(&[403], permissions::may_write(client, repo, login).await)? == Some(true) {
+        if unless(&[403], permissions::may_write(github, repo, login).await)? == Some(true) {
             counted.push((review, login));
         } else {
-            outsiders.0.lock().await.insert(review.id, Instant::now());
+            outsiders.lock().await.insert(review.id, Instant::now());
         }
     }
     if counted.is_empty() {

@@ -29,7 +29,7 @@ impl GitHub {
         policy: &RepoPolicy,
         base: &str,
     ) -> Fallible<Vec<Finding>> {
-        let (repo, client, author) = (&policy.repo.name, &self.client, self.author().await?);
+        let (repo, author) = (&policy.repo.name, self.author().await?);
         let of_kind = |kind: RequestKind| (format!("{}/issue/1", kind.name()), kind);
         let of_triage = policy.triaged().map(|_| (PROBE.into(), RequestKind::Fix));
         let sample = |(branch, kind): (String, RequestKind)| {
@@ -41,7 +41,7 @@ impl GitHub {
 
         let (mut problems, mut told) = (Vec::new(), BTreeSet::new());
         for sample in &samples {
-            let sets = rulesets(client, repo, &sample.branch).await?;
+            let sets = rulesets(self, repo, &sample.branch).await?;
             for Ruleset { name, rules, .. } in sets.iter().filter(|set| !set.is_bypassed()) {
                 let why = rules.iter().find_map(|rule| sample.push_refused(rule));
                 if let Some(why) = why.filter(|_| told.insert(name.clone())) {
@@ -54,8 +54,8 @@ impl GitHub {
             }
         }
         // A person merges, so it does not help that we may bypass these.
-        let mut sets = rulesets(client, repo, base).await?;
-        let classic = classic_rules(client, repo, base).await?.flatten().unwrap_or_default();
+        let mut sets = rulesets(self, repo, base).await?;
+        let classic = classic_rules(self, repo, base).await?.flatten().unwrap_or_default();
         if classic["required_signatures"]["enabled"] == true {
             let rules = vec![serde_json::json!({ "type": "required_signatures" })];
             sets.push(Ruleset { name: format!("Protection of {base}"), bypass: None, rules });

@@ -7,6 +7,7 @@ use secrecy::SecretString;
 use serde_json::Value;
 
 use crate::forge::webhook::{IssueChange, WebhookAction, WebhookEvent, unauthorized};
+use crate::json;
 use crate::webhooks::{Refused, is_signed, shallow};
 
 /// GitHub names at most this many branches in a status event.
@@ -54,9 +55,7 @@ fn branches<'a>(event: &str, payload: &'a Value) -> Vec<&'a Value> {
         _ if only_starts => Vec::new(),
         "check_suite" | "workflow_run" => vec![&payload[event]["head_branch"]],
         "check_run" => vec![&payload[event]["check_suite"]["head_branch"]],
-        "status" => {
-            payload["branches"].as_array().into_iter().flatten().map(|it| &it["name"]).collect()
-        }
+        "status" => json::items(&payload["branches"]).iter().map(|it| &it["name"]).collect(),
         _ => Vec::new(),
     }
 }
@@ -73,9 +72,6 @@ fn issue_change(event: &str, payload: &Value) -> Option<IssueChange> {
         _ => return None,
     };
     let issue = Some(&payload["issue"]).filter(|issue| issue["pull_request"].is_null())?;
-    Some(IssueChange {
-        number: issue["number"].as_u64()?,
-        by: payload["sender"]["id"].as_u64(),
-        action,
-    })
+    let (number, by) = (issue["number"].as_u64()?, payload["sender"]["id"].as_u64());
+    Some(IssueChange { number, by, action })
 }

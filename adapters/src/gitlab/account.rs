@@ -19,7 +19,7 @@ impl GitCredential for GitLab {
 
     /// Push rules look for the address among the account's own.
     async fn author(&self) -> Fallible<Author> {
-        let user: Value = self.client.rest.call(text!(gitlab_ask_account), "/user").json().await?;
+        let user: Value = self.rest.call(text!(gitlab_ask_account), "/user").json().await?;
         let first = |keys: [&str; 2]| {
             let found = keys.iter().find_map(|key| user[key].as_str().filter(|it| !it.is_empty()));
             found
@@ -32,8 +32,7 @@ impl GitCredential for GitLab {
     /// A token expires as its last day begins, in UTC. A token that may not ask counts as never
     /// expiring.
     async fn token_expiry(&self) -> Fallible<Option<Timestamp>> {
-        let call =
-            self.client.rest.call(text!(gitlab_describe_token), "/personal_access_tokens/self");
+        let call = self.rest.call(text!(gitlab_describe_token), "/personal_access_tokens/self");
         let token: Value = unless(&[403, 404], call.json().await)?.unwrap_or_default();
         Ok(token["expires_at"].as_str().and_then(|day| format!("{day}T00:00:00Z").parse().ok()))
     }

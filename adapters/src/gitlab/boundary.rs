@@ -1,11 +1,13 @@
 //! What GitLab itself would stop our token from doing to the base branch, and to our own.
 
+use itertools::Itertools;
 use regex::Regex;
 use serde_json::Value;
 use tollgate_workflows::effect::Fallible;
 
 use super::client::Project;
 use super::members::MAINTAINER;
+use crate::forge::ForgeApi;
 use crate::forge::audit::{Blocks, of_base};
 use crate::json::{items, text};
 use crate::network::unless;
@@ -13,7 +15,7 @@ use crate::{Finding, Level};
 
 /// `level` is our account's role.
 pub(super) async fn audit(project: Project<'_>, base: &str, level: u64) -> Fallible<Finding> {
-    let (repo, own_id) = (project.name, project.client.own_id().await?);
+    let (repo, own_id) = (project.name, project.gitlab.own_id().await?);
     let Some(branch) = unless(&[404], project.branch(base).await)? else {
         return Ok(Level::Failure.of(repo, format!("There is no branch {base}. Check `base`.")));
     };
@@ -48,7 +50,7 @@ pub(super) async fn blocked_branch(
     branches: &[&str],
     level: u64,
 ) -> Fallible<Option<Finding>> {
-    let (rules, own_id) = (protections(project).await?, project.client.own_id().await?);
+    let (rules, own_id) = (protections(project).await?, project.gitlab.own_id().await?);
     let lets_us_push = |rule: &Value| {
         items(&rule["push_access_levels"]).iter().any(|grant| admits(grant, own_id, level))
     };
@@ -70,8 +72,8 @@ async fn protections(project: Project<'_>) -> Fallible<Vec<Value>> {
 }
 
 fn covers(pattern: &str, branch: &str) -> bool {
-    let parts = Vec::from_iter(pattern.split('*').map(regex::escape));
-    Regex::new(&format!("^{}$", parts.join(".*"))).is_ok_and(|it| it.is_match(branch))
+    let regex = pattern.split('*').map(regex::escape).join(".*");
+    Regex::new(&format!("^{regex}$")).is_ok_and(|it| it.is_match(branch))
 }
 
 /// We cannot see our groups or custom roles, so a grant to any of them is assumed to include us.

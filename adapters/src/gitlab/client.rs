@@ -33,34 +33,33 @@ static GITLAB: Service = Service {
     ..Service::USUAL
 };
 
-pub(super) struct Client {
+pub(crate) struct GitLab {
+    pub(super) options: Options,
     pub(super) rest: Rest,
     /// Its root is `/api`, beside the REST API's `/api/v4`.
     pub(super) graphql: Rest,
-    own_id: OnceCell<u64>,
+    /// The id of the account that is the author of whatever we create.
+    pub(super) own_id: OnceCell<u64>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Project<'a> {
-    pub(super) client: &'a Client,
+    pub(super) gitlab: &'a GitLab,
     /// This is the full path, with all its groups.
     pub(super) name: &'a str,
 }
 
-impl Client {
-    pub(super) fn new(Options { api_url, token, network, .. }: &Options) -> Fallible<Self> {
+impl GitLab {
+    pub(crate) fn new(options: Options) -> Fallible<Self> {
+        let Options { api_url, token, network, .. } = &options;
         let root = api_url.trim_end_matches('/').trim_end_matches("/v4");
-        Ok(Self {
-            graphql: Rest::new(network, &GITLAB, root, token)?,
-            rest: Rest::new(network, &GITLAB, api_url, token)?,
-            own_id: OnceCell::new(),
-        })
+        let graphql = Rest::new(network, &GITLAB, root, token)?;
+        let rest = Rest::new(network, &GITLAB, api_url, token)?;
+        Ok(Self { options, rest, graphql, own_id: OnceCell::new() })
     }
 
-    /// Gives the id of the account that is the author of whatever we create.
-    pub(super) async fn own_id(&self) -> Fallible<u64> {
-        let ask = async || self.ask_account().await.map(|account| account.id);
-        self.own_id.get_or_try_init(ask).await.copied()
+    pub(super) fn project<'a>(&'a self, name: &'a str) -> Project<'a> {
+        Project { gitlab: self, name }
     }
 
     pub(super) async fn ask_account(&self) -> Fallible<User> {
@@ -72,7 +71,7 @@ impl<'a> Project<'a> {
     /// `path` follows the project's own.
     pub(super) fn call(self, doing: Text, path: impl AsRef<str>) -> Call<'a> {
         let path = format!("/projects/{}{}", segment(self.name), path.as_ref());
-        self.client.rest.call(text!(forge_in_repo, doing, repo = self.name), path)
+        self.gitlab.rest.call(text!(forge_in_repo, doing, repo = self.name), path)
     }
 
     pub(super) async fn about(self) -> Result<Value, Refused> {

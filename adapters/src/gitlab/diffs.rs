@@ -1,13 +1,12 @@
-//! A merge request with its diff, which is put together from the files.
+//! A merge request's diff, which is put together from the files.
 
 use serde::Deserialize;
-use tollgate_workflows::effect::{Fallible, PullFile, Topic};
+use tollgate_workflows::effect::{Fallible, PullFile};
 use tollgate_workflows::text;
 
 use super::client::Project;
-use super::items::{item, with_roles};
-use super::resources::path_of;
-use crate::forge::items::{Diff, Item, patch};
+use super::resources::Issuable;
+use crate::forge::items::{Diff, patch};
 
 /// GitLab 17 fails on a page of more than 30.
 const PAGE_FILES: usize = 25;
@@ -28,19 +27,16 @@ struct File {
     too_large: Option<bool>,
 }
 
-pub(super) async fn view(project: Project<'_>, number: u64) -> Fallible<(Item, Diff)> {
-    let (own_id, topic) = (project.client.own_id().await?, Topic::Pull(number));
-    let issuable = project.read(topic).await?;
-    let call = project.call(text!(forge_list_changed_files), format!("{}/diffs", path_of(topic)));
+pub(super) async fn read(project: Project<'_>, issuable: &Issuable) -> Fallible<Diff> {
+    let path = format!("/merge_requests/{}/diffs", issuable.iid);
+    let call = project.call(text!(forge_list_changed_files), path);
     let files: Vec<File> = call.per_page(PAGE_FILES).all().await?;
     // There is no count while the diff of a new one is being made.
     let count = issuable.changes_count.as_ref().and_then(|count| count.parse().ok());
     let is_whole =
         count.is_some_and(|count| files.len() >= count) && files.iter().all(File::is_whole);
     let text = files.iter().map(File::text).collect();
-    let diff = Diff { files: files.iter().map(File::counted).collect(), text, is_whole };
-    let item = with_roles(project, vec![item(issuable, own_id)]).await?.remove(0);
-    Ok((item, diff))
+    Ok(Diff { files: files.iter().map(File::counted).collect(), text, is_whole })
 }
 
 impl File {

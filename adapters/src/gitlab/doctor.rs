@@ -20,24 +20,23 @@ const BRANCHES: [&str; 3] = ["feat/issue/1", "fix/issue/1", "refactor/issue/1"];
 #[async_trait(?Send)]
 impl ForgeDoctor for GitLab {
     async fn check(&self, repos: &[RepoToCheck<'_>]) -> Vec<Finding> {
-        let account = match self.client.ask_account().await {
+        let account = match self.ask_account().await {
             Ok(account) => account,
             Err(failure) => return vec![Level::Failure.of(SUBJECT, failure)],
         };
         let mut findings = vec![of_account(&account)];
-        let token = Token::read(&self.client).await;
+        let token = Token::read(self).await;
         match &token {
             Ok(token) => findings.extend(token.findings()),
-            Err(failure) => findings.push(
-                Level::Warning
-                    .of(SUBJECT, format!("The token's scopes and expiry are not known. {failure}")),
-            ),
+            Err(failure) => {
+                let text = format!("The token's scopes and expiry are not known. {failure}");
+                findings.push(Level::Warning.of(SUBJECT, text));
+            }
         }
-        for &RepoToCheck { policy, delivers } in repos {
-            let token = token.as_ref().ok();
-            let checked =
-                self.check_project(policy, &account, token, delivers, &mut findings).await;
-            findings.extend(checked.err().map(|it| Level::Failure.of(&policy.repo.name, it)));
+        let token = token.ok();
+        for &repo in repos {
+            let checked = self.check_project(repo, &account, token.as_ref(), &mut findings).await;
+            findings.extend(checked.err().map(|it| Level::Failure.of(&repo.policy.repo.name, it)));
         }
         findings
     }
@@ -55,10 +54,9 @@ impl ForgeDoctor for GitLab {
 impl GitLab {
     async fn check_project(
         &self,
-        policy: &RepoPolicy,
+        RepoToCheck { policy, delivers }: RepoToCheck<'_>,
         account: &User,
         token: Option<&Token>,
-        delivers: bool,
         findings: &mut Vec<Finding>,
     ) -> Fallible<()> {
         let (repo, project) = (&policy.repo.name, self.project(&policy.repo.name));
@@ -78,21 +76,17 @@ impl GitLab {
         };
         let role = format!("The token's role is {}.", members::role(level));
         if delivers && level < DEVELOPER {
-            return Err(Failure::permanent(
-                format!("{role} To push branches it needs Developer.").into(),
-            ));
+            let problem = format!("{role} To push branches it needs Developer.");
+            return Err(Failure::permanent(problem.into()));
         }
-        findings.push(match level {
-            ..REPORTER => Level::Warning.of(
-                repo,
-                format!("{role} Below Reporter, GitLab may drop labels and refuse links."),
-            ),
-            REPORTER..=DEVELOPER => Level::Ok.of(repo, format!("{role} Issues can be created.")),
-            _ => Level::Warning.of(
-                repo,
-                format!("{role} It could lift a branch's protection. Developer is enough."),
-            ),
-        });
+        let (severity, verdict) = match level {
+            ..REPORTER => {
+                (Level::Warning, "Below Reporter, GitLab may drop labels and refuse links.")
+            }
+            REPORTER..=DEVELOPER => (Level::Ok, "Issues can be created."),
+            _ => (Level::Warning, "It could lift a branch's protection. Developer is enough."),
+        };
+        findings.push(severity.of(repo, format!("{role} {verdict}")));
         findings.push(check_glossary(self, repo, &policy.glossary).await);
         if !delivers {
             return Ok(());

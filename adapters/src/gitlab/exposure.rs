@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use tollgate_workflows::effect::Fallible;
-use tollgate_workflows::markdown::clip;
 use tollgate_workflows::text;
 
 use super::client::Project;
@@ -16,8 +15,7 @@ use crate::json::text;
 use crate::network::segment;
 
 pub(super) async fn reasons(project: Project<'_>, base: Option<&str>) -> Fallible<Vec<String>> {
-    let reasons = refusal_as_reason(scan(project, base).await)?;
-    Ok(reasons.iter().map(|reason| clip(reason, 400)).collect())
+    refusal_as_reason(scan(project, base).await)
 }
 
 async fn scan(project: Project<'_>, base: Option<&str>) -> Fallible<Vec<String>> {

@@ -9,7 +9,6 @@ use super::client::Project;
 use super::notes;
 use super::resources::{User, path_of};
 use crate::forge::history::{Account, Author, History, HistoryEvent};
-use crate::forge::items::timestamp;
 
 /// A change of a label or of the issue's state.
 #[derive(Deserialize)]
@@ -43,7 +42,7 @@ pub(super) async fn read(project: Project<'_>, number: u64) -> Fallible<Option<H
     let notes = notes.into_iter().filter(|note| !note.system && note.internal != Some(true));
     let mut timeline = Vec::from_iter(notes.map(|note| HistoryEvent {
         id: note.id,
-        at: timestamp(note.created_at),
+        at: note.created_at,
         by: note.author.map(account),
         action: IssueAction::Commented(note.body.unwrap_or_default().replace("\r\n", "\n")),
     }));
@@ -69,12 +68,7 @@ pub(super) async fn read(project: Project<'_>, number: u64) -> Fallible<Option<H
 
 impl Event {
     fn into_event(self, action: IssueAction) -> HistoryEvent {
-        HistoryEvent {
-            id: self.id,
-            at: timestamp(self.created_at),
-            by: self.user.map(account),
-            action,
-        }
+        HistoryEvent { id: self.id, at: self.created_at, by: self.user.map(account), action }
     }
 }
 

@@ -1,40 +1,88 @@
-//! Listing issues and merge requests for pipelines, and labelling them.
+//! Listing issues and merge requests for pipelines, viewing and labelling them.
 
 use std::collections::BTreeSet;
 
+use async_trait::async_trait;
 use http::Method;
 use serde_json::{Value, json};
 use tollgate_events::Timestamp;
 use tollgate_workflows::effect::{Failure, Fallible, Listed, Query, State, Topic};
 use tollgate_workflows::text;
 
-use super::client::Project;
+use super::client::{GitLab, Project};
+use super::diffs;
 use super::members::{self, GUEST};
 use super::resources::{Issuable, name_of, path_of};
-use crate::forge::items::{Item, Listing, among, changed_since, same, timestamp};
+use crate::forge::items::{
+    Diff, Item, Listing, among, changed_since, label_changes, same, timestamp,
+};
+use crate::forge::{ForgeApi, ItemsApi};
 use crate::json::text;
 use crate::network::Call;
 
-/// An edit during the listing moves its item to the front, so another can come twice, but none
-/// slips onto a page that has been read.
-pub(super) async fn list(project: Project<'_>, query: &Query) -> Fallible<Listing> {
-    let (own_id, call) = (project.client.own_id().await?, filtered(project, query).await?);
-    let (mut found, mut as_of, mut numbers) = (Vec::new(), Timestamp(0), BTreeSet::new());
-    for number in 1.. {
-        let (issuables, has_next) = call.page::<Issuable>(number).await?;
-        for issuable in issuables.into_iter().filter(|issuable| numbers.insert(issuable.iid)) {
-            as_of = as_of.max(timestamp(issuable.updated_at));
-            if issuable.is_other_work_item() {
-                continue;
+#[async_trait]
+impl ItemsApi for GitLab {
+    /// An edit during the listing moves its item to the front, so another can come twice, but none
+    /// slips onto a page that has been read.
+    async fn list(&self, repo: &str, query: &Query) -> Fallible<Listing> {
+        let project = self.project(repo);
+        let (own_id, call) = (self.own_id().await?, filtered(project, query).await?);
+        let (mut found, mut as_of, mut numbers) = (Vec::new(), Timestamp(0), BTreeSet::new());
+        for number in 1.. {
+            let (issuables, has_next) = call.page::<Issuable>(number).await?;
+            for issuable in issuables.into_iter().filter(|issuable| numbers.insert(issuable.iid)) {
+                as_of = as_of.max(timestamp(issuable.updated_at));
+                if issuable.is_other_work_item() {
+                    continue;
+                }
+                found.extend(Some(item(issuable, own_id)).filter(|(item, _)| item.fits(query)));
             }
-            found.extend(Some(item(issuable, own_id)).filter(|(item, _)| item.fits(query)));
+            if !has_next || found.len() >= query.limit {
+                break;
+            }
         }
-        if !has_next || found.len() >= query.limit {
-            break;
-        }
+        found.truncate(query.limit);
+        Ok(Listing { items: with_roles(project, found).await?, as_of, unreadable: Vec::new() })
     }
-    found.truncate(query.limit);
-    Ok(Listing { items: with_roles(project, found).await?, as_of, unreadable: Vec::new() })
+
+    async fn view_pull(&self, repo: &str, number: u64) -> Fallible<(Item, Diff)> {
+        let (project, own_id) = (self.project(repo), self.own_id().await?);
+        let issuable = project.read(Topic::Pull(number)).await?;
+        let diff = diffs::read(project, &issuable).await?;
+        Ok((with_roles(project, vec![item(issuable, own_id)]).await?.remove(0), diff))
+    }
+
+    /// GitLab creates a label that the project lacks. From Premium on, one such as `ai::done` takes
+    /// the place of any other in its scope.
+    async fn label(
+        &self,
+        repo: &str,
+        on: Topic,
+        add: &[String],
+        remove: &[String],
+    ) -> Fallible<()> {
+        let project = self.project(repo);
+        if let Some(label) = add.iter().find(|label| label.contains(',')) {
+            return Err(Failure::permanent(text!(gitlab_comma_in_label, label)));
+        }
+        let has = project.read(on).await?.labels;
+        let (new, old) = label_changes(&has, add, remove);
+        if new.is_empty() && old.is_empty() {
+            return Ok(());
+        }
+        let fields = json!({ "add_labels": new.join(","), "remove_labels": old.join(",") });
+        let call = project.call(text!(gitlab_change_labels, item = name_of(on)), path_of(on));
+        let now = call.with(Method::PUT, fields).json::<Issuable>().await?.labels;
+        let is_displaced = |label: &str| {
+            scope(label).is_some()
+                && new.iter().any(|it| among(&now, it) && scope(it) == scope(label))
+        };
+        if let Some(label) = new.iter().find(|label| !among(&now, label) && !is_displaced(label)) {
+            let problem = text!(gitlab_label_left_off, label, item = name_of(on), repo);
+            return Err(Failure::permanent(problem));
+        }
+        Ok(())
+    }
 }
 
 /// Filters by as much of the query as GitLab can. [`Item::fits`] does the rest.
@@ -78,7 +126,7 @@ async fn spelling(project: Project<'_>, label: &str) -> Fallible<Option<String>>
 
 /// Also gives the author's id. The item counts as an outsider's until [`with_roles`] has looked
 /// that up.
-pub(super) fn item(issuable: Issuable, own_id: u64) -> (Item, Option<u64>) {
+fn item(issuable: Issuable, own_id: u64) -> (Item, Option<u64>) {
     let (state, author_id) = (issuable.state(), issuable.author.as_ref().map(|author| author.id));
     let ours = author_id == Some(own_id);
     let listed = Listed {
@@ -106,10 +154,7 @@ pub(super) fn item(issuable: Issuable, own_id: u64) -> (Item, Option<u64>) {
     (Item { listed, created, updated, ended }, author_id)
 }
 
-pub(super) async fn with_roles(
-    project: Project<'_>,
-    items: Vec<(Item, Option<u64>)>,
-) -> Fallible<Vec<Item>> {
+async fn with_roles(project: Project<'_>, items: Vec<(Item, Option<u64>)>) -> Fallible<Vec<Item>> {
     let others = items.iter().filter(|(item, _)| !item.listed.ours).filter_map(|(_, id)| *id);
     let members = members::at_least(project, GUEST, others.collect()).await?;
     let placed = |(mut item, author): (Item, Option<u64>)| {
@@ -117,39 +162,6 @@ pub(super) async fn with_roles(
         item
     };
     Ok(items.into_iter().map(placed).collect())
-}
-
-/// GitLab creates a label that the project lacks. From Premium on, one such as `ai::done` takes
-/// the place of any other in its scope.
-pub(super) async fn label(
-    project: Project<'_>,
-    on: Topic,
-    add: &[String],
-    remove: &[String],
-) -> Fallible<()> {
-    if let Some(label) = add.iter().find(|label| label.contains(',')) {
-        return Err(Failure::permanent(text!(gitlab_comma_in_label, label)));
-    }
-    let has = project.read(on).await?.labels;
-    let new = Vec::from_iter(add.iter().map(String::as_str).filter(|it| !among(&has, it)));
-    let old = has.iter().map(String::as_str).filter(|it| among(remove, it) && !among(add, it));
-    let old = Vec::from_iter(old);
-    if new.is_empty() && old.is_empty() {
-        return Ok(());
-    }
-    let fields = json!({ "add_labels": new.join(","), "remove_labels": old.join(",") });
-    let call = project.call(text!(gitlab_change_labels, item = name_of(on)), path_of(on));
-    let now = call.with(Method::PUT, fields).json::<Issuable>().await?.labels;
-    let is_displaced = |label: &str| {
-        scope(label).is_some() && new.iter().any(|it| among(&now, it) && scope(it) == scope(label))
-    };
-    match new.iter().find(|label| !among(&now, label) && !is_displaced(label)) {
-        None => Ok(()),
-        Some(label) => {
-            let (item, repo) = (name_of(on), project.name);
-            Err(Failure::permanent(text!(gitlab_label_left_off, label, item, repo)))
-        }
-    }
 }
 
 fn scope(label: &str) -> Option<&str> {

@@ -1,5 +1,6 @@
 //! Opening and reading merge requests. Nothing here merges or closes one.
 
+use async_trait::async_trait;
 use serde_json::json;
 use tollgate_events::forge::PullRef;
 use tollgate_workflows::effect::{
@@ -8,59 +9,56 @@ use tollgate_workflows::effect::{
 use tollgate_workflows::markdown::clip;
 use tollgate_workflows::text;
 
-use super::client::Project;
+use super::client::{GitLab, Project};
 use super::quick_actions::defused;
 use super::resources::{Issuable, MAX_TITLE_CHARS};
 use super::{pipelines, reviews};
+use crate::forge::{ForgeApi, PullsApi};
 
-pub(super) async fn open(project: Project<'_>, pull: &NewPull) -> Fallible<OpenedPull> {
-    // Without knowing our own account we could not find it again.
-    project.client.own_id().await?;
-    let NewPull { title, body, branch, base, draft, .. } = pull;
-    let title = format!("{}{title}", if *draft { "Draft: " } else { "" });
-    // GitLab applies the project's defaults only to the form on its own pages.
-    let about = project.about().await?;
-    let fields = json!({
-        "title": clip(&title, MAX_TITLE_CHARS),
-        "description": defused(body),
-        "source_branch": branch,
-        "target_branch": base,
-        "squash": matches!(about["squash_option"].as_str(), Some("always" | "default_on")),
-        "remove_source_branch": about["remove_source_branch_after_merge"] == true,
-    });
-    let doing = text!(gitlab_open_merge_request, branch, base);
-    let answer = project.call(doing, "/merge_requests").post(fields).json().await;
-    answer.map(as_opened).map_err(|refused| match refused.status {
-        Some(409) => {
-            Failure::permanent(text!(gitlab_other_merge_request, repo = project.name, branch))
-        }
-        // GitLab learns of a push in the background, which can take most of a minute.
-        Some(400) if refused.said.contains("source_branch: does not exist") => {
-            Failure::transient(text!(gitlab_branch_not_shown, branch))
-        }
-        Some(400 | 422) => {
-            Failure::permanent(refused.failure.message.and(text!(forge_check_branches)))
-        }
-        _ => refused.into(),
-    })
-}
+#[async_trait]
+impl PullsApi for GitLab {
+    async fn open_pull(&self, repo: &str, pull: &NewPull) -> Fallible<OpenedPull> {
+        let project = self.project(repo);
+        // Without knowing our own account we could not find it again.
+        self.own_id().await?;
+        let NewPull { title, body, branch, base, draft, .. } = pull;
+        let title = format!("{}{title}", if *draft { "Draft: " } else { "" });
+        // GitLab applies the project's defaults only to the form on its own pages.
+        let about = project.about().await?;
+        let fields = json!({
+            "title": clip(&title, MAX_TITLE_CHARS),
+            "description": defused(body),
+            "source_branch": branch,
+            "target_branch": base,
+            "squash": matches!(about["squash_option"].as_str(), Some("always" | "default_on")),
+            "remove_source_branch": about["remove_source_branch_after_merge"] == true,
+        });
+        let doing = text!(gitlab_open_merge_request, branch, base);
+        let answer = project.call(doing, "/merge_requests").post(fields).json().await;
+        answer.map(as_opened).map_err(|refused| match refused.status {
+            Some(409) => Failure::permanent(text!(gitlab_other_merge_request, repo, branch)),
+            // GitLab learns of a push in the background, which can take most of a minute.
+            Some(400) if refused.said.contains("source_branch: does not exist") => {
+                Failure::transient(text!(gitlab_branch_not_shown, branch))
+            }
+            Some(400 | 422) => {
+                Failure::permanent(refused.failure.message.and(text!(forge_check_branches)))
+            }
+            _ => refused.into(),
+        })
+    }
 
-pub(super) async fn opened(
-    project: Project<'_>,
-    branch: &str,
-    marker: &str,
-) -> Fallible<Option<OpenedPull>> {
-    let own_id = project.client.own_id().await?;
-    let call = project.call(text!(gitlab_list_merge_requests), "/merge_requests");
-    let found =
-        call.query(&[("source_branch", branch), ("state", "all")]).all::<Issuable>().await?;
-    Ok(found.into_iter().find(|it| it.is_marked(own_id, marker)).map(as_opened))
-}
-
-fn as_opened(issuable: Issuable) -> OpenedPull {
-    OpenedPull {
-        pull: PullRef { number: issuable.iid, url: issuable.web_url },
-        draft: issuable.draft,
+    async fn opened_pull(
+        &self,
+        repo: &str,
+        branch: &str,
+        marker: &str,
+    ) -> Fallible<Option<OpenedPull>> {
+        let own_id = self.own_id().await?;
+        let call = self.project(repo).call(text!(gitlab_list_merge_requests), "/merge_requests");
+        let found =
+            call.query(&[("source_branch", branch), ("state", "all")]).all::<Issuable>().await?;
+        Ok(found.into_iter().find(|it| it.is_marked(own_id, marker)).map(as_opened))
     }
 }
 
@@ -80,15 +78,18 @@ pub(super) async fn read(
         concerns.extend(reviews::requests(project, number, seen).await?);
     }
     let merge_commit = issuable.merge_commit();
+    let is_own = issuable.source_project_id == Some(issuable.project_id);
     Ok(PullState {
         pull: PullRef { number, url: issuable.web_url },
-        branch: issuable
-            .source_branch
-            .filter(|_| issuable.source_project_id == Some(issuable.project_id)),
+        branch: issuable.source_branch.filter(|_| is_own),
         base: issuable.target_branch.unwrap_or_default(),
         head: issuable.sha,
         state,
         merge_commit,
         concerns,
     })
+}
+
+fn as_opened(Issuable { iid, web_url, draft, .. }: Issuable) -> OpenedPull {
+    OpenedPull { pull: PullRef { number: iid, url: web_url }, draft }
 }

@@ -1,18 +1,19 @@
 //! GitLab's pipelines: what a failed one says, and starting and reading one.
 
 use std::sync::LazyLock;
-use std::time::Duration;
 
+use async_trait::async_trait;
 use futures_util::future::join_all;
+use itertools::Itertools;
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::time::timeout;
 use tollgate_workflows::effect::{CiRun, Concern, Dispatch, Failure, Fallible};
 use tollgate_workflows::{Text, text};
 
-use super::client::Project;
-use crate::forge::concerns::{self, FailedCheck, MAX_CHECKS_DESCRIBED};
+use super::client::{GitLab, Project};
+use crate::forge::RunsApi;
+use crate::forge::concerns::{self, FailedCheck, MAX_CHECKS_DESCRIBED, optional_detail};
 use crate::forge::runs::{MAX_JOBS_NAMED, before_dispatch};
 use crate::json::text;
 use crate::network::{segment, unless};
@@ -22,8 +23,6 @@ pub(super) const USUAL_CONFIG: &str = ".gitlab-ci.yml";
 /// `manual` is not among them, because a person can still let such a pipeline go on.
 const ENDED: [&str; 4] = ["success", "failed", "canceled", "skipped"];
 const LOG_TAIL_BYTES: usize = 256 << 10;
-/// A download that outlasted the poll would hide the failure at every poll.
-const LOG_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Deserialize)]
 struct Pipeline {
@@ -56,10 +55,8 @@ pub(super) async fn failure(
     if failed.is_empty() {
         let report = lines(&[&pipeline["yaml_errors"], &pipeline["web_url"]]);
         let whole = FailedCheck { name: "the pipeline".into(), report, log: String::new() };
-        return Ok(Some(Concern {
-            title: text!(gitlab_pipeline_failed),
-            ..concerns::ci(head, &[whole])
-        }));
+        let title = text!(gitlab_pipeline_failed);
+        return Ok(Some(Concern { title, ..concerns::ci(head, &[whole]) }));
     }
     Ok(Some(concerns::ci(head, &failed)))
 }
@@ -95,7 +92,6 @@ async fn failed_among(project: Project<'_>, doing: Text, path: String) -> Fallib
     Ok(listed.into_iter().flatten().filter(counts).collect())
 }
 
-/// A log only helps, so whatever goes wrong with it leaves it out.
 async fn describe(project: Project<'_>, job: &Value, in_full: bool) -> FailedCheck {
     let log = async {
         let has_log = job.get("stage").is_some() && job.get("downstream_pipeline").is_none();
@@ -110,8 +106,7 @@ async fn describe(project: Project<'_>, job: &Value, in_full: bool) -> FailedChe
         &job["target_url"],
         &job["downstream_pipeline"]["web_url"],
     ]);
-    let log = timeout(LOG_TIMEOUT, log).await.ok().flatten().unwrap_or_default();
-    FailedCheck { name: text(&job["name"]).into(), report, log }
+    FailedCheck { name: text(&job["name"]).into(), report, log: optional_detail(log).await }
 }
 
 /// Removes time stamps, the marks of sections, and colours.
@@ -127,41 +122,45 @@ fn plain(log: &str) -> String {
 }
 
 fn lines(parts: &[&Value]) -> String {
-    Vec::from_iter(parts.iter().filter_map(|part| part.as_str())).join("\n")
+    parts.iter().filter_map(|part| part.as_str()).join("\n")
 }
 
-/// A project has one pipeline, whose rules can choose jobs by the variable `TOLLGATE_WORKFLOW`.
-pub(super) async fn dispatch(
-    project: Project<'_>,
-    Dispatch { workflow, git_ref, inputs, .. }: &Dispatch,
-) -> Fallible<CiRun> {
-    // This is read even if a `ref` is given, so that an outage shows before anything is started.
-    let about = project.about().await.map_err(before_dispatch)?;
-    let inputs = inputs.iter().map(|(key, value)| (key.as_str(), value.as_str()));
-    let named = (workflow != USUAL_CONFIG).then_some(("TOLLGATE_WORKFLOW", workflow.as_str()));
-    // GitLab would put a secret variable's value in place of its name.
-    let variable =
-        |(key, value): (&str, &str)| json!({ "key": key, "value": value.replace('$', "$$") });
-    let fields = json!({
-        "ref": git_ref.as_deref().or(about["default_branch"].as_str()),
-        "variables": Vec::from_iter(inputs.chain(named).map(variable)),
-    });
-    match project.call(text!(gitlab_start_pipeline), "/pipeline").post(fields).json().await {
-        Ok(Pipeline { id, web_url: url, .. }) => Ok(CiRun { id, url, ..CiRun::default() }),
-        Err(refused) if refused.status == Some(400) => {
-            Err(Failure::permanent(refused.failure.message.and(text!(gitlab_check_pipeline))))
+#[async_trait]
+impl RunsApi for GitLab {
+    /// A project has one pipeline, whose rules can choose jobs by the variable `TOLLGATE_WORKFLOW`.
+    async fn dispatch(&self, repo: &str, dispatch: &Dispatch) -> Fallible<CiRun> {
+        let project = self.project(repo);
+        let Dispatch { workflow, git_ref, inputs, .. } = dispatch;
+        // This is read even if a `ref` is given, so that an outage shows before anything is started.
+        let about = project.about().await.map_err(before_dispatch)?;
+        let inputs = inputs.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        let named = (workflow != USUAL_CONFIG).then_some(("TOLLGATE_WORKFLOW", workflow.as_str()));
+        // GitLab would put a secret variable's value in place of its name.
+        let variable =
+            |(key, value): (&str, &str)| json!({ "key": key, "value": value.replace('$', "$$") });
+        let fields = json!({
+            "ref": git_ref.as_deref().or(about["default_branch"].as_str()),
+            "variables": Vec::from_iter(inputs.chain(named).map(variable)),
+        });
+        match project.call(text!(gitlab_start_pipeline), "/pipeline").post(fields).json().await {
+            Ok(Pipeline { id, web_url: url, .. }) => Ok(CiRun { id, url, ..CiRun::default() }),
+            Err(refused) if refused.status == Some(400) => {
+                Err(Failure::permanent(refused.failure.message.and(text!(gitlab_check_pipeline))))
+            }
+            Err(refused) => Err(refused.into()),
         }
-        Err(refused) => Err(refused.into()),
     }
-}
 
-pub(super) async fn run(project: Project<'_>, id: u64) -> Fallible<CiRun> {
-    let read = project.call(text!(gitlab_read_pipeline), format!("/pipelines/{id}")).json().await;
-    // A run that has just been started may not show yet.
-    let Pipeline { web_url: url, status, .. } = unless(&[404], read)?
-        .ok_or_else(|| Failure::transient(text!(gitlab_no_pipeline, repo = project.name, id)))?;
-    let jobs = if status == "failed" { failed_jobs(project, id).await? } else { Vec::new() };
-    let names = jobs.iter().take(MAX_JOBS_NAMED).map(|job| text(&job["name"]).into());
-    let conclusion = Some(status).filter(|status| ENDED.contains(&status.as_str()));
-    Ok(CiRun { id, url, conclusion, failed_jobs: names.collect(), ..CiRun::default() })
+    async fn ci_run(&self, repo: &str, id: u64) -> Fallible<CiRun> {
+        let project = self.project(repo);
+        let read =
+            project.call(text!(gitlab_read_pipeline), format!("/pipelines/{id}")).json().await;
+        // A run that has just been started may not show yet.
+        let Pipeline { web_url: url, status, .. } = unless(&[404], read)?
+            .ok_or_else(|| Failure::transient(text!(gitlab_no_pipeline, repo, id)))?;
+        let jobs = if status == "failed" { failed_jobs(project, id).await? } else { Vec::new() };
+        let names = jobs.iter().take(MAX_JOBS_NAMED).map(|job| text(&job["name"]).into());
+        let conclusion = Some(status).filter(|status| ENDED.contains(&status.as_str()));
+        Ok(CiRun { id, url, conclusion, failed_jobs: names.collect(), ..CiRun::default() })
+    }
 }

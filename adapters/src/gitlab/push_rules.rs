@@ -76,23 +76,20 @@ pub(super) async fn audit(
 /// Also gives whether those are all of them. The REST API shows them only to a Maintainer, and we
 /// advise the role Developer, so GraphQL is asked next.
 async fn read(project: Project<'_>) -> Fallible<(Rules, bool)> {
-    let refused = match project.call("show the push rules".into(), "/push_rule").json().await {
+    match project.call("show the push rules".into(), "/push_rule").json().await {
         Ok(rules) => return Ok((parse(rules)?, true)),
-        Err(refused) => refused,
-    };
-    match refused {
         // This edition or tier has no push rules.
-        Refused { status: Some(404), .. } => return Ok((Rules::default(), true)),
+        Err(Refused { status: Some(404), .. }) => return Ok((Rules::default(), true)),
         // To a fine-grained token that lacks the permission, GraphQL would say that there are none.
-        Refused { status: Some(403), said, .. } if !said.contains("fine-grained") => {}
-        refused => return Err(refused.failure),
+        Err(Refused { status: Some(403), said, .. }) if !said.contains("fine-grained") => {}
+        Err(refused) => return Err(refused.failure),
     }
     for fields in [ALL_FIELDS, OLD_FIELDS] {
         let query = format!(
             "query($path: ID!) {{ project(fullPath: $path) {{ pushRules {{ {fields} }} }} }}"
         );
         let variables = json!({ "path": project.name }).to_string();
-        let call = project.client.graphql.call("show the push rules".into(), "/graphql");
+        let call = project.gitlab.graphql.call("show the push rules".into(), "/graphql");
         let answer: Value =
             call.query(&[("query", &query), ("variables", &variables)]).json().await?;
         if let Some(rules) =

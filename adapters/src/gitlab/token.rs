@@ -5,7 +5,7 @@ use serde::Deserialize;
 use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::text;
 
-use super::client::Client;
+use super::GitLab;
 use super::doctor::SUBJECT;
 use crate::network::unless;
 use crate::{Finding, Level};
@@ -53,10 +53,10 @@ struct GranularScope {
 }
 
 impl Token {
-    pub(super) async fn read(client: &Client) -> Fallible<Self> {
+    pub(super) async fn read(gitlab: &GitLab) -> Fallible<Self> {
         let ask = async |id: &str| {
             let path = format!("/personal_access_tokens/{id}");
-            client.rest.call(text!(gitlab_describe_token), path).json::<Self>().await
+            gitlab.rest.call(text!(gitlab_describe_token), path).json::<Self>().await
         };
         let token = ask("self").await?;
         // GitLab lists the permissions only when a token is asked for by its id.

@@ -5,7 +5,7 @@ use tollgate_workflows::effect::Query;
 use tollgate_workflows::{RepoPolicy, Text, english};
 
 use super::LocalForge;
-use crate::forge::{ForgeDoctor, RepoToCheck, check_glossary};
+use crate::forge::{ForgeDoctor, ItemsApi, RepoToCheck, check_glossary};
 use crate::{Finding, Level};
 
 #[async_trait(?Send)]
@@ -23,7 +23,7 @@ impl ForgeDoctor for LocalForge {
         let mut unreadable = Vec::new();
         for pulls in [false, true] {
             let query = Query { pulls, state: None, labels: Vec::new(), since: None, limit: 0 };
-            match self.listing(repo, &query).await {
+            match self.list(repo, &query).await {
                 Ok(listing) => unreadable.extend(listing.unreadable),
                 Err(failure) => return Level::Failure.of(repo, failure),
             }

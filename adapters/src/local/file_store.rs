@@ -10,6 +10,7 @@ use tollgate_events::disk::staged;
 use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::{Text, text};
 
+use super::front_matter::{self, InvalidFrontMatter};
 use crate::forge::{MAX_FILE_BYTES, too_large};
 use crate::text;
 
@@ -71,9 +72,8 @@ impl FileStore {
     }
 
     pub(super) fn changed_at(&self, number: u64) -> Fallible<SystemTime> {
-        fs::metadata(self.path(number))
-            .and_then(|it| it.modified())
-            .map_err(|error| self.failed(&error))
+        let time = fs::metadata(self.path(number)).and_then(|it| it.modified());
+        time.map_err(|error| self.failed(&error))
     }
 
     /// Takes the next number that no issue and no pull request has, so that a number names one
@@ -91,10 +91,9 @@ impl FileStore {
                 }
                 (file, number) = (taken.file, number + 1);
             }
-            self.folder
-                .ancestors()
-                .take(4)
-                .try_for_each(|folder| File::open(folder)?.sync_all())?;
+            for folder in self.folder.ancestors().take(4) {
+                File::open(folder)?.sync_all()?;
+            }
             Ok(number)
         };
         write().map_err(|error| self.failed(&error))
@@ -126,6 +125,19 @@ impl FileStore {
             true => Ok(()),
             false => Err(Failure::transient(text!(local_saved_meanwhile, path = self.url(number)))),
         }
+    }
+
+    /// Edits the file with a function of [`front_matter`], and names the file in its error.
+    pub(super) fn edit_front_matter(
+        &self,
+        number: u64,
+        change: impl FnOnce(&str) -> Result<String, InvalidFrontMatter>,
+    ) -> Fallible<()> {
+        self.edit(number, |file| change(file).map_err(|problem| problem.of(&self.url(number))))
+    }
+
+    pub(super) fn set_state(&self, number: u64, state: &str) -> Fallible<()> {
+        self.edit_front_matter(number, |file| front_matter::with(file, "state", state.into()))
     }
 
     /// Replaces a file of our own beside `N.md`.

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
+use itertools::Itertools;
 use tokio::sync::Mutex;
 use tollgate_events::disk;
 use tollgate_workflows::effect::{Failure, Fallible};
@@ -59,16 +60,12 @@ pub(super) async fn locate(all: &Path, root: &Path) -> Fallible<PathBuf> {
 fn take_over(old: Option<PathBuf>, folder: &Path, identity: &Identity) -> io::Result<()> {
     if let Some(old) = old {
         fs::rename(&old, folder)?;
-        tracing::info!(
-            "{} has moved, so {} is now {}",
-            identity.path,
-            old.display(),
-            folder.display()
-        );
+        let (old, new) = (old.display(), folder.display());
+        tracing::info!("{} has moved, so {old} is now {new}", identity.path);
     }
     fs::create_dir_all(folder)?;
-    let ids = Vec::from_iter(identity.commit.iter().chain(&identity.inode).map(String::as_str));
-    disk::write(folder, IDENTITY_FILE, format!("{}\n{}", ids.join(" "), identity.path).as_bytes())
+    let ids = identity.commit.iter().chain(&identity.inode).join(" ");
+    disk::write(folder, IDENTITY_FILE, format!("{ids}\n{}", identity.path).as_bytes())
 }
 
 /// Finds the folder that the repository had at an earlier path.
@@ -97,13 +94,12 @@ async fn left_behind(all: &Path, new: &Identity) -> Fallible<Option<PathBuf>> {
         found.retain(|(_, has_its_name)| *has_its_name);
     }
     if found.len() > 1 {
-        let names = Vec::from_iter(found.iter().map(|(it, _)| it.display().to_string()));
         tracing::warn!(
             "Several clones of {} have moved, so it starts with no issues. To keep its old ones, \
              move the files from one of these folders to {}: {}",
             new.path,
             all.join(folder_name(&new.path)).display(),
-            names.join(", ")
+            found.iter().map(|(folder, _)| folder.display()).join(", ")
         );
         return Ok(None);
     }

@@ -37,10 +37,6 @@ pub(super) fn split<H: DeserializeOwned>(
     Ok(Some((parse(file, front)?, &file[body..])))
 }
 
-pub(super) fn with_state(file: &str, state: &str) -> Result<String, InvalidFrontMatter> {
-    with(file, "state", state.into())
-}
-
 pub(super) fn with_labels(
     file: &str,
     add: &[String],
@@ -63,7 +59,11 @@ pub(super) fn with_labels(
 }
 
 /// Sets one key, and changes nothing else in the file, not even a comment.
-fn with(file: &str, key: &str, value: toml::Value) -> Result<String, InvalidFrontMatter> {
+pub(super) fn with(
+    file: &str,
+    key: &str,
+    value: toml::Value,
+) -> Result<String, InvalidFrontMatter> {
     let line = format!("{key} = {value}\n");
     let Some((front, _)) = places(file)? else { return Ok(format!("+++\n{line}+++\n\n{file}")) };
     let (start, mut changed) = (front.start, file.to_owned());

@@ -76,10 +76,8 @@ impl Repository {
             false => &["ls-files", "-z", "--cached", "--others", "--exclude-standard", ":(glob)*"],
         };
         let listed = git(&self.root, arguments).await?;
-        Ok(String::from_utf8_lossy(&listed.stdout)
-            .split_terminator('\0')
-            .map(String::from)
-            .collect())
+        let names = String::from_utf8_lossy(&listed.stdout);
+        Ok(names.split_terminator('\0').map(String::from).collect())
     }
 
     pub(crate) fn git(&self) -> Git {

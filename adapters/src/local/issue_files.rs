@@ -73,25 +73,13 @@ impl IssueFiles {
     }
 
     pub(super) fn read(&self, number: u64) -> Fallible<Issue> {
-        let ((front, body), url) = (self.parts(number)?, self.0.url(number));
-        let open = front.is_open();
-        Ok(Issue {
-            at: IssueRef { number, url },
-            title: front.title,
-            body,
-            labels: front.labels,
-            open,
-        })
+        let (front, body) = self.parts(number)?;
+        let (at, open) = (IssueRef { number, url: self.0.url(number) }, front.is_open());
+        Ok(Issue { at, title: front.title, body, labels: front.labels, open })
     }
 
     pub(super) fn close(&self, number: u64) -> Fallible<()> {
-        if !self.read(number)?.open {
-            return Ok(());
-        }
-        self.0.edit(number, |file| {
-            front_matter::with_state(file, "closed")
-                .map_err(|problem| problem.of(&self.0.url(number)))
-        })
+        if self.read(number)?.open { self.0.set_state(number, "closed") } else { Ok(()) }
     }
 }
 

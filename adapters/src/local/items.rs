@@ -2,22 +2,26 @@
 
 use std::path::Path;
 
+use async_trait::async_trait;
 use tollgate_events::Timestamp;
-use tollgate_workflows::effect::{Failure, Fallible, Listed, PullFile, Query, State};
+use tollgate_workflows::effect::{Failure, Fallible, Listed, PullFile, Query, State, Topic};
 use tollgate_workflows::text;
 
 use super::file_store::FileStore;
-use super::{LocalForge, branches};
-use crate::forge::blocking;
+use super::{LocalForge, PullFiles, branches, front_matter};
 use crate::forge::items::{Diff, Item, Listing, has_marker, timestamp};
+use crate::forge::{ItemsApi, blocking};
 use crate::git::Git;
 
 /// This is more than the longest diff that a step may ask for.
 const MAX_DIFF_BYTES: usize = 1 << 20;
 
-impl LocalForge {
+#[async_trait]
+impl ItemsApi for LocalForge {
+    const DATES_CHANGES: bool = false;
+
     /// A file that cannot be read does not hide the others, since somebody may be editing it.
-    pub(super) async fn listing(&self, repo: &str, query: &Query) -> Fallible<Listing> {
+    async fn list(&self, repo: &str, query: &Query) -> Fallible<Listing> {
         let (store, read) = if query.pulls {
             let (files, mut read) = (self.pulls(repo).await?, Vec::new());
             let store = files.0.clone();
@@ -48,22 +52,35 @@ impl LocalForge {
         Ok(Listing { items, as_of, unreadable })
     }
 
-    pub(super) async fn pull_item(
+    async fn view_pull(&self, repo: &str, number: u64) -> Fallible<(Item, Diff)> {
+        let item = self.pull_item(repo, &self.pulls(repo).await?, number).await?;
+        let diff = diff(self.path(repo), &item.listed).await?;
+        Ok((item, diff))
+    }
+
+    async fn label(
         &self,
         repo: &str,
-        files: &super::PullFiles,
-        number: u64,
-    ) -> Fallible<Item> {
+        on: Topic,
+        add: &[String],
+        remove: &[String],
+    ) -> Fallible<()> {
+        let (store, add, remove) = (self.store_of(repo, on).await?, add.to_vec(), remove.to_vec());
+        let change = move |file: &str| front_matter::with_labels(file, &add, &remove);
+        blocking(move || store.edit_front_matter(on.number(), change)).await
+    }
+}
+
+impl LocalForge {
+    async fn pull_item(&self, repo: &str, files: &PullFiles, number: u64) -> Fallible<Item> {
         let file = self.refreshed(repo, files, number).await?;
-        let mut item = item(&files.0, number, file.title, file.description, file.labels)?;
+        let merge_commit = self.merge_commit(repo, &file).await?;
+        let front = file.front;
+        let mut item = item(&files.0, number, front.title, file.description, front.labels)?;
         let listed = &mut item.listed;
-        listed.state = file.state;
-        if file.state == State::Merged {
-            listed.merge_commit =
-                branches::merge_of(self.path(repo), &file.base, &file.commit).await?;
-        }
-        (listed.branch, listed.base) = (Some(file.branch), Some(file.base));
-        (listed.head, listed.draft) = (Some(file.commit), file.draft);
+        (listed.state, listed.merge_commit) = (file.state, merge_commit);
+        (listed.branch, listed.base) = (Some(front.branch), Some(front.base));
+        (listed.head, listed.draft) = (Some(front.commit), front.draft);
         Ok(item)
     }
 }
@@ -101,7 +118,7 @@ pub(super) fn item(
 }
 
 /// After a merge, git no longer says where the branch began.
-pub(super) async fn diff(repository: &Path, pull: &Listed) -> Fallible<Diff> {
+async fn diff(repository: &Path, pull: &Listed) -> Fallible<Diff> {
     let gone = || Failure::permanent(text!(local_commit_gone, path = &pull.url));
     let base = branches::tip(repository, pull.base.as_deref().unwrap_or_default()).await?;
     let head = pull.head.as_ref().filter(|head| branches::is_commit(head));

@@ -22,7 +22,7 @@ use tollgate_events::Timestamp;
 use tollgate_events::forge::{Issue, IssueRef, NewIssue, Relation};
 use tollgate_workflows::effect::{
     CiRun, CreatedIssue, Dispatch, Failure, Fallible, Health, NewPull, OpenedPull, PullState,
-    Query, State, Topic,
+    State, Topic,
 };
 use tollgate_workflows::text;
 
@@ -34,8 +34,11 @@ use issue_files::IssueFiles;
 use pull_files::{PullFile, PullFiles};
 
 use crate::forge::history::{Author, History};
-use crate::forge::items::{Diff, Item, Listing, has_marker};
-use crate::forge::{Changes, ForgeApi, blocking, readme_among};
+use crate::forge::items::has_marker;
+use crate::forge::{
+    Changes, CommentsApi, ContentsApi, ForgeApi, IssuesApi, PullsApi, RelationsApi, RunsApi,
+    blocking, readme_among,
+};
 
 pub struct LocalForge {
     /// This holds a folder for each repository.
@@ -81,18 +84,27 @@ impl LocalForge {
         let mut file = blocking(move || reader.read(number)).await?;
         if file.state == State::Open {
             let path = self.path(repo);
-            let tip = branches::tip(path, &file.branch).await?;
-            if let Some(tip) = tip.filter(|tip| *tip != file.commit) {
-                file.commit.clone_from(&tip);
+            let tip = branches::tip(path, &file.front.branch).await?;
+            if let Some(tip) = tip.filter(|tip| *tip != file.front.commit) {
+                file.front.commit.clone_from(&tip);
                 let files = files.clone();
                 blocking(move || files.remember(number, &tip)).await?;
             }
-            if branches::contains(path, &file.base, &file.commit).await? {
+            if branches::contains(path, &file.front.base, &file.front.commit).await? {
                 file.state = State::Merged;
-                blocking(move || files.set_merged(number)).await?;
+                blocking(move || files.0.set_state(number, "merged")).await?;
             }
         }
         Ok(file)
+    }
+
+    async fn merge_commit(&self, repo: &str, file: &PullFile) -> Fallible<Option<String>> {
+        match file.state {
+            State::Merged => {
+                branches::merge_of(self.path(repo), &file.front.base, &file.front.commit).await
+            }
+            State::Open | State::Closed => Ok(None),
+        }
     }
 }
 
@@ -100,8 +112,30 @@ impl Health for LocalForge {}
 
 #[async_trait]
 impl ForgeApi for LocalForge {
-    const DATES_CHANGES: bool = false;
+    /// People edit and delete the files by hand, so no index of them would stay true.
+    fn index_folder(&self, _repo: &str) -> Option<PathBuf> {
+        None
+    }
 
+    async fn pull(&self, repo: &str, number: u64, seen: &[String]) -> Fallible<PullState> {
+        let file = self.refreshed(repo, &self.pulls(repo).await?, number).await?;
+        let merge_commit = self.merge_commit(repo, &file).await?;
+        Ok(PullState { merge_commit, ..file.into_pull_state(seen)? })
+    }
+
+    async fn history(&self, repo: &str, number: u64) -> Fallible<Option<History>> {
+        let files = self.issues(repo).await?;
+        blocking(move || match files.read(number) {
+            Ok(issue) => Ok(Some(History { issue, author: Author::Anyone, timeline: Vec::new() })),
+            Err(_) if files.0.is_deleted(number) => Ok(None),
+            Err(failure) => Err(failure),
+        })
+        .await
+    }
+}
+
+#[async_trait]
+impl ContentsApi for LocalForge {
     async fn file(&self, repo: &str, path: &str) -> Fallible<Option<Vec<u8>>> {
         self.repository(repo).await?.file(path).await
     }
@@ -113,19 +147,14 @@ impl ForgeApi for LocalForge {
         };
         Ok(repository.file(&name).await?.map(|bytes| (name, bytes)))
     }
+}
 
-    /// People edit and delete the files by hand, so no index of them would stay true.
-    fn index_folder(&self, _repo: &str) -> Option<PathBuf> {
-        None
-    }
-
+#[async_trait]
+impl IssuesApi for LocalForge {
     async fn changed_issues(&self, repo: &str, _cursor: Option<String>) -> Fallible<Changes> {
         let files = self.issues(repo).await?;
-        Ok(Changes {
-            issues: blocking(move || files.all()).await?,
-            cursor: String::new(),
-            more: false,
-        })
+        let issues = blocking(move || files.all()).await?;
+        Ok(Changes { issues, cursor: String::new(), more: false })
     }
 
     async fn has_issue(&self, repo: &str, number: u64) -> Fallible<bool> {
@@ -145,14 +174,25 @@ impl ForgeApi for LocalForge {
         _: Timestamp,
     ) -> Fallible<Option<CreatedIssue>> {
         let files = self.issues(&issue.repo.name).await?;
-        let found = blocking(move || files.all())
-            .await?
-            .into_iter()
-            .find(|issue| issue.body.contains(marker));
+        let all = blocking(move || files.all()).await?;
+        let found = all.into_iter().find(|issue| issue.body.contains(marker));
         let issue = found.map(|found| IssueRef { number: found.number, url: found.url });
         Ok(issue.map(|issue| CreatedIssue { issue, dropped: Vec::new() }))
     }
 
+    async fn issue(&self, repo: &str, number: u64) -> Fallible<Issue> {
+        let files = self.issues(repo).await?;
+        blocking(move || files.read(number)).await
+    }
+
+    async fn close_issue(&self, repo: &str, number: u64) -> Fallible<()> {
+        let files = self.issues(repo).await?;
+        blocking(move || files.close(number)).await
+    }
+}
+
+#[async_trait]
+impl RelationsApi for LocalForge {
     /// The relation was written with the issue.
     async fn relate(&self, _: &str, _: &IssueRef, _: &Relation) -> Fallible<()> {
         Ok(())
@@ -161,27 +201,10 @@ impl ForgeApi for LocalForge {
     async fn is_related(&self, _: &str, _: &IssueRef, _: &Relation) -> Fallible<bool> {
         Ok(true)
     }
+}
 
-    async fn issue(&self, repo: &str, number: u64) -> Fallible<Issue> {
-        let files = self.issues(repo).await?;
-        blocking(move || files.read(number)).await
-    }
-
-    async fn history(&self, repo: &str, number: u64) -> Fallible<Option<History>> {
-        let files = self.issues(repo).await?;
-        blocking(move || match files.read(number) {
-            Ok(issue) => Ok(Some(History { issue, author: Author::Anyone, timeline: Vec::new() })),
-            Err(_) if files.0.is_deleted(number) => Ok(None),
-            Err(failure) => Err(failure),
-        })
-        .await
-    }
-
-    async fn close_issue(&self, repo: &str, number: u64) -> Fallible<()> {
-        let files = self.issues(repo).await?;
-        blocking(move || files.close(number)).await
-    }
-
+#[async_trait]
+impl PullsApi for LocalForge {
     async fn open_pull(&self, repo: &str, pull: &NewPull) -> Fallible<OpenedPull> {
         let (files, pull) = (self.pulls(repo).await?, pull.clone());
         // A hosted forge refuses a second pull request from one branch. Here only the marker, which
@@ -203,7 +226,10 @@ impl ForgeApi for LocalForge {
         let (files, marker) = (self.pulls(repo).await?, marker.to_owned());
         blocking(move || files.marked(&marker)).await
     }
+}
 
+#[async_trait]
+impl CommentsApi for LocalForge {
     async fn comment(&self, repo: &str, on: Topic, body: &str) -> Fallible<()> {
         let (pulls, issues, body) =
             (self.pulls(repo).await?, self.issues(repo).await?, body.to_owned());
@@ -215,48 +241,13 @@ impl ForgeApi for LocalForge {
     }
 
     async fn has_comment(&self, repo: &str, on: Topic, marker: &str) -> Fallible<bool> {
-        let number = on.number();
         let (store, marker) = (self.store_of(repo, on).await?, marker.to_owned());
-        blocking(move || Ok(store.read(number)?.contains(&marker))).await
+        blocking(move || Ok(store.read(on.number())?.contains(&marker))).await
     }
+}
 
-    async fn pull(&self, repo: &str, number: u64, seen: &[String]) -> Fallible<PullState> {
-        let file = self.refreshed(repo, &self.pulls(repo).await?, number).await?;
-        let merge_commit = match file.state {
-            State::Merged => branches::merge_of(self.path(repo), &file.base, &file.commit).await?,
-            _ => None,
-        };
-        Ok(PullState { merge_commit, ..file.into_pull_state(seen)? })
-    }
-
-    async fn list(&self, repo: &str, query: &Query) -> Fallible<Listing> {
-        self.listing(repo, query).await
-    }
-
-    async fn view_pull(&self, repo: &str, number: u64) -> Fallible<(Item, Diff)> {
-        let item = self.pull_item(repo, &self.pulls(repo).await?, number).await?;
-        let diff = items::diff(self.path(repo), &item.listed).await?;
-        Ok((item, diff))
-    }
-
-    async fn label(
-        &self,
-        repo: &str,
-        on: Topic,
-        add: &[String],
-        remove: &[String],
-    ) -> Fallible<()> {
-        let number = on.number();
-        let (store, add, remove) = (self.store_of(repo, on).await?, add.to_vec(), remove.to_vec());
-        blocking(move || {
-            store.edit(number, |file| {
-                front_matter::with_labels(file, &add, &remove)
-                    .map_err(|problem| problem.of(&store.url(number)))
-            })
-        })
-        .await
-    }
-
+#[async_trait]
+impl RunsApi for LocalForge {
     async fn dispatch(&self, repo: &str, _: &Dispatch) -> Fallible<CiRun> {
         Err(no_ci(repo))
     }

@@ -20,32 +20,27 @@ const DIVIDER: &str = "<!-- tollgate: ask for changes below this line -->";
 pub(super) struct PullFiles(pub(super) FileStore);
 
 #[derive(Serialize, Deserialize)]
-struct FrontMatter {
+pub(super) struct FrontMatter {
     #[serde(default)]
-    title: String,
+    pub(super) title: String,
     state: String,
     #[serde(default)]
-    draft: bool,
-    branch: String,
-    base: String,
-    /// The branch's last commit when the pull request was opened.
+    pub(super) draft: bool,
+    pub(super) branch: String,
+    pub(super) base: String,
+    /// In the file, this is the branch's last commit when the pull request was opened. Reading puts
+    /// the last commit that was seen on the branch in its place.
     #[serde(default)]
-    commit: String,
+    pub(super) commit: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    labels: Vec<String>,
+    pub(super) labels: Vec<String>,
 }
 
 pub(super) struct PullFile {
     at: PullRef,
-    pub(super) title: String,
+    pub(super) front: FrontMatter,
     /// This includes our comments.
     pub(super) description: String,
-    pub(super) labels: Vec<String>,
-    pub(super) draft: bool,
-    pub(super) branch: String,
-    pub(super) base: String,
-    /// This is the last commit that was seen on the branch.
-    pub(super) commit: String,
     pub(super) state: State,
     /// This is `None` if the divider is gone.
     requests: Option<String>,
@@ -54,15 +49,8 @@ pub(super) struct PullFile {
 impl PullFiles {
     pub(super) fn add(&self, pull: &NewPull) -> Fallible<OpenedPull> {
         let NewPull { title, body, branch, base, commit, draft, language } = pull.clone();
-        let front = FrontMatter {
-            title,
-            state: "open".into(),
-            draft,
-            branch,
-            base,
-            commit,
-            labels: Vec::new(),
-        };
+        let (state, labels) = ("open".into(), Vec::new());
+        let front = FrontMatter { title, state, draft, branch, base, commit, labels };
         let body = format!("{}\n\n{}\n\n{DIVIDER}", how_to(language), inert(&body));
         let number = self.0.add(&front_matter::join(&front, &body)?)?;
         // It may be left over from a deleted file that had this number.
@@ -72,13 +60,10 @@ impl PullFiles {
 
     pub(super) fn marked(&self, marker: &str) -> Fallible<Option<OpenedPull>> {
         let found = self.0.all()?.into_iter().find(|(_, file)| file.contains(marker));
-        Ok(found.map(|(number, file)| OpenedPull {
-            pull: self.at(number),
-            draft: matches!(
-                front_matter::split(&file),
-                Ok(Some((FrontMatter { draft: true, .. }, _)))
-            ),
-        }))
+        let Some((number, file)) = found else { return Ok(None) };
+        let parts = front_matter::split::<FrontMatter>(&file).ok().flatten();
+        let draft = parts.is_some_and(|(front, _)| front.draft);
+        Ok(Some(OpenedPull { pull: self.at(number), draft }))
     }
 
     pub(super) fn comment(&self, number: u64, body: &str) -> Fallible<()> {
@@ -93,41 +78,22 @@ impl PullFiles {
 
     pub(super) fn read(&self, number: u64) -> Fallible<PullFile> {
         let (file, at) = (self.0.read(number)?, self.at(number));
-        let (FrontMatter { title, state, draft, branch, base, commit, labels }, body) =
-            front_matter::split(&file)
-                .and_then(|parts| parts.ok_or(InvalidFrontMatter(text!(local_no_front_matter))))
-                .map_err(|problem| problem.of(&at.url))?;
-        let state = match state.trim().to_lowercase().as_str() {
+        let (mut front, body) = front_matter::split::<FrontMatter>(&file)
+            .and_then(|parts| parts.ok_or(InvalidFrontMatter(text!(local_no_front_matter))))
+            .map_err(|problem| problem.of(&at.url))?;
+        let state = match front.state.trim().to_lowercase().as_str() {
             "open" => State::Open,
             "merged" => State::Merged,
             "closed" => State::Closed,
             _ => return Err(InvalidFrontMatter(text!(local_bad_state)).of(&at.url)),
         };
-        let commit = fs::read_to_string(self.commit_path(number)).unwrap_or(commit);
+        front.commit = fs::read_to_string(self.commit_path(number)).unwrap_or(front.commit);
         let requests = around_divider(body).map(|(_, theirs)| theirs.to_owned());
         let ours = around_divider(body).map_or(body, |(ours, _)| ours);
         let description =
             Language::all().fold(ours.to_owned(), |text, it| text.replacen(&how_to(it), "", 1));
         let description = description.trim().to_owned();
-        Ok(PullFile {
-            at,
-            title,
-            description,
-            labels,
-            draft,
-            branch,
-            base,
-            commit,
-            state,
-            requests,
-        })
-    }
-
-    pub(super) fn set_merged(&self, number: u64) -> Fallible<()> {
-        self.0.edit(number, |file| {
-            front_matter::with_state(file, "merged")
-                .map_err(|problem| problem.of(&self.0.url(number)))
-        })
+        Ok(PullFile { at, front, description, state, requests })
     }
 
     /// The commit is stored so that a merge is seen even if the branch is deleted right after it.
@@ -147,24 +113,17 @@ impl PullFiles {
 
 impl PullFile {
     pub(super) fn into_pull_state(self, seen: &[String]) -> Fallible<PullState> {
-        let Self { at, branch, base, state, requests, .. } = self;
+        let Self { at: pull, front: FrontMatter { branch, base, .. }, state, requests, .. } = self;
         let concerns = match (state, requests) {
             (State::Open, Some(requests)) => Vec::from_iter(new_request(&requests, seen)),
             (State::Open, None) => {
                 let problem = text!(local_line_missing, line = Text::code(DIVIDER));
-                return Err(InvalidFrontMatter(problem).of(&at.url));
+                return Err(InvalidFrontMatter(problem).of(&pull.url));
             }
-            _ => Vec::new(),
+            (State::Closed | State::Merged, _) => Vec::new(),
         };
-        Ok(PullState {
-            pull: at,
-            branch: Some(branch),
-            base,
-            head: None,
-            state,
-            merge_commit: None,
-            concerns,
-        })
+        let branch = Some(branch);
+        Ok(PullState { pull, branch, base, head: None, state, merge_commit: None, concerns })
     }
 }
 

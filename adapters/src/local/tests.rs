@@ -12,7 +12,7 @@ use tollgate_workflows::effect::{
 
 use super::*;
 use crate::forge::harness::{BRANCH, Harness, Origin, TRUNK, assert_refused};
-use crate::forge::{ForgeAdapter, ForgeDoctor};
+use crate::forge::{ForgeAdapter, ForgeDoctor, ItemsApi};
 
 type Saving = fn(&str) -> Vec<u8>;
 

@@ -7,6 +7,7 @@ use tollgate_workflows::text;
 
 use super::properties::{address, fields, title};
 use super::{Batch, Notion, how_to_share};
+use crate::json;
 use crate::network::{segment, unless};
 
 const MAX_SOURCES: usize = 5;
@@ -17,7 +18,7 @@ const MAX_TEXT_BYTES: usize = 80_000;
 
 impl Notion {
     pub(super) async fn database(&self, database: &Value) -> Result<Reading, Failure> {
-        let sources = database["data_sources"].as_array().map_or(&[][..], Vec::as_slice);
+        let sources = json::items(&database["data_sources"]);
         let title = title(database);
         let mut text = format!("# {title}\nA database. Each row is a page that can be read.\n");
         if sources.is_empty() {
@@ -28,7 +29,7 @@ impl Notion {
                 &format!("[Truncated: only {MAX_SOURCES} of its {count} data sources follow.]\n");
         }
         for source in sources.iter().take(MAX_SOURCES) {
-            let [id, name] = ["id", "name"].map(|key| source[key].as_str().unwrap_or_default());
+            let [id, name] = ["id", "name"].map(|key| json::text(&source[key]));
             let rows = self.rows(id, MAX_TEXT_BYTES / sources.len().min(MAX_SOURCES)).await?;
             text += &format!("\n## {}\n{rows}", clip(name, 200));
         }
@@ -41,10 +42,8 @@ impl Notion {
         'calls: for _ in 0..MAX_CALLS {
             let batch = self.call(text!(notion_doing_rows), &path).post(body.clone()).json().await;
             let Some(Batch { results, next_cursor }) = unless(&[404], batch)? else {
-                return Ok(format!(
-                    "[Its rows are not shared with Tollgate. {}]\n",
-                    how_to_share()
-                ));
+                let remedy = how_to_share();
+                return Ok(format!("[Its rows are not shared with Tollgate. {remedy}]\n"));
             };
             for row in &results {
                 if lines.len() >= max_bytes {

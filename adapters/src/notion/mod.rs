@@ -69,18 +69,13 @@ impl Notion {
         let checked = async {
             let me: Value = self.call(text!(library_doing_whose_token), "/users/me").json().await?;
             let name = me["name"].as_str().unwrap_or("without a name");
-            Ok::<_, Failure>(match self.found("", 1).await?.results.is_empty() {
-                true => (
-                    Level::Warning,
-                    format!("The connection {name} sees no page. {}", how_to_share()),
-                ),
-                false => (Level::Ok, format!("The connection {name} can read pages.")),
-            })
+            if self.found("", 1).await?.results.is_empty() {
+                let text = format!("The connection {name} sees no page. {}", how_to_share());
+                return Ok(Level::Warning.of(NAME, text));
+            }
+            Ok(Level::Ok.of(NAME, format!("The connection {name} can read pages.")))
         };
-        match checked.await {
-            Ok((level, text)) => level.of(NAME, text),
-            Err(failure) => Level::Failure.of(NAME, failure),
-        }
+        checked.await.unwrap_or_else(|failure: Failure| Level::Failure.of(NAME, failure))
     }
 
     fn call(&self, doing: Text, path: &str) -> Call<'_> {

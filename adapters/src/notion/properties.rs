@@ -1,5 +1,6 @@
 //! The properties of a page or a row, in words.
 
+use itertools::Itertools;
 use serde_json::Value;
 use tollgate_workflows::markdown::{clip, one_line};
 
@@ -50,23 +51,23 @@ fn words(value: &Value) -> String {
         Value::Number(number) => number.to_string(),
         Value::Array(items) => {
             let is_text = items.iter().all(|item| item["plain_text"].is_string());
-            let parts = items.iter().map(words).filter(|part| !part.is_empty());
-            Vec::from_iter(parts).join(if is_text { "" } else { ", " })
+            joined(items, if is_text { "" } else { ", " })
         }
         Value::Object(keys) => {
-            let joined = |names: [&str; 2], between| {
-                let parts = names.map(|name| words(&value[name])).into_iter();
-                Vec::from_iter(parts.filter(|part| !part.is_empty())).join(between)
-            };
+            let pair = |names: [&str; 2]| names.map(|name| &value[name]);
             let held = value["type"].as_str().and_then(|kind| keys.get(kind));
             match keys.get("plain_text").or(keys.get("name")).or(held) {
                 Some(inner) => words(inner),
-                None if keys.contains_key("start") => joined(["start", "end"], " to "),
-                None if keys.contains_key("prefix") => joined(["prefix", "number"], "-"),
+                None if keys.contains_key("start") => joined(pair(["start", "end"]), " to "),
+                None if keys.contains_key("prefix") => joined(pair(["prefix", "number"]), "-"),
                 // A related page. A person who has only an id is left out.
                 None if keys.len() == 1 && keys.contains_key("id") => address(value),
                 None => String::new(),
             }
         }
     }
+}
+
+fn joined<'a>(values: impl IntoIterator<Item = &'a Value>, between: &str) -> String {
+    values.into_iter().map(words).filter(|part| !part.is_empty()).join(between)
 }

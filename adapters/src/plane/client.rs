@@ -1,5 +1,6 @@
 //! Calls to the REST API, about one workspace, and their pages.
 
+use itertools::Itertools;
 use secrecy::SecretString;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -13,7 +14,7 @@ use crate::setup::setting;
 static PLANE: Service = Service {
     name: || "Plane".into(),
     auth: ("x-api-key", ""),
-    token_variable: "PLANE_API_KEY",
+    token_variable: super::config::KEY_VARIABLE,
     address_key: || setting("api_url", "plane"),
     remedies: |status| match status {
         403 => Some(text!(plane_check_access)),
@@ -23,8 +24,11 @@ static PLANE: Service = Service {
     ..Service::USUAL
 };
 
-pub(super) struct Client {
+pub(super) struct Plane {
     rest: Rest,
+    /// People open Plane at this address.
+    pub(super) web_url: String,
+    /// This is the workspace's slug.
     pub(super) workspace: String,
 }
 
@@ -75,15 +79,19 @@ struct Page<T> {
     next_cursor: Option<String>,
 }
 
-impl Client {
+impl Plane {
+    /// `api_url` is the part of the address before `/api/v1`.
     pub(super) fn new(
         network: &Network,
-        url: &str,
-        workspace: String,
+        api_url: &str,
+        web_url: &str,
+        workspace: &str,
         key: &SecretString,
     ) -> Fallible<Self> {
-        let url = url.trim_end_matches('/');
-        Ok(Self { rest: Rest::new(network, &PLANE, &format!("{url}/api/v1"), key)?, workspace })
+        let api_url = format!("{}/api/v1", api_url.trim_end_matches('/'));
+        let rest = Rest::new(network, &PLANE, &api_url, key)?;
+        let web_url = web_url.trim_end_matches('/').into();
+        Ok(Self { rest, web_url, workspace: workspace.into() })
     }
 
     pub(super) async fn ask_account(&self) -> Fallible<Account> {
@@ -105,17 +113,15 @@ impl Client {
         let is_named =
             |it: &Project| [&it.id, &it.identifier].iter().any(|it| it.to_uppercase() == wanted);
         let Some(project) = projects.iter().position(is_named).map(|at| projects.remove(at)) else {
-            let known = Vec::from_iter(projects.iter().map(|it| it.identifier.as_str())).join(", ");
+            let known = projects.iter().map(|it| &it.identifier).join(", ");
             let known =
                 if known.is_empty() { text!(plane_no_projects) } else { clip(&known, 200).into() };
             let workspace = &self.workspace;
             return Err(Failure::permanent(text!(plane_no_project, workspace, name, known)));
         };
         if project.archived_at.is_some() {
-            return Err(Failure::permanent(text!(
-                plane_project_archived,
-                project = project.identifier
-            )));
+            let project = project.identifier;
+            return Err(Failure::permanent(text!(plane_project_archived, project)));
         }
         let doing = text!(plane_list_states, project = &project.identifier);
         let states = all(self.call(&project, doing, "states/"), |_| true).await?;

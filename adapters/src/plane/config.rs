@@ -8,12 +8,12 @@ use tollgate_actors::AdapterConfig;
 use tollgate_workflows::effect::Fallible;
 use tollgate_workflows::text;
 
-use super::{Options, Plane};
+use super::Plane;
 use crate::Network;
 use crate::setup::{Address, NotSetUp, required_secret};
 use crate::tracker::{TrackerConnection, TrackerDescriptor, TrackerSection};
 
-const KEY_VARIABLE: &str = "PLANE_API_KEY";
+pub(super) const KEY_VARIABLE: &str = "PLANE_API_KEY";
 const CLOUD_API: &str = "https://api.plane.so";
 const CLOUD_WEB: &str = "https://app.plane.so";
 
@@ -58,16 +58,12 @@ impl TrackerSection for Section {
         let api_url = Address::or(&self.api_url, CLOUD_API).trim_end_matches("/api/v1");
         // A self-hosted Plane serves its API and its pages from one address.
         let usual = if api_url == CLOUD_API { CLOUD_WEB } else { api_url };
-        let plane = Arc::new(Plane::new(Options {
-            api_url: api_url.into(),
-            web_url: Address::or(&self.web_url, usual).into(),
-            workspace: self.workspace.0.clone(),
-            api_key: required_secret(
-                KEY_VARIABLE,
-                "needed for [plane], and made in Plane under Profile Settings, Personal Access Tokens",
-            )?,
-            network: network.clone(),
-        })?);
+        let web_url = Address::or(&self.web_url, usual);
+        let key = required_secret(
+            KEY_VARIABLE,
+            "needed for [plane], and made in Plane under Profile Settings, Personal Access Tokens",
+        )?;
+        let plane = Arc::new(Plane::new(network, api_url, web_url, &self.workspace.0, &key)?);
         // Calls run one at a time, because Plane's own check for a duplicate can lose a race. The
         // time includes the pauses that the rate limit puts into a long list.
         let (name, timeout) = (DESCRIPTOR.name.into(), Duration::from_mins(5));

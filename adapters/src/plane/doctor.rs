@@ -16,7 +16,7 @@ const MEMBER: u32 = 15;
 #[async_trait(?Send)]
 impl TrackerDoctor for Plane {
     async fn check(&self, projects: &[&str]) -> Vec<Finding> {
-        let mut findings = vec![match self.client.ask_account().await {
+        let mut findings = vec![match self.ask_account().await {
             Ok(account) => Level::Ok.of(SUBJECT, format!("The key is {}'s.", account.display_name)),
             Err(failure) => return vec![Level::Failure.of(SUBJECT, failure)],
         }];
@@ -36,14 +36,14 @@ impl TrackerDoctor for Plane {
 
 impl Plane {
     async fn check_project(&self, name: &str) -> Fallible<String> {
-        let board = self.client.board(name).await?;
+        let board = self.board(name).await?;
         let name = &board.project.identifier;
         if board.project.member_role.is_some_and(|role| role < MEMBER) {
             return Err(Failure::permanent(format!(
                 "The key's account is a Guest in {name}, and cannot write work items. Make it a Member." ).into()));
         }
         // Plane 1.0 has the projects and states, but not this route.
-        let items = self.client.list_items(&board.project);
+        let items = self.list_items(&board.project);
         items.query(&[("per_page", "1")]).send().await.map_err(super::client::explained)?;
         let (todo, done) = (&board.todo()?.name, &board.done()?.name);
         Ok(format!("Work items in {name} start in {todo} and end in {done}."))

@@ -50,7 +50,7 @@ impl Item {
 #[async_trait]
 impl Tracker for Plane {
     async fn add_todo(&self, call: &AddTodo, _: &Attempt) -> Fallible<String> {
-        let board = self.client.board(&call.todo.project).await?;
+        let board = self.board(&call.todo.project).await?;
         let item = match self.item(&board, &call.todo).await? {
             Some(item) => item,
             None => self.create(&board, call).await?,
@@ -62,14 +62,14 @@ impl Tracker for Plane {
     }
 
     async fn find_todo(&self, call: &AddTodo, _: &Attempt) -> Fallible<Option<String>> {
-        let board = self.client.board(&call.todo.project).await?;
+        let board = self.board(&call.todo.project).await?;
         let item = self.item(&board, &call.todo).await?.filter(|it| !it.is_closed(&board));
         Ok(item.map(|item| self.url(&board, &item)))
     }
 
     /// An item that people have cancelled is not moved to Done.
     async fn complete_todo(&self, call: &CompleteTodo, _: &Attempt) -> Fallible<Option<String>> {
-        let board = self.client.board(&call.todo.project).await?;
+        let board = self.board(&call.todo.project).await?;
         let Some(item) = self.item(&board, &call.todo).await? else { return Ok(None) };
         if !item.is_closed(&board) {
             self.move_to(&board, &item, board.done()?).await?;
@@ -83,7 +83,7 @@ impl Plane {
         let (number, project) = (item.sequence_id, &board.project.identifier);
         let doing = text!(plane_move_item, number, state = &state.name, project);
         let path = format!("work-items/{}/", segment(&item.id));
-        let change = self.client.call(&board.project, doing, &path);
+        let change = self.call(&board.project, doing, &path);
         change.patch(json!({ "state": state.id })).send().await.map(drop).map_err(explained)
     }
 
@@ -93,7 +93,7 @@ impl Plane {
     async fn item(&self, board: &Board, todo: &TodoRef) -> Fallible<Option<Item>> {
         let mention = Mention::of(todo)?;
         // The oldest come first, so that an item that is added meanwhile is on the last page.
-        let list = self.client.list_items(&board.project);
+        let list = self.list_items(&board.project);
         let list = list.query(&[("order_by", "created_at"), ("fields", FIELDS)]);
         let items = all(list, |item: &Item| item.has(&mention)).await?;
         Ok(items.into_iter().min_by_key(|it| {
@@ -112,8 +112,7 @@ impl Plane {
             "external_source": SOURCE,
             "external_id": reference,
         });
-        let create =
-            self.client.call(&board.project, text!(plane_create_item, project), "work-items/");
+        let create = self.call(&board.project, text!(plane_create_item, project), "work-items/");
         match create.post(item).json().await {
             // An earlier attempt has arrived late, or the item is where no list shows it.
             Err(Refused { status: Some(409), .. }) => {
@@ -127,7 +126,7 @@ impl Plane {
 
     fn url(&self, board: &Board, item: &Item) -> String {
         let [workspace, project, item] =
-            [&self.client.workspace, &board.project.id, &item.id].map(|it| segment(it));
+            [&self.workspace, &board.project.id, &item.id].map(|it| segment(it));
         format!("{}/{workspace}/projects/{project}/issues/{item}", self.web_url)
     }
 }

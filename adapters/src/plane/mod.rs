@@ -9,46 +9,19 @@ mod mention;
 mod tests;
 
 use async_trait::async_trait;
-use secrecy::SecretString;
-
 use tollgate_workflows::effect::{Fallible, Health};
 
-use self::client::Client;
+use self::client::Plane;
 pub(crate) use self::config::DESCRIPTOR;
-
-use crate::network::{Network, as_ping};
-
-struct Options {
-    /// This is the part of the address before `/api/v1`.
-    api_url: String,
-    /// People open Plane at this address.
-    web_url: String,
-    /// This is the workspace's slug.
-    workspace: String,
-    api_key: SecretString,
-    network: Network,
-}
-
-struct Plane {
-    client: Client,
-    web_url: String,
-}
-
-impl Plane {
-    fn new(options: Options) -> Fallible<Self> {
-        let client =
-            Client::new(&options.network, &options.api_url, options.workspace, &options.api_key)?;
-        Ok(Self { client, web_url: options.web_url.trim_end_matches('/').into() })
-    }
-}
+use crate::network::as_ping;
 
 #[async_trait]
 impl Health for Plane {
     fn part(&self) -> Option<&'static str> {
-        Some("plane")
+        Some(DESCRIPTOR.key)
     }
 
     async fn ping(&self) -> Fallible<()> {
-        as_ping(self.client.ask_account().await)
+        as_ping(self.ask_account().await)
     }
 }

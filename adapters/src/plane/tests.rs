@@ -9,8 +9,8 @@ use tollgate_workflows::effect::{
     AddTodo, CompleteTodo, Fallible, Health, Outage, TodoRef, Tracker, TrackerCall,
 };
 
+use super::Plane;
 use super::mention::Mention;
-use super::{Options, Plane};
 use crate::Level;
 use crate::forge::harness::{assert_refused, attempt};
 use crate::tracker::TrackerDoctor;
@@ -31,14 +31,9 @@ impl Fixture {
 
     /// A new one for each call, as after a restart.
     fn plane(&self) -> Plane {
-        Plane::new(Options {
-            api_url: self.fake.url(),
-            web_url: "https://plane.test/".into(),
-            workspace: self.fake.workspace().into(),
-            api_key: self.fake.key().into(),
-            network: crate::Network::for_tests(),
-        })
-        .unwrap()
+        let (network, key) = (crate::Network::for_tests(), self.fake.key().into());
+        Plane::new(&network, &self.fake.url(), "https://plane.test/", self.fake.workspace(), &key)
+            .unwrap()
     }
 
     async fn perform(&self, call: TrackerCall) -> Fallible<Option<String>> {

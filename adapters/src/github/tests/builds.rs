@@ -8,7 +8,7 @@ use tollgate_workflows::{RepoPolicy, english};
 use super::*;
 use crate::Level;
 use crate::forge::harness::{BRANCH, assert_has, assert_refused, dispatch_of};
-use crate::forge::{ForgeApi, runs};
+use crate::forge::{RunsApi, runs};
 
 async fn start(fixture: &Fixture, git_ref: &str) -> u64 {
     fixture.github.set_permission("actions", Some("write"));

@@ -4,7 +4,7 @@ use tollgate_events::run::FailureKind;
 use tollgate_fakes::github::Review;
 
 use super::*;
-use crate::forge::ForgeApi;
+use crate::forge::{ContentsApi, ForgeApi, IssuesApi};
 
 impl Fixture {
     async fn cost_of_a_poll(&self) -> usize {

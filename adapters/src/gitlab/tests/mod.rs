@@ -13,3 +13,4 @@ use tollgate_fakes::gitlab::{self as fake, Role, TOKEN_LOGIN};
 use super::*;
 use crate::forge::contract::{Fixture, gitlab, strings};
 use crate::forge::harness::{BRANCH, TRUNK, assert_refused};
+use crate::forge::{CommentsApi, IssuesApi, ItemsApi, RelationsApi, RunsApi};

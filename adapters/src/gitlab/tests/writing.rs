@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
+use tollgate_events::forge::Relation;
 use tollgate_workflows::effect::{NewPull, Topic};
 use tollgate_workflows::english;
 
