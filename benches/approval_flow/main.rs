@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use tollgate_actors::{
     AdapterConfig, Adapters, Clock, Disk, Engine, Journal, Options, Room, Scope, Tuning,
 };
-use tollgate_events::log::{MirrorDir, MirroredStore, SledStore, Store, Upkeep, Writer};
+use tollgate_events::log::{Maintenance, MirrorDir, MirroredStore, SledStore, Store, Writer};
 use tollgate_events::run::{Origin, Person, Place, Realm};
 use tollgate_events::{Timestamp, WorkflowId};
 use tollgate_rig::measure::{cpu_time, load_1m, memory_mb, percentile_ms, round};
@@ -120,7 +120,7 @@ fn open(data: &Path, copies: Copies) -> Arc<dyn Store> {
         Copies::Both => {
             let store = Arc::new(MirroredStore::open(data, MirrorDir::InDataFolder).unwrap());
             let (check_every, after_removal) = (Duration::from_mins(1), Box::new(|| Ok(())));
-            store.look_after(Upkeep { check_every, after_removal }).unwrap();
+            store.start_maintenance(Maintenance { check_every, after_removal }).unwrap();
             store
         }
         Copies::OnlySled => Arc::new(SledStore::open(data).unwrap()),

@@ -74,20 +74,27 @@ impl Record {
         let payloads: usize = self.events.iter().map(|event| event.payload.len()).sum();
         let mut body = Vec::with_capacity(payloads + USUAL_OVERHEAD_BYTES);
         encode_into(&mut body, self);
-        [&FORMAT.to_be_bytes()[..], &crc32fast::hash(&body).to_be_bytes(), &body].concat()
+        [&FORMAT.to_be_bytes()[..], &checksum(FORMAT, &body), &body].concat()
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, CodecError> {
         let short = || CodecError::Malformed("it is cut short".into());
         let (format, rest) = bytes.split_first_chunk().ok_or_else(short)?;
-        let (checksum, body) = rest.split_first_chunk().ok_or_else(short)?;
+        let (stored, body) = rest.split_first_chunk().ok_or_else(short)?;
         match u16::from_be_bytes(*format) {
             // A record's fields are the same in every format so far.
-            1..=FORMAT if crc32fast::hash(body).to_be_bytes() == *checksum => from_bytes(body),
+            format @ 1..=FORMAT if checksum(format, body) == *stored => from_bytes(body),
             newer if newer > FORMAT => Err(CodecError::NewerFormat(newer)),
             _ => Err(CodecError::Checksum),
         }
     }
+}
+
+/// The CRC starts from the format's number less one, so a changed number fails it too.
+pub(crate) fn checksum(format: u16, body: &[u8]) -> [u8; 4] {
+    let mut crc = crc32fast::Hasher::new_with_initial(u32::from(format) - 1);
+    crc.update(body);
+    crc.finalize().to_be_bytes()
 }
 
 pub(crate) fn to_bytes(value: &impl Serialize) -> Vec<u8> {

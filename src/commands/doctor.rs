@@ -257,8 +257,8 @@ async fn model(config: &Config) -> Vec<Finding> {
     };
     let mut findings = model.check().await;
     if policy.pipelines.has_chat && findings.iter().all(|it| it.level != Level::Failure) {
-        for rehearsal in conversation::rehearsals(policy) {
-            let mut more = model.check_tools(rehearsal, &policy.assistant).await;
+        for probe in conversation::probes(policy) {
+            let mut more = model.check_tools(probe, &policy.assistant).await;
             more.retain(|new| findings.iter().all(|old| old.text != new.text));
             findings.extend(more);
         }

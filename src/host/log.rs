@@ -1,4 +1,4 @@
-//! Opening the log with its mirror, and starting their upkeep.
+//! Opening the log with its mirror, and starting their maintenance.
 
 use std::path::Path;
 use std::sync::{Arc, Once};
@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{io, panic};
 
 use anyhow::{Context, Result};
-use tollgate_events::log::{Health, LogError, MirroredStore, SledStore, Upkeep, Writer};
+use tollgate_events::log::{Health, LogError, Maintenance, MirroredStore, SledStore, Writer};
 use tollgate_workflows::english;
 
 use super::Space;
@@ -27,6 +27,7 @@ pub(crate) fn open_log(config: &Config) -> Result<Option<OpenLog>> {
         let store = Arc::new(MirroredStore::open(&config.data, config.mirror_dir())?);
         let mut writer = Writer::open(store.clone())?;
         super::identity::check(&config.data, &mut writer)?;
+        writer.finish_upgrade(tollgate_workflows::index_entries)?;
         Ok(OpenLog { writer, store })
     })
 }
@@ -62,10 +63,10 @@ impl OpenLog {
         repairs
     }
 
-    pub(super) fn start_upkeep(&self, config: &Config) -> io::Result<()> {
+    pub(super) fn start_maintenance(&self, config: &Config) -> io::Result<()> {
         let (pictures, log) = (config.pictures(), self.writer.log());
         let grace = config.tuning().retention.map_or(PICTURE_GRACE, |it| it.min(PICTURE_GRACE));
-        self.store.look_after(Upkeep {
+        self.store.start_maintenance(Maintenance {
             check_every: config.check_every(),
             after_removal: Box::new(move || pictures.remove_unnamed(&log, grace)),
         })

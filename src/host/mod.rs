@@ -74,7 +74,7 @@ impl Host {
 
     fn start(config: &Config, log: OpenLog, adapters: Adapters, scope: Scope) -> Result<Self> {
         let repairs_told = (scope != Scope::Everything).then(|| log.warn());
-        log.start_upkeep(config)?;
+        log.start_maintenance(config)?;
         let OpenLog { writer, store } = log;
         let about = About {
             version: env!("CARGO_PKG_VERSION").into(),

@@ -10,7 +10,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::serve::Listener;
@@ -19,6 +19,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
+use crate::mutex::Mutex;
 pub use http::serve_http;
 
 /// For a request's head, from when the connection opened or its last answer was sent.
@@ -83,7 +84,7 @@ impl<L: Listener> Connections<L> {
         self.accepted += 1;
         let (id, evicted) = (self.accepted, CancellationToken::new());
         let (phase, since) = (Phase::Receiving, Instant::now());
-        self.table.open().insert(id, Connection { phase, since, evicted: evicted.clone() });
+        self.table.open.lock().insert(id, Connection { phase, since, evicted: evicted.clone() });
         (stream, Slot { id, table: self.table.clone(), evicted })
     }
 }
@@ -97,7 +98,7 @@ fn share_of_descriptors(parts: u64) -> usize {
 impl Table {
     /// Whether there is room. If not, it asks one connection to close, if any may be.
     fn make_room(&self, limit: usize) -> bool {
-        let open = self.open();
+        let open = self.open.lock();
         if open.len() < limit {
             return true;
         }
@@ -112,10 +113,6 @@ impl Table {
         }
         false
     }
-
-    fn open(&self) -> MutexGuard<'_, BTreeMap<u64, Connection>> {
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Slot {
@@ -127,7 +124,7 @@ impl Slot {
     }
 
     fn enter(&self, phase: Phase) {
-        if let Some(connection) = self.table.open().get_mut(&self.id) {
+        if let Some(connection) = self.table.open.lock().get_mut(&self.id) {
             (connection.phase, connection.since) = (phase, Instant::now());
         }
     }
@@ -135,7 +132,7 @@ impl Slot {
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.table.open().remove(&self.id);
+        self.table.open.lock().remove(&self.id);
         self.table.freed.notify_one();
     }
 }

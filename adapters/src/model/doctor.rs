@@ -4,7 +4,7 @@
 use tokio::time::timeout;
 use tollgate_events::conversation::{Line, ToolCall};
 use tollgate_events::run::{Repair, Usage};
-use tollgate_workflows::conversation::{AssistantPolicy, Rehearsal};
+use tollgate_workflows::conversation::{AssistantPolicy, Probe};
 use tollgate_workflows::effect::{Completion, Outcome};
 use tollgate_workflows::spec;
 
@@ -30,10 +30,10 @@ impl Model {
 
     /// Like a request, it asks once for a repair. It gives what the last call has used.
     async fn probe_draft(&self, name: &str) -> Result<Option<Usage>, String> {
-        let mut call = spec::rehearsal().ok_or("No prompt could be made.")?;
+        let mut call = spec::probe().ok_or("No prompt could be made.")?;
         let usage = loop {
             let (reply, usage) = self.in_time(self.complete(&call)).await?;
-            let Err(problem) = spec::check_rehearsal(&reply) else { break usage };
+            let Err(problem) = spec::check_probe(&reply) else { break usage };
             if call.repair.is_some() {
                 let remedy = match reply.truncated {
                     true => "Raise `max_output_tokens` under [model].",
@@ -51,14 +51,10 @@ impl Model {
         }
     }
 
-    pub async fn check_tools(
-        &self,
-        rehearsal: Rehearsal,
-        assistant: &AssistantPolicy,
-    ) -> Vec<Finding> {
-        let model = rehearsal.call.model.clone();
+    pub async fn check_tools(&self, probe: Probe, assistant: &AssistantPolicy) -> Vec<Finding> {
+        let model = probe.call.model.clone();
         let name = model.clone().or(self.options.name.clone()).unwrap_or_default();
-        let (has_called, usage) = match self.probe_tools(rehearsal).await {
+        let (has_called, usage) = match self.probe_tools(probe).await {
             Ok(probed) => probed,
             Err(failure) => {
                 let text = format!("{name} cannot answer mentions. {failure}");
@@ -82,7 +78,7 @@ impl Model {
     /// which still tests that the server takes a result.
     async fn probe_tools(
         &self,
-        Rehearsal { mut call, wanted }: Rehearsal,
+        Probe { mut call, wanted }: Probe,
     ) -> Result<(bool, Option<Usage>), String> {
         let (Completion { text, mut calls, reasoning, .. }, usage) =
             self.in_time(self.next_round(&call)).await?;

@@ -6,7 +6,7 @@
 //! for each of our blocking reads.
 
 use std::net::{IpAddr, SocketAddr};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use redis::aio::MultiplexedConnection;
@@ -15,6 +15,8 @@ use redis::{
     AsyncConnectionConfig, Client, ConnectionAddr, ConnectionInfo, RedisError, RedisFuture,
     RedisResult,
 };
+
+use crate::mutex::Mutex;
 
 const CONNECTING: Duration = Duration::from_secs(5);
 /// Enough for a large bundle.
@@ -42,7 +44,7 @@ impl Route {
         let mut config = AsyncConnectionConfig::new()
             .set_connection_timeout(Some(CONNECTING))
             .set_response_timeout(Some(ANSWERING));
-        let (mut address, owner) = (self.configured.addr().clone(), self.owner().clone());
+        let (mut address, owner) = (self.configured.addr().clone(), self.owner.lock().clone());
         if let Some(node) = owner
             && let ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. } =
                 &mut address
@@ -62,7 +64,7 @@ impl Route {
         let client = Client::open(self.configured.clone().set_addr(address))?;
         let connection = client.get_multiplexed_async_connection_with_config(&config).await;
         // After a failover, the configured address knows who has taken over.
-        connection.inspect_err(|_| *self.owner() = None)
+        connection.inspect_err(|_| *self.owner.lock() = None)
     }
 
     /// Gives whether the error names the slot's owner, in which case nothing was carried out.
@@ -75,11 +77,7 @@ impl Route {
             let (host, port) = address.rsplit_once(':')?;
             Some(Node { host: host.trim_matches(['[', ']']).into(), port: port.parse().ok()? })
         });
-        node.map(|node| *self.owner() = Some(node)).is_some()
-    }
-
-    fn owner(&self) -> MutexGuard<'_, Option<Node>> {
-        self.owner.lock().unwrap_or_else(PoisonError::into_inner)
+        node.map(|node| *self.owner.lock() = Some(node)).is_some()
     }
 }
 

@@ -40,7 +40,7 @@ impl Sandbox {
     }
 
     /// For `doctor`: each agent that could work also makes one paid call.
-    pub async fn rehearse(&self, agents: &[&str], repos: &[&str]) -> Vec<Finding> {
+    pub async fn probe(&self, agents: &[&str], repos: &[&str]) -> Vec<Finding> {
         let (mut findings, hosts) =
             tokio::join!(self.check_with(agents, repos, true), self.check_hosts());
         findings.extend(hosts);

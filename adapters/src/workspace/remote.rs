@@ -208,7 +208,7 @@ impl Remote<'_> {
     pub(super) async fn dry_run_push(&self, store: &Store) -> Fallible<()> {
         let git = self.git(store, "push", &["--dry-run"])?.arg(":refs/heads/tollgate-doctor");
         let for_doctor =
-            |repo: &str, said| format!("git failed to rehearse a push to {repo} ({said}).").into();
+            |repo: &str, said| format!("git failed to try a push to {repo} ({said}).").into();
         self.run(git, for_doctor).await.map(drop)
     }
 

@@ -29,7 +29,7 @@ use serde::{Deserialize, Serialize};
 pub use audit::Audit;
 pub use data_folder::{DataFolder, Staging};
 pub use mirror::MirrorDir;
-pub use mirrored::{Health, MirroredStore, Repair, Restoration, Upkeep};
+pub use mirrored::{Health, Maintenance, MirroredStore, Repair, Restoration};
 pub use reader::{Log, Stored};
 pub use sled_store::SledStore;
 pub use store::{Batch, Store};

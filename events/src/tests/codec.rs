@@ -1,7 +1,7 @@
 //! Damaged and unfamiliar bytes are refused, and the error says which they were.
 
 use super::folder::{A, append};
-use crate::record::to_bytes;
+use crate::record::{checksum, to_bytes};
 use crate::run::RunEvent;
 use crate::spec::SpecEvent;
 use crate::{CodecError, FORMAT, Family, Record, StoredEvent, export};
@@ -14,7 +14,7 @@ fn encoded() -> Vec<u8> {
 
 /// Gives a body a valid header, so that only the decoder stands in its way.
 pub(super) fn sealed(body: &[u8]) -> Vec<u8> {
-    [&FORMAT.to_be_bytes()[..], &crc32fast::hash(body).to_be_bytes(), body].concat()
+    [&FORMAT.to_be_bytes()[..], &checksum(FORMAT, body), body].concat()
 }
 
 fn stored(name: &str, version: u16, payload: &[u8]) -> StoredEvent {

@@ -92,7 +92,8 @@ fn values_in_numbered_parts_are_read_and_removed() {
     for bytes in [4_096, 8_192, 10_000] {
         let text = prose(0, bytes);
         let record = append(B, 1).saying(&text).attaching(&text).record;
-        let in_format_1 = [&[0, 1], &record.encode()[2..]].concat();
+        let body = record.encode().split_off(6);
+        let in_format_1 = [&[0, 1][..], &crc32fast::hash(&body).to_be_bytes(), &body].concat();
         let (digest, mut pairs) = (Digest::of(&text), pairs_in(KEYS_1));
         let keys = [[&b"r"[..], &2u64.to_be_bytes()].concat(), [&b"b"[..], &digest.0].concat()];
         for (key, value) in keys.iter().zip([&in_format_1[..], text.as_bytes()]) {

@@ -104,10 +104,8 @@ proptest! {
     fn a_record_comes_back_unless_it_is_damaged(append in any_append(), damage: (u8, Index, u8)) {
         let bytes = append.record.encode();
         prop_assert_eq!(Record::decode(&bytes), Ok(append.record));
-        let in_format_1 = [&[0, 1], &bytes[2..]].concat();
-        let bytes = damaged(bytes, damage);
-        prop_assume!(bytes != in_format_1);
-        prop_assert!(Record::decode(&bytes).is_err());
+        prop_assert!(Record::decode(&[&[0, 1], &bytes[2..]].concat()).is_err());
+        prop_assert!(Record::decode(&damaged(bytes, damage)).is_err());
     }
 
     #[test]

@@ -20,7 +20,8 @@ pub(crate) fn restore(config: &Config, file: &Path) -> Result<Exit> {
     let stage = || -> Result<_> {
         let mut log = Restoration::new(&staging)?;
         let files = unpack(source, staging.path(), &config.data, &mut log)?;
-        let (writer, is_from_mirror) = log.finish(&target.folder, config.mirror_dir())?;
+        let (mut writer, is_from_mirror) = log.finish(&target.folder, config.mirror_dir())?;
+        writer.finish_upgrade(tollgate_workflows::index_entries)?;
         let audit = writer.log().audit(tollgate_workflows::index_entries)?;
         Ok((writer, is_from_mirror, audit, files))
     };

@@ -89,7 +89,7 @@ impl Config {
             true => {
                 vec![Level::Ok.of("Agent", "None is configured, so requests end at the issue.")]
             }
-            false => self.sandbox()?.rehearse(&Vec::from_iter(names), &Vec::from_iter(repos)).await,
+            false => self.sandbox()?.probe(&Vec::from_iter(names), &Vec::from_iter(repos)).await,
         })
     }
 

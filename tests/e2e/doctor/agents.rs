@@ -1,5 +1,5 @@
 //! Faults of an agent's key, model or price. The agents here are commands, for which `doctor` makes
-//! the call itself. `tests/peers/sandbox/rehearsal.rs` has the real programs.
+//! the call itself. `tests/peers/sandbox/probe.rs` has the real programs.
 
 use tollgate_fakes::agent_model::Provider::{self, *};
 use tollgate_fakes::agent_model::{Account, KEY, Model};

@@ -64,7 +64,7 @@ async fn a_remote_that_leads_nowhere_or_lacks_the_base_is_named() {
 async fn a_credential_that_git_may_not_push_with_is_named() {
     let world = delivering().await;
     world.github.set_permission("contents", Some("read"));
-    fails(&world, &["rehearse a push", "needs write access"]).await;
+    fails(&world, &["try a push", "needs write access"]).await;
     world.github.set_permission("contents", Some("write"));
     passes(&world).await;
 }

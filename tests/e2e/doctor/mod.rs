@@ -1,4 +1,4 @@
-//! `doctor` rehearses the first request and the first delivery. For each fault it fails and names a
+//! `doctor` tries the first request and the first delivery. For each fault it fails and names a
 //! remedy, and it passes once that remedy is applied.
 
 mod agents;

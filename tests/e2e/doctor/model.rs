@@ -50,8 +50,8 @@ async fn it_sends_what_the_first_request_and_the_first_mention_will() {
 
     let opening =
         |it: &Prompt, part: &str| -> Value { json!([it.body["messages"][0], it.body[part]]) };
-    let [rehearsed, real] = &world.model.requests("feat_spec")[..] else { panic!() };
-    assert_eq!(opening(rehearsed, "response_format"), opening(real, "response_format"));
+    let [probed, real] = &world.model.requests("feat_spec")[..] else { panic!() };
+    assert_eq!(opening(probed, "response_format"), opening(real, "response_format"));
     let [_, answered, real] = &world.model.requests("")[..] else { panic!() };
     assert_eq!(opening(answered, "tools"), opening(real, "tools"));
     assert!(answered.raw.contains(SIGNATURE) && answered.results().len() == 1);

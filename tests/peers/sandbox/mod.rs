@@ -9,9 +9,9 @@ mod home;
 mod hostile;
 mod packages;
 mod pipeline;
+mod probe;
 mod projects;
 mod public_registries;
-mod rehearsal;
 mod setbacks;
 
 use std::fs;

@@ -31,7 +31,7 @@ use tollgate_events::Timestamp;
 use tollgate_events::pipeline::{Need, PipelineEvent, TaskId};
 use tollgate_events::run::{Deciders, Origin, Person};
 
-pub use built_in::{BUILT_IN, BuiltIn, about};
+pub use built_in::{BUILT_IN, BuiltIn};
 pub use check::{Finding, Template, json_schema};
 pub use order::Params;
 pub use policy::{Installed, PipelinePolicy};

@@ -5,7 +5,7 @@
 mod contexts;
 mod creating;
 mod draft;
-mod rehearsal;
+mod probe;
 mod request;
 mod sections;
 mod similar;
@@ -22,7 +22,7 @@ use tollgate_events::spec::{Analysis, ModelChoice, Request, RequestKind, SpecEve
 
 use draft::Draft;
 pub use draft::check_template;
-pub use rehearsal::{check_rehearsal, rehearsal};
+pub use probe::{check_probe, probe};
 pub use request::{Params, request_form};
 pub(crate) use similar::{BLOCK_EXISTING, CREATE_INDEPENDENT, EXTEND_EXISTING};
 

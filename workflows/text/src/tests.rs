@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pulldown_cmark::{Event, Tag};
+use tollgate_cases::{EnglishDetector, without_code};
 use tollgate_events::FORMAT;
 
 use crate::language::CATALOGUES;
@@ -92,9 +93,11 @@ fn no_message_is_html_or_has_an_argument_in_code() {
 
 #[test]
 fn no_korean_message_holds_an_english_phrase() {
-    let (not_prose, phrase) =
-        (compile(r#"`[^`]*`|“[^”]*”|"[^"]*""#), compile(r"\b[A-Za-z]{2,} [a-z]{2,} [a-z]{2,}\b"));
-    let is_english = |(_, it): &(_, String)| phrase.is_match(&not_prose.replace_all(it, "·"));
+    let mut detector = EnglishDetector::of_pairs();
+    detector.allow("Claude Code, Enterprise Grid, Git LFS, GitHub App, GitLab Premium");
+    detector.allow("Messages API, Responses API, Copy link to selection");
+    detector.allow("npm install, tollgate worker");
+    let is_english = |(_, it): &(_, String)| !detector.find(&without_code(it)).is_empty();
     assert_eq!(Vec::from_iter(filled(korean(), 2u64.into()).filter(is_english)), []);
 }
 

@@ -93,7 +93,7 @@ impl Exchange<'_> {
         }
         match error {
             Some(error) => self.note(&mut self.model_error(&error)),
-            None if is_whole => self.inference.history().answered(),
+            None if is_whole => self.inference.history.lock().answered(),
             None => {}
         }
     }
@@ -136,7 +136,7 @@ impl Exchange<'_> {
     }
 
     fn note(&self, model_error: &mut ModelError) {
-        if self.inference.history().add(model_error) {
+        if self.inference.history.lock().add(model_error) {
             let _ = self.shared.halt.set(model_error.failure.clone());
         }
     }

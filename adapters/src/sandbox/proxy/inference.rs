@@ -1,6 +1,6 @@
 //! Calls to the model: vetted, allowed by the budget, given the key, and counted.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use axum::body::{Body, to_bytes};
 use axum::response::Response;
@@ -16,6 +16,7 @@ use super::counter::TokenCounter;
 use super::{Api, History, Route, Shared, refuse, vetting};
 use crate::json::text;
 use crate::model::Prices;
+use crate::mutex::Mutex;
 use crate::{Network, Secrets};
 
 /// As much as Anthropic takes.
@@ -46,7 +47,7 @@ pub(in crate::sandbox) struct Inference {
     pub(super) secrets: Secrets,
     pub(super) meter: Arc<dyn Meter>,
     calls: Arc<Semaphore>,
-    history: Mutex<History>,
+    pub(super) history: Mutex<History>,
 }
 
 pub(super) async fn answer(shared: Arc<Shared>, request: Request<Body>) -> Response {
@@ -90,12 +91,8 @@ impl Inference {
 
     /// The agent is stopped at an error that it would otherwise wait out.
     pub(in crate::sandbox) fn for_probe(self) -> Self {
-        self.history().is_probe = true;
+        self.history.lock().is_probe = true;
         self
-    }
-
-    pub(super) fn history(&self) -> MutexGuard<'_, History> {
-        self.history.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn admits(&self, headers: &HeaderMap) -> bool {

@@ -15,7 +15,7 @@ mod vetting;
 
 use std::collections::BTreeSet;
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
@@ -35,6 +35,7 @@ pub use route::{Api, Key, Route};
 
 use super::Host;
 use crate::Network;
+use crate::mutex::Mutex;
 
 /// More wait their turn, so that a sandbox cannot use up Tollgate's file descriptors.
 const MAX_CONNECTIONS: usize = 128;
@@ -104,7 +105,7 @@ impl Proxy {
 
     /// The hosts that were refused since this was last asked.
     pub(super) fn take_blocked(&self) -> BTreeSet<String> {
-        std::mem::take(&mut self.0.blocked.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut self.0.blocked.lock())
     }
 
     /// Makes a call of Tollgate's own, as if an agent had sent it, and reads the answer to its end.
@@ -123,7 +124,7 @@ impl Proxy {
     }
 
     pub(super) fn history(&self) -> History {
-        self.0.inference.as_ref().map(|it| it.history().clone()).unwrap_or_default()
+        self.0.inference.as_ref().map(|it| it.history.lock().clone()).unwrap_or_default()
     }
 
     /// Cuts off the calls under way, and waits until they are counted. Gives the reason for a halt.

@@ -1,7 +1,7 @@
 //! Tunnels and plain HTTP to the hosts on the allow-list. No other name is even looked up.
 
 use std::io;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
@@ -37,7 +37,7 @@ pub(super) async fn answer(
         let name = clip(name, MAX_NAME_CHARS);
         let host = if port == usual_port { name } else { format!("{name}:{port}") };
         let why = format!("{host} is not among the sandbox's `hosts`.");
-        let mut blocked = shared.blocked.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut blocked = shared.blocked.lock();
         if blocked.len() < MAX_BLOCKED_NAMED {
             blocked.insert(host);
         }

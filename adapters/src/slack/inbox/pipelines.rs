@@ -6,7 +6,7 @@ use serde_json::Value;
 use tollgate_events::forge::Repo;
 use tollgate_events::run::Person;
 use tollgate_workflows::markdown::clip;
-use tollgate_workflows::pipeline::{Fact, Installed, Params, about};
+use tollgate_workflows::pipeline::{Fact, Installed, Params};
 use tollgate_workflows::{Refusal, Start, Text, text};
 
 use super::requests::{name_the_repo, origin, repo_named};
@@ -32,12 +32,9 @@ impl Inbox {
             });
             let usage = format!("{}{}", template.name(), String::from_iter(inputs));
             let usage = clip(&usage, MAX_LINE_CHARS);
-            match template.description().lines().next() {
+            match template.about() {
                 None => usage.into(),
-                Some(line) => {
-                    let text = about(template.name(), &clip(line, MAX_LINE_CHARS));
-                    text!(labelled, label = usage, text)
-                }
+                Some(text) => text!(labelled, label = usage, text),
             }
         };
         let mut offered = self.engine.policy().pipelines.installed.values().filter(is_offered);

@@ -24,7 +24,7 @@ impl MirroredStore {
 
     /// The old files of the mirror are given up only after sled has been compared with them.
     pub(super) fn compare_and_repair(&self) -> Result<(), LogError> {
-        let _exclusive = locked(&self.upkeep);
+        let _exclusive = locked(&self.maintenance);
         self.compare()?;
         self.rewrite_if_needed()
     }

@@ -1,26 +1,26 @@
 //! The log's two copies, kept in step. sled is the log and serves every read. Each commit goes to
 //! the mirror first, so after a kill the mirror is at most one commit ahead and never behind.
 //!
-//! Locks are taken in this order: `upkeep`, `state`, `sled`.
+//! Locks are taken in this order: `maintenance`, `state`, `sled`.
 
 mod backup;
 mod check;
 mod fingerprint;
 mod loader;
+mod maintenance;
 mod opening;
 mod rebuild;
 mod repairs;
 mod rewrite;
 mod snapshot;
-mod upkeep;
 
 use std::fs::File;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Mutex, OnceLock, PoisonError, RwLock, Weak};
 
 pub use backup::Restoration;
+pub use maintenance::Maintenance;
 pub use repairs::{Health, Repair};
-pub use upkeep::Upkeep;
 
 use super::files::locked;
 use super::mirror::frame::{Frame, Part};
@@ -40,7 +40,7 @@ pub struct MirroredStore {
     generation: AtomicU64,
     state: Mutex<WriteState>,
     /// Whoever checks or rewrites the mirror holds this lock.
-    upkeep: Mutex<()>,
+    maintenance: Mutex<()>,
     failure: OnceLock<LogError>,
     repairs: Repairs,
     location: Location,

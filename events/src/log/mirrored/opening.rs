@@ -98,7 +98,7 @@ impl MirroredStore {
             sled: RwLock::new(Some(sled)),
             generation: 0.into(),
             state: Mutex::new(state),
-            upkeep: Mutex::default(),
+            maintenance: Mutex::default(),
             failure: OnceLock::new(),
             repairs,
             location,

@@ -10,7 +10,7 @@ use crate::log::stamp::Stamp;
 use crate::log::{Batch, LogError};
 
 impl MirroredStore {
-    /// The caller must hold the `upkeep` lock.
+    /// The caller must hold the `maintenance` lock.
     pub(super) fn rewrite_if_needed(&self) -> Result<(), LogError> {
         let mut state = locked(&self.state);
         if state.rewrite.is_none() {

@@ -23,7 +23,7 @@ pub const KEY: &str = "dummy-key-of-the-host";
 pub const INPUT_TOKENS: u64 = 1_000;
 pub const OUTPUT_TOKENS: u64 = 100;
 /// `doctor`'s question, which is answered without the script.
-const REHEARSAL: &str = "Answer with the one word: ready";
+const PROBE: &str = "Answer with the one word: ready";
 
 #[derive(Clone)]
 pub enum Turn {
@@ -111,7 +111,7 @@ impl State {
         };
         let mut calls = self.calls.lock();
         calls.push((headers, body.clone()));
-        let turn = match body.to_string().contains(REHEARSAL) {
+        let turn = match body.to_string().contains(PROBE) {
             true => Some(Turn::Say("ready")),
             false => self.script.lock().pop_front(),
         };

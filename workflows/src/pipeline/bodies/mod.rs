@@ -6,9 +6,9 @@ mod calls;
 mod ci;
 mod forge;
 mod human;
+mod maintenance;
 mod model;
 mod sandbox;
-mod upkeep;
 mod worktrees;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -59,8 +59,8 @@ pub(super) const ALL: [&dyn Body; 19] = [
     &calls::CallPipeline,
     &calls::CallSpec,
     &calls::CallDelivery,
-    &upkeep::Refresh,
-    &upkeep::Clean,
+    &maintenance::Refresh,
+    &maintenance::Clean,
 ];
 
 pub(super) trait Body: Sync {

@@ -23,12 +23,6 @@ impl BuiltIn {
     }
 }
 
-/// [`Template::about`], for a caller that has only the name and the description.
-pub fn about(name: &str, description: &str) -> Text {
-    let built_in = BUILT_IN.iter().find(|it| it.name == name).map(|it| (it.about)());
-    built_in.filter(|it| english(it) == description).unwrap_or_else(|| description.into())
-}
-
 macro_rules! templates {
     ($($name:literal => $about:expr,)*) => {
         pub const BUILT_IN: &[BuiltIn] = &[$(

@@ -9,12 +9,12 @@ use super::{Findings, Params, Spec, Stage};
 use crate::effect::{AskModel, Reply};
 use crate::{Language, Refusal};
 
-pub fn rehearsal() -> Option<AskModel> {
+pub fn probe() -> Option<AskModel> {
     example().draft_call(None, Language::default())
 }
 
 /// Fails if a request would not take this reply.
-pub fn check_rehearsal(reply: &Reply) -> Result<(), Refusal> {
+pub fn check_probe(reply: &Reply) -> Result<(), Refusal> {
     example().read_draft(reply, None, Language::default()).map(drop)
 }
 

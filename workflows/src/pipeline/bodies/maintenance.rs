@@ -1,4 +1,4 @@
-//! The upkeep of cached clones, of the search index and of worktrees.
+//! The maintenance of cached clones, of the search index and of worktrees.
 
 use serde_json::json;
 use strum::FromRepr;

@@ -17,7 +17,7 @@ const PAUSE_FACTOR_AFTER_CHECK: u32 = 500;
 /// A rewrite or an erasure is followed by a pause too, since it may be failing again and again.
 const PAUSE_FACTOR_AFTER_WORK: u32 = 10;
 
-pub struct Upkeep {
+pub struct Maintenance {
     /// The shortest time between two checks, and the time until the first.
     pub check_every: Duration,
     /// Removes what else belonged to workflows that have been removed.
@@ -26,11 +26,12 @@ pub struct Upkeep {
 
 impl MirroredStore {
     /// Starts the threads that do this work for as long as the store is open.
-    pub fn look_after(self: &Arc<Self>, upkeep: Upkeep) -> io::Result<()> {
+    pub fn start_maintenance(self: &Arc<Self>, maintenance: Maintenance) -> io::Result<()> {
         each_tick("mirror sync", Arc::downgrade(self), Self::sync_mirror)?;
-        let (mut check_at, mut work_at) = (Instant::now() + upkeep.check_every, Instant::now());
+        let (mut check_at, mut work_at) =
+            (Instant::now() + maintenance.check_every, Instant::now());
         let mut earlier_removal = None;
-        each_tick("log upkeep", Arc::downgrade(self), move |store| {
+        each_tick("log maintenance", Arc::downgrade(self), move |store| {
             let (began, removal) = (Instant::now(), store.get(keys::LAST_REMOVAL).ok().flatten());
             // Workflows are removed many at a time, and their text is erased once that has ended.
             let must_erase = removal.is_some() && removal == earlier_removal;
@@ -40,11 +41,11 @@ impl MirroredStore {
             if began >= check_at {
                 on_a_new_thread(|| store.check());
                 check_at = Instant::now()
-                    + upkeep.check_every.max(began.elapsed() * PAUSE_FACTOR_AFTER_CHECK);
+                    + maintenance.check_every.max(began.elapsed() * PAUSE_FACTOR_AFTER_CHECK);
             } else if began >= work_at && (must_erase || needs_rewrite) {
                 on_a_new_thread(|| match needs_rewrite {
                     true => store.compare_and_repair(),
-                    false => store.erase_removed(&upkeep.after_removal),
+                    false => store.erase_removed(&maintenance.after_removal),
                 });
                 work_at = Instant::now() + began.elapsed() * PAUSE_FACTOR_AFTER_WORK;
             }
@@ -54,7 +55,7 @@ impl MirroredStore {
     /// Writes both copies again, since their files keep the text of removed records, and deletes
     /// the copies that were set aside. What cannot be done yet is tried again later.
     pub fn erase_removed(&self, also: &dyn Fn() -> Result<(), LogError>) -> Result<(), LogError> {
-        let _exclusive = locked(&self.upkeep);
+        let _exclusive = locked(&self.maintenance);
         let Some(removal) = self.get(keys::LAST_REMOVAL)? else { return Ok(()) };
         let sled_bytes = files::size(&self.data.log().join(sled_file::NAME));
         if !files::has_room(self.data.path(), sled_bytes) {

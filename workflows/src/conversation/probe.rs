@@ -11,7 +11,7 @@ use crate::effect::Converse;
 
 const TOOL: &str = "read_file";
 
-pub struct Rehearsal {
+pub struct Probe {
     /// It asks the model to call a tool.
     pub call: Converse,
     /// The call that is asked for.
@@ -19,16 +19,16 @@ pub struct Rehearsal {
 }
 
 /// One for the main model, and one for the explorer if that is another model.
-pub fn rehearsals(policy: &Policy) -> Vec<Rehearsal> {
+pub fn probes(policy: &Policy) -> Vec<Probe> {
     let repos = Vec::from_iter(&policy.repos);
     let repo = repos.first().map_or("", |it| &it.repo.name);
     let arguments = json!({ "repo": repo, "path": "README.md", "first_line": 1 }).to_string();
     let text = format!("Call `{TOOL}` with {arguments}, and then tell me the file's first line.");
     let wanted = ToolCall { id: "call_0".into(), name: TOOL.into(), arguments };
-    let rehearsal = |opening| Rehearsal {
+    let probe = |opening| Probe {
         call: Converse { lines: vec![user_line(text.clone())], may_call: true, ..opening },
         wanted: wanted.clone(),
     };
     let openings = [Role::Main, Role::Explorer].map(|role| role.opening_for(policy, &repos));
-    openings.into_iter().flatten().dedup_by(|a, b| a.model == b.model).map(rehearsal).collect()
+    openings.into_iter().flatten().dedup_by(|a, b| a.model == b.model).map(probe).collect()
 }
