@@ -117,7 +117,7 @@ pub(super) fn copy(config: &Config, name: &str, new_name: Option<&str>) -> Resul
         let all = BUILT_IN.iter().map(|it| it.name).join(", ");
         return Err(usage(format!("No built-in pipeline is called `{name}`. There are: {all}.")));
     };
-    let (name, text) = (new_name.unwrap_or(name), built_in.copy());
+    let (name, text) = (new_name.unwrap_or(name), built_in.copy(config.policy.language));
     Template::read(name, &text).map_err(|findings| {
         usage(String::from_iter(findings.into_iter().map(|finding| finding.problem)))
     })?;

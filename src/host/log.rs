@@ -27,7 +27,11 @@ pub(crate) fn open_log(config: &Config) -> Result<Option<OpenLog>> {
         let store = Arc::new(MirroredStore::open(&config.data, config.mirror_dir())?);
         let mut writer = Writer::open(store.clone())?;
         super::identity::check(&config.data, &mut writer)?;
-        writer.finish_upgrade(tollgate_workflows::index_entries)?;
+        for problem in writer.finish_upgrade(tollgate_workflows::index_entries)? {
+            tracing::error!(
+                "The upgrade could not index a workflow. Run `tollgate verify`: {problem}"
+            );
+        }
         Ok(OpenLog { writer, store })
     })
 }

@@ -21,21 +21,23 @@ impl Writer {
     /// Derives the index entries again if an earlier format has written them, and otherwise does
     /// nothing. If it is cut off, the next call does the rest.
     ///
-    /// One broken workflow must not keep the log from opening, so it is passed over. Its actor and
-    /// [`Log::audit`](super::Log::audit) report it.
+    /// One broken workflow must not keep the log from opening, so it is passed over. The result
+    /// says why, for each of those.
     pub fn finish_upgrade(
         &mut self,
         replay: impl Fn(&[Record]) -> Result<IndexEntries, LogError>,
-    ) -> Result<(), LogError> {
+    ) -> Result<Vec<String>, LogError> {
         let store = self.log().store;
         if store.get(keys::UPGRADED_FROM)?.is_none() {
-            return Ok(());
+            return Ok(Vec::new());
         }
-        self.derive_index_entries(|history| {
+        let Derived { unreadable, refused, .. } = self.derive_index_entries(|history| {
             let bug = || CodecError::Malformed("its replay has hit a bug".into()).into();
             catch_unwind(AssertUnwindSafe(|| replay(history))).unwrap_or_else(|_| Err(bug()))
         })?;
-        store.commit(Batch::from([(keys::UPGRADED_FROM.into(), None)]))
+        store.commit(Batch::from([(keys::UPGRADED_FROM.into(), None)]))?;
+        let refused = refused.iter().map(|(workflow, why)| format!("workflow {workflow}: {why}"));
+        Ok(unreadable.iter().map(LogError::to_string).chain(refused).collect())
     }
 
     /// `replay` returns the index entries that a history leads to.

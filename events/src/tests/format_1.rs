@@ -63,7 +63,7 @@ fn an_upgrade_passes_over_a_workflow_that_cannot_be_replayed() {
             true => Err(CodecError::Checksum.into()),
             false => other_entries(history),
         };
-        folder.writer.finish_upgrade(replay).unwrap();
+        assert_eq!(folder.writer.finish_upgrade(replay).unwrap().len(), 1);
         assert_eq!(folder.log.holder("name").unwrap(), Some(A));
         assert_eq!(folder.log.holder(&B.to_string()).unwrap(), Some(B));
     }

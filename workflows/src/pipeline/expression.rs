@@ -10,9 +10,9 @@ use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::bag::View;
-use crate::markdown::{clip, compile, literal, one_line};
+use crate::markdown::{clip, compile, one_line};
 use crate::template::environment;
-use crate::{Language, Text, english, text};
+use crate::{Language, Text, text};
 
 static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = environment();
@@ -27,20 +27,19 @@ fn message(state: &State, id: String, values: Kwargs) -> Result<String, minijinj
     require_message(&id)?;
     let mut args = BTreeMap::new();
     for name in values.args() {
-        let value = values.get::<minijinja::Value>(name)?;
-        args.insert(name.to_owned().into(), value.to_string().into());
+        args.insert(name, values.get::<minijinja::Value>(name)?.to_string());
     }
-    Ok(language.plain(&Text::Message { id: id.into(), args }))
+    language.try_message(&id, args).map_err(|problem| {
+        minijinja::Error::new(InvalidOperation, format!("message `{id}` lacks a value. {problem}"))
+    })
 }
 
-/// The catalogue shows an id that it does not have as it is, which a template never means.
 fn require_message(id: &str) -> Result<(), minijinja::Error> {
-    let shown = english(&Text::Message { id: id.to_owned().into(), args: BTreeMap::new() });
-    if shown == literal(id) {
-        let problem = format!("there is no message `{}`", clip(id, 60));
-        return Err(minijinja::Error::new(InvalidOperation, problem));
+    if Language::default().has_message(id) {
+        return Ok(());
     }
-    Ok(())
+    let problem = format!("there is no message `{}`", clip(id, 60));
+    Err(minijinja::Error::new(InvalidOperation, problem))
 }
 
 pub(super) fn has_placeholder(text: &str) -> bool {

@@ -12,7 +12,7 @@ use super::story::{Step, Story, id};
 use crate::conversation::BuildTarget;
 use crate::delivery::AgentPolicy;
 use crate::effect::{CreatedIssue, Failure, Listed, Outage, Output, OutputValue, PullView, Reply};
-use crate::pipeline::{Installed, Template};
+use crate::pipeline::Installed;
 use crate::spec::{Params, request_form};
 use crate::{
     Answer, Caller, Input, IssueStyle, Language, Policy, Progress, Readiness, RepoPolicy, Report,
@@ -123,7 +123,7 @@ pub(super) fn equipped() -> Step {
             artifact: None,
         };
         let android = BuildTarget { workflow: "android.yml".into(), ..BuildTarget::default() };
-        let hello = Template::read("hello", include_str!("../pipeline/built_in/hello.toml"));
+        let hello = crate::pipeline::BUILT_IN.iter().find(|it| it.name == "hello").unwrap().read();
         let policy = &mut story.policy;
         policy.repos[0].builds = [("ios".into(), ios), ("android".into(), android)].into();
         policy.pipelines.installed.insert("hello".into(), Installed::new(hello.unwrap()));

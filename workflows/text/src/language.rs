@@ -1,10 +1,11 @@
 //! Putting a [`Text`] into one language, as Markdown or as plain text.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::OnceLock;
 
 use fluent_bundle::concurrent::FluentBundle;
-use fluent_bundle::{FluentArgs, FluentResource, FluentValue};
+use fluent_bundle::{FluentArgs, FluentError, FluentResource, FluentValue};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use tollgate_events::{Layout, Text};
@@ -51,6 +52,26 @@ impl Language {
         self.render(text, Format::Plain)
     }
 
+    pub fn has_message(self, id: &str) -> bool {
+        self.bundle().has_message(id)
+    }
+
+    /// For a message that a person's template names, where the compiler has checked nothing. The
+    /// error names an argument that is missing.
+    pub fn try_message(
+        self,
+        id: &str,
+        arguments: BTreeMap<&str, String>,
+    ) -> Result<String, String> {
+        let mut errors = Vec::new();
+        let text = self.message(id, &FluentArgs::from_iter(arguments), &mut errors);
+        match errors.pop() {
+            Some(FluentError::ResolverError(error)) => Err(error.to_string()),
+            Some(error) => Err(error.to_string()),
+            None => Ok(text),
+        }
+    }
+
     fn render(self, text: &Text, format: Format) -> String {
         match (text, format) {
             (Text::Plain(text), Format::Markdown) => literal(text),
@@ -76,18 +97,19 @@ impl Language {
                     Text::Number(number) => FluentValue::from(*number),
                     text => self.render(text, format).into(),
                 };
-                self.message(id, &args.iter().map(|(name, text)| (&**name, value(text))).collect())
+                let arguments = args.iter().map(|(name, text)| (&**name, value(text))).collect();
+                self.message(id, &arguments, &mut Vec::new())
             }
         }
     }
 
     /// An export that someone has edited can name any message, so an unknown one shows its id.
-    fn message(self, id: &str, arguments: &FluentArgs) -> String {
+    fn message(self, id: &str, arguments: &FluentArgs, errors: &mut Vec<FluentError>) -> String {
         let bundle = self.bundle();
         let Some(pattern) = bundle.get_message(id).and_then(|message| message.value()) else {
             return literal(id);
         };
-        bundle.format_pattern(pattern, Some(arguments), &mut Vec::new()).trim_end().into()
+        bundle.format_pattern(pattern, Some(arguments), errors).trim_end().into()
     }
 
     fn bundle(self) -> &'static FluentBundle<FluentResource> {

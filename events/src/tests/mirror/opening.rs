@@ -146,6 +146,7 @@ fn a_mirror_and_a_backup_of_format_1_give_the_whole_log() {
     let mut expected: Pairs =
         pairs_in(KEYS_1).into_iter().map(|(key, value)| (key, value.unwrap())).collect();
     expected.insert(b"mformat".into(), crate::record::to_bytes(&crate::FORMAT));
+    expected.insert(b"mupgrade".into(), crate::record::to_bytes(&1u16));
     assert_eq!(data.restored_copy(&store).close(), expected);
     drop(store);
     wait_for_sled(&data.beside("data"));

@@ -1,7 +1,7 @@
 //! The templates that ship with Tollgate. A team's file of the same name takes the place of one.
 
 use super::{Finding, Template};
-use crate::{Text, english, text};
+use crate::{Language, Text, text};
 
 pub struct BuiltIn {
     pub name: &'static str,
@@ -15,9 +15,9 @@ impl BuiltIn {
         Ok(Template::read(self.name, self.text)?.described_by((self.about)()))
     }
 
-    /// The text for a team's own copy, with the description in English.
-    pub fn copy(&self) -> String {
-        let description = toml::Value::from(english(&(self.about)()));
+    /// The text for a team's own copy, with its description written out.
+    pub fn copy(&self, language: Language) -> String {
+        let description = toml::Value::from(language.plain(&(self.about)()));
         let gap = if self.text.starts_with('[') { "\n" } else { "" };
         format!("description = {description}\n{gap}{}", self.text)
     }

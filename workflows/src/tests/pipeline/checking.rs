@@ -195,11 +195,14 @@ fn the_built_in_templates_pass_the_check_and_the_json_schema() {
     let validator = Schema::new(json_schema()).unwrap();
     let fits = |text: &str| validator.check(&toml::from_str(text).unwrap()).is_ok();
     for built_in in BUILT_IN {
-        let (name, text) = (built_in.name, &built_in.copy());
+        let (name, text) = (built_in.name, &built_in.copy(Default::default()));
         let template = built_in.read().unwrap_or_else(|it| panic!("{name}: {it:?}"));
         assert!(matches!(template.about(), Some(crate::Text::Message { .. })), "{name}");
         let copy = Template::read(name, text).unwrap();
         assert_eq!(copy.about(), Some(template.description().into()), "{name}");
+        let korean = crate::Language::from_code("ko").unwrap();
+        let copy = Template::read(name, &built_in.copy(korean)).unwrap();
+        assert_eq!(copy.description(), korean.plain(&template.about().unwrap()));
         assert!(fits(text), "{name}");
         assert!(!fits(&text.replacen("body =", "bdoy =", 1)), "{name}");
     }
@@ -214,7 +217,7 @@ proptest::proptest! {
         from: proptest::sample::Index,
         to: Option<proptest::sample::Index>,
     ) {
-        let text = which.get(BUILT_IN).copy();
+        let text = which.get(BUILT_IN).copy(Default::default());
         let mut lines = Vec::from_iter(text.lines());
         let line = lines.remove(from.index(lines.len()));
         to.into_iter().for_each(|to| lines.insert(to.index(lines.len()), line));

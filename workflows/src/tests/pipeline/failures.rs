@@ -216,3 +216,10 @@ fn a_message_that_no_catalogue_has_fails_its_step_and_is_named() {
     let error = "In `value`, invalid operation: there is no message `no_id`.";
     running("", steps).then_gives(json!([error, "New"]));
 }
+
+#[test]
+fn a_message_without_one_of_its_values_fails_its_step_and_names_the_value() {
+    let steps = r#"a: after = "start", body = "set", value = "{{ 'digest_heading' | message(rep='x') }}", continue_on_fail = true
+        b: after = "a", kind = "terminal", result = ["{{ '$repo' in errors.a }}", "{{ 'lacks a value' in errors.a }}"]"#;
+    running("", steps).then_gives(json!([true, true]));
+}
