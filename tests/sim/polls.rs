@@ -38,18 +38,19 @@ pub(crate) fn only_news_is_stored(process: &Process, log: &Log) {
         Vec::from_iter(process.world().polls.iter().map(|(poll, it)| (poll.clone(), it.with_news)));
     for ((workflow, key), with_news) in polls {
         let stored = records_of_poll(&log.history(workflow).unwrap(), &key);
-        if stored > with_news {
+        if stored.len() > with_news {
             process.world().violate(format!(
-                "a poll that finds nothing appends no record: {workflow}/{key} has {stored} for {with_news} reads with news"
+                "a poll that finds nothing appends no record: {workflow}/{key} has {stored:?} for {with_news} reads with news"
             ));
         }
     }
 }
 
-/// Once a poll has failed for good, it is ordinary work until it succeeds or is dropped. The records
-/// of that time do not count.
-fn records_of_poll(history: &[Record], poll: &str) -> usize {
-    let (mut count, mut is_ordinary) = (0, false);
+/// The names of the events in each record that the poll has caused. Two kinds do not count. Once a
+/// poll has failed for good, it is ordinary work until it succeeds or is dropped. And any turn, a
+/// poll's too, starts other work that has been waiting for room.
+fn records_of_poll(history: &[Record], poll: &str) -> Vec<String> {
+    let (mut stored, mut is_ordinary) = (Vec::new(), false);
     for record in history {
         let mut is_excused = is_ordinary;
         let mut is_of_poll = record.cause.source == Source::Effect(poll.into());
@@ -69,7 +70,10 @@ fn records_of_poll(history: &[Record], poll: &str) -> usize {
                 _ => {}
             }
         }
-        count += usize::from(is_of_poll && !is_excused);
+        let starts_other_work = |event| matches!(RunEvent::decode(event), Ok(Some(RunEvent::AttemptStarted { key, .. })) if key != poll);
+        if is_of_poll && !is_excused && !record.events.iter().all(starts_other_work) {
+            stored.push(Vec::from_iter(record.events.iter().map(|it| it.name.as_str())).join(" "));
+        }
     }
-    count
+    stored
 }

@@ -40,7 +40,10 @@ impl World {
 
     pub(crate) fn note_outside_words(&mut self, value: &impl Debug) {
         if !self.is_english() {
-            self.wording.detector.allow(&format!("{value:?}"));
+            // A card shows some texts on one line.
+            let text = format!("{value:?}");
+            self.wording.detector.allow(&text);
+            self.wording.detector.allow(&text.replace("\\n", " "));
         }
     }
 
