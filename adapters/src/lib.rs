@@ -2,6 +2,7 @@
 //! errors; retries and time limits belong to the dispatcher, and rules to the workflows.
 
 pub mod alerts;
+pub mod detect;
 pub mod figma;
 mod finding;
 pub mod forge;

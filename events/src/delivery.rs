@@ -30,6 +30,17 @@ family! {
         "delivery.lost_pull_found" 1 => LostPullFound { found: Option<LostPull> },
         "delivery.prepared" 1 => Prepared { #[serde(rename = "site")] worktree: WorktreeInfo },
 
+        /// The config has no commands for the repository, so they are looked for in the base.
+        "delivery.detection_ordered" 1 => DetectionOrdered {},
+        "delivery.commands_detected" 1 => CommandsDetected { setup: Vec<String>, checks: Vec<String> },
+        "delivery.setup_ordered" 1 => SetupOrdered {},
+        "delivery.setup_failed" 1 => SetupFailed { command: String },
+        /// Unless it has passed, a person has chosen to go on without it.
+        "delivery.setup_ended" 1 => SetupEnded { passed: bool },
+        /// The base may have been mended, so the set-up is tried again in a new worktree.
+        "delivery.setup_restarted" 1 => SetupRestarted {},
+        "delivery.worktree_dropped" 1 => WorktreeDropped {},
+
         "delivery.planned" 1 => Planned { plan: String },
         /// `approves`: the next revision is approved in advance.
         "delivery.feedback_given" 1 => FeedbackGiven { text: String, approves: bool },
@@ -42,6 +53,8 @@ family! {
         "delivery.worked" 1 => Worked { change: Change, #[serde(rename = "claims")] report: AgentReport },
         "delivery.checks_ordered" 1 => ChecksOrdered { commit: String },
         "delivery.checked" 1 => Checked { commit: String, results: Vec<CheckResult> },
+        /// The checks run again on the same commit, and no agent follows them.
+        "delivery.recheck_ordered" 1 => RecheckOrdered {},
         /// `fresh` starts the count of rounds again.
         "delivery.repair_ordered" 1 => RepairOrdered { task: String, fresh: bool },
         "delivery.stuck" 1 => Stuck { task: String },

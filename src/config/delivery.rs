@@ -99,8 +99,9 @@ pub(super) fn work(entry: &file::Repo, source: &Source) -> Result<WorkPolicy> {
     Ok(WorkPolicy {
         base: entry.base.as_ref().map(|name| name.0.clone()),
         agent: entry.agent.as_ref().map(|name| name.get_ref().clone()),
-        setup: entry.setup.iter().map(|command| command.0.clone()).collect(),
-        checks: entry.checks.iter().map(|command| command.0.clone()).collect(),
+        setup: entry.setup.iter().flatten().map(|command| command.0.clone()).collect(),
+        checks: entry.checks.iter().flatten().map(|command| command.0.clone()).collect(),
+        has_commands: entry.setup.is_some() || entry.checks.is_some(),
         prompts,
         risk: risk(&entry.risk, source)?,
     })

@@ -99,6 +99,7 @@ pub(super) struct Gates {
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Storage {
     pub(super) min_free_mb: Option<u32>,
+    pub(super) environments_mb: Option<u32>,
     pub(super) keep_finished_for: Option<Span>,
     pub(super) mirror_dir: Option<Spanned<PathBuf>>,
 }
@@ -132,10 +133,10 @@ pub(super) struct Repo {
     pub(super) refactor: Option<Style>,
     pub(super) base: Option<Name>,
     pub(super) agent: Option<Spanned<String>>,
+    pub(super) setup: Option<Vec<ShellCommand>>,
+    pub(super) checks: Option<Vec<ShellCommand>>,
     #[serde(default)]
-    pub(super) setup: Vec<ShellCommand>,
-    #[serde(default)]
-    pub(super) checks: Vec<ShellCommand>,
+    pub(super) services: Vec<sandbox::Service>,
     #[serde(default)]
     pub(super) prompts: delivery::Prompts,
     #[serde(default)]

@@ -29,6 +29,7 @@ mod random_kills;
 mod readiness;
 mod recorded;
 mod replay;
+mod repos;
 mod retention;
 mod slack_text;
 mod slack_transport;

@@ -66,6 +66,7 @@ const EXPECTED: &[&str] = &[
     "issue despite cancel",
     "removed workflow",
     "plan approved in advance",
+    "failed set-up",
     "failed check",
     "change to CI",
     "secret in a diff",

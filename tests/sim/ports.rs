@@ -136,6 +136,7 @@ simulate!(Model -> Outcome {
 
 simulate!(Workspace -> Fallible {
     prepare(Prepare) => World::prepare,
+    detect_commands(DetectCommands) => World::detect_commands,
     push(Push) => World::push,
     sync(SyncBranch) => World::sync,
     remove(RemoveWorktree) => World::remove,
@@ -153,6 +154,7 @@ simulate!(Workspace -> Fallible {
 });
 
 simulate!(Sandbox -> Outcome {
+    set_up(SetUp) => World::set_up,
     run_checks(RunChecks) => World::run_checks,
     write_plan(WritePlan) => World::write_plan,
     write_code(WriteCode) => World::write_code,

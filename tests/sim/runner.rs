@@ -18,7 +18,7 @@ use crate::checks::{Checker, view};
 use crate::disk::lagging;
 use crate::people::{APPROVER, OPERATOR, caller, deliver, repo};
 use crate::ports::adapters;
-use crate::sandbox::CHECK;
+use crate::sandbox::{CHECK, SETUP};
 use crate::services::asks;
 use crate::wording::{ANY, shows};
 use crate::world::{Process, World};
@@ -103,7 +103,11 @@ pub(crate) fn policy() -> Policy {
     let shop = RepoPolicy {
         channels: vec!["C".into()],
         approvers: vec![APPROVER.into()],
-        work: WorkPolicy { checks: vec![CHECK.into()], ..WorkPolicy::default() },
+        work: WorkPolicy {
+            setup: vec![SETUP.into()],
+            checks: vec![CHECK.into()],
+            ..WorkPolicy::default()
+        },
         ..RepoPolicy::new(repo())
     };
     let gate_lifetime = Duration::from_mins(5);

@@ -7,16 +7,17 @@ use tollgate_events::WorkflowId;
 use tollgate_events::forge::PullRef;
 use tollgate_events::worktree::{Change, ChangedFile, CheckResult, WorktreeInfo};
 use tollgate_workflows::effect::{
-    BranchRecipe, CheckOut, CodeResult, CommitLost, Concern, Effect, Job, OnCommit, OpenPull,
-    OpenedPull, Plan, PlanResult, Prepare, PullState, Push, Pushed, ReadPull, Recipe,
-    RemoveWorktree, RunChecks, State, SyncBranch, Synced, WorkspaceCall, Worktree, WriteCode,
-    WritePlan,
+    BranchRecipe, BuildCommands, CheckOut, CodeResult, CommitLost, Concern, DetectCommands, Effect,
+    Job, OnCommit, OpenPull, OpenedPull, Plan, PlanResult, Prepare, PullState, Push, Pushed,
+    ReadPull, Recipe, RemoveWorktree, RunChecks, SetUp, SetupCause, SetupFailure, State,
+    SyncBranch, Synced, WorkspaceCall, Worktree, WriteCode, WritePlan,
 };
 
 use crate::services::workflow_of;
 use crate::world::World;
 
 pub(crate) const CHECK: &str = "test";
+pub(crate) const SETUP: &str = "install";
 const BASE: &str = "base";
 const SOURCE: &str = "src/shop.rs";
 const CI: &str = ".github/workflows/ci.yml";
@@ -41,6 +42,7 @@ pub(crate) struct Tree {
     is_behind: bool,
     /// The commit that has gone with an earlier worktree.
     lost: Option<String>,
+    is_setup_tried: bool,
 }
 
 impl Sandbox {
@@ -86,7 +88,8 @@ impl World {
         };
         let change = self.tree(*run).change.clone();
         if change.is_some_and(|it| !it.unpushed.is_empty()) && self.fault("lost worktree", 0.05) {
-            *self.tree(*run) = Tree { lost: Some(needed.clone()), ..Tree::default() };
+            *self.tree(*run) =
+                Tree { lost: Some(needed.clone()), is_setup_tried: true, ..Tree::default() };
         }
         match self.tree(*run).lost.as_ref() == Some(needed) {
             true => Err(CommitLost("The worktree was gone.".into())),
@@ -108,6 +111,19 @@ impl World {
             commands,
             pull_template,
         }
+    }
+
+    pub(crate) fn detect_commands(&mut self, call: &DetectCommands, _: &Job) -> BuildCommands {
+        self.tree(call.worktree.run);
+        let setup = Vec::from_iter(self.rng.bool().then(|| SETUP.into()));
+        BuildCommands { setup, checks: vec![CHECK.into()] }
+    }
+
+    pub(crate) fn set_up(&mut self, call: &SetUp, _: &Job) -> Option<SetupFailure> {
+        self.tree(call.worktree.run).is_setup_tried = true;
+        let result = CheckResult { command: SETUP.into(), passed: false, output: String::new() };
+        self.fault("failed set-up", 0.15)
+            .then_some(SetupFailure { result, cause: SetupCause::Unknown })
     }
 
     pub(crate) fn check_out(&mut self, CheckOut { worktree, .. }: &CheckOut, _: &Job) -> String {
@@ -172,7 +188,9 @@ impl World {
 
     pub(crate) fn write_plan(&mut self, call: &WritePlan, _: &Job) -> PlanResult {
         let WritePlan { worktree, agent, previous } = call;
-        self.tree(worktree.run);
+        if !self.tree(worktree.run).is_setup_tried && !worktree.setup.commands.is_empty() {
+            self.violate(format!("nothing is spent before the set-up has run: {}", worktree.run));
+        }
         self.assert_fix_wanted(&agent.prompt);
         let said = false_claims(&agent.branch);
         // In triage each plan is new, so that it tells which issues an approval was for.

@@ -13,6 +13,7 @@ use tollgate_workflows::effect::{self, *};
 use tollgate_workflows::text;
 use tracing::Instrument;
 
+use super::environment::Recipe;
 use super::{Execution, Sandbox};
 use crate::queue::Queue;
 use crate::workspace::{OpenWorktree, Workspaces, redact};
@@ -51,9 +52,11 @@ impl SandboxAdapter {
             Ok(open) => open,
             Err(failure) => return redact(&self.sandbox.0.secrets, Err(failure)).into(),
         };
+        let setup = worktree.setup.clone();
         self.spawn(Some(worktree.repo.name.clone()), attempt, |execution| {
             Box::pin(async move {
                 let result = async {
+                    execution.recipe = Recipe::new(setup, &open)?;
                     execution.redo_earlier_steps(&open).await?;
                     work(execution, &open).await
                 };
@@ -95,6 +98,12 @@ impl Health for SandboxAdapter {}
 
 #[async_trait]
 impl effect::Sandbox for SandboxAdapter {
+    async fn set_up(&self, call: &SetUp, attempt: &Attempt) -> Outcome<Option<SetupFailure>> {
+        let language = call.language;
+        self.in_worktree(&call.worktree, attempt, move |it, open| it.set_up(open, language).boxed())
+            .await
+    }
+
     async fn run_checks(
         &self,
         call: &RunChecks,

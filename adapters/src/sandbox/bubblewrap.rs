@@ -16,6 +16,10 @@ pub(super) const SOCKET: &str = "/run/tollgate/proxy";
 const SUPERVISOR: &str = "/run/tollgate/tollgate";
 const CACHES: &str = "/run/tollgate/caches";
 
+/// Every sandbox has these at the same paths, since installed packages remember where they are.
+pub(super) const TREE: &str = "/sandbox/repo";
+pub(super) const HOME: &str = "/sandbox/home";
+
 const SYSTEM: [&str; 8] =
     ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
 
@@ -28,6 +32,7 @@ const ETC: &str = "alternatives ca-certificates crypto-policies fonts group host
 const ETC_TOOLCHAINS: [&str; 6] = ["java", "maven", "gradle", "python", "perl", "php"];
 
 pub(super) struct View {
+    /// These two are the host's paths.
     pub(super) tree: PathBuf,
     pub(super) home: PathBuf,
     /// None lies inside another.
@@ -64,7 +69,8 @@ impl View {
             if source.is_dir() {
                 fs::create_dir_all(layer.join("upper"))
                     .and(fs::create_dir_all(layer.join("work")))?;
-                let (mount, link) = (Path::new(CACHES).join(number.to_string()), home.join(place));
+                let mount = Path::new(CACHES).join(number.to_string());
+                let link = Path::new(HOME).join(place);
                 caches.push(Cache { source: source.clone(), layer, mount, link });
             }
         }
@@ -88,7 +94,7 @@ impl View {
         self.caches.iter().map(|cache| (cache.link.clone(), cache.mount.clone())).collect()
     }
 
-    /// `tmp` has to be new, for the same reason: the worktree or a toolchain may lie under /tmp.
+    /// `tmp` has to be new, for the same reason: the git folder or a toolchain may lie under /tmp.
     pub(super) fn command(
         &self,
         supervisor: &Path,
@@ -113,8 +119,8 @@ impl View {
             let cover = if path.is_dir() { &["--tmpfs"][..] } else { &["--ro-bind", "/dev/null"] };
             bwrap.args(cover).arg(path);
         }
-        for path in [&self.tree, &self.home] {
-            bwrap.arg("--bind").args([path, path]);
+        for (path, place) in [(&self.tree, TREE), (&self.home, HOME)] {
+            bwrap.arg("--bind").arg(path).arg(place);
         }
         for path in &self.git {
             bwrap.arg("--ro-bind").args([path, path]);
@@ -129,7 +135,7 @@ impl View {
         for path in covers.chain(["/dev", "/"].map(Path::new)) {
             bwrap.arg("--remount-ro").arg(path);
         }
-        bwrap.arg("--chdir").arg(&self.tree).args(["--", SUPERVISOR]);
+        bwrap.args(["--chdir", TREE, "--", SUPERVISOR]);
         Ok(bwrap)
     }
 }

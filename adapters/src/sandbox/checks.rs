@@ -1,5 +1,7 @@
-//! A repository's set-up and checks, on a fresh checkout and with a fresh home, so that nothing
-//! but the commit decides how they end.
+//! A repository's checks, on a fresh checkout and with a fresh home, so that nothing but the commit
+//! decides how they end.
+
+use std::time::Duration;
 
 use itertools::Itertools;
 use tollgate_events::worktree::CheckResult;
@@ -17,7 +19,7 @@ use super::toolchain::programs_in;
 use crate::workspace::OpenWorktree;
 
 const MAX_OUTPUT_CHARS: usize = 8_000;
-/// For all the commands together.
+/// For all the checks together, and the same for the set-up.
 const MAX_EVIDENCE_CHARS: usize = 256_000;
 
 impl Execution {
@@ -42,47 +44,88 @@ impl Execution {
         worktree: &OpenWorktree,
         call: &ChecksCall,
     ) -> Fallible<Vec<CheckResult>> {
-        let checkout = worktree.checkout(&call.commit).await?;
         let own = tempfile::tempdir_in(worktree.scratch()).map_err(setup_failure)?;
-        let commands = [&call.setup[..], &call.checks].concat();
-        let layout = Layout {
-            tree: checkout.path(),
-            own: own.path(),
-            git: worktree.git_mounts(),
-            programs: commands.iter().flat_map(|it| programs_in(it)).collect(),
-            is_throwaway: true,
+        let mut log = String::new();
+        let installed =
+            self.checkout_installed(worktree, &call.commit, own.path(), call.language, &mut log);
+        let results = match installed.await? {
+            Ok(checkout) => {
+                let of_checks = call.checks.iter().flat_map(|it| programs_in(it));
+                let layout = Layout {
+                    tree: checkout.path(),
+                    own: own.path(),
+                    git: worktree.git_mounts(),
+                    programs: self.recipe.programs().chain(of_checks).collect(),
+                    is_throwaway: true,
+                };
+                self.run_each_check(layout, call, &mut log).await?
+            }
+            Err(failure) => vec![failure.result],
         };
-        let instance =
-            Instance::open(&self.sandbox.0, &self.grants, layout, None, &self.stop).await?;
-        let share = MAX_EVIDENCE_CHARS / commands.len().max(1);
-        let (mut results, mut log) = (Vec::new(), String::new());
-        for (number, command) in commands.iter().enumerate() {
-            let spec = CommandSpec { merge_output: true, ..CommandSpec::shell(command) };
-            let limits = Limits { time: call.time_limit, silence: None };
-            let finished = instance.run(spec, limits, |_| false).await?;
-            let problem = finished.problem(&text!(sandbox_subject_checks));
-            // No change to the code would fix that.
-            if let (Exit::NotStarted(_), Some(problem)) = (&finished.exit, &problem) {
-                return Err(Failure::permanent(problem.clone()));
-            }
-            log += &format!("$ {command}\n{}\n\n", report(&finished, share, call.language));
-            let passed = problem.is_none();
-            let output = if passed {
-                String::new()
-            } else {
-                report(&finished, MAX_OUTPUT_CHARS, call.language)
-            };
-            let result = CheckResult { command: command.clone(), passed, output };
-            let is_setup = number < call.setup.len();
-            results.extend((!is_setup || !passed).then_some(result));
-            // After too much on disk, the checkout is gone.
-            if (is_setup && !passed) || matches!(finished.cause, Some(Cause::Disk(_))) {
-                break;
-            }
-        }
         self.evidence.push(("output", self.redact(&log)));
         remove(own).await;
         Ok(results)
+    }
+
+    async fn run_each_check(
+        &self,
+        layout: Layout<'_>,
+        call: &ChecksCall,
+        log: &mut String,
+    ) -> Fallible<Vec<CheckResult>> {
+        let instance =
+            Instance::open(&self.sandbox.0, &self.grants, layout, None, &self.stop).await?;
+        let mut runner = CommandRunner::new(call.checks.len(), call.time_limit, call.language, log);
+        let mut results = Vec::new();
+        for command in &call.checks {
+            let (result, finished) = runner.run(&instance, command).await?;
+            results.push(result);
+            // After too much on disk, the checkout is gone.
+            if matches!(finished.cause, Some(Cause::Disk(_))) {
+                break;
+            }
+        }
+        Ok(results)
+    }
+}
+
+/// Runs the commands of a set-up or of the checks, and logs what they print.
+pub(super) struct CommandRunner<'a> {
+    max_logged_chars: usize,
+    limits: Limits,
+    language: Language,
+    log: &'a mut String,
+}
+
+impl<'a> CommandRunner<'a> {
+    pub(super) fn new(
+        count: usize,
+        time: Duration,
+        language: Language,
+        log: &'a mut String,
+    ) -> Self {
+        let max_logged_chars = MAX_EVIDENCE_CHARS / count.max(1);
+        Self { max_logged_chars, limits: Limits { time, silence: None }, language, log }
+    }
+
+    pub(super) async fn run(
+        &mut self,
+        instance: &Instance<'_>,
+        command: &str,
+    ) -> Fallible<(CheckResult, Finished)> {
+        let spec = CommandSpec { merge_output: true, ..CommandSpec::shell(command) };
+        let finished = instance.run(spec, self.limits, |_| false).await?;
+        let problem = finished.problem(&text!(sandbox_subject_checks));
+        // No change to the code would fix that.
+        if let (Exit::NotStarted(_), Some(problem)) = (&finished.exit, &problem) {
+            return Err(Failure::permanent(problem.clone()));
+        }
+        let logged = report(&finished, self.max_logged_chars, self.language);
+        *self.log += &format!("$ {command}\n{logged}\n\n");
+        let passed = problem.is_none();
+        let output =
+            if passed { String::new() } else { report(&finished, MAX_OUTPUT_CHARS, self.language) };
+        Ok((CheckResult { command: command.into(), passed, output }, finished))
     }
 }
 

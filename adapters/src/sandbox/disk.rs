@@ -177,10 +177,9 @@ impl DiskWatch {
             if may_unlock && let Ok(metadata) = fs::symlink_metadata(&folder) {
                 let _ = files::unlock(&folder, &metadata);
             }
-            for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
-                let Ok(metadata) = entry.metadata() else { continue };
+            for (path, metadata) in files::list(&folder).into_iter().flatten() {
                 if metadata.is_dir() {
-                    folders.push(entry.path());
+                    folders.push(path);
                 } else if metadata.nlink() > 1 && !linked.insert(metadata.ino()) {
                     continue;
                 }
@@ -194,7 +193,7 @@ impl DiskWatch {
 }
 
 /// How many bytes are free, and of how many. A file system that does not tell is taken to have room.
-fn space(path: &Path) -> (u64, u64) {
+pub(super) fn space(path: &Path) -> (u64, u64) {
     let Some(disk) = tollgate_events::disk::figures(path) else {
         return (u64::MAX, u64::MAX);
     };

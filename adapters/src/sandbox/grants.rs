@@ -29,6 +29,15 @@ pub struct Grants {
     pub processes: Option<u32>,
     /// The names of the programs that a repository's set-up and checks run. Its agents get them too.
     pub programs: Vec<PathBuf>,
+    pub services: Vec<Service>,
+}
+
+/// A server that runs beside a repository's agents and checks. Both are shell commands.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub struct Service {
+    pub run: String,
+    /// It succeeds once the server can be used.
+    pub ready: Option<String>,
 }
 
 /// A name or address, with one port or else those of HTTP and HTTPS.
@@ -49,6 +58,7 @@ impl Grants {
         self.caches.extend(narrower.caches);
         self.hosts.extend(narrower.hosts);
         self.programs.extend(narrower.programs);
+        self.services.extend(narrower.services);
         Self {
             public_registries: narrower.public_registries.or(self.public_registries),
             install_scripts: narrower.install_scripts.or(self.install_scripts),

@@ -25,7 +25,7 @@ use super::proxy::{Inference, Proxy, PublicRegistries};
 use super::supervisor::{Bridge, CommandSpec, Exit, SUBCOMMAND};
 use super::toolchain::Toolchain;
 use super::trust::Trust;
-use super::{Grants, Isolation, Options, environment};
+use super::{Grants, Isolation, Options, variables};
 
 /// On the sandbox's own loopback, and out of the way of what tests usually listen on.
 const PROXY_PORT: u16 = 28_417;
@@ -49,6 +49,8 @@ pub(super) struct Instance<'a> {
     grants: &'a Grants,
     stop: &'a CancellationToken,
     view: View,
+    /// As the commands see it.
+    home: PathBuf,
     env: BTreeMap<String, OsString>,
     files: Vec<(PathBuf, Vec<u8>)>,
     pub(super) proxy: Proxy,
@@ -75,9 +77,13 @@ impl<'a> Instance<'a> {
         }
         let toolchain = Toolchain::find(&[&layout.programs[..], &grants.programs].concat());
         let view = View::new(options, grants, &layout, &toolchain).map_err(setup_failure)?;
-        let files = files(grants, &view.home, layout.is_throwaway.then_some(layout.tree))?;
-
         let is_isolated = options.isolation == Isolation::Bubblewrap;
+        let (tree, home) = match is_isolated {
+            true => (bubblewrap::TREE.into(), bubblewrap::HOME.into()),
+            false => (view.tree.clone(), view.home.clone()),
+        };
+        let files = files(grants, &home, layout.is_throwaway.then_some(&tree))?;
+
         let hosts = if is_isolated { grants.hosts.clone() } else { Vec::new() };
         let public = (is_isolated && grants.has_public_registries()).then(|| {
             let values = grants.env.values().map(|value| value.expose_secret().into());
@@ -85,7 +91,7 @@ impl<'a> Instance<'a> {
             PublicRegistries::new(values.chain(files).collect())
         });
         let authority = public.as_ref().map(PublicRegistries::authority);
-        let trust = Trust::new(&view.home, options.network.authorities(), authority);
+        let trust = Trust::new(&home, options.network.authorities(), authority);
         let proxy = Proxy::new(options.network.clone(), hosts, public, inference);
         let (socket_folder, port) = if is_isolated {
             // A socket's path has to be short, which one in the data folder need not be.
@@ -99,15 +105,9 @@ impl<'a> Instance<'a> {
             (None, port)
         };
         let proxy_port = is_isolated.then_some(port);
-        let env = environment::variables(
-            &view.home,
-            proxy_port,
-            &options.network,
-            trust.as_ref(),
-            toolchain,
-            grants,
-        );
-        let settings = proxy_port.map(|port| environment::maven_settings(&view.home, port));
+        let env =
+            variables::all(&home, proxy_port, &options.network, trust.as_ref(), toolchain, grants);
+        let settings = proxy_port.map(|port| variables::maven_settings(&home, port));
         let files =
             settings.into_iter().chain(trust.iter().flat_map(Trust::files)).chain(files).collect();
         let proxy_url = format!("http://127.0.0.1:{port}");
@@ -116,6 +116,7 @@ impl<'a> Instance<'a> {
             grants,
             stop,
             view,
+            home,
             env,
             files,
             proxy,
@@ -127,7 +128,7 @@ impl<'a> Instance<'a> {
     }
 
     pub(super) fn home(&self) -> &Path {
-        &self.view.home
+        &self.home
     }
 
     pub(super) fn sets(&self, variable: &str) -> bool {

@@ -1,6 +1,7 @@
 //! The boundary around agents, checks and scripts. Their commands run in a sandbox `instance`. What
 //! it shows is settled by `bubblewrap` and `toolchain`, its only way out is the `proxy`, and every
 //! command in it is the child of a `supervisor`. Nothing that comes out of it is trusted.
+//! They start with the repository's dependencies, from a copy of an `environment`.
 
 mod adapter;
 mod agent;
@@ -24,6 +25,7 @@ mod task;
 mod tests;
 mod toolchain;
 mod trust;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -35,7 +37,7 @@ use tollgate_workflows::effect::{Failure, Fallible, Meter};
 use tollgate_workflows::{Text, text};
 
 pub use agent::{Agent, AgentKind};
-pub use grants::{Grants, Host};
+pub use grants::{Grants, Host, Service};
 pub use proxy::{Api, Key, Route};
 pub(crate) use task::{JobResult, JobSpec};
 pub use toolchain::programs_in;
@@ -54,6 +56,8 @@ pub struct Options {
     pub hidden: Vec<PathBuf>,
     /// Below this the service refuses new requests, so a command is stopped before.
     pub min_free_bytes: u64,
+    /// How much the stored environments may take together.
+    pub environments_bytes: u64,
     /// For everything that runs.
     pub grants: Grants,
     /// By the repository's name.
@@ -84,6 +88,8 @@ struct Execution {
     queue: Option<Queue>,
     repo: Option<String>,
     grants: Grants,
+    /// Empty without a worktree.
+    recipe: environment::Recipe,
     class: Class,
     /// The same for all attempts at one effect.
     marker: String,
@@ -116,6 +122,7 @@ impl Sandbox {
             workspaces: workspaces.clone(),
             queue: None,
             grants: self.0.grants.clone().and(of_repo),
+            recipe: environment::Recipe::default(),
             repo,
             class,
             marker: String::new(),

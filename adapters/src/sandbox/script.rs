@@ -1,4 +1,4 @@
-//! A pipeline's script, with a fresh home and no route to the model. The run's values reach it as
+//! A pipeline's script, with a home of its own and no route to the model. The run's values reach it as
 //! arguments and variables, which the supervisor sets for the shell alone.
 
 use std::fs;
@@ -8,6 +8,7 @@ use tollgate_workflows::effect::{Failure, Fallible, ScriptCall};
 use tollgate_workflows::text;
 
 use super::Execution;
+use super::environment::Consumer;
 use super::instance::{Instance, Layout, remove, setup_failure};
 use super::monitor::Limits;
 use super::supervisor::CommandSpec;
@@ -44,7 +45,17 @@ impl Execution {
         worktree: Option<&OpenWorktree>,
         call: &ScriptCall,
     ) -> Fallible<String> {
+        let mut programs = programs_in(&call.script);
         let (own, tree, git) = match worktree {
+            // Its home holds a part of what the set-up has installed, so it lasts as the tree does.
+            Some(worktree) if !self.recipe.is_empty() => {
+                self.install_for(worktree, Consumer::Script).await?;
+                programs.extend(self.recipe.programs());
+                let (tree, git) = (worktree.tree(), worktree.git_mounts());
+                let own = &Consumer::Script.folder(worktree);
+                let layout = Layout { tree, own, git, programs, is_throwaway: false };
+                return self.run_script_in(layout, call).await;
+            }
             Some(worktree) => {
                 let own = tempfile::tempdir_in(worktree.scratch()).map_err(setup_failure)?;
                 (own, worktree.tree().to_owned(), worktree.git_mounts())
@@ -56,7 +67,6 @@ impl Execution {
                 (own, tree, Vec::new())
             }
         };
-        let programs = programs_in(&call.script);
         let layout = Layout { tree: &tree, own: own.path(), git, programs, is_throwaway: false };
         let printed = self.run_script_in(layout, call).await;
         remove(own).await;

@@ -11,9 +11,10 @@ use tokio_util::sync::CancellationToken;
 use tollgate_events::WorkflowId;
 use tollgate_events::run::{Class, StoredFailure};
 use tollgate_workflows::effect::{ChecksCall, Failure, Fallible, Meter, Outage, ScriptCall};
-use tollgate_workflows::{Text, english, text};
+use tollgate_workflows::{Language, Text, english, text};
 
 use super::agent::AgentRun;
+use super::environment::Recipe;
 use super::instance::stopped;
 use super::{Execution, Sandbox};
 use crate::queue::{JobEnd, JobInfo, Payload, Queue};
@@ -24,6 +25,7 @@ const EVIDENCE: [&str; 3] = ["prompt", "output", "errors"];
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Task {
+    Setup(Language),
     Agent(AgentRun),
     Checks(ChecksCall),
     Script(ScriptCall),
@@ -36,6 +38,8 @@ pub(crate) struct JobSpec {
     workflow: Option<WorkflowId>,
     pub(crate) repo: Option<String>,
     pub(crate) class: Class,
+    #[serde(default)]
+    recipe: Recipe,
     #[serde(rename = "loan")]
     snapshot: Option<Snapshot>,
 }
@@ -53,6 +57,7 @@ pub(crate) struct JobResult {
 impl JobSpec {
     pub(crate) fn job_info(&self) -> JobInfo {
         let what = match self.task {
+            Task::Setup(_) => "The set-up",
             Task::Agent(_) => "An agent",
             Task::Checks(_) => "Checks",
             Task::Script(_) => "A script",
@@ -92,6 +97,9 @@ impl From<Failure> for Payload<JobResult> {
 impl Execution {
     async fn run_task(&mut self, task: &Task, worktree: Option<&OpenWorktree>) -> Fallible<Value> {
         match (task, worktree) {
+            (Task::Setup(language), Some(worktree)) => {
+                Ok(json!(self.set_up_here(worktree, *language).await?))
+            }
             (Task::Agent(run), Some(worktree)) => {
                 Ok(self.run_agent_here(worktree, run).await?.into())
             }
@@ -112,10 +120,14 @@ impl Execution {
         task: Task,
         worktree: Option<&OpenWorktree>,
     ) -> Fallible<T> {
-        let checked = if let Task::Checks(call) = &task { Some(call.commit.clone()) } else { None };
+        let checked = match &task {
+            Task::Setup(_) => self.recipe.base_commit.clone(),
+            Task::Checks(call) => Some(call.commit.clone()),
+            Task::Agent(_) | Task::Script(_) => None,
+        };
+        let (repo, recipe) = (self.repo.clone(), self.recipe.clone());
         let workflow = self.marker.split('/').next().and_then(|id| id.parse().ok());
-        let mut job =
-            JobSpec { task, workflow, repo: self.repo.clone(), class: self.class, snapshot: None };
+        let mut job = JobSpec { task, workflow, repo, recipe, class: self.class, snapshot: None };
         let Payload { header: answer, bundle } = loop {
             // Made anew if it is needed again, so that no waiting job keeps one in memory.
             let mut bundle = Vec::new();
@@ -177,13 +189,14 @@ impl Sandbox {
         meter: Arc<dyn Meter>,
         stop: CancellationToken,
     ) -> Fallible<Payload<JobResult>> {
-        let JobSpec { task, repo, class, snapshot, .. } = job;
+        let JobSpec { task, repo, class, recipe, snapshot, .. } = job;
         let wants_return = snapshot.as_ref().is_some_and(|snapshot| snapshot.wants_return);
         let mirror = match snapshot {
             Some(snapshot) => Some(workspaces.mirror(snapshot, bundle).await?),
             None => None,
         };
-        let mut execution = self.execution(workspaces, repo, class, meter, stop);
+        let mut execution =
+            Execution { recipe, ..self.execution(workspaces, repo, class, meter, stop) };
         let mut result = execution.run_task(&task, mirror.as_ref().map(|it| &it.worktree)).await;
         let (mut returned, mut bundle) = (None, Vec::new());
         if let Some(mirror) = mirror {

@@ -32,6 +32,10 @@ impl Workspace for Workspaces {
         self.redact(self.prepare_branch(&call.worktree, &call.wanted).await)
     }
 
+    async fn detect_commands(&self, call: &DetectCommands, _: &Attempt) -> Fallible<BuildCommands> {
+        self.redact(self.detect_in_base(&call.worktree).await)
+    }
+
     async fn push(&self, call: &Push, _: &Attempt) -> Fallible<OnCommit<Pushed>> {
         self.redact(self.push_commit(&call.worktree, &call.commit).await)
     }

@@ -1,15 +1,14 @@
 //! Turning the files in the tree into the branch's one unpushed commit.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
+use tollgate_events::forge::Repo;
 use tollgate_workflows::effect::Fallible;
 
+use super::Workspaces;
 use super::excluded::{ExcludedFile, refusal};
-use super::notes::NOTES;
 use super::run::Run;
-use super::store::{line, listing, printed};
+use super::stage::StagedTree;
+use super::store::line;
 use crate::Secrets;
 
 const MAX_NAMED_FILES: usize = 100;
@@ -27,10 +26,13 @@ impl Default for Author {
     }
 }
 
-pub(super) struct StagedTree {
-    /// The id of a git tree.
-    pub(super) tree: String,
-    pub(super) left_out: BTreeMap<PathBuf, ExcludedFile>,
+impl Workspaces {
+    pub(super) async fn author(&self, repo: &Repo) -> Fallible<Author> {
+        match self.0.options.credentials.get(&repo.forge) {
+            Some(account) => account.author().await,
+            None => Ok(Author::default()),
+        }
+    }
 }
 
 impl Run {
@@ -82,35 +84,5 @@ impl Run {
         let Author { name, email } = &self.state.author;
         let git = git.set("user.name", name).set("user.email", email);
         line(git.env("GIT_AUTHOR_DATE", &date).env("GIT_COMMITTER_DATE", &date)).await
-    }
-
-    /// Starts from what was pushed and not from the last commit, so that a file that has since been
-    /// ignored drops out again.
-    pub(super) async fn stage(&self) -> Fallible<StagedTree> {
-        let tracked = self.tracked().await?;
-        let mut scan = self.scan(&tracked).await?;
-        scan.apply_limits(&tracked);
-        let stays = |path: &PathBuf| {
-            scan.files.contains_key(path)
-                || scan.submodules.contains(path)
-                || path.starts_with(NOTES)
-                || path.ancestors().any(|path| scan.excluded.contains_key(path))
-        };
-        let gone = listing(tracked.0.keys().filter(|path| !stays(path)));
-        let present = listing(scan.files.keys());
-
-        printed(self.git_in_tree(b"", &["read-tree", "--reset", self.state.parent()])?).await?;
-        let remove = ["update-index", "--force-remove", "-z", "--stdin"];
-        printed(self.git_in_tree(&gone, &remove)?).await?;
-        let add = ["update-index", "--add", "--replace", "-z", "--stdin"];
-        printed(self.git_in_tree(&present, &add)?).await?;
-        let mut tree = line(self.git_in_tree(b"", &["write-tree"])?).await?;
-        let filtered = self.filtered(&tree).await?;
-        if !filtered.is_empty() {
-            self.unstage(&filtered).await?;
-            tree = line(self.git_in_tree(b"", &["write-tree"])?).await?;
-            scan.excluded.extend(filtered.into_iter().map(|path| (path, ExcludedFile::Filtered)));
-        }
-        Ok(StagedTree { tree, left_out: scan.excluded })
     }
 }

@@ -1,10 +1,14 @@
 //! Changing folders in which a sandbox may have left anything. Nothing here follows a link.
 
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs::{self, Metadata, Permissions};
 use std::io::{self, ErrorKind};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use rustix::fs::{Dir, Mode, OFlags};
 use tollgate_workflows::effect::Failure;
 use tollgate_workflows::text;
 
@@ -24,7 +28,7 @@ pub(crate) fn if_there<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 /// `None` if nothing is there.
-pub(super) fn metadata(path: &Path) -> io::Result<Option<Metadata>> {
+pub(crate) fn metadata(path: &Path) -> io::Result<Option<Metadata>> {
     match fs::symlink_metadata(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(None)
@@ -41,6 +45,24 @@ pub(crate) fn unlock(path: &Path, metadata: &Metadata) -> io::Result<()> {
         return Ok(());
     }
     fs::set_permissions(path, Permissions::from_mode(mode | needed))
+}
+
+/// What a folder holds. It leaves the folder's access time alone, which tells what a set-up has read.
+pub(crate) fn list(folder: &Path) -> io::Result<Vec<(PathBuf, Metadata)>> {
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    #[cfg(target_os = "linux")]
+    let flags = flags | OFlags::NOATIME;
+    let mut all = Vec::new();
+    for entry in Dir::new(rustix::fs::open(folder, flags, Mode::empty())?)? {
+        let entry = entry?;
+        let name = entry.file_name().to_bytes();
+        if name != b"." && name != b".." {
+            let path = folder.join(OsStr::from_bytes(name));
+            // A command may be changing the folder at this moment.
+            all.extend(fs::symlink_metadata(&path).ok().map(|metadata| (path, metadata)));
+        }
+    }
+    Ok(all)
 }
 
 pub(super) fn unlock_folders(top: &Path) -> io::Result<()> {
@@ -67,7 +89,7 @@ pub(crate) fn remove(path: &Path) -> io::Result<()> {
 }
 
 /// Makes sure that a real folder is there, which can be written.
-pub(super) fn make_folder(path: &Path) -> io::Result<()> {
+pub(crate) fn make_folder(path: &Path) -> io::Result<()> {
     match metadata(path)? {
         Some(metadata) if metadata.is_dir() => unlock(path, &metadata),
         _ => remove(path).and_then(|()| fs::create_dir_all(path)),
@@ -81,6 +103,24 @@ pub(crate) fn empty(folder: &Path, but: &[&str]) -> io::Result<()> {
         let entry = entry?;
         if !but.iter().any(|name| entry.file_name() == *name) {
             remove(&entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// Leaves a folder with nothing in it but these relative paths, and the folders that lead to them.
+pub(super) fn empty_around(top: &Path, kept: &BTreeSet<PathBuf>) -> io::Result<()> {
+    let mut folders = vec![PathBuf::new()];
+    while let Some(folder) = folders.pop() {
+        make_folder(top.join(&folder).components().as_path())?;
+        for entry in fs::read_dir(top.join(&folder))? {
+            let entry = entry?;
+            let path = folder.join(entry.file_name());
+            match kept.range(path.clone()..).next().filter(|next| next.starts_with(&path)) {
+                Some(next) if *next == path => {}
+                Some(_) if entry.file_type()?.is_dir() => folders.push(path),
+                _ => remove(&entry.path())?,
+            }
         }
     }
     Ok(())

@@ -8,8 +8,8 @@ use tollgate_events::WorkflowId;
 use tollgate_workflows::effect::Fallible;
 use uuid::Uuid;
 
-use super::commit::StagedTree;
 use super::run::{Purpose, Run, RunDirs, State};
+use super::stage::StagedTree;
 use super::store::printed;
 use super::transfer::{ReturnedFiles, Snapshot, WORK};
 use super::{OpenWorktree, Workspaces, files, notes};

@@ -13,11 +13,13 @@ mod change;
 mod checkout;
 mod citations;
 mod commit;
+mod detect;
 mod doctor;
 mod excluded;
 pub(crate) mod files;
 mod filters;
 mod info;
+mod installed;
 mod lock;
 mod maintenance;
 mod mirror;
@@ -31,6 +33,7 @@ mod refusals;
 mod remote;
 mod remove;
 mod run;
+mod stage;
 mod store;
 mod sync;
 #[cfg(test)]
@@ -55,7 +58,9 @@ use tollgate_workflows::effect::{Fallible, WorkspaceCall, Worktree};
 pub(crate) use adapter::redact;
 pub use commit::Author;
 pub use doctor::git_version;
-pub(crate) use open::OpenWorktree;
+pub(crate) use installed::FileIds;
+pub(crate) use notes::NOTES;
+pub(crate) use open::{Checkout, OpenWorktree};
 pub(crate) use run::Purpose;
 pub(crate) use transfer::{ReturnedFiles, Snapshot};
 
@@ -130,6 +135,11 @@ impl Workspaces {
             concurrency: 16,
             timeout,
         }
+    }
+
+    /// Where the sandbox keeps the environments that it has built.
+    pub(crate) fn environments_folder(&self) -> PathBuf {
+        self.0.options.folder.join("environments")
     }
 
     fn dirs(&self, worktree: &Worktree) -> RunDirs {

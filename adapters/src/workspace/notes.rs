@@ -12,7 +12,7 @@ use tollgate_workflows::text;
 use super::files;
 use crate::text;
 
-pub(super) const NOTES: &str = ".workspace";
+pub(crate) const NOTES: &str = ".workspace";
 pub(super) const MAX_NOTE_BYTES: u64 = 1 << 20;
 /// For all that go to a worker or come back from one.
 const MAX_TRANSFER_BYTES: usize = 4 << 20;

@@ -92,7 +92,7 @@ impl OpenWorktree {
         self.begin_use().await
     }
 
-    fn state(&self) -> Fallible<State> {
+    pub(super) fn state(&self) -> Fallible<State> {
         let folder = &self.dirs.folder;
         State::read(folder).map_err(files::io_failure(folder))?.ok_or_else(|| self.dirs.gone())
     }
@@ -124,9 +124,11 @@ impl OpenWorktree {
         self.held.working(self.tree(), move |tree| notes::read(tree, &name)).await?
     }
 
-    /// Everything outside `.workspace/`.
+    /// Everything outside `.workspace/` and what the set-up has installed.
     pub(crate) async fn discard_changes(&self) -> Fallible<()> {
-        Run::enter(&self.dirs).await?.refill().await
+        let mut run = Run::enter(&self.dirs).await?;
+        run.state.left_behind.clear();
+        run.fill_around_installed(&run.state.head.clone()).await
     }
 
     pub(crate) fn left_out(&self) -> Fallible<Vec<String>> {

@@ -13,7 +13,7 @@ use tollgate_workflows::{Text, text};
 use super::remote::{Listing, Remote};
 use super::run::{Run, RunDirs, State};
 use super::store::{Store, answer};
-use super::{Author, Workspaces, files, git_version};
+use super::{Workspaces, files, git_version};
 use crate::forge::folder_name;
 use crate::git::Git;
 
@@ -77,13 +77,6 @@ impl Workspaces {
         drop(queue);
         run.refill().await?;
         Ok(WorktreeInfo { branch: run.state.branch, ..info })
-    }
-
-    pub(super) async fn author(&self, repo: &Repo) -> Fallible<Author> {
-        match self.0.options.credentials.get(&repo.forge) {
-            Some(account) => account.author().await,
-            None => Ok(Author::default()),
-        }
     }
 
     /// The cached clone as it is, which may be not at all.

@@ -8,9 +8,9 @@ use tempfile::NamedTempFile;
 use tollgate_events::disk;
 use tollgate_workflows::effect::Fallible;
 
-use super::commit::StagedTree;
 use super::files::{self, io_failure};
 use super::run::{HELD, Purpose, Run, RunDirs, STATE};
+use super::stage::StagedTree;
 use super::store::{BUSY, Store, succeeded};
 
 const LEFT_OUT: &str = "left-out";

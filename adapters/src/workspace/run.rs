@@ -13,6 +13,7 @@ use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::text;
 
 use super::excluded::ExcludedFile;
+use super::installed::Installed;
 use super::lock::Lock;
 use super::store::{BUSY, Store};
 use super::{Author, files};
@@ -80,6 +81,8 @@ pub(super) struct State {
     /// Which of a pipeline's earlier steps a rebuilt worktree does not have the work of yet.
     #[serde(default)]
     pub(super) steps_to_redo: Range<usize>,
+    #[serde(default)]
+    pub(super) installed: Installed,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

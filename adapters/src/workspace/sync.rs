@@ -3,8 +3,8 @@
 use tollgate_workflows::effect::{Fallible, OnCommit, Synced, Worktree};
 
 use super::Workspaces;
-use super::commit::StagedTree;
 use super::run::Run;
+use super::stage::StagedTree;
 use super::store::line_if_any;
 
 impl Workspaces {

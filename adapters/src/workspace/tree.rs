@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use tollgate_workflows::effect::Fallible;
 
 use super::files;
+use super::installed::Installed;
 use super::notes::NOTES;
 use super::run::{Purpose, Run};
 use super::store::{ATTRIBUTES, printed};
@@ -27,11 +28,18 @@ impl Run {
 
     /// The same with the files of any commit or tree. The branch stays where it is.
     pub(super) async fn fill(&mut self, source: &str) -> Fallible<()> {
+        self.state.installed = Installed::default();
+        self.fill_around_installed(source).await
+    }
+
+    /// The same, but what the set-up has installed stays.
+    pub(super) async fn fill_around_installed(&mut self, source: &str) -> Fallible<()> {
         self.state.unfilled = true;
         self.save().await?;
         let tree = &self.dirs.tree;
-        let kept: &[_] = if self.state.purpose == Purpose::ReadOnly { &[] } else { &[NOTES] };
-        self.store.lock.working(tree, |tree| files::empty(tree, kept)).await?;
+        let mut kept = self.state.installed.outputs.clone();
+        kept.extend((self.state.purpose != Purpose::ReadOnly).then(|| NOTES.into()));
+        self.store.lock.working(tree, move |tree| files::empty_around(tree, &kept)).await?;
         self.store.lock.working(&self.index(), files::remove).await?;
         printed(self.git_in_tree(b"", &["read-tree", source])?).await?;
         // Notes that someone has committed would overwrite this run's.
@@ -81,7 +89,7 @@ impl Run {
             ("packed-refs", refs),
             ("objects/info/alternates", objects),
             ("info/attributes", ATTRIBUTES.into()),
-            ("info/exclude", format!("/{NOTES}\n").into_bytes()),
+            ("info/exclude", format!("/{NOTES}\n{}", state.installed.patterns()).into_bytes()),
         ];
         let write = move |view: &Path| {
             files::remove(view)?;

@@ -62,14 +62,17 @@ impl Run {
         Ok(Tracked(records(&listed).filter_map(entry).collect()))
     }
 
-    /// All but the notes and what is ignored. FIFOs, sockets and devices are removed on the way.
+    /// All but the notes, what is ignored and what the set-up has installed. FIFOs, sockets and devices are removed on the way.
     pub(super) async fn scan(&self, tracked: &Tracked) -> Fallible<TreeScan> {
         let mut scan = TreeScan::default();
         let mut folders = vec![PathBuf::new()];
         while !folders.is_empty() {
             let level = std::mem::take(&mut folders);
             let found = self.store.lock.working(&self.dirs.tree, move |tree| list(tree, &level));
-            let found = found.await?;
+            let mut found = found.await?;
+            found.retain(|path, _| {
+                !self.state.installed.outputs.contains(path) || tracked.has(path)
+            });
             let ignored = self.ignored(found.keys().filter(|path| !tracked.has(path))).await?;
             for (path, found) in found.into_iter().filter(|(path, _)| !ignored.contains(path)) {
                 let entry = tracked.0.get(&path);

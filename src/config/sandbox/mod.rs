@@ -1,6 +1,7 @@
 //! `[agents]`, `[sandbox]` and `[repos.sandbox]`. `docs/agents.md` explains them.
 
 mod keys;
+mod services;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use itertools::chain;
 use secrecy::ExposeSecret;
 use tollgate_actors::AdapterConfig;
 use tollgate_adapters::model::Server;
@@ -27,10 +29,12 @@ use crate::output::{text_of, usage, usage_text};
 
 pub(super) use keys::{Agent, RepoSandbox, Sandbox};
 use keys::{AgentKeys, Section};
+pub(super) use services::Service;
 
 const ANTHROPIC: &str = "https://api.anthropic.com";
 const SUBSCRIPTION: &str = "CLAUDE_CODE_OAUTH_TOKEN";
 const DEFAULT_AGENT: &str = "default";
+const DEFAULT_ENVIRONMENTS_MB: u32 = 10_240;
 /// Claude Code lets one quiet command run for ten minutes.
 const DEFAULT_SILENCE: Duration = Duration::from_mins(12);
 
@@ -115,20 +119,25 @@ impl Config {
         let key_files = self.key_files().map(|(_, path)| path);
         let mut repos = BTreeMap::new();
         for repo in &self.file.repos {
-            let commands = repo.setup.iter().chain(&repo.checks);
-            let programs = commands.flat_map(|it| sandbox::programs_in(&it.0)).collect();
-            let grants = Grants { programs, ..self.grants(&repo.sandbox)? };
+            let services = Vec::from_iter(repo.services.iter().map(sandbox::Service::from));
+            let of_services = services.iter().flat_map(|it| chain!([&it.run], &it.ready));
+            let commands = chain!(&repo.setup, &repo.checks).flatten().map(|it| &it.0);
+            let programs = commands.chain(of_services).flat_map(|it| sandbox::programs_in(it));
+            let grants =
+                Grants { programs: programs.collect(), services, ..self.grants(&repo.sandbox)? };
             repos.insert(repo.name.get_ref().0.clone(), grants);
         }
         let agent = |(name, keys): (String, _)| {
             let agent = self.agent(&name, keys).map_err(text_of);
             (name, agent)
         };
+        let environments_mb = self.file.storage.environments_mb.unwrap_or(DEFAULT_ENVIRONMENTS_MB);
         Ok(sandbox::Sandbox::new(sandbox::Options {
             isolation: self.file.sandbox.kind,
             supervisor: env::current_exe()?,
             hidden: [self.data.clone()].into_iter().chain(config_file).chain(key_files).collect(),
             min_free_bytes: self.min_free_bytes(),
+            environments_bytes: u64::from(environments_mb) << 20,
             grants: self.grants(&self.file.sandbox)?,
             repos,
             agents: self.agents().into_iter().map(agent).collect(),
@@ -219,6 +228,7 @@ impl Config {
             disk_mb: section.disk_mb.map(u32::from),
             processes: section.processes.map(u32::from),
             programs: Vec::new(),
+            services: Vec::new(),
         })
     }
 

@@ -5,14 +5,21 @@
 mod agents;
 mod bounds;
 mod budget;
+mod conventions;
+mod ecosystems;
+mod environments;
+mod git;
 mod home;
 mod hostile;
+mod instructions;
 mod packages;
 mod pipeline;
 mod probe;
 mod projects;
 mod public_registries;
+mod services;
 mod setbacks;
+mod toolchains;
 
 use std::fs;
 use std::path::PathBuf;

@@ -6,7 +6,7 @@ use tollgate_events::delivery::{AgentReport, DeliveryEvent as Event};
 use tollgate_events::forge::PullRef;
 
 use super::{Authority, Delivery, Opener, Pull, Stage};
-use crate::effect::{Concern, Plan};
+use crate::effect::{BuildCommands, Concern, Plan};
 
 /// What a round on an open pull request is for, when more issues have joined it.
 const EXTENSION: &str =
@@ -35,6 +35,19 @@ impl Delivery {
             (Event::Prepared { worktree }, _) => {
                 self.worktree = Some(worktree);
                 Stage::Planning
+            }
+            (Event::DetectionOrdered {}, _) => Stage::Detecting,
+            (Event::CommandsDetected { setup, checks }, _) => {
+                self.detected = Some(BuildCommands { setup, checks });
+                Stage::Planning
+            }
+            (Event::SetupOrdered {}, _) => Stage::SettingUp,
+            (Event::SetupFailed { .. }, _) => Stage::SetupFailed,
+            (Event::SetupEnded { .. }, _) => Stage::Planning,
+            (Event::SetupRestarted {}, _) => Stage::Restarting,
+            (Event::WorktreeDropped {}, _) => {
+                (self.worktree, self.detected) = (None, None);
+                Stage::Preparing
             }
             (Event::Planned { plan }, _) => {
                 self.plan = Plan(plan);
@@ -69,7 +82,7 @@ impl Delivery {
                     met: report.met.or(earlier.met),
                     ..report
                 };
-                round.change = Some(change);
+                (round.change, round.is_recheck) = (Some(change), false);
                 match stage {
                     // The sync counts the lost run's files among the agent's.
                     Stage::Implementing if is_taken_over => Stage::Syncing { task: None },
@@ -88,6 +101,10 @@ impl Delivery {
                 if round.change.as_ref().is_some_and(|change| change.commit == commit) {
                     round.checked = Some((commit, results));
                 }
+                Stage::Assessing
+            }
+            (Event::RecheckOrdered {}, _) => {
+                (round.checked, round.is_recheck, self.base_results) = (None, true, None);
                 Stage::Assessing
             }
             (Event::RepairOrdered { task, fresh }, _) => {

@@ -1,6 +1,6 @@
 //! The `delivery` workflow: from an issue to a pull request that is merged or closed.
 //!
-//! issue → worktree → plan (gate) → implement → checks ⇄ repair → push → pull request → follow
+//! issue → worktree → set-up → plan (gate) → implement → checks ⇄ repair → push → pull request → follow
 //!
 //! After the plan, everything happens in rounds: an agent works, the host commits, and code
 //! decides whether that commit is checked, repaired, put to a person or pushed. `steps` has a file
@@ -44,7 +44,7 @@ pub(crate) use source::{PullReady, task_claim};
 use state::{Authority, Opener, Phase, Pull, Round, Stage};
 
 use crate::card::Form;
-use crate::effect::Plan;
+use crate::effect::{BuildCommands, Plan};
 use crate::{
     Answer, Context, Language, Notification, Policy, Poll, Refusal, Step, Summary, Text, Workflow,
     keys, record, text,
@@ -57,6 +57,9 @@ keys! {
         "issue" => ReadIssue,
         "lost_pull" => SeekLostPull,
         "prepare" => Prepare,
+        "detect" => Detect,
+        "setup" => SetUp,
+        "drop" => DropWorktree,
         "plan" => Plan,
         "revise" => Revise,
         "implement" => Implement,
@@ -76,6 +79,7 @@ keys! {
 
 keys! {
     pub(crate) enum Gate {
+        "setup" => Setup,
         "plan" => Plan,
         "stuck" => Stuck,
     }
@@ -91,6 +95,8 @@ pub(crate) struct Delivery {
     source: Source,
     agent: String,
     worktree: Option<WorktreeInfo>,
+    /// The commands that were found in the base.
+    detected: Option<BuildCommands>,
     /// The latest revision.
     plan: Plan,
     authority: Option<Authority>,
@@ -137,6 +143,7 @@ impl Workflow for Delivery {
             source,
             agent,
             worktree: None,
+            detected: None,
             plan: Plan(String::new()),
             authority: None,
             round: Round::default(),
@@ -169,6 +176,9 @@ impl Workflow for Delivery {
             Stage::Reading => Some(Work::ReadIssue),
             Stage::Seeking { .. } => Some(Work::SeekLostPull),
             Stage::Preparing => Some(Work::Prepare),
+            Stage::Detecting => Some(Work::Detect),
+            Stage::SettingUp => Some(Work::SetUp),
+            Stage::Restarting => Some(Work::DropWorktree),
             Stage::Planning => Some(Work::Plan),
             Stage::Revising { .. } | Stage::Extending => Some(Work::Revise),
             Stage::Implementing => Some(Work::Implement),
@@ -184,7 +194,11 @@ impl Workflow for Delivery {
             }),
             Stage::ClosingIssue => Some(Work::CloseIssue),
             Stage::Removing { .. } | Stage::GivingUp { .. } => self.cleanup(),
-            Stage::Confirming | Stage::Assessing | Stage::Stuck { .. } | Stage::Following => None,
+            Stage::SetupFailed
+            | Stage::Confirming
+            | Stage::Assessing
+            | Stage::Stuck { .. }
+            | Stage::Following => None,
         })
     }
 
@@ -206,6 +220,9 @@ impl Workflow for Delivery {
             Work::ReadIssue => self.read_issue(),
             Work::SeekLostPull => self.seek_lost_pull()?,
             Work::Prepare => self.fails_group(self.prepare()),
+            Work::Detect => self.detect_commands(),
+            Work::SetUp => self.fails_group(self.set_up()),
+            Work::DropWorktree => self.drop_worktree(),
             Work::Plan | Work::Revise => self.write_plan(),
             Work::Implement | Work::Repair => self.fails_group(self.write_code()),
             Work::Checks => self.fails_group(self.run_checks()?),
@@ -227,6 +244,7 @@ impl Workflow for Delivery {
         context: &Context,
     ) -> Result<Commands, Refusal> {
         match gate {
+            Gate::Setup => Ok(steps::on_setup_answer(answer)),
             Gate::Plan => steps::on_plan_answer(answer),
             Gate::Stuck => self.on_stuck_answer(answer, context),
         }
@@ -234,6 +252,7 @@ impl Workflow for Delivery {
 
     fn form(&self, gate: Gate, choice: &str, language: Language) -> Option<Form> {
         match gate {
+            Gate::Setup => None,
             Gate::Plan => steps::plan_form(choice, language),
             Gate::Stuck => steps::stuck_form(choice, language),
         }

@@ -9,7 +9,8 @@ use crate::{Step, Summary, text};
 pub(super) fn summary(run: &Delivery) -> Summary {
     let step = match &run.stage {
         Stage::Reading | Stage::Seeking { .. } => text!(step_reading_issue),
-        Stage::Preparing => text!(step_preparing),
+        Stage::Preparing | Stage::Detecting | Stage::Restarting => text!(step_preparing),
+        Stage::SettingUp | Stage::SetupFailed => text!(step_setting_up),
         Stage::Planning => text!(step_planning),
         Stage::Confirming => text!(step_plan),
         Stage::Revising { .. } | Stage::Extending => text!(step_revising_plan),
@@ -44,7 +45,7 @@ pub(super) fn summary(run: &Delivery) -> Summary {
 pub(super) fn steps(run: &Delivery) -> Vec<Step> {
     // One for each phase, in the same order.
     let steps: [(_, &[_]); _] = [
-        ("Worktree", &["issue", "lost_pull", "prepare"]),
+        ("Worktree", &["issue", "lost_pull", "prepare", "detect", "setup", "drop"]),
         ("Plan", &["plan", "revise"]),
         ("Approval", &[]),
         ("Implement", &["implement"]),

@@ -33,7 +33,7 @@ impl Paths {
         Ok(Self(Arc::new(set.build().map_err(|error| error.to_string())?)))
     }
 
-    pub(super) fn has(&self, path: &str) -> bool {
+    pub fn has(&self, path: &str) -> bool {
         // A wildcard does not match a line break, which git allows in a name.
         self.0.is_match(path.replace('\n', " "))
     }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use super::Paths;
-use crate::effect::AgentStage;
+use crate::effect::{AgentStage, Setup};
 
 #[derive(Clone, Debug)]
 pub struct DeliveryPolicy {
@@ -36,6 +36,8 @@ pub struct WorkPolicy {
     pub agent: Option<String>,
     pub setup: Vec<String>,
     pub checks: Vec<String>,
+    /// The config has `setup` or `checks`. If it has neither, a delivery looks for them in the base.
+    pub has_commands: bool,
     pub prompts: BTreeMap<AgentStage, Prompt>,
     pub risk: RiskPolicy,
 }
@@ -74,6 +76,13 @@ impl Default for DeliveryPolicy {
             poll_every: Duration::from_secs(30),
             gate_lifetime: Duration::from_hours(7 * 24),
         }
+    }
+}
+
+impl WorkPolicy {
+    pub fn setup(&self, delivery: &DeliveryPolicy) -> Setup {
+        let (commands, base) = (self.setup.clone(), self.base.clone());
+        Setup { commands, time_limit: delivery.check_time, base }
     }
 }
 

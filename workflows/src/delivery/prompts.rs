@@ -12,7 +12,7 @@ use crate::{Context, Language, template, text};
 impl Delivery {
     pub(super) fn prompt(&self, stage: AgentStage, context: &Context) -> Option<String> {
         let (worktree, language) = (self.worktree.as_ref()?, context.language());
-        let work = &context.policy.of(&self.repo).work;
+        let work = self.work(context);
         let own = work.prompts.get(&stage).and_then(|prompt| match prompt {
             Prompt::Text(text) => Some(text),
             Prompt::Command(name) => worktree.commands.get(name),

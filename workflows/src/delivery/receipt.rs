@@ -123,8 +123,7 @@ impl Delivery {
 
     /// The receipt of the round that has just been pushed.
     pub(super) fn receipt(&self, context: &Context) -> Option<String> {
-        let (settings, language) = (context.policy.of(&self.repo), context.language());
-        let it = self.assess(&settings.work)?;
+        let (it, language) = (self.assess(context)?, context.language());
         let (commit, numbers) = (Text::code(&it.change.commit), self.source.numbers());
         let result = |result: &CheckResult| match result.passed {
             true => text!(check_passes, command = Text::code(&result.command)),

@@ -8,21 +8,21 @@ use tollgate_events::worktree::{Change, CheckResult};
 use super::plan::{self, FileList, names};
 use super::{Delivery, WorkPolicy};
 use crate::markdown::one_line;
-use crate::{Text, text};
+use crate::{Context, Text, text};
 
 /// How many paths a reason names.
 const MAX_NAMED: usize = 10;
 
 pub(super) struct Assessment<'a> {
     run: &'a Delivery,
-    work: &'a WorkPolicy,
+    work: WorkPolicy,
     planned: FileList,
     pub(super) change: &'a Change,
 }
 
 impl Delivery {
-    pub(super) fn assess<'a>(&'a self, work: &'a WorkPolicy) -> Option<Assessment<'a>> {
-        let change = self.round.change.as_ref()?;
+    pub(super) fn assess(&self, context: &Context) -> Option<Assessment<'_>> {
+        let (change, work) = (self.round.change.as_ref()?, self.work(context));
         Some(Assessment { run: self, work, planned: plan::files(&self.plan), change })
     }
 }

@@ -27,6 +27,8 @@ pub(super) struct Round {
     /// The commit that the checks last ran on, and their results.
     pub(super) checked: Option<(String, Vec<CheckResult>)>,
     pub(super) repairs: u32,
+    /// A person has asked for the checks alone, so a failure goes back to them.
+    pub(super) is_recheck: bool,
     pub(super) risks: Vec<Risk>,
     /// Changed files that the commit lacks.
     pub(super) left_out: Vec<String>,
@@ -87,6 +89,11 @@ pub(super) enum Stage {
         restored_at: Timestamp,
     },
     Preparing,
+    Detecting,
+    SettingUp,
+    SetupFailed,
+    /// The worktree is removed, so that the next one starts from the base as it is now.
+    Restarting,
     Planning,
     Confirming,
     Revising {
@@ -143,7 +150,13 @@ pub(super) enum Phase {
 impl Stage {
     pub(super) fn phase(&self) -> Phase {
         match self {
-            Self::Reading | Self::Seeking { .. } | Self::Preparing => Phase::Worktree,
+            Self::Reading
+            | Self::Seeking { .. }
+            | Self::Preparing
+            | Self::Detecting
+            | Self::SettingUp
+            | Self::SetupFailed
+            | Self::Restarting => Phase::Worktree,
             Self::Planning | Self::Revising { .. } | Self::Extending => Phase::Plan,
             Self::Confirming => Phase::Approval,
             Self::Implementing => Phase::Implement,

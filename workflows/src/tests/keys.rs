@@ -48,6 +48,9 @@ fn a_delivery_keeps_its_keys() {
         "issue" => ReadIssue,
         "lost_pull" => SeekLostPull,
         "prepare" => Prepare,
+        "detect" => Detect,
+        "setup" => SetUp,
+        "drop" => DropWorktree,
         "plan" => Plan,
         "revise" => Revise,
         "implement" => Implement,
@@ -63,7 +66,7 @@ fn a_delivery_keeps_its_keys() {
         "close" => CloseIssue,
         "remove" => RemoveWorktree,
     }
-    assert_all_stored! { delivery::Gate: "plan" => Plan, "stuck" => Stuck }
+    assert_all_stored! { delivery::Gate: "setup" => Setup, "plan" => Plan, "stuck" => Stuck }
 }
 
 #[test]

@@ -319,7 +319,8 @@ impl Triage {
         let source = self.source(context);
         let recipe = CheckoutRecipe { source, writable: false, commit: None, steps: Vec::new() };
         let recipe = Some(Recipe::Checkout(recipe));
-        Worktree { run: context.id, repo: self.repo.clone(), name: None, recipe }
+        let setup = context.policy.of(&self.repo).work.setup(&context.policy.delivery);
+        Worktree { run: context.id, repo: self.repo.clone(), name: None, recipe, setup }
     }
 }
 

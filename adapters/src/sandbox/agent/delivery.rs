@@ -42,6 +42,8 @@ impl Execution {
         }
         let said = self.run_stage(worktree, call.agent, Some(&call.plan)).await?;
         let description = worktree.read_note(DESCRIPTION).await?.map(|text| self.redact(&text));
+        // The plan can ask for a file that the set-up makes too, such as a first lock file.
+        worktree.adopt_setup_outputs(|path| call.plan.0.contains(&format!("`{path}`"))).await?;
         let change = worktree.commit(&call.message).await?;
         Ok(Ok(CodeResult { said, description, change, left_out: worktree.left_out()? }))
     }

@@ -12,12 +12,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tollgate_events::run::{Class, FailureKind, Usage};
-use tollgate_workflows::effect::{Failure, Fallible};
-use tollgate_workflows::markdown::{clip, end_of};
+use tollgate_workflows::effect::{Failure, Fallible, SetupFailure};
+use tollgate_workflows::markdown::{clip, end_of, fenced};
 use tollgate_workflows::{Text, text};
 
 pub(super) use output::Transcript;
 
+use super::environment::Consumer;
 use super::finished::Finished;
 use super::instance::{Instance, Layout};
 use super::monitor::{Cause, Limits};
@@ -50,7 +51,7 @@ pub enum AgentKind {
 }
 
 /// One run of an agent.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct AgentRun {
     agent: String,
     prompt: String,
@@ -58,6 +59,17 @@ pub(super) struct AgentRun {
     time_limit: Duration,
     /// It is a pipeline's, which has to know a run that was cut off from one that failed.
     is_step: bool,
+}
+
+impl AgentRun {
+    fn after_failed_setup(&self, SetupFailure { result, .. }: &SetupFailure) -> Self {
+        let prompt = format!(
+            "{}\n\n# The set-up has failed\n\nThe repository's dependencies may be missing.\n\n{}\n",
+            self.prompt.trim_end(),
+            fenced("", &format!("$ {}\n{}", result.command, result.output)),
+        );
+        Self { prompt, ..self.clone() }
+    }
 }
 
 impl Agent {
@@ -97,11 +109,17 @@ impl Execution {
         worktree: &OpenWorktree,
         run: &AgentRun,
     ) -> Fallible<String> {
-        let (options, agent) = (&self.sandbox.0, self.sandbox.agent(&run.agent)?);
-        let (program, programs) = agent.locate(&run.agent)?;
+        let sandbox = self.sandbox.clone();
+        let (options, agent) = (&sandbox.0, sandbox.agent(&run.agent)?);
+        let (program, mut programs) = agent.locate(&run.agent)?;
+        programs.extend(self.recipe.programs());
+        let run = &match self.install_for(worktree, Consumer::Agent).await? {
+            Some(failure) => run.after_failed_setup(&failure),
+            None => run.clone(),
+        };
         let layout = Layout {
             tree: worktree.tree(),
-            own: &worktree.scratch().join("agent"),
+            own: &Consumer::Agent.folder(worktree),
             git: worktree.git_mounts(),
             programs,
             is_throwaway: false,

@@ -163,6 +163,7 @@ fn worktree() -> Worktree {
     Worktree {
         name: None,
         recipe: None,
+        setup: Default::default(),
         run,
         repo: Repo { forge: ForgeKind::Github, name: REPO.into() },
     }

@@ -22,6 +22,8 @@ mod workflows;
 mod workspace;
 mod worktree;
 
+use std::time::Duration;
+
 use tollgate_events::forge::ForgeKind;
 
 pub use chat::*;
@@ -91,6 +93,11 @@ impl Effect {
             (Self::Workspace(_), Some(worktree)) => Port::Forge(worktree.repo.forge),
             _ => self.port(),
         }
+    }
+
+    /// The most time that it may take to install a repository's dependencies before its own work.
+    pub(crate) fn longest_setup(&self) -> Duration {
+        if let Self::Sandbox(call) = self { call.longest_setup() } else { Duration::ZERO }
     }
 
     /// The worktree that it works on, if any.

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use tollgate_events::Text;
 use tollgate_events::worktree::{Change, CheckResult};
-use tollgate_text::Language;
+use tollgate_text::{Language, text};
 
 use super::port::port;
 use super::{OnCommit, Worktree};
@@ -15,6 +16,8 @@ port! {
     /// An agent that says that it has failed gives a failure.
     pub trait Sandbox for SandboxCall => Outcome;
     repeatable {
+        /// Installs the dependencies for the worktree's agent. Gives `None` if that has worked.
+        fn set_up(SetUp) -> Option<SetupFailure>;
         /// Gives a result for each check, or only for the set-up command that failed.
         fn run_checks(RunChecks) -> OnCommit<Vec<CheckResult>>;
         /// Gives what it printed on stdout, or a permanent failure if it does not exit with 0.
@@ -25,6 +28,31 @@ port! {
         fn write_code(WriteCode) -> OnCommit<CodeResult>;
         fn run_prompt(RunPrompt) -> PromptResult;
     }
+}
+
+#[derive(Clone, Debug)]
+pub struct SetUp {
+    pub worktree: Worktree,
+    /// For the line that says how a failed command ended.
+    pub language: Language,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SetupFailure {
+    pub result: CheckResult,
+    pub cause: SetupCause,
+}
+
+/// The likely reason, as far as the command's exit and output show it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum SetupCause {
+    ProgramMissing { name: String },
+    HostsBlocked { hosts: Vec<String> },
+    NeedsInstallScripts,
+    StaleLockFile,
+    ToolchainVersion,
+    TimedOut,
+    Unknown,
 }
 
 /// The host discards all that the agent changes outside `.workspace/`.
@@ -98,7 +126,6 @@ pub struct RunChecks {
 pub struct ChecksCall {
     pub commit: String,
     /// Shell commands.
-    pub setup: Vec<String>,
     pub checks: Vec<String>,
     /// For each command.
     pub time_limit: Duration,
@@ -150,6 +177,25 @@ pub struct ScriptCall {
     pub time_limit: Duration,
 }
 
+impl SetupFailure {
+    /// Says what a person can do about it.
+    pub fn cure(&self) -> Text {
+        match &self.cause {
+            SetupCause::ProgramMissing { name } => {
+                text!(setup_cure_program, name = Text::code(name))
+            }
+            SetupCause::HostsBlocked { hosts } => {
+                text!(setup_cure_hosts, hosts = Text::commas(hosts.iter().map(Text::code)))
+            }
+            SetupCause::NeedsInstallScripts => text!(setup_cure_scripts),
+            SetupCause::StaleLockFile => text!(setup_cure_lock_file),
+            SetupCause::ToolchainVersion => text!(setup_cure_version),
+            SetupCause::TimedOut => text!(setup_cure_time),
+            SetupCause::Unknown => text!(setup_cure_unknown),
+        }
+    }
+}
+
 impl Shown for Plan {
     fn shown(&self, _: Language) -> String {
         self.0.clone()
@@ -165,7 +211,8 @@ impl AgentStage {
 impl SandboxCall {
     pub(super) fn worktree(&self) -> Option<&Worktree> {
         match self {
-            Self::RunChecks(RunChecks { worktree, .. })
+            Self::SetUp(SetUp { worktree, .. })
+            | Self::RunChecks(RunChecks { worktree, .. })
             | Self::WritePlan(WritePlan { worktree, .. })
             | Self::WriteCode(WriteCode { worktree, .. })
             | Self::RunPrompt(RunPrompt { worktree, .. }) => Some(worktree),
@@ -173,17 +220,22 @@ impl SandboxCall {
         }
     }
 
+    pub(super) fn longest_setup(&self) -> Duration {
+        self.worktree().map_or(Duration::ZERO, |worktree| worktree.setup.longest())
+    }
+
     /// The most time that its commands may take together.
     pub(super) fn longest(&self) -> Duration {
-        match self {
+        self.longest_setup().saturating_add(match self {
+            Self::SetUp(_) => Duration::ZERO,
             Self::WritePlan(WritePlan { agent, .. }) | Self::WriteCode(WriteCode { agent, .. }) => {
                 agent.time_limit
             }
             Self::RunPrompt(call) => call.prompt.time_limit,
             Self::RunScript(call) => call.script.time_limit,
             Self::RunChecks(RunChecks { checks, .. }) => {
-                checks.time_limit.saturating_mul((checks.setup.len() + checks.checks.len()) as u32)
+                checks.time_limit.saturating_mul(checks.checks.len() as u32)
             }
-        }
+        })
     }
 }

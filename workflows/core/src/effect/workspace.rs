@@ -17,6 +17,7 @@ port! {
     pub trait Workspace for WorkspaceCall => Fallible;
     repeatable {
         fn prepare(Prepare) -> WorktreeInfo;
+        fn detect_commands(DetectCommands) -> BuildCommands;
         fn push(Push) -> OnCommit<Pushed>;
         fn sync(SyncBranch) -> OnCommit<Synced>;
         /// Gives the path of a file with the work that had not been pushed, if there was any.
@@ -58,6 +59,19 @@ pub struct Preparation {
     pub max_glossary_chars: usize,
     /// The names of slash commands, without the slash. A missing one is a failure.
     pub commands: Vec<String>,
+}
+
+/// Finds out from the files of the worktree's base how the repository is built and tested.
+#[derive(Clone, Debug)]
+pub struct DetectCommands {
+    pub worktree: Worktree,
+}
+
+/// Shell commands, which run in order from the repository's root.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct BuildCommands {
+    pub setup: Vec<String>,
+    pub checks: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -200,6 +214,7 @@ impl WorkspaceCall {
     pub(super) fn worktree(&self) -> Option<&Worktree> {
         match self {
             Self::Prepare(Prepare { worktree, .. })
+            | Self::DetectCommands(DetectCommands { worktree })
             | Self::Push(Push { worktree, .. })
             | Self::SyncBranch(SyncBranch { worktree })
             | Self::RemoveWorktree(RemoveWorktree { worktree })

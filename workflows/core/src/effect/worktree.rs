@@ -1,5 +1,7 @@
 //! What a call says of the worktree that it needs.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use tollgate_events::forge::Repo;
 use tollgate_events::{Text, WorkflowId};
@@ -14,6 +16,25 @@ pub struct Worktree {
     pub name: Option<String>,
     /// `None` while the log knows of no worktree.
     pub recipe: Option<Recipe>,
+    pub setup: Setup,
+}
+
+/// How the repository's dependencies are installed. Whatever runs in the worktree starts with them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    /// Shell commands.
+    pub commands: Vec<String>,
+    /// For each command.
+    pub time_limit: Duration,
+    /// The base branch in the config. Only that and the default branch give shared environments.
+    pub base: Option<String>,
+}
+
+impl Setup {
+    /// A call may wait for another run's set-up, and then run it on the base and on its own files.
+    pub(super) fn longest(&self) -> Duration {
+        self.time_limit.saturating_mul(3 * self.commands.len() as u32)
+    }
 }
 
 /// What the log knows of a worktree. With the remote, that is enough to rebuild one that is gone.

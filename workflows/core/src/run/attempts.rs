@@ -87,7 +87,10 @@ impl<W: Workflow> Live<W> {
         let shared = &self.shared;
         let (mut effect, is_paid, time_limit) = match self.activity(key) {
             Some(Activity { traits, call, .. }) => {
-                (call((), &shared.context(policy))?, traits.is_paid, traits.time_limit)
+                let effect = call((), &shared.context(policy))?;
+                // A step's limit is for its own work, which starts once it has its dependencies.
+                let limit = traits.time_limit.map(|it| it.saturating_add(effect.longest_setup()));
+                (effect, traits.is_paid, limit)
             }
             None => (self.own_effect(key, policy)?, false, None),
         };

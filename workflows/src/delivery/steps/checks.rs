@@ -1,5 +1,6 @@
 //! What becomes of a commit: checks, a repair, a question to a person, or a push.
 
+use itertools::chain;
 use tollgate_events::delivery::{DeliveryEvent as Event, Risk};
 use tollgate_events::run::{Choice, ChoiceKind, Deciders, Question};
 use tollgate_events::worktree::CheckResult;
@@ -7,7 +8,7 @@ use tollgate_events::worktree::CheckResult;
 use super::worktree::on_lost_commit;
 use crate::card::{FieldKind, Form};
 use crate::delivery::risk::{describe, is_same_kind};
-use crate::delivery::{Activity, Command, Commands, Delivery, Gate, Stage, WorkPolicy};
+use crate::delivery::{Activity, Command, Commands, Delivery, Gate, Stage};
 use crate::effect::{ChecksCall, RunChecks};
 use crate::markdown::{end_of, fenced, literal, visible};
 use crate::{Answer, Context, Language, RETRY, Refusal, Text, record, text};
@@ -15,6 +16,7 @@ use crate::{Answer, Context, Language, RETRY, Refusal, Text, record, text};
 /// These let the commit pass: before there is a pull request, and once there is one.
 const DRAFT_PULL: &str = "draft_pr";
 const PUSH_ANYWAY: &str = "push_anyway";
+pub(super) const RECHECK: &str = "recheck";
 const INSTRUCTIONS: &str = "instructions";
 
 /// How much of one check's output a card shows.
@@ -28,6 +30,7 @@ struct Problem {
     /// What the agent is told, in English.
     task: String,
     may_push: bool,
+    may_recheck: bool,
 }
 
 impl Delivery {
@@ -35,10 +38,10 @@ impl Delivery {
         let Stage::Checking { commit } = &self.stage else { return None };
         Some(Activity::new(
             |context| {
-                let WorkPolicy { setup, checks, .. } = context.policy.of(&self.repo).work.clone();
+                let checks = self.work(context).checks;
                 let (commit, time_limit) = (commit.clone(), context.policy.delivery.check_time);
                 let checks =
-                    ChecksCall { commit, setup, checks, time_limit, language: context.language() };
+                    ChecksCall { commit, checks, time_limit, language: context.language() };
                 Some(RunChecks { worktree: self.worktree(context), checks })
             },
             |results, _| {
@@ -49,8 +52,7 @@ impl Delivery {
     }
 
     pub(in crate::delivery) fn next_for_commit(&self, context: &Context) -> Commands {
-        let settings = context.policy.of(&self.repo);
-        let (Some(it), Some(worktree)) = (self.assess(&settings.work), &self.worktree) else {
+        let (Some(it), Some(worktree)) = (self.assess(context), &self.worktree) else {
             return Vec::new();
         };
         let rounds = context.policy.delivery.repair_rounds;
@@ -65,7 +67,7 @@ impl Delivery {
             }
             let details = reason.clone().and(text!(unpushable_undo));
             let (title, task) = (text!(stuck_unpushable), for_agent(&details));
-            let problem = Problem { title, details, task, may_push: false };
+            let problem = Problem { title, details, task, may_push: false, may_recheck: false };
             return self.repair_or_ask(reason, problem, rounds, context);
         }
         if self.round.results().is_none() && it.may_be_checked() {
@@ -84,13 +86,12 @@ impl Delivery {
             return record(Event::Cleared { risks: it.risks() });
         }
         let failed = |failure: &CheckResult| describe(&it.failed(failure));
-        let report = |max_chars: usize| {
-            Text::paragraphs(it.failures().flat_map(|failure| {
-                [failed(failure), Text::Block(end_of(&visible(&failure.output), max_chars))]
-            }))
+        let report = |output: fn(&CheckResult) -> Text| {
+            Text::paragraphs(it.failures().flat_map(|failure| [failed(failure), output(failure)]))
         };
-        let (details, task) = (report(MAX_SHOWN_CHARS), for_agent(&report(usize::MAX)));
-        let problem = Problem { title: text!(stuck_checks), details, task, may_push: true };
+        let task = for_agent(&report(|failure| Text::Block(visible(&failure.output))));
+        let (title, details) = (text!(stuck_checks), report(shown_output));
+        let problem = Problem { title, details, task, may_push: true, may_recheck: true };
         self.repair_or_ask(Text::sentences(it.failures().map(failed)), problem, rounds, context)
     }
 
@@ -102,7 +103,7 @@ impl Delivery {
         context: &Context,
     ) -> Commands {
         let done = self.round.repairs;
-        if done >= rounds {
+        if done >= rounds || self.round.is_recheck {
             return self.ask(problem, text!(stuck_repairs, count = done), context);
         }
         vec![
@@ -122,18 +123,20 @@ impl Delivery {
         let list = for_agent(&details);
         let task =
             format!("The last round made the pull request riskier. Do without this:\n\n{list}");
-        let problem = Problem { title: text!(stuck_riskier), details, task, may_push: true };
+        let title = text!(stuck_riskier);
+        let problem = Problem { title, details, task, may_push: true, may_recheck: false };
         self.ask(problem, text!(stuck_not_pushed), context)
     }
 
     fn ask(&self, problem: Problem, remark: Text, context: &Context) -> Commands {
-        let Problem { title, details, task, may_push } = problem;
+        let Problem { title, details, task, may_push, may_recheck } = problem;
         let retry = Choice::new(RETRY, text!(choice_retry), ChoiceKind::NeedsForm);
         let push = match self.pull {
             None => Choice::plain(DRAFT_PULL, text!(stuck_open_draft)),
             Some(_) => Choice::plain(PUSH_ANYWAY, text!(stuck_push_anyway)),
         };
-        let choices = [retry].into_iter().chain(may_push.then_some(push)).collect();
+        let recheck = may_recheck.then(|| Choice::plain(RECHECK, text!(stuck_recheck)));
+        let choices = chain!([retry], recheck, may_push.then_some(push)).collect();
         let subject = context.language().markdown(&details);
         let question = Question {
             remarks: vec![remark],
@@ -147,10 +150,12 @@ impl Delivery {
         answer: &Answer,
         context: &Context,
     ) -> Result<Commands, Refusal> {
-        let settings = context.policy.of(&self.repo);
-        let (Stage::Stuck { task }, Some(it)) = (&self.stage, self.assess(&settings.work)) else {
+        let (Stage::Stuck { task }, Some(it)) = (&self.stage, self.assess(context)) else {
             return Err(Refusal::Withdrawn);
         };
+        if answer.choice == RECHECK {
+            return Ok(record(Event::RecheckOrdered {}));
+        }
         if [DRAFT_PULL, PUSH_ANYWAY].contains(&answer.choice.as_str()) {
             // The config can have changed since the question was asked.
             return match it.never_pushed() {
@@ -165,6 +170,10 @@ impl Delivery {
         let task = format!("{task}{}", instructions.unwrap_or_default());
         Ok(record(Event::RepairOrdered { task, fresh: true }))
     }
+}
+
+pub(super) fn shown_output(failure: &CheckResult) -> Text {
+    Text::Block(end_of(&visible(&failure.output), MAX_SHOWN_CHARS))
 }
 
 /// Prompts are English Markdown, whatever the team's language.

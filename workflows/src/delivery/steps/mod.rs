@@ -8,8 +8,10 @@ mod issue;
 mod plan;
 mod pull;
 mod push;
+mod setup;
 mod takeover;
 mod worktree;
 
 pub(super) use checks::form as stuck_form;
 pub(super) use plan::{form as plan_form, on_answer as on_plan_answer};
+pub(super) use setup::on_answer as on_setup_answer;

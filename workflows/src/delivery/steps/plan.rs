@@ -110,6 +110,7 @@ impl Delivery {
                 .group()
                 .map(|it| text!(plan_from_triage, issues = Text::commas(it.planned().map(link)))),
             (needs_file_list && plan::files(plan).is_empty()).then(|| text!(plan_lists_no_files)),
+            self.detected_remark(context),
         ];
         remarks.into_iter().flatten()
     }

@@ -1,10 +1,11 @@
 //! Making the worktree, and describing it to the calls that work in it.
 
+use itertools::chain;
 use tollgate_events::delivery::DeliveryEvent as Event;
 
 use crate::delivery::{Activity, Command, Commands, Delivery, Prompt, Stage};
 use crate::effect::{BranchRecipe, CommitLost, Preparation, Prepare, Recipe, Worktree};
-use crate::{Context, record, text};
+use crate::{Context, text};
 
 const MAX_GLOSSARY_CHARS: usize = 12_000;
 
@@ -15,7 +16,10 @@ impl Delivery {
                 let wanted = self.preparation(context)?;
                 Some(Prepare { worktree: self.worktree(context), wanted })
             },
-            |worktree, _| Ok(record(Event::Prepared { worktree })),
+            |worktree, context| {
+                let events = chain!([Event::Prepared { worktree }], self.first_setup_step(context));
+                Ok(events.map(Command::Record).collect())
+            },
         )
     }
 
@@ -40,7 +44,8 @@ impl Delivery {
 
     pub(super) fn worktree(&self, context: &Context) -> Worktree {
         let recipe = self.recipe(context).map(Recipe::Branch);
-        Worktree { run: context.id, repo: self.repo.clone(), name: None, recipe }
+        let setup = self.work(context).setup(&context.policy.delivery);
+        Worktree { run: context.id, repo: self.repo.clone(), name: None, recipe, setup }
     }
 
     fn recipe(&self, context: &Context) -> Option<BranchRecipe> {

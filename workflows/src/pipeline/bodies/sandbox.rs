@@ -49,9 +49,11 @@ fn worktree(task: TaskContext, context: &Context) -> Option<Worktree> {
         commit: history.and_then(|history| history.commit.clone()),
         steps: earlier.collect(),
     };
+    let repo = context.origin.repo.clone()?;
     Some(Worktree {
         run: context.id,
-        repo: context.origin.repo.clone()?,
+        setup: context.policy.of(&repo).work.setup(&context.policy.delivery),
+        repo,
         name: Some(name_in(task.arguments).into()),
         recipe: Some(Recipe::Checkout(recipe)),
     })

@@ -261,3 +261,11 @@ fn a_fix_whose_gate_has_expired_is_still_the_one_for_its_source() {
     assert_eq!(story.card().buttons.unwrap().choices[0].id, crate::REOPEN);
     assert_eq!(story.claims(), [CLAIM]);
 }
+
+#[test]
+fn a_group_whose_setup_fails_gives_up_before_it_spends() {
+    let with_setup = configured(|repo| repo.work.setup = vec!["npm ci".into()]);
+    given([started_under(run_of(7), false), with_setup, prepared(|_| {})])
+        .when(setup::not_installed())
+        .then_runs(&["remove"]);
+}

@@ -7,7 +7,7 @@ mod groups;
 mod plans;
 mod pulls;
 mod reading;
-
+mod setup;
 mod takeover;
 mod tasks;
 
@@ -33,7 +33,7 @@ fn set_up() -> Step {
         setting(|story| {
             story.policy.delivery.agents = [("default".into(), AgentPolicy::default())].into()
         }),
-        configured(|repo| repo.work.checks = vec![CHECK.into()]),
+        configured(|repo| (repo.work.checks, repo.work.has_commands) = (vec![CHECK.into()], true)),
     ])
 }
 

@@ -189,3 +189,23 @@ plan_criteria = Acceptance criteria
 plan_tests = Tests
 plan_risks = Risks
 plan_out_of_scope = Out of scope
+# The set-up.
+
+step_setting_up = installing the dependencies
+setup_title = The set-up fails
+setup_fails = { $command } fails on the base branch.
+setup_nothing_spent = No agent has run yet, so this run has spent nothing. Tollgate reads a changed config at its next start.
+setup_recheck = Run the set-up again
+setup_plan_anyway = Plan without it
+setup_cure_program = The program { $name } is missing. Install it on the machine that runs the sandbox, in a folder on Tollgate's `PATH`.
+setup_cure_hosts = It could not reach { $hosts }. If it needs that, add it to `hosts` under `[repos.sandbox]`.
+setup_cure_scripts = A package may have to be built from source. To allow that, set `install_scripts = true` under `[repos.sandbox]`.
+setup_cure_lock_file = The lock file does not match its manifest. Update it, and push it to the base branch.
+setup_cure_version = The repository needs another version of its toolchain. Install that version on the machine that runs the sandbox, and put it first on Tollgate's `PATH`.
+setup_cure_time = If it needs more time, raise `check_timeout` under `[delivery]`.
+setup_cure_unknown = Fix the cause on the base branch, or set other commands with `setup` under `[[repos]]`. `tollgate doctor --checks` tries them.
+stuck_recheck = Run the checks again
+plan_detected = Tollgate has found these commands in the base branch. Your approval covers them. To use others, set `setup` and `checks` in the config.
+plan_detected_setup = Set-up:
+plan_detected_checks = Checks:
+plan_no_commands = Tollgate has found no checks in the base branch, so the pull request will be a draft. To run some, set `checks` in the config.

@@ -82,3 +82,4 @@ sandbox_step_redone = The worktree was gone, so the step { $name } ran again to 
 ## Its name as a service.
 
 sandbox_name = The sandbox
+sandbox_no_room = The disk has no room for a copy of the repository's dependencies, which take { $megabytes } MB. Free some space, and retry.

@@ -188,3 +188,23 @@ plan_criteria = 완료 조건
 plan_tests = 테스트
 plan_risks = 위험 요소
 plan_out_of_scope = 범위 밖
+# The set-up.
+
+step_setting_up = 의존성 설치
+setup_title = 설치 명령이 실패합니다
+setup_fails = 기준 브랜치에서 { $command } 명령이 실패합니다.
+setup_nothing_spent = 아직 에이전트를 실행하지 않아 이 작업에서 비용은 발생하지 않았습니다. 설정을 바꿨다면 Tollgate를 다시 시작해야 적용됩니다.
+setup_recheck = 다시 설치
+setup_plan_anyway = 설치 없이 계획하기
+setup_cure_program = { $name } 프로그램이 없습니다. 샌드박스가 실행되는 서버에서 Tollgate의 `PATH`에 있는 폴더에 설치해 주세요.
+setup_cure_hosts = { $hosts }에 연결하지 못했습니다. 필요한 호스트라면 `[repos.sandbox]`의 `hosts`에 추가해 주세요.
+setup_cure_scripts = 소스에서 빌드해야 하는 패키지가 있는 것 같습니다. 허용하려면 `[repos.sandbox]`에 `install_scripts = true`를 설정해 주세요.
+setup_cure_lock_file = 잠금 파일이 매니페스트와 맞지 않습니다. 잠금 파일을 갱신해서 기준 브랜치에 푸시해 주세요.
+setup_cure_version = 이 저장소에는 다른 버전의 툴체인이 필요합니다. 샌드박스가 실행되는 서버에 그 버전을 설치하고 Tollgate의 `PATH` 맨 앞에 넣어 주세요.
+setup_cure_time = 시간이 더 필요하면 `[delivery]`의 `check_timeout`을 늘려 주세요.
+setup_cure_unknown = 기준 브랜치에서 원인을 고치거나 `[[repos]]`의 `setup`에 다른 명령을 지정해 주세요. `tollgate doctor --checks`로 미리 실행해 볼 수 있습니다.
+stuck_recheck = 검사만 다시 실행
+plan_detected = Tollgate가 기준 브랜치에서 다음 명령을 찾았습니다. 계획을 승인하면 이 명령도 함께 승인됩니다. 다른 명령을 쓰려면 설정에 `setup`과 `checks`를 지정해 주세요.
+plan_detected_setup = 설치:
+plan_detected_checks = 검사:
+plan_no_commands = 기준 브랜치에서 검사 명령을 찾지 못해 PR은 초안으로 열립니다. 검사를 실행하려면 설정에 `checks`를 지정해 주세요.

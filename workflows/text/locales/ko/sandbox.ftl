@@ -82,3 +82,4 @@ sandbox_step_redone = 작업 폴더가 사라져서, 결과물을 복원하려�
 ## Its name as a service.
 
 sandbox_name = 샌드박스
+sandbox_no_room = 저장소의 의존성({ $megabytes } MB)을 복사할 디스크 공간이 없습니다. 공간을 확보한 뒤 다시 시도해 주세요.

@@ -40,7 +40,7 @@ const PROXY_VARIABLES: [&str; 6] = [
     "YARN_HTTPS_PROXY",
 ];
 
-pub(super) fn variables(
+pub(super) fn all(
     home: &Path,
     proxy_port: Option<u16>,
     network: &Network,

@@ -1,0 +1,279 @@
+//! Environments: what a repository's `setup` leaves in a checkout and in a home folder.
+//!
+//! The host builds one from the base, and keeps it in the `store`. Its `footprint` says which of the
+//! repository's files the set-up depended on. Whatever runs on files that are the same in those gets
+//! a `copy`, and anything else runs the set-up again. So a copy holds what a cold set-up would have
+//! made, and no run ever writes to a stored environment.
+
+mod build;
+mod cause;
+mod copy;
+mod footprint;
+mod key;
+mod store;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use tollgate_workflows::Language;
+use tollgate_workflows::effect::{Fallible, Setup, SetupFailure};
+
+use super::instance::{Layout, setup_failure};
+use super::task::Task;
+use super::toolchain::programs_in;
+use super::{Execution, Isolation};
+use crate::forge::blocking;
+use crate::workspace::{Checkout, FileIds, OpenWorktree, files};
+use footprint::{Footprint, Snapshot};
+use store::Environment;
+
+/// The record of a set-up that has failed in this worktree, so that not every step repeats it.
+const FAILURE: &str = "setup-failure.json";
+
+/// How one attempt gets its dependencies. A worker is told this, since only the host has the log.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Recipe {
+    setup: Setup,
+    /// The commit from which a shared environment may be built.
+    pub(super) base_commit: Option<String>,
+    /// The files are a pull request's, and so perhaps a stranger's.
+    is_of_a_pull: bool,
+}
+
+/// Who works in a run's tree. Each has a home of its own.
+#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub(super) enum Consumer {
+    Agent,
+    Script,
+}
+
+/// Where the dependencies for some files come from.
+enum Source {
+    Copy(Environment),
+    /// The set-up has to run. It may start with the download caches of this environment.
+    Commands(Option<Environment>),
+    /// The set-up has just failed on the same files.
+    Failed(SetupFailure),
+    Nowhere,
+}
+
+/// One installation of the dependencies.
+struct Installation<'a> {
+    execution: &'a Execution,
+    worktree: &'a OpenWorktree,
+    /// Only the checks see the operator's files in the checkout, and keep changes to tracked files.
+    is_for_checks: bool,
+    language: Language,
+    log: &'a mut String,
+}
+
+impl Recipe {
+    pub(super) fn new(setup: Setup, worktree: &OpenWorktree) -> Fallible<Self> {
+        let base_commit = worktree.trusted_commit(setup.base.as_ref())?;
+        Ok(Self { setup, base_commit, is_of_a_pull: worktree.is_of_a_pull() })
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.setup.commands.is_empty()
+    }
+
+    pub(super) fn programs(&self) -> impl Iterator<Item = PathBuf> {
+        self.setup.commands.iter().flat_map(|command| programs_in(command))
+    }
+}
+
+impl Consumer {
+    /// It holds the home.
+    pub(super) fn folder(self, worktree: &OpenWorktree) -> PathBuf {
+        worktree.scratch().join(<&str>::from(self))
+    }
+}
+
+impl Execution {
+    pub(super) async fn set_up(
+        &mut self,
+        worktree: &OpenWorktree,
+        language: Language,
+    ) -> Fallible<Option<SetupFailure>> {
+        match self.queue.clone() {
+            Some(queue) => self.delegate(&queue, Task::Setup(language), Some(worktree)).await,
+            None => self.set_up_here(worktree, language).await,
+        }
+    }
+
+    pub(super) async fn set_up_here(
+        &mut self,
+        worktree: &OpenWorktree,
+        language: Language,
+    ) -> Fallible<Option<SetupFailure>> {
+        let mut log = String::new();
+        let failure = self.install_once(worktree, Consumer::Agent, language, &mut log).await;
+        self.evidence.push(("output", self.redact(&log)));
+        failure
+    }
+
+    /// Makes sure that the run's tree and the consumer's home have the dependencies. Agents and
+    /// scripts may not need them, so they go on after a failure.
+    pub(super) async fn install_for(
+        &self,
+        worktree: &OpenWorktree,
+        consumer: Consumer,
+    ) -> Fallible<Option<SetupFailure>> {
+        let failure =
+            self.install_once(worktree, consumer, Language::default(), &mut String::new()).await?;
+        if let Some(SetupFailure { result, .. }) = &failure {
+            tracing::warn!(
+                "A step runs without its dependencies, since `{}` fails.",
+                result.command
+            );
+        }
+        Ok(failure)
+    }
+
+    async fn install_once(
+        &self,
+        worktree: &OpenWorktree,
+        consumer: Consumer,
+        language: Language,
+        log: &mut String,
+    ) -> Fallible<Option<SetupFailure>> {
+        if self.recipe.is_empty() {
+            return Ok(None);
+        }
+        let (home, own) = (consumer.into(), consumer.folder(worktree));
+        let failed = worktree.read_record(FAILURE).await?;
+        let failed: Option<(String, SetupFailure)> =
+            failed.and_then(|json| serde_json::from_slice(&json).ok()?);
+        if worktree.is_installed_for(home)? && own.is_dir() {
+            return Ok(failed.map(|(_, failure)| failure));
+        }
+        let tree = worktree.begin_setup().await?;
+        let ids = worktree.file_ids(&tree).await?;
+        let folder = own.clone();
+        on_disk(move || match consumer {
+            Consumer::Agent => files::make_folder(&folder),
+            Consumer::Script => files::empty(&folder, &[]),
+        })
+        .await?;
+
+        let mut installation =
+            Installation { execution: self, worktree, is_for_checks: false, language, log };
+        let source = match failed.filter(|(on, _)| *on == tree) {
+            Some((_, failure)) => Source::Failed(failure),
+            None => installation.source_for(&ids).await?,
+        };
+        let (footprint, failure) =
+            installation.install(source, &ids, worktree.tree(), &own).await?;
+        // The record comes first, so that a crash cannot turn a failure into a success.
+        let record = serde_json::json!(failure.as_ref().map(|failure| (&tree, failure)));
+        worktree.write_record(FAILURE, record.to_string().into()).await?;
+        let changed = Vec::from_iter(ids.keys().filter(|path| footprint.has_changed(path)));
+        worktree.end_setup(home, &footprint.created, &changed).await?;
+        Ok(failure)
+    }
+
+    /// A fresh checkout for the checks, with the dependencies in it and in the home under `own`.
+    pub(super) async fn checkout_installed(
+        &self,
+        worktree: &OpenWorktree,
+        commit: &str,
+        own: &Path,
+        language: Language,
+        log: &mut String,
+    ) -> Fallible<Result<Checkout, SetupFailure>> {
+        if self.recipe.is_empty() {
+            return Ok(Ok(worktree.checkout(commit).await?));
+        }
+        let ids = worktree.file_ids(commit).await?;
+        let mut installation =
+            Installation { execution: self, worktree, is_for_checks: true, language, log };
+        let source = installation.source_for(&ids).await?;
+        let checkout = worktree.checkout(commit).await?;
+        let (_, failure) = installation.install(source, &ids, checkout.path(), own).await?;
+        Ok(failure.map_or(Ok(checkout), Err))
+    }
+}
+
+impl Installation<'_> {
+    async fn source_for(&mut self, ids: &FileIds) -> Fallible<Source> {
+        let Execution { sandbox, recipe, .. } = self.execution;
+        // Without a sandbox every run has other paths, and installed packages cannot be moved.
+        let is_isolated = sandbox.0.isolation == Isolation::Bubblewrap;
+        let may_run = !recipe.is_of_a_pull || (is_isolated && !self.execution.passes_secrets());
+        let source = match is_isolated && sandbox.0.environments_bytes > 0 {
+            true => self.stored_source(ids).await?,
+            false => Source::Commands(None),
+        };
+        // A stranger's build scripts must not get the team's secrets just because a step reads code.
+        Ok(match source {
+            Source::Commands(base) if !may_run => base.map_or(Source::Nowhere, Source::Copy),
+            source => source,
+        })
+    }
+
+    async fn install(
+        &mut self,
+        source: Source,
+        ids: &FileIds,
+        tree: &Path,
+        own: &Path,
+    ) -> Fallible<(Footprint, Option<SetupFailure>)> {
+        match source {
+            Source::Copy(environment) => {
+                self.make_room(environment.bytes()).await?;
+                *self.log += "The set-up's result is copied from a stored environment.\n\n";
+                let (tree, own, with_changes) =
+                    (tree.to_owned(), own.to_owned(), self.is_for_checks);
+                let created =
+                    on_disk(move || environment.copy_to(&tree, &own, with_changes)).await?;
+                self.evict().await;
+                Ok((Footprint { created, ..Footprint::default() }, None))
+            }
+            Source::Commands(seed) => {
+                let ran = self.run_commands(seed, ids, tree, own).await;
+                self.evict().await;
+                ran
+            }
+            Source::Failed(failure) => Ok((Footprint::default(), Some(failure))),
+            Source::Nowhere => Ok((Footprint::default(), None)),
+        }
+    }
+
+    async fn run_commands(
+        &mut self,
+        seed: Option<Environment>,
+        ids: &FileIds,
+        tree: &Path,
+        own: &Path,
+    ) -> Fallible<(Footprint, Option<SetupFailure>)> {
+        if let Some(seed) = &seed {
+            self.make_room(seed.bytes()).await?;
+        }
+        let (tree_path, own_path, ids) = (tree.to_owned(), own.to_owned(), ids.clone());
+        let before = on_disk(move || {
+            seed.iter().try_for_each(|seed| seed.mark_changes(&tree_path, &ids))?;
+            let before = Snapshot::take(&tree_path, &own_path)?;
+            seed.iter().try_for_each(|seed| seed.copy_caches_to(&tree_path, &own_path))?;
+            Ok(before)
+        });
+        let before = before.await?;
+        let layout = Layout {
+            tree,
+            own,
+            git: self.worktree.git_mounts(),
+            programs: self.execution.recipe.programs().collect(),
+            is_throwaway: self.is_for_checks,
+        };
+        let failure = self.run_each_command(layout).await?;
+        Ok((on_disk(move || before.footprint()).await?, failure))
+    }
+}
+
+async fn on_disk<T: Send + 'static>(
+    work: impl FnOnce() -> std::io::Result<T> + Send + 'static,
+) -> Fallible<T> {
+    blocking(move || work().map_err(setup_failure)).await
+}

@@ -1,0 +1,126 @@
+//! What a repository's set-up has put into a run's tree. It is never committed, whether git ignores
+//! it or not, and it outlasts the planning.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use tollgate_workflows::effect::{Fallible, Recipe, Source};
+
+use super::run::Run;
+use super::store::{listing, printed, records};
+use super::{OpenWorktree, files};
+
+/// The mode and the object id of each file, link and submodule, by path.
+pub(crate) type FileIds = BTreeMap<String, String>;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Installed {
+    /// The outermost files and folders that the set-up has added.
+    pub(super) outputs: BTreeSet<PathBuf>,
+    /// The names of the home folders that go with them.
+    homes: BTreeSet<String>,
+    /// The git tree that it started from, while it runs.
+    started_on: Option<String>,
+}
+
+impl Installed {
+    /// The outputs as lines of a `.gitignore`.
+    pub(super) fn patterns(&self) -> String {
+        let escaped = |c: char| match c {
+            '\n' => "?".into(),
+            '\\' | '*' | '?' | '[' | ' ' => format!("\\{c}"),
+            _ => c.to_string(),
+        };
+        let line = |path: &PathBuf| {
+            format!("/{}\n", String::from_iter(path.to_string_lossy().chars().map(escaped)))
+        };
+        self.outputs.iter().map(line).collect()
+    }
+}
+
+impl OpenWorktree {
+    /// The commit from which other runs' environments may be built too. That is never an agent's
+    /// work, so a checkout has one only if it comes from the default branch or from `base`.
+    pub(crate) fn trusted_commit(&self, base: Option<&String>) -> Fallible<Option<String>> {
+        let state = self.state()?;
+        let is_trusted = state.base == state.default_branch || Some(&state.base) == base;
+        Ok(match &self.recipe {
+            Some(Recipe::Branch(_)) => Some(state.base_commit),
+            Some(Recipe::Checkout(_)) | None => is_trusted.then_some(state.base_tip),
+        })
+    }
+
+    /// Anyone can open one, also from a fork.
+    pub(crate) fn is_of_a_pull(&self) -> bool {
+        let Some(Recipe::Checkout(recipe)) = &self.recipe else { return false };
+        matches!(recipe.source, Source::Pull(_) | Source::PullAt { .. })
+    }
+
+    /// Of a commit or a git tree.
+    pub(crate) async fn file_ids(&self, source: &str) -> Fallible<FileIds> {
+        let run = Run::enter(&self.dirs).await?;
+        let listed =
+            printed(run.store.git(&["ls-tree", "-rz", "--end-of-options", source])?).await?;
+        let entry = |record| {
+            let record = String::from_utf8_lossy(record);
+            record.split_once('\t').map(|(id, path)| (path.to_owned(), id.to_owned()))
+        };
+        Ok(records(&listed).filter_map(entry).collect())
+    }
+
+    pub(crate) fn is_installed_for(&self, home: &str) -> Fallible<bool> {
+        Ok(self.state()?.installed.homes.contains(home))
+    }
+
+    /// Gives the id of a git tree with the files as they are now.
+    pub(crate) async fn begin_setup(&self) -> Fallible<String> {
+        let mut run = Run::enter(&self.dirs).await?;
+        // Nobody knows which files a set-up that was cut off has added.
+        if let Some(tree) = run.state.installed.started_on.clone() {
+            run.fill(&tree).await?;
+        }
+        let tree = run.stage().await?.tree;
+        run.state.installed.started_on = Some(tree.clone());
+        run.save().await.map(|()| tree)
+    }
+
+    /// `changed` are the repository's own files that the set-up has changed or removed. They are put
+    /// back, since they would count as the agent's work.
+    pub(crate) async fn end_setup(
+        &self,
+        home: &str,
+        outputs: &BTreeSet<String>,
+        changed: &[&String],
+    ) -> Fallible<()> {
+        let mut run = Run::enter(&self.dirs).await?;
+        // The tree has been filled anew, because the set-up took too much of the disk.
+        if run.state.installed.started_on.take().is_none() {
+            return Ok(());
+        }
+        if !changed.is_empty() {
+            let restore = ["checkout-index", "--force", "--index", "-z", "--stdin"];
+            printed(run.git_in_tree(&listing(changed), &restore)?).await?;
+        }
+        run.state.installed.outputs.extend(outputs.iter().map(PathBuf::from));
+        run.state.installed.homes.insert(home.into());
+        run.save().await?;
+        run.show_head().await
+    }
+
+    /// Lets single files that the set-up has made be committed after all.
+    pub(crate) async fn adopt_setup_outputs(
+        &self,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Fallible<()> {
+        let mut run = Run::enter(&self.dirs).await?;
+        let is_file = |path: &PathBuf| {
+            files::metadata(&self.tree().join(path))
+                .is_ok_and(|it| it.is_some_and(|it| it.is_file()))
+        };
+        let outputs = &mut run.state.installed.outputs;
+        let before = outputs.len();
+        outputs.retain(|path| !(is_wanted(&path.to_string_lossy()) && is_file(path)));
+        if outputs.len() < before { run.save().await } else { Ok(()) }
+    }
+}
