@@ -32,9 +32,22 @@ pub(crate) struct Places {
     pub(crate) data: Option<PathBuf>,
 }
 
+impl Places {
+    /// A command to paste, which finds the same config and data.
+    pub(crate) fn command(&self, arguments: &[&str]) -> String {
+        let program = std::env::args_os().next().unwrap_or("tollgate".into());
+        let mut words = vec![program.to_string_lossy().into_owned()];
+        words.extend(arguments.iter().map(ToString::to_string));
+        for (flag, path) in [("--config", &self.config), ("--data", &self.data)] {
+            words.extend(path.iter().flat_map(|path| [flag.into(), path.display().to_string()]));
+        }
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+    }
+}
+
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Turn a request into an issue, in this terminal
+    /// Turn a request into an issue, and then into a checked branch, in this terminal
     Request(Request),
     /// Have an agent take an issue to a pull request, in this terminal
     Deliver(Deliver),
@@ -67,9 +80,12 @@ pub(crate) enum Command {
         /// Take Slack's deliveries by signed HTTP at this address, instead of by Socket Mode
         #[arg(long, value_name = "URL")]
         public_url: Option<Url>,
+        /// Write a config for a terminal alone, which needs no Slack and no account on a forge
+        #[arg(long, conflicts_with = "public_url")]
+        terminal: bool,
     },
     /// Check every connection and permission, and name each remedy
-    Doctor(Format),
+    Doctor(Doctor),
     /// List the workflows, oldest first
     List(Format),
     /// Show what happened in a workflow, who decided, and what it cost
@@ -123,12 +139,33 @@ pub(crate) struct Request {
     /// One of the form's fields; can be repeated
     #[arg(long = "field", value_name = "NAME=VALUE", value_parser = field)]
     pub(crate) fields: Vec<(String, String)>,
-    /// A git repository's folder, or a configured repository [default: the only one configured, or with none the current one]
+    /// A git repository's folder, or a configured repository [default: the only one configured, or else the current one]
     #[arg(long, value_name = "DIR|NAME")]
     pub(crate) repo: Option<String>,
     /// The model that writes the draft [default: the configured one, or none]
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub(crate) model: Option<String>,
+    /// Once the draft is accepted, go on to the plan without asking
+    #[arg(long)]
+    pub(crate) deliver: bool,
+    /// The same, with this agent: `claude`, `codex`, or one under [agents]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) agent: Option<String>,
+    /// End with the issue, and do not offer to deliver it
+    #[arg(long, conflicts_with_all = ["deliver", "agent"])]
+    pub(crate) no_deliver: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Doctor {
+    /// Also run each repository's `setup` and `checks` on its base, in the sandbox
+    #[arg(long)]
+    pub(crate) checks: bool,
+    /// Run only those of this folder or configured repository
+    #[arg(long, value_name = "DIR|NAME", requires = "checks")]
+    pub(crate) repo: Option<String>,
+    #[command(flatten)]
+    pub(crate) format: Format,
 }
 
 #[derive(Args)]
@@ -136,7 +173,7 @@ pub(crate) struct Deliver {
     /// Its number or its address
     #[arg(value_parser = issue)]
     pub(crate) issue: IssueName,
-    /// A git repository's folder, or a configured repository [default: the only one configured, or with none the current one]
+    /// A git repository's folder, or a configured repository [default: the only one configured, or else the current one]
     #[arg(long, value_name = "DIR|NAME")]
     pub(crate) repo: Option<String>,
     /// `claude`, `codex`, or one under [agents] [default: the repository's, or else `default`]
@@ -200,7 +237,7 @@ pub(crate) struct RunPipeline {
     /// One of its inputs, from a text file; can be repeated
     #[arg(long = "input-file", value_name = "NAME=FILE", value_parser = field)]
     pub(crate) files: Vec<(String, String)>,
-    /// A git repository's folder, or a configured repository [default: the only one configured, or with none the current one]
+    /// A git repository's folder, or a configured repository [default: the only one configured, or else the current one]
     #[arg(long, value_name = "DIR|NAME")]
     pub(crate) repo: Option<String>,
     #[command(flatten)]

@@ -9,7 +9,7 @@ use tollgate_events::forge::Repo;
 use tollgate_events::run::{Origin, Place, Status};
 use tollgate_events::spec::ModelChoice;
 use tollgate_workflows::card::View;
-use tollgate_workflows::delivery::{self, IssueName};
+use tollgate_workflows::delivery::{self, IssueName, agent_for};
 use tollgate_workflows::markdown::clip;
 use tollgate_workflows::spec::Params;
 use tollgate_workflows::{Arrival, Refusal, Start};
@@ -17,12 +17,13 @@ use tollgate_workflows::{Arrival, Refusal, Start};
 use crate::cli::{Deliver, Request};
 use crate::host::{Ask, Listing, refusal_in};
 use crate::output::{Exit, note, print, usage};
-use crate::terminal::{Terminal, caller};
+use crate::terminal::{RepoIssue, Terminal, caller};
 use crate::wiring;
 
 pub(super) async fn request(terminal: &mut Terminal<'_>, request: Request) -> Result<Exit> {
     let config = terminal.config;
     let repo = config.repo(request.repo.as_deref()).await?;
+    config.settings_notice(&repo).await.into_iter().for_each(note);
     // Settled here: the host may have another config, and must not add a model unasked.
     let model = match request.model {
         Some(name) => {
@@ -32,12 +33,36 @@ pub(super) async fn request(terminal: &mut Terminal<'_>, request: Request) -> Re
         None => ModelChoice::None,
     };
     check_host_can_serve(terminal, &repo, &model).await?;
+    // An agent that could only fail is refused before anyone has worked on a draft.
+    let mut agent = None;
+    if request.deliver || request.agent.is_some() {
+        let name = config.agent_for(request.agent, &repo).map_err(usage)?;
+        check_agent(terminal, &name).await?;
+        (agent, terminal.delivers_next) = (Some(name), true);
+    }
     let mut fields = BTreeMap::<String, String>::new();
     for (name, value) in request.fields {
         fields.entry(name).and_modify(|earlier| *earlier += &format!("\n{value}")).or_insert(value);
     }
     let params = Params { model: Some(model), ..Params::new(request.kind, &request.text, fields) };
-    begin(terminal, params.start(origin(Some(repo)))).await
+    let exit = begin(terminal, params.start(origin(Some(repo)))).await?;
+    match (agent, terminal.created_issue.clone()) {
+        (Some(agent), Some(issue)) => begin_delivery(terminal, issue, agent).await,
+        _ if request.no_deliver => Ok(exit),
+        _ => offer_delivery(terminal, exit).await,
+    }
+}
+
+/// Gives `exit` unless the command has created an issue, and goes on to deliver it.
+async fn offer_delivery(terminal: &mut Terminal<'_>, exit: Exit) -> Result<Exit> {
+    let Some(issue) = terminal.created_issue.take() else { return Ok(exit) };
+    match terminal.config.agent_for(None, &issue.repo) {
+        Ok(agent) if terminal.wants_delivery(&agent).await? => {
+            check_delivery(terminal, &issue.repo, &agent).await?;
+            begin_delivery(terminal, issue, agent).await
+        }
+        _ => Ok(exit),
+    }
 }
 
 pub(super) async fn deliver(terminal: &mut Terminal<'_>, order: Deliver) -> Result<Exit> {
@@ -48,12 +73,30 @@ pub(super) async fn deliver(terminal: &mut Terminal<'_>, order: Deliver) -> Resu
     {
         return Err(usage(format!("That issue is in {named}, but --repo says {}.", repo.name)));
     }
-    let agent =
-        delivery::agent_for(order.agent, &repo, &Place::Terminal, &config.policy).map_err(usage)?;
-    check_host_can_serve(terminal, &repo, &ModelChoice::None).await?;
+    config.settings_notice(&repo).await.into_iter().for_each(note);
+    let agent = agent_for(order.agent, &repo, &Place::Terminal, &config.policy).map_err(usage)?;
+    check_delivery(terminal, &repo, &agent).await?;
+    begin_delivery(terminal, RepoIssue { repo, number }, agent).await
+}
+
+async fn check_delivery(terminal: &mut Terminal<'_>, repo: &Repo, agent: &str) -> Result<()> {
+    check_host_can_serve(terminal, repo, &ModelChoice::None).await?;
+    check_agent(terminal, agent).await
+}
+
+/// Another host has programs and keys of its own, which this process cannot judge.
+async fn check_agent(terminal: &mut Terminal<'_>, agent: &str) -> Result<()> {
     if terminal.client.about().await?.pid == std::process::id() {
-        config.check_agent(&agent).await?;
+        terminal.config.check_agent(agent).await?;
     }
+    Ok(())
+}
+
+async fn begin_delivery(
+    terminal: &mut Terminal<'_>,
+    RepoIssue { repo, number }: RepoIssue,
+    agent: String,
+) -> Result<Exit> {
     begin(terminal, delivery::Params::new(number, Some(agent)).start(origin(Some(repo)))).await
 }
 
@@ -79,7 +122,6 @@ pub(super) async fn check_host_can_serve(
     model: &ModelChoice,
 ) -> Result<()> {
     let (config, host) = (terminal.config, terminal.client.about().await?);
-    let is_configured = config.policy.repos.iter().any(|policy| policy.repo == *repo);
     let address = match model {
         ModelChoice::Named { address, .. } => Some(address.clone()),
         ModelChoice::Configured => Some(config.model_server(None)?.address),
@@ -94,7 +136,7 @@ pub(super) async fn check_host_can_serve(
     {
         config.connect(repo.forge)?;
         &format!("this {}'s address or {} for it", forge.name, server.credential_noun)
-    } else if is_configured && !host.repos.contains(repo) {
+    } else if config.policy.entry_for(repo).is_some_and(|it| !host.repos.contains(&it.repo)) {
         "this repository in its config"
     } else {
         return Ok(());
@@ -130,7 +172,8 @@ pub(super) async fn resume(terminal: &mut Terminal<'_>, id: Option<String>) -> R
         terminal.client.submit(Arrival::Refresh(workflow)).await?;
         tree.extend(terminal.client.ask::<View>(&Ask::View(workflow)).await?.children);
     }
-    terminal.interact(id).await
+    let exit = terminal.interact(id).await?;
+    offer_delivery(terminal, exit).await
 }
 
 pub(super) async fn cancel(terminal: &mut Terminal<'_>, id: &str) -> Result<Exit> {

@@ -43,9 +43,10 @@ pub(crate) async fn run(Cli { places, command }: Cli) -> Result<Exit> {
         Command::Retry { id: None, .. } => at_terminal(places, control::retry_all).await,
         Command::Serve => serve::serve(&Config::load(places)?.with_pipelines()?).await,
         Command::Worker { labels } => worker::work(&Config::load(places)?, labels).await,
-        Command::Init { public_url } => init::init(places, public_url).await,
-        Command::Doctor(format) => {
-            doctor::doctor(&Config::load(places)?.with_pipelines()?, format.json).await
+        Command::Init { terminal: true, .. } => init::for_terminal(places).await,
+        Command::Init { public_url, .. } => init::for_service(places, public_url).await,
+        Command::Doctor(order) => {
+            doctor::doctor(&Config::load(places)?.with_pipelines()?, order).await
         }
         Command::List(format) => list::list(&mut reader(&Config::load(places)?), format.json).await,
         // A prompt can name the pipelines. Looking at a record must not depend on them.

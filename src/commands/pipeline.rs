@@ -94,6 +94,7 @@ pub(super) async fn run(terminal: &mut Terminal<'_>, order: RunPipeline) -> Resu
         repo => repo.ok().filter(|_| is_needed || template.calls_others()),
     };
     if let Some(repo) = &repo {
+        config.settings_notice(repo).await.into_iter().for_each(note);
         control::check_host_can_serve(terminal, repo, &ModelChoice::None).await?;
     }
     let mut params = Params::new(&name, inputs);

@@ -44,6 +44,7 @@ pub(super) async fn work(config: &Config, mut labels: Vec<String>) -> Result<Exi
         folder,
         remotes: BTreeMap::new(),
         credentials: BTreeMap::new(),
+        commits: BTreeMap::new(),
         local: config.local_forge(),
         secrets: config.policy.secrets.clone(),
         network: config.network.clone(),

@@ -1,14 +1,17 @@
 //! The config file, checked, and the secrets from the environment.
 
 mod assistant;
+mod clones;
 mod delivery;
 mod file;
 mod forges;
+mod installed;
 mod library;
 mod model;
 mod network;
 mod pipelines;
 mod queue;
+mod remote;
 mod repos;
 mod sandbox;
 mod secrets;
@@ -35,7 +38,9 @@ use crate::cli::Places;
 use crate::output::usage;
 use values::Span;
 
+pub(crate) use installed::KnownAgent;
 pub(crate) use queue::Word;
+pub(crate) use remote::RemoteAddress;
 
 pub(crate) const DEFAULT_PATH: &str = "tollgate.toml";
 const MAX_FILE_BYTES: u64 = 1 << 20;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use itertools::Itertools;
-use tollgate_adapters::local::{LocalForge, repository_root};
+use tollgate_adapters::local::repository_root;
 use tollgate_adapters::registry;
 use tollgate_events::forge::Repo;
 use tollgate_events::run::Deciders;
@@ -125,7 +125,10 @@ impl Config {
         let folder = match (given, &repos[..]) {
             (None, []) => ".",
             (None, [only]) => return Ok((*only).clone()),
-            (None, _) => return Err(usage(format!("Say which repository with --repo: {names}."))),
+            (None, _) => {
+                let unclear = || usage(format!("Say which repository with --repo: {names}."));
+                return self.configured_repo_here().await.ok_or_else(unclear);
+            }
             (Some(name), _) if let Some(repo) = find(name) => return Ok((*repo).clone()),
             (Some(name), _) if Path::new(name).is_dir() => name,
             (Some(name), _) => {
@@ -140,9 +143,6 @@ impl Config {
         let root = repository_root(&std::path::absolute(folder)?).await;
         let root = root
             .map_err(|failure| usage(format!("{failure} Run this inside one, or pass --repo.")))?;
-        let configured =
-            self.paths.iter().find(|(_, path)| path.canonicalize().is_ok_and(|path| path == root));
-        let name = configured.map_or_else(|| root.display().to_string(), |(name, _)| name.clone());
-        Ok(LocalForge::repo(name))
+        Ok(self.repo_at(&root).await)
     }
 }

@@ -1,18 +1,21 @@
 //! What is said when a workflow has ended or is left waiting, with the command that goes on.
 
 use anyhow::Result;
+use itertools::chain;
 use serde_json::json;
 use tollgate_events::WorkflowId;
+use tollgate_events::forge::Repo;
 use tollgate_events::run::{Place, Status};
-use tollgate_workflows::card::View;
+use tollgate_workflows::card::{PullView, View};
 use tollgate_workflows::delivery::agent_for;
 use tollgate_workflows::{english, spec};
 
-use super::Terminal;
+use super::{RepoIssue, Terminal};
+use crate::config::KnownAgent;
 use crate::output::{Exit, note, print, print_json};
 
 impl Terminal<'_> {
-    pub(super) fn finish(&self, view: &View) -> Result<Exit> {
+    pub(super) fn finish(&mut self, view: &View) -> Result<Exit> {
         let root = self.workflow.unwrap_or(view.id);
         match &view.outcome {
             _ if self.prints_json => {
@@ -29,39 +32,89 @@ impl Terminal<'_> {
             None if !view.has_ended()
                 && let [signal, ..] = &view.signals[..] =>
             {
-                let send = self.command_with(&["pipeline", "signal", &view.id.to_string(), signal]);
+                let send =
+                    self.places.command(&["pipeline", "signal", &view.id.to_string(), signal]);
                 note(format!("It is waiting for a signal. To send it: {send}"));
             }
             Some(outcome) => {
                 print(format!("\n{}:", view.language.plain(outcome)))?;
                 view.outcome_link.iter().try_for_each(print)?;
-                if view.kind == spec::KIND
-                    && let Some(number) = view.result["number"].as_u64()
-                {
-                    print(self.how_to_deliver(number, view))?;
+                let number = view.result["number"].as_u64().filter(|_| view.kind == spec::KIND);
+                let issue = view.repo.clone().zip(number);
+                self.created_issue = issue.map(|(repo, number)| RepoIssue { repo, number });
+                match &self.created_issue {
+                    Some(_) if self.delivers_next => return Ok(Exit::Success),
+                    Some(issue) => print(self.how_to_deliver(issue))?,
+                    None => {}
                 }
                 print(format!(
                     "\nNext, see how it came about: {}",
                     self.command("replay", view.id)
                 ))?;
             }
-            None if view.status == Status::Waiting => print(format!(
-                "\nA person merges it. `tollgate serve` follows it by itself; without that, look for news with: {}",
-                self.command("resume", root)
-            ))?,
+            None if view.status == Status::Waiting => {
+                if let Some((repo, pull)) = view.repo.as_ref().zip(view.pull.as_ref()) {
+                    print(self.how_to_review(repo, pull))?;
+                }
+                print(format!(
+                    "\nA person merges it. `tollgate serve` follows it by itself; without that, look for news with: {}",
+                    self.command("resume", root)
+                ))?;
+            }
             None => print("Cancelled.")?,
         }
         Ok(if view.signals.is_empty() || view.has_ended() { Exit::Success } else { Exit::Waiting })
     }
 
-    fn how_to_deliver(&self, issue: u64, view: &View) -> String {
-        let Some(repo) = &view.repo else { return String::new() };
-        let deliver = self.command_with(&["deliver", &issue.to_string(), "--repo", &repo.name]);
-        match agent_for(None, repo, &Place::Terminal, &self.config.policy) {
-            Ok(_) => format!("\nTo have it implemented: {deliver}"),
-            Err(_) => format!(
+    fn how_to_deliver(&self, RepoIssue { repo, number }: &RepoIssue) -> String {
+        let given = Repo::path_in(&repo.name);
+        let deliver = self.places.command(&["deliver", &number.to_string(), "--repo", given]);
+        if agent_for(None, repo, &Place::Terminal, &self.config.policy).is_ok() {
+            return format!("\nTo have it implemented: {deliver}");
+        }
+        match KnownAgent::installed().filter(KnownAgent::has_key) {
+            Some(agent) => format!("\nTo have it implemented: {deliver} --agent {}", agent.name),
+            None => format!(
                 "\nTo have it implemented, install Claude Code or Codex, and run: {deliver} --agent claude"
             ),
+        }
+    }
+
+    fn how_to_review(&self, repo: &Repo, PullView { url, branch, base }: &PullView) -> String {
+        let folder = self.config.folder_of(repo).map(|it| it.canonicalize().unwrap_or(it));
+        let here = std::env::current_dir().unwrap_or_default();
+        let elsewhere = folder.as_ref().filter(|it| !here.starts_with(it));
+        let elsewhere = elsewhere.map(|it| it.display().to_string());
+        let git = |arguments: &[&str]| {
+            let place = elsewhere.iter().flat_map(|folder| ["-C", folder.as_str()]);
+            shlex::try_join(chain!(["git"], place, arguments.iter().copied())).unwrap_or_default()
+        };
+        let lines = match &folder {
+            Some(folder) => vec![
+                format!("The work is on the branch {branch} in {}.", folder.display()),
+                format!("To read it: {}", git(&["diff", &format!("{base}...{branch}")])),
+                format!("To take it, on {base}: {}", git(&["merge", branch])),
+                format!("To ask for a change, write at the end of {url}"),
+            ],
+            None => vec![
+                format!("The work is on the branch {branch} of {}.", repo.name),
+                format!("To review it: {url}"),
+                format!("To try it in your clone: git fetch && {}", git(&["switch", branch])),
+            ],
+        };
+        format!("\n{}", lines.join("\n  "))
+    }
+
+    /// The cure for a failed set-up or check is often in the config, which is read only at a start.
+    pub(super) fn how_to_change_config(&self, workflow: WorkflowId) -> String {
+        match self.client.is_host() {
+            true => format!(
+                "If you change the config or PATH, first leave with Ctrl-C, and come back with: {}",
+                self.command("resume", workflow)
+            ),
+            false => "If you change the config or PATH, first restart the Tollgate that does the \
+                      work, such as `serve`."
+                .into(),
         }
     }
 
@@ -74,17 +127,6 @@ impl Terminal<'_> {
     }
 
     pub(super) fn command(&self, name: &str, workflow: WorkflowId) -> String {
-        self.command_with(&[name, &workflow.to_string()])
-    }
-
-    /// A command to paste, which finds the same config and data.
-    fn command_with(&self, arguments: &[&str]) -> String {
-        let program = std::env::args_os().next().unwrap_or("tollgate".into());
-        let mut words = vec![program.to_string_lossy().into_owned()];
-        words.extend(arguments.iter().map(ToString::to_string));
-        for (flag, path) in [("--config", &self.places.config), ("--data", &self.places.data)] {
-            words.extend(path.iter().flat_map(|path| [flag.into(), path.display().to_string()]));
-        }
-        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+        self.places.command(&[name, &workflow.to_string()])
     }
 }

@@ -4,6 +4,7 @@ mod answer;
 mod editor;
 mod ending;
 mod keyboard;
+mod offer;
 mod show;
 
 use std::collections::BTreeMap;
@@ -15,6 +16,7 @@ use tollgate_actors::Scope;
 use tollgate_events::WorkflowId;
 use tollgate_events::run::{Person, Place, Realm, Status};
 use tollgate_workflows::card::{Card, View};
+use tollgate_workflows::delivery::RECHECK;
 use tollgate_workflows::{Caller, text};
 
 use crate::cli::Places;
@@ -25,6 +27,7 @@ use answer::Reply;
 use keyboard::{discard_typed_ahead, is_interactive, read_line};
 
 pub(crate) use keyboard::interruption;
+pub(crate) use offer::RepoIssue;
 
 pub(crate) struct Terminal<'a> {
     pub(crate) config: &'a Config,
@@ -36,6 +39,12 @@ pub(crate) struct Terminal<'a> {
     notices_shown: BTreeMap<WorkflowId, usize>,
     /// If so, stdout is for the result alone.
     pub(crate) prints_json: bool,
+    /// Set once a request has ended with an issue.
+    pub(crate) created_issue: Option<RepoIssue>,
+    /// The command goes on to deliver that issue, so nobody needs to be told how to.
+    pub(crate) delivers_next: bool,
+    /// A script's line that has been read, and is for the next gate.
+    unused_line: Option<String>,
 }
 
 /// Between two looks at a workflow that goes on by itself at some time.
@@ -57,6 +66,9 @@ impl<'a> Terminal<'a> {
             workflow: None,
             notices_shown: BTreeMap::new(),
             prints_json: false,
+            created_issue: None,
+            delivers_next: false,
+            unused_line: None,
         }
     }
 
@@ -74,12 +86,18 @@ impl<'a> Terminal<'a> {
                 discard_typed_ahead();
                 self.show(show::card(card))?;
                 note(show::choices(buttons, card.language));
+                if buttons.choices.iter().any(|choice| choice.id == RECHECK) {
+                    note(self.how_to_change_config(workflow));
+                }
                 shown = Some(card.clone());
             }
-            let line = tokio::select! {
-                biased;
-                line = read_line("> ") => line?,
-                error = self.keep_going(workflow), if view.template.is_some() => return Err(error),
+            let line = match self.unused_line.take() {
+                Some(line) => Some(line),
+                None => tokio::select! {
+                    biased;
+                    line = read_line("> ") => line?,
+                    error = self.keep_going(workflow), if view.template.is_some() => return Err(error),
+                },
             };
             let Some(line) = line else { return Ok(self.leave(&view)) };
             match self.reply(buttons, &line).await? {

@@ -11,7 +11,7 @@ const RULE: &str = "────────────────────
 
 pub(super) fn card(card: &Card) -> String {
     let note =
-        |remark: &String| card.language.plain(&text!(terminal_note, text = unescaped(remark)));
+        |remark: &String| card.language.plain(&text!(terminal_note, text = indented(remark)));
     let mut lines = vec![String::new()];
     lines.extend(card.title.clone());
     lines.extend(card.remarks.iter().map(|remark| format!("  {}", note(remark))));
@@ -21,6 +21,21 @@ pub(super) fn card(card: &Card) -> String {
     let digest = card.digest.as_ref().map(|it| format!(" · sha256 {it}")).unwrap_or_default();
     lines.extend(card.footer.iter().map(|footer| format!("{footer}{named}{digest}")));
     lines.join("\n")
+}
+
+/// Puts a remark's further lines under its first, and indents its code blocks in place of fences.
+fn indented(remark: &str) -> String {
+    let (text, mut lines, mut fence) = (unescaped(remark), Vec::new(), None);
+    for line in text.lines() {
+        match fence {
+            Some(opening) if line == opening => fence = None,
+            Some(_) => lines.push(format!("  {line}")),
+            None if line.len() >= 3 && line.chars().all(|c| c == '`') => fence = Some(line),
+            None if line.is_empty() => {}
+            None => lines.push(line.into()),
+        }
+    }
+    lines.join("\n    ")
 }
 
 pub(super) fn choices(buttons: &Buttons, language: Language) -> String {

@@ -1,5 +1,6 @@
 //! The main job as a new team runs it, with nothing but the services replaced. They are reached by
-//! their real names, through a proxy that wants a login, under a private authority.
+//! their real names, through a proxy that wants a login, under a private authority. Also the same job
+//! for one person who has only a terminal.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -196,4 +197,80 @@ async fn a_sandbox_reaches_a_private_registry_through_the_proxy_and_trusts_its_a
     let ran = team.site.run(&["pipeline", "run", "fetch", "--json"]).await.exits(0);
     assert_eq!(ran.json()["result"].as_str().map(str::trim), Some("200 200"));
     assert_eq!(team.proxy.targets(), ["registry.example:443", "registry.example:80"]);
+}
+
+/// A repository that says in its Makefile how it is tested, on a machine with both agents.
+async fn clone_with_key(variable: &str) -> (Site, std::sync::Arc<agent_model::Model>) {
+    let (mut site, (model, origin)) = (Site::new(BINARY), agent_model::Model::start().await);
+    let path = format!("{}:{}", installed::path("PEER_PATH"), installed::path("PATH"));
+    site.set_env("PATH", &path);
+    site.set_env("ANTHROPIC_BASE_URL", &origin);
+    site.set_env("OPENAI_BASE_URL", &format!("{origin}/v1"));
+    site.set_env(variable, KEY);
+    site.commit(&[("Makefile", "test:\n\tgrep -qx Hello greeting.txt\n")]).await;
+    (site, model)
+}
+
+/// `script` gives the command a terminal, and passes on what is typed and what is shown.
+fn at_a_terminal(site: &Site, arguments: &str) -> tollgate_rig::Process {
+    site.start_program("script", &["-qefc", &format!("'{BINARY}' {arguments}"), "/dev/null"])
+}
+
+#[tokio::test]
+async fn at_a_terminal_one_command_takes_a_clone_without_a_config_to_a_checked_branch() {
+    for (variable, agent) in [("ANTHROPIC_API_KEY", "`default`"), ("OPENAI_API_KEY", "`codex`")] {
+        let (site, model) = clone_with_key(variable).await;
+        model.will([
+            Run(WRITE_PLAN.into()),
+            Say("PLAN_READY:feat/issue/1"),
+            Run("echo Hello > greeting.txt".into()),
+            Say("CRITERIA_MET:all"),
+        ]);
+        let mut terminal = at_a_terminal(&site, "request feat Greet");
+        for (shown, typed) in
+            [("Type one of", "accept\n"), ("Press Enter", "\n"), ("approve once", "approve\n")]
+        {
+            terminal.prints(shown).await;
+            terminal.type_in(typed).await;
+        }
+        let ran = terminal.ended().await.exits(0);
+        assert_has(
+            &ran.stdout,
+            &[agent, "make test", "ready for review", "git merge feat/issue/1"],
+        );
+        assert_eq!(site.git(&["show", "feat/issue/1:greeting.txt"]).await, "Hello\n");
+    }
+}
+
+#[tokio::test]
+async fn at_a_terminal_the_offer_can_be_declined_and_is_not_taken_by_what_was_typed_ahead() {
+    let (site, model) = clone_with_key("ANTHROPIC_API_KEY").await;
+    let mut terminal = at_a_terminal(&site, "request feat Greet");
+    for (shown, typed) in [("Type one of", "accept\n\n"), ("Press Enter", "no\n")] {
+        terminal.prints(shown).await;
+        terminal.type_in(typed).await;
+    }
+    terminal.ended().await.exits(0).shows("typed ahead was ignored");
+    assert_eq!((site.workflows().await.len(), model.calls().len()), (1, 0));
+}
+
+#[tokio::test]
+async fn at_a_terminal_doctor_tries_the_detected_checks_and_init_picks_the_installed_agent() {
+    let (mut site, model) = clone_with_key("OPENAI_API_KEY").await;
+    site.run(&["doctor", "--checks"]).await.exits(1).shows("`make test` fails");
+    site.run(&["init", "--terminal"]).await.exits(0).shows("checks  make test");
+    let config = fs::read_to_string(site.folder().join("tollgate.toml")).unwrap();
+    assert_has(&config, &["\n[agents.default]\nkind = \"codex\"", "\n[model]"]);
+
+    site.env.remove("OPENAI_API_KEY");
+    site.commit(&[("greeting.txt", "Hello\n")]).await;
+    let entry = "[[repos]]\nname = 'shop'\nforge = 'local'";
+    site.write("tollgate.toml", format!("{entry}\nsetup = ['mkdir deps']\nchecks = ['ls deps']"));
+    site.run(&["doctor", "--checks"]).await.exits(0).shows("`mkdir deps` passes");
+    site.run(&["doctor", "--checks"])
+        .await
+        .exits(0)
+        .shows("copied from a stored environment")
+        .shows("`ls deps` passes");
+    assert!(model.calls().is_empty());
 }

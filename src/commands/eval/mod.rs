@@ -7,6 +7,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use tollgate_adapters::search::evaluate_similar;
 use tollgate_adapters::text;
 
@@ -38,6 +39,9 @@ pub(super) fn similar(file: &Path, json: bool) -> Result<Exit> {
 pub(super) async fn triage(config: Config, order: EvalTriage) -> Result<Exit> {
     let cases = trials::cases(&config, &read(&order.file)?, order.repo.as_deref()).await;
     let cases = cases.context(order.file.display().to_string())?;
+    for repo in cases.iter().map(|case| &case.repo).unique_by(|repo| &repo.name) {
+        config.settings_notice(repo).await.into_iter().for_each(note);
+    }
     let results = trials::judge(config, cases, order.runs).await?;
     let score = score::Score::of(&results.judged, results.spent);
     if order.format.json { print_json(&score) } else { print(&score) }?;

@@ -1,32 +1,29 @@
 //! `init`.
 
+mod config;
+mod project;
+
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use tokio::process::Command;
-use tollgate_adapters::model::Provider;
-use tollgate_adapters::registry;
+use tollgate_adapters::sandbox::is_installed;
 use tollgate_adapters::slack::manifest;
 use url::Url;
 
 use crate::cli::Places;
-use crate::config::{Config, DEFAULT_PATH};
+use crate::config::{Config, DEFAULT_PATH, KnownAgent};
 use crate::output::{Exit, print, usage};
+use project::Project;
 
-const MODELS: [&str; 4] =
-    ["gpt-6.1-terra", "claude-sonnet-5-5", "anthropic/claude-sonnet-5.5", "gemini-3-flash-preview"];
+const MANIFEST: &str = "slack-manifest.json";
+const REQUEST: [&str; 3] = ["request", "feat", "Export orders as CSV"];
 
 /// A config that exists is kept, and the manifest is written to match it.
-pub(super) async fn init(places: &Places, public_url: Option<Url>) -> Result<Exit> {
-    let path = places.config.clone().unwrap_or(DEFAULT_PATH.into());
-    let folder = std::path::absolute(&path)?.parent().map(Path::to_owned).unwrap_or_default();
-    if path.exists() {
-        print(format!("Kept {}.", path.display()))?;
-    } else {
-        write(&path, &first_config(&folder, public_url.is_some()).await)?;
-    }
-    let config = Config::load(places)?;
+pub(super) async fn for_service(places: &Places, public_url: Option<Url>) -> Result<Exit> {
+    let (path, project) = locate(places).await?;
+    let text = (!path.exists()).then(|| config::for_service(&project, public_url.is_some()));
+    let config = write_or_keep(places, &path, text, &project)?;
     let secret = match (config.slack_by_http(), &public_url) {
         (false, None) => {
             "Under Basic Information, generate an app-level token with connections:write, and set SLACK_APP_TOKEN to it."
@@ -43,15 +40,105 @@ pub(super) async fn init(places: &Places, public_url: Option<Url>) -> Result<Exi
             return Err(usage("--public-url needs mode = \"http\" under [slack] in the config."));
         }
     };
-    let manifest_path = path.with_file_name("slack-manifest.json");
+    let manifest_path = path.with_file_name(MANIFEST);
     let manifest =
         manifest(&config.commands(), public_url.as_ref().map(Url::as_str), config.policy.language);
     write(&manifest_path, &format!("{manifest:#}\n"))?;
-    let steps = include_str!("steps.txt")
-        .replace("@SECRET@", secret)
-        .replace("@CONFIG@", &path.display().to_string());
-    print(steps.replace("@MANIFEST@", &manifest_path.display().to_string()).trim_end())?;
+    let values = [
+        ("secret", secret),
+        ("config", &path.display().to_string()),
+        ("manifest", &manifest_path.display().to_string()),
+        ("terminal", &places.command(&["init", "--terminal"])),
+        ("request", &places.command(&REQUEST)),
+    ];
+    print(config::fill(include_str!("steps.txt"), &values).trim_end())?;
     Ok(Exit::Success)
+}
+
+/// A config that exists is kept, unless it is exactly what a plain `init` writes. People learn of
+/// `--terminal` from that command's output.
+pub(super) async fn for_terminal(places: &Places) -> Result<Exit> {
+    let (path, project) = locate(places).await?;
+    let unedited = config::for_service(&project, false);
+    let is_unedited = fs::read(&path).is_ok_and(|bytes| bytes == unedited.as_bytes());
+    let is_new = is_unedited || !path.exists();
+    let text = is_new.then(|| config::for_terminal(&project));
+    let config = write_or_keep(places, &path, text, &project)?;
+    let manifest = path.with_file_name(MANIFEST);
+    if is_unedited && fs::remove_file(&manifest).is_ok() {
+        print(format!("Removed {}.", manifest.display()))?;
+    }
+    for (number, step) in (1..).zip(terminal_steps(places, &config, is_new)) {
+        print(format!("\n{number}. {step}"))?;
+    }
+    Ok(Exit::Success)
+}
+
+/// Only those that this machine still needs.
+fn terminal_steps(places: &Places, config: &Config, is_new: bool) -> Vec<String> {
+    let (mut steps, mut options) = (Vec::new(), Vec::new());
+    if !is_installed("bwrap") {
+        steps.push("Install bubblewrap, which is the sandbox for the agent and the checks.".into());
+    }
+    // A config that was kept may name a hosted forge, and a folder never goes there.
+    if !is_new {
+        options.extend(["--repo", "."]);
+    }
+    let doctor = places.command(&[&["doctor", "--checks"], &options[..]].concat());
+    let has_agent = config.policy.delivery.agents.contains_key("default");
+    if is_new || !has_agent {
+        let installed = KnownAgent::installed();
+        steps.extend(match &installed {
+            Some(agent) if agent.has_key() => None,
+            Some(agent) => {
+                Some(format!("Set {}, for {}.", agent.key_variables.join(" or "), agent.title))
+            }
+            None => Some(
+                "Install Claude Code and set ANTHROPIC_API_KEY, or install Codex and set \
+                 OPENAI_API_KEY.\n   For Codex, write `--agent codex` in the last step."
+                    .into(),
+            ),
+        });
+        if !has_agent {
+            options.extend(["--agent", installed.unwrap_or(KnownAgent::CLAUDE).name]);
+        }
+    }
+    let request = places.command(&[&REQUEST[..], &options].concat());
+    steps.push(format!("Try the set-up and the checks in the sandbox:\n   {doctor}"));
+    steps.push(format!(
+        "Ask for a change. Type `accept` for the issue, and `approve` for the plan:\n   {request}"
+    ));
+    steps
+}
+
+/// The config's path, and the repository that it is for.
+async fn locate(places: &Places) -> Result<(PathBuf, Project)> {
+    let path = places.config.clone().unwrap_or(DEFAULT_PATH.into());
+    let folder = std::path::absolute(&path)?.parent().map(Path::to_owned).unwrap_or_default();
+    Ok((path, Project::find(&folder).await))
+}
+
+fn write_or_keep(
+    places: &Places,
+    path: &Path,
+    text: Option<String>,
+    project: &Project,
+) -> Result<Config> {
+    if let Some(text) = text {
+        print(project.describe_commands())?;
+        write(path, &text)?;
+        return Config::load(places);
+    }
+    print(format!("Kept {}.", path.display()))?;
+    let kept = Config::load(places)?;
+    let has_checks = kept.policy.repos.iter().any(|repo| !repo.work.checks.is_empty());
+    if let Some(found) = project.found_commands().filter(|_| !has_checks) {
+        let keys = config::commands(found);
+        print(format!(
+            "It has no `checks`. For this repository's [[repos]], Tollgate proposes:\n{keys}"
+        ))?;
+    }
+    Ok(kept)
 }
 
 fn write(path: &Path, text: &str) -> Result<()> {
@@ -60,59 +147,4 @@ fn write(path: &Path, text: &str) -> Result<()> {
         .and_then(|()| fs::write(path, text))
         .with_context(|| format!("{} cannot be written", path.display()))?;
     Ok(print(format!("Wrote {}.", path.display()))?)
-}
-
-async fn first_config(folder: &Path, by_http: bool) -> String {
-    let (name, forge, hint) = match hosted_origin(folder).await {
-        Some((name, forge)) => (name, forge, String::new()),
-        None => {
-            let name = folder.file_name().unwrap_or("repository".as_ref()).display().to_string();
-            let keys = registry::hosted_forges().map(|(it, _)| registry::forge(it).key);
-            let others = String::from_iter(keys.map(|key| format!(" or \"{key}\"")));
-            (name, "local", format!("{:17}#{others}, with a name such as \"acme/shop\"", ""))
-        }
-    };
-    include_str!("tollgate.toml")
-        .replace("@MODE@", if by_http { "http" } else { "socket" })
-        .replace(
-            "@WEBHOOKS@",
-            if by_http { "\n[webhooks]\nlisten = \"127.0.0.1:7879\"\n" } else { "" },
-        )
-        .replace("@MODEL@", model_name())
-        .replace("@AGENT@", &agent_section())
-        .replace("@FORGE@", forge)
-        .replace("@HINT@", &hint)
-        .replace("@NAME@", &toml::Value::from(name).to_string())
-}
-
-fn is_set(variable: &str) -> bool {
-    std::env::var(variable).is_ok_and(|value| !value.trim().is_empty())
-}
-
-/// Of the first provider whose key is set.
-fn model_name() -> &'static str {
-    let has_key = |name: &&str| is_set(Provider::of_name(name).key_variable());
-    MODELS.into_iter().find(has_key).unwrap_or(MODELS[0])
-}
-
-/// For the agent whose key is set.
-fn agent_section() -> String {
-    // OPENAI_API_KEY is also the model's, so it does not say that Codex is wanted.
-    match ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"].into_iter().any(is_set) {
-        true => "[agents.default]\nkind = \"claude\"".into(),
-        false => "# [agents.default]              # without an agent, the flow ends at the issue\n# kind = \"claude\"               # or \"codex\"".into(),
-    }
-}
-
-/// Its name and its forge, if the folder is in a clone from a forge's public host.
-async fn hosted_origin(folder: &Path) -> Option<(String, &'static str)> {
-    let mut git = Command::new("git");
-    git.arg("-C").arg(folder).args(["remote", "get-url", "origin"]);
-    let url = String::from_utf8(git.output().await.ok()?.stdout).ok()?;
-    registry::hosted_forges().find_map(|(kind, server)| {
-        let name = url.trim().split_once(server.public_host)?.1.strip_prefix([':', '/'])?;
-        let (name, forge) =
-            (name.trim_end_matches('/').trim_end_matches(".git"), registry::forge(kind));
-        (forge.check_repo_name)(name).is_ok().then(|| (name.to_owned(), forge.key))
-    })
 }

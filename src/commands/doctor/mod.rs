@@ -1,5 +1,9 @@
 //! `doctor`.
 
+mod checks;
+mod report;
+
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,7 +12,7 @@ use futures_util::{StreamExt, stream};
 use tollgate_actors::Scope;
 use tollgate_adapters::forge::{Connection, RepoToCheck};
 use tollgate_adapters::slack::Slack;
-use tollgate_adapters::workspace::git_version;
+use tollgate_adapters::workspace::{check_signing_key, git_version};
 use tollgate_adapters::{Finding, Level, registry};
 use tollgate_events::forge::ForgeKind;
 use tollgate_events::log::Health;
@@ -16,17 +20,23 @@ use tollgate_events::run::Place;
 use tollgate_workflows::delivery::agent_for;
 use tollgate_workflows::{RepoPolicy, conversation, english, triage};
 
+use crate::cli::Doctor;
 use crate::config::Config;
 use crate::host::{Ask, Client, Listing, Space};
-use crate::output::{Exit, print, print_json};
+use crate::output::Exit;
 use crate::tokens::Tokens;
 use crate::wiring;
+use report::Report;
 
 const REMOTES_AT_ONCE: usize = 8;
 const TIMEOUT: Duration = Duration::from_secs(90);
 const SHOW_REPAIRS_FOR: Duration = Duration::from_hours(7 * 24);
 
-pub(super) async fn doctor(config: &Config, json: bool) -> Result<Exit> {
+pub(super) async fn doctor(config: &Config, order: Doctor) -> Result<Exit> {
+    let only = match &order.repo {
+        Some(given) => Some(config.repo(Some(given)).await?),
+        None => None,
+    };
     let checks = tokio::join!(
         checked("Config", own_files(config)),
         checked("Slack", slack(config)),
@@ -41,19 +51,11 @@ pub(super) async fn doctor(config: &Config, json: bool) -> Result<Exit> {
         checked("Queue", queue(config)),
     );
     let findings = [<[_; 11]>::from(checks).concat(), pipelines(config), triage(config)].concat();
-    if json {
-        print_json(&findings)?;
-    } else {
-        for Finding { level, subject, text } in &findings {
-            let level = match level {
-                Level::Ok => "ok",
-                Level::Warning => "warning",
-                Level::Failure => "FAILED",
-            };
-            print(format!("{level:8} {subject}: {text}"))?;
-        }
-    }
-    Ok(Exit::success_if(findings.iter().all(|finding| finding.level != Level::Failure)))
+    let report = Arc::new(Report::new(order.format.json));
+    findings.into_iter().for_each(|finding| report.add(finding));
+    let was_interrupted = order.checks && checks::run(config, only, &report).await.is_break();
+    let exit = report.finish()?;
+    Ok(if was_interrupted { Exit::Interrupted } else { exit })
 }
 
 async fn checked(subject: &str, check: impl Future<Output = Result<Vec<Finding>>>) -> Vec<Finding> {
@@ -210,6 +212,7 @@ async fn git(config: &Config) -> Result<Vec<Finding>> {
         }
         Err(failure) => Level::Failure.of("git", failure),
     }];
+    findings.extend(repos.iter().filter_map(|it| check_signing_key(&it.repo.name, &it.work.commits)));
     let (mut adapters, mut problems) = Default::default();
     let workspaces = wiring::workspaces(config, &mut adapters, &mut problems);
     // The forge's own check names a missing credential.
