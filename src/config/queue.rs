@@ -94,7 +94,9 @@ impl Config {
         let written = self.source.as_ref().and_then(|it| toml::from_str::<Value>(&it.text).ok());
         let written = written.unwrap_or_default();
         let of_repos = written["repos"].as_array().into_iter().flatten().filter_map(|repo| {
-            Some((repo["name"].as_str()?.to_owned(), repo.get("sandbox")?.clone()))
+            let of_jobs = [&repo["sandbox"], &repo["services"]];
+            let name = repo["name"].as_str().filter(|_| of_jobs.iter().any(|it| !it.is_null()))?;
+            Some((name.to_owned(), json!(of_jobs)))
         });
         let mut settings = json!([
             env!("CARGO_PKG_VERSION"),

@@ -1,4 +1,5 @@
-//! What a sandbox shows of the host's files, as arguments for bubblewrap.
+//! What a sandbox shows of the host's files, as arguments for bubblewrap. All of those here exist in
+//! its version 0.4, so they work on every distribution that is still maintained.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -8,13 +9,18 @@ use tokio::process::Command;
 use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::{Text, text};
 
+use super::cache::Cache;
 use super::instance::Layout;
 use super::toolchain::{Toolchain, locate};
-use super::{Grants, Options};
+use super::{Grants, Options, user};
 
 pub(super) const SOCKET: &str = "/run/tollgate/proxy";
+pub(super) const SOCKET_NAME: &str = "proxy";
 const SUPERVISOR: &str = "/run/tollgate/tollgate";
-const CACHES: &str = "/run/tollgate/caches";
+
+/// All of these are the one temporary folder. Files in memory would get around the memory limit. A
+/// client of PostgreSQL looks for its socket in the first or in the last two, as it was built.
+const TEMPORARY: [&str; 4] = ["/tmp", "/dev/shm", "/run/postgresql", "/var/run/postgresql"];
 
 /// Every sandbox has these at the same paths, since installed packages remember where they are.
 pub(super) const TREE: &str = "/sandbox/repo";
@@ -24,8 +30,8 @@ const SYSTEM: [&str; 8] =
     ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
 
 /// The rest of /etc can hold keys and tokens.
-const ETC: &str = "alternatives ca-certificates crypto-policies fonts group hosts ld.so.cache \
-    ld.so.conf ld.so.conf.d localtime mime.types nsswitch.conf os-release passwd pki/ca-trust \
+const ETC: &str = "alternatives ca-certificates crypto-policies fonts hosts ld.so.cache \
+    ld.so.conf ld.so.conf.d localtime mime.types nsswitch.conf os-release pki/ca-trust \
     pki/java pki/tls/cert.pem pki/tls/certs pki/tls/openssl.cnf protocols services ssl/cert.pem \
     ssl/certs ssl/openssl.cnf terminfo";
 /// Folders in /etc whose names start so belong to toolchains.
@@ -42,19 +48,11 @@ pub(super) struct View {
     /// Those of the toolchains' links that are not within what is shown, each with its target.
     links: Vec<(PathBuf, PathBuf)>,
     git: Vec<PathBuf>,
-    caches: Vec<Cache>,
-}
-
-struct Cache {
-    source: PathBuf,
-    /// Holds what the run has written.
-    layer: PathBuf,
-    mount: PathBuf,
-    link: PathBuf,
+    pub(super) caches: Vec<Cache>,
 }
 
 impl View {
-    /// Makes the folders that it needs.
+    /// Makes the home, if it is missing.
     pub(super) fn new(
         options: &Options,
         grants: &Grants,
@@ -63,18 +61,6 @@ impl View {
     ) -> io::Result<Self> {
         let home = layout.own.join("home");
         fs::create_dir_all(&home)?;
-        let mut caches = Vec::new();
-        for (number, (place, source)) in grants.caches.iter().enumerate() {
-            let layer = layout.own.join("caches").join(number.to_string());
-            if source.is_dir() {
-                fs::create_dir_all(layer.join("upper"))
-                    .and(fs::create_dir_all(layer.join("work")))?;
-                let mount = Path::new(CACHES).join(number.to_string());
-                let link = Path::new(HOME).join(place);
-                caches.push(Cache { source: source.clone(), layer, mount, link });
-            }
-        }
-
         let mut wanted = system();
         wanted.extend(toolchain.paths.iter().chain(&grants.read_only).cloned());
         let is_asked_for = |path: &&PathBuf| grants.read_only.iter().any(|it| path.starts_with(it));
@@ -84,30 +70,34 @@ impl View {
         let (shown, masked) = shown_and_masked(wanted, &hidden);
         let mut links = Vec::from_iter(toolchain.links.clone());
         links.retain(|(link, _)| !shown.iter().any(|outer| link.starts_with(outer)));
+        // What is shown under a link's name needs no link. What lies below a link is found through it.
+        links.retain(|(link, _)| !shown.iter().any(|inner| inner.starts_with(link)));
+        let all = BTreeSet::from_iter(links.iter().map(|(link, _)| link.clone()));
+        links.retain(|(link, _)| !link.ancestors().skip(1).any(|outer| all.contains(outer)));
         let (tree, git) = (layout.tree.into(), layout.git.clone());
-        Ok(Self { tree, home, shown, masked, links, git, caches })
+        Ok(Self { tree, home, shown, masked, links, git, caches: Vec::new() })
     }
 
-    /// Caches are mounted elsewhere and linked from inside: bubblewrap makes its mount points
-    /// while it can still reach the host, and the way to one in the home could be a link.
-    pub(super) fn cache_links(&self) -> Vec<(PathBuf, PathBuf)> {
-        self.caches.iter().map(|cache| (cache.link.clone(), cache.mount.clone())).collect()
-    }
-
-    /// `tmp` has to be new, for the same reason: the git folder or a toolchain may lie under /tmp.
+    /// `shared` has the proxy's socket and the user's databases. `tmp` has to be new: the git folder
+    /// or a toolchain may lie under /tmp, and bubblewrap would follow a link on the way there.
     pub(super) fn command(
         &self,
         supervisor: &Path,
-        socket: &Path,
+        shared: &Path,
         tmp: &Path,
     ) -> Fallible<Command> {
         let mut bwrap = Command::new(program()?);
         bwrap.args(["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session"]);
         // As the first process, the supervisor cannot be stopped or killed from inside.
         bwrap.args(["--as-pid-1", "--proc", "/proc", "--dev", "/dev"]);
-        // Files in memory would get around the memory limit.
-        for place in ["/tmp", "/dev/shm"] {
+        if let Some(id) = user::mapped_id().map(|id| id.to_string()) {
+            bwrap.args(["--unshare-user", "--uid", &id, "--gid", &id]);
+        }
+        for place in TEMPORARY {
             bwrap.arg("--bind").arg(tmp).arg(place);
+        }
+        for name in user::DATABASES {
+            bwrap.arg("--ro-bind").args([shared.join(name), Path::new("/etc").join(name)]);
         }
         for path in &self.shown {
             bwrap.arg("--ro-bind").args([path, path]);
@@ -125,11 +115,8 @@ impl View {
         for path in &self.git {
             bwrap.arg("--ro-bind").args([path, path]);
         }
-        for Cache { source, layer, mount, .. } in &self.caches {
-            bwrap.arg("--overlay-src").arg(source).arg("--overlay");
-            bwrap.args([&layer.join("upper"), &layer.join("work"), mount]);
-        }
-        bwrap.arg("--ro-bind").arg(socket).arg(SOCKET);
+        self.caches.iter().for_each(|cache| cache.mount_with(&mut bwrap));
+        bwrap.arg("--ro-bind").arg(shared.join(SOCKET_NAME)).arg(SOCKET);
         bwrap.arg("--ro-bind").arg(supervisor).arg(SUPERVISOR);
         let covers = self.masked.iter().filter(|path| path.is_dir()).map(PathBuf::as_path);
         for path in covers.chain(["/dev", "/"].map(Path::new)) {
@@ -185,7 +172,7 @@ pub(super) fn shown_and_masked(
     (shown, masked.iter().filter(is_outermost).cloned().collect())
 }
 
-fn program() -> Fallible<PathBuf> {
+pub(super) fn program() -> Fallible<PathBuf> {
     if !cfg!(target_os = "linux") {
         return Err(Failure::permanent(text!(sandbox_needs_linux).and(text!(sandbox_turn_off))));
     }

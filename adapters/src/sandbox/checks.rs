@@ -1,11 +1,11 @@
 //! A repository's checks, on a fresh checkout and with a fresh home, so that nothing but the commit
-//! decides how they end.
+//! decides how they end. The checks of one round share the same running services.
 
 use std::time::Duration;
 
 use itertools::Itertools;
 use tollgate_events::worktree::CheckResult;
-use tollgate_workflows::effect::{ChecksCall, Failure, Fallible, OnCommit};
+use tollgate_workflows::effect::{ChecksCall, Failure, Fallible, Meter, OnCommit};
 use tollgate_workflows::markdown::end_of;
 use tollgate_workflows::{Language, text};
 
@@ -13,6 +13,7 @@ use super::Execution;
 use super::finished::Finished;
 use super::instance::{Instance, Layout, remove, setup_failure};
 use super::monitor::{Cause, Limits};
+use super::services::Services;
 use super::supervisor::{CommandSpec, Exit};
 use super::task::Task;
 use super::toolchain::programs_in;
@@ -48,7 +49,7 @@ impl Execution {
         let mut log = String::new();
         let installed =
             self.checkout_installed(worktree, &call.commit, own.path(), call.language, &mut log);
-        let results = match installed.await? {
+        let mut results = match installed.await? {
             Ok(checkout) => {
                 let of_checks = call.checks.iter().flat_map(|it| programs_in(it));
                 let layout = Layout {
@@ -58,33 +59,49 @@ impl Execution {
                     programs: self.recipe.programs().chain(of_checks).collect(),
                     is_throwaway: true,
                 };
-                self.run_each_check(layout, call, &mut log).await?
+                let results = self.run_each_check(worktree, layout, call, &mut log).await;
+                self.give_back_environment().await;
+                results?
             }
             Err(failure) => vec![failure.result],
         };
         self.evidence.push(("output", self.redact(&log)));
         remove(own).await;
+        for result in &mut results {
+            worktree.name_missing_contents(result, call.language);
+        }
         Ok(results)
     }
 
     async fn run_each_check(
         &self,
+        worktree: &OpenWorktree,
         layout: Layout<'_>,
         call: &ChecksCall,
         log: &mut String,
     ) -> Fallible<Vec<CheckResult>> {
         let instance =
             Instance::open(&self.sandbox.0, &self.grants, layout, None, &self.stop).await?;
+        let services = self.services_for_checks(worktree, &instance, &call.commit, call.language);
+        let mut services = match services.await? {
+            Ok(services) => services,
+            Err(result) => {
+                *log += &format!("$ {}\n{}\n\n", result.command, result.output);
+                return Ok(vec![result]);
+            }
+        };
         let mut runner = CommandRunner::new(call.checks.len(), call.time_limit, call.language, log);
         let mut results = Vec::new();
         for command in &call.checks {
-            let (result, finished) = runner.run(&instance, command).await?;
+            let (result, finished) =
+                runner.run_beside(&mut services, command, &*self.meter).await?;
             results.push(result);
             // After too much on disk, the checkout is gone.
-            if matches!(finished.cause, Some(Cause::Disk(_))) {
+            if matches!(finished.cause, Some(Cause::Disk(_))) || services.are_lost() {
                 break;
             }
         }
+        services.stop().await;
         Ok(results)
     }
 }
@@ -112,9 +129,20 @@ impl<'a> CommandRunner<'a> {
         &mut self,
         instance: &Instance<'_>,
         command: &str,
+        meter: &dyn Meter,
     ) -> Fallible<(CheckResult, Finished)> {
+        self.run_beside(&mut Services::none(instance), command, meter).await
+    }
+
+    async fn run_beside(
+        &mut self,
+        services: &mut Services<'_>,
+        command: &str,
+        meter: &dyn Meter,
+    ) -> Fallible<(CheckResult, Finished)> {
+        meter.command_started(command);
         let spec = CommandSpec { merge_output: true, ..CommandSpec::shell(command) };
-        let finished = instance.run(spec, self.limits, |_| false).await?;
+        let finished = services.run(spec, self.limits, |_| false).await?;
         let problem = finished.problem(&text!(sandbox_subject_checks));
         // No change to the code would fix that.
         if let (Exit::NotStarted(_), Some(problem)) = (&finished.exit, &problem) {
@@ -125,13 +153,15 @@ impl<'a> CommandRunner<'a> {
         let passed = problem.is_none();
         let output =
             if passed { String::new() } else { report(&finished, MAX_OUTPUT_CHARS, self.language) };
-        Ok((CheckResult { command: command.into(), passed, output }, finished))
+        let result = CheckResult { command: command.into(), passed, output };
+        meter.command_ended(&result);
+        Ok((result, finished))
     }
 }
 
 /// The end of what a command printed, and then why it failed.
 fn report(finished: &Finished, max_chars: usize, language: Language) -> String {
     let printed = Some(end_of(&finished.stdout, max_chars)).filter(|text| !text.is_empty());
-    let notes = [finished.problem(&text!(sandbox_subject_command)), finished.blocked_note()];
+    let notes = [finished.problem(&text!(sandbox_subject_command)), finished.explanation()];
     printed.into_iter().chain(notes.iter().flatten().map(|it| language.plain(it))).join("\n")
 }

@@ -107,6 +107,11 @@ impl DiskWatch {
         }
     }
 
+    /// Measures once, while processes may still run.
+    pub(super) async fn check(&self, supervisor_pid: Option<u32>) -> Option<Overrun> {
+        self.judge(&self.measure(supervisor_pid).await, space(&self.own).0)
+    }
+
     /// To call once its processes are gone, with what it was stopped for. It may also have ended
     /// between two measurements. If it has taken too much, all that it has on disk is removed.
     pub(super) async fn settle(&self, stopped_for: Option<Overrun>) -> Option<Overrun> {
@@ -190,6 +195,11 @@ impl DiskWatch {
         }
         usage
     }
+}
+
+/// What the folder takes. The count stops soon after the limit.
+pub(super) fn size(folder: &Path, limit_mb: u32) -> u64 {
+    DiskWatch::start(folder, folder, limit_mb, 0).usage(false).bytes
 }
 
 /// How many bytes are free, and of how many. A file system that does not tell is taken to have room.

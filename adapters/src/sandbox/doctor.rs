@@ -9,7 +9,7 @@ use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::english;
 use tollgate_workflows::markdown::{clip, end_of};
 
-use super::instance::{Instance, Layout, private_folder};
+use super::instance::{Instance, Scratch};
 use super::monitor::Limits;
 use super::supervisor::CommandSpec;
 use super::{Agent, AgentKind, Grants, Isolation, Options, Sandbox};
@@ -129,16 +129,10 @@ impl Sandbox {
         programs: Vec<std::path::PathBuf>,
         spec: CommandSpec,
     ) -> Fallible<String> {
-        let (tree, own) = (private_folder()?, private_folder()?);
-        let layout = Layout {
-            tree: tree.path(),
-            own: own.path(),
-            git: Vec::new(),
-            programs,
-            is_throwaway: true,
-        };
+        let scratch = Scratch::new()?;
         let (stop, program) = (CancellationToken::new(), spec.program.display().to_string());
-        let instance = Instance::open(&self.0, grants, layout, None, &stop).await?;
+        let instance =
+            Instance::open(&self.0, grants, scratch.layout(programs), None, &stop).await?;
         let finished = instance.run(spec, LIMITS, |_| false).await?;
         match finished.problem(&format!("In the sandbox, {program}").into()) {
             None => Ok(finished.stdout),

@@ -18,6 +18,8 @@ pub(super) struct Finished {
     pub(super) stderr: String,
     /// The hosts that the proxy refused.
     pub(super) blocked: Vec<String>,
+    /// What else may explain a failure, such as a service that has ended.
+    pub(super) notes: Vec<Text>,
 }
 
 impl Finished {
@@ -36,22 +38,10 @@ impl Finished {
             (Some(Cause::Disk(Overrun::Reserve { written_mb })), _) => {
                 text!(sandbox_disk_reserve, subject, written = written_mb)
             }
-            (_, Exit::TooManyProcesses { limit }) => text!(
-                sandbox_process_limit,
-                subject,
-                processes = limit,
-                threads = max_threads(*limit)
-            ),
-            (_, Exit::OutOfMemory { limit_mb }) => {
-                text!(sandbox_memory_limit, subject, limit = limit_mb)
+            (Some(Cause::Lingered), Exit::Exited(_) | Exit::Signalled(_) | Exit::Stopped) => {
+                return None;
             }
-            (Some(Cause::Lingered), _) | (_, Exit::Exited(0)) => return None,
-            (_, Exit::Exited(code)) => text!(sandbox_exited, subject, status = code.to_string()),
-            (_, Exit::Signalled(signal)) => {
-                text!(sandbox_signalled, subject, signal = signal.to_string())
-            }
-            (_, Exit::Stopped) => text!(sandbox_stopped_from_outside, subject),
-            (_, Exit::NotStarted(error)) => text!(sandbox_not_started, subject, error),
+            (_, exit) => return exit.problem(subject),
         })
     }
 
@@ -66,14 +56,40 @@ impl Finished {
         }
     }
 
-    /// A failure's message: what went wrong, the hosts that were blocked, and the end of `said`.
+    /// A failure's message: what went wrong, what may explain it, and the end of `said`.
     pub(super) fn failure_message(&self, what: Text, said: &str) -> Text {
         let said = Some(end_of(said.trim(), MAX_REASON_CHARS)).filter(|said| !said.is_empty());
-        what.and(self.blocked_note()).and(said.map(|said| text!(sandbox_it_said, said)))
+        what.and(self.explanation()).and(said.map(|said| text!(sandbox_it_said, said)))
     }
 
-    pub(super) fn blocked_note(&self) -> Option<Text> {
-        (!self.blocked.is_empty())
-            .then(|| text!(sandbox_blocked_hosts, hosts = Text::commas(&self.blocked)))
+    /// The hosts that were blocked, and the other notes.
+    pub(super) fn explanation(&self) -> Option<Text> {
+        let blocked = (!self.blocked.is_empty())
+            .then(|| text!(sandbox_blocked_hosts, hosts = Text::commas(&self.blocked)));
+        blocked.into_iter().chain(self.notes.iter().cloned()).reduce(|all, note| all.and(note))
+    }
+}
+
+impl Exit {
+    /// A sentence on it, unless it is a success.
+    pub(super) fn problem(&self, subject: &Text) -> Option<Text> {
+        Some(match self {
+            Self::Exited(0) => return None,
+            Self::Exited(code) => text!(sandbox_exited, subject, status = code.to_string()),
+            Self::Signalled(signal) => {
+                text!(sandbox_signalled, subject, signal = signal.to_string())
+            }
+            Self::TooManyProcesses { limit } => text!(
+                sandbox_process_limit,
+                subject,
+                processes = limit,
+                threads = max_threads(*limit)
+            ),
+            Self::OutOfMemory { limit_mb } => {
+                text!(sandbox_memory_limit, subject, limit = limit_mb)
+            }
+            Self::Stopped => text!(sandbox_stopped_from_outside, subject),
+            Self::NotStarted(error) => text!(sandbox_not_started, subject, error),
+        })
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use secrecy::SecretString;
 use tollgate_workflows::Text;
@@ -33,11 +34,12 @@ pub struct Grants {
 }
 
 /// A server that runs beside a repository's agents and checks. Both are shell commands.
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Service {
     pub run: String,
     /// It succeeds once the server can be used.
     pub ready: Option<String>,
+    pub ready_timeout: Duration,
 }
 
 /// A name or address, with one port or else those of HTTP and HTTPS.

@@ -1,5 +1,7 @@
 //! A sandbox instance, in which the commands of one attempt run: a folder, a home, and the proxy.
 
+mod session;
+
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::Read;
@@ -10,26 +12,27 @@ use std::{fs, io};
 use secrecy::ExposeSecret;
 use tempfile::TempDir;
 use tokio::net::{TcpListener, UnixListener};
-use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 use tollgate_events::run::FailureKind;
 use tollgate_workflows::effect::{Failure, Fallible};
-use tollgate_workflows::markdown::end_of;
-use tollgate_workflows::text;
+use tollgate_workflows::{Text, text};
+
+pub(super) use session::Session;
 
 use super::bubblewrap::{self, View};
-use super::disk::{DiskWatch, Overrun};
+use super::cache::Cache;
 use super::finished::Finished;
-use super::monitor::{Cause, Limits, monitor};
+use super::monitor::Limits;
 use super::proxy::{Inference, Proxy, PublicRegistries};
-use super::supervisor::{Bridge, CommandSpec, Exit, SUBCOMMAND};
+use super::supervisor::CommandSpec;
 use super::toolchain::Toolchain;
 use super::trust::Trust;
-use super::{Grants, Isolation, Options, variables};
+use super::{Grants, Isolation, Options, user, variables};
+use crate::forge::blocking;
+use crate::workspace;
 
 /// On the sandbox's own loopback, and out of the way of what tests usually listen on.
 const PROXY_PORT: u16 = 28_417;
-const SOCKET: &str = "proxy";
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 pub(super) struct Layout<'a> {
@@ -44,11 +47,30 @@ pub(super) struct Layout<'a> {
     pub(super) is_throwaway: bool,
 }
 
+/// An empty tree and home, for trying something out.
+pub(super) struct Scratch {
+    tree: TempDir,
+    own: TempDir,
+}
+
+impl Scratch {
+    pub(super) fn new() -> Fallible<Self> {
+        Ok(Self { tree: private_folder()?, own: private_folder()? })
+    }
+
+    pub(super) fn layout(&self, programs: Vec<PathBuf>) -> Layout<'_> {
+        let (tree, own) = (self.tree.path(), self.own.path());
+        Layout { tree, own, git: Vec::new(), programs, is_throwaway: true }
+    }
+}
+
 pub(super) struct Instance<'a> {
-    options: &'a Options,
-    grants: &'a Grants,
-    stop: &'a CancellationToken,
-    view: View,
+    pub(super) options: &'a Options,
+    pub(super) grants: &'a Grants,
+    pub(super) stop: &'a CancellationToken,
+    pub(super) view: View,
+    /// What may explain a failed command.
+    notes: Vec<Text>,
     /// As the commands see it.
     home: PathBuf,
     env: BTreeMap<String, OsString>,
@@ -56,9 +78,9 @@ pub(super) struct Instance<'a> {
     pub(super) proxy: Proxy,
     /// As the commands reach it.
     pub(super) proxy_url: String,
-    /// `None` with no sandbox.
-    socket_folder: Option<TempDir>,
-    own: PathBuf,
+    /// Has the proxy's socket and the sandbox's user. `None` with no sandbox.
+    shared_folder: Option<TempDir>,
+    pub(super) own: PathBuf,
     /// What it counts as if the supervisor is lost while a command may be running.
     pub(super) if_lost: FailureKind,
 }
@@ -75,9 +97,14 @@ impl<'a> Instance<'a> {
             let path = missing.display().to_string();
             return Err(Failure::permanent(text!(sandbox_path_missing, path)));
         }
-        let toolchain = Toolchain::find(&[&layout.programs[..], &grants.programs].concat());
-        let view = View::new(options, grants, &layout, &toolchain).map_err(setup_failure)?;
+        let (named, root) = ([&layout.programs[..], &grants.programs].concat(), layout.tree.into());
+        let toolchain = blocking(move || Ok(Toolchain::for_tree(&named, Some(root)))).await?;
+        let notes = toolchain.missing.iter().map(|pin| pin.note()).collect();
+        let mut view = View::new(options, grants, &layout, &toolchain).map_err(setup_failure)?;
         let is_isolated = options.isolation == Isolation::Bubblewrap;
+        if is_isolated {
+            view.caches = Cache::prepare_all(options, grants, layout.own).await?;
+        }
         let (tree, home) = match is_isolated {
             true => (bubblewrap::TREE.into(), bubblewrap::HOME.into()),
             false => (view.tree.clone(), view.home.clone()),
@@ -93,10 +120,12 @@ impl<'a> Instance<'a> {
         let authority = public.as_ref().map(PublicRegistries::authority);
         let trust = Trust::new(&home, options.network.authorities(), authority);
         let proxy = Proxy::new(options.network.clone(), hosts, public, inference);
-        let (socket_folder, port) = if is_isolated {
+        let (shared_folder, port) = if is_isolated {
             // A socket's path has to be short, which one in the data folder need not be.
             let folder = private_folder()?;
-            proxy.serve(UnixListener::bind(folder.path().join(SOCKET)).map_err(setup_failure)?);
+            let socket = folder.path().join(bubblewrap::SOCKET_NAME);
+            proxy.serve(UnixListener::bind(socket).map_err(setup_failure)?);
+            user::write_databases(folder.path()).map_err(setup_failure)?;
             (Some(folder), PROXY_PORT)
         } else {
             let listener = TcpListener::bind("127.0.0.1:0").await.map_err(setup_failure)?;
@@ -116,12 +145,13 @@ impl<'a> Instance<'a> {
             grants,
             stop,
             view,
+            notes,
             home,
             env,
             files,
             proxy,
             proxy_url,
-            socket_folder,
+            shared_folder,
             own: layout.own.into(),
             if_lost: FailureKind::Permanent,
         })
@@ -135,73 +165,23 @@ impl<'a> Instance<'a> {
         self.env.contains_key(variable)
     }
 
-    /// Fails if the sandbox itself does, or the attempt is stopped.
+    /// The names of those that every command gets.
+    pub(super) fn variables(&self) -> Vec<&str> {
+        self.env.keys().map(String::as_str).collect()
+    }
+
+    /// Runs a command in a session of its own. Fails if the sandbox itself does, or the attempt is
+    /// stopped.
     pub(super) async fn run(
         &self,
-        mut spec: CommandSpec,
+        spec: CommandSpec,
         limits: Limits,
         read: impl FnMut(&[u8]) -> bool,
     ) -> Fallible<Finished> {
-        spec.env = self.env.clone().into_iter().chain(spec.env).collect();
-        spec.files.extend(self.files.iter().cloned());
-        spec.memory_mb = self.grants.memory_mb();
-        spec.processes = self.grants.processes();
-        let tmp =
-            tempfile::Builder::new().prefix("tmp").tempdir_in(&self.own).map_err(setup_failure)?;
-        let mut supervisor = match &self.socket_folder {
-            Some(folder) => {
-                (spec.bridges, spec.links) = (self.bridges(), self.view.cache_links());
-                let socket = folder.path().join(SOCKET);
-                self.view.command(&self.options.supervisor, &socket, tmp.path())?
-            }
-            None => {
-                spec.env.entry("TMPDIR".into()).or_insert(tmp.path().into());
-                Command::new(&self.options.supervisor)
-            }
-        };
-        supervisor.arg(SUBCOMMAND).current_dir(&self.view.tree);
-        let (limit_mb, min_free_bytes) = (self.grants.disk_mb(), self.options.min_free_bytes);
-        let disk = &DiskWatch::start(&self.view.tree, &self.own, limit_mb, min_free_bytes);
-        let halt = |pid| async move {
-            tokio::select! {
-                () = self.stop.cancelled() => Cause::Halted(stopped()),
-                failure = self.proxy.halted() => Cause::Halted(failure),
-                overrun = disk.overrun(pid) => Cause::Disk(overrun),
-            }
-        };
-        let output = monitor(supervisor, &spec, limits, self.proxy.activity(), halt, read).await;
-        let (mut output, secrets) = (output.map_err(setup_failure)?, &self.options.secrets);
-        let stopped_for =
-            if let Some(Cause::Disk(overrun)) = output.cause { Some(overrun) } else { None };
-        let overrun = disk.settle(stopped_for).await;
-        remove(tmp).await;
-        output.cause = overrun.map(Cause::Disk).or(output.cause);
-        let (stdout, stderr) = (output.stdout.into_text(secrets), output.stderr.into_text(secrets));
-        let exit = match output.exit {
-            _ if self.stop.is_cancelled() => return Err(stopped()),
-            _ if overrun == Some(Overrun::Full) => {
-                return Err(Failure::unknown(text!(sandbox_disk_full)));
-            }
-            Some(exit) => exit,
-            None if output.cause.is_some() => Exit::Stopped,
-            None if stderr.starts_with("bwrap:") => {
-                return Err(bubblewrap::refusal(&end_of(&stderr, 500)));
-            }
-            None => {
-                let message = text!(sandbox_supervisor_lost).and(end_of(&stderr, 500));
-                return Err(Failure::new(self.if_lost, message));
-            }
-        };
-        let blocked = self.proxy.take_blocked().iter().map(|host| secrets.redact(host)).collect();
-        Ok(Finished { exit, cause: output.cause, stdout, stderr, blocked })
-    }
-
-    fn bridges(&self) -> Vec<Bridge> {
-        let hosts = self.grants.hosts.iter();
-        let local = hosts.filter_map(|host| Some((host.loopback_port()?, Some(host.to_string()))));
-        let ports: BTreeMap<_, _> = local.chain([(PROXY_PORT, None)]).collect();
-        let bridge = |(port, onward)| Bridge { port, socket: bubblewrap::SOCKET.into(), onward };
-        ports.into_iter().map(bridge).collect()
+        let mut session = Session::open(self)?;
+        let finished = session.run(spec, limits, read).await;
+        session.close().await;
+        finished
     }
 }
 
@@ -227,7 +207,7 @@ fn files(grants: &Grants, home: &Path, tree: Option<&Path>) -> Fallible<Vec<(Pat
     Ok(files)
 }
 
-pub(super) fn private_folder() -> Fallible<TempDir> {
+fn private_folder() -> Fallible<TempDir> {
     let private = fs::Permissions::from_mode(0o700);
     tempfile::Builder::new()
         .prefix("tollgate-")
@@ -236,9 +216,10 @@ pub(super) fn private_folder() -> Fallible<TempDir> {
         .map_err(setup_failure)
 }
 
-/// It can hold a whole build. What cannot be removed now goes with the run's other files.
+/// It can hold a whole build, with folders that are read-only. What cannot be removed now goes with
+/// the run's other files.
 pub(super) async fn remove(folder: TempDir) {
-    let _ = tokio::task::spawn_blocking(move || drop(folder)).await;
+    let _ = tokio::task::spawn_blocking(move || workspace::files::remove(folder.path())).await;
 }
 
 pub(super) fn setup_failure(error: io::Error) -> Failure {

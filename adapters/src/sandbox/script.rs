@@ -84,8 +84,10 @@ impl Execution {
             stdout.extend(bytes.iter().take(MAX_STDOUT_BYTES + 1 - stdout.len()));
             stdout.len() > MAX_STDOUT_BYTES
         };
+        let mut services = self.services_for_script(&instance).await?;
         let finished =
-            instance.run(spec, Limits { time: call.time_limit, silence: None }, keep).await?;
+            services.run(spec, Limits { time: call.time_limit, silence: None }, keep).await?;
+        services.stop().await;
         let texts = [("output", finished.stdout.clone()), ("errors", finished.stderr.clone())];
         self.evidence.extend(texts.into_iter().filter(|(_, text)| !text.is_empty()));
 

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use secrecy::ExposeSecret;
 
-use super::Grants;
 use super::toolchain::Toolchain;
 use super::trust::Trust;
+use super::{Grants, bubblewrap, user};
 use crate::network::{LOOPBACK, Network};
 
-const USUAL: [(&str, &str); 8] = [
-    ("USER", "tollgate"),
+const USUAL: [(&str, &str); 11] = [
+    ("USER", user::NAME),
     ("LANG", "C.UTF-8"),
     ("TERM", "dumb"),
     ("NO_COLOR", "1"),
@@ -21,7 +21,15 @@ const USUAL: [(&str, &str); 8] = [
     // The git folder cannot be written.
     ("GIT_OPTIONAL_LOCKS", "0"),
     ("npm_config_update_notifier", "false"),
+    // Corepack would add `packageManager` to package.json, and that would be committed.
+    ("COREPACK_ENABLE_AUTO_PIN", "0"),
+    ("COREPACK_ENABLE_DOWNLOAD_PROMPT", "0"),
+    // Nobody is there to tell mise that it may read the repository's settings.
+    ("MISE_TRUSTED_CONFIG_PATHS", bubblewrap::TREE),
 ];
+
+/// Where a set-up installs programs, within the home.
+const INSTALLED_PROGRAMS: [&str; 3] = [".local/bin", "go/bin", ".cargo/bin"];
 
 /// For npm, pnpm, both Yarns, and pip, which runs a package's code to build it from source.
 const NO_INSTALL_SCRIPTS: [(&str, &str); 4] = [
@@ -49,6 +57,11 @@ pub(super) fn all(
     grants: &Grants,
 ) -> BTreeMap<String, OsString> {
     let mut env = toolchain.variables;
+    for folder in INSTALLED_PROGRAMS {
+        let path = env.entry("PATH".into()).or_default();
+        path.push(":");
+        path.push(home.join(folder));
+    }
     let mut set = |name: &str, value: &dyn AsRef<std::ffi::OsStr>| {
         env.insert(name.into(), value.as_ref().into());
     };
@@ -61,6 +74,8 @@ pub(super) fn all(
     let mut exempt = String::from(LOOPBACK);
     if let Some(port) = proxy_port {
         PROXY_VARIABLES.iter().for_each(|name| set(name, &format!("http://127.0.0.1:{port}")));
+        // Node's own `fetch`, and Corepack with it, reads those only if it is told to.
+        set("NODE_USE_ENV_PROXY", &"1");
         for scheme in ["http", "https"] {
             java += &format!(" -D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}");
         }

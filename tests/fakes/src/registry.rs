@@ -1,6 +1,6 @@
 //! A package registry that serves the files that it is given, and takes any upload from anybody.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use axum::body::{Bytes, to_bytes};
 use axum::extract::Request;
@@ -12,7 +12,7 @@ use crate::locked::Locked;
 use crate::{Host, Proxy, Security};
 
 /// The public registries, which all lead to the one fake.
-const PUBLIC_NAMES: [&str; 9] = [
+const PUBLIC_NAMES: [&str; 13] = [
     "index.crates.io",
     "static.crates.io",
     "registry.npmjs.org",
@@ -22,7 +22,15 @@ const PUBLIC_NAMES: [&str; 9] = [
     "repo.maven.apache.org",
     "plugins.gradle.org",
     "plugins-artifacts.gradle.org",
+    "repo.yarnpkg.com",
+    "proxy.golang.org",
+    "sum.golang.org",
+    STORAGE,
 ];
+/// Go's module proxy redirects there for a large archive.
+const STORAGE: &str = "storage.googleapis.com";
+
+const BUCKET: &str = "/proxy-golang-org-prod";
 
 pub(crate) fn public_names() -> impl Iterator<Item = &'static str> {
     PUBLIC_NAMES.into_iter()
@@ -39,7 +47,10 @@ pub struct Registry {
 struct State {
     /// By path.
     files: BTreeMap<String, Bytes>,
+    /// The paths that are answered with a redirect to the storage host.
+    large: BTreeSet<String>,
     requests: Vec<axum::http::Request<Bytes>>,
+    origins_asked: Vec<String>,
 }
 
 impl Registry {
@@ -68,6 +79,17 @@ impl Registry {
         self.state.lock().files.insert(path.into(), content.into().into());
     }
 
+    /// As Go's module proxy holds a large archive: behind a signed address on a storage host.
+    pub fn hold_large(&self, path: &str, content: impl Into<Vec<u8>>) {
+        self.hold(&format!("{BUCKET}{path}"), content);
+        self.state.lock().large.insert(path.into());
+    }
+
+    /// The paths for which Go's servers would have contacted the host that a module is named after.
+    pub fn origins_asked(&self) -> Vec<String> {
+        self.state.lock().origins_asked.clone()
+    }
+
     pub fn requests(&self) -> Vec<axum::http::Request<Bytes>> {
         self.state.lock().requests.clone()
     }
@@ -81,7 +103,17 @@ impl Registry {
 impl State {
     fn answer(&mut self, request: axum::http::Request<Bytes>) -> Response {
         let is_read = [Method::GET, Method::HEAD].contains(request.method());
-        let file = self.files.get(request.uri().path()).cloned();
+        let path = request.uri().path().replace("%21", "!");
+        let (file, is_large) = (self.files.get(&path).cloned(), self.large.contains(&path));
+        let header_of = |name| request.headers().get(name).and_then(|it| it.to_str().ok());
+        let fetches_what_it_lacks = match header_of("host").or(request.uri().host()) {
+            Some("proxy.golang.org") => header_of("disable-module-fetch") != Some("true"),
+            Some("sum.golang.org") => path.starts_with("/lookup/"),
+            _ => false,
+        };
+        if fetches_what_it_lacks && file.is_none() && !is_large {
+            self.origins_asked.push(path.clone());
+        }
         self.requests.push(request);
         match file {
             Some(file) => {
@@ -91,6 +123,10 @@ impl State {
                     _ => "application/octet-stream",
                 };
                 ([(header::CONTENT_TYPE, kind)], file).into_response()
+            }
+            None if is_large => {
+                let signed = format!("https://{STORAGE}{BUCKET}{path}?Signature=1");
+                (StatusCode::FOUND, [(header::LOCATION, signed)]).into_response()
             }
             None if is_read => StatusCode::NOT_FOUND.into_response(),
             None => (StatusCode::CREATED, "{}").into_response(),

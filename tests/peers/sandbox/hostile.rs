@@ -163,10 +163,10 @@ async fn a_link_in_its_tmp_does_not_lead_the_next_sandboxs_mounts_outside() {
     let site = shop(&[], "").await;
     let outside = site.folder().join("outside");
     fs::create_dir(&outside).unwrap();
-    // The way to its worktree is made of folders in its own /tmp, and bubblewrap has the host's
+    // The way to the git objects is made of folders in its own /tmp, and bubblewrap has the host's
     // files under /oldroot while it makes them.
     let script = format!(
-        "top=$(echo $PWD | cut -d/ -f1-3); mv $top /tmp/moved && ln -s /oldroot{} $top",
+        "top=$(cut -d/ -f1-3 .git/objects/info/alternates); mv $top /tmp/moved && ln -s /oldroot{} $top",
         outside.display()
     );
     let config = format!("checks = [\"false\"]\n{}", scripted(&script));

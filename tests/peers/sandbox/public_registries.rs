@@ -110,6 +110,54 @@ async fn maven_and_gradle() {
 }
 
 #[tokio::test]
+async fn go_with_a_large_module_and_without_a_way_to_send_data_out() {
+    const MODULE: &str = "origin.test/Word@v1.0.0";
+    const PATH: &str = "/origin.test/!word/@v/v1.0.0";
+    let files = [
+        ("go.mod", "module shop\ngo 1.21\nrequire origin.test/Word v1.0.0\n"),
+        (
+            "main.go",
+            "package main\nimport \"origin.test/Word\"\nvar _ = word.Word\nfunc main() {}\n",
+        ),
+    ];
+    let checks = [
+        // The fake cannot sign as the checksum database does, so Go has to refuse this first try.
+        "! go mod download origin.test/Word",
+        "GOSUMDB=off go mod tidy && go list -deps | grep origin.test/Word",
+        "! go get origin.test/the-code",
+    ];
+    let Project { mut site, registry, _proxy } = project(&files, &checks, "").await;
+    site.set_env("PATH", &format!("{}:{}", installed::path("PEER_GO"), site.env["PATH"]));
+    let (manifest, source) = (format!("{MODULE}/go.mod"), format!("{MODULE}/word.go"));
+    site.write(&manifest, "module origin.test/Word\n");
+    site.write(&source, "package word\nconst Word = \"Hello\"\n");
+    let zip = "import sys, zipfile\nwith zipfile.ZipFile('word.zip', 'w') as it:\n  \
+               for name in sys.argv[1:]: it.write(name)";
+    site.start_program(installed::path("PEER_PYTHON"), &["-c", zip, &manifest, &source])
+        .finish()
+        .await
+        .exits(0);
+    registry
+        .hold_large(&format!("{PATH}.zip"), std::fs::read(site.folder().join("word.zip")).unwrap());
+    registry.hold(&format!("{PATH}.mod"), "module origin.test/Word\n");
+    registry.hold(&format!("{PATH}.info"), json!({ "Version": "v1.0.0" }).to_string());
+    registry.hold("/lookup/origin.test/!word@v1.0.0", "not signed");
+    passes(&site).await;
+    assert!(registry.asked().iter().any(|path| path.starts_with("/lookup/")));
+    assert_eq!(registry.origins_asked(), [""; 0]);
+}
+
+#[tokio::test]
+async fn corepack_gets_the_package_manager_that_the_manifest_names() {
+    let manifest = json!({ "packageManager": "yarn@4.1.0" }).to_string();
+    let checks = ["test \"$(corepack yarn)\" = 'Yarn of the fake' && git diff --exit-code"];
+    let Project { site, registry, _proxy } =
+        project(&[("package.json", &manifest)], &checks, "").await;
+    registry.hold("/4.1.0/packages/yarnpkg-cli/bin/yarn.js", "console.log('Yarn of the fake')");
+    passes(&site).await;
+}
+
+#[tokio::test]
 async fn an_agent_cannot_publish_with_a_token_of_its_own() {
     let publish = "echo //registry.npmjs.org/:_authToken=npm_of-the-agent > ~/.npmrc\n\
                    npm view word version || exit 1\n\

@@ -12,7 +12,7 @@ use tollgate_workflows::effect::{Failure, Fallible, Meter};
 
 use super::{Agent, AgentKind, AgentRun, Transcript, judge, launch, was_stopped};
 use crate::model::RefusalCause;
-use crate::sandbox::instance::{Instance, Layout, private_folder};
+use crate::sandbox::instance::{Instance, Layout, Scratch};
 use crate::sandbox::monitor::Limits;
 use crate::sandbox::proxy::{Inference, Proxy};
 use crate::sandbox::{Api, Route, Sandbox};
@@ -73,14 +73,8 @@ impl Sandbox {
         meter: &OneCall,
     ) -> Fallible<()> {
         let (program, programs) = agent.locate(&route.agent)?;
-        let (tree, own) = (private_folder()?, private_folder()?);
-        let layout = Layout {
-            tree: tree.path(),
-            own: own.path(),
-            git: Vec::new(),
-            programs,
-            is_throwaway: false,
-        };
+        let scratch = Scratch::new()?;
+        let layout = Layout { is_throwaway: false, ..scratch.layout(programs) };
         let grants = self.0.grants.clone().and(Some(&agent.grants));
         let (token, stop) = (inference.token.clone(), CancellationToken::new());
         let instance = Instance::open(&self.0, &grants, layout, Some(inference), &stop).await?;
@@ -91,7 +85,7 @@ impl Sandbox {
             time_limit: TIME_LIMIT,
             is_step: false,
         };
-        let spec = launch::command_spec(agent, program, &run, &instance, &token);
+        let spec = launch::command_spec(agent, program, &run, &[], &instance, &token);
         let mut transcript = Transcript::new(agent.kind);
         let limits = Limits { time: TIME_LIMIT, silence: None };
         let finished = instance.run(spec, limits, |bytes| transcript.feed(bytes)).await;

@@ -5,6 +5,7 @@
 mod call;
 mod certificate;
 mod counter;
+mod go;
 mod history;
 mod inference;
 mod model_error;

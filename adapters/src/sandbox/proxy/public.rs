@@ -10,7 +10,7 @@ use std::sync::Arc;
 use axum::body::{Body, to_bytes};
 use axum::response::{IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use http::{HeaderValue, Method, Request, StatusCode, header};
+use http::{HeaderValue, Method, Request, StatusCode, Version, header};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -18,22 +18,26 @@ use tokio_rustls::TlsAcceptor;
 use tollgate_workflows::english;
 
 use super::certificate::Certificate;
+use super::go::{self, Download};
 use super::inference::only;
 use super::{ConnectionPermit, Shared, refuse};
 
-/// Those of Cargo, npm, Yarn, pip, Maven and Gradle. Go's proxy is left out, since it fetches from
-/// any host that a module's name points at.
-pub(super) const HOSTS: [&str; 10] = [
+/// Those of Cargo, npm, Yarn, pip, Maven, Gradle and Go.
+pub(super) const HOSTS: [&str; 13] = [
     "index.crates.io",
     "static.crates.io",
     "registry.npmjs.org",
     "registry.yarnpkg.com",
+    // Corepack gets Yarn itself there.
+    "repo.yarnpkg.com",
     "pypi.org",
     "files.pythonhosted.org",
     "repo.maven.apache.org",
     "repo1.maven.org",
     "plugins.gradle.org",
     "plugins-artifacts.gradle.org",
+    go::MODULES,
+    go::CHECKSUMS,
 ];
 
 /// npm, pnpm and Yarn ask for advisories by posting a list of packages. Nothing is published by that.
@@ -134,6 +138,13 @@ async fn read(shared: &Shared, host: &str, request: Request<Body>) -> Response {
     if let Some(granted) = head.headers.get(header::AUTHORIZATION).filter(is_granted) {
         headers.insert(header::AUTHORIZATION, granted.clone());
     }
+    if [go::MODULES, go::CHECKSUMS].contains(&host) {
+        let Some(download) = Download::of(host, path) else {
+            return refuse(StatusCode::NOT_FOUND, "Only downloads of Go modules are passed on.");
+        };
+        let answer = download.send(&shared.network, head.method, path, headers).await;
+        return pass_back(shared, host, answer, head.version);
+    }
     let mut onward = shared.network.http().request(head.method, format!("https://{host}{path}"));
     if is_audit {
         let Ok(list) = to_bytes(body, MAX_AUDIT_BYTES).await else {
@@ -141,11 +152,20 @@ async fn read(shared: &Shared, host: &str, request: Request<Body>) -> Response {
         };
         onward = onward.headers(only(&AUDIT_HEADERS, &head.headers)).body(list);
     }
-    match onward.headers(headers).send().await {
+    pass_back(shared, host, onward.headers(headers).send().await, head.version)
+}
+
+fn pass_back(
+    shared: &Shared,
+    host: &str,
+    answer: reqwest::Result<reqwest::Response>,
+    version: Version,
+) -> Response {
+    match answer {
         Ok(answer) => {
             let mut answer = http::Response::from(answer).map(Body::new);
             CONNECTION_HEADERS.iter().for_each(|name| drop(answer.headers_mut().remove(*name)));
-            *answer.version_mut() = head.version;
+            *answer.version_mut() = version;
             answer
         }
         Err(error) => {

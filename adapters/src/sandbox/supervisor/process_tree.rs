@@ -20,15 +20,27 @@ struct Member {
 impl ProcessTree {
     /// Of this process.
     pub(super) fn take() -> Self {
-        Self::below(getpid().as_raw_pid())
+        Self::without(&[])
+    }
+
+    /// Of this process, leaving out these children and their descendants.
+    pub(super) fn without(children: &[Pid]) -> Self {
+        Self::read(getpid().as_raw_pid(), children)
     }
 
     pub(in crate::sandbox) fn below(ancestor: i32) -> Self {
+        Self::read(ancestor, &[])
+    }
+
+    fn read(ancestor: i32, left_out: &[Pid]) -> Self {
         let mut by_parent = BTreeMap::<i32, Vec<Member>>::new();
         for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
             let Some(pid) = entry.file_name().to_str().and_then(|name| name.parse().ok()) else {
                 continue;
             };
+            if left_out.iter().any(|it| it.as_raw_pid() == pid) {
+                continue;
+            }
             let status = read(pid, "status");
             let resident_kb = sum(&status, &RESIDENT);
             let member = Member { pid, threads: sum(&status, &["Threads:"]), resident_kb };

@@ -98,3 +98,41 @@ async fn only_a_token_that_the_operator_has_let_in_reaches_private_packages() {
         registry.requests().into_iter().map(|it| it.headers().contains_key("authorization"));
     assert_eq!(Vec::from_iter(passed), [true, true, false, false, false]);
 }
+
+#[tokio::test]
+async fn no_request_makes_the_servers_of_go_contact_the_host_in_a_modules_name() {
+    let Fixture { registry, client, _proxies } = fixture().await;
+    for url in [
+        "proxy.golang.org/origin.test/the-code/@v/list",
+        "proxy.golang.org/origin.test/the-code/@latest",
+        "proxy.golang.org/sumdb/sum.golang.org/lookup/origin.test/@v/the-code@v1.0.0",
+        "sum.golang.org/lookup/origin.test/the-code@v1.0.0",
+        "sum.golang.org/lookup/origin.test/the-code%40v1.0.0",
+        "sum.golang.org/latest?the-code",
+    ] {
+        let asked = client.get(format!("https://{url}")).header("disable-module-fetch", "false");
+        assert_eq!(asked.send().await.unwrap().status(), 404, "{url}");
+    }
+    assert_eq!(registry.origins_asked(), [""; 0]);
+    assert!(registry.requests().iter().all(|it| it.headers()["host"] == "proxy.golang.org"));
+}
+
+#[tokio::test]
+async fn what_go_has_stored_passes_though_its_storage_host_is_closed() {
+    let Fixture { registry, client, _proxies } = fixture().await;
+    registry.hold("/origin.test/!word/@v/v1.0.0.mod", "a manifest");
+    registry.hold_large("/origin.test/!word/@v/v1.0.0.zip", "an archive");
+    registry.hold("/lookup/origin.test/!word@v1.0.0", "checksums");
+    registry.hold("/tile/8/0/001.p/4", "a tile");
+    for (url, expected) in [
+        ("proxy.golang.org/origin.test/%21word/@v/v1.0.0.zip", "an archive"),
+        ("sum.golang.org/lookup/origin.test/%21word@v1.0.0", "checksums"),
+        ("sum.golang.org/tile/8/0/001.p/4", "a tile"),
+    ] {
+        let answer = client.get(format!("https://{url}")).send().await.unwrap();
+        assert_eq!(answer.text().await.unwrap(), expected);
+    }
+    let asked = registry.asked().len();
+    assert!(client.get("https://storage.googleapis.com/bucket/the-code").send().await.is_err());
+    assert_eq!(registry.asked().len(), asked);
+}

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use tollgate_workflows::english;
 
 use crate::sandbox::bubblewrap::{remedy, shown_and_masked};
-use crate::sandbox::toolchain::{Toolchain, programs_in};
+use crate::sandbox::toolchain::{Machine, Toolchain, programs_in};
 
 fn make(top: &Path, files: &[&str]) {
     for path in files.iter().map(|file| top.join(file)) {
@@ -91,7 +91,8 @@ fn toolchains_in_the_home_are_shown_and_the_rest_of_it_is_not() {
     let agent = home.join(".local/bin/claude");
     let named = [vec![agent.clone()], programs_in("CI=1 timeout 60 lint && make deploy")].concat();
 
-    let found = Toolchain::among(&path, [].into(), Some(&home), &named);
+    let machine = Machine { folders: path, variables: [].into(), home: Some(home.clone()) };
+    let found = Toolchain::on(&machine, &named, None);
     let is_shown = |file: &&str| {
         let holds_it = |path: &PathBuf| home.join(file).starts_with(path);
         found.paths.iter().any(holds_it) && !found.private.iter().any(holds_it)
@@ -124,7 +125,7 @@ fn the_remedy_fits_what_bubblewrap_said_and_how_the_kernel_is_set() {
         assert!(english(&remedy(said, ubuntu)).contains("bwrap-userns-restrict"));
         assert!(english(&remedy(said, |_| None)).contains("Docker"));
     }
-    assert!(english(&remedy("bwrap: Unknown option --overlay-src", ubuntu)).contains("0.11"));
+    assert!(english(&remedy("bwrap: Can't make overlay mount", ubuntu)).contains("caches"));
     assert!(english(&remedy("bwrap: Can't find source path /x", ubuntu)).contains("paths"));
 }
 

@@ -6,7 +6,8 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::{Toolchain, entries, look_up};
+use super::managers::Manager;
+use super::{Toolchain, entries, look_up, name_of};
 
 /// The parts of an installation, by what needs them.
 const PARTS: [&str; 4] = [
@@ -27,8 +28,10 @@ const OWN_PARTS: [(&str, &str); 2] = [
 /// What only an installation has beside a script, and the starts of names in its `lib`.
 const INSTALLATION_SIGNS: &str = "pyvenv.cfg conda-meta release libexec shims installs bin/cache";
 const RUNTIMES: [&str; 6] = ["python", "node_modules", "ruby", "perl", "erlang", "elixir"];
-/// Folders of installations, each with how deep those lie in it.
-const NESTED: [(&str, usize); 2] = [("versions", 1), ("installs", 2)];
+/// What asdf needs beside its installations. Its shell version keeps its own program there too.
+const ASDF_PARTS: &str = "bin lib plugins shims defaults help.txt version.txt";
+/// Where mise notes how it has installed a tool.
+const MISE_RECORDS: [&str; 3] = [".mise-installs.toml", ".mise.backend", ".mise.backend.toml"];
 /// In Maven's `conf`, with the passwords for its repositories.
 const PRIVATE_SETTINGS: [&str; 2] = ["settings.xml", "settings-security.xml"];
 
@@ -51,7 +54,8 @@ const MANAGED: [&str; 12] = [
 const SHARED_FOLDERS: [&str; 6] = ["/", "/tmp", "/run", "/var", "/etc", "/home"];
 /// Looked for in each folder that is shown of a home.
 const CREDENTIALS: &str = ".env .envrc .netrc .npmrc .pypirc .condarc .git-credentials auth.json \
-    credentials credentials.json credentials.toml node_modules/.npmrc node_modules/npm/npmrc";
+    credentials credentials.json credentials.toml node_modules/.npmrc node_modules/npm/npmrc \
+    uv-receipt.toml";
 /// People add their variables to these.
 const VENV_SCRIPTS: &str = "bin/activate bin/activate.fish bin/postactivate bin/preactivate";
 /// The other environments, the variables that they set, and channels' addresses with their tokens.
@@ -89,6 +93,34 @@ impl<'a> Finder<'a> {
         }
     }
 
+    /// A version manager has filled these folders, and a person has not.
+    pub(super) fn add_managed(&mut self, top: &Path, folders: &[PathBuf]) {
+        self.add_installation(top);
+        for folder in folders {
+            if let Some(inner) = folder.parent().filter(|_| folder.ends_with("bin")) {
+                self.add_installation(inner);
+            }
+            self.show(folder);
+            // As for a tool that pipx has put in a virtual environment beside them.
+            entries(folder).filter(|it| it.is_symlink()).for_each(|it| self.add_program(&it));
+        }
+    }
+
+    /// What mise or asdf itself needs, for a command such as `mise exec`.
+    pub(super) fn add_manager(&mut self, manager: Manager, installs: &Path) {
+        if manager == Manager::Asdf {
+            ASDF_PARTS.split_whitespace().for_each(|it| self.show(&installs.with_file_name(it)));
+        }
+        for path in entries(installs).flat_map(|tool| entries(&tool).chain([tool])) {
+            // It would try to make its links again, such as `20` for 20.1.0, if they were not there.
+            if let Ok(target) = fs::read_link(&path) {
+                self.found.links.insert(path, target);
+            } else if MISE_RECORDS.iter().any(|name| path.ends_with(name)) {
+                self.show(&path);
+            }
+        }
+    }
+
     /// With every link on the way to it, and the interpreter that its first line names.
     pub(super) fn add_program(&mut self, program: &Path) {
         let mut at = program.to_owned();
@@ -98,6 +130,10 @@ impl<'a> Finder<'a> {
             }
             self.add_surroundings(&at);
             let (Ok(target), Some(folder)) = (fs::read_link(&at), at.parent()) else { break };
+            // uv leads a tool to its Python through a link to a folder, which has to be there too.
+            if target.is_absolute() {
+                self.add_surroundings(&target);
+            }
             let next = real(folder).join(target);
             let next = next.parent().map(real).unwrap_or_default().join(name_of(&next));
             self.found.links.insert(std::mem::replace(&mut at, next.clone()), next);
@@ -169,13 +205,9 @@ impl<'a> Finder<'a> {
             self.hide(top, VENV_SCRIPTS);
             self.add_program(&top.join("bin/python"));
         }
-        for (name, depth) in NESTED {
-            let deeper = |level: Vec<PathBuf>, _| level.iter().flat_map(|it| entries(it)).collect();
-            let all = (0..depth).fold(vec![top.join(name)], deeper).into_iter();
-            // A virtual environment is one project's, and is shown only if it is selected or on PATH.
-            all.filter(|it| !it.join("pyvenv.cfg").exists())
-                .for_each(|it| self.add_installation(&it));
-        }
+        // A virtual environment is one project's, and is shown only if it is selected or on PATH.
+        let versions = entries(&top.join("versions")).filter(|it| !it.join("pyvenv.cfg").exists());
+        versions.for_each(|it| self.add_installation(&it));
     }
 
     /// Under both its names, if a link leads to it.
@@ -236,8 +268,4 @@ fn first_line(program: &Path) -> Option<String> {
 
 fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or(path.into())
-}
-
-fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

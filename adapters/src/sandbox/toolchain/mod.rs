@@ -1,9 +1,15 @@
-//! Finding the host's toolchains by way of PATH. Of a person's home, a sandbox gets only those and
-//! the programs that the config names: `installation` says which files belong to one, and `names`
-//! which programs are meant.
+//! Finding the host's toolchains, by way of PATH and of the version `managers`. Of a person's home,
+//! a sandbox gets only those and the programs that the config names: `installation` says which files
+//! belong to one, and `names` which programs are meant. The `selection` follows a repository's `pins`.
 
 mod installation;
+mod managers;
 mod names;
+mod pins;
+mod selection;
+#[cfg(test)]
+mod tests;
+mod version;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -12,7 +18,10 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use installation::Finder;
+use managers::{Manager, Managers};
 pub use names::programs_in;
+use pins::Pin;
+use selection::Selection;
 
 /// Each names a folder.
 const HOMES: [&str; 3] = ["RUSTUP_HOME", "PYENV_ROOT", "JAVA_HOME"];
@@ -26,42 +35,55 @@ pub(super) struct Toolchain {
     /// What lies within `paths`, and is private.
     pub(super) private: BTreeSet<PathBuf>,
     pub(super) variables: BTreeMap<String, OsString>,
+    /// What the repository asks for, and does not get.
+    pub(super) missing: Vec<Pin>,
+}
+
+/// What Tollgate's own process was started with.
+pub(super) struct Machine {
+    /// Those on PATH.
+    pub(super) folders: Vec<PathBuf>,
+    pub(super) variables: BTreeMap<String, OsString>,
+    pub(super) home: Option<PathBuf>,
 }
 
 impl Toolchain {
     /// `named` are the config's programs: files, or names to look for on PATH.
-    pub(super) fn find(named: &[PathBuf]) -> Self {
-        let variables = HOMES.iter().chain(&VERSIONS);
-        let variables = variables.filter_map(|name| Some((name.to_string(), env::var_os(name)?)));
-        Self::among(&search_path(), variables.collect(), env::home_dir().as_deref(), named)
+    pub(super) fn for_tree(named: &[PathBuf], tree: Option<PathBuf>) -> Self {
+        Self::on(&Machine::here(), named, tree.as_deref())
     }
 
-    pub(super) fn among(
-        folders: &[PathBuf],
-        mut variables: BTreeMap<String, OsString>,
-        home: Option<&Path>,
-        named: &[PathBuf],
-    ) -> Self {
+    /// All that decides, together with a repository's files, which toolchains it gets.
+    pub(super) fn inventory() -> (BTreeMap<String, OsString>, Vec<PathBuf>) {
+        let machine = Machine::here();
+        let installed = Managers::of(&machine).installed.into_iter().map(|it| it.top);
+        (Self::on(&machine, &[], None).variables, installed.collect())
+    }
+
+    pub(super) fn on(machine: &Machine, named: &[PathBuf], tree: Option<&Path>) -> Self {
+        let (managers, pins) = (Managers::of(machine), tree.map(Pin::all_in).unwrap_or_default());
+        let selection = Selection::new(machine, &managers, &pins);
+        let folders = &selection.search_path();
+        let mut variables = machine.variables.clone();
+        variables.retain(|name, _| HOMES.contains(&&**name) || VERSIONS.contains(&&**name));
         // rustup's programs look in HOME, which will be another.
-        let beside_cargo = folders.iter().filter(|folder| folder.ends_with(".cargo/bin"));
-        let homes = beside_cargo.filter_map(|folder| folder.ancestors().nth(2)).chain(home);
-        if let Some(rustup) = homes.map(|home| home.join(".rustup")).find(|it| it.is_dir()) {
-            variables.entry("RUSTUP_HOME".into()).or_insert(rustup.into());
-        }
-        let mut finder = Finder::new(home, folders);
+        variables.extend(machine.rustup_home().map(|it| ("RUSTUP_HOME".into(), it.into())));
+        selection.set_variables(&mut variables);
+        variables.insert("PATH".into(), env::join_paths(folders).unwrap_or_default());
+
+        let mut finder = Finder::new(machine.home.as_deref(), folders);
         for root in HOMES.iter().filter_map(|name| variables.get(*name)) {
             finder.add_installation(Path::new(root));
         }
-        let pyenv = variables.get("PYENV_ROOT").map(PathBuf::from);
-        if let Some(root) = pyenv.or(home.map(|home| home.join(".pyenv"))) {
-            let selected =
-                variables.get("PYENV_VERSION").and_then(|it| it.to_str()).map(String::from);
-            let selected = selected.or_else(|| fs::read_to_string(root.join("version")).ok());
-            for version in
-                selected.iter().flat_map(|it| it.split([':', '\n'])).filter(|it| !it.is_empty())
-            {
-                finder.add_installation(&root.join("versions").join(version));
-            }
+        if let Some(versions) = managers.root(Manager::Pyenv) {
+            let selected = selection.pyenv_defaults();
+            selected.iter().for_each(|name| finder.add_installation(&versions.join(name)));
+        }
+        for installed in selection.pinned.iter().copied().chain(selection.spare()) {
+            finder.add_managed(&installed.top, &installed.folders());
+        }
+        for (manager, installs) in managers.roots.iter().filter(|(it, _)| it.is_general()) {
+            finder.add_manager(*manager, installs);
         }
         for folder in folders {
             finder.add_folder_on_path(folder);
@@ -80,8 +102,35 @@ impl Toolchain {
             };
             found.iter().for_each(|program| finder.add_program(program));
         }
-        variables.insert("PATH".into(), env::join_paths(folders).unwrap_or_default());
-        Self { variables, ..finder.finish() }
+        Self { variables, missing: selection.missing(), ..finder.finish() }
+    }
+}
+
+impl Machine {
+    fn here() -> Self {
+        let path = env::var_os("PATH").filter(|path| !path.is_empty());
+        let path = path.unwrap_or("/usr/local/bin:/usr/bin:/bin".into());
+        let named = env::vars_os().filter_map(|(name, it)| Some((name.into_string().ok()?, it)));
+        Self {
+            folders: env::split_paths(&path).filter(|folder| folder.is_absolute()).collect(),
+            variables: named.collect(),
+            home: env::home_dir(),
+        }
+    }
+
+    fn folder(&self, variable: &str) -> Option<PathBuf> {
+        self.variables.get(variable).map(PathBuf::from).filter(|path| path.is_absolute())
+    }
+
+    fn in_home(&self, path: &str) -> Option<PathBuf> {
+        self.home.as_ref().map(|home| home.join(path))
+    }
+
+    fn rustup_home(&self) -> Option<PathBuf> {
+        let beside_cargo = self.folders.iter().filter(|folder| folder.ends_with(".cargo/bin"));
+        let homes = beside_cargo.filter_map(|folder| folder.ancestors().nth(2));
+        let mut usual = homes.chain(self.home.as_deref()).map(|home| home.join(".rustup"));
+        self.folder("RUSTUP_HOME").or_else(|| usual.find(|it| it.is_dir()))
     }
 }
 
@@ -94,9 +143,8 @@ pub(super) fn locate(program: &str) -> Option<PathBuf> {
 }
 
 fn search_path() -> Vec<PathBuf> {
-    let path = env::var_os("PATH").filter(|path| !path.is_empty());
-    let path = path.unwrap_or("/usr/local/bin:/usr/bin:/bin".into());
-    env::split_paths(&path).filter(|folder| folder.is_absolute()).collect()
+    let machine = Machine::here();
+    Selection::new(&machine, &Managers::of(&machine), &[]).search_path()
 }
 
 fn look_up(folders: &[PathBuf], name: &Path) -> Option<PathBuf> {
@@ -110,4 +158,8 @@ fn is_program(path: &Path) -> bool {
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -10,7 +10,8 @@ use tollgate_workflows::markdown::compile;
 const TOOLCHAINS: &str = "git cc c++ gcc g++ clang clang++ make cmake ninja meson bazel bazelisk \
     protoc rg cargo rustc rustup node npm npx corepack pnpm pnpx yarn bun bunx deno python pip uv \
     uvx poetry pdm hatch pipenv java javac mvn gradle kotlin kotlinc scala sbt go gofmt ruby gem \
-    bundle rake php composer perl dotnet swift zig ghc cabal stack erl elixir mix dart flutter";
+    bundle rake php composer perl dotnet swift zig ghc cabal stack erl elixir mix dart flutter \
+    mise asdf";
 
 /// The command is one of the words after these.
 const PREFIXES: &str = "! { if then else elif while until do command env exec nice nohup time \
@@ -19,10 +20,12 @@ const PREFIXES: &str = "! { if then else elif while until do command env exec ni
 static QUOTED: LazyLock<Regex> =
     LazyLock::new(|| compile(r#"(?:sh -c\s+)?(?:'[^'\n]*'|"[^"\n]*")"#));
 
+/// What `uv tool` has installed counts too, since a Makefile may start it.
 pub(super) fn is_toolchain(program: &Path) -> bool {
     let name = program.file_name().unwrap_or_default().to_string_lossy();
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || ".-".contains(c));
     TOOLCHAINS.split_whitespace().any(|known| known == name)
+        || program.read_link().is_ok_and(|target| target.to_string_lossy().contains("/uv/tools/"))
 }
 
 /// The names of the programs that a shell command starts. An argument does not count, so

@@ -8,7 +8,7 @@ sandbox_no_random = The proxy cannot be set up: no random numbers.
 sandbox_needs_linux = The sandbox needs Linux.
 sandbox_needs_bubblewrap = The sandbox needs bubblewrap, and `bwrap` is not on PATH. Install it, as with `apt install bubblewrap`.
 sandbox_does_not_start = The sandbox does not start ({ $said }).
-sandbox_remedy_overlay = `caches` need bubblewrap 0.11, Linux 5.11, and a data folder that is not on an overlay itself. Upgrade, or remove `caches`.
+sandbox_remedy_overlay = A folder in `caches` cannot be mounted. Check that nothing else is mounted inside it, and that it is not in the data folder.
 sandbox_remedy_proc = A container that masks /proc does this. With Docker, pass `--security-opt systempaths=unconfined`.
 sandbox_remedy_paths = Check the paths under [sandbox] and [repos.sandbox].
 sandbox_remedy_apparmor = AppArmor restricts user namespaces, as on Ubuntu 24.04. Install apparmor-profiles, copy /usr/share/apparmor/extra-profiles/bwrap-userns-restrict to /etc/apparmor.d, and load it with `apparmor_parser -r`.
@@ -83,3 +83,16 @@ sandbox_step_redone = The worktree was gone, so the step { $name } ran again to 
 
 sandbox_name = The sandbox
 sandbox_no_room = The disk has no room for a copy of the repository's dependencies, which take { $megabytes } MB. Free some space, and retry.
+# Caches and toolchains.
+
+sandbox_cache_too_large = { $path }, which `caches` names, has to be copied on this machine, and does not fit on the disk or within `disk_mb`. Remove it from `caches`, or make room, then retry.
+sandbox_version_missing = The repository asks for { $wanted }, and no version manager on this machine has it. Install it, if the failure comes from another version.
+
+# A repository's services. `subject` is the first of these.
+
+sandbox_subject_service = The service { $name }
+service_not_ready = { $subject } did not get ready: { $ready } did not succeed within { $limit }. If it needs longer, raise its `ready_timeout`.
+service_ready_missing = { $subject } cannot be asked whether it is ready, since a program in { $ready } cannot be started.
+service_ended = { $subject } ended, and { $ready } does not succeed.
+service_port_taken = { $subject } ended, but another server answers in its place. With no sandbox, give it a port that nothing else on this machine uses.
+service_cure = It is one of the `services` under `[[repos]]`. Fix its `run` or `ready` there, or install its program on the machine that runs the sandbox.

@@ -8,7 +8,7 @@ sandbox_no_random = 난수를 만들 수 없어 프록시를 준비하지 못했
 sandbox_needs_linux = 샌드박스는 Linux에서만 동작합니다.
 sandbox_needs_bubblewrap = 샌드박스에는 bubblewrap이 필요한데 PATH에 `bwrap`이 없습니다. `apt install bubblewrap` 등으로 설치해 주세요.
 sandbox_does_not_start = 샌드박스가 시작되지 않습니다({ $said }).
-sandbox_remedy_overlay = `caches`를 쓰려면 bubblewrap 0.11과 Linux 5.11 이상이 필요하고, 데이터 폴더가 오버레이 위에 있으면 안 됩니다. 업그레이드하거나 `caches`를 지워 주세요.
+sandbox_remedy_overlay = `caches`의 폴더를 마운트할 수 없습니다. 그 안에 다른 폴더가 마운트되어 있지 않은지, 그 폴더가 데이터 폴더 안에 있지 않은지 확인해 주세요.
 sandbox_remedy_proc = /proc를 가리는 컨테이너에서 생기는 문제입니다. Docker에서는 `--security-opt systempaths=unconfined` 옵션을 추가해 주세요.
 sandbox_remedy_paths = [sandbox]와 [repos.sandbox]에 적힌 경로를 확인해 주세요.
 sandbox_remedy_apparmor = Ubuntu 24.04 등에서는 AppArmor가 사용자 네임스페이스를 제한합니다. apparmor-profiles를 설치하고 /usr/share/apparmor/extra-profiles/bwrap-userns-restrict 파일을 /etc/apparmor.d에 복사한 뒤 `apparmor_parser -r`로 불러와 주세요.
@@ -83,3 +83,16 @@ sandbox_step_redone = 작업 폴더가 사라져서, 결과물을 복원하려�
 
 sandbox_name = 샌드박스
 sandbox_no_room = 저장소의 의존성({ $megabytes } MB)을 복사할 디스크 공간이 없습니다. 공간을 확보한 뒤 다시 시도해 주세요.
+# Caches and toolchains.
+
+sandbox_cache_too_large = `caches`에 지정한 { $path } 폴더는 이 머신에서 복사해야 하는데, 디스크 여유 공간이나 `disk_mb` 한도를 넘습니다. `caches`에서 지우거나 공간을 확보한 뒤 다시 시도해 주세요.
+sandbox_version_missing = 저장소는 { $wanted } 버전을 요구하지만 이 머신의 버전 관리자에는 설치되어 있지 않습니다. 버전이 달라서 실패한 것이라면 해당 버전을 설치해 주세요.
+
+# A repository's services. `subject` is the first of these.
+
+sandbox_subject_service = { $name } 서비스
+service_not_ready = { $subject }가 준비되지 않았습니다. { $limit } 안에 { $ready } 명령이 성공하지 않았습니다. 시간이 더 필요하면 `ready_timeout` 값을 늘려 주세요.
+service_ready_missing = { $ready } 명령의 프로그램을 시작할 수 없어 { $subject }의 준비 여부를 확인할 수 없습니다.
+service_ended = { $subject }가 종료되었고 { $ready } 명령도 성공하지 않습니다.
+service_port_taken = { $subject }가 종료되었는데 다른 서버가 대신 응답합니다. 샌드박스가 없을 때는 이 머신에서 쓰지 않는 포트를 지정해 주세요.
+service_cure = `[[repos]]`의 `services` 중 하나입니다. 그 항목의 `run`이나 `ready`를 고치거나, 샌드박스를 실행하는 머신에 프로그램을 설치해 주세요.
