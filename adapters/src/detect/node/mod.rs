@@ -1,0 +1,46 @@
+//! JavaScript and TypeScript, with npm, pnpm or Yarn.
+
+mod build;
+mod checks;
+mod manager;
+mod package;
+mod workspace;
+
+use itertools::chain;
+
+use super::ci::Ci;
+use super::project::{Project, Reach};
+use super::repository::Folder;
+use manager::Manager;
+use package::Package;
+use workspace::Workspace;
+
+pub(super) fn project(folder: Folder, ci: &Ci) -> Option<Project> {
+    let root = Some(Package::at(folder)).filter(|root| root.manifest.is_object())?;
+    let steps = Vec::from_iter(ci.steps_in(folder));
+    let manager = Manager::of(folder, &root.manifest, &steps);
+    let jobs = ci.jobs_in(folder).collect();
+    let it = Workspace { members: root.members(), root, manager, jobs };
+
+    let test_scripts = it.test_scripts();
+    let tests = match test_scripts.is_empty() {
+        true => it.run_in_members("test"),
+        false => test_scripts.iter().map(|script| it.run(script)).collect(),
+    };
+    let covered = test_scripts.iter().flat_map(|name| [name.clone(), format!("pre{name}")]);
+    let covered = Vec::from_iter(covered.flat_map(|name| it.root.scripts_in(&name)));
+    let lints = it.lint_scripts(&covered);
+    let build = match covered.iter().any(|name| name == "build") {
+        true => Vec::new(),
+        false => it.build(&[test_scripts, lints.clone()].concat(), !tests.is_empty()),
+    };
+    Some(Project {
+        bootstrap: it.manager.bootstrap(),
+        setup: chain!(it.manager.install(folder, &steps), it.patch()).collect(),
+        build,
+        tests,
+        lints: lints.iter().map(|script| it.run(script)).collect(),
+        reach: if it.members.is_empty() { Reach::AllIfTested } else { Reach::All },
+        ..Project::at(folder)
+    })
+}
