@@ -7,6 +7,7 @@
 mod abridge;
 mod analyser;
 mod cjk;
+mod contexts;
 mod directory;
 mod error;
 mod evaluate;

@@ -64,6 +64,16 @@ pub(in crate::config) struct AgentKeys {
     pub(super) unsafe_opens_own_pr: bool,
     #[serde(default)]
     pub(super) sandbox: RepoSandbox,
+    #[serde(default)]
+    pub(super) mcp_servers: BTreeMap<ServerName, McpServer>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(in crate::config) struct McpServer {
+    pub(super) command: ServerCommand,
+    #[serde(default)]
+    pub(super) env: BTreeMap<Variable, String>,
 }
 
 impl AgentKeys {
@@ -79,6 +89,7 @@ impl AgentKeys {
             silence_timeout: None,
             unsafe_opens_own_pr: false,
             sandbox: Section::default(),
+            mcp_servers: BTreeMap::new(),
         }
     }
 }
@@ -145,3 +156,22 @@ checked!(
         place.ok_or("expected a place such as \"~/.npmrc\", or in the checkout such as \".env\"")
     }
 );
+
+checked!(
+    /// It becomes a part of its tools' names, in which the models' APIs allow nothing else.
+    #[derive(PartialEq, Eq, PartialOrd, Ord)]
+    ServerName(String) from "String": name: String => {
+        let fits = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        match fits && (1..=32).contains(&name.len()) {
+            true => Ok(name),
+            false => Err("expected a server's name of up to 32 letters, digits, `-` and `_`"),
+        }
+    }
+);
+
+checked!(ServerCommand(Vec<String>) from "Vec<String>": words: Vec<String> => {
+    match words.first().is_some_and(|program| !program.is_empty()) {
+        true => Ok(words),
+        false => Err("expected a program and its arguments, such as [\"docs-mcp\", \"--stdio\"]"),
+    }
+});

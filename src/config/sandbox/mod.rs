@@ -1,4 +1,4 @@
-//! `[agents]`, `[sandbox]` and `[repos.sandbox]`. `docs/agents.md` explains them.
+//! `[agents]`, `[sandbox]` and `[repos.sandbox]`. `docs/agents.md` and `docs/sandbox.md` explain them.
 
 mod keys;
 mod services;
@@ -28,7 +28,7 @@ use super::values::{Address, Span};
 use crate::output::{text_of, usage, usage_text};
 
 pub(super) use keys::{Agent, RepoSandbox, Sandbox};
-use keys::{AgentKeys, Section};
+use keys::{AgentKeys, McpServer, Section, ServerName};
 pub(super) use services::Service;
 
 const ANTHROPIC: &str = "https://api.anthropic.com";
@@ -153,18 +153,27 @@ impl Config {
             AgentKind::Codex => ("codex", Some(Api::Openai)),
             AgentKind::Command => ("", keys.api),
         };
-        let mut command = keys.command.clone().unwrap_or(vec![usual.into()]);
-        if let Some(program) = command.first_mut().filter(|program| program.contains('/')) {
-            *program = self.resolve(Path::new(program)).display().to_string();
-        }
+        let server = |(name, McpServer { command, env }): (&ServerName, &McpServer)| {
+            let env = env.iter().map(|(name, value)| (name.0.clone(), value.clone())).collect();
+            (name.0.clone(), sandbox::McpServer { command: self.command(command.0.clone()), env })
+        };
         Ok(sandbox::Agent {
             kind: keys.kind,
-            command,
+            command: self.command(keys.command.clone().unwrap_or(vec![usual.into()])),
+            mcp_servers: keys.mcp_servers.iter().map(server).collect(),
             route: api.map(|api| self.route(name, api, &keys)).transpose()?,
             grants: self.grants(&keys.sandbox)?,
             model: keys.model.map(|name| name.0),
             silence: Span::or(&keys.silence_timeout, DEFAULT_SILENCE),
         })
+    }
+
+    /// A program's name with a `/` is relative to the config's folder.
+    fn command(&self, mut words: Vec<String>) -> Vec<String> {
+        if let Some(program) = words.first_mut().filter(|program| program.contains('/')) {
+            *program = self.resolve(Path::new(program)).display().to_string();
+        }
+        words
     }
 
     /// Fails unless there is a key, or an address that may need none.

@@ -32,7 +32,10 @@ async fn turn_20_adds_only_what_is_new_and_a_changed_prompt_starts_afresh() {
     room.ask("Question 21?", "Noted.").await;
     let afresh = room.model.requests("").pop().unwrap();
     assert_eq!(afresh.messages().len(), 2);
-    assert_has(&afresh.text, &["Be thorough.", "Aside 1.", "Noted.", "Question 21?"]);
+    assert_has(
+        &afresh.text,
+        &["Be thorough.", "Indent with tabs.", "Aside 1.", "Noted.", "Question 21?"],
+    );
 }
 
 #[tokio::test]

@@ -19,7 +19,8 @@ async fn reviews(enabling: &'static str, reviewers: [&str; 3]) {
     let card = world.slack.wait_card("approve").await;
     assert!(world.repo.pull(number).comments.is_empty());
     for name in reviewers {
-        assert_has(&world.model.requests(name)[0].text, &["+Notes on notes", "b/NOTES.md"]);
+        let asked = &world.model.requests(name)[0].text;
+        assert_has(asked, &["+Notes on notes", "b/NOTES.md", "1: Notes on", "Indent with tabs."]);
         assert_has(&card.text(), &[&format!("A flaw of {name}")]);
     }
     world.slack.click(APPROVER, &card, "approve").await;
@@ -56,6 +57,19 @@ async fn a_review_is_framed_and_asked_for_in_the_team_s_language() {
     world.message("#1 리뷰 완료: 사소한 지적 있음").await;
     let [comment] = world.repo.pull(number).comments.try_into().unwrap();
     assert_has(&comment.body, &["## 리뷰: 사소한", "### 위험", "높음", "발견된 문제가 없습니다."]);
+}
+
+#[tokio::test]
+async fn a_review_says_so_if_it_has_seen_only_the_diff() {
+    let mut world = world("[pipelines.pr_review]\nenabled = true").await;
+    world.reconfigure("checks = [", "clone_url = \"../nowhere.git\"\nchecks = [");
+    for name in ["risk", "architecture", "style"] {
+        world.model.always(name, json!({"findings": []}));
+    }
+    world.model.always("verdict", json!({"verdict": "looks good", "summary": "Fine."}));
+    watch(&mut world, &["pull requests"]).await;
+    open_pull(&world, Seed::new("Add notes", "For us."), "notes").await;
+    assert_has(&world.slack.wait_card("approve").await.text(), &["Fine.", "saw only the diff"]);
 }
 
 #[tokio::test]

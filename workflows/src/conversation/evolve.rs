@@ -36,6 +36,13 @@ impl Conversation {
             Event::TurnBegan {} => {
                 (self.turn, self.era) = (self.queue.pop_front().map(Turn::new), self.era + 1);
             }
+            Event::InstructionsDue { repos } => {
+                self.instructions.retain(|name, _| repos.contains(name));
+                self.unread_instructions = (0..).zip(repos).collect();
+            }
+            Event::InstructionsRead { place, text } => {
+                self.instructions.extend(self.unread_instructions.remove(&place).zip(text));
+            }
             Event::StartedAfresh { fingerprint } => {
                 (self.fingerprint, self.cursor) = (Some(fingerprint), None);
                 (self.main, self.seen, self.era) = (Exchange::default(), Vec::new(), self.era + 1);
@@ -44,6 +51,7 @@ impl Conversation {
             }
             Event::TurnEnded {} => {
                 self.main.break_off();
+                self.unread_instructions.clear();
                 self.turn = None;
             }
             Event::SourceNoted { source } => self.note(source),

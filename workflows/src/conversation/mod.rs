@@ -1,7 +1,7 @@
 //! The `conversation` workflow: one thread, in which people mention Tollgate.
 //!
 //! mention → a command, carried out by code
-//!         → a turn: read the thread → model ⇄ reads → answer, and cards for what it proposes
+//!         → a turn: read the instructions and the thread → model ⇄ reads → answer, and cards for what it proposes
 //!
 //! It only reads and answers. Each side effect is an [`errand`], behind its own gate.
 
@@ -10,6 +10,7 @@ mod command_steps;
 mod commands;
 mod evolve;
 mod exchange;
+mod instructions;
 mod links;
 mod policy;
 mod probe;
@@ -52,6 +53,7 @@ keys! {
         "mark" => AddReaction { message: String },
         "unmark" => RemoveReaction { message: String },
         "command" => CommandStep { number: u32 },
+        "instructions" => ReadInstructions { era: u32, place: u32 },
         "thread" => ReadThread { era: u32 },
         "think" => Think { era: u32, who: Speaker },
         "explore" => Explore { era: u32, who: Speaker },
@@ -108,6 +110,10 @@ pub(crate) struct Conversation {
     turn: Option<Turn>,
     /// Goes up whenever the work of a turn starts over, and is in its keys.
     era: u32,
+    /// What each repository tells its agents, by its name.
+    instructions: BTreeMap<String, String>,
+    /// The repositories whose instructions the turn has yet to read, by their places in its list.
+    unread_instructions: BTreeMap<u32, String>,
     fingerprint: Option<Digest>,
     /// The last message that the model has been given.
     cursor: Option<String>,
@@ -218,6 +224,7 @@ impl Workflow for Conversation {
             Work::AddReaction { message } => react(message, true),
             Work::RemoveReaction { message } => react(message, false),
             Work::CommandStep { number } => self.command_step(number)?,
+            Work::ReadInstructions { place, .. } => self.read_instructions(place)?,
             Work::ReadThread { .. } => self.read_thread()?,
             Work::Think { who, .. } | Work::Explore { who, .. } => self.converse(who.0)?,
             Work::Compact { who, .. } => self.compact(who.0)?,
@@ -287,7 +294,7 @@ impl Workflow for Conversation {
             None => 3,
         };
         let steps: [(_, &[_]); _] = [
-            ("Read the thread", &["thread"]),
+            ("Read the thread", &["instructions", "thread"]),
             ("Think and read", &["think", "explore", "read", "compact"]),
             ("Answer", &["answer"]),
             ("Listen", &["mark", "unmark", "command"]),

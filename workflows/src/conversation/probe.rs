@@ -29,6 +29,7 @@ pub fn probes(policy: &Policy) -> Vec<Probe> {
         call: Converse { lines: vec![user_line(text.clone())], may_call: true, ..opening },
         wanted: wanted.clone(),
     };
-    let openings = [Role::Main, Role::Explorer].map(|role| role.opening_for(policy, &repos));
+    let openings = [Role::Main, Role::Explorer]
+        .map(|role| role.opening_for(&Default::default(), policy, &repos));
     openings.into_iter().flatten().dedup_by(|a, b| a.model == b.model).map(probe).collect()
 }

@@ -13,6 +13,10 @@ use crate::{Context, Policy, RepoPolicy, template};
 /// Few texts have fewer to a token, Korean and code included.
 const BYTES_PER_TOKEN: usize = 3;
 const MAX_RESULT_BYTES: usize = 60_000;
+const MAX_INSTRUCTIONS_BYTES: usize = 60_000;
+
+/// What each repository tells its agents, by its name.
+type Instructions = BTreeMap<String, String>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Role {
@@ -27,12 +31,17 @@ impl Role {
     }
 
     /// All of a call but its lines. Nothing in it depends on the time or the thread.
-    pub(super) fn opening(self, context: &Context) -> Option<Converse> {
-        self.opening_for(context.policy, &repos(context))
+    pub(super) fn opening(self, known: &Instructions, context: &Context) -> Option<Converse> {
+        self.opening_for(known, context.policy, &repos(context))
     }
 
     /// The same, in a channel that has these repositories.
-    pub(super) fn opening_for(self, policy: &Policy, repos: &[&RepoPolicy]) -> Option<Converse> {
+    pub(super) fn opening_for(
+        self,
+        known: &Instructions,
+        policy: &Policy,
+        repos: &[&RepoPolicy],
+    ) -> Option<Converse> {
         let settings = &policy.assistant;
         let (source, model) = match self {
             Self::Main => (include_str!("prompts/assistant.md"), &None),
@@ -41,7 +50,7 @@ impl Role {
         };
         Some(Converse {
             model: model.clone().or(settings.model.clone()),
-            instructions: template::render(source, &values(policy, repos)).ok()?,
+            instructions: template::render(source, &values(known, policy, repos)).ok()?,
             lines: Vec::new(),
             reasoning: BTreeMap::new(),
             tools: tools::offered(self, policy, repos),
@@ -50,11 +59,16 @@ impl Role {
     }
 }
 
-fn values(policy: &Policy, repos: &[&RepoPolicy]) -> Value {
+fn values(known: &Instructions, policy: &Policy, repos: &[&RepoPolicy]) -> Value {
     let repo = |it: &&RepoPolicy| {
         let builds =
             it.builds.iter().map(|(name, target)| (name, json!(target.inputs).to_string()));
-        json!({ "name": it.repo.name, "about": it.about, "builds": Vec::from_iter(builds) })
+        json!({
+            "name": it.repo.name,
+            "about": it.about,
+            "builds": Vec::from_iter(builds),
+            "instructions": known.get(&it.repo.name),
+        })
     };
     let installed = policy.pipelines.installed.values();
     let offered = installed.filter(|it| repos.iter().any(|repo| it.is_offered_for(&repo.repo)));
@@ -72,9 +86,9 @@ fn values(policy: &Policy, repos: &[&RepoPolicy]) -> Value {
 }
 
 /// Of the prompts, tools and models, and so of all the config that goes into them.
-pub(super) fn fingerprint(context: &Context) -> Digest {
+pub(super) fn fingerprint(known: &Instructions, context: &Context) -> Digest {
     let parts = [Role::Main, Role::Explorer].map(|role| {
-        let Converse { model, instructions, tools, .. } = role.opening(context)?;
+        let Converse { model, instructions, tools, .. } = role.opening(known, context)?;
         Some(json!([model, instructions, tools]))
     });
     Digest::of(&json!(parts).to_string())
@@ -85,6 +99,12 @@ pub(super) fn room(context: &Context) -> usize {
     let settings = &context.policy.assistant;
     let whole = settings.context_tokens * BYTES_PER_TOKEN;
     (whole * 2 / 3).saturating_sub(settings.instructions.len()).max(whole / 4)
+}
+
+/// How many bytes each repository's instructions may have, out of the part that is for the prompt.
+pub(super) fn instructions_room(context: &Context) -> usize {
+    let whole = context.policy.assistant.context_tokens * BYTES_PER_TOKEN;
+    (whole / 10).min(MAX_INSTRUCTIONS_BYTES) / repos(context).len().max(1)
 }
 
 /// For each result of a round with this many calls.

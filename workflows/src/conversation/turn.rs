@@ -47,6 +47,10 @@ impl Conversation {
             }
         };
         match turn.stage {
+            Stage::Reading if !self.unread_instructions.is_empty() => {
+                let places = self.unread_instructions.keys();
+                places.map(|&place| Work::ReadInstructions { era, place }).collect()
+            }
             Stage::Reading => vec![Work::ReadThread { era }],
             Stage::Talking => self.exchanges(turn).flat_map(of).collect(),
             Stage::Answering(_) => vec![Work::Answer { era }],
@@ -56,13 +60,16 @@ impl Conversation {
     /// The next step that needs nothing from outside.
     pub(super) fn go_on(&self, context: &Context) -> Commands {
         let Some(turn) = &self.turn else {
-            return if self.queue.is_empty() { Vec::new() } else { record(Event::TurnBegan {}) };
+            return if self.queue.is_empty() { Vec::new() } else { Self::begin_turn(context) };
         };
         if let Stage::Answering(answer) = &turn.stage {
             return if answer.is_empty() { self.end_turn(turn, context) } else { Vec::new() };
         }
+        if !self.unread_instructions.is_empty() {
+            return self.skip_closed_repos(context);
+        }
         // In mid-turn too, so that nothing of a repository that was taken away is sent again.
-        let fingerprint = prompts::fingerprint(context);
+        let fingerprint = prompts::fingerprint(&self.instructions, context);
         if self.fingerprint != Some(fingerprint) {
             return record(Event::StartedAfresh { fingerprint });
         }
@@ -109,7 +116,7 @@ impl Conversation {
                     lines: exchange.lines.clone(),
                     reasoning: exchange.reasoning.clone(),
                     may_call: exchange.rounds < context.policy.assistant.max_rounds,
-                    ..Role::of(explorer).opening(context)?
+                    ..Role::of(explorer).opening(&self.instructions, context)?
                 })
             },
             move |completion, context| Ok(self.on_completion(turn, explorer, completion, context)),
@@ -123,7 +130,7 @@ impl Conversation {
             |context| {
                 let text = retold(exchange.lines.iter().take(exchange.compacting?));
                 let lines = vec![user_line(within(&text, prompts::room(context)))];
-                Some(Converse { lines, ..Role::Summariser.opening(context)? })
+                Some(Converse { lines, ..Role::Summariser.opening(&self.instructions, context)? })
             },
             move |completion, context| {
                 let said = within(&completion.text, prompts::room(context) / 8);

@@ -32,7 +32,13 @@ impl Pipeline {
         Some(
             activity
                 .on_failure(move |it, context| {
-                    self.on_failed_work(task, phase, it.failure.message, context)
+                    let cause = context.language().plain(&it.failure.message);
+                    match self.body(task)?.go_on_without(self.context_of(task), phase, cause) {
+                        Some(next) if !context.cancelled => {
+                            Some(self.make(&task.id, next, context))
+                        }
+                        _ => self.on_failed_work(task, phase, it.failure.message, context),
+                    }
                 })
                 .time_limit(self.plan.steps[task.step].timeout().filter(|_| task.is_working()))
                 .named(text!(step_running, step = label(&task.id))),

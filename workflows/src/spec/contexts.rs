@@ -1,20 +1,20 @@
 //! Which parts of the domain a request touches.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use tollgate_events::spec::{Analysis, BoundedContext, SpecEvent};
 
-use super::{Activity, Spec};
+use super::glossary::{self, ContextName};
+use super::{Activity, Command, Spec, Stage};
 use crate::effect::{ReadGlossary, Reply};
-use crate::markdown::{clip, compile, one_line};
+use crate::markdown::{clip, one_line};
 use crate::{Refusal, Text, record, reply, text};
 
 const MAX_GLOSSARY_CHARS: usize = 12_000;
 const MAX_CONTEXTS: usize = 6;
+const MAX_KNOWN_CONTEXTS: usize = 200;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -41,12 +41,13 @@ struct NamedContext {
 
 impl Spec {
     pub(super) fn read_glossary(&self) -> Activity<'_> {
-        Activity::new(
+        let activity = Activity::new(
             |context| {
+                let found = self.findings.analysis.contexts.iter().map(|it| &it.name).join("\n");
                 Some(ReadGlossary {
                     repo: self.repo.clone(),
                     path: context.policy.of(&self.repo).glossary.clone(),
-                    query: format!("{}\n{}", self.title(), self.details()),
+                    query: format!("{}\n{}\n{found}", self.title(), self.details()).trim().into(),
                     max_chars: MAX_GLOSSARY_CHARS,
                 })
             },
@@ -54,23 +55,46 @@ impl Spec {
                 let glossary_path = context.policy.of(&self.repo).glossary.clone();
                 Ok(record(SpecEvent::GlossaryRead { glossary_path, document }))
             },
-        )
+        );
+        if !matches!(self.stage, Stage::RereadingGlossary) {
+            return activity;
+        }
+        // The first cut is still there to draft from.
+        activity.fails_in_outage().on_failure(|_, _| {
+            let (glossary_path, document) =
+                (self.findings.glossary_path.clone(), self.findings.document.clone());
+            Some(record(SpecEvent::GlossaryRead { glossary_path, document }))
+        })
     }
 
     pub(super) fn find_contexts(&self) -> Activity<'_> {
         Activity::new(
             |_| {
                 let glossary = self.findings.document.as_ref().map(|document| &document.text);
+                let known = self.headings().iter().take(MAX_KNOWN_CONTEXTS);
+                let known = Vec::from_iter(known.map(|heading| clip(heading, 100)));
                 self.model_call(
                     include_str!("prompts/contexts.md"),
                     ("bounded_contexts", reply::schema::<ContextsReply>()),
-                    json!({ "glossary": glossary }),
+                    json!({ "glossary": glossary, "known_contexts": known }),
                 )
             },
             |reply, _| {
-                Ok(record(SpecEvent::ContextsFound { analysis: self.read_contexts(&reply)? }))
+                let analysis = self.read_contexts(&reply)?;
+                let again = self.may_lack_a_context(&analysis).then_some(SpecEvent::GlossaryDue {});
+                let events = [SpecEvent::ContextsFound { analysis }].into_iter().chain(again);
+                Ok(events.map(Command::Record).collect())
             },
         )
+    }
+
+    /// The cut keeps the contexts that the request names. A model also finds those that it does not,
+    /// as when the request is in Korean and the glossary in English.
+    fn may_lack_a_context(&self, analysis: &Analysis) -> bool {
+        let named = self.named_headings();
+        let is_unnamed = |it: &BoundedContext| it.proposal.is_none() && !named.contains(&&it.name);
+        self.findings.document.as_ref().is_some_and(|document| document.shortened)
+            && analysis.contexts.iter().any(is_unnamed)
     }
 
     /// Code, not the model, says which names are new.
@@ -80,11 +104,12 @@ impl Spec {
         for NamedContext { name, confidence, reason, definition } in reply.contexts {
             // Some models answer in percent, whatever they are told.
             let percent = if confidence > 1.0 { confidence } else { confidence * 100.0 };
-            let heading = self.heading_for(&name);
-            let name = heading.map_or_else(|| one_line(&name), str::to_owned);
+            let heading =
+                glossary::find(self.headings(), &name).and_then(|at| self.headings().get(at));
+            let name = heading.map_or_else(|| one_line(&name), String::clone);
             let repeats = |seen: &BoundedContext| match heading {
-                Some(heading) => seen.name == heading,
-                None => bare(&seen.name) == bare(&name),
+                Some(heading) => seen.name == *heading,
+                None => ContextName::new(&seen.name).keys() == ContextName::new(&name).keys(),
             };
             if name.is_empty() || contexts.iter().any(repeats) {
                 continue;
@@ -104,24 +129,14 @@ impl Spec {
 
     /// Without a model: the glossary's headings that the request names.
     pub(super) fn named_contexts(&self) -> Analysis {
-        let typed = format!("{} {}", self.title(), self.details()).replace(['(', ')'], " ");
-        let words = format!(" {} ", bare(&typed));
-        let named = |heading: &&String| match bare(heading) {
-            name if name.chars().count() < 2 => false,
-            name if name.is_ascii() => {
-                words.contains(&format!(" {name} ")) || words.contains(&format!(" {name}s "))
-            }
-            // These scripts attach particles, or have no spaces at all.
-            name => words.contains(&name),
-        };
         let context = |heading: &String| BoundedContext {
             name: heading.clone(),
             confidence_percent: None,
             reason: String::new(),
             proposal: None,
         };
-        let headings = if self.has_glossary() { self.headings() } else { &[] };
-        let contexts = headings.iter().filter(named).take(MAX_CONTEXTS).map(context).collect();
+        let named = if self.has_glossary() { self.named_headings() } else { Vec::new() };
+        let contexts = named.into_iter().take(MAX_CONTEXTS).map(context).collect();
         Analysis { contexts, ..Analysis::default() }
     }
 
@@ -143,23 +158,9 @@ impl Spec {
         self.findings.document.as_ref().map_or(&[], |document| &document.headings)
     }
 
-    /// The heading that a name stands for: `billing` finds `2. Billing context (결제)`.
-    fn heading_for(&self, name: &str) -> Option<&str> {
-        let (exact, name) = (one_line(name).to_lowercase(), bare(name));
-        let names_it = |heading: &&String| {
-            !name.is_empty()
-                && (bare(heading) == name
-                    || heading.split(['(', ')', ':', '—', '/']).any(|part| bare(part) == name))
-        };
-        let same = self.headings().iter().find(|heading| heading.to_lowercase() == exact);
-        same.or_else(|| self.headings().iter().find(names_it)).map(String::as_str)
+    fn named_headings(&self) -> Vec<&String> {
+        let named =
+            glossary::named_in(self.headings(), &format!("{}\n{}", self.title(), self.details()));
+        named.into_iter().filter_map(|at| self.headings().get(at)).unique().collect()
     }
-}
-
-/// A name without its case, numbering, punctuation, asides and the word "context".
-fn bare(name: &str) -> String {
-    static TRIMMINGS: LazyLock<Regex> = LazyLock::new(|| {
-        compile(r"^[\d.\s]+\s|\([^)]*\)|\b(bounded )?context\b|[^\p{L}\p{N}\p{M}]")
-    });
-    one_line(&TRIMMINGS.replace_all(&name.to_lowercase(), " "))
 }

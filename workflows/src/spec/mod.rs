@@ -5,6 +5,7 @@
 mod contexts;
 mod creating;
 mod draft;
+mod glossary;
 mod probe;
 mod request;
 mod sections;
@@ -22,6 +23,7 @@ use tollgate_events::spec::{Analysis, ModelChoice, Request, RequestKind, SpecEve
 
 use draft::Draft;
 pub use draft::check_template;
+pub use glossary::{ContextName, named_in};
 pub use probe::{check_probe, probe};
 pub use request::{Params, request_form};
 pub(crate) use similar::{BLOCK_EXISTING, CREATE_INDEPENDENT, EXTEND_EXISTING};
@@ -83,15 +85,28 @@ struct Findings {
 enum Stage {
     ReadingGlossary,
     FindingContexts,
+    /// For the contexts that have been found.
+    RereadingGlossary,
     Shortlisting,
     Judging,
     Choosing,
     FindingCode,
     Drafting,
     Confirming(Draft),
-    Revising { draft: Draft, feedback: String },
-    Creating { issue: NewIssue, revision: Revision, approver: String },
-    Relating { issue: IssueRef, relation: Relation, accepted: Box<NewIssue> },
+    Revising {
+        draft: Draft,
+        feedback: String,
+    },
+    Creating {
+        issue: NewIssue,
+        revision: Revision,
+        approver: String,
+    },
+    Relating {
+        issue: IssueRef,
+        relation: Relation,
+        accepted: Box<NewIssue>,
+    },
     Done,
 }
 
@@ -135,6 +150,7 @@ impl Workflow for Spec {
                 self.propose(draft.with_note(feedback), Some(draft), context)
             }
             Stage::ReadingGlossary
+            | Stage::RereadingGlossary
             | Stage::Shortlisting
             | Stage::Choosing
             | Stage::FindingCode
@@ -151,10 +167,14 @@ impl Workflow for Spec {
         }
         let findings = &mut self.findings;
         self.stage = match (event, std::mem::replace(&mut self.stage, Stage::Done)) {
-            (SpecEvent::GlossaryRead { glossary_path, document }, _) => {
+            (SpecEvent::GlossaryRead { glossary_path, document }, before) => {
                 (findings.glossary_path, findings.document) = (glossary_path, document);
-                Stage::FindingContexts
+                match matches!(before, Stage::RereadingGlossary) {
+                    true => Stage::Shortlisting,
+                    false => Stage::FindingContexts,
+                }
             }
+            (SpecEvent::GlossaryDue {}, _) => Stage::RereadingGlossary,
             (SpecEvent::ContextsFound { analysis }, _) => {
                 findings.analysis = analysis;
                 Stage::Shortlisting
@@ -170,6 +190,7 @@ impl Workflow for Spec {
                 let needs_code = *kind != RequestKind::Feat && *model != ModelChoice::None;
                 if needs_code { Stage::FindingCode } else { Stage::Drafting }
             }
+            (SpecEvent::CodeDue {}, _) => Stage::FindingCode,
             (SpecEvent::CodeFound { excerpts }, _) => {
                 findings.excerpts = excerpts;
                 Stage::Drafting
@@ -204,7 +225,7 @@ impl Workflow for Spec {
 
     fn pending(&self) -> Vec<Work> {
         vec![match self.stage {
-            Stage::ReadingGlossary => Work::ReadGlossary,
+            Stage::ReadingGlossary | Stage::RereadingGlossary => Work::ReadGlossary,
             Stage::FindingContexts => Work::FindContexts,
             Stage::Shortlisting => Work::Shortlist,
             Stage::Judging => Work::Judge,
@@ -251,6 +272,7 @@ impl Workflow for Spec {
             // The form is gone, and no draft has shown its text.
             Stage::ReadingGlossary
             | Stage::FindingContexts
+            | Stage::RereadingGlossary
             | Stage::Shortlisting
             | Stage::Judging
             | Stage::Choosing
@@ -298,7 +320,7 @@ impl Workflow for Spec {
 
     fn steps(&self) -> Vec<Step> {
         let current = match self.stage {
-            Stage::ReadingGlossary | Stage::FindingContexts => 0,
+            Stage::ReadingGlossary | Stage::FindingContexts | Stage::RereadingGlossary => 0,
             Stage::Shortlisting | Stage::Judging | Stage::Choosing => 1,
             Stage::FindingCode | Stage::Drafting | Stage::Revising { .. } => 2,
             Stage::Confirming(_) => 3,
@@ -322,7 +344,9 @@ impl Workflow for Spec {
 
     fn summary(&self) -> Summary {
         let step = match self.stage {
-            Stage::ReadingGlossary | Stage::FindingContexts => text!(step_finding_contexts),
+            Stage::ReadingGlossary | Stage::FindingContexts | Stage::RereadingGlossary => {
+                text!(step_finding_contexts)
+            }
             Stage::Shortlisting | Stage::Judging => text!(step_finding_similar),
             Stage::Choosing => text!(step_similar),
             Stage::FindingCode | Stage::Drafting => text!(step_drafting),

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tollgate_events::forge::{Candidate, Relation};
 use tollgate_events::run::{Choice, ChoiceKind, Deciders, Pick, Place, Question};
-use tollgate_events::spec::{Likeness, Match, ModelChoice, SpecEvent};
+use tollgate_events::spec::{Likeness, Match, ModelChoice, RequestKind, SpecEvent};
 
 use super::{Activity, Command, Commands, Gate, Spec};
 use crate::effect::{AskModel, FindSimilar, Reply};
@@ -104,12 +104,25 @@ impl Spec {
     /// Opens the gate, or with nothing similar goes past it.
     pub(super) fn judged(&self, matches: Vec<Match>, context: &Context) -> Commands {
         let next = match matches.is_empty() {
-            true => Command::Record(SpecEvent::RelationChosen { relation: None }),
+            true => self.relation_chosen(None),
             false => {
-                Command::Ask(Gate::Similar, self.similar_question(&matches, context.language()))
+                let question = self.similar_question(&matches, context.language());
+                vec![Command::Ask(Gate::Similar, question)]
             }
         };
-        vec![Command::Record(SpecEvent::Judged { matches }), next]
+        [Command::Record(SpecEvent::Judged { matches })].into_iter().chain(next).collect()
+    }
+
+    /// A feature's draft gets code too, so that it notices what exists.
+    fn relation_chosen(&self, relation: Option<Relation>) -> Commands {
+        let has_terms = !self.findings.analysis.search_terms.is_empty();
+        let code =
+            (self.request.kind == RequestKind::Feat && has_terms).then_some(SpecEvent::CodeDue {});
+        [SpecEvent::RelationChosen { relation }]
+            .into_iter()
+            .chain(code)
+            .map(Command::Record)
+            .collect()
     }
 
     pub(super) fn on_similar_answer(
@@ -131,7 +144,7 @@ impl Spec {
             }
             _ => return Err(text!(spec_pick_issue).into()),
         };
-        Ok(record(SpecEvent::RelationChosen { relation }))
+        Ok(self.relation_chosen(relation))
     }
 
     pub(super) fn candidate(&self, number: u64) -> Option<&Candidate> {

@@ -131,9 +131,15 @@ impl Spec {
         )
         .fails_in_outage()
         .on_failure(|it, _| {
-            let notice = text!(spec_code_search_failed, cause = it.failure.message);
-            let nothing = SpecEvent::CodeFound { excerpts: Vec::new() };
-            Some(vec![Command::Record(nothing), Command::Tell(notice)])
+            let mut commands: Vec<Command> = record(SpecEvent::CodeFound { excerpts: Vec::new() });
+            // The notice explains unverified steps, and a feature's draft has no steps.
+            if self.request.kind != RequestKind::Feat {
+                commands.push(Command::Tell(text!(
+                    spec_code_search_failed,
+                    cause = it.failure.message
+                )));
+            }
+            Some(commands)
         })
     }
 

@@ -1,11 +1,16 @@
 //! Code, not the model, says which bounded contexts exist and which are proposals.
 
+use proptest::prelude::*;
 use serde_json::json;
-use tollgate_events::forge::Document;
+use tollgate_cases::{cases, line};
+use tollgate_events::forge::{Candidate, Document, Excerpt};
+use tollgate_events::run::FailureKind;
 use tollgate_events::spec::{RequestKind, SpecEvent};
 
 use super::steps::*;
 use super::story::{Story, given};
+use crate::effect::{Effect, ForgeCall};
+use crate::spec::named_in;
 
 const PROPOSALS: &str = "Proposed new contexts";
 
@@ -97,4 +102,115 @@ fn headings_that_differ_only_in_an_aside_are_different_contexts() {
     let headings = ["Payments (card)", "Payments (bank)"];
     draft_with(&headings, &headings).then_shows(headings[0]).then_shows(headings[1]);
     draft_with(&headings, &["payments (Bank)"]).then_shows(headings[1]).then_hides(headings[0]);
+}
+
+const FORMS: [&str; 16] = [
+    "1. Wallet BC (지갑)",
+    "2.1 Wallet Context — 지갑",
+    "1.Wallet (지갑)",
+    "3) 지갑(Wallet)",
+    "💰 Wallet / 지갑",
+    "1️⃣ Wallet Bounded Context [지갑]",
+    ":moneybag: Wallet: 지갑 {#wallet}",
+    "IV. Wallets (지갑 도메인)",
+    "BC-2: Wallet (Core) (지갑)",
+    "제1장 지갑 컨텍스트 (Wallet)",
+    "지갑 Wallet",
+    "Wallet BC 지갑",
+    "WalletContext（지갑）",
+    "① 지갑BC - wallet",
+    "A. Wallet domain | 지갑",
+    "Context: WALLET (지갑)",
+];
+
+#[test]
+fn a_context_is_known_by_its_names_however_its_heading_is_written() {
+    for form in FORMS {
+        let headings = ["Parcel BC (소포) (Core)".to_owned(), form.to_owned()];
+        for request in ["Top up a wallet.", "Wallet에 충전", "지갑에서 결제", "the WalletService"]
+        {
+            assert_eq!(named_in(&headings, request), [1], "{form}: {request}");
+        }
+        let other = "The core context of BC 1 has 2 wallpapers in its domain";
+        assert_eq!(named_in(&headings, other), [0; 0], "{form}");
+        for name in ["Wallet", "wallet bc", "지갑", "Wallet (지갑)"] {
+            let story = given([in_one_language(), requested(), glossary_read(&["Parcel", form])]);
+            let story = story.when(contexts_named(&[name]));
+            let found = story.events().find_map(|event| match event {
+                SpecEvent::ContextsFound { analysis } => analysis.contexts.into_iter().next(),
+                _ => None,
+            });
+            assert_eq!(found.map(|it| (it.name, it.proposal)), Some((form.into(), None)), "{name}");
+        }
+    }
+}
+
+#[test]
+fn spaces_and_plurals_do_not_count_but_a_part_of_a_name_is_no_name() {
+    let headings = [
+        "주문 관리",
+        "Check-out",
+        "Deliveries",
+        "API 게이트웨이",
+        "앱",
+        "3D models",
+        "Context map",
+    ];
+    for (request, named) in [
+        ("주문관리를 고쳐 주세요", &[0][..]),
+        ("A checkout for each delivery", &[1, 2]),
+        ("앱에서 3D model 보기", &[4, 5]),
+        ("A map of the API, 주문 and 앱스토어 models", &[]),
+    ] {
+        assert_eq!(named_in(&headings.map(String::from), request), named, "{request}");
+    }
+}
+
+#[test]
+fn a_shortened_glossary_is_cut_again_for_a_context_that_only_the_model_has_found() {
+    let cut = |text: &str| {
+        let (path, headings) = ("ENCYCLOPEDIA.md".into(), vec!["Orders".into(), "Wallet".into()]);
+        done("glossary", Some(Document { path, text: text.into(), headings, shortened: true }))
+    };
+    let asking = || given([requested(), cut("The first cut")]);
+    assert!(asking().model_call("contexts").material.contains("Wallet"));
+    asking().when(contexts_named(&["Orders", "New"])).then_runs(&["shortlist"]);
+
+    let again = || asking().when(contexts_named(&["Wallet"]));
+    let Effect::Forge(ForgeCall::ReadGlossary(call)) = again().job("glossary").effect else {
+        panic!("the glossary is not read")
+    };
+    assert!(call.query.ends_with("Wallet"));
+    for (step, shown) in
+        [(cut("The second cut"), "second"), (given_up("glossary", FailureKind::Permanent), "first")]
+    {
+        let story = again().when(all([step, shortlisted(&[])]));
+        assert!(story.model_call("draft").material.contains(&format!("The {shown} cut")));
+    }
+}
+
+#[test]
+fn a_feature_is_drafted_with_code_if_that_can_be_had() {
+    let searching = || {
+        let nothing_similar = done("shortlist", Vec::<Candidate>::new());
+        given([requested(), glossary_read(&[]), contexts_named(&[]), nothing_similar])
+    };
+    let (path, text) = ("src/export.rs".into(), "fn export_orders()".into());
+    let found = done("code", vec![Excerpt { path, first_line: 1, last_line: 1, text }]);
+    assert!(searching().when(found).model_call("draft").material.contains("fn export_orders()"));
+    searching().when(given_up("code", FailureKind::Transient)).then_runs(&["draft"]);
+}
+
+proptest! {
+    #![proptest_config(cases(128))]
+
+    #[test]
+    fn a_name_is_found_whatever_stands_around_it(
+        name in "[A-Z][a-z]{8,12}|[가-힣]{6,8}",
+        number in "([0-9]{1,2}\\.){0,2}",
+        (before, after) in (line(), line()),
+    ) {
+        let headings = [format!("{number} {name} BC")];
+        prop_assert_eq!(named_in(&headings, &format!("{before} {name} {after}")), [0]);
+    }
 }

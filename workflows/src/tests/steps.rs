@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tollgate_events::forge::{Candidate, Document, ForgeKind, IssueRef, Repo};
+use tollgate_events::forge::{Candidate, Document, Excerpt, ForgeKind, IssueRef, Repo};
 use tollgate_events::run::{FailureKind, Origin, Person, Place, Realm};
-use tollgate_events::spec::RequestKind;
+use tollgate_events::spec::{RequestKind, SpecEvent};
 use tollgate_events::{Money, Revision, Spent, Timestamp};
 
 use super::story::{Step, Story, id};
@@ -212,7 +212,8 @@ pub(super) fn edit(revision: u32, section: &str, text: &str) -> Step {
 
 pub(super) fn pick(choice: &str, number: u64) -> Step {
     let pick = Some(number.to_string());
-    input(Input::Answer(Answer { pick, ..answer(REQUESTER, "similar", 1, choice) }))
+    let answer = Answer { pick, ..answer(REQUESTER, "similar", 1, choice) };
+    all([input(Input::Answer(answer)), no_code_for_a_feature()])
 }
 
 pub(super) fn says(by: User, text: &str) -> Step {
@@ -284,7 +285,18 @@ pub(super) fn shortlisted(numbers: &[u64]) -> Step {
         open: true,
         likely: number % 2 == 1,
     };
-    done("shortlist", Vec::from_iter(numbers.iter().map(candidate)))
+    all([done("shortlist", Vec::from_iter(numbers.iter().map(candidate))), no_code_for_a_feature()])
+}
+
+/// Few stories of a feature are about its code, so a search that is due finds nothing.
+fn no_code_for_a_feature() -> Step {
+    Box::new(|story| {
+        let is_due = matches!(story.events().last(), Some(SpecEvent::CodeDue {}));
+        match story.running_key(|key| key == "code").filter(|_| is_due) {
+            Some(key) => done(&key, Vec::<Excerpt>::new())(story),
+            None => Ok(()),
+        }
+    })
 }
 
 /// The steps up to a shortlist of these issues.
@@ -295,7 +307,8 @@ pub(super) fn researched(shortlist: &[u64]) -> Step {
 pub(super) fn judged(verdicts: &[(u64, &str)]) -> Step {
     let judgement =
         |&(n, verdict): &_| json!({ "number": n, "verdict": verdict, "reason": "Why." });
-    done("judge", reply(json!({ "issues": verdicts.iter().map(judgement).collect::<Vec<_>>() })))
+    let issues = Vec::from_iter(verdicts.iter().map(judgement));
+    all([done("judge", reply(json!({ "issues": issues }))), no_code_for_a_feature()])
 }
 
 /// A reply that fits a draft's schema: these fields, a title, and nothing in the others.
@@ -317,6 +330,7 @@ pub(super) fn drafted(take: u32) -> Step {
         if story.run.running().values().any(|key| *key == "glossary") {
             researched(&[])(story)?;
         }
+        no_code_for_a_feature()(story)?;
         draft_written(json!({ "about": format!("Take {take}.") }))(story)
     })
 }

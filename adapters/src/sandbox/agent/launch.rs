@@ -2,15 +2,19 @@
 
 use std::path::PathBuf;
 
-use super::{Agent, AgentKind, AgentRun};
+use itertools::Itertools;
+use serde_json::json;
+
+use super::{Agent, AgentKind, AgentRun, mcp};
 use crate::sandbox::instance::Instance;
 use crate::sandbox::supervisor::CommandSpec;
 use crate::sandbox::{Api, Key};
 
-/// It may use all of these unasked: the sandbox is the boundary.
-const CLAUDE_TOOLS: &str = "Read,Write,Edit,Glob,Grep,Bash";
+/// It may use all of these unasked: the sandbox is the boundary. `Task` is the older name of `Agent`.
+const CLAUDE_TOOLS: &str = "Read,Write,Edit,Glob,Grep,Bash,Skill,Agent,Task";
 
-/// With no setting sources, the worktree's hooks and MCP servers do not run.
+/// It reads no settings from the worktree, and its home has only what the host has just put there.
+/// The switch for hooks outranks whatever it writes there while it runs.
 const CLAUDE_ARGUMENTS: [&str; 14] = [
     "--print",
     "--output-format",
@@ -18,17 +22,19 @@ const CLAUDE_ARGUMENTS: [&str; 14] = [
     "--verbose",
     "--no-session-persistence",
     "--setting-sources",
-    "",
+    "user",
+    "--settings",
+    r#"{"disableAllHooks":true}"#,
     "--strict-mcp-config",
     "--tools",
-    CLAUDE_TOOLS,
-    "--allowedTools",
     CLAUDE_TOOLS,
     "--permission-mode",
     "dontAsk",
 ];
 
-const CLAUDE_SWITCHES: [&str; 4] = [
+const CLAUDE_SWITCHES: [&str; 5] = [
+    // A subagent would go on after the last message, and the answer to its report has no signals.
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
     "DISABLE_AUTOUPDATER",
     "DISABLE_TELEMETRY",
@@ -56,11 +62,14 @@ pub(super) fn command_spec(
     agent: &Agent,
     program: PathBuf,
     run: &AgentRun,
+    ignored_skills: &[PathBuf],
     instance: &Instance,
     token: &str,
 ) -> CommandSpec {
     let origin = instance.proxy_url.as_str();
     let versioned = format!("{origin}/v1");
+    let mcp_config = instance.home().join(mcp::CONFIG).display().to_string();
+    let mcp_start_ms = (mcp::START_SECONDS * 1_000).to_string();
     let mut env = Vec::from_iter(run.variables.iter().map(|(name, value)| (&**name, &**value)));
     env.extend(agent.model.as_deref().map(|model| ("TOLLGATE_MODEL", model)));
     env.extend(agent.route.iter().flat_map(|route| match (route.api, &route.key) {
@@ -74,9 +83,18 @@ pub(super) fn command_spec(
     let mut arguments: Vec<_> = agent.command.iter().skip(1).cloned().collect();
     let model = agent.model.iter().map(|model| format!("--model={model}"));
     let mut files = Vec::new();
+    let has_servers = !agent.mcp_servers.is_empty();
+    if has_servers && agent.kind != AgentKind::Codex {
+        files.push((mcp_config.as_str().into(), agent.mcp_config().to_string().into()));
+        env.push(("TOLLGATE_MCP_CONFIG", &mcp_config));
+    }
     match agent.kind {
         AgentKind::Claude => {
             arguments.extend(CLAUDE_ARGUMENTS.map(String::from).into_iter().chain(model));
+            let servers = agent.mcp_servers.keys().map(|name| format!(",mcp__{name}")).join("");
+            arguments.push(format!("--allowedTools={CLAUDE_TOOLS}{servers}"));
+            arguments.extend(has_servers.then(|| format!("--mcp-config={mcp_config}")));
+            env.extend((!instance.sets("MCP_TIMEOUT")).then_some(("MCP_TIMEOUT", &*mcp_start_ms)));
             env.extend(CLAUDE_SWITCHES.map(|name| (name, "1")));
             // A server with another maker's model has none of Anthropic's.
             let is_foreign = |model: &&str| !CLAUDE_NAMES.iter().any(|name| model.contains(name));
@@ -88,7 +106,8 @@ pub(super) fn command_spec(
         AgentKind::Codex => {
             arguments.extend(CODEX_ARGUMENTS.map(String::from).into_iter().chain(model));
             arguments.push("-".into());
-            let settings = include_str!("codex.toml").replace("BASE_URL", &versioned);
+            let settings = include_str!("codex.toml").replace("BASE_URL", &versioned)
+                + &more_for_codex(agent, ignored_skills, instance);
             files.push((instance.home().join(".codex/config.toml"), settings.into()));
             let rules = include_str!("codex.rules");
             files.push((instance.home().join(".codex/rules/tollgate.rules"), rules.into()));
@@ -103,4 +122,14 @@ pub(super) fn command_spec(
         files,
         ..CommandSpec::default()
     }
+}
+
+/// The tables of its settings that differ from run to run.
+fn more_for_codex(agent: &Agent, ignored_skills: &[PathBuf], instance: &Instance) -> String {
+    let off = |path: &PathBuf| json!({ "path": path.to_string_lossy(), "enabled": false });
+    let tables = json!({
+        "mcp_servers": agent.mcp_servers_for_codex(&instance.variables()),
+        "skills": { "config": Vec::from_iter(ignored_skills.iter().map(off)) },
+    });
+    format!("\n{}", toml::to_string(&tables).unwrap_or_default())
 }

@@ -15,6 +15,8 @@ pub(in crate::sandbox) struct Transcript {
 #[derive(Default)]
 struct State {
     last_message: String,
+    /// Claude Code would work on without the server, and nobody would know.
+    lacks_server: bool,
     verdict: Option<Result<String, String>>,
 }
 
@@ -45,6 +47,14 @@ impl Transcript {
 impl State {
     fn claude(&mut self, event: &Value) {
         match text(&event["type"]) {
+            _ if self.lacks_server => {}
+            "system" if event["subtype"] == "init" => {
+                let mut servers = event["mcp_servers"].as_array().into_iter().flatten();
+                if let Some(failed) = servers.find(|server| server["status"] == "failed") {
+                    let reason = format!("The MCP server {} did not start.", failed["name"]);
+                    (self.lacks_server, self.verdict) = (true, Some(Err(reason)));
+                }
+            }
             // A command that ends in the background starts another turn.
             "assistant" => self.verdict = None,
             // After an error of the API, the subtype is still "success".

@@ -20,7 +20,7 @@ fn matching_sections_are_kept_in_order_under_their_parents() {
     let expected = "# Shop\n## Billing\n### Refunds\nA refund reverses a charge.\n\n\
                     ## 배송\n택배 송장을 관리합니다.\n";
     assert_eq!((cut.text.as_str(), cut.shortened), (expected, true));
-    assert_eq!(cut.headings, ["Shop", "Billing", "Refunds", "Catalogue", "배송"]);
+    assert_eq!(cut.headings, ["Billing", "Refunds", "Catalogue", "배송"]);
 }
 
 #[test]
@@ -52,6 +52,52 @@ fn the_budget_is_never_exceeded() {
             let text = cut_to_best_sections(&markdown, "refund lorem", budget).text;
             assert!(text.chars().count() <= budget, "{budget}: {text}");
             assert!(budget < 80 || !text.is_empty(), "{budget}");
+        }
+    }
+}
+
+#[test]
+fn the_contexts_are_neither_the_title_nor_the_parts_of_a_context() {
+    for (markdown, contexts) in [
+        (
+            "Shop\n====\n## Overview\n## **Wallet**\n### 1.1 Repository\n## [Parcel](p.md)\n### 2.1 Repository\n",
+            &["Wallet", "Parcel"][..],
+        ),
+        (
+            "# Bounded contexts\n## 1. Wallet BC\n### Wallet\n### Events\n## 2. Parcel BC\n## Context map\n",
+            &["1. Wallet BC", "2. Parcel BC"],
+        ),
+        ("# Wallet\n## Rules\n# Parcel\n## Rules\n", &["Wallet", "Parcel"]),
+        ("## Wallet\n## Repository\n## Parcel\n## Repository\n", &["Wallet", "Parcel"]),
+        ("## Payments (card)\n## Payments (bank)\n", &["Payments (card)", "Payments (bank)"]),
+    ] {
+        assert_eq!(cut_to_best_sections(markdown, "", 0).headings, contexts);
+    }
+}
+
+/// Every context but the wallet's is full of the words of the requests below.
+fn crowded() -> String {
+    let others = (1..40).map(|n| {
+        format!(
+            "## {n}. Area{n} BC (영역{n})\n\nOwns area {n}.\n\n### Repository\n\n\
+             Add a repository method. 조회 메서드를 추가합니다.\n\n"
+        )
+    });
+    let prose = "Money that was paid in advance stays here until it is spent. ".repeat(4);
+    String::from_iter(others)
+        + &format!(
+            "## 40. Wallet BC (지갑)\n\n{prose}\n\n### Repository\n\nLedgerStore 잔액\n\n### Rules\n\nNever below zero.\n"
+        )
+}
+
+#[test]
+fn the_context_that_a_request_is_about_is_kept_with_its_parts() {
+    for request in
+        ["Add a repository method to Wallet", "지갑에 조회 메서드를 추가해 주세요", "잔액이 틀려요"]
+    {
+        let text = cut_to_best_sections(&crowded(), request, 1_000).text;
+        for kept in ["paid in advance", "LedgerStore", "Never below zero."] {
+            assert!(text.contains(kept), "{request}: {text}");
         }
     }
 }

@@ -2,12 +2,9 @@
 //! misses whole repositories, and allows few calls.
 
 use std::cmp::Reverse;
-use std::time::Duration;
 
-use tokio::time::timeout;
 use tollgate_events::forge::{Excerpt, Repo};
-use tollgate_workflows::effect::{Failure, Fallible};
-use tollgate_workflows::text;
+use tollgate_workflows::effect::Fallible;
 
 use super::{View, checked};
 use crate::forge::{MAX_FILE_BYTES, is_likely_secret};
@@ -20,7 +17,6 @@ use crate::{registry, text};
 const MAX_TERMS: usize = 3;
 const MAX_FILES_A_TERM: usize = 10;
 const MAX_EXCERPT_LINES: usize = 60;
-const FETCH_WITHIN: Duration = Duration::from_secs(30);
 const MAX_EXCERPT_CHARS: usize = 3_000;
 const COUNT_MATCHES: [&str; 8] = ["grep", "-z", "--no-color", "--count", "-I", "-i", "-F", "-e"];
 
@@ -31,14 +27,6 @@ enum Code<'a> {
 }
 
 impl Workspaces {
-    /// A draft can do without code. A slow first clone goes on, so that a later draft finds it.
-    async fn fetch_for_draft(&self, repo: &Repo) -> Fallible<()> {
-        let (workspaces, repo) = (self.clone(), repo.clone());
-        let fetching = tokio::spawn(async move { workspaces.view(&repo).await.map(drop) });
-        let fetched = timeout(FETCH_WITHIN, fetching).await.ok().and_then(Result::ok);
-        fetched.ok_or_else(|| Failure::unknown(text!(workspace_fetch_too_slow)))?
-    }
-
     /// Files that hold more of the first terms come first.
     pub(in crate::workspace) async fn excerpts(
         &self,
@@ -48,10 +36,7 @@ impl Workspaces {
     ) -> Fallible<Vec<Excerpt>> {
         let code = match registry::forge(repo.forge).server {
             None => Code::Local(self.0.options.local.repository(&repo.name).await?),
-            Some(_) => {
-                self.fetch_for_draft(repo).await?;
-                Code::Cloned(self.view(repo).await?)
-            }
+            Some(_) => Code::Cloned(self.view_in_time(repo, None).await?),
         };
         let mut found: Vec<(String, usize)> = Vec::new();
         for term in terms.iter().take(MAX_TERMS) {
@@ -113,6 +98,11 @@ impl Code<'_> {
 
 /// Prose, generated files and likely secrets ground no step, and are not shown to a model.
 fn is_code(path: &str) -> bool {
-    let endings = [".md", ".txt", ".rst", ".lock", "-lock.json", ".min.js", ".map", ".svg"];
-    !is_likely_secret(path) && !endings.iter().any(|ending| path.to_lowercase().ends_with(ending))
+    let is_prose = [".md", ".txt", ".rst"].iter().any(|it| path.to_lowercase().ends_with(it));
+    !is_likely_secret(path) && !is_prose && !is_generated(path)
+}
+
+pub(super) fn is_generated(path: &str) -> bool {
+    let endings = [".lock", "-lock.json", "-lock.yaml", "go.sum", ".min.js", ".map", ".svg"];
+    endings.iter().any(|ending| path.to_lowercase().ends_with(ending))
 }

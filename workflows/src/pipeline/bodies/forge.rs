@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tollgate_events::Timestamp;
 use tollgate_events::forge::NewIssue;
 
 use super::{About, Activity, Body, FIRST_PHASE, Move, Requirement, TaskContext, gives, work};
-use crate::effect::{self, Query, Topic, ViewPull};
+use crate::effect::{self, Query, Topic};
 use crate::markdown::{clip, disarm_line, without_marker};
 use crate::pipeline::keys::{Key, Shape, filled, span};
 use crate::pipeline::plan::StepPlan;
@@ -15,13 +15,11 @@ use crate::{Approved, Context, text, times};
 
 /// GitHub takes 65,536, with the credit and the marker.
 const MAX_TEXT_CHARS: usize = 64_000;
-const MAX_DIFF_CHARS: u64 = 200_000;
 const REPO: &[Requirement] = &[Requirement::Repo];
 const NUMBER: Shape = Shape::Count(u64::MAX);
 const ISSUE: Key = filled("issue", NUMBER, "An issue's number");
 const PR: Key = filled("pr", NUMBER, "A pull request's number, in place of `issue`");
 
-pub(super) struct ReadPull;
 pub(super) struct List {
     pub(super) pulls: bool,
 }
@@ -39,36 +37,6 @@ fn check_topic(step: &StepPlan) -> Result<(), (&'static str, String)> {
     match step.params.contains_key(ISSUE.name) == step.params.contains_key(PR.name) {
         true => Err(("body", "It needs exactly one of `issue` and `pr`.".into())),
         false => Ok(()),
-    }
-}
-
-impl Body for ReadPull {
-    fn read_head(&self, _: &Value, _: &Value, pull: &Value) -> Option<(u64, String)> {
-        pull["number"].as_u64().zip(pull["head"].as_str().map(String::from))
-    }
-
-    fn about(&self) -> About {
-        let keys = const {
-            &[
-                filled("pr", NUMBER, "A pull request's number").required(),
-                filled("max_diff_chars", Shape::Count(MAX_DIFF_CHARS), "100,000 unless given"),
-            ]
-        };
-        About {
-            name: "read_pr",
-            does: "Gives a pull request with its files and its diff",
-            keys,
-            needs: REPO,
-        }
-    }
-
-    fn work<'a>(&'a self, task: TaskContext<'a>, _: u32) -> Option<Activity<'a>> {
-        gives(move |context| {
-            let max_diff_chars =
-                task.arguments["max_diff_chars"].as_u64().unwrap_or(100_000) as usize;
-            let number = task.arguments["pr"].as_u64()?;
-            Some(ViewPull { repo: context.origin.repo.clone()?, number, max_diff_chars })
-        })
     }
 }
 

@@ -8,6 +8,7 @@ mod forge;
 mod human;
 mod maintenance;
 mod model;
+mod pull;
 mod sandbox;
 mod worktrees;
 
@@ -49,7 +50,7 @@ pub(super) const ALL: [&dyn Body; 19] = [
     &human::Human,
     &basic::Wait,
     &basic::Post,
-    &forge::ReadPull,
+    &pull::ReadPull,
     &forge::List { pulls: true },
     &forge::List { pulls: false },
     &forge::Comment,
@@ -122,6 +123,11 @@ pub(super) trait Body: Sync {
 
     /// The work or the poll that it has said it needs.
     fn work<'a>(&'a self, _task: TaskContext<'a>, _phase: u32) -> Option<Activity<'a>> {
+        None
+    }
+
+    /// The next move after this work has failed, if the task can do without it.
+    fn go_on_without(&self, _task: TaskContext, _phase: u32, _cause: String) -> Option<Move> {
         None
     }
 

@@ -2,6 +2,7 @@
 
 mod commands;
 mod context;
+mod instructions;
 mod proposing;
 mod reading;
 mod turns;
@@ -60,8 +61,18 @@ fn reactions() -> Step {
     })
 }
 
+/// Few stories are about the repositories' instructions, so those that are being read are empty.
+fn no_instructions() -> Step {
+    Box::new(|story| {
+        while let Some(key) = story.running_key(|key| step_of(key) == "instructions") {
+            done(&key, String::new())(story)?;
+        }
+        Ok(())
+    })
+}
+
 fn mention(number: u32, text: &str) -> Step {
-    all([written(REQUESTER, number, text), reactions()])
+    all([written(REQUESTER, number, text), reactions(), no_instructions()])
 }
 
 /// The first running work of this step gives this.
@@ -69,6 +80,7 @@ fn gives(step: &'static str, output: impl OutputValue) -> Step {
     all([
         Box::new(move |story: &mut Story| done(&story.key(step), output)(story)) as Step,
         reactions(),
+        no_instructions(),
     ])
 }
 
@@ -86,7 +98,7 @@ fn said(number: u32, text: &str) -> ThreadMessage {
 }
 
 fn thread(messages: Vec<ThreadMessage>) -> Step {
-    gives("thread", Transcript { messages, ..Transcript::default() })
+    all([no_instructions(), gives("thread", Transcript { messages, ..Transcript::default() })])
 }
 
 /// Up to the first call of the model.

@@ -72,3 +72,4 @@ notes_outcome = Pull requests in these notes: { $count }
 notes_empty = Nothing has been merged in that time
 ticket_merged = Pull request #{ $number } for #{ $issue } was merged
 ticket_closed = Pull request #{ $number } for #{ $issue } was closed
+review_without_surroundings = The model saw only the diff, since the code around it could not be read.

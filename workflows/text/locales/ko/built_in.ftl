@@ -72,3 +72,4 @@ notes_outcome = PR { $count }개를 릴리스 노트에 반영했습니다
 notes_empty = 해당 기간에 병합된 PR이 없습니다
 ticket_merged = #{ $issue } 이슈의 #{ $number } PR이 병합되었습니다
 ticket_closed = #{ $issue } 이슈의 #{ $number } PR이 닫혔습니다
+review_without_surroundings = 주변 코드를 읽지 못해 모델은 diff만 확인했습니다.

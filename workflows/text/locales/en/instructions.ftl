@@ -1,0 +1,3 @@
+# What an agent is given.
+
+mcp_program_missing = The program { $program } of { $key } was not found. Install it, or correct that server's command.
