@@ -2,16 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU16, NonZeroU64};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Deserialize;
+use tollgate_adapters::forge::KeyFile;
+use tollgate_adapters::registry;
 use tollgate_events::{Money, Spent};
-use tollgate_workflows::delivery::{DeliveryPolicy, Paths, Prompt, RiskPolicy, WorkPolicy};
+use tollgate_workflows::delivery::{
+    BranchPattern, CommitPolicy, DeliveryPolicy, Paths, Prompt, PullPolicy, RiskPolicy, WorkPolicy,
+};
 use tollgate_workflows::effect::AgentStage;
 use toml::Spanned;
 
-use super::values::{Cap, Span};
+use super::values::{Cap, Email, GitName, Label, Reviewer, Span};
 use super::{Config, Source, file};
 
 #[derive(Default, Deserialize)]
@@ -46,6 +50,22 @@ pub(super) struct Prompts {
     repair: Option<Spanned<String>>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Commits {
+    name: Option<GitName>,
+    email: Option<Email>,
+    sign_off: bool,
+    signing_key: Option<PathBuf>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Pulls {
+    labels: Vec<Spanned<Label>>,
+    reviewers: Vec<Reviewer>,
+}
+
 type Patterns = Option<Spanned<Vec<String>>>;
 
 #[derive(Default, Deserialize)]
@@ -63,6 +83,17 @@ pub(super) struct Risk {
 }
 
 impl Config {
+    /// By the repository's name.
+    pub(crate) fn commit_policies(&self) -> BTreeMap<String, CommitPolicy> {
+        self.policy.repos.iter().map(|it| (it.repo.name.clone(), it.work.commits.clone())).collect()
+    }
+
+    pub(super) fn signing_keys(&self) -> impl Iterator<Item = KeyFile<'_>> {
+        let paths =
+            self.policy.repos.iter().filter_map(|it| it.work.commits.signing_key.as_deref());
+        paths.map(|path| KeyFile { path, setting: "signing_key", owner: "A repository" })
+    }
+
     pub(super) fn read_delivery(&mut self) {
         let (given, usual) = (&self.file.delivery, DeliveryPolicy::default());
         self.policy.delivery = DeliveryPolicy {
@@ -96,14 +127,45 @@ pub(super) fn work(entry: &file::Repo, source: &Source) -> Result<WorkPolicy> {
             prompts.insert(stage, prompt.map_err(|error| source.error(given.span(), error))?);
         }
     }
+    let branch = entry.branch.as_ref().map(|given| {
+        BranchPattern::new(given.get_ref()).map_err(|problem| source.error(given.span(), problem))
+    });
     Ok(WorkPolicy {
+        branch: branch.transpose()?,
+        commits: commits(&entry.commits, source),
+        pulls: pulls(entry, source)?,
         base: entry.base.as_ref().map(|name| name.0.clone()),
         agent: entry.agent.as_ref().map(|name| name.get_ref().clone()),
         setup: entry.setup.iter().flatten().map(|command| command.0.clone()).collect(),
         checks: entry.checks.iter().flatten().map(|command| command.0.clone()).collect(),
         has_commands: entry.setup.is_some() || entry.checks.is_some(),
+        has_services: !entry.services.is_empty(),
         prompts,
         risk: risk(&entry.risk, source)?,
+    })
+}
+
+/// The key is not read here, since a worker has the same config and must not have the key.
+fn commits(given: &Commits, source: &Source) -> CommitPolicy {
+    CommitPolicy {
+        name: given.name.as_ref().map(|name| name.0.clone()),
+        email: given.email.as_ref().map(|email| email.0.clone()),
+        sign_off: given.sign_off,
+        signing_key: given.signing_key.as_ref().map(|path| source.resolve(path)),
+    }
+}
+
+fn pulls(entry: &file::Repo, source: &Source) -> Result<PullPolicy> {
+    let Pulls { labels, reviewers } = &entry.pulls;
+    if let Some(server) = &registry::forge(entry.forge).server {
+        for label in labels {
+            (server.check_label)(&label.get_ref().0)
+                .map_err(|why| source.error(label.span(), why))?;
+        }
+    }
+    Ok(PullPolicy {
+        labels: labels.iter().map(|label| label.get_ref().0.clone()).collect(),
+        reviewers: reviewers.iter().map(|name| name.0.clone()).collect(),
     })
 }
 

@@ -132,6 +132,11 @@ pub(super) struct Repo {
     pub(super) fix: Option<Style>,
     pub(super) refactor: Option<Style>,
     pub(super) base: Option<Name>,
+    pub(super) branch: Option<Spanned<String>>,
+    #[serde(default)]
+    pub(super) commits: delivery::Commits,
+    #[serde(default)]
+    pub(super) pulls: delivery::Pulls,
     pub(super) agent: Option<Spanned<String>>,
     pub(super) setup: Option<Vec<ShellCommand>>,
     pub(super) checks: Option<Vec<ShellCommand>>,

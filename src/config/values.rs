@@ -94,6 +94,28 @@ checked!(Label(String) from "String": text: String => match text.trim() {
     _ => Err("a label has 1 to 50 characters, on one line"),
 });
 
+checked!(GitName(String) from "String": text: String => match Name::try_from(text) {
+    Ok(Name(name)) if name.contains(char::is_alphanumeric) && !name.contains(['<', '>']) => Ok(name),
+    _ => Err("expected a name of 1 to 150 characters, without the address"),
+});
+
+checked!(Email(String) from "String": text: String => {
+    let is_part = |it: &str| !it.is_empty() && !it.contains(|c: char| c.is_whitespace() || c.is_control() || "<>@".contains(c));
+    match text.trim().split_once('@') {
+        Some((user, host)) if is_part(user) && is_part(host) => Ok(text.trim().to_owned()),
+        _ => Err("expected an email address, such as \"bot@example.com\""),
+    }
+});
+
+checked!(Reviewer(String) from "String": text: String => {
+    let name = text.trim().strip_prefix('@').unwrap_or(text.trim());
+    let is_part = |it: &str| !it.is_empty() && it.chars().all(|c| c.is_ascii_alphanumeric() || "-_.[]".contains(c));
+    match name.splitn(2, '/').all(is_part) {
+        true => Ok(name.to_owned()),
+        false => Err("expected a login such as \"kim\", or a team such as \"acme/payments\""),
+    }
+});
+
 checked!(Dollars(f64) from "f64": amount: f64 => match amount.is_finite() && amount >= 0.0 {
     true => Ok(amount),
     false => Err("expected an amount of US dollars, 0 or more"),

@@ -1,15 +1,17 @@
 //! The forge port, on top of any forge's API. It marks what it creates, so that a look-up can find
 //! that again.
 
+use std::slice;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use tollgate_events::forge::{Candidate, Document, Issue};
+use tollgate_events::forge::{Candidate, Document};
 use tollgate_workflows::effect::{
     Attempt, CiRun, CloseIssue, Comment, CreateIssue, CreatedIssue, DispatchCi, Dispatched,
     Failure, Fallible, FindCiRun, FindDeleted, FindSimilar, Forge, Health, IssueHistory, Label,
     List, Listed, MayCiRun, NewPull, OpenPull, OpenedPull, PullState, PullView, ReadCiRun,
-    ReadGlossary, ReadHistory, ReadIssue, ReadPull, Relate, UpdateIndex, ViewPull,
+    ReadGlossary, ReadHistory, ReadIssue, ReadPull, Relate, RequestReview, Topic, TypedIssue,
+    UpdateIndex, ViewPull,
 };
 use tollgate_workflows::{Text, text};
 
@@ -52,8 +54,8 @@ impl<F: ForgeApi> Forge for ForgeAdapter<F> {
         self.indexes.refreshed(&*self.api, &call.repo.name).await.map(drop)
     }
 
-    async fn read_issue(&self, call: &ReadIssue, _: &Attempt) -> Fallible<Issue> {
-        self.api.issue(&call.repo.name, call.number).await
+    async fn read_issue(&self, call: &ReadIssue, _: &Attempt) -> Fallible<TypedIssue> {
+        self.api.typed_issue(&call.repo.name, call.number).await
     }
 
     async fn read_history(
@@ -81,6 +83,29 @@ impl<F: ForgeApi> Forge for ForgeAdapter<F> {
         };
         let is_held_back = unless.iter().any(|label| among(&has, label));
         self.api.label(&repo.name, *on, if is_held_back { &[] } else { add }, remove).await
+    }
+
+    /// Each is asked for alone, because a forge refuses a whole list for one bad name in it.
+    async fn request_review(&self, call: &RequestReview, _: &Attempt) -> Fallible<Vec<Text>> {
+        let (repo, on, mut problems) = (&call.repo.name, Topic::Pull(call.number), Vec::new());
+        let refusal = |result: Fallible<()>| match result {
+            Err(failure) if failure.is_permanent() && failure.outage.is_none() => {
+                Ok(Some(failure.message))
+            }
+            other => other.map(|()| None),
+        };
+        for label in &call.labels {
+            let cause = refusal(self.api.label(repo, on, slice::from_ref(label), &[]).await)?;
+            problems
+                .extend(cause.map(|it| text!(pull_lacks_label, label = Text::code(label)).and(it)));
+        }
+        for name in &call.reviewers {
+            let cause = refusal(self.api.add_reviewer(repo, call.number, name).await)?;
+            problems.extend(
+                cause.map(|it| text!(pull_lacks_reviewer, name = Text::code(name)).and(it)),
+            );
+        }
+        Ok(problems)
     }
 
     /// Refuses a list with gaps, because a step would take it to be complete.

@@ -9,7 +9,7 @@ use tollgate_events::Timestamp;
 use tollgate_events::forge::{Issue, IssueRef, NewIssue, Relation};
 use tollgate_workflows::effect::{
     Artifact, CiRun, CreatedIssue, Dispatch, Failure, Fallible, FindCiRun, Health, NewPull,
-    OpenedPull, PullState, Query, Topic,
+    OpenedPull, PullState, Query, Topic, TypedIssue,
 };
 use tollgate_workflows::text;
 
@@ -80,7 +80,11 @@ pub(crate) trait IssuesApi {
         since: Timestamp,
     ) -> Fallible<Option<CreatedIssue>>;
 
-    async fn issue(&self, repo: &str, number: u64) -> Fallible<Issue>;
+    async fn typed_issue(&self, repo: &str, number: u64) -> Fallible<TypedIssue>;
+
+    async fn issue(&self, repo: &str, number: u64) -> Fallible<Issue> {
+        Ok(self.typed_issue(repo, number).await?.issue)
+    }
 
     /// Changes nothing if it is closed already.
     async fn close_issue(&self, repo: &str, number: u64) -> Fallible<()>;
@@ -106,6 +110,9 @@ pub(crate) trait PullsApi {
         branch: &str,
         marker: &str,
     ) -> Fallible<Option<OpenedPull>>;
+
+    /// Adds a login or an `organisation/team` to the reviewers. It fails if the forge leaves it out.
+    async fn add_reviewer(&self, repo: &str, number: u64, reviewer: &str) -> Fallible<()>;
 }
 
 #[async_trait]

@@ -9,8 +9,6 @@ use tollgate_workflows::{Text, english};
 
 use crate::{Finding, Level};
 
-/// This example stands for the branches that we push.
-pub(crate) const PROBE: &str = "ai/issue-1-x";
 const MAX_REASON_CHARS: usize = 400;
 /// The config files of other CI services have names that begin like this, apart from a leading dot.
 const OTHER_CI: &str = "appveyor.y azure-pipelines bitrise.y buildkite buildspec circleci cirrus. \
@@ -54,15 +52,20 @@ pub(crate) fn incomplete(repo: &str, failure: &Failure) -> Finding {
     Level::Warning.of(repo, format!("The audit is incomplete. {failure}"))
 }
 
-/// `reasons` are for [`PROBE`].
-pub(crate) fn of_ci(forge: &str, repo: &str, reasons: Fallible<Vec<String>>) -> Finding {
+/// `reasons` are for `branch`, which stands for those that we push.
+pub(crate) fn of_ci(
+    forge: &str,
+    repo: &str,
+    branch: &str,
+    reasons: Fallible<Vec<String>>,
+) -> Finding {
     match reasons {
         Err(failure) => incomplete(repo, &failure),
         Ok(reasons) if reasons.is_empty() => {
-            Level::Ok.of(repo, format!("No CI that {forge} shows would run on a branch like {PROBE}."))
+            Level::Ok.of(repo, format!("No CI that {forge} shows would run on a branch like {branch}."))
         }
         Ok(reasons) => Level::Warning.of(repo, format!(
-            "CI may run an agent's code from a branch like {PROBE}, with CI's secrets and network. \
+            "CI may run an agent's code from a branch like {branch}, with CI's secrets and network. \
              {} Keep secrets away from such runs.",
             reasons.iter().map(|it| clip(it, MAX_REASON_CHARS)).join(" "))),
     }

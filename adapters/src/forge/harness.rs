@@ -105,7 +105,7 @@ impl<F: ForgeApi> Harness<F> {
     }
 
     pub(crate) async fn read_issue(&self, number: u64) -> Fallible<Issue> {
-        self.perform(ReadIssue { repo: self.repo(), number }).await
+        Ok(self.perform(ReadIssue { repo: self.repo(), number }).await?.issue)
     }
 
     pub(crate) async fn close(&self, number: u64) -> Fallible<()> {

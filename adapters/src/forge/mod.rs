@@ -21,6 +21,7 @@ mod listener;
 mod polling;
 mod reading;
 pub(crate) mod runs;
+pub(crate) mod samples;
 mod snapshot;
 mod sweep;
 mod watcher;

@@ -3,21 +3,26 @@
 
 use itertools::Itertools;
 use serde_json::Value;
+use tollgate_workflows::RepoPolicy;
 use tollgate_workflows::effect::Fallible;
 
 use super::protection::{self, Protection};
 use super::{GitHub, exposure, permissions};
-use crate::forge::audit::{self, Blocks, PROBE};
+use crate::forge::audit::{self, Blocks};
+use crate::forge::samples::triage_branch;
 use crate::{Finding, Level, json};
 
 /// `actions` is needed because pipelines start runs of Actions.
 const NEEDED_TO_WRITE: [&str; 4] = ["actions", "contents", "issues", "pull_requests"];
 const NEEDED_SCOPES: [&str; 2] = ["repo", "public_repo"];
 
-pub(super) async fn audit(github: &GitHub, repo: &str, base: Option<&str>) -> Vec<Finding> {
+pub(super) async fn audit(github: &GitHub, policy: &RepoPolicy) -> Vec<Finding> {
+    let (repo, base, branch) =
+        (&policy.repo.name, policy.work.base.as_deref(), triage_branch(policy));
     let findings = credential(github, repo, base).await;
     let mut findings = findings.unwrap_or_else(|it| vec![audit::incomplete(repo, &it)]);
-    findings.push(audit::of_ci("GitHub", repo, exposure::reasons(github, repo, base, PROBE).await));
+    let reasons = exposure::reasons(github, repo, base, &branch).await;
+    findings.push(audit::of_ci("GitHub", repo, &branch, reasons));
     findings
 }
 

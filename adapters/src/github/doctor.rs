@@ -48,7 +48,7 @@ impl ForgeDoctor for GitHub {
                 let checked = permissions::check(self, repo).await;
                 findings.extend(checked.unwrap_or_else(|it| vec![Level::Failure.of(repo, it)]));
                 let base = policy.work.base.as_deref();
-                findings.extend(boundary::audit(self, repo, base).await);
+                findings.extend(boundary::audit(self, policy).await);
                 let rules = self.check_rules(policy, base.unwrap_or(&default_branch)).await;
                 findings.extend(rules.unwrap_or_else(|it| vec![audit::incomplete(repo, &it)]));
             }

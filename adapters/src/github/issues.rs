@@ -3,8 +3,8 @@
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use tollgate_events::Timestamp;
-use tollgate_events::forge::{Issue, IssueRef, NewIssue};
-use tollgate_workflows::effect::{CreatedIssue, Failure, Fallible};
+use tollgate_events::forge::{IssueRef, NewIssue};
+use tollgate_workflows::effect::{CreatedIssue, Failure, Fallible, TypedIssue};
 use tollgate_workflows::text;
 
 use super::client::{GitHub, owner_of};
@@ -78,14 +78,17 @@ impl IssuesApi for GitHub {
         Ok(None)
     }
 
-    async fn issue(&self, repo: &str, number: u64) -> Fallible<Issue> {
+    async fn typed_issue(&self, repo: &str, number: u64) -> Fallible<TypedIssue> {
         let problem = match issue_or_pull(self, repo, number).await? {
             None => return Err(no_such(repo, text!(issue_number, number))),
             Some(found) if found.pull_request.is_some() => text!(github_is_pull, number, repo),
             Some(found) if has_moved(self, repo, number, &found).await? => {
                 text!(github_issue_moved, number, repo, url = found.html_url)
             }
-            Some(found) => return Ok(found.issue()),
+            Some(found) => {
+                let issue_type = found.issue_type["name"].as_str().map(String::from);
+                return Ok(TypedIssue { issue: found.issue(), issue_type });
+            }
         };
         Err(Failure::permanent(problem))
     }

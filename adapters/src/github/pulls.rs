@@ -14,6 +14,7 @@ use super::issue_or_pull::state_of;
 use super::issues::is_marked;
 use super::service::is_invalid_for;
 use super::{ci, reviews};
+use crate::forge::items::same;
 use crate::forge::{CommentsApi, PullsApi, no_such};
 use crate::network::unless;
 
@@ -93,6 +94,25 @@ impl PullsApi for GitHub {
         let pulls: Vec<Pull> = call.query(&[("head", &head), ("state", "all")]).all().await?;
         let is_ours = |pull: &Pull| is_marked(&pull.user, pull.body.as_deref(), login, marker);
         Ok(pulls.into_iter().find(is_ours).map(Pull::opened))
+    }
+
+    async fn add_reviewer(&self, repo: &str, number: u64, reviewer: &str) -> Fallible<()> {
+        let fields = match reviewer.split_once('/') {
+            Some((_, team)) => json!({ "team_reviewers": [team] }),
+            None => json!({ "reviewers": [reviewer] }),
+        };
+        let path = format!("/pulls/{number}/requested_reviewers");
+        let pull: Value =
+            self.call(repo, text!(forge_request_review), path).post(fields).json().await?;
+        // GitHub passes over a login that does not exist. A team or an App may get another name.
+        let is_person = !reviewer.contains(['/', '[']);
+        let is_it = |user: &Value| user["login"].as_str().is_some_and(|it| same(it, reviewer));
+        match pull["requested_reviewers"].as_array() {
+            Some(asked) if is_person && !asked.iter().any(is_it) => {
+                Err(Failure::permanent(text!(forge_no_such_account)))
+            }
+            _ => Ok(()),
+        }
     }
 }
 

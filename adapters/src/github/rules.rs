@@ -5,22 +5,21 @@ use std::collections::BTreeSet;
 
 use regex::Regex;
 use serde_json::Value;
-use tollgate_events::spec::RequestKind;
 use tollgate_workflows::RepoPolicy;
 use tollgate_workflows::effect::Fallible;
 
 use super::GitHub;
 use super::protection::{Ruleset, classic_rules, rulesets};
-use crate::forge::audit::PROBE;
+use crate::forge::samples::{Sample, samples};
 use crate::json::text;
 use crate::workspace::GitCredential;
 use crate::{Finding, Level};
 
-/// What a delivery would push.
-struct Sample {
-    branch: String,
+/// What the commits of all samples have in common.
+struct Committer {
     email: String,
-    message: String,
+    /// Why GitHub would not verify their signatures, if it would not.
+    unverified: Option<&'static str>,
 }
 
 impl GitHub {
@@ -29,26 +28,33 @@ impl GitHub {
         policy: &RepoPolicy,
         base: &str,
     ) -> Fallible<Vec<Finding>> {
-        let (repo, author) = (&policy.repo.name, self.author().await?);
-        let of_kind = |kind: RequestKind| (format!("{}/issue/1", kind.name()), kind);
-        let of_triage = policy.triaged().map(|_| (PROBE.into(), RequestKind::Fix));
-        let sample = |(branch, kind): (String, RequestKind)| {
-            let message = format!("{}: Export orders\n\nRefs #1", kind.name());
-            Sample { branch, email: author.email.clone(), message }
+        let (repo, commits) = (&policy.repo.name, &policy.work.commits);
+        let author = self.author().await?.under(commits);
+        let samples = samples(policy, &author);
+        let unverified = match (&commits.signing_key, &commits.email) {
+            (None, _) => Some("the config has no `commits.signing_key`"),
+            (Some(_), None) if self.is_app => Some(
+                "an App cannot own a key, so `commits.email` has to be that of the key's account",
+            ),
+            (Some(_), _) => None,
         };
-        let samples = RequestKind::ALL.map(of_kind).into_iter().chain(of_triage).map(sample);
-        let samples = Vec::from_iter(samples);
+        let committer = Committer { email: author.email.clone(), unverified };
 
         let (mut problems, mut told) = (Vec::new(), BTreeSet::new());
         for sample in &samples {
             let sets = rulesets(self, repo, &sample.branch).await?;
             for Ruleset { name, rules, .. } in sets.iter().filter(|set| !set.is_bypassed()) {
-                let why = rules.iter().find_map(|rule| sample.push_refused(rule));
+                let why = rules.iter().find_map(|rule| committer.push_refused(sample, rule));
                 if let Some(why) = why.filter(|_| told.insert(name.clone())) {
-                    problems.push(format!(
-                        "The ruleset “{name}” would refuse a push to {}: {why}. Add {} to its \
-                         bypass list, or change which branches it targets.",
-                        sample.branch, author.name
+                    problems.push(sample.level.of(
+                        repo,
+                        format!(
+                            "The ruleset “{name}” would refuse a push to {}: {why}. Add {} to its \
+                         bypass list, change which branches it targets, or set `branch` and \
+                         `commits` to meet it.",
+                            sample.branch,
+                            self.login().await?
+                        ),
                     ));
                 }
             }
@@ -61,25 +67,27 @@ impl GitHub {
             sets.push(Ruleset { name: format!("Protection of {base}"), bypass: None, rules });
         }
         for Ruleset { name, rules, .. } in &sets {
-            let refused = |rule| samples.iter().find_map(|sample| sample.commit_refused(rule));
-            if let Some(why) = rules.iter().find_map(refused) {
-                problems.push(format!(
+            let refused = |sample: &Sample| {
+                let why = rules.iter().find_map(|rule| committer.commit_refused(sample, rule))?;
+                Some(sample.level.of(repo, format!(
                     "The ruleset “{name}” would keep people from merging Tollgate's pull requests \
-                     into {base}: {why}. Change or remove that rule in the repository's settings."
-                ));
-            }
+                     into {base}: {why}. Change or remove that rule in the repository's settings, \
+                     or set `commits` to meet it."
+                )))
+            };
+            problems.extend(samples.iter().find_map(refused));
         }
         if problems.is_empty() {
             let text = format!("No rule refuses its branches, or commits by {}.", author.email);
             return Ok(vec![Level::Ok.of(repo, text)]);
         }
-        Ok(problems.into_iter().map(|problem| Level::Failure.of(repo, problem)).collect())
+        Ok(problems)
     }
 }
 
-impl Sample {
+impl Committer {
     /// Every round of a delivery pushes again, so a rule against updates counts too.
-    fn push_refused(&self, rule: &Value) -> Option<String> {
+    fn push_refused(&self, sample: &Sample, rule: &Value) -> Option<String> {
         let why = match text(&rule["type"]) {
             "creation" => "it lets nobody create the branch",
             "update" => "it lets nobody update the branch",
@@ -87,21 +95,21 @@ impl Sample {
             "required_status_checks" | "required_deployments" | "workflows" => {
                 "it wants checks to pass before a push"
             }
-            "branch_name_pattern" => return mismatch(rule, "the branch's name", &self.branch),
-            _ => return self.commit_refused(rule),
+            "branch_name_pattern" => return mismatch(rule, "the branch's name", &sample.branch),
+            _ => return self.commit_refused(sample, rule),
         };
         Some(why.into())
     }
 
-    fn commit_refused(&self, rule: &Value) -> Option<String> {
+    fn commit_refused(&self, sample: &Sample, rule: &Value) -> Option<String> {
         match text(&rule["type"]) {
             "required_signatures" => {
-                Some("it wants signed commits, and Tollgate signs none".into())
+                self.unverified.map(|why| format!("it wants signed commits, and {why}"))
             }
             "commit_author_email_pattern" | "committer_email_pattern" => {
                 mismatch(rule, "the address", &self.email)
             }
-            "commit_message_pattern" => mismatch(rule, "a message such as", &self.message),
+            "commit_message_pattern" => mismatch(rule, "a message such as", &sample.message),
             _ => None,
         }
     }

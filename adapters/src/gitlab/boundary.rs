@@ -9,6 +9,7 @@ use super::client::Project;
 use super::members::MAINTAINER;
 use crate::forge::ForgeApi;
 use crate::forge::audit::{Blocks, of_base};
+use crate::forge::samples::Sample;
 use crate::json::{items, text};
 use crate::network::unless;
 use crate::{Finding, Level};
@@ -47,20 +48,20 @@ pub(super) async fn audit(project: Project<'_>, base: &str, level: u64) -> Falli
 /// Reports a failure if a rule covers one of our branches, and no rule lets us push to it.
 pub(super) async fn blocked_branch(
     project: Project<'_>,
-    branches: &[&str],
+    samples: &[Sample],
     level: u64,
 ) -> Fallible<Option<Finding>> {
     let (rules, own_id) = (protections(project).await?, project.gitlab.own_id().await?);
     let lets_us_push = |rule: &Value| {
         items(&rule["push_access_levels"]).iter().any(|grant| admits(grant, own_id, level))
     };
-    Ok(branches.iter().find_map(|branch| {
+    Ok(samples.iter().find_map(|Sample { branch, level: severity, .. }| {
         let mut covering = rules.iter().filter(|rule| covers(text(&rule["name"]), branch));
         let pattern = text(&covering.clone().next()?["name"]);
         let problem = format!(
-            "The protected branch `{pattern}` would refuse Tollgate's branches, such as {branch}. Under Settings > Repository > Protected branches, narrow it, or allow Developers to push to it."
+            "The protected branch `{pattern}` would refuse Tollgate's branches, such as {branch}. Under Settings > Repository > Protected branches, narrow it, or allow Developers to push to it. Or set `branch` in the config."
         );
-        (!covering.any(lets_us_push)).then(|| Level::Failure.of(project.name, problem))
+        (!covering.any(lets_us_push)).then(|| severity.of(project.name, problem))
     }))
 }
 

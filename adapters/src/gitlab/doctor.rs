@@ -8,14 +8,13 @@ use super::members::{self, DEVELOPER, REPORTER};
 use super::resources::User;
 use super::token::Token;
 use super::{GitLab, boundary, exposure, push_rules};
+use crate::forge::samples::{samples, triage_branch};
 use crate::forge::{ForgeDoctor, RepoToCheck, audit, check_glossary};
 use crate::workspace::GitCredential;
 use crate::{Finding, Level};
 
 pub(super) const SUBJECT: &str = "GitLab";
 const ADMINISTRATOR: u64 = 60;
-/// Examples of the branches that deliveries push.
-const BRANCHES: [&str; 3] = ["feat/issue/1", "fix/issue/1", "refactor/issue/1"];
 
 #[async_trait(?Send)]
 impl ForgeDoctor for GitLab {
@@ -96,12 +95,13 @@ impl GitLab {
             base.ok_or_else(|| Failure::permanent("It has no branch yet. Push one.".into()))?;
         let protection = boundary::audit(project, base, level).await;
         findings.push(protection.unwrap_or_else(|failure| audit::incomplete(repo, &failure)));
-        let of_triage = policy.triaged().map(|_| audit::PROBE);
-        let branches = Vec::from_iter(BRANCHES.into_iter().chain(of_triage));
-        let blocked = boundary::blocked_branch(project, &branches, level).await;
+        let (own, commits) = (self.author().await?, &policy.work.commits);
+        let samples = samples(policy, &own.clone().under(commits));
+        let blocked = boundary::blocked_branch(project, &samples, level).await;
         findings.extend(blocked.unwrap_or_else(|failure| Some(audit::incomplete(repo, &failure))));
-        findings.extend(push_rules::audit(project, &self.author().await?, &branches).await);
-        findings.push(audit::of_ci(SUBJECT, repo, exposure::reasons(project, Some(base)).await));
+        findings.extend(push_rules::audit(project, &own, commits, &samples).await);
+        let reasons = exposure::reasons(project, Some(base)).await;
+        findings.push(audit::of_ci(SUBJECT, repo, &triage_branch(policy), reasons));
         Ok(())
     }
 }

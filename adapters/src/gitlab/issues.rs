@@ -5,7 +5,7 @@ use http::Method;
 use serde_json::json;
 use tollgate_events::Timestamp;
 use tollgate_events::forge::{Issue, IssueRef, NewIssue};
-use tollgate_workflows::effect::{CreatedIssue, Failure, Fallible, Topic};
+use tollgate_workflows::effect::{CreatedIssue, Failure, Fallible, Topic, TypedIssue};
 use tollgate_workflows::markdown::clip;
 use tollgate_workflows::text;
 
@@ -74,12 +74,13 @@ impl IssuesApi for GitLab {
         Ok(None)
     }
 
-    async fn issue(&self, repo: &str, number: u64) -> Fallible<Issue> {
+    async fn typed_issue(&self, repo: &str, number: u64) -> Fallible<TypedIssue> {
         let issuable = self.project(repo).read(Topic::Issue(number)).await?;
         if issuable.moved_to_id.is_some() {
             return Err(Failure::permanent(text!(gitlab_issue_moved, number, repo)));
         }
-        Ok(issuable.into_issue())
+        let issue_type = issuable.issue_type.clone().filter(|_| issuable.is_other_work_item());
+        Ok(TypedIssue { issue: issuable.into_issue(), issue_type })
     }
 
     async fn close_issue(&self, repo: &str, number: u64) -> Fallible<()> {

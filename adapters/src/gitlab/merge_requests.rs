@@ -1,6 +1,7 @@
 //! Opening and reading merge requests. Nothing here merges or closes one.
 
 use async_trait::async_trait;
+use http::Method;
 use serde_json::json;
 use tollgate_events::forge::PullRef;
 use tollgate_workflows::effect::{
@@ -11,7 +12,7 @@ use tollgate_workflows::text;
 
 use super::client::{GitLab, Project};
 use super::quick_actions::defused;
-use super::resources::{Issuable, MAX_TITLE_CHARS};
+use super::resources::{Issuable, MAX_TITLE_CHARS, User, path_of};
 use super::{pipelines, reviews};
 use crate::forge::{ForgeApi, PullsApi};
 
@@ -59,6 +60,26 @@ impl PullsApi for GitLab {
         let found =
             call.query(&[("source_branch", branch), ("state", "all")]).all::<Issuable>().await?;
         Ok(found.into_iter().find(|it| it.is_marked(own_id, marker)).map(as_opened))
+    }
+
+    /// GitLab replaces the whole list, and drops without a word whoever may not review.
+    async fn add_reviewer(&self, repo: &str, number: u64, reviewer: &str) -> Fallible<()> {
+        let call = self.rest.call(text!(forge_request_review), "/users");
+        let found: Vec<User> = call.query(&[("username", reviewer)]).json().await?;
+        let id = found.first().ok_or_else(|| Failure::permanent(text!(forge_no_such_account)))?.id;
+        let (project, on) = (self.project(repo), Topic::Pull(number));
+        let ids_in =
+            |it: Issuable| Vec::from_iter(it.reviewers.iter().flatten().map(|user| user.id));
+        let mut ids = ids_in(project.read(on).await?);
+        if !ids.contains(&id) {
+            ids.push(id);
+            let call = project.call(text!(forge_request_review), path_of(on));
+            ids = ids_in(call.with(Method::PUT, json!({ "reviewer_ids": ids })).json().await?);
+        }
+        match ids.contains(&id) {
+            true => Ok(()),
+            false => Err(Failure::permanent(text!(gitlab_reviewer_left_off))),
+        }
     }
 }
 

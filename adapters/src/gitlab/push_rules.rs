@@ -1,33 +1,26 @@
 //! Whether a project's push rules would refuse our commits, their messages or our branch.
 //!
-//! The rules on the committer's address and name need no check, since commits carry those of the
-//! token's own account. The rules on files depend on the change, and cannot be judged beforehand.
+//! The rules on files depend on the change, and cannot be judged beforehand.
 
+use itertools::Itertools;
 use regex::RegexBuilder;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tollgate_workflows::delivery::{ChangeKind, CommitPolicy};
 use tollgate_workflows::effect::{Failure, Fallible};
 
 use super::client::Project;
+use crate::forge::samples::Sample;
 use crate::network::Refused;
 use crate::workspace::Author;
 use crate::{Finding, Level};
 
-const ALL_FIELDS: &str = "authorEmailRegex branchNameRegex commitMessageNegativeRegex \
+const ALL_FIELDS: &str = "authorEmailRegex branchNameRegex commitCommitterCheck \
+                          commitCommitterNameCheck commitMessageNegativeRegex \
                           commitMessageRegex rejectNonDcoCommits rejectUnsignedCommits";
 /// In older versions of GitLab, GraphQL has only this.
 const OLD_FIELDS: &str = "rejectUnsignedCommits";
 const WHERE: &str = "under Settings > Repository > Push rules";
-/// These are like the messages that a delivery writes: one for each kind of issue, and one for a
-/// later round.
-const MESSAGES: [&str; 4] = [
-    "feat: Export orders\n\nRefs #1",
-    "fix: Export orders\n\nRefs #1",
-    "refactor: Export orders\n\nRefs #1",
-    "Follow up on the pull request\n\nRefs #1",
-];
-const ANY_MESSAGE: &str = "^(feat|fix|refactor): |^Follow up on the pull request";
-const ANY_BRANCH: &str = "^(feat|fix|refactor|ai)/";
 
 /// The aliases are GraphQL's names. An empty expression is no rule.
 #[derive(Default, Deserialize)]
@@ -44,14 +37,20 @@ struct Rules {
     reject_unsigned_commits: Option<bool>,
     #[serde(alias = "rejectNonDcoCommits")]
     reject_non_dco_commits: Option<bool>,
+    #[serde(alias = "commitCommitterCheck")]
+    commit_committer_check: Option<bool>,
+    #[serde(alias = "commitCommitterNameCheck")]
+    commit_committer_name_check: Option<bool>,
 }
 
-/// `branches` are examples of those that we would push.
+/// `account` has the name and the address of the token's own account.
 pub(super) async fn audit(
     project: Project<'_>,
-    author: &Author,
-    branches: &[&str],
+    account: &Author,
+    commits: &CommitPolicy,
+    samples: &[Sample],
 ) -> Vec<Finding> {
+    let author = &account.clone().under(commits);
     let (rules, doubt) = match read(project).await {
         Ok((rules, true)) => (rules, None),
         Ok((rules, false)) => {
@@ -59,11 +58,12 @@ pub(super) async fn audit(
         }
         Err(failure) => (Rules::default(), Some(failure.to_string())),
     };
-    let mut findings = rules.judge(author, branches);
+    let mut findings = rules.judge_texts(author, samples);
+    findings.extend(rules.judge_switches(account, author, commits));
     findings.extend(doubt.map(|why| {
-        let (email, branches) = (&author.email, branches.join(", "));
+        let (email, branches) = (&author.email, samples.iter().map(|it| &it.branch).join(", "));
         (Level::Warning, format!(
-            "Its push rules are not known. {why} See {WHERE} that they allow unsigned commits by {email}, on branches such as {branches}."
+            "Its push rules are not known. {why} See {WHERE} that they allow commits by {email}, on branches such as {branches}."
         ))
     }));
     if findings.is_empty() {
@@ -118,57 +118,95 @@ struct Expression<'a> {
     name: &'a str,
     pattern: &'a Option<String>,
     must_match: bool,
-    examples: &'a [&'a str],
+    /// Each comes with what it means if the rule refuses it.
+    examples: Vec<(&'a str, Level)>,
     remedy: String,
 }
 
 impl Rules {
-    fn judge(&self, author: &Author, branches: &[&str]) -> Vec<(Level, String)> {
+    fn judge_texts(&self, author: &Author, samples: &[Sample]) -> Vec<(Level, String)> {
+        let kinds = ChangeKind::all().map(ChangeKind::name).join("|");
+        let messages = Vec::from_iter(samples.iter().map(|it| (&*it.message, it.level)));
         let widen = |ours: &str| format!("Add `|{ours}` to its end");
         let expressions = [
             Expression {
                 name: "Commit author's email",
                 pattern: &self.author_email_regex,
                 must_match: true,
-                examples: &[&author.email],
+                examples: vec![(&author.email, Level::Failure)],
                 remedy: widen(&format!("^{}$", regex::escape(&author.email))),
             },
             Expression {
                 name: "Branch name",
                 pattern: &self.branch_name_regex,
                 must_match: true,
-                examples: branches,
-                remedy: widen(ANY_BRANCH),
+                examples: samples.iter().map(|it| (&*it.branch, it.level)).collect(),
+                remedy: format!(
+                    "Set `branch` in the config to meet it, or allow the usual names. {}",
+                    widen(&format!("^({kinds}|ai)/"))
+                ),
             },
             Expression {
                 name: "Require expression in commit messages",
                 pattern: &self.commit_message_regex,
                 must_match: true,
-                examples: &MESSAGES,
-                remedy: widen(ANY_MESSAGE),
+                examples: messages.clone(),
+                remedy: widen(&format!(r"^({kinds})(\(.*\))?!?: ")),
             },
             Expression {
                 name: "Reject expression in commit messages",
                 pattern: &self.commit_message_negative_regex,
                 must_match: false,
-                examples: &MESSAGES,
+                examples: messages,
                 remedy: "Narrow it or clear it".into(),
             },
         ];
+        expressions.iter().filter_map(Expression::judge).collect()
+    }
+
+    fn judge_switches(
+        &self,
+        account: &Author,
+        author: &Author,
+        commits: &CommitPolicy,
+    ) -> Vec<(Level, String)> {
         let switches = [
-            (self.reject_unsigned_commits, "Reject unsigned commits", "are not signed"),
             (
-                self.reject_non_dco_commits,
+                self.reject_unsigned_commits.filter(|_| commits.signing_key.is_none()),
+                Level::Failure,
+                "Reject unsigned commits",
+                "are not signed",
+                "set `commits.signing_key`",
+            ),
+            (
+                self.reject_non_dco_commits.filter(|_| !commits.sign_off),
+                Level::Failure,
                 "Reject commits that aren't DCO certified",
                 "have no sign-off",
+                "set `commits.sign_off`",
+            ),
+            (
+                self.commit_committer_name_check.filter(|_| author.name != account.name),
+                Level::Failure,
+                "Reject inconsistent user name",
+                "have another name than its account",
+                "leave out `commits.name`",
+            ),
+            // The account may have further addresses that we do not see.
+            (
+                self.commit_committer_check.filter(|_| author.email != account.email),
+                Level::Warning,
+                "Reject unverified users",
+                "have an address that its account may lack",
+                "verify `commits.email` for that account",
             ),
         ];
-        let switches = switches.into_iter().filter(|(is_on, ..)| *is_on == Some(true));
-        let switches = switches.map(|(_, name, flaw)| {
-            let text = format!("The push rule “{name}” would refuse Tollgate's commits, which {flaw}. Turn it off {WHERE}.");
-            (Level::Failure, text)
+        let refusing = switches.into_iter().filter(|(is_on, ..)| *is_on == Some(true));
+        let findings = refusing.map(|(_, level, name, flaw, remedy)| {
+            let text = format!("The push rule “{name}” would refuse Tollgate's commits, which {flaw}. Turn it off {WHERE}, or {remedy}.");
+            (level, text)
         });
-        expressions.iter().filter_map(Expression::judge).chain(switches).collect()
+        findings.collect()
     }
 }
 
@@ -178,15 +216,17 @@ impl Expression<'_> {
         let pattern = self.pattern.as_deref().filter(|it| !it.trim().is_empty())?;
         // GitLab uses RE2, which has a few forms that this library lacks.
         let Ok(regex) = RegexBuilder::new(pattern).multi_line(true).build() else {
+            let examples = Vec::from_iter(examples.iter().map(|(text, _)| text));
             let text = format!(
                 "The push rule “{name}” (`{pattern}`) cannot be tried here. See that it allows {examples:?}."
             );
             return Some((Level::Warning, text));
         };
-        let refused = examples.iter().find(|text| regex.is_match(text) != *must_match)?;
+        let (refused, level) =
+            examples.iter().find(|(text, _)| regex.is_match(text) != *must_match)?;
         let text = format!(
             "The push rule “{name}” (`{pattern}`) would refuse Tollgate's {refused:?}. {remedy}, {WHERE}."
         );
-        Some((Level::Failure, text))
+        Some((*level, text))
     }
 }

@@ -38,10 +38,11 @@ pub(super) struct Issuable {
     #[serde(default)]
     pub(super) confidential: bool,
     pub(super) moved_to_id: Option<u64>,
-    issue_type: Option<String>,
+    pub(super) issue_type: Option<String>,
     // Only a merge request has the fields below.
     #[serde(default)]
     pub(super) draft: bool,
+    pub(super) reviewers: Option<Vec<User>>,
     pub(super) merged_at: Option<jiff::Timestamp>,
     /// This is `None` for a fork that has been deleted.
     pub(super) source_project_id: Option<u64>,

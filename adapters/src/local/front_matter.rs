@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::{Text, text};
 use toml::Spanned;
@@ -37,25 +37,25 @@ pub(super) fn split<H: DeserializeOwned>(
     Ok(Some((parse(file, front)?, &file[body..])))
 }
 
-pub(super) fn with_labels(
+/// Changes a list such as `labels` or `reviewers`.
+pub(super) fn with_names(
     file: &str,
+    key: &str,
     add: &[String],
     remove: &[String],
 ) -> Result<String, InvalidFrontMatter> {
-    #[derive(Deserialize)]
-    struct FrontMatter {
-        #[serde(default)]
-        labels: Vec<String>,
-    }
-    let old = split::<FrontMatter>(file)?.map(|(front, _)| front.labels).unwrap_or_default();
-    let mut labels = old.clone();
-    labels.retain(|label| !among(remove, label) || among(add, label));
-    for label in add {
-        if !among(&labels, label) {
-            labels.push(label.clone());
+    let old = split::<toml::Table>(file)?.and_then(|(mut front, _)| front.remove(key));
+    let not_a_list = |_| InvalidFrontMatter(text!(local_not_a_list, key = Text::code(key)));
+    let old: Vec<String> =
+        old.map(toml::Value::try_into).transpose().map_err(not_a_list)?.unwrap_or_default();
+    let mut names = old.clone();
+    names.retain(|name| !among(remove, name) || among(add, name));
+    for name in add {
+        if !among(&names, name) {
+            names.push(name.clone());
         }
     }
-    if labels == old { Ok(file.into()) } else { with(file, "labels", labels.into()) }
+    if names == old { Ok(file.into()) } else { with(file, key, names.into()) }
 }
 
 /// Sets one key, and changes nothing else in the file, not even a comment.

@@ -21,6 +21,28 @@ pub async fn repository_root(path: &Path) -> Fallible<PathBuf> {
     Ok(Repository::at(path).await?.root)
 }
 
+/// The git folder that a repository shares with all its worktrees. `None` outside a repository.
+pub async fn common_folder(path: &Path) -> Option<PathBuf> {
+    fs::canonicalize(path.join(line(path, "--git-common-dir").await.ok()?)).await.ok()
+}
+
+/// Each remote's name and address, with `origin` first. An address that `insteadOf` rewrites is
+/// listed in both forms.
+pub async fn remote_addresses(root: &Path) -> Fallible<Vec<(String, String)>> {
+    let listed = git(root, &["config", "-z", "--get-regexp", r"^remote\..*\.url$"]).await?;
+    let mut remotes = Vec::new();
+    for entry in String::from_utf8_lossy(&listed.stdout).split_terminator('\0') {
+        let named = entry.strip_prefix("remote.").and_then(|rest| rest.split_once(".url\n"));
+        let Some((name, address)) = named else { continue };
+        let used = git(root, &["ls-remote", "--get-url", "--", address]).await?.stdout;
+        let used = String::from_utf8_lossy(&used).trim_end_matches('\n').to_owned();
+        let other = Some(used).filter(|used| used != address && !used.is_empty());
+        remotes.extend(other.into_iter().chain([address.into()]).map(|it| (name.to_owned(), it)));
+    }
+    remotes.sort_by_key(|(name, _)| name != "origin");
+    Ok(remotes)
+}
+
 /// The first commit tells one repository from another.
 pub(super) async fn first_commit(root: &Path) -> Fallible<Option<String>> {
     let roots = ["rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"];

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tollgate_events::forge::{Issue, IssueRef, NewIssue, Relation};
-use tollgate_workflows::effect::{Fallible, State};
+use tollgate_workflows::effect::{Fallible, State, TypedIssue};
 
 use super::file_store::FileStore;
 use super::{front_matter, items};
@@ -73,9 +73,14 @@ impl IssueFiles {
     }
 
     pub(super) fn read(&self, number: u64) -> Fallible<Issue> {
+        Ok(self.read_typed(number)?.issue)
+    }
+
+    pub(super) fn read_typed(&self, number: u64) -> Fallible<TypedIssue> {
         let (front, body) = self.parts(number)?;
         let (at, open) = (IssueRef { number, url: self.0.url(number) }, front.is_open());
-        Ok(Issue { at, title: front.title, body, labels: front.labels, open })
+        let issue = Issue { at, title: front.title, body, labels: front.labels, open };
+        Ok(TypedIssue { issue, issue_type: front.issue_type })
     }
 
     pub(super) fn close(&self, number: u64) -> Fallible<()> {

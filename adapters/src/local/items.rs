@@ -66,7 +66,7 @@ impl ItemsApi for LocalForge {
         remove: &[String],
     ) -> Fallible<()> {
         let (store, add, remove) = (self.store_of(repo, on).await?, add.to_vec(), remove.to_vec());
-        let change = move |file: &str| front_matter::with_labels(file, &add, &remove);
+        let change = move |file: &str| front_matter::with_names(file, "labels", &add, &remove);
         blocking(move || store.edit_front_matter(on.number(), change)).await
     }
 }

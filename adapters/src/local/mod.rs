@@ -19,17 +19,17 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use tollgate_events::Timestamp;
-use tollgate_events::forge::{Issue, IssueRef, NewIssue, Relation};
+use tollgate_events::forge::{IssueRef, NewIssue, Relation, Repo};
 use tollgate_workflows::effect::{
     CiRun, CreatedIssue, Dispatch, Failure, Fallible, Health, NewPull, OpenedPull, PullState,
-    State, Topic,
+    State, Topic, TypedIssue,
 };
 use tollgate_workflows::text;
 
 pub(crate) use config::DESCRIPTOR;
 use file_store::FileStore;
 pub(crate) use git::Repository;
-pub use git::repository_root;
+pub use git::{common_folder, remote_addresses, repository_root};
 use issue_files::IssueFiles;
 use pull_files::{PullFile, PullFiles};
 
@@ -53,7 +53,7 @@ impl LocalForge {
     }
 
     fn path<'a>(&'a self, repo: &'a str) -> &'a Path {
-        self.paths.get(repo).map_or(Path::new(repo), PathBuf::as_path)
+        self.paths.get(repo).map_or(Path::new(Repo::path_in(repo)), PathBuf::as_path)
     }
 
     async fn folder_of(&self, repo: &str) -> Fallible<PathBuf> {
@@ -180,9 +180,9 @@ impl IssuesApi for LocalForge {
         Ok(issue.map(|issue| CreatedIssue { issue, dropped: Vec::new() }))
     }
 
-    async fn issue(&self, repo: &str, number: u64) -> Fallible<Issue> {
+    async fn typed_issue(&self, repo: &str, number: u64) -> Fallible<TypedIssue> {
         let files = self.issues(repo).await?;
-        blocking(move || files.read(number)).await
+        blocking(move || files.read_typed(number)).await
     }
 
     async fn close_issue(&self, repo: &str, number: u64) -> Fallible<()> {
@@ -225,6 +225,12 @@ impl PullsApi for LocalForge {
     ) -> Fallible<Option<OpenedPull>> {
         let (files, marker) = (self.pulls(repo).await?, marker.to_owned());
         blocking(move || files.marked(&marker)).await
+    }
+
+    async fn add_reviewer(&self, repo: &str, number: u64, reviewer: &str) -> Fallible<()> {
+        let (files, add) = (self.pulls(repo).await?, [reviewer.to_owned()]);
+        let change = move |file: &str| front_matter::with_names(file, "reviewers", &add, &[]);
+        blocking(move || files.0.edit_front_matter(number, change)).await
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fs;
 
 use tempfile::TempDir;
-use tollgate_events::forge::{ForgeKind, Repo};
+use tollgate_events::forge::{ForgeKind, Issue, Repo};
 use tollgate_workflows::RepoPolicy;
 use tollgate_workflows::effect::{
     Concern, Fallible, FindSimilar, HistoryFilter, IssueHistory, List, NewPull, OpenedPull, Query,

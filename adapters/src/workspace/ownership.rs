@@ -4,24 +4,37 @@
 //! A trailer would change the message, which a forge's push rules may match, and a person's
 //! cherry-pick would copy it to a branch that is not ours.
 
+use std::path::Path;
+
 use tollgate_workflows::delivery::is_branch_variant;
 use tollgate_workflows::effect::Fallible;
 
 use super::files;
 use super::remote::{Listing, Remote};
 use super::run::{Purpose, Run};
+use super::signing::SigningKey;
 use super::store::{Store, line};
 
 const HEADER: &str = "tollgate-run";
+const SHA256_DIGITS: usize = 64;
 
 impl Run {
-    /// The same commit, with the header if it is a delivery's.
-    pub(super) async fn marked(&self, commit: String) -> Fallible<String> {
+    /// The same commit, with the header if it is a delivery's. A signature covers that header too.
+    pub(super) async fn marked(&self, commit: String, key: Option<&Path>) -> Fallible<String> {
         if self.state.purpose != Purpose::Delivery {
             return Ok(commit);
         }
+        let with_header = |text: &str, header: &str| {
+            text.replacen("\n\n", &format!("\n{}\n\n", header.replace('\n', "\n ")), 1)
+        };
         let text = self.store.line(&["cat-file", "commit", &commit]).await? + "\n";
-        let text = text.replacen("\n\n", &format!("\n{}\n\n", self.header()), 1);
+        let mut text = with_header(&text, &self.header());
+        if let Some(key) = key {
+            let time = self.state.dated.unwrap_or_default();
+            let signature = SigningKey::read(key)?.sign(text.as_bytes(), time)?;
+            let name = if commit.len() == SHA256_DIGITS { "gpgsig-sha256" } else { "gpgsig" };
+            text = with_header(&text, &format!("{name} {signature}"));
+        }
         let write = ["hash-object", "-t", "commit", "-w", "--stdin"];
         line(self.store.git_reading(text.as_bytes(), &write)?).await
     }

@@ -6,15 +6,14 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tollgate_events::delivery::{DeliveryEvent as Event, Member, Task};
-use tollgate_events::forge::{Issue, Repo};
+use tollgate_events::forge::Repo;
 use tollgate_events::run::{Choice, Origin, Place};
-use tollgate_events::spec::RequestKind;
 
 use super::KIND;
 use crate::markdown::{clip, compile, one_line};
-use crate::{Context, CorePolicy, Policy, Refusal, RepoPolicy, Start, Text, text};
+use crate::{Context, CorePolicy, Policy, Refusal, Start, Text, text};
 
-const DELIVER: &str = "deliver";
+pub const DELIVER: &str = "deliver";
 const USUAL_AGENT: &str = "default";
 
 /// As much as GitHub takes. A local issue's file can be longer.
@@ -128,10 +127,6 @@ pub(crate) fn branch_address(repo: &Repo, branch: &str) -> String {
     format!("branch/{}:{branch}", repo.name.to_lowercase())
 }
 
-pub(super) fn issue_branch(kind: RequestKind, number: u64) -> String {
-    format!("{}/issue/{number}", kind.name())
-}
-
 /// Whether a run that wanted this name could have been given `name`.
 pub fn is_branch_variant(name: &str, wanted: &str) -> bool {
     let is_suffix = |rest: &str| rest.strip_prefix('-').is_some_and(|it| it.parse::<u32>().is_ok());
@@ -142,21 +137,4 @@ pub fn is_branch_variant(name: &str, wanted: &str) -> bool {
 
 pub(crate) fn short_title(title: &str) -> String {
     clip(&one_line(title), MAX_TITLE_CHARS)
-}
-
-/// By its labels. One that every kind of request gets says nothing.
-pub(super) fn kind_of(issue: &Issue, policy: &RepoPolicy) -> RequestKind {
-    let has = |name: &str| issue.labels.iter().any(|label| label.eq_ignore_ascii_case(name));
-    let of_features = policy.style(RequestKind::Feat).labels;
-    let is = |kind: RequestKind| {
-        let own = policy.style(kind).labels;
-        has(kind.name()) || own.iter().any(|label| !of_features.contains(label) && has(label))
-    };
-    if is(RequestKind::Refactor) {
-        RequestKind::Refactor
-    } else if is(RequestKind::Fix) || has("bug") {
-        RequestKind::Fix
-    } else {
-        RequestKind::Feat
-    }
 }

@@ -1,10 +1,11 @@
 //! The part of the config that a delivery's decisions read.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use super::Paths;
+use super::{BranchPattern, Paths};
 use crate::effect::{AgentStage, Setup};
 
 #[derive(Clone, Debug)]
@@ -38,8 +39,31 @@ pub struct WorkPolicy {
     pub checks: Vec<String>,
     /// The config has `setup` or `checks`. If it has neither, a delivery looks for them in the base.
     pub has_commands: bool,
+    pub has_services: bool,
     pub prompts: BTreeMap<AgentStage, Prompt>,
     pub risk: RiskPolicy,
+    pub branch: Option<BranchPattern>,
+    pub commits: CommitPolicy,
+    pub pulls: PullPolicy,
+}
+
+/// Whose name is on a delivery's commits, and how that is vouched for.
+#[derive(Clone, Debug, Default)]
+pub struct CommitPolicy {
+    /// This and `email` take the place of those of Tollgate's account on the forge.
+    pub name: Option<String>,
+    pub email: Option<String>,
+    pub sign_off: bool,
+    /// An absolute path. Only the host reads the file.
+    pub signing_key: Option<PathBuf>,
+}
+
+/// What a delivery's pull request gets once it is open.
+#[derive(Clone, Debug, Default)]
+pub struct PullPolicy {
+    pub labels: Vec<String>,
+    /// Logins, and teams as `organisation/team`.
+    pub reviewers: Vec<String>,
 }
 
 /// Takes the place of a stage's built-in instructions.
@@ -82,7 +106,7 @@ impl Default for DeliveryPolicy {
 impl WorkPolicy {
     pub fn setup(&self, delivery: &DeliveryPolicy) -> Setup {
         let (commands, base) = (self.setup.clone(), self.base.clone());
-        Setup { commands, time_limit: delivery.check_time, base }
+        Setup { commands, time_limit: delivery.check_time, base, is_waived: false }
     }
 }
 

@@ -1,6 +1,5 @@
 //! The text of the pull request: the agent's description, the issues that it is for, and the receipt.
 
-use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -9,24 +8,21 @@ use tollgate_events::delivery::Criteria;
 use tollgate_events::worktree::CheckResult;
 
 use super::risk::describe;
-use super::{Authority, Delivery, Opener, plan, short_title};
+use super::{Authority, Delivery, Opener, plan};
 use crate::effect::NewPull;
-use crate::markdown::{
-    clip, compile, disarm_for_commit, disarm_line, inert_name, sections, without_marker,
-};
+use crate::markdown::{Description, clip, compile, disarm_for_commit, inert_name, without_marker};
 use crate::{Context, Language, Text, spent_text, text, whereabouts};
 
-// With the description and the receipt, these stay below what a forge takes.
-const MAX_TEMPLATE_CHARS: usize = 10_000;
+// With the description, these stay below what a forge takes.
 const MAX_LEFT_CHARS: usize = 5_000;
 const MAX_RECEIPT_CHARS: usize = 15_000;
 
 impl Delivery {
     pub(super) fn new_pull(&self, context: &Context) -> Option<NewPull> {
         let (worktree, shortfall) = (self.worktree.as_ref()?, self.shortfall(context));
+        let references = self.references(if shortfall.is_some() { "Refs" } else { "Closes" });
         let parts = [
-            self.description(context.language()),
-            self.references(if shortfall.is_some() { "Refs" } else { "Closes" }),
+            self.description(&references, context.language()),
             context.language().markdown(&shortfall.unwrap_or_default()),
             self.receipt(context)?,
         ];
@@ -42,18 +38,8 @@ impl Delivery {
         })
     }
 
-    /// It is also the subject of the first commit.
-    pub(super) fn pull_title(&self, context: &Context) -> Option<String> {
-        let prefix = format!("{}: ", self.source.kind(&context.policy.of(&self.repo))?.name());
-        let title = short_title(self.source.title_and_body()?.0);
-        // It is disarmed as a whole, since "fix: " before "#7 is slow" would close that issue.
-        let whole = format!("{prefix}{}", title.strip_prefix(&prefix).unwrap_or(&title));
-        Some(disarm_line(&whole, &mut BTreeSet::new()))
-    }
-
-    /// The agent's text, and every part of the repository's template that it has left out.
-    fn description(&self, language: Language) -> String {
-        static COMMENT: LazyLock<Regex> = LazyLock::new(|| compile(r"(?s)<!--.*?-->"));
+    /// The agent's text with the lines for the issues, and what it has left out of the template.
+    fn description(&self, references: &str, language: Language) -> String {
         // The agent's text must not pass for a receipt, in any language.
         static RECEIPT: LazyLock<Regex> = LazyLock::new(|| {
             let heading = |it: Language| {
@@ -61,23 +47,20 @@ impl Delivery {
             };
             compile(&format!("(?i){}", Language::all().map(heading).join("|")))
         });
-        let written = self.round.report.description.as_deref();
-        let text = written.or(plan::summary(&self.plan)).unwrap_or_default();
-        let template = self.worktree.as_ref().and_then(|it| it.pull_template.as_deref());
-        let template = COMMENT.replace_all(template.unwrap_or_default(), "");
-        let missing = match written.map(sections) {
-            None => template.to_string(),
-            Some(have) => {
-                let wanted = sections(&template).into_iter();
-                let missing =
-                    wanted.filter(|part| !have.iter().any(|it| it.is_called(&part.heading)));
-                missing.map(|part| part.own_source).collect()
-            }
+        let description = Description {
+            written: self.round.report.description.as_deref(),
+            summary: plan::summary(&self.plan).unwrap_or_default(),
+            template: self.pull_template(),
+            issues: &self.source.numbers(),
+            references,
         };
-        let whole = format!("{text}\n\n{}", clip(&missing, MAX_TEMPLATE_CHARS));
-        RECEIPT
-            .replace_all(&disarm_for_commit(&whole), language.plain(&text!(receipt_imitation)))
-            .into()
+        let imitation = language.plain(&text!(receipt_imitation));
+        RECEIPT.replace_all(&description.to_markdown(), imitation).into()
+    }
+
+    /// It is empty if the repository has none.
+    pub(super) fn pull_template(&self) -> &str {
+        self.worktree.as_ref().and_then(|it| it.pull_template.as_deref()).unwrap_or_default()
     }
 
     /// The plan's acceptance criteria that are not reported met, or `None` if all are.

@@ -1,17 +1,14 @@
 //! What a run is for: one issue, a task that has no issue, or a group of issues that share a fix.
 
 use serde::{Deserialize, Serialize};
+use tollgate_events::WorkflowId;
 use tollgate_events::delivery::{DeliveryEvent as Event, Task};
 use tollgate_events::forge::Issue;
-use tollgate_events::spec::RequestKind;
-use tollgate_events::{Digest, WorkflowId};
 
 use super::Delivery;
 use super::group::Group;
-use super::order::{issue_branch, kind_of};
 use crate::errand::Errand;
-use crate::markdown::slug;
-use crate::{Notification, Recipient, RepoPolicy};
+use crate::{Notification, Recipient};
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -77,32 +74,6 @@ impl Source {
             Self::Group(Group { first, .. }) => Some((&first.title, &first.body)),
         }
     }
-
-    pub(super) fn kind(&self, policy: &RepoPolicy) -> Option<RequestKind> {
-        Some(match self {
-            Self::Issue { issue, .. } => kind_of(issue.as_ref()?, policy),
-            Self::Task(task) => task.kind,
-            Self::Group(group) => kind_of(&group.first, policy),
-        })
-    }
-
-    /// The branch's name, unless that is taken.
-    pub(super) fn wanted_branch(&self, policy: &RepoPolicy) -> Option<String> {
-        Some(match self {
-            Self::Issue { number, .. } => issue_branch(self.kind(policy)?, *number),
-            Self::Task(task) => task_branch(task),
-            Self::Group(group) => group.branch.clone(),
-        })
-    }
-}
-
-/// It is ASCII, since CI often makes tags and host names of a branch's name.
-fn task_branch(Task { kind, title, .. }: &Task) -> String {
-    let mut name = slug(title).unwrap_or("change".into());
-    if title.contains(|c: char| c.is_alphanumeric() && !c.is_ascii()) {
-        name += &format!("-{:.6}", Digest::of(title).short());
-    }
-    format!("{}/{name}", kind.name())
 }
 
 impl Delivery {

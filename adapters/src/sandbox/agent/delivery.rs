@@ -1,8 +1,12 @@
 //! An agent's run for a stage of a delivery: the notes that it gets, and what is kept of its work.
 
+use tollgate_workflows::delivery::{check_message, check_title, commit_message};
 use tollgate_workflows::effect::{
-    AgentCall, AgentStage, CodeResult, Fallible, OnCommit, Plan, PlanResult, WriteCode, WritePlan,
+    AgentCall, AgentStage, CodeResult, CommitReason, Fallible, OnCommit, Plan, PlanResult,
+    Proposal, Verdict, WriteCode, WritePlan,
 };
+
+use tollgate_workflows::Text;
 
 use super::AgentRun;
 use crate::sandbox::Execution;
@@ -13,6 +17,8 @@ use crate::workspace::OpenWorktree;
 const IMPLEMENTING: &str = "implementing";
 const PLAN: &str = "plan.md";
 const DESCRIPTION: &str = "pr.md";
+const TITLE: &str = "title.txt";
+const MESSAGE: &str = "commit.txt";
 
 impl Execution {
     pub(in crate::sandbox) async fn write_plan(
@@ -40,12 +46,30 @@ impl Execution {
             worktree.discard_changes().await?;
             std::fs::write(begun, "").map_err(setup_failure)?;
         }
+        // The log knows what belongs to this round. Whatever else is in these files is stale.
+        let recipe = &call.message;
+        worktree.write_note(TITLE, recipe.earlier.title.as_deref()).await?;
+        worktree.write_note(MESSAGE, recipe.earlier.message.as_deref()).await?;
         let said = self.run_stage(worktree, call.agent, Some(&call.plan)).await?;
         let description = worktree.read_note(DESCRIPTION).await?.map(|text| self.redact(&text));
         // The plan can ask for a file that the set-up makes too, such as a first lock file.
         worktree.adopt_setup_outputs(|path| call.plan.0.contains(&format!("`{path}`"))).await?;
-        let change = worktree.commit(&call.message).await?;
-        Ok(Ok(CodeResult { said, description, change, left_out: worktree.left_out()? }))
+        let secrets = &self.sandbox.0.secrets;
+        let message = judge(worktree, MESSAGE, |it| check_message(it, recipe, secrets)).await;
+        let title = match recipe.reason {
+            CommitReason::Request(_) => {
+                judge(worktree, TITLE, |it| check_title(it, recipe, secrets)).await
+            }
+            CommitReason::Ci | CommitReason::Review | CommitReason::MoreIssues => Ok(None),
+        };
+        let accepted = Proposal {
+            title: title.clone().unwrap_or_default(),
+            message: message.clone().unwrap_or_default(),
+        };
+        let describe = |files: &[_]| commit_message(recipe, &accepted, files);
+        let change = self.workspaces.commit_round(worktree, &call.worktree.repo, describe).await?;
+        let (left_out, moved) = (worktree.left_out()?, worktree.moved_files().await?);
+        Ok(Ok(CodeResult { said, description, title, message, change, left_out, moved }))
     }
 
     async fn run_stage(
@@ -71,4 +95,14 @@ impl Execution {
         };
         self.run_agent(worktree, run).await
     }
+}
+
+/// A proposal is optional, so a file that cannot be read is refused like any other bad one.
+async fn judge(
+    worktree: &OpenWorktree,
+    note: &str,
+    check: impl FnOnce(&str) -> Result<String, Text>,
+) -> Verdict {
+    let written = worktree.read_note(note).await.map_err(|failure| failure.message)?;
+    written.filter(|text| !text.trim().is_empty()).map(|text| check(&text)).transpose()
 }

@@ -127,6 +127,12 @@ fn serve_repo(
     match (request.method.as_str(), segments) {
         ("GET", ["pulls"]) => pulls::list(state, repo, request),
         ("POST", ["pulls"]) => pulls::create(state, repo, caller, request),
+        ("POST", ["pulls", number, "requested_reviewers"]) => pulls::request_reviewers(
+            state,
+            repo,
+            number.parse().map_err(|_| no_endpoint())?,
+            request,
+        ),
         ("GET", ["pulls", number, rest @ ..]) => {
             let number = number.parse().map_err(|_| no_endpoint())?;
             let (issue, pull) = state.pull(&repo.full_name, number).ok_or_else(not_found)?;

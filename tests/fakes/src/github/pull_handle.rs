@@ -21,6 +21,9 @@ pub struct Pull {
     pub merged: bool,
     pub merge_commit: Option<String>,
     pub comments: Vec<Comment>,
+    pub labels: Vec<String>,
+    /// Logins, and teams as `owner/slug`.
+    pub reviewers: Vec<String>,
 }
 
 impl Repo {
@@ -28,8 +31,10 @@ impl Repo {
     pub fn pulls(&self) -> Vec<Pull> {
         let pulls = self.state.lock().pulls_of(&self.name);
         let read = |(issue, pull): (Issue, PullRecord)| {
-            let Issue { number, html_url, title, body, author, closed, comments, .. } = issue;
-            let PullRecord { branch, base, head, draft, merged, merge_commit, .. } = pull;
+            let Issue { number, html_url, title, body, author, closed, comments, labels, .. } =
+                issue;
+            let PullRecord { branch, base, head, draft, merged, merge_commit, reviewers, .. } =
+                pull;
             Pull {
                 number,
                 html_url,
@@ -44,6 +49,8 @@ impl Repo {
                 merged,
                 merge_commit,
                 comments,
+                labels,
+                reviewers,
             }
         };
         pulls.into_iter().map(read).collect()

@@ -64,6 +64,8 @@ pub(super) fn listed(
         "merged_at": pull.merged.then_some(ended),
         "_links": links("comments commits statuses html issue review_comments review_comment self", &url),
     });
+    let people = pull.reviewers.iter().filter(|name| !name.contains('/'));
+    shape["requested_reviewers"] = people.map(|it| account(&state.site, it, "User")).collect();
     let urls = "url comments_url commits_url diff_url issue_url patch_url review_comment_url \
         review_comments_url statuses_url";
     fill(&mut shape, urls, url);

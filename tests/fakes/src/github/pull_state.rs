@@ -15,6 +15,8 @@ pub(super) struct PullRecord {
     pub(super) merged: bool,
     pub(super) merge_commit: Option<String>,
     pub(super) reviews: Vec<(u64, Review)>,
+    /// Those who were asked: logins, and teams as `owner/slug`.
+    pub(super) reviewers: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use super::api::Outcome;
 use super::auth::Caller;
 use super::issues::{choice, text};
 use super::pull_state::PullRecord;
-use super::refusal::{custom, error, malformed, unparsable, unprocessable};
+use super::refusal::{custom, error, malformed, not_found, unparsable, unprocessable};
 use super::state::{Issue, Repository, State, now};
 use super::{paging, pull_shapes};
 use crate::wire::{Answer, Request};
@@ -112,4 +112,35 @@ pub(super) fn create(
     let pull = PullRecord { branch, base, head, draft, ..PullRecord::default() };
     state.pulls.insert(issue.id, pull.clone());
     Ok(Answer::json(201, pull_shapes::whole(state, repo, &issue, &pull)))
+}
+
+/// One name without access refuses them all. A login that GitHub does not know is passed over.
+pub(super) fn request_reviewers(
+    state: &mut State,
+    repo: &Repository,
+    number: u64,
+    request: &Request,
+) -> Outcome {
+    let fields = request.json_object().ok_or_else(unparsable)?;
+    let (issue, mut pull) = state.pull(&repo.full_name, number).ok_or_else(not_found)?;
+    let names =
+        |key: &str| fields[key].as_array().into_iter().flatten().filter_map(|it| it.as_str());
+    if names("reviewers").chain(names("team_reviewers")).any(|name| name.contains(['@', '/'])) {
+        return Err(malformed("reviewers", "a name is neither a login nor a slug"));
+    }
+    if names("reviewers").any(|login| login == issue.author) {
+        return Err(error(422, "Review cannot be requested from pull request author."));
+    }
+    let people = names("reviewers").filter(|it| repo.access.contains_key(*it)).map(String::from);
+    let teams = names("team_reviewers").map(|slug| format!("{}/{slug}", repo.owner()));
+    for name in people.chain(teams) {
+        if repo.role(&name) == "none" {
+            return Err(error(422, "Reviews may only be requested from collaborators."));
+        }
+        if !pull.reviewers.contains(&name) {
+            pull.reviewers.push(name);
+        }
+    }
+    state.pulls.insert(issue.id, pull.clone());
+    Ok(Answer::json(201, pull_shapes::listed(state, repo, &issue, &pull, &repo.git.tips())))
 }

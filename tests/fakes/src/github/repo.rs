@@ -52,6 +52,10 @@ impl Seed {
         self
     }
 
+    pub fn of_type(self, name: &str) -> Self {
+        Self(Issue { issue_type: Some(name.into()), ..self.0 })
+    }
+
     /// Created and last updated this long ago.
     pub fn aged(self, age: Duration) -> Self {
         self.at(now() - age.as_secs().cast_signed())

@@ -53,6 +53,13 @@ pub(super) fn serve(state: &mut State, request: &Request) -> Outcome {
     token::authorize(state, &request.method, &path)?;
     match (&*request.method, &path[..]) {
         ("GET", ["user"]) => token::account(state),
+        ("GET", ["users"]) => {
+            let login =
+                request.param("username").ok_or_else(|| malformed("username is missing"))?;
+            let mut known = state.projects.values().flat_map(|project| project.roles.keys());
+            let found = known.find(|it| it.eq_ignore_ascii_case(&login));
+            ok(found.into_iter().map(|login| shapes::user(login)).collect())
+        }
         ("GET", ["personal_access_tokens", id]) => token::describe(state, id),
         (method, ["projects", name, rest @ ..]) => {
             let is_named = |it: &&mut Project| {

@@ -71,7 +71,8 @@ pub(super) fn add(visit: &mut Visit, fields: &Value, item: Issue) -> Outcome {
 }
 
 pub(super) fn update(visit: &mut Visit, key: Key) -> Outcome {
-    let fields = visit.fields(&[], &["add_labels", "remove_labels", "state_event"])?;
+    let fields =
+        visit.fields(&[], &["add_labels", "remove_labels", "state_event", "reviewer_ids"])?;
     if item(visit, key).author != TOKEN_LOGIN {
         visit.need(if matches!(key, Key::Issue(_)) { Role::Reporter } else { Role::Developer })?;
     }
@@ -84,6 +85,14 @@ pub(super) fn update(visit: &mut Visit, key: Key) -> Outcome {
     }
     set_labels(visit, key, &label_list(&fields["add_labels"]), true);
     set_labels(visit, key, &label_list(&fields["remove_labels"]), false);
+    if let Some(ids) = fields["reviewer_ids"].as_array() {
+        // Whoever cannot read the project is dropped, and without Premium all but the first.
+        let members = || visit.project.roles.iter().filter(|(_, role)| **role != Role::None);
+        let login = |id: &Value| Some(members().find(|(it, _)| *id == account_id(it))?.0.clone());
+        let most = if visit.is_premium { ids.len() } else { 1 };
+        let reviewers = ids.iter().filter_map(login).take(most).collect();
+        item(visit, key).reviewers = reviewers;
+    }
     ok(shown(visit, key))
 }
 

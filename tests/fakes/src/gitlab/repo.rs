@@ -126,6 +126,8 @@ impl Repo {
                 merged: source.merge_commit.is_some(),
                 merge_commit: source.merge_commit,
                 comments,
+                labels: item.labels.clone(),
+                reviewers: item.reviewers.clone(),
             })
         };
         self.with(|project| {

@@ -72,6 +72,7 @@ pub(super) fn item(project: &Project, item: &Issue) -> Value {
         }),
         Some(source) => json!({
             "draft": item.is_draft(),
+            "reviewers": Vec::from_iter(item.reviewers.iter().map(|login| user(login))),
             "merged_at": item.closed_at.filter(|_| is_merged).map(time),
             "source_project_id": project.id,
             "target_project_id": project.id,

@@ -88,6 +88,7 @@ pub struct Issue {
     pub closed: bool,
     /// Without GitLab's own notes.
     pub comments: Vec<Comment>,
+    pub(super) reviewers: Vec<String>,
     pub(super) system_notes: Vec<Comment>,
     /// More fields of a note, by its id.
     pub(super) note_fields: BTreeMap<u64, Value>,

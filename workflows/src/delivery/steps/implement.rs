@@ -7,8 +7,8 @@ use tollgate_events::delivery::{AgentReport, DeliveryEvent as Event};
 use super::worktree::on_lost_commit;
 use crate::delivery::signals::{Signals, pull_number};
 use crate::delivery::{Activity, Command, Commands, Delivery, Stage};
-use crate::effect::{AgentCall, AgentStage, CodeResult, WriteCode};
-use crate::markdown::{clip, disarm, end_of, one_line};
+use crate::effect::{AgentCall, AgentStage, CodeResult, Proposal, Verdict, WriteCode};
+use crate::markdown::{clip, disarm, end_of, one_line, visible};
 use crate::{Context, Refusal, Text, record, text};
 
 const MAX_DESCRIPTION_CHARS: usize = 20_000;
@@ -18,17 +18,13 @@ impl Delivery {
     pub(in crate::delivery) fn write_code(&self) -> Activity<'_> {
         Activity::new(
             |context| {
-                let subject = match self.round.task {
-                    None => self.pull_title(context)?,
-                    Some(_) => context.language().plain(&text!(commit_follow_up)),
-                };
                 let is_repair = matches!(self.stage, Stage::Repairing { .. });
                 let stage = if is_repair { AgentStage::Repair } else { AgentStage::Implement };
                 Some(WriteCode {
                     worktree: self.worktree(context),
                     agent: self.agent_call(stage, context)?,
                     plan: self.approved_plan(context)?,
-                    message: format!("{subject}\n\n{}", self.references("Refs")),
+                    message: self.message_recipe(context)?,
                 })
             },
             |result, context| match result {
@@ -55,18 +51,24 @@ impl Delivery {
     }
 
     fn on_code(&self, result: CodeResult, context: &Context) -> Result<Commands, Refusal> {
-        let CodeResult { said, description, change, left_out } = result;
+        let CodeResult { said, description, title, message, change, left_out, moved } = result;
         if change.files.is_empty() && (self.round.task.is_none() || !change.unpushed.is_empty()) {
             return Err(text!(agent_changed_nothing).and(last_words(&said)).into());
         }
         let Signals { answer, test_failure, pull, met, .. } = Signals::read(&said);
-        let safe = |text: String| disarm(&clip(&text, MAX_DESCRIPTION_CHARS), &mut BTreeSet::new());
-        let description = description.map(safe).filter(|text| !text.is_empty());
+        // It is disarmed once it has been put together with the template.
+        let description =
+            description.map(|text| clip(visible(&text).trim(), MAX_DESCRIPTION_CHARS));
+        let description = description.filter(|text| !text.is_empty());
         let report = AgentReport { description, met, test_failure };
         let mut commands: Commands = record(Event::Worked { change, report });
+        if !moved.is_empty() || !self.round.moved.is_empty() {
+            commands.push(Command::Record(Event::FilesMoved { from: moved }));
+        }
         if left_out != self.round.left_out {
             commands.push(Command::Record(Event::FilesLeftOut { paths: left_out }));
         }
+        commands.extend(self.on_proposal(title, message));
         commands.extend(answer.map(|answer| Command::Tell(quoted_answer(&answer))));
         commands.extend(self.note_lost_rounds(context));
         if let (Some(address), None) = (pull, &self.pull) {
@@ -76,6 +78,20 @@ impl Delivery {
             });
         }
         Ok(commands)
+    }
+
+    /// Keeps what the host has accepted for the round's repairs, and says why it has refused the rest.
+    fn on_proposal(&self, title: Verdict, message: Verdict) -> Commands {
+        let refusals = [
+            title.clone().err().map(|reason| text!(proposal_title_refused).and(reason)),
+            message.clone().err().map(|reason| text!(proposal_message_refused).and(reason)),
+        ];
+        let accepted =
+            Proposal { title: title.unwrap_or_default(), message: message.unwrap_or_default() };
+        let is_new = accepted != self.naming.proposal;
+        let event = Event::TextsProposed { title: accepted.title, message: accepted.message };
+        let notices = refusals.into_iter().flatten().map(Command::Tell);
+        is_new.then_some(Command::Record(event)).into_iter().chain(notices).collect()
     }
 
     pub(in crate::delivery) fn opens_own_pull(&self, context: &Context) -> bool {

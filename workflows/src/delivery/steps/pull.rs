@@ -1,10 +1,14 @@
-//! Opening the pull request, and adding the receipt of each later round to it.
+//! Opening the pull request, asking for its review, and adding the receipt of each later round.
 
+use itertools::{Itertools, chain};
 use tollgate_events::delivery::DeliveryEvent as Event;
 
 use crate::delivery::risk::describe;
-use crate::delivery::{Activity, Command, Commands, Delivery, Stage, named};
-use crate::effect::{Comment, OpenPull, OpenedPull, PullState, ReadPull, State, Topic};
+use crate::delivery::{Activity, Command, Commands, Delivery, Opener, PullPolicy, Stage, named};
+use crate::effect::{
+    Comment, OpenPull, OpenedPull, PullState, ReadPull, RequestReview, State, Topic,
+};
+use crate::markdown::{TemplateRequests, template_requests};
 use crate::{Context, Text, text};
 
 impl Delivery {
@@ -36,9 +40,46 @@ impl Delivery {
             Command::Record(Event::PullOpened { pull: at, by_agent: false }),
             Command::Tell(news.and(self.risk_notice())),
         ];
-        let ended = Command::Record(Event::RoundEnded { at: context.now });
-        commands.extend((!context.cancelled).then_some(ended));
+        commands.extend((!context.cancelled).then(|| self.after_first_round(context)));
         commands
+    }
+
+    fn after_first_round(&self, context: &Context) -> Command {
+        let PullPolicy { labels, reviewers } = self.labels_and_reviewers(context);
+        Command::Record(match labels.is_empty() && reviewers.is_empty() {
+            true => Event::RoundEnded { at: context.now },
+            false => Event::ReviewRequestOrdered {},
+        })
+    }
+
+    /// Those of the config, and those that the template's quick actions name.
+    fn labels_and_reviewers(&self, context: &Context) -> PullPolicy {
+        let configured = context.policy.of(&self.repo).work.pulls.clone();
+        let TemplateRequests { labels, reviewers } = template_requests(self.pull_template());
+        let both = |a: Vec<String>, b| chain!(a, b).unique_by(|it| it.to_lowercase()).collect();
+        PullPolicy {
+            labels: both(configured.labels, labels),
+            reviewers: both(configured.reviewers, reviewers),
+        }
+    }
+
+    /// It is a step of its own, so that no label and no reviewer can cost the pull request.
+    pub(in crate::delivery) fn request_review(&self) -> Activity<'_> {
+        let end = |problems: Vec<Text>, context: &Context| -> Commands {
+            let ended = Command::Record(Event::RoundEnded { at: context.now });
+            let notice = (!problems.is_empty())
+                .then(|| Text::paragraphs([text!(pull_needs_hand), Text::bullets(problems)]));
+            notice.map(Command::Tell).into_iter().chain([ended]).collect()
+        };
+        Activity::new(
+            |context| {
+                let PullPolicy { labels, reviewers } = self.labels_and_reviewers(context);
+                let number = self.pull.as_ref()?.at.number;
+                Some(RequestReview { repo: self.repo.clone(), number, labels, reviewers })
+            },
+            move |problems, context| Ok(end(problems, context)),
+        )
+        .on_failure(move |it, context| Some(end(vec![it.failure.message], context)))
     }
 
     /// The round is over with or without it.
@@ -62,7 +103,10 @@ impl Delivery {
             number.map(|number| text!(pull_no_longer_closes, number)),
             problem.map(|cause| text!(pull_lacks_receipt, cause)),
         ];
-        let ended = Command::Record(Event::RoundEnded { at: context.now });
+        let ended = match (&pull.opened_by, pull.quiet_since) {
+            (Opener::Agent, None) => self.after_first_round(context),
+            _ => Command::Record(Event::RoundEnded { at: context.now }),
+        };
         notices.into_iter().flatten().map(Command::Tell).chain([ended]).collect()
     }
 

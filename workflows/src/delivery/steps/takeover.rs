@@ -7,14 +7,14 @@
 use tollgate_events::Timestamp;
 use tollgate_events::delivery::{DeliveryEvent as Event, LostPull};
 use tollgate_events::forge::PullRef;
-use tollgate_events::spec::RequestKind;
 
-use crate::delivery::order::issue_branch;
+use crate::delivery::conventions::issue_branch;
 use crate::delivery::{
-    Activity, Command, Commands, Delivery, Opener, Pull, Stage, is_branch_variant,
+    Activity, ChangeKind, Command, Commands, Delivery, Opener, Pull, Stage, branch_name,
+    is_branch_variant,
 };
 use crate::effect::{Concern, List, Listed, PullState, Query, State};
-use crate::{Context, Text, record, text, times};
+use crate::{Context, RepoPolicy, Text, record, text, times};
 
 impl Delivery {
     pub(in crate::delivery) fn lost_pull(&self) -> Option<&LostPull> {
@@ -35,22 +35,39 @@ impl Delivery {
                 let query = Query { pulls: true, state, labels, since: None, limit: usize::MAX };
                 Some(List { repo: self.repo.clone(), query })
             },
-            move |open, _| {
-                let found = open.into_iter().find_map(|pull| self.as_lost_pull(pull, restored_at));
+            move |open, context| {
+                let policy = context.policy.of(&self.repo);
+                let found =
+                    open.into_iter().find_map(|it| self.as_lost_pull(it, restored_at, &policy));
                 Ok(record(Event::LostPullFound { found }))
             },
         ))
     }
 
-    fn as_lost_pull(&self, pull: Listed, restored_at: Timestamp) -> Option<LostPull> {
+    fn as_lost_pull(
+        &self,
+        pull: Listed,
+        restored_at: Timestamp,
+        policy: &RepoPolicy,
+    ) -> Option<LostPull> {
         times::parse(&pull.created_at)
             .filter(|opened_at| pull.ours && *opened_at <= restored_at)?;
-        // The issue's labels, and so its kind, may have changed since.
-        let number = self.source.number()?;
-        let names = RequestKind::ALL.map(|kind| issue_branch(kind, number));
-        let is_the_issues = |it: &String| names.iter().any(|name| is_branch_variant(it, name));
+        let (number, (title, _)) = (self.source.number()?, self.source.title_and_body()?);
         let says = |word| pull.body.lines().any(|line| line.trim() == self.references(word));
         let says_closes = (says("Closes") || says("Refs")).then(|| says("Closes"));
+        // The issue's kind may have changed since, and the config may have gained its pattern.
+        let names = ChangeKind::all().flat_map(|kind| {
+            let name = |number| branch_name(policy, kind, Some(number), title);
+            // Without the number, the same name could be that of an issue with the same title.
+            let own = Some(name(number)).filter(|it| *it != name(0));
+            own.into_iter().chain([issue_branch(kind, number)])
+        });
+        let names = Vec::from_iter(names);
+        // A pattern's name can also follow from a title that has been edited since.
+        let is_the_issues = |branch: &String| {
+            names.iter().any(|name| is_branch_variant(branch, name))
+                || (policy.work.branch.is_some() && says_closes.is_some())
+        };
         Some(LostPull {
             at: PullRef { number: pull.number, url: pull.url },
             branch: pull.branch.filter(is_the_issues)?,

@@ -267,5 +267,5 @@ fn a_group_whose_setup_fails_gives_up_before_it_spends() {
     let with_setup = configured(|repo| repo.work.setup = vec!["npm ci".into()]);
     given([started_under(run_of(7), false), with_setup, prepared(|_| {})])
         .when(setup::not_installed())
-        .then_runs(&["remove"]);
+        .then_runs(&["remove", "tell/0"]);
 }

@@ -2,6 +2,7 @@
 
 mod budget;
 mod checks;
+mod conventions;
 mod following;
 mod groups;
 mod plans;
@@ -10,9 +11,11 @@ mod reading;
 mod setup;
 mod takeover;
 mod tasks;
+mod templates;
 
 use std::time::Duration;
 
+use tollgate_events::conventions::Conventions;
 use tollgate_events::forge::{Issue, PullRef};
 use tollgate_events::run::{FailureKind, Status};
 use tollgate_events::worktree::{Change, ChangedFile, CheckResult, WorktreeInfo};
@@ -51,10 +54,14 @@ fn issue_read(change: impl FnOnce(&mut Issue)) -> Step {
         open: true,
     };
     change(&mut read);
-    done("issue", read)
+    done("issue", TypedIssue { issue: read, issue_type: None })
 }
 
 fn prepared(change: impl FnOnce(&mut WorktreeInfo)) -> Step {
+    prepared_under(Conventions::default(), change)
+}
+
+fn prepared_under(conventions: Conventions, change: impl FnOnce(&mut WorktreeInfo)) -> Step {
     let [branch, base, base_commit, default_branch] =
         ["feat/issue/7", "main", "base", "main"].map(String::from);
     let (glossary, instructions, commands, pull_template) = Default::default();
@@ -69,7 +76,7 @@ fn prepared(change: impl FnOnce(&mut WorktreeInfo)) -> Step {
         pull_template,
     };
     change(&mut worktree);
-    done("prepare", worktree)
+    done("prepare", PreparedWorktree { worktree, conventions })
 }
 
 fn planning_in(change: impl FnOnce(&mut WorktreeInfo)) -> Step {
@@ -111,7 +118,16 @@ fn built_on(key: &str, output: impl OutputValue) -> Step {
 }
 
 fn code(change: Change, said: &str) -> CodeResult {
-    CodeResult { said: said.into(), description: None, change, left_out: Vec::new() }
+    let (title, message) = (Ok(None), Ok(None));
+    CodeResult {
+        said: said.into(),
+        description: None,
+        title,
+        message,
+        change,
+        left_out: Vec::new(),
+        moved: Vec::new(),
+    }
 }
 
 fn worked_and_said(key: &str, change: Change, said: &str) -> Step {

@@ -70,13 +70,10 @@ fn the_branch_is_named_by_the_label() {
 }
 
 #[test]
-fn the_agent_gets_the_issue_and_the_repositorys_instructions() {
-    given([planning_in(|worktree| {
-        worktree.instructions = [("AGENTS.md".into(), "Use tabs.".into())].into()
-    })])
-    .then_prompts("plan", "As CSV.")
-    .then_prompts("plan", "Use tabs.")
-    .then_prompts("plan", "PLAN_READY:feat/issue/7");
+fn the_agent_gets_the_issue_and_its_signals() {
+    given([planning_in(|_| ())])
+        .then_prompts("plan", "As CSV.")
+        .then_prompts("plan", "PLAN_READY:feat/issue/7");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The pull request's text, and one that the agent claims to have opened.
 
 use super::*;
+use crate::delivery::commit_message;
 
 const CLAIM: &str = "PR_CREATED: https://forge.test/pull/8";
 
@@ -79,7 +80,7 @@ fn neither_the_agent_nor_the_title_closes_an_issue_or_pings_anyone() {
         wrote("plan", PLAN, ""),
         approve(APPROVER, 1),
     ]);
-    let message = story.implementation().message;
+    let message = commit_message(&story.implementation().message, &Proposal::default(), &[]);
     let NewPull { title, body, .. } = story.when(describing(description)).new_pull();
     for live in ["fix: #99", "Fixes #99", "closes #98", "@everyone", "<!-- tollgate:"] {
         assert!(![&message, &title, &body].iter().any(|text| text.contains(live)), "{live}");

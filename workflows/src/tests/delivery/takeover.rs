@@ -96,3 +96,15 @@ fn the_run_ends_with_it_also_while_the_plan_waits() {
             .then_is(Status::Completed);
     }
 }
+
+#[test]
+fn one_that_a_pattern_has_named_counts_also_after_the_title_has_changed() {
+    let taken_over = |branch: &'static str, body: &'static str| {
+        let pattern = crate::delivery::BranchPattern::new("work/{{ number }}-{{ slug }}").ok();
+        let found = found_open(|it| (it["branch"], it["body"]) = (json!(branch), json!(body)));
+        branch_taken_over(&given([configured(|repo| repo.work.branch = pattern), found])).is_some()
+    };
+    assert!(taken_over("work/7-export-orders-2", "") && taken_over("feat/issue/7", ""));
+    assert!(taken_over("work/7-the-old-title", "Refs #7"));
+    assert!(!taken_over("work/70-export-orders", "Closes #70"));
+}

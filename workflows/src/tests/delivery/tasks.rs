@@ -58,7 +58,7 @@ fn its_pull_request_names_no_issue() {
     for said in ["CRITERIA_MET:all", ""] {
         let worked = worked_and_said("implement", change("c1", &[SOURCE]), said);
         let pull = given([agreed(), worked, checked("c1", true), pushed()]).new_pull();
-        assert_eq!(pull.title, "fix: Export orders");
+        assert_eq!(pull.title, "fix: export orders");
         assert!(["#0", "Closes", "Refs"].iter().all(|it| !pull.body.contains(it)), "{}", pull.body);
     }
 }

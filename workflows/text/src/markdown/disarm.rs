@@ -115,7 +115,12 @@ pub fn disarm_for_commit(markdown: &str) -> String {
 
 /// [`disarm`] for a line of plain text, such as a title.
 pub fn disarm_line(text: &str, hazards: &mut BTreeSet<Hazard>) -> String {
-    apply_rules(&one_line(text), false, hazards)
+    disarm_plain(&one_line(text), hazards)
+}
+
+/// The same for several lines, such as a commit's message.
+pub fn disarm_plain(text: &str, hazards: &mut BTreeSet<Hazard>) -> String {
+    apply_rules(&visible(text), false, hazards)
 }
 
 /// A person's name as Markdown for a forge.
@@ -215,7 +220,7 @@ fn trim_ambiguous(markdown: &str) -> String {
     SPACES.replace_all(markdown, "$1").into_owned()
 }
 
-fn close_fence(text: String) -> String {
+pub(super) fn close_fence(text: String) -> String {
     static FENCE: LazyLock<Regex> = LazyLock::new(|| compile("`{3,}|~{3,}"));
     // If a paragraph put after the text would be code, a fence is still open.
     let probe = format!("{text}\n\nend");

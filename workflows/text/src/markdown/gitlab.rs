@@ -65,7 +65,7 @@ fn break_tables(markdown: &str) -> String {
     broken.into_owned()
 }
 
-fn is_within(blocks: &[Range<usize>], at: usize) -> bool {
+pub(super) fn is_within(blocks: &[Range<usize>], at: usize) -> bool {
     blocks.get(blocks.partition_point(|it| it.end <= at)).is_some_and(|it| it.start < at)
 }
 

@@ -3,9 +3,11 @@
 mod changes;
 mod disarm;
 mod gitlab;
+mod html;
 mod keywords;
 mod sections;
 mod shown;
+mod template;
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -16,13 +18,15 @@ use regex::{Captures, Regex};
 
 pub use changes::changes;
 pub use disarm::{
-    Hazard, disarm, disarm_for_commit, disarm_line, hazard_remark, inert_name, without_marker,
+    Hazard, disarm, disarm_for_commit, disarm_line, disarm_plain, hazard_remark, inert_name,
+    without_marker,
 };
 pub use sections::{Section, sections};
 pub use shown::{as_shown, line_as_shown};
+pub use template::{Description, TemplateRequests, is_reference_to, template_requests};
 
 /// Invisible, and breaks up a word for whatever looks for it.
-const JOINER: char = '\u{2060}';
+pub const JOINER: char = '\u{2060}';
 
 pub fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the patterns in this crate are valid")

@@ -1,0 +1,128 @@
+//! A pull request's description under the templates that teams have.
+
+use proptest::prelude::*;
+use tollgate_cases::{cases, markdown, read};
+
+use crate::markdown::{Description, JOINER, compile};
+
+const FOLDED: &str =
+    "## Why\n\n<details open>\n<summary><b>Logs</b> &amp; traces</summary>\n\n-\n\n</details>";
+
+/// `¦` stands for the invisible joiner.
+fn described(template: &str, written: Option<&str>) -> String {
+    let (summary, references) = ("Export them.", "Closes #7");
+    let description = Description { written, summary, template, issues: &[7], references };
+    description.to_markdown().replace(JOINER, "¦")
+}
+
+#[test]
+fn hints_are_dropped_but_not_from_code() {
+    let template = "\u{feff}---\r\nname: Usual\r\n---\r\n## Why <!-- short -->\r\n\r\n<!--\r\nUse `this`.\r\n\r\n-->\r\n\
+                    [//]: # (a hint)\r\n- [ ] I read the [guide]<br/>\r\n<!-- optional -->\r\n- [ ] Tested\r\n\r\n\
+                    [guide]: https://x.test/guide\r\n\r\n/assign me\r\n";
+    let text = described(template, Some(&format!("{template}\nKeep `<!-- a -->`.")));
+    let checklist = "- [ ] I read the [guide](https://x.test/guide) \n- [ ] Tested";
+    assert_eq!(text, format!("## Why \n\n{checklist}\n\nKeep `<!--¦ a -->`.\n\nCloses #7"));
+}
+
+#[test]
+fn only_the_templates_own_folds_stay_folded() {
+    let filled = FOLDED.replace("\n-\n", "\n- Ask @kim\n");
+    let kept = "## Why\n\n<details open>\n<summary>Logs &amp; traces</summary>\n\n- Ask @¦kim\n\n</details>";
+    assert_eq!(described(FOLDED, Some(&filled)), format!("{kept}\n\nCloses #7"));
+    assert_eq!(described(FOLDED, Some(FOLDED)), "## Why\n\nCloses #7");
+    for written in [
+        "## Why\n<details><summary>Boring</summary>It drops the table.</details>",
+        "## Why\n<details><summary>Logs & traces</summary>It drops the table.",
+    ] {
+        let text = described(FOLDED, Some(written));
+        assert!(text.contains("**\n\nIt drops the table.") && !text.contains("details"), "{text}");
+    }
+}
+
+#[test]
+fn the_issue_is_named_once_and_in_the_templates_place() {
+    for line in [
+        "Closes #",
+        "Fixes #<issue>",
+        "Fixes # (issue)",
+        "Resolves: #",
+        "- close #이슈번호",
+        "**Closes:** #{number}",
+        "- [ ] closes #xxxx (Replace xxxx with the number)",
+        "Fixes #123",
+        "- 관련 이슈: #",
+    ] {
+        let template = format!("## Issue\n\n{line}\n\n## Notes\n");
+        for written in [
+            template.clone(),
+            template.replace(line, "- Resolves #7."),
+            format!("{template}\nFixes #7"),
+        ] {
+            assert_eq!(
+                described(&template, Some(&written)),
+                "## Issue\n\nCloses #7\n\n## Notes",
+                "{written}"
+            );
+        }
+    }
+    assert_eq!(described("", Some("It exports. Fixes #7.")), "It exports.\n\nCloses #7");
+    assert_eq!(described("", Some("Fixes #7, #8")), "F¦ixes #7, #8\n\nCloses #7");
+}
+
+#[test]
+fn what_is_left_unfilled_is_dropped_and_the_rest_stays() {
+    let stays = "- [ ] Fix\n- [ ] Please add a test\n\nBy sending this I accept the licence.";
+    let template = format!(
+        "## 작업 내용\n\n> 작업한 내용을 적어 주세요.\n\n-\n- \n1.\n- [ ]\n- Ticket:\n- OS: [e.g. iOS]\n<say why>\n\n\
+         Please describe the tests.\n\n## Checklist\n\n{stays}"
+    );
+    let wanted = format!("## 작업 내용\n\nExport them.\n\n## Checklist\n\n{stays}\n\nCloses #7");
+    assert_eq!(described(&template, None), wanted);
+    let own = "Please look at `Vec<T>`.\n\n```\n-\n```";
+    assert!(described(&template, Some(own)).starts_with(own));
+}
+
+#[test]
+fn a_checklist_without_a_heading_is_added_unless_the_agent_has_it() {
+    let template = "- [ ] Tested\n- [ ] Documented";
+    assert_eq!(described(template, Some("Done.")), format!("Done.\n\n{template}\n\nCloses #7"));
+    assert_eq!(described(template, Some("- [x] Tested")), "- [x] Tested\n\nCloses #7");
+}
+
+fn with_markup() -> impl Strategy<Value = String> {
+    let pieces = [
+        FOLDED,
+        "<details>",
+        "</details>",
+        "<summary>",
+        "<!--",
+        "-->",
+        "<br>",
+        "\nCloses #\n",
+        "fixes",
+        "@",
+    ];
+    let piece =
+        prop_oneof![markdown(), prop::sample::select(pieces.to_vec()).prop_map(String::from)];
+    prop::collection::vec(piece, 0..6).prop_map(|pieces| pieces.concat())
+}
+
+proptest! {
+    #![proptest_config(cases(256))]
+
+    #[test]
+    fn whatever_is_written_only_our_line_and_the_templates_fold_have_an_effect(written in with_markup()) {
+        static LIVE: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            compile(r"(?i-u:\b(close[sd]?|fix(e[sd])?|resolve[sd]?):?\s+#[0-9])|(?i:(^|[^a-z0-9_])@[a-z0-9])")
+        });
+        let body = format!("{}\n\n# After", described(FOLDED, Some(&written)));
+        let reading = read(&body, true);
+        let live = Vec::from_iter(reading.prose.iter().filter(|run| LIVE.is_match(run)).map(|it| it.trim()));
+        prop_assert_eq!(live, ["Closes #7"], "{:?}", body);
+        let html = reading.html.concat().replace('\n', "");
+        let fold = "<details open><summary>Logs &amp; traces</summary></details>";
+        prop_assert!((html.is_empty() || html == fold) && reading.images.is_empty(), "{body:?}");
+        prop_assert_eq!(reading.headings.last().map(String::as_str), Some("After"));
+    }
+}
