@@ -73,6 +73,10 @@ impl Git {
         self
     }
 
+    pub(crate) fn in_work_tree(self, folder: &Path) -> Self {
+        self.within(folder).env("GIT_WORK_TREE", folder)
+    }
+
     pub(crate) fn stdin(mut self, input: impl Into<Stdio>) -> Self {
         self.command.stdin(input);
         self

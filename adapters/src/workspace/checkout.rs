@@ -65,6 +65,8 @@ impl Workspaces {
         let queue = self.queue(&worktree.repo).await;
         let base = Base { asked, setting: || text!(workspace_setting_pipeline) };
         let (mut run, listing) = self.start(&worktree.repo, base, dirs, store).await?;
+        let remote = self.remote(&worktree.repo).await?;
+        run.pin_instructions(&remote, &listing, worktree.setup.base.as_ref()).await?;
         if let Source::Pull(number) | Source::PullAt { number, .. } = source {
             let head = self.fetch_head(&worktree.repo, *number, &run, &listing).await?;
             (run.state.base_commit, run.state.head) = (head.clone(), head);
@@ -82,19 +84,20 @@ impl Workspaces {
         }
         if let Some(Recipe::Checkout(recipe)) = &worktree.recipe {
             if let Some(commit) = &recipe.commit {
-                run.start_at(&self.remote(&worktree.repo).await?, commit).await?;
+                run.start_at(&remote, commit).await?;
             }
             run.state.steps_to_redo = 0..recipe.steps.len();
         }
-        drop(queue);
         run.state.branch = branch.unwrap_or_else(|| run.state.base.clone());
         run.state.purpose = if writable { Purpose::Writable } else { Purpose::ReadOnly };
+        self.fetch_contents(worktree, &mut run, None).await?;
+        drop(queue);
         run.refill().await?;
         Ok(run.state.base_commit)
     }
 
     /// This bypasses the cached clone, so that a stranger's commits reach no other run.
-    async fn fetch_head(
+    pub(super) async fn fetch_head(
         &self,
         repo: &Repo,
         number: u64,

@@ -1,6 +1,6 @@
 //! What is never committed, and how a person is told.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
@@ -9,7 +9,8 @@ use tollgate_workflows::effect::Failure;
 use tollgate_workflows::markdown::clip;
 use tollgate_workflows::{Text, text};
 
-use super::tree_scan::{Tracked, TreeScan};
+use super::tracked::Tracked;
+use super::tree_scan::TreeScan;
 use crate::Secrets;
 
 /// GitHub warns of a larger file.
@@ -33,9 +34,25 @@ pub(super) enum ExcludedFile {
     TooMany,
     TooMuch,
     Filtered,
+    LfsElsewhere,
+    Misencoded,
 }
 
 impl ExcludedFile {
+    /// Whether it is likely a part of the change, which a person then has to make by hand.
+    pub(super) fn is_work(self) -> bool {
+        match self {
+            Self::InSubmodule
+            | Self::Large
+            | Self::Filtered
+            | Self::LfsElsewhere
+            | Self::Misencoded => true,
+            Self::LinkOut | Self::Repository | Self::LongPath | Self::TooMany | Self::TooMuch => {
+                false
+            }
+        }
+    }
+
     fn describe(self, path: String) -> Text {
         match self {
             Self::LinkOut => text!(excluded_link, path),
@@ -46,6 +63,8 @@ impl ExcludedFile {
             Self::TooMany => text!(excluded_too_many, path, limit = MAX_NEW_FILES),
             Self::TooMuch => text!(excluded_too_much, path, limit = MAX_TOTAL_BYTES >> 20),
             Self::Filtered => text!(excluded_filtered, path),
+            Self::LfsElsewhere => text!(excluded_lfs_elsewhere, path),
+            Self::Misencoded => text!(excluded_misencoded, path),
         }
     }
 }
@@ -53,7 +72,7 @@ impl ExcludedFile {
 impl TreeScan {
     /// Goes by sizes alone, so that nothing past a limit is ever read. A new folder is kept or left
     /// out as a whole, and the largest goes first: it is mostly one that should have been ignored.
-    pub(super) fn apply_limits(&mut self, tracked: &Tracked) {
+    pub(super) fn apply_limits(&mut self, tracked: &Tracked, in_lfs: &BTreeSet<PathBuf>) {
         let mut counts = BTreeMap::<&Path, u64>::new();
         let mut sizes = BTreeMap::<&Path, u64>::new();
         for (path, &size) in &self.files {
@@ -61,7 +80,7 @@ impl TreeScan {
             if old.is_some_and(|old| old.size == Some(size)) {
                 continue;
             }
-            if size > MAX_FILE_BYTES {
+            if size > if in_lfs.contains(path) { MAX_TOTAL_BYTES } else { MAX_FILE_BYTES } {
                 self.excluded.insert(path.clone(), ExcludedFile::Large);
                 continue;
             }

@@ -96,6 +96,21 @@ pub(crate) fn make_folder(path: &Path) -> io::Result<()> {
     }
 }
 
+/// The same for each folder on the way from `top`.
+pub(super) fn make_folders(top: &Path, path: &Path) -> io::Result<()> {
+    let mut folder = top.to_owned();
+    path.iter().try_for_each(|part| {
+        folder.push(part);
+        make_folder(&folder)
+    })
+}
+
+/// The mode with which git stores a regular file.
+pub(super) fn git_mode(path: &Path) -> io::Result<String> {
+    let is_executable = fs::symlink_metadata(path)?.permissions().mode() & 0o100 != 0;
+    Ok(if is_executable { "100755" } else { "100644" }.into())
+}
+
 /// Leaves a folder with nothing in it but these names.
 pub(crate) fn empty(folder: &Path, but: &[&str]) -> io::Result<()> {
     make_folder(folder)?;

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tollgate_events::forge::Repo;
 use tollgate_events::run::FailureKind;
@@ -73,15 +73,21 @@ impl Workspaces {
             }
             None => run.state.branch = self.free_name(&run, &listing).await?,
         }
+        self.fetch_contents(worktree, &mut run, None).await?;
         run.save().await?;
         drop(queue);
         run.refill().await?;
         Ok(WorktreeInfo { branch: run.state.branch, ..info })
     }
 
+    /// It holds the cached clone, and the caches of its submodules and LFS objects.
+    pub(super) fn cache_folder(&self, repo: &Repo) -> PathBuf {
+        self.0.options.folder.join("clones").join(folder_name(&repo.name))
+    }
+
     /// The cached clone as it is, which may be not at all.
     pub(super) async fn cached(&self, repo: &Repo) -> Fallible<Store> {
-        let folder = self.0.options.folder.join("clones").join(folder_name(&repo.name));
+        let folder = self.cache_folder(repo);
         fs::create_dir_all(&folder).map_err(files::io_failure(&folder))?;
         let store = Store::enter(&folder).await?;
         store.ok_or_else(|| files::io_failure(&folder)(ErrorKind::NotFound.into()))

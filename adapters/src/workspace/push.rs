@@ -44,6 +44,9 @@ impl Workspaces {
                 } else if tip.is_some() && tip != pushed.as_ref() {
                     return Ok(Ok(Pushed::BranchMoved));
                 }
+                // First, since the remote's branch must never point to content that it lacks.
+                let new = run.store.new_lfs_objects(run.state.parent(), commit).await?;
+                remote.upload_lfs(&new, &run.store.lfs_objects(), &run.state.branch).await?;
                 run.state.offered = Some(commit.into());
                 run.save().await?;
                 // Nothing, or the commit's parent: the push can only add to the branch.

@@ -54,6 +54,7 @@ impl Workspaces {
         {
             run.state.reset_to(pushed);
         }
+        self.fetch_contents(worktree, &mut run, None).await?;
         drop(queue);
         run.refill().await
     }

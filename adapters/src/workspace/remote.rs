@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use secrecy::{ExposeSecret, SecretString};
 use tollgate_events::disk;
-use tollgate_events::forge::Repo;
+use tollgate_events::forge::{ForgeKind, Repo};
 use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::{Text, text};
 
-use super::refusals::classify;
+use super::address::local_path;
+use super::refusals::{classify, summary};
 use super::store::Store;
 use super::{Workspaces, files};
 use crate::forge::Server;
@@ -28,6 +29,7 @@ const NETWORK_VARIABLES: [&str; 7] = [
     "GIT_SSH_COMMAND",
     "SSH_AUTH_SOCK",
 ];
+const SSH: &str = "ssh -o BatchMode=yes -o ServerAliveInterval=30";
 const AUTHORITIES: &str = "authorities.pem";
 const HOME_VARIABLES: [&str; 2] = ["HOME", "XDG_CONFIG_HOME"];
 
@@ -43,7 +45,8 @@ pub(super) struct Remote<'a> {
     authorities: Option<PathBuf>,
     /// The user name and password, encoded for the header.
     login: Option<SecretString>,
-    hidden: Secrets,
+    pub(super) hidden: Secrets,
+    pub(super) network: &'a Network,
 }
 
 #[derive(Default)]
@@ -80,17 +83,32 @@ impl Workspaces {
         let server = registry::forge(repo.forge).server.as_ref();
         let address = match (server, options.remotes.get(name)) {
             (None, path) => {
-                repository_root(Path::new(path.unwrap_or(name))).await?.display().to_string()
+                let path = path.map_or(Repo::path_in(name), String::as_str);
+                repository_root(Path::new(path)).await?.display().to_string()
             }
             (Some(_), Some(address)) => address.clone(),
             (Some(_), None) => {
                 return Err(Failure::permanent(text!(workspace_repo_unknown, repo = name)));
             }
         };
+        self.remote_at(name, address, Some((repo.forge, name))).await
+    }
+
+    /// `account` is the forge whose credential goes to this address, and the repository's name there.
+    pub(super) async fn remote_at<'a>(
+        &'a self,
+        name: &'a str,
+        address: String,
+        account: Option<(ForgeKind, &str)>,
+    ) -> Fallible<Remote<'a>> {
+        let options = &self.0.options;
+        let server = account.and_then(|(forge, _)| registry::forge(forge).server.as_ref());
         let is_http =
             ["http://", "https://"].iter().any(|it| address.to_lowercase().starts_with(it));
-        let password = match options.credentials.get(&repo.forge) {
-            Some(credential) if is_http => Some(credential.password(name).await?),
+        let credential =
+            account.and_then(|(forge, repo)| Some((options.credentials.get(&forge)?, repo)));
+        let password = match credential {
+            Some((credential, repo)) if is_http => Some(credential.password(repo).await?),
             _ => None,
         };
         let login = server.zip(password.as_ref()).map(|(server, password)| {
@@ -102,7 +120,15 @@ impl Workspaces {
         let others = options.secrets.exposed().map(|(name, value)| (name.into(), value.into()));
         let hidden = Secrets::new(own.chain(others));
         let (variables, authorities) = (&self.0.variables, self.authorities().await?);
-        Ok(Remote { name, address, variables, authorities, login, hidden })
+        Ok(Remote {
+            name,
+            address,
+            variables,
+            authorities,
+            login,
+            hidden,
+            network: &options.network,
+        })
     }
 
     /// git takes one file in place of the system's authorities, so that has to hold those too.
@@ -180,6 +206,32 @@ impl Remote<'_> {
         Ok(git.arg(commit).output().await?.status.success())
     }
 
+    /// Keeps a submodule's commit as the ref `kept`. A failure has no remedy, since the usual ones
+    /// are about the config.
+    pub(super) async fn fetch_commit(
+        &self,
+        store: &Store,
+        commit: &str,
+        kept: &str,
+    ) -> Fallible<()> {
+        let flags = ["--quiet", "--update-shallow", "--no-recurse-submodules", "--prune"];
+        let by_id = format!("+{commit}:{kept}");
+        let mut output = self.git(store, "fetch", &flags)?.arg(&by_id).output().await?;
+        // An older server gives out only the last commits of its branches and tags.
+        if String::from_utf8_lossy(&output.stderr).contains("unadvertised object") {
+            let all = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
+            self.git(store, "fetch", &flags)?.args(all).output().await?;
+            output = self.git(store, "fetch", &flags)?.arg(&by_id).output().await?;
+        }
+        if output.status.success() {
+            return Ok(());
+        }
+        let said = self.hidden.redact(&String::from_utf8_lossy(&output.stderr));
+        let message =
+            text!(git_fetch_failed, name = commit, repo = self.name, said = summary(&said));
+        Err(Failure { message, ..classify(&said, |_| Text::default()) })
+    }
+
     async fn fetch_ref(&self, store: &Store, full: &str, name: &str) -> Fallible<String> {
         // Not by its name, since `a` may be deleted and `a/b` made.
         let kept = format!("refs/heads/{}", tollgate_events::Digest::of(name).short());
@@ -212,32 +264,41 @@ impl Remote<'_> {
         self.run(git, for_doctor).await.map(drop)
     }
 
+    /// The value of that header.
+    pub(super) fn authorization(&self) -> Option<String> {
+        self.login.as_ref().map(|login| format!("Basic {}", login.expose_secret()))
+    }
+
+    /// For a program that talks to it. Of two with the same name, the later one counts.
+    pub(super) fn variables(&self) -> Vec<(&'static str, OsString)> {
+        let is_here = local_path(&self.address).is_some();
+        let given =
+            self.variables.iter().filter(|(name, _)| is_here == HOME_VARIABLES.contains(name));
+        [("GIT_SSH_COMMAND", SSH.into())].into_iter().chain(given.cloned()).collect()
+    }
+
     fn git(&self, store: &Store, command: &str, flags: &[&str]) -> Fallible<Git> {
-        let is_here = self.address.starts_with('/') || self.address.starts_with("file://");
         let mut git = store
             .git(&[command])?
             .args(flags)
             .env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh")
-            .env("GIT_SSH_COMMAND", "ssh -o BatchMode=yes -o ServerAliveInterval=30")
             // So that a git that has outlived Tollgate cannot keep its lock for ever.
             .set("http.lowSpeedLimit", "1")
             .set("http.lowSpeedTime", "120");
-        for (name, value) in self.variables {
-            if is_here == HOME_VARIABLES.contains(name) {
-                git = git.env(name, value);
-            }
+        for (name, value) in self.variables() {
+            git = git.env(name, value);
         }
         if let Some(path) = &self.authorities {
             git = git.env("GIT_SSL_CAINFO", path).env("GIT_PROXY_SSL_CAINFO", path);
         }
-        if is_here {
+        if local_path(&self.address).is_some() {
             let program = if command == "push" { "receive-pack" } else { "upload-pack" };
             git = git.arg(format!("--{program}={FAR_END} {program}"));
         }
-        if let Some(login) = &self.login {
+        if let Some(authorization) = self.authorization() {
             // After a redirect, git would send the header to the new address.
             git = git
-                .set("http.extraHeader", format!("Authorization: Basic {}", login.expose_secret()))
+                .set("http.extraHeader", format!("Authorization: {authorization}"))
                 .set("http.followRedirects", "false");
         }
         Ok(git.args(["--", &self.address]))

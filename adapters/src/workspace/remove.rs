@@ -9,6 +9,7 @@ use tollgate_events::disk;
 use tollgate_workflows::effect::Fallible;
 
 use super::files::{self, io_failure};
+use super::lfs::Objects;
 use super::run::{HELD, Purpose, Run, RunDirs, STATE};
 use super::stage::StagedTree;
 use super::store::{BUSY, Store, succeeded};
@@ -53,6 +54,14 @@ impl Run {
         let (repo, branch) = (&self.state.repo, &self.state.branch);
         writeln!(file, "Work on {branch} of {repo:?}. `git apply` takes it on top of {parent}.\n")
             .map_err(io_failure(folder))?;
+        if let Some(lfs) = self.save_lfs_objects(tree).await? {
+            let (lfs, place) = (lfs.display(), "your clone's .git/lfs");
+            writeln!(
+                file,
+                "First copy what is in {lfs} into {place}. It is the LFS files' content.\n"
+            )
+            .map_err(io_failure(folder))?;
+        }
         let diff =
             self.store.git(&["diff-tree", "-p", "--binary", "--no-renames", parent, tree])?;
         succeeded(diff.stream(|bytes| file.write_all(bytes)).await?)?;
@@ -63,17 +72,29 @@ impl Run {
         self.store.lock.working(path, publish).await
     }
 
+    /// A patch has only the pointers. Gives the folder, if there is any content.
+    async fn save_lfs_objects(&self, tree: &str) -> Fallible<Option<PathBuf>> {
+        let (own, folder) = (self.store.lfs_objects(), self.dirs.saved("lfs"));
+        let new = self.store.new_lfs_objects(self.state.parent(), tree).await?;
+        let save = move |folder: &Path| {
+            let mut has_any = false;
+            for pointer in new {
+                has_any |= Objects::under(folder).copy_from(&own, &pointer)?;
+            }
+            Ok(has_any.then(|| folder.to_owned()))
+        };
+        self.store.lock.working(&folder, save).await
+    }
+
     /// Moves what no patch can hold out of the tree, as it is.
     pub(super) async fn save_left_out(&self, paths: Vec<PathBuf>) -> Fallible<()> {
         let tree = self.dirs.tree.clone();
         let save = move |saved: &Path| {
             for path in paths {
                 // One by one, since a link that was saved earlier may stand where a folder is needed.
-                let mut target = saved.to_owned();
-                for part in &path {
-                    files::make_folder(&target)?;
-                    target.push(part);
-                }
+                files::make_folder(saved)?;
+                files::make_folders(saved, path.parent().unwrap_or(Path::new("")))?;
+                let target = saved.join(&path);
                 files::remove(&target)?;
                 fs::rename(tree.join(&path), &target)?;
             }

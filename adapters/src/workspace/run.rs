@@ -12,10 +12,12 @@ use tollgate_events::disk;
 use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::text;
 
+use super::contents::Contents;
 use super::excluded::ExcludedFile;
 use super::installed::Installed;
 use super::lock::Lock;
 use super::store::{BUSY, Store};
+use super::tree::Filled;
 use super::{Author, files};
 
 /// The name of the lock that an `OpenWorktree` holds.
@@ -83,6 +85,13 @@ pub(super) struct State {
     pub(super) steps_to_redo: Range<usize>,
     #[serde(default)]
     pub(super) installed: Installed,
+    #[serde(default)]
+    pub(super) filled: Filled,
+    #[serde(default)]
+    pub(super) contents: Contents,
+    /// A step has had the read-only tree, which is therefore filled anew before the next one.
+    #[serde(default)]
+    pub(super) is_used: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 
+use tempfile::TempDir;
 use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::text;
 
@@ -17,10 +18,8 @@ use crate::git::Git;
 /// The lock's name, in the folder that also holds the repository.
 pub(super) const BUSY: &str = "busy";
 
-/// Outranks every `.gitattributes`: files are stored byte for byte, and git's own rules diff and
-/// merge them.
-pub(super) const ATTRIBUTES: &str =
-    "* -text -filter -ident -working-tree-encoding !eol !diff !merge\n";
+/// Outranks every `.gitattributes`: no filter runs, and git's own rules diff and merge the files.
+const ATTRIBUTES: &str = "* -filter !diff !merge\n";
 
 pub(super) struct Store {
     pub(super) path: PathBuf,
@@ -74,6 +73,12 @@ impl Store {
             fs::create_dir_all(info).and_then(|()| fs::write(info.join("attributes"), ATTRIBUTES))
         };
         self.lock.working(&self.path.join("info"), write).await
+    }
+
+    /// Beside the repository, so that whatever a crash leaves goes with the run.
+    pub(super) fn temporary_folder(&self) -> Fallible<TempDir> {
+        let folder = self.path.parent().unwrap_or(&self.path);
+        tempfile::tempdir_in(folder).map_err(io_failure(folder))
     }
 
     /// What it prints, without the last line break.

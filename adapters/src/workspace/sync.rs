@@ -1,5 +1,6 @@
 //! Putting the unpushed work on top of what others have pushed to the run's branch.
 
+use tollgate_workflows::delivery::CommitPolicy;
 use tollgate_workflows::effect::{Fallible, OnCommit, Synced, Worktree};
 
 use super::Workspaces;
@@ -27,10 +28,14 @@ impl Workspaces {
         if listing.branches.contains_key(&run.state.base) {
             run.state.base_tip = remote.fetch(&run.store, &run.state.base).await?;
         }
+        let tip = tip.filter(|tip| Some(tip) != run.state.pushed.as_ref());
+        if tip.is_some() {
+            self.fetch_contents(worktree, &mut run, tip.as_deref()).await?;
+        }
         drop(queue);
 
-        match tip.filter(|tip| Some(tip) != run.state.pushed.as_ref()) {
-            Some(tip) => run.move_onto(&tip).await?,
+        match tip {
+            Some(tip) => run.move_onto(&tip, &self.commit_policy(&worktree.repo)).await?,
             None => run.save().await?,
         }
         let change = run.change(&self.0.options.secrets).await?;
@@ -39,10 +44,10 @@ impl Workspaces {
 }
 
 impl Run {
-    async fn move_onto(&mut self, tip: &str) -> Fallible<()> {
+    async fn move_onto(&mut self, tip: &str, policy: &CommitPolicy) -> Fallible<()> {
         let StagedTree { tree, left_out } = self.stage().await?;
         let message = match self.state.head == self.state.parent() {
-            true => "Keep work that was not committed".to_owned(),
+            true => "chore: keep work that was not committed".to_owned(),
             false => self.store.line(&["log", "-1", "--format=%B", &self.state.head]).await?,
         };
         let merged = self.merge(&tree, tip).await?;
@@ -55,7 +60,7 @@ impl Run {
         self.state.reset_to(tip);
         self.state.conflict = conflict;
         if let Some(merged) = merged {
-            self.set_work(&merged, &message).await?;
+            self.set_work(&merged, &message, policy).await?;
         }
         // Saved before anything is moved, or after a crash its absence would be taken for work.
         self.state.unfilled = true;

@@ -1,10 +1,11 @@
 //! The host's side of work on another machine: a run's files go out as a git bundle, and come back
 //! as one. Of what comes back only a tree of files is taken, from which the host makes the commit.
+//! The content of LFS files follows the bundle, in both directions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
@@ -14,6 +15,7 @@ use tollgate_workflows::text;
 use super::OpenWorktree;
 use super::excluded::{ExcludedFile, MAX_NEW_FILES, MAX_TOTAL_BYTES};
 use super::files::{if_there, io_failure};
+use super::lfs::Pointer;
 use super::notes::{self, Notes};
 use super::run::{Purpose, Run, State};
 use super::store::{Store, records, succeeded};
@@ -21,7 +23,7 @@ use super::store::{Store, records, succeeded};
 /// A commit on top of the run's head, with the tree as it is.
 pub(super) const WORK: &str = "refs/tollgate/work";
 /// Redis takes no value of over 512 MB.
-const MAX_BUNDLE_BYTES: usize = 500 << 20;
+pub(super) const MAX_BUNDLE_BYTES: usize = 500 << 20;
 /// A few objects can describe a tree without end.
 const MAX_LISTING_BYTES: usize = 256 << 20;
 
@@ -33,6 +35,9 @@ pub(crate) struct Snapshot {
     pub(super) shallow: Option<String>,
     pub(super) notes: Notes,
     pub(crate) wants_return: bool,
+    /// The objects that follow the bundle.
+    #[serde(default)]
+    pub(super) lfs: Vec<Pointer>,
 }
 
 /// What comes back with one.
@@ -40,6 +45,8 @@ pub(crate) struct Snapshot {
 pub(crate) struct ReturnedFiles {
     pub(super) notes: Notes,
     pub(super) left_out: BTreeMap<String, ExcludedFile>,
+    #[serde(default)]
+    pub(super) lfs: Vec<Pointer>,
 }
 
 impl OpenWorktree {
@@ -50,7 +57,8 @@ impl OpenWorktree {
     ) -> Fallible<(Snapshot, Vec<u8>)> {
         let run = Run::enter(&self.dirs).await?;
         let (store, state) = (&run.store, &run.state);
-        run.set_work_ref(&run.stage().await?.tree).await?;
+        let tree = run.stage().await?.tree;
+        run.set_work_ref(&tree).await?;
         for (name, commit) in [
             ("refs/tollgate/start", &*state.base_commit),
             ("refs/tollgate/base", &state.base_tip),
@@ -59,12 +67,22 @@ impl OpenWorktree {
             store.line(&["update-ref", "--", name, commit]).await?;
         }
         let bundle = store.bundle(&["--glob=refs/tollgate/*", "--tags"]).await?;
+        let sources = [&*tree, checked.unwrap_or(&state.head), &state.base_commit, &state.base_tip];
+        let files = run.fetched_lfs_files(BTreeSet::from(sources)).await?;
+        let wanted = BTreeSet::from_iter(files.iter().map(|(_, pointer)| pointer.clone()));
+        let (lfs, bundle) = store.append_lfs_objects(wanted, bundle).await?;
+        let (mut state, sent) = (state.clone(), BTreeSet::from_iter(lfs.clone()));
+        for (path, _) in files.iter().filter(|(_, pointer)| !sent.contains(pointer)) {
+            let why = text!(lfs_over_job_limit, limit = MAX_BUNDLE_BYTES >> 20);
+            state.contents.note_missing(path, text!(lfs_only_pointer).and(why));
+        }
         let read = |path: &Path| if_there(fs::read_to_string(path));
         let snapshot = Snapshot {
             shallow: store.lock.working(&store.path.join("shallow"), read).await?,
             notes: self.held.working(self.tree(), notes::read_all).await?,
             wants_return: checked.is_none() && state.purpose != Purpose::ReadOnly,
-            state: state.clone(),
+            state,
+            lfs,
         };
         Ok((snapshot, bundle))
     }
@@ -76,7 +94,11 @@ impl OpenWorktree {
         bundle: &[u8],
     ) -> Fallible<()> {
         let mut run = Run::enter(&self.dirs).await?;
-        let tree = run.verify_bundle(bundle).await.map_err(|failure| {
+        let verified = async {
+            let bundle = run.store.take_lfs_objects(returned.lfs.clone(), bundle.to_vec()).await?;
+            run.verify_bundle(&bundle).await
+        };
+        let tree = verified.await.map_err(|failure| {
             Failure::permanent(text!(workspace_bundle_refused).and(failure.message))
         })?;
         run.state.left_behind = returned.left_out;
@@ -89,6 +111,24 @@ impl Run {
     pub(super) async fn set_work_ref(&self, tree: &str) -> Fallible<()> {
         let work = self.commit_on(&self.state.head, tree, "Work in progress").await?;
         self.store.line(&["update-ref", WORK, &work]).await.map(drop)
+    }
+
+    /// Those of these commits and of all submodules whose content the run has.
+    async fn fetched_lfs_files(
+        &self,
+        sources: BTreeSet<&str>,
+    ) -> Fallible<Vec<(PathBuf, Pointer)>> {
+        let mut places = Vec::from_iter(sources.into_iter().map(|source| ("", source)));
+        for (path, submodule) in &self.state.contents.submodules {
+            places.extend(submodule.commits.iter().map(|commit| (path.as_str(), commit.as_str())));
+        }
+        let (objects, mut all) = (self.store.lfs_objects(), Vec::new());
+        for (prefix, source) in places {
+            let files = self.store.lfs_files(source).await?.pointers;
+            let fetched = files.into_iter().filter(|(_, pointer)| objects.has(pointer));
+            all.extend(fetched.map(|(path, pointer)| (Path::new(prefix).join(path), pointer)));
+        }
+        Ok(all)
     }
 
     /// Gives the id of the bundle's tree. No ref is taken from it.
@@ -133,6 +173,29 @@ impl Store {
     pub(super) async fn bundle(&self, revisions: &[&str]) -> Fallible<Vec<u8>> {
         let arguments = [&["bundle", "create", "--quiet", "-"], revisions].concat();
         self.at_most(MAX_BUNDLE_BYTES, &arguments).await
+    }
+
+    /// As many as a job can hold. Gives those, and the bundle with their content after it.
+    pub(super) async fn append_lfs_objects(
+        &self,
+        wanted: BTreeSet<Pointer>,
+        mut bundle: Vec<u8>,
+    ) -> Fallible<(Vec<Pointer>, Vec<u8>)> {
+        let objects = self.lfs_objects();
+        let pack =
+            move |_: &Path| Ok((objects.pack(wanted, &mut bundle, MAX_BUNDLE_BYTES)?, bundle));
+        self.lock.working(&self.path, pack).await
+    }
+
+    /// Gives the bundle that is before them.
+    pub(super) async fn take_lfs_objects(
+        &self,
+        sent: Vec<Pointer>,
+        payload: Vec<u8>,
+    ) -> Fallible<Vec<u8>> {
+        let objects = self.lfs_objects();
+        let bundle = self.lock.working(&self.path, move |_| objects.unpack(&sent, payload)).await?;
+        bundle.ok_or_else(|| Failure::permanent(text!(workspace_bundle_invalid)))
     }
 
     /// How many files it has, and their size in all.

@@ -1,22 +1,28 @@
-//! Filling a folder with a commit's files, and giving it a `.git` of its own to look at.
+//! Filling a run's tree, or a checkout, with a commit's files.
 
-use std::fs::{self, File};
-use std::io;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use tollgate_workflows::effect::Fallible;
 
 use super::files;
 use super::installed::Installed;
 use super::notes::NOTES;
 use super::run::{Purpose, Run};
-use super::store::{ATTRIBUTES, printed};
-use crate::git::Git;
+use super::work_tree::{Selection, Unnormalized, WorkTree};
+
+/// What a run's tree was last filled with.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Filled {
+    /// The id of a git tree.
+    pub(super) tree: Option<String>,
+    unnormalized: Unnormalized,
+}
 
 impl Run {
-    /// Git on the run's tree. Whatever a sandbox has left there must have been scanned or removed.
-    pub(super) fn git_in_tree(&self, input: &[u8], arguments: &[&str]) -> Fallible<Git> {
-        Ok(in_folder(self.store.git_reading(input, arguments)?, &self.dirs.tree))
+    pub(super) fn work_tree(&self) -> WorkTree<'_> {
+        WorkTree::new(self, &self.dirs.tree, &self.store.path)
     }
 
     /// Saves the state, and replaces all in the tree but the notes with the files of `head`. A
@@ -36,97 +42,36 @@ impl Run {
     pub(super) async fn fill_around_installed(&mut self, source: &str) -> Fallible<()> {
         self.state.unfilled = true;
         self.save().await?;
-        let tree = &self.dirs.tree;
         let mut kept = self.state.installed.outputs.clone();
         kept.extend((self.state.purpose != Purpose::ReadOnly).then(|| NOTES.into()));
-        self.store.lock.working(tree, move |tree| files::empty_around(tree, &kept)).await?;
-        self.store.lock.working(&self.index(), files::remove).await?;
-        printed(self.git_in_tree(b"", &["read-tree", source])?).await?;
-        // Notes that someone has committed would overwrite this run's.
-        let without_notes = ["rm", "-rfq", "--cached", "--ignore-unmatch", NOTES];
-        printed(self.git_in_tree(b"", &without_notes)?).await?;
-        printed(self.git_in_tree(b"", &["checkout-index", "--all", "--index"])?).await?;
+        let empty = move |tree: &Path| files::empty_around(tree, &kept);
+        self.store.lock.working(&self.dirs.tree, empty).await?;
+        self.store.write_attributes().await?;
+        let tree = self.store.tree_of(source).await?;
+        let unnormalized = self.work_tree().check_out(&tree, Selection::AllButNotes).await?;
+        self.state.filled = Filled { tree: Some(tree), unnormalized };
         self.show_head().await?;
         self.state.unfilled = false;
         self.save().await
     }
 
+    /// Puts these files and folders back to what a git tree has, also inside submodules.
+    pub(super) async fn restore(&self, tree: &str, paths: &BTreeSet<PathBuf>) -> Fallible<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        self.work_tree().check_out(tree, Selection::Only(paths)).await.map(drop)
+    }
+
     /// Fills an empty folder.
     pub(super) async fn copy(&self, commit: &str, folder: &Path) -> Fallible<()> {
-        let index = folder.with_extension("index");
-        let git = |arguments: &[&str]| {
-            self.store
-                .git(arguments)
-                .map(|git| in_folder(git, folder).env("GIT_INDEX_FILE", &index))
-        };
-        printed(git(&["read-tree", commit])?).await?;
-        printed(git(&["checkout-index", "--all", "--index"])?).await?;
-        self.show(commit, folder, index.clone()).await?;
-        self.store.lock.working(&index, files::remove).await
+        let indexes = self.store.temporary_folder()?;
+        let copy = WorkTree::new(self, folder, indexes.path());
+        let unnormalized = copy.check_out(commit, Selection::All).await?;
+        copy.show(commit, &unnormalized).await
     }
 
     pub(super) async fn show_head(&self) -> Fallible<()> {
-        self.show(&self.state.head, &self.dirs.tree, self.index()).await
+        self.work_tree().show(&self.state.head, &self.state.filled.unnormalized).await
     }
-
-    fn index(&self) -> PathBuf {
-        self.store.path.join("index")
-    }
-
-    /// Replaces `folder/.git` with a repository that borrows the run's objects and has the branch
-    /// at `commit`. It has the tags too, since builds take their version from them.
-    async fn show(&self, commit: &str, folder: &Path, index: PathBuf) -> Fallible<()> {
-        let (state, store) = (&self.state, self.store.path.clone());
-        let tags = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"];
-        let mut refs = printed(self.store.git(&tags)?).await?;
-        refs.extend(format!("{commit} refs/heads/{}\n", state.branch).bytes());
-        refs.extend(format!("{} refs/remotes/origin/{}\n", state.base_tip, state.base).bytes());
-        let mut objects = store.join("objects").into_os_string().into_encoded_bytes();
-        objects.push(b'\n');
-        let contents = [
-            ("HEAD", format!("ref: refs/heads/{}\n", state.branch).into_bytes()),
-            ("config", config(&state.address, commit).into_bytes()),
-            ("packed-refs", refs),
-            ("objects/info/alternates", objects),
-            ("info/attributes", ATTRIBUTES.into()),
-            ("info/exclude", format!("/{NOTES}\n{}", state.installed.patterns()).into_bytes()),
-        ];
-        let write = move |view: &Path| {
-            files::remove(view)?;
-            for folder in ["objects/info", "refs", "info"] {
-                fs::create_dir_all(view.join(folder))?;
-            }
-            for (name, content) in contents {
-                fs::write(view.join(name), content)?;
-            }
-            copy_with_time(&store.join("shallow"), &view.join("shallow"))?;
-            copy_with_time(&index, &view.join("index"))
-        };
-        self.store.lock.working(&folder.join(".git"), write).await
-    }
-}
-
-fn in_folder(git: Git, folder: &Path) -> Git {
-    git.within(folder).env("GIT_WORK_TREE", folder)
-}
-
-fn config(address: &str, commit: &str) -> String {
-    let address = address.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
-    // Commits that are made in this copy are thrown away with it.
-    let super::Author { name, email } = Default::default();
-    let format = match commit.len() {
-        64 => "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256",
-        _ => "repositoryformatversion = 0",
-    };
-    format!(
-        "[core]\n{format}\n[user]\nname = {name}\nemail = {email}\n[remote \"origin\"]\nurl = \"{address}\"\n\
-         fetch = +refs/heads/*:refs/remotes/origin/*\n"
-    )
-}
-
-/// By an index's own time, git knows which files it has to read to see a change.
-fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
-    let Some(metadata) = files::metadata(from)? else { return Ok(()) };
-    fs::copy(from, to)?;
-    File::options().write(true).open(to)?.set_modified(metadata.modified()?)
 }

@@ -14,18 +14,9 @@ use tollgate_workflows::effect::Fallible;
 use super::excluded::{ExcludedFile, MAX_PATH_BYTES, leads_out};
 use super::files;
 use super::notes::NOTES;
-use super::run::Run;
 use super::store::{answer, listing, printed, records};
-
-/// The files of the commit that the work sits on.
-pub(super) struct Tracked(pub(super) BTreeMap<PathBuf, TrackedFile>);
-
-pub(super) struct TrackedFile {
-    id: String,
-    is_link: bool,
-    /// `None` for a submodule.
-    pub(super) size: Option<u64>,
-}
+use super::tracked::{Tracked, TrackedFile};
+use super::work_tree::WorkTree;
 
 #[derive(Default)]
 pub(super) struct TreeScan {
@@ -39,39 +30,22 @@ pub(super) struct TreeScan {
 enum Found {
     File { size: u64 },
     LinkOut { target: PathBuf },
-    Folder { is_repository: bool, is_empty: bool },
+    Folder { is_repository: bool },
 }
 
-impl Tracked {
-    /// As a file, or as a folder with files.
-    pub(super) fn has(&self, path: &Path) -> bool {
-        self.0.range(path.to_owned()..).next().is_some_and(|(next, _)| next.starts_with(path))
-    }
-}
-
-impl Run {
-    pub(super) async fn tracked(&self) -> Fallible<Tracked> {
-        let listed = printed(self.store.git(&["ls-tree", "-rlz", self.state.parent()])?).await?;
-        let entry = |record: &[u8]| {
-            let mut halves = record.splitn(2, |byte| *byte == b'\t');
-            let mut fields = str::from_utf8(halves.next()?).ok()?.split_whitespace();
-            let (is_link, id) = (fields.next()? == "120000", fields.nth(1)?.to_owned());
-            let entry = TrackedFile { id, is_link, size: fields.next()?.parse().ok() };
-            Some((PathBuf::from(OsStr::from_bytes(halves.next()?)), entry))
-        };
-        Ok(Tracked(records(&listed).filter_map(entry).collect()))
-    }
-
-    /// All but the notes, what is ignored and what the set-up has installed. FIFOs, sockets and devices are removed on the way.
+impl WorkTree<'_> {
+    /// All but the notes, what is ignored and what the set-up has installed. FIFOs, sockets and
+    /// devices are removed on the way.
     pub(super) async fn scan(&self, tracked: &Tracked) -> Fallible<TreeScan> {
         let mut scan = TreeScan::default();
         let mut folders = vec![PathBuf::new()];
         while !folders.is_empty() {
             let level = std::mem::take(&mut folders);
-            let found = self.store.lock.working(&self.dirs.tree, move |tree| list(tree, &level));
+            let found = self.run.store.lock.working(&self.folder, move |tree| list(tree, &level));
             let mut found = found.await?;
             found.retain(|path, _| {
-                !self.state.installed.outputs.contains(path) || tracked.has(path)
+                !self.run.state.installed.outputs.contains(&self.prefix.join(path))
+                    || tracked.has(path)
             });
             let ignored = self.ignored(found.keys().filter(|path| !tracked.has(path))).await?;
             for (path, found) in found.into_iter().filter(|(path, _)| !ignored.contains(path)) {
@@ -89,11 +63,11 @@ impl Run {
                         None
                     }
                     Found::LinkOut { .. } => Some(ExcludedFile::LinkOut),
-                    Found::Folder { is_empty, .. } if entry.is_some_and(|it| it.size.is_none()) => {
+                    Found::Folder { .. } if entry.is_some_and(|it| it.size.is_none()) => {
                         scan.submodules.insert(path.clone());
-                        (!is_empty).then_some(ExcludedFile::InSubmodule)
+                        None
                     }
-                    Found::Folder { is_repository: true, .. } if !tracked.has(&path) => {
+                    Found::Folder { is_repository: true } if !tracked.has(&path) => {
                         Some(ExcludedFile::Repository)
                     }
                     Found::Folder { .. } => {
@@ -113,15 +87,15 @@ impl Run {
         if asked.is_empty() {
             return Ok(BTreeSet::new());
         }
-        let git = self.git_in_tree(&asked, &["check-ignore", "--no-index", "-z", "--stdin"])?;
+        let git = self.git(&asked, &["check-ignore", "--no-index", "-z", "--stdin"])?;
         let ignored = answer(git).await?.unwrap_or_default();
         let paths = records(&ignored).filter_map(|path| path.strip_prefix(b"./"));
         Ok(paths.map(|path| OsStr::from_bytes(path).into()).collect())
     }
 
     async fn is_link_to(&self, entry: Option<&TrackedFile>, target: &Path) -> Fallible<bool> {
-        let Some(entry) = entry.filter(|entry| entry.is_link) else { return Ok(false) };
-        let stored = printed(self.store.git(&["cat-file", "blob", &entry.id])?).await?;
+        let Some(entry) = entry.filter(|entry| entry.object.is_link()) else { return Ok(false) };
+        let stored = printed(self.run.store.git(&["cat-file", "blob", &entry.object.id])?).await?;
         Ok(stored == target.as_os_str().as_bytes())
     }
 }
@@ -140,7 +114,7 @@ fn list(tree: &Path, folders: &[PathBuf]) -> io::Result<BTreeMap<PathBuf, Found>
             files::unlock(&real, &metadata)?;
             let found = if metadata.is_dir() {
                 let is_repository = files::metadata(&real.join(".git"))?.is_some();
-                Found::Folder { is_repository, is_empty: fs::read_dir(&real)?.next().is_none() }
+                Found::Folder { is_repository }
             } else if metadata.is_symlink() && leads_out(tree, &path) {
                 Found::LinkOut { target: fs::read_link(&real)? }
             } else if metadata.is_file() || metadata.is_symlink() {

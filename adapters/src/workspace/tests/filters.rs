@@ -24,7 +24,7 @@ async fn a_filtered_path_is_named_once_and_then_left_as_the_remote_has_it() {
     }
     let filtered = ["vault/old", "vault/새 file", "src/deep/a.key", "b.enc", "new/c.bin"];
     write(&run.tree, &filtered.map(|path| (path, "plain")));
-    write(&run.tree, &[("new/.gitattributes", "*.bin filter=lfs\n"), ("vault/open", "x")]);
+    write(&run.tree, &[("new/.gitattributes", "*.bin filter=own\n"), ("vault/open", "x")]);
 
     assert_fails(
         run.try_commit().await,

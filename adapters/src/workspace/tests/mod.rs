@@ -1,17 +1,22 @@
 //! Real git, on repositories that each test makes.
 
+mod attributes;
 mod browse;
 mod commit;
+mod conventions;
 mod crashes;
 mod excluded;
 mod filters;
 mod http;
 mod info;
+mod lfs;
 mod planted;
 mod prepare;
 mod push;
 mod rebuild;
 mod remove;
+mod renames;
+mod submodules;
 mod sync;
 mod transfer;
 
@@ -24,7 +29,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use tempfile::TempDir;
 use tollgate_events::forge::{ForgeKind, Repo};
 use tollgate_events::run::FailureKind;
-use tollgate_events::worktree::{Change, WorktreeInfo};
+use tollgate_events::worktree::{Change, CheckResult, WorktreeInfo};
 use tollgate_workflows::effect::{Failure, OnCommit, Preparation, Pushed, Synced};
 
 use super::*;
@@ -136,12 +141,55 @@ impl TestRun<'_> {
     }
 }
 
+/// Has a worker make these changes. Gives its tree's status from before them.
+async fn on_a_worker(run: &TestRun<'_>, work: impl FnOnce(&Path)) -> String {
+    let (opened, elsewhere) = (run.open().await, tempfile::tempdir().unwrap());
+    let (snapshot, bundle) = opened.export_snapshot(None).await.unwrap();
+    let snapshot = serde_json::from_value(serde_json::json!(snapshot)).unwrap();
+    let mirror = workspaces(elsewhere.path(), "", None).mirror(snapshot, bundle).await.unwrap();
+    let status = status(mirror.worktree.tree());
+    work(mirror.worktree.tree());
+    let (returned, bundle) = mirror.export_changes().await.unwrap();
+    opened.import_changes(returned, &bundle).await.unwrap();
+    status
+}
+
+/// What a failed check would be told of the submodules and LFS files.
+async fn missing(run: &TestRun<'_>) -> String {
+    let mut failed = CheckResult { command: "make".into(), passed: false, output: String::new() };
+    run.open().await.name_missing_contents(&mut failed, Default::default());
+    failed.output
+}
+
+/// The same token for every repository.
+struct Token(&'static str);
+
+#[async_trait]
+impl GitCredential for Token {
+    async fn password(&self, _: &str) -> Result<SecretString, Failure> {
+        Ok(self.0.into())
+    }
+
+    async fn author(&self) -> Result<Author, Failure> {
+        Ok(Author::default())
+    }
+}
+
+fn status(folder: &Path) -> String {
+    git(folder, &["status", "--porcelain"])
+}
+
+fn lines(change: &Change) -> Vec<(&str, Option<u64>)> {
+    change.files.iter().map(|file| (&*file.path, file.lines)).collect()
+}
+
 fn workspaces(top: &Path, address: &str, github: Option<Arc<dyn GitCredential>>) -> Workspaces {
     let options = Options {
         local: crate::local::LocalForge { folder: Default::default(), paths: Default::default() },
         folder: top.join("work"),
         remotes: [(REPO.into(), address.into())].into(),
         credentials: github.into_iter().map(|it| (ForgeKind::Github, it)).collect(),
+        commits: BTreeMap::new(),
         secrets: Secrets::new([("SLACK_BOT_TOKEN".into(), SECRET.into())]),
         network: crate::Network::for_tests(),
     };
@@ -178,6 +226,7 @@ fn local_worktree(path: &Path) -> Worktree {
 
 fn asked() -> Preparation {
     Preparation {
+        kind: "feat".into(),
         takes_over: None,
         branch: BRANCH.into(),
         base: None,

@@ -2,7 +2,7 @@ use super::super::notes::MAX_NOTE_BYTES;
 use super::*;
 
 #[tokio::test]
-async fn no_planted_hook_setting_or_attribute_has_any_effect() {
+async fn no_planted_hook_setting_or_driver_has_any_effect() {
     let world = World::new();
     let run = world.run().await;
     let (top, ran) = (world.top.path(), world.top.path().join("ran"));
@@ -23,7 +23,7 @@ async fn no_planted_hook_setting_or_attribute_has_any_effect() {
 
     plant();
     let attributes =
-        "* diff=x text ident\n*.txt -diff working-tree-encoding=UTF-16LE\na.txt filter=x\n";
+        "* diff=x merge=x\n*.txt -diff\na.txt filter=x\n";
     let text = "$Id: x $\r\nb\r\n";
     let change = run.commit(&[(".gitattributes", attributes), ("hidden.txt", text)]).await;
     assert_eq!((&*change.files[1].path, change.files[1].lines), ("hidden.txt", Some(2)));

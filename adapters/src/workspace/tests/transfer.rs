@@ -4,7 +4,7 @@ use super::*;
 
 fn notes(notes: &[(&str, &str)]) -> ReturnedFiles {
     let notes = notes.iter().map(|(name, text)| (name.to_string(), text.to_string())).collect();
-    ReturnedFiles { notes, left_out: BTreeMap::new() }
+    ReturnedFiles { notes, left_out: BTreeMap::new(), lfs: Vec::new() }
 }
 
 #[tokio::test]

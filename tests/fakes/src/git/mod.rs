@@ -1,8 +1,11 @@
-//! Git over HTTPS, answered by the real `git http-backend`. Each forge decides who may do what.
+//! Git over HTTPS, answered by the real `git http-backend`, and Git LFS beside it. Each forge
+//! decides who may do what.
 
+mod lfs;
 #[cfg(test)]
 mod tests;
 
+use std::future::ready;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
@@ -12,6 +15,8 @@ use tokio::io::AsyncWriteExt;
 
 use crate::branches::git_command;
 use crate::wire::{Answer, Request, Server, Violations};
+use lfs::Lfs;
+pub(crate) use lfs::Transfers;
 
 const ENDPOINTS: [&str; 3] = ["info/refs", "git-upload-pack", "git-receive-pack"];
 
@@ -24,32 +29,46 @@ pub(crate) struct Access<'a> {
     pub(crate) is_push: bool,
 }
 
+/// A repository that the client may use.
+pub(crate) struct Served {
+    pub(crate) bare: PathBuf,
+    pub(crate) transfers: Transfers,
+}
+
 /// The repository's path without `.git`, and the endpoint.
 fn split(request: &Request) -> Option<(&str, &str)> {
-    request.path.rsplit_once(".git/").filter(|(_, endpoint)| ENDPOINTS.contains(endpoint))
+    let is_known = |it: &str| {
+        ENDPOINTS.contains(&it)
+            || [lfs::BATCH, lfs::LOCKS].contains(&it)
+            || it.starts_with(lfs::GITLAB_OBJECTS)
+    };
+    request.path.rsplit_once(".git/").filter(|(_, endpoint)| is_known(endpoint))
 }
 
 /// Serves git on a host of its own, and on the hosts of `api` too. Its calls and faults are kept
-/// apart from those of the API. `admit` gives the bare repository, or the refusal.
+/// apart from those of the API. `admit` gives the repository, or the refusal.
 pub(crate) async fn serve(
     api: &Server,
     violations: Violations,
-    admit: impl Fn(&Access) -> Result<PathBuf, Answer> + Send + Sync + 'static,
+    admit: impl Fn(&Access) -> Result<Served, Answer> + Send + Sync + 'static,
 ) -> Server {
+    let lfs = Lfs::start(violations.clone()).await;
     let server = Server::start_async(axum::Router::new(), violations, move |request| {
         let admitted = split(request).ok_or_else(|| refusal(404, "Not Found")).and_then(|parts| {
             let is_push = parts.1 == "git-receive-pack"
-                || request.param("service").is_some_and(|it| it == "git-receive-pack");
+                || request.param("service").is_some_and(|it| it == "git-receive-pack")
+                || request.method == "PUT"
+                || request.json_object().is_some_and(|it| it["operation"] == "upload");
             let url = format!("{}{}", request.origin, parts.0);
             Ok((admit(&Access { url: &url, password: password(request), is_push })?, parts.1))
         });
-        async move {
-            match admitted {
-                Ok((bare, endpoint)) => backend(&bare, endpoint, request).await,
-                Err(refusal) => refusal,
+        match admitted {
+            Ok((served, endpoint)) if ENDPOINTS.contains(&endpoint) => {
+                async move { backend(&served.bare, endpoint, request).await }.boxed()
             }
+            Ok((served, endpoint)) => ready(lfs.serve(&served, endpoint, request)).boxed(),
+            Err(refusal) => ready(refusal).boxed(),
         }
-        .boxed()
     });
     let server = server.await;
     api.divert(|request| split(request).is_some(), &server);

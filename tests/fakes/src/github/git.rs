@@ -6,10 +6,21 @@ use super::TOKEN;
 use super::repo::Repo;
 use super::state::{State, now};
 use crate::branches::Branches;
-use crate::git::{Access, challenge, refusal};
+use crate::git::{Access, Served, Transfers, challenge, refusal};
 use crate::wire::Answer;
 
+/// Git's own mark on a repository that anyone may read.
+const PUBLIC: &str = "git-daemon-export-ok";
+
 impl Repo {
+    /// Lets git fetch it with no credential. Attach or import a repository first.
+    pub fn allow_anonymous_fetch(&self) -> &Self {
+        self.configure(|repo| {
+            let bare = repo.git.0.as_ref().expect("it has a git repository");
+            std::fs::write(bare.join(PUBLIC), "").expect("the folder is writable");
+        })
+    }
+
     /// Makes it a copy of a local git repository, with its default branch and with that branch's
     /// text files in the API. Gives the folder of the bare copy.
     pub fn import(&self, source: &Path) -> PathBuf {
@@ -28,7 +39,16 @@ impl Repo {
     }
 }
 
-pub(super) fn admit(state: &mut State, access: &Access) -> Result<PathBuf, Answer> {
+pub(super) fn admit(state: &mut State, access: &Access) -> Result<Served, Answer> {
+    let served = |bare| Served { bare, transfers: Transfers::Direct };
+    let name = access.url.strip_prefix(&format!("{}/", state.site.web));
+    let bare = name.and_then(|name| state.repo(name)?.git.0.clone());
+    if let Some(bare) = bare.filter(|it| it.join(PUBLIC).exists())
+        && access.password.is_none()
+        && !access.is_push
+    {
+        return Ok(served(bare));
+    }
     let token = access.password.as_deref().unwrap_or_default();
     let is_installation = state.token_expiries.get(token).is_some_and(|expiry| now() < *expiry);
     if token != TOKEN && !is_installation {
@@ -43,8 +63,7 @@ pub(super) fn admit(state: &mut State, access: &Access) -> Result<PathBuf, Answe
         asked["repositories"].as_array().is_none_or(|names| names.iter().any(is_it))
     };
     let not_found = || refusal(404, "Repository not found.");
-    let repo = access.url.strip_prefix(&format!("{}/", state.site.web));
-    let repo = repo.and_then(|name| state.repo(name));
+    let repo = name.and_then(|name| state.repo(name));
     let repo =
         repo.filter(|it| !is_installation || (it.app_installed && is_covered(&it.full_name)));
     let repo = repo.ok_or_else(not_found)?;
@@ -59,5 +78,5 @@ pub(super) fn admit(state: &mut State, access: &Access) -> Result<PathBuf, Answe
     }
     let name = repo.full_name.clone();
     let repo = state.repos.get_mut(&name).ok_or_else(not_found)?;
-    Ok(repo.git.served(&repo.default_branch, repo.files.iter()))
+    Ok(served(repo.git.served(&repo.default_branch, repo.files.iter())))
 }

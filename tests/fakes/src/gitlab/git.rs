@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::state::{Role, State};
 use super::{Repo, TOKEN};
 use crate::branches::Branches;
-use crate::git::{Access, challenge, refusal};
+use crate::git::{Access, Served, Transfers, challenge, refusal};
 use crate::wire::Answer;
 
 impl Repo {
@@ -26,7 +26,7 @@ impl Repo {
     }
 }
 
-pub(super) fn admit(state: &mut State, access: &Access) -> Result<PathBuf, Answer> {
+pub(super) fn admit(state: &mut State, access: &Access) -> Result<Served, Answer> {
     let has = |scope: &str| {
         state.token["scopes"].as_array().is_some_and(|all| all.iter().any(|it| it == scope))
     };
@@ -48,5 +48,7 @@ pub(super) fn admit(state: &mut State, access: &Access) -> Result<PathBuf, Answe
         return Err(refusal(403, "You are not allowed to push code to this project."));
     }
     let files = project.files.iter().filter(|((branch, _), _)| branch.is_empty());
-    Ok(project.git.served(&project.default_branch, files.map(|((_, path), text)| (path, text))))
+    let bare =
+        project.git.served(&project.default_branch, files.map(|((_, path), text)| (path, text)));
+    Ok(Served { bare, transfers: Transfers::Proxied })
 }

@@ -70,10 +70,39 @@ workspace_bundle_too_large = They add over { $files } files or { $megabytes } MB
 excluded_files = The worktree holds what cannot be committed: { $files } Retry to go on with that left out.
 excluded_link = { $path } is a link that leads out of the repository's files.
 excluded_repository = { $path } is a git repository of its own.
-excluded_submodule = { $path } is a submodule, and has files in it.
+excluded_submodule = { $path } is a submodule with changes in it, which belong in its own repository.
 excluded_long_path = { $path } has a path of over { $limit } bytes.
 excluded_large = { $path } is over the limit of { $limit } MB.
 excluded_too_many = { $path } takes the change past { $limit } new files.
 excluded_too_much = { $path } takes the change past { $limit } MB.
-excluded_filtered = { $path } has a `filter` in .gitattributes, such as git-crypt or Git LFS, which Tollgate does not apply, so it would be pushed as it is, unencrypted.
+excluded_filtered = { $path } has a `filter` in .gitattributes, such as git-crypt or sops, which Tollgate does not apply, so it would be pushed as it is, unencrypted.
 excluded_more = Not shown: { $count } more.
+excluded_lfs_elsewhere = { $path } belongs in Git LFS, and .lfsconfig names a server other than the forge, to which Tollgate uploads nothing.
+excluded_misencoded = { $path } is not in the `working-tree-encoding` that .gitattributes gives it.
+
+## What a worktree lacks. The first is followed by one of the next two, and then by the reason.
+
+contents_missing = Tollgate could not fetch { $path }.
+submodule_empty = This submodule is an empty folder here.
+lfs_only_pointer = This Git LFS file is only a pointer here.
+submodule_undeclared = The base branch has no such submodule in its .gitmodules, and a URL from anywhere else is not used.
+submodule_bad_url = Its URL in .gitmodules is a local path, or no address that Tollgate reads. Use a relative, https or SSH address.
+submodule_remedy_forge = Let Tollgate's account read that repository, and check that the commit was pushed to it.
+submodule_remedy_public = Tollgate sends no credential to that host, so the repository has to be public and have that commit.
+submodule_remedy_local = Run `git submodule update --init --recursive` in the repository that Tollgate clones.
+lfs_over_limit = It takes the commit's LFS content past the limit of { $limit } GB.
+lfs_over_job_limit = It takes a worker's job past the limit of { $limit } MB.
+
+## Talking to a Git LFS server. The first two say what Tollgate was doing.
+
+lfs_doing_download = send the files of { $repo }
+lfs_doing_upload = store the files of { $repo }
+lfs_remedy_access = Check that the repository has Git LFS turned on and is within its quota, and that Tollgate's account has access to its contents.
+lfs_not_on_remote = The remote does not have its content.
+lfs_server_says = The server says: { $said }.
+lfs_damaged = What the server sent has another size or SHA-256 than the pointer names.
+lfs_upload_refused = Git LFS refused a file for { $repo }, so nothing was pushed.
+lfs_no_content = The commit points to the Git LFS object { $oid }, which neither Tollgate nor the remote has. Upload it with `git lfs push` and retry, or cancel the run.
+lfs_bad_action = The Git LFS server named an address or a header that is not valid, or an address without TLS.
+lfs_no_server = No Git LFS server follows from the address of { $repo }. Use an https address as `clone_url`.
+lfs_ssh_failed = Tollgate failed to get access to the Git LFS server of { $repo } over SSH ({ $said }).

@@ -70,10 +70,39 @@ workspace_bundle_too_large = 추가되는 파일이 { $files }개 또는 { $mega
 excluded_files = 작업 폴더에 커밋할 수 없는 항목이 있습니다. { $files } 다시 시도하면 이 항목들을 빼고 진행합니다.
 excluded_link = { $path } 항목은 저장소 밖을 가리키는 링크입니다.
 excluded_repository = { $path } 폴더는 별도의 git 저장소입니다.
-excluded_submodule = { $path } 폴더는 서브모듈인데 안에 파일이 있습니다.
+excluded_submodule = { $path } 폴더는 서브모듈인데 안의 내용이 바뀌었습니다. 이 변경은 서브모듈의 저장소에 반영해야 합니다.
 excluded_long_path = { $path } 경로가 { $limit }바이트를 넘습니다.
 excluded_large = { $path } 파일이 최대 크기인 { $limit }MB를 넘습니다.
 excluded_too_many = { $path } 항목을 포함하면 새 파일이 { $limit }개를 넘습니다.
 excluded_too_much = { $path } 항목을 포함하면 변경 크기가 { $limit }MB를 넘습니다.
-excluded_filtered = { $path } 파일에는 .gitattributes에서 git-crypt나 Git LFS 같은 `filter`가 지정되어 있습니다. Tollgate는 필터를 적용하지 않으므로, 푸시하면 암호화되지 않은 채로 올라갑니다.
+excluded_filtered = { $path } 파일에는 .gitattributes에서 git-crypt나 sops 같은 `filter`가 지정되어 있습니다. Tollgate는 필터를 적용하지 않으므로, 푸시하면 암호화되지 않은 채로 올라갑니다.
 excluded_more = 그 밖에 { $count }개가 더 있습니다.
+excluded_lfs_elsewhere = { $path } 파일은 Git LFS로 관리되는데, .lfsconfig에 저장소가 있는 곳과 다른 서버가 지정되어 있습니다. Tollgate는 그 서버에 업로드하지 않습니다.
+excluded_misencoded = { $path } 파일의 인코딩이 .gitattributes에 지정된 `working-tree-encoding`과 다릅니다.
+
+## What a worktree lacks. The first is followed by one of the next two, and then by the reason.
+
+contents_missing = Tollgate가 { $path } 경로의 내용을 가져오지 못했습니다.
+submodule_empty = 그래서 이 서브모듈은 빈 폴더로 남아 있습니다.
+lfs_only_pointer = 그래서 이 Git LFS 파일은 포인터로만 남아 있습니다.
+submodule_undeclared = 기준 브랜치의 .gitmodules에 없는 서브모듈이며, 다른 곳에 적힌 URL은 사용하지 않습니다.
+submodule_bad_url = .gitmodules의 URL이 로컬 경로이거나 Tollgate가 읽지 않는 형식입니다. 상대 주소나 https, SSH 주소를 사용해 주세요.
+submodule_remedy_forge = Tollgate 계정에 그 저장소의 읽기 권한을 주고, 해당 커밋이 푸시되어 있는지 확인해 주세요.
+submodule_remedy_public = Tollgate는 그 호스트에 인증 정보를 보내지 않으므로, 저장소가 공개되어 있고 해당 커밋이 있어야 합니다.
+submodule_remedy_local = Tollgate가 복제하는 저장소에서 `git submodule update --init --recursive`를 실행해 주세요.
+lfs_over_limit = 이 파일까지 받으면 커밋의 LFS 용량이 한도인 { $limit }GB를 넘습니다.
+lfs_over_job_limit = 이 파일까지 보내면 워커 작업의 용량이 한도인 { $limit }MB를 넘습니다.
+
+## Talking to a Git LFS server. The first two say what Tollgate was doing.
+
+lfs_doing_download = { $repo } 저장소의 파일 다운로드
+lfs_doing_upload = { $repo } 저장소의 파일 업로드
+lfs_remedy_access = 저장소에 Git LFS가 켜져 있고 용량이 남아 있는지, Tollgate 계정에 저장소 내용에 대한 권한이 있는지 확인해 주세요.
+lfs_not_on_remote = 원격 저장소에 이 파일의 내용이 없습니다.
+lfs_server_says = 서버의 응답은 다음과 같습니다: { $said }.
+lfs_damaged = 서버가 보낸 내용의 크기나 SHA-256이 포인터에 적힌 값과 다릅니다.
+lfs_upload_refused = Git LFS가 { $repo } 저장소에 올릴 파일을 거부해서 아무것도 푸시하지 않았습니다.
+lfs_no_content = 커밋이 가리키는 Git LFS 객체({ $oid })가 Tollgate에도 원격 저장소에도 없습니다. `git lfs push`로 올린 뒤 다시 시도하거나 실행을 취소해 주세요.
+lfs_bad_action = Git LFS 서버가 올바르지 않은 주소나 헤더, 또는 TLS를 쓰지 않는 주소를 알려 주었습니다.
+lfs_no_server = { $repo } 저장소의 주소로는 Git LFS 서버를 알 수 없습니다. `clone_url`에 https 주소를 사용해 주세요.
+lfs_ssh_failed = SSH로 { $repo } 저장소의 Git LFS 서버 접근 권한을 받지 못했습니다({ $said }).
