@@ -68,15 +68,24 @@ impl Workspaces {
         let base = Base { asked: base.as_ref(), setting: CONFIGURED };
         let (run, listing) = self.start(repo, base, dirs, store).await?;
         drop(queue);
-        let tip = self.fetch_head(repo, *number, &run, &listing).await?;
-        let (Run { store, state, .. }, head) = (&run, head.as_ref().unwrap_or(&tip));
+        let (Run { store, state, .. }, remote) = (&run, self.remote(repo).await?);
+        // A forge moves a pull request's ref a moment after it has announced the new head.
+        let head = &match head {
+            Some(head) if is_commit_id(head) && remote.try_fetch(store, head).await? => {
+                head.clone()
+            }
+            _ => {
+                let tip = self.fetch_head(repo, *number, &run, &listing).await?;
+                head.clone().unwrap_or(tip)
+            }
+        };
         if !store.has_commit(head).await? {
             let (branch, repo, commit) = (format!("pull/{number}"), &repo.name, head);
             return Err(Failure::permanent(text!(workspace_no_commit, branch, repo, commit)));
         }
         let other = |name: &&String| **name != state.base && listing.branches.contains_key(*name);
         let target = match target.as_ref().filter(other) {
-            Some(branch) => self.remote(repo).await?.fetch(store, branch).await?,
+            Some(branch) => remote.fetch(store, branch).await?,
             None => state.base_tip.clone(),
         };
         let fork = store.merge_base(&target, head).await?.unwrap_or(target);
@@ -98,6 +107,10 @@ impl Workspaces {
             [instructions, code, usages].map(|text| self.0.options.secrets.redact(&text));
         Ok(Surroundings { instructions, code, usages })
     }
+}
+
+fn is_commit_id(text: &str) -> bool {
+    [40, 64].contains(&text.len()) && text.chars().all(|c| c.is_ascii_hexdigit())
 }
 
 async fn changes(store: &Store, fork: &str, head: &str, path: &str) -> Fallible<Changes> {

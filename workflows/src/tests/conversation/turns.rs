@@ -79,14 +79,14 @@ fn a_reaction_comes_off_after_an_outage_and_holds_nothing_up_where_it_is_not_all
         .then_runs(&["unmark/0001"]);
     removing().when(breaks("unmark", FailureKind::Permanent)).when(after_hours(1)).then_runs(&[]);
     given([set_up(), written(REQUESTER, 1, "Why?"), breaks("mark", FailureKind::Permanent)])
-        .key("thread");
+        .key("instructions");
 }
 
 #[test]
 fn a_turn_that_fails_says_why_and_the_next_begins() {
     given([thinking(), mention(2, "And?"), breaks("think", FailureKind::Transient)])
         .then_posts(CAUSE)
-        .key("thread");
+        .key("instructions");
     given([set_up(), mention(1, "Why?"), breaks("thread", FailureKind::Permanent)])
         .then_posts(CAUSE);
 }
