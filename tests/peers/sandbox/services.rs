@@ -149,7 +149,7 @@ async fn they_outlast_a_check_that_is_stopped_and_count_against_the_limits() {
     let checks = [
         "redis-cli set kept yes; test ! -e greeting.txt || sleep 600",
         "test $(redis-cli get kept) = yes",
-        "redis-cli eval \"return redis.call('set', 'large', string.rep('x', 2e8))\" 0; sleep 600",
+        "redis-cli setrange large 250000000 x; sleep 600",
     ];
     let config = format!(
         "sandbox.memory_mb = 200\nservices = [{REDIS}]\nchecks = {}\n{NO_REPAIRS}check_timeout = '4s'\n{}",

@@ -127,6 +127,7 @@ async fn the_pythons_and_tools_of_uv_beside_a_pyenv_that_lacks_the_version() {
     let python = |version: &str| format!("{UV}/python/cpython-{version}-linux-x86_64-gnu");
     laptop.install_version(&python("3.13.1"), "python3", "3.13.1");
     laptop.install_version(&python("3.9.2"), "python3.9", "3.9.2");
+    laptop.write(&format!("{}/lib/python3.9/os.py", python("3.9.2")), "");
     laptop.link(&python("3.9"), laptop.home.join(python("3.9.2")));
     let tool = format!("{UV}/tools/lint");
     laptop
