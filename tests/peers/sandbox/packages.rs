@@ -4,7 +4,7 @@ use std::fs;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::write::GzEncoder;
-use serde_json::json;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256, Sha512};
 use tollgate_fakes::Registry;
 use tollgate_rig::Site;
@@ -26,21 +26,34 @@ pub(super) fn hold_crate(registry: &Registry, origin: &str) {
 
 /// Its install script leaves the file `installed` in the package.
 pub(super) fn hold_npm_package(registry: &Registry, origin: &str) {
-    let mut about = json!({ "name": "word", "version": "1.0.0", "scripts": { "postinstall": "touch installed" } });
+    let about = json!({ "name": "word", "version": "1.0.0", "scripts": { "postinstall": "touch installed" } });
     let manifest = about.to_string();
     let files =
         [("package/package.json", &*manifest), ("package/index.js", "exports.word = 'Hello\\n'")];
-    let (path, package) = ("/word/-/word-1.0.0.tgz", archive(&files));
+    hold_tarball(registry, origin, about, archive(&files));
+}
+
+/// A package that is installed in `folder`, and has no dependencies.
+pub(super) fn hold_installed_package(registry: &Registry, origin: &str, folder: &str) {
+    let about = serde_json::from_slice(&fs::read(format!("{folder}/package.json")).unwrap());
+    let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), flate2::Compression::none()));
+    archive.append_dir_all("package", folder).unwrap();
+    hold_tarball(registry, origin, about.unwrap(), archive.into_inner().unwrap().finish().unwrap());
+}
+
+fn hold_tarball(registry: &Registry, origin: &str, mut about: Value, package: Vec<u8>) {
+    let [name, version] = ["name", "version"].map(|key| about[key].as_str().unwrap().to_owned());
+    let path = format!("/{name}/-/{}-{version}.tgz", name.rsplit('/').next().unwrap());
     let integrity = format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(&package)));
-    registry.hold(path, package);
+    registry.hold(&path, package);
     about["dist"] = json!({ "tarball": format!("{origin}{path}"), "integrity": integrity });
     let all = json!({
-        "name": "word",
-        "dist-tags": { "latest": "1.0.0" },
-        "versions": { "1.0.0": about },
-        "time": { "1.0.0": "2020-01-01T00:00:00.000Z" },
+        "name": name,
+        "dist-tags": { "latest": version },
+        "versions": { &version: about },
+        "time": { &version: "2020-01-01T00:00:00.000Z" },
     });
-    registry.hold("/word", all.to_string());
+    registry.hold(&format!("/{}", name.replace('/', "%2f")), all.to_string());
 }
 
 /// It is put together in the site's folder.

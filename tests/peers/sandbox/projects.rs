@@ -32,7 +32,7 @@ async fn project(
     shop(files, &config).await
 }
 
-async fn results(site: &Site) -> Vec<Value> {
+pub(super) async fn results(site: &Site) -> Vec<Value> {
     site.events("delivery.checked").await[0]["results"].as_array().unwrap().clone()
 }
 
@@ -123,9 +123,10 @@ async fn a_host_that_is_not_listed_is_blocked_and_named() {
     let install =
         format!("npm install --no-audit --fetch-retries 0 --registry https://{host} word");
     let site = project(&registry, &[("package.json", "{}")], (&[&install], &["true"]), "").await;
-    site.run_with(&["deliver", "1"], "approve\n").await.exits(3).shows(&format!("blocked {host}"));
-    let [result] = &results(&site).await[..] else { panic!("the checks ran without their set-up") };
-    assert_has(result["output"].as_str().unwrap(), &[&host, "`hosts` under [repos.sandbox]"]);
+    let ran = site.run(&["deliver", "1"]).await.exits(3);
+    let shown = ran.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_has(&shown, &[&format!("blocked {host}"), "hosts", "[repos.sandbox]", "recheck"]);
+    assert_eq!(site.events("delivery.setup_failed").await.len(), 1);
     assert!(registry.asked().is_empty());
 }
 
