@@ -98,15 +98,13 @@ fn change_of(touched: &[TouchedFile], at_most: usize) -> Text {
     let name = |file: &TouchedFile| file.path.rsplit('/').next().unwrap_or_default().to_owned();
     let named = Vec::from_iter(touched.iter().map(name).unique().take(at_most));
     let (count, names) = (touched.len() - named.len(), Text::commas(named));
-    let files = match count {
-        _ if touched.is_empty() => text!(commit_the_code),
-        0 => names,
-        count => text!(commit_more_files, names, count),
-    };
+    let files = if count == 0 { names } else { text!(commit_more_files, names, count) };
     match touched.iter().map(|file| file.action).all_equal_value() {
         Ok(FileAction::Added) => text!(commit_adds, files),
         Ok(FileAction::Removed) => text!(commit_removes, files),
-        Ok(FileAction::Modified) | Err(_) => text!(commit_updates, files),
+        Ok(FileAction::Modified) | Err(Some(_)) => text!(commit_updates, files),
+        // A round that changes no file makes no commit, so these words are never pushed.
+        Err(None) => text!(commit_follow_up),
     }
 }
 

@@ -4,7 +4,7 @@ commit_adds = add { $files }
 commit_removes = remove { $files }
 commit_updates = update { $files }
 commit_more_files = { $names } and { $count } more
-commit_the_code = the code
+commit_follow_up = Follow up on the pull request
 commit_for_ci = { $change } to pass CI
 commit_for_review = { $change } after review
 commit_for_more_issues = { $change } for further issues
@@ -58,6 +58,3 @@ forge_request_review = request a review
 forge_no_such_account = There is no such account.
 gitlab_reviewer_left_off = GitLab has left that reviewer out. They may lack access to the project, and GitLab Free takes only one reviewer.
 local_not_a_list = { $key } is not a list of names
-# A released message keeps its id, though nothing writes this one any more.
-
-commit_follow_up = Follow up on the pull request

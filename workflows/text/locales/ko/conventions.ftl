@@ -4,7 +4,7 @@ commit_adds = { $files } 추가
 commit_removes = { $files } 삭제
 commit_updates = { $files } 수정
 commit_more_files = { $names } 외 { $count }개 파일
-commit_the_code = 코드
+commit_follow_up = PR 피드백 반영
 commit_for_ci = 검사 통과를 위해 { $change }
 commit_for_review = 리뷰를 반영해 { $change }
 commit_for_more_issues = 추가된 이슈를 위해 { $change }
@@ -58,6 +58,3 @@ forge_request_review = 리뷰 요청
 forge_no_such_account = 그런 계정이 없습니다.
 gitlab_reviewer_left_off = GitLab이 이 리뷰어를 지정하지 않았습니다. 프로젝트 접근 권한이 없을 수 있으며, GitLab 무료 플랜에서는 리뷰어를 한 명만 지정할 수 있습니다.
 local_not_a_list = { $key } 값이 이름 목록이 아닙니다
-# A released message keeps its id, though nothing writes this one any more.
-
-commit_follow_up = PR 피드백 반영
