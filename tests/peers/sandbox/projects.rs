@@ -125,7 +125,7 @@ async fn a_host_that_is_not_listed_is_blocked_and_named() {
     let site = project(&registry, &[("package.json", "{}")], (&[&install], &["true"]), "").await;
     let ran = site.run(&["deliver", "1"]).await.exits(3);
     let shown = ran.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
-    assert_has(&shown, &[&format!("blocked {host}"), "hosts", "[repos.sandbox]", "recheck"]);
+    assert_has(&shown, &["The set-up fails", &format!("blocked {host}"), "[repos.sandbox]"]);
     assert_eq!(site.events("delivery.setup_failed").await.len(), 1);
     assert!(registry.asked().is_empty());
 }
