@@ -113,6 +113,7 @@ pub(crate) fn workspaces(
     Workspaces::new(workspace::Options {
         folder: config.work.clone(),
         remotes: config.remotes(),
+        commits: config.commit_policies(),
         credentials,
         local: config.local_forge(),
         secrets: config.policy.secrets.clone(),

@@ -82,7 +82,7 @@ pub fn is_repository_data(path: &Path) -> bool {
     let is = |names: &[&str]| names.iter().any(|name| path == Path::new(name));
     let is_under = |names: &[&str]| names.iter().any(|name| path.starts_with(name));
     is(&["HEAD", "config", "index", "packed-refs", "shallow", "info", "info/attributes"])
-        || (is_under(&["objects", "refs", "reftable"]) && !is_under(&["objects/info"]))
+        || (is_under(&["objects", "refs", "reftable", "lfs"]) && !is_under(&["objects/info"]))
 }
 
 /// Without `head`, and where git cannot say what is ignored, everything is taken.
@@ -98,8 +98,13 @@ async fn work(run: &Path, head: Option<&str>) -> Vec<PathBuf> {
     let mut can_ask = tracked.is_some();
     while !folders.is_empty() {
         let mut found = Vec::from_iter(folders.iter().flat_map(|folder| children(&tree, folder)));
+        // What a submodule tracks is not known here, so all of it is taken.
+        let is_submodule = |folder: &Path| {
+            !folder.as_os_str().is_empty() && is_folder(&tree.join(folder).join(".git"))
+        };
         let may_be_ignored = |path: &&PathBuf| {
             !ALWAYS_KEPT.iter().any(|name| path.starts_with(name))
+                && !path.ancestors().skip(1).any(is_submodule)
                 && tracked.as_ref().is_some_and(|tracked| !tracked.contains(*path))
         };
         // Without the dot, a leading colon would be read as an instruction.

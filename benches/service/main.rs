@@ -6,8 +6,10 @@
 //! `-- workers` times jobs that sleep on one worker and on eight. It needs `redis-server` on `PATH`.
 //! `-- polling` counts what 200 quiet pull requests cost of GitHub's rate limit.
 //! `-- long_thread` and `-- large_value` give the log's size where each model call repeats a text.
-//! With no arguments it does them all.
+//! With no arguments it does all of those.
+//! `-- environments` times deliveries with and without a stored environment. It downloads packages.
 
+mod environments;
 mod fan_out;
 mod outside;
 mod polling;
@@ -50,6 +52,7 @@ async fn main() {
     } {
         match phase.parse() {
             Ok(count) => park_and_restart(count).await,
+            Err(_) if phase == "environments" => environments::environments().await,
             Err(_) if phase == "fan_out" => fan_out::fan_out().await,
             Err(_) if phase == "long_thread" => repeats::long_thread().await,
             Err(_) if phase == "large_value" => repeats::large_value().await,

@@ -26,6 +26,10 @@ family! {
 
         "conversation.queued" 1 => Queued { mention: Mention },
         "conversation.turn_began" 1 => TurnBegan {},
+        /// The turn first reads the instructions of the repositories with these names.
+        "conversation.instructions_due" 1 => InstructionsDue { repos: Vec<String> },
+        /// `place` is among those repositories. `text` is `None` if what was known stays.
+        "conversation.instructions_read" 1 => InstructionsRead { place: u32, text: Option<String> },
         /// All that the model has seen is dropped, and the thread is read from its start.
         /// `fingerprint` is of the prompts, the tools and the models.
         "conversation.started_afresh" 1 => StartedAfresh { fingerprint: Digest },

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::conventions::Conventions;
 use crate::family::family;
 use crate::forge::{Issue, PullRef};
 use crate::run::Approval;
@@ -24,11 +25,14 @@ family! {
         /// Its parent has started it for a task that has no issue.
         "delivery.tasked" 1 => TaskGiven { agent: String, task: Task },
         "delivery.issue_read" 1 => IssueRead { issue: Issue },
+        /// The issue has a type on the forge, such as Bug.
+        "delivery.issue_typed" 1 => IssueTyped { name: String },
         /// The log was restored at this time, and may have lost a run for the issue.
         "delivery.lost_pull_sought" 1 => LostPullSought { restored_at: Timestamp },
         /// The run takes over the pull request that it has found, if any.
         "delivery.lost_pull_found" 1 => LostPullFound { found: Option<LostPull> },
         "delivery.prepared" 1 => Prepared { #[serde(rename = "site")] worktree: WorktreeInfo },
+        "delivery.conventions_read" 1 => ConventionsRead { conventions: Conventions },
 
         /// The config has no commands for the repository, so they are looked for in the base.
         "delivery.detection_ordered" 1 => DetectionOrdered {},
@@ -51,6 +55,8 @@ family! {
 
         /// An agent has run, and the host has committed what it left.
         "delivery.worked" 1 => Worked { change: Change, #[serde(rename = "claims")] report: AgentReport },
+        /// The agent's title for the pull request and its message for the commit, as far as they pass.
+        "delivery.texts_proposed" 1 => TextsProposed { title: Option<String>, message: Option<String> },
         "delivery.checks_ordered" 1 => ChecksOrdered { commit: String },
         "delivery.checked" 1 => Checked { commit: String, results: Vec<CheckResult> },
         /// The checks run again on the same commit, and no agent follows them.
@@ -67,6 +73,8 @@ family! {
         "delivery.commit_lost" 1 => CommitLost {},
         /// The agent has changed these files, and its commit lacks them.
         "delivery.files_left_out" 1 => FilesLeftOut { paths: Vec<String> },
+        /// The old paths of the files that the branch moves. The change lists them beside the new ones.
+        "delivery.files_moved" 1 => FilesMoved { from: Vec<String> },
         /// The pull request has been compared with the log that was restored at this time.
         "delivery.reconciled" 1 => Reconciled { restored_at: Timestamp, has_moved: bool },
         /// A round makes a new commit, and the time that this restore has lost may have had its comment.
@@ -76,6 +84,8 @@ family! {
         "delivery.pull_claimed" 1 => PullClaimed { number: u64 },
         "delivery.pull_not_found" 1 => PullNotFound {},
         "delivery.pull_opened" 1 => PullOpened { pull: PullRef, by_agent: bool },
+        /// The new pull request is to get its labels and reviewers.
+        "delivery.review_request_ordered" 1 => ReviewRequestOrdered {},
         /// The round is over, and the pull request is waited on.
         "delivery.rested" 1 => RoundEnded { at: Timestamp },
 

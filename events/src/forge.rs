@@ -5,8 +5,31 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Repo {
     pub forge: ForgeKind,
-    /// The configured name, or the path of a local repository that has none.
+    /// The configured name, or the path of a local repository that has none. A clone that has the
+    /// settings of a configured repository has both, as in `acme/shop@/home/dev/shop`.
     pub name: String,
+}
+
+impl Repo {
+    /// The clone at this absolute path. Its issues and pull requests are on the local forge.
+    pub fn clone_at(&self, path: &str) -> Self {
+        Self { forge: ForgeKind::Local, name: format!("{}@{path}", self.name) }
+    }
+
+    /// The name under which the config has the settings of the repository with this name.
+    pub fn name_in_config(name: &str) -> &str {
+        split_clone(name).map_or(name, |(configured, _)| configured)
+    }
+
+    /// The folder of a local repository whose name is not in the config.
+    pub fn path_in(name: &str) -> &str {
+        split_clone(name).map_or(name, |(_, path)| path)
+    }
+}
+
+fn split_clone(name: &str) -> Option<(&str, &str)> {
+    let (configured, rest) = name.split_at_checked(name.find("@/")?)?;
+    rest.strip_prefix('@').filter(|_| !name.starts_with('/')).map(|path| (configured, path))
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -60,7 +83,7 @@ pub struct Candidate {
 pub struct Document {
     pub path: String,
     pub text: String,
-    /// Of the whole file, also where `text` is shortened.
+    /// Those that name a bounded context. They are of the whole file, also where `text` is shortened.
     pub headings: Vec<String>,
     pub shortened: bool,
 }

@@ -4,6 +4,7 @@
 //! are never added, removed or reordered and enums grow only at the end. Any other change is a new
 //! version of the event, with a conversion in `older`. No rule about what may happen lives here.
 
+pub mod conventions;
 pub mod conversation;
 pub mod delivery;
 pub mod disk;

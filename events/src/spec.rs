@@ -14,9 +14,13 @@ family! {
         /// `document` is the README if there is no glossary, or `None` with neither.
         "spec.glossary_read" 1 => GlossaryRead { glossary_path: String, document: Option<Document> },
         "spec.contexts_found" 1 => ContextsFound { analysis: Analysis },
+        /// The cut has left out a context that the model has named, so the glossary is read again.
+        "spec.glossary_due" 1 => GlossaryDue {},
         "spec.shortlisted" 1 => Shortlisted { candidates: Vec<Candidate> },
         "spec.judged" 1 => Judged { matches: Vec<Match> },
         "spec.relation_chosen" 1 => RelationChosen { relation: Option<Relation> },
+        /// It follows `relation_chosen` for a feature. The other kinds look for code without it.
+        "spec.code_due" 1 => CodeDue {},
         "spec.code_found" 1 => CodeFound { excerpts: Vec<Excerpt> },
         /// `sections` holds Markdown by section name, and `issue` what accepting would create.
         "spec.drafted" 1 => Drafted { sections: BTreeMap<String, String>, issue: NewIssue },

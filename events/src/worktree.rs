@@ -14,7 +14,7 @@ pub struct WorktreeInfo {
     pub base_commit: String,
     pub default_branch: String,
     pub glossary: Option<Document>,
-    /// The repository's own instructions for agents, by path.
+    /// Only older events have these. The sandbox now reads them from the base for each run.
     pub instructions: BTreeMap<String, String>,
     /// The text of the slash commands that the config names, by name.
     pub commands: BTreeMap<String, String>,
@@ -25,7 +25,8 @@ pub struct WorktreeInfo {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     pub commit: String,
-    /// Against the point where the branch left its base. A rename is a removal and an addition.
+    /// Against the point where the branch left its base. A moved file is here under both its
+    /// paths, and the new one has the lines that were edited.
     pub files: Vec<ChangedFile>,
     /// The paths that pushing would change on the forge.
     pub unpushed: Vec<String>,

@@ -59,10 +59,10 @@ impl Config {
 
     /// Each comes with its absolute path.
     pub(super) fn key_files(&self) -> impl Iterator<Item = (KeyFile<'_>, PathBuf)> {
-        self.file.forges.values().filter_map(|section| {
-            let file = section.key_file()?;
+        let of_forges = self.file.forges.values().filter_map(|section| section.key_file());
+        of_forges.chain(self.signing_keys()).map(|file| {
             let path = self.resolve(file.path);
-            Some((file, path))
+            (file, path)
         })
     }
 

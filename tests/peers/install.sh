@@ -73,13 +73,13 @@ octokit=octokit@5.0.7
 # Unpacks them, with those of their dependencies that the system lacks. It needs no root, and
 # leaves the system's packages and lists alone.
 install_debian() {
-    need apt-get "to fetch $2. On other systems than Debian 12, set CHROMIUM to your own"
+    need apt-get "to fetch $2. On other systems than Debian 12, set CHROMIUM and OLD_BUBBLEWRAP to your own"
     local apt=(apt-get -qq -o "Dir::State::Lists=$1/apt/lists" -o "Dir::Cache=$1/apt"
         -o Debug::NoLocking=1 -o "APT::Sandbox::User=$(id -un)") package
     mkdir -p "$1"/apt/{lists,archives}/partial
     "${apt[@]}" update
     "${apt[@]}" install --download-only --reinstall --allow-downgrades --no-install-recommends "${@:2}" ||
-        fail "apt has no $2. On other systems than Debian 12, set CHROMIUM to your own."
+        fail "apt has no $2. On other systems than Debian 12, set CHROMIUM and OLD_BUBBLEWRAP to your own."
     for package in "$1"/apt/archives/*.deb; do dpkg-deb --extract "$package" "$1"; done
     rm -r "$1/apt"
 }

@@ -109,7 +109,8 @@ simulate!(Chat -> Fallible {
 simulate!(Forge -> Fallible {
     read_glossary(ReadGlossary) => |_, _, _| None,
     find_similar(FindSimilar) => World::find_similar,
-    read_issue(ReadIssue) => World::read_issue,
+    read_issue(ReadIssue) => |world, call, job| TypedIssue { issue: world.read_issue(call, job), issue_type: Some("Bug".into()) },
+    request_review(RequestReview) => World::request_review,
     read_history(ReadHistory) => World::read_history,
     find_deleted(FindDeleted) => |_, _, _| Vec::new(),
     close_issue(CloseIssue) => World::close_issue,
@@ -135,7 +136,7 @@ simulate!(Model -> Outcome {
 });
 
 simulate!(Workspace -> Fallible {
-    prepare(Prepare) => World::prepare,
+    prepare(Prepare) => |world, call, job| PreparedWorktree { worktree: world.prepare(call, job), conventions: Default::default() },
     detect_commands(DetectCommands) => World::detect_commands,
     push(Push) => World::push,
     sync(SyncBranch) => World::sync,
@@ -146,6 +147,8 @@ simulate!(Workspace -> Fallible {
     search_code(SearchCode) => World::search_code,
     read_file(ReadFile) => World::read_file,
     find_code(FindCode) => |_, _, _| Vec::new(),
+    read_instructions(ReadInstructions) => World::read_instructions,
+    read_surroundings(ReadSurroundings) => unused,
     resolve_ref(ResolveRef) => World::resolve_ref,
     refresh_clone(RefreshClone) => unused,
     list_worktrees(ListWorktrees) => unused,

@@ -11,7 +11,7 @@ use tollgate_actors::{Clock, Engine, Journal, Options, Scope, Tuning};
 use tollgate_adapters::{registry, triggers};
 use tollgate_events::log::{Cursor, Writer};
 use tollgate_workflows::card::Card;
-use tollgate_workflows::delivery::{AgentPolicy, DeliveryPolicy, WorkPolicy};
+use tollgate_workflows::delivery::{AgentPolicy, DeliveryPolicy, PullPolicy, WorkPolicy};
 use tollgate_workflows::{Arrival, Language, Policy, REOPEN, RepoPolicy, catalog, text};
 
 use crate::checks::{Checker, view};
@@ -106,6 +106,7 @@ pub(crate) fn policy() -> Policy {
         work: WorkPolicy {
             setup: vec![SETUP.into()],
             checks: vec![CHECK.into()],
+            pulls: PullPolicy { labels: Vec::new(), reviewers: vec!["kim".into()] },
             ..WorkPolicy::default()
         },
         ..RepoPolicy::new(repo())

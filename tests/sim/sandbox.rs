@@ -6,11 +6,12 @@ use std::collections::BTreeMap;
 use tollgate_events::WorkflowId;
 use tollgate_events::forge::PullRef;
 use tollgate_events::worktree::{Change, ChangedFile, CheckResult, WorktreeInfo};
+use tollgate_workflows::Text;
 use tollgate_workflows::effect::{
     BranchRecipe, BuildCommands, CheckOut, CodeResult, CommitLost, Concern, DetectCommands, Effect,
     Job, OnCommit, OpenPull, OpenedPull, Plan, PlanResult, Prepare, PullState, Push, Pushed,
-    ReadPull, Recipe, RemoveWorktree, RunChecks, SetUp, SetupCause, SetupFailure, State,
-    SyncBranch, Synced, WorkspaceCall, Worktree, WriteCode, WritePlan,
+    ReadPull, Recipe, RemoveWorktree, RequestReview, RunChecks, SetUp, SetupCause, SetupFailure,
+    State, SyncBranch, Synced, WorkspaceCall, Worktree, WriteCode, WritePlan,
 };
 
 use crate::services::workflow_of;
@@ -220,8 +221,14 @@ impl World {
         Ok(CodeResult {
             said: false_claims(&agent.branch),
             description: None,
+            title: Ok(None),
+            message: match self.fault("refused proposal", 0.1) {
+                true => Err(tollgate_workflows::text!(proposal_skips_ci)),
+                false => Ok(None),
+            },
             change,
             left_out: Vec::new(),
+            moved: Vec::new(),
         })
     }
 
@@ -230,6 +237,11 @@ impl World {
         let passed = !self.fault("failed check", 0.4);
         self.sandbox.checked.insert(call.checks.commit.clone(), passed);
         Ok(vec![CheckResult { command: CHECK.into(), passed, output: String::new() }])
+    }
+
+    pub(crate) fn request_review(&mut self, _: &RequestReview, _: &Job) -> Vec<Text> {
+        let is_refused = self.fault("refused reviewer", 0.3);
+        Vec::from_iter(is_refused.then(|| tollgate_workflows::text!(forge_no_such_account)))
     }
 
     pub(crate) fn open_pull(

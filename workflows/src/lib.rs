@@ -29,8 +29,17 @@ use tollgate_events::{Record, WorkflowId};
 pub type Context<'a> = tollgate_core::Context<'a, Policy>;
 
 /// The choices of the gates that come only sometimes.
-pub const SKIPPABLE_CHOICES: [&str; 6] =
-    [spec::CREATE_INDEPENDENT, spec::EXTEND_EXISTING, spec::BLOCK_EXISTING, RETRY, REOPEN, GO_ON];
+pub const SKIPPABLE_CHOICES: [&str; 9] = [
+    spec::CREATE_INDEPENDENT,
+    spec::EXTEND_EXISTING,
+    spec::BLOCK_EXISTING,
+    delivery::DELIVER,
+    delivery::RECHECK,
+    delivery::PLAN_ANYWAY,
+    RETRY,
+    REOPEN,
+    GO_ON,
+];
 
 /// Every kind that ships with Tollgate.
 pub fn catalog(kind: &str, id: WorkflowId) -> Option<Box<dyn Instance>> {

@@ -108,7 +108,7 @@ impl CorePolicy for Policy {
     }
 
     fn language(&self, repo: Option<&Repo>) -> Language {
-        repo.and_then(|repo| self.named(repo)?.language).unwrap_or(self.language)
+        repo.and_then(|repo| self.entry_for(repo)?.language).unwrap_or(self.language)
     }
 }
 
@@ -117,9 +117,19 @@ impl Policy {
         self.repos.iter().find(|policy| policy.repo == *repo)
     }
 
+    /// The entry that has its settings: its own, or that of the repository that it is a clone of.
+    pub fn entry_for(&self, repo: &Repo) -> Option<&RepoPolicy> {
+        let original = Some(Repo::name_in_config(&repo.name)).filter(|name| *name != repo.name);
+        self.named(repo).or_else(|| self.repos.iter().find(|it| original == Some(&*it.repo.name)))
+    }
+
     /// A repository that the config does not name has the defaults.
-    pub(crate) fn of(&self, repo: &Repo) -> Cow<'_, RepoPolicy> {
-        self.named(repo).map_or_else(|| Cow::Owned(RepoPolicy::new(repo.clone())), Cow::Borrowed)
+    pub fn of(&self, repo: &Repo) -> Cow<'_, RepoPolicy> {
+        match self.entry_for(repo) {
+            Some(own) if own.repo == *repo => Cow::Borrowed(own),
+            Some(original) => Cow::Owned(RepoPolicy { repo: repo.clone(), ..original.clone() }),
+            None => Cow::Owned(RepoPolicy::new(repo.clone())),
+        }
     }
 
     pub(crate) fn forge_of(&self, repo: &Repo) -> ForgeTraits {

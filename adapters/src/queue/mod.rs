@@ -20,6 +20,7 @@ use redis::{
     Client, ConnectionAddr, ConnectionInfo, IntoConnectionInfo, RedisError, TlsCertificates,
 };
 use secrecy::{ExposeSecret, SecretString};
+use tollgate_events::forge::Repo;
 use tollgate_workflows::english;
 
 pub(crate) use posting::JobEnd;
@@ -114,7 +115,8 @@ impl Queue {
     }
 
     fn label_of(&self, repo: Option<&String>) -> &str {
-        repo.and_then(|repo| self.0.options.labels.get(repo)).map_or(DEFAULT_LABEL, String::as_str)
+        let label = repo.and_then(|repo| self.0.options.labels.get(Repo::name_in_config(repo)));
+        label.map_or(DEFAULT_LABEL, String::as_str)
     }
 
     fn labels(&self) -> BTreeSet<&str> {

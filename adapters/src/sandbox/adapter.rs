@@ -60,9 +60,13 @@ impl SandboxAdapter {
                     execution.redo_earlier_steps(&open).await?;
                     work(execution, &open).await
                 };
-                match result.await {
+                let result = result.await;
+                if open.keeps_its_files() == Ok(false) {
+                    execution.give_back_environment().await;
+                }
+                match result {
                     Err(failure) => Err(open.abandon().await.unwrap_or(failure)),
-                    done => done,
+                    Ok(output) => open.finish().await.map(|()| output),
                 }
             })
         })
@@ -109,6 +113,9 @@ impl effect::Sandbox for SandboxAdapter {
         call: &RunChecks,
         attempt: &Attempt,
     ) -> Outcome<OnCommit<Vec<CheckResult>>> {
+        if let Err(failure) = self.workspaces.fetch_missing_contents(&call.worktree).await {
+            return redact(&self.sandbox.0.secrets, Err(failure)).into();
+        }
         let checks = call.checks.clone();
         self.in_worktree(&call.worktree, attempt, |it, open| it.run_checks(open, checks).boxed())
             .await

@@ -1,11 +1,13 @@
 //! The boundary around agents, checks and scripts. Their commands run in a sandbox `instance`. What
 //! it shows is settled by `bubblewrap` and `toolchain`, its only way out is the `proxy`, and every
 //! command in it is the child of a `supervisor`. Nothing that comes out of it is trusted.
-//! They start with the repository's dependencies, from a copy of an `environment`.
+//! They start with the repository's dependencies, from a copy of an `environment`, and beside its
+//! `services`.
 
 mod adapter;
 mod agent;
 mod bubblewrap;
+mod cache;
 mod checks;
 mod disk;
 mod doctor;
@@ -18,6 +20,7 @@ mod monitor;
 mod proxy;
 mod redo;
 mod script;
+mod services;
 pub mod supervisor;
 mod tail;
 mod task;
@@ -25,6 +28,7 @@ mod task;
 mod tests;
 mod toolchain;
 mod trust;
+mod user;
 mod variables;
 
 use std::collections::BTreeMap;
@@ -32,17 +36,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
+use tollgate_events::forge::Repo;
 use tollgate_events::run::Class;
 use tollgate_workflows::effect::{Failure, Fallible, Meter};
 use tollgate_workflows::{Text, text};
 
-pub use agent::{Agent, AgentKind};
+pub use agent::{Agent, AgentKind, McpServer};
 pub use grants::{Grants, Host, Service};
 pub use proxy::{Api, Key, Route};
 pub(crate) use task::{JobResult, JobSpec};
 pub use toolchain::programs_in;
 
 use crate::model::Prices;
+use crate::mutex::Mutex;
 use crate::queue::Queue;
 use crate::workspace::Workspaces;
 use crate::{Network, Secrets};
@@ -90,6 +96,8 @@ struct Execution {
     grants: Grants,
     /// Empty without a worktree.
     recipe: environment::Recipe,
+    /// The copy of an environment that its commands use.
+    lease: Mutex<Option<environment::Lease>>,
     class: Class,
     /// The same for all attempts at one effect.
     marker: String,
@@ -116,13 +124,14 @@ impl Sandbox {
         meter: Arc<dyn Meter>,
         stop: CancellationToken,
     ) -> Execution {
-        let of_repo = repo.as_ref().and_then(|name| self.0.repos.get(name));
+        let of_repo = repo.as_ref().and_then(|name| self.0.repos.get(Repo::name_in_config(name)));
         Execution {
             sandbox: self.clone(),
             workspaces: workspaces.clone(),
             queue: None,
             grants: self.0.grants.clone().and(of_repo),
             recipe: environment::Recipe::default(),
+            lease: Mutex::default(),
             repo,
             class,
             marker: String::new(),

@@ -201,11 +201,18 @@ impl Sandbox {
         let (mut returned, mut bundle) = (None, Vec::new());
         if let Some(mirror) = mirror {
             if wants_return {
+                if let Ok(Some(plan)) = mirror.worktree.read_note("plan.md").await {
+                    mirror
+                        .worktree
+                        .adopt_setup_outputs(|path| plan.contains(&format!("`{path}`")))
+                        .await?;
+                }
                 match mirror.export_changes().await {
                     Ok((header, files)) => (returned, bundle) = (Some(header), files),
                     Err(failure) => result = Err(execution.after_running(failure)),
                 }
             }
+            execution.give_back_environment().await;
             mirror.remove().await;
         }
         let result = redact(&self.0.secrets, result);

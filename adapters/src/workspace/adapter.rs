@@ -4,7 +4,6 @@ use async_trait::async_trait;
 use tollgate_events::WorkflowId;
 use tollgate_events::conversation::Release;
 use tollgate_events::forge::Excerpt;
-use tollgate_events::worktree::WorktreeInfo;
 use tollgate_workflows::effect::*;
 
 use super::Workspaces;
@@ -28,8 +27,8 @@ impl Health for Workspaces {}
 
 #[async_trait]
 impl Workspace for Workspaces {
-    async fn prepare(&self, call: &Prepare, _: &Attempt) -> Fallible<WorktreeInfo> {
-        self.redact(self.prepare_branch(&call.worktree, &call.wanted).await)
+    async fn prepare(&self, call: &Prepare, _: &Attempt) -> Fallible<PreparedWorktree> {
+        self.redact(self.prepare_delivery(call).await)
     }
 
     async fn detect_commands(&self, call: &DetectCommands, _: &Attempt) -> Fallible<BuildCommands> {
@@ -82,6 +81,18 @@ impl Workspace for Workspaces {
 
     async fn find_code(&self, call: &FindCode, _: &Attempt) -> Fallible<Vec<Excerpt>> {
         self.redact(self.excerpts(&call.repo, &call.terms, call.limit).await)
+    }
+
+    async fn read_instructions(&self, call: &ReadInstructions, _: &Attempt) -> Fallible<String> {
+        self.redact(self.general_instructions(call).await)
+    }
+
+    async fn read_surroundings(
+        &self,
+        call: &ReadSurroundings,
+        _: &Attempt,
+    ) -> Fallible<Surroundings> {
+        self.redact(self.surroundings(call).await)
     }
 
     async fn find_tag(&self, call: &FindTag, _: &Attempt) -> Fallible<Release> {

@@ -1,6 +1,6 @@
 //! What the base commit holds for an agent.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use tollgate_events::forge::Document;
 use tollgate_events::worktree::WorktreeInfo;
@@ -8,16 +8,12 @@ use tollgate_workflows::effect::{Failure, Fallible, Preparation};
 use tollgate_workflows::text;
 
 use super::run::Run;
-use super::store::{line, printed, records, succeeded};
+use super::store::{line, succeeded};
 use crate::forge::{MAX_FILE_BYTES, blocking};
 use crate::search::{Cut, cut_to_best_sections};
 use crate::text;
 
-const INSTRUCTIONS: [&str; 3] = ["AGENTS.md", "CLAUDE.md", ".github/copilot-instructions.md"];
-/// In GitHub's order.
-const TEMPLATE_FOLDERS: [&str; 3] = [".github/", "", "docs/"];
-const GITLAB_TEMPLATE: &str = ".gitlab/merge_request_templates/default.md";
-/// Of one file of instructions, a command or the template.
+/// Of a command or the template.
 pub(super) const MAX_TEXT_BYTES: usize = 64 << 10;
 
 struct Blob {
@@ -37,9 +33,9 @@ impl Run {
             base_commit: self.state.base_commit.clone(),
             default_branch: self.state.default_branch.clone(),
             glossary: self.glossary(asked).await?,
-            instructions: self.instructions().await?,
+            instructions: BTreeMap::new(),
             commands,
-            pull_template: self.pull_template().await?,
+            pull_template: self.pull_template(&asked.kind).await?,
         })
     }
 
@@ -55,17 +51,6 @@ impl Run {
         Ok(Some(Document { path, text, headings, shortened }))
     }
 
-    async fn instructions(&self) -> Fallible<BTreeMap<String, String>> {
-        let (mut all, mut seen) = (BTreeMap::new(), BTreeSet::new());
-        for path in INSTRUCTIONS {
-            // One is often a link to another, or its copy.
-            if let Some(blob) = self.blob(path).await?.filter(|blob| seen.insert(blob.id.clone())) {
-                all.extend(self.truncated(path, &blob).await?.map(|text| (path.to_owned(), text)));
-            }
-        }
-        Ok(all)
-    }
-
     async fn command(&self, name: &str) -> Fallible<String> {
         let path = format!(".claude/commands/{}.md", name.replace(':', "/"));
         self.whole(&path, MAX_TEXT_BYTES).await?.ok_or_else(|| {
@@ -73,27 +58,8 @@ impl Run {
         })
     }
 
-    /// A folder of templates counts if it has only one, since nobody is there to choose.
-    async fn pull_template(&self) -> Fallible<Option<String>> {
-        let list = ["ls-tree", "-rz", "--name-only", &self.state.base_commit];
-        let listed = printed(self.store.git(&list)?).await?;
-        let named: Vec<_> = records(&listed)
-            .filter_map(|path| str::from_utf8(path).ok())
-            .filter_map(|path| {
-                let lower = path.to_lowercase();
-                if lower == GITLAB_TEMPLATE {
-                    return Some((false, TEMPLATE_FOLDERS.len(), path));
-                }
-                let (folder, rest) = lower.split_once("pull_request_template")?;
-                let place = TEMPLATE_FOLDERS.iter().position(|it| *it == folder)?;
-                let is_in_folder = rest.starts_with('/') && rest.ends_with(".md");
-                let is_template = is_in_folder || ["", ".md", ".txt"].contains(&rest);
-                is_template.then_some((is_in_folder, place, path))
-            })
-            .collect();
-        let first =
-            named.iter().min().filter(|(is_in_folder, ..)| !is_in_folder || named.len() == 1);
-        let Some((.., path)) = first else { return Ok(None) };
+    /// A text file of the base, as far as it fits. `None` if it is missing or blank.
+    pub(super) async fn base_text(&self, path: &str) -> Fallible<Option<String>> {
         match self.blob(path).await? {
             Some(blob) => self.truncated(path, &blob).await,
             None => Ok(None),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use tollgate_workflows::effect::{Fallible, Recipe, Source};
 
 use super::run::Run;
-use super::store::{listing, printed, records};
+use super::store::{printed, records};
 use super::{OpenWorktree, files};
 
 /// The mode and the object id of each file, link and submodule, by path.
@@ -66,7 +66,9 @@ impl OpenWorktree {
             let record = String::from_utf8_lossy(record);
             record.split_once('\t').map(|(id, path)| (path.to_owned(), id.to_owned()))
         };
-        Ok(records(&listed).filter_map(entry).collect())
+        let mut ids = FileIds::from_iter(records(&listed).filter_map(entry));
+        run.state.contents.mark_missing(&mut ids);
+        Ok(ids)
     }
 
     pub(crate) fn is_installed_for(&self, home: &str) -> Fallible<bool> {
@@ -91,17 +93,13 @@ impl OpenWorktree {
         &self,
         home: &str,
         outputs: &BTreeSet<String>,
-        changed: &[&String],
+        changed: &BTreeSet<String>,
     ) -> Fallible<()> {
         let mut run = Run::enter(&self.dirs).await?;
         // The tree has been filled anew, because the set-up took too much of the disk.
-        if run.state.installed.started_on.take().is_none() {
-            return Ok(());
-        }
-        if !changed.is_empty() {
-            let restore = ["checkout-index", "--force", "--index", "-z", "--stdin"];
-            printed(run.git_in_tree(&listing(changed), &restore)?).await?;
-        }
+        let Some(tree) = run.state.installed.started_on.take() else { return Ok(()) };
+        let changed = BTreeSet::from_iter(changed.iter().map(PathBuf::from));
+        run.restore(&tree, &changed).await?;
         run.state.installed.outputs.extend(outputs.iter().map(PathBuf::from));
         run.state.installed.homes.insert(home.into());
         run.save().await?;

@@ -7,12 +7,16 @@
 //! worktree that is gone is rebuilt from what the log says of it, and from the remote.
 
 mod adapter;
+mod address;
+mod attributes;
 mod branches;
 mod browse;
 mod change;
 mod checkout;
 mod citations;
 mod commit;
+mod contents;
+mod conventions;
 mod detect;
 mod doctor;
 mod excluded;
@@ -20,6 +24,8 @@ pub(crate) mod files;
 mod filters;
 mod info;
 mod installed;
+mod instructions;
+mod lfs;
 mod lock;
 mod maintenance;
 mod mirror;
@@ -33,14 +39,19 @@ mod refusals;
 mod remote;
 mod remove;
 mod run;
+mod signing;
 mod stage;
 mod store;
 mod sync;
 #[cfg(test)]
 mod tests;
+mod tracked;
 mod transfer;
 mod tree;
 mod tree_scan;
+mod untouched;
+mod view;
+mod work_tree;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -53,15 +64,18 @@ use secrecy::SecretString;
 use tokio::sync::{Mutex, OnceCell, OwnedMutexGuard};
 use tollgate_actors::AdapterConfig;
 use tollgate_events::forge::{ForgeKind, Repo};
+use tollgate_workflows::delivery::CommitPolicy;
 use tollgate_workflows::effect::{Fallible, WorkspaceCall, Worktree};
 
 pub(crate) use adapter::redact;
 pub use commit::Author;
 pub use doctor::git_version;
 pub(crate) use installed::FileIds;
+pub(crate) use instructions::{COMMANDS, Definition, Focus, Instructions, list_within};
 pub(crate) use notes::NOTES;
 pub(crate) use open::{Checkout, OpenWorktree};
 pub(crate) use run::Purpose;
+pub use signing::check_signing_key;
 pub(crate) use transfer::{ReturnedFiles, Snapshot};
 
 use crate::local::LocalForge;
@@ -75,6 +89,8 @@ pub struct Options {
     /// not here is named by its path.
     pub remotes: BTreeMap<String, String>,
     pub credentials: BTreeMap<ForgeKind, Arc<dyn GitCredential>>,
+    /// By the repository's name.
+    pub commits: BTreeMap<String, CommitPolicy>,
     /// Knows the branches of its pull requests.
     pub local: LocalForge,
     pub secrets: Secrets,

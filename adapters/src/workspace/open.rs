@@ -19,7 +19,7 @@ pub(crate) struct OpenWorktree {
     pub(super) held: Lock,
     /// What the log knows of it. A worker's copy has none.
     pub(crate) recipe: Option<Recipe>,
-    secrets: Secrets,
+    pub(super) secrets: Secrets,
 }
 
 /// A fresh copy of one commit's files, removed when this is dropped.
@@ -52,14 +52,28 @@ impl OpenWorktree {
         let (dirs, held) = (&self.dirs, &self.held);
         let mut run = Run::enter(dirs).await?;
         if run.state.purpose == Purpose::ReadOnly {
-            // Whoever enters next fills it anew, however this use of it ends.
-            run.state.unfilled = true;
+            run.refill_if_used().await?;
+            run.state.is_used = true;
             run.save().await?;
         }
         held.working(&dirs.checkouts, |folder| files::empty(folder, &[])).await?;
         held.working(&dirs.scratch, files::make_folder).await?;
         held.working(&dirs.tree, files::make_folder).await?;
         held.working(&dirs.tree.join(notes::NOTES), files::make_folder).await
+    }
+
+    /// Ends a step that has succeeded.
+    pub(crate) async fn finish(&self) -> Fallible<()> {
+        if self.state()?.is_used {
+            Run::enter(&self.dirs).await?.refill_if_used().await
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether the next step finds what this one leaves. A worker's copy lasts for one job.
+    pub(crate) fn keeps_its_files(&self) -> Fallible<bool> {
+        Ok(self.recipe.is_some() && self.state()?.purpose != Purpose::ReadOnly)
     }
 
     /// The answer to a call that builds on a commit which has gone with an earlier worktree.
@@ -109,7 +123,8 @@ impl OpenWorktree {
     /// What has to be visible, read-only and at the same path, for `git status`, `git diff` and
     /// `git log` to work in the tree or in a checkout. It shows nothing of any other run.
     pub(crate) fn git_mounts(&self) -> Vec<PathBuf> {
-        vec![self.dirs.folder.join("git/objects")]
+        let lfs = Some(self.dirs.folder.join("git/lfs")).filter(|folder| folder.is_dir());
+        [self.dirs.folder.join("git/objects")].into_iter().chain(lfs).collect()
     }
 
     /// Replaces `.workspace/NAME`, or with `None` removes it, whatever the sandbox has put there.
@@ -136,7 +151,7 @@ impl OpenWorktree {
     }
 
     /// Makes the tree the branch's one unpushed commit. With the same tree, the commit stays the same.
-    /// A read-only worktree commits nothing, and is put back as it was.
+    /// A read-only worktree commits nothing.
     pub(crate) async fn commit(&self, message: &str) -> Fallible<Change> {
         let mut run = Run::enter(&self.dirs).await?;
         if run.state.purpose != Purpose::ReadOnly {
@@ -152,7 +167,9 @@ impl OpenWorktree {
             return Some(self.dirs.gone());
         }
         // If this fails too, the worktree's next use does it.
-        let _ = Run::enter(&self.dirs).await;
+        if let Ok(mut run) = Run::enter(&self.dirs).await {
+            let _ = run.refill_if_used().await;
+        }
         None
     }
 
@@ -178,6 +195,12 @@ impl OpenWorktree {
         let checkout = Checkout { path, held: self.held.clone() };
         run.copy(&commit, &checkout.path).await?;
         Ok(checkout)
+    }
+}
+
+impl Run {
+    async fn refill_if_used(&mut self) -> Fallible<()> {
+        if std::mem::take(&mut self.state.is_used) { self.refill().await } else { Ok(()) }
     }
 }
 

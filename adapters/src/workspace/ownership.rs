@@ -30,8 +30,7 @@ impl Run {
         let text = self.store.line(&["cat-file", "commit", &commit]).await? + "\n";
         let mut text = with_header(&text, &self.header());
         if let Some(key) = key {
-            let time = self.state.dated.unwrap_or_default();
-            let signature = SigningKey::read(key)?.sign(text.as_bytes(), time)?;
+            let signature = SigningKey::read(key).await?.sign(&text).await?;
             let name = if commit.len() == SHA256_DIGITS { "gpgsig-sha256" } else { "gpgsig" };
             text = with_header(&text, &format!("{name} {signature}"));
         }

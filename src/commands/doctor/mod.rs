@@ -212,7 +212,9 @@ async fn git(config: &Config) -> Result<Vec<Finding>> {
         }
         Err(failure) => Level::Failure.of("git", failure),
     }];
-    findings.extend(repos.iter().filter_map(|it| check_signing_key(&it.repo.name, &it.work.commits)));
+    for it in repos {
+        findings.extend(check_signing_key(&it.repo.name, &it.work.commits).await);
+    }
     let (mut adapters, mut problems) = Default::default();
     let workspaces = wiring::workspaces(config, &mut adapters, &mut problems);
     // The forge's own check names a missing credential.

@@ -107,7 +107,7 @@ async fn one_mention_leads_to_a_pull_request_and_its_builds() {
 
     let offer = room.card("Build ios, android").await;
     let [pull] = room.repo.pulls().try_into().unwrap();
-    assert_eq!((&*pull.title, &*pull.branch), ("feat: Export as CSV", "feat/export-as-csv"));
+    assert_eq!((&*pull.title, &*pull.branch), ("feat: export as CSV", "feat/export-as-csv"));
     assert!(!pull.body.contains("#0") && room.repo.created().is_empty(), "{}", pull.body);
     assert_has(&offer.text(), &[&pull.head, "has passed the checks"]);
     room.ask("status", "Build ios, android, waiting").await;

@@ -137,7 +137,7 @@ async fn a_real_commit_is_as_the_rules_that_doctor_passed_require() {
     world.forge.gitlab().1.set_push_rules(json!({
         "author_email_regex": r"@users\.noreply\.gitlab\.test$",
         "branch_name_regex": r"^(feat|fix|refactor)/issue/\d+$",
-        "commit_message_regex": r"\A((feat|fix|refactor): .+|Follow up on the pull request)\n\nRefs #\d+$",
+        "commit_message_regex": r"\A(feat|fix|refactor): .+\n\nRefs #\d+$",
         "commit_committer_check": true,
         "commit_committer_name_check": true,
         "member_check": true,
@@ -147,6 +147,6 @@ async fn a_real_commit_is_as_the_rules_that_doctor_passed_require() {
     let log =
         ["--git-dir", "../remote.git", "log", "-1", "--format=%an <%ae>%n%cn <%ce>%n%B", &branch];
     let identity = format!("{TOKEN_NAME} <{email}>");
-    let commit = format!("{identity}\n{identity}\nfeat: Export orders\n\nRefs #1");
+    let commit = format!("{identity}\n{identity}\nfeat: export orders\n\nRefs #1");
     assert_eq!((&*branch, world.site.git(&log).await.trim()), ("feat/issue/1", &*commit));
 }

@@ -113,19 +113,11 @@ async fn signed_with(script: &str) -> String {
 
 #[tokio::test]
 async fn git_verifies_a_signature_by_each_kind_of_ssh_key() {
-    let with_openssl = "openssl genpkey -algorithm ed25519 -out key\n\
-        { printf '\\0\\0\\0\\13ssh-ed25519\\0\\0\\0\\40'; openssl pkey -in key -pubout -outform DER | tail -c 32; } >public\n\
-        echo ssh-ed25519 $(base64 -w0 public) >key.pub";
-    let kinds = [
-        "ed25519",
-        "rsa -b 2048",
-        "rsa -b 2048 -m PEM",
-        "ecdsa -b 521",
-        "ecdsa -m PEM",
-        "ecdsa -b 384 -m PKCS8",
-    ];
+    let kinds = ["ed25519", "rsa -b 2048 -m PEM", "ecdsa -b 384 -m PKCS8"];
     let scripts = kinds.map(|kind| format!("ssh-keygen -q -N '' -f key -t {kind}"));
-    for script in scripts.iter().map(String::as_str).chain([with_openssl]) {
+    let saved_on_windows =
+        "ssh-keygen -q -N '' -f key -t ed25519; sed -i 's/$/\\r/' key; chmod 644 key";
+    for script in scripts.iter().map(String::as_str).chain([saved_on_windows]) {
         let said = signed_with(script).await;
         assert!(said.contains("Good \"git\" signature for tollgate@localhost"), "{script}: {said}");
     }
@@ -134,14 +126,9 @@ async fn git_verifies_a_signature_by_each_kind_of_ssh_key() {
 #[tokio::test]
 async fn git_verifies_a_signature_by_each_kind_of_openpgp_key() {
     let gpg = "gpg --batch --quiet --pinentry-mode loopback --passphrase ''";
-    let subkey = format!(
-        "{gpg} --quick-add-key $(gpg -k --with-colons | awk -F: '/^fpr/ {{ print $10 }}') nistp256/ecdsa sign"
-    );
-    for (kind, more) in
-        [("future-default default", ""), ("rsa2048 sign", ""), ("ed25519 cert", &*subkey)]
-    {
+    for kind in ["future-default default", "rsa2048 sign"] {
         let script = format!(
-            "{gpg} --quick-generate-key 'Bot <tollgate@localhost>' {kind}\n{more}\n\
+            "{gpg} --quick-generate-key 'Bot <tollgate@localhost>' {kind}\n\
              {gpg} --armor --export-secret-keys >key; touch key.pub"
         );
         let said = signed_with(&script).await;
@@ -150,4 +137,13 @@ async fn git_verifies_a_signature_by_each_kind_of_openpgp_key() {
             "{kind}: {said}"
         );
     }
+}
+
+#[tokio::test]
+async fn a_key_with_a_passphrase_stops_the_run_before_its_agent() {
+    let site = shop(&[], &format!("commits.signing_key = \"../key\"\n{}", scripted(""))).await;
+    shell(&site, "ssh-keygen -q -N secret -f ../key -t ed25519").await;
+    let ran = site.run(&["deliver", "1"]).await;
+    crate::assert_has(&(ran.stdout + &ran.stderr), &["Use a key without a passphrase"]);
+    assert!(site.events("delivery.prepared").await.is_empty());
 }

@@ -68,7 +68,14 @@ async fn pushed(site: &Site, path: &str) -> String {
 
 /// The processes that work in the site's data folder, in a sandbox or not.
 fn processes(site: &Site) -> Vec<PathBuf> {
+    // In a sandbox, a folder has another path. Its mount still names the one outside.
+    let name = site.folder().parent().unwrap().file_name().unwrap().to_str().unwrap().to_owned();
+    let is_in_its_sandbox = |process: &PathBuf| {
+        let mounts = fs::read_to_string(process.join("mountinfo")).unwrap_or_default();
+        mounts.contains(" /sandbox/repo ") && mounts.contains(&name)
+    };
+    let is_in_its_data =
+        |it: &PathBuf| it.join("cwd").read_link().is_ok_and(|cwd| cwd.starts_with(site.data()));
     let all = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
-    all.filter(|it| it.join("cwd").read_link().is_ok_and(|cwd| cwd.starts_with(site.data())))
-        .collect()
+    all.filter(|it| is_in_its_data(it) || is_in_its_sandbox(it)).collect()
 }

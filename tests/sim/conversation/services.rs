@@ -7,8 +7,8 @@ use tollgate_events::forge::Repo;
 use tollgate_workflows::card::Card;
 use tollgate_workflows::effect::{
     CiRun, Dispatch, DispatchCi, Dispatched, Effect, Failure, Fallible, FindCiRun, ForgeCall, Job,
-    React, ReadCiRun, ReadFile, ReadPage, ReadThread, Reading, ResolveRef, ResolvedRef, SearchCode,
-    ThreadMessage, Transcript,
+    React, ReadCiRun, ReadFile, ReadInstructions, ReadPage, ReadThread, Reading, ResolveRef,
+    ResolvedRef, SearchCode, ThreadMessage, Transcript,
 };
 use tollgate_workflows::{Arrival, text};
 
@@ -71,6 +71,11 @@ impl World {
     pub(crate) fn read_file(&mut self, call: &ReadFile, _: &Job) -> Reading {
         self.assert_access(&call.repo);
         self.reading("Code")
+    }
+
+    pub(crate) fn read_instructions(&mut self, call: &ReadInstructions, _: &Job) -> String {
+        self.assert_access(&call.repo);
+        "Indent with tabs.".into()
     }
 
     fn reading(&mut self, start: &str) -> Reading {

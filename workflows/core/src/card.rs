@@ -149,11 +149,21 @@ pub struct View {
     pub template: Option<String>,
     pub sleeping: bool,
     pub signals: Vec<String>,
+    pub pull: Option<PullView>,
     /// Those that have not ended.
     pub children: Vec<WorkflowId>,
     pub depth: u32,
     /// Null until it has ended.
     pub result: serde_json::Value,
+}
+
+/// The pull request that a workflow follows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PullView {
+    /// A web address, or on the local forge a path.
+    pub url: String,
+    pub branch: String,
+    pub base: String,
 }
 
 impl View {

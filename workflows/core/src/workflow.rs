@@ -10,7 +10,7 @@ use tollgate_events::run::{Choice, Deciders, Lineage, Milestone, Origin, Person}
 use tollgate_events::{Family, Text, Timestamp, WorkflowId};
 use tollgate_text::{Language, text};
 
-use crate::card::Form;
+use crate::card::{Form, PullView};
 use crate::{Activity, Answer, ChildEnd, Commands, Context, CorePolicy, Key, Refusal, Start, Step};
 
 /// The rules of one kind of workflow. Its state is serialized only to be looked at.
@@ -257,4 +257,5 @@ pub struct Summary {
     pub signals: Vec<String>,
     /// The name of the template that it runs.
     pub template: Option<String>,
+    pub pull: Option<PullView>,
 }

@@ -18,6 +18,7 @@ impl Delivery {
             pull.apply(&event);
         }
         self.source.apply(&event);
+        self.naming.apply(&event);
         let is_published = matches!(event, Event::Pushed { .. } | Event::PullOpened { .. });
         let is_met = is_published && self.meets_the_issue();
         let is_taken_over = self.lost_pull().is_some();
@@ -43,7 +44,10 @@ impl Delivery {
             }
             (Event::SetupOrdered {}, _) => Stage::SettingUp,
             (Event::SetupFailed { .. }, _) => Stage::SetupFailed,
-            (Event::SetupEnded { .. }, _) => Stage::Planning,
+            (Event::SetupEnded { passed }, _) => {
+                self.is_setup_waived = !passed;
+                Stage::Planning
+            }
             (Event::SetupRestarted {}, _) => Stage::Restarting,
             (Event::WorktreeDropped {}, _) => {
                 (self.worktree, self.detected) = (None, None);
@@ -88,6 +92,10 @@ impl Delivery {
                     Stage::Implementing if is_taken_over => Stage::Syncing { task: None },
                     _ => Stage::Assessing,
                 }
+            }
+            (Event::FilesMoved { from }, stage) => {
+                round.moved = from.into_iter().collect();
+                stage
             }
             (Event::FilesLeftOut { paths }, stage) => {
                 round.left_out = paths;
@@ -167,6 +175,7 @@ impl Delivery {
                 });
                 if by_agent { Stage::Syncing { task: None } } else { stage }
             }
+            (Event::ReviewRequestOrdered {}, _) => Stage::RequestingReview,
             (Event::RoundEnded { .. }, _) => Stage::Following,
 
             (Event::FollowUpStarted { task, .. }, _) => {
@@ -184,6 +193,9 @@ impl Delivery {
                 Event::Ordered { .. }
                 | Event::GroupStarted { .. }
                 | Event::TaskGiven { .. }
+                | Event::IssueTyped { .. }
+                | Event::ConventionsRead { .. }
+                | Event::TextsProposed { .. }
                 | Event::MemberJoined { .. }
                 | Event::MemberUpdated { .. }
                 | Event::ChangeAsked { .. }

@@ -6,6 +6,7 @@
 //! decides whether that commit is checked, repaired, put to a person or pushed. `steps` has a file
 //! for each of these, and `source` says what the run is for.
 
+mod conventions;
 mod evolve;
 mod group;
 mod order;
@@ -31,17 +32,26 @@ use tollgate_events::forge::{PullRef, Repo};
 use tollgate_events::run::{Deciders, Lineage, Milestone, Origin, Person};
 use tollgate_events::worktree::{CheckResult, WorktreeInfo};
 
+use conventions::Naming;
+pub use conventions::{
+    BranchPattern, ChangeKind, are_conventional, branch_name, check_message, check_title,
+    commit_message,
+};
 use group::Group;
 pub(crate) use group::{FixUpdate, GroupRequest};
-pub use order::{IssueName, Params, agent_for, is_branch_variant};
+pub use order::{DELIVER, IssueName, Params, agent_for, is_branch_variant};
 pub(crate) use order::{
     MAX_BODY_CHARS, Order, branch_address, choose_agent, issue_name, offer, short_title,
 };
 pub use paths::Paths;
-pub use policy::{AgentPolicy, DeliveryPolicy, Prompt, RiskPolicy, WorkPolicy};
+pub use policy::{
+    AgentPolicy, CommitPolicy, DeliveryPolicy, Prompt, PullPolicy, RiskPolicy, WorkPolicy,
+};
 use source::Source;
 pub(crate) use source::{PullReady, task_claim};
 use state::{Authority, Opener, Phase, Pull, Round, Stage};
+pub(crate) use steps::PLAN_ANYWAY;
+pub use steps::RECHECK;
 
 use crate::card::Form;
 use crate::effect::{BuildCommands, Plan};
@@ -68,6 +78,7 @@ keys! {
         "push" => Push,
         "sync" => Sync,
         "pull" => OpenPull,
+        "review_request" => RequestReview,
         "verify" => VerifyPull,
         /// `restore` is the time of a restore that has lost some rounds, with their numbers.
         "comment" => Comment { round: u32, restore: Option<u64> },
@@ -97,6 +108,9 @@ pub(crate) struct Delivery {
     worktree: Option<WorktreeInfo>,
     /// The commands that were found in the base.
     detected: Option<BuildCommands>,
+    /// The set-up has failed, and a person has chosen to plan without it.
+    is_setup_waived: bool,
+    naming: Naming,
     /// The latest revision.
     plan: Plan,
     authority: Option<Authority>,
@@ -144,6 +158,8 @@ impl Workflow for Delivery {
             agent,
             worktree: None,
             detected: None,
+            naming: Naming::default(),
+            is_setup_waived: false,
             plan: Plan(String::new()),
             authority: None,
             round: Round::default(),
@@ -187,6 +203,7 @@ impl Workflow for Delivery {
             Stage::Pushing => Some(Work::Push),
             Stage::Syncing { .. } => Some(Work::Sync),
             Stage::Opening => Some(Work::OpenPull),
+            Stage::RequestingReview => Some(Work::RequestReview),
             Stage::Verifying { .. } => Some(Work::VerifyPull),
             Stage::Commenting => self.pull.as_ref().map(|pull| Work::Comment {
                 round: pull.rounds,
@@ -229,6 +246,7 @@ impl Workflow for Delivery {
             Work::Push => self.fails_group(self.push()),
             Work::Sync => self.fails_group(self.sync()),
             Work::OpenPull => self.open_pull_request(),
+            Work::RequestReview => self.request_review(),
             Work::VerifyPull => self.verify_agents_pull()?,
             Work::Comment { .. } => self.add_receipt(),
             Work::Poll => self.poll(),

@@ -4,6 +4,7 @@ use tollgate_events::delivery::DeliveryEvent;
 use tollgate_events::run::Milestone;
 
 use super::{Delivery, Stage, short_title};
+use crate::card::PullView;
 use crate::{Step, Summary, text};
 
 pub(super) fn summary(run: &Delivery) -> Summary {
@@ -21,6 +22,7 @@ pub(super) fn summary(run: &Delivery) -> Summary {
         Stage::Pushing => text!(step_pushing),
         Stage::Syncing { .. } => text!(step_syncing),
         Stage::Opening | Stage::Verifying { .. } => text!(step_opening_pull),
+        Stage::RequestingReview => text!(step_requesting_review),
         Stage::Commenting => text!(step_updating_pull),
         Stage::Following => text!(step_review),
         Stage::ClosingIssue => text!(step_closing_issue),
@@ -38,6 +40,11 @@ pub(super) fn summary(run: &Delivery) -> Summary {
         },
         step,
         waiting: matches!(run.stage, Stage::Following).then(|| text!(waiting_for_review)),
+        pull: run.open_pull().zip(run.worktree.as_ref()).map(|(pull, worktree)| PullView {
+            url: pull.at.url.clone(),
+            branch: worktree.branch.clone(),
+            base: worktree.base.clone(),
+        }),
         ..Summary::default()
     }
 }
@@ -50,7 +57,7 @@ pub(super) fn steps(run: &Delivery) -> Vec<Step> {
         ("Approval", &[]),
         ("Implement", &["implement"]),
         ("Check and repair", &["checks", "repair"]),
-        ("Pull request", &["push", "sync", "pull", "verify", "comment"]),
+        ("Pull request", &["push", "sync", "pull", "review_request", "verify", "comment"]),
         ("Review", &["poll"]),
         ("Clean up", &["close", "remove"]),
     ];

@@ -23,10 +23,6 @@ impl Delivery {
             None => built_in(stage).into(),
         };
         let quoted = |text: &str| fenced("markdown", text);
-        let files = worktree
-            .instructions
-            .iter()
-            .map(|(path, text)| json!({ "path": path, "text": quoted(text) }));
         let criteria =
             (1..).zip(plan::criteria(&self.plan)).map(|(number, it)| format!("{number}. {it}"));
         let task = match &self.stage {
@@ -64,13 +60,13 @@ impl Delivery {
             "branch": worktree.branch,
             "earlier_work_since": self.lost_pull().map(|_| &worktree.base_commit),
             "glossary": worktree.glossary.as_ref().map(|glossary| quoted(&glossary.text)),
-            "files": files.collect::<Vec<_>>(),
             "plan": quoted(&self.plan.0),
             "criteria": criteria.collect::<Vec<_>>(),
             "task": task,
             "setup": work.setup,
             "checks": work.checks,
             "template": worktree.pull_template.as_deref().map(quoted),
+            "conventions": self.conventions_prompt(context)?,
             "opens_own_pull": self.opens_own_pull(context) && self.pull.is_none(),
         });
         template::render(include_str!("prompts/frame.md"), &values).ok()

@@ -56,7 +56,9 @@ impl Assessment<'_> {
     /// With none, the risk is low.
     pub(super) fn risks(&self) -> Vec<Risk> {
         let (limits, files, round) = (&self.work.risk, &self.change.files, &self.run.round);
-        let (count, limit) = (files.len() as u64, limits.max_files as u64);
+        // A moved file is listed under both its paths, and counts once.
+        let count = self.paths().filter(|path| !round.moved.contains(*path)).count() as u64;
+        let limit = limits.max_files as u64;
         let lines = files.iter().filter_map(|file| file.lines).fold(0, u64::saturating_add);
         let uncounted = files.iter().filter(|file| file.lines.is_none());
         let unplanned =

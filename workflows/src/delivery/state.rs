@@ -32,6 +32,9 @@ pub(super) struct Round {
     pub(super) risks: Vec<Risk>,
     /// Changed files that the commit lacks.
     pub(super) left_out: Vec<String>,
+    /// The old paths of the files that the branch moves.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) moved: BTreeSet<String>,
 }
 
 impl Round {
@@ -120,6 +123,7 @@ pub(super) enum Stage {
         task: Option<String>,
     },
     Opening,
+    RequestingReview,
     Verifying {
         number: u64,
     },
@@ -167,6 +171,7 @@ impl Stage {
             Self::Pushing
             | Self::Syncing { .. }
             | Self::Opening
+            | Self::RequestingReview
             | Self::Verifying { .. }
             | Self::Commenting => Phase::Publish,
             Self::Following => Phase::Review,

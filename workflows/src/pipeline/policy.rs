@@ -50,6 +50,6 @@ impl Installed {
     }
 
     pub fn is_for(&self, repo: &Repo) -> bool {
-        self.repos.is_empty() || self.repos.contains(&repo.name)
+        self.repos.is_empty() || self.repos.iter().any(|it| it == Repo::name_in_config(&repo.name))
     }
 }

@@ -92,7 +92,11 @@ impl Twin {
     pub(super) fn supply(&mut self, value: &impl Debug) {
         let debug = format!("{value:?}").replace(r"\n", " ").replace(r"\\", " ");
         let debug = debug.replace("\\\"", " ");
-        debug.split('"').skip(1).step_by(2).for_each(|text| self.detector.allow(text));
+        for text in debug.split('"').skip(1).step_by(2) {
+            self.detector.allow(text);
+            // A commit's subject starts with the first word of a title, in lower case.
+            self.detector.allow(&text.split(' ').next().unwrap_or_default().to_lowercase());
+        }
     }
 
     /// Code and addresses do not count.
@@ -167,7 +171,9 @@ fn texts_of_effect(effect: Effect) -> Vec<String> {
         Effect::Forge(ForgeCall::OpenPull(call)) => vec![call.pull.title, call.pull.body],
         Effect::Forge(ForgeCall::Comment(call)) => vec![call.body],
         Effect::Tracker(TrackerCall::AddTodo(call)) => vec![call.title, call.note],
-        Effect::Sandbox(SandboxCall::WriteCode(call)) => vec![call.message],
+        Effect::Sandbox(SandboxCall::WriteCode(call)) => {
+            vec![crate::delivery::commit_message(&call.message, &Proposal::default(), &[])]
+        }
         _ => Vec::new(),
     }
 }

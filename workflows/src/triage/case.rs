@@ -8,9 +8,9 @@ use tollgate_events::forge::{Issue, Repo};
 use tollgate_events::triage::{Case, SourcePull};
 
 use super::TriagePolicy;
-use crate::Policy;
-use crate::delivery::MAX_BODY_CHARS;
+use crate::delivery::{ChangeKind, MAX_BODY_CHARS, branch_name};
 use crate::markdown::{as_shown, clip, compile, line_as_shown, slug};
+use crate::{Policy, RepoPolicy};
 
 /// This many are read. A case has one more, to show that the issue is over the limit.
 pub(super) const MAX_SOURCES: usize = 5;
@@ -72,7 +72,12 @@ fn sources(text: &str, allowed: &[Repo], policy: &Policy) -> Vec<SourcePull> {
     found
 }
 
-pub(super) fn branch(case: &Case) -> String {
+/// A repository's pattern counts here too, since its forge may take no other names.
+pub(super) fn branch(case: &Case, policy: &RepoPolicy) -> String {
+    if policy.work.branch.is_some() {
+        let kind = ChangeKind::of(&case.issue, None, policy).unwrap_or(ChangeKind::Fix);
+        return branch_name(policy, kind, Some(case.issue.at.number), &case.issue.title);
+    }
     let of_source = |source: &SourcePull| {
         format!("{}-{}", source.repo.name.rsplit('/').next().unwrap_or_default(), source.number)
     };

@@ -31,7 +31,8 @@ impl Triage {
         Activity::new(
             |context| {
                 let base = context.policy.of(&self.repo).work.base.clone();
-                Some(MayCiRun { repo: self.repo.clone(), base, branch: case::branch(&self.case) })
+                let branch = case::branch(&self.case, &context.policy.of(&self.repo));
+                Some(MayCiRun { repo: self.repo.clone(), base, branch })
             },
             |may_run, context| Ok(self.seek_fix(may_run, context)),
         )
@@ -67,7 +68,7 @@ impl Triage {
 
     fn start_own_fix(&self, context: &Context) -> Command {
         let source = Order::Group {
-            branch: case::branch(&self.case),
+            branch: case::branch(&self.case, &context.policy.of(&self.repo)),
             claim: case::fix_claim(&self.repo, &self.case),
             member: self.as_member(context),
         };

@@ -1,12 +1,16 @@
 //! One stage of an agent's work: how each kind is started, and how what it prints is read.
 
+mod briefing;
 mod conversation;
 mod delivery;
+mod home;
 mod launch;
+mod mcp;
 mod output;
 mod probe;
 mod step;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -16,6 +20,7 @@ use tollgate_workflows::effect::{Failure, Fallible, SetupFailure};
 use tollgate_workflows::markdown::{clip, end_of, fenced};
 use tollgate_workflows::{Text, text};
 
+pub use mcp::McpServer;
 pub(super) use output::Transcript;
 
 use super::environment::Consumer;
@@ -40,6 +45,8 @@ pub struct Agent {
     pub route: Option<Route>,
     pub silence: Duration,
     pub grants: Grants,
+    /// By name.
+    pub mcp_servers: BTreeMap<String, McpServer>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -87,12 +94,17 @@ impl Agent {
             let (name, program) = (Text::code(name), Text::code(given));
             Failure::permanent(text!(sandbox_program_missing, name, program).and(remedy))
         })?;
-        let files = self.command.iter().skip(1).map(Path::new);
-        let files = files.filter(|path| path.is_absolute() && path.is_file()).map(PathBuf::from);
-        // As in `sh -c SCRIPT`, or `env NAME=VALUE PROGRAM`.
-        let started = programs_in(&self.command.join(" "));
-        Ok((program.clone(), files.chain(started).chain([program]).collect()))
+        let needed = [started_by(&self.command), self.mcp_programs(name)?, vec![program.clone()]];
+        Ok((program, needed.concat()))
     }
+}
+
+/// The files and the programs that a command's arguments name.
+fn started_by(command: &[String]) -> Vec<PathBuf> {
+    let files = command.iter().skip(1).map(Path::new);
+    let files = files.filter(|path| path.is_absolute() && path.is_file()).map(PathBuf::from);
+    // As in `sh -c SCRIPT`, or `env NAME=VALUE PROGRAM`.
+    files.chain(programs_in(&command.join(" "))).collect()
 }
 
 impl Execution {
@@ -117,6 +129,7 @@ impl Execution {
             Some(failure) => run.after_failed_setup(&failure),
             None => run.clone(),
         };
+        let (run, ignored_skills) = &self.brief(worktree, agent, run).await?;
         let layout = Layout {
             tree: worktree.tree(),
             own: &Consumer::Agent.folder(worktree),
@@ -133,6 +146,9 @@ impl Execution {
         if run.is_step {
             instance.if_lost = FailureKind::Unknown;
         }
+        let (mut services, section) =
+            self.services_for_agent(worktree, &instance, run.is_step).await?;
+        let run = &AgentRun { prompt: format!("{}{section}", run.prompt), ..run.clone() };
 
         // What it spends by other ways cannot be seen, which is not the same as nothing.
         if agent.route.is_none() {
@@ -146,10 +162,11 @@ impl Execution {
             };
             self.meter.spent(usage).await;
         }
-        let spec = launch::command_spec(agent, program, run, &instance, &token);
+        let spec = launch::command_spec(agent, program, run, ignored_skills, &instance, &token);
         let limits = Limits { time: run.time_limit, silence: Some(agent.silence) };
         let mut transcript = Transcript::new(agent.kind);
-        let finished = instance.run(spec, limits, |bytes| transcript.feed(bytes)).await;
+        let finished = services.run(spec, limits, |bytes| transcript.feed(bytes)).await;
+        services.stop().await;
         let halted = instance.proxy.close().await;
 
         let prompt = clip(&self.redact(&run.prompt), MAX_PROMPT_EVIDENCE_CHARS);

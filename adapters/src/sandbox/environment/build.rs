@@ -3,7 +3,7 @@
 use tollgate_workflows::effect::{Failure, Fallible, SetupFailure};
 use tollgate_workflows::text;
 
-use super::store::{Environment, Store};
+use super::store::Environment;
 use super::{Installation, Source, cause, on_disk};
 use crate::sandbox::checks::CommandRunner;
 use crate::sandbox::disk::space;
@@ -11,17 +11,13 @@ use crate::sandbox::instance::{Instance, Layout, remove, setup_failure, stopped}
 use crate::workspace::FileIds;
 
 impl Installation<'_> {
-    fn store(&self) -> Store {
-        Store::new(self.execution.workspaces.environments_folder())
-    }
-
     pub(super) async fn stored_source(&mut self, ids: &FileIds) -> Fallible<Source> {
         let key = self.execution.environment_key(self.is_for_checks);
         if let Some(found) = self.find(&key, ids).await? {
             return Ok(Source::Copy(found));
         }
         let Some(commit) = &self.execution.recipe.base_commit else {
-            let store = self.store();
+            let store = self.execution.store();
             return Ok(Source::Commands(on_disk(move || store.newest(&key)).await?));
         };
         let base = self.worktree.file_ids(commit).await?;
@@ -35,7 +31,7 @@ impl Installation<'_> {
     }
 
     async fn find(&self, key: &str, ids: &FileIds) -> Fallible<Option<Environment>> {
-        let (store, key, ids) = (self.store(), key.to_owned(), ids.clone());
+        let (store, key, ids) = (self.execution.store(), key.to_owned(), ids.clone());
         on_disk(move || store.find(&key, &ids)).await
     }
 
@@ -48,7 +44,7 @@ impl Installation<'_> {
         if let Some(found) = self.find(&key, ids).await? {
             return Ok(Ok(found));
         }
-        let store = self.store();
+        let store = self.execution.store();
         let _building = tokio::select! {
             lock = store.lock_for_building(&key) => lock.map_err(setup_failure)?,
             () = self.execution.stop.cancelled() => return Err(stopped()),
@@ -87,7 +83,7 @@ impl Installation<'_> {
         let mut runner =
             CommandRunner::new(setup.commands.len(), setup.time_limit, self.language, self.log);
         for command in &setup.commands {
-            let (result, finished) = runner.run(&instance, command).await?;
+            let (result, finished) = runner.run(&instance, command, &*it.meter).await?;
             if !result.passed {
                 let cause = cause::of(&finished, it.grants.install_scripts == Some(true));
                 return Ok(Some(SetupFailure { result, cause }));
@@ -101,19 +97,12 @@ impl Installation<'_> {
         let needed = bytes.saturating_add(self.execution.sandbox.0.min_free_bytes);
         let has_room = || space(self.worktree.scratch()).0 >= needed;
         if !has_room() {
-            let store = self.store();
+            let store = self.execution.store();
             on_disk(move || store.evict(0)).await?;
         }
         match has_room() {
             true => Ok(()),
             false => Err(Failure::permanent(text!(sandbox_no_room, megabytes = bytes >> 20))),
-        }
-    }
-
-    pub(super) async fn evict(&self) {
-        let (store, limit) = (self.store(), self.execution.sandbox.0.environments_bytes);
-        if let Err(failure) = on_disk(move || store.evict(limit)).await {
-            tracing::warn!("Old environments cannot be removed: {failure}");
         }
     }
 }

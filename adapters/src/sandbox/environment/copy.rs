@@ -11,14 +11,20 @@ use crate::workspace::files;
 const MAX_THREADS: usize = 8;
 
 /// Files to be copied. Their folders are made as they are added.
-#[derive(Default)]
-pub(super) struct Copier {
+pub(in crate::sandbox) struct Copier<'a> {
+    /// For a file or folder, an exact copy that exists already and may be moved.
+    ready: &'a dyn Fn(&Path) -> Option<PathBuf>,
     files: Vec<(PathBuf, PathBuf, Metadata)>,
+    placed: Vec<PathBuf>,
 }
 
-impl Copier {
+impl<'a> Copier<'a> {
+    pub(in crate::sandbox) fn new(ready: &'a dyn Fn(&Path) -> Option<PathBuf>) -> Self {
+        Self { ready, files: Vec::new(), placed: Vec::new() }
+    }
+
     /// Adds `from/path`, if it exists. It replaces or joins what is at `to/path`.
-    pub(super) fn add(&mut self, from: &Path, to: &Path, path: &str) -> io::Result<()> {
+    pub(in crate::sandbox) fn add(&mut self, from: &Path, to: &Path, path: &str) -> io::Result<()> {
         if !is_reached_by_folders(from, path)? || !make_way(to, path)? {
             return Ok(());
         }
@@ -26,22 +32,30 @@ impl Copier {
         let mut waiting = vec![(from.join(path), to.join(path), metadata, true)];
         while let Some((from, to, metadata, may_exist)) = waiting.pop() {
             let there = if may_exist { files::metadata(&to)? } else { None };
+            let joins = metadata.is_dir() && there.as_ref().is_some_and(Metadata::is_dir);
+            if !joins {
+                there.map(|_| files::remove(&to)).transpose()?;
+                self.placed.extend(may_exist.then(|| to.clone()));
+                if (self.ready)(&from).is_some_and(|ready| fs::rename(ready, &to).is_ok()) {
+                    continue;
+                }
+            }
             if metadata.is_dir() {
                 files::make_folder(&to)?;
                 fs::set_permissions(&to, Permissions::from_mode(metadata.mode() | 0o700))?;
                 for (path, metadata) in files::list(&from)? {
                     let target = to.join(path.file_name().unwrap_or_default());
-                    waiting.push((path, target, metadata, there.is_some()));
+                    waiting.push((path, target, metadata, joins));
                 }
-            } else if there.as_ref().is_none_or(|there| !looks_the_same(there, &metadata)) {
-                there.map(|_| files::remove(&to)).transpose()?;
+            } else {
                 self.files.push((from, to, metadata));
             }
         }
         Ok(())
     }
 
-    pub(super) fn finish(self) -> io::Result<()> {
+    /// Gives the outermost targets that hold nothing but what was copied.
+    pub(in crate::sandbox) fn finish(self) -> io::Result<Vec<PathBuf>> {
         let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
         let shares = self.files.chunks(self.files.len().div_ceil(threads).max(1));
         thread::scope(|scope| {
@@ -50,7 +64,8 @@ impl Copier {
             }));
             let panicked = |_| Err(io::Error::other("a thread has panicked"));
             running.into_iter().try_for_each(|thread| thread.join().unwrap_or_else(panicked))
-        })
+        })?;
+        Ok(self.placed)
     }
 }
 
@@ -66,11 +81,6 @@ fn copy(from: &Path, to: &Path, metadata: &Metadata) -> io::Result<()> {
         copy.set_modified(metadata.modified()?)?;
     }
     Ok(())
-}
-
-fn looks_the_same(a: &Metadata, b: &Metadata) -> bool {
-    let facts = |it: &Metadata| (it.is_file(), it.len(), it.mtime(), it.mtime_nsec());
-    a.is_file() && facts(a) == facts(b)
 }
 
 /// Whether every step on the way to the path is a real folder.

@@ -23,7 +23,7 @@ static MANIFESTS: LazyLock<Paths> = LazyLock::new(|| {
 });
 
 /// Longer than a tick of the clock that stamps files.
-const TICK: Duration = Duration::from_millis(25);
+pub(super) const TICK: Duration = Duration::from_millis(25);
 
 /// Paths are relative to the checkout, whose own is empty.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -113,10 +113,6 @@ impl Footprint {
         };
         self.read.extend(paths.filter(|path| !is_folder(path)).map(String::from));
         self
-    }
-
-    pub(super) fn has_changed(&self, path: &str) -> bool {
-        outwards(path).any(|path| self.changed.contains(path))
     }
 
     /// The part of a commit's files that the set-up's result depends on. A name alone has no id.

@@ -7,7 +7,7 @@ use secrecy::ExposeSecret;
 use tollgate_events::Digest;
 
 use crate::sandbox::toolchain::{Toolchain, locate};
-use crate::sandbox::{Execution, Grants};
+use crate::sandbox::{Execution, Grants, Isolation};
 
 /// Packages are installed for one version of these, whichever command starts them.
 const RUNTIMES: [&str; 5] = ["node", "python3", "rustc", "go", "java"];
@@ -28,12 +28,18 @@ impl Execution {
             }));
         let commands = (env!("CARGO_PKG_VERSION"), &self.repo, &self.recipe.setup.commands);
         let switches = (self.grants.public_registries, self.grants.install_scripts);
-        let tools = (programs, Toolchain::find(&[]).variables);
+        let tools = (programs, Toolchain::inventory());
         let all = (commands, env, files, read_only, caches, hosts, switches, tools);
         Digest::of(&format!("{all:?}")).short()
     }
 
-    pub(super) fn passes_secrets(&self) -> bool {
+    /// A stranger's code must not get the team's secrets just because a step reads it.
+    pub(in crate::sandbox) fn may_run_its_files(&self) -> bool {
+        let is_isolated = self.sandbox.0.isolation == Isolation::Bubblewrap;
+        !self.recipe.is_of_a_pull || (is_isolated && !self.passes_secrets())
+    }
+
+    fn passes_secrets(&self) -> bool {
         let mut values = self.grants.env.values().map(|value| value.expose_secret());
         values.any(|value| self.redact(value) != value) || !self.grants.files.is_empty()
     }

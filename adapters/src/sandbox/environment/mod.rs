@@ -2,7 +2,7 @@
 //!
 //! The host builds one from the base, and keeps it in the `store`. Its `footprint` says which of the
 //! repository's files the set-up depended on. Whatever runs on files that are the same in those gets
-//! a `copy`, and anything else runs the set-up again. So a copy holds what a cold set-up would have
+//! a `lease` on a copy, and anything else runs the set-up again. So a copy holds what a cold set-up would have
 //! made, and no run ever writes to a stored environment.
 
 mod build;
@@ -10,6 +10,8 @@ mod cause;
 mod copy;
 mod footprint;
 mod key;
+mod lease;
+mod seed;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -17,17 +19,21 @@ mod tests;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use tokio::sync::oneshot;
 use tollgate_workflows::Language;
 use tollgate_workflows::effect::{Fallible, Setup, SetupFailure};
 
+use super::disk::space;
 use super::instance::{Layout, setup_failure};
 use super::task::Task;
 use super::toolchain::programs_in;
 use super::{Execution, Isolation};
 use crate::forge::blocking;
 use crate::workspace::{Checkout, FileIds, OpenWorktree, files};
+pub(super) use copy::Copier;
 use footprint::{Footprint, Snapshot};
-use store::Environment;
+pub(super) use lease::Lease;
+use store::{Environment, Store};
 
 /// The record of a set-up that has failed in this worktree, so that not every step repeats it.
 const FAILURE: &str = "setup-failure.json";
@@ -80,6 +86,10 @@ impl Recipe {
         self.setup.commands.is_empty()
     }
 
+    pub(super) fn is_waived(&self) -> bool {
+        self.setup.is_waived
+    }
+
     pub(super) fn programs(&self) -> impl Iterator<Item = PathBuf> {
         self.setup.commands.iter().flat_map(|command| programs_in(command))
     }
@@ -112,7 +122,14 @@ impl Execution {
         let mut log = String::new();
         let failure = self.install_once(worktree, Consumer::Agent, language, &mut log).await;
         self.evidence.push(("output", self.redact(&log)));
-        failure
+        let mut failure = failure?;
+        if let Some(failure) = &mut failure {
+            worktree.name_missing_contents(&mut failure.result, language);
+        }
+        match failure {
+            None => self.check_services(worktree, language).await,
+            failure => Ok(failure),
+        }
     }
 
     /// Makes sure that the run's tree and the consumer's home have the dependencies. Agents and
@@ -170,9 +187,42 @@ impl Execution {
         // The record comes first, so that a crash cannot turn a failure into a success.
         let record = serde_json::json!(failure.as_ref().map(|failure| (&tree, failure)));
         worktree.write_record(FAILURE, record.to_string().into()).await?;
-        let changed = Vec::from_iter(ids.keys().filter(|path| footprint.has_changed(path)));
-        worktree.end_setup(home, &footprint.created, &changed).await?;
+        worktree.end_setup(home, &footprint.created, &footprint.changed).await?;
+        if worktree.keeps_its_files()? {
+            drop(self.end_lease(Lease::replace));
+        }
         Ok(failure)
+    }
+
+    /// To call when the commands have ended, and the tree will not be used again as it is.
+    pub(super) async fn give_back_environment(&self) {
+        if !self.recipe.is_empty() {
+            let _ = self.end_lease(Lease::give_back).await;
+        }
+    }
+
+    /// It goes on if nobody waits for it. A failure only makes the next run slower.
+    fn end_lease(&self, make_spare: fn(Lease) -> std::io::Result<()>) -> oneshot::Receiver<()> {
+        let (lease, options) = (self.lease.lock().take(), self.sandbox.0.clone());
+        let (store, (done, waiting)) = (self.store(), oneshot::channel());
+        // Tollgate's exit would wait for a task of the runtime's, but not for a thread.
+        std::thread::spawn(move || {
+            let has_room = |lease: &Lease| {
+                let it = lease.environment();
+                let needed = it.bytes().saturating_mul(2).saturating_add(options.min_free_bytes);
+                it.has_room_for_spare(options.environments_bytes) && space(&it.folder).0 >= needed
+            };
+            let made = lease.filter(has_room).map_or(Ok(()), make_spare);
+            if let Err(error) = made.and(store.evict(options.environments_bytes)) {
+                tracing::warn!("The stored environments cannot be tidied: {error}.");
+            }
+            done.send(())
+        });
+        waiting
+    }
+
+    fn store(&self) -> Store {
+        Store::new(self.workspaces.environments_folder())
     }
 
     /// A fresh checkout for the checks, with the dependencies in it and in the home under `own`.
@@ -199,15 +249,14 @@ impl Execution {
 
 impl Installation<'_> {
     async fn source_for(&mut self, ids: &FileIds) -> Fallible<Source> {
-        let Execution { sandbox, recipe, .. } = self.execution;
+        let Execution { sandbox, .. } = self.execution;
         // Without a sandbox every run has other paths, and installed packages cannot be moved.
         let is_isolated = sandbox.0.isolation == Isolation::Bubblewrap;
-        let may_run = !recipe.is_of_a_pull || (is_isolated && !self.execution.passes_secrets());
+        let may_run = self.execution.may_run_its_files();
         let source = match is_isolated && sandbox.0.environments_bytes > 0 {
             true => self.stored_source(ids).await?,
             false => Source::Commands(None),
         };
-        // A stranger's build scripts must not get the team's secrets just because a step reads code.
         Ok(match source {
             Source::Commands(base) if !may_run => base.map_or(Source::Nowhere, Source::Copy),
             source => source,
@@ -227,16 +276,12 @@ impl Installation<'_> {
                 *self.log += "The set-up's result is copied from a stored environment.\n\n";
                 let (tree, own, with_changes) =
                     (tree.to_owned(), own.to_owned(), self.is_for_checks);
-                let created =
-                    on_disk(move || environment.copy_to(&tree, &own, with_changes)).await?;
-                self.evict().await;
+                let lease = on_disk(move || environment.lease(&tree, &own, with_changes)).await?;
+                let created = lease.added.clone();
+                *self.execution.lease.lock() = Some(lease);
                 Ok((Footprint { created, ..Footprint::default() }, None))
             }
-            Source::Commands(seed) => {
-                let ran = self.run_commands(seed, ids, tree, own).await;
-                self.evict().await;
-                ran
-            }
+            Source::Commands(seed) => self.run_commands(seed, ids, tree, own).await,
             Source::Failed(failure) => Ok((Footprint::default(), Some(failure))),
             Source::Nowhere => Ok((Footprint::default(), None)),
         }

@@ -4,7 +4,6 @@
 //! an environment has a shared lock on the manifest, and whoever builds one has the lock `KEY.lock`.
 //! The locks are the kernel's, so they also hold between `serve` and `doctor`.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -14,13 +13,13 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use tollgate_events::disk;
 
-use super::copy::{Copier, is_reached_by_folders, make_way};
+use super::copy::make_way;
 use super::footprint::{Footprint, changed};
 use crate::workspace::{FileIds, files};
 
 const MANIFEST: &str = "manifest.json";
-const TREE: &str = "tree";
-const OWN: &str = "own";
+pub(super) const TREE: &str = "tree";
+pub(super) const OWN: &str = "own";
 /// Without a lock file, a cold set-up gets newer packages as time goes by.
 const MAX_AGE: Duration = Duration::from_hours(7 * 24);
 const PAUSE: Duration = Duration::from_millis(50);
@@ -30,27 +29,29 @@ pub(super) struct Store(PathBuf);
 
 /// It is not evicted while this exists.
 pub(super) struct Environment {
-    folder: PathBuf,
-    manifest: Manifest,
+    pub(super) folder: PathBuf,
+    pub(super) manifest: Manifest,
     lock: File,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Manifest {
-    footprint: Footprint,
-    inputs: FileIds,
-    inventory: Inventory,
+pub(super) struct Manifest {
+    pub(super) footprint: Footprint,
+    pub(super) inputs: FileIds,
+    pub(super) inventory: Inventory,
     /// When the oldest of its download caches was started.
     since: SystemTime,
 }
 
 /// It differs after any change to the files, such as the losses of a power cut.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
-struct Inventory {
+pub(super) struct Inventory {
     files: u64,
+    /// Of the regular files.
     length: u64,
+    /// Roughly what a copy takes on disk.
     bytes: u64,
-    last_change: (i64, i64),
+    pub(super) last_change: (i64, i64),
 }
 
 impl Store {
@@ -161,7 +162,7 @@ impl Store {
         for folder in self.folders()? {
             let environment = Environment::open(folder.clone());
             let usable = environment.as_ref().filter(|it| !it.is_too_old());
-            if let Some(rest) = usable.and_then(|it| left.checked_sub(it.bytes())) {
+            if let Some(rest) = usable.and_then(|it| left.checked_sub(it.share_of(limit_bytes))) {
                 left = rest;
                 continue;
             }
@@ -200,6 +201,15 @@ impl Environment {
         self.manifest.inventory.bytes
     }
 
+    /// It has a spare copy, unless the two together would be over the limit.
+    pub(super) fn has_room_for_spare(&self, limit_bytes: u64) -> bool {
+        self.bytes() <= limit_bytes / 2
+    }
+
+    fn share_of(&self, limit_bytes: u64) -> u64 {
+        self.bytes() * if self.has_room_for_spare(limit_bytes) { 2 } else { 1 }
+    }
+
     pub(super) fn since(&self) -> SystemTime {
         self.manifest.since
     }
@@ -207,77 +217,15 @@ impl Environment {
     fn is_too_old(&self) -> bool {
         self.since().elapsed().is_ok_and(|age| age > MAX_AGE)
     }
-
-    /// Gives the paths that it has added to the tree. What is there already stays, unless it is one
-    /// of the set-up's changes to the repository's own files, and those are asked for.
-    pub(super) fn copy_to(
-        &self,
-        tree: &Path,
-        own: &Path,
-        with_changes: bool,
-    ) -> io::Result<BTreeSet<String>> {
-        let (footprint, kept) = (&self.manifest.footprint, self.folder.join(TREE));
-        let (mut copier, mut added) = (Copier::default(), BTreeSet::new());
-        for path in footprint.changed.iter().filter(|_| with_changes) {
-            if is_reached_by_folders(tree, path)? {
-                files::remove(&tree.join(path))?;
-                copier.add(&kept, tree, path)?;
-            }
-        }
-        for path in &footprint.created {
-            if make_way(tree, path)? && files::metadata(&tree.join(path))?.is_none() {
-                copier.add(&kept, tree, path)?;
-                added.insert(path.clone());
-            }
-        }
-        for part in ["home", "caches"] {
-            copier.add(&self.folder.join(OWN), own, part)?;
-        }
-        copier.finish().map(|()| added)
-    }
-
-    /// Copies only what makes another set-up faster without changing its result: the package
-    /// managers' downloads, and the compiled crates, which Cargo checks before it uses them.
-    pub(super) fn copy_caches_to(&self, tree: &Path, own: &Path) -> io::Result<()> {
-        let (mut copier, kept) = (Copier::default(), self.folder.join(TREE));
-        for cache in include_str!("caches.txt").split_whitespace() {
-            copier.add(&self.folder.join(OWN), own, &format!("home/{cache}"))?;
-        }
-        for target in &self.manifest.footprint.created {
-            if files::metadata(&kept.join(target).join(".rustc_info.json"))?.is_none() {
-                continue;
-            }
-            copier.add(&kept, tree, &format!("{target}/CACHEDIR.TAG"))?;
-            for profile in ["debug", "release"] {
-                for part in ["deps", "build", ".fingerprint"] {
-                    copier.add(&kept, tree, &format!("{target}/{profile}/{part}"))?;
-                }
-            }
-        }
-        copier.finish()
-    }
-
-    /// Cargo takes a source file for unchanged if it is older than what was compiled from it.
-    pub(super) fn mark_changes(&self, tree: &Path, ids: &FileIds) -> io::Result<()> {
-        let differs = |(path, id): &(&String, &String)| {
-            self.manifest.inputs.get(*path).is_some_and(|was| !was.is_empty() && was != *id)
-        };
-        for (path, _) in ids.iter().filter(differs) {
-            let found = files::metadata(&tree.join(path))?;
-            let is_older = |it: fs::Metadata| {
-                it.is_file() && (it.mtime(), it.mtime_nsec()) <= self.manifest.inventory.last_change
-            };
-            if is_reached_by_folders(tree, path)? && found.is_some_and(is_older) {
-                File::open(tree.join(path))?.set_modified(SystemTime::now())?;
-            }
-        }
-        Ok(())
-    }
 }
 
 impl Inventory {
+    pub(super) fn is_copy_of(&self, other: &Self) -> bool {
+        (self.files, self.length) == (other.files, other.length)
+    }
+
     /// It also makes every file readable, so that it can be copied.
-    fn of(environment: &Path) -> io::Result<Self> {
+    pub(super) fn of(environment: &Path) -> io::Result<Self> {
         const MIN_FILE_BYTES: u64 = 4 << 10;
         let mut inventory = Self::default();
         let mut folders = vec![environment.join(TREE), environment.join(OWN)];
@@ -288,8 +236,9 @@ impl Inventory {
                     files::unlock(&path, &metadata)?;
                     metadata = fs::symlink_metadata(&path)?;
                 }
-                inventory.files += 1;
-                inventory.length = inventory.length.saturating_add(metadata.len());
+                let length = if metadata.is_file() { metadata.len() } else { 0 };
+                inventory.files += u64::from(metadata.is_file() || metadata.is_symlink());
+                inventory.length = inventory.length.saturating_add(length);
                 inventory.bytes =
                     inventory.bytes.saturating_add(metadata.len().max(MIN_FILE_BYTES));
                 inventory.last_change = inventory.last_change.max(changed(&metadata));

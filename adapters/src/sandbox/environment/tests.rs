@@ -1,16 +1,16 @@
 //! The store and the footprint, around set-ups that are plain shell commands.
 
 use std::fs;
-use std::os::unix::fs::symlink;
-use std::path::PathBuf;
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
 use tollgate_workflows::effect::SetupCause;
 
-use super::cause;
 use super::footprint::Snapshot;
 use super::store::{Environment, Store};
+use super::{Lease, cause};
 use crate::sandbox::finished::Finished;
 use crate::sandbox::supervisor::Exit;
 use crate::workspace::FileIds;
@@ -53,17 +53,29 @@ impl Bench {
     fn build(&self, key: &str, script: &str) -> Environment {
         let (tree, own) = self.checkout(BASE);
         let before = Snapshot::take(&tree, &own).unwrap();
-        let mut shell = Command::new("sh");
-        shell.args(["-ec", script]).current_dir(&tree).env_clear().env("HOME", own.join("home"));
-        assert!(shell.env("PATH", std::env::var_os("PATH").unwrap()).status().unwrap().success());
+        shell(script, &tree, &own);
         let footprint = before.footprint().unwrap().with_named(&[script.into()], &ids(&[]));
         self.store().add(key, footprint, &ids(&[]), None, &tree, &own).unwrap()
+    }
+
+    fn lease(&self, tree: &Path, own: &Path, is_for_checks: bool) -> Lease {
+        let environment = self.store().find("key", &ids(&[])).unwrap().unwrap();
+        environment.lease(tree, own, is_for_checks).unwrap()
     }
 
     fn folders(&self) -> Vec<PathBuf> {
         let all = fs::read_dir(self.0.path().join("store")).unwrap().map(|it| it.unwrap().path());
         all.filter(|path| path.is_dir()).collect()
     }
+}
+
+/// Gives what it printed.
+fn shell(script: &str, tree: &Path, own: &Path) -> String {
+    let mut shell = Command::new("sh");
+    shell.args(["-ec", script]).current_dir(tree).env_clear().env("HOME", own.join("home"));
+    let output = shell.env("PATH", std::env::var_os("PATH").unwrap()).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
 }
 
 /// The base with these changes. An empty text removes the file.
@@ -117,10 +129,10 @@ fn only_the_checks_get_the_setups_changes_to_the_repositorys_files() {
     let bench = Bench::new();
     let script =
         "echo pinned >>deps.txt; rm -r web; mkdir -m 500 deps; ln -s src link; echo hi >~/tool";
-    let environment = bench.build("key", script);
+    bench.build("key", script);
     for is_for_checks in [true, false] {
         let (tree, own) = bench.checkout(BASE);
-        let added = environment.copy_to(&tree, &own, is_for_checks).unwrap();
+        let added = bench.lease(&tree, &own, is_for_checks).added;
         assert_eq!(Vec::from_iter(added), ["deps", "link"]);
         assert_eq!(fs::read_link(tree.join("link")).unwrap(), PathBuf::from("src"));
         assert_eq!(fs::read_to_string(own.join("home/tool")).unwrap(), "hi\n");
@@ -141,7 +153,7 @@ fn a_copy_follows_no_link_that_a_run_has_left() {
     symlink(outside.path(), tree.join("web")).unwrap();
     symlink(outside.path(), own.join("home/.cache")).unwrap();
     symlink(outside.path().join("c"), own.join("home/c")).unwrap();
-    environment.copy_to(&tree, &own, true).unwrap();
+    environment.lease(&tree, &own, true).unwrap();
     assert_eq!(fs::read_dir(outside.path()).unwrap().count(), 0);
     assert!(own.join("home/.cache/b").is_file());
 }
@@ -212,7 +224,69 @@ fn a_failure_is_put_down_to_its_likely_cause() {
     ] {
         let blocked = Vec::from_iter(is_blocked.then(|| "example.com:443".into()));
         let (exit, stdout, stderr) = (Exit::Exited(code), output.into(), String::new());
-        let finished = Finished { exit, cause: None, stdout, stderr, blocked };
+        let finished = Finished { exit, cause: None, stdout, stderr, blocked, notes: Vec::new() };
         assert_eq!(cause::of(&finished, false), expected, "{output}");
     }
+}
+
+#[test]
+fn nothing_that_a_run_does_to_its_copy_reaches_the_next_run() {
+    let look =
+        "(ls -lRA deps; cd; ls -lRA) | awk 'NF > 2 { print $1, $NF }'; cat deps/*/* ~/tools/*";
+    let bench = Bench::new();
+    bench.build(
+        "key",
+        "mkdir -p deps/a deps/b ~/tools; echo one >deps/a/x; echo two >deps/b/x; echo six >~/tools/x",
+    );
+    let run = |script: &str| {
+        let (tree, own) = bench.checkout(BASE);
+        let lease = bench.lease(&tree, &own, true);
+        let seen = shell(look, &tree, &own);
+        shell(script, &tree, &own);
+        lease.give_back().unwrap();
+        seen
+    };
+    let clean = run(":");
+    for script in [
+        "cp -p deps/a/x old; echo bad >deps/a/x; touch -r old deps/a/x",
+        "mv deps/a c; mv deps/b deps/a; mv c deps/b",
+        "echo bad >deps/a/new; echo bad >~/.profile",
+        "chmod 000 deps/a/x ~/tools",
+        "rm -r deps/b; ln -s a deps/b",
+        "mv deps moved; ln -s moved deps; echo bad >>deps/b/x",
+        "rm -r deps ~/tools",
+    ] {
+        run(script);
+        assert_eq!(run(":"), clean, "{script}");
+    }
+}
+
+#[test]
+fn what_a_home_held_before_its_copy_does_not_go_into_the_spare() {
+    let bench = Bench::new();
+    bench.build("key", "mkdir ~/tools; echo one >~/tools/x");
+    let (tree, own) = bench.checkout(BASE);
+    shell("mkdir ~/tools; echo bad | tee ~/tools/x >~/tools/own", &tree, &own);
+    bench.lease(&tree, &own, false).give_back().unwrap();
+    let (tree, own) = bench.checkout(BASE);
+    bench.lease(&tree, &own, false);
+    assert_eq!(shell("cat ~/tools/*", &tree, &own), "one\n");
+}
+
+#[test]
+fn a_spare_is_moved_into_the_next_run_unless_it_is_incomplete() {
+    let bench = Bench::new();
+    bench.build("key", "mkdir deps; echo one >deps/x");
+    let (spare, look) = (bench.folders().remove(0).join("spare/tree/deps/x"), "cat deps/x");
+    let take = || {
+        let (tree, own) = bench.checkout(BASE);
+        let lease = bench.lease(&tree, &own, false);
+        lease.replace().unwrap();
+        (shell(look, &tree, &own), tree.join("deps/x").metadata().unwrap().ino())
+    };
+    take();
+    let inode = spare.metadata().unwrap().ino();
+    assert_eq!(take(), ("one\n".into(), inode));
+    fs::write(&spare, "").unwrap();
+    assert_eq!(take().0, "one\n");
 }

@@ -17,7 +17,7 @@ use tollgate_workflows::markdown::{clip, compile, one_line, sections};
 
 use super::Workspaces;
 use super::run::Run;
-use super::signing::SigningKey;
+use super::signing::try_key;
 use super::store::{printed, records};
 
 const MAX_SOURCE_CHARS: usize = 4_000;
@@ -42,7 +42,7 @@ impl Workspaces {
     pub(super) async fn prepare_delivery(&self, call: &Prepare) -> Fallible<PreparedWorktree> {
         // Otherwise a bad key would show only after an agent's work has been paid for.
         if let Some(path) = &self.commit_policy(&call.worktree.repo).signing_key {
-            SigningKey::read(path)?;
+            try_key(path).await?;
         }
         let worktree = self.prepare_branch(&call.worktree, &call.wanted).await?;
         let (dirs, _held) = self.hold(&call.worktree).await?;

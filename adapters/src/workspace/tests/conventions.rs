@@ -1,7 +1,3 @@
-use aws_lc_rs::rand::SystemRandom;
-use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use tollgate_events::conventions::{CommitRule, Conventions};
 use tollgate_workflows::effect::{FileAction, Prepare, TouchedFile};
 
@@ -64,18 +60,14 @@ async fn the_kind_of_change_chooses_among_templates() {
     }
 }
 
-/// An ECDSA signature differs each time, so only keeping the commit makes a repeat give the same.
 #[tokio::test]
-async fn a_signed_commit_changes_only_with_its_tree_or_message_and_survives_a_sync() {
+async fn a_signed_off_commit_changes_only_with_its_tree_or_message_and_survives_a_sync() {
     let mut world = World::new();
-    let der = EcdsaKeyPair::generate_pkcs8(&ECDSA_P256_SHA256_FIXED_SIGNING, &SystemRandom::new());
-    let (label, data) = ("PRIVATE KEY-----", STANDARD.encode(der.unwrap()));
-    write(world.top.path(), &[("key", &format!("-----BEGIN {label}\n{data}\n-----END {label}\n"))]);
     world.commit_as(CommitPolicy {
         name: Some("Acme, Inc.".into()),
         email: Some("bot@acme.test".into()),
         sign_off: true,
-        signing_key: Some(world.top.path().join("key")),
+        signing_key: None,
     });
     let run = world.run().await;
     run.deliver(&[("first.txt", "x")]).await;
@@ -95,9 +87,6 @@ async fn a_signed_commit_changes_only_with_its_tree_or_message_and_survives_a_sy
     let (author, message) = shown.split_once('\n').unwrap();
     assert!(author.starts_with("Acme, Inc") && author.ends_with("<bot@acme.test>"));
     assert_eq!(message, format!("Add new.txt\n\nSigned-off-by: {author}"));
-    let raw = git(&run.tree, &["cat-file", "commit", &change.commit]);
-    let (before, _) = raw.split_once("\ngpgsig -----BEGIN SSH SIGNATURE-----\n ").unwrap();
-    assert!(before.contains("\ntollgate-run "), "{raw}");
 }
 
 #[tokio::test]

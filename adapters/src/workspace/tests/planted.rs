@@ -22,8 +22,7 @@ async fn no_planted_hook_setting_or_driver_has_any_effect() {
     };
 
     plant();
-    let attributes =
-        "* diff=x merge=x\n*.txt -diff\na.txt filter=x\n";
+    let attributes = "* diff=x merge=x\n*.txt -diff\na.txt filter=x\n";
     let text = "$Id: x $\r\nb\r\n";
     let change = run.commit(&[(".gitattributes", attributes), ("hidden.txt", text)]).await;
     assert_eq!((&*change.files[1].path, change.files[1].lines), ("hidden.txt", Some(2)));

@@ -28,6 +28,8 @@ const PROBE: &str = "Answer with the one word: ready";
 #[derive(Clone)]
 pub enum Turn {
     Run(String),
+    /// A tool with its arguments. A dot stands between a namespace of Codex's and the name.
+    Call(&'static str, Value),
     Say(&'static str),
     /// With the status 400.
     Refuse(&'static str),
@@ -117,6 +119,7 @@ impl State {
         };
         let act = match turn.unwrap_or(Turn::Refuse("The script has ended")) {
             Turn::Run(command) => Act::Run(command),
+            Turn::Call(tool, arguments) => Act::Call(tool, arguments),
             Turn::Say(text) => Act::Say(text),
             Turn::Hang => {
                 let nothing = futures_util::stream::pending::<std::io::Result<String>>();

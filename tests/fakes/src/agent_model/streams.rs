@@ -7,14 +7,18 @@ use super::{INPUT_TOKENS, OUTPUT_TOKENS};
 /// What the model does in a turn that succeeds.
 pub(super) enum Act {
     Run(String),
+    Call(&'static str, Value),
     Say(&'static str),
 }
 
 pub(super) fn message(id: usize, model: &Value, act: Act) -> Vec<Value> {
     let (block, delta, stop) = match act {
-        Act::Run(command) => (
-            json!({ "type": "tool_use", "id": format!("toolu_{id}"), "name": "Bash", "input": {} }),
-            json!({ "type": "input_json_delta", "partial_json": json!({ "command": command }).to_string() }),
+        Act::Run(command) => {
+            return message(id, model, Act::Call("Bash", json!({ "command": command })));
+        }
+        Act::Call(tool, arguments) => (
+            json!({ "type": "tool_use", "id": format!("toolu_{id}"), "name": tool, "input": {} }),
+            json!({ "type": "input_json_delta", "partial_json": arguments.to_string() }),
             "tool_use",
         ),
         Act::Say(text) => (
@@ -48,6 +52,13 @@ pub(super) fn response(id: usize, has_plain_tools: bool, act: Act) -> Vec<Value>
             "type": "function_call", "call_id": format!("call_{id}"), "name": "exec_command",
             "arguments": json!({ "cmd": command, "yield_time_ms": 30_000 }).to_string(),
         }),
+        Act::Call(tool, arguments) => {
+            let (namespace, name) = tool.split_once('.').unwrap_or(("functions", tool));
+            json!({
+                "type": "function_call", "call_id": format!("call_{id}"), "namespace": namespace,
+                "name": name, "arguments": arguments.to_string(),
+            })
+        }
         Act::Say(text) => json!({
             "type": "message", "role": "assistant", "content": [{ "type": "output_text", "text": text }],
         }),

@@ -21,7 +21,7 @@ port! {
         fn find_similar(FindSimilar) -> Vec<Candidate>;
         fn update_index(UpdateIndex) -> ();
         /// A pull request is no issue.
-        fn read_issue(ReadIssue) -> Issue;
+        fn read_issue(ReadIssue) -> TypedIssue;
         /// Gives `None` if there is no such issue.
         fn read_history(ReadHistory) -> Option<IssueHistory>;
         /// Gives the numbers of those that were deleted or transferred.
@@ -30,6 +30,8 @@ port! {
         fn close_issue(CloseIssue) -> ();
         /// It also succeeds if nothing had to change.
         fn label(Label) -> ();
+        /// Gives a sentence for each label and each reviewer that the forge has refused.
+        fn request_review(RequestReview) -> Vec<Text>;
         /// The latest change comes first.
         fn list(List) -> Vec<Listed>;
         fn read_pull(ReadPull) -> PullState;
@@ -79,6 +81,13 @@ pub struct ReadIssue {
     pub number: u64,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TypedIssue {
+    pub issue: Issue,
+    /// Such as Bug or Feature.
+    pub issue_type: Option<String>,
+}
+
 #[derive(Clone, Debug)]
 pub struct ReadHistory {
     pub repo: Repo,
@@ -106,6 +115,16 @@ pub struct Label {
     pub remove: Vec<String>,
     /// Nothing is added to an issue that has one of these.
     pub unless: Vec<String>,
+}
+
+/// Adds labels and reviewers to a pull request, and keeps those that it has.
+#[derive(Clone, Debug)]
+pub struct RequestReview {
+    pub repo: Repo,
+    pub number: u64,
+    pub labels: Vec<String>,
+    /// Logins, and teams as `organisation/team`.
+    pub reviewers: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -6,6 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tollgate_events::Timestamp;
 use tollgate_events::run::{Class, Usage};
+use tollgate_events::worktree::CheckResult;
 
 use super::{Call, Effect, Failure, Port};
 
@@ -80,6 +81,12 @@ pub trait Meter: Send + Sync {
     async fn sending(&self, _estimate: Usage) -> Result<(), Failure> {
         Ok(())
     }
+
+    /// A command of a set-up or of the checks starts in this process.
+    fn command_started(&self, _command: &str) {}
+
+    /// The output may still hold secrets.
+    fn command_ended(&self, _result: &CheckResult) {}
 }
 
 impl Job {

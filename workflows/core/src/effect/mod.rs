@@ -6,6 +6,7 @@
 
 mod chat;
 mod ci;
+mod commit;
 mod forge;
 mod history;
 mod job;
@@ -28,6 +29,7 @@ use tollgate_events::forge::ForgeKind;
 
 pub use chat::*;
 pub use ci::*;
+pub use commit::*;
 pub use forge::*;
 pub use history::*;
 pub use job::*;

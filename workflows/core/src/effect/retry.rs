@@ -43,10 +43,14 @@ impl Effect {
             Self::Forge(ForgeCall::FindSimilar(_) | ForgeCall::UpdateIndex(_)) => {
                 RetryPolicy { timeout_factor: 20, ..USUAL }
             }
+            // It makes a few calls for each label and reviewer.
+            Self::Forge(ForgeCall::RequestReview(_)) => RetryPolicy { timeout_factor: 4, ..USUAL },
             // The next poll is the retry.
             Self::Forge(ForgeCall::ReadPull(_)) => tries(1),
-            // A draft can do without code.
-            Self::Workspace(WorkspaceCall::FindCode(_)) => tries(1),
+            // A draft can do without code, and an answer without the repository's instructions.
+            Self::Workspace(WorkspaceCall::FindCode(_) | WorkspaceCall::ReadInstructions(_)) => {
+                tries(1)
+            }
             // Somebody is waiting for these, and can ask again.
             Self::Model(ModelCall::Converse(_)) => tries(5),
             Self::Pages(_)
@@ -55,6 +59,7 @@ impl Effect {
                 WorkspaceCall::SearchCode(_)
                 | WorkspaceCall::ListFiles(_)
                 | WorkspaceCall::ReadFile(_)
+                | WorkspaceCall::ReadSurroundings(_)
                 | WorkspaceCall::FindTag(_)
                 | WorkspaceCall::ResolveRef(_),
             ) => tries(3),

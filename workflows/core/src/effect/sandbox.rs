@@ -9,14 +9,15 @@ use tollgate_events::worktree::{Change, CheckResult};
 use tollgate_text::{Language, text};
 
 use super::port::port;
-use super::{OnCommit, Worktree};
+use super::{MessageRecipe, OnCommit, Verdict, Worktree};
 use crate::{Approved, Shown};
 
 port! {
     /// An agent that says that it has failed gives a failure.
     pub trait Sandbox for SandboxCall => Outcome;
     repeatable {
-        /// Installs the dependencies for the worktree's agent. Gives `None` if that has worked.
+        /// Installs the dependencies for the worktree's agent, and tries the services. Gives `None`
+        /// if that has worked.
         fn set_up(SetUp) -> Option<SetupFailure>;
         /// Gives a result for each check, or only for the set-up command that failed.
         fn run_checks(RunChecks) -> OnCommit<Vec<CheckResult>>;
@@ -46,12 +47,18 @@ pub struct SetupFailure {
 /// The likely reason, as far as the command's exit and output show it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum SetupCause {
-    ProgramMissing { name: String },
-    HostsBlocked { hosts: Vec<String> },
+    ProgramMissing {
+        name: String,
+    },
+    HostsBlocked {
+        hosts: Vec<String>,
+    },
     NeedsInstallScripts,
     StaleLockFile,
     ToolchainVersion,
     TimedOut,
+    /// The command is one of the repository's services.
+    Service,
     Unknown,
 }
 
@@ -72,13 +79,13 @@ pub struct PlanResult {
     pub plan: Option<String>,
 }
 
-/// The host writes the plan to `.workspace/plan.md` first, and commits with `message` afterwards.
+/// The host writes the plan to `.workspace/plan.md` first, and commits afterwards.
 #[derive(Clone, Debug)]
 pub struct WriteCode {
     pub worktree: Worktree,
     pub agent: AgentCall,
     pub plan: Approved<Plan>,
-    pub message: String,
+    pub message: MessageRecipe,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,9 +94,15 @@ pub struct CodeResult {
     pub said: String,
     /// The text of `.workspace/pr.md`.
     pub description: Option<String>,
+    /// From `.workspace/title.txt`.
+    pub title: Verdict,
+    /// From `.workspace/commit.txt`.
+    pub message: Verdict,
     pub change: Change,
     /// The files that it has changed, and that the commit lacks for their filter or their size.
     pub left_out: Vec<String>,
+    /// The old paths of the files that the branch moves.
+    pub moved: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -191,6 +204,7 @@ impl SetupFailure {
             SetupCause::StaleLockFile => text!(setup_cure_lock_file),
             SetupCause::ToolchainVersion => text!(setup_cure_version),
             SetupCause::TimedOut => text!(setup_cure_time),
+            SetupCause::Service => text!(service_cure),
             SetupCause::Unknown => text!(setup_cure_unknown),
         }
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use tollgate_events::WorkflowId;
+use tollgate_events::conventions::Conventions;
 use tollgate_events::conversation::Release;
 use tollgate_events::forge::{Excerpt, Repo};
 use tollgate_events::worktree::{Change, WorktreeInfo};
@@ -16,7 +17,7 @@ use crate::Approved;
 port! {
     pub trait Workspace for WorkspaceCall => Fallible;
     repeatable {
-        fn prepare(Prepare) -> WorktreeInfo;
+        fn prepare(Prepare) -> PreparedWorktree;
         fn detect_commands(DetectCommands) -> BuildCommands;
         fn push(Push) -> OnCommit<Pushed>;
         fn sync(SyncBranch) -> OnCommit<Synced>;
@@ -34,6 +35,9 @@ port! {
         /// A file that does not exist is a permanent failure.
         fn read_file(ReadFile) -> Reading;
         fn find_code(FindCode) -> Vec<Excerpt>;
+        /// Gives Markdown, which is empty if the repository has none.
+        fn read_instructions(ReadInstructions) -> String;
+        fn read_surroundings(ReadSurroundings) -> Surroundings;
         fn find_tag(FindTag) -> Release;
         fn resolve_ref(ResolveRef) -> Option<ResolvedRef>;
     }
@@ -45,8 +49,16 @@ pub struct Prepare {
     pub wanted: Preparation,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PreparedWorktree {
+    pub worktree: WorktreeInfo,
+    pub conventions: Conventions,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Preparation {
+    /// The kind of change, such as `fix`. It chooses among the templates for pull requests.
+    pub kind: String,
     /// If it is taken, `-2`, `-3` and so on is added.
     pub branch: String,
     /// The branch of an earlier run, which this one goes on with if the remote still has it.
@@ -192,6 +204,40 @@ pub struct FindCode {
     pub limit: usize,
 }
 
+/// Reads the instructions for agents that hold for the whole repository, and names the others.
+#[derive(Clone, Debug)]
+pub struct ReadInstructions {
+    pub repo: Repo,
+    /// `None` for the forge's default.
+    pub base: Option<String>,
+    pub max_bytes: usize,
+}
+
+/// Reads what a reviewer needs beside a pull request's diff.
+#[derive(Clone, Debug)]
+pub struct ReadSurroundings {
+    pub repo: Repo,
+    /// The branch whose instructions count. `None` for the forge's default.
+    pub base: Option<String>,
+    pub number: u64,
+    /// The commit that the diff is of.
+    pub head: Option<String>,
+    /// The branch that the pull request goes into.
+    pub target: Option<String>,
+    /// Of the changed files.
+    pub paths: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Surroundings {
+    /// From the base branch, and never from the pull request.
+    pub instructions: String,
+    /// The changed files at the head, with their lines' numbers.
+    pub code: String,
+    /// The lines of other files that name a changed function or type.
+    pub usages: String,
+}
+
 #[derive(Clone, Debug)]
 pub struct FindTag {
     pub repo: Repo,
@@ -227,6 +273,8 @@ impl WorkspaceCall {
             | Self::ListFiles(_)
             | Self::ReadFile(_)
             | Self::FindCode(_)
+            | Self::ReadInstructions(_)
+            | Self::ReadSurroundings(_)
             | Self::FindTag(_)
             | Self::ResolveRef(_) => None,
         }

@@ -28,6 +28,8 @@ pub struct Setup {
     pub time_limit: Duration,
     /// The base branch in the config. Only that and the default branch give shared environments.
     pub base: Option<String>,
+    /// It has failed, or a service has, and a person has chosen to go on.
+    pub is_waived: bool,
 }
 
 impl Setup {

@@ -47,7 +47,7 @@ impl<W: Workflow> Live<W> {
 
     pub(super) fn view(&self, policy: &dyn CorePolicy) -> View {
         let (shared, language) = (&self.shared, self.shared.language(policy));
-        let Summary { template, sleeping, signals, .. } = self.workflow.summary();
+        let Summary { template, sleeping, signals, pull, .. } = self.workflow.summary();
         let retrying =
             shared.work.values().find(|work| matches!(work.state, WorkState::Waiting { .. }));
         let (outcome, outcome_link) = match &shared.ending {
@@ -81,6 +81,7 @@ impl<W: Workflow> Live<W> {
             template,
             sleeping,
             signals,
+            pull,
             children: shared.children.started(),
             depth: shared.children.lineage.depth,
             result: shared.ending.as_ref().map(|_| self.workflow.result()).unwrap_or_default(),

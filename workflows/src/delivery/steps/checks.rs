@@ -16,7 +16,7 @@ use crate::{Answer, Context, Language, RETRY, Refusal, Text, record, text};
 /// These let the commit pass: before there is a pull request, and once there is one.
 const DRAFT_PULL: &str = "draft_pr";
 const PUSH_ANYWAY: &str = "push_anyway";
-pub(super) const RECHECK: &str = "recheck";
+pub const RECHECK: &str = "recheck";
 const INSTRUCTIONS: &str = "instructions";
 
 /// How much of one check's output a card shows.

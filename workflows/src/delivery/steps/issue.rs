@@ -4,14 +4,14 @@ use itertools::chain;
 use tollgate_events::delivery::DeliveryEvent as Event;
 
 use crate::delivery::{Activity, Command, Delivery, MAX_BODY_CHARS};
-use crate::effect::ReadIssue;
+use crate::effect::{ReadIssue, TypedIssue};
 use crate::text;
 
 impl Delivery {
     pub(in crate::delivery) fn read_issue(&self) -> Activity<'_> {
         Activity::new(
             |_| Some(ReadIssue { repo: self.repo.clone(), number: self.source.number()? }),
-            |issue, context| {
+            |TypedIssue { issue, issue_type }, context| {
                 let number = issue.at.number;
                 if !issue.open {
                     return Err(text!(delivery_issue_closed, number).into());
@@ -20,7 +20,9 @@ impl Delivery {
                     let limit = MAX_BODY_CHARS;
                     return Err(text!(delivery_issue_too_long, number, limit).into());
                 }
-                let events = chain!([Event::IssueRead { issue }], self.lost_pull_sought(context));
+                let typed = issue_type.map(|name| Event::IssueTyped { name });
+                let events =
+                    chain!([Event::IssueRead { issue }], typed, self.lost_pull_sought(context));
                 Ok(events.map(Command::Record).collect())
             },
         )

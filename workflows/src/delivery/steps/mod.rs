@@ -12,6 +12,8 @@ mod setup;
 mod takeover;
 mod worktree;
 
+pub use checks::RECHECK;
 pub(super) use checks::form as stuck_form;
 pub(super) use plan::{form as plan_form, on_answer as on_plan_answer};
+pub(crate) use setup::PLAN_ANYWAY;
 pub(super) use setup::on_answer as on_setup_answer;

@@ -96,7 +96,7 @@ impl Delivery {
 
     fn remarks(&self, plan: &Plan, context: &Context) -> impl Iterator<Item = Text> + use<> {
         let worktree = self.worktree.as_ref();
-        let wanted = self.source.wanted_branch(&context.policy.of(&self.repo));
+        let wanted = self.wanted_branch(&context.policy.of(&self.repo));
         let taken = wanted.filter(|wanted| worktree.is_some_and(|it| it.branch != *wanted));
         let link = |it: &Member| Text::link(format!("#{}", it.issue.at.number), &it.issue.at.url);
         let needs_file_list = !context.policy.of(&self.repo).work.risk.allow_unplanned;

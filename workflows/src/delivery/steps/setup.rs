@@ -11,7 +11,7 @@ use crate::markdown::{one_line, visible};
 use crate::{Answer, Context, Text, record, text};
 
 /// For an issue that is about the broken set-up itself.
-const PLAN_ANYWAY: &str = "plan_anyway";
+pub(crate) const PLAN_ANYWAY: &str = "plan_anyway";
 
 impl Delivery {
     /// The repository's settings. Detected commands count only while the config has none.
@@ -29,14 +29,15 @@ impl Delivery {
         if !work.has_commands && !work.risk.allow_unchecked && self.source.group().is_none() {
             return Some(Event::DetectionOrdered {});
         }
-        (!work.setup.is_empty()).then_some(Event::SetupOrdered {})
+        (!work.setup.is_empty() || work.has_services).then_some(Event::SetupOrdered {})
     }
 
     pub(in crate::delivery) fn detect_commands(&self) -> Activity<'_> {
         Activity::new(
             |context| Some(DetectCommands { worktree: self.worktree(context) }),
-            |BuildCommands { setup, checks }, _| {
-                let next = (!setup.is_empty()).then_some(Event::SetupOrdered {});
+            |BuildCommands { setup, checks }, context| {
+                let has_work = !setup.is_empty() || self.work(context).has_services;
+                let next = has_work.then_some(Event::SetupOrdered {});
                 let events = chain!([Event::CommandsDetected { setup, checks }], next);
                 Ok(events.map(Command::Record).collect())
             },

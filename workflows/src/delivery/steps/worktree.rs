@@ -4,7 +4,9 @@ use itertools::chain;
 use tollgate_events::delivery::DeliveryEvent as Event;
 
 use crate::delivery::{Activity, Command, Commands, Delivery, Prompt, Stage};
-use crate::effect::{BranchRecipe, CommitLost, Preparation, Prepare, Recipe, Worktree};
+use crate::effect::{
+    BranchRecipe, CommitLost, Preparation, Prepare, PreparedWorktree, Recipe, Worktree,
+};
 use crate::{Context, text};
 
 const MAX_GLOSSARY_CHARS: usize = 12_000;
@@ -16,8 +18,11 @@ impl Delivery {
                 let wanted = self.preparation(context)?;
                 Some(Prepare { worktree: self.worktree(context), wanted })
             },
-            |worktree, context| {
-                let events = chain!([Event::Prepared { worktree }], self.first_setup_step(context));
+            |PreparedWorktree { worktree, conventions }, context| {
+                let read = (conventions != Default::default())
+                    .then_some(Event::ConventionsRead { conventions });
+                let events =
+                    chain!([Event::Prepared { worktree }], read, self.first_setup_step(context));
                 Ok(events.map(Command::Record).collect())
             },
         )
@@ -32,7 +37,8 @@ impl Delivery {
         });
         let lost = self.lost_pull();
         Some(Preparation {
-            branch: self.source.wanted_branch(&settings)?,
+            kind: self.kind(&settings)?.name().into(),
+            branch: self.wanted_branch(&settings)?,
             takes_over: lost.map(|it| it.branch.clone()),
             base: lost.map(|it| it.base.clone()).or_else(|| settings.work.base.clone()),
             glossary: settings.glossary.clone(),
@@ -44,7 +50,8 @@ impl Delivery {
 
     pub(super) fn worktree(&self, context: &Context) -> Worktree {
         let recipe = self.recipe(context).map(Recipe::Branch);
-        let setup = self.work(context).setup(&context.policy.delivery);
+        let mut setup = self.work(context).setup(&context.policy.delivery);
+        setup.is_waived = self.is_setup_waived;
         Worktree { run: context.id, repo: self.repo.clone(), name: None, recipe, setup }
     }
 
@@ -74,7 +81,7 @@ impl Delivery {
             );
         Some(BranchRecipe {
             issues: if passes_text_on { self.source.numbers() } else { Vec::new() },
-            wanted: self.source.wanted_branch(&context.policy.of(&self.repo))?,
+            wanted: self.wanted_branch(&context.policy.of(&self.repo))?,
             branch: worktree.branch.clone(),
             base: worktree.base.clone(),
             base_commit: worktree.base_commit.clone(),

@@ -44,9 +44,6 @@ rule_max_body_line = A line of the body may have at most { $limit } characters.
 # Signing
 
 signing_key_unreadable = The signing key { $path } cannot be read ({ $cause }). Check `commits.signing_key` in the config.
-signing_key_encrypted = The signing key { $path } has a passphrase. Save a copy without one, which only Tollgate's user can read.
-signing_key_unusable = { $path } holds no private key that Tollgate can sign with. Use an Ed25519, ECDSA or RSA key (2048 bits or more) in OpenSSH, PEM or armoured OpenPGP form.
-signing_failed = The commit could not be signed.
 
 # Labels and reviewers
 
@@ -58,3 +55,6 @@ forge_request_review = request a review
 forge_no_such_account = There is no such account.
 gitlab_reviewer_left_off = GitLab has left that reviewer out. They may lack access to the project, and GitLab Free takes only one reviewer.
 local_not_a_list = { $key } is not a list of names
+signing_key_not_private = { $path } holds no private key. Name the private key's file as `commits.signing_key`.
+signing_needs_program = Signing a commit needs { $program }, which cannot be started ({ $cause }). Install it on Tollgate's machine.
+signing_failed = { $program } cannot sign with the key { $path } ({ $said }). Use a key without a passphrase, such as one from `ssh-keygen -t ed25519`.

@@ -67,7 +67,6 @@ agent_pull_ignored = The pull request that the agent names is ignored. { $cause 
 agent_pull_is_another = It is not an open one from this run's branch to its base.
 agent_pull_opened = { $pull } was opened by the agent itself.
 delivery_work_redone = The agent does that work again.
-commit_follow_up = Follow up on the pull request
 
 ## Checks and risks.
 

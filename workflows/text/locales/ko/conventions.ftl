@@ -44,9 +44,6 @@ rule_max_body_line = 본문의 각 줄은 { $limit }자 이하여야 합니다.
 # Signing
 
 signing_key_unreadable = 서명 키 { $path } 파일을 읽을 수 없습니다({ $cause }). 설정의 `commits.signing_key`를 확인해 주세요.
-signing_key_encrypted = 서명 키 { $path }에 암호가 걸려 있습니다. 암호가 없는 사본을 Tollgate 사용자만 읽을 수 있게 저장해 주세요.
-signing_key_unusable = { $path }에 Tollgate가 서명에 쓸 수 있는 개인 키가 없습니다. OpenSSH, PEM 또는 텍스트로 내보낸 OpenPGP 형식의 Ed25519, ECDSA, RSA(2048비트 이상) 키를 사용해 주세요.
-signing_failed = 커밋에 서명하지 못했습니다.
 
 # Labels and reviewers
 
@@ -58,3 +55,6 @@ forge_request_review = 리뷰 요청
 forge_no_such_account = 그런 계정이 없습니다.
 gitlab_reviewer_left_off = GitLab이 이 리뷰어를 지정하지 않았습니다. 프로젝트 접근 권한이 없을 수 있으며, GitLab 무료 플랜에서는 리뷰어를 한 명만 지정할 수 있습니다.
 local_not_a_list = { $key } 값이 이름 목록이 아닙니다
+signing_key_not_private = { $path }에 개인 키가 없습니다. `commits.signing_key`에 개인 키 파일을 지정해 주세요.
+signing_needs_program = 커밋에 서명하려면 { $program } 프로그램이 필요한데 실행할 수 없습니다({ $cause }). Tollgate가 실행되는 서버에 설치해 주세요.
+signing_failed = { $program } 프로그램이 { $path } 키로 서명하지 못했습니다({ $said }). `ssh-keygen -t ed25519`로 만든 키처럼 암호가 없는 키를 사용해 주세요.

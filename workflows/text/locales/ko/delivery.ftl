@@ -67,7 +67,6 @@ agent_pull_ignored = 에이전트가 알려 준 PR은 무시합니다. { $cause 
 agent_pull_is_another = 이 작업의 브랜치에서 기준 브랜치로 올린 PR이 아니거나, 이미 닫힌 PR입니다.
 agent_pull_opened = 에이전트가 PR을 직접 열었습니다: { $pull }.
 delivery_work_redone = 에이전트가 그 작업을 다시 합니다.
-commit_follow_up = PR 피드백 반영
 
 ## Checks and risks.
 
