@@ -9,13 +9,14 @@ use tollgate_workflows::markdown::compile;
 use super::repository::is_among;
 use super::step::Step;
 
+/// They need a browser or a screen. A project often starts one through a script of its own.
+const BROWSER_RUNNERS: &str = "playwright playwright-test cypress karma wtr web-test-runner wdio \
+    testcafe testem nightwatch protractor electron vscode-test xvfb-run test-storybook airtap zuul";
 const PROGRAMS: [&str; 4] = [
     // They need the machine or the network.
     "sudo docker docker-compose podman apt apt-get brew curl wget ssh scp kubectl helm terraform \
      aws gcloud gh rustup pre-commit prek",
-    // They need a browser or a screen.
-    "playwright playwright-test cypress karma wtr web-test-runner wdio testcafe testem nightwatch \
-     protractor electron vscode-test xvfb-run test-storybook airtap zuul",
+    BROWSER_RUNNERS,
     // They publish, or upload a report.
     "twine semantic-release release-it goreleaser codecov coveralls vercel netlify",
     // They keep running, or write to the git folder.
@@ -50,6 +51,7 @@ pub(super) fn is_unfit(step: &Step) -> bool {
         || (is_formatter && !step.has(ONLY_CHECKING))
         || (is_among(program, "tsc mocha ava rollup prettier gofmt goimports") && step.has("-w"))
         || (is_among(program, "jest vitest ava") && step.has("-u"))
+        || (program == "node" && step.operands().any(|word| is_among(word, BROWSER_RUNNERS)))
         || step.runs("ng", "test")
         || step.words.iter().any(is_unfit_word)
 }

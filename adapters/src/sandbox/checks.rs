@@ -11,7 +11,7 @@ use tollgate_workflows::{Language, text};
 
 use super::Execution;
 use super::finished::Finished;
-use super::instance::{Instance, Layout, remove, setup_failure};
+use super::instance::{Instance, Layout, remove};
 use super::monitor::{Cause, Limits};
 use super::services::Services;
 use super::supervisor::{CommandSpec, Exit};
@@ -45,7 +45,7 @@ impl Execution {
         worktree: &OpenWorktree,
         call: &ChecksCall,
     ) -> Fallible<Vec<CheckResult>> {
-        let own = tempfile::tempdir_in(worktree.scratch()).map_err(setup_failure)?;
+        let own = worktree.temporary_folder()?;
         let mut log = String::new();
         let installed =
             self.checkout_installed(worktree, &call.commit, own.path(), call.language, &mut log);

@@ -57,7 +57,7 @@ impl Execution {
                 return self.run_script_in(layout, call).await;
             }
             Some(worktree) => {
-                let own = tempfile::tempdir_in(worktree.scratch()).map_err(setup_failure)?;
+                let own = worktree.temporary_folder()?;
                 (own, worktree.tree().to_owned(), worktree.git_mounts())
             }
             None => {

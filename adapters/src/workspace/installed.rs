@@ -1,8 +1,9 @@
 //! What a repository's set-up has put into a run's tree. It is never committed, whether git ignores
 //! it or not, and it outlasts the planning.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::io;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tollgate_workflows::effect::{Fallible, Recipe, Source};
@@ -11,13 +12,20 @@ use super::run::Run;
 use super::store::{printed, records};
 use super::{OpenWorktree, files};
 
+/// Folders with these names, or with one of these files, belong to a program. People write nothing there.
+const TOOL_FOLDERS: [&str; 4] = ["node_modules", "__pycache__", ".gradle", ".yarn"];
+const TOOL_MARKS: [&str; 5] = ["pyvenv.cfg", "CACHEDIR.TAG", "PKG-INFO", "PG_VERSION", ".git"];
+const MAX_OUTPUTS: usize = 5_000;
+
 /// The mode and the object id of each file, link and submodule, by path.
 pub(crate) type FileIds = BTreeMap<String, String>;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Installed {
-    /// The outermost files and folders that the set-up has added.
+    /// The files that the set-up has added, and the folders that count as a whole.
     pub(super) outputs: BTreeSet<PathBuf>,
+    /// Its other new folders. What an agent adds to one of these is the agent's work.
+    pub(super) folders: BTreeSet<PathBuf>,
     /// The names of the home folders that go with them.
     homes: BTreeSet<String>,
     /// The git tree that it started from, while it runs.
@@ -25,6 +33,27 @@ pub(super) struct Installed {
 }
 
 impl Installed {
+    /// Outer folders are opened first, so only deep ones stay whole for their size.
+    fn add(&mut self, tree: &Path, created: impl Iterator<Item = PathBuf>) -> io::Result<()> {
+        let mut waiting = VecDeque::from_iter(created);
+        while let Some(path) = waiting.pop_front() {
+            let folder = tree.join(&path);
+            let is_folder = files::metadata(&folder)?.is_some_and(|it| it.is_dir());
+            let is_of_a_tool = TOOL_FOLDERS.iter().any(|name| path.ends_with(name))
+                || TOOL_MARKS.iter().any(|name| folder.join(name).symlink_metadata().is_ok());
+            let inside = (is_folder && !is_of_a_tool).then(|| files::list(&folder).ok()).flatten();
+            match inside.filter(|it| self.outputs.len() + waiting.len() + it.len() <= MAX_OUTPUTS) {
+                Some(inside) => {
+                    let names = inside.iter().filter_map(|(entry, _)| entry.file_name()?.to_str());
+                    waiting.extend(names.map(|name| path.join(name)));
+                    self.folders.insert(path);
+                }
+                None => drop(self.outputs.insert(path)),
+            }
+        }
+        Ok(())
+    }
+
     /// The outputs as lines of a `.gitignore`.
     pub(super) fn patterns(&self) -> String {
         let escaped = |c: char| match c {
@@ -100,7 +129,11 @@ impl OpenWorktree {
         let Some(tree) = run.state.installed.started_on.take() else { return Ok(()) };
         let changed = BTreeSet::from_iter(changed.iter().map(PathBuf::from));
         run.restore(&tree, &changed).await?;
-        run.state.installed.outputs.extend(outputs.iter().map(PathBuf::from));
+        let (mut installed, outputs) = (run.state.installed.clone(), outputs.clone());
+        let add = move |tree: &Path| {
+            installed.add(tree, outputs.into_iter().map(PathBuf::from)).map(|()| installed)
+        };
+        run.state.installed = self.held.working(self.tree(), add).await?;
         run.state.installed.homes.insert(home.into());
         run.save().await?;
         run.show_head().await

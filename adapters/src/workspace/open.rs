@@ -4,6 +4,7 @@ use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use tempfile::TempDir;
 use tollgate_events::disk;
 use tollgate_events::worktree::Change;
 use tollgate_workflows::effect::{CommitLost, Failure, Fallible, Recipe, Worktree};
@@ -113,6 +114,12 @@ impl OpenWorktree {
 
     pub(crate) fn tree(&self) -> &Path {
         &self.dirs.tree
+    }
+
+    /// For a home that lasts for one attempt. After a crash, the next attempt removes it.
+    pub(crate) fn temporary_folder(&self) -> Fallible<TempDir> {
+        let folder = &self.dirs.checkouts;
+        tempfile::Builder::new().prefix("h").tempdir_in(folder).map_err(files::io_failure(folder))
     }
 
     /// A folder of this run's own beside the tree, for homes and caches. It is removed with it.

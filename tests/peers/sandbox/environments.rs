@@ -28,7 +28,7 @@ if [ $TOLLGATE_STAGE = plan ]; then
 fi
 sh deps/tool >seen.txt
 git status --porcelain >.workspace/status && mv .workspace/status status.txt
-echo poisoned | tee deps/version >~/tools/name
+mkdir -p ~/tools deps; echo poisoned | tee deps/version >~/tools/name
 "#;
 
 struct Project {
@@ -56,6 +56,11 @@ impl Project {
             json!(["sh", "-c", format!("{AGENT}{work}")]),
         );
         configure(&self.site, &config);
+    }
+
+    fn add_to_config(&self, old: &str, new: &str) {
+        let config = fs::read_to_string(self.site.folder().join("tollgate.toml")).unwrap();
+        self.site.write("tollgate.toml", config.replacen(old, new, 1));
     }
 
     /// Delivers a new issue up to a pull request whose checks have passed. Gives its branch.
@@ -189,4 +194,41 @@ async fn a_worker_keeps_an_environment_between_its_jobs() {
     let changed = project.site.git(&["diff", "--name-only", "develop", &branch]).await;
     assert_eq!(changed, "seen.txt\nstatus.txt\n");
     assert_eq!((project.setups(), project.stored()), (1, 0));
+}
+
+#[tokio::test]
+async fn a_warm_check_sees_git_and_the_files_times_as_a_cold_one_does() {
+    let with_git = "git rev-parse HEAD >deps/commit; git config shop.mode test";
+    for (more, check, setups) in [
+        (with_git, "test $(cat deps/commit) = $(git rev-parse HEAD) && git config shop.mode", 2),
+        ("", "! test deps.lock -nt deps/version && git diff-index --quiet HEAD deps.lock", 1),
+    ] {
+        let mut project = Project::new().await;
+        project.change_base(&[("install.sh", &format!("{SETUP}{more}"))]).await;
+        project.configure("", check, "");
+        project.deliver().await;
+        assert_eq!(project.setups(), setups, "{check}");
+    }
+}
+
+#[tokio::test]
+async fn an_agents_file_is_committed_from_a_folder_that_the_setup_or_a_service_has_made() {
+    let mut project = Project::new().await;
+    project.configure("echo 1 | tee deps/rates.json >data/rates.json", IS_CLEAN, "");
+    let service = "services = [{ run = 'mkdir -p data/db; touch data/db/0; exec sleep 100', ready = 'test -f data/db/0' }]";
+    project.add_to_config("\nsetup =", &format!("\n{service}\nsetup ="));
+    let branch = project.deliver().await;
+    let changed = project.site.git(&["diff", "--name-only", "develop", &branch]).await;
+    assert_eq!(changed, "data/rates.json\ndeps/rates.json\nseen.txt\nstatus.txt\n");
+}
+
+#[tokio::test]
+async fn a_setup_that_needs_a_file_of_the_checks_stops_no_delivery_and_shows_no_agent_that_file() {
+    let mut project = Project::new().await;
+    project.change_base(&[("install.sh", &format!("{SETUP}cp .env deps/env"))]).await;
+    project.site.write("../test.env", "PASSWORD=1\n");
+    project.configure("cat .env deps/env >found.txt; true", "grep PASSWORD deps/env", "");
+    project.add_to_config("sandbox = { ", "sandbox = { files.'.env' = '../test.env', ");
+    let branch = project.deliver().await;
+    assert_eq!(project.file(&branch, "found.txt").await, "");
 }

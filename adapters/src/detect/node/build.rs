@@ -18,7 +18,9 @@ static OTHER_BUILDS: LazyLock<Regex> =
     LazyLock::new(|| compile("docs|site|storybook|example|demo|playground|docker|bench"));
 /// Other hooks mostly download something, or set up git.
 static MAKES_CODE: LazyLock<Regex> = LazyLock::new(|| {
-    compile(r"\b(build|compile|tsc|tshy|rollup|tsup|unbuild|preconstruct|nux[ti]|svelte-kit)\b")
+    compile(
+        r"\b(build|compile|generate|codegen|tsc|tshy|rollup|tsup|unbuild|preconstruct|nux[ti]|svelte-kit)\b",
+    )
 });
 
 impl Workspace<'_> {

@@ -9,7 +9,7 @@ use crate::detect::shell::{command, is_literal, quote};
 use crate::detect::step::Step;
 use crate::detect::unfit::is_unfit;
 
-const MAX_PATHS: usize = 5;
+const MAX_IGNORED: usize = 10;
 const PYTEST_FLAGS: &str = "--doctest-modules --benchmark-disable --benchmark-skip";
 const PYTEST_OPTIONS: &str = "-m -k --ignore --deselect --ds --import-mode --asyncio-mode";
 /// A path that follows one of these is not to be tested or linted.
@@ -41,20 +41,42 @@ fn is_collected(path: &str) -> bool {
     (split(path).1.starts_with("test_") && path.ends_with(".py")) || path.ends_with("_test.py")
 }
 
-/// With no path, pytest would also collect examples, and miss a single `tests.py`.
-fn default_paths<'a>(manifest: &Manifest<'a>) -> Vec<&'a str> {
+/// It names no files, so that a test which is added later runs too. By itself, pytest would collect
+/// examples and inner projects, and miss a `tests.py`.
+fn default_arguments<'a>(manifest: &Manifest<'a>) -> Vec<&'a str> {
     let files = test_files(manifest);
     let is_configured = |it: &&str| it.contains("testpaths") || it.contains("python_files");
     if settings(manifest.folder).iter().any(is_configured) {
         return Vec::new();
     }
-    if !files.iter().any(|path| is_collected(path)) {
-        return files.into_iter().take(MAX_PATHS).collect();
+    let top = |path: &'a str| path.split_once('/').map(|(top, _)| top);
+    let is_own = |name: &str| {
+        files.iter().any(|path| top(path) == Some(name))
+            && (is_among(name, "tests test") || !is_aside(name))
+    };
+    let others = manifest.folder.files().filter(|path| is_collected(path)).filter_map(top);
+    let others = others.filter(|name| !is_own(name) && !name.starts_with(['-', '.'])).unique();
+    let mut arguments =
+        Vec::from_iter(others.take(MAX_IGNORED).flat_map(|name| ["--ignore", name]));
+    if files.iter().any(|path| split(path).1 == "tests.py") {
+        arguments.extend(["-o", "python_files=test_*.py *_test.py tests.py"]);
+    } else if !files.is_empty() && !files.iter().any(|path| is_collected(path)) {
+        arguments.extend(["-o", "python_files=test_*.py *_test.py test.py"]);
     }
-    let tops = files.iter().filter(|it| is_collected(it)).filter_map(|path| path.split('/').next());
-    let tops = tops.filter(|top| is_among(top, "tests test") || !is_aside(top));
-    let tops = Vec::from_iter(tops.filter(|top| !top.starts_with('-')).unique());
-    if tops.len() > MAX_PATHS { Vec::new() } else { tops }
+    arguments
+}
+
+/// Leaves out the tests that the project marks as needing the internet, which a sandbox lacks.
+fn offline(folder: Folder) -> Vec<&'static str> {
+    let lists = settings(folder).map(|file| file.split_once("markers").map_or("", |it| it.1));
+    let lines =
+        lists.iter().flat_map(|list| list.lines().take_while(|line| !line.starts_with('[')));
+    let starts = lines.map(|line| line.trim_start_matches([' ', '\t', '=', '[', '"', '\'']));
+    let markers = Vec::from_iter(starts.filter_map(|line| line.split([':', '"', '\'']).next()));
+    let mut known = ["not network", "not internet", "not online", "not remote_data"].into_iter();
+    let found =
+        known.find(|it| markers.iter().any(|name| it.strip_prefix("not ") == Some(name.trim())));
+    found.map_or(Vec::new(), |expression| vec!["-m", expression])
 }
 
 /// The files that may hold pytest's settings.
@@ -73,7 +95,10 @@ pub(super) fn tests(
         return match folder.has("manage.py") && !installation.has("pytest-django") {
             true => ("python manage.py test".into(), Vec::new()),
             // It runs tests that are written for unittest too.
-            false => (command("python -m pytest", default_paths(manifest)), for_pytest(folder)),
+            false => (
+                command("python -m pytest", chain!(default_arguments(manifest), offline(folder))),
+                for_pytest(folder),
+            ),
         };
     };
     let variables = step.env.iter().filter(|(name, _)| *name != "UV_LOCKED");
@@ -87,6 +112,9 @@ pub(super) fn tests(
         let mut kept = Vec::from_iter(PYTEST_FLAGS.split_whitespace().filter(|it| own.has(it)));
         for option in PYTEST_OPTIONS.split_whitespace() {
             kept.extend(own.values(option).into_iter().flat_map(|value| [option, value]));
+        }
+        if !kept.contains(&"-m") {
+            kept.extend(offline(folder));
         }
         kept.extend(paths_in(folder, arguments));
         return (command(&format!("{python} -m pytest"), kept), for_pytest(folder));

@@ -171,7 +171,10 @@ fn with_pip(manifest: &Manifest, needs: Needs) -> Installation {
     arguments.extend(needs.packages.iter().cloned());
     commands.extend((!arguments.is_empty()).then(|| command(PIP, arguments)));
     // Each file gets a command of its own, since pip cannot mix files that have hashes with others.
-    commands.extend(needs.files.iter().map(|file| command(PIP, ["-r", file])));
+    // Its pinned versions are often old, and have no wheel.
+    commands.extend(
+        needs.files.iter().map(|file| command(PIP, ["--only-binary", ":none:", "-r", file])),
+    );
     let requirements = needs.requirements(manifest);
     Installation {
         bootstrap: None,

@@ -133,3 +133,10 @@ fn a_workspace_builds_and_tests_its_members() {
     files.push(("packages/ui/package.json", r#"{ "scripts": { "test": "cypress run" } }"#));
     assert_eq!(detect(&files).checks[1], "pnpm --filter ./packages/core run test");
 }
+
+#[test]
+fn a_browser_runner_is_recognised_behind_a_script_of_the_projects_own() {
+    let manifest = r#"{ "scripts": { "test": "npm run test:unit && npm run test:all",
+        "test:unit": "node wrap.js mocha", "test:all": "node wrap.js cross-env A=1 karma start" } }"#;
+    assert_eq!(detect(&[("package.json", manifest)]).checks, ["npm run test:unit"]);
+}

@@ -32,11 +32,15 @@ fn pip_finds_what_the_tests_need_wherever_it_is_declared() {
         ("requirements/dev.txt", "-r a.txt"),
         ("requirements/a.txt", "pytest"),
     ];
-    assert_eq!(installs(&files), ["-r requirements.txt", "-r requirements/dev.txt"]);
+    assert_eq!(
+        installs(&files),
+        ["requirements.txt", "requirements/dev.txt"]
+            .map(|it| format!("--only-binary :none: -r {it}"))
+    );
 
     let tox = "[a]\nb = pytest>=7\n[testenv]\ndeps =\n  {[a]b}\n  py27: mock\n  -r{toxinidir}/more.txt\ncommands = pytest {posargs}";
     let files = [("setup.py", ""), ("tox.ini", tox), ("more.txt", "")];
-    assert_eq!(installs(&files), ["-e . 'pytest>=7'", "-r more.txt"]);
+    assert_eq!(installs(&files), ["-e . 'pytest>=7'", "--only-binary :none: -r more.txt"]);
 }
 
 #[test]
@@ -78,10 +82,7 @@ fn uv_syncs_the_lock_file_with_a_python_that_is_there() {
     let sync = "uv sync --locked --all-packages --python '>=3.9' --group tests";
     let found = detect(&files);
     assert_eq!(found.setup, [sync]);
-    assert_eq!(
-        found.checks,
-        [&format!("{PYTEST} libs tests"), ". .venv/bin/activate && ruff check --no-fix"]
-    );
+    assert_eq!(found.checks, [PYTEST, ". .venv/bin/activate && ruff check --no-fix"]);
 
     let bootstrap = "cd && python3 -m venv uv && uv/bin/pip install uv".to_owned();
     assert_eq!(detect_with("", &files).setup, [bootstrap, format!("~/uv/bin/{sync}")]);
@@ -146,11 +147,27 @@ fn tasks_show_how_the_tests_run() {
 }
 
 #[test]
-fn pytest_is_told_where_the_projects_own_tests_are() {
+fn pytest_finds_the_projects_own_tests_and_those_that_are_added_later() {
     let check = |files: &[(&str, &str)]| detect(&[files, &[("setup.py", "")]].concat()).checks;
-    assert_eq!(check(&[TEST, ("examples/test_a.py", "")]), [format!("{PYTEST} tests")]);
-    assert_eq!(check(&[("tests.py", "")]), [format!("{PYTEST} tests.py")]);
+    assert_eq!(check(&[TEST, ("examples/test_a.py", "")]), [format!("{PYTEST} --ignore examples")]);
+    assert_eq!(check(&[("test_app.py", "")]), [PYTEST]);
+    let with_apps = format!("{PYTEST} -o 'python_files=test_*.py *_test.py tests.py'");
+    assert_eq!(check(&[("orders/tests.py", ""), ("users/tests/test_u.py", "")]), [with_apps]);
     assert_eq!(check(&[TEST, ("pytest.ini", "testpaths = a")]), [PYTEST]);
     let inner = [("api/pyproject.toml", PACKAGE), ("api/tests/test_a.py", "")];
-    assert_eq!(check(&inner), [format!("cd api && {PYTEST} tests")]);
+    assert_eq!(check(&inner), [format!("cd api && {PYTEST}")]);
+}
+
+#[test]
+fn tests_that_are_marked_as_needing_the_internet_are_left_out() {
+    for settings in [
+        (
+            "pyproject.toml",
+            "[tool.pytest.ini_options]\nmarkers = [\n  'slow',\n  'network: calls out',\n]",
+        ),
+        ("pytest.ini", "[pytest]\nmarkers =\n    network\n"),
+    ] {
+        let checks = detect(&[TEST, ("setup.py", ""), settings]).checks;
+        assert_eq!(checks, [format!("{PYTEST} -m 'not network'")]);
+    }
 }

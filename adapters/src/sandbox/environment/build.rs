@@ -1,13 +1,18 @@
 //! Finding a stored environment, or building one from the base.
 
+use std::path::Path;
+
 use tollgate_workflows::effect::{Failure, Fallible, SetupFailure};
 use tollgate_workflows::text;
 
 use super::store::Environment;
 use super::{Installation, Source, cause, on_disk};
+use crate::sandbox::Grants;
 use crate::sandbox::checks::CommandRunner;
 use crate::sandbox::disk::space;
 use crate::sandbox::instance::{Instance, Layout, remove, setup_failure, stopped};
+use crate::sandbox::monitor::Limits;
+use crate::sandbox::supervisor::CommandSpec;
 use crate::workspace::FileIds;
 
 impl Installation<'_> {
@@ -56,7 +61,7 @@ impl Installation<'_> {
         let seed = on_disk(move || of.newest(&named)).await?;
         let since = seed.as_ref().map(Environment::since);
         let checkout = self.worktree.checkout(commit).await?;
-        let own = tempfile::tempdir_in(self.worktree.scratch()).map_err(setup_failure)?;
+        let own = self.worktree.temporary_folder()?;
         let (footprint, failure) =
             self.run_commands(seed, ids, checkout.path(), own.path()).await?;
         let built = match failure {
@@ -90,6 +95,18 @@ impl Installation<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// Some of git's commands take a file with another time for changed, until the index is refreshed.
+    pub(super) async fn refresh_index(&self, tree: &Path) -> Fallible<()> {
+        let (it, own) = (self.execution, self.worktree.temporary_folder()?);
+        let (git, programs) = (self.worktree.git_mounts(), Vec::new());
+        let layout = Layout { tree, own: own.path(), git, programs, is_throwaway: false };
+        let grants = Grants::default();
+        let instance = Instance::open(&it.sandbox.0, &grants, layout, None, &it.stop).await?;
+        let limits = Limits { time: it.recipe.setup.time_limit, silence: None };
+        let refresh = CommandSpec::shell("git update-index -q --refresh");
+        instance.run(refresh, limits, |_| false).await.map(drop)
     }
 
     /// A copy must not take the space that the log needs. Unused environments go first.

@@ -22,6 +22,15 @@ static MANIFESTS: LazyLock<Paths> = LazyLock::new(|| {
     Paths::new(include_str!("manifests.txt").split_whitespace()).expect("the patterns are valid")
 });
 
+/// Git reads these to find the commit, and its files.
+const GIT_READS: [&str; 2] = ["packed-refs", "index"];
+const MAX_SCRIPT_BYTES: u64 = 64 << 10;
+/// Files with these endings decide nothing, and are full of words.
+const NO_SCRIPTS: [&str; 5] = ["md", "rst", "txt", "lock", "sum"];
+
+/// A path with the times of its last change and of its last read.
+type Stamp = (PathBuf, (i64, i64), Option<(i64, i64)>);
+
 /// Longer than a tick of the clock that stamps files.
 pub(super) const TICK: Duration = Duration::from_millis(25);
 
@@ -35,12 +44,20 @@ pub(super) struct Footprint {
     pub(super) created: BTreeSet<String>,
     /// What was there, and has been changed or removed.
     pub(super) changed: BTreeSet<String>,
+    /// The words of its commands and of the small files that it has read. It may have tested whether
+    /// something with one of these names exists.
+    pub(super) named: BTreeSet<String>,
+    /// It has asked git about the commit, or has changed `.git`. No copy can stand in for that.
+    pub(super) uses_git: bool,
+    pub(super) started_at: Option<SystemTime>,
 }
 
 /// A checkout just before its set-up.
 pub(super) struct Snapshot {
     tree: PathBuf,
     entries: BTreeMap<PathBuf, Metadata>,
+    git: Vec<Stamp>,
+    taken_at: SystemTime,
     /// On a disk that is mounted with `noatime`, every file counts as read.
     has_access_times: bool,
 }
@@ -60,11 +77,21 @@ impl Snapshot {
         if let Ok(index) = File::open(tree.join(".git/index")) {
             index.set_modified(SystemTime::now() + Duration::from_secs(1))?;
         }
-        Ok(Self { tree: tree.into(), entries, has_access_times: has_access_times(own)? })
+        for name in GIT_READS {
+            files::if_there(ready_for_reads(&tree.join(".git").join(name)))?;
+        }
+        let (git, taken_at) = (git_stamps(tree)?, SystemTime::now());
+        let has_access_times = has_access_times(own)?;
+        Ok(Self { tree: tree.into(), entries, git, taken_at, has_access_times })
     }
 
     pub(super) fn footprint(&self) -> io::Result<Footprint> {
-        let mut footprint = Footprint::default();
+        let mut footprint = Footprint {
+            uses_git: !self.has_access_times
+                || git_stamps(&self.tree).ok().as_ref() != Some(&self.git),
+            started_at: Some(self.taken_at),
+            ..Footprint::default()
+        };
         let name = |path: &Path| {
             path.strip_prefix(&self.tree).unwrap_or(path).to_string_lossy().into_owned()
         };
@@ -89,6 +116,11 @@ impl Snapshot {
                 Some(now) if changed(&now) == changed(before) => {
                     // Reading nothing need not leave a trace.
                     footprint.read.extend((was_read(&now) || now.len() == 0).then(|| name(path)));
+                    let is_small = now.is_file() && now.len() <= MAX_SCRIPT_BYTES;
+                    if is_small && self.has_access_times && was_read(&now) && may_be_script(path) {
+                        let text = fs::read_to_string(path).unwrap_or_default();
+                        footprint.named.extend(names_in(&text));
+                    }
                 }
                 _ => {
                     gone = Some(path);
@@ -111,6 +143,7 @@ impl Footprint {
             let start = format!("{}/", path.trim_end_matches('/'));
             ids.range(start.clone()..).next().is_some_and(|(next, _)| next.starts_with(&start))
         };
+        self.named.extend(commands.iter().flat_map(|command| names_in(command)));
         self.read.extend(paths.filter(|path| !is_folder(path)).map(String::from));
         self
     }
@@ -128,15 +161,40 @@ impl Footprint {
                 inputs.insert(path.clone(), id.clone());
             }
             for entry in outwards(path) {
-                let folder = entry.rsplit_once('/').map_or("", |(folder, _)| folder);
+                let (folder, name) = entry.rsplit_once('/').unwrap_or(("", entry));
+                let is_looked_for = self.listed.contains(folder) || self.named.contains(name);
                 // A copy would bring back a removed folder that holds one of the outputs.
-                if self.listed.contains(folder) || touched.contains(entry) {
+                if is_looked_for || touched.contains(entry) {
                     inputs.entry(entry.into()).or_default();
                 }
             }
         }
         inputs
     }
+}
+
+fn may_be_script(path: &Path) -> bool {
+    let ending = path.extension().and_then(|ending| ending.to_str()).unwrap_or_default();
+    !NO_SCRIPTS.contains(&ending)
+}
+
+fn names_in(text: &str) -> impl Iterator<Item = String> {
+    let is_in_name = |c: char| c.is_alphanumeric() || "._-".contains(c);
+    text.split(move |c| !is_in_name(c)).filter(|word| !word.is_empty()).map(String::from)
+}
+
+/// It changes with any write to the settings, the refs or the hooks, and when the commit is looked up.
+fn git_stamps(tree: &Path) -> io::Result<Vec<Stamp>> {
+    let (mut stamps, mut folders) = (Vec::new(), vec![tree.join(".git")]);
+    while let Some(folder) = folders.pop() {
+        for (path, metadata) in files::if_there(files::list(&folder))?.into_iter().flatten() {
+            let is_watched = GIT_READS.iter().any(|name| path.ends_with(name));
+            folders.extend(metadata.is_dir().then(|| path.clone()));
+            stamps.push((path, changed(&metadata), is_watched.then(|| accessed(&metadata))));
+        }
+    }
+    stamps.sort();
+    Ok(stamps)
 }
 
 /// The path, and then each folder that holds it.

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use super::copy::{Copier, is_reached_by_folders, make_way};
 use super::footprint::{TICK, changed};
 use super::store::{Environment, Inventory, OWN, TREE};
-use crate::workspace::files;
+use crate::workspace::{FileIds, files};
 
 const SPARE: &str = "spare";
 /// ext4, XFS and Btrfs. Others, such as tmpfs, do not note every write to a mapped file.
@@ -64,6 +64,21 @@ impl Environment {
         let ledger = ledger(copier.finish()?, own)?;
         files::remove(&spare)?;
         Ok(Lease { tree: tree.into(), own: own.into(), added, ledger, environment: self })
+    }
+
+    /// In a cold checkout, the set-up's inputs are older than what it makes of them. Make would
+    /// otherwise install everything again.
+    pub(super) fn backdate_inputs(&self, tree: &Path, ids: &FileIds) -> io::Result<()> {
+        let Some(time) = self.manifest.footprint.started_at.filter(|_| self.fits(ids)) else {
+            return Ok(());
+        };
+        for path in self.manifest.inputs.iter().filter(|(_, id)| !id.is_empty()).map(|it| it.0) {
+            let is_file = files::metadata(&tree.join(path))?.is_some_and(|it| it.is_file());
+            if is_file && is_reached_by_folders(tree, path)? {
+                File::open(tree.join(path))?.set_modified(time - TICK)?;
+            }
+        }
+        Ok(())
     }
 
     fn lock_spare(&self) -> io::Result<File> {

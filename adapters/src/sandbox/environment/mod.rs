@@ -24,7 +24,7 @@ use tollgate_workflows::Language;
 use tollgate_workflows::effect::{Fallible, Setup, SetupFailure};
 
 use super::disk::space;
-use super::instance::{Layout, setup_failure};
+use super::instance::{Layout, remove, setup_failure};
 use super::task::Task;
 use super::toolchain::programs_in;
 use super::{Execution, Isolation};
@@ -123,6 +123,9 @@ impl Execution {
         let failure = self.install_once(worktree, Consumer::Agent, language, &mut log).await;
         self.evidence.push(("output", self.redact(&log)));
         let mut failure = failure?;
+        if failure.is_some() && self.passes_with_the_checks_files(worktree, language).await? {
+            return Ok(None);
+        }
         if let Some(failure) = &mut failure {
             worktree.name_missing_contents(&mut failure.result, language);
         }
@@ -130,6 +133,25 @@ impl Execution {
             None => self.check_services(worktree, language).await,
             failure => Ok(failure),
         }
+    }
+
+    /// The set-up may need one of the operator's files that no agent is given. The agent then works
+    /// without the dependencies, and the checks have them.
+    async fn passes_with_the_checks_files(
+        &self,
+        worktree: &OpenWorktree,
+        language: Language,
+    ) -> Fallible<bool> {
+        let has_such_files = self.grants.files.keys().any(|place| !place.starts_with("~/"));
+        let Some(base) = self.recipe.base_commit.as_ref().filter(|_| has_such_files) else {
+            return Ok(false);
+        };
+        let (own, mut log) = (worktree.temporary_folder()?, String::new());
+        let checkout =
+            self.checkout_installed(worktree, base, own.path(), language, &mut log).await?;
+        self.give_back_environment().await;
+        remove(own).await;
+        Ok(checkout.is_ok())
     }
 
     /// Makes sure that the run's tree and the consumer's home have the dependencies. Agents and
@@ -258,6 +280,9 @@ impl Installation<'_> {
             false => Source::Commands(None),
         };
         Ok(match source {
+            Source::Copy(it) if self.is_for_checks && may_run && it.manifest.footprint.uses_git => {
+                Source::Commands(Some(it))
+            }
             Source::Commands(base) if !may_run => base.map_or(Source::Nowhere, Source::Copy),
             source => source,
         })
@@ -274,9 +299,15 @@ impl Installation<'_> {
             Source::Copy(environment) => {
                 self.make_room(environment.bytes()).await?;
                 *self.log += "The set-up's result is copied from a stored environment.\n\n";
-                let (tree, own, with_changes) =
+                let (to, ids) = (tree.to_owned(), ids.clone());
+                let backdate = move || environment.backdate_inputs(&to, &ids).map(|()| environment);
+                let environment = on_disk(backdate).await?;
+                if self.is_for_checks {
+                    self.refresh_index(tree).await?;
+                }
+                let (to, home, with_changes) =
                     (tree.to_owned(), own.to_owned(), self.is_for_checks);
-                let lease = on_disk(move || environment.lease(&tree, &own, with_changes)).await?;
+                let lease = on_disk(move || environment.lease(&to, &home, with_changes)).await?;
                 let created = lease.added.clone();
                 *self.execution.lease.lock() = Some(lease);
                 Ok((Footprint { created, ..Footprint::default() }, None))

@@ -127,6 +127,7 @@ impl Store {
         tree: &Path,
         own: &Path,
     ) -> io::Result<Environment> {
+        fs::create_dir_all(&self.0)?;
         let folder =
             tempfile::Builder::new().prefix(&format!("{key}-")).tempdir_in(&self.0)?.keep();
         let kept = folder.join(TREE);

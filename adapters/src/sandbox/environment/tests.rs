@@ -21,6 +21,7 @@ const BASE: Files = &[
     ("deps.txt", "left-pad"),
     ("README.md", "A shop."),
     ("schema/order.txt", "order"),
+    ("bin/setup", "if [ -d \"$PWD/migrations\" ]; then cat migrations/*; fi"),
     ("src/main.txt", "main"),
     ("web/index.txt", "index"),
 ];
@@ -91,8 +92,7 @@ fn ids(changes: Files) -> FileIds {
 
 #[test]
 fn an_environment_fits_until_something_changes_that_the_setup_depended_on() {
-    let script =
-        "mkdir deps web/deps; cp d*.txt deps/; cat schema/* >deps/all; test -f extra.cfg || :";
+    let script = "mkdir deps web/deps; cp d*.txt deps/; cat schema/* >deps/all; sh bin/setup; test -f extra.cfg || :";
     let bench = Bench::new();
     let environment = bench.build("key", script);
     for (change, fits) in [
@@ -105,6 +105,7 @@ fn an_environment_fits_until_something_changes_that_the_setup_depended_on() {
         (("schema/order.txt", ""), false),
         (("src/yarn.lock", "new"), false),
         (("extra.cfg", "new"), false),
+        (("migrations/1.sql", "new"), false),
         (("deps/vendored.txt", "new"), false),
         (("web/index.txt", ""), false),
     ] {
@@ -289,4 +290,21 @@ fn a_spare_is_moved_into_the_next_run_unless_it_is_incomplete() {
     assert_eq!(take(), ("one\n".into(), inode));
     fs::write(&spare, "").unwrap();
     assert_eq!(take().0, "one\n");
+}
+
+#[test]
+fn a_setup_that_reads_the_commit_or_writes_to_git_is_noticed() {
+    let bench = Bench::new();
+    for (script, uses_git) in [
+        ("cat .git/config", false),
+        ("cat .git/packed-refs", true),
+        ("echo more >>.git/config", true),
+        ("touch .git/refs/v1", true),
+    ] {
+        let git = [(".git/config", "a"), (".git/packed-refs", "b"), (".git/refs/main", "c")];
+        let (tree, own) = bench.checkout(&git);
+        let before = Snapshot::take(&tree, &own).unwrap();
+        shell(script, &tree, &own);
+        assert_eq!(before.footprint().unwrap().uses_git, uses_git, "{script}");
+    }
 }

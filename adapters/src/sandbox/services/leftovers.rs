@@ -2,7 +2,8 @@
 //! committed, and so that `initdb -D ~/db && postgres -D ~/db` works at an agent's next stage too.
 //!
 //! Only whole things count: the entries at the top of the tree and of the home, and PostgreSQL's
-//! clusters. A database that the set-up has made would not survive the loss of its newer files.
+//! clusters. A database that the set-up has made would not survive the loss of its newer files. A new
+//! folder in the tree is the exception, since an agent may add its own files there.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -71,8 +72,14 @@ impl Leftovers {
         self.on_disk(|it| {
             let Some(Record::Starting { before }) = it.read() else { return Ok(()) };
             let mut now = it.survey();
-            now.insert(it.tree.join(WRITTEN_LATER));
-            it.write(&Record::Started { created: &now - &before })
+            let folders = now.iter().filter(|path| it.may_hold_work(path)).chain([&it.tree]);
+            now.extend(Vec::from_iter(folders.map(|folder| folder.join(WRITTEN_LATER))));
+            let is_in_old_folder = |path: &PathBuf| {
+                path.parent().is_some_and(|folder| before.contains(folder)) && !is_cluster(path)
+            };
+            let mut created = &now - &before;
+            created.retain(|path| !is_in_old_folder(path));
+            it.write(&Record::Started { created })
         })
         .await
     }
@@ -95,13 +102,29 @@ impl Leftovers {
             Some(Record::Started { created }) => &self.survey() & &created,
             None => BTreeSet::new(),
         };
-        created.iter().chain([&self.record]).try_for_each(|path| files::remove(path))
+        // In this order, a folder comes after what it holds.
+        for path in created.iter().rev() {
+            if !self.may_hold_work(path) || fs::read_dir(path)?.next().is_none() {
+                files::remove(path)?;
+            }
+        }
+        files::remove(&self.record)
+    }
+
+    fn may_hold_work(&self, path: &Path) -> bool {
+        let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+        path.parent() == Some(&self.tree)
+            && !NOT_SEARCHED.contains(&name)
+            && !COMMON.contains(&name)
+            && fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir())
+            && !is_cluster(path)
     }
 
     fn survey(&self) -> BTreeSet<PathBuf> {
         let mut found = BTreeSet::new();
         let mut folders = vec![(self.tree.clone(), 1), (self.home.clone(), 1)];
         while let Some((folder, depth)) = folders.pop() {
+            let is_open = self.may_hold_work(&folder);
             for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
                 let (path, Ok(name)) = (entry.path(), entry.file_name().into_string()) else {
                     continue;
@@ -112,7 +135,7 @@ impl Leftovers {
                 if is_searched && !is_a_cluster && depth < MAX_CLUSTER_DEPTH {
                     folders.push((path.clone(), depth + 1));
                 }
-                if is_a_cluster || (depth == 1 && !COMMON.contains(&name.as_str())) {
+                if is_a_cluster || is_open || (depth == 1 && !COMMON.contains(&name.as_str())) {
                     found.insert(path);
                 }
             }

@@ -15,7 +15,7 @@ pub(super) use running::Services;
 
 use super::Execution;
 use super::environment::Consumer;
-use super::instance::{Instance, Layout, remove, setup_failure};
+use super::instance::{Instance, Layout, remove};
 use crate::workspace::OpenWorktree;
 
 /// Its texts hold no secret.
@@ -127,7 +127,7 @@ impl Execution {
     /// Whether they start on a fresh checkout of the base.
     async fn start_on_base(&self, worktree: &OpenWorktree) -> Fallible<bool> {
         let Some(base) = &self.recipe.base_commit else { return Ok(false) };
-        let own = tempfile::tempdir_in(worktree.scratch()).map_err(setup_failure)?;
+        let own = worktree.temporary_folder()?;
         let (language, mut log) = (Language::default(), String::new());
         let mut has_started = false;
         if let Ok(checkout) =

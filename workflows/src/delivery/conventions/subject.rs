@@ -156,10 +156,18 @@ fn plain(words: &str) -> String {
     line.trim_start().trim_end_matches(['.', '。', ' ']).into()
 }
 
+static TICKET_KEY: LazyLock<Regex> = LazyLock::new(|| compile(r"^[A-Z][A-Z0-9]+-[0-9]+\b"));
+
 fn in_case(subject: &str, rules: &[CommitRule]) -> String {
     if rules.contains(&CommitRule::UpperCaseStart) {
         let mut letters = subject.chars();
         return letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
+    }
+    // A tracker links its key only in capitals.
+    if let Some(key) =
+        TICKET_KEY.find(subject).filter(|_| !rules.contains(&CommitRule::AllLowerCase))
+    {
+        return subject.replacen(key.as_str(), &format!("`{}`", key.as_str()), 1);
     }
     let words = || subject.split(' ').filter(|word| word.starts_with(char::is_alphabetic));
     let is_headline = words().count() > 2 && words().all(|it| it.starts_with(char::is_uppercase));

@@ -123,6 +123,7 @@ fn the_hosts_subject_is_conventional_whatever_the_title() {
         ("Export orders.", "fix: export orders"),
         ("Fix(API)!: Totals are off", "fix(API)!: totals are off"),
         ("[FE] [Bug]: Totals", "fix: [FE] Totals"),
+        ("SHOP-123 totals are wrong", "fix: `SHOP-123` totals are wrong"),
         ("OrderService fails", "fix: `OrderService` fails"),
         ("TOTALS ARE OFF", "fix: totals are off"),
         ("CSV를 내보내기", "fix: csv를 내보내기"),

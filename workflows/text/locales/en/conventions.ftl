@@ -26,7 +26,7 @@ proposal_mentions = It mentions somebody.
 
 # A repository's rules for commit messages
 
-rule_conventional = The first line must have the form { $form }, where the scope is optional.
+rule_conventional = The first line must have the form { $form }. Unless another rule asks for the scope, it is optional.
 rule_types = The type must be one of { $types }.
 rule_scopes = A scope must be one of { $scopes }.
 rule_needs_scope = The first line must have a scope.

@@ -26,7 +26,7 @@ proposal_mentions = 다른 사람을 멘션합니다.
 
 # A repository's rules for commit messages
 
-rule_conventional = 첫 줄은 { $form } 형식이어야 합니다. 스코프는 생략할 수 있습니다.
+rule_conventional = 첫 줄은 { $form } 형식이어야 합니다. 다른 규칙이 요구하지 않으면 스코프는 생략할 수 있습니다.
 rule_types = 타입은 { $types } 중 하나여야 합니다.
 rule_scopes = 스코프는 { $scopes } 중 하나여야 합니다.
 rule_needs_scope = 첫 줄에 스코프가 있어야 합니다.
