@@ -88,7 +88,7 @@ impl World {
             return Ok(());
         };
         let change = self.tree(*run).change.clone();
-        if change.is_some_and(|it| !it.unpushed.is_empty()) && self.fault("lost worktree", 0.05) {
+        if change.is_some_and(|it| !it.unpushed.is_empty()) && self.fault("lost worktree", 0.25) {
             *self.tree(*run) =
                 Tree { lost: Some(needed.clone()), is_setup_tried: true, ..Tree::default() };
         }
@@ -123,7 +123,7 @@ impl World {
     pub(crate) fn set_up(&mut self, call: &SetUp, _: &Job) -> Option<SetupFailure> {
         self.tree(call.worktree.run).is_setup_tried = true;
         let result = CheckResult { command: SETUP.into(), passed: false, output: String::new() };
-        self.fault("failed set-up", 0.15)
+        self.fault("failed set-up", 0.1)
             .then_some(SetupFailure { result, cause: SetupCause::Unknown })
     }
 

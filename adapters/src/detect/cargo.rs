@@ -30,6 +30,12 @@ pub(super) fn project(folder: Folder, ci: &Ci) -> Option<Project> {
     }
 
     let mut options = Vec::from_iter(folder.has("Cargo.lock").then_some("--locked"));
+    // Applications often ask for the newest Rust and build with an older one. Without a lock file,
+    // that version also chooses the dependencies, so there it stays in force.
+    let packages = [&manifest["package"], &manifest["workspace"]["package"]];
+    if folder.has("Cargo.lock") && packages.iter().any(|it| it.get("rust-version").is_some()) {
+        options.push("--ignore-rust-version");
+    }
     let is_workspace = manifest.get("workspace").is_some();
     match usual {
         Some(step) => {

@@ -78,3 +78,11 @@ fn a_task_runner_serves_where_no_ecosystem_has_tests() {
     assert_eq!(detect(&[("justfile", "test:\n  zig build test")]).checks, ["just test"]);
     assert_eq!(detect(&[("Makefile", "test: test\n")]), BuildCommands::default());
 }
+
+#[test]
+fn a_locked_project_is_tried_with_the_rust_that_is_installed() {
+    let manifest = ("Cargo.toml", "[package]\nrust-version = '1.999'");
+    assert_eq!(detect(&[manifest]).checks, ["cargo test"]);
+    let locked = detect(&[manifest, ("Cargo.lock", "")]);
+    assert_eq!(locked.checks, ["cargo test --locked --ignore-rust-version"]);
+}
