@@ -5,6 +5,8 @@ use itertools::{Itertools, chain};
 use super::repository::Folder;
 use super::shell::quote_path;
 
+const NO_PROXY: &str = "unset HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy";
+
 /// Its commands run in its folder.
 #[derive(Default)]
 pub(super) struct Project {
@@ -32,6 +34,20 @@ pub(super) enum Reach {
 impl Project {
     pub(super) fn at(folder: Folder) -> Self {
         Self { folder: folder.path.into(), ..Self::default() }
+    }
+
+    /// Tests of proxy support expect no proxy in their environment, and a sandbox sets one. This is
+    /// only for ecosystems whose tests download nothing after the set-up.
+    pub(super) fn without_proxy_if_tested(mut self, folder: Folder) -> Self {
+        let is_about_proxies = |path: &str| {
+            let path = path.to_lowercase();
+            (path.contains("proxy") || path.contains("proxies"))
+                && (path.contains("test") || path.contains("spec"))
+        };
+        if folder.files().any(is_about_proxies) {
+            self.tests.iter_mut().for_each(|test| *test = format!("{NO_PROXY} && {test}"));
+        }
+        self
     }
 
     pub(super) fn has_tests(&self) -> bool {

@@ -58,8 +58,9 @@ impl SigningKey {
                 .run("gpg", &[&GPG[..], &["--armor", "--detach-sign"]].concat(), commit)
                 .await;
         }
-        // Unlike signing, this can be told not to ask for a passphrase.
-        self.public_name().await?;
+        // A PEM key needs this file. Unlike signing, making it never asks for a passphrase.
+        let public = self.folder.path().join(KEY).with_extension("pub");
+        fs::write(&public, self.public_name().await?).map_err(io_failure(&public))?;
         self.run("ssh-keygen", &["-q", "-Y", "sign", "-n", "git", "-f", KEY], commit).await
     }
 

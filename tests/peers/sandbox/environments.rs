@@ -13,7 +13,7 @@ use crate::queue::Redis;
 /// Like a virtual environment, it works only where it was installed. Git does not ignore it.
 const SETUP: &str = r#"
 node -e "require('http').get('http://localhost:$PORT/setup', it => it.resume())"
-mkdir deps ~/tools
+mkdir -p deps ~/tools
 cp deps.lock deps/version
 echo "cat $PWD/deps/version $HOME/tools/name" >deps/tool
 echo tool >~/tools/name

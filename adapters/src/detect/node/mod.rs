@@ -34,7 +34,7 @@ pub(super) fn project(folder: Folder, ci: &Ci) -> Option<Project> {
         true => Vec::new(),
         false => it.build(&[test_scripts, lints.clone()].concat(), !tests.is_empty()),
     };
-    Some(Project {
+    let project = Project {
         bootstrap: it.manager.bootstrap(),
         setup: chain!(it.manager.install(folder, &steps), it.patch()).collect(),
         build,
@@ -42,5 +42,6 @@ pub(super) fn project(folder: Folder, ci: &Ci) -> Option<Project> {
         lints: lints.iter().map(|script| it.run(script)).collect(),
         reach: if it.members.is_empty() { Reach::AllIfTested } else { Reach::All },
         ..Project::at(folder)
-    })
+    };
+    Some(project.without_proxy_if_tested(folder))
 }

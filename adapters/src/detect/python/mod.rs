@@ -52,13 +52,14 @@ pub(super) fn project(folder: Folder, ci: &Ci) -> Option<Project> {
     };
     let lints = checks::lints(&manifest, &installation, &of_ci, &job);
     let activated = |command: String| format!("{ACTIVATE} && {command}");
-    Some(Project {
+    let project = Project {
         bootstrap: installation.bootstrap,
         setup: installation.commands,
         tests: tests.into_iter().map(activated).collect(),
         lints: lints.into_iter().map(activated).collect(),
         ..Project::at(folder)
-    })
+    };
+    Some(project.without_proxy_if_tested(folder))
 }
 
 /// Whether a task runs the tests with scripts of the project's own, or prepares them with those.

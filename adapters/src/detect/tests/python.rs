@@ -171,3 +171,10 @@ fn tests_that_are_marked_as_needing_the_internet_are_left_out() {
         assert_eq!(checks, [format!("{PYTEST} -m 'not network'")]);
     }
 }
+
+#[test]
+fn tests_of_proxy_support_do_not_see_the_sandboxs_proxy() {
+    let checks = detect(&[("tests/client/test_proxies.py", ""), ("setup.py", "")]).checks;
+    let unset = "unset HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy";
+    assert_eq!(checks, [format!("{unset} && {PYTEST}")]);
+}
