@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use tollgate_adapters::workspace::without_host_alias;
 use url::Url;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -34,14 +35,12 @@ impl RemoteAddress {
 
     fn server(host: &str, path: &str, is_ssh: bool) -> Self {
         let host = host.trim_end_matches('.').to_lowercase();
-        // The forges also answer under these, such as for SSH on port 443.
-        let bare = ["www.", "ssh.", "altssh."].iter().find_map(|it| host.strip_prefix(it));
         let path = path.trim_matches('/');
         let path = match path.rsplit_once('.') {
             Some((stem, ending)) if ending.eq_ignore_ascii_case("git") => stem,
             _ => path,
         };
-        Self::Server { host: bare.unwrap_or(&host).into(), path: path.into(), is_ssh }
+        Self::Server { host: without_host_alias(&host).into(), path: path.into(), is_ssh }
     }
 
     /// The same server's address for the repository with this name.

@@ -46,7 +46,7 @@ pub(super) fn project(folder: Folder, ci: &Ci) -> Option<Project> {
         tests: vec![task.map_or(own, |task| task.command.clone())],
         lints: Vec::from_iter(vets.then(|| command("go vet", &patterns))),
         // `./...` stops at another module. In a workspace, Go refuses one that is not listed.
-        reach: if folder.has("go.work") { Reach::All } else { Reach::Only(Vec::new()) },
+        reach: if folder.has("go.work") { Reach::All } else { Reach::None },
         ..Project::at(folder)
     })
 }

@@ -28,7 +28,7 @@ pub(super) enum Reach {
     #[default]
     AllIfTested,
     All,
-    Only(Vec<String>),
+    None,
 }
 
 impl Project {
@@ -63,7 +63,7 @@ impl Project {
             && match &self.reach {
                 Reach::AllIfTested => self.has_tests(),
                 Reach::All => true,
-                Reach::Only(members) => members.iter().any(|member| member == folder.path),
+                Reach::None => false,
             }
     }
 

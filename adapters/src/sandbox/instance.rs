@@ -5,7 +5,6 @@ mod session;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -29,7 +28,7 @@ use super::toolchain::Toolchain;
 use super::trust::Trust;
 use super::{Grants, Isolation, Options, user, variables};
 use crate::forge::blocking;
-use crate::workspace;
+use crate::workspace::files;
 
 /// On the sandbox's own loopback, and out of the way of what tests usually listen on.
 const PROXY_PORT: u16 = 28_417;
@@ -55,7 +54,8 @@ pub(super) struct Scratch {
 
 impl Scratch {
     pub(super) fn new() -> Fallible<Self> {
-        Ok(Self { tree: private_folder()?, own: private_folder()? })
+        let folder = || files::private_folder().map_err(setup_failure);
+        Ok(Self { tree: folder()?, own: folder()? })
     }
 
     pub(super) fn layout(&self, programs: Vec<PathBuf>) -> Layout<'_> {
@@ -122,7 +122,7 @@ impl<'a> Instance<'a> {
         let proxy = Proxy::new(options.network.clone(), hosts, public, inference);
         let (shared_folder, port) = if is_isolated {
             // A socket's path has to be short, which one in the data folder need not be.
-            let folder = private_folder()?;
+            let folder = files::private_folder().map_err(setup_failure)?;
             let socket = folder.path().join(bubblewrap::SOCKET_NAME);
             proxy.serve(UnixListener::bind(socket).map_err(setup_failure)?);
             user::write_databases(folder.path()).map_err(setup_failure)?;
@@ -207,19 +207,10 @@ fn files(grants: &Grants, home: &Path, tree: Option<&Path>) -> Fallible<Vec<(Pat
     Ok(files)
 }
 
-fn private_folder() -> Fallible<TempDir> {
-    let private = fs::Permissions::from_mode(0o700);
-    tempfile::Builder::new()
-        .prefix("tollgate-")
-        .permissions(private)
-        .tempdir()
-        .map_err(setup_failure)
-}
-
 /// It can hold a whole build, with folders that are read-only. What cannot be removed now goes with
 /// the run's other files.
 pub(super) async fn remove(folder: TempDir) {
-    let _ = tokio::task::spawn_blocking(move || workspace::files::remove(folder.path())).await;
+    let _ = tokio::task::spawn_blocking(move || files::remove(folder.path())).await;
 }
 
 pub(super) fn setup_failure(error: io::Error) -> Failure {

@@ -147,7 +147,7 @@ impl Execution {
         }
         let wants_return = job.snapshot.is_some_and(|snapshot| snapshot.wants_return);
         if let Some((worktree, returned)) = worktree.zip(answer.returned).filter(|_| wants_return) {
-            let taken = worktree.import_changes(returned, &bundle).await;
+            let taken = worktree.import_changes(returned, bundle).await;
             taken.map_err(|failure| self.after_running(failure))?;
         }
         let output = answer.result.map_err(|stored| Failure {
@@ -202,10 +202,7 @@ impl Sandbox {
         if let Some(mirror) = mirror {
             if wants_return {
                 if let Ok(Some(plan)) = mirror.worktree.read_note("plan.md").await {
-                    mirror
-                        .worktree
-                        .adopt_setup_outputs(|path| plan.contains(&format!("`{path}`")))
-                        .await?;
+                    mirror.worktree.adopt_setup_outputs(&plan).await?;
                 }
                 match mirror.export_changes().await {
                     Ok((header, files)) => (returned, bundle) = (Some(header), files),

@@ -27,6 +27,11 @@ pub(super) fn local_path(address: &str) -> Option<PathBuf> {
     path.starts_with('/').then(|| path.into())
 }
 
+/// Gives `github.com` for `ssh.github.com`.
+pub fn without_host_alias(host: &str) -> &str {
+    HOST_ALIASES.iter().find_map(|alias| host.strip_prefix(alias)).unwrap_or(host)
+}
+
 impl Address {
     pub(super) fn parse(text: &str) -> Option<Self> {
         let url = match text.split_once(':')? {
@@ -82,7 +87,7 @@ impl Address {
     }
 
     fn site(&self) -> &str {
-        HOST_ALIASES.iter().find_map(|alias| self.host.strip_prefix(alias)).unwrap_or(&self.host)
+        without_host_alias(&self.host)
     }
 
     /// Where anyone could read it, if it is public.

@@ -1,6 +1,5 @@
 //! Turning the files in the tree into the branch's one unpushed commit.
 
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use tollgate_events::forge::Repo;
 use tollgate_events::worktree::Change;
@@ -10,7 +9,8 @@ use tollgate_workflows::effect::{Fallible, FileAction, TouchedFile};
 use super::excluded::refusal;
 use super::run::Run;
 use super::stage::StagedTree;
-use super::store::{line, printed, records};
+use super::store::line;
+use super::tracked::{Difference, Renames};
 use super::{OpenWorktree, Workspaces};
 use crate::Secrets;
 use crate::git::Git;
@@ -173,16 +173,16 @@ impl Run {
     }
 
     async fn touched_files(&self, tree: &str) -> Fallible<Vec<TouchedFile>> {
-        let diff = ["diff-tree", "-r", "-z", "--name-status", self.state.parent(), tree];
-        let listed = printed(self.store.git(&diff)?).await?;
-        let touched = |(status, path): (&[u8], &[u8])| TouchedFile {
-            path: String::from_utf8_lossy(path).into(),
-            action: match status {
-                b"A" => FileAction::Added,
-                b"D" => FileAction::Removed,
-                _ => FileAction::Modified,
+        let differences =
+            self.store.differences(self.state.parent(), tree, Renames::Ignore).await?;
+        let touched = |it: Difference| TouchedFile {
+            path: it.path.to_string_lossy().into(),
+            action: match (it.old, it.new) {
+                (None, _) => FileAction::Added,
+                (_, None) => FileAction::Removed,
+                (Some(_), Some(_)) => FileAction::Modified,
             },
         };
-        Ok(records(&listed).tuples().map(touched).collect())
+        Ok(differences.into_iter().map(touched).collect())
     }
 }

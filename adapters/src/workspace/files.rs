@@ -9,6 +9,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Dir, Mode, OFlags};
+use tempfile::TempDir;
 use tollgate_workflows::effect::Failure;
 use tollgate_workflows::text;
 
@@ -103,6 +104,14 @@ pub(super) fn make_folders(top: &Path, path: &Path) -> io::Result<()> {
         folder.push(part);
         make_folder(&folder)
     })
+}
+
+/// A temporary folder that only this user can enter.
+pub(crate) fn private_folder() -> io::Result<TempDir> {
+    tempfile::Builder::new()
+        .prefix("tollgate-")
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir()
 }
 
 /// The mode with which git stores a regular file.

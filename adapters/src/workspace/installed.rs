@@ -53,19 +53,6 @@ impl Installed {
         }
         Ok(())
     }
-
-    /// The outputs as lines of a `.gitignore`.
-    pub(super) fn patterns(&self) -> String {
-        let escaped = |c: char| match c {
-            '\n' => "?".into(),
-            '\\' | '*' | '?' | '[' | ' ' => format!("\\{c}"),
-            _ => c.to_string(),
-        };
-        let line = |path: &PathBuf| {
-            format!("/{}\n", String::from_iter(path.to_string_lossy().chars().map(escaped)))
-        };
-        self.outputs.iter().map(line).collect()
-    }
 }
 
 impl OpenWorktree {
@@ -139,19 +126,17 @@ impl OpenWorktree {
         run.show_head().await
     }
 
-    /// Lets single files that the set-up has made be committed after all.
-    pub(crate) async fn adopt_setup_outputs(
-        &self,
-        is_wanted: impl Fn(&str) -> bool,
-    ) -> Fallible<()> {
+    /// Lets the set-up's files that a plan names be committed after all, such as a first lock file.
+    pub(crate) async fn adopt_setup_outputs(&self, plan: &str) -> Fallible<()> {
         let mut run = Run::enter(&self.dirs).await?;
         let is_file = |path: &PathBuf| {
             files::metadata(&self.tree().join(path))
                 .is_ok_and(|it| it.is_some_and(|it| it.is_file()))
         };
+        let is_named = |path: &PathBuf| plan.contains(&format!("`{}`", path.display()));
         let outputs = &mut run.state.installed.outputs;
         let before = outputs.len();
-        outputs.retain(|path| !(is_wanted(&path.to_string_lossy()) && is_file(path)));
+        outputs.retain(|path| !(is_named(path) && is_file(path)));
         if outputs.len() < before { run.save().await } else { Ok(()) }
     }
 }

@@ -68,6 +68,7 @@ use tollgate_workflows::delivery::CommitPolicy;
 use tollgate_workflows::effect::{Fallible, WorkspaceCall, Worktree};
 
 pub(crate) use adapter::redact;
+pub use address::without_host_alias;
 pub use commit::Author;
 pub use doctor::git_version;
 pub(crate) use installed::FileIds;

@@ -14,7 +14,7 @@ use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::markdown::{end_of, one_line};
 use tollgate_workflows::{Text, text};
 
-use super::files::io_failure;
+use super::files::{io_failure, private_folder};
 use crate::text::decode_lossy;
 use crate::{Finding, Level};
 
@@ -103,11 +103,9 @@ impl SigningKey {
 }
 
 fn private_copy(content: &str) -> std::io::Result<TempDir> {
-    let private = |mode| fs::Permissions::from_mode(mode);
-    let folder =
-        tempfile::Builder::new().prefix("tollgate-").permissions(private(0o700)).tempdir()?;
+    let folder = private_folder()?;
     fs::write(folder.path().join(KEY), content)?;
-    fs::set_permissions(folder.path().join(KEY), private(0o600)).map(|()| folder)
+    fs::set_permissions(folder.path().join(KEY), fs::Permissions::from_mode(0o600)).map(|()| folder)
 }
 
 /// Signs something, and gives what the forge has to know of the key.

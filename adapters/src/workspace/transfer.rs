@@ -91,11 +91,11 @@ impl OpenWorktree {
     pub(crate) async fn import_changes(
         &self,
         returned: ReturnedFiles,
-        bundle: &[u8],
+        bundle: Vec<u8>,
     ) -> Fallible<()> {
         let mut run = Run::enter(&self.dirs).await?;
         let verified = async {
-            let bundle = run.store.take_lfs_objects(returned.lfs.clone(), bundle.to_vec()).await?;
+            let bundle = run.store.take_lfs_objects(returned.lfs, bundle).await?;
             run.verify_bundle(&bundle).await
         };
         let tree = verified.await.map_err(|failure| {

@@ -47,12 +47,7 @@ impl Run {
         let folders = self.state.installed.folders.clone();
         let empty = move |tree: &Path| {
             files::empty_around(tree, &kept)?;
-            // One level at a time, so no link is followed.
-            folders.iter().try_for_each(|folder| {
-                let parents =
-                    Vec::from_iter(folder.ancestors().filter(|it| it.file_name().is_some()));
-                parents.iter().rev().try_for_each(|it| files::make_folder(&tree.join(it)))
-            })
+            folders.iter().try_for_each(|folder| files::make_folders(tree, folder))
         };
         self.store.lock.working(&self.dirs.tree, empty).await?;
         self.store.write_attributes().await?;

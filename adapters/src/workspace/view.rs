@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use itertools::Itertools;
 use tollgate_workflows::effect::Fallible;
 
 use super::files;
-use super::installed::Installed;
 use super::notes::NOTES;
 use super::store::printed;
 use super::work_tree::{Unnormalized, WorkTree};
@@ -129,13 +129,17 @@ impl WorkTree<'_> {
         format!("/{NOTES}\n{}", self.patterns(outputs.iter().map(PathBuf::as_path)))
     }
 
-    /// A line for each of the paths from the outermost folder that is in this one.
+    /// A line of a `.gitignore` for each of the paths from the outermost folder that is in this one.
     fn patterns<'p>(&self, paths: impl Iterator<Item = &'p Path>) -> String {
-        let mut inside = Installed::default();
-        inside
-            .outputs
-            .extend(paths.filter_map(|it| Some(it.strip_prefix(&self.prefix).ok()?.into())));
-        inside.patterns()
+        let escaped = |c: char| match c {
+            '\n' => "?".into(),
+            '\\' | '*' | '?' | '[' | ' ' => format!("\\{c}"),
+            _ => c.to_string(),
+        };
+        let line = |path: &Path| {
+            format!("/{}\n", String::from_iter(path.to_string_lossy().chars().map(escaped)))
+        };
+        paths.filter_map(|it| it.strip_prefix(&self.prefix).ok()).sorted().map(line).collect()
     }
 }
 

@@ -75,7 +75,7 @@ impl Manager {
         }
     }
 
-    /// Corepack is no alternative, since it gets Yarn from a host that a sandbox cannot reach.
+    /// It uses npm, since not every Node.js comes with Corepack.
     pub(super) fn bootstrap(&self) -> Option<String> {
         let (package, version) = self.missing.as_ref()?;
         Some(format!("npm install -g --prefix ~/{}-{version} {package}@{version}", self.name()))

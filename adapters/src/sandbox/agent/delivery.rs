@@ -52,8 +52,7 @@ impl Execution {
         worktree.write_note(MESSAGE, recipe.earlier.message.as_deref()).await?;
         let said = self.run_stage(worktree, call.agent, Some(&call.plan)).await?;
         let description = worktree.read_note(DESCRIPTION).await?.map(|text| self.redact(&text));
-        // The plan can ask for a file that the set-up makes too, such as a first lock file.
-        worktree.adopt_setup_outputs(|path| call.plan.0.contains(&format!("`{path}`"))).await?;
+        worktree.adopt_setup_outputs(&call.plan.0).await?;
         let secrets = &self.sandbox.0.secrets;
         let message = judge(worktree, MESSAGE, |it| check_message(it, recipe, secrets)).await;
         let title = match recipe.reason {

@@ -9,6 +9,7 @@ mod build;
 mod cause;
 mod copy;
 mod footprint;
+mod installation;
 mod key;
 mod lease;
 mod seed;
@@ -23,17 +24,17 @@ use tokio::sync::oneshot;
 use tollgate_workflows::Language;
 use tollgate_workflows::effect::{Fallible, Setup, SetupFailure};
 
+use super::Execution;
 use super::disk::space;
-use super::instance::{Layout, remove, setup_failure};
+use super::instance::{remove, setup_failure};
 use super::task::Task;
 use super::toolchain::programs_in;
-use super::{Execution, Isolation};
 use crate::forge::blocking;
-use crate::workspace::{Checkout, FileIds, OpenWorktree, files};
+use crate::workspace::{Checkout, OpenWorktree, files};
 pub(super) use copy::Copier;
-use footprint::{Footprint, Snapshot};
+use installation::{Installation, Source};
 pub(super) use lease::Lease;
-use store::{Environment, Store};
+use store::Store;
 
 /// The record of a set-up that has failed in this worktree, so that not every step repeats it.
 const FAILURE: &str = "setup-failure.json";
@@ -54,26 +55,6 @@ pub(super) struct Recipe {
 pub(super) enum Consumer {
     Agent,
     Script,
-}
-
-/// Where the dependencies for some files come from.
-enum Source {
-    Copy(Environment),
-    /// The set-up has to run. It may start with the download caches of this environment.
-    Commands(Option<Environment>),
-    /// The set-up has just failed on the same files.
-    Failed(SetupFailure),
-    Nowhere,
-}
-
-/// One installation of the dependencies.
-struct Installation<'a> {
-    execution: &'a Execution,
-    worktree: &'a OpenWorktree,
-    /// Only the checks see the operator's files in the checkout, and keep changes to tracked files.
-    is_for_checks: bool,
-    language: Language,
-    log: &'a mut String,
 }
 
 impl Recipe {
@@ -266,85 +247,6 @@ impl Execution {
         let checkout = worktree.checkout(commit).await?;
         let (_, failure) = installation.install(source, &ids, checkout.path(), own).await?;
         Ok(failure.map_or(Ok(checkout), Err))
-    }
-}
-
-impl Installation<'_> {
-    async fn source_for(&mut self, ids: &FileIds) -> Fallible<Source> {
-        let Execution { sandbox, .. } = self.execution;
-        // Without a sandbox every run has other paths, and installed packages cannot be moved.
-        let is_isolated = sandbox.0.isolation == Isolation::Bubblewrap;
-        let may_run = self.execution.may_run_its_files();
-        let source = match is_isolated && sandbox.0.environments_bytes > 0 {
-            true => self.stored_source(ids).await?,
-            false => Source::Commands(None),
-        };
-        Ok(match source {
-            Source::Copy(it) if self.is_for_checks && may_run && it.manifest.footprint.uses_git => {
-                Source::Commands(Some(it))
-            }
-            Source::Commands(base) if !may_run => base.map_or(Source::Nowhere, Source::Copy),
-            source => source,
-        })
-    }
-
-    async fn install(
-        &mut self,
-        source: Source,
-        ids: &FileIds,
-        tree: &Path,
-        own: &Path,
-    ) -> Fallible<(Footprint, Option<SetupFailure>)> {
-        match source {
-            Source::Copy(environment) => {
-                self.make_room(environment.bytes()).await?;
-                *self.log += "The set-up's result is copied from a stored environment.\n\n";
-                let (to, ids) = (tree.to_owned(), ids.clone());
-                let backdate = move || environment.backdate_inputs(&to, &ids).map(|()| environment);
-                let environment = on_disk(backdate).await?;
-                if self.is_for_checks {
-                    self.refresh_index(tree).await?;
-                }
-                let (to, home, with_changes) =
-                    (tree.to_owned(), own.to_owned(), self.is_for_checks);
-                let lease = on_disk(move || environment.lease(&to, &home, with_changes)).await?;
-                let created = lease.added.clone();
-                *self.execution.lease.lock() = Some(lease);
-                Ok((Footprint { created, ..Footprint::default() }, None))
-            }
-            Source::Commands(seed) => self.run_commands(seed, ids, tree, own).await,
-            Source::Failed(failure) => Ok((Footprint::default(), Some(failure))),
-            Source::Nowhere => Ok((Footprint::default(), None)),
-        }
-    }
-
-    async fn run_commands(
-        &mut self,
-        seed: Option<Environment>,
-        ids: &FileIds,
-        tree: &Path,
-        own: &Path,
-    ) -> Fallible<(Footprint, Option<SetupFailure>)> {
-        if let Some(seed) = &seed {
-            self.make_room(seed.bytes()).await?;
-        }
-        let (tree_path, own_path, ids) = (tree.to_owned(), own.to_owned(), ids.clone());
-        let before = on_disk(move || {
-            seed.iter().try_for_each(|seed| seed.mark_changes(&tree_path, &ids))?;
-            let before = Snapshot::take(&tree_path, &own_path)?;
-            seed.iter().try_for_each(|seed| seed.copy_caches_to(&tree_path, &own_path))?;
-            Ok(before)
-        });
-        let before = before.await?;
-        let layout = Layout {
-            tree,
-            own,
-            git: self.worktree.git_mounts(),
-            programs: self.execution.recipe.programs().collect(),
-            is_throwaway: self.is_for_checks,
-        };
-        let failure = self.run_each_command(layout).await?;
-        Ok((on_disk(move || before.footprint()).await?, failure))
     }
 }
 

@@ -150,7 +150,7 @@ async fn on_a_worker(run: &TestRun<'_>, work: impl FnOnce(&Path)) -> String {
     let status = status(mirror.worktree.tree());
     work(mirror.worktree.tree());
     let (returned, bundle) = mirror.export_changes().await.unwrap();
-    opened.import_changes(returned, &bundle).await.unwrap();
+    opened.import_changes(returned, bundle).await.unwrap();
     status
 }
 

@@ -23,7 +23,7 @@ async fn a_mirror_has_the_unfinished_work_and_the_notes_and_gives_both_back() {
     fs::remove_file(tree.join("old.txt")).unwrap();
     write(tree, &[("new.txt", "New\n"), (".workspace/pr.md", "Done")]);
     let (returned, bundle) = mirror.export_changes().await.unwrap();
-    opened.import_changes(returned, &bundle).await.unwrap();
+    opened.import_changes(returned, bundle).await.unwrap();
     assert_eq!(paths(&opened.commit("Add it").await.unwrap()), ["begun.txt", "new.txt"]);
     assert_eq!(read(&run.tree, ".workspace/pr.md"), "Done");
 }
@@ -54,13 +54,13 @@ async fn what_is_damaged_too_much_or_out_of_place_is_not_taken_back() {
         (with_files(many).await, "over 5000 files"),
     ] {
         assert_fails(
-            opened.import_changes(notes(&[]), &bundle).await,
+            opened.import_changes(notes(&[]), bundle).await,
             FailureKind::Permanent,
             &[why],
         );
         assert_eq!(read(&run.tree, "begun.txt"), "Begun\n");
     }
-    opened.import_changes(notes(&[("../stray.txt", "Stray")]), &sound).await.unwrap();
+    opened.import_changes(notes(&[("../stray.txt", "Stray")]), sound).await.unwrap();
     assert!(!run.tree.join("stray.txt").exists());
 }
 
@@ -83,6 +83,6 @@ async fn a_shallow_sha256_repository_goes_there_and_back_with_its_tags() {
     }
     write(mirror.worktree.tree(), &[("a.txt", "3")]);
     let (returned, bundle) = mirror.export_changes().await.unwrap();
-    opened.import_changes(returned, &bundle).await.unwrap();
+    opened.import_changes(returned, bundle).await.unwrap();
     assert_eq!(paths(&opened.commit("Add it").await.unwrap()), ["a.txt"]);
 }
