@@ -99,6 +99,8 @@ impl OpenWorktree {
             run.fill(&tree).await?;
         }
         let tree = run.stage().await?.tree;
+        // The host sets the times of files in `.git`, where a failed step may have left links.
+        run.show_head().await?;
         run.state.installed.started_on = Some(tree.clone());
         run.save().await.map(|()| tree)
     }

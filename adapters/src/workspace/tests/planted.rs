@@ -99,3 +99,19 @@ async fn notes_are_read_and_written_through_no_link() {
     fs::File::create(&plan).unwrap().set_len(MAX_NOTE_BYTES + 1).unwrap();
     assert_fails(opened.read_note("plan.md").await, FailureKind::Permanent, &["limit of 1 MB"]);
 }
+
+/// The host sets the times of files in `.git` before a set-up runs.
+#[tokio::test]
+async fn a_set_up_starts_without_what_an_earlier_step_has_left_in_the_git_folder() {
+    let world = World::new();
+    let (run, elsewhere) = (world.run().await, tempfile::tempdir().unwrap());
+    write(elsewhere.path(), &[("file", "The host's")]);
+    let index = run.tree.join(".git/index");
+    fs::remove_file(&index).unwrap();
+    symlink(elsewhere.path().join("file"), &index).unwrap();
+    write(&run.tree, &[("begun.txt", "Begun\n")]);
+
+    run.open().await.begin_setup().await.unwrap();
+    assert!(index.symlink_metadata().unwrap().is_file());
+    assert_eq!(read(&run.tree, "begun.txt"), "Begun\n");
+}
