@@ -24,7 +24,7 @@ pub(crate) struct Cli {
 
 #[derive(Args)]
 pub(crate) struct Places {
-    /// The config file [default: tollgate.toml, if it exists]
+    /// The config file [default: tollgate.toml in the current folder, or at the top of its repository]
     #[arg(long, global = true, value_name = "FILE", display_order = 100)]
     pub(crate) config: Option<PathBuf>,
     /// The data folder [default: tollgate in your state folder, such as ~/.local/state]

@@ -95,7 +95,7 @@ impl Config {
         ))
     }
 
-    /// A config is looked for only in the current folder, so a subfolder or a git worktree has none.
+    /// As when the command runs outside the repository, or in another of its git worktrees.
     async fn unread_config_of(&self, root: &Path) -> Option<PathBuf> {
         let common = common_folder(root).await.filter(|folder| folder.ends_with(".git"));
         let folders = chain!([root], common.as_deref().and_then(Path::parent));

@@ -23,6 +23,7 @@ mod values;
 use std::collections::BTreeMap;
 use std::fs;
 use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
 use std::path::{self, Path, PathBuf};
 use std::time::Duration;
 
@@ -68,8 +69,7 @@ pub(crate) struct Source {
 
 impl Config {
     pub(crate) fn load(places: &Places) -> Result<Self> {
-        let usual = Some(PathBuf::from(DEFAULT_PATH)).filter(|path| path.exists());
-        let path = places.config.clone().or(usual);
+        let path = places.config.clone().or_else(usual_path);
         let source = path.map(|path| read(&path).map(|text| Source { path, text })).transpose()?;
         let data = data_folder(places)?;
         let (path, text) = source.as_ref().map_or((Path::new(""), ""), |it| (&it.path, &it.text));
@@ -197,6 +197,17 @@ pub(crate) fn read(path: &Path) -> Result<String> {
 /// An environment variable that holds no secret. An empty one counts as unset.
 pub(crate) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// The current folder's config, or else the one at the top of the repository that the folder is in.
+fn usual_path() -> Option<PathBuf> {
+    if Path::new(DEFAULT_PATH).exists() {
+        return Some(DEFAULT_PATH.into());
+    }
+    let here = std::env::current_dir().ok()?;
+    let file = here.ancestors().find(|it| it.join(".git").exists())?.join(DEFAULT_PATH);
+    // A config names programs to run, and anyone can write to a shared folder such as `/tmp`.
+    (file.metadata().ok()?.uid() == here.metadata().ok()?.uid()).then_some(file)
 }
 
 fn data_folder(places: &Places) -> Result<PathBuf> {

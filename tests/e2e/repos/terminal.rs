@@ -162,9 +162,23 @@ async fn a_config_that_does_not_apply_is_pointed_out() {
         .await
         .exits(0)
         .says("The settings in tollgate.toml for acme/shop do not apply");
-    let in_subfolder = ["-c", "cd src && exec \"$0\" request feat Export", BINARY];
-    let ran = site.start_program("sh", &in_subfolder).finish().await;
+    let from_outside = ["-c", "cd .. && exec \"$0\" request feat Export --repo shop", BINARY];
+    let ran = site.start_program("sh", &from_outside).finish().await;
     ran.exits(3).says("shop/tollgate.toml is not read. To use it, pass --config");
+}
+
+#[tokio::test]
+async fn a_subfolder_has_the_config_of_its_repository_unless_it_has_its_own() {
+    let (site, agent) = shop(LOCAL).await;
+    let in_subfolder = async |typed: &str| {
+        let script = "cd src && printf \"$1\" | \"$0\" request feat Export";
+        site.start_program("sh", &["-c", script, BINARY, typed]).finish().await
+    };
+    in_subfolder("accept\napprove\n").await.exits(0).shows("on the branch feat/issue/1");
+    assert_eq!(agent.stages(), "plan implement checks");
+
+    site.write("src/tollgate.toml", "colour = 1");
+    in_subfolder("").await.exits(2).says("colour");
 }
 
 #[tokio::test]
