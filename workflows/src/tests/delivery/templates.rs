@@ -84,6 +84,30 @@ fn what_is_left_unfilled_is_dropped_and_the_rest_stays() {
 }
 
 #[test]
+fn a_link_that_waits_for_its_address_is_dropped_and_a_real_one_stays() {
+    let with = |line: &str| described(&format!("## Links\n\n{line}\n"), None);
+    for line in [
+        "[Ticket]()",
+        "- [피그마](링크를 넣어주세요)",
+        "Design: [Figma](url)",
+        "![screenshot](#)",
+        "[SHOP-XXX](https://jira.test/browse/SHOP-XXX)",
+        "[SHOP-0000](https://jira.test/browse/SHOP-0000)",
+        "[SHOP-](https://jira.test/browse/SHOP-)",
+    ] {
+        assert_eq!(with(line), "Export them.\n\n## Links\n\nCloses #7", "{line}");
+    }
+    for line in [
+        "[Guide](https://x.test/guide/)",
+        "- [Guide](CONTRIBUTING.md)",
+        "[Tests](#tests)",
+        "- [ ] I accept the [licence](LICENSE)",
+    ] {
+        assert!(with(line).contains(line), "{line}");
+    }
+}
+
+#[test]
 fn a_checklist_without_a_heading_is_added_unless_the_agent_has_it() {
     let template = "- [ ] Tested\n- [ ] Documented";
     assert_eq!(described(template, Some("Done.")), format!("Done.\n\n{template}\n\nCloses #7"));

@@ -17,6 +17,11 @@ const MAX_TEMPLATE_CHARS: usize = 10_000;
 const MARKS: &str = r"^[\s>]*(?:(?:[-+*]|[0-9]+[.)])\s+)?(?:\[[ xX]\]\s*)?";
 const KEYWORD: &str = r"(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|refs?)";
 const IN_BRACKETS: &str = r"<[^<>]*>|\[[^\[\]]*\]|\{.*\}|\([^()]*\)";
+/// A link whose target is only a word, as in `[Ticket](link)`, or an address with a gap in it.
+const LINK_TO_FILL_IN: &str = concat!(
+    r"!?\[[^\[\]]*\]\((?:#|[^()./#]*|[^()]*(?:x{3,}|-0{3,}\b|[<{]|\.\.\.)[^()]*",
+    r"|[^()]*(?:-|://|/browse/))\)"
+);
 /// The headings under which a summary belongs.
 const FOR_SUMMARY: [&str; 11] = [
     "summary",
@@ -160,7 +165,8 @@ impl Description<'_> {
             compile(&format!(r"(?i){MARKS}(?:{keywords}#.*|{labelled})$|{unsigned}"))
         });
         static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
-            let blank = format!(r"[*_]*(?:{IN_BRACKETS}|todo|tbd|x{{3,}}|\.\.\.|…)[*_.]*");
+            let words = r"todo|tbd|x{3,}|\.\.\.|…";
+            let blank = format!(r"[*_]*(?:{IN_BRACKETS}|{LINK_TO_FILL_IN}|{words})[*_.]*");
             compile(&format!(r"(?i){MARKS}(?:[^:#]{{1,30}}:[*_]*\s+)?{blank}$|^>$"))
         });
         static INSTRUCTION: LazyLock<Regex> = LazyLock::new(|| {
