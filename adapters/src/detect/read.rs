@@ -1,17 +1,16 @@
 //! Reading from git what the rules need of a commit, within limits that hold for any repository.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::process::Output;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tollgate_workflows::effect::{Failure, Fallible};
+use tollgate_workflows::effect::Fallible;
 use tollgate_workflows::markdown::compile;
-use tollgate_workflows::text;
 
 use super::repository::{is_aside, split};
 use crate::git::Git;
 use crate::text::decode_lossy;
+use crate::workspace::succeeded;
 
 const MAX_PATHS: usize = 200_000;
 const MAX_DEPTH: usize = 8;
@@ -56,15 +55,6 @@ pub(super) async fn commit(
         texts.insert(path, decode_lossy(&start));
     }
     Ok((listing.paths, texts))
-}
-
-fn succeeded(output: Output) -> Fallible<()> {
-    let said = String::from_utf8_lossy(&output.stderr).trim().to_owned();
-    match output.status.code() {
-        Some(0) => Ok(()),
-        Some(_) => Err(Failure::permanent(text!(git_failed_locally, said))),
-        None => Err(Failure::unknown(text!(git_was_stopped, status = output.status.to_string()))),
-    }
 }
 
 #[derive(Default)]

@@ -77,6 +77,7 @@ pub(crate) use notes::NOTES;
 pub(crate) use open::{Checkout, OpenWorktree};
 pub(crate) use run::Purpose;
 pub use signing::check_signing_key;
+pub(crate) use store::succeeded;
 pub(crate) use transfer::{ReturnedFiles, Snapshot};
 
 use crate::local::LocalForge;

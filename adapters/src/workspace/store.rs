@@ -127,7 +127,7 @@ pub(super) async fn line_if_any(git: Git) -> Fallible<Option<String>> {
     Ok(answer(git).await?.map(|line| String::from_utf8_lossy(&line).trim().to_owned()))
 }
 
-pub(super) fn succeeded(output: Output) -> Fallible<Vec<u8>> {
+pub(crate) fn succeeded(output: Output) -> Fallible<Vec<u8>> {
     match output.status.code() {
         Some(0) => Ok(output.stdout),
         None => Err(Failure::unknown(text!(git_was_stopped, status = output.status.to_string()))),
