@@ -87,7 +87,7 @@ impl Step {
                     rest
                 }
                 ("pnpm" | "npm" | "yarn", Some((exec, rest))) if exec == "exec" => rest,
-                ("npx" | "uvx" | "c8" | "nyc", _) => rest,
+                ("npx" | "bunx" | "uvx" | "c8" | "nyc", _) => rest,
                 _ if is_python => rest,
                 _ => return (name, rest),
             };

@@ -23,7 +23,7 @@ const PROGRAMS: [&str; 4] = [
     "nodemon chokidar onchange watchexec ptw husky lefthook simple-git-hooks lint-staged",
 ];
 /// Tools whose first operand says what they do, and the operands that are unfit.
-const WITH_SUBCOMMANDS: &str = "npm pnpm yarn cargo uv poetry hatch git changeset lerna nx mvn \
+const WITH_SUBCOMMANDS: &str = "npm pnpm yarn bun cargo uv poetry hatch git changeset lerna nx mvn \
     mvnw gradle gradlew vitest vite next wrangler";
 const SUBCOMMANDS: &str = "publish deploy release push clone submodule affected watch dev serve";
 /// Without one of these words they rewrite files.

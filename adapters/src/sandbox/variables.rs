@@ -31,7 +31,7 @@ const USUAL: [(&str, &str); 11] = [
 /// Where a set-up installs programs, within the home.
 const INSTALLED_PROGRAMS: [&str; 3] = [".local/bin", "go/bin", ".cargo/bin"];
 
-/// For npm, pnpm, both Yarns, and pip, which runs a package's code to build it from source.
+/// For npm and Bun, pnpm, both Yarns, and pip, which runs a package's code to build it from source.
 const NO_INSTALL_SCRIPTS: [(&str, &str); 4] = [
     ("npm_config_ignore_scripts", "true"),
     ("pnpm_config_ignore_scripts", "true"),

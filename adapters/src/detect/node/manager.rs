@@ -12,7 +12,7 @@ use crate::detect::step::Step;
 use crate::json::text;
 
 static PIN: LazyLock<Regex> = LazyLock::new(|| {
-    compile(r"^(npm|pnpm|yarn)@[\^~>=]*([0-9]+(?:\.[0-9]+){0,2}(?:-[a-z0-9.]+)?)?")
+    compile(r"^(npm|pnpm|yarn|bun)@[\^~>=]*([0-9]+(?:\.[0-9]+){0,2}(?:-[a-z0-9.]+)?)?")
 });
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,6 +22,7 @@ enum Kind {
     Yarn,
     /// Yarn 2 and later.
     Berry,
+    Bun,
 }
 
 pub(super) struct Manager {
@@ -62,23 +63,33 @@ impl Manager {
                 )
             }
             "yarn" => (Kind::Yarn, "yarn", version.or_else(|| unless_installed("1"))),
+            "bun" => (Kind::Bun, "bun", version.or_else(|| unless_installed("1"))),
             _ => (Kind::Npm, "npm", None),
         };
         Self { kind, missing: version.map(|version| (package, version.into())) }
     }
 
-    fn name(&self) -> &'static str {
+    pub(super) fn name(&self) -> &'static str {
         match self.kind {
             Kind::Npm => "npm",
             Kind::Pnpm => "pnpm",
             Kind::Yarn | Kind::Berry => "yarn",
+            Kind::Bun => "bun",
         }
     }
 
     /// It uses npm, since not every Node.js comes with Corepack.
     pub(super) fn bootstrap(&self) -> Option<String> {
         let (package, version) = self.missing.as_ref()?;
-        Some(format!("npm install -g --prefix ~/{}-{version} {package}@{version}", self.name()))
+        let prefix = format!("~/{}-{version}", self.name());
+        let install = format!("npm install -g --prefix {prefix} {package}@{version}");
+        Some(match self.kind {
+            // Its package's own script puts the program in place.
+            Kind::Bun => format!(
+                "{install} --ignore-scripts && cd {prefix}/lib/node_modules/bun && node install.js"
+            ),
+            Kind::Npm | Kind::Pnpm | Kind::Yarn | Kind::Berry => install,
+        })
     }
 
     /// Scripts start the manager again by its name, so it has to be on `PATH`.
@@ -105,6 +116,7 @@ impl Manager {
                 "install --ignore-engines",
             ),
             Kind::Berry => locked("yarn.lock", "install --immutable", "install --no-immutable"),
+            Kind::Bun => locked("bun.lock bun.lockb", "install --frozen-lockfile", "install"),
         };
         let is_used = |option: &&str| {
             let installs = |step: &&Step| step.runs("npm", "ci") || step.runs("npm", "install");
@@ -120,14 +132,23 @@ impl Manager {
 
     pub(super) fn run(&self, script: &str) -> String {
         match script {
-            "test" => format!("{} test", self.program()),
+            "test" if self.kind != Kind::Bun => format!("{} test", self.program()),
             _ => command(&format!("{} run", self.program()), [script]),
         }
     }
 
-    /// Berry never runs a script such as `pretest`, so no project of it relies on that.
-    pub(super) fn has_pre_scripts(&self) -> bool {
-        self.kind != Kind::Berry
+    /// Bun has a test runner of its own, so its projects often have no script for that.
+    pub(super) fn own_test_runner(&self, folder: Folder) -> Option<String> {
+        static TEST_FILE: LazyLock<Regex> =
+            LazyLock::new(|| compile(r"[._](test|spec)\.[cm]?[jt]sx?$"));
+        let is_used = self.kind == Kind::Bun && folder.files().any(|it| TEST_FILE.is_match(it));
+        is_used.then(|| format!("{} test", self.program()))
+    }
+
+    /// Whether it leaves out a script such as `pretest` only because install scripts are off. Berry
+    /// never runs one, so no project of it relies on that. Bun always does.
+    pub(super) fn skips_pre_scripts(&self) -> bool {
+        !matches!(self.kind, Kind::Berry | Kind::Bun)
     }
 
     /// Runs a script in these packages of the workspace, each given by its folder and its name.
@@ -145,6 +166,10 @@ impl Manager {
             Kind::Berry => {
                 command(&format!("{program} workspaces foreach -At"), each("--include", true))
             }
+            Kind::Bun => {
+                let selected = command(&format!("{program} run"), each("--filter", false));
+                return vec![command(&selected, [script])];
+            }
             Kind::Yarn => {
                 let run = |(folder, _): &(&str, &str)| {
                     command(&program, ["--cwd", &format!("./{folder}"), "run", script])
@@ -161,6 +186,7 @@ impl Manager {
             Kind::Npm => "--workspaces --if-present run",
             Kind::Pnpm => "-r run",
             Kind::Berry => "workspaces foreach -At run",
+            Kind::Bun => "run --filter '*'",
             Kind::Yarn => return None,
         };
         Some(command(&format!("{} {arguments}", self.program()), [script]))
@@ -173,6 +199,7 @@ fn by_files(folder: Folder, ci: &[&Step]) -> &'static str {
         ("pnpm", "pnpm-lock.yaml pnpm-workspace.yaml"),
         ("yarn", "yarn.lock .yarnrc.yml"),
         ("npm", "package-lock.json npm-shrinkwrap.json"),
+        ("bun", "bun.lock bun.lockb bunfig.toml"),
     ];
     let found = signs.into_iter().filter(|(_, files)| folder.first_of(files).is_some());
     let is_unused = |name: &&str| !ci.iter().any(|step| step.program() == *name);

@@ -1,4 +1,4 @@
-//! JavaScript and TypeScript, with npm, pnpm or Yarn.
+//! JavaScript and TypeScript, with npm, pnpm, Yarn or Bun.
 
 mod build;
 mod checks;
@@ -16,17 +16,21 @@ use package::Package;
 use workspace::Workspace;
 
 pub(super) fn project(folder: Folder, ci: &Ci) -> Option<Project> {
-    let root = Some(Package::at(folder)).filter(|root| root.manifest.is_object())?;
+    let manifest = Some(folder.json("package.json")).filter(|it| it.is_object())?;
     let steps = Vec::from_iter(ci.steps_in(folder));
-    let manager = Manager::of(folder, &root.manifest, &steps);
+    let manager = Manager::of(folder, &manifest, &steps);
+    let root = Package { folder, manifest, manager: manager.name() };
     let jobs = ci.jobs_in(folder).collect();
     let it = Workspace { members: root.members(), root, manager, jobs };
 
     let test_scripts = it.test_scripts();
-    let tests = match test_scripts.is_empty() {
+    let mut tests = match test_scripts.is_empty() {
         true => it.run_in_members("test"),
         false => test_scripts.iter().map(|script| it.run(script)).collect(),
     };
+    if tests.is_empty() && !it.root.has_script("test") {
+        tests.extend(it.manager.own_test_runner(folder));
+    }
     let covered = test_scripts.iter().flat_map(|name| [name.clone(), format!("pre{name}")]);
     let covered = Vec::from_iter(covered.flat_map(|name| it.root.scripts_in(&name)));
     let lints = it.lint_scripts(&covered);

@@ -25,13 +25,11 @@ const OTHER_TOOLCHAINS: &str = "deno bun cargo wasm-pack go make";
 pub(super) struct Package<'a> {
     pub(super) folder: Folder<'a>,
     pub(super) manifest: Value,
+    /// The package manager. The set-up installs it if the machine lacks it.
+    pub(super) manager: &'static str,
 }
 
 impl<'a> Package<'a> {
-    pub(super) fn at(folder: Folder<'a>) -> Self {
-        Self { folder, manifest: folder.json("package.json") }
-    }
-
     /// The other packages of its workspace.
     pub(super) fn members(&self) -> Vec<Self> {
         let (listed, pnpm) =
@@ -49,7 +47,12 @@ impl<'a> Package<'a> {
             let has = |paths: &Option<Paths>| paths.as_ref().is_some_and(|it| it.has(&path));
             has(&included) && !has(&left_out)
         };
-        self.folder.subfolders_with("package.json").filter(is_member).map(Self::at).collect()
+        let member = |folder: Folder<'a>| Self {
+            folder,
+            manifest: folder.json("package.json"),
+            manager: self.manager,
+        };
+        self.folder.subfolders_with("package.json").filter(is_member).map(member).collect()
     }
 
     pub(super) fn path_to(&self, member: Folder<'a>) -> &'a str {
@@ -78,7 +81,9 @@ impl<'a> Package<'a> {
     pub(super) fn is_fit(&self, script: &str) -> bool {
         let is_missing = |step: &Step| {
             let program = step.program();
-            is_among(program, OTHER_TOOLCHAINS) && !self.folder.is_installed(program)
+            is_among(program, OTHER_TOOLCHAINS)
+                && program != self.manager
+                && !self.folder.is_installed(program)
         };
         let is_bad = |step: &Step| is_unfit(step) || is_missing(step);
         // A script that only prints something would pass for any change.

@@ -24,7 +24,7 @@ impl<'a> Workspace<'a> {
     /// With install scripts off, a manager also leaves out `pretest` and its like.
     pub(super) fn run(&self, script: &str) -> String {
         let before = format!("pre{script}");
-        let is_needed = self.manager.has_pre_scripts() && self.root.is_fit(&before);
+        let is_needed = self.manager.skips_pre_scripts() && self.root.is_fit(&before);
         let scripts = chain!(is_needed.then_some(before.as_str()), [script]);
         scripts.map(|script| self.manager.run(script)).join(" && ")
     }

@@ -36,7 +36,7 @@ pub(super) fn expand(root: Folder, steps: Vec<Step>) -> Vec<Step> {
             "make" => "-C --directory",
             "npm" => "--prefix",
             "pnpm" => "-C --dir",
-            "yarn" => "--cwd",
+            "yarn" | "bun" => "--cwd",
             _ => "",
         };
         if let Some(folder) = step.values(options).first().map(|it| (*it).to_owned()) {

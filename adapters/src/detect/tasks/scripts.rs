@@ -4,7 +4,7 @@ use super::Tasks;
 use crate::detect::repository::is_among;
 use crate::detect::step::Step;
 
-pub(in crate::detect) const MANAGERS: &str = "npm pnpm yarn nr";
+pub(in crate::detect) const MANAGERS: &str = "npm pnpm yarn bun nr";
 /// These come before the script's name.
 const SUBCOMMANDS: &str = "run run-script workspaces foreach recursive run-many";
 
@@ -13,8 +13,9 @@ pub(in crate::detect) fn run_by(step: &Step) -> Option<&str> {
     let is_own = is_among(step.program(), MANAGERS) && !runs_in_members(step);
     let name = step.operands().find(|word| !is_among(word, SUBCOMMANDS)).filter(|_| is_own)?;
     // A script may have the name of one of the manager's own commands.
-    let is_built_in = is_among(name, "ci install i add publish") && !step.has("run");
-    (!is_built_in).then_some(if name == "t" { "test" } else { name })
+    let is_built_in = is_among(name, "ci install i add publish")
+        || (step.program() == "bun" && is_among(name, "test build x"));
+    (!is_built_in || step.has("run")).then_some(if name == "t" { "test" } else { name })
 }
 
 /// Whether it runs a script in the packages of a workspace.
@@ -23,6 +24,7 @@ pub(in crate::detect) fn runs_in_members(step: &Step) -> bool {
         "npm" => step.has("--workspaces --workspace --ws -ws -w"),
         "pnpm" => step.has("-r --recursive recursive --filter -F"),
         "yarn" => step.has("workspaces workspace"),
+        "bun" => step.has("--workspaces --filter -F"),
         program => is_among(program, "turbo lerna nx lage wsrun"),
     }
 }

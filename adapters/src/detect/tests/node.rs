@@ -140,3 +140,25 @@ fn a_browser_runner_is_recognised_behind_a_script_of_the_projects_own() {
         "test:unit": "node wrap.js mocha", "test:all": "node wrap.js cross-env A=1 karma start" } }"#;
     assert_eq!(detect(&[("package.json", manifest)]).checks, ["npm run test:unit"]);
 }
+
+#[test]
+fn bun_runs_the_test_script_or_else_its_own_runner() {
+    let scripts =
+        json!({ "pretest": "bun build a.ts", "test": "bun test", "lint": "bunx eslint ." });
+    let found = detect(&[("package.json", &package(scripts)), ("bun.lock", "")]);
+    let bun = "PATH=~/bun-1/bin:$PATH bun";
+    assert!(found.setup[0].starts_with("npm install -g --prefix ~/bun-1 bun@1 "));
+    assert_eq!(found.setup[1..], [format!("{bun} install --frozen-lockfile")]);
+    assert_eq!(found.checks, [format!("{bun} run test"), format!("{bun} run lint")]);
+
+    let mut files = vec![("package.json", "{}"), ("bun.lockb", ""), ("src/a.test.ts", "")];
+    let found = detect_with("bun", &files);
+    assert_eq!(found.setup, ["bun install --frozen-lockfile"]);
+    assert_eq!(found.checks, ["bun test"]);
+
+    files[0].1 = r#"{ "workspaces": ["packages/*"] }"#;
+    files.push(("packages/core/package.json", r#"{ "scripts": { "test": "bun test" } }"#));
+    assert_eq!(detect(&files).checks, [format!("{bun} run --filter '*' test")]);
+    files.push(("packages/ui/package.json", r#"{ "scripts": { "test": "bun test --watch" } }"#));
+    assert_eq!(detect(&files).checks, [format!("{bun} run --filter ./packages/core test")]);
+}

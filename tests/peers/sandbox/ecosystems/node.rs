@@ -80,3 +80,22 @@ async fn classic_yarn_in_a_subfolder() {
 async fn yarn_berry_in_a_subfolder() {
     yarn("4.19.0", "PEER_YARN_BERRY", "@yarnpkg/cli-dist").await;
 }
+
+#[tokio::test]
+async fn bun_with_its_own_test_runner_and_no_install_scripts() {
+    let manifest = json!({
+        "packageManager": "bun@1.5.0",
+        "dependencies": { "word": "1.0.0" },
+        "scripts": { "postinstall": "exit 1" },
+    });
+    let test = format!("require('bun:test').test('greets', () => {TEST})");
+    let project =
+        Project::with(&[("package.json", &manifest.to_string()), ("a.test.js", &test)]).await;
+    hold_npm_package(&project.registry, NPM);
+    hold_manager(&project, "PEER_BUN", "bun");
+    // The program itself is in a package for this platform.
+    for package in std::fs::read_dir(format!("{}/@oven", installed::path("PEER_BUN"))).unwrap() {
+        hold_installed_package(&project.registry, NPM, package.unwrap().path().to_str().unwrap());
+    }
+    project.passes(&["PATH=~/bun-1.5.0/bin:$PATH bun test"]).await;
+}
