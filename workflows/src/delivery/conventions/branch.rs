@@ -26,6 +26,13 @@ impl BranchPattern {
             if !is_valid(&name) {
                 return Err(format!("the pattern gives {name:?}, which is no name for a branch"));
             }
+            let is_fixed = pattern.render(kind, json!(45), "dark-mode").is_ok_and(|it| it == name);
+            if is_fixed || name.contains(['{', '}']) {
+                return Err(format!(
+                    "the pattern gives {name:?} for issue 123. It needs `{{{{ number }}}}` or \
+                     `{{{{ slug }}}}`, and each value needs two braces"
+                ));
+            }
         }
         Ok(pattern)
     }

@@ -40,6 +40,13 @@ pub(super) fn length(text: &str) -> u64 {
     text.encode_utf16().count() as u64
 }
 
+pub(super) fn max_body_line(rules: &[CommitRule]) -> Option<u64> {
+    rules.iter().find_map(|rule| match rule {
+        CommitRule::MaxBodyLine(limit) => Some(*limit),
+        _ => None,
+    })
+}
+
 pub(super) fn is_met(rule: &CommitRule, message: &str) -> bool {
     let (line, body) = message.split_once('\n').unwrap_or((message, ""));
     let Header { kind, scope, subject } = Header::parse(line);

@@ -9,7 +9,7 @@ use regex::Regex;
 use tollgate_events::conventions::CommitRule;
 
 use super::kind::{ChangeKind, Title};
-use super::rules::{Header, is_met, length};
+use super::rules::{Header, is_met, length, max_body_line};
 use crate::effect::{CommitReason, FileAction, MessageRecipe, TouchedFile};
 use crate::markdown::{JOINER, compile, disarm_plain, line_as_shown};
 use crate::{Text, text};
@@ -30,10 +30,7 @@ pub(super) fn own_message(recipe: &MessageRecipe, files: &[TouchedFile]) -> Stri
     if !recipe.rules.contains(&CommitRule::NeedsBody) {
         return header;
     }
-    let limit = recipe.rules.iter().find_map(|rule| match rule {
-        CommitRule::MaxBodyLine(limit) => Some(*limit),
-        _ => None,
-    });
+    let limit = max_body_line(&recipe.rules);
     let body = inert(&plain(&recipe.language.plain(&change_of(files, 1))));
     format!("{header}\n\n{}", cut(&body, limit.unwrap_or(MAX_HEADER)))
 }
@@ -187,12 +184,10 @@ fn in_case(subject: &str, rules: &[CommitRule]) -> String {
     let lowered = first.to_lowercase();
     if !first.starts_with(char::is_uppercase) {
         subject
-    } else if (is_capitalised(first) || !first.contains(char::is_lowercase))
-        && !lowered.starts_with(char::is_uppercase)
-    {
+    } else if is_capitalised(first) && !lowered.starts_with(char::is_uppercase) {
         format!("{lowered}{rest}")
     } else {
-        // A name such as OrderService keeps its spelling, and a linter passes over code.
+        // A name such as OrderService or CSV keeps its spelling, and a linter passes over code.
         format!("`{first}`{rest}")
     }
 }

@@ -115,6 +115,9 @@ fn a_pattern_that_gives_no_name_is_refused() {
     {
         assert!(BranchPattern::new(source).is_err(), "{source}");
     }
+    for source in ["feature/{number}", "{{ type }}/${number}", "{type}/{{ number }}", "main"] {
+        assert!(BranchPattern::new(source).unwrap_err().contains("`{{ number }}`"), "{source}");
+    }
 }
 
 #[test]
@@ -126,7 +129,7 @@ fn the_hosts_subject_is_conventional_whatever_the_title() {
         ("SHOP-123 totals are wrong", "fix: `SHOP-123` totals are wrong"),
         ("OrderService fails", "fix: `OrderService` fails"),
         ("TOTALS ARE OFF", "fix: totals are off"),
-        ("CSV를 내보내기", "fix: csv를 내보내기"),
+        ("CSV를 내보내기", "fix: `CSV`를 내보내기"),
         ("#99 is slow for @kim [skip ci]", "fix: ¦#99 is slow for @¦kim (skip ci)"),
         ("bug: ...", "fix: update export.rs"),
     ] {
@@ -173,11 +176,9 @@ fn a_proposal_with_an_effect_is_refused_with_the_reason() {
     for (message, reason) in [
         ("Add it\n\nFixes #8", "close an issue"),
         ("fix: #8 is slow", "close an issue"),
-        ("Add it\n\nsigned-off-by: Kim <kim@example.com>", "trailer"),
-        ("Add it\n\nCo-authored\u{200d}-by: Kim <kim@example.com>", "trailer"),
+        ("signed-off-by: Kim <kim@example.com>", "trailer"),
         ("Add it [CI SKIP]", "skip CI"),
         ("Add it\n\nskip-checks: true", "skip CI"),
-        ("Add it for @kim", "mentions"),
         ("fixup! Add it", "fix-up"),
         ("Add it \u{1b}[2J", "control characters"),
         ("Add \u{202e}ti", "control characters"),
@@ -216,6 +217,23 @@ fn an_accepted_message_names_the_issue_once_and_has_no_effect() {
     let message = judged("Fix UTF-8 in `@scope/csv`\nIt was cut.\n\nCloses #7", &[]).ok();
     let whole = commit_message(&recipe("", &[]), &Proposal { title: None, message }, &[]);
     assert_eq!(whole.replace(JOINER, "¦"), "F¦ix UTF-8 in `@¦scope/csv`\n\nIt was cut.\n\nRefs #7");
+}
+
+#[test]
+fn an_everyday_message_is_mended_rather_than_refused() {
+    for (written, used) in [
+        ("build: bump @types/node", "build: bump @¦types/node"),
+        ("fix: add it\n\nWhy.\n\nCo-Authored-By: Bot <bot@example.com>", "fix: add it\n\nWhy."),
+        ("fix: add it\n\nSigned-off\u{200d}-by: Bot <bot@example.com>", "fix: add it"),
+        (
+            "fix: add it\n\nThe well-known total was off.",
+            "fix: add it\n\nThe well-known total\nwas off.",
+        ),
+    ] {
+        let message = Some(judged(written, &[CommitRule::MaxBodyLine(20)]).unwrap());
+        let whole = commit_message(&recipe("", &[]), &Proposal { title: None, message }, &[]);
+        assert_eq!(whole.replace(JOINER, "¦"), format!("{used}\n\nRefs #7"));
+    }
 }
 
 #[test]

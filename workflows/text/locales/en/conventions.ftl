@@ -22,7 +22,6 @@ proposal_skips_ci = It would skip CI.
 proposal_has_trailer = It has a trailer such as { $example }, which an agent may not write.
 proposal_is_unfinished = It marks the work as a draft or a fix-up.
 proposal_closes_issue = It would close an issue.
-proposal_mentions = It mentions somebody.
 
 # A repository's rules for commit messages
 

@@ -22,7 +22,6 @@ proposal_skips_ci = CI를 건너뛰게 하는 표시가 있습니다.
 proposal_has_trailer = { $example }처럼 에이전트가 쓸 수 없는 트레일러가 있습니다.
 proposal_is_unfinished = 초안이나 임시 커밋이라는 표시가 있습니다.
 proposal_closes_issue = 이슈를 닫는 문구가 있습니다.
-proposal_mentions = 다른 사람을 멘션합니다.
 
 # A repository's rules for commit messages
 
