@@ -52,6 +52,8 @@ fn the_issue_is_named_once_and_in_the_templates_place() {
         "- [ ] closes #xxxx (Replace xxxx with the number)",
         "Fixes #123",
         "- 관련 이슈: #",
+        "Fix #...",
+        "- [ ] This PR closes #<number>",
     ] {
         let template = format!("## Issue\n\n{line}\n\n## Notes\n");
         for written in [
@@ -68,6 +70,24 @@ fn the_issue_is_named_once_and_in_the_templates_place() {
     }
     assert_eq!(described("", Some("It exports. Fixes #7.")), "It exports.\n\nCloses #7");
     assert_eq!(described("", Some("Fixes #7, #8")), "F¦ixes #7, #8\n\nCloses #7");
+}
+
+#[test]
+fn after_a_label_or_in_a_table_only_the_issues_number_stays() {
+    let form = |issue| format!("**Issue:** {issue}\n\n| Q | A |\n|---|---|\n| Issues | {issue} |");
+    let template = form("Fix #...");
+    for written in ["Fix #...", "Closes #", "fixes #<number>", "Resolves: #7"] {
+        let text = described(&template, Some(&form(written)));
+        assert_eq!(text, format!("{}\n\nCloses #7", form("#7")));
+    }
+    assert!(described(&template, Some(&form("Fix #8"))).starts_with(&form("F¦ix #8")));
+}
+
+#[test]
+fn an_alert_stays_or_goes_with_its_text() {
+    let alert = "> [!WARNING]\n> Migrations need a second review.";
+    let template = format!("{alert}\n\n> [!NOTE]\n> Please describe the tests.");
+    assert_eq!(described(&template, None), format!("Export them.\n\n{alert}\n\nCloses #7"));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::disarm::close_fence;
 use super::gitlab::{QUICK_ACTION, is_within};
@@ -15,8 +15,12 @@ use super::{clip, compile, disarm, is_fence, ranges, sections};
 const MAX_TEMPLATE_CHARS: usize = 10_000;
 /// What may stand before a line's words: the marks of quotes and lists, and a checkbox.
 const MARKS: &str = r"^[\s>]*(?:(?:[-+*]|[0-9]+[.)])\s+)?(?:\[[ xX]\]\s*)?";
+const SUBJECT: &str = "(?:this (?:pr |pull request )?)?";
 const KEYWORD: &str = r"(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|refs?)";
 const IN_BRACKETS: &str = r"<[^<>]*>|\[[^\[\]]*\]|\{.*\}|\([^()]*\)";
+/// What stands after `#` until somebody writes the issue's number there.
+const NO_NUMBER: &str =
+    r"\s*(?:[\p{L}_][\w-]*|<[^<>]*>|\[[^\[\]]*\]|\{[^|]*\}|\([^()]*\)|\.\.\.|…)";
 /// A link whose target is only a word, as in `[Ticket](link)`, or an address with a gap in it.
 const LINK_TO_FILL_IN: &str = concat!(
     r"!?\[[^\[\]]*\]\((?:#|[^()./#]*|[^()]*(?:x{3,}|-0{3,}\b|[<{]|\.\.\.)[^()]*",
@@ -136,9 +140,15 @@ impl Description<'_> {
                 *kept += whole;
                 continue;
             }
-            match self.judge(line, template.contains(line.trim()), has_children) {
+            // GitHub's alert, such as `> [!NOTE]`, stays with its text.
+            let is_alert = line.starts_with("> [!")
+                && lines.peek().map(|next| next.trim_end()).is_some_and(|next| {
+                    let verdict = self.judge(next, template.contains(next), false);
+                    next.starts_with('>') && matches!(verdict, Line::Kept)
+                });
+            match self.judge(line, template.contains(line.trim()) && !is_alert, has_children) {
                 Line::Kept if line.is_empty() && kept.ends_with("\n\n") => {}
-                Line::Kept => *kept += &self.without_last_reference(whole),
+                Line::Kept => *kept += &self.without_keywords(&self.without_last_reference(whole)),
                 Line::Reference if may_split && !self.issues.is_empty() => {
                     second.get_or_insert_default();
                 }
@@ -153,8 +163,8 @@ impl Description<'_> {
             compile(r"^[\s>]*(?:[-+*]|[0-9]+[.)])(?:\s+\[[ xX]?\])?(?:\s+(?:\.\.\.|…))?$")
         });
         static EMPTY_REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-            let blank = format!(r"#\s*(?:[\p{{L}}_][\w-]*|{IN_BRACKETS})?|<[^<>]*>|\{{.*\}}");
-            compile(&format!(r"(?i){MARKS}[*_]*{KEYWORD}[*_:\s]*(?:{blank})[*_.]*$"))
+            let blank = format!(r"#(?:{NO_NUMBER})?|<[^<>]*>|\{{.*\}}");
+            compile(&format!(r"(?i){MARKS}{SUBJECT}[*_]*{KEYWORD}[*_:\s]*(?:{blank})[*_.]*$"))
         });
         // These count only in a line that is still as the template has it.
         static PLACE_FOR_REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
@@ -194,6 +204,27 @@ impl Description<'_> {
         if is_hint || (is_blank && !has_children) { Line::Dropped } else { Line::Kept }
     }
 
+    /// After a label or in a table's cell, as in "Issue: Closes #", the numbers alone are enough.
+    fn without_keywords(&self, line: &str) -> String {
+        static FIELD: LazyLock<Regex> = LazyLock::new(|| {
+            let issue = format!(r"#(?:(?<number>[0-9]+)|{NO_NUMBER})?");
+            compile(&format!(
+                r"(?i)(?<label>(?::[*_]*\s|\|)\s*){KEYWORD}:?\s*{issue}(?<end>\.?\s*(?:\||$))"
+            ))
+        });
+        let replace = |found: &Captures| {
+            let number = found.name("number").map(|it| it.as_str().parse().unwrap_or_default());
+            let issues = match &number {
+                Some(number) if self.issues.contains(number) => std::slice::from_ref(number),
+                Some(_) => return found[0].to_owned(),
+                None => self.issues,
+            };
+            let numbers = issues.iter().map(|number| format!("#{number}")).join(", ");
+            format!("{}{numbers}{}", &found["label"], &found["end"])
+        };
+        FIELD.replace_all(line, replace).into_owned()
+    }
+
     /// As in "It exports orders. Closes #7."
     fn without_last_reference(&self, line: &str) -> String {
         match line.rsplit_once(". ").filter(|(_, last)| is_reference_to(last, self.issues)) {
@@ -215,11 +246,9 @@ pub fn is_reference_to(line: &str, issues: &[u64]) -> bool {
     static NUMBER: LazyLock<Regex> = LazyLock::new(|| compile(ISSUE));
     static LINE: LazyLock<Regex> = LazyLock::new(|| {
         let one = format!(r"{KEYWORD}[*_:\s]*(?:issue\s+)?(?:(?:{ISSUE})[*_.,\s]*(?:and\s+)?)+");
-        compile(&format!(
-            r"(?i){MARKS}(?:this (?:pr |pull request )?)?[*_]*(?:{one})+(?:\(.*\))?\s*$"
-        ))
+        compile(&format!(r"(?i){MARKS}{SUBJECT}[*_]*(?:{one})+(?:\(.*\))?\s*$"))
     });
-    let is_own = |found: regex::Captures| {
+    let is_own = |found: Captures| {
         let number = found.get(1).or(found.get(2)).and_then(|it| it.as_str().parse().ok());
         number.is_some_and(|number| issues.contains(&number))
     };
