@@ -91,6 +91,7 @@ impl Execution {
             }
         };
         let mut runner = CommandRunner::new(call.checks.len(), call.time_limit, call.language, log);
+        runner.names_missing_programs = true;
         let mut results = Vec::new();
         for command in &call.checks {
             let (result, finished) =
@@ -112,6 +113,8 @@ pub(super) struct CommandRunner<'a> {
     limits: Limits,
     language: Language,
     log: &'a mut String,
+    /// A set-up's failure has a cure of its own for that.
+    names_missing_programs: bool,
 }
 
 impl<'a> CommandRunner<'a> {
@@ -122,7 +125,8 @@ impl<'a> CommandRunner<'a> {
         log: &'a mut String,
     ) -> Self {
         let max_logged_chars = MAX_EVIDENCE_CHARS / count.max(1);
-        Self { max_logged_chars, limits: Limits { time, silence: None }, language, log }
+        let limits = Limits { time, silence: None };
+        Self { max_logged_chars, limits, language, log, names_missing_programs: false }
     }
 
     pub(super) async fn run(
@@ -142,7 +146,9 @@ impl<'a> CommandRunner<'a> {
     ) -> Fallible<(CheckResult, Finished)> {
         meter.command_started(command);
         let spec = CommandSpec { merge_output: true, ..CommandSpec::shell(command) };
-        let finished = services.run(spec, self.limits, |_| false).await?;
+        let mut finished = services.run(spec, self.limits, |_| false).await?;
+        let missing = finished.missing_program().filter(|_| self.names_missing_programs);
+        finished.notes.extend(missing.map(|name| text!(sandbox_check_program_missing, name)));
         let problem = finished.problem(&text!(sandbox_subject_checks));
         // No change to the code would fix that.
         if let (Exit::NotStarted(_), Some(problem)) = (&finished.exit, &problem) {

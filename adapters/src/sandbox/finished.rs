@@ -1,5 +1,8 @@
 //! How a command ended, and what that means for its step and for a person.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use tollgate_events::run::{Class, FailureKind};
 use tollgate_workflows::markdown::end_of;
 use tollgate_workflows::{Text, duration, text};
@@ -9,6 +12,13 @@ use super::monitor::Cause;
 use super::supervisor::{Exit, max_threads};
 
 const MAX_REASON_CHARS: usize = 1_000;
+
+/// As dash, bash, env and make say it.
+static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern =
+        r"(?m)(?:^|: )[‘']?([\w./+-]+)[’']?: (?:(?:command )?not found|No such file or directory$)";
+    Regex::new(pattern).expect("the pattern is valid")
+});
 
 /// The texts hold no secret.
 pub(super) struct Finished {
@@ -60,6 +70,17 @@ impl Finished {
     pub(super) fn failure_message(&self, what: Text, said: &str) -> Text {
         let said = Some(end_of(said.trim(), MAX_REASON_CHARS)).filter(|said| !said.is_empty());
         what.and(self.explanation()).and(said.map(|said| text!(sandbox_it_said, said)))
+    }
+
+    /// The program that a shell could not find, if that is why it has failed.
+    pub(super) fn missing_program(&self) -> Option<String> {
+        let is_not_found = match self.exit {
+            Exit::Exited(0) => false,
+            Exit::Exited(127) => true,
+            _ => self.stdout.contains("Error 127"),
+        };
+        let found = NOT_FOUND.captures_iter(&self.stdout).last().filter(|_| is_not_found)?;
+        Some(found[1].into())
     }
 
     /// The hosts that were blocked, and the other notes.

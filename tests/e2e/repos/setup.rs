@@ -115,6 +115,10 @@ async fn doctor_runs_the_commands_of_the_base_and_says_how_each_ends() {
         .shows("ok       shop: `sh install.sh` passes (")
         .shows("checks` passes (");
     assert_eq!((agent.stages().as_str(), worktrees(&site)), ("checks checks", 0));
+
+    agent.does("checks", "shop-tester --all");
+    let ran = site.run(&["doctor", "--checks"]).await;
+    ran.exits(1).shows("The sandbox has no program shop-tester. Install it");
 }
 
 #[tokio::test]

@@ -1,20 +1,9 @@
 //! Why a set-up command has failed, as far as its exit and its output tell.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use tollgate_workflows::effect::SetupCause;
 
 use crate::sandbox::finished::Finished;
 use crate::sandbox::monitor::Cause;
-use crate::sandbox::supervisor::Exit;
-
-/// As dash, bash, env and make say it.
-static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r"(?m)(?:^|: )[‘']?([\w./+-]+)[’']?: (?:(?:command )?not found|No such file or directory$)";
-    Regex::new(pattern).expect("the pattern is valid")
-});
 
 const STALE_LOCK_FILE: [&str; 9] = [
     "are in sync",
@@ -47,12 +36,10 @@ const NO_WHEEL: [&str; 2] = ["No matching distribution found", "has no usable wh
 pub(super) fn of(finished: &Finished, allows_install_scripts: bool) -> SetupCause {
     let output = &finished.stdout;
     let says = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
-    let is_not_found = finished.exit == Exit::Exited(127) || output.contains("Error 127");
-    let missing = NOT_FOUND.captures_iter(output).last().filter(|_| is_not_found);
     if matches!(finished.cause, Some(Cause::TimedOut(_))) {
         SetupCause::TimedOut
-    } else if let Some(found) = missing {
-        SetupCause::ProgramMissing { name: found[1].into() }
+    } else if let Some(name) = finished.missing_program() {
+        SetupCause::ProgramMissing { name }
     } else if says(&STALE_LOCK_FILE) {
         SetupCause::StaleLockFile
     } else if says(&WRONG_VERSION) {

@@ -34,6 +34,7 @@ sandbox_stopped_from_outside = { $subject } was stopped from outside.
 sandbox_not_started = { $subject } could not be started ({ $error }). If a file is missing in the sandbox, add its folder to `read_only` under [sandbox].
 sandbox_failed = { $subject } failed.
 sandbox_no_result = { $subject } ended without a result.
+sandbox_check_program_missing = The sandbox has no program { $name }. Install it with `setup`, or in a folder on Tollgate's `PATH`.
 sandbox_blocked_hosts = The sandbox blocked { $hosts }. To allow a host, add it to `hosts` under [repos.sandbox].
 sandbox_it_said = It said: { $said }
 sandbox_stopped = It was stopped.

@@ -34,6 +34,7 @@ sandbox_stopped_from_outside = { $subject } 실행이 외부에서 중단되었�
 sandbox_not_started = { $subject } 실행을 시작하지 못했습니다({ $error }). 샌드박스에 없는 파일이 있다면 그 폴더를 [sandbox]의 `read_only`에 추가해 주세요.
 sandbox_failed = { $subject } 실행이 실패했습니다.
 sandbox_no_result = { $subject } 실행이 결과 없이 끝났습니다.
+sandbox_check_program_missing = 샌드박스에 { $name } 프로그램이 없습니다. `setup`으로 설치하거나 Tollgate의 `PATH`에 있는 폴더에 설치해 주세요.
 sandbox_blocked_hosts = 샌드박스가 다음 호스트에 대한 접속을 차단했습니다: { $hosts }. 허용하려면 [repos.sandbox]의 `hosts`에 추가해 주세요.
 sandbox_it_said = 출력 내용: { $said }
 sandbox_stopped = 실행이 중단되었습니다.
