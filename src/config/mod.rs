@@ -69,7 +69,7 @@ pub(crate) struct Source {
 
 impl Config {
     pub(crate) fn load(places: &Places) -> Result<Self> {
-        let path = places.config.clone().or_else(usual_path);
+        let path = places.config.clone().or_else(|| Some(usual_path()).filter(|it| it.exists()));
         let source = path.map(|path| read(&path).map(|text| Source { path, text })).transpose()?;
         let data = data_folder(places)?;
         let (path, text) = source.as_ref().map_or((Path::new(""), ""), |it| (&it.path, &it.text));
@@ -199,15 +199,21 @@ pub(crate) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-/// The current folder's config, or else the one at the top of the repository that the folder is in.
-fn usual_path() -> Option<PathBuf> {
-    if Path::new(DEFAULT_PATH).exists() {
-        return Some(DEFAULT_PATH.into());
-    }
-    let here = std::env::current_dir().ok()?;
-    let file = here.ancestors().find(|it| it.join(".git").exists())?.join(DEFAULT_PATH);
+/// Where the config is or belongs: in the current folder if that has one, and otherwise at the top
+/// of the repository that the folder is in.
+pub(crate) fn usual_path() -> PathBuf {
+    let top = top_from_a_subfolder().filter(|_| !Path::new(DEFAULT_PATH).exists());
     // A config names programs to run, and anyone can write to a shared folder such as `/tmp`.
-    (file.metadata().ok()?.uid() == here.metadata().ok()?.uid()).then_some(file)
+    let owner = |path: &Path| path.metadata().ok().map(|it| it.uid());
+    let is_own = |file: &PathBuf| owner(file).is_none_or(|it| Some(it) == owner(Path::new(".")));
+    top.map(|top| top.join(DEFAULT_PATH)).filter(is_own).unwrap_or(DEFAULT_PATH.into())
+}
+
+/// The top of the repository, if the current folder is below it.
+pub(crate) fn top_from_a_subfolder() -> Option<PathBuf> {
+    let here = std::env::current_dir().ok()?;
+    let top = here.ancestors().find(|it| it.join(".git").exists())?;
+    (top != here).then(|| top.into())
 }
 
 fn data_folder(places: &Places) -> Result<PathBuf> {

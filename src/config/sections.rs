@@ -17,7 +17,13 @@ pub(super) fn parse(text: &str) -> Result<File, String> {
     let mut parser = Parser::default();
     parser.file(text).map_err(|mut error| {
         error.set_input(Some(text));
-        let mut message = without_password(error.to_string().trim_end());
+        let message = without_password(error.to_string().trim_end());
+        let mut message = message
+            .replace("expected a sequence", "expected a list in square brackets")
+            .replace("expected a map", "expected a table");
+        if let Some((start, _)) = message.split_once("expected struct ") {
+            message = format!("{start}expected a table");
+        }
         // serde ends this message with the keys that it expected, but it does not know these.
         if error.message().starts_with("unknown field") {
             let taken = parser.siblings.iter().filter(|(at, _)| error.span().as_ref() == Some(at));

@@ -88,7 +88,10 @@ impl ForgeSection for Section {
 fn check_repo_name(name: &str) -> Result<(), String> {
     match name.split_once('/') {
         Some((owner, repo)) if is_name_segment(owner) && is_name_segment(repo) => Ok(()),
-        _ => Err(format!("`{name}` is not a GitHub repository's name, such as \"acme/shop\"")),
+        _ => Err(format!(
+            "`{name}` is not a GitHub repository's name, such as \"acme/shop\". For a repository on this \
+             machine, set forge = \"local\""
+        )),
     }
 }
 

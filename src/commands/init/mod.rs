@@ -12,7 +12,7 @@ use tollgate_adapters::slack::manifest;
 use url::Url;
 
 use crate::cli::Places;
-use crate::config::{Config, DEFAULT_PATH, KnownAgent};
+use crate::config::{Config, DEFAULT_PATH, KnownAgent, top_from_a_subfolder, usual_path};
 use crate::output::{Exit, print, usage};
 use project::Project;
 
@@ -21,7 +21,7 @@ const REQUEST: [&str; 3] = ["request", "feat", "Export orders as CSV"];
 
 /// A config that exists is kept, and the manifest is written to match it.
 pub(super) async fn for_service(places: &Places, public_url: Option<Url>) -> Result<Exit> {
-    let (path, project) = locate(places).await?;
+    let (path, project) = locate(places, DEFAULT_PATH.into()).await?;
     let text = (!path.exists()).then(|| config::for_service(&project, public_url.is_some()));
     let config = write_or_keep(places, &path, text, &project)?;
     let secret = match (config.slack_by_http(), &public_url) {
@@ -58,7 +58,7 @@ pub(super) async fn for_service(places: &Places, public_url: Option<Url>) -> Res
 /// A config that exists is kept, unless it is exactly what a plain `init` writes. People learn of
 /// `--terminal` from that command's output.
 pub(super) async fn for_terminal(places: &Places) -> Result<Exit> {
-    let (path, project) = locate(places).await?;
+    let (path, project) = locate(places, usual_path()).await?;
     let unedited = config::for_service(&project, false);
     let is_unedited = fs::read(&path).is_ok_and(|bytes| bytes == unedited.as_bytes());
     let is_new = is_unedited || !path.exists();
@@ -83,6 +83,9 @@ fn terminal_steps(places: &Places, config: &Config, is_new: bool) -> Vec<String>
     // A config that was kept may name a hosted forge, and a folder never goes there.
     if !is_new {
         options.extend(["--repo", "."]);
+        if config.policy.has_model {
+            steps.push("Set the model's key, or remove [model] to draft without one.".into());
+        }
     }
     let doctor = places.command(&[&["doctor", "--checks"], &options[..]].concat());
     let has_agent = config.policy.delivery.agents.contains_key("default");
@@ -112,8 +115,8 @@ fn terminal_steps(places: &Places, config: &Config, is_new: bool) -> Vec<String>
 }
 
 /// The config's path, and the repository that it is for.
-async fn locate(places: &Places) -> Result<(PathBuf, Project)> {
-    let path = places.config.clone().unwrap_or(DEFAULT_PATH.into());
+async fn locate(places: &Places, usual: PathBuf) -> Result<(PathBuf, Project)> {
+    let path = places.config.clone().unwrap_or(usual);
     let folder = std::path::absolute(&path)?.parent().map(Path::to_owned).unwrap_or_default();
     Ok((path, Project::find(&folder).await))
 }
@@ -127,6 +130,12 @@ fn write_or_keep(
     if let Some(text) = text {
         print(project.describe_commands())?;
         write(path, &text)?;
+        if places.config.is_none()
+            && top_from_a_subfolder().is_some()
+            && path == Path::new(DEFAULT_PATH)
+        {
+            print("Only commands in this folder read it. For the others, pass --config.")?;
+        }
         return Config::load(places);
     }
     print(format!("Kept {}.", path.display()))?;

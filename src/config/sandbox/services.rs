@@ -15,7 +15,7 @@ checked!(ReadyTimeout(Duration) from "Span": span: Span => match span.0 <= Durat
 });
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table such as { run = \"redis-server\" }")]
 pub(in crate::config) struct Service {
     run: ShellCommand,
     ready: Option<ShellCommand>,

@@ -182,6 +182,20 @@ async fn a_subfolder_has_the_config_of_its_repository_unless_it_has_its_own() {
 }
 
 #[tokio::test]
+async fn init_in_a_subfolder_writes_for_the_whole_repository_or_says_that_it_does_not() {
+    let site = repository().await;
+    site.write("web/index.html", "");
+    let in_subfolder = async |command: &str| {
+        let script = format!("cd web && \"$0\" {command}");
+        site.start_program("sh", &["-c", &script, BINARY]).finish().await.exits(0)
+    };
+    in_subfolder("init --terminal").await;
+    assert_eq!(config(&site)["repos"][0]["forge"].as_str(), Some("local"));
+    assert!(!site.folder().join("web/tollgate.toml").exists());
+    in_subfolder("init").await.shows("Only commands in this folder read it");
+}
+
+#[tokio::test]
 async fn init_proposes_the_commands_or_says_that_it_found_none() {
     let site = repository().await;
     site.run(&["init"]).await.exits(0).shows("Found no `setup` and no `checks`");

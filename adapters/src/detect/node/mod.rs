@@ -16,7 +16,8 @@ use package::Package;
 use workspace::Workspace;
 
 pub(super) fn project(folder: Folder, ci: &Ci) -> Option<Project> {
-    let manifest = Some(folder.json("package.json")).filter(|it| it.is_object())?;
+    // If it is no JSON, the set-up fails and says where.
+    let manifest = folder.has("package.json").then(|| folder.json("package.json"))?;
     let steps = Vec::from_iter(ci.steps_in(folder));
     let manager = Manager::of(folder, &manifest, &steps);
     let root = Package { folder, manifest, manager: manager.name() };

@@ -162,3 +162,9 @@ fn bun_runs_the_test_script_or_else_its_own_runner() {
     files.push(("packages/ui/package.json", r#"{ "scripts": { "test": "bun test --watch" } }"#));
     assert_eq!(detect(&files).checks, [format!("{bun} run --filter ./packages/core test")]);
 }
+
+#[test]
+fn a_manifest_with_a_mistake_is_left_for_its_manager_to_explain() {
+    let found = detect(&[("package.json", r#"{ "name": "shop", }"#)]);
+    assert_eq!(found.setup, ["npm install --no-package-lock"]);
+}
