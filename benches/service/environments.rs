@@ -24,7 +24,7 @@ pub(crate) async fn environments() {
     site.set_env("NODE_OPTIONS", "--use-openssl-ca");
     site.write("package.json", MANIFEST);
     let locking = site.start_program("npm", &["install", "--package-lock-only", "--no-audit"]);
-    prints(&locking, "up to date").await;
+    locking.finish().await.exits(0);
     site.commit(&[(".gitignore", "node_modules\n"), ("src/index.js", "// The shop.\n")]).await;
 
     let runs =
@@ -46,11 +46,10 @@ pub(crate) async fn environments() {
 
 async fn deliver(site: &Site, name: &str, issue: &str) {
     let (began, mut process) = (Instant::now(), site.start(&["deliver", issue]));
-    prints(&process, "approve").await;
+    prints(&process, "Type one of").await;
     let to_plan_s = round(began.elapsed().as_secs_f64());
     let approved_at = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs_f64();
     process.type_in("approve\n").await;
-    prints(&process, "to be reviewed and merged").await;
     process.finish().await.exits(0);
 
     let number = async |path: &str| -> f64 {
