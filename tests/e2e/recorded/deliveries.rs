@@ -24,6 +24,7 @@ async fn stage() -> (World, Agent) {
 #[ignore = "it overwrites a recording: see tests/recorded/README.md"]
 async fn record_the_current_format() {
     let (mut world, agent) = stage().await;
+    snapshot::remove_instructions(&world).await;
     world.serve().await;
     world.site.run(&["deliver", "1"]).await.exits(3);
     world.site.run_with(&["deliver", "2"], "approve").await.exits(0);

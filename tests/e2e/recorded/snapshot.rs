@@ -14,6 +14,13 @@ use super::{folder, turn_off_the_sweep};
 const REMOTE: &str = "remote.git";
 const CHAT: &str = "chat.json";
 
+/// With no sandbox, a prompt gives the place of the instructions' copies, which is this machine's.
+pub(crate) async fn remove_instructions(world: &World) {
+    world.site.git(&["rm", "-q", "AGENTS.md"]).await;
+    world.site.commit(&[]).await;
+    world.site.git(&["-C", "../remote.git", "fetch", "-q", "../shop", "develop:develop"]).await;
+}
+
 /// Kills `serve`, and records what it leaves.
 pub(crate) async fn keep(world: &mut World, name: &str) {
     world.stop_by(Signal::KILL).await;

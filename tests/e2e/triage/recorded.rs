@@ -19,6 +19,7 @@ async fn stage() -> Inbox {
 #[ignore = "it overwrites a recording: see tests/recorded/README.md"]
 async fn record_the_current_format() {
     let mut inbox = stage().await;
+    snapshot::remove_instructions(&inbox).await;
     inbox.serve().await;
     inbox.labelled(inbox.report("no_action").await, DONE).await;
     for revision in ["Revision 1 ", "Revision 2 "] {
