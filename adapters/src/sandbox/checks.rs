@@ -147,8 +147,11 @@ impl<'a> CommandRunner<'a> {
         meter.command_started(command);
         let spec = CommandSpec { merge_output: true, ..CommandSpec::shell(command) };
         let mut finished = services.run(spec, self.limits, |_| false).await?;
-        let missing = finished.missing_program().filter(|_| self.names_missing_programs);
-        finished.notes.extend(missing.map(|name| text!(sandbox_check_program_missing, name)));
+        if self.names_missing_programs
+            && let Some(name) = finished.missing_program()
+        {
+            finished.notes.push(text!(sandbox_check_program_missing, name));
+        }
         let problem = finished.problem(&text!(sandbox_subject_checks));
         // No change to the code would fix that.
         if let (Exit::NotStarted(_), Some(problem)) = (&finished.exit, &problem) {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use tollgate_events::run::{Class, FailureKind};
-use tollgate_workflows::markdown::end_of;
+use tollgate_workflows::markdown::{compile, end_of};
 use tollgate_workflows::{Text, duration, text};
 
 use super::disk::Overrun;
@@ -15,9 +15,9 @@ const MAX_REASON_CHARS: usize = 1_000;
 
 /// As dash, bash, env and make say it.
 static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r"(?m)(?:^|: )[‘']?([\w./+-]+)[’']?: (?:(?:command )?not found|No such file or directory$)";
-    Regex::new(pattern).expect("the pattern is valid")
+    compile(
+        r"(?m)(?:^|: )[‘']?([\w./+-]+)[’']?: (?:(?:command )?not found|No such file or directory$)",
+    )
 });
 
 /// The texts hold no secret.
@@ -79,8 +79,10 @@ impl Finished {
             Exit::Exited(127) => true,
             _ => self.stdout.contains("Error 127"),
         };
-        let found = NOT_FOUND.captures_iter(&self.stdout).last().filter(|_| is_not_found)?;
-        Some(found[1].into())
+        if !is_not_found {
+            return None;
+        }
+        NOT_FOUND.captures_iter(&self.stdout).last().map(|found| found[1].into())
     }
 
     /// The hosts that were blocked, and the other notes.
