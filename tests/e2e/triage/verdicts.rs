@@ -84,3 +84,15 @@ async fn a_failure_that_waits_for_a_retry_calls_the_approvers() {
     inbox.slack.click(APPROVER, &card, "retry").await;
     inbox.labelled(number, NEEDS_HUMAN).await;
 }
+
+#[tokio::test]
+async fn the_judge_has_the_dependencies() {
+    let mut inbox = unserved_inbox(Kind::GitHub, "").await;
+    inbox.reconfigure("checks = [", "setup = [\"mkdir deps && touch deps/tool\"]\nchecks = [");
+    let judge = format!("test -f deps/tool || exit 1\n{}", include_str!("judge.sh"));
+    inbox.agent.does("judge", &judge);
+    inbox.serve().await;
+    let issue = inbox.labelled(inbox.report("no_action").await, DONE).await;
+    assert_eq!(headlines(&issue), ["no change is needed"]);
+    inbox.ends(1).await;
+}
