@@ -134,6 +134,17 @@ fn a_checklist_without_a_heading_is_added_unless_the_agent_has_it() {
     assert_eq!(described(template, Some("- [x] Tested")), "- [x] Tested\n\nCloses #7");
 }
 
+#[test]
+fn a_word_after_a_number_sign_is_kept_unless_it_stands_for_the_issue() {
+    for line in ["Note: fix #header", "- Fix #sidebar", "| Style | fixes #ff0000 |", "Fixed #메뉴."]
+    {
+        assert_eq!(described("", Some(line)), format!("{line}\n\nCloses #7"));
+    }
+    for line in ["Fixes #issue_number", "- Closes #XXX", "close #이슈번호", "Resolves #N"] {
+        assert_eq!(described("", Some(&format!("Done.\n\n{line}"))), "Done.\n\nCloses #7");
+    }
+}
+
 fn with_markup() -> impl Strategy<Value = String> {
     let pieces = [
         FOLDED,

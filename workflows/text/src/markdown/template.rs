@@ -18,9 +18,12 @@ const MARKS: &str = r"^[\s>]*(?:(?:[-+*]|[0-9]+[.)])\s+)?(?:\[[ xX]\]\s*)?";
 const SUBJECT: &str = "(?:this (?:pr |pull request )?)?";
 const KEYWORD: &str = r"(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|refs?)";
 const IN_BRACKETS: &str = r"<[^<>]*>|\[[^\[\]]*\]|\{.*\}|\([^()]*\)";
-/// What stands after `#` until somebody writes the issue's number there.
-const NO_NUMBER: &str =
-    r"\s*(?:[\p{L}_][\w-]*|<[^<>]*>|\[[^\[\]]*\]|\{[^|]*\}|\([^()]*\)|\.\.\.|…)";
+/// What stands after `#` until somebody writes the issue's number there. Any other word is meant,
+/// as in "Fix #header".
+const NO_NUMBER: &str = concat!(
+    r"\s*(?:[\w-]*(?:issue|ticket|number|이슈|티켓|번호)[\w-]*|x+|n+|_+|num|no|id|todo|tbd",
+    r"|<[^<>]*>|\[[^\[\]]*\]|\{[^|]*\}|\([^()]*\)|\.\.\.|…)"
+);
 /// A link whose target is only a word, as in `[Ticket](link)`, or an address with a gap in it.
 const LINK_TO_FILL_IN: &str = concat!(
     r"!?\[[^\[\]]*\]\((?:#|[^()./#]*|[^()]*(?:x{3,}|-0{3,}\b|[<{]|\.\.\.)[^()]*",
