@@ -54,13 +54,19 @@ fn headings(markdown: &str) -> Vec<Heading> {
             (Event::Text(text) | Event::Code(text), Some(heading)) => heading.name.push_str(&text),
             (Event::SoftBreak | Event::HardBreak, Some(heading)) => heading.name.push(' '),
             (Event::End(TagEnd::Heading(_)), Some(heading)) => {
-                heading.name = heading.name.trim().to_owned();
+                heading.name = without_anchor(&heading.name).trim().to_owned();
                 headings.extend(current.take());
             }
             _ => {}
         }
     }
     headings
+}
+
+/// As in `Wallet {#wallet}`. The parser's option for it would also take the `{id}` of `/orders/{id}`.
+fn without_anchor(name: &str) -> &str {
+    let parts = name.trim_end().strip_suffix('}').and_then(|rest| rest.rsplit_once("{#"));
+    parts.map_or(name, |(name, _)| name)
 }
 
 /// Front matter would read as a setext heading. The parser's option for it is not left on, since

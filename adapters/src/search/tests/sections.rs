@@ -36,6 +36,12 @@ fn headings_are_what_markdown_says_they_are() {
 }
 
 #[test]
+fn an_anchor_is_no_part_of_a_heading() {
+    let markdown = "## Wallet {#wallet}\n\n## /orders/{id}\n";
+    assert_eq!(cut_to_best_sections(markdown, "", 10).headings, ["Wallet", "/orders/{id}"]);
+}
+
+#[test]
 fn a_huge_section_keeps_its_matching_lines_and_marks_the_gaps() {
     let filler = "- Lorem: ipsum dolor\n".repeat(200);
     let markdown = format!("# Refunds\n{filler}- Chargeback: forced\n{filler}# Bank\nA refund.\n");
