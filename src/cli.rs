@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use clap::error::{ContextKind, ContextValue};
 use clap::{Args, Parser, Subcommand};
+use itertools::chain;
 use tollgate_adapters::sandbox::supervisor;
 use tollgate_events::spec::RequestKind;
+use tollgate_workflows::SKIPPABLE_CHOICES;
 use tollgate_workflows::delivery::IssueName;
 use url::Url;
 
@@ -20,6 +23,22 @@ pub(crate) struct Cli {
     pub(crate) places: Places,
     #[command(subcommand)]
     pub(crate) command: Command,
+}
+
+impl Cli {
+    /// A gate's choice looks like a command, so whoever runs it as one is told where to type it.
+    pub(crate) fn from_arguments() -> Self {
+        Self::try_parse().unwrap_or_else(|mut error| {
+            if let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidSubcommand)
+                && chain(SKIPPABLE_CHOICES, ["accept", "approve"]).any(|choice| choice == word)
+            {
+                let tip = format!("run `tollgate resume`, and type `{word}` there");
+                error.remove(ContextKind::SuggestedSubcommand);
+                error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+            }
+            error.exit()
+        })
+    }
 }
 
 #[derive(Args)]

@@ -14,7 +14,6 @@ mod wiring;
 
 use std::io::{IsTerminal, stderr};
 
-use clap::Parser;
 use tracing_subscriber::EnvFilter;
 
 use cli::{Cli, Command};
@@ -22,7 +21,7 @@ use output::Exit;
 
 fn main() {
     allocator::give_memory_back_at_once();
-    let cli = Cli::parse();
+    let cli = Cli::from_arguments();
     let usual = match cli.command {
         Command::Serve | Command::Worker { .. } => {
             "warn,tollgate=info,slack_morphism=off,async_openai=off,octocrab=off"

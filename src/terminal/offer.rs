@@ -6,6 +6,7 @@ use anyhow::Result;
 use tokio::time::timeout;
 use tollgate_events::forge::Repo;
 use tollgate_workflows::delivery::DELIVER;
+use tollgate_workflows::markdown::clip;
 
 use super::Terminal;
 use super::keyboard::{discard_typed_ahead, is_interactive, read_line};
@@ -36,7 +37,15 @@ impl Terminal<'_> {
                     self.unused_line = Some(line);
                     return true;
                 }
-                word => return word == DELIVER,
+                DELIVER => return true,
+                word => {
+                    note(format!(
+                        "`{}` is not a choice here, so no plan was started. After `accept`, the \
+                         choice is `{DELIVER}`.",
+                        clip(word, 40)
+                    ));
+                    return false;
+                }
             }
         }
         false

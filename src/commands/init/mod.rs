@@ -83,7 +83,7 @@ fn terminal_steps(places: &Places, config: &Config, is_new: bool) -> Vec<String>
     // A config that was kept may name a hosted forge, and a folder never goes there.
     if !is_new {
         options.extend(["--repo", "."]);
-        if config.policy.has_model {
+        if config.policy.has_model && config.model_server(None).is_err() {
             steps.push("Set the model's key, or remove [model] to draft without one.".into());
         }
     }

@@ -64,6 +64,14 @@ async fn a_script_that_only_accepts_starts_no_agent() {
 }
 
 #[tokio::test]
+async fn a_choice_that_is_mistyped_or_run_as_a_command_is_explained() {
+    let (site, _agent) = shop(LOCAL).await;
+    site.run_with(REQUEST, "accept\ndelivr\n").await.exits(0).says("`delivr` is not a choice here");
+    assert_eq!(site.workflows().await.len(), 1);
+    site.run(&["recheck"]).await.exits(2).says("run `tollgate resume`, and type `recheck` there");
+}
+
+#[tokio::test]
 async fn the_offer_approves_no_plan_and_also_follows_a_resumed_request() {
     let (site, agent) = shop(LOCAL).await;
     site.run(&request(&["--agent", "other"])).await.exits(2).says("There is no agent `other`");
@@ -230,4 +238,14 @@ async fn init_for_a_terminal_works_at_once_and_replaces_only_an_unedited_config(
         .await
         .exits(0)
         .shows("duplicate of #1");
+}
+
+#[tokio::test]
+async fn init_for_a_terminal_asks_for_the_models_key_only_while_it_is_missing() {
+    let mut site = repository().await;
+    site.write("tollgate.toml", "[model]\nname = \"gpt-5\"\n");
+    site.run(&["init", "--terminal"]).await.exits(0).shows("Set the model's key");
+    site.set_env("OPENAI_API_KEY", "dummy-key-for-a-test");
+    let ran = site.run(&["init", "--terminal"]).await.exits(0);
+    assert!(!ran.stdout.contains("the model's key"), "{}", ran.stdout);
 }
