@@ -92,6 +92,15 @@ pub(super) fn classify(said: &str, describe: impl FnOnce(String) -> Text) -> Fai
     }
 }
 
+/// The same for a repository on this machine. A forge may mend its missing objects, but here only a
+/// person can. Git calls it corruption also if the repository is a partial clone.
+pub(super) fn classify_local(said: &str, describe: impl FnOnce(String) -> Text) -> Failure {
+    if said.contains("repository corruption on the remote side") {
+        return Failure::permanent(describe(summary(said)).and(text!(git_remedy_missing_objects)));
+    }
+    classify(said, describe)
+}
+
 /// On one line, without advice that is meant for someone at git's command line.
 pub(super) fn summary(said: &str) -> String {
     let noise = ["hint:", "To ", "From ", "error: failed to push some refs"];

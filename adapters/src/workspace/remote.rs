@@ -12,7 +12,7 @@ use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::{Text, text};
 
 use super::address::local_path;
-use super::refusals::{classify, summary};
+use super::refusals::{classify, classify_local, summary};
 use super::store::Store;
 use super::{Workspaces, files};
 use crate::forge::Server;
@@ -311,6 +311,10 @@ impl Remote<'_> {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
         }
         let said = self.hidden.redact(&String::from_utf8_lossy(&output.stderr));
-        Err(classify(&said, |summary| describe(self.name, summary)))
+        let describe = |summary| describe(self.name, summary);
+        Err(match local_path(&self.address) {
+            Some(_) => classify_local(&said, describe),
+            None => classify(&said, describe),
+        })
     }
 }

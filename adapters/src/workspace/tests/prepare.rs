@@ -137,6 +137,24 @@ async fn shallow_and_sha256_repositories_work() {
 }
 
 #[tokio::test]
+async fn a_partial_clone_is_refused_at_once_with_a_cure_that_works() {
+    for filter in ["--filter=blob:none", "--filter=tree:0"] {
+        let world = World::new();
+        world.publish("develop", &[("a.txt", "2")]);
+        git(&world.remote, &["config", "uploadpack.allowFilter", "true"]);
+        let address = format!("file://{}", world.remote.display());
+        git(world.top.path(), &["clone", filter, &address, "partial"]);
+        let clone = world.top.path().join("partial");
+
+        let refused = start(&world.workspaces, local_worktree(&clone), &asked()).await.map(drop);
+        assert_fails(refused, FailureKind::Permanent, &["git fetch --refetch --no-filter"]);
+        git(&clone, &["fetch", "--refetch", "--no-filter"]);
+        let run = start(&world.workspaces, local_worktree(&clone), &asked()).await.unwrap();
+        assert_eq!(read(&run.tree, "a.txt"), "2");
+    }
+}
+
+#[tokio::test]
 async fn branch_names_follow_gits_own_rules() {
     let world = World::new();
     world.publish("-リリース#1", &[]);

@@ -27,6 +27,7 @@ git_remedy_ssh_key = Give Tollgate's user an SSH key and the host's key, or use 
 git_remedy_moved = The repository has moved, and the credential is not sent on. Put its new name or `clone_url` in the config.
 git_remedy_not_found = Check the repository's name and `clone_url`, and that Tollgate's account can see it.
 git_remedy_ownership = If you trust it, add it to `safe.directory` in the git config of Tollgate's user.
+git_remedy_missing_objects = That repository lacks a part of its history, as a clone made with `--filter` does. Run `git fetch --refetch --no-filter` there, then retry.
 git_remedy_no_ssh = Install openssh-client, or use an https address as `clone_url`.
 git_remedy_certificate_expired = Renew the server's certificate, or correct this machine's clock.
 git_remedy_certificate_name = The server's certificate is for another name. Use that name in the address.

@@ -27,6 +27,7 @@ git_remedy_ssh_key = Tollgate를 실행하는 사용자에게 SSH 키와 서버�
 git_remedy_moved = 저장소가 옮겨졌으며, 새 주소로는 인증 정보를 보내지 않습니다. 설정에 새 이름이나 `clone_url`을 적어 주세요.
 git_remedy_not_found = 저장소 이름과 `clone_url`이 맞는지, Tollgate 계정이 저장소를 볼 수 있는지 확인해 주세요.
 git_remedy_ownership = 신뢰하는 저장소라면 Tollgate를 실행하는 사용자의 git 설정에서 `safe.directory`에 추가해 주세요.
+git_remedy_missing_objects = `--filter`로 클론한 저장소처럼 이력의 일부가 없습니다. 그 저장소에서 `git fetch --refetch --no-filter`를 실행한 뒤 다시 시도해 주세요.
 git_remedy_no_ssh = openssh-client를 설치하거나 `clone_url`에 https 주소를 써 주세요.
 git_remedy_certificate_expired = 서버 인증서를 갱신하거나 Tollgate 서버의 시계를 맞춰 주세요.
 git_remedy_certificate_name = 서버 인증서가 다른 이름으로 발급되어 있습니다. 주소에 그 이름을 써 주세요.
