@@ -5,15 +5,13 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tollgate_events::{Timestamp, WorkflowId};
 use tollgate_workflows::effect::{Listed, PullFile, PullView, Query, State};
-use tollgate_workflows::markdown::clip;
+use tollgate_workflows::markdown::{clip, compile};
 use tollgate_workflows::{Text, text};
 
 const MAX_LISTED_BODY_CHARS: usize = 4_000;
 const MAX_FILES: usize = 1_000;
 
-static MARKER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\s*<!-- tollgate:([^\s/]+)\S* -->").expect("the pattern is valid")
-});
+static MARKER: LazyLock<Regex> = LazyLock::new(|| compile(r"\s*<!-- tollgate:([^\s/]+)\S* -->"));
 
 /// Its times are by the forge's clock.
 #[derive(Clone)]

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use regex::Regex;
 use serde_json::Value;
 use tollgate_workflows::effect::{Concern, Fallible};
+use tollgate_workflows::markdown::compile;
 use tollgate_workflows::text;
 
 use super::GitHub;
@@ -101,10 +102,8 @@ async fn of_run(github: &GitHub, repo: &str, run: &Value, in_full: bool) -> Fail
 
 /// Removes time stamps, colours, and the clean-up that follows the last error.
 fn up_to_the_error(log: &str) -> String {
-    static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)^[0-9-]{10}T[0-9:.]+Z ?|\x1b\[[0-9;]*[A-Za-z]")
-            .expect("the pattern is valid")
-    });
+    static NOISE: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"(?m)^[0-9-]{10}T[0-9:.]+Z ?|\x1b\[[0-9;]*[A-Za-z]"));
     let log = NOISE.replace_all(log, "");
     let mut lines: Vec<_> = log.lines().collect();
     if let Some(last) = lines.iter().rposition(|line| line.starts_with("##[error]")) {

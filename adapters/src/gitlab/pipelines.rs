@@ -9,6 +9,7 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tollgate_workflows::effect::{CiRun, Concern, Dispatch, Failure, Fallible};
+use tollgate_workflows::markdown::compile;
 use tollgate_workflows::{Text, text};
 
 use super::client::{GitLab, Project};
@@ -113,10 +114,9 @@ async fn describe(project: Project<'_>, job: &Value, in_full: bool) -> FailedChe
 fn plain(log: &str) -> String {
     static NOISE: LazyLock<Regex> = LazyLock::new(|| {
         let timestamp = r"^[0-9-]{10}T[0-9:.]+Z [0-9a-f]{2}[OE][ +]";
-        Regex::new(&format!(
+        compile(&format!(
             r"(?m){timestamp}|section_(?:start|end):[0-9]+:\S+\r|\x1b\[[0-9;]*[A-Za-z]|\r"
         ))
-        .expect("the pattern is valid")
     });
     NOISE.replace_all(log, "").into()
 }

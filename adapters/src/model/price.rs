@@ -11,6 +11,7 @@ use regex::Regex;
 use serde::Deserialize;
 use tollgate_events::Money;
 use tollgate_events::run::{Estimate, EstimateReason, Usage};
+use tollgate_workflows::markdown::compile;
 use tollgate_workflows::{english, estimate_advice};
 
 pub(crate) use tokens::Tokens;
@@ -123,9 +124,7 @@ impl Listed {
 /// Tries the name as it is, then without a snapshot's date, then without a gateway's prefix such
 /// as `anthropic/`. Gateways also write dots for dashes, so the two count as the same.
 fn find<T: Copy>(table: &BTreeMap<String, T>, model: &str) -> Option<T> {
-    static DATE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new("[-@]20[0-9]{2}-?[0-9]{2}-?[0-9]{2}$").expect("the pattern is valid")
-    });
+    static DATE: LazyLock<Regex> = LazyLock::new(|| compile("[-@]20[0-9]{2}-?[0-9]{2}-?[0-9]{2}$"));
     let spelling = |name: &str| name.to_lowercase().replace('.', "-");
     let look_up = |name: &str| {
         let wanted = spelling(name);

@@ -4,6 +4,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use tollgate_workflows::markdown::compile;
 
 static FORM_TEXT: LazyLock<Regex> = LazyLock::new(|| {
     let patterns = [
@@ -19,7 +20,7 @@ static FORM_TEXT: LazyLock<Regex> = LazyLock::new(|| {
         // Two requests are no more alike for coming from one person or channel.
         r"^[-_*> \t]*(?:<sub>)?Requested by\b.*$",
     ];
-    Regex::new(&format!("(?mR){}", patterns.join("|"))).expect("the patterns are constants")
+    compile(&format!("(?mR){}", patterns.join("|")))
 });
 
 pub(super) fn strip(body: &str) -> String {

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex::{Captures, Regex};
 use serde_json::Value;
+use tollgate_workflows::markdown::compile;
 
 use super::card::unescape;
 use super::people::People;
@@ -35,10 +36,8 @@ pub(super) fn plain(value: &Value) -> String {
 
 /// Slack's markup, with what is in angle brackets spelt out.
 pub(super) fn markup(written: &str) -> String {
-    static BRACKETED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"<([@#!]|[A-Za-z][A-Za-z0-9+.-]*:)([^<>|]*)(?:\|([^<>]*))?>")
-            .expect("a valid pattern")
-    });
+    static BRACKETED: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"<([@#!]|[A-Za-z][A-Za-z0-9+.-]*:)([^<>|]*)(?:\|([^<>]*))?>"));
     let spelt = |found: &Captures| {
         let (target, label) = (&found[2], found.get(3).map(|label| label.as_str()));
         match (&found[1], label) {

@@ -29,7 +29,7 @@ pub use template::{Description, TemplateRequests, is_reference_to, template_requ
 pub const JOINER: char = '\u{2060}';
 
 pub fn compile(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the patterns in this crate are valid")
+    Regex::new(pattern).expect("a pattern in the source is valid")
 }
 
 pub fn parser(markdown: &str) -> Parser<'_> {
