@@ -1,10 +1,10 @@
 //! Our calls to the fake GitHub, and its answers, against GitHub's own OpenAPI description.
 
 use serde_json::{Value, json};
-use tollgate_fakes::github::{Check, Protection, Review, Seed, TOKEN_LOGIN};
+use tollgate_fakes::github::{Check, Protection, Review, Seed, TOKEN, TOKEN_LOGIN};
 use tollgate_fakes::slack::Message;
-use tollgate_fakes::{Call, GitHub, eventually};
-use tollgate_rig::{Setup, World, replies};
+use tollgate_fakes::{Call, GitHub, eventually, loopback_client};
+use tollgate_rig::{REPO, Setup, Site, World, replies};
 
 use crate::{BINARY, assert_has, installed};
 
@@ -202,6 +202,33 @@ async fn every_call_of_a_delivery_by_token_and_its_answer_fit() {
 async fn every_call_of_a_delivery_as_an_app_and_its_answer_fit() {
     let own = ["users/get-by-username"];
     assert_fits(delivery_calls(true).await, &[&DELIVERY_OPERATIONS, &APP_OPERATIONS, &own]).await;
+}
+
+/// No delivery above has a rival pull request, so the fake is asked directly.
+#[tokio::test]
+async fn the_answers_about_a_status_a_new_body_and_changed_files_fit() {
+    let (github, site) = (GitHub::start().await, Site::new(BINARY));
+    site.git(&["init", "-q", "-b", "develop"]).await;
+    site.commit(&[("a.rs", "one\n")]).await;
+    let repo = github.repo(REPO);
+    repo.import(&site.folder());
+    repo.add_branch("fix/a", &[("a.rs", "two\n")]);
+    let pull = repo.pull(repo.open_pull(Seed::new("Fix", ""), "fix/a"));
+
+    let (client, url) =
+        (loopback_client(), |path| format!("{}/repos/{REPO}/{path}", github.api_url()));
+    let status =
+        json!({"context": "proof", "state": "success", "description": "", "target_url": null});
+    for request in [
+        client.post(url(format!("statuses/{}", pull.head))).body(status.to_string()),
+        client.patch(url("pulls/1".into())).body(json!({"body": "Proven."}).to_string()),
+        client.get(url("pulls/1/files".into())),
+    ] {
+        let answer = request.bearer_auth(TOKEN).header("user-agent", "test").send().await.unwrap();
+        assert!(answer.status().is_success(), "{answer:?}");
+    }
+    let operations = ["pulls/list-files", "pulls/update", "repos/create-commit-status"];
+    assert_fits(github.calls().iter().map(described).collect(), &[&operations]).await;
 }
 
 #[tokio::test]

@@ -34,6 +34,11 @@ pub(crate) fn git_command() -> Command {
     git
 }
 
+fn write(path: &Path, text: &str) {
+    let made = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+    made.and_then(|()| std::fs::write(path, text)).expect("the folder is writable");
+}
+
 impl Branches {
     /// A bare copy of a local repository, and the copy's folder.
     pub(crate) fn copy_of(source: &Path) -> (Self, PathBuf) {
@@ -56,9 +61,7 @@ impl Branches {
         }
         let source = TempDir::new().expect("a temporary folder");
         for (path, text) in files {
-            let path = source.path().join(path);
-            let made = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-            made.and_then(|()| std::fs::write(path, text)).expect("the folder is writable");
+            write(&source.path().join(path), text);
         }
         for step in [
             &["init", "-b", branch][..],
@@ -117,6 +120,37 @@ impl Branches {
         let new = self.git(&["commit-tree", "-m", "Merge", "-p", &old, "-p", commit, &tree])?;
         self.git(&["update-ref", &format!("refs/heads/{base}"), &new])?;
         Some(messages)
+    }
+
+    /// Makes `branch` anew, as one commit on top of `base` that writes these paths and texts.
+    pub(crate) fn add_branch(&self, branch: &str, base: &str, files: &[(&str, &str)]) {
+        let (folder, bare) = (TempDir::new().expect("a temporary folder"), self.0.as_ref());
+        let (work, bare) = (folder.path().join("work"), bare.expect("a repository is attached"));
+        std::fs::create_dir(&work).expect("the folder is writable");
+        let run = |arguments: &[&str]| {
+            let mut git = git_command();
+            git.env("GIT_DIR", bare).env("GIT_WORK_TREE", &work);
+            git.env("GIT_INDEX_FILE", folder.path().join("index")).current_dir(&work);
+            let done = git.args(IDENTITY).args(arguments).output().expect("git is installed");
+            assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
+            String::from_utf8_lossy(&done.stdout).trim().to_owned()
+        };
+        run(&["read-tree", base]);
+        for (path, text) in files {
+            write(&work.join(path), text);
+            run(&["update-index", "--add", "--", path]);
+        }
+        let commit = run(&["commit-tree", "-m", branch, "-p", base, &run(&["write-tree"])]);
+        run(&["update-ref", &format!("refs/heads/{branch}"), &commit]);
+    }
+
+    /// The old path of each renamed file, by its new one.
+    pub(crate) fn renames(&self, base: &str, commit: &str) -> BTreeMap<String, String> {
+        let range = format!("{base}...{commit}");
+        let listed = self.git(&["diff", "--name-status", "--diff-filter=R", "-z", &range]);
+        let listed = listed.unwrap_or_default();
+        let fields = Vec::from_iter(listed.split_terminator('\0'));
+        fields.chunks(3).map(|it| (it[2].to_owned(), it[1].to_owned())).collect()
     }
 
     /// Each changed file's path and hunks.

@@ -63,6 +63,10 @@ async fn python_gitlab_accepts_the_fake_with_its_pages_errors_and_rate_limit() {
         "requests": [2],
         "second_request": ["GitlabCreateError", 409],
         "pipelines": ["running", "failed", 0],
+        "added_status": ["success", true],
+        "pipelines_of_commit": 1,
+        "pipelines_of_request": 1,
+        "description": "Proven",
         "log": true,
         "statuses": [["lint", "failed"]],
     });

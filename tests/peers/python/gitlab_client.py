@@ -65,7 +65,14 @@ def merge_requests(project: Project) -> Seen:
     failed = project.pipelines.get(int(project.mergerequests.get(1).head_pipeline["id"]))
     job = failed.jobs.list(get_all=True)[0]
     statuses = project.commits.get(failed.sha, lazy=True).statuses.list(get_all=True)
+    status = {"name": "proof", "state": "success", "ref": failed.ref, "pipeline_id": failed.id}
+    added = project.commits.get(failed.sha, lazy=True).statuses.create(status)
+    project.mergerequests.update(made.iid, {"description": "Proven"})
     return {
+        "added_status": [added.status, added.pipeline_id == failed.id],
+        "pipelines_of_commit": len(project.pipelines.list(sha=failed.sha, get_all=True)),
+        "pipelines_of_request": len(project.mergerequests.get(1).pipelines.list(get_all=True)),
+        "description": project.mergerequests.get(made.iid).description,
         "request": [request.draft, request.squash, request.force_remove_source_branch],
         "requests": [each.iid for each in listed],
         "second_request": refusal(lambda: project.mergerequests.create(fields)),

@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tollgate_fakes::github::{self, Comment, Pull, Review, Seed, WRITER};
+use tollgate_fakes::github::{self, Comment, CommitStatus, Pull, Review, Seed, WRITER};
 use tollgate_fakes::{Fault, GitHub, GitLab, Server, gitlab};
 
 use crate::REPO;
@@ -52,6 +52,9 @@ pub enum Route {
     CloseIssue,
     OpenPull,
     ReadPull,
+    UpdatePull,
+    ListPullFiles,
+    SetStatus,
 }
 
 /// The same code for either fake's repository.
@@ -176,6 +179,9 @@ impl Forge {
             Route::CloseIssue => self.pick("PATCH /issues/*", "PUT /issues/*"),
             Route::OpenPull => self.pick("POST /pulls", "POST /merge_requests"),
             Route::ReadPull => self.pick("GET /pulls/*", "GET /merge_requests/*"),
+            Route::UpdatePull => self.pick("PATCH /pulls/*", "PUT /merge_requests/*"),
+            Route::ListPullFiles => self.pick("GET /files", "GET /diffs"),
+            Route::SetStatus => "POST /statuses/*",
         }
     }
 
@@ -288,6 +294,22 @@ impl Forge {
             Fake::GitHub(_, repo) => repo.open_pull(Seed::new(title, body).by(WRITER), branch),
             Fake::GitLab(_, repo) => repo.writer().open_pull(title, body, branch).number,
         }
+    }
+
+    /// The same from a new branch, whose one commit writes these paths and texts.
+    pub fn open_pull_changing(&self, title: &str, branch: &str, files: &[(&str, &str)]) -> u64 {
+        either!(self, repo => repo.add_branch(branch, files));
+        self.open_pull(title, "", branch)
+    }
+
+    /// As a person or a bot does.
+    pub fn set_pull_body(&self, number: u64, body: &str) {
+        either!(self, repo => repo.set_pull_body(number, body));
+    }
+
+    /// The latest of each name.
+    pub fn statuses(&self, commit: &str) -> Vec<CommitStatus> {
+        either!(self, repo => repo.statuses(commit))
     }
 
     /// As a person. On the default branch, that closes the issues that a closing keyword names.

@@ -118,7 +118,7 @@ fn serve_repo(
     let permission = match segments {
         ["pulls", ..] => Some("pull_requests"),
         ["check-runs", ..] | ["commits", .., "check-runs"] => Some("checks"),
-        ["commits", .., "status"] => Some("statuses"),
+        ["commits", .., "status"] | ["statuses", ..] => Some("statuses"),
         ["actions", ..] => Some("actions"),
         ["collaborators", ..] => Some("metadata"),
         _ => None,
@@ -133,6 +133,10 @@ fn serve_repo(
             number.parse().map_err(|_| no_endpoint())?,
             request,
         ),
+        ("PATCH", ["pulls", number]) => {
+            pulls::update(state, repo, number.parse().map_err(|_| no_endpoint())?, request)
+        }
+        ("POST", ["statuses", commit]) => ci::add_status(state, repo, caller, commit, request),
         ("GET", ["pulls", number, rest @ ..]) => {
             let number = number.parse().map_err(|_| no_endpoint())?;
             let (issue, pull) = state.pull(&repo.full_name, number).ok_or_else(not_found)?;

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::api::Outcome;
-use super::issues::choice;
+use super::auth::Caller;
+use super::issues::{choice, text};
 use super::paging;
-use super::pull_state::{CheckRun, Remark, Status};
-use super::refusal::{error, not_found};
+use super::pull_state::{CheckRun, CommitStatus, Remark, Status};
+use super::refusal::{error, malformed, not_found, unparsable};
 use super::shapes::{self, fill, time};
 use super::state::{Repository, State, now};
 use crate::wire::{Answer, Request};
@@ -86,9 +87,8 @@ pub(super) fn annotations(
 
 pub(super) fn status(state: &State, repo: &Repository, name: &str, request: &Request) -> Outcome {
     let commit = repo.git.commit(name).ok_or_else(not_found)?;
-    let of_commit = |it: &&Status| it.repo == repo.full_name && it.commit == commit;
-    let statuses = latest(state.statuses.iter().filter(of_commit).collect(), |it| &it.context);
-    let any = |states: &[&str]| statuses.iter().any(|it| states.contains(&&*it.state));
+    let statuses = latest_statuses(state, &repo.full_name, &commit);
+    let any = |states: &[&str]| statuses.iter().any(|it| states.contains(&&*it.said.state));
     // With no statuses at all, the whole is pending too.
     let whole = match (any(&["failure", "error"]), statuses.is_empty() || any(&["pending"])) {
         (true, _) => "failure",
@@ -96,25 +96,75 @@ pub(super) fn status(state: &State, repo: &Repository, name: &str, request: &Req
         _ => "success",
     };
     let url = format!("{}/repos/{}/commits/{commit}", state.site.api(), repo.full_name);
-    let shape = |Status { id, context, state, description, .. }: &&Status| {
-        let mut shape = json!({"id": id, "node_id": format!("SC_{id}"), "url": url});
-        (shape["context"], shape["state"]) = (json!(context), json!(state));
-        fill(&mut shape, "description", &**description);
-        fill(&mut shape, "target_url avatar_url", Value::Null);
-        fill(&mut shape, "created_at updated_at", time(now()));
-        shape
-    };
     Ok(paging::page(state, request, &statuses, |page| {
         json!({
             "state": whole,
             "sha": commit,
             "total_count": statuses.len(),
-            "statuses": page.iter().map(shape).collect::<Value>(),
+            "statuses": page.iter().map(|it| status_shape(state, it)).collect::<Value>(),
             "repository": shapes::repository(state, repo),
             "commit_url": url,
             "url": format!("{url}/status"),
         })
     }))
+}
+
+/// The latest of each context.
+pub(super) fn latest_statuses<'a>(state: &'a State, repo: &str, commit: &str) -> Vec<&'a Status> {
+    let of_commit = |it: &&Status| it.repo == repo && it.commit == commit;
+    latest(state.statuses.iter().filter(of_commit).collect(), |it| &it.said.name)
+}
+
+fn status_shape(state: &State, Status { id, repo, commit, said }: &Status) -> Value {
+    json!({
+        "id": id,
+        "node_id": format!("SC_{id}"),
+        "url": format!("{}/repos/{repo}/statuses/{commit}", state.site.api()),
+        "context": said.name,
+        "state": said.state,
+        "description": said.description,
+        "target_url": said.url,
+        "avatar_url": null,
+        "created_at": time(now()),
+        "updated_at": time(now()),
+    })
+}
+
+pub(super) fn add_status(
+    state: &mut State,
+    repo: &Repository,
+    caller: Caller,
+    commit: &str,
+    request: &Request,
+) -> Outcome {
+    let fields = request.json_object().ok_or_else(unparsable)?;
+    if !repo.can_push {
+        return Err(not_found());
+    }
+    if repo.git.commit(commit).is_none_or(|found| found != commit) {
+        return Err(error(422, &format!("No commit found for SHA: {commit}")));
+    }
+    let said = CommitStatus::new(
+        text(&fields, "context", 255)?,
+        text(&fields, "state", 255)?,
+        text(&fields, "description", 140)?,
+        fields["target_url"].as_str(),
+    );
+    if !["error", "failure", "pending", "success"].contains(&&*said.state) {
+        return Err(malformed("state", "state is not included in the list"));
+    }
+    if said.description.chars().any(|c| c.len_utf8() == 4) {
+        return Err(malformed("description", "description doesn't accept 4-byte Unicode"));
+    }
+    if said.has_bad_url() {
+        return Err(malformed("target_url", "target_url must use http(s) scheme"));
+    }
+    let status =
+        Status { id: state.new_id(), repo: repo.full_name.clone(), commit: commit.into(), said };
+    let mut shape = status_shape(state, &status);
+    shape["creator"] = shapes::account(&state.site, caller.login(), "User");
+    state.statuses.push(status);
+    Ok(Answer::json(201, shape))
 }
 
 /// Only jobs are kept, so this serves just to try the permission.

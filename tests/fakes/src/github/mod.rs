@@ -35,7 +35,7 @@ pub use actions::Run;
 pub use people::{OUTSIDER, Person, TRIAGER, WRITER, account_id};
 pub use protection::Protection;
 pub use pull_handle::Pull;
-pub use pull_state::{Check, Comment, Review};
+pub use pull_state::{Check, Comment, CommitStatus, Review};
 pub use repo::{Repo, Seed};
 pub use state::Issue;
 pub use webhook::{Delivery, deliver};

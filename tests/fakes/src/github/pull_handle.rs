@@ -1,6 +1,7 @@
 //! What a test does to pull requests, as the people and the CI around them would.
 
-use super::pull_state::{Check, CheckRun, Comment, PullRecord, Review, Status};
+use super::ci::latest_statuses;
+use super::pull_state::{Check, CheckRun, Comment, CommitStatus, PullRecord, Review, Status};
 use super::repo::{Repo, Seed};
 use super::state::{Issue, now};
 
@@ -78,6 +79,18 @@ impl Repo {
         issue.number
     }
 
+    /// Makes a branch in the attached repository, with one commit that writes these paths and texts.
+    pub fn add_branch(&self, branch: &str, files: &[(&str, &str)]) {
+        let repo = self.state.lock().repos[&self.name].clone();
+        repo.git.add_branch(branch, &repo.default_branch, files);
+    }
+
+    /// As a person or a bot does.
+    pub fn set_pull_body(&self, number: u64, body: &str) {
+        let id = self.issue(number).id;
+        self.state.lock().update(id, |issue| issue.body = body.into());
+    }
+
     pub fn comment(&self, number: u64, by: &str, body: &str) {
         let (issue, mut state) = (self.issue(number), self.state.lock());
         let comment =
@@ -113,8 +126,14 @@ impl Repo {
     pub fn status_of_commit(&self, commit: &str, context: &str, state: &str, description: &str) {
         let (commit, mut all) = (commit.into(), self.state.lock());
         let (id, repo) = (all.new_id(), self.name.clone());
-        let (context, state, description) = (context.into(), state.into(), description.into());
-        all.statuses.push(Status { id, repo, commit, context, state, description });
+        let said = CommitStatus::new(context, state, description, None);
+        all.statuses.push(Status { id, repo, commit, said });
+    }
+
+    /// The latest of each name.
+    pub fn statuses(&self, commit: &str) -> Vec<CommitStatus> {
+        let state = self.state.lock();
+        latest_statuses(&state, &self.name, commit).iter().map(|it| it.said.clone()).collect()
     }
 
     /// Gives the review's id.

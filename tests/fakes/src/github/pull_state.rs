@@ -65,9 +65,36 @@ pub(super) struct Status {
     pub(super) id: u64,
     pub(super) repo: String,
     pub(super) commit: String,
-    pub(super) context: String,
-    pub(super) state: String,
-    pub(super) description: String,
+    pub(super) said: CommitStatus,
+}
+
+/// A commit status on either forge, as a test reads it back.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CommitStatus {
+    /// GitHub calls it the context.
+    pub name: String,
+    /// In the forge's own word, such as `failure` on GitHub and `failed` on GitLab.
+    pub state: String,
+    pub description: String,
+    pub url: Option<String>,
+}
+
+impl CommitStatus {
+    pub(crate) fn new(name: &str, state: &str, description: &str, url: Option<&str>) -> Self {
+        let (name, state, description) = (name.into(), state.into(), description.into());
+        Self { name, state, description, url: url.map(String::from) }
+    }
+
+    pub fn passed(&self) -> bool {
+        self.state == "success"
+    }
+
+    pub(crate) fn has_bad_url(&self) -> bool {
+        self.url.as_ref().is_some_and(|url| {
+            url.contains(char::is_whitespace)
+                || !["http://", "https://"].iter().any(|scheme| url.starts_with(scheme))
+        })
+    }
 }
 
 impl Review {

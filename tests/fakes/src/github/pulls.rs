@@ -1,4 +1,4 @@
-//! Opening, listing and reading pull requests. There is no route that merges.
+//! Opening, editing, listing and reading pull requests. There is no route that merges.
 
 use serde_json::json;
 
@@ -7,6 +7,7 @@ use super::auth::Caller;
 use super::issues::{choice, text};
 use super::pull_state::PullRecord;
 use super::refusal::{custom, error, malformed, not_found, unparsable, unprocessable};
+use super::shapes::fill;
 use super::state::{Issue, Repository, State, now};
 use super::{paging, pull_shapes};
 use crate::wire::{Answer, Request};
@@ -54,12 +55,18 @@ pub(super) fn files(
     pull: &PullRecord,
     request: &Request,
 ) -> Outcome {
+    let renames = repo.git.renames(&pull.base, &pull.head);
     let file = |(path, patch): &(String, String)| {
         let count = |sign| patch.lines().filter(|line| line.starts_with(sign)).count();
         let (added, removed) = (count('+'), count('-'));
         let mut file =
             json!({"filename": path, "status": "modified", "sha": pull.head, "patch": patch});
         (file["additions"], file["deletions"]) = (json!(added), json!(removed));
+        file["changes"] = json!(added + removed);
+        fill(&mut file, "blob_url raw_url contents_url", &*state.site.web);
+        if let Some(old) = renames.get(path) {
+            (file["status"], file["previous_filename"]) = (json!("renamed"), json!(old));
+        }
         file
     };
     let patches = repo.git.patches(&pull.base, &pull.head).unwrap_or_default();
@@ -112,6 +119,23 @@ pub(super) fn create(
     let pull = PullRecord { branch, base, head, draft, ..PullRecord::default() };
     state.pulls.insert(issue.id, pull.clone());
     Ok(Answer::json(201, pull_shapes::whole(state, repo, &issue, &pull)))
+}
+
+/// Only the body can be changed, so that a call which closes one or moves its base is noticed.
+pub(super) fn update(
+    state: &mut State,
+    repo: &Repository,
+    number: u64,
+    request: &Request,
+) -> Outcome {
+    let fields = request.json_object().ok_or_else(unparsable)?;
+    let (mut issue, pull) = state.pull(&repo.full_name, number).ok_or_else(not_found)?;
+    if fields.as_object().is_none_or(|all| !all.keys().eq(["body"])) {
+        return Err(malformed("body", "only the body of a pull request may be changed"));
+    }
+    issue.body = text(&fields, "body", 65_536)?.into();
+    state.update(issue.id, |stored| stored.body.clone_from(&issue.body));
+    get(state, repo, &issue, &pull)
 }
 
 /// One name without access refuses them all. A login that GitHub does not know is passed over.

@@ -125,8 +125,8 @@ pub(super) fn now() -> i64 {
 
 impl State {
     pub(super) fn new(prefix: &'static str) -> Self {
-        let write = ["contents", "issues", "pull_requests"].map(|name| (name, "write"));
-        let read = ["actions", "checks", "metadata", "statuses"].map(|name| (name, "read"));
+        let write = ["contents", "issues", "pull_requests", "statuses"].map(|name| (name, "write"));
+        let read = ["actions", "checks", "metadata"].map(|name| (name, "read"));
         let permissions = write.into_iter().chain(read);
         let permissions = permissions.map(|(name, level)| (name.into(), level.into())).collect();
         Self {

@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use super::state::{Key, Project, Role, State};
-use super::{TOKEN, ci, contents, items, links, merge_requests, push_rules, shapes, token};
+use super::{
+    TOKEN, ci, contents, items, links, merge_requests, push_rules, shapes, statuses, token,
+};
 use crate::wire::{Answer, Request};
 
 pub(super) type Outcome = Result<Answer, Answer>;
@@ -103,7 +105,9 @@ fn route(visit: &mut Visit, method: &str, path: &[&str]) -> Outcome {
         ("GET", ["repository", "branches", name]) => contents::branch(visit, name),
         ("GET", ["protected_branches"]) => contents::protections(visit),
         ("GET", ["push_rule"]) => push_rules::rest(visit),
-        ("GET", ["repository", "commits", commit, "statuses"]) => ci::statuses(visit, commit),
+        ("GET", ["repository", "commits", commit, "statuses"]) => statuses::list(visit, commit),
+        ("POST", ["statuses", commit]) => statuses::add(visit, commit),
+        ("GET", ["pipelines"]) => ci::list(visit),
         ("POST", ["pipeline"]) => ci::start(visit),
         ("GET", ["pipelines", id]) => ok(ci::find(visit, id)?.shape(visit.project)),
         ("GET", ["pipelines", id, "jobs"]) => visit.page(&[], ci::find(visit, id)?.jobs()),
@@ -128,6 +132,9 @@ fn route(visit: &mut Visit, method: &str, path: &[&str]) -> Outcome {
                 ("GET", _, ["resource_state_events"]) => visit.page(&[], item.state_events),
                 ("GET", Key::Issue(_), ["links"]) => links::list(visit, number),
                 ("POST", Key::Issue(_), ["links"]) => links::add(visit, number),
+                ("GET", Key::Merge(_), ["pipelines"]) => {
+                    visit.page(&[], merge_requests::pipelines(visit.project, &item))
+                }
                 ("GET", Key::Merge(_), ["diffs"]) => {
                     if visit.request.param("per_page").and_then(|it| it.parse().ok()) > Some(30) {
                         return Err(error(500, "500 Internal Server Error"));

@@ -1,11 +1,15 @@
-//! Pipelines, their jobs, and the statuses of commits.
+//! Pipelines and their jobs.
 
 use serde_json::{Value, json};
 
+use super::CommitStatus;
 use super::api::{Outcome, Visit, not_found, text};
 use super::repo::Repo;
-use super::state::{Project, Role, new_id};
+use super::state::{Issue, Project, Role, new_id};
 use crate::wire::Answer;
+
+pub(super) const EXTERNAL: &str = "external";
+pub(super) const FOR_MERGE_REQUEST: &str = "merge_request_event";
 
 /// A pipeline, as a test reads it back. It runs until it has jobs.
 #[derive(Clone, Debug)]
@@ -14,8 +18,13 @@ pub struct Run {
     pub git_ref: String,
     /// Its variables, as they were sent.
     pub inputs: Value,
-    commit: String,
+    pub(super) commit: String,
+    pub(super) source: &'static str,
+    /// The latest of each name.
+    pub(super) statuses: Vec<CommitStatus>,
     jobs: Vec<Job>,
+    /// Its status while nothing is in it.
+    if_empty: &'static str,
 }
 
 #[derive(Clone, Debug)]
@@ -33,14 +42,44 @@ impl Job {
 }
 
 impl Run {
+    pub(super) fn new(source: &'static str, git_ref: &str, commit: &str) -> Self {
+        Self {
+            id: new_id(),
+            git_ref: git_ref.into(),
+            inputs: Value::Null,
+            commit: commit.into(),
+            source,
+            statuses: Vec::new(),
+            jobs: Vec::new(),
+            if_empty: if source == EXTERNAL { "created" } else { "running" },
+        }
+    }
+
+    pub(super) fn is_of(&self, request: &Issue) -> bool {
+        self.git_ref == ref_of(request.number)
+            || request.source.iter().any(|it| it.branch == self.git_ref)
+    }
+
     pub(super) fn shape(&self, project: &Project) -> Value {
-        let status = match self.jobs.iter().any(|job| job.status == "failed") {
-            true => "failed",
-            false if self.jobs.is_empty() => "running",
-            false => "success",
-        };
-        let url = format!("{}/-/pipelines/{}", project.url, self.id);
-        json!({"id": self.id, "sha": self.commit, "ref": self.git_ref, "status": status, "web_url": url})
+        json!({
+            "id": self.id,
+            "sha": self.commit,
+            "ref": self.git_ref,
+            "source": self.source,
+            "status": self.status(),
+            "web_url": format!("{}/-/pipelines/{}", project.url, self.id),
+        })
+    }
+
+    /// A commit status counts like a job, even in a pipeline that had ended without any.
+    fn status(&self) -> &'static str {
+        let jobs = self.jobs.iter().map(|job| &job.status);
+        let all = Vec::from_iter(jobs.chain(self.statuses.iter().map(|it| &it.state)));
+        if all.is_empty() || (self.jobs.is_empty() && self.if_empty == "running") {
+            return self.if_empty;
+        }
+        let has = |status: &&str| all.iter().any(|it| it == status);
+        ["running", "pending", "failed", "canceled"].into_iter().find(has).unwrap_or("success")
     }
 
     /// Newest first.
@@ -48,6 +87,18 @@ impl Run {
         let shape = |Job { id, name, status, .. }: &Job| json!({"id": id, "name": name, "status": status, "stage": "test", "allow_failure": false});
         self.jobs.iter().rev().map(shape).collect()
     }
+}
+
+fn ref_of(merge_request: u64) -> String {
+    format!("refs/merge-requests/{merge_request}/head")
+}
+
+/// Newest first.
+pub(super) fn list(visit: &Visit) -> Outcome {
+    let (project, commit) = (&*visit.project, visit.request.param("sha"));
+    let fits = |run: &&Run| commit.as_ref().is_none_or(|it| *it == run.commit);
+    let runs = project.runs.iter().rev().filter(fits);
+    visit.page(&["sha"], runs.map(|run| run.shape(project)).collect())
 }
 
 pub(super) fn find(visit: &Visit, id: &str) -> Result<Run, Answer> {
@@ -69,7 +120,7 @@ pub(super) fn start(visit: &mut Visit) -> Outcome {
     }
     let variables = fields["variables"].as_array().into_iter().flatten();
     let inputs = variables.map(|it| (text(&it["key"]), it["value"].clone())).collect();
-    let run = Run { id: new_id(), git_ref: git_ref.into(), inputs, commit, jobs: Vec::new() };
+    let run = Run { inputs, ..Run::new("api", git_ref, &commit) };
     project.runs.push(run.clone());
     Ok(Answer::json(201, run.shape(project)))
 }
@@ -83,15 +134,6 @@ pub(super) fn trace(visit: &Visit, id: &str) -> Outcome {
     Ok(Answer::text(200, format!("{}{log}\n{}{end}\n", mark("start"), mark("end"))))
 }
 
-pub(super) fn statuses(visit: &Visit, commit: &str) -> Outcome {
-    let project = &*visit.project;
-    project.git.commit(commit).ok_or_else(|| not_found("Commit"))?;
-    let own = project.runs.iter().filter(|run| run.commit == commit).flat_map(Run::jobs);
-    let others = project.statuses.iter().filter(|[of, ..]| of == commit);
-    let others = others.map(|[_, name, status]| json!({"name": name, "status": status}));
-    visit.page(&[], own.chain(others).collect())
-}
-
 impl Repo {
     /// The job `name` fails on the merge request's present head, having printed `log`.
     pub fn fail_ci(&self, number: u64, name: &str, log: &str) {
@@ -102,16 +144,26 @@ impl Repo {
         self.run_ci(number, Job::new(name, "success", ""));
     }
 
-    /// What a CI outside GitLab reports.
-    pub fn status_of_commit(&self, commit: &str, name: &str, status: &str) {
-        self.with(|project| project.statuses.push([commit, name, status].map(String::from)));
+    /// The same in a pipeline for the merge request, whose ref is not its branch.
+    pub fn run_merge_request_ci(&self, number: u64, name: &str, status: &str) {
+        let (git_ref, jobs) = (ref_of(number), vec![Job::new(name, status, "")]);
+        let run = Run { jobs, ..Run::new(FOR_MERGE_REQUEST, &git_ref, &self.pull(number).head) };
+        self.with(|project| project.runs.push(run));
     }
 
+    /// The head's pipeline is `skipped`, or has `failed` as one with a broken config does.
+    pub fn end_ci_without_jobs(&self, number: u64, status: &'static str) {
+        let pull = self.pull(number);
+        let run = Run { if_empty: status, ..Run::new("push", &pull.branch, &pull.head) };
+        self.with(|project| project.runs.push(run));
+    }
+
+    /// Without those that only hold commit statuses.
     pub fn runs(&self) -> Vec<Run> {
-        self.with(|project| project.runs.clone())
+        self.with(|it| it.runs.iter().filter(|run| run.source != EXTERNAL).cloned().collect())
     }
 
-    /// Each job has a name, and `success` or `failed`.
+    /// Each job has a name, and `success`, `failed` or `canceled`.
     pub fn end_run(&self, id: u64, jobs: &[(&str, &str)]) {
         self.with(|project| {
             let run = project.runs.iter_mut().find(|run| run.id == id).expect("it was started");
@@ -120,8 +172,8 @@ impl Repo {
     }
 
     fn run_ci(&self, number: u64, job: Job) {
-        let (pull, inputs, jobs) = (self.pull(number), Value::Null, vec![job]);
-        let run = Run { id: new_id(), git_ref: pull.branch, inputs, commit: pull.head, jobs };
+        let pull = self.pull(number);
+        let run = Run { jobs: vec![job], ..Run::new("push", &pull.branch, &pull.head) };
         self.with(|project| project.runs.push(run));
     }
 }

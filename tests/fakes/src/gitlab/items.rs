@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::api::{Outcome, Visit, malformed, ok, text};
-use super::state::{Issue, Key, Role};
+use super::state::{Issue, Key, Role, now};
 use super::{TOKEN_LOGIN, account_id, commands, shapes};
 use crate::wire::Answer;
 
@@ -71,8 +71,10 @@ pub(super) fn add(visit: &mut Visit, fields: &Value, item: Issue) -> Outcome {
 }
 
 pub(super) fn update(visit: &mut Visit, key: Key) -> Outcome {
-    let fields =
-        visit.fields(&[], &["add_labels", "remove_labels", "state_event", "reviewer_ids"])?;
+    let fields = visit.fields(
+        &[],
+        &["add_labels", "remove_labels", "state_event", "reviewer_ids", "description"],
+    )?;
     if item(visit, key).author != TOKEN_LOGIN {
         visit.need(if matches!(key, Key::Issue(_)) { Role::Reporter } else { Role::Developer })?;
     }
@@ -92,6 +94,12 @@ pub(super) fn update(visit: &mut Visit, key: Key) -> Outcome {
         let most = if visit.is_premium { ids.len() } else { 1 };
         let reviewers = ids.iter().filter_map(login).take(most).collect();
         item(visit, key).reviewers = reviewers;
+    }
+    if !fields["description"].is_null() {
+        let (body, commands) = commands::extract(within(&fields, "description", MAX_TEXT_CHARS)?);
+        let edited = item(visit, key);
+        (edited.body, edited.updated_at) = (body, now());
+        commands::run(visit, key, commands);
     }
     ok(shown(visit, key))
 }
@@ -148,7 +156,11 @@ fn names(list: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(str::trim).filter(|name| !name.is_empty())
 }
 
-fn within<'a>(fields: &'a Value, name: &str, max_chars: usize) -> Result<&'a str, Answer> {
+pub(super) fn within<'a>(
+    fields: &'a Value,
+    name: &str,
+    max_chars: usize,
+) -> Result<&'a str, Answer> {
     match text(&fields[name]) {
         text if text.chars().count() <= max_chars => Ok(text),
         _ => Err(malformed(&format!("{name} is too long (maximum is {max_chars} characters)"))),

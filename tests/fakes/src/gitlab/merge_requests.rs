@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::api::{Outcome, Visit, text};
+use super::ci::FOR_MERGE_REQUEST;
 use super::state::{Issue, Key, Project, Role, Source, now};
 use super::{commands, items, shapes};
 use crate::wire::Answer;
@@ -35,10 +36,10 @@ pub(super) fn create(visit: &mut Visit) -> Outcome {
     items::add(visit, &fields, Issue { source: Some(source), ..Issue::default() })
 }
 
-/// Its pipeline is the latest of its branch, also if that is of an earlier commit.
+/// Its pipeline is its latest, also if that is of an earlier commit. As in older versions, that can
+/// be one that a commit status has made beside the real one.
 pub(super) fn in_full(project: &Project, item: &Issue) -> Value {
-    let is_own = |git_ref: &str| item.source.iter().any(|it| it.branch == git_ref);
-    let run = project.runs.iter().rfind(|run| is_own(&run.git_ref));
+    let run = project.runs.iter().rfind(|run| run.is_of(item));
     let more = json!({
         "changes_count": diffs(project, item).len().to_string(),
         "head_pipeline": run.map(|run| run.shape(project)),
@@ -46,17 +47,25 @@ pub(super) fn in_full(project: &Project, item: &Issue) -> Value {
     shapes::with(shapes::item(project, item), more)
 }
 
+/// Those for the merge request come before those for its branch, and then the newest first.
+pub(super) fn pipelines(project: &Project, item: &Issue) -> Vec<Value> {
+    let mut runs = Vec::from_iter(project.runs.iter().rev().filter(|run| run.is_of(item)));
+    runs.sort_by_key(|run| run.source != FOR_MERGE_REQUEST);
+    runs.into_iter().map(|run| run.shape(project)).collect()
+}
+
 /// After a merge, they are still those that it brought.
 pub(super) fn diffs(project: &Project, item: &Issue) -> Vec<Value> {
     let Some(Source { base, head, merge_commit, .. }) = &item.source else { return Vec::new() };
     let from = merge_commit.as_ref().map_or(base.clone(), |merge| format!("{merge}^"));
+    let renames = project.git.renames(&from, head);
     let file = |(path, hunks): (String, String)| {
         json!({
-            "old_path": path,
+            "old_path": renames.get(&path).unwrap_or(&path),
             "new_path": path,
             "new_file": hunks.starts_with("@@ -0,0 "),
             "deleted_file": hunks.lines().next().is_some_and(|it| it.contains(" +0,0 @@")),
-            "renamed_file": false,
+            "renamed_file": renames.contains_key(&path),
             "diff": hunks + "\n",
             "collapsed": false,
             "too_large": false,

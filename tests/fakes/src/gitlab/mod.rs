@@ -15,6 +15,7 @@ mod push_rules;
 mod repo;
 mod shapes;
 mod state;
+mod statuses;
 #[cfg(test)]
 mod tests;
 mod token;
@@ -29,7 +30,7 @@ pub use repo::Repo;
 pub use state::{Issue, Role};
 pub use token::{TOKEN_EMAIL, TOKEN_NAME};
 
-pub use crate::github::{Comment, OUTSIDER, Pull, TRIAGER, WRITER, account_id};
+pub use crate::github::{Comment, CommitStatus, OUTSIDER, Pull, TRIAGER, WRITER, account_id};
 use crate::locked::Locked;
 use crate::wire::{Answer, Server, Violations};
 use state::State;

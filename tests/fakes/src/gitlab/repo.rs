@@ -144,6 +144,16 @@ impl Repo {
         pull
     }
 
+    /// Makes a branch in the attached repository, with one commit that writes these paths and texts.
+    pub fn add_branch(&self, branch: &str, files: &[(&str, &str)]) {
+        self.with(|project| project.git.add_branch(branch, &project.default_branch, files));
+    }
+
+    /// As a person or a bot does. No quick action in it is run.
+    pub fn set_pull_body(&self, number: u64, body: &str) {
+        self.change(Key::Merge(number), |item| item.body = body.into());
+    }
+
     pub fn pull_labels(&self, number: u64) -> Vec<String> {
         self.change(Key::Merge(number), |item| item.labels.clone())
     }

@@ -62,8 +62,6 @@ pub(super) struct Project {
     /// From, type and to.
     pub(super) links: Vec<(u64, String, u64)>,
     pub(super) runs: Vec<Run>,
-    /// A commit, a name and a status.
-    pub(super) statuses: Vec<[String; 3]>,
     pub(super) quick_actions: Vec<String>,
     pub(super) closed_by_merges: Vec<u64>,
 }

@@ -116,6 +116,7 @@ fn permission_for(method: &str, path: &[&str]) -> &'static str {
         (_, ["repository", ..]) => "Repository: Read",
         (_, ["protected_branches"]) => "Protected Branch: Read",
         (_, ["push_rule"]) => "Push Rule: Read",
+        (_, ["statuses", _]) => "Commit Status: Create",
         (_, ["pipeline"]) => "Pipeline: Create",
         (_, ["pipelines", ..]) => "Pipeline: Read",
         (_, ["jobs", ..]) => "Job: Read",
