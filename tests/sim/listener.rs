@@ -40,7 +40,7 @@ pub(crate) fn item(number: u64, now: Timestamp) -> Item {
         head: None,
         merge_commit: None,
     };
-    Item { listed, created: now, updated: now, ended: None }
+    Item { listed, created: now, updated: now, ended: None, is_from_fork: false }
 }
 
 pub(crate) fn listing(all: impl IntoIterator<Item = Item>, query: &Query) -> Listing {

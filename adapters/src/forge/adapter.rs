@@ -8,15 +8,16 @@ use async_trait::async_trait;
 use tollgate_events::forge::{Candidate, Document};
 use tollgate_workflows::effect::{
     Attempt, CiRun, CloseIssue, Comment, CreateIssue, CreatedIssue, DispatchCi, Dispatched,
-    Failure, Fallible, FindCiRun, FindDeleted, FindSimilar, Forge, Health, IssueHistory, Label,
-    List, Listed, MayCiRun, NewPull, OpenPull, OpenedPull, PullState, PullView, ReadCiRun,
-    ReadGlossary, ReadHistory, ReadIssue, ReadPull, Relate, RequestReview, Topic, TypedIssue,
-    UpdateIndex, ViewPull,
+    Failure, Fallible, FindCiRun, FindDeleted, FindOverlaps, FindSimilar, Forge, Health,
+    IssueHistory, Label, List, Listed, MayCiRun, NewPull, OpenPull, OpenedPull, Overlap, PullState,
+    PullView, ReadCiRun, ReadGlossary, ReadHistory, ReadIssue, ReadPull, Relate, RequestReview,
+    SetStatus, Topic, TypedIssue, UpdateIndex, UpdatePull, ViewPull,
 };
 use tollgate_workflows::{Text, text};
 
 use super::indexes::Indexes;
 use super::items::{Item, Listing, among};
+use super::overlaps::ChangedPaths;
 use super::{ForgeApi, deletions, history, reading, runs};
 
 const MAX_UNREADABLE_NAMED: usize = 10;
@@ -24,6 +25,7 @@ const MAX_UNREADABLE_NAMED: usize = 10;
 pub(crate) struct ForgeAdapter<F> {
     pub(crate) api: Arc<F>,
     indexes: Indexes,
+    changed_paths: ChangedPaths,
 }
 
 #[async_trait]
@@ -128,6 +130,18 @@ impl<F: ForgeApi> Forge for ForgeAdapter<F> {
         Ok(pull.with_diff(diff, call.max_diff_chars))
     }
 
+    async fn set_status(&self, call: &SetStatus, _: &Attempt) -> Fallible<()> {
+        self.api.set_status(call).await
+    }
+
+    async fn update_pull(&self, call: &UpdatePull, _: &Attempt) -> Fallible<()> {
+        self.api.update_pull(call).await
+    }
+
+    async fn find_overlaps(&self, call: &FindOverlaps, _: &Attempt) -> Fallible<Vec<Overlap>> {
+        self.changed_paths.overlaps(&*self.api, call).await
+    }
+
     async fn may_ci_run(&self, call: &MayCiRun, _: &Attempt) -> Fallible<bool> {
         let MayCiRun { repo, base, branch } = call;
         Ok(!self.api.ci_reasons(&repo.name, base.as_deref(), branch).await?.is_empty())
@@ -193,7 +207,7 @@ impl<F: ForgeApi> Forge for ForgeAdapter<F> {
 
 impl<F: ForgeApi> ForgeAdapter<F> {
     pub(crate) fn new(api: Arc<F>) -> Self {
-        Self { api, indexes: Indexes::default() }
+        Self { api, indexes: Indexes::default(), changed_paths: ChangedPaths::default() }
     }
 
     pub(super) async fn open_marked(

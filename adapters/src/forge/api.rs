@@ -8,8 +8,8 @@ use async_trait::async_trait;
 use tollgate_events::Timestamp;
 use tollgate_events::forge::{Issue, IssueRef, NewIssue, Relation};
 use tollgate_workflows::effect::{
-    Artifact, CiRun, CreatedIssue, Dispatch, Failure, Fallible, FindCiRun, Health, NewPull,
-    OpenedPull, PullState, Query, Topic, TypedIssue,
+    Artifact, CiRun, CreatedIssue, Dispatch, Failure, Fallible, FindCiRun, Health, Listed, NewPull,
+    OpenedPull, PullState, Query, SetStatus, Topic, TypedIssue, UpdatePull,
 };
 use tollgate_workflows::text;
 
@@ -19,7 +19,15 @@ use super::items::{Diff, Item, Listing};
 
 #[async_trait]
 pub(crate) trait ForgeApi:
-    Health + ContentsApi + IssuesApi + RelationsApi + PullsApi + CommentsApi + ItemsApi + RunsApi
+    Health
+    + ContentsApi
+    + IssuesApi
+    + RelationsApi
+    + PullsApi
+    + CommentsApi
+    + ItemsApi
+    + RunsApi
+    + StatusesApi
 {
     /// Says where the index of its issues is kept. With `None`, it is built anew each time.
     fn index_folder(&self, repo: &str) -> Option<PathBuf>;
@@ -113,6 +121,14 @@ pub(crate) trait PullsApi {
 
     /// Adds a login or an `organisation/team` to the reviewers. It fails if the forge leaves it out.
     async fn add_reviewer(&self, repo: &str, number: u64, reviewer: &str) -> Fallible<()>;
+
+    /// Reads the text, and writes what [`receipts::updated`](super::receipts::updated) makes of it.
+    async fn update_pull(&self, call: &UpdatePull) -> Fallible<()>;
+}
+
+#[async_trait]
+pub(crate) trait StatusesApi {
+    async fn set_status(&self, status: &SetStatus) -> Fallible<()>;
 }
 
 #[async_trait]
@@ -134,6 +150,15 @@ pub(crate) trait ItemsApi {
     async fn list(&self, repo: &str, query: &Query) -> Fallible<Listing>;
 
     async fn view_pull(&self, repo: &str, number: u64) -> Fallible<(Item, Diff)>;
+
+    /// Names the files that a pull request changes, and a renamed one by both its names. A forge
+    /// that has to page through them stops after `max_files`.
+    async fn changed_paths(
+        &self,
+        repo: &str,
+        pull: &Listed,
+        max_files: usize,
+    ) -> Fallible<Vec<String>>;
 
     /// A label that is in both lists is added.
     async fn label(&self, repo: &str, on: Topic, add: &[String], remove: &[String])

@@ -8,8 +8,9 @@ use tempfile::TempDir;
 use tollgate_events::forge::{Issue, Repo};
 use tollgate_events::run::Usage;
 use tollgate_workflows::effect::{
-    Adapter, Attempt, Call, CloseIssue, Comment, Dispatch, Effect, Fallible, ForgeCall, Job, Meter,
-    NewPull, OpenedPull, Output, PullState, ReadIssue, ReadPull, Topic, UpdateIndex,
+    Adapter, Attempt, Call, CloseIssue, Comment, Dispatch, Effect, Fallible, FindOverlaps,
+    ForgeCall, Job, Meter, NewPull, OpenedPull, Output, PullState, ReadIssue, ReadPull, SetStatus,
+    Topic, UpdateIndex, UpdatePull,
 };
 
 use super::{ForgeAdapter, ForgeApi};
@@ -131,10 +132,38 @@ impl<F: ForgeApi> Harness<F> {
         self.adapter.api.opened_pull(&self.repo.name, BRANCH, MARKER).await.unwrap()
     }
 
+    /// For a commit of `BRANCH`.
+    pub(crate) fn status(&self, commit: &str, passed: bool) -> SetStatus {
+        let (repo, commit, branch) = (self.repo(), commit.into(), BRANCH.into());
+        SetStatus { repo, commit, branch, passed, description: "Checked.".into(), url: None }
+    }
+
+    /// Gives the pull request a receipt with this text, and says whether it closes issue 1.
+    pub(crate) async fn update(&self, number: u64, text: &str, closes: bool) -> Fallible<()> {
+        let (repo, receipt) = (self.repo(), receipt(text));
+        self.perform(UpdatePull { repo, number, receipt, issues: vec![1], closes }).await
+    }
+
+    /// Gives each pull request's number and its shared paths, with spaces between them.
+    pub(crate) async fn overlaps(
+        &self,
+        paths: &[&str],
+        own_branch: &str,
+    ) -> Fallible<Vec<(u64, String)>> {
+        let paths = paths.iter().map(|path| path.to_string()).collect();
+        let call = FindOverlaps { repo: self.repo(), paths, own_branch: own_branch.into() };
+        let found = self.perform(call).await?;
+        Ok(found.into_iter().map(|it| (it.pull.number, it.paths.join(" "))).collect())
+    }
+
     pub(crate) async fn poll(&self, number: u64, seen: &[&str]) -> Fallible<PullState> {
         let seen = seen.iter().map(|id| id.to_string()).collect();
         self.perform(ReadPull { repo: self.repo(), number, seen }).await
     }
+}
+
+pub(crate) fn receipt(text: &str) -> String {
+    format!("### Tollgate receipt\n\n{text}")
 }
 
 fn attempt_at(call: impl Call, marker: &str) -> Attempt {

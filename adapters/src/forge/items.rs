@@ -23,6 +23,8 @@ pub struct Item {
     /// This is when it was merged or last closed. It is `None` if it is open, or the forge does not
     /// know.
     pub ended: Option<Timestamp>,
+    /// It is a pull request whose branch is in another repository.
+    pub is_from_fork: bool,
 }
 
 pub struct Listing {

@@ -18,11 +18,14 @@ mod indexes;
 mod intake;
 pub(crate) mod items;
 mod listener;
+mod overlaps;
 mod polling;
 mod reading;
+pub(crate) mod receipts;
 pub(crate) mod runs;
 pub(crate) mod samples;
 mod snapshot;
+pub(crate) mod statuses;
 mod sweep;
 mod watcher;
 pub(crate) mod webhook;
@@ -36,6 +39,7 @@ use tollgate_workflows::{Text, text};
 pub(crate) use adapter::ForgeAdapter;
 pub(crate) use api::{
     CommentsApi, ContentsApi, ForgeApi, IssuesApi, ItemsApi, PullsApi, RelationsApi, RunsApi,
+    StatusesApi,
 };
 pub(crate) use changes::{ChangeCursor, Changes};
 pub(crate) use descriptor::is_name_segment;

@@ -12,8 +12,8 @@ use crate::forge::audit::{self, Blocks};
 use crate::forge::samples::triage_branch;
 use crate::{Finding, Level, json};
 
-/// `actions` is needed because pipelines start runs of Actions.
-const NEEDED_TO_WRITE: [&str; 4] = ["actions", "contents", "issues", "pull_requests"];
+/// `actions` is needed because pipelines start runs of Actions, and `statuses` for our own.
+const NEEDED_TO_WRITE: [&str; 5] = ["actions", "contents", "issues", "pull_requests", "statuses"];
 const NEEDED_SCOPES: [&str; 2] = ["repo", "public_repo"];
 
 pub(super) async fn audit(github: &GitHub, policy: &RepoPolicy) -> Vec<Finding> {

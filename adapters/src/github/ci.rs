@@ -12,6 +12,7 @@ use tollgate_workflows::text;
 
 use super::GitHub;
 use crate::forge::concerns::{self, FailedCheck, MAX_CHECKS_DESCRIBED, optional_detail};
+use crate::forge::statuses::is_proof;
 use crate::network::{Refused, segment, unless};
 use crate::{json, text};
 
@@ -62,9 +63,13 @@ pub(super) async fn check_runs(
     call.listed_in("check_runs").all().await
 }
 
+/// Tollgate's own status is left out.
 pub(super) async fn statuses(github: &GitHub, repo: &str, at: &str) -> Result<Vec<Value>, Refused> {
     let path = format!("/commits/{}/status", segment(at));
-    github.call(repo, text!(forge_list_statuses), path).optional().listed_in("statuses").all().await
+    let call = github.call(repo, text!(forge_list_statuses), path).optional();
+    let mut all: Vec<Value> = call.listed_in("statuses").all().await?;
+    all.retain(|status| !is_proof(json::text(&status["context"])));
+    Ok(all)
 }
 
 async fn of_run(github: &GitHub, repo: &str, run: &Value, in_full: bool) -> FailedCheck {

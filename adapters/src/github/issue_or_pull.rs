@@ -86,7 +86,8 @@ impl IssueOrPull {
         let ended =
             self.merged_at.or(self.closed_at).filter(|_| state != State::Open).map(timestamp);
         let (created, updated) = (timestamp(self.created_at), timestamp(self.updated_at));
-        Item { listed, created, updated, ended }
+        let is_from_fork = self.head["repo"]["id"] != self.base["repo"]["id"];
+        Item { listed, created, updated, ended, is_from_fork }
     }
 }
 

@@ -6,14 +6,14 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::json;
 use tollgate_events::Timestamp;
-use tollgate_workflows::effect::{Fallible, PullFile, Query, State, Topic};
+use tollgate_workflows::effect::{Fallible, Listed, PullFile, Query, State, Topic};
 use tollgate_workflows::text;
 
 use super::GitHub;
 use super::issue_or_pull::IssueOrPull;
 use crate::forge::items::{Diff, Item, Listing, changed_since, label_changes, patch, timestamp};
 use crate::forge::{ItemsApi, no_such};
-use crate::network::{segment, unless};
+use crate::network::{Call, segment, unless};
 
 #[derive(Deserialize)]
 struct File {
@@ -78,13 +78,23 @@ impl ItemsApi for GitHub {
         let (login, path) = (self.login().await?, format!("/pulls/{number}"));
         let pull = self.call(repo, text!(github_read_pull), &path).json::<IssueOrPull>().await;
         let pull = unless(&[404], pull)?.ok_or_else(|| no_such(repo, text!(forge_pull, number)))?;
-        let files: Vec<File> =
-            self.call(repo, text!(forge_list_changed_files), format!("{path}/files")).all().await?;
+        let files: Vec<File> = self.files(repo, number).all().await?;
         let is_whole = files.len() >= pull.changed_files.unwrap_or_default()
             && files.iter().all(File::is_whole);
         let text = files.iter().map(File::diff).collect();
         let files = files.into_iter().map(File::counted).collect();
         Ok((pull.item(login), Diff { files, text, is_whole }))
+    }
+
+    /// GraphQL would list them without their patches, but has no old name for a renamed file.
+    async fn changed_paths(
+        &self,
+        repo: &str,
+        pull: &Listed,
+        max_files: usize,
+    ) -> Fallible<Vec<String>> {
+        let files = self.files(repo, pull.number).optional().first::<File>(max_files).await?;
+        Ok(files.into_iter().flat_map(File::paths).collect())
     }
 
     /// GitHub creates a label that the repository lacks.
@@ -116,7 +126,19 @@ impl ItemsApi for GitHub {
     }
 }
 
+impl GitHub {
+    fn files<'a>(&'a self, repo: &'a str, number: u64) -> Call<'a> {
+        self.call(repo, text!(forge_list_changed_files), format!("/pulls/{number}/files"))
+    }
+}
+
 impl File {
+    /// A copy names its source too, which it leaves unchanged.
+    fn paths(self) -> impl Iterator<Item = String> {
+        let old = self.previous_filename.filter(|_| self.status == "renamed");
+        old.into_iter().chain([self.filename])
+    }
+
     fn is_whole(&self) -> bool {
         self.patch.is_some() || self.additions + self.deletions == 0
     }

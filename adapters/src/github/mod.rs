@@ -21,6 +21,7 @@ mod relations;
 mod reviews;
 mod rules;
 mod service;
+mod statuses;
 #[cfg(test)]
 mod tests;
 mod triggers;

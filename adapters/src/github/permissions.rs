@@ -18,8 +18,13 @@ struct Permission {
     without_it: &'static str,
 }
 
-/// A permission with the level `Failure` needs write access. For the others, read access is enough.
-const PERMISSIONS: [Permission; 6] = [
+impl Permission {
+    fn is_for_writing(&self) -> bool {
+        self.name.ends_with("(write)")
+    }
+}
+
+static PERMISSIONS: [Permission; 7] = [
     Permission {
         key: "contents",
         name: "Contents (write)",
@@ -43,6 +48,13 @@ const PERMISSIONS: [Permission; 6] = [
         name: "Commit statuses (read)",
         level: Level::Warning,
         without_it: "a failed commit status starts no repair",
+    },
+    Permission {
+        key: "statuses",
+        name: "Commit statuses (write)",
+        level: Level::Warning,
+        without_it: "no commit gets the status tollgate/proof, and a rule that requires it blocks \
+                     the merge",
     },
     Permission {
         key: "actions",
@@ -98,20 +110,20 @@ pub(super) async fn check(github: &GitHub, repo: &str) -> Fallible<Vec<Finding>>
         };
         level.of(repo, format!("Without the permission {name}, {without_it}. {remedy}"))
     };
-    Ok(PERMISSIONS.iter().filter(|need| lacking.contains(&need.key)).map(finding).collect())
+    Ok(lacking.into_iter().map(finding).collect())
 }
 
-async fn app_lacks(github: &GitHub, repo: &str) -> Fallible<Vec<&'static str>> {
+async fn app_lacks(github: &GitHub, repo: &str) -> Fallible<Vec<&'static Permission>> {
     let granted = of_app(github, repo).await?;
-    let lacks = |need: &&Permission| match need.level {
-        Level::Failure => granted[need.key] != "write",
-        Level::Warning | Level::Ok => granted[need.key].is_null(),
+    let lacks = |need: &&Permission| match need.is_for_writing() {
+        true => granted[need.key] != "write",
+        false => granted[need.key].is_null(),
     };
-    Ok(PERMISSIONS.iter().filter(lacks).map(|need| need.key).collect())
+    Ok(PERMISSIONS.iter().filter(lacks).collect())
 }
 
 /// A token's permissions cannot be listed, so each read is tried.
-async fn token_lacks(github: &GitHub, repo: &str) -> Fallible<Vec<&'static str>> {
+async fn token_lacks(github: &GitHub, repo: &str) -> Fallible<Vec<&'static Permission>> {
     let read = |path: &str| github.call(repo, "answer".into(), path);
     let first = |path: &str| read(path).query(&[("per_page", "1")]);
     let about: Value = read("").json().await?;
@@ -132,5 +144,5 @@ async fn token_lacks(github: &GitHub, repo: &str) -> Fallible<Vec<&'static str>>
             _ => {}
         }
     }
-    Ok(lacking)
+    Ok(PERMISSIONS.iter().filter(|need| lacking.contains(&need.key)).collect())
 }

@@ -1,11 +1,11 @@
-//! Opening, commenting on and reading pull requests. Nothing here merges or closes one.
+//! Opening, updating, commenting on and reading pull requests. Nothing here merges or closes one.
 
 use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tollgate_events::forge::PullRef;
 use tollgate_workflows::effect::{
-    Concern, Failure, Fallible, NewPull, OpenedPull, PullState, State, Topic,
+    Concern, Failure, Fallible, NewPull, OpenedPull, PullState, State, Topic, UpdatePull,
 };
 use tollgate_workflows::text;
 
@@ -15,8 +15,10 @@ use super::issues::is_marked;
 use super::service::is_invalid_for;
 use super::{ci, reviews};
 use crate::forge::items::same;
-use crate::forge::{CommentsApi, PullsApi, no_such};
+use crate::forge::{CommentsApi, PullsApi, no_such, receipts};
 use crate::network::unless;
+
+const MAX_BODY_CHARS: usize = 65_536;
 
 #[derive(Deserialize)]
 struct Pull {
@@ -114,6 +116,23 @@ impl PullsApi for GitHub {
             _ => Ok(()),
         }
     }
+
+    /// GitHub has no conditional write, so an edit between the two calls would be lost.
+    async fn update_pull(&self, call: &UpdatePull) -> Fallible<()> {
+        let (repo, number) = (&call.repo.name, call.number);
+        let old = get(self, repo, number).await?.body.unwrap_or_default();
+        if let Some(body) = receipts::updated(&old, call, MAX_BODY_CHARS)? {
+            let doing = text!(forge_update_pull, item = text!(forge_pull, number));
+            let write = self.call(repo, doing, format!("/pulls/{number}"));
+            write.patch(json!({ "body": body })).send().await?;
+        }
+        Ok(())
+    }
+}
+
+async fn get(github: &GitHub, repo: &str, number: u64) -> Fallible<Pull> {
+    let call = github.call(repo, text!(github_read_pull), format!("/pulls/{number}"));
+    unless(&[404], call.json().await)?.ok_or_else(|| no_such(repo, text!(forge_pull, number)))
 }
 
 /// If nothing is new, this makes four calls: for the pull request, check runs, statuses and
@@ -124,12 +143,8 @@ pub(super) async fn read(
     number: u64,
     seen: &[String],
 ) -> Fallible<PullState> {
-    let call = github.call(repo, text!(github_read_pull), format!("/pulls/{number}"));
-    let Some(Pull { html_url, state, merged_at, merge_commit_sha, head, base, .. }) =
-        unless(&[404], call.json().await)?
-    else {
-        return Err(no_such(repo, text!(forge_pull, number)));
-    };
+    let Pull { html_url, state, merged_at, merge_commit_sha, head, base, .. } =
+        get(github, repo, number).await?;
     let state = state_of(&state, merged_at.is_some());
     let mut concerns = Vec::new();
     if state == State::Open {

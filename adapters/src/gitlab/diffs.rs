@@ -7,6 +7,7 @@ use tollgate_workflows::text;
 use super::client::Project;
 use super::resources::Issuable;
 use crate::forge::items::{Diff, patch};
+use crate::network::Call;
 
 /// GitLab 17 fails on a page of more than 30.
 const PAGE_FILES: usize = 25;
@@ -28,15 +29,28 @@ struct File {
 }
 
 pub(super) async fn read(project: Project<'_>, issuable: &Issuable) -> Fallible<Diff> {
-    let path = format!("/merge_requests/{}/diffs", issuable.iid);
-    let call = project.call(text!(forge_list_changed_files), path);
-    let files: Vec<File> = call.per_page(PAGE_FILES).all().await?;
+    let files: Vec<File> = files(project, issuable.iid).all().await?;
     // There is no count while the diff of a new one is being made.
     let count = issuable.changes_count.as_ref().and_then(|count| count.parse().ok());
     let is_whole =
         count.is_some_and(|count| files.len() >= count) && files.iter().all(File::is_whole);
     let text = files.iter().map(File::text).collect();
     Ok(Diff { files: files.iter().map(File::counted).collect(), text, is_whole })
+}
+
+/// GraphQL would list them without their hunks, but has no old name for a renamed file.
+pub(super) async fn paths(
+    project: Project<'_>,
+    number: u64,
+    max_files: usize,
+) -> Fallible<Vec<String>> {
+    let files: Vec<File> = files(project, number).first(max_files).await?;
+    Ok(files.into_iter().flat_map(|file| [file.old_path, file.new_path]).collect())
+}
+
+fn files(project: Project<'_>, number: u64) -> Call<'_> {
+    let path = format!("/merge_requests/{number}/diffs");
+    project.call(text!(forge_list_changed_files), path).per_page(PAGE_FILES)
 }
 
 impl File {

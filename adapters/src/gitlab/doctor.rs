@@ -90,6 +90,7 @@ impl GitLab {
         if !delivers {
             return Ok(());
         }
+        findings.extend(token.and_then(|it| it.check_optional(repo, about["id"].as_u64())));
         let base = policy.work.base.as_deref().or(about["default_branch"].as_str());
         let base =
             base.ok_or_else(|| Failure::permanent("It has no branch yet. Push one.".into()))?;

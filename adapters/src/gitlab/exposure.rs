@@ -11,6 +11,7 @@ use super::client::Project;
 use super::contents;
 use super::pipelines::USUAL_CONFIG;
 use crate::forge::audit::{other_ci, refusal_as_reason};
+use crate::forge::statuses::is_proof;
 use crate::json::text;
 use crate::network::segment;
 
@@ -41,6 +42,7 @@ async fn scan(project: Project<'_>, base: Option<&str>) -> Fallible<Vec<String>>
     }
     let path = format!("/repository/commits/{}/statuses", segment(text(&tip["commit"]["id"])));
     let (statuses, _) = project.call(text!(forge_list_statuses), path).page::<Value>(1).await?;
-    let names = BTreeSet::from_iter(statuses.iter().map(|status| text(&status["name"])));
+    let mut names = BTreeSet::from_iter(statuses.iter().map(|status| text(&status["name"])));
+    names.retain(|name| !is_proof(name));
     Ok(names.iter().map(|name| format!("{name} reports a status on {base}.")).collect())
 }

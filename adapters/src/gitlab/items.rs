@@ -52,6 +52,15 @@ impl ItemsApi for GitLab {
         Ok((with_roles(project, vec![item(issuable, own_id)]).await?.remove(0), diff))
     }
 
+    async fn changed_paths(
+        &self,
+        repo: &str,
+        pull: &Listed,
+        max_files: usize,
+    ) -> Fallible<Vec<String>> {
+        diffs::paths(self.project(repo), pull.number, max_files).await
+    }
+
     /// GitLab creates a label that the project lacks. From Premium on, one such as `ai::done` takes
     /// the place of any other in its scope.
     async fn label(
@@ -129,6 +138,8 @@ async fn spelling(project: Project<'_>, label: &str) -> Fallible<Option<String>>
 fn item(issuable: Issuable, own_id: u64) -> (Item, Option<u64>) {
     let (state, author_id) = (issuable.state(), issuable.author.as_ref().map(|author| author.id));
     let ours = author_id == Some(own_id);
+    let is_from_fork =
+        issuable.source_branch.is_some() && issuable.source_project_id != Some(issuable.project_id);
     let listed = Listed {
         merge_commit: issuable.merge_commit(),
         number: issuable.iid,
@@ -151,7 +162,7 @@ fn item(issuable: Issuable, own_id: u64) -> (Item, Option<u64>) {
     let ended =
         issuable.merged_at.or(issuable.closed_at).filter(|_| state != State::Open).map(timestamp);
     let (created, updated) = (timestamp(issuable.created_at), timestamp(issuable.updated_at));
-    (Item { listed, created, updated, ended }, author_id)
+    (Item { listed, created, updated, ended, is_from_fork }, author_id)
 }
 
 async fn with_roles(project: Project<'_>, items: Vec<(Item, Option<u64>)>) -> Fallible<Vec<Item>> {

@@ -1,20 +1,22 @@
-//! Opening and reading merge requests. Nothing here merges or closes one.
+//! Opening, updating and reading merge requests. Nothing here merges or closes one.
 
 use async_trait::async_trait;
 use http::Method;
 use serde_json::json;
 use tollgate_events::forge::PullRef;
 use tollgate_workflows::effect::{
-    Concern, Failure, Fallible, NewPull, OpenedPull, PullState, State, Topic,
+    Concern, Failure, Fallible, NewPull, OpenedPull, PullState, State, Topic, UpdatePull,
 };
 use tollgate_workflows::markdown::clip;
 use tollgate_workflows::text;
 
 use super::client::{GitLab, Project};
 use super::quick_actions::defused;
-use super::resources::{Issuable, MAX_TITLE_CHARS, User, path_of};
+use super::resources::{Issuable, MAX_TITLE_CHARS, User, name_of, path_of};
 use super::{pipelines, reviews};
-use crate::forge::{ForgeApi, PullsApi};
+use crate::forge::{ForgeApi, PullsApi, receipts};
+
+const MAX_DESCRIPTION_CHARS: usize = 1_000_000;
 
 #[async_trait]
 impl PullsApi for GitLab {
@@ -81,9 +83,23 @@ impl PullsApi for GitLab {
             false => Err(Failure::permanent(text!(gitlab_reviewer_left_off))),
         }
     }
+
+    /// The whole text is defused, because GitLab would run a quick action in anybody's part of it
+    /// with our rights. It has no conditional write, so an edit between the two calls would be lost.
+    async fn update_pull(&self, call: &UpdatePull) -> Fallible<()> {
+        let (project, on) = (self.project(&call.repo.name), Topic::Pull(call.number));
+        let old = project.read(on).await?.description.unwrap_or_default();
+        let new = receipts::updated(&old, call, MAX_DESCRIPTION_CHARS)?;
+        if let Some(new) = new.map(|it| defused(&it)).filter(|new| *new != defused(&old)) {
+            let write = project.call(text!(forge_update_pull, item = name_of(on)), path_of(on));
+            write.with(Method::PUT, json!({ "description": new })).send().await?;
+        }
+        Ok(())
+    }
 }
 
-/// If nothing is new, this makes two calls: for the merge request and its notes.
+/// If nothing is new, this makes two calls: for the merge request and its notes. A pipeline that
+/// our own status has made, or has failed, takes up to three more.
 pub(super) async fn read(
     project: Project<'_>,
     number: u64,
@@ -94,7 +110,8 @@ pub(super) async fn read(
     let mut concerns = Vec::new();
     if state == State::Open {
         if let Some(head) = issuable.sha.as_ref().filter(|it| !seen.contains(&Concern::ci_id(it))) {
-            concerns.extend(pipelines::failure(project, &issuable.head_pipeline, head).await?);
+            concerns
+                .extend(pipelines::failure(project, number, &issuable.head_pipeline, head).await?);
         }
         concerns.extend(reviews::requests(project, number, seen).await?);
     }

@@ -20,6 +20,7 @@ mod push_rules;
 mod quick_actions;
 mod resources;
 mod reviews;
+mod statuses;
 #[cfg(test)]
 mod tests;
 mod token;

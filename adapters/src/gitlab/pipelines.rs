@@ -16,6 +16,7 @@ use super::client::{GitLab, Project};
 use crate::forge::RunsApi;
 use crate::forge::concerns::{self, FailedCheck, MAX_CHECKS_DESCRIBED, optional_detail};
 use crate::forge::runs::{MAX_JOBS_NAMED, before_dispatch};
+use crate::forge::statuses::is_proof;
 use crate::json::text;
 use crate::network::{segment, unless};
 use crate::text;
@@ -29,11 +30,42 @@ const LOG_TAIL_BYTES: usize = 256 << 10;
 struct Pipeline {
     id: u64,
     web_url: String,
+    sha: String,
     status: String,
 }
 
-/// A pipeline has failed only once nothing in it runs, so one round of repair gets every failure.
+/// What a failed pipeline comes to without Tollgate's own status.
+struct Verdict {
+    status: &'static str,
+    failed: Vec<Value>,
+}
+
+/// `shown` is the pipeline that the merge request `number` shows. A pipeline has failed only once
+/// nothing in it runs, so one round of repair gets every failure.
 pub(super) async fn failure(
+    project: Project<'_>,
+    number: u64,
+    shown: &Value,
+    head: &str,
+) -> Fallible<Option<Concern>> {
+    // A status can make a pipeline of its own, which some versions show in place of the real one.
+    if is_external(shown) {
+        let path = format!("/merge_requests/{number}/pipelines");
+        let listed = project.call(text!(gitlab_list_pipelines), path).first::<Value>(1).await;
+        let real = unless(&[403, 404], listed)?.into_iter().flatten().find(|it| !is_external(it));
+        if let Some(concern) = failure_of(project, &real.unwrap_or_default(), head).await? {
+            return Ok(Some(concern));
+        }
+    }
+    failure_of(project, shown, head).await
+}
+
+/// Says whether it holds only statuses that were set through the API.
+pub(super) fn is_external(pipeline: &Value) -> bool {
+    pipeline["source"] == "external"
+}
+
+async fn failure_of(
     project: Project<'_>,
     pipeline: &Value,
     head: &str,
@@ -44,12 +76,10 @@ pub(super) async fn failure(
     if !is_of(project, pipeline, head).await? {
         return Ok(None);
     }
-    let mut jobs = failed_jobs(project, id).await?;
-    if jobs.is_empty() {
-        // An outside CI's results are in a pipeline too, but are not its jobs.
-        let path = format!("/repository/commits/{}/statuses", segment(head));
-        jobs = failed_among(project, text!(forge_list_statuses), path).await?;
-    }
+    let jobs = if is_external(pipeline) { Vec::new() } else { jobs(project, id).await? };
+    let Verdict { status: "failed", failed: jobs } = verdict(project, id, head, jobs).await? else {
+        return Ok(None);
+    };
     let checks = jobs.iter().enumerate();
     let failed =
         join_all(checks.map(|(n, job)| describe(project, job, n < MAX_CHECKS_DESCRIBED))).await;
@@ -75,22 +105,48 @@ async fn is_of(project: Project<'_>, pipeline: &Value, head: &str) -> Fallible<b
     Ok(merge.is_some_and(|merge| merge["parent_ids"][1] == head))
 }
 
+/// `checks` are the jobs of a pipeline whose status is `failed`.
+async fn verdict(
+    project: Project<'_>,
+    pipeline: u64,
+    commit: &str,
+    mut checks: Vec<Value>,
+) -> Fallible<Verdict> {
+    let ended_as =
+        |job: &Value, status: &str| job["status"] == status && job["allow_failure"] != true;
+    if !checks.iter().any(|job| ended_as(job, "failed")) {
+        // An outside CI's results are in a pipeline too, but are not its jobs. Older versions do
+        // not say which pipeline a status is in.
+        let path = format!("/repository/commits/{}/statuses", segment(commit));
+        checks = readable(project, text!(forge_list_statuses), path).await?;
+        checks.retain(|it| it["pipeline_id"].as_u64().is_none_or(|id| id == pipeline));
+    }
+    let is_canceled = checks.iter().any(|it| ended_as(it, "canceled"));
+    checks.retain(|it| ended_as(it, "failed"));
+    let (ours, failed): (Vec<_>, Vec<_>) =
+        checks.into_iter().partition(|it| is_proof(text(&it["name"])));
+    let status = match (failed.is_empty() && !ours.is_empty(), is_canceled) {
+        (false, _) => "failed",
+        (true, true) => "canceled",
+        (true, false) => "success",
+    };
+    Ok(Verdict { status, failed })
+}
+
 /// This includes the jobs that start other pipelines.
-async fn failed_jobs(project: Project<'_>, pipeline: u64) -> Fallible<Vec<Value>> {
-    let mut failed = Vec::new();
+pub(super) async fn jobs(project: Project<'_>, pipeline: u64) -> Fallible<Vec<Value>> {
+    let mut jobs = Vec::new();
     for kind in ["jobs", "bridges"] {
         let path = format!("/pipelines/{pipeline}/{kind}");
-        failed.extend(failed_among(project, text!(forge_list_jobs), path).await?);
+        jobs.extend(readable(project, text!(forge_list_jobs), path).await?);
     }
-    failed.sort_by_key(|job| job["id"].as_u64());
-    Ok(failed)
+    jobs.sort_by_key(|job| job["id"].as_u64());
+    Ok(jobs)
 }
 
 /// What we may not read counts as absent.
-async fn failed_among(project: Project<'_>, doing: Text, path: String) -> Fallible<Vec<Value>> {
-    let listed = unless(&[403, 404], project.call(doing, path).all::<Value>().await)?;
-    let counts = |job: &Value| job["status"] == "failed" && job["allow_failure"] != true;
-    Ok(listed.into_iter().flatten().filter(counts).collect())
+async fn readable(project: Project<'_>, doing: Text, path: String) -> Fallible<Vec<Value>> {
+    Ok(unless(&[403, 404], project.call(doing, path).all().await)?.unwrap_or_default())
 }
 
 async fn describe(project: Project<'_>, job: &Value, in_full: bool) -> FailedCheck {
@@ -156,11 +212,17 @@ impl RunsApi for GitLab {
         let read =
             project.call(text!(gitlab_read_pipeline), format!("/pipelines/{id}")).json().await;
         // A run that has just been started may not show yet.
-        let Pipeline { web_url: url, status, .. } = unless(&[404], read)?
+        let Pipeline { web_url: url, sha, status, .. } = unless(&[404], read)?
             .ok_or_else(|| Failure::transient(text!(gitlab_no_pipeline, repo, id)))?;
-        let jobs = if status == "failed" { failed_jobs(project, id).await? } else { Vec::new() };
-        let names = jobs.iter().take(MAX_JOBS_NAMED).map(|job| text(&job["name"]).into());
-        let conclusion = Some(status).filter(|status| ENDED.contains(&status.as_str()));
+        let (status, failed) = match status.as_str() {
+            "failed" => {
+                let found = verdict(project, id, &sha, jobs(project, id).await?).await?;
+                (found.status, found.failed)
+            }
+            other => (other, Vec::new()),
+        };
+        let names = failed.iter().take(MAX_JOBS_NAMED).map(|job| text(&job["name"]).into());
+        let conclusion = ENDED.contains(&status).then(|| status.to_owned());
         Ok(CiRun { id, url, conclusion, failed_jobs: names.collect(), ..CiRun::default() })
     }
 }

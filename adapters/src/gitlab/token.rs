@@ -2,7 +2,7 @@
 
 use jiff::civil::Date;
 use serde::Deserialize;
-use tollgate_workflows::effect::{Failure, Fallible};
+use tollgate_workflows::effect::{Failure, Fallible, PROOF_STATUS};
 use tollgate_workflows::text;
 
 use super::GitLab;
@@ -35,6 +35,7 @@ const FOR_DELIVERY: [(&str, &str); 7] = [
     ("Pipeline", "Read"),
     ("Protected Branch", "Read"),
 ];
+const FOR_PROOF: [(&str, &str); 2] = [("Commit Status", "Create"), ("Merge Request", "Update")];
 
 #[derive(Deserialize)]
 pub(super) struct Token {
@@ -76,20 +77,36 @@ impl Token {
         project_id: Option<u64>,
         delivers: bool,
     ) -> Fallible<()> {
-        let Some(scopes) = &self.granular_scopes else { return Ok(()) };
+        let needed = FOR_EVERY_PROJECT.iter().chain(FOR_DELIVERY.iter().filter(|_| delivers));
+        match self.missing(project_id, needed) {
+            None => Ok(()),
+            Some(missing) => Err(Failure::permanent(format!(
+                "The fine-grained token lacks these permissions here: [{missing}]. Make one that has them too." ).into())),
+        }
+    }
+
+    /// Warns if a fine-grained token lacks what a delivery uses, but can do without.
+    pub(super) fn check_optional(&self, repo: &str, project_id: Option<u64>) -> Option<Finding> {
+        let missing = self.missing(project_id, FOR_PROOF.iter())?;
+        Some(Level::Warning.of(repo, format!(
+            "To set the status {PROOF_STATUS} and keep receipts current, the fine-grained token lacks these permissions: [{missing}]. Make one that has them too."
+        )))
+    }
+
+    fn missing<'a>(
+        &self,
+        project_id: Option<u64>,
+        needed: impl Iterator<Item = &'a (&'a str, &'a str)>,
+    ) -> Option<String> {
+        let scopes = self.granular_scopes.as_ref()?;
         let applies = |it: &&GranularScope| it.project_id.is_none() || it.project_id == project_id;
         let granted = Vec::from_iter(scopes.iter().filter(applies).flat_map(|it| &it.permissions));
         let is_missing = |(resource, action): &&(&str, &str)| {
             !granted.contains(&&format!("{action} {resource}").to_lowercase().replace(' ', "_"))
         };
-        let needed = FOR_EVERY_PROJECT.iter().chain(FOR_DELIVERY.iter().filter(|_| delivers));
         let missing =
             needed.filter(is_missing).map(|(resource, action)| format!("{resource}: {action}"));
-        match Vec::from_iter(missing).join(", ").as_str() {
-            "" => Ok(()),
-            missing => Err(Failure::permanent(format!(
-                "The fine-grained token lacks these permissions here: [{missing}]. Make one that has them too." ).into())),
-        }
+        Some(Vec::from_iter(missing).join(", ")).filter(|names| !names.is_empty())
     }
 
     fn has_scope(&self, scope: &str) -> bool {

@@ -58,6 +58,12 @@ impl ItemsApi for LocalForge {
         Ok((item, diff))
     }
 
+    async fn changed_paths(&self, repo: &str, pull: &Listed, _: usize) -> Fallible<Vec<String>> {
+        let path = self.path(repo);
+        let files = files(path, pull, &range(path, pull).await?).await?;
+        Ok(files.into_iter().map(|file| file.path).collect())
+    }
+
     async fn label(
         &self,
         repo: &str,
@@ -114,28 +120,32 @@ pub(super) fn item(
         base: None,
         head: None,
     };
-    Ok(Item { listed, created: timestamp(changed), updated: timestamp(changed), ended: None })
+    let at = timestamp(changed);
+    Ok(Item { listed, created: at, updated: at, ended: None, is_from_fork: false })
 }
 
 /// After a merge, git no longer says where the branch began.
 async fn diff(repository: &Path, pull: &Listed) -> Fallible<Diff> {
-    let gone = || Failure::permanent(text!(local_commit_gone, path = &pull.url));
-    let base = branches::tip(repository, pull.base.as_deref().unwrap_or_default()).await?;
-    let head = pull.head.as_ref().filter(|head| branches::is_commit(head));
-    let range = format!("{}...{}", base.ok_or_else(gone)?, head.ok_or_else(gone)?);
-    let git = |options: &[&str]| {
-        let plainly = ["diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-renames"];
-        Git::as_user(repository).args(plainly).args(options).args([&range, "--"])
-    };
-    let counted = git(&["--numstat", "-z"]).output().await?;
+    let range = range(repository, pull).await?;
+    let files = files(repository, pull, &range).await?;
     let mut bytes = Vec::new();
     let keep_the_start = |more: &[u8]| {
         bytes.extend(more.iter().take(MAX_DIFF_BYTES - bytes.len()));
         Ok(())
     };
-    let shown = git(&["--src-prefix=a/", "--dst-prefix=b/"]).stream(keep_the_start).await?;
-    if !counted.status.success() || !shown.status.success() {
-        return Err(gone());
+    let git = git_diff(repository, &range, &["--src-prefix=a/", "--dst-prefix=b/"]);
+    if !git.stream(keep_the_start).await?.status.success() {
+        return Err(gone(pull));
+    }
+    let is_whole = pull.state != State::Merged || !files.is_empty();
+    Ok(Diff { files, text: String::from_utf8_lossy(&bytes).into(), is_whole })
+}
+
+/// A renamed file is listed as one that is deleted and one that is new.
+async fn files(repository: &Path, pull: &Listed, range: &str) -> Fallible<Vec<PullFile>> {
+    let counted = git_diff(repository, range, &["--numstat", "-z"]).output().await?;
+    if !counted.status.success() {
+        return Err(gone(pull));
     }
     let file = |line: &str| {
         let mut parts = line.splitn(3, '\t');
@@ -144,8 +154,20 @@ async fn diff(repository: &Path, pull: &Listed) -> Fallible<Diff> {
         let (added, removed) = (count()?, count()?);
         Some(PullFile { path: parts.next()?.into(), added, removed })
     };
-    let files: Vec<_> =
-        String::from_utf8_lossy(&counted.stdout).split('\0').filter_map(file).collect();
-    let is_whole = pull.state != State::Merged || !files.is_empty();
-    Ok(Diff { files, text: String::from_utf8_lossy(&bytes).into(), is_whole })
+    Ok(String::from_utf8_lossy(&counted.stdout).split('\0').filter_map(file).collect())
+}
+
+async fn range(repository: &Path, pull: &Listed) -> Fallible<String> {
+    let base = branches::tip(repository, pull.base.as_deref().unwrap_or_default()).await?;
+    let head = pull.head.as_ref().filter(|head| branches::is_commit(head));
+    base.zip(head).map(|(base, head)| format!("{base}...{head}")).ok_or_else(|| gone(pull))
+}
+
+fn git_diff(repository: &Path, range: &str, options: &[&str]) -> Git {
+    let plainly = ["diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-renames"];
+    Git::as_user(repository).args(plainly).args(options).args([range, "--"])
+}
+
+fn gone(pull: &Listed) -> Failure {
+    Failure::permanent(text!(local_commit_gone, path = &pull.url))
 }

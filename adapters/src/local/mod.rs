@@ -22,7 +22,7 @@ use tollgate_events::Timestamp;
 use tollgate_events::forge::{IssueRef, NewIssue, Relation, Repo};
 use tollgate_workflows::effect::{
     CiRun, CreatedIssue, Dispatch, Failure, Fallible, Health, NewPull, OpenedPull, PullState,
-    State, Topic, TypedIssue,
+    SetStatus, State, Topic, TypedIssue, UpdatePull,
 };
 use tollgate_workflows::text;
 
@@ -37,7 +37,7 @@ use crate::forge::history::{Author, History};
 use crate::forge::items::has_marker;
 use crate::forge::{
     Changes, CommentsApi, ContentsApi, ForgeApi, IssuesApi, PullsApi, RelationsApi, RunsApi,
-    blocking, readme_among,
+    StatusesApi, blocking, readme_among,
 };
 
 pub struct LocalForge {
@@ -231,6 +231,19 @@ impl PullsApi for LocalForge {
         let (files, add) = (self.pulls(repo).await?, [reviewer.to_owned()]);
         let change = move |file: &str| front_matter::with_names(file, "reviewers", &add, &[]);
         blocking(move || files.0.edit_front_matter(number, change)).await
+    }
+
+    async fn update_pull(&self, call: &UpdatePull) -> Fallible<()> {
+        let (files, call) = (self.pulls(&call.repo.name).await?, call.clone());
+        blocking(move || files.update(&call)).await
+    }
+}
+
+#[async_trait]
+impl StatusesApi for LocalForge {
+    async fn set_status(&self, status: &SetStatus) -> Fallible<()> {
+        let (files, status) = (self.pulls(&status.repo.name).await?, status.clone());
+        blocking(move || files.set_status(&status)).await
     }
 }
 

@@ -7,14 +7,20 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use tollgate_events::Digest;
 use tollgate_events::forge::PullRef;
-use tollgate_workflows::effect::{Concern, Fallible, NewPull, OpenedPull, PullState, State};
+use tollgate_workflows::effect::{
+    Concern, Fallible, NewPull, OpenedPull, PullState, SetStatus, State, UpdatePull,
+};
 use tollgate_workflows::{Language, Text, text};
 
 use super::file_store::FileStore;
 use super::front_matter::{self, InvalidFrontMatter};
-use crate::forge::concerns;
+use crate::forge::items::has_marker;
+use crate::forge::{concerns, receipts, statuses};
 
 const DIVIDER: &str = "<!-- tollgate: ask for changes below this line -->";
+/// This keeps a file well below the size up to which it is read.
+const MAX_DESCRIPTION_CHARS: usize = 1_000_000;
+const MAX_STATUS_CHARS: usize = 255;
 
 #[derive(Clone)]
 pub(super) struct PullFiles(pub(super) FileStore);
@@ -74,6 +80,33 @@ impl PullFiles {
                 None => format!("{file}\n\n{comment}"),
             })
         })
+    }
+
+    /// The description ends with its marker. The comments below that can hold receipts too.
+    pub(super) fn update(&self, call: &UpdatePull) -> Fallible<()> {
+        self.0.edit(call.number, |file| {
+            let ours = around_divider(file).map_or(file, |(ours, _)| ours);
+            let marker = front_matter::lines(ours).find(|(_, line)| has_marker(line));
+            let end = marker.map_or(ours.len(), |(place, _)| place.end);
+            let (description, rest) = file.split_at_checked(end).unwrap_or((file, ""));
+            let new = receipts::updated(description, call, MAX_DESCRIPTION_CHARS)?;
+            Ok(format!("{}{rest}", new.as_deref().unwrap_or(description)))
+        })
+    }
+
+    /// Records it in the latest open pull request from its branch, if there is one. It names its
+    /// commit, since the branch can move on.
+    pub(super) fn set_status(&self, status: &SetStatus) -> Fallible<()> {
+        let is_it =
+            |file: PullFile| file.state == State::Open && file.front.branch == status.branch;
+        let found = self.0.listed()?.into_iter().rfind(|it| self.read(*it).is_ok_and(is_it));
+        let Some(number) = found else { return Ok(()) };
+        let mut proof = toml::Table::new();
+        proof.insert("commit".into(), status.commit.as_str().into());
+        proof.insert("passed".into(), status.passed.into());
+        proof.insert("description".into(), statuses::description(status, MAX_STATUS_CHARS).into());
+        proof.extend(statuses::link(status).map(|link| ("url".into(), link.into())));
+        self.0.edit_front_matter(number, |file| front_matter::with(file, "proof", proof.into()))
     }
 
     pub(super) fn read(&self, number: u64) -> Fallible<PullFile> {

@@ -11,7 +11,7 @@ use tollgate_workflows::effect::{
 };
 
 use super::*;
-use crate::forge::harness::{BRANCH, Harness, Origin, TRUNK, assert_refused};
+use crate::forge::harness::{BRANCH, Harness, MARKER, Origin, TRUNK, assert_refused, receipt};
 use crate::forge::{ForgeAdapter, ForgeDoctor, ItemsApi};
 
 type Saving = fn(&str) -> Vec<u8>;
@@ -313,4 +313,37 @@ async fn a_file_that_cannot_be_read_is_named_by_a_list_a_search_and_the_check() 
     let (repo, title) = (fixture.harness.repo(), "Sound".into());
     let search = FindSimilar { repo, title, body: String::new(), limit: 5 };
     assert_refused(fixture.harness.perform(search).await, &name);
+}
+
+#[tokio::test]
+async fn the_latest_status_is_in_the_front_matter_of_its_branch_s_pull_request() {
+    let it = Fixture::new().await;
+    let mut elsewhere = it.harness.status("0a", true);
+    elsewhere.branch = "other".into();
+    it.harness.perform(elsewhere).await.unwrap();
+    assert_eq!(fs::read_to_string(&it.file).unwrap(), it.text);
+
+    for (commit, passed) in [("1b", false), ("2c", true)] {
+        it.harness.perform(it.harness.status(commit, passed)).await.unwrap();
+        let file = fs::read_to_string(&it.file).unwrap();
+        let (front, _) = front_matter::split::<toml::Table>(&file).unwrap().unwrap();
+        let proof =
+            serde_json::json!({"commit": commit, "passed": passed, "description": "Checked."});
+        assert_eq!(serde_json::to_value(&front["proof"]).unwrap(), proof);
+    }
+}
+
+#[tokio::test]
+async fn an_update_leaves_the_comments_and_the_requests_as_they_are() {
+    let it = Fixture::new().await;
+    it.harness.comment(1, &receipt("- Round 2")).await.unwrap();
+    let before = fs::read_to_string(&it.file).unwrap() + "Quote commas\n";
+    let (_, below) = before.split_once(MARKER).unwrap();
+    for save in SAVINGS {
+        fs::write(&it.file, save(&before)).unwrap();
+        it.harness.update(1, "Proven.", true).await.unwrap();
+        let after = crate::text::decode("1.md", &fs::read(&it.file).unwrap()).ok().unwrap();
+        assert!(after.contains("Proven.") && after.ends_with(below), "{after}");
+        assert_eq!(fs::read(&it.file).unwrap(), save(&after));
+    }
 }

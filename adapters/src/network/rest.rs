@@ -183,12 +183,17 @@ impl<'a> Call<'a> {
 
     /// The items of every page.
     pub(crate) async fn all<T: DeserializeOwned>(self) -> Result<Vec<T>, Refused> {
+        self.first(usize::MAX).await
+    }
+
+    /// The items of as many pages as it takes to have `count` of them.
+    pub(crate) async fn first<T: DeserializeOwned>(self, count: usize) -> Result<Vec<T>, Refused> {
         let (mut all, mut bytes) = (Vec::new(), 0);
         for number in 1.. {
             let (answer, has_next) = self.read_page(number).await?;
             all.extend(self.items_of::<T>(&answer)?);
             bytes += answer.bytes.len();
-            if !has_next {
+            if !has_next || all.len() >= count {
                 break;
             }
             if bytes > MAX_ANSWER_BYTES {

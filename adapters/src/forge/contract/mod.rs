@@ -3,6 +3,9 @@
 mod deletions;
 mod every;
 mod hosted;
+mod overlaps;
+mod receipts;
+mod statuses;
 
 use std::ops::Deref;
 
@@ -110,6 +113,11 @@ impl<F: ForgeApi> Fixture<F> {
     /// From `BRANCH`.
     pub(crate) async fn add_pull(&self) -> u64 {
         self.harness.open(&self.origin.new_pull().await).await.unwrap().pull.number
+    }
+
+    /// The last commit of `BRANCH`.
+    pub(crate) async fn head(&self) -> String {
+        self.origin.git(&["rev-parse", BRANCH]).await
     }
 
     async fn put_files(&self, files: &[(&str, &str)]) {

@@ -9,6 +9,8 @@ use crate::Level;
 use crate::forge::harness::assert_refused;
 use crate::workspace::GitCredential;
 
+const WRITE_STATUSES: &str = "Commit statuses (write)";
+
 #[tokio::test]
 async fn git_gets_the_token_or_a_fresh_one_for_just_that_repository() {
     let fixture = Fixture::new(false).await;
@@ -64,11 +66,29 @@ async fn doctor_names_each_missing_permission_only_where_there_is_an_agent() {
         ] {
             fixture.github.set_permission(key, None);
             expected.push((level, name.to_owned()));
+            expected.extend((key == "statuses").then(|| (level, WRITE_STATUSES.into())));
             assert_eq!(lacks(&fixture, true).await, expected);
         }
         fixture.github.set_permission("contents", Some("read"));
         fixture.repo.set_push(false);
         assert_eq!(lacks(&fixture, true).await[0], (Level::Failure, "Contents (write)".into()));
         assert_eq!(lacks(&fixture, false).await, []);
+    }
+}
+
+#[tokio::test]
+async fn without_leave_to_write_statuses_only_the_status_is_refused() {
+    for as_app in [false, true] {
+        let fixture = Fixture::with_pull(as_app).await;
+        let status = fixture.status(&fixture.repo.pull(PULL).head, true);
+        fixture.github.set_permission("statuses", Some("read"));
+        assert_refused(fixture.perform(status.clone()).await, WRITE_STATUSES);
+        let warning = as_app.then(|| (Level::Warning, WRITE_STATUSES.to_owned()));
+        assert_eq!(lacks(&fixture, true).await, Vec::from_iter(warning));
+        fixture.update(PULL, "Proven.", true).await.unwrap();
+        assert_eq!(fixture.concerns().await, []);
+
+        fixture.github.set_permission("statuses", Some("write"));
+        assert_eq!(fixture.perform(status).await, Ok(()));
     }
 }

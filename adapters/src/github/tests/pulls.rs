@@ -140,3 +140,12 @@ async fn closing_keywords_act_only_on_the_default_branch() {
         assert_eq!(fixture.repo.issue(ISSUE).closed, closes);
     }
 }
+
+#[tokio::test]
+async fn a_fork_s_branch_of_the_same_name_is_not_our_own() {
+    let fixture = Fixture::new(false).await;
+    fixture.repo.add_branch("fix/a", &[("a.rs", "")]);
+    fixture.repo.open_pull(fake::Seed::new("Ours", ""), "fix/a");
+    let theirs = fixture.repo.open_pull(fake::Seed::new("Theirs", ""), "kim:fix/a");
+    assert_eq!(fixture.overlaps(&["a.rs"], "fix/a").await, Ok(vec![(theirs, "a.rs".into())]));
+}

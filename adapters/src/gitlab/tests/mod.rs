@@ -5,6 +5,7 @@ mod account;
 mod boundary;
 mod limits;
 mod pipelines;
+mod statuses;
 mod webhook;
 mod writing;
 

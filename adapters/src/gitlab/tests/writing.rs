@@ -105,3 +105,15 @@ async fn a_merge_request_takes_the_projects_defaults_for_squashing_and_deleting(
         repo.close_pull(number);
     }
 }
+
+#[tokio::test]
+async fn an_update_runs_no_quick_action_of_ours_or_of_anybody_else_s() {
+    let it = gitlab().await;
+    let number = it.add_pull().await;
+    it.fake().set_pull_body(number, "Mine\n\n/merge");
+    for _ in 0..2 {
+        it.harness.update(number, "/close", true).await.unwrap();
+    }
+    assert_eq!(it.fake().quick_actions(), [""; 0]);
+    assert_eq!(it.fake().calls_to("PUT /merge_requests/*").len(), 1);
+}

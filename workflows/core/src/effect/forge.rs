@@ -14,6 +14,9 @@ use super::{
 };
 use crate::{Approved, Shown};
 
+/// The name of the commit status that carries Tollgate's verdict. Rulesets require it by this name.
+pub const PROOF_STATUS: &str = "tollgate/proof";
+
 port! {
     pub trait Forge for ForgeCall with repo: Repo => Fallible;
     repeatable {
@@ -36,6 +39,12 @@ port! {
         fn list(List) -> Vec<Listed>;
         fn read_pull(ReadPull) -> PullState;
         fn view_pull(ViewPull) -> PullView;
+        /// It replaces what was set on that commit before, and never counts as CI.
+        fn set_status(SetStatus) -> ();
+        /// It writes nothing if the text would stay the same.
+        fn update_pull(UpdatePull) -> ();
+        /// The latest change comes first. A pull request whose files cannot be read is left out.
+        fn find_overlaps(FindOverlaps) -> Vec<Overlap>;
         fn may_ci_run(MayCiRun) -> bool;
         fn read_ci_run(ReadCiRun) -> CiRun;
         /// It fails if there are several.
@@ -146,6 +155,48 @@ pub struct ViewPull {
     pub repo: Repo,
     pub number: u64,
     pub max_diff_chars: usize,
+}
+
+/// Sets [`PROOF_STATUS`] on a commit.
+#[derive(Clone, Debug)]
+pub struct SetStatus {
+    pub repo: Repo,
+    pub commit: String,
+    /// The branch that the commit was pushed to.
+    pub branch: String,
+    pub passed: bool,
+    /// Plain text, which is cut to what the forge takes.
+    pub description: String,
+    /// It is left out unless it is a web address that the forge takes.
+    pub url: Option<String>,
+}
+
+/// Replaces the receipt in a pull request's text, and keeps what others have written around it.
+#[derive(Clone, Debug)]
+pub struct UpdatePull {
+    pub repo: Repo,
+    pub number: u64,
+    /// Markdown that starts with the receipt's heading.
+    pub receipt: String,
+    pub issues: Vec<u64>,
+    /// Whether the lines that name `issues` say `Closes` or `Refs`.
+    pub closes: bool,
+}
+
+/// Finds the open pull requests that change any of `paths`, among those that changed last.
+#[derive(Clone, Debug)]
+pub struct FindOverlaps {
+    pub repo: Repo,
+    pub paths: Vec<String>,
+    /// The pull request from this branch of the repository itself is left out.
+    pub own_branch: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Overlap {
+    pub pull: PullRef,
+    /// Those of the paths asked for that it changes, in their order.
+    pub paths: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

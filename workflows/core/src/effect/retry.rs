@@ -45,6 +45,8 @@ impl Effect {
             }
             // It makes a few calls for each label and reviewer.
             Self::Forge(ForgeCall::RequestReview(_)) => RetryPolicy { timeout_factor: 4, ..USUAL },
+            // A plan's card waits for it, and can do without.
+            Self::Forge(ForgeCall::FindOverlaps(_)) => tries(2),
             // The next poll is the retry.
             Self::Forge(ForgeCall::ReadPull(_)) => tries(1),
             // A draft can do without code, and an answer without the repository's instructions.

@@ -13,6 +13,8 @@ forge_list_comments = list the comments on { $item }
 forge_list_events = list the issue's events
 forge_list_changed_files = list the changed files
 forge_list_statuses = list the commit statuses
+forge_set_status = set the commit status
+forge_update_pull = update the text of { $item }
 forge_list_jobs = list the jobs
 forge_send_log = send the log
 
@@ -31,6 +33,7 @@ forge_no_such_item = { $repo } has no { $item }. Check the number, and that Toll
 forge_no_account = { $forge } named no account.
 forge_check_branches = Check that both branches exist and differ.
 forge_file_too_large = { $path } is over the limit of { $megabytes } MB.
+forge_body_too_long = With its new receipt, the text of pull request #{ $number } would have { $length } characters, and the forge takes { $limit }. Shorten the rest of the text.
 forge_correct_files = Correct or delete what cannot be read, then retry.
 forge_cannot_list_runs = Tollgate cannot search this forge's CI runs. Look for the run on the forge.
 forge_no_triage = This forge has no accounts, so its issues cannot be triaged.

@@ -49,6 +49,7 @@ github_issue_moved = Issue #{ $number } has moved from { $repo } to { $url }. Na
 github_other_pull = { $repo } has an open pull request from { $branch } that this run did not open. Close it, then retry.
 github_no_workflow = { $repo } has no workflow { $workflow } in .github/workflows on its default branch.
 github_actions_forbidden = GitHub refused to start { $workflow } in { $repo } (403). Turn on Actions there, and give Tollgate the permission Actions (write).
+github_statuses_forbidden = GitHub refused to set the commit status in { $repo } (403). Give Tollgate the permission Commit statuses (write). For an App, also accept that on its installation.
 github_too_old_to_start = { $workflow } was not started: this GitHub server is too old to say which run it starts.
 github_too_old_to_follow = The run of { $workflow } was started in { $repo }, but this GitHub server is too old to say which run it is, so it cannot be awaited. Look under Actions. A retry starts another.
 github_no_run = { $repo } has no CI run { $id }. Was it deleted?

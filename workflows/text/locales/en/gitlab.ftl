@@ -11,6 +11,7 @@ gitlab_change_labels = change the labels of { $item }
 gitlab_open_merge_request = open a merge request from { $branch } to { $base }
 gitlab_list_merge_requests = list the merge requests
 gitlab_start_pipeline = start a pipeline
+gitlab_list_pipelines = list the pipelines
 gitlab_read_pipeline = read the pipeline
 
 # What to do about a refusal.
@@ -31,4 +32,5 @@ gitlab_needs_premium = Blocking links need GitLab Premium, so the two are only l
 gitlab_other_merge_request = { $repo } has an open merge request from { $branch } that this run did not open. Close it, then retry.
 gitlab_branch_not_shown = GitLab does not show the branch { $branch } yet.
 gitlab_no_pipeline = { $repo } has no pipeline { $id }. Was it deleted?
+gitlab_status_would_hide = The commit status was left out, because the pipeline { $id } in { $repo } has run no job, and GitLab would show the status as its result.
 gitlab_pipeline_failed = CI failed: the pipeline.

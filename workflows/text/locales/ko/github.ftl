@@ -49,6 +49,7 @@ github_issue_moved = { $repo } 저장소의 이슈(#{ $number })가 다른 곳�
 github_other_pull = { $repo } 저장소의 { $branch } 브랜치에 이 작업에서 만들지 않은 PR이 열려 있습니다. 그 PR을 닫은 뒤 다시 시도해 주세요.
 github_no_workflow = { $repo } 저장소 기본 브랜치의 .github/workflows에 { $workflow } 워크플로가 없습니다.
 github_actions_forbidden = GitHub가 { $repo }의 { $workflow } 실행 요청을 거부했습니다(403). 저장소에서 Actions를 켜고 Tollgate에 Actions (write) 권한을 부여해 주세요.
+github_statuses_forbidden = GitHub가 { $repo }의 커밋 상태 설정을 거부했습니다(403). Tollgate에 Commit statuses (write) 권한을 부여해 주세요. App이라면 설치 화면에서 권한 변경도 수락해 주세요.
 github_too_old_to_start = { $workflow } 워크플로를 시작하지 못했습니다. 이 GitHub 서버는 버전이 낮아 어느 실행을 시작했는지 알려 주지 않습니다.
 github_too_old_to_follow = { $repo } 저장소에서 { $workflow } 워크플로를 시작했지만, 이 GitHub 서버는 버전이 낮아 어느 실행인지 알려 주지 않으므로 결과를 기다릴 수 없습니다. Actions에서 직접 확인해 주세요. 다시 시도하면 한 번 더 실행됩니다.
 github_no_run = { $repo } 저장소에 CI 실행 기록({ $id })이 없습니다. 삭제되었는지 확인해 주세요.

@@ -11,6 +11,7 @@ gitlab_change_labels = { $item } 라벨 변경
 gitlab_open_merge_request = MR({ $branch } → { $base }) 생성
 gitlab_list_merge_requests = MR 목록 조회
 gitlab_start_pipeline = 파이프라인 실행
+gitlab_list_pipelines = 파이프라인 목록 조회
 gitlab_read_pipeline = 파이프라인 조회
 
 # What to do about a refusal.
@@ -31,4 +32,5 @@ gitlab_needs_premium = 차단 관계는 GitLab Premium에서만 쓸 수 있어 �
 gitlab_other_merge_request = { $repo } 프로젝트의 { $branch } 브랜치에 이 작업에서 만들지 않은 MR이 열려 있습니다. 그 MR을 닫은 뒤 다시 시도해 주세요.
 gitlab_branch_not_shown = GitLab에 { $branch } 브랜치가 아직 보이지 않습니다.
 gitlab_no_pipeline = { $repo } 프로젝트에 파이프라인({ $id })이 없습니다. 삭제되었는지 확인해 주세요.
+gitlab_status_would_hide = { $repo } 프로젝트의 파이프라인({ $id })이 아무 작업도 실행하지 않아, 커밋 상태를 설정하면 GitLab이 그 상태를 파이프라인의 결과로 표시합니다. 그래서 커밋 상태를 설정하지 않았습니다.
 gitlab_pipeline_failed = CI 파이프라인이 실패했습니다.
