@@ -35,7 +35,7 @@ pub(crate) fn each_case(xml: &str, mut visit: impl FnMut(Case)) {
         match (reader.read_event(), &mut failure) {
             (Ok(Event::Start(element)), _) => {
                 let mut suite = String::new();
-                match (&*element.name().into_inner(), &mut case) {
+                match (element.name().into_inner(), &mut case) {
                     _ if suites.len() >= MAX_DEPTH => return,
                     ("testsuites" | "testsuite", _) => suite = name(&element, "name"),
                     _ if suites.is_empty() => return,

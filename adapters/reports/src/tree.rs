@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::folder::Folder;
 
@@ -27,6 +28,8 @@ struct Version {
 pub(crate) struct Tree {
     folder: Folder,
     before: BTreeMap<PathBuf, Version>,
+    /// This tells old files from new ones where the tree is too large for `before` to have all.
+    started_seconds: i64,
     gradle_results: Vec<PathBuf>,
 }
 
@@ -37,7 +40,10 @@ impl Tree {
         let (xml, gradle_results): (Vec<_>, _) = files.into_iter().partition(|path| is_xml(path));
         let before = xml.into_iter().filter_map(|path| Some((version(&folder, &path)?, path)));
         let before = before.map(|(version, path)| (path, version)).collect();
-        Ok(Self { folder, before, gradle_results })
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        // File systems have a coarser clock.
+        let started_seconds = now.as_secs().cast_signed() - 2;
+        Ok(Self { folder, before, started_seconds, gradle_results })
     }
 
     /// While these exist, Gradle calls a test task up to date and writes no report.
@@ -55,7 +61,7 @@ impl Tree {
         for path in self.folder.list(is_skipped, is_xml) {
             let Some(now) = version(&self.folder, &path) else { continue };
             let likeness = (path.file_name().map(ToOwned::to_owned), now.bytes);
-            if self.before.get(&path) == Some(&now) {
+            if self.before.get(&path) == Some(&now) || now.changed.0 < self.started_seconds {
                 untouched.insert(likeness, path);
             } else {
                 written.push((likeness, path));

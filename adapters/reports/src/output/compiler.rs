@@ -37,7 +37,7 @@ impl Compiler {
             text.push(line);
             self.error = Some(Diagnostic { text, names_file, awaits_source: javac });
         } else if let Some(error) = &mut self.error {
-            let goes_on = pattern!(r"^(\s+\S|\d+ +[|+~-]|\.\.\.|help: |note: |\[ERROR\]  +\S)");
+            let goes_on = pattern!(r"^(\s+\S|\^$|\d+ +[|+~-]|\.\.\.|help: |note: |\[ERROR\]  +\S)");
             // Cargo's progress is indented too.
             let progress =
                 pattern!(r"^ +(Compiling|Checking|Finished|Running|Doc-tests|Starting) ");

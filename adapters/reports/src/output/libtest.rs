@@ -31,9 +31,9 @@ struct Run {
     speaker: String,
     /// The test whose line has no outcome yet, because its own output came first.
     waiting: Option<String>,
-    /// Whether the harness has begun to show the output of failed tests.
-    in_failures: bool,
-    /// The names under the latest `failures:`, and their size.
+    /// Whether the harness has begun to show the output that it captured.
+    in_outputs: bool,
+    /// The names under the latest `failures:` or `successes:`, and their size.
     listed: (BTreeSet<String>, usize),
     /// What each thread has said since it panicked. Not every thread is a test.
     panics: TestLogs,
@@ -46,13 +46,13 @@ impl Libtest {
     }
 
     pub(super) fn read(&mut self, line: &str, results: &mut Results) {
-        let may_end = self.run.as_ref().is_none_or(|run| !run.in_failures);
+        let may_end = self.run.as_ref().is_none_or(|run| !run.in_outputs);
         if let Some(target) = target(line).filter(|_| may_end) {
             self.finish(results);
             self.target = Some(target);
         } else if let (Some(run), Some(target)) = (&mut self.run, &self.target) {
-            if run.is_summary(line) {
-                std::mem::take(run).report(target, results);
+            if let Some(failures) = run.summary(line) {
+                std::mem::take(run).report(failures, target, results);
                 self.run = None;
                 return;
             }
@@ -88,12 +88,12 @@ impl Run {
         let started = pattern!(
             r"test ((?:\S+ - .*?\(line \d+\))|\S+)(?: - (?:should panic|compile fail|compile))? \.\.\. ?(.*)"
         );
-        if line == "failures:" {
-            (self.in_failures, self.listed) = (true, Default::default());
+        if line == "failures:" || line == "successes:" {
+            (self.in_outputs, self.listed) = (true, Default::default());
             self.speaker.clear();
         } else if let Some([name]) = groups(pattern!("^---- (.+) stdout ----$"), line) {
             self.speaker = name.into();
-        } else if self.in_failures {
+        } else if self.in_outputs && !(self.speaker.is_empty() && started.is_match(line)) {
             self.tests.log(&self.speaker, line);
             if let Some(name) = line.strip_prefix("    ")
                 && self.speaker.is_empty()
@@ -103,6 +103,8 @@ impl Run {
                 self.listed.0.insert(name.into());
             }
         } else if let Some([name, rest]) = groups(started, line) {
+            // A heading before this line was a test's own output.
+            self.in_outputs = false;
             self.tests.start(name);
             match outcome(rest) {
                 Some(outcome) => self.tests.end(name, outcome),
@@ -129,20 +131,24 @@ impl Run {
         }
     }
 
-    fn is_summary(&self, line: &str) -> bool {
+    /// The number of failed tests, if `line` is the harness's summary.
+    fn summary(&self, line: &str) -> Option<usize> {
         let summary = pattern!(
             r"test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored; (\d+) measured"
         );
-        let Some(counts) = groups::<4>(summary, line) else { return false };
+        let counts = groups::<4>(summary, line)?;
         let counts @ [_, failed, ..] = counts.map(|it| it.parse::<u32>().unwrap_or(0) as usize);
         let total: usize = counts.iter().sum();
-        // With the harness's own `--fail-fast`, fewer tests end than were announced.
-        (total == self.announced || failed > 0 && total < self.announced)
-            && failed == self.listed.0.len()
+        let agrees = match failed {
+            0 => total == self.announced,
+            // With the harness's own `--fail-fast`, fewer tests end than were announced.
+            _ => total <= self.announced && failed == self.listed.0.len(),
+        };
+        agrees.then_some(failed)
     }
 
-    fn report(mut self, target: &Target, results: &mut Results) {
-        let (failed, _) = self.listed;
+    fn report(mut self, failures: usize, target: &Target, results: &mut Results) {
+        let failed = if failures == 0 { BTreeSet::new() } else { self.listed.0 };
         failed.iter().for_each(|name| self.tests.start(name));
         let mut panics = self.panics.into_tests();
         for (name, test) in self.tests.into_tests() {

@@ -1,19 +1,21 @@
 //! Reads what `cargo nextest run` prints.
 
+use std::collections::BTreeMap;
+
 use crate::report::{Outcome, Results};
 use crate::text::{Excerpt, groups, pattern};
+
+/// When more tests than this have failed, the earlier ones are not waiting for a retry any more.
+const MAX_WAITING: usize = 1_000;
 
 #[derive(Default)]
 pub(super) struct Nextest {
     is_running: bool,
     /// Failed attempts wait here, because a retry may still pass.
-    failures: std::collections::BTreeMap<(String, String), Excerpt>,
+    failures: BTreeMap<(String, String), Excerpt>,
     /// The failed test that the next lines are from.
     speaker: Option<(String, String)>,
 }
-
-/// When more tests than this have failed, the earlier ones are not waiting for a retry any more.
-const MAX_WAITING: usize = 1_000;
 
 impl Nextest {
     pub(super) fn is_running(&self) -> bool {

@@ -2,6 +2,8 @@
 # Makes `cargo test` and `cargo nextest run` name each test and go on after a failure.
 # shellcheck source=adapters/reports/src/scripts/leave_path.sh
 . "${0%/*}/../leave_path.sh"
+# What a test starts is part of that test, and must behave as it always does.
+[ -z "${TOLLGATE_IN_RUNNER-}" ] || exec cargo "$@"
 
 # Prints the subcommand and the word after it.
 subcommand() {
@@ -37,7 +39,7 @@ takes_filters() {
 case $(subcommand "$@") in
 "test "* | "t "*) ;;
 "nextest run" | "nextest r")
-    export NEXTEST_STATUS_LEVEL=skip NEXTEST_FAILURE_OUTPUT=immediate
+    export TOLLGATE_IN_RUNNER=1 NEXTEST_STATUS_LEVEL=skip NEXTEST_FAILURE_OUTPUT=immediate
     case " $* " in
     *fail-fast* | *" --max-fail"* | *" --ff "* | *" --nff "* | *" --no-run "*) exec cargo "$@" ;;
     esac
@@ -83,7 +85,7 @@ for tollgate_word; do
     tollgate_previous=$tollgate_word
 done
 
-export CARGO_TERM_QUIET=false
+export TOLLGATE_IN_RUNNER=1 CARGO_TERM_QUIET=false
 tollgate_messages=$(mktemp "${0%/shims/cargo/cargo}/cargo/XXXXXX" 2>/dev/null) || exec cargo "$@"
 list_binaries "$@" >"$tollgate_messages"
 

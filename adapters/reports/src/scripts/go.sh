@@ -2,6 +2,8 @@
 # Makes `go test` name each test, and keeps it to the focus.
 # shellcheck source=adapters/reports/src/scripts/leave_path.sh
 . "${0%/*}/../leave_path.sh"
+# What a test starts is part of that test, and must behave as it always does.
+[ -z "${TOLLGATE_IN_RUNNER-}" ] || exec go "$@"
 
 # Go wants -C before any other flag, on either side of the subcommand.
 tollgate_folder=
@@ -14,6 +16,7 @@ esac
 
 if [ "${1-}" = test ]; then
     shift
+    export TOLLGATE_IN_RUNNER=1
     # Ours come first, so that a -run of the command's own replaces the focus.
     case ${GOFLAGS-} in
     *-run=*) set -- test -v "$@" ;;

@@ -18,6 +18,7 @@ if (!process.env.TOLLGATE_IN_RUNNER) {
   } else if (process.env.PATH) {
     // This may be a package manager, whose scripts need the shim that has just left PATH.
     const shim = path.join(__dirname, "../shims/node");
-    if (!process.env.PATH.split(":").includes(shim)) process.env.PATH = `${shim}:${process.env.PATH}`;
+    if (!process.env.PATH.split(":").includes(shim))
+      process.env.PATH = `${shim}:${process.env.PATH}`;
   }
 }

@@ -2,6 +2,7 @@
 "use strict";
 const fs = require("fs");
 const { createRequire } = require("module");
+const path = require("path");
 const { focus, record, stem } = require("./records.cjs");
 
 /**
@@ -18,14 +19,16 @@ function start(main) {
   // Jest writes no report when it bails out.
   const bails = (/** @type {string | undefined} */ arg) => arg === "-b" || arg === "--bail";
   const kept = args.filter(
-    (arg, at) => !bails(arg) && !arg.startsWith("--bail=") && !(bails(args[at - 1]) && /^\d+$/.test(arg)),
+    (arg, at) =>
+      !bails(arg) && !arg.startsWith("--bail=") && !(bails(args[at - 1]) && /^\d+$/.test(arg)),
   );
   const added = ["--bail=0"];
 
   const own = args.findIndex((arg) => /^--output-?[fF]ile(=|$)/.test(arg));
   const report = own < 0 ? `${stem}.json` : args[own].replace(/^[^=]*=?/, "") || args[own + 1];
   // A command that wants JSON on its standard output must get it there.
-  if (has(/^--json$/) === own < 0) return;
+  const writesJson = has(/^--json$/);
+  if (own < 0 ? writesJson : !writesJson) return;
   if (own < 0) added.push("--json", `--outputFile=${report}`);
 
   if (focus && !has(/^--filter(=|$)/)) {
@@ -37,13 +40,16 @@ function start(main) {
   }
   process.argv.splice(2, args.length, ...added, ...kept);
 
-  const folder = process.cwd();
+  const [folder, file] = [process.cwd(), path.resolve(report)];
+  const changed = () => (fs.existsSync(file) ? fs.statSync(file).ctimeMs : 0);
+  const before = changed();
   record("running", folder, "Jest");
   process.on("exit", () => {
     try {
-      JSON.parse(fs.readFileSync(report, "utf8")).testResults.forEach(recordSuite);
+      if (changed() === before) return;
+      JSON.parse(fs.readFileSync(file, "utf8")).testResults.forEach(recordSuite);
       record("finished", folder);
-      if (own < 0) fs.unlinkSync(report);
+      if (own < 0) fs.unlinkSync(file);
     } catch {
       // With no report, the record above says that Jest did not finish.
     }

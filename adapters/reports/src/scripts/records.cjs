@@ -17,7 +17,10 @@ function record(kind, file, name = "", output = "") {
   // JSON allows half of a surrogate pair, but UTF-8 does not.
   const [whole, short] = [name, output.slice(0, 20000)].map((it) => Buffer.from(it).toString());
   try {
-    fs.appendFileSync(`${stem}.jsonl`, `${JSON.stringify({ kind, suite, name: whole, output: short })}\n`);
+    fs.appendFileSync(
+      `${stem}.jsonl`,
+      `${JSON.stringify({ kind, suite, name: whole, output: short })}\n`,
+    );
   } catch {
     // A full disk must not fail the tests.
   }

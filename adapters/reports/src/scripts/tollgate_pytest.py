@@ -23,12 +23,13 @@ IN_RUNNER = "TOLLGATE_IN_RUNNER"
 def pytest_load_initial_conftests(args: list[str]) -> None:
     """Drops the fallback's arguments, which would replace a JUnit file of the project's own."""
     fallback = os.environ.get("TOLLGATE_PYTEST_ADDOPTS", "")
-    ours = [word for word in shlex.split(fallback) if word.startswith("--")]
-    for word in ours:
-        if word in args:
+    options = os.environ.get("PYTEST_ADDOPTS", "")
+    if not fallback or fallback not in options:
+        return
+    os.environ["PYTEST_ADDOPTS"] = options.replace(fallback, "")
+    for word in shlex.split(fallback):
+        if word.startswith("--") and word in args:
             args.remove(word)
-    if fallback and "PYTEST_ADDOPTS" in os.environ:
-        os.environ["PYTEST_ADDOPTS"] = os.environ["PYTEST_ADDOPTS"].replace(fallback, "")
 
 
 def pytest_configure(config: Any) -> None:

@@ -14,6 +14,8 @@ module.exports = class {
   /** @param {{config: {coverage?: {thresholds?: object}}}} vitest */
   onInit({ config }) {
     record("running", this.folder, "Vitest");
+    // Vitest 1 and 2 tell no reporter when they find no test to run.
+    process.on("exit", (status) => status === 0 && record("finished", this.folder));
     // A few files cannot reach the coverage that is asked of all.
     if (focus && config.coverage) delete config.coverage.thresholds;
   }
@@ -24,7 +26,10 @@ module.exports = class {
    * @param {Failure[]} errors
    */
   onTestRunEnd(modules, errors) {
-    this.onFinished(modules.map((it) => it.task), errors);
+    this.onFinished(
+      modules.map((it) => it.task),
+      errors,
+    );
   }
 
   /**
@@ -34,7 +39,8 @@ module.exports = class {
    */
   onFinished(files = [], errors = []) {
     for (const file of files) recordTask(file.filepath, file, []);
-    for (const error of errors) record("error", error?.VITEST_TEST_PATH || this.folder, "", describe(error));
+    for (const error of errors)
+      record("error", error?.VITEST_TEST_PATH || this.folder, "", describe(error));
     record("finished", this.folder);
   }
 };
@@ -61,5 +67,7 @@ function recordTask(file, task, names) {
 function describe(error) {
   const frames = String(error?.stack || "").split("\n");
   const trace = frames.filter((line) => /^\s+at /.test(line) && !line.includes("/node_modules/"));
-  return [`${error?.name || "Error"}: ${error?.message}`, error?.diff, ...trace].filter(Boolean).join("\n");
+  return [`${error?.name || "Error"}: ${error?.message}`, error?.diff, ...trace]
+    .filter(Boolean)
+    .join("\n");
 }
