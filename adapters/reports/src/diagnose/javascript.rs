@@ -24,7 +24,7 @@ pub(super) fn read(text: &str) -> Vec<Finding> {
         } else if let Some(path) = missing_module(line) {
             let file = pattern!(r"\.([cm]?[jt]sx?|json|vue|svelte)$").replace(path, "");
             findings.extend(file.rsplit('/').next().map(|name| Finding::Missing(name.into())));
-        } else if line.starts_with("SyntaxError: ") {
+        } else if line.starts_with("SyntaxError") {
             // Babel names the file, and an ES module's error comes straight from the loader.
             let babel = pattern!(r"^SyntaxError: \S.*\.[cm]?[jt]sx?: .*\(\d+:\d+\)$");
             let loader = pattern!(r"^at (compileSourceTextModule|ModuleLoader\.moduleStrategy) ");
@@ -52,7 +52,7 @@ fn missing_name(line: &str) -> Option<&str> {
     let patterns = [
         pattern!(r"^ReferenceError: ([\w$]+) is not defined"),
         pattern!(r"^TypeError: .*?([\w$]+)\)? is not a (?:function|constructor)"),
-        pattern!(r"^SyntaxError: .* does not provide an export named '([\w$]+)'"),
+        pattern!(r"^SyntaxError\b.* does not provide an export named '([\w$]+)'"),
         pattern!(r"^SyntaxError: Named export '([\w$]+)' not found"),
         pattern!(r"^(?:Error: )?Property `([\w$]+)` does not exist in the provided object"),
         pattern!(r#"^Error: The property "([\w$]+)" is not defined on the"#),

@@ -3,9 +3,9 @@
 # manager's shim that searches PATH in its turn, and it must not find ours again.
 
 tollgate_rest=$PATH:
-PATH=
+tollgate_kept=
 while [ -n "$tollgate_rest" ]; do
-    [ "${tollgate_rest%%:*}" = "${0%/*}" ] || PATH=$PATH${tollgate_rest%%:*}:
+    [ "${tollgate_rest%%:*}" = "${0%/*}" ] || tollgate_kept=$tollgate_kept${tollgate_rest%%:*}:
     tollgate_rest=${tollgate_rest#*:}
 done
-PATH=${PATH%:}
+PATH=${tollgate_kept%:}

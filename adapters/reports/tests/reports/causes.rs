@@ -9,6 +9,7 @@ fn code_that_cannot_be_parsed_is_syntax() {
         "  File \"a.py\", line 2\n    x\n    ^\nIndentationError: expected an indented block",
         "    SyntaxError: /a/a.test.js: Unexpected token (1:72)",
         "/a/a.js:1\nit(( })\n     ^\n\nSyntaxError: Unexpected token '}'",
+        " Exception during run: SyntaxError[ @/a.mjs ]: x\n    at compileSourceTextModule (node:a)",
         "Error: Transform failed with 1 error:\n/a/a.ts:1:9: ERROR: Unexpected \"}\"",
         "a.ts(1,9): error TS1005: ')' expected.",
         "error: this file contains an unclosed delimiter\n --> src/lib.rs:1:9",
