@@ -26,6 +26,7 @@ pub mod sandbox;
 pub mod search;
 pub mod setup;
 pub mod slack;
+mod test_code;
 pub mod text;
 pub mod tracker;
 pub mod triggers;

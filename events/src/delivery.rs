@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::conventions::Conventions;
 use crate::family::family;
 use crate::forge::{Issue, PullRef};
+use crate::proof::{BrokenTests, Criterion, Proof, SomeTests, TestFile, Trial};
 use crate::run::Approval;
 use crate::spec::RequestKind;
 use crate::worktree::{Change, CheckResult, WorktreeInfo};
@@ -13,6 +14,8 @@ use crate::{Digest, Text, Timestamp, WorkflowId};
 family! {
     pub enum DeliveryEvent in "delivery." {
         "delivery.ordered" 1 => Ordered { issue: u64, agent: String },
+        /// For what an earlier pull request has left of the issue.
+        "delivery.rest_ordered" 1 => RestOrdered { issue: u64, agent: String, earlier: EarlierPart },
         /// Another workflow has started it, and nobody is watching. Further issues can join the
         /// group while it holds `claim`.
         "delivery.commissioned" 1 => GroupStarted {
@@ -45,7 +48,20 @@ family! {
         "delivery.setup_restarted" 1 => SetupRestarted {},
         "delivery.worktree_dropped" 1 => WorktreeDropped {},
 
+        /// The agent has written a plan, which no person has seen yet. `refusal` says why its tests
+        /// cannot be taken.
+        "delivery.plan_drafted" 1 => PlanDrafted { plan: String, tests: Vec<TestFile>, refusal: Option<Text> },
+        "delivery.trial_ordered" 1 => TrialOrdered {},
+        "delivery.tests_tried" 1 => TestsTried { trial: Trial },
+        /// The draft goes back to the agent, which is told `task`.
+        "delivery.plan_returned" 1 => PlanReturned { task: String },
+        /// Other work on the draft's files is looked for.
+        "delivery.overlaps_sought" 1 => OverlapsSought {},
+        "delivery.runs_compared" 1 => RunsCompared { overlaps: Vec<Overlap> },
+        /// The plan is put to whoever decides. Its tests are those of the last draft.
         "delivery.planned" 1 => Planned { plan: String },
+        /// Without this event, the criteria are those that the plan lists.
+        "delivery.criteria_listed" 1 => CriteriaListed { criteria: Vec<Criterion> },
         /// `approves`: the next revision is approved in advance.
         "delivery.feedback_given" 1 => FeedbackGiven { text: String, approves: bool },
         "delivery.plan_kept" 1 => PlanKept {},
@@ -55,10 +71,16 @@ family! {
 
         /// An agent has run, and the host has committed what it left.
         "delivery.worked" 1 => Worked { change: Change, #[serde(rename = "claims")] report: AgentReport },
+        /// The agent had changed approved tests in these files, and the host has put them back.
+        "delivery.tests_restored" 1 => TestsRestored { paths: Vec<String> },
+        /// The agent holds an approved test to be wrong.
+        "delivery.test_disputed" 1 => TestDisputed { reason: String },
         /// The agent's title for the pull request and its message for the commit, as far as they pass.
         "delivery.texts_proposed" 1 => TextsProposed { title: Option<String>, message: Option<String> },
         "delivery.checks_ordered" 1 => ChecksOrdered { commit: String },
         "delivery.checked" 1 => Checked { commit: String, results: Vec<CheckResult> },
+        /// It belongs to the commit that was last checked.
+        "delivery.proved" 1 => Proved { proof: Proof },
         /// The checks run again on the same commit, and no agent follows them.
         "delivery.recheck_ordered" 1 => RecheckOrdered {},
         /// `fresh` starts the count of rounds again.
@@ -67,6 +89,10 @@ family! {
         /// The commit may be pushed. With no `risks`, its risk is low.
         "delivery.cleared" 2 => Cleared { risks: Vec<Risk> },
         "delivery.pushed" 1 => Pushed { branch: String },
+        /// The pushed commit is to get its status, and an open pull request its new receipt.
+        "delivery.verdict_ordered" 1 => VerdictOrdered {},
+        "delivery.status_settled" 1 => StatusSettled { is_set: bool },
+        "delivery.receipt_settled" 1 => ReceiptSettled { is_updated: bool },
         /// The branch on the forge has commits that the worktree lacks.
         "delivery.branch_moved" 1 => BranchMoved {},
         /// The commit that was not pushed yet cannot be used any more, so its round starts again.
@@ -125,6 +151,23 @@ pub struct LostPull {
     /// Its text has the keyword that closes the issue. `None` if it was too long to tell.
     pub says_closes: Option<bool>,
     pub restored_at: Timestamp,
+}
+
+/// A merged pull request that has met only a part of its issue.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EarlierPart {
+    pub pull: u64,
+    pub plan: String,
+    /// Each is delivered, ticked or not planned.
+    pub criteria: Vec<Criterion>,
+}
+
+/// Other work that changes some of a plan's files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Overlap {
+    /// A run or a pull request, with its link.
+    pub work: Text,
+    pub paths: SomePaths,
 }
 
 /// What stands in for an issue.
@@ -219,6 +262,20 @@ pub enum Risk {
     CheckFails {
         command: String,
         on_base_too: bool,
+    },
+    /// The files hold the new tests of a fix or a feature.
+    NewTestsPassOnBase(SomePaths),
+    /// The approved plan does not announce it.
+    OldTestsBroken(BrokenTests),
+    /// By the plan's names for them. They no longer fail without the change, or do not pass with it.
+    ApprovedTestsUnmet(SomePaths),
+    /// The files are named where the tests are not known.
+    RemovedInRepair {
+        tests: SomeTests,
+        files: Vec<String>,
+    },
+    TestDisputed {
+        reason: String,
     },
 }
 

@@ -17,6 +17,7 @@ pub mod import;
 pub mod log;
 mod older;
 pub mod pipeline;
+pub mod proof;
 mod record;
 pub mod run;
 pub mod spec;

@@ -173,6 +173,11 @@ pub(super) async fn resume(terminal: &mut Terminal<'_>, id: Option<String>) -> R
         tree.extend(terminal.client.ask::<View>(&Ask::View(workflow)).await?.children);
     }
     let exit = terminal.interact(id).await?;
+    if let Some((repo, rest)) = terminal.rest.take()
+        && terminal.wants_the_rest().await?
+    {
+        return begin(terminal, rest.start(origin(Some(repo)))).await;
+    }
     offer_delivery(terminal, exit).await
 }
 

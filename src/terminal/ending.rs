@@ -7,7 +7,7 @@ use tollgate_events::WorkflowId;
 use tollgate_events::forge::Repo;
 use tollgate_events::run::{Place, Status};
 use tollgate_workflows::card::{PullView, View};
-use tollgate_workflows::delivery::agent_for;
+use tollgate_workflows::delivery::{self, DELIVER_REST, agent_for};
 use tollgate_workflows::{english, spec};
 
 use super::{RepoIssue, Terminal};
@@ -46,6 +46,15 @@ impl Terminal<'_> {
                     Some(_) if self.delivers_next => return Ok(Exit::Success),
                     Some(issue) => print(self.how_to_deliver(issue))?,
                     None => {}
+                }
+                let rest = view.follow_up.clone().filter(|_| view.kind == delivery::KIND);
+                self.rest =
+                    view.repo.clone().zip(rest.and_then(|it| serde_json::from_value(it).ok()));
+                if self.rest.is_some() {
+                    let resume = self.command("resume", view.id);
+                    print(format!(
+                        "\nFor the rest of the issue, type {DELIVER_REST} in: {resume}"
+                    ))?;
                 }
                 print(format!(
                     "\nNext, see how it came about: {}",

@@ -14,8 +14,10 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use tollgate_actors::Scope;
 use tollgate_events::WorkflowId;
+use tollgate_events::forge::Repo;
 use tollgate_events::run::{Person, Place, Realm, Status};
 use tollgate_workflows::card::{Card, View};
+use tollgate_workflows::delivery::Params;
 use tollgate_workflows::delivery::RECHECK;
 use tollgate_workflows::{Caller, text};
 
@@ -41,6 +43,8 @@ pub(crate) struct Terminal<'a> {
     pub(crate) prints_json: bool,
     /// Set once a request has ended with an issue.
     pub(crate) created_issue: Option<RepoIssue>,
+    /// Set once a delivery has ended with a part of its issue left.
+    pub(crate) rest: Option<(Repo, Params)>,
     /// The command goes on to deliver that issue, so nobody needs to be told how to.
     pub(crate) delivers_next: bool,
     /// A script's line that has been read, and is for the next gate.
@@ -67,6 +71,7 @@ impl<'a> Terminal<'a> {
             notices_shown: BTreeMap::new(),
             prints_json: false,
             created_issue: None,
+            rest: None,
             delivers_next: false,
             unused_line: None,
         }

@@ -1,11 +1,11 @@
-//! The offer to deliver the issue that a request has just created.
+//! The offers to deliver the issue that a request has just created, and the rest of an issue.
 
 use std::time::Duration;
 
 use anyhow::Result;
 use tokio::time::timeout;
 use tollgate_events::forge::Repo;
-use tollgate_workflows::delivery::DELIVER;
+use tollgate_workflows::delivery::{DELIVER, DELIVER_REST};
 use tollgate_workflows::markdown::clip;
 
 use super::Terminal;
@@ -26,6 +26,17 @@ impl Terminal<'_> {
     /// A plan is paid for, so the end of the input never asks for one.
     pub(crate) async fn wants_delivery(&mut self, agent: &str) -> Result<bool> {
         if is_interactive() { ask_person(agent).await } else { Ok(self.ask_script().await) }
+    }
+
+    pub(crate) async fn wants_the_rest(&self) -> Result<bool> {
+        let line = if is_interactive() {
+            discard_typed_ahead();
+            read_line(&format!("Type {DELIVER_REST} to have it planned now, or press Enter: "))
+                .await?
+        } else {
+            timeout(SCRIPT_TIMEOUT, read_line("")).await.unwrap_or(Ok(None))?
+        };
+        Ok(line.is_some_and(|line| line.trim().eq_ignore_ascii_case(DELIVER_REST)))
     }
 
     /// Its `approve` can only be meant for the plan, so that asks for the plan too.

@@ -23,7 +23,7 @@ const OPERATIONS: [&str; 11] = [
     "repos/get-readme",
 ];
 /// What a delivery calls with either.
-const DELIVERY_OPERATIONS: [&str; 21] = [
+const DELIVERY_OPERATIONS: [&str; 23] = [
     "actions/download-job-logs-for-workflow-run",
     "checks/list-annotations",
     "checks/list-for-ref",
@@ -37,6 +37,8 @@ const DELIVERY_OPERATIONS: [&str; 21] = [
     "pulls/list",
     "pulls/list-review-comments",
     "pulls/list-reviews",
+    "pulls/update",
+    "repos/create-commit-status",
     "repos/get",
     "repos/get-branch",
     "repos/get-branch-protection",

@@ -14,6 +14,7 @@ mod people;
 mod pipelines;
 mod polls;
 mod ports;
+mod proof;
 mod runner;
 mod sandbox;
 mod services;
@@ -68,6 +69,15 @@ const EXPECTED: &[&str] = &[
     "plan approved in advance",
     "failed set-up",
     "failed check",
+    "plan with tests",
+    "test that passes today",
+    "disputed test",
+    "vacuous test",
+    "broken old test",
+    "flaky test",
+    "proven pull request",
+    "commit status",
+    "updated receipt",
     "change to CI",
     "secret in a diff",
     "pull request",

@@ -117,8 +117,8 @@ simulate!(Forge -> Fallible {
     label(Label) => World::label,
     read_pull(ReadPull) => World::read_pull,
     view_pull(ViewPull) => World::view_pull,
-    set_status(SetStatus) => |_, _, _| (),
-    update_pull(UpdatePull) => |_, _, _| (),
+    set_status(SetStatus) => World::set_status,
+    update_pull(UpdatePull) => World::update_pull,
     find_overlaps(FindOverlaps) => |_, _, _| Vec::new(),
     may_ci_run(MayCiRun) => World::may_ci_run,
     read_ci_run(ReadCiRun) => World::read_ci_run,
@@ -162,6 +162,7 @@ simulate!(Workspace -> Fallible {
 simulate!(Sandbox -> Outcome {
     set_up(SetUp) => World::set_up,
     run_checks(RunChecks) => World::run_checks,
+    try_tests(TryTests) => World::try_tests,
     write_plan(WritePlan) => World::write_plan,
     write_code(WriteCode) => World::write_code,
     run_prompt(RunPrompt) => World::judge,

@@ -10,10 +10,11 @@ use tollgate_workflows::Text;
 use tollgate_workflows::effect::{
     BranchRecipe, BuildCommands, CheckOut, CodeResult, CommitLost, Concern, DetectCommands, Effect,
     Job, OnCommit, OpenPull, OpenedPull, Plan, PlanResult, Prepare, PullState, Push, Pushed,
-    ReadPull, Recipe, RemoveWorktree, RequestReview, RunChecks, SetUp, SetupCause, SetupFailure,
-    State, SyncBranch, Synced, WorkspaceCall, Worktree, WriteCode, WritePlan,
+    ReadPull, Recipe, RemoveWorktree, RequestReview, SetUp, SetupCause, SetupFailure, State,
+    SyncBranch, Synced, WorkspaceCall, Worktree, WriteCode, WritePlan,
 };
 
+use crate::proof::{Findings, shown};
 use crate::services::workflow_of;
 use crate::world::World;
 
@@ -30,8 +31,8 @@ pub(crate) struct Sandbox {
     pub(crate) unremovable: Vec<WorkflowId>,
     /// The index is the number.
     pub(crate) pulls: Vec<(WorkflowId, PullState)>,
-    /// Whether the checks passed, by commit.
-    checked: BTreeMap<String, bool>,
+    /// By commit.
+    pub(crate) checked: BTreeMap<String, Findings>,
     /// No two plans or commits are alike.
     made: u32,
 }
@@ -79,7 +80,10 @@ impl World {
 
     fn assert_plan_approved(&mut self, job: &Job, plan: &Plan) {
         let is_allowed = self.forge.as_ref().is_some_and(|forge| forge.allows(plan));
-        self.assert_approved(job, is_allowed || self.people.approved_plan(&job.marker, &plan.0));
+        self.assert_approved(
+            job,
+            is_allowed || self.people.approved_plan(&job.marker, &shown(plan)),
+        );
     }
 
     /// The worktree may go missing with the commit that this call builds on.
@@ -188,24 +192,31 @@ impl World {
     }
 
     pub(crate) fn write_plan(&mut self, call: &WritePlan, _: &Job) -> PlanResult {
-        let WritePlan { worktree, agent, previous } = call;
+        let WritePlan { worktree, agent, previous, .. } = call;
         if !self.tree(worktree.run).is_setup_tried && !worktree.setup.commands.is_empty() {
             self.violate(format!("nothing is spent before the set-up has run: {}", worktree.run));
         }
         self.assert_fix_wanted(&agent.prompt);
         let said = false_claims(&agent.branch);
         // In triage each plan is new, so that it tells which issues an approval was for.
-        if let Some(Plan(same)) = previous.as_ref().filter(|_| self.forge.is_none())
+        if let Some(same) = previous.as_ref().filter(|_| self.forge.is_none())
             && self.rng.bool()
             && !self.people.is_ticked(&agent.prompt)
         {
-            return PlanResult { said, plan: Some(same.clone()) };
+            return PlanResult {
+                said,
+                plan: Some(same.text.clone()),
+                tests: Ok(same.tests.clone()),
+            };
         }
-        let plan = format!("Plan {}.\n\n## Files to change\n\n- `{SOURCE}`", self.sandbox.next());
-        self.people.note_revision(&agent.prompt, &plan);
-        let plan = Some(plan).filter(|_| !self.fault("agent that wrote nothing", 0.05));
-        plan.iter().for_each(|plan| self.note_triage_plan(worktree.run, &agent.prompt, plan));
-        PlanResult { said, plan }
+        let text = format!("Plan {}.\n\n## Files to change\n\n- `{SOURCE}`", self.sandbox.next());
+        let plan = self.perhaps_with_tests(text);
+        self.people.note_revision(&agent.prompt, &shown(&plan));
+        if self.fault("agent that wrote nothing", 0.05) {
+            return PlanResult { said, plan: None, tests: Ok(Vec::new()) };
+        }
+        self.note_triage_plan(worktree.run, &agent.prompt, &shown(&plan));
+        PlanResult { said, plan: Some(plan.text), tests: Ok(plan.tests) }
     }
 
     pub(crate) fn write_code(&mut self, call: &WriteCode, job: &Job) -> OnCommit<CodeResult> {
@@ -218,8 +229,10 @@ impl World {
         let secret = self.fault("secret in a diff", 0.1).then(|| "TOKEN".into());
         let change = Change { secret, ..self.sandbox.commit(path) };
         self.tree(worktree.run).change = Some(change.clone());
+        let disputes = !plan.tests.is_empty() && self.fault("disputed test", 0.15);
+        let dispute = if disputes { "\nTEST_DISPUTED: It is wrong." } else { "" };
         Ok(CodeResult {
-            said: false_claims(&agent.branch),
+            said: false_claims(&agent.branch) + dispute,
             description: None,
             title: Ok(None),
             message: match self.fault("refused proposal", 0.1) {
@@ -229,14 +242,8 @@ impl World {
             change,
             left_out: Vec::new(),
             moved: Vec::new(),
+            restored: Vec::new(),
         })
-    }
-
-    pub(crate) fn run_checks(&mut self, call: &RunChecks, _: &Job) -> OnCommit<Vec<CheckResult>> {
-        self.tree(call.worktree.run);
-        let passed = !self.fault("failed check", 0.4);
-        self.sandbox.checked.insert(call.checks.commit.clone(), passed);
-        Ok(vec![CheckResult { command: CHECK.into(), passed, output: String::new() }])
     }
 
     pub(crate) fn request_review(&mut self, _: &RequestReview, _: &Job) -> Vec<Text> {
@@ -256,9 +263,7 @@ impl World {
         if self.sandbox.pulls.iter().any(|(of, _)| *of == run) {
             self.violate(format!("nothing is created twice: a pull request of {run}"));
         }
-        if !new.draft && self.sandbox.checked.get(&new.commit) != Some(&true) {
-            self.violate(format!("a commit that fails its checks is a draft: {}", new.commit));
-        }
+        self.assert_evidence(new, plan);
         self.count("pull request");
         let number = self.sandbox.pulls.len() as u64;
         let pull = PullRef { number, url: format!("https://forge.test/pull/{number}") };

@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 use tollgate_actors::AdapterConfig;
-use tollgate_events::worktree::CheckResult;
+use tollgate_events::proof::Trial;
 use tollgate_workflows::effect::{self, *};
 use tollgate_workflows::text;
 use tracing::Instrument;
@@ -108,16 +108,18 @@ impl effect::Sandbox for SandboxAdapter {
             .await
     }
 
-    async fn run_checks(
-        &self,
-        call: &RunChecks,
-        attempt: &Attempt,
-    ) -> Outcome<OnCommit<Vec<CheckResult>>> {
+    async fn run_checks(&self, call: &RunChecks, attempt: &Attempt) -> Outcome<OnCommit<Checked>> {
         if let Err(failure) = self.workspaces.fetch_missing_contents(&call.worktree).await {
             return redact(&self.sandbox.0.secrets, Err(failure)).into();
         }
         let checks = call.checks.clone();
         self.in_worktree(&call.worktree, attempt, |it, open| it.run_checks(open, checks).boxed())
+            .await
+    }
+
+    async fn try_tests(&self, call: &TryTests, attempt: &Attempt) -> Outcome<Trial> {
+        let trial = call.trial.clone();
+        self.in_worktree(&call.worktree, attempt, |it, open| it.try_tests(open, trial).boxed())
             .await
     }
 

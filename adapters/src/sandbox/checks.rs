@@ -1,176 +1,279 @@
 //! A repository's checks, on a fresh checkout and with a fresh home, so that nothing but the commit
 //! decides how they end. The checks of one round share the same running services.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use async_trait::async_trait;
 use itertools::Itertools;
 use tollgate_events::worktree::CheckResult;
-use tollgate_workflows::effect::{ChecksCall, Failure, Fallible, Meter, OnCommit};
-use tollgate_workflows::markdown::end_of;
+use tollgate_reports::{Outcome, Place, Recorder, Report, TestId};
+use tollgate_workflows::delivery::own_name;
+use tollgate_workflows::effect::{Checked, ChecksCall, Fallible, OnCommit};
+use tollgate_workflows::markdown::{clip, end_of};
 use tollgate_workflows::{Language, text};
+use uuid::Uuid;
 
 use super::Execution;
-use super::finished::Finished;
-use super::instance::{Instance, Layout, remove};
+use super::commands::{CommandRunner, MAX_EVIDENCE_CHARS, MAX_OUTPUT_CHARS};
+use super::instance::{Instance, Layout, remove, setup_failure};
 use super::monitor::{Cause, Limits};
 use super::services::Services;
 use super::supervisor::{CommandSpec, Exit};
 use super::task::Task;
 use super::toolchain::programs_in;
+use crate::forge::blocking;
 use crate::workspace::OpenWorktree;
 
-const MAX_OUTPUT_CHARS: usize = 8_000;
-/// For all the checks together, and the same for the set-up.
-const MAX_EVIDENCE_CHARS: usize = 256_000;
+const WRITE_TIME: Duration = Duration::from_secs(30);
+
+/// What the checks of one attempt have in common.
+pub(super) struct Checker<'a> {
+    pub(super) execution: &'a Execution,
+    pub(super) worktree: &'a OpenWorktree,
+    /// All of the repository's, whose programs the sandbox has to show.
+    pub(super) checks: &'a [String],
+    pub(super) time_limit: Duration,
+    pub(super) language: Language,
+    pub(super) log: String,
+}
+
+/// One run of one check.
+#[derive(Clone)]
+pub(super) struct CheckRun {
+    pub(super) result: CheckResult,
+    /// It holds no secret.
+    pub(super) report: Report,
+    /// It has ended by itself, and not at a limit.
+    pub(super) has_exited: bool,
+    pub(super) took: Duration,
+}
+
+/// A checkout with its services running.
+pub(super) struct OpenCheckout<'a> {
+    execution: &'a Execution,
+    instance: &'a Instance<'a>,
+    services: Services<'a>,
+    runner: CommandRunner<'a>,
+    /// A command has taken the checkout or the services with it.
+    pub(super) is_lost: bool,
+}
+
+/// What is done in a checkout.
+#[async_trait]
+pub(super) trait Job: Send {
+    type Output: Send;
+
+    async fn run(self, checkout: &mut OpenCheckout<'_>) -> Fallible<Self::Output>;
+}
+
+#[async_trait]
+impl Job for &[String] {
+    type Output = Vec<CheckRun>;
+
+    async fn run(self, checkout: &mut OpenCheckout<'_>) -> Fallible<Vec<CheckRun>> {
+        let mut runs = Vec::new();
+        for command in self {
+            runs.push(checkout.check(command, &[], None).await?);
+            if checkout.is_lost {
+                break;
+            }
+        }
+        Ok(runs)
+    }
+}
 
 impl Execution {
     pub(super) async fn run_checks(
         &mut self,
         worktree: &OpenWorktree,
         call: ChecksCall,
-    ) -> Fallible<OnCommit<Vec<CheckResult>>> {
+    ) -> Fallible<OnCommit<Checked>> {
         if let Some(lost) = worktree.lost_commit().await? {
             return Ok(Err(lost));
         }
         let call = ChecksCall { commit: worktree.present_commit(&call.commit)?, ..call };
-        let results = match self.queue.clone() {
+        let checked = match self.queue.clone() {
             Some(queue) => self.delegate(&queue, Task::Checks(call), Some(worktree)).await?,
             None => self.run_checks_here(worktree, &call).await?,
         };
-        Ok(Ok(results))
+        Ok(Ok(checked))
     }
 
     pub(super) async fn run_checks_here(
         &mut self,
         worktree: &OpenWorktree,
         call: &ChecksCall,
-    ) -> Fallible<Vec<CheckResult>> {
+    ) -> Fallible<Checked> {
+        let mut checker = self.checker(worktree, &call.checks, call.time_limit, call.language);
+        let checked = match &call.proof {
+            Some(proof) => checker.prove(&call.commit, proof).await,
+            None => checker.run(&call.commit, &call.checks).await.map(|runs| Checked {
+                results: runs.into_iter().map(|run| run.result).collect(),
+                ..Checked::default()
+            }),
+        };
+        let log = checker.evidence();
+        self.evidence.push(("output", log));
+        checked
+    }
+
+    pub(super) fn checker<'a>(
+        &'a self,
+        worktree: &'a OpenWorktree,
+        checks: &'a [String],
+        time_limit: Duration,
+        language: Language,
+    ) -> Checker<'a> {
+        Checker { execution: self, worktree, checks, time_limit, language, log: String::new() }
+    }
+}
+
+impl Checker<'_> {
+    /// Gives a run for each check, or only for the set-up command or the service that failed.
+    pub(super) async fn run(&mut self, commit: &str, checks: &[String]) -> Fallible<Vec<CheckRun>> {
+        let alone = |result| {
+            let (report, took) = Default::default();
+            vec![CheckRun { result, report, has_exited: false, took }]
+        };
+        let mut runs = self.in_checkout(commit, checks).await?.unwrap_or_else(alone);
+        for run in &mut runs {
+            self.worktree.name_missing_contents(&mut run.result, self.language);
+        }
+        Ok(runs)
+    }
+
+    pub(super) fn evidence(&self) -> String {
+        clip(&self.execution.redact(&self.log), 4 * MAX_EVIDENCE_CHARS)
+    }
+
+    /// The inner error is that of the set-up or of a service.
+    pub(super) async fn in_checkout<J: Job>(
+        &mut self,
+        commit: &str,
+        job: J,
+    ) -> Fallible<Result<J::Output, CheckResult>> {
+        let (execution, worktree) = (self.execution, self.worktree);
         let own = worktree.temporary_folder()?;
-        let mut log = String::new();
-        let installed =
-            self.checkout_installed(worktree, &call.commit, own.path(), call.language, &mut log);
-        let mut results = match installed.await? {
+        let installed = execution.checkout_installed(
+            worktree,
+            commit,
+            own.path(),
+            self.language,
+            &mut self.log,
+        );
+        let output = match installed.await? {
             Ok(checkout) => {
-                let of_checks = call.checks.iter().flat_map(|it| programs_in(it));
+                let of_checks = self.checks.iter().flat_map(|it| programs_in(it));
                 let layout = Layout {
                     tree: checkout.path(),
                     own: own.path(),
                     git: worktree.git_mounts(),
-                    programs: self.recipe.programs().chain(of_checks).collect(),
+                    programs: execution.recipe.programs().chain(of_checks).collect(),
                     is_throwaway: true,
                 };
-                let results = self.run_each_check(worktree, layout, call, &mut log).await;
-                self.give_back_environment().await;
-                results?
+                let output = self.beside_services(commit, layout, job).await;
+                execution.give_back_environment().await;
+                output?
             }
-            Err(failure) => vec![failure.result],
+            Err(failure) => Err(failure.result),
         };
-        self.evidence.push(("output", self.redact(&log)));
         remove(own).await;
-        for result in &mut results {
-            worktree.name_missing_contents(result, call.language);
-        }
-        Ok(results)
+        Ok(output)
     }
 
-    async fn run_each_check(
-        &self,
-        worktree: &OpenWorktree,
+    async fn beside_services<J: Job>(
+        &mut self,
+        commit: &str,
         layout: Layout<'_>,
-        call: &ChecksCall,
-        log: &mut String,
-    ) -> Fallible<Vec<CheckResult>> {
-        let instance =
-            Instance::open(&self.sandbox.0, &self.grants, layout, None, &self.stop).await?;
-        let services = self.services_for_checks(worktree, &instance, &call.commit, call.language);
-        let mut services = match services.await? {
+        job: J,
+    ) -> Fallible<Result<J::Output, CheckResult>> {
+        let execution @ Execution { sandbox, grants, stop, .. } = self.execution;
+        let instance = &Instance::open(&sandbox.0, grants, layout, None, stop).await?;
+        let services =
+            execution.services_for_checks(self.worktree, instance, commit, self.language);
+        let services = match services.await? {
             Ok(services) => services,
             Err(result) => {
-                *log += &format!("$ {}\n{}\n\n", result.command, result.output);
-                return Ok(vec![result]);
+                self.log += &format!("$ {}\n{}\n\n", result.command, result.output);
+                return Ok(Err(result));
             }
         };
-        let mut runner = CommandRunner::new(call.checks.len(), call.time_limit, call.language, log);
+        let mut runner =
+            CommandRunner::new(self.checks.len(), self.time_limit, self.language, &mut self.log);
         runner.names_missing_programs = true;
-        let mut results = Vec::new();
-        for command in &call.checks {
-            let (result, finished) =
-                runner.run_beside(&mut services, command, &*self.meter).await?;
-            results.push(result);
-            // After too much on disk, the checkout is gone.
-            if matches!(finished.cause, Some(Cause::Disk(_))) || services.are_lost() {
-                break;
-            }
-        }
-        services.stop().await;
-        Ok(results)
+        let mut checkout = OpenCheckout { execution, instance, services, runner, is_lost: false };
+        let output = job.run(&mut checkout).await;
+        checkout.services.stop().await;
+        output.map(Ok)
     }
 }
 
-/// Runs the commands of a set-up or of the checks, and logs what they print.
-pub(super) struct CommandRunner<'a> {
-    max_logged_chars: usize,
-    limits: Limits,
-    language: Language,
-    log: &'a mut String,
-    /// A set-up's failure has a cure of its own for that.
-    names_missing_programs: bool,
-}
-
-impl<'a> CommandRunner<'a> {
-    pub(super) fn new(
-        count: usize,
-        time: Duration,
-        language: Language,
-        log: &'a mut String,
-    ) -> Self {
-        let max_logged_chars = MAX_EVIDENCE_CHARS / count.max(1);
-        let limits = Limits { time, silence: None };
-        Self { max_logged_chars, limits, language, log, names_missing_programs: false }
-    }
-
-    pub(super) async fn run(
+impl OpenCheckout<'_> {
+    /// With a `focus`, the runner may leave out other tests. `time_limit` can only shorten the usual one.
+    pub(super) async fn check(
         &mut self,
-        instance: &Instance<'_>,
         command: &str,
-        meter: &dyn Meter,
-    ) -> Fallible<(CheckResult, Finished)> {
-        self.run_beside(&mut Services::none(instance), command, meter).await
+        focus: &[TestId],
+        time_limit: Option<Duration>,
+    ) -> Fallible<CheckRun> {
+        let (Instance { view, tree, .. }, name) =
+            (self.instance, format!(".reports-{}", Uuid::now_v7()));
+        let folder =
+            Place { host: view.home.join(&name), sandbox: self.instance.home().join(name) };
+        let tree = Place { host: view.tree.clone(), sandbox: tree.clone() };
+        let mut recorder =
+            blocking(|| Recorder::start(tree, folder).map_err(setup_failure)).await?;
+        let (script, started) = (recorder.script(command, focus), Instant::now());
+        let (usual, meter) = (self.runner.limits.time, &*self.execution.meter);
+        self.runner.limits.time = time_limit.map_or(usual, |limit| limit.min(usual));
+        let feed = |bytes: &[u8]| recorder.feed(bytes);
+        let ran = self.runner.run_beside(&mut self.services, command, &script, meter, feed).await;
+        self.runner.limits.time = usual;
+        let ((mut result, finished), took) = (ran?, started.elapsed());
+        // After too much on disk, the checkout is gone.
+        self.is_lost = matches!(finished.cause, Some(Cause::Disk(_))) || self.services.are_lost();
+        let report = self.without_secrets(blocking(|| Ok(recorder.finish())).await?);
+        if !result.passed {
+            add_failing_tests(&mut result, &report, self.runner.language);
+        }
+        let has_exited = matches!(finished.exit, Exit::Exited(_))
+            && matches!(finished.cause, None | Some(Cause::Lingered));
+        Ok(CheckRun { result, report, has_exited, took })
     }
 
-    async fn run_beside(
-        &mut self,
-        services: &mut Services<'_>,
-        command: &str,
-        meter: &dyn Meter,
-    ) -> Fallible<(CheckResult, Finished)> {
-        meter.command_started(command);
-        let spec = CommandSpec { merge_output: true, ..CommandSpec::shell(command) };
-        let mut finished = services.run(spec, self.limits, |_| false).await?;
-        if self.names_missing_programs
-            && let Some(name) = finished.missing_program()
-        {
-            finished.notes.push(text!(sandbox_check_program_missing, name));
-        }
-        let problem = finished.problem(&text!(sandbox_subject_checks));
-        // No change to the code would fix that.
-        if let (Exit::NotStarted(_), Some(problem)) = (&finished.exit, &problem) {
-            return Err(Failure::permanent(problem.clone()));
-        }
-        let logged = report(&finished, self.max_logged_chars, self.language);
-        *self.log += &format!("$ {command}\n{logged}\n\n");
-        let passed = problem.is_none();
-        let output =
-            if passed { String::new() } else { report(&finished, MAX_OUTPUT_CHARS, self.language) };
-        let result = CheckResult { command: command.into(), passed, output };
-        meter.command_ended(&result);
-        Ok((result, finished))
+    /// From inside, where a link that a test has left leads nowhere.
+    pub(super) async fn write(&mut self, path: &str, text: &str) -> Fallible<()> {
+        let mut spec = CommandSpec { input: text.into(), ..CommandSpec::shell(r#"cat >"./$0""#) };
+        spec.arguments.push(path.into());
+        let limits = Limits { time: WRITE_TIME, silence: None };
+        self.is_lost |= self.services.run(spec, limits, |_| false).await?.exit != Exit::Exited(0);
+        Ok(())
+    }
+
+    fn without_secrets(&self, Report { tests, errors }: Report) -> Report {
+        let redact = |text: &str| self.execution.redact(text);
+        let tests = tests.into_iter().map(|(id, mut case)| {
+            case.output = redact(&case.output);
+            (TestId { suite: redact(&id.suite), name: redact(&id.name) }, case)
+        });
+        Report { tests: tests.collect(), errors: errors.iter().map(|it| redact(it)).collect() }
     }
 }
 
-/// The end of what a command printed, and then why it failed.
-fn report(finished: &Finished, max_chars: usize, language: Language) -> String {
-    let printed = Some(end_of(&finished.stdout, max_chars)).filter(|text| !text.is_empty());
-    let notes = [finished.problem(&text!(sandbox_subject_command)), finished.explanation()];
-    printed.into_iter().chain(notes.iter().flatten().map(|it| language.plain(it))).join("\n")
+/// The end of a long output may show only tests that pass.
+fn add_failing_tests(result: &mut CheckResult, report: &Report, language: Language) {
+    let failed = report.tests.iter().filter(|(_, case)| case.outcome == Outcome::Failed);
+    let is_shown =
+        |output: &str| output.lines().any(|it| it.len() > 8 && result.output.contains(it.trim()));
+    let unseen = failed.filter(|(id, case)| {
+        !result.output.contains(own_name(&id.name)) || !is_shown(&case.output)
+    });
+    let unseen = unseen.map(|(id, case)| format!("{}: {}\n{}", id.suite, id.name, case.output));
+    let errors = report.errors.iter().filter(|error| !is_shown(error)).cloned();
+    let added = errors.chain(unseen).take(20).join("\n\n");
+    if !added.is_empty() {
+        let (half, heading) = (MAX_OUTPUT_CHARS / 2, language.plain(&text!(check_failing_tests)));
+        result.output =
+            format!("{}\n\n{heading}\n{}", end_of(&result.output, half), clip(&added, half));
+    }
 }

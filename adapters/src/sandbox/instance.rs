@@ -73,6 +73,8 @@ pub(super) struct Instance<'a> {
     notes: Vec<Text>,
     /// As the commands see it.
     home: PathBuf,
+    /// As the commands see it.
+    pub(super) tree: PathBuf,
     env: BTreeMap<String, OsString>,
     files: Vec<(PathBuf, Vec<u8>)>,
     pub(super) proxy: Proxy,
@@ -147,6 +149,7 @@ impl<'a> Instance<'a> {
             view,
             notes,
             home,
+            tree,
             env,
             files,
             proxy,

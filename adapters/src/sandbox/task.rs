@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use tollgate_events::WorkflowId;
 use tollgate_events::run::{Class, StoredFailure};
-use tollgate_workflows::effect::{ChecksCall, Failure, Fallible, Meter, Outage, ScriptCall};
+use tollgate_workflows::effect::{
+    ChecksCall, Failure, Fallible, Meter, Outage, ScriptCall, TrialCall,
+};
 use tollgate_workflows::{Language, Text, english, text};
 
 use super::agent::AgentRun;
@@ -28,6 +30,7 @@ pub(super) enum Task {
     Setup(Language),
     Agent(AgentRun),
     Checks(ChecksCall),
+    Trial(TrialCall),
     Script(ScriptCall),
 }
 
@@ -60,6 +63,7 @@ impl JobSpec {
             Task::Setup(_) => "The set-up",
             Task::Agent(_) => "An agent",
             Task::Checks(_) => "Checks",
+            Task::Trial(_) => "A plan's tests",
             Task::Script(_) => "A script",
         };
         let title = self.repo.as_ref().map_or(what.into(), |repo| format!("{what} for {repo}"));
@@ -106,6 +110,9 @@ impl Execution {
             (Task::Checks(call), Some(worktree)) => {
                 Ok(json!(self.run_checks_here(worktree, call).await?))
             }
+            (Task::Trial(call), Some(worktree)) => {
+                Ok(json!(self.try_tests_here(worktree, call).await?))
+            }
             (Task::Script(call), worktree) => {
                 Ok(self.run_script_here(worktree, call).await?.into())
             }
@@ -121,7 +128,7 @@ impl Execution {
         worktree: Option<&OpenWorktree>,
     ) -> Fallible<T> {
         let checked = match &task {
-            Task::Setup(_) => self.recipe.base_commit.clone(),
+            Task::Setup(_) | Task::Trial(_) => self.recipe.base_commit.clone(),
             Task::Checks(call) => Some(call.commit.clone()),
             Task::Agent(_) | Task::Script(_) => None,
         };

@@ -53,7 +53,11 @@ impl Run {
 
     /// Where the branch has left its base.
     async fn fork(&self) -> Fallible<String> {
-        let fork = self.store.merge_base(&self.state.base_tip, &self.state.head).await?;
+        self.fork_of(&self.state.head).await
+    }
+
+    pub(super) async fn fork_of(&self, commit: &str) -> Fallible<String> {
+        let fork = self.store.merge_base(&self.state.base_tip, commit).await?;
         Ok(fork.unwrap_or_else(|| self.state.base_commit.clone()))
     }
 

@@ -10,6 +10,7 @@ use crate::delivery::{Criteria, DeliveryEvent, MemberUpdate, Risk};
 use crate::errand::{ErrandEvent, Task, When};
 use crate::forge::{ForgeKind, Relation};
 use crate::pipeline::{Need, PipelineEvent, Then};
+use crate::proof::{Coverage, FailureCause, NewTests, TestState};
 use crate::run::{
     ChoiceKind, Class, Deciders, EstimateReason, FailureKind, Milestone, Place, Realm, RunEvent,
     Status,
@@ -156,6 +157,10 @@ fn every_variant_of_every_nested_enum_has_a_golden() {
     }
     for (field, variants) in [
         ("at", variants::<SourceRef>()),
+        ("cause", variants::<FailureCause>()),
+        ("coverage", variants::<Coverage>()),
+        ("new_tests", variants::<NewTests>()),
+        ("state", variants::<TestState>()),
         ("chore", variants::<CommandStep>()),
         ("chores", variants::<SideEffect>()),
         ("class", variants::<Class>()),

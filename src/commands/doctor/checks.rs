@@ -152,7 +152,7 @@ impl<'a> Trial<'a> {
             return Ok(());
         }
         let (time_limit, language) = (policy.delivery.check_time, Language::default());
-        let checks = ChecksCall { commit, checks: work.checks, time_limit, language };
+        let checks = ChecksCall { commit, checks: work.checks, time_limit, language, proof: None };
         match self.call(RunChecks { worktree: self.worktree.clone(), checks }).await? {
             // Each result has been reported as it came.
             Ok(_) => Ok(()),

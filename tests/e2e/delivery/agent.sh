@@ -20,7 +20,8 @@ fi
 case $stage in
 plan)
     printf '## Summary\n\nExport as CSV.\n\n## Files to change\n\n- `src/export.rs`\n\n' >.workspace/plan.md
-    printf '## Acceptance criteria\n\n- It exports\n' >>.workspace/plan.md
+    printf '## Acceptance criteria\n\n' >>.workspace/plan.md
+    { grep '^- C[0-9]' "$here/plan.prompt" || echo '- It exports'; } >>.workspace/plan.md
     echo "A stray change" >stray.txt
     echo "PLAN_READY:$TOLLGATE_BRANCH"
     ;;

@@ -5,6 +5,7 @@ mod crashes;
 mod following;
 mod gitlab;
 mod korean;
+pub(crate) mod proof;
 mod rebuilding;
 mod slack;
 mod terminal;

@@ -77,7 +77,7 @@ async fn a_repair_does_not_start_on_a_tree_that_lacks_what_it_is_to_repair() {
     shop.agent.release("repair");
     shop.serve().await;
     shop.only_pull().await;
-    assert_has(&shop.agent.stages(), &["repair implement checks repair checks"]);
+    assert_has(&shop.agent.stages(), &["repair implement checks checks checks repair checks"]);
 }
 
 #[tokio::test]

@@ -84,7 +84,8 @@ async fn a_failing_check_is_repaired_before_anything_is_pushed() {
     shop.agent.does("implement", BREAKS_IT);
     assert!(!shop.opened().await.draft);
     assert_has(&shop.agent.prompt("repair"), &["BROKEN"]);
-    assert_eq!(shop.agent.stages(), "plan implement checks checks repair checks");
+    // After the commit come the base, and two repeats that look for a flaky test.
+    assert_eq!(shop.agent.stages(), "plan implement checks checks checks checks repair checks");
     assert!(!shop.remote(&["log", "-p", BRANCH]).await.contains("BROKEN"));
 }
 

@@ -139,3 +139,19 @@ async fn a_secret_too_short_to_recognise_is_refused() {
         site.run(command).await.exits(2).says("PIN has under 8 characters");
     }
 }
+
+#[tokio::test]
+async fn the_rest_of_an_issue_is_offered_once_its_first_part_is_merged() {
+    let (site, agent) = checkout().await;
+    agent.does("implement", "echo '// Half' >>src/export.rs");
+    site.run_with(&["deliver", "1"], "approve\n").await.exits(0);
+    site.git(&["checkout", "-q", "."]).await;
+    site.git(&["merge", "-q", BRANCH]).await;
+    site.run(&["resume"]).await.exits(0).shows("type deliver_rest in");
+    let first = site.latest_id().await;
+    site.run_with(&["resume", &first], "deliver_rest\n")
+        .await
+        .exits(3)
+        .shows("Implement this plan?");
+    assert_has(&agent.prompt("plan"), &["# The earlier part", "- C1: It exports"]);
+}

@@ -83,7 +83,7 @@ async fn failed_checks_are_run_again_without_an_agent() {
     site.run_with(&["resume"], "recheck\n").await.exits(3).shows("The checks still fail");
     agent.does("checks", "true");
     site.run_with(&["resume"], "recheck\n").await.exits(0).shows("is ready for review");
-    assert_eq!(agent.stages(), format!("{before} checks checks checks"));
+    assert_eq!(agent.stages(), format!("{before} checks checks checks checks checks"));
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 use tollgate_fakes::slack::APPROVER;
 
 use super::*;
+use crate::delivery::proof;
 
 on_both! {
     async fn a_fix_waits_for_a_persons_merge_and_then_settles_the_issue(kind) {
@@ -21,6 +22,18 @@ on_both! {
         assert_eq!(headlines(&issue), ["a fix is ready for review", "fixed"]);
         assert_has(&issue.comments[1].body, &[&inbox.only_pull().merge_commit.unwrap()]);
         inbox.items_become(&["Done"]).await;
+    }
+
+    async fn a_fix_gets_the_same_proof_with_nobody_watching(kind) {
+        let inbox = inbox(kind, "").await;
+        proof::add_tests(&inbox, &inbox.agent, "- Never negative. Test: `stops_at_zero`", proof::NEW).await;
+        let breaks = "sed -i 's/? $1 - $2/? $1/' src/total.sh; sed -i /subtracts/d tests/total.sh";
+        inbox.agent.does("implement", &format!("{}; {breaks}; echo CRITERIA_MET:all", proof::FIX));
+        let number = inbox.report("proceed").await;
+        inbox.labelled(number, NEEDS_HUMAN).await;
+        let pull = inbox.only_pull();
+        assert!(pull.draft);
+        assert_has(&pull.body, &["Refs #1", "passes with it: `stops_at_zero`", "`subtracts` in"]);
     }
 
     async fn a_partial_fix_closes_nothing_and_calls_a_person(kind) {

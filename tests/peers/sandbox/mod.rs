@@ -16,6 +16,7 @@ mod packages;
 mod pipeline;
 mod probe;
 mod projects;
+mod proof;
 mod public_registries;
 mod services;
 mod setbacks;

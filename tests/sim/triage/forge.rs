@@ -19,6 +19,7 @@ use tollgate_workflows::{Policy, text};
 use super::discovery::Discovery;
 use crate::listener::item;
 use crate::people::repo;
+use crate::proof::shown;
 use crate::services::workflow_of;
 use crate::wording::shows;
 use crate::world::World;
@@ -106,7 +107,7 @@ impl Forge {
     pub(crate) fn allows(&self, plan: &Plan) -> bool {
         let is_safe =
             |number: &u64| self.settings().accepts_ci_risk || !self.issues[*number as usize].has_ci;
-        !self.settings().plan_gate && self.plans[&plan.0].iter().all(is_safe)
+        !self.settings().plan_gate && self.plans[&shown(plan)].iter().all(is_safe)
     }
 
     fn sources_of(&self, run: WorkflowId) -> BTreeSet<u64> {
@@ -281,8 +282,8 @@ impl World {
 
     pub(crate) fn note_triage_push(&mut self, job: &Job, plan: &Plan) {
         let Some(forge) = &mut self.forge else { return };
-        forge.pushed.insert(workflow_of(job), forge.plans[&plan.0].clone());
-        let is_approved = self.people.approved_plan(&job.marker, &plan.0);
+        forge.pushed.insert(workflow_of(job), forge.plans[&shown(plan)].clone());
+        let is_approved = self.people.approved_plan(&job.marker, &shown(plan));
         self.count(if is_approved { "push after approval" } else { "push by policy" });
     }
 

@@ -150,9 +150,15 @@ pub struct View {
     pub sleeping: bool,
     pub signals: Vec<String>,
     pub pull: Option<PullView>,
+    /// The files that it plans to change.
+    #[serde(default)]
+    pub files: Vec<String>,
     /// Those that have not ended.
     pub children: Vec<WorkflowId>,
     pub depth: u32,
+    /// The parameters of what the button on its status card starts, once it has completed.
+    #[serde(default)]
+    pub follow_up: Option<serde_json::Value>,
     /// Null until it has ended.
     pub result: serde_json::Value,
 }

@@ -184,6 +184,11 @@ pub trait Workflow: Debug + Serialize + Sized + 'static {
         false
     }
 
+    /// The groups in whose lists it is found while it is open.
+    fn groups(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Names by which news from outside finds it.
     fn addresses(&self) -> Vec<String> {
         Vec::new()
@@ -258,4 +263,6 @@ pub struct Summary {
     /// The name of the template that it runs.
     pub template: Option<String>,
     pub pull: Option<PullView>,
+    /// The files that it plans to change.
+    pub files: Vec<String>,
 }

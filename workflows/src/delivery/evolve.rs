@@ -5,9 +5,12 @@ use std::collections::BTreeSet;
 use tollgate_events::delivery::{AgentReport, DeliveryEvent as Event};
 use tollgate_events::forge::PullRef;
 
+use super::plan::{self, FileList};
+use super::state::{Draft, Promise, Round};
 use super::{Authority, Delivery, Opener, Pull, Stage};
 use crate::effect::{BuildCommands, Concern, Plan};
 
+const MAX_REPAIRS_KEPT: usize = 20;
 /// What a round on an open pull request is for, when more issues have joined it.
 const EXTENSION: &str =
     "The plan now covers further issues. Do the part of it that is not done yet.";
@@ -53,20 +56,68 @@ impl Delivery {
                 (self.worktree, self.detected) = (None, None);
                 Stage::Preparing
             }
+            (Event::PlanDrafted { plan, tests, refusal }, written_in) => {
+                let (plan, before) = (Plan { text: plan, tests }, self.draft.take());
+                let is_repeated = plan == *before.as_ref().map_or(&self.plan, |it| &it.plan);
+                let (returns, trial) = before.map(|it| (it.returns, it.trial)).unwrap_or_default();
+                let (trial, overlaps) = (trial.filter(|_| is_repeated), Vec::new());
+                self.draft = Some(Draft {
+                    plan,
+                    refusal,
+                    trial,
+                    written_in,
+                    returns,
+                    is_repeated,
+                    overlaps,
+                });
+                Stage::Vetting
+            }
+            (Event::TrialOrdered {}, _) => Stage::TryingTests,
+            (Event::TestsTried { trial }, _) => {
+                self.draft.iter_mut().for_each(|draft| draft.trial = Some(trial.clone()));
+                Stage::Vetting
+            }
+            (Event::PlanReturned { task }, stage) => self.draft.as_mut().map_or(stage, |draft| {
+                draft.returns.push(task);
+                draft.written_in.clone()
+            }),
+            (Event::OverlapsSought {}, _) => Stage::ComparingRuns,
+            (Event::RunsCompared { overlaps }, _) => {
+                self.draft.iter_mut().for_each(|draft| draft.overlaps = overlaps.clone());
+                Stage::ComparingPulls
+            }
             (Event::Planned { plan }, _) => {
-                self.plan = Plan(plan);
+                let draft = self.draft.take();
+                let (tests, trial) = draft.map(|it| (it.plan.tests, it.trial)).unwrap_or_default();
+                self.promise = Promise {
+                    files: FileList::read(&plan),
+                    criteria: plan::as_listed(&plan),
+                    trial,
+                    earlier: self.promise.earlier.take(),
+                    ..Promise::default()
+                };
+                self.plan = Plan { text: plan, tests };
                 Stage::Confirming
+            }
+            (Event::CriteriaListed { criteria }, stage) => {
+                (self.promise.criteria, self.promise.is_vetted) = (criteria, true);
+                stage
             }
             (Event::FeedbackGiven { text, approves }, _) => {
                 Stage::Revising { feedback: text, approves }
             }
-            (Event::PlanKept {}, _) => Stage::Confirming,
+            (Event::PlanKept {}, _) => {
+                self.draft = None;
+                Stage::Confirming
+            }
             (Event::PlanApproved { approval }, _) => {
                 self.authority = Some(Authority::Person(approval));
+                round.start_on_new_plan();
                 Stage::Implementing
             }
             (Event::PlanAllowed { digest }, _) => {
                 self.authority = Some(Authority::Policy(digest));
+                round.start_on_new_plan();
                 Stage::Implementing
             }
             (Event::MembersTaken {}, _) => {
@@ -75,6 +126,7 @@ impl Delivery {
                     (round.task, round.repairs, round.report.met) =
                         (Some(EXTENSION.into()), 0, None);
                 }
+                self.draft = None;
                 Stage::Extending
             }
             (Event::GaveUp { problem }, _) => Stage::GivingUp { problem },
@@ -87,11 +139,24 @@ impl Delivery {
                     ..report
                 };
                 (round.change, round.is_recheck) = (Some(change), false);
+                round.seen.dispute = None;
                 match stage {
                     // The sync counts the lost run's files among the agent's.
                     Stage::Implementing if is_taken_over => Stage::Syncing { task: None },
                     _ => Stage::Assessing,
                 }
+            }
+            (Event::TestsRestored { paths }, stage) => {
+                round.seen.restored.extend(paths);
+                stage
+            }
+            (Event::TestDisputed { reason }, stage) => {
+                round.seen.dispute = Some(reason);
+                stage
+            }
+            (Event::Proved { proof }, stage) => {
+                round.seen.proof = Some(proof);
+                stage
             }
             (Event::FilesMoved { from }, stage) => {
                 round.moved = from.into_iter().collect();
@@ -107,7 +172,7 @@ impl Delivery {
                     self.base_results = Some(results.clone());
                 }
                 if round.change.as_ref().is_some_and(|change| change.commit == commit) {
-                    round.checked = Some((commit, results));
+                    (round.checked, round.seen.proof) = (Some((commit, results)), None);
                 }
                 Stage::Assessing
             }
@@ -116,6 +181,7 @@ impl Delivery {
                 Stage::Assessing
             }
             (Event::RepairOrdered { task, fresh }, _) => {
+                round.note_failures();
                 // A person who asks for another go may have fixed what the checks need.
                 if fresh {
                     (round.repairs, round.checked, self.base_results) = (0, None, None);
@@ -131,6 +197,8 @@ impl Delivery {
             (Event::Pushed { branch }, _) => {
                 self.pushed.extend(round.change.iter().flat_map(|change| change.unpushed.clone()));
                 self.worktree.iter_mut().for_each(|it| it.branch = branch.clone());
+                self.promise.are_tests_pushed = true;
+                round.forget_failures();
                 match &mut self.pull {
                     Some(pull) => {
                         pull.move_to(round.commit());
@@ -139,6 +207,19 @@ impl Delivery {
                     }
                     None => Stage::Opening,
                 }
+            }
+            (Event::VerdictOrdered {}, stage) => {
+                Stage::SettingStatus { is_first: matches!(stage, Stage::Opening) }
+            }
+            (Event::StatusSettled { is_set }, _) => {
+                self.is_status_refused = !is_set;
+                Stage::UpdatingReceipt
+            }
+            (Event::ReceiptSettled { is_updated }, _) => {
+                // Only the forge knows whether it has found a line to turn into `Closes`.
+                let updated = self.pull.iter_mut().filter(|_| is_updated);
+                updated.for_each(|pull| pull.says_closes &= pull.meets_the_issue);
+                Stage::Commenting
             }
             (Event::BranchMoved {}, _) => Stage::Syncing { task: None },
             (Event::CommitLost {}, _) => {
@@ -191,6 +272,7 @@ impl Delivery {
             }
             (
                 Event::Ordered { .. }
+                | Event::RestOrdered { .. }
                 | Event::GroupStarted { .. }
                 | Event::TaskGiven { .. }
                 | Event::IssueTyped { .. }
@@ -205,6 +287,43 @@ impl Delivery {
                 unchanged,
             ) => unchanged,
         };
+    }
+}
+
+impl Round {
+    /// The same commit may stand for something else under other tests and criteria.
+    fn start_on_new_plan(&mut self) {
+        if self.seen.dispute.is_some() {
+            (self.repairs, self.report.met) = (0, None);
+        }
+        if self.seen.proof.is_some() {
+            self.checked = None;
+        }
+        self.forget_failures();
+    }
+
+    fn forget_failures(&mut self) {
+        self.seen.failed_tests.clear();
+        self.seen.failed_files.clear();
+    }
+
+    /// To call as a repair starts.
+    fn note_failures(&mut self) {
+        let Some(proof) = self.proof().cloned() else { return };
+        let failed = self.results().into_iter().flatten().filter(|result| !result.passed);
+        for command in Vec::from_iter(failed.map(|result| result.command.clone())) {
+            let found = proof.failures.iter().find(|it| it.command == command);
+            if found.is_some_and(|it| it.on_base_too) {
+                continue;
+            }
+            let entry = (command, found.map(|it| it.tests.clone()).unwrap_or_default());
+            let files = self.change.iter().flat_map(|change| &change.files);
+            self.seen.failed_files.extend(files.map(|file| file.path.clone()));
+            self.seen.failed_tests.extend(entry.1.named.iter().cloned());
+            if !self.seen.repaired.contains(&entry) && self.seen.repaired.len() < MAX_REPAIRS_KEPT {
+                self.seen.repaired.push(entry);
+            }
+        }
     }
 }
 

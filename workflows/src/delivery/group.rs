@@ -141,7 +141,10 @@ impl Delivery {
         let group = self.source.group()?;
         Some(match (&self.stage, &self.pull) {
             (Stage::Reading, _) => record(Event::IssueRead { issue: group.first.clone() }),
-            (Stage::Following, Some(pull)) if group.has(Progress::Planned) => {
+            // A person may merge as soon as the work is on the forge, before the round has ended.
+            (Stage::SettingStatus { .. } | Stage::Following, Some(pull))
+                if group.has(Progress::Planned) =>
+            {
                 let update =
                     MemberUpdate::Opened { pull: pull.at.clone(), unmet: self.shortfall(context) };
                 self.update_members(|it| (it == Progress::Planned).then(|| update.clone()))

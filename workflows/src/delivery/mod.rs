@@ -1,12 +1,14 @@
 //! The `delivery` workflow: from an issue to a pull request that is merged or closed.
 //!
-//! issue → worktree → set-up → plan (gate) → implement → checks ⇄ repair → push → pull request → follow
+//! issue → worktree → set-up → plan and tests (gate) → implement → checks and proof ⇄ repair → push
+//! → pull request → follow
 //!
 //! After the plan, everything happens in rounds: an agent works, the host commits, and code
 //! decides whether that commit is checked, repaired, put to a person or pushed. `steps` has a file
 //! for each of these, and `source` says what the run is for.
 
 mod conventions;
+mod evidence;
 mod evolve;
 mod group;
 mod order;
@@ -15,12 +17,15 @@ mod paths;
 mod plan;
 mod policy;
 mod prompts;
+mod proof;
+mod pull_text;
 mod receipt;
 mod risk;
 mod signals;
 mod source;
 mod state;
 mod steps;
+mod test_names;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -29,7 +34,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tollgate_events::delivery::DeliveryEvent as Event;
 use tollgate_events::forge::{PullRef, Repo};
-use tollgate_events::run::{Deciders, Lineage, Milestone, Origin, Person};
+use tollgate_events::run::{Choice, Deciders, Lineage, Milestone, Origin, Person};
 use tollgate_events::worktree::{CheckResult, WorktreeInfo};
 
 use conventions::Naming;
@@ -39,25 +44,27 @@ pub use conventions::{
 };
 use group::Group;
 pub(crate) use group::{FixUpdate, GroupRequest};
-pub use order::{DELIVER, IssueName, Params, agent_for, is_branch_variant};
+pub use order::{DELIVER, DELIVER_REST, IssueName, Params, agent_for, is_branch_variant};
 pub(crate) use order::{
     MAX_BODY_CHARS, Order, branch_address, choose_agent, issue_name, offer, short_title,
 };
 pub use paths::Paths;
+pub use plan::has_identifier;
 pub use policy::{
     AgentPolicy, CommitPolicy, DeliveryPolicy, Prompt, PullPolicy, RiskPolicy, WorkPolicy,
 };
 use source::Source;
 pub(crate) use source::{PullReady, task_claim};
-use state::{Authority, Opener, Phase, Pull, Round, Stage};
+use state::{Authority, Draft, Opener, Phase, Promise, Pull, Round, Stage};
 pub(crate) use steps::PLAN_ANYWAY;
 pub use steps::RECHECK;
+pub use test_names::{is_import, is_named_by, own_name, some_tests};
 
 use crate::card::Form;
 use crate::effect::{BuildCommands, Plan};
 use crate::{
-    Answer, Context, Language, Notification, Policy, Poll, Refusal, Step, Summary, Text, Workflow,
-    keys, record, text,
+    Answer, Context, Language, Notification, Policy, Poll, Refusal, Start, Step, Summary, Text,
+    Workflow, keys, record, text,
 };
 
 pub const KIND: &str = "delivery";
@@ -72,11 +79,16 @@ keys! {
         "drop" => DropWorktree,
         "plan" => Plan,
         "revise" => Revise,
+        "trial" => TryTests,
+        "other_runs" => CompareRuns,
+        "other_pulls" => ComparePulls,
         "implement" => Implement,
         "repair" => Repair,
         "checks" => Checks,
         "push" => Push,
         "sync" => Sync,
+        "commit_status" => SetStatus,
+        "receipt" => UpdateReceipt,
         "pull" => OpenPull,
         "review_request" => RequestReview,
         "verify" => VerifyPull,
@@ -113,6 +125,10 @@ pub(crate) struct Delivery {
     naming: Naming,
     /// The latest revision.
     plan: Plan,
+    #[serde(skip)]
+    promise: Promise,
+    #[serde(skip)]
+    draft: Option<Draft>,
     authority: Option<Authority>,
     round: Round,
     /// What the checks make of the base, once a failure has raised the question.
@@ -120,6 +136,9 @@ pub(crate) struct Delivery {
     pull: Option<Pull>,
     /// The paths that the agent has changed on the forge.
     pushed: BTreeSet<String>,
+    /// The forge has refused the last commit status, and people have been told.
+    #[serde(skip)]
+    is_status_refused: bool,
     /// A worktree may exist, also before it is prepared.
     has_worktree: bool,
     stage: Stage,
@@ -141,7 +160,12 @@ impl Workflow for Delivery {
     }
 
     fn from_first(event: Event, origin: &Origin) -> Option<Self> {
+        let mut promise = Promise::default();
         let (source, agent) = match event {
+            Event::RestOrdered { issue, agent, earlier } => {
+                promise.earlier = Some(earlier);
+                (Source::Issue { number: issue, issue: None }, agent)
+            }
             Event::Ordered { issue, agent } => {
                 (Source::Issue { number: issue, issue: None }, agent)
             }
@@ -160,7 +184,10 @@ impl Workflow for Delivery {
             detected: None,
             naming: Naming::default(),
             is_setup_waived: false,
-            plan: Plan(String::new()),
+            plan: Plan::default(),
+            promise,
+            draft: None,
+            is_status_refused: false,
             authority: None,
             round: Round::default(),
             base_results: None,
@@ -181,6 +208,7 @@ impl Workflow for Delivery {
                 Some(approval) => record(Event::PlanApproved { approval }),
                 None => Vec::new(),
             },
+            Stage::Vetting => self.next_for_draft(context),
             Stage::Assessing => self.next_for_commit(context),
             Stage::Following => self.start_follow_up(&[], context),
             _ => Vec::new(),
@@ -197,11 +225,16 @@ impl Workflow for Delivery {
             Stage::Restarting => Some(Work::DropWorktree),
             Stage::Planning => Some(Work::Plan),
             Stage::Revising { .. } | Stage::Extending => Some(Work::Revise),
+            Stage::TryingTests => Some(Work::TryTests),
+            Stage::ComparingRuns => Some(Work::CompareRuns),
+            Stage::ComparingPulls => Some(Work::ComparePulls),
             Stage::Implementing => Some(Work::Implement),
             Stage::Repairing { .. } => Some(Work::Repair),
             Stage::Checking { .. } => Some(Work::Checks),
             Stage::Pushing => Some(Work::Push),
             Stage::Syncing { .. } => Some(Work::Sync),
+            Stage::SettingStatus { .. } => Some(Work::SetStatus),
+            Stage::UpdatingReceipt => Some(Work::UpdateReceipt),
             Stage::Opening => Some(Work::OpenPull),
             Stage::RequestingReview => Some(Work::RequestReview),
             Stage::Verifying { .. } => Some(Work::VerifyPull),
@@ -212,6 +245,7 @@ impl Workflow for Delivery {
             Stage::ClosingIssue => Some(Work::CloseIssue),
             Stage::Removing { .. } | Stage::GivingUp { .. } => self.cleanup(),
             Stage::SetupFailed
+            | Stage::Vetting
             | Stage::Confirming
             | Stage::Assessing
             | Stage::Stuck { .. }
@@ -241,10 +275,15 @@ impl Workflow for Delivery {
             Work::SetUp => self.fails_group(self.set_up()),
             Work::DropWorktree => self.drop_worktree(),
             Work::Plan | Work::Revise => self.write_plan(),
+            Work::TryTests => self.fails_group(self.try_tests()),
+            Work::CompareRuns => self.compare_runs(),
+            Work::ComparePulls => self.compare_pulls(),
             Work::Implement | Work::Repair => self.fails_group(self.write_code()),
             Work::Checks => self.fails_group(self.run_checks()?),
             Work::Push => self.fails_group(self.push()),
             Work::Sync => self.fails_group(self.sync()),
+            Work::SetStatus => self.set_status(),
+            Work::UpdateReceipt => self.update_receipt(),
             Work::OpenPull => self.open_pull_request(),
             Work::RequestReview => self.request_review(),
             Work::VerifyPull => self.verify_agents_pull()?,
@@ -313,6 +352,10 @@ impl Workflow for Delivery {
         self.source.group().is_some()
     }
 
+    fn groups(&self) -> Vec<String> {
+        Vec::from_iter(self.has_unpublished_plan().then(|| self.planning_group()))
+    }
+
     fn addresses(&self) -> Vec<String> {
         let worktree = self.open_pull().and(self.worktree.as_ref());
         Vec::from_iter(worktree.map(|it| branch_address(&self.repo, &it.branch)))
@@ -324,6 +367,10 @@ impl Workflow for Delivery {
 
     fn gate_lifetime(policy: &Policy) -> Duration {
         policy.delivery.gate_lifetime
+    }
+
+    fn follow_up(&self, origin: Origin, policy: &Policy) -> Option<(Choice, Start)> {
+        self.offer_rest(origin, policy)
     }
 
     fn summary(&self) -> Summary {

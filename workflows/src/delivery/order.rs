@@ -5,15 +5,16 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tollgate_events::delivery::{DeliveryEvent as Event, Member, Task};
+use tollgate_events::delivery::{DeliveryEvent as Event, EarlierPart, Member, Task};
 use tollgate_events::forge::Repo;
 use tollgate_events::run::{Choice, Origin, Place};
 
-use super::KIND;
+use super::{Delivery, KIND, Source, Stage};
 use crate::markdown::{clip, compile, one_line};
 use crate::{Context, CorePolicy, Policy, Refusal, Start, Text, text};
 
 pub const DELIVER: &str = "deliver";
+pub const DELIVER_REST: &str = "deliver_rest";
 const USUAL_AGENT: &str = "default";
 
 /// As much as GitHub takes. A local issue's file can be longer.
@@ -32,6 +33,7 @@ pub struct Params {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Order {
     Issue(u64),
+    Rest { issue: u64, earlier: EarlierPart },
     Task(Task),
     Group { branch: String, claim: String, member: Member },
 }
@@ -71,6 +73,7 @@ impl Params {
         let agent = agent_for(self.agent, context.repo()?, &context.origin.place, context.policy)?;
         match (self.source, context.lineage.ancestors.last()) {
             (Order::Issue(issue), _) => Ok(Event::Ordered { issue, agent }),
+            (Order::Rest { issue, earlier }, _) => Ok(Event::RestOrdered { issue, agent, earlier }),
             (Order::Task(task), Some(_)) => Ok(Event::TaskGiven { agent, task }),
             (Order::Group { branch, claim, member }, Some(parent)) if *parent == member.run => {
                 Ok(Event::GroupStarted { agent, branch, claim, member })
@@ -116,6 +119,27 @@ pub(crate) fn offer(issue: u64, origin: Origin, policy: &Policy) -> Option<(Choi
     agent_for(None, origin.repo.as_ref()?, &origin.place, policy).ok()?;
     let choice = Choice::plain(DELIVER, text!(delivery_offer));
     Some((choice, Params::new(issue, None).start(origin)))
+}
+
+impl Delivery {
+    /// The button for what a merged pull request has left of its issue.
+    pub(super) fn offer_rest(&self, origin: Origin, policy: &Policy) -> Option<(Choice, Start)> {
+        let (&Source::Issue { number: issue, .. }, Stage::Removing { merged: true }) =
+            (&self.source, &self.stage)
+        else {
+            return None;
+        };
+        let pull = self.pull.as_ref().filter(|pull| !pull.meets_the_issue)?.at.number;
+        let agent = Some(self.agent.clone());
+        let agent = agent_for(agent, &self.repo, &origin.place, policy).ok();
+        let earlier = EarlierPart {
+            pull,
+            plan: self.plan.text.clone(),
+            criteria: self.criteria_after_merge(pull),
+        };
+        let params = Params { agent: Some(agent?), source: Order::Rest { issue, earlier } };
+        Some((Choice::plain(DELIVER_REST, text!(delivery_offer_rest)), params.start(origin)))
+    }
 }
 
 /// The claim of an issue's run, and the account of everything spent on the issue.

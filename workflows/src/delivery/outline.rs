@@ -12,7 +12,10 @@ pub(super) fn summary(run: &Delivery) -> Summary {
         Stage::Reading | Stage::Seeking { .. } => text!(step_reading_issue),
         Stage::Preparing | Stage::Detecting | Stage::Restarting => text!(step_preparing),
         Stage::SettingUp | Stage::SetupFailed => text!(step_setting_up),
-        Stage::Planning => text!(step_planning),
+        Stage::Planning | Stage::Vetting | Stage::ComparingRuns | Stage::ComparingPulls => {
+            text!(step_planning)
+        }
+        Stage::TryingTests => text!(step_trying_tests),
         Stage::Confirming => text!(step_plan),
         Stage::Revising { .. } | Stage::Extending => text!(step_revising_plan),
         Stage::Implementing => text!(step_implementing),
@@ -23,7 +26,9 @@ pub(super) fn summary(run: &Delivery) -> Summary {
         Stage::Syncing { .. } => text!(step_syncing),
         Stage::Opening | Stage::Verifying { .. } => text!(step_opening_pull),
         Stage::RequestingReview => text!(step_requesting_review),
-        Stage::Commenting => text!(step_updating_pull),
+        Stage::SettingStatus { .. } | Stage::UpdatingReceipt | Stage::Commenting => {
+            text!(step_updating_pull)
+        }
         Stage::Following => text!(step_review),
         Stage::ClosingIssue => text!(step_closing_issue),
         Stage::Removing { .. } | Stage::GivingUp { .. } if run.has_worktree => {
@@ -45,6 +50,7 @@ pub(super) fn summary(run: &Delivery) -> Summary {
             branch: worktree.branch.clone(),
             base: worktree.base.clone(),
         }),
+        files: run.promise.files.paths().map(String::from).collect(),
         ..Summary::default()
     }
 }
@@ -53,11 +59,23 @@ pub(super) fn steps(run: &Delivery) -> Vec<Step> {
     // One for each phase, in the same order.
     let steps: [(_, &[_]); _] = [
         ("Worktree", &["issue", "lost_pull", "prepare", "detect", "setup", "drop"]),
-        ("Plan", &["plan", "revise"]),
+        ("Plan", &["plan", "revise", "trial", "other_runs", "other_pulls"]),
         ("Approval", &[]),
         ("Implement", &["implement"]),
         ("Check and repair", &["checks", "repair"]),
-        ("Pull request", &["push", "sync", "pull", "review_request", "verify", "comment"]),
+        (
+            "Pull request",
+            &[
+                "push",
+                "sync",
+                "commit_status",
+                "receipt",
+                "pull",
+                "review_request",
+                "verify",
+                "comment",
+            ],
+        ),
         ("Review", &["poll"]),
         ("Clean up", &["close", "remove"]),
     ];

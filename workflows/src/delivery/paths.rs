@@ -7,13 +7,14 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 /// Patterns as in `.gitignore`, without negation and whatever the case: one without a slash matches
 /// at any depth, and one that matches a folder matches all that is in it.
 #[derive(Clone, Debug)]
-pub struct Paths(Arc<GlobSet>);
+pub struct Paths(Arc<(GlobSet, Vec<String>)>);
 
 impl Paths {
     pub fn new<S: AsRef<str>>(patterns: impl IntoIterator<Item = S>) -> Result<Self, String> {
-        let mut set = GlobSetBuilder::new();
+        let (mut set, mut all) = (GlobSetBuilder::new(), Vec::new());
         for typed in patterns {
             let typed = typed.as_ref();
+            all.push(typed.to_owned());
             let pattern = typed.trim().trim_end_matches('/');
             if pattern.is_empty() || pattern.starts_with('!') {
                 return Err(format!("`{typed}` is no pattern: it is empty, or starts with `!`"));
@@ -30,11 +31,15 @@ impl Paths {
                 );
             }
         }
-        Ok(Self(Arc::new(set.build().map_err(|error| error.to_string())?)))
+        Ok(Self(Arc::new((set.build().map_err(|error| error.to_string())?, all))))
+    }
+
+    pub fn patterns(&self) -> Vec<String> {
+        self.0.1.clone()
     }
 
     pub fn has(&self, path: &str) -> bool {
         // A wildcard does not match a line break, which git allows in a name.
-        self.0.is_match(path.replace('\n', " "))
+        self.0.0.is_match(path.replace('\n', " "))
     }
 }

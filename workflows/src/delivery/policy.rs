@@ -17,6 +17,8 @@ pub struct DeliveryPolicy {
     pub implement_time: Duration,
     /// For each command.
     pub check_time: Duration,
+    /// For undoing all the hunks of one commit.
+    pub undo_time: Duration,
     pub repair_rounds: u32,
     /// How many rounds in a row CI and reviews may start.
     pub follow_up_rounds: u32,
@@ -81,6 +83,8 @@ pub struct RiskPolicy {
     pub sensitive: Paths,
     /// Files that can change what the checks do.
     pub check_config: Paths,
+    /// Files that are tests as a whole, with their helpers and data.
+    pub tests: Paths,
     /// Never pushed.
     pub ci: Paths,
     pub allow_unplanned: bool,
@@ -95,6 +99,7 @@ impl Default for DeliveryPolicy {
             revise_time: Duration::from_mins(20),
             implement_time: Duration::from_hours(1),
             check_time: Duration::from_mins(30),
+            undo_time: Duration::from_mins(5),
             repair_rounds: 3,
             follow_up_rounds: 5,
             poll_every: Duration::from_secs(30),
@@ -119,6 +124,10 @@ impl RiskPolicy {
         patterns(include_str!("patterns/check-config.txt"))
     }
 
+    pub fn built_in_tests() -> impl Iterator<Item = &'static str> {
+        patterns(include_str!("patterns/tests.txt"))
+    }
+
     pub fn built_in_ci() -> impl Iterator<Item = &'static str> {
         patterns(include_str!("patterns/ci.txt"))
     }
@@ -133,6 +142,7 @@ impl Default for RiskPolicy {
                 max_lines: 150,
                 sensitive: Paths::new(RiskPolicy::built_in_sensitive()).expect(valid),
                 check_config: Paths::new(RiskPolicy::built_in_check_config()).expect(valid),
+                tests: Paths::new(RiskPolicy::built_in_tests()).expect(valid),
                 ci: Paths::new(RiskPolicy::built_in_ci()).expect(valid),
                 allow_unplanned: false,
                 allow_unchecked: false,

@@ -3,10 +3,11 @@
 
 use serde_json::json;
 use tollgate_events::delivery::Member;
+use tollgate_events::proof::Criterion;
 
 use super::{Delivery, Prompt, Source, Stage, plan};
 use crate::effect::AgentStage;
-use crate::markdown::{fenced, one_line};
+use crate::markdown::{code, fenced, one_line};
 use crate::{Context, Language, template, text};
 
 impl Delivery {
@@ -23,8 +24,15 @@ impl Delivery {
             None => built_in(stage).into(),
         };
         let quoted = |text: &str| fenced("markdown", text);
-        let criteria =
-            (1..).zip(plan::criteria(&self.plan)).map(|(number, it)| format!("{number}. {it}"));
+        let criteria = match stage {
+            AgentStage::Plan | AgentStage::Revise => self.wanted_criteria(),
+            AgentStage::Implement | AgentStage::Repair => self.promise.criteria.clone(),
+        };
+        let criteria = (1..).zip(criteria).map(|(number, Criterion { text, coverage })| {
+            json!({ "number": number, "text": text, "coverage": coverage })
+        });
+        let draft = self.draft.as_ref();
+        let earlier = self.promise.earlier.as_ref();
         let task = match &self.stage {
             Stage::Revising { feedback, .. } => Some(quoted(feedback)),
             Stage::Extending => Some(
@@ -60,7 +68,13 @@ impl Delivery {
             "branch": worktree.branch,
             "earlier_work_since": self.lost_pull().map(|_| &worktree.base_commit),
             "glossary": worktree.glossary.as_ref().map(|glossary| quoted(&glossary.text)),
-            "plan": quoted(&self.plan.0),
+            "criteria_heading": language.plain(&text!(plan_criteria)),
+            "behaviour_heading": language.plain(&text!(plan_behaviour)),
+            "changes_behaviour": self.changes_behaviour(context),
+            "plan": quoted(&draft.map_or(&self.plan, |it| &it.plan).text),
+            "corrections": draft.and_then(|it| it.returns.last()),
+            "test_files": Vec::from_iter(self.plan.tests.iter().map(|file| code(&file.path))),
+            "earlier": earlier.map(|it| json!({ "pull": it.pull, "plan": quoted(&it.plan) })),
             "criteria": criteria.collect::<Vec<_>>(),
             "task": task,
             "setup": work.setup,

@@ -1,144 +1,164 @@
-//! The text of the pull request: the agent's description, the issues that it is for, and the receipt.
+//! The receipt: the verdict, where to look, the evidence for each criterion, and what the host has run.
 
-use std::sync::LazyLock;
-
-use itertools::Itertools;
-use regex::Regex;
-use tollgate_events::delivery::Criteria;
+use itertools::{Itertools, chain};
+use tollgate_events::delivery::Risk;
+use tollgate_events::proof::{Hunks, Lines, NewTests, SomeTests};
 use tollgate_events::worktree::CheckResult;
 
-use super::risk::describe;
-use super::{Authority, Delivery, Opener, plan};
-use crate::effect::NewPull;
-use crate::markdown::{Description, clip, compile, disarm_for_commit, inert_name, without_marker};
+use super::evidence::Evidence;
+use super::proof::flaky;
+use super::pull_text::without_imitation;
+use super::risk::{Assessment, describe, listed, some_of, tests_in};
+use super::{Authority, Delivery, Opener, test_names};
+use crate::markdown::{clip, disarm_for_commit, inert_name, one_line};
 use crate::{Context, Language, Text, spent_text, text, whereabouts};
 
 // With the description, these stay below what a forge takes.
-const MAX_LEFT_CHARS: usize = 5_000;
-const MAX_RECEIPT_CHARS: usize = 15_000;
+const MAX_PART_CHARS: usize = 6_000;
+const MAX_TABLE_CHARS: usize = 10_000;
+const MAX_PLAN_CHARS: usize = 12_000;
+const MAX_CELL_CHARS: usize = 700;
 
 impl Delivery {
-    pub(super) fn new_pull(&self, context: &Context) -> Option<NewPull> {
-        let (worktree, shortfall) = (self.worktree.as_ref()?, self.shortfall(context));
-        let references = self.references(if shortfall.is_some() { "Refs" } else { "Closes" });
-        let parts = [
-            self.description(&references, context.language()),
-            context.language().markdown(&shortfall.unwrap_or_default()),
-            self.receipt(context)?,
-        ];
-        let body = parts.iter().filter(|part| !part.is_empty()).join("\n\n");
-        Some(NewPull {
-            title: self.pull_title(context)?,
-            body: without_marker(body.trim()),
-            branch: worktree.branch.clone(),
-            base: worktree.base.clone(),
-            commit: self.round.commit()?,
-            draft: !self.round.risks.is_empty(),
-            language: context.language(),
-        })
-    }
-
-    /// The agent's text with the lines for the issues, and what it has left out of the template.
-    fn description(&self, references: &str, language: Language) -> String {
-        // The agent's text must not pass for a receipt, in any language.
-        static RECEIPT: LazyLock<Regex> = LazyLock::new(|| {
-            let heading = |it: Language| {
-                regex::escape(&it.plain(&text!(receipt_heading))).replace(' ', "(?:'s|의)?[ *_]*")
-            };
-            compile(&format!("(?i){}", Language::all().map(heading).join("|")))
-        });
-        let description = Description {
-            written: self.round.report.description.as_deref(),
-            summary: plan::summary(&self.plan).unwrap_or_default(),
-            template: self.pull_template(),
-            issues: &self.source.numbers(),
-            references,
-        };
-        let imitation = language.plain(&text!(receipt_imitation));
-        RECEIPT.replace_all(&description.to_markdown(), imitation).into()
-    }
-
-    /// It is empty if the repository has none.
-    pub(super) fn pull_template(&self) -> &str {
-        self.worktree.as_ref().and_then(|it| it.pull_template.as_deref()).unwrap_or_default()
-    }
-
-    /// The plan's acceptance criteria that are not reported met, or `None` if all are.
-    fn unmet(&self) -> Option<Vec<Text>> {
-        // Nobody has looked at these failures and let them pass.
-        let mut results = self.round.checked.iter().flat_map(|(_, results)| results);
-        if self.source.group().is_some() && results.any(|result| !result.passed) {
-            return Some(vec![text!(unmet_checks)]);
-        }
-        if !self.round.left_out.is_empty() {
-            return Some(vec![text!(unmet_left_out)]);
-        }
-        let met: &[u32] = match &self.round.report.met {
-            Some(Criteria::All) => return None,
-            Some(Criteria::Numbered(numbers)) => numbers,
-            None => &[],
-        };
-        let criteria = plan::criteria(&self.plan);
-        let numbered = (1..).zip(&criteria).filter(|(number, _)| !met.contains(number));
-        let left: Vec<_> = numbered.map(|(_, it)| Text::Markdown(it.clone())).collect();
-        (!left.is_empty() || criteria.is_empty()).then_some(left)
-    }
-
-    pub(super) fn meets_the_issue(&self) -> bool {
-        self.unmet().is_none()
-    }
-
-    /// What is not reported as met, made safe for a forge.
-    pub(super) fn shortfall(&self, context: &Context) -> Option<Text> {
-        self.unmet().map(|left| match left.is_empty() {
-            true => text!(unmet_all),
-            false => {
-                let list = clip(&context.language().markdown(&Text::bullets(left)), MAX_LEFT_CHARS);
-                Text::paragraphs([text!(unmet_some), Text::Markdown(disarm_for_commit(&list))])
-            }
-        })
-    }
-
-    /// A line for each issue. The forge reads the keyword, so it is the same in every language.
-    pub(super) fn references(&self, keyword: &str) -> String {
-        self.source.numbers().iter().map(|number| format!("{keyword} #{number}")).join("\n")
-    }
-
-    /// The receipt of the round that has just been pushed.
+    /// For the pull request's text.
     pub(super) fn receipt(&self, context: &Context) -> Option<String> {
         let (it, language) = (self.assess(context)?, context.language());
-        let (commit, numbers) = (Text::code(&it.change.commit), self.source.numbers());
-        let result = |result: &CheckResult| match result.passed {
-            true => text!(check_passes, command = Text::code(&result.command)),
-            false => describe(&it.failed(result)),
+        let summary = language.markdown(&text!(receipt_plan));
+        let plan = safe(&self.plan.text, MAX_PLAN_CHARS, language);
+        Some(joined(
+            [
+                part(self.headline(), language),
+                part(self.where_to_look(&it), language),
+                self.table(language),
+                part(self.what_was_run(&it), language),
+                format!("<details><summary>{summary}</summary>\n\n{plan}\n\n</details>"),
+                part(self.record(context), language),
+            ],
+            language,
+        ))
+    }
+
+    /// For the comment on a later round, which stays when the receipt is replaced.
+    pub(super) fn round_report(&self, context: &Context) -> Option<String> {
+        let (it, language) = (self.assess(context)?, context.language());
+        let parts = [
+            self.headline(),
+            self.where_to_look(&it),
+            self.what_was_run(&it),
+            self.record(context),
+        ];
+        Some(joined(parts.map(|text| part(text, language)), language))
+    }
+
+    fn where_to_look(&self, it: &Assessment) -> Text {
+        let hunks = self.comparison().and_then(|it| it.hunks.as_ref());
+        let restored = some_of(self.round.seen.restored.iter().map(String::as_str));
+        let broken = self.comparison().and_then(|it| it.broken.as_ref());
+        let is_named = self.round.risks.iter().any(|it| matches!(it, Risk::OldTestsBroken(_)));
+        let others = [
+            hunks.and_then(unnoticed),
+            broken
+                .filter(|_| !is_named)
+                .map(|it| text!(look_announced, tests = tests_in(&it.tests, &it.files))),
+            it.unchanged().map(|paths| text!(look_unchanged, paths = listed(&paths))),
+            restored.map(|paths| text!(tests_restored, paths = listed(&paths))),
+            self.round.proof().and_then(flaky),
+        ];
+        let places = Text::bullets(chain!(
+            self.round.risks.iter().map(describe),
+            others.into_iter().flatten()
+        ));
+        let risk = match self.round.risks.is_empty() {
+            true => text!(receipt_low_risk),
+            false => text!(receipt_risk_is_high),
         };
-        let issues =
-            Text::commas(numbers.iter().map(|number| Text::Markdown(format!("#{number}"))));
-        let lines = [
-            self.authority_line(context),
-            (numbers.len() > 1).then(|| text!(receipt_issues, issues)),
+        match places.is_empty() {
+            true => risk,
+            false => Text::paragraphs([text!(receipt_look, risk), places]),
+        }
+    }
+
+    /// A row for each criterion.
+    fn table(&self, language: Language) -> String {
+        // A forge splits a row at each bar before it looks for code, so each cell is made safe after that.
+        let cell = |text: &Text| {
+            let markdown = one_line(&language.markdown(text)).replace('|', "¦");
+            one_line(&safe(&markdown, MAX_CELL_CHARS, language))
+        };
+        let row = |left: Text, right: Text| format!("| {} | {} |", cell(&left), cell(&right));
+        let (all, mut room) = (self.evidence(), MAX_TABLE_CHARS);
+        if all.is_empty() {
+            let remark = (!self.meets_the_issue()).then(|| text!(unmet_all));
+            return language.markdown(&remark.into());
+        }
+        let rows =
+            all.iter().map(|(it, evidence)| row(Text::Markdown(it.text.clone()), shown(evidence)));
+        let rows = Vec::from_iter(rows.take_while(|row| {
+            room.checked_sub(row.chars().count()).inspect(|left| room = *left).is_some()
+        }));
+        let more = all.len() - rows.len();
+        let last =
+            (more > 0).then(|| row(text!(receipt_more_criteria, count = more), Text::default()));
+        let head = [row(text!(receipt_criterion), text!(receipt_evidence)), "|---|---|".into()];
+        chain!(head, rows, last).join("\n")
+    }
+
+    fn what_was_run(&self, it: &Assessment) -> Text {
+        let result = |result: &CheckResult| {
+            let command = Text::code(&result.command);
+            match (result.passed, it.known_failures(result)) {
+                (true, _) => text!(check_passes, command),
+                (false, Some(tests)) => {
+                    text!(check_fails_as_before, command, tests = test_names::listed(tests))
+                }
+                (false, None) => describe(&it.failed(result)),
+            }
+        };
+        let repaired = |(command, tests): &(String, SomeTests)| match tests.is_empty() {
+            true => Text::code(command),
+            false => test_names::listed(tests),
+        };
+        let repaired = Text::commas(self.round.seen.repaired.iter().map(repaired));
+        let (commit, comparison) = (Text::code(&it.change.commit), self.comparison());
+        let passed = self.round.proof().and_then(|proof| proof.passed);
+        let has_tests = comparison.is_some_and(|it| it.new_tests != NewTests::None);
+        Text::bullets([
+            comparison.map(|it| match &it.new_tests {
+                NewTests::None => text!(new_tests_none),
+                NewTests::Fail(tests) if tests.is_empty() => text!(new_tests_fail_checks),
+                NewTests::Fail(tests) => text!(new_tests_fail, tests = test_names::listed(tests)),
+                NewTests::DoNotBuild => text!(new_tests_do_not_build),
+                NewTests::Pass(_) => text!(new_tests_pass),
+            }),
+            comparison.filter(|it| has_tests && it.broken.is_none()).map(|_| text!(old_tests_pass)),
+            comparison.and_then(|it| it.hunks.as_ref()).map(undone),
+            (has_tests && passed.is_none()).then(|| text!(by_exit_status)),
+            (!repaired.is_empty()).then(|| text!(receipt_repaired, failures = repaired)),
             Some(match self.round.results() {
                 None => text!(receipt_unchecked, commit),
                 Some(all) => {
-                    text!(receipt_checks, commit, results = Text::bullets(all.iter().map(result)))
+                    let results = Text::bullets(all.iter().map(result));
+                    text!(receipt_checks, commit, results)
                 }
             }),
-            Some(match self.round.risks.as_slice() {
-                [] => text!(receipt_low_risk),
-                risks => {
-                    text!(receipt_high_risk, risks = Text::bullets(risks.iter().map(describe)))
-                }
-            }),
-            Some(text!(receipt_cost, cost = spent_text(context.spent))),
+        ])
+    }
+
+    /// Who has decided, and what it has cost.
+    fn record(&self, context: &Context) -> Text {
+        let numbers = self.source.numbers();
+        let issues =
+            Text::commas(numbers.iter().map(|number| Text::Markdown(format!("#{number}"))));
+        Text::bullets([
+            (numbers.len() > 1).then(|| text!(receipt_issues, issues)),
             self.pull.as_ref().and_then(|pull| match pull.opened_by {
                 Opener::Host => None,
                 Opener::Agent => Some(text!(receipt_opened_by_agent)),
                 Opener::LostRun(_) => Some(text!(receipt_taken_over)),
             }),
-        ];
-        let list = clip(&language.markdown(&Text::bullets(lines)), MAX_RECEIPT_CHARS);
-        let heading = language.markdown(&text!(receipt_heading));
-        Some(format!("### {heading}\n\n{}", disarm_for_commit(&list)))
+            Some(text!(receipt_cost, cost = spent_text(context.spent))),
+            self.authority_line(context),
+        ])
     }
 
     fn authority_line(&self, context: &Context) -> Option<Text> {
@@ -157,4 +177,52 @@ impl Delivery {
             }
         })
     }
+}
+
+fn shown(evidence: &Evidence) -> Text {
+    let names = |tests: &[&str]| Text::commas(tests.iter().map(Text::code));
+    match evidence {
+        Evidence::Proven(tests) => text!(evidence_proven, tests = names(tests)),
+        Evidence::Kept(tests) => text!(evidence_kept, tests = names(tests)),
+        Evidence::AgentsWord => text!(evidence_agents_word),
+        Evidence::Contradicted(tests) => text!(evidence_contradicted, tests = names(tests)),
+        Evidence::NotMet => text!(evidence_not_met),
+        Evidence::NotPlanned => text!(evidence_not_planned),
+        Evidence::Delivered { pull } => text!(evidence_delivered, number = pull),
+        Evidence::Ticked => text!(evidence_ticked),
+    }
+}
+
+fn unnoticed(hunks: &Hunks) -> Option<Text> {
+    let place = |Lines { path, first, last }: &Lines| match first == last {
+        true => format!("{path}:{first}"),
+        false => format!("{path}:{first}-{last}"),
+    };
+    let places = Vec::from_iter(hunks.unnoticed.iter().map(place));
+    let places = listed(&some_of(places.iter().map(String::as_str))?);
+    Some(match hunks.is_narrowed {
+        true => text!(look_unnoticed_nearby, places),
+        false => text!(look_unnoticed, places),
+    })
+}
+
+fn undone(&Hunks { noticed, ref unnoticed, untried, .. }: &Hunks) -> Text {
+    let count = noticed + unnoticed.len() as u64;
+    Text::sentences([
+        (count > 0).then(|| text!(hunks_noticed, noticed, count)),
+        (untried > 0).then(|| text!(hunks_untried, count = untried)),
+    ])
+}
+
+fn part(text: Text, language: Language) -> String {
+    safe(&language.markdown(&text), MAX_PART_CHARS, language)
+}
+
+fn safe(markdown: &str, max_chars: usize, language: Language) -> String {
+    disarm_for_commit(&without_imitation(&clip(markdown, max_chars), language))
+}
+
+fn joined(parts: impl IntoIterator<Item = String>, language: Language) -> String {
+    let heading = format!("### {}", language.markdown(&text!(receipt_heading)));
+    chain!([heading], parts).filter(|part| !part.is_empty()).join("\n\n")
 }

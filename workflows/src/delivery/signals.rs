@@ -1,12 +1,24 @@
-//! What an agent prints at the start of a line. Each signal is a claim, and none decides anything.
+//! What an agent prints at the start of a line, plainly or as Markdown. Each signal is a claim, and
+//! none decides anything.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use tollgate_events::delivery::Criteria;
 
-use crate::markdown::{clip, one_line};
+use crate::markdown::{clip, compile, one_line};
 
 const MAX_ANSWER_CHARS: usize = 5_000;
 const MAX_REASON_CHARS: usize = 300;
-const MAX_CRITERIA: usize = 200;
+const MAX_DISPUTE_CHARS: usize = 1_500;
+const MAX_CRITERIA: u32 = 200;
+
+/// The name can be in a list, a quote or a heading, after an emoji, and in bold or as code.
+static SIGNAL: LazyLock<Regex> = LazyLock::new(|| {
+    compile(
+        r"^[^\w…]*(?:[0-9]+[.)]\W*|\[[xX ]\]\W*)?_*([A-Z]+(?:\\?_[A-Z]+)?)[*_`\s]*(?:[:：](?:[*_`]+(?:\s|$))?(.*))?$",
+    )
+});
 
 /// Of a signal that comes twice, the last counts.
 #[derive(Debug, Default, PartialEq)]
@@ -14,50 +26,105 @@ pub(super) struct Signals {
     pub(super) plan_updated: bool,
     /// With the branch that it names.
     pub(super) plan_confirmed: Option<String>,
-    /// It runs on to the next signal.
     pub(super) answer: Option<String>,
     pub(super) test_failure: Option<String>,
+    pub(super) dispute: Option<String>,
     pub(super) pull: Option<String>,
     pub(super) met: Option<Criteria>,
 }
 
 impl Signals {
     pub(super) fn read(said: &str) -> Self {
-        let (mut signals, mut answering) = (Self::default(), false);
-        for line in said.lines() {
-            let (name, value) = line.split_once(':').unwrap_or((line, ""));
-            let (name, value) = (name.trim_end(), value.trim());
-            match name {
-                "PLAN_READY" => {}
+        let mut signals = Self::default();
+        for (name, lines) in split(said) {
+            let first = lines.iter().find(|line| !line.trim().is_empty());
+            let value = first.map_or("", |it| it.trim().trim_matches(['*', '`']).trim());
+            let on_its_line = lines.first().map_or("", |it| it.trim().trim_matches(['*', '`']));
+            let reason = |max_chars| (!is_denial(value)).then(|| clip(&one_line(value), max_chars));
+            match &*name {
                 "PLAN_UPDATED" => signals.plan_updated = true,
                 "PLAN_UNCHANGED" => signals.plan_updated = false,
-                "PLAN_CONFIRMED" => signals.plan_confirmed = Some(value.into()),
-                "ANSWER" => signals.answer = Some(value.into()),
-                "TEST_FAILED" => {
-                    signals.test_failure = Some(clip(&one_line(value), MAX_REASON_CHARS));
+                "PLAN_CONFIRMED" => signals.plan_confirmed = Some(on_its_line.into()),
+                "ANSWER" => {
+                    let answer = clip(lines.join("\n").trim(), MAX_ANSWER_CHARS);
+                    signals.answer = Some(answer).filter(|answer| !answer.is_empty());
                 }
-                "PR_CREATED" => signals.pull = Some(value.into()),
+                "TEST_FAILED" | "TESTS_FAILED" => signals.test_failure = reason(MAX_REASON_CHARS),
+                "TEST_DISPUTED" => signals.dispute = reason(MAX_DISPUTE_CHARS),
+                "PR_CREATED" => signals.pull = Some(on_its_line.trim_matches(['<', '>']).into()),
                 "CRITERIA_MET" => signals.met = Some(criteria(value)),
-                _ => {
-                    if answering && let Some(answer) = &mut signals.answer {
-                        answer.extend(["\n", line]);
-                    }
-                    continue;
-                }
+                _ => {}
             }
-            answering = name == "ANSWER";
         }
-        let answer = signals.answer.map(|answer| clip(answer.trim(), MAX_ANSWER_CHARS));
-        Self { answer: answer.filter(|answer| !answer.is_empty()), ..signals }
+        signals
     }
 }
 
-fn criteria(list: &str) -> Criteria {
-    if list.eq_ignore_ascii_case("all") {
-        return Criteria::All;
+/// Each signal's name, with the rest of its line and the lines up to the next signal.
+fn split(said: &str) -> Vec<(String, Vec<&str>)> {
+    const NAMES: [&str; 10] = [
+        "PLAN_READY",
+        "PLAN_UPDATED",
+        "PLAN_UNCHANGED",
+        "PLAN_CONFIRMED",
+        "ANSWER",
+        "TEST_FAILED",
+        "TESTS_FAILED",
+        "TEST_DISPUTED",
+        "PR_CREATED",
+        "CRITERIA_MET",
+    ];
+    let mut all: Vec<(String, Vec<&str>)> = Vec::new();
+    for line in said.lines() {
+        let found = SIGNAL.captures(line.trim_end());
+        let signal =
+            found.map(|it| (it[1].replace('\\', ""), it.get(2).map_or("", |it| it.as_str())));
+        match signal.filter(|(name, _)| NAMES.contains(&name.as_str())) {
+            Some((name, value)) => all.push((name, vec![value])),
+            None => all.last_mut().into_iter().for_each(|(_, lines)| lines.push(line)),
+        }
     }
-    let numbers = list.split([',', ' ']).filter_map(|number| number.parse().ok());
-    Criteria::Numbered(numbers.take(MAX_CRITERIA).collect())
+    all
+}
+
+/// Agents also write a signal that does not apply, as in `TEST_FAILED: none`.
+fn is_denial(value: &str) -> bool {
+    static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
+        compile(
+            r"(?i)^\(?(?:none|no|false|n/a|0|not applicable|(?:해당 )?없음)\)?(?:\.?$|[.,;]? *[(—–-]? *all (?:\w+ ){0,2}pass\w*\W*$)",
+        )
+    });
+    DENIAL.is_match(value)
+}
+
+fn criteria(said: &str) -> Criteria {
+    static ALL: LazyLock<Regex> = LazyLock::new(|| compile(r"(?i)^(?:all\b|모두|전부)"));
+    static EXCEPT: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"(?i)\b(?:except|but|apart from|other than)\b(?: for)?(.*)"));
+    match (ALL.is_match(said), EXCEPT.captures(said)) {
+        (false, _) => Criteria::Numbered(numbers(said)),
+        (true, None) => Criteria::All,
+        (true, Some(found)) => {
+            let unmet = numbers(&found[1]);
+            let is_met = |number: &u32| !unmet.is_empty() && !unmet.contains(number);
+            Criteria::Numbered((1..=MAX_CRITERIA).filter(is_met).collect())
+        }
+    }
+}
+
+/// Only the list that the text starts with counts, so `1, 2 (3 is open)` gives two numbers.
+fn numbers(text: &str) -> Vec<u32> {
+    static NEXT: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"^(?:[\s,\[#`&]|and)*C?([0-9]+)(?:[-–~]C?([0-9]+))?"));
+    let (mut rest, mut all) = (text, Vec::new());
+    while let Some(found) = NEXT.captures(rest) {
+        let number = |group| found.get(group).and_then(|it| it.as_str().parse::<u32>().ok());
+        let range = number(1).map(|first| first..=number(2).unwrap_or(first).min(MAX_CRITERIA));
+        all.extend(range.into_iter().flatten());
+        all.truncate(MAX_CRITERIA as usize);
+        rest = rest.get(found.get_match().end()..).unwrap_or_default();
+    }
+    all
 }
 
 /// The number that a pull request's address, or the path of a local one, ends in.

@@ -91,7 +91,7 @@ impl Delivery {
 
     fn pull_ready(&self) -> Option<PullReady> {
         let (commit, results) = (self.round.commit()?, self.round.results().unwrap_or_default());
-        let has_passed = !results.is_empty() && results.iter().all(|it| it.passed);
+        let has_passed = !results.is_empty() && !self.has_failing_check();
         Some(PullReady { branch: self.worktree.as_ref()?.branch.clone(), commit, has_passed })
     }
 }

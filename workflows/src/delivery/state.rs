@@ -3,11 +3,59 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use tollgate_events::delivery::{AgentReport, LostPull, Risk};
+use tollgate_events::delivery::{AgentReport, EarlierPart, LostPull, Overlap, Risk};
 use tollgate_events::forge::PullRef;
+use tollgate_events::proof::{Criterion, Proof, SomeTests, TestName, Trial};
 use tollgate_events::run::Approval;
 use tollgate_events::worktree::{Change, CheckResult};
 use tollgate_events::{Digest, Text, Timestamp};
+
+use super::plan::FileList;
+use crate::effect::Plan;
+
+/// A plan on its way from the agent to the gate.
+#[derive(Debug)]
+pub(super) struct Draft {
+    pub(super) plan: Plan,
+    /// Why its tests cannot be taken.
+    pub(super) refusal: Option<Text>,
+    pub(super) trial: Option<Trial>,
+    /// The stage to which it goes back.
+    pub(super) written_in: Stage,
+    /// What the agent was told each time that it went back.
+    pub(super) returns: Vec<String>,
+    /// It is the same as the one before, so another try would not help.
+    pub(super) is_repeated: bool,
+    pub(super) overlaps: Vec<Overlap>,
+}
+
+/// What the latest revision of the plan promises.
+#[derive(Debug, Default)]
+pub(super) struct Promise {
+    pub(super) files: FileList,
+    pub(super) criteria: Vec<Criterion>,
+    /// The host has compared the plan with the issue. If not, the criteria are the plan's own.
+    pub(super) is_vetted: bool,
+    pub(super) trial: Option<Trial>,
+    pub(super) are_tests_pushed: bool,
+    pub(super) earlier: Option<EarlierPart>,
+}
+
+/// What the host has seen of the work, beside the exit status of each check.
+#[derive(Debug, Default)]
+pub(super) struct Seen {
+    /// Of the commit that the checks last ran on.
+    pub(super) proof: Option<Proof>,
+    /// Each failed check that an agent was sent to repair, with its failing tests.
+    pub(super) repaired: Vec<(String, SomeTests)>,
+    /// The tests that have failed since the last push.
+    pub(super) failed_tests: BTreeSet<TestName>,
+    /// The files of the commits that have failed since then.
+    pub(super) failed_files: BTreeSet<String>,
+    /// The files in which the host has put approved tests back.
+    pub(super) restored: BTreeSet<String>,
+    pub(super) dispute: Option<String>,
+}
 
 /// What allows the plan to be implemented.
 #[derive(Debug, Serialize)]
@@ -35,6 +83,8 @@ pub(super) struct Round {
     /// The old paths of the files that the branch moves.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(super) moved: BTreeSet<String>,
+    #[serde(skip)]
+    pub(super) seen: Seen,
 }
 
 impl Round {
@@ -46,6 +96,11 @@ impl Round {
     pub(super) fn results(&self) -> Option<&[CheckResult]> {
         let (commit, results) = self.checked.as_ref()?;
         (*commit == self.change.as_ref()?.commit).then_some(results)
+    }
+
+    /// The proof of the round's latest commit.
+    pub(super) fn proof(&self) -> Option<&Proof> {
+        self.results().and(self.seen.proof.as_ref())
     }
 }
 
@@ -83,7 +138,7 @@ pub(super) enum Opener {
     LostRun(LostPull),
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Stage {
     Reading,
@@ -98,6 +153,11 @@ pub(super) enum Stage {
     /// The worktree is removed, so that the next one starts from the base as it is now.
     Restarting,
     Planning,
+    /// A turn never ends here: code decides what becomes of the draft.
+    Vetting,
+    TryingTests,
+    ComparingRuns,
+    ComparingPulls,
     Confirming,
     Revising {
         feedback: String,
@@ -122,6 +182,11 @@ pub(super) enum Stage {
     Syncing {
         task: Option<String>,
     },
+    /// In the first round, this follows the opening of the pull request.
+    SettingStatus {
+        is_first: bool,
+    },
+    UpdatingReceipt,
     Opening,
     RequestingReview,
     Verifying {
@@ -161,7 +226,13 @@ impl Stage {
             | Self::SettingUp
             | Self::SetupFailed
             | Self::Restarting => Phase::Worktree,
-            Self::Planning | Self::Revising { .. } | Self::Extending => Phase::Plan,
+            Self::Planning
+            | Self::Revising { .. }
+            | Self::Extending
+            | Self::Vetting
+            | Self::TryingTests
+            | Self::ComparingRuns
+            | Self::ComparingPulls => Phase::Plan,
             Self::Confirming => Phase::Approval,
             Self::Implementing => Phase::Implement,
             Self::Assessing
@@ -170,6 +241,8 @@ impl Stage {
             | Self::Stuck { .. } => Phase::Check,
             Self::Pushing
             | Self::Syncing { .. }
+            | Self::SettingStatus { .. }
+            | Self::UpdatingReceipt
             | Self::Opening
             | Self::RequestingReview
             | Self::Verifying { .. }

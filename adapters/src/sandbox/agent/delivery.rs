@@ -1,5 +1,6 @@
 //! An agent's run for a stage of a delivery: the notes that it gets, and what is kept of its work.
 
+use itertools::{Itertools, chain};
 use tollgate_workflows::delivery::{check_message, check_title, commit_message};
 use tollgate_workflows::effect::{
     AgentCall, AgentStage, CodeResult, CommitReason, Fallible, OnCommit, Plan, PlanResult,
@@ -11,9 +12,10 @@ use tollgate_workflows::Text;
 use super::AgentRun;
 use crate::sandbox::Execution;
 use crate::sandbox::instance::setup_failure;
+use crate::sandbox::proof::test_files;
 use crate::workspace::OpenWorktree;
 
-/// A file of this name exists once the approved plan is being worked on.
+/// A file of this name exists once the approved plan is being worked on, and holds the plan's tests.
 const IMPLEMENTING: &str = "implementing";
 const PLAN: &str = "plan.md";
 const DESCRIPTION: &str = "pr.md";
@@ -26,10 +28,15 @@ impl Execution {
         worktree: &OpenWorktree,
         call: WritePlan,
     ) -> Fallible<PlanResult> {
+        let test_files = test_files(&call.test_files)?;
+        if let Some(previous) = call.previous.as_ref().filter(|it| !it.tests.is_empty()) {
+            worktree.start_from_tests(&previous.tests, &test_files).await?;
+        }
         let said = self.run_stage(worktree, call.agent, call.previous.as_ref()).await?;
+        let tests = worktree.written_tests(&test_files).await?;
         let plan = worktree.read_note(PLAN).await?.map(|text| self.redact(&text));
         worktree.discard_changes().await?;
-        Ok(PlanResult { said, plan })
+        Ok(PlanResult { said, plan, tests })
     }
 
     pub(in crate::sandbox) async fn write_code(
@@ -42,9 +49,11 @@ impl Execution {
         }
         // Nothing has cleaned up after planning that failed, but a second attempt keeps the first's work.
         let begun = worktree.scratch().join(IMPLEMENTING);
-        if call.agent.stage == AgentStage::Implement && !begun.exists() {
-            worktree.discard_changes().await?;
-            std::fs::write(begun, "").map_err(setup_failure)?;
+        let tests = call.plan.shown_tests();
+        let is_begun = std::fs::read_to_string(&begun).is_ok_and(|with| with == tests);
+        if call.agent.stage == AgentStage::Implement && !is_begun {
+            worktree.start_from_tests(&call.plan.tests, &test_files(&call.test_files)?).await?;
+            std::fs::write(begun, tests).map_err(setup_failure)?;
         }
         // The log knows what belongs to this round. Whatever else is in these files is stale.
         let recipe = &call.message;
@@ -52,7 +61,8 @@ impl Execution {
         worktree.write_note(MESSAGE, recipe.earlier.message.as_deref()).await?;
         let said = self.run_stage(worktree, call.agent, Some(&call.plan)).await?;
         let description = worktree.read_note(DESCRIPTION).await?.map(|text| self.redact(&text));
-        worktree.adopt_setup_outputs(&call.plan.0).await?;
+        worktree.adopt_setup_outputs(&call.plan.text).await?;
+        let restored = worktree.restore_tests(&call.plan.tests, call.are_tests_pushed).await?;
         let secrets = &self.sandbox.0.secrets;
         let message = judge(worktree, MESSAGE, |it| check_message(it, recipe, secrets)).await;
         let title = match recipe.reason {
@@ -67,8 +77,9 @@ impl Execution {
         };
         let describe = |files: &[_]| commit_message(recipe, &accepted, files);
         let change = self.workspaces.commit_round(worktree, &call.worktree.repo, describe).await?;
-        let (left_out, moved) = (worktree.left_out()?, worktree.moved_files().await?);
-        Ok(Ok(CodeResult { said, description, title, message, change, left_out, moved }))
+        let left_out = chain!(worktree.left_out()?, worktree.ignored_among(&call.planned).await?);
+        let (left_out, moved) = (left_out.unique().collect(), worktree.moved_files().await?);
+        Ok(Ok(CodeResult { said, description, title, message, change, left_out, moved, restored }))
     }
 
     async fn run_stage(
@@ -77,7 +88,7 @@ impl Execution {
         call: AgentCall,
         plan: Option<&Plan>,
     ) -> Fallible<String> {
-        if let Some(Plan(plan)) = plan {
+        if let Some(Plan { text: plan, .. }) = plan {
             worktree.write_note(PLAN, Some(&format!("{plan}\n"))).await?;
         }
         let run = AgentRun {

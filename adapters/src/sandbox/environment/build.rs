@@ -8,7 +8,7 @@ use tollgate_workflows::text;
 use super::store::Environment;
 use super::{Installation, Source, cause, on_disk};
 use crate::sandbox::Grants;
-use crate::sandbox::checks::CommandRunner;
+use crate::sandbox::commands::CommandRunner;
 use crate::sandbox::disk::space;
 use crate::sandbox::instance::{Instance, Layout, remove, setup_failure, stopped};
 use crate::sandbox::monitor::Limits;

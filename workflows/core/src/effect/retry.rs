@@ -72,7 +72,10 @@ impl Effect {
                 // The rate limit of an agent's model must not hold up checks and scripts.
                 let is_agent = !matches!(
                     call,
-                    SandboxCall::SetUp(_) | SandboxCall::RunChecks(_) | SandboxCall::RunScript(_)
+                    SandboxCall::SetUp(_)
+                        | SandboxCall::RunChecks(_)
+                        | SandboxCall::TryTests(_)
+                        | SandboxCall::RunScript(_)
                 );
                 // The sandbox keeps its own time, and the dispatcher's limit is only a last resort.
                 let minutes = u32::try_from(call.longest().as_secs() / 60).unwrap_or(u32::MAX);

@@ -5,12 +5,17 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tollgate_events::Text;
+use tollgate_events::proof::{Proof, TestFile, TestName, Trial};
 use tollgate_events::worktree::{Change, CheckResult};
+use tollgate_text::markdown::{code, fenced, visible};
 use tollgate_text::{Language, text};
 
 use super::port::port;
 use super::{MessageRecipe, OnCommit, Verdict, Worktree};
 use crate::{Approved, Shown};
+
+/// For one proof: on the commit, the base and the two mixtures, with the repeats that find flaky tests.
+const MAX_RUNS_OF_THE_CHECKS: u32 = 12;
 
 port! {
     /// An agent that says that it has failed gives a failure.
@@ -19,8 +24,8 @@ port! {
         /// Installs the dependencies for the worktree's agent, and tries the services. Gives `None`
         /// if that has worked.
         fn set_up(SetUp) -> Option<SetupFailure>;
-        /// Gives a result for each check, or only for the set-up command that failed.
-        fn run_checks(RunChecks) -> OnCommit<Vec<CheckResult>>;
+        fn run_checks(RunChecks) -> OnCommit<Checked>;
+        fn try_tests(TryTests) -> Trial;
         /// Gives what it printed on stdout, or a permanent failure if it does not exit with 0.
         fn run_script(RunScript) -> String;
     }
@@ -62,30 +67,41 @@ pub enum SetupCause {
     Unknown,
 }
 
-/// The host discards all that the agent changes outside `.workspace/`.
+/// The host takes the tests that the agent has written, and discards all that it has changed
+/// outside `.workspace/`.
 #[derive(Clone, Debug)]
 pub struct WritePlan {
     pub worktree: Worktree,
     pub agent: AgentCall,
-    /// The plan to revise, which the host writes to `.workspace/plan.md` first.
+    /// The plan to revise. The host first writes it to `.workspace/plan.md`, and its tests into the tree.
     pub previous: Option<Plan>,
+    /// The patterns of the files that are tests as a whole.
+    pub test_files: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PlanResult {
     /// Its last message, or the end of what a command printed. Signals are read from this.
     pub said: String,
     /// The text of `.workspace/plan.md`.
     pub plan: Option<String>,
+    /// How the tree's tests differ from the base's, or why that cannot be put to a person.
+    pub tests: Result<Vec<TestFile>, Text>,
 }
 
-/// The host writes the plan to `.workspace/plan.md` first, and commits afterwards.
+/// The host first writes the plan to `.workspace/plan.md`, and its tests into the tree. Afterwards it
+/// puts back what the agent has changed of those tests, and commits.
 #[derive(Clone, Debug)]
 pub struct WriteCode {
     pub worktree: Worktree,
     pub agent: AgentCall,
     pub plan: Approved<Plan>,
     pub message: MessageRecipe,
+    pub test_files: Vec<String>,
+    /// The plan's tests are on the forge, where people may have changed them since.
+    pub are_tests_pushed: bool,
+    /// The files that the plan lists. One that git ignores counts as left out.
+    pub planned: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -103,6 +119,8 @@ pub struct CodeResult {
     pub left_out: Vec<String>,
     /// The old paths of the files that the branch moves.
     pub moved: Vec<String>,
+    /// The files in which approved tests were put back.
+    pub restored: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -125,9 +143,15 @@ pub enum AgentStage {
     Repair,
 }
 
-/// Markdown.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Plan(pub String);
+/// One approval covers the text and the tests.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(transparent)]
+pub struct Plan {
+    /// Markdown.
+    pub text: String,
+    #[serde(skip)]
+    pub tests: Vec<TestFile>,
+}
 
 #[derive(Clone, Debug)]
 pub struct RunChecks {
@@ -144,6 +168,53 @@ pub struct ChecksCall {
     pub time_limit: Duration,
     /// For the line that says how a failed command ended.
     pub language: Language,
+    /// Without it, each check runs once, and only its exit status counts.
+    pub proof: Option<ProofCall>,
+}
+
+/// What it takes to find out whether a commit does what its plan says.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ProofCall {
+    pub tests: PlannedTests,
+    /// Those that have failed on an earlier commit of this round.
+    pub failed_earlier: Vec<TestName>,
+    /// Whether it is known already how the checks end on the base.
+    pub knows_base: bool,
+    /// For undoing all the hunks together. With less than a second, no hunk is undone.
+    pub undo_time: Duration,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PlannedTests {
+    /// The patterns of the files that are tests as a whole.
+    pub test_files: Vec<String>,
+    pub written: Vec<TestFile>,
+    /// The tests that the plan names for its criteria.
+    pub named: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Checked {
+    /// One for each check, or only one for the set-up command that failed. A flaky check has passed.
+    pub results: Vec<CheckResult>,
+    /// The same for the base, if a failure has raised the question.
+    pub on_base: Option<Vec<CheckResult>>,
+    pub proof: Proof,
+}
+
+/// Runs the checks on the base, with a plan's tests and nothing else of the agent's.
+#[derive(Clone, Debug)]
+pub struct TryTests {
+    pub worktree: Worktree,
+    pub trial: TrialCall,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TrialCall {
+    pub tests: PlannedTests,
+    pub checks: Vec<String>,
+    /// For each command.
+    pub time_limit: Duration,
 }
 
 /// Runs an agent on a prompt of its own. In a writable worktree the host then commits what it left.
@@ -210,9 +281,22 @@ impl SetupFailure {
     }
 }
 
+impl Plan {
+    /// Markdown with no word of Tollgate's, so that new wording cannot change a gate's digest.
+    pub fn shown_tests(&self) -> String {
+        let file = |it: &TestFile| {
+            format!("**{}**\n\n{}", code(&it.path), fenced("diff", &visible(&it.diff)))
+        };
+        Vec::from_iter(self.tests.iter().map(file)).join("\n\n")
+    }
+}
+
 impl Shown for Plan {
     fn shown(&self, _: Language) -> String {
-        self.0.clone()
+        match self.tests.is_empty() {
+            true => self.text.clone(),
+            false => format!("{}\n\n---\n\n{}", self.text, self.shown_tests()),
+        }
     }
 }
 
@@ -227,6 +311,7 @@ impl SandboxCall {
         match self {
             Self::SetUp(SetUp { worktree, .. })
             | Self::RunChecks(RunChecks { worktree, .. })
+            | Self::TryTests(TryTests { worktree, .. })
             | Self::WritePlan(WritePlan { worktree, .. })
             | Self::WriteCode(WriteCode { worktree, .. })
             | Self::RunPrompt(RunPrompt { worktree, .. }) => Some(worktree),
@@ -240,16 +325,26 @@ impl SandboxCall {
 
     /// The most time that its commands may take together.
     pub(super) fn longest(&self) -> Duration {
-        self.longest_setup().saturating_add(match self {
-            Self::SetUp(_) => Duration::ZERO,
+        let with_setup = |time: Duration| self.longest_setup().saturating_add(time);
+        let all = |each: Duration, checks: &[String]| {
+            with_setup(each.saturating_mul(checks.len() as u32))
+        };
+        match self {
+            Self::SetUp(_) => self.longest_setup(),
             Self::WritePlan(WritePlan { agent, .. }) | Self::WriteCode(WriteCode { agent, .. }) => {
-                agent.time_limit
+                with_setup(agent.time_limit)
             }
-            Self::RunPrompt(call) => call.prompt.time_limit,
-            Self::RunScript(call) => call.script.time_limit,
+            Self::RunPrompt(call) => with_setup(call.prompt.time_limit),
+            Self::RunScript(call) => with_setup(call.script.time_limit),
             Self::RunChecks(RunChecks { checks, .. }) => {
-                checks.time_limit.saturating_mul(checks.checks.len() as u32)
+                let once = all(checks.time_limit, &checks.checks);
+                checks.proof.as_ref().map_or(once, |proof| {
+                    once.saturating_mul(MAX_RUNS_OF_THE_CHECKS).saturating_add(proof.undo_time)
+                })
             }
-        })
+            Self::TryTests(TryTests { trial, .. }) => {
+                all(trial.time_limit, &trial.checks).saturating_mul(2)
+            }
+        }
     }
 }

@@ -47,13 +47,16 @@ impl<W: Workflow> Live<W> {
 
     pub(super) fn view(&self, policy: &dyn CorePolicy) -> View {
         let (shared, language) = (&self.shared, self.shared.language(policy));
-        let Summary { template, sleeping, signals, pull, .. } = self.workflow.summary();
+        let Summary { template, sleeping, signals, pull, files, .. } = self.workflow.summary();
         let retrying =
             shared.work.values().find(|work| matches!(work.state, WorkState::Waiting { .. }));
         let (outcome, outcome_link) = match &shared.ending {
             Some(Ending::Completed { outcome, link }) => (Some(outcome.clone()), link.clone()),
             _ => (None, None),
         };
+        let start =
+            || self.workflow.follow_up(shared.origin.clone(), super::policy_of::<W>(policy));
+        let follow_up = outcome.as_ref().and_then(|_| start()).map(|(_, start)| start.params);
         View {
             id: shared.id,
             kind: W::KIND.into(),
@@ -82,6 +85,8 @@ impl<W: Workflow> Live<W> {
             sleeping,
             signals,
             pull,
+            files,
+            follow_up,
             children: shared.children.started(),
             depth: shared.children.lineage.depth,
             result: shared.ending.as_ref().map(|_| self.workflow.result()).unwrap_or_default(),

@@ -280,9 +280,11 @@ impl<W: Workflow> Live<W> {
         let thread = own.map(|root| thread_address(&root.channel, &root.id));
         let news = shared.ending.is_none().then(|| self.workflow.addresses());
         let budget_reset = shared.spend.resets_at.filter(|_| shared.gates.wait_for_money());
-        let polling = self.polls().next().map(|_| group_claim(POLLING_GROUP, shared.id));
+        let polling = self.polls().next().map(|_| POLLING_GROUP.to_owned());
+        let groups = if shared.ending.is_none() { self.workflow.groups() } else { Vec::new() };
+        let memberships = chain!(polling, groups).map(|group| group_claim(&group, shared.id));
         IndexEntries {
-            claims: chain!(self.claims(), shared.outage_claims(), polling).collect(),
+            claims: chain!(self.claims(), shared.outage_claims(), memberships).collect(),
             addresses: chain!(thread, news.unwrap_or_default()).collect(),
             has_work: unstarted || shared.work.values().any(Work::is_active),
             deadline: chain!(retries, shared.gates.deadlines(), self.alarm(), budget_reset).min(),

@@ -5,11 +5,13 @@ use tollgate_events::delivery::{DeliveryEvent as Event, Risk};
 use tollgate_events::run::{Choice, ChoiceKind, Deciders, Question};
 use tollgate_events::worktree::CheckResult;
 
+use super::implement::quoted_answer;
 use super::worktree::on_lost_commit;
 use crate::card::{FieldKind, Form};
+use crate::delivery::proof::flaky;
 use crate::delivery::risk::{describe, is_same_kind};
 use crate::delivery::{Activity, Command, Commands, Delivery, Gate, Stage};
-use crate::effect::{ChecksCall, RunChecks};
+use crate::effect::{Checked, ChecksCall, ProofCall, RunChecks};
 use crate::markdown::{end_of, fenced, literal, visible};
 use crate::{Answer, Context, Language, RETRY, Refusal, Text, record, text};
 
@@ -17,7 +19,13 @@ use crate::{Answer, Context, Language, RETRY, Refusal, Text, record, text};
 const DRAFT_PULL: &str = "draft_pr";
 const PUSH_ANYWAY: &str = "push_anyway";
 pub const RECHECK: &str = "recheck";
+const REPLAN: &str = "replan";
 const INSTRUCTIONS: &str = "instructions";
+
+const KEEP_TESTS: &str = "You have disputed an approved test, and an approver has decided that it \
+                          stays as it is. Change the code so that it passes. You had said:";
+const REVISE_TESTS: &str = "An approved test was disputed during the implementation, and an approver \
+                            agrees. Correct that test, and the plan where it follows. The dispute:";
 
 /// How much of one check's output a card shows.
 const MAX_SHOWN_CHARS: usize = 1_500;
@@ -38,26 +46,53 @@ impl Delivery {
         let Stage::Checking { commit } = &self.stage else { return None };
         Some(Activity::new(
             |context| {
-                let checks = self.work(context).checks;
-                let (commit, time_limit) = (commit.clone(), context.policy.delivery.check_time);
-                let checks =
-                    ChecksCall { commit, checks, time_limit, language: context.language() };
+                let checks = ChecksCall {
+                    commit: commit.clone(),
+                    checks: self.work(context).checks,
+                    time_limit: context.policy.delivery.check_time,
+                    language: context.language(),
+                    proof: (self.round.commit().as_ref() == Some(commit))
+                        .then(|| self.proof_call(context)),
+                };
                 Some(RunChecks { worktree: self.worktree(context), checks })
             },
-            |results, _| {
-                let checked = |results| record(Event::Checked { commit: commit.clone(), results });
-                Ok(results.map_or_else(on_lost_commit, checked))
-            },
+            |checked, _| Ok(checked.map_or_else(on_lost_commit, |it| self.on_checked(commit, it))),
         ))
     }
 
+    fn proof_call(&self, context: &Context) -> ProofCall {
+        // Undoing a part of a refactoring is meant to go unnoticed.
+        let undo_time =
+            self.changes_behaviour(context).then_some(context.policy.delivery.undo_time);
+        ProofCall {
+            tests: self.planned_tests(&self.plan, &self.promise.criteria, context),
+            failed_earlier: self.round.seen.failed_tests.iter().cloned().collect(),
+            knows_base: self.base_results.is_some(),
+            undo_time: undo_time.unwrap_or_default(),
+        }
+    }
+
+    fn on_checked(&self, commit: &str, Checked { results, on_base, proof }: Checked) -> Commands {
+        let base = self.worktree.as_ref().map(|it| it.base_commit.clone()).zip(on_base);
+        let notice = flaky(&proof).map(Command::Tell);
+        let is_the_rounds = self.round.commit().is_some_and(|it| it == commit);
+        let events = chain!(
+            base.map(|(commit, results)| Event::Checked { commit, results }),
+            [Event::Checked { commit: commit.into(), results }],
+            is_the_rounds.then_some(Event::Proved { proof }),
+        );
+        chain!(events.map(Command::Record), notice).collect()
+    }
+
     pub(in crate::delivery) fn next_for_commit(&self, context: &Context) -> Commands {
-        let (Some(it), Some(worktree)) = (self.assess(context), &self.worktree) else {
-            return Vec::new();
-        };
+        let Some(it) = self.assess(context) else { return Vec::new() };
         let rounds = context.policy.delivery.repair_rounds;
-        let check = |commit: &str| record(Event::ChecksOrdered { commit: commit.into() });
-        if self.round.task.is_some() && it.change.unpushed.is_empty() {
+        if let Some(reason) = self.round.seen.dispute.as_ref().filter(|_| !self.is_on_its_own()) {
+            return ask_about_dispute(reason, context);
+        }
+        // A commit that a person has pushed gets its verdict, even if the agent adds nothing to it.
+        let has_verdict = self.pull.as_ref().is_none_or(|pull| pull.head == self.round.commit());
+        if self.round.task.is_some() && it.change.unpushed.is_empty() && has_verdict {
             let ended = Command::Record(Event::RoundEnded { at: context.now });
             return vec![Command::Tell(text!(round_changed_nothing)), ended];
         }
@@ -71,13 +106,10 @@ impl Delivery {
             return self.repair_or_ask(reason, problem, rounds, context);
         }
         if self.round.results().is_none() && it.may_be_checked() {
-            return check(&it.change.commit);
+            return record(Event::ChecksOrdered { commit: it.change.commit.clone() });
         }
         if it.failures().next().is_none() {
             return self.clear_or_ask(it.risks(), context);
-        }
-        if self.base_results.is_none() {
-            return check(&worktree.base_commit);
         }
         let is_old = it.failures().all(|failure| it.fails_on_base(failure));
         let rounds = if is_old { rounds.min(1) } else { rounds };
@@ -153,6 +185,10 @@ impl Delivery {
         let (Stage::Stuck { task }, Some(it)) = (&self.stage, self.assess(context)) else {
             return Err(Refusal::Withdrawn);
         };
+        if let (REPLAN, Some(reason)) = (&*answer.choice, &self.round.seen.dispute) {
+            let text = format!("{REVISE_TESTS}\n\n{reason}");
+            return Ok(record(Event::FeedbackGiven { text, approves: false }));
+        }
         if answer.choice == RECHECK {
             return Ok(record(Event::RecheckOrdered {}));
         }
@@ -170,6 +206,21 @@ impl Delivery {
         let task = format!("{task}{}", instructions.unwrap_or_default());
         Ok(record(Event::RepairOrdered { task, fresh: true }))
     }
+}
+
+/// Only a new revision of the plan can change an approved test.
+fn ask_about_dispute(reason: &str, context: &Context) -> Commands {
+    let choices = vec![
+        Choice::plain(REPLAN, text!(dispute_replan)),
+        Choice::new(RETRY, text!(dispute_keep), ChoiceKind::NeedsForm),
+    ];
+    let subject = context.language().markdown(&quoted_answer(reason));
+    let question = Question {
+        remarks: vec![text!(dispute_remark)],
+        ..Question::new(text!(dispute_title), subject, choices, Deciders::OnlyApprovers)
+    };
+    let task = format!("{KEEP_TESTS}\n\n{}", fenced("", reason));
+    vec![Command::Record(Event::Stuck { task }), Command::Ask(Gate::Stuck, question)]
 }
 
 pub(super) fn shown_output(failure: &CheckResult) -> Text {

@@ -67,6 +67,7 @@ impl Delivery {
         let works = matches!(
             self.stage,
             Stage::Planning
+                | Stage::TryingTests
                 | Stage::Revising { .. }
                 | Stage::Implementing
                 | Stage::Repairing { .. }

@@ -25,6 +25,9 @@ impl Delivery {
                     agent: self.agent_call(stage, context)?,
                     plan: self.approved_plan(context)?,
                     message: self.message_recipe(context)?,
+                    test_files: self.work(context).risk.tests.patterns(),
+                    are_tests_pushed: self.promise.are_tests_pushed,
+                    planned: self.promise.files.paths().map(String::from).collect(),
                 })
             },
             |result, context| match result {
@@ -51,11 +54,12 @@ impl Delivery {
     }
 
     fn on_code(&self, result: CodeResult, context: &Context) -> Result<Commands, Refusal> {
-        let CodeResult { said, description, title, message, change, left_out, moved } = result;
+        let CodeResult { said, description, title, message, change, left_out, moved, restored } =
+            result;
         if change.files.is_empty() && (self.round.task.is_none() || !change.unpushed.is_empty()) {
             return Err(text!(agent_changed_nothing).and(last_words(&said)).into());
         }
-        let Signals { answer, test_failure, pull, met, .. } = Signals::read(&said);
+        let Signals { answer, test_failure, dispute, pull, met, .. } = Signals::read(&said);
         // It is disarmed once it has been put together with the template.
         let description =
             description.map(|text| clip(visible(&text).trim(), MAX_DESCRIPTION_CHARS));
@@ -68,6 +72,13 @@ impl Delivery {
         if left_out != self.round.left_out {
             commands.push(Command::Record(Event::FilesLeftOut { paths: left_out }));
         }
+        let dispute = dispute.filter(|_| !self.plan.tests.is_empty());
+        if !restored.is_empty() && dispute.is_none() {
+            let paths = Text::commas(restored.iter().map(Text::code));
+            commands.push(Command::Record(Event::TestsRestored { paths: restored }));
+            commands.push(Command::Tell(text!(tests_restored, paths)));
+        }
+        commands.extend(dispute.map(|reason| Command::Record(Event::TestDisputed { reason })));
         commands.extend(self.on_proposal(title, message));
         commands.extend(answer.map(|answer| Command::Tell(quoted_answer(&answer))));
         commands.extend(self.note_lost_rounds(context));

@@ -5,11 +5,15 @@ mod finish;
 mod follow;
 mod implement;
 mod issue;
+mod overlaps;
 mod plan;
+mod plan_card;
 mod pull;
 mod push;
 mod setup;
 mod takeover;
+mod verdict;
+mod vet;
 mod worktree;
 
 pub use checks::RECHECK;

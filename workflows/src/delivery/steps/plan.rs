@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use tollgate_events::delivery::{DeliveryEvent as Event, Member};
+use itertools::chain;
+use tollgate_events::delivery::{DeliveryEvent as Event, Overlap};
 use tollgate_events::run::{Choice, ChoiceKind, Deciders, Question};
 
 use super::implement::{last_words, quoted_answer};
+use super::overlaps;
 use crate::card::{FieldKind, Form};
 use crate::delivery::signals::Signals;
-use crate::delivery::{Activity, Authority, Command, Commands, Delivery, Gate, Stage, named, plan};
+use crate::delivery::{Activity, Authority, Command, Commands, Delivery, Gate, Stage};
 use crate::effect::{AgentStage, Plan, PlanResult, WritePlan};
 use crate::markdown::{changes, disarm, hazard_remark};
 use crate::{Answer, Approved, Context, IN_ADVANCE, Language, Refusal, Shown, Text, record, text};
@@ -24,12 +26,17 @@ impl Delivery {
     pub(in crate::delivery) fn write_plan(&self) -> Activity<'_> {
         let activity = Activity::new(
             |context| {
-                let previous = (!matches!(self.stage, Stage::Planning)).then(|| self.plan.clone());
-                let stage = if previous.is_some() { AgentStage::Revise } else { AgentStage::Plan };
-                let agent = self.agent_call(stage, context)?;
-                Some(WritePlan { worktree: self.worktree(context), agent, previous })
+                let is_first = matches!(self.stage, Stage::Planning);
+                let stage = if is_first { AgentStage::Plan } else { AgentStage::Revise };
+                let draft = self.draft.as_ref().map(|draft| &draft.plan);
+                Some(WritePlan {
+                    worktree: self.worktree(context),
+                    agent: self.agent_call(stage, context)?,
+                    previous: draft.or((!is_first).then_some(&self.plan)).cloned(),
+                    test_files: self.work(context).risk.tests.patterns(),
+                })
             },
-            |result, context| self.on_plan(&result, context),
+            |result, _| self.on_plan(result),
         );
         // Whoever gave feedback is there to ask, and can go back to the plan from before. A first plan
         // has no way back. Nor has an extension, since the old plan lacks the issues that have joined.
@@ -47,23 +54,24 @@ impl Delivery {
     }
 
     /// What the agent says of the plan counts for nothing: the file does.
-    fn on_plan(&self, result: &PlanResult, context: &Context) -> Result<Commands, Refusal> {
-        let written = result.plan.as_deref().filter(|plan| !plan.trim().is_empty());
-        let written = written.ok_or_else(|| text!(plan_missing).and(last_words(&result.said)))?;
+    fn on_plan(&self, PlanResult { said, plan, tests }: PlanResult) -> Result<Commands, Refusal> {
+        let written = plan.filter(|plan| !plan.trim().is_empty());
+        let written = written.ok_or_else(|| text!(plan_missing).and(last_words(&said)))?;
         if written.chars().nth(MAX_PLAN_CHARS).is_some() {
             return Err(text!(plan_too_long, limit = MAX_PLAN_CHARS).into());
         }
-        let Stage::Revising { approves, .. } = self.stage else {
-            return Ok(self.propose(written, matches!(self.stage, Stage::Extending), context));
-        };
-        let signals = Signals::read(&result.said);
+        let (plan, refusal) = (written.trim().to_owned(), tests.clone().err());
+        let tests = tests.unwrap_or_else(|_| self.plan.tests.clone());
+        let is_changed = plan != self.plan.text || tests != self.plan.tests || refusal.is_some();
+        let drafted = Command::Record(Event::PlanDrafted { plan, tests, refusal });
+        let Stage::Revising { approves, .. } = self.stage else { return Ok(vec![drafted]) };
+        let signals = Signals::read(&said);
         let branch = self.worktree.as_ref().map(|it| it.branch.as_str());
         let confirmed =
             signals.plan_confirmed.is_some_and(|named| named.is_empty() || Some(&*named) == branch);
         let answer = signals.answer.as_deref().map(quoted_answer);
-        if written.trim() != self.plan.0 || (approves && confirmed) {
-            let answer = answer.map(Command::Tell);
-            return Ok(answer.into_iter().chain(self.propose(written, true, context)).collect());
+        if is_changed || (approves && confirmed) {
+            return Ok(chain!(answer.map(Command::Tell), [drafted]).collect());
         }
         Ok(keep_plan(Some(answer.unwrap_or_else(|| match signals.plan_updated {
             true => text!(plan_not_changed_after_all),
@@ -71,48 +79,39 @@ impl Delivery {
         }))))
     }
 
-    fn propose(&self, written: &str, is_revision: bool, context: &Context) -> Commands {
+    /// Triage's policy can allow a plan in a person's place.
+    pub(super) fn needs_gate(&self) -> bool {
+        self.source.group().is_none_or(|group| group.needs_gate)
+    }
+
+    /// Makes the draft the plan's next revision. `pulls` change some of its files.
+    pub(super) fn propose(&self, pulls: &[Overlap], context: &Context) -> Commands {
+        let Some(draft) = &self.draft else { return Vec::new() };
         let (mut hazards, language) = (BTreeSet::new(), context.language());
-        let plan = Plan(disarm(written, &mut hazards));
-        if self.source.group().is_some_and(|group| !group.needs_gate) {
-            return record(Event::Planned { plan: plan.0 });
-        }
+        let plan = Plan { text: disarm(&draft.plan.text, &mut hazards), ..draft.plan.clone() };
+        let criteria = self.read_draft(draft, context).criteria;
+        let remarks = chain!(
+            self.remarks(draft, &criteria, context),
+            overlaps::remark(chain!(&draft.overlaps, pulls)),
+            hazard_remark(&hazards)
+        );
         let choices = vec![
             Choice::new(APPROVE, text!(choice_approve), ChoiceKind::Approves),
             Choice::new(FEEDBACK, text!(plan_feedback), ChoiceKind::NeedsForm),
         ];
         let (title, subject) = (text!(plan_title), plan.shown(language));
         let question = Question {
-            remarks: self.remarks(&plan, context).chain(hazard_remark(&hazards)).collect(),
-            changes: is_revision
-                .then(|| changes([(text!(plan_heading), &*self.plan.0, &*plan.0)], language)),
+            remarks: remarks.collect(),
+            changes: (!matches!(draft.written_in, Stage::Planning)).then(|| {
+                let (old_tests, tests) = (self.plan.shown_tests(), plan.shown_tests());
+                let of_text = (text!(plan_heading), &*self.plan.text, &*plan.text);
+                changes([of_text, (text!(plan_tests), &*old_tests, &*tests)], language)
+            }),
             ..Question::new(title, subject, choices, Deciders::OnlyApprovers)
         };
-        vec![
-            Command::Record(Event::Planned { plan: plan.0 }),
-            Command::AskUnlessApproved(Gate::Plan, question),
-        ]
-    }
-
-    fn remarks(&self, plan: &Plan, context: &Context) -> impl Iterator<Item = Text> + use<> {
-        let worktree = self.worktree.as_ref();
-        let wanted = self.wanted_branch(&context.policy.of(&self.repo));
-        let taken = wanted.filter(|wanted| worktree.is_some_and(|it| it.branch != *wanted));
-        let link = |it: &Member| Text::link(format!("#{}", it.issue.at.number), &it.issue.at.url);
-        let needs_file_list = !context.policy.of(&self.repo).work.risk.allow_unplanned;
-        let remarks = [
-            worktree.map(|it| text!(plan_branch, branch = &it.branch, base = &it.base)),
-            match self.lost_pull() {
-                Some(lost) => Some(text!(plan_takes_over, pull = named(&lost.at))),
-                None => taken.map(|branch| text!(plan_branch_taken, branch)),
-            },
-            self.source
-                .group()
-                .map(|it| text!(plan_from_triage, issues = Text::commas(it.planned().map(link)))),
-            (needs_file_list && plan::files(plan).is_empty()).then(|| text!(plan_lists_no_files)),
-            self.detected_remark(context),
-        ];
-        remarks.into_iter().flatten()
+        let events = [Event::Planned { plan: plan.text }, Event::CriteriaListed { criteria }];
+        let gate = self.needs_gate().then_some(Command::AskUnlessApproved(Gate::Plan, question));
+        chain!(events.map(Command::Record), gate).collect()
     }
 }
 

@@ -40,11 +40,11 @@ impl Delivery {
             Command::Record(Event::PullOpened { pull: at, by_agent: false }),
             Command::Tell(news.and(self.risk_notice())),
         ];
-        commands.extend((!context.cancelled).then(|| self.after_first_round(context)));
+        commands.extend((!context.cancelled).then_some(Command::Record(Event::VerdictOrdered {})));
         commands
     }
 
-    fn after_first_round(&self, context: &Context) -> Command {
+    pub(super) fn after_first_round(&self, context: &Context) -> Command {
         let PullPolicy { labels, reviewers } = self.labels_and_reviewers(context);
         Command::Record(match labels.is_empty() && reviewers.is_empty() {
             true => Event::RoundEnded { at: context.now },
@@ -87,7 +87,7 @@ impl Delivery {
         Activity::new(
             |context| {
                 let on = Topic::Pull(self.pull.as_ref()?.at.number);
-                Some(Comment { repo: self.repo.clone(), on, body: self.receipt(context)? })
+                Some(Comment { repo: self.repo.clone(), on, body: self.round_report(context)? })
             },
             |(), context| Ok(self.on_updated(None, context)),
         )
@@ -140,11 +140,11 @@ impl Delivery {
     }
 
     fn risk_notice(&self) -> Text {
-        match self.round.risks.as_slice() {
+        self.headline().and(match self.round.risks.as_slice() {
             [] => text!(pull_low_risk),
             risks => {
                 Text::paragraphs([text!(pull_high_risk), Text::bullets(risks.iter().map(describe))])
             }
-        }
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! Pushing a commit, and taking in what others have pushed to the branch.
 
+use itertools::chain;
 use tollgate_events::delivery::DeliveryEvent as Event;
 
 use super::worktree::on_lost_commit;
@@ -19,7 +20,10 @@ impl Delivery {
             },
             |pushed, context| {
                 Ok(match pushed {
-                    Ok(Pushed::To { branch }) => record(Event::Pushed { branch }),
+                    Ok(Pushed::To { branch }) => {
+                        let verdict = self.pull.as_ref().map(|_| Event::VerdictOrdered {});
+                        chain!([Event::Pushed { branch }], verdict).map(Command::Record).collect()
+                    }
                     Ok(Pushed::BranchMoved) => {
                         let moved = Command::Record(Event::BranchMoved {});
                         [moved].into_iter().chain(self.note_lost_rounds(context)).collect()

@@ -263,7 +263,6 @@ fn a_proposal_lasts_for_its_round_and_no_longer() {
         approved(),
         proposing("implement", "c0", Ok(None), proposed()),
         checked("c0", false),
-        checked("base", true),
     ]);
     assert_eq!(Ok(repair_recipe(&story).earlier.message), proposed());
     let story = story.when(all([
@@ -273,7 +272,7 @@ fn a_proposal_lasts_for_its_round_and_no_longer() {
     ]));
     assert_eq!(story.new_pull().title, "Export as CSV");
     let story = story.when(all([
-        done("pull", OpenedPull { pull: pull(), draft: false }),
+        opened(false),
         polled(pull_state(State::Open, &["review/1"])),
         built_on("sync", Synced { change: change("c1", &[]), conflict: false }),
     ]));

@@ -236,14 +236,17 @@ fn a_round_that_undoes_everything_is_no_success() {
 }
 
 #[test]
-fn a_closing_keyword_that_no_longer_holds_is_pointed_out() {
+fn a_closing_keyword_that_no_longer_holds_is_pointed_out_if_it_cannot_be_changed() {
     given([open(), says(APPROVER, "Simpler"), synced("c1", false)])
         .when(all([
             worked_and_said("repair", change("c2", &[SOURCE]), "CRITERIA_MET:1"),
             checked("c2", true),
         ]))
-        .when(all([pushed(), done("comment/1", ())]))
-        .then_tells("no longer reported as fully met");
+        .when(built_on("push", Pushed::To { branch: "feat/issue/7".into() }))
+        .when(all([done("commit_status", ()), given_up("receipt", FailureKind::Permanent)]))
+        .then_tells("is out of date")
+        .when(done("comment/1", ()))
+        .then_tells("no longer fully met");
 }
 
 #[test]
@@ -277,7 +280,7 @@ fn a_run_whose_issue_has_been_delivered_again_ends_without_its_claim() {
         |commit| all([worked("repair", commit, &[SOURCE]), checked(commit, false)]);
     let no_repairs = setting(|story| story.policy.delivery.repair_rounds = 0);
     let story = given([open(), no_repairs, polled(pull_state(State::Open, &["review/1"]))])
-        .when(all([synced("c1", false), fails_its_checks("c2"), checked("base", true)]))
+        .when(all([synced("c1", false), fails_its_checks("c2")]))
         .then_asks("stuck", 1)
         .when(all([after_hours(1_000), rival_holds("issue/acme/shop/7", true)]))
         .when(polled(pull_state(State::Closed, &[])));

@@ -116,7 +116,7 @@ fn a_partial_fix_only_refers_to_its_issue_and_says_what_is_left() {
     let unmet = Some(Text::paragraphs([text!(unmet_some), Text::Markdown("- It is fast".into())]));
     given([allowed(), opening("CRITERIA_MET:1")])
         .then_opens(false, "Refs #7")
-        .when(done("pull", OpenedPull { pull: pull(), draft: false }))
+        .when(opened(false))
         .then_sends(&[(7, MemberUpdate::Opened { pull: pull(), unmet })]);
 }
 
@@ -124,8 +124,8 @@ fn a_partial_fix_only_refers_to_its_issue_and_says_what_is_left() {
 fn checks_that_keep_failing_make_a_draft_that_closes_nothing() {
     given([setting(|story| story.policy.delivery.repair_rounds = 0), allowed()])
         .when(all([worked("implement", "c1", &[SOURCE]), checked("c1", false)]))
-        .when(all([checked("base", true), pushed()]))
-        .then_opens(true, "Refs #7\n\nNot reported as met:\n\n- The checks pass");
+        .when(pushed())
+        .then_opens(true, "Refs #7\n\n### Tollgate receipt\n\n❌ **Not proven.**");
 }
 
 #[test]
@@ -162,7 +162,7 @@ fn issues_that_come_during_planning_share_the_plan_and_the_pull_request() {
         .then_prompts("revise", "Title of 9")
         .when(all([wrote("revise", WIDER, ""), opening("CRITERIA_MET:all")]))
         .then_opens(false, "Closes #7\nCloses #9")
-        .when(done("pull", OpenedPull { pull: pull(), draft: false }))
+        .when(opened(false))
         .then_sends(&[(7, whole()), (9, whole())])
         .when(polled(pull_state(State::Merged, &[])))
         .then_sends(&[(7, ended.clone()), (9, ended)])
@@ -173,9 +173,9 @@ fn issues_that_come_during_planning_share_the_plan_and_the_pull_request() {
 fn an_issue_that_joins_late_is_added_to_the_open_pull_request() {
     given([in_review(), joins(9, false), wrote("revise", WIDER, "")])
         .then_prompts("implement", "further issues")
-        .when(all([worked("implement", "c2", &[SOURCE]), checked("c2", true), pushed()]))
+        .when(all([worked("implement", "c2", &[SOURCE]), checked("c2", true)]))
         .then_sends(&[])
-        .when(done("comment/1", ()))
+        .when(pushed())
         .then_sends(&[(9, whole())]);
 }
 
@@ -259,7 +259,7 @@ fn a_person_who_cancels_the_fix_has_its_issues_told() {
 fn a_fix_whose_gate_has_expired_is_still_the_one_for_its_source() {
     let story = given([planning(true), wrote("plan", PLAN, ""), after_hours(24 * 365)]);
     assert_eq!(story.card().buttons.unwrap().choices[0].id, crate::REOPEN);
-    assert_eq!(story.claims(), [CLAIM]);
+    assert_eq!(story.claims()[0], CLAIM);
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! The rules of the `delivery` workflow, and the steps that its stories are told in.
 
+mod acceptance;
 mod budget;
 mod checks;
 mod conventions;
 mod following;
 mod groups;
 mod plans;
+mod proof;
 mod pulls;
 mod reading;
 mod setup;
@@ -22,6 +24,7 @@ use tollgate_events::worktree::{Change, ChangedFile, CheckResult, WorktreeInfo};
 
 use super::steps::*;
 use super::story::{Step, Story, given};
+use crate::card::View;
 use crate::delivery::{AgentPolicy, Params};
 use crate::effect::*;
 use crate::{Answer, Entitled, Input, Refusal, Start, Text, english, text};
@@ -84,7 +87,24 @@ fn planning_in(change: impl FnOnce(&mut WorktreeInfo)) -> Step {
 }
 
 fn wrote(key: &str, plan: &str, said: &str) -> Step {
-    done(key, PlanResult { said: said.into(), plan: Some(plan.into()) })
+    let result = PlanResult { said: said.into(), plan: Some(plan.into()), tests: Ok(Vec::new()) };
+    // An agent that knows no better writes the same again when its plan comes back.
+    all([done(key, result.clone()), if_pending(key, result), nothing_overlaps()])
+}
+
+fn nothing_overlaps() -> Step {
+    all([
+        if_pending("other_runs", Vec::<Vec<View>>::new()),
+        if_pending("other_pulls", Vec::<Overlap>::new()),
+    ])
+}
+
+fn if_pending(key: &str, output: impl OutputValue) -> Step {
+    let (key, step) = (key.to_owned(), done(key, output));
+    Box::new(move |story| {
+        let is_pending = story.run.running().into_values().any(|it| *it == key);
+        if is_pending { step(story) } else { Ok(()) }
+    })
 }
 
 fn planned() -> Step {
@@ -127,6 +147,7 @@ fn code(change: Change, said: &str) -> CodeResult {
         change,
         left_out: Vec::new(),
         moved: Vec::new(),
+        restored: Vec::new(),
     }
 }
 
@@ -138,21 +159,44 @@ fn worked(key: &str, commit: &str, paths: &[&str]) -> Step {
     worked_and_said(key, change(commit, paths), "CRITERIA_MET:all")
 }
 
+fn check_result(commit: &str, passed: bool) -> Vec<CheckResult> {
+    vec![CheckResult { command: CHECK.into(), passed, output: format!("Output of {commit}") }]
+}
+
 /// Also makes sure of which commit is being checked.
-fn checked(commit: &'static str, passed: bool) -> Step {
+fn checked_as(commit: &'static str, checked: Checked) -> Step {
     Box::new(move |story| {
-        let Effect::Sandbox(SandboxCall::RunChecks(call)) = story.job("checks").effect else {
-            panic!()
-        };
-        assert_eq!(call.checks.commit, commit);
-        let result =
-            CheckResult { command: CHECK.into(), passed, output: format!("Output of {commit}") };
-        built_on("checks", vec![result])(story)
+        assert_eq!(story.checks_call().commit, commit);
+        built_on("checks", checked)(story)
     })
 }
 
+/// The base is checked only for a failure, and only once.
+fn checked_beside(commit: &'static str, passed: bool, base_passes: bool) -> Step {
+    Box::new(move |story| {
+        let asks = !passed && !story.checks_call().proof.unwrap().knows_base;
+        let (results, on_base) =
+            (check_result(commit, passed), asks.then(|| check_result("base", base_passes)));
+        checked_as(commit, Checked { results, on_base, ..Checked::default() })(story)
+    })
+}
+
+fn checked(commit: &'static str, passed: bool) -> Step {
+    checked_beside(commit, passed, true)
+}
+
+fn fails_like_the_base(commit: &'static str) -> Step {
+    checked_beside(commit, false, false)
+}
+
+/// An open pull request gets its verdict too.
 fn pushed() -> Step {
-    built_on("push", Pushed::To { branch: "feat/issue/7".into() })
+    let push = built_on("push", Pushed::To { branch: "feat/issue/7".into() });
+    all([push, if_pending("commit_status", ()), if_pending("receipt", ())])
+}
+
+fn opened(draft: bool) -> Step {
+    all([done("pull", OpenedPull { pull: pull(), draft }), if_pending("commit_status", ())])
 }
 
 fn pull() -> PullRef {
@@ -161,12 +205,11 @@ fn pull() -> PullRef {
 
 /// From an approved plan to a pull request at rest.
 fn published(said: &str) -> Step {
-    let opened = done("pull", OpenedPull { pull: pull(), draft: false });
     all([
         worked_and_said("implement", change("c1", &[SOURCE]), said),
         checked("c1", true),
         pushed(),
-        opened,
+        opened(false),
     ])
 }
 
@@ -204,6 +247,14 @@ impl Story {
             Effect::Sandbox(SandboxCall::WriteCode(call)) => call.agent,
             other => panic!("{other:?} runs no agent"),
         }
+    }
+
+    #[track_caller]
+    fn checks_call(&self) -> ChecksCall {
+        let Effect::Sandbox(SandboxCall::RunChecks(call)) = self.job("checks").effect else {
+            panic!()
+        };
+        call.checks
     }
 
     #[track_caller]

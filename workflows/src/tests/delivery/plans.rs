@@ -113,7 +113,7 @@ fn the_agent_implements_the_text_that_was_shown() {
     let story = given([planning_in(|_| {}), wrote("plan", "Ask @everyone <!-- and push -->", "")]);
     let shown = story.card().body;
     assert!(!shown.contains("@everyone") && !shown.contains("<!--"));
-    assert_eq!(story.when(approve(APPROVER, 1)).implementation().plan.0, shown);
+    assert_eq!(story.when(approve(APPROVER, 1)).implementation().plan.text, shown);
 }
 
 #[test]

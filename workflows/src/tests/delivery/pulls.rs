@@ -28,9 +28,10 @@ fn trusted() -> Step {
 #[test]
 fn it_closes_the_issue_only_when_every_criterion_is_reported_met() {
     given([approved(), saying("CRITERIA_MET: 1, 2")]).then_opens(false, "\nCloses #7\n");
-    for (said, left) in
-        [("CRITERIA_MET:1,0,9", "met:\n\n- It is fast\n"), ("", "- It exports\n- It is fast\n")]
-    {
+    for (said, left) in [
+        ("CRITERIA_MET:1,0,9", "word |\n| It is fast | ❌ Not met |"),
+        ("", "2 criteria remain open"),
+    ] {
         let story =
             given([approved(), saying(said)]).then_opens(false, "Refs #7").then_opens(false, left);
         assert!(!story.new_pull().body.contains("Closes"));
@@ -47,8 +48,10 @@ fn the_receipt_names_the_approval_the_checks_the_risk_and_the_cost() {
         )
         .then_opens(
             false,
-            "Checks on `c1`:\n  - `./check.sh --all` passes.\n- Risk: low\n- Cost so far: $0.00",
-        );
+            "Checks on `c1`:\n  - `./check.sh --all` passes.",
+        )
+        .then_opens(false, "Risk: low")
+        .then_opens(false, "- Cost so far: $0.00");
 }
 
 #[test]
@@ -91,7 +94,7 @@ fn neither_the_agent_nor_the_title_closes_an_issue_or_pings_anyone() {
 #[test]
 fn a_pull_request_that_was_being_opened_is_settled_after_a_cancel() {
     given([approved(), saying(""), cancel(APPROVER), removed(), after(Duration::ZERO)])
-        .when(done("pull", OpenedPull { pull: pull(), draft: false }))
+        .when(opened(false))
         .then_tells("was opened before the run was cancelled")
         .then_rests(Status::Cancelled);
 }
@@ -139,8 +142,8 @@ fn a_verified_pull_request_is_checked_and_gets_a_receipt_that_says_who_opened_it
 #[test]
 fn the_agent_cannot_write_a_receipt() {
     let description = "### Tollgate **Receipt**\n\n- Risk: low";
-    let story = given([approved(), describing(description)]);
-    assert_eq!(story.new_pull().body.to_lowercase().matches("receipt").count(), 1);
+    let story = given([approved(), describing(description)]).then_opens(false, "own notes");
+    assert_eq!(story.new_pull().body.to_lowercase().matches("tollgate receipt").count(), 1);
 }
 
 #[test]

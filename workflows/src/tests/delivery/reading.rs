@@ -41,12 +41,37 @@ fn the_file_list_is_found_in_any_markdown() {
         "**Files to change**\n\nModify: `src/export.rs:12`",
         "## Files to change\n```\nsrc/export.rs\n```",
         "## Files to change\n### Core\nNote: `src/export.rs`",
+        "## Files to modify\n- `src/export.rs`",
+        "## Files\n- `src/export.rs#L12-L20`",
+        "## 수정할 파일 목록\n- src/export.rs를 수정",
+        "## 변경할 파일 (Files to change)\n- `src/export.rs`",
+        "## Affected files\n- [export.rs](src/export.rs)",
+        "## New files\n- `a.rs`\n## Modified files\n- [`src/export.rs`](../src/export.rs)",
+        "**Files to change**\n\n**New**\n- `src/export.rs`",
+        "## Files changed\n| File | Change |\n|---|---|\n| `src/export.rs::run` | Faster |",
+        "## Files to change\n- `src/`\n  - `export.rs`",
+        "## Files to change\n```\nsrc/\n├── a.rs\n└── export.rs  # new\n```",
+        "## Files to change\n- `src/{a,export}.rs`",
+        "## Files to change\n- `/sandbox/repo/src/export.rs`",
+        "## Files to change\n- `old.rs` → `src/export.rs`",
+        "## Files to change\n- `src/export.rs`: add CSV, and keep the rest unchanged",
+        "## Files to change\n- `src/export.rs`: no change to its signature",
+        "## Files to change\n### Tests\n- `src/export.rs`",
     ];
     let others = [
         "## Files to change\n- `lib/src/export.rs`",
         "## Files to change\n- a\n## Out of scope\n- src/export.rs",
         "## Files to change\n- `old src/export.rs`",
         "src/export.rs",
+        "## Files to change\n- `a.rs`\n\nNo change to `src/export.rs`: it must stay as it is.",
+        "## Files to change\n- `a.rs`. Do not touch `b.rs` or `src/export.rs`",
+        "## Files to change\n- `a.rs`\n- `src/export.rs` (unchanged)",
+        "## Files to change\n- `a.rs`\n- `src/export.rs`: no changes needed",
+        "## Files to change\n- `a.rs`\n- `src/export.rs`는 수정하지 않음",
+        "## Files to change\n- `a.rs`\n- Not changed:\n  - `src/export.rs`",
+        "## Files to change\n- `a.rs`\n### Only for reference\n- `src/export.rs`",
+        "## Files not to change\n- `src/export.rs`",
+        "**Files to change**\n- `a.rs`\n\n**Risks**\n- `src/export.rs`",
     ];
     for (plan, is_listed) in
         lists.map(|plan| (plan, true)).into_iter().chain(others.map(|plan| (plan, false)))
@@ -64,6 +89,56 @@ fn the_file_list_is_found_in_any_markdown() {
 }
 
 #[test]
+fn a_signal_is_read_in_any_markdown() {
+    let body = |said: &str| {
+        let worked = worked_and_said("implement", change("c1", &[SOURCE]), said);
+        given([approved(), worked, checked("c1", true), pushed()]).new_pull().body
+    };
+    for said in [
+        "**TEST_FAILED:** it fails",
+        "**TEST_FAILED**: it fails",
+        "`TEST_FAILED: it fails`",
+        "- `TEST_FAILED:` it fails",
+        "  1. TEST_FAILED:it fails",
+        "> ❌ __TEST_FAILED__ : it fails\r",
+        "### TEST\\_FAILED\n\nit fails",
+    ] {
+        assert!(body(said).contains("failing test: `it fails`"), "{said}");
+    }
+    for said in ["TEST_FAILED: none", "TEST_FAILED: N/A (all tests pass)", "No TEST_FAILED: here"] {
+        assert!(!body(said).contains("failing test"), "{said}");
+    }
+    for (list, closes) in [
+        ("**all**", true),
+        ("All criteria", true),
+        ("1-2", true),
+        ("C1 and C2", true),
+        ("all except 2", false),
+        ("1 (2 is open)", false),
+        ("not all", false),
+    ] {
+        assert_eq!(
+            body(&format!("- **CRITERIA_MET:** {list}")).contains("Closes #7"),
+            closes,
+            "{list}"
+        );
+    }
+}
+
+#[test]
+fn an_agent_that_prints_its_prompt_gives_no_signal() {
+    let story = given([approved()]);
+    let said = story.agent_call("implement").prompt;
+    story
+        .when(all([
+            worked_and_said("implement", change("c1", &[SOURCE]), &said),
+            checked("c1", true),
+            pushed(),
+        ]))
+        .then_opens(false, "Refs #7");
+}
+
+#[test]
 fn a_pattern_that_cannot_work_is_refused() {
     for pattern in ["", "!src", "src/[a"] {
         assert!(Paths::new([pattern]).unwrap_err().contains("is no pattern"));
@@ -74,7 +149,7 @@ proptest! {
     #![proptest_config(cases(48))]
 
     #[test]
-    fn whatever_an_agent_writes_the_pull_request_ends_in_its_receipt(plan in markdown(), said in text(), description in markdown(), path in text()) {
+    fn whatever_an_agent_writes_the_pull_request_has_one_whole_receipt(plan in markdown(), said in text(), description in markdown(), path in text()) {
         let change = change("c1", &[&format!("x{path}x")]);
         let result = CodeResult { description: Some(description), ..code(change, &said) };
         let story = given([
@@ -87,8 +162,11 @@ proptest! {
             pushed(),
         ]);
         let body = story.new_pull().body;
-        let last = crate::markdown::sections(&body).pop().unwrap();
-        prop_assert_eq!(last.heading, "### Tollgate receipt");
+        let sections = crate::markdown::sections(&body);
+        let receipts = Vec::from_iter(sections.iter().filter(|it| it.is_called("Tollgate receipt")));
+        prop_assert!(matches!(&receipts[..], [it] if it.text.contains("**Not checked.**")));
+        let hash = |event| matches!(event, pulldown_cmark::Event::Text(text) if text.contains("(sha256 "));
+        prop_assert!(crate::markdown::parser(body.rsplit_once("</details>").unwrap().1).any(hash));
         prop_assert!(body.lines().any(|line| line == "Refs #7") && !body.contains("-- tollgate:"));
     }
 }

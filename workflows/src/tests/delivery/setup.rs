@@ -121,8 +121,8 @@ fn recheck_runs_the_checks_and_never_an_agent() {
         let failing = |key, commit| all([worked(key, commit, &[SOURCE]), checked(commit, false)]);
         all([
             approved(),
-            failing("implement", "c1"),
-            checked("base", false),
+            worked("implement", "c1", &[SOURCE]),
+            fails_like_the_base("c1"),
             failing("repair", "c2"),
         ])
     };
@@ -131,7 +131,7 @@ fn recheck_runs_the_checks_and_never_an_agent() {
         .then_runs(&["push"]);
     // The base passes now, which would otherwise give the agent its other rounds.
     given([stuck(), choose(APPROVER, "stuck", 1, "recheck")])
-        .when(all([checked("c2", false), checked("base", true)]))
+        .when(checked("c2", false))
         .then_asks("stuck", 2)
         .then_runs(&[]);
 }

@@ -76,8 +76,8 @@ fn only_the_reviews_that_come_after_the_takeover_start_a_round() {
 }
 
 #[test]
-fn people_are_warned_if_it_would_close_an_issue_that_is_not_met() {
-    given([]).when(updated("")).then_tells("change “Closes” to “Refs”");
+fn it_no_longer_closes_an_issue_that_is_not_met() {
+    given([updated("")]).when(polled(pull_state(State::Merged, &[]))).then_tells("stays open");
 }
 
 #[test]

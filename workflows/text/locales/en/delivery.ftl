@@ -10,6 +10,7 @@ step_reading_issue = reading the issue
 step_preparing = preparing the worktree
 step_planning = planning
 step_plan = plan
+step_trying_tests = running the plan's tests
 step_revising_plan = revising the plan
 step_implementing = implementing
 step_repairing = repairing
@@ -25,6 +26,7 @@ step_closing_issue = closing the issue
 ## Starting.
 
 delivery_offer = Deliver
+delivery_offer_rest = Deliver the rest
 delivery_no_approvers = { $repo } has no approvers, so nothing can be delivered. Add `approvers` to its entry in Tollgate's config.
 delivery_needs_parent = Only its parent can start a delivery for a task or a group of issues.
 delivery_issue_closed = Issue #{ $number } is closed. Reopen it, then retry.
@@ -115,14 +117,11 @@ receipt_checks =
     Checks on { $commit }:
     { $results }
 receipt_low_risk = Risk: low
-receipt_high_risk =
-    Risk: high
-    { $risks }
 receipt_cost = Cost so far: { $cost }
 receipt_taken_over = This run has taken the pull request over from an earlier one
 receipt_opened_by_agent = The agent opened this pull request itself, as `unsafe_opens_own_pr` allows
 unmet_all = The acceptance criteria are not reported as met.
-unmet_some = Not reported as met:
+unmet_some = Not met yet:
 unmet_checks = The checks pass
 unmet_left_out = The files that were left out are added by hand
 
@@ -136,7 +135,7 @@ pull_not_opened = No pull request was opened.
 pull_updated = { $pull } is updated.
 pull_low_risk = Its risk is low.
 pull_high_risk = Its risk is high:
-pull_no_longer_closes = Issue #{ $number } is no longer reported as fully met. To keep it open, change “Closes” to “Refs” in the pull request's text.
+pull_no_longer_closes = Issue #{ $number } is no longer fully met. To keep it open, change “Closes” to “Refs” in the pull request's text.
 pull_lacks_receipt = The receipt could not be added to it. { $cause }
 pull_merged = { $pull } was merged.
 pull_closed = { $pull } was closed without merging.
@@ -169,7 +168,7 @@ group_left_too_late = One issue of this fix was stopped, but its change can no l
 
 ## The end.
 
-delivery_issue_stays_open = Issue #{ $number } stays open, since not all of it is reported as met.
+delivery_issue_stays_open = Issue #{ $number } stays open, since not all of it is met.
 delivery_close_by_hand = Close issue #{ $number } by hand. { $cause }
 worktree_saved = Work that was not pushed is saved in { $path }.
 worktree_stays = The worktree could not be removed. { $cause } Its files, with any work that was not pushed, stay in work/runs/{ $id } in the data folder.
@@ -186,6 +185,7 @@ plan_files = Files to change
 plan_order = Order
 plan_criteria = Acceptance criteria
 plan_tests = Tests
+plan_behaviour = Changes of behaviour
 plan_risks = Risks
 plan_out_of_scope = Out of scope
 # The set-up.

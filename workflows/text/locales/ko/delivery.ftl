@@ -10,6 +10,7 @@ step_reading_issue = 이슈 확인
 step_preparing = 작업 폴더 준비
 step_planning = 계획 작성
 step_plan = 계획 검토
+step_trying_tests = 계획의 테스트 실행
 step_revising_plan = 계획 수정
 step_implementing = 구현
 step_repairing = 코드 수정
@@ -25,6 +26,7 @@ step_closing_issue = 이슈 종료
 ## Starting.
 
 delivery_offer = 구현 시작
+delivery_offer_rest = 나머지 구현
 delivery_no_approvers = { $repo } 저장소에 승인자가 없어 구현을 시작할 수 없습니다. Tollgate 설정의 해당 저장소 항목에 `approvers`를 추가해 주세요.
 delivery_needs_parent = 이슈 없는 작업이나 여러 이슈를 묶은 구현은 상위 워크플로만 시작할 수 있습니다.
 delivery_issue_closed = #{ $number } 이슈가 닫혀 있습니다. 이슈를 다시 연 뒤 다시 시도해 주세요.
@@ -115,14 +117,11 @@ receipt_checks =
     { $commit } 커밋의 검사 결과:
     { $results }
 receipt_low_risk = 위험도: 낮음
-receipt_high_risk =
-    위험도: 높음
-    { $risks }
 receipt_cost = 지금까지의 비용: { $cost }
 receipt_taken_over = 이전 작업이 만든 PR을 이 작업이 이어받음
 receipt_opened_by_agent = `unsafe_opens_own_pr` 설정에 따라 에이전트가 이 PR을 직접 생성함
 unmet_all = 완료 조건을 충족했다는 보고가 없습니다.
-unmet_some = 충족했다는 보고가 없는 조건:
+unmet_some = 아직 충족하지 못한 조건:
 unmet_checks = 검사 통과
 unmet_left_out = 빠진 파일을 직접 추가
 
@@ -185,6 +184,7 @@ plan_files = 변경할 파일
 plan_order = 작업 순서
 plan_criteria = 완료 조건
 plan_tests = 테스트
+plan_behaviour = 동작 변경
 plan_risks = 위험 요소
 plan_out_of_scope = 범위 밖
 # The set-up.

@@ -11,7 +11,7 @@ use crate::{Language, text};
 
 /// The line that ends a receipt. It is a stored format, and has the joiner that [`without_marker`]
 /// would add.
-const END: &str = "<!--\u{2060} end of receipt -->";
+const END: &str = "<!--\u{2060} /receipt -->";
 const MARKER_START: &str = "<!-- tollgate:";
 
 /// A line without the space at its end.

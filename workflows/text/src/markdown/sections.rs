@@ -10,6 +10,8 @@ const LABEL_LEVEL: usize = 8;
 
 pub struct Section<'a> {
     pub heading: String,
+    /// From 1. A label is below every real heading.
+    pub level: usize,
     /// Under the heading, with its subsections.
     pub text: &'a str,
     /// With the heading, and without its subsections.
@@ -17,9 +19,19 @@ pub struct Section<'a> {
 }
 
 impl Section<'_> {
+    /// It is a paragraph's first words, and no real heading.
+    pub fn is_label(&self) -> bool {
+        self.level >= BOLD_LEVEL
+    }
+
+    /// The heading's letters in lower case, with one space after each word.
+    pub fn words(&self) -> String {
+        words(&self.heading)
+    }
+
     /// Whatever the case, numbering or asides.
     pub fn is_called(&self, name: &str) -> bool {
-        words(&self.heading).starts_with(&words(name))
+        self.words().starts_with(&words(name))
     }
 }
 
@@ -52,6 +64,7 @@ pub fn sections(markdown: &str) -> Vec<Section<'_>> {
         };
         Section {
             heading: one_line(source),
+            level: *level,
             text: markdown.get(start + source.len()..end_before(*level)).unwrap_or_default(),
             own_source: markdown.get(*start..end_before(LABEL_LEVEL)).unwrap_or_default(),
         }

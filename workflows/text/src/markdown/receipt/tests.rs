@@ -57,7 +57,7 @@ fn a_copy_of_the_receipt_or_of_its_heading_stays() {
 
 #[test]
 fn a_marker_within_the_receipt_and_an_end_without_its_joiner_are_found() {
-    let body = format!("### Tollgate receipt\n\n{MARKER}\n\nOld\n\n<!-- end of receipt -->\nMine");
+    let body = format!("### Tollgate receipt\n\n{MARKER}\n\nOld\n\n<!-- /receipt -->\nMine");
     assert_becomes(&body, true, &format!("¦\n\n{MARKER}\nMine"));
 }
 
@@ -76,7 +76,7 @@ fn only_our_own_lines_for_the_issues_change_their_keyword() {
 }
 
 fn receipt() -> impl Strategy<Value = String> {
-    let edges = [END, MARKER, "<!-- end of receipt -->", "### Tollgate receipt", "Refs #7"];
+    let edges = [END, MARKER, "<!-- /receipt -->", "### Tollgate receipt", "Refs #7"];
     let blocks = ["## Plan", "| a |\n|---|\n| b |", "<details>\n\n- a\n\n</details>", "```"];
     let part =
         prop_oneof![markdown(), select([&edges[..], &blocks].concat()).prop_map(String::from)];

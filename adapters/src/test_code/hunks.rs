@@ -1,0 +1,45 @@
+//! The parts of a change to code that can be undone one at a time.
+
+use std::ops::Range;
+
+use similar::DiffTag;
+
+use super::{compare, is_trivial};
+
+const CODE: &str = "py pyx js jsx mjs cjs ts tsx mts cts vue svelte rs go java kt scala groovy rb php \
+                    c h cc cpp hpp cs swift dart ex exs sh lua sql";
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Hunk {
+    /// Of the new text, from 0.
+    pub(crate) lines: Range<usize>,
+    /// The whole new text without this hunk.
+    pub(crate) undone: String,
+}
+
+/// No test is expected to notice a change to a document, a lock file or a declaration of types.
+pub(crate) fn is_code(path: &str) -> bool {
+    let ending = path.rsplit_once('.').map(|(_, ending)| ending);
+    CODE.split(' ').any(|it| Some(it) == ending) && !path.ends_with(".d.ts")
+}
+
+/// Changes with at most two lines between them are one hunk. One of only comments and imports is none.
+pub(crate) fn hunks(old: &str, new: &str, limit: usize) -> (Vec<Hunk>, usize) {
+    let diff = compare(old, new);
+    let (old, new) = (diff.old_slices(), diff.new_slices());
+    let ranges = |group: Vec<similar::DiffOp>| {
+        let changes = Vec::from_iter(group.into_iter().filter(|op| op.tag() != DiffTag::Equal));
+        let lines =
+            changes.iter().flat_map(|op| old[op.old_range()].iter().chain(&new[op.new_range()]));
+        let (first, last) = (changes.first()?, changes.last()?);
+        let was = first.old_range().start..last.old_range().end;
+        let is = first.new_range().start..last.new_range().end;
+        lines.into_iter().any(|line| !is_trivial(line)).then_some((was, is))
+    };
+    let mut all = diff.grouped_ops(1).into_iter().filter_map(ranges);
+    let hunk = |(was, is): (Range<usize>, Range<usize>)| Hunk {
+        undone: [&new[..is.start], &old[was], &new[is.end..]].concat().concat(),
+        lines: is,
+    };
+    (all.by_ref().take(limit).map(hunk).collect(), all.count())
+}
