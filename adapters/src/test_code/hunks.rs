@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use similar::DiffTag;
 
+use super::inline::without_docs;
 use super::{compare, is_trivial};
 
 const CODE: &str = "py pyx js jsx mjs cjs ts tsx mts cts vue svelte rs go java kt scala groovy rb php \
@@ -23,8 +24,10 @@ pub(crate) fn is_code(path: &str) -> bool {
     CODE.split(' ').any(|it| Some(it) == ending) && !path.ends_with(".d.ts")
 }
 
-/// Changes with at most two lines between them are one hunk. One of only comments and imports is none.
-pub(crate) fn hunks(old: &str, new: &str, limit: usize) -> (Vec<Hunk>, usize) {
+/// Changes with at most two lines between them are one hunk. One of only comments,
+/// documentation and imports is none. Also gives the number of those beyond the limit.
+pub(crate) fn hunks(path: &str, old: &str, new: &str, limit: usize) -> (Vec<Hunk>, usize) {
+    let code = without_docs(path, new);
     let diff = compare(old, new);
     let (old, new) = (diff.old_slices(), diff.new_slices());
     let ranges = |group: Vec<similar::DiffOp>| {
@@ -41,5 +44,6 @@ pub(crate) fn hunks(old: &str, new: &str, limit: usize) -> (Vec<Hunk>, usize) {
         undone: [&new[..is.start], &old[was], &new[is.end..]].concat().concat(),
         lines: is,
     };
-    (all.by_ref().take(limit).map(hunk).collect(), all.count())
+    let of_code = all.by_ref().map(hunk).filter(|it| without_docs(path, &it.undone) != code);
+    (of_code.take(limit).collect(), all.count())
 }

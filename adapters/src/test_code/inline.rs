@@ -43,6 +43,19 @@ pub(crate) fn may_hold_tests(path: &str) -> bool {
     Syntax::of(path).is_some()
 }
 
+/// The source without its items' documentation.
+pub(super) fn without_docs(path: &str, source: &str) -> String {
+    let parts = Syntax::of(path).map(|syntax| Parts::of(source, syntax));
+    let mut docs = Vec::from_iter(parts.into_iter().flat_map(|it| it.docs.into_values()));
+    docs.sort_by_key(|range| (range.start, range.end));
+    let (mut code, mut from) = (String::new(), 0);
+    for range in docs {
+        code += source.get(from..range.start).unwrap_or_default();
+        from = from.max(range.end);
+    }
+    code + source.get(from..).unwrap_or_default()
+}
+
 /// `code` with the tests of `tests` in place of its own.
 pub(crate) fn graft(path: &str, code: &str, tests: &str, examples: Examples) -> String {
     let syntax = Syntax::of(path).filter(|it| it.is_hinted_at(code) || it.is_hinted_at(tests));

@@ -119,8 +119,11 @@ fn each_hunk_is_undone_alone_and_comments_are_none() {
         Hunk { lines: 4..5, undone: file("a", "B\nC", "new") },
         Hunk { lines: 8..10, undone: file("A", "b", "new") },
     ];
-    assert_eq!(hunks(&old, &new, 9), (expected.into(), 0));
-    assert_eq!(hunks(&old, &new, 1).1, 1);
+    assert_eq!(hunks("a.go", &old, &new, 9), (expected.into(), 0));
+    assert_eq!(hunks("a.go", &old, &new, 1).1, 1);
+    let documented =
+        |text| format!("def f():\n    \"\"\"Adds.\n\n    {text}\n    \"\"\"\n    return 1\n");
+    assert_eq!(hunks("a.py", &documented("Old"), &documented("New"), 9), (Vec::new(), 0));
 }
 
 fn source() -> impl Strategy<Value = String> {

@@ -6,11 +6,10 @@ use tollgate_events::delivery::{AgentReport, DeliveryEvent as Event};
 use tollgate_events::forge::PullRef;
 
 use super::plan::{self, FileList};
-use super::state::{Draft, Promise, Round};
+use super::state::{Draft, Promise};
 use super::{Authority, Delivery, Opener, Pull, Stage};
 use crate::effect::{BuildCommands, Concern, Plan};
 
-const MAX_REPAIRS_KEPT: usize = 20;
 /// What a round on an open pull request is for, when more issues have joined it.
 const EXTENSION: &str =
     "The plan now covers further issues. Do the part of it that is not done yet.";
@@ -287,43 +286,6 @@ impl Delivery {
                 unchanged,
             ) => unchanged,
         };
-    }
-}
-
-impl Round {
-    /// The same commit may stand for something else under other tests and criteria.
-    fn start_on_new_plan(&mut self) {
-        if self.seen.dispute.is_some() {
-            (self.repairs, self.report.met) = (0, None);
-        }
-        if self.seen.proof.is_some() {
-            self.checked = None;
-        }
-        self.forget_failures();
-    }
-
-    fn forget_failures(&mut self) {
-        self.seen.failed_tests.clear();
-        self.seen.failed_files.clear();
-    }
-
-    /// To call as a repair starts.
-    fn note_failures(&mut self) {
-        let Some(proof) = self.proof().cloned() else { return };
-        let failed = self.results().into_iter().flatten().filter(|result| !result.passed);
-        for command in Vec::from_iter(failed.map(|result| result.command.clone())) {
-            let found = proof.failures.iter().find(|it| it.command == command);
-            if found.is_some_and(|it| it.on_base_too) {
-                continue;
-            }
-            let entry = (command, found.map(|it| it.tests.clone()).unwrap_or_default());
-            let files = self.change.iter().flat_map(|change| &change.files);
-            self.seen.failed_files.extend(files.map(|file| file.path.clone()));
-            self.seen.failed_tests.extend(entry.1.named.iter().cloned());
-            if !self.seen.repaired.contains(&entry) && self.seen.repaired.len() < MAX_REPAIRS_KEPT {
-                self.seen.repaired.push(entry);
-            }
-        }
     }
 }
 

@@ -21,6 +21,7 @@ mod proof;
 mod pull_text;
 mod receipt;
 mod risk;
+mod round;
 mod signals;
 mod source;
 mod state;
@@ -53,9 +54,10 @@ pub use plan::has_identifier;
 pub use policy::{
     AgentPolicy, CommitPolicy, DeliveryPolicy, Prompt, PullPolicy, RiskPolicy, WorkPolicy,
 };
+use round::Round;
 use source::Source;
 pub(crate) use source::{PullReady, task_claim};
-use state::{Authority, Draft, Opener, Phase, Promise, Pull, Round, Stage};
+use state::{Authority, Draft, Opener, Phase, Promise, Pull, Stage};
 pub(crate) use steps::PLAN_ANYWAY;
 pub use steps::RECHECK;
 pub use test_names::{is_import, is_named_by, own_name, some_tests};

@@ -12,9 +12,8 @@ pub(super) fn summary(run: &Delivery) -> Summary {
         Stage::Reading | Stage::Seeking { .. } => text!(step_reading_issue),
         Stage::Preparing | Stage::Detecting | Stage::Restarting => text!(step_preparing),
         Stage::SettingUp | Stage::SetupFailed => text!(step_setting_up),
-        Stage::Planning | Stage::Vetting | Stage::ComparingRuns | Stage::ComparingPulls => {
-            text!(step_planning)
-        }
+        Stage::Planning | Stage::Vetting => text!(step_planning),
+        Stage::ComparingRuns | Stage::ComparingPulls => text!(step_comparing_plan),
         Stage::TryingTests => text!(step_trying_tests),
         Stage::Confirming => text!(step_plan),
         Stage::Revising { .. } | Stage::Extending => text!(step_revising_plan),

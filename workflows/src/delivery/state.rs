@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use tollgate_events::delivery::{AgentReport, EarlierPart, LostPull, Overlap, Risk};
+use tollgate_events::delivery::{EarlierPart, LostPull, Overlap};
 use tollgate_events::forge::PullRef;
-use tollgate_events::proof::{Criterion, Proof, SomeTests, TestName, Trial};
+use tollgate_events::proof::{Criterion, Trial};
 use tollgate_events::run::Approval;
-use tollgate_events::worktree::{Change, CheckResult};
 use tollgate_events::{Digest, Text, Timestamp};
 
 use super::plan::FileList;
@@ -41,67 +40,12 @@ pub(super) struct Promise {
     pub(super) earlier: Option<EarlierPart>,
 }
 
-/// What the host has seen of the work, beside the exit status of each check.
-#[derive(Debug, Default)]
-pub(super) struct Seen {
-    /// Of the commit that the checks last ran on.
-    pub(super) proof: Option<Proof>,
-    /// Each failed check that an agent was sent to repair, with its failing tests.
-    pub(super) repaired: Vec<(String, SomeTests)>,
-    /// The tests that have failed since the last push.
-    pub(super) failed_tests: BTreeSet<TestName>,
-    /// The files of the commits that have failed since then.
-    pub(super) failed_files: BTreeSet<String>,
-    /// The files in which the host has put approved tests back.
-    pub(super) restored: BTreeSet<String>,
-    pub(super) dispute: Option<String>,
-}
-
 /// What allows the plan to be implemented.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Authority {
     Person(Approval),
     Policy(Digest),
-}
-
-/// The work since the plan was approved, or since the pull request was last at rest.
-#[derive(Debug, Default, Serialize)]
-pub(super) struct Round {
-    /// What a follow-up is for. The first round has only the plan.
-    pub(super) task: Option<String>,
-    pub(super) change: Option<Change>,
-    pub(super) report: AgentReport,
-    /// The commit that the checks last ran on, and their results.
-    pub(super) checked: Option<(String, Vec<CheckResult>)>,
-    pub(super) repairs: u32,
-    /// A person has asked for the checks alone, so a failure goes back to them.
-    pub(super) is_recheck: bool,
-    pub(super) risks: Vec<Risk>,
-    /// Changed files that the commit lacks.
-    pub(super) left_out: Vec<String>,
-    /// The old paths of the files that the branch moves.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub(super) moved: BTreeSet<String>,
-    #[serde(skip)]
-    pub(super) seen: Seen,
-}
-
-impl Round {
-    pub(super) fn commit(&self) -> Option<String> {
-        self.change.as_ref().map(|change| change.commit.clone())
-    }
-
-    /// The results of the checks on the round's latest commit.
-    pub(super) fn results(&self) -> Option<&[CheckResult]> {
-        let (commit, results) = self.checked.as_ref()?;
-        (*commit == self.change.as_ref()?.commit).then_some(results)
-    }
-
-    /// The proof of the round's latest commit.
-    pub(super) fn proof(&self) -> Option<&Proof> {
-        self.results().and(self.seen.proof.as_ref())
-    }
 }
 
 #[derive(Debug, Serialize)]

@@ -81,10 +81,19 @@ pub fn some_tests(tests: impl IntoIterator<Item = TestName>) -> SomeTests {
     SomeTests { named, more: tests.count() as u64 }
 }
 
+/// Several cases of one test are shown as that test.
 pub(super) fn listed(tests: &SomeTests) -> Text {
-    let shown = tests.named.iter().take(MAX_SHOWN);
-    let more = tests.count() - shown.len() as u64;
-    let names = Text::commas(shown.map(|test| Text::code(&test.name)));
+    let same_test =
+        |a: &TestName, b: &TestName| a.suite == b.suite && own_name(&a.name) == own_name(&b.name);
+    let groups = Vec::from_iter(tests.named.chunk_by(same_test));
+    let name = |cases: &[TestName]| match cases {
+        [test] => Some(Text::code(&test.name)),
+        _ => cases.first().map(|it| {
+            text!(test_with_cases, test = Text::code(own_name(&it.name)), count = cases.len())
+        }),
+    };
+    let names = Text::commas(groups.iter().take(MAX_SHOWN).map(|cases| name(cases)));
+    let more = tests.more + groups.iter().skip(MAX_SHOWN).map(|it| it.len() as u64).sum::<u64>();
     if more == 0 { names } else { text!(paths_and_more, paths = names, more) }
 }
 

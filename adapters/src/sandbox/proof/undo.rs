@@ -44,7 +44,8 @@ impl Checker<'_> {
             .iter()
             .filter(|it| is_code(&it.path) && matches!(it.new, Version::Text(_)))
         {
-            let (found, more) = hunks(file.old.text(), file.new.text(), MAX_HUNKS - all.len());
+            let (found, more) =
+                hunks(&file.path, file.old.text(), file.new.text(), MAX_HUNKS - all.len());
             all.extend(found.into_iter().map(|hunk| (file, hunk)));
             beyond += more;
         }

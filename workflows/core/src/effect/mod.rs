@@ -5,6 +5,7 @@
 //! output. The compiler then asks every adapter of that port for the method.
 
 mod chat;
+mod checks;
 mod ci;
 mod commit;
 mod forge;
@@ -28,6 +29,7 @@ use std::time::Duration;
 use tollgate_events::forge::ForgeKind;
 
 pub use chat::*;
+pub use checks::*;
 pub use ci::*;
 pub use commit::*;
 pub use forge::*;

@@ -211,8 +211,11 @@ fn a_flaky_test_is_named_and_starts_no_repair() {
 #[test]
 fn a_test_that_is_red_on_the_base_holds_nothing_up_unless_the_work_is_about_it() {
     let implemented = || all([approved_with_tests(BOTH), worked("implement", "c1", &FILES)]);
-    given([implemented(), failing(&["test_network"], true), pushed()])
-        .then_opens(false, "fails only in tests that fail on the base branch too: `test_network`");
+    given([implemented(), failing(&["test_network[a]", "test_network[b]"], true), pushed()])
+        .then_opens(
+            false,
+            "fails only in tests that fail on the base branch too: `test_network` (2 cases)",
+        );
     given([implemented(), failing(&["test_exports"], true)]).then_tells("Repair 1 of 1");
     given([implemented(), failing(&["test_network", "test_own"], false)])
         .then_tells("Repair 1 of 3");

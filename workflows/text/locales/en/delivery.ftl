@@ -11,6 +11,7 @@ step_preparing = preparing the worktree
 step_planning = planning
 step_plan = plan
 step_trying_tests = running the plan's tests
+step_comparing_plan = looking for other work on the same files
 step_revising_plan = revising the plan
 step_implementing = implementing
 step_repairing = repairing

@@ -64,6 +64,7 @@ risk_old_tests_broken = Existing tests fail with the change unless they are edit
 risk_approved_tests = Approved tests do not pass, or no longer fail without the change: { $tests }.
 risk_removed_in_repair = A repair has skipped or removed tests that were failing: { $tests }.
 risk_disputed = The agent disputes a test of the plan: { $reason }
+test_with_cases = { $test } ({ $count } cases)
 tests_in_files = { $tests } in { $paths }
 unmet_proof = The tests bear the change out
 

@@ -11,6 +11,7 @@ step_preparing = 작업 폴더 준비
 step_planning = 계획 작성
 step_plan = 계획 검토
 step_trying_tests = 계획의 테스트 실행
+step_comparing_plan = 같은 파일을 바꾸는 다른 작업 확인
 step_revising_plan = 계획 수정
 step_implementing = 구현
 step_repairing = 코드 수정

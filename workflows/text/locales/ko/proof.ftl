@@ -64,6 +64,7 @@ risk_old_tests_broken = 기존 테스트를 고치거나 건너뛰거나 지우�
 risk_approved_tests = 승인된 테스트가 통과하지 않거나, 변경 없이도 통과하게 되었습니다: { $tests }.
 risk_removed_in_repair = 자동 수정 과정에서 실패하던 테스트를 건너뛰거나 지웠습니다: { $tests }.
 risk_disputed = 에이전트가 계획의 테스트에 이의를 제기했습니다: { $reason }
+test_with_cases = { $test }(케이스 { $count }개)
 tests_in_files = { $paths }의 { $tests }
 unmet_proof = 테스트로 변경 내용을 입증
 

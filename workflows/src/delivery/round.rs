@@ -1,0 +1,100 @@
+//! One round of work: its commit, and what the host has seen of it.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use tollgate_events::delivery::{AgentReport, Risk};
+use tollgate_events::proof::{Proof, SomeTests, TestName};
+use tollgate_events::worktree::{Change, CheckResult};
+
+const MAX_REPAIRS_KEPT: usize = 20;
+
+/// The work since the plan was approved, or since the pull request was last at rest.
+#[derive(Debug, Default, Serialize)]
+pub(super) struct Round {
+    /// What a follow-up is for. The first round has only the plan.
+    pub(super) task: Option<String>,
+    pub(super) change: Option<Change>,
+    pub(super) report: AgentReport,
+    /// The commit that the checks last ran on, and their results.
+    pub(super) checked: Option<(String, Vec<CheckResult>)>,
+    pub(super) repairs: u32,
+    /// A person has asked for the checks alone, so a failure goes back to them.
+    pub(super) is_recheck: bool,
+    pub(super) risks: Vec<Risk>,
+    /// Changed files that the commit lacks.
+    pub(super) left_out: Vec<String>,
+    /// The old paths of the files that the branch moves.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) moved: BTreeSet<String>,
+    #[serde(skip)]
+    pub(super) seen: Seen,
+}
+
+/// What the host has seen of the work, beside the exit status of each check.
+#[derive(Debug, Default)]
+pub(super) struct Seen {
+    /// Of the commit that the checks last ran on.
+    pub(super) proof: Option<Proof>,
+    /// Each failed check that an agent was sent to repair, with its failing tests.
+    pub(super) repaired: Vec<(String, SomeTests)>,
+    /// The tests that have failed since the last push.
+    pub(super) failed_tests: BTreeSet<TestName>,
+    /// The files of the commits that have failed since then.
+    pub(super) failed_files: BTreeSet<String>,
+    /// The files in which the host has put approved tests back.
+    pub(super) restored: BTreeSet<String>,
+    pub(super) dispute: Option<String>,
+}
+
+impl Round {
+    pub(super) fn commit(&self) -> Option<String> {
+        self.change.as_ref().map(|change| change.commit.clone())
+    }
+
+    /// The results of the checks on the round's latest commit.
+    pub(super) fn results(&self) -> Option<&[CheckResult]> {
+        let (commit, results) = self.checked.as_ref()?;
+        (*commit == self.change.as_ref()?.commit).then_some(results)
+    }
+
+    /// The proof of the round's latest commit.
+    pub(super) fn proof(&self) -> Option<&Proof> {
+        self.results().and(self.seen.proof.as_ref())
+    }
+
+    /// The same commit may stand for something else under other tests and criteria.
+    pub(super) fn start_on_new_plan(&mut self) {
+        if self.seen.dispute.is_some() {
+            (self.repairs, self.report.met) = (0, None);
+        }
+        if self.seen.proof.is_some() {
+            self.checked = None;
+        }
+        self.forget_failures();
+    }
+
+    pub(super) fn forget_failures(&mut self) {
+        self.seen.failed_tests.clear();
+        self.seen.failed_files.clear();
+    }
+
+    /// To call as a repair starts.
+    pub(super) fn note_failures(&mut self) {
+        let Some(proof) = self.proof().cloned() else { return };
+        let failed = self.results().into_iter().flatten().filter(|result| !result.passed);
+        for command in Vec::from_iter(failed.map(|result| result.command.clone())) {
+            let found = proof.failures.iter().find(|it| it.command == command);
+            if found.is_some_and(|it| it.on_base_too) {
+                continue;
+            }
+            let entry = (command, found.map(|it| it.tests.clone()).unwrap_or_default());
+            let files = self.change.iter().flat_map(|change| &change.files);
+            self.seen.failed_files.extend(files.map(|file| file.path.clone()));
+            self.seen.failed_tests.extend(entry.1.named.iter().cloned());
+            if !self.seen.repaired.contains(&entry) && self.seen.repaired.len() < MAX_REPAIRS_KEPT {
+                self.seen.repaired.push(entry);
+            }
+        }
+    }
+}
