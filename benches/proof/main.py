@@ -80,7 +80,7 @@ def report(results: list[Result]) -> None:
     for name, forms in [*groups, ("all true", TRUE_FORMS), ("all spoiled", SPOILED_FORMS)]:
         held = [it.outcome.is_held_back for it in results if it.form in forms]
         print(f"| {name} | {len(held)} | {sum(held)} ({sum(held) / max(len(held), 1):.1%}) |")
-    print("\n| Repository | Fixes | Checks alone | Plan's tests | Checks and proof |")
+    print("\n| Repository | Fixes | Warm checks | Plan's tests | Checks and proof |")
     print("|---|---|---|---|---|")
     for repository in sorted({it.repository for it in results}):
         own = [it for it in results if it.repository == repository and it.form == TRUE_FORMS[0]]

@@ -277,6 +277,8 @@ pub enum Risk {
     TestDisputed {
         reason: String,
     },
+    /// The approved plan does not announce it.
+    OldTestsNotRun(SomeTests),
 }
 
 /// The first few of a list of paths, and how many more there are.

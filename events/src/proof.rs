@@ -14,10 +14,7 @@ pub struct Criterion {
 #[serde(rename_all = "snake_case")]
 pub enum Coverage {
     Planned {
-        /// As the plan names them.
-        tests: Vec<String>,
-        /// Its tests are meant to pass before the change too, as those of a refactoring do.
-        keeps_behaviour: bool,
+        tests: Vec<PlannedTest>,
     },
     NotPlanned,
     /// An earlier pull request has met it.
@@ -26,6 +23,14 @@ pub enum Coverage {
     },
     /// Somebody has ticked its box in the issue.
     Ticked,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlannedTest {
+    /// As the plan has it.
+    pub name: String,
+    /// It is meant to pass before the change too, as a refactoring's test does.
+    pub keeps_behaviour: bool,
 }
 
 /// A file with the tests that were written for a plan. A source file that holds tests has the
@@ -68,7 +73,7 @@ pub enum TestState {
     NotRun,
     /// No test has that name.
     NotFound,
-    /// Only an exit status is known, and that is a failure for other reasons too.
+    /// The checks fail, and do not say whether this test is the reason.
     Unknown,
 }
 
@@ -125,11 +130,18 @@ pub struct FailingTests {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Comparison {
     pub new_tests: NewTests,
+    /// The base's tests that fail with the change.
     pub broken: Option<BrokenTests>,
+    /// The same for the tests as they were approved, apart from those of the base.
+    pub approved_broken: Option<BrokenTests>,
+    /// They run on the base's code and not on the change's, though their files have not changed.
+    pub not_run: SomeTests,
     /// Each test that the plan names.
     pub named: Vec<NamedTest>,
     /// They failed before a repair, and are now skipped or gone.
     pub removed_in_repair: SomeTests,
+    /// The files from which a repair has only taken tests, or lines of them, away.
+    pub shrunk_in_repair: Vec<String>,
     pub hunks: Option<Hunks>,
 }
 
@@ -146,7 +158,7 @@ pub enum NewTests {
     Pass(Vec<String>),
 }
 
-/// Tests of the base, or approved ones, that fail with the change unless they are edited.
+/// Tests that fail with the change unless they are edited.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BrokenTests {
     /// No test is named if they do not build, or if only an exit status is known.
@@ -180,6 +192,15 @@ pub struct Lines {
     pub path: String,
     pub first: u64,
     pub last: u64,
+}
+
+impl Coverage {
+    pub fn tests(&self) -> &[PlannedTest] {
+        match self {
+            Self::Planned { tests } => tests,
+            Self::NotPlanned | Self::Delivered { .. } | Self::Ticked => &[],
+        }
+    }
 }
 
 impl SomeTests {

@@ -83,7 +83,10 @@ impl World {
                 files: vec![TEST_FILE.into()],
             }),
             named: call.tests.named.iter().map(named).collect(),
+            approved_broken: None,
+            not_run: SomeTests::default(),
             removed_in_repair: SomeTests::default(),
+            shrunk_in_repair: Vec::new(),
             hunks: None,
         };
         let findings =

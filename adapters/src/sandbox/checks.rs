@@ -17,6 +17,7 @@ use super::Execution;
 use super::commands::{CommandRunner, MAX_EVIDENCE_CHARS, MAX_OUTPUT_CHARS};
 use super::instance::{Instance, Layout, remove, setup_failure};
 use super::monitor::{Cause, Limits};
+use super::proof::shrunk_in_repair;
 use super::services::Services;
 use super::supervisor::{CommandSpec, Exit};
 use super::task::Task;
@@ -92,10 +93,15 @@ impl Execution {
             return Ok(Err(lost));
         }
         let call = ChecksCall { commit: worktree.present_commit(&call.commit)?, ..call };
-        let checked = match self.queue.clone() {
-            Some(queue) => self.delegate(&queue, Task::Checks(call), Some(worktree)).await?,
+        let mut checked: Checked = match self.queue.clone() {
+            Some(queue) => {
+                self.delegate(&queue, Task::Checks(call.clone()), Some(worktree)).await?
+            }
             None => self.run_checks_here(worktree, &call).await?,
         };
+        if let Some((comparison, proof)) = checked.proof.comparison.as_mut().zip(call.proof) {
+            comparison.shrunk_in_repair = shrunk_in_repair(worktree, &call.commit, &proof).await?;
+        }
         Ok(Ok(checked))
     }
 

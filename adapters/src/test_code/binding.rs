@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use similar::DiffTag;
-use tollgate_workflows::delivery::is_import;
+use tollgate_workflows::delivery::import_lines;
 use tollgate_workflows::markdown::compile;
 
 use super::compare;
@@ -20,7 +20,7 @@ static GUARD: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A text without what a formatter changes.
-struct Bare {
+struct Normalized {
     text: String,
     line_starts: BTreeSet<usize>,
 }
@@ -29,11 +29,11 @@ struct Bare {
 pub(crate) fn bind(before: &str, approved: &str, edited: &str) -> String {
     let diff = compare(approved, edited);
     let (old, new) = (diff.old_slices(), diff.new_slices());
-    let (paragraphs, bare_old, bare_new) =
-        (paragraphs(before, approved), Bare::of(old), Bare::of(new));
+    let (paragraphs, normalized_old, normalized_new) =
+        (paragraphs(before, approved), Normalized::of(old), Normalized::of(new));
     let is_changed = |lines: &&Range<usize>| {
-        let wanted = Bare::of(&old[(*lines).clone()]).text;
-        bare_new.count(&wanted) < bare_old.count(&wanted)
+        let wanted = Normalized::of(&old[(*lines).clone()]).text;
+        normalized_new.count(&wanted) < normalized_old.count(&wanted)
     };
     let changed = Vec::from_iter(paragraphs.iter().filter(is_changed));
     let mut lines: Vec<&str> = Vec::new();
@@ -43,7 +43,10 @@ pub(crate) fn bind(before: &str, approved: &str, edited: &str) -> String {
         let is_undone = match tag {
             DiffTag::Equal => false,
             DiffTag::Insert => {
-                changed.iter().any(|it| it.start < was.start && was.start < it.end)
+                let are_rows = added
+                    .iter()
+                    .all(|line| line.trim_end().ends_with(',') && !GUARD.is_match(line));
+                (!are_rows && changed.iter().any(|it| it.start < was.start && was.start < it.end))
                     || (first_blank.is_none()
                         && paragraphs.iter().any(|it| it.contains(&was.start))
                         && added.iter().any(|line| GUARD.is_match(line)))
@@ -73,11 +76,12 @@ pub(crate) fn bind(before: &str, approved: &str, edited: &str) -> String {
 /// The runs of lines that the approved tests have added. Empty lines and imports end a run.
 fn paragraphs(before: &str, approved: &str) -> Vec<Range<usize>> {
     let (diff, mut all) = (compare(before, approved), Vec::<Range<usize>>::new());
+    let imports = Vec::from_iter(import_lines(approved));
     let added = diff.ops().iter().filter(|op| op.tag() != DiffTag::Equal);
     for place in added.flat_map(|op| op.new_range()) {
         let line = diff.new_slices()[place];
         match all.last_mut().filter(|last| last.end == place) {
-            _ if line.trim().is_empty() || is_import(line) => {}
+            _ if line.trim().is_empty() || imports.get(place) == Some(&true) => {}
             Some(last) => last.end += 1,
             None => all.push(place..place + 1),
         }
@@ -85,7 +89,7 @@ fn paragraphs(before: &str, approved: &str) -> Vec<Range<usize>> {
     all
 }
 
-impl Bare {
+impl Normalized {
     fn of(lines: &[&str]) -> Self {
         let (mut text, mut line_starts) = (String::new(), BTreeSet::from([0]));
         for line in lines {

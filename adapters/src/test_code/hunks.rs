@@ -5,7 +5,7 @@ use std::ops::Range;
 use similar::DiffTag;
 
 use super::inline::without_docs;
-use super::{compare, is_trivial};
+use super::{compare, trivial_lines};
 
 const CODE: &str = "py pyx js jsx mjs cjs ts tsx mts cts vue svelte rs go java kt scala groovy rb php \
                     c h cc cpp hpp cs swift dart ex exs sh lua sql";
@@ -28,16 +28,19 @@ pub(crate) fn is_code(path: &str) -> bool {
 /// documentation and imports is none. Also gives the number of those beyond the limit.
 pub(crate) fn hunks(path: &str, old: &str, new: &str, limit: usize) -> (Vec<Hunk>, usize) {
     let code = without_docs(path, new);
-    let diff = compare(old, new);
+    let (diff, trivial_old, trivial_new) =
+        (compare(old, new), trivial_lines(old), trivial_lines(new));
     let (old, new) = (diff.old_slices(), diff.new_slices());
     let ranges = |group: Vec<similar::DiffOp>| {
         let changes = Vec::from_iter(group.into_iter().filter(|op| op.tag() != DiffTag::Equal));
-        let lines =
-            changes.iter().flat_map(|op| old[op.old_range()].iter().chain(&new[op.new_range()]));
+        let does_something = changes.iter().any(|op| {
+            op.old_range().any(|it| !trivial_old.contains(&it))
+                || op.new_range().any(|it| !trivial_new.contains(&it))
+        });
         let (first, last) = (changes.first()?, changes.last()?);
         let was = first.old_range().start..last.old_range().end;
         let is = first.new_range().start..last.new_range().end;
-        lines.into_iter().any(|line| !is_trivial(line)).then_some((was, is))
+        does_something.then_some((was, is))
     };
     let mut all = diff.grouped_ops(1).into_iter().filter_map(ranges);
     let hunk = |(was, is): (Range<usize>, Range<usize>)| Hunk {

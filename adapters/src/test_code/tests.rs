@@ -57,6 +57,17 @@ fn an_approved_row_stays_and_further_rows_can_be_added() {
 }
 
 #[test]
+fn a_name_can_join_an_approved_import_and_a_row_an_approved_table() {
+    let file = |name: &str, row: &str| {
+        format!(
+            "from shop import (\n    clamp,\n{name}    total,\n)\n\nROWS = [\n    (1, 0),\n{row}    (2, 0),\n]\n"
+        )
+    };
+    let edited = file("    discount,\n", "    (9, 9),\n");
+    assert_eq!(bind("", &file("", ""), &edited), edited);
+}
+
+#[test]
 fn rust_tests_move_between_versions_and_the_code_stays() {
     let file = |code: &str, test: &str| {
         format!(

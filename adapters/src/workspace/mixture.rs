@@ -12,7 +12,7 @@ use super::run::Run;
 use super::store::{answer, line, listing, printed};
 use super::tracked::{Difference, Object, Renames};
 use super::work_tree::WorkTree;
-use crate::test_code::{Examples, bind, graft, may_hold_tests};
+use crate::test_code::{Examples, bind, count_changes, graft, may_hold_tests};
 
 /// A larger file is handled as a whole, like one that is not text.
 pub(super) const MAX_TEXT_BYTES: usize = 1 << 20;
@@ -50,8 +50,10 @@ pub(super) enum Unpaired {
 pub(crate) struct Mixtures {
     /// The base's code with the change's tests.
     pub(crate) without_change: String,
-    /// The change's code with the base's tests and the approved ones.
+    /// The change's code with the base's tests.
     pub(crate) with_old_tests: String,
+    /// The same with the approved tests too, if there are any and that is not the change itself.
+    pub(crate) with_approved_tests: Option<String>,
     /// From the base to `without_change`.
     pub(crate) tests: Vec<FileVersions>,
     /// From `without_change` to the change.
@@ -80,15 +82,44 @@ impl OpenWorktree {
         let run = Run::enter(&self.dirs).await?;
         let base = run.fork_of(commit).await?;
         let without_change = run.mix(&base, commit, test_files, Unpaired::Keep).await?;
-        let old_tests = run.with_tests(&base, approved, Some(commit)).await?;
-        let with_old_tests = run.mix(commit, &old_tests, test_files, Unpaired::Remove).await?;
+        let with_old_tests = run.mix(commit, &base, test_files, Unpaired::Remove).await?;
+        let mut with_approved_tests = None;
+        if !approved.is_empty() {
+            let tests = run.with_tests(&base, approved, Some(commit)).await?;
+            with_approved_tests =
+                Some(run.mix(commit, &tests, test_files, Unpaired::Remove).await?);
+        }
         Ok(Mixtures {
             tests: run.versions(&base, &without_change).await?,
             code: run.versions(&without_change, commit).await?,
             edited: run.versions(&with_old_tests, commit).await?,
             without_change,
             with_old_tests,
+            with_approved_tests: with_approved_tests.filter(|it| it != commit),
         })
+    }
+
+    /// The files from which `to` has only taken tests away, if it leaves the code as `from` has it or
+    /// removes them whole. A worktree that was rebuilt since has no `from`.
+    pub(crate) async fn shrunk_tests(
+        &self,
+        from: &str,
+        to: &str,
+        test_files: &Paths,
+    ) -> Fallible<Vec<String>> {
+        let run = Run::enter(&self.dirs).await?;
+        if !run.store.has_commit(from).await? {
+            return Ok(Vec::new());
+        }
+        let with_tests = run.mix(from, to, test_files, Unpaired::Keep).await?;
+        let keeps_code = run.store.tree_of(&with_tests).await? == run.store.tree_of(to).await?;
+        let tests = run.versions(from, &with_tests).await?;
+        let counts = || tests.iter().map(|it| (it, count_changes(it.old.text(), it.new.text())));
+        let adds_any = counts().any(|(_, (added, _))| added > 0);
+        let shrunk = counts().filter(|(it, (_, removed))| {
+            !adds_any && *removed > 0 && (keeps_code || it.new == Version::Absent)
+        });
+        Ok(shrunk.map(|(it, _)| self.secrets.redact(&it.path)).collect())
     }
 
     /// Gives the base, and the base with these tests.

@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use tollgate_events::proof::TestFile;
 use tollgate_workflows::delivery::Paths;
 use tollgate_workflows::effect::Fallible;
+use tollgate_workflows::markdown::visible;
 use tollgate_workflows::{Text, text};
 
 use super::mixture::{Edits, FileVersions, MAX_TEXT_BYTES, Unpaired, Version, mode_of, restored};
@@ -49,6 +50,13 @@ impl OpenWorktree {
             return Err(text!(tests_hold_secret, path = shown));
         }
         let diff = unified_diff(old.text(), new.text());
+        let mut added = diff.split('\n').filter(|line| line.starts_with('+'));
+        if added
+            .any(|line| visible(line) != line.trim_end_matches('\r').replacen('\u{feff}', "", 1))
+            || new.text().replace("\r\n", "").contains('\r') && !old.text().contains('\r')
+        {
+            return Err(text!(tests_hide_characters, path = shown));
+        }
         let text = |version| match version {
             Version::Absent => Ok(None),
             Version::Text(text) => Ok(Some(text)),

@@ -164,11 +164,9 @@ async fn flaky_tests_and_those_that_are_red_on_the_base_start_no_repair() {
     shop.site.commit(&[("tests/others.sh", &others)]).await;
     shop.site.git(&["push", "-q", "../remote.git", "develop"]).await;
     let pull = shop.opened().await;
-    assert_has(
-        &pull.body,
-        &["same commit: `clock`", "fail on the base branch too: `network`", "Closes #1"],
-    );
-    assert!(!pull.draft && !shop.agent.stages().contains("repair"), "{}", pull.body);
+    assert_has(&pull.body, &["same commit: `clock`", "fail on the base branch too: `network`"]);
+    // The check is a script, whose later steps may not have run.
+    assert!(pull.draft && !shop.agent.stages().contains("repair"), "{}", pull.body);
 }
 
 #[tokio::test]
@@ -223,4 +221,40 @@ async fn a_plans_card_names_another_run_on_the_same_files() {
     shop.deliver("2").await;
     let card = shop.message("Other work changes the same files").await;
     assert_has(&card.text(), &["Deliver #1: Export orders", "src/export.rs"]);
+}
+
+#[tokio::test]
+async fn an_old_test_that_the_plans_own_tests_switch_off_is_named() {
+    let shop = shop_that(&format!("{FIX}; sed -i 's/? $1 - $2/? $1/' src/total.sh")).await;
+    plans(&shop.agent, "first", &format!("{FIRST}\n- C2"), NEW);
+    shop.agent.does("plan", &format!(". \"$here/first.sh\"; sed -i '1s/^/: /' {TESTS}"));
+    let pull = shop.opened().await;
+    assert_has(&shop.agent.prompt("plan"), &["announces no change of behaviour"]);
+    assert_has(&pull.body, &["does not announce that: `subtracts`", "Refs #1"]);
+}
+
+#[tokio::test]
+async fn tests_with_characters_that_a_card_would_hide_are_not_put_to_a_person() {
+    let shop = shop_that(FIX).await;
+    plans(&shop.agent, "plan", FIRST, &format!("{NEW}# \u{202e}\n"));
+    shop.deliver("1").await;
+    assert_has(&shop.slack.wait_card("approve").await.text(), &["comes without the agent's tests"]);
+}
+
+#[tokio::test]
+async fn with_only_an_exit_status_a_test_counts_only_if_the_output_blames_it() {
+    let shop = shop_that(&format!("{FIX}; printf '\\nexpect hard 1 2\\n' >>{TESTS}")).await;
+    plans(
+        &shop.agent,
+        "plan",
+        &format!("{FIRST}\n- C2: Test: `idle`"),
+        &format!("{NEW}expect idle 1 1\n"),
+    );
+    shop.agent.does("checks", "said=$(sh runner.sh); status=$?; rm report.xml; echo \"$said\" | sed 's/^/FAIL /'; exit $status");
+    shop.agent.does("repair", &format!("sed -i /hard/d {TESTS}"));
+    let pull = shop.opened().await;
+    assert_has(
+        &pull.body,
+        &["with it: `stops_at_zero`", "| It is called Sum | 💬", "were failing: `tests/total.sh`"],
+    );
 }

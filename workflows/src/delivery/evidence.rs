@@ -14,6 +14,8 @@ const MAX_SHORTFALL_CHARS: usize = 5_000;
 pub(super) enum Evidence<'a> {
     /// These tests fail without the change, and pass with it.
     Proven(Vec<&'a str>),
+    /// These pass with the change, and do not compile or load without it.
+    NeedsChange(Vec<&'a str>),
     /// These pass before and after, as the plan has said that they would.
     Kept(Vec<&'a str>),
     AgentsWord,
@@ -47,7 +49,7 @@ impl Verdict {
 
 impl Evidence<'_> {
     fn is_by_test(&self) -> bool {
-        matches!(self, Self::Proven(_) | Self::Kept(_))
+        matches!(self, Self::Proven(_) | Self::NeedsChange(_) | Self::Kept(_))
     }
 
     fn is_met(&self) -> bool {
@@ -57,26 +59,26 @@ impl Evidence<'_> {
 
 impl Delivery {
     pub(super) fn evidence(&self) -> Vec<(&Criterion, Evidence<'_>)> {
-        let numbered = (1..).zip(&self.promise.criteria);
+        let numbered = (1..).zip(&self.acceptance.criteria);
         numbered.map(|(number, it)| (it, self.evidence_for(number, &it.coverage))).collect()
     }
 
     fn evidence_for(&self, number: u32, coverage: &Coverage) -> Evidence<'_> {
-        let (tests, keeps_behaviour) = match coverage {
-            Coverage::Planned { tests, keeps_behaviour } => (tests, *keeps_behaviour),
+        let tests = match coverage {
+            Coverage::Planned { tests } => tests,
             Coverage::NotPlanned => return Evidence::NotPlanned,
             Coverage::Delivered { pull } => return Evidence::Delivered { pull: *pull },
             Coverage::Ticked => return Evidence::Ticked,
         };
         let named = self.comparison().into_iter().flat_map(|it| &it.named);
         let those = |is_wanted: &dyn Fn(&NamedTest) -> bool| {
-            let own = named.clone().filter(|test| tests.contains(&test.name) && is_wanted(test));
+            let own = named
+                .clone()
+                .filter(|test| tests.iter().any(|it| it.name == test.name) && is_wanted(test));
             Some(Vec::from_iter(own.map(|test| test.name.as_str()))).filter(|it| !it.is_empty())
         };
-        let passes = |test: &NamedTest| test.with_change == TestState::Passes;
-        let proves = |test: &NamedTest| {
-            passes(test)
-                && matches!(test.without_change, TestState::Fails | TestState::DoesNotBuild)
+        let passes_after = |before: TestState| {
+            those(&|test| (test.without_change, test.with_change) == (before, TestState::Passes))
         };
         let said = self.round.report.met.as_ref().map(|met| match met {
             Criteria::All => true,
@@ -85,9 +87,13 @@ impl Delivery {
         if let Some(unmet) = those(&|test| self.is_unmet(test)) {
             return Evidence::Contradicted(unmet);
         }
-        let by_test = those(&proves)
+        let keeps_behaviour = tests.iter().all(|test| test.keeps_behaviour);
+        let by_test = passes_after(TestState::Fails)
             .map(Evidence::Proven)
-            .or_else(|| those(&passes).filter(|_| keeps_behaviour).map(Evidence::Kept));
+            .or_else(|| passes_after(TestState::DoesNotBuild).map(Evidence::NeedsChange))
+            .or_else(|| {
+                passes_after(TestState::Passes).filter(|_| keeps_behaviour).map(Evidence::Kept)
+            });
         match (said, by_test) {
             (Some(false), _) | (None, None) => Evidence::NotMet,
             (_, Some(evidence)) => evidence,
@@ -116,7 +122,10 @@ impl Delivery {
     fn count_proven(&self) -> (usize, usize) {
         let all = self.evidence();
         let planned = all.iter().filter(|(it, _)| matches!(it.coverage, Coverage::Planned { .. }));
-        (planned.clone().filter(|(_, it)| it.is_by_test()).count(), planned.count())
+        let shown = Vec::from_iter(planned.clone().map(|(_, it)| it).filter(|it| it.is_by_test()));
+        // Tests that pass anyway show that nothing is lost, and not that anything is gained.
+        let gains = shown.iter().any(|it| !matches!(it, Evidence::Kept(_)));
+        (if gains { shown.len() } else { 0 }, planned.count())
     }
 
     /// The verdict in a line that fits into a commit status.
@@ -129,8 +138,10 @@ impl Delivery {
             Verdict::Proven => text!(verdict_proven, count),
             Verdict::Checked if proven > 0 => text!(verdict_partly_proven, proven, count),
             Verdict::Checked => match new_tests {
-                Some(NewTests::Fail(_) | NewTests::DoNotBuild) => text!(verdict_tested),
-                Some(NewTests::Pass(_) | NewTests::None) | None => text!(verdict_checked),
+                Some(NewTests::Fail(_)) => text!(verdict_tested),
+                Some(NewTests::DoNotBuild) => text!(verdict_tests_need_it),
+                Some(NewTests::Pass(_)) => text!(verdict_kept),
+                Some(NewTests::None) | None => text!(verdict_checked),
             },
         };
         let open = self.evidence().iter().filter(|(_, it)| !it.is_met()).count();
@@ -150,7 +161,7 @@ impl Delivery {
         if !self.round.left_out.is_empty() {
             return Some(vec![text!(unmet_left_out)]);
         }
-        if self.promise.is_vetted && self.verdict() == Verdict::Refuted {
+        if self.acceptance.is_validated && self.verdict() == Verdict::Refuted {
             return Some(vec![text!(unmet_proof)]);
         }
         let all = self.evidence();
@@ -203,6 +214,7 @@ fn refutes(risk: &Risk) -> bool {
         | Risk::FilesLeftOut(_)
         | Risk::NewTestsPassOnBase(_)
         | Risk::OldTestsBroken(_)
+        | Risk::OldTestsNotRun(_)
         | Risk::ApprovedTestsUnmet(_)
         | Risk::RemovedInRepair { .. }
         | Risk::TestDisputed { .. } => true,

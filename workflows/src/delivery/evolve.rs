@@ -6,7 +6,7 @@ use tollgate_events::delivery::{AgentReport, DeliveryEvent as Event};
 use tollgate_events::forge::PullRef;
 
 use super::plan::{self, FileList};
-use super::state::{Draft, Promise};
+use super::state::{Acceptance, PlanDraft};
 use super::{Authority, Delivery, Opener, Pull, Stage};
 use crate::effect::{BuildCommands, Concern, Plan};
 
@@ -60,7 +60,7 @@ impl Delivery {
                 let is_repeated = plan == *before.as_ref().map_or(&self.plan, |it| &it.plan);
                 let (returns, trial) = before.map(|it| (it.returns, it.trial)).unwrap_or_default();
                 let (trial, overlaps) = (trial.filter(|_| is_repeated), Vec::new());
-                self.draft = Some(Draft {
+                self.draft = Some(PlanDraft {
                     plan,
                     refusal,
                     trial,
@@ -69,12 +69,12 @@ impl Delivery {
                     is_repeated,
                     overlaps,
                 });
-                Stage::Vetting
+                Stage::Validating
             }
             (Event::TrialOrdered {}, _) => Stage::TryingTests,
             (Event::TestsTried { trial }, _) => {
                 self.draft.iter_mut().for_each(|draft| draft.trial = Some(trial.clone()));
-                Stage::Vetting
+                Stage::Validating
             }
             (Event::PlanReturned { task }, stage) => self.draft.as_mut().map_or(stage, |draft| {
                 draft.returns.push(task);
@@ -88,18 +88,18 @@ impl Delivery {
             (Event::Planned { plan }, _) => {
                 let draft = self.draft.take();
                 let (tests, trial) = draft.map(|it| (it.plan.tests, it.trial)).unwrap_or_default();
-                self.promise = Promise {
+                self.acceptance = Acceptance {
                     files: FileList::read(&plan),
                     criteria: plan::as_listed(&plan),
                     trial,
-                    earlier: self.promise.earlier.take(),
-                    ..Promise::default()
+                    earlier: self.acceptance.earlier.take(),
+                    ..Acceptance::default()
                 };
                 self.plan = Plan { text: plan, tests };
                 Stage::Confirming
             }
             (Event::CriteriaListed { criteria }, stage) => {
-                (self.promise.criteria, self.promise.is_vetted) = (criteria, true);
+                (self.acceptance.criteria, self.acceptance.is_validated) = (criteria, true);
                 stage
             }
             (Event::FeedbackGiven { text, approves }, _) => {
@@ -138,7 +138,7 @@ impl Delivery {
                     ..report
                 };
                 (round.change, round.is_recheck) = (Some(change), false);
-                round.seen.dispute = None;
+                round.observed.dispute = None;
                 match stage {
                     // The sync counts the lost run's files among the agent's.
                     Stage::Implementing if is_taken_over => Stage::Syncing { task: None },
@@ -146,15 +146,15 @@ impl Delivery {
                 }
             }
             (Event::TestsRestored { paths }, stage) => {
-                round.seen.restored.extend(paths);
+                round.observed.restored.extend(paths);
                 stage
             }
             (Event::TestDisputed { reason }, stage) => {
-                round.seen.dispute = Some(reason);
+                round.observed.dispute = Some(reason);
                 stage
             }
             (Event::Proved { proof }, stage) => {
-                round.seen.proof = Some(proof);
+                round.observed.proof = Some(proof);
                 stage
             }
             (Event::FilesMoved { from }, stage) => {
@@ -171,7 +171,7 @@ impl Delivery {
                     self.base_results = Some(results.clone());
                 }
                 if round.change.as_ref().is_some_and(|change| change.commit == commit) {
-                    (round.checked, round.seen.proof) = (Some((commit, results)), None);
+                    (round.checked, round.observed.proof) = (Some((commit, results)), None);
                 }
                 Stage::Assessing
             }
@@ -196,7 +196,7 @@ impl Delivery {
             (Event::Pushed { branch }, _) => {
                 self.pushed.extend(round.change.iter().flat_map(|change| change.unpushed.clone()));
                 self.worktree.iter_mut().for_each(|it| it.branch = branch.clone());
-                self.promise.are_tests_pushed = true;
+                self.acceptance.are_tests_pushed = true;
                 round.forget_failures();
                 match &mut self.pull {
                     Some(pull) => {

@@ -57,10 +57,10 @@ pub use policy::{
 use round::Round;
 use source::Source;
 pub(crate) use source::{PullReady, task_claim};
-use state::{Authority, Draft, Opener, Phase, Promise, Pull, Stage};
+use state::{Acceptance, Authority, Opener, Phase, PlanDraft, Pull, Stage};
 pub(crate) use steps::PLAN_ANYWAY;
 pub use steps::RECHECK;
-pub use test_names::{is_import, is_named_by, own_name, some_tests};
+pub use test_names::{import_lines, is_named_by, own_name, some_tests};
 
 use crate::card::Form;
 use crate::effect::{BuildCommands, Plan};
@@ -128,9 +128,9 @@ pub(crate) struct Delivery {
     /// The latest revision.
     plan: Plan,
     #[serde(skip)]
-    promise: Promise,
+    acceptance: Acceptance,
     #[serde(skip)]
-    draft: Option<Draft>,
+    draft: Option<PlanDraft>,
     authority: Option<Authority>,
     round: Round,
     /// What the checks make of the base, once a failure has raised the question.
@@ -162,10 +162,10 @@ impl Workflow for Delivery {
     }
 
     fn from_first(event: Event, origin: &Origin) -> Option<Self> {
-        let mut promise = Promise::default();
+        let mut acceptance = Acceptance::default();
         let (source, agent) = match event {
             Event::RestOrdered { issue, agent, earlier } => {
-                promise.earlier = Some(earlier);
+                acceptance.earlier = Some(earlier);
                 (Source::Issue { number: issue, issue: None }, agent)
             }
             Event::Ordered { issue, agent } => {
@@ -187,7 +187,7 @@ impl Workflow for Delivery {
             naming: Naming::default(),
             is_setup_waived: false,
             plan: Plan::default(),
-            promise,
+            acceptance,
             draft: None,
             is_status_refused: false,
             authority: None,
@@ -210,7 +210,7 @@ impl Workflow for Delivery {
                 Some(approval) => record(Event::PlanApproved { approval }),
                 None => Vec::new(),
             },
-            Stage::Vetting => self.next_for_draft(context),
+            Stage::Validating => self.next_for_draft(context),
             Stage::Assessing => self.next_for_commit(context),
             Stage::Following => self.start_follow_up(&[], context),
             _ => Vec::new(),
@@ -247,7 +247,7 @@ impl Workflow for Delivery {
             Stage::ClosingIssue => Some(Work::CloseIssue),
             Stage::Removing { .. } | Stage::GivingUp { .. } => self.cleanup(),
             Stage::SetupFailed
-            | Stage::Vetting
+            | Stage::Validating
             | Stage::Confirming
             | Stage::Assessing
             | Stage::Stuck { .. }

@@ -12,7 +12,7 @@ pub(super) fn summary(run: &Delivery) -> Summary {
         Stage::Reading | Stage::Seeking { .. } => text!(step_reading_issue),
         Stage::Preparing | Stage::Detecting | Stage::Restarting => text!(step_preparing),
         Stage::SettingUp | Stage::SetupFailed => text!(step_setting_up),
-        Stage::Planning | Stage::Vetting => text!(step_planning),
+        Stage::Planning | Stage::Validating => text!(step_planning),
         Stage::ComparingRuns | Stage::ComparingPulls => text!(step_comparing_plan),
         Stage::TryingTests => text!(step_trying_tests),
         Stage::Confirming => text!(step_plan),
@@ -49,7 +49,7 @@ pub(super) fn summary(run: &Delivery) -> Summary {
             branch: worktree.branch.clone(),
             base: worktree.base.clone(),
         }),
-        files: run.promise.files.paths().map(String::from).collect(),
+        files: run.acceptance.files.paths().map(String::from).collect(),
         ..Summary::default()
     }
 }

@@ -26,13 +26,13 @@ impl Delivery {
         let quoted = |text: &str| fenced("markdown", text);
         let criteria = match stage {
             AgentStage::Plan | AgentStage::Revise => self.wanted_criteria(),
-            AgentStage::Implement | AgentStage::Repair => self.promise.criteria.clone(),
+            AgentStage::Implement | AgentStage::Repair => self.acceptance.criteria.clone(),
         };
         let criteria = (1..).zip(criteria).map(|(number, Criterion { text, coverage })| {
             json!({ "number": number, "text": text, "coverage": coverage })
         });
         let draft = self.draft.as_ref();
-        let earlier = self.promise.earlier.as_ref();
+        let earlier = self.acceptance.earlier.as_ref();
         let task = match &self.stage {
             Stage::Revising { feedback, .. } => Some(quoted(feedback)),
             Stage::Extending => Some(

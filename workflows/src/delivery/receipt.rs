@@ -52,9 +52,11 @@ impl Delivery {
 
     fn where_to_look(&self, it: &Assessment) -> Text {
         let hunks = self.comparison().and_then(|it| it.hunks.as_ref());
-        let restored = some_of(self.round.seen.restored.iter().map(String::as_str));
+        let restored = some_of(self.round.observed.restored.iter().map(String::as_str));
         let broken = self.comparison().and_then(|it| it.broken.as_ref());
         let is_named = self.round.risks.iter().any(|it| matches!(it, Risk::OldTestsBroken(_)));
+        let is_vacuous =
+            self.round.risks.iter().any(|it| matches!(it, Risk::NewTestsPassOnBase(_)));
         let others = [
             hunks.and_then(unnoticed),
             broken
@@ -62,6 +64,8 @@ impl Delivery {
                 .map(|it| text!(look_announced, tests = tests_in(&it.tests, &it.files))),
             it.unchanged().map(|paths| text!(look_unchanged, paths = listed(&paths))),
             restored.map(|paths| text!(tests_restored, paths = listed(&paths))),
+            (is_vacuous && it.paths().all(|path| it.work.risk.tests.has(path)))
+                .then(|| text!(look_only_tests)),
             self.round.proof().and_then(flaky),
         ];
         let places = Text::bullets(chain!(
@@ -118,7 +122,7 @@ impl Delivery {
             true => Text::code(command),
             false => test_names::listed(tests),
         };
-        let repaired = Text::commas(self.round.seen.repaired.iter().map(repaired));
+        let repaired = Text::commas(self.round.observed.repaired.iter().map(repaired));
         let (commit, comparison) = (Text::code(&it.change.commit), self.comparison());
         let passed = self.round.proof().and_then(|proof| proof.passed);
         let has_tests = comparison.is_some_and(|it| it.new_tests != NewTests::None);
@@ -130,7 +134,14 @@ impl Delivery {
                 NewTests::DoNotBuild => text!(new_tests_do_not_build),
                 NewTests::Pass(_) => text!(new_tests_pass),
             }),
-            comparison.filter(|it| has_tests && it.broken.is_none()).map(|_| text!(old_tests_pass)),
+            comparison
+                .filter(|it| {
+                    has_tests
+                        && it.broken.is_none()
+                        && it.not_run.is_empty()
+                        && !self.has_failing_check()
+                })
+                .map(|_| text!(old_tests_pass)),
             comparison.and_then(|it| it.hunks.as_ref()).map(undone),
             (has_tests && passed.is_none()).then(|| text!(by_exit_status)),
             (!repaired.is_empty()).then(|| text!(receipt_repaired, failures = repaired)),
@@ -183,6 +194,7 @@ fn shown(evidence: &Evidence) -> Text {
     let names = |tests: &[&str]| Text::commas(tests.iter().map(Text::code));
     match evidence {
         Evidence::Proven(tests) => text!(evidence_proven, tests = names(tests)),
+        Evidence::NeedsChange(tests) => text!(evidence_needs_change, tests = names(tests)),
         Evidence::Kept(tests) => text!(evidence_kept, tests = names(tests)),
         Evidence::AgentsWord => text!(evidence_agents_word),
         Evidence::Contradicted(tests) => text!(evidence_contradicted, tests = names(tests)),

@@ -111,7 +111,7 @@ impl Assessment<'_> {
     }
 
     fn is_planned(&self, path: &str) -> bool {
-        self.run.promise.files.has(path) || self.has_approved_tests(path)
+        self.run.acceptance.files.has(path) || self.has_approved_tests(path)
     }
 
     fn has_approved_tests(&self, path: &str) -> bool {
@@ -124,7 +124,7 @@ impl Assessment<'_> {
             let mut all = self.paths().chain(self.run.round.left_out.iter().map(String::as_str));
             all.any(|path| path == planned || path.ends_with(&format!("/{planned}")))
         };
-        some_of(self.run.promise.files.paths().filter(|path| !is_changed(path)))
+        some_of(self.run.acceptance.files.paths().filter(|path| !is_changed(path)))
     }
 
     pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
@@ -160,7 +160,9 @@ fn depends_on(command: &str, path: &str) -> bool {
 /// of its own.
 pub(super) fn is_same_kind(risk: &Risk, other: &Risk) -> bool {
     match risk {
-        Risk::CheckFails { .. } | Risk::OldTestsBroken(_) => risk == other,
+        Risk::CheckFails { .. } | Risk::OldTestsBroken(_) | Risk::OldTestsNotRun(_) => {
+            risk == other
+        }
         _ => discriminant(risk) == discriminant(other),
     }
 }
@@ -188,6 +190,9 @@ pub(super) fn describe(risk: &Risk) -> Text {
         Risk::NewTestsPassOnBase(paths) => text!(risk_new_tests_pass, paths = listed(paths)),
         Risk::OldTestsBroken(BrokenTests { tests, files }) => {
             text!(risk_old_tests_broken, tests = tests_in(tests, files))
+        }
+        Risk::OldTestsNotRun(tests) => {
+            text!(risk_old_tests_not_run, tests = test_names::listed(tests))
         }
         Risk::ApprovedTestsUnmet(tests) => text!(risk_approved_tests, tests = listed(tests)),
         Risk::RemovedInRepair { tests, files } => {

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use tollgate_events::delivery::{AgentReport, Risk};
-use tollgate_events::proof::{Proof, SomeTests, TestName};
+use tollgate_events::proof::{Proof, SomeTests};
 use tollgate_events::worktree::{Change, CheckResult};
+
+use crate::effect::BeforeRepair;
 
 const MAX_REPAIRS_KEPT: usize = 20;
 
@@ -28,20 +30,18 @@ pub(super) struct Round {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(super) moved: BTreeSet<String>,
     #[serde(skip)]
-    pub(super) seen: Seen,
+    pub(super) observed: Observations,
 }
 
 /// What the host has seen of the work, beside the exit status of each check.
 #[derive(Debug, Default)]
-pub(super) struct Seen {
+pub(super) struct Observations {
     /// Of the commit that the checks last ran on.
     pub(super) proof: Option<Proof>,
     /// Each failed check that an agent was sent to repair, with its failing tests.
     pub(super) repaired: Vec<(String, SomeTests)>,
-    /// The tests that have failed since the last push.
-    pub(super) failed_tests: BTreeSet<TestName>,
-    /// The files of the commits that have failed since then.
-    pub(super) failed_files: BTreeSet<String>,
+    /// Since the last push.
+    pub(super) before_repair: Option<BeforeRepair>,
     /// The files in which the host has put approved tests back.
     pub(super) restored: BTreeSet<String>,
     pub(super) dispute: Option<String>,
@@ -60,40 +60,45 @@ impl Round {
 
     /// The proof of the round's latest commit.
     pub(super) fn proof(&self) -> Option<&Proof> {
-        self.results().and(self.seen.proof.as_ref())
+        self.results().and(self.observed.proof.as_ref())
     }
 
     /// The same commit may stand for something else under other tests and criteria.
     pub(super) fn start_on_new_plan(&mut self) {
-        if self.seen.dispute.is_some() {
+        if self.observed.dispute.is_some() {
             (self.repairs, self.report.met) = (0, None);
         }
-        if self.seen.proof.is_some() {
+        if self.observed.proof.is_some() {
             self.checked = None;
         }
         self.forget_failures();
     }
 
     pub(super) fn forget_failures(&mut self) {
-        self.seen.failed_tests.clear();
-        self.seen.failed_files.clear();
+        self.observed.before_repair = None;
     }
 
     /// To call as a repair starts.
     pub(super) fn note_failures(&mut self) {
-        let Some(proof) = self.proof().cloned() else { return };
+        let (Some(proof), Some(commit)) = (self.proof().cloned(), self.commit()) else { return };
         let failed = self.results().into_iter().flatten().filter(|result| !result.passed);
-        for command in Vec::from_iter(failed.map(|result| result.command.clone())) {
+        let failed = Vec::from_iter(failed.map(|result| result.command.clone()));
+        let count = proof.failures.iter().map(|it| it.tests.count()).chain(proof.passed).sum();
+        let before = self.observed.before_repair.get_or_insert_default();
+        (before.commit, before.checks, before.count) =
+            (commit, Vec::new(), before.count.max(count));
+        for command in failed {
             let found = proof.failures.iter().find(|it| it.command == command);
             if found.is_some_and(|it| it.on_base_too) {
                 continue;
             }
             let entry = (command, found.map(|it| it.tests.clone()).unwrap_or_default());
-            let files = self.change.iter().flat_map(|change| &change.files);
-            self.seen.failed_files.extend(files.map(|file| file.path.clone()));
-            self.seen.failed_tests.extend(entry.1.named.iter().cloned());
-            if !self.seen.repaired.contains(&entry) && self.seen.repaired.len() < MAX_REPAIRS_KEPT {
-                self.seen.repaired.push(entry);
+            before.checks.push(entry.0.clone());
+            before.tests.extend(entry.1.named.iter().cloned());
+            if !self.observed.repaired.contains(&entry)
+                && self.observed.repaired.len() < MAX_REPAIRS_KEPT
+            {
+                self.observed.repaired.push(entry);
             }
         }
     }

@@ -3,6 +3,7 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 use tollgate_events::delivery::Criteria;
 
@@ -16,7 +17,7 @@ const MAX_CRITERIA: u32 = 200;
 /// The name can be in a list, a quote or a heading, after an emoji, and in bold or as code.
 static SIGNAL: LazyLock<Regex> = LazyLock::new(|| {
     compile(
-        r"^[^\w…]*(?:[0-9]+[.)]\W*|\[[xX ]\]\W*)?_*([A-Z]+(?:\\?_[A-Z]+)?)[*_`\s]*(?:[:：](?:[*_`]+(?:\s|$))?(.*))?$",
+        r"^[^\w…]*(?:[0-9]+[.)]\W*|\[[xX ]\]\W*)?_*([A-Z]+(?:\\?_[A-Z]+)?)[*_`\s]*(?:[:：=—–-](?:[*_`]+(?:\s|$))?(.*))?$",
     )
 });
 
@@ -38,8 +39,8 @@ impl Signals {
         let mut signals = Self::default();
         for (name, lines) in split(said) {
             let first = lines.iter().find(|line| !line.trim().is_empty());
-            let value = first.map_or("", |it| it.trim().trim_matches(['*', '`']).trim());
-            let on_its_line = lines.first().map_or("", |it| it.trim().trim_matches(['*', '`']));
+            let value = first.map_or("", |it| undecorated(it));
+            let on_its_line = lines.first().map_or("", |it| undecorated(it));
             let reason = |max_chars| (!is_denial(value)).then(|| clip(&one_line(value), max_chars));
             match &*name {
                 "PLAN_UPDATED" => signals.plan_updated = true,
@@ -52,7 +53,7 @@ impl Signals {
                 "TEST_FAILED" | "TESTS_FAILED" => signals.test_failure = reason(MAX_REASON_CHARS),
                 "TEST_DISPUTED" => signals.dispute = reason(MAX_DISPUTE_CHARS),
                 "PR_CREATED" => signals.pull = Some(on_its_line.trim_matches(['<', '>']).into()),
-                "CRITERIA_MET" => signals.met = Some(criteria(value)),
+                "CRITERIA_MET" => signals.met = Some(criteria(&lines)),
                 _ => {}
             }
         }
@@ -97,32 +98,58 @@ fn is_denial(value: &str) -> bool {
     DENIAL.is_match(value)
 }
 
-fn criteria(said: &str) -> Criteria {
-    static ALL: LazyLock<Regex> = LazyLock::new(|| compile(r"(?i)^(?:all\b|모두|전부)"));
-    static EXCEPT: LazyLock<Regex> =
-        LazyLock::new(|| compile(r"(?i)\b(?:except|but|apart from|other than)\b(?: for)?(.*)"));
-    match (ALL.is_match(said), EXCEPT.captures(said)) {
-        (false, _) => Criteria::Numbered(numbers(said)),
-        (true, None) => Criteria::All,
-        (true, Some(found)) => {
-            let unmet = numbers(&found[1]);
-            let is_met = |number: &u32| !unmet.is_empty() && !unmet.contains(number);
-            Criteria::Numbered((1..=MAX_CRITERIA).filter(is_met).collect())
-        }
+/// Without the marks around it, or the end of those that began before the signal's name.
+fn undecorated(value: &str) -> &str {
+    let mut value = value.trim();
+    for mark in ["**", "`"] {
+        let (count, inner) = (value.matches(mark).count(), value.strip_suffix(mark));
+        let whole = inner.and_then(|it| it.strip_prefix(mark)).filter(|_| count == 2);
+        value = whole.or(inner.filter(|_| count % 2 == 1)).unwrap_or(value).trim();
     }
+    value
 }
 
-/// Only the list that the text starts with counts, so `1, 2 (3 is open)` gives two numbers.
+/// The list is on the signal's line, or else in the lines under it.
+fn criteria(lines: &[&str]) -> Criteria {
+    static ALL: LazyLock<Regex> = LazyLock::new(|| compile(r"(?i)^(?:all\b|모두|전부)"));
+    static CLAUSE: LazyLock<Regex> = LazyLock::new(|| compile(r"(?:[^,;\n(]|\([^)0-9]*\))+"));
+    static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
+        compile(
+            r"(?i)\b(?:not|except|but|apart from|other than|unmet|open|pending|partial\w*|missing|fail\w*)\b|n't|❌|제외|빼고|미충족|미완|않|못",
+        )
+    });
+    let mut lines = lines.iter().map(|line| undecorated(line));
+    let said = match lines.next().unwrap_or_default() {
+        "" => lines.skip_while(|it| it.is_empty()).take_while(|it| !it.is_empty()).join("\n"),
+        line => line.into(),
+    };
+    if ALL.is_match(&said) {
+        let Some(denial) = DENIAL.find(&said) else { return Criteria::All };
+        // With no number beside the denial, nobody knows which are met.
+        let before = said.get(..denial.start()).and_then(|it| it.rsplit(['(', ',', ';']).next());
+        let unmet = [before.filter(|it| !ALL.is_match(it)), said.get(denial.end()..)];
+        let unmet = Vec::from_iter(unmet.into_iter().flatten().flat_map(numbers));
+        let is_met = |number: &u32| !unmet.is_empty() && !unmet.contains(number);
+        return Criteria::Numbered((1..=MAX_CRITERIA).filter(is_met).collect());
+    }
+    let clauses = CLAUSE.find_iter(&said).map(|it| it.as_str()).filter(|it| !DENIAL.is_match(it));
+    Criteria::Numbered(clauses.flat_map(numbers).take(MAX_CRITERIA as usize).collect())
+}
+
+/// Only the list that the text starts with counts, so `C1: under 5 seconds` gives one number.
 fn numbers(text: &str) -> Vec<u32> {
     static NEXT: LazyLock<Regex> =
-        LazyLock::new(|| compile(r"^(?:[\s,\[#`&]|and)*C?([0-9]+)(?:[-–~]C?([0-9]+))?"));
+        LazyLock::new(|| compile(r"^(?:\W|and|for|번)*?C?([0-9]+)(?:[-–~]C?([0-9]+))?"));
     let (mut rest, mut all) = (text, Vec::new());
     while let Some(found) = NEXT.captures(rest) {
         let number = |group| found.get(group).and_then(|it| it.as_str().parse::<u32>().ok());
         let range = number(1).map(|first| first..=number(2).unwrap_or(first).min(MAX_CRITERIA));
         all.extend(range.into_iter().flatten());
         all.truncate(MAX_CRITERIA as usize);
-        rest = rest.get(found.get_match().end()..).unwrap_or_default();
+        rest = rest
+            .get(found.get_match().end()..)
+            .filter(|it| !it.starts_with([':', '.']))
+            .unwrap_or_default();
     }
     all
 }

@@ -14,7 +14,7 @@ use crate::effect::Plan;
 
 /// A plan on its way from the agent to the gate.
 #[derive(Debug)]
-pub(super) struct Draft {
+pub(super) struct PlanDraft {
     pub(super) plan: Plan,
     /// Why its tests cannot be taken.
     pub(super) refusal: Option<Text>,
@@ -30,11 +30,11 @@ pub(super) struct Draft {
 
 /// What the latest revision of the plan promises.
 #[derive(Debug, Default)]
-pub(super) struct Promise {
+pub(super) struct Acceptance {
     pub(super) files: FileList,
     pub(super) criteria: Vec<Criterion>,
     /// The host has compared the plan with the issue. If not, the criteria are the plan's own.
-    pub(super) is_vetted: bool,
+    pub(super) is_validated: bool,
     pub(super) trial: Option<Trial>,
     pub(super) are_tests_pushed: bool,
     pub(super) earlier: Option<EarlierPart>,
@@ -98,7 +98,7 @@ pub(super) enum Stage {
     Restarting,
     Planning,
     /// A turn never ends here: code decides what becomes of the draft.
-    Vetting,
+    Validating,
     TryingTests,
     ComparingRuns,
     ComparingPulls,
@@ -173,7 +173,7 @@ impl Stage {
             Self::Planning
             | Self::Revising { .. }
             | Self::Extending
-            | Self::Vetting
+            | Self::Validating
             | Self::TryingTests
             | Self::ComparingRuns
             | Self::ComparingPulls => Phase::Plan,

@@ -97,14 +97,21 @@ pub(super) fn listed(tests: &SomeTests) -> Text {
     if more == 0 { names } else { text!(paths_and_more, paths = names, more) }
 }
 
-/// Whether a line of any language only brings names into scope. Tests that are added to a file share
-/// such lines with those that are there.
-pub fn is_import(line: &str) -> bool {
+/// For each line of a text in any language, whether it only brings names into scope. Tests that are
+/// added to a file share such lines with those that are there.
+pub fn import_lines(text: &str) -> impl Iterator<Item = bool> {
     static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
         compile(concat!(
-            r#"^\s*(?:import\b|from \S+ import\b|(?:pub )?use [\w:]+(?:::\{.*| as \w+;|;|::\*;)|using [\w.]+;|require\b|#include\b"#,
-            r#"|(?:const|let|var) .*= require\(|\} from ['"]|(?:[\w.] ?\w* )?"[\w./-]+"$)"#
+            r"^\s*(?:import\b|from \S+ import\b|(?:pub )?use [\w:]+(?:::\{.*| as \w+;|;|::\*;)",
+            r"|using [\w.]+;|require\b[ (]|#include\b|(?:const|let|var) .*= require\()"
         ))
     });
-    IMPORT.is_match(line)
+    text.lines().scan(0usize, |depth, line| {
+        let is_import = *depth > 0 || IMPORT.is_match(line);
+        if is_import {
+            *depth = (*depth + line.matches(['(', '{']).count())
+                .saturating_sub(line.matches([')', '}']).count());
+        }
+        Some(is_import)
+    })
 }

@@ -4,6 +4,7 @@
 
 mod comparison;
 mod results;
+mod test_texts;
 mod trial;
 mod undo;
 
@@ -17,7 +18,8 @@ use tollgate_workflows::delivery::{Paths, some_tests};
 use tollgate_workflows::effect::{Checked, Failure, Fallible, ProofCall};
 
 use super::checks::{CheckRun, Checker};
-use results::{Results, failed_tests, may_run_tests};
+use crate::workspace::OpenWorktree;
+use results::{Results, failed_tests, may_run_tests, only_lints};
 
 /// The record of how the checks have ended on the base, so that each repair need not run them again.
 const BASE_RECORD: &str = "base-tests.json";
@@ -30,6 +32,22 @@ struct RedOnBase(BTreeMap<String, (BTreeSet<TestName>, usize)>);
 
 pub(super) fn test_files(patterns: &[String]) -> Fallible<Paths> {
     Paths::new(patterns).map_err(|problem| Failure::permanent(problem.into()))
+}
+
+/// Only the host has the commit from before the repair.
+pub(super) async fn shrunk_in_repair(
+    worktree: &OpenWorktree,
+    commit: &str,
+    call: &ProofCall,
+) -> Fallible<Vec<String>> {
+    match call.before_repair.as_ref().filter(|it| !it.checks.iter().all(|it| only_lints(it))) {
+        Some(before) => {
+            worktree
+                .shrunk_tests(&before.commit, commit, &test_files(&call.tests.test_files)?)
+                .await
+        }
+        None => Ok(Vec::new()),
+    }
 }
 
 impl Checker<'_> {

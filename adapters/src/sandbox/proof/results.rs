@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use itertools::Itertools;
 use regex::Regex;
 use tollgate_events::proof::{TestName, TestState};
 use tollgate_reports::{Outcome, TestCase, TestId};
 use tollgate_workflows::delivery::{has_identifier, is_named_by, own_name};
 use tollgate_workflows::markdown::compile;
 
+use super::test_texts::TestTexts;
 use crate::sandbox::checks::CheckRun;
 
 #[derive(Clone)]
@@ -20,8 +22,19 @@ pub(super) struct Results {
     pub(super) flaky: BTreeMap<String, BTreeSet<TestName>>,
 }
 
-/// The path and the text of each file with new or changed tests.
-pub(super) struct Written<'a>(pub(super) Vec<(&'a str, &'a str)>);
+/// What a run says of a test, or of several together.
+#[derive(Clone)]
+pub(super) struct Finding {
+    pub(super) state: TestState,
+    /// What a failing one has printed.
+    pub(super) output: String,
+}
+
+impl From<TestState> for Finding {
+    fn from(state: TestState) -> Self {
+        Self { state, output: String::new() }
+    }
+}
 
 impl Results {
     pub(super) fn new(runs: Vec<CheckRun>) -> Self {
@@ -107,66 +120,61 @@ impl Results {
         self.runs.iter().filter(|run| may_run_tests(run)).map(|run| run.took).sum()
     }
 
-    /// The state of the tests that `is_meant` picks, with what a failing one has said. `None` if the
-    /// runners have named none of them.
-    pub(super) fn state_of(
-        &self,
-        is_meant: impl Fn(&TestName) -> bool,
-    ) -> Option<(TestState, String)> {
+    /// Of the tests that `is_meant` picks. `None` if the runners have named none of them.
+    pub(super) fn of_tests(&self, is_meant: impl Fn(&TestName) -> bool) -> Option<Finding> {
         let meant = Vec::from_iter(self.tests().filter(|(test, _)| is_meant(test)));
         let having = |outcome| meant.iter().find(|(_, case)| case.outcome == outcome);
-        let state = match having(Outcome::Failed) {
+        Some(match having(Outcome::Failed) {
             _ if meant.is_empty() => return None,
-            Some((_, case)) => return Some((TestState::Fails, case.output.clone())),
-            None if meant.iter().any(|(test, _)| self.is_flaky(test)) => TestState::Flaky,
-            None if having(Outcome::Passed).is_some() => TestState::Passes,
-            None => TestState::NotRun,
-        };
-        Some((state, String::new()))
+            Some((_, case)) => Finding { state: TestState::Fails, output: case.output.clone() },
+            None if meant.iter().any(|(test, _)| self.is_flaky(test)) => TestState::Flaky.into(),
+            None if having(Outcome::Passed).is_some() => TestState::Passes.into(),
+            None => TestState::NotRun.into(),
+        })
     }
 
-    pub(super) fn state_of_named(&self, typed: &str) -> Option<(TestState, String)> {
-        self.state_of(|test| is_named_by(test, typed))
+    pub(super) fn of_named(&self, typed: &str) -> Option<Finding> {
+        self.of_tests(|test| is_named_by(test, typed))
     }
 
-    /// For written tests that no runner has named.
-    pub(super) fn state_by_exit(&self, written: &Written) -> (TestState, String) {
-        let related =
-            Vec::from_iter(self.errors().filter(|it| written.is_named_in(it)).map(String::as_str));
-        if !related.is_empty() {
-            return (TestState::DoesNotBuild, related.join("\n"));
+    /// Of the new tests together, where no runner has named them.
+    pub(super) fn by_exit(&self, texts: &TestTexts) -> Finding {
+        let output = self.errors().filter(|it| texts.is_named_in(it)).join("\n");
+        if !output.is_empty() {
+            return Finding { state: TestState::DoesNotBuild, output };
         }
         match self.nameless_failures().next() {
-            Some(run) => (TestState::Fails, run.result.output.clone()),
-            None if self.has_names() || self.runs.is_empty() => (TestState::NotRun, String::new()),
-            None if self.flaky.is_empty() => (TestState::Passes, String::new()),
-            None => (TestState::Flaky, String::new()),
-        }
-    }
-}
-
-impl Written<'_> {
-    /// By the name that a plan or a runner gives it.
-    pub(super) fn has(&self, name: &str) -> bool {
-        self.0.iter().any(|(path, text)| *path == name || has_identifier(text, own_name(name)))
-    }
-
-    /// A test whose name is made as it runs is known by its file.
-    pub(super) fn holds(&self, test: &TestName) -> bool {
-        match test.suite.contains('/')
-            && test.suite.rsplit('/').next().is_some_and(|it| it.contains('.'))
-        {
-            true => self.0.iter().any(|(path, _)| path.ends_with(&test.suite)),
-            false => self.has(&test.name),
+            Some(run) => Finding { state: TestState::Fails, output: run.result.output.clone() },
+            None if self.has_names() || self.runs.is_empty() => TestState::NotRun.into(),
+            None if self.flaky.is_empty() => TestState::Passes.into(),
+            None => TestState::Flaky.into(),
         }
     }
 
-    /// Compilers give a path from their own folder, so the file's name has to do.
-    pub(super) fn is_named_in(&self, error: &str) -> bool {
-        self.0
-            .iter()
-            .filter_map(|(path, _)| path.rsplit('/').next())
-            .any(|name| error.contains(name))
+    /// Of one of the tests that a plan names, which exists. Where no runner has named it, a failure
+    /// counts as its own only if the output says so, or if no other can be meant.
+    pub(super) fn of_planned(&self, typed: &str, texts: &TestTexts, is_the_only: bool) -> Finding {
+        static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
+            compile(r"(?i)\b(?:fail\w*|error|not ok)\b|[✗×✖]|^\s*[0-9]+\) |^rspec ")
+        });
+        if let Some(finding) = self.of_named(typed) {
+            return finding;
+        }
+        let finding = self.by_exit(texts);
+        let blames_it =
+            |line: &str| has_identifier(line, own_name(typed)) && FAILURE.is_match(line);
+        let is_its_own = match finding.state {
+            TestState::DoesNotBuild => texts.adds(typed),
+            TestState::Fails => {
+                finding.output.lines().any(blames_it) || (is_the_only && texts.has(typed))
+            }
+            TestState::Passes
+            | TestState::Flaky
+            | TestState::NotRun
+            | TestState::NotFound
+            | TestState::Unknown => true,
+        };
+        if is_its_own { finding } else { TestState::Unknown.into() }
     }
 }
 

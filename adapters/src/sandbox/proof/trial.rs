@@ -3,11 +3,12 @@
 use tollgate_events::proof::{FailureCause, TestResult, TestState, Trial};
 use tollgate_reports::{Cause, diagnose};
 use tollgate_workflows::Language;
-use tollgate_workflows::delivery::{has_identifier, own_name};
+use tollgate_workflows::delivery::own_name;
 use tollgate_workflows::effect::{Fallible, TrialCall};
 use tollgate_workflows::markdown::{clip, end_of};
 
-use super::results::{Results, Written, only_lints};
+use super::results::{Finding, Results, only_lints};
+use super::test_texts::TestTexts;
 use crate::sandbox::Execution;
 use crate::sandbox::checks::Checker;
 use crate::sandbox::task::Task;
@@ -48,49 +49,41 @@ impl Checker<'_> {
         let checks = Vec::from_iter(checks.iter().filter(|it| !only_lints(it)).cloned());
         let (base, commit) = self.worktree.base_with(&tests.written).await?;
         let results = Results::new(self.run(&commit, &checks).await?);
-        let texts =
-            tests.written.iter().map(|it| (&*it.path, it.after.as_deref().unwrap_or_default()));
-        let written = Written(texts.collect());
-
-        let mut by_exit = results.state_by_exit(&written);
-        if by_exit.0 == TestState::Fails {
+        let texts = TestTexts::planned(&tests.written);
+        let by_exit = results.by_exit(&texts);
+        let mut is_base_red = false;
+        if by_exit.state == TestState::Fails {
             self.log += "# The base\n\n";
-            if Results::new(self.run(&base, &checks).await?).nameless_failures().next().is_some() {
-                by_exit = (TestState::Unknown, String::new());
-            }
+            let on_base = Results::new(self.run(&base, &checks).await?);
+            is_base_red = on_base.nameless_failures().next().is_some();
         }
         let mut named = Vec::new();
         for name in &tests.named {
-            let state = match results.state_of_named(name) {
-                Some(state) => state,
-                None if written.has(name) => by_exit.clone(),
-                None if !self.worktree.mentions(&commit, own_name(name)).await? => {
-                    (TestState::NotFound, String::new())
-                }
-                None if by_exit.1.is_empty() => by_exit.clone(),
-                None => (TestState::Unknown, String::new()),
-            };
-            named.push((name.clone(), result(state)));
+            let is_reported = results.of_named(name).is_some();
+            let exists = is_reported
+                || texts.has(name)
+                || self.worktree.mentions(&commit, own_name(name)).await?;
+            let is_the_only = tests.named.len() == 1 && !is_base_red;
+            let finding = results.of_planned(name, &texts, is_the_only);
+            named.push((
+                name.clone(),
+                result(if exists { finding } else { TestState::NotFound.into() }),
+            ));
         }
-        // Of a file's tests, those count that its diff shows. Rows in a table have no name there.
-        let is_in_diff =
-            |name: &str| tests.written.iter().any(|it| has_identifier(&it.diff, own_name(name)));
-        let failing =
-            results.state_of(|test| written.holds(test)).filter(|it| it.0 == TestState::Fails);
-        let together = match by_exit.0 {
-            TestState::Fails | TestState::DoesNotBuild => None,
-            _ => failing
-                .or_else(|| results.state_of(|test| is_in_diff(&test.name) || written.holds(test))),
+        let together = match by_exit.state {
+            TestState::Fails if is_base_red => TestState::Unknown.into(),
+            TestState::Fails | TestState::DoesNotBuild => by_exit,
+            _ => results.of_tests(|test| texts.holds(test)).unwrap_or(by_exit),
         };
         Ok(Trial {
-            together: (!tests.written.is_empty()).then(|| result(together.unwrap_or(by_exit))),
+            together: (!tests.written.is_empty()).then(|| result(together)),
             is_by_exit_status: !results.has_names() && results.errors().next().is_none(),
             named,
         })
     }
 }
 
-fn result((state, output): (TestState, String)) -> TestResult {
+fn result(Finding { state, output }: Finding) -> TestResult {
     let cause = match diagnose(&output) {
         Cause::Syntax => FailureCause::Syntax,
         Cause::Missing(names) => FailureCause::Missing(

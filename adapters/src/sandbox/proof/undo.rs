@@ -8,7 +8,8 @@ use tollgate_events::proof::{Hunks, Lines};
 use tollgate_reports::TestId;
 use tollgate_workflows::effect::Fallible;
 
-use super::results::{Results, Written, failed_tests, may_run_tests, name_of};
+use super::results::{Results, failed_tests, may_run_tests, name_of};
+use super::test_texts::TestTexts;
 use crate::sandbox::checks::{CheckRun, Checker, Job, OpenCheckout};
 use crate::test_code::{Hunk, hunks, is_code};
 use crate::workspace::{FileVersions, Mixtures, Version};
@@ -78,7 +79,7 @@ impl Checker<'_> {
 
 /// The tests in the changed test files, and those that are named after a changed file.
 fn nearby(run: &CheckRun, mixtures: &Mixtures) -> Vec<TestId> {
-    let written = Written(mixtures.tests.iter().map(|it| (&*it.path, it.new.text())).collect());
+    let written = TestTexts::changed(&mixtures.tests);
     let stem =
         |file: &FileVersions| Some(file.path.rsplit('/').next()?.split('.').next()?.to_lowercase());
     let stems =

@@ -1,5 +1,6 @@
 //! The sandbox's calls that run a repository's checks: on a commit, and on the base with a plan's tests.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -32,12 +33,22 @@ pub struct ChecksCall {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ProofCall {
     pub tests: PlannedTests,
-    /// Those that have failed on an earlier commit of this round.
-    pub failed_earlier: Vec<TestName>,
+    pub before_repair: Option<BeforeRepair>,
     /// Whether it is known already how the checks end on the base.
     pub knows_base: bool,
     /// For undoing all the hunks together. With less than a second, no hunk is undone.
     pub undo_time: Duration,
+}
+
+/// What has failed on the earlier commits of this round.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct BeforeRepair {
+    /// The last of them, with the checks that failed on it.
+    pub commit: String,
+    pub checks: Vec<String>,
+    pub tests: BTreeSet<TestName>,
+    /// The most tests that have run on any of them.
+    pub count: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -14,8 +14,8 @@ use super::port::port;
 use super::{Checked, MessageRecipe, OnCommit, RunChecks, TryTests, Verdict, Worktree};
 use crate::{Approved, Shown};
 
-/// For one proof: on the commit, the base and the two mixtures, with the repeats that find flaky tests.
-const MAX_RUNS_OF_THE_CHECKS: u32 = 12;
+/// For one proof: on the commit, the base and the three mixtures, with the repeats that find flaky tests.
+const MAX_RUNS_OF_THE_CHECKS: u32 = 14;
 
 port! {
     /// An agent that says that it has failed gives a failure.

@@ -22,9 +22,10 @@ static FILES_HEADING: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// A heading or a label over files that are only read.
 static RULING_OUT: LazyLock<Regex> = LazyLock::new(|| {
-    compile(
-        r"\b(not|no|unchanged|untouched|unaffected|read only|to read|references?) |않|없|참고|제외",
-    )
+    compile(concat!(
+        r"\b(not|no|t) (to |be )?(chang|modif|touch|edit)|\b(unchanged|untouched|unaffected|read only|to read|for reference) ",
+        r"|^ *references? +$|(변경|수정)(하지 않| ?없| 불필요)|참고|제외"
+    ))
 });
 /// The words just before or after some names that say that they stay as they are.
 static RULED_OUT: LazyLock<Regex> = LazyLock::new(|| {
@@ -35,10 +36,10 @@ static RULED_OUT: LazyLock<Regex> = LazyLock::new(|| {
         r"|unchanged|untouched|변경 없음"
     );
     let after = concat!(
-        r"(?:(?:is|are|stays?|remains?|will|must|should|be|left|needs?|requires?) )*",
-        r"(?:unchanged|untouched|no (?:changes?|edits?)(?: needed| required)?\s*(?:$|[.,;:)(*|—-])|as (?:it is|is|they are)",
-        r"|(?:do |does |need )?not (?:be |need to )?(?:touch|chang|modif|edit)\w*\s*(?:$|[.,;:)(*|—-])|read.only|for reference)",
-        r"|(?:은|는|을|를)?\s*(?:그대로|참고용|(?:변경|수정)(?: ?없|하지 않)|건드리지)"
+        r"(?:(?:is|are|stays?|remains?|will|wo|do|does|must|should|be|left|needs?|requires?) ?)*",
+        r"(?:unchanged|untouched|no (?:changes?|edits?)(?: needed| required| expected)?|as (?:it is|is|they are)",
+        r"|(?:not|n't)(?: need to| have to)?(?: be)? (?:touch|chang|modif|edit)\w*|read.only|for reference)\s*(?:$|[.,;:)(*|—-])",
+        r"|(?:은|는|을|를)?\s*(?:그대로|참고용|(?:변경|수정)(?: ?없|하지 않| 불필요)|건드리지)"
     );
     compile(&format!(r"(?i)(?:{before})[\s:*]*({names})|({names})[\s:*(|—–-]*(?:{after})"))
 });

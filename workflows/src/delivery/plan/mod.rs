@@ -1,33 +1,20 @@
 //! What code reads out of a plan or an issue, which can be any Markdown.
 
+mod announcements;
 mod criteria;
 mod files;
+mod items;
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
+pub(super) use announcements::Announcements;
 pub(super) use criteria::{Reading, as_listed, read_criteria, wanted_by};
 pub(super) use files::FileList;
 
-use crate::markdown::{Section, compile, sections, unescaped};
+use crate::markdown::{Section, sections};
 use crate::{Language, Text, text};
 
 pub(super) fn summary(plan: &str) -> Option<&str> {
     let mut all = sections(plan).into_iter();
     all.find(|it| is_called(it, &text!(plan_summary))).map(|it| it.text.trim())
-}
-
-/// Where the plan names the old tests that its change will break.
-pub(super) fn behaviour_changes(plan: &str) -> String {
-    static HEADING: LazyLock<Regex> = LazyLock::new(|| {
-        compile(concat!(
-            r"behaviou?r(al)? changes? |change[sd]? (of |in |to )?behaviou?rs? |breaking changes? ",
-            r"|tests that change |동작 변경|변경되는 동작|바뀌는 동작"
-        ))
-    });
-    let found = sections(plan).into_iter().filter(|it| HEADING.is_match(&it.words()));
-    unescaped(&Vec::from_iter(found.map(|it| it.text)).join("\n"))
 }
 
 /// The headings that the agent is asked to use.

@@ -65,8 +65,8 @@ impl Delivery {
         let undo_time =
             self.changes_behaviour(context).then_some(context.policy.delivery.undo_time);
         ProofCall {
-            tests: self.planned_tests(&self.plan, &self.promise.criteria, context),
-            failed_earlier: self.round.seen.failed_tests.iter().cloned().collect(),
+            tests: self.planned_tests(&self.plan, &self.acceptance.criteria, context),
+            before_repair: self.round.observed.before_repair.clone(),
             knows_base: self.base_results.is_some(),
             undo_time: undo_time.unwrap_or_default(),
         }
@@ -87,7 +87,8 @@ impl Delivery {
     pub(in crate::delivery) fn next_for_commit(&self, context: &Context) -> Commands {
         let Some(it) = self.assess(context) else { return Vec::new() };
         let rounds = context.policy.delivery.repair_rounds;
-        if let Some(reason) = self.round.seen.dispute.as_ref().filter(|_| !self.is_on_its_own()) {
+        if let Some(reason) = self.round.observed.dispute.as_ref().filter(|_| !self.is_on_its_own())
+        {
             return ask_about_dispute(reason, context);
         }
         // A commit that a person has pushed gets its verdict, even if the agent adds nothing to it.
@@ -185,7 +186,7 @@ impl Delivery {
         let (Stage::Stuck { task }, Some(it)) = (&self.stage, self.assess(context)) else {
             return Err(Refusal::Withdrawn);
         };
-        if let (REPLAN, Some(reason)) = (&*answer.choice, &self.round.seen.dispute) {
+        if let (REPLAN, Some(reason)) = (&*answer.choice, &self.round.observed.dispute) {
             let text = format!("{REVISE_TESTS}\n\n{reason}");
             return Ok(record(Event::FeedbackGiven { text, approves: false }));
         }

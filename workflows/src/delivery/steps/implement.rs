@@ -26,8 +26,8 @@ impl Delivery {
                     plan: self.approved_plan(context)?,
                     message: self.message_recipe(context)?,
                     test_files: self.work(context).risk.tests.patterns(),
-                    are_tests_pushed: self.promise.are_tests_pushed,
-                    planned: self.promise.files.paths().map(String::from).collect(),
+                    are_tests_pushed: self.acceptance.are_tests_pushed,
+                    planned: self.acceptance.files.paths().map(String::from).collect(),
                 })
             },
             |result, context| match result {

@@ -12,8 +12,8 @@ mod pull;
 mod push;
 mod setup;
 mod takeover;
+mod validate;
 mod verdict;
-mod vet;
 mod worktree;
 
 pub use checks::RECHECK;

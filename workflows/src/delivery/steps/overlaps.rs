@@ -17,7 +17,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(20);
 impl Delivery {
     /// Once there is a pull request, other runs find the work on the forge.
     pub(in crate::delivery) fn has_unpublished_plan(&self) -> bool {
-        !self.promise.files.is_empty() && self.pull.is_none() && !self.is_over()
+        !self.acceptance.files.is_empty() && self.pull.is_none() && !self.is_over()
     }
 
     pub(in crate::delivery) fn planning_group(&self) -> String {

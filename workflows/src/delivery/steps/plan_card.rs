@@ -2,16 +2,17 @@
 
 use itertools::chain;
 use tollgate_events::delivery::Member;
-use tollgate_events::proof::{Coverage, Criterion, TestResult, TestState};
+use tollgate_events::proof::{Coverage, Criterion, PlannedTest, TestResult, TestState};
 
+use super::validate::edited_files;
 use crate::delivery::plan::FileList;
-use crate::delivery::{ChangeKind, Delivery, Draft, named};
+use crate::delivery::{ChangeKind, Delivery, PlanDraft, named};
 use crate::{Context, Text, text};
 
 impl Delivery {
     pub(super) fn remarks(
         &self,
-        draft: &Draft,
+        draft: &PlanDraft,
         criteria: &[Criterion],
         context: &Context,
     ) -> Vec<Text> {
@@ -31,7 +32,7 @@ impl Delivery {
             match self.lost_pull() {
                 Some(lost) => Some(text!(plan_takes_over, pull = named(&lost.at))),
                 None => taken
-                    .filter(|_| self.promise.earlier.is_none())
+                    .filter(|_| self.acceptance.earlier.is_none())
                     .map(|branch| text!(plan_branch_taken, branch)),
             },
             self.source
@@ -43,15 +44,15 @@ impl Delivery {
         remarks.into_iter().flatten().collect()
     }
 
-    fn row(&self, Criterion { text, coverage }: &Criterion, draft: &Draft) -> Text {
-        let test = |name: &String| {
+    fn row(&self, Criterion { text, coverage }: &Criterion, draft: &PlanDraft) -> Text {
+        let test = |PlannedTest { name, .. }: &PlannedTest| {
             let mut tried = draft.trial.iter().flat_map(|trial| &trial.named);
             let result = tried.find(|(its_name, _)| its_name == name).map(|(_, result)| result);
             text!(plan_test_is, test = Text::code(name), state = self.state_today(result, draft))
         };
         let evidence = match coverage {
-            Coverage::Planned { tests, .. } if tests.is_empty() => text!(plan_no_test),
-            Coverage::Planned { tests, .. } => Text::commas(tests.iter().map(test)),
+            Coverage::Planned { tests } if tests.is_empty() => text!(plan_no_test),
+            Coverage::Planned { tests } => Text::commas(tests.iter().map(test)),
             Coverage::NotPlanned => text!(plan_not_covered),
             Coverage::Delivered { pull } => text!(evidence_delivered, number = pull),
             Coverage::Ticked => text!(evidence_ticked),
@@ -59,7 +60,7 @@ impl Delivery {
         text!(plan_criterion, criterion = Text::Markdown(text.clone()), evidence)
     }
 
-    fn state_today(&self, result: Option<&TestResult>, draft: &Draft) -> Text {
+    fn state_today(&self, result: Option<&TestResult>, draft: &PlanDraft) -> Text {
         let Some(result) = result else { return text!(today_untried) };
         if let Some(why) = self.why_broken(&draft.plan, result) {
             return text!(today_broken, why);
@@ -75,7 +76,7 @@ impl Delivery {
         }
     }
 
-    fn tests_remark(&self, draft: &Draft, context: &Context) -> Text {
+    fn tests_remark(&self, draft: &PlanDraft, context: &Context) -> Text {
         let (kind, trial) = (self.kind(&context.policy.of(&self.repo)), draft.trial.as_ref());
         if draft.plan.tests.is_empty() {
             return match (&draft.refusal, kind) {
@@ -89,8 +90,7 @@ impl Delivery {
         let together = trial.and_then(|it| it.together.as_ref());
         let is_unnamed = trial.is_none_or(|it| it.named.is_empty());
         let passes = together.is_some_and(|it| it.state == TestState::Passes);
-        let edited = draft.plan.tests.iter().filter(|file| edits_old_tests(&file.diff));
-        let edited = Text::commas(edited.map(|file| Text::code(&file.path)));
+        let edited = edited_files(&draft.plan);
         Text::sentences(chain!(
             [text!(plan_binds_tests)],
             is_unnamed
@@ -103,9 +103,4 @@ impl Delivery {
             (!edited.is_empty()).then(|| text!(plan_edits_old_tests, paths = edited)),
         ))
     }
-}
-
-fn edits_old_tests(diff: &str) -> bool {
-    let removed = diff.lines().filter_map(|line| line.strip_prefix('-')).map(str::trim);
-    removed.filter(|line| !line.is_empty()).any(|line| !crate::delivery::is_import(line))
 }

@@ -140,6 +140,13 @@ fn a_plan_covers_criteria_by_label_or_by_their_words() {
         ("1. **C1:** Orders can be saved\n2. [C2] Quick", 0),
         ("- C1, C2: All of it", 0),
         ("| Label | What |\n|---|---|\n| C1 | Saves |\n| C2 | Quick |", 0),
+        ("### C1: Saves\nAll orders.\n### C2: Quick\n- Very", 0),
+        ("- C1: Saves\n- C2: Not covered by a test, since it is about speed", 0),
+        ("- C1: Saves\n- C2: Quick\n  - Out of scope for tests", 0),
+        ("- C1: Saves\n- C2: Out of scope for this part", 1),
+        ("- C1: Saves\n- C2: Not included; left for a follow-up.", 1),
+        ("- C1: 저장\n- C2: 이번 PR에서는 제외", 1),
+        ("- C1\n- C2\n- It logs: not covered", 1),
         ("- [ ] It exports", 1),
         ("- C1: Saves\n- C2: not covered, since it needs an index\n- It logs", 1),
         ("- C1: 저장\n- C2: 다루지 않음", 1),
@@ -164,6 +171,25 @@ fn a_plan_covers_criteria_by_label_or_by_their_words() {
 }
 
 #[test]
+fn each_of_a_criterions_tests_says_for_itself_whether_it_passes_today() {
+    let criteria = "- C1, C2: Tests: `a` (does not pass today), `test_exports` (passes today), `c`";
+    let story = given([about(&[]), drafted("plan", criteria, "x")]);
+    let Effect::Sandbox(SandboxCall::TryTests(call)) = story.job("trial").effect else { panic!() };
+    assert_eq!(call.trial.tests.named, ["a", "test_exports", "c"]);
+    story.when(tried(TestState::Passes)).then_asks("plan", 1);
+    given([about(&[]), drafted("plan", &BOTH.replace("`\n", "` (does not pass today)\n"), "x")])
+        .when(tried(TestState::Passes))
+        .then_runs(&["plan"]);
+}
+
+#[test]
+fn all_of_an_issues_criteria_count_unless_they_are_ticked() {
+    let body = "## Done when\n- [x] One\n- [x] Two\n  - [ ] Half\n\n---\n\n- [ ] Three";
+    given([set_up(), deliver(APPROVER), issue_read(|it| it.body = body.into()), prepared(|_| {})])
+        .then_prompts("plan", "- C1: One (done already)\n- C2: Two - [ ] Half\n- C3: Three");
+}
+
+#[test]
 fn a_plan_that_cannot_be_read_goes_back() {
     for (text, words) in [
         (plan("- Orders can be saved"), "covers these criteria of the issue: C1, C2"),
@@ -177,14 +203,14 @@ fn a_plan_that_cannot_be_read_goes_back() {
 #[test]
 fn a_disputed_test_goes_to_an_approver_who_keeps_it_or_has_it_corrected() {
     let disputed = || {
-        let said = "TEST_DISPUTED: test_exports expects a BOM";
+        let said = "TEST_DISPUTED: `test_exports` expects a BOM";
         all([
             approved_with_tests(BOTH),
             worked_and_said("implement", change("c1", &[SOURCE]), said),
         ])
     };
     given([disputed()])
-        .then_shows("expects a BOM")
+        .then_shows("`test_exports` expects a BOM")
         .when(choose(REQUESTER, "stuck", 1, "replan"))
         .then_refused(Refusal::NotEntitled(Entitled::Approver))
         .when(filled_in(APPROVER, "stuck", 1, "retry", &[]))

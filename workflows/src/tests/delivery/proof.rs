@@ -21,7 +21,10 @@ fn sound() -> Comparison {
         new_tests: NewTests::Fail(tests(&["test_exports"])),
         broken: None,
         named: vec![NamedTest { name: "test_exports".into(), without_change, with_change }],
+        approved_broken: None,
+        not_run: SomeTests::default(),
         removed_in_repair: SomeTests::default(),
+        shrunk_in_repair: Vec::new(),
         hunks: None,
     }
 }
@@ -48,16 +51,20 @@ fn breaks_an_old_test(it: &mut Comparison) {
 }
 
 fn failing(names: &[&str], on_base_too: bool) -> Step {
-    let failures = vec![FailingTests { command: CHECK.into(), tests: tests(names), on_base_too }];
-    let proof = Proof { failures, comparison: on_base_too.then(sound), ..Proof::default() };
-    checked_as(
-        "c1",
-        Checked {
-            results: check_result("c1", false),
-            on_base: Some(check_result("base", false)),
-            proof,
-        },
-    )
+    failing_in(CHECK, names, on_base_too.then(sound))
+}
+
+/// With a comparison, the tests fail on the base too.
+fn failing_in(command: &str, names: &[&str], comparison: Option<Comparison>) -> Step {
+    let results =
+        vec![CheckResult { command: command.into(), passed: false, output: String::new() }];
+    let failures = vec![FailingTests {
+        command: command.into(),
+        tests: tests(names),
+        on_base_too: comparison.is_some(),
+    }];
+    let proof = Proof { failures, comparison, ..Proof::default() };
+    checked_as("c1", Checked { on_base: Some(results.clone()), results, proof })
 }
 
 impl Story {
@@ -107,7 +114,16 @@ fn the_receipt_leads_with_the_verdict_and_ends_in_the_hash() {
 #[test]
 fn what_speaks_against_a_change_makes_a_draft_that_closes_nothing() {
     type Fault = fn(&mut Comparison);
-    let faults: [(Fault, &str); 6] = [
+    let faults: [(Fault, &str); _] = [
+        (|it| it.not_run = tests(&["test_tax"]), "no longer run with the change"),
+        (|it| it.shrunk_in_repair = vec![TEST_FILE.into()], "were failing: `tests/test_export.py`"),
+        (
+            |it| {
+                it.approved_broken =
+                    Some(BrokenTests { tests: tests(&[]), files: vec![TEST_FILE.into()] })
+            },
+            "Approved tests do not pass",
+        ),
         (|it| it.new_tests = NewTests::Pass(vec![TEST_FILE.into()]), "pass without the change too"),
         (
             breaks_an_old_test,
@@ -151,7 +167,11 @@ fn an_old_test_may_change_if_the_plan_announces_it() {
     for (section, is_announced) in [
         ("## Changes of behaviour\n- `test_rows` now expects a header", true),
         ("## 동작 변경\n- `tests/test_export.py`", true),
+        ("## Changes of behaviour\n- `test_export.py` gets a header", true),
         ("## Changes of behaviour\n- `test_rows_too` changes", false),
+        ("## Changes of behaviour\n- `tests/test_export.py::test_other` has to go", false),
+        ("## Changes of behaviour\n- `test_other` in `tests/test_export.py`", false),
+        ("## Changes of behaviour\nNone. `test_rows` must keep passing.", false),
         ("## Tests\n- `test_rows` in `tests/test_export.py`", false),
     ] {
         given([delivered(&format!("{BOTH}\n\n{section}"), breaks_an_old_test)])
@@ -211,11 +231,15 @@ fn a_flaky_test_is_named_and_starts_no_repair() {
 #[test]
 fn a_test_that_is_red_on_the_base_holds_nothing_up_unless_the_work_is_about_it() {
     let implemented = || all([approved_with_tests(BOTH), worked("implement", "c1", &FILES)]);
-    given([implemented(), failing(&["test_network[a]", "test_network[b]"], true), pushed()])
-        .then_opens(
-            false,
-            "fails only in tests that fail on the base branch too: `test_network` (2 cases)",
-        );
+    let red = ["test_network[a]", "test_network[b]"];
+    for (command, may_hide_steps) in
+        [("cd api && pytest -q", false), ("pytest a && pytest b", true), ("make check", true)]
+    {
+        given([implemented(), failing_in(command, &red, Some(sound())), pushed()])
+            .then_opens(may_hide_steps, "fail on the base branch too: `test_network` (2 cases)");
+    }
+    let no_test = Comparison { new_tests: NewTests::None, named: Vec::new(), ..sound() };
+    given([implemented(), failing_in("pytest", &red, Some(no_test))]).then_tells("Repair 1 of 1");
     given([implemented(), failing(&["test_exports"], true)]).then_tells("Repair 1 of 1");
     given([implemented(), failing(&["test_network", "test_own"], false)])
         .then_tells("Repair 1 of 3");
@@ -229,18 +253,25 @@ fn what_was_repaired_is_watched_and_named() {
         failing(&["test_own"], false),
         worked("repair", "c2", &FILES),
     ]);
-    assert_eq!(story.checks_call().proof.unwrap().failed_earlier, tests(&["test_own"]).named);
+    let before = story.checks_call().proof.unwrap().before_repair.unwrap();
+    assert_eq!((&*before.commit, Vec::from_iter(before.tests)), ("c1", tests(&["test_own"]).named));
     story
         .when(all([proved("c2", |_| {}), pushed()]))
         .then_opens(false, "sent to repair them: `test_own`");
 }
 
 #[test]
-fn a_repair_that_takes_out_the_only_new_test_is_noticed_by_its_file() {
-    let none = |it: &mut Comparison| (it.new_tests, it.named) = (NewTests::None, Vec::new());
-    given([approved(), worked("implement", "c1", &FILES), checked("c1", false)])
-        .when(all([worked("repair", "c2", &[SOURCE]), proved("c2", none), pushed()]))
-        .then_opens(true, "removed tests that were failing: `tests/test_export.py`");
+fn only_a_test_that_needs_the_change_makes_it_proven() {
+    let criteria = "- C1, C2: Both. Test: `test_exports`";
+    let does_not_build = |it: &mut Comparison| it.named[0].without_change = TestState::DoesNotBuild;
+    given([delivered(criteria, does_not_build)]).then_opens(false, "and cannot run without it");
+    let unknown = |it: &mut Comparison| it.named[0].without_change = TestState::Unknown;
+    given([delivered(criteria, unknown)]).then_opens(false, "| It exports | 💬");
+    let anyway = |it: &mut Comparison| {
+        (it.new_tests, it.named[0].without_change) = (NewTests::None, TestState::Passes)
+    };
+    given([delivered(&format!("{criteria} (passes today)"), anyway)])
+        .then_opens(false, "no test shows that it works");
 }
 
 #[test]

@@ -56,6 +56,10 @@ fn the_file_list_is_found_in_any_markdown() {
         "## Files to change\n- `old.rs` → `src/export.rs`",
         "## Files to change\n- `src/export.rs`: add CSV, and keep the rest unchanged",
         "## Files to change\n- `src/export.rs`: no change to its signature",
+        "## Files to change\n### API reference\n- `src/export.rs`",
+        "## Files to change\n### Files with no tests yet\n- `src/export.rs`",
+        "## Files to change\n### 없는 상품 처리\n- `src/export.rs`",
+        "## Files to change\n- `src/export.rs` is unchanged except for one import",
         "## Files to change\n### Tests\n- `src/export.rs`",
     ];
     let others = [
@@ -70,6 +74,9 @@ fn the_file_list_is_found_in_any_markdown() {
         "## Files to change\n- `a.rs`\n- `src/export.rs`는 수정하지 않음",
         "## Files to change\n- `a.rs`\n- Not changed:\n  - `src/export.rs`",
         "## Files to change\n- `a.rs`\n### Only for reference\n- `src/export.rs`",
+        "## Files to change\n- `a.rs`\n- `src/export.rs` does not need to be modified",
+        "## Files to change\n- `a.rs`\n- `src/export.rs` won't change.",
+        "## Files to change\n- `a.rs`\n- `src/export.rs`: 변경 불필요",
         "## Files not to change\n- `src/export.rs`",
         "**Files to change**\n- `a.rs`\n\n**Risks**\n- `src/export.rs`",
     ];
@@ -97,6 +104,7 @@ fn a_signal_is_read_in_any_markdown() {
     for said in [
         "**TEST_FAILED:** it fails",
         "**TEST_FAILED**: it fails",
+        "**TEST_FAILED** — it fails",
         "`TEST_FAILED: it fails`",
         "- `TEST_FAILED:` it fails",
         "  1. TEST_FAILED:it fails",
@@ -113,6 +121,13 @@ fn a_signal_is_read_in_any_markdown() {
         ("All criteria", true),
         ("1-2", true),
         ("C1 and C2", true),
+        ("all 2 criteria", true),
+        ("1번, 2번", true),
+        ("C1 (tested), C2 (docs)", true),
+        ("\n- C1: under 5 seconds\n- C2", true),
+        ("\n- C1\n- C2: not done", false),
+        ("all (C2 not done)", false),
+        ("모두 (2번 제외)", false),
         ("all except 2", false),
         ("1 (2 is open)", false),
         ("not all", false),

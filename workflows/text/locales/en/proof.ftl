@@ -5,6 +5,7 @@
 draft_lists_no_files = The plan has no list of files that can be read. List each file by its whole path, in backticks, under the heading for the files to change.
 draft_criteria_unclear = It is not clear whether the plan covers these criteria of the issue: { $labels }. Start each item of the plan's criteria with its label, and write "not covered" after those that the plan leaves out.
 draft_names_no_tests = The plan does not say which test covers which criterion. Name each test after its criterion.
+draft_edits_old_tests = The tests change existing ones in { $paths }, and the plan announces no change of behaviour. Name there each existing test that has to change, or leave those tests as they were.
 draft_test_passes = { $tests } passes on the code as it is today, so it proves nothing. Write a test that fails until the work is done.
 draft_test_broken = { $tests } fails only because it is broken: { $why }.
 draft_test_not_run = { $tests } is skipped, or no check runs it.
@@ -14,6 +15,7 @@ broken_syntax = it has a syntax error
 broken_missing = it uses { $names }, which neither the code nor the plan has
 tests_not_text = { $path } is not a text file of at most { $limit } KB, so it cannot be approved as a test. Add it when the plan is implemented.
 tests_too_long = The tests are over the limit of { $limit } characters. Keep those that show the criteria, and add the others when the plan is implemented.
+tests_hide_characters = { $path } has control characters that an approver could not see. Write them as escapes.
 tests_hold_secret = { $path } holds the value of one of Tollgate's secrets.
 
 ## The plan's card.
@@ -29,7 +31,7 @@ today_broken = **is broken**: { $why }
 today_flaky = **is flaky**
 today_not_run = **is run by no check**
 today_not_found = **does not exist**
-today_unknown = cannot be judged, since the checks fail on the base anyway
+today_unknown = cannot be judged, since the failing checks do not name it
 today_untried = was not run, since there are no checks
 plan_binds_tests = The tests are at the end of the plan. Your approval covers them, and the agent cannot change them.
 plan_tests_together = The new test code { $state }.
@@ -61,6 +63,7 @@ check_failing_tests = The failing tests:
 
 risk_new_tests_pass = Its new tests pass without the change too, so they prove nothing: { $paths }.
 risk_old_tests_broken = Existing tests fail with the change unless they are edited, skipped or removed, and the plan does not announce that: { $tests }.
+risk_old_tests_not_run = Existing tests no longer run with the change, and the plan does not announce that: { $tests }.
 risk_approved_tests = Approved tests do not pass, or no longer fail without the change: { $tests }.
 risk_removed_in_repair = A repair has skipped or removed tests that were failing: { $tests }.
 risk_disputed = The agent disputes a test of the plan: { $reason }
@@ -77,6 +80,8 @@ verdict_proven =
     }
 verdict_partly_proven = ☑️ **Checked.** Tests show that { $proven } of the plan's { $count } criteria are met.
 verdict_tested = ☑️ **Checked.** Its tests fail without the change, and pass with it.
+verdict_tests_need_it = ☑️ **Checked.** Its tests pass, and do not compile or load without the change.
+verdict_kept = ☑️ **Checked.** Its tests pass before and after the change.
 verdict_checked = ☑️ **Checked.** No check speaks against it, but no test shows that it works.
 verdict_unchecked = ⚠️ **Not checked.** All of it rests on the agent's word.
 verdict_refuted = ❌ **Not proven.** What Tollgate has seen speaks against this change.
@@ -93,11 +98,13 @@ receipt_look = { $risk }. Look here first:
 look_unnoticed = No test fails when these lines are undone: { $places }.
 look_unnoticed_nearby = No test near the change fails when these lines are undone: { $places }.
 look_announced = As the plan announces, existing tests had to change: { $tests }.
+look_only_tests = All of its files count as tests. If some are code, set `tests` under `[repos.risk]`.
 look_unchanged = The plan lists files that have not changed: { $paths }.
 receipt_criterion = Criterion
 receipt_evidence = Evidence
 receipt_more_criteria = { $count } more
 evidence_proven = ✅ Fails without the change, passes with it: { $tests }
+evidence_needs_change = ✅ Passes with the change, and cannot run without it: { $tests }
 evidence_kept = ✅ Passes before and after: { $tests }
 evidence_agents_word = 💬 Met, on the agent's word
 evidence_contradicted = ❌ Not met: { $tests }

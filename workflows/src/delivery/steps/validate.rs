@@ -3,11 +3,13 @@
 
 use itertools::{Itertools, chain};
 use tollgate_events::delivery::{DeliveryEvent as Event, Member};
-use tollgate_events::proof::{Coverage, Criterion, FailureCause, TestResult, TestState};
+use tollgate_events::proof::{Coverage, Criterion, FailureCause, TestFile, TestResult, TestState};
 
 use super::checks::for_agent;
-use crate::delivery::plan::{self, FileList, Reading};
-use crate::delivery::{Activity, ChangeKind, Command, Commands, Delivery, Draft, has_identifier};
+use crate::delivery::plan::{self, Announcements, FileList, Reading};
+use crate::delivery::{
+    Activity, ChangeKind, Command, Commands, Delivery, PlanDraft, has_identifier, import_lines,
+};
 use crate::effect::{Plan, PlannedTests, TrialCall, TryTests};
 use crate::markdown::{end_of, visible};
 use crate::{Context, Text, record, text};
@@ -61,7 +63,7 @@ impl Delivery {
         PlannedTests { test_files, written: plan.tests.clone(), named: named_tests(criteria) }
     }
 
-    pub(super) fn read_draft(&self, draft: &Draft, context: &Context) -> Reading {
+    pub(super) fn read_draft(&self, draft: &PlanDraft, context: &Context) -> Reading {
         plan::read_criteria(
             &draft.plan.text,
             self.wanted_criteria(),
@@ -77,7 +79,7 @@ impl Delivery {
 
     /// The issues' own criteria, and those of an earlier part.
     pub(in crate::delivery) fn wanted_criteria(&self) -> Vec<Criterion> {
-        let earlier = self.promise.earlier.iter().flat_map(|it| &it.criteria);
+        let earlier = self.acceptance.earlier.iter().flat_map(|it| &it.criteria);
         let as_it_stands = |own: Criterion| {
             let known = earlier.clone().find(|it| it.text == own.text);
             known.filter(|it| it.coverage != Coverage::NotPlanned).cloned().unwrap_or(own)
@@ -99,13 +101,16 @@ impl Delivery {
     }
 
     /// What the agent has to correct.
-    fn faults(&self, draft: &Draft, reading: &Reading, context: &Context) -> Vec<Text> {
+    fn faults(&self, draft: &PlanDraft, reading: &Reading, context: &Context) -> Vec<Text> {
         let lacks_files =
             !self.work(context).risk.allow_unplanned && FileList::read(&draft.plan.text).is_empty();
         let labels = Text::commas(reading.unclear.iter().map(|number| format!("C{number}")));
+        let paths = edited_files(&draft.plan);
         let of_text = [
             lacks_files.then(|| text!(draft_lists_no_files)),
             (!reading.unclear.is_empty()).then(|| text!(draft_criteria_unclear, labels)),
+            (!paths.is_empty() && Announcements::read(&draft.plan.text).is_empty())
+                .then(|| text!(draft_edits_old_tests, paths)),
             draft.refusal.clone(),
         ];
         let of_tests = self.faults_of_tests(draft, &reading.criteria, context);
@@ -114,7 +119,7 @@ impl Delivery {
 
     fn faults_of_tests(
         &self,
-        draft: &Draft,
+        draft: &PlanDraft,
         criteria: &[Criterion],
         context: &Context,
     ) -> Vec<Text> {
@@ -127,16 +132,18 @@ impl Delivery {
                 (None, TestState::NotRun) => text!(draft_test_not_run, tests),
                 (None, TestState::NotFound) => text!(draft_test_not_found, tests),
                 (None, TestState::Flaky) => text!(draft_test_flaky, tests),
-                (None, _) => return None,
+                (
+                    None,
+                    TestState::Passes
+                    | TestState::Fails
+                    | TestState::DoesNotBuild
+                    | TestState::Unknown,
+                ) => return None,
             })
         };
         let must_fail = |name: &String| {
-            criteria.iter().any(|it| match &it.coverage {
-                Coverage::Planned { tests, keeps_behaviour } => {
-                    !keeps_behaviour && tests.contains(name)
-                }
-                Coverage::NotPlanned | Coverage::Delivered { .. } | Coverage::Ticked => false,
-            })
+            let mut planned = criteria.iter().flat_map(|it| it.coverage.tests());
+            planned.any(|test| test.name == *name && !test.keeps_behaviour)
         };
         let named = trial.named.iter();
         let mut faults = Vec::from_iter(
@@ -144,7 +151,13 @@ impl Delivery {
         );
         if let Some(together) = trial.together.as_ref().filter(|_| faults.is_empty()) {
             let files = Text::commas(draft.plan.tests.iter().map(|file| Text::code(&file.path)));
-            faults.extend(fault(files, together, self.changes_behaviour(context)));
+            let only_adds_tests =
+                !trial.named.is_empty() && !trial.named.iter().any(|it| must_fail(&it.0));
+            faults.extend(fault(
+                files,
+                together,
+                self.changes_behaviour(context) && !only_adds_tests,
+            ));
             faults.extend(
                 (trial.named.is_empty() && !criteria.is_empty())
                     .then(|| text!(draft_names_no_tests)),
@@ -170,9 +183,21 @@ impl Delivery {
 }
 
 fn named_tests(criteria: &[Criterion]) -> Vec<String> {
-    let tests = criteria.iter().flat_map(|criterion| match &criterion.coverage {
-        Coverage::Planned { tests, .. } => &tests[..],
-        Coverage::NotPlanned | Coverage::Delivered { .. } | Coverage::Ticked => &[],
-    });
-    tests.unique().cloned().collect()
+    let tests = criteria.iter().flat_map(|criterion| criterion.coverage.tests());
+    tests.map(|test| test.name.clone()).unique().collect()
+}
+
+/// The files in which the plan's tests change lines of the base's.
+pub(super) fn edited_files(plan: &Plan) -> Text {
+    let is_edited = |file: &&TestFile| {
+        let (old, new) =
+            (file.before.as_deref().unwrap_or_default(), file.after.as_deref().unwrap_or_default());
+        let is_removed =
+            |line: &str| file.diff.lines().any(|it| it.strip_prefix('-') == Some(line));
+        let mut lines = old.lines().zip(import_lines(old)).filter(|(_, is_import)| !is_import);
+        lines.any(|(line, _)| {
+            !line.trim().is_empty() && is_removed(line) && !new.lines().any(|it| it == line)
+        })
+    };
+    Text::commas(plan.tests.iter().filter(is_edited).map(|file| Text::code(&file.path)))
 }
