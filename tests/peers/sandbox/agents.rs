@@ -208,7 +208,7 @@ async fn each_uses_up_its_rounds_answers_a_review_and_ends_with_the_merge() {
         let repo = fs::read_dir(site.data().join("repos")).unwrap().next().unwrap().unwrap().path();
         fs::write(repo.join("pulls/2.md"), format!("{}\nMind the vowel.\n", pulls(&site)[0]))
             .unwrap();
-        site.run(&["resume"]).await.exits(0).shows("is updated. Its risk is low.");
+        site.run(&["resume"]).await.exits(0).shows("is updated").shows("Its risk is low.");
         assert_has(&model.calls().pop().unwrap().1.to_string(), &["Mind the vowel."]);
         site.git(&["merge", "-q", super::BRANCH]).await;
         site.run(&["resume"]).await.exits(0).shows("was merged");

@@ -31,7 +31,7 @@ use tollgate_rig::Site;
 use crate::{BINARY, installed};
 
 const BRANCH: &str = "feat/issue/1";
-pub(crate) const WRITE_PLAN: &str = r"printf '# Summary\nGreet.\n\n# Files to change\n- `greeting.txt`\n\n# Acceptance criteria\n- It greets\n' > .workspace/plan.md";
+pub(crate) const WRITE_PLAN: &str = r"printf '# Summary\nGreet.\n\n# Files to change\n- `greeting.txt`\n\n# Acceptance criteria\n- C1: It greets\n' > .workspace/plan.md";
 
 /// A repository with these files and issue 1. `config` goes on from its entry under `[[repos]]`.
 async fn shop(files: &[(&str, &str)], config: &str) -> Site {

@@ -77,9 +77,9 @@ impl Delivery {
         let notice = flaky(&proof).map(Command::Tell);
         let is_the_rounds = self.round.commit().is_some_and(|it| it == commit);
         let events = chain!(
-            base.map(|(commit, results)| Event::Checked { commit, results }),
             [Event::Checked { commit: commit.into(), results }],
             is_the_rounds.then_some(Event::Proved { proof }),
+            base.map(|(commit, results)| Event::Checked { commit, results }),
         );
         chain!(events.map(Command::Record), notice).collect()
     }
