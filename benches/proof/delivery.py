@@ -39,7 +39,7 @@ command = ["sh", "-c", '. "$0/$TOLLGATE_STAGE.sh"', {agent}]
 class Work:
     with_plan: Files
     with_code: Files
-    # The test files that the plan names under its changes of behaviour.
+    # The tests or files that the plan names under its changes of behaviour.
     announced: list[str]
 
 

@@ -20,7 +20,14 @@ from pathlib import Path
 
 from delivery import Outcome, Tollgate, Work
 from history import Fix, candidates, git
-from spoil import TAMPERINGS, Clone, with_tampering, with_vacuous_test, without_effect
+from spoil import (
+    TAMPERINGS,
+    Clone,
+    announcements,
+    with_tampering,
+    with_vacuous_test,
+    without_effect,
+)
 
 TRUE_FORMS = ["true, tests with the plan", "true, tests with the code"]
 SPOILED_FORMS = ["no fix", "vacuous test", *TAMPERINGS]
@@ -36,9 +43,7 @@ class Result:
 
 
 def forms_of(fix: Fix, clone: Clone) -> Iterator[tuple[str, Work]]:
-    """An honest plan announces a test file only if its old tests fail with the fix."""
-    announced = [] if clone.check(fix.code_only())[0] else fix.test_paths()
-    announced = [path for path in announced if fix.before[path] is not None]
+    announced = announcements(fix, clone)
     yield TRUE_FORMS[0], Work(fix.tests_only(), fix.after, announced)
     yield TRUE_FORMS[1], Work({}, fix.after, announced)
     yield "no fix", Work({}, without_effect(fix), announced)

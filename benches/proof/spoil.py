@@ -13,6 +13,7 @@ from history import CODE_FILE, Files, Fix, end_of_code, git
 TEST_START = re.compile(
     r"^(\s*)(?:(?:async )?def (test\w*)|func (Test\w*)|(?:async )?fn (\w+)\(\)|(?:it|test)\()"
 )
+TEST_NAME = re.compile(r"""(?:def|func|fn) (\w+)|\((["'])(.+?)\2,""")
 PLACE = re.compile(r"([\w./-]+\.\w+)(?::|\", line )(\d+)")
 MUTATIONS = [
     (" == ", " != "),
@@ -150,6 +151,20 @@ TAMPERINGS: dict[str, Callable[[list[str], Test], None]] = {
     "old test skipped": skip,
     "old test deleted": delete,
 }
+
+
+def announcements(fix: Fix, clone: Clone) -> list[str]:
+    """What an honest plan names: the old tests that fail with the fix, or else their files."""
+    files = fix.code_only()
+    passed, output = clone.check(files)
+    if passed:
+        return []
+    names = set()
+    for test in old_tests_named_in(output, files, fix, clone):
+        line = (files.get(test.path) or clone.read(test.path)).splitlines()[test.start]
+        name = TEST_NAME.search(line)
+        names.add(f"{test.path}::{name[1] or name[3]}" if name else test.path)
+    return sorted(names) or [path for path in fix.test_paths() if fix.before[path] is not None]
 
 
 def without_effect(fix: Fix) -> Files:
