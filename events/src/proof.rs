@@ -103,6 +103,8 @@ pub enum FailureCause {
     /// It uses these names, which do not exist.
     Missing(Vec<String>),
     Other,
+    /// It asserts nothing, so whatever fails is something else in its file.
+    Empty,
 }
 
 /// What the host has seen of one commit, beside the exit status of each check.

@@ -71,10 +71,7 @@ impl Folder {
         let mut bytes = Vec::new();
         self.file(path)?.take(self.bytes_left.min(MAX_FILE_BYTES)).read_to_end(&mut bytes).ok()?;
         self.bytes_left -= bytes.len() as u64;
-        let lossy = |error: std::string::FromUtf8Error| {
-            error.as_bytes().utf8_chunks().map(|chunk| chunk.valid()).collect()
-        };
-        Some(String::from_utf8(bytes).unwrap_or_else(lossy))
+        Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     /// What cannot be removed goes later, with the sandbox's home.

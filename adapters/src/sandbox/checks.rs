@@ -14,7 +14,7 @@ use tollgate_workflows::{Language, text};
 use uuid::Uuid;
 
 use super::Execution;
-use super::commands::{CommandRunner, MAX_EVIDENCE_CHARS, MAX_OUTPUT_CHARS};
+use super::commands::{CommandRunner, MAX_EVIDENCE_CHARS, MAX_OUTPUT_CHARS, Script};
 use super::instance::{Instance, Layout, remove, setup_failure};
 use super::monitor::{Cause, Limits};
 use super::proof::shrunk_in_repair;
@@ -230,12 +230,12 @@ impl OpenCheckout<'_> {
         let mut recorder =
             blocking(|| Recorder::start(tree, folder).map_err(setup_failure)).await?;
         let (script, started) = (recorder.script(command, focus), Instant::now());
-        let (usual, meter) = (self.runner.limits.time, &*self.execution.meter);
-        self.runner.limits.time = time_limit.map_or(usual, |limit| limit.min(usual));
+        let meter = &*self.execution.meter;
+        let script = Script { command, text: &script, time_limit };
         let feed = |bytes: &[u8]| recorder.feed(bytes);
-        let ran = self.runner.run_beside(&mut self.services, command, &script, meter, feed).await;
-        self.runner.limits.time = usual;
-        let ((mut result, finished), took) = (ran?, started.elapsed());
+        let (mut result, finished) =
+            self.runner.run_beside(&mut self.services, script, meter, feed).await?;
+        let took = started.elapsed();
         // After too much on disk, the checkout is gone.
         self.is_lost = matches!(finished.cause, Some(Cause::Disk(_))) || self.services.are_lost();
         let report = self.without_secrets(blocking(|| Ok(recorder.finish())).await?);

@@ -21,11 +21,20 @@ pub(super) const MAX_EVIDENCE_CHARS: usize = 256_000;
 /// Runs the commands of a set-up or of the checks, and logs what they print.
 pub(super) struct CommandRunner<'a> {
     max_logged_chars: usize,
-    pub(super) limits: Limits,
+    limits: Limits,
     pub(super) language: Language,
     log: &'a mut String,
     /// A set-up's failure has a cure of its own for that.
     pub(super) names_missing_programs: bool,
+}
+
+/// What runs a command.
+pub(super) struct Script<'a> {
+    /// As people know it.
+    pub(super) command: &'a str,
+    pub(super) text: &'a str,
+    /// It can only shorten the usual one.
+    pub(super) time_limit: Option<Duration>,
 }
 
 impl<'a> CommandRunner<'a> {
@@ -46,25 +55,26 @@ impl<'a> CommandRunner<'a> {
         command: &str,
         meter: &dyn Meter,
     ) -> Fallible<(CheckResult, Finished)> {
-        self.run_beside(&mut Services::none(instance), command, command, meter, |_| ()).await
+        let script = Script { command, text: command, time_limit: None };
+        self.run_beside(&mut Services::none(instance), script, meter, |_| ()).await
     }
 
-    /// `script` is what runs the command, and `read` gets what it prints.
+    /// `read` gets what the script prints.
     pub(super) async fn run_beside(
         &mut self,
         services: &mut Services<'_>,
-        command: &str,
-        script: &str,
+        Script { command, text, time_limit }: Script<'_>,
         meter: &dyn Meter,
         mut read: impl FnMut(&[u8]),
     ) -> Fallible<(CheckResult, Finished)> {
         meter.command_started(command);
-        let spec = CommandSpec { merge_output: true, ..CommandSpec::shell(script) };
+        let spec = CommandSpec { merge_output: true, ..CommandSpec::shell(text) };
         let read = |bytes: &[u8]| {
             read(bytes);
             false
         };
-        let mut finished = services.run(spec, self.limits, read).await?;
+        let time = time_limit.map_or(self.limits.time, |limit| limit.min(self.limits.time));
+        let mut finished = services.run(spec, Limits { time, ..self.limits }, read).await?;
         if self.names_missing_programs
             && let Some(name) = finished.missing_program()
         {

@@ -46,14 +46,8 @@ pub(crate) fn may_hold_tests(path: &str) -> bool {
 /// The source without its items' documentation.
 pub(super) fn without_docs(path: &str, source: &str) -> String {
     let parts = Syntax::of(path).map(|syntax| Parts::of(source, syntax));
-    let mut docs = Vec::from_iter(parts.into_iter().flat_map(|it| it.docs.into_values()));
-    docs.sort_by_key(|range| (range.start, range.end));
-    let (mut code, mut from) = (String::new(), 0);
-    for range in docs {
-        code += source.get(from..range.start).unwrap_or_default();
-        from = from.max(range.end);
-    }
-    code + source.get(from..).unwrap_or_default()
+    let docs = parts.into_iter().flat_map(|it| it.docs.into_values());
+    splice(source, docs.map(|range| (range, String::new())).collect())
 }
 
 /// `code` with the tests of `tests` in place of its own.
@@ -80,21 +74,26 @@ pub(crate) fn graft(path: &str, code: &str, tests: &str, examples: Examples) -> 
         let differs = |it: &&str| syntax.examples(it) != syntax.examples(own.text(range));
         edits.extend(theirs.filter(differs).map(|docs| (range.clone(), docs.into())));
     }
+    splice(code, edits)
+}
+
+/// Replaces each range by its text.
+fn splice(code: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
     edits.sort_by_key(|(range, _)| (range.start, range.end));
-    let (mut grafted, mut from) = (String::new(), 0);
+    let (mut spliced, mut from) = (String::new(), 0);
     for (range, text) in edits {
-        grafted += code.get(from..range.start).unwrap_or_default();
+        spliced += code.get(from..range.start).unwrap_or_default();
         if !text.is_empty()
-            && !grafted.is_empty()
-            && !grafted.ends_with('\n')
+            && !spliced.is_empty()
+            && !spliced.ends_with('\n')
             && range.start == code.len()
         {
-            grafted.push('\n');
+            spliced.push('\n');
         }
-        grafted += &text;
+        spliced += &text;
         from = from.max(range.end);
     }
-    grafted + code.get(from..).unwrap_or_default()
+    spliced + code.get(from..).unwrap_or_default()
 }
 
 impl Syntax {

@@ -2,6 +2,7 @@
 //! a program or touches a file.
 
 mod binding;
+mod bodies;
 mod hunks;
 mod inline;
 #[cfg(test)]
@@ -15,6 +16,7 @@ use similar::{Algorithm, DiffTag, TextDiff};
 use tollgate_workflows::delivery::import_lines;
 
 pub(crate) use binding::bind;
+pub(crate) use bodies::is_empty_test;
 pub(crate) use hunks::{Hunk, hunks, is_code};
 pub(crate) use inline::{Examples, graft, may_hold_tests};
 

@@ -177,3 +177,28 @@ proptest! {
         prop_assert_eq!(&bind(&before, &before, &text), &text);
     }
 }
+
+#[test]
+fn a_test_is_empty_only_if_its_body_could_not_fail() {
+    for text in [
+        "def test_it():\n    pass\n\n\ndef test_other():\n    assert f()\n",
+        "class T:\n    def test_it(self):\n        \"\"\"Later.\"\"\"\n        self.assertTrue(True)\r\n",
+        "def test_it(): ...\n",
+        "// test_it is to come.\nfunc test_it(t *testing.T) {\n\t// Later.\n}\n",
+        "#[test]\nfn test_it() {}\n",
+        "it('test_it', () => {\n  expect(true).toBe(true);\n});\n",
+    ] {
+        assert!(is_empty_test(text, "test_it"), "{text}");
+    }
+    for text in [
+        "def test_it():\n    pass\n    assert f()\n",
+        "def test_it(\n    shop,\n):\n    assert f()\n",
+        "test_it() {\ncheck 1\n}\n",
+        "it('test_it', () => expect(f()).toEqual({}));\n",
+        "it('test_it', () => assert.deepEqual(f(), {}));\n",
+        "expect test_it 1 1\n",
+        "def test_item():\n    pass\n",
+    ] {
+        assert!(!is_empty_test(text, "test_it"), "{text}");
+    }
+}

@@ -38,6 +38,20 @@ pub(crate) fn metadata(path: &Path) -> io::Result<Option<Metadata>> {
     }
 }
 
+/// Whether every step on the way to the path is a real folder.
+pub(crate) fn is_reached_by_folders(top: &Path, path: &str) -> io::Result<bool> {
+    for folder in folders_to(top, path) {
+        if !metadata(&folder)?.is_some_and(|it| it.is_dir()) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+pub(crate) fn folders_to(top: &Path, path: &str) -> impl Iterator<Item = PathBuf> {
+    path.match_indices('/').map(move |(end, _)| top.join(path.split_at(end).0))
+}
+
 /// Gives the owner back the right to read a file, or to read and change a folder.
 pub(crate) fn unlock(path: &Path, metadata: &Metadata) -> io::Result<()> {
     let (mode, needed) =

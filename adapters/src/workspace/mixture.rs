@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use itertools::chain;
 use tollgate_events::proof::TestFile;
 use tollgate_workflows::delivery::Paths;
 use tollgate_workflows::effect::Fallible;
@@ -18,8 +19,6 @@ use crate::test_code::{Examples, bind, count_changes, graft, may_hold_tests};
 pub(super) const MAX_TEXT_BYTES: usize = 1 << 20;
 /// Of a larger change, the other files are not read.
 const MAX_READ_FILES: usize = 500;
-/// What running tests leaves among them, where no `.gitignore` says so.
-const LITTER: [&str; 4] = ["__pycache__", ".pytest_cache", "node_modules", ".hypothesis"];
 
 /// What each path is to have. `None` removes it.
 pub(super) type Edits = BTreeMap<PathBuf, Option<Object>>;
@@ -153,15 +152,13 @@ impl Run {
         unpaired: Unpaired,
     ) -> Fallible<String> {
         let mut edits = Edits::new();
-        for Difference { path, moved_from, old, new } in
-            self.store.differences(code, tests, Renames::Find).await?
-        {
+        let differences = self.store.differences(code, tests, Renames::Find).await?;
+        let paths = differences.iter().flat_map(|it| chain!([&it.path], &it.moved_from));
+        let paths = Vec::from_iter(paths.cloned());
+        let whole_tests = self.tests_among(paths, test_files).await?;
+        let is_test = |path: &Path| whole_tests.contains(path);
+        for Difference { path, moved_from, old, new } in differences {
             let own_path = moved_from.unwrap_or(path.clone());
-            let is_test = |path: &Path| {
-                test_files.has(&path.to_string_lossy())
-                    && !path.starts_with(".github")
-                    && !path.iter().any(|part| LITTER.iter().any(|it| part == *it))
-            };
             if is_test(&own_path) {
                 edits.entry(own_path.clone()).or_insert(None);
             }

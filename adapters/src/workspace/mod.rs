@@ -45,6 +45,7 @@ mod signing;
 mod stage;
 mod store;
 mod sync;
+mod test_paths;
 #[cfg(test)]
 mod tests;
 mod tracked;
@@ -86,6 +87,7 @@ pub(crate) use transfer::{ReturnedFiles, Snapshot};
 use crate::local::LocalForge;
 use crate::{Network, Secrets};
 use run::RunDirs;
+pub(crate) use test_paths::patterns as test_files;
 
 pub struct Options {
     /// Holds every clone and worktree, and work that was saved.

@@ -149,8 +149,7 @@ impl OpenWorktree {
     /// Everything outside `.workspace/` and what the set-up has installed.
     pub(crate) async fn discard_changes(&self) -> Fallible<()> {
         let mut run = Run::enter(&self.dirs).await?;
-        run.state.left_behind.clear();
-        run.fill_around_installed(&run.state.head.clone()).await
+        run.start_from(&run.state.head.clone()).await
     }
 
     pub(crate) fn left_out(&self) -> Fallible<Vec<String>> {
@@ -227,5 +226,13 @@ impl Drop for Checkout {
                 files::remove(&old)
             });
         }
+    }
+}
+
+impl Run {
+    /// Discards all changes in the tree, and gives it the files of `source`.
+    pub(super) async fn start_from(&mut self, source: &str) -> Fallible<()> {
+        self.state.left_behind.clear();
+        self.fill_around_installed(source).await
     }
 }

@@ -1,7 +1,7 @@
 //! A plan's tests in a run's tree: taking them from the agent, and keeping them as they were approved.
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path};
 
 use tollgate_events::proof::TestFile;
 use tollgate_workflows::delivery::Paths;
@@ -79,8 +79,7 @@ impl OpenWorktree {
             let with_tests = run.with_tests(&run.fork_of(&source).await?, tests, None).await?;
             source = run.mix(&source, &with_tests, test_files, Unpaired::Keep).await?;
         }
-        run.state.left_behind.clear();
-        run.fill_around_installed(&source).await
+        run.start_from(&source).await
     }
 
     /// Puts back what the agent has changed of the approved tests, and gives the paths. Once they
@@ -96,9 +95,11 @@ impl OpenWorktree {
         let run = Run::enter(&self.dirs).await?;
         let (tree, mut edits) = (run.stage().await?.tree, Edits::new());
         for file in tests {
-            let pushed = run.object_at(run.state.parent(), &file.path).await?;
-            if are_pushed && restored(&run.version(pushed.as_ref()).await?, file).is_some() {
-                continue;
+            if are_pushed {
+                let pushed = run.object_at(run.state.parent(), &file.path).await?;
+                if restored(&run.version(pushed.as_ref()).await?, file).is_some() {
+                    continue;
+                }
             }
             let present = run.object_at(&tree, &file.path).await?;
             if let Some(text) = restored(&run.version(present.as_ref()).await?, file) {
@@ -115,26 +116,28 @@ impl OpenWorktree {
 
     /// Those of the paths that are files in the tree, and that the commit lacks since git ignores them.
     pub(crate) async fn ignored_among(&self, paths: &[String]) -> Fallible<Vec<String>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
         let run = Run::enter(&self.dirs).await?;
         let tracked = run.store.tracked(&run.state.head).await?;
         let is_installed =
             |path: &Path| path.ancestors().any(|it| run.state.installed.outputs.contains(it));
-        let lacks = |path: &PathBuf| {
+        let lacks = |path: &&String| {
+            let path = Path::new(path);
             !tracked.has(path) && !is_installed(path) && !path.starts_with(super::NOTES)
         };
-        let lacking = Vec::from_iter(paths.iter().map(PathBuf::from).filter(lacks));
+        let lacking = Vec::from_iter(paths.iter().filter(lacks).cloned());
         let find = move |tree: &Path| {
-            let found = lacking.iter().filter(|path| is_file_in(tree, path));
-            Ok(found.map(|path| path.to_string_lossy().into()).collect())
+            Ok(lacking.into_iter().filter(|path| is_file_in(tree, path)).collect())
         };
         self.held.working(self.tree(), find).await
     }
 }
 
-/// No link may be on the way to it.
-fn is_file_in(tree: &Path, path: &Path) -> bool {
-    let kind = |path: &Path| files::metadata(&tree.join(path)).ok().flatten();
-    path.components().all(|part| matches!(part, Component::Normal(name) if name != ".git"))
-        && path.ancestors().skip(1).all(|folder| kind(folder).is_some_and(|it| it.is_dir()))
-        && kind(path).is_some_and(|it| it.is_file())
+/// A plan can name any path, also one that is too long for the file system.
+fn is_file_in(tree: &Path, path: &str) -> bool {
+    Path::new(path).components().all(|it| matches!(it, Component::Normal(name) if name != ".git"))
+        && files::is_reached_by_folders(tree, path).unwrap_or(false)
+        && matches!(files::metadata(&tree.join(path)), Ok(Some(it)) if it.is_file())
 }

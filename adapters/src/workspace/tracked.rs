@@ -67,7 +67,13 @@ impl Object {
 impl Tracked {
     /// As a file, or as a folder with files.
     pub(super) fn has(&self, path: &Path) -> bool {
-        self.0.range(path.to_owned()..).next().is_some_and(|(next, _)| next.starts_with(path))
+        self.below(path).next().is_some()
+    }
+
+    /// The file itself, or the files in the folder.
+    pub(super) fn below(&self, path: &Path) -> impl Iterator<Item = &PathBuf> {
+        let from_there = self.0.range(path.to_owned()..).map(|(file, _)| file);
+        from_there.take_while(move |file| file.starts_with(path))
     }
 
     /// The path of each, with its recorded commit.

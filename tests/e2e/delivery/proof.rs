@@ -1,5 +1,6 @@
 //! Acceptance tests and the proof, with real git and a runner that writes JUnit XML.
 
+use rustix::process::Signal;
 use tollgate_rig::Kind;
 
 use super::*;
@@ -257,4 +258,28 @@ async fn with_only_an_exit_status_a_test_counts_only_if_the_output_blames_it() {
         &pull.body,
         &["with it: `stops_at_zero`", "| It is called Sum | 💬", "were failing: `tests/total.sh`"],
     );
+}
+
+#[tokio::test]
+async fn an_empty_test_does_not_borrow_the_failure_of_its_file() {
+    let shop = shop_that(FIX).await;
+    let tests = format!("{NEW}idle() {{\n    return\n}}\n");
+    plans(&shop.agent, "plan", "- C1: Test: `idle`\n- C2", &tests);
+    shop.agent.does("checks", "sh runner.sh; status=$?; rm report.xml; exit $status");
+    let pull = shop.opened().await;
+    assert_has(&shop.agent.prompt("plan"), &["`idle`", "it asserts nothing"]);
+    assert_has(&pull.body, &["| A total is never negative | 💬"]);
+}
+
+#[tokio::test]
+async fn killed_while_a_plans_tests_run_it_runs_them_again_without_the_agent() {
+    let mut shop = shop_that(FIX).await;
+    shop.agent.hold("checks");
+    shop.deliver("1").await;
+    shop.agent.held("checks").await;
+    shop.stop_by(Signal::KILL).await;
+    shop.agent.release("checks");
+    shop.serve().await;
+    assert_has(&shop.slack.wait_card("approve").await.text(), &["fails today"]);
+    assert_eq!(shop.agent.stages(), "plan checks checks");
 }

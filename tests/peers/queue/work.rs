@@ -126,3 +126,26 @@ async fn no_more_than_max_jobs_are_queued_and_the_next_waits_in_line() {
     until("the second job to get in line", is_in_line).await;
     assert_eq!(farm.redis.ask(&["XLEN", JOBS]).await, "1");
 }
+
+#[tokio::test]
+async fn a_plans_tests_and_the_proof_run_on_a_worker() {
+    let farm = Farm::new("").await;
+    let plan =
+        "## Files\\n- `src/export.rs`\\n## Acceptance criteria\\n- It exports. Test: `exports`";
+    let test = "mkdir tests; echo 'grep -q For src/export.rs # exports' >tests/export.sh";
+    farm.agent.does("plan", &format!("printf '{plan}' >.workspace/plan.md; {test}"));
+    farm.agent.does("checks", "[ ! -e tests/export.sh ] || sh tests/export.sh");
+    farm.agent.hold("checks");
+    let first = farm.worker(&[]).await;
+    farm.deliver().await;
+    farm.agent.held("checks").await;
+    first.end_by(Signal::KILL).await;
+    farm.agent.release("checks");
+
+    let _second = farm.worker(&[]).await;
+    assert_has(&farm.world.slack.wait_card("approve").await.text(), &["fails today"]);
+    farm.press("approve").await;
+    farm.has_one_pull().await;
+    let body = &farm.world.forge.pulls()[0].body;
+    assert_has(body, &["Fails without the change, passes with it: `exports`"]);
+}

@@ -58,9 +58,12 @@ impl Delivery {
             (Event::PlanDrafted { plan, tests, refusal }, written_in) => {
                 let (plan, before) = (Plan { text: plan, tests }, self.draft.take());
                 let is_repeated = plan == *before.as_ref().map_or(&self.plan, |it| &it.plan);
-                let (returns, trial) = before.map(|it| (it.returns, it.trial)).unwrap_or_default();
+                let (returns, corrections, trial) =
+                    before.map(|it| (it.returns, it.corrections, it.trial)).unwrap_or_default();
                 let (trial, overlaps) = (trial.filter(|_| is_repeated), Vec::new());
                 self.draft = Some(PlanDraft {
+                    files: FileList::read(&plan.text),
+                    corrections,
                     plan,
                     refusal,
                     trial,
@@ -77,7 +80,8 @@ impl Delivery {
                 Stage::Validating
             }
             (Event::PlanReturned { task }, stage) => self.draft.as_mut().map_or(stage, |draft| {
-                draft.returns.push(task);
+                draft.returns += 1;
+                draft.corrections = Some(task);
                 draft.written_in.clone()
             }),
             (Event::OverlapsSought {}, _) => Stage::ComparingRuns,

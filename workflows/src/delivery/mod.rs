@@ -7,6 +7,7 @@
 //! decides whether that commit is checked, repaired, put to a person or pushed. `steps` has a file
 //! for each of these, and `source` says what the run is for.
 
+mod check_commands;
 mod conventions;
 mod evidence;
 mod evolve;
@@ -38,6 +39,7 @@ use tollgate_events::forge::{PullRef, Repo};
 use tollgate_events::run::{Choice, Deciders, Lineage, Milestone, Origin, Person};
 use tollgate_events::worktree::{CheckResult, WorktreeInfo};
 
+pub use check_commands::only_lints;
 use conventions::Naming;
 pub use conventions::{
     BranchPattern, ChangeKind, are_conventional, branch_name, check_message, check_title,

@@ -72,7 +72,7 @@ impl Delivery {
             "behaviour_heading": language.plain(&text!(plan_behaviour)),
             "changes_behaviour": self.changes_behaviour(context),
             "plan": quoted(&draft.map_or(&self.plan, |it| &it.plan).text),
-            "corrections": draft.and_then(|it| it.returns.last()),
+            "corrections": draft.and_then(|it| it.corrections.as_ref()),
             "test_files": Vec::from_iter(self.plan.tests.iter().map(|file| code(&file.path))),
             "earlier": earlier.map(|it| json!({ "pull": it.pull, "plan": quoted(&it.plan) })),
             "criteria": criteria.collect::<Vec<_>>(),

@@ -1,9 +1,6 @@
 //! What follows for a commit from the tests that the host has run on it and around it.
 
-use std::sync::LazyLock;
-
 use itertools::{Itertools, chain};
-use regex::Regex;
 use tollgate_events::delivery::Risk;
 use tollgate_events::proof::{
     BrokenTests, Comparison, FailingTests, NamedTest, NewTests, PlannedTest, Proof, SomeTests,
@@ -11,10 +8,10 @@ use tollgate_events::proof::{
 };
 use tollgate_events::worktree::CheckResult;
 
+use super::check_commands::ends_in_its_tests;
 use super::plan::Announcements;
 use super::risk::{Assessment, some_of};
 use super::{Delivery, has_identifier, is_named_by, own_name, test_names};
-use crate::markdown::compile;
 use crate::{Text, text};
 
 impl Assessment<'_> {
@@ -118,15 +115,6 @@ fn removed_in_repair(found: &Comparison) -> Option<Risk> {
     let files = Vec::from_iter(found.shrunk_in_repair.iter().filter(is_of_new).cloned());
     (!named.is_empty() || !files.is_empty())
         .then_some(Risk::RemovedInRepair { tests: SomeTests { named, more: 0 }, files })
-}
-
-/// Whether failing tests keep nothing else in the command from running. A script may have more steps.
-fn ends_in_its_tests(command: &str) -> bool {
-    static RUNNER: LazyLock<Regex> = LazyLock::new(|| {
-        compile(r"\b(?:pytest|jest|vitest|cargo (?:test|nextest)|go test|gradlew?)\b")
-    });
-    let mut steps = command.split(['&', ';', '\n']).filter(|step| !step.trim().is_empty());
-    steps.any(|step| RUNNER.is_match(step)) && steps.next().is_none()
 }
 
 impl Delivery {

@@ -124,7 +124,7 @@ impl Delivery {
         };
         let repaired = Text::commas(self.round.observed.repaired.iter().map(repaired));
         let (commit, comparison) = (Text::code(&it.change.commit), self.comparison());
-        let passed = self.round.proof().and_then(|proof| proof.passed);
+        let has_names = self.round.proof().is_some_and(|proof| proof.passed.is_some());
         let has_tests = comparison.is_some_and(|it| it.new_tests != NewTests::None);
         Text::bullets([
             comparison.map(|it| match &it.new_tests {
@@ -143,7 +143,7 @@ impl Delivery {
                 })
                 .map(|_| text!(old_tests_pass)),
             comparison.and_then(|it| it.hunks.as_ref()).map(undone),
-            (has_tests && passed.is_none()).then(|| text!(by_exit_status)),
+            (has_tests && !has_names).then(|| text!(by_exit_status)),
             (!repaired.is_empty()).then(|| text!(receipt_repaired, failures = repaired)),
             Some(match self.round.results() {
                 None => text!(receipt_unchecked, commit),

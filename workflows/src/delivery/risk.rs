@@ -7,7 +7,7 @@ use tollgate_events::delivery::{Risk, SomePaths};
 use tollgate_events::proof::{BrokenTests, SomeTests};
 use tollgate_events::worktree::{Change, CheckResult};
 
-use super::plan::names;
+use super::check_commands::depends_on;
 use super::{Delivery, WorkPolicy, test_names};
 use crate::markdown::one_line;
 use crate::{Context, Text, text};
@@ -143,17 +143,6 @@ impl Assessment<'_> {
                 || (!is_test && commands().any(|command| depends_on(command, path)))
         })
     }
-}
-
-/// A file that a command only looks at is what is being checked, and not a part of the check.
-fn depends_on(command: &str, path: &str) -> bool {
-    const LOOKERS: [&str; 10] =
-        ["test", "[", "grep", "cat", "diff", "cmp", "ls", "wc", "head", "tail"];
-    let only_looks = |step: &&str| {
-        let program = step.split_whitespace().find(|word| *word != "!");
-        program.is_some_and(|program| LOOKERS.contains(&program)) && !step.contains(['|', '(', '`'])
-    };
-    command.split([';', '&', '\n']).filter(|step| !only_looks(step)).any(|step| names(step, path))
 }
 
 /// Figures and paths do not count, but each check that fails and each set of broken tests is a kind

@@ -21,8 +21,11 @@ pub(super) struct PlanDraft {
     pub(super) trial: Option<Trial>,
     /// The stage to which it goes back.
     pub(super) written_in: Stage,
-    /// What the agent was told each time that it went back.
-    pub(super) returns: Vec<String>,
+    pub(super) files: FileList,
+    /// How often it has gone back.
+    pub(super) returns: usize,
+    /// What the agent was told the last time.
+    pub(super) corrections: Option<String>,
     /// It is the same as the one before, so another try would not help.
     pub(super) is_repeated: bool,
     pub(super) overlaps: Vec<Overlap>,

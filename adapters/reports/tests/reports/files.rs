@@ -91,3 +91,12 @@ fn a_recorder_that_is_dropped_on_another_thread_removes_its_folder() {
     std::thread::spawn(move || drop(recorder)).join().unwrap();
     assert!(!site.folder().exists());
 }
+
+#[test]
+fn a_report_with_bytes_that_are_no_text_is_read() {
+    let site = Site::new();
+    let recorder = site.start();
+    let report = b"<testsuite><testcase classname=\"a\" name=\"caf\xe9\"/></testsuite>";
+    fs::write(site.path("tree/a.xml"), report).unwrap();
+    assert_eq!(rows(&recorder.finish()), ["Passed a | caf\u{fffd}"]);
+}

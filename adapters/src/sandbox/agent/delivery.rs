@@ -12,8 +12,7 @@ use tollgate_workflows::Text;
 use super::AgentRun;
 use crate::sandbox::Execution;
 use crate::sandbox::instance::setup_failure;
-use crate::sandbox::proof::test_files;
-use crate::workspace::OpenWorktree;
+use crate::workspace::{OpenWorktree, test_files};
 
 /// A file of this name exists once the approved plan is being worked on, and holds the plan's tests.
 const IMPLEMENTING: &str = "implementing";

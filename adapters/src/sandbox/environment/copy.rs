@@ -5,7 +5,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{io, thread};
 
-use crate::workspace::files;
+use crate::workspace::files::{self, folders_to, is_reached_by_folders};
 
 /// More threads than this only wait for each other in the file system.
 const MAX_THREADS: usize = 8;
@@ -83,16 +83,6 @@ fn copy(from: &Path, to: &Path, metadata: &Metadata) -> io::Result<()> {
     Ok(())
 }
 
-/// Whether every step on the way to the path is a real folder.
-pub(super) fn is_reached_by_folders(top: &Path, path: &str) -> io::Result<bool> {
-    for folder in folders_to(top, path) {
-        if !files::metadata(&folder)?.is_some_and(|it| it.is_dir()) {
-            return Ok(false);
-        }
-    }
-    Ok(true)
-}
-
 /// Makes the missing folders on the way to the path. Gives `false` if a file or a link is in the way.
 pub(super) fn make_way(top: &Path, path: &str) -> io::Result<bool> {
     for folder in folders_to(top, path) {
@@ -102,8 +92,4 @@ pub(super) fn make_way(top: &Path, path: &str) -> io::Result<bool> {
         }
     }
     Ok(true)
-}
-
-fn folders_to(top: &Path, path: &str) -> impl Iterator<Item = PathBuf> {
-    path.match_indices('/').map(move |(end, _)| top.join(path.split_at(end).0))
 }

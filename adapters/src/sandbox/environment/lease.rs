@@ -13,9 +13,10 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::copy::{Copier, is_reached_by_folders, make_way};
+use super::copy::{Copier, make_way};
 use super::footprint::{TICK, changed};
 use super::store::{Environment, Inventory, OWN, TREE};
+use crate::workspace::files::is_reached_by_folders;
 use crate::workspace::{FileIds, files};
 
 const SPARE: &str = "spare";

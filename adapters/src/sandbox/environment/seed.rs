@@ -6,8 +6,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::copy::{Copier, is_reached_by_folders};
+use super::copy::Copier;
 use super::store::{Environment, OWN, TREE};
+use crate::workspace::files::is_reached_by_folders;
 use crate::workspace::{FileIds, files};
 
 impl Environment {

@@ -10,12 +10,12 @@ use tollgate_reports::Outcome;
 use tollgate_workflows::delivery::{Paths, own_name, some_tests};
 use tollgate_workflows::effect::{BeforeRepair, Fallible, ProofCall};
 
+use super::QUICK;
 use super::results::Results;
 use super::test_texts::TestTexts;
-use super::{QUICK, test_files};
 use crate::sandbox::checks::Checker;
 use crate::test_code::{Examples, count_changes, graft};
-use crate::workspace::{FileVersions, Version};
+use crate::workspace::{FileVersions, Version, test_files};
 
 const MAX_NAMED_FILES: usize = 50;
 /// The endings of the files in which a runner's settings can leave tests out.

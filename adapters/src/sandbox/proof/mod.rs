@@ -14,12 +14,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tollgate_events::proof::{FailingTests, Proof, TestName};
 use tollgate_events::worktree::CheckResult;
-use tollgate_workflows::delivery::{Paths, some_tests};
-use tollgate_workflows::effect::{Checked, Failure, Fallible, ProofCall};
+use tollgate_workflows::delivery::{only_lints, some_tests};
+use tollgate_workflows::effect::{Checked, Fallible, ProofCall};
 
 use super::checks::{CheckRun, Checker};
-use crate::workspace::OpenWorktree;
-use results::{Results, failed_tests, may_run_tests, only_lints};
+use crate::workspace::{OpenWorktree, test_files};
+use results::{Results, failed_tests, may_run_tests};
 
 /// The record of how the checks have ended on the base, so that each repair need not run them again.
 const BASE_RECORD: &str = "base-tests.json";
@@ -29,10 +29,6 @@ const QUICK: Duration = Duration::from_mins(2);
 /// For each check, its failing tests and the number of its other errors.
 #[derive(Default, Serialize, Deserialize)]
 struct RedOnBase(BTreeMap<String, (BTreeSet<TestName>, usize)>);
-
-pub(super) fn test_files(patterns: &[String]) -> Fallible<Paths> {
-    Paths::new(patterns).map_err(|problem| Failure::permanent(problem.into()))
-}
 
 /// Only the host has the commit from before the repair.
 pub(super) async fn shrunk_in_repair(

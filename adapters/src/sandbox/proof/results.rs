@@ -8,7 +8,7 @@ use itertools::Itertools;
 use regex::Regex;
 use tollgate_events::proof::{TestName, TestState};
 use tollgate_reports::{Outcome, TestCase, TestId};
-use tollgate_workflows::delivery::{has_identifier, is_named_by, own_name};
+use tollgate_workflows::delivery::{has_identifier, is_named_by, only_lints, own_name};
 use tollgate_workflows::markdown::compile;
 
 use super::test_texts::TestTexts;
@@ -164,6 +164,7 @@ impl Results {
         let blames_it =
             |line: &str| has_identifier(line, own_name(typed)) && FAILURE.is_match(line);
         let is_its_own = match finding.state {
+            TestState::Fails | TestState::DoesNotBuild if texts.is_empty_test(typed) => false,
             TestState::DoesNotBuild => texts.adds(typed),
             TestState::Fails => {
                 finding.output.lines().any(blames_it) || (is_the_only && texts.has(typed))
@@ -189,24 +190,4 @@ pub(super) fn failed_tests(run: &CheckRun) -> impl Iterator<Item = TestName> {
 
 pub(super) fn may_run_tests(run: &CheckRun) -> bool {
     !run.report.tests.is_empty() || !only_lints(&run.result.command)
-}
-
-/// A linter or a type checker fails on new tests without their code, which shows nothing.
-pub(super) fn only_lints(command: &str) -> bool {
-    static LINTER: LazyLock<Regex> = LazyLock::new(|| {
-        compile(concat!(
-            r"(?i)lint|\b(?:ruff|mypy|pyright|flake8|black|isort|prettier|biome|tsc|clippy|(?:go|rust)?fmt|format|vet",
-            r"|type-?check|check-types|typing|checkstyle\w*|spotless\w*|shellcheck|pre-commit|rubocop|cargo (?:check|doc))\b"
-        ))
-    });
-    static RUNNER: LazyLock<Regex> = LazyLock::new(|| {
-        compile(
-            r"(?:^|\s)(?:test|check|verify|\S*(?:pytest|unittest|jest|vitest|mocha|nextest|rspec))(?:$|[\s:])",
-        )
-    });
-    let is_linter =
-        |step: &&str| LINTER.is_match(step) && (!RUNNER.is_match(step) || step.contains(" check"));
-    let steps = command.split(['&', ';', '\n']).map(str::trim);
-    let mut steps = steps.filter(|step| !step.is_empty() && !step.starts_with("cd ")).peekable();
-    steps.peek().is_some() && steps.all(|step| is_linter(&step))
 }

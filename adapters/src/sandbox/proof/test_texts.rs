@@ -3,6 +3,7 @@
 use tollgate_events::proof::{TestFile, TestName};
 use tollgate_workflows::delivery::{has_identifier, own_name};
 
+use crate::test_code::is_empty_test;
 use crate::workspace::FileVersions;
 
 #[derive(Default)]
@@ -51,6 +52,10 @@ impl<'a> TestTexts<'a> {
     /// Whether the test is new.
     pub(super) fn adds(&self, name: &str) -> bool {
         self.has(name) && !self.0.iter().any(|it| has_identifier(it.before, own_name(name)))
+    }
+
+    pub(super) fn is_empty_test(&self, name: &str) -> bool {
+        self.0.iter().any(|it| is_empty_test(it.after, own_name(name)))
     }
 
     /// A test whose name is made as it runs is known by its file.

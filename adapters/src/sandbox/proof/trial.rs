@@ -3,11 +3,11 @@
 use tollgate_events::proof::{FailureCause, TestResult, TestState, Trial};
 use tollgate_reports::{Cause, diagnose};
 use tollgate_workflows::Language;
-use tollgate_workflows::delivery::own_name;
+use tollgate_workflows::delivery::{only_lints, own_name};
 use tollgate_workflows::effect::{Fallible, TrialCall};
 use tollgate_workflows::markdown::{clip, end_of};
 
-use super::results::{Finding, Results, only_lints};
+use super::results::{Finding, Results};
 use super::test_texts::TestTexts;
 use crate::sandbox::Execution;
 use crate::sandbox::checks::Checker;
@@ -65,10 +65,11 @@ impl Checker<'_> {
                 || self.worktree.mentions(&commit, own_name(name)).await?;
             let is_the_only = tests.named.len() == 1 && !is_base_red;
             let finding = results.of_planned(name, &texts, is_the_only);
-            named.push((
-                name.clone(),
-                result(if exists { finding } else { TestState::NotFound.into() }),
-            ));
+            let mut result = result(if exists { finding } else { TestState::NotFound.into() });
+            if result.state == TestState::Unknown && texts.is_empty_test(name) {
+                result.cause = FailureCause::Empty;
+            }
+            named.push((name.clone(), result));
         }
         let together = match by_exit.state {
             TestState::Fails if is_base_red => TestState::Unknown.into(),

@@ -18,6 +18,7 @@ mod remove;
 mod renames;
 mod submodules;
 mod sync;
+mod test_paths;
 mod transfer;
 
 use std::fs;

@@ -5,7 +5,6 @@ use std::time::Duration;
 use tollgate_events::delivery::{DeliveryEvent as Event, Overlap};
 
 use crate::card::View;
-use crate::delivery::plan::FileList;
 use crate::delivery::risk::{listed, some_of};
 use crate::delivery::{Activity, Delivery, named};
 use crate::effect::{self, FindOverlaps, ViewGroup};
@@ -25,8 +24,7 @@ impl Delivery {
     }
 
     pub(super) fn drafted_files(&self) -> Vec<String> {
-        let files = self.draft.as_ref().map(|draft| FileList::read(&draft.plan.text));
-        files.iter().flat_map(FileList::paths).map(String::from).collect()
+        self.draft.iter().flat_map(|draft| draft.files.paths()).map(String::from).collect()
     }
 
     pub(in crate::delivery) fn compare_runs(&self) -> Activity<'_> {

@@ -5,7 +5,6 @@ use tollgate_events::delivery::Member;
 use tollgate_events::proof::{Coverage, Criterion, PlannedTest, TestResult, TestState};
 
 use super::validate::edited_files;
-use crate::delivery::plan::FileList;
 use crate::delivery::{ChangeKind, Delivery, PlanDraft, named};
 use crate::{Context, Text, text};
 
@@ -20,8 +19,6 @@ impl Delivery {
         let wanted = self.wanted_branch(&context.policy.of(&self.repo));
         let taken = wanted.filter(|wanted| worktree.is_some_and(|it| it.branch != *wanted));
         let link = |it: &Member| Text::link(format!("#{}", it.issue.at.number), &it.issue.at.url);
-        let lacks_files = !context.policy.of(&self.repo).work.risk.allow_unplanned
-            && FileList::read(&draft.plan.text).is_empty();
         let is_partial = criteria.iter().any(|it| it.coverage == Coverage::NotPlanned);
         let rows = Text::bullets(criteria.iter().map(|it| self.row(it, draft)));
         let remarks = [
@@ -38,7 +35,7 @@ impl Delivery {
             self.source
                 .group()
                 .map(|it| text!(plan_from_triage, issues = Text::commas(it.planned().map(link)))),
-            lacks_files.then(|| text!(plan_lists_no_files)),
+            self.lacks_files(draft, context).then(|| text!(plan_lists_no_files)),
             self.detected_remark(context),
         ];
         remarks.into_iter().flatten().collect()

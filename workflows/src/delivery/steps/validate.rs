@@ -6,7 +6,7 @@ use tollgate_events::delivery::{DeliveryEvent as Event, Member};
 use tollgate_events::proof::{Coverage, Criterion, FailureCause, TestFile, TestResult, TestState};
 
 use super::checks::for_agent;
-use crate::delivery::plan::{self, Announcements, FileList, Reading};
+use crate::delivery::plan::{self, Announcements, Reading};
 use crate::delivery::{
     Activity, ChangeKind, Command, Commands, Delivery, PlanDraft, has_identifier, import_lines,
 };
@@ -27,7 +27,7 @@ impl Delivery {
             return record(Event::TrialOrdered {});
         }
         let faults = self.faults(draft, &reading, context);
-        if !faults.is_empty() && draft.returns.len() < MAX_RETURNS && !draft.is_repeated {
+        if !faults.is_empty() && draft.returns < MAX_RETURNS && !draft.is_repeated {
             let task = for_agent(&Text::paragraphs(faults));
             return vec![Command::Record(Event::PlanReturned { task })];
         }
@@ -100,14 +100,16 @@ impl Delivery {
         }
     }
 
+    pub(super) fn lacks_files(&self, draft: &PlanDraft, context: &Context) -> bool {
+        draft.files.is_empty() && !context.policy.of(&self.repo).work.risk.allow_unplanned
+    }
+
     /// What the agent has to correct.
     fn faults(&self, draft: &PlanDraft, reading: &Reading, context: &Context) -> Vec<Text> {
-        let lacks_files =
-            !self.work(context).risk.allow_unplanned && FileList::read(&draft.plan.text).is_empty();
         let labels = Text::commas(reading.unclear.iter().map(|number| format!("C{number}")));
         let paths = edited_files(&draft.plan);
         let of_text = [
-            lacks_files.then(|| text!(draft_lists_no_files)),
+            self.lacks_files(draft, context).then(|| text!(draft_lists_no_files)),
             (!reading.unclear.is_empty()).then(|| text!(draft_criteria_unclear, labels)),
             (!paths.is_empty() && Announcements::read(&draft.plan.text).is_empty())
                 .then(|| text!(draft_edits_old_tests, paths)),
@@ -177,6 +179,7 @@ impl Delivery {
                 let unknown = Text::commas(names.iter().filter(|it| !is_known(it)).map(Text::code));
                 (!unknown.is_empty()).then(|| text!(broken_missing, names = unknown))
             }
+            FailureCause::Empty => Some(text!(broken_empty)),
             FailureCause::Other => None,
         }
     }

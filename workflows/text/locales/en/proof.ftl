@@ -11,6 +11,7 @@ draft_test_broken = { $tests } fails only because it is broken: { $why }.
 draft_test_not_run = { $tests } is skipped, or no check runs it.
 draft_test_not_found = There is no test { $tests }. Write it now, and name it as the test runner does.
 draft_test_flaky = { $tests } both fails and passes on the same code.
+broken_empty = it asserts nothing
 broken_syntax = it has a syntax error
 broken_missing = it uses { $names }, which neither the code nor the plan has
 tests_not_text = { $path } is not a text file of at most { $limit } KB, so it cannot be approved as a test. Add it when the plan is implemented.

@@ -11,6 +11,7 @@ draft_test_broken = { $tests }: 테스트 자체의 오류로 실패합니다({ 
 draft_test_not_run = { $tests }: 건너뛰었거나, 이 테스트를 실행하는 검사가 없습니다.
 draft_test_not_found = { $tests } 테스트가 없습니다. 지금 작성하고, 테스트 러너가 쓰는 이름으로 적으세요.
 draft_test_flaky = { $tests }: 같은 코드에서 실패하기도 하고 통과하기도 합니다.
+broken_empty = 검증하는 내용이 없음
 broken_syntax = 문법 오류
 broken_missing = 코드에도 계획에도 없는 이름을 사용함: { $names }
 tests_not_text = { $path } 파일은 { $limit } KB 이하의 텍스트 파일이 아니어서 테스트로 승인할 수 없습니다. 구현할 때 추가하세요.
