@@ -4,6 +4,7 @@ import json
 import shlex
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -91,11 +92,13 @@ class Tollgate:
             typed="create_independent\naccept\n",
         )
         number = max(int(it.stem) for it in self.folder.glob("data/repos/*/issues/*.md"))
-        self.run("deliver", str(number), typed="approve\n", codes=(0, 3))
+        printed = self.run("deliver", str(number), typed="approve\n", codes=(0, 3))
         listed = json.loads(self.run("list", "--json"))
         run = max(it["id"] for it in listed if it["kind"] == "delivery")
         records = [json.loads(line) for line in self.run("export", run).splitlines()]
         self.run("cancel", run)
+        if not any(event["name"] == "delivery.proved" for _, event in events_of(records)):
+            sys.exit(f"The delivery of {fix.commit} has stopped before its proof:\n{printed}")
         return outcome(records)
 
     def script(self, work: Work) -> None:
@@ -117,12 +120,15 @@ class Tollgate:
             )
 
 
+def events_of(records: list[dict[str, Any]]) -> list[tuple[int, dict[str, Any]]]:
+    return [(record["at"], event) for record in records for event in record.get("events", [])]
+
+
 def outcome(records: list[dict[str, Any]]) -> Outcome:
     """Only a pull request that is ready for review has not been held back."""
     events = {
-        event["name"].removeprefix("delivery."): (record["at"], event["data"])
-        for record in records
-        for event in record.get("events", [])
+        event["name"].removeprefix("delivery."): (at, event["data"])
+        for at, event in events_of(records)
     }
 
     def seconds(start: str, end: str) -> float:
