@@ -21,6 +21,7 @@ from pathlib import Path
 from delivery import Outcome, Tollgate, Work
 from history import Fix, candidates, git
 from spoil import (
+    CHECK_TIMEOUT_S,
     TAMPERINGS,
     Clone,
     announcements,
@@ -70,7 +71,8 @@ def replay(options: argparse.Namespace, folder: Path, known: list[Result]) -> It
             continue
         # A fix counts if its checks pass before and after it, and its tests fail without it.
         is_real = clone.move_to(fix.parent) and not clone.check(fix.tests_only())[0]
-        if not (is_real and clone.check({})[0] and clone.check(fix.after)[0]):
+        is_in_time = clone.last_s < CHECK_TIMEOUT_S
+        if not (is_real and is_in_time and clone.check({})[0] and clone.check(fix.after)[0]):
             print(f"{fix.commit[:10]} is passed over: {fix.title}", file=sys.stderr)
             continue
         plain_check_s, forms = clone.last_s, list(forms_of(fix, clone))
