@@ -17,20 +17,32 @@ fn spoil_beneath(path: &Path, text: &str) {
     places.into_iter().for_each(|place| file.write_all_at(b"??", place as u64).unwrap());
 }
 
-/// It is too large to be checked in full at opening, and sled has none of it in its cache.
-fn large(data: &Data) -> Pairs {
-    let mut open = data.open();
-    (0..40).for_each(|number| open.add(number));
-    (100..106).for_each(|number| open.add_bulk(number, 800));
-    open.close();
-    data.grow(0..0)
+/// A log that is too large to be checked in full at opening, with damage to workflow 7 that an
+/// opening does not meet. The folder `spoiled` has a copy.
+///
+/// sled moves pages as it likes. Now and then it has just moved that one, and the opening finds
+/// the damage. Such a log is made again.
+fn large_with_old_damage() -> (Data, Pairs) {
+    let attempt = |_| {
+        let data = Data::new();
+        let mut open = data.open();
+        (0..40).for_each(|number| open.add(number));
+        (100..106).for_each(|number| open.add_bulk(number, 800));
+        open.close();
+        let pairs = data.grow(0..0);
+        spoil(&data.path("log/db"), 7, 1);
+        copy(&data.beside("data"), &data.beside("spoiled"));
+        let is_unnoticed = data.open().repairs().is_empty();
+        wait_for_sled(&data.beside("data"));
+        copy(&data.beside("spoiled"), &data.beside("data"));
+        is_unnoticed.then_some((data, pairs))
+    };
+    (0..5).find_map(attempt).expect("each opening has read the old part of the log")
 }
 
 #[test]
 fn old_damage_in_a_large_log_is_repaired_by_whoever_meets_it() {
-    let data = Data::new();
-    let pairs = large(&data);
-    copy(&data.beside("data"), &data.beside("sound"));
+    let (data, pairs) = large_with_old_damage();
     let meetings: [fn(&mut Open); 3] = [
         |open| assert!(open.has_whole(7)),
         |open| open.store.check().unwrap(),
@@ -42,8 +54,7 @@ fn old_damage_in_a_large_log_is_repaired_by_whoever_meets_it() {
         },
     ];
     for meet in meetings {
-        copy(&data.beside("sound"), &data.beside("data"));
-        spoil(&data.path("log/db"), 7, 1);
+        copy(&data.beside("spoiled"), &data.beside("data"));
         let mut open = data.open();
         open.assert_repaired(&[]);
         meet(&mut open);
@@ -55,9 +66,7 @@ fn old_damage_in_a_large_log_is_repaired_by_whoever_meets_it() {
 
 #[test]
 fn damage_to_both_copies_while_serving_ends_the_store_and_the_next_opening_saves_the_rest() {
-    let data = Data::new();
-    let pairs = large(&data);
-    spoil(&data.path("log/db"), 7, 1);
+    let (data, pairs) = large_with_old_damage();
     spoil(&data.mirror().join("00000001.tail"), 30, 0xff);
     let mut open = data.open();
     let error = open.writer.log().history(id(7)).unwrap_err();
