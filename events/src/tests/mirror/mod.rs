@@ -74,6 +74,16 @@ impl Data {
         open.close()
     }
 
+    /// Adds 40 workflows, and then so much that inspecting the end of the file does not reach them.
+    /// Returns all that it then holds.
+    fn grow_large(&self) -> Pairs {
+        let mut open = self.open();
+        (0..40).for_each(|number| open.add(number));
+        (100..106).for_each(|number| open.add_bulk(number, 800));
+        open.close();
+        self.grow(0..0)
+    }
+
     /// The last of the mirror's files with this extension.
     fn mirror_file(&self, extension: &str) -> PathBuf {
         let files = fs::read_dir(self.mirror()).unwrap().map(|entry| entry.unwrap().path());

@@ -125,12 +125,7 @@ fn a_mirror_that_a_power_cut_has_shortened_never_replaces_a_log_that_has_more() 
 #[test]
 fn damage_to_index_entries_that_are_still_buffered_is_repaired_at_opening() {
     let data = Data::new();
-    let mut open = data.open();
-    (0..40).for_each(|number| open.add(number));
-    // With this much after it, the damage is not found by inspecting the end of the file.
-    (100..106).for_each(|number| open.add_bulk(number, 800));
-    open.close();
-    let pairs = data.grow(0..0);
+    let pairs = data.grow_large();
     spoil_text(&data.path("log/db"), &claim(7), 1);
 
     let open = data.open();

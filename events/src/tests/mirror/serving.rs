@@ -20,16 +20,12 @@ fn spoil_beneath(path: &Path, text: &str) {
 /// A log that is too large to be checked in full at opening, with damage to workflow 7 that an
 /// opening does not meet. The folder `spoiled` has a copy.
 ///
-/// sled moves pages as it likes. Now and then it has just moved that one, and the opening finds
-/// the damage. Such a log is made again.
+/// sled's layout differs from run to run, and now and then the opening does find the damage. Such a
+/// log is made again.
 fn large_with_old_damage() -> (Data, Pairs) {
     let attempt = |_| {
         let data = Data::new();
-        let mut open = data.open();
-        (0..40).for_each(|number| open.add(number));
-        (100..106).for_each(|number| open.add_bulk(number, 800));
-        open.close();
-        let pairs = data.grow(0..0);
+        let pairs = data.grow_large();
         spoil(&data.path("log/db"), 7, 1);
         copy(&data.beside("data"), &data.beside("spoiled"));
         let is_unnoticed = data.open().repairs().is_empty();
