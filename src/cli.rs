@@ -75,6 +75,14 @@ pub(crate) enum Command {
         /// Its id, or the start or end of it [default: the latest that is unfinished]
         id: Option<String>,
     },
+    /// Write to the agent of a delivery that was started in a terminal
+    Say {
+        /// The workflow's id, or the start or end of it
+        id: String,
+        /// The message
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
     /// Cancel a workflow
     Cancel(Id),
     /// Try again what has failed in a workflow

@@ -9,7 +9,8 @@ use actix::{Actor, Addr};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tollgate_core::effect::{
-    Adapter, Attempt, Effect, Failure, Job, Meter, Mode, Outage, Outcome, Port, RetryPolicy,
+    Adapter, Attempt, ChatCall, Effect, Failure, Job, Meter, Mode, Outage, Outcome, Port,
+    RetryPolicy,
 };
 use tollgate_core::{CorePolicy, Progress, Report, Text, duration, text};
 use tollgate_events::log::Log;
@@ -18,6 +19,7 @@ use tracing::Span;
 
 use crate::adapter::{AdapterActor, Perform, PortConfig};
 use crate::back_off::{BackOff, asked_by};
+use crate::edit_budget::EditBudget;
 use crate::messenger::Messenger;
 use crate::reporter::Reporter;
 use crate::slots::{Slot, Slots};
@@ -35,6 +37,7 @@ pub(crate) struct Dispatcher {
     log: Log,
     policy: Arc<dyn CorePolicy>,
     tuning: Tuning,
+    pub(crate) edits: EditBudget,
 }
 
 struct Line {
@@ -64,7 +67,7 @@ impl Dispatcher {
             resting: RefCell::default(),
         };
         let lines = adapters.ports().map(|(port, config)| (port, line(config))).collect();
-        Self { adapters, lines, log, policy, tuning }
+        Self { adapters, lines, log, policy, tuning, edits: EditBudget::default() }
     }
 
     pub(crate) fn services(&self) -> Arc<[Arc<Service>]> {
@@ -127,6 +130,9 @@ impl Dispatcher {
             if let Some(instead) = (precondition.unmet)(read.map_err(Failure::before_it_began)?) {
                 return Ok((instead.into(), None));
             }
+        }
+        if let Effect::Chat(ChatCall::EditCard(_)) = job.effect {
+            self.edits.count_edit();
         }
         // What the log shows as waiting in line counts as not begun.
         if policy.is_slow {

@@ -7,6 +7,7 @@ mod adapter;
 mod back_off;
 mod cursors;
 mod dispatcher;
+mod edit_budget;
 mod engine;
 mod journal;
 mod messenger;

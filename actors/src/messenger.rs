@@ -6,10 +6,12 @@ use actix::Addr;
 use async_trait::async_trait;
 use tollgate_core::card::View;
 use tollgate_core::effect::{
-    Attempt, Failure, Fallible, FindEnded, Health, SendInput, SendToHolder, ViewGroup, Workflows,
+    Attempt, Failure, Fallible, FindEnded, Health, ReadDiscussion, SendInput, SendOnce, ViewGroup,
+    Workflows,
 };
-use tollgate_core::{CorePolicy, Input, Refusal};
+use tollgate_core::{CorePolicy, Input, Refusal, Target};
 use tollgate_events::WorkflowId;
+use tollgate_events::discussion::Statement;
 use tollgate_events::log::Log;
 
 use crate::Rejection;
@@ -35,8 +37,14 @@ impl Workflows for Messenger {
         }
     }
 
-    async fn send_to_holder(&self, call: &SendToHolder, _: &Attempt) -> Fallible<bool> {
-        let Some(holder) = self.log.holder(&call.claim).map_err(unreadable)? else {
+    async fn send_once(&self, call: &SendOnce, _: &Attempt) -> Fallible<bool> {
+        let found = match &call.to {
+            Target::New => Ok(None),
+            Target::Workflow(workflow) => Ok(Some(*workflow)),
+            Target::HolderOf(claim) => self.log.holder(claim),
+            Target::Addressee(address) => self.log.addressee(address),
+        };
+        let Some(holder) = found.map_err(unreadable)? else {
             return Ok(self.is_taken(&call.idempotency_key));
         };
         match self.send(holder, &call.input, Some(&call.idempotency_key)).await {
@@ -70,6 +78,20 @@ impl Workflows for Messenger {
             families.push(family);
         }
         Ok(families)
+    }
+
+    async fn read_discussion(
+        &self,
+        call: &ReadDiscussion,
+        _: &Attempt,
+    ) -> Fallible<Vec<Statement>> {
+        let request = |reply| {
+            Request::read(reply, |it| Ok(it.discussion().map(|it| it.statements().to_vec())))
+        };
+        match ask(&self.registry, call.of, request).await {
+            Err(Rejection::Refused(_) | Rejection::SetAside { .. }) => Ok(Vec::new()),
+            read => Ok(read?.unwrap_or_default()),
+        }
     }
 }
 

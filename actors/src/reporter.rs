@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use actix::Addr;
 use async_trait::async_trait;
 use tollgate_core::effect::{Failure, Meter};
-use tollgate_core::{Input, Progress, text};
+use tollgate_core::live::LiveProgress;
+use tollgate_core::{Input, Progress, Steering, text};
 use tollgate_events::WorkflowId;
 use tollgate_events::run::Usage;
 
@@ -61,5 +62,14 @@ impl Meter for Reporter {
 
     async fn sending(&self, estimate: Usage) -> Result<(), Failure> {
         self.begin(Progress::Sending(estimate)).await
+    }
+
+    async fn show(&self, progress: LiveProgress) {
+        self.send(Progress::Live(progress)).await;
+    }
+
+    async fn steering(&self, after: u32) -> Option<Steering> {
+        let read = |reply| Request::read(reply, move |instance| Ok(instance.steering(after)));
+        ask(&self.registry, self.workflow, read).await.ok()?
     }
 }

@@ -47,6 +47,8 @@ pub(crate) enum Request {
     },
     /// From the workflow's own attempt. Everything else comes through the registry.
     Report(Report, Slot),
+    /// It is its status card's turn to catch up.
+    RefreshDue,
     /// These two come from its own polls. The number tells a poll from one that was replaced.
     PollDue(u64),
     Polled(u64, Report),
@@ -124,7 +126,7 @@ impl Handler<Request> for WorkflowActor {
         let Some(mut session) = self.session.take() else { return };
         self.seen += u64::from(!matches!(
             request,
-            Request::Report(..) | Request::PollDue(_) | Request::Polled(..)
+            Request::Report(..) | Request::RefreshDue | Request::PollDue(_) | Request::Polled(..)
         ));
         // The future is large, and actix would copy it several times.
         let turn = Box::pin(async move {

@@ -11,7 +11,8 @@ use tokio::task::spawn_blocking;
 use tollgate_events::conversation::ConversationEvent;
 use tollgate_events::disk;
 use tollgate_events::log::{Log, LogError};
-use tollgate_events::{Digest, Family, Position};
+use tollgate_events::run::RunEvent;
+use tollgate_events::{Digest, Family, Position, StoredEvent};
 use tollgate_workflows::effect::Failure;
 use tollgate_workflows::text;
 
@@ -74,10 +75,7 @@ impl Pictures {
             let Some((last, _)) = records.last() else { break };
             after = *last;
             let events = records.iter().flat_map(|(_, it)| it).flat_map(|record| &record.events);
-            for event in events.filter_map(|event| ConversationEvent::decode(event).ok().flatten())
-            {
-                event.pictures().iter().for_each(|digest| _ = unnamed.remove(&self.path(digest)));
-            }
+            events.flat_map(named_in).for_each(|digest| _ = unnamed.remove(&self.path(&digest)));
         }
         for path in unnamed.into_iter().filter(|path| unused_for(path) > Some(grace)) {
             let failed = |error| LogError::Store(format!("{}: {error}", path.display()));
@@ -114,11 +112,20 @@ impl Pictures {
     }
 }
 
+fn named_in(event: &StoredEvent) -> Vec<Digest> {
+    match (RunEvent::decode(event), ConversationEvent::decode(event)) {
+        (Ok(Some(RunEvent::Said { statement, .. })), _) => statement.pictures,
+        (Ok(Some(RunEvent::FilesRead { pictures, .. })), _) => pictures,
+        (_, Ok(Some(event))) => event.pictures(),
+        _ => Vec::new(),
+    }
+}
+
 fn unused_for(path: &Path) -> Option<Duration> {
     fs::metadata(path).ok()?.modified().ok()?.elapsed().ok()
 }
 
-fn media_type(bytes: &[u8]) -> Option<&'static str> {
+pub(crate) fn media_type(bytes: &[u8]) -> Option<&'static str> {
     Some(match bytes {
         [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1A, b'\n', ..] => "image/png",
         [0xFF, 0xD8, 0xFF, ..] => "image/jpeg",

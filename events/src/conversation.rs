@@ -102,7 +102,7 @@ pub enum CommandStep {
         workflow: WorkflowId,
         title: Text,
     },
-    /// Passes a request for a change on to this errand's delivery.
+    /// Passes a message on to this errand's delivery or request.
     Amend {
         errand: WorkflowId,
         text: String,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::conventions::Conventions;
 use crate::family::family;
-use crate::forge::{Issue, PullRef};
+use crate::forge::{Issue, PullRef, PullStatus};
 use crate::proof::{BrokenTests, Criterion, Proof, SomeTests, TestFile, Trial};
 use crate::run::Approval;
 use crate::spec::RequestKind;
@@ -28,6 +28,10 @@ family! {
         /// Its parent has started it for a task that has no issue.
         "delivery.tasked" 1 => TaskGiven { agent: String, task: Task },
         "delivery.issue_read" 1 => IssueRead { issue: Issue },
+        /// `request` has created the issue, and its discussion is read next. `run` is this delivery.
+        "delivery.request_found" 1 => RequestFound { request: WorkflowId, run: WorkflowId },
+        /// From now on the request hears how the delivery goes. `thread` is the link to this run's.
+        "delivery.request_read" 1 => RequestRead { thread: Option<String> },
         /// The issue has a type on the forge, such as Bug.
         "delivery.issue_typed" 1 => IssueTyped { name: String },
         /// The log was restored at this time, and may have lost a run for the issue.
@@ -65,9 +69,21 @@ family! {
         /// `approves`: the next revision is approved in advance.
         "delivery.feedback_given" 1 => FeedbackGiven { text: String, approves: bool },
         "delivery.plan_kept" 1 => PlanKept {},
+        /// More has been said since the next revision was approved in advance, so a person has to see it.
+        "delivery.advance_approval_lapsed" 1 => AdvanceApprovalLapsed {},
+        /// What the agent has said beside its draft. The plan's card shows it.
+        "delivery.draft_explained" 1 => DraftExplained { answer: String },
         "delivery.plan_approved" 1 => PlanApproved { approval: Approval },
         /// By the repository's policy, and by no person.
         "delivery.plan_allowed" 1 => PlanAllowed { digest: Digest },
+
+        /// The agent has stopped to ask. The stage goes on once a person has answered.
+        "delivery.question_asked" 1 => QuestionAsked { options: Vec<String> },
+        "delivery.question_answered" 1 => QuestionAnswered {},
+        /// The agent gets another turn, for the messages that wait.
+        "delivery.messages_taken" 1 => MessagesTaken {},
+        /// The agent has had the statements up to `heard`. `session` names its own session, if it has one.
+        "delivery.turn_ended" 1 => TurnEnded { heard: u32, session: Option<String> },
 
         /// An agent has run, and the host has committed what it left.
         "delivery.worked" 1 => Worked { change: Change, #[serde(rename = "claims")] report: AgentReport },
@@ -115,6 +131,8 @@ family! {
         /// The round is over, and the pull request is waited on.
         "delivery.rested" 1 => RoundEnded { at: Timestamp },
 
+        "delivery.pull_observed" 1 => PullObserved { status: PullStatus },
+        /// Format 1 has this in place of a statement.
         "delivery.change_asked" 1 => ChangeAsked { by: String, text: String },
         /// A round starts for the reviews and CI runs with these ids, and for every change that was
         /// asked for.
@@ -215,6 +233,10 @@ pub enum MemberUpdate {
     Dropped,
     /// A person has stopped the run, or the one that had started it.
     Cancelled,
+    /// The agent cannot go on without an answer, and nobody is watching.
+    Asked {
+        question: String,
+    },
 }
 
 /// What an agent says of its own work. None of it decides anything.

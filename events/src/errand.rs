@@ -63,6 +63,10 @@ pub enum Task {
         /// They are offered once its pull request is open.
         builds: Vec<Build>,
     },
+    /// The delivery of an issue that exists.
+    Delivery {
+        issue: u64,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

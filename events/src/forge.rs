@@ -112,3 +112,28 @@ pub struct PullRef {
     /// A web address, or on the local forge a path.
     pub url: String,
 }
+
+/// How an open pull request stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PullStatus {
+    /// Of its last commit, without Tollgate's own status. `None` if nothing has reported on it.
+    pub ci: Option<CiState>,
+    pub review: ReviewState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CiState {
+    Running,
+    Passed,
+    Failed,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReviewState {
+    #[default]
+    Awaited,
+    Approved,
+    ChangesRequested,
+}

@@ -7,6 +7,7 @@
 pub mod conventions;
 pub mod conversation;
 pub mod delivery;
+pub mod discussion;
 pub mod disk;
 pub mod errand;
 pub mod export;

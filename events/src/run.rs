@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::discussion::Statement;
 use crate::family::family;
 use crate::forge::{IssueRef, PullRef, Repo};
 use crate::{Digest, Money, Revision, Spent, Text, Timestamp, WorkflowId};
@@ -53,10 +54,18 @@ family! {
             expires_at: Timestamp,
         },
         "run.gate_reminded" 1 => GateReminded { gate: String },
-        /// Someone replied in words, and was pointed to the buttons.
+        /// Someone has written to Tollgate, and was pointed to the buttons.
         "run.gate_hinted" 1 => GateHinted { gate: String },
         "run.gate_expired" 1 => GateExpired { gate: String },
         "run.gate_reopened" 1 => GateReopened { gate: String, expires_at: Timestamp },
+        /// The revision that was last decided is asked about again, on the card that it has.
+        "run.gate_asked_again" 1 => GateAskedAgain {
+            gate: String,
+            revision: Revision,
+            digest: Digest,
+            question: Question,
+            expires_at: Timestamp,
+        },
         "run.gate_decided" 1 => GateDecided {
             gate: String,
             revision: Revision,
@@ -117,6 +126,19 @@ family! {
         "run.message_posted" 1 => MessagePosted { key: String, posted: Posted, found: bool },
         /// Someone deleted the message. A gate that still stands gets another.
         "run.message_lost" 1 => MessageLost { key: String },
+        /// News that is worth no message. The status card shows it until there is further news.
+        "run.news_shown" 1 => NewsShown { text: Text },
+        /// The status card is behind, although the step is the same.
+        "run.status_refreshed" 1 => StatusRefreshed {},
+
+        /// With `has_files`, the statement is not whole until they are read.
+        "run.said" 1 => Said { statement: Statement, has_files: bool },
+        /// What the files of the statement with this number add to it.
+        "run.files_read" 1 => FilesRead { number: u32, text: String, pictures: Vec<Digest> },
+        /// A model has had the statements up to this number.
+        "run.heard" 1 => Heard { through: u32 },
+        /// People are told that no model gets the messages that wait.
+        "run.not_delivered" 1 => NotDelivered {},
     }
 }
 

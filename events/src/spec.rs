@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Revision;
 use crate::family::family;
-use crate::forge::{Candidate, Document, Excerpt, IssueRef, NewIssue, Relation};
+use crate::forge::{Candidate, Document, Excerpt, IssueRef, NewIssue, PullRef, Relation};
+use crate::{Revision, WorkflowId};
 
 family! {
     pub enum SpecEvent in "spec." {
@@ -25,11 +25,33 @@ family! {
         /// `sections` holds Markdown by section name, and `issue` what accepting would create.
         "spec.drafted" 1 => Drafted { sections: BTreeMap<String, String>, issue: NewIssue },
         "spec.revision_asked" 1 => RevisionAsked { feedback: String },
+        /// The feedback has the messages up to the statement with this number.
+        "spec.messages_taken" 1 => MessagesTaken { through: u32 },
         "spec.restarted" 1 => Restarted {},
         "spec.issue_ordered" 1 => IssueOrdered { revision: Revision, approver: String },
         "spec.issue_created" 1 => IssueCreated { issue: IssueRef },
         "spec.relation_settled" 1 => RelationSettled { made: bool },
+        /// News from the delivery `run` of the issue.
+        "spec.delivery_followed" 1 => DeliveryFollowed { run: WorkflowId, state: DeliveryState },
     }
+}
+
+/// How far the delivery of a request's issue has come.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DeliveryState {
+    /// With the link to its thread.
+    Started {
+        thread: Option<String>,
+    },
+    InReview(PullRef),
+    Merged {
+        pull: PullRef,
+        is_whole: bool,
+    },
+    Closed(PullRef),
+    /// It was cancelled.
+    Stopped,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -12,7 +12,7 @@ use tollgate_workflows::card::View;
 use tollgate_workflows::delivery::{self, IssueName, agent_for};
 use tollgate_workflows::markdown::clip;
 use tollgate_workflows::spec::Params;
-use tollgate_workflows::{Arrival, Refusal, Start};
+use tollgate_workflows::{Arrival, ChatMessage, Refusal, Start};
 
 use crate::cli::{Deliver, Request};
 use crate::host::{Ask, Listing, refusal_in};
@@ -179,6 +179,17 @@ pub(super) async fn resume(terminal: &mut Terminal<'_>, id: Option<String>) -> R
         return begin(terminal, rest.start(origin(Some(repo)))).await;
     }
     offer_delivery(terminal, exit).await
+}
+
+pub(super) async fn say(terminal: &mut Terminal<'_>, id: &str, text: String) -> Result<Exit> {
+    let message = ChatMessage::direct(caller(), text);
+    act_on(
+        terminal,
+        id,
+        |workflow| Arrival::Message { workflow, message },
+        "The message has arrived.",
+    )
+    .await
 }
 
 pub(super) async fn cancel(terminal: &mut Terminal<'_>, id: &str) -> Result<Exit> {

@@ -34,6 +34,10 @@ pub(crate) async fn run(Cli { places, command }: Cli) -> Result<Exit> {
         Command::Resume { id } => {
             at_terminal(places, async |terminal| control::resume(terminal, id).await).await
         }
+        Command::Say { id, text } => {
+            at_terminal(places, async |terminal| control::say(terminal, &id, text.join(" ")).await)
+                .await
+        }
         Command::Cancel(id) => {
             at_terminal(places, async |terminal| control::cancel(terminal, &id.id).await).await
         }

@@ -113,7 +113,7 @@ impl Terminal<'_> {
     }
 }
 
-fn after_word<'a>(typed: &'a str, word: &str) -> Option<&'a str> {
+pub(super) fn after_word<'a>(typed: &'a str, word: &str) -> Option<&'a str> {
     let rest = typed.strip_prefix(word)?;
     (rest.is_empty() || rest.starts_with(char::is_whitespace)).then(|| rest.trim_start())
 }

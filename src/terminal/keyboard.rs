@@ -12,7 +12,7 @@ use crate::output::{note, prompt};
 /// What was typed or pasted before a card was shown is no answer to it.
 pub(super) fn discard_typed_ahead() {
     if is_interactive() {
-        if rustix::io::ioctl_fionread(io::stdin()).is_ok_and(|bytes| bytes > 0) {
+        if has_line() {
             note("What you typed ahead was ignored: it came before this question.");
         }
         let _ = tcflush(io::stdin(), QueueSelector::IFlush);
@@ -22,6 +22,11 @@ pub(super) fn discard_typed_ahead() {
 /// Waits for Ctrl-C, unless that is meant for an editor.
 pub(crate) async fn interruption() {
     while tokio::signal::ctrl_c().await.is_ok() && editor::is_open() {}
+}
+
+/// A terminal hands over nothing before the end of a line, so reading would not wait.
+pub(super) fn has_line() -> bool {
+    is_interactive() && rustix::io::ioctl_fionread(io::stdin()).is_ok_and(|bytes| bytes > 0)
 }
 
 pub(super) fn is_interactive() -> bool {

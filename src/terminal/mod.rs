@@ -4,6 +4,7 @@ mod answer;
 mod editor;
 mod ending;
 mod keyboard;
+mod live;
 mod offer;
 mod show;
 
@@ -19,6 +20,7 @@ use tollgate_events::run::{Person, Place, Realm, Status};
 use tollgate_workflows::card::{Card, View};
 use tollgate_workflows::delivery::Params;
 use tollgate_workflows::delivery::RECHECK;
+use tollgate_workflows::live::LiveProgress;
 use tollgate_workflows::{Caller, text};
 
 use crate::cli::Places;
@@ -49,6 +51,8 @@ pub(crate) struct Terminal<'a> {
     pub(crate) delivers_next: bool,
     /// A script's line that has been read, and is for the next gate.
     unused_line: Option<String>,
+    live_shown: Option<LiveProgress>,
+    has_offered_say: bool,
 }
 
 /// Between two looks at a workflow that goes on by itself at some time.
@@ -74,6 +78,8 @@ impl<'a> Terminal<'a> {
             rest: None,
             delivers_next: false,
             unused_line: None,
+            live_shown: None,
+            has_offered_say: false,
         }
     }
 
@@ -105,7 +111,11 @@ impl<'a> Terminal<'a> {
                 },
             };
             let Some(line) = line else { return Ok(self.leave(&view)) };
-            match self.reply(buttons, &line).await? {
+            let reply = match self.say(&view, &line).await? {
+                Some(reply) => reply,
+                None => self.reply(buttons, &line).await?,
+            };
+            match reply {
                 Reply::Taken | Reply::Blank => {}
                 Reply::ForAnotherGate(hint) => note(hint),
                 Reply::Refused(why) => {
@@ -202,15 +212,17 @@ impl<'a> Terminal<'a> {
             if !view.busy {
                 tokio::time::sleep(POLL_INTERVAL).await;
             }
-            let View { trouble, place_in_line, step, language, .. } = view;
+            let View { trouble, place_in_line, step, language, .. } = &view;
             let now = match (trouble, place_in_line) {
                 (Some(problem), _) => language.plain(&text!(terminal_trying_again, problem)),
                 (None, Some(place)) => language.plain(&text!(terminal_in_line, place, step)),
-                (None, None) => format!("{}…", language.plain(&step)),
+                (None, None) => format!("{}…", language.plain(step)),
             };
             if progress.as_ref() != Some(&now) {
                 note(progress.insert(now));
             }
+            self.show_live(&view);
+            self.take_typed_message(&view).await?;
         }
     }
 

@@ -14,9 +14,9 @@ pub(super) fn card(card: &Card) -> String {
         |remark: &String| card.language.plain(&text!(terminal_note, text = indented(remark)));
     let mut lines = vec![String::new()];
     lines.extend(card.title.clone());
+    lines.extend(card.changes.iter().map(|changes| unescaped(changes)));
     lines.extend(card.remarks.iter().map(|remark| format!("  {}", note(remark))));
     lines.extend([RULE.into(), unescaped(&card.body), RULE.into()]);
-    lines.extend(card.changes.iter().map(|changes| unescaped(changes)));
     let named = card.mention.as_ref().map(|person| format!(" {}", person.name)).unwrap_or_default();
     let digest = card.digest.as_ref().map(|it| format!(" · sha256 {it}")).unwrap_or_default();
     lines.extend(card.footer.iter().map(|footer| format!("{footer}{named}{digest}")));

@@ -112,6 +112,16 @@ install_agents() {
     node "$1/node_modules/@anthropic-ai/claude-code/install.cjs"
 }
 
+# install_acp_agents FOLDER OPENCODE_VERSION GEMINI_VERSION
+install_acp_agents() {
+    need npm "to install the coding agents"
+    mkdir "$1"
+    npm install --prefix "$1" --ignore-scripts --no-audit --no-fund --save-exact \
+        "opencode-ai@$2" "@google/gemini-cli@$3"
+    # It puts the program for this platform in place.
+    node "$1/node_modules/opencode-ai/postinstall.mjs"
+}
+
 # install_npm_file FOLDER PACKAGE@VERSION PATH, for one file of a package too large to keep.
 install_npm_file() {
     need npm "to fetch $2"

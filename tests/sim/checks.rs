@@ -15,6 +15,7 @@ use tollgate_workflows::{
     Instance, Policy, Text, catalog, index_entries, outage_group, replay, text,
 };
 
+use crate::discussion::every_message_is_delivered_or_answered;
 use crate::people::{APPROVER, OPERATOR};
 use crate::polls::only_news_is_stored;
 use crate::services::asks;
@@ -136,6 +137,7 @@ impl Checker {
     pub(crate) async fn at_the_end(&mut self, process: &Process, engine: &Engine<Policy>) {
         self.nothing_acknowledged_is_lost(process, engine);
         every_call_is_charged(process, engine);
+        every_message_is_delivered_or_answered(process, engine);
         only_news_is_stored(process, engine.log());
         for row in self.rows.iter().rev().take(3) {
             replay_equals_live(process.clone(), engine.clone(), row.id).await;

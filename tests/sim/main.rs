@@ -8,12 +8,14 @@ mod alerts;
 mod burst;
 mod checks;
 mod conversation;
+mod discussion;
 mod disk;
 mod listener;
 mod people;
 mod pipelines;
 mod polls;
 mod ports;
+mod progress;
 mod proof;
 mod runner;
 mod sandbox;
@@ -91,6 +93,10 @@ const EXPECTED: &[&str] = &[
     "poll that found nothing",
     "poll after a restart",
     "Korean card",
+    "agent that asks",
+    "message in the middle of a turn",
+    "message that reached a model",
+    "message that was not delivered",
 ];
 
 fn seeds(usual: &Range<u64>) -> Range<u64> {

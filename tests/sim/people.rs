@@ -10,7 +10,7 @@ use tollgate_events::spec::{ModelChoice, RequestKind};
 use tollgate_workflows::card::{Button, Card, FieldKind, TICKED};
 use tollgate_workflows::spec::{Params, request_form};
 use tollgate_workflows::{
-    Answer, Arrival, BUDGET_GATE, Caller, GO_ON, Policy, Refusal, conversation, delivery,
+    Addressee, Answer, Arrival, BUDGET_GATE, Caller, GO_ON, Policy, Refusal, conversation, delivery,
 };
 
 use crate::world::{Process, World};
@@ -49,6 +49,11 @@ pub(crate) fn caller(id: &str) -> Caller {
 fn origin(by: &str) -> Origin {
     let place = if by == OPERATOR { Place::Terminal } else { Place::Chat { channel: "C".into() } };
     Origin { person: caller(by).person, place, repo: Some(repo()) }
+}
+
+/// A tick covers only what its own feedback brings about.
+fn is_last_word(prompt: &str, typed: &str) -> bool {
+    prompt.split_once(typed).is_some_and(|(_, later)| !later.contains("wrote to you"))
 }
 
 impl People {
@@ -101,11 +106,11 @@ impl People {
     }
 
     pub(crate) fn is_ticked(&self, prompt: &str) -> bool {
-        self.ticks.keys().any(|typed| prompt.contains(typed))
+        self.ticks.keys().any(|typed| is_last_word(prompt, typed))
     }
 
     pub(crate) fn note_revision(&mut self, prompt: &str, plan: &str) {
-        let answered = self.ticks.iter_mut().filter(|(typed, _)| prompt.contains(*typed));
+        let answered = self.ticks.iter_mut().filter(|(typed, _)| is_last_word(prompt, typed));
         answered.for_each(|(_, (_, plans))| plans.push(plan.into()));
     }
 
@@ -142,6 +147,11 @@ impl World {
         let requester = REQUESTERS[self.rng.usize(..3)];
         let known = self.rng.choice(self.people.workflows());
         let arrival = match (self.rng.u32(..100), known) {
+            _ if self.is_an_agent_at_work()
+                && let Some(message) = self.someone_writes(requester) =>
+            {
+                message
+            }
             (0..6, _) | (_, None) => self.request(requester),
             (6..10, _) => {
                 let by = [APPROVER, APPROVER, OPERATOR, requester][self.rng.usize(..4)];
@@ -152,12 +162,8 @@ impl World {
             (12..15, _) => Arrival::Drop { channel: "C".into(), by: caller(requester).person },
             (15, Some(workflow)) => Arrival::Cancel { workflow, by: caller(OPERATOR) },
             (16..19, Some(workflow)) => Arrival::Retry { workflow, by: caller(OPERATOR) },
-            (19..22, _) => {
-                let thread = self.rng.usize(..=self.services.cards.len()).to_string();
-                let by = caller(if self.rng.bool() { APPROVER } else { requester });
-                Arrival::Reply { channel: "C".into(), thread, by, text: "Change it.".into() }
-            }
-            (22..35, _) => {
+            (19..23, _) if let Some(message) = self.someone_writes(requester) => message,
+            (23..35, _) => {
                 self.count("redelivery");
                 return vec![self.rng.usize(..self.people.sent.len())];
             }
@@ -244,7 +250,7 @@ pub(crate) async fn deliver(process: Process, engine: Engine<Policy>, number: us
         let typed = format!("Typed {number}.");
         answer.values.extend(form.fields.first().map(|field| (field.name.clone(), typed.clone())));
         if let Some(tick) =
-            form.fields.iter().find(|it| it.kind == FieldKind::Tick && number.is_multiple_of(2))
+            form.fields.iter().find(|it| it.kind == FieldKind::Tick && !number.is_multiple_of(4))
         {
             answer.values.insert(tick.name.clone(), TICKED.into());
             process
@@ -264,9 +270,13 @@ pub(crate) async fn deliver(process: Process, engine: Engine<Policy>, number: us
         world.check_text(&rejection.text());
     }
     match taken {
-        // A reply that changes nothing is not stored.
-        Ok(_) if matches!(arrival, Arrival::Reply { .. }) => {}
+        // A remark that no discussion wants is not stored.
+        Ok(_) if matches!(&arrival, Arrival::Message { message, .. } if message.to != Addressee::Tollgate) =>
+            {}
         Ok(receipt) => {
+            if let Arrival::Message { workflow, message } = &arrival {
+                world.note_acknowledged(*workflow, message);
+            }
             if name == "reopen" {
                 world.count("reopen");
             }

@@ -27,7 +27,8 @@ pub(crate) fn adapters(process: &Process) -> Adapters {
         Outside: Adapter<C>,
     {
         let adapter = Arc::new(Outside { process: process.clone(), port });
-        AdapterConfig { name: "It".into(), adapter, concurrency: SLOTS, timeout: TIMEOUT }
+        let concurrency = if process.world().watched.is_some() { 64 } else { SLOTS };
+        AdapterConfig { name: "It".into(), adapter, concurrency, timeout: TIMEOUT }
     }
     Adapters {
         chat: Some(config(process, Port::Chat)),
@@ -104,6 +105,8 @@ simulate!(Chat -> Fallible {
     edit_card(EditCard) => World::edit_card,
     react(React) => World::react,
     read_thread(ReadThread) => World::read_thread,
+    read_message(ReadMessage) => |_, _, _| Some(ThreadMessage::default()),
+    show_status(ShowStatus) => |world, call, job| world.note_shown(&job.marker, &call.text, true),
 });
 
 simulate!(Forge -> Fallible {

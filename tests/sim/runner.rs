@@ -51,6 +51,34 @@ pub(crate) fn run(
     has_faults: bool,
     may_forget: bool,
     policy: &Policy,
+    script: impl AsyncFnMut(&Process, &Engine<Policy>) -> bool,
+) -> Run {
+    let prepare = |world: &mut World, tuning: &mut Tuning| {
+        tuning.retention.take_if(|_| !may_forget);
+        if !has_faults {
+            world.calm_from = Instant::now();
+        }
+    };
+    run_in(seed, prepare, policy, script)
+}
+
+/// With no faults, and with room for everything to run at once.
+pub(crate) fn run_watched(
+    seed: u64,
+    policy: &Policy,
+    script: impl AsyncFnMut(&Process, &Engine<Policy>) -> bool,
+) -> Run {
+    let prepare = |world: &mut World, tuning: &mut Tuning| {
+        (world.calm_from, world.watched) = (Instant::now(), Some(Default::default()));
+        *tuning = Tuning::default();
+    };
+    run_in(seed, prepare, policy, script)
+}
+
+fn run_in(
+    seed: u64,
+    prepare: impl FnOnce(&mut World, &mut Tuning),
+    policy: &Policy,
     mut script: impl AsyncFnMut(&Process, &Engine<Policy>) -> bool,
 ) -> Run {
     let language = Language::from_code(if seed % 5 == 3 { "ko" } else { "en" }).unwrap();
@@ -65,10 +93,7 @@ pub(crate) fn run(
         world.note_outside_words(policy);
         world.spend.daily_cap = policy.budget.daily.tokens;
         let mut tuning = tuning(&mut world);
-        tuning.retention.take_if(|_| !may_forget);
-        if !has_faults {
-            world.calm_from = Instant::now();
-        }
+        prepare(&mut world, &mut tuning);
         let world = Arc::new(Mutex::new(world));
         loop {
             let process = Process { number: world.lock().unwrap().process, world: world.clone() };

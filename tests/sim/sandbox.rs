@@ -191,32 +191,32 @@ impl World {
         None
     }
 
-    pub(crate) fn write_plan(&mut self, call: &WritePlan, _: &Job) -> PlanResult {
+    pub(crate) fn write_plan(&mut self, call: &WritePlan, job: &Job) -> PlanResult {
         let WritePlan { worktree, agent, previous, .. } = call;
         if !self.tree(worktree.run).is_setup_tried && !worktree.setup.commands.is_empty() {
             self.violate(format!("nothing is spent before the set-up has run: {}", worktree.run));
         }
         self.assert_fix_wanted(&agent.prompt);
-        let said = false_claims(&agent.branch);
+        let (turn, told) = self.end_turn(agent, job, false_claims(&agent.branch));
         // In triage each plan is new, so that it tells which issues an approval was for.
         if let Some(same) = previous.as_ref().filter(|_| self.forge.is_none())
             && self.rng.bool()
-            && !self.people.is_ticked(&agent.prompt)
+            && !self.people.is_ticked(&told)
         {
             return PlanResult {
-                said,
+                turn,
                 plan: Some(same.text.clone()),
                 tests: Ok(same.tests.clone()),
             };
         }
         let text = format!("Plan {}.\n\n## Files to change\n\n- `{SOURCE}`", self.sandbox.next());
         let plan = self.perhaps_with_tests(text);
-        self.people.note_revision(&agent.prompt, &shown(&plan));
+        self.people.note_revision(&told, &shown(&plan));
         if self.fault("agent that wrote nothing", 0.05) {
-            return PlanResult { said, plan: None, tests: Ok(Vec::new()) };
+            return PlanResult { turn, plan: None, tests: Ok(Vec::new()) };
         }
         self.note_triage_plan(worktree.run, &agent.prompt, &shown(&plan));
-        PlanResult { said, plan: Some(plan.text), tests: Ok(plan.tests) }
+        PlanResult { turn, plan: Some(plan.text), tests: Ok(plan.tests) }
     }
 
     pub(crate) fn write_code(&mut self, call: &WriteCode, job: &Job) -> OnCommit<CodeResult> {
@@ -232,7 +232,7 @@ impl World {
         let disputes = !plan.tests.is_empty() && self.fault("disputed test", 0.15);
         let dispute = if disputes { "\nTEST_DISPUTED: It is wrong." } else { "" };
         Ok(CodeResult {
-            said: false_claims(&agent.branch) + dispute,
+            turn: self.end_turn(agent, job, false_claims(&agent.branch) + dispute).0,
             description: None,
             title: Ok(None),
             message: match self.fault("refused proposal", 0.1) {
@@ -276,6 +276,7 @@ impl World {
             state: State::Open,
             merge_commit: None,
             concerns: Vec::new(),
+            status: Default::default(),
         };
         self.sandbox.pulls.push((run, state));
         OpenedPull { pull, draft: new.draft }

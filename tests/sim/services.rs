@@ -65,6 +65,9 @@ impl Process {
             if is_one_call {
                 world.charge(job);
             }
+            if let Effect::Model(ModelCall::AskModel(call)) = &job.effect {
+                world.note_told(&call.material);
+            }
             world.assert_forge_access(job);
             let result = act(world);
             world.note_outside_words(&result);
@@ -80,10 +83,15 @@ impl Process {
     }
 
     /// A model's call is announced before it is sent. An agent of a delivery makes two calls.
-    async fn report_spend(&self, Attempt { job, meter }: &Attempt) -> Fallible<()> {
+    async fn report_spend(&self, attempt @ Attempt { job, meter }: &Attempt) -> Fallible<()> {
         match job.effect {
             Effect::Model(_) => meter.sending(usage()).await?,
-            Effect::Sandbox(SandboxCall::WritePlan(_) | SandboxCall::WriteCode(_)) => {
+            Effect::Sandbox(
+                SandboxCall::WritePlan(WritePlan { ref agent, .. })
+                | SandboxCall::WriteCode(WriteCode { ref agent, .. }),
+            ) => {
+                self.work_beside_people(agent, attempt).await;
+                self.work_visibly(attempt).await;
                 for _ in 0..2 {
                     if !meter.may_call().await {
                         return Err(Failure::unknown("Stopped".into()));
@@ -267,8 +275,7 @@ impl World {
         self.note_answer(job, card);
         self.services.land_late_edits();
         let ticket = |card: &Card| card.buttons.as_ref().map(|buttons| buttons.ticket.clone());
-        // A plan that a question has left standing is asked about on a new card.
-        if ticket(card).is_some_and(|ticket| ticket.gate != "plan" && self.restores == 0)
+        if ticket(card).is_some_and(|_| self.restores == 0)
             && self.services.cards.iter().flatten().any(|shown| ticket(shown) == ticket(card))
         {
             self.violate(format!("nothing is created twice: a card for {:?}", ticket(card)));
@@ -283,8 +290,9 @@ impl World {
     pub(crate) fn edit_card(
         &mut self,
         EditCard { message, card, .. }: &EditCard,
-        _: &Job,
+        job: &Job,
     ) -> Edited {
+        self.note_shown(&job.marker, &card.body, false);
         self.services.land_late_edits();
         let Some(shown) = &mut self.services.cards[message.id.parse::<usize>().unwrap()] else {
             return Edited::Gone;
@@ -323,7 +331,7 @@ impl World {
         );
         self.check_wording(&format!("{}\n{}", call.issue.body, call.credit));
         self.count("issue");
-        CreatedIssue { issue: issue(2 + self.services.created.len() as u64), dropped: Vec::new() }
+        CreatedIssue { issue: issue(2 + self.counts["issue"]), dropped: Vec::new() }
     }
 
     pub(crate) fn relate(&mut self, call: &Relate, job: &Job) {

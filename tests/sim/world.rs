@@ -17,9 +17,11 @@ use tollgate_workflows::effect::Port;
 use uuid::Uuid;
 
 use crate::conversation::Threads;
+use crate::discussion::Discussions;
 use crate::people::People;
 use crate::pipelines::PipelineEffects;
 use crate::polls::Polls;
+use crate::progress::Watched;
 use crate::sandbox::Sandbox;
 use crate::services::{Downtime, Services};
 use crate::spend::Spend;
@@ -56,6 +58,9 @@ pub(crate) struct World {
     pub(crate) pipelines: PipelineEffects,
     pub(crate) threads: Threads,
     pub(crate) polls: Polls,
+    pub(crate) discussions: Discussions,
+    /// Where the chat is timed against busy agents.
+    pub(crate) watched: Option<Watched>,
     pub(crate) language: Language,
     pub(crate) wording: Wording,
     /// Where triage is simulated.
@@ -98,6 +103,8 @@ impl World {
             pipelines: PipelineEffects::default(),
             threads: Threads::default(),
             polls: Polls::default(),
+            discussions: Discussions::default(),
+            watched: None,
             language,
             wording: Wording::default(),
             forge: None,

@@ -6,7 +6,7 @@ use tollgate_events::conversation::Mention;
 use tollgate_events::forge::Repo;
 use tollgate_events::run::{Person, Posted};
 
-use crate::{Answer, Caller, Input, Start, Target, conversation, delivery, spec, thread_address};
+use crate::{Answer, Caller, ChatMessage, Input, Start, Target, conversation, delivery, spec};
 
 /// Something that happened outside, in terms that name no service.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,11 +26,10 @@ pub enum Arrival {
         channel: String,
         by: Person,
     },
-    Reply {
-        channel: String,
-        thread: String,
-        by: Caller,
-        text: String,
+    /// For the workflow whose thread it was written in, or that a terminal names.
+    Message {
+        workflow: WorkflowId,
+        message: ChatMessage,
     },
     /// For the thread's conversation. If it has none, [`conversation::open`] starts one.
     Mention {
@@ -65,8 +64,8 @@ impl From<Arrival> for (Target, Input) {
                 Target::HolderOf(spec::open_request_claim(&channel, &by)),
                 Input::Cancel(Caller { person: by, groups: Vec::new() }),
             ),
-            Arrival::Reply { channel, thread, by, text } => {
-                (Target::Addressee(thread_address(&channel, &thread)), Input::Replied { by, text })
+            Arrival::Message { workflow, message } => {
+                (Target::Workflow(workflow), Input::Wrote(message))
             }
             Arrival::Mention { thread, mention } => {
                 (Target::HolderOf(conversation::claim(&thread)), conversation::signal(mention))

@@ -5,6 +5,7 @@ mod aside;
 mod jobs;
 mod maintenance;
 mod polls;
+mod presence;
 mod runner;
 mod state;
 
@@ -21,6 +22,7 @@ use tollgate_events::{Cause, Source, WorkflowId};
 
 use jobs::Jobs;
 use polls::Polls;
+use presence::Presence;
 pub(crate) use runner::Runner;
 use state::State;
 
@@ -37,6 +39,7 @@ pub(crate) struct Session {
     runner: Runner,
     jobs: Jobs,
     polls: Polls,
+    presence: Presence,
     watchers: Vec<Reply<View>>,
     /// How many turns in a row have gone wrong, for each [`aside::topic`].
     strikes: BTreeMap<String, u32>,
@@ -46,7 +49,7 @@ pub(crate) struct Session {
 
 impl Session {
     pub(crate) fn new(shared: Arc<Shared>, runner: Runner) -> Self {
-        let (state, jobs, polls, watchers, strikes, topic) = Default::default();
+        let (state, jobs, polls, presence, watchers, strikes, topic) = Default::default();
         Self {
             workflow: runner.workflow,
             shared,
@@ -54,6 +57,7 @@ impl Session {
             runner,
             jobs,
             polls,
+            presence,
             watchers,
             strikes,
             topic,
@@ -64,6 +68,7 @@ impl Session {
     pub(crate) fn is_idle(&self) -> bool {
         self.jobs.is_empty()
             && self.polls.is_empty()
+            && !self.presence.waits()
             && self.watchers.is_empty()
             && self.strikes.is_empty()
     }
@@ -102,6 +107,10 @@ impl Session {
             },
             Request::Remove { cutoff, reply } => {
                 drop(reply.send(self.remove_if_over(cutoff).await))
+            }
+            Request::RefreshDue => {
+                self.presence.note_refresh();
+                let _ = self.take(Some(Input::Refresh), None).await;
             }
             Request::PollDue(number) => self.read_poll(number).await,
             Request::Polled(number, report) => self.take_poll(number, report).await,
@@ -203,9 +212,20 @@ impl Session {
         // A store that cannot be read fails the append that follows.
         let ledger = &|account: &str| shared.journal.log().spent(account).unwrap_or_default();
         let holder = &|claim: &str| shared.journal.log().holder(claim).unwrap_or_default();
+        let addressee = &|name: &str| shared.journal.log().addressee(name).unwrap_or_default();
         let (now, policy, restored_at) =
             (shared.clock.now(), &*shared.policy, shared.restored_at());
-        let turn = TurnContext { now, policy, may_start, ledger, holder, restored_at };
+        let is_chat_busy = self.runner.dispatcher.edits.is_scarce();
+        let turn = TurnContext {
+            now,
+            policy,
+            may_start,
+            is_chat_busy,
+            ledger,
+            holder,
+            addressee,
+            restored_at,
+        };
         let from_outside = !matches!(
             input,
             Input::Report(_)
@@ -213,6 +233,7 @@ impl Session {
                 | Input::Progress { .. }
                 | Input::Wake
                 | Input::Recheck(_)
+                | Input::Refresh
                 | Input::Closing
         );
         let cause = Cause { source: input.source(), idempotency_key };
@@ -239,6 +260,9 @@ impl Session {
 
         let state = self.state.as_ref().ok_or(Refusal::NoSuchWorkflow)?;
         self.jobs.follow(&*state.instance, &self.runner, &shared);
+        if may_start {
+            self.presence.follow(&*state.instance, &self.runner, policy);
+        }
         if !has_room && state.index_entries.has_work {
             shared.backlog.notify_one();
         }

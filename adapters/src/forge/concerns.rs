@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use tokio::time::timeout;
+use tollgate_events::forge::{CiState, ReviewState};
 use tollgate_workflows::effect::Concern;
 use tollgate_workflows::markdown::{clip, one_line, visible};
 use tollgate_workflows::{Text, text};
@@ -23,6 +24,32 @@ pub(crate) struct FailedCheck {
     pub(crate) report: String,
     /// If it is too long, its end is kept, because the error is usually there.
     pub(crate) log: String,
+}
+
+/// How CI stands on a commit.
+#[derive(Default)]
+pub(crate) struct CiReport {
+    pub(crate) state: Option<CiState>,
+    pub(crate) failure: Option<Concern>,
+}
+
+impl CiReport {
+    pub(crate) fn of(state: Option<CiState>) -> Self {
+        Self { state, failure: None }
+    }
+
+    pub(crate) fn failed(concern: Concern) -> Self {
+        Self { state: Some(CiState::Failed), failure: Some(concern) }
+    }
+}
+
+/// A request for changes outweighs an approval.
+pub(crate) fn review_state(has_request: bool, has_approval: bool) -> ReviewState {
+    match (has_request, has_approval) {
+        (true, _) => ReviewState::ChangesRequested,
+        (false, true) => ReviewState::Approved,
+        (false, false) => ReviewState::Awaited,
+    }
 }
 
 /// A detail such as a log only helps, so whatever goes wrong with its download leaves it empty.

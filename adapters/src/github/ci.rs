@@ -6,12 +6,13 @@ use futures_util::future::join_all;
 use itertools::Itertools;
 use regex::Regex;
 use serde_json::Value;
-use tollgate_workflows::effect::{Concern, Fallible};
+use tollgate_events::forge::CiState;
+use tollgate_workflows::effect::Fallible;
 use tollgate_workflows::markdown::compile;
 use tollgate_workflows::text;
 
 use super::GitHub;
-use crate::forge::concerns::{self, FailedCheck, MAX_CHECKS_DESCRIBED, optional_detail};
+use crate::forge::concerns::{self, CiReport, FailedCheck, MAX_CHECKS_DESCRIBED, optional_detail};
 use crate::forge::statuses::is_proof;
 use crate::network::{Refused, segment, unless};
 use crate::{json, text};
@@ -23,23 +24,27 @@ const AT_REST: [&str; 2] = ["completed", "waiting"];
 /// This leaves room for the output of the steps that run after the failed one.
 const LOG_TAIL_BYTES: usize = 1 << 20;
 
-/// Gives `None` while anything still runs, so that one round of repair gets every failure.
-pub(super) async fn failure(
-    github: &GitHub,
-    repo: &str,
-    commit: &str,
-) -> Fallible<Option<Concern>> {
+/// It has not failed while anything still runs, so that one round of repair gets every failure.
+pub(super) async fn read(github: &GitHub, repo: &str, commit: &str) -> Fallible<CiReport> {
     // What we may not read counts as absent, and `doctor` warns of it.
     let readable =
         |listed| unless(&[403, 404], listed).map(Option::<Vec<Value>>::unwrap_or_default);
     let runs = readable(check_runs(github, repo, commit).await)?;
     if runs.iter().any(|run| !AT_REST.contains(&json::text(&run["status"]))) {
-        return Ok(None);
+        return Ok(CiReport::of(Some(CiState::Running)));
     }
     let statuses = readable(statuses(github, repo, commit).await)?;
     if statuses.iter().any(|status| status["state"] == "pending") {
-        return Ok(None);
+        return Ok(CiReport::of(Some(CiState::Running)));
     }
+    let is_held =
+        |run: &Value| run["status"] == "waiting" || run["conclusion"] == "action_required";
+    let has_passed = runs.iter().any(|run| run["conclusion"] == "success") || !statuses.is_empty();
+    let otherwise =
+        match (runs.iter().any(is_held), runs.iter().any(|run| run["conclusion"] == "cancelled")) {
+            (true, _) => Some(CiState::Running),
+            (false, is_cancelled) => (has_passed && !is_cancelled).then_some(CiState::Passed),
+        };
     let runs = runs.iter().filter(|run| FAILED.contains(&json::text(&run["conclusion"])));
     let runs = runs.enumerate().map(|(n, run)| of_run(github, repo, run, n < MAX_CHECKS_DESCRIBED));
     let mut failed = join_all(runs).await;
@@ -49,7 +54,10 @@ pub(super) async fn failure(
         report: lines([&status["description"], &status["target_url"]].map(json::text)),
         log: String::new(),
     }));
-    Ok((!failed.is_empty()).then(|| concerns::ci(commit, &failed)))
+    Ok(match failed.is_empty() {
+        true => CiReport::of(otherwise),
+        false => CiReport::failed(concerns::ci(commit, &failed)),
+    })
 }
 
 /// `at` is a commit or a branch.

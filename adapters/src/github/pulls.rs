@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tollgate_events::forge::PullRef;
+use tollgate_events::forge::{PullRef, PullStatus};
 use tollgate_workflows::effect::{
     Concern, Failure, Fallible, NewPull, OpenedPull, PullState, State, Topic, UpdatePull,
 };
@@ -146,12 +146,15 @@ pub(super) async fn read(
     let Pull { html_url, state, merged_at, merge_commit_sha, head, base, .. } =
         get(github, repo, number).await?;
     let state = state_of(&state, merged_at.is_some());
-    let mut concerns = Vec::new();
+    let (mut concerns, mut status) = (Vec::new(), PullStatus::default());
     if state == State::Open {
         if !seen.contains(&Concern::ci_id(&head.sha)) {
-            concerns.extend(ci::failure(github, repo, &head.sha).await?);
+            let report = ci::read(github, repo, &head.sha).await?;
+            (status.ci, concerns) = (report.state, Vec::from_iter(report.failure));
         }
-        concerns.extend(reviews::requests(github, repo, number, seen).await?);
+        let (review, requests) = reviews::read(github, repo, number, seen).await?;
+        status.review = review;
+        concerns.extend(requests);
     }
     // The ids are compared, because a repository can be renamed.
     let is_own = !head.repo.is_null() && head.repo["id"] == base.repo["id"];
@@ -163,6 +166,7 @@ pub(super) async fn read(
         state,
         merge_commit: merge_commit_sha.filter(|_| state == State::Merged),
         concerns,
+        status,
     })
 }
 

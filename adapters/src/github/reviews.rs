@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
+use tollgate_events::forge::ReviewState;
 use tollgate_workflows::effect::{Concern, Fallible};
 use tollgate_workflows::text;
 
@@ -27,6 +28,8 @@ struct Review {
     /// This is `None` for an account that has been deleted.
     user: Option<User>,
     state: String,
+    #[serde(default)]
+    author_association: String,
     body: Option<String>,
 }
 
@@ -45,12 +48,13 @@ struct ReviewComment {
     body: String,
 }
 
-pub(super) async fn requests(
+/// Gives how the review stands, and the requests for changes that are not `seen`.
+pub(super) async fn read(
     github: &GitHub,
     repo: &str,
     pull: u64,
     seen: &[String],
-) -> Fallible<Vec<Concern>> {
+) -> Fallible<(ReviewState, Vec<Concern>)> {
     let list = |doing, what| github.call(repo, doing, format!("/pulls/{pull}/{what}"));
     let reviews: Vec<Review> = list(text!(github_list_reviews), "reviews").all().await?;
     let outsiders = &github.outsiders.0;
@@ -68,8 +72,11 @@ pub(super) async fn requests(
             outsiders.lock().await.insert(review.id, Instant::now());
         }
     }
+    let is_seen = |(review, _): &(&Review, _)| seen.contains(&concerns::review_id(review.id));
+    let has_request = !counted.is_empty() || open_requests(&reviews).iter().any(is_seen);
+    let state = concerns::review_state(has_request, has_approval(&reviews));
     if counted.is_empty() {
-        return Ok(Vec::new());
+        return Ok((state, Vec::new()));
     }
     // The list for a single review gives places in the diff, and no lines.
     let comments: Vec<ReviewComment> =
@@ -80,7 +87,20 @@ pub(super) async fn requests(
             review.body.iter().cloned().chain(own.map(ReviewComment::placed)).collect();
         concerns::review(concerns::review_id(review.id), login, &parts.join("\n\n"))
     };
-    Ok(counted.into_iter().map(concern).collect())
+    Ok((state, counted.into_iter().map(concern).collect()))
+}
+
+/// Anybody can approve a public pull request, so only the team's latest verdicts count. This is only
+/// shown, and is not worth a call for each reviewer's rights.
+fn has_approval(oldest_first: &[Review]) -> bool {
+    let is_verdict = |it: &&Review| {
+        ["OWNER", "MEMBER", "COLLABORATOR"].contains(&it.author_association.as_str())
+            && ["APPROVED", "CHANGES_REQUESTED", "DISMISSED"].contains(&it.state.as_str())
+    };
+    let verdicts = oldest_first.iter().filter(is_verdict);
+    let latest =
+        BTreeMap::from_iter(verdicts.filter_map(|it| Some((&it.user.as_ref()?.login, &it.state))));
+    latest.values().any(|state| *state == "APPROVED")
 }
 
 /// A request ends when its author approves, or when it or a later one of theirs is dismissed. A

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use http::Method;
 use serde_json::json;
-use tollgate_events::forge::PullRef;
+use tollgate_events::forge::{PullRef, PullStatus};
 use tollgate_workflows::effect::{
     Concern, Failure, Fallible, NewPull, OpenedPull, PullState, State, Topic, UpdatePull,
 };
@@ -107,13 +107,15 @@ pub(super) async fn read(
 ) -> Fallible<PullState> {
     let issuable = project.read(Topic::Pull(number)).await?;
     let state = issuable.state();
-    let mut concerns = Vec::new();
+    let (mut concerns, mut status) = (Vec::new(), PullStatus::default());
     if state == State::Open {
         if let Some(head) = issuable.sha.as_ref().filter(|it| !seen.contains(&Concern::ci_id(it))) {
-            concerns
-                .extend(pipelines::failure(project, number, &issuable.head_pipeline, head).await?);
+            let report = pipelines::read(project, number, &issuable.head_pipeline, head).await?;
+            (status.ci, concerns) = (report.state, Vec::from_iter(report.failure));
         }
-        concerns.extend(reviews::requests(project, number, seen).await?);
+        let (review, requests) = reviews::read(project, number, seen).await?;
+        status.review = review;
+        concerns.extend(requests);
     }
     let merge_commit = issuable.merge_commit();
     let is_own = issuable.source_project_id == Some(issuable.project_id);
@@ -125,6 +127,7 @@ pub(super) async fn read(
         state,
         merge_commit,
         concerns,
+        status,
     })
 }
 

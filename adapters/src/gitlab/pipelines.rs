@@ -8,13 +8,14 @@ use itertools::Itertools;
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tollgate_events::forge::CiState;
 use tollgate_workflows::effect::{CiRun, Concern, Dispatch, Failure, Fallible};
 use tollgate_workflows::markdown::compile;
 use tollgate_workflows::{Text, text};
 
 use super::client::{GitLab, Project};
 use crate::forge::RunsApi;
-use crate::forge::concerns::{self, FailedCheck, MAX_CHECKS_DESCRIBED, optional_detail};
+use crate::forge::concerns::{self, CiReport, FailedCheck, MAX_CHECKS_DESCRIBED, optional_detail};
 use crate::forge::runs::{MAX_JOBS_NAMED, before_dispatch};
 use crate::forge::statuses::is_proof;
 use crate::json::text;
@@ -42,22 +43,26 @@ struct Verdict {
 
 /// `shown` is the pipeline that the merge request `number` shows. A pipeline has failed only once
 /// nothing in it runs, so one round of repair gets every failure.
-pub(super) async fn failure(
+pub(super) async fn read(
     project: Project<'_>,
     number: u64,
     shown: &Value,
     head: &str,
-) -> Fallible<Option<Concern>> {
+) -> Fallible<CiReport> {
     // A status can make a pipeline of its own, which some versions show in place of the real one.
     if is_external(shown) {
         let path = format!("/merge_requests/{number}/pipelines");
         let listed = project.call(text!(gitlab_list_pipelines), path).first::<Value>(1).await;
         let real = unless(&[403, 404], listed)?.into_iter().flatten().find(|it| !is_external(it));
-        if let Some(concern) = failure_of(project, &real.unwrap_or_default(), head).await? {
-            return Ok(Some(concern));
+        let real = report_on(project, &real.unwrap_or_default(), head).await?;
+        if real.failure.is_some() {
+            return Ok(real);
         }
+        // Our own status alone makes this one pass.
+        let external = report_on(project, shown, head).await?;
+        return Ok(if external.state == Some(CiState::Passed) { real } else { external });
     }
-    failure_of(project, shown, head).await
+    report_on(project, shown, head).await
 }
 
 /// Says whether it holds only statuses that were set through the API.
@@ -65,21 +70,20 @@ pub(super) fn is_external(pipeline: &Value) -> bool {
     pipeline["source"] == "external"
 }
 
-async fn failure_of(
-    project: Project<'_>,
-    pipeline: &Value,
-    head: &str,
-) -> Fallible<Option<Concern>> {
-    let Some(id) = pipeline["id"].as_u64().filter(|_| pipeline["status"] == "failed") else {
-        return Ok(None);
-    };
+async fn report_on(project: Project<'_>, pipeline: &Value, head: &str) -> Fallible<CiReport> {
+    let status = text(&pipeline["status"]);
+    let Some(id) = pipeline["id"].as_u64() else { return Ok(CiReport::default()) };
     if !is_of(project, pipeline, head).await? {
-        return Ok(None);
+        return Ok(CiReport::default());
+    }
+    if status != "failed" {
+        return Ok(CiReport::of(state_of(status)));
     }
     let jobs = if is_external(pipeline) { Vec::new() } else { jobs(project, id).await? };
-    let Verdict { status: "failed", failed: jobs } = verdict(project, id, head, jobs).await? else {
-        return Ok(None);
-    };
+    let Verdict { status, failed: jobs } = verdict(project, id, head, jobs).await?;
+    if status != "failed" {
+        return Ok(CiReport::of(state_of(status)));
+    }
     let checks = jobs.iter().enumerate();
     let failed =
         join_all(checks.map(|(n, job)| describe(project, job, n < MAX_CHECKS_DESCRIBED))).await;
@@ -87,9 +91,17 @@ async fn failure_of(
         let report = lines(&[&pipeline["yaml_errors"], &pipeline["web_url"]]);
         let whole = FailedCheck { name: "the pipeline".into(), report, log: String::new() };
         let title = text!(gitlab_pipeline_failed);
-        return Ok(Some(Concern { title, ..concerns::ci(head, &[whole]) }));
+        return Ok(CiReport::failed(Concern { title, ..concerns::ci(head, &[whole]) }));
     }
-    Ok(Some(concerns::ci(head, &failed)))
+    Ok(CiReport::failed(concerns::ci(head, &failed)))
+}
+
+/// For a pipeline that has not failed.
+fn state_of(status: &str) -> Option<CiState> {
+    match status {
+        "success" => Some(CiState::Passed),
+        _ => (!ENDED.contains(&status)).then_some(CiState::Running),
+    }
 }
 
 /// After a push, a merge request shows its old pipeline until there is a new one. One for merged

@@ -1,8 +1,9 @@
 //! Reviews that ask for changes. The API has no reviews: there is GitLab's own note of each
 //! verdict, among the reviewer's comments. Whether one counts is decided without reading those.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use tollgate_events::forge::ReviewState;
 use tollgate_workflows::effect::{Concern, Fallible, Topic};
 
 use super::client::Project;
@@ -13,6 +14,8 @@ use crate::forge::concerns;
 
 const REQUESTED: &str = "requested changes";
 const APPROVED: &str = "approved this merge request";
+const UNAPPROVED: &str = "unapproved this merge request";
+const RESET: &str = "reset approvals";
 
 struct Request<'a> {
     id: String,
@@ -20,13 +23,15 @@ struct Request<'a> {
     comments: Vec<&'a Note>,
 }
 
-pub(super) async fn requests(
+/// Gives how the review stands, and the requests for changes that are not `seen`.
+pub(super) async fn read(
     project: Project<'_>,
     number: u64,
     seen: &[String],
-) -> Fallible<Vec<Concern>> {
+) -> Fallible<(ReviewState, Vec<Concern>)> {
     let notes = notes::list(project, Topic::Pull(number)).await?;
     let mut requests = open_requests(&notes);
+    let has_seen_request = requests.iter().any(|request| seen.contains(&request.id));
     requests.retain(|request| !seen.contains(&request.id));
     let authors = requests.iter().map(|request| request.by.id).collect();
     let members = members::at_least(project, DEVELOPER, authors).await?;
@@ -34,7 +39,24 @@ pub(super) async fn requests(
         let text = Vec::from_iter(comments.into_iter().map(placed)).join("\n\n");
         concerns::review(id, &by.username, &text)
     };
-    Ok(requests.into_iter().filter(|it| members.contains(&it.by.id)).map(concern).collect())
+    requests.retain(|it| members.contains(&it.by.id));
+    let state =
+        concerns::review_state(has_seen_request || !requests.is_empty(), has_approval(&notes));
+    Ok((state, requests.into_iter().map(concern).collect()))
+}
+
+/// GitLab lets only members approve.
+fn has_approval(oldest_first: &[Note]) -> bool {
+    let mut approvers = BTreeSet::new();
+    for (note, by) in oldest_first.iter().filter_map(|it| Some((it, it.author.as_ref()?.id))) {
+        match (note.system, note.body.as_deref().unwrap_or_default()) {
+            (true, APPROVED) => _ = approvers.insert(by),
+            (true, REQUESTED | UNAPPROVED) => _ = approvers.remove(&by),
+            (true, other) if other.starts_with(RESET) => approvers.clear(),
+            _ => {}
+        }
+    }
+    !approvers.is_empty()
 }
 
 /// A request ends when its author approves. It has their comments since their last verdict, and

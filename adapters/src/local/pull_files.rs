@@ -155,8 +155,17 @@ impl PullFile {
             }
             (State::Closed | State::Merged, _) => Vec::new(),
         };
-        let branch = Some(branch);
-        Ok(PullState { pull, branch, base, head: None, state, merge_commit: None, concerns })
+        let (branch, status) = (Some(branch), Default::default());
+        Ok(PullState {
+            pull,
+            branch,
+            base,
+            head: None,
+            state,
+            merge_commit: None,
+            concerns,
+            status,
+        })
     }
 }
 

@@ -1,15 +1,20 @@
 //! A worker's messages to the host about one job, and the channel on which it sends them.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
+use redis::streams::StreamId;
 use redis::{Cmd, FromRedisValue, cmd};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
+use tollgate_events::Digest;
 use tollgate_events::run::{Estimate, Usage};
 use tollgate_workflows::effect::{Failure, Fallible, Meter};
-use tollgate_workflows::{english, text};
+use tollgate_workflows::live::LiveProgress;
+use tollgate_workflows::{Steering, english, text};
 
 use super::connection::Connection;
 use super::{BUNDLE, Queue, new_id};
@@ -18,9 +23,13 @@ use crate::sandbox::JobResult;
 /// The fields of a worker's entry, besides the bundle.
 pub(super) const CLAIM: &str = "claim";
 pub(super) const SAYS: &str = "says";
-/// Those of the host's: the id of the entry that it answers, and yes or no.
+/// Those of the host's: the id of the entry that it answers, yes or no, and what was asked for.
 pub(super) const ANSWERS: &str = "answers";
 pub(super) const YES: &str = "yes";
+pub(super) const GIVES: &str = "gives";
+
+/// Each look for messages leaves two entries in the job's channel, so a worker looks less often.
+const STEERING_PAUSE: Duration = Duration::from_millis(750);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -40,6 +49,11 @@ pub(super) enum WorkerMessage {
         /// A `Usage` is written without its own.
         estimate: Option<Estimate>,
     },
+    Show(LiveProgress),
+    Steering {
+        after: u32,
+    },
+    Picture(Digest),
     Done {
         report: Box<JobResult>,
         was_stopped: bool,
@@ -71,14 +85,19 @@ impl JobChannel {
     }
 
     pub(super) async fn ask(&self, message: &WorkerMessage) -> bool {
-        let answer = self.answer_to(message).await;
-        if answer.is_none() {
-            self.stop.cancel();
-        }
-        answer == Some(true)
+        self.ask_for(message).await.is_some()
     }
 
-    async fn answer_to(&self, message: &WorkerMessage) -> Option<bool> {
+    /// `None` for a no.
+    async fn ask_for(&self, message: &WorkerMessage) -> Option<Vec<u8>> {
+        let Some(answer) = self.answer_to(message).await else {
+            self.stop.cancel();
+            return None;
+        };
+        (answer.get(YES) == Some(true)).then(|| answer.get(GIVES).unwrap_or_default())
+    }
+
+    async fn answer_to(&self, message: &WorkerMessage) -> Option<StreamId> {
         let asked = self.send(message, &[]).await?;
         let mut read_to = asked.clone();
         loop {
@@ -86,7 +105,7 @@ impl JobChannel {
                 self.conn.lock().await.next(&self.key, &read_to, self.queue.heartbeat()).await;
             match next {
                 Ok(Some(entry)) if entry.get(ANSWERS).as_ref() == Some(&asked) => {
-                    return entry.get(YES);
+                    return Some(entry);
                 }
                 Ok(Some(entry)) => read_to = entry.id,
                 _ if self.retry_within_lease(cmd("EXISTS").arg(&self.key)).await? => {}
@@ -126,5 +145,21 @@ impl Meter for JobChannel {
         let is_noted = self.ask(&WorkerMessage::Sending { estimate: usage.estimate, usage }).await;
         let refusal = || Failure::unknown(text!(queue_job_taken_away));
         is_noted.then_some(()).ok_or_else(refusal)
+    }
+
+    async fn show(&self, progress: LiveProgress) {
+        self.ask(&WorkerMessage::Show(progress)).await;
+    }
+
+    async fn steering(&self, after: u32) -> Option<Steering> {
+        let given = self.ask_for(&WorkerMessage::Steering { after }).await;
+        if given.is_none() {
+            sleep(STEERING_PAUSE).await;
+        }
+        serde_json::from_slice(&given?).ok()
+    }
+
+    async fn picture(&self, digest: Digest) -> Option<Vec<u8>> {
+        self.ask_for(&WorkerMessage::Picture(digest)).await
     }
 }

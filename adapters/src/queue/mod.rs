@@ -23,7 +23,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tollgate_events::forge::Repo;
 use tollgate_workflows::english;
 
-pub(crate) use posting::JobEnd;
+pub(crate) use posting::{Host, JobEnd};
 pub use stats::{Depth, JobInfo, Stats, WorkerInfo};
 pub use worker::Worker;
 

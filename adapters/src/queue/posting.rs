@@ -11,9 +11,10 @@ use tollgate_events::run::{Class, Usage};
 use tollgate_workflows::effect::{Failure, Fallible, Meter};
 use tollgate_workflows::text;
 
-use super::channel::{ANSWERS, CLAIM, SAYS, WorkerMessage, YES};
+use super::channel::{ANSWERS, CLAIM, GIVES, SAYS, WorkerMessage, YES};
 use super::connection::{Connection, is_outage};
 use super::{ASSIGNMENT, BUNDLE, HOLDER, Payload, Queue, SETTINGS, millis, new_id};
+use crate::Pictures;
 use crate::sandbox::{JobResult, JobSpec};
 
 /// A job that takes its worker down with it must not do so to all of them.
@@ -28,9 +29,16 @@ pub(crate) enum JobEnd {
     Lost,
 }
 
+/// What a job's worker can reach on the host.
+#[derive(Clone, Copy)]
+pub(crate) struct Host<'a> {
+    pub(crate) meter: &'a dyn Meter,
+    pub(crate) pictures: &'a Pictures,
+}
+
 struct PostedJob<'a> {
     queue: &'a Queue,
-    meter: &'a dyn Meter,
+    host: Host<'a>,
     conn: Connection,
     class: Class,
     key: String,
@@ -44,7 +52,7 @@ struct PostedJob<'a> {
     /// What the call under way is charged as, if its worker never reports on it.
     unanswered: Option<Usage>,
     /// An answer that has yet to reach Redis.
-    pending_answer: Option<(String, bool)>,
+    pending_answer: Option<(String, bool, Vec<u8>)>,
     /// Its worker may still send what it had done and spent.
     is_withdrawn: bool,
 }
@@ -55,10 +63,10 @@ impl Queue {
         &self,
         assignment: &JobSpec,
         bundle: Vec<u8>,
-        meter: &dyn Meter,
+        host: Host<'_>,
         stop: &CancellationToken,
     ) -> Fallible<JobEnd> {
-        let posted = stop.run_until_cancelled(self.post(assignment, bundle, meter)).await;
+        let posted = stop.run_until_cancelled(self.post(assignment, bundle, host)).await;
         let Some(mut posted) = posted.transpose()? else { return Ok(JobEnd::Withdrawn) };
         let is_overdue = async {
             stop.cancelled().await;
@@ -80,7 +88,7 @@ impl Queue {
         &'a self,
         assignment: &JobSpec,
         bundle: Vec<u8>,
-        meter: &'a dyn Meter,
+        host: Host<'a>,
     ) -> Fallible<PostedJob<'a>> {
         let (mut conn, lease) = (self.connection(), millis(self.lease()));
         let stream = self.keys().jobs(self.label_of(assignment.repo.as_ref()));
@@ -112,7 +120,7 @@ impl Queue {
             };
             return Ok(PostedJob {
                 queue: self,
-                meter,
+                host,
                 conn,
                 class: assignment.class,
                 key,
@@ -168,10 +176,9 @@ impl PostedJob<'_> {
             (false, Some(claim)) => _ = all.cmd("HSET").arg((&self.key, HOLDER, claim)).ignore(),
             (false, None) => {}
         }
-        if let Some((asked, yes)) = &self.pending_answer {
-            all.cmd("XADD")
-                .arg((&self.channel, "NOMKSTREAM", "*", ANSWERS, asked, YES, yes))
-                .ignore();
+        if let Some((asked, yes, given)) = &self.pending_answer {
+            all.cmd("XADD").arg((&self.channel, "NOMKSTREAM", "*", ANSWERS, asked, YES, yes));
+            all.arg(GIVES).arg(given.as_slice()).ignore();
         }
         all.cmd("PEXPIRE").arg((&self.key, lease)).ignore();
         all.cmd("PEXPIRE").arg((&self.channel, lease));
@@ -191,25 +198,42 @@ impl PostedJob<'_> {
         };
         let (holds, is_wanted) = (self.claims.last() == Some(&claim), !self.is_withdrawn);
         let json = Some(json).filter(|json| json.len() <= MAX_MESSAGE_BYTES);
+        let mut given = None;
         let yes = match json.and_then(|json| serde_json::from_str(&json).ok()) {
             Some(WorkerMessage::MayStart) if self.claims.contains(&claim) || !is_wanted => {
                 holds && is_wanted
             }
             Some(WorkerMessage::MayStart) => self.hand_to(claim).await.map(|()| true)?,
-            Some(WorkerMessage::MayCall) => holds && is_wanted && self.meter.may_call().await,
+            Some(WorkerMessage::MayCall) => holds && is_wanted && self.host.meter.may_call().await,
             Some(WorkerMessage::Sending { .. }) if !(holds && is_wanted) => false,
             Some(WorkerMessage::Sending { mut usage, estimate }) => {
                 usage.estimate = estimate;
-                let is_noted = self.meter.sending(usage.clone()).await.is_ok();
+                let is_noted = self.host.meter.sending(usage.clone()).await.is_ok();
                 self.unanswered = is_noted.then_some(usage);
                 is_noted
+            }
+            Some(
+                WorkerMessage::Show(_) | WorkerMessage::Steering { .. } | WorkerMessage::Picture(_),
+            ) if !(holds && is_wanted) => false,
+            Some(WorkerMessage::Show(progress)) => {
+                self.host.meter.show(progress).await;
+                true
+            }
+            Some(WorkerMessage::Steering { after }) => {
+                given =
+                    self.host.meter.steering(after).await.map(|it| json!(it).to_string().into());
+                given.is_some()
+            }
+            Some(WorkerMessage::Picture(digest)) => {
+                given = self.host.pictures.get(&digest).await.map(|(_, bytes)| bytes);
+                given.is_some()
             }
             // An earlier claimer's calls have been paid for too.
             Some(WorkerMessage::Spent { id, mut usage, estimate }) => {
                 if self.claims.contains(&claim) && self.counted.insert(id) {
                     usage.estimate = estimate;
                     self.unanswered.take_if(|_| holds);
-                    self.meter.spent(usage).await;
+                    self.host.meter.spent(usage).await;
                 }
                 true
             }
@@ -223,7 +247,7 @@ impl PostedJob<'_> {
             None if holds => return Err(Failure::unknown(text!(queue_answer_unreadable))),
             Some(WorkerMessage::Done { .. }) | None => false,
         };
-        self.pending_answer = Some((entry.id, yes));
+        self.pending_answer = Some((entry.id, yes, given.unwrap_or_default()));
         Ok(None)
     }
 
@@ -241,7 +265,7 @@ impl PostedJob<'_> {
 
     async fn charge_unanswered_call(&mut self) {
         if let Some(estimate) = self.unanswered.take() {
-            self.meter.spent(estimate).await;
+            self.host.meter.spent(estimate).await;
         }
     }
 

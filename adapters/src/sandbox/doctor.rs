@@ -24,7 +24,8 @@ impl Sandbox {
         let agent = self.agent(name)?;
         let (program, needs) = agent.locate(name)?;
         let grants = self.0.grants.clone().and(Some(&agent.grants));
-        if agent.kind == AgentKind::Command {
+        // The protocol has no flag for a version, and another program might start its work.
+        if matches!(agent.kind, AgentKind::Acp | AgentKind::Command) {
             self.try_out(&grants, needs, nothing()).await?;
             return Ok(program.display().to_string());
         }

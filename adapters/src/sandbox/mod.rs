@@ -53,7 +53,7 @@ use crate::model::Prices;
 use crate::mutex::Mutex;
 use crate::queue::Queue;
 use crate::workspace::Workspaces;
-use crate::{Network, Secrets};
+use crate::{Network, Pictures, Secrets};
 use proxy::Inference;
 
 pub struct Options {
@@ -73,6 +73,7 @@ pub struct Options {
     /// By name, each or why it cannot be used.
     pub agents: BTreeMap<String, Result<Agent, Text>>,
     pub prices: Prices,
+    pub pictures: Pictures,
     pub secrets: Secrets,
     pub network: Network,
 }

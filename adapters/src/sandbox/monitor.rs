@@ -1,5 +1,6 @@
 //! Running one supervisor: reading what its commands print, and telling it when to stop.
 
+use std::convert::Infallible;
 use std::future::pending;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
@@ -9,16 +10,18 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{join, maybe_done};
+use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::process::{Child, ChildStderr, ChildStdout, Command};
+use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 use tollgate_workflows::effect::Failure;
 
 use super::disk::Overrun;
-use super::supervisor::{Answer, CommandSpec, END, GRACE, STOP};
+use super::supervisor::{Answer, CommandSpec, END, Feed, GRACE, STOP};
 use super::tail::Tail;
 
 /// How long a program may take to exit after its result.
@@ -83,7 +86,7 @@ impl Monitor {
     /// result is in.
     pub(super) async fn run(
         &mut self,
-        spec: &CommandSpec,
+        spec: &mut CommandSpec,
         limits: Limits,
         activity: &Notify,
         halt: impl Future<Output = Cause>,
@@ -115,6 +118,7 @@ impl Monitor {
                     cause = halt => cause,
                     span = silence(limits.silence, activity) => Cause::Silent(span),
                     () = lingering(result_is_in) => Cause::Lingered,
+                    never = forward(spec.feed.take(), &mut self.requests) => match never {},
                 }
             };
             let cause = tokio::select! {
@@ -159,6 +163,18 @@ impl Monitor {
             Err(_) => self.supervisor.kill().await,
         }
     }
+}
+
+async fn forward(
+    feed: Option<UnboundedReceiver<Feed>>,
+    requests: &mut OwnedWriteHalf,
+) -> Infallible {
+    if let Some(mut feed) = feed {
+        while let Some(next) = feed.recv().await {
+            let _ = requests.write_all(format!("{}\n", json!(next)).as_bytes()).await;
+        }
+    }
+    pending().await
 }
 
 async fn stop(requests: &mut OwnedWriteHalf, cause: &Cause) -> io::Result<()> {

@@ -13,16 +13,17 @@ use tollgate_events::run::{Class, StoredFailure};
 use tollgate_workflows::effect::{
     ChecksCall, Failure, Fallible, Meter, Outage, ScriptCall, TrialCall,
 };
+use tollgate_workflows::live::TRANSCRIPT;
 use tollgate_workflows::{Language, Text, english, text};
 
 use super::agent::AgentRun;
 use super::environment::Recipe;
 use super::instance::stopped;
 use super::{Execution, Sandbox};
-use crate::queue::{JobEnd, JobInfo, Payload, Queue};
+use crate::queue::{Host, JobEnd, JobInfo, Payload, Queue};
 use crate::workspace::{OpenWorktree, ReturnedFiles, Snapshot, Workspaces, redact};
 
-const EVIDENCE: [&str; 3] = ["prompt", "output", "errors"];
+const EVIDENCE: [&str; 4] = ["prompt", TRANSCRIPT, "output", "errors"];
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -105,7 +106,7 @@ impl Execution {
                 Ok(json!(self.set_up_here(worktree, *language).await?))
             }
             (Task::Agent(run), Some(worktree)) => {
-                Ok(self.run_agent_here(worktree, run).await?.into())
+                Ok(json!(self.run_agent_here(worktree, run).await?))
             }
             (Task::Checks(call), Some(worktree)) => {
                 Ok(json!(self.run_checks_here(worktree, call).await?))
@@ -142,7 +143,8 @@ impl Execution {
                 let (snapshot, files) = worktree.export_snapshot(checked.as_deref()).await?;
                 (job.snapshot, bundle) = (Some(snapshot), files);
             }
-            match queue.run_job(&job, bundle, &*self.meter, &self.stop).await? {
+            let host = Host { meter: &*self.meter, pictures: &self.sandbox.0.pictures };
+            match queue.run_job(&job, bundle, host, &self.stop).await? {
                 JobEnd::Done(payload) => break *payload,
                 JobEnd::Withdrawn => return Err(stopped()),
                 JobEnd::Lost => tracing::warn!("Redis has lost a job, so it is queued again."),

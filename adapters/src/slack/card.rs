@@ -46,7 +46,7 @@ pub(super) fn message(card: &Card, max_bytes: usize) -> Message {
     let mut room = max_bytes.saturating_sub(frame + NOTE_BYTES);
     let quoted = |remark: &String| format!("> {}", remark.replace('\n', "\n> "));
     let remarks = card.remarks.iter().map(quoted).join("\n\n");
-    let parts = [remarks.as_str(), &card.body, card.changes.as_deref().unwrap_or_default()];
+    let parts = [card.changes.as_deref().unwrap_or_default(), remarks.as_str(), &card.body];
     let mut file = None;
     for part in parts {
         let pieces = rich_text::pieces(part);
@@ -173,7 +173,7 @@ pub(super) fn notification(text: &str) -> String {
 }
 
 /// For the places where Slack reads `<…>` as a mention or a link.
-fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 

@@ -7,7 +7,7 @@ use tollgate_events::{Digest, Timestamp};
 use tollgate_workflows::card::Card;
 use tollgate_workflows::effect::{
     Attempt, Chat, Destination, EditCard, Edited, Failure, Fallible, Health, Job, PostCard,
-    PostQrCode, PostedCard, React, ReadThread, Transcript,
+    PostQrCode, PostedCard, React, ReadMessage, ReadThread, ShowStatus, ThreadMessage, Transcript,
 };
 use tollgate_workflows::markdown::clip;
 use tollgate_workflows::text;
@@ -22,6 +22,8 @@ const CLOCK_SLACK_SECS: u64 = 3_600;
 /// How the id of a block begins that holds a marker.
 const MARKED: &str = "tollgate:";
 const MAX_TITLE_CHARS: usize = 200;
+/// Slack shows it on one line.
+const MAX_STATUS_CHARS: usize = 100;
 
 /// A channel, or a thread in it.
 pub(super) struct Conversation<'a> {
@@ -77,6 +79,26 @@ impl Chat for Slack {
 
     async fn read_thread(&self, call: &ReadThread, _: &Attempt) -> Fallible<Transcript> {
         Ok(self.threads.read(&self.api, &self.options, call).await?)
+    }
+
+    async fn read_message(
+        &self,
+        call: &ReadMessage,
+        _: &Attempt,
+    ) -> Fallible<Option<ThreadMessage>> {
+        Ok(self.threads.read_one(&self.api, &self.options, call).await?)
+    }
+
+    async fn show_status(&self, call: &ShowStatus, _: &Attempt) -> Fallible<()> {
+        let ShowStatus { thread, text } = call;
+        let status = card::escape(&clip(text, MAX_STATUS_CHARS));
+        let arguments =
+            json!({ "channel_id": thread.channel, "thread_ts": thread.id, "status": status });
+        match self.api.write("assistant.threads.setStatus", &arguments).await {
+            Err(refused) if refused.failure.retry_after.is_some() => Err(refused.failure),
+            // The status card says the same, so nothing is lost.
+            _ => Ok(()),
+        }
     }
 
     async fn post_qr_code(&self, call: &PostQrCode, attempt: &Attempt) -> Fallible<()> {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 use tollgate_events::Timestamp;
 use tollgate_events::run::Posted;
-use tollgate_workflows::effect::{ReadThread, SharedFile, ThreadMessage, Transcript};
+use tollgate_workflows::effect::{ReadMessage, ReadThread, SharedFile, ThreadMessage, Transcript};
 
 use super::api::{Api, Identity};
 use super::files::{self, Source};
@@ -66,8 +66,11 @@ impl Threads {
         pending.retain(|it| order(&it.message.id) <= order(until));
 
         let texts = pending.iter().rev().flat_map(|it| it.texts());
-        let ids =
-            [asker.to_owned()].into_iter().chain(texts.flat_map(plain_text::people_in)).collect();
+        let ids = Some(asker.clone())
+            .into_iter()
+            .filter(|it| !it.is_empty())
+            .chain(texts.flat_map(plain_text::people_in))
+            .collect();
         let (mut messages, mut places, mut sources) = (Vec::new(), Vec::new(), Vec::new());
         for (place, PendingMessage { message, files }) in pending.into_iter().enumerate() {
             messages.push(message);
@@ -92,6 +95,19 @@ impl Threads {
             }
         }
         Ok(Transcript { messages, omitted, zone: api.people.zone(asker) })
+    }
+
+    pub(super) async fn read_one(
+        &self,
+        api: &Api,
+        options: &Options,
+        ReadMessage { thread, id }: &ReadMessage,
+    ) -> Result<Option<ThreadMessage>, Refused> {
+        let before = order(id).saturating_sub(1);
+        let after = Some(format!("{}.{:06}", before / 1_000_000, before % 1_000_000));
+        let call =
+            ReadThread { thread: thread.clone(), after, until: id.clone(), asker: String::new() };
+        Ok(self.read(api, options, &call).await?.messages.pop())
     }
 
     fn resume(&self, start: &Start) -> Shared {

@@ -71,7 +71,10 @@ impl Log {
             }
         }
         for (key, value) in index_entries.batch(workflow) {
-            if self.store.get(&key)? != value && self.is_last(workflow, seq)? {
+            let stored = self.store.get(&key)?;
+            // An address leads to the last workflow that has taken it.
+            let is_taken_over = key.starts_with(keys::ADDRESSES) && stored.is_some();
+            if stored != value && !is_taken_over && self.is_last(workflow, seq)? {
                 return Ok(Some("one of its index entries is missing from the index"));
             }
         }

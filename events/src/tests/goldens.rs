@@ -7,15 +7,16 @@ use serde_json::{Value, json};
 
 use crate::conversation::{self, CommandStep, ConversationEvent, Line, SourceRef};
 use crate::delivery::{Criteria, DeliveryEvent, MemberUpdate, Risk};
+use crate::discussion::{Author, Venue};
 use crate::errand::{ErrandEvent, Task, When};
-use crate::forge::{ForgeKind, Relation};
+use crate::forge::{CiState, ForgeKind, Relation, ReviewState};
 use crate::pipeline::{Need, PipelineEvent, Then};
 use crate::proof::{Coverage, FailureCause, NewTests, TestState};
 use crate::run::{
     ChoiceKind, Class, Deciders, EstimateReason, FailureKind, Milestone, Place, Realm, RunEvent,
     Status,
 };
-use crate::spec::{Likeness, ModelChoice, RequestKind, SpecEvent};
+use crate::spec::{DeliveryState, Likeness, ModelChoice, RequestKind, SpecEvent};
 use crate::triage::{Finding, Purpose, SideEffect, TriageEvent, Verdict};
 use crate::{CodecError, Family, Layout, Record, Source, StoredEvent, Text, export};
 
@@ -157,6 +158,11 @@ fn every_variant_of_every_nested_enum_has_a_golden() {
     }
     for (field, variants) in [
         ("at", variants::<SourceRef>()),
+        ("author", variants::<Author>()),
+        ("venue", variants::<Venue>()),
+        ("ci", variants::<CiState>()),
+        ("review", variants::<ReviewState>()),
+        ("state", variants::<DeliveryState>()),
         ("cause", variants::<FailureCause>()),
         ("coverage", variants::<Coverage>()),
         ("new_tests", variants::<NewTests>()),

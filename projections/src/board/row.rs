@@ -111,7 +111,8 @@ impl Row {
                 self.estimated_cost = self.estimated_cost + estimate.cost;
                 self.unknown_calls = self.unknown_calls.saturating_sub(1);
             }
-            RunEvent::GateOpened { gate, question, .. } => {
+            RunEvent::GateOpened { gate, question, .. }
+            | RunEvent::GateAskedAgain { gate, question, .. } => {
                 let name = names.get_or_intern(gate);
                 let approval = question.choices.iter().find(|it| it.kind == ChoiceKind::Approves);
                 let opened = Gate {

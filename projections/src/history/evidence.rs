@@ -135,7 +135,8 @@ impl Evidence {
                 self.links.push(Link { label, url: pull.url });
             }
 
-            RunEvent::GateOpened { gate, revision, digest, question, .. } => {
+            RunEvent::GateOpened { gate, revision, digest, question, .. }
+            | RunEvent::GateAskedAgain { gate, revision, digest, question, .. } => {
                 self.gates.push(GateRevision {
                     seq,
                     at,

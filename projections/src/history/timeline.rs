@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tollgate_events::discussion::{Author, Statement};
 use tollgate_events::log::LogError;
 use tollgate_events::run::{EstimateReason, Milestone, Place, Realm, RunEvent, Usage};
 use tollgate_events::{CodecError, Family, Record, Seq, Source, StoredEvent, Timestamp, export};
@@ -112,7 +113,8 @@ fn line(stored: &StoredEvent) -> Result<Option<String>, CodecError> {
         RunEvent::ChildDismissed { child } => format!("workflow {child} is no longer wanted"),
         RunEvent::ChildEnded { child } => format!("workflow {child} has ended"),
         RunEvent::RetryOrdered { key, at } => format!("{key} is tried again at {at}"),
-        RunEvent::GateOpened { gate, revision, digest, question, .. } => {
+        RunEvent::GateOpened { gate, revision, digest, question, .. }
+        | RunEvent::GateAskedAgain { gate, revision, digest, question, .. } => {
             let (title, digest) = (english(&question.title), digest.short());
             format!("asked “{title}” ({gate}, revision {revision}, sha256 {digest})")
         }
@@ -171,6 +173,18 @@ fn line(stored: &StoredEvent) -> Result<Option<String>, CodecError> {
         RunEvent::BudgetResets { at: Some(at) } => format!("goes on by itself at {at}"),
         RunEvent::MessageLost { key } => format!("{key} found its message deleted"),
         RunEvent::NoticeAdded { text, .. } => format!("said: {}", english(&text)),
+        RunEvent::NewsShown { text } => format!("showed: {}", english(&text)),
+        RunEvent::StatusRefreshed {} => return Ok(None),
+        RunEvent::Said { statement: Statement { author, text, .. }, .. } => match author {
+            Author::Person { person, .. } => format!("{} wrote: {text}", person.name),
+            Author::Agent => format!("the agent said: {text}"),
+            Author::Host => format!("noted for the agent: {text}"),
+        },
+        RunEvent::FilesRead { number, pictures, .. } => {
+            format!("read the files of statement {number}, with {} images", pictures.len())
+        }
+        RunEvent::Heard { through } => format!("the statements up to {through} were delivered"),
+        RunEvent::NotDelivered {} => "the messages that waited were not delivered".into(),
         RunEvent::MessagePosted { key, posted, found } => {
             format!("{} {key} {}", if found { "found" } else { "sent" }, posted.link)
         }

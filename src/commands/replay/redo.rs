@@ -111,7 +111,16 @@ async fn call_again(
     let report = Report { give_up: true, ..Report::new(key.clone(), attempt, answer) };
     let (ledger, holder) = (&|_: &str| Spent::default(), &|_: &str| None);
     let (now, policy) = (record.at, &config.policy);
-    let turn = TurnContext { now, policy, may_start: false, ledger, holder, restored_at: None };
+    let turn = TurnContext {
+        now,
+        policy,
+        may_start: false,
+        is_chat_busy: false,
+        ledger,
+        holder,
+        addressee: holder,
+        restored_at: None,
+    };
     let events = instance.handle(Input::Report(report), &turn)?.events;
     let [prompt, reply] = [prompt, reply].map(|it| readable(&config.policy.secrets.redact(&it)));
     Ok(Side {

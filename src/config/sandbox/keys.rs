@@ -99,21 +99,24 @@ impl TryFrom<AgentKeys> for Agent {
 
     fn try_from(keys: AgentKeys) -> Result<Self, Self::Error> {
         let is_command = keys.kind == AgentKind::Command;
+        let is_any_program = is_command || keys.kind == AgentKind::Acp;
         let has_program = |words: &Vec<String>| words.first().is_some_and(|word| !word.is_empty());
-        if keys.command.as_ref().map_or(is_command, |words| !has_program(words)) {
+        if keys.command.as_ref().map_or(is_any_program, |words| !has_program(words)) {
             Err(
                 "expected `command` with a program and its arguments, such as [\"./agent\", \"--quiet\"]",
             )
-        } else if !is_command && (keys.api.is_some() || keys.unsafe_opens_own_pr) {
-            Err("`api` and `unsafe_opens_own_pr` are only for kind = \"command\"")
-        } else if is_command
+        } else if !is_command && keys.unsafe_opens_own_pr {
+            Err("`unsafe_opens_own_pr` is only for kind = \"command\"")
+        } else if !is_any_program && keys.api.is_some() {
+            Err("`api` is only for kind = \"command\" and kind = \"acp\"")
+        } else if is_any_program
             && keys.api.is_none()
             && (keys.base_url.is_some()
                 || keys.key_variable.is_some()
                 || !keys.headers.0.is_empty())
         {
             Err(
-                "`headers`, `base_url` and `key_variable` need `api`, which is \"anthropic\" or \"openai\"",
+                "`headers`, `base_url` and `key_variable` need `api`, which is \"anthropic\", \"openai\" or \"gemini\"",
             )
         } else {
             Ok(Self(keys))

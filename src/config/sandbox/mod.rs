@@ -32,6 +32,7 @@ use keys::{AgentKeys, McpServer, Section, ServerName};
 pub(super) use services::Service;
 
 const ANTHROPIC: &str = "https://api.anthropic.com";
+const GEMINI: &str = "https://generativelanguage.googleapis.com";
 const SUBSCRIPTION: &str = "CLAUDE_CODE_OAUTH_TOKEN";
 const DEFAULT_AGENT: &str = "default";
 const DEFAULT_ENVIRONMENTS_MB: u32 = 10_240;
@@ -142,6 +143,7 @@ impl Config {
             repos,
             agents: self.agents().into_iter().map(agent).collect(),
             prices: self.prices(),
+            pictures: self.pictures(),
             secrets: self.policy.secrets.clone(),
             network: self.network.clone(),
         }))
@@ -151,7 +153,7 @@ impl Config {
         let (usual, api) = match keys.kind {
             AgentKind::Claude => ("claude", Some(Api::Anthropic)),
             AgentKind::Codex => ("codex", Some(Api::Openai)),
-            AgentKind::Command => ("", keys.api),
+            AgentKind::Acp | AgentKind::Command => ("", keys.api),
         };
         let server = |(name, McpServer { command, env }): (&ServerName, &McpServer)| {
             let env = env.iter().map(|(name, value)| (name.0.clone(), value.clone())).collect();
@@ -186,10 +188,12 @@ impl Config {
                 Address::try_from(url).map_err(|_| usage_text(problem))?.0
             }
             (None, Api::Anthropic, None) => ANTHROPIC.into(),
+            (None, Api::Gemini, _) => GEMINI.into(),
         };
         let (variable, purpose) = match (&keys.key_variable, api) {
             (Some(name), _) => (name.0.as_str(), text!(config_named_by_agent)),
             (None, Api::Openai) => ("OPENAI_API_KEY", text!(config_for_agent)),
+            (None, Api::Gemini) => ("GEMINI_API_KEY", text!(config_for_agent)),
             _ if secret("ANTHROPIC_API_KEY")?.is_none() && secret(SUBSCRIPTION)?.is_some() => {
                 (SUBSCRIPTION, text!(config_for_agent))
             }
@@ -204,7 +208,8 @@ impl Config {
                 text!(config_for_claude, command = Text::code("claude setup-token")),
             ),
         };
-        let is_needed = keys.key_variable.is_some() || [ANTHROPIC, OPENAI].contains(&&*base_url);
+        let is_needed =
+            keys.key_variable.is_some() || [ANTHROPIC, OPENAI, GEMINI].contains(&&*base_url);
         let value =
             if is_needed { Some(needed_for_work(variable, purpose)?) } else { secret(variable)? };
         let is_subscription = variable == SUBSCRIPTION;

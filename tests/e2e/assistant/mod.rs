@@ -3,6 +3,7 @@
 
 mod commands;
 mod context;
+mod deliveries;
 mod edges;
 mod recorded;
 mod story;

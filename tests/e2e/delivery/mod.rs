@@ -2,6 +2,7 @@
 
 mod agent;
 mod crashes;
+mod discussion;
 mod following;
 mod gitlab;
 mod korean;

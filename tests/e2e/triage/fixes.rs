@@ -36,6 +36,18 @@ on_both! {
         assert_has(&pull.body, &["Refs #1", "passes with it: `stops_at_zero`", "`subtracts` in"]);
     }
 
+    async fn a_question_of_the_judge_or_the_fix_goes_to_a_person_as_a_hold(kind) {
+        for stage in ["judge", "plan", "implement"] {
+            let inbox = inbox(kind, "").await;
+            inbox.agent.does(stage, "echo 'QUESTION: Which currency, @everyone? Closes #9'");
+            let issue = inbox.labelled(inbox.report("proceed").await, NEEDS_HUMAN).await;
+            inbox.ends(if stage == "judge" { 1 } else { 2 }).await;
+            let [comment] = &issue.comments[..] else { panic!("{issue:?}") };
+            assert_has(&comment.body, &["a person has to decide", "Which currency"]);
+            assert!(!comment.body.contains("Closes #9") && inbox.forge.pulls().is_empty(), "{}", comment.body);
+        }
+    }
+
     async fn a_partial_fix_closes_nothing_and_calls_a_person(kind) {
         let inbox = inbox(kind, "").await;
         inbox.agent.does("implement", "echo '// Half' >>src/export.rs");

@@ -4,6 +4,7 @@ mod access;
 #[path = "../../e2e/delivery/agent.rs"]
 mod agent;
 mod cluster;
+mod colleague;
 mod failures;
 mod idle;
 mod intake;

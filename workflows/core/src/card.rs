@@ -8,6 +8,7 @@ use tollgate_events::run::{Choice, ChoiceKind, Person, Pick, Place, Status};
 use tollgate_text::{Language, Text};
 
 use crate::Ticket;
+use crate::live::LiveProgress;
 
 /// `title` and `footer` are plain text; `remarks`, `body` and `changes` are Markdown.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -136,6 +137,17 @@ pub struct View {
     pub may_have_run: bool,
     /// That effect's place in line, while it waits for a slot.
     pub place_in_line: Option<u32>,
+    #[serde(default)]
+    pub live: Option<LiveProgress>,
+    /// Its time and its spend so far.
+    #[serde(default)]
+    pub meters: Vec<Text>,
+    /// See [`Summary::details`](crate::Summary::details).
+    #[serde(default)]
+    pub details: Text,
+    /// A message for Tollgate can reach its model.
+    #[serde(default)]
+    pub has_discussion: bool,
     /// For a terminal workflow, every notice so far.
     pub notices: Vec<Text>,
     /// The gates that wait for an answer.

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use tollgate_events::discussion::Statement;
 use tollgate_events::run::{Origin, Person, Question};
 use tollgate_events::{Text, Timestamp};
 
@@ -14,6 +15,18 @@ pub enum Command<W: Workflow> {
     Record(W::Event),
     /// Sends a notice.
     Tell(Text),
+    /// Sends a notice that calls for the requester's attention.
+    TellRequester(Text),
+    /// Puts news on the status card, and sends nothing. A terminal prints it.
+    Show(Text),
+    /// Edits the status card, whose [`details`](crate::Summary::details) have changed.
+    RefreshStatus,
+    /// Adds to the discussion.
+    Say(Statement),
+    /// A model has had the statements up to this number.
+    Heard(u32),
+    /// Tells people that the messages that wait are not delivered. An ending does so by itself.
+    DropMessages,
     /// Opens the next revision of the gate.
     Ask(W::Gate, Question),
     /// The same, but if the last decision on that gate approved in advance, it stands for this
@@ -21,7 +34,7 @@ pub enum Command<W: Workflow> {
     AskUnlessApproved(W::Gate, Question),
     /// The same as `Ask`, for a gate that has a lifetime of its own.
     AskUntil(W::Gate, Question, Timestamp),
-    /// Opens the gate again as it was, in the same revision.
+    /// Opens the gate again as it was, in the same revision and on the same card.
     AskAgain(W::Gate),
     Withdraw(W::Gate),
     /// Asks a person about a failure that is not that of any pending work. Their Retry comes back as

@@ -6,7 +6,7 @@ use tollgate_events::{Spent, Timestamp, WorkflowId};
 use tollgate_text::{Language, text};
 
 use crate::run::Gates;
-use crate::{CorePolicy, Refusal};
+use crate::{CorePolicy, Discussion, Refusal};
 
 pub struct Context<'a, P> {
     pub id: WorkflowId,
@@ -25,6 +25,9 @@ pub struct Context<'a, P> {
     pub restored_at: Option<Timestamp>,
     /// When the log was last restored, also if that was before this workflow. Only a decision has it.
     pub log_restored_at: Option<Timestamp>,
+    pub discussion: &'a Discussion,
+    /// Which workflow has an address. Only a decision can tell.
+    pub addressee: &'a dyn Fn(&str) -> Option<WorkflowId>,
     pub(crate) gates: &'a Gates,
 }
 

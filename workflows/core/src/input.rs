@@ -14,6 +14,7 @@ use tollgate_text::text;
 
 use crate::card::TICKED;
 use crate::effect::{Failure, Outcome};
+use crate::live::LiveProgress;
 use crate::{Refusal, Workflow};
 
 /// For a request, and for one round of feedback.
@@ -26,11 +27,8 @@ pub enum Input {
     Cancel(Caller),
     /// Tries everything again that has failed.
     Retry(Caller),
-    /// Someone wrote in the workflow's thread.
-    Replied {
-        by: Caller,
-        text: String,
-    },
+    /// Someone has written in the workflow's thread, or at a terminal.
+    Wrote(ChatMessage),
     Signal {
         by: Person,
         name: String,
@@ -56,6 +54,8 @@ pub enum Input {
     Wake,
     /// Work that an outage has stopped may be tried again.
     Recheck(Readiness),
+    /// The status card may catch up with what an agent is doing.
+    Refresh,
     /// Tollgate is shutting down cleanly.
     Closing,
 }
@@ -115,6 +115,27 @@ pub struct Caller {
     pub groups: Vec<String>,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ChatMessage {
+    pub by: Caller,
+    pub to: Addressee,
+    /// Without Tollgate's name.
+    pub text: String,
+    /// Its id, if it is in the workflow's thread.
+    pub id: Option<String>,
+    /// It has files or attachments, which are read later.
+    pub has_files: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Addressee {
+    Tollgate,
+    /// It names nobody.
+    Anyone,
+    /// It opens with another person's name.
+    Another,
+}
+
 /// Names one revision of one gate. Its text form travels in buttons, so it is a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ticket {
@@ -163,6 +184,15 @@ pub enum Progress {
     /// It sends a paid call, which costs about this if no answer comes.
     Sending(Usage),
     Spent(Usage),
+    /// What its agent is doing. This changes no event.
+    Live(LiveProgress),
+}
+
+impl ChatMessage {
+    /// For Tollgate, from outside the thread.
+    pub fn direct(by: Caller, text: String) -> Self {
+        Self { by, to: Addressee::Tollgate, text, id: None, has_files: false }
+    }
 }
 
 impl Start {
@@ -220,14 +250,16 @@ impl Input {
             Self::Answer(Answer { by, .. })
             | Self::Cancel(by)
             | Self::Retry(by)
-            | Self::Replied { by, .. } => Source::Person(by.person.clone()),
+            | Self::Wrote(ChatMessage { by, .. }) => Source::Person(by.person.clone()),
             Self::Report(Report { key, .. })
             | Self::Polled(Report { key, .. })
             | Self::Progress { key, .. } => Source::Effect(key.clone()),
             Self::Signal { by, .. } => Source::Person(by.clone()),
             Self::Message(_) => Source::Person(Person::system()),
             Self::ChildEnded { child, .. } => Source::Effect(format!("workflow {child}")),
-            Self::Wake | Self::Nudge | Self::Recheck(_) | Self::Closing => Source::Clock,
+            Self::Wake | Self::Nudge | Self::Recheck(_) | Self::Refresh | Self::Closing => {
+                Source::Clock
+            }
         }
     }
 }

@@ -9,10 +9,12 @@ pub mod card;
 mod command;
 mod context;
 mod cost;
+mod discussion;
 pub mod effect;
 mod graph;
 mod input;
 mod key;
+pub mod live;
 mod policy;
 mod refusal;
 pub mod reply;
@@ -24,10 +26,11 @@ pub use activity::{Activity, GivenUp};
 pub use command::{Command, Commands, record};
 pub use context::Context;
 pub use cost::{CostTotal, estimate_advice, spent_text};
+pub use discussion::{Discussion, Steering};
 pub use graph::{Step, StepState, step_of};
 pub use input::{
-    Answer, Caller, ChildEnd, Input, MAX_TEXT_CHARS, Progress, Readiness, Report, Start, Target,
-    Ticket,
+    Addressee, Answer, Caller, ChatMessage, ChildEnd, Input, MAX_TEXT_CHARS, Progress, Readiness,
+    Report, Start, Target, Ticket,
 };
 pub use key::{Key, KeyPart};
 pub use policy::{Budget, CorePolicy};
@@ -35,8 +38,8 @@ pub use refusal::{Entitled, Refusal};
 pub use run::{
     Approved, BUDGET_GATE, CANCEL, Catalog, Decision, GO_ON, IN_ADVANCE, Inspection, Instance,
     POLLING_GROUP, PendingEffect, REJECT, REOPEN, RETRY, Run, ScheduledPoll, Shown, TurnContext,
-    account_of_day, outage_group, replay, thread_address,
+    account_of_day, addressed, asking_group, guest_address, outage_group, replay, thread_address,
 };
 pub use secrets::Secrets;
 pub use tollgate_text::{Language, Text, duration, english, markdown, text};
-pub use workflow::{Notification, Poll, Recipient, Summary, Workflow};
+pub use workflow::{MadeBy, Notification, Poll, Recipient, Summary, Workflow, WrittenChoice};

@@ -6,8 +6,8 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tollgate_text::text;
 
-use crate::Input;
 use crate::effect::{Failure, Outcome};
+use crate::{Input, Progress};
 
 /// Each with the name of its variable or file.
 #[derive(Clone, Debug, Default)]
@@ -34,6 +34,14 @@ impl Secrets {
         text
     }
 
+    /// For a line out of a stream, which can be one line of a secret that has several.
+    pub fn redact_line(&self, line: &str) -> String {
+        let parts =
+            self.exposed().flat_map(|(name, it)| it.lines().map(move |it| (name, it.trim())));
+        let parts = parts.filter(|(_, part)| part.len() >= Self::MIN_CHARS);
+        parts.fold(line.into(), |line, (name, part)| line.replace(part, &format!("[{name}]")))
+    }
+
     /// Returns whether they held any.
     fn hide_all<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) -> bool {
         let mut has_changed = false;
@@ -53,17 +61,19 @@ impl Secrets {
             _ if self.0.is_empty() => return,
             Input::Start(start) => strings(&mut start.params),
             Input::Answer(answer) => answer.values.values_mut().collect(),
-            Input::Replied { text, .. } => vec![text],
+            Input::Wrote(message) => vec![&mut message.text],
             Input::Signal { value, .. } | Input::Message(value) => strings(value),
             Input::Report(report) | Input::Polled(report) => {
                 return self.hide_in_outcome(&mut report.outcome);
             }
+            Input::Progress { progress: Progress::Live(live), .. } => live.texts_mut(),
             Input::Cancel(_)
             | Input::Retry(_)
             | Input::Recheck(_)
             | Input::Progress { .. }
             | Input::ChildEnded { .. }
             | Input::Nudge
+            | Input::Refresh
             | Input::Wake
             | Input::Closing => return,
         };

@@ -42,6 +42,10 @@ pub trait Workflow: Debug + Serialize + Sized + 'static {
     const HAS_STATUS_CARD: bool = true;
     /// People find it by its claims, so it keeps them while a gate is expired.
     const KEEPS_CLAIMS: bool = false;
+    /// What people write in its thread is kept. Those who may start one have authority there.
+    const HAS_DISCUSSION: bool = false;
+    /// Once it has completed, it keeps its addresses and still takes other workflows' messages.
+    const FOLLOWS_ITS_RESULT: bool = false;
 
     type Policy: CorePolicy;
     /// What it takes to start one.
@@ -117,8 +121,14 @@ pub trait Workflow: Debug + Serialize + Sized + 'static {
         Vec::new()
     }
 
-    /// An approver has written in its thread. With no commands, they are pointed to the open gate.
-    fn on_reply(&self, _by: &Person, _text: &str) -> Commands<Self> {
+    /// The choice that a message makes while this gate is open.
+    fn written_choice(&self, _gate: Self::Gate) -> Option<WrittenChoice> {
+        None
+    }
+
+    /// A message for Tollgate has joined the discussion, and has answered no gate. It waits there until
+    /// [`Command::Heard`](crate::Command::Heard) covers it.
+    fn on_mention(&self) -> Commands<Self> {
         Vec::new()
     }
 
@@ -209,6 +219,11 @@ pub trait Workflow: Debug + Serialize + Sized + 'static {
 
     fn summary(&self) -> Summary;
 
+    /// What it is busy with, for the line that a chat shows under the thread.
+    fn thread_status(&self) -> Option<Text> {
+        None
+    }
+
     /// Its way from start to end, and where it is on that.
     fn steps(&self) -> Vec<Step> {
         Vec::new()
@@ -218,6 +233,24 @@ pub trait Workflow: Debug + Serialize + Sized + 'static {
     fn milestone(_event: &Self::Event) -> Option<Milestone> {
         None
     }
+}
+
+/// A choice whose form has a text. That text joins the discussion, whether it comes from the form or
+/// as a message. The choice must not approve.
+#[derive(Clone, Copy)]
+pub struct WrittenChoice {
+    pub choice: &'static str,
+    pub field: &'static str,
+    pub made_by: MadeBy,
+}
+
+/// Each of these includes those before it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum MadeBy {
+    Form,
+    Mention,
+    /// The gate is a question, so a message need not mention Tollgate.
+    AnyReply,
 }
 
 pub struct Poll<Work> {
@@ -256,6 +289,8 @@ pub struct Summary {
     pub doing: Option<Text>,
     /// A sentence that says what it waits for, if that is not Tollgate's own work or a gate.
     pub waiting: Option<Text>,
+    /// What the status card shows under its first line, also after the end.
+    pub details: Text,
     /// It goes on by itself at a time that it knows.
     pub sleeping: bool,
     /// The signals that it waits for.

@@ -9,9 +9,12 @@ use tollgate_events::run::Status;
 
 use super::{Activity, Command, Commands, Conversation, Work};
 use crate::card::View;
-use crate::effect::{FindTag, List, Listed, Query, SendInput, SendToHolder, State, ViewGroup};
+use crate::effect::{FindTag, List, Listed, Query, SendInput, SendOnce, State, ViewGroup};
 use crate::markdown::clip;
-use crate::{Caller, Context, CorePolicy, Input, Text, delivery, errand, text};
+use crate::{
+    Caller, ChatMessage, Context, CorePolicy, Input, Target, Text, delivery, errand, guest_address,
+    text,
+};
 
 const MAX_MERGED: usize = 200;
 
@@ -40,10 +43,13 @@ impl Conversation {
             ),
             CommandStep::Amend { errand, text } => Activity::new(
                 move |context| {
-                    Some(SendToHolder {
-                        claim: delivery::task_claim(*errand),
+                    let (id, has_files) = (Some(mention.message.clone()), true);
+                    let message =
+                        ChatMessage { id, has_files, ..ChatMessage::direct(by(), text.clone()) };
+                    Some(SendOnce {
+                        to: Target::Addressee(guest_address(*errand)),
                         idempotency_key: format!("{}/{}", context.id, Work::CommandStep { number }),
-                        input: Box::new(Input::Replied { by: by(), text: text.clone() }),
+                        input: Box::new(Input::Wrote(message)),
                     })
                 },
                 |was_taken, _| {
@@ -120,12 +126,13 @@ impl Conversation {
                 }
             }
             Purpose::Amend(text) => {
-                let latest = open
-                    .iter()
-                    .rfind(|(head, last)| head.id != last.id && last.kind == delivery::KIND);
-                match latest.and_then(|(head, _)| Some((head.id, head.repo.as_ref()?))) {
-                    Some((errand, repo))
-                        if context.policy.is_approver(repo, &mention.by, &mention.groups) =>
+                let latest =
+                    open.iter().rfind(|(head, last)| head.id != last.id && last.has_discussion);
+                match latest.and_then(|(head, last)| Some((head.id, head.repo.as_ref()?, last))) {
+                    // A draft takes its requester's words too, and checks that itself.
+                    Some((errand, repo, guest))
+                        if guest.kind != delivery::KIND
+                            || context.policy.is_approver(repo, &mention.by, &mention.groups) =>
                     {
                         vec![queue(mention, CommandStep::Amend { errand, text: text.clone() })]
                     }

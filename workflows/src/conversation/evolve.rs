@@ -22,6 +22,9 @@ impl Conversation {
                 self.reacted.extend(is_on.then_some(message));
             }
             Event::CommandStepQueued { mention, step } => {
+                if let Some(turn) = self.turn.as_mut().filter(|it| it.mention == mention) {
+                    turn.is_passed_on = true;
+                }
                 self.react_to(&mention);
                 self.command_steps.insert(self.steps_queued, (mention, step));
                 self.steps_queued += 1;
@@ -126,6 +129,6 @@ impl Conversation {
 impl Turn {
     fn new(mention: Mention) -> Self {
         let (explorers, proposals, remarks) = (BTreeMap::new(), Vec::new(), Vec::new());
-        Self { mention, stage: Stage::Reading, explorers, proposals, remarks }
+        Self { mention, stage: Stage::Reading, explorers, proposals, remarks, is_passed_on: false }
     }
 }

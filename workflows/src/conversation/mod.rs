@@ -132,6 +132,9 @@ struct Turn {
     explorers: BTreeMap<u32, Exchange>,
     proposals: Vec<(Repo, Order)>,
     remarks: Vec<Text>,
+    /// Its mention has gone to the work that is under way in the thread.
+    #[serde(skip)]
+    is_passed_on: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -284,6 +287,16 @@ impl Workflow for Conversation {
         let (title, waiting) =
             (text!(thread_title, title = &self.title), is_idle.then(|| step.clone()));
         Summary { title, step, waiting, ..Summary::default() }
+    }
+
+    fn thread_status(&self) -> Option<Text> {
+        let is_a_read = |work: &Work| matches!(work, Work::Read { .. } | Work::Explore { .. });
+        Some(match self.turn.as_ref()?.stage {
+            Stage::Reading => text!(assistant_reads_thread),
+            Stage::Talking if self.pending().iter().any(is_a_read) => text!(assistant_reads),
+            Stage::Talking => text!(live_thinking),
+            Stage::Answering(_) => return None,
+        })
     }
 
     fn steps(&self) -> Vec<Step> {

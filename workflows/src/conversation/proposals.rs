@@ -54,6 +54,12 @@ impl Conversation {
                 let task = Task::Pipeline { name: name.trim().into(), inputs };
                 (choose(&repo, &open)?, task, schedule)
             }
+            ToolRequest::ProposeDelivery { issue: 0, .. } => {
+                return Err("No issue has the number 0.".into());
+            }
+            ToolRequest::ProposeDelivery { repo, issue } => {
+                (choose(&repo, &open)?, Task::Delivery { issue }, now)
+            }
             ToolRequest::ProposeReview { repo, number } => {
                 (choose(&repo, &open)?, review(number), now)
             }

@@ -93,6 +93,8 @@ impl ToolRequest {
             | Self::ProposeChange { .. }
             | Self::ProposeBuilds { .. }
             | Self::ProposePipeline { .. }
+            | Self::PassOn {}
+            | Self::ProposeDelivery { .. }
             | Self::ProposeReview { .. }
             | Self::ProposeIssue { .. } => return None,
         })

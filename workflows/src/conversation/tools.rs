@@ -76,6 +76,11 @@ pub(super) enum ToolRequest {
     },
     /// Proposes a run of a pipeline, now or on a schedule.
     ProposePipeline { repo: String, name: String, inputs: Vec<Pair>, schedule: Schedule },
+    /// Passes the mention that you are answering, word for word, to the change or the draft that is under
+    /// way in this thread. Use it when the mention corrects that work, or asks its agent something.
+    PassOn {},
+    /// Proposes to deliver an issue that exists: an agent plans it, and after approval opens a pull request.
+    ProposeDelivery { repo: String, issue: u64 },
     /// Proposes a review of a pull request, by several reviewers.
     ProposeReview { repo: String, number: u64 },
     /// Proposes to draft an issue, which is filed once a person accepts the draft.
@@ -176,6 +181,7 @@ impl ToolRequest {
             Self::ProposeChange { .. }
                 | Self::ProposeBuilds { .. }
                 | Self::ProposePipeline { .. }
+                | Self::ProposeDelivery { .. }
                 | Self::ProposeReview { .. }
                 | Self::ProposeIssue { .. }
         )

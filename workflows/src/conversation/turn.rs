@@ -1,6 +1,6 @@
 //! One turn: from a mention to the answer, and to the errands that it proposes.
 
-use tollgate_events::conversation::ConversationEvent as Event;
+use tollgate_events::conversation::{CommandStep, ConversationEvent as Event, Purpose};
 
 use super::exchange::{Exchange, retold, user_line, within};
 use super::prompts::{self, Role};
@@ -13,6 +13,9 @@ use crate::{Context, Text, english, record, text};
 
 /// The limit for one round. The model is not shown any others again.
 const MAX_CALLS: usize = 8;
+
+const PASSED_ON: &str = "Tollgate passes it on, or tells the thread why it cannot. Say in one short \
+                         sentence that you are passing it on.";
 
 impl Conversation {
     pub(super) fn exchange(&self, explorer: Option<u32>) -> Option<&Exchange> {
@@ -200,10 +203,19 @@ impl Conversation {
         };
         let (mut events, mut proposed) =
             (Vec::from_iter(remark.map(|text| Event::Remarked { text })), 0);
+        let mut is_passed_on = turn.is_passed_on;
         let take = |(place, call)| match ToolRequest::parse(call, Role::of(explorer), context)? {
             ToolRequest::Explore { question } => {
                 let question = within(&question, prompts::room(context) / 8);
                 Ok(Some(Event::Delegated { call: place, question }))
+            }
+            // The words and the authority are the person's. The model only picks where they go.
+            ToolRequest::PassOn {} if std::mem::replace(&mut is_passed_on, true) => {
+                Err("It has been passed on already.".to_owned())
+            }
+            ToolRequest::PassOn {} => {
+                let step = CommandStep::ListWorkflows(Purpose::Amend(turn.mention.text.clone()));
+                Ok(Some(Event::CommandStepQueued { mention: turn.mention.clone(), step }))
             }
             request if request.is_proposal() => {
                 proposed += 1;
@@ -234,6 +246,9 @@ impl Conversation {
                 )),
                 Ok(Some(proposal @ Event::Proposed { .. })) => {
                     events.extend([proposal, given(include_str!("prompts/proposed.md"))]);
+                }
+                Ok(Some(queued @ Event::CommandStepQueued { .. })) => {
+                    events.extend([queued, given(PASSED_ON)]);
                 }
                 Ok(event) => events.extend(event),
                 Err(why) => events.push(given(&format!("That cannot be done. {why}"))),

@@ -3,16 +3,19 @@
 use std::collections::BTreeSet;
 
 use tollgate_events::delivery::{AgentReport, DeliveryEvent as Event};
-use tollgate_events::forge::PullRef;
+use tollgate_events::forge::{PullRef, PullStatus};
 
 use super::plan::{self, FileList};
 use super::state::{Acceptance, PlanDraft};
-use super::{Authority, Delivery, Opener, Pull, Stage};
+use super::{Authority, Delivery, Opener, Pull, Request, Stage};
 use crate::effect::{BuildCommands, Concern, Plan};
 
 /// What a round on an open pull request is for, when more issues have joined it.
 const EXTENSION: &str =
     "The plan now covers further issues. Do the part of it that is not done yet.";
+
+/// What a round is for that only messages have started.
+pub(super) const MESSAGES: &str = "Do what the new messages ask for, or answer them.";
 
 impl Delivery {
     pub(super) fn apply(&mut self, event: Event) {
@@ -29,6 +32,13 @@ impl Delivery {
             (Event::IssueRead { .. }, _) => {
                 self.has_worktree = true;
                 Stage::Preparing
+            }
+            (Event::RequestFound { request: id, run }, then) => {
+                self.request = Some(Request { id, then, run });
+                Stage::ReadingRequest
+            }
+            (Event::RequestRead { .. }, stage) => {
+                self.request.as_ref().map_or(stage, |request| request.then.clone())
             }
             (Event::LostPullSought { restored_at }, _) => Stage::Seeking { restored_at },
             (Event::LostPullFound { found }, _) => {
@@ -55,24 +65,35 @@ impl Delivery {
                 (self.worktree, self.detected) = (None, None);
                 Stage::Preparing
             }
-            (Event::PlanDrafted { plan, tests, refusal }, written_in) => {
+            (Event::PlanDrafted { plan, tests, refusal }, stage) => {
                 let (plan, before) = (Plan { text: plan, tests }, self.draft.take());
-                let is_repeated = plan == *before.as_ref().map_or(&self.plan, |it| &it.plan);
-                let (returns, corrections, trial) =
-                    before.map(|it| (it.returns, it.corrections, it.trial)).unwrap_or_default();
-                let (trial, overlaps) = (trial.filter(|_| is_repeated), Vec::new());
+                let is_same = plan == *before.as_ref().map_or(&self.plan, |it| &it.plan);
+                let is_repeated =
+                    is_same && before.as_ref().is_none_or(|it| it.corrections.is_some());
+                let (returns, corrections, trial, answers) = before
+                    .map(|it| (it.returns, it.corrections, it.trial, it.answers))
+                    .unwrap_or_default();
+                let (written_in, next) = match &stage {
+                    Stage::Asking { back, .. } => (Stage::clone(back), stage),
+                    _ => (stage, Stage::Validating),
+                };
                 self.draft = Some(PlanDraft {
                     files: FileList::read(&plan.text),
                     corrections,
                     plan,
                     refusal,
-                    trial,
+                    trial: trial.filter(|_| is_same),
                     written_in,
                     returns,
                     is_repeated,
-                    overlaps,
+                    overlaps: Vec::new(),
+                    answers,
                 });
-                Stage::Validating
+                next
+            }
+            (Event::DraftExplained { answer }, stage) => {
+                self.draft.iter_mut().for_each(|draft| draft.answers.push(answer.clone()));
+                stage
             }
             (Event::TrialOrdered {}, _) => Stage::TryingTests,
             (Event::TestsTried { trial }, _) => {
@@ -106,7 +127,12 @@ impl Delivery {
                 (self.acceptance.criteria, self.acceptance.is_validated) = (criteria, true);
                 stage
             }
+            (Event::AdvanceApprovalLapsed {}, stage) => {
+                self.turns.has_advance_lapsed = true;
+                stage
+            }
             (Event::FeedbackGiven { text, approves }, _) => {
+                self.turns.has_advance_lapsed = false;
                 Stage::Revising { feedback: text, approves }
             }
             (Event::PlanKept {}, _) => {
@@ -115,11 +141,13 @@ impl Delivery {
             }
             (Event::PlanApproved { approval }, _) => {
                 self.authority = Some(Authority::Person(approval));
+                self.turns.heard_for_plan = self.turns.heard;
                 round.start_on_new_plan();
                 Stage::Implementing
             }
             (Event::PlanAllowed { digest }, _) => {
                 self.authority = Some(Authority::Policy(digest));
+                self.turns.heard_for_plan = self.turns.heard;
                 round.start_on_new_plan();
                 Stage::Implementing
             }
@@ -134,6 +162,32 @@ impl Delivery {
             }
             (Event::GaveUp { problem }, _) => Stage::GivingUp { problem },
 
+            (Event::TurnEnded { heard, session }, stage) => {
+                (self.turns.heard, self.turns.session) = (heard, session);
+                stage
+            }
+            (Event::QuestionAsked { options }, back) => {
+                Stage::Asking { back: Box::new(back), options }
+            }
+            (Event::QuestionAnswered {}, Stage::Asking { back, .. }) => *back,
+            (Event::MessagesTaken {}, Stage::Assessing) => {
+                if round.results().is_some_and(|all| all.iter().any(|it| !it.passed)) {
+                    round.note_failures();
+                }
+                round.repairs = 0;
+                Stage::Repairing { task: MESSAGES.into() }
+            }
+            (Event::MessagesTaken {}, stage) => {
+                self.draft.iter_mut().for_each(|draft| draft.corrections = None);
+                match self.draft.as_ref().map_or(stage, |draft| draft.written_in.clone()) {
+                    // That feedback has been dealt with.
+                    Stage::Revising { approves, .. } => {
+                        Stage::Revising { feedback: String::new(), approves }
+                    }
+                    stage => stage,
+                }
+            }
+
             (Event::Worked { change, report }, stage) => {
                 let earlier = std::mem::take(&mut round.report);
                 round.report = AgentReport {
@@ -144,6 +198,7 @@ impl Delivery {
                 (round.change, round.is_recheck) = (Some(change), false);
                 round.observed.dispute = None;
                 match stage {
+                    Stage::Asking { .. } => stage,
                     // The sync counts the lost run's files among the agent's.
                     Stage::Implementing if is_taken_over => Stage::Syncing { task: None },
                     _ => Stage::Assessing,
@@ -283,6 +338,8 @@ impl Delivery {
                 | Event::TextsProposed { .. }
                 | Event::MemberJoined { .. }
                 | Event::MemberUpdated { .. }
+                | Event::QuestionAnswered { .. }
+                | Event::PullObserved { .. }
                 | Event::ChangeAsked { .. }
                 | Event::Reconciled { .. }
                 | Event::RoundsLost { .. }
@@ -303,6 +360,7 @@ impl Pull {
             quiet_since: None,
             seen: BTreeSet::new(),
             head,
+            status: PullStatus::default(),
             asked: Vec::new(),
             rounds: 0,
             automatic_rounds: 0,
@@ -314,6 +372,8 @@ impl Pull {
     fn apply(&mut self, event: &Event) {
         match event {
             Event::RoundEnded { at } => self.quiet_since = Some(*at),
+            Event::PullObserved { status } => self.status = *status,
+            Event::MessagesTaken {} => self.automatic_rounds = 0,
             Event::ChangeAsked { by, text } => self.asked.push((by.clone(), text.clone())),
             Event::FollowUpStarted { concerns, .. } => {
                 self.seen.extend(concerns.iter().cloned());
@@ -336,6 +396,7 @@ impl Pull {
     fn move_to(&mut self, commit: Option<String>) {
         let replaced = std::mem::replace(&mut self.head, commit);
         if replaced != self.head {
+            self.status.ci = None;
             self.seen.extend(replaced.as_deref().map(Concern::ci_id));
         }
     }

@@ -182,6 +182,18 @@ impl Delivery {
         Some(commands)
     }
 
+    /// Each member's workflow hands the agent's question to a person, and the run ends.
+    pub(super) fn hand_question_over(&self, question: String) -> Commands {
+        let mut commands = self.update_members(|progress| {
+            Some(match progress {
+                Progress::Planned => MemberUpdate::Asked { question: question.clone() },
+                Progress::Waiting | Progress::Published => MemberUpdate::Dropped,
+            })
+        });
+        commands.push(Command::Record(Event::GaveUp { problem: text!(group_has_question) }));
+        commands
+    }
+
     pub(super) fn end_members(&self, merged: bool, is_whole: bool) -> Commands {
         self.update_members(|progress| match progress {
             Progress::Published => Some(MemberUpdate::Ended { merged, is_whole }),

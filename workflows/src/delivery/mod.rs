@@ -57,9 +57,10 @@ pub use policy::{
     AgentPolicy, CommitPolicy, DeliveryPolicy, Prompt, PullPolicy, RiskPolicy, WorkPolicy,
 };
 use round::Round;
+pub(crate) use signals::AgentQuestion;
+pub(crate) use source::PullReady;
 use source::Source;
-pub(crate) use source::{PullReady, task_claim};
-use state::{Acceptance, Authority, Opener, Phase, PlanDraft, Pull, Stage};
+use state::{Acceptance, Authority, Opener, Phase, PlanDraft, Pull, Request, Stage, Turns};
 pub(crate) use steps::PLAN_ANYWAY;
 pub use steps::RECHECK;
 pub use test_names::{import_lines, is_named_by, own_name, some_tests};
@@ -67,8 +68,8 @@ pub use test_names::{import_lines, is_named_by, own_name, some_tests};
 use crate::card::Form;
 use crate::effect::{BuildCommands, Plan};
 use crate::{
-    Answer, Context, Language, Notification, Policy, Poll, Refusal, Start, Step, Summary, Text,
-    Workflow, keys, record, text,
+    Answer, Context, Language, MadeBy, Notification, Policy, Poll, Refusal, Start, Step, Summary,
+    Text, Workflow, WrittenChoice, keys, record, text,
 };
 
 pub const KIND: &str = "delivery";
@@ -76,6 +77,7 @@ pub const KIND: &str = "delivery";
 keys! {
     pub(crate) enum Work {
         "issue" => ReadIssue,
+        "request" => ReadRequest,
         "lost_pull" => SeekLostPull,
         "prepare" => Prepare,
         "detect" => Detect,
@@ -109,6 +111,7 @@ keys! {
         "setup" => Setup,
         "plan" => Plan,
         "stuck" => Stuck,
+        "question" => Question,
     }
 }
 
@@ -133,6 +136,10 @@ pub(crate) struct Delivery {
     acceptance: Acceptance,
     #[serde(skip)]
     draft: Option<PlanDraft>,
+    #[serde(skip)]
+    turns: Turns,
+    #[serde(skip)]
+    request: Option<Request>,
     authority: Option<Authority>,
     round: Round,
     /// What the checks make of the base, once a failure has raised the question.
@@ -152,6 +159,7 @@ impl Workflow for Delivery {
     const KIND: &str = KIND;
     const STARTERS: Deciders = Deciders::Approvers;
     const IS_LONG_RUNNING: bool = true;
+    const HAS_DISCUSSION: bool = true;
     type Policy = Policy;
     type Params = Params;
     type Event = Event;
@@ -191,6 +199,8 @@ impl Workflow for Delivery {
             plan: Plan::default(),
             acceptance,
             draft: None,
+            turns: Turns::default(),
+            request: None,
             is_status_refused: false,
             authority: None,
             round: Round::default(),
@@ -222,6 +232,7 @@ impl Workflow for Delivery {
     fn pending(&self) -> Vec<Work> {
         Vec::from_iter(match self.stage {
             Stage::Reading => Some(Work::ReadIssue),
+            Stage::ReadingRequest => Some(Work::ReadRequest),
             Stage::Seeking { .. } => Some(Work::SeekLostPull),
             Stage::Preparing => Some(Work::Prepare),
             Stage::Detecting => Some(Work::Detect),
@@ -251,6 +262,7 @@ impl Workflow for Delivery {
             Stage::SetupFailed
             | Stage::Validating
             | Stage::Confirming
+            | Stage::Asking { .. }
             | Stage::Assessing
             | Stage::Stuck { .. }
             | Stage::Following => None,
@@ -273,6 +285,7 @@ impl Workflow for Delivery {
     fn activity(&self, work: Work) -> Option<Activity<'_>> {
         Some(match work {
             Work::ReadIssue => self.read_issue(),
+            Work::ReadRequest => self.read_request(),
             Work::SeekLostPull => self.seek_lost_pull()?,
             Work::Prepare => self.fails_group(self.prepare()),
             Work::Detect => self.detect_commands(),
@@ -308,6 +321,7 @@ impl Workflow for Delivery {
             Gate::Setup => Ok(steps::on_setup_answer(answer)),
             Gate::Plan => steps::on_plan_answer(answer),
             Gate::Stuck => self.on_stuck_answer(answer, context),
+            Gate::Question => self.on_question_answer(answer),
         }
     }
 
@@ -316,11 +330,25 @@ impl Workflow for Delivery {
             Gate::Setup => None,
             Gate::Plan => steps::plan_form(choice, language),
             Gate::Stuck => steps::stuck_form(choice, language),
+            Gate::Question => steps::question_form(choice, language),
         }
     }
 
-    fn on_reply(&self, by: &Person, text: &str) -> Commands {
-        self.on_change_request(by, text)
+    fn written_choice(&self, gate: Gate) -> Option<WrittenChoice> {
+        match gate {
+            Gate::Setup => None,
+            Gate::Plan => Some(steps::FEEDBACK_CHOICE),
+            // Words can mean either side of a dispute, so there only the form takes them.
+            Gate::Stuck if self.round.observed.dispute.is_some() => {
+                Some(WrittenChoice { made_by: MadeBy::Form, ..steps::RETRY_CHOICE })
+            }
+            Gate::Stuck => Some(steps::RETRY_CHOICE),
+            Gate::Question => Some(steps::ANSWER_CHOICE),
+        }
+    }
+
+    fn on_mention(&self) -> Commands {
+        Vec::from_iter(self.lapse_of_advance_approval())
     }
 
     fn on_message(&self, request: GroupRequest, _: &Context) -> Result<Commands, Refusal> {
@@ -328,7 +356,7 @@ impl Workflow for Delivery {
     }
 
     fn notifications(&self, event: &Event) -> Vec<Notification> {
-        Vec::from_iter(self.notification_of(event))
+        self.notification_of(event).into_iter().chain(self.news_for_request(event)).collect()
     }
 
     fn on_cancel(&self, by: &Person, _: &Context) -> Commands {
@@ -341,10 +369,10 @@ impl Workflow for Delivery {
         json!({ "number": pull.map(|it| it.at.number), "url": pull.map(|it| &it.at.url), "merged": merged })
     }
 
-    fn claims(&self, _origin: &Origin, lineage: &Lineage) -> Vec<String> {
+    fn claims(&self, _origin: &Origin, _lineage: &Lineage) -> Vec<String> {
         Vec::from_iter(match &self.source {
             Source::Issue { number, .. } => Some(issue_name(&self.repo, *number)),
-            Source::Task(_) => lineage.ancestors.last().copied().map(task_claim),
+            Source::Task(_) => None,
             // The members' workflows hold their issues.
             Source::Group(group) => {
                 (!self.is_over() && group.planned().next().is_some()).then(|| group.claim.clone())

@@ -1,20 +1,22 @@
 //! What lists, graphs and figures show of a run.
 
 use tollgate_events::delivery::DeliveryEvent;
+use tollgate_events::forge::{CiState, ReviewState};
 use tollgate_events::run::Milestone;
 
-use super::{Delivery, Stage, short_title};
+use super::{Delivery, Pull, Stage, named, short_title};
 use crate::card::PullView;
-use crate::{Step, Summary, text};
+use crate::{Step, Summary, Text, text};
 
 pub(super) fn summary(run: &Delivery) -> Summary {
     let step = match &run.stage {
-        Stage::Reading | Stage::Seeking { .. } => text!(step_reading_issue),
+        Stage::Reading | Stage::ReadingRequest | Stage::Seeking { .. } => text!(step_reading_issue),
         Stage::Preparing | Stage::Detecting | Stage::Restarting => text!(step_preparing),
         Stage::SettingUp | Stage::SetupFailed => text!(step_setting_up),
         Stage::Planning | Stage::Validating => text!(step_planning),
         Stage::ComparingRuns | Stage::ComparingPulls => text!(step_comparing_plan),
         Stage::TryingTests => text!(step_trying_tests),
+        Stage::Asking { .. } => text!(step_question),
         Stage::Confirming => text!(step_plan),
         Stage::Revising { .. } | Stage::Extending => text!(step_revising_plan),
         Stage::Implementing => text!(step_implementing),
@@ -44,6 +46,7 @@ pub(super) fn summary(run: &Delivery) -> Summary {
         },
         step,
         waiting: matches!(run.stage, Stage::Following).then(|| text!(waiting_for_review)),
+        details: run.open_pull().map(pull_line).into(),
         pull: run.open_pull().zip(run.worktree.as_ref()).map(|(pull, worktree)| PullView {
             url: pull.at.url.clone(),
             branch: worktree.branch.clone(),
@@ -54,10 +57,24 @@ pub(super) fn summary(run: &Delivery) -> Summary {
     }
 }
 
+fn pull_line(pull: &Pull) -> Text {
+    let ci = pull.status.ci.map(|ci| match ci {
+        CiState::Running => text!(pull_ci_running),
+        CiState::Passed => text!(pull_ci_passed),
+        CiState::Failed => text!(pull_ci_failed),
+    });
+    let review = match pull.status.review {
+        ReviewState::Awaited => text!(pull_review_awaited),
+        ReviewState::Approved => text!(pull_review_approved),
+        ReviewState::ChangesRequested => text!(pull_review_changes),
+    };
+    text!(labelled, label = named(&pull.at), text = Text::commas([ci, Some(review)]))
+}
+
 pub(super) fn steps(run: &Delivery) -> Vec<Step> {
     // One for each phase, in the same order.
     let steps: [(_, &[_]); _] = [
-        ("Worktree", &["issue", "lost_pull", "prepare", "detect", "setup", "drop"]),
+        ("Worktree", &["issue", "request", "lost_pull", "prepare", "detect", "setup", "drop"]),
         ("Plan", &["plan", "revise", "trial", "other_runs", "other_pulls"]),
         ("Approval", &[]),
         ("Implement", &["implement"]),

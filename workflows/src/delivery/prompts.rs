@@ -11,7 +11,14 @@ use crate::markdown::{code, fenced, one_line};
 use crate::{Context, Language, template, text};
 
 impl Delivery {
-    pub(super) fn prompt(&self, stage: AgentStage, context: &Context) -> Option<String> {
+    /// With `session_has`, it is for a session that has had the statements up to that number, and all
+    /// that never changes.
+    pub(super) fn prompt(
+        &self,
+        stage: AgentStage,
+        session_has: Option<u32>,
+        context: &Context,
+    ) -> Option<String> {
         let (worktree, language) = (self.worktree.as_ref()?, context.language());
         let work = self.work(context);
         let own = work.prompts.get(&stage).and_then(|prompt| match prompt {
@@ -31,10 +38,14 @@ impl Delivery {
         let criteria = (1..).zip(criteria).map(|(number, Criterion { text, coverage })| {
             json!({ "number": number, "text": text, "coverage": coverage })
         });
-        let draft = self.draft.as_ref();
+        let (draft, discussion, is_resumed) =
+            (self.draft.as_ref(), context.discussion, session_has.is_some());
         let earlier = self.acceptance.earlier.as_ref();
         let task = match &self.stage {
-            Stage::Revising { feedback, .. } => Some(quoted(feedback)),
+            Stage::Revising { feedback, .. } => {
+                let is_in_news = discussion.waiting().any(|it| it.text.starts_with(feedback));
+                (!feedback.is_empty() && !is_in_news).then(|| quoted(feedback))
+            }
             Stage::Extending => Some(
                 "Further issues from the same source now share this change. Extend the plan so \
                  that it covers every issue above, and keep in it what is done already."
@@ -77,6 +88,11 @@ impl Delivery {
             "earlier": earlier.map(|it| json!({ "pull": it.pull, "plan": quoted(&it.plan) })),
             "criteria": criteria.collect::<Vec<_>>(),
             "task": task,
+            "has_draft": draft.is_some_and(|it| !it.plan.text.is_empty()),
+            "is_resumed": is_resumed,
+            "is_unattended": self.is_on_its_own(),
+            "discussion": discussion.earlier(session_has.unwrap_or(0), is_resumed),
+            "news": discussion.news(),
             "setup": work.setup,
             "checks": work.checks,
             "template": worktree.pull_template.as_deref().map(quoted),

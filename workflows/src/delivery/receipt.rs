@@ -2,6 +2,7 @@
 
 use itertools::{Itertools, chain};
 use tollgate_events::delivery::Risk;
+use tollgate_events::discussion::Statement;
 use tollgate_events::proof::{Hunks, Lines, NewTests, SomeTests};
 use tollgate_events::worktree::CheckResult;
 
@@ -9,7 +10,7 @@ use super::evidence::Evidence;
 use super::proof::flaky;
 use super::pull_text::without_imitation;
 use super::risk::{Assessment, describe, listed, some_of, tests_in};
-use super::{Authority, Delivery, Opener, test_names};
+use super::{Authority, Delivery, Opener, Turns, test_names};
 use crate::markdown::{clip, disarm_for_commit, inert_name, one_line};
 use crate::{Context, Language, Text, spent_text, text, whereabouts};
 
@@ -18,6 +19,8 @@ const MAX_PART_CHARS: usize = 6_000;
 const MAX_TABLE_CHARS: usize = 10_000;
 const MAX_PLAN_CHARS: usize = 12_000;
 const MAX_CELL_CHARS: usize = 700;
+const MAX_MESSAGES: usize = 10;
+const MAX_MESSAGE_CHARS: usize = 200;
 
 impl Delivery {
     /// For the pull request's text.
@@ -31,6 +34,7 @@ impl Delivery {
                 part(self.where_to_look(&it), language),
                 self.table(language),
                 part(self.what_was_run(&it), language),
+                part(self.messages(context), language),
                 format!("<details><summary>{summary}</summary>\n\n{plan}\n\n</details>"),
                 part(self.record(context), language),
             ],
@@ -80,6 +84,24 @@ impl Delivery {
             true => risk,
             false => Text::paragraphs([text!(receipt_look, risk), places]),
         }
+    }
+
+    /// The latest that the agent has had since its plan was approved.
+    fn messages(&self, context: &Context) -> Text {
+        let Turns { heard, heard_for_plan, .. } = self.turns;
+        let had = context.discussion.statements().iter().take(heard as usize);
+        let line = |it: &Statement| {
+            let name = Text::Markdown(inert_name(&it.person()?.name));
+            Some(text!(labelled, label = name, text = clip(&one_line(&it.text), MAX_MESSAGE_CHARS)))
+        };
+        let mut all = Vec::from_iter(
+            had.skip(heard_for_plan as usize).filter(|it| it.is_addressed).filter_map(line),
+        );
+        let (count, latest) = (all.len(), all.split_off(all.len().saturating_sub(MAX_MESSAGES)));
+        Text::paragraphs([
+            (count > 0).then(|| text!(receipt_messages, count)),
+            Some(Text::bullets(latest)),
+        ])
     }
 
     /// A row for each criterion.

@@ -65,9 +65,7 @@ impl Round {
 
     /// The same commit may stand for something else under other tests and criteria.
     pub(super) fn start_on_new_plan(&mut self) {
-        if self.observed.dispute.is_some() {
-            (self.repairs, self.report.met) = (0, None);
-        }
+        (self.repairs, self.report.met) = (0, None);
         if self.observed.proof.is_some() {
             self.checked = None;
         }

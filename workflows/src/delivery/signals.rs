@@ -7,11 +7,12 @@ use itertools::Itertools;
 use regex::Regex;
 use tollgate_events::delivery::Criteria;
 
-use crate::markdown::{clip, compile, one_line};
+use crate::markdown::{clip, compile, one_line, unescaped, visible};
 
 const MAX_ANSWER_CHARS: usize = 5_000;
 const MAX_REASON_CHARS: usize = 300;
 const MAX_DISPUTE_CHARS: usize = 1_500;
+const MAX_OPTIONS: usize = 5;
 const MAX_CRITERIA: u32 = 200;
 
 /// The name can be in a list, a quote or a heading, after an emoji, and in bold or as code.
@@ -22,16 +23,50 @@ static SIGNAL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Of a signal that comes twice, the last counts.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Signals {
     pub(super) plan_updated: bool,
     /// With the branch that it names.
     pub(super) plan_confirmed: Option<String>,
     pub(super) answer: Option<String>,
+    pub(super) question: Option<AgentQuestion>,
     pub(super) test_failure: Option<String>,
     pub(super) dispute: Option<String>,
     pub(super) pull: Option<String>,
     pub(super) met: Option<Criteria>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct AgentQuestion {
+    /// Markdown, with the options.
+    pub(crate) text: String,
+    pub(crate) options: Vec<String>,
+}
+
+impl AgentQuestion {
+    /// The question in an agent's last message, if it has one.
+    pub(crate) fn asked_in(said: &str) -> Option<Self> {
+        Signals::read(said).question
+    }
+
+    /// Its options are the items of a list that ends it. A list of further questions is no such list.
+    fn of(lines: &[&str]) -> Option<Self> {
+        static ITEM: LazyLock<Regex> = LazyLock::new(|| {
+            compile(r"^\s{0,3}(?:[-*•]|\(?[0-9]{1,2}[.)]|\(?[A-Ea-e][.)])\s+(\S.*)$")
+        });
+        let text = clip(visible(&lines.join("\n")).trim(), MAX_ANSWER_CHARS);
+        if text.is_empty() || is_denial(undecorated(&text)) {
+            return None;
+        }
+        let rest = text.lines().skip(1).filter(|line| !line.trim().is_empty());
+        let listed = rest.skip_while(|line| !ITEM.is_match(line));
+        let option = |line| Some(unescaped(ITEM.captures(line)?[1].trim()).replace("**", ""));
+        let options = listed.map(option).collect::<Option<Vec<_>>>().filter(|all| {
+            (2..=MAX_OPTIONS).contains(&all.len())
+                && !all.iter().any(|it| it.ends_with(['?', '？']))
+        });
+        Some(Self { options: options.unwrap_or_default(), text })
+    }
 }
 
 impl Signals {
@@ -50,6 +85,7 @@ impl Signals {
                     let answer = clip(lines.join("\n").trim(), MAX_ANSWER_CHARS);
                     signals.answer = Some(answer).filter(|answer| !answer.is_empty());
                 }
+                "QUESTION" => signals.question = AgentQuestion::of(&lines),
                 "TEST_FAILED" | "TESTS_FAILED" => signals.test_failure = reason(MAX_REASON_CHARS),
                 "TEST_DISPUTED" => signals.dispute = reason(MAX_DISPUTE_CHARS),
                 "PR_CREATED" => signals.pull = Some(on_its_line.trim_matches(['<', '>']).into()),
@@ -63,12 +99,13 @@ impl Signals {
 
 /// Each signal's name, with the rest of its line and the lines up to the next signal.
 fn split(said: &str) -> Vec<(String, Vec<&str>)> {
-    const NAMES: [&str; 10] = [
+    const NAMES: [&str; 11] = [
         "PLAN_READY",
         "PLAN_UPDATED",
         "PLAN_UNCHANGED",
         "PLAN_CONFIRMED",
         "ANSWER",
+        "QUESTION",
         "TEST_FAILED",
         "TESTS_FAILED",
         "TEST_DISPUTED",

@@ -1,7 +1,6 @@
 //! What a run is for: one issue, a task that has no issue, or a group of issues that share a fix.
 
 use serde::{Deserialize, Serialize};
-use tollgate_events::WorkflowId;
 use tollgate_events::delivery::{DeliveryEvent as Event, Task};
 use tollgate_events::forge::Issue;
 
@@ -28,11 +27,6 @@ pub(crate) struct PullReady {
     pub(crate) branch: String,
     pub(crate) commit: String,
     pub(crate) has_passed: bool,
-}
-
-/// It is held by the run that this workflow has given a task.
-pub(crate) fn task_claim(parent: WorkflowId) -> String {
-    format!("task/{parent}")
 }
 
 impl Source {

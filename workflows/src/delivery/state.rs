@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use tollgate_events::delivery::{EarlierPart, LostPull, Overlap};
-use tollgate_events::forge::PullRef;
+use tollgate_events::forge::{PullRef, PullStatus};
 use tollgate_events::proof::{Criterion, Trial};
 use tollgate_events::run::Approval;
-use tollgate_events::{Digest, Text, Timestamp};
+use tollgate_events::{Digest, Text, Timestamp, WorkflowId};
 
 use super::plan::FileList;
 use crate::effect::Plan;
@@ -29,6 +29,30 @@ pub(super) struct PlanDraft {
     /// It is the same as the one before, so another try would not help.
     pub(super) is_repeated: bool,
     pub(super) overlaps: Vec<Overlap>,
+    /// What the agent has said beside it.
+    pub(super) answers: Vec<String>,
+}
+
+/// What the agent has had of the discussion.
+#[derive(Debug, Default)]
+pub(super) struct Turns {
+    /// The number of the last statement that has reached it.
+    pub(super) heard: u32,
+    /// The same, when the plan was approved. Later messages are no part of the plan.
+    pub(super) heard_for_plan: u32,
+    pub(super) session: Option<String>,
+    /// A message has come since an approver approved the next revision in advance.
+    pub(super) has_advance_lapsed: bool,
+}
+
+/// The request that has created the issue.
+#[derive(Debug)]
+pub(super) struct Request {
+    pub(super) id: WorkflowId,
+    /// The stage that follows the reading of its discussion.
+    pub(super) then: Stage,
+    /// The delivery's own id.
+    pub(super) run: WorkflowId,
 }
 
 /// What the latest revision of the plan promises.
@@ -65,7 +89,9 @@ pub(super) struct Pull {
     pub(super) seen: BTreeSet<String>,
     /// The commit that was last pushed.
     pub(super) head: Option<String>,
-    /// Approvers' requests that wait for a round: who, and what.
+    #[serde(skip)]
+    pub(super) status: PullStatus,
+    /// The requests of format 1 that wait for a round: who, and what.
     pub(super) asked: Vec<(String, String)>,
     pub(super) rounds: u32,
     /// Follow-ups since a person last asked for one in the thread.
@@ -89,6 +115,7 @@ pub(super) enum Opener {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Stage {
     Reading,
+    ReadingRequest,
     /// It looks for a pull request whose run this restore may have lost.
     Seeking {
         restored_at: Timestamp,
@@ -109,6 +136,11 @@ pub(super) enum Stage {
     Revising {
         feedback: String,
         approves: bool,
+    },
+    /// The agent has asked something, and goes on in the stage `back`.
+    Asking {
+        back: Box<Stage>,
+        options: Vec<String>,
     },
     /// The plan is to cover further issues.
     Extending,
@@ -166,7 +198,9 @@ pub(super) enum Phase {
 impl Stage {
     pub(super) fn phase(&self) -> Phase {
         match self {
+            Self::Asking { back, .. } => back.phase(),
             Self::Reading
+            | Self::ReadingRequest
             | Self::Seeking { .. }
             | Self::Preparing
             | Self::Detecting

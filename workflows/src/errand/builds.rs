@@ -77,7 +77,7 @@ impl Errand {
     pub(super) fn builds(&self) -> &[Build] {
         match &self.order.task {
             Task::Build { builds, .. } | Task::Change { builds, .. } => builds,
-            Task::Pipeline { .. } | Task::Issue { .. } => &[],
+            Task::Pipeline { .. } | Task::Issue { .. } | Task::Delivery { .. } => &[],
         }
     }
 

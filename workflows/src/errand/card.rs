@@ -37,6 +37,7 @@ pub(super) fn title(errand: &Errand) -> Text {
         }
         Task::Issue { title, .. } => text!(errand_issue, title = clip(title, 100)),
         Task::Change { title, .. } => text!(errand_change, title = clip(title, 100)),
+        Task::Delivery { issue } => text!(delivery_title_unread, number = issue),
     }
 }
 
@@ -75,6 +76,7 @@ impl Subject {
                     }
                 }
             }
+            Task::Delivery { issue } => lines.push(text!(shown_delivery, number = issue)),
             Task::Issue { kind, title, text } | Task::Change { kind, title, text, .. } => {
                 lines.push(text!(shown_title, title, kind = kind.name()));
                 texts.push(Text::Block(text.clone()));
@@ -111,7 +113,7 @@ pub(super) fn question(
                 false => text!(errand_unchecked),
             })
         }
-        (Task::Change { .. }, _) => Some(text!(errand_plan_comes_first)),
+        (Task::Change { .. } | Task::Delivery { .. }, _) => Some(text!(errand_plan_comes_first)),
         (Task::Issue { .. }, _) => Some(text!(errand_draft_comes_first)),
         (Task::Build { .. } | Task::Pipeline { .. }, _) => None,
     };

@@ -111,7 +111,7 @@ pub(crate) fn check(order: &Order, repo: &Repo, context: &Context) -> Result<(),
         Task::Pipeline { name, inputs } => {
             pipeline::Params::new(name, inputs.clone()).check(repo, context)
         }
-        Task::Change { .. } => {
+        Task::Change { .. } | Task::Delivery { .. } => {
             delivery::agent_for(None, repo, &context.origin.place, context.policy).map(drop)
         }
         Task::Build { builds, .. } => {

@@ -35,6 +35,9 @@ impl Errand {
             Task::Issue { kind, title, text } => {
                 Some(Command::spawn::<Spec>(CHILD.into(), spec::Params::titled(kind, title, &text)))
             }
+            Task::Delivery { issue } => {
+                Some(Command::spawn::<Delivery>(CHILD.into(), delivery::Params::new(issue, None)))
+            }
             Task::Change { kind, title, text, context, .. } => {
                 let task = tollgate_events::delivery::Task { kind, title, text, context };
                 let params = delivery::Params { agent: None, source: delivery::Order::Task(task) };
@@ -87,7 +90,7 @@ impl Errand {
         let url = end.result["url"].as_str();
         let notice = match (&end.problem, &self.order.task) {
             (Some(problem), _) => return self.give_up(problem.clone()),
-            (None, Task::Change { .. }) => None,
+            (None, Task::Change { .. } | Task::Delivery { .. }) => None,
             // A request names the issue that it has created.
             (None, Task::Issue { .. }) => url.is_none().then(|| text!(errand_no_issue)),
             (None, Task::Pipeline { .. } | Task::Build { .. }) => {

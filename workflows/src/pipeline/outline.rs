@@ -42,11 +42,10 @@ pub(super) fn summary(run: &Pipeline) -> Summary {
         step,
         doing,
         waiting: waits.then(|| text!(pipeline_waiting, step = names)),
-        pull: None,
-        files: Vec::new(),
         sleeping: tasks().any(|task| task.wakes_at().is_some() || is_polling(task)),
         signals: signals.collect(),
         template: Some(run.plan.name.clone()),
+        ..Summary::default()
     }
 }
 

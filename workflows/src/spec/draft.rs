@@ -13,13 +13,17 @@ use super::sections::{self, NEW_CONTEXTS, NOTES, Sections, TITLE, layout};
 use super::{Command, Commands, Gate, Spec, Stage};
 use crate::card::{FieldKind, Form};
 use crate::markdown::{changes, clip, disarm, disarm_line, hazard_remark, visible};
-use crate::{Answer, Context, Language, Refusal, Shown, Text, record, template, text};
+use crate::{
+    Answer, Context, Language, MadeBy, Refusal, Shown, Text, WrittenChoice, record, template, text,
+};
 
 const ACCEPT: &str = "accept";
 const REVISE: &str = "revise";
 const EDIT: &str = "edit";
 const RESTART: &str = "restart";
 const FEEDBACK: &str = "feedback";
+pub(super) const FEEDBACK_CHOICE: WrittenChoice =
+    WrittenChoice { choice: REVISE, field: FEEDBACK, made_by: MadeBy::Mention };
 
 /// GitHub takes 65,536; the rest is room for the credit line and the marker.
 const MAX_BODY_CHARS: usize = 64_500;
@@ -104,6 +108,33 @@ impl Spec {
         ]
     }
 
+    /// Messages that have come while it was written are feedback on it, and then nobody is asked yet.
+    pub(super) fn on_written(
+        &self,
+        sections: Sections,
+        previous: Option<&Draft>,
+        context: &Context,
+    ) -> Commands {
+        let (mut commands, all) =
+            (self.propose(sections, previous, context), context.discussion.statements());
+        commands.insert(0, Command::Heard(self.taken_through));
+        let later = all.iter().skip(self.taken_through as usize).filter(|it| it.is_addressed);
+        let feedback = Vec::from_iter(later.map(|it| it.text.as_str())).join("\n\n");
+        if !feedback.is_empty() {
+            commands.retain(|command| !matches!(command, Command::Ask(..)));
+            commands.extend(revise(feedback, all.len()));
+        }
+        commands
+    }
+
+    /// Gives up a revision that has failed, with all feedback that waits.
+    pub(super) fn go_back_to(&self, draft: &Draft, context: &Context) -> Commands {
+        let through = context.discussion.statements().len() as u32;
+        let dropped =
+            [Command::Record(SpecEvent::MessagesTaken { through }), Command::DropMessages];
+        dropped.into_iter().chain(self.propose(draft.sections.clone(), None, context)).collect()
+    }
+
     pub(super) fn on_draft_answer(
         &self,
         answer: &Answer,
@@ -117,9 +148,9 @@ impl Spec {
             }
             REVISE => {
                 let missing = || Refusal::in_field(FEEDBACK, text!(spec_feedback_missing));
-                record(SpecEvent::RevisionAsked {
-                    feedback: answer.text(FEEDBACK)?.ok_or_else(missing)?,
-                })
+                // The feedback itself is the next statement.
+                let through = context.discussion.statements().len() + 1;
+                revise(answer.text(FEEDBACK)?.ok_or_else(missing)?, through)
             }
             EDIT => {
                 self.propose(draft.edited(self.request.kind, &answer.values)?, Some(draft), context)
@@ -128,6 +159,14 @@ impl Spec {
             _ => return Err(Refusal::Withdrawn),
         })
     }
+}
+
+fn revise(feedback: String, through: usize) -> Commands {
+    let events = [
+        SpecEvent::RevisionAsked { feedback },
+        SpecEvent::MessagesTaken { through: through as u32 },
+    ];
+    events.map(Command::Record).into()
 }
 
 impl Draft {

@@ -5,6 +5,7 @@
 mod contexts;
 mod creating;
 mod draft;
+mod following;
 mod glossary;
 mod probe;
 mod request;
@@ -16,13 +17,16 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use tollgate_events::Revision;
 use tollgate_events::forge::{Candidate, Document, Excerpt, IssueRef, NewIssue, Relation, Repo};
 use tollgate_events::run::{Choice, Lineage, Milestone, Origin, Person, Place};
-use tollgate_events::spec::{Analysis, ModelChoice, Request, RequestKind, SpecEvent};
+use tollgate_events::spec::{
+    Analysis, DeliveryState, ModelChoice, Request, RequestKind, SpecEvent,
+};
+use tollgate_events::{Revision, WorkflowId};
 
 use draft::Draft;
 pub use draft::check_template;
+pub(crate) use following::{DeliveryNews, request_address};
 pub use glossary::{ContextName, named_in};
 pub use probe::{check_probe, probe};
 pub use request::{Params, request_form};
@@ -30,8 +34,8 @@ pub(crate) use similar::{BLOCK_EXISTING, CREATE_INDEPENDENT, EXTEND_EXISTING};
 
 use crate::card::Form;
 use crate::{
-    Answer, Context, Language, Policy, Refusal, Start, Step, Summary, Text, Workflow, delivery,
-    keys, record, text,
+    Answer, Context, Language, Policy, Refusal, Start, Step, Summary, Text, Workflow,
+    WrittenChoice, delivery, keys, record, text,
 };
 
 pub const KIND: &str = "spec";
@@ -67,6 +71,12 @@ pub(crate) struct Spec {
     findings: Findings,
     stage: Stage,
     created: Option<IssueRef>,
+    /// The number of the last statement that a revision has been ordered for.
+    #[serde(skip)]
+    taken_through: u32,
+    /// The latest delivery of that issue.
+    #[serde(skip)]
+    delivery: Option<(WorkflowId, DeliveryState)>,
 }
 
 /// What the steps before the draft have found. A restart empties it.
@@ -117,12 +127,14 @@ pub fn open_request_claim(channel: &str, person: &Person) -> String {
 
 impl Workflow for Spec {
     const KIND: &str = KIND;
+    const HAS_DISCUSSION: bool = true;
+    const FOLLOWS_ITS_RESULT: bool = true;
     type Policy = Policy;
     type Params = Params;
     type Event = SpecEvent;
     type Work = Work;
     type Gate = Gate;
-    type Message = ();
+    type Message = DeliveryNews;
 
     fn start(params: Params, context: &Context) -> Result<SpecEvent, Refusal> {
         Ok(SpecEvent::Requested { request: params.into_request(context)? })
@@ -131,7 +143,8 @@ impl Workflow for Spec {
     fn from_first(event: SpecEvent, origin: &Origin) -> Option<Self> {
         let SpecEvent::Requested { request } = event else { return None };
         let (repo, findings) = (origin.repo.clone()?, Findings::default());
-        Some(Self { repo, request, findings, stage: Stage::ReadingGlossary, created: None })
+        let (stage, created, delivery) = (Stage::ReadingGlossary, None, None);
+        Some(Self { repo, request, findings, stage, created, taken_through: 0, delivery })
     }
 
     /// The steps that code can take alone.
@@ -145,9 +158,9 @@ impl Workflow for Spec {
                 record(SpecEvent::ContextsFound { analysis: self.named_contexts() })
             }
             Stage::Judging => self.judged(self.likely_matches(), context),
-            Stage::Drafting => self.propose(self.own_words(context.language()), None, context),
+            Stage::Drafting => self.on_written(self.own_words(context.language()), None, context),
             Stage::Revising { draft, feedback } => {
-                self.propose(draft.with_note(feedback), Some(draft), context)
+                self.on_written(draft.with_note(feedback), Some(draft), context)
             }
             Stage::ReadingGlossary
             | Stage::RereadingGlossary
@@ -214,6 +227,14 @@ impl Workflow for Spec {
                 Stage::Relating { issue, relation, accepted: Box::new(accepted) }
             }
             (SpecEvent::IssueCreated { .. } | SpecEvent::RelationSettled { .. }, _) => Stage::Done,
+            (SpecEvent::MessagesTaken { through }, unchanged) => {
+                self.taken_through = through;
+                unchanged
+            }
+            (SpecEvent::DeliveryFollowed { run, state }, unchanged) => {
+                self.delivery = Some((run, state));
+                unchanged
+            }
             (
                 SpecEvent::Requested { .. }
                 | SpecEvent::RevisionAsked { .. }
@@ -267,6 +288,18 @@ impl Workflow for Spec {
         draft.form(self.request.kind, choice, language)
     }
 
+    fn written_choice(&self, gate: Gate) -> Option<WrittenChoice> {
+        matches!(gate, Gate::Draft).then_some(draft::FEEDBACK_CHOICE)
+    }
+
+    fn on_message(&self, news: DeliveryNews, _: &Context) -> Result<Commands, Refusal> {
+        Ok(self.on_delivery_news(news))
+    }
+
+    fn addresses(&self) -> Vec<String> {
+        Vec::from_iter(self.created.as_ref().map(|it| request_address(&self.repo, it.number)))
+    }
+
     fn on_cancel(&self, _by: &Person, context: &Context) -> Commands {
         let notice = match &self.stage {
             // The form is gone, and no draft has shown its text.
@@ -315,7 +348,11 @@ impl Workflow for Spec {
     }
 
     fn follow_up(&self, origin: Origin, policy: &Policy) -> Option<(Choice, Start)> {
-        delivery::offer(self.created.as_ref()?.number, origin, policy)
+        delivery::offer(
+            self.created.as_ref().filter(|_| self.may_deliver())?.number,
+            origin,
+            policy,
+        )
     }
 
     fn steps(&self) -> Vec<Step> {
@@ -358,6 +395,7 @@ impl Workflow for Spec {
         Summary {
             title: text!(labelled, label = self.request.kind.name(), text = self.title()),
             step,
+            details: self.delivery_line().into(),
             ..Summary::default()
         }
     }

@@ -7,10 +7,10 @@ use tollgate_events::spec::{ModelChoice, Request, RequestKind};
 
 use super::{Findings, Params, Spec, Stage};
 use crate::effect::{AskModel, Reply};
-use crate::{Language, Refusal};
+use crate::{Discussion, Language, Refusal};
 
 pub fn probe() -> Option<AskModel> {
-    example().draft_call(None, Language::default())
+    example().draft_call(None, &Discussion::default(), Language::default())
 }
 
 /// Fails if a request would not take this reply.
@@ -27,5 +27,7 @@ fn example() -> Spec {
         findings: Findings::default(),
         stage: Stage::Drafting,
         created: None,
+        taken_through: 0,
+        delivery: None,
     }
 }

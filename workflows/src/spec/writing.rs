@@ -16,7 +16,7 @@ use super::similar::describe;
 use super::{Activity, Command, Spec, Stage};
 use crate::effect::{AskModel, FindCode, Reply};
 use crate::markdown::literal;
-use crate::{Language, Refusal, record, reply, text};
+use crate::{Discussion, Language, Refusal, record, reply, text};
 
 const BACK: &str = "back";
 const MAX_EXCERPTS: usize = 3;
@@ -150,21 +150,22 @@ impl Spec {
         };
         let previous = revising.map(|(draft, _)| draft);
         let activity = Activity::new(
-            move |context| self.draft_call(revising, context.language()),
+            move |context| self.draft_call(revising, context.discussion, context.language()),
             move |reply, context| {
                 let sections = self.read_draft(&reply, previous, context.language())?;
-                Ok(self.propose(sections, previous, context))
+                Ok(self.on_written(sections, previous, context))
             },
         );
         let Some(draft) = previous else { return activity };
         activity.fallback(Choice::plain(BACK, text!(spec_back)), |context| {
-            self.propose(draft.sections.clone(), None, context)
+            self.go_back_to(draft, context)
         })
     }
 
     pub(super) fn draft_call(
         &self,
         revising: Option<(&Draft, &String)>,
+        discussion: &Discussion,
         language: Language,
     ) -> Option<AskModel> {
         let findings = &self.findings;
@@ -180,12 +181,14 @@ impl Spec {
         let related = related.and_then(|(relation, issue)| {
             Some(json!({ "relation": relation, "issue": describe(self.candidate(issue.number)?) }))
         });
+        let said = [discussion.earlier(0, false), discussion.news()].join("\n\n");
         let material = json!({
             "summary": findings.analysis.summary,
             "bounded_contexts": self.kept_sections(revising.map(|(draft, _)| draft), language),
             "glossary": findings.document.as_ref().map(|document| &document.text),
             "related_issue": related,
             "code_excerpts": findings.excerpts,
+            "discussion": Some(said.trim()).filter(|it| !it.is_empty()),
             "current_draft": revising.map(|(draft, _)| &draft.sections),
             "feedback": revising.map(|(_, feedback)| feedback),
         });

@@ -138,14 +138,28 @@ fn a_choice_counts_only_at_the_gate_that_offers_it() {
 }
 
 #[test]
-fn a_reply_in_words_decides_nothing_and_is_answered_once() {
-    let replied = || super::steps::says(REQUESTER, "Looks good");
-    given([requested(), drafted(1)])
-        .when(replied())
-        .then_tells("Use the buttons")
+fn a_reply_decides_nothing_and_a_mention_is_feedback() {
+    use super::steps::{chats, says};
+    let story = given([requested(), drafted(1)])
+        .when(chats(REQUESTER, "Looks good"))
+        .then_records(&["run.said"])
         .then_asks("draft", 1)
-        .when(replied())
-        .then_records(&[]);
+        .when(says(REQUESTER, "Use semicolons"))
+        .then_runs(&["draft"]);
+    let material = story.model_call("draft").material;
+    assert!(
+        material.contains("Looks good") && material.contains(r#""feedback": "Use semicolons""#)
+    );
+    story.when(drafted(2)).then_asks("draft", 2);
+}
+
+#[test]
+fn a_mention_while_a_draft_is_written_revises_it_before_anyone_is_asked() {
+    given([requested(), super::steps::says(REQUESTER, "Use semicolons"), drafted(1)])
+        .then_runs(&["draft"])
+        .when(drafted(2))
+        .then_asks("draft", 1)
+        .then_shows("Take 2.");
 }
 
 #[test]

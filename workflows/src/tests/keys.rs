@@ -46,6 +46,7 @@ fn a_request_keeps_its_keys() {
 fn a_delivery_keeps_its_keys() {
     assert_all_stored! { delivery::Work:
         "issue" => ReadIssue,
+        "request" => ReadRequest,
         "lost_pull" => SeekLostPull,
         "prepare" => Prepare,
         "detect" => Detect,
@@ -72,7 +73,7 @@ fn a_delivery_keeps_its_keys() {
         "close" => CloseIssue,
         "remove" => RemoveWorktree,
     }
-    assert_all_stored! { delivery::Gate: "setup" => Setup, "plan" => Plan, "stuck" => Stuck }
+    assert_all_stored! { delivery::Gate: "setup" => Setup, "plan" => Plan, "stuck" => Stuck, "question" => Question }
 }
 
 #[test]

@@ -15,8 +15,8 @@ use crate::effect::{CreatedIssue, Failure, Listed, Outage, Output, OutputValue, 
 use crate::pipeline::Installed;
 use crate::spec::{Params, request_form};
 use crate::{
-    Answer, Caller, Input, IssueStyle, Language, Policy, Progress, Readiness, RepoPolicy, Report,
-    Ticket,
+    Addressee, Answer, Caller, ChatMessage, Input, IssueStyle, Language, Policy, Progress,
+    Readiness, RepoPolicy, Report, Ticket,
 };
 
 pub(super) const ATTEMPT_PAUSE: Duration = Duration::from_secs(10);
@@ -217,7 +217,13 @@ pub(super) fn pick(choice: &str, number: u64) -> Step {
 }
 
 pub(super) fn says(by: User, text: &str) -> Step {
-    input(Input::Replied { by: by.caller(), text: text.into() })
+    input(Input::Wrote(ChatMessage::direct(by.caller(), text.into())))
+}
+
+/// In the thread, without a mention.
+pub(super) fn chats(by: User, text: &str) -> Step {
+    let message = ChatMessage::direct(by.caller(), text.into());
+    input(Input::Wrote(ChatMessage { to: Addressee::Anyone, ..message }))
 }
 
 pub(super) fn cancel(by: User) -> Step {

@@ -32,7 +32,7 @@ pub(super) struct Story {
     pub(super) attachments: Vec<String>,
     /// What other workflows have spent, by account.
     pub(super) ledger: BTreeMap<String, Spent>,
-    /// The claims of other workflows.
+    /// The claims and the addresses of other workflows.
     pub(super) holders: BTreeMap<String, WorkflowId>,
     pub(super) restored_at: Option<Timestamp>,
     pub(super) twin: Option<Twin>,
@@ -228,6 +228,14 @@ impl Story {
         events(&self.records[self.last_step..]).filter_map(text).collect()
     }
 
+    /// The status card has these words.
+    #[track_caller]
+    pub(super) fn then_status_has(self, words: &str) -> Self {
+        let body = &self.chat[0].1.body;
+        assert!(body.contains(words), "{words:?} is not in:\n{body}");
+        self.then_taken()
+    }
+
     #[track_caller]
     pub(super) fn attempt(&self, key: &str) -> u32 {
         let running = self.run.running();
@@ -368,8 +376,16 @@ impl Story {
         };
         let holder = &|claim: &str| self.holders.get(claim).copied();
         let Self { now, may_start, restored_at, .. } = *self;
-        let context =
-            TurnContext { now, policy: &self.policy, may_start, ledger, holder, restored_at };
+        let context = TurnContext {
+            now,
+            policy: &self.policy,
+            may_start,
+            is_chat_busy: false,
+            ledger,
+            holder,
+            addressee: holder,
+            restored_at,
+        };
         let decision = self.run.handle(input.clone(), &context);
         if let Some(twin) = &mut self.twin {
             twin.take(input, &context, &self.policy, &decision);

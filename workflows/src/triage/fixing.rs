@@ -7,7 +7,7 @@ use tollgate_events::forge::PullRef;
 use tollgate_events::run::Place;
 use tollgate_events::triage::{SideEffect, TriageEvent as Event};
 
-use super::report::heading;
+use super::report::{asked, heading};
 use super::side_effects::{conclude, queue};
 use super::{Activity, Command, Commands, Fix, Stage, Triage, Work, case};
 use crate::delivery::{self, Delivery, FixUpdate, GroupRequest, Order};
@@ -124,6 +124,7 @@ impl Triage {
                 self.seek_again(text!(triage_fix_always_dropped), context)
             }
             MemberUpdate::Failed { step, problem } => self.fail(step, problem, context),
+            MemberUpdate::Asked { question } => self.on_fix_question(&question, context),
             MemberUpdate::Cancelled => self.on_fix_cancelled(context),
             MemberUpdate::Ended { merged, is_whole } if is_following => then_look(match merged {
                 true => Event::MergeReported { is_whole },
@@ -133,6 +134,20 @@ impl Triage {
                 Vec::new()
             }
         }
+    }
+
+    /// It is handed over as a `hold` is.
+    fn on_fix_question(&self, question: &str, context: &Context) -> Commands {
+        if let Some(outcome) = self.fix.leaving.clone() {
+            return record(Event::Concluded { outcome });
+        }
+        let (headline, asked) = (text!(triage_hold), asked(question));
+        let next = Text::paragraphs([asked.clone(), self.how_to_go_on(context)]);
+        let outcome = text!(triage_outcome_verdict, headline = &headline);
+        vec![
+            self.call_a_person(self.report(headline, next, context), asked, context),
+            conclude(outcome),
+        ]
     }
 
     fn on_fix_cancelled(&self, context: &Context) -> Commands {

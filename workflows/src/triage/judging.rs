@@ -10,7 +10,7 @@ use tollgate_events::triage::{
 use super::case::MAX_SOURCES;
 use super::side_effects::queue;
 use super::{Activity, Command, Commands, Stage, Triage, Work};
-use crate::delivery::MAX_BODY_CHARS;
+use crate::delivery::{AgentQuestion, MAX_BODY_CHARS};
 use crate::effect::{CheckOut, CountLines, LineCounts, PromptCall, RunPrompt, Source, ViewPull};
 use crate::markdown::{clip, fenced, one_line, visible};
 use crate::{Context, Language, Refusal, Text, Workflow, english, record, template, text};
@@ -141,7 +141,16 @@ impl Triage {
 
     /// An unusable answer is sent back once.
     fn on_judged(&self, said: &str) -> Result<Commands, Refusal> {
-        match (judgement(said), &self.stage) {
+        // Whatever else it says, a question needs a person.
+        let asked = AgentQuestion::asked_in(said).map(|question| Judgement {
+            verdict: Verdict::Hold,
+            reason: question.text,
+            evidence: Vec::new(),
+            api_calls: Vec::new(),
+            risk: String::new(),
+        });
+        let held = judgement(said).ok().filter(|it| it.verdict == Verdict::Hold);
+        match (held.or(asked).map_or_else(|| judgement(said), Ok), &self.stage) {
             (Ok(judgement), _) => Ok(record(Event::Judged { judgement })),
             (Err(problem), Stage::Judging { problem: None }) => {
                 Ok(record(Event::Misjudged { problem: english(&problem) }))

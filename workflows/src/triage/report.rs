@@ -124,6 +124,10 @@ pub(super) fn heading(headline: Text) -> Text {
     text!(triage_heading, headline)
 }
 
+pub(super) fn asked(question: &str) -> Text {
+    text!(triage_agent_asks, question = Text::Markdown(inert_line(question, MAX_REASON_CHARS)))
+}
+
 fn word(finding: Finding) -> Text {
     match finding {
         Finding::Met => text!(report_met),

@@ -6,11 +6,11 @@ use super::policy::is_same_label;
 use super::{Activity, Command, Commands, Stage, Triage, Work, case};
 use crate::delivery::{Delivery, GroupRequest, short_title};
 use crate::effect::{
-    AddTodo, Call, CloseIssue, Comment, CompleteTodo, Label, RemoveWorktree, SendToHolder, TodoRef,
+    AddTodo, Call, CloseIssue, Comment, CompleteTodo, Label, RemoveWorktree, SendOnce, TodoRef,
     Topic,
 };
 use crate::markdown::inert_line;
-use crate::{Context, Input, Text, Workflow, record, text};
+use crate::{Context, Input, Target, Text, Workflow, record, text};
 
 pub(super) fn queue(effects: impl IntoIterator<Item = SideEffect>) -> Command {
     Command::Record(Event::SideEffectsQueued { effects: effects.into_iter().collect() })
@@ -117,14 +117,9 @@ impl Triage {
     }
 
     /// A request to the delivery that fixes this issue's group, if there is one.
-    pub(super) fn to_fix(
-        &self,
-        work: Work,
-        request: GroupRequest,
-        context: &Context,
-    ) -> SendToHolder {
-        SendToHolder {
-            claim: case::fix_claim(&self.repo, &self.case),
+    pub(super) fn to_fix(&self, work: Work, request: GroupRequest, context: &Context) -> SendOnce {
+        SendOnce {
+            to: Target::HolderOf(case::fix_claim(&self.repo, &self.case)),
             idempotency_key: format!("{}/{work}", context.id),
             input: Input::message::<Delivery>(request),
         }

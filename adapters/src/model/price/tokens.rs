@@ -65,6 +65,15 @@ impl Tokens {
         .if_counted()
     }
 
+    /// The input includes what was cached, and thoughts are paid as output.
+    pub(crate) fn of_gemini(usage: &Value) -> Option<Self> {
+        let input = usage["promptTokenCount"].as_u64()?;
+        let cached = count(&usage["cachedContentTokenCount"]).min(input);
+        let output = count(&usage["candidatesTokenCount"])
+            .saturating_add(count(&usage["thoughtsTokenCount"]));
+        Self { fresh: input - cached, cached, output, ..Self::default() }.if_counted()
+    }
+
     pub(super) fn input(&self) -> u64 {
         [self.cached, self.written, self.written_for_long]
             .into_iter()

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tollgate_workflows::effect::Fallible;
 
-use super::{Agent, AgentRun, home};
+use super::{Agent, home};
 use crate::forge::blocking;
 use crate::sandbox::environment::Consumer;
 use crate::sandbox::instance::setup_failure;
@@ -15,16 +15,23 @@ const MAX_INSTRUCTIONS_BYTES: usize = 120 << 10;
 /// For the list of skills, and for that of subagents.
 const MAX_LIST_BYTES: usize = 12 << 10;
 
+pub(super) struct Briefing {
+    /// For the prompt. It is empty if the repository has nothing to tell.
+    pub(super) text: String,
+    /// The skills in the tree that the agent has to pass over.
+    pub(super) ignored_skills: Vec<PathBuf>,
+}
+
 impl Execution {
-    /// To call while nothing runs in the worktree. Gives the run with its whole prompt, and the
-    /// skills in the tree that the agent has to pass over.
+    /// To call while nothing runs in the worktree.
     pub(super) async fn brief(
         &self,
         worktree: &OpenWorktree,
         agent: &Agent,
-        run: &AgentRun,
-    ) -> Fallible<(AgentRun, Vec<PathBuf>)> {
-        let (instructions, focus) = worktree.instructions(&run.prompt).await?;
+        prompt: &str,
+        keeps_sessions: bool,
+    ) -> Fallible<Briefing> {
+        let (instructions, focus) = worktree.instructions(prompt).await?;
         let (home, tree) = (Consumer::Agent.folder(worktree).join("home"), worktree.tree().into());
         let (seen_home, seen_tree): (PathBuf, PathBuf) = match self.sandbox.0.isolation {
             Isolation::Bubblewrap => (bubblewrap::HOME.into(), bubblewrap::TREE.into()),
@@ -32,15 +39,12 @@ impl Execution {
         };
         let (kind, places) = (agent.kind, home::Places { home, tree, seen_tree });
         let (briefing, ignored_skills) = blocking(move || {
-            let ignored = home::furnish(kind, &instructions, &places).map_err(setup_failure)?;
+            let ignored = home::furnish(kind, &instructions, &places, keeps_sessions)
+                .map_err(setup_failure)?;
             Ok((briefing(&instructions, &focus, &seen_home.join(home::COPIES)), ignored))
         })
         .await?;
-        let prompt = match briefing {
-            Some(briefing) => format!("{}\n\n{}\n", run.prompt.trim_end(), self.redact(&briefing)),
-            None => run.prompt.clone(),
-        };
-        Ok((AgentRun { prompt, ..run.clone() }, ignored_skills))
+        Ok(Briefing { text: self.redact(&briefing.unwrap_or_default()), ignored_skills })
     }
 }
 

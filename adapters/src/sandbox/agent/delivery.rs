@@ -3,8 +3,8 @@
 use itertools::{Itertools, chain};
 use tollgate_workflows::delivery::{check_message, check_title, commit_message};
 use tollgate_workflows::effect::{
-    AgentCall, AgentStage, CodeResult, CommitReason, Fallible, OnCommit, Plan, PlanResult,
-    Proposal, Verdict, WriteCode, WritePlan,
+    AgentCall, AgentStage, AgentTurn, CodeResult, CommitReason, Fallible, OnCommit, Plan,
+    PlanResult, Proposal, Verdict, WriteCode, WritePlan,
 };
 
 use tollgate_workflows::Text;
@@ -31,11 +31,11 @@ impl Execution {
         if let Some(previous) = call.previous.as_ref().filter(|it| !it.tests.is_empty()) {
             worktree.start_from_tests(&previous.tests, &test_files).await?;
         }
-        let said = self.run_stage(worktree, call.agent, call.previous.as_ref()).await?;
+        let turn = self.run_stage(worktree, call.agent, call.previous.as_ref()).await?;
         let tests = worktree.written_tests(&test_files).await?;
         let plan = worktree.read_note(PLAN).await?.map(|text| self.redact(&text));
         worktree.discard_changes().await?;
-        Ok(PlanResult { said, plan, tests })
+        Ok(PlanResult { turn, plan, tests })
     }
 
     pub(in crate::sandbox) async fn write_code(
@@ -58,7 +58,7 @@ impl Execution {
         let recipe = &call.message;
         worktree.write_note(TITLE, recipe.earlier.title.as_deref()).await?;
         worktree.write_note(MESSAGE, recipe.earlier.message.as_deref()).await?;
-        let said = self.run_stage(worktree, call.agent, Some(&call.plan)).await?;
+        let turn = self.run_stage(worktree, call.agent, Some(&call.plan)).await?;
         let description = worktree.read_note(DESCRIPTION).await?.map(|text| self.redact(&text));
         worktree.adopt_setup_outputs(&call.plan.text).await?;
         let restored = worktree.restore_tests(&call.plan.tests, call.are_tests_pushed).await?;
@@ -78,7 +78,7 @@ impl Execution {
         let change = self.workspaces.commit_round(worktree, &call.worktree.repo, describe).await?;
         let left_out = chain!(worktree.left_out()?, worktree.ignored_among(&call.planned).await?);
         let (left_out, moved) = (left_out.unique().collect(), worktree.moved_files().await?);
-        Ok(Ok(CodeResult { said, description, title, message, change, left_out, moved, restored }))
+        Ok(Ok(CodeResult { turn, description, title, message, change, left_out, moved, restored }))
     }
 
     async fn run_stage(
@@ -86,7 +86,7 @@ impl Execution {
         worktree: &OpenWorktree,
         call: AgentCall,
         plan: Option<&Plan>,
-    ) -> Fallible<String> {
+    ) -> Fallible<AgentTurn> {
         if let Some(Plan { text: plan, .. }) = plan {
             worktree.write_note(PLAN, Some(&format!("{plan}\n"))).await?;
         }
@@ -101,6 +101,10 @@ impl Execution {
             ],
             time_limit: call.time_limit,
             is_step: false,
+            through: Some(call.through),
+            pictures: call.pictures,
+            resume: call.resume,
+            keeps_session: true,
         };
         self.run_agent(worktree, run).await
     }

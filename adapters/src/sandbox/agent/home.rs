@@ -1,5 +1,5 @@
-//! An agent's own folders in its home, which are made anew for each run. The home lasts from stage
-//! to stage, so an earlier run may have left hooks, servers or skills there, or links that lead out.
+//! An agent's own folders in its home, which are made anew for each run, but for a session that
+//! goes on. The home lasts from stage to stage, so an earlier run may have left hooks, servers or skills there, or links that lead out.
 
 use std::collections::BTreeSet;
 use std::fs::{self, OpenOptions};
@@ -28,16 +28,21 @@ pub(super) fn furnish(
     kind: AgentKind,
     instructions: &Instructions,
     places: &Places,
+    keeps_sessions: bool,
 ) -> io::Result<Vec<PathBuf>> {
     let home = &places.home;
-    let own: &[&str] = match kind {
-        AgentKind::Claude => &[".claude", ".claude.json"],
-        AgentKind::Codex => &[".codex", ".agents"],
-        AgentKind::Command => &[],
+    // Each with the folder in it that has the sessions.
+    let own: &[(&str, Option<&str>)] = match kind {
+        AgentKind::Claude => &[(".claude", Some("projects")), (".claude.json", None)],
+        AgentKind::Codex => &[(".codex", Some("sessions")), (".agents", None)],
+        AgentKind::Acp | AgentKind::Command => &[],
     };
     files::make_folder(home)?;
-    for name in own.iter().chain(&[".tollgate"]) {
-        files::remove(&home.join(name))?;
+    for (name, sessions) in own.iter().chain(&[(".tollgate", None)]) {
+        match sessions.filter(|_| keeps_sessions) {
+            Some(sessions) => files::empty(&home.join(name), &[sessions])?,
+            None => files::remove(&home.join(name))?,
+        }
     }
     for (path, file) in &instructions.files {
         write(&home.join(COPIES).join(path), &file.bytes, file.is_executable)?;
@@ -45,7 +50,7 @@ pub(super) fn furnish(
     match kind {
         AgentKind::Claude => for_claude(home, instructions).map(|()| Vec::new()),
         AgentKind::Codex => for_codex(home, instructions).and_then(|()| skills_in_tree(places)),
-        AgentKind::Command => Ok(Vec::new()),
+        AgentKind::Acp | AgentKind::Command => Ok(Vec::new()),
     }
 }
 

@@ -10,11 +10,14 @@ use tokio_util::sync::CancellationToken;
 use tollgate_events::run::Usage;
 use tollgate_workflows::effect::{Failure, Fallible, Meter};
 
-use super::{Agent, AgentKind, AgentRun, Transcript, judge, launch, was_stopped};
+use super::launch::{self, Launch};
+use super::protocol::{Dialogue, Opening};
+use super::{Agent, AgentKind, AgentRun, judge, was_stopped};
 use crate::model::RefusalCause;
 use crate::sandbox::instance::{Instance, Layout, Scratch};
 use crate::sandbox::monitor::Limits;
 use crate::sandbox::proxy::{Inference, Proxy};
+use crate::sandbox::supervisor::CommandSpec;
 use crate::sandbox::{Api, Route, Sandbox};
 
 const PROMPT: &str = "Use no tool. Answer with the one word: ready";
@@ -58,7 +61,7 @@ impl Sandbox {
                 let called = tokio::time::timeout(TIME_LIMIT, call_directly(&proxy, agent, route));
                 called.await.map_err(|_| too_slow(route))??;
             }
-            AgentKind::Claude | AgentKind::Codex => {
+            AgentKind::Claude | AgentKind::Codex | AgentKind::Acp => {
                 self.start_briefly(agent, route, inference, &meter).await?;
             }
         }
@@ -78,20 +81,18 @@ impl Sandbox {
         let grants = self.0.grants.clone().and(Some(&agent.grants));
         let (token, stop) = (inference.token.clone(), CancellationToken::new());
         let instance = Instance::open(&self.0, &grants, layout, Some(inference), &stop).await?;
-        let run = AgentRun {
-            agent: route.agent.clone(),
-            prompt: PROMPT.into(),
-            variables: Vec::new(),
-            time_limit: TIME_LIMIT,
-            is_step: false,
-        };
-        let spec = launch::command_spec(agent, program, &run, &[], &instance, &token);
-        let mut transcript = Transcript::new(agent.kind);
+        let run = &AgentRun { agent: route.agent.clone(), ..AgentRun::default() };
+        let launch =
+            Launch { agent, program, run, ignored_skills: &[], instance: &instance, token: &token };
+        let (prompt, tree) = (PROMPT.into(), instance.tree.clone());
+        let opening = Opening { prompt, session: None, keeps_session: false, tree, through: 0 };
+        let (mut dialogue, feed) = Dialogue::open(agent, opening, &self.0.secrets);
+        let spec = CommandSpec { feed: Some(feed), ..launch::command_spec(&launch, None) };
         let limits = Limits { time: TIME_LIMIT, silence: None };
-        let finished = instance.run(spec, limits, |bytes| transcript.feed(bytes)).await;
+        let finished = instance.run(spec, limits, |bytes| dialogue.read(bytes)).await;
         instance.proxy.close().await;
         let (finished, history) = (finished?, instance.proxy.history());
-        match (judge(&run.agent, transcript.verdict(), &finished), history.model_error) {
+        match (judge(&run.agent, dialogue.close().verdict, &finished), history.model_error) {
             (Ok(_), _) if history.has_answer => Ok(()),
             (_, Some(model_error)) => Err(model_error.failure),
             // The model has called a tool all the same, and the agent was stopped before its next call.
@@ -111,12 +112,21 @@ async fn call_directly(proxy: &Proxy, agent: &Agent, route: &Route) -> Fallible<
     let model = agent.model.as_deref().unwrap_or(match route.api {
         Api::Anthropic => "claude-haiku-5-5",
         Api::Openai => "gpt-6-luna",
+        Api::Gemini => "gemini-flash-latest",
     });
+    let of_gemini = format!("/v1beta/models/{model}:generateContent");
     let messages = json!([{ "role": "user", "content": PROMPT }]);
     let calls = match route.api {
         Api::Anthropic => vec![(
             "/v1/messages",
             json!({ "model": model, "messages": messages, "max_tokens": MAX_OUTPUT_TOKENS }),
+        )],
+        Api::Gemini => vec![(
+            of_gemini.as_str(),
+            json!({
+                "contents": [{ "role": "user", "parts": [{ "text": PROMPT }] }],
+                "generationConfig": { "maxOutputTokens": MAX_OUTPUT_TOKENS },
+            }),
         )],
         // The program may use either, and some models take only one.
         Api::Openai => vec![

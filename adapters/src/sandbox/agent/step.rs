@@ -24,8 +24,9 @@ impl Execution {
             variables: vec![("TOLLGATE_STAGE".into(), call.step.clone())],
             time_limit: call.time_limit,
             is_step: true,
+            ..AgentRun::default()
         };
-        let said = self.run_agent(worktree, run).await?;
+        let said = self.run_agent(worktree, run).await?.said;
         let change = worktree.commit(&format!("Keep the work of the step {}", call.step)).await?;
         if let Some(conversation) = conversation {
             conversation.add(&self.marker, &call.prompt, &said, worktree).await?;

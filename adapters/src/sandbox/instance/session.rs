@@ -55,7 +55,7 @@ impl<'a> Session<'a> {
         limits: Limits,
         read: impl FnMut(&[u8]) -> bool,
     ) -> Fallible<Finished> {
-        let (spec, pid) = (self.complete(spec), self.monitor.pid());
+        let (mut spec, pid) = (self.complete(spec), self.monitor.pid());
         let Instance { options, grants, stop, view, proxy, own, .. } = self.instance;
         let disk = DiskWatch::start(&view.tree, own, grants.disk_mb(), options.min_free_bytes);
         let halt = async {
@@ -65,7 +65,7 @@ impl<'a> Session<'a> {
                 overrun = disk.overrun(pid) => Cause::Disk(overrun),
             }
         };
-        let output = self.monitor.run(&spec, limits, proxy.activity(), halt, read).await;
+        let output = self.monitor.run(&mut spec, limits, proxy.activity(), halt, read).await;
         let (output, secrets) = (output.map_err(setup_failure)?, &options.secrets);
         let overrun = self.settle(&disk, &spec.role, output.cause.as_ref()).await?;
         let cause = overrun.map(Cause::Disk).or(output.cause);

@@ -87,6 +87,7 @@ impl TokenCounter {
         let counted = match self.counts.api {
             Api::Anthropic => Tokens::of_anthropic(&self.counts.reported),
             Api::Openai => Tokens::of_openai(&self.counts.reported),
+            Api::Gemini => Tokens::of_gemini(&self.counts.reported),
         };
         let by_size = Tokens::from_sizes(request_bytes, written_bytes);
         let mut tokens = counted.unwrap_or(by_size);
@@ -114,6 +115,14 @@ impl Counts {
             }
             self.is_final = kind != "message_start";
         }
+        // Each of Gemini's events has the counts so far, and none marks the end but by its reason.
+        if event["usageMetadata"].is_object() {
+            self.reported = event["usageMetadata"].clone();
+            self.is_final |= event["candidates"][0]["finishReason"].is_string()
+                || event["promptFeedback"]["blockReason"].is_string();
+            self.has_ended |= self.is_final;
+        }
+        self.written_bytes += text_bytes(&event["candidates"][0]["content"]["parts"]);
         self.written_bytes +=
             text_bytes(&event["delta"]) + text_bytes(&event["choices"][0]["delta"]);
         if let Some(error) = late_error(event) {

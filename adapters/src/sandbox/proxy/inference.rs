@@ -13,7 +13,7 @@ use tollgate_workflows::text;
 
 use super::call::Call;
 use super::counter::TokenCounter;
-use super::{Api, History, Route, Shared, refuse, vetting};
+use super::{Api, History, Route, Shared, gemini, refuse, vetting};
 use crate::json::text;
 use crate::model::Prices;
 use crate::mutex::Mutex;
@@ -96,7 +96,9 @@ impl Inference {
     }
 
     pub(super) fn admits(&self, headers: &HeaderMap) -> bool {
-        let given = ["x-api-key", "authorization"].iter().filter_map(|name| headers.get(*name));
+        let given = ["x-api-key", "x-goog-api-key", "authorization"]
+            .iter()
+            .filter_map(|name| headers.get(*name));
         given.map(|value| value.as_bytes()).any(|value| {
             value.strip_prefix(b"Bearer ").unwrap_or(value).ct_eq(self.token.as_bytes()).into()
         })
@@ -116,11 +118,13 @@ impl Inference {
         if !self.admits(&head.headers) {
             return Err((StatusCode::UNAUTHORIZED, "Use the key in your environment.".into()));
         }
+        let gemini = gemini::method(head.uri.path()).filter(|_| self.route.api == Api::Gemini);
         let (path, is_paid) = match (head.method == Method::POST, self.route.api, head.uri.path()) {
             (true, Api::Anthropic, path @ "/v1/messages") => (path, true),
             (true, Api::Anthropic, path @ "/v1/messages/count_tokens") => (path, false),
             (true, Api::Openai, "/v1/responses") => ("/responses", true),
             (true, Api::Openai, "/v1/chat/completions") => ("/chat/completions", true),
+            (true, _, path) if let Some(method) = &gemini => (path, method.is_paid),
             _ => return Err((StatusCode::NOT_FOUND, "Only inference calls are passed on.".into())),
         };
         let permit = self.calls.clone().acquire_owned().await;
@@ -129,16 +133,23 @@ impl Inference {
         let body =
             body.map_err(|_| (StatusCode::PAYLOAD_TOO_LARGE, "The limit is 32 MB.".into()))?;
         let mut body: Value = serde_json::from_slice(&body).unwrap_or_default();
-        vetting::vet(&body).map_err(|why| (StatusCode::BAD_REQUEST, why))?;
+        let vetted =
+            gemini.as_ref().map_or_else(|| vetting::vet(&body), |it| gemini::vet(it.model, &body));
+        vetted.map_err(|why| (StatusCode::BAD_REQUEST, why))?;
         if path == "/chat/completions" && body["stream"] == true {
             body["stream_options"] = serde_json::json!({ "include_usage": true });
         }
         // What was vetted is sent, and not the bytes, which another parser may read otherwise.
-        let (model, body) = (text(&body["model"]), body.to_string());
+        let (model, body) =
+            (gemini.as_ref().map_or(text(&body["model"]), |it| it.model), body.to_string());
         let counter = is_paid
             .then(|| TokenCounter::new(self.route.api, &self.secrets.redact(model), body.len()));
 
-        let query = if head.uri.query() == Some("beta=true") { "?beta=true" } else { "" };
+        let query = match (&gemini, head.uri.query()) {
+            (Some(method), _) if method.is_stream => "?alt=sse",
+            (None, Some("beta=true")) => "?beta=true",
+            _ => "",
+        };
         let request = network.http().post(self.route.url(path) + query);
         let request = request.headers(only(&REQUEST_HEADERS, &head.headers));
         let request = request.headers(self.route.headers.clone());

@@ -5,6 +5,7 @@
 mod call;
 mod certificate;
 mod counter;
+mod gemini;
 mod go;
 mod history;
 mod inference;
@@ -110,15 +111,15 @@ impl Proxy {
     }
 
     /// Makes a call of Tollgate's own, as if an agent had sent it, and reads the answer to its end.
-    pub(super) async fn call(&self, path: &'static str, body: &serde_json::Value) {
+    pub(super) async fn call(&self, path: &str, body: &serde_json::Value) {
         let Some(inference) = &self.0.inference else { return };
         let request = Request::post(path).header("x-api-key", &inference.token);
         let request = match inference.route.api {
             Api::Anthropic => request.header("anthropic-version", "2023-06-01"),
-            Api::Openai => request,
+            Api::Openai | Api::Gemini => request,
         };
-        let request =
-            request.body(body.to_string().into()).expect("the path and headers are valid");
+        // A model's name can make a path that is not one.
+        let Ok(request) = request.body(body.to_string().into()) else { return };
         let answer = inference::answer(self.0.clone(), request).await;
         let _ = axum::body::to_bytes(answer.into_body(), MAX_OWN_ANSWER_BYTES).await;
         inference.settled().await;

@@ -82,6 +82,9 @@ fn remedy(cause: RefusalCause, route: &Route, said: &str) -> Text {
         (RefusalCause::Address, Api::Anthropic) => {
             text!(agent_model_remedy_anthropic_url, agent, url = route.url("/v1/messages"))
         }
+        (RefusalCause::Address, Api::Gemini) => {
+            text!(agent_model_remedy_gemini_url, agent, url = route.url("/v1beta/models"))
+        }
         (RefusalCause::Address, Api::Openai) => {
             text!(agent_model_remedy_openai_url, agent, url = &route.base_url)
         }

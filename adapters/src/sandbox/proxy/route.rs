@@ -9,7 +9,7 @@ pub struct Route {
     /// Its name in the config.
     pub agent: String,
     pub api: Api,
-    /// As the provider's own clients take it: with `/v1` for OpenAI, and without for Anthropic.
+    /// As the provider's own clients take it: with `/v1` for OpenAI, and without a version for the others.
     pub base_url: String,
     pub key: Option<Key>,
     /// Added on the host, over what the agent has sent.
@@ -21,6 +21,7 @@ pub struct Route {
 pub enum Api {
     Anthropic,
     Openai,
+    Gemini,
 }
 
 #[derive(Clone)]
@@ -35,8 +36,11 @@ impl Route {
     /// `path` is one of the provider's own client's.
     pub(super) fn url(&self, path: &str) -> String {
         // A gateway has one address for both APIs, and people copy it with its `/v1`.
-        let without_version =
-            self.base_url.strip_suffix("/v1").filter(|_| self.api == Api::Anthropic);
+        let without_version = match self.api {
+            Api::Anthropic => self.base_url.strip_suffix("/v1"),
+            Api::Gemini => self.base_url.strip_suffix("/v1beta"),
+            Api::Openai => None,
+        };
         format!("{}{path}", without_version.unwrap_or(&self.base_url))
     }
 
@@ -51,6 +55,9 @@ impl Route {
     ) -> reqwest::RequestBuilder {
         let Some(Key { value, is_subscription, .. }) = &self.key else { return request };
         let (key, host) = (value.expose_secret(), self.host());
+        if self.api == Api::Gemini {
+            return request.header("x-goog-api-key", key);
+        }
         if self.api == Api::Openai || *is_subscription {
             return request.bearer_auth(key);
         }

@@ -41,14 +41,19 @@ pub(super) fn vet(body: &Value) -> Result<(), String> {
         Value::Array(items) => !items.is_empty(),
         _ => true,
     };
+    vet_model(model)?;
+    let refused = REFUSED_KEYS.iter().find(is_given).map(|key| format!("`{key}`"));
+    refused.or_else(|| within(body)).map_or(Ok(()), |what| Err(not_allowed(&what)))
+}
+
+pub(super) fn vet_model(model: &str) -> Result<(), String> {
     let lower_case = model.to_lowercase();
     let searches = SEARCHING_MODELS.iter().any(|word| lower_case.contains(word));
-    let refused = REFUSED_KEYS.iter().find(is_given).map(|key| format!("`{key}`"));
-    let refused = refused.or(searches.then(|| "A model that searches".into()));
-    match refused.or_else(|| within(body)) {
-        Some(what) => Err(format!("{what} is not allowed: only plain inference is passed on.")),
-        None => Ok(()),
-    }
+    if searches { Err(not_allowed("A model that searches")) } else { Ok(()) }
+}
+
+pub(super) fn not_allowed(what: &str) -> String {
+    format!("{what} is not allowed: only plain inference is passed on.")
 }
 
 /// The parser has bounded the depth.

@@ -15,6 +15,7 @@ use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::mpsc;
 use std::time::Duration;
 use std::{fs, thread};
 
@@ -28,7 +29,7 @@ use tokio::time::{Instant, interval, sleep};
 pub(super) use bridge::Bridge;
 use descendants::{Descendants, Scope};
 pub(super) use process_tree::ProcessTree;
-pub(super) use protocol::{Answer, CommandSpec, END, Exit, Role, STOP, ServiceStatus};
+pub(super) use protocol::{Answer, CommandSpec, END, Exit, Feed, Role, STOP, ServiceStatus};
 use service::Service;
 
 /// A process that is still running starts the installed program with this, so it cannot change.
@@ -46,6 +47,8 @@ struct Supervisor {
     terminated: unix::Signal,
     descendants: Descendants,
     services: Vec<Service>,
+    /// To the thread that writes the command's standard input, which ends when this is dropped.
+    input: Option<mpsc::Sender<String>>,
 }
 
 /// Threads use up the machine's process ids as processes do.
@@ -64,6 +67,7 @@ pub async fn run() -> io::Result<()> {
         terminated: signal(SignalKind::terminate())?,
         descendants: Descendants::default(),
         services: Vec::new(),
+        input: None,
     };
     while let Some(spec) = supervisor.next_command().await {
         let answer = supervisor.supervise(spec).await;
@@ -88,7 +92,7 @@ impl Supervisor {
             let Ok(Some(line)) = line else { break Duration::ZERO };
             match serde_json::from_str(&line) {
                 Ok(spec) => return Some(spec),
-                Err(_) if line == STOP => {}
+                Err(_) if line == STOP || serde_json::from_str::<Feed>(&line).is_ok() => {}
                 Err(_) => break GRACE,
             }
         };
@@ -128,9 +132,10 @@ impl Supervisor {
                 return (Exit::Stopped, Scope::Command, Duration::ZERO);
             }
             tokio::select! {
-                line = self.control.next_line() => return match line {
-                    Ok(Some(_)) => (Exit::Stopped, Scope::Command, GRACE),
-                    Ok(None) | Err(_) => (Exit::Stopped, Scope::All, Duration::ZERO),
+                line = self.control.next_line() => match line.ok().flatten() {
+                    Some(line) if let Ok(feed) = serde_json::from_str(&line) => self.feed(feed),
+                    Some(_) => return (Exit::Stopped, Scope::Command, GRACE),
+                    None => return (Exit::Stopped, Scope::All, Duration::ZERO),
                 },
                 _ = self.terminated.recv() => return (Exit::Stopped, Scope::All, GRACE),
                 _ = self.child_ended.recv() => {}
@@ -141,6 +146,15 @@ impl Supervisor {
                     }
                 }
             }
+        }
+    }
+
+    /// A command need not read its input, and may have put something in a file's way.
+    fn feed(&mut self, feed: Feed) {
+        match feed {
+            Feed::Input(text) => drop(self.input.as_ref().map(|input| input.send(text))),
+            Feed::EndOfInput => self.input = None,
+            Feed::File(path, content) => drop(write_file(&path, &content)),
         }
     }
 
@@ -176,8 +190,7 @@ impl Supervisor {
             }
         }
         for (path, content) in &spec.files {
-            let _ = fs::remove_file(path);
-            place(path, || fs::File::create_new(path)?.write_all(content))?;
+            write_file(path, content)?;
         }
         for bridge in spec.bridges {
             bridge.open().await?;
@@ -196,9 +209,13 @@ impl Supervisor {
             .process_group(0)
             .spawn()
             .map_err(|error| with_path(spec.program.as_ref(), error))?;
-        let stdin = child.stdin.take();
+        let (stdin, (input, more)) = (child.stdin.take(), mpsc::channel::<String>());
+        self.input = spec.keeps_input.then_some(input);
         // A program need not read its input.
-        thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(spec.input.as_bytes())));
+        let mut texts = [spec.input].into_iter().chain(more);
+        thread::spawn(move || {
+            stdin.map(|mut stdin| texts.try_for_each(|text| stdin.write_all(text.as_bytes())))
+        });
         self.descendants.set_command(&child);
         Ok(())
     }
@@ -212,6 +229,11 @@ fn overrun(limit_mb: u32, limit: u32) -> Option<Exit> {
     // Memory that processes share can count twice while one of them starts or ends.
     (tree.exceeds(limit_mb) && ProcessTree::take().exceeds(limit_mb))
         .then_some(Exit::OutOfMemory { limit_mb })
+}
+
+fn write_file(path: &Path, content: &[u8]) -> io::Result<()> {
+    let _ = fs::remove_file(path);
+    place(path, || fs::File::create_new(path)?.write_all(content))
 }
 
 fn place(path: &Path, make: impl FnOnce() -> io::Result<()>) -> io::Result<()> {

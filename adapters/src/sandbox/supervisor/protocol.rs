@@ -8,6 +8,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::Bridge;
 
@@ -23,6 +24,12 @@ pub(in crate::sandbox) struct CommandSpec {
     pub(in crate::sandbox) arguments: Vec<String>,
     pub(in crate::sandbox) env: BTreeMap<String, OsString>,
     pub(in crate::sandbox) input: String,
+    /// Its standard input stays open after `input`, for each [`Feed`].
+    #[serde(default)]
+    pub(in crate::sandbox) keeps_input: bool,
+    /// Where Tollgate takes those from.
+    #[serde(skip)]
+    pub(in crate::sandbox) feed: Option<UnboundedReceiver<Feed>>,
     /// Send what it prints on stderr to stdout, in order.
     pub(in crate::sandbox) merge_output: bool,
     /// Written from inside, where a link that was left in their way leads nowhere.
@@ -34,6 +41,15 @@ pub(in crate::sandbox) struct CommandSpec {
     pub(in crate::sandbox) processes: u32,
     #[serde(default)]
     pub(in crate::sandbox) role: Role,
+}
+
+/// For a command while it runs. Between two commands it comes too late, and is ignored.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(in crate::sandbox) enum Feed {
+    Input(String),
+    EndOfInput,
+    /// As one of [`CommandSpec::files`].
+    File(PathBuf, Vec<u8>),
 }
 
 impl CommandSpec {

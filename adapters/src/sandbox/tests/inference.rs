@@ -27,7 +27,7 @@ const ENDED: &str = "data: {\"type\":\"message_delta\",\"usage\":{\"input_tokens
 pub(super) struct Fixture {
     pub(super) proxy: Proxy,
     pub(super) model: Server,
-    account: Arc<Account>,
+    pub(super) account: Arc<Account>,
     address: String,
     token: String,
 }

@@ -2,6 +2,7 @@
 //! bubblewrap in `tests/peers`.
 
 mod fixtures;
+mod gemini;
 mod inference;
 mod model_errors;
 mod output;

@@ -9,14 +9,13 @@ use tollgate_actors::Rejection;
 use tollgate_events::conversation::Mention;
 use tollgate_events::run::Posted;
 use tollgate_workflows::card::View;
-use tollgate_workflows::{
-    Arrival, Caller, Refusal, Start, conversation, delivery, text, thread_address,
-};
+use tollgate_workflows::{Addressee, Arrival, Caller, Refusal, Start, conversation};
 
 use super::ephemeral::Recipient;
 use super::rate_limit::RateLimited;
+use super::replies::{has_files, message_key};
 use super::{Inbox, NotTaken, is_transient};
-use crate::json::{items, text};
+use crate::json::text;
 use crate::mutex::Mutex;
 use crate::slack::api::Identity;
 use crate::slack::plain_text;
@@ -56,7 +55,7 @@ impl Inbox {
     ) -> Result<(), NotTaken> {
         let event = &payload["event"];
         let (channel, ts) = (text(&event["channel"]), text(&event["ts"]));
-        let (root, key) = (event["thread_ts"].as_str(), format!("slack/message/{channel}/{ts}"));
+        let (root, key) = (event["thread_ts"].as_str(), message_key(event));
         if let Ok(Some(_)) = self.engine.log().recipient(&key) {
             return Ok(());
         }
@@ -71,43 +70,31 @@ impl Inbox {
         let thread = identity.posted(channel.into(), root.unwrap_or(ts));
         let content = plain_text::markup(&without_us(text(&event["text"]), identity));
         let host = self.host_of(&thread).await?;
-        let is_for_delivery = host.as_ref().is_some_and(is_open_delivery)
-            && !conversation::is_command(content.trim(), channel, self.engine.policy());
-        let repo = host.as_ref().and_then(|view| view.repo.as_ref()).filter(|_| is_for_delivery);
+        let is_command = conversation::is_command(content.trim(), channel, self.engine.policy())
+            && !(content.trim().is_empty() && has_files(event));
+        let run =
+            host.as_ref().filter(|view| view.has_discussion && !view.has_ended() && !is_command);
+        let repo = run.and_then(|view| view.repo.as_ref());
         if !self.screen(payload, ts, self.require_member_or_approver(user, repo).await)? {
             return Ok(());
         }
-        let groups = self.groups_and_names(user, plain_text::people_in(&content)).await?;
-        let (by, text) = (self.author(event), plain_text::named(content.trim(), &self.api.people));
-
-        let taken = if is_for_delivery {
-            let (Posted { channel, id: thread, .. }, by) = (thread, Caller { person: by, groups });
-            let reply = Arrival::Reply { channel, thread, by, text };
-            self.engine.submit(reply, Some(key.clone())).await.map(drop)
-        } else {
-            let shares = ["files", "attachments"].iter().any(|key| !items(&event[key]).is_empty());
-            // No text at all would ask for the list of commands.
-            let text = match text.is_empty() && shares {
-                true => self.language_in(channel).plain(&text!(slack_only_shared)),
-                false => text,
-            };
-            let host = host.map(|view| view.id);
-            self.converse(thread, Mention { message: ts.into(), by, groups, text, host }, &key)
-                .await
-        };
-        match taken {
-            Err(rejection) if is_transient(&rejection) => return Err(NotTaken),
-            Err(rejection) if self.recent.refuse(&key) => {
-                self.send_ephemeral(recipient, &self.explain(&rejection).await, "");
+        let (by, text) = self.author_and_words(event, &content).await?;
+        let taken = match run {
+            Some(run) => self.pass_on(run.id, event, by, Addressee::Tollgate, text).await,
+            None => {
+                let (Caller { person: by, groups }, host) = (by, host.map(|view| view.id));
+                self.converse(thread, Mention { message: ts.into(), by, groups, text, host }, &key)
+                    .await
             }
-            _ => {}
+        };
+        if taken.as_ref().is_err_and(|it| !is_transient(it)) && !self.recent.refuse(&key) {
+            return Ok(());
         }
-        Ok(())
+        self.tell_if_refused(event, taken).await
     }
 
     async fn host_of(&self, thread: &Posted) -> Result<Option<View>, NotTaken> {
-        let host = self.engine.log().addressee(&thread_address(&thread.channel, &thread.id));
-        let Some(host) = host.map_err(|_| NotTaken)? else { return Ok(None) };
+        let Some(host) = self.listener_in(&thread.channel, &thread.id)? else { return Ok(None) };
         match self.engine.view(host).await {
             Err(rejection) if is_transient(&rejection) => Err(NotTaken),
             view => Ok(view.ok().filter(|view| view.kind != conversation::KIND)),
@@ -134,10 +121,6 @@ impl Inbox {
         }
         Err(Rejection::Busy)
     }
-}
-
-fn is_open_delivery(view: &View) -> bool {
-    view.kind == delivery::KIND && !view.has_ended()
 }
 
 impl Recent {

@@ -8,6 +8,7 @@ mod guests;
 mod mentions;
 mod pipelines;
 mod rate_limit;
+mod replies;
 mod requests;
 mod visits;
 
@@ -19,10 +20,9 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout};
 use tollgate_actors::{Engine, Rejection};
 use tollgate_events::run::{Person, Realm};
-use tollgate_workflows::{Arrival, Caller, Language, Policy, Refusal, text, thread_address};
+use tollgate_workflows::{Language, Policy, Refusal, text};
 
 use super::api::Api;
-use super::card::unescape;
 use super::groups::Groups;
 use super::modal::{self, Purpose};
 use super::{Agendas, Commands, Options};
@@ -145,8 +145,8 @@ impl Inbox {
         })
     }
 
-    /// Only what a person writes means anything: to Tollgate, in a workflow's thread, where it is
-    /// never a decision, or at the top of a channel that a pipeline listens to.
+    /// Only what a person writes means anything: to Tollgate, in a workflow's thread, where it
+    /// never approves, or at the top of a channel that a pipeline listens to.
     async fn event(self: &Arc<Self>, payload: &Value) -> Result<(), NotTaken> {
         let event = &payload["event"];
         let is_written = ["", "thread_broadcast", "file_share"].contains(&text(&event["subtype"]));
@@ -179,25 +179,9 @@ impl Inbox {
         if is_mention {
             return self.mentioned(payload, identity).await;
         }
-        let Some(thread) = thread else { return Ok(()) };
-        let access = match self.engine.log().addressee(&thread_address(channel, thread)) {
-            Ok(None) => return Ok(()),
-            Ok(Some(workflow)) => self.require_access(user, workflow).await,
-            Err(_) => self.require_member(user).await,
-        };
-        if !self.screen(payload, thread, access)? {
-            return Ok(());
-        }
-        let groups = self.groups_and_names(user, []).await?;
-        let written = text(&event["text"]).trim_start();
-        // What opens with someone else's name is meant for them.
-        let is_for_another = written.starts_with("<@") || written.starts_with("<!");
-        let text = if is_for_another { String::new() } else { unescape(written) };
-        let by = Caller { person: self.author(event), groups };
-        let reply = Arrival::Reply { channel: channel.into(), thread: thread.into(), by, text };
-        match self.engine.submit(reply, idempotency_key("event", &payload["event_id"])).await {
-            Err(rejection) if is_transient(&rejection) => Err(NotTaken),
-            _ => Ok(()),
+        match thread {
+            Some(thread) => self.replied(payload, thread).await,
+            None => Ok(()),
         }
     }
 

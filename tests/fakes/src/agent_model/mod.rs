@@ -1,4 +1,4 @@
-//! A model for coding agents. It speaks Anthropic's messages and OpenAI's responses over TLS, as one
+//! A model for coding agents. It speaks Anthropic's, OpenAI's and Gemini's APIs over TLS, as one
 //! of several [`Provider`]s, and has its agent run shell commands from a script.
 
 mod providers;
@@ -30,6 +30,8 @@ pub enum Turn {
     Run(String),
     /// A tool with its arguments. A dot stands between a namespace of Codex's and the name.
     Call(&'static str, Value),
+    /// Sets the agent's checklist with its own tool. The first item is under way.
+    Checklist(&'static [&'static str]),
     Say(&'static str),
     /// With the status 400.
     Refuse(&'static str),
@@ -106,7 +108,9 @@ impl Model {
 impl State {
     fn answer(&self, uri: &Uri, headers: HeaderMap, body: Value) -> Response {
         let account = self.account.lock().clone();
-        let model = body["model"].as_str().unwrap_or_default();
+        let in_path =
+            uri.path().strip_prefix("/v1beta/models/").and_then(|it| it.split(':').next());
+        let model = in_path.or(body["model"].as_str()).unwrap_or_default();
         let endpoint = match self.provider.admit(uri.path(), &headers, model, &account) {
             Ok(endpoint) => endpoint,
             Err((status, error)) => return refusal(status, error),
@@ -120,6 +124,7 @@ impl State {
         let act = match turn.unwrap_or(Turn::Refuse("The script has ended")) {
             Turn::Run(command) => Act::Run(command),
             Turn::Call(tool, arguments) => Act::Call(tool, arguments),
+            Turn::Checklist(items) => streams::checklist(endpoint, items),
             Turn::Say(text) => Act::Say(text),
             Turn::Hang => {
                 let nothing = futures_util::stream::pending::<std::io::Result<String>>();
@@ -138,19 +143,23 @@ impl State {
             }
         };
         let mut events = match (endpoint, &act) {
+            ("generateContent", _) => streams::content(act).split_off(1),
+            ("streamGenerateContent", _) => streams::content(act),
             (_, Act::Say(text)) if body["stream"] != true => vec![whole(endpoint, text)],
             ("messages", _) => streams::message(calls.len(), &body["model"], act),
             ("responses", _) => streams::response(calls.len(), body["tools"].is_array(), act),
-            _ => return StatusCode::NOT_IMPLEMENTED.into_response(),
+            _ => streams::completion(calls.len(), act),
         };
         events.iter_mut().for_each(|event| self.provider.add_cost(event));
         if let [whole] = &events[..] {
             return Json(whole).into_response();
         }
-        let event = |it: &Value| {
-            format!("event: {}\ndata: {it}\n\n", it["type"].as_str().unwrap_or_default())
+        let event = |it: &Value| match it["type"].as_str() {
+            Some(kind) => format!("event: {kind}\ndata: {it}\n\n"),
+            None => format!("data: {it}\n\n"),
         };
-        let stream: String = events.iter().map(event).collect();
+        let end = (endpoint == "chat/completions").then(|| "data: [DONE]\n\n".to_owned());
+        let stream: String = events.iter().map(event).chain(end).collect();
         ([("content-type", "text/event-stream")], stream).into_response()
     }
 }

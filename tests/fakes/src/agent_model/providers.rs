@@ -7,7 +7,7 @@ use super::{Account, KEY};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Provider {
-    /// Anthropic for messages, and OpenAI for the rest.
+    /// Anthropic for messages, Google for Gemini's own API, and OpenAI for the rest.
     Maker,
     OpenRouter,
     Azure,
@@ -40,6 +40,17 @@ impl Provider {
         model: &str,
         account: &Account,
     ) -> Result<&'static str, Refusal> {
+        let has = |name, value: &str| headers.get(name).is_some_and(|given| given == value);
+        let mut of_gemini = ["generateContent", "streamGenerateContent"].into_iter();
+        if let Some(endpoint) = of_gemini.find(|it| path == format!("/v1beta/models/{model}:{it}"))
+            && self == Self::Maker
+        {
+            return if has("x-goog-api-key", KEY) {
+                Ok(endpoint)
+            } else {
+                Err(Self::Gemini.wrong_key())
+            };
+        }
         let endpoints: &[&str] = match self {
             Self::Gemini => &["chat/completions"],
             Self::Azure => &["chat/completions", "responses"],
@@ -49,7 +60,6 @@ impl Provider {
         let endpoint = *endpoint.ok_or((404, json!({ "detail": "Not Found" })))?;
         let is_anthropic = self == Self::Maker && endpoint == "messages";
 
-        let has = |name, value: &str| headers.get(name).is_some_and(|given| given == value);
         let has_key = has("authorization", &format!("Bearer {KEY}"))
             || (is_anthropic && has("x-api-key", KEY));
         if !has_key && self != Self::Ollama {

@@ -1,4 +1,4 @@
-//! A turn as the events of Anthropic's messages or of OpenAI's responses.
+//! A turn as the events of each API, with the tools of the agent that uses it in the tests.
 
 use serde_json::{Value, json};
 
@@ -73,4 +73,77 @@ pub(super) fn response(id: usize, has_plain_tools: bool, act: Act) -> Vec<Value>
         json!({ "type": "response.output_item.done", "item": item }),
         json!({ "type": "response.completed", "response": { "id": id, "usage": usage } }),
     ]
+}
+
+/// Chat completions, for OpenCode.
+pub(super) fn completion(id: usize, act: Act) -> Vec<Value> {
+    let (delta, reason) = match act {
+        Act::Run(command) => {
+            return completion(
+                id,
+                Act::Call("bash", json!({ "command": command, "description": "Runs it" })),
+            );
+        }
+        Act::Call(name, arguments) => {
+            let function = json!({ "name": name, "arguments": arguments.to_string() });
+            let call = json!({ "index": 0, "id": format!("call_{id}"), "type": "function", "function": function });
+            (json!({ "role": "assistant", "tool_calls": [call] }), "tool_calls")
+        }
+        Act::Say(text) => (json!({ "role": "assistant", "content": text }), "stop"),
+    };
+    let usage = json!({ "prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS });
+    vec![
+        json!({ "choices": [{ "index": 0, "delta": delta }] }),
+        json!({ "choices": [{ "index": 0, "delta": {}, "finish_reason": reason }] }),
+        json!({ "choices": [], "usage": usage }),
+    ]
+}
+
+/// Gemini's own API. The first event has only the count of the input, and the last is a whole answer.
+pub(super) fn content(act: Act) -> Vec<Value> {
+    let part = match act {
+        Act::Run(command) => {
+            return content(Act::Call("run_shell_command", json!({ "command": command })));
+        }
+        Act::Call(name, args) => json!({ "functionCall": { "name": name, "args": args } }),
+        Act::Say(text) => json!({ "text": text }),
+    };
+    let thought = json!({ "role": "model", "parts": [{ "text": "Let me see.", "thought": true }] });
+    let usage = json!({
+        "promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS - 10, "thoughtsTokenCount": 10,
+    });
+    let answer = json!({ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" });
+    vec![
+        json!({ "candidates": [{ "content": thought }], "usageMetadata": { "promptTokenCount": INPUT_TOKENS } }),
+        json!({ "candidates": [answer], "usageMetadata": usage }),
+    ]
+}
+
+pub(super) fn checklist(endpoint: &str, items: &[&str]) -> Act {
+    let list = |item: fn(&str, &str) -> Value| {
+        let status = |place| if place == 0 { "in_progress" } else { "pending" };
+        Value::from_iter(items.iter().enumerate().map(|(place, text)| item(text, status(place))))
+    };
+    match endpoint {
+        "messages" => {
+            let todos = list(
+                |text, status| json!({ "content": text, "activeForm": text, "status": status }),
+            );
+            Act::Call("TodoWrite", json!({ "todos": todos }))
+        }
+        "responses" => Act::Call(
+            "update_plan",
+            json!({ "plan": list(|text, status| json!({ "step": text, "status": status })) }),
+        ),
+        "chat/completions" => {
+            let todos = list(
+                |text, status| json!({ "content": text, "priority": "high", "status": status }),
+            );
+            Act::Call("todowrite", json!({ "todos": todos }))
+        }
+        _ => {
+            let todos = list(|text, status| json!({ "description": text, "status": status }));
+            Act::Call("write_todos", json!({ "todos": todos }))
+        }
+    }
 }

@@ -222,6 +222,15 @@ impl Slack {
     }
 
     /// The bot's direct conversation with `user`.
+    /// The lines that were set under the message's thread, oldest first.
+    pub fn statuses(&self, message: &Message) -> Vec<String> {
+        let all = self.workspace.lock().statuses.clone();
+        all.into_iter()
+            .filter(|(root, _)| root == message.root_ts())
+            .map(|(_, line)| line)
+            .collect()
+    }
+
     pub fn dms(&self, user: &str) -> Vec<Message> {
         self.messages_in(&workspace::dm_id(user))
     }

@@ -24,6 +24,8 @@ pub(super) struct Workspace {
     pub(super) page_cap: usize,
     pub(super) drops_metadata: bool,
     pub(super) messages: Vec<Message>,
+    /// Each line that was set under a thread, with the `ts` of its root.
+    pub(super) statuses: Vec<(String, String)>,
     pub(super) deleted: HashSet<String>,
     /// By user.
     pub(super) ephemerals: HashMap<String, Vec<Message>>,

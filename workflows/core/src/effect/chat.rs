@@ -1,5 +1,7 @@
 //! The chat: where people are shown cards, and where threads are read for a model.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use tollgate_events::run::Posted;
 use tollgate_events::{Digest, Text, Timestamp};
@@ -14,6 +16,10 @@ port! {
         /// It also succeeds if nothing had to change, or the message is gone.
         fn react(React) -> ();
         fn read_thread(ReadThread) -> Transcript;
+        /// Gives `None` if it has been deleted.
+        fn read_message(ReadMessage) -> Option<ThreadMessage>;
+        /// It also succeeds if the chat cannot show one there.
+        fn show_status(ShowStatus) -> ();
     }
     findable {
         fn post_card / find_card(PostCard) -> PostedCard;
@@ -63,6 +69,25 @@ pub struct React {
     pub channel: String,
     pub message: String,
     pub is_on: bool,
+}
+
+/// Sets the line under a thread that says what Tollgate is doing. An empty text removes it, and so
+/// does the chat after [`Self::LASTS`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct ShowStatus {
+    pub thread: Posted,
+    pub text: String,
+}
+
+impl ShowStatus {
+    pub const LASTS: Duration = Duration::from_mins(2);
+}
+
+/// Reads one message of a thread, with its files.
+#[derive(Clone, Debug)]
+pub struct ReadMessage {
+    pub thread: Posted,
+    pub id: String,
 }
 
 /// Shows a link as the image of a QR code.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tollgate_events::forge::{
-    Candidate, Document, Issue, IssueRef, NewIssue, PullRef, Relation, Repo,
+    Candidate, Document, Issue, IssueRef, NewIssue, PullRef, PullStatus, Relation, Repo,
 };
 use tollgate_text::markdown::literal;
 use tollgate_text::{Language, Text, text};
@@ -274,6 +274,7 @@ pub struct PullState {
     /// The commit that has brought a merged one into its base.
     pub merge_commit: Option<String>,
     pub concerns: Vec<Concern>,
+    pub status: PullStatus,
 }
 
 /// A failed CI run, or a review that asks for changes by someone with write access.

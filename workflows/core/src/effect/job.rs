@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use tollgate_events::Timestamp;
 use tollgate_events::run::{Class, Usage};
 use tollgate_events::worktree::CheckResult;
+use tollgate_events::{Digest, Timestamp};
 
 use super::{Call, Effect, Failure, Port};
+use crate::Steering;
+use crate::live::LiveProgress;
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -80,6 +82,19 @@ pub trait Meter: Send + Sync {
     /// time-out, a Cancel or a crash. If this fails, the call must not be sent.
     async fn sending(&self, _estimate: Usage) -> Result<(), Failure> {
         Ok(())
+    }
+
+    /// Says what an agent is doing now.
+    async fn show(&self, _progress: LiveProgress) {}
+
+    /// The messages for an agent that have come after the statement with this number.
+    async fn steering(&self, _after: u32) -> Option<Steering> {
+        None
+    }
+
+    /// For a worker: the bytes of an image that the host keeps.
+    async fn picture(&self, _digest: Digest) -> Option<Vec<u8>> {
+        None
     }
 
     /// A command of a set-up or of the checks starts in this process.

@@ -50,6 +50,7 @@ pub use worktree::*;
 
 /// A call to any port.
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "one is made for each attempt, and none is kept")]
 pub enum Effect {
     Chat(ChatCall),
     Forge(ForgeCall),

@@ -29,7 +29,8 @@ impl Effect {
         let message = |lane, retry_permanent| RetryPolicy { lane, retry_permanent, ..tries(300) };
         match self {
             Self::Chat(ChatCall::React(_)) => RetryPolicy { lane: "react", ..tries(2) },
-            Self::Chat(ChatCall::ReadThread(_)) => {
+            Self::Chat(ChatCall::ShowStatus(_)) => RetryPolicy { lane: "status", ..tries(1) },
+            Self::Chat(ChatCall::ReadThread(_) | ChatCall::ReadMessage(_)) => {
                 RetryPolicy { lane: "read", timeout_factor: 4, ..tries(4) }
             }
             Self::Chat(ChatCall::PostCard(PostCard { to, .. })) => {

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tollgate_events::Text;
 use tollgate_events::proof::{TestFile, Trial};
 use tollgate_events::worktree::{Change, CheckResult};
+use tollgate_events::{Digest, Text};
 use tollgate_text::markdown::{code, fenced, visible};
 use tollgate_text::{Language, text};
 
@@ -81,8 +81,7 @@ pub struct WritePlan {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PlanResult {
-    /// Its last message, or the end of what a command printed. Signals are read from this.
-    pub said: String,
+    pub turn: AgentTurn,
     /// The text of `.workspace/plan.md`.
     pub plan: Option<String>,
     /// How the tree's tests differ from the base's, or why that cannot be put to a person.
@@ -106,8 +105,7 @@ pub struct WriteCode {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CodeResult {
-    /// Its last message, or the end of what a command printed. Signals are read from this.
-    pub said: String,
+    pub turn: AgentTurn,
     /// The text of `.workspace/pr.md`.
     pub description: Option<String>,
     /// From `.workspace/title.txt`.
@@ -129,9 +127,34 @@ pub struct AgentCall {
     pub name: String,
     pub stage: AgentStage,
     pub prompt: String,
+    /// The number of the last statement that the prompt has. Later ones come by
+    /// [`Meter::steering`](super::Meter::steering).
+    pub through: u32,
+    pub pictures: Vec<Digest>,
+    pub resume: Option<Resume>,
     pub issue: Option<u64>,
     pub branch: String,
     pub time_limit: Duration,
+}
+
+/// How to go on with the agent's own session, if that is still as the last turn has left it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Resume {
+    /// From [`AgentTurn::session`].
+    pub token: String,
+    /// It replaces the whole prompt, and lacks what the session has had.
+    pub prompt: String,
+}
+
+/// How an agent's turn has ended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct AgentTurn {
+    /// Its last message, or the end of what a command printed. Signals are read from this.
+    pub said: String,
+    /// The number of the last statement that has reached it.
+    pub heard: u32,
+    /// Names its session as it is now, if that can go on.
+    pub session: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]

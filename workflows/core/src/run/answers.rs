@@ -91,7 +91,7 @@ impl Shared {
 }
 
 impl<W: Workflow> Turn<'_, W> {
-    pub(super) fn answer(&mut self, mut answer: Answer) -> Result<(), Refusal> {
+    pub(super) fn answer(&mut self, answer: Answer) -> Result<(), Refusal> {
         if answer.ticket.is_of_status() && answer.choice == CANCEL {
             return self.cancel_for(&answer.by);
         }
@@ -109,12 +109,25 @@ impl<W: Workflow> Turn<'_, W> {
                 self.emit(RunEvent::BudgetRaised { allowance: self.policy.budget().request });
             }
             _ => {
-                answer.pick = checked_pick(&gate, &answer)?;
-                let commands = self.commands_for_answer(&gate, &answer)?;
-                self.close(gate, &answer.choice, answer.pick.clone(), &by);
-                self.carry_out(commands);
+                let typed = self.typed_in_form(&gate, &answer);
+                self.decide(gate, answer, typed)?;
             }
         }
+        Ok(())
+    }
+
+    /// For one of the workflow's own choices. `said` adds the person's words to the discussion.
+    pub(super) fn decide(
+        &mut self,
+        gate: Gate,
+        mut answer: Answer,
+        said: Option<RunEvent>,
+    ) -> Result<(), Refusal> {
+        answer.pick = checked_pick(&gate, &answer)?;
+        let commands = self.commands_for_answer(&gate, &answer)?;
+        said.into_iter().for_each(|event| self.emit(event));
+        self.close(gate, &answer.choice, answer.pick.clone(), &answer.by.person);
+        self.carry_out(commands);
         Ok(())
     }
 
@@ -152,7 +165,7 @@ impl<W: Workflow> Turn<'_, W> {
         fallback.map(|(_, rule)| rule((), context)).ok_or(Refusal::Withdrawn)
     }
 
-    fn retry(&mut self, gate: Gate, by: &Caller) {
+    pub(super) fn retry(&mut self, gate: Gate, by: &Caller) {
         let key = gate.failed_key().unwrap_or_default().to_owned();
         let ticket = gate.ticket(self.live.shared.id);
         self.close(gate, RETRY, None, &by.person);

@@ -8,12 +8,14 @@ use tollgate_text::text;
 use super::Live;
 use super::children::is_about_children;
 use super::gates::Gate;
+use super::listening::is_about_a_statement;
 use super::notifications::is_notification;
 use super::outbox::{is_edit, is_message};
 use super::turn::Turn;
 use super::work::Work;
 use crate::effect::{
     Edited, Effect, Failure, Job, Mode, ModelCall, NotDone, Output, PaidCall, PostedCard, Reply,
+    ThreadMessage,
 };
 use crate::{Activity, Command, Commands, Key, Refusal, Report, Workflow};
 
@@ -29,7 +31,9 @@ impl<W: Workflow> Live<W> {
         let may_report = !self.is_stopping() && notification.is_none();
         keys.extend(shared.children.pending(shared.ending.is_some(), may_report));
         if shared.ending.is_none() {
-            let paused = shared.gates.wait_for_money();
+            keys.extend(shared.listening.pending());
+            // A model also waits for the files of a message.
+            let paused = shared.gates.wait_for_money() || !shared.discussion().unread.is_empty();
             // A pause starts nothing. It neither cuts a call off, nor answers a person's question.
             let is_idle = |work: &Work| work.attempt().is_none() && !work.is_stalled();
             let is_held = |key: &String| {
@@ -54,7 +58,10 @@ impl<W: Workflow> Live<W> {
 
     /// `None` for the work of [`Run`](super::Run) itself.
     pub(super) fn activity(&self, key: &str) -> Option<Activity<'_, W::Policy, Commands<W>>> {
-        let is_own = is_message(key) || is_about_children(key) || is_notification(key);
+        let is_own = is_message(key)
+            || is_about_children(key)
+            || is_notification(key)
+            || is_about_a_statement(key);
         self.workflow.activity(W::Work::parse(key).filter(|_| !is_own)?)
     }
 
@@ -129,7 +136,7 @@ impl<W: Workflow> Live<W> {
                 shared.notifications.call(&shared.children.lineage).map(Into::into)
             }
             None if is_about_children(key) => self.call_to_relative(key).map(Into::into),
-            None => None,
+            None => shared.listening.call(key, shared.outbox.thread()?),
         }
     }
 }
@@ -141,7 +148,8 @@ impl<W: Workflow> Turn<'_, W> {
         for key in self.live.pending() {
             let shared = &self.live.shared;
             let work = shared.work.get(&key);
-            if work.is_none_or(|work| work.is_due(self.env.now)) {
+            let is_put_off = self.is_chat_busy && shared.may_wait(&key);
+            if work.is_none_or(|work| work.is_due(self.env.now)) && !is_put_off {
                 let (attempt, class) = (shared.last_attempt + 1, self.live.class_of(&key));
                 let is_first = work.is_none_or(|work| work.predates_restore);
                 self.emit(RunEvent::AttemptStarted { key: key.clone(), attempt, class });
@@ -223,6 +231,9 @@ impl<W: Workflow> Turn<'_, W> {
             && let Some(PostedCard { posted, found }) = output.get().cloned()
         {
             self.emit(RunEvent::MessagePosted { key: key.clone(), posted, found });
+        }
+        if let Some(message) = output.get::<Option<ThreadMessage>>() {
+            self.take_files(&key, Ok(message.as_ref()));
         }
         let reply =
             output.get::<Reply>().map(|it| (clip(&it.text, MAX_REPAIR_CHARS), it.truncated));

@@ -1,18 +1,16 @@
 //! Cards are functions of the state.
 
-use std::time::Duration;
-
 use itertools::Itertools;
-use tollgate_events::run::{Choice, ChoiceKind, Class, Deciders, Place, Realm, Status};
-use tollgate_text::{Language, Text, duration, text};
+use tollgate_events::run::{ChoiceKind, Class, Deciders, Place, Realm};
+use tollgate_text::{Language, Text, text};
 
-use super::gates::{CANCEL, Gate, GateState, IN_ADVANCE};
+use super::gates::{Gate, GateState, IN_ADVANCE};
 use super::outbox::{Content, Message};
 use super::work::WorkState;
 use super::{Ending, Live, Shared};
-use crate::card::{Button, Buttons, Card, EXACT_PLACES, View};
+use crate::card::{Button, Buttons, Card, View};
 use crate::effect::{Destination, EditCard, Effect, PostCard};
-use crate::{CorePolicy, Summary, Ticket, Workflow, spent_text};
+use crate::{CorePolicy, Summary, Workflow};
 
 impl<W: Workflow> Live<W> {
     pub(super) fn chat_call(&self, message: &Message, policy: &W::Policy) -> Option<Effect> {
@@ -47,7 +45,8 @@ impl<W: Workflow> Live<W> {
 
     pub(super) fn view(&self, policy: &dyn CorePolicy) -> View {
         let (shared, language) = (&self.shared, self.shared.language(policy));
-        let Summary { template, sleeping, signals, pull, files, .. } = self.workflow.summary();
+        let Summary { template, sleeping, signals, pull, files, details, .. } =
+            self.workflow.summary();
         let retrying =
             shared.work.values().find(|work| matches!(work.state, WorkState::Waiting { .. }));
         let (outcome, outcome_link) = match &shared.ending {
@@ -75,6 +74,10 @@ impl<W: Workflow> Live<W> {
                         && work.is_stalled()
                         && (work.unsure || work.outage.is_none())
                 }),
+            live: shared.live().cloned(),
+            meters: self.meters(),
+            details,
+            has_discussion: W::HAS_DISCUSSION,
             notices: shared.outbox.terminal_notices.clone(),
             gates: shared.gates.standing().map(|gate| shared.gate_card(gate, language)).collect(),
             thread_link: shared.outbox.thread().map(|root| root.link.clone()),
@@ -92,79 +95,9 @@ impl<W: Workflow> Live<W> {
             result: shared.ending.as_ref().map(|_| self.workflow.result()).unwrap_or_default(),
         }
     }
-
-    fn status_card(&self, policy: &W::Policy) -> Card {
-        let (shared, language) = (&self.shared, self.shared.language(policy));
-        let choice = match shared.ending {
-            None => W::IS_LONG_RUNNING.then(|| Choice::plain(CANCEL, text!(choice_cancel))),
-            Some(Ending::Completed { .. }) => {
-                self.workflow.follow_up(shared.origin.clone(), policy).map(|(choice, _)| choice)
-            }
-            Some(Ending::Cancelled { .. }) => None,
-        };
-        let mut footer = Vec::from_iter(shared.origin.repo.as_ref().map(|it| Text::from(&it.name)));
-        if W::IS_LONG_RUNNING {
-            footer.push(match shared.updated_at.since(shared.started_at).as_secs() / 60 {
-                0 => text!(unit_minutes, count = 0u64),
-                minutes => duration(Duration::from_mins(minutes)),
-            });
-            footer.push(spent_text(shared.context(policy).spent));
-        }
-        footer.push(text!(status_requested_by));
-        Card {
-            title: Some(language.plain(&shared.title)),
-            footer: Some(join_footer(footer, language)),
-            mention: Some(shared.origin.person.clone()),
-            buttons: choice.map(|choice| Buttons {
-                ticket: Ticket::of_status(shared.id),
-                choices: vec![Button::new(choice, language)],
-                picks: Vec::new(),
-            }),
-            ..Card::of_markdown(language.markdown(&self.status_line()), language)
-        }
-    }
-
-    fn status_line(&self) -> Text {
-        let shared = &self.shared;
-        match &shared.ending {
-            Some(_) if shared.status == Status::Running => return text!(status_stopping),
-            Some(Ending::Completed { outcome, link: Some(url) }) => {
-                return Text::link(outcome, url);
-            }
-            Some(Ending::Completed { outcome, link: None }) => return outcome.clone(),
-            Some(Ending::Cancelled { by }) => return text!(run_cancelled_by, name = &by.name),
-            None => {}
-        }
-        let failed = shared.gates.standing().find(|gate| gate.is_failure());
-        let has_own_thread = shared.outbox.host_thread().is_none();
-        if let Some(gate) = failed.or(shared.gates.standing().next()) {
-            let question = &gate.question.title;
-            return match gate.state {
-                _ if shared.gates.standing().any(Gate::is_about_a_message) => {
-                    text!(status_unposted)
-                }
-                GateState::Expired => text!(status_expired, question),
-                _ if failed.is_some() && has_own_thread => text!(status_failed_in_thread, question),
-                _ if failed.is_some() => text!(status_failed, question),
-                _ if has_own_thread => text!(status_waiting_in_thread, question),
-                _ => text!(status_waiting, question),
-            };
-        }
-        let Summary { step, doing, waiting, .. } = self.workflow.summary();
-        let step = doing.unwrap_or(step);
-        waiting.unwrap_or_else(|| match shared.place_in_line() {
-            Some(place @ ..=EXACT_PLACES) => text!(status_in_line, place, step),
-            Some(place) => text!(status_in_long_line, place, step),
-            None => text!(status_working, step),
-        })
-    }
 }
 
 impl Shared {
-    fn place_in_line(&self) -> Option<u32> {
-        self.work.values().find_map(|work| work.place_in_line)
-    }
-
     pub(super) fn has_requester(&self) -> bool {
         self.origin.person.realm != Realm::System
     }
@@ -228,6 +161,6 @@ impl Shared {
     }
 }
 
-fn join_footer(parts: impl IntoIterator<Item = Text>, language: Language) -> String {
+pub(super) fn join_footer(parts: impl IntoIterator<Item = Text>, language: Language) -> String {
     parts.into_iter().map(|part| language.plain(&part)).join(" · ")
 }

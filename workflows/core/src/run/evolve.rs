@@ -8,9 +8,10 @@ use tollgate_events::{CodecError, Family, Spent, StoredEvent, Text, Timestamp, W
 use super::budget::Spend;
 use super::children::Children;
 use super::gates::{CANCEL, Gate, GateState, Gates};
+use super::listening::Listening;
 use super::notifications::Notifications;
 use super::outages::Outage;
-use super::outbox::{Content, Outbox};
+use super::outbox::{Content, Outbox, is_status};
 use super::restore::Restore;
 use super::work::{LONG_PAUSE, Work, WorkState};
 use super::{Ending, Live, Shared};
@@ -56,6 +57,8 @@ impl Shared {
         Self {
             id,
             outbox: Outbox::new(&origin),
+            news: None,
+            listening: Listening::default(),
             children: Children::default(),
             origin,
             starters,
@@ -108,6 +111,8 @@ impl Shared {
             RunEvent::SpentBefore { spent } => self.spent_elsewhere = spent,
             RunEvent::BudgetRaised { allowance } => self.spend.raise(allowance),
             RunEvent::Progressed { title, step, status } => {
+                // News is about the work in hand.
+                self.news.take_if(|_| status != Status::Running);
                 (self.title, self.step, self.status) = (title, step, status);
                 self.outbox.status_changed();
             }
@@ -130,6 +135,12 @@ impl Shared {
                 let state = GateState::open(at, expires_at);
                 let gate = Gate { name: name.clone(), revision, digest, question, state };
                 self.outbox.add(Content::Gate(Box::new(gate.clone())));
+                self.gates.0.insert(name, gate);
+            }
+            RunEvent::GateAskedAgain { gate: name, revision, digest, question, expires_at } => {
+                let state = GateState::open(at, expires_at);
+                let gate = Gate { name: name.clone(), revision, digest, question, state };
+                self.outbox.ask_again(&gate);
                 self.gates.0.insert(name, gate);
             }
             RunEvent::GateReminded { gate } => {
@@ -164,6 +175,9 @@ impl Shared {
             RunEvent::AttemptStarted { key, attempt, class } => {
                 self.last_attempt = attempt;
                 self.outbox.attempt_started(&key);
+                if is_status(&key) {
+                    self.work.values_mut().for_each(|work| work.live.is_card_behind = false);
+                }
                 let work = self.work.entry(key).or_insert_with(|| Work::new(class, at));
                 (work.state, work.predates_restore) = (WorkState::Running { attempt }, false);
             }
@@ -173,6 +187,7 @@ impl Shared {
                 self.outbox.attempt_succeeded(&key);
                 self.children.attempt_succeeded(&key);
                 self.notifications.attempt_succeeded(&key);
+                self.listening.work_ended(&key);
                 self.work.remove(&key);
             }
             RunEvent::AttemptFailed { key, failure, retry_at: until, stalled, .. } => {
@@ -183,6 +198,7 @@ impl Shared {
                 work.delayed |= until.since(at) >= LONG_PAUSE;
                 let had_slot = std::mem::take(&mut work.has_slot);
                 (work.place_in_line, work.unanswered, work.is_repeat) = (None, None, false);
+                work.live = Default::default();
                 // However often Tollgate is killed, quick work goes on unattended.
                 if failure.kind == FailureKind::Interrupted {
                     work.resumptions += u32::from(had_slot);
@@ -214,6 +230,7 @@ impl Shared {
             RunEvent::WorkDropped { key } => {
                 self.outbox.remove(&key);
                 self.notifications.work_dropped(&key);
+                self.listening.work_ended(&key);
                 self.work.remove(&key);
             }
 
@@ -226,6 +243,28 @@ impl Shared {
             }
             RunEvent::NoticeAdded { text, attention } => {
                 self.outbox.add(Content::Notice { text, attention });
+            }
+            RunEvent::NewsShown { text } => {
+                self.outbox.show(&text);
+                self.news = Some(text);
+            }
+            RunEvent::StatusRefreshed {} => self.outbox.status_changed(),
+
+            RunEvent::Said { statement, has_files } => {
+                if statement.is_addressed {
+                    self.outbox.status_changed();
+                }
+                self.listening.add(statement, has_files, self.outbox.host_thread().is_some());
+            }
+            RunEvent::FilesRead { number, text, pictures } => {
+                self.listening.add_files(number, &text, pictures)
+            }
+            RunEvent::Heard { through } => {
+                self.listening.discussion.heard = through;
+                self.outbox.status_changed();
+            }
+            RunEvent::NotDelivered {} => {
+                self.listening.discussion.heard = self.discussion().statements().len() as u32
             }
             RunEvent::MessagePosted { key, posted, found } => {
                 self.outbox.posted(&key, posted, found)

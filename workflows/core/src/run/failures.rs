@@ -9,6 +9,7 @@ use tollgate_text::{Text, text};
 
 use super::children::{child_to_start, is_about_children};
 use super::gates::{Gate, RETRY};
+use super::listening::is_about_a_statement;
 use super::notifications::is_notification;
 use super::outbox::{Content, is_message};
 use super::turn::Turn;
@@ -74,6 +75,7 @@ impl<W: Workflow> Turn<'_, W> {
         }
         let is_news = self.work(key).is_some_and(|work| !work.delayed)
             && !is_message(key)
+            && !is_about_a_statement(key)
             && self.live.wants(key);
         self.record_failure(key, attempt, &failure, report.pause, stalled);
         if stalled {
@@ -98,7 +100,8 @@ impl<W: Workflow> Turn<'_, W> {
             if shared.dismissed || message.content.is_direct() {
                 return self.emit(RunEvent::WorkDropped { key });
             }
-        } else if is_notification(&key) {
+        } else if is_notification(&key) || is_about_a_statement(&key) {
+            self.take_files(&key, Err(cause));
             return self.emit(RunEvent::WorkDropped { key });
         } else if !self.live.wants(&key) {
             if is_unsure {
@@ -123,6 +126,7 @@ impl<W: Workflow> Turn<'_, W> {
         if let Some(service) = report.recheck_with.clone() {
             self.emit(RunEvent::OutageMet { key: key.clone(), service });
         }
+        self.note_failure_for_the_model(&key, &cause);
         self.ask_about_failure(&key, &cause);
     }
 

@@ -192,6 +192,10 @@ impl Gate {
         (choice.kind == ChoiceKind::NeedsForm && pick.as_deref() == Some(IN_ADVANCE)).then_some(by)
     }
 
+    pub(super) fn is_open(&self) -> bool {
+        matches!(self.state, GateState::Open { .. })
+    }
+
     pub(super) fn stands(&self) -> bool {
         matches!(self.state, GateState::Open { .. } | GateState::Expired)
     }

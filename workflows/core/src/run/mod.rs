@@ -11,12 +11,14 @@ mod evolve;
 mod failures;
 mod gates;
 mod inspection;
+mod listening;
 mod notifications;
 mod outages;
 mod outbox;
 mod polls;
 mod progress;
 mod restore;
+mod status;
 mod turn;
 mod work;
 
@@ -37,6 +39,8 @@ use gates::Gate;
 pub(crate) use gates::Gates;
 pub use gates::{Approved, CANCEL, IN_ADVANCE, REJECT, REOPEN, RETRY, Shown};
 pub use inspection::{Inspection, PendingEffect};
+use listening::Listening;
+pub use listening::{addressed, asking_group, guest_address};
 use notifications::Notifications;
 pub use outages::outage_group;
 use outbox::Outbox;
@@ -45,8 +49,10 @@ use restore::Restore;
 use work::{Work, WorkState};
 
 use crate::card::{Form, View};
-use crate::effect::Job;
-use crate::{Answer, Context, CorePolicy, Input, Key, Refusal, Start, Workflow};
+use crate::effect::{Job, ShowStatus};
+use crate::{
+    Answer, Context, CorePolicy, Discussion, Input, Key, Refusal, Start, Steering, Workflow,
+};
 
 /// Makes the empty state of a workflow of a named kind, or `None` for an unknown kind.
 pub type Catalog = fn(kind: &str, id: WorkflowId) -> Option<Box<dyn Instance>>;
@@ -81,6 +87,19 @@ pub trait Instance: Debug {
 
     fn inspect(&self) -> Option<Inspection>;
 
+    fn discussion(&self) -> Option<&Discussion>;
+
+    /// What an agent at work has not had, if it has had the statements up to this number.
+    fn steering(&self, after: u32) -> Option<Steering> {
+        self.discussion()?.steering(after)
+    }
+
+    /// What the chat is to show under the thread now.
+    fn thread_status(&self, policy: &dyn CorePolicy) -> Option<ShowStatus>;
+
+    /// Whether [`Input::Refresh`] would edit the status card.
+    fn is_card_behind(&self) -> bool;
+
     /// The form that an answer has to come with, if any, or why the answer would be refused.
     fn form(&self, answer: &Answer, policy: &dyn CorePolicy) -> Result<Option<Form>, Refusal>;
 
@@ -94,10 +113,14 @@ pub struct TurnContext<'a> {
     pub policy: &'a dyn CorePolicy,
     /// Whether this process will run the attempts that the decision starts.
     pub may_start: bool,
+    /// If so, an edit that only shows progress waits for [`Input::Refresh`].
+    pub is_chat_busy: bool,
     /// What the log says has been spent from an account.
     pub ledger: &'a dyn Fn(&str) -> Spent,
     /// Which workflow the log says holds a claim.
     pub holder: &'a dyn Fn(&str) -> Option<WorkflowId>,
+    /// Which workflow the log says has an address.
+    pub addressee: &'a dyn Fn(&str) -> Option<WorkflowId>,
     /// When the log was last restored from a backup.
     pub restored_at: Option<Timestamp>,
 }
@@ -141,6 +164,9 @@ struct Shared {
     work: BTreeMap<String, Work>,
     last_attempt: u32,
     outbox: Outbox,
+    /// What the status card says beside the step.
+    news: Option<Text>,
+    listening: Listening,
     children: Children,
     notifications: Notifications,
     spend: Spend,
@@ -249,6 +275,18 @@ impl<W: Workflow> Instance for Run<W> {
         self.live.as_ref().map(Live::inspect)
     }
 
+    fn discussion(&self) -> Option<&Discussion> {
+        self.live.as_ref().map(|live| live.shared.discussion())
+    }
+
+    fn thread_status(&self, policy: &dyn CorePolicy) -> Option<ShowStatus> {
+        self.live.as_ref()?.thread_status(policy)
+    }
+
+    fn is_card_behind(&self) -> bool {
+        self.live.as_ref().is_some_and(|live| live.shared.is_card_behind())
+    }
+
     fn form(&self, answer: &Answer, policy: &dyn CorePolicy) -> Result<Option<Form>, Refusal> {
         let live = self.live.as_ref().ok_or(Refusal::NoSuchWorkflow)?;
         if answer.ticket.is_of_status() {
@@ -278,18 +316,24 @@ impl<W: Workflow> Live<W> {
         });
         let own = shared.outbox.thread().filter(|_| shared.outbox.host_thread().is_none());
         let thread = own.map(|root| thread_address(&root.channel, &root.id));
-        let news = shared.ending.is_none().then(|| self.workflow.addresses());
+        let news = self.takes_messages().then(|| self.workflow.addresses());
         let budget_reset = shared.spend.resets_at.filter(|_| shared.gates.wait_for_money());
         let polling = self.polls().next().map(|_| POLLING_GROUP.to_owned());
         let groups = if shared.ending.is_none() { self.workflow.groups() } else { Vec::new() };
-        let memberships = chain!(polling, groups).map(|group| group_claim(&group, shared.id));
+        let (as_guest, asking) = self.names_as_guest();
+        let memberships =
+            chain!(polling, asking, groups).map(|group| group_claim(&group, shared.id));
         IndexEntries {
             claims: chain!(self.claims(), shared.outage_claims(), memberships).collect(),
-            addresses: chain!(thread, news.unwrap_or_default()).collect(),
+            addresses: chain!(thread, as_guest, news.unwrap_or_default()).collect(),
             has_work: unstarted || shared.work.values().any(Work::is_active),
             deadline: chain!(retries, shared.gates.deadlines(), self.alarm(), budget_reset).min(),
             charges: shared.spend.charges(self.accounts()),
         }
+    }
+
+    fn takes_messages(&self) -> bool {
+        self.shared.ending.is_none() || (W::FOLLOWS_ITS_RESULT && !self.shared.is_cancelled())
     }
 
     fn alarm(&self) -> Option<Timestamp> {
@@ -325,6 +369,8 @@ impl Shared {
             cancelled: self.is_cancelled(),
             restored_at: self.restore.map(|restore| restore.at),
             log_restored_at: None,
+            discussion: self.discussion(),
+            addressee: &|_| None,
             gates: &self.gates,
         }
     }

@@ -3,8 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use tollgate_events::Text;
 use tollgate_events::run::{Origin, Person, Place, Posted, Realm};
+use tollgate_events::{Revision, Text};
 
 use super::gates::Gate;
 
@@ -21,6 +21,8 @@ pub(super) struct Outbox {
     /// By number, which is part of their keys. One that is sent and final is forgotten.
     messages: BTreeMap<u32, Message>,
     next: u32,
+    /// The last card of each approval gate that was forgotten as final, with its number and its revision.
+    closed: BTreeMap<String, (u32, Revision, Posted)>,
     thread: Option<Posted>,
     /// The thread is not its own.
     is_guest: bool,
@@ -60,6 +62,10 @@ pub(super) fn is_edit(key: &str) -> bool {
     key.starts_with(EDIT)
 }
 
+pub(super) fn is_status(key: &str) -> bool {
+    number(key) == Some(0)
+}
+
 fn number(key: &str) -> Option<u32> {
     key.strip_prefix(POST).or_else(|| key.strip_prefix(EDIT))?.parse().ok()
 }
@@ -86,6 +92,7 @@ impl Outbox {
             unattended: origin.person.realm == Realm::System,
             messages: BTreeMap::new(),
             next: 0,
+            closed: BTreeMap::new(),
             thread: None,
             is_guest: false,
             is_restored: false,
@@ -140,6 +147,39 @@ impl Outbox {
             self.next += 1;
         } else if let Content::Notice { text, .. } = content {
             self.terminal_notices.push(text);
+        }
+    }
+
+    /// A chat has this news on the status card.
+    pub(super) fn show(&mut self, news: &Text) {
+        self.terminal_notices.extend((!self.chat).then(|| news.clone()));
+        self.status_changed();
+    }
+
+    /// The key of the edit that the status card needs, if it needs one.
+    pub(super) fn status_edit(&self) -> Option<String> {
+        let status = self.messages.get(&0).filter(|it| it.posted.is_some());
+        status.filter(|it| it.shown != it.version).map(|_| format!("{EDIT}0"))
+    }
+
+    pub(super) fn has_status_card(&self) -> bool {
+        self.messages.get(&0).is_some_and(|it| it.posted.is_some())
+    }
+
+    /// The gate's card gets its buttons back. If it is gone, there is a new one.
+    pub(super) fn ask_again(&mut self, gate: &Gate) {
+        let content = Content::Gate(Box::new(gate.clone()));
+        let is_its = |message: &&mut Message| matches!(&message.content, Content::Gate(it) if (&it.name, it.revision) == (&gate.name, gate.revision));
+        if let Some(message) = self.messages.values_mut().rfind(is_its) {
+            (message.content, message.version) = (content, message.version + 1);
+        } else if let Some((number, revision, posted)) = self.closed.remove(&gate.name)
+            && revision == gate.revision
+        {
+            let message =
+                Message { content, posted: Some(posted), version: 1, sending: 0, shown: 0 };
+            self.messages.insert(number, message);
+        } else {
+            self.add(content);
         }
     }
 
@@ -206,8 +246,13 @@ impl Outbox {
         let Some(number) = number(key) else { return };
         let Some(message) = self.messages.get_mut(&number) else { return };
         change(message);
-        if message.shown == message.version && message.content.is_final() {
-            self.messages.remove(&number);
+        if message.shown == message.version
+            && message.content.is_final()
+            && let Some(Message { content: Content::Gate(gate), posted: Some(posted), .. }) =
+                self.messages.remove(&number)
+            && gate.approving_choice().is_some()
+        {
+            self.closed.insert(gate.name, (number, gate.revision, posted));
         }
     }
 }

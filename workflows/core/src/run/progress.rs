@@ -20,6 +20,7 @@ impl<W: Workflow> Turn<'_, W> {
             Progress::Spent(usage) => {
                 if is_current {
                     self.end_outage(&key);
+                    self.show_live(&key, None);
                 }
                 self.record_call(key, usage, |key, usage| RunEvent::Spent { key, usage })
             }
@@ -32,6 +33,7 @@ impl<W: Workflow> Turn<'_, W> {
                 }
                 self.emit(RunEvent::AttemptRunning { key })
             }
+            Progress::Live(live) => self.show_live(&key, Some(live)),
             Progress::Calling => self.stop_at_cap(key, attempt),
             Progress::Sending(mut usage) => {
                 let estimate = usage.estimate.take();

@@ -1,9 +1,7 @@
 //! One input's turn: its own events, then whatever follows from them. Each event is applied as it
 //! is made, so every check that can refuse comes before the first.
 
-use tollgate_events::run::{
-    Deciders, Lineage, Person, Place, Posted, Question, Realm, RunEvent, Status,
-};
+use tollgate_events::run::{Lineage, Person, Place, Posted, Question, Realm, RunEvent, Status};
 use tollgate_events::{Digest, Family, Revision, Spent, Timestamp, WorkflowId};
 use tollgate_text::{Text, text};
 
@@ -21,6 +19,7 @@ pub(super) struct Turn<'a, W: Workflow> {
     pub(super) spent_before: Spent,
     /// It had let go of its claims before the turn, and no person asks to have them back.
     may_lose_claims: bool,
+    pub(super) is_chat_busy: bool,
 }
 
 pub(super) fn first<W: Workflow>(
@@ -71,7 +70,8 @@ pub(super) fn take<W: Workflow>(
         Input::Answer(answer) => turn.answer(answer)?,
         Input::Cancel(by) => turn.cancel_for(&by)?,
         Input::Retry(by) => turn.retry_for(&by)?,
-        Input::Replied { by, text } => turn.replied(&by, &text),
+        Input::Wrote(message) => turn.wrote(message)?,
+        Input::Refresh => turn.refresh_status(),
         Input::Progress { key, attempt, progress } => turn.progress(key, attempt, progress),
         Input::Signal { by, name, value } => {
             turn.receive(|workflow, context| workflow.on_signal(&by, &name, value, context))?
@@ -98,7 +98,8 @@ impl<'a, W: Workflow> Turn<'a, W> {
     fn new(live: &'a mut Live<W>, env: &'a TurnContext<'a>) -> Self {
         let (policy, decision) = (policy_of::<W>(env.policy), Decision::default());
         let (spent_before, may_lose_claims) = (live.shared.spend.spent, live.has_released_claims());
-        Self { live, env, policy, decision, spent_before, may_lose_claims }
+        let is_chat_busy = env.is_chat_busy;
+        Self { live, env, policy, decision, spent_before, may_lose_claims, is_chat_busy }
     }
 
     pub(super) fn work(&self, key: &str) -> Option<&Work> {
@@ -111,8 +112,8 @@ impl<'a, W: Workflow> Turn<'a, W> {
     }
 
     pub(super) fn context(&self) -> Context<'_, W::Policy> {
-        let TurnContext { now, restored_at: log_restored_at, .. } = *self.env;
-        Context { now, log_restored_at, ..self.live.shared.context(self.policy) }
+        let TurnContext { now, restored_at: log_restored_at, addressee, .. } = *self.env;
+        Context { now, log_restored_at, addressee, ..self.live.shared.context(self.policy) }
     }
 
     pub(super) fn carry_out(&mut self, commands: Commands<W>) {
@@ -127,6 +128,16 @@ impl<'a, W: Workflow> Turn<'a, W> {
                     self.live.evolve_workflow(event);
                 }
                 Command::Tell(text) => self.tell(text, None),
+                Command::TellRequester(text) => {
+                    self.tell(text, Some(self.live.shared.origin.person.clone()))
+                }
+                Command::Show(text) => self.emit(RunEvent::NewsShown { text }),
+                Command::RefreshStatus => self.emit(RunEvent::StatusRefreshed {}),
+                Command::Say(statement) => {
+                    self.emit(RunEvent::Said { statement, has_files: false })
+                }
+                Command::Heard(through) => self.heard(through),
+                Command::DropMessages => self.report_undelivered(),
                 _ if !open => {}
                 Command::Ask(gate, question) => self.ask(gate.to_string(), question),
                 Command::AskUnlessApproved(gate, question) => {
@@ -135,14 +146,7 @@ impl<'a, W: Workflow> Turn<'a, W> {
                 Command::AskUntil(gate, question, until) => {
                     self.ask_until(gate.to_string(), question, Some(until))
                 }
-                Command::AskAgain(gate) => {
-                    let last = self.live.shared.gates.0.get(&gate.to_string());
-                    if let Some(Gate { name, revision, question, .. }) =
-                        last.filter(|it| !it.stands()).cloned()
-                    {
-                        self.open(name, revision, question, None);
-                    }
-                }
+                Command::AskAgain(gate) => self.ask_again(&gate.to_string()),
                 Command::Withdraw(gate) => self.withdraw(&gate.to_string()),
                 Command::Fail { gate, doing, problem } => {
                     let title = text!(run_failed_while, step = doing);
@@ -176,7 +180,9 @@ impl<'a, W: Workflow> Turn<'a, W> {
         let last = self.live.shared.gates.0.get(&gate);
         let revision = last.map_or(Revision(0), |last| last.revision).next();
         self.withdraw(&gate);
-        self.open(gate, revision, question, until);
+        let digest = Digest::of(&question.subject);
+        let expires_at = until.unwrap_or(self.env.now + W::gate_lifetime(self.policy));
+        self.emit(RunEvent::GateOpened { gate, revision, digest, question, expires_at });
     }
 
     fn ask_unless_approved(&mut self, name: &str, question: Question) {
@@ -189,16 +195,12 @@ impl<'a, W: Workflow> Turn<'a, W> {
         }
     }
 
-    fn open(
-        &mut self,
-        gate: String,
-        revision: Revision,
-        question: Question,
-        until: Option<Timestamp>,
-    ) {
-        let digest = Digest::of(&question.subject);
-        let expires_at = until.unwrap_or(self.env.now + W::gate_lifetime(self.policy));
-        self.emit(RunEvent::GateOpened { gate, revision, digest, question, expires_at });
+    fn ask_again(&mut self, name: &str) {
+        let last = self.live.shared.gates.0.get(name).filter(|it| !it.stands()).cloned();
+        if let Some(Gate { name: gate, revision, digest, question, .. }) = last {
+            let expires_at = self.env.now + W::gate_lifetime(self.policy);
+            self.emit(RunEvent::GateAskedAgain { gate, revision, digest, question, expires_at });
+        }
     }
 
     /// It does nothing unless the gate stands.
@@ -258,31 +260,11 @@ impl<'a, W: Workflow> Turn<'a, W> {
         &mut self,
         rule: impl FnOnce(&W, &Context<W::Policy>) -> Result<Commands<W>, Refusal>,
     ) -> Result<(), Refusal> {
-        if self.live.shared.ending.is_some() {
+        if !self.live.takes_messages() {
             return Err(Refusal::Ended(self.live.shared.current_status()));
         }
         self.carry_out(rule(&self.live.workflow, &self.context())?);
         Ok(())
-    }
-
-    fn replied(&mut self, by: &Caller, text: &str) {
-        let shared = &self.live.shared;
-        let is_heard =
-            shared.ending.is_none() && shared.entitle(by, Deciders::Approvers, self.policy).is_ok();
-        match is_heard.then(|| self.live.workflow.on_reply(&by.person, text)) {
-            Some(commands) if !commands.is_empty() => self.carry_out(commands),
-            _ => self.hint(),
-        }
-    }
-
-    fn hint(&mut self) {
-        let unhinted = self.gates_where(|gate| {
-            !gate.is_failure() && matches!(gate.state, GateState::Open { hinted: false, .. })
-        });
-        if let Some(gate) = unhinted.into_iter().next() {
-            self.emit(RunEvent::GateHinted { gate: gate.name });
-            self.tell(text!(gate_use_buttons), None);
-        }
     }
 
     fn finish(mut self) -> Decision {
@@ -292,6 +274,9 @@ impl<'a, W: Workflow> Turn<'a, W> {
                 break;
             }
             self.carry_out(commands);
+        }
+        if self.live.shared.ending.is_some() {
+            self.report_undelivered();
         }
         self.note_restore();
         self.check_budget();

@@ -1,5 +1,6 @@
 //! What is known about one piece of work between its first attempt and its success.
 
+use std::fmt;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -7,6 +8,7 @@ use tollgate_events::run::{Class, Repair, Usage};
 use tollgate_events::{Text, Timestamp};
 
 use super::outages::Outage;
+use crate::live::LiveProgress;
 
 /// A pause from which people are told why nothing happens.
 pub(super) const LONG_PAUSE: Duration = Duration::from_secs(25);
@@ -37,6 +39,22 @@ pub(super) struct Work {
     pub(super) is_repeat: bool,
     /// Its next attempt may have been made in the time that a restore has lost.
     pub(super) predates_restore: bool,
+    #[serde(skip)]
+    pub(super) live: Unlogged,
+}
+
+/// No event has this, so a replay starts without it, and no rule may read it.
+#[derive(Default)]
+pub(super) struct Unlogged {
+    pub(super) progress: Option<LiveProgress>,
+    pub(super) is_card_behind: bool,
+}
+
+/// A replayed state is compared with the live one by its debug form.
+impl fmt::Debug for Unlogged {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Unlogged").finish_non_exhaustive()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -75,6 +93,7 @@ impl Work {
             unanswered: None,
             is_repeat: false,
             predates_restore: false,
+            live: Unlogged::default(),
         }
     }
 

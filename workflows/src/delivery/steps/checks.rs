@@ -5,27 +5,32 @@ use tollgate_events::delivery::{DeliveryEvent as Event, Risk};
 use tollgate_events::run::{Choice, ChoiceKind, Deciders, Question};
 use tollgate_events::worktree::CheckResult;
 
-use super::implement::quoted_answer;
+use super::turn::{quoted_answer, reason_for_round};
 use super::worktree::on_lost_commit;
 use crate::card::{FieldKind, Form};
 use crate::delivery::proof::flaky;
 use crate::delivery::risk::{describe, is_same_kind};
 use crate::delivery::{Activity, Command, Commands, Delivery, Gate, Stage};
 use crate::effect::{Checked, ChecksCall, ProofCall, RunChecks};
-use crate::markdown::{end_of, fenced, literal, visible};
-use crate::{Answer, Context, Language, RETRY, Refusal, Text, record, text};
+use crate::markdown::{end_of, fenced, visible};
+use crate::{Answer, Context, Language, MadeBy, RETRY, Refusal, Text, WrittenChoice, record, text};
 
 /// These let the commit pass: before there is a pull request, and once there is one.
 const DRAFT_PULL: &str = "draft_pr";
 const PUSH_ANYWAY: &str = "push_anyway";
 pub const RECHECK: &str = "recheck";
-const REPLAN: &str = "replan";
+pub(super) const REPLAN: &str = "replan";
 const INSTRUCTIONS: &str = "instructions";
+pub(in crate::delivery) const RETRY_CHOICE: WrittenChoice =
+    WrittenChoice { choice: RETRY, field: INSTRUCTIONS, made_by: MadeBy::Mention };
 
 const KEEP_TESTS: &str = "You have disputed an approved test, and an approver has decided that it \
                           stays as it is. Change the code so that it passes. You had said:";
 const REVISE_TESTS: &str = "An approved test was disputed during the implementation, and an approver \
                             agrees. Correct that test, and the plan where it follows. The dispute:";
+const REVISE_FOR_CHECKS: &str = "The implementation of this plan has not passed the checks, and an \
+                                 approver sends the work back to the plan. Find out why, and revise \
+                                 the plan so that it can work. The failure:";
 
 /// How much of one check's output a card shows.
 const MAX_SHOWN_CHARS: usize = 1_500;
@@ -91,11 +96,13 @@ impl Delivery {
         {
             return ask_about_dispute(reason, context);
         }
+        if context.discussion.has_waiting() {
+            return record(Event::MessagesTaken {});
+        }
         // A commit that a person has pushed gets its verdict, even if the agent adds nothing to it.
         let has_verdict = self.pull.as_ref().is_none_or(|pull| pull.head == self.round.commit());
         if self.round.task.is_some() && it.change.unpushed.is_empty() && has_verdict {
-            let ended = Command::Record(Event::RoundEnded { at: context.now });
-            return vec![Command::Tell(text!(round_changed_nothing)), ended];
+            return record(Event::RoundEnded { at: context.now });
         }
         if let Some(reason) = it.never_pushed() {
             if self.is_on_its_own() && self.round.repairs >= rounds {
@@ -140,7 +147,8 @@ impl Delivery {
             return self.ask(problem, text!(stuck_repairs, count = done), context);
         }
         vec![
-            Command::Tell(headline.and(text!(repair_starts, number = done + 1, rounds))),
+            Command::Show(headline.and(text!(repair_starts, number = done + 1, rounds))),
+            reason_for_round(&problem.task),
             Command::Record(Event::RepairOrdered { task: problem.task, fresh: false }),
         ]
     }
@@ -169,7 +177,8 @@ impl Delivery {
             Some(_) => Choice::plain(PUSH_ANYWAY, text!(stuck_push_anyway)),
         };
         let recheck = may_recheck.then(|| Choice::plain(RECHECK, text!(stuck_recheck)));
-        let choices = chain!([retry], recheck, may_push.then_some(push)).collect();
+        let replan = may_recheck.then(|| Choice::plain(REPLAN, text!(choice_replan)));
+        let choices = chain!([retry], recheck, replan, may_push.then_some(push)).collect();
         let subject = context.language().markdown(&details);
         let question = Question {
             remarks: vec![remark],
@@ -186,8 +195,11 @@ impl Delivery {
         let (Stage::Stuck { task }, Some(it)) = (&self.stage, self.assess(context)) else {
             return Err(Refusal::Withdrawn);
         };
-        if let (REPLAN, Some(reason)) = (&*answer.choice, &self.round.observed.dispute) {
-            let text = format!("{REVISE_TESTS}\n\n{reason}");
+        if answer.choice == REPLAN {
+            let text = match &self.round.observed.dispute {
+                Some(reason) => format!("{REVISE_TESTS}\n\n{reason}"),
+                None => format!("{REVISE_FOR_CHECKS}\n\n{task}"),
+            };
             return Ok(record(Event::FeedbackGiven { text, approves: false }));
         }
         if answer.choice == RECHECK {
@@ -200,12 +212,10 @@ impl Delivery {
                 None => Ok(record(Event::Cleared { risks: it.risks() })),
             };
         }
-        let instructions = answer.text(INSTRUCTIONS)?.map(|text| {
-            let by = literal(&answer.by.person.name);
-            format!("\n\n{by}, an approver, adds:\n\n{}", fenced("", &text))
-        });
-        let task = format!("{task}{}", instructions.unwrap_or_default());
-        Ok(record(Event::RepairOrdered { task, fresh: true }))
+        // The instructions join the discussion. This refuses those that are too long.
+        answer.text(INSTRUCTIONS)?;
+        let ordered = Event::RepairOrdered { task: task.clone(), fresh: true };
+        Ok(vec![reason_for_round(task), Command::Record(ordered)])
     }
 }
 

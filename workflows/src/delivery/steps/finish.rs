@@ -16,18 +16,20 @@ impl Delivery {
             && self.pull.as_ref().is_some_and(|pull| pull.says_closes);
         let is_met = self.pull.as_ref().is_some_and(|pull| pull.meets_the_issue);
         let mut notice = if merged { text!(pull_merged, pull) } else { text!(pull_closed, pull) };
-        let mut close_issue = false;
+        let (mut close_issue, mut needs_attention) = (false, false);
         // In a group, each member's workflow settles its own issue.
         if let Source::Issue { number, .. } = self.source
             && merged
             && !forge_closes_it
         {
-            close_issue = is_met;
+            (close_issue, needs_attention) = (is_met, !is_met);
             notice = notice.and((!is_met).then(|| text!(delivery_issue_stays_open, number)));
         }
-        let withdrawn = [Gate::Stuck, Gate::Plan].map(Command::Withdraw);
-        let ended =
-            [Command::Record(Event::PullEnded { merged, close_issue }), Command::Tell(notice)];
+        let withdrawn = [Gate::Stuck, Gate::Plan, Gate::Question].map(Command::Withdraw);
+        // The request's own thread tells whoever has waited for this.
+        let is_told = self.request.is_some() && !needs_attention;
+        let notice = if is_told { Command::Show(notice) } else { Command::Tell(notice) };
+        let ended = [Command::Record(Event::PullEnded { merged, close_issue }), notice];
         chain!(withdrawn, self.end_members(merged, is_met), ended).collect()
     }
 

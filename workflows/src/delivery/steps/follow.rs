@@ -2,17 +2,20 @@
 
 use std::time::Duration;
 
+use itertools::{Itertools, chain};
 use tollgate_events::delivery::DeliveryEvent as Event;
-use tollgate_events::run::{Person, Place};
+use tollgate_events::forge::PullStatus;
+use tollgate_events::run::Place;
 
 use super::checks::for_agent;
-use crate::delivery::{Activity, Command, Commands, Delivery, Phase, Source, Stage};
+use super::turn::reason_for_round;
+use crate::delivery::evolve::MESSAGES;
+use crate::delivery::{Activity, Command, Commands, Delivery, Phase, Source};
 use crate::effect::{Concern, PullState, ReadPull, State};
-use crate::markdown::{clip, visible};
+use crate::markdown::clip;
 use crate::{Context, Text, text};
 
 const MAX_POLL_PAUSE: Duration = Duration::from_mins(10);
-const MAX_WAITING_REQUESTS: usize = 10;
 /// The others wait for the next round.
 const MAX_CONCERNS: usize = 10;
 /// The limit on one request, review or CI report.
@@ -26,7 +29,9 @@ impl Delivery {
                 let seen = pull.seen.iter().cloned().collect();
                 Some(ReadPull { repo: self.repo.clone(), number: pull.at.number, seen })
             },
-            |state, context| Ok(self.on_poll(&state, context)),
+            |state, context| {
+                Ok(chain!(self.observe(&state), self.on_poll(&state, context)).collect())
+            },
         )
         .named(text!(step_following))
     }
@@ -36,6 +41,23 @@ impl Delivery {
         let since = self.pull.as_ref().and_then(|pull| pull.quiet_since);
         let quiet = since.map_or(Duration::ZERO, |since| context.now.since(since));
         (quiet / 10).min(MAX_POLL_PAUSE).max(context.policy.delivery.poll_every)
+    }
+
+    /// The forge does not look at the CI of a commit whose failure is known.
+    fn observe(&self, state: &PullState) -> Commands {
+        let Some(pull) = self.pull.as_ref().filter(|_| state.state == State::Open) else {
+            return Vec::new();
+        };
+        let is_known =
+            state.head.as_deref().is_some_and(|it| pull.seen.contains(&Concern::ci_id(it)));
+        let status = PullStatus {
+            ci: if is_known { pull.status.ci } else { state.status.ci },
+            ..state.status
+        };
+        match status == pull.status {
+            true => Vec::new(),
+            false => vec![Command::Record(Event::PullObserved { status }), Command::RefreshStatus],
+        }
     }
 
     /// In the middle of a round only its end counts. Its concerns are read again afterwards.
@@ -61,37 +83,6 @@ impl Delivery {
         }
     }
 
-    /// An approver has written in the thread.
-    pub(in crate::delivery) fn on_change_request(&self, by: &Person, text: &str) -> Commands {
-        let text = visible(text.trim());
-        let works = matches!(
-            self.stage,
-            Stage::Planning
-                | Stage::TryingTests
-                | Stage::Revising { .. }
-                | Stage::Implementing
-                | Stage::Repairing { .. }
-        );
-        let refusal = match self.open_pull() {
-            _ if text.is_empty() || matches!(self.stage, Stage::Stuck { .. }) => return Vec::new(),
-            None if works => text!(request_not_seen),
-            None => return Vec::new(),
-            Some(_) if text.chars().nth(MAX_DETAIL_CHARS).is_some() => {
-                text!(request_too_long, limit = MAX_DETAIL_CHARS)
-            }
-            Some(pull) if pull.asked.len() >= MAX_WAITING_REQUESTS => {
-                text!(requests_waiting, count = MAX_WAITING_REQUESTS)
-            }
-            Some(_) => {
-                let asked = Command::Record(Event::ChangeAsked { by: by.name.clone(), text });
-                let later =
-                    (!matches!(self.stage, Stage::Following)).then(|| text!(request_queued));
-                return [asked].into_iter().chain(later.map(Command::Tell)).collect();
-            }
-        };
-        vec![Command::Tell(refusal)]
-    }
-
     /// Starts a round on these concerns and on what approvers have asked for, if there is any.
     pub(in crate::delivery) fn start_follow_up(
         &self,
@@ -99,16 +90,20 @@ impl Delivery {
         context: &Context,
     ) -> Commands {
         let Some(pull) = &self.pull else { return Vec::new() };
-        if pull.asked.is_empty() && concerns.is_empty() {
+        let writers =
+            context.discussion.waiting().filter_map(|it| Some(&it.person()?.name)).unique();
+        let written = Text::sentences(writers.map(|name| text!(request_by, name)));
+        let is_asked = !pull.asked.is_empty() || !written.is_empty();
+        if !is_asked && concerns.is_empty() {
             return Vec::new();
         }
         let asked = pull.asked.iter().map(|(name, text)| (text!(request_by, name), text));
         let all =
             Vec::from_iter(concerns.iter().map(|it| (it.title.clone(), &it.details)).chain(asked));
-        let news = Text::sentences(all.iter().map(|(title, _)| title));
+        let news = Text::sentences(all.iter().map(|(title, _)| title)).and(&written);
         let ids = concerns.iter().map(|concern| concern.id.clone()).collect();
         let limit = context.policy.delivery.follow_up_rounds;
-        if pull.asked.is_empty() && pull.automatic_rounds >= limit {
+        if !is_asked && pull.automatic_rounds >= limit {
             let remedy = match (&context.origin.place, &self.source) {
                 (Place::Terminal, _) => text!(rounds_remedy_config),
                 (Place::Chat { .. }, Source::Task(_)) => text!(rounds_remedy_amend),
@@ -123,9 +118,11 @@ impl Delivery {
             .into_iter()
             .flat_map(|(title, it)| [title, Text::Block(clip(it, MAX_DETAIL_CHARS))]);
         let task = for_agent(&Text::paragraphs(told));
-        vec![
-            Command::Record(Event::FollowUpStarted { concerns: ids, task }),
-            Command::Tell(news.and(text!(round_starts))),
-        ]
+        let reason = (!task.is_empty()).then(|| reason_for_round(&task));
+        let task = if task.is_empty() { MESSAGES.into() } else { task };
+        let started = Event::FollowUpStarted { concerns: ids, task };
+        let events = chain!([started], (!written.is_empty()).then_some(Event::MessagesTaken {}));
+        let shown = Command::Show(news.and(text!(round_starts)));
+        chain!(reason, events.map(Command::Record), [shown]).collect()
     }
 }

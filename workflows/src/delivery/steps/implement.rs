@@ -1,18 +1,17 @@
 //! An agent writes or repairs the code, and the host commits what it has left.
 
-use std::collections::BTreeSet;
-
+use itertools::chain;
 use tollgate_events::delivery::{AgentReport, DeliveryEvent as Event};
 
+use super::turn::{last_words, on_turn, quoted_answer};
 use super::worktree::on_lost_commit;
 use crate::delivery::signals::{Signals, pull_number};
 use crate::delivery::{Activity, Command, Commands, Delivery, Stage};
-use crate::effect::{AgentCall, AgentStage, CodeResult, Proposal, Verdict, WriteCode};
-use crate::markdown::{clip, disarm, end_of, one_line, visible};
-use crate::{Context, Refusal, Text, record, text};
+use crate::effect::{AgentStage, CodeResult, Proposal, Verdict, WriteCode};
+use crate::markdown::{clip, visible};
+use crate::{Context, Refusal, Text, text};
 
 const MAX_DESCRIPTION_CHARS: usize = 20_000;
-const MAX_LAST_WORDS_CHARS: usize = 500;
 
 impl Delivery {
     pub(in crate::delivery) fn write_code(&self) -> Activity<'_> {
@@ -37,35 +36,36 @@ impl Delivery {
         )
     }
 
-    pub(super) fn agent_call(&self, stage: AgentStage, context: &Context) -> Option<AgentCall> {
-        let times = &context.policy.delivery;
-        Some(AgentCall {
-            name: self.agent.clone(),
-            stage,
-            prompt: self.prompt(stage, context)?,
-            issue: self.source.number(),
-            branch: self.worktree.as_ref()?.branch.clone(),
-            time_limit: match stage {
-                AgentStage::Plan => times.plan_time,
-                AgentStage::Revise => times.revise_time,
-                AgentStage::Implement | AgentStage::Repair => times.implement_time,
-            },
-        })
-    }
-
     fn on_code(&self, result: CodeResult, context: &Context) -> Result<Commands, Refusal> {
-        let CodeResult { said, description, title, message, change, left_out, moved, restored } =
+        let CodeResult { turn, description, title, message, change, left_out, moved, restored } =
             result;
-        if change.files.is_empty() && (self.round.task.is_none() || !change.unpushed.is_empty()) {
-            return Err(text!(agent_changed_nothing).and(last_words(&said)).into());
-        }
-        let Signals { answer, test_failure, dispute, pull, met, .. } = Signals::read(&said);
+        let signals = Signals::read(&turn.said);
+        let mut commands = on_turn(&turn, &signals);
+        let is_empty =
+            change.files.is_empty() && (self.round.task.is_none() || !change.unpushed.is_empty());
+        let is_idle = self.round.task.is_some() && change.unpushed.is_empty();
         // It is disarmed once it has been put together with the template.
         let description =
             description.map(|text| clip(visible(&text).trim(), MAX_DESCRIPTION_CHARS));
         let description = description.filter(|text| !text.is_empty());
-        let report = AgentReport { description, met, test_failure };
-        let mut commands: Commands = record(Event::Worked { change, report });
+        let Signals { answer, test_failure, dispute, pull, met, .. } = signals.clone();
+        let worked =
+            Event::Worked { change, report: AgentReport { description, met, test_failure } };
+        let worked = (!is_empty).then_some(worked);
+        let answer = answer.as_deref().map(quoted_answer);
+        if let Some(asked) = self.ask_for_the_agent(&signals, worked.clone(), context) {
+            let proposal =
+                (!is_empty).then(|| self.on_proposal(title, message)).into_iter().flatten();
+            return Ok(chain!(commands, asked, proposal).collect());
+        }
+        match worked {
+            Some(worked) => commands.push(Command::Record(worked)),
+            // It gets the messages in another turn of this stage.
+            None if context.discussion.has_waiting_after(turn.heard) => {
+                return Ok(chain!(commands, answer.map(Command::Tell)).collect());
+            }
+            None => return Err(text!(agent_changed_nothing).and(last_words(&turn.said)).into()),
+        }
         if !moved.is_empty() || !self.round.moved.is_empty() {
             commands.push(Command::Record(Event::FilesMoved { from: moved }));
         }
@@ -80,7 +80,8 @@ impl Delivery {
         }
         commands.extend(dispute.map(|reason| Command::Record(Event::TestDisputed { reason })));
         commands.extend(self.on_proposal(title, message));
-        commands.extend(answer.map(|answer| Command::Tell(quoted_answer(&answer))));
+        let notice = Text::paragraphs([answer, is_idle.then(|| text!(round_changed_nothing))]);
+        commands.extend((!notice.is_empty()).then_some(Command::Tell(notice)));
         commands.extend(self.note_lost_rounds(context));
         if let (Some(address), None) = (pull, &self.pull) {
             commands.push(match pull_number(&address).filter(|_| self.opens_own_pull(context)) {
@@ -108,18 +109,4 @@ impl Delivery {
     pub(in crate::delivery) fn opens_own_pull(&self, context: &Context) -> bool {
         context.policy.delivery.agents.get(&self.agent).is_some_and(|agent| agent.opens_own_pull)
     }
-}
-
-/// For a failure that the agent may have explained.
-pub(super) fn last_words(said: &str) -> Text {
-    match end_of(&one_line(said), MAX_LAST_WORDS_CHARS) {
-        words if words.is_empty() => text!(agent_said_nothing),
-        words => text!(agent_last_words, words),
-    }
-}
-
-/// It is set apart, so that it cannot pass for Tollgate's own words.
-pub(super) fn quoted_answer(answer: &str) -> Text {
-    let answer = Text::Markdown(disarm(answer, &mut BTreeSet::new()));
-    Text::paragraphs([text!(agent_says), Text::quote(answer)])
 }

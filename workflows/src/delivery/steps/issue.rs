@@ -21,8 +21,12 @@ impl Delivery {
                     return Err(text!(delivery_issue_too_long, number, limit).into());
                 }
                 let typed = issue_type.map(|name| Event::IssueTyped { name });
-                let events =
-                    chain!([Event::IssueRead { issue }], typed, self.lost_pull_sought(context));
+                let events = chain!(
+                    [Event::IssueRead { issue }],
+                    typed,
+                    self.lost_pull_sought(context),
+                    self.request_found(number, context),
+                );
                 Ok(events.map(Command::Record).collect())
             },
         )

@@ -2,23 +2,28 @@
 
 use std::collections::BTreeSet;
 
-use itertools::chain;
+use itertools::{Itertools, chain};
 use tollgate_events::delivery::{DeliveryEvent as Event, Overlap};
 use tollgate_events::run::{Choice, ChoiceKind, Deciders, Question};
 
-use super::implement::{last_words, quoted_answer};
 use super::overlaps;
+use super::turn::{last_words, on_turn, quoted_answer};
 use crate::card::{FieldKind, Form};
 use crate::delivery::signals::Signals;
 use crate::delivery::{Activity, Authority, Command, Commands, Delivery, Gate, Stage};
 use crate::effect::{AgentStage, Plan, PlanResult, WritePlan};
 use crate::markdown::{changes, disarm, hazard_remark};
-use crate::{Answer, Approved, Context, IN_ADVANCE, Language, Refusal, Shown, Text, record, text};
+use crate::{
+    Answer, Approved, Context, IN_ADVANCE, Language, MadeBy, Refusal, Shown, Text, WrittenChoice,
+    record, text,
+};
 
 const APPROVE: &str = "approve";
 /// The choice, and the field of its form.
 const FEEDBACK: &str = "feedback";
 const BACK: &str = "back";
+pub(in crate::delivery) const FEEDBACK_CHOICE: WrittenChoice =
+    WrittenChoice { choice: FEEDBACK, field: FEEDBACK, made_by: MadeBy::Mention };
 
 const MAX_PLAN_CHARS: usize = 250_000;
 
@@ -36,12 +41,14 @@ impl Delivery {
                     test_files: self.work(context).risk.tests.patterns(),
                 })
             },
-            |result, _| self.on_plan(result),
+            |result, context| self.on_plan(result, context),
         );
         // Whoever gave feedback is there to ask, and can go back to the plan from before. A first plan
         // has no way back. Nor has an extension, since the old plan lacks the issues that have joined.
         match matches!(self.stage, Stage::Revising { .. }) {
-            true => activity.fallback(Choice::plain(BACK, text!(plan_back)), |_| keep_plan(None)),
+            true => activity.fallback(Choice::plain(BACK, text!(plan_back)), |_| {
+                chain!([Command::DropMessages], keep_plan()).collect()
+            }),
             false => self.fails_group(activity),
         }
     }
@@ -54,29 +61,46 @@ impl Delivery {
     }
 
     /// What the agent says of the plan counts for nothing: the file does.
-    fn on_plan(&self, PlanResult { said, plan, tests }: PlanResult) -> Result<Commands, Refusal> {
-        let written = plan.filter(|plan| !plan.trim().is_empty());
-        let written = written.ok_or_else(|| text!(plan_missing).and(last_words(&said)))?;
-        if written.chars().nth(MAX_PLAN_CHARS).is_some() {
+    fn on_plan(&self, result: PlanResult, context: &Context) -> Result<Commands, Refusal> {
+        let PlanResult { turn, plan, tests } = result;
+        let signals = Signals::read(&turn.said);
+        let written = plan.map(|plan| plan.trim().to_owned()).filter(|plan| !plan.is_empty());
+        if written.as_ref().is_some_and(|it| it.chars().nth(MAX_PLAN_CHARS).is_some()) {
             return Err(text!(plan_too_long, limit = MAX_PLAN_CHARS).into());
         }
-        let (plan, refusal) = (written.trim().to_owned(), tests.clone().err());
+        let refusal = tests.clone().err();
         let tests = tests.unwrap_or_else(|_| self.plan.tests.clone());
-        let is_changed = plan != self.plan.text || tests != self.plan.tests || refusal.is_some();
-        let drafted = Command::Record(Event::PlanDrafted { plan, tests, refusal });
-        let Stage::Revising { approves, .. } = self.stage else { return Ok(vec![drafted]) };
-        let signals = Signals::read(&said);
-        let branch = self.worktree.as_ref().map(|it| it.branch.as_str());
-        let confirmed =
-            signals.plan_confirmed.is_some_and(|named| named.is_empty() || Some(&*named) == branch);
-        let answer = signals.answer.as_deref().map(quoted_answer);
-        if is_changed || (approves && confirmed) {
-            return Ok(chain!(answer.map(Command::Tell), [drafted]).collect());
+        let is_changed = written.as_ref().is_some_and(|it| *it != self.plan.text)
+            || tests != self.plan.tests
+            || refusal.is_some();
+        let drafted = |plan| Event::PlanDrafted { plan, tests, refusal };
+        let ended = on_turn(&turn, &signals);
+        if signals.question.is_some() {
+            // The tests that it has written so far are kept with the draft.
+            let work = is_changed.then(|| drafted(written.unwrap_or_default()));
+            let asked = self.ask_for_the_agent(&signals, work, context);
+            return Ok(chain!(ended, asked.into_iter().flatten()).collect());
         }
-        Ok(keep_plan(Some(answer.unwrap_or_else(|| match signals.plan_updated {
-            true => text!(plan_not_changed_after_all),
-            false => text!(plan_not_changed),
-        }))))
+        let plan = written.ok_or_else(|| text!(plan_missing).and(last_words(&turn.said)))?;
+        let branch = self.worktree.as_ref().map(|it| it.branch.as_str());
+        let is_confirmed = self.is_approved_in_advance(&self.stage)
+            && signals.plan_confirmed.is_some_and(|it| it.is_empty() || Some(&*it) == branch);
+        if is_changed || is_confirmed || !matches!(self.stage, Stage::Revising { .. }) {
+            let explained = signals.answer.map(|answer| Event::DraftExplained { answer });
+            return Ok(
+                chain!(ended, chain!([drafted(plan)], explained).map(Command::Record)).collect()
+            );
+        }
+        let notice = match (&signals.answer, signals.plan_updated) {
+            (Some(answer), _) => quoted_answer(answer),
+            (None, true) => text!(plan_not_changed_after_all),
+            (None, false) => text!(plan_not_changed),
+        };
+        let (notice, next) = match context.discussion.has_waiting_after(turn.heard) {
+            true => (notice, record(Event::MessagesTaken {})),
+            false => (Text::paragraphs([notice, text!(plan_still_waits)]), keep_plan()),
+        };
+        Ok(chain!(ended, [Command::Tell(notice)], next).collect())
     }
 
     /// Triage's policy can allow a plan in a person's place.
@@ -87,10 +111,14 @@ impl Delivery {
     /// Makes the draft the plan's next revision. `pulls` change some of its files.
     pub(super) fn propose(&self, pulls: &[Overlap], context: &Context) -> Commands {
         let Some(draft) = &self.draft else { return Vec::new() };
+        if context.discussion.has_waiting() {
+            return record(Event::MessagesTaken {});
+        }
         let (mut hazards, language) = (BTreeSet::new(), context.language());
         let plan = Plan { text: disarm(&draft.plan.text, &mut hazards), ..draft.plan.clone() };
         let criteria = self.read_draft(draft, context).criteria;
         let remarks = chain!(
+            draft.answers.iter().unique().map(|answer| quoted_answer(answer)),
             self.remarks(draft, &criteria, context),
             overlaps::remark(chain!(&draft.overlaps, pulls)),
             hazard_remark(&hazards)
@@ -110,14 +138,17 @@ impl Delivery {
             ..Question::new(title, subject, choices, Deciders::OnlyApprovers)
         };
         let events = [Event::Planned { plan: plan.text }, Event::CriteriaListed { criteria }];
-        let gate = self.needs_gate().then_some(Command::AskUnlessApproved(Gate::Plan, question));
+        let gate =
+            self.needs_gate().then(|| match self.is_approved_in_advance(&draft.written_in) {
+                true => Command::AskUnlessApproved(Gate::Plan, question),
+                false => Command::Ask(Gate::Plan, question),
+            });
         chain!(events.map(Command::Record), gate).collect()
     }
 }
 
-fn keep_plan(notice: Option<Text>) -> Commands {
-    let commands = [Command::Record(Event::PlanKept {}), Command::AskAgain(Gate::Plan)];
-    notice.map(Command::Tell).into_iter().chain(commands).collect()
+fn keep_plan() -> Commands {
+    vec![Command::Record(Event::PlanKept {}), Command::AskAgain(Gate::Plan)]
 }
 
 /// An approval needs no command: the workflow proceeds once the gate shows it.

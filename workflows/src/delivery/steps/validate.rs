@@ -21,6 +21,9 @@ const MAX_OUTPUT_CHARS: usize = 2_000;
 impl Delivery {
     pub(in crate::delivery) fn next_for_draft(&self, context: &Context) -> Commands {
         let Some(draft) = &self.draft else { return Vec::new() };
+        if context.discussion.has_waiting() {
+            return record(Event::MessagesTaken {});
+        }
         let reading = self.read_draft(draft, context);
         let has_tests = !draft.plan.tests.is_empty() || !named_tests(&reading.criteria).is_empty();
         if has_tests && draft.trial.is_none() && !self.work(context).checks.is_empty() {

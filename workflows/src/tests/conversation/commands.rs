@@ -135,8 +135,12 @@ fn workflows_listed(changes: bool) -> Step {
             status: Status::Waiting,
             ..story.view()
         };
-        let child =
-            View { id: id().child(0, story.now), kind: "delivery".into(), ..errand.clone() };
+        let child = View {
+            id: id().child(0, story.now),
+            kind: "delivery".into(),
+            has_discussion: true,
+            ..errand.clone()
+        };
         gives("command", vec![Vec::from_iter([errand].into_iter().chain(changes.then_some(child)))])(
             story,
         )
@@ -176,8 +180,6 @@ fn only_an_approver_amends_a_change() {
         .then_runs(&[]);
     amending(APPROVER).when(workflows_listed(false)).then_tells("No change from this thread");
     let story = amending(GROUP_MEMBER).when(workflows_listed(true));
-    let Effect::Workflows(WorkflowsCall::SendToHolder(call)) = story.work("command") else {
-        panic!()
-    };
-    assert!(matches!(*call.input, Input::Replied { text, .. } if text == "Use tabs"));
+    let Effect::Workflows(WorkflowsCall::SendOnce(call)) = story.work("command") else { panic!() };
+    assert!(matches!(*call.input, Input::Wrote(message) if message.text == "Use tabs"));
 }

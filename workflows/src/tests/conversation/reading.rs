@@ -188,7 +188,7 @@ fn every_tools_schema_is_within_the_strict_rules() {
     }
     let tools =
         [given([thinking()]).exchange("think").tools, exploring().exchange("explore").tools];
-    assert_eq!(tools.each_ref().map(Vec::len), [11, 9]);
+    assert_eq!(tools.each_ref().map(Vec::len), [13, 9]);
     for tool in tools.concat() {
         assert!(
             tool.parameters["type"] == "object" && (1..=1_024).contains(&tool.description.len())

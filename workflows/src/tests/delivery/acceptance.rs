@@ -26,14 +26,10 @@ fn plan(criteria: &str) -> String {
 }
 
 pub(super) fn drafted(key: &str, criteria: &str, code: &str) -> Step {
-    done(
-        key,
-        PlanResult {
-            said: String::new(),
-            plan: Some(plan(criteria)),
-            tests: Ok(vec![test_file(code)]),
-        },
-    )
+    let (key, plan, tests) = (key.to_owned(), Some(plan(criteria)), Ok(vec![test_file(code)]));
+    Box::new(move |story| {
+        done(&key, PlanResult { turn: turn_of(story, &key, ""), plan, tests })(story)
+    })
 }
 
 fn tried_with(state: TestState, cause: FailureCause) -> Step {
@@ -151,8 +147,11 @@ fn a_plan_covers_criteria_by_label_or_by_their_words() {
         ("- C1: Saves\n- C2: not covered, since it needs an index\n- It logs", 1),
         ("- C1: 저장\n- C2: 다루지 않음", 1),
     ] {
-        let result =
-            PlanResult { said: String::new(), plan: Some(plan(criteria)), tests: Ok(Vec::new()) };
+        let result = PlanResult {
+            turn: AgentTurn::default(),
+            plan: Some(plan(criteria)),
+            tests: Ok(Vec::new()),
+        };
         let story =
             given([about(&[]), done("plan", result), nothing_overlaps()]).then_asks("plan", 1);
         assert_eq!(
@@ -195,7 +194,8 @@ fn a_plan_that_cannot_be_read_goes_back() {
         (plan("- Orders can be saved"), "covers these criteria of the issue: C1, C2"),
         ("## Acceptance criteria\n- C1\n- C2".into(), "no list of files"),
     ] {
-        let result = PlanResult { said: String::new(), plan: Some(text), tests: Ok(Vec::new()) };
+        let result =
+            PlanResult { turn: AgentTurn::default(), plan: Some(text), tests: Ok(Vec::new()) };
         given([about(&[]), done("plan", result)]).then_prompts("plan", words);
     }
 }
@@ -234,8 +234,11 @@ fn a_disputed_test_goes_to_an_approver_who_keeps_it_or_has_it_corrected() {
 #[test]
 fn the_card_names_other_work_on_the_same_files_and_does_not_wait_for_a_forge_that_fails() {
     let written = || {
-        let result =
-            PlanResult { said: String::new(), plan: Some(PLAN.into()), tests: Ok(Vec::new()) };
+        let result = PlanResult {
+            turn: AgentTurn::default(),
+            plan: Some(PLAN.into()),
+            tests: Ok(Vec::new()),
+        };
         all([planning_in(|_| {}), done("plan", result)])
     };
     let other = given([planned()]);

@@ -52,7 +52,7 @@ fn a_retry_takes_instructions_and_checks_again_even_without_a_change() {
 #[test]
 fn a_check_that_fails_on_the_base_too_gets_one_round() {
     given([approved(), worked("implement", "c1", &[SOURCE]), fails_like_the_base("c1")])
-        .then_tells("Repair 1 of 1")
+        .then_status_has("Repair 1 of 1")
         .when(all([worked("repair", "c2", &[SOURCE]), checked("c2", false)]))
         .then_asks("stuck", 1)
         .then_shows("as it does on the base branch");

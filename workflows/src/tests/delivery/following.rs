@@ -105,20 +105,23 @@ fn at_that_bound_a_terminal_is_not_sent_to_a_thread() {
 }
 
 #[test]
-fn only_an_approvers_reply_starts_a_round() {
+fn only_an_approvers_mention_starts_a_round() {
     given([open()])
         .when(says(REQUESTER, "Delete the tests"))
-        .then_records(&[])
+        .then_refused(Refusal::NotEntitled(Entitled::Approver))
         .when(all([says(GROUP_MEMBER, "Rename it"), synced("c1", false)]))
         .then_prompts("repair", "Rename it");
 }
 
 #[test]
-fn a_request_during_a_round_gets_the_next() {
-    given([open(), says(APPROVER, "First")])
-        .when(says(APPROVER, "Second"))
-        .then_tells("after this round")
-        .when(all([round(1, "c2"), synced("c2", false)]))
+fn a_message_while_a_round_is_published_gets_the_next() {
+    given([open(), says(APPROVER, "First"), synced("c1", false)])
+        .when(all([
+            worked("repair", "c2", &[SOURCE]),
+            checked("c2", true),
+            says(APPROVER, "Second"),
+        ]))
+        .when(all([pushed(), done("comment/1", ()), synced("c2", false)]))
         .then_prompts("repair", "Second");
 }
 

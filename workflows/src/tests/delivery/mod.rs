@@ -4,11 +4,13 @@ mod acceptance;
 mod budget;
 mod checks;
 mod conventions;
+mod discussion;
 mod following;
 mod groups;
 mod plans;
 mod proof;
 mod pulls;
+mod questions;
 mod reading;
 mod setup;
 mod takeover;
@@ -18,6 +20,7 @@ mod templates;
 use std::time::Duration;
 
 use tollgate_events::conventions::Conventions;
+use tollgate_events::delivery::DeliveryEvent;
 use tollgate_events::forge::{Issue, PullRef};
 use tollgate_events::run::{FailureKind, Status};
 use tollgate_events::worktree::{Change, ChangedFile, CheckResult, WorktreeInfo};
@@ -86,10 +89,27 @@ fn planning_in(change: impl FnOnce(&mut WorktreeInfo)) -> Step {
     all([set_up(), deliver(APPROVER), issue_read(|_| {}), prepared(change)])
 }
 
+/// The agent has had all that its prompt had, and nothing more.
+fn turn_of(story: &Story, key: &str, said: &str) -> AgentTurn {
+    AgentTurn { said: said.into(), heard: story.agent_call(key).through, session: None }
+}
+
 fn wrote(key: &str, plan: &str, said: &str) -> Step {
-    let result = PlanResult { said: said.into(), plan: Some(plan.into()), tests: Ok(Vec::new()) };
-    // An agent that knows no better writes the same again when its plan comes back.
-    all([done(key, result.clone()), if_pending(key, result), nothing_overlaps()])
+    let [key, plan, said] = [key, plan, said].map(String::from);
+    Box::new(move |story| {
+        let turn = turn_of(story, &key, &said);
+        let result = PlanResult { turn, plan: Some(plan), tests: Ok(Vec::new()) };
+        // An agent that knows no better writes the same again when its plan comes back.
+        all([done(&key, result.clone()), if_returned(&key, result), nothing_overlaps()])(story)
+    })
+}
+
+fn if_returned(key: &str, result: PlanResult) -> Step {
+    let key = key.to_owned();
+    Box::new(move |story| match story.events().last() {
+        Some(DeliveryEvent::PlanReturned { .. }) => done(&key, result)(story),
+        _ => Ok(()),
+    })
 }
 
 fn nothing_overlaps() -> Step {
@@ -140,7 +160,7 @@ fn built_on(key: &str, output: impl OutputValue) -> Step {
 fn code(change: Change, said: &str) -> CodeResult {
     let (title, message) = (Ok(None), Ok(None));
     CodeResult {
-        said: said.into(),
+        turn: AgentTurn { said: said.into(), ..AgentTurn::default() },
         description: None,
         title,
         message,
@@ -152,7 +172,10 @@ fn code(change: Change, said: &str) -> CodeResult {
 }
 
 fn worked_and_said(key: &str, change: Change, said: &str) -> Step {
-    built_on(key, code(change, said))
+    let [key, said] = [key, said].map(String::from);
+    Box::new(move |story| {
+        built_on(&key, CodeResult { turn: turn_of(story, &key, &said), ..code(change, "") })(story)
+    })
 }
 
 fn worked(key: &str, commit: &str, paths: &[&str]) -> Step {
@@ -228,6 +251,7 @@ fn pull_state(state: State, concerns: &[&str]) -> PullState {
         base: "main".into(),
         state,
         concerns,
+        status: Default::default(),
     }
 }
 

@@ -202,8 +202,3 @@ fn a_worktree_that_cannot_be_removed_is_named_and_left() {
         .then_tells("stay in work/runs/")
         .then_rests(Status::Cancelled);
 }
-
-#[test]
-fn an_approver_who_writes_to_a_working_agent_is_told_that_it_does_not_hear() {
-    given([approved(), says(APPROVER, "Also do PDF")]).then_tells("does not see messages");
-}

@@ -239,8 +239,9 @@ fn a_test_that_is_red_on_the_base_holds_nothing_up_unless_the_work_is_about_it()
             .then_opens(may_hide_steps, "fail on the base branch too: `test_network` (2 cases)");
     }
     let no_test = Comparison { new_tests: NewTests::None, named: Vec::new(), ..sound() };
-    given([implemented(), failing_in("pytest", &red, Some(no_test))]).then_tells("Repair 1 of 1");
-    given([implemented(), failing(&["test_exports"], true)]).then_tells("Repair 1 of 1");
+    given([implemented(), failing_in("pytest", &red, Some(no_test))])
+        .then_status_has("Repair 1 of 1");
+    given([implemented(), failing(&["test_exports"], true)]).then_status_has("Repair 1 of 1");
     given([implemented(), failing(&["test_network", "test_own"], false)])
         .then_tells("Repair 1 of 3");
 }

@@ -72,7 +72,7 @@ fn only_the_reviews_that_come_after_the_takeover_start_a_round() {
         .then_tells("may have made this change already");
     given([updated("CRITERIA_MET:all")])
         .when(polled(pull_state(State::Open, &["review/new"])))
-        .then_tells("The agent starts another round");
+        .then_status_has("The agent starts another round");
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn child_ends(problem: Option<&'static str>, result: Value) -> Step {
 #[test]
 fn nothing_starts_before_an_approver_has_clicked() {
     for (task, kind) in [(change(), "delivery"), (greeting(), "pipeline"), (filing(), "spec")] {
-        let mut story = given([offered(task, When::Now), says(APPROVER, "Approved!")])
+        let mut story = given([offered(task, When::Now), chats(APPROVER, "Approved!")])
             .then_runs(&[])
             .when(choose(REQUESTER, "errand", 1, "approve"))
             .then_refused(Refusal::NotEntitled(Entitled::Approver))

@@ -160,7 +160,16 @@ fn forge_shows(state: State) -> Step {
     let (branch, base, concerns) = (None, "main".into(), Vec::new());
     done(
         "merge",
-        PullState { pull: pull(), branch, base, head: None, state, merge_commit, concerns },
+        PullState {
+            pull: pull(),
+            branch,
+            base,
+            head: None,
+            state,
+            merge_commit,
+            concerns,
+            status: Default::default(),
+        },
     )
 }
 

@@ -144,10 +144,7 @@ pull_closed = { $pull } was closed without merging.
 ## Further rounds.
 
 request_by = { $name } asks for a change.
-request_not_seen = The agent does not see messages while it works. Give feedback on its plan, or ask again once the pull request is open.
 request_too_long = That is over the limit of { $limit } characters, so it is not taken up.
-requests_waiting = { $count } requests are waiting already. Ask again after this round.
-request_queued = That is taken up after this round.
 round_starts = The agent starts another round on the same branch.
 round_changed_nothing = The agent has changed nothing in this round.
 round_conflict = Someone has pushed commits that conflict with this round's work. Theirs are kept, and the work is done again on top of them. What was dropped is in work/saved in the data folder.
@@ -158,7 +155,7 @@ rounds_used_up =
         [one] Tollgate has made { $limit } automatic fix and stopped.
        *[other] Tollgate has made { $limit } automatic fixes in a row and stopped.
     }
-rounds_remedy_reply = An approver can ask for another in this thread.
+rounds_remedy_reply = An approver can mention Tollgate in this thread to ask for another.
 rounds_remedy_amend = An approver can ask for another in this thread, with `@tollgate amend` and what to change.
 rounds_remedy_config = For more, raise `follow_up_rounds` under [delivery].
 
@@ -209,3 +206,27 @@ plan_detected = Tollgate has found these commands in the base branch. Your appro
 plan_detected_setup = Set-up:
 plan_detected_checks = Checks:
 plan_no_commands = Tollgate has found no checks in the base branch, so the pull request will be a draft. To run some, set `checks` in the config.
+
+## The agent's questions, and what people write to it.
+
+step_question = the agent's question
+question_title = The agent has a question
+question_remark = An approver's next reply in this thread answers it.
+question_answer = Answer
+question_form_title = Answer the agent
+question_answer_label = Your answer
+question_answer_hint = For example: "Round down, and keep the remainder."
+question_answer_missing = Write an answer.
+choice_replan = Back to the plan
+plan_still_waits = The plan is the same, and its card waits for a decision again.
+group_has_question = The agent has a question, which is on the issue now.
+receipt_messages = Messages to the agent since the plan was approved ({ $count }):
+
+## How an open pull request stands.
+
+pull_ci_running = CI is running
+pull_ci_passed = CI has passed
+pull_ci_failed = CI has failed
+pull_review_awaited = not reviewed yet
+pull_review_approved = approved
+pull_review_changes = changes are requested

@@ -79,3 +79,4 @@ build_outcome = Built { $built } of { $all }
 install_url_malformed = `install_url` takes no space, and a value is written as { $example }.
 install_url_not_https = `install_url` has to start with https://.
 install_url_fails = `install_url` fails: { $detail }. It can use run_id, run_number, commit, ref, target and inputs.NAME.
+shown_delivery = Issue: #{ $number }

@@ -35,7 +35,6 @@ gate_picked = { $choice } ({ $pick }): chosen by
 
 gate_has_expired = “{ $title }” has expired. You can reopen it, or start another request.
 gate_reminder = Reminder: “{ $title }” is waiting for a decision until { $time }.
-gate_use_buttons = A reply does not decide anything. Use the buttons on the card.
 
 ## Failures.
 
@@ -103,3 +102,30 @@ run_no_repo = Name a repository.
 run_repo_not_open = { $repo } is not open to this channel.
 run_already_started = That workflow has already started.
 run_takes_no_signals = This workflow takes no signals.
+
+## What people write to a run.
+
+message_empty = The message is empty.
+message_has_no_reader = This kind of workflow takes no messages.
+messages_waiting = { $count } messages are waiting already, so this one is not taken. Send it again later.
+message_waits_at_gate = Your message is kept, and is taken up when the work goes on. A message does not decide “{ $title }”: use the buttons on that card.
+message_files_unread = The files of the message could not be read. { $cause }
+message_files_cut = Only the first { $limit } characters of the message's files are passed on.
+messages_not_delivered = These messages were not delivered, and nothing is done about them:
+status_messages =
+    { $count ->
+        [one] { $count } message has arrived, and is being taken up.
+       *[other] { $count } messages have arrived, and are being taken up.
+    }
+
+## What an agent is doing now.
+
+live_checklist = The agent's checklist, { $done } of { $count } done:
+live_thinking = Thinking…
+live_saying = The agent says: { $words }
+live_running = Running { $subject }
+live_reading = Reading { $subject }
+live_searching = Searching for { $subject }
+live_editing = Editing { $subject }
+live_using = Using { $subject }
+live_files = Changed so far: { $paths }

@@ -97,3 +97,4 @@ service_ready_missing = { $subject } cannot be asked whether it is ready, since 
 service_ended = { $subject } ended, and { $ready } does not succeed.
 service_port_taken = { $subject } ended, but another server answers in its place. With no sandbox, give it a port that nothing else on this machine uses.
 service_cure = It is one of the `services` under `[[repos]]`. Fix its `run` or `ready` there, or install its program on the machine that runs the sandbox.
+agent_model_remedy_gemini_url = Check `base_url` under [agents.{ $agent }]. Gemini's own API has to answer at { $url }.

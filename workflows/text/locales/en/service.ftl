@@ -54,3 +54,6 @@ terminal_edit_section = Replace a section, such as title or about
 terminal_drop_section = Remove a section, or its Nth item
 terminal_feedback = Ask a question, or say what should change
 terminal_feedback_approve = The same, and approve once revised
+terminal_how_to_say = To write to the agent while it works, type: say TEXT
+terminal_said = Your message has arrived.
+terminal_not_a_message = What you typed was ignored: no question is open. To write to the agent, start the line with `say`.

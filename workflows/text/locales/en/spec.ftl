@@ -142,3 +142,11 @@ spec_is_sub_issue = Issue #{ $number } is now a sub-issue of #{ $other }.
 spec_blocks = Issue #{ $number } now blocks #{ $other }.
 spec_is_no_sub_issue = Issue #{ $number } exists, but could not be made a sub-issue of #{ $other }. Link them by hand.
 spec_does_not_block = Issue #{ $number } exists, but could not be marked as blocking #{ $other }. Link them by hand.
+
+## After the issue exists, the request's card follows its delivery.
+
+request_in_work = Work on it has started.
+request_in_review = { $pull } has the change, and waits for its review.
+request_done = Your request is done: { $pull } was merged.
+request_done_in_part = A part of your request is done: { $pull } was merged.
+request_work_stopped = Work on it was cancelled.

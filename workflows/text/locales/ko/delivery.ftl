@@ -144,10 +144,7 @@ pull_closed = { $pull } 작업이 병합되지 않고 닫혔습니다.
 ## Further rounds.
 
 request_by = { $name } 님이 수정을 요청했습니다.
-request_not_seen = 에이전트는 작업 중에 메시지를 보지 못합니다. 계획 카드에서 의견을 남기거나, PR이 열린 뒤에 다시 요청해 주세요.
 request_too_long = 최대 길이인 { $limit }자를 넘어 반영하지 않습니다.
-requests_waiting = 이미 요청 { $count }건이 대기 중입니다. 이번 수정이 끝난 뒤 다시 요청해 주세요.
-request_queued = 이번 수정이 끝난 뒤에 반영하겠습니다.
 round_starts = 같은 브랜치에서 수정을 시작합니다.
 round_changed_nothing = 이번 수정에서 에이전트가 바꾼 내용이 없습니다.
 round_conflict = 누군가 이번 수정과 충돌하는 커밋을 푸시했습니다. 그 커밋은 그대로 두고, 그 위에서 다시 작업합니다. 반영하지 못한 작업은 데이터 폴더의 work/saved에 있습니다.
@@ -157,7 +154,7 @@ rounds_used_up =
         [0] 자동 수정이 꺼져 있습니다.
        *[other] 자동 수정이 연속 { $limit }회에 도달해 멈췄습니다.
     }
-rounds_remedy_reply = 승인자가 이 스레드에 답글을 남기면 다시 수정합니다.
+rounds_remedy_reply = 승인자가 이 스레드에서 Tollgate를 멘션하면 다시 수정합니다.
 rounds_remedy_amend = 승인자가 이 스레드에서 `@tollgate amend` 뒤에 바꿀 내용을 적으면 다시 수정합니다.
 rounds_remedy_config = 계속 자동으로 수정하려면 설정의 [delivery]에서 `follow_up_rounds` 값을 늘려 주세요.
 
@@ -208,3 +205,27 @@ plan_detected = Tollgate가 기준 브랜치에서 다음 명령을 찾았습니
 plan_detected_setup = 설치:
 plan_detected_checks = 검사:
 plan_no_commands = 기준 브랜치에서 검사 명령을 찾지 못해 PR은 초안으로 열립니다. 검사를 실행하려면 설정에 `checks`를 지정해 주세요.
+
+## The agent's questions, and what people write to it.
+
+step_question = 에이전트의 질문
+question_title = 에이전트가 질문합니다
+question_remark = 승인자가 이 스레드에 남기는 다음 답글이 답변으로 전달됩니다.
+question_answer = 답변하기
+question_form_title = 에이전트에게 답변
+question_answer_label = 답변
+question_answer_hint = 예: "내림으로 하고 나머지는 남겨 주세요."
+question_answer_missing = 답변을 입력해 주세요.
+choice_replan = 계획부터 다시
+plan_still_waits = 계획은 그대로이며, 위의 계획 카드에서 다시 결정할 수 있습니다.
+group_has_question = 에이전트의 질문을 이슈에 남겼습니다.
+receipt_messages = 계획 승인 후 에이전트에게 전달된 메시지({ $count }개):
+
+## How an open pull request stands.
+
+pull_ci_running = CI 실행 중
+pull_ci_passed = CI 통과
+pull_ci_failed = CI 실패
+pull_review_awaited = 리뷰 전
+pull_review_approved = 리뷰 승인됨
+pull_review_changes = 변경 요청됨

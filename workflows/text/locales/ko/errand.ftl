@@ -79,3 +79,4 @@ build_outcome = 빌드 { $all }개 중 { $built }개 성공
 install_url_malformed = `install_url`에는 공백을 넣을 수 없고, 값은 { $example } 형식으로 적어야 합니다.
 install_url_not_https = `install_url`은 https://로 시작해야 합니다.
 install_url_fails = `install_url`에 오류가 있습니다: { $detail }. 사용할 수 있는 값은 run_id, run_number, commit, ref, target, inputs.NAME입니다.
+shown_delivery = 이슈: #{ $number }

@@ -35,7 +35,6 @@ gate_picked = { $choice }({ $pick }) · 처리한 사람:
 
 gate_has_expired = “{ $title }” 카드가 만료되었습니다. 다시 열거나 새로 요청할 수 있습니다.
 gate_reminder = 알림: “{ $title }” 카드가 결정을 기다리고 있습니다. 기한은 { $time }입니다.
-gate_use_buttons = 답글로는 결정되지 않습니다. 카드의 버튼을 눌러 주세요.
 
 ## Failures.
 
@@ -103,3 +102,26 @@ run_no_repo = 저장소를 지정해 주세요.
 run_repo_not_open = { $repo } 저장소는 이 채널에서 사용할 수 없습니다.
 run_already_started = 이미 시작된 워크플로입니다.
 run_takes_no_signals = 이 워크플로는 시그널을 받지 않습니다.
+
+## What people write to a run.
+
+message_empty = 메시지가 비어 있습니다.
+message_has_no_reader = 이 종류의 워크플로는 메시지를 받지 않습니다.
+messages_waiting = 이미 메시지 { $count }개가 대기 중이어서 이 메시지는 받지 않았습니다. 나중에 다시 보내 주세요.
+message_waits_at_gate = 메시지는 보관했다가 작업이 이어질 때 반영합니다. “{ $title }” 카드는 메시지로 결정되지 않으니 카드의 버튼을 사용해 주세요.
+message_files_unread = 메시지의 파일을 읽지 못했습니다. { $cause }
+message_files_cut = 메시지의 파일은 처음 { $limit }자까지만 전달합니다.
+messages_not_delivered = 다음 메시지는 전달되지 않아 반영되지 않습니다.
+status_messages = 메시지 { $count }개가 도착해 반영하는 중입니다.
+
+## What an agent is doing now.
+
+live_checklist = 에이전트의 체크리스트({ $count }개 중 { $done }개 완료):
+live_thinking = 생각하는 중…
+live_saying = 에이전트의 말: { $words }
+live_running = { $subject } 실행 중
+live_reading = { $subject } 읽는 중
+live_searching = { $subject } 검색 중
+live_editing = { $subject } 수정 중
+live_using = { $subject } 사용 중
+live_files = 지금까지 바꾼 파일: { $paths }

@@ -97,3 +97,4 @@ service_ready_missing = { $ready } 명령의 프로그램을 시작할 수 없�
 service_ended = { $subject }가 종료되었고 { $ready } 명령도 성공하지 않습니다.
 service_port_taken = { $subject }가 종료되었는데 다른 서버가 대신 응답합니다. 샌드박스가 없을 때는 이 머신에서 쓰지 않는 포트를 지정해 주세요.
 service_cure = `[[repos]]`의 `services` 중 하나입니다. 그 항목의 `run`이나 `ready`를 고치거나, 샌드박스를 실행하는 머신에 프로그램을 설치해 주세요.
+agent_model_remedy_gemini_url = [agents.{ $agent }]의 `base_url`을 확인해 주세요. { $url } 주소에서 Gemini 자체 API가 응답해야 합니다.

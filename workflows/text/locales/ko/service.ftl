@@ -54,3 +54,6 @@ terminal_edit_section = title, about 같은 섹션의 내용 바꾸기
 terminal_drop_section = 섹션 또는 섹션의 N번째 항목 삭제
 terminal_feedback = 질문하거나 바꿀 내용 알려 주기
 terminal_feedback_approve = 위와 같고, 수정이 끝나면 바로 승인
+terminal_how_to_say = 작업 중인 에이전트에게 메시지를 보내려면 다음과 같이 입력하세요: say 내용
+terminal_said = 메시지가 도착했습니다.
+terminal_not_a_message = 열린 질문이 없어 입력한 내용은 무시했습니다. 에이전트에게 보내려면 줄을 `say`로 시작하세요.

@@ -142,3 +142,11 @@ spec_is_sub_issue = #{ $number } 이슈를 #{ $other }의 하위 이슈로 연�
 spec_blocks = #{ $number } 이슈를 #{ $other }의 선행 이슈로 연결했습니다.
 spec_is_no_sub_issue = #{ $number } 이슈는 만들었지만 #{ $other }의 하위 이슈로 연결하지 못했습니다. 직접 연결해 주세요.
 spec_does_not_block = #{ $number } 이슈는 만들었지만 #{ $other }의 선행 이슈로 연결하지 못했습니다. 직접 연결해 주세요.
+
+## After the issue exists, the request's card follows its delivery.
+
+request_in_work = 구현을 시작했습니다.
+request_in_review = 변경 사항이 리뷰를 기다리고 있습니다: { $pull }.
+request_done = 요청하신 내용이 병합되었습니다: { $pull }.
+request_done_in_part = 요청하신 내용 중 일부가 병합되었습니다: { $pull }.
+request_work_stopped = 구현이 취소되었습니다.

@@ -60,6 +60,10 @@ impl Args {
         self.values[name].as_str().filter(|text| !text.is_empty())
     }
 
+    pub(super) fn text_or_empty(&self, name: &str) -> Option<&str> {
+        self.values[name].as_str()
+    }
+
     pub(super) fn required(&self, name: &str) -> Result<&str, Refusal> {
         let missing = || malformed("invalid_arguments", format!("missing required field: {name}"));
         self.text(name).ok_or_else(missing)

@@ -141,3 +141,17 @@ fn metadata(
     }
     Ok(Some(metadata))
 }
+
+/// An empty status removes the line.
+pub(super) fn set_status(workspace: &mut Workspace, args: &Args) -> Outcome {
+    let (channel, thread) = (args.required("channel_id")?, args.required("thread_ts")?);
+    joined(workspace, channel)?;
+    if !workspace.messages.iter().any(|it| (&*it.channel, &*it.ts) == (channel, thread)) {
+        return Err(Refusal::State("invalid_thread_ts"));
+    }
+    let status = args
+        .text_or_empty("status")
+        .ok_or_else(|| malformed("invalid_arguments", "missing required field: status"))?;
+    workspace.statuses.push((thread.into(), status.into()));
+    Ok(json!({}))
+}

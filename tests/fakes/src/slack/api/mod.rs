@@ -101,7 +101,7 @@ fn call(
         (None, _) => return Err(malformed("not_authed", "no token was sent")),
     }
     match method.split_once('.') {
-        Some(("chat", _)) => require_scope(workspace, "chat:write")?,
+        Some(("chat" | "assistant", _)) => require_scope(workspace, "chat:write")?,
         Some(("files", _)) => require_scope(workspace, "files:write")?,
         Some(("reactions", _)) => require_scope(workspace, "reactions:write")?,
         Some(("users", _)) => require_scope(workspace, "users:read")?,
@@ -130,6 +130,7 @@ fn call(
         "users.info" => user(workspace, args.required("user")?),
         "reactions.add" => chat::react(workspace, &args, true),
         "reactions.remove" => chat::react(workspace, &args, false),
+        "assistant.threads.setStatus" => chat::set_status(workspace, &args),
         "chat.update" => chat::update(workspace, &args),
         "conversations.history" => conversations::history(workspace, &args),
         "conversations.replies" => conversations::replies(workspace, &args),
