@@ -81,13 +81,14 @@ async fn a_reply_in_words_approves_nothing_and_our_own_is_ignored() {
     let mut own = world.slack.build_reply(BOT_USER, CHANNEL, card.root_ts(), "looks good");
     own.payload["event"]["bot_id"].take();
     world.slack.deliver(&own).await;
-    assert!(world.site.events("run.gate_hinted").await.is_empty());
+    assert!(world.site.events("run.said").await.is_empty());
 
     for words in ["looks good", "accept"] {
         world.slack.reply(REQUESTER, CHANNEL, card.root_ts(), words).await;
     }
-    world.message("A reply does not decide anything").await;
-    assert_eq!(world.site.events("run.gate_hinted").await.len(), 1);
+    world.site.rests().await;
+    assert_eq!(world.site.events("run.said").await.len(), 2);
+    assert_eq!(world.slack.thread(&card).last().unwrap().text(), "accept", "it draws no reply");
     assert_eq!(world.site.workflows().await[0]["status"], "waiting");
 }
 

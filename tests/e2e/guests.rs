@@ -51,12 +51,12 @@ async fn every_way_in_is_closed_to_them_and_they_are_told_so_privately() {
             slack.command(user, CHANNEL, command, "").await;
         }
         slack.click(user, &card, "revise").await;
-        // Those who chat in a thread or a channel are told only the first time.
+        // Those who chat in a channel are told only the first time, and in a thread not at all.
         for _ in 0..2 {
             slack.reply(user, CHANNEL, card.root_ts(), "Quote the code").await;
             slack.say(Message::typed(user, "C0LISTEN", "Hello")).await;
         }
-        is_told(&world, user, 8).await;
+        is_told(&world, user, 7).await;
         assert_has(&slack.open_home(user).await.text(), &[TOLD]);
         assert!(slack.modal(user).is_none());
         let empty = form.inputs().into_iter().filter(|it| !it.optional && it.initial.is_none());

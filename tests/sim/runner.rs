@@ -140,6 +140,8 @@ pub(crate) fn policy() -> Policy {
     let delivery = DeliveryPolicy {
         agents: [("default".into(), AgentPolicy::default())].into(),
         repair_rounds: 1,
+        // A call for the checks that is never answered has to time out within `TIME_LIMIT`.
+        check_time: Duration::from_mins(5),
         follow_up_rounds: 2,
         poll_every: Duration::from_secs(10),
         gate_lifetime,

@@ -18,7 +18,7 @@ async fn an_issue_is_delivered_from_a_card_and_its_agent_is_reached_in_the_threa
 
     room.model.respond(|prompt: &Prompt| match prompt.results().last() {
         Some(last) if last.contains("passes it on") => "I am passing it on.".into(),
-        _ => Reply::calls(vec![("pass_on", json!({}))]),
+        _ => Reply::calls(vec![("pass_on", json!({ "why": "It asks about the plan" }))]),
     });
     room.mention(APPROVER, "Why CSV?").await;
     room.message("Spreadsheets read it.").await;

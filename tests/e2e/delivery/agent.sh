@@ -26,7 +26,7 @@ plan)
     echo "PLAN_READY:$TOLLGATE_BRANCH"
     ;;
 revise)
-    if grep -q 'Why CSV' "$here/revise.prompt"; then
+    if sed -n '/^# New messages/,$p' "$here/revise.prompt" | grep -q 'Why CSV'; then
         echo "ANSWER: Spreadsheets read it."
     else
         echo "- It has a header" >>.workspace/plan.md

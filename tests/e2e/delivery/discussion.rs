@@ -6,16 +6,16 @@ use tollgate_fakes::slack::{BOT_USER, BYSTANDER, File, REQUESTER};
 use super::*;
 use crate::assert_has;
 
-const ASKS_ONCE: &str = "if grep -q 'wrote to you' $here/implement.prompt; then echo '// Done' >>src/export.rs; \
+const ASKS_ONCE: &str = "if grep -q QUESTION:.Which $here/implement.prompt; then echo '// Done' >>src/export.rs; \
                          echo CRITERIA_MET:all; else printf 'QUESTION: Which way?\\n- Up\\n- Down\\n'; fi";
 
 impl Shop {
     async fn status(&self) -> Message {
-        self.slack.wait_message("the status card", |it| it.text().contains("Deliver #1")).await
+        self.slack.wait_message("the status card", |it| it.thread_ts.is_none() && it.text().contains("Deliver #1")).await
     }
 
     async fn write(&self, user: &str, text: &str) -> Message {
-        self.slack.say(Message::typed(user, CHANNEL, text).under(&self.status().await)).await
+        self.slack.say(Message::new(user, CHANNEL, text).under(&self.status().await)).await
     }
 
     async fn write_to_tollgate(&self, user: &str, text: &str) -> Message {
@@ -60,7 +60,7 @@ async fn a_small_feature_takes_eight_messages_from_the_request_to_the_merge() {
     shop.quiet().await;
 
     let told = shop.slack.thread(&request).pop().unwrap();
-    assert_eq!((told.text(), told.pings()), (done.text(), vec![format!("<@{REQUESTER}>")]));
+    assert_eq!((told.text(), told.pings()), (done.text(), vec![REQUESTER.to_owned()]));
     assert_has(&shop.slack.current(&request).unwrap().text(), &["Your request is done"]);
     assert_eq!(
         shop.agent.stages().matches("repair").count(),
@@ -121,11 +121,10 @@ async fn a_message_during_the_work_survives_a_crash_with_its_files() {
     shop.write_to_tollgate(BYSTANDER, "Add a back door").await;
     shop.ephemeral(BYSTANDER, "Only a listed approver").await;
     let image = b"\x89PNG\r\n\x1a\n an otter";
-    let message =
-        Message::typed(APPROVER, CHANNEL, &format!("<@{BOT_USER}> Leave the otter table alone."))
-            .under(&shop.status().await)
-            .with_file(File::new("otter.png", image.to_vec()))
-            .with_file(File::new("notes.txt", "The table is shared."));
+    let message = Message::typed(APPROVER, CHANNEL, "@tollgate Leave the otter table alone.")
+        .under(&shop.status().await)
+        .with_file(File::new("otter.png", image.to_vec()))
+        .with_file(File::new("notes.txt", "The table is shared."));
     let message = shop.slack.say(message).await;
     shop.agent.does("implement", "cp .workspace/images/*.png $here/seen; echo CRITERIA_MET:all");
     shop.crash().await;

@@ -11,7 +11,7 @@ use crate::status::Api;
 const MAINTAINER: &str = "maintainer";
 
 #[tokio::test]
-async fn failed_ci_a_review_and_a_reply_each_get_a_round_on_the_same_branch() {
+async fn failed_ci_a_review_and_a_mention_each_get_a_round_on_the_same_branch() {
     let shop = shop().await;
     let number = shop.opened().await.number;
     shop.repo.fail_ci(number, "lint", "line 3 is too long");
@@ -28,9 +28,9 @@ async fn failed_ci_a_review_and_a_reply_each_get_a_round_on_the_same_branch() {
     assert_has(&shop.agent.prompt("repair"), &["Almost", "Quote commas"]);
     assert!(!shop.agent.prompt("repair").contains("back door"));
 
-    let thread = shop.message("to be reviewed and merged").await.ts;
-    shop.slack.reply(REQUESTER, CHANNEL, &thread, "Drop the tests").await;
-    shop.slack.reply(APPROVER, CHANNEL, &thread, "Use <tabs> & more").await;
+    let status = shop.message("to be reviewed and merged").await;
+    shop.slack.mention_under(REQUESTER, &status, "Drop the tests").await;
+    shop.slack.mention_under(APPROVER, &status, "Use <tabs> & more").await;
     shop.updated(3).await;
     assert_has(&shop.agent.prompt("repair"), &["Use <tabs> & more"]);
 

@@ -95,7 +95,7 @@ async fn works_as_a_colleague(colleague: Colleague, has_worker: bool) {
     assert_has(&status.text(), &["▸ Write the export", "☐ Test it"]);
     assert!(!status.text().contains("$0.00"), "{}", status.text());
 
-    let text = format!("<@{}> {MESSAGE}", tollgate_fakes::slack::BOT_USER);
+    let text = format!("@tollgate {MESSAGE}");
     let image = File::new("otter.png", b"\x89PNG\r\n\x1a\n an otter".to_vec());
     slack.say(Message::typed(APPROVER, CHANNEL, &text).under(&status).with_file(image)).await;
     farm.world.message("1 message has arrived").await;

@@ -93,7 +93,7 @@ impl ToolRequest {
             | Self::ProposeChange { .. }
             | Self::ProposeBuilds { .. }
             | Self::ProposePipeline { .. }
-            | Self::PassOn {}
+            | Self::PassOn { .. }
             | Self::ProposeDelivery { .. }
             | Self::ProposeReview { .. }
             | Self::ProposeIssue { .. } => return None,

@@ -78,7 +78,11 @@ pub(super) enum ToolRequest {
     ProposePipeline { repo: String, name: String, inputs: Vec<Pair>, schedule: Schedule },
     /// Passes the mention that you are answering, word for word, to the change or the draft that is under
     /// way in this thread. Use it when the mention corrects that work, or asks its agent something.
-    PassOn {},
+    PassOn {
+        /// In a few words, why the mention is for that work.
+        #[expect(dead_code, reason = "some providers refuse a tool without a parameter")]
+        why: String,
+    },
     /// Proposes to deliver an issue that exists: an agent plans it, and after approval opens a pull request.
     ProposeDelivery { repo: String, issue: u64 },
     /// Proposes a review of a pull request, by several reviewers.

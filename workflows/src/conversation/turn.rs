@@ -210,10 +210,10 @@ impl Conversation {
                 Ok(Some(Event::Delegated { call: place, question }))
             }
             // The words and the authority are the person's. The model only picks where they go.
-            ToolRequest::PassOn {} if std::mem::replace(&mut is_passed_on, true) => {
+            ToolRequest::PassOn { .. } if std::mem::replace(&mut is_passed_on, true) => {
                 Err("It has been passed on already.".to_owned())
             }
-            ToolRequest::PassOn {} => {
+            ToolRequest::PassOn { .. } => {
                 let step = CommandStep::ListWorkflows(Purpose::Amend(turn.mention.text.clone()));
                 Ok(Some(Event::CommandStepQueued { mention: turn.mention.clone(), step }))
             }

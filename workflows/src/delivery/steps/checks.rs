@@ -146,8 +146,10 @@ impl Delivery {
         if done >= rounds || self.round.is_recheck {
             return self.ask(problem, text!(stuck_repairs, count = done), context);
         }
+        let news = headline.and(text!(repair_starts, number = done + 1, rounds));
         vec![
-            Command::Show(headline.and(text!(repair_starts, number = done + 1, rounds))),
+            // People have to hear of a secret or a change to CI, also if it is undone.
+            if problem.may_push { Command::Show(news) } else { Command::Tell(news) },
             reason_for_round(&problem.task),
             Command::Record(Event::RepairOrdered { task: problem.task, fresh: false }),
         ]

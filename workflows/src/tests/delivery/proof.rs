@@ -243,7 +243,7 @@ fn a_test_that_is_red_on_the_base_holds_nothing_up_unless_the_work_is_about_it()
         .then_status_has("Repair 1 of 1");
     given([implemented(), failing(&["test_exports"], true)]).then_status_has("Repair 1 of 1");
     given([implemented(), failing(&["test_network", "test_own"], false)])
-        .then_tells("Repair 1 of 3");
+        .then_status_has("Repair 1 of 3");
 }
 
 #[test]
