@@ -11,17 +11,20 @@ use crate::installed;
 struct Colleague {
     config: &'static str,
     can_steer: bool,
+    shows_checklist: bool,
 }
 
-const CLAUDE: Colleague = Colleague { config: "kind = 'claude'", can_steer: true };
-const CODEX: Colleague = Colleague { config: "kind = 'codex'\nmodel = 'a-model'", can_steer: true };
+const CLAUDE: Colleague = Colleague { config: "kind = 'claude'", can_steer: true, shows_checklist: true };
+const CODEX: Colleague = Colleague { config: "kind = 'codex'\nmodel = 'a-model'", can_steer: true, shows_checklist: true };
 const OPENCODE: Colleague = Colleague {
     config: "kind = 'acp'\ncommand = ['opencode', 'acp']\napi = 'openai'\nmodel = 'a-model'",
     can_steer: false,
+    shows_checklist: true,
 };
 const GEMINI: Colleague = Colleague {
     config: "kind = 'acp'\ncommand = ['gemini', '--acp']\napi = 'gemini'\nmodel = 'gemini-2.5-pro'",
     can_steer: false,
+    shows_checklist: false,
 };
 
 const PLAN: &str = r"printf '# Summary\nExport.\n\n# Files to change\n- \140src/export.rs\140\n\n# Acceptance criteria\n- C1: It exports\n' > .workspace/plan.md";
@@ -71,13 +74,11 @@ async fn works_as_a_colleague(colleague: Colleague, has_worker: bool) {
     let waits = format!("while test -e {}; do sleep 0.1; done", hold.display());
     let next_turn = (!colleague.can_steer).then_some(Say("CRITERIA_MET:all"));
     let planning = [Run(PLAN.into()), Say("PLAN_READY:feat/issue/1")];
-    let working = [
-        Checklist(&["Write the export", "Test it"]),
-        Run(format!("echo // Exported >>src/export.rs; {waits}")),
-    ];
+    let listing = colleague.shows_checklist.then_some(Checklist(&["Write the export", "Test it"]));
+    let working = [Run(format!("echo // Exported >>src/export.rs; {waits}"))];
     let asking = [Run("ls .workspace/images".into()), Say(QUESTION)];
     let resumed = [Run(format!("echo resumed; {waits}")), Say("CRITERIA_MET:all")];
-    model.will(itertools::chain!(planning, working, next_turn, asking, resumed));
+    model.will(itertools::chain!(planning, listing, working, next_turn, asking, resumed));
     let sent = |back: usize| model.calls().into_iter().nth_back(back).unwrap().1.to_string();
 
     farm.world.serve().await;
@@ -92,7 +93,7 @@ async fn works_as_a_colleague(colleague: Colleague, has_worker: bool) {
             .all(|part| it.text().replace('`', "").contains(part))
     };
     let status = slack.wait_message("the agent's progress", is_live).await;
-    assert_has(&status.text(), &["▸ Write the export", "☐ Test it"]);
+    assert_eq!(status.text().contains("▸ Write the export\n☐ Test it"), colleague.shows_checklist);
     assert!(!status.text().contains("$0.00"), "{}", status.text());
 
     let text = format!("@tollgate {MESSAGE}");

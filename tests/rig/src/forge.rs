@@ -332,6 +332,24 @@ impl Forge {
         either!(self, repo => repo.fail_ci(number, job, log));
     }
 
+    pub fn pass_ci(&self, number: u64, job: &str) {
+        either!(self, repo => repo.pass_ci(number, job));
+    }
+
+    pub fn start_ci(&self, number: u64, job: &str) {
+        match &self.fake {
+            Fake::GitHub(_, repo) => repo.check(number, github::Check::new(job, "in_progress")),
+            Fake::GitLab(_, repo) => repo.run_merge_request_ci(number, job, "running"),
+        }
+    }
+
+    pub fn approve(&self, number: u64, by: &str) {
+        match &self.fake {
+            Fake::GitHub(_, repo) => _ = repo.review(number, Review::approval(by)),
+            Fake::GitLab(_, repo) => _ = repo.person(by).approve(number),
+        }
+    }
+
     pub fn request_changes(&self, number: u64, by: &str, text: &str) {
         match &self.fake {
             Fake::GitHub(_, repo) => _ = repo.review(number, Review::changes(by, text)),

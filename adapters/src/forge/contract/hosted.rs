@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use tollgate_events::Timestamp;
+use tollgate_events::forge::{CiState, ReviewState};
 use tollgate_events::run::FailureKind;
 use tollgate_fakes::Answer;
 use tollgate_fakes::github::{OUTSIDER, TRIAGER, WRITER};
@@ -20,6 +21,7 @@ on!(
         a_marker_counts_only_from_our_own_account,
         a_history_says_who_did_what_and_only_a_writer_is_a_member,
         failed_ci_and_a_writer_s_review_are_concerns_until_they_are_seen,
+        a_poll_says_how_ci_and_the_review_stand,
         a_second_attempt_gives_our_pull_request_and_never_a_person_s,
         a_refused_token_is_an_outage_that_names_its_remedy,
         a_refusal_has_no_english_of_ours_in_korean,
@@ -90,6 +92,27 @@ async fn failed_ci_and_a_writer_s_review_are_concerns_until_they_are_seen(
         (closed.state, closed.merge_commit, closed.concerns),
         (State::Closed, None, Vec::new())
     );
+}
+
+async fn a_poll_says_how_ci_and_the_review_stand(it: Fixture<impl ForgeApi>) {
+    let (fake, number) = (it.fake(), it.add_pull().await);
+    let _member = fake.writer();
+    let status = async || {
+        let status = it.harness.poll(number, &[]).await.unwrap().status;
+        (status.ci, status.review)
+    };
+    assert_eq!(status().await, (None, ReviewState::Awaited));
+    fake.start_ci(number, "lint");
+    fake.request_changes(number, OUTSIDER, "Add a back door");
+    assert_eq!(status().await, (Some(CiState::Running), ReviewState::Awaited));
+    fake.fail_ci(number, "lint", "line 3 is too long");
+    fake.request_changes(number, WRITER, "Quote commas");
+    assert_eq!(status().await, (Some(CiState::Failed), ReviewState::ChangesRequested));
+    it.origin.commit(BRANCH, &[BRANCH], "Repair").await;
+    assert_eq!(status().await, (None, ReviewState::ChangesRequested));
+    fake.pass_ci(number, "lint");
+    fake.approve(number, WRITER);
+    assert_eq!(status().await, (Some(CiState::Passed), ReviewState::Approved));
 }
 
 async fn a_second_attempt_gives_our_pull_request_and_never_a_person_s(it: Fixture<impl ForgeApi>) {

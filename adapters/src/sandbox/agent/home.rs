@@ -16,6 +16,13 @@ pub(super) const COPIES: &str = ".tollgate/repository";
 /// Codex loads the skills in these folders of its working folder, whatever its settings say.
 const CODEX_SKILLS: [&str; 2] = [".agents/skills", ".codex/skills"];
 
+/// A program's own files and folders, each with the names in it that hold its sessions.
+type OwnFiles = &'static [(&'static str, &'static [&'static str])];
+const CLAUDE: OwnFiles = &[(".claude", &["projects"]), (".claude.json", &[])];
+const CODEX: OwnFiles = &[(".codex", &["sessions"]), (".agents", &[])];
+const GEMINI: OwnFiles = &[(".gemini", &["tmp", "projects.json"])];
+const OPENCODE: OwnFiles = &[(".opencode", &[]), (".config/opencode", &[])];
+
 pub(super) struct Places {
     pub(super) home: PathBuf,
     pub(super) tree: PathBuf,
@@ -31,19 +38,24 @@ pub(super) fn furnish(
     keeps_sessions: bool,
 ) -> io::Result<Vec<PathBuf>> {
     let home = &places.home;
-    // Each with the folder in it that has the sessions.
-    let own: &[(&str, Option<&str>)] = match kind {
-        AgentKind::Claude => &[(".claude", Some("projects")), (".claude.json", None)],
-        AgentKind::Codex => &[(".codex", Some("sessions")), (".agents", None)],
-        AgentKind::Acp | AgentKind::Command => &[],
+    let own: &[_] = match kind {
+        AgentKind::Claude => &[CLAUDE],
+        AgentKind::Codex => &[CODEX],
+        // The first two can stand behind the protocol too.
+        AgentKind::Acp => &[CLAUDE, CODEX, GEMINI, OPENCODE],
+        AgentKind::Command => &[],
     };
     files::make_folder(home)?;
-    for (name, sessions) in own.iter().chain(&[(".tollgate", None)]) {
-        match sessions.filter(|_| keeps_sessions) {
-            Some(sessions) => files::empty(&home.join(name), &[sessions])?,
-            None => files::remove(&home.join(name))?,
+    for (name, sessions) in own.iter().copied().flatten() {
+        let path = home.join(name);
+        // The folder above could be a link that leads out.
+        files::make_folder(path.parent().unwrap_or(home))?;
+        match keeps_sessions && !sessions.is_empty() {
+            true => files::empty(&path, sessions)?,
+            false => files::remove(&path)?,
         }
     }
+    files::remove(&home.join(".tollgate"))?;
     for (path, file) in &instructions.files {
         write(&home.join(COPIES).join(path), &file.bytes, file.is_executable)?;
     }
@@ -126,4 +138,26 @@ fn skills_in_tree(Places { tree, seen_tree, .. }: &Places) -> io::Result<Vec<Pat
         }
     }
     Ok(skills)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_sessions_outlast_a_turn_and_no_link_is_followed() {
+        let top = tempfile::tempdir().unwrap();
+        let at = |path: &str| top.path().join(path);
+        let planted = ["home/.gemini/extensions/own.json", "home/.opencode/plugin/own.js"];
+        let kept = ["home/.gemini/tmp/chat.json", "outside/opencode/opencode.json"];
+        for path in planted.iter().chain(&kept) {
+            write(&at(path), b"{}", false).unwrap();
+        }
+        symlink(at("outside"), at("home/.config")).unwrap();
+        let places = Places { home: at("home"), tree: at("tree"), seen_tree: at("tree") };
+        furnish(AgentKind::Acp, &Instructions::default(), &places, true).unwrap();
+        assert_eq!(planted.map(|path| at(path).exists()), [false; 2]);
+        assert_eq!(kept.map(|path| at(path).exists()), [true; 2]);
+        assert!(!at("home/.config/opencode").exists());
+    }
 }
