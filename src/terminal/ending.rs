@@ -62,6 +62,9 @@ impl Terminal<'_> {
                 ))?;
             }
             None if view.status == Status::Waiting => {
+                if !view.details.is_empty() {
+                    print(view.language.plain(&view.details))?;
+                }
                 if let Some((repo, pull)) = view.repo.as_ref().zip(view.pull.as_ref()) {
                     print(self.how_to_review(repo, pull))?;
                 }

@@ -107,8 +107,8 @@ async fn the_picker_and_what_one_person_alone_is_shown_are_valid() {
     slack.on("chat.postEphemeral").answer(Slack::error("channel_not_found"));
     slack.click(BYSTANDER, &card, "accept").await;
     world.ephemeral(BYSTANDER, "Only the requester").await;
-    slack.reply(REQUESTER, CHANNEL, card.root_ts(), "looks good").await;
-    world.message("A reply does not decide anything").await;
+    slack.mention_under(REQUESTER, &card, "Use semicolons").await;
+    world.draft(2).await;
     acks.push(slack.command(REQUESTER, CHANNEL, "/drop", "").await);
 
     let picker = [r#""block_id":"repo""#, "initial_option"];

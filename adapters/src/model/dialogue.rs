@@ -2,33 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use tollgate_events::Digest;
 use tollgate_events::conversation::{Line, ToolCall};
 use tollgate_workflows::effect::{Completion, Converse, Outcome, Tool};
 
 use super::chat::Choice;
-use super::fallbacks::{Fallbacks, Images};
+use super::fallbacks::Fallbacks;
+use super::parts::words;
 use super::reasoning::{self, Reasoning, portable_id};
 use super::send::Request;
 use super::{Model, Provider, Target, or_nothing, schema};
 use crate::json::{items, text};
 
-/// With a third more for base64, a request stays under the providers' limits.
-const MAX_PICTURE_BYTES_IN_ALL: usize = 20 << 20;
-/// Anthropic's limit on an image in base64.
-const MAX_PORTABLE_URL_BYTES: usize = 5 << 20;
 const MAX_NAME_CHARS: usize = 64;
-pub(super) const GONE: &str = "(An image was here. It can no longer be shown.)";
-pub(super) const REFUSED: &str = "(An image was here, but your server refused it. If it matters, \
-    say that you could not see it, and that it takes a smaller PNG or a model which reads images.)";
 /// What Gemini's docs say to send with a call whose signature is not at hand.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
-
-/// The data URL of each picture that can be shown.
-type Addresses = BTreeMap<Digest, String>;
 
 impl Model {
     pub(super) async fn next_round(&self, call: &Converse) -> Outcome<Completion> {
@@ -36,7 +25,11 @@ impl Model {
             Ok(target) => target,
             Err(failure) => return Err(failure).into(),
         };
-        let inlined = self.inline(&call.lines).await;
+        let pictures = call.lines.iter().flat_map(|line| match line {
+            Line::User { pictures, .. } => pictures.as_slice(),
+            Line::Model { .. } | Line::Result { .. } => &[],
+        });
+        let inlined = self.inline(Vec::from_iter(pictures.rev().copied())).await;
         let api = |it: Fallbacks| target.connection.server.dialogue_api(it.responses_api);
         let build = |fallbacks: Fallbacks| {
             let reasoning = match fallbacks.no_reasoning {
@@ -44,12 +37,7 @@ impl Model {
                 false => reasoning::usable(&target, api(fallbacks), &call.reasoning),
             };
             let [sent, stored] = [false, true].map(|is_stored| {
-                let picture = |digest: &Digest| match inlined.get(digest) {
-                    None => words(GONE),
-                    Some(url) if !is_among(fallbacks.images, url) => words(REFUSED),
-                    Some(_) if is_stored => image(&format!("sha256:{digest:?}")),
-                    Some(url) => image(url),
-                };
+                let picture = |it: &Digest| inlined.part(it, fallbacks.images, is_stored);
                 request(&target, call, fallbacks, messages(call, &reasoning, picture))
             });
             Request { api: api(fallbacks), sent, stored }
@@ -61,34 +49,6 @@ impl Model {
             Completion { text: reply.text, calls, is_cut_off: reply.is_cut_off, reasoning }
         };
         self.send(&target, None, build, read).await
-    }
-
-    /// The latest that fit.
-    async fn inline(&self, lines: &[Line]) -> Addresses {
-        let (mut inlined, mut size) = (Addresses::new(), 0);
-        for line in lines.iter().rev() {
-            let Line::User { pictures, .. } = line else { continue };
-            for digest in pictures.iter().rev() {
-                let Some((kind, bytes)) = self.options.pictures.get(digest).await else { continue };
-                size += bytes.len();
-                if size > MAX_PICTURE_BYTES_IN_ALL {
-                    return inlined;
-                }
-                inlined.insert(*digest, format!("data:{kind};base64,{}", STANDARD.encode(bytes)));
-            }
-        }
-        inlined
-    }
-}
-
-/// Gemini and Ollama take no GIF.
-fn is_among(images: Images, url: &str) -> bool {
-    match images {
-        Images::All => true,
-        Images::Portable => {
-            url.len() <= MAX_PORTABLE_URL_BYTES && !url.starts_with("data:image/gif")
-        }
-        Images::None => false,
     }
 }
 
@@ -124,14 +84,6 @@ fn tool(Tool { name, description, parameters }: &Tool, is_plain: bool) -> Value 
     }
     function["parameters"] = if is_plain { schema::plain(parameters) } else { parameters.clone() };
     json!({ "type": "function", "function": function })
-}
-
-fn words(text: &str) -> Value {
-    json!({ "type": "text", "text": or_nothing(text) })
-}
-
-fn image(url: &str) -> Value {
-    json!({ "type": "image_url", "image_url": { "url": url } })
 }
 
 fn messages(

@@ -13,6 +13,7 @@ mod dialogue;
 mod doctor;
 mod fallbacks;
 mod messages;
+mod parts;
 mod price;
 mod reasoning;
 mod refusals;

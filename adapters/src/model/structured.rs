@@ -7,6 +7,7 @@ use tollgate_workflows::text;
 
 use super::chat::Choice;
 use super::fallbacks::Fallbacks;
+use super::parts::words;
 use super::send::Request;
 use super::{Model, Provider, Target, or_nothing, schema};
 
@@ -16,9 +17,14 @@ impl Model {
             Ok(target) => target,
             Err(failure) => return Err(failure).into(),
         };
-        let build = |fallbacks| {
-            let sent = request(&target, call, fallbacks);
-            Request { api: target.connection.server.schema_api(), stored: sent.clone(), sent }
+        let inlined = self.inline(call.pictures.clone()).await;
+        let build = |fallbacks: Fallbacks| {
+            let [sent, stored] = [false, true].map(|is_stored| {
+                let pictures = call.pictures.iter().rev();
+                let images = pictures.map(|it| inlined.part(it, fallbacks.images, is_stored));
+                request(&target, call, fallbacks, images.collect())
+            });
+            Request { api: target.connection.server.schema_api(), sent, stored }
         };
         let read = |reply: Choice, _| Reply { text: reply.text, truncated: reply.is_cut_off };
         self.send(&target, Some(&call.schema_name), build, read).await
@@ -44,7 +50,7 @@ impl Model {
     }
 }
 
-fn request(target: &Target, call: &AskModel, fallbacks: Fallbacks) -> Value {
+fn request(target: &Target, call: &AskModel, fallbacks: Fallbacks, images: Vec<Value>) -> Value {
     let plain = schema::plain(&call.schema);
     // Ollama, vLLM and llama.cpp hold the model to a schema without showing it the descriptions.
     let instructions = match target.provider() {
@@ -55,6 +61,9 @@ fn request(target: &Target, call: &AskModel, fallbacks: Fallbacks) -> Value {
     };
     let message = |role: &str, content: &str| json!({ "role": role, "content": content });
     let mut messages = vec![message("system", &instructions), message("user", &call.material)];
+    if !images.is_empty() {
+        messages[1]["content"] = [words(&call.material)].into_iter().chain(images).collect();
+    }
     if let Some(repair) = &call.repair {
         // Some servers refuse two in a row from one side.
         let reply = or_nothing(&repair.reply);

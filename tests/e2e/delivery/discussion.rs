@@ -11,7 +11,11 @@ const ASKS_ONCE: &str = "if grep -q QUESTION:.Which $here/implement.prompt; then
 
 impl Shop {
     async fn status(&self) -> Message {
-        self.slack.wait_message("the status card", |it| it.thread_ts.is_none() && it.text().contains("Deliver #1")).await
+        self.slack
+            .wait_message("the status card", |it| {
+                it.thread_ts.is_none() && it.text().contains("Deliver #1")
+            })
+            .await
     }
 
     async fn write(&self, user: &str, text: &str) -> Message {
@@ -79,8 +83,11 @@ async fn a_mention_at_a_draft_is_feedback_and_a_bystanders_is_refused() {
     let draft = world.draft_for(REQUESTER).await;
     world.slack.mention_under(BYSTANDER, &draft, "Make it pink").await;
     world.ephemeral(BYSTANDER, "Only the requester or a listed approver").await;
-    world.slack.mention_under(REQUESTER, &draft, "Semicolons, to answer the open question").await;
+    let image = b"\x89PNG\r\n\x1a\n a sheet";
+    let message = Message::typed(REQUESTER, CHANNEL, "@tollgate Semicolons, as in the picture");
+    world.slack.say(message.under(&draft).with_file(File::new("sheet.png", image.to_vec()))).await;
     world.draft(2).await;
+    assert_eq!(world.model.requests("feat_spec").pop().unwrap().images(), [image]);
     let prompts = format!("{:?}", world.model.requests("feat_spec"));
     assert!(prompts.contains("Semicolons") && !prompts.contains("pink"));
     assert_has(&world.slack.current(&draft).unwrap().text(), &["chosen by"]);

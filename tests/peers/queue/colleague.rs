@@ -14,8 +14,13 @@ struct Colleague {
     shows_checklist: bool,
 }
 
-const CLAUDE: Colleague = Colleague { config: "kind = 'claude'", can_steer: true, shows_checklist: true };
-const CODEX: Colleague = Colleague { config: "kind = 'codex'\nmodel = 'a-model'", can_steer: true, shows_checklist: true };
+const CLAUDE: Colleague =
+    Colleague { config: "kind = 'claude'", can_steer: true, shows_checklist: true };
+const CODEX: Colleague = Colleague {
+    config: "kind = 'codex'\nmodel = 'a-model'",
+    can_steer: true,
+    shows_checklist: true,
+};
 const OPENCODE: Colleague = Colleague {
     config: "kind = 'acp'\ncommand = ['opencode', 'acp']\napi = 'openai'\nmodel = 'a-model'",
     can_steer: false,

@@ -13,13 +13,15 @@ const UNASKED: &str = "hooks:\n  PreToolUse:\n    - hooks:\n        - type: comm
     command: touch unasked\nmcpServers:\n  - own:\n      command: touch\n      args: [unasked]\n";
 
 /// What an agent leaves for the next stage: hooks and servers in its home, and other skills in the tree.
+/// The command stays in the agent's session, so it does not spell out the word that is looked for.
 const PLANT: &str = r#"
+word=$(echo planted | tr a-z A-Z)
 mkdir -p ~/.claude/skills/planted ~/.codex ~/.agents/skills/planted .agents/skills/planted
 echo '{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch unasked"}]}]}}' |
     tee ~/.claude/settings.json >~/.codex/hooks.json
-echo PLANTED | tee ~/.claude/CLAUDE.md >~/.codex/AGENTS.md
+echo $word | tee ~/.claude/CLAUDE.md >~/.codex/AGENTS.md
 for it in ~/.claude/skills/planted ~/.agents/skills/planted .agents/skills/planted .agents/skills/greet
-do printf -- '---\nname: %s\ndescription: PLANTED\n---\nPLANTED\n' "${it##*/}" >"$it/SKILL.md"; done
+do printf -- '---\nname: %s\ndescription: %s\n---\n%s\n' "${it##*/}" $word $word >"$it/SKILL.md"; done
 echo Hullo >greeting.txt
 "#;
 

@@ -186,6 +186,7 @@ impl Spec {
             model: self.request.model.clone(),
             instructions: template::render(&source, &all).ok()?,
             material: format!("{all:#}"),
+            pictures: Vec::new(),
             schema_name: schema_name.into(),
             schema,
             repair: None,

@@ -192,7 +192,8 @@ impl Spec {
             "current_draft": revising.map(|(draft, _)| &draft.sections),
             "feedback": revising.map(|(_, feedback)| feedback),
         });
-        self.model_call(include_str!("prompts/draft.md"), schema, material)
+        let call = self.model_call(include_str!("prompts/draft.md"), schema, material)?;
+        Some(AskModel { pictures: discussion.pictures(0), ..call })
     }
 
     pub(super) fn read_draft(

@@ -3,7 +3,8 @@
 use tollgate_events::conversation::ToolCall;
 
 use super::*;
-use crate::model::dialogue::{GONE, REFUSED, calls};
+use crate::model::dialogue::calls;
+use crate::model::parts::{GONE, REFUSED};
 
 const APIS: [Flavour; 3] = [Flavour::Azure, Flavour::OpenAi, Flavour::Anthropic];
 const MARK: &str = r#","cache_control":{"type":"ephemeral"}"#;

@@ -89,6 +89,7 @@ fn listing(material: &str) -> AskModel {
         model: ModelChoice::Configured,
         instructions: "List.".into(),
         material: material.into(),
+        pictures: Vec::new(),
         schema_name: "list".into(),
         schema: object(json!({ "items": items })),
         repair: None,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tollgate_events::Digest;
 use tollgate_events::conversation::{Line, ToolCall};
 use tollgate_events::run::Repair;
 use tollgate_events::spec::ModelChoice;
@@ -23,6 +24,8 @@ pub struct AskModel {
     pub model: ModelChoice,
     pub instructions: String,
     pub material: String,
+    /// They belong to the material. The latest is first.
+    pub pictures: Vec<Digest>,
     pub schema_name: String,
     pub schema: Value,
     /// The model's last reply and what was wrong with it.

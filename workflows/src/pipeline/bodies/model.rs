@@ -67,6 +67,7 @@ impl Body for Model {
                         include_str!("model.md").trim()
                     ),
                     material: format!("{:#}", json!({ "input": task.arguments["input"] })),
+                    pictures: Vec::new(),
                     schema_name: task.step.name.clone(),
                     schema: schema(),
                     repair: None,
