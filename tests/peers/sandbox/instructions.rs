@@ -76,7 +76,9 @@ async fn each_uses_the_base_s_skill_and_subagent_and_nothing_that_an_earlier_sta
 
         let repairing = sent(&model).split_off(4).concat();
         assert_has(&repairing, &["Always use $greet.", "Bow before words.sh", "Mind vowels."]);
-        assert!(!repairing.contains("PLANTED"), "{agent} has read what was planted");
+        // Codex reads its own instructions again within a turn, and its session keeps what it has seen.
+        let planted = Vec::from_iter(sent(&model).iter().map(|it| it.matches("PLANTED").count()));
+        assert!(planted[4..].iter().all(|count| *count <= planted[3]), "{agent}: {planted:?}");
         let changed = site.git(&["diff", "--name-only", "develop", BRANCH]).await;
         assert!(changed.contains("planted") && !changed.contains("unasked"), "{changed}");
     }
