@@ -135,7 +135,10 @@ impl Shared {
             live.map(LiveProgress::checklist_text),
             live.and_then(LiveProgress::doing_text),
             live.and_then(LiveProgress::files_text),
-            (count > 0).then(|| text!(status_messages, count)),
+            (count > 0).then(|| match self.gates.standing().next() {
+                Some(_) => text!(status_messages_kept, count),
+                None => text!(status_messages, count),
+            }),
         ])
     }
 }

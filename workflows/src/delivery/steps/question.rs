@@ -2,7 +2,7 @@
 
 use itertools::chain;
 use tollgate_events::delivery::DeliveryEvent as Event;
-use tollgate_events::run::{Choice, ChoiceKind, Deciders, Question};
+use tollgate_events::run::{Choice, ChoiceKind, Deciders, Place, Question};
 
 use super::checks::REPLAN;
 use super::turn::{quoted, quoted_answer};
@@ -49,9 +49,12 @@ impl Delivery {
             has_plan.then(|| Choice::plain(REPLAN, text!(choice_replan))),
         );
         let subject = context.language().markdown(&quoted(&asked));
+        let how_to_reply = match context.origin.place {
+            Place::Chat { .. } => Some(text!(question_remark)),
+            Place::Terminal => None,
+        };
         let question = Question {
-            remarks: chain!(signals.answer.as_deref().map(quoted_answer), [text!(question_remark)])
-                .collect(),
+            remarks: chain!(signals.answer.as_deref().map(quoted_answer), how_to_reply).collect(),
             ..Question::new(
                 text!(question_title),
                 subject,

@@ -112,6 +112,11 @@ message_waits_at_gate = Your message is kept, and is taken up when the work goes
 message_files_unread = The files of the message could not be read. { $cause }
 message_files_cut = Only the first { $limit } characters of the message's files are passed on.
 messages_not_delivered = These messages were not delivered, and nothing is done about them:
+status_messages_kept =
+    { $count ->
+        [one] { $count } message is kept until the work goes on.
+       *[other] { $count } messages are kept until the work goes on.
+    }
 status_messages =
     { $count ->
         [one] { $count } message has arrived, and is being taken up.
