@@ -182,14 +182,16 @@ pub(super) async fn resume(terminal: &mut Terminal<'_>, id: Option<String>) -> R
 }
 
 pub(super) async fn say(terminal: &mut Terminal<'_>, id: &str, text: String) -> Result<Exit> {
-    let message = ChatMessage::direct(caller(), text);
-    act_on(
-        terminal,
-        id,
-        |workflow| Arrival::Message { workflow, message },
-        "The message has arrived.",
-    )
-    .await
+    let (workflow, message) =
+        (terminal.client.find(id).await?, ChatMessage::direct(caller(), text));
+    terminal.recall(workflow).await;
+    terminal.client.submit(Arrival::Message { workflow, message }).await?;
+    print("The message has arrived.")?;
+    // Another process goes on with the run, and shows it.
+    if terminal.client.about().await?.pid != std::process::id() {
+        return Ok(Exit::Success);
+    }
+    terminal.watch(workflow).await
 }
 
 pub(super) async fn cancel(terminal: &mut Terminal<'_>, id: &str) -> Result<Exit> {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use itertools::chain;
 use serde_json::json;
 use tollgate_events::WorkflowId;
-use tollgate_events::forge::Repo;
+use tollgate_events::forge::{ForgeKind, Repo};
 use tollgate_events::run::{Place, Status};
 use tollgate_workflows::card::{PullView, View};
 use tollgate_workflows::delivery::{self, DELIVER_REST, agent_for};
@@ -62,7 +62,9 @@ impl Terminal<'_> {
                 ))?;
             }
             None if view.status == Status::Waiting => {
-                if !view.details.is_empty() {
+                if view.repo.as_ref().is_some_and(|it| it.forge != ForgeKind::Local)
+                    && !view.details.is_empty()
+                {
                     print(view.language.plain(&view.details))?;
                 }
                 if let Some((repo, pull)) = view.repo.as_ref().zip(view.pull.as_ref()) {

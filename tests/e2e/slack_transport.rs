@@ -51,7 +51,7 @@ async fn a_redelivery_has_no_second_effect_even_after_a_restart() {
             assert_eq!(world.slack.deliver(&delivery.redelivery()).await, Value::Null);
         }
         assert_eq!(world.site.workflows().await.len(), 1);
-        assert_eq!(world.count_messages("A reply does not decide"), 1);
+        assert_eq!(world.site.events("run.said").await.len(), 1);
         assert!(world.slack.ephemerals(REQUESTER).is_empty());
     }
 }

@@ -59,12 +59,12 @@ async fn a_small_feature_takes_eight_messages_from_the_request_to_the_merge() {
     shop.message("waits for its review").await;
     shop.write(APPROVER, "Nice, I'll merge tomorrow").await;
     shop.repo.merge(pull.number);
-    let done = shop.message("Your request is done").await;
+    shop.message("Your request is done").await;
     shop.site.statuses_become(&["completed", "completed"]).await;
     shop.quiet().await;
 
     let told = shop.slack.thread(&request).pop().unwrap();
-    assert_eq!((told.text(), told.pings()), (done.text(), vec![REQUESTER.to_owned()]));
+    assert!(told.text().starts_with("Your request is done") && told.pings() == [REQUESTER]);
     assert_has(&shop.slack.current(&request).unwrap().text(), &["Your request is done"]);
     assert_eq!(
         shop.agent.stages().matches("repair").count(),
@@ -184,7 +184,7 @@ async fn a_question_holds_no_slot_survives_a_crash_and_is_answered_by_a_plain_re
 
     shop.crash().await;
     shop.write(BYSTANDER, "Sideways").await;
-    shop.write(APPROVER, &format!("<@{REQUESTER}> what do you think?")).await;
+    shop.write(APPROVER, &format!("Hm, <@{REQUESTER}> what do you think?")).await;
     assert_eq!(shop.site.events("delivery.question_answered").await.len(), 0);
     shop.write(APPROVER, "Down, please").await;
     shop.only_pull().await;
@@ -227,4 +227,39 @@ async fn a_terminal_shows_the_work_answers_a_question_and_says_more() {
     assert_has(&agent.prompt("implement"), &["Why CSV?", "Which way?", "Down"]);
     site.run(&["say", &site.latest_id().await, "Use", "tabs"]).await.exits(0).shows("is updated");
     assert_has(&agent.prompt("repair"), &["Use tabs"]);
+}
+
+#[tokio::test]
+async fn an_edit_that_adds_the_mention_counts_once_and_amend_is_only_a_word() {
+    let shop = shop().await;
+    shop.held_at_work().await;
+    let plain = shop.write(APPROVER, "amend the header").await;
+    for (edits, words) in [(1, "amend the header"), (2, "amend the footer")] {
+        let typed = Message::typed(APPROVER, CHANNEL, &format!("@tollgate {words}"));
+        let edited =
+            Message { ts: plain.ts.clone(), thread_ts: plain.thread_ts.clone(), edits, ..typed };
+        let mut mention = shop.slack.build_events(&edited).pop().unwrap();
+        mention.payload["event"]["edited"]["ts"] = format!("{edits}.0").into();
+        shop.slack.deliver(&mention).await;
+        shop.slack.deliver(&mention.redelivery()).await;
+    }
+    shop.ephemeral(APPROVER, "send it as a new message").await;
+    shop.agent.release("implement");
+    let body = shop.only_pull().await.body;
+    assert!(body.contains("amend the header") && !body.contains("footer"), "{body}");
+    assert_eq!(shop.slack.ephemerals(APPROVER).len(), 1);
+}
+
+#[tokio::test]
+async fn a_mention_in_the_requests_thread_is_told_where_the_agent_listens() {
+    let mut world = unserved(Setup::default()).await;
+    let agent = equip(&world).await;
+    world.serve().await;
+    let shop = Shop { world, agent };
+    let draft = shop.draft_for(REQUESTER).await;
+    shop.accept(REQUESTER, &draft).await;
+    shop.press("deliver").await;
+    shop.message("Work on it has started").await;
+    shop.slack.mention_under(REQUESTER, &draft, "Use semicolons").await;
+    shop.ephemeral(REQUESTER, "does not get this message").await;
 }

@@ -145,6 +145,9 @@ pub struct View {
     /// See [`Summary::details`](crate::Summary::details).
     #[serde(default)]
     pub details: Text,
+    /// See [`Summary::redirect`](crate::Summary::redirect).
+    #[serde(default)]
+    pub redirect: Option<Text>,
     /// A message for Tollgate can reach its model.
     #[serde(default)]
     pub has_discussion: bool,

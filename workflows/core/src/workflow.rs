@@ -122,7 +122,7 @@ pub trait Workflow: Debug + Serialize + Sized + 'static {
     }
 
     /// The choice that a message makes while this gate is open.
-    fn written_choice(&self, _gate: Self::Gate) -> Option<WrittenChoice> {
+    fn written_choice(&self, _gate: Self::Gate, _offered: &[Choice]) -> Option<WrittenChoice> {
         None
     }
 
@@ -291,6 +291,8 @@ pub struct Summary {
     pub waiting: Option<Text>,
     /// What the status card shows under its first line, also after the end.
     pub details: Text,
+    /// For whoever mentions Tollgate in its thread, once its work goes on in another.
+    pub redirect: Option<Text>,
     /// It goes on by itself at a time that it knows.
     pub sleeping: bool,
     /// The signals that it waits for.

@@ -28,8 +28,11 @@ pub(super) enum ChatCommand {
     },
 }
 
-pub fn is_command(text: &str, channel: &str, policy: &Policy) -> bool {
-    parse(text, &Vec::from_iter(policy.repos.iter().filter(|it| it.is_open_to(channel)))).is_some()
+/// In a run's own thread, "amend the title" is a message like any other.
+pub fn is_command_beside_a_run(text: &str, channel: &str, policy: &Policy) -> bool {
+    let repos = Vec::from_iter(policy.repos.iter().filter(|it| it.is_open_to(channel)));
+    parse(text, &repos)
+        .is_some_and(|it| !matches!(it, ChatCommand::ListWorkflows(Purpose::Amend(_))))
 }
 
 pub(super) fn parse(text: &str, repos: &[&RepoPolicy]) -> Option<ChatCommand> {

@@ -34,7 +34,7 @@ use tollgate_events::forge::Repo;
 use tollgate_events::run::{Lineage, Origin, Person, Place, Posted, Realm};
 use tollgate_events::{Digest, Timestamp};
 
-pub use commands::is_command;
+pub use commands::is_command_beside_a_run;
 use exchange::Exchange;
 pub use policy::{AssistantPolicy, BuildTarget};
 pub use probe::{Probe, probes};

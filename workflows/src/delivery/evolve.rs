@@ -141,13 +141,13 @@ impl Delivery {
             }
             (Event::PlanApproved { approval }, _) => {
                 self.authority = Some(Authority::Person(approval));
-                self.turns.heard_for_plan = self.turns.heard;
+                self.turns.heard_for_plan.get_or_insert(self.turns.heard);
                 round.start_on_new_plan();
                 Stage::Implementing
             }
             (Event::PlanAllowed { digest }, _) => {
                 self.authority = Some(Authority::Policy(digest));
-                self.turns.heard_for_plan = self.turns.heard;
+                self.turns.heard_for_plan.get_or_insert(self.turns.heard);
                 round.start_on_new_plan();
                 Stage::Implementing
             }

@@ -68,8 +68,8 @@ pub use test_names::{import_lines, is_named_by, own_name, some_tests};
 use crate::card::Form;
 use crate::effect::{BuildCommands, Plan};
 use crate::{
-    Answer, Context, Language, MadeBy, Notification, Policy, Poll, Refusal, Start, Step, Summary,
-    Text, Workflow, WrittenChoice, keys, record, text,
+    Answer, Context, Language, Notification, Policy, Poll, Refusal, Start, Step, Summary, Text,
+    Workflow, WrittenChoice, keys, record, text,
 };
 
 pub const KIND: &str = "delivery";
@@ -334,15 +334,11 @@ impl Workflow for Delivery {
         }
     }
 
-    fn written_choice(&self, gate: Gate) -> Option<WrittenChoice> {
+    fn written_choice(&self, gate: Gate, offered: &[Choice]) -> Option<WrittenChoice> {
         match gate {
             Gate::Setup => None,
             Gate::Plan => Some(steps::FEEDBACK_CHOICE),
-            // Words can mean either side of a dispute, so there only the form takes them.
-            Gate::Stuck if self.round.observed.dispute.is_some() => {
-                Some(WrittenChoice { made_by: MadeBy::Form, ..steps::RETRY_CHOICE })
-            }
-            Gate::Stuck => Some(steps::RETRY_CHOICE),
+            Gate::Stuck => Some(self.retry_choice(offered)),
             Gate::Question => Some(steps::ANSWER_CHOICE),
         }
     }

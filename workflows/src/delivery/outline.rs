@@ -4,6 +4,7 @@ use tollgate_events::delivery::DeliveryEvent;
 use tollgate_events::forge::{CiState, ReviewState};
 use tollgate_events::run::Milestone;
 
+use super::evolve::MESSAGES;
 use super::{Delivery, Pull, Stage, named, short_title};
 use crate::card::PullView;
 use crate::{Step, Summary, Text, text};
@@ -20,6 +21,7 @@ pub(super) fn summary(run: &Delivery) -> Summary {
         Stage::Confirming => text!(step_plan),
         Stage::Revising { .. } | Stage::Extending => text!(step_revising_plan),
         Stage::Implementing => text!(step_implementing),
+        Stage::Repairing { task } if task == MESSAGES => text!(step_on_messages),
         Stage::Repairing { .. } => text!(step_repairing),
         Stage::Assessing | Stage::Checking { .. } => text!(step_checking),
         Stage::Stuck { .. } => text!(step_stuck),
@@ -45,7 +47,12 @@ pub(super) fn summary(run: &Delivery) -> Summary {
             (None, title) => text!(delivery_title_of_task, title = title.unwrap_or_default()),
         },
         step,
-        waiting: matches!(run.stage, Stage::Following).then(|| text!(waiting_for_review)),
+        waiting: matches!(run.stage, Stage::Following).then(|| {
+            match run.open_pull().map(|it| it.status.review) {
+                Some(ReviewState::Approved) => text!(waiting_for_merge),
+                _ => text!(waiting_for_review),
+            }
+        }),
         details: run.open_pull().map(pull_line).into(),
         pull: run.open_pull().zip(run.worktree.as_ref()).map(|(pull, worktree)| PullView {
             url: pull.at.url.clone(),

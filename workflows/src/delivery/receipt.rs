@@ -95,7 +95,9 @@ impl Delivery {
             Some(text!(labelled, label = name, text = clip(&one_line(&it.text), MAX_MESSAGE_CHARS)))
         };
         let mut all = Vec::from_iter(
-            had.skip(heard_for_plan as usize).filter(|it| it.is_addressed).filter_map(line),
+            had.skip(heard_for_plan.unwrap_or_default() as usize)
+                .filter(|it| it.is_addressed)
+                .filter_map(line),
         );
         let (count, latest) = (all.len(), all.split_off(all.len().saturating_sub(MAX_MESSAGES)));
         Text::paragraphs([

@@ -38,8 +38,8 @@ pub(super) struct PlanDraft {
 pub(super) struct Turns {
     /// The number of the last statement that has reached it.
     pub(super) heard: u32,
-    /// The same, when the plan was approved. Later messages are no part of the plan.
-    pub(super) heard_for_plan: u32,
+    /// The same, when a plan was first approved. Later messages may be no part of the plan.
+    pub(super) heard_for_plan: Option<u32>,
     pub(super) session: Option<String>,
     /// A message has come since an approver approved the next revision in advance.
     pub(super) has_advance_lapsed: bool,

@@ -127,6 +127,14 @@ impl Spec {
         commands
     }
 
+    /// What is said before the first draft is begun is in its prompt, and is no feedback on it.
+    pub(super) fn take_for_first_draft(&self, context: &Context) -> Commands {
+        let through = context.discussion.known();
+        let known = context.discussion.statements().iter().take(through as usize);
+        let is_new = known.skip(self.taken_through as usize).any(|it| it.is_addressed);
+        Vec::from_iter(is_new.then_some(Command::Record(SpecEvent::MessagesTaken { through })))
+    }
+
     /// Gives up a revision that has failed, with all feedback that waits.
     pub(super) fn go_back_to(&self, draft: &Draft, context: &Context) -> Commands {
         let through = context.discussion.statements().len() as u32;

@@ -39,6 +39,13 @@ impl Spec {
         self.delivery.as_ref().map(|(_, state)| line(state))
     }
 
+    pub(super) fn redirect(&self) -> Option<Text> {
+        let (_, state) = self.delivery.as_ref()?;
+        let thread = Text::link(text!(request_delivery_thread), self.delivery_thread.as_ref()?);
+        matches!(state, DeliveryState::Started { .. } | DeliveryState::InReview(_))
+            .then(|| text!(request_agent_is_elsewhere, thread))
+    }
+
     pub(super) fn may_deliver(&self) -> bool {
         self.delivery.as_ref().is_none_or(|(_, state)| match state {
             DeliveryState::Closed(_) | DeliveryState::Stopped => true,

@@ -77,6 +77,9 @@ pub(crate) struct Spec {
     /// The latest delivery of that issue.
     #[serde(skip)]
     delivery: Option<(WorkflowId, DeliveryState)>,
+    /// The link to its thread.
+    #[serde(skip)]
+    delivery_thread: Option<String>,
 }
 
 /// What the steps before the draft have found. A restart empties it.
@@ -144,16 +147,31 @@ impl Workflow for Spec {
         let SpecEvent::Requested { request } = event else { return None };
         let (repo, findings) = (origin.repo.clone()?, Findings::default());
         let (stage, created, delivery) = (Stage::ReadingGlossary, None, None);
-        Some(Self { repo, request, findings, stage, created, taken_through: 0, delivery })
+        Some(Self {
+            repo,
+            request,
+            findings,
+            stage,
+            created,
+            taken_through: 0,
+            delivery,
+            delivery_thread: None,
+        })
     }
 
     /// The steps that code can take alone.
     fn proceed(&self, context: &Context) -> Commands {
+        let has_model = self.request.model != ModelChoice::None;
         match &self.stage {
             Stage::Judging if self.findings.candidates.is_empty() => {
                 self.judged(Vec::new(), context)
             }
-            _ if self.request.model != ModelChoice::None => Vec::new(),
+            Stage::Drafting | Stage::Revising { .. } if has_model => Vec::new(),
+            Stage::Confirming(_)
+            | Stage::Creating { .. }
+            | Stage::Relating { .. }
+            | Stage::Done => Vec::new(),
+            _ if has_model => self.take_for_first_draft(context),
             Stage::FindingContexts => {
                 record(SpecEvent::ContextsFound { analysis: self.named_contexts() })
             }
@@ -166,11 +184,7 @@ impl Workflow for Spec {
             | Stage::RereadingGlossary
             | Stage::Shortlisting
             | Stage::Choosing
-            | Stage::FindingCode
-            | Stage::Confirming(_)
-            | Stage::Creating { .. }
-            | Stage::Relating { .. }
-            | Stage::Done => Vec::new(),
+            | Stage::FindingCode => Vec::new(),
         }
     }
 
@@ -232,6 +246,9 @@ impl Workflow for Spec {
                 unchanged
             }
             (SpecEvent::DeliveryFollowed { run, state }, unchanged) => {
+                if let DeliveryState::Started { thread } = &state {
+                    self.delivery_thread = thread.clone();
+                }
                 self.delivery = Some((run, state));
                 unchanged
             }
@@ -288,7 +305,7 @@ impl Workflow for Spec {
         draft.form(self.request.kind, choice, language)
     }
 
-    fn written_choice(&self, gate: Gate) -> Option<WrittenChoice> {
+    fn written_choice(&self, gate: Gate, _: &[Choice]) -> Option<WrittenChoice> {
         matches!(gate, Gate::Draft).then_some(draft::FEEDBACK_CHOICE)
     }
 
@@ -396,6 +413,7 @@ impl Workflow for Spec {
             title: text!(labelled, label = self.request.kind.name(), text = self.title()),
             step,
             details: self.delivery_line().into(),
+            redirect: self.redirect(),
             ..Summary::default()
         }
     }

@@ -29,5 +29,6 @@ fn example() -> Spec {
         created: None,
         taken_through: 0,
         delivery: None,
+        delivery_thread: None,
     }
 }

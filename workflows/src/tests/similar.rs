@@ -103,3 +103,15 @@ fn without_a_model_the_first_five_likely_issues_are_offered() {
     let story = given([no_model(), requested(), glossary_read(&[]), found]);
     assert_eq!(picks(&story.then_shows("text search alone")), ["1", "3", "5", "7", "9"]);
 }
+
+#[test]
+fn a_mention_before_the_first_draft_is_in_its_prompt_and_is_no_feedback_on_it() {
+    let story = choosing().when(says(REQUESTER, "Use semicolons")).when(choose(
+        REQUESTER,
+        "similar",
+        1,
+        "create_independent",
+    ));
+    assert!(story.model_call("draft").material.contains("Use semicolons"));
+    story.when(draft_written(json!({}))).then_asks("draft", 1).then_runs(&[]);
+}

@@ -9,7 +9,7 @@ use tollgate_actors::Rejection;
 use tollgate_events::conversation::Mention;
 use tollgate_events::run::Posted;
 use tollgate_workflows::card::View;
-use tollgate_workflows::{Addressee, Arrival, Caller, Refusal, Start, conversation};
+use tollgate_workflows::{Addressee, Arrival, Caller, Refusal, Start, conversation, text};
 
 use super::ephemeral::Recipient;
 use super::rate_limit::RateLimited;
@@ -56,10 +56,26 @@ impl Inbox {
         let event = &payload["event"];
         let (channel, ts) = (text(&event["channel"]), text(&event["ts"]));
         let (root, key) = (event["thread_ts"].as_str(), message_key(event));
-        if let Ok(Some(_)) = self.engine.log().recipient(&key) {
+        let (user, recipient) = (text(&event["user"]), Recipient::of_event(event));
+        let thread = identity.posted(channel.into(), root.unwrap_or(ts));
+        let is_known = matches!(self.engine.log().recipient(&key), Ok(Some(_)));
+        // An edit counts only in a run's thread, and only if it has added the mention.
+        if let Some(edit) = event["edited"]["ts"].as_str() {
+            let host = self.host_of(&thread).await?;
+            if !host.is_some_and(|view| view.has_discussion && !view.has_ended()) {
+                return Ok(());
+            }
+            if is_known && self.recent.is_news(&format!("{key}/{edit}")) {
+                self.send_ephemeral(
+                    Recipient::of_event(event),
+                    &text!(slack_edit_not_passed_on),
+                    "",
+                );
+            }
+        }
+        if is_known {
             return Ok(());
         }
-        let (user, recipient) = (text(&event["user"]), Recipient::of_event(event));
         if let Err(cause) = self.recent.admit(&key, || self.admit(user)) {
             if let Some(limited) = cause {
                 self.tell_rate_limited(recipient, &limited);
@@ -67,11 +83,11 @@ impl Inbox {
             return Ok(());
         }
 
-        let thread = identity.posted(channel.into(), root.unwrap_or(ts));
         let content = plain_text::markup(&without_us(text(&event["text"]), identity));
         let host = self.host_of(&thread).await?;
-        let is_command = conversation::is_command(content.trim(), channel, self.engine.policy())
-            && !(content.trim().is_empty() && has_files(event));
+        let is_command =
+            conversation::is_command_beside_a_run(content.trim(), channel, self.engine.policy())
+                && !(content.trim().is_empty() && has_files(event));
         let run =
             host.as_ref().filter(|view| view.has_discussion && !view.has_ended() && !is_command);
         let repo = run.and_then(|view| view.repo.as_ref());
@@ -82,11 +98,22 @@ impl Inbox {
         let taken = match run {
             Some(run) => self.pass_on(run.id, event, by, Addressee::Tollgate, text).await,
             None => {
+                let redirect =
+                    host.as_ref().filter(|_| !is_command).and_then(|it| it.redirect.as_ref());
+                if let Some(redirect) =
+                    redirect.filter(|_| self.recent.is_news(&format!("{key}/redirect")))
+                {
+                    self.send_ephemeral(Recipient::of_event(event), redirect, "");
+                }
                 let (Caller { person: by, groups }, host) = (by, host.map(|view| view.id));
                 self.converse(thread, Mention { message: ts.into(), by, groups, text, host }, &key)
                     .await
             }
         };
+        // The edit that has added the mention may be sent again.
+        if let (Some(edit), Ok(())) = (event["edited"]["ts"].as_str(), &taken) {
+            self.recent.is_news(&format!("{key}/{edit}"));
+        }
         if taken.as_ref().is_err_and(|it| !is_transient(it)) && !self.recent.refuse(&key) {
             return Ok(());
         }

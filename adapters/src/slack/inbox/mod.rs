@@ -151,11 +151,12 @@ impl Inbox {
         let event = &payload["event"];
         let is_written = ["", "thread_broadcast", "file_share"].contains(&text(&event["subtype"]));
         // An edit of a mention comes as a new `app_mention`.
-        let is_new = event["type"] == "message"
-            || (event["type"] == "app_mention" && event["edited"].is_null());
+        let is_new = event["type"] == "message" || event["type"] == "app_mention";
+        let is_edit = !event["edited"].is_null();
         let is_by_person = event["bot_id"].is_null() && event["user"] != "USLACKBOT";
         let (channel, thread) = (text(&event["channel"]), event["thread_ts"].as_str());
-        let is_announced = thread.is_none() && self.engine.policy().pipelines.listens_to(channel);
+        let is_announced =
+            thread.is_none() && !is_edit && self.engine.policy().pipelines.listens_to(channel);
         let may_be_mention = event["type"] == "app_mention"
             || mentions::is_direct(event)
             || text(&event["text"]).contains("<@");

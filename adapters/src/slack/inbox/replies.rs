@@ -59,7 +59,7 @@ impl Inbox {
             }
             Err(_) => return Ok(()),
         }
-        let is_for_another = written.starts_with("<@") || written.starts_with("<!");
+        let is_for_another = written.contains("<@") || written.contains("<!");
         let to = if is_for_another { Addressee::Another } else { Addressee::Anyone };
         let (by, text) = self.author_and_words(event, &plain_text::markup(written)).await?;
         let taken = self.pass_on(workflow, event, by, to, text).await;
@@ -99,11 +99,10 @@ impl Inbox {
         words: String,
     ) -> Result<(), Rejection> {
         let (id, has_files) = (Some(text(&event["ts"]).into()), has_files(event));
+        // A reply has a key of its own, since an edit can still make a mention of it.
+        let key = message_key(event) + if to == Addressee::Tollgate { "" } else { "/reply" };
         let message = ChatMessage { by, to, text: words, id, has_files };
-        self.engine
-            .submit(Arrival::Message { workflow, message }, Some(message_key(event)))
-            .await
-            .map(drop)
+        self.engine.submit(Arrival::Message { workflow, message }, Some(key)).await.map(drop)
     }
 
     pub(super) async fn tell_if_refused(

@@ -45,7 +45,7 @@ impl<W: Workflow> Live<W> {
 
     pub(super) fn view(&self, policy: &dyn CorePolicy) -> View {
         let (shared, language) = (&self.shared, self.shared.language(policy));
-        let Summary { template, sleeping, signals, pull, files, details, .. } =
+        let Summary { template, sleeping, signals, pull, files, details, redirect, .. } =
             self.workflow.summary();
         let retrying =
             shared.work.values().find(|work| matches!(work.state, WorkState::Waiting { .. }));
@@ -77,6 +77,7 @@ impl<W: Workflow> Live<W> {
             live: shared.live().cloned(),
             meters: self.meters(),
             details,
+            redirect,
             has_discussion: W::HAS_DISCUSSION,
             notices: shared.outbox.terminal_notices.clone(),
             gates: shared.gates.standing().map(|gate| shared.gate_card(gate, language)).collect(),

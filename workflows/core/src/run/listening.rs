@@ -115,7 +115,7 @@ impl Shared {
 
 impl<W: Workflow> Live<W> {
     pub(super) fn written_choice(&self, gate: &Gate) -> Option<WrittenChoice> {
-        self.workflow.written_choice(W::Gate::parse(&gate.name)?)
+        self.workflow.written_choice(W::Gate::parse(&gate.name)?, &gate.question.choices)
     }
 
     /// The standing gate at which a message is a choice.

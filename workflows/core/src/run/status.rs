@@ -29,8 +29,10 @@ impl<W: Workflow> Live<W> {
         };
         let repo = shared.origin.repo.as_ref().map(|it| Text::from(&it.name));
         let footer = chain!(repo, self.meters(), [text!(status_requested_by)]);
+        let is_cancelled = matches!(shared.ending, Some(Ending::Cancelled { .. }));
         let body = Text::paragraphs(chain!(
-            [self.status_line(), self.workflow.summary().details],
+            [self.status_line()],
+            (!is_cancelled).then(|| self.workflow.summary().details),
             shared.ending.is_none().then(|| shared.work_in_hand()),
         ));
         Card {

@@ -21,8 +21,6 @@ const PUSH_ANYWAY: &str = "push_anyway";
 pub const RECHECK: &str = "recheck";
 pub(super) const REPLAN: &str = "replan";
 const INSTRUCTIONS: &str = "instructions";
-pub(in crate::delivery) const RETRY_CHOICE: WrittenChoice =
-    WrittenChoice { choice: RETRY, field: INSTRUCTIONS, made_by: MadeBy::Mention };
 
 const KEEP_TESTS: &str = "You have disputed an approved test, and an approver has decided that it \
                           stays as it is. Change the code so that it passes. You had said:";
@@ -187,6 +185,15 @@ impl Delivery {
             ..Question::new(title, subject, choices, Deciders::OnlyApprovers)
         };
         vec![Command::Record(Event::Stuck { task }), Command::Ask(Gate::Stuck, question)]
+    }
+
+    /// In a dispute, or at a new risk, words can mean either side. So there only the form takes them.
+    pub(in crate::delivery) fn retry_choice(&self, offered: &[Choice]) -> WrittenChoice {
+        let offers = |id| offered.iter().any(|it| it.id == id);
+        let is_about_risk = (offers(PUSH_ANYWAY) || offers(DRAFT_PULL)) && !offers(RECHECK);
+        let has_two_sides = is_about_risk || self.round.observed.dispute.is_some();
+        let made_by = if has_two_sides { MadeBy::Form } else { MadeBy::Mention };
+        WrittenChoice { choice: RETRY, field: INSTRUCTIONS, made_by }
     }
 
     pub(in crate::delivery) fn on_stuck_answer(

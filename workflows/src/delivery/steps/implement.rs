@@ -53,6 +53,13 @@ impl Delivery {
             Event::Worked { change, report: AgentReport { description, met, test_failure } };
         let worked = (!is_empty).then_some(worked);
         let answer = answer.as_deref().map(quoted_answer);
+        // A dispute needs a change that is finished, so the agent raises it again after its question.
+        let dispute = dispute.filter(|_| !self.plan.tests.is_empty() && signals.question.is_none());
+        if !restored.is_empty() && dispute.is_none() {
+            let paths = Text::commas(restored.iter().map(Text::code));
+            commands.push(Command::Record(Event::TestsRestored { paths: restored }));
+            commands.push(Command::Tell(text!(tests_restored, paths)));
+        }
         if let Some(asked) = self.ask_for_the_agent(&signals, worked.clone(), context) {
             let proposal =
                 (!is_empty).then(|| self.on_proposal(title, message)).into_iter().flatten();
@@ -71,12 +78,6 @@ impl Delivery {
         }
         if left_out != self.round.left_out {
             commands.push(Command::Record(Event::FilesLeftOut { paths: left_out }));
-        }
-        let dispute = dispute.filter(|_| !self.plan.tests.is_empty());
-        if !restored.is_empty() && dispute.is_none() {
-            let paths = Text::commas(restored.iter().map(Text::code));
-            commands.push(Command::Record(Event::TestsRestored { paths: restored }));
-            commands.push(Command::Tell(text!(tests_restored, paths)));
         }
         commands.extend(dispute.map(|reason| Command::Record(Event::TestDisputed { reason })));
         commands.extend(self.on_proposal(title, message));

@@ -20,7 +20,7 @@ mod verdict;
 mod worktree;
 
 pub use checks::RECHECK;
-pub(super) use checks::{RETRY_CHOICE, form as stuck_form};
+pub(super) use checks::form as stuck_form;
 pub(super) use plan::{FEEDBACK_CHOICE, form as plan_form, on_answer as on_plan_answer};
 pub(super) use question::{ANSWER_CHOICE, form as question_form};
 pub(crate) use setup::PLAN_ANYWAY;

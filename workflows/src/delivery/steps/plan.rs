@@ -98,6 +98,9 @@ impl Delivery {
         };
         let (notice, next) = match context.discussion.has_waiting_after(turn.heard) {
             true => (notice, record(Event::MessagesTaken {})),
+            false if signals.answer.is_none() && !signals.plan_updated => {
+                (text!(plan_still_waits), keep_plan())
+            }
             false => (Text::paragraphs([notice, text!(plan_still_waits)]), keep_plan()),
         };
         Ok(chain!(ended, [Command::Tell(notice)], next).collect())

@@ -19,7 +19,7 @@ const OPTION: &str = "option_";
 pub(in crate::delivery) const ANSWER_CHOICE: WrittenChoice =
     WrittenChoice { choice: ANSWER, field: ANSWER, made_by: MadeBy::AnyReply };
 
-const MAX_LABEL_CHARS: usize = 40;
+const MAX_LABEL_CHARS: usize = 60;
 
 const REVISE_FOR_QUESTION: &str = "You asked a question during the implementation, and an approver \
     sends the work back to the plan. Revise the plan so that it settles that question in the way \
@@ -39,7 +39,7 @@ impl Delivery {
             return Some(self.hand_question_over(asked));
         }
         let option = |(number, it): (usize, &String)| {
-            let label = format!("{number}. {}", clip(it, MAX_LABEL_CHARS));
+            let label = format!("{number}. {}", clip(&it.replace('`', ""), MAX_LABEL_CHARS));
             Choice::plain(&format!("{OPTION}{number}"), label.into())
         };
         let has_plan = self.stage.phase() != Phase::Plan;

@@ -25,10 +25,9 @@ fn a_mention_is_a_command_only_if_all_of_it_fits() {
         "review PR web#12",
         "schedules",
         "schedules remove 6789ab",
-        "amend use tabs",
     ];
     for text in commands {
-        assert!(conversation::is_command(text, "C1", &policy), "{text}");
+        assert!(conversation::is_command_beside_a_run(text, "C1", &policy), "{text}");
     }
     let misses = [
         "help me with this",
@@ -45,9 +44,10 @@ fn a_mention_is_a_command_only_if_all_of_it_fits() {
         "review 12 and merge it",
         "schedules are hard",
         "amend",
+        "amend the title",
     ];
     for text in misses {
-        assert!(!conversation::is_command(text, "C1", &policy), "{text}");
+        assert!(!conversation::is_command_beside_a_run(text, "C1", &policy), "{text}");
     }
 }
 

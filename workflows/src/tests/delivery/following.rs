@@ -211,6 +211,11 @@ fn a_round_that_adds_a_kind_of_risk_is_pushed_only_once_a_person_says_so() {
         .when(all([choose(APPROVER, "stuck", 1, "push_anyway"), pushed(), done("comment/1", ())]))
         .when(rigged("c3"))
         .then_runs(&["push"]);
+    given([open(), rigged("c2")])
+        .when(says(APPROVER, "That is what I asked for"))
+        .then_asks("stuck", 1)
+        .then_runs(&[])
+        .then_tells("Your message is kept");
 }
 
 #[test]

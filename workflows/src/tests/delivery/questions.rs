@@ -141,3 +141,12 @@ proptest! {
         prop_assert!(question.options.is_empty() || (question.options.len() == lines.len() && lines.len() <= 5));
     }
 }
+
+#[test]
+fn a_question_does_not_hide_that_an_approved_test_was_rewritten() {
+    let result = code(change("c1", &[SOURCE]), ASKED);
+    let restored = vec!["tests/export.rs".into()];
+    given([approved(), built_on("implement", CodeResult { restored, ..result })])
+        .then_tells("tests/export.rs")
+        .then_asks("question", 1);
+}

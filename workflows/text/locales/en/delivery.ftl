@@ -230,3 +230,5 @@ pull_ci_failed = CI has failed
 pull_review_awaited = not reviewed yet
 pull_review_approved = approved
 pull_review_changes = changes are requested
+waiting_for_merge = Waiting for the pull request to be merged.
+step_on_messages = working on the new messages

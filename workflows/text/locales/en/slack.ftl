@@ -130,3 +130,4 @@ slack_command_deliver_usage = issue number
 slack_command_drop = Cancel your open request in this channel
 slack_command_pipeline = Run a pipeline, or list them
 slack_command_pipeline_usage = [name] [input=value ...]
+slack_edit_not_passed_on = Tollgate has the message as you first wrote it. To pass your change on, send it as a new message.

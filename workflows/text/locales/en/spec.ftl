@@ -150,3 +150,5 @@ request_in_review = { $pull } has the change, and waits for its review.
 request_done = Your request is done: { $pull } was merged.
 request_done_in_part = A part of your request is done: { $pull } was merged.
 request_work_stopped = Work on it was cancelled.
+request_agent_is_elsewhere = The assistant answers here. The agent that works on this issue does not get this message: mention Tollgate in { $thread }.
+request_delivery_thread = the delivery's thread

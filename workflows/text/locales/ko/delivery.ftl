@@ -209,7 +209,7 @@ plan_no_commands = 기준 브랜치에서 검사 명령을 찾지 못해 PR은 �
 ## The agent's questions, and what people write to it.
 
 step_question = 에이전트의 질문
-question_title = 에이전트가 질문합니다
+question_title = 에이전트의 질문
 question_remark = 승인자가 이 스레드에 남기는 다음 답글이 답변으로 전달됩니다.
 question_answer = 답변하기
 question_form_title = 에이전트에게 답변
@@ -229,3 +229,5 @@ pull_ci_failed = CI 실패
 pull_review_awaited = 리뷰 전
 pull_review_approved = 리뷰 승인됨
 pull_review_changes = 변경 요청됨
+waiting_for_merge = PR의 병합을 기다리고 있습니다.
+step_on_messages = 새 메시지 반영

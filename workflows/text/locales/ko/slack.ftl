@@ -130,3 +130,4 @@ slack_command_deliver_usage = 이슈 번호
 slack_command_drop = 이 채널에서 진행 중인 내 요청을 취소합니다
 slack_command_pipeline = 파이프라인을 실행하거나 목록을 봅니다
 slack_command_pipeline_usage = [이름] [입력=값 ...]
+slack_edit_not_passed_on = Tollgate에는 처음 작성한 메시지가 전달되었습니다. 수정한 내용을 전달하려면 새 메시지로 보내 주세요.

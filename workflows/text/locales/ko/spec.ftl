@@ -150,3 +150,5 @@ request_in_review = 변경 사항이 리뷰를 기다리고 있습니다: { $pul
 request_done = 요청하신 내용이 병합되었습니다: { $pull }.
 request_done_in_part = 요청하신 내용 중 일부가 병합되었습니다: { $pull }.
 request_work_stopped = 구현이 취소되었습니다.
+request_agent_is_elsewhere = 여기서는 어시스턴트가 답합니다. 이 이슈를 구현하는 에이전트에게는 전달되지 않으니, { $thread }에서 Tollgate를 멘션해 주세요.
+request_delivery_thread = 구현 스레드

@@ -234,7 +234,7 @@ impl Turn {
     }
 
     fn cleaned(&self, text: &str, max_chars: usize) -> String {
-        clip(&visible(&self.hidden(text)), max_chars)
+        clip(&self.hidden(&visible(text)), max_chars)
     }
 }
 
