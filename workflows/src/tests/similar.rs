@@ -1,7 +1,7 @@
 //! Similar issues: what the model may name, and what each choice brings about.
 
 use serde_json::json;
-use tollgate_events::forge::Relation;
+use tollgate_events::forge::{Excerpt, Relation};
 use tollgate_events::run::{FailureKind, Status};
 
 use super::steps::*;
@@ -112,6 +112,7 @@ fn a_mention_before_the_first_draft_is_in_its_prompt_and_is_no_feedback_on_it() 
         1,
         "create_independent",
     ));
+    let story = story.when(done("code", Vec::<Excerpt>::new()));
     assert!(story.model_call("draft").material.contains("Use semicolons"));
     story.when(draft_written(json!({}))).then_asks("draft", 1).then_runs(&[]);
 }
