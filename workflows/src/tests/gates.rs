@@ -155,7 +155,7 @@ fn a_reply_decides_nothing_and_a_mention_is_feedback() {
 
 #[test]
 fn a_mention_while_a_draft_is_written_revises_it_before_anyone_is_asked() {
-    given([requested(), super::steps::says(REQUESTER, "Use semicolons"), drafted(1)])
+    given([requested(), researched(&[]), says(REQUESTER, "Use semicolons"), drafted(1)])
         .then_runs(&["draft"])
         .when(drafted(2))
         .then_asks("draft", 1)
