@@ -51,10 +51,12 @@ async fn setting(colleague: &Colleague, has_worker: bool) -> (Farm, std::sync::A
     let (scripted, folder) = (farm.agent.config(), site.folder().with_file_name("agent"));
     let start = scripted.find("[agents.default]").unwrap();
     let version = if colleague.config.contains("gemini") { "" } else { "/v1" };
+    // At Gemini's own price, the spend on the card would stay under a cent.
     farm.world.reconfigure(
         &scripted[start..scripted.find("[delivery]").unwrap()],
         &format!(
             "[agents.default]\n{}\nbase_url = '{origin}{version}'\nkey_variable = 'AGENT_KEY'\n\
+             [model.prices.'gemini-2.5-pro']\ninput = 20\noutput = 100\n\
              [sandbox]\npublic_registries = false\nread_only = [{folder:?}]\n",
             colleague.config
         ),
