@@ -96,6 +96,14 @@ fn furthest_behind(all: &[Shown], began: &BTreeMap<String, Instant>) -> u64 {
     began.iter().map(of_run).max().unwrap()
 }
 
+/// From an agent's start to the first that the chat shows of its work, for the slowest run.
+fn first_sign_of_life(all: &[Shown], began: &BTreeMap<String, Instant>) -> Duration {
+    let of_run = |(run, began): (&String, &Instant)| {
+        all.iter().find(|it| it.0 == *run && it.2.is_some()).unwrap().1 - *began
+    };
+    began.iter().map(of_run).max().unwrap()
+}
+
 /// All of it runs on virtual time.
 #[test]
 fn the_chat_stays_near_the_agents_and_within_its_limits() {
@@ -109,6 +117,10 @@ fn the_chat_stays_near_the_agents_and_within_its_limits() {
                 furthest_behind(&lines, &began) as usize,
             ];
             println!("{runs} runs: edits and lines in a minute, and seconds behind: {figures:?}");
+            let first = [&edits, &lines].map(|all| first_sign_of_life(all, &began));
+            println!("{runs} runs: first sign of life on the card and in the line: {first:?}");
+            let [on_card, in_line] = first.map(|it| it.as_secs_f64());
+            assert!(if runs <= 4 { on_card <= 2.0 } else { in_line <= 10.0 }, "{first:?}");
             assert_eq!(began.len() as u64, runs);
             let limits = [EDITS_IN_A_MINUTE, LINES_IN_A_MINUTE, cards_behind, 10];
             assert!(
