@@ -40,10 +40,7 @@ impl Shop {
 
 #[tokio::test]
 async fn a_small_feature_takes_eight_messages_from_the_request_to_the_merge() {
-    let mut world = unserved(Setup::default()).await;
-    let agent = equip(&world).await;
-    world.serve().await;
-    let shop = Shop { world, agent };
+    let shop = shop_without_an_issue().await;
     shop.agent.does("implement", BREAKS_IT);
     let draft = shop.draft_for(REQUESTER).await;
     shop.slack.say(Message::typed(REQUESTER, CHANNEL, "Excel has to open it.").under(&draft)).await;
@@ -252,10 +249,7 @@ async fn an_edit_that_adds_the_mention_counts_once_and_amend_is_only_a_word() {
 
 #[tokio::test]
 async fn a_mention_in_the_requests_thread_is_told_where_the_agent_listens() {
-    let mut world = unserved(Setup::default()).await;
-    let agent = equip(&world).await;
-    world.serve().await;
-    let shop = Shop { world, agent };
+    let shop = shop_without_an_issue().await;
     let draft = shop.draft_for(REQUESTER).await;
     shop.accept(REQUESTER, &draft).await;
     shop.press("deliver").await;

@@ -58,6 +58,13 @@ async fn shop() -> Shop {
     shop
 }
 
+async fn shop_without_an_issue() -> Shop {
+    let mut world = unserved(Setup::default()).await;
+    let agent = equip(&world).await;
+    world.serve().await;
+    Shop { world, agent }
+}
+
 impl Shop {
     async fn deliver(&self, issue: &str) {
         self.slack.command(APPROVER, CHANNEL, "/deliver", issue).await;

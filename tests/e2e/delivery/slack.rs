@@ -9,10 +9,7 @@ use crate::status::Api;
 
 #[tokio::test]
 async fn a_request_becomes_an_issue_and_then_a_merged_pull_request() {
-    let mut world = unserved(Setup::default()).await;
-    let agent = equip(&world).await;
-    world.serve().await;
-    let shop = Shop { world, agent };
+    let shop = shop_without_an_issue().await;
     shop.accept(REQUESTER, &shop.draft_for(REQUESTER).await).await;
     let status = shop.slack.wait_card("deliver").await;
     shop.slack.click(REQUESTER, &status, "deliver").await;

@@ -9,7 +9,7 @@ use tollgate_actors::Rejection;
 use tollgate_events::conversation::Mention;
 use tollgate_events::run::Posted;
 use tollgate_workflows::card::View;
-use tollgate_workflows::{Addressee, Arrival, Caller, Refusal, Start, conversation, text};
+use tollgate_workflows::{Addressee, Arrival, Caller, Refusal, Start, Text, conversation, text};
 
 use super::ephemeral::Recipient;
 use super::rate_limit::RateLimited;
@@ -59,18 +59,14 @@ impl Inbox {
         let (user, recipient) = (text(&event["user"]), Recipient::of_event(event));
         let thread = identity.posted(channel.into(), root.unwrap_or(ts));
         let is_known = matches!(self.engine.log().recipient(&key), Ok(Some(_)));
+        let edit_key = event["edited"]["ts"].as_str().map(|edit| format!("{key}/{edit}"));
         // An edit counts only in a run's thread, and only if it has added the mention.
-        if let Some(edit) = event["edited"]["ts"].as_str() {
-            let host = self.host_of(&thread).await?;
-            if !host.is_some_and(|view| view.has_discussion && !view.has_ended()) {
+        if let Some(edit_key) = &edit_key {
+            if !self.host_of(&thread).await?.as_ref().is_some_and(takes_messages) {
                 return Ok(());
             }
-            if is_known && self.recent.is_news(&format!("{key}/{edit}")) {
-                self.send_ephemeral(
-                    Recipient::of_event(event),
-                    &text!(slack_edit_not_passed_on),
-                    "",
-                );
+            if is_known {
+                self.tell_once(edit_key, event, &text!(slack_edit_not_passed_on));
             }
         }
         if is_known {
@@ -88,8 +84,7 @@ impl Inbox {
         let is_command =
             conversation::is_command_beside_a_run(content.trim(), channel, self.engine.policy())
                 && !(content.trim().is_empty() && has_files(event));
-        let run =
-            host.as_ref().filter(|view| view.has_discussion && !view.has_ended() && !is_command);
+        let run = host.as_ref().filter(|view| takes_messages(view) && !is_command);
         let repo = run.and_then(|view| view.repo.as_ref());
         if !self.screen(payload, ts, self.require_member_or_approver(user, repo).await)? {
             return Ok(());
@@ -98,12 +93,9 @@ impl Inbox {
         let taken = match run {
             Some(run) => self.pass_on(run.id, event, by, Addressee::Tollgate, text).await,
             None => {
-                let redirect =
-                    host.as_ref().filter(|_| !is_command).and_then(|it| it.redirect.as_ref());
-                if let Some(redirect) =
-                    redirect.filter(|_| self.recent.is_news(&format!("{key}/redirect")))
-                {
-                    self.send_ephemeral(Recipient::of_event(event), redirect, "");
+                let redirect = host.as_ref().and_then(|view| view.redirect.as_ref());
+                if let Some(redirect) = redirect.filter(|_| !is_command) {
+                    self.tell_once(&format!("{key}/redirect"), event, redirect);
                 }
                 let (Caller { person: by, groups }, host) = (by, host.map(|view| view.id));
                 self.converse(thread, Mention { message: ts.into(), by, groups, text, host }, &key)
@@ -111,13 +103,19 @@ impl Inbox {
             }
         };
         // The edit that has added the mention may be sent again.
-        if let (Some(edit), Ok(())) = (event["edited"]["ts"].as_str(), &taken) {
-            self.recent.is_news(&format!("{key}/{edit}"));
+        if let (Some(edit_key), Ok(())) = (&edit_key, &taken) {
+            self.recent.is_news(edit_key);
         }
         if taken.as_ref().is_err_and(|it| !is_transient(it)) && !self.recent.refuse(&key) {
             return Ok(());
         }
         self.tell_if_refused(event, taken).await
+    }
+
+    fn tell_once(&self, key: &str, event: &Value, words: &Text) {
+        if self.recent.is_news(key) {
+            self.send_ephemeral(Recipient::of_event(event), words, "");
+        }
     }
 
     async fn host_of(&self, thread: &Posted) -> Result<Option<View>, NotTaken> {
@@ -148,6 +146,10 @@ impl Inbox {
         }
         Err(Rejection::Busy)
     }
+}
+
+fn takes_messages(view: &View) -> bool {
+    view.has_discussion && !view.has_ended()
 }
 
 impl Recent {

@@ -141,9 +141,6 @@ pub(super) fn checklist(endpoint: &str, items: &[&str]) -> Act {
             );
             Act::Call("todowrite", json!({ "todos": todos }))
         }
-        _ => {
-            let todos = list(|text, status| json!({ "description": text, "status": status }));
-            Act::Call("write_todos", json!({ "todos": todos }))
-        }
+        other => panic!("no agent sends a checklist to {other}"),
     }
 }
