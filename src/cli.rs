@@ -110,6 +110,9 @@ pub(crate) enum Command {
         /// Write a config for a terminal alone, which needs no Slack and no account on a forge
         #[arg(long, conflicts_with = "public_url")]
         terminal: bool,
+        /// Write a config for a team without Slack, which decides in an issue's comments
+        #[arg(long, conflicts_with_all = ["public_url", "terminal"])]
+        no_slack: bool,
     },
     /// Check every connection and permission, and name each remedy
     Doctor(Doctor),

@@ -14,7 +14,7 @@ use tollgate_core::effect::{
 };
 use tollgate_core::{CorePolicy, Progress, Report, Text, duration, text};
 use tollgate_events::log::Log;
-use tollgate_events::run::FailureKind;
+use tollgate_events::run::{Class, FailureKind};
 use tracing::Span;
 
 use crate::adapter::{AdapterActor, Perform, PortConfig};
@@ -123,9 +123,16 @@ impl Dispatcher {
         if job.is_paid && !reporter.may_call().await {
             return Err(Failure::transient(text!(runtime_over_budget)));
         }
-        if let Some(precondition) = job.effect.precondition() {
-            let read =
-                Job { effect: precondition.read, is_paid: false, time_limit: None, ..job.clone() };
+        if let Some(precondition) = job.precondition() {
+            let read = Job {
+                effect: precondition.read,
+                is_paid: false,
+                time_limit: None,
+                look_again: None,
+                mode: Mode::Do,
+                class: Class::Repeatable,
+                ..job.clone()
+            };
             let read = Box::pin(self.call(read, reporter.clone())).await?.0.result;
             if let Some(instead) = (precondition.unmet)(read.map_err(Failure::before_it_began)?) {
                 return Ok((instead.into(), None));

@@ -28,6 +28,26 @@ family! {
         /// Its parent has started it for a task that has no issue.
         "delivery.tasked" 1 => TaskGiven { agent: String, task: Task },
         "delivery.issue_read" 1 => IssueRead { issue: Issue },
+        /// For what was asked of the pull request of the run `of`, which was merged without it.
+        "delivery.late_change_ordered" 1 => LateChangeOrdered { agent: String, task: Task, of: WorkflowId },
+        /// Since it was last read, it has been edited, closed or reopened.
+        "delivery.issue_changed" 1 => IssueChanged { issue: Issue },
+        /// The issue's comments, pictures and references with these ids are dealt with. The comments
+        /// and pictures are in the discussion. `unread` says what the agent does not get.
+        "delivery.material_read" 1 => MaterialRead { ids: Vec<String>, references: Vec<Issue>, unread: Vec<Text> },
+        "delivery.visibility_read" 1 => VisibilityRead { is_public: bool },
+        /// A person is asked whether the work goes on, although its issue has changed.
+        "delivery.paused" 1 => Paused {},
+        "delivery.resumed" 1 => Resumed {},
+        /// The base is taken in as it is now, and then the present stage starts. Without `keeps_files`,
+        /// files that are in no commit are no work.
+        "delivery.base_sought" 1 => BaseSought { keeps_files: bool },
+        /// The work now rests on this commit of the base.
+        "delivery.base_taken" 1 => BaseTaken { commit: String, merge: Option<BaseMerge>, conflicts: Vec<String> },
+        /// After the agent's turn, these files still have the markers of a conflict.
+        "delivery.conflicts_left" 1 => ConflictsLeft { paths: Vec<String> },
+        /// The round has only answered, so its merge of the base is not pushed.
+        "delivery.merge_dropped" 1 => MergeDropped {},
         /// `request` has created the issue, and its discussion is read next. `run` is this delivery.
         "delivery.request_found" 1 => RequestFound { request: WorkflowId, run: WorkflowId },
         /// From now on the request hears how the delivery goes. `thread` is the link to this run's.
@@ -132,6 +152,22 @@ family! {
         "delivery.rested" 1 => RoundEnded { at: Timestamp },
 
         "delivery.pull_observed" 1 => PullObserved { status: PullStatus },
+        /// Someone has given the pull request another base.
+        "delivery.retargeted" 1 => Retargeted { base: String },
+        /// They are to be acknowledged now, and get a round once no more come.
+        "delivery.remarks_heard" 1 => RemarksHeard { ids: Vec<String>, at: Timestamp },
+        "delivery.remark_acknowledged" 1 => RemarkAcknowledged { id: String },
+        /// The review's open threads are read, for a round that people have asked for.
+        "delivery.threads_sought" 1 => ThreadsSought {},
+        /// The round's agent gets these, numbered from 1. `is_asked`: a member has addressed Tollgate.
+        "delivery.threads_given" 1 => ThreadsGiven { threads: Vec<GivenThread>, is_asked: bool },
+        /// With its words for single threads, by their numbers, and its words for everyone.
+        "delivery.agent_replied" 1 => AgentReplied { replies: Vec<(u32, String)>, answer: Option<String> },
+        /// They are posted in order. The threads that were given are settled by them.
+        "delivery.replies_ordered" 1 => RepliesOrdered { replies: Vec<PullReply> },
+        "delivery.reply_settled" 1 => ReplySettled {},
+        /// The pull request has been merged without what `task` asks for.
+        "delivery.change_missed" 1 => ChangeMissed { task: String },
         /// Format 1 has this in place of a statement.
         "delivery.change_asked" 1 => ChangeAsked { by: String, text: String },
         /// A round starts for the reviews and CI runs with these ids, and for every change that was
@@ -169,6 +205,32 @@ pub struct LostPull {
     /// Its text has the keyword that closes the issue. `None` if it was too long to tell.
     pub says_closes: Option<bool>,
     pub restored_at: Timestamp,
+}
+
+/// A merge of the base into a branch that is on the forge. The merge is not pushed yet.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BaseMerge {
+    /// The branch's last commit before it.
+    pub onto: String,
+    /// Git has needed no help with it.
+    pub is_clean: bool,
+}
+
+/// A thread of a review, or the remarks on the pull request as a whole.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GivenThread {
+    /// The forge's id. `None` for the remarks that are in no thread.
+    pub id: Option<String>,
+    /// The logins of those who wait for an answer there.
+    pub askers: Vec<String>,
+}
+
+/// What Tollgate writes on its pull request in answer to reviewers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PullReply {
+    /// As in [`GivenThread`].
+    pub thread: Option<String>,
+    pub text: Text,
 }
 
 /// A merged pull request that has met only a part of its issue.

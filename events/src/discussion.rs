@@ -40,6 +40,10 @@ pub enum Venue {
     Run,
     /// In the discussion of the request that has created the run's issue.
     Request,
+    /// In a comment on the run's issue.
+    Issue,
+    /// In a review of its pull request, or a comment there.
+    Review,
 }
 
 impl Statement {

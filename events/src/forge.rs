@@ -119,6 +119,8 @@ pub struct PullStatus {
     /// Of its last commit, without Tollgate's own status. `None` if nothing has reported on it.
     pub ci: Option<CiState>,
     pub review: ReviewState,
+    /// The forge says that it cannot be merged into its base.
+    pub has_conflict: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

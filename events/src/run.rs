@@ -181,13 +181,21 @@ pub enum Realm {
     Terminal,
     /// The config. It starts and cancels workflows, and decides no gate.
     System,
+    /// The id is that of an account on the repository's forge, and the name is its login.
+    Forge,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Place {
-    Chat { channel: String },
+    Chat {
+        channel: String,
+    },
     Terminal,
+    /// The comments of this issue, in the workflow's repository.
+    Issue {
+        number: u64,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]

@@ -174,7 +174,7 @@ pub(super) async fn resume(terminal: &mut Terminal<'_>, id: Option<String>) -> R
     }
     let exit = terminal.interact(id).await?;
     if let Some((repo, rest)) = terminal.rest.take()
-        && terminal.wants_the_rest().await?
+        && terminal.wants_follow_up(rest.choice()).await?
     {
         return begin(terminal, rest.start(origin(Some(repo)))).await;
     }
@@ -267,7 +267,8 @@ pub(super) async fn act_on(
     }
     print(if view.is_stopping { "It is being stopped." } else { done })?;
     if !terminal.client.about().await?.serving {
-        note("Slack will show it once `tollgate serve` runs.");
+        let place = if let Place::Issue { .. } = view.place { "Its issue" } else { "Slack" };
+        note(format!("{place} will show it once `tollgate serve` runs."));
     }
     Ok(Exit::Success)
 }

@@ -48,6 +48,7 @@ pub(crate) async fn run(Cli { places, command }: Cli) -> Result<Exit> {
         Command::Serve => serve::serve(&Config::load(places)?.with_pipelines()?).await,
         Command::Worker { labels } => worker::work(&Config::load(places)?, labels).await,
         Command::Init { terminal: true, .. } => init::for_terminal(places).await,
+        Command::Init { no_slack: true, .. } => init::for_issues(places).await,
         Command::Init { public_url, .. } => init::for_service(places, public_url).await,
         Command::Doctor(order) => {
             doctor::doctor(&Config::load(places)?.with_pipelines()?, order).await

@@ -82,6 +82,7 @@ pub(super) async fn serve(config: &Config) -> Result<Exit> {
     match &listening {
         Some(Listening::Sockets(sockets)) => add_part("slack_socket", Arc::new(sockets.probe())),
         Some(Listening::Routes(slack)) => routes = routes.merge(slack.clone()),
+        None if config.policy.repos.iter().any(|it| !it.forge_approvers().is_empty()) => {}
         None => tracing::warn!(
             "Slack is off, so only terminals can make requests. `tollgate init` shows how to set it up."
         ),

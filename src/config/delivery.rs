@@ -15,7 +15,7 @@ use tollgate_workflows::delivery::{
 use tollgate_workflows::effect::AgentStage;
 use toml::Spanned;
 
-use super::values::{Cap, Email, GitName, Label, Reviewer, Span};
+use super::values::{Cap, Email, GitName, Label, Login, Name, Reviewer, Span};
 use super::{Config, Source, file};
 
 #[derive(Default, Deserialize)]
@@ -65,6 +65,8 @@ pub(super) struct Commits {
 pub(super) struct Pulls {
     labels: Vec<Spanned<Label>>,
     reviewers: Vec<Reviewer>,
+    ignore_checks: Vec<Name>,
+    review_bots: Vec<Login>,
 }
 
 type Patterns = Option<Spanned<Vec<String>>>;
@@ -138,6 +140,7 @@ pub(super) fn work(entry: &file::Repo, source: &Source) -> Result<WorkPolicy> {
         branch: branch.transpose()?,
         commits: commits(&entry.commits, source),
         pulls: pulls(entry, source)?,
+        deliver_label: entry.deliver_label.as_ref().map(|label| label.get_ref().0.clone()),
         base: entry.base.as_ref().map(|name| name.0.clone()),
         agent: entry.agent.as_ref().map(|name| name.get_ref().clone()),
         setup: entry.setup.iter().flatten().map(|command| command.0.clone()).collect(),
@@ -160,9 +163,9 @@ fn commits(given: &Commits, source: &Source) -> CommitPolicy {
 }
 
 fn pulls(entry: &file::Repo, source: &Source) -> Result<PullPolicy> {
-    let Pulls { labels, reviewers } = &entry.pulls;
+    let Pulls { labels, reviewers, ignore_checks, review_bots } = &entry.pulls;
     if let Some(server) = &registry::forge(entry.forge).server {
-        for label in labels {
+        for label in labels.iter().chain(&entry.deliver_label) {
             (server.check_label)(&label.get_ref().0)
                 .map_err(|why| source.error(label.span(), why))?;
         }
@@ -170,6 +173,8 @@ fn pulls(entry: &file::Repo, source: &Source) -> Result<PullPolicy> {
     Ok(PullPolicy {
         labels: labels.iter().map(|label| label.get_ref().0.clone()).collect(),
         reviewers: reviewers.iter().map(|name| name.0.clone()).collect(),
+        ignore_checks: ignore_checks.iter().map(|name| name.0.clone()).collect(),
+        review_bots: review_bots.iter().map(|name| name.0.clone()).collect(),
     })
 }
 

@@ -137,6 +137,7 @@ pub(super) struct Repo {
     pub(super) commits: delivery::Commits,
     #[serde(default)]
     pub(super) pulls: delivery::Pulls,
+    pub(super) deliver_label: Option<Spanned<Label>>,
     pub(super) agent: Option<Spanned<String>>,
     pub(super) setup: Option<Vec<ShellCommand>>,
     pub(super) checks: Option<Vec<ShellCommand>>,

@@ -25,7 +25,10 @@ impl Config {
         }
         let key = section.key_file().map(|it| super::read(&self.resolve(it.path))).transpose()?;
         let (index_folder, network) = (self.data.join("index"), self.network.clone());
-        section.connect(Environment { index_folder, network, key }).map(Some).map_err(usage)
+        section
+            .connect(Environment { index_folder, network, key, pictures: self.pictures() })
+            .map(Some)
+            .map_err(usage)
     }
 
     /// Connects to each forge that is in use.

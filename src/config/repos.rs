@@ -63,8 +63,16 @@ fn problem_with(policy: &RepoPolicy, earlier: &[RepoPolicy]) -> Option<String> {
         problem
     } else if earlier.iter().any(|other| other.repo.name.eq_ignore_ascii_case(name)) {
         format!("{name} is listed twice")
-    } else if policy.draft_deciders == Deciders::Approvers && policy.approvers.is_empty() {
-        format!("only approvers may accept drafts for {name}, but it has no `approvers`")
+    } else if policy.draft_deciders == Deciders::Approvers && !policy.has_chat_approvers() {
+        format!("only approvers may accept drafts for {name}, but it has no `approvers` in Slack")
+    } else if registry::forge(*forge).server.is_none() && !policy.forge_approvers().is_empty() {
+        format!(
+            "{name} is on the local forge, which has no logins. Remove those from its `approvers`"
+        )
+    } else if policy.work.deliver_label.is_some() && policy.forge_approvers().is_empty() {
+        format!(
+            "only an approver's `deliver_label` starts a delivery, so {name} needs a login such as \"@kim\" in its `approvers`"
+        )
     } else if earlier.iter().filter(shares_a_channel).count() >= MAX_REPOS_IN_A_CHANNEL {
         format!("at most {MAX_REPOS_IN_A_CHANNEL} repositories can share their channels")
     } else {

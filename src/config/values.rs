@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 pub(super) use tollgate_adapters::setup::Address;
+use tollgate_workflows::LOGIN_SIGN;
 use tollgate_workflows::Language;
 use url::Url;
 
@@ -66,9 +67,9 @@ checked!(OneChannel(String) from "String": id: String => match is_id(&id, "CG") 
     false => Err("expected a channel's id such as \"C0123\", which Slack shows at the end of the channel's details"),
 });
 
-checked!(Approver(String) from "String": id: String => match is_id(&id, "UWS") {
+checked!(Approver(String) from "String": id: String => match is_id(&id, "UWS") || id.strip_prefix(LOGIN_SIGN).is_some_and(is_login) {
     true => Ok(id),
-    false => Err("expected a person's id such as \"U0123\" (in their profile: Copy member ID) or a user group's such as \"S0123\""),
+    false => Err("expected a person's id such as \"U0123\" (in their profile: Copy member ID) or a user group's such as \"S0123\", or a login on the forge such as \"@kim\""),
 });
 
 checked!(RepoPath(String) from "String": text: String => {
@@ -107,10 +108,18 @@ checked!(Email(String) from "String": text: String => {
     }
 });
 
+fn is_login(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.[]".contains(c))
+}
+
+checked!(Login(String) from "String": text: String => match text.trim().trim_start_matches(LOGIN_SIGN) {
+    name if is_login(name) => Ok(name.to_owned()),
+    _ => Err("expected a login such as \"reviewer[bot]\""),
+});
+
 checked!(Reviewer(String) from "String": text: String => {
     let name = text.trim().strip_prefix('@').unwrap_or(text.trim());
-    let is_part = |it: &str| !it.is_empty() && it.chars().all(|c| c.is_ascii_alphanumeric() || "-_.[]".contains(c));
-    match name.splitn(2, '/').all(is_part) {
+    match name.splitn(2, '/').all(is_login) {
         true => Ok(name.to_owned()),
         false => Err("expected a login such as \"kim\", or a team such as \"acme/payments\""),
     }

@@ -50,11 +50,14 @@ impl Terminal<'_> {
                 let rest = view.follow_up.clone().filter(|_| view.kind == delivery::KIND);
                 self.rest =
                     view.repo.clone().zip(rest.and_then(|it| serde_json::from_value(it).ok()));
-                if self.rest.is_some() {
-                    let resume = self.command("resume", view.id);
-                    print(format!(
-                        "\nFor the rest of the issue, type {DELIVER_REST} in: {resume}"
-                    ))?;
+                if let Some((_, params)) = &self.rest {
+                    let (choice, resume) = (params.choice(), self.command("resume", view.id));
+                    let what = if choice == DELIVER_REST {
+                        "the rest of the issue"
+                    } else {
+                        "the change that was not merged"
+                    };
+                    print(format!("\nFor {what}, type {choice} in: {resume}"))?;
                 }
                 print(format!(
                     "\nNext, see how it came about: {}",

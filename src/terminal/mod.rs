@@ -241,8 +241,10 @@ impl<'a> Terminal<'a> {
         while let Some(workflow) = left.pop() {
             let view: View = self.client.ask(&Ask::Settle(workflow)).await?;
             if view.place != Place::Terminal {
+                let place =
+                    if let Place::Issue { .. } = view.place { "on an issue" } else { "in Slack" };
                 bail!(
-                    "That workflow was started in Slack, and is decided there. {}",
+                    "That workflow was started {place}, and is decided there. {}",
                     view.thread_link.unwrap_or_default()
                 );
             }

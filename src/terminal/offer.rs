@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::time::timeout;
 use tollgate_events::forge::Repo;
-use tollgate_workflows::delivery::{DELIVER, DELIVER_REST};
+use tollgate_workflows::delivery::DELIVER;
 use tollgate_workflows::markdown::clip;
 
 use super::Terminal;
@@ -28,15 +28,14 @@ impl Terminal<'_> {
         if is_interactive() { ask_person(agent).await } else { Ok(self.ask_script().await) }
     }
 
-    pub(crate) async fn wants_the_rest(&self) -> Result<bool> {
+    pub(crate) async fn wants_follow_up(&self, choice: &str) -> Result<bool> {
         let line = if is_interactive() {
             discard_typed_ahead();
-            read_line(&format!("Type {DELIVER_REST} to have it planned now, or press Enter: "))
-                .await?
+            read_line(&format!("Type {choice} to have it planned now, or press Enter: ")).await?
         } else {
             timeout(SCRIPT_TIMEOUT, read_line("")).await.unwrap_or(Ok(None))?
         };
-        Ok(line.is_some_and(|line| line.trim().eq_ignore_ascii_case(DELIVER_REST)))
+        Ok(line.is_some_and(|line| line.trim().eq_ignore_ascii_case(choice)))
     }
 
     /// Its `approve` can only be meant for the plan, so that asks for the plan too.

@@ -9,6 +9,7 @@ use tollgate_events::run::Deciders;
 use tollgate_events::spec::RequestKind;
 use tollgate_events::{Money, Spent};
 
+use crate::LOGIN_SIGN;
 use crate::conversation::{AssistantPolicy, BuildTarget};
 use crate::delivery::{DeliveryPolicy, WorkPolicy};
 use crate::pipeline::PipelinePolicy;
@@ -48,7 +49,7 @@ pub struct RepoPolicy {
     pub repo: Repo,
     /// Channel ids, `dm` for any direct message, or `*` for anywhere.
     pub channels: Vec<String>,
-    /// Ids of people and of groups.
+    /// As in [`CorePolicy::approvers`].
     pub approvers: Vec<String>,
     pub language: Option<Language>,
     pub draft_deciders: Deciders,
@@ -170,6 +171,19 @@ impl RepoPolicy {
     pub(crate) fn is_open_to(&self, channel: &str) -> bool {
         let fits = |it: &String| it == channel || it == "*" || (it == "dm" && is_direct(channel));
         self.channels.iter().any(fits)
+    }
+
+    /// The logins among its approvers.
+    pub fn forge_approvers(&self) -> Vec<String> {
+        self.approvers
+            .iter()
+            .filter_map(|it| it.strip_prefix(LOGIN_SIGN))
+            .map(String::from)
+            .collect()
+    }
+
+    pub fn has_chat_approvers(&self) -> bool {
+        self.forge_approvers().len() < self.approvers.len()
     }
 
     /// Those of its `channels` that name one.

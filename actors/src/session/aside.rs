@@ -85,7 +85,9 @@ impl Session {
         let is_broken = matches!(taken, Err(Rejection::SetAside { .. }))
             || (aside.is_some() && taken.is_err() && self.strikes != before);
         match (source, aside) {
-            (Source::Person(by), _) if is_broken && by.realm != Realm::Chat => {
+            (Source::Person(by), _)
+                if is_broken && matches!(by.realm, Realm::Terminal | Realm::System) =>
+            {
                 return self.force_cancel(by).await;
             }
             (_, Some(aside)) if taken.is_err() => {

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tollgate_events::forge::{Candidate, Document};
 use tollgate_workflows::effect::{
-    Attempt, CiRun, CloseIssue, Comment, CreateIssue, CreatedIssue, DispatchCi, Dispatched,
-    Failure, Fallible, FindCiRun, FindDeleted, FindOverlaps, FindSimilar, Forge, Health,
-    IssueHistory, Label, List, Listed, MayCiRun, NewPull, OpenPull, OpenedPull, Overlap, PullState,
-    PullView, ReadCiRun, ReadGlossary, ReadHistory, ReadIssue, ReadPull, Relate, RequestReview,
+    Acknowledge, Attempt, CiRun, CloseIssue, Comment, CreateIssue, CreatedIssue, DispatchCi,
+    Dispatched, EditIssueCard, Edited, Failure, Fallible, FindCiRun, FindOverlaps, FindSimilar,
+    Forge, ForgeNews, Health, IssueHistory, Label, List, Listed, LookAgain, MayCiRun, NewPull,
+    OpenPull, OpenedPull, Overlap, PostIssueCard, PostedCard, PullState, PullView, ReadCiRun,
+    ReadGlossary, ReadHistory, ReadIssue, ReadPull, Relate, ReplyInThread, RequestReview,
     SetStatus, Topic, TypedIssue, UpdateIndex, UpdatePull, ViewPull,
 };
 use tollgate_workflows::{Text, text};
@@ -18,7 +19,9 @@ use tollgate_workflows::{Text, text};
 use super::indexes::Indexes;
 use super::items::{Item, Listing, among};
 use super::overlaps::ChangedPaths;
-use super::{ForgeApi, deletions, history, reading, runs};
+use super::{ForgeApi, history, reading, runs};
+use super::{chat, material};
+use crate::Pictures;
 
 const MAX_UNREADABLE_NAMED: usize = 10;
 
@@ -26,6 +29,8 @@ pub(crate) struct ForgeAdapter<F> {
     pub(crate) api: Arc<F>,
     indexes: Indexes,
     changed_paths: ChangedPaths,
+    /// The local forge serves none.
+    pub(super) pictures: Option<Pictures>,
 }
 
 #[async_trait]
@@ -68,9 +73,8 @@ impl<F: ForgeApi> Forge for ForgeAdapter<F> {
         history::read(&*self.api, &call.repo.name, call.number, &call.filter).await
     }
 
-    async fn find_deleted(&self, call: &FindDeleted, _: &Attempt) -> Fallible<Vec<u64>> {
-        let found = deletions::presence(&*self.api, &call.repo.name, call.issues.clone()).await?;
-        Ok(deletions::gone_among(&found))
+    async fn look_again(&self, call: &LookAgain, _: &Attempt) -> Fallible<Option<ForgeNews>> {
+        material::look_again(&*self.api, self.pictures.as_ref(), call).await
     }
 
     async fn close_issue(&self, call: &CloseIssue, _: &Attempt) -> Fallible<()> {
@@ -122,7 +126,7 @@ impl<F: ForgeApi> Forge for ForgeAdapter<F> {
 
     async fn read_pull(&self, call: &ReadPull, _: &Attempt) -> Fallible<PullState> {
         // A forge answers 404 while the credential has lost the repository.
-        self.api.pull(&call.repo.name, call.number, &call.seen).await.map_err(Failure::forbidden)
+        self.api.pull(call).await.map_err(Failure::forbidden)
     }
 
     async fn view_pull(&self, call: &ViewPull, _: &Attempt) -> Fallible<PullView> {
@@ -200,6 +204,38 @@ impl<F: ForgeApi> Forge for ForgeAdapter<F> {
         Ok(self.api.has_comment(&call.repo.name, call.on, &marker).await?.then_some(()))
     }
 
+    async fn acknowledge(&self, call: &Acknowledge, _: &Attempt) -> Fallible<()> {
+        self.api.acknowledge(call).await
+    }
+
+    async fn reply(&self, call: &ReplyInThread, attempt: &Attempt) -> Fallible<()> {
+        self.api.reply(call, &format!("{}\n\n{}", call.body, marker(attempt))).await
+    }
+
+    async fn find_reply(&self, call: &ReplyInThread, attempt: &Attempt) -> Fallible<Option<()>> {
+        Ok(self.api.has_reply(call, &marker_end(attempt)).await?.then_some(()))
+    }
+
+    async fn post_issue_card(
+        &self,
+        call: &PostIssueCard,
+        attempt: &Attempt,
+    ) -> Fallible<PostedCard> {
+        chat::outbound::post(&*self.api, call, &attempt.job).await
+    }
+
+    async fn find_issue_card(
+        &self,
+        call: &PostIssueCard,
+        attempt: &Attempt,
+    ) -> Fallible<Option<PostedCard>> {
+        chat::outbound::find(&*self.api, call, &attempt.job).await
+    }
+
+    async fn edit_issue_card(&self, call: &EditIssueCard, _: &Attempt) -> Fallible<Edited> {
+        chat::outbound::edit(&*self.api, call).await
+    }
+
     async fn dispatch_ci(&self, call: &DispatchCi, _: &Attempt) -> Fallible<Dispatched> {
         self.api.dispatch(&call.repo.name, &call.dispatch).await.map(Dispatched::Started)
     }
@@ -207,7 +243,12 @@ impl<F: ForgeApi> Forge for ForgeAdapter<F> {
 
 impl<F: ForgeApi> ForgeAdapter<F> {
     pub(crate) fn new(api: Arc<F>) -> Self {
-        Self { api, indexes: Indexes::default(), changed_paths: ChangedPaths::default() }
+        Self {
+            api,
+            indexes: Indexes::default(),
+            changed_paths: ChangedPaths::default(),
+            pictures: None,
+        }
     }
 
     pub(super) async fn open_marked(

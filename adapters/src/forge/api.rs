@@ -8,14 +8,16 @@ use async_trait::async_trait;
 use tollgate_events::Timestamp;
 use tollgate_events::forge::{Issue, IssueRef, NewIssue, Relation};
 use tollgate_workflows::effect::{
-    Artifact, CiRun, CreatedIssue, Dispatch, Failure, Fallible, FindCiRun, Health, Listed, NewPull,
-    OpenedPull, PullState, Query, SetStatus, Topic, TypedIssue, UpdatePull,
+    Acknowledge, Artifact, CiRun, CreatedIssue, Dispatch, Failure, Fallible, FindCiRun, Health,
+    Listed, NewPull, OpenedPull, PullState, Query, ReadPull, ReplyInThread, SetStatus, State,
+    Topic, TypedIssue, UpdatePull,
 };
 use tollgate_workflows::text;
 
 use super::Changes;
 use super::history::{Account, History};
 use super::items::{Diff, Item, Listing};
+use crate::forge::Post;
 
 #[async_trait]
 pub(crate) trait ForgeApi:
@@ -29,11 +31,22 @@ pub(crate) trait ForgeApi:
     + RunsApi
     + StatusesApi
 {
+    const HAS_ACCOUNTS: bool = true;
+
     /// Says where the index of its issues is kept. With `None`, it is built anew each time.
     fn index_folder(&self, repo: &str) -> Option<PathBuf>;
 
-    /// Only an open pull request has concerns. Those whose id is in `seen` are left out.
-    async fn pull(&self, repo: &str, number: u64, seen: &[String]) -> Fallible<PullState>;
+    async fn pull(&self, call: &ReadPull) -> Fallible<PullState>;
+
+    /// It costs less than [`Self::pull`].
+    async fn is_pull_open(&self, call: &ReadPull) -> Fallible<bool> {
+        Ok(self.pull(call).await?.state == State::Open)
+    }
+
+    /// Whether people outside the team can read it.
+    async fn is_public(&self, _repo: &str) -> Fallible<bool> {
+        Ok(false)
+    }
 
     /// Gives `None` if the issue is gone, has moved, or is a pull request.
     async fn history(&self, repo: &str, number: u64) -> Fallible<Option<History>>;
@@ -44,9 +57,23 @@ pub(crate) trait ForgeApi:
         Err(no_triage())
     }
 
+    async fn own_login(&self) -> Fallible<String> {
+        Err(no_triage())
+    }
+
+    /// Gives `None` if no account has this login.
+    async fn account_id(&self, _login: &str) -> Fallible<Option<u64>> {
+        Err(no_triage())
+    }
+
     /// Says whether the account has Developer or write access, or more.
     async fn may_write(&self, _repo: &str, _account: &Account) -> Fallible<bool> {
         Err(no_triage())
+    }
+
+    /// The same, but it may remember a no for some minutes.
+    async fn is_member(&self, repo: &str, account: &Account) -> Fallible<bool> {
+        self.may_write(repo, account).await
     }
 
     /// Gives the reasons, in English, why CI may run on `branch`. What cannot be read or understood
@@ -131,12 +158,65 @@ pub(crate) trait StatusesApi {
     async fn set_status(&self, status: &SetStatus) -> Fallible<()>;
 }
 
+/// The methods with a body are for a forge that has accounts.
 #[async_trait]
-pub(crate) trait CommentsApi {
-    async fn comment(&self, repo: &str, on: Topic, body: &str) -> Fallible<()>;
+pub(crate) trait CommentsApi: Sync {
+    async fn comment(&self, repo: &str, on: Topic, body: &str) -> Fallible<()> {
+        self.post(repo, on, body).await.map(drop)
+    }
 
     /// Says whether our own account has left a comment with this marker.
     async fn has_comment(&self, repo: &str, on: Topic, marker: &str) -> Fallible<bool>;
+
+    /// The same as `comment`, and gives what the forge has stored.
+    async fn post(&self, _repo: &str, _on: Topic, _body: &str) -> Fallible<Post> {
+        Err(no_triage())
+    }
+
+    /// Oldest first, without those that only some readers of the issue can see.
+    async fn posts(&self, _repo: &str, _on: Topic) -> Fallible<Vec<Post>> {
+        Ok(Vec::new())
+    }
+
+    /// Gives false if it has been deleted.
+    async fn edit_post(&self, _repo: &str, _on: Topic, _id: u64, _body: &str) -> Fallible<bool> {
+        Err(no_triage())
+    }
+
+    /// It is asked only about one whose time of update is not that of its creation.
+    async fn is_edited(&self, _post: &Post) -> Fallible<bool> {
+        Ok(true)
+    }
+
+    /// The text as the forge would store it.
+    fn as_stored(&self, body: &str) -> String {
+        body.into()
+    }
+
+    async fn acknowledge(&self, _call: &Acknowledge) -> Fallible<()> {
+        Ok(())
+    }
+
+    async fn reply(&self, _call: &ReplyInThread, _body: &str) -> Fallible<()> {
+        Err(no_triage())
+    }
+
+    /// Says whether our own account has left a reply with this marker.
+    async fn has_reply(&self, _call: &ReplyInThread, _marker: &str) -> Fallible<bool> {
+        Ok(false)
+    }
+
+    /// Downloads a picture that an issue shows, in its text or in the comment with this id. Gives
+    /// `None` if the address is not on the forge.
+    async fn picture(
+        &self,
+        _repo: &str,
+        _issue: u64,
+        _post: Option<u64>,
+        _address: &str,
+    ) -> Fallible<Option<Vec<u8>>> {
+        Ok(None)
+    }
 }
 
 /// Issues and pull requests as pipelines see them.

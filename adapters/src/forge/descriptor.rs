@@ -14,7 +14,7 @@ use super::webhook::ReadWebhook;
 use super::{ForgeAdapter, ForgeApi, PolledForge};
 use crate::setup::{NotSetUp, RawSection};
 use crate::workspace::GitCredential;
-use crate::{Finding, Network};
+use crate::{Finding, Network, Pictures};
 
 pub struct ForgeDescriptor {
     /// The value of `forge` under `[[repos]]`. It also names the section and the webhook's route.
@@ -91,6 +91,7 @@ pub struct Environment {
     /// This folder holds a text index for each repository.
     pub index_folder: PathBuf,
     pub network: Network,
+    pub pictures: Pictures,
     /// The text of the section's [`KeyFile`].
     pub key: Option<String>,
 }
@@ -130,10 +131,13 @@ impl ForgeDescriptor {
         &self,
         forge: Arc<F>,
         credential: Option<Arc<dyn GitCredential>>,
+        pictures: Option<Pictures>,
     ) -> Connection {
         let Self { not_set_up, concurrency, timeout, .. } = *self;
         let name = (not_set_up.what)();
-        let polled = Arc::new(ForgeAdapter::new(forge.clone()));
+        let mut polled = ForgeAdapter::new(forge.clone());
+        polled.pictures = pictures;
+        let polled = Arc::new(polled);
         let adapter = AdapterConfig { name, adapter: polled.clone(), concurrency, timeout };
         Connection { adapter, polled, doctor: forge, credential }
     }

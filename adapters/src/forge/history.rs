@@ -2,22 +2,23 @@
 
 use std::collections::BTreeMap;
 
+use tollgate_events::Timestamp;
 use tollgate_events::forge::Issue;
 use tollgate_workflows::effect::{
     Fallible, HistoryFilter, IssueAction, IssueEvent, IssueHistory, Role,
 };
 
-use super::ForgeApi;
 use super::items::among;
+use super::{ForgeApi, Post};
 
 /// Each account costs a call. The author is looked up first, then those who acted last. Any others
 /// count as outsiders.
 const MAX_ACCOUNTS: usize = 50;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Account {
-    pub(crate) id: u64,
-    pub(crate) name: String,
+pub struct Account {
+    pub id: u64,
+    pub name: String,
 }
 
 #[derive(Debug)]
@@ -39,9 +40,20 @@ pub(crate) enum Author {
 #[derive(Debug)]
 pub(crate) struct HistoryEvent {
     pub(crate) id: u64,
-    pub(crate) at: jiff::Timestamp,
+    pub(crate) at: Timestamp,
     pub(crate) by: Option<Account>,
     pub(crate) action: IssueAction,
+}
+
+impl From<Post> for HistoryEvent {
+    fn from(post: Post) -> Self {
+        Self {
+            id: post.id,
+            at: post.created,
+            by: post.by,
+            action: IssueAction::Commented(post.body),
+        }
+    }
 }
 
 pub(crate) async fn read(

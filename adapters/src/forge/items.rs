@@ -78,9 +78,13 @@ impl Item {
     }
 
     fn without_marker(self) -> Listed {
-        let body = MARKER.replace_all(&self.listed.body, "").replace("\r\n", "\n");
+        let body = without_markers(&self.listed.body);
         Listed { body, ..self.listed }
     }
+}
+
+pub(super) fn without_markers(text: &str) -> String {
+    MARKER.replace_all(text, "").replace("\r\n", "\n")
 }
 
 pub(crate) fn has_marker(text: &str) -> bool {

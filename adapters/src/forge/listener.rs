@@ -38,8 +38,15 @@ impl ForgeListener {
         for policy in engine.policy().repos.iter().filter(|it| it.repo.forge == kind) {
             let (forge, engine, repo) = (forge.clone(), engine.clone(), policy.repo.clone());
             let polled = PolledRepo { forge, engine, repo };
-            for pulls in [true, false] {
-                let (poller, task) = watcher::new(polled.clone(), pulls);
+            let mut pollers =
+                Vec::from([true, false].map(|pulls| watcher::new(polled.clone(), pulls)));
+            if let Some(chat) = polled.forge.clone().as_chat() {
+                pollers.extend([
+                    super::nudges::new(polled.clone()),
+                    super::chat::inbox::new(polled.clone(), chat),
+                ]);
+            }
+            for (poller, task) in pollers {
                 watchers.push((policy.repo.name.clone(), poller));
                 tasks.push(task);
             }
@@ -80,13 +87,20 @@ impl ForgeListener {
             intake.receive(change).await?;
         }
         for branch in branches {
-            let repo = Repo { forge: self.kind, name: name.clone() };
-            match self.engine.submit(Arrival::News { repo, branch }, None).await {
-                // Most branches belong to no run, so a refusal is normal.
-                Ok(_) | Err(Rejection::Refused(_)) => {}
-                Err(rejection) => return Err(rejection),
-            }
+            nudge(&self.engine, Repo { forge: self.kind, name: name.clone() }, branch).await?;
         }
         Ok(())
+    }
+}
+
+pub(super) async fn nudge(
+    engine: &Engine<Policy>,
+    repo: Repo,
+    branch: String,
+) -> Result<(), Rejection> {
+    match engine.submit(Arrival::News { repo, branch }, None).await {
+        // Most branches belong to no run, so a refusal is normal.
+        Ok(_) | Err(Rejection::Refused(_) | Rejection::SetAside { .. }) => Ok(()),
+        Err(rejection) => Err(rejection),
     }
 }

@@ -6,22 +6,31 @@ mod adapter;
 mod api;
 pub(crate) mod audit;
 mod changes;
+pub mod chat;
+pub(crate) mod ci;
 pub(crate) mod concerns;
 #[cfg(test)]
 pub(crate) mod contract;
 mod deletions;
 mod descriptor;
+pub(crate) mod following;
 #[cfg(test)]
 pub(crate) mod harness;
 pub(crate) mod history;
 mod indexes;
 mod intake;
 pub(crate) mod items;
+pub(crate) mod links;
 mod listener;
+pub(crate) mod logs;
+mod material;
+mod nudges;
 mod overlaps;
 mod polling;
+pub(crate) mod posts;
 mod reading;
 pub(crate) mod receipts;
+pub(crate) mod reviews;
 pub(crate) mod runs;
 pub(crate) mod samples;
 mod snapshot;
@@ -47,9 +56,11 @@ pub use descriptor::{
     Builds, Connection, Environment, ForgeDescriptor, ForgeDoctor, ForgeSection, KeyFile,
     RepoToCheck, Server,
 };
+pub use history::Account;
 pub use items::{Item, Listing};
 pub use listener::ForgeListener;
 pub use polling::PolledForge;
+pub use posts::Post;
 pub(crate) use reading::{check_glossary, is_likely_secret, readme_among};
 pub use webhook::{IssueChange, WebhookAction, WebhookEvent};
 

@@ -5,12 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
 use tokio::time::timeout;
 use tollgate_actors::{BackOff, Engine};
 use tollgate_events::forge::Repo;
 use tollgate_workflows::effect::{Failure, Fallible, HistoryFilter, IssueHistory, Query};
 use tollgate_workflows::{Policy, text};
 
+use super::chat::IssueChat;
 use super::items::Listing;
 use super::{ForgeAdapter, ForgeApi, history};
 
@@ -21,6 +25,9 @@ const CALL_TIMEOUT: Duration = Duration::from_mins(5);
 pub trait PolledForge: Send + Sync {
     /// Says whether an item keeps its time of creation, and every change moves its time of update.
     fn dates_changes(&self) -> bool;
+
+    /// `None` for a forge that has no accounts.
+    fn as_chat(self: Arc<Self>) -> Option<Arc<dyn IssueChat>>;
 
     async fn own_id(&self) -> Fallible<u64>;
 
@@ -39,6 +46,10 @@ pub trait PolledForge: Send + Sync {
 impl<F: ForgeApi> PolledForge for ForgeAdapter<F> {
     fn dates_changes(&self) -> bool {
         F::DATES_CHANGES
+    }
+
+    fn as_chat(self: Arc<Self>) -> Option<Arc<dyn IssueChat>> {
+        F::HAS_ACCOUNTS.then_some(self)
     }
 
     async fn own_id(&self) -> Fallible<u64> {
@@ -60,7 +71,7 @@ impl<F: ForgeApi> PolledForge for ForgeAdapter<F> {
 }
 
 #[derive(Clone)]
-pub(super) struct PolledRepo {
+pub(crate) struct PolledRepo {
     pub(super) forge: Arc<dyn PolledForge>,
     pub(super) engine: Engine<Policy>,
     pub(super) repo: Repo,
@@ -73,6 +84,18 @@ impl PolledRepo {
 
     pub(super) async fn list(&self, query: &Query) -> Fallible<Listing> {
         with_timeout(self.forge.list(&self.repo.name, query)).await
+    }
+
+    pub(super) fn load<T: DeserializeOwned>(&self, cursor: &str) -> Fallible<Option<T>> {
+        Ok(self.engine.cursor(cursor)?.and_then(|text| serde_json::from_str(&text).ok()))
+    }
+
+    pub(super) async fn store(
+        &self,
+        cursor: &str,
+        value: &(impl Serialize + Sync),
+    ) -> Fallible<()> {
+        self.engine.set_cursor(cursor, Some(json!(value).to_string())).await.map_err(Failure::from)
     }
 }
 

@@ -5,12 +5,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures_util::future::try_join_all;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use tollgate_events::Timestamp;
-use tollgate_workflows::effect::{Failure, Fallible, Query, State};
+use tollgate_workflows::effect::{Fallible, Query, State};
 use tollgate_workflows::pipeline::FactKind;
 use tollgate_workflows::{Text, english};
 
@@ -67,7 +65,7 @@ impl Poll for Watcher {
             engine.set_cursor(&self.cursor(), None).await?;
             return Ok(Next::Never.into());
         }
-        match self.load(&self.cursor())? {
+        match self.polled.load(&self.cursor())? {
             Some(cursor) => self.announce_changes(cursor).await?,
             None => self.begin().await?,
         }
@@ -85,12 +83,12 @@ impl Watcher {
         let Listing { items, as_of, .. } = self.list(None, Some(since), usize::MAX).await?;
         for item in items.into_iter().rev() {
             let name = self.cursor_of(item.listed.number);
-            let before = match self.load::<Snapshot>(&name)?.filter(|it| it.watch == watch) {
+            let before = match self.polled.load::<Snapshot>(&name)?.filter(|it| it.watch == watch) {
                 Some(snapshot) => snapshot,
                 None => {
                     // It is stored at once, or a crash could hide which head was announced.
                     let presumed = Snapshot::presumed(&item, watch, began);
-                    self.store(&name, &presumed).await?;
+                    self.polled.store(&name, &presumed).await?;
                     presumed
                 }
             };
@@ -99,9 +97,11 @@ impl Watcher {
                 fact.occurred_at = Some(read_to);
                 announce(&self.polled.engine, fact).await?;
             }
-            self.store(&name, &now).await?;
+            self.polled.store(&name, &now).await?;
         }
-        self.store(&self.cursor(), &WatchCursor { read_to: read_to.max(as_of), ..cursor }).await
+        self.polled
+            .store(&self.cursor(), &WatchCursor { read_to: read_to.max(as_of), ..cursor })
+            .await
     }
 
     /// Stores snapshots of the items that exist already, so that they trigger nothing.
@@ -116,11 +116,11 @@ impl Watcher {
             items.iter().map(|it| (self.cursor_of(it.listed.number), Snapshot::of(it, watch))),
         );
         for some in snapshots.chunks(WRITES_AT_ONCE) {
-            let writes = Vec::from_iter(some.iter().map(|(name, it)| self.store(name, it)));
+            let writes = Vec::from_iter(some.iter().map(|(name, it)| self.polled.store(name, it)));
             try_join_all(writes).await?;
         }
         let began = if dates_changes { began } else { Timestamp(0) };
-        self.store(&self.cursor(), &WatchCursor { watch, began, read_to: began }).await
+        self.polled.store(&self.cursor(), &WatchCursor { watch, began, read_to: began }).await
     }
 
     async fn list(
@@ -147,15 +147,5 @@ impl Watcher {
 
     fn cursor_of(&self, number: u64) -> String {
         format!("{}#{number}", self.cursor())
-    }
-
-    fn load<T: DeserializeOwned>(&self, cursor: &str) -> Fallible<Option<T>> {
-        let text = self.polled.engine.cursor(cursor)?;
-        Ok(text.and_then(|text| serde_json::from_str(&text).ok()))
-    }
-
-    async fn store(&self, cursor: &str, value: &(impl Serialize + Sync)) -> Fallible<()> {
-        let text = json!(value).to_string();
-        self.polled.engine.set_cursor(cursor, Some(text)).await.map_err(Failure::from)
     }
 }

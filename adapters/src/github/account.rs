@@ -10,7 +10,7 @@ use url::Url;
 
 use super::{Credential, GitHub};
 use crate::forge::ForgeApi;
-use crate::network::{Call, segment};
+use crate::network::{Call, segment, unless};
 use crate::workspace::{Author, GitCredential};
 
 impl GitHub {
@@ -26,7 +26,11 @@ impl GitHub {
     }
 
     pub(super) async fn ask_id(&self) -> Fallible<u64> {
-        let account = if self.is_app { self.bot().await? } else { self.whose().json().await? };
+        let account = if self.is_app {
+            self.user(self.login().await?).await?.unwrap_or_default()
+        } else {
+            self.whose().json().await?
+        };
         account["id"].as_u64().ok_or_else(unnamed)
     }
 
@@ -35,17 +39,25 @@ impl GitHub {
     }
 
     /// The App's key cannot ask for an account, but any of its installations can.
-    async fn bot(&self) -> Fallible<Value> {
+    pub(super) async fn user(&self, login: &str) -> Fallible<Option<Value>> {
+        let doing = if self.login.get().is_some_and(|it| it == login) {
+            text!(github_show_app_account)
+        } else {
+            text!(forge_find_account)
+        };
+        let mut read = self.call_as_root(doing, format!("/users/{}", segment(login)));
+        if !self.is_app {
+            return unless(&[404], read.json().await);
+        }
         let call = self.call_as_root(text!(github_list_installations), "/app/installations");
         let all: Vec<Value> = call.all().await?;
         let active = all.iter().find(|it| it["suspended_at"].is_null());
         let id = active
             .and_then(|it| it["id"].as_u64())
             .ok_or_else(|| Failure::permanent(text!(github_app_installed_nowhere)))?;
-        let path = format!("/users/{}", segment(self.login().await?));
-        let mut call = self.call_as_root(text!(github_show_app_account), path);
-        call.exchange.account = id.to_string();
-        self.send_as(&self.as_installation(id)?, &call, call.request()?).await?.json()
+        read.exchange.account = id.to_string();
+        let answer = self.send_as(&self.as_installation(id)?, &read, read.request()?).await;
+        unless(&[404], answer)?.map(|it| it.json()).transpose()
     }
 }
 

@@ -12,18 +12,21 @@ use octocrab::auth::AppAuth;
 use octocrab::{AuthState, OctoBody, Octocrab, OctocrabBuilder};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::{Mutex, OnceCell};
 use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::{Text, text};
 
-use super::reviews::Outsiders;
 use super::service::GITHUB;
 use super::{Credential, Options};
-use crate::network::{self, Answer, Call, Exchange, Refusal, Refused, Service, Transport, causes};
+use crate::forge::posts::Outsiders;
+use crate::network::{
+    self, Answer, Call, Exchange, Refusal, Refused, Service, Transport, causes, unless,
+};
 use crate::text::root_cause;
 
 const API_VERSION: &str = "2022-11-28";
+const GRAPHQL: &str = "/graphql";
 const JSON: &str = "application/vnd.github+json";
 
 pub(crate) struct GitHub {
@@ -92,6 +95,20 @@ impl GitHub {
             call.exchange.account = owner_of(repo).to_lowercase();
         }
         call
+    }
+
+    /// For what REST lacks and a run can do without. Gives `None` if it is refused.
+    pub(super) async fn graphql(
+        &self,
+        repo: &str,
+        doing: Text,
+        query: &str,
+        variables: Value,
+    ) -> Fallible<Option<Value>> {
+        let call = self.call_anywhere(repo, doing, GRAPHQL.into()).optional();
+        let answer =
+            call.post(json!({ "query": query, "variables": variables })).json::<Value>().await;
+        Ok(unless(&[403, 404], answer)?.map(|mut it| it["data"].take()).filter(|it| !it.is_null()))
     }
 
     pub(super) fn about<'a>(&'a self, repo: &'a str) -> Call<'a> {
@@ -204,6 +221,8 @@ async fn send(
     api_url: &str,
     request: Request<OctoBody>,
 ) -> Fallible<Response<Full<Bytes>>> {
+    // An Enterprise Server has it beside the REST API's `/api/v3`.
+    let api_url = if request.uri() == GRAPHQL { api_url.trim_end_matches("/v3") } else { api_url };
     let (mut head, body) = GITHUB.at(api_url, request)?.into_parts();
     // The only call that octocrab makes by itself is the one for a token.
     let exchange =

@@ -55,7 +55,7 @@ impl ForgeSection for Section {
     }
 
     fn web_url(&self) -> String {
-        self.api_url().trim_end_matches("/api/v3").replacen("://api.", "://", 1)
+        web_url(self.api_url())
     }
 
     fn check(&self) -> Result<(), &'static str> {
@@ -71,7 +71,7 @@ impl ForgeSection for Section {
     }
 
     fn connect(&self, environment: Environment) -> Fallible<Connection> {
-        let Environment { index_folder, network, key } = environment;
+        let Environment { index_folder, network, key, pictures } = environment;
         let credential = match self.app_id.zip(key) {
             Some((id, key)) => Credential::App { id, private_key_pem: key.into() },
             None => Credential::Token(required_secret(
@@ -81,8 +81,12 @@ impl ForgeSection for Section {
         };
         let api_url = self.api_url().into();
         let github = Arc::new(GitHub::new(Options { api_url, credential, index_folder, network })?);
-        Ok(DESCRIPTOR.connection(github.clone(), Some(github)))
+        Ok(DESCRIPTOR.connection(github.clone(), Some(github), Some(pictures)))
     }
+}
+
+pub(super) fn web_url(api_url: &str) -> String {
+    api_url.trim_end_matches("/api/v3").replacen("://api.", "://", 1)
 }
 
 fn check_repo_name(name: &str) -> Result<(), String> {

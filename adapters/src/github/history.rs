@@ -2,23 +2,16 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use tollgate_workflows::effect::{Fallible, IssueAction};
+use tollgate_workflows::effect::{Fallible, IssueAction, Topic};
 use tollgate_workflows::text;
 
 use super::{GitHub, issues};
+use crate::forge::CommentsApi;
 use crate::forge::history::{Account, Author, History, HistoryEvent};
+use crate::forge::items::timestamp;
 
 /// GitHub puts this account in the place of every deleted one.
 const GHOST: &str = "ghost";
-
-#[derive(Deserialize)]
-struct Comment {
-    id: u64,
-    created_at: jiff::Timestamp,
-    #[serde(default)]
-    user: Value,
-    body: Option<String>,
-}
 
 #[derive(Deserialize)]
 struct Event {
@@ -33,14 +26,12 @@ struct Event {
 
 pub(super) async fn read(github: &GitHub, repo: &str, number: u64) -> Fallible<Option<History>> {
     let Some(entry) = issues::own_issue(github, repo, number).await? else { return Ok(None) };
-    let list = |doing, what| github.call(repo, doing, format!("/issues/{number}/{what}"));
-    let comments: Vec<Comment> =
-        list(text!(forge_list_comments, item = format!("#{number}")), "comments").all().await?;
-    let events: Vec<Event> = list(text!(forge_list_events), "events").all().await?;
-    let comments = comments.into_iter().map(|Comment { id, created_at, user, body }| {
-        let action = IssueAction::Commented(body.unwrap_or_default().replace("\r\n", "\n"));
-        HistoryEvent { id, at: created_at, by: account(&user), action }
-    });
+    let comments =
+        github.posts(repo, Topic::Issue(number)).await?.into_iter().map(HistoryEvent::from);
+    let events: Vec<Event> = github
+        .call(repo, text!(forge_list_events), format!("/issues/{number}/events"))
+        .all()
+        .await?;
     let timeline = comments.chain(events.iter().filter_map(Event::history_event)).collect();
     let author = Author::Account(account(&entry.user));
     Ok(Some(History { author, issue: entry.issue(), timeline }))
@@ -55,11 +46,16 @@ impl Event {
             "unlabeled" => IssueAction::Unlabelled(label()?),
             _ => return None,
         };
-        Some(HistoryEvent { id: self.id, at: self.created_at, by: account(&self.actor), action })
+        Some(HistoryEvent {
+            id: self.id,
+            at: timestamp(self.created_at),
+            by: account(&self.actor),
+            action,
+        })
     }
 }
 
-fn account(user: &Value) -> Option<Account> {
+pub(super) fn account(user: &Value) -> Option<Account> {
     let name = user["login"].as_str().filter(|login| *login != GHOST)?;
     Some(Account { id: user["id"].as_u64()?, name: name.into() })
 }

@@ -6,15 +6,18 @@ mod boundary;
 mod builds;
 mod ci;
 mod client;
+mod comments;
 mod config;
 mod contents;
 mod doctor;
 mod exposure;
+mod following;
 mod history;
 mod issue_or_pull;
 mod issues;
 mod items;
 mod permissions;
+mod pictures;
 mod protection;
 mod pulls;
 mod relations;
@@ -31,11 +34,12 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 use secrecy::SecretString;
-use tollgate_workflows::effect::{Fallible, Health, PullState};
+use serde_json::Value;
+use tollgate_workflows::effect::{Fallible, Health, PullState, ReadPull, State};
 
 use crate::forge::history::{Account, History};
 use crate::forge::{ForgeApi, folder_name};
-use crate::network::{Network, as_ping};
+use crate::network::{Network, as_ping, unless};
 pub(crate) use client::GitHub;
 pub(crate) use config::DESCRIPTOR;
 
@@ -72,8 +76,32 @@ impl ForgeApi for GitHub {
         Some(self.options.index_folder.join(name))
     }
 
-    async fn pull(&self, repo: &str, number: u64, seen: &[String]) -> Fallible<PullState> {
-        pulls::read(self, repo, number, seen).await
+    async fn pull(&self, call: &ReadPull) -> Fallible<PullState> {
+        crate::forge::following::read(self, call).await
+    }
+
+    async fn is_pull_open(&self, call: &ReadPull) -> Fallible<bool> {
+        Ok(pulls::get(self, &call.repo.name, call.number).await?.state() == State::Open)
+    }
+
+    async fn is_public(&self, repo: &str) -> Fallible<bool> {
+        Ok(self.about(repo).json::<Value>().await?["private"] != true)
+    }
+
+    async fn own_login(&self) -> Fallible<String> {
+        self.login().await.map(String::from)
+    }
+
+    async fn account_id(&self, login: &str) -> Fallible<Option<u64>> {
+        Ok(self.user(login).await?.and_then(|it| it["id"].as_u64()))
+    }
+
+    async fn is_member(&self, repo: &str, account: &Account) -> Fallible<bool> {
+        let ask = async {
+            Ok(unless(&[403], permissions::may_write(self, repo, &account.name).await)?
+                == Some(true))
+        };
+        self.outsiders.is_member(repo, account, ask).await
     }
 
     async fn own_id(&self) -> Fallible<u64> {

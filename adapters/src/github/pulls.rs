@@ -1,53 +1,58 @@
-//! Opening, updating, commenting on and reading pull requests. Nothing here merges or closes one.
+//! Opening and updating pull requests. Nothing here merges or closes one.
 
 use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tollgate_events::forge::{PullRef, PullStatus};
-use tollgate_workflows::effect::{
-    Concern, Failure, Fallible, NewPull, OpenedPull, PullState, State, Topic, UpdatePull,
-};
+use tollgate_events::forge::PullRef;
+use tollgate_workflows::effect::{Failure, Fallible, NewPull, OpenedPull, State, UpdatePull};
 use tollgate_workflows::text;
 
 use super::client::{GitHub, owner_of};
 use super::issue_or_pull::state_of;
 use super::issues::is_marked;
 use super::service::is_invalid_for;
-use super::{ci, reviews};
 use crate::forge::items::same;
-use crate::forge::{CommentsApi, PullsApi, no_such, receipts};
+use crate::forge::{PullsApi, no_such, receipts};
 use crate::network::unless;
 
 const MAX_BODY_CHARS: usize = 65_536;
 
 #[derive(Deserialize)]
-struct Pull {
-    number: u64,
-    html_url: String,
+pub(crate) struct Pull {
+    pub(super) number: u64,
+    pub(super) html_url: String,
     state: String,
     merged_at: Option<String>,
     /// Until the pull request is merged, this is the commit of a test merge.
-    merge_commit_sha: Option<String>,
+    pub(super) merge_commit_sha: Option<String>,
+    /// It is null while GitHub works it out. A list has none.
+    pub(super) mergeable: Option<bool>,
+    /// How many it has outside its reviews. A list does not say.
+    pub(super) comments: Option<u64>,
     #[serde(default)]
     draft: bool,
     body: Option<String>,
     #[serde(default)]
     user: Value,
-    head: BranchRef,
-    base: BranchRef,
+    pub(super) head: BranchRef,
+    pub(super) base: BranchRef,
 }
 
 #[derive(Deserialize)]
-struct BranchRef {
+pub(super) struct BranchRef {
     #[serde(rename = "ref")]
-    branch: String,
-    sha: String,
+    pub(super) branch: String,
+    pub(super) sha: String,
     /// This is null for a fork that has been deleted.
     #[serde(default)]
-    repo: Value,
+    pub(super) repo: Value,
 }
 
 impl Pull {
+    pub(super) fn state(&self) -> State {
+        state_of(&self.state, self.merged_at.is_some())
+    }
+
     fn opened(self) -> OpenedPull {
         OpenedPull { pull: PullRef { number: self.number, url: self.html_url }, draft: self.draft }
     }
@@ -130,63 +135,7 @@ impl PullsApi for GitHub {
     }
 }
 
-async fn get(github: &GitHub, repo: &str, number: u64) -> Fallible<Pull> {
+pub(super) async fn get(github: &GitHub, repo: &str, number: u64) -> Fallible<Pull> {
     let call = github.call(repo, text!(github_read_pull), format!("/pulls/{number}"));
     unless(&[404], call.json().await)?.ok_or_else(|| no_such(repo, text!(forge_pull, number)))
-}
-
-/// If nothing is new, this makes four calls: for the pull request, check runs, statuses and
-/// reviews.
-pub(super) async fn read(
-    github: &GitHub,
-    repo: &str,
-    number: u64,
-    seen: &[String],
-) -> Fallible<PullState> {
-    let Pull { html_url, state, merged_at, merge_commit_sha, head, base, .. } =
-        get(github, repo, number).await?;
-    let state = state_of(&state, merged_at.is_some());
-    let (mut concerns, mut status) = (Vec::new(), PullStatus::default());
-    if state == State::Open {
-        if !seen.contains(&Concern::ci_id(&head.sha)) {
-            let report = ci::read(github, repo, &head.sha).await?;
-            (status.ci, concerns) = (report.state, Vec::from_iter(report.failure));
-        }
-        let (review, requests) = reviews::read(github, repo, number, seen).await?;
-        status.review = review;
-        concerns.extend(requests);
-    }
-    // The ids are compared, because a repository can be renamed.
-    let is_own = !head.repo.is_null() && head.repo["id"] == base.repo["id"];
-    Ok(PullState {
-        pull: PullRef { number, url: html_url },
-        branch: is_own.then_some(head.branch),
-        base: base.branch,
-        head: Some(head.sha),
-        state,
-        merge_commit: merge_commit_sha.filter(|_| state == State::Merged),
-        concerns,
-        status,
-    })
-}
-
-#[async_trait]
-impl CommentsApi for GitHub {
-    async fn comment(&self, repo: &str, on: Topic, body: &str) -> Fallible<()> {
-        self.login().await?;
-        let doing = text!(forge_comment, item = format!("#{}", on.number()));
-        self.call(repo, doing, comments_path(on)).post(json!({ "body": body })).send().await?;
-        Ok(())
-    }
-
-    async fn has_comment(&self, repo: &str, on: Topic, marker: &str) -> Fallible<bool> {
-        let login = self.login().await?;
-        let doing = text!(forge_list_comments, item = format!("#{}", on.number()));
-        let all: Vec<Value> = self.call(repo, doing, comments_path(on)).all().await?;
-        Ok(all.iter().any(|it| is_marked(&it["user"], it["body"].as_str(), login, marker)))
-    }
-}
-
-fn comments_path(on: Topic) -> String {
-    format!("/issues/{}/comments", on.number())
 }

@@ -1,130 +1,196 @@
-//! Reviews that ask for changes. Whether one counts is decided without reading its text.
+//! A pull request's reviews, the threads of their inline comments, and the other comments on it.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
+use itertools::Itertools;
 use serde::Deserialize;
-use tokio::sync::Mutex;
-use tokio::time::Instant;
-use tollgate_events::forge::ReviewState;
-use tollgate_workflows::effect::{Concern, Fallible};
+use serde_json::{Value, json};
+use tollgate_workflows::effect::{Fallible, Topic};
 use tollgate_workflows::text;
 
 use super::GitHub;
-use super::permissions;
+use super::history::account;
+use super::pulls::Pull;
 use crate::forge::concerns;
-use crate::network::unless;
+use crate::forge::items::timestamp;
+use crate::forge::reviews::{Note, Review, Thread, place};
+use crate::forge::{CommentsApi, Post};
+use crate::network::within_page_limit;
 
-const ASK_AGAIN_AFTER: Duration = Duration::from_mins(15);
+/// The id of a note is one of these, or that of a review, and then GitHub's number.
+pub(super) const INLINE: &str = "inline/";
+pub(super) const GENERAL: &str = "comment/";
 
-/// Remembers the ids of reviews whose authors had no write access, and when that was. Anybody can
-/// review a public pull request, and each would otherwise cost a call at every poll.
-#[derive(Default)]
-pub(super) struct Outsiders(Mutex<BTreeMap<u64, Instant>>);
+const RESOLVED: &str = "query($owner: String!, $name: String!, $number: Int!, $after: String) { \
+    repository(owner: $owner, name: $name) { pullRequest(number: $number) { \
+    reviewThreads(first: 100, after: $after) { pageInfo { hasNextPage endCursor } \
+    nodes { isResolved comments(first: 1) { nodes { fullDatabaseId } } } } } } }";
 
 #[derive(Deserialize)]
-struct Review {
+struct Verdict {
     id: u64,
-    /// This is `None` for an account that has been deleted.
-    user: Option<User>,
+    #[serde(default)]
+    user: Value,
     state: String,
     #[serde(default)]
     author_association: String,
     body: Option<String>,
-}
-
-#[derive(Deserialize, PartialEq)]
-struct User {
-    login: String,
+    /// A review that its author is still writing has none.
+    submitted_at: Option<jiff::Timestamp>,
 }
 
 #[derive(Deserialize)]
-struct ReviewComment {
+pub(super) struct InlineComment {
+    id: u64,
     pull_request_review_id: Option<u64>,
+    /// The first comment of its thread.
+    in_reply_to_id: Option<u64>,
+    #[serde(default)]
+    pub(super) user: Value,
+    created_at: jiff::Timestamp,
+    pub(super) body: String,
     path: String,
-    /// This is `None` once the line has changed, and for a comment on a whole file.
-    line: Option<u64>,
+    /// These are as the reviewer saw them. A comment on a whole file has no lines.
+    original_start_line: Option<u64>,
     original_line: Option<u64>,
-    body: String,
+    original_commit_id: Option<String>,
+    side: Option<String>,
+    #[serde(default)]
+    diff_hunk: String,
 }
 
-/// Gives how the review stands, and the requests for changes that are not `seen`.
-pub(super) async fn read(
+pub(super) async fn read(github: &GitHub, repo: &str, pull: &Pull) -> Fallible<Review> {
+    let list =
+        github.call(repo, text!(github_list_reviews), format!("/pulls/{}/reviews", pull.number));
+    let verdicts: Vec<Verdict> = list.all().await?;
+    let open = open_requests(&verdicts);
+    let of_verdict = |it: &Verdict| {
+        let (text, is_open_request) = (it.body.clone().unwrap_or_default(), open.contains(&it.id));
+        let (id, by, at) =
+            (concerns::review_id(it.id), account(&it.user)?, timestamp(it.submitted_at?));
+        (is_open_request || !text.is_empty()).then_some(Note { id, by, at, text, is_open_request })
+    };
+    let mut review = Review {
+        general: verdicts.iter().filter_map(of_verdict).collect(),
+        has_approval: has_approval(&verdicts),
+        ..Review::default()
+    };
+    if pull.comments != Some(0) {
+        let note = |it: Post| {
+            Some(Note {
+                id: format!("{GENERAL}{}", it.id),
+                by: it.by?,
+                at: it.created,
+                text: it.body,
+                is_open_request: false,
+            })
+        };
+        review.general.extend(
+            github.posts(repo, Topic::Pull(pull.number)).await?.into_iter().filter_map(note),
+        );
+    }
+    // Each inline comment belongs to a review, also a single one and a reply.
+    let comments = if verdicts.is_empty() {
+        Vec::new()
+    } else {
+        inline_comments(github, repo, pull.number).await?
+    };
+    let mut threads = BTreeMap::<u64, Thread>::new();
+    for it in comments.into_iter().sorted_by_key(|it| it.id) {
+        let verdict = verdicts.iter().find(|verdict| Some(verdict.id) == it.pull_request_review_id);
+        let (Some(by), false) =
+            (account(&it.user), verdict.is_some_and(|it| it.state == "PENDING"))
+        else {
+            continue;
+        };
+        let first = it.in_reply_to_id.unwrap_or(it.id);
+        let thread = threads.entry(first).or_insert_with(|| Thread {
+            id: Some(first.to_string()),
+            place: place(
+                &it.path,
+                it.original_start_line,
+                it.original_line,
+                it.side.as_deref() == Some("LEFT"),
+                it.original_commit_id.as_deref().unwrap_or_default(),
+            ),
+            excerpt: it.diff_hunk,
+            ..Thread::default()
+        });
+        let at = timestamp(
+            verdict.and_then(|it| it.submitted_at).unwrap_or(it.created_at).max(it.created_at),
+        );
+        thread.notes.push(Note {
+            id: format!("{INLINE}{}", it.id),
+            by,
+            at,
+            text: it.body,
+            is_open_request: false,
+        });
+    }
+    review.threads = threads.into_values().collect();
+    Ok(review)
+}
+
+/// The list for a single review gives places in the diff, and no lines.
+pub(super) async fn inline_comments(
     github: &GitHub,
     repo: &str,
-    pull: u64,
-    seen: &[String],
-) -> Fallible<(ReviewState, Vec<Concern>)> {
-    let list = |doing, what| github.call(repo, doing, format!("/pulls/{pull}/{what}"));
-    let reviews: Vec<Review> = list(text!(github_list_reviews), "reviews").all().await?;
-    let outsiders = &github.outsiders.0;
-    outsiders.lock().await.retain(|_, asked| asked.elapsed() < ASK_AGAIN_AFTER);
-    let mut counted = Vec::new();
-    for (review, User { login }) in open_requests(&reviews) {
-        if seen.contains(&concerns::review_id(review.id))
-            || outsiders.lock().await.contains_key(&review.id)
-        {
-            continue;
+    number: u64,
+) -> Fallible<Vec<InlineComment>> {
+    Ok(github
+        .call(repo, text!(github_list_review_comments), format!("/pulls/{number}/comments"))
+        .all()
+        .await?)
+}
+
+/// The ids of the threads that are resolved, which only GraphQL tells. Without it, all count as open.
+pub(super) async fn resolved(github: &GitHub, repo: &str, number: u64) -> Fallible<Vec<String>> {
+    let ((owner, name), mut ids, mut after) =
+        (repo.split_once('/').unwrap_or_default(), Vec::new(), Value::Null);
+    for page in 1.. {
+        within_page_limit(&super::service::GITHUB, page)?;
+        let variables = json!({ "owner": owner, "name": name, "number": number, "after": after });
+        let data = github
+            .graphql(repo, text!(github_list_review_comments), RESOLVED, variables)
+            .await?
+            .unwrap_or_default();
+        let threads = &data["repository"]["pullRequest"]["reviewThreads"];
+        let resolved =
+            crate::json::items(&threads["nodes"]).iter().filter(|it| it["isResolved"] == true);
+        ids.extend(resolved.filter_map(|it| {
+            it["comments"]["nodes"][0]["fullDatabaseId"].as_str().map(String::from)
+        }));
+        if threads["pageInfo"]["hasNextPage"] != true {
+            break;
         }
-        if unless(&[403], permissions::may_write(github, repo, login).await)? == Some(true) {
-            counted.push((review, login));
-        } else {
-            outsiders.lock().await.insert(review.id, Instant::now());
-        }
+        after = threads["pageInfo"]["endCursor"].clone();
     }
-    let is_seen = |(review, _): &(&Review, _)| seen.contains(&concerns::review_id(review.id));
-    let has_request = !counted.is_empty() || open_requests(&reviews).iter().any(is_seen);
-    let state = concerns::review_state(has_request, has_approval(&reviews));
-    if counted.is_empty() {
-        return Ok((state, Vec::new()));
-    }
-    // The list for a single review gives places in the diff, and no lines.
-    let comments: Vec<ReviewComment> =
-        list(text!(github_list_review_comments), "comments").all().await?;
-    let concern = |(review, login): (&Review, &String)| {
-        let own = comments.iter().filter(|it| it.pull_request_review_id == Some(review.id));
-        let parts: Vec<_> =
-            review.body.iter().cloned().chain(own.map(ReviewComment::placed)).collect();
-        concerns::review(concerns::review_id(review.id), login, &parts.join("\n\n"))
-    };
-    Ok((state, counted.into_iter().map(concern).collect()))
+    Ok(ids)
 }
 
 /// Anybody can approve a public pull request, so only the team's latest verdicts count. This is only
 /// shown, and is not worth a call for each reviewer's rights.
-fn has_approval(oldest_first: &[Review]) -> bool {
-    let is_verdict = |it: &&Review| {
+fn has_approval(oldest_first: &[Verdict]) -> bool {
+    let is_verdict = |it: &&Verdict| {
         ["OWNER", "MEMBER", "COLLABORATOR"].contains(&it.author_association.as_str())
             && ["APPROVED", "CHANGES_REQUESTED", "DISMISSED"].contains(&it.state.as_str())
     };
     let verdicts = oldest_first.iter().filter(is_verdict);
     let latest =
-        BTreeMap::from_iter(verdicts.filter_map(|it| Some((&it.user.as_ref()?.login, &it.state))));
+        BTreeMap::from_iter(verdicts.filter_map(|it| Some((it.user["id"].as_u64()?, &it.state))));
     latest.values().any(|state| *state == "APPROVED")
 }
 
 /// A request ends when its author approves, or when it or a later one of theirs is dismissed. A
 /// second request adds to the first.
-fn open_requests(oldest_first: &[Review]) -> Vec<(&Review, &User)> {
-    let mut open = Vec::new();
-    for review in oldest_first {
-        let Some(user) = &review.user else { continue };
-        match review.state.as_str() {
-            "CHANGES_REQUESTED" => open.push((review, user)),
-            "APPROVED" | "DISMISSED" => open.retain(|(_, author)| *author != user),
+fn open_requests(oldest_first: &[Verdict]) -> Vec<u64> {
+    let mut open = Vec::<&Verdict>::new();
+    for verdict in oldest_first {
+        match verdict.state.as_str() {
+            "CHANGES_REQUESTED" => open.push(verdict),
+            "APPROVED" | "DISMISSED" => open.retain(|it| it.user["id"] != verdict.user["id"]),
             _ => {}
         }
     }
-    open
-}
-
-impl ReviewComment {
-    fn placed(&self) -> String {
-        let Self { path, body, .. } = self;
-        match (self.line, self.original_line) {
-            (Some(line), _) => format!("{path}:{line}: {body}"),
-            (None, Some(line)) => format!("{path}:{line} (of an earlier commit): {body}"),
-            (None, None) => format!("{path}: {body}"),
-        }
-    }
+    open.into_iter().map(|it| it.id).collect()
 }

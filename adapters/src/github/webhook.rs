@@ -32,7 +32,7 @@ pub(super) fn read(
     Ok(WebhookEvent {
         repo: repo.into(),
         branches: branches.take(MAX_BRANCHES).map(String::from).collect(),
-        wakes_watchers: matches!(event, "pull_request" | "issues"),
+        wakes_watchers: matches!(event, "pull_request" | "issues" | "issue_comment"),
         issue_change: issue_change(event, &payload),
     })
 }
@@ -51,7 +51,9 @@ fn branches<'a>(event: &str, payload: &'a Value) -> Vec<&'a Value> {
     let only_starts = payload["state"] == "pending"
         || matches!(payload["action"].as_str(), Some("created" | "requested" | "in_progress"));
     match event {
-        "pull_request" | "pull_request_review" => vec![&payload["pull_request"]["head"]["ref"]],
+        "pull_request" | "pull_request_review" | "pull_request_review_comment" => {
+            vec![&payload["pull_request"]["head"]["ref"]]
+        }
         _ if only_starts => Vec::new(),
         "check_suite" | "workflow_run" => vec![&payload[event]["head_branch"]],
         "check_run" => vec![&payload[event]["check_suite"]["head_branch"]],

@@ -38,8 +38,9 @@ pub(crate) struct GitLab {
     pub(super) rest: Rest,
     /// Its root is `/api`, beside the REST API's `/api/v4`.
     pub(super) graphql: Rest,
-    /// The id of the account that is the author of whatever we create.
-    pub(super) own_id: OnceCell<u64>,
+    /// The author of whatever we create.
+    pub(super) own_account: OnceCell<User>,
+    pub(super) outsiders: crate::forge::posts::Outsiders,
 }
 
 #[derive(Clone, Copy)]
@@ -55,7 +56,13 @@ impl GitLab {
         let root = api_url.trim_end_matches('/').trim_end_matches("/v4");
         let graphql = Rest::new(network, &GITLAB, root, token)?;
         let rest = Rest::new(network, &GITLAB, api_url, token)?;
-        Ok(Self { options, rest, graphql, own_id: OnceCell::new() })
+        Ok(Self {
+            options,
+            rest,
+            graphql,
+            own_account: OnceCell::new(),
+            outsiders: Default::default(),
+        })
     }
 
     pub(super) fn project<'a>(&'a self, name: &'a str) -> Project<'a> {

@@ -69,11 +69,11 @@ impl ForgeSection for Section {
     }
 
     fn connect(&self, environment: Environment) -> Fallible<Connection> {
-        let Environment { index_folder, network, .. } = environment;
+        let Environment { index_folder, network, pictures, .. } = environment;
         let token = required_secret(TOKEN_VARIABLE, "needed for the repositories on GitLab")?;
         let api_url = self.api_url().into();
         let gitlab = Arc::new(GitLab::new(Options { api_url, token, index_folder, network })?);
-        Ok(DESCRIPTOR.connection(gitlab.clone(), Some(gitlab)))
+        Ok(DESCRIPTOR.connection(gitlab.clone(), Some(gitlab), Some(pictures)))
     }
 }
 

@@ -6,9 +6,10 @@ use tollgate_workflows::effect::{Failure, Fallible, IssueAction, Topic};
 use tollgate_workflows::text;
 
 use super::client::Project;
-use super::notes;
 use super::resources::{User, path_of};
+use crate::forge::CommentsApi;
 use crate::forge::history::{Account, Author, History, HistoryEvent};
+use crate::forge::items::timestamp;
 
 /// A change of a label or of the issue's state.
 #[derive(Deserialize)]
@@ -37,15 +38,12 @@ pub(super) async fn read(project: Project<'_>, number: u64) -> Fallible<Option<H
         let path = format!("{}/resource_{kind}_events", path_of(topic));
         Ok::<Vec<Event>, Failure>(project.call(text!(forge_list_events), path).all().await?)
     };
-    let (notes, labels, mut states) =
-        tokio::try_join!(notes::list(project, topic), events("label"), events("state"))?;
-    let notes = notes.into_iter().filter(|note| !note.system && note.internal != Some(true));
-    let mut timeline = Vec::from_iter(notes.map(|note| HistoryEvent {
-        id: note.id,
-        at: note.created_at,
-        by: note.author.map(account),
-        action: IssueAction::Commented(note.body.unwrap_or_default().replace("\r\n", "\n")),
-    }));
+    let (notes, labels, mut states) = tokio::try_join!(
+        project.gitlab.posts(project.name, topic),
+        events("label"),
+        events("state")
+    )?;
+    let mut timeline = Vec::from_iter(notes.into_iter().map(HistoryEvent::from));
     for event in labels {
         let action = match (event.action.as_deref(), event.label["name"].as_str()) {
             (Some("add"), Some(name)) => IssueAction::Labelled(name.into()),
@@ -62,16 +60,17 @@ pub(super) async fn read(project: Project<'_>, number: u64) -> Fallible<Option<H
         was_closed = state == "closed";
         timeline.extend(reopens.then(|| event.into_event(IssueAction::Reopened)));
     }
-    let author = Author::Account(issuable.author.take().map(account));
+    let author = Author::Account(issuable.author.take().map(Account::from));
     Ok(Some(History { issue: issuable.into_issue(), author, timeline }))
 }
 
 impl Event {
     fn into_event(self, action: IssueAction) -> HistoryEvent {
-        HistoryEvent { id: self.id, at: self.created_at, by: self.user.map(account), action }
+        HistoryEvent {
+            id: self.id,
+            at: timestamp(self.created_at),
+            by: self.user.map(Account::from),
+            action,
+        }
     }
-}
-
-fn account(user: User) -> Account {
-    Account { id: user.id, name: user.username }
 }

@@ -1,19 +1,16 @@
-//! Opening, updating and reading merge requests. Nothing here merges or closes one.
+//! Opening and updating merge requests. Nothing here merges or closes one.
 
 use async_trait::async_trait;
 use http::Method;
 use serde_json::json;
-use tollgate_events::forge::{PullRef, PullStatus};
-use tollgate_workflows::effect::{
-    Concern, Failure, Fallible, NewPull, OpenedPull, PullState, State, Topic, UpdatePull,
-};
+use tollgate_events::forge::PullRef;
+use tollgate_workflows::effect::{Failure, Fallible, NewPull, OpenedPull, Topic, UpdatePull};
 use tollgate_workflows::markdown::clip;
 use tollgate_workflows::text;
 
-use super::client::{GitLab, Project};
+use super::client::GitLab;
 use super::quick_actions::defused;
-use super::resources::{Issuable, MAX_TITLE_CHARS, User, name_of, path_of};
-use super::{pipelines, reviews};
+use super::resources::{Issuable, MAX_TITLE_CHARS, name_of, path_of};
 use crate::forge::{ForgeApi, PullsApi, receipts};
 
 const MAX_DESCRIPTION_CHARS: usize = 1_000_000;
@@ -66,9 +63,10 @@ impl PullsApi for GitLab {
 
     /// GitLab replaces the whole list, and drops without a word whoever may not review.
     async fn add_reviewer(&self, repo: &str, number: u64, reviewer: &str) -> Fallible<()> {
-        let call = self.rest.call(text!(forge_request_review), "/users");
-        let found: Vec<User> = call.query(&[("username", reviewer)]).json().await?;
-        let id = found.first().ok_or_else(|| Failure::permanent(text!(forge_no_such_account)))?.id;
+        let id = self
+            .account_id(reviewer)
+            .await?
+            .ok_or_else(|| Failure::permanent(text!(forge_no_such_account)))?;
         let (project, on) = (self.project(repo), Topic::Pull(number));
         let ids_in =
             |it: Issuable| Vec::from_iter(it.reviewers.iter().flatten().map(|user| user.id));
@@ -89,46 +87,15 @@ impl PullsApi for GitLab {
     async fn update_pull(&self, call: &UpdatePull) -> Fallible<()> {
         let (project, on) = (self.project(&call.repo.name), Topic::Pull(call.number));
         let old = project.read(on).await?.description.unwrap_or_default();
-        let new = receipts::updated(&old, call, MAX_DESCRIPTION_CHARS)?;
+        let mut call = call.clone();
+        call.rewrite.iter_mut().flat_map(|it| &mut it.earlier).for_each(|it| *it = defused(it));
+        let new = receipts::updated(&old, &call, MAX_DESCRIPTION_CHARS)?;
         if let Some(new) = new.map(|it| defused(&it)).filter(|new| *new != defused(&old)) {
             let write = project.call(text!(forge_update_pull, item = name_of(on)), path_of(on));
             write.with(Method::PUT, json!({ "description": new })).send().await?;
         }
         Ok(())
     }
-}
-
-/// If nothing is new, this makes two calls: for the merge request and its notes. A pipeline that
-/// our own status has made, or has failed, takes up to three more.
-pub(super) async fn read(
-    project: Project<'_>,
-    number: u64,
-    seen: &[String],
-) -> Fallible<PullState> {
-    let issuable = project.read(Topic::Pull(number)).await?;
-    let state = issuable.state();
-    let (mut concerns, mut status) = (Vec::new(), PullStatus::default());
-    if state == State::Open {
-        if let Some(head) = issuable.sha.as_ref().filter(|it| !seen.contains(&Concern::ci_id(it))) {
-            let report = pipelines::read(project, number, &issuable.head_pipeline, head).await?;
-            (status.ci, concerns) = (report.state, Vec::from_iter(report.failure));
-        }
-        let (review, requests) = reviews::read(project, number, seen).await?;
-        status.review = review;
-        concerns.extend(requests);
-    }
-    let merge_commit = issuable.merge_commit();
-    let is_own = issuable.source_project_id == Some(issuable.project_id);
-    Ok(PullState {
-        pull: PullRef { number, url: issuable.web_url },
-        branch: issuable.source_branch.filter(|_| is_own),
-        base: issuable.target_branch.unwrap_or_default(),
-        head: issuable.sha,
-        state,
-        merge_commit,
-        concerns,
-        status,
-    })
 }
 
 fn as_opened(Issuable { iid, web_url, draft, .. }: Issuable) -> OpenedPull {

@@ -2,12 +2,14 @@
 
 mod account;
 mod boundary;
+mod checks;
 mod client;
 mod config;
 mod contents;
 mod diffs;
 mod doctor;
 mod exposure;
+mod following;
 mod history;
 mod issues;
 mod items;
@@ -30,7 +32,8 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 use secrecy::SecretString;
-use tollgate_workflows::effect::{Fallible, Health, PullState};
+use tollgate_workflows::effect::{Fallible, Health, PullState, ReadPull, State, Topic};
+use tollgate_workflows::text;
 
 use crate::forge::history::{Account, History};
 use crate::forge::{ForgeApi, folder_name};
@@ -65,13 +68,36 @@ impl ForgeApi for GitLab {
         Some(self.options.index_folder.join(name))
     }
 
-    async fn pull(&self, repo: &str, number: u64, seen: &[String]) -> Fallible<PullState> {
-        merge_requests::read(self.project(repo), number, seen).await
+    async fn pull(&self, call: &ReadPull) -> Fallible<PullState> {
+        crate::forge::following::read(self, call).await
+    }
+
+    async fn is_pull_open(&self, call: &ReadPull) -> Fallible<bool> {
+        Ok(self.project(&call.repo.name).read(Topic::Pull(call.number)).await?.state()
+            == State::Open)
+    }
+
+    /// Whoever has an account can read an internal project.
+    async fn is_public(&self, repo: &str) -> Fallible<bool> {
+        Ok(self.project(repo).about().await?["visibility"] != "private")
     }
 
     async fn own_id(&self) -> Fallible<u64> {
-        let ask = async || self.ask_account().await.map(|account| account.id);
-        self.own_id.get_or_try_init(ask).await.copied()
+        Ok(self.own_account.get_or_try_init(|| self.ask_account()).await?.id)
+    }
+
+    async fn own_login(&self) -> Fallible<String> {
+        Ok(self.own_account.get_or_try_init(|| self.ask_account()).await?.username.clone())
+    }
+
+    async fn account_id(&self, login: &str) -> Fallible<Option<u64>> {
+        let call =
+            self.rest.call(text!(forge_find_account), "/users").query(&[("username", login)]);
+        Ok(call.json::<Vec<resources::User>>().await?.first().map(|it| it.id))
+    }
+
+    async fn is_member(&self, repo: &str, account: &Account) -> Fallible<bool> {
+        self.outsiders.is_member(repo, account, self.may_write(repo, account)).await
     }
 
     async fn history(&self, repo: &str, number: u64) -> Fallible<Option<History>> {

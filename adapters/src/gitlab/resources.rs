@@ -6,6 +6,8 @@ use tollgate_events::forge::{Issue, IssueRef};
 use tollgate_workflows::effect::{State, Topic};
 use tollgate_workflows::{Text, text};
 
+use crate::forge::history::Account;
+
 /// GitLab refuses a longer title.
 pub(super) const MAX_TITLE_CHARS: usize = 255;
 
@@ -21,7 +23,7 @@ pub(super) struct User {
 
 /// An issue or a merge request.
 #[derive(Deserialize)]
-pub(super) struct Issuable {
+pub(crate) struct Issuable {
     pub(super) iid: u64,
     pub(super) project_id: u64,
     pub(super) web_url: String,
@@ -56,6 +58,14 @@ pub(super) struct Issuable {
     pub(super) changes_count: Option<String>,
     #[serde(default)]
     pub(super) head_pipeline: Value,
+    #[serde(default)]
+    pub(super) has_conflicts: bool,
+}
+
+impl From<User> for Account {
+    fn from(user: User) -> Self {
+        Self { id: user.id, name: user.username }
+    }
 }
 
 impl Issuable {

@@ -43,7 +43,7 @@ pub(super) fn read(
     Ok(WebhookEvent {
         repo: repo.into(),
         branches: Vec::from_iter(branch(kind, &payload).map(String::from)),
-        wakes_watchers: matches!(kind, "issue" | "work_item" | "merge_request"),
+        wakes_watchers: matches!(kind, "issue" | "work_item" | "merge_request" | "note"),
         issue_change: issue_change(kind, &payload),
     })
 }

@@ -29,6 +29,6 @@ impl LocalForge {
     }
 
     pub fn connect(self) -> Connection {
-        DESCRIPTOR.connection(Arc::new(self), None)
+        DESCRIPTOR.connection(Arc::new(self), None, None)
     }
 }

@@ -22,7 +22,7 @@ use tollgate_events::Timestamp;
 use tollgate_events::forge::{IssueRef, NewIssue, Relation, Repo};
 use tollgate_workflows::effect::{
     CiRun, CreatedIssue, Dispatch, Failure, Fallible, Health, NewPull, OpenedPull, PullState,
-    SetStatus, State, Topic, TypedIssue, UpdatePull,
+    ReadPull, SetStatus, State, Topic, TypedIssue, UpdatePull,
 };
 use tollgate_workflows::text;
 
@@ -112,13 +112,16 @@ impl Health for LocalForge {}
 
 #[async_trait]
 impl ForgeApi for LocalForge {
+    const HAS_ACCOUNTS: bool = false;
+
     /// People edit and delete the files by hand, so no index of them would stay true.
     fn index_folder(&self, _repo: &str) -> Option<PathBuf> {
         None
     }
 
-    async fn pull(&self, repo: &str, number: u64, seen: &[String]) -> Fallible<PullState> {
-        let file = self.refreshed(repo, &self.pulls(repo).await?, number).await?;
+    async fn pull(&self, call: &ReadPull) -> Fallible<PullState> {
+        let (repo, seen) = (&call.repo.name, &call.seen);
+        let file = self.refreshed(repo, &self.pulls(repo).await?, call.number).await?;
         let merge_commit = self.merge_commit(repo, &file).await?;
         Ok(PullState { merge_commit, ..file.into_pull_state(seen)? })
     }

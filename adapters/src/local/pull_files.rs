@@ -5,10 +5,12 @@ use std::fs;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use tollgate_events::Digest;
 use tollgate_events::forge::PullRef;
+use tollgate_events::run::{Person, Realm};
+use tollgate_events::{Digest, Timestamp};
 use tollgate_workflows::effect::{
-    Concern, Fallible, NewPull, OpenedPull, PullState, SetStatus, State, UpdatePull,
+    Concern, Fallible, NewPull, OpenedPull, PullState, Remark, ReviewThread, SetStatus, State,
+    UpdatePull,
 };
 use tollgate_workflows::{Language, Text, text};
 
@@ -148,7 +150,9 @@ impl PullFile {
     pub(super) fn into_pull_state(self, seen: &[String]) -> Fallible<PullState> {
         let Self { at: pull, front: FrontMatter { branch, base, .. }, state, requests, .. } = self;
         let concerns = match (state, requests) {
-            (State::Open, Some(requests)) => Vec::from_iter(new_request(&requests, seen)),
+            (State::Open | State::Merged, Some(requests)) => {
+                Vec::from_iter(new_request(&requests, seen))
+            }
             (State::Open, None) => {
                 let problem = text!(local_line_missing, line = Text::code(DIVIDER));
                 return Err(InvalidFrontMatter(problem).of(&pull.url));
@@ -156,6 +160,12 @@ impl PullFile {
             (State::Closed | State::Merged, _) => Vec::new(),
         };
         let (branch, status) = (Some(branch), Default::default());
+        let thread = |it: &Concern| ReviewThread {
+            id: None,
+            text: it.details.clone(),
+            unanswered: Vec::new(),
+        };
+        let threads = concerns.iter().map(thread).collect();
         Ok(PullState {
             pull,
             branch,
@@ -164,6 +174,7 @@ impl PullFile {
             state,
             merge_commit: None,
             concerns,
+            threads,
             status,
         })
     }
@@ -183,7 +194,9 @@ fn new_request(requests: &str, seen: &[String]) -> Option<Concern> {
     };
     let new = lines.get(seen.iter().filter_map(taken).max().unwrap_or(0)..)?;
     let title = text!(local_changes_requested);
-    let concern = concerns::titled_review(id(lines.len())?, title, &new.join("\n"));
+    let by = Person { realm: Realm::Terminal, id: String::new(), name: "The reviewer".into() };
+    let remark = Remark { by, at: Timestamp(0), is_addressed: false, thread: None };
+    let concern = concerns::of_remark(id(lines.len())?, remark, title, &new.join("\n"));
     (!new.is_empty()).then_some(concern)
 }
 

@@ -39,6 +39,8 @@ pub(crate) struct Exchange {
     pub(crate) account: String,
     /// Whether an unchanged answer may be left out.
     pub(crate) is_conditional: bool,
+    /// Whatever its service allows otherwise.
+    pub(crate) follows_redirects: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -62,7 +64,7 @@ pub(crate) struct Answer {
 impl Exchange {
     pub(crate) fn new(doing: Text) -> Self {
         let size = Size::AtMost(MAX_ANSWER_BYTES);
-        Self { doing, size, account: String::new(), is_conditional: true }
+        Self { doing, size, account: String::new(), is_conditional: true, follows_redirects: false }
     }
 }
 
@@ -103,24 +105,17 @@ impl Client {
         let mut url = url.map_err(|error| self.unreached(doing, error.to_string()))?;
         for _ in 0..MAX_REDIRECTS {
             let answer = self.send_to(&method, &url, &headers, &body, exchange).await?;
-            let Some(next) = self.redirect(&method, &url, &answer) else { return Ok(answer) };
+            let may_follow = self.service.follows_redirects || exchange.follows_redirects;
+            let Some(next) = answer.redirect(&method, &url).filter(|_| may_follow) else {
+                return Ok(answer);
+            };
+            // A credential never goes to another origin.
             if next.origin() != url.origin() {
                 headers.clear();
             }
             url = next;
         }
         Err(self.unreached(doing, text!(network_redirect_loop)))
-    }
-
-    /// A credential never goes to another origin, and a write never becomes a read.
-    fn redirect(&self, method: &Method, from: &Url, answer: &Answer) -> Option<Url> {
-        let next = from.join(answer.header(LOCATION.as_str())?).ok()?;
-        let may_follow = match (answer.status.as_u16(), method == Method::GET) {
-            (301..=303 | 307 | 308, true) => ["https", from.scheme()].contains(&next.scheme()),
-            (307 | 308, false) => next.origin() == from.origin(),
-            _ => false,
-        };
-        (may_follow && self.service.follows_redirects).then_some(next)
     }
 
     async fn send_to(
@@ -207,6 +202,17 @@ impl Client {
 }
 
 impl Answer {
+    /// Where it points to, if that may be followed. A write never becomes a read.
+    pub(crate) fn redirect(&self, method: &Method, from: &Url) -> Option<Url> {
+        let next = from.join(self.header(LOCATION.as_str())?).ok()?;
+        let may_follow = match (self.status.as_u16(), method == Method::GET) {
+            (301..=303 | 307 | 308, true) => ["https", from.scheme()].contains(&next.scheme()),
+            (307 | 308, false) => next.origin() == from.origin(),
+            _ => false,
+        };
+        may_follow.then_some(next)
+    }
+
     pub(crate) fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }

@@ -134,7 +134,7 @@ fn start(task: &[u8], policy: &Policy) -> Result<Start, String> {
     let repo = repos.find(|repo| repo.name.eq_ignore_ascii_case(&name));
     let repo =
         repo.ok_or_else(|| format!("{name} is not under [[repos]] in Tollgate's config."))?;
-    let place = triage::place(repo, policy);
+    let place = triage::place(repo, issue.get(), policy);
     let origin = Origin { person: Person::system(), place, repo: Some(repo.clone()) };
     Ok(Params::new(issue.get(), None).start(origin))
 }

@@ -110,7 +110,7 @@ fn end(card: &Card) -> Vec<Value> {
     let footer = card.footer.iter().map(|footer| plain(footer, 400));
     let mention = card.mention.iter().map(|person| match person.realm {
         Realm::Chat => pings(&format!("<@{}>", escape(&person.id))),
-        Realm::System => plain(&person.name, 100),
+        Realm::System | Realm::Forge => plain(&person.name, 100),
         Realm::Terminal => {
             label(card.language, &text!(slack_person_at_terminal, name = &person.name), 100)
         }

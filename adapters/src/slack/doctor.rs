@@ -35,7 +35,7 @@ impl Slack {
             findings.push(failure(text));
         }
         let in_slack = policy.repos.iter().filter(|it| !it.channels.is_empty());
-        for repo in in_slack.filter(|it| it.approvers.is_empty()) {
+        for repo in in_slack.filter(|it| !it.has_chat_approvers()) {
             findings.push(warning(format!(
                 "{} has no approver, so nobody can deliver its issues from Slack. Set `approvers` under [[repos]].",
                 repo.repo.name

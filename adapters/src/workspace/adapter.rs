@@ -36,11 +36,11 @@ impl Workspace for Workspaces {
     }
 
     async fn push(&self, call: &Push, _: &Attempt) -> Fallible<OnCommit<Pushed>> {
-        self.redact(self.push_commit(&call.worktree, &call.commit).await)
+        self.redact(self.push_commit(&call.worktree, &call.commit, call.must_exist).await)
     }
 
     async fn sync(&self, call: &SyncBranch, _: &Attempt) -> Fallible<OnCommit<Synced>> {
-        self.redact(self.sync_branch(&call.worktree).await)
+        self.redact(self.sync_branch(call).await)
     }
 
     async fn remove(&self, call: &RemoveWorktree, _: &Attempt) -> Fallible<Option<String>> {

@@ -1,7 +1,7 @@
 //! Making a worktree that is never pushed: at a branch, a commit or a pull request's head.
 
 use tollgate_events::forge::Repo;
-use tollgate_workflows::effect::{Failure, Fallible, Recipe, Source, Worktree};
+use tollgate_workflows::effect::{Failure, Fallible, ReadPull, Recipe, Source, Worktree};
 use tollgate_workflows::text;
 
 use super::Workspaces;
@@ -108,7 +108,7 @@ impl Workspaces {
         if let Some(server) = &registry::forge(repo.forge).server {
             return remote.fetch_pull(&run.store, server, number).await;
         }
-        let pull = self.0.options.local.pull(&repo.name, number, &[]).await?;
+        let pull = self.0.options.local.pull(&ReadPull::plain(repo.clone(), number)).await?;
         match pull.branch.filter(|branch| listing.branches.contains_key(branch)) {
             Some(branch) => remote.fetch(&run.store, &branch).await,
             None => Err(Failure::permanent(text!(

@@ -61,6 +61,7 @@ impl Workspaces {
         if !run.has_message(&run.signed_off(&message, &policy).await?).await? {
             run.state.head = run.state.parent().into();
         }
+        run.state.base_conflicts = run.with_markers(&tree).await?;
         run.finish_commit(&tree, &message, &policy).await?;
         run.change(secrets).await
     }
@@ -121,13 +122,38 @@ impl Run {
         if tree == self.store.tree_of(&parent).await? {
             self.state.head = parent;
         } else if tree != self.store.tree_of(&self.state.head).await? {
-            self.state.dated.get_or_insert_with(|| jiff::Timestamp::now().as_second());
-            let message = self.signed_off(message, policy).await?;
-            let author = self.state.author.clone().under(policy);
-            let commit = self.commit_by(&author, &parent, tree, &message).await?;
-            self.state.head = self.marked(commit, policy.signing_key.as_deref()).await?;
+            self.state.head = match self.state.merge.as_ref().is_some_and(|it| !it.is_clean) {
+                true => self.merge_commit(tree, policy).await?,
+                false => self.commit_to_push(&[&parent], tree, message, policy).await?,
+            };
         }
         Ok(())
+    }
+
+    /// Its parents are the branch as it was pushed, and the base.
+    pub(super) async fn merge_commit(
+        &mut self,
+        tree: &str,
+        policy: &CommitPolicy,
+    ) -> Fallible<String> {
+        let state = self.state.clone();
+        // Commit linters pass over git's own wording.
+        let message = format!("Merge branch '{}' into {}", state.base, state.branch);
+        self.commit_to_push(&[state.on_remote(), &state.base_commit], tree, &message, policy).await
+    }
+
+    async fn commit_to_push(
+        &mut self,
+        parents: &[&str],
+        tree: &str,
+        message: &str,
+        policy: &CommitPolicy,
+    ) -> Fallible<String> {
+        self.state.dated.get_or_insert_with(|| jiff::Timestamp::now().as_second());
+        let message = self.signed_off(message, policy).await?;
+        let author = self.state.author.clone().under(policy);
+        let commit = self.commit_by(&author, parents, tree, &message).await?;
+        self.marked(commit, policy.signing_key.as_deref()).await
     }
 
     pub(super) async fn commit_on(
@@ -136,20 +162,20 @@ impl Run {
         tree: &str,
         message: &str,
     ) -> Fallible<String> {
-        self.commit_by(&self.state.author, parent, tree, message).await
+        self.commit_by(&self.state.author, &[parent], tree, message).await
     }
 
-    async fn commit_by(
+    pub(super) async fn commit_by(
         &self,
         author: &Author,
-        parent: &str,
+        parents: &[&str],
         tree: &str,
         message: &str,
     ) -> Fallible<String> {
         let message = format!("{}\n", message.replace('\0', "").trim());
         let date = format!("@{} +0000", self.state.dated.unwrap_or_default());
-        let git =
-            self.store.git_reading(message.as_bytes(), &["commit-tree", "-p", parent, tree])?;
+        let git = self.store.git_reading(message.as_bytes(), &["commit-tree", tree])?;
+        let git = git.args(parents.iter().flat_map(|parent| ["-p", parent]));
         line(author.set_in(git).env("GIT_AUTHOR_DATE", &date).env("GIT_COMMITTER_DATE", &date))
             .await
     }

@@ -191,13 +191,20 @@ impl Run {
         let mut edits = Edits::new();
         for file in tests {
             let on_base = self.object_at(base, &file.path).await?;
-            let mut object = match &file.after {
+            let present = self.version(on_base.as_ref()).await?;
+            let has_moved = !present.is(&file.before);
+            let text = match (&file.after, &present) {
+                (Some(after), Version::Text(now)) if has_moved => Some(
+                    self.merge_text(file.before.as_deref().unwrap_or_default(), after, now).await?,
+                ),
+                (after, _) => after.clone(),
+            };
+            let mut object = match &text {
                 Some(text) => Some(self.write_blob(text, mode_of(file)).await?),
                 None => None,
             };
             if let Some(head) = head {
                 let on_head = self.object_at(head, &file.path).await?;
-                let has_moved = !self.version(on_base.as_ref()).await?.is(&file.before);
                 if has_moved || !holds(&self.version(on_head.as_ref()).await?, file) {
                     object = on_head;
                 }

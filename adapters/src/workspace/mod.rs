@@ -28,6 +28,7 @@ mod instructions;
 mod lfs;
 mod lock;
 mod maintenance;
+mod merge;
 mod mirror;
 mod mixture;
 mod notes;

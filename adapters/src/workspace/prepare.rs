@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tollgate_events::forge::Repo;
 use tollgate_events::run::FailureKind;
 use tollgate_events::worktree::WorktreeInfo;
-use tollgate_workflows::effect::{Failure, Fallible, Preparation, Worktree};
+use tollgate_workflows::effect::{EARLIER_WORK, Failure, Fallible, Preparation, Worktree};
 use tollgate_workflows::{Text, text};
 
 use super::remote::{Listing, Remote};
@@ -77,6 +77,15 @@ impl Workspaces {
         run.save().await?;
         drop(queue);
         run.refill().await?;
+        if let Some(earlier) = asked.earlier_run {
+            let saved = RunDirs::new(&self.0.options.folder, earlier, None).saved("patch");
+            let copy = move |tree: &Path| {
+                let patch = files::if_there(fs::read(saved))?
+                    .map(|it| String::from_utf8_lossy(&it).into_owned());
+                super::notes::write(tree, EARLIER_WORK, patch.as_deref())
+            };
+            run.store.lock.working(&run.dirs.tree, copy).await?;
+        }
         Ok(WorktreeInfo { branch: run.state.branch, ..info })
     }
 

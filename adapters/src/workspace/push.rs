@@ -1,6 +1,7 @@
 //! Pushing a run's commit to the run's branch, and to no other.
 
-use tollgate_workflows::effect::{Fallible, OnCommit, Pushed, Worktree};
+use tollgate_workflows::effect::{Failure, Fallible, OnCommit, Pushed, Worktree};
+use tollgate_workflows::text;
 
 use super::Workspaces;
 use super::branches::clash;
@@ -13,6 +14,7 @@ impl Workspaces {
         &self,
         worktree: &Worktree,
         commit: &str,
+        must_exist: bool,
     ) -> Fallible<OnCommit<Pushed>> {
         let (dirs, _held) = self.hold(worktree).await?;
         let mut run = Run::enter(&dirs).await?;
@@ -43,13 +45,16 @@ impl Workspaces {
                     run.state.branch = self.free_name(&run, &listing).await?;
                 } else if tip.is_some() && tip != pushed.as_ref() {
                     return Ok(Ok(Pushed::BranchMoved));
+                } else if tip.is_none() && must_exist {
+                    // The next attempt finds that its pull request has ended.
+                    return Err(Failure::transient(text!(workspace_branch_deleted, branch)));
                 }
                 // First, since the remote's branch must never point to content that it lacks.
                 let new = run.store.new_lfs_objects(run.state.parent(), commit).await?;
                 remote.upload_lfs(&new, &run.store.lfs_objects(), &run.state.branch).await?;
                 run.state.offered = Some(commit.into());
                 run.save().await?;
-                // Nothing, or the commit's parent: the push can only add to the branch.
+                // Nothing, or an ancestor of the commit: the push can only add to the branch.
                 let expected = listing.branches.get(&run.state.branch).map(String::as_str);
                 remote.push(&run.store, commit, &run.state.branch, expected).await?;
             }

@@ -52,7 +52,13 @@ impl Run {
         let (parent, folder) = (self.state.parent(), &self.dirs.folder);
         let mut file = NamedTempFile::new_in(folder).map_err(io_failure(folder))?;
         let (repo, branch) = (&self.state.repo, &self.state.branch);
-        writeln!(file, "Work on {branch} of {repo:?}. `git apply` takes it on top of {parent}.\n")
+        let start = match self.state.merge {
+            Some(_) => {
+                format!("{} with {} merged in", self.state.on_remote(), self.state.base_commit)
+            }
+            None => parent.into(),
+        };
+        writeln!(file, "Work on {branch} of {repo:?}. `git apply` takes it on top of {start}.\n")
             .map_err(io_failure(folder))?;
         if let Some(lfs) = self.save_lfs_objects(tree).await? {
             let (lfs, place) = (lfs.display(), "your clone's .git/lfs");

@@ -48,7 +48,7 @@ pub(super) struct State {
     pub(super) branch: String,
     pub(super) base: String,
     pub(super) default_branch: String,
-    /// Where the run started.
+    /// The last commit of the base that the work has.
     pub(super) base_commit: String,
     /// The base branch when it was last fetched.
     pub(super) base_tip: String,
@@ -92,6 +92,20 @@ pub(super) struct State {
     /// A step has had the read-only tree, which is therefore filled anew before the next one.
     #[serde(default)]
     pub(super) is_used: bool,
+    #[serde(default)]
+    pub(super) merge: Option<Merge>,
+    /// The paths at which the unpushed work has conflicted with the base, until they are settled.
+    #[serde(default)]
+    pub(super) base_conflicts: Vec<String>,
+}
+
+/// A merge of `base_commit` into `pushed`, which is not pushed yet.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Merge {
+    /// What git makes of the two by itself. So the agent's work is what differs from this.
+    pub(super) commit: String,
+    /// Otherwise that commit has conflicts in it, and the agent's commit takes its place.
+    pub(super) is_clean: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -162,6 +176,11 @@ impl State {
 
     /// What the unpushed work sits on.
     pub(super) fn parent(&self) -> &str {
+        self.merge.as_ref().map_or(self.on_remote(), |merge| &merge.commit)
+    }
+
+    /// The last commit of the branch that the remote has.
+    pub(super) fn on_remote(&self) -> &str {
         self.pushed.as_ref().unwrap_or(&self.base_commit)
     }
 
@@ -169,6 +188,7 @@ impl State {
     pub(super) fn reset_to(&mut self, commit: &str) {
         (self.pushed, self.head) = (Some(commit.into()), commit.into());
         (self.dated, self.offered, self.conflict) = (None, None, false);
+        (self.merge, self.base_conflicts) = Default::default();
     }
 }
 

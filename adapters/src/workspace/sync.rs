@@ -1,83 +1,113 @@
-//! Putting the unpushed work on top of what others have pushed to the run's branch.
+//! Putting the unpushed work on top of what others have pushed to the run's branch, and to its base.
 
+use tollgate_events::delivery::BaseMerge;
 use tollgate_workflows::delivery::CommitPolicy;
-use tollgate_workflows::effect::{Fallible, OnCommit, Synced, Worktree};
+use tollgate_workflows::effect::{Fallible, OnCommit, Recipe, SyncBranch, Synced};
 
 use super::Workspaces;
-use super::run::Run;
+use super::run::{Merge, Run};
 use super::stage::StagedTree;
-use super::store::line_if_any;
 
 impl Workspaces {
-    pub(super) async fn sync_branch(&self, worktree: &Worktree) -> Fallible<OnCommit<Synced>> {
+    pub(super) async fn sync_branch(&self, call: &SyncBranch) -> Fallible<OnCommit<Synced>> {
+        let SyncBranch { worktree, keeps_files } = call;
         let (dirs, _held) = self.hold(worktree).await?;
         let mut run = Run::enter(&dirs).await?;
         if let Some(lost) = run.lost_commit(worktree.recipe.as_ref()).await? {
             return Ok(Err(lost));
         }
-
+        if let Some(Recipe::Branch(recipe)) = &worktree.recipe {
+            run.state.base.clone_from(&recipe.base);
+        }
         let queue = self.queue(&worktree.repo).await;
         let remote = self.remote(&worktree.repo).await?;
         let listing = remote.branches(&run.store).await?;
-        // A branch that was deleted stays as it was last seen.
-        let mut tip = None;
-        if listing.branches.contains_key(&run.state.branch) {
+        // A branch that was deleted stays as it was last seen. Before the first push, one of this
+        // name is somebody else's, unless the log says that an agent has pushed it.
+        let is_published = run.state.pushed.is_some()
+            || !matches!(&worktree.recipe, Some(Recipe::Branch(recipe)) if !recipe.is_published);
+        let mut tip = run.state.pushed.clone();
+        if listing.branches.contains_key(&run.state.branch) && is_published {
             tip = Some(remote.fetch(&run.store, &run.state.branch).await?);
         }
         // Second, so that it is no older than any merge of it into the branch.
         if listing.branches.contains_key(&run.state.base) {
             run.state.base_tip = remote.fetch(&run.store, &run.state.base).await?;
         }
-        let tip = tip.filter(|tip| Some(tip) != run.state.pushed.as_ref());
-        if tip.is_some() {
-            self.fetch_contents(worktree, &mut run, tip.as_deref()).await?;
+        if tip != run.state.pushed || run.lacks_its_base().await? {
+            let StagedTree { tree, left_out } = run.stage().await?;
+            let work = if *keeps_files { tree } else { run.store.tree_of(&run.state.head).await? };
+            run.move_onto(tip.as_deref(), work, &self.commit_policy(&worktree.repo)).await?;
+            self.fetch_contents(worktree, &mut run, None).await?;
+            drop(queue);
+            // Saved before anything is moved, or after a crash its absence would be taken for work.
+            run.state.unfilled = true;
+            run.save().await?;
+            run.save_left_out(left_out.into_keys().collect()).await?;
+            run.refill().await?;
+        } else {
+            run.save().await?;
+            run.show_head().await?;
         }
-        drop(queue);
-
-        match tip {
-            Some(tip) => run.move_onto(&tip, &self.commit_policy(&worktree.repo)).await?,
-            None => run.save().await?,
-        }
-        let change = run.change(&self.0.options.secrets).await?;
-        Ok(Ok(Synced { change, conflict: run.state.conflict }))
+        let (change, state) = (run.change(&self.0.options.secrets).await?, run.state);
+        let merge =
+            |it: &Merge| BaseMerge { onto: state.on_remote().into(), is_clean: it.is_clean };
+        Ok(Ok(Synced {
+            change,
+            conflict: state.conflict,
+            merge: state.merge.as_ref().map(merge),
+            base_conflicts: state
+                .base_conflicts
+                .iter()
+                .map(|it| self.0.options.secrets.redact(it))
+                .collect(),
+            base_commit: state.base_commit,
+        }))
     }
 }
 
 impl Run {
-    async fn move_onto(&mut self, tip: &str, policy: &CommitPolicy) -> Fallible<()> {
-        let StagedTree { tree, left_out } = self.stage().await?;
+    /// `tip` is the branch on the remote, and `work` is a git tree. It changes the state in memory.
+    async fn move_onto(
+        &mut self,
+        tip: Option<&str>,
+        mut work: String,
+        policy: &CommitPolicy,
+    ) -> Fallible<()> {
         let message = match self.state.head == self.state.parent() {
             true => "chore: keep work that was not committed".to_owned(),
             false => self.store.line(&["log", "-1", "--format=%B", &self.state.head]).await?,
         };
-        let merged = self.merge(&tree, tip).await?;
-        if merged.is_none() {
-            let name: String = tree.chars().take(12).collect();
-            self.save_patch(&tree, &self.dirs.saved(&format!("conflict-{name}.patch"))).await?;
+        if work == self.store.tree_of(self.state.parent()).await?
+            && self
+                .state
+                .merge
+                .as_ref()
+                .is_some_and(|it| it.is_clean || !self.state.base_conflicts.is_empty())
+        {
+            // Nobody has worked on the last merge, so it is made afresh.
+            (self.state.merge, self.state.base_conflicts) = Default::default();
+            work = self.store.tree_of(self.state.on_remote()).await?;
         }
-
-        let conflict = self.state.conflict || merged.is_none();
-        self.state.reset_to(tip);
-        self.state.conflict = conflict;
-        if let Some(merged) = merged {
-            self.set_work(&merged, &message, policy).await?;
+        let mut merged_base = self.state.merge.as_ref().map(|_| self.state.base_commit.clone());
+        if let Some(tip) = tip.filter(|tip| Some(*tip) != self.state.pushed.as_deref()) {
+            let carried = self.carry(&work, self.state.on_remote(), tip).await?;
+            let fits = carried.conflicts.is_empty();
+            if !fits {
+                let name: String = work.chars().take(12).collect();
+                self.save_patch(&work, &self.dirs.saved(&format!("conflict-{name}.patch"))).await?;
+            }
+            let (conflict, base_conflicts) =
+                (self.state.conflict, self.state.base_conflicts.clone());
+            self.state.reset_to(tip);
+            self.state.conflict = conflict || !fits;
+            (work, merged_base, self.state.base_conflicts) = match fits {
+                true => (carried.tree, merged_base, base_conflicts),
+                false => (self.store.tree_of(tip).await?, None, Vec::new()),
+            };
         }
-        // Saved before anything is moved, or after a crash its absence would be taken for work.
-        self.state.unfilled = true;
-        self.save().await?;
-        self.save_left_out(left_out.into_keys().collect()).await?;
-        self.refill().await
-    }
-
-    /// The files of `tip` with the unpushed work added, or `None` if the two conflict.
-    async fn merge(&self, work: &str, tip: &str) -> Fallible<Option<String>> {
-        // Both are made children of what the work sits on, so that only the work is carried over,
-        // and no commit that a force-push has dropped.
-        let parent = self.state.parent();
-        let ours = self.commit_on(parent, work, "ours").await?;
-        let theirs = self.commit_on(parent, &self.store.tree_of(tip).await?, "theirs").await?;
-        let git =
-            self.store.git(&["merge-tree", "--write-tree", "--no-messages", &theirs, &ours])?;
-        line_if_any(git.set("merge.directoryRenames", "false")).await
+        let work = self.take_base(work, merged_base, policy).await?;
+        self.state.head = self.state.parent().into();
+        self.set_work(&work, &message, policy).await
     }
 }

@@ -69,7 +69,7 @@ impl Row {
             requester_id: name(&origin.person.id),
             channel: match &origin.place {
                 Place::Chat { channel } => Some(name(channel)),
-                Place::Terminal => None,
+                Place::Terminal | Place::Issue { .. } => None,
             },
             link: None,
             started_at: record.at,

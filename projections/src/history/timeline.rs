@@ -85,6 +85,7 @@ fn line(stored: &StoredEvent) -> Result<Option<String>, CodecError> {
         RunEvent::Started { origin } => {
             let place = match (origin.place, origin.person.realm) {
                 (Place::Chat { channel }, _) => format!("in {channel}"),
+                (Place::Issue { number }, _) => format!("on issue #{number}"),
                 (Place::Terminal, Realm::System) => "with no thread".into(),
                 (Place::Terminal, _) => "at a terminal".into(),
             };

@@ -144,8 +144,9 @@ fn pipelines(config: &Config) -> Vec<Finding> {
 fn triage(config: &Config) -> Vec<Finding> {
     let finding = |policy: &RepoPolicy| {
         let (settings, name) = (policy.triaged()?, &policy.repo.name);
-        let waits = match triage::place(&policy.repo, &config.policy) {
+        let waits = match triage::place(&policy.repo, 0, &config.policy) {
             Place::Chat { channel } => format!("an approver in {channel}"),
+            Place::Issue { .. } => "an approver's comment on its issue".into(),
             Place::Terminal => {
                 "`tollgate resume`, since Slack is off, or it has no channel or no approvers".into()
             }

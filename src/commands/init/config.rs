@@ -30,11 +30,6 @@ pub(super) fn for_service(project: &Project, by_http: bool) -> String {
     };
     // OPENAI_API_KEY is also the model's, so it does not say that Codex is wanted.
     let agent = Some(KnownAgent::CLAUDE).filter(KnownAgent::has_key);
-    let commands = project.found_commands().map(commands).unwrap_or_else(|| {
-        format!(
-            "# Without these two keys, each delivery looks for the commands itself.\n{NO_COMMANDS}"
-        )
-    });
     let values = [
         ("mode", if by_http { "http" } else { "socket" }),
         ("webhooks", if by_http { "\n[webhooks]\nlisten = \"127.0.0.1:7879\"\n" } else { "" }),
@@ -42,9 +37,31 @@ pub(super) fn for_service(project: &Project, by_http: bool) -> String {
         ("agent", &agent_section(agent)),
         ("name", &quoted(name)),
         ("forge", &forge),
-        ("commands", &commands),
+        ("commands", &found_or_empty(project)),
     ];
     fill(include_str!("tollgate.toml"), &values)
+}
+
+/// It has an agent in any case, since nothing else can be done from an issue.
+pub(super) fn for_issues(project: &Project) -> String {
+    let example = ("acme/shop".to_owned(), registry::forge(Default::default()).key);
+    let (name, forge) = project.hosted.clone().unwrap_or(example);
+    let values: [(_, &str); _] = [
+        ("agent", &agent_section(KnownAgent::installed().or(Some(KnownAgent::CLAUDE)))),
+        ("name", &quoted(&name)),
+        ("forge", &quoted(forge)),
+        ("commands", &found_or_empty(project)),
+    ];
+    fill(include_str!("issues.toml"), &values)
+}
+
+fn found_or_empty(project: &Project) -> String {
+    let empty = || {
+        format!(
+            "# Without these two keys, each delivery looks for the commands itself.\n{NO_COMMANDS}"
+        )
+    };
+    project.found_commands().map_or_else(empty, commands)
 }
 
 /// It turns on nothing that needs an account, or a key that is not set.

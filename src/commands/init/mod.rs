@@ -15,6 +15,7 @@ use crate::cli::Places;
 use crate::config::{Config, DEFAULT_PATH, KnownAgent, top_from_a_subfolder, usual_path};
 use crate::output::{Exit, print, usage};
 use project::Project;
+use tollgate_adapters::registry;
 
 const MANIFEST: &str = "slack-manifest.json";
 const REQUEST: [&str; 3] = ["request", "feat", "Export orders as CSV"];
@@ -50,24 +51,50 @@ pub(super) async fn for_service(places: &Places, public_url: Option<Url>) -> Res
         ("manifest", &manifest_path.display().to_string()),
         ("terminal", &places.command(&["init", "--terminal"])),
         ("request", &places.command(&REQUEST)),
+        ("no_slack", &places.command(&["init", "--no-slack"])),
     ];
     print(config::fill(include_str!("steps.txt"), &values).trim_end())?;
     Ok(Exit::Success)
 }
 
-/// A config that exists is kept, unless it is exactly what a plain `init` writes. People learn of
-/// `--terminal` from that command's output.
-pub(super) async fn for_terminal(places: &Places) -> Result<Exit> {
-    let (path, project) = locate(places, usual_path()).await?;
-    let unedited = config::for_service(&project, false);
-    let is_unedited = fs::read(&path).is_ok_and(|bytes| bytes == unedited.as_bytes());
+/// A config that exists is kept, unless it is exactly what a plain `init` writes. People learn of the
+/// other ways from that command's output. Also gives whether it has written one.
+fn replace_unedited(
+    places: &Places,
+    path: &Path,
+    text: String,
+    project: &Project,
+) -> Result<(Config, bool)> {
+    let unedited = config::for_service(project, false);
+    let is_unedited = fs::read(path).is_ok_and(|bytes| bytes == unedited.as_bytes());
     let is_new = is_unedited || !path.exists();
-    let text = is_new.then(|| config::for_terminal(&project));
-    let config = write_or_keep(places, &path, text, &project)?;
+    let config = write_or_keep(places, path, is_new.then_some(text), project)?;
     let manifest = path.with_file_name(MANIFEST);
     if is_unedited && fs::remove_file(&manifest).is_ok() {
         print(format!("Removed {}.", manifest.display()))?;
     }
+    Ok((config, is_new))
+}
+
+pub(super) async fn for_issues(places: &Places) -> Result<Exit> {
+    let (path, project) = locate(places, DEFAULT_PATH.into()).await?;
+    let (config, _) = replace_unedited(places, &path, config::for_issues(&project), &project)?;
+    let forge =
+        config.policy.repos.iter().find_map(|it| registry::forge(it.repo.forge).server.as_ref());
+    let values = [
+        ("token", forge.map_or("GITHUB_TOKEN or GITLAB_TOKEN", |it| it.token_variable)),
+        ("config", &path.display().to_string()),
+        ("doctor", &places.command(&["doctor", "--checks"])),
+        ("serve", &places.command(&["serve"])),
+    ];
+    print(config::fill(include_str!("issues.txt"), &values).trim_end())?;
+    Ok(Exit::Success)
+}
+
+pub(super) async fn for_terminal(places: &Places) -> Result<Exit> {
+    let (path, project) = locate(places, usual_path()).await?;
+    let (config, is_new) =
+        replace_unedited(places, &path, config::for_terminal(&project), &project)?;
     for (number, step) in (1..).zip(terminal_steps(places, &config, is_new)) {
         print(format!("\n{number}. {step}"))?;
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tollgate_events::Text;
 use tollgate_events::run::{Choice, Class};
 
-use crate::effect::{Call, Effect, Failure, Output};
+use crate::effect::{Call, Effect, Failure, ForgeNews, LookAgain, Output};
 use crate::{Context, Refusal};
 
 type Rule<'a, P, In, Out> = Box<dyn FnOnce(In, &Context<P>) -> Out + 'a>;
@@ -18,6 +18,8 @@ pub struct Activity<'a, P, R> {
     pub(crate) on_output: Rule<'a, P, Output, Result<R, Refusal>>,
     pub(crate) on_failure: Option<Rule<'a, P, GivenUp, Option<R>>>,
     pub(crate) fallback: Option<(Choice, Rule<'a, P, (), R>)>,
+    pub(crate) look_again: Option<Rule<'a, P, (), LookAgain>>,
+    pub(crate) on_news: Option<Rule<'a, P, ForgeNews, Result<R, Refusal>>>,
 }
 
 /// What can be said of an activity without running any of its rules.
@@ -52,6 +54,8 @@ impl<'a, P: 'a, R: 'a> Activity<'a, P, R> {
             on_output: Box::new(|output, context| on_output(output.into_value(), context)),
             on_failure: None,
             fallback: None,
+            look_again: None,
+            on_news: None,
         }
     }
 
@@ -64,6 +68,18 @@ impl<'a, P: 'a, R: 'a> Activity<'a, P, R> {
     /// A further choice beside Retry and Cancel, when a person is asked about its failure.
     pub fn fallback(mut self, choice: Choice, rule: impl FnOnce(&Context<P>) -> R + 'a) -> Self {
         self.fallback = Some((choice, Box::new(|(), context| rule(context))));
+        self
+    }
+
+    /// Each attempt looks at the forge first, once it has its slot. If there is news, the call is not
+    /// made and `on_news` decides. Work that is still pending after that starts again.
+    pub fn unless_news(
+        mut self,
+        look: impl FnOnce(&Context<P>) -> LookAgain + 'a,
+        on_news: impl FnOnce(ForgeNews, &Context<P>) -> Result<R, Refusal> + 'a,
+    ) -> Self {
+        self.look_again = Some(Box::new(|(), context| look(context)));
+        self.on_news = Some(Box::new(on_news));
         self
     }
 
@@ -101,10 +117,14 @@ impl<'a, P: 'a, R: 'a> Activity<'a, P, R> {
 
     /// Passes what each of its rules gives through `next`.
     pub fn map<S>(self, next: impl Fn(R, &Context<P>) -> S + Copy + 'a) -> Activity<'a, P, S> {
-        let Self { traits, call, on_output, on_failure, fallback } = self;
+        let Self { traits, call, on_output, on_failure, fallback, look_again, on_news } = self;
         Activity {
             traits,
             call,
+            look_again,
+            on_news: on_news.map(|rule| -> Rule<P, _, _> {
+                Box::new(move |news, it| Ok(next(rule(news, it)?, it)))
+            }),
             on_output: Box::new(move |output, it| Ok(next(on_output(output, it)?, it))),
             on_failure: on_failure.map(|rule| -> Rule<P, _, _> {
                 Box::new(move |given_up, it| Some(next(rule(given_up, it)?, it)))

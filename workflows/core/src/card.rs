@@ -155,6 +155,9 @@ pub struct View {
     pub notices: Vec<Text>,
     /// The gates that wait for an answer.
     pub gates: Vec<Card>,
+    /// For a workflow on an issue: the same, as anybody may see them.
+    #[serde(skip)]
+    pub public_gates: Vec<Card>,
     pub thread_link: Option<String>,
     pub outcome: Option<Text>,
     pub outcome_link: Option<String>,

@@ -8,12 +8,13 @@ use tollgate_text::markdown::{clip, fenced, one_line};
 
 /// How much of what was said earlier a prompt has. People's words have room of their own, so that
 /// many rounds of an agent's do not push out an instruction from the start.
-const MAX_PEOPLES_CHARS: usize = 30_000;
+const MAX_PEOPLES_CHARS: usize = 50_000;
 const MAX_OTHERS_CHARS: usize = 15_000;
-const MAX_EARLIER_STATEMENT_CHARS: usize = 6_000;
+/// A prompt has only this much of a statement that is no longer news.
+pub const MAX_EARLIER_STATEMENT_CHARS: usize = 6_000;
 /// What a statement takes beside its text.
 const FRAME_CHARS: usize = 80;
-const MAX_PICTURES: usize = 8;
+pub const MAX_PICTURES: usize = 8;
 
 #[derive(Debug, Default)]
 pub struct Discussion {
@@ -118,6 +119,8 @@ fn retold(statement: &Statement, text: &str) -> String {
         (Author::Person { person, .. }, venue) => {
             let how = match venue {
                 Venue::Request => "about the request, before it became the issue",
+                Venue::Issue => "in a comment on the issue",
+                Venue::Review => "on the pull request",
                 _ if statement.is_addressed => "to you",
                 Venue::Thread { .. } | Venue::Run => "to colleagues",
             };

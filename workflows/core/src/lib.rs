@@ -26,14 +26,14 @@ pub use activity::{Activity, GivenUp};
 pub use command::{Command, Commands, record};
 pub use context::Context;
 pub use cost::{CostTotal, estimate_advice, spent_text};
-pub use discussion::{Discussion, Steering};
+pub use discussion::{Discussion, MAX_EARLIER_STATEMENT_CHARS, MAX_PICTURES, Steering};
 pub use graph::{Step, StepState, step_of};
 pub use input::{
     Addressee, Answer, Caller, ChatMessage, ChildEnd, Input, MAX_TEXT_CHARS, Progress, Readiness,
     Report, Start, Target, Ticket,
 };
 pub use key::{Key, KeyPart};
-pub use policy::{Budget, CorePolicy};
+pub use policy::{Budget, CorePolicy, LOGIN_SIGN};
 pub use refusal::{Entitled, Refusal};
 pub use run::{
     Approved, BUDGET_GATE, CANCEL, Catalog, Decision, GO_ON, IN_ADVANCE, Inspection, Instance,

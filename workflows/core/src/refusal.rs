@@ -39,6 +39,7 @@ pub enum Entitled {
     AnyPerson,
     Terminal,
     PeopleInThread,
+    PeopleOnIssue,
     RequesterOrApprover,
     Approver,
 }
@@ -59,6 +60,7 @@ impl Refusal {
             Self::NotEntitled(Entitled::AnyPerson) => text!(refused_only_person),
             Self::NotEntitled(Entitled::Terminal) => text!(refused_only_terminal),
             Self::NotEntitled(Entitled::PeopleInThread) => text!(refused_only_thread),
+            Self::NotEntitled(Entitled::PeopleOnIssue) => text!(refused_only_issue),
             Self::NotEntitled(Entitled::RequesterOrApprover) => text!(refused_only_requester),
             Self::NotEntitled(Entitled::Approver) => text!(refused_only_approver),
             Self::Superseded { current } => text!(refused_superseded, current),

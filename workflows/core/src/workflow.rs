@@ -213,7 +213,12 @@ pub trait Workflow: Debug + Serialize + Sized + 'static {
     fn gate_lifetime(policy: &Self::Policy) -> Duration;
 
     /// What a button on its status card starts, once it has completed.
-    fn follow_up(&self, _origin: Origin, _policy: &Self::Policy) -> Option<(Choice, Start)> {
+    fn follow_up(
+        &self,
+        _id: WorkflowId,
+        _origin: Origin,
+        _policy: &Self::Policy,
+    ) -> Option<(Choice, Start)> {
         None
     }
 

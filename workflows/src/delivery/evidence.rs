@@ -158,6 +158,9 @@ impl Delivery {
         if self.source.group().is_some() && self.has_failing_check() {
             return Some(vec![text!(unmet_checks)]);
         }
+        if self.has_unseen_text() {
+            return Some(vec![text!(unmet_edited_issue)]);
+        }
         if !self.round.left_out.is_empty() {
             return Some(vec![text!(unmet_left_out)]);
         }

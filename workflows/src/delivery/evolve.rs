@@ -1,14 +1,13 @@
 //! Folding the workflow's events into its state.
 
-use std::collections::BTreeSet;
-
 use tollgate_events::delivery::{AgentReport, DeliveryEvent as Event};
-use tollgate_events::forge::{PullRef, PullStatus};
 
 use super::plan::{self, FileList};
 use super::state::{Acceptance, PlanDraft};
-use super::{Authority, Delivery, Opener, Pull, Request, Stage};
-use crate::effect::{BuildCommands, Concern, Plan};
+use super::{Authority, Delivery, Request, Stage};
+use crate::delivery::pull_state::{Opener, Pull};
+use crate::delivery::round::Cause;
+use crate::effect::{BuildCommands, Plan};
 
 /// What a round on an open pull request is for, when more issues have joined it.
 const EXTENSION: &str =
@@ -24,6 +23,7 @@ impl Delivery {
         }
         self.source.apply(&event);
         self.naming.apply(&event);
+        self.learn_of_the_issue(&event);
         let is_published = matches!(event, Event::Pushed { .. } | Event::PullOpened { .. });
         let is_met = is_published && self.meets_the_issue();
         let is_taken_over = self.lost_pull().is_some();
@@ -160,6 +160,42 @@ impl Delivery {
                 self.draft = None;
                 Stage::Extending
             }
+            (Event::Paused {}, back) => Stage::Paused { back: Box::new(back) },
+            (Event::Resumed {}, Stage::Paused { back }) => *back,
+            (Event::BaseSought { keeps_files }, stage) => {
+                let then =
+                    if let Stage::Checking { .. } = stage { Stage::Assessing } else { stage };
+                Stage::TakingBase { then: Box::new(then), keeps_files }
+            }
+            (Event::BaseTaken { commit, merge, conflicts }, stage) => {
+                if let Some(worktree) = self.worktree.as_mut().filter(|it| it.base_commit != commit)
+                {
+                    (worktree.base_commit, self.base_results) = (commit, None);
+                    // The tests that the base has removed are not a repair's doing.
+                    round.forget_failures();
+                }
+                (round.merge, round.conflicts) = (merge, conflicts);
+                stage
+            }
+            (Event::ConflictsLeft { paths }, stage) => {
+                round.conflicts = paths;
+                stage
+            }
+            (Event::MergeDropped {}, stage) => {
+                if let Some((change, merge)) = round.change.as_mut().zip(round.merge.take()) {
+                    change.commit = merge.onto;
+                }
+                stage
+            }
+            (Event::Retargeted { base }, stage) => {
+                self.worktree.iter_mut().for_each(|it| it.base.clone_from(&base));
+                stage
+            }
+            (Event::ThreadsSought {}, _) => Stage::ReadingThreads,
+            (Event::ChangeMissed { task }, stage) => {
+                self.missed = Some(task);
+                stage
+            }
             (Event::GaveUp { problem }, _) => Stage::GivingUp { problem },
 
             (Event::TurnEnded { heard, session }, stage) => {
@@ -174,10 +210,11 @@ impl Delivery {
                 if round.results().is_some_and(|all| all.iter().any(|it| !it.passed)) {
                     round.note_failures();
                 }
-                round.repairs = 0;
+                (round.repairs, round.cause) = (0, Cause::People);
                 Stage::Repairing { task: MESSAGES.into() }
             }
             (Event::MessagesTaken {}, stage) => {
+                round.cause = Cause::People;
                 self.draft.iter_mut().for_each(|draft| draft.corrections = None);
                 match self.draft.as_ref().map_or(stage, |draft| draft.written_in.clone()) {
                     // That feedback has been dealt with.
@@ -257,6 +294,7 @@ impl Delivery {
                 self.worktree.iter_mut().for_each(|it| it.branch = branch.clone());
                 self.acceptance.are_tests_pushed = true;
                 round.forget_failures();
+                round.merge = None;
                 match &mut self.pull {
                     Some(pull) => {
                         pull.move_to(round.commit());
@@ -276,12 +314,18 @@ impl Delivery {
             (Event::ReceiptSettled { is_updated }, _) => {
                 // Only the forge knows whether it has found a line to turn into `Closes`.
                 let updated = self.pull.iter_mut().filter(|_| is_updated);
-                updated.for_each(|pull| pull.says_closes &= pull.meets_the_issue);
+                for pull in updated {
+                    pull.says_closes &= pull.meets_the_issue;
+                    if pull.descriptions.last() != Some(&round.report.description) {
+                        pull.descriptions.push(round.report.description.clone());
+                    }
+                }
                 Stage::Commenting
             }
             (Event::BranchMoved {}, _) => Stage::Syncing { task: None },
             (Event::CommitLost {}, _) => {
                 (round.change, round.checked, round.repairs) = (None, None, 0);
+                (round.merge, round.conflicts) = Default::default();
                 match round.task.clone() {
                     Some(task) => Stage::Repairing { task },
                     None => {
@@ -299,7 +343,14 @@ impl Delivery {
                 }
                 round.change = Some(change);
                 match stage {
+                    // Git has merged what the forge could not, so no agent is needed.
+                    Stage::Syncing { .. }
+                        if round.cause == Cause::Conflict && round.conflicts.is_empty() =>
+                    {
+                        Stage::Assessing
+                    }
                     Stage::Syncing { task: Some(task) } => Stage::Repairing { task },
+                    Stage::TakingBase { then, .. } => *then,
                     _ => Stage::Assessing,
                 }
             }
@@ -310,6 +361,7 @@ impl Delivery {
                 self.pull = Some(Pull {
                     says_closes: is_met && !by_agent && self.source.number().is_some(),
                     meets_the_issue: is_met,
+                    descriptions: vec![round.report.description.clone()],
                     ..Pull::new(pull, round.commit(), opener)
                 });
                 if by_agent { Stage::Syncing { task: None } } else { stage }
@@ -317,7 +369,8 @@ impl Delivery {
             (Event::ReviewRequestOrdered {}, _) => Stage::RequestingReview,
             (Event::RoundEnded { .. }, _) => Stage::Following,
 
-            (Event::FollowUpStarted { task, .. }, _) => {
+            (Event::FollowUpStarted { concerns, task }, _) => {
+                (round.cause, round.heard_before) = (Cause::of(&concerns), self.turns.heard);
                 (round.task, round.repairs) = (Some(task.clone()), 0);
                 Stage::Syncing { task: Some(task) }
             }
@@ -333,7 +386,18 @@ impl Delivery {
                 | Event::RestOrdered { .. }
                 | Event::GroupStarted { .. }
                 | Event::TaskGiven { .. }
+                | Event::LateChangeOrdered { .. }
                 | Event::IssueTyped { .. }
+                | Event::IssueChanged { .. }
+                | Event::MaterialRead { .. }
+                | Event::VisibilityRead { .. }
+                | Event::Resumed { .. }
+                | Event::RemarksHeard { .. }
+                | Event::RemarkAcknowledged { .. }
+                | Event::ThreadsGiven { .. }
+                | Event::AgentReplied { .. }
+                | Event::RepliesOrdered { .. }
+                | Event::ReplySettled { .. }
                 | Event::ConventionsRead { .. }
                 | Event::TextsProposed { .. }
                 | Event::MemberJoined { .. }
@@ -347,57 +411,5 @@ impl Delivery {
                 unchanged,
             ) => unchanged,
         };
-    }
-}
-
-impl Pull {
-    pub(super) fn new(at: PullRef, head: Option<String>, opened_by: Opener) -> Self {
-        Self {
-            at,
-            opened_by,
-            says_closes: false,
-            meets_the_issue: false,
-            quiet_since: None,
-            seen: BTreeSet::new(),
-            head,
-            status: PullStatus::default(),
-            asked: Vec::new(),
-            rounds: 0,
-            automatic_rounds: 0,
-            reconciled: None,
-            lost_rounds: None,
-        }
-    }
-
-    fn apply(&mut self, event: &Event) {
-        match event {
-            Event::RoundEnded { at } => self.quiet_since = Some(*at),
-            Event::PullObserved { status } => self.status = *status,
-            Event::MessagesTaken {} => self.automatic_rounds = 0,
-            Event::ChangeAsked { by, text } => self.asked.push((by.clone(), text.clone())),
-            Event::FollowUpStarted { concerns, .. } => {
-                self.seen.extend(concerns.iter().cloned());
-                self.rounds += 1;
-                self.automatic_rounds =
-                    if self.asked.is_empty() { self.automatic_rounds + 1 } else { 0 };
-                self.asked.clear();
-            }
-            Event::Reconciled { restored_at, has_moved } => {
-                self.reconciled = Some(*restored_at);
-                self.lost_rounds = has_moved.then_some(*restored_at).or(self.lost_rounds);
-            }
-            Event::RoundsLost { restored_at } => self.lost_rounds = Some(*restored_at),
-            Event::ConcernsLeft { ids } => self.seen.extend(ids.iter().cloned()),
-            _ => {}
-        }
-    }
-
-    /// For a moment after a push, a forge can still report on the commit before.
-    fn move_to(&mut self, commit: Option<String>) {
-        let replaced = std::mem::replace(&mut self.head, commit);
-        if replaced != self.head {
-            self.status.ci = None;
-            self.seen.extend(replaced.as_deref().map(Concern::ci_id));
-        }
     }
 }

@@ -10,6 +10,7 @@ use tollgate_events::run::{Person, Realm, Status};
 use tollgate_events::{Digest, WorkflowId};
 
 use super::{Activity, Command, Commands, Delivery, Gate, Stage, outline};
+use crate::delivery::on_a_fresh_base;
 use crate::triage::Triage;
 use crate::{Context, Notification, Recipient, Refusal, Shown, Text, record, text};
 
@@ -152,7 +153,7 @@ impl Delivery {
             (Stage::Confirming | Stage::Following, _) if group.has(Progress::Waiting) => {
                 vec![Command::Withdraw(Gate::Plan), Command::Record(Event::MembersTaken {})]
             }
-            (Stage::Confirming, _) if !group.needs_gate => record(Event::PlanAllowed {
+            (Stage::Confirming, _) if !group.needs_gate => on_a_fresh_base(Event::PlanAllowed {
                 digest: Digest::of(&self.plan.shown(context.language())),
             }),
             _ => return None,

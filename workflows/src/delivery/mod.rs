@@ -12,6 +12,7 @@ mod conventions;
 mod evidence;
 mod evolve;
 mod group;
+mod issue_state;
 mod order;
 mod outline;
 mod paths;
@@ -19,8 +20,10 @@ mod plan;
 mod policy;
 mod prompts;
 mod proof;
+mod pull_state;
 mod pull_text;
 mod receipt;
+mod review;
 mod risk;
 mod round;
 mod signals;
@@ -47,7 +50,11 @@ pub use conventions::{
 };
 use group::Group;
 pub(crate) use group::{FixUpdate, GroupRequest};
-pub use order::{DELIVER, DELIVER_REST, IssueName, Params, agent_for, is_branch_variant};
+use issue_state::IssueState;
+pub use order::{
+    DELIVER, DELIVER_LATE, DELIVER_REST, IssueName, Params, agent_for, following_group,
+    is_branch_variant,
+};
 pub(crate) use order::{
     MAX_BODY_CHARS, Order, branch_address, choose_agent, issue_name, offer, short_title,
 };
@@ -60,12 +67,14 @@ use round::Round;
 pub(crate) use signals::AgentQuestion;
 pub(crate) use source::PullReady;
 use source::Source;
-use state::{Acceptance, Authority, Opener, Phase, PlanDraft, Pull, Request, Stage, Turns};
+use state::{Acceptance, Authority, Phase, PlanDraft, Request, Stage, Turns};
 pub(crate) use steps::PLAN_ANYWAY;
 pub use steps::RECHECK;
 pub use test_names::{import_lines, is_named_by, own_name, some_tests};
+use tollgate_events::WorkflowId;
 
 use crate::card::Form;
+use crate::delivery::pull_state::Pull;
 use crate::effect::{BuildCommands, Plan};
 use crate::{
     Answer, Context, Language, Notification, Policy, Poll, Refusal, Start, Step, Summary, Text,
@@ -93,6 +102,10 @@ keys! {
         "checks" => Checks,
         "push" => Push,
         "sync" => Sync,
+        "base" => TakeBase,
+        "threads" => ReadThreads,
+        "acknowledge" => Acknowledge { id: u64 },
+        "reply" => Reply { id: u64 },
         "commit_status" => SetStatus,
         "receipt" => UpdateReceipt,
         "pull" => OpenPull,
@@ -112,6 +125,7 @@ keys! {
         "plan" => Plan,
         "stuck" => Stuck,
         "question" => Question,
+        "issue" => Issue,
     }
 }
 
@@ -140,6 +154,14 @@ pub(crate) struct Delivery {
     turns: Turns,
     #[serde(skip)]
     request: Option<Request>,
+    #[serde(skip)]
+    issue_state: IssueState,
+    /// The run whose pull request was merged without what this one is for.
+    #[serde(skip)]
+    late_for: Option<WorkflowId>,
+    /// What its own pull request was merged without.
+    #[serde(skip)]
+    missed: Option<String>,
     authority: Option<Authority>,
     round: Round,
     /// What the checks make of the base, once a failure has raised the question.
@@ -172,7 +194,7 @@ impl Workflow for Delivery {
     }
 
     fn from_first(event: Event, origin: &Origin) -> Option<Self> {
-        let mut acceptance = Acceptance::default();
+        let (mut acceptance, mut late_for) = (Acceptance::default(), None);
         let (source, agent) = match event {
             Event::RestOrdered { issue, agent, earlier } => {
                 acceptance.earlier = Some(earlier);
@@ -182,6 +204,10 @@ impl Workflow for Delivery {
                 (Source::Issue { number: issue, issue: None }, agent)
             }
             Event::TaskGiven { agent, task } => (Source::Task(task), agent),
+            Event::LateChangeOrdered { agent, task, of } => {
+                late_for = Some(of);
+                (Source::Task(task), agent)
+            }
             Event::GroupStarted { agent, branch, claim, member } => {
                 (Source::Group(Group::new(branch, claim, member)), agent)
             }
@@ -201,6 +227,9 @@ impl Workflow for Delivery {
             draft: None,
             turns: Turns::default(),
             request: None,
+            issue_state: IssueState::default(),
+            late_for,
+            missed: None,
             is_status_refused: false,
             authority: None,
             round: Round::default(),
@@ -217,20 +246,28 @@ impl Workflow for Delivery {
     }
 
     fn proceed(&self, context: &Context) -> Commands {
+        if let Some(replies) = self.replies_to_the_round() {
+            return record(replies);
+        }
         self.proceed_as_group(context).unwrap_or_else(|| match self.stage {
             Stage::Confirming => match context.approval(&Gate::Plan) {
-                Some(approval) => record(Event::PlanApproved { approval }),
+                Some(approval) => on_a_fresh_base(Event::PlanApproved { approval }),
                 None => Vec::new(),
             },
             Stage::Validating => self.next_for_draft(context),
             Stage::Assessing => self.next_for_commit(context),
-            Stage::Following => self.start_follow_up(&[], context),
+            Stage::Following => self.take_up_messages(context),
             _ => Vec::new(),
         })
     }
 
     fn pending(&self) -> Vec<Work> {
-        Vec::from_iter(match self.stage {
+        let answers = Vec::from_iter(self.pull.iter().flat_map(|pull| pull.review.pending()));
+        // The run ends with its clean-up, and would take them along.
+        if self.is_over() && !answers.is_empty() {
+            return answers;
+        }
+        let step = match self.stage {
             Stage::Reading => Some(Work::ReadIssue),
             Stage::ReadingRequest => Some(Work::ReadRequest),
             Stage::Seeking { .. } => Some(Work::SeekLostPull),
@@ -248,6 +285,8 @@ impl Workflow for Delivery {
             Stage::Checking { .. } => Some(Work::Checks),
             Stage::Pushing => Some(Work::Push),
             Stage::Syncing { .. } => Some(Work::Sync),
+            Stage::TakingBase { .. } => Some(Work::TakeBase),
+            Stage::ReadingThreads => Some(Work::ReadThreads),
             Stage::SettingStatus { .. } => Some(Work::SetStatus),
             Stage::UpdatingReceipt => Some(Work::UpdateReceipt),
             Stage::Opening => Some(Work::OpenPull),
@@ -265,8 +304,10 @@ impl Workflow for Delivery {
             | Stage::Asking { .. }
             | Stage::Assessing
             | Stage::Stuck { .. }
+            | Stage::Paused { .. }
             | Stage::Following => None,
-        })
+        };
+        step.into_iter().chain(answers).collect()
     }
 
     fn cleanup(&self) -> Option<Work> {
@@ -274,7 +315,7 @@ impl Workflow for Delivery {
     }
 
     fn polls(&self) -> Vec<Poll<Work>> {
-        let since = self.open_pull().map(|pull| pull.quiet_since.unwrap_or_default());
+        let since = self.open_pull().map(|pull| pull.last_activity().unwrap_or_default());
         Vec::from_iter(since.map(|since| Poll { work: Work::Poll, since, until: None }))
     }
 
@@ -291,17 +332,22 @@ impl Workflow for Delivery {
             Work::Detect => self.detect_commands(),
             Work::SetUp => self.fails_group(self.set_up()),
             Work::DropWorktree => self.drop_worktree(),
-            Work::Plan | Work::Revise => self.write_plan(),
+            Work::Plan | Work::Revise => self.looks_again(work, self.write_plan()),
             Work::TryTests => self.fails_group(self.try_tests()),
             Work::CompareRuns => self.compare_runs(),
             Work::ComparePulls => self.compare_pulls(),
-            Work::Implement | Work::Repair => self.fails_group(self.write_code()),
+            Work::Implement | Work::Repair => {
+                self.looks_again(work, self.fails_group(self.write_code()))
+            }
             Work::Checks => self.fails_group(self.run_checks()?),
-            Work::Push => self.fails_group(self.push()),
-            Work::Sync => self.fails_group(self.sync()),
+            Work::Push => self.looks_again(work, self.fails_group(self.push())),
+            Work::Sync | Work::TakeBase => self.fails_group(self.sync()),
+            Work::ReadThreads => self.read_threads(),
+            Work::Acknowledge { .. } => self.acknowledge()?,
+            Work::Reply { .. } => self.reply()?,
             Work::SetStatus => self.set_status(),
             Work::UpdateReceipt => self.update_receipt(),
-            Work::OpenPull => self.open_pull_request(),
+            Work::OpenPull => self.looks_again(work, self.open_pull_request()),
             Work::RequestReview => self.request_review(),
             Work::VerifyPull => self.verify_agents_pull()?,
             Work::Comment { .. } => self.add_receipt(),
@@ -322,12 +368,13 @@ impl Workflow for Delivery {
             Gate::Plan => steps::on_plan_answer(answer),
             Gate::Stuck => self.on_stuck_answer(answer, context),
             Gate::Question => self.on_question_answer(answer),
+            Gate::Issue => Ok(steps::on_issue_answer(answer)),
         }
     }
 
     fn form(&self, gate: Gate, choice: &str, language: Language) -> Option<Form> {
         match gate {
-            Gate::Setup => None,
+            Gate::Setup | Gate::Issue => None,
             Gate::Plan => steps::plan_form(choice, language),
             Gate::Stuck => steps::stuck_form(choice, language),
             Gate::Question => steps::question_form(choice, language),
@@ -336,11 +383,20 @@ impl Workflow for Delivery {
 
     fn written_choice(&self, gate: Gate, offered: &[Choice]) -> Option<WrittenChoice> {
         match gate {
-            Gate::Setup => None,
+            Gate::Setup | Gate::Issue => None,
             Gate::Plan => Some(steps::FEEDBACK_CHOICE),
             Gate::Stuck => Some(self.retry_choice(offered)),
             Gate::Question => Some(steps::ANSWER_CHOICE),
         }
+    }
+
+    fn on_retry(&self, work: Work) -> Commands {
+        let keeps_files = self.stage.phase() != Phase::Plan;
+        let works_on_the_code =
+            matches!(work, Work::Plan | Work::Implement | Work::Repair | Work::Checks);
+        Vec::from_iter(
+            works_on_the_code.then_some(Command::Record(Event::BaseSought { keeps_files })),
+        )
     }
 
     fn on_mention(&self) -> Commands {
@@ -368,7 +424,7 @@ impl Workflow for Delivery {
     fn claims(&self, _origin: &Origin, _lineage: &Lineage) -> Vec<String> {
         Vec::from_iter(match &self.source {
             Source::Issue { number, .. } => Some(issue_name(&self.repo, *number)),
-            Source::Task(_) => None,
+            Source::Task(_) => self.late_for.map(|run| format!("late/{run}")),
             // The members' workflows hold their issues.
             Source::Group(group) => {
                 (!self.is_over() && group.planned().next().is_some()).then(|| group.claim.clone())
@@ -381,7 +437,8 @@ impl Workflow for Delivery {
     }
 
     fn groups(&self) -> Vec<String> {
-        Vec::from_iter(self.has_unpublished_plan().then(|| self.planning_group()))
+        let planning = self.has_unpublished_plan().then(|| self.planning_group());
+        planning.into_iter().chain(self.open_pull().map(|_| following_group(&self.repo))).collect()
     }
 
     fn addresses(&self) -> Vec<String> {
@@ -397,8 +454,14 @@ impl Workflow for Delivery {
         policy.delivery.gate_lifetime
     }
 
-    fn follow_up(&self, origin: Origin, policy: &Policy) -> Option<(Choice, Start)> {
-        self.offer_rest(origin, policy)
+    fn follow_up(
+        &self,
+        id: WorkflowId,
+        origin: Origin,
+        policy: &Policy,
+    ) -> Option<(Choice, Start)> {
+        self.offer_late_change(id, origin.clone(), policy)
+            .or_else(|| self.offer_rest(origin, policy))
     }
 
     fn summary(&self) -> Summary {
@@ -426,4 +489,9 @@ impl Delivery {
 
 pub(crate) fn named(pull: &PullRef) -> Text {
     Text::link(text!(pull_number, number = pull.number), &pull.url)
+}
+
+/// An approval can come long after the worktree was made.
+fn on_a_fresh_base(approved: Event) -> Commands {
+    [approved, Event::BaseSought { keeps_files: false }].map(Command::Record).into()
 }

@@ -5,16 +5,20 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use tollgate_events::WorkflowId;
 use tollgate_events::delivery::{DeliveryEvent as Event, EarlierPart, Member, Task};
 use tollgate_events::forge::Repo;
 use tollgate_events::run::{Choice, Origin, Place};
+use tollgate_events::spec::RequestKind;
 
 use super::{Delivery, KIND, Source, Stage};
+use crate::delivery::ChangeKind;
 use crate::markdown::{clip, compile, one_line};
 use crate::{Context, CorePolicy, Policy, Refusal, Start, Text, text};
 
 pub const DELIVER: &str = "deliver";
 pub const DELIVER_REST: &str = "deliver_rest";
+pub const DELIVER_LATE: &str = "deliver_late";
 const USUAL_AGENT: &str = "default";
 
 /// As much as GitHub takes. A local issue's file can be longer.
@@ -35,6 +39,7 @@ pub(crate) enum Order {
     Issue(u64),
     Rest { issue: u64, earlier: EarlierPart },
     Task(Task),
+    Late { task: Task, of: WorkflowId },
     Group { branch: String, claim: String, member: Member },
 }
 
@@ -65,6 +70,15 @@ impl Params {
         Self { agent, source: Order::Issue(issue) }
     }
 
+    /// The id of the button that starts it.
+    pub fn choice(&self) -> &'static str {
+        match self.source {
+            Order::Rest { .. } => DELIVER_REST,
+            Order::Late { .. } => DELIVER_LATE,
+            Order::Issue(_) | Order::Task(_) | Order::Group { .. } => DELIVER,
+        }
+    }
+
     pub fn start(self, origin: Origin) -> Start {
         Start::new(KIND, origin, json!(self))
     }
@@ -74,6 +88,7 @@ impl Params {
         match (self.source, context.lineage.ancestors.last()) {
             (Order::Issue(issue), _) => Ok(Event::Ordered { issue, agent }),
             (Order::Rest { issue, earlier }, _) => Ok(Event::RestOrdered { issue, agent, earlier }),
+            (Order::Late { task, of }, _) => Ok(Event::LateChangeOrdered { agent, task, of }),
             (Order::Task(task), Some(_)) => Ok(Event::TaskGiven { agent, task }),
             (Order::Group { branch, claim, member }, Some(parent)) if *parent == member.run => {
                 Ok(Event::GroupStarted { agent, branch, claim, member })
@@ -90,7 +105,7 @@ pub fn agent_for(
     place: &Place,
     policy: &Policy,
 ) -> Result<String, Refusal> {
-    if *place != Place::Terminal && policy.approvers(repo).is_empty() {
+    if *place != Place::Terminal && policy.approvers_in(repo, place).is_empty() {
         return Err(text!(delivery_no_approvers, repo = &repo.name).into());
     }
     choose_agent(asked, repo, place, policy)
@@ -109,7 +124,9 @@ pub(crate) fn choose_agent(
         (None, _) if agents.contains_key(USUAL_AGENT) => return Ok(USUAL_AGENT.into()),
         (Some(name), _) => text!(agent_unknown, name = Text::code(name), known),
         (None, Place::Terminal) => text!(agent_missing_at_terminal, known),
-        (None, Place::Chat { .. }) => text!(agent_missing, repo = &repo.name, known),
+        (None, Place::Chat { .. } | Place::Issue { .. }) => {
+            text!(agent_missing, repo = &repo.name, known)
+        }
     };
     Err(Refusal::invalid(problem))
 }
@@ -122,6 +139,28 @@ pub(crate) fn offer(issue: u64, origin: Origin, policy: &Policy) -> Option<(Choi
 }
 
 impl Delivery {
+    /// The button for what its pull request was merged without.
+    pub(super) fn offer_late_change(
+        &self,
+        of: WorkflowId,
+        origin: Origin,
+        policy: &Policy,
+    ) -> Option<(Choice, Start)> {
+        let (text, (title, body)) = (self.missed.clone()?, self.source.title_and_body()?);
+        let kind = match self.kind(&policy.of(&self.repo))? {
+            ChangeKind::Feat | ChangeKind::Fix => RequestKind::Fix,
+            _ => RequestKind::Refactor,
+        };
+        let context = vec![
+            ("What the merged pull request was for".into(), body.into()),
+            ("Its plan, which is done".into(), self.plan.text.clone()),
+        ];
+        let task = Task { kind, title: title.into(), text, context };
+        let agent = agent_for(Some(self.agent.clone()), &self.repo, &origin.place, policy).ok()?;
+        let params = Params { agent: Some(agent), source: Order::Late { task, of } };
+        Some((Choice::plain(DELIVER_LATE, text!(delivery_offer_late)), params.start(origin)))
+    }
+
     /// The button for what a merged pull request has left of its issue.
     pub(super) fn offer_rest(&self, origin: Origin, policy: &Policy) -> Option<(Choice, Start)> {
         let (&Source::Issue { number: issue, .. }, Stage::Removing { merged: true }) =
@@ -145,6 +184,11 @@ impl Delivery {
 /// The claim of an issue's run, and the account of everything spent on the issue.
 pub(crate) fn issue_name(repo: &Repo, number: u64) -> String {
     format!("issue/{}/{number}", repo.name)
+}
+
+/// Its members are the runs that follow a pull request in this repository.
+pub fn following_group(repo: &Repo) -> String {
+    format!("following/{}", repo.name)
 }
 
 pub(crate) fn branch_address(repo: &Repo, branch: &str) -> String {

@@ -5,8 +5,9 @@ use tollgate_events::forge::{CiState, ReviewState};
 use tollgate_events::run::Milestone;
 
 use super::evolve::MESSAGES;
-use super::{Delivery, Pull, Stage, named, short_title};
+use super::{Delivery, Stage, named, short_title};
 use crate::card::PullView;
+use crate::delivery::pull_state::Pull;
 use crate::{Step, Summary, Text, text};
 
 pub(super) fn summary(run: &Delivery) -> Summary {
@@ -18,6 +19,9 @@ pub(super) fn summary(run: &Delivery) -> Summary {
         Stage::ComparingRuns | Stage::ComparingPulls => text!(step_comparing_plan),
         Stage::TryingTests => text!(step_trying_tests),
         Stage::Asking { .. } => text!(step_question),
+        Stage::Paused { .. } => text!(step_issue_changed),
+        Stage::TakingBase { .. } => text!(step_taking_base),
+        Stage::ReadingThreads => text!(step_reading_review),
         Stage::Confirming => text!(step_plan),
         Stage::Revising { .. } | Stage::Extending => text!(step_revising_plan),
         Stage::Implementing => text!(step_implementing),
@@ -75,7 +79,8 @@ fn pull_line(pull: &Pull) -> Text {
         ReviewState::Approved => text!(pull_review_approved),
         ReviewState::ChangesRequested => text!(pull_review_changes),
     };
-    text!(labelled, label = named(&pull.at), text = Text::commas([ci, Some(review)]))
+    let conflict = pull.status.has_conflict.then(|| text!(pull_has_conflict));
+    text!(labelled, label = named(&pull.at), text = Text::commas([ci, Some(review), conflict]))
 }
 
 pub(super) fn steps(run: &Delivery) -> Vec<Step> {
@@ -84,7 +89,7 @@ pub(super) fn steps(run: &Delivery) -> Vec<Step> {
         ("Worktree", &["issue", "request", "lost_pull", "prepare", "detect", "setup", "drop"]),
         ("Plan", &["plan", "revise", "trial", "other_runs", "other_pulls"]),
         ("Approval", &[]),
-        ("Implement", &["implement"]),
+        ("Implement", &["base", "implement"]),
         ("Check and repair", &["checks", "repair"]),
         (
             "Pull request",
@@ -99,7 +104,7 @@ pub(super) fn steps(run: &Delivery) -> Vec<Step> {
                 "comment",
             ],
         ),
-        ("Review", &["poll"]),
+        ("Review", &["poll", "threads", "acknowledge", "reply"]),
         ("Clean up", &["close", "remove"]),
     ];
     Step::chain(&steps, run.stage.phase() as usize)

@@ -47,6 +47,8 @@ pub struct WorkPolicy {
     pub branch: Option<BranchPattern>,
     pub commits: CommitPolicy,
     pub pulls: PullPolicy,
+    /// An approver who sets it on an issue starts a delivery there.
+    pub deliver_label: Option<String>,
 }
 
 /// Whose name is on a delivery's commits, and how that is vouched for.
@@ -60,12 +62,15 @@ pub struct CommitPolicy {
     pub signing_key: Option<PathBuf>,
 }
 
-/// What a delivery's pull request gets once it is open.
+/// What a delivery's pull request gets once it is open, and what counts on it.
 #[derive(Clone, Debug, Default)]
 pub struct PullPolicy {
     pub labels: Vec<String>,
     /// Logins, and teams as `organisation/team`.
     pub reviewers: Vec<String>,
+    /// These two are as in [`FollowRules`](crate::effect::FollowRules).
+    pub ignore_checks: Vec<String>,
+    pub review_bots: Vec<String>,
 }
 
 /// Takes the place of a stage's built-in instructions.

@@ -6,7 +6,7 @@ use tollgate_events::delivery::Member;
 use tollgate_events::proof::Criterion;
 
 use super::{Delivery, Prompt, Source, Stage, plan};
-use crate::effect::AgentStage;
+use crate::effect::{AgentStage, EARLIER_WORK};
 use crate::markdown::{code, fenced, one_line};
 use crate::{Context, Language, template, text};
 
@@ -76,7 +76,15 @@ impl Delivery {
             "instructions": instructions.trim(),
             "issues": issues,
             "context": Vec::from_iter(material.iter().map(|(name, text)| [one_line(name), quoted(text)])),
+            "references": Vec::from_iter(self.issue_state.references.iter().map(|it| about(Some(it.at.number), (&it.title, &it.body), None))),
+            "unread": Vec::from_iter(self.issue_state.unread.iter().map(|it| Language::default().markdown(it))),
+            "earlier_patch": self.late_for.map(|_| EARLIER_WORK),
             "branch": worktree.branch,
+            "base": worktree.base,
+            "has_merge": self.round.merge.is_some(),
+            "conflicts": Vec::from_iter(self.round.conflicts.iter().map(|path| code(path))),
+            "has_threads": self.pull.as_ref().is_some_and(|it| !it.review.threads.is_empty()),
+            "description": self.pull.as_ref().and(self.round.report.description.as_deref()).map(quoted),
             "earlier_work_since": self.lost_pull().map(|_| &worktree.base_commit),
             "glossary": worktree.glossary.as_ref().map(|glossary| quoted(&glossary.text)),
             "criteria_heading": language.plain(&text!(plan_criteria)),

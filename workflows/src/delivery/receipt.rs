@@ -10,7 +10,8 @@ use super::evidence::Evidence;
 use super::proof::flaky;
 use super::pull_text::without_imitation;
 use super::risk::{Assessment, describe, listed, some_of, tests_in};
-use super::{Authority, Delivery, Opener, Turns, test_names};
+use super::{Authority, Delivery, Turns, test_names};
+use crate::delivery::pull_state::Opener;
 use crate::markdown::{clip, disarm_for_commit, inert_name, one_line};
 use crate::{Context, Language, Text, spent_text, text, whereabouts};
 
@@ -71,6 +72,7 @@ impl Delivery {
             (is_vacuous && it.paths().all(|path| it.work.risk.tests.has(path)))
                 .then(|| text!(look_only_tests)),
             self.round.proof().and_then(flaky),
+            self.has_unseen_text().then(|| text!(look_edited_issue)),
         ];
         let places = Text::bullets(chain!(
             self.round.risks.iter().map(describe),
@@ -191,7 +193,8 @@ impl Delivery {
                 Opener::Agent => Some(text!(receipt_opened_by_agent)),
                 Opener::LostRun(_) => Some(text!(receipt_taken_over)),
             }),
-            Some(text!(receipt_cost, cost = spent_text(context.spent))),
+            (!self.issue_state.is_public)
+                .then(|| text!(receipt_cost, cost = spent_text(context.spent))),
             self.authority_line(context),
         ])
     }

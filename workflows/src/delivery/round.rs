@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use tollgate_events::delivery::{AgentReport, Risk};
+use tollgate_events::delivery::{AgentReport, BaseMerge, Risk};
 use tollgate_events::proof::{Proof, SomeTests};
 use tollgate_events::worktree::{Change, CheckResult};
 
-use crate::effect::BeforeRepair;
+use crate::effect::{BeforeRepair, Concern};
 
 const MAX_REPAIRS_KEPT: usize = 20;
 
@@ -31,6 +31,39 @@ pub(super) struct Round {
     pub(super) moved: BTreeSet<String>,
     #[serde(skip)]
     pub(super) observed: Observations,
+    #[serde(skip)]
+    pub(super) cause: Cause,
+    /// The number of the last statement that the agent had before this round.
+    #[serde(skip)]
+    pub(super) heard_before: u32,
+    #[serde(skip)]
+    pub(super) merge: Option<BaseMerge>,
+    /// The paths at which the work conflicts with the base.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) conflicts: Vec<String>,
+}
+
+/// Why a round has started. Of several causes, the first of these counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Cause {
+    #[default]
+    People,
+    Ci,
+    Conflict,
+}
+
+impl Cause {
+    pub(super) fn of(concerns: &[String]) -> Self {
+        let is = |id: &String, start: fn(&str) -> String| id.starts_with(&start(""));
+        match concerns {
+            [] => Self::People,
+            all if all.iter().all(|id| is(id, Concern::conflict_id)) => Self::Conflict,
+            all if all.iter().all(|id| is(id, Concern::conflict_id) || is(id, Concern::ci_id)) => {
+                Self::Ci
+            }
+            _ => Self::People,
+        }
+    }
 }
 
 /// What the host has seen of the work, beside the exit status of each check.

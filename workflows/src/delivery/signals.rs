@@ -34,6 +34,9 @@ pub(super) struct Signals {
     pub(super) dispute: Option<String>,
     pub(super) pull: Option<String>,
     pub(super) met: Option<Criteria>,
+    /// By the number of a review's thread. There can be several.
+    pub(super) replies: Vec<(u32, String)>,
+    pub(super) keeps_merge: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -85,6 +88,8 @@ impl Signals {
                     let answer = clip(lines.join("\n").trim(), MAX_ANSWER_CHARS);
                     signals.answer = Some(answer).filter(|answer| !answer.is_empty());
                 }
+                "REPLY" => signals.replies.extend(reply(&lines.join("\n"))),
+                "KEEP_MERGE" => signals.keeps_merge = !is_denial(on_its_line),
                 "QUESTION" => signals.question = AgentQuestion::of(&lines),
                 "TEST_FAILED" | "TESTS_FAILED" => signals.test_failure = reason(MAX_REASON_CHARS),
                 "TEST_DISPUTED" => signals.dispute = reason(MAX_DISPUTE_CHARS),
@@ -99,13 +104,15 @@ impl Signals {
 
 /// Each signal's name, with the rest of its line and the lines up to the next signal.
 fn split(said: &str) -> Vec<(String, Vec<&str>)> {
-    const NAMES: [&str; 11] = [
+    const NAMES: [&str; 13] = [
         "PLAN_READY",
         "PLAN_UPDATED",
         "PLAN_UNCHANGED",
         "PLAN_CONFIRMED",
         "ANSWER",
         "QUESTION",
+        "REPLY",
+        "KEEP_MERGE",
         "TEST_FAILED",
         "TESTS_FAILED",
         "TEST_DISPUTED",
@@ -123,6 +130,14 @@ fn split(said: &str) -> Vec<(String, Vec<&str>)> {
         }
     }
     all
+}
+
+/// The thread's label comes first, as in `T2: It is renamed.`
+fn reply(value: &str) -> Option<(u32, String)> {
+    static LABEL: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"(?s)^\W*T([0-9]+)\b[*_`\]:：.)—–\s-]*(.+)$"));
+    let (_, [number, words]) = LABEL.captures(value.trim())?.extract();
+    Some((number.parse().ok()?, clip(words, MAX_ANSWER_CHARS)))
 }
 
 /// Agents also write a signal that does not apply, as in `TEST_FAILED: none`.

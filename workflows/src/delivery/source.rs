@@ -61,6 +61,15 @@ impl Source {
         }
     }
 
+    /// The issues that the plan is for, as the agent gets them.
+    pub(super) fn issues(&self) -> Vec<&Issue> {
+        match self {
+            Self::Issue { issue, .. } => Vec::from_iter(issue),
+            Self::Task(_) => Vec::new(),
+            Self::Group(group) => group.planned().map(|member| &member.issue).collect(),
+        }
+    }
+
     pub(super) fn title_and_body(&self) -> Option<(&str, &str)> {
         match self {
             Self::Issue { issue, .. } => issue.as_ref().map(|it| (&*it.title, &*it.body)),
@@ -75,7 +84,7 @@ impl Delivery {
         match (&self.source, event) {
             (Source::Group(group), event) => group.notification_of(event),
             (Source::Task(_), Event::RoundEnded { .. })
-                if self.pull.as_ref()?.quiet_since.is_none() =>
+                if self.late_for.is_none() && self.pull.as_ref()?.quiet_since.is_none() =>
             {
                 Some(Notification::new::<Errand>(Recipient::Parent, self.pull_ready()?))
             }

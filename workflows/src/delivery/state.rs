@@ -1,10 +1,7 @@
 //! The parts of a delivery's state.
 
-use std::collections::BTreeSet;
-
 use serde::Serialize;
-use tollgate_events::delivery::{EarlierPart, LostPull, Overlap};
-use tollgate_events::forge::{PullRef, PullStatus};
+use tollgate_events::delivery::{EarlierPart, Overlap};
 use tollgate_events::proof::{Criterion, Trial};
 use tollgate_events::run::Approval;
 use tollgate_events::{Digest, Text, Timestamp, WorkflowId};
@@ -75,42 +72,6 @@ pub(super) enum Authority {
     Policy(Digest),
 }
 
-#[derive(Debug, Serialize)]
-pub(super) struct Pull {
-    pub(super) at: PullRef,
-    pub(super) opened_by: Opener,
-    /// Its text has the keyword that closes the issue.
-    pub(super) says_closes: bool,
-    /// As of the last push.
-    pub(super) meets_the_issue: bool,
-    /// When the last round ended.
-    pub(super) quiet_since: Option<Timestamp>,
-    /// The concerns that have been dealt with, or are about a commit that has been replaced.
-    pub(super) seen: BTreeSet<String>,
-    /// The commit that was last pushed.
-    pub(super) head: Option<String>,
-    #[serde(skip)]
-    pub(super) status: PullStatus,
-    /// The requests of format 1 that wait for a round: who, and what.
-    pub(super) asked: Vec<(String, String)>,
-    pub(super) rounds: u32,
-    /// Follow-ups since a person last asked for one in the thread.
-    pub(super) automatic_rounds: u32,
-    /// The last restore after which it was compared with the log.
-    pub(super) reconciled: Option<Timestamp>,
-    /// The last restore that may have lost rounds, whose comments have the numbers that come next.
-    pub(super) lost_rounds: Option<Timestamp>,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Opener {
-    Host,
-    Agent,
-    /// This run has taken it over from one that a restore has lost.
-    LostRun(LostPull),
-}
-
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Stage {
@@ -141,6 +102,14 @@ pub(super) enum Stage {
     Asking {
         back: Box<Stage>,
         options: Vec<String>,
+    },
+    /// The issue has changed, and a person decides whether the stage `back` starts all the same.
+    Paused {
+        back: Box<Stage>,
+    },
+    TakingBase {
+        then: Box<Stage>,
+        keeps_files: bool,
     },
     /// The plan is to cover further issues.
     Extending,
@@ -173,6 +142,7 @@ pub(super) enum Stage {
     },
     Commenting,
     Following,
+    ReadingThreads,
     ClosingIssue,
     Removing {
         merged: bool,
@@ -198,7 +168,9 @@ pub(super) enum Phase {
 impl Stage {
     pub(super) fn phase(&self) -> Phase {
         match self {
-            Self::Asking { back, .. } => back.phase(),
+            Self::Asking { back, .. }
+            | Self::Paused { back }
+            | Self::TakingBase { then: back, .. } => back.phase(),
             Self::Reading
             | Self::ReadingRequest
             | Self::Seeking { .. }
@@ -228,7 +200,7 @@ impl Stage {
             | Self::RequestingReview
             | Self::Verifying { .. }
             | Self::Commenting => Phase::Publish,
-            Self::Following => Phase::Review,
+            Self::Following | Self::ReadingThreads => Phase::Review,
             Self::ClosingIssue | Self::Removing { .. } | Self::GivingUp { .. } => Phase::CleanUp,
         }
     }

@@ -104,7 +104,7 @@ pub(crate) fn check(order: &Order, repo: &Repo, context: &Context) -> Result<(),
     if !context.thread.is_some_and(|thread| settings.is_open_to(&thread.channel)) {
         return Err(text!(run_repo_not_open, repo = &repo.name).into());
     }
-    if settings.approvers.is_empty() {
+    if !settings.has_chat_approvers() {
         return Err(text!(errand_no_approvers, repo = &repo.name).into());
     }
     match &order.task {

@@ -103,7 +103,8 @@ impl Params {
 fn can_run(installed: &Installed, context: &Context) -> Result<(), Text> {
     let (template, repo) = (&installed.template, context.origin.repo.as_ref());
     let name = template.name();
-    let has_approvers = repo.is_some_and(|repo| !context.policy.approvers(repo).is_empty());
+    let has_approvers = repo
+        .is_some_and(|repo| !context.policy.approvers_in(repo, &context.origin.place).is_empty());
     if context.lineage.ancestors.len() > MAX_CALL_DEPTH {
         Err(text!(pipeline_too_deep, limit = MAX_CALL_DEPTH, name))
     } else if let Some(repo) = repo.filter(|repo| !installed.is_for(repo)) {

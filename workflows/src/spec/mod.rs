@@ -364,7 +364,7 @@ impl Workflow for Spec {
         self.created.as_ref().map(|issue| delivery::issue_name(&self.repo, issue.number))
     }
 
-    fn follow_up(&self, origin: Origin, policy: &Policy) -> Option<(Choice, Start)> {
+    fn follow_up(&self, _: WorkflowId, origin: Origin, policy: &Policy) -> Option<(Choice, Start)> {
         delivery::offer(
             self.created.as_ref().filter(|_| self.may_deliver())?.number,
             origin,

@@ -43,6 +43,7 @@ impl Triage {
         let command = Text::code(format!("tollgate resume {}", context.id));
         let next = match context.origin.place {
             Place::Chat { .. } => text!(triage_plan_waits_in_chat),
+            Place::Issue { .. } => text!(triage_plan_waits_on_issue),
             Place::Terminal => text!(triage_plan_waits, command),
         };
         let comment = needs_gate.then(|| self.report(text!(triage_change_needed), next, context));
@@ -212,7 +213,7 @@ impl Triage {
         Activity::new(
             |_| {
                 let number = self.fix.pull.as_ref()?.number;
-                Some(ReadPull { repo: self.repo.clone(), number, seen: Vec::new() })
+                Some(ReadPull::plain(self.repo.clone(), number))
             },
             |state, context| self.on_merge(&state, context),
         )

@@ -8,7 +8,7 @@ use tollgate_events::triage::{Case, Purpose};
 
 use super::{Admission, KIND, case, settings};
 use crate::delivery::{choose_agent, issue_name};
-use crate::{Policy, Refusal, Start};
+use crate::{CorePolicy, Policy, Refusal, Start};
 
 /// How many of a repository's issues are judged at once. Each has a worktree meanwhile.
 const SLOTS: u32 = 8;
@@ -26,8 +26,9 @@ impl Admission {
     }
 
     pub fn start(self, repo: &Repo, slot: u32, policy: &Policy) -> Start {
+        let place = place(repo, self.case.issue.at.number, policy);
         let params = Params { case: self.case, purpose: Purpose::Live { slot } };
-        start(params, repo, place(repo, policy))
+        start(params, repo, place)
     }
 }
 
@@ -42,16 +43,16 @@ fn start(params: Params, repo: &Repo, place: Place) -> Start {
     Start::new(KIND, origin, json!(params))
 }
 
-/// Where its questions are put. In a chat only approvers could answer them.
-pub fn place(repo: &Repo, policy: &Policy) -> Place {
+/// Where its questions are put: in the first place that has an approver who could answer them.
+pub fn place(repo: &Repo, issue: u64, policy: &Policy) -> Place {
     let of_repo = policy.of(repo);
     let channel = (of_repo.triage.as_ref().and_then(|it| it.channel.clone()))
         .or(of_repo.channel_ids().next().cloned())
         .or(policy.pipelines.ops_channel.clone());
-    match channel.filter(|_| policy.pipelines.has_chat && !of_repo.approvers.is_empty()) {
-        Some(channel) => Place::Chat { channel },
-        None => Place::Terminal,
-    }
+    let in_chat =
+        channel.filter(|_| policy.pipelines.has_chat).map(|channel| Place::Chat { channel });
+    let mut places = in_chat.into_iter().chain([Place::Issue { number: issue }]);
+    places.find(|it| !policy.approvers_in(repo, it).is_empty()).unwrap_or(Place::Terminal)
 }
 
 /// The agent that judges the repository's issues, or why there is none.

@@ -78,7 +78,17 @@ impl Execution {
         let change = self.workspaces.commit_round(worktree, &call.worktree.repo, describe).await?;
         let left_out = chain!(worktree.left_out()?, worktree.ignored_among(&call.planned).await?);
         let (left_out, moved) = (left_out.unique().collect(), worktree.moved_files().await?);
-        Ok(Ok(CodeResult { turn, description, title, message, change, left_out, moved, restored }))
+        Ok(Ok(CodeResult {
+            turn,
+            description,
+            title,
+            message,
+            change,
+            left_out,
+            moved,
+            restored,
+            unresolved: worktree.unresolved()?,
+        }))
     }
 
     async fn run_stage(

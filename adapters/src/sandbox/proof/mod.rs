@@ -100,7 +100,8 @@ impl Checker<'_> {
         head: &Results,
         is_known: bool,
     ) -> Fallible<(Option<Vec<CheckResult>>, RedOnBase)> {
-        let kept = self.worktree.read_record(BASE_RECORD).await?;
+        let record = format!("{}-{BASE_RECORD}", self.worktree.base_commit()?);
+        let kept = self.worktree.read_record(&record).await?;
         let kept = kept.and_then(|json| serde_json::from_slice(&json).ok());
         if is_known && (kept.is_some() || head.failed().is_empty()) {
             return Ok((None, kept.unwrap_or_default()));
@@ -111,7 +112,7 @@ impl Checker<'_> {
             (run.result.command.clone(), (failed_tests(run).collect(), run.report.errors.len()))
         };
         let red = RedOnBase(runs.iter().map(entry).collect());
-        self.worktree.write_record(BASE_RECORD, serde_json::json!(red).to_string().into()).await?;
+        self.worktree.write_record(&record, serde_json::json!(red).to_string().into()).await?;
         Ok((Some(runs.into_iter().map(|run| run.result).collect()), red))
     }
 }

@@ -2,16 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 use tollgate_events::forge::{
-    Candidate, Document, Issue, IssueRef, NewIssue, PullRef, PullStatus, Relation, Repo,
+    Candidate, Document, Issue, IssueRef, NewIssue, PullRef, Relation, Repo,
 };
 use tollgate_text::markdown::literal;
 use tollgate_text::{Language, Text, text};
 
 use super::port::port;
 use super::{
-    CiRun, DispatchCi, Dispatched, FindCiRun, HistoryFilter, IssueHistory, Listed, MayCiRun, Plan,
-    PullView, Query, ReadCiRun, State,
+    Acknowledge, CiRun, DispatchCi, Dispatched, EditIssueCard, FindCiRun, ForgeNews, HistoryFilter,
+    IssueHistory, Listed, LookAgain, MayCiRun, Plan, PostIssueCard, PullState, PullView, Query,
+    ReadCiRun, ReadPull, ReplyInThread,
 };
+use crate::effect::{Edited, PostedCard};
 use crate::{Approved, Shown};
 
 /// The name of the commit status that carries Tollgate's verdict. Rulesets require it by this name.
@@ -27,8 +29,8 @@ port! {
         fn read_issue(ReadIssue) -> TypedIssue;
         /// Gives `None` if there is no such issue.
         fn read_history(ReadHistory) -> Option<IssueHistory>;
-        /// Gives the numbers of those that were deleted or transferred.
-        fn find_deleted(FindDeleted) -> Vec<u64>;
+        /// Gives `None` if all is as the caller knows it.
+        fn look_again(LookAgain) -> Option<ForgeNews>;
         /// It also succeeds if the issue was closed already.
         fn close_issue(CloseIssue) -> ();
         /// It also succeeds if nothing had to change.
@@ -38,6 +40,9 @@ port! {
         /// The latest change comes first.
         fn list(List) -> Vec<Listed>;
         fn read_pull(ReadPull) -> PullState;
+        /// Adds the reaction that shows that a remark has arrived. One that is gone needs none.
+        fn acknowledge(Acknowledge) -> ();
+        fn edit_issue_card(EditIssueCard) -> Edited;
         fn view_pull(ViewPull) -> PullView;
         /// It replaces what was set on that commit before, and never counts as CI.
         fn set_status(SetStatus) -> ();
@@ -55,6 +60,8 @@ port! {
         fn relate / find_relation(Relate) -> ();
         fn open_pull / find_pull(OpenPull) -> OpenedPull;
         fn comment / find_comment(Comment) -> ();
+        fn reply / find_reply(ReplyInThread) -> ();
+        fn post_issue_card / find_issue_card(PostIssueCard) -> PostedCard;
     }
     once {
         fn dispatch_ci(DispatchCi) -> Dispatched;
@@ -105,12 +112,6 @@ pub struct ReadHistory {
 }
 
 #[derive(Clone, Debug)]
-pub struct FindDeleted {
-    pub repo: Repo,
-    pub issues: Vec<u64>,
-}
-
-#[derive(Clone, Debug)]
 pub struct CloseIssue {
     pub repo: Repo,
     pub number: u64,
@@ -140,14 +141,6 @@ pub struct RequestReview {
 pub struct List {
     pub repo: Repo,
     pub query: Query,
-}
-
-#[derive(Clone, Debug)]
-pub struct ReadPull {
-    pub repo: Repo,
-    pub number: u64,
-    /// The concerns with these ids are left out.
-    pub seen: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -181,6 +174,18 @@ pub struct UpdatePull {
     pub issues: Vec<u64>,
     /// Whether the lines that name `issues` say `Closes` or `Refs`.
     pub closes: bool,
+    /// It is set once the agent has changed its description.
+    pub rewrite: Option<Rewrite>,
+}
+
+/// Puts a new description in the place of an earlier one, unless somebody has edited that.
+#[derive(Clone, Debug)]
+pub struct Rewrite {
+    /// The texts that Tollgate may have written above the receipt.
+    pub earlier: Vec<String>,
+    pub description: String,
+    /// If none of those is there, this receipt is used. It has the description in it.
+    pub receipt_otherwise: String,
 }
 
 /// Finds the open pull requests that change any of `paths`, among those that changed last.
@@ -262,31 +267,6 @@ pub struct NewPull {
     pub language: Language,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct PullState {
-    pub pull: PullRef,
-    /// `None` if it comes from another repository.
-    pub branch: Option<String>,
-    pub base: String,
-    /// Its last commit, if the forge says.
-    pub head: Option<String>,
-    pub state: State,
-    /// The commit that has brought a merged one into its base.
-    pub merge_commit: Option<String>,
-    pub concerns: Vec<Concern>,
-    pub status: PullStatus,
-}
-
-/// A failed CI run, or a review that asks for changes by someone with write access.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Concern {
-    /// `ci/` and the commit, or `review/` and the review's id. It is a stored format.
-    pub id: String,
-    /// One sentence, such as "CI failed: build, lint."
-    pub title: Text,
-    pub details: String,
-}
-
 impl Shown for NewIssue {
     fn shown(&self, language: Language) -> String {
         let link = |issue: &IssueRef| Text::link(format!("#{}", issue.number), &issue.url);
@@ -308,11 +288,5 @@ impl Topic {
     pub fn number(self) -> u64 {
         let (Self::Issue(number) | Self::Pull(number)) = self;
         number
-    }
-}
-
-impl Concern {
-    pub fn ci_id(commit: &str) -> String {
-        format!("ci/{commit}")
     }
 }

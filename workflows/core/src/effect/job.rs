@@ -8,7 +8,7 @@ use tollgate_events::run::{Class, Usage};
 use tollgate_events::worktree::CheckResult;
 use tollgate_events::{Digest, Timestamp};
 
-use super::{Call, Effect, Failure, Port};
+use super::{Call, Effect, Failure, LookAgain, Port};
 use crate::Steering;
 use crate::live::LiveProgress;
 
@@ -29,6 +29,8 @@ pub struct Job {
     pub failures: u32,
     /// It replaces the time limit of its port. Work that runs into it is given up.
     pub time_limit: Option<Duration>,
+    /// If this finds news, the attempt gives that in place of being made.
+    pub look_again: Option<LookAgain>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -107,9 +109,20 @@ pub trait Meter: Send + Sync {
 impl Job {
     /// A first attempt that belongs to no workflow.
     pub fn new<C: Call>(call: C, marker: String) -> Self {
-        let (since, caused_at, failures, time_limit) = Default::default();
+        let (since, caused_at, failures, time_limit, look_again) = Default::default();
         let (effect, class, is_paid, mode) = (call.into(), C::CLASS, C::IS_PAID, Mode::Do);
-        Self { effect, class, is_paid, mode, marker, since, caused_at, failures, time_limit }
+        Self {
+            effect,
+            class,
+            is_paid,
+            mode,
+            marker,
+            since,
+            caused_at,
+            failures,
+            time_limit,
+            look_again,
+        }
     }
 
     /// For a process that has had the log since `opened_at`. Nothing shows it whether the disk was

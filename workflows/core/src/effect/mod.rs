@@ -8,8 +8,10 @@ mod chat;
 mod checks;
 mod ci;
 mod commit;
+mod following;
 mod forge;
 mod history;
+mod issue_chat;
 mod job;
 mod library;
 mod listing;
@@ -17,6 +19,7 @@ mod model;
 mod outcome;
 mod port;
 mod precondition;
+mod rereading;
 mod retry;
 mod sandbox;
 mod tracker;
@@ -32,8 +35,10 @@ pub use chat::*;
 pub use checks::*;
 pub use ci::*;
 pub use commit::*;
+pub use following::*;
 pub use forge::*;
 pub use history::*;
+pub use issue_chat::*;
 pub use job::*;
 pub use library::*;
 pub use listing::*;
@@ -41,6 +46,7 @@ pub use model::*;
 pub use outcome::*;
 pub use port::{Adapter, Call, Health};
 pub use precondition::*;
+pub use rereading::*;
 pub use retry::*;
 pub use sandbox::*;
 pub use tracker::*;
@@ -50,7 +56,6 @@ pub use worktree::*;
 
 /// A call to any port.
 #[derive(Clone, Debug)]
-#[expect(clippy::large_enum_variant, reason = "one is made for each attempt, and none is kept")]
 pub enum Effect {
     Chat(ChatCall),
     Forge(ForgeCall),

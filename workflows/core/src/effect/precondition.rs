@@ -3,9 +3,9 @@
 use tollgate_text::text;
 
 use super::{
-    Call, DispatchCi, Dispatched, Effect, Failure, Fallible, FindDeleted, ForgeCall, Output,
-    Recipe, ResolveRef,
+    Call, DispatchCi, Dispatched, Effect, Failure, Fallible, ForgeCall, Output, ResolveRef,
 };
+use crate::effect::Job;
 
 pub struct Precondition {
     pub read: Effect,
@@ -23,25 +23,24 @@ impl Precondition {
 }
 
 impl Effect {
-    pub fn precondition(&self) -> Option<Precondition> {
+    fn precondition(&self) -> Option<Precondition> {
         // A forge starts a run from a ref and not from a commit, so the ref is looked up at the last moment.
-        if let Self::Forge(ForgeCall::DispatchCi(DispatchCi { repo, dispatch })) = self {
-            let approved = dispatch.commit.clone()?;
-            let read = ResolveRef { repo: repo.clone(), git_ref: dispatch.git_ref.clone() };
-            return Some(Precondition::new(read, move |found| match found {
-                Some(found) if found.commit == approved => None,
-                Some(found) => Some(Ok(Output::new(Dispatched::RefMoved { commit: found.commit }))),
-                None => Some(Err(Failure::permanent(text!(run_ref_deleted)))),
-            }));
-        }
-        // An issue may have been deleted because its text must not go anywhere.
-        let worktree = self.worktree()?;
-        let Some(Recipe::Branch(recipe)) = &worktree.recipe else { return None };
-        let read = FindDeleted { repo: worktree.repo.clone(), issues: recipe.issues.clone() };
-        (!recipe.issues.is_empty()).then(|| {
-            Precondition::new(read, |deleted| {
-                Some(Err(Failure::permanent(text!(run_issue_deleted, number = deleted.first()?))))
-            })
-        })
+        let Self::Forge(ForgeCall::DispatchCi(DispatchCi { repo, dispatch })) = self else {
+            return None;
+        };
+        let approved = dispatch.commit.clone()?;
+        let read = ResolveRef { repo: repo.clone(), git_ref: dispatch.git_ref.clone() };
+        Some(Precondition::new(read, move |found| match found {
+            Some(found) if found.commit == approved => None,
+            Some(found) => Some(Ok(Output::new(Dispatched::RefMoved { commit: found.commit }))),
+            None => Some(Err(Failure::permanent(text!(run_ref_deleted)))),
+        }))
+    }
+}
+
+impl Job {
+    pub fn precondition(&self) -> Option<Precondition> {
+        let Some(look) = self.look_again.clone() else { return self.effect.precondition() };
+        Some(Precondition::new(look, |news| news.map(|news| Ok(Output::new(news)))))
     }
 }

@@ -40,6 +40,8 @@ impl Effect {
             Self::Chat(ChatCall::EditCard(EditCard { last_resort, .. })) => {
                 message("edit", *last_resort)
             }
+            Self::Forge(ForgeCall::PostIssueCard(_) | ForgeCall::EditIssueCard(_)) => tries(300),
+            Self::Forge(ForgeCall::Acknowledge(_)) => tries(2),
             // The first sync lists every issue.
             Self::Forge(ForgeCall::FindSimilar(_) | ForgeCall::UpdateIndex(_)) => {
                 RetryPolicy { timeout_factor: 20, ..USUAL }

@@ -119,6 +119,8 @@ pub struct CodeResult {
     pub moved: Vec<String>,
     /// The files in which approved tests were put back.
     pub restored: Vec<String>,
+    /// The files that still have the markers of a conflict with the base.
+    pub unresolved: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use tollgate_events::WorkflowId;
 use tollgate_events::conventions::Conventions;
 use tollgate_events::conversation::Release;
+use tollgate_events::delivery::BaseMerge;
 use tollgate_events::forge::{Excerpt, Repo};
 use tollgate_events::worktree::{Change, WorktreeInfo};
 
@@ -71,7 +72,11 @@ pub struct Preparation {
     pub max_glossary_chars: usize,
     /// The names of slash commands, without the slash. A missing one is a failure.
     pub commands: Vec<String>,
+    /// If that run has left saved work, the agent gets it as the note [`EARLIER_WORK`].
+    pub earlier_run: Option<WorkflowId>,
 }
+
+pub const EARLIER_WORK: &str = "earlier.patch";
 
 /// Finds out from the files of the worktree's base how the repository is built and tested.
 #[derive(Clone, Debug)]
@@ -91,6 +96,8 @@ pub struct Push {
     pub worktree: Worktree,
     pub plan: Approved<Plan>,
     pub commit: String,
+    /// The branch is a pull request's, on a forge that deletes it at the end. It is never made again.
+    pub must_exist: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -101,10 +108,13 @@ pub enum Pushed {
     BranchMoved,
 }
 
-/// Puts the unpushed work on top of the run's branch as the forge has it.
+/// Puts the unpushed work on top of the run's branch and its base, as the forge has them now. A branch
+/// that was never pushed starts from the base's last commit. Any other gets a merge commit.
 #[derive(Clone, Debug)]
 pub struct SyncBranch {
     pub worktree: Worktree,
+    /// Otherwise the files that are in no commit are no work, but what planning has left.
+    pub keeps_files: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -112,6 +122,11 @@ pub struct Synced {
     pub change: Change,
     /// The unpushed work did not fit on those commits, and was saved and dropped.
     pub conflict: bool,
+    /// The last commit of the base that the work has.
+    pub base_commit: String,
+    pub merge: Option<BaseMerge>,
+    /// The paths at which the work conflicts with the base. An agent has to settle them.
+    pub base_conflicts: Vec<String>,
 }
 
 /// Waits until the run's processes are gone, saves what was not pushed, and removes all else. It
@@ -262,7 +277,7 @@ impl WorkspaceCall {
             Self::Prepare(Prepare { worktree, .. })
             | Self::DetectCommands(DetectCommands { worktree })
             | Self::Push(Push { worktree, .. })
-            | Self::SyncBranch(SyncBranch { worktree })
+            | Self::SyncBranch(SyncBranch { worktree, .. })
             | Self::RemoveWorktree(RemoveWorktree { worktree })
             | Self::CheckOut(CheckOut { worktree, .. })
             | Self::CountLines(CountLines { worktree, .. }) => Some(worktree),

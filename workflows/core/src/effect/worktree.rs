@@ -49,8 +49,6 @@ pub enum Recipe {
 /// For a worktree whose branch is pushed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct BranchRecipe {
-    /// The issues whose text the call passes on, and which therefore must still exist.
-    pub issues: Vec<u64>,
     /// The branch's name before any suffix.
     pub wanted: String,
     pub branch: String,

@@ -54,9 +54,14 @@ impl Shared {
         match (&self.origin.place, by.person.realm) {
             (_, Realm::System) => return refuse(Entitled::AnyPerson),
             (Place::Terminal, Realm::Terminal) => return Ok(()),
-            (Place::Terminal, Realm::Chat) => return refuse(Entitled::Terminal),
-            (Place::Chat { .. }, Realm::Terminal) => return refuse(Entitled::PeopleInThread),
-            (Place::Chat { .. }, Realm::Chat) => {}
+            (Place::Terminal, Realm::Chat | Realm::Forge) => return refuse(Entitled::Terminal),
+            (Place::Chat { .. }, Realm::Terminal | Realm::Forge) => {
+                return refuse(Entitled::PeopleInThread);
+            }
+            (Place::Issue { .. }, Realm::Terminal | Realm::Chat) => {
+                return refuse(Entitled::PeopleOnIssue);
+            }
+            (Place::Chat { .. }, Realm::Chat) | (Place::Issue { .. }, Realm::Forge) => {}
         }
         let repo = self.origin.repo.as_ref();
         let approver = repo.is_some_and(|repo| policy.is_approver(repo, &by.person, &by.groups));
@@ -85,7 +90,7 @@ impl Shared {
     ) -> Result<(), Refusal> {
         match by.person.realm {
             Realm::Terminal | Realm::System => Ok(()),
-            Realm::Chat => self.entitle(by, deciders, policy),
+            Realm::Chat | Realm::Forge => self.entitle(by, deciders, policy),
         }
     }
 }

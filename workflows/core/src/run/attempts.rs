@@ -14,8 +14,8 @@ use super::outbox::{is_edit, is_message};
 use super::turn::Turn;
 use super::work::Work;
 use crate::effect::{
-    Edited, Effect, Failure, Job, Mode, ModelCall, NotDone, Output, PaidCall, PostedCard, Reply,
-    ThreadMessage,
+    Edited, Effect, Failure, ForgeNews, Job, Mode, ModelCall, NotDone, Output, PaidCall,
+    PostedCard, Reply, ThreadMessage,
 };
 use crate::{Activity, Command, Commands, Key, Refusal, Report, Workflow};
 
@@ -92,14 +92,14 @@ impl<W: Workflow> Live<W> {
 
     pub(super) fn job(&self, key: &str, policy: &W::Policy) -> Option<Job> {
         let shared = &self.shared;
-        let (mut effect, is_paid, time_limit) = match self.activity(key) {
-            Some(Activity { traits, call, .. }) => {
+        let (mut effect, is_paid, time_limit, look) = match self.activity(key) {
+            Some(Activity { traits, call, look_again, .. }) => {
                 let effect = call((), &shared.context(policy))?;
                 // A step's limit is for its own work, which starts once it has its dependencies.
                 let limit = traits.time_limit.map(|it| it.saturating_add(effect.longest_setup()));
-                (effect, traits.is_paid, limit)
+                (effect, traits.is_paid, limit, look_again)
             }
-            None => (self.own_effect(key, policy)?, false, None),
+            None => (self.own_effect(key, policy)?, false, None, None),
         };
         let (marker, caused_at) = (format!("{}/{key}", shared.id), shared.caused_at);
         let (class, mode, since, failures) = match shared.work.get(key) {
@@ -113,7 +113,22 @@ impl<W: Workflow> Live<W> {
             None if self.poll(key).is_some() => (Class::Repeatable, Mode::Do, caused_at, 0),
             None => return None,
         };
-        Some(Job { effect, class, is_paid, mode, marker, since, caused_at, failures, time_limit })
+        // What may exist already has to be found, whatever has happened since.
+        let may_exist =
+            class == Class::Findable && shared.work.get(key).is_some_and(|it| it.unsure);
+        let look_again = look.filter(|_| !may_exist).map(|look| look((), &shared.context(policy)));
+        Some(Job {
+            effect,
+            class,
+            is_paid,
+            mode,
+            marker,
+            since,
+            caused_at,
+            failures,
+            time_limit,
+            look_again,
+        })
     }
 
     fn mode_of(&self, key: &str, work: &Work) -> Mode {
@@ -136,7 +151,7 @@ impl<W: Workflow> Live<W> {
                 shared.notifications.call(&shared.children.lineage).map(Into::into)
             }
             None if is_about_children(key) => self.call_to_relative(key).map(Into::into),
-            None => shared.listening.call(key, shared.outbox.thread()?),
+            None => shared.listening.call(key, shared.outbox.thread()?, &shared.origin),
         }
     }
 }
@@ -220,6 +235,9 @@ impl<W: Workflow> Turn<'_, W> {
             None => Ok(Vec::new()),
             Some(activity) if output.get::<NotDone>().is_some() => {
                 Ok(Vec::from_iter(activity.traits.if_not_done.map(Command::Tell)))
+            }
+            Some(Activity { on_news: Some(rule), .. }) if output.get::<ForgeNews>().is_some() => {
+                rule(output.into_value(), &self.context())
             }
             Some(activity) => (activity.on_output)(output, &self.context()),
         }

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use tollgate_events::run::{
-    Choice, ChoiceKind, Class, Deciders, Estimate, FailureKind, Question, RunEvent, Usage,
+    Choice, ChoiceKind, Class, Deciders, Estimate, FailureKind, Place, Question, RunEvent, Usage,
 };
 use tollgate_events::{Digest, Spent, Timestamp};
 use tollgate_text::text;
@@ -123,7 +123,9 @@ impl<W: Workflow> Turn<'_, W> {
         let is_news = account.is_some_and(|it| (self.env.ledger)(&it) == Spent::default());
         let advice = estimate_advice(&model, estimate.reason).filter(|_| is_news);
         self.emit(RunEvent::CostEstimated { key, model, estimate });
-        if let Some(advice) = advice {
+        // It is about the config and about prices, which is nothing for an issue's readers.
+        let is_on_an_issue = matches!(self.live.shared.origin.place, Place::Issue { .. });
+        if let Some(advice) = advice.filter(|_| !is_on_an_issue) {
             self.tell(advice, None);
         }
     }

@@ -9,25 +9,44 @@ use super::outbox::{Content, Message};
 use super::work::WorkState;
 use super::{Ending, Live, Shared};
 use crate::card::{Button, Buttons, Card, View};
-use crate::effect::{Destination, EditCard, Effect, PostCard};
+use crate::effect::{
+    Destination, EditCard, EditIssueCard, Effect, IssueCard, PostCard, PostIssueCard,
+};
+use crate::run::audience::Audience;
 use crate::{CorePolicy, Summary, Workflow};
 
 impl<W: Workflow> Live<W> {
-    pub(super) fn chat_call(&self, message: &Message, policy: &W::Policy) -> Option<Effect> {
+    fn card(&self, content: &Content, audience: Audience, policy: &W::Policy) -> Card {
         let (shared, language) = (&self.shared, self.shared.language(policy));
-        let Place::Chat { channel } = &shared.origin.place else { return None };
-        let card = match &message.content {
-            Content::Status => self.status_card(policy),
+        match content {
+            Content::Status => self.status_card(audience, policy),
             Content::Gate(gate) => {
                 let repo = shared.origin.repo.as_ref().filter(|_| shared.calls_approvers(gate));
-                let approvers =
-                    repo.map(|repo| policy.approvers(repo).to_vec()).unwrap_or_default();
-                Card { approvers, ..shared.gate_card(gate, language) }
+                let approvers = repo.map(|repo| policy.approvers_in(repo, &shared.origin.place));
+                let card = shared.gate_card(&audience.gate(gate, shared.id, language), language);
+                Card { approvers: approvers.unwrap_or_default(), ..card }
             }
             Content::Notice { text, attention } => Card {
                 mention: attention.clone(),
-                ..Card::of_markdown(language.markdown(text), language)
+                ..Card::of_markdown(language.markdown(&audience.text(text.clone())), language)
             },
+        }
+    }
+
+    pub(super) fn chat_call(&self, message: &Message, policy: &W::Policy) -> Option<Effect> {
+        let (shared, card) = (&self.shared, self.card(&message.content, Audience::Team, policy));
+        let channel = match shared.origin.place {
+            Place::Chat { ref channel } => channel,
+            Place::Terminal => return None,
+            Place::Issue { number } => {
+                let public = self.card(&message.content, Audience::Public, policy);
+                let (repo, card) =
+                    (shared.origin.repo.clone()?, IssueCard { private: card, public });
+                return Some(match message.posted.clone() {
+                    Some(message) => EditIssueCard { repo, number, message, card }.into(),
+                    None => PostIssueCard { repo, number, card }.into(),
+                });
+            }
         };
         if let Some(posted) = &message.posted {
             let last_resort = message.content.is_direct() && card.buttons.is_some();
@@ -53,8 +72,9 @@ impl<W: Workflow> Live<W> {
             Some(Ending::Completed { outcome, link }) => (Some(outcome.clone()), link.clone()),
             _ => (None, None),
         };
-        let start =
-            || self.workflow.follow_up(shared.origin.clone(), super::policy_of::<W>(policy));
+        let start = || {
+            self.workflow.follow_up(shared.id, shared.origin.clone(), super::policy_of::<W>(policy))
+        };
         let follow_up = outcome.as_ref().and_then(|_| start()).map(|(_, start)| start.params);
         View {
             id: shared.id,
@@ -81,6 +101,17 @@ impl<W: Workflow> Live<W> {
             has_discussion: W::HAS_DISCUSSION,
             notices: shared.outbox.terminal_notices.clone(),
             gates: shared.gates.standing().map(|gate| shared.gate_card(gate, language)).collect(),
+            public_gates: match shared.origin.place {
+                Place::Issue { .. } => shared
+                    .gates
+                    .standing()
+                    .map(|gate| {
+                        shared
+                            .gate_card(&Audience::Public.gate(gate, shared.id, language), language)
+                    })
+                    .collect(),
+                Place::Chat { .. } | Place::Terminal => Vec::new(),
+            },
             thread_link: shared.outbox.thread().map(|root| root.link.clone()),
             outcome,
             outcome_link,
@@ -113,7 +144,7 @@ impl Shared {
 
     fn calls_approvers(&self, gate: &Gate) -> bool {
         let GateState::Open { .. } = gate.state else { return false };
-        let is_in_chat = matches!(self.origin.place, Place::Chat { .. });
+        let is_in_chat = self.origin.place != Place::Terminal;
         gate.question.choices.iter().any(|choice| gate.is_for_approvers(&choice.id))
             || (gate.is_failure() && is_in_chat && !self.requester_may_retry(gate))
     }

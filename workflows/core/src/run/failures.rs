@@ -82,7 +82,7 @@ impl<W: Workflow> Turn<'_, W> {
             self.escalate(report, failure);
         } else if is_news && report.pause >= LONG_PAUSE {
             let next = text!(run_goes_on_trying, time = self.env.now + report.pause);
-            self.tell(failure.message.and(next), None);
+            self.tell(text!(run_delayed, cause = failure.message, next), None);
         }
     }
 

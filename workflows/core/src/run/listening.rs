@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use itertools::{Itertools, chain};
 use tollgate_events::discussion::{Author, Statement, Venue};
-use tollgate_events::run::{Person, Posted, RunEvent};
+use tollgate_events::run::{Origin, Person, Place, Posted, RunEvent};
 use tollgate_events::{Digest, WorkflowId};
 use tollgate_text::markdown::{clip, one_line, visible};
 use tollgate_text::{Text, english, text};
@@ -15,7 +15,7 @@ use tollgate_text::{Text, english, text};
 use super::gates::{Gate, GateState};
 use super::turn::Turn;
 use super::{Live, Shared};
-use crate::effect::{Content, Effect, React, ReadMessage, ThreadMessage};
+use crate::effect::{Acknowledge, Content, Effect, React, ReadMessage, ThreadMessage, Topic};
 use crate::{
     Addressee, Answer, ChatMessage, Discussion, Key, MadeBy, Refusal, Workflow, WrittenChoice,
 };
@@ -87,12 +87,16 @@ impl Listening {
         number_in(key, REACT).map(|number| self.unacknowledged.remove(&number));
     }
 
-    pub(super) fn call(&self, key: &str, thread: &Posted) -> Option<Effect> {
+    pub(super) fn call(&self, key: &str, thread: &Posted, origin: &Origin) -> Option<Effect> {
         let id = |number| match &self.discussion.statements.get(place_of(number))?.venue {
             Venue::Thread { message } => Some(message.clone()),
-            Venue::Run | Venue::Request => None,
+            Venue::Run | Venue::Request | Venue::Issue | Venue::Review => None,
         };
         Some(match number_in(key, REACT) {
+            Some(number) if let Place::Issue { number: issue } = origin.place => {
+                let (repo, on) = (origin.repo.clone()?, Topic::Issue(issue));
+                Acknowledge { repo, on, remark: id(number)? }.into()
+            }
             Some(number) => {
                 React { channel: thread.channel.clone(), message: id(number)?, is_on: true }.into()
             }

@@ -3,6 +3,7 @@
 
 mod answers;
 mod attempts;
+mod audience;
 mod budget;
 mod cards;
 mod children;
@@ -301,7 +302,7 @@ impl<W: Workflow> Instance for Run<W> {
         let live = self.live.as_ref()?;
         let origin = Origin { person: by, ..live.shared.origin.clone() };
         let thread = live.shared.outbox.host_thread().cloned();
-        let (_, start) = live.workflow.follow_up(origin, policy_of::<W>(policy))?;
+        let (_, start) = live.workflow.follow_up(self.id, origin, policy_of::<W>(policy))?;
         Some(Start { thread, ..start })
     }
 }

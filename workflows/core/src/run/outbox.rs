@@ -15,8 +15,8 @@ const EDIT: &str = "edit/";
 pub(super) struct Outbox {
     /// A terminal reads the state when it likes, so nothing is sent to it.
     chat: bool,
-    /// Nobody has asked for it, so it has no thread until it has something to say, and there is
-    /// nobody to write to directly.
+    has_direct_messages: bool,
+    /// Nobody has asked for it, so it has no thread until it has something to say.
     unattended: bool,
     /// By number, which is part of their keys. One that is sent and final is forgotten.
     messages: BTreeMap<u32, Message>,
@@ -88,7 +88,9 @@ impl Content {
 impl Outbox {
     pub(super) fn new(origin: &Origin) -> Self {
         let mut outbox = Self {
-            chat: matches!(origin.place, Place::Chat { .. }),
+            chat: origin.place != Place::Terminal,
+            has_direct_messages: matches!(origin.place, Place::Chat { .. })
+                && origin.person.realm != Realm::System,
             unattended: origin.person.realm == Realm::System,
             messages: BTreeMap::new(),
             next: 0,
@@ -138,7 +140,7 @@ impl Outbox {
     }
 
     pub(super) fn add(&mut self, content: Content) {
-        if self.unattended && content.is_direct() {
+        if !self.has_direct_messages && content.is_direct() {
             return;
         }
         if self.chat {

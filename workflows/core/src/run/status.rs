@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use itertools::chain;
-use tollgate_events::run::{Choice, RunEvent, Status};
+use tollgate_events::run::{Choice, Place, RunEvent, Status};
 use tollgate_text::{Text, duration, text};
 
 use super::cards::join_footer;
@@ -15,20 +15,23 @@ use super::{Ending, Live, Shared};
 use crate::card::{Button, Buttons, Card, EXACT_PLACES};
 use crate::effect::ShowStatus;
 use crate::live::LiveProgress;
+use crate::run::audience::Audience;
 use crate::{CorePolicy, Summary, Ticket, Workflow, spent_text};
 
 impl<W: Workflow> Live<W> {
-    pub(super) fn status_card(&self, policy: &W::Policy) -> Card {
+    pub(super) fn status_card(&self, audience: Audience, policy: &W::Policy) -> Card {
         let (shared, language) = (&self.shared, self.shared.language(policy));
         let choice = match shared.ending {
             None => W::IS_LONG_RUNNING.then(|| Choice::plain(CANCEL, text!(choice_cancel))),
-            Some(Ending::Completed { .. }) => {
-                self.workflow.follow_up(shared.origin.clone(), policy).map(|(choice, _)| choice)
-            }
+            Some(Ending::Completed { .. }) => self
+                .workflow
+                .follow_up(shared.id, shared.origin.clone(), policy)
+                .map(|(choice, _)| choice),
             Some(Ending::Cancelled { .. }) => None,
         };
         let repo = shared.origin.repo.as_ref().map(|it| Text::from(&it.name));
-        let footer = chain!(repo, self.meters(), [text!(status_requested_by)]);
+        let meters = self.meters().into_iter().filter(|_| audience == Audience::Team);
+        let footer = chain!(repo, meters, [text!(status_requested_by)]);
         let is_cancelled = matches!(shared.ending, Some(Ending::Cancelled { .. }));
         let body = Text::paragraphs(chain!(
             [self.status_line()],
@@ -44,7 +47,7 @@ impl<W: Workflow> Live<W> {
                 choices: vec![Button::new(choice, language)],
                 picks: Vec::new(),
             }),
-            ..Card::of_markdown(language.markdown(&body), language)
+            ..Card::of_markdown(language.markdown(&audience.text(body)), language)
         }
     }
 
@@ -60,7 +63,7 @@ impl<W: Workflow> Live<W> {
             None => {}
         }
         let failed = shared.gates.standing().find(|gate| gate.is_failure());
-        let has_own_thread = shared.outbox.host_thread().is_none();
+        let has_own_thread = shared.is_in_a_channel() && shared.outbox.host_thread().is_none();
         if let Some(gate) = failed.or(shared.gates.standing().next()) {
             let question = &gate.question.title;
             return match gate.state {
@@ -96,7 +99,10 @@ impl<W: Workflow> Live<W> {
 
     pub(super) fn thread_status(&self, policy: &dyn CorePolicy) -> Option<ShowStatus> {
         let shared = &self.shared;
-        let thread = shared.outbox.thread().filter(|_| shared.ending.is_none())?;
+        let thread = shared
+            .outbox
+            .thread()
+            .filter(|_| shared.ending.is_none() && shared.is_in_a_channel())?;
         let doing = shared.live().and_then(LiveProgress::doing_text);
         let text = shared.language(policy).plain(&doing.or_else(|| self.workflow.thread_status())?);
         Some(ShowStatus { thread: thread.clone(), text })
@@ -106,6 +112,11 @@ impl<W: Workflow> Live<W> {
 impl Shared {
     pub(super) fn place_in_line(&self) -> Option<u32> {
         self.work.values().find_map(|work| work.place_in_line)
+    }
+
+    /// Only there is an agent followed step by step. A forge allows too few edits for that.
+    fn is_in_a_channel(&self) -> bool {
+        matches!(self.origin.place, Place::Chat { .. })
     }
 
     /// Of several agents at work, the first.
@@ -119,7 +130,9 @@ impl Shared {
     }
 
     fn lacks_live_progress(&self) -> bool {
-        self.outbox.has_status_card() && self.work.values().any(|work| work.live.is_card_behind)
+        self.is_in_a_channel()
+            && self.outbox.has_status_card()
+            && self.work.values().any(|work| work.live.is_card_behind)
     }
 
     /// Nobody has to act on an edit that only says how far the work has got.
@@ -131,7 +144,8 @@ impl Shared {
     }
 
     fn work_in_hand(&self) -> Text {
-        let (live, count) = (self.live(), self.discussion().waiting().count());
+        let live = self.live().filter(|_| self.is_in_a_channel());
+        let count = self.discussion().waiting().count();
         Text::paragraphs([
             self.news.clone(),
             live.map(LiveProgress::checklist_text),

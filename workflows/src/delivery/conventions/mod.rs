@@ -22,7 +22,8 @@ pub use proposal::{check_message, check_title, commit_message};
 pub use rules::are_conventional;
 
 use super::{Delivery, Source};
-use crate::effect::{CommitReason, Concern, FileAction, MessageRecipe, Proposal, TouchedFile};
+use crate::delivery::round::Cause;
+use crate::effect::{CommitReason, FileAction, MessageRecipe, Proposal, TouchedFile};
 use crate::markdown::fenced;
 use crate::{Context, Language, RepoPolicy, template};
 
@@ -58,9 +59,10 @@ impl Naming {
                     (Proposal::default(), Some(CommitReason::MoreIssues));
             }
             Event::FollowUpStarted { concerns, .. } => {
-                let is_ci = |id: &String| id.starts_with(&Concern::ci_id(""));
-                let is_for_ci = !concerns.is_empty() && concerns.iter().all(is_ci);
-                let reason = if is_for_ci { CommitReason::Ci } else { CommitReason::Review };
+                let reason = match Cause::of(concerns) {
+                    Cause::Ci | Cause::Conflict => CommitReason::Ci,
+                    Cause::People => CommitReason::Review,
+                };
                 (self.proposal, self.reason) = (Proposal::default(), Some(reason));
             }
             _ => {}

@@ -9,7 +9,7 @@ use super::turn::{quoted_answer, reason_for_round};
 use super::worktree::on_lost_commit;
 use crate::card::{FieldKind, Form};
 use crate::delivery::proof::flaky;
-use crate::delivery::risk::{describe, is_same_kind};
+use crate::delivery::risk::{describe, is_same_kind, listed, some_of};
 use crate::delivery::{Activity, Command, Commands, Delivery, Gate, Stage};
 use crate::effect::{Checked, ChecksCall, ProofCall, RunChecks};
 use crate::markdown::{end_of, fenced, visible};
@@ -96,6 +96,21 @@ impl Delivery {
         }
         if context.discussion.has_waiting() {
             return record(Event::MessagesTaken {});
+        }
+        if let Some(paths) = some_of(self.round.conflicts.iter().map(String::as_str)) {
+            let details = text!(conflicts_remain, paths = listed(&paths));
+            if self.is_on_its_own() && self.round.repairs >= rounds {
+                return self.fail_members(details, context).unwrap_or_default();
+            }
+            let (title, task) = (text!(stuck_conflicts), for_agent(&details));
+            let problem = Problem {
+                title,
+                details: details.clone(),
+                task,
+                may_push: false,
+                may_recheck: false,
+            };
+            return self.repair_or_ask(details, problem, rounds, context);
         }
         // A commit that a person has pushed gets its verdict, even if the agent adds nothing to it.
         let has_verdict = self.pull.as_ref().is_none_or(|pull| pull.head == self.round.commit());
@@ -211,8 +226,10 @@ impl Delivery {
             };
             return Ok(record(Event::FeedbackGiven { text, approves: false }));
         }
+        // The base may have been mended meanwhile.
+        let fresh_base = Command::Record(Event::BaseSought { keeps_files: true });
         if answer.choice == RECHECK {
-            return Ok(record(Event::RecheckOrdered {}));
+            return Ok(vec![Command::Record(Event::RecheckOrdered {}), fresh_base]);
         }
         if [DRAFT_PULL, PUSH_ANYWAY].contains(&answer.choice.as_str()) {
             // The config can have changed since the question was asked.
@@ -224,7 +241,7 @@ impl Delivery {
         // The instructions join the discussion. This refuses those that are too long.
         answer.text(INSTRUCTIONS)?;
         let ordered = Event::RepairOrdered { task: task.clone(), fresh: true };
-        Ok(vec![reason_for_round(task), Command::Record(ordered)])
+        Ok(vec![reason_for_round(task), Command::Record(ordered), fresh_base])
     }
 }
 

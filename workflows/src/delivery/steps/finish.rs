@@ -4,7 +4,7 @@ use itertools::chain;
 use tollgate_events::delivery::DeliveryEvent as Event;
 
 use crate::delivery::{Activity, Command, Commands, Delivery, Gate, Source, Stage, named};
-use crate::effect::{CloseIssue, PullState, RemoveWorktree, State};
+use crate::effect::{CloseIssue, ForgeNews, PullState, RemoveWorktree, State};
 use crate::{Context, Text, record, text};
 
 impl Delivery {
@@ -25,12 +25,19 @@ impl Delivery {
             (close_issue, needs_attention) = (is_met, !is_met);
             notice = notice.and((!is_met).then(|| text!(delivery_issue_stays_open, number)));
         }
-        let withdrawn = [Gate::Stuck, Gate::Plan, Gate::Question].map(Command::Withdraw);
+        let withdrawn =
+            [Gate::Stuck, Gate::Plan, Gate::Question, Gate::Issue].map(Command::Withdraw);
         // The request's own thread tells whoever has waited for this.
         let is_told = self.request.is_some() && !needs_attention;
         let notice = if is_told { Command::Show(notice) } else { Command::Tell(notice) };
         let ended = [Command::Record(Event::PullEnded { merged, close_issue }), notice];
-        chain!(withdrawn, self.end_members(merged, is_met), ended).collect()
+        chain!(
+            withdrawn,
+            self.end_members(merged, is_met),
+            ended,
+            self.report_missed(state, context)
+        )
+        .collect()
     }
 
     pub(in crate::delivery) fn close_issue(&self) -> Option<Activity<'_>> {
@@ -38,6 +45,14 @@ impl Delivery {
         let activity = Activity::new(
             move |_| Some(CloseIssue { repo: self.repo.clone(), number }),
             |(), _| Ok(record(Event::IssueSettled { closed: true })),
+        );
+        let activity = activity.unless_news(
+            |context| self.look_at_the_text(context),
+            move |news, _| {
+                let is_open = matches!(news, ForgeNews::Changes { issues, .. } if issues.iter().any(|it| it.open));
+                let notice = is_open.then(|| Command::Tell(text!(issue_edited_stays_open, number)));
+                Ok(chain!(record(Event::IssueSettled { closed: !is_open }), notice).collect())
+            },
         );
         Some(activity.on_failure(move |it, _| {
             let notice = text!(delivery_close_by_hand, number, cause = it.failure.message);

@@ -5,6 +5,7 @@ use tollgate_events::delivery::{AgentReport, DeliveryEvent as Event};
 
 use super::turn::{last_words, on_turn, quoted_answer};
 use super::worktree::on_lost_commit;
+use crate::delivery::round::Cause;
 use crate::delivery::signals::{Signals, pull_number};
 use crate::delivery::{Activity, Command, Commands, Delivery, Stage};
 use crate::effect::{AgentStage, CodeResult, Proposal, Verdict, WriteCode};
@@ -37,13 +38,28 @@ impl Delivery {
     }
 
     fn on_code(&self, result: CodeResult, context: &Context) -> Result<Commands, Refusal> {
-        let CodeResult { turn, description, title, message, change, left_out, moved, restored } =
-            result;
+        let CodeResult {
+            turn,
+            description,
+            title,
+            message,
+            change,
+            left_out,
+            moved,
+            restored,
+            unresolved,
+        } = result;
         let signals = Signals::read(&turn.said);
         let mut commands = on_turn(&turn, &signals);
+        commands.extend(self.note_replies(&signals).map(Command::Record));
+        if unresolved != self.round.conflicts {
+            commands.push(Command::Record(Event::ConflictsLeft { paths: unresolved }));
+        }
         let is_empty =
             change.files.is_empty() && (self.round.task.is_none() || !change.unpushed.is_empty());
-        let is_idle = self.round.task.is_some() && change.unpushed.is_empty();
+        let is_idle = self.round.task.is_some()
+            && change.unpushed.is_empty()
+            && !self.needs_its_merge(&signals);
         // It is disarmed once it has been put together with the template.
         let description =
             description.map(|text| clip(visible(&text).trim(), MAX_DESCRIPTION_CHARS));
@@ -73,6 +89,9 @@ impl Delivery {
             }
             None => return Err(text!(agent_changed_nothing).and(last_words(&turn.said)).into()),
         }
+        if is_idle && self.round.merge.is_some() {
+            commands.push(Command::Record(Event::MergeDropped {}));
+        }
         if !moved.is_empty() || !self.round.moved.is_empty() {
             commands.push(Command::Record(Event::FilesMoved { from: moved }));
         }
@@ -91,6 +110,14 @@ impl Delivery {
             });
         }
         Ok(commands)
+    }
+
+    /// A push runs CI and can dismiss approvals, so a round that only answers makes none.
+    fn needs_its_merge(&self, signals: &Signals) -> bool {
+        let has_answered = signals.answer.is_some() || !signals.replies.is_empty();
+        let has_conflict = self.pull.as_ref().is_some_and(|it| it.status.has_conflict);
+        let is_wanted = signals.keeps_merge || has_conflict || self.round.cause != Cause::People;
+        self.round.merge.as_ref().is_some_and(|merge| !merge.is_clean || is_wanted || !has_answered)
     }
 
     /// Keeps what the host has accepted for the round's repairs, and says why it has refused the rest.

@@ -72,7 +72,8 @@ impl Delivery {
         let tests = tests.unwrap_or_else(|_| self.plan.tests.clone());
         let is_changed = written.as_ref().is_some_and(|it| *it != self.plan.text)
             || tests != self.plan.tests
-            || refusal.is_some();
+            || refusal.is_some()
+            || self.issue_state.is_plan_outdated;
         let drafted = |plan| Event::PlanDrafted { plan, tests, refusal };
         let ended = on_turn(&turn, &signals);
         if signals.question.is_some() {

@@ -5,6 +5,7 @@ use tollgate_events::delivery::Member;
 use tollgate_events::proof::{Coverage, Criterion, PlannedTest, TestResult, TestState};
 
 use super::validate::edited_files;
+use crate::delivery::steps::reread::unread_remark;
 use crate::delivery::{ChangeKind, Delivery, PlanDraft, named};
 use crate::{Context, Text, text};
 
@@ -37,6 +38,7 @@ impl Delivery {
                 .map(|it| text!(plan_from_triage, issues = Text::commas(it.planned().map(link)))),
             self.lacks_files(draft, context).then(|| text!(plan_lists_no_files)),
             self.detected_remark(context),
+            unread_remark(&self.issue_state.unread),
         ];
         remarks.into_iter().flatten().collect()
     }

@@ -3,8 +3,9 @@
 use itertools::{Itertools, chain};
 use tollgate_events::delivery::DeliveryEvent as Event;
 
+use crate::delivery::pull_state::Opener;
 use crate::delivery::risk::describe;
-use crate::delivery::{Activity, Command, Commands, Delivery, Opener, PullPolicy, Stage, named};
+use crate::delivery::{Activity, Command, Commands, Delivery, PullPolicy, Stage, named};
 use crate::effect::{
     Comment, OpenPull, OpenedPull, PullState, ReadPull, RequestReview, State, Topic,
 };
@@ -45,7 +46,7 @@ impl Delivery {
     }
 
     pub(super) fn after_first_round(&self, context: &Context) -> Command {
-        let PullPolicy { labels, reviewers } = self.labels_and_reviewers(context);
+        let PullPolicy { labels, reviewers, .. } = self.labels_and_reviewers(context);
         Command::Record(match labels.is_empty() && reviewers.is_empty() {
             true => Event::RoundEnded { at: context.now },
             false => Event::ReviewRequestOrdered {},
@@ -60,6 +61,7 @@ impl Delivery {
         PullPolicy {
             labels: both(configured.labels, labels),
             reviewers: both(configured.reviewers, reviewers),
+            ..configured
         }
     }
 
@@ -73,7 +75,7 @@ impl Delivery {
         };
         Activity::new(
             |context| {
-                let PullPolicy { labels, reviewers } = self.labels_and_reviewers(context);
+                let PullPolicy { labels, reviewers, .. } = self.labels_and_reviewers(context);
                 let number = self.pull.as_ref()?.at.number;
                 Some(RequestReview { repo: self.repo.clone(), number, labels, reviewers })
             },
@@ -119,7 +121,7 @@ impl Delivery {
             vec![Command::Record(Event::PullNotFound {}), Command::Tell(notice)]
         };
         let activity = Activity::new(
-            move |_| Some(ReadPull { repo: self.repo.clone(), number, seen: Vec::new() }),
+            move |_| Some(ReadPull::plain(self.repo.clone(), number)),
             move |found, _| {
                 if !self.is_from_its_branch(&found) {
                     return Ok(ignore(text!(agent_pull_is_another)));

@@ -51,7 +51,7 @@ impl Delivery {
         let subject = context.language().markdown(&quoted(&asked));
         let how_to_reply = match context.origin.place {
             Place::Chat { .. } => Some(text!(question_remark)),
-            Place::Terminal => None,
+            Place::Terminal | Place::Issue { .. } => None,
         };
         let question = Question {
             remarks: chain!(signals.answer.as_deref().map(quoted_answer), how_to_reply).collect(),

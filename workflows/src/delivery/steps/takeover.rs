@@ -4,17 +4,19 @@
 //! follows it from the start, so it ends with it. It plans and works on that branch, and then the
 //! whole change is checked and gets a receipt.
 
+use itertools::chain;
 use tollgate_events::Timestamp;
 use tollgate_events::delivery::{DeliveryEvent as Event, LostPull};
 use tollgate_events::forge::PullRef;
 
 use crate::delivery::conventions::issue_branch;
+use crate::delivery::pull_state::{Opener, Pull};
+use crate::delivery::steps::round_start::leave;
 use crate::delivery::{
-    Activity, ChangeKind, Command, Commands, Delivery, Opener, Pull, Stage, branch_name,
-    is_branch_variant,
+    Activity, ChangeKind, Command, Commands, Delivery, Stage, branch_name, is_branch_variant,
 };
-use crate::effect::{Concern, List, Listed, PullState, Query, State};
-use crate::{Context, RepoPolicy, Text, record, text, times};
+use crate::effect::{List, Listed, PullState, Query, State};
+use crate::{Context, RepoPolicy, record, text, times};
 
 impl Delivery {
     pub(in crate::delivery) fn lost_pull(&self) -> Option<&LostPull> {
@@ -102,21 +104,10 @@ impl Delivery {
         }
         let was_anothers = taken_over.is_some() && pull.reconciled.is_none();
         let has_moved = was_anothers || state.head.is_none() || state.head != pull.head;
-        let about_the_head = state.head.as_deref().map(Concern::ci_id);
-        let may_be_answered = |it: &&Concern| {
-            has_moved && !pull.seen.contains(&it.id) && Some(&it.id) != about_the_head.as_ref()
-        };
-        let left = Vec::from_iter(state.concerns.iter().filter(may_be_answered));
-        let mut commands: Commands = record(Event::Reconciled { restored_at, has_moved });
-        if !left.is_empty() {
-            let news = Text::sentences(left.iter().map(|concern| &concern.title));
-            let ids = left.iter().map(|concern| concern.id.clone()).collect();
-            commands.extend([
-                Command::Record(Event::ConcernsLeft { ids }),
-                Command::Tell(news.and(text!(round_perhaps_lost))),
-            ]);
-        }
-        Some(commands)
+        let concerns = self.new_concerns(state).into_iter();
+        let left = Vec::from_iter(concerns.filter(|it| has_moved && it.remark().is_some()));
+        let reconciled = record(Event::Reconciled { restored_at, has_moved });
+        Some(chain!(reconciled, leave(&left, text!(round_perhaps_lost))).collect())
     }
 }
 

@@ -2,7 +2,7 @@
 //! its tests do on the base.
 
 use itertools::{Itertools, chain};
-use tollgate_events::delivery::{DeliveryEvent as Event, Member};
+use tollgate_events::delivery::DeliveryEvent as Event;
 use tollgate_events::proof::{Coverage, Criterion, FailureCause, TestFile, TestResult, TestState};
 
 use super::checks::for_agent;
@@ -95,11 +95,9 @@ impl Delivery {
 
     /// The title and the body of each issue that the plan is for.
     pub(in crate::delivery) fn issue_texts(&self) -> Vec<(&str, &str)> {
-        match self.source.group() {
-            Some(group) => {
-                group.planned().map(|Member { issue, .. }| (&*issue.title, &*issue.body)).collect()
-            }
-            None => Vec::from_iter(self.source.title_and_body()),
+        match &self.source.issues()[..] {
+            [] => Vec::from_iter(self.source.title_and_body()),
+            issues => issues.iter().map(|it| (&*it.title, &*it.body)).collect(),
         }
     }
 

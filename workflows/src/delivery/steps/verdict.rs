@@ -38,11 +38,12 @@ impl Delivery {
     pub(in crate::delivery) fn update_receipt(&self) -> Activity<'_> {
         Activity::new(
             |context| {
-                let pull = self.pull.as_ref()?;
+                let (pull, receipt) = (self.pull.as_ref()?, self.receipt(context)?);
                 Some(UpdatePull {
                     repo: self.repo.clone(),
                     number: pull.at.number,
-                    receipt: self.receipt(context)?,
+                    rewrite: self.rewrite(&receipt, context),
+                    receipt,
                     issues: self.source.numbers(),
                     closes: pull.meets_the_issue,
                 })

@@ -45,6 +45,7 @@ impl Delivery {
             query: format!("{title}\n{body}"),
             max_glossary_chars: MAX_GLOSSARY_CHARS,
             commands: commands.collect(),
+            earlier_run: self.late_for,
         })
     }
 
@@ -63,24 +64,14 @@ impl Delivery {
             _ if context.cancelled => None,
             Stage::Checking { .. } | Stage::Pushing => change,
             // These go on from wherever the remote's branch is, unless there is unpushed work.
-            Stage::Repairing { .. } | Stage::Syncing { .. } => {
+            Stage::Repairing { .. } if self.round.merge.is_some() => change,
+            Stage::TakingBase { keeps_files: false, .. } => None,
+            Stage::Repairing { .. } | Stage::Syncing { .. } | Stage::TakingBase { .. } => {
                 change.filter(|it| !it.unpushed.is_empty() && Some(&it.commit) != pushed)
             }
             _ => None,
         };
-        // Once there is a pull request, the text is out and the work is of use without the issue.
-        let passes_text_on = self.pull.is_none()
-            && !context.cancelled
-            && matches!(
-                self.stage,
-                Stage::Revising { .. }
-                    | Stage::Extending
-                    | Stage::Implementing
-                    | Stage::Repairing { .. }
-                    | Stage::Pushing
-            );
         Some(BranchRecipe {
-            issues: if passes_text_on { self.source.numbers() } else { Vec::new() },
             wanted: self.wanted_branch(&context.policy.of(&self.repo))?,
             branch: worktree.branch.clone(),
             base: worktree.base.clone(),
@@ -94,5 +85,9 @@ impl Delivery {
 
 /// The round starts again.
 pub(super) fn on_lost_commit(CommitLost(why): CommitLost) -> Commands {
-    vec![Command::Record(Event::CommitLost {}), Command::Tell(why.and(text!(delivery_work_redone)))]
+    vec![
+        Command::Record(Event::CommitLost {}),
+        Command::Record(Event::BaseSought { keeps_files: true }),
+        Command::Tell(why.and(text!(delivery_work_redone))),
+    ]
 }

@@ -232,3 +232,55 @@ pull_review_approved = approved
 pull_review_changes = changes are requested
 waiting_for_merge = Waiting for the pull request to be merged.
 step_on_messages = working on the new messages
+
+## The issue changes while the work goes on.
+
+step_issue_changed = the changed issue
+issue_heading = Issue
+issue_edited_title = The issue has been edited
+issue_closed_title = The issue has been closed
+issue_was_edited = Issue { $issue } has been edited since the plan was written for it.
+issue_was_closed = Issue { $issue } has been closed, so the work may no longer be wanted.
+issue_edited_remark = If you go on, the agent works from the earlier text, and the pull request does not close the issue.
+issue_go_on = Go on anyway
+issue_edited_before_plan = Issue { $issue } has been edited. The plan is written for its new text.
+issue_edited_in_group = Issue { $issue } has been edited since triage judged it. The work is for its earlier text, so the pull request does not close it.
+issue_edited_stays_open = Issue #{ $number } stays open, since it has been edited after the work was done.
+issue_has_new_comments = The issue has new comments by { $names }. The agent gets them too.
+unmet_edited_issue = What the issue asks for since it was edited
+look_edited_issue = The issue has been edited since the plan was written. This change is for its earlier text.
+unread_heading = The agent does not get these parts of the issue:
+unread_more = And { $more } more.
+unread_outsiders =
+    { $count ->
+        [one] { $count } comment by someone without write access.
+       *[other] { $count } comments by people without write access.
+    }
+
+## The base moves.
+
+step_taking_base = fetching the base
+base_conflicts = The work conflicts with the base in { $paths }. The agent settles that.
+conflicts_remain = The conflict with the base is not settled in { $paths }.
+stuck_conflicts = The conflict is not settled
+pull_has_conflict = it conflicts with its base
+
+## Answers to reviewers.
+
+step_reading_review = reading the review
+step_replying = answering the review
+reply_pushed = This round has pushed { $commit }.
+reply_nothing_pushed = This round has pushed no change.
+reply_no_words = The agent has read this, and has written no answer.
+reply_not_posted = This answer could not be posted on { $pull }. { $cause }
+rounds_remedy_on_pull = A member can mention Tollgate here to ask for another.
+receipt_new_description = The agent's description of the change as it is now
+
+## A change that has come too late for its pull request.
+
+delivery_offer_late = Deliver it as a new pull request
+missed_by_merging = { $pull } was merged before the last requested change was in it. That change has not shipped.
+missed_by_closing = { $pull } was closed while a requested change was still open. That change is not made.
+missed_offer_in_chat = The button on this run's status card delivers it as a new pull request.
+missed_offer_on_issue = To deliver it as a new pull request, comment `/tollgate deliver_late`.
+missed_on_pull = This pull request was merged before the last requested change was in it, so that change has not shipped. An approver can have it delivered as a new pull request.

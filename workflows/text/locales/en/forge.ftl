@@ -41,3 +41,51 @@ forge_no_answer = The forge did not answer in time.
 forge_index_closed = The issue index is closed.
 forge_index_not_created = Cannot create the issue index in { $folder } ({ $reason }). Check that it is a writable folder.
 forge_index_failed = The issue index failed ({ $reason }). It is only a cache: delete its folder to rebuild it.
+
+# A pull request's CI and its reviewers.
+
+forge_remarked = { $name } has commented on the pull request.
+forge_conflict = The pull request conflicts with its base.
+forge_ci_ignored = CI failed: { $checks }. That is in `ignore_checks`, so no round starts.
+forge_ci_on_base = CI failed: { $checks }. That fails on the base branch too, so no round starts until the base is mended.
+forge_ci_runner = CI failed: { $checks }. The cause is CI's runner and not the change, so no round starts. Run it again.
+forge_ci_quota = CI failed: { $checks }. CI's quota is used up, or its bill is unpaid, so no round starts. Settle that, and run it again.
+forge_ci_not_started = CI could not start: { $checks }. Tollgate never changes CI's own files, so no round starts.
+forge_ci_cancelled = CI was cancelled: { $checks }. No round starts. Run it again.
+forge_react = add a reaction
+forge_reply = reply in the review
+forge_edit_comment = edit the comment
+forge_find_account = look up an account
+forge_send_picture = send the picture
+
+# The parts of an issue that an agent does not get.
+
+unread_picture = The picture { $address }.
+unread_other_host = It is not on the forge, so it is not fetched.
+unread_download = It could not be downloaded. { $cause }
+unread_too_many_pictures = The picture { $address }, since only { $limit } are taken.
+unread_file = The attached file { $address }.
+unread_other_repo = { $name }, which is in another repository.
+unread_no_issue = #{ $number }, which is not an issue that Tollgate may pass on.
+unread_outsiders_issue = #{ $number }, whose author has no write access.
+unread_too_many_references = #{ $number }, since only { $limit } other issues are read.
+unread_long_reference = The end of #{ $number }, after { $limit } characters.
+unread_long_comment = The end of a comment by { $name }, after { $limit } characters.
+unread_old_comment = The comment by { $name } of { $time }, since the later ones fill the room.
+
+# An issue's comments as a chat.
+
+issue_chat_commands = An approver can comment:
+issue_chat_text = YOUR TEXT
+issue_chat_edited_command = That comment has been edited, so it does nothing. Write a new one.
+issue_chat_edited_card = Tollgate's comment with that question has been edited or deleted, so this decision is not taken. Tollgate has posted the question again. Read that one, and decide again.
+issue_chat_void = Somebody has edited this comment, so it no longer counts. Tollgate has posted it again below.
+issue_chat_name_revision = An approval names the revision that you have read: { $wanted }
+issue_chat_other_revision = The revision that waits is { $current }, so nothing is approved. Read it, and then comment { $wanted }
+issue_chat_too_early = That comment is older than the question, so it does not decide it. Read the question, and comment again.
+issue_chat_nothing_waits = Nothing waits for a decision here now.
+issue_chat_no_such_action = That is not a choice now. The choices are: { $all }
+issue_chat_no_run = Tollgate is not working on this issue. To start, comment { $command }
+issue_chat_has_run = Tollgate is working on this issue already.
+issue_chat_decided_elsewhere = Tollgate is working on this issue, and that work is not decided here but where it was started.
+issue_chat_set_aside = Tollgate cannot read its record of this work. Whoever runs Tollgate finds the cause in its log.

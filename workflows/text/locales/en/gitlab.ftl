@@ -33,4 +33,3 @@ gitlab_other_merge_request = { $repo } has an open merge request from { $branch 
 gitlab_branch_not_shown = GitLab does not show the branch { $branch } yet.
 gitlab_no_pipeline = { $repo } has no pipeline { $id }. Was it deleted?
 gitlab_status_would_hide = The commit status was left out, because the pipeline { $id } in { $repo } has run no job, and GitLab would show the status as its result.
-gitlab_pipeline_failed = CI failed: the pipeline.

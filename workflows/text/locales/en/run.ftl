@@ -134,3 +134,10 @@ live_searching = Searching for { $subject }
 live_editing = Editing { $subject }
 live_using = Using { $subject }
 live_files = Changed so far: { $paths }
+
+## Where anybody can read along.
+
+refused_only_issue = Only an approver can decide this, with a comment on its issue.
+run_delayed = { $cause } { $next }
+not_shown_in_public = (not shown in public)
+details_at_terminal = This repository is public, so the details are not shown here. On Tollgate's server, { $command } shows them.

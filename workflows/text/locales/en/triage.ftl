@@ -117,3 +117,4 @@ triage_outcome_no_access = Its author has lost access
 triage_outcome_stopped = Stopped by a label
 triage_outcome_replaced = Replaced by a newer revision
 triage_agent_asks = The agent cannot go on without an answer. Put it in the description of this issue. It asks: { $question }
+triage_plan_waits_on_issue = A plan follows in a comment here, and waits for an approver.

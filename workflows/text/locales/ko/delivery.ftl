@@ -231,3 +231,51 @@ pull_review_approved = 리뷰 승인됨
 pull_review_changes = 변경 요청됨
 waiting_for_merge = PR의 병합을 기다리고 있습니다.
 step_on_messages = 새 메시지 반영
+
+## The issue changes while the work goes on.
+
+step_issue_changed = 변경된 이슈 확인
+issue_heading = 이슈
+issue_edited_title = 이슈가 수정되었습니다
+issue_closed_title = 이슈가 닫혔습니다
+issue_was_edited = 계획을 작성한 뒤에 이슈 { $issue }의 내용이 수정되었습니다.
+issue_was_closed = 이슈 { $issue }의 상태가 닫힘으로 바뀌었습니다. 이 작업이 더 이상 필요하지 않을 수 있습니다.
+issue_edited_remark = 계속하면 에이전트는 수정 전 내용으로 작업하며, PR은 이슈를 닫지 않습니다.
+issue_go_on = 그래도 계속
+issue_edited_before_plan = 이슈 { $issue }의 내용이 수정되었습니다. 계획은 새 내용에 맞춰 작성합니다.
+issue_edited_in_group = 트리아지 판정 뒤에 이슈 { $issue }의 내용이 수정되었습니다. 작업은 수정 전 내용에 대한 것이므로 PR은 이슈를 닫지 않습니다.
+issue_edited_stays_open = 이슈 #{ $number }의 내용이 작업 뒤에 수정되어 이슈를 열어 둡니다.
+issue_has_new_comments = 이슈에 { $names } 님의 새 댓글이 있습니다. 에이전트에게도 전달합니다.
+unmet_edited_issue = 이슈가 수정된 뒤에 요구하는 내용
+look_edited_issue = 계획을 작성한 뒤에 이슈가 수정되었습니다. 이 변경은 수정 전 내용에 대한 것입니다.
+unread_heading = 이슈의 다음 내용은 에이전트에게 전달되지 않습니다:
+unread_more = 그 외 { $more }건.
+unread_outsiders = 쓰기 권한이 없는 사람의 댓글 { $count }개.
+
+## The base moves.
+
+step_taking_base = 기준 브랜치 가져오기
+base_conflicts = 다음 파일에서 기준 브랜치와 충돌합니다: { $paths }. 에이전트가 충돌을 해결합니다.
+conflicts_remain = 다음 파일에서 기준 브랜치와의 충돌이 해결되지 않았습니다: { $paths }.
+stuck_conflicts = 충돌이 해결되지 않았습니다
+pull_has_conflict = 기준 브랜치와 충돌
+
+## Answers to reviewers.
+
+step_reading_review = 리뷰 읽기
+step_replying = 리뷰 답변
+reply_pushed = 이번 라운드에서 푸시한 커밋: { $commit }
+reply_nothing_pushed = 이번 라운드에서는 변경 사항을 푸시하지 않았습니다.
+reply_no_words = 에이전트가 이 내용을 읽었지만 답변은 남기지 않았습니다.
+reply_not_posted = { $pull }에 다음 답변을 올리지 못했습니다. { $cause }
+rounds_remedy_on_pull = 멤버가 여기에서 Tollgate를 멘션하면 한 번 더 수정합니다.
+receipt_new_description = 현재 변경 사항에 대한 에이전트의 설명
+
+## A change that has come too late for its pull request.
+
+delivery_offer_late = 새 PR로 구현
+missed_by_merging = 마지막으로 요청된 변경이 들어가기 전에 { $pull }의 병합이 끝났습니다. 그 변경은 반영되지 않았습니다.
+missed_by_closing = 요청된 변경이 남아 있는 상태에서 { $pull }의 상태가 닫힘으로 바뀌었습니다. 그 변경은 진행하지 않습니다.
+missed_offer_in_chat = 이 실행의 상태 카드에 있는 버튼을 누르면 새 PR로 구현합니다.
+missed_offer_on_issue = 새 PR로 구현하려면 `/tollgate deliver_late` 댓글을 남기세요.
+missed_on_pull = 마지막으로 요청된 변경이 들어가기 전에 이 PR이 병합되어, 그 변경은 반영되지 않았습니다. 승인자가 새 PR로 구현하도록 요청할 수 있습니다.

@@ -33,4 +33,3 @@ gitlab_other_merge_request = { $repo } 프로젝트의 { $branch } 브랜치에 
 gitlab_branch_not_shown = GitLab에 { $branch } 브랜치가 아직 보이지 않습니다.
 gitlab_no_pipeline = { $repo } 프로젝트에 파이프라인({ $id })이 없습니다. 삭제되었는지 확인해 주세요.
 gitlab_status_would_hide = { $repo } 프로젝트의 파이프라인({ $id })이 아무 작업도 실행하지 않아, 커밋 상태를 설정하면 GitLab이 그 상태를 파이프라인의 결과로 표시합니다. 그래서 커밋 상태를 설정하지 않았습니다.
-gitlab_pipeline_failed = CI 파이프라인이 실패했습니다.

@@ -126,3 +126,10 @@ live_searching = { $subject } 검색 중
 live_editing = { $subject } 수정 중
 live_using = { $subject } 사용 중
 live_files = 지금까지 바꾼 파일: { $paths }
+
+## Where anybody can read along.
+
+refused_only_issue = 승인자가 해당 이슈에 댓글을 달아야만 결정할 수 있습니다.
+run_delayed = { $cause } { $next }
+not_shown_in_public = (공개 저장소에서는 표시하지 않음)
+details_at_terminal = 공개 저장소이므로 자세한 내용은 여기에 표시하지 않습니다. Tollgate 서버에서 { $command } 명령으로 볼 수 있습니다.

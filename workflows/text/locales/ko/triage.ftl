@@ -117,3 +117,4 @@ triage_outcome_no_access = 작성자의 권한이 없어짐
 triage_outcome_stopped = 중지 라벨이 붙음
 triage_outcome_replaced = 새 내용으로 대체됨
 triage_agent_asks = 에이전트가 답변 없이는 진행할 수 없습니다. 답변은 이 이슈의 본문에 적어 주세요. 질문: { $question }
+triage_plan_waits_on_issue = 계획은 이 이슈에 댓글로 올라오며, 승인자의 결정을 기다립니다.

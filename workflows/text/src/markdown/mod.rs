@@ -14,7 +14,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use regex::{Captures, Regex};
 
 pub use changes::changes;
@@ -175,6 +175,59 @@ pub fn list_items(markdown: &str) -> Vec<Range<usize>> {
         }
     }
     items
+}
+
+/// Cuts it between lines into parts of about `max_chars`. A fenced block that is cut ends in one part
+/// and starts again in the next.
+pub fn split(markdown: &str, max_chars: usize) -> Vec<String> {
+    let (fences, mut parts, mut part) = (ranges(markdown, is_fence), Vec::new(), String::new());
+    let (mut place, mut chars) = (0, 0);
+    for line in markdown.split_inclusive('\n') {
+        for piece in Vec::from_iter(line.chars()).chunks(max_chars / 10) {
+            if chars + piece.len() > max_chars {
+                let open = fences.iter().find(|it| it.start < place && place < it.end);
+                let first_line = open.and_then(|it| markdown.get(it.clone())?.lines().next());
+                let start = clip(first_line.unwrap_or_default(), max_chars / 100);
+                let end = String::from_iter(start.chars().take_while(|c| "`~".contains(*c)));
+                parts.push(format!("{}\n{end}", part.trim_end_matches('\n')).trim_end().to_owned());
+                (part, chars) = (first_line.map(|_| start + "\n").unwrap_or_default(), 0);
+            }
+            part.extend(piece);
+            chars += piece.len();
+            place += piece.iter().map(|c| c.len_utf8()).sum::<usize>();
+        }
+    }
+    parts.push(part.trim_end().to_owned());
+    parts
+}
+
+/// Without the fenced blocks at its top level. One in a quote stays, as a part of what is quoted.
+pub fn without_blocks(markdown: &str) -> String {
+    let starts_a_line = |it: &Range<usize>| {
+        markdown.get(..it.start).is_some_and(|it| it.is_empty() || it.ends_with('\n'))
+    };
+    let (mut rest, mut from) = (String::new(), 0);
+    for block in ranges(markdown, is_fence).into_iter().filter(starts_a_line) {
+        rest += markdown.get(from..block.start).unwrap_or_default();
+        from = block.end;
+    }
+    rest + markdown.get(from..).unwrap_or_default()
+}
+
+/// What its writer says in words of their own: all but code and quotes.
+pub fn own_words(markdown: &str) -> String {
+    let (mut words, mut depth) = (String::new(), 0_usize);
+    for event in parser(markdown) {
+        match event {
+            Event::Start(Tag::BlockQuote(_) | Tag::CodeBlock(_)) => depth += 1,
+            Event::End(TagEnd::BlockQuote(_) | TagEnd::CodeBlock) => depth -= 1,
+            _ if depth > 0 => {}
+            Event::Text(text) => words += &text,
+            Event::Start(Tag::Link { dest_url, .. }) => words += &format!(" {dest_url} "),
+            _ => words.push(' '),
+        }
+    }
+    words
 }
 
 /// Code spans and fenced blocks. Indented code does not count: what precedes it in an issue's

@@ -1,0 +1,85 @@
+//! A comment whose first line is `/tollgate ACTION`.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use tollgate_workflows::delivery::DELIVER;
+use tollgate_workflows::markdown::compile;
+
+pub(super) const NAME: &str = "/tollgate";
+const APPROVE: &str = "approve";
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Command {
+    /// In lower case. It is empty if none is named.
+    pub(super) action: String,
+    /// All that follows the action, also on further lines.
+    pub(super) text: String,
+}
+
+impl Command {
+    /// A quote or a piece of code starts with other characters, or with a deep indent.
+    pub(crate) fn read(comment: &str) -> Option<Self> {
+        static FORM: LazyLock<Regex> = LazyLock::new(|| {
+            compile(
+                r"(?is)\A(?:[ \t]*\r?\n)* {0,3}/tollgate(?:[\t\p{Zs}]+([a-z0-9_-]+)[.:,!]?)?(?:\s+(.*))?\z",
+            )
+        });
+        let found = FORM.captures(comment)?;
+        let part = |group| found.get(group).map_or("", |it| it.as_str().trim());
+        Some(Self { action: part(1).to_lowercase(), text: part(2).replace("\r\n", "\n") })
+    }
+
+    /// The revision that an approval names on its first line.
+    pub(super) fn revision(&self) -> Option<u32> {
+        self.text.split_whitespace().next()?.trim_end_matches(['.', ',', '!']).parse().ok()
+    }
+
+    /// The words beside a start or an approval, which no form takes. They count as a comment.
+    pub(crate) fn remark(self) -> String {
+        match &*self.action {
+            DELIVER => self.text,
+            APPROVE => self
+                .text
+                .split_once(char::is_whitespace)
+                .map(|(_, rest)| rest.into())
+                .unwrap_or_default(),
+            _ => String::new(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use tollgate_cases::{cases, markdown};
+
+    use super::*;
+
+    #[test]
+    fn only_a_first_line_of_the_writers_own_is_a_command() {
+        for typed in ["/tollgate approve 2", "\r\n /Tollgate  Approve\u{a0}2.\r\n\r\nThanks"] {
+            let command = Command::read(typed).unwrap();
+            assert_eq!((&*command.action, command.revision()), ("approve", Some(2)), "{typed:?}");
+        }
+        for typed in [
+            "> /tollgate approve 2",
+            "    /tollgate approve 2",
+            "`/tollgate approve 2`",
+            "Try\n/tollgate approve 2",
+            "/tollgates approve",
+        ] {
+            assert_eq!(Command::read(typed), None, "{typed:?}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(cases(256))]
+
+        #[test]
+        fn any_text_follows_its_action_whole(text in markdown()) {
+            let command = Command::read(&format!("/tollgate feedback {text}")).unwrap();
+            prop_assert_eq!((&*command.action, command.text), ("feedback", text.trim().replace("\r\n", "\n")));
+        }
+    }
+}
