@@ -16,6 +16,7 @@ use tollgate_workflows::{
 };
 
 use crate::discussion::every_message_is_delivered_or_answered;
+use crate::following::no_remark_is_lost_in_silence;
 use crate::people::{APPROVER, OPERATOR};
 use crate::polls::only_news_is_stored;
 use crate::services::asks;
@@ -138,6 +139,7 @@ impl Checker {
         self.nothing_acknowledged_is_lost(process, engine);
         every_call_is_charged(process, engine);
         every_message_is_delivered_or_answered(process, engine);
+        no_remark_is_lost_in_silence(process, engine.log());
         only_news_is_stored(process, engine.log());
         for row in self.rows.iter().rev().take(3) {
             replay_equals_live(process.clone(), engine.clone(), row.id).await;

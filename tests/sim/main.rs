@@ -10,6 +10,7 @@ mod checks;
 mod conversation;
 mod discussion;
 mod disk;
+mod following;
 mod listener;
 mod people;
 mod pipelines;
@@ -85,6 +86,17 @@ const EXPECTED: &[&str] = &[
     "pull request",
     "receipt of a follow-up",
     "branch moved",
+    "base moved",
+    "conflict with the base",
+    "conflict that the agent has left",
+    "edited issue",
+    "closed issue",
+    "comment on the issue",
+    "merge just before a push",
+    "reply in a thread",
+    "remark that was met",
+    "remark that a merge has missed",
+    "remark past the limit",
     "stopped at the budget",
     "stopped at the daily cap",
     "went on at midnight",

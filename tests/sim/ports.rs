@@ -112,10 +112,11 @@ simulate!(Chat -> Fallible {
 simulate!(Forge -> Fallible {
     read_glossary(ReadGlossary) => |_, _, _| None,
     find_similar(FindSimilar) => World::find_similar,
-    read_issue(ReadIssue) => |world, call, job| TypedIssue { issue: world.read_issue(call, job), issue_type: Some("Bug".into()) },
+    read_issue(ReadIssue) => |world, call, _| TypedIssue { issue: world.issue_now(call.number), issue_type: Some("Bug".into()) },
     request_review(RequestReview) => World::request_review,
     read_history(ReadHistory) => World::read_history,
-    find_deleted(FindDeleted) => |_, _, _| Vec::new(),
+    look_again(LookAgain) => World::look_again,
+    acknowledge(Acknowledge) => |_, _, _| (),
     close_issue(CloseIssue) => World::close_issue,
     label(Label) => World::label,
     read_pull(ReadPull) => World::read_pull,
@@ -130,6 +131,9 @@ simulate!(Forge -> Fallible {
     relate / find_relation(Relate) => World::relate,
     open_pull / find_pull(OpenPull) => World::open_pull,
     comment / find_comment(Comment) => World::comment,
+    reply / find_reply(ReplyInThread) => World::reply_in_thread,
+    post_issue_card / find_issue_card(PostIssueCard) => unused,
+    edit_issue_card(EditIssueCard) => unused,
     update_index(UpdateIndex) => unused,
     list(List) => unused,
 } fallible {

@@ -131,7 +131,7 @@ pub(crate) fn policy() -> Policy {
         work: WorkPolicy {
             setup: vec![SETUP.into()],
             checks: vec![CHECK.into()],
-            pulls: PullPolicy { labels: Vec::new(), reviewers: vec!["kim".into()] },
+            pulls: PullPolicy { reviewers: vec!["kim".into()], ..PullPolicy::default() },
             ..WorkPolicy::default()
         },
         ..RepoPolicy::new(repo())

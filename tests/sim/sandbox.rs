@@ -4,14 +4,15 @@
 use std::collections::BTreeMap;
 
 use tollgate_events::WorkflowId;
+use tollgate_events::delivery::BaseMerge;
 use tollgate_events::forge::PullRef;
 use tollgate_events::worktree::{Change, ChangedFile, CheckResult, WorktreeInfo};
 use tollgate_workflows::Text;
 use tollgate_workflows::effect::{
-    BranchRecipe, BuildCommands, CheckOut, CodeResult, CommitLost, Concern, DetectCommands, Effect,
-    Job, OnCommit, OpenPull, OpenedPull, Plan, PlanResult, Prepare, PullState, Push, Pushed,
-    ReadPull, Recipe, RemoveWorktree, RequestReview, SetUp, SetupCause, SetupFailure, State,
-    SyncBranch, Synced, WorkspaceCall, Worktree, WriteCode, WritePlan,
+    BranchRecipe, BuildCommands, CheckOut, CodeResult, CommitLost, DetectCommands, Effect, Job,
+    OnCommit, OpenPull, OpenedPull, Plan, PlanResult, Prepare, PullState, Push, Pushed, Recipe,
+    RemoveWorktree, RequestReview, SetUp, SetupCause, SetupFailure, State, SyncBranch, Synced,
+    WorkspaceCall, Worktree, WriteCode, WritePlan,
 };
 
 use crate::proof::{Findings, shown};
@@ -41,14 +42,19 @@ pub(crate) struct Sandbox {
 pub(crate) struct Tree {
     change: Option<Change>,
     /// Someone has pushed to the branch since it was fetched.
-    is_behind: bool,
+    pub(crate) is_behind: bool,
+    /// How often the base had moved when it was last taken in.
+    base: u32,
+    merge: Option<BaseMerge>,
+    /// The files that have the markers of a conflict with the base.
+    conflicts: Vec<String>,
     /// The commit that has gone with an earlier worktree.
     lost: Option<String>,
     is_setup_tried: bool,
 }
 
 impl Sandbox {
-    fn next(&mut self) -> u32 {
+    pub(crate) fn next(&mut self) -> u32 {
         self.made += 1;
         self.made
     }
@@ -143,7 +149,7 @@ impl World {
 
     pub(crate) fn push(
         &mut self,
-        Push { worktree, plan, commit }: &Push,
+        Push { worktree, plan, commit, .. }: &Push,
         job: &Job,
     ) -> OnCommit<Pushed> {
         self.find_commit(worktree)?;
@@ -154,24 +160,28 @@ impl World {
             self.count("branch moved");
             return Ok(Pushed::BranchMoved);
         }
+        let has_markers = !tree.conflicts.is_empty();
+        tree.merge = None;
         let pushed = tree.change.as_mut().filter(|change| change.commit == *commit);
         let is_fit = pushed.is_some_and(|change| {
             change.secret.is_none() && !std::mem::take(&mut change.unpushed).contains(&CI.into())
         });
-        if !is_fit || !is_checked {
+        if !is_fit || !is_checked || has_markers {
             self.violate(format!("only a checked, harmless commit is pushed: {commit}"));
         }
         self.note_triage_push(job, plan);
+        self.note_push(worktree.run, commit);
         Ok(Pushed::To { branch: format!("feat/{}", worktree.run) })
     }
 
     pub(crate) fn sync(
         &mut self,
-        SyncBranch { worktree }: &SyncBranch,
+        SyncBranch { worktree, .. }: &SyncBranch,
         _: &Job,
     ) -> OnCommit<Synced> {
         self.find_commit(worktree)?;
         let (mut change, may_conflict) = (self.sandbox.commit(SOURCE), self.rng.bool());
+        let (base, pull) = (self.base_now(), self.pull_of(worktree.run).cloned());
         let tree = self.tree(worktree.run);
         let has_work = tree.change.as_ref().is_some_and(|it| !it.unpushed.is_empty());
         let conflict = tree.is_behind && has_work && may_conflict;
@@ -180,10 +190,22 @@ impl World {
             (_, Some(old)) if has_work && !conflict => {
                 change = Change { commit: change.commit, ..old }
             }
+            (_, None) if pull.is_none() => (change.files, change.unpushed) = Default::default(),
             _ => change.unpushed.clear(),
         }
+        if std::mem::replace(&mut tree.base, base) != base {
+            let has_conflict = pull.as_ref().is_some_and(|it| it.status.has_conflict);
+            if may_conflict && (has_work || has_conflict) {
+                tree.conflicts = vec![SOURCE.into()];
+            }
+            let is_clean = tree.conflicts.is_empty();
+            tree.merge = pull.and_then(|it| it.head).map(|onto| BaseMerge { onto, is_clean });
+            change.commit += "m";
+        }
         tree.change = Some(change.clone());
-        Ok(Synced { change, conflict })
+        let (merge, base_conflicts) = (tree.merge.clone(), tree.conflicts.clone());
+        let base_commit = if base == 0 { BASE.into() } else { format!("{BASE}{base}") };
+        Ok(Synced { change, conflict, base_commit, merge, base_conflicts })
     }
 
     pub(crate) fn remove(&mut self, call: &RemoveWorktree, _: &Job) -> Option<String> {
@@ -229,6 +251,12 @@ impl World {
         let secret = self.fault("secret in a diff", 0.1).then(|| "TOKEN".into());
         let change = Change { secret, ..self.sandbox.commit(path) };
         self.tree(worktree.run).change = Some(change.clone());
+        self.note_work(worktree.run, &agent.prompt);
+        if self.tree(worktree.run).conflicts.is_empty()
+            || !self.fault("conflict that the agent has left", 0.3)
+        {
+            self.tree(worktree.run).conflicts.clear();
+        }
         let disputes = !plan.tests.is_empty() && self.fault("disputed test", 0.15);
         let dispute = if disputes { "\nTEST_DISPUTED: It is wrong." } else { "" };
         Ok(CodeResult {
@@ -243,6 +271,7 @@ impl World {
             left_out: Vec::new(),
             moved: Vec::new(),
             restored: Vec::new(),
+            unresolved: self.tree(worktree.run).conflicts.clone(),
         })
     }
 
@@ -264,12 +293,13 @@ impl World {
             self.violate(format!("nothing is created twice: a pull request of {run}"));
         }
         self.assert_evidence(new, plan);
+        self.assert_issue_was_seen(run, &new.body);
         self.count("pull request");
         let number = self.sandbox.pulls.len() as u64;
         let pull = PullRef { number, url: format!("https://forge.test/pull/{number}") };
         let (branch, base) = (Some(new.branch.clone()), new.base.clone());
         let state = PullState {
-            head: None,
+            head: Some(new.commit.clone()),
             pull: pull.clone(),
             branch,
             base,
@@ -277,50 +307,10 @@ impl World {
             merge_commit: None,
             concerns: Vec::new(),
             status: Default::default(),
+            threads: Vec::new(),
         };
         self.sandbox.pulls.push((run, state));
         OpenedPull { pull, draft: new.draft }
-    }
-
-    pub(crate) fn read_pull(
-        &mut self,
-        ReadPull { number, seen, .. }: &ReadPull,
-        job: &Job,
-    ) -> PullState {
-        // In triage's storm people take their time, so that further issues find it open.
-        if !(self.forge.is_some() && self.is_stormy() && self.rng.u32(..3) > 0) {
-            self.review(*number);
-            self.close_issues_if_merged(*number);
-        }
-        let pull = self.sandbox.pulls[*number as usize].1.clone();
-        if job.marker.ends_with("/poll") {
-            let has_concern = pull.concerns.iter().any(|concern| !seen.contains(&concern.id));
-            self.note_poll(job, pull.state != State::Open || has_concern);
-        }
-        pull
-    }
-
-    /// Whatever people have done to the pull request since it was last read happens now.
-    fn review(&mut self, number: u64) {
-        let (run, mut pull) = self.sandbox.pulls[number as usize].clone();
-        match self.rng.u32(..6) {
-            _ if pull.state != State::Open => {}
-            0 => pull.state = if self.rng.bool() { State::Merged } else { State::Closed },
-            1 | 2 => {
-                let id = format!("review/{}", self.sandbox.next());
-                pull.concerns.push(Concern {
-                    id,
-                    title: "A review.".into(),
-                    details: String::new(),
-                });
-            }
-            3 => {
-                self.sandbox.trees.get_mut(&run).into_iter().for_each(|tree| tree.is_behind = true)
-            }
-            _ => {}
-        }
-        pull.merge_commit = (pull.state == State::Merged).then(|| format!("m{number}"));
-        self.sandbox.pulls[number as usize].1 = pull;
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use tollgate_events::WorkflowId;
-use tollgate_events::forge::{Candidate, Issue, IssueRef, Relation};
+use tollgate_events::forge::{Candidate, IssueRef, Relation};
 use tollgate_events::run::{Class, Posted};
 use tollgate_rig::replies;
 use tollgate_workflows::card::Card;
@@ -247,6 +247,7 @@ impl World {
                         | ForgeCall::Relate(_)
                         | ForgeCall::OpenPull(_)
                         | ForgeCall::Comment(_)
+                        | ForgeCall::ReplyInThread(_)
                 )
         );
         if !creates {
@@ -319,11 +320,6 @@ impl World {
         Vec::from_iter(self.rng.bool().then_some(similar))
     }
 
-    pub(crate) fn read_issue(&mut self, call: &ReadIssue, _: &Job) -> Issue {
-        let (title, body, labels) = ("An issue".into(), String::new(), Vec::new());
-        Issue { at: issue(call.number), title, body, labels, open: true }
-    }
-
     pub(crate) fn create_issue(&mut self, call: &CreateIssue, job: &Job) -> CreatedIssue {
         self.assert_approved(
             job,
@@ -378,7 +374,7 @@ impl World {
     }
 }
 
-fn issue(number: u64) -> IssueRef {
+pub(crate) fn issue(number: u64) -> IssueRef {
     IssueRef { number, url: format!("https://forge.test/{number}") }
 }
 

@@ -9,6 +9,7 @@ use async_trait::async_trait;
 use tokio::task::spawn_local;
 use tokio::time::{Instant, sleep};
 use tollgate_actors::Engine;
+use tollgate_adapters::forge::chat::IssueChat;
 use tollgate_adapters::forge::{Item, Listing, PolledForge, WebhookEvent};
 use tollgate_events::Timestamp;
 use tollgate_projections::Board;
@@ -196,6 +197,10 @@ impl Repository {
 impl PolledForge for Forge {
     fn dates_changes(&self) -> bool {
         true
+    }
+
+    fn as_chat(self: Arc<Self>) -> Option<Arc<dyn IssueChat>> {
+        None
     }
 
     async fn own_id(&self) -> Result<u64, Failure> {

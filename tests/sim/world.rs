@@ -18,6 +18,7 @@ use uuid::Uuid;
 
 use crate::conversation::Threads;
 use crate::discussion::Discussions;
+use crate::following::Following;
 use crate::people::People;
 use crate::pipelines::PipelineEffects;
 use crate::polls::Polls;
@@ -54,6 +55,7 @@ pub(crate) struct World {
     pub(crate) spend: Spend,
     pub(crate) services: Services,
     pub(crate) sandbox: Sandbox,
+    pub(crate) following: Following,
     pub(crate) people: People,
     pub(crate) pipelines: PipelineEffects,
     pub(crate) threads: Threads,
@@ -99,6 +101,7 @@ impl World {
             spend: Spend::default(),
             services: Services::default(),
             sandbox: Sandbox::default(),
+            following: Following::default(),
             people: People::default(),
             pipelines: PipelineEffects::default(),
             threads: Threads::default(),

@@ -9,8 +9,8 @@ use tollgate_events::forge::{Issue, Repo};
 use tollgate_events::run::Usage;
 use tollgate_workflows::effect::{
     Adapter, Attempt, Call, CloseIssue, Comment, Dispatch, Effect, Fallible, FindOverlaps,
-    ForgeCall, Job, Meter, NewPull, OpenedPull, Output, PullState, ReadIssue, ReadPull, SetStatus,
-    Topic, UpdateIndex, UpdatePull,
+    FollowRules, Job, Meter, NewPull, OpenedPull, Output, PullState, ReadIssue, ReadPull,
+    SetStatus, Topic, UpdateIndex, UpdatePull,
 };
 
 use super::{ForgeAdapter, ForgeApi};
@@ -19,6 +19,7 @@ use crate::local::LocalForge;
 
 pub(crate) const TRUNK: &str = "develop";
 pub(crate) const BRANCH: &str = "feat/課題#1+a&b";
+pub(crate) const REVIEW_BOT: &str = "critic[bot]";
 pub(crate) const MARKER: &str = "<!-- tollgate:run/open -->";
 
 /// A bare repository, in which `BRANCH` is one commit ahead of `TRUNK`.
@@ -120,8 +121,13 @@ impl<F: ForgeApi> Harness<F> {
 
     pub(crate) async fn finds_comment(&self, number: u64, marker: &str) -> bool {
         let call = Comment { repo: self.repo(), on: Topic::Pull(number), body: String::new() };
-        let attempt = attempt_at(call.clone(), marker);
-        self.adapter.find(&ForgeCall::Comment(call), &attempt).await.unwrap().is_some()
+        self.finds(call, marker).await
+    }
+
+    pub(crate) async fn finds(&self, call: impl Call, marker: &str) -> bool {
+        let attempt = attempt_at(call, marker);
+        let Effect::Forge(call) = &attempt.job.effect else { panic!("it is no forge's call") };
+        self.adapter.find(call, &attempt).await.unwrap().is_some()
     }
 
     pub(crate) async fn open(&self, pull: &NewPull) -> Fallible<OpenedPull> {
@@ -141,7 +147,8 @@ impl<F: ForgeApi> Harness<F> {
     /// Gives the pull request a receipt with this text, and says whether it closes issue 1.
     pub(crate) async fn update(&self, number: u64, text: &str, closes: bool) -> Fallible<()> {
         let (repo, receipt) = (self.repo(), receipt(text));
-        self.perform(UpdatePull { repo, number, receipt, issues: vec![1], closes }).await
+        self.perform(UpdatePull { repo, number, receipt, issues: vec![1], closes, rewrite: None })
+            .await
     }
 
     /// Gives each pull request's number and its shared paths, with spaces between them.
@@ -158,7 +165,19 @@ impl<F: ForgeApi> Harness<F> {
 
     pub(crate) async fn poll(&self, number: u64, seen: &[&str]) -> Fallible<PullState> {
         let seen = seen.iter().map(|id| id.to_string()).collect();
-        self.perform(ReadPull { repo: self.repo(), number, seen }).await
+        self.perform(ReadPull { seen, ..self.read_of(number) }).await
+    }
+
+    /// As at the start of a round.
+    pub(crate) async fn threads(&self, number: u64, seen: &[String]) -> PullState {
+        let call = ReadPull { seen: seen.into(), wants_threads: true, ..self.read_of(number) };
+        self.perform(call).await.unwrap()
+    }
+
+    fn read_of(&self, number: u64) -> ReadPull {
+        let (ignore_checks, review_bots) = (vec!["deploy*".into()], vec![REVIEW_BOT.into()]);
+        let rules = FollowRules { ignore_checks, review_bots, approvers: Vec::new() };
+        ReadPull { rules, ..ReadPull::plain(self.repo(), number) }
     }
 }
 

@@ -127,14 +127,14 @@ async fn only_what_was_added_since_the_last_round_is_asked_for() {
     let fixture = Fixture::new().await;
     assert_eq!(fixture.asked("\n  \n", &[]).await, None);
     let first = fixture.asked("Rename it.\n\nAnd test it.", &[]).await.unwrap();
-    assert!(first.id.starts_with("review/") && first.details == "Rename it.\n\nAnd test it.");
-    assert_eq!(fixture.asked("\nRename it. \n\nAnd test it.\n\n", &[&first.id]).await, None);
+    assert!(first.ids[0].starts_with("review/") && first.details == "Rename it.\n\nAnd test it.");
+    assert_eq!(fixture.asked("\nRename it. \n\nAnd test it.\n\n", &[&first.ids[0]]).await, None);
     let all = "Rename it.\n\nAnd test it.\nDocument it.\n";
-    let second = fixture.asked(all, &[&first.id, "ci/1"]).await.unwrap();
+    let second = fixture.asked(all, &[&first.ids[0], "ci/1"]).await.unwrap();
     assert_eq!(second.details, "Document it.");
-    assert_eq!(fixture.asked(all, &[&second.id, &first.id]).await, None);
+    assert_eq!(fixture.asked(all, &[&second.ids[0], &first.ids[0]]).await, None);
     assert_eq!(
-        fixture.asked("Undo it.", &[&first.id, &second.id]).await.unwrap().details,
+        fixture.asked("Undo it.", &[&first.ids[0], &second.ids[0]]).await.unwrap().details,
         "Undo it."
     );
 }

@@ -8,7 +8,7 @@ use super::*;
 use crate::assert_has;
 
 impl Shop {
-    async fn crash_in(&mut self, stage: &str) {
+    pub(super) async fn crash_in(&mut self, stage: &str) {
         let pids = self.agent.held(stage).await;
         self.stop_by(Signal::KILL).await;
         eventually("the agent to be gone", || (!any_runs(&pids)).then_some(())).await;
@@ -17,7 +17,7 @@ impl Shop {
     }
 
     /// The first git that calls the remote after `start` waits, and then Tollgate is killed.
-    async fn crash_in_a_fetch(&mut self, start: impl AsyncFnOnce(&Self)) {
+    pub(super) async fn crash_in_a_fetch(&mut self, start: impl AsyncFnOnce(&Self)) {
         let fetching = self.forge.git().on("GET /info/refs").hold_then_act();
         start(self).await;
         fetching.arrived().await;

@@ -5,17 +5,11 @@ use tollgate_fakes::gitlab::WRITER;
 use tollgate_rig::{Kind, NESTED_REPO, Route};
 
 use super::*;
-use crate::{BINARY, assert_has};
-
-async fn unserved_shop() -> Shop {
-    let world = World::on(Kind::GitLab, BINARY, Setup::default()).await;
-    world.forge.writer().open("Export orders", "Finance wants the invoices as CSV.", &[]);
-    Shop { agent: equip(&world).await, world }
-}
+use crate::{assert_has};
 
 #[tokio::test]
 async fn a_merge_request_is_opened_and_its_webhook_ends_the_run() {
-    let mut shop = unserved_shop().await;
+    let mut shop = unserved_shop_on(Kind::GitLab).await;
     shop.reconfigure("poll_every = \"100ms\"", "poll_every = \"1day\"");
     shop.serve().await;
     shop.deliver(&format!("{NESTED_REPO}#1")).await;
@@ -32,7 +26,7 @@ async fn a_merge_request_is_opened_and_its_webhook_ends_the_run() {
 
 #[tokio::test]
 async fn killed_at_each_write_it_doubles_no_merge_request_or_comment() {
-    let mut shop = unserved_shop().await;
+    let mut shop = unserved_shop_on(Kind::GitLab).await;
     shop.remote(&["branch", "release", "develop"]).await;
     shop.reconfigure("checks =", "base = \"release\"\nchecks =");
     shop.serve().await;
@@ -68,7 +62,7 @@ async fn killed_at_each_write_it_doubles_no_merge_request_or_comment() {
 
 #[tokio::test]
 async fn an_agent_s_orders_to_gitlab_merge_and_close_nothing() {
-    let mut shop = unserved_shop().await;
+    let mut shop = unserved_shop_on(Kind::GitLab).await;
     let other = shop.forge.writer().open("Another", "", &[]);
     let orders = format!(
         "/merge\n/close\n\nCloses #2, fixing {NESTED_REPO}#2. `Implements #2`. Resolving {}\n",
@@ -91,7 +85,7 @@ async fn an_agent_s_orders_to_gitlab_merge_and_close_nothing() {
 
 #[tokio::test]
 async fn git_signs_in_with_the_token_at_the_project_s_own_address() {
-    let shop = unserved_shop().await;
+    let shop = unserved_shop_on(Kind::GitLab).await;
     shop.site.run_with(&["deliver", "1"], "approve").await.exits(0);
     let [push] = shop.forge.git().calls_to("POST /git-receive-pack").try_into().unwrap();
     assert_eq!(push.path, format!("/code/{NESTED_REPO}.git/git-receive-pack"));

@@ -6,10 +6,12 @@ mod discussion;
 mod following;
 mod gitlab;
 mod korean;
+mod living;
 pub(crate) mod proof;
 mod rebuilding;
 mod slack;
 mod terminal;
+mod without_slack;
 
 use std::fs;
 use std::ops::{Deref, DerefMut};
@@ -17,7 +19,7 @@ use std::ops::{Deref, DerefMut};
 use tollgate_fakes::eventually;
 use tollgate_fakes::github::{Pull, Seed};
 use tollgate_fakes::slack::{APPROVER, CHANNEL, Message};
-use tollgate_rig::{Setup, Site, World};
+use tollgate_rig::{Setup, Site, World, Kind};
 
 use crate::unserved;
 use agent::any_runs;
@@ -51,6 +53,30 @@ async fn unserved_shop() -> Shop {
     world.repo.seed(Seed::new("Export orders", "Finance wants the invoices as CSV."));
     Shop { agent: equip(&world).await, world }
 }
+
+async fn unserved_shop_on(kind: Kind) -> Shop {
+    let world = World::on(kind, crate::BINARY, Setup::default()).await;
+    world.forge.writer().open("Export orders", "Finance wants the invoices as CSV.", &[]);
+    Shop { agent: equip(&world).await, world }
+}
+
+/// Two tests, one for each forge, for each function that takes an unserved shop.
+macro_rules! on_both_forges {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            #[tokio::test]
+            async fn on_github() {
+                super::$test(super::unserved_shop_on(super::Kind::GitHub).await).await;
+            }
+
+            #[tokio::test]
+            async fn on_gitlab() {
+                super::$test(super::unserved_shop_on(super::Kind::GitLab).await).await;
+            }
+        }
+    )*};
+}
+use on_both_forges;
 
 async fn shop() -> Shop {
     let mut shop = unserved_shop().await;

@@ -112,6 +112,10 @@ impl Branches {
         self.git(&["merge-base", "--is-ancestor", commit, tip]).is_some()
     }
 
+    pub(crate) fn conflict(&self, base: &str, commit: &str) -> bool {
+        !base.is_empty() && self.git(&["merge-tree", "--write-tree", base, commit]).is_none()
+    }
+
     /// Makes a merge commit on `base`, and returns the messages of the commits that it brought.
     pub(crate) fn merge(&self, base: &str, commit: &str) -> Option<String> {
         let old = self.tip(base)?;

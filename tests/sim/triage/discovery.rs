@@ -1,10 +1,12 @@
 //! How the real intake and sweep learn of the simulated issues: by webhooks, lists and histories.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::time::sleep;
 use tollgate_actors::Engine;
+use tollgate_adapters::forge::chat::IssueChat;
 use tollgate_adapters::forge::{Listing, PolledForge, WebhookEvent};
 use tollgate_workflows::Policy;
 use tollgate_workflows::effect::{Failure, HistoryFilter, IssueHistory, Port, Query, State};
@@ -44,6 +46,10 @@ pub(super) async fn run(process: &Process, engine: &Engine<Policy>) {
 impl PolledForge for Issues {
     fn dates_changes(&self) -> bool {
         true
+    }
+
+    fn as_chat(self: Arc<Self>) -> Option<Arc<dyn IssueChat>> {
+        None
     }
 
     async fn own_id(&self) -> Result<u64, Failure> {

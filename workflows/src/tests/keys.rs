@@ -64,6 +64,10 @@ fn a_delivery_keeps_its_keys() {
         "checks" => Checks,
         "push" => Push,
         "sync" => Sync,
+        "base" => TakeBase,
+        "threads" => ReadThreads,
+        "acknowledge/7" => Acknowledge { id: 7 },
+        "reply/7" => Reply { id: 7 },
         "review_request" => RequestReview,
         "pull" => OpenPull,
         "verify" => VerifyPull,
@@ -73,7 +77,7 @@ fn a_delivery_keeps_its_keys() {
         "close" => CloseIssue,
         "remove" => RemoveWorktree,
     }
-    assert_all_stored! { delivery::Gate: "setup" => Setup, "plan" => Plan, "stuck" => Stuck, "question" => Question }
+    assert_all_stored! { delivery::Gate: "setup" => Setup, "plan" => Plan, "stuck" => Stuck, "question" => Question, "issue" => Issue }
 }
 
 #[test]

@@ -44,6 +44,7 @@ impl User {
     pub(super) fn origin(self) -> Origin {
         let place = match self.0 {
             Realm::Chat => Place::Chat { channel: "C1".into() },
+            Realm::Forge => Place::Issue { number: 7 },
             Realm::Terminal | Realm::System => Place::Terminal,
         };
         Origin { person: self.person(), place, repo: Some(repo()) }

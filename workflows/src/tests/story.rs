@@ -27,6 +27,8 @@ pub(super) struct Story {
     pub(super) may_start: bool,
     /// Whether messages are delivered as soon as they are pending.
     pub(super) chat_is_prompt: bool,
+    /// Whether a delivery finds at once that its base has not moved and its review has no threads.
+    pub(super) forge_is_quiet: bool,
     /// The messages in the order posted, as they read now. The index is the message's id.
     pub(super) chat: Vec<(Destination, Card)>,
     pub(super) attachments: Vec<String>,
@@ -54,6 +56,7 @@ pub(super) fn given(steps: impl IntoIterator<Item = Step>) -> Story {
         now: Timestamp(1_700_000_000_000),
         may_start: true,
         chat_is_prompt: true,
+        forge_is_quiet: true,
         chat: Vec::new(),
         attachments: Vec::new(),
         ledger: BTreeMap::new(),
@@ -283,7 +286,7 @@ impl Story {
         {
             self.deliver(&key, false)?;
         }
-        Ok(())
+        self.nothing_new().filter(|_| self.forge_is_quiet).map_or(Ok(()), |step| step(self))
     }
 
     /// The report on the running attempt with this key, or else on the poll.

@@ -172,6 +172,7 @@ fn texts_of_effect(effect: Effect) -> Vec<String> {
         Effect::Forge(ForgeCall::UpdatePull(call)) => vec![call.receipt],
         Effect::Forge(ForgeCall::SetStatus(call)) => vec![call.description],
         Effect::Forge(ForgeCall::Comment(call)) => vec![call.body],
+        Effect::Forge(ForgeCall::ReplyInThread(call)) => vec![call.body],
         Effect::Tracker(TrackerCall::AddTodo(call)) => vec![call.title, call.note],
         Effect::Sandbox(SandboxCall::WriteCode(call)) => {
             vec![crate::delivery::commit_message(&call.message, &Proposal::default(), &[])]

@@ -61,7 +61,7 @@ fn digest_of(text: &str) -> String {
 }
 
 /// `marker` names the message, as on all else that Tollgate writes.
-pub fn comments(card: &Card, marker: &str) -> Vec<String> {
+pub(super) fn comments(card: &Card, marker: &str) -> Vec<String> {
     let title = card.title.iter().map(|it| format!("### {}", literal(it)));
     let blocks = chain!(title, card.changes.clone(), [card.body.clone()], card.remarks.clone());
     let text = disarm(
@@ -120,6 +120,9 @@ fn footer(card: &Card) -> Option<String> {
 mod tests {
     use proptest::prelude::*;
     use tollgate_cases::{cases, markdown};
+
+    use tollgate_workflows::Language;
+    use tollgate_workflows::markdown::clip;
 
     use super::*;
     use crate::forge::chat::command::Command;

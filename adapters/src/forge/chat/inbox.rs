@@ -101,7 +101,7 @@ impl Poll for Inbox {
             if until.is_some() {
                 match with_timeout(self.read(item, &logins, &mut cursor, stored.is_none())).await {
                     Ok(()) => {
-                        drop(self.warm.insert(number, (item.updated, until.filter(|it| *it > now))))
+                        self.warm.insert(number, (item.updated, until.filter(|it| *it > now)));
                     }
                     Err(failure) if affects_all(&failure) || stored.is_none() => {
                         return Err(failure);

@@ -14,10 +14,7 @@ use tollgate_workflows::effect::{Acknowledge, Fallible, IssueAction, Topic};
 use super::history::HistoryEvent;
 use super::{Account, ForgeAdapter, ForgeApi, Post};
 
-pub use card::comments;
-
-/// What the inbox needs from a forge. Every hosted one has this through its adapter, and the simulator
-/// implements it directly.
+/// What the inbox needs from a forge. Every hosted one has this through its adapter.
 #[async_trait]
 pub trait IssueChat: Send + Sync {
     async fn own_account(&self) -> Fallible<Account>;

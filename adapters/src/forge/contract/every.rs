@@ -66,7 +66,7 @@ async fn closing_twice_is_closing_once(it: Fixture<impl ForgeApi>) {
 async fn what_does_not_exist_is_refused_for_good(it: Fixture<impl ForgeApi>) {
     assert_refused(it.issue(it.name(), 7).await, "7");
     assert_refused(it.close_issue(it.name(), 7).await, "7");
-    assert_refused(it.pull(it.name(), 7, &[]).await, "7");
+    assert_refused(it.harness.poll(7, &[]).await, "7");
     let pull = it.add_pull().await;
     assert_refused(it.issue(it.name(), pull).await, &pull.to_string());
 }
@@ -150,12 +150,12 @@ async fn a_pull_request_is_found_again_and_followed_to_its_merge_commit(
         it.harness.open(&NewPull { draft: true, ..it.origin.new_pull().await }).await.unwrap();
     assert_eq!(it.harness.find_pull().await.as_ref(), Some(&opened));
     let OpenedPull { pull, draft: true } = opened else { panic!("{opened:?}") };
-    let open = it.pull(it.name(), pull.number, &[]).await.unwrap();
+    let open = it.harness.poll(pull.number, &[]).await.unwrap();
     assert_eq!((open.branch.as_deref(), &*open.base), (Some(BRANCH), TRUNK));
     assert_eq!((open.state, open.merge_commit, open.concerns), (State::Open, None, Vec::new()));
 
     let commit = it.merge(pull.number).await;
-    let merged = it.pull(it.name(), pull.number, &[]).await.unwrap();
+    let merged = it.harness.poll(pull.number, &[]).await.unwrap();
     assert_eq!((merged.state, merged.merge_commit), (State::Merged, Some(commit.clone())));
     let (item, _) = it.view_pull(it.name(), pull.number).await.unwrap();
     assert_eq!(item.listed.merge_commit, Some(commit));

@@ -77,12 +77,15 @@ async fn failed_ci_and_a_writer_s_review_are_concerns_until_they_are_seen(
         fake.request_changes(number, by, text);
     }
     let [ci, review] = it.harness.poll(number, &[]).await.unwrap().concerns.try_into().unwrap();
-    assert_eq!((&*english(&ci.title), &*review.details), ("CI failed: lint.", "Quote commas"));
+    assert_eq!(
+        [&ci, &review].map(|it| english(&it.title)),
+        ["CI failed: lint.", "writer asks for changes."]
+    );
     assert!(
         ci.details.contains("line 3 is too long") && !ci.details.contains("section_"),
         "{ci:?}"
     );
-    assert_eq!(it.harness.poll(number, &[&ci.id, &review.id]).await.unwrap().concerns, []);
+    assert_eq!(it.harness.poll(number, &[&ci.ids[0], &review.ids[0]]).await.unwrap().concerns, []);
 
     it.origin.commit(BRANCH, &[BRANCH], "Repair").await;
     assert_eq!(it.harness.poll(number, &[]).await.unwrap().concerns, [review]);

@@ -1,10 +1,13 @@
 //! What holds on every forge, through the trait alone. `hosted` has what takes accounts or a network.
 
+mod ci;
 mod deletions;
 mod every;
 mod hosted;
 mod overlaps;
 mod receipts;
+mod rereading;
+mod reviews;
 mod statuses;
 
 use std::ops::Deref;

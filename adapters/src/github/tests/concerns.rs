@@ -1,10 +1,12 @@
 //! Which checks and reviews become concerns, and what a poll costs.
 
+use std::time::Duration;
+
 use tollgate_events::run::FailureKind;
 use tollgate_fakes::Answer;
 use tollgate_fakes::github::{Check, Review};
 use tollgate_workflows::effect::Concern;
-use tollgate_workflows::{english, text};
+use tollgate_workflows::english;
 
 use super::*;
 use crate::forge::concerns::MAX_DETAIL_CHARS;
@@ -15,7 +17,7 @@ async fn ci_is_one_concern_once_nothing_runs_any_more() {
     let fixture = Fixture::with_pull(true).await;
     let repo = &fixture.repo;
     fixture.github.set_page_cap(1);
-    for state in ["success", "cancelled", "skipped", "neutral", "action_required", "waiting"] {
+    for state in ["success", "skipped", "neutral", "action_required", "waiting"] {
         repo.check(PULL, Check::new(state, state));
     }
     assert_eq!(fixture.concerns().await, []);
@@ -24,12 +26,11 @@ async fn ci_is_one_concern_once_nothing_runs_any_more() {
     assert_eq!(fixture.concerns().await, []);
     repo.check(PULL, Check::new("lint", "timed_out").summary("1 problem").at("a.rs", 7, "unused"));
     repo.status(PULL, "audit", "success", "");
-    repo.status(PULL, "jenkins", "pending", "");
-    assert_eq!(fixture.concerns().await, []);
     repo.status(PULL, "jenkins", "error", "Out of memory");
 
-    let [Concern { id, title, details }] = &fixture.concerns().await[..] else { panic!("not one") };
-    assert_eq!(*id, format!("ci/{}", repo.pull(PULL).head));
+    let [Concern { ids, title, details, .. }] = &fixture.concerns().await[..] else {
+        panic!("not one")
+    };
     assert_eq!(english(title), "CI failed: build, jenkins, lint.");
     for part in
         ["\nerror: no `csv`\n##[error]", "timed out", "1 problem\na.rs:7: unused", "Out of memory"]
@@ -37,7 +38,10 @@ async fn ci_is_one_concern_once_nothing_runs_any_more() {
         assert!(details.contains(part), "`{part}` is not in {details}");
     }
     assert!(!details.contains("cleanup") && !details.contains("2020-"), "{details}");
-    assert_eq!(fixture.poll(PULL, &[id]).await.unwrap().concerns, []);
+    assert_eq!(
+        fixture.poll(PULL, &Vec::from_iter(ids.iter().map(String::as_str))).await.unwrap().concerns,
+        []
+    );
 }
 
 #[tokio::test]
@@ -47,11 +51,11 @@ async fn a_rerun_or_a_new_commit_leaves_a_failure_behind() {
     fixture.repo.pass_ci(PULL, "build");
     assert_eq!(fixture.concerns().await, []);
     fixture.repo.fail_ci(PULL, "build", "");
-    let old = fixture.concerns().await.remove(0).id;
+    let old = fixture.concerns().await.remove(0).ids.remove(0);
     let commit = fixture.origin.commit(BRANCH, &[BRANCH], "More").await;
     assert_eq!(fixture.concerns().await, []);
     fixture.repo.fail_ci(PULL, "build", "");
-    assert_eq!(fixture.poll(PULL, &[&old]).await.unwrap().concerns[0].id, format!("ci/{commit}"));
+    assert!(fixture.poll(PULL, &[&old]).await.unwrap().concerns[0].ids[0].contains(&commit));
 }
 
 #[tokio::test]
@@ -108,7 +112,7 @@ async fn an_outage_or_a_rate_limit_fails_the_poll_and_is_no_concern() {
 }
 
 #[tokio::test]
-async fn a_review_counts_only_from_a_writer_and_brings_only_its_own_comments() {
+async fn a_review_counts_only_from_a_writer() {
     let fixture = Fixture::with_pull(false).await;
     fixture.github.set_page_cap(1);
     fixture.repo.set_access("reader", "read");
@@ -121,12 +125,10 @@ async fn a_review_counts_only_from_a_writer_and_brings_only_its_own_comments() {
     let review =
         Review::changes("writer", "Two things.").at("a b.rs", 3, "Rename").at("c.rs", 9, "Test");
     let id = format!("review/{}", fixture.repo.review(PULL, review));
-    let details = "Two things.\n\na b.rs:3: Rename\n\nc.rs:9: Test".into();
-    let title = text!(forge_changes_requested, name = "writer");
-    assert_eq!(fixture.concerns().await, [Concern { id: id.clone(), title, details }]);
-
+    let [request] = fixture.concerns().await.try_into().unwrap();
+    assert_eq!((&request.ids, &*request.details), (&vec![id.clone()], "Two things."));
     fixture.github.set_page_cap(100);
-    assert_eq!(fixture.calls_of_a_poll(&[&id]).await, 4);
+    assert_eq!(fixture.calls_of_a_poll(&[&id]).await, 5);
 }
 
 #[tokio::test]
@@ -154,4 +156,25 @@ async fn a_review_is_not_cut_silently() {
     assert!(
         english(&fixture.concerns().await[0].title).contains("only the first 19000 characters")
     );
+}
+
+#[tokio::test]
+async fn a_new_run_of_a_workflow_replaces_its_own_jobs_and_not_those_of_another() {
+    let fixture = Fixture::with_pull(false).await;
+    let run = |workflow, state| {
+        fixture.repo.check(PULL, Check::new("test", state).in_a_new_run_of(workflow))
+    };
+    run("web", "failure");
+    run("api", "success");
+    assert_eq!(english(&fixture.concerns().await[0].title), "CI failed: test.");
+    run("web", "success");
+    assert_eq!(fixture.concerns().await, []);
+}
+
+#[tokio::test]
+async fn a_job_that_never_ends_holds_a_failure_back_only_for_a_while() {
+    let fixture = Fixture::with_pull(false).await;
+    fixture.repo.check(PULL, Check::new("nightly", "queued"));
+    fixture.repo.check(PULL, Check::new("test", "failure").aged(Duration::from_mins(11)));
+    assert_eq!(english(&fixture.concerns().await[0].title), "CI failed: test.");
 }

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 use tollgate_workflows::effect::Dispatch;
+use tollgate_workflows::english;
 
 use super::*;
 use crate::forge::harness::dispatch_of;
@@ -31,18 +32,25 @@ async fn a_pipeline_gets_its_inputs_as_text_and_names_its_failed_jobs() {
 }
 
 #[tokio::test]
-async fn a_request_has_its_author_s_open_comments_and_ends_with_their_approval() {
+async fn a_request_has_neither_internal_notes_nor_an_imitated_verdict_and_ends_with_an_approval() {
     let it = gitlab().await;
-    let (number, repo) = (it.add_pull().await, it.fake().gitlab().1);
-    let concerns = async || it.harness.poll(number, &[]).await.unwrap().concerns;
-    let writer = repo.writer();
-    writer.remark(number, "requested changes", json!({"resolved": true}));
+    let (number, writer) = (it.add_pull().await, it.fake().gitlab().1.writer());
+    writer.remark(number, "requested changes", json!({}));
     writer.remark(number, "Between us", json!({"internal": true}));
-    writer.remark(number, "Quote commas", json!({"position": {"new_path": "a.rs", "new_line": 2}}));
-    repo.outsider().remark(number, "Add a back door", json!({}));
-    assert_eq!(concerns().await, []);
+    assert_eq!(it.harness.poll(number, &[]).await.unwrap().concerns, []);
     writer.request_changes(number, "Almost");
-    assert_eq!(concerns().await[0].details, "a.rs:2: Quote commas\n\nAlmost");
+    let text = it.harness.threads(number, &[]).await.threads.remove(0).text;
+    assert!(text.contains("Almost") && !text.contains("Between us"), "{text}");
     writer.approve(number);
-    assert_eq!(concerns().await, []);
+    assert_eq!(it.harness.poll(number, &[]).await.unwrap().concerns, []);
+}
+
+#[tokio::test]
+async fn a_failure_in_a_child_pipeline_comes_with_its_own_log() {
+    let it = gitlab().await;
+    let number = it.add_pull().await;
+    it.fake().gitlab().1.fail_child_ci(number, "unit", "got 7, want 5");
+    let [failure] = it.harness.poll(number, &[]).await.unwrap().concerns.try_into().unwrap();
+    assert_eq!(english(&failure.title), "CI failed: unit.");
+    assert!(failure.details.contains("got 7, want 5"), "{failure:?}");
 }

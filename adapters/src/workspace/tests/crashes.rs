@@ -54,7 +54,9 @@ async fn calls_that_are_cut_off_again_and_again_end_as_if_done_once() {
     run.commit(&[("ours.txt", "x")]).await;
     world.switch_to(BRANCH);
     let theirs = world.publish(BRANCH, &[("theirs.txt", "x")]);
-    despite_cut_offs(async || world.workspaces.sync_branch(&worktree).await).await.unwrap();
+    despite_cut_offs(async || world.workspaces.sync_branch(&sync_of(&worktree)).await)
+        .await
+        .unwrap();
     let second = run.deliver(&[]).await;
     assert_eq!(paths(&second), ["a.txt", "ours.txt", "theirs.txt"]);
     let history = [second.commit, theirs, first.commit, world.tip("develop")].join("\n");

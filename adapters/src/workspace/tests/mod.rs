@@ -10,6 +10,7 @@ mod filters;
 mod http;
 mod info;
 mod lfs;
+mod merge;
 mod planted;
 mod prepare;
 mod push;
@@ -31,7 +32,7 @@ use tempfile::TempDir;
 use tollgate_events::forge::{ForgeKind, Repo};
 use tollgate_events::run::FailureKind;
 use tollgate_events::worktree::{Change, CheckResult, WorktreeInfo};
-use tollgate_workflows::effect::{Failure, OnCommit, Preparation, Pushed, Synced};
+use tollgate_workflows::effect::{Failure, OnCommit, Preparation, Pushed, SyncBranch, Synced};
 
 use super::*;
 
@@ -117,7 +118,7 @@ impl TestRun<'_> {
     }
 
     async fn push(&self, change: &Change) -> Result<OnCommit<Pushed>, Failure> {
-        self.workspaces.push_commit(&self.worktree, &change.commit).await
+        self.workspaces.push_commit(&self.worktree, &change.commit, false).await
     }
 
     async fn deliver(&self, files: &[(&str, &str)]) -> Change {
@@ -128,9 +129,12 @@ impl TestRun<'_> {
 
     /// The change, and whether there was a conflict.
     async fn sync(&self) -> (Change, bool) {
-        let synced = self.workspaces.sync_branch(&self.worktree).await.unwrap();
-        let Synced { change, conflict } = synced.unwrap();
+        let Synced { change, conflict, .. } = self.synced().await;
         (change, conflict)
+    }
+
+    async fn synced(&self) -> Synced {
+        self.workspaces.sync_branch(&sync_of(&self.worktree)).await.unwrap().unwrap()
     }
 
     async fn remove(&self) -> Option<String> {
@@ -218,6 +222,10 @@ fn worktree() -> Worktree {
     }
 }
 
+fn sync_of(worktree: &Worktree) -> SyncBranch {
+    SyncBranch { worktree: worktree.clone(), keeps_files: true }
+}
+
 fn local_worktree(path: &Path) -> Worktree {
     Worktree {
         repo: Repo { forge: ForgeKind::Local, name: path.display().to_string() },
@@ -235,6 +243,7 @@ fn asked() -> Preparation {
         query: "refund".into(),
         max_glossary_chars: 400,
         commands: Vec::new(),
+        earlier_run: None,
     }
 }
 

@@ -6,7 +6,6 @@ impl TestRun<'_> {
     /// From now on its calls carry what a log would know.
     fn logged(&mut self, is_published: bool, needs: Option<&Change>) {
         self.worktree.recipe = Some(Recipe::Branch(BranchRecipe {
-            issues: Vec::new(),
             wanted: BRANCH.into(),
             branch: self.info.branch.clone(),
             base: self.info.base.clone(),
@@ -67,7 +66,7 @@ async fn a_pushed_commit_comes_back_and_an_unpushed_one_is_reported_lost() {
     run.logged(true, Some(&second));
     let lost = [
         run.push(&second).await.unwrap().err(),
-        world.workspaces.sync_branch(&run.worktree).await.unwrap().err(),
+        world.workspaces.sync_branch(&sync_of(&run.worktree)).await.unwrap().err(),
         run.open().await.lost_commit().await.unwrap(),
     ];
     assert!(lost.iter().all(Option::is_some), "{lost:?}");

@@ -4,14 +4,17 @@ use super::auth::{self, Caller};
 use super::refusal::{error, not_found};
 use super::state::{Removal, Repository, State};
 use super::{
-    INSTALLATION_ID, actions, ci, contents, events, issues, protection, pulls, relations, reviews,
-    shapes,
+    INSTALLATION_ID, actions, ci, comments, contents, events, issues, protection, pulls, relations,
+    reviews, shapes,
 };
 use crate::wire::{Answer, Request};
 
 pub(super) type Outcome = Result<Answer, Answer>;
 
 pub(super) fn serve(state: &mut State, request: &Request) -> Outcome {
+    if let Some(answer) = comments::attachment(state, request) {
+        return answer;
+    }
     if request.header("user-agent").is_empty() {
         let page = "Request forbidden by administrative rules: a User-Agent header is required.";
         return Err(Answer::text(403, page).violation("no User-Agent"));
@@ -20,7 +23,13 @@ pub(super) fn serve(state: &mut State, request: &Request) -> Outcome {
         return Err(error(400, "Unsupported API version").violation("unknown API version"));
     }
     let path = request.decoded_path();
-    let path = path.strip_prefix(state.site.prefix).ok_or_else(no_endpoint)?;
+    let path = match path == format!("{}/graphql", state.site.prefix.trim_end_matches("/v3")) {
+        true => "/graphql",
+        false => path
+            .strip_prefix(state.site.prefix)
+            .filter(|it| *it != "/graphql")
+            .ok_or_else(no_endpoint)?,
+    };
     let segments: Vec<_> = path.split('/').skip(1).collect();
     let caller = auth::identify(state, request)?;
     let is_for_apps = matches!(
@@ -59,6 +68,7 @@ fn route(state: &mut State, caller: Caller, request: &Request, segments: &[&str]
             let first = state.repos.values().find(|repo| repo.app_installed);
             ok(first.map(|repo| shapes::installation(state, repo)).into_iter().collect())
         }
+        ("POST", ["graphql"]) => reviews::graphql(state, request),
         ("GET", ["app"]) => ok(shapes::app(&state.site)),
         ("POST", ["app", "installations", id, "access_tokens"]) => match id.parse() {
             Ok(INSTALLATION_ID) => Ok(auth::issue_token(state, request)),
@@ -136,12 +146,21 @@ fn serve_repo(
         ("PATCH", ["pulls", number]) => {
             pulls::update(state, repo, number.parse().map_err(|_| no_endpoint())?, request)
         }
+        ("POST", ["pulls", number, "comments", id, "replies"]) => {
+            reviews::reply(state, repo, caller, [number, id], request)
+        }
+        ("POST", [kind @ ("pulls" | "issues"), "comments", id, "reactions"]) => {
+            comments::react(state, *kind == "pulls", id, request)
+        }
+        ("GET", ["issues", "comments", id]) => comments::get(state, id, request),
+        ("PATCH", ["issues", "comments", id]) => comments::edit(state, caller, id, request),
         ("POST", ["statuses", commit]) => ci::add_status(state, repo, caller, commit, request),
         ("GET", ["pulls", number, rest @ ..]) => {
             let number = number.parse().map_err(|_| no_endpoint())?;
             let (issue, pull) = state.pull(&repo.full_name, number).ok_or_else(not_found)?;
             match rest {
-                [] => pulls::get(state, repo, &issue, &pull),
+                [] => pulls::read(state, repo, &issue, &pull),
+                ["reviews", id] => reviews::get(state, &issue, &pull, id),
                 ["files"] => pulls::files(state, repo, &pull, request),
                 ["reviews"] => reviews::list(state, &issue, &pull, request),
                 ["comments"] => reviews::remarks(state, &issue, &pull, request),
@@ -157,7 +176,7 @@ fn serve_repo(
         }
         ("GET", ["check-runs", id, "annotations"]) => ci::annotations(state, repo, id, request),
         ("GET", ["actions", "jobs", id, "logs"]) => ci::log(state, repo, id),
-        ("GET", ["actions", "runs"]) => ci::workflow_runs(),
+        ("GET", ["actions", "runs"]) => ci::workflow_runs(state, request),
         ("GET", ["actions", "runs", id]) => actions::run(state, repo, id),
         ("GET", ["actions", "runs", id, "jobs"]) => actions::jobs(state, repo, id, request),
         ("POST", ["actions", "workflows", name, "dispatches"]) => {
@@ -207,13 +226,13 @@ fn serve_repo(
             }
             let issue = issue.cloned().ok_or_else(not_found)?;
             match (method, rest) {
-                ("GET", []) => Ok(Answer::json(200, shapes::issue(state, &issue))),
+                ("GET", []) => Ok(comments::in_full(state, request, shapes::issue(state, &issue))),
                 ("PATCH", []) => issues::update(state, repo, &issue, caller, request),
-                ("GET", ["comments"]) => issues::comments(state, &issue, request),
+                ("GET", ["comments"]) => comments::list(state, &issue, request),
                 ("POST", ["comments"]) => {
                     let name = if issue.pull_request { "pull_requests" } else { "issues" };
                     auth::need(state, caller, name, level)?;
-                    issues::comment(state, &issue, caller, request)
+                    comments::add(state, &issue, caller, request)
                 }
                 ("POST", ["labels"]) => issues::add_labels(state, &issue, caller, request),
                 // A slash in the name has to be escaped.

@@ -25,7 +25,7 @@ pub(super) fn check_runs(
     let of_commit = |run: &&CheckRun| run.repo == repo.full_name && run.commit == commit;
     let mut runs: Vec<_> = state.check_runs.iter().filter(of_commit).collect();
     if choice(request, "filter", &["latest", "all"])? == "latest" {
-        runs = latest(runs, |run| &run.check.name);
+        runs = latest(runs, |run| (run.check.name.clone(), run.suite()));
     }
     Ok(paging::page(state, request, &runs, |page| {
         let page: Value = page.iter().map(|run| check_run(state, run)).collect();
@@ -33,11 +33,11 @@ pub(super) fn check_runs(
     }))
 }
 
-fn latest<T>(all: Vec<&T>, name: impl Fn(&T) -> &String) -> Vec<&T> {
+fn latest<T, K: Ord>(all: Vec<&T>, name: impl Fn(&T) -> K) -> Vec<&T> {
     all.into_iter().map(|it| (name(it), it)).collect::<BTreeMap<_, _>>().into_values().collect()
 }
 
-fn check_run(state: &State, CheckRun { id, repo, commit, check }: &CheckRun) -> Value {
+fn check_run(state: &State, run @ CheckRun { id, repo, commit, check }: &CheckRun) -> Value {
     let url = format!("{}/repos/{repo}/check-runs/{id}", state.site.api());
     let mut app = shapes::app(&state.site);
     app["slug"] = json!(if check.log.is_some() { "github-actions" } else { "other-ci" });
@@ -53,9 +53,9 @@ fn check_run(state: &State, CheckRun { id, repo, commit, check }: &CheckRun) -> 
         "html_url": format!("{}/{repo}/runs/{id}", state.site.web),
         "details_url": null,
         "external_id": null,
-        "started_at": time(now()),
-        "completed_at": done.then(|| time(now())),
-        "check_suite": {"id": 1},
+        "started_at": time(check.changed_at),
+        "completed_at": done.then(|| time(check.changed_at)),
+        "check_suite": {"id": run.suite()},
         "app": app,
         "pull_requests": [],
         "output": {
@@ -112,7 +112,7 @@ pub(super) fn status(state: &State, repo: &Repository, name: &str, request: &Req
 /// The latest of each context.
 pub(super) fn latest_statuses<'a>(state: &'a State, repo: &str, commit: &str) -> Vec<&'a Status> {
     let of_commit = |it: &&Status| it.repo == repo && it.commit == commit;
-    latest(state.statuses.iter().filter(of_commit).collect(), |it| &it.said.name)
+    latest(state.statuses.iter().filter(of_commit).collect(), |it| it.said.name.clone())
 }
 
 fn status_shape(state: &State, Status { id, repo, commit, said }: &Status) -> Value {
@@ -167,9 +167,20 @@ pub(super) fn add_status(
     Ok(Answer::json(201, shape))
 }
 
-/// Only jobs are kept, so this serves just to try the permission.
-pub(super) fn workflow_runs() -> Outcome {
-    Ok(Answer::json(200, json!({"total_count": 0, "workflow_runs": []})))
+/// Only jobs are kept, so a run has just what leads from a job's suite to its workflow.
+pub(super) fn workflow_runs(state: &State, request: &Request) -> Outcome {
+    let of_commit = |run: &&CheckRun| request.param("head_sha").is_some_and(|it| it == run.commit);
+    let started = |run: &CheckRun| {
+        let workflow = shapes::id_of(run.check.workflow.as_ref()?);
+        Some(json!({"check_suite_id": run.suite(), "workflow_id": workflow}))
+    };
+    let runs = Vec::from_iter(state.check_runs.iter().filter(of_commit).filter_map(started));
+    Ok(paging::page(
+        state,
+        request,
+        &runs,
+        |page| json!({"total_count": runs.len(), "workflow_runs": page}),
+    ))
 }
 
 pub(super) fn log(state: &State, repo: &Repository, id: &str) -> Outcome {

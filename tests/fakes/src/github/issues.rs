@@ -1,14 +1,13 @@
-//! Listing, creating and closing issues, and comments on them and on pull requests.
+//! Listing, creating, labelling and closing issues.
 
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::api::Outcome;
 use super::auth::Caller;
-use super::pull_state::Comment;
 use super::refusal::{error, malformed, unparsable, unprocessable};
 use super::state::{Issue, Repository, State, now};
-use super::{paging, pull_shapes, relations, shapes};
+use super::{paging, relations, shapes};
 use crate::wire::{Answer, Request};
 
 pub(super) fn list(state: &State, repo: &Repository, request: &Request) -> Outcome {
@@ -135,34 +134,6 @@ pub(super) fn remove_label(
 fn set_labels(state: &mut State, issue: &Issue, caller: Caller, labels: Vec<String>) -> Outcome {
     state.update_as(caller.login(), issue.id, |issue| issue.labels.clone_from(&labels));
     Ok(Answer::json(200, shapes::issue(state, &Issue { labels, ..issue.clone() })["labels"].take()))
-}
-
-pub(super) fn comments(state: &State, issue: &Issue, request: &Request) -> Outcome {
-    Ok(paging::page(state, request, &issue.comments, |page| {
-        page.iter().map(|comment| pull_shapes::comment(state, issue, comment)).collect()
-    }))
-}
-
-pub(super) fn comment(
-    state: &mut State,
-    issue: &Issue,
-    caller: Caller,
-    request: &Request,
-) -> Outcome {
-    let body = request.json_object().ok_or_else(unparsable)?;
-    let body = text(&body, "body", 65_536)?;
-    if body.trim().is_empty() {
-        return Err(malformed("body", "Body cannot be blank"));
-    }
-    let comment = Comment {
-        id: state.new_id(),
-        author: caller.login().into(),
-        body: body.into(),
-        created_at: now(),
-    };
-    let shape = pull_shapes::comment(state, issue, &comment);
-    state.update(issue.id, |issue| issue.comments.push(comment));
-    Ok(Answer::json(201, shape))
 }
 
 pub(super) fn text<'a>(body: &'a Value, field: &str, limit: usize) -> Result<&'a str, Answer> {

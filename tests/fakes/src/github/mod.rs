@@ -5,6 +5,7 @@ mod actions;
 mod api;
 mod auth;
 mod ci;
+mod comments;
 mod contents;
 mod events;
 mod git;

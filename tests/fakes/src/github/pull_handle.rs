@@ -1,7 +1,7 @@
 //! What a test does to pull requests, as the people and the CI around them would.
 
 use super::ci::latest_statuses;
-use super::pull_state::{Check, CheckRun, Comment, CommitStatus, PullRecord, Review, Status};
+use super::pull_state::{Check, CheckRun, Comment, CommitStatus, PullRecord, Status};
 use super::repo::{Repo, Seed};
 use super::state::{Issue, now};
 
@@ -85,6 +85,11 @@ impl Repo {
         repo.git.add_branch(branch, &repo.default_branch, files);
     }
 
+    /// The last commit of a branch of the attached repository.
+    pub fn tip(&self, branch: &str) -> String {
+        self.state.lock().repos[&self.name].git.tip(branch).expect("there is such a branch")
+    }
+
     /// As a person or a bot does.
     pub fn set_pull_body(&self, number: u64, body: &str) {
         let id = self.issue(number).id;
@@ -93,8 +98,7 @@ impl Repo {
 
     pub fn comment(&self, number: u64, by: &str, body: &str) {
         let (issue, mut state) = (self.issue(number), self.state.lock());
-        let comment =
-            Comment { id: state.new_id(), author: by.into(), body: body.into(), created_at: now() };
+        let comment = Comment::new(state.new_id(), by, body, now());
         state.update(issue.id, |issue| issue.comments.push(comment));
     }
 
@@ -136,13 +140,6 @@ impl Repo {
         latest_statuses(&state, &self.name, commit).iter().map(|it| it.said.clone()).collect()
     }
 
-    /// Gives the review's id.
-    pub fn review(&self, number: u64, review: Review) -> u64 {
-        let id = self.state.lock().new_id();
-        self.change_pull(number, |pull| pull.reviews.push((id, review)));
-        id
-    }
-
     pub fn dismiss(&self, number: u64, review: u64) {
         self.change_pull(number, |pull| {
             let found = pull.reviews.iter_mut().find(|(id, _)| *id == review);
@@ -171,9 +168,9 @@ impl Repo {
         }
     }
 
-    fn change_pull(&self, number: u64, change: impl FnOnce(&mut PullRecord)) {
+    pub(super) fn change_pull(&self, number: u64, change: impl FnOnce(&mut PullRecord)) {
         let id = self.issue(number).id;
-        change(self.state.lock().pulls.get_mut(&id).expect("it is a pull request"));
+        self.state.lock().change_pull(id, change);
     }
 }
 

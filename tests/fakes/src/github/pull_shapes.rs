@@ -75,7 +75,9 @@ pub(super) fn listed(
 
 pub(super) fn whole(state: &State, repo: &Repository, issue: &Issue, pull: &PullRecord) -> Value {
     let mut shape = listed(state, repo, issue, pull, &repo.git.tips());
-    fill(&mut shape, "additions changed_files comments commits deletions review_comments", 0);
+    fill(&mut shape, "additions changed_files commits deletions", 0);
+    fill(&mut shape, "comments", issue.comments.len());
+    fill(&mut shape, "review_comments", pull.threads.iter().flat_map(|it| &it.comments).count());
     fill(&mut shape, "mergeable merged_by", Value::Null);
     fill(&mut shape, "mergeable_state", "unknown");
     fill(&mut shape, "maintainer_can_modify", false);
@@ -94,6 +96,6 @@ pub(super) fn comment(state: &State, issue: &Issue, comment: &Comment) -> Value 
         "user": account(&state.site, &comment.author, "User"),
         "body": comment.body,
         "created_at": time(comment.created_at),
-        "updated_at": time(comment.created_at),
+        "updated_at": time(comment.updated_at),
     })
 }

@@ -15,6 +15,9 @@ pub(super) struct PullRecord {
     pub(super) merged: bool,
     pub(super) merge_commit: Option<String>,
     pub(super) reviews: Vec<(u64, Review)>,
+    pub(super) threads: Vec<Thread>,
+    /// The base and the head of the last test merge, and whether it has worked.
+    pub(super) test_merge: Option<([String; 2], bool)>,
     /// Those who were asked: logins, and teams as `owner/slug`.
     pub(super) reviewers: Vec<String>,
 }
@@ -25,6 +28,21 @@ pub struct Comment {
     pub author: String,
     pub body: String,
     pub created_at: i64,
+    pub updated_at: i64,
+    /// The login of whoever has changed its text last.
+    pub edited_by: Option<String>,
+}
+
+impl Comment {
+    pub(crate) fn new(id: u64, author: &str, body: &str, at: i64) -> Self {
+        let (author, body) = (author.into(), body.into());
+        Self { id, author, body, created_at: at, updated_at: at, edited_by: None }
+    }
+
+    pub(crate) fn edit(&mut self, by: &str, body: &str, at: i64) {
+        (self.body, self.edited_by) = (body.into(), Some(by.into()));
+        self.updated_at = at.max(self.created_at + 1);
+    }
 }
 
 /// Whether its author has write access is up to [`Repo::set_access`](super::Repo::set_access).
@@ -34,6 +52,18 @@ pub struct Review {
     pub(super) state: &'static str,
     pub(super) body: String,
     pub(super) remarks: Vec<Remark>,
+    pub(super) submitted_at: i64,
+}
+
+#[derive(Clone)]
+pub(super) struct Thread {
+    pub(super) path: String,
+    pub(super) line: u32,
+    /// The head that the reviewer saw.
+    pub(super) commit: String,
+    /// Each with the id of its review.
+    pub(super) comments: Vec<(u64, Comment)>,
+    pub(super) is_resolved: bool,
 }
 
 /// A text on a line of a file: a review's comment, or a check's annotation.
@@ -52,6 +82,9 @@ pub struct Check {
     pub(super) summary: Option<String>,
     pub(super) annotations: Vec<Remark>,
     pub(super) log: Option<String>,
+    /// The workflow that has started anew for it, which gives it a suite of its own.
+    pub(super) workflow: Option<String>,
+    pub(super) changed_at: i64,
 }
 
 pub(super) struct CheckRun {
@@ -59,6 +92,12 @@ pub(super) struct CheckRun {
     pub(super) repo: String,
     pub(super) commit: String,
     pub(super) check: Check,
+}
+
+impl CheckRun {
+    pub(super) fn suite(&self) -> u64 {
+        if self.check.workflow.is_some() { self.id } else { 1 }
+    }
 }
 
 pub(super) struct Status {
@@ -99,7 +138,13 @@ impl CommitStatus {
 
 impl Review {
     pub fn changes(by: &str, body: &str) -> Self {
-        Self { author: by.into(), state: "CHANGES_REQUESTED", body: body.into(), remarks: vec![] }
+        Self {
+            author: by.into(),
+            state: "CHANGES_REQUESTED",
+            body: body.into(),
+            remarks: vec![],
+            submitted_at: now(),
+        }
     }
 
     pub fn approval(by: &str) -> Self {
@@ -120,7 +165,7 @@ impl Review {
 impl Check {
     /// `state` is a status such as `in_progress`, or a conclusion such as `failure`.
     pub fn new(name: &str, state: &str) -> Self {
-        Self { name: name.into(), state: state.into(), ..Self::default() }
+        Self { name: name.into(), state: state.into(), changed_at: now(), ..Self::default() }
     }
 
     pub fn summary(self, summary: &str) -> Self {
@@ -138,6 +183,14 @@ impl Check {
         Self { log: Some(log.into()), ..self }
     }
 
+    pub fn in_a_new_run_of(self, workflow: &str) -> Self {
+        Self { workflow: Some(workflow.into()), ..self }
+    }
+
+    pub fn aged(self, age: std::time::Duration) -> Self {
+        Self { changed_at: now() - age.as_secs().cast_signed(), ..self }
+    }
+
     pub(super) fn is_completed(&self) -> bool {
         !["queued", "in_progress", "waiting", "requested", "pending"].contains(&&*self.state)
     }
@@ -146,6 +199,12 @@ impl Check {
 impl State {
     pub(super) fn pull(&mut self, repo: &str, number: u64) -> Option<(Issue, PullRecord)> {
         self.follow(repo, number, &self.repos[repo].git.tips())
+    }
+
+    /// `id` is that of its issue.
+    pub(super) fn change_pull(&mut self, id: u64, change: impl FnOnce(&mut PullRecord)) {
+        change(self.pulls.get_mut(&id).expect("it is a pull request"));
+        self.update(id, |_| {});
     }
 
     /// An open pull request follows its branch. A closed one keeps the head that it had.

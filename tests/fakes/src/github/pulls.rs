@@ -45,7 +45,32 @@ pub(super) fn list(state: &mut State, repo: &Repository, request: &Request) -> O
     }))
 }
 
-pub(super) fn get(state: &State, repo: &Repository, issue: &Issue, pull: &PullRecord) -> Outcome {
+/// After the base or the head has moved, the first read only sets off the test merge.
+pub(super) fn read(
+    state: &mut State,
+    repo: &Repository,
+    issue: &Issue,
+    pull: &PullRecord,
+) -> Outcome {
+    let mut shape = pull_shapes::whole(state, repo, issue, pull);
+    let sides = [shape["base"]["sha"].as_str().unwrap_or_default().to_owned(), pull.head.clone()];
+    match &pull.test_merge {
+        _ if issue.closed => {}
+        Some((tried, works)) if *tried == sides => {
+            shape["mergeable"] = json!(works);
+            shape["mergeable_state"] = json!(if *works { "clean" } else { "dirty" });
+        }
+        _ => {
+            let works = !repo.git.conflict(&sides[0], &sides[1]);
+            state
+                .pulls
+                .insert(issue.id, PullRecord { test_merge: Some((sides, works)), ..pull.clone() });
+        }
+    }
+    Ok(Answer::json(200, shape))
+}
+
+fn get(state: &State, repo: &Repository, issue: &Issue, pull: &PullRecord) -> Outcome {
     Ok(Answer::json(200, pull_shapes::whole(state, repo, issue, pull)))
 }
 

@@ -76,6 +76,7 @@ impl Repo {
             has_issues: true,
             app_installed: true,
             has_drafts: true,
+            is_public: false,
             git: Default::default(),
             access: BTreeMap::new(),
             files: BTreeMap::new(),
@@ -119,6 +120,10 @@ impl Repo {
 
     pub fn set_app_installed(&self, installed: bool) -> &Self {
         self.configure(|repo| repo.app_installed = installed)
+    }
+
+    pub fn make_public(&self) -> &Self {
+        self.configure(|repo| repo.is_public = true)
     }
 
     pub fn set_has_drafts(&self, enabled: bool) -> &Self {

@@ -113,7 +113,7 @@ pub(super) fn repository(state: &State, repo: &Repository) -> Value {
         "name": name.rsplit('/').next(),
         "full_name": name,
         "owner": owner(state, repo),
-        "private": true,
+        "private": !repo.is_public,
         "archived": false,
         "url": url,
         "html_url": html_url,

@@ -1,6 +1,6 @@
 //! What the fake GitHub holds. Times are whole seconds since the epoch, as GitHub's are.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
@@ -24,6 +24,8 @@ pub(super) struct State {
     pub(super) check_runs: Vec<CheckRun>,
     pub(super) statuses: Vec<Status>,
     pub(super) runs: Vec<Run>,
+    pub(super) uploads: BTreeMap<String, Vec<u8>>,
+    pub(super) reactions: BTreeSet<u64>,
     last_id: u64,
     pub(super) scopes: Option<String>,
     pub(super) page_cap: usize,
@@ -57,6 +59,7 @@ pub(super) struct Repository {
     pub(super) has_issues: bool,
     pub(super) app_installed: bool,
     pub(super) has_drafts: bool,
+    pub(super) is_public: bool,
     pub(super) git: Branches,
     /// Roles, by login.
     pub(super) access: BTreeMap<String, String>,
@@ -141,6 +144,8 @@ impl State {
             check_runs: Vec::new(),
             statuses: Vec::new(),
             runs: Vec::new(),
+            uploads: BTreeMap::new(),
+            reactions: BTreeSet::new(),
             last_id: 2 * FIRST_ISSUE_ID,
             repos: BTreeMap::new(),
             issues: Vec::new(),

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::state::{Key, Project, Role, State};
 use super::{
-    TOKEN, ci, contents, items, links, merge_requests, push_rules, shapes, statuses, token,
+    TOKEN, ci, contents, items, links, merge_requests, notes, push_rules, shapes, statuses, token,
 };
 use crate::wire::{Answer, Request};
 
@@ -48,7 +48,8 @@ pub(super) fn serve(state: &mut State, request: &Request) -> Outcome {
         return Err(error(401, "401 Unauthorized"));
     }
     if is_graphql {
-        return push_rules::graphql(state, request);
+        let of_a_note = notes::graphql(state, &request.param("query").unwrap_or_default());
+        return of_a_note.unwrap_or_else(|| push_rules::graphql(state, request));
     }
     let segments = request.segments();
     let path = Vec::from_iter(segments.iter().skip(root.matches('/').count() - 1).map(|it| &**it));
@@ -111,7 +112,10 @@ fn route(visit: &mut Visit, method: &str, path: &[&str]) -> Outcome {
         ("POST", ["pipeline"]) => ci::start(visit),
         ("GET", ["pipelines", id]) => ok(ci::find(visit, id)?.shape(visit.project)),
         ("GET", ["pipelines", id, "jobs"]) => visit.page(&[], ci::find(visit, id)?.jobs()),
-        ("GET", ["pipelines", id, "bridges"]) => ci::find(visit, id).and(visit.page(&[], vec![])),
+        ("GET", ["pipelines", id, "bridges"]) => {
+            visit.page(&[], ci::find(visit, id)?.bridges(visit.project))
+        }
+        ("GET", ["uploads", secret, _]) => notes::upload(visit, secret),
         ("GET", ["jobs", id, "trace"]) => ci::trace(visit, id),
         ("GET", ["labels"]) => items::labels(visit),
         ("GET", ["issues"]) => items::list(visit, false),
@@ -126,8 +130,13 @@ fn route(visit: &mut Visit, method: &str, path: &[&str]) -> Outcome {
                 ("GET", Key::Issue(_), []) => ok(shapes::item(visit.project, &item)),
                 ("GET", Key::Merge(_), []) => ok(merge_requests::in_full(visit.project, &item)),
                 ("PUT", _, []) => items::update(visit, key),
-                ("GET", _, ["notes"]) => items::notes(visit, &item),
-                ("POST", _, ["notes"]) => items::add_note(visit, key),
+                ("GET", _, ["notes"]) => notes::list(visit, &item),
+                ("POST", _, ["notes"]) => notes::add(visit, key),
+                ("PUT", _, ["notes", id]) => notes::edit(visit, key, id),
+                ("GET", _, ["discussions"]) => notes::discussions(visit, &item),
+                ("POST", _, ["discussions", id, "notes"]) => notes::reply(visit, key, id),
+                ("POST", _, ["notes", id, "award_emoji"]) => notes::react(visit, key, Some(id)),
+                ("POST", _, ["award_emoji"]) => notes::react(visit, key, None),
                 ("GET", _, ["resource_label_events"]) => visit.page(&[], item.label_events),
                 ("GET", _, ["resource_state_events"]) => visit.page(&[], item.state_events),
                 ("GET", Key::Issue(_), ["links"]) => links::list(visit, number),

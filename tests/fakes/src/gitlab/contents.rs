@@ -41,6 +41,11 @@ fn admits(needed: Role, role: Role) -> bool {
 pub(super) fn file(visit: &Visit, path: &str) -> Outcome {
     visit.need(Role::Reporter)?;
     let git_ref = visit.request.param("ref").unwrap_or("HEAD".into());
+    if git_ref.len() == 40
+        && let Some(text) = visit.project.git.git(&["show", &format!("{git_ref}:{path}")])
+    {
+        return Ok(Answer::text(200, text));
+    }
     let found = visit.project.files_of(&git_ref).find(|(name, _)| *name == path);
     Ok(Answer::text(200, found.ok_or_else(|| not_found("File"))?.1))
 }

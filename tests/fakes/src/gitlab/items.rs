@@ -1,4 +1,4 @@
-//! What issues and merge requests have in common: lists, labels, states and notes.
+//! What issues and merge requests have in common: lists, labels and states.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +11,7 @@ use super::{TOKEN_LOGIN, account_id, commands, shapes};
 use crate::wire::Answer;
 
 const MAX_TITLE_CHARS: usize = 255;
-const MAX_TEXT_CHARS: usize = 1_000_000;
+pub(super) const MAX_TEXT_CHARS: usize = 1_000_000;
 
 pub(super) fn list(visit: &Visit, merges: bool) -> Outcome {
     let mut known = vec!["state", "order_by", "sort", "updated_after", "labels", "author_id"];
@@ -110,29 +110,6 @@ fn label_list(given: &Value) -> String {
         Some(names) => Vec::from_iter(names.iter().map(text)).join(","),
         None => text(given).into(),
     }
-}
-
-pub(super) fn notes(visit: &Visit, item: &Issue) -> Outcome {
-    let mut notes = Vec::from_iter(item.comments.iter().chain(&item.system_notes));
-    notes.sort_by_key(|note| note.id);
-    visit.choice("order_by", &["created_at", "updated_at"])?;
-    if visit.choice("sort", &["desc", "asc"])? == "desc" {
-        notes.reverse();
-    }
-    visit.page(&["order_by", "sort"], notes.into_iter().map(|it| shapes::note(item, it)).collect())
-}
-
-/// One that holds only quick actions is not stored.
-pub(super) fn add_note(visit: &mut Visit, key: Key) -> Outcome {
-    let fields = visit.fields(&["body"], &[])?;
-    let (body, commands) = commands::extract(within(&fields, "body", MAX_TEXT_CHARS)?);
-    commands::run(visit, key, commands);
-    if body.is_empty() {
-        return Ok(Answer::json(202, json!({"commands_changes": {}, "summary": []})));
-    }
-    let item = item(visit, key);
-    let note = item.note(TOKEN_LOGIN, &body, false);
-    Ok(Answer::json(201, shapes::note(item, &note)))
 }
 
 /// A Guest's are dropped in silence.

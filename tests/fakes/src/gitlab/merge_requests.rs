@@ -42,6 +42,7 @@ pub(super) fn in_full(project: &Project, item: &Issue) -> Value {
     let run = project.runs.iter().rfind(|run| run.is_of(item));
     let more = json!({
         "changes_count": diffs(project, item).len().to_string(),
+        "has_conflicts": item.source.iter().any(|it| !item.closed && project.git.conflict(&it.base, &it.head)),
         "head_pipeline": run.map(|run| run.shape(project)),
     });
     shapes::with(shapes::item(project, item), more)

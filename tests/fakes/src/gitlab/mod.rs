@@ -10,6 +10,7 @@ mod items;
 mod links;
 mod merge_requests;
 mod middleware;
+mod notes;
 mod people;
 mod push_rules;
 mod repo;

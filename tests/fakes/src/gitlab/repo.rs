@@ -70,6 +70,13 @@ impl Repo {
         self.configure(|project| project.protections.retain(|(has, ..)| has != pattern))
     }
 
+    pub fn edit(&self, number: u64, title: &str, body: &str) {
+        self.change(Key::Issue(number), |issue| {
+            (issue.title, issue.body, issue.updated_at) =
+                (title.into(), body.into(), super::state::now());
+        });
+    }
+
     pub fn set_confidential(&self, number: u64) {
         self.change(Key::Issue(number), |issue| issue.is_confidential = true);
     }

@@ -62,6 +62,10 @@ pub(super) struct Project {
     /// From, type and to.
     pub(super) links: Vec<(u64, String, u64)>,
     pub(super) runs: Vec<Run>,
+    /// By their secrets.
+    pub(super) uploads: BTreeMap<String, Vec<u8>>,
+    /// The ids of the notes and items that the token has reacted to.
+    pub(super) reactions: Vec<u64>,
     pub(super) quick_actions: Vec<String>,
     pub(super) closed_by_merges: Vec<u64>,
 }
@@ -90,6 +94,8 @@ pub struct Issue {
     pub(super) system_notes: Vec<Comment>,
     /// More fields of a note, by its id.
     pub(super) note_fields: BTreeMap<u64, Value>,
+    /// The ids of the notes in each. Any other note is a discussion by itself.
+    pub(super) threads: Vec<Vec<u64>>,
     pub(super) label_events: Vec<Value>,
     pub(super) state_events: Vec<Value>,
     pub(super) is_confidential: bool,
@@ -188,8 +194,7 @@ impl Issue {
     }
 
     pub(super) fn note(&mut self, by: &str, body: &str, is_system: bool) -> Comment {
-        let note =
-            Comment { id: new_id(), author: by.into(), body: body.into(), created_at: now() };
+        let note = Comment::new(new_id(), by, body, now());
         if is_system { &mut self.system_notes } else { &mut self.comments }.push(note.clone());
         self.updated_at = now();
         note

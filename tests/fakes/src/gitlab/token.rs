@@ -101,6 +101,9 @@ fn permission_for(method: &str, path: &[&str]) -> &'static str {
         _ => return "User: Read",
     };
     match (method, rest) {
+        ("POST", [.., "award_emoji"]) => "Work Item: Create",
+        ("POST", ["merge_requests", _, "discussions", ..]) => "Merge Request: Create",
+        (_, ["uploads", ..]) => "Markdown Upload: Read",
         ("GET", ["issues", ..] | ["merge_requests", _, "notes" | "resource_state_events"]) => {
             "Work Item: Read"
         }

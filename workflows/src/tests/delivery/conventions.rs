@@ -161,7 +161,7 @@ fn a_later_subject_names_the_files_and_the_reason() {
             approved(),
             published(""),
             polled(pull_state(State::Open, &[concern])),
-            built_on("sync", Synced { change: change("c1", &[]), conflict: false }),
+            built_on("sync", in_sync(change("c1", &[]))),
         ]))
     };
     assert_eq!(own_subject(&after("ci/c1"), &[SOURCE]), "fix: update export.rs to pass CI");
@@ -274,7 +274,7 @@ fn a_proposal_lasts_for_its_round_and_no_longer() {
     let story = story.when(all([
         opened(false),
         polled(pull_state(State::Open, &["review/1"])),
-        built_on("sync", Synced { change: change("c1", &[]), conflict: false }),
+        built_on("sync", in_sync(change("c1", &[]))),
     ]));
     assert_eq!(repair_recipe(&story).earlier, Proposal::default());
 }

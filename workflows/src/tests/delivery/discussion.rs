@@ -117,7 +117,7 @@ fn a_remark_to_colleagues_costs_nothing_and_is_context_for_the_next_round() {
         .when(chats(APPROVER, "Nice, I'll merge tomorrow"))
         .then_records(&["run.said"])
         .when(says(APPROVER, "Rename it"))
-        .when(built_on("sync", Synced { change: change("c1", &[SOURCE]), conflict: false }))
+        .when(built_on("sync", in_sync(change("c1", &[SOURCE]))))
         .then_prompts("repair", "approver wrote to colleagues:\n\n```\nNice, I'll merge tomorrow")
         .then_prompts("repair", "Rename it");
 }
@@ -257,7 +257,7 @@ fn after_fifty_rounds_the_prompt_is_bounded_and_has_the_first_instruction() {
         let unchanged = Change { unpushed: Vec::new(), ..change("c1", &[SOURCE]) };
         story = story
             .when(says(APPROVER, &format!("Instruction {round}. {}", "Please. ".repeat(50))))
-            .when(built_on("sync", Synced { change: unchanged.clone(), conflict: false }))
+            .when(built_on("sync", in_sync(unchanged.clone())))
             .then_prompts("repair", "Instruction 0.");
         sizes.push(story.agent_call("repair").prompt.len());
         let answer = format!("ANSWER: Answer {round}. {}", "Because. ".repeat(500));
@@ -285,7 +285,10 @@ fn a_later_round_knows_why_an_earlier_one_failed() {
 #[test]
 fn the_card_shows_the_pull_request_with_its_ci_and_review() {
     let observed = |ci, review| {
-        polled(PullState { status: PullStatus { ci, review }, ..pull_state(State::Open, &[]) })
+        polled(PullState {
+            status: PullStatus { ci, review, has_conflict: false },
+            ..pull_state(State::Open, &[])
+        })
     };
     given([in_review()])
         .then_status_has("pull/8>): not reviewed yet")

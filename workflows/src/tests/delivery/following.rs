@@ -3,17 +3,6 @@
 use super::*;
 use crate::tests::steps::restored;
 
-fn open() -> Step {
-    all([approved(), published("CRITERIA_MET:all")])
-}
-
-fn synced(commit: &str, conflict: bool) -> Step {
-    built_on(
-        "sync",
-        Synced { change: Change { unpushed: vec![], ..change(commit, &[SOURCE]) }, conflict },
-    )
-}
-
 fn repaired(commit: &'static str) -> Step {
     all([synced("c1", false), worked("repair", commit, &[SOURCE]), checked(commit, true)])
 }
@@ -145,7 +134,7 @@ fn commits_that_people_pushed_are_kept_and_the_result_is_checked_again() {
             built_on("push", Pushed::BranchMoved),
         ])
     };
-    given([moved(), built_on("sync", Synced { change: change("c3", &[SOURCE]), conflict: false })])
+    given([moved(), built_on("sync", in_sync(change("c3", &[SOURCE])))])
         .when(checked("c3", true))
         .then_runs(&["push"]);
     given([moved(), synced("theirs", true)])

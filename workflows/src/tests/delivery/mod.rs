@@ -1,6 +1,7 @@
 //! The rules of the `delivery` workflow, and the steps that its stories are told in.
 
 mod acceptance;
+mod base;
 mod budget;
 mod checks;
 mod conventions;
@@ -12,6 +13,8 @@ mod proof;
 mod pulls;
 mod questions;
 mod reading;
+mod rereading;
+mod reviews;
 mod setup;
 mod takeover;
 mod tasks;
@@ -157,6 +160,17 @@ fn built_on(key: &str, output: impl OutputValue) -> Step {
     done(key, Ok::<_, CommitLost>(output))
 }
 
+/// Neither the base nor the branch has moved.
+fn in_sync(change: Change) -> Synced {
+    Synced {
+        change,
+        conflict: false,
+        base_commit: "base".into(),
+        merge: None,
+        base_conflicts: Vec::new(),
+    }
+}
+
 fn code(change: Change, said: &str) -> CodeResult {
     let (title, message) = (Ok(None), Ok(None));
     CodeResult {
@@ -168,6 +182,7 @@ fn code(change: Change, said: &str) -> CodeResult {
         left_out: Vec::new(),
         moved: Vec::new(),
         restored: Vec::new(),
+        unresolved: Vec::new(),
     }
 }
 
@@ -236,9 +251,27 @@ fn published(said: &str) -> Step {
     ])
 }
 
+fn open() -> Step {
+    all([approved(), published("CRITERIA_MET:all")])
+}
+
+fn synced(commit: &str, conflict: bool) -> Step {
+    built_on("sync", Synced { conflict, ..in_sync(pushed_change(commit)) })
+}
+
+fn pushed_change(commit: &str) -> Change {
+    Change { unpushed: vec![], ..change(commit, &[SOURCE]) }
+}
+
+/// From here on, only a step answers a look at the base or at the review's threads.
+fn busy_forge() -> Step {
+    setting(|story| story.forge_is_quiet = false)
+}
+
 fn pull_state(state: State, concerns: &[&str]) -> PullState {
     let concern = |id: &&str| Concern {
-        id: id.to_string(),
+        ids: vec![id.to_string()],
+        kind: ConcernKind::FailedCi,
         title: "It failed".into(),
         details: format!("Details of {id}"),
     };
@@ -252,6 +285,7 @@ fn pull_state(state: State, concerns: &[&str]) -> PullState {
         state,
         concerns,
         status: Default::default(),
+        threads: Vec::new(),
     }
 }
 
@@ -264,6 +298,22 @@ fn removed() -> Step {
 }
 
 impl Story {
+    /// The answer to a running look at the base or at the review's threads, if neither has any news.
+    pub(super) fn nothing_new(&self) -> Option<Step> {
+        let key = self.running_key(|key| ["base", "threads"].contains(&key))?;
+        let work = self.events().filter_map(|event| match event {
+            DeliveryEvent::Worked { change, .. } | DeliveryEvent::Synced { change } => {
+                Some(Some(change))
+            }
+            DeliveryEvent::CommitLost {} => Some(None),
+            _ => None,
+        });
+        Some(match &*key {
+            "base" => built_on(&key, in_sync(work.last().flatten().unwrap_or(change("base", &[])))),
+            _ => done(&key, pull_state(State::Open, &[])),
+        })
+    }
+
     #[track_caller]
     fn agent_call(&self, key: &str) -> AgentCall {
         match self.job(key).effect {

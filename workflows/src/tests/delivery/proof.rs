@@ -284,7 +284,7 @@ fn a_planned_file_that_has_not_changed_is_named() {
 #[test]
 fn a_later_round_replaces_the_receipt_and_the_status() {
     let story = given([delivered(BOTH, |_| {}), opened(false), says(APPROVER, "Rename it")])
-        .when(built_on("sync", Synced { change: change("c1", &FILES), conflict: false }))
+        .when(built_on("sync", in_sync(change("c1", &FILES))))
         .when(all([worked("repair", "c2", &FILES), proved("c2", breaks_an_old_test)]))
         .then_asks("stuck", 1)
         .when(all([
@@ -304,7 +304,7 @@ fn a_later_round_replaces_the_receipt_and_the_status() {
 fn a_persons_commit_gets_a_status_from_a_round_that_adds_nothing() {
     let theirs = || Change { unpushed: Vec::new(), ..change("c2", &FILES) };
     let story = given([delivered(BOTH, |_| {}), opened(false), says(APPROVER, "Check it again")])
-        .when(built_on("sync", Synced { change: theirs(), conflict: false }))
+        .when(built_on("sync", in_sync(theirs())))
         .when(all([worked_and_said("repair", theirs(), ""), proved("c2", |_| {})]))
         .when(built_on("push", Pushed::To { branch: "b".into() }));
     assert_eq!((story.status().passed, &*story.status().commit), (true, "c2"));

@@ -122,13 +122,7 @@ fn a_verified_pull_request_is_checked_and_gets_a_receipt_that_says_who_opened_it
         trusted(),
         worked_and_said("implement", change("c1", &[SOURCE]), CLAIM),
         done("verify", pull_state(State::Open, &[])),
-        built_on(
-            "sync",
-            Synced {
-                change: Change { unpushed: vec![], ..change("c2", &[SOURCE]) },
-                conflict: false,
-            },
-        ),
+        built_on("sync", in_sync(Change { unpushed: vec![], ..change("c2", &[SOURCE]) })),
         checked("c2", true),
         pushed(),
     ]);

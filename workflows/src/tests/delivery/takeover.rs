@@ -30,7 +30,7 @@ fn checked_with(open: Step, change: Change, said: &str) -> Step {
         planned_for(open),
         approve(APPROVER, 1),
         worked_and_said("implement", change.clone(), said),
-        built_on("sync", Synced { change, conflict: false }),
+        built_on("sync", in_sync(change)),
         checked("c1", true),
     ])
 }

@@ -169,6 +169,7 @@ fn forge_shows(state: State) -> Step {
             merge_commit,
             concerns,
             status: Default::default(),
+            threads: Vec::new(),
         },
     )
 }

@@ -4,12 +4,13 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tollgate_fakes::github::{self, Comment, CommitStatus, Pull, Review, Seed, WRITER};
+use tollgate_fakes::github::{self, Comment, CommitStatus, Pull, Seed, WRITER};
 use tollgate_fakes::{Fault, GitHub, GitLab, Server, gitlab};
 
 use crate::REPO;
 use crate::people::{Delivery, Person};
 
+const BASE: &str = "develop";
 pub const NESTED_REPO: &str = "acme/apps/shop";
 pub const WEBHOOK_SECRET: &str = "a-dummy-secret";
 
@@ -48,6 +49,8 @@ pub struct Issue {
 #[derive(Clone, Copy, Debug)]
 pub enum Route {
     Comment,
+    Reply,
+    React,
     AddLabel,
     CloseIssue,
     OpenPull,
@@ -66,6 +69,8 @@ macro_rules! either {
         }
     };
 }
+
+mod reviews;
 
 macro_rules! issue {
     ($it:expr) => {{
@@ -109,13 +114,13 @@ impl Forge {
 
     pub(crate) fn on_github(github: Arc<GitHub>, name: &str) -> Self {
         let repo = github.repo(name);
-        repo.set_default_branch("develop");
+        repo.set_default_branch(BASE);
         Self { name: name.into(), fake: Fake::GitHub(github, repo) }
     }
 
     fn on_gitlab(gitlab: Arc<GitLab>, name: &str) -> Self {
         let repo = gitlab.repo(name);
-        repo.set_default_branch("develop").set("builds_access_level", "disabled");
+        repo.set_default_branch(BASE).set("builds_access_level", "disabled");
         Self { name: name.into(), fake: Fake::GitLab(gitlab, repo) }
     }
 
@@ -175,6 +180,8 @@ impl Forge {
     pub fn route(&self, route: Route) -> &'static str {
         match route {
             Route::Comment => self.pick("POST /comments", "POST /notes"),
+            Route::Reply => self.pick("POST /replies", "POST /discussions/*/notes"),
+            Route::React => self.pick("POST /reactions", "POST /award_emoji"),
             Route::AddLabel => self.pick("POST /labels", "PUT /issues/*"),
             Route::CloseIssue => self.pick("PATCH /issues/*", "PUT /issues/*"),
             Route::OpenPull => self.pick("POST /pulls", "POST /merge_requests"),
@@ -261,6 +268,31 @@ impl Forge {
         either!(self, repo => issue!(repo.issue(number)))
     }
 
+    pub fn edit_issue(&self, number: u64, title: &str, body: &str) {
+        either!(self, repo => repo.edit(number, title, body));
+    }
+
+    /// Gives the address for an issue's text.
+    pub fn upload(&self, picture: &[u8]) -> String {
+        either!(self, repo => repo.upload(picture))
+    }
+
+    pub fn edit_comment(&self, id: u64, by: &str, body: &str) {
+        either!(self, repo => repo.edit_comment(id, by, body));
+    }
+
+    pub fn make_public(&self) {
+        match &self.fake {
+            Fake::GitHub(_, repo) => _ = repo.make_public(),
+            Fake::GitLab(_, repo) => _ = repo.set("visibility", "public"),
+        }
+    }
+
+    /// One more commit on the default branch, which writes these paths and texts.
+    pub fn move_base(&self, files: &[(&str, &str)]) {
+        either!(self, repo => repo.add_branch(BASE, files));
+    }
+
     pub fn delete_issue(&self, number: u64) {
         either!(self, repo => repo.delete(number));
     }
@@ -326,35 +358,6 @@ impl Forge {
             Fake::GitLab(_, repo) => repo.close_pull(number),
         }
         either!(self, repo => repo.pull_changed(number).into())
-    }
-
-    pub fn fail_ci(&self, number: u64, job: &str, log: &str) {
-        either!(self, repo => repo.fail_ci(number, job, log));
-    }
-
-    pub fn pass_ci(&self, number: u64, job: &str) {
-        either!(self, repo => repo.pass_ci(number, job));
-    }
-
-    pub fn start_ci(&self, number: u64, job: &str) {
-        match &self.fake {
-            Fake::GitHub(_, repo) => repo.check(number, github::Check::new(job, "in_progress")),
-            Fake::GitLab(_, repo) => repo.run_merge_request_ci(number, job, "running"),
-        }
-    }
-
-    pub fn approve(&self, number: u64, by: &str) {
-        match &self.fake {
-            Fake::GitHub(_, repo) => _ = repo.review(number, Review::approval(by)),
-            Fake::GitLab(_, repo) => _ = repo.person(by).approve(number),
-        }
-    }
-
-    pub fn request_changes(&self, number: u64, by: &str, text: &str) {
-        match &self.fake {
-            Fake::GitHub(_, repo) => _ = repo.review(number, Review::changes(by, text)),
-            Fake::GitLab(_, repo) => _ = repo.person(by).request_changes(number, text),
-        }
     }
 
     /// Each line of the product's that GitLab took for a command. GitHub has none.
