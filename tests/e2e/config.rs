@@ -25,7 +25,7 @@ async fn a_mistake_is_named_with_its_line() {
         ("[[repos]]\ncommits = \"signed\"\nname = \"a/b\"", "expected a table"),
         ("[[repos]]\nservices = [\"redis\"]\nname = \"a/b\"", "such as { run = \"redis-server\" }"),
         ("[[repos]]\nchannels = [\"#eng\"]\nname = \"a/b\"", "channel's id"),
-        ("[[repos]]\napprovers = [\"@kim\"]\nname = \"a/b\"", "person's id"),
+        ("[[repos]]\napprovers = [\"kim\"]\nname = \"a/b\"", "person's id"),
         ("[[repos]]\nglossary = \"../x.md\"\nname = \"a/b\"", "inside the repository"),
         (
             "[[repos]]\nfix.template = \"bad.md\"\nname = \"a/b\"",

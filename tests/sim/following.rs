@@ -185,9 +185,9 @@ impl World {
 
 /// Each remark on a pull request that was merged has led to a push before that, or people are told.
 pub(crate) fn no_remark_is_lost_in_silence(process: &Process, log: &Log) {
-    let mut world = process.world();
-    for (run, pull) in world.sandbox.pulls.clone() {
-        let history = log.history(run).unwrap();
+    let pulls = process.world().sandbox.pulls.clone();
+    for (run, pull) in pulls {
+        let (history, mut world) = (log.history(run).unwrap(), process.world());
         let events = history.iter().flat_map(|record| &record.events);
         let events = Vec::from_iter(events.filter_map(|it| DeliveryEvent::decode(it).unwrap()));
         // A run that was cancelled has said that it leaves its pull request.

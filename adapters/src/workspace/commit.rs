@@ -61,7 +61,6 @@ impl Workspaces {
         if !run.has_message(&run.signed_off(&message, &policy).await?).await? {
             run.state.head = run.state.parent().into();
         }
-        run.state.base_conflicts = run.with_markers(&tree).await?;
         run.finish_commit(&tree, &message, &policy).await?;
         run.change(secrets).await
     }
@@ -85,6 +84,7 @@ impl Run {
     /// from then on.
     async fn stage_work(&mut self, secrets: &Secrets) -> Fallible<String> {
         let StagedTree { tree, left_out } = self.stage().await?;
+        self.state.base_conflicts = self.with_markers(&tree).await?;
         let named = left_out.iter().map(|(path, why)| (path.to_string_lossy().into_owned(), *why));
         let named = Vec::from_iter(named.chain(self.state.left_behind.clone()));
         let work = named.iter().filter(|(_, why)| why.is_work()).take(MAX_NAMED_FILES);

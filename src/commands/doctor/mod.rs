@@ -10,7 +10,7 @@ use anyhow::Result;
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use tollgate_actors::Scope;
-use tollgate_adapters::forge::{Connection, RepoToCheck};
+use tollgate_adapters::forge::{Connection, RepoToCheck, chat};
 use tollgate_adapters::slack::Slack;
 use tollgate_adapters::workspace::{check_signing_key, git_version};
 use tollgate_adapters::{Finding, Level, registry};
@@ -191,12 +191,17 @@ async fn forges(config: &Config, hosted: bool) -> Vec<Finding> {
 }
 
 async fn forge(config: &Config, kind: ForgeKind) -> Result<Vec<Finding>> {
-    let Some(Connection { doctor, .. }) = config.connect(kind)? else {
+    let Some(Connection { doctor, polled, .. }) = config.connect(kind)? else {
         return Ok(vec![Level::Ok.of(registry::forge(kind).name, "It is off.")]);
     };
     let (sources, others) = sources_and_others(config, kind);
     let to_check = |policy| RepoToCheck { policy, delivers: delivers(config)(policy) };
-    let mut findings = doctor.check(&Vec::from_iter(others.into_iter().map(to_check))).await;
+    let mut findings = doctor.check(&Vec::from_iter(others.iter().copied().map(to_check))).await;
+    if let Some(chat) = polled.as_chat() {
+        for policy in others {
+            findings.extend(chat::check_approvers(&*chat, policy).await);
+        }
+    }
     for source in sources {
         findings.push(doctor.check_source(source).await);
     }

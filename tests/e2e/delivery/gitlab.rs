@@ -5,7 +5,7 @@ use tollgate_fakes::gitlab::WRITER;
 use tollgate_rig::{Kind, NESTED_REPO, Route};
 
 use super::*;
-use crate::{assert_has};
+use crate::assert_has;
 
 #[tokio::test]
 async fn a_merge_request_is_opened_and_its_webhook_ends_the_run() {

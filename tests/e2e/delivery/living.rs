@@ -92,7 +92,7 @@ async fn a_question_and_a_request_are_each_answered_once_in_their_threads(mut sh
     let work = "echo '// Quoted' >>src/export.rs; echo 'It quotes commas too.' >.workspace/pr.md";
     shop.agent.does(
         "repair",
-        &format!("{work}; echo 'REPLY:T1: They are quoted now.'; echo CRITERIA_MET:all"),
+        &format!("{work}; echo 'REPLY:T2: They are quoted now.'; echo CRITERIA_MET:all"),
     );
     let request = forge.start_thread(number, WRITER, (SOURCE, 1), "Quote commas");
     forge.request_changes(number, WRITER, "Almost");
@@ -122,7 +122,7 @@ async fn a_change_that_the_merge_has_missed_becomes_a_new_pull_request(mut shop:
 
     shop.message("has not shipped").await;
     shop.agent.does("implement", "git apply .workspace/earlier.patch; echo CRITERIA_MET:all");
-    shop.press("deliver_late").await;
+    shop.slack.click(APPROVER, &shop.slack.wait_card("deliver_late").await, "deliver_late").await;
     assert_eq!(shop.remote(&["branch", "--list", BRANCH]).await, "");
     shop.press("approve").await;
     assert_has(&shop.agent.prompt("plan"), &["Quote commas"]);

@@ -19,7 +19,7 @@ use std::ops::{Deref, DerefMut};
 use tollgate_fakes::eventually;
 use tollgate_fakes::github::{Pull, Seed};
 use tollgate_fakes::slack::{APPROVER, CHANNEL, Message};
-use tollgate_rig::{Setup, Site, World, Kind};
+use tollgate_rig::{Kind, Setup, Site, World};
 
 use crate::unserved;
 use agent::any_runs;

@@ -146,3 +146,25 @@ async fn a_label_starts_it_and_a_public_issue_shows_nothing_private(mut shop: Sh
         assert!(!all.contains(private), "{private} is in:\n{all}");
     }
 }
+
+#[tokio::test]
+async fn init_writes_a_config_whose_approvers_doctor_checks() {
+    let shop = unserved_shop_on(Kind::GitHub).await;
+    shop.site.git(&["remote", "add", "origin", "git@github.com:acme/shop.git"]).await;
+    fs::remove_file(shop.site.folder().join("tollgate.toml")).unwrap();
+    shop.site.run(&["init"]).await.exits(0).shows("init --no-slack");
+    shop.site.run(&["init", "--no-slack"]).await.exits(0).shows("/tollgate deliver");
+    assert!(!shop.site.folder().join("slack-manifest.json").exists());
+
+    shop.reconfigure("approvers = []", "approvers = [\"@writer\", \"@writr\"]");
+    let ca_file = tollgate_fakes::authority().path().display();
+    shop.reconfigure(
+        "[budget]",
+        &format!("{}\n[network]\nca_file = \"{ca_file}\"\n[budget]", shop.forge.config()),
+    );
+    shop.site
+        .run(&["doctor"])
+        .await
+        .shows("@writer decides in the issues of acme/shop")
+        .shows("@writr can approve");
+}

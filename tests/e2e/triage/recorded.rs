@@ -35,8 +35,13 @@ async fn the_triage_of_every_format_goes_on_and_judges_nothing_again() {
     for format in 1..=FORMAT {
         let mut inbox = stage().await;
         snapshot::restore(&inbox, format, NAME).await;
+        // Their texts have the address that the fake had then, and another text would be an edit.
+        let export = inbox.site.run(&["export"]).await.exits(0).stdout;
+        let origin = regex::Regex::new(r"https?://127\.0\.0\.1:[0-9]+").unwrap();
+        let recorded = origin.find(&export).unwrap().as_str();
         for word in ["no_action", "proceed", "proceed"] {
-            inbox.forge.writer().open("Check the app", &inbox.about_the_source(word), &[]);
+            let text = inbox.about_the_source(word);
+            inbox.forge.writer().open("Check the app", &origin.replace_all(&text, recorded), &[]);
         }
         inbox.serve().await;
         inbox.slack.click(APPROVER, &inbox.slack.wait_card("approve").await, "approve").await;

@@ -4,8 +4,11 @@
 mod card;
 pub(super) mod command;
 mod decisions;
+mod doctor;
 pub(super) mod inbox;
 pub(super) mod outbound;
+
+pub use doctor::check_approvers;
 
 use async_trait::async_trait;
 use tollgate_events::Timestamp;

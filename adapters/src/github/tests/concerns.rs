@@ -92,7 +92,7 @@ async fn what_may_not_be_read_is_left_out() {
         let concerns = fixture.concerns().await;
         assert_eq!(concerns.iter().map(|it| english(&it.title)).collect::<Vec<_>>(), titles);
     }
-    assert_eq!(fixture.github.tokens_issued(), 1);
+    assert_eq!(fixture.github.tokens_issued(), 2, "only for the one that is not optional");
 }
 
 #[tokio::test]

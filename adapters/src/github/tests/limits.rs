@@ -17,7 +17,7 @@ impl Fixture {
 #[tokio::test]
 async fn a_poll_that_finds_nothing_new_is_free_also_under_the_apps_next_token() {
     let fixture = Fixture::with_pull(true).await;
-    assert_eq!([fixture.cost_of_a_poll().await, fixture.cost_of_a_poll().await], [4, 0]);
+    assert_eq!([fixture.cost_of_a_poll().await, fixture.cost_of_a_poll().await], [5, 0]);
     fixture.github.expire_tokens();
     assert_eq!(fixture.cost_of_a_poll().await, 0);
     fixture.repo.review(PULL, Review::changes("writer", "No."));
@@ -27,7 +27,7 @@ async fn a_poll_that_finds_nothing_new_is_free_also_under_the_apps_next_token() 
 #[tokio::test]
 async fn with_tags_of_another_make_only_a_new_token_costs_anything() {
     let fixture = Fixture::with_pull(true).await;
-    assert_eq!(fixture.cost_of_a_poll().await, 4);
+    assert_eq!(fixture.cost_of_a_poll().await, 5, "the first waits for the test merge");
     fixture.github.make_tags_opaque();
     assert_eq!([fixture.cost_of_a_poll().await, fixture.cost_of_a_poll().await], [4, 0]);
     fixture.github.expire_tokens();

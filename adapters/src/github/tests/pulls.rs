@@ -122,7 +122,7 @@ async fn a_poll_tells_the_state_and_a_fork_has_no_branch() {
     fixture.repo.fail_ci(PULL, "build", "");
     fixture.repo.merge(PULL);
     assert_eq!(fixture.poll(PULL, &[]).await.unwrap().state, State::Merged);
-    assert_eq!(fixture.calls_of_a_poll(&[]).await, 1);
+    assert_eq!(fixture.calls_of_a_poll(&[]).await, 2);
     assert_refused(fixture.poll(ISSUE, &[]).await, "has no pull request #1");
 }
 

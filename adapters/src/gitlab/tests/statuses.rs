@@ -56,7 +56,8 @@ async fn a_pipeline_of_its_own_does_not_hide_one_that_started_meanwhile() {
 
 #[tokio::test]
 async fn it_does_not_become_the_result_of_a_pipeline_that_ran_nothing() {
-    for (status, titles) in [("skipped", &[][..]), ("failed", &["CI failed: the pipeline."])] {
+    let not_started = english(&text!(forge_ci_not_started, checks = "pipeline"));
+    for (status, titles) in [("skipped", &[][..]), ("failed", &[not_started])] {
         let it = gitlab().await;
         let number = it.add_pull().await;
         it.fake().gitlab().1.end_ci_without_jobs(number, status);

@@ -84,6 +84,7 @@ fn of_the_other_kinds_only_a_failed_pipeline_is_news() {
         let expected = WebhookEvent {
             repo: "a/b".into(),
             branches: strings(branches),
+            wakes_watchers: kind == "note",
             ..WebhookEvent::default()
         };
         assert_eq!(received(&payload), expected);

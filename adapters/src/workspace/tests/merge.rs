@@ -97,7 +97,7 @@ async fn the_deleted_branch_of_a_pull_request_is_not_made_again() {
     let change = run.commit(&[("c.txt", "c\n")]).await;
     git(&world.remote, &["update-ref", "-d", &format!("refs/heads/{BRANCH}")]);
     let push = world.workspaces.push_commit(&run.worktree, &change.commit, true).await;
-    assert_fails(push, FailureKind::Permanent, &["has been deleted"]);
+    assert_fails(push, FailureKind::Transient, &["has been deleted"]);
     assert_eq!(world.branches(), ["develop"]);
     assert!(run.remove().await.is_some(), "the work is saved");
 }

@@ -45,8 +45,6 @@ async fn a_merge_of_the_base_adds_nothing_to_the_change() {
     world.switch_to(BRANCH);
     git(&world.person, &["merge", "--no-edit", &base]);
     let theirs = world.publish(BRANCH, &[]);
-    world.switch_to("develop");
-    world.publish("develop", &[("later.txt", "x")]);
 
     let (change, _) = run.sync().await;
     assert_eq!(

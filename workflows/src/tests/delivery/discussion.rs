@@ -189,7 +189,10 @@ fn a_mention_at_a_gate_that_it_cannot_decide_waits_and_says_so() {
 
 #[test]
 fn a_message_that_no_agent_gets_is_answered_as_not_delivered() {
-    for ending in [cancel(APPROVER), all([polled(pull_state(State::Merged, &[])), removed()])] {
+    for ending in [
+        cancel(APPROVER),
+        all([polled(pull_state(State::Merged, &[])), super::reviews::replied(), removed()]),
+    ] {
         given([in_review(), says(APPROVER, "Use tabs")])
             .when(ending)
             .then_tells("not delivered, and nothing is done about them:\n\n- Use tabs");

@@ -1,5 +1,6 @@
 //! From an open pull request to its end.
 
+use super::reviews::{asked, heard, remarks, replied};
 use super::*;
 use crate::tests::steps::restored;
 
@@ -24,7 +25,7 @@ fn it_is_polled_ever_less_often_while_it_is_quiet() {
 
 #[test]
 fn a_poll_is_recorded_only_if_it_finds_something_new() {
-    let reviewed = || polled(pull_state(State::Open, &["review/1"]));
+    let reviewed = || polled(pull_state(State::Open, &["check/1"]));
     let story = given([open()]).then_polls(&["poll"]);
     assert_eq!(story.run.index_entries().deadline, None);
     let story = story
@@ -52,8 +53,8 @@ fn only_a_lasting_failure_of_a_poll_reaches_a_person() {
 
 #[test]
 fn a_concern_starts_one_round_and_not_a_second() {
-    given([open(), polled(pull_state(State::Open, &["review/1"])), synced("c1", false)])
-        .then_prompts("repair", "Details of review/1")
+    given([open(), polled(pull_state(State::Open, &["check/1"])), synced("c1", false)])
+        .then_prompts("repair", "Details of check/1")
         .when(all([
             worked("repair", "c2", &[SOURCE]),
             checked("c2", true),
@@ -61,7 +62,7 @@ fn a_concern_starts_one_round_and_not_a_second() {
             done("comment/1", ()),
         ]))
         .then_tells("is updated")
-        .when(polled(pull_state(State::Open, &["review/1", "ci/c1"])))
+        .when(polled(pull_state(State::Open, &["check/1", "ci/c1"])))
         .then_runs(&[]);
 }
 
@@ -147,6 +148,7 @@ fn a_merge_ends_it_even_in_the_middle_of_a_round() {
     given([open(), says(APPROVER, "Rename it"), synced("c1", false)])
         .when(polled(pull_state(State::Merged, &[])))
         .then_tells("was merged")
+        .when(replied())
         .then_runs(&["remove"])
         .when(removed())
         .then_rests(Status::Completed);
@@ -172,7 +174,7 @@ fn an_issue_that_only_a_later_round_met_is_closed_by_the_host() {
         published(""),
         says(APPROVER, "Finish it"),
         round(1, "c2"),
-        polled(pull_state(State::Merged, &[])),
+        polled(PullState { head: Some("c2".into()), ..pull_state(State::Merged, &[]) }),
     ])
     .then_runs(&["close"]);
 }
@@ -276,7 +278,7 @@ fn a_run_whose_issue_has_been_delivered_again_ends_without_its_claim() {
     let fails_its_checks =
         |commit| all([worked("repair", commit, &[SOURCE]), checked(commit, false)]);
     let no_repairs = setting(|story| story.policy.delivery.repair_rounds = 0);
-    let story = given([open(), no_repairs, polled(pull_state(State::Open, &["review/1"]))])
+    let story = given([open(), no_repairs, polled(pull_state(State::Open, &["check/1"]))])
         .when(all([synced("c1", false), fails_its_checks("c2")]))
         .then_asks("stuck", 1)
         .when(all([after_hours(1_000), rival_holds("issue/acme/shop/7", true)]))
@@ -286,21 +288,18 @@ fn a_run_whose_issue_has_been_delivered_again_ends_without_its_claim() {
 
 #[test]
 fn after_a_restore_a_review_starts_no_round_if_the_branch_has_moved() {
-    let moved = |concerns| {
-        polled(PullState { head: Some("c2".into()), ..pull_state(State::Open, concerns) })
-    };
-    given([open(), restored(), moved(&["review/1"])])
+    let moved = polled(PullState { head: Some("c2".into()), ..remarks(State::Open, &[1], false) });
+    given([open(), restored(), moved])
         .then_tells("may have made this change already")
         .then_runs(&[])
-        .when(moved(&["review/1", "review/2"]))
+        .when(asked(&[2], false))
         .then_runs(&["sync"]);
-    let unmoved = || polled(pull_state(State::Open, &["review/1"]));
-    given([open(), restored(), unmoved(), unmoved()]).then_runs(&["sync"]);
+    given([open(), restored(), heard(&[1]), asked(&[1], false)]).then_runs(&["sync"]);
 }
 
 #[test]
 fn a_round_that_was_under_way_at_the_backup_gets_a_new_receipt_only_for_a_new_commit() {
-    let in_a_round = || all([open(), polled(pull_state(State::Open, &["review/1"]))]);
+    let in_a_round = || all([open(), polled(pull_state(State::Open, &["check/1"]))]);
     given([in_a_round(), repaired("c2"), restored(), pushed()])
         .then_polls(&["poll"])
         .then_runs(&["comment/1"]);

@@ -275,9 +275,10 @@ fn pull_state(state: State, concerns: &[&str]) -> PullState {
         title: "It failed".into(),
         details: format!("Details of {id}"),
     };
+    let head = concerns.iter().find_map(|id| id.strip_prefix("ci/")).unwrap_or("c1");
     let concerns = concerns.iter().map(concern).collect();
     PullState {
-        head: Some("c1".into()),
+        head: Some(head.into()),
         merge_commit: None,
         pull: pull(),
         branch: Some("feat/issue/7".into()),

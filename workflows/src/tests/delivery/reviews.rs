@@ -8,7 +8,7 @@ use super::*;
 use crate::effect::{ForgeNews, Remark, ReviewThread};
 
 /// Each remark is in a thread of its own, whose id is its number. The forge's clock is far ahead.
-fn remarks(state: State, numbers: &[u32], is_addressed: bool) -> PullState {
+pub(super) fn remarks(state: State, numbers: &[u32], is_addressed: bool) -> PullState {
     let concern = |number: &u32| {
         let (by, thread) = (User(Realm::Forge, "writer", &[]).person(), Some(number.to_string()));
         let remark = Remark { by, at: Timestamp(2_000_000_000_000), is_addressed, thread };
@@ -25,7 +25,11 @@ fn remarks(state: State, numbers: &[u32], is_addressed: bool) -> PullState {
     PullState { concerns, threads, ..pull_state(state, &[]) }
 }
 
-fn heard(numbers: &[u32]) -> Step {
+pub(super) fn replied() -> Step {
+    setting(|story| assert_eq!(story.replies().len(), 1))
+}
+
+pub(super) fn heard(numbers: &[u32]) -> Step {
     polled(remarks(State::Open, numbers, false))
 }
 
@@ -39,7 +43,7 @@ fn acknowledged() -> Step {
 }
 
 /// Up to the start of their round.
-fn asked(numbers: &[u32], is_addressed: bool) -> Step {
+pub(super) fn asked(numbers: &[u32], is_addressed: bool) -> Step {
     let state = remarks(State::Open, numbers, is_addressed);
     let poll = || polled(state.clone());
     all([
@@ -116,7 +120,7 @@ fn a_question_needs_no_commit_even_if_the_base_has_moved() {
 fn past_the_limit_only_a_member_who_addresses_tollgate_gets_a_round() {
     let mut story = given([open(), setting(|story| story.policy.delivery.follow_up_rounds = 0)])
         .when(asked(&[1], false))
-        .then_tells("stopped");
+        .then_tells("makes no automatic fixes");
     assert!(story.replies()[0].1.contains("can mention Tollgate"));
     story.then_runs(&[]).when(asked(&[2], true)).then_runs(&["sync"]);
 }
@@ -134,7 +138,7 @@ fn a_reply_that_cannot_be_posted_is_shown_in_the_thread() {
 
 #[test]
 fn trouble_with_ci_is_told_once_and_starts_no_round() {
-    let mut state = pull_state(State::Open, &["ci/c1/7"]);
+    let mut state = pull_state(State::Open, &["ci/c1"]);
     state.concerns[0].kind = ConcernKind::CiTrouble;
     given([open(), polled(state.clone())])
         .then_tells("It failed")

@@ -21,7 +21,7 @@ fn branch_taken_over(story: &Story) -> Option<String> {
 }
 
 fn planned_for(open: Step) -> Step {
-    let read = polled(pull_state(State::Open, &["review/old"]));
+    let read = polled(pull_state(State::Open, &["check/old"]));
     all([open, read, prepared(|_| {}), wrote("plan", PLAN, "")])
 }
 
@@ -68,10 +68,10 @@ fn the_planner_is_told_of_the_work_that_is_there() {
 #[test]
 fn only_the_reviews_that_come_after_the_takeover_start_a_round() {
     given([found_open(|_| {})])
-        .when(polled(pull_state(State::Open, &["review/old"])))
+        .when(super::reviews::heard(&[1]))
         .then_tells("may have made this change already");
     given([updated("CRITERIA_MET:all")])
-        .when(polled(pull_state(State::Open, &["review/new"])))
+        .when(polled(pull_state(State::Open, &["check/new"])))
         .then_status_has("The agent starts another round");
 }
 
