@@ -37,7 +37,7 @@ async fn the_triage_of_every_format_goes_on_and_judges_nothing_again() {
         snapshot::restore(&inbox, format, NAME).await;
         // Their texts have the address that the fake had then, and another text would be an edit.
         let export = inbox.site.run(&["export"]).await.exits(0).stdout;
-        let origin = regex::Regex::new(r"https?://127\.0\.0\.1:[0-9]+").unwrap();
+        let origin = tollgate_workflows::markdown::compile(r"https?://127\.0\.0\.1:[0-9]+");
         let recorded = origin.find(&export).unwrap().as_str();
         for word in ["no_action", "proceed", "proceed"] {
             let text = inbox.about_the_source(word);
