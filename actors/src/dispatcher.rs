@@ -9,7 +9,7 @@ use actix::{Actor, Addr};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tollgate_core::effect::{
-    Adapter, Attempt, ChatCall, Effect, Failure, Job, Meter, Mode, Outage, Outcome, Port,
+    Adapter, Attempt, ChatCall, Effect, Failure, Job, Meter, Mode, Outage, Outcome, Output, Port,
     RetryPolicy,
 };
 use tollgate_core::{CorePolicy, Progress, Report, Text, duration, text};
@@ -117,8 +117,7 @@ impl Dispatcher {
 
     /// What can change while an attempt waits in line is looked at only once it has its slot.
     async fn call(&self, job: Job, reporter: Arc<Reporter>) -> Result<(Outcome, Slot), Failure> {
-        let (policy, port) = (job.effect.retry_policy(), job.effect.port());
-        let line = self.lines.get(&port).ok_or_else(|| self.adapters.not_set_up(port))?;
+        let (policy, line) = (job.effect.retry_policy(), self.line_of(&job)?);
         let slot = line.admit(policy, &reporter).await?;
         if job.is_paid && !reporter.may_call().await {
             return Err(Failure::transient(text!(runtime_over_budget)));
@@ -133,7 +132,7 @@ impl Dispatcher {
                 class: Class::Repeatable,
                 ..job.clone()
             };
-            let read = Box::pin(self.call(read, reporter.clone())).await?.0.result;
+            let read = self.read_within_a_slot(read, reporter.clone()).await;
             if let Some(instead) = (precondition.unmet)(read.map_err(Failure::before_it_began)?) {
                 return Ok((instead.into(), None));
             }
@@ -146,6 +145,24 @@ impl Dispatcher {
             reporter.begin(Progress::Running).await?;
         }
         Ok((line.attempt(job, policy, reporter).await, slot))
+    }
+
+    /// It takes no slot of its own, or attempts that hold all slots could wait for each other for ever.
+    async fn read_within_a_slot(
+        &self,
+        read: Job,
+        reporter: Arc<Reporter>,
+    ) -> Result<Output, Failure> {
+        let (policy, line) = (read.effect.retry_policy(), self.line_of(&read)?);
+        while let Some(until) = line.rests_until(policy)? {
+            sleep_until(until).await;
+        }
+        line.attempt(read, policy, reporter).await.result
+    }
+
+    fn line_of(&self, job: &Job) -> Result<&Line, Failure> {
+        let port = job.effect.port();
+        self.lines.get(&port).ok_or_else(|| self.adapters.not_set_up(port))
     }
 }
 
@@ -165,18 +182,20 @@ impl Line {
     async fn admit(&self, policy: RetryPolicy, reporter: &Reporter) -> Result<Slot, Failure> {
         loop {
             let slot = self.room.take(policy.is_slow.then_some(reporter)).await;
-            let until = self.resting.borrow().get(policy.lane).copied();
-            match until.filter(|until| *until > Instant::now()) {
-                Some(until) if until > Instant::now() + MAX_SILENT_REST => {
-                    let message = text!(runtime_rate_limit, service = &self.name);
-                    return Err(Failure::rate_limited(message, Some(until - Instant::now())));
-                }
-                Some(until) => {
-                    drop(slot);
-                    sleep_until(until).await;
-                }
-                None => return Ok(slot),
+            let Some(until) = self.rests_until(policy)? else { return Ok(slot) };
+            drop(slot);
+            sleep_until(until).await;
+        }
+    }
+
+    /// The end of a short rate limit. A long one is a failure.
+    fn rests_until(&self, policy: RetryPolicy) -> Result<Option<Instant>, Failure> {
+        match self.resting.borrow().get(policy.lane).copied().filter(|it| *it > Instant::now()) {
+            Some(until) if until > Instant::now() + MAX_SILENT_REST => {
+                let message = text!(runtime_rate_limit, service = &self.name);
+                Err(Failure::rate_limited(message, Some(until - Instant::now())))
             }
+            until => Ok(until),
         }
     }
 

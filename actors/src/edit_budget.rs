@@ -10,7 +10,7 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep_until};
 
 /// Slack allows a workspace 50 a minute.
-const EDITS_IN_A_MINUTE: usize = 44;
+const EDITS_IN_A_MINUTE: usize = 42;
 /// From this many edits out of turn, progress is shown only in turn.
 const SCARCE_FROM: usize = 16;
 /// However many edits go out of turn, the cards do not stand still.

@@ -36,11 +36,13 @@ impl World {
     pub(crate) fn issue_now(&self, number: u64) -> Issue {
         let (title, body, labels) = ("An issue".into(), String::new(), Vec::new());
         let first = Issue { at: issue(number), title, body, labels, open: true };
-        self.following.issues.get(&number).cloned().unwrap_or(first)
+        let now = self.following.issues.get(&number).cloned().unwrap_or(first);
+        // In the calm, whoever wants it delivered has reopened it.
+        Issue { open: now.open || !self.is_stormy(), ..now }
     }
 
     pub(crate) fn base_now(&mut self) -> u32 {
-        self.following.base += u32::from(self.fault("base moved", 0.3));
+        self.following.base += u32::from(self.happens("base moved", 0.3));
         self.following.base
     }
 
@@ -56,7 +58,7 @@ impl World {
         // Triage has its own issues, and its own people.
         let known = call.issues.first().filter(|_| self.forge.is_none())?;
         let mut now = self.issue_now(known.at.number);
-        if self.fault("edited issue", 0.06) {
+        if self.happens("edited issue", 0.03) {
             (now.body, now.open) = (format!("Wish {}.", self.sandbox.next()), true);
         }
         now.open &= !self.fault("closed issue", 0.02);
@@ -158,7 +160,7 @@ impl World {
     pub(crate) fn note_push(&mut self, run: WorkflowId, commit: &str) {
         let is_open = self.pull_of(run).is_some_and(|it| it.state == State::Open);
         let is_late =
-            is_open && self.forge.is_none() && self.fault("merge just before a push", 0.2);
+            is_open && self.forge.is_none() && self.happens("merge just before a push", 0.2);
         let Some(pull) = self.pull_of(run).filter(|_| is_open) else { return };
         if is_late {
             pull.state = State::Merged;

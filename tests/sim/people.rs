@@ -200,7 +200,8 @@ impl World {
             let [a, b] = [(); 2].map(|()| self.rng.usize(..buttons.choices.len()));
             let by = [&owner, &owner, &owner, APPROVER, "bystander", REQUESTERS[0], OPERATOR]
                 [self.rng.usize(..7)];
-            self.people.click(&card, &buttons.choices[a.min(b)], by)
+            let feedback = buttons.choices.iter().find(|it| it.id == "feedback" && a != b);
+            self.people.click(&card, feedback.unwrap_or(&buttons.choices[a.min(b)]), by)
         };
         let mut sent: Vec<_> = (0..at_once).filter_map(|_| click()).collect();
         if self.fault("second thoughts", 0.03) {

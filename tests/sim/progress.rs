@@ -120,7 +120,7 @@ fn the_chat_stays_near_the_agents_and_within_its_limits() {
             let first = [&edits, &lines].map(|all| first_sign_of_life(all, &began));
             println!("{runs} runs: first sign of life on the card and in the line: {first:?}");
             let [on_card, in_line] = first.map(|it| it.as_secs_f64());
-            assert!(if runs <= 4 { on_card <= 2.0 } else { in_line <= 10.0 }, "{first:?}");
+            assert!(in_line <= 4.0 && (runs > 3 || on_card <= 2.0), "{first:?}");
             assert_eq!(began.len() as u64, runs);
             let limits = [EDITS_IN_A_MINUTE, LINES_IN_A_MINUTE, cards_behind, 10];
             assert!(

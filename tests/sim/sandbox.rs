@@ -253,7 +253,7 @@ impl World {
         self.tree(worktree.run).change = Some(change.clone());
         self.note_work(worktree.run, &agent.prompt);
         if self.tree(worktree.run).conflicts.is_empty()
-            || !self.fault("conflict that the agent has left", 0.3)
+            || !self.happens("conflict that the agent has left", 0.2)
         {
             self.tree(worktree.run).conflicts.clear();
         }

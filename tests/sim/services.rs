@@ -130,7 +130,7 @@ impl Process {
         verb: &str,
         act: impl FnOnce(&mut World) -> T,
     ) -> Result<T, Failure> {
-        self.pause(1_500).await;
+        self.travel().await;
         let answer = self.reach().and_then(|mut world| {
             world.note(&format!("{verb} {}", &job.marker[32..]));
             if let Effect::Chat(ChatCall::EditCard(EditCard { message, card, .. })) = &job.effect
@@ -170,7 +170,7 @@ impl Process {
         weight: f64,
         act: impl FnOnce(&mut World) -> T,
     ) -> Result<T, Failure> {
-        self.pause(1_500).await;
+        self.travel().await;
         let answer = self.reach().and_then(|mut world| {
             world.note(what);
             if world.loses_request() {
@@ -187,8 +187,14 @@ impl Process {
 
     async fn receive<T>(&self, answer: Option<T>) -> T {
         let Some(answer) = answer else { return pending().await };
-        self.pause(1_500).await;
+        self.travel().await;
         answer
+    }
+
+    /// Where the chat is timed, the figures are to show Tollgate's pacing and not the luck of a seed.
+    async fn travel(&self) {
+        let longest_ms = if self.world().watched.is_some() { 200 } else { 1_500 };
+        self.pause(longest_ms).await;
     }
 }
 

@@ -144,6 +144,15 @@ impl World {
         happens
     }
 
+    /// The same for what is no fault, and so goes on in the calm.
+    pub(crate) fn happens(&mut self, what: &'static str, chance: f64) -> bool {
+        let happens = self.watched.is_none() && self.rng.f64() < chance;
+        if happens {
+            self.count(what);
+        }
+        happens
+    }
+
     pub(crate) fn crashes(&mut self, when: &'static str, chance: f64) -> bool {
         let happens = self.fault(when, chance);
         if happens {
