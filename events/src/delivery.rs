@@ -39,6 +39,8 @@ family! {
         /// A person is asked whether the work goes on, although its issue has changed.
         "delivery.paused" 1 => Paused {},
         "delivery.resumed" 1 => Resumed {},
+        /// The open pull request no longer says `Closes`, or people have been asked to see to that.
+        "delivery.closes_withdrawn" 1 => ClosesWithdrawn {},
         /// The base is taken in as it is now, and then the present stage starts. Without `keeps_files`,
         /// files that are in no commit are no work.
         "delivery.base_sought" 1 => BaseSought { keeps_files: bool },
@@ -154,6 +156,8 @@ family! {
         "delivery.pull_observed" 1 => PullObserved { status: PullStatus },
         /// Someone has given the pull request another base.
         "delivery.retargeted" 1 => Retargeted { base: String },
+        /// Someone has put the branch back to this commit, which Tollgate had replaced.
+        "delivery.head_restored" 1 => HeadRestored { commit: String },
         /// They are to be acknowledged now, and get a round once no more come.
         "delivery.remarks_heard" 1 => RemarksHeard { ids: Vec<String>, at: Timestamp },
         "delivery.remark_acknowledged" 1 => RemarkAcknowledged { id: String },

@@ -132,9 +132,10 @@ impl World {
 
     pub(crate) fn update_pull(&mut self, call: &UpdatePull, _: &Job) {
         self.count("updated receipt");
-        self.check_wording(&call.receipt);
+        let receipt = call.receipt.as_deref().unwrap_or_default();
+        self.check_wording(receipt);
         let mut commits =
-            self.sandbox.checked.keys().filter(|it| call.receipt.contains(&format!("`{it}`")));
+            self.sandbox.checked.keys().filter(|it| receipt.contains(&format!("`{it}`")));
         if call.closes && !commits.any(|commit| self.is_sound(commit)) {
             self.violate(format!("only a sound commit closes its issue: {}", call.number));
         }

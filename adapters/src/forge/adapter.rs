@@ -205,7 +205,8 @@ impl<F: ForgeApi> Forge for ForgeAdapter<F> {
     }
 
     async fn acknowledge(&self, call: &Acknowledge, _: &Attempt) -> Fallible<()> {
-        self.api.acknowledge(call).await
+        let remark = call.remark.split(super::reviews::VERSION_SIGN).next().unwrap_or_default();
+        self.api.acknowledge(&Acknowledge { remark: remark.into(), ..call.clone() }).await
     }
 
     async fn reply(&self, call: &ReplyInThread, attempt: &Attempt) -> Fallible<()> {

@@ -94,8 +94,13 @@ pub(super) async fn judge<F: FollowApi>(
             new(CheckState::Failed).partition(|it| is_ignored(it));
         let on_base =
             if rest.is_empty() { Vec::new() } else { forge.base_checks(repo, pull).await? };
+        // A base that is being checked again is not mended yet.
+        let is_undecided = |check: &Check| {
+            let runs = |it: &Check| same(&it.name, &check.name) && it.state == CheckState::Running;
+            !is_new(id_with(check, Trouble::OnBaseToo)) && on_base.iter().any(runs)
+        };
         let (old, rest): (Vec<_>, Vec<_>) =
-            rest.into_iter().partition(|it| has_failed(&on_base, &it.name));
+            rest.into_iter().partition(|it| has_failed(&on_base, &it.name) || is_undecided(it));
         troubled.extend(ignored.into_iter().map(|it| (Trouble::Ignored, it)));
         troubled.extend(old.into_iter().map(|it| (Trouble::OnBaseToo, it)));
         let reports = Vec::from_iter(
@@ -112,7 +117,10 @@ pub(super) async fn judge<F: FollowApi>(
         }
     }
     // Beside a failure, the jobs that were cancelled because of it are no news.
-    if !is_busy && !any(CheckState::Failed) {
+    let has_failure = all.iter().any(|it| it.state == CheckState::Failed && !is_ignored(it));
+    if !(has_failure
+        || is_busy && new(CheckState::Cancelled).all(|it| it.ended.is_none() || is_fresh(it)))
+    {
         troubled.extend(
             new(CheckState::Cancelled)
                 .filter(|it| !is_ignored(it))
@@ -123,7 +131,7 @@ pub(super) async fn judge<F: FollowApi>(
 
     let mention = |(trouble, checks): (Trouble, Vec<&Check>)| Concern {
         ids: checks.iter().map(|it| id_with(it, trouble)).collect(),
-        kind: ConcernKind::CiTrouble,
+        kind: ConcernKind::Notice,
         title: trouble.sentence(in_title(&names(checks))),
         details: String::new(),
     };

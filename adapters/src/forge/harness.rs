@@ -146,7 +146,7 @@ impl<F: ForgeApi> Harness<F> {
 
     /// Gives the pull request a receipt with this text, and says whether it closes issue 1.
     pub(crate) async fn update(&self, number: u64, text: &str, closes: bool) -> Fallible<()> {
-        let (repo, receipt) = (self.repo(), receipt(text));
+        let (repo, receipt) = (self.repo(), Some(receipt(text)));
         self.perform(UpdatePull { repo, number, receipt, issues: vec![1], closes, rewrite: None })
             .await
     }

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use serde_json::Value;
-use tollgate_events::Timestamp;
 use tollgate_events::forge::ReviewState;
-use tollgate_workflows::effect::{Concern, Fallible, PullState, ReadPull, Remark, ReviewThread};
+use tollgate_events::{Digest, Timestamp};
+use tollgate_workflows::effect::{
+    Concern, ConcernKind, Fallible, PullState, ReadPull, Remark, ReviewThread,
+};
 use tollgate_workflows::markdown::{clip, end_of, one_line, visible};
-use tollgate_workflows::text;
+use tollgate_workflows::{Text, text};
 
 use super::chat::command::Command;
 use super::concerns::{self, MAX_DETAIL_CHARS, in_title};
@@ -17,7 +19,10 @@ use super::following::FollowApi;
 use super::history::Account;
 use super::items::{among, without_markers};
 use super::posts::Own;
+use crate::forge::chat::command::NAME;
 
+/// In the id of a remark, it stands between the forge's part and the digest of the text.
+pub(super) const VERSION_SIGN: char = '@';
 /// Of what has been said in one thread before its new remarks.
 const MAX_EARLIER_CHARS: usize = 2_000;
 const MAX_EXCERPT_CHARS: usize = 3_000;
@@ -86,6 +91,12 @@ pub(super) async fn add<F: FollowApi>(
     }
     general.sort_by_key(|note| note.at);
     threads.push(Thread { notes: general, ..Thread::default() });
+    // A person's edit is a new remark. A bot rewrites its summary after each push.
+    for note in threads.iter_mut().flat_map(|it| &mut it.notes) {
+        if !call.seen.contains(&note.id) && !among(&call.rules.review_bots, &note.by.name) {
+            note.id += &format!("{VERSION_SIGN}{}", Digest::of(note.text.trim()).short());
+        }
+    }
     let own = Own::of(forge, &call.rules.approvers).await?;
     let mut reader = Reader { forge, call, own, members: BTreeMap::new() };
     let mut has_request = false;
@@ -148,6 +159,16 @@ impl<F: FollowApi> Reader<'_, F> {
             Some(Writer::Bot | Writer::Own) | None => return Ok(None),
         };
         let name = in_title(&note.by.name);
+        if let Some(command) = Command::read(&note.text).filter(Command::decides) {
+            let command = Text::code(format!("{NAME} {}", command.action));
+            let (ids, title) = (vec![note.id.clone()], text!(forge_command_on_pull, name, command));
+            return Ok(Some(Concern {
+                ids,
+                kind: ConcernKind::Notice,
+                title,
+                details: String::new(),
+            }));
+        }
         let title = match note.is_open_request {
             true => text!(forge_changes_requested, name),
             false => text!(forge_remarked, name),

@@ -152,7 +152,10 @@ pub(super) async fn describe(
     ]);
     let errors = log.lines().filter(|line| line.starts_with("##[error]"));
     let said = chain!([&*report], errors).join("\n").to_lowercase();
-    let trouble = TROUBLES.into_iter().find(|(words, _)| said.contains(words)).map(|(_, it)| it);
+    // A failing test can quote such words too.
+    let of_actions = || said.lines().filter(|it| it.contains("runner") || it.contains("the job "));
+    let trouble = TROUBLES.into_iter().find(|(words, _)| of_actions().any(|it| it.contains(words)));
+    let trouble = trouble.map(|(_, it)| it);
     let has_not_started = run["conclusion"] == "startup_failure";
     FailedCheck { trouble: trouble.or(has_not_started.then_some(Trouble::NotStarted)), report, log }
 }

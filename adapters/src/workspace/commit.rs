@@ -84,7 +84,7 @@ impl Run {
     /// from then on.
     async fn stage_work(&mut self, secrets: &Secrets) -> Fallible<String> {
         let StagedTree { tree, left_out } = self.stage().await?;
-        self.state.base_conflicts = self.with_markers(&tree).await?;
+        self.state.base_conflicts = self.open_conflicts(&tree).await?;
         let named = left_out.iter().map(|(path, why)| (path.to_string_lossy().into_owned(), *why));
         let named = Vec::from_iter(named.chain(self.state.left_behind.clone()));
         let work = named.iter().filter(|(_, why)| why.is_work()).take(MAX_NAMED_FILES);

@@ -1,14 +1,18 @@
 //! Taking the base's new commits into a run's work, and finding out whether a conflict is settled.
 
+use std::collections::BTreeSet;
+
 use itertools::{Itertools, chain};
 use tollgate_workflows::delivery::CommitPolicy;
 use tollgate_workflows::effect::Fallible;
 
-use super::run::{Merge, Run};
+use super::run::{Merge, Run, State};
 use super::store::{answer, records, succeeded};
 
 /// Git names each side of a conflict by its commit, which no file does by chance.
 const MARKER: &str = "^(<{7,}|>{7,}) [0-9a-f]{40}";
+/// An agent that merges by itself gets other names.
+const ANY_MARKER: &str = "^(<{7}|>{7}) ";
 
 pub(super) struct Merged {
     /// A git tree, with markers in the files that conflict.
@@ -57,6 +61,10 @@ impl Run {
             }
         };
         self.state.base_commit = base;
+        for path in &merged.conflicts {
+            let left = self.blob_at(&merged.tree, path).await?;
+            self.state.conflicted.insert(path.clone(), left);
+        }
         let all = chain!(std::mem::take(&mut self.state.base_conflicts), merged.conflicts);
         self.state.base_conflicts = all.sorted().dedup().collect();
         Ok(merged.tree)
@@ -89,22 +97,33 @@ impl Run {
         Ok(Merged { tree: names.next().unwrap_or_default(), conflicts: names.dedup().collect() })
     }
 
-    /// The files in this git tree that still have the markers of the conflict with the base. An agent
-    /// can have moved one.
-    pub(super) async fn with_markers(&self, tree: &str) -> Fallible<Vec<String>> {
-        if self.state.base_conflicts.is_empty() {
+    /// The paths in this git tree at which the conflict with the base is still open: files with markers,
+    /// which an agent can have moved, and those that have got none and are as git left them.
+    pub(super) async fn open_conflicts(&self, tree: &str) -> Fallible<Vec<String>> {
+        let State { conflicted, base_conflicts, base_commit, .. } = &self.state;
+        if conflicted.is_empty() {
             return Ok(Vec::new());
         }
-        let search = async |tree: &str| -> Fallible<Vec<String>> {
-            let found = answer(self.store.git(&["grep", "-lzIE", MARKER, tree])?)
-                .await?
-                .unwrap_or_default();
+        let search = async |marker: &str, tree: &str| -> Fallible<BTreeSet<String>> {
+            let found = answer(self.store.git(&["grep", "-lzIE", marker, tree])?).await?;
             let path = |it| Some(String::from_utf8_lossy(it).split_once(':')?.1.to_owned());
-            Ok(records(&found).filter_map(path).collect())
+            Ok(records(&found.unwrap_or_default()).filter_map(path).collect())
         };
-        let (of_base, mut found) = (search(&self.state.base_commit).await?, search(tree).await?);
-        found.retain(|path| !of_base.contains(path));
-        Ok(found)
+        let added = async |marker| -> Fallible<_> {
+            Ok(&search(marker, tree).await? - &search(marker, base_commit).await?)
+        };
+        let mut open = added(MARKER).await?;
+        open.extend(added(ANY_MARKER).await?.into_iter().filter(|it| conflicted.contains_key(it)));
+        for path in base_conflicts {
+            if conflicted.get(path) == Some(&self.blob_at(tree, path).await?) {
+                open.insert(path.clone());
+            }
+        }
+        Ok(open.into_iter().collect())
+    }
+
+    async fn blob_at(&self, tree: &str, path: &str) -> Fallible<Option<String>> {
+        Ok(self.object_at(tree, path).await?.map(|it| it.id))
     }
 
     /// A text file with the changes from `before` to `after` made in `now`. Where the two conflict, it
@@ -127,6 +146,14 @@ impl Run {
 }
 
 impl super::OpenWorktree {
+    /// The agent has chosen to leave these as they are, one path on each line. That settles a
+    /// conflict which has no markers.
+    pub(crate) async fn keep_as_merged(&self, paths: &str) -> Fallible<()> {
+        let mut run = Run::enter(&self.dirs).await?;
+        run.state.base_conflicts.retain(|path| paths.lines().all(|line| line.trim() != path));
+        run.save().await
+    }
+
     pub(crate) fn unresolved(&self) -> Fallible<Vec<String>> {
         Ok(self.state()?.base_conflicts.iter().map(|path| self.secrets.redact(path)).collect())
     }

@@ -97,6 +97,9 @@ pub(super) struct State {
     /// The paths at which the unpushed work has conflicted with the base, until they are settled.
     #[serde(default)]
     pub(super) base_conflicts: Vec<String>,
+    /// Each path that has conflicted since the last push, with the blob that git left there, if any.
+    #[serde(default)]
+    pub(super) conflicted: BTreeMap<String, Option<String>>,
 }
 
 /// A merge of `base_commit` into `pushed`, which is not pushed yet.
@@ -188,7 +191,7 @@ impl State {
     pub(super) fn reset_to(&mut self, commit: &str) {
         (self.pushed, self.head) = (Some(commit.into()), commit.into());
         (self.dated, self.offered, self.conflict) = (None, None, false);
-        (self.merge, self.base_conflicts) = Default::default();
+        (self.merge, self.base_conflicts, self.conflicted) = Default::default();
     }
 }
 

@@ -5,7 +5,7 @@ use tollgate_workflows::delivery::CommitPolicy;
 use tollgate_workflows::effect::{Fallible, OnCommit, Recipe, SyncBranch, Synced};
 
 use super::Workspaces;
-use super::run::{Merge, Run};
+use super::run::{Merge, Run, State};
 use super::stage::StagedTree;
 
 impl Workspaces {
@@ -97,9 +97,9 @@ impl Run {
                 let name: String = work.chars().take(12).collect();
                 self.save_patch(&work, &self.dirs.saved(&format!("conflict-{name}.patch"))).await?;
             }
-            let (conflict, base_conflicts) =
-                (self.state.conflict, self.state.base_conflicts.clone());
+            let State { conflict, base_conflicts, conflicted, .. } = self.state.clone();
             self.state.reset_to(tip);
+            self.state.conflicted = conflicted;
             self.state.conflict = conflict || !fits;
             (work, merged_base, self.state.base_conflicts) = match fits {
                 true => (carried.tree, merged_base, base_conflicts),

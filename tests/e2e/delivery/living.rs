@@ -103,8 +103,13 @@ async fn a_question_and_a_request_are_each_answered_once_in_their_threads(mut sh
     let [_, only] = forge.threads(number).remove(question).try_into().unwrap();
     assert_has(&only.body, &["Spreadsheets read it.", "no change"]);
     assert_eq!(shop.agent.stages(), "plan implement checks repair repair checks");
-    forge.merge(number);
-    shop.ends("was merged").await;
+
+    forge.edit_issue(1, "Export orders", "And as JSON.");
+    forge.comment_on_pull(number, WRITER, &format!("{us} is it done?"));
+    let refers = || Some(forge.pull(number).body).filter(|it| it.contains("Refs #1"));
+    assert_eq!(eventually("`Refs`", refers).await, pull.body.replace("Closes #1", "Refs #1"));
+    shop.press("cancel").await;
+    shop.ends("Cancelled by").await;
 }
 
 async fn a_change_that_the_merge_has_missed_becomes_a_new_pull_request(mut shop: Shop) {

@@ -392,6 +392,8 @@ impl Delivery {
                 | Event::MaterialRead { .. }
                 | Event::VisibilityRead { .. }
                 | Event::Resumed { .. }
+                | Event::ClosesWithdrawn { .. }
+                | Event::HeadRestored { .. }
                 | Event::RemarksHeard { .. }
                 | Event::RemarkAcknowledged { .. }
                 | Event::ThreadsGiven { .. }

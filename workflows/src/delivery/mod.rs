@@ -108,6 +108,7 @@ keys! {
         "reply" => Reply { id: u64 },
         "commit_status" => SetStatus,
         "receipt" => UpdateReceipt,
+        "refs" => WithdrawCloses,
         "pull" => OpenPull,
         "review_request" => RequestReview,
         "verify" => VerifyPull,
@@ -307,7 +308,8 @@ impl Workflow for Delivery {
             | Stage::Paused { .. }
             | Stage::Following => None,
         };
-        step.into_iter().chain(answers).collect()
+        let refs = self.closes_unseen_text().then_some(Work::WithdrawCloses);
+        step.into_iter().chain(answers).chain(refs).collect()
     }
 
     fn cleanup(&self) -> Option<Work> {
@@ -347,6 +349,7 @@ impl Workflow for Delivery {
             Work::Reply { .. } => self.reply()?,
             Work::SetStatus => self.set_status(),
             Work::UpdateReceipt => self.update_receipt(),
+            Work::WithdrawCloses => self.withdraw_closes()?,
             Work::OpenPull => self.looks_again(work, self.open_pull_request()),
             Work::RequestReview => self.request_review(),
             Work::VerifyPull => self.verify_agents_pull()?,

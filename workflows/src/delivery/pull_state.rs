@@ -108,6 +108,8 @@ impl Pull {
                 self.reconciled = Some(*restored_at);
                 self.lost_rounds = has_moved.then_some(*restored_at).or(self.lost_rounds);
             }
+            Event::ClosesWithdrawn {} => (self.says_closes, self.meets_the_issue) = (false, false),
+            Event::HeadRestored { commit } => _ = self.seen.remove(&Concern::ci_id(commit)),
             Event::RoundsLost { restored_at } => self.lost_rounds = Some(*restored_at),
             Event::ConcernsLeft { ids } => self.seen.extend(ids.iter().cloned()),
             _ => {}

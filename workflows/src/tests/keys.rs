@@ -59,6 +59,7 @@ fn a_delivery_keeps_its_keys() {
         "other_pulls" => ComparePulls,
         "commit_status" => SetStatus,
         "receipt" => UpdateReceipt,
+        "refs" => WithdrawCloses,
         "implement" => Implement,
         "repair" => Repair,
         "checks" => Checks,

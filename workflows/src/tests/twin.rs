@@ -169,7 +169,7 @@ fn texts_of_effect(effect: Effect) -> Vec<String> {
             vec![call.issue.title.clone(), call.issue.body.clone(), call.credit]
         }
         Effect::Forge(ForgeCall::OpenPull(call)) => vec![call.pull.title, call.pull.body],
-        Effect::Forge(ForgeCall::UpdatePull(call)) => vec![call.receipt],
+        Effect::Forge(ForgeCall::UpdatePull(call)) => Vec::from_iter(call.receipt),
         Effect::Forge(ForgeCall::SetStatus(call)) => vec![call.description],
         Effect::Forge(ForgeCall::Comment(call)) => vec![call.body],
         Effect::Forge(ForgeCall::ReplyInThread(call)) => vec![call.body],

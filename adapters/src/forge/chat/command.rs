@@ -3,16 +3,20 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tollgate_workflows::delivery::DELIVER;
+use tollgate_workflows::CANCEL;
+use tollgate_workflows::delivery::{DELIVER, DELIVER_LATE, DELIVER_REST};
 use tollgate_workflows::markdown::compile;
 
-pub(super) const NAME: &str = "/tollgate";
+pub(crate) const NAME: &str = "/tollgate";
 const APPROVE: &str = "approve";
+/// Those that a run offers while it has a pull request, or just after.
+const CHOICES: [&str; 8] =
+    [APPROVE, "retry", "recheck", "replan", "continue", "push_anyway", DELIVER_LATE, DELIVER_REST];
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Command {
     /// In lower case. It is empty if none is named.
-    pub(super) action: String,
+    pub(crate) action: String,
     /// All that follows the action, also on further lines.
     pub(super) text: String,
 }
@@ -28,6 +32,12 @@ impl Command {
         let found = FORM.captures(comment)?;
         let part = |group| found.get(group).map_or("", |it| it.as_str().trim());
         Some(Self { action: part(1).to_lowercase(), text: part(2).replace("\r\n", "\n") })
+    }
+
+    /// Whether it is meant for a card. `retry with a back-off` can be a reviewer's wish too.
+    pub(crate) fn decides(&self) -> bool {
+        let is_bare = self.text.is_empty() && CHOICES.contains(&&*self.action);
+        is_bare || self.action == CANCEL || (self.action == APPROVE && self.revision().is_some())
     }
 
     /// The revision that an approval names on its first line.

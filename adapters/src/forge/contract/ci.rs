@@ -49,7 +49,7 @@ async fn each_run_of_a_check_is_judged_once_and_a_pending_one_hides_nothing(
 async fn what_code_cannot_mend_is_only_mentioned(it: Fixture<impl ForgeApi>) {
     let (fake, number, seen) = (it.fake(), it.add_pull().await, &mut Vec::new());
     let mut mentioned = async |sentence: Text| {
-        assert_eq!(it.news(number, seen).await, [(ConcernKind::CiTrouble, english(&sentence))]);
+        assert_eq!(it.news(number, seen).await, [(ConcernKind::Notice, english(&sentence))]);
         assert_eq!(it.news(number, seen).await, []);
     };
     fake.fail_ci(number, "Deploy preview", "");
@@ -62,13 +62,15 @@ async fn what_code_cannot_mend_is_only_mentioned(it: Fixture<impl ForgeApi>) {
 
 async fn a_failure_counts_once_the_base_is_mended(it: Fixture<impl ForgeApi>) {
     let (fake, number, seen) = (it.fake(), it.add_pull().await, &mut Vec::new());
-    fake.end_base_ci("audit", false);
+    fake.run_base_ci("audit", Some(false));
     fake.fail_ci(number, "audit", "");
     let sentence = english(&text!(forge_ci_on_base, checks = "audit"));
-    assert_eq!(it.news(number, seen).await, [(ConcernKind::CiTrouble, sentence)]);
+    assert_eq!(it.news(number, seen).await, [(ConcernKind::Notice, sentence)]);
     assert_eq!(it.news(number, seen).await, []);
     fake.move_base(&[("Cargo.lock", "mended")]);
-    fake.end_base_ci("audit", true);
+    fake.run_base_ci("audit", None);
+    assert_eq!(it.news(number, seen).await, []);
+    fake.run_base_ci("audit", Some(true));
     assert_eq!(it.news(number, seen).await, [(ConcernKind::FailedCi, "CI failed: audit.".into())]);
 }
 

@@ -1,7 +1,7 @@
 //! Whose remarks call for a round, what the round gets, and the answers.
 
 use tollgate_fakes::github::{OUTSIDER, WRITER};
-use tollgate_workflows::effect::{Acknowledge, Concern, ReplyInThread, Topic};
+use tollgate_workflows::effect::{Acknowledge, Concern, ConcernKind, ReplyInThread, Topic};
 
 use super::*;
 use crate::forge::harness::{REVIEW_BOT, assert_has};
@@ -13,6 +13,7 @@ on!(
         a_round_gets_the_open_threads_as_the_reviewer_saw_them,
         a_remark_is_acknowledged_and_answered_where_it_is,
         a_listed_bot_counts_until_it_has_been_answered,
+        an_edit_is_heard_and_a_command_for_a_card_starts_no_round,
     ]
 );
 
@@ -106,4 +107,18 @@ async fn a_listed_bot_counts_until_it_has_been_answered(it: Fixture<impl ForgeAp
     it.harness.perform(it.reply_to(number, &finding)).await.unwrap();
     fake.reply(number, thread, REVIEW_BOT, &format!("{us} thank you!"));
     assert_eq!(it.news(number, &mut finding.ids.clone()).await, []);
+}
+
+async fn an_edit_is_heard_and_a_command_for_a_card_starts_no_round(it: Fixture<impl ForgeApi>) {
+    let (fake, (number, us), seen) = (it.fake(), it.pull_to_review().await, &mut Vec::new());
+    fake.comment_on_pull(number, WRITER, &format!("{us} round it"));
+    assert_eq!(it.news(number, seen).await.len(), 1);
+    fake.edit_comment(fake.pull(number).comments[0].id, WRITER, &format!("{us} round and cap it"));
+    assert_eq!([it.news(number, seen).await.len(), it.news(number, seen).await.len()], [1, 0]);
+    for (text, is_a_wish) in
+        [("cancel it", false), ("retry", false), ("retry with a back-off", true)]
+    {
+        fake.comment_on_pull(number, WRITER, &format!("/tollgate {text}"));
+        assert_eq!(it.news(number, seen).await[0].0 != ConcernKind::Notice, is_a_wish, "{text}");
+    }
 }

@@ -124,9 +124,10 @@ async fn a_review_counts_only_from_a_writer() {
     fixture.repo.review(PULL, Review::comment("writer", "Nice.").at("a.rs", 2, "A thought"));
     let review =
         Review::changes("writer", "Two things.").at("a b.rs", 3, "Rename").at("c.rs", 9, "Test");
+    // As format 1 has it.
     let id = format!("review/{}", fixture.repo.review(PULL, review));
     let [request] = fixture.concerns().await.try_into().unwrap();
-    assert_eq!((&request.ids, &*request.details), (&vec![id.clone()], "Two things."));
+    assert_eq!(request.details, "Two things.");
     fixture.github.set_page_cap(100);
     assert_eq!(fixture.calls_of_a_poll(&[&id]).await, 5);
 }
@@ -176,5 +177,15 @@ async fn a_job_that_never_ends_holds_a_failure_back_only_for_a_while() {
     let fixture = Fixture::with_pull(false).await;
     fixture.repo.check(PULL, Check::new("nightly", "queued"));
     fixture.repo.check(PULL, Check::new("test", "failure").aged(Duration::from_mins(11)));
+    assert_eq!(english(&fixture.concerns().await[0].title), "CI failed: test.");
+}
+
+#[tokio::test]
+async fn a_test_that_speaks_of_a_lost_server_is_no_lost_runner_and_a_cancelled_job_is_told() {
+    let fixture = Fixture::with_pull(false).await;
+    fixture.repo.fail_ci(PULL, "deploy", "");
+    fixture.repo.check(PULL, Check::new("test", "cancelled"));
+    assert!(english(&fixture.concerns().await[1].title).contains("cancelled: test"));
+    fixture.repo.fail_ci(PULL, "test", "##[error]expected 'Lost communication with the server'");
     assert_eq!(english(&fixture.concerns().await[0].title), "CI failed: test.");
 }

@@ -19,6 +19,7 @@ const IMPLEMENTING: &str = "implementing";
 const PLAN: &str = "plan.md";
 const DESCRIPTION: &str = "pr.md";
 const TITLE: &str = "title.txt";
+const KEPT: &str = "kept.txt";
 const MESSAGE: &str = "commit.txt";
 
 impl Execution {
@@ -58,7 +59,11 @@ impl Execution {
         let recipe = &call.message;
         worktree.write_note(TITLE, recipe.earlier.title.as_deref()).await?;
         worktree.write_note(MESSAGE, recipe.earlier.message.as_deref()).await?;
+        worktree.write_note(KEPT, None).await?;
         let turn = self.run_stage(worktree, call.agent, Some(&call.plan)).await?;
+        if let Some(paths) = worktree.read_note(KEPT).await? {
+            worktree.keep_as_merged(&paths).await?;
+        }
         let description = worktree.read_note(DESCRIPTION).await?.map(|text| self.redact(&text));
         worktree.adopt_setup_outputs(&call.plan.text).await?;
         let restored = worktree.restore_tests(&call.plan.tests, call.are_tests_pushed).await?;

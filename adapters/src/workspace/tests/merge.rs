@@ -101,3 +101,36 @@ async fn the_deleted_branch_of_a_pull_request_is_not_made_again() {
     assert_eq!(world.branches(), ["develop"]);
     assert!(run.remove().await.is_some(), "the work is saved");
 }
+
+#[tokio::test]
+async fn a_conflict_without_markers_is_open_until_the_agent_has_chosen() {
+    let world = World::new();
+    let run = world.run().await;
+    run.deliver(&[("a.txt", "ours\n"), ("logo.bin", "\0ours")]).await;
+    fs::remove_file(world.person.join("a.txt")).unwrap();
+    world.publish("develop", &[("logo.bin", "\0theirs")]);
+    run.synced().await;
+    let open = async || {
+        run.commit(&[]).await;
+        run.open().await.unresolved().unwrap()
+    };
+    assert_eq!(open().await, ["a.txt", "logo.bin"]);
+    fs::remove_file(run.tree.join("a.txt")).unwrap();
+    assert_eq!(open().await, ["logo.bin"]);
+    run.open().await.keep_as_merged("logo.bin\r\n").await.unwrap();
+    assert_eq!(open().await, [""; 0]);
+}
+
+#[tokio::test]
+async fn markers_count_whatever_their_labels_and_whatever_the_agent_says() {
+    let world = World::new();
+    let run = world.run().await;
+    run.deliver(&[("a.txt", "ours\n")]).await;
+    world.publish("develop", &[("a.txt", "theirs\n")]);
+    run.synced().await;
+    run.commit(&[("a.txt", "both\n")]).await;
+    run.open().await.keep_as_merged("a.txt").await.unwrap();
+    let markers = "<<<<<<< HEAD\nours\n=======\ntheirs\n>>>>>>> origin/develop\n";
+    run.commit(&[("a.txt", markers), ("example.md", markers)]).await;
+    assert_eq!(run.open().await.unresolved().unwrap(), ["a.txt"]);
+}

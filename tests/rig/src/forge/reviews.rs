@@ -62,9 +62,13 @@ impl Forge {
         }
     }
 
-    /// On the default branch's last commit.
-    pub fn end_base_ci(&self, job: &str, passes: bool) {
-        let result = if passes { "success" } else { self.pick("failure", "failed") };
+    /// On the default branch's last commit. With `None`, it still runs.
+    pub fn run_base_ci(&self, job: &str, passes: Option<bool>) {
+        let result = match passes {
+            None => self.pick("in_progress", "running"),
+            Some(true) => "success",
+            Some(false) => self.pick("failure", "failed"),
+        };
         match &self.fake {
             Fake::GitHub(_, repo) => repo.check_commit(&repo.tip(BASE), Check::new(job, result)),
             Fake::GitLab(_, repo) => repo.run_base_ci(job, result),

@@ -59,8 +59,8 @@ pub struct Concern {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ConcernKind {
     FailedCi,
-    /// CI is not green, and no change to the code would help.
-    CiTrouble,
+    /// People are only told, as when CI is not green and no change to the code would help.
+    Notice,
     Conflict,
     Remark(Remark),
 }

@@ -169,8 +169,8 @@ pub struct SetStatus {
 pub struct UpdatePull {
     pub repo: Repo,
     pub number: u64,
-    /// Markdown that starts with the receipt's heading.
-    pub receipt: String,
+    /// Markdown that starts with the receipt's heading. With `None`, the receipt stays.
+    pub receipt: Option<String>,
     pub issues: Vec<u64>,
     /// Whether the lines that name `issues` say `Closes` or `Refs`.
     pub closes: bool,

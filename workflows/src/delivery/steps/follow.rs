@@ -8,9 +8,10 @@ use tollgate_events::forge::PullStatus;
 
 use crate::delivery::pull_state::Pull;
 use crate::delivery::state::{Phase, Stage};
+use crate::delivery::steps::round_start::leave;
 use crate::delivery::{Activity, Command, Commands, Delivery, Event, PullPolicy};
-use crate::effect::{Concern, FollowRules, PullState, ReadPull, State};
-use crate::{Context, record, text};
+use crate::effect::{Concern, ConcernKind, FollowRules, PullState, ReadPull, State};
+use crate::{Context, Text, record, text};
 
 const MAX_POLL_PAUSE: Duration = Duration::from_mins(10);
 const MAX_SETTLING_TIME: Duration = Duration::from_secs(30);
@@ -52,7 +53,7 @@ impl Delivery {
         }
     }
 
-    /// In the middle of a round, remarks are only acknowledged. All concerns are read again afterwards.
+    /// In the middle of a round, remarks are only acknowledged. They are read again afterwards.
     fn on_poll(&self, state: &PullState, context: &Context) -> Commands {
         let Some(pull) = &self.pull else { return Vec::new() };
         if state.state != State::Open {
@@ -65,14 +66,23 @@ impl Delivery {
         if let Some(commands) = may_reconcile.then(|| self.reconcile(state, context)).flatten() {
             return chain!(observed, commands).collect();
         }
-        let concerns = self.new_concerns(state);
-        let heard = self.hear(&concerns, context);
         let time = settling_time(context);
-        let heard_at = if heard.is_some() { Some(context.now) } else { pull.review.heard_at };
         let has_settled =
             |at: Option<Timestamp>| at.is_some_and(|at| context.now.since(at) >= time);
+        if let Some(commit) = state.head.clone().filter(|it| pull.has_replaced(Some(it)))
+            && is_at_rest
+            && has_settled(pull.quiet_since)
+        {
+            return record(Event::HeadRestored { commit });
+        }
+        let concerns = self.new_concerns(state);
+        let heard = self.hear(&concerns, context);
+        let heard_at = if heard.is_some() { Some(context.now) } else { pull.review.heard_at };
         let next = match concerns.iter().filter_map(|it| Some(it.remark()?.at)).max() {
-            _ if !is_at_rest => Vec::new(),
+            _ if !is_at_rest => {
+                let notices = concerns.iter().copied().filter(|it| it.kind == ConcernKind::Notice);
+                leave(&Vec::from_iter(notices), Text::default())
+            }
             None => self.start_follow_up(&concerns, &[], context),
             // The forge's clock can differ from ours, so either of them ends the wait.
             last if has_settled(last) || has_settled(heard_at) => record(Event::ThreadsSought {}),

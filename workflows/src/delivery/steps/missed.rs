@@ -1,16 +1,17 @@
 //! A pull request can end while a change to it is still asked for, under way, or just being pushed.
 
-use itertools::chain;
+use itertools::{Itertools, chain};
 use tollgate_events::delivery::PullReply;
+use tollgate_events::discussion::Venue;
 use tollgate_events::run::Place;
 
 use crate::delivery::evolve::MESSAGES;
 use crate::delivery::round::Cause;
 use crate::delivery::state::{Phase, Stage};
 use crate::delivery::{Command, Commands, Delivery, Event, named};
-use crate::effect::{PullState, State};
+use crate::effect::{Concern, PullState, State};
 use crate::markdown::{clip, fenced, one_line};
-use crate::{Context, text};
+use crate::{Context, Text, text};
 
 const MAX_TASK_CHARS: usize = 60_000;
 
@@ -36,11 +37,21 @@ impl Delivery {
             // It makes the offer itself, once the run has ended.
             Place::Terminal => None,
         };
-        let reply = PullReply { thread: None, text: text!(missed_on_pull) };
+        // Nobody has read such words, and they may be only thanks.
+        let remarks = self.new_concerns(state).into_iter().filter_map(Concern::remark);
+        let mentions = Vec::from_iter(remarks.filter(|it| it.is_addressed).map(|it| &it.by.name));
+        let (on_pull, in_thread) = if mentions.len() == asked.len() {
+            let text =
+                text!(missed_remark, pull, names = Text::commas(mentions.into_iter().unique()));
+            (text.clone(), text)
+        } else {
+            (text!(missed_on_pull), text!(missed_by_merging, pull))
+        };
+        let reply = PullReply { thread: None, text: on_pull };
         vec![
             Command::Record(Event::ChangeMissed { task }),
             Command::Record(Event::RepliesOrdered { replies: vec![reply] }),
-            Command::TellRequester(text!(missed_by_merging, pull).and(offer)),
+            Command::TellRequester(in_thread.and(offer)),
         ]
     }
 
@@ -58,8 +69,12 @@ impl Delivery {
         let task =
             self.round.task.as_ref().filter(|_| is_late && self.round.cause != Cause::Conflict);
         let had = if task.is_some() { self.round.heard_before } else { self.turns.heard };
-        let messages =
-            context.discussion.statements().iter().skip(had as usize).filter(|it| it.is_addressed);
+        let messages = context
+            .discussion
+            .statements()
+            .iter()
+            .skip(had as usize)
+            .filter(|it| it.is_addressed || it.venue == Venue::Review);
         let remarks = self
             .new_concerns(state)
             .into_iter()

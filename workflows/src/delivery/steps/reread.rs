@@ -9,8 +9,8 @@ use super::checks::REPLAN;
 use crate::delivery::order::MAX_BODY_CHARS;
 use crate::delivery::source::Source;
 use crate::delivery::state::{Phase, Stage};
-use crate::delivery::{Activity, Command, Commands, Delivery, Event, Gate, Work};
-use crate::effect::{ForgeNews, LookAgain, Material, MaterialContent, asks_the_same};
+use crate::delivery::{Activity, Command, Commands, Delivery, Event, Gate, Work, named};
+use crate::effect::{ForgeNews, LookAgain, Material, MaterialContent, UpdatePull, asks_the_same};
 use crate::markdown::changes;
 use crate::{Answer, Context, Language, Refusal, Text, record, text};
 
@@ -60,6 +60,29 @@ impl Delivery {
             is_public: None,
             approvers: context.policy.of(&self.repo).forge_approvers(),
         }
+    }
+
+    pub(in crate::delivery) fn closes_unseen_text(&self) -> bool {
+        self.open_pull().is_some_and(|it| it.meets_the_issue) && self.has_unseen_text()
+    }
+
+    /// It does not wait for the round, which may push nothing, and the merge can come at any moment.
+    pub(in crate::delivery) fn withdraw_closes(&self) -> Option<Activity<'_>> {
+        let (pull, withdrawn) = (&self.pull.as_ref()?.at, || record(Event::ClosesWithdrawn {}));
+        let call = UpdatePull {
+            repo: self.repo.clone(),
+            number: pull.number,
+            receipt: None,
+            issues: self.source.numbers(),
+            closes: false,
+            rewrite: None,
+        };
+        let activity = Activity::new(|_| Some(call), move |(), _| Ok(withdrawn()));
+        Some(activity.on_failure(move |it, _| {
+            let notice =
+                text!(issue_closes_by_hand, pull = named(pull), cause = it.failure.message);
+            Some(chain!(withdrawn(), [Command::Tell(notice)]).collect())
+        }))
     }
 
     fn on_changed_issue(&self, issue: Issue, context: &Context) -> Result<Commands, Refusal> {

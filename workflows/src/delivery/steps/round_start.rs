@@ -60,7 +60,7 @@ impl Delivery {
     ) -> Commands {
         let Some(pull) = &self.pull else { return Vec::new() };
         let (trouble, concerns): (Vec<&Concern>, Vec<&Concern>) =
-            concerns.iter().partition(|it| it.kind == ConcernKind::CiTrouble);
+            concerns.iter().partition(|it| it.kind == ConcernKind::Notice);
         let mut commands = leave(&trouble, Text::default());
         let threads = within_limits(threads, &concerns);
         let is_given = |it: &&Concern| {
@@ -146,7 +146,10 @@ impl Delivery {
                 replies: vec![PullReply { thread: None, text }],
             })
         });
-        chain!(leave(concerns, used_up.and(remedy)), reply).collect()
+        // They are kept for a later round, and for the notice if the merge comes first.
+        let of_people = concerns.iter().filter(|it| it.remark().is_some_and(is_a_person));
+        let said = of_people.filter_map(|it| statement(it)).map(Command::Say);
+        chain!(leave(concerns, used_up.and(remedy)), said, reply).collect()
     }
 }
 
@@ -193,6 +196,7 @@ fn given(thread: &ReviewThread, concerns: &[&Concern]) -> GivenThread {
 
 fn statement(concern: &Concern) -> Option<Statement> {
     let author = Author::Person { person: concern.remark()?.by.clone(), has_authority: true };
-    let text = Some(concern.details.clone()).filter(|it| !it.is_empty())?;
+    let text = Some(concern.details.clone()).filter(|it| !it.is_empty());
+    let text = text.unwrap_or_else(|| for_agent(&concern.title));
     Some(Statement { venue: Venue::Review, ..Statement::of(author, text) })
 }

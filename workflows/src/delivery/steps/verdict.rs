@@ -43,7 +43,7 @@ impl Delivery {
                     repo: self.repo.clone(),
                     number: pull.at.number,
                     rewrite: self.rewrite(&receipt, context),
-                    receipt,
+                    receipt: Some(receipt),
                     issues: self.source.numbers(),
                     closes: pull.meets_the_issue,
                 })

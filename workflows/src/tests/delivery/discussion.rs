@@ -195,7 +195,7 @@ fn a_message_that_no_agent_gets_is_answered_as_not_delivered() {
     ] {
         given([in_review(), says(APPROVER, "Use tabs")])
             .when(ending)
-            .then_tells("not delivered, and nothing is done about them:\n\n- Use tabs");
+            .then_tells("not delivered, and this run does nothing about them:\n\n- Use tabs");
     }
 }
 

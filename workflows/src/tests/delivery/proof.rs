@@ -296,7 +296,7 @@ fn a_later_round_replaces_the_receipt_and_the_status() {
         .when(given_up("commit_status", FailureKind::Permanent))
         .then_tells("could not get its status");
     let Effect::Forge(ForgeCall::UpdatePull(call)) = story.job("receipt").effect else { panic!() };
-    assert!(!call.closes && call.receipt.contains("Checks on `c2`"));
+    assert!(!call.closes && call.receipt.unwrap().contains("Checks on `c2`"));
     story.when(done("receipt", ())).then_runs(&["comment/1"]);
 }
 

@@ -110,3 +110,15 @@ fn an_issue_that_was_edited_after_the_last_push_is_not_closed_by_the_host() {
         .then_tells("stays open")
         .then_runs(&["remove"]);
 }
+
+#[test]
+fn an_open_pull_request_stops_closing_an_edited_issue_at_once() {
+    let story = given([open(), says(APPROVER, "Why?"), synced("c1", false)])
+        .when(changed("repair", "As JSON.", true))
+        .then_runs(&["refs"]);
+    let Effect::Forge(ForgeCall::UpdatePull(call)) = story.job("refs").effect else { panic!() };
+    assert_eq!((call.closes, call.receipt), (false, None));
+    story
+        .when(all([done("refs", ()), polled(pull_state(State::Merged, &[]))]))
+        .then_tells("stays open");
+}

@@ -139,7 +139,7 @@ fn a_reply_that_cannot_be_posted_is_shown_in_the_thread() {
 #[test]
 fn trouble_with_ci_is_told_once_and_starts_no_round() {
     let mut state = pull_state(State::Open, &["ci/c1"]);
-    state.concerns[0].kind = ConcernKind::CiTrouble;
+    state.concerns[0].kind = ConcernKind::Notice;
     given([open(), polled(state.clone())])
         .then_tells("It failed")
         .then_runs(&[])
@@ -172,4 +172,24 @@ fn a_change_that_the_merge_has_missed_is_told_everywhere_and_offered() {
     let mut story = given([open(), ready(), pushed(), done("comment/1", ()), in_time]);
     assert_eq!(story.replies().len(), 1);
     assert_eq!(story.when(removed()).offered(), [""; 0]);
+}
+
+#[test]
+fn a_merge_names_a_request_past_the_limit_and_does_not_take_thanks_for_a_request() {
+    let no_rounds = setting(|story| story.policy.delivery.follow_up_rounds = 0);
+    given([open(), no_rounds, asked(&[1], false), replied()])
+        .when(polled(pull_state(State::Merged, &[])))
+        .then_tells("That change has not shipped");
+    given([open(), polled(remarks(State::Merged, &[1], true))])
+        .then_tells("If they ask for a change");
+}
+
+#[test]
+fn a_commit_that_a_person_has_put_back_is_judged_again() {
+    let red = || polled(pull_state(State::Open, &["ci/c1"]));
+    given([open(), says(APPROVER, "More"), synced("c1", false), worked("repair", "c2", &[SOURCE])])
+        .when(all([checked("c2", true), pushed(), done("comment/1", ()), red()]))
+        .then_runs(&[])
+        .when(all([after(Duration::from_secs(30)), red(), red()]))
+        .then_runs(&["sync"]);
 }

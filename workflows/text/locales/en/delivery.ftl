@@ -284,3 +284,5 @@ missed_by_closing = { $pull } was closed while a requested change was still open
 missed_offer_in_chat = The button on this run's status card delivers it as a new pull request.
 missed_offer_on_issue = To deliver it as a new pull request, comment `/tollgate deliver_late`.
 missed_on_pull = This pull request was merged before the last requested change was in it, so that change has not shipped. An approver can have it delivered as a new pull request.
+missed_remark = { $pull } was merged before the agent had read the last remarks by { $names }. If they ask for a change, that change has not shipped.
+issue_closes_by_hand = { $pull } still says that it closes the edited issue. Change `Closes` to `Refs` there. { $cause }

@@ -89,3 +89,4 @@ issue_chat_no_run = Tollgate is not working on this issue. To start, comment { $
 issue_chat_has_run = Tollgate is working on this issue already.
 issue_chat_decided_elsewhere = Tollgate is working on this issue, and that work is not decided here but where it was started.
 issue_chat_set_aside = Tollgate cannot read its record of this work. Whoever runs Tollgate finds the cause in its log.
+forge_command_on_pull = { $name } has written { $command } on the pull request, where it does nothing. This run is decided here.

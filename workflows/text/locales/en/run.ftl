@@ -111,7 +111,7 @@ messages_waiting = { $count } messages are waiting already, so this one is not t
 message_waits_at_gate = Your message is kept, and is taken up when the work goes on. A message does not decide “{ $title }”: use the buttons on that card.
 message_files_unread = The files of the message could not be read. { $cause }
 message_files_cut = Only the first { $limit } characters of the message's files are passed on.
-messages_not_delivered = These messages were not delivered, and nothing is done about them:
+messages_not_delivered = These messages were not delivered, and this run does nothing about them:
 status_messages_kept =
     { $count ->
         [one] { $count } message is kept until the work goes on.

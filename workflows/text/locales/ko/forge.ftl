@@ -89,3 +89,4 @@ issue_chat_no_run = Tollgate가 이 이슈를 작업하고 있지 않습니다. 
 issue_chat_has_run = Tollgate가 이미 이 이슈를 작업하고 있습니다.
 issue_chat_decided_elsewhere = Tollgate가 이 이슈를 작업하고 있지만, 그 작업은 여기가 아니라 시작한 곳에서 결정합니다.
 issue_chat_set_aside = Tollgate가 이 작업의 기록을 읽지 못합니다. 원인은 Tollgate 운영자가 로그에서 확인할 수 있습니다.
+forge_command_on_pull = { $name }님이 PR에 { $command } 명령을 남겼지만, PR에서는 동작하지 않습니다. 이 실행에 대한 결정은 여기에서 내려 주세요.

@@ -111,7 +111,7 @@ messages_waiting = 이미 메시지 { $count }개가 대기 중이어서 이 메
 message_waits_at_gate = 메시지는 보관했다가 작업이 이어질 때 반영합니다. “{ $title }” 카드는 메시지로 결정되지 않으니 카드의 버튼을 사용해 주세요.
 message_files_unread = 메시지의 파일을 읽지 못했습니다. { $cause }
 message_files_cut = 메시지의 파일은 처음 { $limit }자까지만 전달합니다.
-messages_not_delivered = 다음 메시지는 전달되지 않아 반영되지 않습니다.
+messages_not_delivered = 다음 메시지는 전달되지 않아 이 실행에는 반영되지 않습니다.
 status_messages_kept = 메시지 { $count }개는 작업이 이어질 때 반영됩니다.
 status_messages = 메시지 { $count }개가 도착해 반영하는 중입니다.
 

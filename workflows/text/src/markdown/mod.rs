@@ -22,7 +22,7 @@ pub use disarm::{
     Hazard, disarm, disarm_for_commit, disarm_line, disarm_plain, hazard_remark, inert_name,
     without_marker,
 };
-pub use receipt::{delimited_receipt, with_receipt};
+pub use receipt::{delimited_receipt, with_keywords, with_receipt};
 pub use sections::{Section, sections};
 pub use shown::{as_shown, line_as_shown};
 pub use template::{Description, TemplateRequests, is_reference_to, template_requests};

@@ -60,6 +60,12 @@ pub fn with_receipt(body: &str, receipt: &str, issues: &[u64], closes: bool) -> 
     format!("{above}{new}{}", part(place.end..body.len()))
 }
 
+/// The same for the keywords alone.
+pub fn with_keywords(body: &str, issues: &[u64], closes: bool) -> String {
+    let (above, rest) = body.split_at(find(&lines(body)).map_or(body.len(), |it| it.start));
+    with_references(above, issues, closes) + rest
+}
+
 /// Gives the place for a first receipt, and its text with the gap that it needs there. It goes
 /// above a marker that ends the body, as in a new pull request.
 fn added(lines: &[Line], receipt: &str) -> (usize, String) {
