@@ -41,6 +41,8 @@ family! {
         "delivery.resumed" 1 => Resumed {},
         /// The open pull request no longer says `Closes`, or people have been asked to see to that.
         "delivery.closes_withdrawn" 1 => ClosesWithdrawn {},
+        /// The merge has closed the issue, which is read once more to see whether it had been edited.
+        "delivery.last_look_ordered" 1 => LastLookOrdered {},
         /// The base is taken in as it is now, and then the present stage starts. Without `keeps_files`,
         /// files that are in no commit are no work.
         "delivery.base_sought" 1 => BaseSought { keeps_files: bool },

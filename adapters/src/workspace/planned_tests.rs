@@ -5,7 +5,7 @@ use std::path::{Component, Path};
 
 use tollgate_events::proof::TestFile;
 use tollgate_workflows::delivery::Paths;
-use tollgate_workflows::effect::Fallible;
+use tollgate_workflows::effect::{Failure, Fallible};
 use tollgate_workflows::markdown::visible;
 use tollgate_workflows::{Text, text};
 
@@ -80,6 +80,20 @@ impl OpenWorktree {
             source = run.mix(&source, &with_tests, test_files, Unpaired::Keep).await?;
         }
         run.start_from(&source).await
+    }
+
+    /// Fails if the base has lost a file that the approved tests change, since they would bring all of it back.
+    pub(crate) async fn check_test_files(&self, tests: &[TestFile]) -> Fallible<()> {
+        let run = Run::enter(&self.dirs).await?;
+        for file in tests.iter().filter(|it| it.before.is_some() && it.after.is_some()) {
+            if run.object_at(&run.state.head, &file.path).await?.is_none() {
+                return Err(Failure::permanent(text!(
+                    workspace_test_file_gone,
+                    file = Text::code(&file.path)
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// Puts back what the agent has changed of the approved tests, and gives the paths. Once they

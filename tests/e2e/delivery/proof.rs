@@ -283,3 +283,20 @@ async fn killed_while_a_plans_tests_run_it_runs_them_again_without_the_agent() {
     assert_has(&shop.slack.wait_card("approve").await.text(), &["fails today"]);
     assert_eq!(shop.agent.stages(), "plan checks checks");
 }
+
+#[tokio::test]
+async fn approved_tests_join_those_that_the_base_has_gained_and_never_bring_back_a_moved_file() {
+    let theirs = format!("{OLD}\nexpect theirs 1 1\n");
+    let shop = shop_that(FIX).await;
+    shop.deliver("1").await;
+    shop.slack.wait_card("approve").await;
+    shop.site.git(&["mv", TESTS, "tests/sum.sh"]).await;
+    shop.site.commit(&[]).await;
+    shop.site.git(&["push", "-q", "../remote.git", "develop"]).await;
+    shop.press("approve").await;
+    assert_has(&shop.slack.wait_card("retry").await.text(), &["has moved or deleted", TESTS]);
+    shop.forge.move_base(&[(TESTS, &theirs)]);
+    shop.press("retry").await;
+    shop.only_pull().await;
+    assert_eq!(shop.remote(&["show", &format!("{BRANCH}:{TESTS}")]).await, theirs + NEW);
+}

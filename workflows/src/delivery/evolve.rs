@@ -376,6 +376,7 @@ impl Delivery {
             }
             (Event::PullEnded { close_issue: true, .. }, _) => Stage::ClosingIssue,
             (Event::PullEnded { merged, .. }, _) => Stage::Removing { merged },
+            (Event::LastLookOrdered {}, _) => Stage::LookingLast,
             (Event::IssueSettled { .. }, _) => Stage::Removing { merged: true },
             (Event::CleanedUp { .. }, stage) => {
                 self.has_worktree = false;

@@ -116,6 +116,7 @@ keys! {
         "comment" => Comment { round: u32, restore: Option<u64> },
         "poll" => Poll,
         "close" => CloseIssue,
+        "last_look" => LookLast,
         "remove" => RemoveWorktree,
     }
 }
@@ -298,6 +299,7 @@ impl Workflow for Delivery {
                 restore: pull.lost_rounds.map(|at| at.0),
             }),
             Stage::ClosingIssue => Some(Work::CloseIssue),
+            Stage::LookingLast => Some(Work::LookLast),
             Stage::Removing { .. } | Stage::GivingUp { .. } => self.cleanup(),
             Stage::SetupFailed
             | Stage::Validating
@@ -356,6 +358,7 @@ impl Workflow for Delivery {
             Work::Comment { .. } => self.add_receipt(),
             Work::Poll => self.poll(),
             Work::CloseIssue => self.close_issue()?,
+            Work::LookLast => self.look_last(),
             Work::RemoveWorktree => self.remove_worktree(),
         })
     }

@@ -37,7 +37,7 @@ pub(super) fn summary(run: &Delivery) -> Summary {
             text!(step_updating_pull)
         }
         Stage::Following => text!(step_review),
-        Stage::ClosingIssue => text!(step_closing_issue),
+        Stage::ClosingIssue | Stage::LookingLast => text!(step_closing_issue),
         Stage::Removing { .. } | Stage::GivingUp { .. } if run.has_worktree => {
             text!(step_cleaning_up)
         }

@@ -144,6 +144,7 @@ pub(super) enum Stage {
     Following,
     ReadingThreads,
     ClosingIssue,
+    LookingLast,
     Removing {
         merged: bool,
     },
@@ -201,7 +202,10 @@ impl Stage {
             | Self::Verifying { .. }
             | Self::Commenting => Phase::Publish,
             Self::Following | Self::ReadingThreads => Phase::Review,
-            Self::ClosingIssue | Self::Removing { .. } | Self::GivingUp { .. } => Phase::CleanUp,
+            Self::ClosingIssue
+            | Self::LookingLast
+            | Self::Removing { .. }
+            | Self::GivingUp { .. } => Phase::CleanUp,
         }
     }
 }

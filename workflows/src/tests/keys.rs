@@ -76,6 +76,7 @@ fn a_delivery_keeps_its_keys() {
         "comment/2/1700000000000" => Comment { round: 2, restore: Some(1_700_000_000_000) },
         "poll" => Poll,
         "close" => CloseIssue,
+        "last_look" => LookLast,
         "remove" => RemoveWorktree,
     }
     assert_all_stored! { delivery::Gate: "setup" => Setup, "plan" => Plan, "stuck" => Stuck, "question" => Question, "issue" => Issue }

@@ -52,6 +52,7 @@ impl Execution {
         let tests = call.plan.shown_tests();
         let is_begun = std::fs::read_to_string(&begun).is_ok_and(|with| with == tests);
         if call.agent.stage == AgentStage::Implement && !is_begun {
+            worktree.check_test_files(&call.plan.tests).await?;
             worktree.start_from_tests(&call.plan.tests, &test_files(&call.test_files)?).await?;
             std::fs::write(begun, tests).map_err(setup_failure)?;
         }

@@ -2,9 +2,10 @@
 
 use itertools::chain;
 use tollgate_events::delivery::DeliveryEvent as Event;
+use tollgate_events::forge::Issue;
 
 use crate::delivery::{Activity, Command, Commands, Delivery, Gate, Source, Stage, named};
-use crate::effect::{CloseIssue, ForgeNews, PullState, RemoveWorktree, State};
+use crate::effect::{CloseIssue, ForgeNews, PullState, RemoveWorktree, State, asks_the_same};
 use crate::{Context, Text, record, text};
 
 impl Delivery {
@@ -30,7 +31,9 @@ impl Delivery {
         // The request's own thread tells whoever has waited for this.
         let is_told = self.request.is_some() && !needs_attention;
         let notice = if is_told { Command::Show(notice) } else { Command::Tell(notice) };
-        let ended = [Command::Record(Event::PullEnded { merged, close_issue }), notice];
+        let look = (merged && forge_closes_it && self.source.number().is_some())
+            .then_some(Command::Record(Event::LastLookOrdered {}));
+        let ended = chain!(record(Event::PullEnded { merged, close_issue }), look, [notice]);
         chain!(
             withdrawn,
             self.end_members(merged, is_met),
@@ -38,6 +41,26 @@ impl Delivery {
             self.report_missed(state, context)
         )
         .collect()
+    }
+
+    /// Nothing reads the issue while its pull request only waits.
+    pub(in crate::delivery) fn look_last(&self) -> Activity<'_> {
+        let settled = || record(Event::IssueSettled { closed: true });
+        Activity::new(
+            |context| Some(self.look_at_the_text(context)),
+            move |news, _| {
+                let Some(ForgeNews::Changes { issues, .. }) = news else { return Ok(settled()) };
+                let is_edited =
+                    |now: &&Issue| self.source.issues().iter().any(|it| !asks_the_same(it, now));
+                let notice = issues.iter().find(is_edited).map(|it| {
+                    let issue = Text::link(format!("#{}", it.at.number), &it.at.url);
+                    Command::Tell(text!(issue_edited_and_closed, issue))
+                });
+                Ok(chain!(settled(), notice).collect())
+            },
+        )
+        .fails_in_outage()
+        .on_failure(move |_, _| Some(settled()))
     }
 
     pub(in crate::delivery) fn close_issue(&self) -> Option<Activity<'_>> {

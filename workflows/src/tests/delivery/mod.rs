@@ -299,9 +299,9 @@ fn removed() -> Step {
 }
 
 impl Story {
-    /// The answer to a running look at the base or at the review's threads, if neither has any news.
+    /// The answer to a running look at the base, the review's threads or the issue, with no news.
     pub(super) fn nothing_new(&self) -> Option<Step> {
-        let key = self.running_key(|key| ["base", "threads"].contains(&key))?;
+        let key = self.running_key(|key| ["base", "threads", "last_look"].contains(&key))?;
         let work = self.events().filter_map(|event| match event {
             DeliveryEvent::Worked { change, .. } | DeliveryEvent::Synced { change } => {
                 Some(Some(change))
@@ -311,6 +311,7 @@ impl Story {
         });
         Some(match &*key {
             "base" => built_on(&key, in_sync(work.last().flatten().unwrap_or(change("base", &[])))),
+            "last_look" => done(&key, None::<crate::effect::ForgeNews>),
             _ => done(&key, pull_state(State::Open, &[])),
         })
     }

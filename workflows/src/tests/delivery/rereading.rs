@@ -122,3 +122,18 @@ fn an_open_pull_request_stops_closing_an_edited_issue_at_once() {
         .when(all([done("refs", ()), polled(pull_state(State::Merged, &[]))]))
         .then_tells("stays open");
 }
+
+#[test]
+fn an_edit_while_the_pull_request_has_waited_is_told_at_the_merge() {
+    for (body, notices) in [("As CSV.", 0), ("As JSON.", 1)] {
+        let (title, body) = ("Export orders".into(), body.into());
+        let issues = vec![Issue { at: issue(7), title, body, labels: vec![], open: false }];
+        let story = given([open(), busy_forge(), polled(pull_state(State::Merged, &[]))])
+            .when(done(
+                "last_look",
+                Some(ForgeNews::Changes { issues, material: vec![], is_public: None }),
+            ))
+            .then_runs(&["remove"]);
+        assert_eq!(story.notices().iter().filter(|it| it.contains("Reopen it")).count(), notices);
+    }
+}

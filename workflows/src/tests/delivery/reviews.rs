@@ -68,6 +68,7 @@ impl Story {
             });
             done(&key, ())(self).unwrap();
         }
+        self.nothing_new().into_iter().for_each(|step| step(self).unwrap());
         all
     }
 

@@ -286,3 +286,4 @@ missed_offer_on_issue = To deliver it as a new pull request, comment `/tollgate 
 missed_on_pull = This pull request was merged before the last requested change was in it, so that change has not shipped. An approver can have it delivered as a new pull request.
 missed_remark = { $pull } was merged before the agent had read the last remarks by { $names }. If they ask for a change, that change has not shipped.
 issue_closes_by_hand = { $pull } still says that it closes the edited issue. Change `Closes` to `Refs` there. { $cause }
+issue_edited_and_closed = The merge closes issue { $issue }, which has been edited since the work was done. Reopen it if its new text asks for more.

@@ -107,4 +107,5 @@ lfs_no_content = The commit points to the Git LFS object { $oid }, which neither
 lfs_bad_action = The Git LFS server named an address or a header that is not valid, or an address without TLS.
 lfs_no_server = No Git LFS server follows from the address of { $repo }. Use an https address as `clone_url`.
 lfs_ssh_failed = Tollgate failed to get access to the Git LFS server of { $repo } over SSH ({ $said }).
+workspace_test_file_gone = Since the plan was written, the base has moved or deleted { $file }, which has the approved tests. Cancel this run, and deliver the issue again for a new plan.
 workspace_branch_deleted = The branch { $branch } has been deleted, so nothing is pushed. If its pull request is still wanted, restore the branch there.

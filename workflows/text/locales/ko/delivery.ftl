@@ -281,3 +281,4 @@ missed_offer_on_issue = 새 PR로 구현하려면 `/tollgate deliver_late` 댓�
 missed_on_pull = 마지막으로 요청된 변경이 들어가기 전에 이 PR이 병합되어, 그 변경은 반영되지 않았습니다. 승인자가 새 PR로 구현하도록 요청할 수 있습니다.
 missed_remark = 에이전트가 { $names }님의 마지막 의견을 읽기 전에 { $pull }의 병합이 끝났습니다. 그 의견이 변경을 요청한 것이라면 그 변경은 반영되지 않았습니다.
 issue_closes_by_hand = { $pull }에 수정된 이슈를 닫는다는 문구가 남아 있습니다. `Closes`를 `Refs`로 바꿔 주세요. { $cause }
+issue_edited_and_closed = 이슈 { $issue }의 내용이 작업 뒤에 수정되었지만 병합과 함께 닫힙니다. 새 내용에 할 일이 더 있다면 이슈를 다시 열어 주세요.

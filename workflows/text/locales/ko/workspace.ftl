@@ -107,4 +107,5 @@ lfs_no_content = 커밋이 가리키는 Git LFS 객체({ $oid })가 Tollgate에�
 lfs_bad_action = Git LFS 서버가 올바르지 않은 주소나 헤더, 또는 TLS를 쓰지 않는 주소를 알려 주었습니다.
 lfs_no_server = { $repo } 저장소의 주소로는 Git LFS 서버를 알 수 없습니다. `clone_url`에 https 주소를 사용해 주세요.
 lfs_ssh_failed = SSH로 { $repo } 저장소의 Git LFS 서버 접근 권한을 받지 못했습니다({ $said }).
+workspace_test_file_gone = 계획이 작성된 뒤, 승인된 테스트가 들어 있는 { $file } 파일이 기준 브랜치에서 이동되거나 삭제되었습니다. 이 실행을 취소하고 이슈를 다시 맡겨 새 계획을 받아 주세요.
 workspace_branch_deleted = { $branch } 브랜치가 삭제되어 아무것도 푸시하지 않았습니다. 이 PR이 계속 필요하면 PR에서 브랜치를 복원하세요.
