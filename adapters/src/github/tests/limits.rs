@@ -17,6 +17,7 @@ impl Fixture {
 #[tokio::test]
 async fn a_poll_that_finds_nothing_new_is_free_also_under_the_apps_next_token() {
     let fixture = Fixture::with_pull(true).await;
+    fixture.repo.status(PULL, "jenkins", "success", "");
     assert_eq!([fixture.cost_of_a_poll().await, fixture.cost_of_a_poll().await], [5, 0]);
     fixture.github.expire_tokens();
     assert_eq!(fixture.cost_of_a_poll().await, 0);

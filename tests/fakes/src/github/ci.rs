@@ -115,7 +115,7 @@ pub(super) fn latest_statuses<'a>(state: &'a State, repo: &str, commit: &str) ->
     latest(state.statuses.iter().filter(of_commit).collect(), |it| it.said.name.clone())
 }
 
-fn status_shape(state: &State, Status { id, repo, commit, said }: &Status) -> Value {
+fn status_shape(state: &State, Status { id, repo, commit, said, at }: &Status) -> Value {
     json!({
         "id": id,
         "node_id": format!("SC_{id}"),
@@ -125,8 +125,8 @@ fn status_shape(state: &State, Status { id, repo, commit, said }: &Status) -> Va
         "description": said.description,
         "target_url": said.url,
         "avatar_url": null,
-        "created_at": time(now()),
-        "updated_at": time(now()),
+        "created_at": time(*at),
+        "updated_at": time(*at),
     })
 }
 
@@ -159,8 +159,13 @@ pub(super) fn add_status(
     if said.has_bad_url() {
         return Err(malformed("target_url", "target_url must use http(s) scheme"));
     }
-    let status =
-        Status { id: state.new_id(), repo: repo.full_name.clone(), commit: commit.into(), said };
+    let status = Status {
+        id: state.new_id(),
+        repo: repo.full_name.clone(),
+        commit: commit.into(),
+        said,
+        at: now(),
+    };
     let mut shape = status_shape(state, &status);
     shape["creator"] = shapes::account(&state.site, caller.login(), "User");
     state.statuses.push(status);

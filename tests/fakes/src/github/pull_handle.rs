@@ -131,7 +131,7 @@ impl Repo {
         let (commit, mut all) = (commit.into(), self.state.lock());
         let (id, repo) = (all.new_id(), self.name.clone());
         let said = CommitStatus::new(context, state, description, None);
-        all.statuses.push(Status { id, repo, commit, said });
+        all.statuses.push(Status { id, repo, commit, said, at: now() });
     }
 
     /// The latest of each name.

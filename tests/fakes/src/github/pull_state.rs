@@ -105,6 +105,7 @@ pub(super) struct Status {
     pub(super) repo: String,
     pub(super) commit: String,
     pub(super) said: CommitStatus,
+    pub(super) at: i64,
 }
 
 /// A commit status on either forge, as a test reads it back.
