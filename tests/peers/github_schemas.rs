@@ -23,7 +23,7 @@ const OPERATIONS: [&str; 11] = [
     "repos/get-readme",
 ];
 /// What a delivery calls with either.
-const DELIVERY_OPERATIONS: [&str; 23] = [
+const DELIVERY_OPERATIONS: [&str; 26] = [
     "actions/download-job-logs-for-workflow-run",
     "checks/list-annotations",
     "checks/list-for-ref",
@@ -33,11 +33,14 @@ const DELIVERY_OPERATIONS: [&str; 23] = [
     "issues/update",
     "repos/list-issue-types",
     "pulls/create",
+    "pulls/create-reply-for-review-comment",
     "pulls/get",
+    "pulls/get-review",
     "pulls/list",
     "pulls/list-review-comments",
     "pulls/list-reviews",
     "pulls/update",
+    "reactions/create-for-pull-request-review-comment",
     "repos/create-commit-status",
     "repos/get",
     "repos/get-branch",
@@ -148,13 +151,14 @@ async fn delivery_calls(enterprise_app: bool) -> Vec<Value> {
     repo.status(2, "jenkins", "failure", "It broke.");
     repo.check(2, Check::new("build", "failure").at("export.txt", 1, "Wrong").log("It broke."));
     comments(1).await;
-    repo.review(2, Review::changes("writer", "Nearly.").at("export.txt", 1, "More"));
-    comments(2).await;
+    repo.review(2, Review::changes("writer", "Nearly.").at("export.txt", 1, "/tollgate More"));
+    eventually("an answer", || repo.threads(2)[0].get(1).cloned()).await;
     repo.merge(2);
     world.site.statuses_become(&["completed"]).await;
     assert!(repo.issue(1).closed);
     world.crash().await;
-    world.github.calls().iter().map(described).collect()
+    // The description is of the REST API alone.
+    world.github.calls().iter().filter(|it| !it.path.ends_with("/graphql")).map(described).collect()
 }
 
 fn described(call: &Call) -> Value {
