@@ -48,7 +48,7 @@ family! {
         "delivery.base_sought" 1 => BaseSought { keeps_files: bool },
         /// The work now rests on this commit of the base.
         "delivery.base_taken" 1 => BaseTaken { commit: String, merge: Option<BaseMerge>, conflicts: Vec<String> },
-        /// After the agent's turn, these files still have the markers of a conflict.
+        /// After the agent's turn, the conflict with the base is still open at these paths.
         "delivery.conflicts_left" 1 => ConflictsLeft { paths: Vec<String> },
         /// The round has only answered, so its merge of the base is not pushed.
         "delivery.merge_dropped" 1 => MergeDropped {},

@@ -274,7 +274,7 @@ impl<F: ForgeApi> ForgeAdapter<F> {
 }
 
 fn marker(attempt: &Attempt) -> String {
-    format!("<!-- tollgate:{} -->", attempt.job.marker)
+    super::items::as_marker(&attempt.job.marker)
 }
 
 /// Gives the part of the marker that stays the same after a restore.

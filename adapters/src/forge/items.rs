@@ -83,6 +83,11 @@ impl Item {
     }
 }
 
+/// The hidden comment by which Tollgate finds again what it has written.
+pub(super) fn as_marker(name: &str) -> String {
+    format!("<!-- tollgate:{name} -->")
+}
+
 pub(super) fn without_markers(text: &str) -> String {
     MARKER.replace_all(text, "").replace("\r\n", "\n")
 }

@@ -12,7 +12,7 @@ use tollgate_workflows::markdown::compile;
 use tollgate_workflows::text;
 
 use super::client::Project;
-use super::pipelines::{is_external, jobs, readable};
+use super::pipelines::{is_external, jobs};
 use super::resources::Issuable;
 use crate::forge::ci::{Check, CheckState, FailedCheck, Trouble};
 use crate::forge::concerns::optional_detail;
@@ -85,12 +85,10 @@ async fn of_pipeline(project: Project<'_>, pipeline: &Value) -> Fallible<Vec<Che
     };
     let mut is_explained = all.iter().any(|it| it.state == CheckState::Failed);
     if !is_explained && (status == "failed" || is_external(pipeline)) {
-        // An outside CI's results are in a pipeline too, but are not its jobs. Older versions do not
-        // say which pipeline a status is in.
-        let path = format!("/repository/commits/{}/statuses", segment(text(&pipeline["sha"])));
-        let statuses = readable(project, text!(forge_list_statuses), path).await?.into_iter();
-        let statuses =
-            statuses.filter(|it| it["pipeline_id"].as_u64().is_none_or(|it| it == id)).map(check);
+        let statuses = super::pipelines::statuses(project, id, text(&pipeline["sha"]))
+            .await?
+            .into_iter()
+            .map(check);
         let outside =
             Vec::from_iter(statuses.filter(|it| all.iter().all(|job| job.name != it.name)));
         is_explained = outside.iter().any(|it| it.state == CheckState::Failed);

@@ -46,11 +46,7 @@ async fn verdict(
     let ended_as =
         |job: &Value, status: &str| job["status"] == status && job["allow_failure"] != true;
     if !checks.iter().any(|job| ended_as(job, "failed")) {
-        // An outside CI's results are in a pipeline too, but are not its jobs. Older versions do
-        // not say which pipeline a status is in.
-        let path = format!("/repository/commits/{}/statuses", segment(commit));
-        checks = readable(project, text!(forge_list_statuses), path).await?;
-        checks.retain(|it| it["pipeline_id"].as_u64().is_none_or(|id| id == pipeline));
+        checks = statuses(project, pipeline, commit).await?;
     }
     let is_canceled = checks.iter().any(|it| ended_as(it, "canceled"));
     checks.retain(|it| ended_as(it, "failed"));
@@ -62,6 +58,19 @@ async fn verdict(
         (true, false) => "success",
     };
     Ok(Verdict { status, failed })
+}
+
+/// An outside CI's results are in a pipeline too, but are not its jobs. Older versions do not say
+/// which pipeline a status is in.
+pub(super) async fn statuses(
+    project: Project<'_>,
+    pipeline: u64,
+    commit: &str,
+) -> Fallible<Vec<Value>> {
+    let path = format!("/repository/commits/{}/statuses", segment(commit));
+    let mut all = readable(project, text!(forge_list_statuses), path).await?;
+    all.retain(|it| it["pipeline_id"].as_u64().is_none_or(|id| id == pipeline));
+    Ok(all)
 }
 
 /// This includes the jobs that start other pipelines.
@@ -80,11 +89,7 @@ pub(super) async fn jobs(project: Project<'_>, pipeline: u64) -> Fallible<Vec<Va
 }
 
 /// What we may not read counts as absent.
-pub(super) async fn readable(
-    project: Project<'_>,
-    doing: Text,
-    path: String,
-) -> Fallible<Vec<Value>> {
+async fn readable(project: Project<'_>, doing: Text, path: String) -> Fallible<Vec<Value>> {
     Ok(unless(&[403, 404], project.call(doing, path).all().await)?.unwrap_or_default())
 }
 

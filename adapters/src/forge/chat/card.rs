@@ -73,10 +73,11 @@ pub(super) fn comments(card: &Card, marker: &str) -> Vec<String> {
     parts.push(end.filter(|it| !it.is_empty()).join("\n\n"));
     let choices = card.buttons.iter().flat_map(|it| &it.choices).map(|it| &it.id).join(",");
     let ticket = card.buttons.as_ref().map_or("none".into(), |it| it.ticket.to_string());
+    let marker = crate::forge::items::as_marker(marker);
     let sealed = |(part, text): (usize, &String)| {
         let (count, digest) = (parts.len(), digest_of(text));
         format!(
-            "{text}\n\n<!-- tollgate-card {part}/{count} {digest} {choices} {ticket} -->\n<!-- tollgate:{marker} -->"
+            "{text}\n\n<!-- tollgate-card {part}/{count} {digest} {choices} {ticket} -->\n{marker}"
         )
     };
     (1..).zip(&parts).map(sealed).collect()

@@ -85,7 +85,7 @@ impl Decisions<'_> {
                 self.pass_on(post, command.text.clone(), caller, &key).await
             }
             Some(command) => self.answer(post, command, caller, &key).await,
-            None => self.pass_on(post, post.body.replace("\r\n", "\n"), caller, &key).await,
+            None => self.pass_on(post, post.body.clone(), caller, &key).await,
         };
         if outcome.is_ok() && command.is_some() {
             let (repo, on) = (self.repo.clone(), Topic::Issue(self.number));
@@ -284,7 +284,7 @@ impl Decisions<'_> {
 
     /// It has been taken or answered before a crash.
     fn is_settled(&self, key: &str) -> bool {
-        let answer = format!("<!-- tollgate:{} -->", marker(key));
+        let answer = marker_of_answer(key);
         matches!(self.engine.log().recipient(&format!("chat/{key}")), Ok(Some(_)))
             || self.posts.iter().any(|it| {
                 self.own.has_written(it.by.as_ref(), &it.body) && it.body.contains(&answer)
@@ -312,10 +312,14 @@ impl Decisions<'_> {
 
     fn marked(&self, text: &Text, key: &str) -> String {
         let language = self.engine.policy().language(Some(self.repo));
-        format!("{}\n\n<!-- tollgate:{} -->", without_marker(&language.markdown(text)), marker(key))
+        format!("{}\n\n{}", without_marker(&language.markdown(text)), marker_of_answer(key))
     }
 }
 
 fn marker(key: &str) -> String {
     format!("answer/{}", Digest::of(key).short())
+}
+
+fn marker_of_answer(key: &str) -> String {
+    crate::forge::items::as_marker(&marker(key))
 }

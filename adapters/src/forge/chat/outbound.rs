@@ -46,7 +46,7 @@ pub(crate) async fn edit(forge: &impl ForgeApi, call: &EditIssueCard) -> Fallibl
     let (card, seal) = (shown(forge, repo, &call.card).await?, Seal::read(&old.body));
     let marker = seal.as_ref().map_or("card", |it| &it.marker);
     let new = comments(card, marker).pop().unwrap_or_default();
-    let is_same = forge.as_stored(&new).trim() == old.body.replace("\r\n", "\n").trim();
+    let is_same = forge.as_stored(&new).trim() == old.body.trim();
     let waits = card.buttons.as_ref().is_some_and(|it| !it.ticket.is_of_status());
     let is_done = is_same || (!waits && forge.edit_post(repo, on, old.id, &new).await?);
     Ok(if is_done { Edited::Done } else { Edited::Gone })

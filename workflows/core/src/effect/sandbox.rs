@@ -119,7 +119,7 @@ pub struct CodeResult {
     pub moved: Vec<String>,
     /// The files in which approved tests were put back.
     pub restored: Vec<String>,
-    /// The files that still have the markers of a conflict with the base.
+    /// The paths at which the conflict with the base is still open.
     pub unresolved: Vec<String>,
 }
 

@@ -99,18 +99,7 @@ impl Delivery {
         }
         if let Some(paths) = some_of(self.round.conflicts.iter().map(String::as_str)) {
             let details = text!(conflicts_remain, paths = listed(&paths));
-            if self.is_on_its_own() && self.round.repairs >= rounds {
-                return self.fail_members(details, context).unwrap_or_default();
-            }
-            let (title, task) = (text!(stuck_conflicts), for_agent(&details));
-            let problem = Problem {
-                title,
-                details: details.clone(),
-                task,
-                may_push: false,
-                may_recheck: false,
-            };
-            return self.repair_or_ask(details, problem, rounds, context);
+            return self.hold_back(text!(stuck_conflicts), details.clone(), details, context);
         }
         // A commit that a person has pushed gets its verdict, even if the agent adds nothing to it.
         let has_verdict = self.pull.as_ref().is_none_or(|pull| pull.head == self.round.commit());
@@ -118,13 +107,8 @@ impl Delivery {
             return record(Event::RoundEnded { at: context.now });
         }
         if let Some(reason) = it.never_pushed() {
-            if self.is_on_its_own() && self.round.repairs >= rounds {
-                return self.fail_members(reason, context).unwrap_or_default();
-            }
             let details = reason.clone().and(text!(unpushable_undo));
-            let (title, task) = (text!(stuck_unpushable), for_agent(&details));
-            let problem = Problem { title, details, task, may_push: false, may_recheck: false };
-            return self.repair_or_ask(reason, problem, rounds, context);
+            return self.hold_back(text!(stuck_unpushable), reason, details, context);
         }
         if self.round.results().is_none() && it.may_be_checked() {
             return record(Event::ChecksOrdered { commit: it.change.commit.clone() });
@@ -146,6 +130,17 @@ impl Delivery {
         let (title, details) = (text!(stuck_checks), report(shown_output));
         let problem = Problem { title, details, task, may_push: true, may_recheck: true };
         self.repair_or_ask(Text::sentences(it.failures().map(failed)), problem, rounds, context)
+    }
+
+    /// For a commit that nobody can let pass.
+    fn hold_back(&self, title: Text, reason: Text, details: Text, context: &Context) -> Commands {
+        let rounds = context.policy.delivery.repair_rounds;
+        if self.is_on_its_own() && self.round.repairs >= rounds {
+            return self.fail_members(reason, context).unwrap_or_default();
+        }
+        let task = for_agent(&details);
+        let problem = Problem { title, details, task, may_push: false, may_recheck: false };
+        self.repair_or_ask(reason, problem, rounds, context)
     }
 
     fn repair_or_ask(
